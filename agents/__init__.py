@@ -1,0 +1,1 @@
+"""Who acts: simulated humans, AIs and policies, as small functions with no I/O."""

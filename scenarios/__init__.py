@@ -1,0 +1,1 @@
+"""What the agents face: block protocols, payoffs and populations."""

@@ -1,0 +1,16 @@
+"""The error that users are meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A setting or file that cannot be used. The command line prints it and exits with code 2."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the closest known word, or else the first few."""
+    known = sorted(known)
+    if close := get_close_matches(word, known, n=1, cutoff=0.7):
+        return f"Did you mean {close[0]}?"
+    return f"Choose from {', '.join(known[:16])}{', …' if len(known) > 16 else ''}."
