@@ -1,0 +1,60 @@
+"""The one CSV writer for results."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import io
+import os
+import uuid
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.csv
+
+from ..errors import InputError
+from .grids import to_arrow
+from .sheets import FORMULA, NUMBER, pc
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write the frame's columns, all or nothing. Floats read back exactly, and NaN is an empty cell.
+
+    Text is quoted, which is all that CSV offers to tell the id 007 from a number. Text that a spreadsheet
+    would run as a formula gets a leading apostrophe, which `read_sheet` removes.
+    """
+    path = Path(path)
+    names = _inert(pa.chunked_array([[str(name) for name in frame.columns]], pa.string()))
+    columns = [_inert(to_arrow(cells)) for _, cells in frame.items()]
+    header = io.StringIO()
+    csv.writer(header, lineterminator="\n").writerow(names.to_pylist())
+    texts = [cells for cells in (names, *columns) if cells.type == pa.string()]
+    is_ascii = all(pc.all(pc.string_is_ascii(cells), min_count=0).as_py() for cells in texts)
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                # Without the mark, Excel garbles accents.
+                file.write((b"" if is_ascii else codecs.BOM_UTF8) + header.getvalue().encode())
+                table = pa.table(columns, names=names.to_pylist())
+                pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror or error}).") from error
+
+
+def _inert(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if cells.type != pa.string():
+        return cells
+    risky = pc.match_substring_regex(cells, f"^{FORMULA}")
+    if not pc.any(risky).as_py():
+        return cells
+    risky = pc.and_not(risky, pc.match_substring_regex(cells, f"^{NUMBER}$"))
+    return pc.if_else(risky, pc.binary_join_element_wise("'", cells, ""), cells)
