@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ..errors import InputError
+from .names import normalise
 
 MAX_BYTES = 2**30
 MAX_CELLS = 250_000_000
@@ -29,11 +30,6 @@ class Grid(NamedTuple):
     columns: list[pa.ChunkedArray]
     first_row: int
     notes: Sequence[str] = ()
-
-
-def normalise(header: object) -> str:
-    """A header as it is looked up: lower case, trimmed, with underscores for spaces."""
-    return "_".join(re.sub("[\ufeff\u200b]", "", str(header)).lower().split())
 
 
 def load(path: Path, is_header: IsHeader) -> Grid:

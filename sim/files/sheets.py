@@ -19,7 +19,8 @@ from numpy.typing import NDArray
 
 from ..errors import InputError, suggest
 from . import grids
-from .grids import IsHeader, normalise
+from .grids import IsHeader
+from .names import normalise
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -128,6 +129,11 @@ class Sheet:
     def text(self, name: str) -> list[str]:
         """Trimmed text, "" where empty."""
         return self.strings(name).to_pylist()
+
+    def coded(self, name: str) -> tuple[NDArray[np.int64], list[str]]:
+        """Each row's index into the column's distinct texts, and those texts."""
+        coded = pc.dictionary_encode(self.strings(name).combine_chunks())
+        return coded.indices.to_numpy().astype(np.int64), coded.dictionary.to_pylist()
 
     def numbers(self, name: str) -> NDArray[np.float64]:
         """Finite floats, NaN where empty or NA. 0,5 and 50% are both 0.5."""

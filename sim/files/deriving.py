@@ -1,0 +1,120 @@
+"""Columns worked out from others: outcomes from the answers, and difficulty from the items."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .columns import missing
+from .filters import matching
+from .layout import ANSWERS, Layout
+from .names import some
+from .scales import Floats
+from .sheets import MISSING, Sheet
+
+SOURCES = {
+    "human_correct": ("initial_answer", "true_answer"),
+    "ai_correct": ("ai_answer", "true_answer"),
+    "relied": ("initial_answer", "ai_answer", "final_answer"),
+}
+TYPICAL_SIGMA_H = 0.4  # The median of Ding's people.
+_PRIOR_TRIALS = 2  # How far a rarely seen item is drawn toward the overall accuracy.
+_MAYBE_ANSWERS = {"none", "-", "."}  # No answer, unless the true answers use them.
+_FEW_ROWS = 10
+
+Codes = NDArray[np.int64]
+
+
+def derive_outcomes(sheet: Sheet, layout: Layout, notes: list[str]) -> dict[str, Floats]:
+    """Those of the three 0/1 columns that the sheet lacks and its answers give."""
+    wanted = [n for n, sources in SOURCES.items() if n not in sheet and all(s in sheet for s in sources)]
+    if unused := [n for n, sources in SOURCES.items() if n in sheet and all(s in sheet for s in sources)]:
+        notes.append(f"Read from the file, and not derived from the answers: {some(unused)}.")
+    if not wanted:
+        return {}
+    answers = _code_answers(sheet, layout, notes)
+    derived = {}
+    for name in wanted:
+        *_, one, other = codes = [answers[source] for source in SOURCES[name]]
+        derived[name] = np.where(np.min(codes, axis=0) < 0, np.nan, one == other)
+        notes.append(f"{name} was derived from {some(SOURCES[name])}.")
+    if "relied" in derived:
+        initial, ai, final = (answers[source] for source in SOURCES["relied"])
+        agreed = (initial == ai) & (ai >= 0)
+        derived["relied"][agreed] = np.nan
+        notes.append(f"relied is empty where person and AI agreed (rows: {agreed.sum():,}).")
+        if third := ((derived["relied"] == 0) & (final != initial)).sum():
+            notes.append(f"relied is 0 where the final answer was neither's (rows: {third:,}).")
+    return derived
+
+
+def _code_answers(sheet: Sheet, layout: Layout, notes: list[str]) -> dict[str, Codes]:
+    """One code per answer across the columns, ignoring case and number format; -1 for none."""
+    code_of: dict[str | float, int] = {}
+    answers: dict[str, Codes] = {}
+    for name in (name for name in ANSWERS if name in sheet):
+        codes, texts = sheet.coded(name)
+        numbers = np.empty(len(texts))
+        numbers[codes] = sheet.numbers_or_nan(name)
+        keys = [
+            _key(text if np.isnan(n) or len(text) > 15 else n) for text, n in zip(texts, numbers, strict=True)
+        ]
+        labels = layout.scale.get(name, {})
+        assert not isinstance(labels, tuple)
+        for label, answer in labels.items():
+            for code in np.unique(codes[matching(sheet, name, label)]):
+                keys[code] = _key(answer)
+        blank = set(MISSING) - (_MAYBE_ANSWERS if name == "true_answer" else code_of.keys())
+        known = len(code_of)
+        table = np.array([-1 if key in blank else code_of.setdefault(key, len(code_of)) for key in keys])
+        answers[name] = table[codes]
+        if known and (new := [text for text, code in zip(texts, table, strict=True) if code >= known]):
+            if not ((table >= 0) & (table < known)).any() and (answers[name] >= 0).sum() >= _FEW_ROWS:
+                raise sheet.error(
+                    None,
+                    name,
+                    f"its answers ({some(new)}) appear in no other answer column. Rename them, as in "
+                    f"scale.{name}='{{f:left,j:right}}'.",
+                )
+            notes.append(
+                f"{name} holds answers that are never right: {some(sorted(new))}. If one stands for no "
+                f"answer, set scale.{name}='{{ANSWER:null}}'."
+            )
+    return answers
+
+
+def _key(answer: object) -> str | float:
+    if isinstance(answer, int | float):
+        return float(answer)
+    text = "" if answer is None else str(answer).casefold()
+    return {"true": 1.0, "false": 0.0}.get(text, text)
+
+
+def derive_difficulty(sheet: Sheet, person: Codes, correct: Floats | None, notes: list[str]) -> Floats:
+    """The difficulty at which a typical person is as accurate as the others were: d = 1 − σ Φ⁻¹(accuracy).
+
+    A person's own answers are left out, or difficulty would give away the outcomes that it is to predict.
+    """
+    from scipy.special import ndtri
+
+    for name, absent in (("item", "item" not in sheet), ("human_correct", correct is None)):
+        if absent:
+            raise missing(sheet, name, ", which difficulty=items needs")
+    assert correct is not None
+    item, items = sheet.coded("item")
+    named = ~matching(sheet, "item", None)
+    pair = np.unique(person * len(items) + item, return_inverse=True)[1]
+    answered = ~np.isnan(correct) & named
+
+    def by_others(values: NDArray[np.bool_], group: Codes, own: Codes) -> Floats:
+        return (np.bincount(group, values)[group] - np.bincount(own, values)[own]).astype(float)
+
+    right, everyone = answered & (correct == 1), np.zeros_like(person)
+    overall = (by_others(right, everyone, person) + 1) / (by_others(answered, everyone, person) + 2)
+    seen = by_others(answered, item, pair)
+    if not seen.any():
+        raise sheet.error(None, "item", "no item was answered by two people, so none has a difficulty.")
+    accuracy = (by_others(right, item, pair) + _PRIOR_TRIALS * overall) / (seen + _PRIOR_TRIALS)
+    notes.append(
+        f"difficulty was derived from other people's accuracy on each item (median answers: "
+        f"{np.median(seen[seen > 0]):g}). This sets a typical person's sigma_h near {TYPICAL_SIGMA_H}."
+    )
+    return np.where(seen > 0, (1 - TYPICAL_SIGMA_H * ndtri(accuracy)).clip(0, 1), np.nan)

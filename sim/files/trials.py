@@ -1,0 +1,142 @@
+"""Reading a trial table, as `generate` writes it or as a lab exports it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from .columns import missing, read_columns
+from .deriving import SOURCES, derive_difficulty, derive_outcomes
+from .filters import apply_filters
+from .layout import COLUMNS, FLAGS, OUTCOMES, PAYOFFS, RATINGS, SHARES, Layout
+from .names import some
+from .ordering import Ints, Labels, Ordering
+from .scales import Floats, read_ratings, read_scaled
+from .sheets import Sheet, mask, pc
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ALWAYS = ("difficulty", *OUTCOMES, "signal", "ai_confidence", "feedback")
+ONE_BLOCK = "1"
+MAX_TRIAL = 2**31 - 1
+_NOT_A_TRIAL = "If this row is not a trial, leave it out with drop.COLUMN=VALUE (null for an empty cell)."
+
+
+@dataclass(frozen=True, eq=False)
+class TrialTable:
+    """Trials, grouped by person and in the order met, with what was filtered, derived or defaulted.
+
+    `frame` has `person` and `block` (text), `trial` (as numbered in the file), `fresh` (beliefs reset
+    before this trial) and the columns in `ALWAYS` (floats, NaN where not observed). Payoffs, ratings
+    (on 0-1) and `carry_on` are there only if the data has them. Any other column is text.
+    """
+
+    frame: pd.DataFrame
+    notes: tuple[str, ...]
+
+
+def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | None = None) -> TrialTable:
+    """Read a file, a DataFrame, or the files that match a pattern such as `lab/{person}_{condition}.csv`."""
+    layout = layout or Layout()
+    sheet = read_columns(data, layout)
+    notes = list(sheet.notes)
+    _check_columns(sheet, layout)
+    sheet = apply_filters(sheet, layout, notes)
+
+    person = _labels(sheet, "person", notes)
+    numbered = _trial_numbers(sheet) if layout.numbering == "column" else None
+    if "block" in sheet and pc.any(pc.not_equal(sheet.strings("block"), "")).as_py():
+        block = _labels(sheet, "block", notes)
+    else:
+        block = Labels(np.zeros(len(sheet), np.int64), [ONE_BLOCK])
+        notes.append("No blocks are given, so each person's trials are one block.")
+    values = _values(sheet, layout, person, notes)
+
+    ordering = Ordering(sheet, person, block, values.get("carry_on", np.zeros(len(sheet))), notes)
+    order, trial = ordering.by_file() if numbered is None else (ordering.by_trial(numbered, layout), numbered)
+    columns: dict[str, Any] = {
+        "person": pa.array(person.names).take(person.codes[order]).to_pandas(),
+        "block": pa.array(block.names).take(block.codes[order]).to_pandas(),
+        "trial": trial[order],
+        "fresh": ordering.fresh(order),
+    }
+    for name in (*ALWAYS, *PAYOFFS, *RATINGS, "carry_on"):
+        if name in values:
+            columns[name] = values.pop(name)[order]
+    for name in sheet.names:
+        if name not in columns:
+            cells = sheet.strings(name).take(order)
+            columns[name] = pc.if_else(pc.equal(cells, ""), None, cells).to_pandas()
+    if others := [name for name in sheet.names if name not in COLUMNS]:
+        notes.append(f"Carried along as text: {some(others, 12)}.")
+
+    import pandas as pd
+
+    return TrialTable(pd.DataFrame(columns, copy=False), tuple(notes))
+
+
+def _check_columns(sheet: Sheet, layout: Layout) -> None:
+    if "person" not in sheet:
+        raise missing(sheet, "person", ", or take it from file names, as in data='lab/{person}.csv'")
+    if "trial" not in sheet and layout.numbering == "column":
+        raise missing(sheet, "trial", ", or set numbering=file to number the rows in file order")
+    have = {name for name in OUTCOMES if name in sheet or all(source in sheet for source in SOURCES[name])}
+    needed = set() if have & {"human_correct", "relied"} else {"relied" if have else "human_correct"}
+    if any(name in have or name in sheet for name in ("ai_correct", "relied", "ai_answer", "final_answer")):
+        needed |= {name for name in ("ai_correct", "relied") if layout.header(name) is not None}
+    for name in sorted(needed - have):
+        raise missing(sheet, name, f", or name the answers that give it ({some(SOURCES[name])})")
+    for name in layout.scale:
+        if not any(column in sheet for column in (RATINGS if name == "ratings" else [name])):
+            raise missing(sheet, RATINGS[0] if name == "ratings" else name, f", or remove scale.{name}")
+
+
+def _labels(sheet: Sheet, name: str, notes: list[str]) -> Labels:
+    sheet.refuse(mask(pc.equal(sheet.strings(name), "")), name, f"names no {name}. {_NOT_A_TRIAL}")
+    labels = Labels.read(sheet, name)
+    first: dict[str, str] = {}
+    twins = ((first.setdefault(text.casefold().lstrip("0"), text), text) for text in labels.names)
+    if alike := [f"{one!r} and {other!r}" for one, other in twins if one != other]:
+        notes.append(f"These {name} names look alike, and were kept apart: {some(alike, 3)}.")
+    return labels
+
+
+def _trial_numbers(sheet: Sheet) -> Ints:
+    trial = sheet.numbers_or_nan("trial")
+    whole = (trial >= 0) & (trial <= MAX_TRIAL) & (trial == np.floor(trial))
+    sheet.refuse(~whole, "trial", f"is not a whole number from 0 to {MAX_TRIAL:,}. {_NOT_A_TRIAL}")
+    return trial.astype(np.int64)
+
+
+def _values(sheet: Sheet, layout: Layout, person: Labels, notes: list[str]) -> dict[str, Floats]:
+    """Every numeric column, in the sheet's order."""
+    scaled = (name for name in (*SHARES, *FLAGS) if name in sheet)
+    values = {name: read_scaled(sheet, name, layout.scale.get(name), notes) for name in scaled}
+    values |= {name: sheet.numbers(name) for name in PAYOFFS if name in sheet}
+    values |= read_ratings(sheet, layout, notes)
+    values |= derive_outcomes(sheet, layout, notes)
+    if layout.difficulty == "items":
+        values["difficulty"] = derive_difficulty(sheet, person.codes, values.get("human_correct"), notes)
+    if absent := [name for name in ("difficulty", *OUTCOMES) if name not in values]:
+        notes.append(f"Not in the data, so unobserved on every trial: {some(absent)}.")
+    given = set(values)
+    values |= {name: np.full(len(sheet), np.nan) for name in ALWAYS if name not in values}
+
+    with_ai = ~np.isnan(values["ai_correct"]) | ~np.isnan(values["relied"])
+    if not with_ai.any() and np.isnan(values["human_correct"]).all():
+        raise sheet.error(None, None, f"{some(OUTCOMES)} are empty in every row.")
+    if "difficulty" in given and (unknown := np.isnan(values["difficulty"]).sum()):
+        notes.append(f"difficulty is unknown in {unknown:,} of {len(sheet):,} rows.")
+    if with_ai.any() and "feedback" not in given:
+        notes.append("There is no feedback column, so the AI's outcome counts as always shown.")
+    defaults = {"feedback": "1", "ai_correct": "unobserved"} | dict.fromkeys(PAYOFFS, "the scenario's")
+    for name, default in defaults.items():
+        if name in given and (empty := (np.isnan(values[name]) & with_ai).sum()):
+            notes.append(f"{name} is empty on {empty:,} of the trials with an AI, and is {default} there.")
+    values["feedback"] = np.nan_to_num(values["feedback"], nan=1)
+    return values
