@@ -1,0 +1,1 @@
+"""Independent versions of trustsim's work in other tools, to benchmark against."""
