@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from .columns import missing
 from .filters import matching
+from .labels import Ints
 from .layout import ANSWERS, Layout
 from .names import some
 from .scales import Floats
@@ -19,8 +20,6 @@ TYPICAL_SIGMA_H = 0.4  # The median of Ding's people.
 _PRIOR_TRIALS = 2  # How far a rarely seen item is drawn toward the overall accuracy.
 _MAYBE_ANSWERS = {"none", "-", "."}  # No answer, unless the true answers use them.
 _FEW_ROWS = 10
-
-Codes = NDArray[np.int64]
 
 
 def derive_outcomes(sheet: Sheet, layout: Layout, notes: list[str]) -> dict[str, Floats]:
@@ -46,10 +45,10 @@ def derive_outcomes(sheet: Sheet, layout: Layout, notes: list[str]) -> dict[str,
     return derived
 
 
-def _code_answers(sheet: Sheet, layout: Layout, notes: list[str]) -> dict[str, Codes]:
+def _code_answers(sheet: Sheet, layout: Layout, notes: list[str]) -> dict[str, Ints]:
     """One code per answer across the columns, ignoring case and number format; -1 for none."""
     code_of: dict[str | float, int] = {}
-    answers: dict[str, Codes] = {}
+    answers: dict[str, Ints] = {}
     for name in (name for name in ANSWERS if name in sheet):
         codes, texts = sheet.coded(name)
         numbers = np.empty(len(texts))
@@ -88,7 +87,7 @@ def _key(answer: object) -> str | float:
     return {"true": 1.0, "false": 0.0}.get(text, text)
 
 
-def derive_difficulty(sheet: Sheet, person: Codes, correct: Floats | None, notes: list[str]) -> Floats:
+def derive_difficulty(sheet: Sheet, person: Ints, correct: Floats | None, notes: list[str]) -> Floats:
     """The difficulty at which a typical person is as accurate as the others were: d = 1 − σ Φ⁻¹(accuracy).
 
     A person's own answers are left out, or difficulty would give away the outcomes that it is to predict.
@@ -104,7 +103,7 @@ def derive_difficulty(sheet: Sheet, person: Codes, correct: Floats | None, notes
     pair = np.unique(person * len(items) + item, return_inverse=True)[1]
     answered = ~np.isnan(correct) & named
 
-    def by_others(values: NDArray[np.bool_], group: Codes, own: Codes) -> Floats:
+    def by_others(values: NDArray[np.bool_], group: Ints, own: Ints) -> Floats:
         return (np.bincount(group, values)[group] - np.bincount(own, values)[own]).astype(float)
 
     right, everyone = answered & (correct == 1), np.zeros_like(person)

@@ -1,34 +1,18 @@
 """The order in which each person met their trials, and where their beliefs start afresh."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from .labels import Ints, Labels
 from .layout import Layout
-from .names import natural_key, some
+from .names import some
 from .sheets import Sheet
 
-Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 _CHANCE_TRIALS = 8  # So few restarted numbers may all fall in another block's gaps by chance.
-
-
-class Labels(NamedTuple):
-    """A text column as indices into its names, which are in natural order."""
-
-    codes: Ints
-    names: list[str]
-
-    @classmethod
-    def read(cls, sheet: Sheet, name: str) -> "Labels":
-        codes, texts = sheet.coded(name)
-        order = sorted(range(len(texts)), key=lambda code: natural_key(texts[code]))
-        return cls(np.argsort(order)[codes], [texts[code] for code in order])
-
-    def at(self, row: int) -> str:
-        return self.names[self.codes[row]]
 
 
 def _starts(*columns: Ints) -> Mask:

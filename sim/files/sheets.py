@@ -175,8 +175,9 @@ class Sheet:
                 values = _floats(pc.if_else(pc.equal(cells, ""), None, cells))
             except pa.ArrowInvalid:
                 values = self._loose_numbers(name)
-            if ((np.abs(values) >= 1) & (values != np.floor(values)) & ~np.isnan(values)).any():
-                self._refuse_thousands(name)
+            large = np.abs(values) >= 1
+            if large.any() and pc.any(pc.greater(pc.binary_length(cells.filter(large)), 4)).as_py():
+                self._refuse_thousands(name)  # It takes five characters to write 1.000.
         else:  # Through text, a 32-bit 0.1 stays 0.1.
             values = _floats(cells.cast(pa.string()) if cells.type == pa.float32() else cells)
         return np.where(np.isfinite(values), values, np.nan)
@@ -184,8 +185,6 @@ class Sheet:
     def _loose_numbers(self, name: str) -> NDArray[np.float64]:
         coded = pc.dictionary_encode(self.strings(name).combine_chunks())  # Each spelling is read once.
         cells = pa.chunked_array([coded.dictionary])
-        if pc.any(pc.match_substring(cells, ",")).as_py():
-            self._refuse_thousands(name)
         cells = pc.replace_substring(pc.replace_substring(cells, "−", "-"), ",", ".")
         if pc.any(pc.ends_with(cells, "%")).as_py():
             cells = pc.replace_substring_regex(cells, r"[\s\p{Zs}]*%$", "e-2")
@@ -193,21 +192,25 @@ class Sheet:
         return values[coded.indices.to_numpy()]
 
     @cached_property
-    def _has_decimal_commas(self) -> bool:
-        texts = (name for name, cells in self.columns.items() if cells.type == pa.string())
-        return any(_shows_decimal(self.strings(name), ",") for name in texts)
+    def _decimal_marks(self) -> set[str]:
+        texts = [self.strings(name) for name, cells in self.columns.items() if cells.type == pa.string()]
+        return {mark for mark in ".," if any(_shows_decimal(cells, mark) for cells in texts)}
 
     def _refuse_thousands(self, name: str) -> None:
-        """1,234 is a decimal only beside other decimal commas, and 1.234 is in doubt only beside them."""
+        """1,234 is a decimal only among decimal commas, and 1.234 is in doubt only beside them."""
         cells = self.strings(name)
-        mark = "." if self._has_decimal_commas else ","
-        if not _shows_decimal(cells, mark):
-            self.refuse(
-                _matches(cells, _MAYBE_THOUSANDS.format(mark)),
-                name,
-                f"is ambiguous: {mark!r} may mark decimals or thousands. Write numbers with one kind of "
-                "decimal mark, preferably a point, and no thousands separator.",
-            )
+        spellings = pa.chunked_array([pc.unique(cells)])
+        for mark in ".,":
+            pattern = _MAYBE_THOUSANDS.format(mark)
+            if not _matches(spellings, pattern).any() or _shows_decimal(spellings, mark):
+                continue
+            if self._decimal_marks != {","} if mark == "," else "," in self._decimal_marks:
+                self.refuse(
+                    _matches(cells, pattern),
+                    name,
+                    f"is ambiguous: {mark!r} may mark decimals or thousands. Write numbers with one kind of "
+                    "decimal mark, preferably a point, and no thousands separator.",
+                )
 
 
 def _floats(cells: pa.ChunkedArray) -> NDArray[np.float64]:

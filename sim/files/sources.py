@@ -101,7 +101,8 @@ def with_constant(sheet: Sheet, name: str, text: str) -> Sheet:
     """Add a column that the file's name gives. One that is there already must agree with it."""
     if name in sheet:
         codes, texts = sheet.coded(name)
-        differs = [cell != "" and cell.lstrip("0").lower() != text.lstrip("0").lower() for cell in texts]
+        same = ("", text.lower(), text.lower().lstrip("0"))  # Spreadsheets drop leading zeros.
+        differs = [cell.lower() not in same for cell in texts]
         # Score lines and the like may fill the column too; they stay as they are, for a filter to remove.
         bad = np.array(differs)[codes]
         if bad.mean() >= 0.5:

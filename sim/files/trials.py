@@ -12,11 +12,12 @@ import pyarrow as pa
 from .columns import missing, read_columns
 from .deriving import SOURCES, derive_difficulty, derive_outcomes
 from .filters import apply_filters
+from .labels import NOT_A_TRIAL, Ints, Labels, check_spellings, read_labels
 from .layout import COLUMNS, FLAGS, OUTCOMES, PAYOFFS, RATINGS, SHARES, Layout
 from .names import some
-from .ordering import Ints, Labels, Ordering
+from .ordering import Ordering
 from .scales import Floats, read_ratings, read_scaled
-from .sheets import Sheet, mask, pc
+from .sheets import Sheet, pc
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 ALWAYS = ("difficulty", *OUTCOMES, "signal", "ai_confidence", "feedback")
 ONE_BLOCK = "1"
 MAX_TRIAL = 2**31 - 1
-_NOT_A_TRIAL = "If this row is not a trial, leave it out with drop.COLUMN=VALUE (null for an empty cell)."
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +48,14 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
     _check_columns(sheet, layout)
     sheet = apply_filters(sheet, layout, notes)
 
-    person = _labels(sheet, "person", notes)
+    person = read_labels(sheet, "person")
     numbered = _trial_numbers(sheet) if layout.numbering == "column" else None
     if "block" in sheet and pc.any(pc.not_equal(sheet.strings("block"), "")).as_py():
-        block = _labels(sheet, "block", notes)
+        block = read_labels(sheet, "block")
     else:
         block = Labels(np.zeros(len(sheet), np.int64), [ONE_BLOCK])
         notes.append("No blocks are given, so each person's trials are one block.")
+    check_spellings(sheet, person, block, numbered, notes)
     values = _values(sheet, layout, person, notes)
 
     ordering = Ordering(sheet, person, block, values.get("carry_on", np.zeros(len(sheet))), notes)
@@ -96,20 +97,10 @@ def _check_columns(sheet: Sheet, layout: Layout) -> None:
             raise missing(sheet, RATINGS[0] if name == "ratings" else name, f", or remove scale.{name}")
 
 
-def _labels(sheet: Sheet, name: str, notes: list[str]) -> Labels:
-    sheet.refuse(mask(pc.equal(sheet.strings(name), "")), name, f"names no {name}. {_NOT_A_TRIAL}")
-    labels = Labels.read(sheet, name)
-    first: dict[str, str] = {}
-    twins = ((first.setdefault(text.casefold().lstrip("0"), text), text) for text in labels.names)
-    if alike := [f"{one!r} and {other!r}" for one, other in twins if one != other]:
-        notes.append(f"These {name} names look alike, and were kept apart: {some(alike, 3)}.")
-    return labels
-
-
 def _trial_numbers(sheet: Sheet) -> Ints:
     trial = sheet.numbers_or_nan("trial")
     whole = (trial >= 0) & (trial <= MAX_TRIAL) & (trial == np.floor(trial))
-    sheet.refuse(~whole, "trial", f"is not a whole number from 0 to {MAX_TRIAL:,}. {_NOT_A_TRIAL}")
+    sheet.refuse(~whole, "trial", f"is not a whole number from 0 to {MAX_TRIAL:,}. {NOT_A_TRIAL}")
     return trial.astype(np.int64)
 
 
