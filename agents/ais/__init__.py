@@ -1,0 +1,1 @@
+"""Simulated AIs: one file per way of answering."""

@@ -1,0 +1,38 @@
+"""Confidence from noisy evidence on being right (ours). An AI with its own `assess` does without it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..distributions import Array
+from ..maths import logistic
+from ..parameters import Parameter
+
+PARAMETERS = {
+    "accuracy": Parameter(
+        "mean accuracy over the standard mix; must beat chance", 0.8, 0, 1, open_low=True, open_high=True
+    ),
+    "auroc": Parameter(
+        "how well confidence tells right from wrong", 0.9, 0.5, 1, open_high=True, needs="confidence"
+    ),
+    "bias": Parameter("overconfidence, in log odds", 0, -20, 20, needs="confidence"),
+}
+DERIVED = {"separation": "d′ = √2 Φ⁻¹(AUROC)", "log_odds": "logit(accuracy)"}
+STATE = {"assumed_log_odds": "logit(accuracy) at the last fresh start: an AI is not told that it degraded"}
+
+
+def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
+    from scipy.special import logit, ndtri
+
+    return {"separation": np.sqrt(2) * ndtri(values["auroc"]), "log_odds": logit(values["accuracy"])}
+
+
+def start(me: Any) -> None:
+    me.assumed_log_odds = me.log_odds
+
+
+def assess(me: Any, trial: Any) -> float:
+    """c = logistic(d′e + logit(accuracy) + bias), with evidence e = d′(o − ½) + z."""
+    evidence = me.separation * (trial.ai_correct - 0.5) + trial.confidence_noise
+    return logistic(me.separation * evidence + me.assumed_log_odds + me.bias)

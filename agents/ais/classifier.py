@@ -1,0 +1,34 @@
+"""Is right with probability chance + (1 − chance)·logistic(a − 4.5 d) (ours, after Warmsley's classes)."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..distributions import Array
+from ..maths import logistic, normal_cdf
+from ._ability import STANDARD_MIX, AbilityCurve
+
+DERIVED = {"ability": "the intercept a", "chance": "1 / options"}
+STEEPNESS = 4.5
+
+
+def _miss(ability: float, difficulty: float) -> float:
+    return logistic(STEEPNESS * difficulty - ability)
+
+
+@cache
+def _curve() -> AbilityCurve:
+    def error_rate(abilities: Array) -> Array:
+        return np.array([[_miss(a, d) for d in STANDARD_MIX] for a in abilities]).mean(axis=1)
+
+    return AbilityCurve(error_rate, -16, 22)
+
+
+def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
+    return {"ability": _curve().ability(values["accuracy"], 1 / options), "chance": np.array(1 / options)}
+
+
+def answer(me: Any, trial: Any) -> bool:
+    return normal_cdf(-trial.noise) > (1.0 - me.chance) * _miss(me.ability, trial.difficulty)

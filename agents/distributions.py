@@ -1,0 +1,143 @@
+"""How a parameter varies between people.
+
+Each distribution is an increasing map from one standard normal draw, so a person keeps their rank when
+the distribution changes.
+"""
+
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+
+# Beyond any draw: the generator's normals stop at 6.7.
+FAR = 7.0
+
+
+def _special() -> Any:
+    # Imported late, to keep `--help` quick.
+    from scipy import special
+
+    return special
+
+
+@dataclass(frozen=True, kw_only=True)
+class Distribution:
+    """`low` and `high` truncate."""
+
+    low: float = -inf
+    high: float = inf
+
+    def from_normal(self, z: ArrayLike) -> Array:
+        z = np.asarray(z, dtype=float)
+        lowest, highest = self._transform(np.array([-FAR, FAR]))
+        if lowest < self.low or highest > self.high:
+            below, above = self.tails(self.low, self.high)
+            z = _special().ndtri(below + (1 - below - above) * _special().ndtr(z))
+            return np.clip(self._transform(z), self.low, self.high)
+        return self._transform(z)
+
+    def tails(self, low: float, high: float) -> tuple[float, float]:
+        """The untruncated probability below `low`, and above `high`."""
+        lowest, highest = self._transform(np.array([-FAR, FAR]))
+        below = 0.0 if low <= lowest else 1.0 if low >= highest else self._cdf(low)
+        above = 0.0 if high >= highest else 1.0 if high <= lowest else 1 - self._cdf(high)
+        return float(below), float(above)
+
+    def within(self, low: float, high: float) -> "Distribution":
+        return replace(self, low=max(low, self.low), high=min(high, self.high))
+
+    def fault(self) -> str | None:
+        """Why these arguments make no distribution, if they do not."""
+        return None if self.low < self.high else "low must be below high"
+
+    def _transform(self, z: Array) -> Array:
+        raise NotImplementedError
+
+    def _cdf(self, x: float) -> float:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Normal(Distribution):
+    mean: float
+    sd: float
+
+    def fault(self) -> str | None:
+        return "sd must not be negative" if self.sd < 0 else super().fault()
+
+    def _transform(self, z: Array) -> Array:
+        return self.mean + self.sd * z
+
+    def _cdf(self, x: float) -> float:
+        return _special().ndtr((x - self.mean) / self.sd)
+
+
+@dataclass(frozen=True)
+class LogNormal(Distribution):
+    """`sd` is that of the logarithm."""
+
+    median: float
+    sd: float
+
+    def fault(self) -> str | None:
+        return super().fault() if self.median > 0 and 0 <= self.sd <= 50 else "needs median > 0, sd in [0, 50]"
+
+    def _transform(self, z: Array) -> Array:
+        return self.median * np.exp(self.sd * z)
+
+    def _cdf(self, x: float) -> float:
+        return _special().ndtr(np.log(x / self.median) / self.sd)
+
+
+@dataclass(frozen=True)
+class LogitNormal(Distribution):
+    """`sd` is that of the log odds."""
+
+    median: float
+    sd: float
+
+    def fault(self) -> str | None:
+        valid = 0 < self.median < 1 and 0 <= self.sd <= 50
+        return super().fault() if valid else "needs median in (0, 1), sd in [0, 50]"
+
+    def _transform(self, z: Array) -> Array:
+        return 1 / (1 + (1 / self.median - 1) * np.exp(-self.sd * z))
+
+    def _cdf(self, x: float) -> float:
+        return _special().ndtr((_special().logit(x) - _special().logit(self.median)) / self.sd)
+
+
+@dataclass(frozen=True)
+class Uniform(Distribution):
+    def fault(self) -> str | None:
+        return super().fault() if np.isfinite([self.low, self.high]).all() else "needs low and high"
+
+    def _transform(self, z: Array) -> Array:
+        return self.low + (self.high - self.low) * _special().ndtr(z)
+
+    def _cdf(self, x: float) -> float:
+        return (x - self.low) / (self.high - self.low)
+
+
+@dataclass(frozen=True)
+class Beta(Distribution):
+    a: float
+    b: float
+
+    def fault(self) -> str | None:
+        return super().fault() if self.a > 0 and self.b > 0 else "needs a > 0 and b > 0"
+
+    def _transform(self, z: Array) -> Array:
+        return _special().betaincinv(self.a, self.b, _special().ndtr(z))
+
+    def _cdf(self, x: float) -> float:
+        return _special().betainc(self.a, self.b, x)
+
+
+BY_NAME: dict[str, type[Distribution]] = {
+    kind.__name__.lower(): kind for kind in (Normal, LogNormal, LogitNormal, Uniform, Beta)
+}

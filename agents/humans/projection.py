@@ -1,0 +1,9 @@
+"""Expects the AI to do as well as they would, and learns nothing (Bang et al. 2022)."""
+
+from typing import Any
+
+from ._perception import Percept
+
+
+def believe(me: Any, percept: Percept) -> float:
+    return max(percept.confidence, 1.0 - percept.confidence)

@@ -1,0 +1,50 @@
+"""What a model declares: its parameters, and any file of numbers that it needs."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from math import nextafter
+
+from .distributions import Array, Distribution
+
+
+@dataclass(frozen=True)
+class Parameter:
+    meaning: str
+    default: float | None
+    low: float
+    high: float
+    _: KW_ONLY
+    prior: Distribution | None = None
+    """Where given, the `wide` population draws the parameter from it, and a fit leaves it free."""
+    open_low: bool = False
+    open_high: bool = False
+    integer: bool = False
+    per_point: bool = False
+    """Multiplies payoffs, so it is rescaled with the stakes. Default and prior belong to stakes of 80."""
+    replaces: str | None = None
+    """A parameter that this one, when given, stands in for."""
+    needs: str | None = None
+    """What a run must have for the parameter to matter: `signal`, or the AI's `confidence`."""
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The smallest and largest legal values."""
+        return (
+            nextafter(self.low, self.high) if self.open_low else self.low,
+            nextafter(self.high, self.low) if self.open_high else self.high,
+        )
+
+    @property
+    def bounds(self) -> str:
+        opening, closing = "(" if self.open_low else "[", ")" if self.open_high else "]"
+        return f"{opening}{self.low:.10g}, {self.high:.10g}{closing}"
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """A file named by the setting `key`. The engine reads it, and hands the model `pack`'s flat array."""
+
+    key: str
+    meaning: str
+    pack: Callable[[Mapping[str, Array]], Array]
+    """Takes the arrays of an .npz file or the columns of a table. Raises ValueError if they do not suit."""

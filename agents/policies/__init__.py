@@ -1,0 +1,1 @@
+"""What the AI tells the person: one file per policy."""

@@ -1,0 +1,32 @@
+"""The points at stake on a trial."""
+
+from typing import Any, NamedTuple
+
+STANDARD_STAKES = 80.0
+"""Ding's. Models see payoffs rescaled to these stakes, so the unit of the points changes no behaviour."""
+
+
+class Payoffs(NamedTuple):
+    """Each is a number, or an array of them."""
+
+    rely_right: Any
+    rely_wrong: Any
+    self_right: Any
+    self_wrong: Any
+    takeover: Any
+    """Paid when the person overrides an AI that was right."""
+
+    @property
+    def stakes(self) -> Any:
+        return (self.rely_right - self.rely_wrong) + (self.self_right - self.self_wrong) + self.takeover
+
+    def score(self, relied: Any, relied_right: Any, kept_right: Any, overrode_right: Any) -> Any:
+        """Points per trial, from the rates of relying, relying on a right AI, keeping a right answer of
+        one's own, and overriding a right AI."""
+        return (
+            self.rely_right * relied_right
+            + self.rely_wrong * (relied - relied_right)
+            + self.self_right * kept_right
+            + self.self_wrong * (1 - relied - kept_right)
+            - self.takeover * overrode_right
+        )

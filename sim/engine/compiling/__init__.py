@@ -1,0 +1,1 @@
+"""Turns plain Python functions into cached, vectorised machine code."""

@@ -1,0 +1,101 @@
+# pyright: reportAttributeAccessIssue=false, reportOptionalMemberAccess=false, reportCallIssue=false
+"""The few machine-level operations that numba does not offer."""
+
+import platform
+from functools import cache
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import from_dtype, types
+from numba.core.cgutils import alloca_once, get_or_insert_function
+from numba.extending import intrinsic
+
+STAGE_SIGNATURE = types.void(types.CPointer(types.float32), types.intp, types.CPointer(types.float32))
+_WORD = ir.IntType(32)
+_FLUSH_DENORMALS = 0x8040
+_IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+
+
+def _bitcast(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.bitcast(args[0], context.get_value_type(signature.return_type))
+
+
+@intrinsic
+def bits_of(typing: Any, value: Any) -> Any:
+    return types.int32(types.float32), _bitcast
+
+
+@intrinsic
+def float_with_bits(typing: Any, bits: Any) -> Any:
+    return types.float32(types.int32), _bitcast
+
+
+@intrinsic
+def single(typing: Any, value: Any) -> Any:
+    """Narrows a float64, which `1 - x` would otherwise spread. Leaves other types alone."""
+    result = types.float32 if isinstance(value, types.Float) else value
+    return result(value), lambda context, builder, _, args: context.cast(builder, args[0], value, result)
+
+
+@cache
+def lane_view(layout: np.dtype[np.void]) -> Any:
+    """A lane as a record whose fields lie a column apart: attribute access on a struct of arrays."""
+    record = from_dtype(layout)
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(builder.gep(args[0], [args[1]], inbounds=True), context.get_value_type(record))
+
+    return intrinsic(lambda typing, lanes, lane: (record(lanes, types.intp), codegen))
+
+
+@intrinsic
+def call_stage(typing: Any, address: Any, lanes: Any, count: Any, data: Any) -> Any:
+    """Calls a stage by address, so that the driver is compiled once for every model."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = ir.FloatType().as_pointer()
+        stage = ir.FunctionType(ir.VoidType(), [pointer, args[2].type, pointer])
+        arguments = [builder.inttoptr(args[1], pointer), args[2], builder.inttoptr(args[3], pointer)]
+        builder.call(builder.inttoptr(args[0], stage.as_pointer()), arguments)
+
+    return types.void(types.intp, types.intp, types.intp, types.intp), codegen
+
+
+def _control_register(builder: Any, instruction: str, slot: Any) -> None:
+    byte_pointer = ir.IntType(8).as_pointer()
+    signature = ir.FunctionType(ir.VoidType(), [byte_pointer])
+    function = get_or_insert_function(builder.module, signature, f"llvm.x86.sse.{instruction}")
+    builder.call(function, [builder.bitcast(slot, byte_pointer)])
+
+
+@intrinsic
+def swap_float_mode(typing: Any, mode: Any) -> Any:
+    """Sets this thread's denormal flags to those of `mode`, and returns the mode that it had.
+
+    Far grid weights underflow all the time, and on x86 each denormal can cost a hundred cycles.
+    """
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if not _IS_X86:
+            return args[0]
+        slot = alloca_once(builder, _WORD)
+        _control_register(builder, "stmxcsr", slot)
+        before = builder.load(slot)
+        others = builder.and_(before, _WORD(~_FLUSH_DENORMALS))
+        builder.store(builder.or_(others, builder.and_(args[0], _WORD(_FLUSH_DENORMALS))), slot)
+        _control_register(builder, "ldmxcsr", slot)
+        return before
+
+    return types.int32(types.int32), codegen
+
+
+@intrinsic
+def prefer_wide_vectors(typing: Any) -> Any:
+    """Lets LLVM use 512-bit registers, which it avoids by default on Intel processors."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        # llvmlite's own `add` knows only the attributes that take no value.
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+
+    return types.void(), codegen

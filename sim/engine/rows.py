@@ -1,0 +1,74 @@
+"""Parameter values for some people in every cell of a setup."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ...agents.distributions import Array, Distribution
+from ...agents.model import Agent, PerCell, PerPerson, Value
+from ...scenarios.payoffs import STANDARD_STAKES
+from .compiling.cache import compile_kernel
+from .setup import Setup
+from .stages.draws import draw_normals
+from .streams import name_bits, subkey
+
+
+def standard_normals(keys: Array, purpose: str) -> Array:
+    """One draw from each stream, in the shape of `keys`."""
+    first, second = np.empty((2, keys.size), dtype=np.float32)
+    kernel = compile_kernel(draw_normals, "u8[::1], u8, f4[::1], f4[::1]")
+    kernel(keys.ravel(), name_bits(purpose), first, second)
+    return first.reshape(keys.shape)
+
+
+def per_cell(value: float | Array) -> Array:
+    return np.reshape(value, (-1, 1))
+
+
+class Rows:
+    """Every array here broadcasts to (cells, people), and is no larger than what really varies."""
+
+    def __init__(self, setup: Setup, people: range) -> None:
+        self.setup, self.people = setup, people
+        self.shape = (setup.cells, len(people))
+        self._indices = np.arange(people.start, people.stop)
+
+    def _person_keys(self, cell_keys: Array) -> Array:
+        shared = cell_keys[:1] if (cell_keys == cell_keys[0]).all() else cell_keys
+        return subkey(shared[:, None], self._indices)
+
+    @cached_property
+    def people_keys(self) -> Array:
+        return self._person_keys(self.setup.people_keys)
+
+    @cached_property
+    def noise_keys(self) -> Array:
+        return self._person_keys(self.setup.noise_keys)
+
+    def value(self, value: Value, name: str) -> Array:
+        if isinstance(value, Distribution):
+            return value.from_normal(standard_normals(self.people_keys, name))
+        if isinstance(value, PerPerson):
+            return value.values[self._indices % len(value.values)][None]
+        return per_cell(value.values if isinstance(value, PerCell) else value)
+
+    def parameters(self, agent: Agent) -> dict[str, Array]:
+        kind, declared = agent.model.kind, agent.model.parameters
+        values = {name: self.value(value, f"{kind}.{name}") for name, value in agent.values.items()}
+        return {name: np.rint(value) if declared[name].integer else value for name, value in values.items()}
+
+    @cached_property
+    def _human(self) -> dict[str, Array]:
+        return self.parameters(self.setup.human)
+
+    def human(self, standard: bool = False) -> dict[str, Array]:
+        """The people's parameters, per point of the scenario's own payoffs or else of standard ones."""
+        values, stakes = dict(self._human), self.setup.scenario.stakes
+        for name, parameter in self.setup.human.model.parameters.items():
+            if parameter.per_point and name in values:
+                belongs_to = self.setup.stakes_of.get(name, stakes)
+                values[name] = values[name] * per_cell(belongs_to / (STANDARD_STAKES if standard else stakes))
+        return values
+
+    def flat(self, values: Array) -> Array:
+        return np.broadcast_to(values, self.shape).ravel()

@@ -1,0 +1,107 @@
+"""Everything that fixes the results of a batch of cells."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+
+from ...agents.distributions import Array
+from ...agents.model import Agent, Model, PerCell, PerPerson
+from ...scenarios.payoffs import Payoffs
+from ...scenarios.protocol import Block, Mix, Scenario
+from .streams import name_bits, subkey
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """Cells that differ only in numbers share one setup, whose swept values are `PerCell`.
+
+    That keeps the cost of a cell in NumPy and the compiled loop, with no Python object for each.
+    """
+
+    scenario: Scenario
+    human: Agent
+    stakes_of: Mapping[str, float]
+    """For each per-point parameter that was not typed, the stakes that its value belongs to."""
+    people: int
+    ask_cost: float | PerCell
+    override_cost: float | PerCell
+    seed: PerCell
+    replicate: PerCell
+    """0 shares trial noise between conditions. Replicate r > 0 has its own people, and fresh trial noise
+    in every condition."""
+
+    @property
+    def cells(self) -> int:
+        return len(self.seed.values)
+
+    @property
+    def models(self) -> set[Model]:
+        blocks = self.scenario.blocks
+        return {self.human.model, *(agent.model for b in blocks for agent in (b.ai, b.policy))}
+
+    def take(self, cells: Any) -> "Setup":
+        """Some of the cells, by slice or index array."""
+        return _map_per_cell(self, lambda swept: PerCell(swept.values[cells]))
+
+    @cached_property
+    def fingerprints(self) -> Array:
+        """A 64-bit identity for each cell. It depends on the values, not on how they were typed or swept."""
+        return subkey(self._conditions, self.people, self.seed.values, self.replicate.values)
+
+    @cached_property
+    def _conditions(self) -> Array:
+        parts = (self.scenario, self.human, self.stakes_of, self.ask_cost, self.override_cost)
+        paths, numbers, total = [], [], np.zeros(self.cells, dtype=np.uint64)
+        for path, leaf in _leaves(parts, ""):
+            if isinstance(leaf, PerCell):
+                total += subkey(name_bits(path), (leaf.values + 0.0).view(np.uint64))
+            elif isinstance(leaf, float):
+                paths.append(name_bits(path))
+                numbers.append(leaf + 0.0)
+            else:
+                total += name_bits(f"{path}={leaf}")
+        return total + subkey(paths, np.array(numbers).view(np.uint64)).sum()
+
+    @cached_property
+    def people_keys(self) -> Array:
+        """For each cell, the stream behind its people's parameters."""
+        return subkey(self.seed.values, "people", self.replicate.values)
+
+    @cached_property
+    def noise_keys(self) -> Array:
+        """For each cell, the stream behind its trials."""
+        keys = subkey(self.seed.values, "trials", self.replicate.values)
+        fresh = self.replicate.values > 0
+        return np.where(fresh, subkey(keys, self._conditions), keys) if fresh.any() else keys
+
+
+def _map_per_cell(node: Any, change: Callable[[PerCell], PerCell]) -> Any:
+    if isinstance(node, PerCell):
+        return change(node)
+    if isinstance(node, Setup | Scenario | Block | Agent):
+        return replace(node, **{f.name: _map_per_cell(getattr(node, f.name), change) for f in fields(node)})
+    if isinstance(node, dict):
+        return {key: _map_per_cell(value, change) for key, value in node.items()}
+    if isinstance(node, Payoffs):
+        return Payoffs(*(_map_per_cell(item, change) for item in node))
+    if isinstance(node, tuple) and node and isinstance(node[0], Block):
+        return tuple(_map_per_cell(item, change) for item in node)
+    return node
+
+
+def _leaves(node: Any, path: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(node, Scenario | Block | Agent | Mix | PerPerson):
+        node = {field.name: getattr(node, field.name) for field in fields(node)}
+    if isinstance(node, dict | tuple):
+        for key, child in node.items() if isinstance(node, dict) else enumerate(node):
+            yield from _leaves(child, f"{path}.{key}")
+    elif isinstance(node, Model):
+        yield path, [source.name if source.text is None else node.name for source in node.sources]
+    elif isinstance(node, np.ndarray):
+        yield path, sha256(node.tobytes()).hexdigest()
+    else:
+        yield path, node

@@ -1,0 +1,20 @@
+"""The policy's part of a trial. Its hooks get only the views that a real system could have."""
+
+from typing import Any
+
+
+def start(model: Any, me: Any, data: Any) -> None:
+    model.start(me, data)
+
+
+def signal(model: Any, me: Any, trial: Any, signalling: Any, data: Any) -> None:
+    trial.signal = model.signal(me, signalling, data)
+
+
+def foresee(model: Any, me: Any, trial: Any, foreseeing: Any, data: Any) -> None:
+    """Stands in for `signal` where a policy declares SEES_OUTCOME."""
+    trial.signal = model.signal(me, foreseeing, data)
+
+
+def observe(model: Any, me: Any, observing: Any, data: Any) -> None:
+    model.observe(me, observing, data)
