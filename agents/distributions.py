@@ -84,7 +84,9 @@ class LogNormal(Distribution):
     sd: float
 
     def fault(self) -> str | None:
-        return super().fault() if self.median > 0 and 0 <= self.sd <= 50 else "needs median > 0, sd in [0, 50]"
+        return (
+            super().fault() if self.median > 0 and 0 <= self.sd <= 50 else "needs median > 0, sd in [0, 50]"
+        )
 
     def _transform(self, z: Array) -> Array:
         return self.median * np.exp(self.sd * z)

@@ -48,3 +48,5 @@ class DataFile:
     meaning: str
     pack: Callable[[Mapping[str, Array]], Array]
     """Takes the arrays of an .npz file or the columns of a table. Raises ValueError if they do not suit."""
+    columns: tuple[str, ...] = ()
+    """The columns to read, where the file is a table."""

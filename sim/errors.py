@@ -14,3 +14,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if close := get_close_matches(word, known, n=1, cutoff=0.7):
         return f"Did you mean {close[0]}?"
     return f"Choose from {', '.join(known[:16])}{', …' if len(known) > 16 else ''}."
+
+
+def one_line(message: object) -> str:
+    return " ".join(str(message).split())

@@ -14,14 +14,14 @@ DERIVED = {"ability": "the intercept a", "chance": "1 / options"}
 STEEPNESS = 4.5
 
 
-def _miss(ability: float, difficulty: float) -> float:
+def miss(ability: float, difficulty: float) -> float:
     return logistic(STEEPNESS * difficulty - ability)
 
 
 @cache
 def _curve() -> AbilityCurve:
     def error_rate(abilities: Array) -> Array:
-        return np.array([[_miss(a, d) for d in STANDARD_MIX] for a in abilities]).mean(axis=1)
+        return np.array([[miss(a, d) for d in STANDARD_MIX] for a in abilities]).mean(axis=1)
 
     return AbilityCurve(error_rate, -16, 22)
 
@@ -31,4 +31,4 @@ def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
 
 
 def answer(me: Any, trial: Any) -> bool:
-    return normal_cdf(-trial.noise) > (1.0 - me.chance) * _miss(me.ability, trial.difficulty)
+    return normal_cdf(-trial.noise) > (1.0 - me.chance) * miss(me.ability, trial.difficulty)

@@ -12,7 +12,9 @@ from ._ability import STANDARD_MIX, AbilityCurve
 
 OPTIONS = 5
 PARAMETERS = {
-    "noise": Parameter("noise λ on each arrival time, in place of accuracy", None, 0.02, 1000, replaces="accuracy")
+    "noise": Parameter(
+        "noise λ on each arrival time, in place of accuracy", None, 0.02, 1000, replaces="accuracy"
+    )
 }
 
 

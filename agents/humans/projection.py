@@ -4,6 +4,8 @@ from typing import Any
 
 from ._perception import Percept
 
+LOWEST_BELIEF = 0.5
+
 
 def believe(me: Any, percept: Percept) -> float:
     return max(percept.confidence, 1.0 - percept.confidence)

@@ -74,7 +74,9 @@ def own_columns(model: Model) -> dict[str, int]:
 
 def record(columns: Mapping[str, int]) -> np.dtype[np.void]:
     offsets = [4 * LANES * column for column in columns.values()]
-    return np.dtype({"names": list(columns), "formats": ["f4"] * len(columns), "offsets": offsets}, align=True)
+    return np.dtype(
+        {"names": list(columns), "formats": ["f4"] * len(columns), "offsets": offsets}, align=True
+    )
 
 
 def trial_record(names: Iterable[str]) -> np.dtype[np.void]:

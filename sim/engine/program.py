@@ -147,7 +147,9 @@ def build_program(rows: Rows, always_assess: bool = False) -> Program:
 
 def _load_tables(blocks: Sequence[Mapping[int, Array]], shape: tuple[int, int]) -> tuple[Array, Array, Array]:
     count = shape[0] * shape[1]
-    varying = np.empty((sum(v.size > 1 for block in blocks for v in block.values()), padded(count)), np.float32)
+    varying = np.empty(
+        (sum(v.size > 1 for block in blocks for v in block.values()), padded(count)), np.float32
+    )
     loads, constants, filled = [], [], 0
     for block in blocks:
         loads.append([])

@@ -33,6 +33,8 @@ class Setup:
     replicate: PerCell
     """0 shares trial noise between conditions. Replicate r > 0 has its own people, and fresh trial noise
     in every condition."""
+    occasion: int = 0
+    """Another value gives the same people fresh trial noise, even under identical conditions."""
 
     @property
     def cells(self) -> int:
@@ -75,6 +77,7 @@ class Setup:
     def noise_keys(self) -> Array:
         """For each cell, the stream behind its trials."""
         keys = subkey(self.seed.values, "trials", self.replicate.values)
+        keys = subkey(keys, self.occasion) if self.occasion else keys
         fresh = self.replicate.values > 0
         return np.where(fresh, subkey(keys, self._conditions), keys) if fresh.any() else keys
 

@@ -42,7 +42,9 @@ _loaded: dict[str, Any] = {}
 _one_at_a_time = threading.RLock()
 
 
-def compile_stage(body: Callable[..., Any], views: Mapping[str, np.dtype[np.void]], model: Model | None) -> Any:
+def compile_stage(
+    body: Callable[..., Any], views: Mapping[str, np.dtype[np.void]], model: Model | None
+) -> Any:
     """A C function `(lanes, count, data)` that runs `body` on each lane.
 
     The body's arguments are any of: `model` (its hooks), the names of `views`, and `data`. A body that

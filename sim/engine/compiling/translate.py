@@ -191,7 +191,9 @@ class _Rewriter(ast.NodeTransformer):
         if values and isinstance(node.target, ast.Name) and not node.orelse:
             name, inside = node.target.id, [part for line in node.body for part in ast.walk(line)]
             jumps = any(isinstance(part, ast.Break | ast.Continue) for part in inside)
-            rebinds = any(isinstance(p, ast.Name) and p.id == name and type(p.ctx) is ast.Store for p in inside)
+            rebinds = any(
+                isinstance(p, ast.Name) and p.id == name and type(p.ctx) is ast.Store for p in inside
+            )
             if not jumps and not rebinds:
                 last = ast.copy_location(ast.Assign([node.target], self.constant(values[-1])), node)
                 return [*(line for value in values for line in self.with_value(name, value, node.body)), last]

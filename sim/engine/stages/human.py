@@ -43,7 +43,9 @@ def believe(model: Any, me: Any, trial: Any) -> None:
         trial.weight_1, trial.weight_2, trial.weight_3, trial.weight_4, trial.weight_5,
         trial.weight_6, trial.weight_7, trial.weight_8, trial.weight_9, trial.weight_10,
     )  # fmt: skip
-    trial.belief = model.believe(me, Percept(trial.percept, trial.self_confidence, weights, trial.weight_total))
+    trial.belief = model.believe(
+        me, Percept(trial.percept, trial.self_confidence, weights, trial.weight_total)
+    )
 
 
 def weigh(model: Any, me: Any, trial: Any, deciding: Any) -> None:

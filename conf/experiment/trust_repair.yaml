@@ -1,0 +1,12 @@
+# @package _global_
+# The image classifier degrades unannounced, then recovers. People slowly forget.
+defaults:
+  - override /scenario: images
+
+human:
+  forgetting: 0.05
+scenario:
+  blocks:
+    - { name: before, ai: { accuracy: 0.9 } }
+    - { name: fault, trials: 20, carry_on: true, ai: { accuracy: 0.5 } }
+    - { name: after, carry_on: true, ai: { accuracy: 0.9 } }

@@ -1,0 +1,2 @@
+# Stands in for a choice that is typed as a path.
+{}

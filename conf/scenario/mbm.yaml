@@ -1,0 +1,2 @@
+# Ding's Multi-Ball Motion task: one block of 100 trials.
+{}

@@ -1,0 +1,60 @@
+"""Runs a command, and turns what goes wrong into one line and an exit code."""
+
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.metadata import version
+
+from .. import commands
+from ..errors import InputError, one_line
+from ..progress import console
+from .helptext import command_help, composed_config, overview
+from .printing import print_result
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+_RESUME = "A sweep keeps its finished cells: repeat the command with out= its folder to go on."
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    console.quiet = False
+    try:
+        return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+    except InputError as error:
+        print(f"trustsim: {one_line(error)}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print(f"trustsim: stopped. {_RESUME}", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        # The reader, such as `head`, has gone; Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        print(f"trustsim: {one_line(error)}. {_RESUME}", file=sys.stderr)
+        return FAILED
+    finally:
+        console.quiet = True
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments[:1] == ["--version"]:
+        print(f"trustsim {version('trustsim')}")
+        return 0
+    if not arguments or arguments[0] in ("-h", "--help", "help"):
+        print(overview())
+        return 0
+    name, *rest = arguments
+    command = commands.module(name)
+    if {"-h", "--help"} & set(rest):
+        print(command_help(name))
+        return 0
+    if flag := next((word for word in rest if word.partition("=")[0] in ("--cfg", "-c")), None):
+        if flag != "--cfg=job" and rest[rest.index(flag) + 1 :][:1] != ["job"]:
+            raise InputError("--cfg takes one value: job.")
+        overrides = [word for word in rest if word not in (flag, "job", "--resolve")]
+        print(composed_config(commands.request_for(name, overrides), "--resolve" in rest), end="")
+        return 0
+    result = command.execute(replace(commands.request_for(name, rest), always_write=True))
+    print_result(result)
+    return FAILED if "failures" in result else 0

@@ -1,0 +1,35 @@
+"""Simulate people working with an AI, over any sweep of settings.
+
+Tables: summary, blocks and by_trial, and on request people and trials.
+"""
+
+from typing import TYPE_CHECKING
+
+from ..config.options import EVERY_COMMAND, SIMULATION, SWEEP, Option
+from ..config.plan import make_plan
+from ..config.request import Request
+
+if TYPE_CHECKING:
+    from ..storage.result import Result
+
+OPTIONS = {
+    **SIMULATION,
+    "record": Option(
+        "also keep each person, or each trial too", "summary", choices=("summary", "people", "trials")
+    ),
+    "by_trial": Option("keep mean trust, confidence and reliance by trial number", True, bool),
+    **EVERY_COMMAND,
+    **SWEEP,
+}
+
+
+def execute(request: Request) -> "Result":
+    record = request.options["record"]
+    plan = make_plan(request, records_confidence=record == "trials")
+
+    from ..running.conclusion import conclude
+    from ..running.job import RunJob
+    from ..sweeps.sweep import sweep
+
+    job = RunJob(plan, record, request.options["by_trial"])
+    return sweep(request, plan, job, lambda output: conclude(plan, output))

@@ -1,0 +1,1 @@
+"""From what users type to validated setups. Hydra stays in here, and numba and pandas stay out."""

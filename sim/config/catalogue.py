@@ -1,0 +1,91 @@
+"""Finds models by name or path, and lists what is built in."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ...agents.model import FOLDERS, Model, Source
+from ...agents.parameters import Parameter
+from ...scenarios.payoffs import Payoffs
+from ..errors import InputError
+from .options import choice
+from .plugins import check_model, read_plugin
+
+AGENTS = Path(import_module("...agents", __package__).__path__[0])
+KINDS = ("human", "ai", "policy")
+
+COSTS = {
+    "ask": Parameter("what one request for help costs the owner, in right answers", 0, 0, 1000),
+    "override": Parameter("what one override costs the owner, in right answers", 0, 0, 1000),
+}
+PAYOFF = Parameter("points", None, -1e12, 1e12)
+DIFFICULTY = Parameter("0 is easiest", None, 0, 1)
+SCENARIO_KEYS = {
+    "trials": "trials in each block that does not set its own",
+    "difficulty": "a number in [0, 1], a [list] of equally likely levels, or a distribution",
+    "options": "possible answers, which fix a classifier's chance level",
+    "feedback": "when the AI's outcome is shown: always, or only when relied on (relied)",
+    "payoffs": f"points for {', '.join(Payoffs._fields)}",
+    "blocks": "a list of blocks",
+}
+
+
+@cache
+def built_in(kind: str) -> list[str]:
+    return sorted(file.stem for file in (AGENTS / FOLDERS[kind]).glob("[!_]*.py"))
+
+
+def find_model(kind: str, node: Mapping[str, Any], folder: Path | None = None) -> Model:
+    """The model that a group's settings name. A user's file is looked for here, then in their `folder`."""
+    name = node.get("model")
+    if name is None:
+        raise InputError(f"{kind}.model is not set. Give one of {', '.join(built_in(kind))}, or a .py file.")
+    if str(name).endswith(".py"):
+        own = read_plugin(kind, str(name), folder)
+        name = Path(name).stem
+    else:
+        own = Source(f"{FOLDERS[kind]}.{choice(f'{kind}.model', name, built_in(kind))}")
+    layers = [f"{FOLDERS[kind]}._common"]
+    if kind == "human" and not hasattr(own.module, "choose"):
+        layers.append(f"choices.{choice('human.choice', node.get('choice', 'logistic'), built_in('choice'))}")
+    if kind == "ai" and not hasattr(own.module, "assess"):
+        layers.append("ais._self_assessment")
+    model = Model(kind, name, (*map(Source, layers), own))
+    if own.text is not None:
+        check_model(model)
+    return model
+
+
+def settings_of(model: Model) -> list[str]:
+    """The keys that a model takes."""
+    has_rule = any(source.name.startswith("choices.") for source in model.sources)
+    return [
+        "model",
+        *model.parameters,
+        *["choice"] * has_rule,
+        *([model.data_file.key] if model.data_file else []),
+    ]
+
+
+@cache
+def owners(kind: str) -> dict[str, list[str]]:
+    """For each key of the built-in models of a kind, the choices that have it."""
+    found: dict[str, list[str]] = {}
+    for name in built_in(kind):
+        for key in settings_of(find_model(kind, {"model": name})):
+            found.setdefault(key, []).append(f"{kind}.model={name}" if kind == "ai" else f"{kind}={name}")
+    for rule in built_in("choice") if kind == "human" else ():
+        for key in getattr(Source(f"choices.{rule}").module, "PARAMETERS", {}):
+            found.setdefault(key, []).append(f"human.choice={rule}")
+    return found
+
+
+def known_keys() -> list[str]:
+    return [
+        *(f"{kind}.{key}" for kind in KINDS for key in owners(kind)),
+        *(f"scenario.{key}" for key in SCENARIO_KEYS),
+        *(f"scenario.payoffs.{key}" for key in Payoffs._fields),
+        *(f"costs.{key}" for key in COSTS),
+    ]

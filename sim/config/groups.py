@@ -1,0 +1,109 @@
+"""Config groups: composes our YAML files and the user's, through Hydra."""
+
+import warnings
+from collections.abc import Mapping
+from copy import deepcopy
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.utils import create_config_search_path
+from hydra.core.utils import setup_globals
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
+
+from ..errors import InputError, one_line, suggest
+from .overrides import GROUPS
+
+SHIPPED = Path(__file__).parents[2] / "conf"
+PRIMARY = "trustsim"
+
+Tree = dict[str, Any]
+
+
+class Groups:
+    """Composes once for each choice of groups, which is the slow part of Hydra."""
+
+    def __init__(self, folder: Path | None = None, primary: str = PRIMARY, composed: Any = None) -> None:
+        self.folder, self.primary = folder, primary
+        self.composed: dict[str, Tree] = dict(composed or {})
+        """By choice of groups. A result folder keeps these, so that it repeats without the user's files."""
+        if folder and not composed:
+            if not folder.is_dir():
+                raise InputError(f"--config-dir: there is no folder {folder}.")
+            for own in (*folder.glob("*.yaml"), *folder.glob("*/*.yaml")):
+                if (SHIPPED / own.relative_to(folder)).exists():
+                    raise InputError(
+                        f"{own} has the name of a built-in choice, which would hide it. Rename it."
+                    )
+
+    @property
+    def _folders(self) -> list[Path]:
+        return [SHIPPED, self.folder] if self.folder else [SHIPPED]
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {file.parent.name for folder in self._folders for file in folder.glob("*/*.yaml")}
+
+    def choices(self, group: str) -> list[str]:
+        files = (
+            file.relative_to(f / group) for f in self._folders for file in (f / group).rglob("[!_]*.yaml")
+        )
+        return sorted(file.with_suffix("").as_posix() for file in files)
+
+    @cached_property
+    def _loader(self) -> ConfigLoaderImpl:
+        # Hydra's public `initialize` is global, and fails inside a caller's own Hydra app.
+        setup_globals()
+        search_path = create_config_search_path(str(SHIPPED))
+        if self.folder:
+            search_path.append("user", f"file://{self.folder}")
+        return ConfigLoaderImpl(search_path)
+
+    def compose(self, chosen: Mapping[str, Any]) -> Tree:
+        """The settings, with `${...}` unresolved. `choices` names what each group ended up with."""
+        key = " ".join(f"{group}={name}" for group, name in sorted(chosen.items())) or "defaults"
+        if key not in self.composed:
+            self.composed[key] = self._compose(chosen)
+        return deepcopy(self.composed[key])
+
+    def _compose(self, chosen: Mapping[str, Any]) -> Tree:
+        paths = {group: name for group, name in chosen.items() if self._is_path(group, name)}
+        overrides = [
+            f"{'' if group in GROUPS else '+'}{group}={'_path' if group in paths else name!r}"
+            for group, name in chosen.items()
+        ]
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                config = self._loader.load_configuration(
+                    self.primary, overrides, RunMode.RUN, from_shell=False
+                )
+            tree: Any = OmegaConf.to_container(config)
+        except (HydraException, OmegaConfBaseException, YAMLError, ValueError, OSError) as error:
+            reason = f"{error} {error.__cause__ or ''}".split("Config search path")[0]
+            raise InputError(f"{' '.join(overrides) or self.primary}: {one_line(reason)}") from None
+        hydra = tree.pop("hydra")
+        if missing := [group for group in GROUPS if not isinstance(tree.get(group), dict)]:
+            raise InputError(
+                f"{missing[0]} is not set. Begin your config with `defaults: [{PRIMARY}, _self_]`."
+            )
+        for group, path in paths.items():
+            tree[group]["source" if group == "population" else "model"] = str(
+                Path(path).expanduser().absolute()
+            )
+        picked = {group: name for group, name in hydra["runtime"]["choices"].items() if group in self.names}
+        return tree | {"choices": picked | paths, "sweep": hydra["sweeper"]["params"] or {}}
+
+    def _is_path(self, group: str, name: Any) -> bool:
+        choices = self.choices(group)
+        if name in choices:
+            return False
+        if group == "population" and Path(str(name)).expanduser().is_dir():
+            return True
+        if group in ("human", "ai", "policy") and str(name).endswith(".py"):
+            return True
+        raise InputError(f"{group} cannot be {name!r}. {suggest(str(name), choices)}")

@@ -1,0 +1,149 @@
+"""Reads `key=value` arguments, in Hydra's override grammar."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache
+from math import ceil, isfinite
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+from hydra.core.override_parser import types as grammar
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException
+
+from ..errors import InputError
+from .options import MOST_CELLS, Option
+
+GROUPS = ("scenario", "human", "population", "ai", "policy")
+DELETE: Any = "~"
+_PATH = re.compile(r"^[^\[{$]*(\.(py|npz|csv|tsv|xlsx|parquet)(,|$)|[/\\])", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Each:
+    """A swept setting: one cell for each value."""
+
+    values: tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A range for a design to sample."""
+
+    low: float
+    high: float
+    log: bool = False
+
+
+def each(values: Iterable[Any]) -> Each:
+    """Sweeps a setting that is given in a dict: `run({"ai.accuracy": each([0.6, 0.8])})`."""
+    return Each(tuple(map(_plain, values)))
+
+
+def read_overrides(arguments: Iterable[Any], options: Mapping[str, Option]) -> dict[str, Any]:
+    """Arguments are strings or dicts. Of two values for one key, the later wins."""
+    typed: dict[str, Any] = {}
+    for argument in arguments:
+        if isinstance(argument, list | tuple):
+            typed |= read_overrides(argument, options)
+            continue
+        if isinstance(argument, str) and argument.startswith("~"):
+            typed[argument[1:].partition("=")[0]] = DELETE
+            continue
+        if isinstance(argument, str) and "=" in argument:
+            argument = dict([argument.split("=", 1)])
+        if not isinstance(argument, Mapping):
+            raise InputError(f"{argument!r} is not a setting. Write key=value, with no spaces around the =.")
+        for key, value in argument.items():
+            key = str(key).strip().lstrip("+")
+            option = options.get(key.partition(".")[0])
+            typed[key] = read_value(key, value, option) if isinstance(value, str) else _plain(value)
+    return typed
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, grammar.QuotedString):
+        return value.text
+    return str(value) if isinstance(value, PurePath) else value
+
+
+@cache
+def _parser() -> OverridesParser:
+    return OverridesParser.create()
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+
+
+def read_value(key: str, text: str, option: Option | None = None) -> Any:
+    # Hydra's grammar rejects accents, spaces and brackets, so paths bypass it.
+    if option and option.kind is Path:
+        return None if text == "null" else _unquoted(text)
+    if not option and _PATH.match(text):
+        whole = _unquoted(text)
+        items = [whole] if Path(whole).expanduser().exists() else list(map(_unquoted, text.split(",")))
+        return items[0] if len(items) == 1 else Each(tuple(items))
+    try:
+        parsed = _parser().parse_override(f"key={text}").value()
+    except HydraException as error:
+        if option and option.kind in (str, dict, object):
+            return text
+        reason = str(error).splitlines()[0].split(": ", 1)[-1].removeprefix("ValueError while evaluating ")
+        raise InputError(
+            f"{key}={text} cannot be read ({reason}). Write a value, a list such as 0.6,0.8, "
+            "range(0,1,0.1), or a distribution such as {dist:normal,mean:0,sd:1}."
+        ) from None
+    match parsed:
+        case grammar.RangeSweep():
+            return Each(_range(key, parsed.start, parsed.stop, parsed.step))
+        case grammar.ChoiceSweep():
+            return each(parsed.list)
+        case grammar.IntervalSweep():
+            return Interval(parsed.start, parsed.end, "log" in parsed.tags)
+    return _plain(parsed)
+
+
+def _range(key: str, *ends: Any) -> tuple[Any, ...]:
+    """In decimal arithmetic, so that values are the ones people mean, and the stop is never included."""
+    if not all(map(isfinite, ends)) or ends[2] == 0:
+        raise InputError(f"{key}: a range needs finite ends and a step other than 0.")
+    kind = int if all(isinstance(end, int) for end in ends) else float
+    start, stop, step = (Decimal(end if kind is int else f"{end:.15g}") for end in ends)
+    count = ceil((stop - start) / step)
+    if count < 1:
+        raise InputError(f"{key}: range({start},{stop},{step}) is empty.")
+    if count > MOST_CELLS:
+        raise InputError(f"{key}: the range has {count:,} values, and the limit is {MOST_CELLS:,} cells.")
+    return tuple(kind(start + index * step) for index in range(count))
+
+
+def as_text(value: Any, inside: bool = False) -> str:
+    """A value as it would be typed."""
+    match value:
+        case Each(values):
+            return (
+                ",".join(as_text(item, True) for item in values)
+                if len(values) > 1
+                else f"choice({as_text(values[0], True)})"
+            )
+        case Interval(low, high, log):
+            return f"tag(log,interval({low},{high}))" if log else f"interval({low},{high})"
+        case list():
+            return f"[{','.join(as_text(item, True) for item in value)}]"
+        case dict():
+            return "{" + ",".join(f"{key}:{as_text(item, True)}" for key, item in value.items()) + "}"
+        case None | bool():
+            return {None: "null", True: "true", False: "false"}[value]
+        case str() if inside and not re.fullmatch(r"[A-Za-z_][\w.\-]*", value, re.ASCII):
+            return grammar.QuotedString(value, grammar.Quote.single).with_quotes()
+    return str(value)

@@ -1,0 +1,226 @@
+"""Expands a request into validated cells, grouped into batches that run together."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...agents.distributions import Array
+from ...agents.model import PerCell
+from ..engine.setup import Setup
+from ..engine.streams import subkey
+from ..errors import InputError
+from .agents import Effects
+from .design import NAME_COLUMNS, UNSET, Factor, factors, size
+from .groups import Tree
+from .options import is_number
+from .overrides import GROUPS, Each, Interval, as_text
+from .request import SECTIONS, Request, checked_options
+from .setups import build_setup, interpolated
+from .trees import assign, references
+
+MOST_BATCHES = 100_000
+# Keys whose numbers can differ within a batch.
+_COLUMN = re.compile(
+    r"(human|costs|(scenario\.blocks\.[^.]+\.)?(ai|policy)|scenario(\.blocks\.[^.]+)?\.payoffs)\.\w+"
+    r"|scenario(\.blocks\.[^.]+)?\.difficulty|seed|replicate"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    setup: Setup
+    cells: Array
+    """Row numbers in the plan."""
+    options: Mapping[str, Any]
+    """The command's options that can change results, with swept ones at this batch's values."""
+    choices: Mapping[str, str]
+    """What was chosen in each group."""
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def take(self, rows: Any) -> "Batch":
+        return replace(self, setup=self.setup.take(rows), cells=self.cells[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    batches: Sequence[Batch]
+    labels: Mapping[str, Array]
+    """For each swept key, its value in each cell: numbers or text, and NaN or None where it does not apply."""
+    ids: Array
+    """For each cell, an identity that does not depend on what else is swept."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def cell(self, number: int) -> Batch:
+        batch = next(batch for batch in self.batches if number in batch.cells)
+        return batch.take(np.flatnonzero(batch.cells == number))
+
+
+class _Grid:
+    """Every combination of the factors' rows."""
+
+    def __init__(self, found: Sequence[Factor], referred: set[str]) -> None:
+        self.values = {key: values for factor in found for key, values in factor.items()}
+        shape = [size(factor) for factor in found] or [1]
+        self.count = int(np.prod(shape))
+        rows = np.unravel_index(np.arange(self.count), shape)
+        self.row = {key: rows[at] for at, factor in enumerate(found) for key in factor}
+        self.numbers = {k: np.array(v) for k, v in self.values.items() if all(map(is_number, v))}
+        # What an interpolation reads must be resolved value by value.
+        read = {key for key in self.values for other in referred if other.lstrip(".") in key or key in other}
+        self.columns = [key for key in self.numbers if _COLUMN.fullmatch(key) and key not in read]
+        self.structural = [key for key in self.values if key not in (*self.columns, *NAME_COLUMNS)]
+
+    @cached_property
+    def _labels(self) -> dict[str, Array]:
+        labels = dict(self.numbers)
+        for key in self.values.keys() - labels.keys():
+            values = self.values[key]
+            if all(is_number(value) or value is UNSET for value in values):
+                labels[key] = np.array([np.nan if value is UNSET else value for value in values], dtype=float)
+            else:
+                labels[key] = np.array([None if v is UNSET else as_text(v) for v in values], dtype=object)
+        return labels
+
+    def labels(self, key: str) -> Array:
+        return self._labels[key][self.row[key]]
+
+    def batches(self) -> Iterator[tuple[Array, dict[str, Any]]]:
+        """The cells that share all but their columns' values, and what they share."""
+        code = np.zeros(self.count, dtype=np.int64)
+        for key in self.structural:
+            _, levels = np.unique([as_text(value) for value in self.values[key]], return_inverse=True)
+            _, code = np.unique(code * len(levels) + levels[self.row[key]], return_inverse=True)
+        if code.max() >= MOST_BATCHES:
+            keys = ", ".join(self.structural)
+            raise InputError(
+                f"{keys} make {code.max() + 1:,} combinations, and the limit is {MOST_BATCHES:,}."
+            )
+        order = np.argsort(code, kind="stable")
+        for cells in sorted(np.split(order, np.flatnonzero(np.diff(code[order])) + 1), key=lambda c: c[0]):
+            shared = {key: self.values[key][self.row[key][cells[0]]] for key in self.structural}
+            yield cells, {key: value for key, value in shared.items() if value is not UNSET}
+
+
+def make_plan(request: Request, records_confidence: bool = False, strict: bool = True) -> Plan:
+    """Validates every cell.
+
+    `records_confidence` says that the AI's confidence is an output, whatever the policy. Without `strict`,
+    a setting may have no effect, which suits conditions that a command adds of its own accord.
+    """
+    fixed = {key: value for key, value in request.typed.items() if not isinstance(value, Each | Interval)}
+    found = factors(request)
+    grid = _Grid(found, _referred(request, fixed, found))
+    labels = {key: grid.labels(key) for key in grid.values}
+    ids = np.zeros(grid.count, dtype=np.uint64)
+    batches, every_effect = [], []
+    for cells, shared in grid.batches():
+        tree = interpolated(request, request.tree(fixed | shared))
+        columns = {key: labels[key][cells] for key in grid.columns}
+        batch, effects = _batch(request, tree, cells, columns, records_confidence)
+        swept_options = {key: value for key, value in shared.items() if key in batch.options}
+        ids[cells] = subkey(batch.setup.fingerprints, repr(sorted((batch.choices | swept_options).items())))
+        for key in labels:
+            if _fate(_named(key, tree), effects) in ("absent", "unknown"):
+                labels[key] = labels[key] if labels[key].dtype == object else labels[key].astype(float)
+                labels[key][cells] = None
+        batches.append(batch)
+        every_effect.append((effects, {_named(key, tree): key for key in (*fixed, *shared, *columns)}))
+    _refuse_pointless(every_effect, strict)
+    for key in labels.keys() & NAME_COLUMNS:
+        ids += np.concatenate([subkey(0, f"{key}={name}") for name in labels[key]])
+    return _without_repeats(Plan(batches, labels, ids))
+
+
+def _referred(request: Request, fixed: Mapping[str, Any], found: Sequence[Factor]) -> set[str]:
+    swept = {key: values for factor in found for key, values in factor.items()}
+    choices = [
+        {key: name} for key in swept.keys() & request.groups.names for name in set(swept[key]) - {UNSET}
+    ]
+    trees = [request.tree(dict(fixed) | chosen) for chosen in choices or [{}]]
+    return references([*trees, *(v for values in swept.values() for v in values if not is_number(v))])
+
+
+def _batch(
+    request: Request, tree: Tree, cells: Array, columns: dict[str, Array], records_confidence: bool
+) -> tuple[Batch, Effects]:
+    options = checked_options(request.declared, tree)
+    seeds = columns.pop("seed", None)
+    for seed in () if seeds is None else set(seeds.tolist()):
+        request.declared["seed"].checked("seed", seed)
+    sizes = {
+        "people": options.pop("people"),
+        "seed": PerCell(np.full(len(cells), options["seed"] if seeds is None else seeds).astype(np.uint64)),
+        "replicate": PerCell(np.full(len(cells), columns.pop("replicate", 0)).astype(np.uint64)),
+    }
+    for key, values in columns.items():
+        assign(tree, key, PerCell(values.astype(float)))
+    setup, effects = build_setup(request, tree, sizes, records_confidence)
+    apart = {"seed", *(key for key, option in request.declared.items() if option.operational)}
+    kept = {key: value for key, value in options.items() if key not in apart}
+    return Batch(setup, cells, kept, tree["choices"]), effects
+
+
+def _named(key: str, tree: Tree) -> str:
+    """With a block's name in place of its position."""
+    match key.split(".", 3):
+        case ["scenario", "blocks", position, rest] if position.isdecimal():
+            blocks = tree["scenario"]["blocks"]
+            if position not in [str(block.get("name", at)) for at, block in enumerate(blocks)]:
+                return f"scenario.blocks.{blocks[int(position)].get('name', position)}.{rest}"
+    return key
+
+
+def _fate(key: str, effects: Effects) -> str:
+    """Which of the effects' lists has the key, or else the whole that it is part of."""
+    if key.partition(".")[0] not in SECTIONS or (key in GROUPS and key != "policy"):
+        return "used"
+    while "." in key or key == "policy":
+        for fate in ("used", "idle", "absent", "unknown"):
+            if key in getattr(effects, fate):
+                return fate
+        if any(other.startswith(f"{key}.") for other in effects.used):
+            break
+        key = key.rpartition(".")[0]
+    return "used"
+
+
+def _refuse_pointless(batches: Sequence[tuple[Effects, Mapping[str, str]]], strict: bool) -> None:
+    """A setting must be known to some cell's model, and a typed one must change some cell."""
+    known = {key for effects, _ in batches for key in (*effects.used, *effects.idle, *effects.absent)}
+    for effects, _ in batches:
+        for key in effects.unknown.keys() - known:
+            raise InputError(f"Unknown setting {key}. {effects.unknown[key]}")
+    if not strict:
+        return
+    used = {key for effects, typed in batches for key in typed if _fate(key, effects) == "used"}
+    used |= {key for effects, _ in batches for key in (*effects.used, *effects.idle) if ".blocks." in key}
+    for effects, typed in batches:
+        in_blocks = {key: key for key in effects.absent if key.startswith("scenario.blocks.")}
+        for key, as_typed in (in_blocks | dict(typed)).items():
+            if key not in used:
+                reasons = effects.absent | effects.idle
+                reason = next(why for whole, why in reasons.items() if f"{key}.".startswith(f"{whole}."))
+                raise InputError(f"{as_typed} would have no effect: {reason}. Remove it, or change that.")
+
+
+def _without_repeats(plan: Plan) -> Plan:
+    """Cells repeat where a swept key does not apply to some of the choices."""
+    kept = np.zeros(len(plan), dtype=bool)
+    kept[np.unique(plan.ids, return_index=True)[1]] = True
+    if kept.all():
+        return plan
+    renumbered = np.cumsum(kept) - 1
+    batches = [batch.take(kept[batch.cells]) for batch in plan.batches if kept[batch.cells].any()]
+    return Plan(
+        [replace(batch, cells=renumbered[batch.cells]) for batch in batches],
+        {key: values[kept] for key, values in plan.labels.items()},
+        plan.ids[kept],
+    )

@@ -1,0 +1,180 @@
+"""One call of a command: what was typed, and the top-level options that follow from it."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from hydra.core.override_parser.types import Glob
+
+from ..errors import InputError, suggest
+from ..storage.manifest import read_manifest, recorded_overrides
+from .groups import PRIMARY, Groups, Tree
+from .options import Option
+from .overrides import GROUPS, Each, Interval, read_overrides
+from .trees import assign, references, resolved
+
+SECTIONS = (*GROUPS, "costs")
+_FLAGS = {
+    "-cd": "--config-dir",
+    "-cp": "--config-dir",
+    "--config-path": "--config-dir",
+    "-cn": "--config-name",
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    command: str
+    declared: Mapping[str, Option]
+    typed: Mapping[str, Any]
+    """By key: a value, an `Each` or an `Interval`."""
+    groups: Groups
+    options: Mapping[str, Any]
+    """Checked, with defaults. A swept option holds its first value; a batch's `options` has its own."""
+    always_write: bool = False
+    """The command line makes a folder even without `out`."""
+
+    def overriding(self, changes: Mapping[str, Any], without: Sequence[str] = ()) -> "Request":
+        """The same request with other settings, for a command that runs sweeps of its own making."""
+        typed = {key: value for key, value in self.typed.items() if key not in without} | dict(changes)
+        options = dict(self.options) | {
+            key: self.declared[key].default for key in without if key in self.declared
+        }
+        options |= {key: first(value) for key, value in changes.items() if key in self.declared}
+        return replace(self, typed=typed, options=options)
+
+    def tree(self, values: Mapping[str, Any]) -> Tree:
+        """The composed groups with these values applied."""
+        return _tree(self.groups, values)
+
+
+def first(value: Any) -> Any:
+    return value.values[0] if isinstance(value, Each) else value.low if isinstance(value, Interval) else value
+
+
+def _tree(groups: Groups, values: Mapping[str, Any]) -> Tree:
+    tree = groups.compose({key: value for key, value in values.items() if key in groups.names})
+    # Whole values first, so that a part typed before its whole is not lost.
+    for key in sorted(values, key=lambda key: key.count(".")):
+        if key not in groups.names:
+            assign(tree, key, values[key])
+    return tree
+
+
+def _split_flags(arguments: Sequence[Any]) -> tuple[dict[str, str], list[Any]]:
+    flags, rest, remaining = {}, [], iter(arguments)
+    for argument in remaining:
+        if isinstance(argument, list | tuple):
+            inner_flags, inner = _split_flags(argument)
+            flags, rest = flags | inner_flags, rest + inner
+        elif not (isinstance(argument, str) and argument.startswith("-")):
+            rest.append(argument)
+        elif argument == "--dry-run":
+            rest.append("dry_run=true")
+        elif argument not in ("-m", "--multirun"):
+            name, _, value = argument.partition("=")
+            if (name := _FLAGS.get(name, name)) not in _FLAGS.values():
+                known = ["--cfg", "--config-dir", "--config-name", "--dry-run", "--help", "--multirun"]
+                raise InputError(
+                    f"Unknown flag {name}; settings are typed as key=value. {suggest(name, known)}"
+                )
+            flags[name] = str(value or next(remaining, ""))
+            if not flags[name]:
+                raise InputError(f"{name} needs a value.")
+    return flags, rest
+
+
+def _groups_and_recorded(command: str, flags: Mapping[str, str]) -> tuple[Groups, dict[str, Any]]:
+    folder = Path(flags["--config-dir"]).expanduser().absolute() if "--config-dir" in flags else None
+    if "--config-name" not in flags:
+        return Groups(folder), {}
+    file = (folder or Path.cwd()) / Path(flags["--config-name"]).expanduser().with_suffix(".yaml")
+    if not file.is_file():
+        raise InputError(f"--config-name: there is no file {file}.")
+    manifest = read_manifest(file.parent) if file.name == "config.yaml" else None
+    if manifest is None:
+        return Groups(file.parent, file.stem), {}
+    if manifest["command"] != command:
+        raise InputError(f"{file} records `trustsim {manifest['command']}`, not `trustsim {command}`.")
+    own = manifest["config_dir"] and Path(manifest["config_dir"])
+    return Groups(own, manifest.get("config_name", PRIMARY), manifest["composed"]), recorded_overrides(
+        manifest
+    )
+
+
+def make_request(
+    command: str, declared: Mapping[str, Option], arguments: Sequence[Any], defaults: Sequence[str] = ()
+) -> Request:
+    """`defaults` are the command's own overrides, which yield to the user's."""
+    flags, rest = _split_flags(arguments)
+    groups, recorded = _groups_and_recorded(command, flags)
+    typed = read_overrides(defaults, declared) | recorded | read_overrides(rest, declared)
+    typed = _expanded(typed, groups, declared)
+    chosen = {key: first(value) for key, value in typed.items() if key in groups.names}
+    typed = _expanded(read_overrides([groups.compose(chosen)["sweep"]], declared), groups, declared) | typed
+
+    tree = _tree(groups, {key: first(value) for key, value in typed.items()})
+    _refuse_unknown(typed, tree, declared, groups)
+    options = checked_options(declared, tree)
+    _check_executor(options.get("executor", "threads"))
+    if options["seed"] is None:
+        # Resuming takes the folder's seed.
+        earlier = options["out"] and read_manifest(Path(options["out"]))
+        typed["seed"] = recorded_overrides(earlier)["seed"] if earlier else secrets.randbelow(2**32)
+        options["seed"] = first(typed["seed"])
+    typed.setdefault("seed", options["seed"])
+    return Request(command, declared, typed, groups, options)
+
+
+def _check_executor(executor: Any) -> None:
+    is_address = isinstance(executor, str) and ":" in executor
+    if not (is_address or isinstance(executor, Executor) or executor in ("threads", "dask")):
+        raise InputError(
+            f"executor must be threads, dask or an address such as tcp://HOST:8786, not {executor!r}."
+        )
+
+
+def checked_options(declared: Mapping[str, Option], tree: Tree) -> dict[str, Any]:
+    given = {key: tree[key] for key in declared if key in tree}
+    if references(given):
+        given = resolved({key: option.default for key, option in declared.items()} | tree)
+    return {key: option.checked(key, given.get(key, option.default)) for key, option in declared.items()}
+
+
+def _expanded(typed: Mapping[str, Any], groups: Groups, declared: Mapping[str, Option]) -> dict[str, Any]:
+    """With globs filled in, and lists told apart from sweeps."""
+    expanded = {}
+    for key, value in typed.items():
+        option = declared.get(key.partition(".")[0])
+        if isinstance(value, Glob):
+            names = option.choices if option else groups.choices(key)
+            value = Each(tuple(value.filter(list(names))))
+        if isinstance(value, Each) and not value.values:
+            raise InputError(f"{key} has no values to sweep.")
+        if isinstance(value, Each | Interval) and option and not option.sweeps:
+            if option.kind not in (list, dict) or isinstance(value, Interval):
+                raise InputError(f"{key} takes one value, and cannot be swept.")
+            value = list(value.values)
+        expanded[key] = value
+    return expanded
+
+
+def _refuse_unknown(
+    typed: Mapping[str, Any], tree: Tree, declared: Mapping[str, Option], groups: Groups
+) -> None:
+    from .catalogue import known_keys
+
+    sections = (*SECTIONS, *groups.names) if "people" in declared else ()
+    # A key of the user's own is welcome as long as some ${...} refers to it.
+    welcome = {*declared, *sections, *(key.partition(".")[0] for key in references(tree))}
+    composed = set(tree) - {*GROUPS, "choices", "sweep", "people"}
+    for key in (*typed, *composed):
+        if key.partition(".")[0] not in welcome:
+            known = [*declared, *sections, *(known_keys() if sections else ())]
+            same_ending = [other for other in known if other.endswith(f".{key}")]
+            raise InputError(
+                f"Unknown setting {key}. {suggest(same_ending[0] if same_ending else key, known)}"
+            )

@@ -1,0 +1,61 @@
+"""Nested settings, addressed by dotted keys."""
+
+import re
+from copy import deepcopy
+from typing import Any
+
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from ..errors import InputError, suggest
+from .overrides import DELETE
+
+
+def _slot(node: Any, part: str, key: str) -> Any:
+    if isinstance(node, dict):
+        return part
+    if not isinstance(node, list):
+        raise InputError(f"Unknown setting {key}: {key.rpartition('.' + part)[0]} has no parts.")
+    names = [str(item.get("name", at)) if isinstance(item, dict) else str(at) for at, item in enumerate(node)]
+    if part in names:
+        return names.index(part)
+    if part.isdecimal() and int(part) < len(node):
+        return int(part)
+    raise InputError(f"Unknown setting {key}: there is no entry {part}. {suggest(part, names)}")
+
+
+def assign(tree: dict[str, Any], key: str, value: Any) -> None:
+    """Replaces the old value whole, where Hydra would merge two distributions. List entries go by name."""
+    *parents, last = key.split(".")
+    node: Any = tree
+    for part in parents:
+        slot = _slot(node, part, key)
+        if isinstance(node, dict) and node.get(slot) is None:
+            node[slot] = {}
+        elif part == "policy" and isinstance(node[slot], str):
+            node[slot] = {"name": node[slot]}
+        node = node[slot]
+    slot = _slot(node, last, key)
+    if not (isinstance(value, str) and value == DELETE):
+        node[slot] = deepcopy(value) if isinstance(value, dict | list) else value
+    elif isinstance(node, list) or slot in node:
+        del node[slot]
+    else:
+        raise InputError(f"~{key}: there is no such setting to remove.")
+
+
+def references(node: Any) -> set[str]:
+    """The keys that `${...}` refers to anywhere in the node."""
+    if isinstance(node, dict | list):
+        return set().union(*map(references, node.values() if isinstance(node, dict) else node))
+    return set(re.findall(r"\$\{\s*([^}$]*)", node)) if isinstance(node, str) else set()
+
+
+def resolved(tree: dict[str, Any]) -> dict[str, Any]:
+    # From Python, an option may hold an executor or a DataFrame, which OmegaConf cannot.
+    objects = {k: v for k, v in tree.items() if not isinstance(v, dict | list | str | int | float | None)}
+    try:
+        plain: Any = OmegaConf.to_container(OmegaConf.create(tree | dict.fromkeys(objects)), resolve=True)
+        return plain | objects
+    except OmegaConfBaseException as error:
+        raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from None

@@ -1,0 +1,1 @@
+"""What every report is made of: a page, figures and formatted tables."""

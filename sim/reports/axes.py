@@ -1,0 +1,66 @@
+"""Works out the shape of a sweep from its table, to choose figures for it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import pandas as pd
+
+from .formats import label
+
+MOST_FILLED_ROWS = 2_000_000
+
+
+@dataclass(frozen=True)
+class SweepShape:
+    frame: pd.DataFrame
+    """A row per condition. Replicates are averaged, and a cell is repeated along keys that it lacks."""
+    levels: Mapping[str, list[Any]]
+    """For each key that varies in its own right."""
+    is_grid: bool
+
+    def is_numeric(self, key: str) -> bool:
+        return pd.api.types.is_numeric_dtype(self.frame[key])
+
+    @property
+    def ranked(self) -> list[str]:
+        """The keys, with those that make the best x axis first."""
+        return sorted(self.levels, key=lambda key: (not self.is_numeric(key), -len(self.levels[key])))
+
+
+def describe_cell(values: Mapping[Any, Any]) -> str:
+    return ", ".join(f"{key}={label(value)}" for key, value in values.items() if not pd.isna(value))
+
+
+def over_replicates(frame: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    """Means over replicates, with standard errors across them."""
+    keys = [key for key in keys if key != "replicate"]
+    if "replicate" not in frame or frame["replicate"].nunique() == 1:
+        return frame.drop(columns="replicate", errors="ignore")
+    numbers = frame.select_dtypes("number").columns
+    metrics = [name for name in numbers if name not in (*keys, "replicate") and not name.endswith("_se")]
+    groups = frame.groupby(keys or (lambda _: 0), dropna=False, sort=False)[metrics]
+    return groups.mean().join(groups.sem().add_suffix("_se")).reset_index(drop=not keys)
+
+
+def shape_of(frame: pd.DataFrame, keys: Sequence[str]) -> SweepShape:
+    frame = over_replicates(frame, keys)
+    levels: dict[str, list[Any]] = {}
+    for key in (key for key in keys if key in frame):
+        values = frame[key].dropna().unique()
+        # A key that is paired with an earlier one adds nothing, unless both are samples.
+        paired = len(values) <= 30 and any(
+            len(own) == len(values) == len(frame[[other, key]].drop_duplicates())
+            for other, own in levels.items()
+        )
+        if len(values) > 1 and not paired:
+            levels[key] = sorted(values) if pd.api.types.is_numeric_dtype(frame[key]) else list(values)
+    filled, cells = frame, prod(map(len, levels.values()))
+    for key, values in levels.items() if cells <= MOST_FILLED_ROWS else ():
+        lacking = filled[key].isna()
+        if lacking.any():
+            repeated = filled[lacking].drop(columns=key).merge(pd.DataFrame({key: values}), how="cross")
+            filled = pd.concat([filled[~lacking], repeated], ignore_index=True)
+    is_grid = len(filled) >= 0.9 * cells
+    return SweepShape(filled if is_grid else frame, levels, is_grid)

@@ -1,0 +1,29 @@
+"""Numbers and labels as people read them."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+NOT_APPLICABLE = "-"
+
+
+def label(value: Any) -> str:
+    """A setting's value, in full."""
+    if pd.isna(value):
+        return NOT_APPLICABLE
+    return f"{value:.6g}" if isinstance(value, float | np.floating) else str(value)
+
+
+def as_text_table(frame: pd.DataFrame, settings: Collection[str] = ()) -> pd.DataFrame:
+    """Results get three decimals, or three figures where that would hide them. Settings keep their form."""
+
+    def column(name: str, values: pd.Series) -> list[str]:
+        if name in settings or "." in str(name) or not pd.api.types.is_float_dtype(values):
+            return [label(value) for value in values]
+        largest = np.nanmax(np.abs(values.to_numpy(dtype=float)), initial=0)
+        form = ".3g" if 0 < largest < 0.01 or largest >= 1e7 else ",.1f" if largest >= 1000 else ".3f"
+        return [NOT_APPLICABLE if pd.isna(value) else format(value, f"z{form}") for value in values]
+
+    return pd.DataFrame({name: column(str(name), values) for name, values in frame.items()})

@@ -1,0 +1,1 @@
+"""The `run` command: metrics, tables and report of a simulation."""

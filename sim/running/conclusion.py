@@ -1,0 +1,56 @@
+"""What a run says once its cells are done: the short table, the cautions and the report."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...agents.distributions import Distribution
+from ...agents.model import Agent, PerPerson
+from ...scenarios.protocol import numbers
+from ..config.plan import Plan
+from ..reports.axes import over_replicates
+from ..storage.output import Output
+from ..storage.result import Result
+
+HEADLINE = ("human_accuracy", "ai_accuracy", "team_accuracy", "reliance", "trust", "score")
+
+
+def conclude(plan: Plan, output: Output) -> None:
+    result, keys = output.result, list(plan.labels)
+    if output.folder is None:
+        return
+    shown = over_replicates(result.summary, keys)
+    result.headline = shown.loc[:, [*(key for key in keys if key in shown), *HEADLINE]]
+    unbelievable = below_floor(plan, result)
+    if len(unbelievable):
+        result.notes.append(
+            f"In {len(unbelievable[keys].drop_duplicates()) if keys else 1:,} of {len(plan):,} cells the AI is right less "
+            "often than the simulated people are able to believe (see human.floor), so they over-rely on it by "
+            "construction. The report lists those cells."
+        )
+
+    def fill(page: Any) -> None:
+        from .report import fill_report
+
+        fill_report(page, plan, result, unbelievable)
+
+    output.report("Simulated people working with an AI", fill)
+
+
+def _typical_floor(human: Agent) -> Any:
+    floor = human.values.get("floor", human.model.declared("LOWEST_BELIEF", 0.0))
+    if isinstance(floor, Distribution):
+        return floor.from_normal(0)
+    return np.median(floor.values) if isinstance(floor, PerPerson) else numbers(floor)
+
+
+def below_floor(plan: Plan, result: Result) -> pd.DataFrame:
+    """The blocks whose AI is worse than the lowest belief that the human model allows."""
+    assert result.shards is not None
+    floors, blocks = np.zeros(len(plan)), np.zeros(len(plan), dtype=int)
+    for batch in plan.batches:
+        floors[batch.cells] = _typical_floor(batch.setup.human)
+        blocks[batch.cells] = len(batch.setup.scenario.blocks)
+    low = result.blocks["ai_accuracy"].to_numpy() < np.repeat(floors, blocks * result.shards.finished)
+    return result.blocks.loc[low, [*plan.labels, "block", "ai_accuracy", "confidence_in_ai", "over_reliance"]]

@@ -1,0 +1,1 @@
+"""Result folders, and the tables in them."""

@@ -1,0 +1,112 @@
+"""Records what a result came from, and says how a new request differs from it."""
+
+import platform
+from collections.abc import Iterator, Mapping
+from functools import cache
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from ..config.overrides import Each, as_text
+from ..config.plan import Plan
+from ..config.request import SECTIONS, Request, first
+from ..config.setups import filled_in, interpolated
+from .manifest import FORMAT_VERSION, recorded_overrides, storable
+
+ROOT = Path(__file__).parents[2]
+LIBRARIES = ("trustsim", "numpy", "scipy", "numba", "pandas")
+MODEL_CODE = ("agents", "scenarios", "sim/engine")
+
+
+def _digest(content: bytes) -> str:
+    return sha256(content).hexdigest()[:12]
+
+
+@cache
+def package_code(*folders: str) -> dict[str, str]:
+    files = sorted(file for folder in (*MODEL_CODE, *folders) for file in (ROOT / folder).rglob("*.py"))
+    return {file.relative_to(ROOT).as_posix(): _digest(file.read_text("utf-8").encode()) for file in files}
+
+
+def plugin_code(plan: Plan) -> dict[str, str]:
+    """Covers the functions that a plug-in imports, as well as its own text."""
+    from ..engine.compiling.translate import translate
+
+    code = {}
+    for model in {model for batch in plan.batches for model in batch.setup.models}:
+        if (text := model.sources[-1].text) is not None:
+            compiled = [translate(hook, model=SimpleNamespace()).digest for hook in model.hooks.values()]
+            code[f"{model.name}.py"] = _digest(repr((text, compiled)).encode())
+    return code
+
+
+def make_manifest(request: Request) -> dict[str, Any]:
+    """The sections show the first cell's settings in full. `overrides` and `composed` repeat the run."""
+    declared = request.declared
+    typed = {
+        key: value
+        for key, value in request.typed.items()
+        if not (key in declared and declared[key].operational)
+    }
+    paths = {key: request.options[key] for key in typed if key in declared and declared[key].kind is Path}
+    tree = request.tree({key: first(value) for key, value in typed.items()})
+    sections = filled_in(request, interpolated(request, tree)) if "people" in declared else {}
+    return storable(
+        {
+            "format_version": FORMAT_VERSION,
+            "command": request.command,
+            "versions": {name: version(name) for name in LIBRARIES} | {"python": platform.python_version()},
+            **{key: value for key, value in request.options.items() if not declared[key].operational},
+            "overrides": typed | paths,
+            **{key: sections[key] for key in ("choices", *SECTIONS) if key in sections},
+            "config_dir": request.groups.folder and str(request.groups.folder),
+            "config_name": request.groups.primary,
+            "composed": request.groups.composed,
+        }
+    )
+
+
+def _leaves(node: Any, path: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(node, dict) and "dist" not in node:
+        for key, child in node.items():
+            yield from _leaves(child, f"{path}.{key}")
+    else:
+        yield path, node
+
+
+def _settings(manifest: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """Every setting's values."""
+    settings = {key: [name] for key, name in manifest.get("choices", {}).items()}
+    settings |= {key: [value] for s in SECTIONS for key, value in _leaves(manifest.get(s, {}), s)}
+    settings |= {key: [manifest[key]] for key in options if key in manifest}
+    typed = recorded_overrides(manifest).items()
+    return settings | {
+        key: list(value.values) if isinstance(value, Each) else [value] for key, value in typed
+    }
+
+
+def changed_settings(old: Mapping[str, Any], new: Mapping[str, Any], options: Mapping[str, Any]) -> list[str]:
+    """The settings that have lost a value that they had, typed ones first."""
+    before, after = _settings(old, options), _settings(new, options)
+    changes = []
+    for key in dict.fromkeys([*new["overrides"], *old["overrides"], *before]):
+        was, now = ([as_text(value) for value in side.get(key, [None])] for side in (before, after))
+        as_numbers = {float(v) for v in after.get(key, []) if isinstance(v, int | float)}
+        kept = set(now)
+        lost = [
+            t
+            for t, v in zip(was, before.get(key, [None]), strict=True)
+            if t not in kept and not (isinstance(v, int | float) and v in as_numbers)
+        ]
+        if lost:
+            changes.append(f"{key} was {_short(was)} and is now {_short(now)}")
+    return changes
+
+
+def _short(texts: list[str]) -> str:
+    text = ",".join(texts)
+    return (
+        "not set" if text == "null" else text if len(text) <= 60 else f"{text[:40]}… ({len(texts):,} values)"
+    )

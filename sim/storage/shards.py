@@ -1,0 +1,213 @@
+"""Where a sweep's tables go as they are computed: a few Parquet shards, or memory.
+
+A shard is one file for each table, and a ledger that says which cells' rows they hold. The ledger is
+written last, so a shard without one never happened.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ...agents.distributions import Array
+from .atomic import atomically, draft_of, publish
+
+STORE = ".trustsim"
+ROW_GROUP = 2**19
+DONE = ""
+"""The ledger's name for the list of finished cells."""
+
+Runs = tuple[Array, Array]
+"""The cells that consecutive rows belong to, and how many rows each has."""
+
+
+def joined(tables: Sequence[pa.Table]) -> pa.Table:
+    return pa.concat_tables(tables, promote_options="permissive")
+
+
+def _joined_runs(runs: Sequence[Runs]) -> Runs:
+    return np.concatenate([ids for ids, _ in runs]), np.concatenate([counts for _, counts in runs])
+
+
+class Shards:
+    """Keeps the tables in memory. `FolderShards` keeps them on disk."""
+
+    def __init__(self, cells: pa.Table, long_tables: Sequence[str]) -> None:
+        """`cells` has the plan's labels, and its ids in the last column."""
+        self.labels, self.long_tables = cells.select(range(cells.num_columns - 1)), tuple(long_tables)
+        self.ids = cells.column(-1).to_numpy()
+        self._by_id = np.argsort(self.ids)
+        self._open: dict[str, list[tuple[Any, Runs]]] = {}
+        self._parts: dict[str, list[tuple[Any, Runs]]] = {}
+
+    def rows_of(self, ids: Array) -> Array:
+        return self._by_id[np.searchsorted(self.ids, ids, sorter=self._by_id)]
+
+    def labelled(self, table: pa.Table, rows: Array) -> pa.Table:
+        """With the labels of these rows of the plan in front."""
+        own = [name for name in table.column_names if name not in self.labels.column_names]
+        labels = self.labels.take(rows) if self.labels.num_columns else self.labels
+        return pa.table([*labels.columns, *table.select(own).columns], [*labels.column_names, *own])
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in self._parts if name != DONE]
+
+    @property
+    def finished(self) -> Array:
+        """For each cell of the plan, whether it is committed."""
+        return np.isin(
+            self.ids, [] if DONE not in self._parts else _joined_runs([r for _, r in self._parts[DONE]])[0]
+        )
+
+    def add(self, name: str, table: pa.Table, cells: Array) -> None:
+        """`cells` gives each row's place in the plan."""
+        starts = np.flatnonzero(np.diff(cells, prepend=-1))
+        runs = self.ids[cells[starts]], np.diff(starts, append=len(cells))
+        self._open.setdefault(name, []).append((self._hold(name, table, cells), runs))
+
+    def mark_finished(self, cells: Array) -> None:
+        self._open.setdefault(DONE, []).append(
+            (None, (self.ids[cells], np.zeros(len(cells), dtype=np.int64)))
+        )
+
+    def _hold(self, name: str, table: pa.Table, cells: Array) -> Any:
+        return table
+
+    def commit(self) -> None:
+        for name, parts in self._open.items():
+            self._parts.setdefault(name, []).extend(parts)
+        self._open = {}
+
+    def discard(self) -> None:
+        """Forgets what was added since the last commit."""
+        self._open = {}
+
+    def _contents(self, part: Any) -> pa.Table:
+        return part
+
+    def read(self, name: str, cells: Array | None = None) -> pa.Table:
+        """A table with its labels, in the plan's order; of some cells only, if they are given."""
+        tables, rows = [], []
+        for part, (ids, counts) in self._parts[name]:
+            places = self.rows_of(ids)
+            if cells is None:
+                tables.append(self._contents(part))
+                rows.append(np.repeat(places, counts))
+            elif (wanted := np.isin(places, cells)).any():
+                tables.append(self._contents(part).filter(np.repeat(wanted, counts)))
+                rows.append(np.repeat(places[wanted], counts[wanted]))
+        table, rows = joined(tables), np.concatenate(rows)
+        if (np.diff(rows) < 0).any():
+            order = np.argsort(rows, kind="stable")
+            table, rows = table.take(order), rows[order]
+        return self.labelled(table, rows)
+
+
+class FolderShards(Shards):
+    def __init__(self, folder: Path, cells: pa.Table, long_tables: Sequence[str]) -> None:
+        """Long tables are folders of labelled parts that any Parquet reader opens. Short ones are hidden."""
+        super().__init__(cells, long_tables)
+        self.folder, self._number = folder, 0
+        self._waiting: dict[str, list[pa.Table]] = {}
+        self._writers: dict[str, pq.ParquetWriter] = {}
+        for ledger in sorted((folder / STORE / "ledger").glob("part-*.parquet")):
+            self._enter(pq.read_table(ledger))
+
+    def _path(self, name: str) -> Path:
+        home = self.folder / f"{name}.parquet" if name in self.long_tables else self.folder / STORE / name
+        return home / f"part-{self._number:06d}.parquet"
+
+    def _enter(self, ledger: pa.Table) -> None:
+        names = ledger["table"].to_numpy()
+        for name in dict.fromkeys(names):
+            runs = ledger["cell"].to_numpy()[names == name], ledger["rows"].to_numpy()[names == name]
+            self._parts.setdefault(name, []).append((self._path(name), runs))
+        self._number += 1
+
+    def _hold(self, name: str, table: pa.Table, cells: Array) -> None:
+        is_long = name in self.long_tables
+        self._waiting.setdefault(name, []).append(self.labelled(table, cells) if is_long else table)
+        if is_long and sum(map(len, self._waiting[name])) >= ROW_GROUP:
+            self._write(name)
+
+    def _write(self, name: str) -> None:
+        table = joined(self._waiting.pop(name))
+        if name not in self._writers:
+            self._writers[name] = _writer(draft_of(self._path(name)), table.schema)
+        self._writers[name].write_table(table)
+
+    def commit(self) -> None:
+        if not self._open:
+            return
+        for name in list(self._waiting):
+            self._write(name)
+        for name, writer in self._writers.items():
+            writer.close()
+            publish(draft_of(self._path(name)), self._path(name))
+        runs = {name: _joined_runs([run for _, run in parts]) for name, parts in self._open.items()}
+        ids, counts = _joined_runs(list(runs.values()))
+        names = np.repeat(list(runs), [len(own) for own, _ in runs.values()])
+        ledger = pa.table({"table": names, "cell": ids, "rows": counts})
+        with atomically(self._path("ledger")) as draft:
+            pq.write_table(ledger, draft)
+        self._enter(ledger)
+        self._open, self._writers = {}, {}
+
+    def discard(self) -> None:
+        """Also clears what a killed run left behind."""
+        self._open, self._waiting, self._writers = {}, {}, {}
+        committed = {path for parts in self._parts.values() for path, _ in parts}
+        homes = [
+            *(self.folder / f"{name}.parquet" for name in self.long_tables),
+            *(self.folder / STORE).glob("*/"),
+        ]
+        for home in homes:
+            for path in (*home.glob("part-*.parquet"), *home.glob(".part-*.tmp")):
+                if path not in committed and home.name != "ledger":
+                    path.unlink()
+
+    def _contents(self, part: Path) -> pa.Table:
+        return pq.ParquetFile(part).read()
+
+    def paths(self, name: str) -> list[Path]:
+        return [path for path, _ in self._parts[name]]
+
+    def conform(self) -> None:
+        """Gives every part of a long table the same columns, which an added axis or model can change."""
+        for name in self._parts.keys() & self.long_tables:
+            schemas = [pq.read_schema(path) for path in self.paths(name)]
+            wanted = self.labelled(
+                joined([self._unlabelled(s.empty_table()) for s in schemas]), self.ids[:0]
+            ).schema
+            for (path, runs), schema in zip(self._parts[name], schemas, strict=True):
+                if schema != wanted:
+                    with atomically(path) as draft, _writer(draft, wanted) as writer:
+                        for table in self._relabelled(path, runs):
+                            writer.write_table(joined([wanted.empty_table(), table]))
+
+    def _unlabelled(self, table: pa.Table) -> pa.Table:
+        return table.drop_columns([name for name in self.labels.column_names if name in table.column_names])
+
+    def _relabelled(self, path: Path, runs: Runs) -> Iterator[pa.Table]:
+        ends, places, start = np.cumsum(runs[1]), self.rows_of(runs[0]), 0
+        for batch in pq.ParquetFile(path).iter_batches(ROW_GROUP):
+            rows = places[np.searchsorted(ends, np.arange(start, start + len(batch)), side="right")]
+            yield self.labelled(pa.table(batch), rows)
+            start += len(batch)
+
+
+def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+    # Simulated float32 values never repeat, and trying a dictionary on them triples the time.
+    repeating: Any = [field.name for field in schema if field.type != pa.float32()]
+    return pq.ParquetWriter(path, schema, use_dictionary=repeating, write_statistics=repeating)
+
+
+def cells_table(labels: Mapping[str, Array], ids: Array) -> pa.Table:
+    texts = {key: pa.string() if values.dtype == object else None for key, values in labels.items()}
+    return pa.table(
+        {key: pa.array(values, texts[key], from_pandas=True) for key, values in labels.items()} | {"_id": ids}
+    )

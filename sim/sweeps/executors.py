@@ -1,0 +1,66 @@
+"""Where tasks run: threads, Dask, or any `concurrent.futures` executor."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from ..errors import InputError, one_line
+
+SECONDS_TO_CONNECT = 15
+
+
+class Pool(NamedTuple):
+    executor: Executor
+    workers: Callable[[], int]
+    """How many there are now: a cluster's come and go."""
+    remote: bool
+
+
+def worker_count(options: Mapping[str, Any]) -> int:
+    """By default, the cores that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return options.get("workers") or cores or 1
+
+
+@contextmanager
+def open_pool(options: Mapping[str, Any]) -> Iterator[Pool]:
+    wanted, workers = options.get("executor", "threads"), worker_count(options)
+    if isinstance(wanted, Executor):
+        yield Pool(wanted, lambda: workers, not isinstance(wanted, ThreadPoolExecutor))
+    elif wanted == "threads":
+        threads = ThreadPoolExecutor(workers)
+        try:
+            yield Pool(threads, lambda: workers, False)
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+    else:
+        with _dask_client(wanted, workers) as client:
+            yield Pool(client.get_executor(pure=False), lambda: sum(client.nthreads().values()) or 1, True)
+
+
+def _dask_client(wanted: str, workers: int) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(f"executor={wanted} needs Dask: install trustsim with its [dask] extra.") from None
+    if wanted == "dask":
+        # Loopback only, and no dashboard, so that nothing listens on the network.
+        return Client(
+            n_workers=workers,
+            threads_per_worker=1,
+            processes=True,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.CRITICAL,
+            set_as_default=False,
+        )
+    try:
+        return Client(wanted, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"executor: cannot reach a Dask scheduler at {wanted} ({one_line(error)})."
+        ) from None

@@ -1,0 +1,97 @@
+"""Runs a job over a plan: the entry point for every command that sweeps."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..config.plan import Batch, Plan
+from ..config.request import Request
+from ..errors import InputError
+from ..progress import console, progress
+from ..storage.output import DEFAULT_HOME, Output
+from ..storage.provenance import make_manifest, package_code
+from ..storage.result import Result
+from ..storage.shards import FolderShards, Shards, cells_table
+from .estimate import estimate
+from .executors import open_pool
+from .job import Job
+from .limits import check_size
+from .runner import Runner
+
+
+def sweep(request: Request, plan: Plan, job: Job, conclude: Callable[[Output], None]) -> Result:
+    """Fills the result folder with the job's tables, then calls `conclude` to add to them and report.
+
+    Handles the dry run, the limits, resuming, the executor and failing cells.
+    """
+    out = request.options["out"]
+    folder = Path(out) if out else DEFAULT_HOME.absolute() if request.always_write else None
+    if not (out and Path(out, "config.yaml").exists()):
+        check_size(job, plan.batches, folder)
+    if request.options["dry_run"]:
+        result = Result(make_manifest(request))
+        result["estimate"] = result.headline = estimate(job, plan, request.options)
+        return result
+    _prepare(job, plan.batches)
+    with Output(request, resumable=True) as output:
+        shards = output.shards(plan, job.long_tables, package_code(*job.code))
+        failures = _compute(job, plan, shards, request.options, output.folder)
+        if isinstance(shards, FolderShards):
+            shards.conform()
+        output.result.attach(shards)
+        for name in [name for name in shards.names if name not in job.long_tables]:
+            output.save(name, output.result[name])
+        output.remove("failures")
+        if failures:
+            table = shards.labelled(pa.table({"error": list(failures.values())}), np.array(list(failures)))
+            output.save("failures", table.to_pandas())
+            first = next(iter(failures.values()))
+            output.result.notes.append(
+                f"{len(failures):,} of {len(plan):,} cells failed; see failures. {first}"
+            )
+        if len(failures) < len(plan):
+            conclude(output)
+    return output.result
+
+
+def sweep_in_memory(request: Request, plan: Plan, job: Job) -> Result:
+    """For a command's own working runs, which write nothing. A failing cell raises."""
+    check_size(job, plan.batches, None)
+    _prepare(job, plan.batches)
+    shards, result = (
+        Shards(cells_table(plan.labels, plan.ids), job.long_tables),
+        Result({"command": request.command}),
+    )
+    for message in _compute(job, plan, shards, request.options, None).values():
+        raise InputError(f"A simulated condition failed. {message}")
+    result.attach(shards)
+    return result
+
+
+def _prepare(job: Job, batches: Sequence[Batch]) -> None:
+    for batch in {frozenset(batch.setup.models): batch for batch in batches}.values():
+        job.prepare(batch)
+
+
+def _compute(
+    job: Job, plan: Plan, shards: Shards, options: Mapping[str, Any], folder: Path | None
+) -> dict[int, str]:
+    left = ~shards.finished
+    batches = plan.batches
+    if not left.all():
+        console.print(f"resuming: {(~left).sum():,} of {len(plan):,} cells are already done")
+        batches = [batch.take(left[batch.cells]) for batch in batches if left[batch.cells].any()]
+    if not batches:
+        return {}
+    check_size(job, batches, folder)
+    work = sum(len(batch) * job.cost(batch) for batch in batches)
+    with (
+        open_pool(options) as pool,
+        progress(f"running {left.sum():,} cell{'s' * int(left.sum() > 1)}", work) as advance,
+    ):
+        runner = Runner(job, shards, pool, advance)
+        runner.run(batches)
+    return dict(sorted(runner.failures.items()))
