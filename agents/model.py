@@ -16,6 +16,7 @@ HOOKS = {
     "ai": ("start", "answer", "assess"),
     "policy": ("start", "signal", "observe"),
 }
+OPTIONAL_HOOKS = {"ai": ("item_level",), "policy": ("update_all",)}
 FOLDERS = {"human": "humans", "ai": "ais", "policy": "policies", "choice": "choices"}
 
 
@@ -82,7 +83,8 @@ class Model:
 
     @property
     def hooks(self) -> dict[str, Callable[..., Any]]:
-        return {name: self.declared(name) for name in HOOKS[self.kind]}
+        optional = [name for name in OPTIONAL_HOOKS.get(self.kind, ()) if self.declared(name)]
+        return {name: self.declared(name) for name in (*HOOKS[self.kind], *optional)}
 
     def prepare(self, values: Mapping[str, Array], options: int) -> dict[str, Array]:
         """Each layer's `prepare`, last first: NumPy work that is done once, outside the trial loop."""
@@ -145,3 +147,9 @@ class Agent:
     model: Model
     values: Mapping[str, Value]
     data: Array | None = None
+
+    @property
+    def item_scale(self) -> str | None:
+        """`difficulty` or `human_accuracy`, for an AI whose items say how hard they are for people."""
+        scale = self.model.declared("item_scale")
+        return scale and scale(self.data)

@@ -1,6 +1,6 @@
 """What a model declares: its parameters, and any file of numbers that it needs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from math import nextafter
 
@@ -41,12 +41,35 @@ class Parameter:
 
 
 @dataclass(frozen=True)
+class Choice:
+    """A setting that picks what to take from a data file. The first name is the default."""
+
+    key: str
+    meaning: str
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class DataFile:
     """A file named by the setting `key`. The engine reads it, and hands the model `pack`'s flat array."""
 
     key: str
     meaning: str
-    pack: Callable[[Mapping[str, Array]], Array]
-    """Takes the arrays of an .npz file or the columns of a table. Raises ValueError if they do not suit."""
+    pack: Callable[..., Array]
+    """Takes the arrays of an .npz file or the columns of a table, by name, and then each of `choices` as a
+    keyword. Raises ValueError if they do not suit."""
     columns: tuple[str, ...] = ()
     """The columns to read, where the file is a table."""
+    _: KW_ONLY
+    classifier: bool = False
+    """The table holds a classifier's answers, which are checked and reduced to one outcome an item."""
+    choices: tuple[Choice, ...] = ()
+    shipped: tuple[str, ...] = ()
+    """Files that come with trustsim. The default is the one named after the run's AI, or else the first."""
+    in_folder: str | None = None
+    """The file to take where the setting names a result folder."""
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """Each key, with its meaning."""
+        return {self.key: self.meaning} | {choice.key: choice.meaning for choice in self.choices}

@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...agents.model import Agent, Model, Value
+import numpy as np
+
+from ...agents.model import Agent, Model, PerCell, Value
 from ..errors import InputError, suggest
 from .catalogue import owners, settings_of
 from .data_files import read_data
+from .options import choice
 from .values import parameter_value
 
 Layer = tuple[str, Mapping[str, Any]]
@@ -37,10 +40,16 @@ def refuse_unknown(prefix: str, node: Any, known: Any) -> None:
 
 
 def build_agent(
-    model: Model, layers: list[Layer], effects: Effects, lacking: Mapping[str, str], chance: float = 0
+    model: Model,
+    layers: list[Layer],
+    effects: Effects,
+    lacking: Mapping[str, str],
+    chance: float = 0,
+    ai: str | None = None,
 ) -> tuple[Agent, dict[str, str]]:
     """Later layers win. `lacking` says why a parameter's `needs` is not met.
 
+    `ai` is the name of the run's AI, which picks among a model's shipped data files.
     Returns the agent, and the key that each value came from.
     """
     parameters, accepted = model.parameters, settings_of(model)
@@ -73,8 +82,18 @@ def build_agent(
             effects.used.add(key)
     data = None
     if file := model.data_file:
-        data = read_data(*given.get(file.key, (f"{model.kind}.{file.key}", None)), file)
-    return Agent(model, values, data), {name: key for name, (key, _) in given.items()}
+        shipped = ai if ai in file.shipped else next(iter(file.shipped), None)
+        chosen = {c.key: choice(*given.get(c.key, (c.key, c.names[0])), c.names) for c in file.choices}
+        data = read_data(*given.get(file.key, (f"{model.kind}.{file.key}", shipped)), file, **chosen)
+    agent = Agent(model, values, data)
+    if agent.item_scale and "error_correlation" in given:
+        correlation = values["error_correlation"]
+        if np.any(correlation.values if isinstance(correlation, PerCell) else correlation != 0):
+            raise InputError(
+                f"{given['error_correlation'][0]} must be 0 here: the {agent.item_scale} of each item in the "
+                "file already says which errors are shared."
+            )
+    return agent, {name: key for name, (key, _) in given.items()}
 
 
 def _note_foreign(model: Model, key: str, name: str, effects: Effects) -> None:

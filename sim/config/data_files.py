@@ -2,37 +2,67 @@
 
 from functools import lru_cache
 from pathlib import Path
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile, is_zipfile
+from zlib import error as ZlibError
 
 import numpy as np
 
 from ...agents.distributions import Array
 from ...agents.parameters import DataFile
 from ..errors import InputError, one_line
+from .catalogue import AGENTS
+
+SHIPPED = AGENTS / "policies" / "weights"
+MOST_BYTES = 2**30
 
 
-def read_data(key: str, name: object, declared: DataFile) -> Array:
+def read_data(key: str, name: object, declared: DataFile, **chosen: str) -> Array:
     if name is None:
         raise InputError(f"{key} is needed: {declared.meaning}.")
-    path = Path(str(name)).expanduser().absolute()
+    path = SHIPPED / f"{name}.npz" if name in declared.shipped else Path(str(name)).expanduser().absolute()
+    if declared.in_folder and path.is_dir():
+        path /= declared.in_folder
     if not path.is_file():
-        raise InputError(f"{key}: there is no file {path}.")
+        shipped = f" Those that ship are {' and '.join(declared.shipped)}." if declared.shipped else ""
+        raise InputError(f"{key}: there is no file {path}.{shipped}")
     try:
-        return _packed(path, path.stat().st_mtime_ns, declared)
+        return _packed(path, path.stat().st_mtime_ns, declared, **chosen)
     except InputError:
         raise
-    except (ValueError, OSError, EOFError, BadZipFile) as error:
+    except (ValueError, OSError, EOFError, BadZipFile, ZlibError, MemoryError) as error:
         raise InputError(f"{key}: {path}: {one_line(error)}") from None
 
 
+def read_arrays(path: Path) -> dict[str, Array]:
+    """The arrays of an .npz file. Nothing is ever unpickled."""
+    if not is_zipfile(path):
+        raise ValueError("this is not an .npz archive of arrays, or it is cut short.")
+    with ZipFile(path) as archive:
+        members = archive.infolist()
+    if not all(member.filename.endswith(".npy") for member in members):
+        raise ValueError("this archive holds other things than NumPy arrays, so it is not an .npz file.")
+    if sum(member.file_size for member in members) > MOST_BYTES:
+        raise ValueError("it unpacks to more than the limit of 1 GiB.")
+    with np.load(path, allow_pickle=False) as arrays:
+        try:
+            return {name: np.asarray(array) for name, array in arrays.items()}
+        except ValueError as error:
+            if "allow_pickle" in str(error):
+                raise ValueError("it holds pickled Python objects, which trustsim never loads.") from None
+            raise
+
+
 @lru_cache(maxsize=16)
-def _packed(path: Path, modified: int, declared: DataFile) -> Array:
-    if path.suffix == ".npz":
-        with np.load(path, allow_pickle=False) as archive:
-            arrays = dict(archive)
+def _packed(path: Path, modified: int, declared: DataFile, **chosen: str) -> Array:
+    if declared.classifier:
+        from ..assessment.answers import read_outcomes
+
+        arrays = read_outcomes(path)
+    elif path.suffix == ".npz" or not declared.columns:
+        arrays = read_arrays(path)
     else:
         from ..files.sheets import read_sheet
 
         sheet = read_sheet(path, lambda name: name in declared.columns)
         arrays = {name: sheet.numbers(name) for name in declared.columns if name in sheet}
-    return np.ascontiguousarray(declared.pack(arrays), dtype=np.float32)
+    return np.ascontiguousarray(declared.pack(arrays, **chosen), dtype=np.float32)

@@ -65,7 +65,8 @@ VISIBLE = {
 @cache
 def own_columns(model: Model) -> dict[str, int]:
     """The columns of a model's parameters, derived values, state and scratch values."""
-    names = dict.fromkeys([*model.parameters, *model.derived, *model.state, *model.scratch])
+    # State comes first, so that `update_all` finds each of its rows by the order declared.
+    names = dict.fromkeys([*model.state, *model.scratch, *model.parameters, *model.derived])
     region = REGIONS[model.kind]
     if len(names) > len(region):
         raise ValueError(f"{model.name} has {len(names)} parameters and states; the limit is {len(region)}")

@@ -53,21 +53,33 @@ def difficulty_stage(difficulty: float | PerCell | Mix) -> tuple[Stage, dict[str
     return (stage_address(task.pick_listed), levels.ctypes.data), {"level_count": len(levels)}
 
 
+def policy_stages(agent: Agent) -> list[Stage]:
+    """The stage that signals, then any that follow the person's choice."""
+    model = agent.model
+    return [
+        stage(policy.foresee if model.declared("SEES_OUTCOME") else policy.signal, agent),
+        *([stage(policy.observe, agent)] if model.state or model.scratch else []),
+        *([stage(policy.update_all, agent)] if model.declared("update_all") else []),
+    ]
+
+
 def trial_stages(person: Agent, block: Block, assess: bool) -> list[Stage]:
     if block.solo:
         return [stage(human.answer, person), stage(human.reflect, person), stage(tally)]
-    signal = policy.foresee if block.policy.model.declared("SEES_OUTCOME") else policy.signal
+    signalling, *observing = policy_stages(block.policy)
     return [
         stage(ai.answer, block.ai),
         *([stage(ai.assess, block.ai)] if assess else []),
-        stage(signal, block.policy),
+        *([stage(ai.set_level, block.ai)] if block.ai.item_scale else []),
+        *([stage(ai.match_accuracy, person)] if block.ai.item_scale == "human_accuracy" else []),
+        signalling,
         stage(human.answer, person),
         stage(human.reflect, person),
         stage(human.believe, person),
         stage(human.weigh, person),
         stage(human.act),
         stage(human.learn, person),
-        *([stage(policy.observe, block.policy)] if block.policy.model.state else []),
+        *observing,
         stage(tally),
     ]
 

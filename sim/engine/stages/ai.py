@@ -21,3 +21,16 @@ def answer(model: Any, me: Any, trial: Any, answering: Any, data: Any) -> None:
 
 def assess(model: Any, me: Any, trial: Any, assessing: Any, data: Any) -> None:
     trial.ai_confidence = clip(model.assess(me, assessing, data), LEAST_SURE, SUREST)
+
+
+def set_level(model: Any, me: Any, trial: Any, assessing: Any, data: Any) -> None:
+    """For an AI that brings its own items: their difficulty, or Φ⁻¹ of people's accuracy on them."""
+    trial.difficulty = model.item_level(me, assessing, data)
+
+
+def match_accuracy(me: Any, trial: Any) -> None:
+    """Turns Φ⁻¹(accuracy) into the difficulty at which this person, `me`, is right that often."""
+    wanted = 1.0 - me.handicap - me.sigma_h * trial.difficulty
+    trial.difficulty = clip(wanted, 0.0, 1.0)
+    # What does not fit on the scale of difficulty still reaches the percept.
+    trial.percept_noise += (wanted - trial.difficulty) / me.sigma_h

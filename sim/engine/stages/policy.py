@@ -2,6 +2,12 @@
 
 from typing import Any
 
+from numba import carray
+
+from ..layout import LANES, REGIONS, WIDTH
+
+_FIRST_OWN = REGIONS["policy"].start
+
 
 def start(model: Any, me: Any, data: Any) -> None:
     model.start(me, data)
@@ -18,3 +24,8 @@ def foresee(model: Any, me: Any, trial: Any, foreseeing: Any, data: Any) -> None
 
 def observe(model: Any, me: Any, observing: Any, data: Any) -> None:
     model.observe(me, observing, data)
+
+
+def update_all(model: Any, lanes: Any, count: int, data: Any) -> None:
+    """For work too large for one loop over people. The hook gets the policy's own columns, and no others."""
+    model.update_all(carray(lanes, (WIDTH, LANES))[_FIRST_OWN:], count, data)

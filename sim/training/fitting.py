@@ -1,0 +1,132 @@
+"""Fits both networks, and scores them on people they never saw."""
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ...agents.distributions import Array
+from ..errors import InputError
+from ..files.layout import Layout
+from ..files.trials import read_trials
+from .examples import Examples
+
+if TYPE_CHECKING:
+    from .networks import Networks
+
+CHECKING_SHARE = 0.15
+"""Of the training people, those who only decide when to stop."""
+FEWEST_EXAMPLES = 20
+
+
+class Training(NamedTuple):
+    networks: "Networks"
+    predictions: pd.DataFrame
+    """`Networks.predict` for every trial, with `held_out`."""
+    scores: pd.DataFrame
+
+
+def examples_from(trials: pd.DataFrame, layout: Layout | None = None) -> Examples:
+    """From any trial table, such as one cell of `run(..., record="trials").trials`."""
+    return Examples.of(read_trials(trials, layout).frame)
+
+
+def train_networks(examples: Examples, seed: int, holdout: float = 0.2) -> Training:
+    """`holdout` is the share of people kept out of training, to be scored on."""
+    check_examples(examples, holdout)
+    from . import networks
+    from .descent import descend
+
+    rng = np.random.default_rng(seed)
+    learning, checking, held_out = _split(examples, holdout, rng)
+
+    def rows(usable: Array) -> tuple[Array, Array]:
+        return np.flatnonzero(usable & learning), np.flatnonzero(usable & checking)
+
+    predictor, reasoner = networks.untrained(rng)
+    predictor = descend(
+        "trust predictor",
+        predictor,
+        networks.trust_loss,
+        lambda r: (*examples.windows(r), examples.trust[r]),
+        rows(examples.rated),
+        rng,
+    )
+    after = networks.on_every_row(predictor, examples.windows, len(examples))
+    first_trust = float(after[(examples.history == 1) & ~held_out].mean())
+    # Predicted trust, not the rating, because that is what the network will get in use.
+    before = examples.before(after, first_trust)
+    reasoner = descend(
+        "reasoning network",
+        reasoner,
+        networks.assist_loss,
+        lambda r: (before[r], examples.confidence[r], examples.assisted[r]),
+        rows(examples.chose),
+        rng,
+    )
+    fitted = networks.Networks(predictor, reasoner, first_trust)
+    predictions = fitted.predict(examples).assign(held_out=held_out)
+    return Training(fitted, predictions, _scores(examples, predictions))
+
+
+def check_examples(examples: Examples, holdout: float) -> None:
+    """Raises if they cannot be trained on."""
+    for name, values, what in (
+        ("trust", examples.trust[examples.rated], "a trust rating"),
+        ("relied", examples.assisted[examples.chose], "both ai_confidence and relied"),
+    ):
+        if len(values) < FEWEST_EXAMPLES:
+            raise InputError(
+                f"Training needs at least {FEWEST_EXAMPLES} trials with {what}, and there are {len(values)}. "
+                "If your table has other headers, name them, as in columns.trust=Rating."
+            )
+        if np.ptp(values) == 0:
+            raise InputError(f"{name} is the same on every trial, so there is nothing to predict.")
+    fewest, people = (4 if holdout >= 0.5 else 3 if holdout else 2), len(examples.complete_people)
+    if people < fewest:
+        raise InputError(f"Training needs at least {fewest} people with ratings and choices, not {people}.")
+    for library in ("jax", "equinox", "optax"):
+        if find_spec(library) is None:
+            raise InputError(f"Training needs {library}: pip install 'trustsim[train]'.")
+
+
+def _split(examples: Examples, holdout: float, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+    """Marks the rows to learn from, to stop by and to score on. No person is in two of them."""
+    people = rng.permutation(examples.complete_people)
+    scored = max(1, round(holdout * len(people))) if holdout else 0
+    stopping = max(1, round(CHECKING_SHARE * (len(people) - scored)))
+    held_out = np.isin(examples.person, people[:scored])
+    checking = np.isin(examples.person, people[scored : scored + stopping])
+    return ~held_out & ~checking, checking, held_out
+
+
+def _scores(examples: Examples, predictions: pd.DataFrame) -> pd.DataFrame:
+    held_out, p_assist = predictions["held_out"].to_numpy(), predictions["p_assist"].to_numpy()
+    trust, assisted = examples.trust.astype(float), examples.assisted
+    mean = np.nanmean(trust[~held_out])
+    session = np.cumsum(examples.history == 1)
+    last = pd.Series(examples.before(trust, np.nan)).groupby(session).ffill().fillna(mean).to_numpy()
+    chose, person = examples.chose, examples.person
+    guesses = {
+        ("trust", "mse", "LSTM"): predictions["predicted_trust"].to_numpy(),
+        ("trust", "mse", "last value"): last,
+        ("trust", "mse", "mean rating"): mean,
+        ("assist", "accuracy", "reasoning network"): p_assist > 0.5,
+        ("assist", "accuracy", "majority class"): assisted[chose & ~held_out].mean() > 0.5,
+        ("assist", "accuracy", "confidence below 0.5"): examples.confidence < 0.5,
+    }
+    rows = []
+    for (target, metric, predictor), guess in guesses.items() if held_out.any() else ():
+        values = (guess - trust) ** 2 if target == "trust" else np.where(chose, guess == assisted, np.nan)
+        kept = held_out & ~np.isnan(values)
+        rows.append((target, predictor, metric, *_mean_over_people(values[kept], person[kept])))
+    return pd.DataFrame(rows, columns=["target", "predictor", "metric", "value", "se", "trials", "people"])
+
+
+def _mean_over_people(values: Array, person: Array) -> tuple[float, float, int, int]:
+    """The mean over trials, and its standard error with each person as one cluster."""
+    people = len(np.unique(person))
+    spread = np.square(np.bincount(person, values - values.mean())).sum()
+    error = np.sqrt(spread * people / (people - 1)) / len(values) if people > 1 else np.nan
+    return values.mean(), error, len(values), people

@@ -1,0 +1,118 @@
+"""The two networks in Equinox, and the arrays that `policy=learned` reads."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pandas as pd
+
+from ...agents.distributions import Array
+from ...agents.policies.learned import FORMAT_VERSION, INPUTS, SHAPES, UNITS, WIDTH, centred
+from ..storage.atomic import atomically
+from .examples import Examples
+
+ROWS_AT_ONCE = 4096
+
+
+class TrustPredictor(eqx.Module):
+    cell: eqx.nn.LSTMCell
+    head: eqx.nn.Linear
+
+    def __call__(self, window: Any, took_place: Any) -> Any:
+        def step(state: Any, trial: Any) -> tuple[Any, None]:
+            hidden, cell = self.cell(trial[0], state)
+            return (trial[1] * hidden, trial[1] * cell), None
+
+        (hidden, _), _ = jax.lax.scan(step, (jnp.zeros(UNITS), jnp.zeros(UNITS)), (window, took_place))
+        return jax.nn.sigmoid(self.head(hidden)[0])
+
+
+class Reasoner(eqx.Module):
+    layers: tuple[eqx.nn.Linear, ...]
+
+    def __call__(self, trust: Any, confidence: Any) -> Any:
+        """The log odds that the person assists."""
+        first, second, third = self.layers
+        return third(jnp.tanh(second(jnp.tanh(first(centred(jnp.stack([trust, confidence])))))))[0]
+
+
+def untrained(rng: np.random.Generator) -> tuple[TrustPredictor, Reasoner]:
+    """Drawn by NumPy, because JAX would compile its generator for every shape."""
+
+    def build() -> tuple[TrustPredictor, Reasoner]:
+        key, sizes = jax.random.key(0), ((2, WIDTH), (WIDTH, WIDTH), (WIDTH, 1))
+        return (
+            TrustPredictor(eqx.nn.LSTMCell(INPUTS, UNITS, key=key), eqx.nn.Linear(UNITS, 1, key=key)),
+            Reasoner(tuple(eqx.nn.Linear(*size, key=key) for size in sizes)),
+        )
+
+    def draw(array: Any) -> Array:
+        return (rng.uniform(-1, 1, array.shape) / np.sqrt(array.shape[-1])).astype(np.float32)
+
+    return jax.tree.map(draw, jax.eval_shape(build))
+
+
+def trust_loss(network: TrustPredictor, window: Any, took_place: Any, rating: Any) -> Any:
+    return (network(window, took_place) - rating) ** 2
+
+
+def assist_loss(network: Reasoner, trust: Any, confidence: Any, assisted: Any) -> Any:
+    return optax.sigmoid_binary_cross_entropy(network(trust, confidence), assisted)
+
+
+@jax.jit
+def _apply(network: Any, arrays: Any) -> Any:
+    return jax.vmap(network)(*arrays)
+
+
+def on_every_row(network: Any, arrays: Callable[[Array], tuple[Array, ...]], count: int) -> Array:
+    """In pieces of one size, so that it compiles once and memory stays flat."""
+    pieces = np.arange(-(-count // ROWS_AT_ONCE) * ROWS_AT_ONCE).clip(max=count - 1).reshape(-1, ROWS_AT_ONCE)
+    return np.concatenate(list(map(partial(_apply, network), map(arrays, pieces))))[:count]
+
+
+@dataclass(frozen=True, eq=False)
+class Networks:
+    predictor: TrustPredictor
+    reasoner: Reasoner
+    first_trust: float
+    """Stands for the prediction before there has been a trial."""
+
+    def predict(self, examples: Examples) -> pd.DataFrame:
+        """A row a trial: `predicted_trust` after it, and `p_assist` from what was known before the choice."""
+        from scipy.special import expit
+
+        after = on_every_row(self.predictor, examples.windows, len(examples))
+        before = examples.before(after, self.first_trust)
+        log_odds = on_every_row(self.reasoner, lambda r: (before[r], examples.confidence[r]), len(examples))
+        return examples.labels.assign(
+            trust=examples.trust, predicted_trust=after, assisted=examples.assisted, p_assist=expit(log_odds)
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes an .npz file for `policy.weights`."""
+        cell, head = self.predictor.cell, self.predictor.head
+        layers = [array for layer in self.reasoner.layers for array in (layer.weight, layer.bias)]
+        arrays = [
+            cell.weight_ih,
+            cell.weight_hh,
+            cell.bias,
+            head.weight,
+            head.bias,
+            self.first_trust,
+            *layers,
+        ]
+        named: dict[str, Any] = {
+            name: np.asarray(array, np.float32).reshape(shape)
+            for (name, shape), array in zip(SHAPES.items(), arrays, strict=True)
+        }
+        with atomically(Path(path)) as draft, draft.open("wb") as file:
+            np.savez(file, format_version=FORMAT_VERSION, **named)
