@@ -65,7 +65,7 @@ def settings_of(model: Model) -> list[str]:
         "model",
         *model.parameters,
         *["choice"] * has_rule,
-        *([model.data_file.key] if model.data_file else []),
+        *(model.data_file.settings if model.data_file else []),
     ]
 
 
