@@ -1,0 +1,115 @@
+"""Adaptive importance sampling from a Gaussian first guess (Cornuet et al. 2012), with its diagnostics."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from math import lgamma, log, pi
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from ...agents.distributions import Array
+
+TAILS = 7.0
+"""Degrees of freedom of the Student proposals."""
+MOST_ROUNDS = 8
+WORST_SHAPE = 0.7
+"""Above this Pareto k̂, importance weights cannot be trusted (Vehtari et al. 2024)."""
+
+
+class Sample(NamedTuple):
+    points: Array
+    weights: Array
+    log_evidence: float
+    ess: float
+    pareto_k: float
+
+    def resampled(self, count: int, rng: np.random.Generator) -> Array:
+        """Indices of equally weighted draws, by systematic resampling, in random order."""
+        picks = np.searchsorted(np.cumsum(self.weights), (np.arange(count) + rng.random()) / count)
+        return rng.permutation(np.minimum(picks, len(self.weights) - 1))
+
+
+@lru_cache(64)
+def even_uniforms(count: int, size: int) -> Array:
+    """A Kronecker sequence on the generalised golden ratio, which fills the cube evenly at any length."""
+    ratio = 2.0
+    for _ in range(60):
+        ratio = (1 + ratio) ** (1 / (size + 1))
+    return (0.5 + np.arange(1, count + 1)[:, None] / ratio ** np.arange(1, size + 1)) % 1
+
+
+@lru_cache(64)
+def student_points(count: int, size: int) -> Array:
+    """Evenly spread standard Student draws, in mirrored pairs."""
+    uniforms = even_uniforms(count // 2, size + 1)
+    half = special.ndtri(uniforms[:, 1:]) * np.sqrt(TAILS / special.chdtri(TAILS, uniforms[:, :1]))
+    return np.concatenate([half, -half])
+
+
+def rotation(size: int, rng: np.random.Generator) -> Array:
+    """Turns the shared points, so that their errors differ from one use to the next."""
+    turn, triangle = np.linalg.qr(rng.standard_normal((size, size)))
+    return turn * np.sign(np.diag(triangle))
+
+
+def student_density(points: Array, mean: Array, factor: Array) -> Array:
+    """In logs. `factor` is lower triangular."""
+    size = len(mean)
+    whitened = (points - mean) @ np.linalg.inv(factor).T
+    constant = lgamma((TAILS + size) / 2) - lgamma(TAILS / 2) - size / 2 * log(TAILS * pi)
+    distance = np.einsum("ij,ij->i", whitened, whitened)
+    return constant - np.log(np.diag(factor)).sum() - (TAILS + size) / 2 * np.log1p(distance / TAILS)
+
+
+def normalised(log_weights: Array) -> tuple[Array, float]:
+    """Weights that sum to 1, and the log of their mean before."""
+    weights = np.exp(log_weights - log_weights.max())
+    return weights / weights.sum(), log_weights.max() + log(weights.mean())
+
+
+def matched(points: Array, weights: Array, factor: Array) -> tuple[Array, Array]:
+    """The weighted mean and a Cholesky factor, which leans on the old one when few points carry weight."""
+    mean = weights @ points
+    spread = (weights * (points - mean).T) @ (points - mean)
+    old = 1 / (1 + 1 / (weights @ weights) / (len(mean) + 2))
+    return mean, np.linalg.cholesky((1 - old) * spread + old * factor @ factor.T)
+
+
+def pareto_shape(weights: Array) -> float:
+    """k̂ of the largest weights, by Zhang and Stephens' (2009) estimator."""
+    count = int(min(len(weights) / 5, 3 * len(weights) ** 0.5))
+    largest = np.sort(weights)[-count - 1 :]
+    excess = largest[1:] - largest[0]
+    quartile = excess[count // 4]
+    if quartile <= 1e-12 * excess[-1]:
+        return np.inf if largest[-1] > 2 * largest[0] else 0.0
+    rates = 1 / excess[-1] + (1 - np.sqrt(40 / (np.arange(40) + 0.5))) / (3 * quartile)
+    shapes = np.log1p(-rates[:, None] * excess).mean(axis=1)
+    rate = normalised(count * (np.log(-rates / shapes) - shapes - 1))[0] @ rates
+    return float((count * np.log1p(-rate * excess).mean() + 5) / (count + 10))
+
+
+def importance_sample(
+    target: Callable[[Array], Array],
+    mean: Array,
+    factor: Array,
+    batch: int,
+    enough: float,
+    rng: np.random.Generator,
+) -> Sample:
+    """Adds batches, each from a proposal matched to those before, until the effective size is `enough`.
+
+    `target` is an unnormalised log density.
+    """
+    points, heights, proposals = np.empty((0, len(mean))), np.empty(0), []
+    while True:
+        new = mean + student_points(batch, len(mean)) @ (factor @ rotation(len(mean), rng)).T
+        points, heights = np.concatenate([points, new]), np.concatenate([heights, target(new)])
+        proposals.append((mean, factor))
+        mixture = np.logaddexp.reduce([student_density(points, *proposal) for proposal in proposals])
+        weights, log_evidence = normalised(heights - mixture + log(len(proposals)))
+        sample = Sample(points, weights, log_evidence, 1 / (weights @ weights), pareto_shape(weights))
+        if (sample.ess >= enough and sample.pareto_k <= WORST_SHAPE) or len(proposals) == MOST_ROUNDS:
+            return sample
+        mean, factor = matched(points, weights, factor)

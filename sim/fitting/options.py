@@ -1,0 +1,101 @@
+"""The settings of a fit, for every command that fits. Light to import."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ...agents.distributions import Distribution, LogitNormal, LogNormal, Normal, Uniform
+from ...agents.model import Model
+from ..config.options import Option
+from ..config.values import number, parameter_value
+from ..errors import InputError, suggest
+
+POOLINGS = ("partial", "none")
+DRAWS = 500
+"""Posterior draws that are kept, of each person and of the population."""
+MOST_FREE = 20
+
+FITTING = {
+    "pooling": Option(
+        "partial: people inform each other's prior; none: each is fitted alone", "partial", choices=POOLINGS
+    ),
+    "free": Option("further parameters to fit, as [sigma_m,heed]", None, list),
+    "fix": Option("parameters to hold at a value: fix.alpha=0.034", None, dict),
+    "prior": Option("a parameter's prior, which frees it: prior.heed='{dist:beta,a:2,b:2}'", None, dict),
+}
+
+# For `free`, where a model declares no prior. Any other parameter with a narrow range gets a uniform one.
+_SPARE_PRIORS = {
+    "sigma_m": LogNormal(0.2, 0.8),
+    "handicap": Normal(0, 0.3),
+    "letdown": LogNormal(2, 0.7),
+    "forgetting": LogitNormal(0.1, 1),
+    "loss_aversion": LogNormal(2, 0.5),
+}
+_NARROW = 4
+
+
+class Assumptions(NamedTuple):
+    """What `fit_people` takes under the same names."""
+
+    fixed: dict[str, float]
+    priors: dict[str, Distribution]
+
+
+def assumptions(models: Sequence[Model], options: Mapping[str, Any]) -> list[Assumptions]:
+    """Checks `free`, `fix` and `prior`. A name applies to each of the models that has it."""
+    free, fix, prior = list(map(str, options["free"] or [])), options["fix"] or {}, options["prior"] or {}
+    known = {name for model in models for name in model.parameters}
+    for key, names in (("free", free), ("fix", fix), ("prior", prior)):
+        for name in names:
+            if name not in known:
+                owners = " or ".join(model.name for model in models)
+                raise InputError(f"{key}: {name} is not a parameter of {owners}. {suggest(str(name), known)}")
+            if key != "fix" and name in fix:
+                raise InputError(f"{name} cannot be both fixed and free. Remove one of the two settings.")
+    found = []
+    for model in models:
+        own, priors = model.parameters, {}
+        for name in (name for name in own if name in prior):
+            priors[name] = parameter_value(f"prior.{name}", prior[name], own[name])
+            if not isinstance(priors[name], Distribution):
+                raise InputError(f"prior.{name} takes a distribution. To hold it at a value, use fix.{name}.")
+        for name in (name for name in own if name in free and name not in priors and not own[name].prior):
+            priors[name] = _spare_prior(model, name)
+        fixed: Any = {name: number(f"fix.{name}", fix[name], own[name]) for name in own if name in fix}
+        free_priors(model, fixed, priors)
+        found.append(Assumptions(fixed, priors))
+    return found
+
+
+def _spare_prior(model: Model, name: str) -> Distribution:
+    parameter = model.parameters[name]
+    if name in _SPARE_PRIORS:
+        return _SPARE_PRIORS[name]
+    if parameter.high - parameter.low > _NARROW or parameter.per_point:
+        raise InputError(
+            f"free: {name} has no prior. Give one, as in prior.{name}='{{dist:normal,mean:0,sd:1}}'."
+        )
+    return Uniform(low=parameter.low, high=parameter.high)
+
+
+def free_priors(
+    model: Model, fixed: Mapping[str, Any], priors: Mapping[str, Distribution]
+) -> dict[str, Distribution]:
+    """The free parameters, in the model's order, each with its prior cut to the legal range."""
+    if any(source.name == "choices.threshold" for source in model.sources):
+        raise InputError(
+            "human.choice=threshold cannot be fitted: its choices have no noise. Fit the logistic rule, "
+            "whose results include each person's threshold."
+        )
+    for name in (*fixed, *priors):
+        if name not in model.parameters:
+            raise InputError(f"{model.name} has no parameter {name}. {suggest(name, model.parameters)}")
+    free = {}
+    for name, parameter in model.parameters.items():
+        if name not in fixed and (prior := priors.get(name, parameter.prior)):
+            free[name] = prior.within(*parameter.limits)
+            if not free[name].from_normal(-1) < free[name].from_normal(1):
+                raise InputError(f"The prior of {name} has no spread. To hold it at a value, use fix.{name}.")
+    if not 1 <= len(free) <= MOST_FREE:
+        raise InputError(f"{model.name} has {len(free)} free parameters; a fit takes 1 to {MOST_FREE}.")
+    return free

@@ -1,0 +1,204 @@
+"""`fit_people`: from a clean trial frame to each person's posterior. It reads and writes no file."""
+
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from ...agents.distributions import Array, Distribution, LogitNormal, LogNormal
+from ...agents.model import Model
+from ...scenarios.protocol import Scenario
+from ..config.options import choice
+from ..engine.streams import name_bits
+from .importance import importance_sample, rotation
+from .likelihood import Likelihood
+from .options import DRAWS, POOLINGS
+from .pooling import Crowd, OthersSay, Population, Prior, Sites
+from .steps import make_steps
+from .variational import Approximation, approximate
+
+BATCH = 640
+ENOUGH = 300
+"""Importance draws are added a batch at a time, until they are worth this many independent ones."""
+INTERVAL = (0.05, 0.95)
+_PEOPLE_AT_ONCE = 16
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Arrays run over `people` first and `names` last. Values are per point of the table's own payoffs."""
+
+    likelihood: Likelihood
+    pooling: str
+    seed: int
+    draws: Array
+    """(person, 500, parameter), equally weighted."""
+    scores: Array
+    """The same draws as standard normal scores of the priors."""
+    mean: Array
+    sd: Array
+    lo: Array
+    hi: Array
+    """With `lo`, the central 90% interval."""
+    log_evidence: Array
+    """Of each person's trials; with pooling, given everyone else's."""
+    total_log_evidence: float
+    ess: Array
+    pareto_k: Array
+    sites: Sites
+    population: Population | None
+    """With partial pooling. `population_of` gives one for any fit."""
+
+    @property
+    def people(self) -> list[str]:
+        return self.likelihood.steps.people
+
+    @property
+    def priors(self) -> dict[str, Distribution]:
+        """A declared per-point prior belongs to stakes of 80; see `Likelihood.unit`."""
+        return self.likelihood.priors
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.priors)
+
+    def table(self) -> pd.DataFrame:
+        """A row per person: NAME, NAME_sd, NAME_lo and NAME_hi, the log evidence and the diagnostics."""
+        parts = {"": self.mean, "_sd": self.sd, "_lo": self.lo, "_hi": self.hi}
+        columns = {
+            name + end: part[:, at] for at, name in enumerate(self.names) for end, part in parts.items()
+        }
+        checks = {"log_evidence": self.log_evidence, "ess": self.ess, "pareto_k": self.pareto_k}
+        return pd.DataFrame({"person": self.people, **columns, **checks})
+
+
+def on_prior_scale(prior: Distribution, values: Any) -> Array:
+    """Logs under a lognormal prior, log odds under a logit-normal one, and otherwise the values."""
+    values = np.asarray(values, dtype=float)
+    if isinstance(prior, LogitNormal):
+        return logit(np.clip(values, 1e-12, 1 - 1e-7))
+    return np.log(np.maximum(values, 1e-300)) if isinstance(prior, LogNormal) else values
+
+
+def stream(seed: int, purpose: str, person: str = "") -> np.random.Generator:
+    """Keyed by the person's id, so that nobody's draws depend on who else is there."""
+    return np.random.default_rng([int(seed), int(name_bits(purpose)), int(name_bits(person))])
+
+
+def in_threads(work: Callable[[Any], T], items: Iterable[Any], workers: int) -> list[T]:
+    if workers == 1:
+        return list(map(work, items))
+    threads = ThreadPoolExecutor(workers)
+    try:
+        return list(threads.map(work, items))
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
+def _approximate(likelihood: Likelihood, pooled: bool, seed: int, workers: int) -> Approximation:
+    def evaluate(people: Array, scores: Array) -> Array:
+        size = min(_PEOPLE_AT_ONCE, -(-len(people) // workers))
+        pieces = [slice(first, first + size) for first in range(0, len(people), size)]
+        return np.concatenate(
+            in_threads(lambda part: likelihood(people[part], scores[part]), pieces, workers)
+        )
+
+    steps = likelihood.steps
+    turns = np.array([rotation(len(likelihood.priors), stream(seed, "turn", name)) for name in steps.people])
+    return approximate(evaluate, turns, steps.groups if pooled else None)
+
+
+def _pooled(likelihood: Likelihood, guess: Approximation, seed: int) -> tuple[Crowd, Population]:
+    assert guess.log_spreads is not None
+    crowd = Crowd(guess.sites, likelihood.steps.groups, len(likelihood.steps.group_names))
+    return crowd, crowd.population(guess.log_spreads, stream(seed, "population"))
+
+
+def population_of(fit: Fit, workers: int = 1) -> Population:
+    """The population's posterior. An unpooled fit has none, so it is fitted now, and the people stay put."""
+    if fit.population:
+        return fit.population
+    return _pooled(fit.likelihood, _approximate(fit.likelihood, True, fit.seed, workers), fit.seed)[1]
+
+
+def _summary(values: Array, weights: Array) -> Array:
+    """Mean, SD and interval of each column."""
+    mean = weights @ values
+    ends = []
+    for column in values.T:
+        order = np.argsort(column)
+        ends.append(np.interp(INTERVAL, np.cumsum(weights[order]) - weights[order] / 2, column[order]))
+    return np.array([mean, np.sqrt(weights @ (values - mean) ** 2), *np.transpose(ends)])
+
+
+def fit_people(
+    trials: pd.DataFrame,
+    model: Model,
+    *,
+    fixed: Mapping[str, Any] = {},
+    priors: Mapping[str, Distribution] = {},
+    pooling: str = "partial",
+    seed: int = 0,
+    scenario: Scenario | None = None,
+    by: str | None = None,
+    workers: int = 1,
+    advance: Callable[[float], None] = lambda people: None,
+) -> Fit:
+    """Fits `model` to each person: a Gaussian variational fit, corrected by importance sampling.
+
+    `trials` is a frame from `read_trials`, or any with a trial table's columns, clean values and each
+    person's rows in the order met. A parameter is free if the model or `priors` gives it a prior, unless
+    `fixed` gives it a number or a mapping from person to number. Per-point values given here are taken as
+    they are. `scenario` supplies missing payoffs and the mix behind a missing difficulty; by default Ding's.
+    `by` names a column whose groups each have their own centre; a person in two groups is fitted in each.
+    `advance` hears of progress, in people.
+    """
+    pooled = choice("pooling", pooling, POOLINGS) == "partial"
+    likelihood = Likelihood(make_steps(trials, model, scenario, by, pooled), model, fixed, priors)
+    people = likelihood.steps.people
+    guess = _approximate(likelihood, pooled, seed, workers)
+    crowd, population = _pooled(likelihood, guess, seed) if pooled else (None, None)
+    others = crowd and population and OthersSay(crowd, population)
+    standard = Prior.standard(len(likelihood.priors))
+
+    def correct(person: int) -> tuple[Any, ...]:
+        prior = others.prior(person) if others else standard
+        rng = stream(seed, "draws", people[person])
+
+        def target(scores: Array) -> Array:
+            return likelihood([person], scores[None])[0] + prior.log_density(scores)
+
+        sample = importance_sample(target, guess.means[person], guess.factors[person], BATCH, ENOUGH, rng)
+        values = np.concatenate(list(likelihood.values([person], sample.points[None]).values())).T
+        picks = sample.resampled(DRAWS, rng)
+        advance(1)
+        kept = values[picks].astype(np.float32), sample.points[picks].astype(np.float32)
+        return *kept, _summary(values, sample.weights), *sample[2:], prior.log_site
+
+    found = in_threads(correct, range(len(people)), workers)
+    draws, scores, summary, evidence, ess, shape, of_sites = map(np.array, zip(*found, strict=True))
+    total = float(evidence.sum() + (population.log_evidence - of_sites.sum() if population else 0))
+    mean, sd, lo, hi = summary.swapaxes(0, 1)
+    return Fit(
+        likelihood,
+        pooling,
+        seed,
+        draws,
+        scores,
+        mean,
+        sd,
+        lo,
+        hi,
+        evidence,
+        total,
+        ess,
+        shape,
+        guess.sites,
+        population,
+    )

@@ -1,0 +1,161 @@
+"""What a fit says about each trial: latent paths, predicted choices, held-out scores and Ding's thresholds."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from ...agents.distributions import Array
+from ...scenarios.payoffs import STANDARD_STAKES
+from .importance import matched, normalised, rotation, student_density, student_points
+from .pooling import Crowd, Prior
+from .posterior import Fit, in_threads, stream
+from .steps import WITH_AI
+
+FOLDS = 5
+PATH_DRAWS = 64
+FORECAST_DRAWS = 512
+FIRST_STRETCH = 12
+_SUREST = 1e-6
+
+
+def _in_frame_order(fit: Fit, by_person: list[Array]) -> Array:
+    values = np.concatenate(by_person)
+    ordered = np.empty_like(values)
+    ordered[fit.likelihood.steps.rows] = values
+    return ordered
+
+
+def with_ai(fit: Fit) -> Array:
+    """For each row of the fitted frame, whether the trial had an AI."""
+    steps = fit.likelihood.steps
+    return _in_frame_order(fit, [steps.table[steps.first_step[:-1], WITH_AI] > 0])
+
+
+def unit_of_rows(fit: Fit) -> Array:
+    """For each row of the fitted frame, its index into `fit.people`."""
+    counts = np.diff(fit.likelihood.steps.first_trial)
+    return _in_frame_order(fit, [np.repeat(np.arange(len(counts)), counts)])
+
+
+def paths(fit: Fit, workers: int = 1) -> pd.DataFrame:
+    """Posterior means for each row of the fitted frame, in its order.
+
+    `p_rely` and `p_answer` are the probabilities of relying, given the person's own answer and earlier
+    trials, and of the answer that they gave. They use parameters fitted to all of the person's trials.
+    `self_confidence` (C), `confidence_in_ai` (P) and `delta_eu` also use this trial's choice. `trust` and
+    the model's states, such as `sigma_ai`, are those after the trial.
+    """
+    likelihood = fit.likelihood
+    states = [name for name in likelihood.model.state if name not in ("kept", "broken")]
+    traced = ["log_answer", "self_confidence", "predicted", "confidence_in_ai", "delta_eu", "trust", *states]
+
+    def follow(person: int) -> Array:
+        values = dict(zip(fit.names, fit.draws[person, None, :PATH_DRAWS].transpose(2, 0, 1), strict=True))
+        trace = likelihood.run([person], values, traced)[1]
+        trace[0] = np.exp(trace[0])
+        trace[4] *= likelihood.steps.stakes[person] / STANDARD_STAKES
+        return trace.mean(axis=2).T
+
+    means = _in_frame_order(fit, in_threads(follow, range(len(fit.people)), workers)).astype(float)
+    means[~with_ai(fit), 2:] = np.nan
+    return pd.DataFrame(means, columns=["p_answer", "self_confidence", "p_rely", *traced[3:]])
+
+
+def folds_of(people: list[str], seed: int) -> Array:
+    """Each person's fold, of five that are as equal as can be. It depends on the ids, not on their order."""
+    names, index = np.unique(people, return_inverse=True)
+    return stream(seed, "folds").permutation(len(names))[index] % FOLDS
+
+
+def _forecast(fit: Fit, person: int, mean: Array, covariance: Array) -> Array:
+    """P(rely) on each trial, from this prior and the person's earlier trials alone.
+
+    The draws are reweighted trial by trial, and renewed from the posterior so far when the trials double.
+    """
+    likelihood, rng = fit.likelihood, stream(fit.seed, "forecast", fit.people[person])
+    count = int(np.diff(likelihood.steps.first_trial[person : person + 2])[0])
+    precision, factor = np.linalg.inv(covariance), np.linalg.cholesky(covariance)
+    prior = Prior(np.zeros(1), precision[None], (precision @ mean)[None], mean, covariance, 0.0)
+    forecasts, done = [], 0
+    while done < count:
+        stop = min(count, max(FIRST_STRETCH, 2 * done))
+        points = mean + student_points(FORECAST_DRAWS, len(mean)) @ (factor @ rotation(len(mean), rng)).T
+        values = likelihood.values([person], points[None])
+        totals, trace = likelihood.run([person], values, ("log_trial", "log_answer", "predicted"), stop)
+        start = prior.log_density(points) - student_density(points, mean, factor)
+        usable = np.isfinite(totals[0])
+        trials, answers, predicted = trace if usable.all() else trace[..., usable]
+        earlier = start[usable] + trials[:done].sum(0, dtype=float)
+        weights = earlier + np.cumsum(trials[done:], 0, dtype=float) + (answers[done:] - trials[done:])
+        weights = np.exp((weights - weights.max(1, keepdims=True)).astype(np.float32))
+        forecasts.append(np.einsum("ij,ij->i", weights, predicted[done:]) / weights.sum(1))
+        mean, factor = matched(points[usable], normalised((start + totals[0])[usable])[0], factor)
+        done = stop
+    return np.concatenate(forecasts)
+
+
+def held_out(fit: Fit, workers: int = 1, advance: Callable[[float], None] = lambda people: None) -> Array:
+    """For each row of the fitted frame, P(rely) one step ahead, with the person left out of the population.
+
+    With partial pooling the prior is the population fitted to the other four folds, and otherwise the priors.
+    """
+    steps, size = fit.likelihood.steps, len(fit.names)
+    folds, groups = folds_of(fit.people, fit.seed), len(steps.group_names)
+    priors = dict.fromkeys(folds, (np.zeros((groups, size)), np.tile(np.eye(size), (groups, 1, 1))))
+    for fold in priors if fit.population else ():
+        crowd = Crowd(fit.sites.take(folds != fold), steps.groups[folds != fold], groups)
+        priors[fold] = crowd.newcomer(crowd.likeliest())
+
+    def forecast(person: int) -> Array:
+        means, covariances = priors[folds[person]]
+        found = _forecast(fit, person, means[steps.groups[person]], covariances[steps.groups[person]])
+        advance(1)
+        return found
+
+    found = _in_frame_order(fit, in_threads(forecast, range(len(folds)), workers))
+    return np.where(with_ai(fit), found, np.nan)
+
+
+def base_rates(fit: Fit, relied: Array) -> tuple[Array, Array]:
+    """Two forecasts with no model: the other folds' rate of relying, and the person's own rate so far."""
+    unit, chosen = unit_of_rows(fit), ~np.isnan(relied)
+    fold, counts = folds_of(fit.people, fit.seed)[unit], np.array([np.nan_to_num(relied), chosen])
+    yes, total = (each.sum() - np.bincount(fold, each)[fold] for each in counts)
+    constant = (yes + 0.5) / (total + 1)
+    yes, total = (pd.DataFrame(counts.T).groupby(unit).cumsum().to_numpy() - counts.T).T
+    return constant, (yes + 2 * constant) / (total + 2)
+
+
+def choice_scores(relied: Array, forecast: Array) -> tuple[Array, Array]:
+    """Each choice's log loss, and whether the likelier choice was made. NaN where there was no choice."""
+    chance = np.clip(relied * forecast + (1 - relied) * (1 - forecast), _SUREST, 1)
+    return -np.log(chance), 0.5 + 0.5 * np.sign(chance - 0.5)
+
+
+def best_threshold(p_rely: Array, relied: Array) -> tuple[float, float]:
+    """The threshold on P(rely) that best reproduces these choices, and its accuracy (Ding eqs. 16-17).
+
+    Of equally good thresholds, it is the one nearest to a half.
+    """
+    levels, level = np.unique(p_rely, return_inverse=True)
+    right = relied.sum() + np.concatenate([[0], np.cumsum(np.bincount(level, 1 - 2 * relied))])
+    cuts = np.concatenate([[0], (levels[1:] + levels[:-1]) / 2, [1]])
+    best = cuts[right == right.max()]
+    return float(best[np.abs(best - 0.5).argmin()]), float(right.max() / len(relied))
+
+
+def thresholds(fit: Fit, relied: Array, p_rely: Array, forecast: Array | None = None) -> pd.DataFrame:
+    """For each person: Ding's threshold and its in-sample accuracy, beside the accuracy of always guessing
+    their usual choice and, given a `held_out` forecast, that forecast's."""
+    steps, rows = fit.likelihood.steps, []
+    for own in np.split(steps.rows, steps.first_trial[1:-1]):
+        own = own[~np.isnan(relied[own])]
+        if not len(own):
+            rows.append((0, *[np.nan] * 4))
+            continue
+        rate = relied[own].mean()
+        ahead = np.nan if forecast is None else choice_scores(relied[own], forecast[own])[1].mean()
+        rows.append((len(own), *best_threshold(p_rely[own], relied[own]), max(rate, 1 - rate), ahead))
+    names = ["choices", "threshold", "tuned_accuracy", "usual_choice_accuracy", "held_out_accuracy"]
+    return pd.DataFrame(rows, columns=names).assign(person=fit.people)[["person", *names]]
