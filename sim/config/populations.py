@@ -1,16 +1,31 @@
 """Where people's parameters come from, before `human.NAME=` overrides any."""
 
+import json
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
+from math import exp
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...agents.distributions import Distribution, LogitNormal, LogNormal, Normal
+from ...agents.maths import logistic, logit
 from ...agents.model import Model, PerPerson
+from ...agents.parameters import Parameter
 from ...scenarios import ding_participants
 from ...scenarios.payoffs import STANDARD_STAKES
-from .options import Option, choice
+from ..engine.streams import name_bits
+from ..errors import InputError, one_line
+from .options import Option, choice, whole_number
+from .values import distribution
 
+FITTED_FILE = "population.json"
+FITTED_VERSION = 1
 _STAKES = Option("the stakes that per-point values belong to", STANDARD_STAKES, float, low=1e-12, high=1e13)
+_SETTINGS = ("stakes", "source", "draw", "group")
+_LISTED_PEOPLE = 2**14
 
 
 class Population(NamedTuple):
@@ -22,11 +37,107 @@ class Population(NamedTuple):
 
 def population(node: Mapping[str, Any], model: Model) -> Population:
     stakes = float(_STAKES.checked("population.stakes", node.get("stakes", STANDARD_STAKES)))
-    source = node.get("source") and choice("population.source", node["source"], ("priors", "table4"))
-    listed: dict[str, Any] = {}
-    if source == "priors":
-        listed = {name: parameter.prior for name, parameter in model.parameters.items() if parameter.prior}
-    elif source == "table4":
-        listed = {name: PerPerson(np.array(values)) for name, values in ding_participants.PARAMETERS.items()}
-    values = listed | {name: value for name, value in node.items() if name not in ("stakes", "source")}
-    return Population(values, dict.fromkeys(values, stakes))
+    source, listed = node.get("source"), Population({}, {})
+    if is_fitted(node):
+        listed = _fitted(node, model)
+    elif stray := [key for key in ("draw", "group") if node.get(key) is not None]:
+        raise InputError(f"population.{stray[0]} needs a fitted population, as in population=outputs/pilot.")
+    elif source and choice("population.source", source, ("priors", "table4")) == "priors":
+        listed.values.update({name: each.prior for name, each in model.parameters.items() if each.prior})
+    elif source:
+        listed.values.update(
+            {name: PerPerson(np.array(v)) for name, v in ding_participants.PARAMETERS.items()}
+        )
+    own = {name: value for name, value in node.items() if name not in _SETTINGS}
+    stakes_of = dict.fromkeys(listed.values, stakes) | listed.stakes_of | dict.fromkeys(own, stakes)
+    return Population(listed.values | own, stakes_of)
+
+
+def is_fitted(node: Mapping[str, Any]) -> bool:
+    """Whether the population's settings name a fit's folder."""
+    source = node.get("source")
+    return source not in (None, "priors", "table4") and Path(str(source)).name != source
+
+
+def read_fitted(folder: str) -> dict[str, Any]:
+    """A fit's record of its populations. Do not change it: it is shared."""
+    path = Path(folder).expanduser() / FITTED_FILE
+    if not path.is_file():
+        raise InputError(f"population: {folder} is not a finished fit's folder: it has no {FITTED_FILE}.")
+    return _parsed(path, path.stat().st_mtime_ns)
+
+
+@lru_cache(8)
+def _parsed(path: Path, changed: int) -> dict[str, Any]:
+    try:
+        record = json.loads(path.read_bytes())
+        version = record["format_version"]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"population: {path} cannot be read: {one_line(error)}") from None
+    if version != FITTED_VERSION:
+        raise InputError(
+            f"{path} has format version {version}; this trustsim reads {FITTED_VERSION}. Upgrade."
+        )
+    return record
+
+
+def fitted_human(folder: str) -> tuple[dict[str, Any], str]:
+    """The settings and name of the fit's model with the most evidence."""
+    record = read_fitted(folder)
+    node = dict(record["models"][record["best"]]["human"])
+    if node["model"].endswith(".py"):
+        node["model"] = str(Path(folder) / node["model"])
+    return node, record["best"]
+
+
+def _fitted(node: Mapping[str, Any], model: Model) -> Population:
+    folder = node["source"]
+    models = read_fitted(folder)["models"]
+    if model.name not in models:
+        raise InputError(
+            f"population: {folder} holds a fit of {' and '.join(models)}, not of {model.name}. "
+            "Choose that human, or fit this one."
+        )
+    fit = models[model.name]
+    rule = fit["human"].get("choice", "logistic")
+    if rule != "logistic" and all(source.name != f"choices.{rule}" for source in model.sources):
+        raise InputError(f"population: {folder} was fitted with human.choice={rule}. Set that too.")
+    if lost := [name for name in fit["fitted"] if name not in model.parameters]:
+        raise InputError(f"population: {folder} was fitted with {lost[0]}, which {model.name} lacks.")
+
+    count = len(next(iter(fit["fitted"].values()))["spreads"])
+    draws = (
+        slice(None)
+        if node.get("draw") is None
+        else [whole_number("population.draw", node["draw"], 0, count - 1)]
+    )
+    shares = np.array(list(fit["groups"].values()), dtype=float)
+    if node.get("group") is not None:
+        chosen = choice("population.group", str(node["group"]), list(fit["groups"]))
+        shares = np.array([name == chosen for name in fit["groups"]], dtype=float)
+    shares /= shares.sum()
+    values = {name: value for name, value in fit["assumed"].items() if name in model.parameters}
+    for name, entry in fit["fitted"].items():
+        centres = np.array(entry["centres"])[draws].mean(0)
+        centre = shares @ centres
+        spread = np.sqrt(np.mean(np.array(entry["spreads"])[draws] ** 2) + shares @ (centres - centre) ** 2)
+        prior = distribution(f"{FITTED_FILE}: {name}", entry["prior"])
+        values[name] = _moved(prior, float(centre), float(spread), name, model.parameters[name])
+    return Population(values, fit["stakes"])
+
+
+def _moved(prior: Distribution, centre: float, spread: float, name: str, parameter: Parameter) -> Any:
+    """The distribution of prior.from_normal(centre + spread·z)."""
+    prior = prior.within(*parameter.limits)
+    if sum(prior.tails(prior.low, prior.high)) < 1e-9:
+        match prior:
+            case Normal(mean, sd):
+                return replace(prior, mean=mean + sd * centre, sd=sd * spread)
+            case LogNormal(median, sd):
+                return replace(prior, median=median * exp(sd * centre), sd=sd * spread)
+            case LogitNormal(median, sd):
+                return replace(prior, median=logistic(logit(median) + sd * centre), sd=sd * spread)
+    # No named distribution has this shape, so the people are listed.
+    scores = np.random.default_rng(int(name_bits(name))).standard_normal(_LISTED_PEOPLE)
+    values = np.clip(prior.from_normal(centre + spread * scores), prior.low, prior.high)
+    return PerPerson(np.rint(values) if parameter.integer else values)

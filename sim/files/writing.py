@@ -7,6 +7,7 @@ import csv
 import io
 import os
 import uuid
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,23 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+def csv_header(names: Sequence[str], columns: Iterable[pa.ChunkedArray]) -> bytes:
+    """The first line. If it or any text column is not ASCII, it has a mark, or Excel would garble accents."""
+    inert = _inert(pa.chunked_array([list(names)], pa.string()))
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(inert.to_pylist())
+    texts = [cells for cells in (inert, *columns) if cells.type == pa.string()]
+    is_ascii = all(pc.all(pc.string_is_ascii(cells), min_count=0).as_py() for cells in texts)
+    return (b"" if is_ascii else codecs.BOM_UTF8) + line.getvalue().encode()
+
+
+def csv_rows(table: pa.Table) -> pa.Buffer:
+    rows = pa.BufferOutputStream()
+    inert = pa.table(list(map(_inert, table.columns)), names=table.column_names)
+    pyarrow.csv.write_csv(inert, rows, pyarrow.csv.WriteOptions(include_header=False))
+    return rows.getvalue()
+
+
 def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Write the frame's columns, all or nothing. Floats read back exactly, and NaN is an empty cell.
 
@@ -28,21 +46,14 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     would run as a formula gets a leading apostrophe, which `read_sheet` removes.
     """
     path = Path(path)
-    names = _inert(pa.chunked_array([[str(name) for name in frame.columns]], pa.string()))
-    columns = [_inert(to_arrow(cells)) for _, cells in frame.items()]
-    header = io.StringIO()
-    csv.writer(header, lineterminator="\n").writerow(names.to_pylist())
-    texts = [cells for cells in (names, *columns) if cells.type == pa.string()]
-    is_ascii = all(pc.all(pc.string_is_ascii(cells), min_count=0).as_py() for cells in texts)
+    table = pa.table([to_arrow(cells) for _, cells in frame.items()], names=list(map(str, frame.columns)))
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("wb") as file:
-                # Without the mark, Excel garbles accents.
-                file.write((b"" if is_ascii else codecs.BOM_UTF8) + header.getvalue().encode())
-                table = pa.table(columns, names=names.to_pylist())
-                pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))
+                file.write(csv_header(table.column_names, table.columns))
+                file.write(csv_rows(table))
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
