@@ -47,6 +47,8 @@ class Choice:
     key: str
     meaning: str
     names: tuple[str, ...]
+    needs: str | None = None
+    """As for a parameter."""
 
 
 @dataclass(frozen=True)

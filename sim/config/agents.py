@@ -75,13 +75,15 @@ def build_agent(
                 replace(parameter, low=chance) if model.kind == "ai" and name == "accuracy" else parameter
             )
             values[name] = parameter_value(key, value, bounded)
+    file = model.data_file
+    declared = parameters | {c.key: c for c in (file.choices if file else ())}
     for name, (key, _) in given.items():
-        if name in parameters and (reason := lacking.get(parameters[name].needs or "")):
+        if name in declared and (reason := lacking.get(declared[name].needs or "")):
             effects.idle[key] = reason
         else:
             effects.used.add(key)
     data = None
-    if file := model.data_file:
+    if file:
         shipped = ai if ai in file.shipped else next(iter(file.shipped), None)
         chosen = {c.key: choice(*given.get(c.key, (c.key, c.names[0])), c.names) for c in file.choices}
         data = read_data(*given.get(file.key, (f"{model.kind}.{file.key}", shipped)), file, **chosen)

@@ -19,6 +19,8 @@ MOST_BYTES = 2**30
 def read_data(key: str, name: object, declared: DataFile, **chosen: str) -> Array:
     if name is None:
         raise InputError(f"{key} is needed: {declared.meaning}.")
+    if not isinstance(name, str | int | float):
+        raise InputError(f"{key} must name a file, not a {type(name).__name__}.")
     path = SHIPPED / f"{name}.npz" if name in declared.shipped else Path(str(name)).expanduser().absolute()
     if declared.in_folder and path.is_dir():
         path /= declared.in_folder

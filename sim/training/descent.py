@@ -1,54 +1,81 @@
-"""Minibatch gradient descent with early stopping."""
+"""Minibatch gradient descent with early stopping, for any network that takes one example at a time."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
 import optax
 
 from ...agents.distributions import Array
-from ..progress import progress
 
 Network = TypeVar("Network")
 Loss = Callable[..., Any]
 """Takes a network and one example's arrays."""
+Arrays = Callable[[Array], tuple[Array, ...]]
+"""Gives the examples in some rows."""
 
-BATCH, STEPS_PER_CHECK, CHECKS, MOST_CHECKED = 256, 25, 60, 4096
-_OPTIMISER = optax.adam(optax.cosine_decay_schedule(0.02, STEPS_PER_CHECK * CHECKS, alpha=0.02))
+BATCH, STEPS_PER_CHECK, CHECKS, ROWS_AT_ONCE = 256, 25, 60, 4096
+
+
+class Schedule(NamedTuple):
+    rate: float
+    patience: int = CHECKS
+    """Checks in a row without a gain, after which it stops."""
+
+    @property
+    def optimiser(self) -> Any:
+        return optax.adam(optax.cosine_decay_schedule(self.rate, STEPS_PER_CHECK * CHECKS, alpha=0.02))
 
 
 def _mean(loss: Loss, network: Any, batch: Any) -> Any:
     return jax.vmap(partial(loss, network))(*batch).mean()
 
 
-@partial(jax.jit, static_argnums=0)
-def _advance(loss: Loss, network: Any, state: Any, batches: Any, checking: Any) -> tuple[Any, Any, Any]:
+@partial(jax.jit, static_argnums=(0, 1))
+def _begin(loss: Loss, schedule: Schedule, network: Any, checking: Any) -> tuple[Any, Any]:
+    return schedule.optimiser.init(network), _mean(loss, network, checking)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _advance(loss: Loss, schedule: Schedule, carry: Any, batches: Any, checking: Any) -> tuple[Any, Any]:
     def step(carry: Any, batch: Any) -> tuple[Any, None]:
-        updates, state = _OPTIMISER.update(jax.grad(partial(_mean, loss))(carry[0], batch), carry[1])
+        updates, state = schedule.optimiser.update(jax.grad(partial(_mean, loss))(carry[0], batch), carry[1])
         return (optax.apply_updates(carry[0], updates), state), None
 
-    (network, state), _ = jax.lax.scan(step, (network, state), batches)
-    return network, state, _mean(loss, network, checking)
+    carry, _ = jax.lax.scan(step, carry, batches)
+    return carry, _mean(loss, carry[0], checking)
 
 
 def descend(
-    name: str,
     network: Network,
     loss: Loss,
-    examples: Callable[[Array], tuple[Array, ...]],
+    arrays: Arrays,
     rows: tuple[Array, Array],
     rng: np.random.Generator,
+    schedule: Schedule,
 ) -> Network:
     """Learns from the first rows, and returns the network as it was when it did best on the second."""
-    learning, checking = rows[0], examples(np.resize(rng.permutation(rows[1]), MOST_CHECKED))
-    state, best, least = jax.jit(_OPTIMISER.init)(network), network, np.inf
-    with progress(f"training the {name}", CHECKS) as advance:
-        for _ in range(CHECKS):
-            batches = examples(rng.choice(learning, (STEPS_PER_CHECK, BATCH)))
-            network, state, error = _advance(loss, network, state, batches, checking)
-            if float(error) < least:
-                best, least = network, float(error)
-            advance(1)
+    learning, checking = rows[0], arrays(np.resize(rng.permutation(rows[1]), ROWS_AT_ONCE))
+    state, least = _begin(loss, schedule, network, checking)
+    best, best_check = network, 0
+    for check in range(1, CHECKS + 1):
+        batches = arrays(rng.choice(learning, (STEPS_PER_CHECK, BATCH)))
+        (network, state), error = _advance(loss, schedule, (network, state), batches, checking)
+        if float(error) < float(least):
+            best, best_check, least = network, check, error
+        if check - best_check >= schedule.patience:
+            break
     return best
+
+
+@jax.jit
+def _apply(network: Any, arrays: Any) -> Any:
+    return jax.vmap(network)(*arrays)
+
+
+def on_every_row(network: Any, arrays: Arrays, count: int) -> Array:
+    """In pieces of one size, so that it compiles once and memory stays flat."""
+    pieces = np.arange(-(-count // ROWS_AT_ONCE) * ROWS_AT_ONCE).clip(max=count - 1).reshape(-1, ROWS_AT_ONCE)
+    return np.concatenate([_apply(network, arrays(rows)) for rows in pieces])[:count]

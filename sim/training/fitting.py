@@ -1,6 +1,5 @@
 """Fits both networks, and scores them on people they never saw."""
 
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -10,6 +9,8 @@ from ...agents.distributions import Array
 from ..errors import InputError
 from ..files.layout import Layout
 from ..files.trials import read_trials
+from ..progress import console
+from . import require_libraries
 from .examples import Examples
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 CHECKING_SHARE = 0.15
 """Of the training people, those who only decide when to stop."""
 FEWEST_EXAMPLES = 20
+LEARNING_RATE = 0.02
 
 
 class Training(NamedTuple):
@@ -35,8 +37,9 @@ def examples_from(trials: pd.DataFrame, layout: Layout | None = None) -> Example
 def train_networks(examples: Examples, seed: int, holdout: float = 0.2) -> Training:
     """`holdout` is the share of people kept out of training, to be scored on."""
     check_examples(examples, holdout)
+    console.print(f"training on {len(examples):,} trials")
     from . import networks
-    from .descent import descend
+    from .descent import Schedule, descend, on_every_row
 
     rng = np.random.default_rng(seed)
     learning, checking, held_out = _split(examples, holdout, rng)
@@ -46,24 +49,24 @@ def train_networks(examples: Examples, seed: int, holdout: float = 0.2) -> Train
 
     predictor, reasoner = networks.untrained(rng)
     predictor = descend(
-        "trust predictor",
         predictor,
         networks.trust_loss,
         lambda r: (*examples.windows(r), examples.trust[r]),
         rows(examples.rated),
         rng,
+        Schedule(LEARNING_RATE),
     )
-    after = networks.on_every_row(predictor, examples.windows, len(examples))
+    after = on_every_row(predictor, examples.windows, len(examples))
     first_trust = float(after[(examples.history == 1) & ~held_out].mean())
     # Predicted trust, not the rating, because that is what the network will get in use.
     before = examples.before(after, first_trust)
     reasoner = descend(
-        "reasoning network",
         reasoner,
         networks.assist_loss,
         lambda r: (before[r], examples.confidence[r], examples.assisted[r]),
         rows(examples.chose),
         rng,
+        Schedule(LEARNING_RATE),
     )
     fitted = networks.Networks(predictor, reasoner, first_trust)
     predictions = fitted.predict(examples).assign(held_out=held_out)
@@ -86,9 +89,7 @@ def check_examples(examples: Examples, holdout: float) -> None:
     fewest, people = (4 if holdout >= 0.5 else 3 if holdout else 2), len(examples.complete_people)
     if people < fewest:
         raise InputError(f"Training needs at least {fewest} people with ratings and choices, not {people}.")
-    for library in ("jax", "equinox", "optax"):
-        if find_spec(library) is None:
-            raise InputError(f"Training needs {library}: pip install 'trustsim[train]'.")
+    require_libraries()
 
 
 def _split(examples: Examples, holdout: float, rng: np.random.Generator) -> tuple[Array, Array, Array]:

@@ -1,9 +1,7 @@
 """The two networks in Equinox, and the arrays that `policy=learned` reads."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +15,8 @@ import pandas as pd
 from ...agents.distributions import Array
 from ...agents.policies.learned import FORMAT_VERSION, INPUTS, SHAPES, UNITS, WIDTH, centred
 from ..storage.atomic import atomically
+from .descent import on_every_row
 from .examples import Examples
-
-ROWS_AT_ONCE = 4096
 
 
 class TrustPredictor(eqx.Module):
@@ -66,17 +63,6 @@ def trust_loss(network: TrustPredictor, window: Any, took_place: Any, rating: An
 
 def assist_loss(network: Reasoner, trust: Any, confidence: Any, assisted: Any) -> Any:
     return optax.sigmoid_binary_cross_entropy(network(trust, confidence), assisted)
-
-
-@jax.jit
-def _apply(network: Any, arrays: Any) -> Any:
-    return jax.vmap(network)(*arrays)
-
-
-def on_every_row(network: Any, arrays: Callable[[Array], tuple[Array, ...]], count: int) -> Array:
-    """In pieces of one size, so that it compiles once and memory stays flat."""
-    pieces = np.arange(-(-count // ROWS_AT_ONCE) * ROWS_AT_ONCE).clip(max=count - 1).reshape(-1, ROWS_AT_ONCE)
-    return np.concatenate(list(map(partial(_apply, network), map(arrays, pieces))))[:count]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """What `train` saves and shows."""
 
+import shlex
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -31,7 +32,9 @@ def conclude(output: Output, training: Training, examples: Examples) -> None:
         result.notes.append("Nobody was held out, so there are no scores.")
     if output.folder:
         training.networks.save(output.folder / "weights.npz")
-        result.notes.append(f"Use the networks with policy=learned policy.weights={output.folder}")
+        result.notes.append(
+            f"Use the networks with policy=learned policy.weights={shlex.quote(str(output.folder))}"
+        )
     output.report(
         "Trust predictor and reasoning network", lambda page: _fill(page, output, training, examples)
     )
@@ -65,7 +68,7 @@ def _fill(page: "Page", output: Output, training: Training, examples: Examples) 
     page.figure(
         "assist",
         lambda: _assist_figure(training),
-        "What the reasoning network expects. The policy asks on the red side of the line, at P(assist) = 0.5.",
+        "What the reasoning network expects. The policy asks on the red side of the line.",
     )
 
 
@@ -86,7 +89,7 @@ def _assist_figure(training: Training) -> "Figure":
     from scipy.special import expit
 
     from ..reports.style import DIVERGING, panels
-    from .networks import on_every_row
+    from .descent import on_every_row
 
     predicted = training.predictions["predicted_trust"]
     ranges = np.linspace(0, 1, 64), np.linspace(predicted.min() - 0.01, predicted.max() + 0.01, 64)

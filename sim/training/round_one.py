@@ -14,7 +14,7 @@ NEEDED += ["signal", "ai_confidence", "trust"]
 
 
 def simulated_examples(plan: Plan) -> Examples:
-    """Every cell's trials, pooled. A simulated person keeps one number, so is held out of all cells or none."""
+    """Every cell's trials, pooled. A person keeps one number, so is held out of all cells or none."""
     frames = []
     for batch in plan.batches:
         outcome = simulate(

@@ -1,0 +1,2 @@
+# A real classifier's answers, from the file that ai.data names.
+model: replay

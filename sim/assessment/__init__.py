@@ -1,0 +1,1 @@
+"""Learned self-assessment for a real classifier."""
