@@ -20,13 +20,16 @@ class Payoffs(NamedTuple):
     def stakes(self) -> Any:
         return (self.rely_right - self.rely_wrong) + (self.self_right - self.self_wrong) + self.takeover
 
-    def score(self, trials: int, relied: Any, relied_right: Any, kept_right: Any, overrode_right: Any) -> Any:
-        """Total points, from the counts of relying, relying on a right AI, keeping a right answer of one's
-        own, and overriding a right AI."""
-        return (
-            self.rely_right * relied_right
-            + self.rely_wrong * (relied - relied_right)
-            + self.self_right * kept_right
-            + self.self_wrong * (trials - relied - kept_right)
-            - self.takeover * overrode_right
-        )
+
+def score(
+    points: Any, trials: int, relied: Any, relied_right: Any, kept_right: Any, overrode_right: Any
+) -> Any:
+    """Total points, from the five payoffs and the counts of relying, relying on a right AI, keeping a right
+    answer of one's own, and overriding a right AI."""
+    return (
+        points[0] * relied_right
+        + points[1] * (relied - relied_right)
+        + points[2] * kept_right
+        + points[3] * (trials - relied - kept_right)
+        - points[4] * overrode_right
+    )

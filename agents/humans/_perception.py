@@ -6,10 +6,12 @@ self-confidence, so the two signs of each level share one weight.
 
 from typing import NamedTuple
 
-from ..maths import clip, exp, rounded, sqrt
+from ..maths import clip, exp, rounded
 
 STEP = 0.1
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+_NUMBERS = tuple(map(float, range(1, 11)))
+_DESCENDING = _NUMBERS[-2::-1]
 
 
 class Percept(NamedTuple):
@@ -27,23 +29,44 @@ def sense(difficulty: float, handicap: float, sigma_h: float, noise: float) -> f
     return difficulty - 1.0 + handicap + sigma_h * noise
 
 
-def _gaussian(distance: float, least_square: float) -> float:
-    return exp(least_square - distance * distance)
+def _near_weights(size: float, precision: float) -> tuple[float, ...]:
+    """exp(−precision·(size − level)² / 2) for each level, relative to the nearest level's.
+
+    Neighbours' ratios fall geometrically, so two exponentials serve all ten. Working outward from the
+    nearest level keeps every factor below 1, and nothing overflows however small σ is.
+    """
+    nearest = clip(rounded(size * 10.0), 1.0, 10.0)
+    offset = size - STEP * nearest
+    upward = exp(STEP * precision * (offset - 0.5 * STEP))
+    downward = exp(STEP * precision * (-offset - 0.5 * STEP))
+    decay = upward * downward
+    weight = 1.0
+    below = (weight,)
+    for level in _DESCENDING:
+        weight = weight * downward if level < nearest else weight
+        downward = downward * decay if level < nearest else downward
+        below = (weight, *below)
+    weights = (weight,)
+    for j in range(1, 10):
+        passed = _NUMBERS[j] > nearest
+        weight = weight * upward if passed else below[j]
+        upward = upward * decay if passed else upward
+        weights = (*weights, weight)
+    return weights
+
+
+def _total(weights: tuple[float, ...]) -> float:
+    """In pairs, which halves the chain of additions that wait on each other."""
+    return sum(weights[j] + weights[j + 5] for j in range(5))
 
 
 def perceive(value: float, sigma_h: float, sigma_m: float) -> Percept:
     """wⱼ ∝ exp(−(x′ − Gⱼ)² / 2(σ_h² + σ_m²)), and C = Σ wⱼ over Gⱼ < 0."""
     precision = 1.0 / (sigma_h * sigma_h + sigma_m * sigma_m)
-    scale = sqrt(0.5 * precision)
-    size = abs(value)
-    # Weights are relative to the nearest level's, so that none overflows however small σ is.
-    nearest = STEP * clip(rounded(size * 10.0), 1.0, 10.0)
-    least = size * scale - nearest * scale
-    near = tuple(_gaussian(size * scale - level * scale, least * least) for level in LEVELS)
-    # A level of the other sign is less likely by a factor that is geometric in the level.
-    mirror = exp(-2.0 * STEP * size * precision)
-    far = tuple(near[j] * mirror ** (j + 1) for j in range(10))
-    near_total, far_total = sum(near[j] for j in range(10)), sum(far[j] for j in range(10))
-    total = near_total + far_total
-    confidence = (near_total if value < 0.0 else far_total) / total
-    return Percept(value, confidence, tuple(near[j] + far[j] for j in range(10)), total)
+    near = _near_weights(abs(value), precision)
+    # The level of the other sign is less likely, by a factor that is geometric in the level.
+    mirror = exp(-2.0 * STEP * abs(value) * precision)
+    weights = tuple(near[j] + near[j] * mirror ** (j + 1) for j in range(10))
+    total = _total(weights)
+    near_share = _total(near) / total
+    return Percept(value, near_share if value < 0.0 else 1.0 - near_share, weights, total)

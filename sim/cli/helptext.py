@@ -57,8 +57,8 @@ def parameter_rows(kind: str) -> Iterator[Row]:
     for (name, parameter), own in sorted(holders.items(), key=lambda item: len(item[1]) < len(models)):
         yield _parameter_row(f"{kind}.{name}", parameter, own if len(own) < len(models) else ())
     for name, model in models.items():
-        if model.data_file:
-            yield f"{kind}.{model.data_file.key}", "", "", f"{model.data_file.meaning} ({name})"
+        for key, meaning in model.data_file.settings.items() if model.data_file else ():
+            yield f"{kind}.{key}", "", "", f"{meaning} ({name})"
     if kind == "human":
         yield "human.choice", "logistic", "|".join(built_in("choice")), "the choice rule"
         for rule in built_in("choice"):

@@ -61,6 +61,9 @@ class ScenarioBuilder:
         nodes = [{"name": "main"}] if nodes is None else nodes
         if not (isinstance(nodes, list) and 1 <= len(nodes) <= MOST_BLOCKS):
             raise InputError(f"scenario.blocks must be a list of 1 to {MOST_BLOCKS:,} blocks.")
+        for position, node in enumerate(nodes):
+            name = node.get("name", position) if isinstance(node, dict) else position
+            refuse_unknown(f"scenario.blocks.{name}", node, BLOCK_KEYS)
         blocks = tuple(self._block(node, position) for position, node in enumerate(nodes))
         _check_order(blocks)
         scenario = Scenario(blocks, self.options)
@@ -88,9 +91,8 @@ class ScenarioBuilder:
         return key, value
 
     def _block(self, node: Any, position: int) -> Block:
-        name = str(node.get("name", position)) if isinstance(node, dict) else str(position)
+        name = str(node.get("name", position))
         prefix = f"scenario.blocks.{name}"
-        refuse_unknown(prefix, node, BLOCK_KEYS)
         layers = ("scenario", self.node), (prefix, node)
         payoffs = [(f"{p}.payoffs", n.get("payoffs", {})) for p, n in layers]
         for layer in payoffs:
@@ -116,10 +118,14 @@ class ScenarioBuilder:
         ai, _ = build_agent(
             self.ai, [("ai", self.tree["ai"]), (f"{prefix}.ai", own_ai)], effects, lacking, chance
         )
+        levels = self._setting("difficulty", *layers)
+        if ai.item_scale and not any(other.get("solo") for other in self.node.get("blocks") or ()):
+            self.effects.used.discard(levels[0])
+            self.effects.idle[levels[0]] = "each item of ai.data has its own"
         return Block(
             name,
             whole_number(*self._setting("trials", *layers), 1, MOST_TRIALS),
-            difficulty(*self._setting("difficulty", *layers)),
+            difficulty(*levels),
             Payoffs(*(number(*self._setting(field, *payoffs), PAYOFF) for field in Payoffs._fields)),
             ai,
             policy,
@@ -145,7 +151,7 @@ class ScenarioBuilder:
         model = find_model(
             "policy", {k: v for _, n in layers for k, v in n.items()}, self.request.groups.folder
         )
-        return build_agent(model, layers, effects, {})[0]
+        return build_agent(model, layers, effects, {}, ai=self.tree["choices"].get("ai"))[0]
 
 
 def _check_order(blocks: tuple[Block, ...]) -> None:

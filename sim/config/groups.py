@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from copy import deepcopy
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +68,8 @@ class Groups:
         """The settings, with `${...}` unresolved. `choices` names what each group ended up with."""
         key = " ".join(f"{group}={name}" for group, name in sorted(chosen.items())) or "defaults"
         if key not in self.composed:
-            self.composed[key] = self._compose(chosen)
+            shipped = not self.folder and not any(self._is_path(*choice) for choice in chosen.items())
+            self.composed[key] = _compose_shipped(tuple(chosen.items())) if shipped else self._compose(chosen)
         return deepcopy(self.composed[key])
 
     def _compose(self, chosen: Mapping[str, Any]) -> Tree:
@@ -107,3 +108,9 @@ class Groups:
         if group in ("human", "ai", "policy") and str(name).endswith(".py"):
             return True
         raise InputError(f"{group} cannot be {name!r}. {suggest(str(name), choices)}")
+
+
+@cache
+def _compose_shipped(chosen: tuple[tuple[str, str], ...]) -> Tree:
+    """Our own files do not change, so a loop of Python calls pays for Hydra once."""
+    return Groups()._compose(dict(chosen))

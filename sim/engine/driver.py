@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .compiling.intrinsics import call_stage
+from .compiling.intrinsics import borrowed, call_stage
 from .layout import COLUMN, CURVES, LANES, TALLIES, UNIFORM_PAIRS, VECTOR
-from .stages.draws import split_bits, to_normals, to_uniforms
+from .stages.draws import draw_normals, draw_uniforms
 
 PURPOSES = 16
 BLOCK_STRIDE = 2**40
@@ -53,11 +53,11 @@ def draw_trial(lanes: Any, keys: Any, pairs: Any, block: int, trial: int, count:
     for pair in range(len(pairs)):
         if pairs[pair]:
             first, second = column_of(lanes, 2 * pair), column_of(lanes, 2 * pair + 1)
-            split_bits(keys, np.uint64(block * BLOCK_STRIDE + trial * PURPOSES + pair), first, second, count)
+            counter = np.uint64(block * BLOCK_STRIDE + trial * PURPOSES + pair)
             if pair < _UNIFORM_PAIRS:
-                to_uniforms(first, second, count)
+                draw_uniforms(keys, counter, first, second, count)
             else:
-                to_normals(first, second, count)
+                draw_normals(keys, counter, first, second, count)
 
 
 def flush_tallies(lanes: Any, totals: Any, first: int, count: int) -> None:
@@ -68,22 +68,25 @@ def flush_tallies(lanes: Any, totals: Any, first: int, count: int) -> None:
             source[lane] = 0.0
 
 
-def add_to_curves(lanes: Any, curves: Any, step: int, first: int, count: int, people: int) -> None:
-    cell, lane = first // people, 0
+def _curve_sums(values: Any, count: int) -> tuple[Any, ...]:
+    a = b = c = d = e = np.int32(0)
+    for lane in range(count):
+        a = np.int32(a + np.int32(values[lane] * CURVE_UNIT))
+        b = np.int32(b + np.int32(values[lane + LANES] * CURVE_UNIT))
+        c = np.int32(c + np.int32(values[lane + 2 * LANES] * CURVE_UNIT))
+        d = np.int32(d + np.int32(values[lane + 3 * LANES] * CURVE_UNIT))
+        e = np.int32(e + np.int32(values[lane + 4 * LANES] * CURVE_UNIT))
+    return a, b, c, d, e
+
+
+def add_to_curves(lanes: Any, curves: Any, step: int, cell: int, left: int, count: int, people: int) -> None:
+    """The lanes begin with the last `left` people of `cell`, and the following cells fill the rest."""
+    lane = 0
     while lane < count:
-        length = min(count, (cell + 1) * people - first) - lane
-        values = lanes[_FIRST_CURVE * LANES + lane :]
-        a = b = c = d = e = np.int32(0)
-        for i in range(length):
-            a = np.int32(a + np.int32(values[i] * CURVE_UNIT))
-            b = np.int32(b + np.int32(values[i + LANES] * CURVE_UNIT))
-            c = np.int32(c + np.int32(values[i + 2 * LANES] * CURVE_UNIT))
-            d = np.int32(d + np.int32(values[i + 3 * LANES] * CURVE_UNIT))
-            e = np.int32(e + np.int32(values[i + 4 * LANES] * CURVE_UNIT))
-        sums = (a, b, c, d, e)
+        sums = _curve_sums(lanes[_FIRST_CURVE * LANES + lane :], min(left, count - lane))
         for k in range(_CURVES):
             curves[cell, step, k] += sums[k]
-        cell, lane = cell + 1, lane + length
+        cell, lane, left = cell + 1, lane + left, people
 
 
 SIGNATURE = (
@@ -110,10 +113,13 @@ def trial_loop(
     trace: Any,
 ) -> None:
     """A row is one person in one cell. `keys`, `varying` and `totals` are padded to whole vectors."""
+    lanes, keys, pairs, stages, curves = (
+        borrowed(lanes), borrowed(keys), borrowed(pairs), borrowed(stages), borrowed(curves)
+    )  # fmt: skip
     for first in range(0, rows, LANES):
         count = min(LANES, rows - first)
         padded = (count + VECTOR - 1) // VECTOR * VECTOR
-        step = 0
+        step, cell = 0, first // people
         for block in range(len(trials)):
             load_columns(lanes, loads[block], constants[block], varying, first, padded)
             call_stages(lanes, starts[block], padded)
@@ -122,7 +128,7 @@ def trial_loop(
                 draw_trial(lanes, own_keys, own_pairs, block, trial, padded)
                 call_stages(lanes, own_stages, padded)
                 if len(curves):
-                    add_to_curves(lanes, curves, step, first, count, people)
+                    add_to_curves(lanes, curves, step, cell, (cell + 1) * people - first, count, people)
                 for k in range(len(traced)):
                     source = column_of(lanes, traced[k])
                     for lane in range(count):

@@ -15,7 +15,7 @@ from ..engine.setup import Setup
 from ..engine.simulate import Outcome, simulate
 from ..sweeps.job import CellRows, Job, Part
 from . import tables
-from .metrics import Moments, person_series
+from .metrics import Moments
 
 TRIALS_PER_PIECE = 2**22
 PEOPLE_PER_PIECE = 2**14
@@ -119,7 +119,7 @@ class RunJob(Job):
             return Part(_by_cell(batch, found))
         if "people" in self.long_tables:
             found["people"] = tables.people_table(outcome, self.parameters)
-        moments = Moments.of([person_series(outcome, blocks) for blocks in tables.scopes(setup.scenario)])
+        moments = Moments.over(outcome, tables.scopes(setup.scenario))
         return Part(_by_cell(batch, found), Carry(moments, outcome.curves))
 
     def merge(self, carry: Carry, more: Carry) -> Carry:

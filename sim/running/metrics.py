@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...agents.distributions import Array
-from ...scenarios.protocol import numbers
-from ..engine.layout import TALLIES
-from ..engine.rows import per_cell
 from ..engine.simulate import Outcome
+from .series import RATIOS, SERIES, person_series, series_moments
+
+__all__ = ["METRICS", "RATIOS", "SERIES", "SOLO_METRICS", "Moments", "means", "person_series"]
 
 METRICS = {
     "human_accuracy": "the person's own answer is right",
@@ -31,63 +31,6 @@ METRICS = {
     "value": "team accuracy, less the owner's costs of asks and overrides",
 }
 SOLO_METRICS = ("human_accuracy", "self_confidence")
-RATIOS = ("rair", "rsr", "compliance")
-"""Each is the mean of NAME_top over the mean of NAME_base."""
-_PLAIN = tuple(name for name in METRICS if name not in (*RATIOS, "synergy"))
-SERIES = (
-    *_PLAIN,
-    *("gain_on_human", "gain_on_ai"),
-    *(f"{name}_{part}" for name in RATIOS for part in ("top", "base", "sum")),
-)
-"""Per-person quantities whose means and variances give every metric and its standard error."""
-
-
-def person_series(outcome: Outcome, blocks: list[int]) -> dict[str, Array]:
-    """Each of SERIES over these blocks, as (cell, person)."""
-    setup = outcome.rows.setup
-    own = [setup.scenario.blocks[block] for block in blocks]
-    trials = sum(block.trials for block in own)
-    totals = outcome.totals[blocks[0]] if len(blocks) == 1 else outcome.totals[blocks].sum(axis=0)
-    # Whole counts first and division last, so that a rate that cannot occur is exactly 0.
-    human, ai, relied, both, relied_human, relied_ai, relied_both, *rest = totals
-    n = dict(zip(TALLIES[7:], rest, strict=True))
-    team = relied_ai + human - relied_human
-    told = n["n_told"] > 0
-    score = 0.0
-    for position, block in zip(blocks, own, strict=True):
-        b = dict(zip(TALLIES, outcome.totals[position], strict=True))
-        points = type(block.points)(*map(per_cell, block.points))
-        kept_right, overrode_right = b["n_human"] - b["n_relied_human"], b["n_ai"] - b["n_relied_ai"]
-        score = score + points.score(
-            block.trials, b["n_relied"], b["n_relied_ai"], kept_right, overrode_right
-        )
-    ask_cost, override_cost = per_cell(numbers(setup.ask_cost)), per_cell(numbers(setup.override_cost))
-    counts = {
-        "human_accuracy": human,
-        "ai_accuracy": ai,
-        "team_accuracy": team,
-        "reliance": relied,
-        "over_reliance": relied - relied_ai,
-        "under_reliance": ai - relied_ai,
-        "self_confidence": n["sum_self_confidence"],
-        "confidence_in_ai": n["sum_confidence_in_ai"],
-        "trust": n["sum_trust"],
-        "ask_rate": n["n_asked"],
-        "signal_rate": n["n_signalled"],
-        "score": score,
-        "value": team - ask_cost * n["n_asked"] - override_cost * (trials - relied),
-        "gain_on_human": team - human,
-        "gain_on_ai": team - ai,
-    }
-    ratios = {
-        "rair": (relied_ai - relied_both, ai - both),
-        "rsr": (human - both - relied_human + relied_both, human - both),
-        "compliance": (n["n_complied"] / np.maximum(n["n_told"], 1), told.astype(float)),
-    }
-    series = {name: count / trials for name, count in counts.items()}
-    for name, (top, base) in ratios.items():
-        series |= {f"{name}_top": top, f"{name}_base": base, f"{name}_sum": top + base}
-    return series
 
 
 def means(series: Mapping[str, Array]) -> dict[str, Array]:
@@ -116,6 +59,12 @@ class Moments(NamedTuple):
             values -= mean[scope, ..., None]
             squares[scope] = np.square(values, out=values).sum(axis=-1)
         return cls(count, mean, squares)
+
+    @classmethod
+    def over(cls, outcome: Outcome, scopes: list[list[int]]) -> "Moments":
+        """The same as `of` on each scope's `person_series`, but compiled and with no array per person."""
+        means, squares = zip(*(series_moments(outcome, blocks) for blocks in scopes), strict=True)
+        return cls(len(outcome.rows.people), np.stack(means), np.stack(squares))
 
     def merged(self, other: "Moments") -> "Moments":
         count, shift = self.count + other.count, other.mean - self.mean

@@ -9,7 +9,7 @@ import pyarrow as pa
 from ...agents.distributions import Array
 from ...agents.model import Model
 from ...agents.signals import SILENT
-from ...scenarios.payoffs import STANDARD_STAKES, Payoffs
+from ...scenarios.payoffs import STANDARD_STAKES, Payoffs, score
 from ...scenarios.protocol import Scenario
 from ..engine.layout import COLUMN, CURVES, PAYOFFS, own_columns
 from ..engine.rows import Rows, per_cell
@@ -102,10 +102,7 @@ def people_table(outcome: Outcome, parameters: Sequence[str]) -> pa.Table:
     return pa.table(
         {
             "person": person_numbers(rows),
-            **{
-                name.replace(".", "_"): _column(rows.flat(values.get(name, np.array(np.nan))))
-                for name in parameters
-            },
+            **{name: _column(rows.flat(values.get(name, np.array(np.nan)))) for name in parameters},
             **{name: _column(_without_ai(name, metric, first.solo)) for name, metric in metrics.items()},
         }
     )
@@ -166,8 +163,13 @@ def trials_table(outcome: Outcome, states: Sequence[str]) -> pa.Table:
         **flags,
         **{name: trace[name] for name in READINGS},
         **dict(zip(PAYOFFS, points, strict=True)),
-        "score": points.score(
-            1, relied, relied * flags["ai_correct"], kept * flags["human_correct"], kept * flags["ai_correct"]
+        "score": score(
+            points,
+            1,
+            relied,
+            relied * flags["ai_correct"],
+            kept * flags["human_correct"],
+            kept * flags["ai_correct"],
         ),
         **{name: trace[name] * unit if name == "delta_eu" else trace[name] for name in INTERNALS},
         **{name: trace.get(name, np.float32(np.nan)) for name in states},

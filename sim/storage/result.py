@@ -57,7 +57,7 @@ class Result:
 
     def attach(self, shards: Shards) -> None:
         self.shards = shards
-        for name in shards.names:
+        for name in (name for name in shards.names if not name.startswith("_")):
             self[name] = partial(_frame, shards, name)
 
     def scan(self, name: str) -> Any:

@@ -29,7 +29,8 @@ class Job:
     """Runs on workers, so it must pickle. A cell's result must not depend on the cells beside it."""
 
     long_tables: Sequence[str] = ()
-    """Streamed to NAME.parquet, with the same columns from every piece. Other tables become NAME.csv."""
+    """Streamed to NAME.parquet, with the same columns from every piece. Other tables become NAME.csv,
+    but for working tables, whose names begin with _ and which only `result.shards.read` gives."""
     code: Sequence[str] = ()
     """Folders of the package, besides the models and the engine, whose edits change the results."""
 

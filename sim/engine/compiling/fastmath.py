@@ -1,7 +1,7 @@
 # pyright: reportCallIssue=false
 """Single-precision forms of library functions that vectorise, which calls into libm do not.
 
-The coefficients are minimax fits. Each function is within a few units in the last place.
+The coefficients are minimax fits. Unless it says otherwise, each is within a few units in the last place.
 """
 
 import math
@@ -30,17 +30,19 @@ def exp(x: Any) -> Any:
     """Saturates at e^±87, where float32 ends."""
     x = smaller(larger(np.float32(x), -87.0), 87.0)
     shifted = x * LOG2_E + ROUNDER
-    f = x * LOG2_E - (shifted - ROUNDER)
-    series = 0.05550733746 + f * (0.00967151297 + f * 0.00132647274)
-    series = 1.0 + f * (0.69314697760 + f * (0.24022242080 + f * series))
+    f = x - (shifted - ROUNDER) * LN_2
+    square = f * f
+    series = 0.49999149520 + f * 0.16667636203 + square * (0.04189793071 + f * 0.00829031482)
+    series = 1.0 + f * 0.99999970718 + square * series
     return float_with_bits(np.int32(bits_of(series) + (bits_of(shifted) << 23)))
 
 
 def positive_log(x: Any) -> Any:
     exponent = np.int32(bits_of(x) - ROOT_HALF_BITS) >> 23
     m = float_with_bits(np.int32(bits_of(x) - (exponent << 23))) - 1.0
-    series = 0.19906881968 + m * (-0.17243227422 + m * (0.16180513250 - m * 0.10082385095))
-    series = 1.0 + m * (-0.50000323441 + m * (0.33334714933 + m * (-0.24971228227 + m * series)))
+    square = m * m
+    high = 0.19906881968 - m * 0.17243227422 + square * (0.16180513250 - m * 0.10082385095)
+    series = 1.0 - m * 0.50000323441 + square * (0.33334714933 - m * 0.24971228227 + square * high)
     return m * series + np.float32(np.int32(exponent)) * LN_2
 
 
@@ -55,10 +57,10 @@ def tanh(x: Any) -> Any:
 
 
 def mills_ratio(x: Any) -> Any:
+    """Gives Φ(−x) to within 3e-7, and to within 1.4e-4 of itself out to x = 8."""
     x = np.float32(x)
-    above = 1.25331386895 + x * (0.88310168172 + x * (0.28590927109 + x * 0.03953138855))
-    below = 1.0 + x * (1.50248655257 + x * (0.92702729055 + x * (0.28560897118 + x * 0.03954016097)))
-    return above / below
+    above = 10.917968313 + x * (5.142303589 + x * 1.007095238)
+    return above / (8.711273688 + x * (11.053839741 + x * (5.264936726 + x)))
 
 
 def half_turn(x: Any) -> tuple[Any, Any]:

@@ -12,7 +12,7 @@ from numba.core.cgutils import alloca_once, get_or_insert_function
 from numba.extending import intrinsic
 
 STAGE_SIGNATURE = types.void(types.CPointer(types.float32), types.intp, types.CPointer(types.float32))
-_WORD = ir.IntType(32)
+_WORD, _YES = ir.IntType(32), ir.IntType(1)(1)
 _FLUSH_DENORMALS = 0x8040
 _IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 
@@ -36,6 +36,19 @@ def single(typing: Any, value: Any) -> Any:
     """Narrows a float64, which `1 - x` would otherwise spread. Leaves other types alone."""
     result = types.float32 if isinstance(value, types.Float) else value
     return result(value), lambda context, builder, _, args: context.cast(builder, args[0], value, result)
+
+
+@intrinsic
+def borrowed(typing: Any, array: Any) -> Any:
+    """The same array with no owner. Slicing it then takes no atomic reference count, which in the trial
+    loop would cost as much as a random draw."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        view = context.make_array(array)(context, builder, args[0])
+        view.meminfo = view.meminfo.type(None)
+        return view._getvalue()
+
+    return array(array), codegen
 
 
 @cache
@@ -99,3 +112,33 @@ def prefer_wide_vectors(typing: Any) -> Any:
         set.add(builder.function.attributes, '"prefer-vector-width"="512"')
 
     return types.void(), codegen
+
+
+def _hint_loops(builder: Any, hints: dict[str, Any]) -> None:
+    """Tags every loop so far in the function, by its backward branch."""
+    module, blocks = builder.module, builder.function.blocks
+    options = [
+        module.add_metadata([ir.MetaDataString(module, f"llvm.loop.{k}"), v]) for k, v in hints.items()
+    ]
+    loop = ir.MDValue(module, options, name=str(len(module.metadata)))
+    loop.operands = (loop, *options)  # LLVM wants a loop's tag to begin with itself
+    for position, block in enumerate(blocks):
+        branch = block.terminator
+        if (
+            branch
+            and branch.opname == "br"
+            and any(target in blocks[:position] for target in branch.operands)
+        ):
+            branch.set_metadata("llvm.loop", loop)
+
+
+_SIXTEEN = {"vectorize.enable": _YES, "vectorize.width": _WORD(16), "interleave.count": _WORD(1)}
+
+
+@intrinsic
+def sixteen_at_a_time(typing: Any) -> Any:
+    """Call after a `while` loop over padded lanes, so that even the shortest runs as one full vector.
+
+    A `for` loop would lose the tag on its way through numba.
+    """
+    return types.void(), lambda context, builder, *_: _hint_loops(builder, _SIXTEEN)

@@ -1,5 +1,5 @@
 # pyright: reportCallIssue=false
-"""The random numbers of a trial. `keys` holds each lane's stream, already moved to this trial."""
+"""Random numbers in pairs: one 64-bit draw from each lane's stream fills a place in two columns."""
 
 from typing import Any
 
@@ -7,42 +7,46 @@ import numpy as np
 
 from ....agents.maths import sqrt
 from ..compiling.fastmath import half_turn, positive_log
-from ..compiling.intrinsics import bits_of, float_with_bits
+from ..compiling.intrinsics import bits_of, float_with_bits, sixteen_at_a_time
 from ..streams import draw_bits
 
 _HALF_WORD = np.uint64(32)
+_STEP_23, _STEP_24, _STEP_31, _STEP_32 = 2.0**-23, 2.0**-24, 2.0**-31, 2.0**-32
 
 
-def split_bits(keys: Any, counter: Any, first: Any, second: Any, count: int) -> None:
-    """Apart from the conversions below, because 64-bit work would halve their vector width."""
-    for lane in range(count):
+def _draw_words(keys: Any, counter: Any, first: Any, second: Any, count: int) -> None:
+    """A loop of its own, because two short loops keep the processor busier than one long one."""
+    lane = 0
+    while lane < count:
         bits = draw_bits(keys[lane], counter)
         first[lane] = float_with_bits(np.int32(bits >> _HALF_WORD))
         second[lane] = float_with_bits(np.int32(bits))
+        lane += 1
+    sixteen_at_a_time()
 
 
 def _uniform(word: Any) -> Any:
-    return np.float32(np.int32(bits_of(word) & 0x7FFFFF)) * 1.1920928955078125e-07 + 5.9604644775390625e-08
+    return np.float32(np.int32(bits_of(word) & 0x7FFFFF)) * _STEP_23 + _STEP_24
 
 
-def to_uniforms(first: Any, second: Any, count: int) -> None:
-    """Strictly between 0 and 1, in steps of 2^-23."""
-    for lane in range(count):
-        first[lane] = _uniform(first[lane])
-        second[lane] = _uniform(second[lane])
+def draw_uniforms(keys: Any, counter: Any, first: Any, second: Any, count: int) -> None:
+    """Strictly between 0 and 1."""
+    _draw_words(keys, counter, first, second, count)
+    lane = 0
+    while lane < count:
+        first[lane], second[lane] = _uniform(first[lane]), _uniform(second[lane])
+        lane += 1
+    sixteen_at_a_time()
 
 
-def to_normals(first: Any, second: Any, count: int) -> None:
+def draw_normals(keys: Any, counter: Any, first: Any, second: Any, count: int) -> None:
     """Box-Muller, on half a turn and a random sign. The largest possible draw is 6.7."""
-    for lane in range(count):
+    _draw_words(keys, counter, first, second, count)
+    lane = 0
+    while lane < count:
         word = bits_of(first[lane])
-        uniform = (np.float32(np.int32(word & 0x7FFFFFFF)) + 0.5) * 4.656612873077393e-10
-        radius = sqrt(abs(-2.0 * positive_log(uniform)))
-        sine, cosine = half_turn(np.float32(bits_of(second[lane])) * 2.3283064365386963e-10)
-        first[lane] = radius * sine
-        second[lane] = (-radius if word < 0 else radius) * cosine
-
-
-def draw_normals(keys: Any, counter: Any, first: Any, second: Any) -> None:
-    split_bits(keys, counter, first, second, len(keys))
-    to_normals(first, second, len(keys))
+        radius = sqrt(-2.0 * positive_log(np.float32(np.int32(word & 0x7FFFFFFF)) * _STEP_31 + _STEP_32))
+        sine, cosine = half_turn(np.float32(bits_of(second[lane])) * _STEP_32)
+        first[lane], second[lane] = radius * sine, (-radius if word < 0 else radius) * cosine
+        lane += 1
+    sixteen_at_a_time()
