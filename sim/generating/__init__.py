@@ -1,0 +1,1 @@
+"""The `generate` command: what an experiment on simulated people would record."""
