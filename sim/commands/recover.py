@@ -1,0 +1,39 @@
+"""Find which parameters and models an experiment can recover, by fitting simulated people.
+
+Sweep human= to tell models apart, and any other setting to compare designs. Unless a population is
+given, people are `wide`. Tables: recovery, tradeoffs, confusion, estimates and evidence.
+"""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ..config.options import EVERY_COMMAND, SIMULATION, SWEEP
+from ..config.plan import make_plan
+from ..config.request import Request
+from ..fitting.options import FITTING
+from ..generating.options import MISSINGNESS
+from ..recovery.crossing import plan_fits
+
+if TYPE_CHECKING:
+    from ..storage.result import Result
+
+DEFAULTS = ("population=wide",)
+OPTIONS = {
+    "people": replace(SIMULATION["people"], default=200, low=3, high=10**6),
+    **FITTING,
+    **MISSINGNESS,
+    **EVERY_COMMAND,
+    **SWEEP,
+}
+
+
+def execute(request: Request) -> "Result":
+    plan, options = plan_fits(request, make_plan(request)), request.options
+
+    from ..recovery.conclusion import conclude
+    from ..recovery.job import RecoveryJob
+    from ..sweeps.executors import worker_count
+    from ..sweeps.sweep import sweep
+
+    spare = -(-worker_count(options) // len(plan)) if options["executor"] == "threads" else 1
+    return sweep(request, plan, RecoveryJob(spare, options["dry_run"]), lambda output: conclude(plan, output))

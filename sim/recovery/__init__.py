@@ -1,0 +1,1 @@
+"""The `recover` command: fits people whose parameters and model are known."""

@@ -1,0 +1,105 @@
+"""What a recovery study says once its fits are done."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..config.plan import Plan
+from ..fitting.importance import WORST_SHAPE
+from ..reports.axes import describe_cell
+from ..storage.output import Output
+from .scores import CONSTANT, LOST, confusion
+
+MOST_NAMED = 3
+IDENTIFIED = 0.7
+"""A model that wins for fewer of its own people than this is said to be confused with another."""
+TANGLED = 0.7
+# Coverage is remarked on when it is further from 90% than this, and than three standard errors.
+COVERAGE_SLACK = 0.05
+
+
+def _where(rows: pd.DataFrame, everywhere: pd.DataFrame, keys: list[str]) -> str:
+    if not keys:
+        return ""
+    cells = [describe_cell(row) for _, row in rows[keys].drop_duplicates().iterrows()]
+    if len(cells) == len(everywhere[keys].drop_duplicates()):
+        return " in any design"
+    more = f"; and {len(cells) - MOST_NAMED:,} more" * (len(cells) > MOST_NAMED)
+    return f" with {'; '.join(cells[:MOST_NAMED])}{more}"
+
+
+def _span(values: pd.Series, form: str = ".2f") -> str:
+    low, high = (format(value, f"z{form}") for value in (values.min(), values.max()))
+    return low if low == high else f"{low} to {high}"
+
+
+def _on_parameters(recovery: pd.DataFrame, designs: list[str]) -> Iterator[str]:
+    for (model, parameter), own in recovery.groupby(["model", "parameter"], sort=False):
+        name = f"{parameter} of {model}"
+        if len(lost := own[own["verdict"] == LOST]):
+            yield (
+                f"{name} is not recoverable{_where(lost, own, designs)}: r is {_span(lost['r'])}. People "
+                f"differ by an SD of {_span(lost['true_sd'], '.2g')}, and estimates are out by "
+                f"{_span(lost['rmse'], '.2g')} ({own['scale'].iloc[0]} scale). Do not interpret one person's."
+            )
+        if (own["verdict"] == CONSTANT).any():
+            yield f"{name} is the same for everyone, so it has no r. Judge it by its bias and rmse."
+        slack = np.maximum(COVERAGE_SLACK, 3 * np.sqrt(0.09 / own["people"]))
+        if len(narrow := own[own["coverage90"] < 0.9 - slack]):
+            where = _where(narrow, own, designs).replace("any", "every", 1 if len(narrow) == len(own) else 0)
+            yield (
+                f"The 90% intervals of {name} hold the truth for only {_span(narrow['coverage90'], '.0%')} "
+                f"of people{where}. A prior, or a value that the fit holds fixed, may not suit them."
+            )
+
+
+def _on_trade_offs(tradeoffs: pd.DataFrame) -> Iterator[str]:
+    tangled = tradeoffs[tradeoffs["error_r"].abs() > TANGLED]
+    for (model, one, other), own in tangled.groupby(["model", "parameter", "other"], sort=False):
+        yield f"{one} and {other} of {model} trade off: their errors correlate at {_span(own['error_r'])}."
+
+
+def _on_models(table: pd.DataFrame, designs: list[str]) -> Iterator[str]:
+    for model, own in table.groupby("model", sort=False):
+        right = own[own["fitted"] == model]
+        if len(weak := right[right["share"] < IDENTIFIED]):
+            rival = own[own["fitted"] != model].groupby("fitted")["share"].mean().idxmax()
+            yield (
+                f"One person's trials do not reliably identify {model}{_where(weak, right, designs)}: "
+                f"it wins for {_span(weak['share'], '.0%')} of its own people, who are most often "
+                f"taken for {rival}."
+            )
+
+
+def conclude(plan: Plan, output: Output) -> None:
+    result, designs = output.result, [key for key in plan.labels if key not in ("model", "fitted")]
+    # Parameters are recovered only where the fitted model is the simulated one.
+    for name in {"recovery", "tradeoffs"} & set(result.tables):
+        output.save(name, result[name].drop(columns="fitted"))
+    if "recovery" not in result:
+        return
+    recovery = result.recovery
+    result.notes.extend(_on_parameters(recovery, designs))
+    result.notes.extend(_on_trade_offs(result.tradeoffs) if "tradeoffs" in result else ())
+    if len(matrix := confusion(result.evidence, designs)):
+        output.save("confusion", matrix)
+        result.notes.extend(_on_models(matrix, designs))
+    if (doubtful := (result.evidence["pareto_k"] > WORST_SHAPE).mean()) > 0.02:
+        result.notes.append(
+            f"{doubtful:.0%} of the fits failed their diagnostic (pareto_k above {WORST_SHAPE} in evidence)."
+        )
+    result.headline = recovery.loc[
+        :, [*designs, "model", "parameter", "r", "bias", "rmse", "coverage90", "verdict"]
+    ]
+    if len(matrix):
+        right = matrix[matrix["model"] == matrix["fitted"]].rename(columns={"share": "model_found"})
+        result.headline = result.headline.merge(right[[*designs, "model", "model_found"]], how="left")
+
+    def fill(page: Any) -> None:
+        from .report import fill_report
+
+        fill_report(page, plan, result, designs)
+
+    output.report("What an experiment can recover", fill)
