@@ -1,0 +1,1 @@
+"""The `power` command: how often simulated studies detect a contrast."""

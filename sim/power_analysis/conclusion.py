@@ -1,0 +1,112 @@
+"""How many people each contrast needs, and what to be wary of."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...agents.distributions import Distribution
+from ...agents.model import PerCell, PerPerson
+from ..config.plan import Plan
+from ..storage.output import Output
+from .contrasts import Contrast
+from .t_tests import normal_people
+
+# A difference within so many standard errors of 0 gives no number of people worth stating.
+CLEAR = 4
+
+
+def largest_studies(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """The rows of each design's largest swept number of people, whose curve covers the smaller ones."""
+    if "people" not in table:
+        return table
+    return table.loc[table["people"] == table.groupby(keys, dropna=False)["people"].transform("max")]
+
+
+def _needed(row: Any, curve: pd.DataFrame, level: float, target: float) -> tuple[float, str]:
+    if np.isnan(row["difference"]):
+        return np.nan, "not defined"
+    short = np.flatnonzero(curve["power"].to_numpy() < target)
+    if not len(short) or short[-1] < len(curve) - 1:
+        return curve["first_people"].iloc[short[-1] + 1 if len(short) else 0], "simulated"
+    if abs(row["difference"]) <= CLEAR * row["difference_se"]:
+        return np.nan, "no clear effect"
+    people = normal_people(row["cohens_d"], row["subjects"] == "within", level, target) / row["usable"]
+    return max(np.ceil(people), row["people"] + 1), "extrapolated"
+
+
+def people_needed(
+    power: pd.DataFrame, curves: pd.DataFrame, keys: list[str], level: float, target: float
+) -> pd.DataFrame:
+    """The smallest study from which the power stays at the target or above."""
+    power, curves = largest_studies(power, keys), largest_studies(curves, keys)
+    each = curves.groupby((curves["first_people"] == 2).cumsum())
+    found = [
+        _needed(row, curve, level, target)
+        for (_, row), (_, curve) in zip(power.iterrows(), each, strict=True)
+    ]
+    people, basis = zip(*found, strict=True)
+    return (
+        power.loc[:, keys].assign(people_needed=pd.array(people, "Int64"), basis=basis).reset_index(drop=True)
+    )
+
+
+def _without_spread(contrast: Contrast) -> Iterator[str]:
+    """Contrasted parameters that are one number for everyone in a condition."""
+    one, other = (arm.setup.human for arm in (contrast.baseline, contrast.condition))
+    for name in one.values.keys() & other.values.keys():
+        values = [agent.values[name] for agent in (one, other)]
+        if not any(isinstance(value, Distribution | PerPerson) for value in values):
+            first, second = (value.values[0] if isinstance(value, PerCell) else value for value in values)
+            if first != second:
+                yield f"human.{name}"
+
+
+def _cautions(plan: Plan, power: pd.DataFrame, needed: pd.DataFrame) -> Iterator[str]:
+    if (power["condition"] == power["baseline"]).all():
+        yield (
+            "The two conditions are the same, so the power shown is the rate of false positives. To test an "
+            "effect, sweep a setting, as in policy=silent,dynamic."
+        )
+    elif (needed["basis"] == "no clear effect").any():
+        yield "Where the basis is `no clear effect`, the conditions differ by too little to size a study for."
+    if (needed["basis"] == "extrapolated").any():
+        yield (
+            "Where the basis is `extrapolated`, the simulated studies fell short of the target, and "
+            "the number comes from the effect size. Raise people= to simulate it."
+        )
+    if undefined := needed.loc[needed["basis"] == "not defined", "measure"].unique().tolist():
+        yield f"{', '.join(undefined)} has no value for anyone in some condition, and is not tested there."
+    contrasts: Any = plan.batches
+    if flat := sorted({name for contrast in contrasts for name in _without_spread(contrast)}):
+        yield (
+            f"Everyone in a condition has the same {', '.join(flat)}. Real people differ, so this overstates "
+            "the power. To allow for that, sweep two distributions."
+        )
+    if "true_difference" in power:
+        spurious = (power["true_difference"] == 0) & (
+            power["difference"].abs() > CLEAR * power["difference_se"]
+        )
+        if names := power.loc[spurious, "measure"].unique().tolist():
+            yield (
+                f"The true {', '.join(names)} is the same in both conditions, but the estimates differ, "
+                "because the conditions bias them differently. A detection there is a false positive."
+            )
+
+
+def conclude(plan: Plan, output: Output) -> None:
+    result, options = output.result, output.request.options
+    keys = [*(key for key in plan.labels if key != "people"), "measure"]
+    needed = people_needed(result.power, result.curves, keys, options["significance"], options["target"])
+    output.save("needed", needed)
+    result.notes.extend(_cautions(plan, result.power, needed))
+    shown = [*keys, "difference", "cohens_d", "people", "power", "people_needed", "basis"]
+    result.headline = headline = result.power.merge(needed, on=keys).loc[:, shown]
+
+    def fill(page: Any) -> None:
+        from .report import fill_report
+
+        fill_report(page, plan, result, headline, keys, options)
+
+    output.report("How many people a study needs", fill)

@@ -1,0 +1,170 @@
+"""Power for a metric: whole studies are simulated and tested, each with people and noise of its own."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ...agents.distributions import Array
+from ...agents.model import PerPerson
+from ..config.options import choice
+from ..config.plan import Plan
+from ..engine.program import build_program
+from ..engine.rows import Rows
+from ..engine.setup import Setup
+from ..engine.simulate import simulate
+from ..engine.streams import subkey
+from ..errors import InputError
+from ..running.job import people_per_piece, refuse_undefined
+from ..running.metrics import METRICS, SOLO_METRICS, means, person_series
+from ..sweeps.job import CellRows, Job, Part
+from .contrasts import Arm, Contrast
+from .t_tests import p_values, sizes_up_to, wilson_interval
+
+# Where the second group's people are numbered from, beyond any first group's.
+OTHER_GROUP = 2**40
+
+
+def recruited(setup: Setup, people: range, occasion: int) -> Setup:
+    """Samples a listed population with replacement, or every study would get the same people."""
+    draws = subkey(setup.people_keys, "recruits", np.arange(people.start, people.stop))
+    draws = np.roll(draws, people.start % len(people))
+    values = {
+        name: PerPerson(value.values[draws % np.uint64(len(value.values))])
+        if isinstance(value, PerPerson)
+        else value
+        for name, value in setup.human.values.items()
+    }
+    return replace(setup, human=replace(setup.human, values=values), occasion=occasion)
+
+
+class Tally(NamedTuple):
+    """Sums over studies, with a row for each measure."""
+
+    detections: Array
+    """(measure, size)."""
+    sums: Array
+    """As `moments` gives them."""
+
+    @classmethod
+    def of(cls, baseline: Array, condition: Array, contrast: Contrast) -> "Tally":
+        """The arrays are (measure, study, person)."""
+        sizes, level = sizes_up_to(baseline.shape[-1]), contrast.options["significance"]
+        detections = [
+            (p_values(one, other, contrast.within, sizes) < level).sum(axis=0)
+            for one, other in zip(baseline, condition, strict=True)
+        ]
+        return cls(np.array(detections), moments(baseline, condition))
+
+    def merged(self, other: "Tally") -> "Tally":
+        return Tally(self.detections + other.detections, self.sums + other.sums)
+
+
+def moments(baseline: Array, condition: Array) -> Array:
+    """(count | sum | sum of squares, baseline | condition | difference, measure), skipping NaN."""
+    values = np.stack([baseline, condition, condition - baseline]).reshape(3, len(baseline), -1)
+    return np.stack([np.nansum(part, axis=-1) for part in (~np.isnan(values), values, values**2)])
+
+
+def effect_sizes(sums: Array, within: bool) -> dict[str, Array]:
+    """Cohen's d between subjects, and d_z within them."""
+    count, total, squares = sums
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean = total / count
+        variance = np.maximum(squares - total * mean, 0) / (count - 1)
+        difference = mean[2] if within else mean[1] - mean[0]
+        spread = np.sqrt(variance[2] if within else variance[:2].mean(axis=0))
+        error = np.sqrt(variance[2] / count[2] if within else (variance / count)[:2].sum(axis=0))
+        return {
+            "baseline_mean": mean[0],
+            "condition_mean": mean[1],
+            "difference": difference,
+            "difference_se": error,
+            "cohens_d": difference / spread,
+            "usable": count[2] if within else count[:2].min(axis=0),
+        }
+
+
+def power_tables(
+    contrast: Contrast, measures: Sequence[str], effects: Mapping[str, Array], curves: Mapping[str, Array]
+) -> dict[str, CellRows]:
+    """`curves` has power and its interval, as (measure, size)."""
+    sizes, count = sizes_up_to(contrast.setup.people), len(measures)
+    curves = {
+        name: np.where(np.isnan(effects["difference"])[:, None], np.nan, v) for name, v in curves.items()
+    }
+    study = {"subjects": [contrast.options["subjects"]] * count, "people": np.full(count, sizes[-1])}
+    tables = {
+        "power": {"measure": list(measures), **study, **{n: v[:, -1] for n, v in curves.items()}, **effects},
+        "curves": {
+            "measure": np.repeat(measures, len(sizes)),
+            "first_people": np.tile(sizes, count),
+            **{name: values.ravel() for name, values in curves.items()},
+        },
+    }
+    return {
+        name: CellRows(table := pa.table(columns), np.repeat(contrast.cells, len(table)))
+        for name, columns in tables.items()
+    }
+
+
+class StudiesJob(Job):
+    code = ("sim/power_analysis", "sim/running")
+
+    def __init__(self, plan: Plan, metrics: Sequence[str]) -> None:
+        self.metrics = list(dict.fromkeys(choice("metric", name, list(METRICS)) for name in metrics))
+        contrasts: Any = plan.batches
+        arms = [arm for contrast in contrasts for arm in (contrast.baseline, contrast.condition)]
+        solo = [b.name for arm in arms for at in arm.blocks if (b := arm.setup.scenario.blocks[at]).solo]
+        if solo and (with_ai := [name for name in self.metrics if name not in SOLO_METRICS]):
+            raise InputError(
+                f"metric: the block {solo[0]} has no AI, and so no {with_ai[0]}. "
+                f"Choose {' or '.join(SOLO_METRICS)}, or other blocks."
+            )
+
+    def cost(self, batch: Any) -> float:
+        return self.trials(batch)
+
+    def trials(self, batch: Any) -> int:
+        trials = batch.baseline.setup.scenario.trials + batch.condition.setup.scenario.trials
+        return batch.options["studies"] * batch.setup.people * trials
+
+    def pieces(self, batch: Any) -> Iterator[tuple[range, float]]:
+        studies = batch.options["studies"]
+        together = min(people_per_piece(arm.setup) for arm in (batch.baseline, batch.condition))
+        step = max(1, together // batch.setup.people)
+        for start in range(0, studies, step):
+            own = range(start, min(studies, start + step))
+            yield own, self.cost(batch) * len(own) / studies
+
+    def prepare(self, batch: Any) -> None:
+        for arm in (batch.baseline, batch.condition):
+            build_program(Rows(arm.setup, range(1)))
+
+    def measure(self, arm: Arm, studies: range, offset: int, occasion: int) -> Array:
+        """Each person's metrics, as (metric, study, person)."""
+        size = arm.setup.people
+        people = range(offset + studies.start * size, offset + studies.stop * size)
+        outcome = simulate(recruited(arm.setup, people, occasion), people)
+        refuse_undefined(outcome)
+        metrics = means(person_series(outcome, arm.blocks))
+        return np.stack([metrics[name].reshape(len(studies), size) for name in self.metrics])
+
+    def compute(self, batch: Any, piece: range) -> Part:
+        baseline = self.measure(batch.baseline, piece, 0, 1)
+        # Two blocks of one scenario are met on one occasion, and each has noise of its own.
+        occasion = 1 if batch.options["contrast"] == "block" else 2
+        condition = self.measure(batch.condition, piece, 0 if batch.within else OTHER_GROUP, occasion)
+        return Part({}, Tally.of(baseline, condition, batch))
+
+    def merge(self, carry: Tally, more: Tally) -> Tally:
+        return carry.merged(more)
+
+    def finish(self, batch: Any, carry: Tally) -> dict[str, CellRows]:
+        studies = batch.options["studies"]
+        power, effects = carry.detections / studies, effect_sizes(carry.sums, batch.within)
+        effects["usable"] /= studies * batch.setup.people
+        low, high = wilson_interval(power, studies)
+        return power_tables(batch, self.metrics, effects, {"power": power, "power_lo": low, "power_hi": high})
