@@ -21,6 +21,7 @@ DEFAULTS = ("population=wide",)
 OPTIONS = {
     "people": replace(SIMULATION["people"], default=200, low=3, high=10**6),
     **FITTING,
+    "pooling": replace(FITTING["pooling"], sweeps=True),
     **MISSINGNESS,
     **EVERY_COMMAND,
     **SWEEP,

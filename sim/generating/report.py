@@ -1,6 +1,7 @@
 """The page that describes a synthetic data set."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ def fill_report(
     page.table(summary, "Shares of the recorded trials. Each condition has people of its own.")
     page.table(payoff_table(plan), "Payoffs, in points. They shape how much people defer.", Payoffs._fields)
     page.table(first_rows, "The first rows of the trial table.", first_rows.columns.drop("ai_confidence"))
-    values = truth.drop(columns=list(plan.labels)).select_dtypes("number")
+    values: Any = truth.drop(columns=list(plan.labels)).select_dtypes("number")
     varying = [name for name in values if values[name].nunique() > 1]
     if varying:
         page.heading("The simulated people")
@@ -36,7 +37,7 @@ def fill_report(
     page.table(constant, "Parameters that are the same for everyone.", constant.columns)
 
 
-def histograms(truth: pd.DataFrame, parameters: list[str]) -> Figure:
+def histograms(truth: Any, parameters: list[str]) -> Figure:
     grouped = "condition" in truth and truth["condition"].nunique() <= MOST_GROUPS_DRAWN
     groups = dict(list(truth.groupby("condition", sort=False))) if grouped else {"": truth}
     columns = 2 if len(parameters) == 4 else 3

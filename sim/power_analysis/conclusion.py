@@ -13,8 +13,15 @@ from ..storage.output import Output
 from .contrasts import Contrast
 from .t_tests import normal_people
 
-# A difference within so many standard errors of 0 gives no number of people worth stating.
 CLEAR = 4
+SMALLEST_EFFECT = 1e-3
+
+
+def _is_clear(rows: Any) -> Any:
+    """Whether a difference stands out from its error, and from rounding, enough to size a study for."""
+    return (abs(rows["difference"]) > CLEAR * rows["difference_se"]) & (
+        abs(rows["cohens_d"]) > SMALLEST_EFFECT
+    )
 
 
 def largest_studies(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -30,7 +37,7 @@ def _needed(row: Any, curve: pd.DataFrame, level: float, target: float) -> tuple
     short = np.flatnonzero(curve["power"].to_numpy() < target)
     if not len(short) or short[-1] < len(curve) - 1:
         return curve["first_people"].iloc[short[-1] + 1 if len(short) else 0], "simulated"
-    if abs(row["difference"]) <= CLEAR * row["difference_se"]:
+    if not _is_clear(row):
         return np.nan, "no clear effect"
     people = normal_people(row["cohens_d"], row["subjects"] == "within", level, target) / row["usable"]
     return max(np.ceil(people), row["people"] + 1), "extrapolated"
@@ -63,7 +70,7 @@ def _without_spread(contrast: Contrast) -> Iterator[str]:
                 yield f"human.{name}"
 
 
-def _cautions(plan: Plan, power: pd.DataFrame, needed: pd.DataFrame) -> Iterator[str]:
+def _cautions(plan: Plan, power: Any, needed: Any) -> Iterator[str]:
     if (power["condition"] == power["baseline"]).all():
         yield (
             "The two conditions are the same, so the power shown is the rate of false positives. To test an "
@@ -85,9 +92,7 @@ def _cautions(plan: Plan, power: pd.DataFrame, needed: pd.DataFrame) -> Iterator
             "the power. To allow for that, sweep two distributions."
         )
     if "true_difference" in power:
-        spurious = (power["true_difference"] == 0) & (
-            power["difference"].abs() > CLEAR * power["difference_se"]
-        )
+        spurious = (power["true_difference"].abs() < 1e-12) & _is_clear(power)
         if names := power.loc[spurious, "measure"].unique().tolist():
             yield (
                 f"The true {', '.join(names)} is the same in both conditions, but the estimates differ, "

@@ -43,7 +43,7 @@ def fill_report(
         "subjects needs twice as many in all. The answer holds as far as real people resemble these."
     )
     page.table(headline, f"people_needed is for a power of {options['target']:g}.", keys)
-    curves = largest_studies(result.curves, keys).dropna(subset="power")
+    curves: Any = largest_studies(result.curves, keys).dropna(subset="power")
     designs = [key for key in keys if key != "measure" and curves[key].nunique(dropna=False) > 1]
     count = len(curves.drop_duplicates(designs)) if designs else 1
     thinned = f" {MOST_CURVES} of the {count:,} curves are drawn." * (count > MOST_CURVES)
@@ -60,7 +60,7 @@ def fill_report(
     page.table(payoffs, "Payoffs, in points. They shape how much people defer.", Payoffs._fields)
 
 
-def power_curves(curves: pd.DataFrame, designs: list[str], target: float) -> Figure:
+def power_curves(curves: Any, designs: list[str], target: float) -> Figure:
     lines = evenly(curves.groupby(designs or "baseline", dropna=False, sort=False), MOST_CURVES)
     names = [describe_cell(line[designs].iloc[0].to_dict()).replace("condition=", "") for _, line in lines]
     measures = curves["measure"].unique()[:MOST_MEASURES]

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..config.plan import Plan
 from ..fitting.importance import WORST_SHAPE
@@ -18,24 +17,25 @@ IDENTIFIED = 0.7
 TANGLED = 0.7
 # Coverage is remarked on when it is further from 90% than this, and than three standard errors.
 COVERAGE_SLACK = 0.05
+POOLED_ERROR = " Pooled people also share any error in the population, which replicates= would average out."
 
 
-def _where(rows: pd.DataFrame, everywhere: pd.DataFrame, keys: list[str]) -> str:
+def _where(rows: Any, everywhere: Any, keys: list[str], all_of: str = "any") -> str:
     if not keys:
         return ""
     cells = [describe_cell(row) for _, row in rows[keys].drop_duplicates().iterrows()]
     if len(cells) == len(everywhere[keys].drop_duplicates()):
-        return " in any design"
+        return f" in {all_of} design"
     more = f"; and {len(cells) - MOST_NAMED:,} more" * (len(cells) > MOST_NAMED)
     return f" with {'; '.join(cells[:MOST_NAMED])}{more}"
 
 
-def _span(values: pd.Series, form: str = ".2f") -> str:
+def _span(values: Any, form: str = ".2f") -> str:
     low, high = (format(value, f"z{form}") for value in (values.min(), values.max()))
     return low if low == high else f"{low} to {high}"
 
 
-def _on_parameters(recovery: pd.DataFrame, designs: list[str]) -> Iterator[str]:
+def _on_parameters(recovery: Any, designs: list[str], pooled: bool) -> Iterator[str]:
     for (model, parameter), own in recovery.groupby(["model", "parameter"], sort=False):
         name = f"{parameter} of {model}"
         if len(lost := own[own["verdict"] == LOST]):
@@ -48,20 +48,22 @@ def _on_parameters(recovery: pd.DataFrame, designs: list[str]) -> Iterator[str]:
             yield f"{name} is the same for everyone, so it has no r. Judge it by its bias and rmse."
         slack = np.maximum(COVERAGE_SLACK, 3 * np.sqrt(0.09 / own["people"]))
         if len(narrow := own[own["coverage90"] < 0.9 - slack]):
-            where = _where(narrow, own, designs).replace("any", "every", 1 if len(narrow) == len(own) else 0)
+            where = _where(narrow, own, designs, "every")
             yield (
                 f"The 90% intervals of {name} hold the truth for only {_span(narrow['coverage90'], '.0%')} "
                 f"of people{where}. A prior, or a value that the fit holds fixed, may not suit them."
+                + POOLED_ERROR
+                * pooled
             )
 
 
-def _on_trade_offs(tradeoffs: pd.DataFrame) -> Iterator[str]:
+def _on_trade_offs(tradeoffs: Any) -> Iterator[str]:
     tangled = tradeoffs[tradeoffs["error_r"].abs() > TANGLED]
     for (model, one, other), own in tangled.groupby(["model", "parameter", "other"], sort=False):
         yield f"{one} and {other} of {model} trade off: their errors correlate at {_span(own['error_r'])}."
 
 
-def _on_models(table: pd.DataFrame, designs: list[str]) -> Iterator[str]:
+def _on_models(table: Any, designs: list[str]) -> Iterator[str]:
     for model, own in table.groupby("model", sort=False):
         right = own[own["fitted"] == model]
         if len(weak := right[right["share"] < IDENTIFIED]):
@@ -81,21 +83,21 @@ def conclude(plan: Plan, output: Output) -> None:
     if "recovery" not in result:
         return
     recovery = result.recovery
-    result.notes.extend(_on_parameters(recovery, designs))
+    pooled = any(batch.options["pooling"] == "partial" for batch in plan.batches)
+    result.notes.extend(_on_parameters(recovery, designs, pooled))
     result.notes.extend(_on_trade_offs(result.tradeoffs) if "tradeoffs" in result else ())
     if len(matrix := confusion(result.evidence, designs)):
         output.save("confusion", matrix)
         result.notes.extend(_on_models(matrix, designs))
-    if (doubtful := (result.evidence["pareto_k"] > WORST_SHAPE).mean()) > 0.02:
+    if (doubtful := (result.evidence["pareto_k"].to_numpy() > WORST_SHAPE).mean()) > 0.02:
         result.notes.append(
             f"{doubtful:.0%} of the fits failed their diagnostic (pareto_k above {WORST_SHAPE} in evidence)."
         )
-    result.headline = recovery.loc[
-        :, [*designs, "model", "parameter", "r", "bias", "rmse", "coverage90", "verdict"]
-    ]
+    headline = recovery.loc[:, [*designs, "model", "parameter", "r", "bias", "rmse", "coverage90", "verdict"]]
     if len(matrix):
-        right = matrix[matrix["model"] == matrix["fitted"]].rename(columns={"share": "model_found"})
-        result.headline = result.headline.merge(right[[*designs, "model", "model_found"]], how="left")
+        right = matrix.query("model == fitted").rename(columns={"share": "model_found"})
+        headline = headline.merge(right[[*designs, "model", "model_found"]], how="left")
+    result.headline = headline
 
     def fill(page: Any) -> None:
         from .report import fill_report

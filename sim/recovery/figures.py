@@ -12,21 +12,23 @@ from ..reports.style import COLOURS, DIVERGING, panels, wrapped
 from ..reports.sweep_figures import condition_panels
 
 MOST_POINTS = 2000
+MARKERS = "os^Dv"
 
 
 def _panels(count: int) -> tuple[Figure, list[Any]]:
     return panels(max(count, 1), 4 if count in (4, 7, 8) else 3)
 
 
-def scatter(estimates: pd.DataFrame, scores: pd.DataFrame) -> Figure:
+def scatter(estimates: pd.DataFrame, scores: Any) -> Figure:
     figure, axes = _panels(len(scores))
     for axis, (_, score) in zip(axes, scores.iterrows(), strict=True):
         own = estimates[estimates["parameter"] == score["parameter"]].head(MOST_POINTS)
         true, found = own["true_scaled"], own["estimate_scaled"]
         name = score["parameter"] if score["scale"] == "linear" else f"{score['scale']} {score['parameter']}"
         ends = min(true.min(), found.min()), max(true.max(), found.max())
+        size = 8 if len(own) <= 300 else 4
         axis.plot(ends, ends, color="0.6", linewidth=0.8)
-        axis.plot(true, found, ".", markersize=4, alpha=0.5, markeredgewidth=0, rasterized=True)
+        axis.plot(true, found, ".", markersize=size, alpha=0.6, markeredgewidth=0, rasterized=True)
         title = score["verdict"] if np.isnan(score["r"]) else f"r = {score['r']:.2f}, {score['verdict']}"
         axis.set(xlabel=f"true {name}", ylabel="estimate", title=title)
     return figure
@@ -38,7 +40,7 @@ def ranks(estimates: pd.DataFrame) -> Figure:
     for axis, (name, own) in zip(axes, each, strict=True):
         bins = 10 if len(own) >= 100 else 5
         axis.hist(own, np.linspace(0, 1, bins + 1), color=COLOURS[0], rwidth=0.9)
-        axis.axhspan(*binom.interval(0.99, len(own), 1 / bins), color="0.5", alpha=0.25, linewidth=0)
+        axis.axhspan(*binom.interval(0.99, len(own), 1 / bins), color="0.5", alpha=0.2, linewidth=0)
         axis.set(xlabel=f"rank of the true {name}", ylabel="people", xlim=(0, 1))
     return figure
 
@@ -82,12 +84,17 @@ def confusion_matrices(table: pd.DataFrame) -> Figure:
 def by_design(scores: pd.DataFrame, names: Sequence[str]) -> Figure:
     """`scores` has a column `design`, with one of the names."""
     each = scores.groupby("parameter", sort=False)
-    figure, axes = condition_panels(names, len(each))
-    for at, (axis, (parameter, own)) in enumerate(zip(axes, each, strict=True)):
-        rows = [list(names).index(name) for name in own["design"]]
-        axis.errorbar(own["r"], rows, xerr=1.96 * own["r_se"], fmt="o")
-        axis.set(xlabel=f"r of {parameter}", xlim=(min(0, scores["r"].min() - 0.1), 1.02))
-        axis.grid(axis="y", color="0.92")
-        if at % 3 == 0:
-            axis.set_yticklabels([label.get_text() for label in axes[0].get_yticklabels()], fontsize=8)
+    figure, (axis,) = condition_panels(names, 1)
+    for at, (parameter, own) in enumerate(each):
+        rows = np.array([names.index(name) for name in own["design"]]) + 0.6 * ((at + 0.5) / len(each) - 0.5)
+        marker = MARKERS[at % len(MARKERS)]
+        axis.errorbar(own["r"], rows, xerr=1.96 * own["r_se"], fmt=marker, linewidth=1, label=parameter)
+    axis.hlines(
+        np.arange(len(names) - 1) + 0.5, 0, 1, "0.9", linewidth=0.7, transform=axis.get_yaxis_transform()
+    )
+    axis.set_xlim(right=1.01)
+    axis.set_xlabel("r between the truth and the estimate")
+    box = axis.get_position()
+    axis.set_position((box.x0, box.y0, box.width * 0.8, box.height))
+    axis.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=8, handletextpad=0.4)
     return figure

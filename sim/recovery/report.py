@@ -20,19 +20,20 @@ from ..storage.result import Result
 from . import figures
 from .scores import GOOD, ROUGH
 
-MOST_CELLS_DRAWN = 6
+MOST_CELLS_DRAWN = 8
 MOST_DESIGNS_LISTED = 12
 
 
-def _names(frame: pd.DataFrame, keys: list[str]) -> list[str]:
+def _names(frame: Any, keys: list[str]) -> list[str]:
     return [describe_cell(row) for _, row in frame[keys].iterrows()]
 
 
 def fill_report(page: Page, plan: Plan, result: Result, designs: list[str]) -> None:
+    poolings = " or ".join(dict.fromkeys(batch.options["pooling"] for batch in plan.batches))
     page.text(
         "Simulated people with known parameters went through the experiment, and its record was fitted "
-        f"with pooling={result.config['pooling']}. r, bias and rmse compare posterior means with the truth on "
-        "the prior's scale, and coverage90 is the share of 90% intervals that hold it. We call an r of "
+        f"with pooling={poolings}. r, bias and rmse compare posterior means with the truth on the "
+        "prior's scale, and coverage90 is the share of 90% intervals that hold it. We call an r of "
         f"{GOOD} or more good, and one below {ROUGH} not recoverable. r also depends on how much the people "
         "differ. Real people follow no model exactly, so this is the best case."
     )
@@ -43,7 +44,7 @@ def fill_report(page: Page, plan: Plan, result: Result, designs: list[str]) -> N
         _add_models(page, result.confusion, designs)
     _add_cells(page, plan, result, [*designs, "model"])
     page.heading("What the fits assumed")
-    page.table(_assumed(plan), "Any other parameter is held at its default.", ["value"])
+    page.table(_assumed(plan), "Any other parameter is held at its default.", ["prior or value"])
     page.table(payoff_table(plan), "Payoffs, in points. They shape how much people defer.", Payoffs._fields)
 
 
@@ -62,7 +63,7 @@ def _tidy(prior: dict[str, Any]) -> dict[str, Any]:
     return {k: v for k, v in prior.items() if k not in ("low", "high") or prior["dist"] == "uniform"}
 
 
-def _add_designs(page: Page, recovery: pd.DataFrame, designs: list[str]) -> None:
+def _add_designs(page: Page, recovery: Any, designs: list[str]) -> None:
     page.heading("The designs compared")
     for at, (model, own) in enumerate(recovery.dropna(subset="r").groupby("model", sort=False), 1):
         own = own.assign(design=_names(own, ["condition"] if "condition" in designs else designs))

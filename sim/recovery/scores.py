@@ -23,6 +23,7 @@ def correlation(first: Array, second: Array) -> tuple[float, float]:
 
 
 def verdict(r: float, varies: bool) -> str:
+    r = round(r, 2)  # as it is printed
     return "good" if r >= GOOD else "rough" if r >= ROUGH else LOST if varies else CONSTANT
 
 
