@@ -1,0 +1,48 @@
+"""Find which settings matter: Sobol indices over the ranges that you give.
+
+Vary a setting as ai.accuracy='interval(0.6,0.9)', or over equally likely levels as human=bayes,rw.
+Tables: indices, and summary with every cell.
+"""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ..config.options import EVERY_COMMAND, SIMULATION, SWEEP, Option, choice
+from ..config.request import Request
+from ..errors import InputError
+from ..studies.sensitivity_plan import plan_sensitivity, varied
+
+if TYPE_CHECKING:
+    from ..storage.result import Result
+
+OPTIONS = {
+    "metrics": Option(
+        "the metrics to explain", ["team_accuracy", "score", "reliance"], list, shapes_design=True
+    ),
+    "samples": Option(
+        "a power of two; there are samples × (settings + 2) cells",
+        1024,
+        int,
+        low=16,
+        high=2**18,
+        shapes_design=True,
+    ),
+    "people": replace(SIMULATION["people"], default=250, low=2, sweeps=False),
+    **EVERY_COMMAND,
+    "seed": replace(EVERY_COMMAND["seed"], sweeps=False),
+    **{key: SWEEP[key] for key in ("executor", "dry_run")},
+}
+
+
+def execute(request: Request) -> "Result":
+    ranges = varied(request)
+
+    from ..running.job import RunJob
+    from ..running.metrics import METRICS
+    from ..studies.sensitivity import conclude
+    from ..sweeps.sweep import sweep
+
+    if not [choice("metrics", metric, list(METRICS)) for metric in request.options["metrics"]]:
+        raise InputError("metrics is empty. Name at least one, as in metrics=team_accuracy.")
+    plan = plan_sensitivity(request, ranges)
+    return sweep(request, plan, RunJob(plan, by_trial=False), lambda output: conclude(ranges, output))

@@ -1,0 +1,1 @@
+"""What-if studies: `compare`, `optimize` and `sensitivity`."""

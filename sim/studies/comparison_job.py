@@ -1,0 +1,182 @@
+"""A comparison as a job for the sweep runner. It keeps only sums over people, so memory stays flat."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ...agents.distributions import Array
+from ...scenarios.payoffs import score
+from ...scenarios.protocol import Scenario
+from ..engine.layout import COLUMN, TALLIES
+from ..engine.program import build_program
+from ..engine.rows import Rows, per_cell
+from ..engine.setup import Setup
+from ..engine.simulate import Outcome, simulate
+from ..running.job import people_per_piece, refuse_undefined
+from ..running.metrics import METRICS, SOLO_METRICS, Moments, person_series
+from ..running.tables import scopes, summary_tables
+from ..sweeps.job import CellRows, Job, Part
+from .pairing import Series, differences, margin, mean_and_error, paired_sums
+
+JUDGED = ("team_accuracy", "score", "value")
+ALONE = {"person alone": "human", "AI alone": "ai"}
+THIRDS = ("low", "middle", "high")
+OVERALL = ""
+"""In place of a block's name."""
+GROUPS, TRUST_GROUPS = 256, 64
+"""People are dealt into groups, whose sums give an interval between any two cells after the fact."""
+PEOPLE_BEHIND_THIRDS = 4096
+
+
+class Carry(NamedTuple):
+    moments: list[Moments]
+    """The cells', then the baseline's."""
+    sums: dict[str, dict[str, Array]]
+
+
+def dealt(values: Array, people: range, groups: int) -> Array:
+    """Sums over the people of each group, where person k is in group k mod `groups`. People are axis 1."""
+    before = people.start % groups
+    padding = [(0, 0), (before, -(before + len(people)) % groups), *[(0, 0)] * (values.ndim - 2)]
+    return np.pad(values, padding).reshape(len(values), -1, groups, *values.shape[2:]).sum(1, dtype=float)
+
+
+def group_sizes(people: int, groups: int) -> Array:
+    return people // groups + (np.arange(groups) < people % groups)
+
+
+def _alone(outcome: Outcome, series: Series) -> dict[str, Array]:
+    """What the person and the AI would get with nobody to defer to, or to override."""
+    scenario, scores = outcome.rows.setup.scenario, np.zeros((2, *outcome.rows.shape))
+    for position in scopes(scenario)[0]:
+        block = scenario.blocks[position]
+        points = list(map(per_cell, block.points))
+        human, ai = (outcome.totals[position, TALLIES.index(name)] for name in ("n_human", "n_ai"))
+        scores[0] += score(points, block.trials, 0, 0, human, 0)
+        scores[1] += score(points, block.trials, block.trials, ai, 0, 0)
+    scores /= sum(block.trials for block in scenario.scored)
+    accuracies = {f"{who}_team_accuracy": series[f"{who}_accuracy"] for who in ALONE.values()}
+    return accuracies | {"human_score": scores[0], "ai_score": scores[1]}
+
+
+@lru_cache(8)
+def _cuts(baseline: Setup) -> dict[str, Array]:
+    """For each trait that varies, the two values that cut the people into thirds."""
+    traits = Rows(baseline, range(min(baseline.people, PEOPLE_BEHIND_THIRDS))).human()
+    return {name: np.quantile(values, [1 / 3, 2 / 3]) for name, values in traits.items() if np.ptp(values)}
+
+
+def _sums_by_third(own: Series, baseline: Series, rows: Rows) -> dict[str, Array]:
+    """For each trait, (count or sum or squares, cell, metric, third)."""
+    changes = np.stack([own[name] - baseline[name] for name in JUDGED], axis=1)
+    traits, sums = rows.human(), {}
+    for name, cuts in _cuts(rows.setup).items():
+        third = np.searchsorted(cuts, traits[name][0])
+        parts = [changes.compress(third == k, axis=-1) for k in range(len(THIRDS))]
+        terms = [(np.full(p.shape[:2], p.shape[-1]), p.sum(axis=-1), (p * p).sum(axis=-1)) for p in parts]
+        sums[name] = np.moveaxis(np.array(terms), 0, -1)
+    return sums
+
+
+def _scope_names(scenario: Scenario) -> list[str]:
+    return [OVERALL, *(block.name for block in scenario.blocks)][: len(scopes(scenario))]
+
+
+def _shared_scopes(batch: Any) -> Iterator[tuple[str, int, int]]:
+    """Blocks are matched by name."""
+    theirs = _scope_names(batch.baseline.scenario)
+    for at, name in enumerate(_scope_names(batch.setup.scenario)):
+        if name in theirs:
+            yield name, at, theirs.index(name)
+
+
+def _run(setup: Setup, people: range, trace: Mapping[str, int]) -> tuple[Outcome, list[Any]]:
+    outcome = simulate(setup, people, trace=trace)
+    refuse_undefined(outcome)
+    return outcome, [person_series(outcome, blocks) for blocks in scopes(setup.scenario)]
+
+
+def _piece_size(batch: Any) -> int:
+    return min(people_per_piece(setup) for setup in (batch.setup, batch.baseline) if setup)
+
+
+class ComparisonJob(Job):
+    """Its batches are `PairedBatch`es."""
+
+    code = ("sim/running", "sim/studies")
+
+    def cost(self, batch: Any) -> float:
+        return super().cost(batch) * (2 if batch.baseline else 1)
+
+    def cells_together(self, batch: Any) -> int:
+        return max(1, _piece_size(batch) // max(batch.setup.people, GROUPS))
+
+    def pieces(self, batch: Any) -> Iterator[tuple[range, float]]:
+        people, size = batch.setup.people, _piece_size(batch)
+        for start in range(0, people, size):
+            own = range(start, min(people, start + size))
+            yield own, len(batch) * self.cost(batch) * len(own) / people
+
+    def prepare(self, batch: Any) -> None:
+        build_program(Rows(batch.setup.take([0]), range(1)))
+
+    def compute(self, batch: Any, piece: range) -> Part:
+        carries_on = batch.baseline and any(block.carry_on for block in batch.setup.scenario.blocks)
+        outcome, own = _run(batch.setup, piece, {"trust": COLUMN["trust"]} if carries_on else {})
+        groups = 1 if batch.is_draw else min(GROUPS, batch.setup.people)
+        grouped = {name: own[0][name] for name in JUDGED} | _alone(outcome, own[0])
+        sums = {"_groups": {name: dealt(values, piece, groups) for name, values in grouped.items()}}
+        if carries_on:
+            sums["_trust"] = {"trust": dealt(outcome.trace["trust"], piece, min(groups, TRUST_GROUPS))}
+        if batch.baseline is None:
+            return Part({}, Carry([], sums))
+        reference, theirs = _run(batch.baseline, piece, {})
+        for name, at, their_at in _shared_scopes(batch):
+            sums[f"block {name}"] = paired_sums(own[at], theirs[their_at])
+        sums["thirds"] = _sums_by_third(own[0], theirs[0], reference.rows)
+        return Part({}, Carry([Moments.of(own), Moments.of(theirs)], sums))
+
+    def merge(self, carry: Carry, more: Carry) -> Carry:
+        return Carry(
+            [first.merged(second) for first, second in zip(carry.moments, more.moments, strict=True)],
+            {key: {n: v + more.sums[key][n] for n, v in sums.items()} for key, sums in carry.sums.items()},
+        )
+
+    def finish(self, batch: Any, carry: Carry) -> dict[str, CellRows]:
+        tables = {
+            name: pa.table({key: list(v.reshape(len(batch), -1)) for key, v in carry.sums[name].items()})
+            for name in ("_groups", "_trust")
+            if name in carry.sums
+        }
+        if batch.baseline:
+            tables["_contrasts"] = _contrasts(batch, carry)
+        if batch.baseline and not batch.is_draw:
+            tables["summary"], tables["blocks"] = summary_tables(batch.setup.scenario, carry.moments[0])
+        return {
+            name: CellRows(table, np.repeat(batch.cells, len(table) // len(batch)))
+            for name, table in tables.items()
+        }
+
+
+def _contrasts(batch: Any, carry: Carry) -> pa.Table:
+    """For each cell, a row per block and metric, then a row per trait, metric and third."""
+    keys, parts = [], []
+    solo = {b.name for setup in (batch.setup, batch.baseline) for b in setup.scenario.blocks if b.solo}
+    for block, at, their_at in _shared_scopes(batch):
+        kept = [k for k, name in enumerate(METRICS) if block not in solo or name in SOLO_METRICS]
+        found = differences(carry.sums[f"block {block}"], carry.moments[0], carry.moments[1], at, their_at)
+        parts.append({name: values[:, kept] for name, values in found.items()})
+        keys += [(block, "", "", list(METRICS)[k]) for k in kept]
+    for trait, sums in carry.sums["thirds"].items():
+        count, total, squares = sums.reshape(3, len(batch), -1)
+        mean, error = mean_and_error(count, total, squares)
+        blank = dict.fromkeys(parts[0], np.full(mean.shape, np.nan))
+        parts.append(blank | {"difference": mean, "margin": margin(error, count)})
+        keys += [(OVERALL, trait, third, metric) for metric in JUDGED for third in THIRDS]
+    labels = dict(
+        zip(("block", "trait", "third", "metric"), zip(*keys * len(batch), strict=True), strict=True)
+    )
+    return pa.table(labels | {name: np.hstack([part[name] for part in parts]).ravel() for name in parts[0]})

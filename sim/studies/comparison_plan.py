@@ -1,0 +1,143 @@
+"""Lays out a comparison's cells: each condition as given, under other assumptions, and in a fit's draws."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...agents.model import Agent
+from ..config.catalogue import find_model
+from ..config.plan import Batch, Plan, make_plan
+from ..config.request import Request
+from ..engine.setup import Setup
+from ..engine.streams import subkey
+from ..errors import InputError
+from .conditions import condition_names, find_baseline, typed_twice
+from .variants import fit_draws, other_assumptions
+
+MOST_CONDITIONS = 500
+AS_GIVEN = "as given"
+NEVER_ASKING = "never asking"
+
+
+@dataclass(frozen=True, eq=False)
+class PairedBatch(Batch):
+    baseline: Setup | None = None
+    """One cell, simulated beside these so that each person's difference is known."""
+    is_draw: bool = False
+
+
+@dataclass(frozen=True)
+class Comparison:
+    conditions: Plan
+    """The user's own cells."""
+    names: list[str]
+    baseline: int
+    against_itself: bool
+    never_asking: list[str]
+    """For each condition, the cell that is the same but for a silent AI."""
+    checks: list[str]
+    skipped: dict[str, str]
+    """Checks that cannot be made, with the reason."""
+    draws: list[str]
+    plan: Plan
+    """Every cell, labelled by condition and variant."""
+
+
+class Cells:
+    """Collects the batches of several plans into one."""
+
+    def __init__(self) -> None:
+        self.batches: list[PairedBatch] = []
+        self.labels: list[tuple[str, str]] = []
+        self.ids: list[int] = []
+        self._seen: Counter[int] = Counter()
+
+    def add(self, batch: Batch, names: Sequence[str], variant: str, baseline: Setup | None) -> None:
+        cells = np.arange(len(batch)) + len(self.ids)
+        is_draw = baseline is not None and variant != AS_GIVEN
+        self.batches.append(PairedBatch(batch.setup, cells, batch.options, batch.choices, baseline, is_draw))
+        self.labels += [(name, variant) for name in names]
+        for key in subkey(
+            batch.setup.fingerprints, variant, baseline.fingerprints if baseline else 0
+        ).tolist():
+            # Two names for the same settings stay two cells.
+            self.ids.append((key + self._seen[key]) % 2**64)
+            self._seen[key] += 1
+
+    def add_plan(self, plan: Plan, names: Sequence[str], variant: str, baseline: Setup | None) -> None:
+        for batch in plan.batches:
+            self.add(batch, [names[cell] for cell in batch.cells.tolist()], variant, baseline)
+
+    def plan(self) -> Plan:
+        condition, variant = np.array(self.labels, dtype=object).T
+        return Plan(self.batches, {"condition": condition, "variant": variant}, np.array(self.ids, np.uint64))
+
+
+def _silenced(batch: Batch) -> Batch:
+    silent, scenario = Agent(find_model("policy", {"model": "silent"}), {}), batch.setup.scenario
+    blocks = tuple(replace(block, policy=silent) for block in scenario.blocks)
+    return replace(batch, setup=replace(batch.setup, scenario=replace(scenario, blocks=blocks)))
+
+
+def _fingerprints(batches: Sequence[Batch]) -> list[int]:
+    """In the plan's order."""
+    order = np.argsort(np.concatenate([batch.cells for batch in batches]))
+    return np.concatenate([batch.setup.fingerprints for batch in batches])[order].tolist()
+
+
+def _never_asking(plan: Plan, names: list[str]) -> list[str]:
+    known = dict(zip(_fingerprints(plan.batches), names, strict=True))
+    silenced = _fingerprints([_silenced(batch) for batch in plan.batches])
+    return [known.setdefault(key, _silent_name(name)) for key, name in zip(silenced, names, strict=True)]
+
+
+def _silent_name(name: str) -> str:
+    return f"{NEVER_ASKING} in place of {name}"
+
+
+def _add_paired(
+    cells: Cells, plan: Plan, names: list[str], never_asking: list[str], variant: str, baseline: int
+) -> None:
+    reference = plan.cell(baseline).setup
+    cells.add_plan(plan, names, variant, reference)
+    needed = np.array(
+        [silent == _silent_name(name) for name, silent in zip(names, never_asking, strict=True)]
+    )
+    for batch in plan.batches:
+        if needed[batch.cells].any():
+            own = batch.take(needed[batch.cells])
+            cells.add(_silenced(own), [never_asking[cell] for cell in own.cells], variant, reference)
+
+
+def plan_comparison(request: Request) -> Comparison:
+    conditions = make_plan(request)
+    if len(conditions) > MOST_CONDITIONS:
+        raise InputError(
+            f"These are {len(conditions):,} conditions, and compare takes {MOST_CONDITIONS}. "
+            "To search among more, use optimize or run."
+        )
+    if any(batch.setup.scenario.scored[0].solo for batch in conditions.batches):
+        raise InputError("scenario.blocks are all solo, so there is no team to compare.")
+    names = condition_names(conditions)
+    baseline = find_baseline(conditions, names, request.options["baseline"])
+    against_itself = typed_twice(request, conditions, baseline)
+    if len(conditions) == 1 and not against_itself:
+        raise InputError("compare needs two conditions or more, as in policy=silent,fixed.")
+
+    cells, never_asking = Cells(), _never_asking(conditions, names)
+    _add_paired(cells, conditions, names, never_asking, AS_GIVEN, baseline)
+    checks, skipped, draws, given = [], {}, [], _fingerprints(conditions.batches)
+    for name, changed in other_assumptions(request, conditions):
+        if isinstance(changed, str):
+            skipped[name] = changed
+        elif _fingerprints(changed.batches) != given:
+            checks.append(name)
+            cells.add_plan(changed, names, name, None)
+    for name, drawn in fit_draws(request, conditions):
+        draws.append(name)
+        _add_paired(cells, drawn, names, never_asking, name, baseline)
+    return Comparison(
+        conditions, names, baseline, against_itself, never_asking, checks, skipped, draws, cells.plan()
+    )

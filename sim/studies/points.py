@@ -1,0 +1,75 @@
+"""Plans whose cells are points that a study has chosen, rather than a grid that the user typed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...agents.distributions import Array
+from ...agents.parameters import Parameter
+from ..config.catalogue import KINDS, find_model
+from ..config.design import spread_over
+from ..config.overrides import Each, Interval, as_text
+from ..config.plan import Plan, make_plan
+from ..config.request import Request, first
+from ..errors import InputError
+
+Range = Interval | Each
+"""A list stands for equally likely levels."""
+
+
+def plan_with(request: Request, strict: bool = False, paired: Sequence[str] = ()) -> Plan:
+    """A study's `samples` are its own affair, and not a design for the planner to draw."""
+    options = {**request.options, "samples": None, "paired": list(paired)}
+    return make_plan(replace(request, options=options), strict=strict)
+
+
+def plan_of_points(request: Request, points: Mapping[str, Sequence[Any]], names: Sequence[Any]) -> Plan:
+    """One cell for each name, in order, even where two points are the same."""
+    swept = {key: Each(tuple(values)) for key, values in points.items()} | {
+        "label": Each(tuple(map(str, names)))
+    }
+    return plan_with(request.overriding(swept), paired=list(swept))
+
+
+def declared(request: Request, key: str) -> Parameter | None:
+    """The parameter that a key sets, in any of the models that were chosen."""
+    kind, name = ["", *key.split(".")][-2:]
+    if kind not in KINDS:
+        return None
+    firsts = {other: first(value) for other, value in request.typed.items()}
+    chosen = request.typed.get(kind)
+    for choice in [{kind: each} for each in chosen.values] if isinstance(chosen, Each) else [{}]:
+        model = find_model(kind, request.tree(firsts | choice)[kind], request.groups.folder)
+        if name in model.parameters:
+            return model.parameters[name]
+    return None
+
+
+def is_whole(request: Request, key: str) -> bool:
+    parameter = declared(request, key)
+    return parameter.integer if parameter else key.endswith((".trials", ".options"))
+
+
+def values_at(key: str, span: Range, unit: Array, whole: bool = False) -> list[Any]:
+    """Points in [0, 1), carried onto a range. Whole numbers at the ends are as likely as the rest."""
+    if isinstance(span, Each):
+        return [span.values[at] for at in (unit * len(span.values)).astype(int)]
+    if not whole:
+        return spread_over(key, span, unit).tolist()
+    if not np.ceil(span.low) < np.floor(span.high):
+        raise InputError(f"{key} is a whole number, and {as_text(span)} holds fewer than two.")
+    widened = replace(span, low=np.ceil(span.low) - 0.5, high=np.floor(span.high) + 0.5)
+    values = np.rint(spread_over(key, widened, unit))
+    return values.clip(widened.low + 0.5, widened.high - 0.5).astype(int).tolist()
+
+
+def check_ranges(request: Request, ranges: Mapping[str, Interval]) -> None:
+    """Refuses a range that leaves its parameter's bounds or changes nothing, before any point is drawn."""
+    for key, span in ranges.items():
+        parameter = declared(request, key)
+        if parameter and not parameter.low <= span.low <= span.high <= parameter.high:
+            raise InputError(f"{key}={as_text(span)} must run from low to high within {parameter.bounds}.")
+    middles = {k: values_at(k, span, np.array([0.5]), is_whole(request, k))[0] for k, span in ranges.items()}
+    plan_with(request.overriding(middles), strict=True)

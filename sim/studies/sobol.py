@@ -1,0 +1,45 @@
+"""Sobol indices from a Saltelli design, with bootstrap intervals."""
+
+import numpy as np
+
+from ...agents.distributions import Array
+
+RESAMPLES = 500
+
+
+def saltelli_points(parameters: int, samples: int, seed: int) -> Array:
+    """(sample, matrix, parameter) in [0, 1). The matrices are A, B, then A with each column in turn from B.
+
+    More samples extend the design, and leave its first rows as they were.
+    """
+    from scipy.stats import qmc
+
+    both = qmc.Sobol(2 * parameters, rng=seed).random(samples)
+    a, b = both[:, None, :parameters], both[:, None, parameters:]
+    return np.concatenate([a, b, np.where(np.eye(parameters, dtype=bool), b, a)], axis=1)
+
+
+def sobol_indices(outputs: Array, seed: int) -> dict[str, Array]:
+    """From outputs as (sample, matrix): `first` and `total`, each with the ends of its 95% interval.
+
+    First-order indices are Saltelli's (2010) estimate, and total ones Jansen's (1999).
+    """
+    samples, centred = len(outputs), outputs - outputs[:, :2].mean()
+    a, b, change = centred[:, :1], centred[:, 1:2], centred[:, 2:] - centred[:, :1]
+    terms = np.vstack([((a + b) / 2).T, ((a * a + b * b) / 2).T, change.T, (b * change).T, (change**2 / 2).T])
+
+    def indices(means: Array) -> Array:
+        shift, product, half_square = means[2:].reshape(3, -1)
+        return np.stack([product - means[0] * shift, half_square]) / (means[1] - means[0] ** 2)
+
+    rng = np.random.default_rng(seed)
+    counts = (np.bincount(rng.integers(samples, size=samples), minlength=samples) for _ in range(RESAMPLES))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        estimates = indices(terms.mean(axis=1))
+        resampled = [indices(np.einsum("ts,s->t", terms, count / samples)) for count in counts]
+    lows, highs = np.quantile(resampled, [0.025, 0.975], axis=0)
+    return {
+        f"{order}{end}": values[at]
+        for at, order in enumerate(("first", "total"))
+        for end, values in (("", estimates), ("_lo", lows), ("_hi", highs))
+    }

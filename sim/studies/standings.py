@@ -1,0 +1,75 @@
+"""How any two cells of a comparison stand to each other, where neither need be the baseline."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ...agents.distributions import Array
+from .comparison_job import group_sizes
+from .pairing import margin
+
+
+class Sample(NamedTuple):
+    """One metric in some cells."""
+
+    mean: Array
+    scatter: Array
+    """(cell, term), scaled so that the distance between two rows is the margin of their difference."""
+
+    @classmethod
+    def of(cls, sums: Array, people: int, draws: Array | None = None) -> "Sample":
+        """From (cell, group) sums over people, and the (cell, draw) means under a fit's uncertainty."""
+        groups, mean = sums.shape[1], sums.sum(axis=1) / people
+        residuals = (sums - mean[:, None] * group_sizes(people, groups)) / people
+        terms = [margin(residuals * np.sqrt(groups / (groups - 1)), groups)]
+        if draws is not None:
+            count = draws.shape[1]
+            terms.append(margin((draws - draws.mean(axis=1, keepdims=True)) / np.sqrt(count - 1), count))
+        return cls(mean, np.hstack(terms))
+
+    def take(self, cells: Sequence[int]) -> "Sample":
+        return Sample(self.mean[list(cells)], self.scatter[list(cells)])
+
+    def minus(self, other: "Sample") -> tuple[Array, Array]:
+        """The differences, cell by cell, and their margins."""
+        return self.mean - other.mean, np.linalg.norm(self.scatter - other.scatter, axis=1)
+
+
+class Standings:
+    """Every pair of conditions on one metric. Entry (i, j) is condition i minus condition j."""
+
+    def __init__(self, names: Sequence[str], sample: Sample) -> None:
+        self.names, self.mean = list(names), sample.mean
+        rows = [sample.take([cell]).minus(sample) for cell in range(len(names))]
+        self.difference, self.margin = map(np.array, zip(*rows, strict=True))
+
+    def agree_with(self, contrasts: pd.DataFrame, baseline: str) -> None:
+        """Takes over the intervals against the baseline, which come from single people and not groups."""
+        own, at = contrasts.set_index("condition").loc[self.names], self.names.index(baseline)
+        self.margin[at] = self.margin[:, at] = own["margin"]
+        self.difference[at], self.difference[:, at] = -own["difference"], own["difference"]
+
+    @property
+    def beats(self) -> Array:
+        return self.difference > self.margin
+
+    @property
+    def order(self) -> list[int]:
+        return np.argsort(-self.mean, kind="stable").tolist()
+
+    def ranking(self, most: int = 8) -> str:
+        """Best first, with ≈ between neighbours whose interval includes 0."""
+        order, beats = self.order[:most], self.beats
+        steps = [
+            f" {'>' if beats[above, below] else '≈'} {self.names[below]}" for above, below in pairwise(order)
+        ]
+        return self.names[order[0]] + "".join(steps) + " …" * (len(self.names) > most)
+
+    def survives(self, claims: Array) -> str:
+        """Whether the pairs marked in `claims` stand here as they did."""
+        if not claims.any():
+            return "no claim"
+        return "no" if (claims & self.beats.T).any() else "yes" if self.beats[claims].all() else "unclear"
