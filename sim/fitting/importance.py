@@ -53,6 +53,10 @@ def rotation(size: int, rng: np.random.Generator) -> Array:
     return turn * np.sign(np.diag(triangle))
 
 
+def propose(mean: Array, factor: Array, count: int, rng: np.random.Generator) -> Array:
+    return mean + student_points(count, len(mean)) @ (factor @ rotation(len(mean), rng)).T
+
+
 def student_density(points: Array, mean: Array, factor: Array) -> Array:
     """In logs. `factor` is lower triangular."""
     size = len(mean)
@@ -97,15 +101,18 @@ def importance_sample(
     batch: int,
     enough: float,
     rng: np.random.Generator,
+    first: tuple[Array, Array] | None = None,
 ) -> Sample:
     """Adds batches, each from a proposal matched to those before, until the effective size is `enough`.
 
-    `target` is an unnormalised log density.
+    `target` is an unnormalised log density. `first` is a batch already proposed, with its target's values.
     """
     points, heights, proposals = np.empty((0, len(mean))), np.empty(0), []
     while True:
-        new = mean + student_points(batch, len(mean)) @ (factor @ rotation(len(mean), rng)).T
-        points, heights = np.concatenate([points, new]), np.concatenate([heights, target(new)])
+        if proposals or first is None:
+            new = propose(mean, factor, batch, rng)
+            first = new, target(new)
+        points, heights = np.concatenate([points, first[0]]), np.concatenate([heights, first[1]])
         proposals.append((mean, factor))
         mixture = np.logaddexp.reduce([student_density(points, *proposal) for proposal in proposals])
         weights, log_evidence = normalised(heights - mixture + log(len(proposals)))

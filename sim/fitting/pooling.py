@@ -1,58 +1,43 @@
 """The population behind the people: each score is N(centre of the person's group, spread²).
 
-Centres have a standard normal prior, and spreads a half-normal one, both in units of the parameter's own
-prior. Each person enters as a Gaussian `Sites` likelihood, so that centres integrate out exactly.
+Centres have a standard normal prior, and spreads a half-normal one, in units of the parameter's own prior.
+A `place` holds the centres, and then the spreads as normal scores, so that its prior is standard normal.
+
+A person's evidence for a place is their site's, which is exact algebra, times the importance-sampled ratio
+of their likelihood to their site. Sites alone are biased where people say little, and samples alone are
+noisy where a spread is small.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import log, pi
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import ndtr, ndtri
 
 from ...agents.distributions import Array
-from .importance import importance_sample, normalised
+from .importance import importance_sample
 from .options import DRAWS
+from .sites import Gaussians, Sites, diagonal, times
 
-COMPONENTS = 32
-_LOG_SPREADS = (-7.0, 2.5)
-_MOST_NUMBERS = 2_000_000
-
-
-class Sites(NamedTuple):
-    """For each person, a likelihood exp(shift·z − z·precision·z / 2) of their scores z."""
-
-    precision: Array
-    shift: Array
-
-    def take(self, people: Any) -> "Sites":
-        return Sites(self.precision[people], self.shift[people])
+FARTHEST = 12.0
+_LEAST_SPREAD = 1e-3
+_BATCH, _ENOUGH = 512, 200
+_MOST_NUMBERS = 400_000
 
 
-def times(matrices: Array, vectors: Array) -> Array:
-    return np.einsum("...ij,...j->...i", matrices, vectors)
+class Checks(NamedTuple):
+    """Each person's likelihood at some points, by (person, point)."""
 
-
-def _diagonal(matrices: Array) -> Array:
-    return np.einsum("...ii->...i", matrices)
-
-
-def _log_integral(precision: Array, shift: Array) -> tuple[Array, Array, Array]:
-    """Of a Gaussian site, but for a constant; and its mean and covariance."""
-    covariance = np.linalg.inv(precision)
-    mean = times(covariance, shift)
-    return 0.5 * ((shift * mean).sum(-1) - np.linalg.slogdet(precision)[1]), mean, covariance
-
-
-def _about_centres(sites: Sites, spreads: Array) -> tuple[Array, Sites]:
-    """Each person's likelihood of their group's centre, and its log height, by (spreads, person)."""
-    outer = (spreads[:, :, None] * spreads[:, None, :])[:, None]
-    identity = np.eye(spreads.shape[1])
-    height, mean, covariance = _log_integral(
-        identity + outer * sites.precision, spreads[:, None] * sites.shift
-    )
-    return height, Sites((identity - covariance) / outer, mean / spreads[:, None])
+    points: Array
+    """Less `origin`, and then their squares."""
+    origin: Array
+    log_weights: Array
+    """Of the site against the proposal."""
+    ratios: Array
+    """Of the likelihood to the site, over exp(`log_scale`)."""
+    log_scale: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,121 +49,121 @@ class Population:
     spreads: Array
     """(draw, parameter)."""
     log_evidence: float
-    """Of the sites."""
     ess: float
+    place: Array
+    """The mode."""
 
 
+@dataclass(frozen=True, eq=False)
 class Crowd:
-    def __init__(self, sites: Sites, groups: Array, group_count: int) -> None:
-        self.sites, self.groups = sites, groups
-        self.members = (groups == np.arange(group_count)[:, None]).astype(float)
-        self.size = sites.shift.shape[1]
+    sites: Sites
+    groups: Array
+    group_count: int
+    checks: Checks | None = None
 
-    def _summed(self, each: Sites) -> Sites:
-        """The centres' posterior, by (spreads, group)."""
-        precision = self.members @ each.precision.reshape(*each.shift.shape[:2], self.size**2)
-        precision = precision.reshape(*precision.shape[:2], self.size, self.size)
-        return Sites(np.eye(self.size) + precision, self.members @ each.shift)
+    def take(self, people: Any) -> "Crowd":
+        checks = self.checks and Checks(*(part[people] for part in self.checks))
+        return replace(self, sites=self.sites.take(people), groups=self.groups[people], checks=checks)
 
-    def _given(self, log_spreads: Array) -> tuple[Array, Sites, Sites]:
-        """The log posterior of these spreads, and the centres' posterior and each person's part in it."""
-        spreads = np.exp(np.clip(log_spreads, *_LOG_SPREADS))
-        heights, each = _about_centres(self.sites, spreads)
-        centres = self._summed(each)
-        prior = (log_spreads - 0.5 * np.exp(2 * np.minimum(log_spreads, 9)) + 0.5 * log(2 / pi)).sum(1)
-        return prior + heights.sum(1) + _log_integral(*centres)[0].sum(1), centres, each
+    @property
+    def size(self) -> int:
+        return self.sites.shift.shape[1]
 
-    def _in_pieces(self, log_spreads: Array) -> tuple[Array, Sites]:
-        count = min(len(log_spreads), 1 + len(log_spreads) * self.sites.precision.size // _MOST_NUMBERS)
-        heights, centres = zip(*(self._given(p)[:2] for p in np.array_split(log_spreads, count)), strict=True)
-        return np.concatenate(heights), Sites(*map(np.concatenate, zip(*centres, strict=True)))
+    def unpacked(self, places: Array) -> tuple[Array, Array]:
+        """Centres and spreads, from places of shape (count, entries)."""
+        scores = np.minimum(places[:, -self.size :], 2 * FARTHEST)
+        centres = places[:, : -self.size].reshape(len(places), -1, self.size)
+        return centres, _LEAST_SPREAD - ndtri(ndtr(-scores) / 2)
 
-    def _cost(self, log_spreads: Array) -> tuple[float, Array]:
-        height, centres, each = self._given(log_spreads[None])
-        _, mean, covariance = _log_integral(*centres.take(0))
-        precision, shift = each.take(0)
-        pull = shift - times(precision, mean[self.groups])
-        bend = _diagonal(precision @ covariance[self.groups] @ precision - precision)
-        return -height[0], -1 - np.exp(2 * log_spreads) * ((pull**2 + bend).sum(0) - 1)
+    def _evidence(self, places: Array, slopes: bool) -> tuple[Array, Any, Any]:
+        """In logs, by (place, person). For one place, also its slopes in the centre and the log spread."""
+        centres, spreads = self.unpacked(places)
+        centres, variances = centres[:, self.groups], spreads[:, None] ** 2
+        heights, each = self.sites.about_centres(spreads)
+        pull = each.shift - times(each.precision, centres)
+        heights += 0.5 * (centres * (each.shift + pull)).sum(2)
+        push = variances * (pull**2 - diagonal(each.precision))
+        if self.checks is None:
+            return heights, pull, push
+        points, origin, log_weights, ratios, log_scale = self.checks
+        offsets = centres - origin
+        terms = np.concatenate(
+            [offsets / variances, -0.5 / variances + 0 * offsets], axis=2, dtype=np.float32
+        )
+        weights = terms.swapaxes(0, 1) @ points.mT
+        weights += log_weights[:, None]
+        weights -= weights.max(2, keepdims=True)
+        np.exp(np.maximum(weights, -45, out=weights), out=weights)
+        of_site, exact = weights.sum(2), (weights @ ratios[..., None])[..., 0]
+        heights += np.log(exact / of_site).T + log_scale
+        if slopes:
+            change = weights * (ratios[:, None] / exact[..., None] - 1 / of_site[..., None])
+            first, second = np.split((change @ points)[:, 0], 2, axis=1)
+            pull, push = pull + first / variances, push + (second - 2 * offsets * first) / variances
+        return heights, pull, push
 
-    def likeliest(self, start: Array | None = None) -> Array:
-        """The mode of the log spreads."""
-        start = np.full(self.size, -0.5) if start is None else start
-        bounds = [_LOG_SPREADS] * self.size
-        return minimize(self._cost, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-8).x
+    def _pieces(self, places: int) -> list["Crowd"]:
+        """Small enough for the processor's cache."""
+        each = self.size**2 + (self.checks.ratios.shape[1] if self.checks else 0)
+        step = max(1, _MOST_NUMBERS // (each * max(places, 8)))
+        return [self.take(slice(first, first + step)) for first in range(0, len(self.groups), step)]
 
-    def newcomer(self, log_spreads: Array) -> tuple[Array, Array]:
-        """For each group, the mean and covariance of a further person's scores."""
-        _, mean, covariance = _log_integral(*self._given(log_spreads[None])[1].take(0))
-        return mean, covariance + np.diag(np.exp(2 * log_spreads))
+    def log_posterior(self, places: Array) -> Array:
+        prior = -0.5 * (places**2 + log(2 * pi)).sum(1)
+        return prior + sum(piece._evidence(places, False)[0].sum(1) for piece in self._pieces(len(places)))
+
+    def _cost(self, place: Array) -> tuple[float, Array]:
+        height, slope = -0.5 * place @ place, np.zeros((self.group_count + 1, self.size))
+        for piece in self._pieces(1):
+            heights, pull, push = piece._evidence(place[None], True)
+            height += heights.sum()
+            np.add.at(slope, piece.groups, pull[0])
+            slope[-1] += push[0].sum(0)
+        scores, spreads = place[-self.size :], self.unpacked(place[None])[1][0]
+        slope[-1] *= np.exp(0.5 * ((spreads - _LEAST_SPREAD) ** 2 - scores**2)) / (2 * spreads)
+        return -height, place - slope.ravel()
+
+    def likeliest(self, start: Array, reach: float = FARTHEST) -> Array:
+        """The mode, or the best place whose entries are within `reach` of the start's."""
+        bounds = np.clip(start[:, None] + [-reach, reach], -FARTHEST, FARTHEST)
+        # In these units the cost is about equally curved whatever the number of people.
+        scale = (1 + len(self.groups)) ** 0.5
+
+        def cost(scaled: Array) -> tuple[float, Array]:
+            height, slope = self._cost(scaled / scale)
+            return height, slope / scale
+
+        options = {"gtol": 0.05 / scale, "ftol": 1e-10, "maxfun": 80, "maxcor": 30, "maxls": 6}
+        return (
+            minimize(
+                cost, start * scale, jac=True, method="L-BFGS-B", bounds=bounds * scale, options=options
+            ).x
+            / scale
+        )
+
+    def centres_given(self, spreads: Array) -> Sites:
+        """The centres' posterior under the sites alone, by (row of `spreads`, group)."""
+        precision = np.tile(np.eye(self.size), (len(spreads), self.group_count, 1, 1))
+        shift = np.zeros(precision.shape[:3])
+        for piece in replace(self, checks=None)._pieces(len(spreads)):
+            each, members = piece.sites.about_centres(spreads)[1], np.eye(self.group_count)[piece.groups].T
+            precision += (members @ each.precision.reshape(*each.shift.shape[:2], -1)).reshape(
+                precision.shape
+            )
+            shift += members @ each.shift
+        return Sites(precision, shift)
+
+    def newcomers(self, place: Array) -> Gaussians:
+        """For each group, the scores of one more person, allowing for the doubt about its centre."""
+        centres, spreads = self.unpacked(place[None])
+        doubt = np.linalg.inv(self.centres_given(spreads).precision[0])
+        return Gaussians(centres[0], np.linalg.cholesky(doubt + np.diag(spreads[0] ** 2)))
 
     def population(self, mode: Array, rng: np.random.Generator) -> Population:
-        slope = self._cost(mode)[1]
-        bend = np.array([(self._cost(mode + 1e-3 * step)[1] - slope) / 1e-3 for step in np.eye(self.size)])
+        step, slope = 0.2 / (1 + len(self.groups)) ** 0.5, self._cost(mode)[1]
+        bend = np.array([(self._cost(mode + step * axis)[1] - slope) / step for axis in np.eye(len(mode))])
         sharpness, axes = np.linalg.eigh((bend + bend.T) / 2)
         factor = np.linalg.cholesky((axes / np.maximum(sharpness, 1)) @ axes.T)
-        found: list[Sites] = []
-
-        def target(log_spreads: Array) -> Array:
-            heights, centres = self._in_pieces(log_spreads)
-            found.append(centres)
-            return heights
-
-        batch = 256 if len(self.groups) > 100 else 1024
-        sample = importance_sample(target, mode, factor, batch, 0.6 * batch, rng)
-        picks = sample.resampled(DRAWS, rng)
-        _, mean, covariance = _log_integral(
-            *(np.concatenate(part)[picks] for part in zip(*found, strict=True))
-        )
-        centres = mean + times(np.linalg.cholesky(covariance), rng.standard_normal(mean.shape))
-        spreads = np.exp(np.clip(sample.points[picks], *_LOG_SPREADS))
-        return Population(centres, spreads, sample.log_evidence, sample.ess)
-
-
-class Prior(NamedTuple):
-    """A mixture of Gaussians over one person's scores."""
-
-    log_heights: Array
-    precisions: Array
-    shifts: Array
-    mean: Array
-    covariance: Array
-    log_site: float
-    """The evidence that the person's site has under it."""
-
-    @classmethod
-    def standard(cls, size: int) -> "Prior":
-        height = np.array([-size / 2 * log(2 * pi)])
-        return cls(height, np.eye(size)[None], np.zeros((1, size)), np.zeros(size), np.eye(size), 0.0)
-
-    def log_density(self, points: Array) -> Array:
-        squares = (points[:, :, None] * points[:, None, :]).reshape(len(points), -1)
-        bends = self.precisions.reshape(len(self.shifts), -1)
-        parts = self.log_heights[:, None] + self.shifts @ points.T - 0.5 * bends @ squares.T
-        highest = parts.max(0)
-        return highest + np.log(np.exp(parts - highest).sum(0))
-
-
-class OthersSay:
-    """Each person's prior: what everyone else implies, with the population's uncertainty integrated out."""
-
-    def __init__(self, crowd: Crowd, population: Population) -> None:
-        self.crowd, self.spreads = crowd, population.spreads[:COMPONENTS]
-        self.centres = crowd._in_pieces(np.log(self.spreads))[1]
-
-    def prior(self, person: int) -> Prior:
-        site, size = self.crowd.sites.take([person]), self.crowd.size
-        own = _about_centres(site, self.spreads)[1].take(np.s_[:, 0])
-        everyone = self.centres.take(np.s_[:, self.crowd.groups[person]])
-        _, means, covariances = _log_integral(everyone.precision - own.precision, everyone.shift - own.shift)
-        covariances = covariances + self.spreads[:, :, None] ** 2 * np.eye(size)
-        precisions = np.linalg.inv(covariances)
-        shifts = times(precisions, means)
-        alone = _log_integral(precisions, shifts)[0]
-        # The spreads were drawn with this person's trials counted, so each is weighted to take them out.
-        fits = _log_integral(precisions + site.precision, shifts + site.shift)[0] - alone
-        weights, log_mean = normalised(-fits)
-        mean = weights @ means
-        covariance = np.tensordot(weights, covariances, 1) + (weights * (means - mean).T) @ (means - mean)
-        heights = -fits - log_mean - log(len(fits)) - alone - size / 2 * log(2 * pi)
-        return Prior(heights, precisions, shifts, mean, covariance, -log_mean)
+        sample = importance_sample(self.log_posterior, mode, factor, _BATCH, _ENOUGH, rng)
+        centres, spreads = self.unpacked(sample.points[sample.resampled(DRAWS, rng)])
+        return Population(centres, spreads, sample.log_evidence, sample.ess, mode)

@@ -1,9 +1,8 @@
 """`fit_people`: from a clean trial frame to each person's posterior. It reads and writes no file."""
 
-from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,21 +12,13 @@ from ...agents.distributions import Array, Distribution, LogitNormal, LogNormal
 from ...agents.model import Model
 from ...scenarios.protocol import Scenario
 from ..config.options import choice
-from ..engine.streams import name_bits
-from .importance import importance_sample, rotation
+from .inference import Inference, in_threads, stream
 from .likelihood import Likelihood
 from .options import DRAWS, POOLINGS
-from .pooling import Crowd, OthersSay, Population, Prior, Sites
+from .pooling import Crowd, Population
 from .steps import make_steps
-from .variational import Approximation, approximate
 
-BATCH = 640
-ENOUGH = 300
-"""Importance draws are added a batch at a time, until they are worth this many independent ones."""
 INTERVAL = (0.05, 0.95)
-_PEOPLE_AT_ONCE = 16
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +42,7 @@ class Fit:
     total_log_evidence: float
     ess: Array
     pareto_k: Array
-    sites: Sites
+    crowd: Crowd | None
     population: Population | None
     """With partial pooling. `population_of` gives one for any fit."""
 
@@ -86,45 +77,9 @@ def on_prior_scale(prior: Distribution, values: Any) -> Array:
     return np.log(np.maximum(values, 1e-300)) if isinstance(prior, LogNormal) else values
 
 
-def stream(seed: int, purpose: str, person: str = "") -> np.random.Generator:
-    """Keyed by the person's id, so that nobody's draws depend on who else is there."""
-    return np.random.default_rng([int(seed), int(name_bits(purpose)), int(name_bits(person))])
-
-
-def in_threads(work: Callable[[Any], T], items: Iterable[Any], workers: int) -> list[T]:
-    if workers == 1:
-        return list(map(work, items))
-    threads = ThreadPoolExecutor(workers)
-    try:
-        return list(threads.map(work, items))
-    finally:
-        threads.shutdown(cancel_futures=True)
-
-
-def _approximate(likelihood: Likelihood, pooled: bool, seed: int, workers: int) -> Approximation:
-    def evaluate(people: Array, scores: Array) -> Array:
-        size = min(_PEOPLE_AT_ONCE, -(-len(people) // workers))
-        pieces = [slice(first, first + size) for first in range(0, len(people), size)]
-        return np.concatenate(
-            in_threads(lambda part: likelihood(people[part], scores[part]), pieces, workers)
-        )
-
-    steps = likelihood.steps
-    turns = np.array([rotation(len(likelihood.priors), stream(seed, "turn", name)) for name in steps.people])
-    return approximate(evaluate, turns, steps.groups if pooled else None)
-
-
-def _pooled(likelihood: Likelihood, guess: Approximation, seed: int) -> tuple[Crowd, Population]:
-    assert guess.log_spreads is not None
-    crowd = Crowd(guess.sites, likelihood.steps.groups, len(likelihood.steps.group_names))
-    return crowd, crowd.population(guess.log_spreads, stream(seed, "population"))
-
-
 def population_of(fit: Fit, workers: int = 1) -> Population:
     """The population's posterior. An unpooled fit has none, so it is fitted now, and the people stay put."""
-    if fit.population:
-        return fit.population
-    return _pooled(fit.likelihood, _approximate(fit.likelihood, True, fit.seed, workers), fit.seed)[1]
+    return fit.population or Inference(fit.likelihood, fit.seed, workers).pool()[1]
 
 
 def _summary(values: Array, weights: Array) -> Array:
@@ -161,44 +116,20 @@ def fit_people(
     """
     pooled = choice("pooling", pooling, POOLINGS) == "partial"
     likelihood = Likelihood(make_steps(trials, model, scenario, by, pooled), model, fixed, priors)
-    people = likelihood.steps.people
-    guess = _approximate(likelihood, pooled, seed, workers)
-    crowd, population = _pooled(likelihood, guess, seed) if pooled else (None, None)
-    others = crowd and population and OthersSay(crowd, population)
-    standard = Prior.standard(len(likelihood.priors))
+    inference = Inference(likelihood, seed, workers)
+    crowd, population = inference.pool(advance) if pooled else (None, None)
 
-    def correct(person: int) -> tuple[Any, ...]:
-        prior = others.prior(person) if others else standard
-        rng = stream(seed, "draws", people[person])
-
-        def target(scores: Array) -> Array:
-            return likelihood([person], scores[None])[0] + prior.log_density(scores)
-
-        sample = importance_sample(target, guess.means[person], guess.factors[person], BATCH, ENOUGH, rng)
+    def summarise(person: int) -> tuple[Any, ...]:
+        rng = stream(seed, "draws", inference.people[person])
+        sample = inference.sample(person, rng)
         values = np.concatenate(list(likelihood.values([person], sample.points[None]).values())).T
         picks = sample.resampled(DRAWS, rng)
-        advance(1)
+        advance(0 if pooled else 1)
         kept = values[picks].astype(np.float32), sample.points[picks].astype(np.float32)
-        return *kept, _summary(values, sample.weights), *sample[2:], prior.log_site
+        return *kept, _summary(values, sample.weights), *sample[2:]
 
-    found = in_threads(correct, range(len(people)), workers)
-    draws, scores, summary, evidence, ess, shape, of_sites = map(np.array, zip(*found, strict=True))
-    total = float(evidence.sum() + (population.log_evidence - of_sites.sum() if population else 0))
-    mean, sd, lo, hi = summary.swapaxes(0, 1)
-    return Fit(
-        likelihood,
-        pooling,
-        seed,
-        draws,
-        scores,
-        mean,
-        sd,
-        lo,
-        hi,
-        evidence,
-        total,
-        ess,
-        shape,
-        guess.sites,
-        population,
-    )
+    found = in_threads(summarise, range(len(inference.people)), workers)
+    draws, scores, summary, evidence, ess, shape = map(np.array, zip(*found, strict=True))
+    total = float(population.log_evidence if population else evidence.sum())
+    parts = (draws, scores, *summary.swapaxes(0, 1), evidence, total, ess, shape)
+    return Fit(likelihood, pooling, seed, *parts, crowd, population)

@@ -7,9 +7,11 @@ import pandas as pd
 
 from ...agents.distributions import Array
 from ...scenarios.payoffs import STANDARD_STAKES
-from .importance import matched, normalised, rotation, student_density, student_points
-from .pooling import Crowd, Prior
-from .posterior import Fit, in_threads, stream
+from .importance import matched, normalised, propose, student_density
+from .inference import in_threads, stream
+from .posterior import Fit
+from .priors import Mixture
+from .sites import Gaussians
 from .steps import WITH_AI
 
 FOLDS = 5
@@ -68,19 +70,18 @@ def folds_of(people: list[str], seed: int) -> Array:
     return stream(seed, "folds").permutation(len(names))[index] % FOLDS
 
 
-def _forecast(fit: Fit, person: int, mean: Array, covariance: Array) -> Array:
+def _forecast(fit: Fit, person: int, population: Gaussians) -> Array:
     """P(rely) on each trial, from this prior and the person's earlier trials alone.
 
     The draws are reweighted trial by trial, and renewed from the posterior so far when the trials double.
     """
     likelihood, rng = fit.likelihood, stream(fit.seed, "forecast", fit.people[person])
     count = int(np.diff(likelihood.steps.first_trial[person : person + 2])[0])
-    precision, factor = np.linalg.inv(covariance), np.linalg.cholesky(covariance)
-    prior = Prior(np.zeros(1), precision[None], (precision @ mean)[None], mean, covariance, 0.0)
+    prior, (mean, factor) = Mixture.of(population), population.take(0)
     forecasts, done = [], 0
     while done < count:
         stop = min(count, max(FIRST_STRETCH, 2 * done))
-        points = mean + student_points(FORECAST_DRAWS, len(mean)) @ (factor @ rotation(len(mean), rng)).T
+        points = propose(mean, factor, FORECAST_DRAWS, rng)
         values = likelihood.values([person], points[None])
         totals, trace = likelihood.run([person], values, ("log_trial", "log_answer", "predicted"), stop)
         start = prior.log_density(points) - student_density(points, mean, factor)
@@ -102,14 +103,17 @@ def held_out(fit: Fit, workers: int = 1, advance: Callable[[float], None] = lamb
     """
     steps, size = fit.likelihood.steps, len(fit.names)
     folds, groups = folds_of(fit.people, fit.seed), len(steps.group_names)
-    priors = dict.fromkeys(folds, (np.zeros((groups, size)), np.tile(np.eye(size), (groups, 1, 1))))
-    for fold in priors if fit.population else ():
-        crowd = Crowd(fit.sites.take(folds != fold), steps.groups[folds != fold], groups)
-        priors[fold] = crowd.newcomer(crowd.likeliest())
+
+    def prior_for(fold: int) -> Gaussians:
+        if not (fit.crowd and fit.population):
+            return Gaussians.round(groups, size)
+        others = fit.crowd.take(folds != fold)
+        return others.newcomers(others.likeliest(fit.population.place))
+
+    priors = in_threads(prior_for, range(folds.max() + 1), workers)
 
     def forecast(person: int) -> Array:
-        means, covariances = priors[folds[person]]
-        found = _forecast(fit, person, means[steps.groups[person]], covariances[steps.groups[person]])
+        found = _forecast(fit, person, priors[folds[person]].take([steps.groups[person]]))
         advance(1)
         return found
 

@@ -6,29 +6,23 @@ quadratic is the next Gaussian. The fixed point minimises KL(Gaussian ‖ poster
 
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from ...agents.distributions import Array
 from .importance import even_uniforms
-from .pooling import Crowd, Sites, times
+from .sites import Gaussians, Sites, times
 
-MOST_ROUNDS = 30
+MOST_ROUNDS = 40
 LONGEST_STEP = 1.5
 """In SDs of the prior."""
 SETTLED = 0.05
-"""The divergence, in nats, between one round's Gaussian and the next."""
+"""The divergence, in nats a parameter, between one round's Gaussian and the next."""
+MOST_GAIN = 3.0
+"""The most, in nats, that a site promises along an axis where it is nearly flat."""
 DEEPEST = 1e4
 """A log likelihood this far below the best of a round only says "not here"."""
-
-
-class Approximation(NamedTuple):
-    sites: Sites
-    means: Array
-    factors: Array
-    log_spreads: Array | None
 
 
 @cache
@@ -48,58 +42,57 @@ def _design(size: int) -> tuple[Array, Array]:
 
 def _regressed(heights: Array, means: Array, factors: Array) -> Sites:
     size = means.shape[1]
-    fitted = times(_design(size)[1], np.maximum(heights - heights.max(1, keepdims=True), -DEEPEST))
+    fitted = times(_design(size)[1], heights - heights[:, :1])
+    slope = fitted[:, :size]
     sharpness, axes = np.linalg.eigh(fitted[:, size:].reshape(-1, size, size))
+    # A site must bend down, or it would promise ever more likelihood to an ever wider population.
+    sharpness = np.maximum(sharpness, np.minimum(times(axes.mT, slope) ** 2 / (2 * MOST_GAIN), 0.5))
     undo = np.linalg.inv(factors).mT
     axes = undo @ axes
-    # Upward curvature is dropped, so that a site is proper under every prior.
-    precision = (axes * np.maximum(sharpness, 0)[:, None]) @ axes.mT
-    return Sites(precision, times(undo, fitted[:, :size]) + times(precision, means))
+    precision = (axes * sharpness[:, None]) @ axes.mT
+    return Sites(precision, times(undo, slope) + times(precision, means))
 
 
-def _divergence(means: Array, factors: Array, new_means: Array, new_factors: Array) -> Array:
-    undo = np.linalg.inv(new_factors)
-    ratio = undo @ factors
-    squares = (ratio**2).sum((1, 2)) + (times(undo, new_means - means) ** 2).sum(1)
-    return 0.5 * (squares - means.shape[1]) - np.log(np.einsum("pii->pi", ratio)).sum(1)
+class Variational:
+    """Everyone's fit, which can be carried on under other priors. `turns` has a rotation for each person."""
 
+    def __init__(self, log_likelihood: Callable[[Array, Array], Array], turns: Array) -> None:
+        count, size = turns.shape[:2]
+        self._log_likelihood, self._turns = log_likelihood, turns
+        self.sites = Sites(np.zeros((count, size, size)), np.zeros((count, size)))
+        self._held, self._height = Gaussians.round(count, size, 0.5), np.full(count, -np.inf)
 
-def approximate(
-    log_likelihood: Callable[[Array, Array], Array], turns: Array, groups: Array | None
-) -> Approximation:
-    """`turns` has a rotation for each person. With `groups`, the population is learnt along the way."""
-    count, size = turns.shape[:2]
-    identities = np.tile(np.eye(size), (count, 1, 1))
-    sites, log_spreads = Sites(0 * identities, np.zeros((count, size))), None
-    prior = Sites(identities, np.zeros((count, size)))
-    means, factors = np.zeros((count, size)), 0.5 * identities
-    used_means, used_factors = means.copy(), factors.copy()
-    active, before = np.arange(count), np.zeros((count, size))
-    for done in range(MOST_ROUNDS):
-        used_means[active], used_factors[active] = means[active], factors[active]
-        turned = factors[active] @ turns[active]
-        heights = log_likelihood(active, means[active, None] + _design(size)[0] @ turned.mT)
-        share = 1.0 if done < 3 else 0.6 if done < 12 else 0.3
-        for old, new in zip(sites, _regressed(heights, means[active], turned), strict=True):
-            old[active] += share * (new - old[active])
-        drifting = groups is not None
-        if groups is not None and done > 0:
-            crowd = Crowd(sites, groups, groups.max() + 1)
-            log_spreads = crowd.likeliest(log_spreads)
-            centres, covariances = crowd.newcomer(log_spreads)
-            precisions = np.linalg.inv(covariances)[groups]
-            prior = Sites(precisions, times(precisions, centres[groups]))
-            # Small errors that everyone shares add up, so all are refitted while the population moves.
-            drifting = np.abs(centres[groups] - before).mean(0).max() > 0.03 + 0.5 / count
-            before = centres[groups]
-        covariances = np.linalg.inv(prior.precision + sites.precision)
-        step = times(covariances, prior.shift + sites.shift) - used_means
-        length = np.linalg.norm(step, axis=1, keepdims=True)
-        means = used_means + step * LONGEST_STEP / np.maximum(length, LONGEST_STEP)
-        factors = np.linalg.cholesky(covariances)
-        active = np.flatnonzero(
-            (_divergence(used_means, used_factors, means, factors) > SETTLED * size) | drifting
+    def settle(self, priors: Gaussians, rounds: int = MOST_ROUNDS) -> Gaussians:
+        """The posteriors under these priors, which are one for each person."""
+        held, (count, size) = self._held, priors.means.shape
+        shares, fresh = np.ones(count), np.isinf(self._height)
+        tried = Gaussians(*map(np.copy, held)) if fresh.all() else self._stepped(priors, shares)
+        for _ in range(rounds):
+            active = np.flatnonzero((held.divergence(tried) > SETTLED * size) | np.isinf(self._height))
+            if not len(active):
+                break
+            turned = tried.factors[active] @ self._turns[active]
+            heights = self._log_likelihood(active, tried.means[active, None] + _design(size)[0] @ turned.mT)
+            heights = np.maximum(heights, heights.max(1, keepdims=True) - DEEPEST)
+            # A step that lowers the evidence bound is taken back, and tried again shorter.
+            saved = (held.divergence(priors) - tried.divergence(priors))[active]
+            better = heights.mean(1) - self._height[active] + saved > -SETTLED * size
+            shares[active] = np.where(better, np.minimum(2 * shares[active], 1), 0.25 * shares[active])
+            moved = active[better]
+            found = _regressed(heights[better], tried.means[moved], turned[better])
+            self.sites.precision[moved], self.sites.shift[moved] = found
+            held.means[moved], held.factors[moved] = tried.take(moved)
+            self._height[moved] = heights[better].mean(1)
+            tried = self._stepped(priors, shares)
+        return tried
+
+    def _stepped(self, priors: Gaussians, shares: Array) -> Gaussians:
+        """A share of the way from the held Gaussian to prior × site, in natural parameters."""
+        old = self._held.natural()
+        change = priors.natural().plus(self.sites).plus(old, -1)
+        goal = Gaussians.of(
+            old.plus(Sites(shares[:, None, None] * change.precision, shares[:, None] * change.shift))
         )
-        if not len(active):
-            break
-    return Approximation(sites, means, factors, log_spreads)
+        step = goal.means - self._held.means
+        length = np.maximum(np.linalg.norm(step, axis=1, keepdims=True), LONGEST_STEP)
+        return Gaussians(self._held.means + step * LONGEST_STEP / length, goal.factors)

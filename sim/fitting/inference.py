@@ -1,0 +1,119 @@
+"""From a likelihood to each person's weighted sample: variational fit, population, importance sampling."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ...agents.distributions import Array
+from ..engine.streams import name_bits
+from .importance import Sample, importance_sample, propose, rotation, student_density
+from .likelihood import Likelihood
+from .pooling import Checks, Crowd, Population
+from .priors import Mixture, OthersSay
+from .sites import Gaussians
+from .variational import Variational
+
+BATCH = 640
+ENOUGH = 300
+"""Importance draws are added a batch at a time, until they are worth this many independent ones."""
+SITE_ROUNDS, CHECKED_ROUNDS = 8, 10
+NARROWEST_GUESS = -0.5
+"""As the score of a spread: 0.4 of the prior's."""
+NEAR = 0.06
+"""The divergence, in nats a parameter, over which draws made under one population serve for another."""
+_PEOPLE_AT_ONCE = 16
+
+T = TypeVar("T")
+
+
+def stream(seed: int, purpose: str, person: str = "") -> np.random.Generator:
+    """Keyed by the person's id, so that nobody's draws depend on who else is there."""
+    return np.random.default_rng([int(seed), int(name_bits(purpose)), int(name_bits(person))])
+
+
+def in_threads(work: Callable[[Any], T], items: Iterable[Any], workers: int) -> list[T]:
+    if workers == 1:
+        return list(map(work, items))
+    threads = ThreadPoolExecutor(workers)
+    try:
+        return list(threads.map(work, items))
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
+class Inference:
+    def __init__(self, likelihood: Likelihood, seed: int, workers: int) -> None:
+        self.likelihood, self.seed, self.workers = likelihood, seed, workers
+        self.people, self.size = likelihood.steps.people, len(likelihood.priors)
+        turns = np.array([rotation(self.size, stream(seed, "turn", name)) for name in self.people])
+        self._variational = Variational(self._evaluate, turns)
+        self._guess = self._variational.settle(Gaussians.round(len(self.people), self.size))
+        self._standard = Mixture.of(Gaussians.round(1, self.size))
+        self._others: OthersSay | None = None
+        self._drawn: list[tuple[Array, Array]] = []
+
+    def _evaluate(self, people: Array, scores: Array) -> Array:
+        size = min(_PEOPLE_AT_ONCE, -(-len(people) // self.workers))
+        pieces = [slice(first, first + size) for first in range(0, len(people), size)]
+        found = in_threads(lambda part: self.likelihood(people[part], scores[part]), pieces, self.workers)
+        return np.concatenate(found)
+
+    def _checks(self, origins: Array, done: int, advance: Callable[[float], None]) -> Checks:
+        """Draws a batch for each person, which is kept for their own posterior too."""
+        sites, count = self._variational.sites, len(self.people)
+        points = np.empty((count, BATCH, 2 * self.size), dtype=np.float32)
+        log_weights, ratios = np.empty((2, count, BATCH), dtype=np.float32)
+        scales = np.empty(count)
+
+        def draw(person: int) -> tuple[Array, Array]:
+            guess = self._guess.take(person)
+            scores = propose(*guess, BATCH, stream(self.seed, f"check {done}", self.people[person]))
+            heights, site = self.likelihood([person], scores[None])[0], sites.take(person).log_height(scores)
+            weights, offsets = site - student_density(scores, *guess), scores - origins[person]
+            points[person], log_weights[person] = np.hstack([offsets, offsets**2]), weights - weights.max()
+            scales[person] = np.median(heights - site)
+            ratios[person] = np.exp(np.clip(heights - site - scales[person], -40, 20))
+            advance(1)
+            return scores.astype(np.float32), heights
+
+        self._drawn = in_threads(draw, range(count), self.workers)
+        return Checks(points, origins, log_weights, ratios, scales)
+
+    def pool(self, advance: Callable[[float], None] = lambda people: None) -> tuple[Crowd, Population]:
+        """Learns the population, which from then on gives each person's prior."""
+        steps = self.likelihood.steps
+        crowd = Crowd(self._variational.sites, steps.groups, len(steps.group_names))
+        place = np.zeros((crowd.group_count + 1) * self.size)
+        priors = Gaussians.round(crowd.group_count, self.size)
+        # Sites alone are cheap, and bring a distant population near. They make spreads too small.
+        for _ in range(SITE_ROUNDS):
+            place, before = crowd.likeliest(place, 2.0), priors
+            place[-self.size :] = np.maximum(place[-self.size :], NARROWEST_GUESS)
+            priors = crowd.newcomers(place)
+            if np.abs(priors.means - before.means).max() < 0.75:
+                break
+            self._variational.settle(priors.take(steps.groups))
+        for done in range(CHECKED_ROUNDS):
+            self._guess = self._variational.settle(priors.take(steps.groups))
+            checks = self._checks(priors.means[steps.groups], done, advance if done == 0 else lambda _: None)
+            crowd = Crowd(crowd.sites, crowd.groups, crowd.group_count, checks)
+            place, before = crowd.likeliest(place, 1.0), priors
+            priors = crowd.newcomers(place)
+            if priors.divergence(before).max() < NEAR * self.size:
+                break
+        population = crowd.population(place, stream(self.seed, "population"))
+        self._others = OthersSay(crowd, population)
+        return crowd, population
+
+    def sample(self, person: int, rng: np.random.Generator) -> Sample:
+        prior, first = self._others.prior(person) if self._others else self._standard, None
+        if self._drawn:
+            scores, heights = self._drawn[person]
+            first = scores.astype(float), heights + prior.log_density(scores.astype(float))
+
+        def target(scores: Array) -> Array:
+            return self.likelihood([person], scores[None])[0] + prior.log_density(scores)
+
+        return importance_sample(target, *self._guess.take(person), BATCH, ENOUGH, rng, first)
