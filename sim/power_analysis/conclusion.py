@@ -15,6 +15,7 @@ from .t_tests import normal_people
 
 CLEAR = 4
 SMALLEST_EFFECT = 1e-3
+SIZES = ("people_needed", "needed_lo", "needed_hi")
 
 
 def _is_clear(rows: Any) -> Any:
@@ -31,32 +32,37 @@ def largest_studies(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     return table.loc[table["people"] == table.groupby(keys, dropna=False)["people"].transform("max")]
 
 
-def _needed(row: Any, curve: pd.DataFrame, level: float, target: float) -> tuple[float, str]:
+def _simulated(curve: Any, column: str, target: float) -> float:
+    """The smallest study from which the power stays at the target or above. NaN if there is none."""
+    short = np.flatnonzero(curve[column].to_numpy() < target)
+    return [*curve["first_people"], np.nan][short[-1] + 1 if len(short) else 0]
+
+
+def _needed(row: Any, curve: Any, level: float, target: float) -> tuple[Any, ...]:
+    """The people, the ends of their 95% interval, and the basis."""
     if np.isnan(row["difference"]):
-        return np.nan, "not defined"
-    short = np.flatnonzero(curve["power"].to_numpy() < target)
-    if not len(short) or short[-1] < len(curve) - 1:
-        return curve["first_people"].iloc[short[-1] + 1 if len(short) else 0], "simulated"
+        return np.nan, np.nan, np.nan, "not defined"
+    sizes = np.array([_simulated(curve, column, target) for column in ("power", "power_hi", "power_lo")])
+    basis = "extrapolated" if np.isnan(sizes[0]) else "simulated"
+    if basis == "extrapolated" and not _is_clear(row):
+        return np.nan, np.nan, np.nan, "no clear effect"
     if not _is_clear(row):
-        return np.nan, "no clear effect"
-    people = normal_people(row["cohens_d"], row["subjects"] == "within", level, target) / row["usable"]
-    return max(np.ceil(people), row["people"] + 1), "extrapolated"
+        return *sizes, basis
+    effects = row["cohens_d"] * (
+        1 + np.array([0, 1.96, -1.96]) * row["difference_se"] / abs(row["difference"])
+    )
+    people = normal_people(effects, row["subjects"] == "within", level, target) / row["usable"]
+    return *np.where(np.isnan(sizes), np.maximum(np.ceil(people), row["people"] + 1), sizes), basis
 
 
 def people_needed(
     power: pd.DataFrame, curves: pd.DataFrame, keys: list[str], level: float, target: float
 ) -> pd.DataFrame:
-    """The smallest study from which the power stays at the target or above."""
     power, curves = largest_studies(power, keys), largest_studies(curves, keys)
-    each = curves.groupby((curves["first_people"] == 2).cumsum())
-    found = [
-        _needed(row, curve, level, target)
-        for (_, row), (_, curve) in zip(power.iterrows(), each, strict=True)
-    ]
-    people, basis = zip(*found, strict=True)
-    return (
-        power.loc[:, keys].assign(people_needed=pd.array(people, "Int64"), basis=basis).reset_index(drop=True)
-    )
+    each = zip(power.iterrows(), curves.groupby((curves["first_people"] == 2).cumsum()), strict=True)
+    found = [_needed(row, curve, level, target) for (_, row), (_, curve) in each]
+    table = pd.DataFrame(found, columns=[*SIZES, "basis"]).astype(dict.fromkeys(SIZES, "Int64"))
+    return power.loc[:, keys].reset_index(drop=True).join(table)
 
 
 def _without_spread(contrast: Contrast) -> Iterator[str]:
@@ -106,7 +112,7 @@ def conclude(plan: Plan, output: Output) -> None:
     needed = people_needed(result.power, result.curves, keys, options["significance"], options["target"])
     output.save("needed", needed)
     result.notes.extend(_cautions(plan, result.power, needed))
-    shown = [*keys, "difference", "cohens_d", "people", "power", "people_needed", "basis"]
+    shown = [*keys, "difference", "cohens_d", "people", "power", *SIZES, "basis"]
     result.headline = headline = result.power.merge(needed, on=keys).loc[:, shown]
 
     def fill(page: Any) -> None:

@@ -14,6 +14,7 @@ from ..engine.setup import Setup
 from ..engine.streams import subkey
 from ..errors import InputError, suggest
 from ..recovery.candidates import single_cells
+from ..storage.provenance import plugin_code
 
 MOST_CONDITIONS = 5000
 BLOCK = "block"
@@ -94,6 +95,13 @@ def _arm(setup: Setup, names: list[str]) -> Arm:
     return Arm(setup, [known.index(name) for name in names or [block.name for block in scenario.scored]])
 
 
+def _plugin_code(baseline: Batch) -> list[tuple[str, str]]:
+    """For a contrast's id. A result folder watches only the code in a batch's own setup."""
+    if all(model.sources[-1].text is None for model in baseline.setup.models):
+        return []
+    return sorted(plugin_code(Plan([baseline], {}, baseline.cells)).items())
+
+
 def plan_contrasts(request: Request, plan: Plan) -> Plan:
     if len(plan) > MOST_CONDITIONS:
         raise InputError(f"This sweep has {len(plan):,} cells, and power's limit is {MOST_CONDITIONS:,}.")
@@ -112,8 +120,7 @@ def plan_contrasts(request: Request, plan: Plan) -> Plan:
         if (one.options, one.setup.people) != (other.options, other.setup.people):
             raise InputError(f"{names[first]} and {names[second]} must have the same people and subjects.")
         labels = {k: v[first if _absent(v[[second]])[0] else second] for k, v in design.items()}
-        # The folder watches the code of a batch's own setup only, so the baseline's goes in the id.
-        plugins = sorted(model.sources[-1].text or "" for model in one.setup.models)
+        plugins = _plugin_code(one)
         measured = [([blocks[0]], [name]) for name in blocks[1:]] if by_block else [(blocks, blocks)]
         for before, after in measured:
             arms = _arm(one.setup, before), _arm(other.setup, after)

@@ -42,7 +42,9 @@ def fill_report(
         f"p below {options['significance']:g}. {source} People are counted per condition, so a study between "
         "subjects needs twice as many in all. The answer holds as far as real people resemble these."
     )
-    page.table(headline, f"people_needed is for a power of {options['target']:g}.", keys)
+    page.table(
+        headline, f"people_needed is for a power of {options['target']:g}, with its 95% interval.", keys
+    )
     curves: Any = largest_studies(result.curves, keys).dropna(subset="power")
     designs = [key for key in keys if key != "measure" and curves[key].nunique(dropna=False) > 1]
     count = len(curves.drop_duplicates(designs)) if designs else 1

@@ -53,7 +53,7 @@ def normal_power(effect_size: Array | float, people: Array | float, within: bool
     return 1 - missed
 
 
-def normal_people(effect_size: float, within: bool, level: float, power: float) -> float:
+def normal_people(effect_size: Array, within: bool, level: float, power: float) -> Array:
     """The people per condition that normal data needs, with Guenther's (1981) correction for the t test."""
     z = -ndtri(level / 2)
     return ((z + ndtri(power)) / effect_size) ** 2 * (1 if within else 2) + z**2 / (2 if within else 4)

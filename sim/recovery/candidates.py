@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents.distributions import Distribution
-from ...agents.model import Model, PerCell, PerPerson
+from ...agents.model import Model
 from ..config.plan import Batch, Plan
 from ..engine.setup import Setup
 from ..fitting.options import Assumptions, assumptions
@@ -34,22 +34,24 @@ def asked_of(plan: Plan, options: Mapping[str, Any]) -> dict[Model, Assumptions]
 def candidate_for(setup: Setup, asked: Assumptions) -> Candidate:
     """Settles each parameter that has no prior, and that the user has not settled.
 
-    One that everyone shares is known to the fit. One that is drawn from a distribution is fitted, under
-    that distribution. One that is listed is held at its median.
+    One that everyone shares is known to the fit. One that varies is fitted, under the distribution that it
+    is drawn from or, if people are listed, under the prior that `free` gives.
     """
     model, fixed, priors = setup.human.model, dict(asked.fixed), dict(asked.priors)
     for name, value in setup.human.values.items():
         parameter = model.parameters[name]
         if parameter.prior or name in fixed or name in priors:
             continue
-        if isinstance(value, Distribution) and value.from_normal(-1) < value.from_normal(1):
+        values = np.ravel(
+            value.from_normal([-1, 1]) if isinstance(value, Distribution) else getattr(value, "values", value)
+        )
+        if np.ptp(values) > 0 and isinstance(value, Distribution):
             priors[name] = value
-            continue
-        listed = value.values if isinstance(value, PerCell | PerPerson) else value
-        typical = float(value.from_normal(0) if isinstance(value, Distribution) else np.median(listed))  # pyright: ignore[reportArgumentType, reportCallIssue]
-        if typical != parameter.default:
+        elif np.ptp(values) > 0:
+            priors |= assumptions([model], {"free": [name], "fix": None, "prior": None})[0].priors
+        elif values[0] != parameter.default:
             stakes = float(np.ravel(setup.scenario.stakes)[0])
-            fixed[name] = typical * setup.stakes_of.get(name, stakes) / stakes
+            fixed[name] = float(values[0]) * (setup.stakes_of.get(name, stakes) / stakes)
     return Candidate(model, fixed, priors)
 
 

@@ -71,7 +71,8 @@ def _on_models(table: Any, designs: list[str]) -> Iterator[str]:
             yield (
                 f"One person's trials do not reliably identify {model}{_where(weak, right, designs)}: "
                 f"it wins for {_span(weak['share'], '.0%')} of its own people, who are most often "
-                f"taken for {rival}."
+                f"taken for {rival}. Over the whole group, its protected exceedance probability is "
+                f"{_span(weak['group_exceedance'])}."
             )
 
 

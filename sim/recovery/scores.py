@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...agents.distributions import Array
+from ..fitting.selection import select_models
 
 GOOD, ROUGH = 0.8, 0.5
 """The correlations at which the verdict changes. They are a convention of ours."""
@@ -67,6 +68,7 @@ def confusion(evidence: pd.DataFrame, designs: list[str]) -> pd.DataFrame:
 
     `share` is P(fitted wins | model), and `inversion` is P(model | fitted wins), with every model equally
     likely. `evidence_gap` is by how much, per person, the true model's log evidence exceeds the fitted one's.
+    `group_exceedance` is the fitted model's protected exceedance probability, over all these people.
     """
     tables = []
     for _, own in evidence.groupby(designs, dropna=False, sort=False) if designs else [(None, evidence)]:
@@ -79,8 +81,11 @@ def confusion(evidence: pd.DataFrame, designs: list[str]) -> pd.DataFrame:
         share, mean = (best / best.sum(axis=1, keepdims=True)).mean(axis=-1), logs.mean(axis=-1)
         with np.errstate(invalid="ignore"):
             inversion = share / share.sum(axis=0)
-        gap = mean.diagonal()[:, None] - mean
-        tables.append(
-            cells.assign(share=share.ravel(), inversion=inversion.ravel(), evidence_gap=gap.ravel())
-        )
+        columns = {
+            "share": share,
+            "inversion": inversion,
+            "evidence_gap": mean.diagonal()[:, None] - mean,
+            "group_exceedance": np.array([select_models(group.T).protected_exceedance for group in logs]),
+        }
+        tables.append(cells.assign(**{name: values.ravel() for name, values in columns.items()}))
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()

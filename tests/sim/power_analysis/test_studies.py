@@ -54,8 +54,9 @@ def test_the_same_people_in_both_conditions_give_more_power_where_people_differ(
 def test_an_extrapolated_size_is_close_to_the_simulated_one():
     small, large = (power(*QUICK, "ai.accuracy=0.8,0.84", people=n, studies=3000).needed for n in (30, 200))
     assert (small.basis[0], large.basis[0]) == ("extrapolated", "simulated")
-    # The effect size is known to about 1%, a simulated size to 2%, and sizes come in steps of 3%.
-    assert small.people_needed[0] == pytest.approx(large.people_needed[0], rel=0.13)
+    for table in (small, large):
+        assert table.needed_lo[0] < table.people_needed[0] < table.needed_hi[0] < 1.25 * table.needed_lo[0]
+    assert max(small.needed_lo[0], large.needed_lo[0]) <= min(small.needed_hi[0], large.needed_hi[0])
 
 
 def test_a_swept_size_agrees_with_the_curve_of_a_larger_study():
@@ -134,3 +135,13 @@ def test_a_dry_run_and_a_report(tmp_path):
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(InputError, match=message):
         power(*settings.split())
+
+
+def test_an_edit_to_the_baselines_plug_in_is_not_resumed_over(tmp_path):
+    file = tmp_path / "steady.py"
+    settings = (*QUICK, f"human={file},bayes", "people=5", "studies=20")
+    file.write_text("def believe(me):\n    return 0.7\n")
+    power(*settings, out=tmp_path / "out")
+    file.write_text("def believe(me):\n    return 0.65\n")
+    with pytest.raises(InputError, match="different run"):
+        power(*settings, out=tmp_path / "out")

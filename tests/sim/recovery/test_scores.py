@@ -50,6 +50,7 @@ def test_confusion_goes_by_row_and_inversion_by_column():
     table = confusion(evidence_table(logs), [])
     assert table.share.tolist() == [0.75, 0.25, 0.125, 0.875]
     np.testing.assert_allclose(table.inversion, [6 / 7, 2 / 9, 1 / 7, 7 / 9])
+    assert (table.group_exceedance[[0, 3]] > 0.5).all()
     assert table.evidence_gap.tolist() == [0, 0.5, 0.75, 0]
 
 
