@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..running.conclusion import _typical_floor
+from ..running.conclusion import typical_floor
 from ..storage.output import Output
 from .comparison_plan import AS_GIVEN, Comparison
 from .findings import Findings
@@ -39,7 +39,7 @@ def headline(found: Findings, summary: pd.DataFrame) -> pd.DataFrame:
 
 def cautions(found: Findings, blocks: pd.DataFrame) -> list[str]:
     notes = []
-    floors = {name: np.max(_typical_floor(setup.human)) for name, setup in found.setups.items()}
+    floors = {name: np.max(typical_floor(setup.human)) for name, setup in found.setups.items()}
     low = blocks[blocks["ai_accuracy"] < blocks["condition"].map(floors.get) - 2 * blocks["ai_accuracy_se"]]
     if len(low):
         notes.append(

@@ -19,7 +19,7 @@ from ..running.job import people_per_piece, refuse_undefined
 from ..running.metrics import METRICS, SOLO_METRICS, Moments, person_series
 from ..running.tables import scopes, summary_tables
 from ..sweeps.job import CellRows, Job, Part
-from .pairing import Series, differences, margin, mean_and_error, paired_sums
+from .pairing import Series, differences, informative, margin, mean_and_error, paired_sums
 
 JUDGED = ("team_accuracy", "score", "value")
 ALONE = {"person alone": "human", "AI alone": "ai"}
@@ -70,13 +70,13 @@ def _cuts(baseline: Setup) -> dict[str, Array]:
 
 
 def _sums_by_third(own: Series, baseline: Series, rows: Rows) -> dict[str, Array]:
-    """For each trait, (count or sum or squares, cell, metric, third)."""
+    """For each trait, (count or changed or sum or squares, cell, metric, third)."""
     changes = np.stack([own[name] - baseline[name] for name in JUDGED], axis=1)
     traits, sums = rows.human(), {}
     for name, cuts in _cuts(rows.setup).items():
         third = np.searchsorted(cuts, traits[name][0])
         parts = [changes.compress(third == k, axis=-1) for k in range(len(THIRDS))]
-        terms = [(np.full(p.shape[:2], p.shape[-1]), p.sum(axis=-1), (p * p).sum(axis=-1)) for p in parts]
+        terms = [[term.sum(axis=-1) for term in (np.ones_like(p), p != 0, p, p * p)] for p in parts]
         sums[name] = np.moveaxis(np.array(terms), 0, -1)
     return sums
 
@@ -171,10 +171,10 @@ def _contrasts(batch: Any, carry: Carry) -> pa.Table:
         parts.append({name: values[:, kept] for name, values in found.items()})
         keys += [(block, "", "", list(METRICS)[k]) for k in kept]
     for trait, sums in carry.sums["thirds"].items():
-        count, total, squares = sums.reshape(3, len(batch), -1)
+        count, changed, total, squares = sums.reshape(4, len(batch), -1)
         mean, error = mean_and_error(count, total, squares)
         blank = dict.fromkeys(parts[0], np.full(mean.shape, np.nan))
-        parts.append(blank | {"difference": mean, "margin": margin(error, count)})
+        parts.append(blank | {"difference": mean, "margin": margin(error, informative(count, changed))})
         keys += [(OVERALL, trait, third, metric) for metric in JUDGED for third in THIRDS]
     labels = dict(
         zip(("block", "trait", "third", "metric"), zip(*keys * len(batch), strict=True), strict=True)

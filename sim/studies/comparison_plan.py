@@ -68,7 +68,7 @@ class Cells:
 
     def add_plan(self, plan: Plan, names: Sequence[str], variant: str, baseline: Setup | None) -> None:
         for batch in plan.batches:
-            self.add(batch, [names[cell] for cell in batch.cells.tolist()], variant, baseline)
+            self.add(batch, [names[int(cell)] for cell in batch.cells], variant, baseline)
 
     def plan(self) -> Plan:
         condition, variant = np.array(self.labels, dtype=object).T

@@ -22,6 +22,9 @@ KEYS = ["condition", "block", "trait", "third", "metric"]
 EXTRAS = ["cohens_d", "share_higher", "share_lower", "pairing_factor"]
 BOTH = ("team_accuracy", "score")
 
+Cells = dict[tuple[str, str], Any]
+"""Rows by variant and condition."""
+
 
 def with_interval(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(lo=frame["difference"] - frame["margin"], hi=frame["difference"] + frame["margin"])
@@ -32,8 +35,7 @@ class Findings:
 
     def __init__(self, study: Comparison, shards: Shards) -> None:
         self.study, self.shards = study, shards
-        self._groups = self._read("_groups").set_index(["variant", "condition"])
-        self._done = set(self._groups.index)
+        self._groups = self._by_cell("_groups")
         pairs = zip(study.names, study.never_asking, strict=True)
         self._silent = {name: silent for name, silent in pairs if self._finished(AS_GIVEN, [name, silent])}
         self.names, self.baseline = list(self._silent), study.names[study.baseline]
@@ -49,8 +51,11 @@ class Findings:
     def _read(self, name: str) -> pd.DataFrame:
         return self.shards.read(name).to_pandas()
 
+    def _by_cell(self, name: str) -> Cells:
+        return {(row["variant"], row["condition"]): row for row in self._read(name).to_dict("records")}
+
     def _finished(self, variant: str, names: Sequence[str]) -> bool:
-        return all((variant, name) in self._done for name in names)
+        return all((variant, name) in self._groups for name in names)
 
     def _own(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The rows of the user's conditions as given, in the order typed."""
@@ -98,10 +103,10 @@ class Findings:
         rows = (self.paired["trait"] != "") & self.paired["metric"].isin(self.metrics)
         return self._shown(rows & self.paired["difference"].notna(), ["metric", "trait", "third"], [])
 
-    def _stacked(self, table: pd.DataFrame, column: str, variants: list[str], names: list[str]) -> Array:
+    def _stacked(self, table: Cells, column: str, variants: list[str], names: list[str]) -> Array:
         """(variant, name, value)."""
-        cells = table[column].loc[[(variant, name) for variant in variants for name in names]]
-        return np.stack(list(cells)).reshape(len(variants), len(names), -1)
+        cells = [table[variant, name][column] for variant in variants for name in names]
+        return np.stack(cells).reshape(len(variants), len(names), -1)
 
     def sample(self, column: str, names: list[str], variant: str = AS_GIVEN) -> Sample:
         draws = None
@@ -170,8 +175,8 @@ class Findings:
     def trusts(self) -> dict[str, Trust]:
         if "_trust" not in self.shards.names:
             return {}
-        table, found = self._read("_trust").set_index(["variant", "condition"]), {}
-        for name in (name for name in self.names if (AS_GIVEN, name) in table.index):
+        table, found = self._by_cell("_trust"), {}
+        for name in (name for name in self.names if (AS_GIVEN, name) in table):
             scenario = self.setups[name].scenario
             sums = self._stacked(table, "trust", [AS_GIVEN], [name]).reshape(-1, scenario.trials)
             draws = self._stacked(table, "trust", self.draws, [name])[:, 0] if self.draws else sums[:0]

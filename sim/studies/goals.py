@@ -43,6 +43,8 @@ class Tuning(NamedTuple):
     untuned: Request
     ranges: dict[str, Interval]
     whole: set[str]
+    too_wide: list[str]
+    """The policy's parameters that were left alone for want of a range."""
 
 
 def read_goal(options: Mapping[str, Any], metrics: list[str]) -> Goal:
@@ -57,17 +59,18 @@ def read_goal(options: Mapping[str, Any], metrics: list[str]) -> Goal:
     return Goal(metric, -1 if lowest else 1, constraints)
 
 
-def _own_ranges(untuned: Request, typed: Mapping[str, Interval]) -> dict[str, Interval]:
+def _own_ranges(untuned: Request, typed: Mapping[str, Interval]) -> tuple[dict[str, Interval], list[str]]:
     """The typed ranges that apply to this condition's policy, or else its parameters' bounds."""
     node = untuned.tree(untuned.typed)["policy"]
     parameters = find_model("policy", node, untuned.groups.folder).parameters
     if typed:
-        return {k: span for k, span in typed.items() if not k.startswith("policy.") or k[7:] in parameters}
-    return {
-        f"policy.{name}": Interval(parameter.low, parameter.high)
-        for name, parameter in parameters.items()
-        if f"policy.{name}" not in untuned.typed and 0 < parameter.high - parameter.low <= WIDEST_BOUNDS
-    }
+        return {
+            k: span for k, span in typed.items() if not k.startswith("policy.") or k[7:] in parameters
+        }, []
+    bounds = {f"policy.{name}": Interval(own.low, own.high) for name, own in parameters.items()}
+    free = {key: span for key, span in bounds.items() if key not in untuned.typed and span.low < span.high}
+    too_wide = [key for key, span in free.items() if span.high - span.low > WIDEST_BOUNDS]
+    return {key: span for key, span in free.items() if key not in too_wide}, too_wide
 
 
 def _conditions(request: Request, typed: Mapping[str, Interval]) -> Iterator[tuple[str, Request]]:
@@ -93,8 +96,10 @@ def tunings(request: Request) -> list[Tuning]:
     check_ranges(request, typed)
     found = []
     for name, untuned in conditions:
-        ranges = _own_ranges(untuned, typed)
-        found.append(Tuning(name, untuned, ranges, {key for key in ranges if is_whole(untuned, key)}))
+        ranges, too_wide = _own_ranges(untuned, typed)
+        found.append(
+            Tuning(name, untuned, ranges, {key for key in ranges if is_whole(untuned, key)}, too_wide)
+        )
     if not any(tuning.ranges for tuning in found):
         policy = first(request.typed.get("policy")) or found[0].name.removeprefix("policy=")
         raise InputError(

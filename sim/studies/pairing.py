@@ -18,11 +18,19 @@ PARTS = {name: (f"{name}_top", f"{name}_base") for name in RATIOS} | {
 """Metrics that are functions of two means over people, and so have no value for one person."""
 PLAIN = tuple(name for name in METRICS if name not in PARTS)
 LEVEL = 0.95
+FEW = 30
+UNSEEN_TRIALS = {"rair": 2, "rsr": 2}
+"""These can rest on a handful of trials, so their errors allow for one more change each way."""
 
 
 def margin(error: Any, count: Any) -> Any:
     """Half the width of the interval, for a standard error that comes from so many independent values."""
     return stdtrit(np.asarray(count) - 1.0, (1 + LEVEL) / 2) * error
+
+
+def informative(count: Any, changed: Any) -> Array:
+    """Where only a few values changed, the error is estimated from those few."""
+    return np.where(changed < FEW, np.minimum(np.maximum(changed, 1) + 1, count), count)
 
 
 def paired_sums(own: Series, baseline: Series) -> dict[str, Array]:
@@ -60,6 +68,7 @@ def differences(
 ) -> dict[str, Array]:
     """Each column as (cell, metric). The errors of ratios and synergy come from the delta method."""
     count, ours, theirs, rows = own.count, own.metrics(), baseline.metrics(), []
+    differ = sum(sums[name][1] for name in PLAIN) > 0
     with np.errstate(invalid="ignore", divide="ignore"):
         for name in METRICS:
             if name in PARTS:
@@ -67,6 +76,8 @@ def differences(
                 slopes = np.concatenate([slope, slope - _gradient(name, baseline, baseline_scope)])
                 total = (slopes * sums[name]).sum(axis=0)
                 squares = (slopes[:, None] * slopes * sums[f"{name}_products"]).sum(axis=(0, 1))
+                if name in UNSEEN_TRIALS:
+                    squares = squares + UNSEEN_TRIALS[name] * differ * slope[0] ** 2
                 higher = lower = np.full(len(total), np.nan)
             else:
                 total, squares, higher, lower = sums[name]
@@ -77,7 +88,7 @@ def differences(
             rows.append(
                 {
                     "difference": difference,
-                    "margin": margin(error, count),
+                    "margin": margin(error, informative(count, higher + lower)),
                     "cohens_d": np.where(difference == 0, 0, difference / np.where(spread, spread, np.nan)),
                     "share_higher": higher / count,
                     "share_lower": lower / count,

@@ -9,33 +9,38 @@ import pandas as pd
 
 from ...agents.distributions import Array
 from .comparison_job import group_sizes
-from .pairing import margin
+from .pairing import informative, margin
 
 
 class Sample(NamedTuple):
     """One metric in some cells."""
 
     mean: Array
-    scatter: Array
-    """(cell, term), scaled so that the distance between two rows is the margin of their difference."""
+    sums: Array
+    """(cell, group)."""
+    noise: Array
+    """(cell, group), scaled so that the distance between two rows is their difference's standard error."""
+    doubt: Array
+    """(cell, draw), scaled so that the distance is the margin that a fit's uncertainty adds."""
 
     @classmethod
     def of(cls, sums: Array, people: int, draws: Array | None = None) -> "Sample":
         """From (cell, group) sums over people, and the (cell, draw) means under a fit's uncertainty."""
-        groups, mean = sums.shape[1], sums.sum(axis=1) / people
+        groups, mean, doubt = sums.shape[1], sums.sum(axis=1) / people, sums[:, :0]
         residuals = (sums - mean[:, None] * group_sizes(people, groups)) / people
-        terms = [margin(residuals * np.sqrt(groups / (groups - 1)), groups)]
         if draws is not None:
             count = draws.shape[1]
-            terms.append(margin((draws - draws.mean(axis=1, keepdims=True)) / np.sqrt(count - 1), count))
-        return cls(mean, np.hstack(terms))
+            doubt = margin((draws - draws.mean(axis=1, keepdims=True)) / np.sqrt(count - 1), count)
+        return cls(mean, sums, residuals * np.sqrt(groups / (groups - 1)), doubt)
 
     def take(self, cells: Sequence[int]) -> "Sample":
-        return Sample(self.mean[list(cells)], self.scatter[list(cells)])
+        return Sample(*(field[list(cells)] for field in self))
 
     def minus(self, other: "Sample") -> tuple[Array, Array]:
         """The differences, cell by cell, and their margins."""
-        return self.mean - other.mean, np.linalg.norm(self.scatter - other.scatter, axis=1)
+        count = informative(self.sums.shape[1], (self.sums != other.sums).sum(axis=1))
+        noise = margin(np.linalg.norm(self.noise - other.noise, axis=1), count)
+        return self.mean - other.mean, np.hypot(noise, np.linalg.norm(self.doubt - other.doubt, axis=1))
 
 
 class Standings:

@@ -149,6 +149,13 @@ def _headline(best: pd.DataFrame, goal: Goal, tunings: Sequence[Tuning]) -> pd.D
     return best.assign(settings=settings).loc[:, columns]
 
 
+def _hints(goal: Goal, tunings: Sequence[Tuning], best: pd.DataFrame) -> Iterator[str]:
+    if left := list(dict.fromkeys(key for tuning in tunings for key in tuning.too_wide)):
+        yield f"Not tuned, for want of a range: {listed(left)}. Give one as {left[0]}='interval(LOW,HIGH)'."
+    if goal.metric == "value" and not goal.constraints and np.allclose(best["value"], best["team_accuracy"]):
+        yield "Effort is free here, so value is team accuracy. Price it with costs.ask or costs.override."
+
+
 def tune(request: Request, goal: Goal, tunings: Sequence[Tuning]) -> Result:
     for tuning in tunings:
         ComparisonJob().prepare(plan_with(tuning.untuned).batches[0])
@@ -169,6 +176,7 @@ def tune(request: Request, goal: Goal, tunings: Sequence[Tuning]) -> Result:
         result.notes += [_remark(one, goal, row, people) for one, row in zip(tunings, rows, strict=True)]
         with _silently():
             result.notes += _overall(goal, rows, tuned)
+        result.notes += _hints(goal, tunings, result.best)
 
         def fill(page: Any) -> None:
             from .tuning_report import fill_report

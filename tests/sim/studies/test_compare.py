@@ -62,6 +62,11 @@ def test_intervals_cover_known_differences_at_their_rate():
     assert np.mean(covered) < 0.99
 
 
+def test_a_ratio_of_few_trials_does_not_claim_to_be_exact():
+    row = compare(*QUICK, "policy=silent,fixed", "people=20").contrasts.set_index("metric").loc["rair"]
+    assert row.lo < -0.1 and row.hi > 0.1
+
+
 def test_a_condition_against_itself_is_exactly_zero():
     result = compare("+experiment=trust_repair", "policy=dynamic,dynamic", *QUICK[1:])
     for table in (result.contrasts, result.block_contrasts, result.who):

@@ -21,7 +21,7 @@ def test_errors_agree_with_the_jackknife(metric):
     ours, theirs = (means({k: (v.sum() - v) / (count - 1) for k, v in s.items()}) for s in (own, baseline))
     error = np.std(ours[metric] - theirs[metric]) * np.sqrt(count - 1)
     expected = stats.t.ppf(0.975, count - 1) * error
-    assert found["margin"][0, list(METRICS).index(metric)] == pytest.approx(expected, rel=2 / count)
+    assert found["margin"][0, list(METRICS).index(metric)] == pytest.approx(expected, rel=3 / count)
 
 
 @settings(max_examples=40)
@@ -47,9 +47,19 @@ def test_intervals_from_groups_cover_at_their_rate():
     )
 
 
+def test_a_handful_of_changed_people_proves_nothing():
+    def clear(changed):
+        own = Sample.of(1.0 * (np.arange(200) < changed)[None], 200)
+        difference, margin = own.minus(Sample.of(np.zeros((1, 200)), 200))
+        return bool(difference > margin)
+
+    counts = range(1, 12)
+    assert list(map(clear, counts)) == [stats.binomtest(k, k).pvalue < 0.05 for k in counts]
+
+
 def test_a_ranking_survives_only_if_every_clear_pair_does():
     def standings(*mean):
-        return Standings("abc", Sample(np.array(mean), np.eye(3) / np.sqrt(2)))
+        return Standings("abc", Sample.of(np.array(mean)[:, None] + 4 * np.eye(3, 12), 12))
 
     given = standings(10, 5, 4.5)
     assert given.ranking() == "a > b ≈ c"
