@@ -33,12 +33,12 @@ def _near_weights(size: float, precision: float) -> tuple[float, ...]:
     """exp(−precision·(size − level)² / 2) for each level, relative to the nearest level's.
 
     Neighbours' ratios fall geometrically, so two exponentials serve all ten. Working outward from the
-    nearest level keeps every factor below 1, and nothing overflows however small σ is.
+    nearest level keeps every factor that is used below 1, so nothing overflows however small σ is.
     """
     nearest = clip(rounded(size * 10.0), 1.0, 10.0)
     offset = size - STEP * nearest
-    upward = exp(STEP * precision * (offset - 0.5 * STEP))
-    downward = exp(STEP * precision * (-offset - 0.5 * STEP))
+    upward = exp(min(STEP * precision * (offset - 0.5 * STEP), 80.0))
+    downward = exp(min(STEP * precision * (-offset - 0.5 * STEP), 80.0))
     decay = upward * downward
     weight = 1.0
     below = (weight,)

@@ -2,6 +2,7 @@
 # The image classifier degrades unannounced, then recovers. People slowly forget.
 defaults:
   - override /scenario: images
+  - override /policy: fixed
 
 human:
   forgetting: 0.05

@@ -115,7 +115,8 @@ def overview() -> str:
         "commands (each has its own --help)": [(name, "", "", summary(name)) for name in commands.names()],
         "settings of run": list(option_rows(commands.module("run").OPTIONS)),
     }
-    return f"trustsim simulates people who decide whether to rely on an AI.\n\n{USAGE}\n{_laid_out(sections | model_sections())}"
+    settings = _laid_out(sections | model_sections())
+    return f"trustsim simulates people who decide whether to rely on an AI.\n\n{USAGE}\n{settings}"
 
 
 def composed_config(request: Request, resolve: bool) -> str:

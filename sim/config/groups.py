@@ -9,6 +9,7 @@ from typing import Any
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException
 from hydra.types import RunMode
@@ -18,6 +19,7 @@ from yaml import YAMLError
 
 from ..errors import InputError, one_line, suggest
 from .overrides import GROUPS
+from .populations import fitted_human
 
 SHIPPED = Path(__file__).parents[2] / "conf"
 PRIMARY = "trustsim"
@@ -61,7 +63,7 @@ class Groups:
         setup_globals()
         search_path = create_config_search_path(str(SHIPPED))
         if self.folder:
-            search_path.append("user", f"file://{self.folder}")
+            search_path.prepend("user", f"file://{self.folder}", SearchPathQuery(provider="schema"))
         return ConfigLoaderImpl(search_path)
 
     def compose(self, chosen: Mapping[str, Any]) -> Tree:
@@ -97,6 +99,8 @@ class Groups:
                 Path(path).expanduser().absolute()
             )
         picked = {group: name for group, name in hydra["runtime"]["choices"].items() if group in self.names}
+        if "population" in paths and "human" not in chosen:
+            tree["human"], picked["human"] = fitted_human(tree["population"]["source"])
         return tree | {"choices": picked | paths, "sweep": hydra["sweeper"]["params"] or {}}
 
     def _is_path(self, group: str, name: Any) -> bool:

@@ -51,7 +51,7 @@ class Batch:
 class Plan:
     batches: Sequence[Batch]
     labels: Mapping[str, Array]
-    """For each swept key, its value in each cell: numbers or text, and NaN or None where it does not apply."""
+    """Each swept key's value in each cell: numbers or text, and NaN or None where it does not apply."""
     ids: Array
     """For each cell, an identity that does not depend on what else is swept."""
 

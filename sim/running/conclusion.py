@@ -24,10 +24,12 @@ def conclude(plan: Plan, output: Output) -> None:
     result.headline = shown.loc[:, [*(key for key in keys if key in shown), *HEADLINE]]
     unbelievable = below_floor(plan, result)
     if len(unbelievable):
+        where = (
+            f"{len(unbelievable[keys].drop_duplicates()):,} of {len(plan):,} cells" if keys else "this run"
+        )
         result.notes.append(
-            f"In {len(unbelievable[keys].drop_duplicates()) if keys else 1:,} of {len(plan):,} cells the AI is right less "
-            "often than the simulated people are able to believe (see human.floor), so they over-rely on it by "
-            "construction. The report lists those cells."
+            f"In {where} the AI is right less often than the simulated people are able to believe (see "
+            "human.floor), so they over-rely on it by construction. The report lists where."
         )
 
     def fill(page: Any) -> None:
@@ -38,7 +40,7 @@ def conclude(plan: Plan, output: Output) -> None:
     output.report("Simulated people working with an AI", fill)
 
 
-def _typical_floor(human: Agent) -> Any:
+def typical_floor(human: Agent) -> Any:
     floor = human.values.get("floor", human.model.declared("LOWEST_BELIEF", 0.0))
     if isinstance(floor, Distribution):
         return floor.from_normal(0)
@@ -50,7 +52,7 @@ def below_floor(plan: Plan, result: Result) -> pd.DataFrame:
     assert result.shards is not None
     floors, blocks = np.zeros(len(plan)), np.zeros(len(plan), dtype=int)
     for batch in plan.batches:
-        floors[batch.cells] = _typical_floor(batch.setup.human)
+        floors[batch.cells] = typical_floor(batch.setup.human)
         blocks[batch.cells] = len(batch.setup.scenario.blocks)
     low = result.blocks["ai_accuracy"].to_numpy() < np.repeat(floors, blocks * result.shards.finished)
     return result.blocks.loc[low, [*plan.labels, "block", "ai_accuracy", "confidence_in_ai", "over_reliance"]]

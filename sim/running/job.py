@@ -18,7 +18,7 @@ from . import tables
 from .metrics import Moments
 
 TRIALS_PER_PIECE = 2**22
-PEOPLE_PER_PIECE = 2**14
+PEOPLE_PER_PIECE = 2**15
 TRACED_PER_PIECE = 2**17
 TRACE_EFFORT = 50
 
@@ -85,7 +85,7 @@ class RunJob(Job):
 
     def cells_together(self, batch: Batch) -> int:
         rows = self.long_rows(batch)
-        by_rows = TRACED_PER_PIECE // max([1, rows.get("trials", 0), rows.get("by_trial", 0)])
+        by_rows = TRACED_PER_PIECE // max(1, rows.get("trials", 0), rows.get("by_trial", 0))
         return max(1, min(people_per_piece(batch.setup) // batch.setup.people, by_rows))
 
     def pieces(self, batch: Batch) -> Iterator[tuple[Piece, float]]:

@@ -20,7 +20,7 @@ from .metrics import SOLO_METRICS, Moments, means, person_series
 FLAGS = ("human_correct", "ai_correct", "relied", "team_correct", "feedback")
 READINGS = ("signal", "ai_confidence", "self_confidence", "confidence_in_ai", "trust")
 INTERNALS = ("percept", "belief", "delta_eu", "p_rely")
-_ON_SOLO_TRIALS = (
+ON_SOLO_TRIALS = (
     "person",
     "block",
     "trial",
@@ -42,7 +42,9 @@ def scopes(scenario: Scenario) -> list[list[int]]:
 
 def _column(values: Array, missing: Any = False) -> pa.Array:
     values = np.ravel(values)
-    return pa.array(values, mask=np.ravel(missing) if np.any(missing) else None, from_pandas=True)
+    if values.dtype.kind == "f" and np.isnan(values).any():
+        missing = np.isnan(values) | np.ravel(missing)
+    return pa.array(values, mask=None if missing is False or not missing.any() else np.ravel(missing))
 
 
 def _block_names(scenario: Scenario, positions: Array) -> pa.Array:
@@ -50,7 +52,8 @@ def _block_names(scenario: Scenario, positions: Array) -> pa.Array:
 
 
 def _without_ai(name: str, values: Array, solo: Any) -> Array:
-    return values if name.removesuffix("_se") in SOLO_METRICS else np.where(solo, np.nan, values)
+    applies = np.any(solo) and name.removesuffix("_se") not in SOLO_METRICS
+    return np.where(solo, np.nan, values) if applies else values
 
 
 def summary_tables(scenario: Scenario, moments: Moments) -> tuple[pa.Table, pa.Table]:
@@ -76,13 +79,17 @@ def by_trial_table(scenario: Scenario, curves: Array) -> pa.Table:
     """`curves` is (cell, trial, curve), as means over people."""
     block, within = _positions(scenario)
     solo, cells = np.array([b.solo for b in scenario.blocks])[block], len(curves)
-    curves = curves.astype(np.float32)
+    columns = np.ascontiguousarray(curves.transpose(2, 0, 1), dtype=np.float32)
+    missing = np.tile(solo, cells) if solo.any() else None
     return pa.table(
         {
             "block": _block_names(scenario, np.tile(block, cells)),
-            "trial": np.tile(np.arange(1, scenario.trials + 1), cells),
-            "trial_in_block": np.tile(within, cells),
-            **{name: _column(_without_ai(name, curves[..., k], solo)) for k, name in enumerate(CURVES)},
+            "trial": np.tile(np.arange(1, scenario.trials + 1, dtype=np.int32), cells),
+            "trial_in_block": np.tile(within.astype(np.int32), cells),
+            **{
+                name: pa.array(values.ravel(), mask=None if name in SOLO_METRICS else missing)
+                for name, values in zip(CURVES, columns, strict=True)
+            },
         }
     )
 
@@ -174,7 +181,7 @@ def trials_table(outcome: Outcome, states: Sequence[str]) -> pa.Table:
         **{name: trace[name] * unit if name == "delta_eu" else trace[name] for name in INTERNALS},
         **{name: trace.get(name, np.float32(np.nan)) for name in states},
     }
-    missing = {name: False if name in _ON_SOLO_TRIALS else solo for name in columns}
+    missing = {name: False if name in ON_SOLO_TRIALS else solo for name in columns}
     missing["signal"] = solo | (trace["signal"] == SILENT)
     table = {name: _column(np.broadcast_to(values, shape), missing[name]) for name, values in columns.items()}
     return pa.table(table | {"block": _block_names(scenario, block)})

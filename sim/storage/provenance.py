@@ -11,6 +11,7 @@ from typing import Any
 
 from ..config.overrides import Each, as_text
 from ..config.plan import Plan
+from ..config.plugins import PluginModel
 from ..config.request import SECTIONS, Request, first
 from ..config.setups import filled_in, interpolated
 from .manifest import FORMAT_VERSION, recorded_overrides, storable
@@ -36,10 +37,15 @@ def plugin_code(plan: Plan) -> dict[str, str]:
 
     code = {}
     for model in {model for batch in plan.batches for model in batch.setup.models}:
-        if (text := model.sources[-1].text) is not None:
+        if isinstance(model, PluginModel):
             compiled = [translate(hook, model=SimpleNamespace()).digest for hook in model.hooks.values()]
-            code[f"{model.name}.py"] = _digest(repr((text, compiled)).encode())
+            code[f"{model.name}.py"] = _digest(repr((list(model.plugin.files.values()), compiled)).encode())
     return code
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in LIBRARIES} | {"python": platform.python_version()}
 
 
 def make_manifest(request: Request) -> dict[str, Any]:
@@ -57,7 +63,7 @@ def make_manifest(request: Request) -> dict[str, Any]:
         {
             "format_version": FORMAT_VERSION,
             "command": request.command,
-            "versions": {name: version(name) for name in LIBRARIES} | {"python": platform.python_version()},
+            "versions": _versions(),
             **{key: value for key, value in request.options.items() if not declared[key].operational},
             "overrides": typed | paths,
             **{key: sections[key] for key in ("choices", *SECTIONS) if key in sections},

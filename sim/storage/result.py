@@ -82,7 +82,7 @@ def load(folder: str | os.PathLike[str]) -> Result:
     result, store = Result(manifest, folder), folder / STORE
     # The visible files serve where a copy has left the hidden store behind.
     for path in sorted(folder.glob("*.csv")):
-        result[path.stem] = partial(pd.read_csv, path, float_precision="round_trip", dtype={"person": str})
+        result[path.stem] = partial(pd.read_csv, path, dtype={"person": str})
     for path in sorted(folder.glob("*.parquet")):
         result[path.stem] = partial(pd.read_parquet, path)
     if (store / "cells.parquet").exists():

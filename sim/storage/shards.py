@@ -65,7 +65,7 @@ class Shards:
 
     def add(self, name: str, table: pa.Table, cells: Array) -> None:
         """`cells` gives each row's place in the plan."""
-        starts = np.flatnonzero(np.diff(cells, prepend=-1))
+        starts = np.append(0, np.flatnonzero(cells[1:] != cells[:-1]) + 1)[: len(cells)]
         runs = self.ids[cells[starts]], np.diff(starts, append=len(cells))
         self._open.setdefault(name, []).append((self._hold(name, table, cells), runs))
 

@@ -39,6 +39,6 @@ def check_size(job: Job, batches: Sequence[Batch], folder: Path | None) -> None:
         free = shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
         if needed > free:
             raise InputError(
-                f"out: the results need up to {needed / 1e6:,.0f} MB of disk, and {free / 1e6:,.0f} MB are free. "
-                "Free some, or record less."
+                f"out: the results need up to {needed / 1e6:,.0f} MB of disk, and {free / 1e6:,.0f} MB are "
+                "free. Free some, or record less."
             )

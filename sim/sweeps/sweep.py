@@ -42,7 +42,7 @@ def sweep(request: Request, plan: Plan, job: Job, conclude: Callable[[Output], N
         if isinstance(shards, FolderShards):
             shards.conform()
         output.result.attach(shards)
-        for name in [name for name in output.result.tables if name not in job.long_tables]:
+        for name in [name for name in output.result.tables if output.folder and name not in job.long_tables]:
             output.save(name, output.result[name])
         output.remove("failures")
         if failures:

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from trustsim.sim import InputError, run
+
+SMALL = {"people": 5, "seed": 0, "scenario.trials": 5}
+
+
+def test_paired_axes_cross_with_the_rest():
+    summary = run(
+        "ai.accuracy=0.6,0.9", "human=rw,bayes", "human.beta0=0,1", "paired=[ai.accuracy,human.beta0]", SMALL
+    ).summary
+    rows = summary[["ai.accuracy", "human.beta0", "human"]].to_numpy().tolist()
+    assert rows == [[0.6, 0, "rw"], [0.6, 0, "bayes"], [0.9, 1, "rw"], [0.9, 1, "bayes"]]
+
+
+@pytest.mark.parametrize("design", ["lhs", "sobol"])
+def test_samples_fill_every_stratum(design):
+    ranges = ("ai.accuracy=interval(0.6,0.9)", "human.alpha=tag(log,interval(0.001,0.1))")
+    summary = run(*ranges, SMALL, design=design, samples=32).summary
+    for unit in ((summary["ai.accuracy"] - 0.6) / 0.3, np.log(summary["human.alpha"] / 0.001) / np.log(100)):
+        assert sorted((unit * 32).astype(int)) == list(range(32))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "condition,policy,policy.threshold,ai.accuracy\nquiet,silent,,0.7\neager,fixed,0.9,\n",
+        "\ufeffMy study\r\n\r\nCondition;Policy; Policy.Threshold;AI.accuracy\r\nquiet;silent;;0,7\r\neager; fixed;0,9;\r\n\r\n",
+    ],
+)
+def test_a_table_of_conditions(tmp_path, text):
+    (file := tmp_path / "mes données (1).csv").write_bytes(text.encode())
+    summary = run(f"conditions={file}", SMALL).summary
+    assert summary.condition.tolist() == ["quiet", "eager"]
+    assert summary.score[0] == run("ai.accuracy=0.7", SMALL).summary.score[0]
+    assert summary.score[1] == run("policy=fixed", "policy.threshold=0.9", SMALL).summary.score[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("ai.accuracy,peple\n0.7,3\n", "Did you mean people"),
+        ("ai.acuracy\n0.7\n", "Did you mean ai.accuracy"),
+        ("ai.accuracy\n0.7\n1.7\n", "1.7 is out of bounds"),
+        ("people\n7\n", "also typed"),
+    ],
+)
+def test_a_faulty_table_of_conditions(tmp_path, text, message):
+    (tmp_path / "c.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        run(SMALL, conditions=tmp_path / "c.csv")
+
+
+def test_replicates_are_independent_experiments():
+    summary = run(people=21, replicates=1000, seed=0).summary
+    ratio = summary.reliance.var() / (summary.reliance_se**2).mean()
+    assert abs(ratio - 1) < 4 * np.sqrt((2 + stats.kurtosis(summary.reliance)) / 1000)
+
+
+def test_a_replicate_keeps_its_people_but_not_their_luck():
+    people = run("ai.accuracy=0.6,0.9", people=50, replicates=2, seed=0, record="people").people
+    sigma, accuracy = (people[name].to_numpy().reshape(2, 2, 50) for name in ("sigma_h", "human_accuracy"))
+    assert (sigma[0] == sigma[1]).all()
+    assert (sigma[:, 0] != sigma[:, 1]).all()
+    assert (accuracy[0] != accuracy[1]).mean() > 0.5
+
+
+def test_a_dry_run_writes_nothing(tmp_path):
+    result = run("ai.accuracy=0.6,0.7", people=20_000, record="trials", dry_run=True, out=tmp_path / "out")
+    assert result.estimate.loc[0, ["cells", "trials"]].tolist() == [2, 4_000_000]
+    assert 50 < result.estimate.disk_mb[0] < 500
+    assert not list(tmp_path.iterdir())
