@@ -8,11 +8,43 @@ import warnings
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .abm.agents import AIAgent as AIAgent
+    from .abm.agents import HumanAgent as HumanAgent
+    from .abm.cohort import Cohort as Cohort
+    from .abm.model import TrialCollector as TrialCollector
+    from .abm.model import TrustModel as TrustModel
+    from .config.overrides import each as each
+    from .conformance.suite import check_model as check_model
+    from .errors import InputError as InputError
+    from .storage.result import Result as Result
+    from .storage.result import load as load
+
+    def run(*overrides: Any, **settings: Any) -> Result: ...
+    def generate(*overrides: Any, **settings: Any) -> Result: ...
+    def fit(*overrides: Any, **settings: Any) -> Result: ...
+    def recover(*overrides: Any, **settings: Any) -> Result: ...
+    def compare(*overrides: Any, **settings: Any) -> Result: ...
+    def reproduce(*overrides: Any, **settings: Any) -> Result: ...
+    def power(*overrides: Any, **settings: Any) -> Result: ...
+    def optimize(*overrides: Any, **settings: Any) -> Result: ...
+    def sensitivity(*overrides: Any, **settings: Any) -> Result: ...
+    def train(*overrides: Any, **settings: Any) -> Result: ...
+    def assess(*overrides: Any, **settings: Any) -> Result: ...
+    def explore(*overrides: Any, **settings: Any) -> Result: ...
+
 
 _HOMES = {
+    "AIAgent": ".abm.agents",
+    "Cohort": ".abm.cohort",
+    "HumanAgent": ".abm.agents",
     "InputError": ".errors",
     "Result": ".storage.result",
+    "TrialCollector": ".abm.model",
+    "TrustModel": ".abm.model",
+    "check_model": ".conformance.suite",
     "each": ".config.overrides",
     "load": ".storage.result",
 }

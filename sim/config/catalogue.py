@@ -11,7 +11,8 @@ from ...agents.parameters import Parameter
 from ...scenarios.payoffs import Payoffs
 from ..errors import InputError
 from .options import choice
-from .plugins import check_model, read_plugin
+from .plugin_checks import check_plugin
+from .plugins import PluginModel, read_plugin
 
 AGENTS = Path(import_module("...agents", __package__).__path__[0])
 KINDS = ("human", "ai", "policy")
@@ -52,9 +53,10 @@ def find_model(kind: str, node: Mapping[str, Any], folder: Path | None = None) -
         layers.append(f"choices.{choice('human.choice', node.get('choice', 'logistic'), built_in('choice'))}")
     if kind == "ai" and not hasattr(own.module, "assess"):
         layers.append("ais._self_assessment")
-    model = Model(kind, name, (*map(Source, layers), own))
-    if own.text is not None:
-        check_model(model)
+    if own.text is None:
+        return Model(kind, name, (*map(Source, layers), own))
+    model = PluginModel(kind, name, (*map(Source, layers), own))
+    check_plugin(model)
     return model
 
 

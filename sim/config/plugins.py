@@ -1,35 +1,172 @@
-"""Loads a user's own model file."""
+"""Loads a user's own model file, and the files beside it that it imports."""
 
+import ast
+import builtins
+import linecache
+import re
+import sys
 import traceback
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from hashlib import sha256
+from importlib.util import decode_source
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
+import numpy as np
+
+from ...agents.distributions import Array
 from ...agents.model import Model, Source
-from ..errors import InputError, one_line
+from ..engine.compiling.scope import SOURCE, mistake
+from ..errors import InputError
+
+FAULT = {"fault_site_": "where a hook first went wrong", "fault_value_": "the value at fault"}
+_NEVER_BESIDE = {*sys.stdlib_module_names, "trustsim", "numpy", "scipy", "numba"}
 
 
-def read_plugin(kind: str, name: str, folder: Path | None) -> Source:
-    """Reads the file anew each time, so that an edit takes effect within a running Python too."""
+@dataclass(frozen=True)
+class Plugin(Source):
+    helpers: tuple[tuple[str, str, str], ...] = ()
+    """The (dotted name, path, text) of each imported file beside it. They travel with it."""
+
+    @property
+    def files(self) -> dict[str, str]:
+        return {self.name: str(self.text)} | {path: text for _, path, text in self.helpers}
+
+    @property
+    def module(self) -> ModuleType:
+        return _load(self)
+
+    def blame(self, error: BaseException) -> InputError:
+        """The error, at the innermost line of these files that it passed through."""
+        frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+        message = str(error)
+        if isinstance(error, SyntaxError):
+            frames, message = [*frames, (str(error.filename), error.lineno)], error.msg
+        path, line = [(self.name, None), *(frame for frame in frames if frame[0] in self.files)][-1]
+        return mistake(path, line, f"{type(error).__name__}: {message}")
+
+
+@cache
+def _load(plugin: Plugin) -> ModuleType:
+    """Each version gets modules of its own, so an edit takes effect, and two `helpers.py` never meet."""
+    root = "trustsim_plugin_" + sha256(repr(list(plugin.files.values())).encode()).hexdigest()[:12]
+    helpers, loaded = {name: (path, text) for name, path, text in plugin.helpers}, {}
+
+    def module(name: str, path: str = "", text: str = "") -> ModuleType:
+        if name not in loaded:
+            parent, _, last = name.rpartition(".")
+            holder = module(parent) if parent else None
+            if name in loaded:
+                return loaded[name]
+            path, text = helpers.get(name, (path, text))
+            made = loaded[name] = sys.modules[f"{root}_{name}"] = ModuleType(f"{root}_{name}")
+            package = name if path.endswith("__init__.py") else parent
+            own = vars(builtins) | {"__import__": import_beside}
+            vars(made).update({"__file__": path, SOURCE: text, "__builtins__": own, "__within__": package})
+            linecache.cache[path] = (len(text), None, text.splitlines(True), path)
+            exec(compile(text, path, "exec"), vars(made))
+            if holder:
+                setattr(holder, last, made)
+        return loaded[name]
+
+    def import_beside(name: str, scope: Any = None, _: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+        name = _absolute(name, scope["__within__"], level) if level else name
+        if name and not any(f"{other}.".startswith(f"{name}.") for other in helpers):
+            return builtins.__import__(name, fromlist=fromlist)
+        found = module(name)
+        for item in fromlist or ():
+            if (inner := f"{name}.{item}".lstrip(".")) in helpers:
+                setattr(found, item, module(inner))
+        return found if fromlist else module(name.partition(".")[0])
+
+    try:
+        return module("model file", plugin.name, str(plugin.text))
+    except (Exception, SystemExit) as error:
+        raise plugin.blame(error) from None
+
+
+def _absolute(name: str, package: str, level: int) -> str:
+    parts = package.split(".") if package else []
+    return ".".join([*parts[: len(parts) - level + 1], *([name] if name else [])])
+
+
+@cache
+def _imports(text: str, package: str) -> list[str]:
+    """Every dotted name that the text might import, with its parents."""
+    try:
+        nodes = list(ast.walk(ast.parse(text)))
+    except (SyntaxError, ValueError):
+        return []  # loading reports it
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom):
+            base = _absolute(node.module or "", package, node.level) if node.level else node.module
+            names += [f"{base}.{alias.name}".lstrip(".") for alias in node.names]
+    paths = [name.split(".") for name in names if name.partition(".")[0] not in _NEVER_BESIDE]
+    return sorted({".".join(parts[: end + 1]) for parts in paths for end in range(len(parts))})
+
+
+def _read(path: Path) -> str:
+    return decode_source(path.read_bytes())
+
+
+def _helpers(text: str, package: str, folder: Path, seen: set[str]) -> Iterator[tuple[str, str, str]]:
+    for name in _imports(text, package):
+        stem = folder.joinpath(*name.split("."))
+        for path, within in ((stem / "__init__.py", name), (Path(f"{stem}.py"), name.rpartition(".")[0])):
+            if name not in seen and path.is_file():
+                seen.add(name)
+                yield name, str(path), (own := _read(path))
+                yield from _helpers(own, within, folder, seen)
+
+
+def read_plugin(kind: str, name: str, folder: Path | None) -> Plugin:
+    """Reads the files anew each time, so that an edit takes effect within a running Python too."""
     path = Path(name).expanduser()
-    if folder and not path.exists():
-        path = folder / path
+    path = (folder / path if folder and not path.exists() else path).resolve()
     try:
-        source = Source(str(path.resolve()), path.read_text(encoding="utf-8-sig"))
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"{kind}: cannot read {name} ({getattr(error, 'strerror', error)}).") from None
-    try:
-        _ = source.module
-    except Exception as error:
-        lines = [
-            frame.lineno
-            for frame in traceback.extract_tb(error.__traceback__)
-            if frame.filename == source.name
-        ]
-        line = lines[-1] if lines else getattr(error, "lineno", "?")
-        raise InputError(f"{source.name}, line {line}: {type(error).__name__}: {one_line(error)}") from None
-    return source
+        text = _read(path)
+        return Plugin(str(path), text, tuple(_helpers(text, "", path.parent, {path.stem})))
+    except OSError as error:
+        raise InputError(f"{kind}: cannot read {name} ({error.strerror}).") from None
+    except (UnicodeError, SyntaxError):
+        raise InputError(
+            f"{kind}: {name}, or a file that it imports, is not UTF-8. Save it as that."
+        ) from None
 
 
-def check_model(model: Model) -> None:
-    for hook, function in model.hooks.items():
-        if function is None:
-            raise InputError(f"{model.sources[-1].name}: a {model.kind} model must define `{hook}`.")
+@dataclass(frozen=True)
+class PluginModel(Model):
+    """A model whose last layer is a user's, and so is taken on less trust."""
+
+    @property
+    def plugin(self) -> Plugin:
+        assert isinstance(self.sources[-1], Plugin)
+        return self.sources[-1]
+
+    @property
+    def scratch(self) -> dict[str, str]:
+        return super().scratch | FAULT
+
+    def reads(self, field: str) -> bool:
+        """Errs toward yes, since a draw that is skipped would read as zero."""
+        return super().reads(field) or any(re.search(rf"\.{field}\b", t) for t in self.plugin.files.values())
+
+    def prepare(self, values: Mapping[str, Array], options: int) -> dict[str, Array]:
+        own = getattr(self.plugin.module, "prepare", None)
+        line = getattr(getattr(own, "__code__", None), "co_firstlineno", None)
+        try:
+            found = own(dict(values), options) if own else {}
+        except Exception as error:
+            raise self.plugin.blame(error) from None
+        if not isinstance(found, dict):
+            raise mistake(self.plugin.name, line, "prepare must return a dict of the values in DERIVED.")
+        for name in getattr(self.plugin.module, "DERIVED", {}):
+            if name not in found or np.isnan(np.asarray(found[name], dtype=float)).any():
+                raise mistake(
+                    self.plugin.name, line, f"{name} is in DERIVED, so prepare must give it a number."
+                )
+        return Model(self.kind, self.name, self.sources[:-1]).prepare(dict(values) | found, options)

@@ -9,8 +9,9 @@ import os
 import sys
 import tempfile
 import threading
+import warnings
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, update_wrapper
 from hashlib import sha256
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
@@ -23,13 +24,34 @@ from platformdirs import user_cache_path
 
 from ....agents.model import Model
 from ...progress import console
-from . import intrinsics
+from . import faults, intrinsics
 from .translate import JIT_OPTIONS, translate
 
 _STAGE = """
 def entry(lanes, count, data):
     prefer_wide_vectors()
     {call}
+"""
+# A user's hooks leave a note in the lane when they go wrong, and the stage reports the first.
+_WATCHED_STAGE = """
+def entry(lanes, count, data):
+    prefer_wide_vectors()
+    raised = noted = False
+    for lane in range(count):
+        me(lanes, lane).fault_site_ = 0.0
+    try:
+        {call}
+    except Exception:
+        raised = True
+    for lane in range(count):
+        noted |= me(lanes, lane).fault_site_ != 0.0
+    if noted:
+        for lane in range(count):
+            if me(lanes, lane).fault_site_ != 0.0:
+                report(me(lanes, lane).fault_site_, me(lanes, lane).fault_value_)
+                break
+    elif raised:
+        report({elsewhere}, 0.0)
 """
 _KERNEL = """
 def entry({arguments}):
@@ -38,6 +60,8 @@ def entry({arguments}):
     body({arguments})
     swap_float_mode(mode)
 """
+stage_bodies: dict[int, Callable[..., Any]] = {}
+"""The Python behind each compiled stage, by its address."""
 _loaded: dict[str, Any] = {}
 _one_at_a_time = threading.RLock()
 
@@ -50,33 +74,59 @@ def compile_stage(
     The body's arguments are any of: `model` (its hooks), the names of `views`, and `data`. A body that
     takes `lanes` and `count` runs once, and loops over the lanes itself.
     """
-    names = [name for name in inspect.signature(body).parameters if name != "model"]
-    used = {name: views[name] for name in names if name in views}
+    parameters = inspect.signature(body).parameters
+    names = [name for name in parameters if name != "model"]
+    watched = model is not None and "fault_site_" in model.scratch and len(names) < len(parameters)
+    used = {name: views[name] for name in [*names, *["me"] * watched] if name in views}
     arguments = ", ".join(f"{name}(lanes, lane)" if name in used else name for name in names)
     call = f"body({arguments})" if "lanes" in names else f"for lane in range(count): body({arguments})"
+    source, path = _STAGE.format(call=call), model.sources[-1].name if model else ""
     with _one_at_a_time:
-        function, digest = translate(body, model=model and SimpleNamespace(**model.hooks))
-        return _load(
-            f"{model.name if model else 'shared'} {body.__name__}",
-            _STAGE.format(call=call),
-            {"body": function} | {name: intrinsics.lane_view(layout) for name, layout in used.items()},
-            repr((digest, [(name, layout.fields) for name, layout in used.items()])),
-            numba.cfunc(intrinsics.STAGE_SIGNATURE, cache=True, **JIT_OPTIONS),
-        )
+        hooks = model and SimpleNamespace(**model.hooks)
+        function, digest = translate(body, model=hooks, watch="stage" if watched else None)
+        given = {"body": function} | {name: intrinsics.lane_view(layout) for name, layout in used.items()}
+        if watched:
+            advice = (
+                f"the step `{body.__name__}` raised an exception. trustsim.sim.check_model finds the line."
+            )
+            source = _WATCHED_STAGE.format(call=call, elsewhere=faults.site(path, 0, advice))
+            given["report"] = faults.reporter()
+        try:
+            compiled = _load(
+                f"{model.name if model else 'shared'} {body.__name__}",
+                source,
+                given,
+                repr((digest, [(name, layout.fields) for name, layout in used.items()])),
+                numba.cfunc(intrinsics.STAGE_SIGNATURE, cache=True, **JIT_OPTIONS),
+            )
+        except Exception as error:
+            if not watched or isinstance(error, OSError):
+                raise
+            raise faults.uncompilable(error, path) from None
+    stage_bodies[compiled.address] = body
+    return compiled
 
 
 @cache
 def compile_kernel(body: Callable[..., None], signature: str, single: bool = True) -> Callable[..., None]:
     """`body` as a function that Python calls, and that releases the GIL. It may not allocate arrays.
 
-    `signature` lists the argument types in numba's notation.
+    `signature` lists the argument types in numba's notation. The call raises any mistake that a user's model
+    made in the stages that it ran.
     """
     source = _KERNEL.format(arguments=", ".join(inspect.signature(body).parameters))
     with _one_at_a_time:
         function, digest = translate(body, single)
         options = {"cache": True, "nogil": True, "no_cfunc_wrapper": True, **JIT_OPTIONS}
         jit = numba.njit(f"void({signature})", **options)
-        return _load(body.__name__.replace("_", " "), source, {"body": function}, digest + signature, jit)
+        kernel = _load(body.__name__.replace("_", " "), source, {"body": function}, digest + signature, jit)
+
+    def call(*arguments: Any) -> None:
+        kernel(*arguments)
+        if faults.pending:
+            faults.raise_pending()
+
+    return update_wrapper(call, kernel, updated=())
 
 
 def cache_folder() -> Path:
@@ -115,5 +165,7 @@ def _load(label: str, source: str, names: dict[str, Any], digest: str, jit: Any)
             if not path.exists() or path.read_text() != source:
                 console.print(f"compiling, first use only: {label}", style="dim")
                 path.write_text(source)
-            _loaded[name] = jit(module.entry)
+            # Numba remarks on any model whose fields begin as another's do.
+            with warnings.catch_warnings(action="ignore", category=numba.NumbaExperimentalFeatureWarning):
+                _loaded[name] = jit(module.entry)
     return _loaded[name]

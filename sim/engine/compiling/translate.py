@@ -6,25 +6,23 @@ constants included, because numba's own cache would miss an edit to a callee.
 """
 
 import ast
-import builtins
 import copy
-import linecache
-import operator
 from collections.abc import Callable, Mapping
 from functools import cache, reduce
 from hashlib import sha256
-from types import FunctionType, ModuleType, SimpleNamespace
+from inspect import CO_VARARGS
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 
 from . import fastmath, intrinsics
+from .scope import UNKNOWN, Scope, is_source, is_users, plain
 
 JIT_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
 LONGEST_UNROLLED = 32
-_UNKNOWN: Any = object()
-_ARITHMETIC: dict[type, Any] = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
+_SMALLEST, _LARGEST = float(np.finfo(np.float32).tiny), float(np.finfo(np.float32).max)
 
 
 class Translation(NamedTuple):
@@ -32,30 +30,34 @@ class Translation(NamedTuple):
     digest: str
 
 
-def translate(function: Callable[..., Any], single: bool = True, model: Any = None) -> Translation:
+def translate(
+    function: Callable[..., Any], single: bool = True, model: Any = None, watch: str | None = None
+) -> Translation:
     """`model`, a namespace of hooks, is compiled in as the argument of that name.
 
-    With `single`, a float literal is float32, so that it does not widen the lanes that it meets.
+    With `single`, a float literal is float32, so that it does not widen the lanes that it meets. With
+    `watch`, the function's role, a user's code reports its mistakes as it runs: see `users_code`.
     """
+    function = plain(function)
     assert isinstance(function, FunctionType)
-    rewriter = _Rewriter(function, single, {"model": model} if model else {})
+    kind = Rewriter
+    if is_users(function):
+        from .users_code import UsersRewriter as kind
+    rewriter = kind(function, single, {"model": model} if model else {}, watch)
     definition = ast.fix_missing_locations(rewriter.rewrite())
     digest = sha256(repr((ast.dump(definition), rewriter.identities)).encode()).hexdigest()
-    if digest not in _translated:
+    # The place is in the key so that a typing error names this file, and not its twin.
+    key = (digest, function.__code__.co_filename, function.__code__.co_firstlineno)
+    if key not in _translated:
         namespace = {"__name__": __name__, **rewriter.constants}
         exec(compile(ast.Module([definition], []), function.__code__.co_filename, "exec"), namespace)
-        inline = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **JIT_OPTIONS)
-        _translated[digest] = inline(namespace[definition.name])
-    return Translation(_translated[digest], digest)
+        options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "boundscheck": rewriter.users}
+        _translated[key] = numba.njit(forceinline=True, **options, **JIT_OPTIONS)(namespace[definition.name])
+    return Translation(_translated[key], digest)
 
 
-_translated: dict[str, Any] = {}
-_translate_callee = cache(translate)
-
-
-@cache
-def _definitions(text: str) -> dict[str, ast.FunctionDef]:
-    return {node.name: node for node in ast.parse(text).body if isinstance(node, ast.FunctionDef)}
+_translated: dict[tuple[str, str, int], Any] = {}
+translate_callee = cache(translate)
 
 
 def _fresh(node: Any) -> Any:
@@ -71,7 +73,11 @@ def _fresh(node: Any) -> Any:
 def _narrow(value: Any) -> Any:
     if type(value) is tuple:
         return tuple(map(_narrow, value))
-    return np.float32(value) if isinstance(value, float) else value
+    if not isinstance(value, float):
+        return value
+    # A guard such as 1e-300 must not become 0, nor 1e300 infinite.
+    extreme = 0 < abs(value) < _SMALLEST or _LARGEST < abs(value) < np.inf
+    return np.float32(np.copysign(np.clip(abs(value), _SMALLEST, _LARGEST), value) if extreme else value)
 
 
 def _identity(value: Any) -> str:
@@ -81,66 +87,41 @@ def _identity(value: Any) -> str:
         return repr((getattr(value, "_fields", None), [_identity(item) for item in value]))
     if callable(value):
         name = getattr(value, "__name__", type(value).__name__)
-        return f"{getattr(value, '__module__', '')}.{name}{getattr(value, '_fields', '')}"
+        fields = f"{getattr(value, '_fields', '')}{getattr(value, '_field_defaults', '') or ''}"
+        return f"{getattr(value, '__module__', '')}.{name}{fields}"
     return repr(value)
 
 
-class _Rewriter(ast.NodeTransformer):
-    def __init__(self, function: FunctionType, single: bool, bound: Mapping[str, Any]) -> None:
-        self.function, self.single, self.bound = function, single, dict(bound)
+def _rebinds(name: str, nodes: list[Any]) -> bool:
+    return any(
+        (isinstance(part, ast.Name) and part.id == name and type(part.ctx) is ast.Store)
+        or (isinstance(part, ast.arg) and part.arg == name)
+        for node in nodes
+        for part in ast.walk(node)
+    )
+
+
+class Rewriter(Scope, ast.NodeTransformer):
+    def __init__(self, function: FunctionType, single: bool, bound: Mapping[str, Any], watch: Any) -> None:
+        super().__init__(function, bound)
+        self.single, self.watch = single, watch
         self.constants: dict[str, Any] = {}
         self.identities: list[str] = []
         self._names: dict[str, str] = {}
 
     def rewrite(self) -> ast.FunctionDef:
-        code = self.function.__code__
-        found = _definitions("".join(linecache.getlines(code.co_filename))).get(self.function.__qualname__)
-        if found is None:
-            raise TypeError(
-                f"{code.co_filename}, line {code.co_firstlineno}: {self.function.__name__} cannot be "
-                "compiled; define it with `def` at the top level of a file"
-            )
-        definition: ast.FunctionDef = _fresh(found)
+        definition: ast.FunctionDef = _fresh(self.definition)
         definition.decorator_list, definition.returns = [], None
-        definition.args.args = [ast.arg(a.arg) for a in definition.args.args if a.arg not in self.bound]
+        # Defaults are the values that Python fixed at the `def`. Numba mishandles keyword-only arguments.
+        given, by_keyword = definition.args, self.function.__kwdefaults__ or {}
+        defaults = [*(self.function.__defaults__ or ()), *(by_keyword.get(a.arg) for a in given.kwonlyargs)]
+        given.defaults = [ast.Constant(value) for value in defaults]
+        given.args = [a for a in given.posonlyargs + given.args + given.kwonlyargs if a.arg not in self.bound]
+        given.posonlyargs, given.kwonlyargs, given.kw_defaults = [], [], []
         self.generic_visit(definition)
         return definition
 
-    def known(self, node: ast.AST) -> Any:
-        """The value of an expression that is fixed at compile time."""
-        match node:
-            case ast.Constant(value):
-                return value
-            case ast.Name(name, ast.Load()) if name in self.bound:
-                return self.bound[name]
-            case ast.Name(name, ast.Load()):
-                code = self.function.__code__
-                if name not in code.co_varnames + code.co_cellvars:
-                    return self.function.__globals__.get(name, getattr(builtins, name, _UNKNOWN))
-            case ast.Attribute(owner, name) if isinstance(self.known(owner), ModuleType | SimpleNamespace):
-                return getattr(self.known(owner), name, _UNKNOWN)
-            case ast.Subscript(owner, index):
-                items, position = self.known(owner), self.known(index)
-                if isinstance(items, tuple) and type(position) is int and abs(position) < len(items):
-                    return items[position]
-            case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
-                if type(a := self.known(left)) is int and type(b := self.known(right)) is int:
-                    return _ARITHMETIC[type(op)](a, b)
-            case ast.UnaryOp(ast.USub(), operand) if type(value := self.known(operand)) in (int, float):
-                return -value
-        return _UNKNOWN
-
-    def constant(self, value: Any) -> ast.expr:
-        if value is None or type(value) in (bool, int, str):
-            return ast.Constant(value)
-        if self.single and callable(value):
-            value = fastmath.REPLACEMENTS.get(value, value)
-        value = getattr(value, "py_func", value)
-        if isinstance(value, FunctionType) and not value.__module__.startswith(("numpy", "scipy", "numba")):
-            value, identity = _translate_callee(value, self.single)
-        else:
-            value = _narrow(value) if self.single else value
-            identity = _identity(value)
+    def named(self, value: Any, identity: str) -> ast.expr:
         if identity not in self._names:
             label = getattr(value, "__name__", "constant").strip("<>")
             self._names[identity] = f"{label}_{len(self.identities)}_"
@@ -148,17 +129,30 @@ class _Rewriter(ast.NodeTransformer):
             self.identities.append(identity)
         return ast.Name(self._names[identity], ast.Load())
 
+    def constant(self, value: Any) -> ast.expr:
+        if value is None or type(value) in (bool, int, str):
+            return ast.Constant(value)
+        if self.single and callable(value):
+            value = fastmath.REPLACEMENTS.get(value, value)
+        if is_source(value := plain(value)):
+            return self.named(*translate_callee(value, self.single))
+        value = _narrow(value) if self.single else value
+        return self.named(value, _identity(value))
+
     def visit(self, node: ast.AST) -> Any:
         value = self.known(node)
-        rewritten = super().visit(node) if value is _UNKNOWN else self.constant(value)
+        rewritten = super().visit(node) if value is UNKNOWN else self.constant(value)
         return ast.copy_location(rewritten, node) if isinstance(rewritten, ast.expr) else rewritten
 
     def call(self, function: Any, *arguments: ast.expr) -> ast.expr:
         return ast.Call(self.constant(function), list(arguments), [])
 
+    def visit_arg(self, node: ast.arg) -> ast.arg:
+        return ast.arg(node.arg)
+
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.stmt:
-        plain = ast.Assign([node.target], node.value) if node.value else ast.Pass()
-        return self.visit(ast.copy_location(plain, node))
+        bare = ast.Assign([node.target], node.value) if node.value else ast.Pass()
+        return self.visit(ast.copy_location(bare, node))
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         widens = type(self.known(node.left)) is int or type(self.known(node.right)) is int
@@ -169,21 +163,33 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         callee = self.known(node.func)
-        match node.args:
+        simple = not node.keywords and not any(isinstance(item, ast.Starred) for item in node.args)
+        match node.args if simple else None:
             case [ast.GeneratorExp(item, [ast.comprehension(ast.Name(name), source, [])])] if (
-                callee is tuple or callee is sum
-            ) and (values := self.short_sequence(source)):
+                (callee is tuple or callee is sum)
+                and (values := self.short_sequence(source))
+                and not _rebinds(name, [item])
+            ):
                 items = [copy for value in values for copy in self.with_value(name, value, [item])]
                 total = reduce(lambda a, b: ast.BinOp(a, ast.Add(), b), items)
                 return total if callee is sum else ast.Tuple(items, ast.Load())
             case [a, b] if callee is min or callee is max:
                 choose = fastmath.smaller if callee is min else fastmath.larger
                 return self.call(choose, self.visit(a), self.visit(b))
-        if isinstance(node.func, ast.Attribute) and isinstance(self.known(node.func.value), SimpleNamespace):
-            # A hook may leave out the trailing arguments that it has no use for.
-            node.args = node.args[: callee.__code__.co_argcount]
+        match node.func:
+            case ast.Attribute(ast.Name("model"), hook) if "model" in self.bound:
+                return self.call_hook(hook, plain(callee), node.args)
         self.generic_visit(node)
         return node
+
+    def call_hook(self, name: str, hook: FunctionType, arguments: list[ast.expr]) -> ast.expr:
+        """A hook may leave out the trailing arguments that it has no use for."""
+        arguments = [self.visit(argument) for argument in arguments]
+        taken = arguments if hook.__code__.co_flags & CO_VARARGS else arguments[: hook.__code__.co_argcount]
+        if self.watch and is_users(hook) and name != "update_all":
+            watched = self.named(*translate_callee(hook, self.single, watch=name))
+            return ast.Call(watched, [_fresh(arguments[0]), *taken], [])
+        return self.call(hook, *taken)
 
     def visit_For(self, node: ast.For) -> Any:
         """LLVM vectorises only innermost loops, and the loop over people has to be the innermost."""
@@ -191,12 +197,11 @@ class _Rewriter(ast.NodeTransformer):
         if values and isinstance(node.target, ast.Name) and not node.orelse:
             name, inside = node.target.id, [part for line in node.body for part in ast.walk(line)]
             jumps = any(isinstance(part, ast.Break | ast.Continue) for part in inside)
-            rebinds = any(
-                isinstance(p, ast.Name) and p.id == name and type(p.ctx) is ast.Store for p in inside
-            )
-            if not jumps and not rebinds:
-                last = ast.copy_location(ast.Assign([node.target], self.constant(values[-1])), node)
-                return [*(line for value in values for line in self.with_value(name, value, node.body)), last]
+            if not jumps and not _rebinds(name, node.body):
+                lines = [line for value in values for line in self.with_value(name, value, node.body)]
+                if callable(values[-1]):
+                    return lines
+                return [*lines, ast.copy_location(ast.Assign([node.target], self.constant(values[-1])), node)]
         return self.generic_visit(node)
 
     def short_sequence(self, node: ast.expr) -> Any:
@@ -204,7 +209,12 @@ class _Rewriter(ast.NodeTransformer):
         if isinstance(node, ast.Call) and self.known(node.func) is range:
             bounds = [self.known(argument) for argument in node.args]
             values = range(*bounds) if all(type(bound) is int for bound in bounds) else None
-        return values if isinstance(values, tuple | range) and len(values) <= LONGEST_UNROLLED else None
+        elif isinstance(node, ast.Tuple | ast.List):
+            values = [self.known(item) for item in node.elts]
+            values = None if any(value is UNKNOWN for value in values) else values
+        return (
+            values if isinstance(values, tuple | list | range) and len(values) <= LONGEST_UNROLLED else None
+        )
 
     def with_value(self, name: str, value: Any, nodes: list[Any]) -> list[Any]:
         outer, self.bound = self.bound, {**self.bound, name: value}

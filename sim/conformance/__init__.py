@@ -1,0 +1,1 @@
+"""The checks that every model must pass, ours and a user's alike."""

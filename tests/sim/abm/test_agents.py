@@ -1,0 +1,122 @@
+import mesa
+import numpy as np
+import pandas as pd
+import pytest
+
+from trustsim.sim import AIAgent, Cohort, HumanAgent, InputError, TrialCollector, TrustModel, run
+
+SMALL = ("people=6", "scenario.trials=10", "seed=2")
+
+
+class Worker(HumanAgent):
+    def __init__(self, model, cohort, ai=None):
+        super().__init__(model, cohort, ai)
+        self.wage = 0
+
+    def step(self, **given):
+        super().step(**given)
+        self.wage += self.score
+
+
+class Office(mesa.Model):
+    def __init__(self, *overrides, shared=False):
+        super().__init__(rng=1)
+        cohort = Cohort(*SMALL, *overrides)
+        self.ai = AIAgent(self, cohort) if shared else None
+        self.workers = Worker.create_agents(self, 6, cohort, self.ai)
+        self.datacollector = TrialCollector(cohort)
+
+    def step(self):
+        self.workers.shuffle_do("step")
+        self.datacollector.collect(self)
+
+
+def test_agents_in_a_users_model_give_the_trials_of_run_in_any_order():
+    office = Office("policy=dynamic")
+    for _ in range(10):
+        office.step()
+    expected = run(*SMALL, "policy=dynamic", "record=trials").trials
+    found = office.datacollector.get_agent_vars_dataframe().sort_values(["person", "trial"])
+    pd.testing.assert_frame_equal(found.reset_index(drop=True), expected, check_dtype=False, check_exact=True)
+    assert [worker.wage for worker in office.workers] == expected.groupby("person").score.sum().tolist()
+
+
+def test_a_shared_ai_adapts_to_everyone():
+    office = Office("policy=dynamic", "policy.step=0.01", shared=True)
+    for _ in range(10):
+        office.step()
+    trials = office.datacollector.get_agent_vars_dataframe()
+    assert office.ai.policy.current == pytest.approx(
+        0.5 + 0.01 * (trials.signal - trials.relied).sum(), abs=1e-5
+    )
+    assert office.ai.policy.current != 0.5
+
+
+def test_people_in_different_blocks_cannot_share_an_ai():
+    ahead, behind, *_ = Office("scenario.blocks=[{name:a,trials:2},{name:b}]", shared=True).workers
+    for worker in (behind, ahead, ahead, ahead):
+        worker.step()
+    with pytest.raises(InputError, match="through the blocks together"):
+        behind.step()
+
+
+@pytest.mark.parametrize(
+    ("override", "change"),
+    [
+        ("human.beta1=0.3", lambda human: setattr(human, "beta1", 0.3)),
+        ("human.sigma_m=0.2", lambda human: setattr(human, "sigma_m", 0.2)),
+        ("ai.auroc=0.6", lambda human: setattr(human.ai, "auroc", 0.6)),
+        ("policy.step=0.2", lambda human: human.ai.policy.set(step=0.2)),
+    ],
+)
+def test_setting_a_parameter_is_the_same_as_typing_it(override, change):
+    typed, changed = TrustModel(*SMALL, "scenario=images", override), TrustModel(*SMALL, "scenario=images")
+    for human in changed.humans:
+        change(human)
+    for model in (typed, changed):
+        model.run_model()
+    pd.testing.assert_frame_equal(
+        *(model.datacollector.get_agent_vars_dataframe() for model in (typed, changed))
+    )
+    assert changed.humans[0].parameters == typed.humans[0].parameters
+
+
+def test_an_ais_ability_follows_its_accuracy():
+    ai = TrustModel(*SMALL).ais[0]
+    ai.accuracy = 0.6
+    assert ai.noise == TrustModel(*SMALL, "ai.accuracy=0.6").ais[0].noise
+    with pytest.raises(InputError, match="out of bounds"):
+        ai.accuracy = 0.1
+
+
+def test_beliefs_can_be_set_and_outcomes_given():
+    human = TrustModel(*SMALL, "human=rw", "policy=fixed").humans[0]
+    human.expectation, human.broken = 0.5, 6
+    assert human.trust == 0.25
+    human.step(ai_correct=False, ai_confidence=0.99, difficulty=0.3)
+    assert (human.belief, human.ai_correct, human.signal, human.difficulty) == (0.5, 0, 1, 0.3)
+    assert human.expectation == pytest.approx(0.5 * (1 - human.alpha))
+    with pytest.raises(AttributeError, match="Did you mean expectation"):
+        _ = human.expectaton
+    with pytest.raises(InputError, match="cannot be given"):
+        human.step(relied=1)
+
+
+@pytest.mark.parametrize("name", ["bayes", "rw", "beta"])
+def test_witnessing_a_trial_teaches_what_living_it_would(name):
+    one, other = (TrustModel(*SMALL, human=name, policy="fixed").humans[0] for _ in range(2))
+    before = other.beliefs
+    for _ in range(5):
+        one.step()
+        other.witness(one.last_trial)
+    assert other.beliefs == one.beliefs != before
+    assert other.last_trial == {}
+
+
+def test_a_trial_without_feedback_teaches_a_witness_nothing():
+    one, other, *_ = TrustModel(*SMALL, "scenario.feedback=relied", "human.beta0=-100").humans
+    before = other.beliefs
+    one.step()
+    other.witness(one.last_trial)
+    assert other.beliefs == before
+    assert np.isnan(one.signal)

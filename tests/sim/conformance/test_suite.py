@@ -1,0 +1,55 @@
+import pytest
+from every_model import EVERY_MODEL, EXAMPLES, needs
+
+from trustsim.sim import InputError, check_model
+
+HEADER = "import numpy as np\nfrom trustsim.agents.parameters import DataFile, Parameter\n"
+
+
+def check(folder, text, *overrides):
+    (folder / "mine.py").write_text(HEADER + text)
+    return check_model(folder / "mine.py", *overrides).set_index("check")
+
+
+@pytest.mark.parametrize(("kind", "name"), EVERY_MODEL)
+def test_every_model_conforms(kind, name, tmp_path):
+    checks = check_model(needs(kind, name, tmp_path))
+    assert set(checks.check[checks.result != "passed"]) == ({"learns"} if name == "projection" else set())
+
+
+def test_a_path_alone_is_enough():
+    assert "parameter remorse" in set(check_model(EXAMPLES / "humble_policy.py").check)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "PARAMETERS = {'gain': Parameter('', 0.5, 0, 2)}\n"
+            "def signal(me, trial):\n    return me.gain * trial.ai_confidence",
+            r"line 5: signal returned 1\..* with policy.gain=2,",
+        ),
+        ("def signal(me, trial):\n    return (1e6 + trial.ai_confidence) - 1e6", "single precision changes"),
+        ("SIGNALS = False\ndef signal(me, trial):\n    return 1", "and yet it signals"),
+        ("def answer(me, trial):\n    return trial.ai_draw < 0.8", r"ai.accuracy=0.65 it is right [78]"),
+    ],
+    ids=["bounds", "precision", "signals", "accuracy"],
+)
+def test_a_faulty_model_fails(text, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        check(tmp_path, text)
+
+
+def test_reading_past_the_data_is_caught_before_compiled_code_does_it(tmp_path):
+    (tmp_path / "cuts.csv").write_text("cut\n0.2\n0.4\n")
+    text = "DATA = DataFile('cuts', 'cuts', lambda t: t['cut'], ('cut',))\n"
+    text += "def signal(me, trial, data):\n    return data[2]"
+    with pytest.raises(InputError, match="line 5: IndexError"):
+        check(tmp_path, text, {"policy.cuts": tmp_path / "cuts.csv"})
+
+
+def test_a_parameter_that_does_nothing_gets_a_note(tmp_path):
+    checks = check(
+        tmp_path, "PARAMETERS = {'gain': Parameter('', 0.5, 0, 2)}\ndef signal(me, trial):\n    return 1"
+    )
+    assert checks.result["parameter gain"] == "note"
