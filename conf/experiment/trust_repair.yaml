@@ -9,5 +9,5 @@ human:
 scenario:
   blocks:
     - { name: before, ai: { accuracy: 0.9 } }
-    - { name: fault, trials: 20, carry_on: true, ai: { accuracy: 0.5 } }
+    - { name: fault, trials: 20, carry_on: true, ai: { accuracy: 0.55 } }
     - { name: after, carry_on: true, ai: { accuracy: 0.9 } }

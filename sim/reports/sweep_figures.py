@@ -74,17 +74,25 @@ def _combinations(shape: SweepShape, keys: Sequence[str], most: int) -> list[Whe
 
 
 def _curve(
-    axis: Any, shape: SweepShape, frame: pd.DataFrame, x: str, metric: str, line: int = 0, band: bool = True
+    axis: Any,
+    shape: SweepShape,
+    frame: pd.DataFrame,
+    x: str,
+    metric: str,
+    line: int = 0,
+    per_colour: int = 1,
+    band: bool = True,
 ) -> Any:
     """Cells share their random numbers, so the mean of their errors stands for the error of their mean."""
     columns = [name for name in (metric, f"{metric}_se") if name in frame]
     means = frame.groupby(x, sort=False)[columns].mean().reindex(shape.levels[x])
-    y, colour = means[metric].to_numpy(), COLOURS[line % len(COLOURS)]
+    y, colour = means[metric].to_numpy(), COLOURS[line // per_colour % len(COLOURS)]
+    dash = line if per_colour == 1 else line % per_colour
     margin = 1.96 * means[columns[-1]].to_numpy() if band and len(columns) > 1 else np.full(len(y), np.nan)
     axis.set(xlabel=x, ylabel=metric)
     if shape.is_numeric(x):
         axis.fill_between(means.index, y - margin, y + margin, color=colour, alpha=0.2, linewidth=0)
-        style = {"marker": "o" if len(y) <= 12 else "", "linestyle": DASHES[line % len(DASHES)]}
+        style = {"marker": "o" if len(y) <= 12 else "", "linestyle": DASHES[dash % len(DASHES)]}
         return axis.plot(means.index, y, color=colour, **style)[0]
     axis.set_xticks(
         range(len(y)), [label(level)[:14] for level in means.index], rotation=20 * (len(y) > 3), fontsize=8
@@ -100,11 +108,13 @@ def _lined(
     names = [describe_cell(hue) for hue in hues if hue]
     rows, across = legend_shape(names, min(columns, len(cells)))
     figure, axes = panels(len(cells), columns, rows)
+    # With two keys, colour shows the first and dashes the second.
+    per_colour = len(hues) // len({next(iter(hue.values()), None) for hue in hues})
     handles = []
     for axis, (where, metric) in zip(axes, cells, strict=True):
         frame = _select(shape.frame, where)
         handles = [
-            _curve(axis, shape, _select(frame, hue), shape.ranked[0], metric, at)
+            _curve(axis, shape, _select(frame, hue), shape.ranked[0], metric, at, per_colour)
             for at, hue in enumerate(hues)
         ]
         axis.set_title(wrapped(describe_cell(where), 42), fontsize=8)

@@ -65,8 +65,8 @@ def fill_report(page: Page, plan: Plan, result: Result, below_floor: pd.DataFram
 
     if not solo:
         _add_details(page, plan, result)
-    page.heading("What the metrics mean")
-    page.text("; ".join(f"{name}: {meaning}" for name, meaning in METRICS.items()) + ".")
+    glossary = pd.DataFrame({"metric": list(METRICS), "meaning": list(METRICS.values())})
+    page.table(glossary, "What the metrics mean.", folded=True)
 
 
 def payoff_table(plan: Plan) -> pd.DataFrame:

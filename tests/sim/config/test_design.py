@@ -27,7 +27,8 @@ def test_samples_fill_every_stratum(design):
     "text",
     [
         "condition,policy,policy.threshold,ai.accuracy\nquiet,silent,,0.7\neager,fixed,0.9,\n",
-        "\ufeffMy study\r\n\r\nCondition;Policy; Policy.Threshold;AI.accuracy\r\nquiet;silent;;0,7\r\neager; fixed;0,9;\r\n\r\n",
+        "\ufeffMy study\r\n\r\nCondition;Policy; Policy.Threshold;AI.accuracy\r\n"
+        "quiet;silent;;0,7\r\neager; fixed;0,9;\r\n\r\n",
     ],
 )
 def test_a_table_of_conditions(tmp_path, text):

@@ -78,8 +78,10 @@ def test_a_users_own_yaml(tmp_path):
         tmp_path,
         {
             "policy/eager.yaml": "defaults: [fixed]\nthreshold: 0.9\n",
-            "scenario/switch.yaml": "blocks:\n- {name: quiet}\n- {name: loud, policy: eager, carry_on: true}\n",
-            "experiment/mine.yaml": "# @package _global_\ndefaults:\n- override /scenario: switch\npeople: 7\n"
+            "scenario/switch.yaml": "blocks:\n- {name: quiet}\n"
+            "- {name: loud, policy: eager, carry_on: true}\n",
+            "experiment/mine.yaml": "# @package _global_\n"
+            "defaults:\n- override /scenario: switch\npeople: 7\n"
             "hydra:\n  sweeper:\n    params:\n      ai.accuracy: 0.6,0.7\n",
         },
     )
