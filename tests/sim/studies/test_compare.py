@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -250,3 +251,15 @@ def test_conditions_take_their_names_from_a_table(tmp_path):
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         compare(*arguments.split())
+
+
+def test_memory_does_not_grow_with_people():
+    def peak(people):
+        tracemalloc.start()
+        compare(*QUICK, "policy=silent,fixed", "scenario.trials=2", people=people, workers=1)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    few = peak(50_000)
+    assert peak(500_000) < 1.3 * few

@@ -1,0 +1,93 @@
+"""Times compare, optimize and sensitivity. With `calibration`, checks their intervals instead.
+
+python benchmarks/studies.py [calibration]
+"""
+
+import sys
+import tempfile
+
+import numpy as np
+import pandas as pd
+from measuring import best_of, machine, whole_command
+from scipy.special import expit
+
+from trustsim.sim import compare, run
+from trustsim.sim.studies.sobol import saltelli_points, sobol_indices
+
+POLICIES = ("scenario=images", "policy=silent,fixed,dynamic", "seed=1")
+RANGES = ("ai.accuracy=interval(0.6,0.95)", "ai.auroc=interval(0.6,0.99)", "human.heed=interval(0,1)")
+COMMANDS = (
+    ("compare", *POLICIES),
+    ("compare", *POLICIES, "robustness=false", "people=100000"),
+    ("compare", *POLICIES, "robustness=false", "people=5000000"),
+    ("optimize", "scenario=images", "policy=fixed,dynamic", "at_most.ask_rate=0.15", "seed=1"),
+    ("sensitivity", "scenario=images", *RANGES, "seed=1"),
+)
+STUDIES, PEOPLE = 600, 100
+
+
+def timings():
+    compare(*POLICIES, people=2)
+    with tempfile.TemporaryDirectory() as folder:
+        for command in COMMANDS:
+            seconds, megabytes = whole_command(command, folder)
+            print(f"{seconds:5.1f} s {megabytes:4.0f} MB  trustsim {' '.join(command)}")
+    paired = best_of(3, compare, *POLICIES, people=200_000, robustness=False)[0]
+    plain = best_of(3, run, *POLICIES, people=200_000, by_trial=False)[0]
+    print(f"From Python, 200,000 people: compare {paired:.2f} s, and run on the same cells {plain:.2f} s")
+    print(f"From Python, with the defaults: compare {best_of(3, compare, *POLICIES)[0]:.2f} s")
+
+
+def coverage():
+    """People who ignore payoffs rely with chance logistic(β₀), whoever is right, which gives the truth."""
+    low, high = expit([0, 1])
+    truth = pd.Series({"ai_accuracy": 0.1, "reliance": high - low, "rair": high - low, "rsr": low - high})
+    truth["over_reliance"] = 0.2 * high - 0.3 * low
+    known = ("ai.accuracy=0.7,0.8", "human.beta0=0,1", "human.beta1=0", "paired=[ai.accuracy,human.beta0]")
+    _print_coverage("closed form", known, truth)
+    real = ("scenario=images", "policy=silent,dynamic")
+    large = compare(*real, people=4_000_000, seed=STUDIES, robustness=False).contrasts.set_index("metric")
+    metrics = ["team_accuracy", "score", "trust", "rair", "rsr", "synergy"]
+    _print_coverage("4 million people", real, large.difference[metrics])
+
+
+def _print_coverage(source, settings, truth):
+    covered = []
+    for seed in range(STUDIES):
+        rows = compare(*settings, people=PEOPLE, seed=seed, robustness=False).contrasts.set_index("metric")
+        covered.append((rows.lo[truth.index] <= truth) & (truth <= rows.hi[truth.index]))
+    print(f"Coverage in {STUDIES} studies of {PEOPLE} people; truth from {source}:")
+    print(pd.DataFrame(covered).mean().to_string(), end="\n\n")
+
+
+def pairing():
+    for settings in (
+        ("scenario=images", "policy=silent,fixed"),
+        ("scenario=images", "policy=fixed,dynamic"),
+        ("scenario=images", "policy=fixed", "policy.threshold=0.5,0.55"),
+        ("scenario=mbm", "ai.accuracy=0.8,0.82"),
+    ):
+        rows = compare(*settings, people=100_000, seed=1, robustness=False).contrasts.set_index("metric")
+        factors = rows.pairing_factor[["team_accuracy", "score"]].round(1).to_dict()
+        print(f"Independent runs need times as many people: {factors}  {' '.join(settings)}")
+
+
+def ishigami(designs=200, samples=1024):
+    first, second, joint = (1 + 0.1 * np.pi**4 / 5) ** 2 / 2, 49 / 8, 0.01 * np.pi**8 * 8 / 225
+    known = np.array([[first, second, 0], [first + joint, second, joint]]) / (first + second + joint)
+    found = []
+    for seed in range(designs):
+        x, y, z = np.pi * (2 * saltelli_points(3, samples, seed).T - 1)
+        indices = sobol_indices((np.sin(x) * (1 + 0.1 * z**4) + 7 * np.sin(y) ** 2).T, seed)
+        found.append([[indices[order + end] for order in ("first", "total")] for end in ("", "_lo", "_hi")])
+    estimate, low, high = np.swapaxes(found, 0, 1)
+    print(f"\nIshigami function, {designs} designs of {samples} samples; first order, then total:")
+    print("known", known.round(4).ravel(), "\nmean ", estimate.mean(axis=0).round(4).ravel())
+    print("rmse ", np.sqrt(np.mean((estimate - known) ** 2, axis=0)).round(4).ravel())
+    print("cover", np.mean((low <= known) & (known <= high), axis=0).ravel())
+
+
+if __name__ == "__main__":
+    print(machine())
+    for part in (pairing, ishigami, coverage) if "calibration" in sys.argv else (timings,):
+        part()
