@@ -57,7 +57,7 @@ def read_answers(data: "str | os.PathLike[str] | pd.DataFrame") -> Answers:
 
 
 def read_outcomes(path: str | os.PathLike[str]) -> dict[str, Array]:
-    """What `ai=replay` needs: `correct`, each NAME_confidence there is, and how hard each item is, if given."""
+    """What `ai=replay` needs: `correct`, each NAME_confidence, and how hard each item is, if given."""
     sheet = read_sheet(path, _is_header)
     found = {name: _shares(sheet, name) for name in REPORTED if name in sheet}
     if "correct" in sheet and found:

@@ -1,6 +1,6 @@
 """A network that predicts whether the classifier is right (as in Warmsley §3.1; the design is ours).
 
-It starts as the recalibrated top probability and learns a correction, so with nothing to learn it stays there.
+It starts as the recalibrated top probability and learns a correction, which early stopping keeps small.
 """
 
 from typing import Any, NamedTuple

@@ -67,7 +67,7 @@ def _fill(page: "Page", result: Result, answers: Answers, confidences: Mapping[s
     page.figure(
         "calibration",
         lambda: _reliability(result.calibration),
-        f"Accuracy against confidence, in bins of at least {FEWEST_IN_BIN} items. The diagonal is calibrated.",
+        f"Accuracy against confidence, in bins of {FEWEST_IN_BIN} items or more. The diagonal is ideal.",
     )
 
 

@@ -23,7 +23,7 @@ class Estimate(NamedTuple):
 
 
 def placements(confidence: Array, correct: Array) -> tuple[Array, Array]:
-    """For each right item, then each wrong one, the share of the other kind that it is ordered rightly with."""
+    """For each right item, then each wrong one, the share of the other kind that it ranks well against."""
 
     def share_below(values: Array, others: Array) -> Array:
         others = np.sort(others)

@@ -1,0 +1,81 @@
+"""What each policy costs beside the silent loop, and `learned` beside the same networks in JAX.
+
+    python benchmarks/policies.py
+
+Times are wall-clock nanoseconds a trial on every core, best of several, after compiling.
+"""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import jax
+import numpy as np
+from measuring import best_of, machine
+from peers import in_jax, networks_in_jax
+from peers.batches import CORES
+
+from trustsim.sim.commands import request_for
+from trustsim.sim.config.catalogue import built_in
+from trustsim.sim.config.data_files import SHIPPED
+from trustsim.sim.config.plan import make_plan
+from trustsim.sim.engine.layout import COLUMN, own_columns
+from trustsim.sim.engine.simulate import simulate
+
+PEOPLE, PIECE, ROUNDS = 2**16, 2**13, 12
+
+
+def setup_of(scenario, policy):
+    return (
+        make_plan(request_for("run", [f"scenario={scenario}", f"policy={policy}", "seed=1"])).batches[0].setup
+    )
+
+
+def loop_times(scenario):
+    """The trial loop alone: the rest of a run costs the same under every policy, and would flatter them."""
+    setups = {policy: setup_of(scenario, policy) for policy in built_in("policy")}
+    pieces = [range(first, first + PIECE) for first in range(0, PEOPLE, PIECE)]
+    times = dict.fromkeys(setups, np.inf)
+    with ThreadPoolExecutor(CORES) as pool:
+        for _ in range(ROUNDS):  # taking turns, so that a slow spell hits all alike
+            for policy, setup in setups.items():
+                started = time.perf_counter()
+                list(pool.map(simulate, [setup] * len(pieces), pieces))
+                seconds = time.perf_counter() - started
+                times[policy] = min(times[policy], 1e9 * seconds / (PEOPLE * setup.scenario.trials))
+    return times
+
+
+def jax_time():
+    """The best of every layout and batch size, each checked against trustsim on the same trials."""
+    setup, inputs = setup_of("images", "learned"), ("ai_correct", "ai_confidence", "relied")
+    ours = own_columns(setup.scenario.blocks[0].policy.model)["p_assist"]
+    trace = simulate(setup, range(PEOPLE), trace={n: COLUMN[n] for n in inputs} | {"ours": ours}).trace
+    trials = np.stack([trace[name][0].T for name in inputs], axis=1)
+    times = {}
+    for kind in networks_in_jax.PRODUCTS:
+        for size in networks_in_jax.BATCHES:
+            batches = jax.device_put(np.split(trials, PEOPLE // size, axis=-1))
+            run = networks_in_jax.runner(np.load(SHIPPED / "aware.npz"), batches[0], kind)
+            seconds, theirs = best_of(4, run, batches)
+            # Rounding can tip a P(assist) of 0.5, after which that person's two histories differ.
+            assert np.quantile(np.abs(np.concatenate(theirs, axis=1) - trace["ours"][0].T), 0.999) < 1e-3
+            times[f"{kind}, batches of {size}"] = 1e9 * seconds / trace["ours"].size
+    return min(times.items(), key=lambda item: item[1])
+
+
+if __name__ == "__main__":
+    print(machine())
+    found = {scenario: loop_times(scenario) for scenario in ("mbm", "images")}
+    for scenario, times in found.items():
+        for policy, nanoseconds in sorted(times.items(), key=lambda item: item[1]):
+            print(
+                f"{scenario:8}{policy:13}{nanoseconds:6.2f} ns {nanoseconds / times['silent']:6.2f}x silent"
+            )
+
+    layout, networks = jax_time()
+    loop = 1e9 * best_of(4, in_jax.simulate_images, PEOPLE, 50, 1)[0] / (PEOPLE * 50)
+    whole, rest = found["images"]["learned"], found["images"]["fixed"]
+    print(f"\nJAX: networks {networks:.1f} ns ({layout}); the rest of a trial {loop:.1f} ns")
+    print(f"networks alone: trustsim is {networks / (whole - rest):.2f}x as fast")
+    print(f"whole trials:   trustsim is {(networks + loop) / whole:.2f}x as fast")
+    print(f"trustsim's whole trials against JAX's networks alone: {networks / whole:.2f}x")
