@@ -31,8 +31,8 @@ class Distribution:
     low: float = -inf
     high: float = inf
 
-    def from_normal(self, z: ArrayLike) -> Array:
-        z = np.asarray(z, dtype=float)
+    def from_normal(self, draws: ArrayLike) -> Array:
+        z: Any = np.asarray(draws, dtype=float)
         lowest, highest = self._transform(np.array([-FAR, FAR]))
         if lowest < self.low or highest > self.high:
             below, above = self.tails(self.low, self.high)

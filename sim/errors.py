@@ -9,11 +9,11 @@ class InputError(ValueError):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the closest known word, or else the first few."""
-    known = sorted(known)
+    """A sentence that offers the closest known word, or else all of them."""
+    known = sorted(set(known))
     if close := get_close_matches(word, known, n=1, cutoff=0.7):
         return f"Did you mean {close[0]}?"
-    return f"Choose from {', '.join(known[:16])}{', …' if len(known) > 16 else ''}."
+    return f"Choose from {', '.join(known)}." if len(known) <= 30 else "See --help for the choices."
 
 
 def one_line(message: object) -> str:

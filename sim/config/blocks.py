@@ -19,6 +19,8 @@ from .values import number, parameter_value
 
 MOST_TRIALS = 10**6
 MOST_BLOCKS = 1000
+LARGEST_PAYOFF = 10_000
+"""As a multiple of the stakes."""
 QUANTILES = 4096
 """How many equally likely levels stand for a distribution of difficulty."""
 BLOCK_KEYS = (
@@ -69,11 +71,7 @@ class ScenarioBuilder:
         scenario = Scenario(blocks, self.options)
         if scenario.trials > MOST_TRIALS:
             raise InputError(f"scenario.trials add up to {scenario.trials:,}; the limit is {MOST_TRIALS:,}.")
-        largest = np.max([np.abs(points).max() for block in blocks for points in map(np.array, block.points)])
-        if not np.all(scenario.stakes > 0) or largest > 1e30 * np.min(scenario.stakes):
-            raise InputError(
-                "scenario.payoffs must pay more for right answers than for wrong ones, in total."
-            )
+        _check_stakes(scenario)
         self.effects.used.add("scenario.blocks")
         if self.ai.declared("OPTIONS"):
             self.effects.idle["scenario.options"] = f"{self.ai.name} always has {self.ai.declared('OPTIONS')}"
@@ -86,6 +84,8 @@ class ScenarioBuilder:
         *beaten, (key, value) = [
             (f"{p}.{name}", n.get(name)) for at, (p, n) in enumerate(layers) if not at or name in n
         ]
+        if value is None:
+            raise InputError(f"{key} is missing. A value typed in {{...}} replaces the old one whole.")
         self.effects.absent |= {other: "every block sets its own" for other, _ in beaten}
         self.effects.used.add(key)
         return key, value
@@ -118,6 +118,12 @@ class ScenarioBuilder:
         ai, _ = build_agent(
             self.ai, [("ai", self.tree["ai"]), (f"{prefix}.ai", own_ai)], effects, lacking, chance
         )
+        if flags["solo"]:
+            self.effects.absent |= dict.fromkeys(
+                [*effects.used, *effects.idle], "no block with an AI uses it"
+            )
+            self.effects.absent |= effects.absent
+            self.effects.unknown |= effects.unknown
         levels = self._setting("difficulty", *layers)
         if ai.item_scale and not any(other.get("solo") for other in self.node.get("blocks") or ()):
             self.effects.used.discard(levels[0])
@@ -167,3 +173,15 @@ def _check_order(blocks: tuple[Block, ...]) -> None:
             raise InputError(f"{prefix}.carry_on: the first block has nothing to carry on from.")
         if block.carry_on and before and (block.shuffle or before.shuffle):
             raise InputError(f"{prefix}.carry_on: a shuffled block, and the one after it, must start afresh.")
+
+
+def _check_stakes(scenario: Scenario) -> None:
+    stakes = scenario.stakes
+    if not np.all(stakes > 0):
+        raise InputError("scenario.payoffs must pay more for right answers than for wrong ones, in total.")
+    for block in scenario.scored:
+        if any(np.any(np.abs(points) > LARGEST_PAYOFF * stakes) for points in block.points):
+            raise InputError(
+                f"scenario.payoffs are over {LARGEST_PAYOFF:,} times what is at stake between right and wrong, "
+                "which would be lost in rounding. Subtract the part that they share."
+            )

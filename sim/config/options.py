@@ -39,7 +39,7 @@ class Option:
             return choice(key, value, self.choices)
         if self.kind is int:
             return whole_number(key, value, self.low, self.high)
-        if self.kind is float and not (is_number(value) and self.low <= value <= self.high):
+        if self.kind is float and not _within(value, self.low, self.high):
             raise InputError(f"{key} must be a number from {self.low:g} to {self.high:g}, not {value!r}.")
         if self.kind is bool:
             return flag(key, value)
@@ -56,8 +56,12 @@ def is_number(value: Any) -> bool:
     return type(value) in (float, int) or (isinstance(value, Real) and not isinstance(value, bool))
 
 
+def _within(value: Any, low: float, high: float) -> bool:
+    return is_number(value) and low <= value <= high
+
+
 def whole_number(key: str, value: Any, low: float, high: float) -> int:
-    if not (is_number(value) and low <= value <= high and value % 1 == 0):
+    if not _within(value, low, high) or value % 1:
         raise InputError(f"{key} must be a whole number from {low:,} to {high:,}, not {value!r}.")
     return int(value)
 

@@ -109,7 +109,7 @@ def read_value(key: str, text: str, option: Option | None = None) -> Any:
         case grammar.ChoiceSweep():
             return each(parsed.list)
         case grammar.IntervalSweep():
-            return Interval(parsed.start, parsed.end, "log" in parsed.tags)
+            return Interval(parsed.start or 0.0, parsed.end or 0.0, "log" in parsed.tags)
     return _plain(parsed)
 
 
@@ -131,11 +131,8 @@ def as_text(value: Any, inside: bool = False) -> str:
     """A value as it would be typed."""
     match value:
         case Each(values):
-            return (
-                ",".join(as_text(item, True) for item in values)
-                if len(values) > 1
-                else f"choice({as_text(values[0], True)})"
-            )
+            listed = ",".join(as_text(item, True) for item in values)
+            return listed if len(values) > 1 else f"choice({listed})"
         case Interval(low, high, log):
             return f"tag(log,interval({low},{high}))" if log else f"interval({low},{high})"
         case list():

@@ -105,7 +105,7 @@ class _Grid:
             )
         order = np.argsort(code, kind="stable")
         for cells in sorted(np.split(order, np.flatnonzero(np.diff(code[order])) + 1), key=lambda c: c[0]):
-            shared = {key: self.values[key][self.row[key][cells[0]]] for key in self.structural}
+            shared = {key: self.values[key][int(self.row[key][cells[0]])] for key in self.structural}
             yield cells, {key: value for key, value in shared.items() if value is not UNSET}
 
 
@@ -126,7 +126,9 @@ def make_plan(request: Request, records_confidence: bool = False, strict: bool =
         columns = {key: labels[key][cells] for key in grid.columns}
         batch, effects = _batch(request, tree, cells, columns, records_confidence)
         swept_options = {key: value for key, value in shared.items() if key in batch.options}
-        ids[cells] = subkey(batch.setup.fingerprints, repr(sorted((batch.choices | swept_options).items())))
+        ids[cells] = subkey(
+            batch.setup.fingerprints, repr(sorted({**batch.choices, **swept_options}.items()))
+        )
         for key in labels:
             if _fate(_named(key, tree), effects) in ("absent", "unknown"):
                 labels[key] = labels[key] if labels[key].dtype == object else labels[key].astype(float)

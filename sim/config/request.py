@@ -152,6 +152,8 @@ def _expanded(typed: Mapping[str, Any], groups: Groups, declared: Mapping[str, O
         if isinstance(value, Glob):
             names = option.choices if option else groups.choices(key)
             value = Each(tuple(value.filter(list(names))))
+        if value is None and key.partition(".")[0] in SECTIONS and key != "scenario.blocks":
+            raise InputError(f"{key} needs a value. Leave it out to get its default.")
         if isinstance(value, Each) and not value.values:
             raise InputError(f"{key} has no values to sweep.")
         if isinstance(value, Each | Interval) and option and not option.sweeps:
@@ -172,6 +174,8 @@ def _refuse_unknown(
     welcome = {*declared, *sections, *(key.partition(".")[0] for key in references(tree))}
     composed = set(tree) - {*GROUPS, "choices", "sweep", "people"}
     for key in (*typed, *composed):
+        if key.startswith(("hydra.", "hydra/")):
+            raise InputError(f"{key}: trustsim runs its own sweeps. Use out= and executor= instead.")
         if key.partition(".")[0] not in welcome:
             known = [*declared, *sections, *(known_keys() if sections else ())]
             same_ending = [other for other in known if other.endswith(f".{key}")]

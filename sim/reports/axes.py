@@ -36,11 +36,11 @@ def describe_cell(values: Mapping[Any, Any]) -> str:
 def over_replicates(frame: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
     """Means over replicates, with standard errors across them."""
     keys = [key for key in keys if key != "replicate"]
-    if "replicate" not in frame or frame["replicate"].nunique() == 1:
+    if "replicate" not in frame or len(frame["replicate"].unique()) == 1:
         return frame.drop(columns="replicate", errors="ignore")
     numbers = frame.select_dtypes("number").columns
     metrics = [name for name in numbers if name not in (*keys, "replicate") and not name.endswith("_se")]
-    groups = frame.groupby(keys or (lambda _: 0), dropna=False, sort=False)[metrics]
+    groups: Any = frame.groupby(keys or (lambda _: 0), dropna=False, sort=False)[metrics]
     return groups.mean().join(groups.sem().add_suffix("_se")).reset_index(drop=not keys)
 
 
@@ -56,7 +56,8 @@ def shape_of(frame: pd.DataFrame, keys: Sequence[str]) -> SweepShape:
         )
         if len(values) > 1 and not paired:
             levels[key] = sorted(values) if pd.api.types.is_numeric_dtype(frame[key]) else list(values)
-    filled, cells = frame, prod(map(len, levels.values()))
+    filled: Any = frame
+    cells = prod(map(len, levels.values()))
     for key, values in levels.items() if cells <= MOST_FILLED_ROWS else ():
         lacking = filled[key].isna()
         if lacking.any():

@@ -30,7 +30,7 @@ def add_sweep_figures(
 ) -> None:
     """The first metrics matter most. `name` prefixes the files, where a page has several sweeps."""
     shape = shape_of(frame, keys)
-    metrics = [metric for metric in metrics if shape.frame[metric].notna().any()]
+    metrics = [metric for metric in metrics if np.any(shape.frame[metric].notna())]
     ranked, counts = shape.ranked, [len(shape.levels[key]) for key in shape.ranked]
     bands = "with 95% intervals of the mean" if f"{metrics[0]}_se" in shape.frame else "as simulated"
 
@@ -85,7 +85,8 @@ def _curve(
 ) -> Any:
     """Cells share their random numbers, so the mean of their errors stands for the error of their mean."""
     columns = [name for name in (metric, f"{metric}_se") if name in frame]
-    means = frame.groupby(x, sort=False)[columns].mean().reindex(shape.levels[x])
+    groups: Any = frame.groupby(x, sort=False)
+    means = groups[columns].mean().reindex(shape.levels[x])
     y, colour = means[metric].to_numpy(), COLOURS[line // per_colour % len(COLOURS)]
     dash = line if per_colour == 1 else line % per_colour
     margin = 1.96 * means[columns[-1]].to_numpy() if band and len(columns) > 1 else np.full(len(y), np.nan)
@@ -159,7 +160,7 @@ def effects(shape: SweepShape, metrics: Sequence[str]) -> Figure:
 def heat_maps(shape: SweepShape, metrics: Sequence[str]) -> Figure:
     x, y = shape.ranked[:2]
     figure, axes = panels(len(metrics))
-    means = shape.frame.groupby([y, x])[list(metrics)].mean()
+    means: Any = shape.frame.groupby([y, x])[list(metrics)].mean()
     for axis, metric in zip(axes, metrics, strict=True):
         grid = means[metric].unstack()
         colours = {"cmap": DIVERGING, "norm": CenteredNorm()} if metric in SIGNED else {"cmap": SEQUENTIAL}

@@ -127,7 +127,9 @@ class RunJob(Job):
 
     def finish(self, batch: Batch, carry: Any) -> dict[str, CellRows]:
         scenario = batch.setup.scenario
-        found = dict(zip(("summary", "blocks"), tables.summary_tables(scenario, carry.moments), strict=True))
+        found: dict[str, pa.Table] = dict(
+            zip(("summary", "blocks"), tables.summary_tables(scenario, carry.moments), strict=True)
+        )
         if self.by_trial:
             found["by_trial"] = tables.by_trial_table(scenario, carry.curves / batch.setup.people)
         return _by_cell(batch, found)

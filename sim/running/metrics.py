@@ -1,7 +1,7 @@
 """Metrics: means over a person's trials, then over people, with standard errors across people."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -41,7 +41,8 @@ def means(series: Mapping[str, Array]) -> dict[str, Array]:
     return {name: metrics[name] for name in METRICS}
 
 
-class Moments(NamedTuple):
+@dataclass(frozen=True)
+class Moments:
     """Over people. The arrays are (..., series, cell)."""
 
     count: int

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,7 @@ def fill_report(page: Page, plan: Plan, result: Result, below_floor: pd.DataFram
     page.table(payoff_table(plan), "Payoffs, in points. They shape how much people defer.", Payoffs._fields)
 
     page.heading("Results")
-    solo = result.summary["team_accuracy"].isna().all()
+    solo = bool(np.all(result.summary["team_accuracy"].isna()))
     add_sweep_figures(page, result.summary, keys, ("human_accuracy", "self_confidence") if solo else DRAWN)
     shown = over_replicates(result.summary, keys)
     own_keys = [key for key in keys if key in shown]
@@ -53,7 +54,7 @@ def fill_report(page: Page, plan: Plan, result: Result, below_floor: pd.DataFram
         blocks = over_replicates(result.blocks, [*keys, "block"])
         add_sweep_figures(
             page,
-            blocks[blocks["reliance"].notna()] if not solo else blocks,
+            blocks if solo else blocks.dropna(subset="reliance"),
             [*own_keys, "block"],
             ("human_accuracy",) if solo else OVER_PEOPLE,
             "blocks_",
@@ -116,7 +117,7 @@ def over_trials(curves: Sequence[pd.DataFrame], names: list[str], scenario: Scen
     figure, axes = panels(len(OVER_TRIALS), legend_rows=rows)
     for line, curve in enumerate(curves):
         bins = np.arange(len(curve)) // -(-len(curve) // MOST_POINTS)
-        binned = curve[["trial", *OVER_TRIALS]].groupby(bins).mean()
+        binned: Any = curve[["trial", *OVER_TRIALS]].groupby(bins).mean()
         for axis, metric in zip(axes, OVER_TRIALS, strict=True):
             axis.plot(
                 binned["trial"],

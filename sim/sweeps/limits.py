@@ -37,7 +37,7 @@ def check_size(job: Job, batches: Sequence[Batch], folder: Path | None) -> None:
         needed = sum(count * BYTES_PER_ROW.get(name, 100) for name, count in rows.items())
         needed += BYTES_PER_BLOCK * sum(len(batch) * len(batch.setup.scenario.blocks) for batch in batches)
         free = shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
-        if needed > free:
+        if needed > free and needed > 10**6:
             raise InputError(
                 f"out: the results need up to {needed / 1e6:,.0f} MB of disk, and {free / 1e6:,.0f} MB are "
                 "free. Free some, or record less."
