@@ -182,6 +182,6 @@ def _check_stakes(scenario: Scenario) -> None:
     for block in scenario.scored:
         if any(np.any(np.abs(points) > LARGEST_PAYOFF * stakes) for points in block.points):
             raise InputError(
-                f"scenario.payoffs are over {LARGEST_PAYOFF:,} times what is at stake between right and wrong, "
-                "which would be lost in rounding. Subtract the part that they share."
+                f"scenario.payoffs are over {LARGEST_PAYOFF:,} times what is at stake between right and "
+                "wrong, which would be lost in rounding. Subtract the part that they share."
             )

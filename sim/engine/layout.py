@@ -48,7 +48,10 @@ COLUMN = {name: column for column, name in enumerate(TRIAL)}
 REGIONS = {"human": range(80, 144), "ai": range(144, 208), "policy": range(208, 464)}
 WIDTH = REGIONS["policy"].stop
 
-_DECIDING = ("self_confidence", "belief", "confidence_in_ai", "trust", "signal", "delta_eu", *PAYOFFS)
+_DECIDING = (
+    *("difficulty", "self_confidence", "belief", "confidence_in_ai", "trust", "signal", "delta_eu"),
+    *PAYOFFS,
+)
 _ANSWERING = ("difficulty", "noise", "noise_2", "noise_3", "noise_4", "noise_5", "ai_draw")
 # What each hook gets as `trial`. Reading anything else fails to compile.
 VISIBLE = {

@@ -89,6 +89,9 @@ class Shards:
     def _contents(self, part: Any) -> pa.Table:
         return part
 
+    def _pieces(self, part: Any) -> Iterator[pa.Table]:
+        yield part
+
     def read(self, name: str, cells: Array | None = None) -> pa.Table:
         """A table with its labels, in the plan's order; of some cells only, if they are given."""
         tables, rows = [], []
@@ -98,10 +101,13 @@ class Shards:
                 tables.append(self._contents(part))
                 rows.append(np.repeat(places, counts))
             elif (wanted := np.isin(places, cells)).any():
-                tables.append(self._contents(part).filter(np.repeat(wanted, counts)))
+                chosen, start = np.repeat(wanted, counts), 0
+                for piece in self._pieces(part):
+                    tables.append(piece.filter(chosen[start : start + len(piece)]))
+                    start += len(piece)
                 rows.append(np.repeat(places[wanted], counts[wanted]))
         table, rows = joined(tables), np.concatenate(rows)
-        if (np.diff(rows) < 0).any():
+        if (rows[1:] < rows[:-1]).any():
             order = np.argsort(rows, kind="stable")
             table, rows = table.take(order), rows[order]
         return self.labelled(table, rows)
@@ -173,6 +179,9 @@ class FolderShards(Shards):
     def _contents(self, part: Path) -> pa.Table:
         return pq.ParquetFile(part).read()
 
+    def _pieces(self, part: Path) -> Iterator[pa.Table]:
+        return map(pa.table, pq.ParquetFile(part).iter_batches(ROW_GROUP // 8))
+
     def paths(self, name: str) -> list[Path]:
         return [path for path, _ in self._parts[name]]
 
@@ -194,9 +203,9 @@ class FolderShards(Shards):
 
     def _relabelled(self, path: Path, runs: Runs) -> Iterator[pa.Table]:
         ends, places, start = np.cumsum(runs[1]), self.rows_of(runs[0]), 0
-        for batch in pq.ParquetFile(path).iter_batches(ROW_GROUP):
+        for batch in self._pieces(path):
             rows = places[np.searchsorted(ends, np.arange(start, start + len(batch)), side="right")]
-            yield self.labelled(pa.table(batch), rows)
+            yield self.labelled(batch, rows)
             start += len(batch)
 
 
