@@ -13,7 +13,7 @@ from ..reports.axes import over_replicates
 from ..storage.output import Output
 from ..storage.result import Result
 
-HEADLINE = ("human_accuracy", "ai_accuracy", "team_accuracy", "reliance", "trust", "score")
+HEADLINE = ("human_accuracy", "ai_accuracy", "team_accuracy", "synergy", "reliance", "trust", "score")
 
 
 def conclude(plan: Plan, output: Output) -> None:
