@@ -70,7 +70,7 @@ def lay_nodes(senses: Any, trial: Any, work: Any, data: Any) -> None:
     work.share = data[SHARE] * work.span
     trial.relied, trial.outcome = data[RELIED], data[OUTCOME]
     trial.feedback, trial.signal = data[FEEDBACK], data[SIGNAL]
-    trial.human_correct = 0.5 + 0.5 * data[SIDE]
+    trial.difficulty, trial.human_correct = data[DIFFICULTY], 0.5 + 0.5 * data[SIDE]
     trial.pay_rely_right, trial.pay_rely_wrong = data[PAY], data[PAY + 1]
     trial.pay_self_right, trial.pay_self_wrong = data[PAY + 2], data[PAY + 3]
     trial.pay_takeover = data[PAY + 4]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import special
+from scipy.stats import qmc
 
 from ...agents.distributions import Array
 
@@ -32,11 +33,8 @@ class Sample(NamedTuple):
 
 @lru_cache(64)
 def even_uniforms(count: int, size: int) -> Array:
-    """A Kronecker sequence on the generalised golden ratio, which fills the cube evenly at any length."""
-    ratio = 2.0
-    for _ in range(60):
-        ratio = (1 + ratio) ** (1 / (size + 1))
-    return (0.5 + np.arange(1, count + 1)[:, None] / ratio ** np.arange(1, size + 1)) % 1
+    """Scrambled Sobol points. They are the same in every fit; the seed only turns them."""
+    return qmc.Sobol(size, rng=size).random_base2((count - 1).bit_length())[:count] + 2.0**-31
 
 
 @lru_cache(64)
@@ -72,6 +70,15 @@ def normalised(log_weights: Array) -> tuple[Array, float]:
     return weights / weights.sum(), log_weights.max() + log(weights.mean())
 
 
+def tempered(weights: Array, least: float) -> Array:
+    """The weights, or the highest power of them that is worth `least` draws."""
+    flat, power = weights, 1.0
+    while flat @ flat * least > 1 and power > 1e-3:
+        power *= 0.85
+        flat = weights**power / (weights**power).sum()
+    return flat
+
+
 def matched(points: Array, weights: Array, factor: Array) -> tuple[Array, Array]:
     """The weighted mean and a Cholesky factor, which leans on the old one when few points carry weight."""
     mean = weights @ points
@@ -102,6 +109,7 @@ def importance_sample(
     enough: float,
     rng: np.random.Generator,
     first: tuple[Array, Array] | None = None,
+    rounds: int = MOST_ROUNDS,
 ) -> Sample:
     """Adds batches, each from a proposal matched to those before, until the effective size is `enough`.
 
@@ -117,6 +125,6 @@ def importance_sample(
         mixture = np.logaddexp.reduce([student_density(points, *proposal) for proposal in proposals])
         weights, log_evidence = normalised(heights - mixture + log(len(proposals)))
         sample = Sample(points, weights, log_evidence, 1 / (weights @ weights), pareto_shape(weights))
-        if (sample.ess >= enough and sample.pareto_k <= WORST_SHAPE) or len(proposals) == MOST_ROUNDS:
+        if (sample.ess >= enough and sample.pareto_k <= WORST_SHAPE) or len(proposals) == rounds:
             return sample
-        mean, factor = matched(points, weights, factor)
+        mean, factor = matched(points, tempered(weights, min(10 * len(mean), batch / 4)), factor)

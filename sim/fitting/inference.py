@@ -8,7 +8,7 @@ import numpy as np
 
 from ...agents.distributions import Array
 from ..engine.streams import name_bits
-from .importance import Sample, importance_sample, propose, rotation, student_density
+from .importance import Sample, importance_sample, normalised, propose, rotation, student_density
 from .likelihood import Likelihood
 from .pooling import Checks, Crowd, Population
 from .priors import Mixture, OthersSay
@@ -60,26 +60,32 @@ class Inference:
         found = in_threads(lambda part: self.likelihood(people[part], scores[part]), pieces, self.workers)
         return np.concatenate(found)
 
-    def _checks(self, origins: Array, done: int, advance: Callable[[float], None]) -> Checks:
+    def _checks(self, anchors: Gaussians, done: int, advance: Callable[[float], None]) -> Checks:
         """Draws a batch for each person, which is kept for their own posterior too."""
         sites, count = self._variational.sites, len(self.people)
+        groups = self.likelihood.steps.groups
+        origins = anchors.means[groups]
+        priors = [Mixture.of(anchors.take([group])) for group in range(len(anchors.means))]
         points = np.empty((count, BATCH, 2 * self.size), dtype=np.float32)
         log_weights, ratios = np.empty((2, count, BATCH), dtype=np.float32)
-        scales = np.empty(count)
+        heaviest, scales = np.empty((2, count))
 
         def draw(person: int) -> tuple[Array, Array]:
             guess = self._guess.take(person)
             scores = propose(*guess, BATCH, stream(self.seed, f"check {done}", self.people[person]))
             heights, site = self.likelihood([person], scores[None])[0], sites.take(person).log_height(scores)
-            weights, offsets = site - student_density(scores, *guess), scores - origins[person]
-            points[person], log_weights[person] = np.hstack([offsets, offsets**2]), weights - weights.max()
-            scales[person] = np.median(heights - site)
-            ratios[person] = np.exp(np.clip(heights - site - scales[person], -40, 20))
+            proposed, offsets = student_density(scores, *guess), scores - origins[person]
+            weights = site - proposed - np.log(BATCH)
+            points[person] = np.hstack([offsets, offsets**2])
+            heaviest[person], log_weights[person] = weights.max(), weights - weights.max()
+            usual = weights + priors[groups[person]].log_density(scores)
+            scales[person] = normalised(usual + heights - site)[1] - normalised(usual)[1]
+            ratios[person] = np.exp(np.clip(heights - site - scales[person], -25, 25))
             advance(1)
             return scores.astype(np.float32), heights
 
         self._drawn = in_threads(draw, range(count), self.workers)
-        return Checks(points, origins, log_weights, ratios, scales)
+        return Checks(points, origins, log_weights, heaviest, ratios, scales)
 
     def pool(self, advance: Callable[[float], None] = lambda people: None) -> tuple[Crowd, Population]:
         """Learns the population, which from then on gives each person's prior."""
@@ -97,7 +103,7 @@ class Inference:
             self._variational.settle(priors.take(steps.groups))
         for done in range(CHECKED_ROUNDS):
             self._guess = self._variational.settle(priors.take(steps.groups))
-            checks = self._checks(priors.means[steps.groups], done, advance if done == 0 else lambda _: None)
+            checks = self._checks(priors, done, advance if done == 0 else lambda _: None)
             crowd = Crowd(crowd.sites, crowd.groups, crowd.group_count, checks)
             place, before = crowd.likeliest(place, 1.0), priors
             priors = crowd.newcomers(place)

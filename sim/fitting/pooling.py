@@ -17,7 +17,7 @@ from scipy.optimize import minimize
 from scipy.special import ndtr, ndtri
 
 from ...agents.distributions import Array
-from .importance import importance_sample
+from .importance import importance_sample, tempered
 from .options import DRAWS
 from .sites import Gaussians, Sites, diagonal, times
 
@@ -34,7 +34,8 @@ class Checks(NamedTuple):
     """Less `origin`, and then their squares."""
     origin: Array
     log_weights: Array
-    """Of the site against the proposal."""
+    """Of the site against the proposal, less `log_heaviest`."""
+    log_heaviest: Array
     ratios: Array
     """Of the likelihood to the site, over exp(`log_scale`)."""
     log_scale: Array
@@ -85,22 +86,30 @@ class Crowd:
         push = variances * (pull**2 - diagonal(each.precision))
         if self.checks is None:
             return heights, pull, push
-        points, origin, log_weights, ratios, log_scale = self.checks
-        offsets = centres - origin
-        terms = np.concatenate(
-            [offsets / variances, -0.5 / variances + 0 * offsets], axis=2, dtype=np.float32
-        )
+        points, origin, log_weights, log_heaviest, ratios, log_scale = self.checks
+        offsets, bend = centres - origin, np.broadcast_to(-0.5 / variances, centres.shape)
+        terms = np.concatenate([offsets / variances, bend], axis=2, dtype=np.float32)
         weights = terms.swapaxes(0, 1) @ points.mT
         weights += log_weights[:, None]
-        weights -= weights.max(2, keepdims=True)
-        np.exp(np.maximum(weights, -45, out=weights), out=weights)
-        of_site, exact = weights.sum(2), (weights @ ratios[..., None])[..., 0]
-        heights += np.log(exact / of_site).T + log_scale
+        peak = weights.max(2)
+        weights -= peak[..., None]
+        np.exp(np.maximum(weights, -50, out=weights), out=weights)
+        # Both sums are in units of the site's true integral, so `of_site` should come to 1.
+        constant = (bend * offsets**2 - 0.5 * np.log(2 * pi * variances)).sum(2)
+        unit = np.exp(np.clip(peak.T + log_heaviest + constant - heights, -100, 100))
+        of_site, exact = unit * weights.sum(2).T, unit * (weights @ ratios[..., None])[..., 0].T
+        # As far as it does not, the points miss this population, and the ratio falls back toward its usual.
+        above, below = exact + (1 - of_site) ** 2, of_site + (1 - of_site) ** 2
         if slopes:
-            change = weights * (ratios[:, None] / exact[..., None] - 1 / of_site[..., None])
-            first, second = np.split((change @ points)[:, 0], 2, axis=1)
-            pull, push = pull + first / variances, push + (second - 2 * offsets * first) / variances
-        return heights, pull, push
+            both = np.concatenate([weights, weights * ratios[:, None]], axis=1)
+            first, second = np.split(unit[..., None] * (both @ points).swapaxes(0, 1), 2, axis=2)
+            sums = np.concatenate([of_site, exact])[..., None]
+            shared = 2 * (of_site - 1) / above - (2 * of_site - 1) / below
+            shares = np.concatenate([shared, 1 / above])[..., None]
+            squares = (second - 2 * offsets * first + sums * offsets**2) / variances
+            pull = pull + (shares * ((first - sums * offsets) / variances - sums * pull)).sum(0)
+            push = push + (shares * (squares - sums * (1 + push))).sum(0)
+        return heights + np.log(above / below) + log_scale, pull, push
 
     def _pieces(self, places: int) -> list["Crowd"]:
         """Small enough for the processor's cache."""
@@ -164,6 +173,10 @@ class Crowd:
         bend = np.array([(self._cost(mode + step * axis)[1] - slope) / step for axis in np.eye(len(mode))])
         sharpness, axes = np.linalg.eigh((bend + bend.T) / 2)
         factor = np.linalg.cholesky((axes / np.maximum(sharpness, 1)) @ axes.T)
-        sample = importance_sample(self.log_posterior, mode, factor, _BATCH, _ENOUGH, rng)
+        rounds = 8 if len(self.groups) <= 100 else 4
+        batch = max(_BATCH, 48 * len(mode))
+        sample = importance_sample(self.log_posterior, mode, factor, batch, _ENOUGH, rng, rounds=rounds)
+        # Where few draws carry weight, the adapted proposal is the better guide. `ess` still tells of it.
+        sample = sample._replace(weights=tempered(sample.weights, _ENOUGH / 2))
         centres, spreads = self.unpacked(sample.points[sample.resampled(DRAWS, rng)])
         return Population(centres, spreads, sample.log_evidence, sample.ess, mode)

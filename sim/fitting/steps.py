@@ -176,13 +176,12 @@ def _branched(
     table[copies, OUTCOME] = number
     table[copies, SHARE] *= np.where(number, accuracy[trial[copies]], 1 - accuracy[trial[copies]])
 
-    # The person's own answer and choice are split only for a model that learns from them.
-    if model.reads("human_correct"):
-        copies, number = split(SIDE, 2)
-        table[copies, SIDE] = 2 * number - 1
+    copies, number = split(SIDE, 1 + (table[:, WITH_AI] > 0))
+    table[copies, SIDE] = (2 * number - 1) * table[copies, WITH_AI]
+    # An unobserved choice matters only to a model that learns from its own choices.
     if model.reads("relied"):
         copies, number = split(RELIED, 1 + (table[:, WITH_AI] > 0))
         table[copies, RELIED] = number
-    table[:, SIDE] = np.nan_to_num(table[:, SIDE])
+        table[copies & (table[:, WITH_AI] > 0), SHARE] /= 2
     table[:, RELIED] = np.nan_to_num(table[:, RELIED], nan=0.5)
     return table, trial

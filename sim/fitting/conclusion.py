@@ -1,0 +1,161 @@
+"""Runs the `fit` command: fits each model, and saves the tables, the population and the report."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...scenarios.protocol import Scenario
+from ..config.plugins import PluginModel
+from ..config.request import Request
+from ..errors import InputError
+from ..files.layout import PAYOFFS
+from ..files.names import normalise, some
+from ..files.trials import TrialTable
+from ..progress import progress
+from ..storage.output import Output
+from ..storage.result import Result
+from ..sweeps.executors import worker_count
+from .candidates import Candidate
+from .flags import LEAST_ESS, flag_notes
+from .groups import group_differences, population_table
+from .posterior import fit_people, population_of
+from .prediction import FOLDS
+from .saving import keep_plugin, population_record, write_populations, write_posterior
+from .selection import select_models
+from .steps import make_steps
+from .tables import tables_of
+
+MOST_GROUPS = 12
+_LONG_TABLES = ("trials", "draws")
+_HEADLINE = ("model", "log_evidence", "log_loss", "base_log_loss", "accuracy", "base_accuracy", "frequency")
+
+
+def _check(
+    request: Request, trials: pd.DataFrame, first: Candidate, scenario: Scenario, by: str | None
+) -> int:
+    """Refuses what cannot be fitted before a folder is made. Returns the number of fits that a model needs."""
+    steps = make_steps(trials, first.model, scenario, by, request.options["pooling"] == "partial")
+    if by and not 2 <= len(steps.group_names) <= MOST_GROUPS:
+        found = some(steps.group_names)
+        raise InputError(f"by: {by} must have 2 to {MOST_GROUPS} values to compare, and has {found}.")
+    with_ai = trials["ai_correct"].notna() | trials["relied"].notna()
+    for key in request.typed:
+        name = key.replace("scenario.payoffs.", "pay_").replace("scenario.", "")
+        if key.startswith("scenario.") and name in trials and name in (*PAYOFFS, "difficulty"):
+            if trials[name][with_ai | (name == "difficulty")].notna().all():
+                raise InputError(f"{key} would have no effect: the data gives {name} on every trial.")
+    return len(steps.people)
+
+
+def _assumption_notes(trials: pd.DataFrame, scenario: Scenario) -> list[str]:
+    notes, absent = [], [name for name in PAYOFFS if name not in trials and name != "pay_takeover"]
+    points = dict(zip(PAYOFFS, scenario.scored[0].points, strict=True))
+    absent += ["pay_takeover"] * bool("pay_takeover" not in trials and points["pay_takeover"])
+    if absent and trials["relied"].notna().any():
+        used = ", ".join(f"{name[4:]} {points[name]:g}" for name in absent)
+        notes.append(f"Payoffs that the data leaves out are the scenario's: {used}. See scenario.payoffs.")
+    if trials["difficulty"].isna().any():
+        notes.append(
+            "An unknown difficulty is averaged over the scenario's mix, so σ_h is relative to that mix."
+        )
+    return notes
+
+
+def fit_and_conclude(
+    request: Request, data: TrialTable, candidates: Sequence[Candidate], scenario: Scenario
+) -> Result:
+    options, trials = request.options, data.frame
+    by, workers = options["by"] and normalise(options["by"]), worker_count(options)
+    count = _check(request, trials, candidates[0], scenario, by)
+    settings: Any = {"pooling": options["pooling"], "seed": options["seed"], "scenario": scenario, "by": by}
+    parts: dict[str, list[pd.DataFrame]] = {}
+    records, evidence = {}, []
+    with Output(request) as output:
+        notes, folder = output.result.notes, output.folder
+        notes += [*data.notes, *_assumption_notes(trials, scenario)]
+        for model, assumed, choice in candidates:
+            with progress(f"fitting {model.name}", count * (1 + options["held_out"])) as advance:
+                fit = fit_people(
+                    trials, model, **assumed._asdict(), **settings, workers=workers, advance=advance
+                )
+                population = population_of(fit, workers)
+                tables = tables_of(fit, trials, options["held_out"], workers, advance)
+            tables["population"] = population_table(fit, population)
+            if by:
+                tables["groups"] = group_differences(fit, population)
+            for name, table in tables.items():
+                table.insert(0, "model", model.name)
+                parts.setdefault(name, []).append(table)
+            evidence.append(fit.log_evidence)
+            records[model.name] = population_record(fit, population, choice)
+            if population.ess < LEAST_ESS / 2:
+                notes.append(
+                    f"{model.name}: the population's posterior has an effective sample of {population.ess:.0f}, "
+                    "so its intervals and the log evidence are rough. Fewer free parameters would help."
+                )
+            if folder:
+                write_posterior(folder, fit)
+                if isinstance(model, PluginModel):
+                    records[model.name]["human"]["model"] = keep_plugin(folder, model)
+
+        tables = {name: _stacked(frames) for name, frames in parts.items()}
+        models, people = tables["models"], trials["person"].nunique()
+        if len(candidates) > 1:
+            by_person = pd.DataFrame(np.transpose(evidence)).groupby(tables["people"]["person"][:count]).sum()
+            models[["frequency", "exceedance", "protected_exceedance"]] = np.transpose(
+                select_models(by_person.to_numpy())[:3]
+            )
+        best = str(models["model"][models["log_evidence"].idxmax()])
+        for name, table in tables.items():
+            if name != "ratings" or len(table):
+                output.save(name, table, parquet=name in _LONG_TABLES)
+        if folder:
+            write_populations(folder, records, best)
+
+        if people < count:
+            notes.append(
+                "People who are in several groups are fitted afresh in each, so differences ignore the pairing."
+            )
+        if options["held_out"] and people < FOLDS:
+            notes.append(f"With under {FOLDS} people, held-out scores rest mostly on the priors.")
+        notes += flag_notes(tables["flags"], people)
+        notes += _findings(tables, best, by)
+        output.result.headline = models[[name for name in _HEADLINE if name in models]].dropna(
+            axis=1, how="all"
+        )
+
+        def fill(page: Any) -> None:
+            from .report import fill_report
+
+            fill_report(page, tables, records, best)
+
+        output.report("Fit", fill)
+    return output.result
+
+
+def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """Every model's rows, with the columns that all of them end with kept last."""
+    table = pd.concat(frames, ignore_index=True)
+    ending = list(frames[0].columns[list(frames[0]).index("log_evidence") :]) if "flags" in table else []
+    return table[[*(name for name in table if name not in ending), *ending]]
+
+
+def _findings(tables: dict[str, pd.DataFrame], best: str, by: str | None) -> list[str]:
+    def listed(table: pd.DataFrame, value: str) -> str:
+        rows = table[["parameter", value, "lo", "hi"]].itertuples(index=False)
+        return ", ".join(f"{name} {middle:.3g} ({lo:.3g} to {hi:.3g})" for name, middle, lo, hi in rows)
+
+    own = {
+        name: table[table["model"] == best]
+        for name, table in tables.items()
+        if name in ("population", "groups")
+    }
+    if not by:
+        return [f"{best}, the median person (90% interval): {listed(own['population'], 'median')}."]
+    pairs = list(own["groups"].groupby(["group", "baseline"], sort=False))[:3]
+    return [
+        f"{best}, {by} {pair[0]} less {pair[1]} (95% interval): {listed(rows, 'difference')}."
+        for pair, rows in pairs
+    ]  # pyright: ignore[reportIndexIssue]
