@@ -1,6 +1,8 @@
-# People who rarely err on images, calibrated to Warmsley's round one.
+# People who rarely err on images. Written by `python -m trustsim.sim.reproduction.warmsley.calibration`.
+# The four centres and letdown's spread are tuned to Warmsley's round one. The other spreads are assumed.
 stakes: 6
-sigma_h: { dist: lognormal, median: 0.06, sd: 0.4 }
 alpha: 0.034
-beta0: { dist: normal, mean: -0.4, sd: 0.7 }
-beta1: { dist: lognormal, median: 1.56, sd: 0.3 }
+sigma_h: { dist: lognormal, median: 0.0794, sd: 0.4 }
+beta0: { dist: normal, mean: -0.607, sd: 0.7 }
+beta1: { dist: lognormal, median: 1.95, sd: 0.3 }
+letdown: { dist: lognormal, median: 1.94, sd: 0.629 }

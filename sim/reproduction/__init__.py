@@ -1,0 +1,1 @@
+"""Runs each paper's experiment on simulated people, and judges its claims."""

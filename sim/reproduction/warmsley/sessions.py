@@ -1,0 +1,73 @@
+"""Warmsley's sessions: each person meets both classifiers, and eight people make one experiment."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....agents.distributions import Array
+from ....scenarios.warmsley_results import PEOPLE, TRIALS
+from ...config.request import Request
+from ...engine.setup import Setup
+from ...engine.simulate import simulate
+from ...running.metrics import means, person_series
+from ...running.tables import traced_columns, trials_table
+from ..conditions import run_request, setup_of
+from ..statistics import Comparison, t_test
+
+CLASSIFIERS = ("aware", "unaware")
+MEASURES = {
+    "trust": ("trust", 100),
+    "takeovers": ("under_reliance", TRIALS),
+    "unaided_errors": ("over_reliance", TRIALS),
+    "team_accuracy": ("team_accuracy", 100),
+}
+"""Each of the paper's measures is one of our metrics, times a factor."""
+Round = dict[str, dict[str, Array]]
+"""By classifier and measure, as (repeat, person)."""
+
+
+def requests(seed: int, changes: Mapping[str, Mapping[str, Any]] = {}) -> dict[str, Request]:
+    """`changes` holds other AI settings for either classifier."""
+    return {
+        name: run_request(
+            {"scenario": "images", "ai": name, "seed": seed}
+            | {f"ai.{key}": value for key, value in changes.get(name, {}).items()}
+        )
+        for name in CLASSIFIERS
+    }
+
+
+def session(asked: Mapping[str, Request], classifier: str, settings: Mapping[str, Any] = {}) -> Setup:
+    return setup_of(asked[classifier].overriding(settings), occasion=1 + CLASSIFIERS.index(classifier))
+
+
+def _people(experiments: range) -> range:
+    return range(PEOPLE * experiments.start, PEOPLE * experiments.stop)
+
+
+def measured(setup: Setup, experiments: range) -> dict[str, Array]:
+    metrics = means(person_series(simulate(setup, _people(experiments)), [0]))
+    return {name: factor * metrics[metric].reshape(-1, PEOPLE) for name, (metric, factor) in MEASURES.items()}
+
+
+def trials(setup: Setup, experiment: int) -> pd.DataFrame:
+    people = _people(range(experiment, experiment + 1))
+    return trials_table(simulate(setup, people, trace=traced_columns(setup.human.model)), ()).to_pandas()
+
+
+def round_one(asked: Mapping[str, Request], repeats: int, settings: Mapping[str, Any] = {}) -> Round:
+    return {name: measured(session(asked, name, settings), range(repeats)) for name in CLASSIFIERS}
+
+
+def compared(found: Round, measure: str) -> Comparison:
+    """Aware minus unaware."""
+    return t_test(found["aware"][measure], found["unaware"][measure])
+
+
+def reported(found: Round) -> dict[str, Array]:
+    """For each repeat, the figures that the paper gives, under their names in `ROUND_ONE`."""
+    figures = {f"{key}_{name}": np.mean(found[name][key], -1) for key in MEASURES for name in CLASSIFIERS}
+    gain = 100 * (figures["trust_aware"] / figures["trust_unaware"] - 1)
+    return figures | {"trust_gain": gain, "trust_d": compared(found, "trust").d}
