@@ -88,11 +88,11 @@ class Model:
 
     def prepare(self, values: Mapping[str, Array], options: int) -> dict[str, Array]:
         """Each layer's `prepare`, last first: NumPy work that is done once, outside the trial loop."""
-        values = dict(values)
+        prepared = dict(values)
         for source in reversed(self.sources):
             if prepare := getattr(source.module, "prepare", None):
-                values |= prepare(values, options)
-        return values
+                prepared.update(prepare(prepared, options))
+        return prepared
 
     def reads(self, field: str) -> bool:
         """Whether any hook names this field, so that what nobody reads need not be drawn."""

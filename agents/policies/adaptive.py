@@ -13,7 +13,7 @@ from ..maths import clip, log, logistic, logit, sqrt
 from ..parameters import Parameter
 
 PARAMETERS = {
-    "threshold": Parameter("corrected confidence below which the AI asks for help", 0.58, 0, 1),
+    "threshold": Parameter("corrected confidence below which the AI asks for help", 0.56, 0, 1),
     "expected_accuracy": Parameter("the AI's accuracy, as expected before any feedback", 0.8, 0.01, 0.99),
     "hedge": Parameter("within so many standard errors of the threshold, signal between 0 and 1", 1, 0, 100),
 }
@@ -37,13 +37,13 @@ STATE = {
 SCRATCH = {"x": "logit(c) on this trial"}
 
 LARGEST_X = 10.0
-MEMORY = 0.99
-CENTRE_VARIANCE = 1.2
-EXPECTED_GAP, GAP_TRIALS = 5.0, 0.6
+MEMORY = 0.99  # the share of each sum that survives a trial
+CENTRE_VARIANCE = 1.2  # how far from calibrated an AI is expected to be
+EXPECTED_GAP = 4.0  # counts as one trial
 EXPECTED_SQUARE = EXPECTED_GAP + EXPECTED_GAP**2 / 4
-ACCURACY_TRIALS, SURPRISE = 25.0, 0.44
-DRIFT = 0.001
-RESTRAINT, RESTRAINT_TRIALS = 2.5, 30.0
+ACCURACY_TRIALS, SURPRISE = 20.0, 0.15
+DRIFT = 0.001  # the variance that the residual gains each trial
+RESTRAINT, RESTRAINT_TRIALS = 2.3, 22.0
 
 
 def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
@@ -90,7 +90,7 @@ def observe(me: Any, trial: Any) -> None:
 def _gap(me: Any) -> float:
     """Solves mean (x − centre)² = gap + gap²/4."""
     squares = me.sum_xx + me.centre * (me.trials * me.centre - 2.0 * me.sum_x)
-    return 2.0 * sqrt(1.0 + (squares + GAP_TRIALS * EXPECTED_SQUARE) / (me.trials + GAP_TRIALS)) - 2.0
+    return 2.0 * sqrt(1.0 + (squares + EXPECTED_SQUARE) / (me.trials + 1.0)) - 2.0
 
 
 def _centre(me: Any) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from ...agents.model import Agent, Model, PerCell, Value
 from ..errors import InputError, suggest
 from .catalogue import owners, settings_of
-from .data_files import read_data
+from .data_files import default_file, read_data
 from .options import choice
 from .values import parameter_value
 
@@ -61,7 +61,7 @@ def build_agent(
                 _note_foreign(model, key, name, effects)
             elif value is not None:
                 rivals = [o for o, p in parameters.items() if p.replaces == name]
-                rivals += [parameters[name].replaces] if name in parameters else []
+                rivals += [parameters[name].replaces or ""] if name in parameters else []
                 for beaten in filter(given.__contains__, [name, *rivals]):
                     earlier = given.pop(beaten)[0]
                     effects.absent[earlier] = f"{key} takes its place"
@@ -84,7 +84,7 @@ def build_agent(
             effects.used.add(key)
     data = None
     if file:
-        shipped = ai if ai in file.shipped else next(iter(file.shipped), None)
+        shipped = default_file(file, ai)
         chosen = {c.key: choice(*given.get(c.key, (c.key, c.names[0])), c.names) for c in file.choices}
         data = read_data(*given.get(file.key, (f"{model.kind}.{file.key}", shipped)), file, **chosen)
     agent = Agent(model, values, data)

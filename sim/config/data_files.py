@@ -16,11 +16,18 @@ SHIPPED = AGENTS / "policies" / "weights"
 MOST_BYTES = 2**30
 
 
+def default_file(declared: DataFile, ai: str | None) -> str | None:
+    name = ai if ai in declared.shipped else next(iter(declared.shipped), None)
+    return name and str(SHIPPED / f"{name}.npz")
+
+
 def read_data(key: str, name: object, declared: DataFile, **chosen: str) -> Array:
     if name is None:
         raise InputError(f"{key} is needed: {declared.meaning}.")
     if not isinstance(name, str | int | float):
         raise InputError(f"{key} must name a file, not a {type(name).__name__}.")
+    if name in declared.shipped and Path(str(name), declared.in_folder or "").is_file():
+        raise InputError(f"{key}={name} names both a shipped file and one of yours. For yours, type ./{name}")
     path = SHIPPED / f"{name}.npz" if name in declared.shipped else Path(str(name)).expanduser().absolute()
     if declared.in_folder and path.is_dir():
         path /= declared.in_folder

@@ -30,13 +30,13 @@ class Examples:
     def of(cls, trials: pd.DataFrame, labels: tuple[str, ...] = ()) -> "Examples":
         """`trials` is in order, and has `fresh`, as `read_trials` gives it."""
         sessions = trials["fresh"].to_numpy().cumsum()
-        with_ai = trials[["ai_correct", "relied"]].notna().any(axis=1).to_numpy()
+        with_ai = trials[["ai_correct", "relied"]].notna().to_numpy().any(axis=1)
         if not with_ai.any():
             raise InputError("There is no trial with an AI to train on.")
         trials, sessions = trials.loc[with_ai], sessions[with_ai]
 
         def column(name: str) -> Array:
-            return trials.get(name, pd.Series(np.nan, trials.index)).to_numpy(np.float32, na_value=np.nan)
+            return trials.reindex(columns=[name]).to_numpy(np.float32, na_value=np.nan)[:, 0]
 
         confidence, relied = column("ai_confidence"), column("relied")
         outcome = np.where(column("feedback") == 0, UNSEEN, np.nan_to_num(column("ai_correct"), nan=UNSEEN))

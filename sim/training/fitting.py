@@ -107,7 +107,13 @@ def _scores(examples: Examples, predictions: pd.DataFrame) -> pd.DataFrame:
     trust, assisted = examples.trust.astype(float), examples.assisted
     mean = np.nanmean(trust[~held_out])
     session = np.cumsum(examples.history == 1)
-    last = pd.Series(examples.before(trust, np.nan)).groupby(session).ffill().fillna(mean).to_numpy()
+    last = (
+        pd.Series(examples.before(trust, np.nan), dtype=float)
+        .groupby(session)
+        .ffill()
+        .fillna(mean)
+        .to_numpy()
+    )
     chose, person = examples.chose, examples.person
     guesses = {
         ("trust", "mse", "LSTM"): predictions["predicted_trust"].to_numpy(),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numba import carray
+from numba.np.numpy_support import carray
 
 from ..layout import LANES, REGIONS, WIDTH
 
