@@ -36,7 +36,7 @@ OPTIONS = {
     "significance": Option("the two-sided level of the test", 0.05, float, low=1e-9, high=0.5),
     "target": Option("the power that people_needed is for", 0.8, float, low=0.5, high=0.999),
     "pool": Option(
-        "with parameter, the fitted people that studies are drawn from", 500, int, low=20, high=10**6
+        "with parameter, the fitted people that studies are drawn from", 1000, int, low=20, high=10**6
     ),
     **_FIT,
     **EVERY_COMMAND,

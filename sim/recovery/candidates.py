@@ -42,9 +42,8 @@ def candidate_for(setup: Setup, asked: Assumptions) -> Candidate:
         parameter = model.parameters[name]
         if parameter.prior or name in fixed or name in priors:
             continue
-        values = np.ravel(
-            value.from_normal([-1, 1]) if isinstance(value, Distribution) else getattr(value, "values", value)
-        )
+        listed: Any = getattr(value, "values", value)
+        values = value.from_normal([-1, 1]) if isinstance(value, Distribution) else np.ravel(listed)
         if np.ptp(values) > 0 and isinstance(value, Distribution):
             priors[name] = value
         elif np.ptp(values) > 0:

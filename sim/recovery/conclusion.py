@@ -4,18 +4,20 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.special import bdtr
 
 from ..config.plan import Plan
 from ..fitting.importance import WORST_SHAPE
-from ..reports.axes import describe_cell
+from ..reports.axes import describe_cell, over_replicates
 from ..storage.output import Output
-from .scores import CONSTANT, LOST, confusion
+from .scores import CONSTANT, LOST, confusion, verdict
 
 MOST_NAMED = 3
+FEW_PEOPLE = 100
 IDENTIFIED = 0.7
 """A model that wins for fewer of its own people than this is said to be confused with another."""
 TANGLED = 0.7
-# Coverage is remarked on when it is further from 90% than this, and than three standard errors.
+# Coverage is remarked on when it is further below 90% than this, and than chance would put it.
 COVERAGE_SLACK = 0.05
 POOLED_ERROR = " Pooled people also share any error in the population, which replicates= would average out."
 
@@ -46,8 +48,9 @@ def _on_parameters(recovery: Any, designs: list[str], pooled: bool) -> Iterator[
             )
         if (own["verdict"] == CONSTANT).any():
             yield f"{name} is the same for everyone, so it has no r. Judge it by its bias and rmse."
-        slack = np.maximum(COVERAGE_SLACK, 3 * np.sqrt(0.09 / own["people"]))
-        if len(narrow := own[own["coverage90"] < 0.9 - slack]):
+        slack = np.fmax(COVERAGE_SLACK, 3 * own.get("coverage90_se", 0))
+        chance = bdtr(np.rint(own["coverage90"] * own["everyone"]), own["everyone"].astype(int), 0.9)
+        if len(narrow := own[(own["coverage90"] < 0.9 - slack) & (chance < 1e-3)]):
             where = _where(narrow, own, designs, "every")
             yield (
                 f"The 90% intervals of {name} hold the truth for only {_span(narrow['coverage90'], '.0%')} "
@@ -57,10 +60,13 @@ def _on_parameters(recovery: Any, designs: list[str], pooled: bool) -> Iterator[
             )
 
 
-def _on_trade_offs(tradeoffs: Any) -> Iterator[str]:
-    tangled = tradeoffs[tradeoffs["error_r"].abs() > TANGLED]
-    for (model, one, other), own in tangled.groupby(["model", "parameter", "other"], sort=False):
-        yield f"{one} and {other} of {model} trade off: their errors correlate at {_span(own['error_r'])}."
+def _on_trade_offs(tradeoffs: Any, designs: list[str]) -> Iterator[str]:
+    for (model, one, other), own in tradeoffs.groupby(["model", "parameter", "other"], sort=False):
+        if len(tangled := own[own["error_r"].abs() > TANGLED]):
+            yield (
+                f"{one} and {other} of {model} trade off{_where(tangled, own, designs, 'every')}: "
+                f"their errors correlate at {_span(tangled['error_r'])}."
+            )
 
 
 def _on_models(table: Any, designs: list[str]) -> Iterator[str]:
@@ -76,33 +82,49 @@ def _on_models(table: Any, designs: list[str]) -> Iterator[str]:
             )
 
 
+def _averaged(recovery: Any, designs: list[str]) -> Any:
+    """Over replicates, if there are any. `everyone` counts the people of them all."""
+    keys = [*designs, "model", "parameter", "scale"]
+    table: Any = over_replicates(recovery, keys)
+    each = recovery.groupby(keys, dropna=False, sort=False)
+    verdicts = list(map(verdict, table["r"], table["true_sd"] > 0))
+    return table.assign(everyone=each["people"].sum().to_numpy(), verdict=verdicts)
+
+
 def conclude(plan: Plan, output: Output) -> None:
-    result, designs = output.result, [key for key in plan.labels if key not in ("model", "fitted")]
+    result, notes = output.result, output.result.notes
+    cell_keys = [key for key in plan.labels if key not in ("model", "fitted")]
+    designs = [key for key in cell_keys if key != "replicate"]
     # Parameters are recovered only where the fitted model is the simulated one.
     for name in {"recovery", "tradeoffs"} & set(result.tables):
         output.save(name, result[name].drop(columns="fitted"))
     if "recovery" not in result:
         return
-    recovery = result.recovery
-    pooled = any(batch.options["pooling"] == "partial" for batch in plan.batches)
-    result.notes.extend(_on_parameters(recovery, designs, pooled))
-    result.notes.extend(_on_trade_offs(result.tradeoffs) if "tradeoffs" in result else ())
-    if len(matrix := confusion(result.evidence, designs)):
-        output.save("confusion", matrix)
-        result.notes.extend(_on_models(matrix, designs))
-    if (doubtful := (result.evidence["pareto_k"].to_numpy() > WORST_SHAPE).mean()) > 0.02:
-        result.notes.append(
-            f"{doubtful:.0%} of the fits failed their diagnostic (pareto_k above {WORST_SHAPE} in evidence)."
-        )
+    recovery = _averaged(result.recovery, designs)
     headline = recovery.loc[:, [*designs, "model", "parameter", "r", "bias", "rmse", "coverage90", "verdict"]]
-    if len(matrix):
+    if (fewest := recovery["everyone"].min()) < FEW_PEOPLE:
+        notes.append(
+            f"With {fewest} people, an r near 0.5 can be out by {1.96 * 0.75 / np.sqrt(fewest):.2f}, so a "
+            "verdict may be luck. Raise people=, or repeat a small study with replicates=."
+        )
+    pooled = any(batch.options["pooling"] == "partial" for batch in plan.batches)
+    notes.extend(_on_parameters(recovery, designs, pooled and designs == cell_keys))
+    if "tradeoffs" in result:
+        pairs = over_replicates(result.tradeoffs, [*designs, "model", "parameter", "other"])
+        notes.extend(_on_trade_offs(pairs, designs))
+    if len(matrix := confusion(result.evidence, cell_keys)):
+        output.save("confusion", matrix)
+        matrix = over_replicates(matrix, [*designs, "model", "fitted"])
+        notes.extend(_on_models(matrix, designs))
         right = matrix.query("model == fitted").rename(columns={"share": "model_found"})
         headline = headline.merge(right[[*designs, "model", "model_found"]], how="left")
+    if (doubtful := (result.evidence["pareto_k"].to_numpy() > WORST_SHAPE).mean()) > 0.02:
+        notes.append(f"{doubtful:.0%} of the fits failed their diagnostic: pareto_k is above {WORST_SHAPE}.")
     result.headline = headline
 
     def fill(page: Any) -> None:
         from .report import fill_report
 
-        fill_report(page, plan, result, designs)
+        fill_report(page, plan, result, recovery, cell_keys)
 
     output.report("What an experiment can recover", fill)

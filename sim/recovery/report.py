@@ -28,7 +28,8 @@ def _names(frame: Any, keys: list[str]) -> list[str]:
     return [describe_cell(row) for _, row in frame[keys].iterrows()]
 
 
-def fill_report(page: Page, plan: Plan, result: Result, designs: list[str]) -> None:
+def fill_report(page: Page, plan: Plan, result: Result, averaged: pd.DataFrame, cell_keys: list[str]) -> None:
+    designs = [key for key in cell_keys if key != "replicate"]
     poolings = " or ".join(dict.fromkeys(batch.options["pooling"] for batch in plan.batches))
     page.text(
         "Simulated people with known parameters went through the experiment, and its record was fitted "
@@ -37,12 +38,13 @@ def fill_report(page: Page, plan: Plan, result: Result, designs: list[str]) -> N
         f"{GOOD} or more good, and one below {ROUGH} not recoverable. r also depends on how much the people "
         "differ. Real people follow no model exactly, so this is the best case."
     )
-    page.table(result.recovery, "From recovery.csv.", designs)
+    shown = averaged.loc[:, [name for name in result.recovery if name != "replicate"]]
+    page.table(shown, f"From recovery.csv{', averaged over replicates' * (designs != cell_keys)}.", designs)
     if designs:
-        _add_designs(page, result.recovery, designs)
+        _add_designs(page, shown, designs)
     if "confusion" in result:
-        _add_models(page, result.confusion, designs)
-    _add_cells(page, plan, result, [*designs, "model"])
+        _add_models(page, result.confusion, cell_keys)
+    _add_cells(page, plan, result, [*cell_keys, "model"])
     page.heading("What the fits assumed")
     page.table(_assumed(plan), "Any other parameter is held at its default.", ["prior or value"])
     page.table(payoff_table(plan), "Payoffs, in points. They shape how much people defer.", Payoffs._fields)

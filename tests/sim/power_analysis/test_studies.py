@@ -105,6 +105,12 @@ def test_an_added_design_resumes_and_another_baseline_is_refused(tmp_path):
         power(*settings, "people=5,8", "ai.accuracy=0.7,0.9", out=tmp_path)
 
 
+def test_dask_gives_the_tables_that_threads_give():
+    pytest.importorskip("distributed")
+    settings = (*QUICK, "ai.accuracy=0.8,0.9", "people=40")
+    assert power(*settings, executor="dask", workers=1).curves.equals(power(*settings).curves)
+
+
 def test_a_dry_run_and_a_report(tmp_path):
     settings = ("policy=silent,dynamic", "people=5", "studies=20", "metric=trust,compliance")
     assert power(*settings, "dry_run=true", out=tmp_path).estimate.cells[0] == 1

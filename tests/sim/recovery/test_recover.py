@@ -134,3 +134,13 @@ def test_a_dry_run_fits_only_a_sample():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(InputError, match=message):
         recover(*settings.split())
+
+
+def test_replicates_are_averaged_in_what_is_printed(tmp_path):
+    result = recover(
+        *TINY, "replicates=3", "human=bayes,projection", "people=6,7", "report=true", out=tmp_path
+    )
+    means = result.recovery.groupby(["people", "model", "parameter"], sort=False).r.mean()
+    assert len(result.recovery) == 3 * len(means)
+    np.testing.assert_allclose(result.headline.set_index(means.index.names).r[means.index], means)
+    assert result.notes[0].startswith("With 18 people")
