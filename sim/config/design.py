@@ -98,7 +98,7 @@ def _conditions(request: Request) -> Factor:
             from .catalogue import known_keys
 
             raise sheet.error(None, key, f"is not a setting. {suggest(key, [*headers, *known_keys()])}")
-        if key in request.typed and key != "seed":
+        if key in request.typed and key not in ("seed", *request.defaulted):
             raise sheet.error(None, key, "is also typed as a setting. Remove one of them.")
         if key in NAME_COLUMNS:
             factor[key] = sheet.text(key)

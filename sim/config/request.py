@@ -36,6 +36,8 @@ class Request:
     """Checked, with defaults. A swept option holds its first value; a batch's `options` has its own."""
     always_write: bool = False
     """The command line makes a folder even without `out`."""
+    defaulted: frozenset[str] = frozenset()
+    """The keys of `typed` that are the command's own defaults."""
 
     def overriding(self, changes: Mapping[str, Any], without: Sequence[str] = ()) -> "Request":
         """The same request with other settings, for a command that runs sweeps of its own making."""
@@ -111,8 +113,9 @@ def make_request(
     """`defaults` are the command's own overrides, which yield to the user's."""
     flags, rest = _split_flags(arguments)
     groups, recorded = _groups_and_recorded(command, flags)
-    typed = read_overrides(defaults, declared) | recorded | read_overrides(rest, declared)
-    typed = _expanded(typed, groups, declared)
+    typed = _expanded(recorded | read_overrides(rest, declared), groups, declared)
+    defaulted = _defaults_that_apply(read_overrides(defaults, declared), typed, groups)
+    typed = defaulted | typed
     chosen = {key: first(value) for key, value in typed.items() if key in groups.names}
     typed = _expanded(read_overrides([groups.compose(chosen)["sweep"]], declared), groups, declared) | typed
 
@@ -126,7 +129,20 @@ def make_request(
         typed["seed"] = recorded_overrides(earlier)["seed"] if earlier else secrets.randbelow(2**32)
         options["seed"] = first(typed["seed"])
     typed.setdefault("seed", options["seed"])
-    return Request(command, declared, typed, groups, options)
+    return Request(command, declared, typed, groups, options, defaulted=frozenset(defaulted))
+
+
+def _defaults_that_apply(
+    defaults: dict[str, Any], typed: Mapping[str, Any], groups: Groups
+) -> dict[str, Any]:
+    """Those that neither the user nor their experiment sets."""
+    taken = set(typed)
+    if defaults and "experiment" in typed:
+        picked = groups.compose({"experiment": first(typed["experiment"])})["choices"]
+        usual = groups.compose({"scenario": picked["scenario"]})["choices"]
+        usual["scenario"] = groups.compose({})["choices"]["scenario"]
+        taken |= {group for group, name in picked.items() if name != usual.get(group)}
+    return {key: value for key, value in defaults.items() if key not in taken}
 
 
 def _check_executor(executor: Any) -> None:

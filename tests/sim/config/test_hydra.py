@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from trustsim.sim import InputError, each, run
+from trustsim.sim.commands import request_for
 from trustsim.sim.config.groups import Groups
 from trustsim.sim.config.overrides import read_value
 
@@ -117,3 +118,11 @@ def test_it_runs_inside_a_callers_hydra_app(tmp_path):
         assert (
             len(run(write(tmp_path, {"policy/mine.yaml": "model: cue"}), "policy=mine", SMALL).summary) == 1
         )
+
+
+def test_a_commands_default_yields_to_an_experiment(tmp_path):
+    flag = write(
+        tmp_path, {"experiment/few.yaml": "# @package _global_\ndefaults:\n- override /population: table4"}
+    )
+    assert "population" not in request_for("recover", [flag, "+experiment=few"]).typed
+    assert request_for("recover", ["+experiment=trust_repair"]).typed["population"] == "wide"
