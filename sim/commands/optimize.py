@@ -1,7 +1,7 @@
 """Tune a policy's parameters for a metric, under constraints such as at_most.ask_rate=0.15.
 
 It tunes the ranges that you give, as policy.threshold='interval(0,1)', or else every parameter of the policy.
-Lists make conditions, each tuned apart. Tables: best, front and candidates.
+Lists make conditions, each tuned apart. Tables: best, front, candidates, and winners for compare.
 """
 
 from dataclasses import replace

@@ -169,8 +169,7 @@ def fill_report(page: Page, found: Findings, result: Result, said: Sequence[str]
 def _add_robustness(page: Page, found: Findings) -> None:
     page.heading("Does the ranking survive other assumptions?")
     if found.checks:
-        only = " Under other assumptions, intervals cover Monte Carlo error only." * bool(found.draws)
-        caption = f"Each condition minus {found.baseline}, with one assumption changed at a time.{only}"
+        caption = f"Each condition minus {found.baseline}, with one assumption changed at a time."
         page.figure("robustness", partial(robustness_figure, found), caption)
         page.table(
             found.robustness,

@@ -109,8 +109,9 @@ class Findings:
         return np.stack(cells).reshape(len(variants), len(names), -1)
 
     def sample(self, column: str, names: list[str], variant: str = AS_GIVEN) -> Sample:
+        """Under another assumption, a fit's uncertainty is taken to be what it is as given."""
         draws = None
-        if self.draws and variant == AS_GIVEN:
+        if self.draws:
             sums = self._stacked(self._groups, column, self.draws, names)[..., 0]
             draws = sums.T / min(self.people, MOST_PEOPLE_IN_A_DRAW)
         return Sample.of(self._stacked(self._groups, column, [variant], names)[0], self.people, draws)

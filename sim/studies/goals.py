@@ -40,6 +40,7 @@ class Tuning(NamedTuple):
     """One condition, and the settings to tune in it."""
 
     name: str
+    chosen: dict[str, Any]
     untuned: Request
     ranges: dict[str, Interval]
     whole: set[str]
@@ -73,7 +74,9 @@ def _own_ranges(untuned: Request, typed: Mapping[str, Interval]) -> tuple[dict[s
     return {key: span for key, span in free.items() if key not in too_wide}, too_wide
 
 
-def _conditions(request: Request, typed: Mapping[str, Interval]) -> Iterator[tuple[str, Request]]:
+def _conditions(
+    request: Request, typed: Mapping[str, Interval]
+) -> Iterator[tuple[str, dict[str, Any], Request]]:
     lists = {key: value.values for key, value in request.typed.items() if isinstance(value, Each)}
     if (count := prod(map(len, lists.values()))) > MOST_CONDITIONS:
         raise InputError(
@@ -87,7 +90,7 @@ def _conditions(request: Request, typed: Mapping[str, Interval]) -> Iterator[tup
         plan = plan_with(untuned)
         if plan.ids[0] not in seen:
             seen.add(plan.ids[0])
-            yield describe(chosen or {"policy": plan.batches[0].choices["policy"]}), untuned
+            yield describe(chosen or {"policy": plan.batches[0].choices["policy"]}), chosen, untuned
 
 
 def tunings(request: Request) -> list[Tuning]:
@@ -95,10 +98,10 @@ def tunings(request: Request) -> list[Tuning]:
     conditions = list(_conditions(request, typed))
     check_ranges(request, typed)
     found = []
-    for name, untuned in conditions:
+    for name, chosen, untuned in conditions:
         ranges, too_wide = _own_ranges(untuned, typed)
         found.append(
-            Tuning(name, untuned, ranges, {key for key in ranges if is_whole(untuned, key)}, too_wide)
+            Tuning(name, chosen, untuned, ranges, {key for key in ranges if is_whole(untuned, key)}, too_wide)
         )
     if not any(tuning.ranges for tuning in found):
         policy = first(request.typed.get("policy")) or found[0].name.removeprefix("policy=")

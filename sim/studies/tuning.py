@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..config.options import is_number
+from ..config.overrides import as_text
 from ..config.request import Request
 from ..engine.streams import subkey
 from ..progress import console
@@ -149,6 +151,16 @@ def _headline(best: pd.DataFrame, goal: Goal, tunings: Sequence[Tuning]) -> pd.D
     return best.assign(settings=settings).loc[:, columns]
 
 
+def _as_conditions(best: pd.DataFrame, tunings: Sequence[Tuning]) -> pd.DataFrame:
+    """The winners as a table that `compare conditions=` takes."""
+    rows = []
+    for at, one in enumerate(tunings):
+        chosen = {key: value if is_number(value) else as_text(value) for key, value in one.chosen.items()}
+        name = "tuned " * bool(one.ranges) + one.name
+        rows.append({"condition": name, **chosen, **{key: best[key][at] for key in one.ranges}})
+    return pd.DataFrame(rows)
+
+
 def _hints(goal: Goal, tunings: Sequence[Tuning], best: pd.DataFrame) -> Iterator[str]:
     if left := list(dict.fromkeys(key for tuning in tunings for key in tuning.too_wide)):
         yield f"Not tuned, for want of a range: {listed(left)}. Give one as {left[0]}='interval(LOW,HIGH)'."
@@ -172,6 +184,7 @@ def tune(request: Request, goal: Goal, tunings: Sequence[Tuning]) -> Result:
         rows, tuned = zip(*winners, strict=True)
         for name, tables in (("best", [pd.DataFrame(rows)]), ("front", fronts), ("candidates", tried)):
             output.save(name, _joined(tables, keys))
+        output.save("winners", _as_conditions(result.best, tunings))
         result.headline, people = _headline(result.best, goal, tunings), request.options["fresh_people"]
         result.notes += [_remark(one, goal, row, people) for one, row in zip(tunings, rows, strict=True)]
         with _silently():

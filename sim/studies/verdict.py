@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .comparison_job import ALONE
 from .comparison_plan import AS_GIVEN
-from .findings import Findings
+from .findings import BOTH, Findings
 
 WORDS = {"team_accuracy": "Team accuracy", "score": "The person's score", "value": "The owner's value"}
 MOST_LISTED = 5
@@ -94,28 +95,34 @@ def _on_metric(found: Findings, metric: str, among: list[int]) -> tuple[str, str
     return " ".join(filter(None, sentences)), names[leader] if rivals and not tied else None, robust
 
 
+def _outdone(found: Findings, among: list[int]) -> str:
+    """Says where every condition that could be chosen is clearly worse than no team at all."""
+    table, better = found.references, {}
+    table = table.loc[table["condition"].isin([found.names[cell] for cell in among])]
+    highest = table.groupby(["reference", "metric"])["hi"].max().to_dict()
+    for reference in ALONE:
+        if words := [WORDS[metric].lower() for metric in BOTH if highest[reference, metric] < 0]:
+            better.setdefault(listed(words), []).append(f"the {reference}")
+    clauses = [f"{listed(references)} on {words}" for words, references in better.items()]
+    such = "such " * (len(among) < len(found.names))
+    return f" Every {such}condition falls short of {', and of '.join(clauses)}." if clauses else ""
+
+
 def verdict(found: Findings) -> list[str]:
     """A paragraph for each metric, then the conclusion."""
-    among = contenders(found)
+    among, won = contenders(found), {}
     paragraphs, leaders, robust = zip(*(_on_metric(found, m, among) for m in found.metrics), strict=True)
-    words = [WORDS[metric].lower() for metric in found.metrics]
-    if not any(leaders):
-        conclusion = f"no condition is clearly the best on {' or on '.join(words)}"
-    elif len(set(leaders)) == 1:
-        conclusion = f"{leaders[0]} is the best on {listed(words)}"
-        if found.checks:
-            conclusion += (
-                ", under every assumption checked" if all(robust) else ", but not under every assumption"
-            )
-    else:
-        each = [f"{name or 'none clearly'} on {word}" for name, word in zip(leaders, words, strict=True)]
-        conclusion = f"the best is {listed(each)}"
-    conclusion = (
-        "of the conditions that cannot see the outcome, " * (len(among) < len(found.names)) + conclusion
-    )
+    for metric, leader, holds in zip(found.metrics, leaders, robust, strict=True):
+        won.setdefault((leader, holds), []).append(WORDS[metric].lower())
+    clauses = []
+    for (leader, holds), words in won.items():
+        checked = ", under every assumption checked" if holds else ", but not under every assumption"
+        best = f"{leader} is the best on {listed(words)}{checked * bool(found.checks)}"
+        clauses.append(best if leader else f"no condition is clearly the best on {' or on '.join(words)}")
+    aside = "of the conditions that cannot see the outcome, " * (len(among) < len(found.names))
     sources = "Monte Carlo error and the fit's uncertainty" if found.draws else "Monte Carlo error only"
     return [
         *paragraphs,
-        f"Verdict: {conclusion}. This is about simulated people: the 95% intervals cover {sources}, "
-        "and not whether the model is right.",
+        f"Verdict: {aside}{'; '.join(clauses)}.{_outdone(found, among)} This is about simulated people: the "
+        f"95% intervals cover {sources}, and not whether the model is right.",
     ]

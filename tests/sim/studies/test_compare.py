@@ -129,6 +129,7 @@ def test_a_check_on_what_is_compared_is_skipped_aloud():
 def test_the_verdict_sets_the_oracle_aside_and_claims_no_unclear_lead():
     clear = compare(*QUICK, "policy=silent,fixed,oracle").verdict.verdict[2]
     assert "policy=fixed is the best on team accuracy and the person's score" in clear
+    assert "Every such condition falls short of the person alone on team accuracy" in clear
     close = compare(*QUICK, "policy=fixed", "policy.threshold=0.5,0.5001", "people=30")
     assert (close.contrasts.query("metric in ('score', 'team_accuracy')").eval("lo <= 0 <= hi")).all()
     assert "no condition is clearly the best" in close.verdict.verdict[2]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trustsim.sim import InputError, load, optimize, run
+from trustsim.sim import InputError, compare, load, optimize, run
 from trustsim.sim.studies.search import on_front
 
 QUICK = ("scenario=images", "seed=1", "people=500", "fresh_people=4000", "rounds=8")
@@ -54,6 +54,11 @@ def test_each_policy_is_tuned_apart(tmp_path, cli):
     assert "policy=fixed leads on value" in done.stdout
     front = result.front.query("condition == 'policy=fixed'")
     assert len(front) > 5 and front.effort.is_monotonic_increasing
+    again = compare(
+        *QUICK[:2], "policy.mistakes=2", conditions=tmp_path / "tuned/winners.csv", robustness=False
+    )
+    assert list(again.summary.condition) == ["policy=silent", "tuned policy=fixed", "tuned policy=cue"]
+    assert (abs(again.summary.value - result.best.value) < 4 * result.best.value_se).all()
     assert (tmp_path / "tuned" / "figures" / "front.png").exists()
 
 
