@@ -36,6 +36,7 @@ _UNSUPPORTED: dict[Any, str] = {
     ast.Global: "a hook cannot change a global. Declare it in STATE, and keep it on `me`.",
     ast.Try: "`try` cannot be compiled. Test for the case with `if`.",
     ast.With: "`with` cannot be compiled. Read files through DATA.",
+    ast.NamedExpr: "`:=` cannot be compiled. Assign on a line of its own.",
     ast.Yield: "`yield` cannot be compiled.",
     ast.ClassDef: "a class cannot be compiled.",
 }

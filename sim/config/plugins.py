@@ -153,7 +153,9 @@ class PluginModel(Model):
 
     def reads(self, field: str) -> bool:
         """Errs toward yes, since a draw that is skipped would read as zero."""
-        return super().reads(field) or any(re.search(rf"\.{field}\b", t) for t in self.plugin.files.values())
+        return super().reads(field) or any(
+            re.search(rf"[.'\"]{field}\b", t) for t in self.plugin.files.values()
+        )
 
     def prepare(self, values: Mapping[str, Array], options: int) -> dict[str, Array]:
         own = getattr(self.plugin.module, "prepare", None)

@@ -56,14 +56,15 @@ def remember_file(path: str, text: str) -> None:
 
 
 _REASONS = (
-    (r"Field 'fault_site_' was not found", "only fields of `me` can be set"),
-    (r"Field '(\w+)' was not found", "there is no field {0} here"),
+    (r"^'fault_site_'$", "only fields of `me` can be set"),
+    (r"^'(\w+)'$", "there is no field {0} here"),
     (r"Unknown attribute '(\w+)'", "`.{0}` is not available in compiled code"),
     (
         r"Untyped global name",
         "it uses something other than numbers, tables of them, math, NumPy and plain functions",
     ),
     (r">>> .*\bnone\b|[oO]ptional\(|\(none\b", "a function returns nothing, on some path at least"),
+    (r"imprecise type: list|No conversion from .* to float32|setattr", "a field of `me` holds one number"),
     (r"Cannot unify|Can't unify", "a variable or a result must hold one kind of value throughout"),
     (r">>> (\w+)\(", "{0} does not take such values in compiled code"),
     (r"(missing a required argument: '\w+'|too many (?:positional )?arguments|not enough arguments)", "{0}"),

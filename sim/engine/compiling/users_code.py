@@ -5,6 +5,7 @@ and any result that its hook may not give.
 """
 
 import ast
+import copy
 import inspect
 import math
 import threading
@@ -33,6 +34,7 @@ _ON_SCALARS |= {np.clip: maths.clip, np.where: guards.pick}
 _SCIPY = {"expit": maths.logistic, "logit": maths.logit, "ndtr": maths.normal_cdf}
 _PARTIAL = (math.log, math.log2, math.log10, math.log1p, math.sqrt, math.pow, math.acos, math.asin)
 _REDUCTIONS = (sum, min, max, any, all, list)
+_ON_ARRAYS = (np.mean, np.sum, np.prod, np.min, np.max, np.std, np.var, np.median, np.argmin, np.argmax)
 _open = threading.local()
 
 
@@ -43,6 +45,10 @@ def _guards_digest() -> str:
 
 def _name(name: str) -> ast.Name:
     return ast.Name(name, ast.Load())
+
+
+def _fixed(value: Any) -> ast.expr:
+    return ast.Constant(value)
 
 
 def _flag(name: str, value: bool) -> ast.stmt:
@@ -60,7 +66,7 @@ def _doubtful(definition: ast.FunctionDef) -> set[str]:
         for node in ast.walk(line):
             if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
                 (certain if node is line else nested).update(part.id for part in _targets(node, ast.Name))
-            elif isinstance(node, ast.For | ast.comprehension | ast.NamedExpr):
+            elif isinstance(node, ast.For | ast.comprehension):
                 certain.update(part.id for part in _targets(node.target, ast.Name))
             elif isinstance(node, ast.FunctionDef | ast.Lambda):
                 certain.update(part.id for part in _targets(node, ast.Name))
@@ -114,7 +120,7 @@ class UsersRewriter(Rewriter):
         if isinstance(values, tuple | list) and values and all(map(is_number, values)):
             whole = all(type(value) is int for value in values)
             table = np.array(values, np.int64 if whole else np.float32 if self.single else float)
-            return ast.copy_location(ast.Constant(table), node)  # pyright: ignore[reportArgumentType]
+            return ast.copy_location(_fixed(table), node)
         return node
 
     def visit_Import(self, node: ast.stmt) -> ast.stmt:
@@ -147,16 +153,21 @@ class UsersRewriter(Rewriter):
         return node
 
     def visit_Assign(self, node: ast.Assign | ast.AugAssign) -> Any:
-        checked = self.watch and self.known(node.value) is UNKNOWN
+        fixed = self.known(node.value) is not UNKNOWN  # so that `me.last = math.nan` can be meant
         after = [_flag(part.id, True) for part in _targets(node, ast.Name) if part.id in self.doubtful]
-        for field in _targets(node, ast.Attribute) if checked else ():
+        for field in _targets(node, ast.Attribute) if self.watch else ():
             site = self.site(node, f"{ast.unparse(field)} was set to nan, which is not a number.")
-            value = ast.Attribute(field.value, field.attr, ast.Load())
+            value = ast.Constant(0) if fixed else ast.Attribute(field.value, field.attr, ast.Load())
             after.append(ast.Expr(self.call(guards.stored, field.value, value, site)))
         self.generic_visit(node)
         return [node, *(ast.copy_location(line, node) for line in after)]
 
     def visit_AugAssign(self, node: ast.AugAssign) -> Any:
+        if isinstance(node.op, ast.Pow):
+            base = copy.copy(node.target)
+            base.ctx = ast.Load()
+            power = ast.copy_location(ast.BinOp(base, node.op, node.value), node)
+            return self.visit(ast.copy_location(ast.Assign([node.target], power), node))
         before = []
         if isinstance(node.target, ast.Name) and node.target.id in self.doubtful:
             read = self.visit_Name(ast.copy_location(_name(node.target.id), node))
@@ -204,6 +215,10 @@ class UsersRewriter(Rewriter):
             return ast.Call(
                 watched, [_name(LANE), *map(self.visit, node.args)], list(map(self.visit, node.keywords))
             )
+        if (callee is pow or callee is np.power) and len(node.args) == 2:
+            return self.visit(ast.copy_location(ast.BinOp(node.args[0], ast.Pow(), node.args[1]), node))
+        if any(callee is function for function in _ON_ARRAYS):
+            node.args = list(map(self._as_array, node.args))
         if callee is math.log and len(node.args) == 2:
             top, base = (ast.copy_location(ast.Call(node.func, [each], []), node) for each in node.args)
             return self.visit(ast.copy_location(ast.BinOp(top, ast.Div(), base), node))
@@ -224,6 +239,13 @@ class UsersRewriter(Rewriter):
         elif self.single and (callee is min or callee is max or callee is float):
             return self.call(intrinsics.single, rewritten)
         return rewritten
+
+    def _as_array(self, node: ast.expr) -> ast.expr:
+        if isinstance(node, ast.List | ast.Tuple | ast.ListComp) or isinstance(
+            self.known(node), list | tuple
+        ):
+            return ast.copy_location(ast.Call(_fixed(np.array), [node], []), node)
+        return node
 
     def visit_GeneratorExp(self, node: ast.GeneratorExp) -> Any:
         """Numba has no generators, but makes lists."""

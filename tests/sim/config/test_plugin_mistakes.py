@@ -43,6 +43,9 @@ POLICIES = {
         "return peek(trial)", before="def peek(t):\n    return t.trust  # here"
     ),
     "only fields of `me`": signal("trial.ai_confidence = 1  # here", "return 1"),
+    "only fields of `me` can be set": signal("t = trial", "t.ai_confidence = 1.0  # here", "return 1"),
+    "there is no field ai_correct": signal("t = trial", "return t.ai_correct  # here"),
+    "holds one number": signal("me.count = []  # here", "return 1", before=RATE),
     "is a parameter, and stays fixed": signal("me.rate *= 0.9  # here", "return 1", before=RATE),
     "write it as signal(me, trial)": "def signal(trial):  # here\n    return 1",
     "without a `return`": signal("if trial.ai_confidence < 0.5:  # here", "    return 0"),

@@ -113,3 +113,9 @@ def test_a_config_names_a_file_beside_it(tmp_path):
     assert (
         run(f"--config-dir={tmp_path}", "policy=ours", people=1, record="trials").trials.signal.mean() == 0.25
     )
+
+
+def test_a_level_of_difficulty_is_the_number_that_was_typed(tmp_path):
+    text = "def answer(me, trial):\n    return trial.difficulty < 0.5 or trial.difficulty == 0.7\n"
+    trials = run(ai=project(tmp_path, mine=text), people=5, seed=1, record="trials").trials
+    assert set(trials.difficulty[trials.ai_correct == 0]) == {0.5, 0.6, 0.8, 0.9}

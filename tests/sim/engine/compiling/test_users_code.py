@@ -16,6 +16,9 @@ ORDINARY = {
         def f(x):
             total = 0
             total += 1 - x
+            half = 2
+            half **= -1
+            total += half + pow(2, -1 - (x > 0.5))
             n = 3 if x > 0.5 else 2
             total += 2 ** -n + 7 // 2 + 1 / 3
             return total + max(0, x - 0.5) + min(1, 2 * x, 0.9) + (x > 0.7) + 10**20 / 1e20
@@ -23,8 +26,8 @@ ORDINARY = {
     "math": """
         def f(x):
             return (
-                math.log(1 + x, 2) + math.sqrt(x) + math.erf(x) + math.exp(-x) + math.tanh(x) + x**1.5 + (-x) ** 2
-                + math.floor(4 * x) + abs(x - 0.5) + math.pi + math.log1p(x)
+                math.log(1 + x, 2) + math.sqrt(x) + math.erf(x) + math.exp(-x) + math.tanh(x) + x**1.5
+                + (-x) ** 2 + math.floor(4 * x) + abs(x - 0.5) + math.pi + math.log1p(x)
                 + math.log(0 * x + 1e-300) / math.log(0 * x + 1e-300)
             )
     """,
@@ -39,6 +42,13 @@ ORDINARY = {
         def f(x):
             weights = np.exp(-((GRID - x) ** 2))
             return np.sum(weights * GRID) / weights.sum() + np.array([x, 1.0]).mean() + GRID[int(x * 4)]
+    """,
+    "lists": """
+        def f(x):
+            y = x * x
+            if y > 0.5:
+                return np.mean([x, y, 1])
+            return np.max([x * k for k in range(4)]) + y
     """,
     "tables": """
         WEIGHTS = [0, 0.25, 1]
