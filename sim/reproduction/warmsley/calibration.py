@@ -16,7 +16,8 @@ from scipy.optimize import least_squares
 
 from ....agents.distributions import Array
 from ....scenarios.warmsley_results import ROUND_ONE
-from .sessions import reported, requests, round_one
+from .classifiers import requests
+from .sessions import reported, round_one
 
 SEED, REPEATS = 1, 4000
 START = (np.log(0.06), -0.4, np.log(1.56), np.log(2), 0.4)

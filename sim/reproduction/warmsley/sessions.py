@@ -13,10 +13,10 @@ from ...engine.setup import Setup
 from ...engine.simulate import simulate
 from ...running.metrics import means, person_series
 from ...running.tables import traced_columns, trials_table
-from ..conditions import run_request, setup_of
+from ..conditions import setup_of
 from ..statistics import Comparison, t_test
+from .classifiers import CLASSIFIERS
 
-CLASSIFIERS = ("aware", "unaware")
 MEASURES = {
     "trust": ("trust", 100),
     "takeovers": ("under_reliance", TRIALS),
@@ -28,32 +28,21 @@ Round = dict[str, dict[str, Array]]
 """By classifier and measure, as (repeat, person)."""
 
 
-def requests(seed: int, changes: Mapping[str, Mapping[str, Any]] = {}) -> dict[str, Request]:
-    """`changes` holds other AI settings for either classifier."""
-    return {
-        name: run_request(
-            {"scenario": "images", "ai": name, "seed": seed}
-            | {f"ai.{key}": value for key, value in changes.get(name, {}).items()}
-        )
-        for name in CLASSIFIERS
-    }
-
-
 def session(asked: Mapping[str, Request], classifier: str, settings: Mapping[str, Any] = {}) -> Setup:
     return setup_of(asked[classifier].overriding(settings), occasion=1 + CLASSIFIERS.index(classifier))
 
 
-def _people(experiments: range) -> range:
+def people_of(experiments: range) -> range:
     return range(PEOPLE * experiments.start, PEOPLE * experiments.stop)
 
 
 def measured(setup: Setup, experiments: range) -> dict[str, Array]:
-    metrics = means(person_series(simulate(setup, _people(experiments)), [0]))
+    metrics = means(person_series(simulate(setup, people_of(experiments)), [0]))
     return {name: factor * metrics[metric].reshape(-1, PEOPLE) for name, (metric, factor) in MEASURES.items()}
 
 
 def trials(setup: Setup, experiment: int) -> pd.DataFrame:
-    people = _people(range(experiment, experiment + 1))
+    people = people_of(range(experiment, experiment + 1))
     return trials_table(simulate(setup, people, trace=traced_columns(setup.human.model)), ()).to_pandas()
 
 

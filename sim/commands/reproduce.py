@@ -1,0 +1,61 @@
+"""Run a paper's experiment on simulated people, and judge each of its claims.
+
+Tables: claims, with tests and people for warmsley, and table4, table5 and recovery for ding2025.
+"""
+
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ..config.options import EVERY_COMMAND, Option
+from ..config.request import Request
+from ..errors import InputError
+from ..reproduction.warmsley.classifiers import CLASSIFIERS, requests
+from ..training import require_libraries
+
+if TYPE_CHECKING:
+    from ..storage.result import Result
+
+PAPERS = ("ding2025", "warmsley")
+OPTIONS = {
+    "paper": Option("the paper to reproduce", None, choices=PAPERS),
+    "repeats": Option(
+        "repeats of the experiment; a tenth of them are fitted or trained on", 1000, int, low=20, high=20_000
+    ),
+    **{
+        name: Option(f"for warmsley, another {name}.auroc or {name}.bias for that classifier", {}, dict)
+        for name in CLASSIFIERS
+    },
+    **EVERY_COMMAND,
+    "seed": replace(EVERY_COMMAND["seed"], sweeps=False),
+}
+
+
+def execute(request: Request) -> "Result":
+    options = request.options
+    if options["paper"] is None:
+        raise InputError(f"Say which paper to reproduce: {' or '.join(f'paper={name}' for name in PAPERS)}.")
+    changes = {name: options[name] for name in CLASSIFIERS if options[name]}
+    asked = None
+    if options["paper"] == "warmsley":
+        asked = requests(options["seed"], changes)
+        require_libraries()
+    elif changes:
+        raise InputError(f"{next(iter(changes))} would have no effect: it belongs to paper=warmsley.")
+
+    from ..reproduction.repeating import Effort
+    from ..storage.output import Output
+
+    effort = Effort(options["seed"], options["repeats"], options["workers"] or os.cpu_count() or 1)
+    with Output(request) as output:
+        if asked:
+            from ..reproduction.warmsley.report import reproduce
+
+            if changes:
+                output.result.notes.append("The classifiers were changed, so this is not the paper's design.")
+            reproduce(output, effort, asked)
+        else:
+            from ..reproduction.ding.report import reproduce
+
+            reproduce(output, effort)
+    return output.result

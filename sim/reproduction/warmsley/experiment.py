@@ -1,0 +1,101 @@
+"""Both rounds: new people in the second, under networks that were trained on the first."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Lock
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.stats import mannwhitneyu
+
+from ....agents.distributions import Array
+from ....agents.policies.learned import WINDOW
+from ...config.request import Request
+from ...engine.layout import COLUMN
+from ...engine.setup import Setup
+from ...engine.simulate import simulate
+from ...training.fitting import examples_from, train_networks
+from ..repeating import Effort
+from .classifiers import CLASSIFIERS
+from .sessions import MEASURES, Round, measured, people_of, round_one, session, trials
+
+RATING_SCALE = 100
+
+
+class Trained(NamedTuple):
+    """What came of one classifier's networks, from one repeat of round one."""
+
+    round_two: dict[str, Array]
+    scores: dict[str, float]
+    predictions: pd.DataFrame
+    """On the first of its round-two experiments."""
+
+
+class Experiment(NamedTuple):
+    rounds: tuple[Round, Round]
+    scores: dict[str, pd.DataFrame]
+    """By classifier, a row for each training."""
+    predictions: dict[str, pd.DataFrame]
+    """By classifier, in the first repeat of round two."""
+    answers: dict[str, tuple[Array, Array]]
+    """By classifier, its confidence and whether it was right, as (repeat, trial) over all eight sessions."""
+
+
+def _answers(setup: Setup, repeats: int) -> tuple[Array, Array]:
+    traced = {name: COLUMN[name] for name in ("ai_confidence", "ai_correct")}
+    confidence, right = simulate(setup, people_of(range(repeats)), trace=traced).trace.values()
+    return confidence.reshape(repeats, -1), right.reshape(repeats, -1) == 1
+
+
+def auroc(confidence: Array, right: Array) -> Array:
+    pairs = [(own[kept], own[~kept]) for own, kept in zip(confidence, right, strict=True)]
+    return np.array([mannwhitneyu(a, b, method="asymptotic")[0] / (len(a) * len(b)) for a, b in pairs])
+
+
+def _trust_error(predictions: pd.DataFrame) -> float:
+    """On the paper's scale, and like the paper's, only once there is a full window."""
+    full = predictions[predictions["trial"] > WINDOW]
+    return float(np.mean((RATING_SCALE * (full["predicted_trust"] - full["trust"])) ** 2))
+
+
+def run_rounds(asked: Mapping[str, Request], effort: Effort) -> Experiment:
+    """Training is slow, so each repeat of round one that is trained on serves ten of round two."""
+    first = {name: session(asked, name) for name in CLASSIFIERS}
+    # Round two's people are numbered after all of round one's, so nobody is in both.
+    edges = effort.repeats + np.arange(effort.fits + 1) * effort.repeats // effort.fits
+    configuring = Lock()
+
+    def train_and_run(name: str, repeat: int, folder: str) -> Trained:
+        seed = int(np.random.default_rng([effort.seed, repeat, CLASSIFIERS.index(name)]).integers(2**32))
+        training = train_networks(examples_from(trials(first[name], repeat)), seed)
+        training.networks.save(weights := Path(folder, f"{name}_{repeat}.npz"))
+        with configuring:
+            second = session(asked, name, {"policy": "learned", "policy.weights": str(weights)})
+        experiments = range(edges[repeat], edges[repeat + 1])
+        predictions = training.networks.predict(examples_from(trials(second, experiments.start)))
+        held_out = training.predictions.query("held_out")
+        scores = {
+            "validation": _trust_error(held_out),
+            "round_two": _trust_error(predictions),
+            "assist_accuracy": 100 * np.mean((held_out["p_assist"] > 0.5) == held_out["assisted"]),
+        }
+        return Trained(measured(second, experiments), scores, predictions)
+
+    with TemporaryDirectory() as folder:
+        pairs = effort.each_fit(
+            f"training on round one, {effort.fits:,} times",
+            lambda repeat: [train_and_run(name, repeat, folder) for name in CLASSIFIERS],
+        )
+    trained = dict(zip(CLASSIFIERS, zip(*pairs, strict=True), strict=True))
+    round_two = {
+        name: {key: np.concatenate([each.round_two[key] for each in own]) for key in MEASURES}
+        for name, own in trained.items()
+    }
+    return Experiment(
+        (round_one(asked, effort.repeats), round_two),
+        {name: pd.DataFrame([each.scores for each in own]) for name, own in trained.items()},
+        {name: own[0].predictions for name, own in trained.items()},
+        {name: _answers(setup, effort.repeats) for name, setup in first.items()},
+    )
