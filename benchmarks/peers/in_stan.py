@@ -7,11 +7,13 @@ Needs cmdstanpy, and CmdStan at the path in the CMDSTAN environment variable. Wi
 import functools
 import os
 import shutil
-import tempfile
 import time
+from hashlib import sha256
 from pathlib import Path
 
 from cmdstanpy import CmdStanModel
+
+from trustsim.sim.engine.compiling.cache import cache_folder
 
 from .constants import MBM_PAYOFFS
 
@@ -20,17 +22,18 @@ PARAMETERS = ["sigma_h", "alpha", "beta0", "beta1"]
 
 @functools.cache
 def build():
-    """Compile the model once a process, in a temporary folder that lasts as long as the model."""
+    """Compile the model into trustsim's cache folder, where later runs find it."""
     if "CMDSTAN" not in os.environ:
         raise RuntimeError("Set CMDSTAN to the folder that holds CmdStan's makefile.")
-    folder = tempfile.TemporaryDirectory()
-    model = CmdStanModel(
-        stan_file=shutil.copy(Path(__file__).with_name("bayes.stan"), folder.name),
-        stanc_options={"O1": True},
-        cpp_options={"STAN_NO_RANGE_CHECKS": True},
+    source = Path(__file__).with_name("bayes.stan")
+    digest = sha256(source.read_bytes() + os.environ["CMDSTAN"].encode()).hexdigest()[:12]
+    copy = cache_folder() / f"stan_{digest}" / source.name
+    if not copy.exists():
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copy(source, copy)
+    return CmdStanModel(
+        stan_file=copy, stanc_options={"O1": True}, cpp_options={"STAN_NO_RANGE_CHECKS": True}
     )
-    model.folder = folder
-    return model
 
 
 def stan_data(frame):

@@ -67,7 +67,7 @@ def scenario_of(request: Request) -> Scenario:
     for key in request.typed:
         if key.startswith("scenario.") and key.split(".")[1] not in _SCENARIO_KEYS:
             raise InputError(
-                f"{key} would have no effect: a fit takes its trials and feedback from the data, and from the "
-                "scenario only payoffs and difficulty."
+                f"{key} would have no effect: a fit takes its trials and feedback from the data, and from "
+                "the scenario only payoffs and difficulty."
             )
     return ScenarioBuilder(request, _tree(request), Effects(), False).build()

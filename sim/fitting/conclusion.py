@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...agents.model import Model
 from ...scenarios.protocol import Scenario
 from ..config.plugins import PluginModel
 from ..config.request import Request
@@ -20,6 +21,7 @@ from ..sweeps.executors import worker_count
 from .candidates import Candidate
 from .flags import LEAST_ESS, flag_notes
 from .groups import group_differences, population_table
+from .options import Assumptions
 from .posterior import fit_people, population_of
 from .prediction import FOLDS
 from .saving import keep_plugin, population_record, write_populations, write_posterior
@@ -35,7 +37,7 @@ _HEADLINE = ("model", "log_evidence", "log_loss", "base_log_loss", "accuracy", "
 def _check(
     request: Request, trials: pd.DataFrame, first: Candidate, scenario: Scenario, by: str | None
 ) -> int:
-    """Refuses what cannot be fitted before a folder is made. Returns the number of fits that a model needs."""
+    """Refuses what cannot be fitted before a folder is made. Returns the number of people to fit."""
     steps = make_steps(trials, first.model, scenario, by, request.options["pooling"] == "partial")
     if by and not 2 <= len(steps.group_names) <= MOST_GROUPS:
         found = some(steps.group_names)
@@ -43,9 +45,9 @@ def _check(
     with_ai = trials["ai_correct"].notna() | trials["relied"].notna()
     for key in request.typed:
         name = key.replace("scenario.payoffs.", "pay_").replace("scenario.", "")
-        if key.startswith("scenario.") and name in trials and name in (*PAYOFFS, "difficulty"):
-            if trials[name][with_ai | (name == "difficulty")].notna().all():
-                raise InputError(f"{key} would have no effect: the data gives {name} on every trial.")
+        is_column = key.startswith("scenario.") and name in trials and name in (*PAYOFFS, "difficulty")
+        if is_column and trials[name][with_ai | (name == "difficulty")].notna().all():
+            raise InputError(f"{key} would have no effect: the data gives {name} on every trial.")
     return len(steps.people)
 
 
@@ -63,6 +65,13 @@ def _assumption_notes(trials: pd.DataFrame, scenario: Scenario) -> list[str]:
     return notes
 
 
+def _without_signals(model: Model, asked: Assumptions) -> Assumptions:
+    """What only a signal could reveal is assumed, unless the user gave it a prior."""
+    idle = {name: each.default for name, each in model.parameters.items() if each.needs == "signal"}
+    held = {name: value for name, value in idle.items() if name not in asked.priors and value is not None}
+    return Assumptions(held | asked.fixed, asked.priors)
+
+
 def fit_and_conclude(
     request: Request, data: TrialTable, candidates: Sequence[Candidate], scenario: Scenario
 ) -> Result:
@@ -75,7 +84,8 @@ def fit_and_conclude(
     with Output(request) as output:
         notes, folder = output.result.notes, output.folder
         notes += [*data.notes, *_assumption_notes(trials, scenario)]
-        for model, assumed, choice in candidates:
+        for model, asked, choice in candidates:
+            assumed = asked if trials["signal"].notna().any() else _without_signals(model, asked)
             with progress(f"fitting {model.name}", count * (1 + options["held_out"])) as advance:
                 fit = fit_people(
                     trials, model, **assumed._asdict(), **settings, workers=workers, advance=advance
@@ -92,7 +102,7 @@ def fit_and_conclude(
             records[model.name] = population_record(fit, population, choice)
             if population.ess < LEAST_ESS / 2:
                 notes.append(
-                    f"{model.name}: the population's posterior has an effective sample of {population.ess:.0f}, "
+                    f"{model.name}: the population has an effective sample of {population.ess:.0f}, "
                     "so its intervals and the log evidence are rough. Fewer free parameters would help."
                 )
             if folder:
@@ -116,7 +126,7 @@ def fit_and_conclude(
 
         if people < count:
             notes.append(
-                "People who are in several groups are fitted afresh in each, so differences ignore the pairing."
+                "People in several groups are fitted afresh in each, so differences ignore the pairing."
             )
         if options["held_out"] and people < FOLDS:
             notes.append(f"With under {FOLDS} people, held-out scores rest mostly on the priors.")

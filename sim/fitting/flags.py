@@ -24,9 +24,9 @@ MEANINGS = {
     "no_choices": "made no reliance choice",
     "always_relies": "always relied, so the data bound their bias from one side only",
     "never_relies": "never relied, so the data bound their bias from one side only",
-    "below_chance": "were right on under half of their own answers, which the model cannot expect; try free=handicap",
-    "outside_prior": f"lie over {FAR_OUT:g} SDs out in its prior, which pulls them in; try pooling=partial or another prior",
-    "poor_sample": f"have an effective sample under {LEAST_ESS} or a Pareto k over {WORST_SHAPE}, so their intervals are rough",
+    "below_chance": "scored under a half, which is below what the model allows; try free=handicap",
+    "outside_prior": f"lie over {FAR_OUT:g} SDs out in its prior, which pulls them in; try pooling=partial",
+    "poor_sample": f"have rough intervals, with ess under {LEAST_ESS} or pareto_k over {WORST_SHAPE}",
 }
 _OF_THE_DATA = ("few_trials", "no_choices", "always_relies", "never_relies")
 
@@ -80,6 +80,7 @@ def flag_notes(flags: pd.DataFrame, people: int) -> list[str]:
         notes.append(f"{about}{len(names):,} of {people:,} people {MEANINGS[flag]} ({who}).")
     for model, parts in loose.items():
         notes.append(
-            f"{model}: a person's own trials do not pin down {'; '.join(parts)}. Those estimates lean on the prior or the population; flags.csv lists them all."
+            f"{model}: a person's own trials do not pin down {'; '.join(parts)}. Those estimates lean on "
+            "the prior or the population."
         )
     return list(dict.fromkeys(notes))

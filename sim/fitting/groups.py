@@ -36,7 +36,7 @@ def population_table(fit: Fit, population: Population) -> pd.DataFrame:
 
 def group_differences(fit: Fit, population: Population | None = None, level: float = 0.95) -> pd.DataFrame:
     """For each pair of groups of a `by` fit and each parameter: the median person's value in `group` less
-    that in `baseline`, its central interval `lo` to `hi`, and the probability `p_greater` that it is positive.
+    that in `baseline`, its central interval `lo` to `hi`, and `p_greater`, the chance that it is positive.
     """
     population = population or fit.population
     assert population is not None, "an unpooled fit needs population_of(fit)"

@@ -8,9 +8,10 @@ import numpy as np
 
 from ...agents.distributions import Array
 from ..engine.streams import name_bits
+from .checks import Checks
 from .importance import Sample, importance_sample, normalised, propose, rotation, student_density
 from .likelihood import Likelihood
-from .pooling import Checks, Crowd, Population
+from .pooling import Crowd, Population
 from .priors import Mixture, OthersSay
 from .sites import Gaussians
 from .variational import Variational
@@ -104,7 +105,7 @@ class Inference:
         for done in range(CHECKED_ROUNDS):
             self._guess = self._variational.settle(priors.take(steps.groups))
             checks = self._checks(priors, done, advance if done == 0 else lambda _: None)
-            crowd = Crowd(crowd.sites, crowd.groups, crowd.group_count, checks)
+            crowd = crowd.checked(checks, place)
             place, before = crowd.likeliest(place, 1.0), priors
             priors = crowd.newcomers(place)
             if priors.divergence(before).max() < NEAR * self.size:

@@ -9,14 +9,16 @@ noisy where a spread is small.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import log, pi
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import ndtr, ndtri
 
 from ...agents.distributions import Array
+from .checks import Checks, Evidence
 from .importance import importance_sample, tempered
 from .options import DRAWS
 from .sites import Gaussians, Sites, diagonal, times
@@ -25,20 +27,7 @@ FARTHEST = 12.0
 _LEAST_SPREAD = 1e-3
 _BATCH, _ENOUGH = 512, 200
 _MOST_NUMBERS = 400_000
-
-
-class Checks(NamedTuple):
-    """Each person's likelihood at some points, by (person, point)."""
-
-    points: Array
-    """Less `origin`, and then their squares."""
-    origin: Array
-    log_weights: Array
-    """Of the site against the proposal, less `log_heaviest`."""
-    log_heaviest: Array
-    ratios: Array
-    """Of the likelihood to the site, over exp(`log_scale`)."""
-    log_scale: Array
+_IN_REACH = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +50,10 @@ class Crowd:
     groups: Array
     group_count: int
     checks: Checks | None = None
+    anchor: Array | None = None
+    trust: float = 1.0
+    """The ratio is measured this share of the way from the anchor, and extended in a straight line. Its
+    slope at the anchor is precise, while far away few of the points count."""
 
     def take(self, people: Any) -> "Crowd":
         checks = self.checks and Checks(*(part[people] for part in self.checks))
@@ -76,40 +69,11 @@ class Crowd:
         centres = places[:, : -self.size].reshape(len(places), -1, self.size)
         return centres, _LEAST_SPREAD - ndtri(ndtr(-scores) / 2)
 
-    def _evidence(self, places: Array, slopes: bool) -> tuple[Array, Any, Any]:
-        """In logs, by (place, person). For one place, also its slopes in the centre and the log spread."""
-        centres, spreads = self.unpacked(places)
-        centres, variances = centres[:, self.groups], spreads[:, None] ** 2
+    def _by_sites(self, centres: Array, spreads: Array) -> Evidence:
         heights, each = self.sites.about_centres(spreads)
         pull = each.shift - times(each.precision, centres)
         heights += 0.5 * (centres * (each.shift + pull)).sum(2)
-        push = variances * (pull**2 - diagonal(each.precision))
-        if self.checks is None:
-            return heights, pull, push
-        points, origin, log_weights, log_heaviest, ratios, log_scale = self.checks
-        offsets, bend = centres - origin, np.broadcast_to(-0.5 / variances, centres.shape)
-        terms = np.concatenate([offsets / variances, bend], axis=2, dtype=np.float32)
-        weights = terms.swapaxes(0, 1) @ points.mT
-        weights += log_weights[:, None]
-        peak = weights.max(2)
-        weights -= peak[..., None]
-        np.exp(np.maximum(weights, -50, out=weights), out=weights)
-        # Both sums are in units of the site's true integral, so `of_site` should come to 1.
-        constant = (bend * offsets**2 - 0.5 * np.log(2 * pi * variances)).sum(2)
-        unit = np.exp(np.clip(peak.T + log_heaviest + constant - heights, -100, 100))
-        of_site, exact = unit * weights.sum(2).T, unit * (weights @ ratios[..., None])[..., 0].T
-        # As far as it does not, the points miss this population, and the ratio falls back toward its usual.
-        above, below = exact + (1 - of_site) ** 2, of_site + (1 - of_site) ** 2
-        if slopes:
-            both = np.concatenate([weights, weights * ratios[:, None]], axis=1)
-            first, second = np.split(unit[..., None] * (both @ points).swapaxes(0, 1), 2, axis=2)
-            sums = np.concatenate([of_site, exact])[..., None]
-            shared = 2 * (of_site - 1) / above - (2 * of_site - 1) / below
-            shares = np.concatenate([shared, 1 / above])[..., None]
-            squares = (second - 2 * offsets * first + sums * offsets**2) / variances
-            pull = pull + (shares * ((first - sums * offsets) / variances - sums * pull)).sum(0)
-            push = push + (shares * (squares - sums * (1 + push))).sum(0)
-        return heights + np.log(above / below) + log_scale, pull, push
+        return Evidence(heights, pull, spreads[:, None] ** 2 * (pull**2 - diagonal(each.precision)))
 
     def _pieces(self, places: int) -> list["Crowd"]:
         """Small enough for the processor's cache."""
@@ -117,20 +81,50 @@ class Crowd:
         step = max(1, _MOST_NUMBERS // (each * max(places, 8)))
         return [self.take(slice(first, first + step)) for first in range(0, len(self.groups), step)]
 
-    def log_posterior(self, places: Array) -> Array:
-        prior = -0.5 * (places**2 + log(2 * pi)).sum(1)
-        return prior + sum(piece._evidence(places, False)[0].sum(1) for piece in self._pieces(len(places)))
+    def _totals(self, places: Array, ratios: bool, slopes: bool) -> tuple[Array, Array]:
+        """Everyone's log evidence by the sites, or else their log ratios; and for one place, its slope."""
+        centres, spreads = self.unpacked(places)
+        total, slope = np.zeros(len(places)), np.zeros((self.group_count + 1, self.size))
+        for piece in (self if ratios else replace(self, checks=None))._pieces(len(places)):
+            own = centres[:, piece.groups]
+            found = piece._by_sites(own, spreads)
+            found = piece.checks.log_ratio(own, spreads, found, slopes) if piece.checks else found
+            total += found.heights.sum(1)
+            if slopes:
+                np.add.at(slope, piece.groups, found.pull[0])
+                slope[-1] += found.push[0].sum(0)
+        change = np.exp(0.5 * ((spreads[0] - _LEAST_SPREAD) ** 2 - places[0, -self.size :] ** 2)) / 2
+        slope[-1] *= change / spreads[0]
+        return total, slope.ravel()
 
-    def _cost(self, place: Array) -> tuple[float, Array]:
-        height, slope = -0.5 * place @ place, np.zeros((self.group_count + 1, self.size))
-        for piece in self._pieces(1):
-            heights, pull, push = piece._evidence(place[None], True)
-            height += heights.sum()
-            np.add.at(slope, piece.groups, pull[0])
-            slope[-1] += push[0].sum(0)
-        scores, spreads = place[-self.size :], self.unpacked(place[None])[1][0]
-        slope[-1] *= np.exp(0.5 * ((spreads - _LEAST_SPREAD) ** 2 - scores**2)) / (2 * spreads)
-        return -height, place - slope.ravel()
+    def _log_posterior(self, places: Array, slopes: bool) -> tuple[Array, Array]:
+        heights, slope = self._totals(places, False, slopes)
+        if self.anchor is not None:
+            nearer = self.anchor + self.trust * (places - self.anchor)
+            ratios, tilt = self._totals(nearer, True, slopes)
+            heights, slope = heights + self._at_anchor + (ratios - self._at_anchor) / self.trust, slope + tilt
+        return heights - 0.5 * (places**2 + log(2 * pi)).sum(1), slope - places[0]
+
+    @cached_property
+    def _at_anchor(self) -> float:
+        return self._totals(np.array([self.anchor]), True, False)[0][0]
+
+    def log_posterior(self, places: Array) -> Array:
+        return self._log_posterior(places, False)[0]
+
+    def cost(self, place: Array) -> tuple[float, Array]:
+        """Minus the log posterior, and its slope."""
+        heights, slope = self._log_posterior(place[None], True)
+        return -heights[0], -slope
+
+    def checked(self, checks: Checks, anchor: Array) -> "Crowd":
+        """With checks that were drawn under the population at `anchor`."""
+        spreads = self.unpacked(anchor[None])[1]
+        doubt = diagonal(np.linalg.inv(self.centres_given(spreads).precision[0])).mean(0) / spreads[0] ** 2
+        told = spreads**2 * diagonal(self.sites.about_centres(spreads)[1].precision[0])
+        # About how far, in nats, a posterior draw of the population lies from the anchor.
+        distance = (0.5 * doubt + 0.5 / (1 + (told**2).sum(0))).sum()
+        return replace(self, checks=checks, anchor=anchor, trust=min(1, (_IN_REACH / distance) ** 0.5))
 
     def likeliest(self, start: Array, reach: float = FARTHEST) -> Array:
         """The mode, or the best place whose entries are within `reach` of the start's."""
@@ -139,7 +133,7 @@ class Crowd:
         scale = (1 + len(self.groups)) ** 0.5
 
         def cost(scaled: Array) -> tuple[float, Array]:
-            height, slope = self._cost(scaled / scale)
+            height, slope = self.cost(scaled / scale)
             return height, slope / scale
 
         options = {"gtol": 0.05 / scale, "ftol": 1e-10, "maxfun": 80, "maxcor": 30, "maxls": 6}
@@ -169,8 +163,8 @@ class Crowd:
         return Gaussians(centres[0], np.linalg.cholesky(doubt + np.diag(spreads[0] ** 2)))
 
     def population(self, mode: Array, rng: np.random.Generator) -> Population:
-        step, slope = 0.2 / (1 + len(self.groups)) ** 0.5, self._cost(mode)[1]
-        bend = np.array([(self._cost(mode + step * axis)[1] - slope) / step for axis in np.eye(len(mode))])
+        step, slope = 0.2 / (1 + len(self.groups)) ** 0.5, self.cost(mode)[1]
+        bend = np.array([(self.cost(mode + step * axis)[1] - slope) / step for axis in np.eye(len(mode))])
         sharpness, axes = np.linalg.eigh((bend + bend.T) / 2)
         factor = np.linalg.cholesky((axes / np.maximum(sharpness, 1)) @ axes.T)
         rounds = 8 if len(self.groups) <= 100 else 4

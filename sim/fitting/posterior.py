@@ -124,7 +124,8 @@ def fit_people(
         sample = inference.sample(person, rng)
         values = np.concatenate(list(likelihood.values([person], sample.points[None]).values())).T
         picks = sample.resampled(DRAWS, rng)
-        advance(0 if pooled else 1)
+        if not pooled:
+            advance(1)
         kept = values[picks].astype(np.float32), sample.points[picks].astype(np.float32)
         return *kept, _summary(values, sample.weights), *sample[2:]
 

@@ -1,4 +1,4 @@
-"""What a fit says about each trial: latent paths, predicted choices, held-out scores and Ding's thresholds."""
+"""What a fit says about each trial: latent paths, held-out forecasts and Ding's thresholds."""
 
 from collections.abc import Callable
 

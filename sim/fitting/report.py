@@ -35,13 +35,17 @@ def fill_report(
     evidence = ["model", "parameters", "log_evidence", "frequency", "protected_exceedance"]
     caption = "Log evidence is of the own answers and the choices; higher is better."
     if len(models) > 1:
-        caption += " Frequency is the share of people who follow each model, and protected exceedance the probability that it is the commonest."
+        caption += (
+            " Frequency is the share of people who follow each model, and protected exceedance the "
+            "probability that it is the commonest."
+        )
     page.table(models.filter(evidence), caption)
     if "log_loss" in models:
         page.table(
             models.filter(regex="model|log_loss|accuracy"),
-            "Each choice is forecast one step ahead, for people left out of the population. Lower log loss is "
-            "better. The base forecast is the other people's rate of relying, and own rate the person's so far.",
+            "Each choice is forecast one step ahead, for people left out of the population. Lower log "
+            "loss is better. The base forecast is the other people's rate of relying, and own rate is the "
+            "person's so far.",
         )
     page.figure(
         "predictive",
@@ -87,9 +91,9 @@ def fill_report(
         page.heading("Ding's thresholds")
         page.table(
             _thresholds(tables["thresholds"]),
-            "Means over people. Tuned accuracy (Ding eq. 17) picks each person's threshold on the very choices "
-            "that it scores, so it flatters: compare it with always guessing their usual choice, and with the "
-            "held-out forecast.",
+            "Means over people. Tuned accuracy (Ding eq. 17) picks each person's threshold on the very "
+            "choices that it scores, so it flatters: compare it with always guessing their usual choice, and "
+            "with the held-out forecast.",
         )
     if len(tables["flags"]):
         page.heading("Flags")

@@ -44,7 +44,7 @@ def population_record(fit: Fit, population: Population, choice: str | None) -> d
 
 
 def keep_plugin(folder: Path, model: PluginModel) -> str:
-    """Copies a user's model and the files that it imports, so that later edits cannot change the population."""
+    """Copies a user's model and the files that it imports, so that the population outlives later edits."""
     home = Path(model.plugin.name).parent
     for path, text in model.plugin.files.items():
         inside = f"{model.name}.py" if path == model.plugin.name else Path(path).relative_to(home)

@@ -1,0 +1,53 @@
+"""Held-out log loss on real participants, for every model and for baselines on the same five folds.
+
+    python benchmarks/fitting_real.py FOLDER [bang2022 | corvelo2025]
+
+FOLDER holds bang2022_trials.csv, bang2022_authors_sigma.csv and corvelo2025_trials.csv (docs/fitting.md gives
+their sources). The form of `extended` was chosen on the 1st, 3rd, ... people by id; "unseen" is the others.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from fitting_baselines import forecasts
+
+from trustsim.sim.config.catalogue import built_in, find_model
+from trustsim.sim.files.trials import read_trials
+from trustsim.sim.fitting.posterior import fit_people
+from trustsim.sim.fitting.prediction import base_rates, choice_scores, folds_of, held_out
+
+SEED = 1
+
+
+def gap(losses, people):
+    """The mean, and its standard error across people."""
+    sums = (losses - losses.mean()).groupby(people).sum()
+    return f"{losses.mean():+.3f} ± {np.sqrt(sums.var() * len(sums)) / len(losses):.3f}"
+
+
+def score(folder, study):
+    trials = read_trials(folder / f"{study}_trials.csv").frame
+    relied, people = trials["relied"].to_numpy(), trials["person"]
+    found = forecasts(trials, folds_of(list(people), SEED))
+    for name in built_in("human"):
+        fit = fit_people(trials, find_model("human", {"model": name}), seed=SEED)
+        found[name] = held_out(fit)
+        if study == "bang2022":
+            theirs = pd.read_csv(folder / "bang2022_authors_sigma.csv", index_col="person")["sigma_h"]
+            r = fit.table().set_index("person")["sigma_h"].corr(theirs)
+            print(f"{name}: sigma_h correlates {r:.3f} with the authors' estimates")
+    found["one constant rate"], found["the person's running rate"] = base_rates(fit, relied)
+    losses = found.apply(lambda forecast: choice_scores(relied, forecast.to_numpy())[0]).dropna()
+    unseen = losses[people[losses.index].isin(sorted(set(people))[1::2])]
+    table = pd.DataFrame({"everyone": losses.mean(), "unseen": unseen.mean()})
+    print(study, table.sort_values("everyone", ascending=False).round(4), sep="\n")
+    for label, rows in (("everyone", losses), ("unseen", unseen)):
+        best = rows[["logistic regression", "gradient boosting"]].mean().idxmin()
+        print(f"extended less {best}, {label}: {gap(rows['extended'] - rows[best], people[rows.index])}")
+
+
+if __name__ == "__main__":
+    for study in sys.argv[2:] or ("bang2022", "corvelo2025"):
+        score(Path(sys.argv[1]), study)
