@@ -16,7 +16,7 @@ SMALL_CELLS = "ai.accuracy=range(0.5,1,0.005) scenario.difficulty=range(0,1,0.01
 # name: (overrides, cells, people, trials, JAX version)
 CASES = {
     "default trial": ("", 1, 2_000_000, 100, in_jax.simulate),
-    "scenario=images": ("scenario=images", 1, 4_000_000, 50, in_jax.simulate_images),
+    "scenario=images": ("scenario=images human.letdown=2", 1, 4_000_000, 50, in_jax.simulate_images),
     "32 people, long": ("", 1, 32, 500_000, in_jax.simulate),
     "10,000 cells of 21": (SMALL_CELLS, 10_000, 21, 100, in_jax.simulate),
 }

@@ -23,6 +23,8 @@ def progress(description: str, total: float) -> Iterator[Callable[[float], None]
 
     def advance(amount: float) -> None:
         nonlocal last_line
+        if bar.finished:
+            return
         bar.advance(task, amount)
         if not animated and (bar.finished or time.monotonic() - last_line > SECONDS_BETWEEN_LOG_LINES):
             last_line = time.monotonic()

@@ -61,7 +61,7 @@ SOLVER_NOISE = 0.335131  # on each arrival time; gives AI_ACCURACY over the ten 
 
 # scenario=images
 IMAGES_PAYOFFS = Payoffs(1.0, -1.0, 1.0, -1.0, 2.0)
-WARMSLEY = Population((np.log(0.06), 0.4), (0.034, 0.0), (-0.4, 0.7), (np.log(1.56), 0.3), True)
+WARMSLEY = Population((np.log(0.0794), 0.4), (0.034, 0.0), (-0.607, 0.7), (np.log(1.95), 0.3), True)
 CHANCE, CLASSIFIER_SLOPE = 0.1, 4.5
 CLASSIFIER_ABILITY = optimize.brentq(
     lambda a: (

@@ -34,9 +34,14 @@ class Page:
         self._parts.append({"kind": "text", "text": text})
 
     def table(
-        self, frame: pd.DataFrame, caption: str = "", settings: Collection[str] = (), folded: bool = False
+        self,
+        frame: pd.DataFrame,
+        caption: str = "",
+        settings: Collection[str] = (),
+        folded: bool = False,
+        whole: bool = False,
     ) -> None:
-        """`settings` names the columns that hold settings rather than results."""
+        """`settings` names the columns that hold settings rather than results. `whole` stops it scrolling."""
         if len(frame) > MOST_ROWS:
             caption = f"{caption} The first {MOST_ROWS} of {len(frame):,} rows."
         shown = as_text_table(frame.head(MOST_ROWS), settings)
@@ -45,6 +50,7 @@ class Page:
                 "kind": "table",
                 "caption": caption,
                 "folded": folded,
+                "whole": whole,
                 "names": list(shown),
                 "rows": shown.to_numpy().tolist(),
             }
@@ -57,12 +63,19 @@ class Page:
             figure = draw()
             with atomically(stem.with_name(f"{name}.png")) as draft:
                 figure.savefig(draft, format="png", pil_kwargs={"compress_level": 3})
-                image = b64encode(draft.read_bytes()).decode()
             with atomically(stem.with_name(f"{name}.pdf")) as draft:
                 figure.savefig(draft, format="pdf", metadata={"CreationDate": None})
-        width = round(figure.get_figwidth() * 96)
+        self._image(f"{name}.png", f"{name}.pdf", round(figure.get_figwidth() * 96), caption)
+
+    def animation(self, name: str, width: int, caption: str) -> None:
+        """Embeds figures/NAME.gif, which the caller has written."""
+        self._image(f"{name}.gif", f"{name}.gif", width, caption)
+
+    def _image(self, shown: str, cited: str, width: int, caption: str) -> None:
+        path = self.folder / "figures" / shown
+        source = f"data:image/{path.suffix[1:]};base64,{b64encode(path.read_bytes()).decode()}"
         self._parts.append(
-            {"kind": "figure", "caption": caption, "image": image, "width": width, "name": name}
+            {"kind": "figure", "caption": caption, "source": source, "width": width, "file": cited}
         )
 
     def write(self) -> None:

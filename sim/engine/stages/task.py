@@ -8,7 +8,8 @@ import numpy as np
 def pick_even(trial: Any) -> None:
     """For one level or evenly spaced ones, where arithmetic is five times quicker than a look-up."""
     level = np.floor(trial.difficulty_draw * trial.level_count)
-    trial.difficulty = min(trial.easiest + level * trial.level_step, 1.0)
+    # Snapped to six decimals, so that a model which tests `difficulty >= 0.5` finds the 0.5 that was typed.
+    trial.difficulty = min(np.rint((trial.easiest + level * trial.level_step) * 1e6) / 1e6, 1.0)
 
 
 def pick_listed(trial: Any, data: Any) -> None:
