@@ -3,7 +3,6 @@
 Tables: claims, with tests and people for warmsley, and table4, table5 and recovery for ding2025.
 """
 
-import os
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -45,8 +44,9 @@ def execute(request: Request) -> "Result":
 
     from ..reproduction.repeating import Effort
     from ..storage.output import Output
+    from ..sweeps.executors import worker_count
 
-    effort = Effort(options["seed"], options["repeats"], options["workers"] or os.cpu_count() or 1)
+    effort = Effort(options["seed"], options["repeats"], worker_count(options))
     with Output(request) as output:
         if asked:
             from ..reproduction.warmsley.report import reproduce

@@ -18,10 +18,10 @@ RANGE = (0.025, 0.975)
 RULES = (
     "simulated is the mean over repeats of the experiment at the paper's own size (for a p value, the "
     "median), and lo to hi holds 95% of the repeats. A number is reproduced if the paper's lies in that "
-    "range; a test, if most repeats come out as the paper's did at the 5% level (agreeing is their share). "
-    "An effect must also have the paper's sign throughout the range, and if that is all it has, the verdict "
-    "is same direction. Calibrated replaces reproduced where the simulation was tuned to the result, and is "
-    "no evidence for the model."
+    "range. An effect must also have the paper's sign throughout the range, which is all that is asked where "
+    "the paper gives no size. A test is reproduced if most repeats come out as the paper's did at the 5% "
+    "level (agreeing is their share; a paper's 0.05 or 0.001 is a bound). Same direction means that only the "
+    "sign holds. Calibrated replaces reproduced where we tuned to the result, and is no evidence."
 )
 
 
@@ -78,7 +78,7 @@ def _test(claim: str, paper: float, p: Array, agrees: Array, verdict: str) -> Cl
 def significant(claim: str, paper: float, found: Comparison, sign: int, tuned: bool = False) -> Claim:
     """A difference that the paper found. `paper` is its p value, or the bound that it gives."""
     agrees, signed = (found.p < LEVEL) & (found.difference * sign > 0), _has_sign(found.difference, sign)
-    return _test(claim, paper, found.p, agrees, _verdict(signed and agrees.mean() > 0.5, signed, tuned))
+    return _test(claim, paper, found.p, agrees, _verdict(agrees.mean() > 0.5, signed, tuned))
 
 
 def not_significant(claim: str, paper: float, found: Comparison) -> Claim:
@@ -92,7 +92,7 @@ def claims_table(claims: Iterable[Claim]) -> pd.DataFrame:
 
 
 def tally(claims: pd.DataFrame) -> str:
-    counts = ((verdict, int((claims["verdict"] == verdict).sum())) for verdict in VERDICTS)
+    counts = ((verdict, list(claims["verdict"]).count(verdict)) for verdict in VERDICTS)
     return f"Of {len(claims)} claims: " + ", ".join(f"{n} {verdict}" for verdict, n in counts if n) + "."
 
 

@@ -69,7 +69,7 @@ def rating_claims(observed: Observed) -> Iterator[Claim]:
     yield _no_difference("Fig. 8b", key, _between(in_ai, BEST, MIDDLE))
     # The paper does not say what its tests compare, and here the other reading gives another answer.
     plotted = t_test(in_ai[:, BEST].mean(1), in_ai[:, MIDDLE].mean(1), paired=False)
-    yield _no_difference("Fig. 8b", key, plotted, ", on the plotted means")
+    yield _no_difference("Fig. 8b", key, plotted, ", by bin")
     yield Claim("Fig. 9: confidence in the AI is alike for men and women", nan)
 
 
@@ -96,8 +96,6 @@ def table_claims(analyses: Sequence[Analysis]) -> Iterator[Claim]:
         theirs, ours = np.array(PARAMETERS[name]), column(analyses, name)
         yield level(f"Table 4: mean {SYMBOLS[name]}", theirs.mean(), ours.mean(1), tuned=True)
         yield level(f"Table 4: SD of {SYMBOLS[name]}", theirs.std(ddof=1), ours.std(1, ddof=1), tuned=True)
-    for name, words in ACCURACIES.items():
-        yield level(f"Table 5: mean accuracy, {words}", paper.MEAN_ACCURACY, column(analyses, name).mean(1))
     accuracy, threshold = column(analyses, "tuned_accuracy"), column(analyses, "threshold")
     yield level("Table 5: lowest accuracy in sample", min(paper.ACCURACIES), accuracy.min(1))
     yield level("§4.3: people above 97% (Table 5 itself has 15)", paper.PEOPLE, (accuracy > 0.97).sum(1))
@@ -108,6 +106,8 @@ def table_claims(analyses: Sequence[Analysis]) -> Iterator[Claim]:
 
 
 def claims(observed: Observed, analyses: Sequence[Analysis], rules: Mapping[str, Array]) -> Iterator[Claim]:
+    for name, words in ACCURACIES.items():
+        yield level(f"Table 5: mean accuracy, {words}", paper.MEAN_ACCURACY, column(analyses, name).mean(1))
     yield from rating_claims(observed)
     yield from fitted_claims(analyses, rules)
     yield direction("Fig. 11a: reliance rises with the true ΔEU (ρ)", 1, correlation(observed.by_utility))

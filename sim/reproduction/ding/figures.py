@@ -1,4 +1,4 @@
-"""The counterparts of Ding's Figs. 7, 8, 10 and 11. But for the learning rules, each shows the first repeat."""
+"""The counterparts of Ding's Figs. 7, 8, 10 and 11. Data points are those of the first repeat."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -38,7 +38,7 @@ def solo_figure(observed: Observed) -> Figure:
         (axes[1], observed.by_rating, "c", "accuracy", rating, "accuracy"),
     ):
         _regression(axis, *pairs[0])
-        title = f"({letter}) ρ = {correlation(pairs[:1])[0]:.2f}; paper {paper.CORRELATIONS[key]:.2f}"
+        title = f"({letter}) ρ = {correlation(pairs[:1])[0]:.3f}; paper {paper.CORRELATIONS[key]:.3f}"
         axis.set(title=title, xlabel=x, ylabel=y)
     return figure
 

@@ -4,6 +4,9 @@ The error is o − σ_AI, the slope has eq. 13's sign, and eq. 8 takes the signe
 step are ours, and they are those of `bayes`.
 """
 
+# A plug-in imports by full name, which pyright cannot follow inside this source tree.
+# pyright: reportMissingImports=false
+
 from typing import Any
 
 from trustsim.agents.humans._common import LEARNING_RATE

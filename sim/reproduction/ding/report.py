@@ -48,8 +48,8 @@ def _method(page: Page, effort: Effort) -> None:
     page.text(
         "The data come from the model, so a reproduced claim shows that the model implies what the paper "
         "saw, not that real people work this way. The paper does not say what its t tests compare; ours are "
-        "paired over the 21 people's block means, unless a claim says otherwise. Table 4's β₁ of 1.1774 and "
-        "1.1831, for people 7 and 21, are read as 0.1774 and 0.1831."
+        "paired over the 21 people's block means, or by bin, Welch's on the ten plotted means. "
+        "Table 4's β₁ of 1.1774 and 1.1831, for people 7 and 21, are read as 0.1774 and 0.1831."
     )
     trials = stimulus.example_trials(effort.seed)
     stimulus.write_animation(trials, page.folder / "figures" / "ball_motion.gif")
@@ -68,8 +68,8 @@ def _confidence(
     page.figure(
         "fig7_alone",
         partial(figures.solo_figure, observed),
-        "Fig. 7. Experiment 1 in the first repeat. A point is a tenth of one person's trials, and the band is "
-        "the 95% prediction interval. A simulated person doubts their answer exactly when it is wrong, so "
+        "Fig. 7. Experiment 1 in the first repeat. A point is a tenth of one person's trials, and the band "
+        "is the 95% prediction interval. A simulated person doubts their answer exactly when it is wrong, so "
         "(c) is nearer to a step than real people's would be.",
     )
     page.figure(
@@ -85,9 +85,9 @@ def _confidence(
     page.figure(
         "learning_rules",
         partial(figures.rules_figure, rules),
-        "The median person's σ_AI, with the 95% range of repeats. Under eqs. 8, 9 and 13 as printed, the best "
-        "AI seems the noisiest. The corrected rule, used everywhere else, gives the order of the paper's "
-        "Fig. 10c.",
+        "The median person's σ_AI, with the 95% range of repeats. Under eqs. 8, 9 and 13 as printed, the "
+        "best AI seems the noisiest. The corrected rule, used everywhere else, gives the order of the "
+        "paper's Fig. 10c.",
     )
 
 

@@ -31,8 +31,13 @@ def hypotheses(found: Round, number: str) -> Iterator[Claim]:
     """The paper gives one p value, and says of the other tests that they were significant."""
     for measure, (name, words, sign) in HYPOTHESES.items():
         p = paper.ROUND_ONE_TRUST_P if (number, measure) == ("one", "trust") else LEVEL
-        claim = f"{name}, round {number}: {words} with aware (p)"
-        yield significant(claim, p, compared(found, measure), sign, tuned=number == "one")
+        claim, test, tuned = (
+            f"{name}, round {number}: {words} with aware",
+            compared(found, measure),
+            number == "one",
+        )
+        yield direction(f"{claim} (difference)", sign, test.difference, tuned)
+        yield significant(f"{claim} (p)", p, test, sign, tuned)
 
 
 def round_one_claims(found: Round) -> Iterator[Claim]:

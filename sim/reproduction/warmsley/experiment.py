@@ -12,6 +12,7 @@ from scipy.stats import mannwhitneyu
 
 from ....agents.distributions import Array
 from ....agents.policies.learned import WINDOW
+from ....scenarios.warmsley_results import TRIALS
 from ...config.request import Request
 from ...engine.layout import COLUMN
 from ...engine.setup import Setup
@@ -22,6 +23,8 @@ from .classifiers import CLASSIFIERS
 from .sessions import MEASURES, Round, measured, people_of, round_one, session, trials
 
 RATING_SCALE = 100
+HELD_OUT_PEOPLE = 2
+"""From a repeat of round one that no network saw. The paper does not say how much it held out."""
 
 
 class Trained(NamedTuple):
@@ -69,13 +72,14 @@ def run_rounds(asked: Mapping[str, Request], effort: Effort) -> Experiment:
 
     def train_and_run(name: str, repeat: int, folder: str) -> Trained:
         seed = int(np.random.default_rng([effort.seed, repeat, CLASSIFIERS.index(name)]).integers(2**32))
-        training = train_networks(examples_from(trials(first[name], repeat)), seed)
+        training = train_networks(examples_from(trials(first[name], repeat)), seed, holdout=0)
         training.networks.save(weights := Path(folder, f"{name}_{repeat}.npz"))
         with configuring:
             second = session(asked, name, {"policy": "learned", "policy.weights": str(weights)})
         experiments = range(edges[repeat], edges[repeat + 1])
         predictions = training.networks.predict(examples_from(trials(second, experiments.start)))
-        held_out = training.predictions.query("held_out")
+        strangers = trials(first[name], effort.fits + repeat).iloc[: HELD_OUT_PEOPLE * TRIALS]
+        held_out = training.networks.predict(examples_from(strangers))
         scores = {
             "validation": _trust_error(held_out),
             "round_two": _trust_error(predictions),

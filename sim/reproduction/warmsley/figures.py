@@ -15,7 +15,7 @@ from .classifiers import CLASSIFIERS
 from .experiment import RATING_SCALE, Experiment
 from .sessions import Round, compared, reported
 
-COLOUR = dict(zip(CLASSIFIERS, COLOURS, strict=False))
+COLOUR: dict[str, str] = dict(zip(CLASSIFIERS, COLOURS, strict=False))
 PAPER: dict[str, Any] = {"marker": "D", "color": "black", "linestyle": "none", "markersize": 5}
 
 

@@ -34,9 +34,9 @@ def _fill(output: Output, effort: Effort, experiment: Experiment, page: Page) ->
         "Eight simulated people from the warmsley population each classify 50 images with the aware "
         "classifier and 50 with the unaware one (scenario=images), with fresh trial noise in each session. "
         "Round one uses policy=dynamic. Round two has eight new people and policy=learned, with each "
-        "classifier's networks trained on round one's sessions with it: five people to learn from, one to "
-        f"stop by and two held out. Each round is repeated {effort.repeats:,} times, and the networks are "
-        f"trained afresh on {effort.fits:,} of the repeats of round one."
+        "classifier's networks trained on round one's sessions with it (seven people to learn from and "
+        f"one to stop by), and scored on two others. Each round is repeated {effort.repeats:,} times, "
+        f"and the networks are trained afresh on {effort.fits:,} of the repeats of round one."
     )
     page.text(
         "The paper has no model of the person, so the people, the payoffs (1 for a right label, −1 for a "

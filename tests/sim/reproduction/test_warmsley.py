@@ -1,0 +1,116 @@
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from trustsim.scenarios.warmsley_results import ROUND_ONE
+from trustsim.sim import InputError, load, reproduce
+from trustsim.sim.engine.rows import Rows
+from trustsim.sim.reproduction.claims import claims_table
+from trustsim.sim.reproduction.warmsley.calibration import calibrate
+from trustsim.sim.reproduction.warmsley.claims import hypotheses, round_one_claims
+from trustsim.sim.reproduction.warmsley.classifiers import requests
+from trustsim.sim.reproduction.warmsley.sessions import compared, round_one, session
+
+EQUAL = {"unaware": {"auroc": 0.97, "bias": 0}}
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    pytest.importorskip("equinox")
+    return reproduce(paper="warmsley", repeats=20, seed=1, out=str(tmp_path_factory.mktemp("warmsley")))
+
+
+def test_round_one_lies_in_the_simulated_range_and_is_marked_as_calibrated():
+    claims = claims_table(round_one_claims(round_one(requests(2), 1000)))
+    figures = claims[claims["claim"].str.startswith("Fig. 4")]
+    assert sorted(figures["paper"]) == sorted(ROUND_ONE.values())
+    assert figures["paper"].between(figures["lo"], figures["hi"]).all()
+    # With eight people H3's test has a power of about a half, so its verdict hangs on the seed.
+    assert set(claims.query("not (claim.str.startswith('H3') and agreeing > 0)")["verdict"]) == {"calibrated"}
+
+
+def test_the_hypotheses_hold_under_the_shipped_networks():
+    claims = claims_table(hypotheses(round_one(requests(2), 1000, {"policy": "learned"}), "two"))
+    assert list(claims[claims["claim"].str.endswith("(difference)")]["verdict"]) == ["reproduced"] * 4
+
+
+def test_with_equal_classifiers_h1_fails_and_its_test_rejects_at_the_nominal_rate():
+    repeats = 4000
+    found = round_one(requests(3, EQUAL), repeats)
+    claims = claims_table(round_one_claims(found))
+    assert set(claims[claims["claim"].str.startswith("H")]["verdict"]) == {"not reproduced"}
+    rate = np.mean(compared(found, "trust").p < 0.05)
+    assert abs(rate - 0.05) < 3 * np.sqrt(0.05 * 0.95 / repeats)
+
+
+def test_both_sessions_have_the_same_people_and_fresh_noise():
+    aware, unaware = (Rows(session(requests(1, EQUAL), name), range(8)) for name in ("aware", "unaware"))
+    assert np.ptp(aware.human()["letdown"]) > 0
+    assert all(np.array_equal(values, unaware.human()[name]) for name, values in aware.human().items())
+    assert not np.isin(aware.noise_keys, unaware.noise_keys).any()
+
+
+def test_the_shipped_population_is_what_the_calibration_gives():
+    text, table = calibrate()
+    shipped = yaml.safe_load(files("trustsim.conf").joinpath("population/warmsley.yaml").read_text("utf-8"))
+    tuned, shipped = (
+        pd.json_normalize(each).select_dtypes("number") for each in (yaml.safe_load(text), shipped)
+    )
+    pd.testing.assert_frame_equal(tuned, shipped, rtol=0.05)
+    assert ((table["simulated"] - table["paper"]).abs() < 0.25 * table["sd"]).all()
+
+
+def test_the_folder_opens_with_the_claims(result):
+    claims = pd.read_csv(result.folder / "claims.csv")
+    assert list(claims)[:6] == ["claim", "paper", "simulated", "lo", "hi", "verdict"]
+    for source in ("Fig. 1", "Fig. 2", "Fig. 4", "Fig. 5", "Fig. 6", "§3.3", "Abstract"):
+        assert claims["claim"].str.startswith(source).any()
+    assert "calibrated" not in set(claims[claims["claim"].str.contains("round two")]["verdict"])
+    page = (result.folder / "report.html").read_text("utf-8")
+    assert page.index("claims.csv") < page.index("<img")
+    assert {path.name[:4] for path in result.folder.glob("figures/fig*.png")} == {
+        "fig1",
+        "fig2",
+        "fig4",
+        "fig6",
+    }
+    assert len(load(result.folder).people) == 2 * 2 * 8
+
+
+def test_round_two_has_the_effects_of_round_one(result):
+    tests = result.tests.set_index(["round", "measure"])["difference"]
+    assert list(np.sign(tests["two"])) == list(np.sign(tests["one"])) == [1, -1, -1, 1]
+
+
+def test_the_seed_fixes_the_result_whatever_the_workers(result):
+    pd.testing.assert_frame_equal(
+        reproduce(paper="warmsley", repeats=20, seed=1, workers=1).claims, result.claims
+    )
+
+
+def test_changed_classifiers_reach_the_command(result):
+    changed = reproduce("paper=warmsley", "unaware.auroc=0.97", "unaware.bias=0", repeats=20, seed=1)
+    assert changed.claims["verdict"][0] == "not reproduced"
+    assert "not the paper's design" in changed.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((), "paper=ding2025 or paper=warmsley"),
+        (("paper=ding",), "ding2025"),
+        (("paper=ding2025", "aware.bias=1"), "no effect"),
+        (("paper=warmsley", "aware.auroc=2"), "aware.auroc"),
+        (("paper=warmsley", "aware.bais=1"), "aware.bias"),
+        (("paper=warmsley", "people=100"), "Unknown setting people"),
+        (("paper=warmsley", "repeats=1"), "repeats"),
+        (("paper=warmsley", "seed=1,2"), "cannot be swept"),
+    ],
+)
+def test_bad_settings_are_refused_before_a_folder_is_made(arguments, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        reproduce(*arguments, out=str(tmp_path / "new"))
+    assert not (tmp_path / "new").exists()
