@@ -19,7 +19,7 @@ from .answers import Answers
 HIDDEN, RANKS, MOST_CLASSES = 64, 5, 100
 SMALLEST = 1e-12
 CHECKING_FOLDS = 5
-SCHEDULE = Schedule(rate=0.002, patience=6)
+SCHEDULE = Schedule(rate=0.002, patience=6, may_keep_start=True)
 
 
 class Assessor(NamedTuple):

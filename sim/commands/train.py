@@ -11,6 +11,7 @@ from ..config.plan import make_plan
 from ..config.request import SECTIONS, Request
 from ..errors import InputError
 from ..files.layout import SETTINGS, Layout
+from ..progress import console
 
 if TYPE_CHECKING:
     from ..storage.result import Result
@@ -55,6 +56,7 @@ def execute(request: Request) -> "Result":
         table = read_trials(options["data"], layout)
         examples, notes = Examples.of(table.frame), table.notes
     check_examples(examples, options["holdout"])  # before a folder is made
+    console.print(f"training on {len(examples):,} trials")
     with Output(request) as output:
         output.result.notes += notes
         conclude(output, train_networks(examples, options["seed"], options["holdout"]), examples)

@@ -23,6 +23,8 @@ class Schedule(NamedTuple):
     rate: float
     patience: int = CHECKS
     """Checks in a row without a gain, after which it stops."""
+    may_keep_start: bool = False
+    """The network is already useful, so it is returned unchanged if training never improves on it."""
 
     @property
     def optimiser(self) -> Any:
@@ -59,7 +61,7 @@ def descend(
     """Learns from the first rows, and returns the network as it was when it did best on the second."""
     learning, checking = rows[0], arrays(np.resize(rng.permutation(rows[1]), ROWS_AT_ONCE))
     state, least = _begin(loss, schedule, network, checking)
-    best, best_check = network, 0
+    best, best_check, least = network, 0, least if schedule.may_keep_start else np.inf
     for check in range(1, CHECKS + 1):
         batches = arrays(rng.choice(learning, (STEPS_PER_CHECK, BATCH)))
         (network, state), error = _advance(loss, schedule, (network, state), batches, checking)

@@ -9,7 +9,6 @@ from ...agents.distributions import Array
 from ..errors import InputError
 from ..files.layout import Layout
 from ..files.trials import read_trials
-from ..progress import console
 from . import require_libraries
 from .examples import Examples
 
@@ -34,10 +33,12 @@ def examples_from(trials: pd.DataFrame, layout: Layout | None = None) -> Example
     return Examples.of(read_trials(trials, layout).frame)
 
 
-def train_networks(examples: Examples, seed: int, holdout: float = 0.2) -> Training:
-    """`holdout` is the share of people kept out of training, to be scored on."""
+def train_networks(examples: Examples, seed: int, holdout: float = 0.2, patience: int = 60) -> Training:
+    """`holdout` is the share of people kept out of training, to be scored on.
+
+    `patience` is as in `Schedule`; the default never stops before the end.
+    """
     check_examples(examples, holdout)
-    console.print(f"training on {len(examples):,} trials")
     from . import networks
     from .descent import Schedule, descend, on_every_row
 
@@ -54,7 +55,7 @@ def train_networks(examples: Examples, seed: int, holdout: float = 0.2) -> Train
         lambda r: (*examples.windows(r), examples.trust[r]),
         rows(examples.rated),
         rng,
-        Schedule(LEARNING_RATE),
+        Schedule(LEARNING_RATE, patience),
     )
     after = on_every_row(predictor, examples.windows, len(examples))
     first_trust = float(after[(examples.history == 1) & ~held_out].mean())
@@ -66,7 +67,7 @@ def train_networks(examples: Examples, seed: int, holdout: float = 0.2) -> Train
         lambda r: (before[r], examples.confidence[r], examples.assisted[r]),
         rows(examples.chose),
         rng,
-        Schedule(LEARNING_RATE),
+        Schedule(LEARNING_RATE, patience),
     )
     fitted = networks.Networks(predictor, reasoner, first_trust)
     predictions = fitted.predict(examples).assign(held_out=held_out)
