@@ -11,9 +11,11 @@ from scipy.stats import qmc
 
 from ...agents.distributions import Array
 
-TAILS = 7.0
+TAILS = 4.0
 """Degrees of freedom of the Student proposals."""
 MOST_ROUNDS = 8
+LARGEST_SAY = 0.07
+"""The share of any variance that one draw may account for. A far, flat tail is easy to hit only once."""
 WORST_SHAPE = 0.7
 """Above this Pareto k̂, importance weights cannot be trusted (Vehtari et al. 2024)."""
 
@@ -125,6 +127,8 @@ def importance_sample(
         mixture = np.logaddexp.reduce([student_density(points, *proposal) for proposal in proposals])
         weights, log_evidence = normalised(heights - mixture + log(len(proposals)))
         sample = Sample(points, weights, log_evidence, 1 / (weights @ weights), pareto_shape(weights))
-        if (sample.ess >= enough and sample.pareto_k <= WORST_SHAPE) or len(proposals) == rounds:
+        squares = weights[:, None] * (points - weights @ points) ** 2
+        steady = sample.pareto_k <= WORST_SHAPE and (squares.max(0) <= LARGEST_SAY * squares.sum(0)).all()
+        if (sample.ess >= enough and steady) or len(proposals) == rounds:
             return sample
         mean, factor = matched(points, tempered(weights, min(10 * len(mean), batch / 4)), factor)

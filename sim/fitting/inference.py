@@ -16,7 +16,7 @@ from .priors import Mixture, OthersSay
 from .sites import Gaussians
 from .variational import Variational
 
-BATCH = 640
+BATCH = 768
 ENOUGH = 300
 """Importance draws are added a batch at a time, until they are worth this many independent ones."""
 SITE_ROUNDS, CHECKED_ROUNDS = 8, 10
