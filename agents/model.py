@@ -1,6 +1,5 @@
 """A model: files of parameters, state and hooks, layered so that each adds to the one before."""
 
-import linecache
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -22,26 +21,19 @@ FOLDERS = {"human": "humans", "ai": "ais", "policy": "policies", "choice": "choi
 
 @dataclass(frozen=True)
 class Source:
-    """A module of this package, or a user's file. The text travels, so workers need no copy of the file."""
+    """A module of this package. A user's file is a subclass that carries its text."""
 
     name: str
     text: str | None = None
 
     @property
     def module(self) -> ModuleType:
-        if self.text is None:
-            return import_module(f".{self.name}", __package__)
-        # The compiler and tracebacks read the lines from here.
-        linecache.cache[self.name] = (len(self.text), None, self.text.splitlines(True), self.name)
-        return _execute(self.name, self.text)
+        return _built_in(self.name)
 
 
 @cache
-def _execute(path: str, text: str) -> ModuleType:
-    module = ModuleType("trustsim_plugin")
-    module.__file__ = path
-    exec(compile(text, path, "exec"), vars(module))
-    return module
+def _built_in(name: str) -> ModuleType:
+    return import_module(f".{name}", __package__)
 
 
 @dataclass(frozen=True)
