@@ -11,7 +11,7 @@ import pandas as pd
 from measuring import machine
 
 from trustsim.agents.model import FOLDERS
-from trustsim.sim import TrustModel, run
+from trustsim.sim import TrustModel, recover, run
 from trustsim.sim.config.catalogue import AGENTS
 
 MODELS = {"human": ("bayes", "rw", "beta"), "ai": ("solver", "classifier"), "policy": ("dynamic", "cue")}
@@ -49,6 +49,11 @@ def main(folder):
             calls = [lambda chosen=chosen: run(chosen, people=PEOPLE, seed=1, workers=1) for chosen in pair]
             pd.testing.assert_frame_equal(calls[0]().summary, calls[1]().summary, atol=1e-5)
             report(f"{kind} {name}", *best_of_each(calls, REPEATS, time.process_time))
+
+    for name in ("bayes", "beta"):
+        study = ("scenario=ding2025", "population=wide", "people=30", "seed=1", "workers=1")
+        calls = [lambda h=h, s=study: recover(*s, human=h) for h in (name, folder / f"my_{name}.py")]
+        report(f"recover {name}, 30 people", *best_of_each(calls, 3, time.perf_counter))
 
     def command(model):
         words = [sys.executable, "-m", "trustsim", "run", f"human={model}", "report=false"]

@@ -30,7 +30,7 @@ _SHARE = Parameter("", None, 0, 1)
 _FLAG = replace(_SHARE, integer=True)
 _STATE = Parameter("", None, -1e38, 1e38)
 _GIVEN = {"difficulty": _SHARE, "ai_correct": _FLAG, "ai_confidence": _SHARE, "signal": _SHARE}
-_WITNESSED = ("percept", "signal", "human_correct", "relied")
+_WITNESSED = ("difficulty", "percept", "signal", "human_correct", "relied")
 
 
 def one_condition(*overrides: Any) -> Setup:

@@ -183,7 +183,7 @@ def _story(row: Mapping[str, Any], beliefs: Mapping[str, float]) -> list[tuple[s
     right = {1: "right", 0: "wrong"}
     lines = [
         ("Difficulty", f"{row['difficulty']:.2f}"),
-        ("Own answer", f"{right[row['human_correct']]}, with confidence {row['self_confidence']:.2f}"),
+        ("Own answer", f"{right[row['human_correct']]}, confidence {row['self_confidence']:.2f}"),
     ]
     if not beliefs:
         return [*lines, ("AI", "none: this is a solo trial")]
@@ -191,13 +191,13 @@ def _story(row: Mapping[str, Any], beliefs: Mapping[str, float]) -> list[tuple[s
     words = {ASK: "“I need assistance”", CONFIDENT: "“I do not need assistance”"}
     return [
         *lines,
-        ("AI's answer", f"{right[row['ai_correct']]}, with confidence {row['ai_confidence']:.2f}"),
+        ("AI's answer", f"{right[row['ai_correct']]}, confidence {row['ai_confidence']:.2f}"),
         ("AI says", "nothing" if isnan(signal) else words.get(signal, f"“{signal:.0%} sure”")),
         ("Confidence in the AI", f"{row['confidence_in_ai']:.2f}, so P(rely) is {row['p_rely']:.2f}"),
         ("Choice", "relies on the AI" if row["relied"] else "keeps their own answer"),
         (
             "Result",
-            f"{right[row['team_correct']]}, {row['score']:+g} points{unseen}",
+            f"{right[row['team_correct']]}, scoring {row['score']:+g}{unseen}",
         ),
         ("Afterwards", ", ".join(f"{name} {value:.3g}" for name, value in beliefs.items())),
     ]

@@ -25,6 +25,7 @@ from platformdirs import user_cache_path
 from ....agents.model import Model
 from ...progress import console
 from . import faults, intrinsics
+from .scope import is_users, plain
 from .translate import JIT_OPTIONS, translate
 
 _STAGE = """
@@ -37,8 +38,6 @@ _WATCHED_STAGE = """
 def entry(lanes, count, data):
     prefer_wide_vectors()
     raised = noted = False
-    for lane in range(count):
-        me(lanes, lane).fault_site_ = 0.0
     try:
         {call}
     except Exception:
@@ -74,16 +73,18 @@ def compile_stage(
     The body's arguments are any of: `model` (its hooks), the names of `views`, and `data`. A body that
     takes `lanes` and `count` runs once, and loops over the lanes itself.
     """
-    parameters = inspect.signature(body).parameters
-    names = [name for name in parameters if name != "model"]
-    watched = model is not None and "fault_site_" in model.scratch and len(names) < len(parameters)
+    names = [name for name in inspect.signature(body).parameters if name != "model"]
+    hooks = model.hooks if model else {}
+    called = [plain(hook) for name, hook in hooks.items() if name in body.__code__.co_names]
+    watched = model is not None and "fault_site_" in model.scratch and any(map(is_users, called))
     used = {name: views[name] for name in [*names, *["me"] * watched] if name in views}
     arguments = ", ".join(f"{name}(lanes, lane)" if name in used else name for name in names)
     call = f"body({arguments})" if "lanes" in names else f"for lane in range(count): body({arguments})"
     source, path = _STAGE.format(call=call), model.sources[-1].name if model else ""
     with _one_at_a_time:
-        hooks = model and SimpleNamespace(**model.hooks)
-        function, digest = translate(body, model=hooks, watch="stage" if watched else None)
+        function, digest = translate(
+            body, model=model and SimpleNamespace(**hooks), watch="stage" if watched else None
+        )
         given = {"body": function} | {name: intrinsics.lane_view(layout) for name, layout in used.items()}
         if watched:
             advice = (

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from trustsim.sim import AIAgent, Cohort, HumanAgent, InputError, TrialCollector, TrustModel, run
+from trustsim.sim.config.catalogue import built_in
 
 SMALL = ("people=6", "scenario.trials=10", "seed=2")
 
@@ -102,7 +103,7 @@ def test_beliefs_can_be_set_and_outcomes_given():
         human.step(relied=1)
 
 
-@pytest.mark.parametrize("name", ["bayes", "rw", "beta"])
+@pytest.mark.parametrize("name", [name for name in built_in("human") if name != "projection"])
 def test_witnessing_a_trial_teaches_what_living_it_would(name):
     one, other = (TrustModel(*SMALL, human=name, policy="fixed").humans[0] for _ in range(2))
     before = other.beliefs
