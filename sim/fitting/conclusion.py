@@ -21,6 +21,7 @@ from ..sweeps.executors import worker_count
 from .candidates import Candidate
 from .flags import LEAST_ESS, flag_notes
 from .groups import group_differences, population_table
+from .notes import assumption_notes, findings
 from .options import Assumptions
 from .posterior import fit_people, population_of
 from .prediction import FOLDS
@@ -34,9 +35,7 @@ _LONG_TABLES = ("trials", "draws")
 _HEADLINE = ("model", "log_evidence", "log_loss", "base_log_loss", "accuracy", "base_accuracy", "frequency")
 
 
-def _check(
-    request: Request, trials: pd.DataFrame, first: Candidate, scenario: Scenario, by: str | None
-) -> int:
+def _check(request: Request, trials: Any, first: Candidate, scenario: Scenario, by: str | None) -> int:
     """Refuses what cannot be fitted before a folder is made. Returns the number of people to fit."""
     steps = make_steps(trials, first.model, scenario, by, request.options["pooling"] == "partial")
     if by and not 2 <= len(steps.group_names) <= MOST_GROUPS:
@@ -51,20 +50,6 @@ def _check(
     return len(steps.people)
 
 
-def _assumption_notes(trials: pd.DataFrame, scenario: Scenario) -> list[str]:
-    notes, absent = [], [name for name in PAYOFFS if name not in trials and name != "pay_takeover"]
-    points = dict(zip(PAYOFFS, scenario.scored[0].points, strict=True))
-    absent += ["pay_takeover"] * bool("pay_takeover" not in trials and points["pay_takeover"])
-    if absent and trials["relied"].notna().any():
-        used = ", ".join(f"{name[4:]} {points[name]:g}" for name in absent)
-        notes.append(f"Payoffs that the data leaves out are the scenario's: {used}. See scenario.payoffs.")
-    if trials["difficulty"].isna().any():
-        notes.append(
-            "An unknown difficulty is averaged over the scenario's mix, so σ_h is relative to that mix."
-        )
-    return notes
-
-
 def _without_signals(model: Model, asked: Assumptions) -> Assumptions:
     """What only a signal could reveal is assumed, unless the user gave it a prior."""
     idle = {name: each.default for name, each in model.parameters.items() if each.needs == "signal"}
@@ -75,7 +60,8 @@ def _without_signals(model: Model, asked: Assumptions) -> Assumptions:
 def fit_and_conclude(
     request: Request, data: TrialTable, candidates: Sequence[Candidate], scenario: Scenario
 ) -> Result:
-    options, trials = request.options, data.frame
+    options = request.options
+    trials: Any = data.frame
     by, workers = options["by"] and normalise(options["by"]), worker_count(options)
     count = _check(request, trials, candidates[0], scenario, by)
     settings: Any = {"pooling": options["pooling"], "seed": options["seed"], "scenario": scenario, "by": by}
@@ -83,7 +69,7 @@ def fit_and_conclude(
     records, evidence = {}, []
     with Output(request) as output:
         notes, folder = output.result.notes, output.folder
-        notes += [*data.notes, *_assumption_notes(trials, scenario)]
+        notes += [*data.notes, *assumption_notes(trials, scenario)]
         for model, asked, choice in candidates:
             assumed = asked if trials["signal"].notna().any() else _without_signals(model, asked)
             with progress(f"fitting {model.name}", count * (1 + options["held_out"])) as advance:
@@ -110,15 +96,17 @@ def fit_and_conclude(
                 if isinstance(model, PluginModel):
                     records[model.name]["human"]["model"] = keep_plugin(folder, model)
 
-        tables = {name: _stacked(frames) for name, frames in parts.items()}
-        models, people = tables["models"], trials["person"].nunique()
+        results: dict[str, Any] = {name: _stacked(frames) for name, frames in parts.items()}
+        models, people = results["models"], trials["person"].nunique()
         if len(candidates) > 1:
-            by_person = pd.DataFrame(np.transpose(evidence)).groupby(tables["people"]["person"][:count]).sum()
+            by_person: Any = (
+                pd.DataFrame(np.transpose(evidence)).groupby(results["people"]["person"][:count]).sum()
+            )
             models[["frequency", "exceedance", "protected_exceedance"]] = np.transpose(
                 select_models(by_person.to_numpy())[:3]
             )
         best = str(models["model"][models["log_evidence"].idxmax()])
-        for name, table in tables.items():
+        for name, table in results.items():
             if name != "ratings" or len(table):
                 output.save(name, table, parquet=name in _LONG_TABLES)
         if folder:
@@ -130,8 +118,8 @@ def fit_and_conclude(
             )
         if options["held_out"] and people < FOLDS:
             notes.append(f"With under {FOLDS} people, held-out scores rest mostly on the priors.")
-        notes += flag_notes(tables["flags"], people)
-        notes += _findings(tables, best, by)
+        notes += flag_notes(results["flags"], people)
+        notes += findings(results, best, by)
         output.result.headline = models[[name for name in _HEADLINE if name in models]].dropna(
             axis=1, how="all"
         )
@@ -139,33 +127,14 @@ def fit_and_conclude(
         def fill(page: Any) -> None:
             from .report import fill_report
 
-            fill_report(page, tables, records, best)
+            fill_report(page, results, records, best)
 
         output.report("Fit", fill)
     return output.result
 
 
-def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
+def _stacked(frames: list[pd.DataFrame]) -> Any:
     """Every model's rows, with the columns that all of them end with kept last."""
     table = pd.concat(frames, ignore_index=True)
     ending = list(frames[0].columns[list(frames[0]).index("log_evidence") :]) if "flags" in table else []
     return table[[*(name for name in table if name not in ending), *ending]]
-
-
-def _findings(tables: dict[str, pd.DataFrame], best: str, by: str | None) -> list[str]:
-    def listed(table: pd.DataFrame, value: str) -> str:
-        rows = table[["parameter", value, "lo", "hi"]].itertuples(index=False)
-        return ", ".join(f"{name} {middle:.3g} ({lo:.3g} to {hi:.3g})" for name, middle, lo, hi in rows)
-
-    own = {
-        name: table[table["model"] == best]
-        for name, table in tables.items()
-        if name in ("population", "groups")
-    }
-    if not by:
-        return [f"{best}, the median person (90% interval): {listed(own['population'], 'median')}."]
-    pairs = list(own["groups"].groupby(["group", "baseline"], sort=False))[:3]
-    return [
-        f"{best}, {by} {pair[0]} less {pair[1]} (95% interval): {listed(rows, 'difference')}."
-        for pair, rows in pairs
-    ]  # pyright: ignore[reportIndexIssue]

@@ -27,7 +27,7 @@ def estimates(people: pd.DataFrame, population: pd.DataFrame) -> Figure:
     return figure
 
 
-def _binned(rows: pd.DataFrame, along: str, seen: str, expected: str) -> pd.DataFrame:
+def _binned(rows: Any, along: str, seen: str, expected: str) -> pd.DataFrame:
     rows = rows.dropna(subset=[along, seen, expected])
     x, p = rows[along], rows[expected]
     bins = x if x.nunique() <= MOST_BINS else np.floor(x.rank(pct=True) * (MOST_BINS - 1e-9))
@@ -37,7 +37,7 @@ def _binned(rows: pd.DataFrame, along: str, seen: str, expected: str) -> pd.Data
     return means.assign(reach=1.645 * np.sqrt(means["variance"] / groups.size()))
 
 
-def predictive(trials: pd.DataFrame, best: str) -> Figure:
+def predictive(trials: Any, best: str) -> Figure:
     models = list(dict.fromkeys([best, *trials["model"]]))
     trials = trials.assign(position=trials.groupby(["model", "person", "block"]).cumcount() + 1)
     views = [
@@ -70,7 +70,7 @@ def predictive(trials: pd.DataFrame, best: str) -> Figure:
     return figure
 
 
-def latent_paths(trials: pd.DataFrame, states: list[str]) -> Figure:
+def latent_paths(trials: Any, states: list[str]) -> Figure:
     labels = {"self_confidence": "self-confidence C", "confidence_in_ai": "confidence in the AI, P"}
     labels |= {name: name for name in states[:1]}
     trials = trials[trials["p_rely"].notna()]

@@ -126,7 +126,7 @@ def importance_sample(
         proposals.append((mean, factor))
         mixture = np.logaddexp.reduce([student_density(points, *proposal) for proposal in proposals])
         weights, log_evidence = normalised(heights - mixture + log(len(proposals)))
-        sample = Sample(points, weights, log_evidence, 1 / (weights @ weights), pareto_shape(weights))
+        sample = Sample(points, weights, log_evidence, 1 / float(weights @ weights), pareto_shape(weights))
         squares = weights[:, None] * (points - weights @ points) ** 2
         steady = sample.pareto_k <= WORST_SHAPE and (squares.max(0) <= LARGEST_SAY * squares.sum(0)).all()
         if (sample.ess >= enough and steady) or len(proposals) == rounds:

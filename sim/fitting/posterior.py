@@ -132,5 +132,6 @@ def fit_people(
     found = in_threads(summarise, range(len(inference.people)), workers)
     draws, scores, summary, evidence, ess, shape = map(np.array, zip(*found, strict=True))
     total = float(population.log_evidence if population else evidence.sum())
-    parts = (draws, scores, *summary.swapaxes(0, 1), evidence, total, ess, shape)
+    mean, sd, lo, hi = summary.swapaxes(0, 1)
+    parts = (draws, scores, mean, sd, lo, hi, evidence, total, ess, shape)
     return Fit(likelihood, pooling, seed, *parts, crowd, population)

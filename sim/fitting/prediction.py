@@ -17,7 +17,7 @@ from .steps import WITH_AI
 FOLDS = 5
 PATH_DRAWS = 64
 FORECAST_DRAWS = 512
-FIRST_STRETCH = 12
+FIRST_STRETCH = 10
 _SUREST = 1e-6
 
 
@@ -79,8 +79,8 @@ def _forecast(fit: Fit, person: int, population: Gaussians) -> Array:
     count = int(np.diff(likelihood.steps.first_trial[person : person + 2])[0])
     prior, (mean, factor) = Mixture.of(population), population.take(0)
     forecasts, done = [], 0
-    while done < count:
-        stop = min(count, max(FIRST_STRETCH, 2 * done))
+    for halvings in reversed(range(max(1, (count // FIRST_STRETCH).bit_length()))):
+        stop = count >> halvings
         points = propose(mean, factor, FORECAST_DRAWS, rng)
         values = likelihood.values([person], points[None])
         totals, trace = likelihood.run([person], values, ("log_trial", "log_answer", "predicted"), stop)
@@ -162,4 +162,6 @@ def thresholds(fit: Fit, relied: Array, p_rely: Array, forecast: Array | None = 
         ahead = np.nan if forecast is None else choice_scores(relied[own], forecast[own])[1].mean()
         rows.append((len(own), *best_threshold(p_rely[own], relied[own]), max(rate, 1 - rate), ahead))
     names = ["choices", "threshold", "tuned_accuracy", "usual_choice_accuracy", "held_out_accuracy"]
-    return pd.DataFrame(rows, columns=names).assign(person=fit.people)[["person", *names]]
+    return pd.DataFrame(
+        [(person, *row) for person, row in zip(fit.people, rows, strict=True)], columns=["person", *names]
+    )

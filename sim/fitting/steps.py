@@ -86,7 +86,11 @@ def _by_block(trials: pd.DataFrame, scenario: Scenario | None) -> tuple[Array, l
         return np.zeros(len(trials), dtype=int), [_DING_PAYOFFS], [_STANDARD_MIX]
     blocks = (scenario.scored[0], *scenario.blocks)
     names = pd.Index([block.name for block in scenario.blocks])
-    index = names.get_indexer(trials["block"].astype(str)) + 1 if "block" in trials else np.zeros(len(trials))
+    index = (
+        names.get_indexer(pd.Index(trials["block"]).astype(str)) + 1
+        if "block" in trials
+        else np.zeros(len(trials))
+    )
     mixes = []
     for block in blocks:
         given = block.difficulty

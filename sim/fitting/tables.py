@@ -23,7 +23,7 @@ def _with_groups(fit: Fit, table: pd.DataFrame, units: Array) -> pd.DataFrame:
 def _scores(fit: Fit, relied: Array, forecast: Array | None) -> dict[str, float]:
     chosen = ~np.isnan(relied)
     names = ("log_loss", "log_loss_se", "accuracy", "base_log_loss", "base_accuracy")
-    scores = dict.fromkeys((*names, "own_rate_log_loss", "own_rate_accuracy"), np.nan)
+    scores: dict[str, float] = dict.fromkeys((*names, "own_rate_log_loss", "own_rate_accuracy"), np.nan)
     if forecast is None or not chosen.any():
         return scores
     for prefix, each in zip(("base_", "own_rate_", ""), (*base_rates(fit, relied), forecast), strict=True):
