@@ -21,6 +21,11 @@ OPTIONS = {
     "repeats": Option(
         "repeats of the experiment; a tenth of them are fitted or trained on", 1000, int, low=20, high=20_000
     ),
+    "choice": Option(
+        "for ding2025, how the simulated people choose: by eq. 15 or by eq. 16",
+        "logistic",
+        choices=("logistic", "threshold"),
+    ),
     **{
         name: Option(f"for warmsley, another {name}.auroc or {name}.bias for that classifier", {}, dict)
         for name in CLASSIFIERS
@@ -37,6 +42,8 @@ def execute(request: Request) -> "Result":
     changes = {name: options[name] for name in CLASSIFIERS if options[name]}
     asked = None
     if options["paper"] == "warmsley":
+        if "choice" in request.typed:
+            raise InputError("choice would have no effect: it belongs to paper=ding2025.")
         asked = requests(options["seed"], changes)
         require_libraries()
     elif changes:
@@ -57,5 +64,5 @@ def execute(request: Request) -> "Result":
         else:
             from ..reproduction.ding.report import reproduce
 
-            reproduce(output, effort)
+            reproduce(output, effort, options["choice"])
     return output.result

@@ -22,4 +22,4 @@ def save_claims(output: Output, claims: Iterable[Claim]) -> None:
 
 def open_with_claims(page: Page, output: Output) -> None:
     page.heading("Claims")
-    page.table(readable(output.result.claims), f"claims.csv. {RULES}")
+    page.table(readable(output.result.claims), f"claims.csv. {RULES}", whole=True)

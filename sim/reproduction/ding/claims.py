@@ -1,6 +1,7 @@
 """Every result that Ding et al. report."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from math import nan
 
 import numpy as np
@@ -90,28 +91,43 @@ def fitted_claims(analyses: Sequence[Analysis], rules: Mapping[str, Array]) -> I
     yield direction("Fig. 11a: fitted P(rely) rises with ΔEU (ρ)", 1, correlation(by_utility))
 
 
-def table_claims(analyses: Sequence[Analysis]) -> Iterator[Claim]:
+def table_claims(analyses: Sequence[Analysis], given_thresholds: bool) -> Iterator[Claim]:
     # Table 4's people are the input, so finding them again is no evidence.
     for name in FITTED:
         theirs, ours = np.array(PARAMETERS[name]), column(analyses, name)
-        yield level(f"Table 4: mean {SYMBOLS[name]}", theirs.mean(), ours.mean(1), tuned=True)
-        yield level(f"Table 4: SD of {SYMBOLS[name]}", theirs.std(ddof=1), ours.std(1, ddof=1), tuned=True)
+        yield level(f"Table 4: mean over people of {SYMBOLS[name]}", theirs.mean(), ours.mean(1), tuned=True)
+        yield level(
+            f"Table 4: SD between people of {SYMBOLS[name]}",
+            theirs.std(ddof=1),
+            ours.std(1, ddof=1),
+            tuned=True,
+        )
     accuracy, threshold = column(analyses, "tuned_accuracy"), column(analyses, "threshold")
-    yield level("Table 5: lowest accuracy in sample", min(paper.ACCURACIES), accuracy.min(1))
-    yield level("§4.3: people above 97% (Table 5 itself has 15)", paper.PEOPLE, (accuracy > 0.97).sum(1))
-    yield level("Table 5: mean threshold", float(np.mean(PARAMETERS["threshold"])), threshold.mean(1))
+    judged, printed = partial(level, tuned=given_thresholds), np.array(PARAMETERS["threshold"])
+    yield judged("Table 5: lowest accuracy in sample", min(paper.ACCURACIES), accuracy.min(1))
+    yield judged("§4.3: people above 97% (Table 5 itself has 15)", paper.PEOPLE, (accuracy > 0.97).sum(1))
+    yield judged("Table 5: mean threshold over people", printed.mean(), threshold.mean(1))
+    yield judged("Fig. 11b: SD of thresholds between people", printed.std(ddof=1), threshold.std(1, ddof=1))
     who, at = f"person {paper.EXAMPLE_PERSON}'s", paper.EXAMPLE_PERSON - 1
-    yield level(f"Fig. 11c: {who} threshold", PARAMETERS["threshold"][at], threshold[:, at])
-    yield level(f"Fig. 11d: {who} accuracy in sample", paper.ACCURACIES[at], accuracy[:, at])
+    yield judged(f"Fig. 11c: {who} tuned threshold", printed[at], threshold[:, at])
+    yield judged(f"Fig. 11d: {who} accuracy in sample", paper.ACCURACIES[at], accuracy[:, at])
 
 
-def claims(observed: Observed, analyses: Sequence[Analysis], rules: Mapping[str, Array]) -> Iterator[Claim]:
+def claims(
+    observed: Observed, analyses: Sequence[Analysis], rules: Mapping[str, Array], given_thresholds: bool
+) -> Iterator[Claim]:
+    """Table 5's thresholds were tuned for its accuracies, so people who are given them are calibrated."""
     for name, words in ACCURACIES.items():
-        yield level(f"Table 5: mean accuracy, {words}", paper.MEAN_ACCURACY, column(analyses, name).mean(1))
+        yield level(
+            f"Table 5: mean accuracy, {words}",
+            paper.MEAN_ACCURACY,
+            column(analyses, name).mean(1),
+            given_thresholds,
+        )
     yield from rating_claims(observed)
     yield from fitted_claims(analyses, rules)
     yield direction("Fig. 11a: reliance rises with the true ΔEU (ρ)", 1, correlation(observed.by_utility))
-    yield from table_claims(analyses)
+    yield from table_claims(analyses, given_thresholds)
 
 
 def table4(analysis: Analysis) -> pd.DataFrame:

@@ -41,11 +41,10 @@ class Observed(NamedTuple):
     """Experiment 2's true (ΔEU, reliance), as (repeat, 2, bin)."""
 
 
-def design(seed: int, human: str = "bayes") -> Setup:
+def design(seed: int, human: str = "bayes", choice: str = "logistic") -> Setup:
     """Table 4 repeats, so people 22 to 42 are the same 21 again, with fresh trial noise."""
-    return setup_of(
-        run_request({"scenario": "ding2025", "population": "table4", "human": human, "seed": seed})
-    )
+    settings = {"scenario": "ding2025", "population": "table4", "human": human, "seed": seed}
+    return setup_of(run_request(settings | {"human.choice": choice}))
 
 
 def people_of(repeats: range) -> range:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
+from ....agents.model import Model
 from ....scenarios.ding_results import EXAMPLE_PERSON, PEOPLE, TRIALS
 from ...engine.setup import Setup
 from ...fitting.posterior import fit_people
@@ -31,10 +32,10 @@ class Analysis(NamedTuple):
     """(P(rely), relied) on each trial of the paper's example person."""
 
 
-def analyse(setup: Setup, repeat: int, seed: int) -> Analysis:
+def analyse(setup: Setup, model: Model, repeat: int, seed: int) -> Analysis:
     """Each person is fitted alone, under the wide priors, from choices and outcomes but no ratings."""
     recorded, _ = run_experiment(setup, people_of(range(repeat, repeat + 1)), Observation(ratings=False))
-    frame, model = recorded.to_pandas(), setup.human.model
+    frame = recorded.to_pandas()
     alone, together = frame.query("block == 'solo'"), frame.query("block != 'solo'").reset_index(drop=True)
 
     # Solo trials say nothing of the other parameters, so any values will do.
@@ -47,6 +48,10 @@ def analyse(setup: Setup, repeat: int, seed: int) -> Analysis:
     latent, relied = paths(second), together["relied"].to_numpy(float)
     people = thresholds(second, relied, latent["p_rely"].to_numpy(), held_out(second))
     people = people.merge(second.table()[["person", *FITTED[1:]]])
+    people = people.sort_values("person", key=lambda ids: ids.astype(int), ignore_index=True)
+    # Where always predicting reliance is best, any cut below the lowest P(rely) will do. Take the highest.
+    lowest = latent["p_rely"].to_numpy().reshape(PEOPLE, -1).min(1)
+    people["threshold"] = np.maximum(people["threshold"], np.nextafter(lowest, 0))
     people["sigma_h"] = [known["sigma_h"][person] for person in people["person"]]
     people["person"] = (people["person"].astype(int) - 1) % PEOPLE + 1
 
@@ -56,7 +61,7 @@ def analyse(setup: Setup, repeat: int, seed: int) -> Analysis:
     own = {name: values.to_numpy()[rows] for name, values in latent.items()}
     difficulty = together["difficulty"].to_numpy()[rows]
     return Analysis(
-        people.sort_values("person", ignore_index=True),
+        people,
         np.array(binned(difficulty, own["self_confidence"], own["confidence_in_ai"])),
         own["sigma_ai"],
         np.array(binned(own["delta_eu"].ravel(), own["p_rely"].ravel(), bins=UTILITY_BINS)),

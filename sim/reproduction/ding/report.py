@@ -12,16 +12,25 @@ from . import claims, figures, stimulus
 from .experiment import PRINTED_RULE, Observed, design, noise_estimates, observe
 from .pipeline import Analysis, analyse
 
+CHOICE_NOTES = {
+    "logistic": "These people draw each choice from eq. 15, with Table 4's β₁, and that noise limits how "
+    "well any model can predict them. choice=threshold gives them eq. 16's noiseless rule instead.",
+    "threshold": "These people follow eq. 16 without noise, with Table 5's thresholds, which the paper tuned "
+    "for its accuracies. Check the fitted β₁ against Table 4's before you take a match as support.",
+}
 
-def reproduce(output: Output, effort: Effort) -> None:
-    setup = design(effort.seed)
+
+def reproduce(output: Output, effort: Effort, choice: str) -> None:
+    """Whichever rule the people choose by, the model that is fitted is eq. 15's, as in the paper."""
+    setup, model = design(effort.seed, choice=choice), design(effort.seed).human.model
     observed = observe(setup, effort.repeats, effort.seed)
     designs = {"printed": design(effort.seed, str(PRINTED_RULE)), "corrected": setup}
     rules = {name: noise_estimates(each, effort.repeats) for name, each in designs.items()}
     analyses = effort.each_fit(
-        f"fitting {effort.fits:,} experiments", lambda repeat: analyse(setup, repeat, effort.seed)
+        f"fitting {effort.fits:,} experiments", lambda repeat: analyse(setup, model, repeat, effort.seed)
     )
-    save_claims(output, claims.claims(observed, analyses, rules))
+    save_claims(output, claims.claims(observed, analyses, rules, choice == "threshold"))
+    output.result.notes.append(CHOICE_NOTES[choice])
     output.save("table4", claims.table4(analyses[0]))
     output.save("table5", claims.table5(analyses[0]))
     output.save("recovery", claims.recovery(analyses))
@@ -40,7 +49,7 @@ def _method(page: Page, effort: Effort) -> None:
     page.text(
         "Table 4's 21 people, simulated, do 100 trials alone and then 100 with each of three silent AIs that "
         "are right 90%, 80% and 60% of the time (scenario=ding2025). Relying wins or loses 30 points, and "
-        "keeping one's own answer 10. Choices are drawn from eq. 15, and ratings are noisy 7-point read-outs "
+        "keeping one's own answer 10. Ratings are noisy 7-point read-outs "
         f"of the two confidences. This is repeated {effort.repeats:,} times with fresh trial noise, and "
         f"{effort.fits:,} of the repeats go through the paper's analysis: σ_h from Experiment 1, the other "
         "parameters from Experiment 2, posterior predictions, and a threshold for each person."
@@ -53,11 +62,16 @@ def _method(page: Page, effort: Effort) -> None:
     )
     trials = stimulus.example_trials(effort.seed)
     stimulus.write_animation(trials, page.folder / "figures" / "ball_motion.gif")
+    page.animation(
+        "ball_motion",
+        stimulus.WIDTH,
+        "Three trials in real time. Balls move at constant speed and arrive 1 − difficulty seconds apart. "
+        "People see the first 3 s.",
+    )
     page.figure(
         "fig4_task",
         partial(stimulus.last_frame, trials),
-        "Fig. 4. The last frame of three trials, and the paths so far; figures/ball_motion.gif plays them. "
-        "Balls move at constant speed and arrive 1 − difficulty seconds apart.",
+        "Fig. 4. The last frame that people see, with the paths so far.",
     )
 
 
@@ -95,7 +109,7 @@ def _choices(page: Page, output: Output, observed: Observed, analyses: Sequence[
     page.heading("Predicting choices")
     page.text(
         "The paper's 97.6% is in sample, after tuning a threshold for each person. These people rely on most "
-        "trials, so always guessing a person's usual choice does nearly as well as that procedure. The "
+        "trials, so the figure to beat is that of always guessing a person's usual choice. The "
         "held-out figure predicts each choice from the person's earlier trials alone. Nothing was tuned "
         "toward 97.6%."
     )
@@ -107,7 +121,8 @@ def _choices(page: Page, output: Output, observed: Observed, analyses: Sequence[
     page.figure(
         "fig11_choices",
         partial(figures.choice_figure, analyses[0], observed),
-        "Fig. 11. The first repeat. A threshold of 0 means that no cut beats always predicting reliance.",
+        "Fig. 11. The first repeat. Where always predicting reliance is best, the threshold "
+        "is the person's lowest P(rely).",
     )
     page.table(
         output.result.recovery,

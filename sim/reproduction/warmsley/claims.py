@@ -48,7 +48,7 @@ def round_one_claims(found: Round) -> Iterator[Claim]:
     for measure in ("takeovers", "unaided_errors", "team_accuracy"):
         for name in CLASSIFIERS:
             key = f"{measure}_{name}"
-            yield level(f"Fig. 4: {LABELS[measure]}, {name}", theirs[key], ours[key], tuned=True)
+            yield level(f"Fig. 4: {LABELS[measure]} with {name}", theirs[key], ours[key], tuned=True)
 
 
 def claims(experiment: Experiment) -> Iterator[Claim]:

@@ -23,6 +23,8 @@ from .classifiers import CLASSIFIERS
 from .sessions import MEASURES, Round, measured, people_of, round_one, session, trials
 
 RATING_SCALE = 100
+PATIENCE = 8
+"""Checks without a gain before training stops: some 150 passes over so few trials."""
 HELD_OUT_PEOPLE = 2
 """From a repeat of round one that no network saw. The paper does not say how much it held out."""
 
@@ -72,7 +74,9 @@ def run_rounds(asked: Mapping[str, Request], effort: Effort) -> Experiment:
 
     def train_and_run(name: str, repeat: int, folder: str) -> Trained:
         seed = int(np.random.default_rng([effort.seed, repeat, CLASSIFIERS.index(name)]).integers(2**32))
-        training = train_networks(examples_from(trials(first[name], repeat)), seed, holdout=0)
+        training = train_networks(
+            examples_from(trials(first[name], repeat)), seed, holdout=0, patience=PATIENCE
+        )
         training.networks.save(weights := Path(folder, f"{name}_{repeat}.npz"))
         with configuring:
             second = session(asked, name, {"policy": "learned", "policy.weights": str(weights)})

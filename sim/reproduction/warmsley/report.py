@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from ....scenarios.warmsley_results import ROUND_ONE
+from ....scenarios.warmsley_results import ROUND_ONE, ROUND_TWO_TRUST_GAIN
 from ...config.request import Request
 from ...reports.page import Page
 from ...storage.output import Output
@@ -12,11 +12,18 @@ from ..repeating import Effort
 from . import figures
 from .claims import claims, people_table, tests_table
 from .experiment import Experiment, run_rounds
+from .sessions import reported
 
 
 def reproduce(output: Output, effort: Effort, asked: Mapping[str, Request]) -> None:
     experiment = run_rounds(asked, effort)
     save_claims(output, claims(experiment))
+    one, two = (reported(found)["trust_gain"] for found in experiment.rounds)
+    output.result.notes.append(
+        f"The gain in trust is {one.mean():.0f}% in round one, which was tuned to, and {two.mean():.0f}% in "
+        f"round two, which was not. {(two >= ROUND_TWO_TRUST_GAIN).mean():.1%} of round two's repeats reach "
+        f"the paper's {ROUND_TWO_TRUST_GAIN:.0f}%."
+    )
     output.save("tests", tests_table(experiment))
     output.save("people", people_table(experiment))
     output.report("Warmsley et al., on simulated people", partial(_fill, output, effort, experiment))

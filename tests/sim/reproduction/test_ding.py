@@ -39,7 +39,7 @@ def test_the_papers_main_findings_are_reproduced(result, words):
 
 def test_every_figure_and_table_has_a_row(result):
     sources = {claim.partition(":")[0] for claim in result.claims["claim"]}
-    figures = ["7a", "7b", "7c", "8a", "8b", "9", "10a", "10b", "10c", "11a", "11c", "11d"]
+    figures = ["7a", "7b", "7c", "8a", "8b", "9", "10a", "10b", "10c", "11a", "11b", "11c", "11d"]
     assert sources >= {"Table 4", "Table 5", *(f"Fig. {number}" for number in figures)}
     assert list(result.claims.query("verdict == 'not modelled'")["claim"].str[:7]) == ["Fig. 7b", "Fig. 9:"]
 
@@ -50,6 +50,14 @@ def test_the_papers_accuracy_stands_beside_our_three(result):
     assert list(found["paper"]) == [MEAN_ACCURACY] * 3 == [round(np.mean(ACCURACIES), 3)] * 3
     assert tuned > max(usual, held_out)
     assert set(found["verdict"]) == {"not reproduced"}
+
+
+def test_noiseless_people_are_easier_to_predict_but_do_not_give_table_4s_beta1(result):
+    noiseless = reproduce(paper="ding2025", choice="threshold", repeats=20, seed=1).claims
+    assert noiseless["lo"][0] > result.claims["hi"][0]
+    assert "reproduced" not in set(rows(noiseless, "Table 5")["verdict"])
+    beta1 = rows(noiseless, "mean over people of β₁").iloc[0]
+    assert beta1["lo"] > 2 * beta1["paper"]
 
 
 def test_the_pipeline_gives_each_person_their_own_estimates(result):

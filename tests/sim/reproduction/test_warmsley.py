@@ -103,6 +103,7 @@ def test_changed_classifiers_reach_the_command(result):
         ((), "paper=ding2025 or paper=warmsley"),
         (("paper=ding",), "ding2025"),
         (("paper=ding2025", "aware.bias=1"), "no effect"),
+        (("paper=warmsley", "choice=threshold"), "no effect"),
         (("paper=warmsley", "aware.auroc=2"), "aware.auroc"),
         (("paper=warmsley", "aware.bais=1"), "aware.bias"),
         (("paper=warmsley", "people=100"), "Unknown setting people"),
