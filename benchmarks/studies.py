@@ -11,7 +11,7 @@ import pandas as pd
 from measuring import best_of, machine, whole_command
 from scipy.special import expit
 
-from trustsim.sim import compare, run
+from trustsim.sim import compare, fit, generate, run
 from trustsim.sim.studies.sobol import saltelli_points, sobol_indices
 
 POLICIES = ("scenario=images", "policy=silent,fixed,dynamic", "seed=1")
@@ -60,6 +60,30 @@ def _print_coverage(source, settings, truth):
     print(pd.DataFrame(covered).mean().to_string(), end="\n\n")
 
 
+def fitted_coverage(pilots=40):
+    """From a pilot of 30 people to a comparison, against the population that the pilots were drawn from."""
+    study, metrics = (
+        ("scenario=images", "policy=silent,fixed", "robustness=false"),
+        ["team_accuracy", "score"],
+    )
+    large = compare(*study, "population=wide", people=1_000_000, seed=pilots).contrasts.set_index("metric")
+    truth, covered = large.difference[metrics], {"with the fit's uncertainty": [], "without": []}
+    for seed in range(pilots):
+        pilot = generate(
+            "scenario=images", "policy=fixed", "ai=unaware", "population=wide", people=30, seed=seed
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            fit(data=pilot.trials, held_out=False, report=False, seed=seed, out=folder)
+            found = compare(*study, population=folder, draws=30, seed=seed)
+        rows = found.contrasts.set_index("metric").loc[metrics]
+        for hits, half in zip(
+            covered.values(), (rows.hi - rows.difference, rows.monte_carlo_margin), strict=True
+        ):
+            hits.append(abs(rows.difference - truth) <= half)
+    for name, hits in covered.items():
+        print(f"Of {pilots} pilots, covered {name}: {pd.DataFrame(hits).sum().to_dict()}")
+
+
 def pairing():
     for settings in (
         ("scenario=images", "policy=silent,fixed"),
@@ -89,5 +113,5 @@ def ishigami(designs=200, samples=1024):
 
 if __name__ == "__main__":
     print(machine())
-    for part in (pairing, ishigami, coverage) if "calibration" in sys.argv else (timings,):
+    for part in (pairing, ishigami, coverage, fitted_coverage) if "calibration" in sys.argv else (timings,):
         part()

@@ -169,7 +169,10 @@ def fill_report(page: Page, found: Findings, result: Result, said: Sequence[str]
 def _add_robustness(page: Page, found: Findings) -> None:
     page.heading("Does the ranking survive other assumptions?")
     if found.checks:
-        caption = f"Each condition minus {found.baseline}, with one assumption changed at a time."
+        caption = (
+            f"Each condition minus {found.baseline}, with one assumption changed at a time. Two conditions "
+            "whose bars overlap can still differ clearly, since their errors move together."
+        )
         page.figure("robustness", partial(robustness_figure, found), caption)
         page.table(
             found.robustness,
