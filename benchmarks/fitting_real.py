@@ -34,10 +34,13 @@ def score(folder, study):
     for name in built_in("human"):
         fit = fit_people(trials, find_model("human", {"model": name}), seed=SEED)
         found[name] = held_out(fit)
-        if study == "bang2022":
+        if (study, name) == ("bang2022", "bayes"):
             theirs = pd.read_csv(folder / "bang2022_authors_sigma.csv", index_col="person")["sigma_h"]
-            r = fit.table().set_index("person")["sigma_h"].corr(theirs)
-            print(f"{name}: sigma_h correlates {r:.3f} with the authors' estimates")
+            solo = fit_people(trials.query("block == '0'"), fit.likelihood.model, seed=SEED)
+            r = [each.table().set_index("person")["sigma_h"].corr(theirs) for each in (solo, fit)]
+            print(
+                f"sigma_h against the authors': r = {r[0]:.3f} on the solo session, {r[1]:.3f} on all trials"
+            )
     found["one constant rate"], found["the person's running rate"] = base_rates(fit, relied)
     losses = found.apply(lambda forecast: choice_scores(relied, forecast.to_numpy())[0]).dropna()
     unseen = losses[people[losses.index].isin(sorted(set(people))[1::2])]
