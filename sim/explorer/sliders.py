@@ -16,7 +16,7 @@ FARTHEST = 1e9
 def stops(parameter: Parameter) -> Array:
     """Round values across the bounds: even or, where those are wide, crowded near the default's size."""
     low, high = max(parameter.low, -FARTHEST), min(parameter.high, FARTHEST)
-    size = abs(parameter.default or 1)
+    size = max(abs(parameter.default or 1), 1 / FARTHEST)
     if high - low <= max(20 * size, 1) or (parameter.integer and high - low <= 1000):
         step = 10 ** np.floor(np.log10((high - low) / 50))
         values = np.round(np.arange(np.floor(low / step), np.ceil(high / step) + 1) * step, 12)
