@@ -1,5 +1,18 @@
 """The command line."""
 
-from .main import main, program
+import atexit
+import gc
+import os
 
-__all__ = ["main", "program"]
+
+def program() -> int:
+    """The entry point. It tunes the process first, which `main` must not do inside someone else's."""
+    # The sweep's own threads fill the cores, and idle BLAS threads would spin against them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make a million lasting objects. Searching them for garbage, as they load and again at exit,
+    # would take a fifth of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    from .main import main
+
+    return main()

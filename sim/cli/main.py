@@ -1,7 +1,5 @@
 """Runs a command, and turns what goes wrong into one line and an exit code."""
 
-import atexit
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -16,14 +14,6 @@ from .printing import print_result
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 _RESUME = "A sweep keeps its finished cells: repeat the command with out= its folder to go on."
-
-
-def program() -> int:
-    """The entry point. Imports make a million lasting objects, and searching them for garbage, as they load
-    and again at exit, would take a fifth of a short command's time."""
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
-    return main()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

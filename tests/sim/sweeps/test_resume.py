@@ -26,7 +26,7 @@ LONG = (
 )
 # The command line, but committing at every chance, so that a kill lands among many commits.
 EAGER = (
-    "import sys; from trustsim.sim.sweeps import runner; from trustsim.sim.cli import main; "
+    "import sys; from trustsim.sim.sweeps import runner; from trustsim.sim.cli.main import main; "
     "runner.SECONDS_BETWEEN_COMMITS = (0, 0); sys.exit(main())"
 )
 
