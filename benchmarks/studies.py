@@ -1,41 +1,16 @@
-"""Times compare, optimize and sensitivity. With `calibration`, checks their intervals instead.
+"""Checks the intervals of compare and sensitivity, and what pairing saves: python benchmarks/studies.py"""
 
-python benchmarks/studies.py [calibration]
-"""
-
-import sys
 import tempfile
 
 import numpy as np
 import pandas as pd
-from measuring import best_of, machine, whole_command
+from measuring import machine
 from scipy.special import expit
 
-from trustsim.sim import compare, fit, generate, run
+from trustsim.sim import compare, fit, generate
 from trustsim.sim.studies.sobol import saltelli_points, sobol_indices
 
-POLICIES = ("scenario=images", "policy=silent,fixed,dynamic", "seed=1")
-RANGES = ("ai.accuracy=interval(0.6,0.95)", "ai.auroc=interval(0.6,0.99)", "human.heed=interval(0,1)")
-COMMANDS = (
-    ("compare", *POLICIES),
-    ("compare", *POLICIES, "robustness=false", "people=100000"),
-    ("compare", *POLICIES, "robustness=false", "people=5000000"),
-    ("optimize", "scenario=images", "policy=fixed,dynamic", "at_most.ask_rate=0.15", "seed=1"),
-    ("sensitivity", "scenario=images", *RANGES, "seed=1"),
-)
 STUDIES, PEOPLE = 600, 100
-
-
-def timings():
-    compare(*POLICIES, people=2)
-    with tempfile.TemporaryDirectory() as folder:
-        for command in COMMANDS:
-            seconds, megabytes = whole_command(command, folder)
-            print(f"{seconds:5.1f} s {megabytes:4.0f} MB  trustsim {' '.join(command)}")
-    paired = best_of(3, compare, *POLICIES, people=200_000, robustness=False)[0]
-    plain = best_of(3, run, *POLICIES, people=200_000, by_trial=False)[0]
-    print(f"From Python, 200,000 people: compare {paired:.2f} s, and run on the same cells {plain:.2f} s")
-    print(f"From Python, with the defaults: compare {best_of(3, compare, *POLICIES)[0]:.2f} s")
 
 
 def coverage():
@@ -113,5 +88,5 @@ def ishigami(designs=200, samples=1024):
 
 if __name__ == "__main__":
     print(machine())
-    for part in (pairing, ishigami, coverage, fitted_coverage) if "calibration" in sys.argv else (timings,):
+    for part in (pairing, ishigami, coverage, fitted_coverage):
         part()

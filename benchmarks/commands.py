@@ -1,0 +1,75 @@
+"""Every command, cold and warm, typed and from Python, at its usual size and at ten times that.
+
+python benchmarks/commands.py [COMMAND ...]
+
+Cold is the first run after an install: nothing is compiled yet. The command line's times include the
+report. Python's are for a second call in one process, with no `out`.
+"""
+
+import sys
+import tempfile
+from contextlib import chdir
+
+import numpy as np
+import pandas as pd
+from measuring import best_of, machine, whole_command
+from scipy.special import softmax
+
+from trustsim import sim
+
+RANGES = "ai.accuracy=interval(0.6,0.95) ai.auroc=interval(0.6,0.99) human.heed=interval(0,1)"
+# command: (settings with {} for the size, the usual size)
+CASES = {
+    "run": (
+        "ai.accuracy=0.55,0.75,0.95 scenario.difficulty=range(0,1,0.1) policy=cue,dynamic people={}",
+        10_000,
+    ),
+    "generate": ("scenario=ding2025 population=wide people={}", 100),
+    "fit": ("data=trials_{}/trials.csv", 21),
+    "recover": ("scenario=ding2025 people={}", 100),
+    "power": ("policy=silent,transparent people={}", 100),
+    "compare": ("scenario=images ai=unaware policy=silent,fixed,dynamic,adaptive people={}", 10_000),
+    "optimize": ("scenario=images ai=unaware policy=fixed,dynamic at_most.ask_rate=0.15 people={}", 2000),
+    "sensitivity": (f"scenario=images {RANGES} people={{}}", 250),
+    "train": ("ai=overconfident people={}", 400),
+    "assess": ("data=answers_{}.csv", 10_000),
+    "reproduce ding2025": ("paper=ding2025", None),
+    "reproduce warmsley": ("paper=warmsley", None),
+}
+
+
+def write_input(command, size):
+    if command == "fit":
+        sim.generate(
+            "scenario=ding2025", "population=wide", people=size, seed=1, out=f"trials_{size}", report=False
+        )
+    if command == "assess":
+        rng = np.random.default_rng(1)
+        labels = rng.integers(10, size=size)
+        answers = softmax(2 * (rng.normal(size=(size, 10)) + 3 * np.eye(10)[labels]), axis=1)
+        pd.DataFrame(answers).add_prefix("p_").assign(label=labels).to_csv(f"answers_{size}.csv", index=False)
+
+
+def measure(case, folder):
+    settings, usual = CASES[case]
+    command, cells = case.split()[0], []
+    cache = {"TRUSTSIM_CACHE": tempfile.mkdtemp(dir=folder)}
+    for size in (usual, 10 * usual) if usual else (None,):
+        write_input(command, size)
+        arguments = [*settings.format(size).split(), "seed=1"]
+        if size == usual:
+            cells.append(f"{whole_command([command, *arguments], folder, cache)[0]:.1f}")
+        seconds, megabytes = whole_command([command, *arguments], folder, cache)
+        in_python = f"{best_of(2, getattr(sim, command), *arguments)[0]:.2f}" if usual else ""
+        cells += [f"{seconds:.1f}", in_python]
+    cells += [""] * (5 - len(cells))
+    return f"| `{case}` | {f'{usual:,}' if usual else ''} | {' | '.join(cells)} | {megabytes:.0f} |"
+
+
+if __name__ == "__main__":
+    print(machine())
+    print("| command | size | cold | warm | Python | 10x, warm | 10x, Python | MB |\n" + "|---" * 8 + "|")
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        for name in CASES:
+            if not sys.argv[1:] or name.split()[0] in sys.argv[1:]:
+                print(measure(name, scratch), flush=True)
