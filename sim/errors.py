@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class InputError(ValueError):
@@ -18,3 +19,11 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 def one_line(message: object) -> str:
     return " ".join(str(message).split())
+
+
+def require_extra(extra: str, feature: str, *libraries: str) -> None:
+    """Refuses a feature whose optional libraries are missing, without importing them."""
+    if missing := [library for library in libraries if find_spec(library) is None]:
+        raise InputError(
+            f"{feature} needs {missing[0]}. Install the {extra} extra: pip install '.[{extra}]' in a clone."
+        )

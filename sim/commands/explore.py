@@ -7,14 +7,13 @@ import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import replace
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from ..config.options import EVERY_COMMAND, SIMULATION, Option
 from ..config.overrides import Each, Interval
 from ..config.plan import make_plan
 from ..config.request import Request
-from ..errors import InputError
+from ..errors import InputError, require_extra
 
 if TYPE_CHECKING:
     from ..storage.result import Result
@@ -35,8 +34,7 @@ def execute(request: Request) -> "Result":
                 f"{key}: the page starts from one condition. Give one value, and pin it to compare."
             )
     make_plan(request)
-    if find_spec("solara") is None:
-        raise InputError("explore needs Solara: install trustsim with its [explore] extra.")
+    require_extra("explore", "explore", "solara")
 
     from ..explorer.session import arguments_of
     from ..storage.result import Result

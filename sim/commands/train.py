@@ -12,6 +12,7 @@ from ..config.request import SECTIONS, Request
 from ..errors import InputError
 from ..files.layout import SETTINGS, Layout
 from ..progress import console
+from ..training import require_libraries
 
 if TYPE_CHECKING:
     from ..storage.result import Result
@@ -42,6 +43,8 @@ def execute(request: Request) -> "Result":
     if trials > MOST_TRIALS:
         raise InputError(f"That is {trials:,} trials to train on, and the limit is {MOST_TRIALS:,}.")
 
+    require_libraries()
+
     from ..files.trials import read_trials
     from ..storage.output import Output
     from ..training.examples import Examples
@@ -65,7 +68,7 @@ def execute(request: Request) -> "Result":
 
 def _refuse_idle(request: Request, simulated: bool) -> None:
     idle = _LAYOUT if simulated else (*SECTIONS, *SIMULATION, "experiment")
-    for key, value in request.typed.items():
-        if key.partition(".")[0] in idle and f"{key}={value}" not in DEFAULTS:
+    for key in request.typed:
+        if key.partition(".")[0] in idle and key not in request.defaulted:
             reason = "there is no data= to read" if simulated else "with data=, nothing is simulated"
             raise InputError(f"{key} would have no effect: {reason}. Remove it, or change that.")

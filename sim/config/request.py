@@ -9,7 +9,7 @@ from typing import Any
 
 from hydra.core.override_parser.types import Glob
 
-from ..errors import InputError, suggest
+from ..errors import InputError, require_extra, suggest
 from ..storage.manifest import read_manifest, recorded_overrides
 from .groups import PRIMARY, Groups, Tree
 from .options import Option
@@ -151,6 +151,8 @@ def _check_executor(executor: Any) -> None:
         raise InputError(
             f"executor must be threads, dask or an address such as tcp://HOST:8786, not {executor!r}."
         )
+    if is_address or executor == "dask":
+        require_extra("dask", f"executor={executor}", "distributed")
 
 
 def checked_options(declared: Mapping[str, Option], tree: Tree) -> dict[str, Any]:

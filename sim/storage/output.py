@@ -1,5 +1,6 @@
 """A command's hold on its result folder, from the first file to the report."""
 
+import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -56,6 +57,8 @@ class Output:
     def __exit__(self, kind: type[BaseException] | None, error: Any, trace: TracebackType | None) -> None:
         if self.folder:
             self._lock.release()
+            if error is not None and not self.request.options["out"] and not _holds_results(self.folder):
+                shutil.rmtree(self.folder)
 
     def _claim(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -65,9 +68,7 @@ class Output:
         self._lock = FileLock(folder / STORE / "lock", timeout=0)
         self._lock.acquire()
         try:
-            saved = any((folder / STORE).glob("*/*.parquet"))
-            others = any(path.name not in (NAME, STORE) and path.is_file() for path in folder.glob("[!.]*"))
-            earlier = read_manifest(folder) if saved or others else None
+            earlier = read_manifest(folder) if _holds_results(folder) else None
             if earlier and not (self.resumable and earlier["command"] == self.request.command):
                 raise InputError(
                     f"out: {folder} holds the results of `trustsim {earlier['command']}`. Choose another."
@@ -136,6 +137,11 @@ class Output:
             page = Page(title, self.folder, self.result.config, self.result.notes)
             fill(page)
             page.write()
+
+
+def _holds_results(folder: Path) -> bool:
+    visible = any(path.name != NAME and path.is_file() for path in folder.glob("[!.]*"))
+    return visible or any((folder / STORE).glob("*/*.parquet"))
 
 
 def _new_folder(command: str) -> Path:

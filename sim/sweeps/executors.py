@@ -42,10 +42,8 @@ def open_pool(options: Mapping[str, Any]) -> Iterator[Pool]:
 
 
 def _dask_client(wanted: str, workers: int) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError(f"executor={wanted} needs Dask: install trustsim with its [dask] extra.") from None
+    from distributed import Client
+
     if wanted == "dask":
         # Loopback only, and no dashboard, so that nothing listens on the network.
         return Client(

@@ -1,11 +1,7 @@
 """Trains the two networks of `policy=learned`."""
 
-from importlib.util import find_spec
-
-from ..errors import InputError
+from ..errors import require_extra
 
 
 def require_libraries() -> None:
-    for library in ("jax", "equinox", "optax"):
-        if find_spec(library) is None:
-            raise InputError(f"Training a network needs {library}: pip install 'trustsim[train]'.")
+    require_extra("train", "Training a network", "jax", "equinox", "optax")

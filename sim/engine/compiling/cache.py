@@ -94,7 +94,7 @@ def compile_stage(
             given["report"] = faults.reporter()
         try:
             compiled = _load(
-                f"{model.name if model else 'shared'} {body.__name__}",
+                model.name if model else "the engine",
                 source,
                 given,
                 repr((digest, [(name, layout.fields) for name, layout in used.items()])),
@@ -120,7 +120,7 @@ def compile_kernel(body: Callable[..., None], signature: str, single: bool = Tru
         function, digest = translate(body, single)
         options = {"cache": True, "nogil": True, "no_cfunc_wrapper": True, **JIT_OPTIONS}
         jit = numba.njit(f"void({signature})", **options)
-        kernel = _load(body.__name__.replace("_", " "), source, {"body": function}, digest + signature, jit)
+        kernel = _load("the engine", source, {"body": function}, digest + signature, jit)
 
     def call(*arguments: Any) -> None:
         kernel(*arguments)
@@ -150,6 +150,11 @@ def _toolchain() -> str:
     return repr((inspect.getsource(intrinsics), inspect.getsource(sys.modules[__name__]), JIT_OPTIONS))
 
 
+@cache
+def _announce(label: str) -> None:
+    console.print(f"compiling, first use only: {label}", style="dim")
+
+
 def _load(label: str, source: str, names: dict[str, Any], digest: str, jit: Any) -> Any:
     name = "trustsim_" + sha256((source + digest + _toolchain()).encode()).hexdigest()[:32]
     if name not in _loaded:
@@ -164,7 +169,7 @@ def _load(label: str, source: str, names: dict[str, Any], digest: str, jit: Any)
         # Numba's cache index is not safe against two processes writing at once.
         with FileLock(path.with_suffix(".lock")):
             if not path.exists() or path.read_text() != source:
-                console.print(f"compiling, first use only: {label}", style="dim")
+                _announce(label)
                 path.write_text(source)
             # Numba remarks on any model whose fields begin as another's do.
             with warnings.catch_warnings(action="ignore", category=numba.NumbaExperimentalFeatureWarning):

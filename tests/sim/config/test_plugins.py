@@ -48,7 +48,7 @@ def test_a_second_run_compiles_nothing_and_an_edited_helper_compiles_again(cli, 
 
     started = (tmp_path / "helpers.py").stat().st_mtime
     before, second = compiled(), once("second")
-    assert "compiling, first use only: mine signal" in first[0]
+    assert "compiling, first use only: mine" in first[0]
     assert "compiling" not in second[0]
     assert before and before.items() <= compiled().items()
     assert second[1] == first[1]
