@@ -110,7 +110,9 @@ class Crowd:
         return self._totals(np.array([self.anchor]), True, False)[0][0]
 
     def log_posterior(self, places: Array) -> Array:
-        return self._log_posterior(places, False)[0]
+        # A few at a time, or BLAS starts threads, which stall when the cores are busy.
+        parts = np.array_split(places, -(-len(places) * self.size // 160))
+        return np.concatenate([self._log_posterior(part, False)[0] for part in parts])
 
     def cost(self, place: Array) -> tuple[float, Array]:
         """Minus the log posterior, and its slope."""
