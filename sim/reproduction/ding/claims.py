@@ -106,10 +106,12 @@ def table_claims(analyses: Sequence[Analysis], given_thresholds: bool) -> Iterat
     judged, printed = partial(level, tuned=given_thresholds), np.array(PARAMETERS["threshold"])
     yield judged("Table 5: lowest accuracy in sample", min(paper.ACCURACIES), accuracy.min(1))
     yield judged("§4.3: people above 97% (Table 5 itself has 15)", paper.PEOPLE, (accuracy > 0.97).sum(1))
-    yield judged("Table 5: mean threshold over people", printed.mean(), threshold.mean(1))
-    yield judged("Fig. 11b: SD of thresholds between people", printed.std(ddof=1), threshold.std(1, ddof=1))
+    # We chose how to break ties between thresholds with Table 5 in view, so a match is no evidence.
+    cut = partial(level, tuned=True)
+    yield cut("Table 5: mean threshold over people", printed.mean(), threshold.mean(1))
+    yield cut("Fig. 11b: SD of thresholds between people", printed.std(ddof=1), threshold.std(1, ddof=1))
     who, at = f"person {paper.EXAMPLE_PERSON}'s", paper.EXAMPLE_PERSON - 1
-    yield judged(f"Fig. 11c: {who} tuned threshold", printed[at], threshold[:, at])
+    yield cut(f"Fig. 11c: {who} tuned threshold", printed[at], threshold[:, at])
     yield judged(f"Fig. 11d: {who} accuracy in sample", paper.ACCURACIES[at], accuracy[:, at])
 
 

@@ -1,0 +1,71 @@
+"""The manual's commands and code run as written, top to bottom in an empty folder, at a small size."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from trustsim.sim import commands
+from trustsim.sim.cli.main import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted(str(path.relative_to(ROOT)) for path in (ROOT / "README.md", *ROOT.glob("docs/**/*.md")))
+# A block after <!-- file: PATH --> is one that the reader saves.
+BLOCK = re.compile(r"^(?:<!-- file: (\S+) -->\n)?```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+COMMAND = re.compile(r"^(?:scripts/)?(trustsim .*)$", re.MULTILINE)
+AT_MOST = {"people": 24, "replicates": 3, "samples": 8, "studies": 50, "pool": 24, "repeats": 3, "rounds": 2}
+# Keys whose defaults are large, by command.
+SHRUNK = {
+    "compare": ("people",),
+    "optimize": ("people", "rounds"),
+    "power": ("people", "studies"),
+    "recover": ("people",),
+    "reproduce": ("repeats",),
+    "sensitivity": ("people", "samples"),
+}
+
+
+def small(words):
+    command, typed = words[0], dict(word.partition("=")[::2] for word in words[1:])
+    capped = {
+        key: min(int(typed[key]), most) for key, most in AT_MOST.items() if typed.get(key, "").isdigit()
+    }
+    added = {key: AT_MOST[key] for key in SHRUNK.get(command, ()) if key not in typed}
+    return [*words, *(f"{key}={value}" for key, value in (capped | added).items()), "report=false"]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {}
+    for file, language, text in BLOCK.findall((ROOT / page).read_text("utf-8")):
+        if file:
+            Path(file).parent.mkdir(parents=True, exist_ok=True)
+            Path(file).write_text(text, encoding="utf-8")
+        elif language == "python":
+            exec(compile(text, page, "exec"), namespace)
+        elif language == "sh":
+            for line in COMMAND.findall(text.replace("\\\n", " ")):
+                assert main(small(shlex.split(line, comments=True)[1:])) == 0, line
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    text = BLOCK.sub("", (ROOT / page).read_text("utf-8"))
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", text)
+    assert [target for target in targets if not (ROOT / page).parent.joinpath(target).exists()] == []
+
+
+def test_the_readme_names_every_page_and_command():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [page for page in PAGES[1:] if f"({page})" not in readme] == []
+    assert [name for name in commands.names() if f"`{name}`" not in readme] == []
+
+
+def test_the_settings_reference_is_current():
+    script = [sys.executable, "-X", "utf8", ROOT / "scripts/settings_reference.py"]
+    made = subprocess.run(script, capture_output=True, encoding="utf-8", check=True).stdout
+    assert made == (ROOT / "docs/settings.md").read_text("utf-8")
