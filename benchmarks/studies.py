@@ -8,7 +8,7 @@ from measuring import machine
 from scipy.special import expit
 
 from trustsim.sim import compare, fit, generate
-from trustsim.sim.studies.sobol import saltelli_points, sobol_indices
+from trustsim.sim.studies.sensitivity.sobol import saltelli_points, sobol_indices
 
 STUDIES, PEOPLE = 600, 100
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ..config.options import EVERY_COMMAND, SIMULATION, SWEEP, Option
 from ..config.request import Request
 from ..errors import InputError
-from ..studies.comparison_plan import plan_comparison
+from ..studies.comparison.plan import plan_comparison
 
 if TYPE_CHECKING:
     from ..storage.result import Result
@@ -53,8 +53,8 @@ def execute(request: Request) -> "Result":
         raise InputError(f"{key} would have no effect with robustness=false. Remove one of them.")
     study = plan_comparison(request)
 
-    from ..studies.comparison import conclude
-    from ..studies.comparison_job import ComparisonJob
+    from ..studies.comparison.conclusion import conclude
+    from ..studies.comparison.job import ComparisonJob
     from ..sweeps.sweep import sweep
 
     # Recorded, so that a resumed run whose first condition has changed is told what is wrong.

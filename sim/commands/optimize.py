@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from ..config.options import EVERY_COMMAND, MOST_PEOPLE, SIMULATION, Option
 from ..config.request import Request
-from ..studies.goals import read_goal, tunings
+from ..studies.tuning.goals import read_goal, tunings
 
 if TYPE_CHECKING:
     from ..storage.result import Result
@@ -40,6 +40,6 @@ def execute(request: Request) -> "Result":
     conditions = tunings(request)
 
     from ..running.metrics import METRICS
-    from ..studies.tuning import tune
+    from ..studies.tuning.winners import tune
 
     return tune(request, read_goal(request.options, list(METRICS)), conditions)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ..config.options import EVERY_COMMAND, SIMULATION, SWEEP, Option, choice
 from ..config.request import Request
 from ..errors import InputError
-from ..studies.sensitivity_plan import plan_sensitivity, varied
+from ..studies.sensitivity.plan import plan_sensitivity, varied
 
 if TYPE_CHECKING:
     from ..storage.result import Result
@@ -39,7 +39,7 @@ def execute(request: Request) -> "Result":
 
     from ..running.job import RunJob
     from ..running.metrics import METRICS
-    from ..studies.sensitivity import conclude
+    from ..studies.sensitivity.conclusion import conclude
     from ..sweeps.sweep import sweep
 
     if not [choice("metrics", metric, list(METRICS)) for metric in request.options["metrics"]]:

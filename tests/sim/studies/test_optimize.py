@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trustsim.sim import InputError, compare, load, optimize, run
-from trustsim.sim.studies.search import on_front
+from trustsim.sim.studies.tuning.search import on_front
 
 QUICK = ("scenario=images", "seed=1", "people=500", "fresh_people=4000", "rounds=8")
 

@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from trustsim.sim.running.metrics import METRICS, SERIES, Moments, means
-from trustsim.sim.studies.comparison_job import dealt, group_sizes
+from trustsim.sim.studies.comparison.job import dealt, group_sizes
+from trustsim.sim.studies.comparison.repair import drop_and_recovery
+from trustsim.sim.studies.comparison.standings import Sample, Standings
+from trustsim.sim.studies.comparison.verdict import with_ends
 from trustsim.sim.studies.pairing import differences, paired_sums
-from trustsim.sim.studies.repair import drop_and_recovery
-from trustsim.sim.studies.standings import Sample, Standings
-from trustsim.sim.studies.verdict import with_ends
 
 
 @pytest.mark.parametrize("metric", ["rair", "synergy", "score"])

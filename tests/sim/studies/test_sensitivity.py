@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from trustsim.sim import InputError, load, sensitivity
-from trustsim.sim.studies.sobol import saltelli_points, sobol_indices
+from trustsim.sim.studies.sensitivity.sobol import saltelli_points, sobol_indices
 
 # The Ishigami function with a = 7 and b = 0.1, whose variance splits in closed form.
 FIRST, SECOND, JOINT = (1 + 0.1 * np.pi**4 / 5) ** 2 / 2, 49 / 8, 0.01 * np.pi**8 * 8 / 225

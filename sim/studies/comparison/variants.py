@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ..config.catalogue import find_model, owners
-from ..config.overrides import Each
-from ..config.plan import Plan, make_plan
-from ..config.populations import is_fitted, read_fitted
-from ..config.request import Request, first
-from ..config.values import number
-from ..errors import InputError
-from .conditions import settings_of
+from ...config.catalogue import find_model, owners
+from ...config.overrides import Each
+from ...config.plan import Plan, make_plan
+from ...config.populations import is_fitted, read_fitted
+from ...config.request import Request, first
+from ...config.values import number
+from ...errors import InputError
+from ..conditions import settings_of
 
 MOST_PEOPLE_IN_A_DRAW = 2000
 """A draw only measures how far the fit moves a difference, and shares its random numbers with the others."""

@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ...agents.distributions import Array
-from ...scenarios.payoffs import score
-from ...scenarios.protocol import Scenario
-from ..engine.layout import COLUMN, TALLIES
-from ..engine.program import build_program
-from ..engine.rows import Rows, per_cell
-from ..engine.setup import Setup
-from ..engine.simulate import Outcome, simulate
-from ..running.job import people_per_piece, refuse_undefined
-from ..running.metrics import METRICS, SOLO_METRICS, Moments, person_series
-from ..running.tables import scopes, summary_tables
-from ..sweeps.job import CellRows, Job, Part
-from .pairing import Series, differences, informative, margin, mean_and_error, paired_sums
+from ....agents.distributions import Array
+from ....scenarios.payoffs import score
+from ....scenarios.protocol import Scenario
+from ...engine.layout import COLUMN, TALLIES
+from ...engine.program import build_program
+from ...engine.rows import Rows, per_cell
+from ...engine.setup import Setup
+from ...engine.simulate import Outcome, simulate
+from ...running.job import people_per_piece, refuse_undefined
+from ...running.metrics import METRICS, SOLO_METRICS, Moments, person_series
+from ...running.tables import scopes, summary_tables
+from ...sweeps.job import CellRows, Job, Part
+from ..pairing import Series, differences, informative, margin, mean_and_error, paired_sums
 
 JUDGED = ("team_accuracy", "score", "value")
 ALONE = {"person alone": "human", "AI alone": "ai"}

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...agents.distributions import Array
-from .comparison_job import group_sizes
-from .pairing import informative, margin
+from ....agents.distributions import Array
+from ..pairing import informative, margin
+from .job import group_sizes
 
 
 class Sample(NamedTuple):

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..reports.page import Page
-from ..reports.style import COLOURS, add_legend, panels
-from ..storage.result import Result
+from ...reports.page import Page
+from ...reports.style import COLOURS, add_legend, panels
+from ...storage.result import Result
 
 MOST_POINTS = 2000
 MOST_PANELS = 6

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...agents.distributions import Array
-from ...scenarios.protocol import Scenario
-from .comparison_job import group_sizes
-from .pairing import margin
+from ....agents.distributions import Array
+from ....scenarios.protocol import Scenario
+from ..pairing import margin
+from .job import group_sizes
 
 RECOVERED = 0.9
 """The share of the drop that must be regained."""

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ...scenarios.payoffs import Payoffs
-from ..reports.page import Page
-from ..reports.style import COLOURS, DASHES, add_legend, legend_shape, panels
-from ..reports.sweep_figures import condition_panels
-from ..running.report import payoff_table
-from ..storage.result import Result
-from .comparison_job import THIRDS
-from .comparison_plan import AS_GIVEN
+from ....scenarios.payoffs import Payoffs
+from ...reports.page import Page
+from ...reports.style import COLOURS, DASHES, add_legend, legend_shape, panels
+from ...reports.sweep_figures import condition_panels
+from ...running.report import payoff_table
+from ...storage.result import Result
 from .findings import Findings
+from .job import THIRDS
+from .plan import AS_GIVEN
 from .repair import RECOVERED
 
 MOST_ROWS_DRAWN = 30

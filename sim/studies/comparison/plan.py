@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...agents.model import Agent
-from ..config.catalogue import find_model
-from ..config.plan import Batch, Plan, make_plan
-from ..config.request import Request
-from ..engine.setup import Setup
-from ..engine.streams import subkey
-from ..errors import InputError
-from .conditions import condition_names, find_baseline, typed_twice
+from ....agents.model import Agent
+from ...config.catalogue import find_model
+from ...config.plan import Batch, Plan, make_plan
+from ...config.request import Request
+from ...engine.setup import Setup
+from ...engine.streams import subkey
+from ...errors import InputError
+from ..conditions import condition_names, find_baseline, typed_twice
 from .variants import fit_draws, other_assumptions
 
 MOST_CONDITIONS = 500

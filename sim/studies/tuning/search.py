@@ -8,12 +8,12 @@ import pandas as pd
 from scipy.optimize import differential_evolution
 from scipy.stats import qmc
 
-from ...agents.distributions import Array
-from ..config.request import Request
-from ..running.job import RunJob
-from ..sweeps.sweep import sweep_in_memory
+from ....agents.distributions import Array
+from ...config.request import Request
+from ...running.job import RunJob
+from ...sweeps.sweep import sweep_in_memory
+from ..points import plan_of_points, plan_with, values_at
 from .goals import Goal, Tuning
-from .points import plan_of_points, plan_with, values_at
 
 SAMPLES_PER_SETTING = 16
 ABOVE_ANY_METRIC = 1e15

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...agents.distributions import Array
-from ...scenarios.protocol import numbers
-from ..config.design import NAME_COLUMNS
-from ..storage.shards import Shards
-from .comparison_job import ALONE, JUDGED, OVERALL
-from .comparison_plan import AS_GIVEN, NEVER_ASKING, Comparison
-from .pairing import margin
+from ....agents.distributions import Array
+from ....scenarios.protocol import numbers
+from ...config.design import NAME_COLUMNS
+from ...storage.shards import Shards
+from ..pairing import margin
+from .job import ALONE, JUDGED, OVERALL
+from .plan import AS_GIVEN, NEVER_ASKING, Comparison
 from .repair import Trust, repair_table
 from .standings import Sample, Standings
 from .variants import MOST_PEOPLE_IN_A_DRAW

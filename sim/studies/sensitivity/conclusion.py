@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..config.overrides import as_text
-from ..storage.output import Output
-from .points import Range
+from ...config.overrides import as_text
+from ...storage.output import Output
+from ..points import Range
 from .sobol import sobol_indices
 
 MOST_NOISE = 0.05
@@ -63,7 +63,7 @@ def conclude(ranges: Mapping[str, Range], output: Output) -> None:
     result.notes += [_remark(metric, own) for metric, own in tables.items()]
 
     def fill(page: Any) -> None:
-        from .sensitivity_report import fill_report
+        from .report import fill_report
 
         fill_report(page, result, {key: as_text(span) for key, span in ranges.items()}, options["people"])
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...agents.distributions import Array
+from ....agents.distributions import Array
 
 RESAMPLES = 500
 

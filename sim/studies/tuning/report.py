@@ -6,16 +6,16 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ...scenarios.payoffs import Payoffs
-from ..config.overrides import as_text
-from ..reports.page import Page
-from ..reports.style import COLOURS, DASHES, add_legend, legend_shape, panels
-from ..running.report import payoff_table
-from ..storage.result import Result
+from ....scenarios.payoffs import Payoffs
+from ...config.overrides import as_text
+from ...reports.page import Page
+from ...reports.style import COLOURS, DASHES, add_legend, legend_shape, panels
+from ...running.report import payoff_table
+from ...storage.result import Result
+from ..comparison.verdict import listed
+from ..points import plan_with
 from .goals import Goal, Tuning
-from .points import plan_with
 from .search import SAFETY, shortfall
-from .verdict import listed
 
 MOST_PANELS = 9
 STAR = {"marker": "*", "markersize": 13, "markeredgecolor": "black", "linestyle": "", "zorder": 5}

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .comparison_job import ALONE
-from .comparison_plan import AS_GIVEN
 from .findings import BOTH, Findings
+from .job import ALONE
+from .plan import AS_GIVEN
 
 WORDS = {"team_accuracy": "Team accuracy", "score": "The person's score", "value": "The owner's value"}
 MOST_LISTED = 5

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..running.conclusion import typical_floor
-from ..storage.output import Output
-from .comparison_plan import AS_GIVEN, Comparison
+from ...running.conclusion import typical_floor
+from ...storage.output import Output
 from .findings import Findings
+from .plan import AS_GIVEN, Comparison
 from .verdict import listed, verdict, with_ends
 
 MOST_ROWS_PER_REFERENCE = 3
@@ -78,7 +78,7 @@ def conclude(study: Comparison, output: Output) -> None:
     result.notes += cautions(found, result.blocks)
 
     def fill(page: Any) -> None:
-        from .comparison_report import fill_report
+        from .report import fill_report
 
         fill_report(page, found, result, said)
 

@@ -7,23 +7,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..config.options import is_number
-from ..config.overrides import as_text
-from ..config.request import Request
-from ..engine.streams import subkey
-from ..progress import console
-from ..running.metrics import METRICS
-from ..storage.output import Output
-from ..storage.result import Result
-from ..sweeps.sweep import sweep_in_memory
-from .comparison_job import OVERALL, ComparisonJob
-from .comparison_plan import AS_GIVEN, Cells
-from .conditions import describe
+from ...config.options import is_number
+from ...config.overrides import as_text
+from ...config.request import Request
+from ...engine.streams import subkey
+from ...progress import console
+from ...running.metrics import METRICS
+from ...storage.output import Output
+from ...storage.result import Result
+from ...sweeps.sweep import sweep_in_memory
+from ..comparison.job import OVERALL, ComparisonJob
+from ..comparison.plan import AS_GIVEN, Cells
+from ..comparison.verdict import listed, with_ends
+from ..conditions import describe
+from ..pairing import margin
+from ..points import plan_with
 from .goals import Goal, Tuning
-from .pairing import margin
-from .points import plan_with
 from .search import evaluate, on_front, search, shortfall
-from .verdict import listed, with_ends
 
 MOST_ON_FRONT = 16
 
@@ -192,7 +192,7 @@ def tune(request: Request, goal: Goal, tunings: Sequence[Tuning]) -> Result:
         result.notes += _hints(goal, tunings, result.best)
 
         def fill(page: Any) -> None:
-            from .tuning_report import fill_report
+            from .report import fill_report
 
             fill_report(page, result, goal, tunings)
 

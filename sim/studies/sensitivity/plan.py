@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..config.options import MOST_CELLS
-from ..config.overrides import Each, Interval
-from ..config.plan import Plan
-from ..config.request import Request
-from ..engine.streams import subkey
-from ..errors import InputError
-from .points import Range, check_ranges, is_whole, plan_of_points, values_at
+from ...config.options import MOST_CELLS
+from ...config.overrides import Each, Interval
+from ...config.plan import Plan
+from ...config.request import Request
+from ...engine.streams import subkey
+from ...errors import InputError
+from ..points import Range, check_ranges, is_whole, plan_of_points, values_at
 from .sobol import saltelli_points
 
 

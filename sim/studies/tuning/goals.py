@@ -5,13 +5,13 @@ from itertools import product
 from math import isfinite, prod
 from typing import Any, NamedTuple
 
-from ..config.catalogue import find_model
-from ..config.options import choice, is_number
-from ..config.overrides import Each, Interval
-from ..config.request import Request, first
-from ..errors import InputError
-from .conditions import describe
-from .points import check_ranges, is_whole, plan_with
+from ...config.catalogue import find_model
+from ...config.options import choice, is_number
+from ...config.overrides import Each, Interval
+from ...config.request import Request, first
+from ...errors import InputError
+from ..conditions import describe
+from ..points import check_ranges, is_whole, plan_with
 
 MOST_CONDITIONS = 50
 WIDEST_BOUNDS = 20

@@ -1,0 +1,1 @@
+"""`compare`: conditions against a baseline, on the same people and random numbers."""

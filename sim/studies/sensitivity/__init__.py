@@ -1,0 +1,1 @@
+"""`sensitivity`: Sobol indices of settings over their ranges."""
