@@ -6,6 +6,8 @@ A share is (policy − fixed) / (best threshold − fixed), with `score` summed 
 threshold is chosen on one seed and scored on others. `adaptive` was tuned on `bayes` people at seed 1.
 """
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit
@@ -26,6 +28,25 @@ POLICIES = {
     "learned": ("policy=learned",),
     "oracle": ("policy=oracle",),
 }
+EXACT = f"policy={Path(__file__).parent / 'peers' / 'exact_bayes.py'}"
+YARDSTICKS = {
+    "threshold 0.5": ("policy=adaptive", "policy.threshold=0.5"),
+    "threshold 0.62": ("policy=adaptive", "policy.threshold=0.62"),
+    "exact": (EXACT,),
+    "exact, told": (EXACT, "policy.told=1"),
+}
+UNTUNED = (
+    ("scenario=images", "ai.bias=-3"),
+    ("scenario=images", "ai.bias=-0.5"),
+    ("scenario=images", "ai.bias=1.5", "ai.auroc=0.88"),
+    ("scenario=images", "ai.accuracy=0.5"),
+    ("scenario=images", "ai=overconfident", "ai.accuracy=0.6"),
+    ("scenario=images", "ai=overconfident", "ai.accuracy=0.9"),
+    ("scenario=images", "ai.bias=2", "scenario.feedback=relied"),
+    ("scenario=images", "ai=unaware", "scenario.feedback=relied"),
+    ("scenario=mbm", "ai.accuracy=0.6"),
+    ("scenario=mbm", "ai.bias=-2", "scenario.feedback=relied"),
+)
 HUMANS = ("bayes", "rw", "beta", "projection")
 THRESHOLDS = expit(np.arange(-3, 3.1, 0.25))
 CHOOSING = ("seed=100", "people=3000")
@@ -36,20 +57,20 @@ def scores(*settings):
     return run(*settings, by_trial=False).summary["score"].to_numpy()
 
 
-def gains(*settings):
+def gains(policies, *settings):
     """For one cell, each policy's gain over `fixed` on each seed."""
     fixed = (*settings, "policy=fixed")
     best = THRESHOLDS[scores(*fixed, *CHOOSING, {"policy.threshold": each(THRESHOLDS)}).argmax()]
     found = {"best": scores(*fixed, *SCORING, {"policy.threshold": best})}
-    for name, policy in POLICIES.items():
+    for name, policy in policies.items():
         # The oracle never reads the confidence, so a bias would be refused.
         kept = [setting for setting in settings if name != "oracle" or not setting.startswith("ai.bias")]
         found[name] = scores(*kept, *policy, *SCORING)
     return pd.DataFrame(found).sub(scores(*fixed, *SCORING), axis=0)
 
 
-def measure(setting, human):
-    cells = [gains(*SETTINGS[setting], f"human={human}", cell) for cell in CELLS]
+def measure(setting, human, policies):
+    cells = [gains(policies, *SETTINGS[setting], f"human={human}", cell) for cell in CELLS]
     total = sum(cells)
     best = total.pop("best")
     shares = 100 * total.mean() / best.mean()
@@ -64,5 +85,12 @@ def measure(setting, human):
 
 
 if __name__ == "__main__":
-    rows = [measure(setting, human) for human in HUMANS for setting in SETTINGS]
-    print(pd.DataFrame(rows).to_string(index=False))
+    ours = {"adaptive": POLICIES["adaptive"]}
+    rows = [measure(setting, human, POLICIES) for human in HUMANS for setting in SETTINGS]
+    print(pd.DataFrame(rows).to_string(index=False), end="\n\n")
+    rows = [measure(setting, "bayes", ours | YARDSTICKS) for setting in SETTINGS]
+    print(pd.DataFrame(rows).to_string(index=False), end="\n\n")
+    print("Gains over fixed, in cells that it was not tuned on")
+    print(
+        pd.DataFrame({" ".join(cell): gains(ours, *cell).mean() for cell in UNTUNED}).T.round(3).to_string()
+    )

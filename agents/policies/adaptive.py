@@ -1,8 +1,8 @@
 """Learns how far the AI's confidence is off, and asks by the corrected confidence (ours).
 
-With x = logit(c), it takes x to be normal about centre ± gap/2 on right and wrong answers, with variance
-gap. The log odds of being right are then x − centre + logit(accuracy). All three are estimated as trials go
-by, and a slow Kalman filter takes up what that picture misses. The constants were tuned on simulated people.
+Let x be logit(c) less the expected log odds of being right. It takes x to be normal about bias ± gap/2 on
+right and wrong answers, with variance gap. The log odds of being right are then x − bias + logit(accuracy),
+and all three unknowns are estimated as trials go by. The constants were tuned on simulated people.
 """
 
 from collections.abc import Mapping
@@ -11,16 +11,17 @@ from typing import Any
 from ..distributions import Array
 from ..maths import clip, log, logistic, logit, sqrt
 from ..parameters import Parameter
+from ..signals import ASK, CONFIDENT
 
 PARAMETERS = {
-    "threshold": Parameter("corrected confidence below which the AI asks for help", 0.56, 0, 1),
+    "threshold": Parameter("corrected confidence below which the AI asks for help", 0.575, 0, 1),
     "expected_accuracy": Parameter("the AI's accuracy, as expected before any feedback", 0.8, 0.01, 0.99),
-    "hedge": Parameter("within so many standard errors of the threshold, signal between 0 and 1", 1, 0, 100),
+    "hedge": Parameter("width of the band of softened claims, in standard errors", 2, 0, 100),
 }
 DERIVED = {
     "cut": "logit(threshold)",
     "expected_log_odds": "logit(expected_accuracy)",
-    "steepness": "1 / (2 hedge)",
+    "steepness": "1 / hedge",
 }
 STATE = {
     "trials": "trials so far; this and the four sums fade",
@@ -28,22 +29,22 @@ STATE = {
     "sum_x": "sum of x",
     "sum_xx": "sum of x²",
     "unasked": "sum of overrides that were not asked for",
-    "centre": "x midway between right and wrong answers",
     "gap": "mean x on right answers less that on wrong ones",
-    "offset": "what to add to x to get the log odds of being right",
-    "residual": "the Kalman filter's part of the offset",
-    "residual_variance": "its uncertainty",
+    "residual": "a slow correction for confidence that is not normal",
+    "offset": "what to add to logit(c) to get the log odds of being right",
 }
-SCRATCH = {"x": "logit(c) on this trial"}
+SCRATCH = {"log_odds": "logit(c) on this trial"}
 
-LARGEST_X = 10.0
+LARGEST_LOG_ODDS = 10.0
 MEMORY = 0.99  # the share of each sum that survives a trial
-CENTRE_VARIANCE = 1.2  # how far from calibrated an AI is expected to be
-EXPECTED_GAP = 4.0  # counts as one trial
+BIAS_VARIANCE = 1.2  # how far from calibrated an AI is expected to be
+EXPECTED_GAP = 4.4  # counts as one trial
 EXPECTED_SQUARE = EXPECTED_GAP + EXPECTED_GAP**2 / 4
-ACCURACY_TRIALS, SURPRISE = 20.0, 0.15
-DRIFT = 0.001  # the variance that the residual gains each trial
-RESTRAINT, RESTRAINT_TRIALS = 2.3, 22.0
+ACCURACY_TRIALS = 10.0
+SURPRISE = 6.0  # about 1 / the variance of an outcome
+RESIDUAL_RATE = 0.0007  # times the trials, since the first errors are the estimates' to mend
+RESTRAINT, RESTRAINT_TRIALS = 2.7, 20.0
+BAND_BELOW = 0.27  # the share of the hedging band that lies below the threshold
 
 
 def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
@@ -52,58 +53,64 @@ def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
     return {
         "cut": logit(values["threshold"]),
         "expected_log_odds": logit(values["expected_accuracy"]),
-        "steepness": 0.5 / (values["hedge"] + 1e-30),
+        "steepness": 1.0 / (values["hedge"] + 1e-30),
     }
 
 
 def start(me: Any) -> None:
-    me.centre = me.expected_log_odds
     me.gap = EXPECTED_GAP
 
 
 def signal(me: Any, trial: Any) -> float:
-    me.x = clip(logit(trial.ai_confidence), -LARGEST_X, LARGEST_X)
+    me.log_odds = clip(logit(trial.ai_confidence), -LARGEST_LOG_ODDS, LARGEST_LOG_ODDS)
+    return claim(me, me.log_odds + me.offset)
+
+
+def claim(me: Any, log_odds_right: float) -> float:
     # Someone who overrides unasked needs less prompting.
-    margin = me.x + me.offset - me.cut + RESTRAINT * me.unasked / (me.trials + RESTRAINT_TRIALS)
-    # A firm claim that fails costs trust, and near the threshold the choice matters least.
-    standard_errors = margin * sqrt(me.trials / me.gap + 1.0 / CENTRE_VARIANCE)
-    return clip(0.5 + me.steepness * standard_errors, 0.0, 1.0)
+    margin = log_odds_right - me.cut + RESTRAINT * me.unasked / (me.trials + RESTRAINT_TRIALS)
+    standard_errors = margin * sqrt(me.trials / me.gap + 1.0 / BIAS_VARIANCE)
+    place = BAND_BELOW + me.steepness * standard_errors
+    # A firm claim that fails costs trust. A claim below one half would be an ask that nothing counts.
+    return ASK if place < 0.0 else min(0.5 + 0.5 * place, CONFIDENT)
 
 
 def observe(me: Any, trial: Any) -> None:
-    expected = logistic(me.x + me.offset)
+    expected = logistic(me.log_odds + me.offset)
     outcome = trial.outcome if trial.feedback > 0.0 else expected
+    x = me.log_odds - me.expected_log_odds
     me.trials = MEMORY * me.trials + 1.0
     me.right = MEMORY * me.right + outcome
-    me.sum_x = MEMORY * me.sum_x + me.x
-    me.sum_xx = MEMORY * me.sum_xx + me.x * me.x
+    me.sum_x = MEMORY * me.sum_x + x
+    me.sum_xx = MEMORY * me.sum_xx + x * x
     me.unasked = MEMORY * me.unasked + trial.signal * (1.0 - trial.relied)
+    me.residual += RESIDUAL_RATE * me.trials * (outcome - expected)
 
-    variance = me.residual_variance + DRIFT
-    me.residual_variance = variance / (1.0 + trial.feedback * variance * expected * (1.0 - expected))
-    me.residual += me.residual_variance * (outcome - expected)
-    me.gap = _gap(me)
-    me.centre = _centre(me)
-    me.offset = _log_odds_right(me) - me.centre + me.residual
-
-
-def _gap(me: Any) -> float:
-    """Solves mean (x − centre)² = gap + gap²/4."""
-    squares = me.sum_xx + me.centre * (me.trials * me.centre - 2.0 * me.sum_x)
-    return 2.0 * sqrt(1.0 + (squares + EXPECTED_SQUARE) / (me.trials + 1.0)) - 2.0
+    sum_side = me.right - 0.5 * me.trials  # a right answer's side is +½, and a wrong one's −½
+    me.gap = _gap(me, sum_side)
+    bias = (me.sum_x - me.gap * sum_side) / _bias_trials(me)
+    me.offset = _accuracy_log_odds(me) - me.expected_log_odds - bias + me.residual
 
 
-def _centre(me: Any) -> float:
-    """The posterior mean, starting from a calibrated AI."""
-    weight = me.gap * (1.0 / CENTRE_VARIANCE)
-    total = me.sum_x - me.gap * (me.right - 0.5 * me.trials)
-    return (total + weight * me.expected_log_odds) / (me.trials + weight)
+def _bias_trials(me: Any) -> float:
+    """The trials so far, plus as many as the start, a calibrated AI, counts for."""
+    return me.trials + me.gap * (1.0 / BIAS_VARIANCE)
 
 
-def _log_odds_right(me: Any) -> float:
-    """The expected accuracy counts as ACCURACY_TRIALS trials, and as fewer once outcomes contradict it."""
+def _gap(me: Any, sum_side: float) -> float:
+    """The likeliest, whatever the bias: solves spread = count · gap + side_spread · gap²."""
+    scale = _bias_trials(me)  # all three terms are multiplied by it, to save a division
+    count = scale * (me.trials + 1.0)
+    spread = scale * (me.sum_xx + EXPECTED_SQUARE) - me.sum_x * me.sum_x
+    side_spread = 0.25 * count - sum_side * sum_side
+    return 2.0 * spread / (count + sqrt(count * count + 4.0 * spread * side_spread))
+
+
+def _accuracy_log_odds(me: Any) -> float:
+    """A departure from the expected accuracy is believed as far as it stands out from luck."""
     excess = me.right - me.trials * me.expected_accuracy
-    # Scaling the outcomes up, and not the expectation down, saves a division.
-    scale, weight = me.trials + SURPRISE * excess * excess, ACCURACY_TRIALS * me.trials
-    right = scale * me.right + weight * me.expected_accuracy
-    return log(right / (scale * me.trials + weight - right))
+    surprise = SURPRISE * excess * excess
+    # Left as a fraction, to save a division.
+    whole = (me.trials + surprise) * (me.trials + ACCURACY_TRIALS)
+    right = whole * me.expected_accuracy + surprise * excess
+    return log(right / (whole - right))

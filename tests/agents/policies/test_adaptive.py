@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import ndtri
 
 from trustsim.sim import run
 from trustsim.sim.commands import request_for
@@ -12,11 +13,11 @@ from trustsim.sim.engine.simulate import simulate
 IMAGES = ("scenario=images", "seed=7")
 
 
-def traced(*overrides, people=400):
+def traced(*overrides, people=400, state="offset"):
     setup = make_plan(request_for("run", [*IMAGES, "policy=adaptive", *overrides])).batches[0].setup
-    offset = own_columns(setup.scenario.scored[0].policy.model)["offset"]
-    trace = simulate(setup, range(people), trace={"offset": offset, "signal": COLUMN["signal"]}).trace
-    return trace["offset"][0], trace["signal"][0]
+    column = own_columns(setup.scenario.scored[0].policy.model)[state]
+    trace = simulate(setup, range(people), trace={state: column, "signal": COLUMN["signal"]}).trace
+    return trace[state][0], trace["signal"][0]
 
 
 def gain_on_fixed(*overrides):
@@ -32,6 +33,15 @@ def test_it_learns_to_cancel_the_bias(bias, feedback):
     last = offset[:, -1]
     # Its memory is finite, so the start keeps a small pull.
     assert abs(last.mean() + bias) < 0.1 + 4 * last.std() / np.sqrt(len(last))
+
+
+@pytest.mark.parametrize("auroc", [0.78, 0.97])
+@pytest.mark.parametrize("bias", [-2, 1])
+def test_it_learns_how_well_confidence_separates_right_from_wrong(auroc, bias):
+    gap, _ = traced(f"ai.auroc={auroc}", f"ai.bias={bias}", "scenario.trials=400", state="gap")
+    last = gap[:, -1]
+    # The start's pull and the limit on logit(c) leave a small error.
+    assert abs(last.mean() - 2 * ndtri(auroc) ** 2) < 0.2 + 4 * last.std() / np.sqrt(len(last))
 
 
 @pytest.mark.parametrize("cell", ["ai.bias=-2", "ai.bias=2", "scenario.difficulty=0.9"])
@@ -52,6 +62,13 @@ def test_without_hedging_it_only_asks_or_does_not():
     assert graded[:, :10].mean() > graded[:, -10:].mean() > 0
 
 
+def test_every_signal_that_leans_toward_asking_counts_as_an_ask():
+    _, signal = traced("ai=unaware")
+    summary = run(*IMAGES, "policy=adaptive", "ai=unaware", people=400).summary
+    assert summary["ask_rate"].item() == pytest.approx((signal < 0.5).mean())
+    assert 0.05 < summary["ask_rate"].item() < 0.5
+
+
 @settings(max_examples=25)
 @given(
     st.sampled_from([-20, 0, 20]),
@@ -66,4 +83,4 @@ def test_extreme_settings_still_give_signals(bias, auroc, accuracy, threshold, h
     policy = {"policy.threshold": threshold, "policy.hedge": hedge, "policy.expected_accuracy": expected}
     offset, signal = traced(ai, policy, "scenario.trials=1500", people=16)
     assert np.isfinite(offset).all()
-    assert ((signal >= 0) & (signal <= 1)).all()
+    assert ((signal == 0) | (signal >= 0.5) & (signal <= 1)).all()
