@@ -9,6 +9,10 @@ class InputError(ValueError):
     """A setting or file that cannot be used. The command line prints it and exits with code 2."""
 
 
+class ModelFault(InputError):
+    """A user's model went wrong on some trial. In a sweep, that fails only the cell."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the closest known word, or else all of them."""
     known = sorted(set(known))

@@ -111,7 +111,9 @@ class Groups:
             return True
         if group in ("human", "ai", "policy") and str(name).endswith(".py"):
             return True
-        raise InputError(f"{group} cannot be {name!r}. {suggest(str(name), choices)}")
+        own = " A fit's result folder will do too." if group == "population" else ""
+        own += "" if self.folder else " Your own YAML needs --config-dir."
+        raise InputError(f"{group} cannot be {name!r}. {suggest(str(name), choices)}{own}")
 
 
 @cache

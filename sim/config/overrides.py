@@ -95,12 +95,11 @@ def read_value(key: str, text: str, option: Option | None = None) -> Any:
         return items[0] if len(items) == 1 else Each(tuple(items))
     try:
         parsed = _parser().parse_override(f"key={text}").value()
-    except HydraException as error:
+    except HydraException:
         if option and option.kind in (str, dict, object):
             return text
-        reason = str(error).splitlines()[0].split(": ", 1)[-1].removeprefix("ValueError while evaluating ")
         raise InputError(
-            f"{key}={text} cannot be read ({reason}). Write a value, a list such as 0.6,0.8, "
+            f"{key}={text} cannot be read. Write, with no spaces, a value, a list such as 0.6,0.8, "
             "range(0,1,0.1), or a distribution such as {dist:normal,mean:0,sd:1}."
         ) from None
     match parsed:

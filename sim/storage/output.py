@@ -131,12 +131,9 @@ class Output:
 
     def report(self, title: str, fill: Callable[["Page"], None]) -> None:
         """Writes report.html and its figures. `fill` is called only if they are wanted."""
+        self.result.offer_report(title, fill)
         if self.folder and self.request.options["report"]:
-            from ..reports.page import Page
-
-            page = Page(title, self.folder, self.result.config, self.result.notes)
-            fill(page)
-            page.write()
+            self.result.write_report(self.folder)
 
 
 def _holds_results(folder: Path) -> bool:

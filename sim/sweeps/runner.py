@@ -27,7 +27,7 @@ SECONDS_BETWEEN_COMMITS = (1, 60)
 class Runner:
     def __init__(self, job: Job, shards: Shards, pool: Pool, advance: Callable[[float], None]) -> None:
         self.job, self.shards, self.pool, self.advance = job, shards, pool, advance
-        self.failures: dict[int, str] = {}
+        self.failures: dict[int, Failure] = {}
         """By cell."""
         self._started = self._committed = time.monotonic()
         self._half_written = False
@@ -50,7 +50,7 @@ class Runner:
         for batch, own in groupby(parts, key=lambda pair: pair[0].batch):
             failure = self._store(batch, own)
             if failure and len(batch) == 1:
-                self.failures[int(batch.cells[0])] = failure.message
+                self.failures[int(batch.cells[0])] = failure
             elif failure:
                 # Halving finds the cells at fault, and finishes the others.
                 self._run(batch.take(half) for half in np.array_split(np.arange(len(batch)), 2))

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ..config.plan import Batch, Plan
 from ..config.request import Request
-from ..errors import InputError
+from ..errors import InputError, ModelFault
 from ..progress import console, progress
 from ..storage.output import DEFAULT_HOME, Output
 from ..storage.provenance import make_manifest, package_code
@@ -94,4 +94,7 @@ def _compute(
     ):
         runner = Runner(job, shards, pool, advance)
         runner.run(batches)
-    return dict(sorted(runner.failures.items()))
+    failures = sorted(runner.failures.items())
+    if len(failures) == len(plan) and failures[0][1].users_model:
+        raise ModelFault(failures[0][1].message)
+    return {cell: failure.message for cell, failure in failures}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..config.plan import Batch
-from ..errors import InputError, one_line
+from ..errors import InputError, ModelFault, one_line
 from ..storage.provenance import package_code
 from .job import Job, Part
 
@@ -20,6 +20,7 @@ class Task(NamedTuple):
 
 class Failure(NamedTuple):
     message: str
+    users_model: bool = False
 
 
 def tasks_of(job: Job, batches: Iterable[Batch]) -> Iterator[Task]:
@@ -53,6 +54,8 @@ def attempt(function: Any, *arguments: Any) -> Any:
     """The result, or a `Failure` if the cell is at fault. Bad input or a bad machine stops the sweep."""
     try:
         return function(*arguments)
+    except ModelFault as error:
+        return Failure(str(error), users_model=True)
     except (InputError, MemoryError, OSError):
         raise
     except Exception as error:

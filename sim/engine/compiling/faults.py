@@ -17,7 +17,7 @@ from zlib import crc32
 from llvmlite import binding
 from numba import types
 
-from ...errors import InputError
+from ...errors import InputError, ModelFault
 from .scope import mistake
 
 _sites: dict[int, tuple[str, int, str]] = {}
@@ -48,7 +48,7 @@ def reporter() -> Any:
 def raise_pending() -> None:
     if fault := pending.pop(threading.get_ident(), None):
         path, line, message = _sites[int(fault[0])]
-        raise mistake(path, line, message.replace("{}", f"{fault[1]:.6g}"))
+        raise ModelFault(*mistake(path, line, message.replace("{}", f"{fault[1]:.6g}")).args)
 
 
 def remember_file(path: str, text: str) -> None:

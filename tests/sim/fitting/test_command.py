@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from trustsim.sim import InputError, fit, load, run
+from trustsim.sim import InputError, fit, generate, load, run
 
 PLUGIN = """
 from trustsim.agents.distributions import Beta
@@ -160,3 +160,14 @@ def test_bad_settings_are_refused_before_a_folder_is_made(trials, tmp_path, sett
     with pytest.raises(InputError, match=message):
         fit(*settings, data=trials, out=tmp_path / "a")
     assert not (tmp_path / "a").exists()
+
+
+def test_signals_free_heed_so_that_it_cannot_bias_the_choice_rule():
+    made = generate("policy=fixed", "human.heed=0.4", people=40, seed=2)
+    found = fit(data=made.trials, held_out=False, seed=1).population.set_index("parameter")
+    # Twice the half-width of a 90% interval is 3.3 SDs. With heed held at 1, beta1 is out by over 20.
+    for name in ("heed", "beta0", "beta1"):
+        row = found.loc[name]
+        assert abs(row["median"] - made.truth[name].median()) < row["hi"] - row["lo"]
+    for held in ({"fix": {"heed": 1}}, {"data": made.trials.head(100).drop(columns="signal")}):
+        assert "heed" not in fit(**{"data": made.trials.head(100)} | held, held_out=False, seed=1).people

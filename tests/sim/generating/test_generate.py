@@ -5,6 +5,7 @@ import pytest
 from trustsim.sim import InputError, generate, load, run
 from trustsim.sim.files.layout import COLUMNS, OUTCOMES, RATINGS
 from trustsim.sim.files.trials import read_trials
+from trustsim.sim.files.writing import read_written
 from trustsim.sim.generating import groups
 
 DING = ("scenario=ding2025", "scenario.trials=10", "population=wide", "people=12", "seed=3")
@@ -96,3 +97,10 @@ def test_earlier_data_is_never_overwritten(tmp_path):
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(InputError, match=message):
         generate(*settings.split())
+
+
+def test_names_come_back_from_a_csv_as_they_were_given(tmp_path):
+    blocks = "scenario.blocks=[{name:'007',trials:2},{name:'=1+1',trials:2},{name:NA,trials:2}]"
+    written = generate(blocks, people=2, seed=1, out=tmp_path).trials
+    assert list(written["block"].unique()) == ["007", "=1+1", "NA"]
+    assert read_written(tmp_path / "trials.csv")["block"].equals(written["block"])

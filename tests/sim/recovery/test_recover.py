@@ -144,3 +144,8 @@ def test_replicates_are_averaged_in_what_is_printed(tmp_path):
     assert len(result.recovery) == 3 * len(means)
     np.testing.assert_allclose(result.headline.set_index(means.index.names).r[means.index], means)
     assert result.notes[0].startswith("With 18 people")
+
+
+def test_a_heed_that_everyone_shares_is_known_to_the_fit():
+    found = recover("policy=fixed", "scenario.trials=10", people=3, pooling="none", seed=1).recovery
+    assert set(found["parameter"]) == {"sigma_h", "alpha", "beta0", "beta1"}
