@@ -1,25 +1,15 @@
 """How well a confidence tells right from wrong, and whether its numbers mean what they say."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ...agents.distributions import Array
+from ..estimates import Estimate, mean_of
 
 BINS = 10
 SLIGHT = 0.01
-Z_95 = 1.959964
-
-
-class Estimate(NamedTuple):
-    value: float
-    se: float
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        return self.value - Z_95 * self.se, self.value + Z_95 * self.se
 
 
 def placements(confidence: Array, correct: Array) -> tuple[Array, Array]:
@@ -37,11 +27,7 @@ def placements(confidence: Array, correct: Array) -> tuple[Array, Array]:
 
 def auroc(right: Array, wrong: Array) -> Estimate:
     """From placements, or from differences between two confidences' placements, with DeLong's error."""
-    return Estimate(right.mean(), np.hypot(_mean(right).se, _mean(wrong).se))
-
-
-def _mean(values: Array) -> Estimate:
-    return Estimate(values.mean(), values.std(ddof=1) / np.sqrt(len(values)))
+    return Estimate(right.mean(), np.hypot(mean_of(right).se, mean_of(wrong).se))
 
 
 def calibration(confidence: Array, correct: Array) -> pd.DataFrame:
@@ -69,7 +55,7 @@ def score_tables(confidences: Mapping[str, Array], correct: Array) -> dict[str, 
             "confidence": name,
             **dict(zip(("auroc", "auroc_se"), auroc(*placed[name]), strict=True)),
             "ece": np.average(abs(own["accuracy"] - own["mean_confidence"]), weights=own["items"]),
-            **dict(zip(("brier", "brier_se"), _mean(squares[name]), strict=True)),
+            **dict(zip(("brier", "brier_se"), mean_of(squares[name]), strict=True)),
             "mean_confidence": confidences[name].mean(),
             "accuracy": correct.mean(),
         }
@@ -81,7 +67,7 @@ def score_tables(confidences: Mapping[str, Array], correct: Array) -> dict[str, 
         if name != "learned"
         for metric, gain in {
             "auroc": auroc(*map(np.subtract, placed["learned"], placed[name])),
-            "brier": _mean(squares[name] - squares["learned"]),
+            "brier": mean_of(squares[name] - squares["learned"]),
         }.items()
     ]
     return {

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.csv
 
-from ..errors import InputError
+from ..errors import InputError, one_line
 from .names import normalise
 
 MAX_BYTES = 2**30
@@ -44,7 +44,7 @@ def load(path: Path, is_header: IsHeader) -> Grid:
             raise InputError(f"{path}: {suffix} files cannot be read. Save it as CSV, TSV, xlsx or Parquet.")
         return _from_text(path, is_header)
     except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror or _one_line(error)}).") from error
+        raise InputError(f"{path}: cannot be read ({error.strerror or _briefly(error)}).") from error
 
 
 def from_frame(frame: Any) -> Grid:
@@ -75,8 +75,8 @@ def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
         return pa.chunked_array([[None if c is None else str(c) for c in cells.to_pylist()]], pa.string())
 
 
-def _one_line(error: Exception) -> str:
-    return " ".join(str(error).split())[:160]
+def _briefly(error: Exception) -> str:
+    return one_line(error)[:160]
 
 
 def _check_size(path: Path, size: int = 0, cells: int = 0, columns: int = 0) -> None:
@@ -97,7 +97,7 @@ def _from_parquet(path: Path) -> Grid:
             _check_size(path, size, about.num_rows * about.num_columns, about.num_columns)
             table = file.read()
     except pa.ArrowException as error:
-        raise InputError(f"{path}: not a readable Parquet file ({_one_line(error)}).") from error
+        raise InputError(f"{path}: not a readable Parquet file ({_briefly(error)}).") from error
     kept = [i for i, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
     return Grid([table.column_names[i] for i in kept], [_plain(table.column(i)) for i in kept], 1)
 
@@ -220,7 +220,7 @@ def _from_workbook(path: Path, is_header: IsHeader) -> Grid:
     except InputError:
         raise
     except Exception as error:  # openpyxl lets through whatever a damaged file provokes.
-        raise InputError(f"{path}: not a readable xlsx file ({_one_line(error)}).") from error
+        raise InputError(f"{path}: not a readable xlsx file ({_briefly(error)}).") from error
     width = max(map(len, rows))
     _check_size(path, cells=len(rows) * width, columns=width)
     header = header._replace(cells=header.cells + [""] * (width - len(header.cells)))

@@ -1,13 +1,12 @@
 """From a likelihood to each person's weighted sample: variational fit, population, importance sampling."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from collections.abc import Callable
 
 import numpy as np
 
 from ...agents.distributions import Array
 from ..engine.streams import name_bits
+from ..threads import in_threads
 from .checks import Checks
 from .importance import Sample, importance_sample, normalised, propose, rotation, student_density
 from .likelihood import Likelihood
@@ -26,22 +25,10 @@ NEAR = 0.06
 """The divergence, in nats a parameter, over which draws made under one population serve for another."""
 _PEOPLE_AT_ONCE = 16
 
-T = TypeVar("T")
-
 
 def stream(seed: int, purpose: str, person: str = "") -> np.random.Generator:
     """Keyed by the person's id, so that nobody's draws depend on who else is there."""
     return np.random.default_rng([int(seed), int(name_bits(purpose)), int(name_bits(person))])
-
-
-def in_threads(work: Callable[[Any], T], items: Iterable[Any], workers: int) -> list[T]:
-    if workers == 1:
-        return list(map(work, items))
-    threads = ThreadPoolExecutor(workers)
-    try:
-        return list(threads.map(work, items))
-    finally:
-        threads.shutdown(cancel_futures=True)
 
 
 class Inference:

@@ -7,8 +7,9 @@ import pandas as pd
 
 from ...agents.distributions import Array
 from ...scenarios.payoffs import STANDARD_STAKES
+from ..threads import in_threads
 from .importance import matched, normalised, propose, student_density
-from .inference import in_threads, stream
+from .inference import stream
 from .posterior import Fit
 from .priors import Mixture
 from .sites import Gaussians

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...agents.distributions import Array
+from ..estimates import mean_over_people
 from ..files.layout import RATINGS
 from .flags import flags_of
 from .posterior import Fit
@@ -29,10 +30,8 @@ def _scores(fit: Fit, relied: Array, forecast: Array | None) -> dict[str, float]
     for prefix, each in zip(("base_", "own_rate_", ""), (*base_rates(fit, relied), forecast), strict=True):
         loss, right = choice_scores(relied[chosen], each[chosen])
         scores |= {f"{prefix}log_loss": loss.mean(), f"{prefix}accuracy": right.mean()}
-    person = np.unique(np.array(fit.people)[unit_of_rows(fit)[chosen]], return_inverse=True)[1]
-    if (count := person.max() + 1) > 1:
-        gaps = np.bincount(person, choice_scores(relied[chosen], forecast[chosen])[0] - scores["log_loss"])
-        scores["log_loss_se"] = np.sqrt(gaps @ gaps * count / (count - 1)) / chosen.sum()
+    person = np.unique(fit.people, return_inverse=True)[1][unit_of_rows(fit)[chosen]]
+    scores["log_loss_se"] = mean_over_people(choice_scores(relied[chosen], forecast[chosen])[0], person).se
     return scores
 
 

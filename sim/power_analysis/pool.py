@@ -13,6 +13,7 @@ import numpy as np
 from ...agents.distributions import Array
 from ..config.plan import Plan
 from ..errors import InputError
+from ..estimates import Z_95
 from ..fitting.options import assumptions, free_priors
 from ..generating.options import Observation
 from ..recovery.candidates import Candidate, candidate_for
@@ -109,7 +110,7 @@ def _with_interval(power: Array, effects: Mapping[str, Array], contrast: Contras
     options, size = contrast.options, np.abs(effects["cohens_d"])
     with np.errstate(invalid="ignore", divide="ignore"):
         relative = (effects["difference_se"] / effects["difference"]) ** 2 + 0.5 / options["pool"]
-    margin = 1.96 * np.nan_to_num(size * np.sqrt(relative))
+    margin = Z_95 * np.nan_to_num(size * np.sqrt(relative))
     lowest, middle, highest = (
         normal_power(d[:, None], sizes_up_to(contrast.setup.people), contrast.within, options["significance"])
         for d in (np.maximum(size - margin, 0), size, size + margin)

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import nctdtr, ndtri, stdtr, stdtrit
 
 from ...agents.distributions import Array
+from ..estimates import Z_95
 
 SIZE_STEP = 1.03
 
@@ -61,6 +62,6 @@ def normal_people(effect_size: Array, within: bool, level: float, power: float) 
 
 def wilson_interval(share: Array, count: int) -> tuple[Array, Array]:
     """95%, for a share of so many studies."""
-    weight = ndtri(0.975) ** 2 / count
+    weight = Z_95**2 / count
     centre, margin = share + weight / 2, np.sqrt(weight * share * (1 - share) + weight**2 / 4)
     return np.maximum((centre - margin) / (1 + weight), 0), np.minimum((centre + margin) / (1 + weight), 1)

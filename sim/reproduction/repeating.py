@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from ..fitting.inference import in_threads
 from ..progress import progress
+from ..threads import in_threads
 
 Found = TypeVar("Found")
 REPEATS_PER_FIT = 10

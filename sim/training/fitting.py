@@ -7,6 +7,7 @@ import pandas as pd
 
 from ...agents.distributions import Array
 from ..errors import InputError
+from ..estimates import mean_over_people
 from ..files.layout import Layout
 from ..files.trials import read_trials
 from . import require_libraries
@@ -128,13 +129,6 @@ def _scores(examples: Examples, predictions: pd.DataFrame) -> pd.DataFrame:
     for (target, metric, predictor), guess in guesses.items() if held_out.any() else ():
         values = (guess - trust) ** 2 if target == "trust" else np.where(chose, guess == assisted, np.nan)
         kept = held_out & ~np.isnan(values)
-        rows.append((target, predictor, metric, *_mean_over_people(values[kept], person[kept])))
+        counts = int(kept.sum()), len(np.unique(person[kept]))
+        rows.append((target, predictor, metric, *mean_over_people(values[kept], person[kept]), *counts))
     return pd.DataFrame(rows, columns=["target", "predictor", "metric", "value", "se", "trials", "people"])
-
-
-def _mean_over_people(values: Array, person: Array) -> tuple[float, float, int, int]:
-    """The mean over trials, and its standard error with each person as one cluster."""
-    people = len(np.unique(person))
-    spread = np.square(np.bincount(person, values - values.mean())).sum()
-    error = np.sqrt(spread * people / (people - 1)) / len(values) if people > 1 else np.nan
-    return values.mean(), error, len(values), people

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import mannwhitneyu
 
 from ....agents.distributions import Array
 from ....agents.policies.learned import WINDOW
 from ....scenarios.warmsley_results import TRIALS
+from ...assessment.scores import placements
 from ...config.request import Request
 from ...engine.layout import COLUMN
 from ...engine.setup import Setup
@@ -55,8 +55,8 @@ def _answers(setup: Setup, repeats: int) -> tuple[Array, Array]:
 
 
 def auroc(confidence: Array, right: Array) -> Array:
-    pairs = [(own[kept], own[~kept]) for own, kept in zip(confidence, right, strict=True)]
-    return np.array([mannwhitneyu(a, b, method="asymptotic")[0] / (len(a) * len(b)) for a, b in pairs])
+    """Of each repeat."""
+    return np.array([placements(*repeat)[0].mean() for repeat in zip(confidence, right, strict=True)])
 
 
 def _trust_error(predictions: pd.DataFrame) -> float:
