@@ -18,7 +18,7 @@ FITTING = {
     "pooling": Option(
         "partial: people inform each other's prior; none: each is fitted alone", "partial", choices=POOLINGS
     ),
-    "free": Option("further parameters to fit, as [sigma_m,heed]", None, list),
+    "free": Option("further parameters to fit, as [sigma_m,letdown]", None, list),
     "fix": Option("parameters to hold at a value: fix.alpha=0.034", None, dict),
     "prior": Option("a parameter's prior, which frees it: prior.heed='{dist:beta,a:2,b:2}'", None, dict),
 }
@@ -76,6 +76,15 @@ def _spare_prior(model: Model, name: str) -> Distribution:
             f"free: {name} has no prior. Give one, as in prior.{name}='{{dist:normal,mean:0,sd:1}}'."
         )
     return Uniform(low=parameter.low, high=parameter.high)
+
+
+def with_heed(
+    model: Model, fixed: Mapping[str, Any], priors: Mapping[str, Distribution]
+) -> Mapping[str, Distribution]:
+    """The priors for trials with signals. Held at a wrong value, `heed` throws β₀ and β₁ far out."""
+    if "heed" in fixed or "heed" in priors or model.parameters["heed"].prior:
+        return priors
+    return {**priors, "heed": _spare_prior(model, "heed")}
 
 
 def free_priors(

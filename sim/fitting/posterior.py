@@ -12,11 +12,12 @@ from ...agents.distributions import Array, Distribution, LogitNormal, LogNormal
 from ...agents.model import Model
 from ...scenarios.protocol import Scenario
 from ..config.options import choice
-from .inference import Inference, in_threads, stream
+from ..threads import in_threads
+from .inference import Inference, stream
 from .likelihood import Likelihood
-from .options import DRAWS, POOLINGS
+from .options import DRAWS, POOLINGS, with_heed
 from .pooling import Crowd, Population
-from .steps import make_steps
+from .steps import column, make_steps
 
 INTERVAL = (0.05, 0.95)
 
@@ -86,9 +87,9 @@ def _summary(values: Array, weights: Array) -> Array:
     """Mean, SD and interval of each column."""
     mean = weights @ values
     ends = []
-    for column in values.T:
-        order = np.argsort(column)
-        ends.append(np.interp(INTERVAL, np.cumsum(weights[order]) - weights[order] / 2, column[order]))
+    for own in values.T:
+        order = np.argsort(own)
+        ends.append(np.interp(INTERVAL, np.cumsum(weights[order]) - weights[order] / 2, own[order]))
     return np.array([mean, np.sqrt(weights @ (values - mean) ** 2), *np.transpose(ends)])
 
 
@@ -108,13 +109,16 @@ def fit_people(
     """Fits `model` to each person: a Gaussian variational fit, corrected by importance sampling.
 
     `trials` is a frame from `read_trials`, or any with a trial table's columns, clean values and each
-    person's rows in the order met. A parameter is free if the model or `priors` gives it a prior, unless
-    `fixed` gives it a number or a mapping from person to number. Per-point values given here are taken as
-    they are. `scenario` supplies missing payoffs and the mix behind a missing difficulty; by default Ding's.
+    person's rows in the order met. A parameter is free if the model or `priors` gives it a prior, and so is
+    `heed` where there are signals, unless `fixed` gives it a number or a mapping from person to number.
+    Per-point values given here are taken as they are.
+    `scenario` supplies missing payoffs and the mix behind a missing difficulty; by default Ding's.
     `by` names a column whose groups each have their own centre; a person in two groups is fitted in each.
     `advance` hears of progress, in people.
     """
     pooled = choice("pooling", pooling, POOLINGS) == "partial"
+    if not np.isnan(column(trials, "signal")).all():
+        priors = with_heed(model, fixed, priors)
     likelihood = Likelihood(make_steps(trials, model, scenario, by, pooled), model, fixed, priors)
     inference = Inference(likelihood, seed, workers)
     crowd, population = inference.pool(advance) if pooled else (None, None)

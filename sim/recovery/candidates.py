@@ -48,7 +48,7 @@ def candidate_for(setup: Setup, asked: Assumptions) -> Candidate:
             priors[name] = value
         elif np.ptp(values) > 0:
             priors |= assumptions([model], {"free": [name], "fix": None, "prior": None})[0].priors
-        elif values[0] != parameter.default:
+        elif values[0] != parameter.default or name == "heed":  # A fit would otherwise free heed.
             stakes = float(np.ravel(setup.scenario.stakes)[0])
             fixed[name] = float(values[0]) * (setup.stakes_of.get(name, stakes) / stakes)
     return Candidate(model, fixed, priors)
