@@ -44,6 +44,13 @@ def among(cells: pa.ChunkedArray, words: Sequence[str]) -> NDArray[np.bool_]:
     return mask(pc.is_in(pc.utf8_lower(cells), pa.array(words, pa.string())))
 
 
+def without_apostrophes(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Takes off those that keep a spreadsheet from running text as a formula."""
+    if not pc.any(pc.starts_with(cells, "'")).as_py():
+        return cells
+    return pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1", max_replacements=1)
+
+
 def _matches(cells: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
     return mask(pc.match_substring_regex(cells, pattern))
 
@@ -121,9 +128,7 @@ class Sheet:
             if pa.types.is_floating(cells.type):
                 cells = pc.if_else(pc.is_nan(cells), None, cells)
             cells = pc.utf8_trim_whitespace(cells.cast(pa.string()).fill_null(""))
-            if pc.any(pc.starts_with(cells, "'")).as_py():
-                cells = pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1", max_replacements=1)
-            self._strings[name] = cells
+            self._strings[name] = without_apostrophes(cells)
         return self._strings[name]
 
     def text(self, name: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The one CSV writer for results."""
+"""The one CSV writer for results, and the reader that undoes it."""
 
 from __future__ import annotations
 
@@ -16,10 +16,13 @@ import pyarrow.csv
 
 from ..errors import InputError
 from .grids import to_arrow
-from .sheets import FORMULA, NUMBER, pc
+from .sheets import FORMULA, NUMBER, pc, without_apostrophes
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+_NAMES = ("person", "block", "condition", "group", "baseline")
 
 
 def csv_header(names: Sequence[str], columns: Iterable[pa.ChunkedArray]) -> bytes:
@@ -59,6 +62,18 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror or error}).") from error
+
+
+def read_written(path: Path, schema: pa.Schema | None = None) -> pd.DataFrame:
+    """A file of ours. Without its schema, columns that hold names stay text and the rest are inferred."""
+    converting = pyarrow.csv.ConvertOptions(
+        column_types=schema or dict.fromkeys(_NAMES, pa.string()),
+        null_values=[""],
+        strings_can_be_null=True,
+    )
+    table = pyarrow.csv.read_csv(path, None, pyarrow.csv.ParseOptions(newlines_in_values=True), converting)
+    columns = [without_apostrophes(cells) if cells.type == pa.string() else cells for cells in table.columns]
+    return pa.table(columns, names=table.column_names).to_pandas()
 
 
 def _inert(cells: pa.ChunkedArray) -> pa.ChunkedArray:

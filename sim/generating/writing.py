@@ -1,8 +1,6 @@
 """Streams the generated tables to their files, a piece at a time, so that memory stays flat."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -11,13 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
 import pyarrow.parquet as pq
 
 from ..config.plan import Batch, Plan
 from ..config.request import Request
 from ..errors import InputError
-from ..files.writing import csv_header, csv_rows
+from ..files.writing import csv_header, csv_rows, read_written
 from ..progress import progress
 from ..storage.atomic import atomically
 from ..storage.output import DEFAULT_HOME, Output
@@ -25,6 +22,7 @@ from ..storage.result import Result
 from ..sweeps.executors import worker_count
 from ..sweeps.job import Job
 from ..sweeps.limits import MOST_ROWS_IN_MEMORY, MOST_ROWS_ON_DISK, check_size
+from ..threads import in_order
 from .groups import SUMMARISED, Generated, Groups, Piece
 
 TABLES = ("trials", "truth")
@@ -45,18 +43,6 @@ def _check_rows(plan: Plan, folder: Path | None) -> int:
     return rows
 
 
-def _in_order(function: Callable[[Any], Any], items: Iterable[Any], workers: int) -> Iterator[Any]:
-    """`Executor.map` would submit everything at once, and hold every result that is not yet written."""
-    with ThreadPoolExecutor(workers) as pool:
-        flying: deque[Future[Any]] = deque()
-        for item in items:
-            flying.append(pool.submit(function, item))
-            if len(flying) > workers:
-                yield flying.popleft().result()
-        while flying:
-            yield flying.popleft().result()
-
-
 def _open(stack: ExitStack, path: Path, schema: pa.Schema, groups: Groups) -> Callable[[Any], Any]:
     draft = stack.enter_context(atomically(path))
     if path.suffix == ".parquet":
@@ -69,10 +55,7 @@ def _open(stack: ExitStack, path: Path, schema: pa.Schema, groups: Groups) -> Ca
 
 
 def _read(path: Path, schema: pa.Schema) -> pd.DataFrame:
-    if path.suffix == ".parquet":
-        return pd.read_parquet(path)
-    types = pyarrow.csv.ConvertOptions(column_types=schema, null_values=[""], strings_can_be_null=True)
-    return pyarrow.csv.read_csv(path, convert_options=types).to_pandas()
+    return pd.read_parquet(path) if path.suffix == ".parquet" else read_written(path, schema)
 
 
 def _frame(parts: list[pa.Table]) -> pd.DataFrame:
@@ -93,6 +76,7 @@ def generate(request: Request, plan: Plan) -> Result:
         return made, [csv_rows(t) if folder and form == "csv" else t for t in (made.trials, made.truth)]
 
     counts, shown = np.zeros((len(plan), len(first.counts)), dtype=np.int64), []
+    workers = worker_count(request.options)
     with Output(request) as output:
         with ExitStack() as stack, progress(f"generating {rows:,} trials", groups.sizes.sum()) as advance:
             writers = []
@@ -104,7 +88,7 @@ def generate(request: Request, plan: Plan) -> Result:
                 else:
                     writers.append((parts := []).append)
                     output.result[name] = partial(_frame, parts)
-            for made, encoded in _in_order(work, groups.pieces(), worker_count(request.options)):
+            for made, encoded in in_order(work, groups.pieces(), workers, ahead=workers):
                 for write, part in zip(writers, encoded, strict=True):
                     write(part)
                 if not shown:
