@@ -1,20 +1,50 @@
-"""Progress on the terminal. Only the command line turns it on, so Python callers see nothing."""
+"""Progress on the terminal, which only the command line turns on, and in notebooks. Scripts see nothing."""
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from html import escape
+from importlib import import_module
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
 SECONDS_BETWEEN_LOG_LINES = 10
+SECONDS_BEFORE_NOTEBOOK_BAR, SECONDS_BETWEEN_NOTEBOOK_BARS = 2, 0.5
 
 console = Console(stderr=True, quiet=True, markup=False, highlight=False, soft_wrap=True)
 
 
+def progress(description: str, total: float) -> AbstractContextManager[Callable[[float], None]]:
+    """Yields a function that takes the amount of work just finished."""
+    return (_in_notebook if console.is_jupyter else _on_terminal)(description, total)
+
+
 @contextmanager
-def progress(description: str, total: float) -> Iterator[Callable[[float], None]]:
-    """Yields a function that takes the amount of work just finished. In a log file, the bar is lines."""
+def _in_notebook(description: str, total: float) -> Iterator[Callable[[float], None]]:
+    """Plain HTML, since rich's bar needs ipywidgets. Quick work shows none."""
+    handle = import_module("IPython.display").DisplayHandle()
+    done, shown, due = 0.0, False, time.monotonic() + SECONDS_BEFORE_NOTEBOOK_BAR
+
+    def advance(amount: float) -> None:
+        nonlocal done, shown, due
+        done += amount
+        if time.monotonic() >= due:
+            show = handle.update if shown else handle.display
+            shown, due = True, time.monotonic() + SECONDS_BETWEEN_NOTEBOOK_BARS
+            bar = f'{escape(description)} <progress value="{done}" max="{total}"></progress>'
+            show({"text/html": bar}, raw=True)
+
+    try:
+        yield advance
+    finally:
+        if shown:
+            handle.update({"text/html": ""}, raw=True)
+
+
+@contextmanager
+def _on_terminal(description: str, total: float) -> Iterator[Callable[[float], None]]:
+    """In a log file, the bar is lines."""
     columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
     animated = console.is_terminal and not console.quiet
     bar = Progress(*columns, console=console, transient=True)

@@ -46,7 +46,7 @@ def conclude(output: Output, answers: Answers, fitted: Mapping[str, Array]) -> N
     output.report("Self-assessment of a classifier", lambda page: _fill(page, result, answers, confidences))
     if output.folder:
         result.notes.append(
-            "To put it in front of simulated people: trustsim run scenario=images ai=replay "
+            "To put it in front of simulated people:\n  trustsim run scenario=images ai=replay "
             f"ai.data={shlex.quote(str(output.folder))} ai.confidence=top,learned"
         )
 

@@ -7,21 +7,21 @@ import yaml
 from ...agents.model import Source
 from ...agents.parameters import Parameter
 from .. import commands
-from ..config.catalogue import AGENTS, COSTS, KINDS, SCENARIO_KEYS, built_in, find_model
+from ..config.catalogue import COSTS, KINDS, SCENARIO_KEYS, built_in, find_model
 from ..config.groups import Groups
 from ..config.options import Option
-from ..config.overrides import Each, Interval, as_text
+from ..config.overrides import Each, Interval, as_text, read_overrides
 from ..config.plan import make_plan
 from ..config.request import SECTIONS, Request, first
 from ..config.setups import filled_in, interpolated
 from ..storage.manifest import storable
+from .printing import terminal_width, wrapped
 
 Row = tuple[str, str, str, str]
 """A setting's key, default, allowed values and meaning."""
 
-USAGE = """\
-usage: trustsim COMMAND [key=value ...] [--config-dir DIR] [--config-name NAME] [--cfg job] [--dry-run]
-
+USAGE = "usage: trustsim {} [key=value ...] [--config-dir DIR] [--config-name NAME] [--cfg job]"
+SYNTAX = """\
   ai.accuracy=0.6,0.8                   a list sweeps (-m is accepted, and not needed)
   scenario.difficulty='range(0,1,0.1)'  so does a range, which never includes its stop
   policy='glob(*)'                      every choice of a group
@@ -66,12 +66,13 @@ def parameter_rows(kind: str) -> Iterator[Row]:
                 yield _parameter_row(f"human.{name}", parameter, [f"choice={rule}"])
 
 
-def model_sections() -> dict[str, list[Row]]:
+def model_sections(defaults: Sequence[str] = ()) -> dict[str, list[Row]]:
+    """`defaults` are a command's own choices of groups."""
     groups = Groups()
-    base = yaml.safe_load((AGENTS.parent / "conf" / "trustsim.yaml").read_text("utf-8"))
-    chosen = {group: name for entry in base["defaults"][1:] for group, name in entry.items()}
+    tree = groups.compose(read_overrides(defaults, {}))
+    chosen = dict(reversed(tree["choices"].items()))
     scenario = {
-        key: as_text(value) for key, value in base["scenario"].items() if not isinstance(value, dict | list)
+        key: as_text(value) for key, value in tree["scenario"].items() if not isinstance(value, dict | list)
     }
     return {
         "groups (a scenario, population or AI may change other defaults)": [
@@ -93,21 +94,26 @@ def model_sections() -> dict[str, list[Row]]:
 
 
 def _laid_out(sections: Mapping[str, Sequence[Row]]) -> str:
-    lines = []
+    lines, width = [], terminal_width()
     for title, rows in sections.items():
         lines.append(f"\n{title}:")
         for key, default, allowed, meaning in rows:
-            lines.append(
-                f"  {f'{key}={default}' if default else key:<26} {meaning}{f'; {allowed}' if allowed else ''}"
-            )
+            setting = f"{key}={default}" if default else key
+            lines.append(wrapped(f"  {setting:<26} {meaning}{f'; {allowed}' if allowed else ''}", width, 29))
     return "\n".join(lines)
 
 
 def command_help(name: str) -> str:
     command = commands.module(name)
     sections = {f"settings of {name}": list(option_rows(command.OPTIONS))}
-    sections |= model_sections() if "people" in command.OPTIONS else {}
-    return f"trustsim {name}: {str(command.__doc__).strip()}\n\n{USAGE}\n{_laid_out(sections)}"
+    sections |= model_sections(getattr(command, "DEFAULTS", ())) if "people" in command.OPTIONS else {}
+    parts = [
+        f"trustsim {name}: {str(command.__doc__).strip()}",
+        USAGE.format(name) + " [--dry-run]" * ("dry_run" in command.OPTIONS),
+        "\n".join(f"  trustsim {name} {example}" for example in command.EXAMPLES),
+        *([SYNTAX] if name == "run" else []),
+    ]
+    return "\n\n".join(parts) + f"\n{_laid_out(sections)}"
 
 
 def overview() -> str:
@@ -116,7 +122,8 @@ def overview() -> str:
         "settings of run": list(option_rows(commands.module("run").OPTIONS)),
     }
     settings = _laid_out(sections | model_sections())
-    return f"trustsim simulates people who decide whether to rely on an AI.\n\n{USAGE}\n{settings}"
+    usage = f"{USAGE.format('COMMAND')}\n\n{SYNTAX}"
+    return f"trustsim simulates people who decide whether to rely on an AI.\n\n{usage}\n{settings}"
 
 
 def composed_config(request: Request, resolve: bool) -> str:

@@ -42,7 +42,8 @@ def _dispatch(arguments: list[str]) -> int:
         print(f"trustsim {version('trustsim')}")
         return 0
     if not arguments or arguments[0] in ("-h", "--help", "help"):
-        print(overview())
+        about = [word for word in arguments[1:2] if word in commands.names()]
+        print(command_help(about[0]) if about else overview())
         return 0
     name, *rest = arguments
     command = commands.module(name)

@@ -1,8 +1,8 @@
 """One module per command, found by its name. Each is light to import, so that `--help` stays quick.
 
-A module has a docstring, whose first line is its summary; `OPTIONS`, its top-level settings; perhaps
-`DEFAULTS`, overrides that yield to the user's; and `execute(request)`, which validates before it imports
-anything heavy.
+A module has a docstring, whose first line is its summary; `OPTIONS`, its top-level settings; `EXAMPLES`
+for `--help`; perhaps `DEFAULTS`, overrides that yield to the user's; and `execute(request)`, which validates
+before it imports anything heavy.
 """
 
 import pkgutil

@@ -22,6 +22,7 @@ OPTIONS = {
     "folds": Option("each item is assessed by a network trained on the other folds", 5, int, low=2, high=20),
     **{key: EVERY_COMMAND[key] for key in ("seed", "out", "report")},
 }
+EXAMPLES = ("data=classifier.csv out=assessed",)
 
 
 def execute(request: Request) -> "Result":

@@ -46,6 +46,10 @@ OPTIONS = {
     "seed": replace(EVERY_COMMAND["seed"], sweeps=False),
     **{key: option for key, option in SWEEP.items() if key != "replicates"},
 }
+EXAMPLES = (
+    "scenario=images policy=silent,fixed,dynamic",
+    "scenario=images policy=fixed ai=unaware,aware baseline=unaware",
+)
 
 
 def execute(request: Request) -> "Result":

@@ -25,6 +25,7 @@ OPTIONS = {
     "port": Option("the port on 127.0.0.1; 0 takes a free one", 0, int, low=0, high=65535, operational=True),
     "browser": Option("open the page in the default browser", True, bool, operational=True),
 }
+EXAMPLES = ("scenario=images policy=fixed",)
 
 
 def execute(request: Request) -> "Result":

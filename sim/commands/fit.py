@@ -32,6 +32,10 @@ OPTIONS = {
     **EVERY_COMMAND,
     "seed": replace(EVERY_COMMAND["seed"], sweeps=False),
 }
+EXAMPLES = (
+    "data=study/trials.csv human=bayes,rw out=pilot",
+    "data='lab/{person}.csv' numbering=file columns.relied=UsedAI drop.phase=practice",
+)
 
 
 def execute(request: Request) -> "Result":

@@ -23,6 +23,10 @@ OPTIONS = {
     **EVERY_COMMAND,
     **{key: option for key, option in SWEEP.items() if option.shapes_design},
 }
+EXAMPLES = (
+    "scenario=ding2025 population=wide people=21 missed=0.02 out=study",
+    "policy=silent,dynamic people=40",
+)
 
 
 def execute(request: Request) -> "Result":

@@ -34,6 +34,7 @@ OPTIONS = {
     **EVERY_COMMAND,
     "seed": replace(EVERY_COMMAND["seed"], sweeps=False),
 }
+EXAMPLES = ("scenario=images policy=fixed,dynamic at_most.ask_rate=0.15",)
 
 
 def execute(request: Request) -> "Result":

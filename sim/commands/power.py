@@ -42,6 +42,7 @@ OPTIONS = {
     **EVERY_COMMAND,
     **{key: option for key, option in SWEEP.items() if key != "replicates"},
 }
+EXAMPLES = ("policy=silent,dynamic subjects=within,between metric=team_accuracy,trust",)
 
 
 def execute(request: Request) -> "Result":

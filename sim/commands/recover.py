@@ -26,6 +26,7 @@ OPTIONS = {
     **EVERY_COMMAND,
     **SWEEP,
 }
+EXAMPLES = ("scenario=ding2025 people=100", "human=bayes,rw scenario.trials=50,200 people=30")
 
 
 def execute(request: Request) -> "Result":

@@ -33,6 +33,7 @@ OPTIONS = {
     **EVERY_COMMAND,
     "seed": replace(EVERY_COMMAND["seed"], sweeps=False),
 }
+EXAMPLES = ("paper=ding2025 seed=1", "paper=warmsley unaware.auroc=0.97 repeats=100")
 
 
 def execute(request: Request) -> "Result":

@@ -21,6 +21,7 @@ OPTIONS = {
     **EVERY_COMMAND,
     **SWEEP,
 }
+EXAMPLES = ("ai.accuracy=0.6,0.8 policy=silent,dynamic people=10000 seed=1 out=sweep",)
 
 
 def execute(request: Request) -> "Result":

@@ -32,6 +32,7 @@ OPTIONS = {
     "seed": replace(EVERY_COMMAND["seed"], sweeps=False),
     **{key: SWEEP[key] for key in ("executor", "dry_run")},
 }
+EXAMPLES = ("policy=fixed,dynamic ai.accuracy='interval(0.6,0.95)' human.heed='interval(0,1)'",)
 
 
 def execute(request: Request) -> "Result":

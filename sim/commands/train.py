@@ -31,6 +31,7 @@ OPTIONS = {
     **{key: EVERY_COMMAND[key] for key in ("seed", "out", "report")},
 }
 DEFAULTS = ("scenario=images",)
+EXAMPLES = ("ai=overconfident out=trained", "data=trials.csv holdout=0.3")
 
 
 def execute(request: Request) -> "Result":

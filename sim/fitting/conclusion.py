@@ -19,9 +19,9 @@ from ..storage.output import Output
 from ..storage.result import Result
 from ..sweeps.executors import worker_count
 from .candidates import Candidate
-from .flags import LEAST_ESS, flag_notes
+from .flags import LEAST_ESS
 from .groups import group_differences, population_table
-from .notes import assumption_notes, findings
+from .notes import assumption_notes, findings, flag_notes, winner
 from .options import Assumptions
 from .posterior import fit_people, population_of
 from .prediction import FOLDS
@@ -118,8 +118,8 @@ def fit_and_conclude(
             )
         if options["held_out"] and people < FOLDS:
             notes.append(f"With under {FOLDS} people, held-out scores rest mostly on the priors.")
-        notes += flag_notes(results["flags"], people)
-        notes += findings(results, best, by)
+        notes += flag_notes(results["flags"], people, len(candidates), best)
+        notes[:0] = [*winner(models), *findings(results, best, by)]
         output.result.headline = models[[name for name in _HEADLINE if name in models]].dropna(
             axis=1, how="all"
         )

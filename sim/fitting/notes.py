@@ -5,6 +5,11 @@ from typing import Any
 
 from ...scenarios.protocol import Scenario
 from ..files.layout import PAYOFFS
+from ..files.names import some
+from .flags import MEANINGS
+
+CLEAR_LEAD = 3.0
+"""In nats: a Bayes factor of 20."""
 
 
 def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
@@ -19,6 +24,41 @@ def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
             "An unknown difficulty is averaged over the scenario's mix, so σ_h is relative to that mix."
         )
     return notes
+
+
+def flag_notes(flags: Any, people: int, models: int, best: str) -> list[str]:
+    """A sentence for each kind of flag, said once for all the models that share it."""
+    shared: dict[tuple[str, str, tuple[str, ...]], list[str]] = {}
+    loose = []
+    for (model, flag, name), rows in flags.fillna("").groupby(["model", "flag", "parameter"], sort=False):
+        who = tuple(dict.fromkeys(rows["person"]))
+        if flag != "not_pinned_down":
+            shared.setdefault((flag, name, who), []).append(model)
+        elif model == best:
+            loose.append(f"{name} ({'everyone' if len(who) == people else f'{len(who):,} of {people:,}'})")
+    notes = []
+    for (flag, name, who), under in shared.items():
+        about = f"{', '.join(under) if len(under) < models else ''} {name}".strip()
+        named = "everyone" if len(who) == people > 3 else some(who, 3)
+        notes.append(f"{about and f'{about}: '}{len(who):,} of {people:,} people {MEANINGS[flag]} ({named}).")
+    if loose:
+        notes.append(
+            f"Under {best}, a person's own trials do not pin down {', '.join(loose)}. Those estimates lean "
+            "on the prior or the population. The table flags says whose, under every model."
+        )
+    return notes
+
+
+def winner(models: Any) -> list[str]:
+    if len(models) == 1:
+        return []
+    first, second = models.nlargest(2, "log_evidence").itertuples()
+    lead = first.log_evidence - second.log_evidence
+    doubt = ", which is too little to tell them apart" * bool(lead < CLEAR_LEAD)
+    return [
+        f"{first.model} has the most evidence, {lead:,.1f} nats above {second.model}{doubt}. It is the model "
+        "that population= takes from this fit."
+    ]
 
 
 def findings(tables: Mapping[str, Any], best: str, by: str | None) -> list[str]:

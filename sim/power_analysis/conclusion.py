@@ -113,7 +113,16 @@ def conclude(plan: Plan, output: Output) -> None:
     output.save("needed", needed)
     result.notes.extend(_cautions(plan, result.power, needed))
     shown = [*keys, "difference", "cohens_d", "people", "power", *SIZES, "basis"]
-    result.headline = headline = result.power.merge(needed, on=keys).loc[:, shown]
+    headline = result.power.merge(needed, on=keys).loc[:, shown]
+    # Long names that are the same on every row would push the answer off the screen.
+    if len(contrasts := headline[["condition", "baseline"]].drop_duplicates()) == 1:
+        condition, baseline = contrasts.iloc[0]
+        if condition != baseline:
+            result.notes.insert(
+                0, f"The contrast is {condition} against {baseline}. People are per condition."
+            )
+        headline = headline.drop(columns=["condition", "baseline"])
+    result.headline = headline
 
     def fill(page: Any) -> None:
         from .report import fill_report

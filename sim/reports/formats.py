@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 NOT_APPLICABLE = "-"
+WHOLE_UP_TO, LEADING_ROWS = 48, 20
 
 
 def label(value: Any) -> str:
@@ -14,6 +15,13 @@ def label(value: Any) -> str:
     if pd.isna(value):
         return NOT_APPLICABLE
     return f"{value:.6g}" if isinstance(value, float | np.floating) else str(value)
+
+
+def leading_rows(frame: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """What fits a screen, and a line about any rest."""
+    if len(frame) <= WHOLE_UP_TO:
+        return frame, ""
+    return frame.head(LEADING_ROWS), f"... and {len(frame) - LEADING_ROWS:,} more rows"
 
 
 def as_text_table(frame: pd.DataFrame, settings: Collection[str] = ()) -> pd.DataFrame:

@@ -17,9 +17,15 @@ HEADLINE = ("human_accuracy", "ai_accuracy", "team_accuracy", "synergy", "relian
 
 
 def conclude(plan: Plan, output: Output) -> None:
+    if output.folder:
+        _conclude(plan, output)
+    else:
+        # It would add half again to a small run, and callers make those by the thousand.
+        output.result.defer(lambda: _conclude(plan, output))
+
+
+def _conclude(plan: Plan, output: Output) -> None:
     result, keys = output.result, list(plan.labels)
-    if output.folder is None:
-        return
     shown = over_replicates(result.summary, keys)
     result.headline = shown.loc[:, [*(key for key in keys if key in shown), *HEADLINE]]
     unbelievable = below_floor(plan, result)

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow.dataset
@@ -14,17 +15,52 @@ from ..errors import InputError, suggest
 from .manifest import read_manifest
 from .shards import STORE, FolderShards, Shards
 
+if TYPE_CHECKING:
+    from ..reports.page import Page
+    from ..reports.viewing import Picture, Report
+
 
 class Result:
-    """Tables are pandas frames, named after their files: `result.summary`. Each is read on first use."""
+    """Tables are pandas frames, named after their files: `result.summary`. Each is read on first use.
+
+    A notebook shows the result as the command line would, and shows `report` and each of `figures`.
+    """
 
     def __init__(self, config: dict[str, Any], folder: Path | None = None) -> None:
         self.config, self.folder = config, folder
         self.shards: Shards | None = None
-        self.headline: pd.DataFrame | None = None
-        """The short table that the command line prints."""
-        self.notes: list[str] = []
+        self._headline: pd.DataFrame | None = None
+        self._notes: list[str] = []
+        self._deferred: Callable[[], None] | None = None
         self._tables: dict[str, pd.DataFrame | Callable[[], pd.DataFrame]] = {}
+        self._undrawn: tuple[str, list[str], Callable[[Page], None]] | None = None
+
+    def defer(self, conclude: Callable[[], None]) -> None:
+        """Leaves the headline, notes and report until one of them is wanted."""
+        self._deferred = conclude
+
+    def _concluded(self) -> "Result":
+        conclude, self._deferred = self._deferred, None
+        if conclude:
+            conclude()
+        return self
+
+    @property
+    def headline(self) -> pd.DataFrame | None:
+        """The short table that the command line prints."""
+        return self._concluded()._headline
+
+    @headline.setter
+    def headline(self, table: pd.DataFrame | None) -> None:
+        self._headline = table
+
+    @property
+    def notes(self) -> list[str]:
+        return self._concluded()._notes
+
+    @notes.setter
+    def notes(self, notes: list[str]) -> None:
+        self._notes = notes
 
     @property
     def tables(self) -> list[str]:
@@ -54,6 +90,55 @@ class Result:
     def __repr__(self) -> str:
         place = f" in {self.folder}" if self.folder else ""
         return f"<trustsim {self.config['command']}{place}: {', '.join(self._tables)}>"
+
+    def _repr_html_(self) -> str:
+        from ..reports.viewing import overview
+
+        place = f", in {self.folder}" if self.folder else ""
+        contents = f"trustsim {self.config['command']}{place}. Tables: {', '.join(self._tables)}."
+        drawable = self._concluded()._undrawn or self._has_report_file()
+        return overview(
+            self.headline, self.notes, contents + " See also .report and .figures." * bool(drawable)
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self._concluded().__dict__ | {"_undrawn": None}  # a closure, which pickle refuses
+
+    def offer_report(self, title: str, fill: Callable[["Page"], None]) -> None:
+        """Keeps what the report needs. Nothing is drawn until it is written or asked for."""
+        self._undrawn = title, list(self.notes), fill
+
+    def write_report(self, folder: Path) -> None:
+        from ..reports.page import Page
+
+        assert self._undrawn is not None
+        title, notes, fill = self._undrawn
+        page = Page(title, folder, self.config, notes)
+        fill(page)
+        page.write()
+        if folder == self.folder:
+            self._undrawn = None
+
+    def _has_report_file(self) -> bool:
+        return bool(self.folder and (self.folder / "report.html").exists())
+
+    @cached_property
+    def report(self) -> "Report":
+        """The page of report.html, which is drawn now if the command did not write it."""
+        from ..reports.viewing import Report
+
+        if self._concluded()._undrawn:
+            with TemporaryDirectory() as scratch:
+                self.write_report(Path(scratch))
+                return Report.read(Path(scratch))
+        if not (self.folder and self._has_report_file()):
+            raise InputError("This result has no report. Repeat its command with out= and report=true.")
+        return Report.read(self.folder)
+
+    @property
+    def figures(self) -> dict[str, "Picture"]:
+        """The report's figures, by name."""
+        return self.report.figures
 
     def attach(self, shards: Shards) -> None:
         self.shards = shards

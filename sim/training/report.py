@@ -33,7 +33,7 @@ def conclude(output: Output, training: Training, examples: Examples) -> None:
     if output.folder:
         training.networks.save(output.folder / "weights.npz")
         result.notes.append(
-            f"Use the networks with policy=learned policy.weights={shlex.quote(str(output.folder))}"
+            f"Use the networks with:\n  policy=learned policy.weights={shlex.quote(str(output.folder))}"
         )
     output.report(
         "Trust predictor and reasoning network", lambda page: _fill(page, output, training, examples)

@@ -62,10 +62,12 @@ def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning
     assert result.headline is not None
     options, costs = tunings[0].untuned.options, result.config["costs"]
     limits = f", with {listed(list(map(str, goal.constraints)))}" if goal.constraints else ""
+    charged = " and ".join(f"{cost} for each {name}" for name, cost in costs.items() if cost)
+    value = f"team accuracy, less {charged}" if charged else "team accuracy, since no costs are set"
     page.text(
-        f"The {'highest' if goal.sign > 0 else 'lowest'} {goal.metric}{limits}. value is team accuracy, less "
-        f"{costs['ask']} an ask and {costs['override']} an override. The search used {options['people']:,} "
-        f"simulated people, and the figures here come from {options['fresh_people']:,} others. "
+        f"The {'highest' if goal.sign > 0 else 'lowest'} {goal.metric}{limits}. Here value is {value}. "
+        f"The search used {options['people']:,} simulated people, and the figures here come from "
+        f"{options['fresh_people']:,} others. "
         "Intervals are 95%, and cover Monte Carlo error only. Nobody real was measured."
     )
     page.table(result.headline, "The winners. best.csv has every metric, with its standard error.")
