@@ -7,17 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents.distributions import Array
-from ...agents.model import Agent, Model, PerCell
+from ...agents.model import Agent, Model, PerCell, Source
 from ...scenarios.payoffs import STANDARD_STAKES
 from ...scenarios.protocol import Block, Mix, numbers
 from .compiling.cache import compile_stage
 from .layout import COLUMN, PAIRS, PAYOFFS, VECTOR, own_columns, views
 from .rows import Rows, per_cell
 from .stages import ai, human, policy, task
-from .stages.tally import tally
+from .stages.tally import tally, tally_signal
 
 Stage = tuple[int, int]
 """The addresses of a compiled stage and of its model's data."""
+_SILENT = Source("policies.silent")
 
 
 class Program(NamedTuple):
@@ -81,6 +82,7 @@ def trial_stages(person: Agent, block: Block, assess: bool) -> list[Stage]:
         stage(human.learn, person),
         *observing,
         stage(tally),
+        *([] if block.policy.model.sources[-1] == _SILENT else [stage(tally_signal)]),
     ]
 
 

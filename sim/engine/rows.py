@@ -1,6 +1,7 @@
 """Parameter values for some people in every cell of a setup."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ...scenarios.payoffs import STANDARD_STAKES
 from .compiling.cache import compile_kernel
 from .setup import Setup
 from .stages.draws import draw_normals
-from .streams import name_bits, subkey
+from .streams import draw_bits, name_bits
 
 
 def standard_normals(keys: Array, purpose: str) -> Array:
@@ -19,6 +20,14 @@ def standard_normals(keys: Array, purpose: str) -> Array:
     kernel = compile_kernel(draw_normals, "u8[::1], u8, f4[::1], f4[::1], i8")
     kernel(keys.ravel(), name_bits(purpose), first, second, keys.size)
     return first.reshape(keys.shape)
+
+
+def _fill_person_keys(cell_keys: Any, first: int, keys: Any) -> None:
+    """`subkey(cell key, person)`, in one pass."""
+    for cell in range(len(cell_keys)):
+        key, own = cell_keys[cell], keys[cell]
+        for person in range(len(own)):
+            own[person] = draw_bits(key, np.uint64(first + person + 1))
 
 
 def per_cell(value: float | Array) -> Array:
@@ -35,7 +44,9 @@ class Rows:
 
     def _person_keys(self, cell_keys: Array) -> Array:
         shared = cell_keys[:1] if (cell_keys == cell_keys[0]).all() else cell_keys
-        return subkey(shared[:, None], self._indices)
+        keys = np.empty((len(shared), len(self.people)), dtype=np.uint64)
+        compile_kernel(_fill_person_keys, "u8[:], i8, u8[:,::1]")(shared, self.people.start, keys)
+        return keys
 
     @cached_property
     def people_keys(self) -> Array:

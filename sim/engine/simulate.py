@@ -8,7 +8,7 @@ import numpy as np
 from ...agents.distributions import Array
 from .compiling.cache import compile_kernel
 from .driver import CURVE_UNIT, SIGNATURE, trial_loop
-from .layout import CURVES, TALLIES, new_lanes
+from .layout import CURVES, TALLIES, VECTOR, new_lanes
 from .program import build_program, padded
 from .rows import Rows
 from .setup import Setup
@@ -32,7 +32,8 @@ def simulate(setup: Setup, people: range, curves: bool = False, trace: Mapping[s
     program = build_program(rows, always_assess="ai_confidence" in trace)
     keys = np.zeros(padded(count), dtype=np.uint64)
     keys[:count] = rows.flat(rows.noise_keys)
-    totals = np.zeros((len(scenario.blocks), len(TALLIES), padded(count)))
+    # The spare vector keeps rows from lying a power of two apart, where they would fight for cache sets.
+    totals = np.zeros((len(scenario.blocks), len(TALLIES), padded(count) + VECTOR))
     sums = np.zeros((setup.cells if curves else 0, scenario.trials, len(CURVES)), dtype=np.int64)
     traced = np.array(list(trace.values()), dtype=np.int64)
     recorded = np.empty((len(trace), count, scenario.trials), dtype=np.float32)

@@ -44,7 +44,9 @@ def people_per_piece(setup: Setup) -> int:
 
 def refuse_undefined(outcome: Outcome) -> None:
     for block, totals in zip(outcome.rows.setup.scenario.blocks, outcome.totals, strict=True):
-        checked = totals[[TALLIES.index("sum_self_confidence")]] if block.solo else totals
+        # Any undefined belief, signal or choice reaches one of these.
+        names = ["sum_self_confidence"] if block.solo else ["n_relied", "sum_confidence_in_ai", "sum_trust"]
+        checked = totals[[TALLIES.index(name) for name in names]]
         if not np.isfinite(checked.sum()):
             raise FloatingPointError(f"a model gave a value that is not a number, in block {block.name}")
 

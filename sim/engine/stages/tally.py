@@ -17,6 +17,9 @@ def tally(trial: Any) -> None:
     trial.sum_self_confidence += trial.self_confidence
     trial.sum_confidence_in_ai += trial.confidence_in_ai
     trial.sum_trust += trial.trust
+
+
+def tally_signal(trial: Any) -> None:
     asked = 1.0 if trial.signal == ASK else 0.0
     trial.n_signalled += 0.0 if trial.signal == SILENT else 1.0
     trial.n_asked += asked

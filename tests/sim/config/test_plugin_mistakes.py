@@ -124,10 +124,13 @@ def test_a_mistake_is_one_line_that_names_the_users_line(kind, message, text, tm
     assert "\n" not in str(caught.value)
 
 
-def test_a_fault_in_one_corner_of_a_sweep_stops_it_with_exit_code_2(cli, tmp_path):
+def test_a_fault_is_caught_in_one_corner_of_a_sweep_and_alone_gives_exit_code_2(cli, tmp_path):
     path, line = write(tmp_path, DIVERGING)
     assert run(human=path, people=20).summary.confidence_in_ai[0] == pytest.approx(0.5495, abs=1e-4)
-    done = cli("run", "human=mine.py", "human.step=0.001,0.006", "report=false")
+    corner = cli("run", "human=mine.py", "human.step=0.001,0.006", "report=false")
+    assert corner.returncode == 1
+    assert f"line {line}: believe returned 1.004" in corner.stdout
+    done = cli("run", "human=mine.py", "human.step=0.006", "report=false")
     assert done.returncode == 2
     assert "Traceback" not in done.stderr
     assert done.stderr.splitlines()[-1].startswith(f"trustsim: {path}, line {line}: believe returned 1.004")

@@ -3,7 +3,7 @@ import pickle
 
 import pytest
 
-from trustsim.sim import InputError, compare, load, run
+from trustsim.sim import InputError, compare, fit, load, run
 
 
 def test_a_result_without_a_folder_shows_its_table_and_cautions():
@@ -47,3 +47,12 @@ def test_a_users_text_stays_text():
     result.notes.append("<script>")
     result.headline.iloc[0, 0] = "<script>"
     assert "<script>" not in result._repr_html_()
+
+
+def test_a_result_stands_for_its_folder(tmp_path):
+    trials = run(people=5, record="trials", seed=1).trials
+    pilot = fit(data=trials, held_out=False, seed=1, out=tmp_path, report=False)
+    by_result, by_name = (run(population=given, people=5, seed=1).summary for given in (pilot, tmp_path))
+    assert by_result.equals(by_name)
+    with pytest.raises(InputError, match="Give run an out="):
+        run(population=run(people=5))
