@@ -51,10 +51,14 @@ _HOMES = {
 
 
 def _as_function(name: str) -> Callable[..., Any]:
-    commands = import_module(".commands", __name__)
+    commands, errors = import_module(".commands", __name__), import_module(".errors", __name__)
 
     def command(*overrides: Any, **settings: Any) -> Any:
-        result = commands.module(name).execute(commands.request_for(name, [*overrides, settings]))
+        try:
+            result = commands.module(name).execute(commands.request_for(name, [*overrides, settings]))
+        except errors.InputError as error:
+            # The message says it all, and a notebook would bury it under our own frames.
+            raise error.with_traceback(None) from None
         if "failures" in result:
             warnings.warn(f"{len(result.failures):,} cells failed; see `.failures`.", stacklevel=2)
         return result

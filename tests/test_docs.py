@@ -16,7 +16,15 @@ PAGES = sorted(str(path.relative_to(ROOT)) for path in (ROOT / "README.md", *ROO
 # A block after <!-- file: PATH --> is one that the reader saves.
 BLOCK = re.compile(r"^(?:<!-- file: (\S+) -->\n)?```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^(?:scripts/)?(trustsim .*)$", re.MULTILINE)
-AT_MOST = {"people": 24, "replicates": 3, "samples": 8, "studies": 50, "pool": 24, "repeats": 3, "rounds": 2}
+AT_MOST = {
+    "people": 24,
+    "replicates": 3,
+    "samples": 16,
+    "studies": 50,
+    "pool": 24,
+    "repeats": 20,
+    "rounds": 2,
+}
 # Keys whose defaults are large, by command.
 SHRUNK = {
     "compare": ("people",),

@@ -18,7 +18,7 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from ..errors import InputError, one_line, suggest
-from .overrides import GROUPS
+from .overrides import GROUPS, as_text
 from .populations import fitted_human
 
 SHIPPED = Path(__file__).parents[2] / "conf"
@@ -70,7 +70,7 @@ class Groups:
         """The settings, with `${...}` unresolved. `choices` names what each group ended up with."""
         key = " ".join(f"{group}={name}" for group, name in sorted(chosen.items())) or "defaults"
         if key not in self.composed:
-            shipped = not self.folder and not any(self._is_path(*choice) for choice in chosen.items())
+            shipped = not any(self._is_path(*choice) for choice in chosen.items()) and not self.folder
             self.composed[key] = _compose_shipped(tuple(chosen.items())) if shipped else self._compose(chosen)
         return deepcopy(self.composed[key])
 
@@ -111,6 +111,10 @@ class Groups:
             return True
         if group in ("human", "ai", "policy") and str(name).endswith(".py"):
             return True
+        if isinstance(name, list):
+            raise InputError(
+                f"{group} takes a name, not a [list]. To sweep it, write {group}={as_text(name)[1:-1]}."
+            )
         own = " A fit's result folder will do too." if group == "population" else ""
         own += "" if self.folder else " Your own YAML needs --config-dir."
         raise InputError(f"{group} cannot be {name!r}. {suggest(str(name), choices)}{own}")
