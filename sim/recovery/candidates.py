@@ -10,7 +10,7 @@ from ...agents.distributions import Distribution
 from ...agents.model import Model
 from ..config.plan import Batch, Plan
 from ..engine.setup import Setup
-from ..fitting.options import Assumptions, assumptions
+from ..fitting.options import Assumptions, assumptions, with_heed
 
 
 class Candidate(NamedTuple):
@@ -55,9 +55,11 @@ def candidate_for(setup: Setup, asked: Assumptions) -> Candidate:
 
 
 def widened(setup: Setup, asked: Assumptions, typed: Mapping[str, Any]) -> Setup:
-    """`wide` people are drawn from the priors, so also from those that the user adds or changes."""
-    drawn = {}
-    for name, prior in asked.priors.items():
+    """`wide` people are drawn from the priors, so also from those that the user or signals add."""
+    drawn, priors = {}, asked.priors
+    if any(block.policy.model.declared("SIGNALS", True) for block in setup.scenario.scored):
+        priors = with_heed(setup.human.model, *asked)
+    for name, prior in priors.items():
         parameter, value = setup.human.model.parameters[name], setup.human.values.get(name)
         declared = parameter.prior.within(*parameter.limits) if parameter.prior else parameter.default
         if f"human.{name}" not in typed and value == declared:

@@ -68,7 +68,7 @@ def plan_fits(request: Request, plan: Plan) -> Plan:
                 "Use fewer people, or pooling=none."
             )
         setups.append(widened(setup, own, request.typed) if cell.choices["population"] == "wide" else setup)
-        candidates.append(candidate_for(setup, own))
+        candidates.append(candidate_for(setups[-1], own))
     keys, names = [key for key in plan.labels if key not in MODEL_KEYS], _model_names(plan, cells)
     pairs = [pair for design in _designs(plan, keys, names) for pair in product(design, repeat=2)]
     batches = [
