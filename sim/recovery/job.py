@@ -44,7 +44,7 @@ class RecoveryJob(Job):
     code, long_tables = CODE, ("estimates", "evidence")
 
     def __init__(self, threads: int, sampling: bool) -> None:
-        """A pooled fit is one piece, and uses `threads`. With `sampling`, a dry run, it too is cut up."""
+        """A pooled fit is one piece, and uses `threads`. With `sampling`, a dry run, one small piece does."""
         self.threads, self.sampling = threads, sampling
 
     def cost(self, batch: Any) -> float:
@@ -56,7 +56,8 @@ class RecoveryJob(Job):
 
     def pieces(self, batch: Any) -> Iterator[tuple[range, float]]:
         people, whole = batch.setup.people, batch.options["pooling"] == "partial" and not self.sampling
-        for own in [range(people)] if whole else people_in_pieces(people, batch.setup.scenario.trials):
+        pieces = [range(people)] if whole else people_in_pieces(people, batch.setup.scenario.trials)
+        for own in pieces[:1] if self.sampling else pieces:
             yield own, self.cost(batch) * len(own) / people
 
     def prepare(self, batch: Any) -> None:
