@@ -11,9 +11,9 @@ from ..config.plan import Batch, Plan
 from ..engine.rows import Rows
 from ..files.layout import PAYOFFS
 from ..files.sheets import pc
-from ..reports.axes import describe_cell
 from ..running.job import TRACED_PER_PIECE, RunJob
 from ..storage.shards import cells_table
+from ..studies.conditions import condition_names
 from .observing import run_experiment
 from .options import Observation
 
@@ -45,8 +45,7 @@ class Groups:
         self.carries_on = any(block.carry_on for block in self.blocks)
         self.labels = cells_table(plan.labels, plan.ids).drop_columns("_id")
         if plan.labels and "condition" not in plan.labels:
-            names = [describe_cell(row) for row in self.labels.to_pylist()]
-            self.labels = self.labels.add_column(0, "condition", pa.array(names))
+            self.labels = self.labels.add_column(0, "condition", pa.array(condition_names(plan)))
 
     def pieces(self) -> Iterator[Piece]:
         """People are numbered on through the cells, which gives each group new people and new noise."""

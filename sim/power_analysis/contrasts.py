@@ -15,6 +15,7 @@ from ..engine.streams import subkey
 from ..errors import InputError, suggest
 from ..recovery.candidates import single_cells
 from ..storage.provenance import plugin_code
+from ..studies.conditions import describe, settings_of
 
 MOST_CONDITIONS = 5000
 BLOCK = "block"
@@ -68,11 +69,8 @@ def _absent(values: Array) -> Array:
 def _names(plan: Plan, keys: list[str]) -> Array:
     if own := [key for key in keys if key in NAME_COLUMNS]:
         return plan.labels[own[0]]
-    given = {key: ~_absent(plan.labels[key]) for key in keys}
-    names = [
-        ", ".join(f"{key}={plan.labels[key][cell]}" for key in keys if given[key][cell]) or "defaults"
-        for cell in range(len(plan))
-    ]
+    settings = (settings_of(plan, cell) for cell in range(len(plan)))
+    names = [describe({key: own[key] for key in keys if key in own}) or "defaults" for own in settings]
     return np.array(names, dtype=object)
 
 
