@@ -49,7 +49,7 @@ def declared(request: Request, key: str) -> Parameter | None:
 
 def is_whole(request: Request, key: str) -> bool:
     parameter = declared(request, key)
-    return parameter.integer if parameter else key.endswith((".trials", ".options"))
+    return parameter.integer if parameter else key.endswith((".trials", ".options", "population.draw"))
 
 
 def values_at(key: str, span: Range, unit: Array, whole: bool = False) -> list[Any]:
