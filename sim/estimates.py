@@ -27,4 +27,4 @@ def mean_over_people(values: Array, person: Array) -> Estimate:
     people, index = np.unique(person, return_inverse=True)
     count, gaps = len(people), np.bincount(index, values - values.mean())
     error = np.sqrt(gaps @ gaps * count / (count - 1)) / len(values) if count > 1 else np.nan
-    return Estimate(values.mean(), error)
+    return Estimate(values.mean(), float(error))

@@ -17,11 +17,8 @@ from ...scenarios.protocol import Mix, Scenario, numbers
 from ..engine.layout import PAYOFFS
 from ..errors import InputError, suggest
 
-FIELDS = (
-    *("difficulty", "side", "relied", "chosen", "outcome", "feedback", "signal", "share"),
-    *("fresh", "with_ai", "last", *PAYOFFS),
-)
 DIFFICULTY, SIDE, RELIED, CHOSEN, OUTCOME, FEEDBACK, SIGNAL, SHARE, FRESH, WITH_AI, LAST, PAY = range(12)
+"""The fields of a step. The payoffs lie from PAY on."""
 MOST_LEVELS = 10
 """An unknown difficulty is summed over at most so many equally likely levels."""
 _DING_PAYOFFS = Payoffs(30, -30, 10, -10, 0)
