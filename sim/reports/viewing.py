@@ -46,9 +46,9 @@ class Report:
         Path(path).expanduser().write_text(self.html, encoding="utf-8")
 
     def _repr_html_(self) -> str:
-        # In a frame, the page's styles and the notebook's leave each other alone.
+        # In a frame, the page's styles and the notebook's leave each other alone, and no script runs.
         style = "width:100%;height:80vh;border:1px solid #d0d7de"
-        return f'<iframe sandbox style="{style}" srcdoc="{escape(self.html)}"></iframe>'
+        return f'<iframe sandbox="allow-same-origin" style="{style}" srcdoc="{escape(self.html)}"></iframe>'
 
 
 def overview(headline: pd.DataFrame | None, notes: Sequence[str], contents: str) -> str:

@@ -12,6 +12,7 @@ import pyarrow.dataset
 import pyarrow.parquet as pq
 
 from ..errors import InputError, suggest
+from ..files.writing import read_written
 from .manifest import read_manifest
 from .shards import STORE, FolderShards, Shards
 
@@ -67,6 +68,8 @@ class Result:
         return list(self._tables)
 
     def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self._tables:
+            raise KeyError(self._no_table(name))
         table = self._tables[name]
         if not isinstance(table, pd.DataFrame):
             table = self._tables[name] = table()
@@ -79,10 +82,14 @@ class Result:
         return name in self._tables
 
     def __getattr__(self, name: str) -> pd.DataFrame:
-        if name in (tables := self.__dict__.get("_tables", {})):
+        if name in self.__dict__.get("_tables", {}):
             return self[name]
+        raise AttributeError(self._no_table(name))
+
+    def _no_table(self, name: str) -> str:
+        tables = self.__dict__.get("_tables", {})
         advice = f"Ask for it with record={name}." if name in ("people", "trials") else suggest(name, tables)
-        raise AttributeError(f"This result has no table {name}. {advice}")
+        return f"This result has no table {name}. {advice}"
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self._tables]
@@ -100,6 +107,12 @@ class Result:
         return overview(
             self.headline, self.notes, contents + " See also .report and .figures." * bool(drawable)
         )
+
+    def __fspath__(self) -> str:
+        """Lets a result stand for its folder, as in `population=result`."""
+        if self.folder is None:
+            raise InputError(f"This result has no folder to pass on. Give {self.config['command']} an out=.")
+        return str(self.folder)
 
     def __getstate__(self) -> dict[str, Any]:
         return self._concluded().__dict__ | {"_undrawn": None}  # a closure, which pickle refuses
@@ -167,7 +180,7 @@ def load(folder: str | os.PathLike[str]) -> Result:
     result, store = Result(manifest, folder), folder / STORE
     # The visible files serve where a copy has left the hidden store behind.
     for path in sorted(folder.glob("*.csv")):
-        result[path.stem] = partial(pd.read_csv, path, dtype={"person": str})
+        result[path.stem] = partial(read_written, path)
     for path in sorted(folder.glob("*.parquet")):
         result[path.stem] = partial(pd.read_parquet, path)
     if (store / "cells.parquet").exists():

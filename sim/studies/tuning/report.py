@@ -79,7 +79,8 @@ def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning
     page.heading("Team accuracy against human effort")
     caption = (
         "The front: settings that no other candidate beat on both accuracy and effort, scored on the fresh "
-        "people. Stars are the winners, faint dots the other candidates, and a dotted line a constraint."
+        "people. Stars are the winners, and a dotted line a constraint. Faint dots are all the candidates on "
+        "the search's people, whose luck can put them a little above or below the front."
     )
     page.figure("front", partial(front_figure, result, goal), caption)
     keys = [key for tuning in tunings for key in tuning.ranges]
