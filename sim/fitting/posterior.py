@@ -15,7 +15,7 @@ from ..config.options import choice
 from ..threads import in_threads
 from .inference import Inference, stream
 from .likelihood import Likelihood
-from .options import DRAWS, POOLINGS, with_heed
+from .options import DRAWS, POOLINGS, free_priors, with_heed
 from .pooling import Crowd, Population
 from .steps import column, make_steps
 
@@ -117,15 +117,33 @@ def fit_people(
     `advance` hears of progress, in people.
     """
     pooled = choice("pooling", pooling, POOLINGS) == "partial"
-    if not np.isnan(column(trials, "signal")).all():
-        priors = with_heed(model, fixed, priors)
-    likelihood = Likelihood(make_steps(trials, model, scenario, by, pooled), model, fixed, priors)
-    inference = Inference(likelihood, seed, workers)
+    steps = make_steps(trials, model, scenario, by, pooled)
+    signalled = np.logical_or.reduceat(
+        ~np.isnan(column(trials, "signal"))[steps.rows], steps.first_trial[:-1]
+    )
+    likelihood = Likelihood(
+        steps, model, fixed, with_heed(model, fixed, priors) if signalled.any() else priors
+    )
+    inference, unheeding = Inference(likelihood, seed, workers), None
+    if (
+        not pooled
+        and not signalled.all()
+        and "heed" in likelihood.priors.keys() - free_priors(model, fixed, priors)
+    ):
+        # Others' signals free `heed`, and must not change the draws of someone who met none.
+        unheeding = Inference(Likelihood(steps, model, fixed, priors), seed, workers)
     crowd, population = inference.pool(advance) if pooled else (None, None)
 
     def summarise(person: int) -> tuple[Any, ...]:
         rng = stream(seed, "draws", inference.people[person])
-        sample = inference.sample(person, rng)
+        if unheeding and not signalled[person]:
+            sample = unheeding.sample(person, rng)
+            heeds = stream(seed, "heed", inference.people[person]).standard_normal(len(sample.points))
+            sample = sample._replace(
+                points=np.insert(sample.points, list(likelihood.priors).index("heed"), heeds, 1)
+            )
+        else:
+            sample = inference.sample(person, rng)
         values = np.concatenate(list(likelihood.values([person], sample.points[None]).values())).T
         picks = sample.resampled(DRAWS, rng)
         if not pooled:

@@ -8,6 +8,8 @@ from scipy.special import log_ndtr, logsumexp
 from scipy.stats import norm
 
 from trustsim.agents.distributions import LogNormal
+from trustsim.sim import run
+from trustsim.sim.config.catalogue import find_model
 from trustsim.sim.files.trials import read_trials
 from trustsim.sim.fitting.groups import group_differences
 from trustsim.sim.fitting.importance import pareto_shape
@@ -162,3 +164,13 @@ def test_model_selection_counts_people_and_is_not_swayed_by_one():
 def test_the_diagnostic_recovers_a_pareto_tail():
     weights = np.random.default_rng(0).random(40_000) ** -0.8
     assert pareto_shape(weights) == pytest.approx(0.8, abs=4 * 1.8 / 600**0.5)
+
+
+def test_unpooled_people_are_untouched_by_other_peoples_signals():
+    model = find_model("human", {"model": "bayes"})
+    quiet, told = (run(policy=name, people=2, seed=0, record="trials").trials for name in ("silent", "fixed"))
+    alone = fit_people(quiet, model, pooling="none").table()
+    mixed = fit_people(pd.concat([told.assign(person=told.person + 2), quiet]), model, pooling="none").table()
+    mixed = mixed.set_index("person").loc[alone.person].reset_index()
+    pd.testing.assert_frame_equal(mixed[alone.columns], alone, rtol=1e-12)
+    assert (mixed.heed_sd > 0.2).all()

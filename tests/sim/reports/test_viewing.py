@@ -1,5 +1,7 @@
+import gc
 import html
 import pickle
+import weakref
 
 import pytest
 
@@ -56,3 +58,16 @@ def test_a_result_stands_for_its_folder(tmp_path):
     assert by_result.equals(by_name)
     with pytest.raises(InputError, match="Give run an out="):
         run(population=run(people=5))
+
+
+@pytest.mark.parametrize("command", [run, compare])
+def test_a_dropped_result_frees_its_tables_at_once(command):
+    gc.disable()
+    try:
+        result = command("policy=silent,fixed", people=5, seed=1)
+        table = weakref.ref(result.summary)
+        assert result.headline is not None
+        del result
+        assert table() is None
+    finally:
+        gc.enable()
