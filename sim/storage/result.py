@@ -1,6 +1,7 @@
 """What a command returns, and what `load` reopens."""
 
 import os
+import weakref
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
@@ -116,6 +117,16 @@ class Result:
 
     def __getstate__(self) -> dict[str, Any]:
         return self._concluded().__dict__ | {"_undrawn": None}  # a closure, which pickle refuses
+
+    def for_caller(self) -> "Result":
+        """The same result, whose tables are freed as soon as the caller drops it.
+
+        Deferred work refers back to `self`, and that cycle would keep them until a full garbage search.
+        """
+        handle = object.__new__(Result)
+        handle.__dict__ = self.__dict__
+        weakref.finalize(handle, self.__dict__.update, _deferred=None, _undrawn=None)
+        return handle
 
     def offer_report(self, title: str, fill: Callable[["Page"], None]) -> None:
         """Keeps what the report needs. Nothing is drawn until it is written or asked for."""

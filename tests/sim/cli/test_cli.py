@@ -83,7 +83,7 @@ def test_help_gives_meaning_default_and_bounds(cli):
 
 def test_cfg_job_shows_defaults_and_overrides(cli):
     config = yaml.safe_load(cli("run", "scenario=images", "human.heed=0.5", "--cfg", "job").stdout)
-    assert (config["human"]["heed"], config["human"]["letdown"], config["ai"]["auroc"]) == (0.5, 2, 0.97)
+    assert (config["human"]["heed"], config["human"]["floor"], config["ai"]["auroc"]) == (0.5, 0.5, 0.97)
 
 
 def test_a_second_run_compiles_nothing_and_the_install_is_never_written_to(cli, tmp_path):
