@@ -61,7 +61,7 @@ def _as_function(name: str) -> Callable[..., Any]:
             raise error.with_traceback(None) from None
         if "failures" in result:
             warnings.warn(f"{len(result.failures):,} cells failed; see `.failures`.", stacklevel=2)
-        return result
+        return result.for_caller()
 
     command.__name__ = command.__qualname__ = name
     command.__doc__ = (

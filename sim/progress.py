@@ -21,6 +21,16 @@ def progress(description: str, total: float) -> AbstractContextManager[Callable[
 
 
 @contextmanager
+def silently() -> Iterator[None]:
+    """For work made of many small sweeps, each of which would report its own progress."""
+    before, console.quiet = console.quiet, True
+    try:
+        yield
+    finally:
+        console.quiet = before
+
+
+@contextmanager
 def _in_notebook(description: str, total: float) -> Iterator[Callable[[float], None]]:
     """Plain HTML, since rich's bar needs ipywidgets. Quick work shows none."""
     handle = import_module("IPython.display").DisplayHandle()

@@ -12,9 +12,9 @@ from scipy.optimize import minimize
 from scipy.special import entr, expit, log_expit
 
 from ...agents.distributions import Array
+from ..files.answers import Answers
 from ..progress import progress
 from ..training.descent import Schedule, descend, on_every_row
-from .answers import Answers
 
 HIDDEN, RANKS, MOST_CLASSES = 64, 5, 100
 SMALLEST = 1e-12

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ...agents.distributions import Array
+from ..files.answers import Answers
 from ..files.names import some
 from ..storage.output import Output
 from ..storage.result import Result
-from .answers import Answers
 from .scores import score_tables, verdict
 
 if TYPE_CHECKING:

@@ -9,12 +9,12 @@ from ...agents.parameters import Parameter
 from .. import commands
 from ..config.catalogue import COSTS, KINDS, SCENARIO_KEYS, built_in, find_model
 from ..config.groups import Groups
+from ..config.manifest import storable
 from ..config.options import Option
 from ..config.overrides import Each, Interval, as_text, read_overrides
 from ..config.plan import make_plan
 from ..config.request import SECTIONS, Request, first
 from ..config.setups import filled_in, interpolated
-from ..storage.manifest import storable
 from .printing import terminal_width, wrapped
 
 Row = tuple[str, str, str, str]

@@ -31,7 +31,7 @@ def execute(request: Request) -> "Result":
         raise InputError(f"data is needed: {OPTIONS['data'].meaning}.")
     require_libraries()
 
-    from ..assessment.answers import read_answers
+    from ..files.answers import read_answers
 
     answers = read_answers(options["data"])
     for kind, count in (("errors", (~answers.correct).sum()), ("right answers", answers.correct.sum())):

@@ -5,22 +5,14 @@ Tables: summary, blocks and by_trial, and on request people and trials.
 
 from typing import TYPE_CHECKING
 
-from ..config.options import EVERY_COMMAND, SIMULATION, SWEEP, Option
 from ..config.plan import make_plan
 from ..config.request import Request
+from ..running.options import RUN
 
 if TYPE_CHECKING:
     from ..storage.result import Result
 
-OPTIONS = {
-    **SIMULATION,
-    "record": Option(
-        "also keep each person, or each trial too", "summary", choices=("summary", "people", "trials")
-    ),
-    "by_trial": Option("keep mean trust, confidence and reliance by trial number", True, bool),
-    **EVERY_COMMAND,
-    **SWEEP,
-}
+OPTIONS = RUN
 EXAMPLES = ("ai.accuracy=0.6,0.8 policy=silent,dynamic people=10000 seed=1 out=sweep",)
 
 

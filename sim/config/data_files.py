@@ -64,7 +64,7 @@ def read_arrays(path: Path) -> dict[str, Array]:
 @lru_cache(maxsize=16)
 def _packed(path: Path, modified: int, declared: DataFile, **chosen: str) -> Array:
     if declared.classifier:
-        from ..assessment.answers import read_outcomes
+        from ..files.answers import read_outcomes
 
         arrays = read_outcomes(path)
     elif path.suffix == ".npz" or not declared.columns:

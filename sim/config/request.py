@@ -10,8 +10,8 @@ from typing import Any
 from hydra.core.override_parser.types import Glob
 
 from ..errors import InputError, require_extra, suggest
-from ..storage.manifest import read_manifest, recorded_overrides
 from .groups import PRIMARY, Groups, Tree
+from .manifest import read_manifest, recorded_overrides
 from .options import Option
 from .overrides import GROUPS, Each, Interval, read_overrides
 from .trees import assign, references, resolved

@@ -14,7 +14,6 @@ from ...agents.model import PerCell, PerPerson
 from ...agents.parameters import Parameter
 from ...scenarios.payoffs import STANDARD_STAKES
 from ...scenarios.protocol import Mix
-from ..commands import run
 from ..config.catalogue import DIFFICULTY, KINDS, find_model, settings_of
 from ..config.groups import PRIMARY
 from ..config.overrides import GROUPS, as_text
@@ -28,6 +27,7 @@ from ..errors import InputError
 from ..running import tables
 from ..running.conclusion import below_floor
 from ..running.job import RunJob
+from ..running.options import RUN
 from ..sweeps.sweep import sweep_in_memory
 
 MOST_TRIALS = 10_000
@@ -155,8 +155,8 @@ class Session:
     def __init__(self, request: Request) -> None:
         shared = {key: request.options[key] for key in ("people", "seed")}
         typed = {key: value for key, value in request.typed.items() if key not in request.declared}
-        options = checked_options(run.OPTIONS, shared | {"workers": request.options["workers"]})
-        self.now = Condition.of(Request("run", run.OPTIONS, typed | shared, request.groups, options))
+        options = checked_options(RUN, shared | {"workers": request.options["workers"]})
+        self.now = Condition.of(Request("run", RUN, typed | shared, request.groups, options))
         self.baseline: Condition | None = None
         self.offered = {
             group: list(dict.fromkeys([*request.groups.choices(group), self.now.choices[group]]))
@@ -165,7 +165,7 @@ class Session:
 
     def _with(self, typed: Mapping[str, Any]) -> Request:
         """Groups first and sizes last, as people type them."""
-        order = sorted(typed, key=lambda key: (key in run.OPTIONS, "." in key))
+        order = sorted(typed, key=lambda key: (key in RUN, "." in key))
         return replace(self.now.request, typed={key: typed[key] for key in order})
 
     def choose(self, group: str, name: str) -> None:

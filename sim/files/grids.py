@@ -162,8 +162,11 @@ def _from_text(path: Path, is_header: IsHeader) -> Grid:
 
 def _parse(text: str, delimiter: str, width: int, skip: int = 0) -> pa.Table:
     names = [str(i) for i in range(width)]
+    # Arrow's own memory: its threads let go of the input late, and would abort an exiting Python over bytes.
+    content = pa.BufferOutputStream()
+    content.write(text.encode())
     return pyarrow.csv.read_csv(
-        pa.BufferReader(text.encode()),
+        pa.BufferReader(content.getvalue()),
         pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=2**24),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter, ignore_empty_lines=False, newlines_in_values='"' in text

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from ...agents.distributions import Array
-from ..files.names import some
 from .importance import WORST_SHAPE
 from .posterior import Fit
 from .prediction import unit_of_rows
@@ -28,7 +27,6 @@ MEANINGS = {
     "outside_prior": f"lie over {FAR_OUT:g} SDs out in its prior, which pulls them in; try pooling=partial",
     "poor_sample": f"have rough intervals, with ess under {LEAST_ESS} or pareto_k over {WORST_SHAPE}",
 }
-_OF_THE_DATA = ("few_trials", "no_choices", "always_relies", "never_relies")
 
 
 def looseness(fit: Fit) -> Array:
@@ -65,22 +63,3 @@ def flags_of(fit: Fit, trials: pd.DataFrame) -> pd.DataFrame:
     ]
     table = pd.DataFrame(rows, columns=["at", "person", "flag", "parameter"]).set_index("at")
     return table.astype("string")
-
-
-def flag_notes(flags: pd.DataFrame, people: int) -> list[str]:
-    """A sentence for each kind of flag. `flags` has every model's."""
-    notes, loose = [], {}
-    for (model, flag, name), rows in flags.fillna("").groupby(["model", "flag", "parameter"], sort=False):  # pyright: ignore[reportGeneralTypeIssues]
-        names = list(dict.fromkeys(rows["person"]))
-        who = "everyone" if len(names) == people > 3 else some(names, 3 if flag == "not_pinned_down" else 6)
-        if flag == "not_pinned_down":
-            loose.setdefault(model, []).append(f"{name} ({who})")
-            continue
-        about = "" if flag in _OF_THE_DATA else f"{model} {name}".strip() + ": "
-        notes.append(f"{about}{len(names):,} of {people:,} people {MEANINGS[flag]} ({who}).")
-    for model, parts in loose.items():
-        notes.append(
-            f"{model}: a person's own trials do not pin down {'; '.join(parts)}. Those estimates lean on "
-            "the prior or the population."
-        )
-    return list(dict.fromkeys(notes))

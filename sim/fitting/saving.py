@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...scenarios.payoffs import STANDARD_STAKES
+from ..atomic import atomically
 from ..config.plugins import PluginModel
 from ..config.populations import FITTED_FILE, FITTED_VERSION
 from ..config.values import describe
-from ..storage.atomic import atomically
 from .flags import LOOSE, looseness
 from .pooling import Population
 from .posterior import Fit

@@ -11,12 +11,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..atomic import atomically
 from ..config.plan import Batch, Plan
 from ..config.request import Request
 from ..errors import InputError
 from ..files.writing import csv_header, csv_rows, read_written
 from ..progress import progress
-from ..storage.atomic import atomically
 from ..storage.output import DEFAULT_HOME, Output
 from ..storage.result import Result
 from ..sweeps.executors import worker_count

@@ -11,9 +11,9 @@ import pandas as pd
 import yaml
 from matplotlib.figure import Figure
 
+from ..atomic import atomically
+from ..config.manifest import command_line
 from ..config.request import SECTIONS
-from ..storage.atomic import atomically
-from ..storage.manifest import command_line
 from .formats import as_text_table
 from .style import STYLE
 

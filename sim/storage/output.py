@@ -14,12 +14,12 @@ import pandas as pd
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
+from ..atomic import atomically
+from ..config.manifest import NAME, read_manifest, write_manifest
 from ..config.plan import Plan
 from ..config.request import Request
 from ..errors import InputError
 from ..files.writing import write_csv
-from .atomic import atomically
-from .manifest import NAME, read_manifest, write_manifest
 from .provenance import changed_settings, make_manifest, plugin_code
 from .result import Result
 from .shards import STORE, FolderShards, Shards, cells_table

@@ -9,12 +9,12 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from ..config.manifest import FORMAT_VERSION, recorded_overrides, storable
 from ..config.overrides import Each, as_text
 from ..config.plan import Plan
 from ..config.plugins import PluginModel
 from ..config.request import SECTIONS, Request, first
 from ..config.setups import filled_in, interpolated
-from .manifest import FORMAT_VERSION, recorded_overrides, storable
 
 ROOT = Path(__file__).parents[2]
 LIBRARIES = ("trustsim", "numpy", "scipy", "numba", "pandas")

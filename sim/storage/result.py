@@ -12,9 +12,9 @@ import pandas as pd
 import pyarrow.dataset
 import pyarrow.parquet as pq
 
+from ..config.manifest import read_manifest
 from ..errors import InputError, suggest
 from ..files.writing import read_written
-from .manifest import read_manifest
 from .shards import STORE, FolderShards, Shards
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...agents.distributions import Array
-from .atomic import atomically, draft_of, publish
+from ..atomic import atomically, draft_of, publish
 
 STORE = ".trustsim"
 ROW_GROUP = 2**19

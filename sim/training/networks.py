@@ -14,7 +14,7 @@ import pandas as pd
 
 from ...agents.distributions import Array
 from ...agents.policies.learned import FORMAT_VERSION, INPUTS, SHAPES, UNITS, WIDTH, centred
-from ..storage.atomic import atomically
+from ..atomic import atomically
 from .descent import on_every_row
 from .examples import Examples
 

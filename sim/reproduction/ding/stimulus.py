@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from ....scenarios.ball_motion import SECONDS_SHOWN, Balls, draw_balls
+from ...atomic import atomically
 from ...reports.style import COLOURS, STYLE
-from ...storage.atomic import atomically
 
 DIFFICULTIES = (0.1, 0.5, 0.9)
 FRAMES_PER_SECOND = 10

@@ -1,7 +1,6 @@
 """Tunes each condition, then scores the winners and the front again on people that the search never met."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from ...config.options import is_number
 from ...config.overrides import as_text
 from ...config.request import Request
 from ...engine.streams import subkey
-from ...progress import console
+from ...progress import console, silently
 from ...running.metrics import METRICS
 from ...storage.output import Output
 from ...storage.result import Result
@@ -124,16 +123,6 @@ def _overall(goal: Goal, rows: Sequence[dict[str, Any]], tuned: Sequence[Request
     ]
 
 
-@contextmanager
-def _silently() -> Iterator[None]:
-    """A search is many small sweeps, each of which would report its own progress."""
-    before, console.quiet = console.quiet, True
-    try:
-        yield
-    finally:
-        console.quiet = before
-
-
 def _headline(best: pd.DataFrame, goal: Goal, tunings: Sequence[Tuning]) -> pd.DataFrame:
     settings = [
         describe({key.removeprefix("policy."): best[key][at] for key in tuning.ranges}) or None
@@ -176,7 +165,7 @@ def tune(request: Request, goal: Goal, tunings: Sequence[Tuning]) -> Result:
         result, tried, fronts, winners = output.result, [], [], []
         for tuning in tunings:
             console.print(f"tuning {tuning.name}")
-            with _silently():
+            with silently():
                 candidates = search(tuning, goal)
                 tried.append(candidates.assign(condition=tuning.name))
                 fronts.append(_front(tuning, candidates).assign(condition=tuning.name))
@@ -187,7 +176,7 @@ def tune(request: Request, goal: Goal, tunings: Sequence[Tuning]) -> Result:
         output.save("winners", _as_conditions(result.best, tunings))
         result.headline, people = _headline(result.best, goal, tunings), request.options["fresh_people"]
         result.notes += [_remark(one, goal, row, people) for one, row in zip(tunings, rows, strict=True)]
-        with _silently():
+        with silently():
             result.notes += _overall(goal, rows, tuned)
         result.notes += _hints(goal, tunings, result.best)
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
-from ..config.overrides import DELETE, Each, Interval, as_text
+from ..atomic import atomically
 from ..errors import InputError, one_line
-from .atomic import atomically
+from .overrides import DELETE, Each, Interval, as_text
 
 FORMAT_VERSION = 1
 NAME = "config.yaml"

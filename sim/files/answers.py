@@ -9,8 +9,8 @@ import numpy as np
 
 from ...agents.ais.replay import CONFIDENCES
 from ...agents.distributions import Array
-from ..files.names import natural_key, normalise, some
-from ..files.sheets import Sheet, read_sheet
+from .names import natural_key, normalise, some
+from .sheets import Sheet, read_sheet
 
 if TYPE_CHECKING:
     import pandas as pd

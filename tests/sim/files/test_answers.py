@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trustsim.sim import InputError
-from trustsim.sim.assessment.answers import read_answers
+from trustsim.sim.files.answers import read_answers
 
 
 def read(tmp_path, text):

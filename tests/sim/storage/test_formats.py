@@ -1,0 +1,41 @@
+"""Results stored in format version 1 must open in every release. Never regenerate the folders beside this."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from trustsim.sim import InputError, fit, load, run
+
+STORED = Path(__file__).with_name("format_1")
+
+
+@pytest.mark.parametrize("command", ["run", "generate", "fit", "train"])
+def test_every_table_opens_whole(command):
+    result = load(STORED / command)
+    for path in (*(STORED / command).glob("*.csv"), *(STORED / command).glob("*.parquet")):
+        stored = pd.read_csv(path) if path.suffix == ".csv" else pd.read_parquet(path)
+        assert result[path.stem].shape == stored.shape, path.name
+
+
+def test_stored_values_are_unchanged():
+    assert load(STORED / "run").summary.team_accuracy.tolist() == pytest.approx([0.8, 0.9])
+    assert load(STORED / "fit").people.sigma_h[0] == 0.2047925412149517
+
+
+def test_stored_trials_fits_and_weights_still_serve():
+    assert fit(data=STORED / "generate/trials.csv", held_out=False).people.person.tolist() == [
+        "p1",
+        "p2",
+        "p3",
+    ]
+    settings = {"population": STORED / "fit", "policy": "learned", "policy.weights": STORED / "train"}
+    assert run(settings, people=20, seed=0).summary.signal_rate[0] == 1
+
+
+def test_a_later_format_asks_for_an_upgrade(tmp_path):
+    config = shutil.copytree(STORED / "run", tmp_path / "run") / "config.yaml"
+    config.write_text(config.read_text().replace("format_version: 1", "format_version: 2"))
+    with pytest.raises(InputError, match="Upgrade trustsim"):
+        load(config.parent)
