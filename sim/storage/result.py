@@ -3,6 +3,7 @@
 import os
 import weakref
 from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,6 +23,19 @@ if TYPE_CHECKING:
     from ..reports.viewing import Picture, Report
 
 
+@dataclass
+class _Closing:
+    """What a command says of its tables, and the work toward it that is still to do."""
+
+    headline: pd.DataFrame | None = None
+    notes: list[str] = field(default_factory=list)
+    deferred: Callable[[], None] | None = None
+    undrawn: tuple[str, list[str], Callable[["Page"], None]] | None = None
+
+    def abandon(self) -> None:
+        self.deferred = self.undrawn = None
+
+
 class Result:
     """Tables are pandas frames, named after their files: `result.summary`. Each is read on first use.
 
@@ -31,38 +45,35 @@ class Result:
     def __init__(self, config: dict[str, Any], folder: Path | None = None) -> None:
         self.config, self.folder = config, folder
         self.shards: Shards | None = None
-        self._headline: pd.DataFrame | None = None
-        self._notes: list[str] = []
-        self._deferred: Callable[[], None] | None = None
+        self._closing = _Closing()
         self._tables: dict[str, pd.DataFrame | Callable[[], pd.DataFrame]] = {}
-        self._undrawn: tuple[str, list[str], Callable[[Page], None]] | None = None
 
     def defer(self, conclude: Callable[[], None]) -> None:
         """Leaves the headline, notes and report until one of them is wanted."""
-        self._deferred = conclude
+        self._closing.deferred = conclude
 
-    def _concluded(self) -> "Result":
-        conclude, self._deferred = self._deferred, None
+    def _concluded(self) -> _Closing:
+        conclude, self._closing.deferred = self._closing.deferred, None
         if conclude:
             conclude()
-        return self
+        return self._closing
 
     @property
     def headline(self) -> pd.DataFrame | None:
         """The short table that the command line prints."""
-        return self._concluded()._headline
+        return self._concluded().headline
 
     @headline.setter
     def headline(self, table: pd.DataFrame | None) -> None:
-        self._headline = table
+        self._closing.headline = table
 
     @property
     def notes(self) -> list[str]:
-        return self._concluded()._notes
+        return self._concluded().notes
 
     @notes.setter
     def notes(self, notes: list[str]) -> None:
-        self._notes = notes
+        self._closing.notes = notes
 
     @property
     def tables(self) -> list[str]:
@@ -104,7 +115,7 @@ class Result:
 
         place = f", in {self.folder}" if self.folder else ""
         contents = f"trustsim {self.config['command']}{place}. Tables: {', '.join(self._tables)}."
-        drawable = self._concluded()._undrawn or self._has_report_file()
+        drawable = self._concluded().undrawn or self._has_report_file()
         return overview(
             self.headline, self.notes, contents + " See also .report and .figures." * bool(drawable)
         )
@@ -116,7 +127,7 @@ class Result:
         return str(self.folder)
 
     def __getstate__(self) -> dict[str, Any]:
-        return self._concluded().__dict__ | {"_undrawn": None}  # a closure, which pickle refuses
+        return vars(self) | {"_closing": replace(self._concluded(), undrawn=None)}  # pickle refuses a closure
 
     def for_caller(self) -> "Result":
         """The same result, whose tables are freed as soon as the caller drops it.
@@ -124,24 +135,24 @@ class Result:
         Deferred work refers back to `self`, and that cycle would keep them until a full garbage search.
         """
         handle = object.__new__(Result)
-        handle.__dict__ = self.__dict__
-        weakref.finalize(handle, self.__dict__.update, _deferred=None, _undrawn=None)
+        vars(handle).update(vars(self))
+        weakref.finalize(handle, self._closing.abandon)
         return handle
 
     def offer_report(self, title: str, fill: Callable[["Page"], None]) -> None:
         """Keeps what the report needs. Nothing is drawn until it is written or asked for."""
-        self._undrawn = title, list(self.notes), fill
+        self._closing.undrawn = title, list(self.notes), fill
 
     def write_report(self, folder: Path) -> None:
         from ..reports.page import Page
 
-        assert self._undrawn is not None
-        title, notes, fill = self._undrawn
+        assert self._closing.undrawn is not None
+        title, notes, fill = self._closing.undrawn
         page = Page(title, folder, self.config, notes)
         fill(page)
         page.write()
         if folder == self.folder:
-            self._undrawn = None
+            self._closing.undrawn = None
 
     def _has_report_file(self) -> bool:
         return bool(self.folder and (self.folder / "report.html").exists())
@@ -151,7 +162,7 @@ class Result:
         """The page of report.html, which is drawn now if the command did not write it."""
         from ..reports.viewing import Report
 
-        if self._concluded()._undrawn:
+        if self._concluded().undrawn:
             with TemporaryDirectory() as scratch:
                 self.write_report(Path(scratch))
                 return Report.read(Path(scratch))
