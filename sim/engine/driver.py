@@ -18,8 +18,6 @@ CURVE_UNIT = 2.0**23
 
 _UNIFORM_PAIRS, _CURVES = len(UNIFORM_PAIRS), len(CURVES)
 _FIRST_TALLY, _FIRST_CURVE = COLUMN[TALLIES[0]], COLUMN[CURVES[0]]
-# The grid weights are recomputed after the draws, so their columns are free until then.
-_SCRATCH = COLUMN["weight_1"]
 
 
 def column_of(lanes: Any, column: int) -> Any:
@@ -52,15 +50,14 @@ def call_stages(lanes: Any, stages: Any, count: int) -> None:
 
 def draw_trial(lanes: Any, keys: Any, pairs: Any, block: int, trial: int, count: int) -> None:
     """Fills the pairs of draws that are wanted."""
-    scratch = column_of(lanes, _SCRATCH)
     for pair in range(len(pairs)):
         if pairs[pair]:
             first, second = column_of(lanes, 2 * pair), column_of(lanes, 2 * pair + 1)
             counter = np.uint64(block * BLOCK_STRIDE + trial * PURPOSES + pair)
             if pair < _UNIFORM_PAIRS:
-                draw_uniforms(keys, counter, first, second, scratch, count)
+                draw_uniforms(keys, counter, first, second, count)
             else:
-                draw_normals(keys, counter, first, second, scratch, count)
+                draw_normals(keys, counter, first, second, count)
 
 
 def flush_tallies(lanes: Any, totals: Any, first: int, count: int) -> None:

@@ -17,8 +17,8 @@ from .streams import draw_bits, name_bits
 def standard_normals(keys: Array, purpose: str) -> Array:
     """One draw from each stream, in the shape of `keys`."""
     first, second = np.empty((2, keys.size), dtype=np.float32)
-    kernel = compile_kernel(draw_normals, "u8[::1], u8, f4[::1], f4[::1], f4[::1], i8")
-    kernel(keys.ravel(), name_bits(purpose), first, second, np.empty(2 * keys.size, np.float32), keys.size)
+    kernel = compile_kernel(draw_normals, "u8[::1], u8, f4[::1], f4[::1], i8")
+    kernel(keys.ravel(), name_bits(purpose), first, second, keys.size)
     return first.reshape(keys.shape)
 
 

@@ -51,18 +51,6 @@ def borrowed(typing: Any, array: Any) -> Any:
     return array(array), codegen
 
 
-@intrinsic
-def pointer_to(typing: Any, array: Any, kind: Any) -> Any:
-    """An array's memory, read as numbers of another kind."""
-    pointer = types.CPointer(kind.instance_type)
-
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        return builder.bitcast(data, context.get_value_type(pointer))
-
-    return pointer(array, kind), codegen
-
-
 @cache
 def lane_view(layout: np.dtype[np.void]) -> Any:
     """A lane as a record whose fields lie a column apart: attribute access on a struct of arrays."""

@@ -7,43 +7,46 @@ import numpy as np
 
 from ....agents.maths import sqrt
 from ..compiling.fastmath import half_turn, positive_log
-from ..compiling.intrinsics import pointer_to, sixteen_at_a_time
+from ..compiling.intrinsics import bits_of, float_with_bits, sixteen_at_a_time
 from ..streams import draw_bits
 
+_HALF_WORD = np.uint64(32)
 _STEP_23, _STEP_24, _STEP_31, _STEP_32 = 2.0**-23, 2.0**-24, 2.0**-31, 2.0**-32
 
 
-def _draw_words(keys: Any, counter: Any, scratch: Any, count: int) -> Any:
-    """Two 32-bit words a lane. Reading them back from memory is quicker than splitting them in registers."""
-    bits, lane = pointer_to(scratch, np.uint64), 0
+def _draw_words(keys: Any, counter: Any, first: Any, second: Any, count: int) -> None:
+    """A loop of its own, because two short loops keep the processor busier than one long one."""
+    lane = 0
     while lane < count:
-        bits[lane] = draw_bits(keys[lane], counter)
+        bits = draw_bits(keys[lane], counter)
+        first[lane] = float_with_bits(np.int32(bits >> _HALF_WORD))
+        second[lane] = float_with_bits(np.int32(bits))
         lane += 1
     sixteen_at_a_time()
-    return pointer_to(scratch, np.int32)
 
 
 def _uniform(word: Any) -> Any:
-    return np.float32(np.int32(word & 0x7FFFFF)) * _STEP_23 + _STEP_24
+    return np.float32(np.int32(bits_of(word) & 0x7FFFFF)) * _STEP_23 + _STEP_24
 
 
-def draw_uniforms(keys: Any, counter: Any, first: Any, second: Any, scratch: Any, count: int) -> None:
-    """Strictly between 0 and 1. `scratch` has room for two floats a lane."""
-    words, lane = _draw_words(keys, counter, scratch, count), 0
+def draw_uniforms(keys: Any, counter: Any, first: Any, second: Any, count: int) -> None:
+    """Strictly between 0 and 1."""
+    _draw_words(keys, counter, first, second, count)
+    lane = 0
     while lane < count:
-        low, high = words[2 * lane], words[2 * lane + 1]
-        first[lane], second[lane] = _uniform(high), _uniform(low)
+        first[lane], second[lane] = _uniform(first[lane]), _uniform(second[lane])
         lane += 1
     sixteen_at_a_time()
 
 
-def draw_normals(keys: Any, counter: Any, first: Any, second: Any, scratch: Any, count: int) -> None:
+def draw_normals(keys: Any, counter: Any, first: Any, second: Any, count: int) -> None:
     """Box-Muller, on half a turn and a random sign. The largest possible draw is 6.7."""
-    words, lane = _draw_words(keys, counter, scratch, count), 0
+    _draw_words(keys, counter, first, second, count)
+    lane = 0
     while lane < count:
-        low, high = words[2 * lane], words[2 * lane + 1]
-        radius = sqrt(-2.0 * positive_log(np.float32(np.int32(high & 0x7FFFFFFF)) * _STEP_31 + _STEP_32))
-        sine, cosine = half_turn(np.float32(low) * _STEP_32)
-        first[lane], second[lane] = radius * sine, (-radius if high < 0 else radius) * cosine
+        word = bits_of(first[lane])
+        radius = sqrt(-2.0 * positive_log(np.float32(np.int32(word & 0x7FFFFFFF)) * _STEP_31 + _STEP_32))
+        sine, cosine = half_turn(np.float32(bits_of(second[lane])) * _STEP_32)
+        first[lane], second[lane] = radius * sine, (-radius if word < 0 else radius) * cosine
         lane += 1
     sixteen_at_a_time()

@@ -91,6 +91,7 @@ def test_a_second_run_compiles_nothing_and_the_install_is_never_written_to(cli, 
     environment = os.environ | {"TRUSTSIM_CACHE": str(tmp_path / "cache"), "NUMBA_DEBUG_CACHE": "1"}
     first, second = (cli("run", "people=5", "report=false", env=environment) for _ in range(2))
     assert "compiling" in first.stderr
+    assert "not vectorized" not in first.stderr
     saved = [line for line in first.stdout.splitlines() if "saved to" in line]
     assert saved
     assert all(str(tmp_path / "cache") in line and str(package / "sim") not in line for line in saved)
