@@ -104,3 +104,8 @@ def test_names_come_back_from_a_csv_as_they_were_given(tmp_path):
     written = generate(blocks, people=2, seed=1, out=tmp_path).trials
     assert list(written["block"].unique()) == ["007", "=1+1", "NA"]
     assert read_written(tmp_path / "trials.csv")["block"].equals(written["block"])
+
+
+def test_close_values_stay_apart_as_conditions():
+    truth = generate("ai.accuracy=0.8000001,0.8000002", people=1, seed=1).truth
+    assert list(truth["condition"]) == ["ai.accuracy=0.8000001", "ai.accuracy=0.8000002"]

@@ -146,6 +146,16 @@ def test_replicates_are_averaged_in_what_is_printed(tmp_path):
     assert result.notes[0].startswith("With 18 people")
 
 
-def test_a_heed_that_everyone_shares_is_known_to_the_fit():
-    found = recover("policy=fixed", "scenario.trials=10", people=3, pooling="none", seed=1).recovery
-    assert set(found["parameter"]) == {"sigma_h", "alpha", "beta0", "beta1"}
+@pytest.mark.parametrize(
+    ("settings", "fitted"),
+    [
+        ("policy=fixed", True),
+        ("policy=silent", False),
+        ("policy=fixed human.heed=1", False),
+        ("policy=fixed fix.heed=1", False),
+        ("policy=fixed population=ding2025", False),
+    ],
+)
+def test_wide_people_differ_in_heed_where_a_fit_would_free_it(settings, fitted):
+    found = recover(*settings.split(), "scenario.trials=10", people=3, pooling="none", seed=1).recovery
+    assert (found["true_sd"][found["parameter"] == "heed"] > 0).tolist() == [True] * fitted

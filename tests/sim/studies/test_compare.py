@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from trustsim.sim import InputError, compare, load, run
+from trustsim.sim import InputError, compare, load, run, sensitivity
 
 QUICK = ("scenario=images", "seed=3", "people=400", "robustness=false")
 ASKS_BELOW = """
@@ -264,3 +264,12 @@ def test_memory_does_not_grow_with_people():
 
     few = peak(50_000)
     assert peak(500_000) < 1.3 * few
+
+
+def test_sensitivity_varies_a_fits_draws_as_whole_numbers(fitted):
+    ranges = "population.draw=interval(0,499)", "ai.accuracy=interval(0.6,0.9)"
+    draws = sensitivity(*ranges, population=fitted[0], samples=16, people=5, seed=1).summary[
+        "population.draw"
+    ]
+    assert (draws % 1 == 0).all()
+    assert draws.nunique() > 16
