@@ -91,20 +91,22 @@ class Model:
         return field in _names_used(self)
 
 
+def names_in(code: CodeType) -> Iterator[str]:
+    """The globals and attributes that a function names."""
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from names_in(constant)
+
+
 @cache
 def _names_used(model: Model) -> frozenset[str]:
     seen: set[FunctionType] = set()
 
-    def names(code: CodeType) -> Iterator[str]:
-        yield from code.co_names
-        for constant in code.co_consts:
-            if isinstance(constant, CodeType):
-                yield from names(constant)
-
     def visit(function: Any) -> Iterator[str]:
         if isinstance(function, FunctionType) and function not in seen:
             seen.add(function)
-            used = list(names(function.__code__))
+            used = list(names_in(function.__code__))
             for name in used:
                 yield name
                 value = function.__globals__.get(name)

@@ -44,6 +44,8 @@ class Block:
 class Scenario:
     blocks: tuple[Block, ...]
     options: int
+    stated_stakes: float | None = None
+    """Fixes the unit of the payoffs. Without it, they are taken to be of an ordinary size."""
 
     @property
     def trials(self) -> int:
@@ -55,7 +57,12 @@ class Scenario:
         return tuple(block for block in self.blocks if not block.solo) or self.blocks
 
     @property
-    def stakes(self) -> Any:
+    def mean_stakes(self) -> Any:
         """S, averaged over the trials with an AI."""
         total = sum(block.trials for block in self.scored)
         return sum(block.points.stakes * (block.trials / total) for block in self.scored)
+
+    @property
+    def stakes(self) -> Any:
+        """The points that matter to a person as much as `STANDARD_STAKES` of Ding's do."""
+        return self.mean_stakes if self.stated_stakes is None else self.stated_stakes

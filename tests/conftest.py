@@ -14,10 +14,16 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
+def ours():
+    """The folder of reference values and synthetic data, made by independent code."""
+    return Path(__file__).with_name("data")
+
+
+@pytest.fixture(scope="session")
 def outside():
-    """The folder of reference values and other people's data, which the project does not hold."""
+    """The folder of other people's data, which the project does not hold."""
     if not os.environ.get("TRUSTSIM_TEST_DATA"):
-        pytest.skip("TRUSTSIM_TEST_DATA does not name a folder of reference values and real data")
+        pytest.skip("TRUSTSIM_TEST_DATA does not name a folder of real data")
     return Path(os.environ["TRUSTSIM_TEST_DATA"])
 
 

@@ -57,6 +57,7 @@ def test_every_metric_and_its_error_in_every_block(case):
         {"human": human, "ai": "mbm_solver" if solver else "aware", "ai.error_correlation": correlation},
         {f"human.{name}": value for name, value in person.items()},
         {"scenario.blocks": list(map(in_our_words, blocks)), "costs.ask": 0.1, "costs.override": 0.2},
+        {"scenario.stakes": "own"},
         people=80_000, seed=case,
     )  # fmt: skip
     found = {"overall": result.summary.iloc[0], **dict(result.blocks.set_index("block").iterrows())}

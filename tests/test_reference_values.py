@@ -12,8 +12,8 @@ from trustsim.sim import run
 
 
 @pytest.fixture(scope="module")
-def reference(outside):
-    return json.loads((outside / "reference_values.json").read_text())
+def reference(ours):
+    return json.loads((ours / "reference_values.json").read_text())
 
 
 def test_single_steps(reference):

@@ -19,7 +19,8 @@ PARAMETERS = {
     "bias": Parameter("overconfidence, in log odds", 0, -20, 20, needs="confidence"),
 }
 DERIVED = {"separation": "d′ = √2 Φ⁻¹(AUROC)", "log_odds": "logit(accuracy)"}
-STATE = {"assumed_log_odds": "logit(accuracy) at the last fresh start: an AI is not told that it degraded"}
+STATE = {"assumed_log_odds": "logit(accuracy) when the AI was last calibrated"}
+SCRATCH = {"last_log_odds": "logit(accuracy) before the latest change"}
 
 
 def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
@@ -29,7 +30,14 @@ def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
 
 
 def start(me: Any) -> None:
-    me.assumed_log_odds = me.log_odds
+    me.assumed_log_odds = me.last_log_odds = me.log_odds
+
+
+def recalibrate(me: Any) -> None:
+    """After a change of accuracy. An improvement is somebody's work; nobody tells an AI that it degraded."""
+    if me.log_odds > me.last_log_odds:
+        me.assumed_log_odds = me.log_odds
+    me.last_log_odds = me.log_odds
 
 
 def assess(me: Any, trial: Any) -> float:

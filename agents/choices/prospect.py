@@ -4,12 +4,13 @@ from typing import Any
 
 from ..maths import power
 from ..parameters import Parameter
-from ._utility import reliance_probability, utility_difference
+from ._utility import reliance_probability
 
 PARAMETERS = {
     "curvature": Parameter("exponent of the value function; 1 is linear", 0.88, 0.05, 2),
     "loss_aversion": Parameter("how much more a loss weighs than a gain", 2.25, 0, 100),
-    "weighting": Parameter("exponent of the probability weights; 1 is linear", 0.61, 0.3, 2),
+    "weighting": Parameter("exponent γ of the probability weights on gains; 1 is linear", 0.61, 0.3, 2),
+    "loss_weighting": Parameter("exponent δ of the probability weights on losses", 0.69, 0.3, 2),
 }
 
 # The payoff that curvature leaves unchanged: a quarter of the stakes, so that the unit cannot matter.
@@ -27,14 +28,22 @@ def weight(p: float, exponent: float) -> float:
     return raised / power(raised + power(1.0 - p, exponent), 1.0 / exponent)
 
 
-def choose(me: Any, trial: Any) -> float:
-    values = (
-        value(trial.pay_rely_right, me.curvature, me.loss_aversion),
-        value(trial.pay_rely_wrong, me.curvature, me.loss_aversion),
-        value(trial.pay_self_right, me.curvature, me.loss_aversion),
-        value(trial.pay_self_wrong, me.curvature, me.loss_aversion),
-        -value(-trial.pay_takeover, me.curvature, me.loss_aversion),
+def gamble(me: Any, p: float, payoff: float, otherwise: float) -> float:
+    """The worth of `payoff` with probability p. Gains are weighted from the best, losses from the worst."""
+    one, other = (
+        value(payoff, me.curvature, me.loss_aversion),
+        value(otherwise, me.curvature, me.loss_aversion),
     )
-    ai_right = weight(trial.confidence_in_ai, me.weighting)
-    self_right = weight(trial.self_confidence, me.weighting)
-    return reliance_probability(me, utility_difference(ai_right, self_right, values))
+    best, worst = max(one, other), min(one, other)
+    p_best = p if one > other else 1.0 - p
+    sure_gain, sure_loss = max(worst, 0.0), min(best, 0.0)
+    gains = sure_gain + weight(p_best, me.weighting) * (max(best, 0.0) - sure_gain)
+    losses = sure_loss + weight(1.0 - p_best, me.loss_weighting) * (min(worst, 0.0) - sure_loss)
+    return gains + losses
+
+
+def choose(me: Any, trial: Any) -> float:
+    relying = gamble(me, trial.confidence_in_ai, trial.pay_rely_right, trial.pay_rely_wrong)
+    keeping = gamble(me, trial.self_confidence, trial.pay_self_right, trial.pay_self_wrong)
+    takeover = gamble(me, trial.confidence_in_ai, -trial.pay_takeover, 0.0)
+    return reliance_probability(me, relying - keeping - takeover)

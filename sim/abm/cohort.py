@@ -216,6 +216,7 @@ class Cohort:
             changed.pop(rival, None)
         for column, own in own_values(agent, values, options).items():
             self.lanes.values[index, column] = own.item()
+        self.lanes.changed(agent, index)
 
 
 @cache

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ...agents.distributions import Array
+from ...agents.model import Agent
 from ..engine.compiling.cache import compile_kernel
 from ..engine.driver import call_stages, draw_trial
 from ..engine.layout import COLUMN, LANES, REGIONS, new_lanes, own_columns
-from ..engine.program import Program, build_program, padded, stage
+from ..engine.program import Program, after_change, build_program, padded, stage
 from ..engine.rows import Rows
 from ..engine.setup import Setup
 from ..engine.stages import human
@@ -103,6 +104,13 @@ class Lanes:
         self._call(program.stages[block], grid, given)
         self.values[people, PERSON] = grid[PERSON, : len(people)].T
         self.values[ais, self.ai_side] = grid[self.ai_side, : len(people)].T
+
+    def changed(self, agent: Agent, index: int) -> None:
+        """After one agent's parameters were set by hand."""
+        if stages := after_change(agent):
+            grid = self._gather([index], [index])
+            self._call(np.array(stages), grid)
+            self.values[index] = grid[:, 0]
 
     def witness(self, person: int, seen: Mapping[str, float]) -> None:
         """Runs the person's appraisal and learning on the columns of someone else's trial."""

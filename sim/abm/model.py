@@ -46,7 +46,14 @@ class TrialCollector(mesa.DataCollector):
         )
 
     def collect(self, model: Any) -> None:
+        if hasattr(self, "_collection_steps"):
+            return super().collect(_HumansOnly(model))
+        # Mesa 3.3's batch_run finds model and agent records by one number, so key both by position.
+        earlier, self._agent_records = self._agent_records, {}
         super().collect(_HumansOnly(model))
+        (earlier[len(earlier)],) = self._agent_records.values()
+        self._agent_records = earlier
+        return None
 
 
 class TrustModel(mesa.Model):

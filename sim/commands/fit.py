@@ -27,7 +27,7 @@ OPTIONS = {
     **FITTING,
     "by": Option("a column whose groups are compared", None, str),
     "held_out": Option("score one-step-ahead forecasts for people left out, in 5 folds", True, bool),
-    "scenario": Option("supplies the payoffs and the mix of difficulties that the table leaves out", None),
+    "scenario": Option("supplies the payoffs, difficulties and feedback that the table leaves out", None),
     **{key: Option(setting.meaning, None, type(setting.default)) for key, setting in SETTINGS.items()},
     **EVERY_COMMAND,
     "seed": replace(EVERY_COMMAND["seed"], sweeps=False),

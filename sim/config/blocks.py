@@ -1,6 +1,7 @@
 """Builds a scenario's blocks. What a block does not set comes from the run's own settings."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from ...scenarios.payoffs import Payoffs
 from ...scenarios.protocol import Block, Mix, Scenario
 from ..errors import InputError
 from .agents import Effects, Layer, build_agent, refuse_unknown
-from .catalogue import DIFFICULTY, PAYOFF, SCENARIO_KEYS, find_model
+from .catalogue import DIFFICULTY, PAYOFF, SCENARIO_KEYS, STAKES, find_model
 from .groups import Tree
 from .options import choice, flag, whole_number
 from .request import Request
@@ -72,12 +73,22 @@ class ScenarioBuilder:
         if scenario.trials > MOST_TRIALS:
             raise InputError(f"scenario.trials add up to {scenario.trials:,}; the limit is {MOST_TRIALS:,}.")
         _check_stakes(scenario)
+        scenario = replace(scenario, stated_stakes=self._stakes())
         self.effects.used.add("scenario.blocks")
         if self.ai.declared("OPTIONS"):
             self.effects.idle["scenario.options"] = f"{self.ai.name} always has {self.ai.declared('OPTIONS')}"
         else:
             self.effects.used.add("scenario.options")
         return scenario
+
+    def _stakes(self) -> Any:
+        stakes = self.node.get("stakes", "own")
+        if stakes is None:
+            raise InputError(
+                "scenario.stakes is needed, since the file's payoffs refer to other settings. Give their "
+                "usual (rely_right − rely_wrong) + (self_right − self_wrong) + takeover."
+            )
+        return None if stakes == "own" else number("scenario.stakes", stakes, STAKES)
 
     def _setting(self, name: str, *layers: Layer) -> tuple[str, Any]:
         """The last layer's value, and its key."""
@@ -176,7 +187,7 @@ def _check_order(blocks: tuple[Block, ...]) -> None:
 
 
 def _check_stakes(scenario: Scenario) -> None:
-    stakes = scenario.stakes
+    stakes = scenario.mean_stakes
     if not np.all(stakes > 0):
         raise InputError("scenario.payoffs must pay more for right answers than for wrong ones, in total.")
     for block in scenario.scored:

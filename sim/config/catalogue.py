@@ -22,6 +22,7 @@ COSTS = {
     "override": Parameter("what one override costs the owner, in right answers", 0, 0, 1000),
 }
 PAYOFF = Parameter("points", None, -1e12, 1e12)
+STAKES = Parameter("points", None, 1e-12, 1e13)
 DIFFICULTY = Parameter("0 is easiest", None, 0, 1)
 SCENARIO_KEYS = {
     "trials": "trials in each block that does not set its own",
@@ -29,6 +30,7 @@ SCENARIO_KEYS = {
     "options": "possible answers, which fix a classifier's chance level",
     "feedback": "when the AI's outcome is shown: always, or only when relied on (relied)",
     "payoffs": f"points for {', '.join(Payoffs._fields)}",
+    "stakes": "the unit: how many of these points equal Ding's stakes of 80; `own` takes each cell's payoffs",
     "blocks": "a list of blocks",
 }
 

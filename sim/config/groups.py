@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.sources_registry import SourcesRegistry
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.utils import setup_globals
@@ -20,6 +21,7 @@ from yaml import YAMLError
 from ..errors import InputError, one_line, suggest
 from .overrides import GROUPS, as_text
 from .populations import fitted_human
+from .yaml_files import YamlFiles
 
 SHIPPED = Path(__file__).parents[2] / "conf"
 PRIMARY = "trustsim"
@@ -61,9 +63,11 @@ class Groups:
     def _loader(self) -> ConfigLoaderImpl:
         # Hydra's public `initialize` is global, and fails inside a caller's own Hydra app.
         setup_globals()
-        search_path = create_config_search_path(str(SHIPPED))
+        SourcesRegistry.instance().register(YamlFiles)
+        search_path = create_config_search_path(f"{YamlFiles.scheme()}://{SHIPPED}")
         if self.folder:
-            search_path.prepend("user", f"file://{self.folder}", SearchPathQuery(provider="schema"))
+            own = f"{YamlFiles.scheme()}://{self.folder}"
+            search_path.prepend("user", own, SearchPathQuery(provider="schema"))
         return ConfigLoaderImpl(search_path)
 
     def compose(self, chosen: Mapping[str, Any]) -> Tree:

@@ -67,6 +67,8 @@ def whole_number(key: str, value: Any, low: float, high: float) -> int:
 
 
 def flag(key: str, value: Any) -> bool:
+    if isinstance(value, str) and value.lower() in ("yes", "on", "no", "off"):
+        return value.lower() in ("yes", "on")
     if not isinstance(value, bool):
         raise InputError(f"{key} must be true or false, not {value!r}.")
     return value

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
@@ -15,11 +15,13 @@ from hydra.core.override_parser import types as grammar
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
-from ..errors import InputError
+from ..errors import InputError, one_line
 from .options import MOST_CELLS, Option
 
 GROUPS = ("scenario", "human", "population", "ai", "policy")
 DELETE: Any = "~"
+_NAMES = ("name",)
+_COUNTS = ("people", "trials", "replicates", "samples", "repeats", "studies", "draws")
 _PATH = re.compile(r"^[^\[{$]*(\.(py|npz|csv|tsv|xlsx|parquet)(,|$)|[/\\])", re.IGNORECASE)
 
 
@@ -45,24 +47,51 @@ def each(values: Iterable[Any]) -> Each:
 
 
 def read_overrides(arguments: Iterable[Any], options: Mapping[str, Option]) -> dict[str, Any]:
-    """Arguments are strings or dicts. Of two values for one key, the later wins."""
+    """Arguments are strings or dicts, or lists of them. A key may not get two different values."""
     typed: dict[str, Any] = {}
+    for key, value in _settings(arguments, options):
+        if key in typed and (typed[key] is not value and as_text(typed[key]) != as_text(value)):
+            raise InputError(
+                one_line(f"{key} is set twice, to {as_text(typed[key])[:60]} and to {as_text(value)[:60]}.")
+                + " Remove one, or sweep a single list."
+            )
+        typed[key] = value
+    return typed
+
+
+def _settings(arguments: Iterable[Any], options: Mapping[str, Option]) -> Iterator[tuple[str, Any]]:
     for argument in arguments:
         if isinstance(argument, list | tuple):
-            typed |= read_overrides(argument, options)
-            continue
-        if isinstance(argument, str) and argument.startswith("~"):
-            typed[argument[1:].partition("=")[0]] = DELETE
-            continue
-        if isinstance(argument, str) and "=" in argument:
-            argument = dict([argument.split("=", 1)])
-        if not isinstance(argument, Mapping):
+            yield from _settings(argument, options)
+        elif isinstance(argument, str) and argument.startswith("~"):
+            yield argument[1:].partition("=")[0], DELETE
+        elif isinstance(argument, str) and "=" in argument:
+            yield from _settings([dict([argument.split("=", 1)])], options)
+        elif isinstance(argument, Mapping):
+            for key, value in argument.items():
+                key = str(key).strip().lstrip("+")
+                option = options.get(key.partition(".")[0])
+                yield key, read_value(key, value, option) if isinstance(value, str) else _plain(value)
+        else:
             raise InputError(f"{argument!r} is not a setting. Write key=value, with no spaces around the =.")
-        for key, value in argument.items():
-            key = str(key).strip().lstrip("+")
-            option = options.get(key.partition(".")[0])
-            typed[key] = read_value(key, value, option) if isinstance(value, str) else _plain(value)
-    return typed
+
+
+def stays_text(key: str, text: str) -> bool:
+    """Whether reading it as a number could change what was meant: a name 1.10, or 2.000 people."""
+    last = key.rpartition(".")[2]
+    return last in _NAMES or (last in _COUNTS and bool(re.fullmatch(r"[1-9]\d{0,2}\.000", text)))
+
+
+def _quote_texts(key: str, text: str) -> str:
+    """Quotes each number that `stays_text`, at the top level or within {...}."""
+
+    def quoted(found: re.Match[str]) -> str:
+        if not stays_text(found["key"] or key, found["value"]):
+            return found[0]
+        return f"{found[0].removesuffix(found['value'])}'{found['value']}'"
+
+    place = r"(?P<key>\w+):\s*" if "{" in text else r"(?P<key>)(?<![^,])"
+    return re.sub(place + r"(?P<value>\d[\w.]*|true|false)(?=\s*([,}]|$))", quoted, text)
 
 
 def _plain(value: Any) -> Any:
@@ -95,7 +124,7 @@ def read_value(key: str, text: str, option: Option | None = None) -> Any:
         items = [whole] if Path(whole).expanduser().exists() else list(map(_unquoted, text.split(",")))
         return items[0] if len(items) == 1 else Each(tuple(items))
     try:
-        parsed = _parser().parse_override(f"key={text}").value()
+        parsed = _parser().parse_override(f"key={_quote_texts(key, text)}").value()
     except HydraException:
         if option and option.kind in (str, dict, object):
             return text

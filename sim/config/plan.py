@@ -134,7 +134,7 @@ def make_plan(request: Request, records_confidence: bool = False, strict: bool =
                 labels[key] = labels[key] if labels[key].dtype == object else labels[key].astype(float)
                 labels[key][cells] = None
         batches.append(batch)
-        every_effect.append((effects, {_named(key, tree): key for key in (*fixed, *shared, *columns)}))
+        every_effect.append((effects, _by_name((*fixed, *shared, *columns), tree)))
     _refuse_pointless(every_effect, strict)
     for key in labels.keys() & NAME_COLUMNS:
         ids += np.concatenate([subkey(0, f"{key}={name}") for name in labels[key]])
@@ -178,6 +178,14 @@ def _named(key: str, tree: Tree) -> str:
             if position not in [str(block.get("name", at)) for at, block in enumerate(blocks)]:
                 return f"scenario.blocks.{blocks[int(position)].get('name', position)}.{rest}"
     return key
+
+
+def _by_name(keys: Sequence[str], tree: Tree) -> dict[str, str]:
+    named: dict[str, str] = {}
+    for key in keys:
+        if (other := named.setdefault(_named(key, tree), key)) != key:
+            raise InputError(f"{other} and {key} are the same setting. Remove one.")
+    return named
 
 
 def _fate(key: str, effects: Effects) -> str:

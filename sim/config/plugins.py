@@ -7,22 +7,26 @@ import re
 import sys
 import traceback
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass, replace
 from functools import cache
 from hashlib import sha256
 from importlib.util import decode_source
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from ...agents.distributions import Array
-from ...agents.model import Model, Source
-from ..engine.compiling.scope import SOURCE, mistake
+from ...agents.model import HOOKS, OPTIONAL_HOOKS, Model, Source, names_in
+from ..engine.compiling.scope import SOURCE, mistake, plain
 from ..errors import InputError
 
 FAULT = {"fault_site_": "where a hook first went wrong", "fault_value_": "the value at fault"}
+_ENTRY_POINTS = {
+    *("PARAMETERS", "DERIVED", "STATE", "SCRATCH", "DATA", "OPTIONS", "SIGNALS", "SEES_OUTCOME", "prepare"),
+    *(hook for hooks in (*HOOKS.values(), *OPTIONAL_HOOKS.values()) for hook in hooks),
+}
 _NEVER_BESIDE = {*sys.stdlib_module_names, "trustsim", "numpy", "scipy", "numba"}
 
 
@@ -30,6 +34,8 @@ _NEVER_BESIDE = {*sys.stdlib_module_names, "trustsim", "numpy", "scipy", "numba"
 class Plugin(Source):
     helpers: tuple[tuple[str, str, str], ...] = ()
     """The (dotted name, path, text) of each imported file beside it. They travel with it."""
+    constants: str = ""
+    """A digest of the values that its code uses, which may have come from other files."""
 
     @property
     def files(self) -> dict[str, str]:
@@ -37,7 +43,13 @@ class Plugin(Source):
 
     @property
     def module(self) -> ModuleType:
-        return _load(self)
+        if self not in _modules:  # on a worker
+            if _constants(module := _load(self)) != self.constants:
+                raise mistake(
+                    self.name, None, "it loads other values in a worker. Copy the files that it reads."
+                )
+            _modules[self] = module
+        return _modules[self]
 
     def blame(self, error: BaseException) -> InputError:
         """The error, at the innermost line of these files that it passed through."""
@@ -49,7 +61,39 @@ class Plugin(Source):
         return mistake(path, line, f"{type(error).__name__}: {message}")
 
 
-@cache
+_modules: dict[Plugin, ModuleType] = {}
+
+
+def _constants(module: ModuleType) -> str:
+    """A digest of a file's functions and declarations, and of every value that they name."""
+    seen: set[int] = set()
+
+    def describe(value: Any, names: tuple[str, ...] = ()) -> Any:
+        value = plain(value)
+        if isinstance(value, np.ndarray) and value.dtype != object:
+            return value.shape, sha256(value.tobytes()).hexdigest()
+        if isinstance(value, dict | list | tuple):
+            return [describe(item, names) for item in (value.items() if isinstance(value, dict) else value)]
+        if isinstance(value, ModuleType | type | SimpleNamespace) or is_dataclass(value):
+            inside = getattr(value, "__dict__", {})
+            wanted = (
+                [name for name in names if name in inside] if isinstance(value, ModuleType | type) else inside
+            )
+            return [describe(inside[name], tuple(n for n in names if n != name)) for name in wanted]
+        if isinstance(value, FunctionType) and SOURCE in value.__globals__ and id(value) not in seen:
+            seen.add(id(value))
+            names = tuple(names_in(value.__code__))
+            outer = [cell.cell_contents for cell in value.__closure__ or ()]
+            used = [value.__globals__.get(name) for name in names]
+            return describe([used, outer, value.__defaults__, value.__kwdefaults__], names)
+        if hasattr(value, "to_numpy"):
+            return describe(value.to_numpy().tolist())
+        return value if isinstance(value, int | float | str | np.generic) else None
+
+    entries = [v for k, v in vars(module).items() if k in _ENTRY_POINTS]
+    return sha256(repr(describe(entries)).encode()).hexdigest()
+
+
 def _load(plugin: Plugin) -> ModuleType:
     """Each version gets modules of its own, so an edit takes effect, and two `helpers.py` never meet."""
     root = "trustsim_plugin_" + sha256(repr(list(plugin.files.values())).encode()).hexdigest()[:12]
@@ -123,13 +167,25 @@ def _helpers(text: str, package: str, folder: Path, seen: set[str]) -> Iterator[
                 yield from _helpers(own, within, folder, seen)
 
 
+def forget_plugins() -> None:
+    """Each command loads a file anew, so that an edit to it, or to anything that it reads, takes effect."""
+    _loaded.cache_clear()
+
+
+@cache
+def _loaded(plugin: Plugin) -> Plugin:
+    module = _load(plugin)
+    plugin = replace(plugin, constants=_constants(module))
+    _modules[plugin] = module
+    return plugin
+
+
 def read_plugin(kind: str, name: str, folder: Path | None) -> Plugin:
-    """Reads the files anew each time, so that an edit takes effect within a running Python too."""
     path = Path(name).expanduser()
     path = (folder / path if folder and not path.exists() else path).resolve()
     try:
         text = _read(path)
-        return Plugin(str(path), text, tuple(_helpers(text, "", path.parent, {path.stem})))
+        return _loaded(Plugin(str(path), text, tuple(_helpers(text, "", path.parent, {path.stem}))))
     except OSError as error:
         raise InputError(f"{kind}: cannot read {name} ({error.strerror}).") from None
     except (UnicodeError, SyntaxError):

@@ -14,6 +14,7 @@ from .groups import PRIMARY, Groups, Tree
 from .manifest import read_manifest, recorded_overrides
 from .options import Option
 from .overrides import GROUPS, Each, Interval, read_overrides
+from .plugins import forget_plugins
 from .trees import assign, references, resolved
 
 SECTIONS = (*GROUPS, "costs")
@@ -23,6 +24,7 @@ _FLAGS = {
     "--config-path": "--config-dir",
     "-cn": "--config-name",
 }
+_FLAG_OPTIONS = dict.fromkeys(_FLAGS.values(), Option("a path", None, Path))
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def _split_flags(arguments: Sequence[Any]) -> tuple[dict[str, str], list[Any]]:
     for argument in remaining:
         if isinstance(argument, list | tuple):
             inner_flags, inner = _split_flags(argument)
-            flags, rest = flags | inner_flags, rest + inner
+            flags, rest = read_overrides([flags, inner_flags], _FLAG_OPTIONS), rest + inner
         elif not (isinstance(argument, str) and argument.startswith("-")):
             rest.append(argument)
         elif argument == "--dry-run":
@@ -83,9 +85,9 @@ def _split_flags(arguments: Sequence[Any]) -> tuple[dict[str, str], list[Any]]:
                 raise InputError(
                     f"Unknown flag {name}; settings are typed as key=value. {suggest(name, known)}"
                 )
-            flags[name] = str(value or next(remaining, ""))
-            if not flags[name]:
+            if not (value := str(value or next(remaining, ""))):
                 raise InputError(f"{name} needs a value.")
+            flags = read_overrides([flags, {name: value}], _FLAG_OPTIONS)
     return flags, rest
 
 
@@ -111,6 +113,7 @@ def make_request(
     command: str, declared: Mapping[str, Option], arguments: Sequence[Any], defaults: Sequence[str] = ()
 ) -> Request:
     """`defaults` are the command's own overrides, which yield to the user's."""
+    forget_plugins()
     flags, rest = _split_flags(arguments)
     groups, recorded = _groups_and_recorded(command, flags)
     typed = _expanded(recorded | read_overrides(rest, declared), groups, declared)

@@ -73,7 +73,9 @@ class _Suite:
                 'Name the model to check, as in check_model("my.py") or check_model("policy=cue").'
             )
         partner = {"human": {"policy": "fixed"}, "ai": {"policy": "transparent"}, "policy": {}}[self.kind]
-        self.request = request_for("run", [_STUDY, partner, *arguments])
+        self.request = request_for(
+            "run", [{k: v for k, v in (_STUDY | partner).items() if k not in typed}, *arguments]
+        )
         if any(isinstance(value, Each) for value in self.request.typed.values()):
             raise InputError("check_model takes one model with one value for each setting, and no sweep.")
         self.setup = self._setup()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...agents.ais._self_assessment import recalibrate
 from ...agents.distributions import Array
 from ...agents.model import Agent, Model, PerCell, Source
 from ...scenarios.payoffs import STANDARD_STAKES
@@ -86,6 +87,11 @@ def trial_stages(person: Agent, block: Block, assess: bool) -> list[Stage]:
     ]
 
 
+def after_change(agent: Agent) -> list[Stage]:
+    """The stages to run when an agent's parameters change while its state carries on."""
+    return [stage(recalibrate, agent)] if "assumed_log_odds" in agent.model.state else []
+
+
 def starting_agents(person: Agent, blocks: Sequence[Block]) -> list[list[Agent]]:
     """For each block, the agents whose state it resets."""
     starting, running = [], None
@@ -148,6 +154,8 @@ def build_program(rows: Rows, always_assess: bool = False) -> Program:
         assess = always_assess or block.policy.model.reads("ai_confidence")
         values.append(loaded)
         starts.append([stage(start_bodies[agent.model.kind], agent) for agent in starting])
+        if not (block.solo or block.ai in starting):
+            starts[-1] += after_change(block.ai)
         stages.append([pick, *trial_stages(person, block, assess)])
         pairs.append(wanted_pairs(block, assess, bool(people["sigma_m"].any())))
     return Program(

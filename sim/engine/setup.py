@@ -56,7 +56,8 @@ class Setup:
 
     @cached_property
     def _conditions(self) -> Array:
-        parts = (self.scenario, self.human, self.stakes_of, self.ask_cost, self.override_cost)
+        scenario = {"blocks": self.scenario.blocks, "options": self.scenario.options}
+        parts = (scenario, self.human, self.stakes_of, self.ask_cost, self.override_cost)
         paths, numbers, total = [], [], np.zeros(self.cells, dtype=np.uint64)
         for path, leaf in _leaves(parts, ""):
             if isinstance(leaf, PerCell):
@@ -66,6 +67,9 @@ class Setup:
                 numbers.append(leaf + 0.0)
             else:
                 total += name_bits(f"{path}={leaf}")
+        stakes = np.full(self.cells, self.scenario.stakes, dtype=float)
+        unusual = ~np.isclose(stakes, self.scenario.mean_stakes, rtol=1e-12, atol=0)
+        total += unusual * subkey(name_bits("stakes"), stakes.view(np.uint64))
         return total + subkey(paths, np.array(numbers).view(np.uint64)).sum()
 
     @cached_property
@@ -97,7 +101,7 @@ def _map_per_cell(node: Any, change: Callable[[PerCell], PerCell]) -> Any:
 
 
 def _leaves(node: Any, path: str) -> Iterator[tuple[str, Any]]:
-    if isinstance(node, Scenario | Block | Agent | Mix | PerPerson):
+    if isinstance(node, Block | Agent | Mix | PerPerson):
         node = {field.name: getattr(node, field.name) for field in fields(node)}
     if isinstance(node, dict | tuple):
         for key, child in node.items() if isinstance(node, dict) else enumerate(node):

@@ -13,7 +13,7 @@ from ..config.setups import interpolated
 from ..errors import InputError, suggest
 from .options import Assumptions, assumptions
 
-_SCENARIO_KEYS = ("payoffs", "difficulty", "blocks", "options")
+_SCENARIO_KEYS = ("payoffs", "stakes", "difficulty", "feedback", "blocks", "options")
 
 
 class Candidate(NamedTuple):
@@ -67,7 +67,10 @@ def scenario_of(request: Request) -> Scenario:
     for key in request.typed:
         if key.startswith("scenario.") and key.split(".")[1] not in _SCENARIO_KEYS:
             raise InputError(
-                f"{key} would have no effect: a fit takes its trials and feedback from the data, and from "
-                "the scenario only payoffs and difficulty."
+                f"{key} would have no effect: a fit takes its trials from the data, and from the scenario "
+                "only the payoffs, difficulty, feedback and carry_on that the data leaves out."
             )
-    return ScenarioBuilder(request, _tree(request), Effects(), False).build()
+    tree = _tree(request)
+    if "scenario.stakes" not in request.typed:
+        tree["scenario"]["stakes"] = "own"  # a table brings its own unit
+    return ScenarioBuilder(request, tree, Effects(), False).build()

@@ -4,6 +4,7 @@ A trial is one step. Where something that matters went unobserved, it is one ste
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -53,14 +54,27 @@ def column(trials: pd.DataFrame, name: str, default: float = np.nan) -> Array:
     return np.where(np.isnan(values), default, values)
 
 
-def _fresh(trials: pd.DataFrame, person: Array) -> Array:
+def _fresh(trials: pd.DataFrame, person: Array, scenario: Scenario | None) -> Array:
     """Where beliefs reset, for rows that lie person by person."""
     if "fresh" in trials:
         changed = trials["fresh"].to_numpy(dtype=bool)
     else:
         block = pd.factorize(trials["block"])[0] if "block" in trials else np.zeros(len(trials))
         changed = (np.diff(block, prepend=-1) != 0) & (column(trials, "carry_on", 0) == 0)
-    return changed | (np.diff(person, prepend=-1) != 0)
+    newcomer = np.diff(person, prepend=-1) != 0
+    if scenario and "block" in trials:
+        names, unstated = trials["block"].astype(str).to_numpy(), np.isnan(column(trials, "carry_on"))
+        for before, block in pairwise(scenario.blocks):
+            if block.carry_on:
+                entering = changed & unstated & ~newcomer & (names == block.name)
+                if (stray := entering & (np.roll(names, 1) != before.name)).any():
+                    raise InputError(
+                        f"In the scenario, block {block.name} carries on from {before.name}, but person "
+                        f"{trials['person'].iloc[stray.argmax()]} meets it after another. "
+                        "Give a carry_on column."
+                    )
+                changed = changed & ~entering
+    return changed | newcomer
 
 
 def _groups(trials: pd.DataFrame, by: str | None, fresh: Array) -> tuple[Array, list[str]]:
@@ -77,10 +91,15 @@ def _groups(trials: pd.DataFrame, by: str | None, fresh: Array) -> tuple[Array, 
     return group, [str(name) for name in names]
 
 
-def _by_block(trials: pd.DataFrame, scenario: Scenario | None) -> tuple[Array, list[Payoffs], list[Array]]:
-    """Each trial's block of the scenario: the one of its name, or else the first with an AI."""
+def _by_block(
+    trials: pd.DataFrame, scenario: Scenario | None
+) -> tuple[Array, list[Payoffs], list[Array], Array]:
+    """Each trial's block of the scenario: the one of its name, or else the first with an AI.
+
+    Then, for each of those blocks: its payoffs, its difficulties, and whether feedback is always given.
+    """
     if scenario is None:
-        return np.zeros(len(trials), dtype=int), [_DING_PAYOFFS], [_STANDARD_MIX]
+        return np.zeros(len(trials), dtype=int), [_DING_PAYOFFS], [_STANDARD_MIX], np.array([True])
     blocks = (scenario.scored[0], *scenario.blocks)
     names = pd.Index([block.name for block in scenario.blocks])
     index = (
@@ -95,7 +114,7 @@ def _by_block(trials: pd.DataFrame, scenario: Scenario | None) -> tuple[Array, l
         count = min(len(levels), MOST_LEVELS)
         mixes.append(levels[((np.arange(count) + 0.5) * len(levels) / count).astype(int)])
     payoffs = [Payoffs(*(np.ravel(points)[0] for points in block.points)) for block in blocks]
-    return index.astype(int), payoffs, mixes
+    return index.astype(int), payoffs, mixes, np.array([block.feedback_always for block in blocks])
 
 
 def _stakes(
@@ -119,20 +138,24 @@ def make_steps(
     person, ids = pd.factorize(trials["person"])
     rows = np.argsort(person, kind="stable")
     trials, person = trials.iloc[rows], person[rows]
-    fresh = _fresh(trials, person)
+    fresh = _fresh(trials, person, scenario)
     group, group_names = _groups(trials, by, fresh)
     keys, unit = np.unique(person * len(group_names) + group, return_inverse=True)
     people = [str(name) for name in np.asarray(ids)[keys // len(group_names)]]
 
     correct, outcome, relied = (column(trials, name) for name in ("human_correct", "ai_correct", "relied"))
-    with_ai, feedback = ~np.isnan(outcome) | ~np.isnan(relied), column(trials, "feedback", 1)
-    block, defaults, mixes = _by_block(trials, scenario)
+    with_ai = ~np.isnan(outcome) | ~np.isnan(relied)
+    block, defaults, mixes, always = _by_block(trials, scenario)
+    feedback = column(trials, "feedback")
+    feedback = np.where(np.isnan(feedback), np.where(always[block] | ~with_ai, 1, relied), feedback)
     given = np.array([column(trials, name) for name in PAYOFFS])
     payoffs = Payoffs(*np.where(np.isnan(given), np.array(defaults, dtype=float)[block].T, given))
     stakes = _stakes(payoffs, with_ai, unit, people, shared_stakes, defaults[0].stakes)
+    if scenario and scenario.stated_stakes:
+        stakes = np.full(len(people), scenario.stated_stakes)
     fields = (
         *(column(trials, "difficulty"), 2 * correct - 1, relied, ~np.isnan(relied)),
-        *(np.where(with_ai & (feedback > 0), outcome, UNSEEN), feedback, column(trials, "signal", SILENT)),
+        *(np.where(with_ai & (feedback != 0), outcome, UNSEEN), feedback, column(trials, "signal", SILENT)),
         *(np.ones(len(trials)), fresh, with_ai, np.zeros(len(trials))),
         *(points * STANDARD_STAKES / stakes[unit] for points in payoffs),
     )
@@ -179,10 +202,13 @@ def _branched(
 
     copies, number = split(SIDE, 1 + (table[:, WITH_AI] > 0))
     table[copies, SIDE] = (2 * number - 1) * table[copies, WITH_AI]
-    # An unobserved choice matters only to a model that learns from its own choices.
-    if model.reads("relied"):
-        copies, number = split(RELIED, 1 + (table[:, WITH_AI] > 0))
-        table[copies, RELIED] = number
-        table[copies & (table[:, WITH_AI] > 0), SHARE] /= 2
-    table[:, RELIED] = np.nan_to_num(table[:, RELIED], nan=0.5)
+    # An unobserved choice matters only if it decides the feedback, or the model learns from its own choices.
+    ignored = np.isnan(table[:, RELIED]) & ~np.isnan(table[:, FEEDBACK]) & (not model.reads("relied"))
+    table[ignored, RELIED] = 0.5
+    copies, number = split(RELIED, 1 + (table[:, WITH_AI] > 0))
+    table[copies, RELIED] = number
+    table[copies & (table[:, WITH_AI] > 0), SHARE] /= 2
+    follows_choice = np.isnan(table[:, FEEDBACK])
+    table[follows_choice, FEEDBACK] = table[follows_choice, RELIED]
+    table[table[:, FEEDBACK] == 0, OUTCOME] = UNSEEN
     return table, trial

@@ -298,6 +298,8 @@ def simulate(
         block = SimpleNamespace(**with_defaults(defaults, given))
         if index == 0 or not block.carry_on:
             beliefs, active, assumed_accuracy = fresh_beliefs(human, p), None, block.accuracy
+        elif block.accuracy > with_defaults(defaults, blocks[index - 1])["accuracy"]:
+            assumed_accuracy = block.accuracy
         if active is None or active.name != block.policy:
             active = Policy(block.policy, p)
         block.skill, block.assumed_accuracy = solve_skill(block.accuracy, options), assumed_accuracy

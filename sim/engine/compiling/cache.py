@@ -19,10 +19,13 @@ from typing import Any
 
 import numba
 import numpy as np
-from filelock import FileLock
+from numba.core.caching import FunctionCache
+from numba.core.errors import NumbaError
+from numba.core.registry import cpu_target
 from platformdirs import user_cache_path
 
 from ....agents.model import Model
+from ...errors import InputError
 from ...progress import console
 from . import faults, intrinsics
 from .scope import is_users, plain
@@ -101,7 +104,7 @@ def compile_stage(
                 numba.cfunc(intrinsics.STAGE_SIGNATURE, cache=True, **JIT_OPTIONS),
             )
         except Exception as error:
-            if not watched or isinstance(error, OSError):
+            if not watched or isinstance(error, OSError | InputError):
                 raise
             raise faults.uncompilable(error, path) from None
     stage_bodies[compiled.address] = body
@@ -147,7 +150,9 @@ def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
 
 @cache
 def _toolchain() -> str:
-    return repr((inspect.getsource(intrinsics), inspect.getsource(sys.modules[__name__]), JIT_OPTIONS))
+    """With the processor in the name, all who write a file write the same code, and need no lock."""
+    sources = inspect.getsource(intrinsics), inspect.getsource(sys.modules[__name__])
+    return repr((sources, JIT_OPTIONS, numba.__version__, cpu_target.target_context.codegen().magic_tuple()))
 
 
 @cache
@@ -156,6 +161,8 @@ def _announce(label: str) -> None:
 
 
 def _load(label: str, source: str, names: dict[str, Any], digest: str, jit: Any) -> Any:
+    if numba.config.DISABLE_JIT:  # pyright: ignore[reportAttributeAccessIssue]
+        raise InputError("NUMBA_DISABLE_JIT is set, and trustsim runs only compiled code. Unset it.")
     name = "trustsim_" + sha256((source + digest + _toolchain()).encode()).hexdigest()[:32]
     if name not in _loaded:
         path = cache_folder() / f"{name}.py"
@@ -166,12 +173,16 @@ def _load(label: str, source: str, names: dict[str, Any], digest: str, jit: Any)
             swap_float_mode=intrinsics.swap_float_mode,
         )
         exec(compile(source, path, "exec"), vars(module))
-        # Numba's cache index is not safe against two processes writing at once.
-        with FileLock(path.with_suffix(".lock")):
-            if not path.exists() or path.read_text() != source:
-                _announce(label)
-                path.write_text(source)
-            # Numba remarks on any model whose fields begin as another's do.
-            with warnings.catch_warnings(action="ignore", category=numba.NumbaExperimentalFeatureWarning):
+        if not path.exists() or path.read_bytes() != source.encode():
+            _announce(label)
+            path.write_bytes(source.encode())
+        # Numba remarks on any model whose fields begin as another's do.
+        with warnings.catch_warnings(action="ignore", category=numba.NumbaExperimentalFeatureWarning):
+            try:
+                _loaded[name] = jit(module.entry)
+            except NumbaError:
+                raise
+            except Exception:  # unpickling a damaged file can raise anything
+                FunctionCache(module.entry).flush()
                 _loaded[name] = jit(module.entry)
     return _loaded[name]

@@ -3,7 +3,6 @@ import pickle
 
 import mesa
 import numpy as np
-import pandas as pd
 import pytest
 from every_model import EVERY_MODEL, needs
 
@@ -94,3 +93,13 @@ def test_mesas_batch_run_sweeps_it():
     )
     found = pd.DataFrame(found).dropna(subset="ai_correct").groupby("ai.accuracy").ai_correct.mean()
     assert found[0.9] > found[0.6]
+
+
+def test_batch_run_keeps_model_and_agents_on_the_same_trial():
+    settings = {"people": 20, "seed": 1, "scenario.trials": 5}
+    rows = mesa.batch_run(TrustModel, settings, data_collection_period=1, display_progress=False)
+    by_trial = pd.DataFrame(rows).groupby("trial")[["team_accuracy", "team_correct"]].mean()
+    assert by_trial.index.tolist() == [1, 2, 3, 4, 5]
+    assert by_trial.team_accuracy.tolist() == pytest.approx(by_trial.team_correct.tolist())
+    last = pd.DataFrame(mesa.batch_run(TrustModel, settings, display_progress=False))
+    assert set(last.trial) == {5}

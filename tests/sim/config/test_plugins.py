@@ -119,3 +119,26 @@ def test_a_level_of_difficulty_is_the_number_that_was_typed(tmp_path):
     text = "def answer(me, trial):\n    return trial.difficulty < 0.5 or trial.difficulty == 0.7\n"
     trials = run(ai=project(tmp_path, mine=text), people=5, seed=1, record="trials").trials
     assert set(trials.difficulty[trials.ai_correct == 0]) == {0.5, 0.6, 0.8, 0.9}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "LEVEL = read()\ndef signal(me, trial):\n    return LEVEL\n",
+        "LEVELS = {'a': [read()]}\ndef signal(me, trial):\n    return LEVELS['a'][0]\n",
+        "PARAMETERS = {'p': Parameter('', read(), 0, 1)}\ndef signal(me, trial):\n    return me.p\n",
+        "def making(level):\n    def signal():\n        return level\n    return signal\n"
+        "signal = making(read())\n",
+        "DERIVED, LEVEL = {'p': ''}, read()\ndef prepare(values, options):\n    return {'p': LEVEL}\n"
+        "def signal(me, trial):\n    return me.p\n",
+    ],
+)
+def test_an_edit_to_a_file_that_it_reads_takes_effect(tmp_path, code):
+    reading = (
+        "from pathlib import Path\nfrom trustsim.agents.parameters import Parameter\n"
+        "def read():\n    return float(Path(__file__).with_name('level.txt').read_text())\n"
+    )
+    path = project(tmp_path, mine=reading + code)
+    for level in (0.25, 0.75, 0.25):
+        (tmp_path / "level.txt").write_text(str(level))
+        assert said(path) == level

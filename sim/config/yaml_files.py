@@ -1,0 +1,79 @@
+"""Reads a config file as it was typed, for Hydra.
+
+Hydra's own reader follows YAML 1.1, where `off` is false, `020` is 16 and `1:30` is 90.
+"""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra._internal.core_plugins.file_config_source import FileConfigSource
+from hydra.plugins.config_source import ConfigResult
+from omegaconf import OmegaConf
+
+from ...scenarios.payoffs import Payoffs
+from .options import is_number
+from .overrides import stays_text
+
+_DIGITS = r"\d+(_\d+)*"
+_SCALARS = {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": rf"[-+]?{_DIGITS}",
+    "float": rf"[-+]?(({_DIGITS}(\.\d*)?|\.\d+)([eE][-+]?\d+)?|\.inf|\.Inf|\.INF)",
+    "merge": "<<",
+}
+_TAG = "tag:yaml.org,2002:"
+
+
+class _Loader(yaml.SafeLoader):
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        if kind is not yaml.ScalarNode or not implicit[0]:
+            return super().resolve(kind, value, implicit)
+        return _TAG + next((tag for tag, form in _SCALARS.items() if re.fullmatch(form, value)), "str")
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        keys = set()
+        for key, value in node.value:
+            if key.value in keys:
+                raise yaml.MarkedYAMLError(problem=f"{key.value} is set twice", problem_mark=key.start_mark)
+            keys.add(key.value)
+            if isinstance(value, yaml.ScalarNode) and stays_text(key.value, value.value):
+                value.tag = _TAG + "str"
+        return super().construct_mapping(node, deep)
+
+
+_Loader.add_constructor(_TAG + "int", lambda _, node: int(str(node.value)))
+
+
+def _state_unit(scenario: dict[str, Any]) -> None:
+    """A file that gives a full set of payoffs brings its own unit, which later changes to them keep."""
+    blocks = scenario.get("blocks")
+    blocks = [b for b in blocks if isinstance(b, dict) and not b.get("solo")] if type(blocks) is list else []
+    payoffs: dict[str, Any] = {"takeover": 0}
+    for layer in (scenario, *blocks[:1]):
+        if isinstance(layer.get("payoffs"), dict):
+            payoffs |= layer["payoffs"]
+        if payoffs.keys() == set(Payoffs._fields):
+            known = all(map(is_number, payoffs.values()))
+            scenario.setdefault("stakes", Payoffs(**payoffs).stakes if known else None)
+            return
+
+
+class YamlFiles(FileConfigSource):
+    @staticmethod
+    def scheme() -> str:
+        return "trustsim"
+
+    def load_config(self, config_path: str) -> ConfigResult:
+        path = Path(self.path, self._normalize_file_name(config_path))
+        with path.open(encoding="utf-8-sig") as file:
+            header = self._get_header_dict(file.read(512))
+            file.seek(0)
+            settings = yaml.load(file, _Loader) or {}
+        if isinstance(settings, dict):
+            scenario = settings.get("scenario", settings)
+            if isinstance(scenario, dict):
+                _state_unit(scenario)
+        return ConfigResult(self.provider, self.full_path(), OmegaConf.create(settings), header)
