@@ -42,7 +42,9 @@ def small(words):
         key: min(int(typed[key]), most) for key, most in AT_MOST.items() if typed.get(key, "").isdigit()
     }
     added = {key: AT_MOST[key] for key in SHRUNK.get(command, ()) if key not in typed}
-    return [*words, *(f"{key}={value}" for key, value in (capped | added).items()), "report=false"]
+    changes = capped | added | {"report": "false"}
+    kept = [word for word in words if word.partition("=")[0] not in changes]
+    return [*kept, *(f"{key}={value}" for key, value in changes.items())]
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -47,33 +47,40 @@ def each(values: Iterable[Any]) -> Each:
 
 
 def read_overrides(arguments: Iterable[Any], options: Mapping[str, Option]) -> dict[str, Any]:
-    """Arguments are strings or dicts, or lists of them. A key may not get two different values."""
+    """Arguments are `key=value` strings or dicts, or lists of them.
+
+    A key may not get two different values, except that a dict may replace an earlier single one.
+    """
     typed: dict[str, Any] = {}
-    for key, value in _settings(arguments, options):
-        if key in typed and (typed[key] is not value and as_text(typed[key]) != as_text(value)):
-            raise InputError(
-                one_line(f"{key} is set twice, to {as_text(typed[key])[:60]} and to {as_text(value)[:60]}.")
-                + " Remove one, or sweep a single list."
-            )
-        typed[key] = value
+    for argument in flattened(arguments):
+        for key, value in _settings(argument, options).items():
+            earlier = typed.get(key, value)
+            replaces = isinstance(argument, Mapping) and not isinstance(earlier, Each | Interval)
+            if not (replaces or earlier is value or as_text(earlier) == as_text(value)):
+                values = " and to ".join(one_line(as_text(each))[:60] for each in (earlier, value))
+                raise InputError(f"{key} is set twice, to {values}. Remove one, or sweep a single list.")
+            typed[key] = value
     return typed
 
 
-def _settings(arguments: Iterable[Any], options: Mapping[str, Option]) -> Iterator[tuple[str, Any]]:
+def flattened(arguments: Iterable[Any]) -> Iterator[Any]:
     for argument in arguments:
-        if isinstance(argument, list | tuple):
-            yield from _settings(argument, options)
-        elif isinstance(argument, str) and argument.startswith("~"):
-            yield argument[1:].partition("=")[0], DELETE
-        elif isinstance(argument, str) and "=" in argument:
-            yield from _settings([dict([argument.split("=", 1)])], options)
-        elif isinstance(argument, Mapping):
-            for key, value in argument.items():
-                key = str(key).strip().lstrip("+")
-                option = options.get(key.partition(".")[0])
-                yield key, read_value(key, value, option) if isinstance(value, str) else _plain(value)
-        else:
-            raise InputError(f"{argument!r} is not a setting. Write key=value, with no spaces around the =.")
+        yield from flattened(argument) if isinstance(argument, list | tuple) else [argument]
+
+
+def _settings(argument: Any, options: Mapping[str, Option]) -> dict[str, Any]:
+    if isinstance(argument, str) and argument.startswith("~"):
+        return {argument[1:].partition("=")[0]: DELETE}
+    if isinstance(argument, str) and "=" in argument:
+        argument = dict([argument.split("=", 1)])
+    if not isinstance(argument, Mapping):
+        raise InputError(f"{argument!r} is not a setting. Write key=value, with no spaces around the =.")
+    settings = {}
+    for key, value in argument.items():
+        key = str(key).strip().lstrip("+")
+        option = options.get(key.partition(".")[0])
+        settings[key] = read_value(key, value, option) if isinstance(value, str) else _plain(value)
+    return settings
 
 
 def stays_text(key: str, text: str) -> bool:

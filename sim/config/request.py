@@ -13,7 +13,7 @@ from ..errors import InputError, require_extra, suggest
 from .groups import PRIMARY, Groups, Tree
 from .manifest import read_manifest, recorded_overrides
 from .options import Option
-from .overrides import GROUPS, Each, Interval, read_overrides
+from .overrides import GROUPS, Each, Interval, flattened, read_overrides
 from .plugins import forget_plugins
 from .trees import assign, references, resolved
 
@@ -24,7 +24,6 @@ _FLAGS = {
     "--config-path": "--config-dir",
     "-cn": "--config-name",
 }
-_FLAG_OPTIONS = dict.fromkeys(_FLAGS.values(), Option("a path", None, Path))
 
 
 @dataclass(frozen=True)
@@ -69,12 +68,9 @@ def _tree(groups: Groups, values: Mapping[str, Any]) -> Tree:
 
 
 def _split_flags(arguments: Sequence[Any]) -> tuple[dict[str, str], list[Any]]:
-    flags, rest, remaining = {}, [], iter(arguments)
+    flags, rest, remaining = {}, [], flattened(arguments)
     for argument in remaining:
-        if isinstance(argument, list | tuple):
-            inner_flags, inner = _split_flags(argument)
-            flags, rest = read_overrides([flags, inner_flags], _FLAG_OPTIONS), rest + inner
-        elif not (isinstance(argument, str) and argument.startswith("-")):
+        if not (isinstance(argument, str) and argument.startswith("-")):
             rest.append(argument)
         elif argument == "--dry-run":
             rest.append("dry_run=true")
@@ -87,7 +83,8 @@ def _split_flags(arguments: Sequence[Any]) -> tuple[dict[str, str], list[Any]]:
                 )
             if not (value := str(value or next(remaining, ""))):
                 raise InputError(f"{name} needs a value.")
-            flags = read_overrides([flags, {name: value}], _FLAG_OPTIONS)
+            if flags.setdefault(name, value) != value:
+                raise InputError(f"{name} is set twice, to {flags[name]} and to {value}. Remove one.")
     return flags, rest
 
 

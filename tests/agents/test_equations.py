@@ -95,8 +95,11 @@ def test_signals_and_trust():
 def test_prospect_theory(p, c):
     pay = {"rely_right": 30, "rely_wrong": -30, "self_right": 10, "self_wrong": -5, "takeover": 5}
     trial = SimpleNamespace(confidence_in_ai=p, self_confidence=c, **{f"pay_{k}": v for k, v in pay.items()})
-    me = SimpleNamespace(beta0=0.1, beta1=0.05, curvature=0.8, loss_aversion=2, weighting=0.6)
-    p, c = (q**0.6 / (q**0.6 + (1 - q) ** 0.6) ** (1 / 0.6) for q in (p, c))
+    me = SimpleNamespace(
+        beta0=0.1, beta1=0.05, curvature=0.8, loss_aversion=2, weighting=0.6, loss_weighting=0.7
+    )
+    gains, losses = (lambda q, g=g: q**g / (q**g + (1 - q) ** g) ** (1 / g) for g in (0.6, 0.7))
     large, medium, small = 20 * (np.array([30, 10, 5]) / 20) ** 0.8
-    gain = p * large - (1 - p) * 2 * large - (c * medium - (1 - c) * 2 * small - p * 2 * small)
+    relying = gains(p) * large - losses(1 - p) * 2 * large
+    gain = relying - (gains(c) * medium - losses(1 - c) * 2 * small - losses(p) * 2 * small)
     assert prospect.choose(me, trial) == pytest.approx(special.expit(0.1 + 0.05 * gain))

@@ -3,6 +3,7 @@ import pickle
 
 import mesa
 import numpy as np
+import pandas as pd
 import pytest
 from every_model import EVERY_MODEL, needs
 
@@ -32,7 +33,7 @@ def test_every_model_gives_the_trials_of_run(kind, name, tmp_path):
 @pytest.mark.parametrize(
     "overrides",
     [
-        ["scenario=ding2025", "population=table4", "people=140"],
+        ["scenario=ding2025", "population=table4", {"people": 140}],
         ["+experiment=trust_repair", "scenario.feedback=relied", "human.sigma_m=0.1"],
         [
             "scenario=images",

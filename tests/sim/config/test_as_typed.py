@@ -65,7 +65,8 @@ def test_yes_is_still_a_flag_and_a_byte_order_mark_is_no_matter(own):
     "twice",
     [
         ("ai.accuracy=0.6,0.7", "ai.accuracy=0.9"),
-        (["policy=fixed"], {"policy": "silent"}),
+        (["policy=fixed"], "policy=silent"),
+        ("policy=fixed,dynamic", {"policy": "silent"}),
         ("+ai.accuracy=0.6", "~ai.accuracy"),
         ("--config-dir=a", ["-cd", "b"]),
         ("scenario=ding2025", "scenario.blocks.0.trials=5,6", "scenario.blocks.solo.trials=7"),
@@ -82,7 +83,11 @@ def test_nor_may_a_file_set_one_twice(own):
 
 
 def test_the_same_value_twice_is_harmless():
-    assert scenario("scenario.trials=7", {"scenario.trials": 7}).trials == 7
+    assert scenario("scenario.trials=7", "scenario.trials=7").trials == 7
+
+
+def test_a_dict_may_replace_one_value():
+    assert scenario("scenario.trials=7", {"scenario.trials": 9}).trials == 9
 
 
 def reliance(*overrides):
