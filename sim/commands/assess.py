@@ -19,6 +19,7 @@ OPTIONS = {
     "data": Option(
         "a table with label, p_CLASS or logit_CLASS for each class, and any feature_NAME", None, Path
     ),
+    "columns": Option("names for the table's columns, in order: [label,p_0,p_1], [label,p_*]", None, list),
     "folds": Option("each item is assessed by a network trained on the other folds", 5, int, low=2, high=20),
     **{key: EVERY_COMMAND[key] for key in ("seed", "out", "report")},
 }
@@ -33,7 +34,7 @@ def execute(request: Request) -> "Result":
 
     from ..files.answers import read_answers
 
-    answers = read_answers(options["data"])
+    answers = read_answers(options["data"], options["columns"] or ())
     for kind, count in (("errors", (~answers.correct).sum()), ("right answers", answers.correct.sum())):
         if count < FEWEST_OF_EACH:
             raise answers.sheet.error(

@@ -21,7 +21,10 @@ def default_file(declared: DataFile, ai: str | None) -> str | None:
     return name and str(SHIPPED / f"{name}.npz")
 
 
-def read_data(key: str, name: object, declared: DataFile, **chosen: str) -> Array:
+def read_data(key: str, name: object, declared: DataFile, columns: object = (), **chosen: str) -> Array:
+    """`columns` names those of a classifier's table, in order."""
+    if not isinstance(columns, list | tuple):
+        raise InputError(f"{key.removesuffix(declared.key)}columns must be a list, as in [label,p_0,p_1].")
     if name is None:
         raise InputError(f"{key} is needed: {declared.meaning}.")
     if not isinstance(name, str | int | float):
@@ -35,7 +38,7 @@ def read_data(key: str, name: object, declared: DataFile, **chosen: str) -> Arra
         shipped = f" Those that ship are {' and '.join(declared.shipped)}." if declared.shipped else ""
         raise InputError(f"{key}: there is no file {path}.{shipped}")
     try:
-        return _packed(path, path.stat().st_mtime_ns, declared, **chosen)
+        return _packed(path, path.stat().st_mtime_ns, declared, tuple(map(str, columns)), **chosen)
     except InputError:
         raise
     except (ValueError, OSError, EOFError, BadZipFile, ZlibError, MemoryError) as error:
@@ -62,11 +65,11 @@ def read_arrays(path: Path) -> dict[str, Array]:
 
 
 @lru_cache(maxsize=16)
-def _packed(path: Path, modified: int, declared: DataFile, **chosen: str) -> Array:
+def _packed(path: Path, modified: int, declared: DataFile, columns: tuple[str, ...], **chosen: str) -> Array:
     if declared.classifier:
         from ..files.answers import read_outcomes
 
-        arrays = read_outcomes(path)
+        arrays = read_outcomes(path, columns)
     elif path.suffix == ".npz" or not declared.columns:
         arrays = read_arrays(path)
     else:

@@ -1,9 +1,12 @@
 """Which cells a sweep has: the product of its factors, each a table of settings that move together."""
 
+import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from difflib import get_close_matches
 from math import prod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,9 +15,14 @@ from .options import MOST_CELLS
 from .overrides import Each, Interval, read_value
 from .request import SECTIONS, Request
 
+if TYPE_CHECKING:
+    from ..files.sheets import Sheet
+
 Factor = Mapping[str, Sequence[Any]]
-NAME_COLUMNS = ("condition", "name", "label")
-"""Columns of a conditions table that only name the row."""
+REMARKS = "remarks"
+NAME_COLUMNS = ("condition", "name", "label", REMARKS)
+"""Columns of a conditions table that only name or describe the row."""
+_REMARK = re.compile(r"(remark|note|comment|description|column)s?(_\d+)?|id")
 UNSET: Any = type("Unset", (), {})()
 """An empty cell of a conditions table: the setting keeps its default."""
 
@@ -86,23 +94,35 @@ def spread_over(key: str, interval: Interval, points: np.ndarray) -> np.ndarray:
     return np.rint(values).astype(int) if key == "people" or key.endswith(".trials") else values
 
 
-def _conditions(request: Request) -> Factor:
+def _heads(request: Request) -> set[str]:
+    """What the header of a setting or a name begins with."""
+    sweepable = (key for key, option in request.declared.items() if option.sweeps)
+    return {*SECTIONS, "experiment", *sweepable, *NAME_COLUMNS} - {REMARKS}
+
+
+def _read_conditions(request: Request) -> "Sheet":
     from ..files.sheets import read_sheet
 
-    sweepable = {*SECTIONS, "experiment", *(key for key, option in request.declared.items() if option.sweeps)}
-    headers = sweepable | set(NAME_COLUMNS)
-    sheet = read_sheet(request.options["conditions"], lambda name: name.partition(".")[0] in headers)
-    factor = {}
-    for key in sheet.names:
-        if key.partition(".")[0] not in headers:
-            from .catalogue import known_keys
+    heads = _heads(request)
+    return read_sheet(request.options["conditions"], lambda name: name.partition(".")[0] in heads)
 
-            raise sheet.error(None, key, f"is not a setting. {suggest(key, [*headers, *known_keys()])}")
+
+def _conditions(request: Request) -> Factor:
+    sheet, heads = _read_conditions(request), _heads(request)
+    factor, remarks = {}, []
+    for key in sheet.names:
+        if key.partition(".")[0] not in heads:
+            _check_remark(request, sheet, key)
+            remarks.append(sheet.text(key))
+            continue
         if key in request.typed and key not in ("seed", *request.defaulted):
             raise sheet.error(None, key, "is also typed as a setting. Remove one of them.")
         if key in NAME_COLUMNS:
             factor[key] = sheet.text(key)
             continue
+        is_whole = key in request.declared and request.declared[key].kind is int
+        if is_whole or key.endswith(".trials"):
+            sheet.refuse_thousands([key], counts=True)
         cells = sheet.value(key)
         texts = {
             text: read_value(key, text) if text else UNSET for text in set(cells) if isinstance(text, str)
@@ -110,4 +130,48 @@ def _conditions(request: Request) -> Factor:
         factor[key] = [texts[cell] if isinstance(cell, str) else cell for cell in cells]
         if swept := [text for text, value in texts.items() if isinstance(value, Each | Interval)]:
             raise sheet.error(cells.index(swept[0]), key, f"{swept[0]} is several values; a cell takes one.")
+    if not factor:
+        raise sheet.error(None, None, "no column is a setting. The header holds keys, such as ai.accuracy.")
+    sheet.refuse_thousands([key for key in factor if ".payoffs." in key])
+    if remarks:
+        factor[REMARKS] = ["; ".join(filter(None, texts)) for texts in zip(*remarks, strict=True)]
     return factor
+
+
+def _check_remark(request: Request, sheet: "Sheet", name: str) -> None:
+    """Refuse a column that may be meant as a setting, by its header or by its cells."""
+    from .catalogue import known_keys
+
+    if _REMARK.fullmatch(name):
+        return
+    keys = [*known_keys(), *request.declared, *_heads(request)]
+    spellings = {key.rpartition(".")[2]: key for key in keys} | {key: key for key in keys}
+    close = get_close_matches(name, spellings, n=1, cutoff=0.75)
+    choices = {choice for group in request.groups.names for choice in request.groups.choices(group)}
+    cells = [cell for cell in sheet.value(name) if cell != ""]
+    values = [cell for cell in cells if not isinstance(cell, str) or cell in choices]
+    if close or re.search(r"\w\.\w", name) or len(values) > len(cells) / 2:
+        advice = f"Did you mean {spellings[close[0]]}?" if close else suggest(name, keys)
+        raise sheet.error(None, name, f"is not a setting. {advice} If it is a remark, head it {REMARKS}.")
+
+
+@contextmanager
+def naming_bad_cells(request: Request) -> Iterator[None]:
+    """Adds the file and row to an error that quotes a setting and its value from the conditions table."""
+    try:
+        yield
+    except InputError as error:
+        table, message = request.options.get("conditions"), str(error)
+        if not table or message.startswith(table):
+            raise
+        sheet = _read_conditions(request)
+        for key in (
+            key for key in sheet.names if re.search(rf"(?<![\w.]){re.escape(key)}(?!\.?\w)", message)
+        ):
+            for row, cell in enumerate(sheet.value(key)):
+                shown = (
+                    re.escape(cell) if isinstance(cell, str) else f"{re.escape(str(cell))}(\\.0)?|{cell:g}"
+                )
+                if cell != "" and re.search(rf"(=|: |not )'?({shown})(?!\.?\w)", message):
+                    raise sheet.error(row, key, message) from None
+        raise

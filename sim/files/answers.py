@@ -2,23 +2,31 @@
 
 import os
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 
 from ...agents.ais.replay import CONFIDENCES
 from ...agents.distributions import Array
+from ..errors import InputError
+from .grids import Grid
 from .names import natural_key, normalise, some
-from .sheets import Sheet, read_sheet
+from .sheets import NUMBER, Sheet, read_sheet
 
 if TYPE_CHECKING:
     import pandas as pd
 
 OUTPUT = re.compile(r"(p|prob|probability|logit)(?:_(.+)|(\d+))")
 FEATURE = re.compile(r"feature(_.+|\d+)")
+SUMMARY = re.compile(r"max|min|mean|avg|sum|std|var|norm|margin|gap|diff|entropy|top\d*|true|label|pred\w*")
 LEVELS = ("difficulty", "human_accuracy")
 REPORTED = ("confidence", *(f"{name}_confidence" for name in CONFIDENCES))
+_NAMING = "To name them in order, set columns='[label,p_0,p_1]' or '[label,logit_*]' (ai.columns in a run)."
 SUM_TOLERANCE = 0.01
 """Half-precision outputs miss 1 by up to 0.004."""
 
@@ -52,13 +60,38 @@ def _is_header(name: str) -> bool:
     return known or bool(OUTPUT.fullmatch(name) or FEATURE.fullmatch(name))
 
 
-def read_answers(data: "str | os.PathLike[str] | pd.DataFrame") -> Answers:
-    return _answers(read_sheet(data, _is_header))
+def _name_columns(given: Sequence[str], grid: Grid) -> tuple[Grid, list[str]]:
+    """`given` replaces the header, or supplies one. Classes keep their case only if it tells them apart."""
+    if given:
+        headers = []
+        for name in map(str, given):
+            spare = range(len(grid.headers) - len(given) + 1)
+            headers += [f"{name[:-1]}{at}" for at in spare] if name.endswith("*") else [name]
+        if len(headers) != len(grid.headers):
+            raise InputError(f"columns names {len(headers)} columns, but the table has {len(grid.headers)}.")
+        if grid.first_row > 1 and any(
+            re.fullmatch(NUMBER, h.replace(",", ".").strip()) for h in grid.headers
+        ):
+            # What was taken for the header is an item.
+            pairs = zip(grid.headers, grid.columns, strict=True)
+            columns = [pa.chunked_array([[first], *cells.chunks], pa.string()) for first, cells in pairs]
+            grid = grid._replace(columns=columns, first_row=grid.first_row - 1)
+        grid = grid._replace(headers=headers)
+    names = list(map(normalise, grid.headers))
+    counts = Counter(names)
+    for at, name in enumerate(names):
+        if counts[name] > 1 and (match := OUTPUT.fullmatch(name)):
+            names[at] = f"{match[1]}_{'_'.join(grid.headers[at].split()).partition('_')[2]}"
+    return grid, names
 
 
-def read_outcomes(path: str | os.PathLike[str]) -> dict[str, Array]:
+def read_answers(data: "str | os.PathLike[str] | pd.DataFrame", columns: Sequence[str] = ()) -> Answers:
+    return _answers(read_sheet(data, _is_header, partial(_name_columns, columns)))
+
+
+def read_outcomes(path: str | os.PathLike[str], columns: Sequence[str] = ()) -> dict[str, Array]:
     """What `ai=replay` needs: `correct`, each NAME_confidence, and how hard each item is, if given."""
-    sheet = read_sheet(path, _is_header)
+    sheet = read_sheet(path, _is_header, partial(_name_columns, columns))
     found = {name: _shares(sheet, name) for name in REPORTED if name in sheet}
     if "correct" in sheet and found:
         found["correct"] = sheet.flags("correct")
@@ -68,7 +101,9 @@ def read_outcomes(path: str | os.PathLike[str]) -> dict[str, Array]:
         found = {"top_confidence": answers.probabilities.max(axis=1), "correct": answers.correct} | found
     else:
         wanted = "either correct and confidence, or label and p_CLASS or logit_CLASS for each class"
-        raise sheet.error(None, None, f"the columns must be {wanted}. They are {some(sheet.names)}.")
+        raise sheet.error(
+            None, None, f"the columns must be {wanted}. They are {some(sheet.names)}. {_NAMING}"
+        )
     if "confidence" in found:
         if "top_confidence" in sheet:
             raise sheet.error(None, None, "confidence and top_confidence mean the same. Keep one.")
@@ -80,11 +115,24 @@ def _answers(sheet: Sheet) -> Answers:
     columns, are_logits = _output_columns(sheet)
     names = list(columns.values())
     outputs = _matrix(sheet, names)
+    label = _labels(sheet, list(columns))
+    _refuse_summaries(sheet, columns, outputs, label)
     probabilities = _from_logits(sheet, outputs) if are_logits else _checked(sheet, names, outputs)
     features = _matrix(sheet, sorted(filter(FEATURE.fullmatch, sheet.names), key=natural_key))
-    return Answers(
-        sheet, list(columns), _labels(sheet, list(columns)), probabilities, features, _levels(sheet)
-    )
+    return Answers(sheet, list(columns), label, probabilities, features, _levels(sheet))
+
+
+def _refuse_summaries(sheet: Sheet, columns: dict[str, str], outputs: Array, label: Array) -> None:
+    """A column such as logit_max would pass for a class that no item has, and change every probability."""
+    classes, used = list(columns), np.unique(label)
+    numbered = all(classes[at].isdecimal() for at in used)
+    for at in np.setdiff1d(range(len(classes)), used):
+        if classes[at].isdecimal():
+            continue
+        copies = ((outputs == outputs[:, [at]]).sum(axis=1) > 1).all() and np.median(outputs[:, at]) != 0
+        if numbered or SUMMARY.fullmatch(classes[at].partition("_")[0]) or copies:
+            advice = "no item has this label, and it does not look like a class. Remove it, or rename it"
+            raise sheet.error(None, columns[classes[at]], f"{advice} feature_{classes[at]}.")
 
 
 def _output_columns(sheet: Sheet) -> tuple[dict[str, str], bool]:
@@ -100,20 +148,23 @@ def _output_columns(sheet: Sheet) -> tuple[dict[str, str], bool]:
     if len(columns) < 2:
         found = f"only {matches[0][0]}" if matches else f"none among {some(sheet.names)}"
         raise sheet.error(
-            None, None, f"each of two or more classes needs a column p_CLASS or logit_CLASS; found {found}."
+            None, None, f"two or more classes need a column p_CLASS or logit_CLASS; found {found}. {_NAMING}"
         )
     return {name: columns[name] for name in sorted(columns, key=natural_key)}, kinds == ["logit"]
 
 
 def _class_name(text: str) -> str:
     """So that the labels 3, 03 and 3.0 all find p_3."""
-    return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", normalise(text))
+    return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", "_".join(text.split()))
 
 
 def _labels(sheet: Sheet, classes: list[str]) -> Array:
     codes, texts = sheet.coded("label")
     position = {name: at for at, name in enumerate(classes)}
-    label = np.array([position.get(_class_name(text), -1) for text in texts])[codes]
+    found = (
+        position.get(_class_name(text), position.get(_class_name(normalise(text)), -1)) for text in texts
+    )
+    label = np.fromiter(found, int)[codes]
     sheet.refuse(label < 0, "label", f"is not one of the classes that have a column ({some(classes, 12)}).")
     if np.ptp(label) == 0:
         raise sheet.error(
@@ -158,7 +209,7 @@ def _checked(sheet: Sheet, names: list[str], probabilities: Array) -> Array:
             row,
             None,
             f"the probabilities in {some(names, 12)} sum to {sums[row]:.4g}, not 1 "
-            f"({off.sum():,} of {len(sheet):,} rows are off). Is a class missing?",
+            f"({off.sum():,} of {len(sheet):,} rows are off). Is a class missing, or a column no class?",
         )
     return probabilities.clip(0, 1)
 

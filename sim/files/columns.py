@@ -1,6 +1,7 @@
 """Finding the trial table's columns in a user's files, under their standard names."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -9,12 +10,13 @@ from typing import Any
 from ..errors import InputError, suggest
 from .layout import ANSWERS, COLUMNS, FLAGS, OUTCOMES, PAYOFFS, Layout
 from .names import some
-from .sheets import Sheet, read_sheet
+from .sheets import Sheet, pc, read_sheet
 from .sources import is_pattern, read_files, stack, with_constant
 
 # Columns that change a fit, so that overlooking a misspelt one would give a wrong result.
 _INPUTS = ("block", "difficulty", "signal", *FLAGS, *PAYOFFS)
 _WITH_AI = {"ai_correct", "relied", "ai_answer", "final_answer"}
+_NUMBERED = r"^(\D*?)[_. ]?(\d+)[_. ]?(\D*)$"
 
 
 def _letters(name: str) -> str:
@@ -23,7 +25,7 @@ def _letters(name: str) -> str:
 
 def read_columns(data: Any, layout: Layout) -> Sheet:
     """The data as one sheet. Standard columns have their standard names, and the rest their own."""
-    known = {*COLUMNS, *layout.keep, *layout.drop, *filter(None, layout.columns.values())}
+    known = {*COLUMNS, *layout.keep, *layout.drop, *layout.id_parts, *filter(None, layout.columns.values())}
     spellings = set(map(_letters, COLUMNS))
 
     def is_header(name: str) -> bool:
@@ -32,8 +34,10 @@ def read_columns(data: Any, layout: Layout) -> Sheet:
     if not is_pattern(data):
         if isinstance(data, str | Path) and Path(data).is_dir():
             raise InputError(f"{data}: a folder. Name its files, as in data='{Path(data) / '*.csv'}'.")
-        return _rename(read_sheet(data, is_header), layout)
-    sheets = read_files(data, is_header, layout.header)
+        sheet = _join_ids(read_sheet(data, is_header), layout)
+        _refuse_wide(sheet, layout)
+        return _rename(sheet, layout)
+    sheets = [_join_ids(sheet, layout) for sheet in read_files(data, is_header, layout.header)]
     notes = ()
     if "person" not in layout.columns and not any("person" in sheet for sheet in sheets):
         stems = {Path(sheet.source).stem: sheet for sheet in sheets}
@@ -46,6 +50,14 @@ def read_columns(data: Any, layout: Layout) -> Sheet:
     whole = stack(sheets, str(data))
     _check_alike(sheets, _locate(whole, layout))
     return _rename(replace(whole, notes=whole.notes + notes), layout)
+
+
+def _join_ids(sheet: Sheet, layout: Layout) -> Sheet:
+    if not layout.id_parts:
+        return sheet
+    parts = [pc.if_else(pc.equal(cells, ""), None, cells) for cells in map(sheet.strings, layout.id_parts)]
+    columns = sheet.columns | {"person": pc.binary_join_element_wise(*parts, "/")}
+    return replace(sheet, columns=columns, headers={"person": "person"} | sheet.headers)
 
 
 def _locate(sheet: Sheet, layout: Layout) -> dict[str, str]:
@@ -115,6 +127,22 @@ def _rename(sheet: Sheet, layout: Layout) -> Sheet:
         headers={name: sheet.headers[header] for name, header in found.items()},
         notes=(*sheet.notes, *notes),
     )
+
+
+def _refuse_wide(sheet: Sheet, layout: Layout) -> None:
+    if any(layout.header(name) in sheet for name in ("trial", *OUTCOMES, *ANSWERS)):
+        return
+    person = name if (name := layout.header("person") or "") in sheet else sheet.names[0]
+    numbered = Counter(m[1] + m[3] for header in sheet.headers.values() if (m := re.match(_NUMBERED, header)))
+    stubs = [stub for stub, count in numbered.items() if stub and count > 1]
+    if stubs and len(sheet.coded(person)[1]) == len(sheet):
+        renaming = rf"lambda c: re.sub(r'{_NUMBERED}', r'\1\3\2', c)"
+        frame = f"pandas.read_csv({sheet.source!r}).rename(columns={renaming})"
+        raise InputError(
+            f"{sheet.source}: this looks like a wide table, with a row for each person. If its rows are "
+            "trials, name its columns with columns.NAME=HEADER. If not, convert it in Python: "
+            f"pandas.wide_to_long({frame}, {stubs}, {sheet.headers[person]!r}, 'trial').to_csv('long.csv')"
+        )
 
 
 def missing(sheet: Sheet, name: str, alternative: str = "") -> InputError:

@@ -11,6 +11,7 @@ from .names import some
 from .scales import Floats
 from .sheets import MISSING, Sheet
 
+Key = str | float
 SOURCES = {
     "human_correct": ("initial_answer", "true_answer"),
     "ai_correct": ("ai_answer", "true_answer"),
@@ -20,6 +21,7 @@ TYPICAL_SIGMA_H = 0.4  # The median of Ding's people.
 _PRIOR_TRIALS = 2  # How far a rarely seen item is drawn toward the overall accuracy.
 _MAYBE_ANSWERS = {"none", "-", "."}  # No answer, unless the true answers use them.
 _FEW_ROWS = 10
+_FEW_ANSWERS = 5
 
 
 def derive_outcomes(sheet: Sheet, layout: Layout, notes: list[str]) -> dict[str, Floats]:
@@ -47,8 +49,9 @@ def derive_outcomes(sheet: Sheet, layout: Layout, notes: list[str]) -> dict[str,
 
 def _code_answers(sheet: Sheet, layout: Layout, notes: list[str]) -> dict[str, Ints]:
     """One code per answer across the columns, ignoring case and number format; -1 for none."""
-    code_of: dict[str | float, int] = {}
+    code_of: dict[Key, int] = {}
     answers: dict[str, Ints] = {}
+    given: dict[str, set[Key]] = {}
     for name in (name for name in ANSWERS if name in sheet):
         codes, texts = sheet.coded(name)
         numbers = np.empty(len(texts))
@@ -65,22 +68,48 @@ def _code_answers(sheet: Sheet, layout: Layout, notes: list[str]) -> dict[str, I
         known = len(code_of)
         table = np.array([-1 if key in blank else code_of.setdefault(key, len(code_of)) for key in keys])
         answers[name] = table[codes]
+        given[name] = set(keys) - blank
         if known and (new := [text for text, code in zip(texts, table, strict=True) if code >= known]):
-            if not ((table >= 0) & (table < known)).any() and (answers[name] >= 0).sum() >= _FEW_ROWS:
-                raise sheet.error(
-                    None,
-                    name,
-                    f"its answers ({some(new)}) appear in no other answer column. Rename them, as in "
-                    f"scale.{name}='{{f:left,j:right}}'.",
-                )
             notes.append(
                 f"{name} holds answers that are never right: {some(sorted(new))}. If one stands for no "
                 f"answer, set scale.{name}='{{ANSWER:null}}'."
             )
+    _check_codes(sheet, layout, given)
     return answers
 
 
-def _key(answer: object) -> str | float:
+def _check_codes(sheet: Sheet, layout: Layout, given: dict[str, set[Key]]) -> None:
+    """Refuse columns that code the same answers otherwise than the first does, as 0/1 beside -1/1."""
+    (first, right), *others = given.items()
+    mends = {}
+    for name, own in others:
+        labels = layout.scale.get(name, {})
+        assert not isinstance(labels, tuple)
+        if not own - right - set(map(_key, labels.values())) or not right - own:
+            continue
+        # Among many possible answers, it is usual for some to be never right and others never given.
+        shifted = any({isinstance(key, float) and key + step for key in right} <= own for step in (-1, 1))
+        if len(right) <= _FEW_ANSWERS or shifted or (own.isdisjoint(right) and len(sheet) >= _FEW_ROWS):
+            pairs = "THEIRS:RIGHT,…"
+            if len(own) == len(right) and not labels and all(isinstance(key, float) for key in own | right):
+                pairs = ",".join(f"{a:g}:{b:g}" for a, b in zip(sorted(own), sorted(right), strict=True))
+            mends[name] = f"scale.{name}='{{{pairs}}}'"
+    if mends:
+        raise sheet.error(
+            None,
+            None,
+            f"the answers are coded in different ways: {first} holds {_listed(right)}, but "
+            f"{' and '.join(f'{name} holds {_listed(given[name])}' for name in mends)}. Say which answer "
+            f"each code stands for, as in {' '.join(mends.values())}. Map a code to null if it is no answer, "
+            "and to itself if it is a wrong one.",
+        )
+
+
+def _listed(keys: set[Key]) -> str:
+    return f"({some(sorted(f'{key:g}' if isinstance(key, float) else str(key) for key in keys))})"
+
+
+def _key(answer: object) -> Key:
     if isinstance(answer, int | float):
         return float(answer)
     text = "" if answer is None else str(answer).casefold()

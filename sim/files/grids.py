@@ -5,13 +5,13 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-import pyarrow.csv
 
 from ..errors import InputError, one_line
 from .names import normalise
@@ -20,7 +20,19 @@ MAX_BYTES = 2**30
 MAX_CELLS = 250_000_000
 MAX_COLUMNS = 20_000
 HEADER_ROWS = 100
-DELIMITERS = "\t,;|"  # Tab wins ties, so that a lone column keeps its decimal commas.
+DELIMITERS = "\t;,|"
+# Formats that are not read: their suffixes, and the Python that loads one as a DataFrame.
+FOREIGN = {
+    "a MATLAB": (".mat", "pandas.DataFrame(scipy.io.loadmat({}, simplify_cells=True)['VARIABLE'])"),
+    "an R data": (".rdata .rda .rds", "pyreadr.read_r({}).popitem()[1]"),
+    "an SPSS": (".sav .zsav", "pandas.read_spss({})"),
+    "a Stata": (".dta", "pandas.read_stata({})"),
+    "a NumPy": (".npy", "pandas.DataFrame(numpy.load({}))"),
+    "an old Excel or OpenDocument": (".xls .xlsb .ods", "pandas.read_excel({})"),
+    "a compressed": (".gz .bz2 .xz .zip", "pandas.read_csv({})"),
+}
+_QUOTING = "Give every column a header, and put double quotes around a value with a separator or a quote."
+_UNCOMPUTED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 
 IsHeader = Callable[[str], bool]
 
@@ -36,12 +48,18 @@ def load(path: Path, is_header: IsHeader) -> Grid:
     suffix = path.suffix.lower()
     try:
         _check_size(path, path.stat().st_size)
+        for kind, (suffixes, loading) in FOREIGN.items():
+            if suffix in suffixes.split():
+                raise InputError(
+                    f"{path}: {kind} file, which trustsim does not read. Convert it in Python: "
+                    f"{loading.format(repr(str(path)))}.to_csv('table.csv', index=False)"
+                )
         if suffix in (".parquet", ".pq"):
             return _from_parquet(path)
         if suffix in (".xlsx", ".xlsm"):
             return _from_workbook(path, is_header)
-        if suffix in (".xls", ".ods", ".numbers", ".sav", ".mat", ".json", ".gz", ".zip"):
-            raise InputError(f"{path}: {suffix} files cannot be read. Save it as CSV, TSV, xlsx or Parquet.")
+        if suffix in (".json", ".jsonl", ".ndjson"):
+            return _from_json(path, lines=suffix != ".json")
         return _from_text(path, is_header)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror or _briefly(error)}).") from error
@@ -102,132 +120,116 @@ def _from_parquet(path: Path) -> Grid:
     return Grid([table.column_names[i] for i in kept], [_plain(table.column(i)) for i in kept], 1)
 
 
-class _Header(NamedTuple):
-    rank: tuple[int, int]  # Known names, then filled cells.
-    row: int
-    cells: list[str]
+def _decoded(path: Path) -> str:
+    from charset_normalizer import from_path
+
+    # The encodings that Excel writes. With no sample to judge by, the first that fits wins.
+    found = from_path(path, steps=1, chunk_size=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if found is None or "\0" in str(found):
+        raise InputError(f"{path}: not text that can be read. Save it as 'CSV UTF-8', xlsx or Parquet.")
+    return str(found).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _find_header(rows: Iterable[list[str]], is_header: IsHeader) -> _Header:
-    best = _Header((0, 0), 0, [])
+def _from_json(path: Path, lines: bool) -> Grid:
+    import pandas as pd
+
+    text = io.StringIO(_decoded(path))
+    as_written: Any = False
     try:
-        for number, cells in enumerate(islice(rows, HEADER_ROWS), 1):
-            names = [name for name in map(normalise, cells) if name]
-            rank = (sum(map(bool, map(is_header, set(names)))), len(names))
-            if rank > best.rank:
-                best = _Header(rank, number, cells)
-            if len(names) > 2 and best.rank[0] == len(names) == rank[1]:
-                break
-    except csv.Error:
-        pass  # The wrong delimiter, or a fault that the full reading reports with its row.
+        return from_frame(pd.read_json(text, lines=lines, dtype=as_written, precise_float=True))
+    except (ValueError, TypeError, AttributeError) as error:
+        shape = "one object a line" if lines else "a list of objects, one a row"
+        raise InputError(f"{path}: not JSON with {shape} ({_briefly(error)}).") from error
+
+
+def _find_header(rows: Iterable[Sequence[str]], is_header: IsHeader) -> tuple[tuple[int, int], int]:
+    """The early row with the most known names, and then the most filled cells: those counts and its index."""
+    best = (0, 0), 0
+    for at, cells in enumerate(islice(rows, HEADER_ROWS)):
+        names = [name for name in map(normalise, cells) if name]
+        rank = (sum(map(bool, map(is_header, set(names)))), len(names))
+        if rank > best[0]:
+            best = rank, at
+        if len(names) > 2 and rank[0] == len(names):
+            break
     return best
 
 
-def _title_note(header: _Header) -> list[str]:
-    return [f"The header is in row {header.row}; the rows above it were skipped."] if header.row > 1 else []
+def _under_header(columns: list[pa.ChunkedArray], at: int, notes: list[str]) -> Grid:
+    if at:
+        notes.append(f"The header is in row {at + 1}; the rows above it were skipped.")
+    return Grid([c[at].as_py() for c in columns], [c[at + 1 :] for c in columns], at + 2, notes)
 
 
 def _from_text(path: Path, is_header: IsHeader) -> Grid:
-    advice = "Save it as 'CSV UTF-8', xlsx or Parquet."
+    import pandas as pd
+
+    text = _decoded(path)
+    if not (lines := [line[0] for line in islice(re.finditer(".*\n|.+", text), HEADER_ROWS)]):
+        raise InputError(f"{path}: no table found; the file is empty.")
+    # Titles and decimal commas mislead the sniffer, so it sees only the header.
+    line = lines[_find_header((re.split(f'[{DELIMITERS}"]', line) for line in lines), is_header)[1]]
+    sniffer, mark = csv.Sniffer(), "\t"  # A lone column has no delimiter, and keeps its decimal commas.
+    sniffer.preferred = sorted(DELIMITERS, key=line.count, reverse=True)
+    with suppress(csv.Error):
+        mark = sniffer.sniff(line, DELIMITERS).delimiter
+    quoted = f'(?<![^\n{mark}]) *+"(?:[^"]++|"")*+"'
+    widths = [row.count(mark) + 1 for row in re.sub(quoted, "", "".join(lines)).split("\n")]
+    _check_size(path, cells=(rows := text.count("\n")) * max(widths), columns=max(widths))
+    as_written: Any = {"dtype": str, "na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
     try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        row = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, row {row}: not UTF-8 text. {advice}") from error
-    if "\0" in text:
-        raise InputError(f"{path}: not UTF-8 text. {advice}")
-
-    def records(delimiter: str, strict: bool) -> Iterator[list[str]]:
-        lines = (match[0] for match in re.finditer(r".*\n|.+", text))
-        return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-
-    found = {mark: _find_header(records(mark, False), is_header) for mark in DELIMITERS}
-    delimiter = max(found, key=lambda mark: found[mark].rank)
-    header = found[delimiter]
-    if not header.cells:
-        raise InputError(f"{path}: no table found; the file is empty or its first quote is never closed.")
-    width = len(header.cells)
-    rows = text.count("\n") + (not text.endswith("\n")) - header.row
-    _check_size(path, cells=rows * width, columns=width)
-    # Arrow is many times faster than csv, but takes even rows only, and overlooks an unclosed quote.
-    if '"' not in text or (text.count('"') % 2 == 0 and f'{delimiter} "' not in text):
-        try:
-            table = _parse(text, delimiter, width, skip=header.row)
-            if table.num_rows == rows and '"' not in "".join(text.split("\n", header.row - 1)[:-1]):
-                return Grid(header.cells, table.columns, header.row + 1, _title_note(header))
-        except pa.ArrowInvalid:
-            pass
-    return _from_rows(path, records(delimiter, True), header, pads_silently=False)
-
-
-def _parse(text: str, delimiter: str, width: int, skip: int = 0) -> pa.Table:
-    names = [str(i) for i in range(width)]
-    # Arrow's own memory: its threads let go of the input late, and would abort an exiting Python over bytes.
-    content = pa.BufferOutputStream()
-    content.write(text.encode())
-    return pyarrow.csv.read_csv(
-        pa.BufferReader(content.getvalue()),
-        pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=2**24),
-        pyarrow.csv.ParseOptions(
-            delimiter=delimiter, ignore_empty_lines=False, newlines_in_values='"' in text
-        ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-    )
-
-
-def _from_rows(path: Path, rows: Iterable[list[str]], header: _Header, pads_silently: bool) -> Grid:
-    """Even the rows out to the header's width."""
-    width, number, short = len(header.cells), 0, []
-    even = io.StringIO()
-    write = csv.writer(even).writerow
-    try:
-        for number, cells in enumerate(rows, 1):
-            if number <= header.row:
-                continue
-            if len(cells) > width and "".join(cells[width:]).strip():
-                raise InputError(
-                    f"{path}, row {number}: {len(cells)} cells under {width} headers. Give every column a "
-                    "header, and put double quotes around a value that holds the separator."
-                )
-            if len(cells) < width and not pads_silently and "".join(cells).strip():
-                short.append(number)
-            write(cells if len(cells) == width else (cells + [""] * width)[:width])
-    except csv.Error as error:
-        raise InputError(f"{path}, row {number + 1}: a double quote is out of place ({error}).") from error
-    write([""] * width)  # Arrow refuses an empty text.
-    notes = _title_note(header)
-    if short:
-        notes.append(f"Rows that end early ({len(short):,}, from row {short[0]}) got empty last cells.")
-    return Grid(header.cells, _parse(even.getvalue(), ",", width).columns, header.row + 1, notes)
+        cells = pd.read_csv(io.BytesIO(text.encode()), sep=mark, names=range(max(widths) + 1), **as_written)
+    except pd.errors.ParserError as error:
+        raise InputError(f"{path}: {_briefly(error).rpartition('error: ')[2]}. {_QUOTING}") from error
+    if len(cells) < rows:  # Cells span lines, or a stray quote has swallowed the rows up to the next.
+        for cell in re.finditer(f"{quoted} *(?P<rest>[^\n{mark}])?", text):
+            if cell["rest"] and "\n" in cell[0]:
+                row = text.count("\n", 0, cell.start()) + 1
+                raise InputError(f"{path}, row {row}: a double quote is out of place. {_QUOTING}")
+    at = _find_header(cells[: len(widths)].to_numpy(), is_header)[1]
+    if (long := cells.iloc[at:, widths[at] :].ne("").any(axis=1)).any():
+        raise InputError(f"{path}, row {long.idxmax() + 1}: more cells than {widths[at]} headers. {_QUOTING}")
+    return _under_header([to_arrow(cells[column]) for column in range(widths[at])], at, [])
 
 
 def _from_workbook(path: Path, is_header: IsHeader) -> Grid:
-    from .workbooks import Workbook
+    from openpyxl import load_workbook
 
     try:
         with zipfile.ZipFile(path) as archive:
             _check_size(path, sum(member.file_size for member in archive.infolist()))
-        with warnings.catch_warnings(action="ignore"), Workbook(path) as book:  # Warnings about styles.
-            found = {title: _find_header(book.rows(title), is_header) for title in book.titles}
-            title = max(found, key=lambda title: found[title].rank)
-            header = found[title]
-            if not header.cells:
-                raise InputError(f"{path}: no table found; the workbook is empty.")
-            rivals = [other for other in found if found[other].rank[0] == header.rank[0] > 0]
-            if len(rivals) > 1:
-                raise InputError(
-                    f"{path}: sheets {rivals[0]!r} and {rivals[1]!r} both look like the table. "
-                    "Save each in a file of its own."
-                )
-            rows = list(book.rows(title, strict=True))
+            parts = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
+            if cell := next(filter(None, map(_UNCOMPUTED.search, parts)), None):  # It would read as empty.
+                advice = "Open the workbook in a spreadsheet program and save it again."
+                raise InputError(f"{path}, cell {cell[1].decode()}: a formula has no stored result. {advice}")
+        with warnings.catch_warnings(action="ignore"):  # About styles.
+            book: Any = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # Some programs record too small a range, which would lose rows.
+            sheets = {sheet.title: [list(map(_text, row)) for row in sheet] for sheet in book.worksheets}
     except InputError:
         raise
     except Exception as error:  # openpyxl lets through whatever a damaged file provokes.
         raise InputError(f"{path}: not a readable xlsx file ({_briefly(error)}).") from error
-    width = max(map(len, rows))
-    _check_size(path, cells=len(rows) * width, columns=width)
-    header = header._replace(cells=header.cells + [""] * (width - len(header.cells)))
-    grid = _from_rows(path, rows, header, pads_silently=True)
-    if sum(bool(other.cells) for other in found.values()) > 1:
-        return grid._replace(notes=[f"Only the sheet {title!r} was read.", *grid.notes])
-    return grid
+    found = {title: _find_header(rows, is_header) for title, rows in sheets.items() if any(map(any, rows))}
+    if not found:
+        raise InputError(f"{path}: no table found; the workbook is empty.")
+    title, *others = sorted(found, key=lambda title: found[title][0], reverse=True)
+    if others and found[others[0]][0][0] == found[title][0][0] > 0:
+        raise InputError(f"{path}: sheets {title!r} and {others[0]!r} both look like the table. Keep one.")
+    width = max(map(len, sheets[title]))
+    _check_size(path, cells=len(sheets[title]) * width, columns=width)
+    notes = [f"Only the sheet {title!r} was read."] if others else []
+    columns = [pa.chunked_array([cells], pa.string()) for cells in zip_longest(*sheets[title], fillvalue="")]
+    return _under_header(columns, found[title][1], notes)
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if type(value) is int and cell.has_style and not cell.number_format.strip("0"):
+        return str(value).zfill(len(cell.number_format))  # An id shown as 007.
+    if isinstance(value, float) and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", str(value)):
+        return f"{value}0"  # A stored 1.125 is no thousand.
+    return "" if value is None else str(value)

@@ -57,6 +57,7 @@ class Layout:
     numbering: str = "column"
     difficulty: str = "column"
     block_order: tuple[str, ...] = ()
+    id_parts: tuple[str, ...] = ()  # Headers that name a person together.
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> "Layout":
@@ -64,6 +65,7 @@ class Layout:
         given = {key: setting.default for key, setting in SETTINGS.items()}
         given |= {key: v for key, v in _section(settings, "", SETTINGS).items() if v is not None}
         columns = _section(given["columns"], "columns.", COLUMNS)
+        id_parts = columns.pop("person") if _is_list(columns.get("person")) else ()
         scales = _section(given["scale"], "scale.", (*SHARES, *RATINGS, *FLAGS, *ANSWERS, "ratings"))
         layout = cls(
             columns={name: _header(name, header) for name, header in columns.items()},
@@ -73,6 +75,7 @@ class Layout:
             numbering=_choice("numbering", given["numbering"], ("column", "file")),
             difficulty=_choice("difficulty", given["difficulty"], ("column", "items")),
             block_order=_block_order(given["block_order"]),
+            id_parts=tuple(map(normalise, id_parts)),
         )
         if layout.numbering == "file" and layout.block_order:
             raise InputError("block_order cannot be used with numbering=file, which orders the blocks too.")

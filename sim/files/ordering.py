@@ -47,8 +47,9 @@ class Ordering:
                 raise self._error(
                     order[continues.argmax()],
                     None,
-                    "continues from another file, and numbering=file cannot tell which came first. If each "
-                    "file starts afresh, make it a block, with {block} in the pattern. If not, join them.",
+                    "continues from another file, and numbering=file cannot tell which came first. "
+                    f"{self._if_two_people(*order[continues.argmax() - 1 :][:2])} If one person starts "
+                    "afresh in each file, put {block} in the pattern. If they carry on, join the files.",
                 )
         position = np.arange(len(order))
         trial = np.empty_like(order)
@@ -128,10 +129,17 @@ class Ordering:
             raise self._error(
                 order[at],
                 "trial",
-                f"has trial {trial[order[at]]} twice; the other is at {self.sheet.place(order[at - 1])}. If "
-                "numbers restart, name the column that tells the runs apart with columns.block, or set "
-                "numbering=file.",
+                f"has trial {trial[order[at]]} twice; the other is at {self.sheet.place(order[at - 1])}. "
+                f"{self._if_two_people(order[at - 1], order[at])} If one person's numbers restart, name the "
+                "column that tells the runs apart with columns.block, or set numbering=file.",
             )
+
+    def _if_two_people(self, one: int, other: int) -> str:
+        """Ids often restart in each condition, and calling that a block would merge strangers."""
+        cells = {name: self.sheet.strings(name) for name in ("condition", "group") if name in self.sheet}
+        apart = next((name for name, texts in cells.items() if texts[one] != texts[other]), "COLUMN")
+        headers = ",".join(self.sheet.headers.get(name, name) for name in (apart, "person"))
+        return f"If these are two people with one id, set columns.person='[{headers}]'."
 
     def _error(self, row: Any, name: str | None, message: str) -> InputError:
         block = f" in block {self.block.at(row)!r}" if "block" in self.sheet else ""

@@ -1,4 +1,4 @@
-"""The one reader of users' tables: CSV, TSV, xlsx, Parquet and DataFrames.
+"""The one reader of users' tables: CSV, TSV, JSON, xlsx, Parquet and DataFrames.
 
 A `row` argument is an index into the sheet, from 0. Messages give the row's number in its file.
 """
@@ -6,7 +6,7 @@ A `row` argument is an index into the sheet, from 0. Messages give the row's num
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError, suggest
 from . import grids
-from .grids import IsHeader
+from .grids import Grid, IsHeader
 from .names import normalise
 
 if TYPE_CHECKING:
@@ -31,8 +31,9 @@ FORMULA = r"'*\s*[=+\-@]"  # Text that `write_csv` puts an apostrophe before.
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", ".", "-", "–", "—")
 YES, NO = ("true", "yes", "y", "t"), ("false", "no", "n", "f")
-_MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{{0,2}}[{}]\d{{3}}$"
-_DECIMAL = r"^[+-]?\d*[{}]\d+([eE][+-]?\d+)?\s*%?$"
+THOUSANDS = r"^[+\-−]?[1-9]\d{{0,2}}[{}]\d{{3}}$"  # Or three decimals.
+_DECIMAL = r"^[+\-−]?\d*[{}]\d+([eE][+-]?\d+)?\s*%?$"
+_PADDING = " \t\xa0\ufeff`:-"  # With what makes Markdown's fences and rules.
 
 
 def mask(cells: pa.ChunkedArray) -> NDArray[np.bool_]:
@@ -59,7 +60,7 @@ def _shows_decimal(cells: pa.ChunkedArray, mark: str) -> bool:
     """Whether some cell uses `mark` in a way that cannot be a thousands separator."""
     cells = cells.filter(pc.match_substring(cells, mark))
     return len(cells) > 0 and bool(
-        (_matches(cells, _DECIMAL.format(mark)) & ~_matches(cells, _MAYBE_THOUSANDS.format(mark))).any()
+        (_matches(cells, _DECIMAL.format(mark)) & ~_matches(cells, THOUSANDS.format(mark))).any()
     )
 
 
@@ -182,7 +183,7 @@ class Sheet:
                 values = self._loose_numbers(name)
             large = np.abs(values) >= 1
             if large.any() and pc.any(pc.greater(pc.binary_length(cells.filter(large)), 4)).as_py():
-                self._refuse_thousands(name)  # It takes five characters to write 1.000.
+                self.refuse_thousands([name])  # It takes five characters to write 1.000.
         else:  # Through text, a 32-bit 0.1 stays 0.1.
             values = _floats(cells.cast(pa.string()) if cells.type == pa.float32() else cells)
         return np.where(np.isfinite(values), values, np.nan)
@@ -201,31 +202,46 @@ class Sheet:
         texts = [self.strings(name) for name, cells in self.columns.items() if cells.type == pa.string()]
         return {mark for mark in ".," if any(_shows_decimal(cells, mark) for cells in texts)}
 
-    def _refuse_thousands(self, name: str) -> None:
-        """1,234 is a decimal only among decimal commas, and 1.234 is in doubt only beside them."""
-        cells = self.strings(name)
-        spellings = pa.chunked_array([pc.unique(cells)])
+    def refuse_thousands(self, names: Sequence[str], counts: bool = False) -> None:
+        """Refuse a 1.000 or 1,000 that may be a thousand, in columns that share a unit or hold counts."""
+        names = [name for name in names if name in self and self.columns[name].type == pa.string()]
+        spellings = pa.chunked_array([pc.unique(self.strings(name)) for name in names], pa.string())
         for mark in ".,":
-            pattern = _MAYBE_THOUSANDS.format(mark)
-            if not _matches(spellings, pattern).any() or _shows_decimal(spellings, mark):
-                continue
-            if self._decimal_marks != {","} if mark == "," else "," in self._decimal_marks:
-                self.refuse(
-                    _matches(cells, pattern),
-                    name,
-                    f"is ambiguous: {mark!r} may mark decimals or thousands. Write numbers with one kind of "
-                    "decimal mark, preferably a point, and no thousands separator.",
-                )
+            pattern = THOUSANDS.format(mark)
+            doubtful = spellings.filter(_matches(spellings, pattern))
+            if len(doubtful) and (counts or self._may_be_thousands(doubtful, spellings, mark)):
+                for name in names:
+                    self.refuse(
+                        _matches(self.strings(name), pattern),
+                        name,
+                        f"is ambiguous: {mark!r} may mark decimals or thousands. Write a thousand as 1000, "
+                        "and a decimal with a point and more or fewer than three places.",
+                    )
+
+    def _may_be_thousands(self, doubtful: pa.ChunkedArray, spellings: pa.ChunkedArray, mark: str) -> bool:
+        if _shows_decimal(spellings, mark):
+            return False
+        if _matches(doubtful, "0$").any() and _matches(spellings, r"^[+\-−]?\d+$").any():
+            return True  # What pads 2.000 with zeros would pad 500 too.
+        if self._decimal_marks or mark == ",":
+            return self._decimal_marks != {mark}
+        # Nothing in the table settles it. A point marks decimals, unless all are round or lie among hundreds.
+        return bool(_matches(doubtful, "00$").all() or _matches(spellings, r"^[+\-−]?\d{3}$").any())
 
 
 def _floats(cells: pa.ChunkedArray) -> NDArray[np.float64]:
     return cells.cast(pa.float64(), safe=False).to_numpy()
 
 
-def read_sheet(path: str | os.PathLike[str] | pd.DataFrame, is_header: IsHeader) -> Sheet:
+def read_sheet(
+    path: str | os.PathLike[str] | pd.DataFrame,
+    is_header: IsHeader,
+    naming: Callable[[Grid], tuple[Grid, list[str]]] | None = None,
+) -> Sheet:
     """Read a table. The header is the early row with the most names that `is_header` accepts.
 
-    Empty rows and repeats of the header are left out. Limits are in `grids`.
+    Columns go by their normalised headers, unless `naming` names them. Empty rows and repeats of the header
+    are left out. Limits are in `grids`.
     """
     if isinstance(path, str | os.PathLike):
         source, grid = str(path), grids.load(Path(os.path.expanduser(path)), is_header)  # noqa: PTH111
@@ -233,9 +249,9 @@ def read_sheet(path: str | os.PathLike[str] | pd.DataFrame, is_header: IsHeader)
         source, grid = "DataFrame", grids.from_frame(path)
     else:
         raise InputError(f"A table must be a file's path or a pandas DataFrame, not {type(path).__name__}.")
+    grid, names = naming(grid) if naming else (grid, map(normalise, grid.headers))
     columns, headers = {}, {}
-    for position, (header, cells) in enumerate(zip(grid.headers, grid.columns, strict=True), 1):
-        name = normalise(header)
+    for position, (name, header, cells) in enumerate(zip(names, grid.headers, grid.columns, strict=True), 1):
         if not name and _rows_of([cells], [""]).size == len(cells):
             continue
         if name in columns and is_header(name):
@@ -264,6 +280,6 @@ def _rows_of(columns: list[pa.ChunkedArray], texts: list[str]) -> NDArray[np.int
         if not rows.size:
             break
         cells = cells if rows.size == len(cells) else cells.take(rows)
-        cells = pc.utf8_trim(cells.cast(pa.string()).fill_null(""), " \t\xa0\ufeff")
-        rows = rows[mask(pc.equal(cells, text))]
+        cells = pc.utf8_trim(cells.cast(pa.string()).fill_null(""), _PADDING)
+        rows = rows[mask(pc.equal(cells, text.strip(_PADDING)))]
     return rows

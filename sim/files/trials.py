@@ -45,8 +45,8 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
     layout = layout or Layout()
     sheet = read_columns(data, layout)
     notes = list(sheet.notes)
-    _check_columns(sheet, layout)
     sheet = apply_filters(sheet, layout, notes)
+    _check_columns(sheet, layout)
 
     person = read_labels(sheet, "person")
     numbered = _trial_numbers(sheet) if layout.numbering == "column" else None
@@ -82,6 +82,11 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
 
 
 def _check_columns(sheet: Sheet, layout: Layout) -> None:
+    first = "responseid" if "responseid" in sheet else sheet.names[0]
+    *above, cell = sheet.strings(first)[:2].to_pylist()
+    if cell.startswith('{"ImportId"'):
+        hint = f"drop.{first}='[{','.join([*above, '*ImportId*'])}]'"
+        raise sheet.error(0, None, f"Qualtrics's extra header rows are not trials. Leave them out: {hint}")
     if "person" not in sheet:
         raise missing(sheet, "person", ", or take it from file names, as in data='lab/{person}.csv'")
     if "trial" not in sheet and layout.numbering == "column":
@@ -108,6 +113,7 @@ def _values(sheet: Sheet, layout: Layout, person: Labels, notes: list[str]) -> d
     """Every numeric column, in the sheet's order."""
     scaled = (name for name in (*SHARES, *FLAGS) if name in sheet)
     values = {name: read_scaled(sheet, name, layout.scale.get(name), notes) for name in scaled}
+    sheet.refuse_thousands(PAYOFFS)
     values |= {name: sheet.numbers(name) for name in PAYOFFS if name in sheet}
     values |= read_ratings(sheet, layout, notes)
     values |= derive_outcomes(sheet, layout, notes)

@@ -6,7 +6,6 @@ import codecs
 import csv
 import io
 import os
-import uuid
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 import pyarrow.csv
 
+from ..atomic import atomically
 from ..errors import InputError
 from .grids import to_arrow
 from .sheets import FORMULA, NUMBER, pc, without_apostrophes
@@ -48,18 +48,11 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     Text is quoted, which is all that CSV offers to tell the id 007 from a number. Text that a spreadsheet
     would run as a formula gets a leading apostrophe, which `read_sheet` removes.
     """
-    path = Path(path)
     table = pa.table([to_arrow(cells) for _, cells in frame.items()], names=list(map(str, frame.columns)))
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("wb") as file:
-                file.write(csv_header(table.column_names, table.columns))
-                file.write(csv_rows(table))
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with atomically(Path(path)) as draft, draft.open("wb") as file:
+            file.write(csv_header(table.column_names, table.columns))
+            file.write(csv_rows(table))
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror or error}).") from error
 

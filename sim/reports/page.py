@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import matplotlib
 import pandas as pd
 import yaml
 from matplotlib.figure import Figure
@@ -15,7 +14,7 @@ from ..atomic import atomically
 from ..config.manifest import command_line
 from ..config.request import SECTIONS
 from .formats import as_text_table
-from .style import STYLE
+from .style import house_style
 
 MOST_ROWS = 200
 
@@ -59,7 +58,7 @@ class Page:
     def figure(self, name: str, draw: Callable[[], Figure], caption: str) -> None:
         """`draw` runs under the house style. The files are figures/NAME.png and .pdf."""
         stem = self.folder / "figures" / name
-        with matplotlib.rc_context(STYLE):
+        with house_style():
             figure = draw()
             with atomically(stem.with_name(f"{name}.png")) as draft:
                 figure.savefig(draft, format="png", pil_kwargs={"compress_level": 3})

@@ -1,9 +1,13 @@
 """One look for every figure."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from textwrap import fill
 from typing import Any
 
 import numpy as np
+from matplotlib import font_manager, rc_context
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
@@ -11,6 +15,13 @@ from matplotlib.rcsetup import cycler
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 DASHES = ("-", "--", ":", "-.")
 SEQUENTIAL, DIVERGING = "viridis", "RdBu"
+# Matplotlib's own font has no Chinese, Japanese or Korean. These come with Linux, macOS and Windows.
+FALLBACK_FONTS = (
+    *("Noto Sans CJK JP", "Noto Sans JP", "Source Han Sans", "IPAexGothic", "IPAGothic", "TakaoGothic"),
+    *("VL Gothic", "WenQuanYi Zen Hei", "WenQuanYi Micro Hei", "NanumGothic", "Droid Sans Fallback"),
+    *("Hiragino Sans", "PingFang SC", "Apple SD Gothic Neo", "Arial Unicode MS"),
+    *("Yu Gothic", "Meiryo", "MS Gothic", "Microsoft YaHei", "Malgun Gothic", "Nirmala UI"),
+)
 STYLE: Any = {
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
@@ -28,6 +39,16 @@ STYLE: Any = {
 _PANEL = (2.55, 2.05)
 _GAP = (0.8, 0.75)
 _LEGEND_ROW = 0.2
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Draw and save figures under this. A letter that no installed font has becomes a box, quietly."""
+    installed = set(font_manager.get_font_names())
+    fonts = ["DejaVu Sans", *(name for name in FALLBACK_FONTS if name in installed)]
+    with rc_context(STYLE | {"font.family": fonts}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        yield
 
 
 def panels(

@@ -46,6 +46,10 @@ def test_a_table_of_conditions(tmp_path, text):
         ("ai.acuracy\n0.7\n", "Did you mean ai.accuracy"),
         ("ai.accuracy\n0.7\n1.7\n", "1.7 is out of bounds"),
         ("people\n7\n", "also typed"),
+        ("condition,accuracy\na,0.7\n", "Did you mean ai.accuracy"),
+        ("condition,learner\na,rw\n", "column learner: is not a setting"),
+        ("condition,n\na,20\n", "column n: is not a setting"),
+        ("ai.accuracy;seed\n0.7;1.000\n", "row 2, column seed: '1.000' is ambiguous"),
     ],
 )
 def test_a_faulty_table_of_conditions(tmp_path, text, message):
@@ -73,3 +77,11 @@ def test_a_dry_run_writes_nothing(tmp_path):
     assert result.estimate.loc[0, ["cells", "trials"]].tolist() == [2, 4_000_000]
     assert 50 < result.estimate.disk_mb[0] < 500
     assert not list(tmp_path.iterdir())
+
+
+def test_remarks_are_carried_along_and_a_fence_is_no_condition(tmp_path):
+    text = "```\ncondition,ai.accuracy,Remarks,Checked by\nlow,0.6,pilot,Ann\nhigh,0.9,,Bo\n```\n"
+    (tmp_path / "c.csv").write_text(text)
+    summary = run(SMALL, conditions=tmp_path / "c.csv").summary
+    assert summary.remarks.tolist() == ["pilot; Ann", "Bo"]
+    assert summary.score.tolist() == run("ai.accuracy=0.6,0.9", SMALL).summary.score.tolist()

@@ -62,3 +62,30 @@ def test_rounding_and_column_order_change_nothing_else(classes, decimals, seed):
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("classes", [["0", "1", "2"], ["cat", "dog", "ship"]])
+@pytest.mark.parametrize("summary", ["max", "mean", "best"])
+def test_a_summary_of_the_logits_is_no_class(classes, summary):
+    logits = pd.DataFrame(np.random.default_rng(1).normal(size=(8, 3)), columns=classes).add_prefix("logit_")
+    frame = logits.assign(label=classes[:2] * 4)
+    assert read_answers(frame).classes == classes  # The last has no item, and is a class all the same.
+    frame[f"logit_{summary}"] = logits.agg(summary.replace("best", "max"), axis=1)
+    with pytest.raises(InputError, match=f"column logit_{summary}: no item has this label"):
+        read_answers(frame)
+
+
+def test_case_can_tell_classes_apart(tmp_path):
+    answers = read(tmp_path, "label,p_A,p_a,p_B\nA,.9,.1,0\na,.2,.8,0\na,.7,.3,0\nB,0,0,1\n")
+    assert answers.classes == ["A", "a", "b"]
+    assert answers.correct.tolist() == [True, True, False, True]
+
+
+@pytest.mark.parametrize("header", ["", "truth,no,yes\n"])
+@pytest.mark.parametrize("columns", [["label", "p_0", "p_1"], ["label", "p_*"]])
+def test_columns_can_be_named(tmp_path, header, columns):
+    with pytest.raises(InputError, match="columns='"):
+        read(tmp_path, header + "0,0.2,0.8\n1,0.3,0.7\n")
+    answers = read_answers(tmp_path / "answers.csv", columns)
+    assert answers.probabilities.tolist() == [[0.2, 0.8], [0.3, 0.7]]
+    assert answers.correct.tolist() == [False, True]

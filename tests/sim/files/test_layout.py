@@ -22,7 +22,7 @@ def test_headers_are_normalised_and_may_hold_dots():
         ({"colums": {}}, "Did you mean columns"),
         ({"columns": {"persn": "S"}}, "Did you mean person"),
         ({"columns": "S"}, "columns.NAME=VALUE"),
-        ({"columns": {"person": ["a", "b"]}}, "one header"),
+        ({"columns": {"trial": ["a", "b"]}}, "one header"),
         ({"keep": "main"}, "keep.phase"),
         ({"keep": {"rt": {"min": 2, "max": 1}}}, "min no greater"),
         ({"drop": {"phase": []}}, "drop.phase must be"),

@@ -32,6 +32,9 @@ def read(tmp_path):
         ("Study, wave 2\nid,A1\n\nid,x,my_flag,\n007,.5,1.0,\n,,,\n\n7,,0,\n", [5, 8]),
         ('"A title\nin two lines"\nid,x,my_flag\n007,"0,5",1\n7,,0\n', [3, 4]),
         ('id, x, my_flag\n"007", "0.5", 1\nid,x,my_flag\n7, , 0\n', [2, 4]),
+        ("```csv\nid,x,my_flag\n007,0.5,1,,\n7,,0\n```\n", [3, 4]),
+        ("| id | x | my_flag |\n|---|--:|---|\n| 007 | 0.5 | 1 |\n| 7 | | 0 |\n", [3, 4]),
+        ('id;x;"my\nflag"\n007;0,5;1\n7;;0\n', [2, 3]),
         ("sep=;\nid;x;my_flag\n007;5e-1;1\n7;;0\n", [3, 4]),
     ],
 )
@@ -59,6 +62,46 @@ def test_typed_tables(tmp_path, form):
     assert_array_equal(sheet.flags("my_flag"), [1, 0])
 
 
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Jürgen", "cp1252"), ("ÄÖÜ €5", "cp1252"), ("田中", "utf-16"), ("Иван", "utf-8"), ("€5", "utf-8")],
+)
+def test_the_encodings_that_excel_writes(read, name, encoding):
+    assert read(f"id\tx\r\n{name}\t1\r\n".encode(encoding)).text("id") == [name]
+
+
+@pytest.mark.parametrize("header", ["id;x;time (s, log)", "id,x,a;b", 'id,x,"a;b;c;d"', "id\tx\ta,b"])
+def test_a_header_may_hold_another_delimiter(read, header):
+    assert read(header + "\n" + header[2].join("712")).text("x") == ["1"]
+
+
+@pytest.mark.parametrize(("name", "form"), [("t.json", "[{},\n{}]"), ("t.jsonl", "{}\n{}\n")])
+def test_json(read, name, form):
+    rows = '{"id": "007", "x": 0.1, "my_flag": true, "keys": [1]}', '{"id": "7", "my_flag": false}'
+    sheet = read(form.format(*rows), name)
+    assert sheet.text("id") == ["007", "7"]
+    assert_array_equal([sheet.numbers("x"), sheet.flags("my_flag")], [[0.1, np.nan], [1, 0]])
+
+
+@pytest.mark.parametrize(("name", "kind"), [("t.mat", "MATLAB"), ("t.RData", "R data"), ("t.sav", "SPSS")])
+def test_other_formats_are_named_with_their_conversion(read, name, kind):
+    with pytest.raises(InputError, match=f"{kind} file.*to_csv"):
+        read(b"\0", name)
+
+
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize("cells", ["1_000", "-1_500 1_200", "2_000 500", "1_250 30", "1_234 999"])
+def test_what_may_be_thousands_is_refused(read, mark, cells):
+    with pytest.raises(InputError, match="ambiguous"):
+        read("id;x\n" + "".join(f"a;{cell}\n" for cell in cells.replace("_", mark).split())).numbers("x")
+
+
+@pytest.mark.parametrize("cells", ["0.125 1.000", "1.234 2.718", "1.250 2.500", "1.125 2 3", "1.000 0.5 500"])
+def test_three_decimals_are_read(read, cells):
+    values = read("id;x\n" + "".join(f"a;{cell}\n" for cell in cells.split())).numbers("x")
+    assert list(values) == list(map(float, cells.split()))
+
+
 def test_values_are_numbers_where_they_can_be(read):
     values = read('id,x\na,3\nb,"0,8"\nc,none\nd,"{dist:normal,sd:1}"\ne,\nf,2.0\n').value("x")
     assert values == [3, 0.8, "none", "{dist:normal,sd:1}", "", 2.0]
@@ -81,14 +124,17 @@ def test_decimal_marks_are_settled_by_the_rest_of_the_table(read, text, value):
         ("id;x\n0,5;1.000", "'1.000' is ambiguous"),
         ("id,X\na,1\n\nb,abc", "t.csv, row 4, column X: 'abc' is not a number"),
         ("id,x\na,inf", "'inf' is not a number"),
-        ("id,x\na,0,5", "row 2: 3 cells under 2 headers"),
-        ('x,id\n1,"a\n2,b\n', "row 2: a double quote"),
+        ("id,x\na,0,5", "row 2: more cells than 2 headers"),
+        ('x,id\n1,"a\n2,b\n', "EOF inside string"),
         ("id,x,X\na,1,2", "two columns have this name"),
         ("id,y\na,1", "column x: no such column"),
         ("id,x\n", "no rows"),
         ("", "no table"),
-        ("id,x\né,1".encode("latin-1"), "row 2: not UTF-8"),
-        ("id,x\na,1".encode("utf-16-le"), "not UTF-8"),
+        ('x,id\n1,"a\n2,b\n3,"c\n', "row 2: a double quote"),
+        ("id,x\n" + "a,1\n" * 200 + "a,0,5", "row 202: more cells"),
+        ("id,x\n" + "a,1\n" * 200 + "a,0,5,1", "line 202"),
+        ("\n\n", "no table"),
+        ("id,x\na,1".encode("utf-16-le"), "not text"),
     ],
 )
 def test_faults_are_named_in_one_line(read, content, message):
@@ -97,16 +143,14 @@ def test_faults_are_named_in_one_line(read, content, message):
     assert "\n" not in str(caught.value)
 
 
-@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.xls"])
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.json", "t.jsonl"])
 def test_damaged_files_are_refused(read, name):
     with pytest.raises(InputError, match=name):
         read("id,x\na,1", name)
 
 
-def test_short_rows_are_filled_and_reported(read):
-    sheet = read("id,x\na,1\nb\n")
-    assert sheet.text("x") == ["1", ""]
-    assert "row 3" in sheet.notes[0]
+def test_short_rows_are_filled(read):
+    assert read("id,x\na,1\nb\n").text("x") == ["1", ""]
 
 
 def test_workbooks_lose_nothing_silently(tmp_path):
@@ -120,8 +164,12 @@ def test_workbooks_lose_nothing_silently(tmp_path):
     assert read_sheet(path, known).text("id") == ["007"]
     data["B2"] = "=1+1"
     book.save(path)
-    with pytest.raises(InputError, match="row 2, column B: a formula"):
+    with pytest.raises(InputError, match="cell B2: a formula"):
         read_sheet(path, known)
+    data["B2"] = 1.125
+    data.append([8, 500])
+    book.save(path)
+    assert list(read_sheet(path, known).numbers("x")) == [1.125, 500]
     book.copy_worksheet(data)
     book.save(path)
     with pytest.raises(InputError, match="both look like the table"):

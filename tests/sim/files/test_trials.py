@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -194,9 +195,79 @@ def test_item_difficulty_is_recovered_without_the_persons_own_answers():
         (table(phase=["practice"]), {"drop": {"phase": "practise"}}, "holds practice"),
         (table(phase=["practice"]), {"drop": {"phase": "practice"}}, "no rows are left"),
         (table(item=["a", "a"]), {"difficulty": "items"}, "two people"),
-        (table(true_answer=["left"] * 10, ai_answer="f", relied=1), {}, "no other answer column"),
+        (table(true_answer=["left"] * 10, ai_answer="f", relied=1), {}, "coded in different ways"),
     ],
 )
 def test_refusals(data, settings, message):
     with pytest.raises(InputError, match=message):
         read(data, **settings)
+
+
+def test_answers_in_two_codings_are_refused_with_the_scale_that_mends_them():
+    data = table(
+        true_answer=[-1, 1, -1, -1, 1, -1],
+        ai_answer=[-1, 1, -1, 1, -1, -1],
+        initial_answer=[1, 0, 0, 0, 1, 1],
+        final_answer=[0, 1, 0, 0, 0, 0],
+    ).drop(columns="human_correct")
+    hint = "scale.initial_answer='{0:-1,1:1}' scale.final_answer='{0:-1,1:1}'"
+    with pytest.raises(InputError, match=re.escape(hint)):
+        read(data)
+    frame = read(data, scale={"initial_answer": {0: -1}, "final_answer": {0: -1}}).frame
+    assert (frame.human_correct.mean(), frame.relied.mean()) == (0.5, 0.8)
+
+
+@pytest.mark.parametrize("count", [3, 10])
+def test_answers_counted_from_another_start_are_refused(count):
+    with pytest.raises(InputError, match=r"scale.ai_answer='\{0:1,1:2,2:3"):
+        read(table(true_answer=range(1, count + 1), ai_answer=range(count), relied=1))
+
+
+@pytest.mark.parametrize(
+    ("truth", "given", "scale"),
+    [("abcdefgh", "abcdefxy", {}), ("abab", "babx", {}), ("ab", "ax", {"ai_answer": {"x": "x"}})],
+)
+def test_wrong_answers_are_no_second_coding(truth, given, scale):
+    frame = read(table(true_answer=list(truth), ai_answer=list(given), relied=1), scale=scale).frame
+    assert list(frame.ai_correct) == [one == other for one, other in zip(truth, given, strict=True)]
+
+
+@pytest.mark.parametrize("thousand", ["1.000", "1,000", "1.250"])
+def test_a_payoff_that_may_be_in_thousands_is_refused(thousand):
+    with pytest.raises(InputError, match=r"column pay_rely_right: .* is ambiguous"):
+        read(table(pay_rely_right=[thousand], pay_self_right=["500"], difficulty=["0.5"]))
+
+
+def test_a_wide_table_is_refused_with_the_line_that_converts_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("wide.csv").write_text(
+        "person,1_ai_correct,1_relied,2_ai_correct,2_relied\nu1,1,1,0,1\nu2,1,0,1,0\n"
+    )
+    with pytest.raises(InputError, match="wide table") as caught:
+        read("wide.csv")
+    exec(str(caught.value).partition("Python: ")[2], {"pandas": pd, "re": re})
+    assert list(read("long.csv").frame.relied) == [1, 1, 0, 0]
+
+
+def test_qualtrics_header_rows_are_pointed_out():
+    data = pd.DataFrame(
+        {"ResponseId": ["Response ID", '{"ImportId":"_recordId"}', "R_a"], "Q1": ["?", "{}", 1]}
+    )
+    with pytest.raises(InputError, match=re.escape("drop.responseid='[Response ID,*ImportId*]'")):
+        read(data, columns={"human_correct": "Q1"})
+    columns, drop = (
+        {"human_correct": "Q1", "person": "ResponseId"},
+        {"responseid": ["Response ID", "*ImportId*"]},
+    )
+    assert list(read(data, columns=columns, drop=drop, numbering="file").frame.person) == ["R_a"]
+
+
+@pytest.mark.parametrize("numbering", ["column", "file"])
+def test_ids_that_restart_in_each_condition(tmp_path, numbering):
+    for name in ("s1_a", "s1_b", "s2_a", "s2_b"):
+        (tmp_path / f"{name}.csv").write_text("trial,human_correct\n1,1\n")
+    pattern = tmp_path / "s{person}_{condition}.csv"
+    with pytest.raises(InputError, match=re.escape("columns.person='[condition,person]'")):
+        read(pattern, numbering=numbering)
+    frame = read(pattern, numbering=numbering, columns={"person": ["condition", "person"]}).frame
+    assert list(frame.person) == ["a/1", "a/2", "b/1", "b/2"]
