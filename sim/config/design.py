@@ -132,10 +132,20 @@ def _conditions(request: Request) -> Factor:
             raise sheet.error(cells.index(swept[0]), key, f"{swept[0]} is several values; a cell takes one.")
     if not factor:
         raise sheet.error(None, None, "no column is a setting. The header holds keys, such as ai.accuracy.")
+    _refuse_footer(sheet, factor)
     sheet.refuse_thousands([key for key in factor if ".payoffs." in key])
     if remarks:
         factor[REMARKS] = ["; ".join(filter(None, texts)) for texts in zip(*remarks, strict=True)]
     return factor
+
+
+def _refuse_footer(sheet: "Sheet", factor: Factor) -> None:
+    """A total or a note under the table would run as a condition."""
+    text = sheet.text(sheet.names[0])[-1]
+    is_apart = len(sheet) > 1 and sheet.lines[-1] > sheet.lines[-2] + 1
+    sets_nothing = all(values[-1] is UNSET for key, values in factor.items() if key not in NAME_COLUMNS)
+    if re.fullmatch("(?i)totals?|sum", text) or (sets_nothing and (is_apart or re.match(r"#|\w+: ", text))):
+        raise sheet.error(len(sheet) - 1, None, f"{text!r} does not look like a condition. Remove the row.")
 
 
 def _check_remark(request: Request, sheet: "Sheet", name: str) -> None:
@@ -172,6 +182,6 @@ def naming_bad_cells(request: Request) -> Iterator[None]:
                 shown = (
                     re.escape(cell) if isinstance(cell, str) else f"{re.escape(str(cell))}(\\.0)?|{cell:g}"
                 )
-                if cell != "" and re.search(rf"(=|: |not )'?({shown})(?!\.?\w)", message):
+                if cell != "" and re.search(rf"(=|: |not |be )'?({shown})(?!\.?\w)", message):
                     raise sheet.error(row, key, message) from None
         raise
