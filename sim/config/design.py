@@ -2,11 +2,11 @@
 
 import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
+from functools import wraps
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from .request import SECTIONS, Request
 if TYPE_CHECKING:
     from ..files.sheets import Sheet
 
+P = ParamSpec("P")
+T = TypeVar("T")
 Factor = Mapping[str, Sequence[Any]]
 REMARKS = "remarks"
 NAME_COLUMNS = ("condition", "name", "label", REMARKS)
@@ -165,23 +167,26 @@ def _check_remark(request: Request, sheet: "Sheet", name: str) -> None:
         raise sheet.error(None, name, f"is not a setting. {advice} If it is a remark, head it {REMARKS}.")
 
 
-@contextmanager
-def naming_bad_cells(request: Request) -> Iterator[None]:
+def naming_bad_cells(plan: Callable[Concatenate[Request, P], T]) -> Callable[Concatenate[Request, P], T]:
     """Adds the file and row to an error that quotes a setting and its value from the conditions table."""
-    try:
-        yield
-    except InputError as error:
-        table, message = request.options.get("conditions"), str(error)
-        if not table or message.startswith(table):
+
+    @wraps(plan)
+    def planning(request: Request, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return plan(request, *args, **kwargs)
+        except InputError as error:
+            table = request.options.get("conditions")
+            if table and not str(error).startswith(table):
+                _blame_cell(_read_conditions(request), str(error))
             raise
-        sheet = _read_conditions(request)
-        for key in (
-            key for key in sheet.names if re.search(rf"(?<![\w.]){re.escape(key)}(?!\.?\w)", message)
-        ):
-            for row, cell in enumerate(sheet.value(key)):
-                shown = (
-                    re.escape(cell) if isinstance(cell, str) else f"{re.escape(str(cell))}(\\.0)?|{cell:g}"
-                )
-                if cell != "" and re.search(rf"(=|: |not |be )'?({shown})(?!\.?\w)", message):
-                    raise sheet.error(row, key, message) from None
-        raise
+
+    return planning
+
+
+def _blame_cell(sheet: "Sheet", message: str) -> None:
+    for key in (key for key in sheet.names if re.search(rf"(?<![\w.]){re.escape(key)}(?!\.?\w)", message)):
+        for row, cell in enumerate(sheet.value(key)):
+            spellings = [cell] if isinstance(cell, str) else [str(cell), str(float(cell)), f"{cell:g}"]
+            shown = "|".join(map(re.escape, spellings))
+            if shown and re.search(rf"(=|: |not |be )'?({shown})(?!\.?\w)", message):
+                raise sheet.error(row, key, message) from None
