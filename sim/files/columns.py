@@ -130,7 +130,7 @@ def _rename(sheet: Sheet, layout: Layout) -> Sheet:
 
 
 def _refuse_wide(sheet: Sheet, layout: Layout) -> None:
-    if any(layout.header(name) in sheet for name in ("trial", *OUTCOMES, *ANSWERS)):
+    if any(layout.header(name) in sheet.names for name in ("trial", *OUTCOMES, *ANSWERS)):
         return
     person = name if (name := layout.header("person") or "") in sheet else sheet.names[0]
     numbered = Counter(m[1] + m[3] for header in sheet.headers.values() if (m := re.match(_NUMBERED, header)))

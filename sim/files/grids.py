@@ -175,15 +175,16 @@ def _from_text(path: Path, is_header: IsHeader) -> Grid:
         mark = sniffer.sniff(line, DELIMITERS).delimiter
     quoted = f'(?<![^\n{mark}]) *+"(?:[^"]++|"")*+"'
     widths = [row.count(mark) + 1 for row in re.sub(quoted, "", "".join(lines)).split("\n")]
-    _check_size(path, cells=(rows := text.count("\n")) * max(widths), columns=max(widths))
+    rows = text.count("\n") + (not text.endswith("\n"))
+    _check_size(path, cells=rows * max(widths), columns=max(widths))
     as_written: Any = {"dtype": str, "na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
     try:
         cells = pd.read_csv(io.BytesIO(text.encode()), sep=mark, names=range(max(widths) + 1), **as_written)
     except pd.errors.ParserError as error:
         raise InputError(f"{path}: {_briefly(error).rpartition('error: ')[2]}. {_QUOTING}") from error
-    if len(cells) < rows:  # Cells span lines, or a stray quote has swallowed the rows up to the next.
+    if len(cells) < rows or text.count('"') % 2:  # A stray quote swallows the cells up to the next.
         for cell in re.finditer(f"{quoted} *(?P<rest>[^\n{mark}])?", text):
-            if cell["rest"] and "\n" in cell[0]:
+            if cell["rest"]:
                 row = text.count("\n", 0, cell.start()) + 1
                 raise InputError(f"{path}, row {row}: a double quote is out of place. {_QUOTING}")
     at = _find_header(cells[: len(widths)].to_numpy(), is_header)[1]

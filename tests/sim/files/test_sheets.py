@@ -133,6 +133,7 @@ def test_decimal_marks_are_settled_by_the_rest_of_the_table(read, text, value):
         ('x,id\n1,"a\n2,b\n3,"c\n', "row 2: a double quote"),
         ("id,x\n" + "a,1\n" * 200 + "a,0,5", "row 202: more cells"),
         ("id,x\n" + "a,1\n" * 200 + "a,0,5,1", "line 202"),
+        ('id,x,y\n"a,1,"b"\n', "row 2: a double quote"),
         ("\n\n", "no table"),
         ("id,x\na,1".encode("utf-16-le"), "not text"),
     ],
