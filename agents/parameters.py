@@ -74,4 +74,5 @@ class DataFile:
     @property
     def settings(self) -> dict[str, str]:
         """Each key, with its meaning."""
-        return {self.key: self.meaning} | {choice.key: choice.meaning for choice in self.choices}
+        naming = {"columns": "names for the table's columns, as in [label,p_*]"} if self.classifier else {}
+        return {self.key: self.meaning} | naming | {choice.key: choice.meaning for choice in self.choices}

@@ -86,7 +86,8 @@ def build_agent(
     if file:
         shipped = default_file(file, ai)
         chosen = {c.key: choice(*given.get(c.key, (c.key, c.names[0])), c.names) for c in file.choices}
-        data = read_data(*given.get(file.key, (f"{model.kind}.{file.key}", shipped)), file, **chosen)
+        columns = given["columns"][1] if file.classifier and "columns" in given else ()
+        data = read_data(*given.get(file.key, (f"{model.kind}.{file.key}", shipped)), file, columns, **chosen)
     agent = Agent(model, values, data)
     if agent.item_scale and "error_correlation" in given:
         correlation = values["error_correlation"]

@@ -14,7 +14,7 @@ from ..engine.setup import Setup
 from ..engine.streams import subkey
 from ..errors import InputError
 from .agents import Effects
-from .design import NAME_COLUMNS, UNSET, Factor, factors, size
+from .design import NAME_COLUMNS, UNSET, Factor, factors, naming_bad_cells, size
 from .groups import Tree
 from .options import is_number
 from .overrides import GROUPS, Each, Interval, as_text
@@ -109,6 +109,7 @@ class _Grid:
             yield cells, {key: value for key, value in shared.items() if value is not UNSET}
 
 
+@naming_bad_cells
 def make_plan(request: Request, records_confidence: bool = False, strict: bool = True) -> Plan:
     """Validates every cell.
 

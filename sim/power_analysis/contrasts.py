@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents.distributions import Array
-from ..config.design import NAME_COLUMNS, factors
+from ..config.design import NAME_COLUMNS, REMARKS, factors
 from ..config.plan import Batch, Plan
 from ..config.request import Request
 from ..engine.setup import Setup
@@ -67,7 +67,7 @@ def _absent(values: Array) -> Array:
 
 
 def _names(plan: Plan, keys: list[str]) -> Array:
-    if own := [key for key in keys if key in NAME_COLUMNS]:
+    if own := [key for key in keys if key in NAME_COLUMNS and key != REMARKS]:
         return plan.labels[own[0]]
     settings = (settings_of(plan, cell) for cell in range(len(plan)))
     names = [describe({key: own[key] for key in keys if key in own}) or "defaults" for own in settings]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..config.design import NAME_COLUMNS
+from ..config.design import NAME_COLUMNS, REMARKS
 from ..config.options import is_number
 from ..config.overrides import Each, as_text
 from ..config.plan import Plan
@@ -22,7 +22,7 @@ def describe(settings: Mapping[str, Any]) -> str:
 
 def settings_of(plan: Plan, cell: int) -> dict[str, Any]:
     """The swept settings that apply to a cell."""
-    values = {key: labels[cell] for key, labels in plan.labels.items()}
+    values = {key: labels[cell] for key, labels in plan.labels.items() if key != REMARKS}
     return {key: value for key, value in values.items() if value is not None and value == value}
 
 

@@ -1,0 +1,32 @@
+import pytest
+
+from trustsim.sim import InputError, compare, run
+
+SMALL = ["people=4", "scenario.trials=5", "seed=1"]
+
+
+@pytest.mark.parametrize(
+    ("key", "good", "bad"),
+    [
+        ("ai.accuracy", 0.7, 1.7),
+        ("ai.accuracy", 0.7, 1),
+        ("ai.accuracy", 0.7, "ca. 1"),
+        ("human", "rw", "bays"),
+    ],
+)
+def test_a_bad_cell_is_named_with_its_file_and_row(tmp_path, key, good, bad):
+    (tmp_path / "c.csv").write_text(f"condition,{key}\na,{good}\nb,{bad}\n")
+    with pytest.raises(InputError, match=rf"c\.csv, row 3, column {key}: "):
+        run(SMALL, conditions=tmp_path / "c.csv")
+
+
+def test_remarks_are_no_part_of_a_conditions_name(tmp_path):
+    (tmp_path / "c.csv").write_text("condition,ai.accuracy,notes\nlow,0.6,seen\nhigh,0.9,seen\n")
+    summary = compare(SMALL, conditions=tmp_path / "c.csv", robustness=False).summary
+    assert {"low", "high"} <= set(summary.condition)
+
+
+def test_replay_takes_names_for_a_table_without_a_header(tmp_path):
+    (tmp_path / "t.csv").write_text("1,0.2,0.8\n0,0.7,0.3\n")
+    result = run(SMALL, "ai=replay", f"ai.data={tmp_path / 't.csv'}", "ai.columns=[label,p_*]")
+    assert result.summary.ai_accuracy[0] == 1
