@@ -130,10 +130,9 @@ def _values(sheet: Sheet, layout: Layout, person: Labels, notes: list[str]) -> d
     if "difficulty" in given and (unknown := np.isnan(values["difficulty"]).sum()):
         notes.append(f"difficulty is unknown in {unknown:,} of {len(sheet):,} rows.")
     if with_ai.any() and "feedback" not in given:
-        notes.append("There is no feedback column, so the AI's outcome counts as always shown.")
-    defaults = {"feedback": "1", "ai_correct": "unobserved"} | dict.fromkeys(PAYOFFS, "the scenario's")
+        notes.append("There is no feedback column, so feedback is the scenario's: by default, always.")
+    defaults = {"ai_correct": "unobserved"} | dict.fromkeys(("feedback", *PAYOFFS), "the scenario's")
     for name, default in defaults.items():
         if name in given and (empty := (np.isnan(values[name]) & with_ai).sum()):
             notes.append(f"{name} is empty on {empty:,} of the trials with an AI, and is {default} there.")
-    values["feedback"] = np.nan_to_num(values["feedback"], nan=1)
     return values

@@ -44,7 +44,7 @@ def test_public_tables_read_as_they_are(tmp_path, name, people, blocks, choices)
 def test_defaults_are_filled_and_reported():
     trials = read(table(relied=[1, 0], AICorrect=[1, 1], site=["007", ""], pay_takeover=[2, nan]))
     frame, notes = trials.frame, " ".join(trials.notes)
-    assert list(frame.feedback) == [1, 1]
+    assert frame.feedback.isna().all()
     assert frame.difficulty.isna().all()
     assert frame.site[0] == "007"
     assert_array_equal(frame.pay_takeover, [2, nan])
