@@ -25,5 +25,9 @@ def atomically(path: Path) -> Iterator[Path]:
     try:
         yield draft
         publish(draft, path)
+    except OSError as error:
+        if error.filename is None and error.errno:  # a failed write does not say which file
+            error.filename = str(path)
+        raise
     finally:
         draft.unlink(missing_ok=True)

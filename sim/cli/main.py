@@ -13,28 +13,43 @@ from .helptext import command_help, composed_config, overview
 from .printing import print_result
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
-_RESUME = "A sweep keeps its finished cells: repeat the command with out= its folder to go on."
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     console.quiet = False
     try:
-        return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        code = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+        return code
     except InputError as error:
-        print(f"trustsim: {one_line(error)}", file=sys.stderr)
-        return BAD_INPUT
-    except KeyboardInterrupt:
-        print(f"trustsim: stopped. {_RESUME}", file=sys.stderr)
-        return INTERRUPTED
+        return _complain(str(error), error, BAD_INPUT)
+    except KeyboardInterrupt as error:
+        return _complain("stopped.", error, INTERRUPTED)
+    except MemoryError as error:
+        return _complain("out of memory. Ask for less, or use fewer workers.", error, FAILED)
     except BrokenPipeError:
-        # The reader, such as `head`, has gone; Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()  # the reader, such as `head`, has gone
         return 0
     except OSError as error:
-        print(f"trustsim: {one_line(error)}. {_RESUME}", file=sys.stderr)
-        return FAILED
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _drop_output()
+        reason = os.strerror(error.errno) if error.errno else str(error)
+        return _complain(f"{error.filename}: {reason}." if error.filename else f"{reason}.", error, FAILED)
     finally:
         console.quiet = True
+
+
+def _complain(message: str, error: BaseException, code: int) -> int:
+    """An error's notes say how to go on."""
+    print("trustsim:", *map(one_line, (message, *getattr(error, "__notes__", ()))), file=sys.stderr)
+    return code
+
+
+def _drop_output() -> None:
+    """Python would complain again when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _dispatch(arguments: list[str]) -> int:

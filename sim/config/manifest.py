@@ -30,6 +30,8 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
             f"{folder} has format version {manifest['format_version']}, and this trustsim reads version "
             f"{FORMAT_VERSION}. Upgrade trustsim."
         )
+    if not manifest.keys() >= {"command", "overrides", "composed"}:
+        raise InputError(f"{folder / NAME} is cut short. Restore it, or run the command in another folder.")
     return manifest
 
 

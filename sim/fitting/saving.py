@@ -1,5 +1,6 @@
 """The files of a fit that are not tables: the population, for simulating, and the draws, for ArviZ."""
 
+import io
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,6 +13,7 @@ from ..atomic import atomically
 from ..config.plugins import PluginModel
 from ..config.populations import FITTED_FILE, FITTED_VERSION
 from ..config.values import describe
+from ..storage.journal import recorded
 from .flags import LOOSE, looseness
 from .pooling import Population
 from .posterior import Fit
@@ -48,13 +50,13 @@ def keep_plugin(folder: Path, model: PluginModel) -> str:
     home = Path(model.plugin.name).parent
     for path, text in model.plugin.files.items():
         inside = f"{model.name}.py" if path == model.plugin.name else Path(path).relative_to(home)
-        with atomically(folder / "models" / model.name / inside) as draft:
+        with atomically(recorded(folder, f"models/{model.name}/{inside}")) as draft:
             draft.write_text(text, encoding="utf-8")
     return f"models/{model.name}/{model.name}.py"
 
 
 def write_populations(folder: Path, records: Mapping[str, Any], best: str) -> None:
-    with atomically(folder / FITTED_FILE) as draft:
+    with atomically(recorded(folder, FITTED_FILE)) as draft:
         draft.write_text(json.dumps({"format_version": FITTED_VERSION, "best": best, "models": records}))
 
 
@@ -69,8 +71,8 @@ def write_posterior(folder: Path, fit: Fit) -> None:
         labels = [
             f"{name}/{steps.group_names[group]}" for name, group in zip(labels, steps.groups, strict=True)
         ]
-    path = folder / f"posterior_{fit.likelihood.model.name}.nc"
-    with atomically(path) as draft, h5netcdf.File(draft, "w") as file:
+    # HDF5 crashes the process when a write to disk fails, so it writes to memory.
+    with h5netcdf.File(content := io.BytesIO(), "w") as file:
         posterior: Any = file.create_group("posterior")
         posterior.dimensions = {"chain": 1, "draw": fit.draws.shape[1], "person": len(labels)}
         posterior.attrs["inference_library"] = "trustsim"
@@ -79,3 +81,5 @@ def write_posterior(folder: Path, fit: Fit) -> None:
         posterior.create_variable("person", ("person",), dtype=h5py.string_dtype())[:] = labels
         for name, draws in zip(fit.names, fit.draws.T, strict=True):
             posterior.create_variable(name, ("chain", "draw", "person"), data=draws[None])
+    with atomically(recorded(folder, f"posterior_{fit.likelihood.model.name}.nc")) as draft:
+        draft.write_bytes(content.getbuffer())

@@ -17,6 +17,7 @@ from ..config.request import Request
 from ..errors import InputError
 from ..files.writing import csv_header, csv_rows, read_written
 from ..progress import progress
+from ..storage.journal import recorded
 from ..storage.output import DEFAULT_HOME, Output
 from ..storage.result import Result
 from ..sweeps.executors import worker_count
@@ -82,7 +83,7 @@ def generate(request: Request, plan: Plan) -> Result:
             writers = []
             for name, schema in schemas.items():
                 if output.folder:
-                    path = output.folder / f"{name}.{form}"
+                    path = recorded(output.folder, f"{name}.{form}")
                     writers.append(_open(stack, path, schema, groups))
                     output.result[name] = partial(_read, path, schema)
                 else:

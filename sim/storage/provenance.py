@@ -1,7 +1,9 @@
 """Records what a result came from, and says how a new request differs from it."""
 
+import json
+import os
 import platform
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from hashlib import sha256
 from importlib.metadata import version
@@ -17,8 +19,9 @@ from ..config.request import SECTIONS, Request, first
 from ..config.setups import filled_in, interpolated
 
 ROOT = Path(__file__).parents[2]
-LIBRARIES = ("trustsim", "numpy", "scipy", "numba", "pandas")
-MODEL_CODE = ("agents", "scenarios", "sim/engine")
+LIBRARIES = ("trustsim", "numpy", "scipy", "numba", "llvmlite", "pandas")
+NO_PART_IN_CELLS = ("sim/abm/", "sim/cli/", "sim/conformance/", "sim/explorer/", "sim/reports/")
+AND = " and "
 
 
 def _digest(content: bytes) -> str:
@@ -26,9 +29,23 @@ def _digest(content: bytes) -> str:
 
 
 @cache
-def package_code(*folders: str) -> dict[str, str]:
-    files = sorted(file for folder in (*MODEL_CODE, *folders) for file in (ROOT / folder).rglob("*.py"))
-    return {file.relative_to(ROOT).as_posix(): _digest(file.read_text("utf-8").encode()) for file in files}
+def package_code() -> dict[str, str]:
+    """A digest of every file that may have a hand in a cell's results."""
+    files = sorted(
+        file for folder in ("agents", "scenarios", "sim") for file in (ROOT / folder).rglob("*.py")
+    )
+    return {
+        name: _digest(file.read_text("utf-8").encode())
+        for file in files
+        if not (name := file.relative_to(ROOT).as_posix()).startswith(NO_PART_IN_CELLS)
+        and file.name != "report.py"
+    }
+
+
+def changed_code(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    """The files that differ. A model may be added, in the package or as a plug-in."""
+    names = [*old, *(name for name in new if name.startswith("sim/") and name not in old)]
+    return [name for name in names if old.get(name) != new.get(name) and ("/" in name or name in new)]
 
 
 def plugin_code(plan: Plan) -> dict[str, str]:
@@ -44,8 +61,25 @@ def plugin_code(plan: Plan) -> dict[str, str]:
 
 
 @cache
-def _versions() -> dict[str, str]:
-    return {name: version(name) for name in LIBRARIES} | {"python": platform.python_version()}
+def environment() -> str:
+    """This process's libraries and kind of CPU, as JSON. Either can change a result's last digits."""
+    from llvmlite.binding import get_host_cpu_name
+
+    cpu = f"{platform.machine()} {os.environ.get('NUMBA_CPU_NAME') or get_host_cpu_name()}"
+    versions = {name: version(name) for name in LIBRARIES}
+    return json.dumps(versions | {"python": platform.python_version(), "cpu": cpu})
+
+
+def combined(environments: Iterable[str]) -> str:
+    """One environment that names every version in these, as in `2.3.1 and 2.4.6`."""
+    first, *others = environments
+    if not others:
+        return first
+    found: dict[str, set[str]] = {}
+    for text in (first, *others):
+        for name, versions in json.loads(text).items():
+            found.setdefault(name, set()).update(versions.split(AND))
+    return json.dumps({name: AND.join(sorted(versions)) for name, versions in found.items()})
 
 
 def make_manifest(request: Request) -> dict[str, Any]:
@@ -63,7 +97,7 @@ def make_manifest(request: Request) -> dict[str, Any]:
         {
             "format_version": FORMAT_VERSION,
             "command": request.command,
-            "versions": _versions(),
+            "versions": json.loads(environment()),
             **{key: value for key, value in request.options.items() if not declared[key].operational},
             "overrides": typed | paths,
             **{key: sections[key] for key in ("choices", *SECTIONS) if key in sections},
@@ -93,7 +127,9 @@ def _settings(manifest: Mapping[str, Any], options: Mapping[str, Any]) -> dict[s
     }
 
 
-def changed_settings(old: Mapping[str, Any], new: Mapping[str, Any], options: Mapping[str, Any]) -> list[str]:
+def changed_settings(
+    old: Mapping[str, Any], new: Mapping[str, Any], options: Mapping[str, Any], ignored: str = ""
+) -> list[str]:
     """The settings that have lost a value that they had, typed ones first."""
     before, after = _settings(old, options), _settings(new, options)
     changes = []
@@ -106,7 +142,7 @@ def changed_settings(old: Mapping[str, Any], new: Mapping[str, Any], options: Ma
             for t, v in zip(was, before.get(key, [None]), strict=True)
             if t not in kept and not (isinstance(v, int | float) and v in as_numbers)
         ]
-        if lost:
+        if lost and key != ignored:
             changes.append(f"{key} was {_short(was)} and is now {_short(now)}")
     return changes
 

@@ -1,5 +1,6 @@
 """What a command returns, and what `load` reopens."""
 
+import json
 import os
 import weakref
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 import pyarrow.dataset
 import pyarrow.parquet as pq
@@ -16,7 +18,9 @@ import pyarrow.parquet as pq
 from ..config.manifest import read_manifest
 from ..errors import InputError, suggest
 from ..files.writing import read_written
-from .shards import STORE, FolderShards, Shards
+from .journal import UNFINISHED
+from .provenance import combined
+from .shards import CELLS, STORE, FolderShards, Shards, reading
 
 if TYPE_CHECKING:
     from ..reports.page import Page
@@ -143,7 +147,8 @@ class Result:
         """Keeps what the report needs. Nothing is drawn until it is written or asked for."""
         self._closing.undrawn = title, list(self.notes), fill
 
-    def write_report(self, folder: Path) -> None:
+    def write_report(self, folder: Path, once: bool = False) -> None:
+        """With `once`, it lets go of what the drawing needed."""
         from ..reports.page import Page
 
         assert self._closing.undrawn is not None
@@ -151,7 +156,7 @@ class Result:
         page = Page(title, folder, self.config, notes)
         fill(page)
         page.write()
-        if folder == self.folder:
+        if once:
             self._closing.undrawn = None
 
     def _has_report_file(self) -> bool:
@@ -176,19 +181,46 @@ class Result:
         return self.report.figures
 
     def attach(self, shards: Shards) -> None:
+        """Offers a sweep's tables, and credits what computed its cells."""
         self.shards = shards
         for name in (name for name in shards.names if not name.startswith("_")):
             self[name] = partial(_frame, shards, name)
+        environments = shards.environments
+        if environments and (versions := json.loads(combined(environments))):
+            self.config["versions"] = versions
+        if len(environments) > 1:
+            self["computed_by"] = partial(_computed_by, shards)
 
     def scan(self, name: str) -> Any:
         """A table as a `pyarrow.dataset.Dataset`, to filter or stream one that is too long for memory."""
         if isinstance(self.shards, FolderShards) and name in self.shards.long_tables and name in self:
+            self.shards.check(name)
             return pyarrow.dataset.dataset([str(path) for path in self.shards.paths(name)])
         return pyarrow.dataset.dataset(pyarrow.table(getattr(self, name)))
 
 
 def _frame(shards: Shards, name: str) -> pd.DataFrame:
     return shards.read(name).to_pandas()
+
+
+def _computed_by(shards: Shards) -> pd.DataFrame:
+    environments = shards.environments
+    rows = shards.rows_of(np.concatenate(list(environments.values())))
+    which = np.repeat(np.arange(len(environments)), list(map(len, environments.values())))
+    table, order = pyarrow.Table.from_pylist(list(map(json.loads, environments))), np.argsort(rows)
+    return shards.labelled(table.take(which[order]), rows[order]).to_pandas()
+
+
+def _read(path: Path) -> pd.DataFrame:
+    with reading(path):
+        return read_written(path) if path.suffix == ".csv" else pd.read_parquet(path)
+
+
+def _saved_shards(folder: Path, manifest: dict[str, Any]) -> FolderShards:
+    with reading(folder / CELLS) as path:
+        shards = FolderShards(folder, pq.read_table(path), manifest["long_tables"])
+    shards.reopen()
+    return shards
 
 
 def load(folder: str | os.PathLike[str]) -> Result:
@@ -200,13 +232,23 @@ def load(folder: str | os.PathLike[str]) -> Result:
             f"{folder} is not a trustsim result folder: it has no config.yaml with a format version."
         )
     result, store = Result(manifest, folder), folder / STORE
-    # The visible files serve where a copy has left the hidden store behind.
-    for path in sorted(folder.glob("*.csv")):
-        result[path.stem] = partial(read_written, path)
-    for path in sorted(folder.glob("*.parquet")):
-        result[path.stem] = partial(pd.read_parquet, path)
-    if (store / "cells.parquet").exists():
-        result.attach(FolderShards(folder, pq.read_table(store / "cells.parquet"), manifest["long_tables"]))
+    unfinished = (folder / UNFINISHED).exists()
+    # The visible files serve where a copy has left the hidden store behind, or it is damaged.
+    for path in (*sorted(folder.glob("*.csv")), *sorted(folder.glob("*.parquet"))):
+        result[path.stem] = partial(_read, path)
+    if "long_tables" in manifest and (store / "ledger").exists():
+        concluded = not unfinished and "failures" not in result and any(store.glob("tables/*.parquet"))
+        try:
+            shards = _saved_shards(folder, manifest)
+            if shards.finished.all() or not concluded:
+                result.attach(shards)
+        except InputError:
+            if not concluded:
+                raise
     for path in sorted(store.glob("tables/*.parquet")):
-        result[path.stem] = partial(pd.read_parquet, path)
+        result[path.stem] = partial(_read, path)
+    if unfinished:
+        result.notes.append(
+            "This command has not finished. Repeat it with the same out= for the whole result."
+        )
     return result

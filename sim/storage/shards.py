@@ -1,10 +1,11 @@
 """Where a sweep's tables go as they are computed: a few Parquet shards, or memory.
 
 A shard is one file for each table, and a ledger that says which cells' rows they hold. The ledger is
-written last, so a shard without one never happened.
+written last, so a shard without one never happened. All of a cell's rows are in one shard.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,30 @@ import pyarrow.parquet as pq
 
 from ...agents.distributions import Array
 from ..atomic import atomically, draft_of, publish
+from ..errors import InputError
 
 STORE = ".trustsim"
 ROW_GROUP = 2**19
 DONE = ""
 """The ledger's name for the list of finished cells."""
+CELLS = f"{STORE}/cells.parquet"
 
 Runs = tuple[Array, Array]
 """The cells that consecutive rows belong to, and how many rows each has."""
+Entries = dict[tuple[str, str], Runs]
+"""A ledger, by table and, for the list of finished cells, by what computed them."""
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Path]:
+    """Names a file of ours that cannot be read."""
+    try:
+        yield path
+    except (OSError, pa.ArrowInvalid):
+        raise InputError(
+            f"{path} is damaged or missing. Delete what is left of it and repeat the command: a sweep "
+            "computes only the lost cells, and any other command needs a new out=."
+        ) from None
 
 
 def joined(tables: Sequence[pa.Table]) -> pa.Table:
@@ -30,6 +47,11 @@ def joined(tables: Sequence[pa.Table]) -> pa.Table:
 
 def _joined_runs(runs: Sequence[Runs]) -> Runs:
     return np.concatenate([ids for ids, _ in runs]), np.concatenate([counts for _, counts in runs])
+
+
+def _by_environment(finished: Sequence[tuple[str, Runs]]) -> dict[str, Runs]:
+    names = dict.fromkeys(name for name, _ in finished)
+    return {name: _joined_runs([runs for own, runs in finished if own == name]) for name in names}
 
 
 class Shards:
@@ -59,9 +81,16 @@ class Shards:
     @property
     def finished(self) -> Array:
         """For each cell of the plan, whether it is committed."""
-        return np.isin(
-            self.ids, [] if DONE not in self._parts else _joined_runs([r for _, r in self._parts[DONE]])[0]
-        )
+        return np.isin(self.ids, self.finished_ids)
+
+    @property
+    def finished_ids(self) -> Array:
+        return np.concatenate([self.ids[:0], *(ids for _, (ids, _) in self._parts.get(DONE, []))])
+
+    @property
+    def environments(self) -> dict[str, Array]:
+        """The ids of the finished cells, by what computed them."""
+        return {name: ids for name, (ids, _) in _by_environment(self._parts.get(DONE, [])).items()}
 
     def add(self, name: str, table: pa.Table, cells: Array) -> None:
         """`cells` gives each row's place in the plan."""
@@ -69,10 +98,9 @@ class Shards:
         runs = self.ids[cells[starts]], np.diff(starts, append=len(cells))
         self._open.setdefault(name, []).append((self._hold(name, table, cells), runs))
 
-    def mark_finished(self, cells: Array) -> None:
-        self._open.setdefault(DONE, []).append(
-            (None, (self.ids[cells], np.zeros(len(cells), dtype=np.int64)))
-        )
+    def mark_finished(self, cells: Array, environment: str) -> None:
+        runs = self.ids[cells], np.zeros(len(cells), dtype=np.int64)
+        self._open.setdefault(DONE, []).append((environment, runs))
 
     def _hold(self, name: str, table: pa.Table, cells: Array) -> Any:
         return table
@@ -120,18 +148,31 @@ class FolderShards(Shards):
         self.folder, self._number = folder, 0
         self._waiting: dict[str, list[pa.Table]] = {}
         self._writers: dict[str, pq.ParquetWriter] = {}
-        for ledger in sorted((folder / STORE / "ledger").glob("part-*.parquet")):
-            self._enter(pq.read_table(ledger))
+        self._ledgers: set[Path] = set()
+
+    def reopen(self, whole_only: bool = False) -> None:
+        """Takes up the saved shards. With `whole_only`, the cells of a damaged one count as not done."""
+        for path in sorted((self.folder / STORE / "ledger").glob("part-*.parquet")):
+            self._number = int(path.stem.removeprefix("part-"))
+            try:
+                with reading(path):
+                    entries = _entries(pq.read_table(path))
+                for (name, _), (_, counts) in entries.items():
+                    if whole_only and name != DONE:
+                        _check_part(self._path(name), counts.sum())
+                self._enter(entries)
+            except InputError:
+                if not whole_only:
+                    raise
 
     def _path(self, name: str) -> Path:
         home = self.folder / f"{name}.parquet" if name in self.long_tables else self.folder / STORE / name
         return home / f"part-{self._number:06d}.parquet"
 
-    def _enter(self, ledger: pa.Table) -> None:
-        names = ledger["table"].to_numpy()
-        for name in dict.fromkeys(names):
-            runs = ledger["cell"].to_numpy()[names == name], ledger["rows"].to_numpy()[names == name]
-            self._parts.setdefault(name, []).append((self._path(name), runs))
+    def _enter(self, entries: Entries) -> None:
+        for (name, environment), runs in entries.items():
+            self._parts.setdefault(name, []).append((environment if name == DONE else self._path(name), runs))
+        self._ledgers.add(self._path("ledger"))
         self._number += 1
 
     def _hold(self, name: str, table: pa.Table, cells: Array) -> None:
@@ -154,36 +195,42 @@ class FolderShards(Shards):
         for name, writer in self._writers.items():
             writer.close()
             publish(draft_of(self._path(name)), self._path(name))
-        runs = {name: _joined_runs([run for _, run in parts]) for name, parts in self._open.items()}
-        ids, counts = _joined_runs(list(runs.values()))
-        names = np.repeat(list(runs), [len(own) for own, _ in runs.values()])
-        ledger = pa.table({"table": names, "cell": ids, "rows": counts})
+        finished = _by_environment(self._open.pop(DONE, []))
+        entries = {(name, ""): _joined_runs([run for _, run in parts]) for name, parts in self._open.items()}
+        entries |= {(DONE, environment): runs for environment, runs in finished.items()}
         with atomically(self._path("ledger")) as draft:
-            pq.write_table(ledger, draft)
-        self._enter(ledger)
+            pq.write_table(_ledger(entries), draft)
+        self._enter(entries)
         self._open, self._writers = {}, {}
 
     def discard(self) -> None:
-        """Also clears what a killed run left behind."""
+        """Also clears what a killed run left behind, and what remains of a damaged shard."""
+        for writer in self._writers.values():
+            with suppress(OSError):
+                writer.close()
+            writer.is_open = False  # or it would fail again, aloud, when it is collected
         self._open, self._waiting, self._writers = {}, {}, {}
-        committed = {path for parts in self._parts.values() for path, _ in parts}
-        homes = [
-            *(self.folder / f"{name}.parquet" for name in self.long_tables),
-            *(self.folder / STORE).glob("*/"),
-        ]
-        for home in homes:
-            for path in (*home.glob("part-*.parquet"), *home.glob(".part-*.tmp")):
-                if path not in committed and home.name != "ledger":
-                    path.unlink()
+        committed = self._ledgers | {path for name in self.names for path in self.paths(name)}
+        long_homes = (self.folder / f"{name}.parquet" for name in self.long_tables)
+        for home in (*(self.folder / STORE).glob("*/"), *long_homes):
+            for path in {*home.glob("part-*.parquet"), *home.glob(".part-*.tmp")} - committed:
+                path.unlink()
 
     def _contents(self, part: Path) -> pa.Table:
-        return pq.ParquetFile(part).read()
+        with reading(part):
+            return pq.ParquetFile(part).read()
 
     def _pieces(self, part: Path) -> Iterator[pa.Table]:
-        return map(pa.table, pq.ParquetFile(part).iter_batches(ROW_GROUP // 8))
+        with reading(part):
+            yield from map(pa.table, pq.ParquetFile(part).iter_batches(ROW_GROUP // 8))
 
     def paths(self, name: str) -> list[Path]:
         return [path for path, _ in self._parts[name]]
+
+    def check(self, name: str) -> None:
+        """Refuses a table whose parts are not all there."""
+        for path, (_, counts) in self._parts[name]:
+            _check_part(path, counts.sum())
 
     def conform(self) -> None:
         """Gives every part of a long table the same columns, which an added axis or model can change."""
@@ -207,6 +254,29 @@ class FolderShards(Shards):
             rows = places[np.searchsorted(ends, np.arange(start, start + len(batch)), side="right")]
             yield self.labelled(batch, rows)
             start += len(batch)
+
+
+def _check_part(path: Path, rows: int) -> None:
+    with reading(path):
+        if pq.read_metadata(path).num_rows != rows:
+            raise pa.ArrowInvalid("it does not match its ledger")
+
+
+def _ledger(entries: Entries) -> pa.Table:
+    ids, counts = _joined_runs(list(entries.values()))
+    entry = np.repeat(np.arange(len(entries)), [len(own) for own, _ in entries.values()])
+    names, environments = (
+        pa.array(texts).dictionary_encode().take(entry) for texts in zip(*entries, strict=True)
+    )
+    return pa.table({"table": names, "cell": ids, "rows": counts, "environment": environments})
+
+
+def _entries(ledger: pa.Table) -> Entries:
+    """Format 1 does not require the column of environments."""
+    frame: Any = ledger.to_pandas()
+    keys = [frame["table"], frame.get("environment", np.full(len(frame), "{}"))]
+    groups = frame.groupby(keys, observed=True, sort=False)
+    return {key: (own["cell"].to_numpy(), own["rows"].to_numpy()) for key, own in groups}
 
 
 def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:

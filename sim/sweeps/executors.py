@@ -2,12 +2,15 @@
 
 import logging
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib.machinery import ModuleSpec
 from typing import Any, NamedTuple
 
 from ..errors import InputError, one_line
+from ..storage.output import Stopped
 
 SECONDS_TO_CONNECT = 15
 
@@ -29,7 +32,8 @@ def worker_count(options: Mapping[str, Any]) -> int:
 def open_pool(options: Mapping[str, Any]) -> Iterator[Pool]:
     wanted, workers = options.get("executor", "threads"), worker_count(options)
     if isinstance(wanted, Executor):
-        yield Pool(wanted, lambda: workers, not isinstance(wanted, ThreadPoolExecutor))
+        with _losing_workers(BrokenExecutor, CancelledError):
+            yield Pool(wanted, lambda: workers, not isinstance(wanted, ThreadPoolExecutor))
     elif wanted == "threads":
         threads = ThreadPoolExecutor(workers)
         try:
@@ -37,8 +41,38 @@ def open_pool(options: Mapping[str, Any]) -> Iterator[Pool]:
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
     else:
-        with _dask_client(wanted, workers) as client:
+        from distributed import KilledWorker
+        from distributed.client import ClosedClientError
+        from distributed.comm import CommClosedError
+
+        with (
+            _main_left_out(),
+            _dask_client(wanted, workers) as client,
+            _losing_workers(CancelledError, ClosedClientError, CommClosedError, KilledWorker),
+        ):
             yield Pool(client.get_executor(pure=False), lambda: sum(client.nthreads().values()) or 1, True)
+
+
+@contextmanager
+def _losing_workers(*signs: type[BaseException]) -> Iterator[None]:
+    try:
+        yield
+    except signs as error:
+        raise Stopped(
+            f"executor: the scheduler or its workers stopped ({type(error).__name__}). "
+            "Start them again, or leave executor out to run on this machine."
+        ) from None
+
+
+@contextmanager
+def _main_left_out() -> Iterator[None]:
+    """Stops new processes from running the user's script again. They skip a module named __main__."""
+    main = sys.modules["__main__"]
+    spec, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
+    try:
+        yield
+    finally:
+        main.__spec__ = spec
 
 
 def _dask_client(wanted: str, workers: int) -> Any:

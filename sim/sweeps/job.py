@@ -31,8 +31,6 @@ class Job:
     long_tables: Sequence[str] = ()
     """Streamed to NAME.parquet, with the same columns from every piece. Other tables become NAME.csv,
     but for working tables, whose names begin with _ and which only `result.shards.read` gives."""
-    code: Sequence[str] = ()
-    """Folders of the package, besides the models and the engine, whose edits change the results."""
 
     def cost(self, batch: Batch) -> float:
         """Roughly the work of one cell, in simulated trials."""
@@ -68,12 +66,11 @@ class CellJob(Job):
     def __init__(
         self,
         function: Callable[[Batch], Mapping[str, pd.DataFrame]],
-        code: Sequence[str],
         effort: float = 1,
         long_tables: Sequence[str] = (),
     ) -> None:
         """`effort` is the cost of a cell relative to simulating it."""
-        self.function, self.code, self.effort, self.long_tables = function, code, effort, long_tables
+        self.function, self.effort, self.long_tables = function, effort, long_tables
 
     def cost(self, batch: Batch) -> float:
         return self.effort * super().cost(batch)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..config.plan import Batch
-from ..storage.provenance import package_code
+from ..storage.provenance import combined, package_code
 from ..storage.shards import Shards
 from .executors import Pool
 from .job import CellRows, Job, Part
@@ -22,6 +22,9 @@ from .tasks import Failure, Task, attempt, bundles, run_bundle, tasks_of
 # In simulated trials: enough that handing a bundle over costs little beside running it.
 BUNDLE_COST = {False: 2**20, True: 2**24}
 SECONDS_BETWEEN_COMMITS = (1, 60)
+
+Computed = tuple[Task, Part | Failure, str]
+"""A task, its result, and the environment that computed it."""
 
 
 class Runner:
@@ -47,7 +50,7 @@ class Runner:
 
     def _run(self, batches: Iterable[Batch]) -> None:
         parts = self._results(tasks_of(self.job, batches))
-        for batch, own in groupby(parts, key=lambda pair: pair[0].batch):
+        for batch, own in groupby(parts, key=lambda computed: computed[0].batch):
             failure = self._store(batch, own)
             if failure and len(batch) == 1:
                 self.failures[int(batch.cells[0])] = failure
@@ -56,9 +59,10 @@ class Runner:
                 self._run(batch.take(half) for half in np.array_split(np.arange(len(batch)), 2))
             self._checkpoint()
 
-    def _store(self, batch: Batch, parts: Iterable[tuple[Task, Part | Failure]]) -> Failure | None:
-        carry = None
-        for task, part in parts:
+    def _store(self, batch: Batch, parts: Iterable[Computed]) -> Failure | None:
+        carry, environments = None, set()
+        for task, part, environment in parts:
+            environments.add(environment)
             if not isinstance(part, Failure) and part.carry is not None:
                 carry = part.carry if carry is None else self.job.merge(carry, part.carry)
             if not isinstance(part, Failure) and task.last and not task.first:
@@ -75,7 +79,7 @@ class Runner:
             self._add(part.tables)
             self.advance(task.cost)
             if task.last:
-                self.shards.mark_finished(batch.cells)
+                self.shards.mark_finished(batch.cells, combined(environments))
                 self._half_written = False
                 break
         return None
@@ -95,11 +99,11 @@ class Runner:
             self.shards.commit()
             self._half_written, self._committed = False, time.monotonic()
 
-    def _results(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Part | Failure]]:
+    def _results(self, tasks: Iterable[Task]) -> Iterator[Computed]:
         """Only a few bundles are in flight, which keeps memory flat."""
         waiting = bundles(tasks, BUNDLE_COST[self.pool.remote])
         flying: deque[tuple[list[Task], Future[Any]]] = deque()
-        code, workers, counted = package_code(*self.job.code), 0, -np.inf
+        code, workers, counted = package_code(), 0, -np.inf
         try:
             while True:
                 if time.monotonic() - counted > 1:
@@ -110,7 +114,8 @@ class Runner:
                     return
                 if wait([flying[0][1]], timeout=0.1).done:
                     bundle, future = flying.popleft()
-                    yield from zip(bundle, future.result(), strict=True)
+                    environment, parts = future.result()
+                    yield from ((task, part, environment) for task, part in zip(bundle, parts, strict=True))
                 self._checkpoint()
         finally:
             for _, future in flying:

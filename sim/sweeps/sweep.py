@@ -1,6 +1,7 @@
 """Runs a job over a plan: the entry point for every command that sweeps."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from ..config.request import Request
 from ..errors import InputError, ModelFault
 from ..progress import console, progress
 from ..storage.output import DEFAULT_HOME, Output
-from ..storage.provenance import make_manifest, package_code
+from ..storage.provenance import make_manifest
 from ..storage.result import Result
 from ..storage.shards import FolderShards, Shards, cells_table
 from .estimate import estimate
@@ -37,14 +38,13 @@ def sweep(request: Request, plan: Plan, job: Job, conclude: Callable[[Output], N
         return result
     _prepare(job, plan.batches)
     with Output(request, resumable=True) as output:
-        shards = output.shards(plan, job.long_tables, package_code(*job.code))
-        failures = _compute(job, plan, shards, request.options, output.folder)
+        shards = output.shards(plan, job.long_tables)
+        failures = _compute(job, plan, shards, request.options, output)
         if isinstance(shards, FolderShards):
             shards.conform()
-        output.result.attach(shards)
+        output.attach(shards)
         for name in [name for name in output.result.tables if output.folder and name not in job.long_tables]:
             output.save(name, output.result[name])
-        output.remove("failures")
         if failures:
             table = shards.labelled(pa.table({"error": list(failures.values())}), np.array(list(failures)))
             output.save("failures", table.to_pandas())
@@ -77,23 +77,23 @@ def _prepare(job: Job, batches: Sequence[Batch]) -> None:
 
 
 def _compute(
-    job: Job, plan: Plan, shards: Shards, options: Mapping[str, Any], folder: Path | None
+    job: Job, plan: Plan, shards: Shards, options: Mapping[str, Any], output: Output | None
 ) -> dict[int, str]:
     left = ~shards.finished
     batches = plan.batches
     if not left.all():
         console.print(f"resuming: {(~left).sum():,} of {len(plan):,} cells are already done")
         batches = [batch.take(left[batch.cells]) for batch in batches if left[batch.cells].any()]
-    if not batches:
-        return {}
-    check_size(job, batches, folder)
+    check_size(job, batches, output.folder if output else None)
     work = sum(len(batch) * job.cost(batch) for batch in batches)
-    with (
-        open_pool(options) as pool,
-        progress(f"running {left.sum():,} cell{'s' * int(left.sum() > 1)}", work) as advance,
-    ):
-        runner = Runner(job, shards, pool, advance)
-        runner.run(batches)
+    with open_pool(options) if batches else nullcontext() as pool:
+        if output:
+            output.begin(shards)
+        if pool is None:
+            return {}
+        with progress(f"running {left.sum():,} cell{'s' * int(left.sum() > 1)}", work) as advance:
+            runner = Runner(job, shards, pool, advance)
+            runner.run(batches)
     failures = sorted(runner.failures.items())
     if len(failures) == len(plan) and failures[0][1].users_model:
         raise ModelFault(failures[0][1].message)

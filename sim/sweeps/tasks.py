@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ..config.plan import Batch
 from ..errors import InputError, ModelFault, one_line
-from ..storage.provenance import package_code
+from ..storage.provenance import environment, package_code
 from .job import Job, Part
 
 
@@ -69,7 +69,8 @@ def compute(job: Job, task: Task) -> Part:
     return part
 
 
-def run_bundle(job: Job, bundle: Sequence[Task], code: Mapping[str, str]) -> list[Part | Failure]:
-    if package_code(*job.code) != code:
+def run_bundle(job: Job, bundle: Sequence[Task], code: Mapping[str, str]) -> tuple[str, list[Part | Failure]]:
+    """What computed the tasks, and their results."""
+    if package_code() != code:
         raise InputError("executor: a worker has another version of trustsim. Install the same one on all.")
-    return [attempt(compute, job, task) for task in bundle]
+    return environment(), [attempt(compute, job, task) for task in bundle]
