@@ -26,8 +26,8 @@ def atomically(path: Path) -> Iterator[Path]:
         yield draft
         publish(draft, path)
     except OSError as error:
-        if error.filename is None and error.errno:  # a failed write does not say which file
-            error.filename = str(path)
+        if error.filename is None and error.errno:  # a failed write does not say where
+            error.filename = str(path.parent)
         raise
     finally:
         draft.unlink(missing_ok=True)

@@ -32,8 +32,13 @@ def worker_count(options: Mapping[str, Any]) -> int:
 def open_pool(options: Mapping[str, Any]) -> Iterator[Pool]:
     wanted, workers = options.get("executor", "threads"), worker_count(options)
     if isinstance(wanted, Executor):
-        with _losing_workers(BrokenExecutor, CancelledError):
+        try:
             yield Pool(wanted, lambda: workers, not isinstance(wanted, ThreadPoolExecutor))
+        except (BrokenExecutor, CancelledError):
+            raise Stopped(
+                "executor: its workers stopped. A script that starts processes of its own must do so under "
+                '`if __name__ == "__main__":`.'
+            ) from None
     elif wanted == "threads":
         threads = ThreadPoolExecutor(workers)
         try:
@@ -41,27 +46,28 @@ def open_pool(options: Mapping[str, Any]) -> Iterator[Pool]:
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
     else:
-        from distributed import KilledWorker
-        from distributed.client import ClosedClientError
-        from distributed.comm import CommClosedError
-
-        with (
-            _main_left_out(),
-            _dask_client(wanted, workers) as client,
-            _losing_workers(CancelledError, ClosedClientError, CommClosedError, KilledWorker),
-        ):
-            yield Pool(client.get_executor(pure=False), lambda: sum(client.nthreads().values()) or 1, True)
+        with _dask_pool(wanted, workers) as pool:
+            yield pool
 
 
 @contextmanager
-def _losing_workers(*signs: type[BaseException]) -> Iterator[None]:
-    try:
-        yield
-    except signs as error:
-        raise Stopped(
-            f"executor: the scheduler or its workers stopped ({type(error).__name__}). "
-            "Start them again, or leave executor out to run on this machine."
-        ) from None
+def _dask_pool(wanted: str, workers: int) -> Iterator[Pool]:
+    from distributed import KilledWorker
+    from distributed.comm import CommClosedError
+    from distributed.utils import silence_logging_cmgr
+
+    with silence_logging_cmgr(logging.CRITICAL), _main_left_out(), _dask_client(wanted, workers) as client:
+        try:
+            yield Pool(client.get_executor(pure=False), lambda: sum(client.nthreads().values()) or 1, True)
+        except KilledWorker:
+            raise Stopped("executor: workers keep dying on one task. Give them more memory.") from None
+        except Exception as error:
+            # What a lost scheduler raises depends on the call that it was lost in.
+            if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+                raise
+            raise Stopped(
+                "executor: the Dask scheduler stopped. Start it again, or leave executor out."
+            ) from None
 
 
 @contextmanager
