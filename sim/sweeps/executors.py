@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, ThreadPoolExecutor
@@ -53,7 +54,7 @@ def open_pool(options: Mapping[str, Any]) -> Iterator[Pool]:
 @contextmanager
 def _dask_pool(wanted: str, workers: int) -> Iterator[Pool]:
     from distributed import KilledWorker
-    from distributed.comm import CommClosedError
+    from distributed.comm.core import CommClosedError
     from distributed.utils import silence_logging_cmgr
 
     with silence_logging_cmgr(logging.CRITICAL), _main_left_out(), _dask_client(wanted, workers) as client:
@@ -81,12 +82,17 @@ def _main_left_out() -> Iterator[None]:
         main.__spec__ = spec
 
 
+def _ignore_ctrl_c() -> None:
+    """A terminal sends it to the local workers too, but the sweep saves its cells and then ends them."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
 def _dask_client(wanted: str, workers: int) -> Any:
     from distributed import Client
 
     if wanted == "dask":
         # Loopback only, and no dashboard, so that nothing listens on the network.
-        return Client(
+        client = Client(
             n_workers=workers,
             threads_per_worker=1,
             processes=True,
@@ -96,6 +102,8 @@ def _dask_client(wanted: str, workers: int) -> Any:
             silence_logs=logging.CRITICAL,
             set_as_default=False,
         )
+        client.run(_ignore_ctrl_c)
+        return client
     try:
         return Client(wanted, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
