@@ -2,12 +2,16 @@
 
 import logging
 import os
+import signal
+import sys
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib.machinery import ModuleSpec
 from typing import Any, NamedTuple
 
 from ..errors import InputError, one_line
+from ..storage.output import Stopped
 
 SECONDS_TO_CONNECT = 15
 
@@ -29,7 +33,13 @@ def worker_count(options: Mapping[str, Any]) -> int:
 def open_pool(options: Mapping[str, Any]) -> Iterator[Pool]:
     wanted, workers = options.get("executor", "threads"), worker_count(options)
     if isinstance(wanted, Executor):
-        yield Pool(wanted, lambda: workers, not isinstance(wanted, ThreadPoolExecutor))
+        try:
+            yield Pool(wanted, lambda: workers, not isinstance(wanted, ThreadPoolExecutor))
+        except (BrokenExecutor, CancelledError):
+            raise Stopped(
+                "executor: its workers stopped. A script that starts processes of its own must do so under "
+                '`if __name__ == "__main__":`.'
+            ) from None
     elif wanted == "threads":
         threads = ThreadPoolExecutor(workers)
         try:
@@ -37,8 +47,44 @@ def open_pool(options: Mapping[str, Any]) -> Iterator[Pool]:
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
     else:
-        with _dask_client(wanted, workers) as client:
+        with _dask_pool(wanted, workers) as pool:
+            yield pool
+
+
+@contextmanager
+def _dask_pool(wanted: str, workers: int) -> Iterator[Pool]:
+    from distributed import KilledWorker
+    from distributed.comm.core import CommClosedError
+    from distributed.utils import silence_logging_cmgr
+
+    with silence_logging_cmgr(logging.CRITICAL), _main_left_out(), _dask_client(wanted, workers) as client:
+        try:
             yield Pool(client.get_executor(pure=False), lambda: sum(client.nthreads().values()) or 1, True)
+        except KilledWorker:
+            raise Stopped("executor: workers keep dying on one task. Give them more memory.") from None
+        except Exception as error:
+            # What a lost scheduler raises depends on the call that it was lost in.
+            if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+                raise
+            raise Stopped(
+                "executor: the Dask scheduler stopped. Start it again, or leave executor out."
+            ) from None
+
+
+@contextmanager
+def _main_left_out() -> Iterator[None]:
+    """Stops new processes from running the user's script again. They skip a module named __main__."""
+    main = sys.modules["__main__"]
+    spec, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
+    try:
+        yield
+    finally:
+        main.__spec__ = spec
+
+
+def _ignore_ctrl_c() -> None:
+    """A terminal sends it to the local workers too, but the sweep saves its cells and then ends them."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _dask_client(wanted: str, workers: int) -> Any:
@@ -46,7 +92,7 @@ def _dask_client(wanted: str, workers: int) -> Any:
 
     if wanted == "dask":
         # Loopback only, and no dashboard, so that nothing listens on the network.
-        return Client(
+        client = Client(
             n_workers=workers,
             threads_per_worker=1,
             processes=True,
@@ -56,6 +102,8 @@ def _dask_client(wanted: str, workers: int) -> Any:
             silence_logs=logging.CRITICAL,
             set_as_default=False,
         )
+        client.run(_ignore_ctrl_c)
+        return client
     try:
         return Client(wanted, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
