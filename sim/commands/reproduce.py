@@ -1,6 +1,6 @@
 """Run a paper's experiment on simulated people, and judge each of its claims.
 
-Tables: claims, with tests and people for warmsley, and table4, table5 and recovery for ding2025.
+Tables: claims, with tests, controls and people for warmsley, and table4, table5 and recovery for ding2025.
 """
 
 from dataclasses import replace
@@ -19,7 +19,11 @@ PAPERS = ("ding2025", "warmsley")
 OPTIONS = {
     "paper": Option("the paper to reproduce", None, choices=PAPERS),
     "repeats": Option(
-        "repeats of the experiment; a tenth of them are fitted or trained on", 1000, int, low=20, high=20_000
+        "repeats of the experiment; a tenth are fitted or trained on, so some verdicts need 400",
+        1000,
+        int,
+        low=20,
+        high=20_000,
     ),
     "choice": Option(
         "for ding2025, how the simulated people choose: by eq. 15 or by eq. 16",

@@ -1,103 +1,126 @@
-"""A paper's results beside ours, each with a verdict that is computed from the repeats."""
+"""A paper's results beside ours. Every verdict comes from `judge`."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from math import nan
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from ...agents.distributions import Array
-from .statistics import Comparison
+from .findings import LENIENT, LEVEL, STEADY, STRICT, TOLERANCE, Finding
+from .statistics import FEWEST, central_range
 
-REPRODUCED, SAME_DIRECTION, CALIBRATED = "reproduced", "same direction", "calibrated"
-NOT_REPRODUCED, NOT_MODELLED = "not reproduced", "not modelled"
-VERDICTS = (REPRODUCED, CALIBRATED, SAME_DIRECTION, NOT_REPRODUCED, NOT_MODELLED)
-LEVEL = 0.05
-RANGE = (0.025, 0.975)
+REPRODUCED, SAME_DIRECTION, NOT_REPRODUCED = "reproduced", "same direction", "not reproduced"
+BY_CONSTRUCTION, NO_EVIDENCE, CALIBRATED = "by construction", "no evidence", "calibrated"
+WITHHELD, NOT_MODELLED = "withheld", "not modelled"
+VERDICTS = {
+    REPRODUCED: "it clearly holds, we did not tune to it, and it fails under the control",
+    SAME_DIRECTION: "the same, of a test's sign alone",
+    BY_CONSTRUCTION: "it follows from the form of the equations, whoever the people are",
+    NO_EVIDENCE: "taking away the thing under test does not clearly change the outcome",
+    CALIBRATED: "we tuned to it or put it in, and do not clearly miss it",
+    NOT_REPRODUCED: "it clearly does not hold",
+    WITHHELD: f"it has under {FEWEST} independent repeats, or neither clearly holds nor clearly fails",
+    NOT_MODELLED: "the model has no such quantity",
+}
 RULES = (
     "simulated is the mean over repeats of the experiment at the paper's own size (for a p value, the "
-    "median), and lo to hi holds 95% of the repeats. A number is reproduced if the paper's lies in that "
-    "range. An effect must also have the paper's sign throughout the range, which is all that is asked where "
-    "the paper gives no size. A test is reproduced if most repeats come out as the paper's did at the 5% "
-    "level (agreeing is their share; a paper's 0.05 or 0.001 is a bound). Same direction means that only the "
-    "sign holds. Calibrated replaces reproduced where we tuned to the result, and is no evidence."
+    "median), and lo to hi holds 95% of single repeats. A number holds if the paper's lies in that range and "
+    f"our mean is within {TOLERANCE:.0%} of it, counted from the nearer end of its scale. A direction holds "
+    f"if {STEADY:.0%} of repeats have it. A test holds if most repeats come out as the paper's did at the "
+    f"{LEVEL:.0%} level (agreeing is their share; a paper's 0.05 or 0.001 is a bound). Clearly means "
+    f"by {LENIENT} standard errors of the simulation. control is the same figure without the thing under "
+    "test. Rows of context are our own, and have no verdict."
 )
+
+
+class Control(NamedTuple):
+    """The same statistics without the thing under test."""
+
+    name: str
+    verdict: str
+    """For a claim that holds here too."""
+    findings: Mapping[str, Finding]
+
+    @classmethod
+    def of(cls, name: str, verdict: str, findings: Iterable[Finding]) -> "Control":
+        return cls(name, verdict, {finding.claim: finding for finding in findings})
 
 
 class Claim(NamedTuple):
     claim: str
     paper: float
-    """NaN where the paper gives no number."""
     simulated: float = nan
     lo: float = nan
     hi: float = nan
-    verdict: str = NOT_MODELLED
+    verdict: str | None = NOT_MODELLED
     agreeing: float = nan
-    """For a test, the share of repeats that came out as the paper's did."""
     repeats: int = 0
+    control: float = nan
+    why: str | None = None
 
 
-def _range(values: Array) -> tuple[float, float]:
-    lo, hi = np.quantile(values, RANGE)
-    return float(lo), float(hi)
+def _named(controls: Iterable[Control]) -> str:
+    return " and with ".join(control.name for control in controls)
 
 
-def _has_sign(values: Array, sign: float) -> bool:
-    return _range(values * sign)[0] > 0
+def _verdict(finding: Finding, controls: Sequence[Control]) -> tuple[str, str]:
+    """With the reason. Monte Carlo error always counts against saying anything about the paper."""
+    if finding.independent < FEWEST:
+        return WITHHELD, f"too few independent repeats or fits ({finding.independent}, not {FEWEST})"
+    if not finding.holds(LENIENT):
+        return NOT_REPRODUCED, finding.unmet(LENIENT)[0]
+    if finding.tuned:
+        return CALIBRATED, "we tuned to it or put it in"
+    alike = [each for each in controls if each.findings[finding.claim].holds(STRICT)]
+    if alike and finding.holds(STRICT):
+        return alike[0].verdict, f"also holds with {_named(alike)}"
+    if alike := [each for each in controls if each.findings[finding.claim].holds(LENIENT)]:
+        return NO_EVIDENCE, f"may also hold with {_named(alike)}"
+    if not finding.holds(STRICT):
+        return WITHHELD, "so near the line that another seed could decide it"
+    if unmet := finding.unmet(STRICT):
+        return SAME_DIRECTION, unmet[0]
+    return REPRODUCED, f"fails with {_named(controls)}"
 
 
-def _verdict(matches: bool, same_direction: bool, tuned: bool) -> str:
-    if matches:
-        return CALIBRATED if tuned else REPRODUCED
-    return SAME_DIRECTION if same_direction else NOT_REPRODUCED
+def judge(finding: Finding, controls: Iterable[Control] = ()) -> Claim:
+    if not len(finding.values):
+        return Claim(finding.claim, finding.paper)
+    controls = [control for control in controls if finding.claim in control.findings]
+    verdict, why = _verdict(finding, controls) if finding.needs else (None, None)
+    lo, hi = central_range(finding.values)
+    agreeing = nan if finding.agrees is None else float(finding.agrees.mean())
+    control = controls[0].findings[finding.claim].centre if controls else nan
+    return Claim(
+        finding.claim,
+        finding.paper,
+        finding.centre,
+        lo,
+        hi,
+        verdict,
+        agreeing,
+        len(finding.values),
+        control,
+        why,
+    )
 
 
-def level(claim: str, paper: float, values: Array, tuned: bool = False) -> Claim:
-    """A number that has no direction, such as an accuracy."""
-    lo, hi = _range(values)
-    verdict = _verdict(lo <= paper <= hi, False, tuned)
-    return Claim(claim, paper, float(values.mean()), lo, hi, verdict, nan, len(values))
-
-
-def effect(claim: str, paper: float, values: Array, tuned: bool = False) -> Claim:
-    """A number for which zero would be no effect."""
-    found, signed = level(claim, paper, values), _has_sign(values, np.sign(paper))
-    return found._replace(verdict=_verdict(signed and found.verdict == REPRODUCED, signed, tuned))
-
-
-def direction(claim: str, sign: int, values: Array, tuned: bool = False) -> Claim:
-    """An effect of which the paper's text gives only the sign."""
-    return level(claim, nan, values)._replace(verdict=_verdict(_has_sign(values, sign), False, tuned))
-
-
-def _test(claim: str, paper: float, p: Array, agrees: Array, verdict: str) -> Claim:
-    return Claim(claim, paper, float(np.median(p)), *_range(p), verdict, float(agrees.mean()), len(p))
-
-
-def significant(claim: str, paper: float, found: Comparison, sign: int, tuned: bool = False) -> Claim:
-    """A difference that the paper found. `paper` is its p value, or the bound that it gives."""
-    agrees, signed = (found.p < LEVEL) & (found.difference * sign > 0), _has_sign(found.difference, sign)
-    return _test(claim, paper, found.p, agrees, _verdict(agrees.mean() > 0.5, signed, tuned))
-
-
-def not_significant(claim: str, paper: float, found: Comparison) -> Claim:
-    """A difference that the paper looked for and did not find."""
-    agrees = found.p >= LEVEL
-    return _test(claim, paper, found.p, agrees, _verdict(agrees.mean() > 0.5, False, False))
-
-
-def claims_table(claims: Iterable[Claim]) -> pd.DataFrame:
-    return pd.DataFrame(list(claims), columns=list(Claim._fields))
+def claims_table(findings: Iterable[Finding], controls: Sequence[Control] = ()) -> pd.DataFrame:
+    return pd.DataFrame([judge(finding, controls) for finding in findings], columns=list(Claim._fields))
 
 
 def tally(claims: pd.DataFrame) -> str:
-    counts = ((verdict, list(claims["verdict"]).count(verdict)) for verdict in VERDICTS)
-    return f"Of {len(claims)} claims: " + ", ".join(f"{n} {verdict}" for verdict, n in counts if n) + "."
+    """Context is not counted. The count of reproduced claims is always given, even if it is none."""
+    counts = Counter(claims["verdict"].dropna())
+    parts = [
+        f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict] or verdict == REPRODUCED
+    ]
+    return f"Of {counts.total()} claims: {', '.join(parts)}."
 
 
 def readable(claims: pd.DataFrame) -> pd.DataFrame:
     """As text, since one column holds percentages and p values alike."""
-    numbers = ("paper", "simulated", "lo", "hi", "agreeing")
+    numbers = ("paper", "simulated", "lo", "hi", "agreeing", "control")
     forms = {name: "{:z.4g}" if name == "paper" else "{:z.3g}" for name in numbers}
     return claims.assign(**{n: claims[n].map(form.format, na_action="ignore") for n, form in forms.items()})

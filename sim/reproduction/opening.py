@@ -1,25 +1,33 @@
 """What both reproductions open with: the claims."""
 
-from collections.abc import Iterable
+from collections import Counter
+
+import pandas as pd
 
 from ..reports.page import Page
 from ..storage.output import Output
-from .claims import RULES, Claim, claims_table, readable, tally
+from .claims import BY_CONSTRUCTION, NO_EVIDENCE, RULES, VERDICTS, WITHHELD, readable, tally
+from .repeating import REPEATS_PER_FIT, Effort
+from .statistics import FEWEST
 
-FULL_REPEATS = 1000
 
-
-def save_claims(output: Output, claims: Iterable[Claim]) -> None:
-    table = claims_table(claims)
-    output.save("claims", table)
-    output.result.headline = readable(table).iloc[:, :6]
-    output.result.notes.append(tally(table))
-    if output.request.options["repeats"] < FULL_REPEATS:
-        output.result.notes.append(
-            f"With under {FULL_REPEATS:,} repeats the ranges are rough and too narrow; do not quote them."
-        )
+def save_claims(output: Output, effort: Effort, claims: pd.DataFrame) -> None:
+    output.save("claims", claims)
+    output.result.headline = readable(claims).iloc[:, :6]
+    reasons = Counter(zip(claims["verdict"], claims["why"], strict=True))
+    explained = [
+        f"{verdict.capitalize()} ({count}): {why}."
+        for (verdict, why), count in reasons.items()
+        if verdict in (BY_CONSTRUCTION, NO_EVIDENCE, WITHHELD)
+    ]
+    if effort.fits < FEWEST:
+        explained.append(f"Use repeats={FEWEST * REPEATS_PER_FIT} or more to get every verdict and range.")
+    output.result.notes += [tally(claims), " ".join(explained)] if explained else [tally(claims)]
 
 
 def open_with_claims(page: Page, output: Output) -> None:
+    claims = output.result.claims
     page.heading("Claims")
-    page.table(readable(output.result.claims), f"claims.csv. {RULES}", whole=True)
+    page.table(readable(claims), f"claims.csv. {RULES}", whole=True)
+    given = set(claims["verdict"])
+    page.text(" ".join(f"{name.capitalize()}: {words}." for name, words in VERDICTS.items() if name in given))

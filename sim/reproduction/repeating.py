@@ -1,6 +1,7 @@
 """How often an experiment is repeated, and the loop over the repeats that need fitting."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 from ..progress import progress
@@ -8,6 +9,11 @@ from ..threads import in_threads
 
 Found = TypeVar("Found")
 REPEATS_PER_FIT = 10
+
+
+def batches(repeats: int, count: int) -> list[range]:
+    """The repeats in `count` runs of nearly equal length."""
+    return [range(*ends) for ends in pairwise(at * repeats // count for at in range(count + 1))]
 
 
 class Effort(NamedTuple):

@@ -1,7 +1,8 @@
 """Ding's Experiments 1 and 2 on Table 4's people, and the statistics that need no fit."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,18 @@ BLOCKS = {"ai_90": "90%", "ai_80": "80%", "ai_60": "60%"}
 UTILITY_BINS = 30
 REPEATS_AT_ONCE = 50
 PRINTED_RULE = Path(__file__).with_name("printed_rule.py")
+CONTROL_PEOPLE = {
+    "population": "wide",
+    "human.alpha": 0,
+    "population.sigma_h": {"dist": "uniform", "low": 0.1, "high": 1},
+    "population.beta0": {"dist": "uniform", "low": -1, "high": 1},
+    "population.beta1": {"dist": "uniform", "low": 0.1, "high": 0.3},
+}
+"""They are not Table 4's and never learn, so what holds of them comes from the other equations' form.
+
+The paper's statistics pool people. Much wider ranges would drown each person's trend in their differences.
+"""
+CONTROL_REPEATS = 100
 _TRACED = ("difficulty", "human_correct", "self_confidence", "confidence_in_ai", "delta_eu", "relied")
 
 
@@ -41,10 +54,19 @@ class Observed(NamedTuple):
     """Experiment 2's true (ΔEU, reliance), as (repeat, 2, bin)."""
 
 
-def design(seed: int, human: str = "bayes", choice: str = "logistic") -> Setup:
+class Latent(NamedTuple):
+    """The model's own quantities in Experiment 2, which no one reports."""
+
+    curves: Curves
+    sigma_ai: Array
+    """After the last trial, as (repeat, block, person)."""
+    by_utility: Array
+    """(ΔEU, P(rely)), as (repeat, 2, bin)."""
+
+
+def design(seed: int, settings: Mapping[str, Any] = {}) -> Setup:
     """Table 4 repeats, so people 22 to 42 are the same 21 again, with fresh trial noise."""
-    settings = {"scenario": "ding2025", "population": "table4", "human": human, "seed": seed}
-    return setup_of(run_request(settings | {"human.choice": choice}))
+    return setup_of(run_request({"scenario": "ding2025", "population": "table4", "seed": seed, **settings}))
 
 
 def people_of(repeats: range) -> range:
@@ -82,6 +104,19 @@ def observe(setup: Setup, repeats: int, seed: int) -> Observed:
     found = [_observe(setup, piece, rng) for piece in _pieces(repeats)]
     by_difficulty, by_rating, by_utility, *curves = map(np.concatenate, zip(*found, strict=True))
     return Observed(by_difficulty, by_rating, Curves(*curves), by_utility)
+
+
+def true_latent(setup: Setup, repeats: int) -> Latent:
+    """From the people's own parameters, with no fit."""
+    columns = {name: COLUMN[name] for name in (*Curves._fields, "delta_eu", "p_rely")}
+    columns["sigma_ai"] = own_columns(setup.human.model)["sigma_ai"]
+    trace = {name: values[:, 1:] for name, values in _traced(setup, range(repeats), columns).items()}
+    utility, p_rely = (trace[name].reshape(repeats, -1) for name in ("delta_eu", "p_rely"))
+    return Latent(
+        Curves(*binned(*(trace[name] for name in Curves._fields))),
+        trace["sigma_ai"][..., -1],
+        np.stack(binned(utility, p_rely, bins=UTILITY_BINS), 1),
+    )
 
 
 def correlation(pairs: Array) -> Array:

@@ -11,7 +11,7 @@ from ....agents.distributions import Array
 from ....scenarios import ding_results as paper
 from ....scenarios.ding_participants import PARAMETERS
 from ...reports.style import COLOURS, add_legend, panels
-from ..claims import RANGE
+from ..statistics import TAIL, central_range
 from .claims import ACCURACIES, column
 from .experiment import BLOCKS, Curves, Observed, correlation
 from .pipeline import Analysis
@@ -24,7 +24,7 @@ def _regression(axis: Any, x: Array, y: Array) -> None:
     """The least-squares line, with its 95% prediction interval."""
     line, grid, n = np.polynomial.Polynomial.fit(x, y, 1), np.linspace(x.min(), x.max()), len(x)
     leverage = 1 / n + (grid - x.mean()) ** 2 / (n * x.var())
-    margin = student.ppf(RANGE[1], n - 2) * np.sqrt(np.sum((y - line(x)) ** 2) / (n - 2) * (1 + leverage))
+    margin = student.isf(TAIL, n - 2) * np.sqrt(np.sum((y - line(x)) ** 2) / (n - 2) * (1 + leverage))
     axis.fill_between(grid, line(grid) - margin, line(grid) + margin, color=COLOURS[0], alpha=0.12, lw=0)
     axis.plot(x, y, ".", color=COLOURS[0], alpha=0.5)
     axis.plot(grid, line(grid), color="black")
@@ -70,12 +70,13 @@ def confidence_figure(curves: Curves, scale: str, sigma_ai: Array | None = None)
 
 def rules_figure(rules: Mapping[str, Array]) -> Figure:
     figure, axes = panels(2, columns=2, legend_rows=1)
-    top = max(np.quantile(estimates, RANGE[1], axis=0).max() for estimates in rules.values())
+    axes[1].sharey(axes[0])
     for axis, (name, estimates) in zip(axes, rules.items(), strict=True):
         for own, colour in zip(estimates.swapaxes(0, 1), COLOURS, strict=False):
-            _band(axis, TRIAL_NUMBERS, own.mean(0), *np.quantile(own, RANGE, axis=0), colour=colour)
-        axis.set(title=f"the {name} learning rule", xlabel="trial", ylim=(0, 1.05 * top))
+            _band(axis, TRIAL_NUMBERS, own.mean(0), *central_range(own), colour=colour)
+        axis.set(title=f"the {name} learning rule", xlabel="trial")
         axis.set_ylabel("σ_AI, the AI's perceived noise")
+    axes[0].set_ylim(bottom=0)
     add_legend(figure, list(axes[0].lines), NAMES, 3)
     return figure
 
@@ -118,7 +119,7 @@ def accuracy_figure(analyses: Sequence[Analysis]) -> Figure:
     figure, (axis,) = panels(1, left=1.3, tall=0.6)
     for at, name in enumerate(ACCURACIES):
         means = column(analyses, name).mean(1)
-        axis.plot(np.quantile(means, RANGE), [at, at], color=COLOURS[0], linewidth=2)
+        axis.plot(central_range(means), [at, at], color=COLOURS[0], linewidth=2)
         axis.plot(means.mean(), at, "o", color=COLOURS[0], markersize=7)
     axis.axvline(paper.MEAN_ACCURACY, color="black", linestyle="--", linewidth=1)
     axis.text(paper.MEAN_ACCURACY, 1, "the paper  ", ha="right", va="center")

@@ -22,14 +22,17 @@ CHOICE_NOTES = {
 
 def reproduce(output: Output, effort: Effort, choice: str) -> None:
     """Whichever rule the people choose by, the model that is fitted is eq. 15's, as in the paper."""
-    setup, model = design(effort.seed, choice=choice), design(effort.seed).human.model
+    setup, model = design(effort.seed, {"human.choice": choice}), design(effort.seed).human.model
     observed = observe(setup, effort.repeats, effort.seed)
-    designs = {"printed": design(effort.seed, str(PRINTED_RULE)), "corrected": setup}
+    designs = {"printed": design(effort.seed, {"human": str(PRINTED_RULE)}), "corrected": setup}
     rules = {name: noise_estimates(each, effort.repeats) for name, each in designs.items()}
     analyses = effort.each_fit(
         f"fitting {effort.fits:,} experiments", lambda repeat: analyse(setup, model, repeat, effort.seed)
     )
-    save_claims(output, claims.claims(observed, analyses, rules, choice == "threshold"))
+    printed = rules["printed"][..., -1]
+    save_claims(
+        output, effort, claims.claims(observed, analyses, printed, choice == "threshold", effort.seed)
+    )
     output.result.notes.append(CHOICE_NOTES[choice])
     output.save("table4", claims.table4(analyses[0]))
     output.save("table5", claims.table5(analyses[0]))
@@ -57,8 +60,13 @@ def _method(page: Page, effort: Effort) -> None:
     page.text(
         "The data come from the model, so a reproduced claim shows that the model implies what the paper "
         "saw, not that real people work this way. The paper does not say what its t tests compare; ours are "
-        "paired over the 21 people's block means, or by bin, Welch's on the ten plotted means. "
+        "paired over the 21 people's block means. "
         "Table 4's β₁ of 1.1774 and 1.1831, for people 7 and 21, are read as 0.1774 and 0.1831."
+    )
+    page.text(
+        "The control for Figs. 7, 8, 10 and 11a is the same experiment on people who never learn, and whose "
+        "σ_h, β₀ and β₁ are drawn evenly from ranges of our choosing. What holds of them too follows from "
+        "the form of the equations. The control for the accuracies is to guess each person's usual choice."
     )
     trials = stimulus.example_trials(effort.seed)
     stimulus.write_animation(trials, page.folder / "figures" / "ball_motion.gif")
@@ -93,7 +101,9 @@ def _confidence(
     )
     page.figure(
         "fig10_fitted",
-        partial(figures.confidence_figure, claims.fitted_curves(analyses), "fitted", analyses[0].sigma_ai),
+        partial(
+            figures.confidence_figure, claims.fitted_latent(analyses).curves, "fitted", analyses[0].sigma_ai
+        ),
         "Fig. 10. The same from the fitted model, which saw no ratings. (c) has the median and quartiles.",
     )
     page.figure(

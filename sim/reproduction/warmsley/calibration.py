@@ -17,7 +17,7 @@ from scipy.optimize import least_squares
 from ....agents.distributions import Array
 from ....scenarios.warmsley_results import ROUND_ONE
 from .classifiers import requests
-from .sessions import reported, round_one
+from .sessions import reported, run_round
 
 SEED, REPEATS = 1, 4000
 START = (np.log(0.06), -0.4, np.log(1.56), np.log(2), 0.4)
@@ -47,7 +47,7 @@ def calibrate(repeats: int = REPEATS) -> tuple[str, pd.DataFrame]:
 
     def figures(point: Any) -> Array:
         settings = {f"population.{name}": value for name, value in population(point).items()}
-        found = reported(round_one(asked, repeats, settings))
+        found = reported(run_round(asked, range(repeats), settings))
         return np.array([found[name] for name in ROUND_ONE])
 
     spread = figures(START).std(1)

@@ -11,22 +11,21 @@ import pandas as pd
 
 from ....agents.distributions import Array
 from ....agents.policies.learned import WINDOW
-from ....scenarios.warmsley_results import TRIALS
 from ...assessment.scores import placements
 from ...config.request import Request
 from ...engine.layout import COLUMN
 from ...engine.setup import Setup
 from ...engine.simulate import simulate
 from ...training.fitting import examples_from, train_networks
-from ..repeating import Effort
+from ..repeating import Effort, batches
 from .classifiers import CLASSIFIERS
-from .sessions import MEASURES, Round, measured, people_of, round_one, session, trials
+from .sessions import MEASURES, Round, measured, people_of, run_round, session, trials
 
 RATING_SCALE = 100
 PATIENCE = 8
 """Checks without a gain before training stops: some 150 passes over so few trials."""
-HELD_OUT_PEOPLE = 2
-"""From a repeat of round one that no network saw. The paper does not say how much it held out."""
+CONTROL_POLICIES = ("dynamic", "fixed")
+"""Round two tests the learned policy, so its people also meet round one's and a plain threshold."""
 
 
 class Trained(NamedTuple):
@@ -34,14 +33,19 @@ class Trained(NamedTuple):
 
     round_two: dict[str, Array]
     scores: dict[str, float]
+    baselines: dict[str, float]
+    """The same scores, for guesses that need no network."""
     predictions: pd.DataFrame
     """On the first of its round-two experiments."""
 
 
 class Experiment(NamedTuple):
     rounds: tuple[Round, Round]
+    controls: dict[str, Round]
+    """By policy, round two's people without the networks."""
     scores: dict[str, pd.DataFrame]
     """By classifier, a row for each training."""
+    baselines: dict[str, pd.DataFrame]
     predictions: dict[str, pd.DataFrame]
     """By classifier, in the first repeat of round two."""
     answers: dict[str, tuple[Array, Array]]
@@ -65,11 +69,25 @@ def _trust_error(predictions: pd.DataFrame) -> float:
     return float(np.mean((RATING_SCALE * (full["predicted_trust"] - full["trust"])) ** 2))
 
 
+def _scores(held_out: pd.DataFrame, round_two: pd.DataFrame) -> dict[str, float]:
+    return {
+        "validation": _trust_error(held_out),
+        "round_two": _trust_error(round_two),
+        "assist_accuracy": 100 * np.mean((held_out["p_assist"] > 0.5) == held_out["assisted"]),
+    }
+
+
+def _without_networks(predictions: pd.DataFrame, mean_trust: float) -> pd.DataFrame:
+    """Guesses the mean rating, and that people assist whenever confidence is below a half."""
+    return predictions.assign(predicted_trust=mean_trust, p_assist=1 - predictions["ai_confidence"])
+
+
 def run_rounds(asked: Mapping[str, Request], effort: Effort) -> Experiment:
     """Training is slow, so each repeat of round one that is trained on serves ten of round two."""
     first = {name: session(asked, name) for name in CLASSIFIERS}
     # Round two's people are numbered after all of round one's, so nobody is in both.
-    edges = effort.repeats + np.arange(effort.fits + 1) * effort.repeats // effort.fits
+    later = range(effort.repeats, 2 * effort.repeats)
+    served = [later[batch.start : batch.stop] for batch in batches(effort.repeats, effort.fits)]
     configuring = Lock()
 
     def train_and_run(name: str, repeat: int, folder: str) -> Trained:
@@ -80,16 +98,18 @@ def run_rounds(asked: Mapping[str, Request], effort: Effort) -> Experiment:
         training.networks.save(weights := Path(folder, f"{name}_{repeat}.npz"))
         with configuring:
             second = session(asked, name, {"policy": "learned", "policy.weights": str(weights)})
-        experiments = range(edges[repeat], edges[repeat + 1])
-        predictions = training.networks.predict(examples_from(trials(second, experiments.start)))
-        strangers = trials(first[name], effort.fits + repeat).iloc[: HELD_OUT_PEOPLE * TRIALS]
-        held_out = training.networks.predict(examples_from(strangers))
-        scores = {
-            "validation": _trust_error(held_out),
-            "round_two": _trust_error(predictions),
-            "assist_accuracy": 100 * np.mean((held_out["p_assist"] > 0.5) == held_out["assisted"]),
-        }
-        return Trained(measured(second, experiments), scores, predictions)
+
+        def predicted(setup: Setup, experiment: int) -> pd.DataFrame:
+            examples = examples_from(trials(setup, experiment))
+            return training.networks.predict(examples).assign(ai_confidence=examples.confidence)
+
+        experiments = served[repeat]
+        predictions = predicted(second, experiments.start)
+        # The paper does not say how much it held out. This is a whole round one that no network saw.
+        held_out = predicted(first[name], effort.fits + repeat)
+        mean_trust = float(np.mean(training.predictions["trust"]))
+        baselines = _scores(*(_without_networks(each, mean_trust) for each in (held_out, predictions)))
+        return Trained(measured(second, experiments), _scores(held_out, predictions), baselines, predictions)
 
     with TemporaryDirectory() as folder:
         pairs = effort.each_fit(
@@ -102,8 +122,10 @@ def run_rounds(asked: Mapping[str, Request], effort: Effort) -> Experiment:
         for name, own in trained.items()
     }
     return Experiment(
-        (round_one(asked, effort.repeats), round_two),
+        (run_round(asked, range(effort.repeats)), round_two),
+        {policy: run_round(asked, later, {"policy": policy}) for policy in CONTROL_POLICIES},
         {name: pd.DataFrame([each.scores for each in own]) for name, own in trained.items()},
+        {name: pd.DataFrame([each.baselines for each in own]) for name, own in trained.items()},
         {name: own[0].predictions for name, own in trained.items()},
         {name: _answers(setup, effort.repeats) for name, setup in first.items()},
     )

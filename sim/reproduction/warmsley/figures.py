@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from ....agents.policies.learned import WINDOW
 from ....scenarios import warmsley_results as paper
 from ...reports.style import COLOURS, add_legend, panels
-from ..claims import RANGE
+from ..statistics import central_range
 from .claims import LABELS
 from .classifiers import CLASSIFIERS
 from .experiment import RATING_SCALE, Experiment
@@ -43,7 +43,7 @@ def prediction_figure(experiment: Experiment) -> Figure:
 
 
 def _mean_and_range(axis: Any, at: float, values: Any, colour: str) -> Any:
-    axis.plot([at, at], np.quantile(values, RANGE), color=colour, linewidth=2)
+    axis.plot([at, at], central_range(values), color=colour, linewidth=2)
     return axis.plot(at, values.mean(), "o", color=colour, markersize=7)[0]
 
 

@@ -10,21 +10,22 @@ from ...storage.output import Output
 from ..opening import open_with_claims, save_claims
 from ..repeating import Effort
 from . import figures
-from .claims import claims, people_table, tests_table
+from .claims import ROUNDS, claims, people_table, tests_table
 from .experiment import Experiment, run_rounds
 from .sessions import reported
 
 
 def reproduce(output: Output, effort: Effort, asked: Mapping[str, Request]) -> None:
     experiment = run_rounds(asked, effort)
-    save_claims(output, claims(experiment))
+    save_claims(output, effort, claims(experiment))
     one, two = (reported(found)["trust_gain"] for found in experiment.rounds)
     output.result.notes.append(
         f"The gain in trust is {one.mean():.0f}% in round one, which was tuned to, and {two.mean():.0f}% in "
         f"round two, which was not. {(two >= ROUND_TWO_TRUST_GAIN).mean():.1%} of round two's repeats reach "
         f"the paper's {ROUND_TWO_TRUST_GAIN:.0f}%."
     )
-    output.save("tests", tests_table(experiment))
+    output.save("tests", tests_table("round", dict(zip(ROUNDS, experiment.rounds, strict=True))))
+    output.save("controls", tests_table("policy", experiment.controls))
     output.save("people", people_table(experiment))
     output.report("Warmsley et al., on simulated people", partial(_fill, output, effort, experiment))
 
@@ -34,7 +35,7 @@ def _fill(output: Output, effort: Effort, experiment: Experiment, page: Page) ->
     page.figure(
         "trust_gain",
         partial(figures.gain_figure, experiment),
-        "Round two is the only check on the model of trust: nothing was tuned to it.",
+        "The people were tuned to round one. Round two differs from it only in when the AI asks.",
     )
     page.heading("What was run")
     page.text(
@@ -42,7 +43,7 @@ def _fill(output: Output, effort: Effort, experiment: Experiment, page: Page) ->
         "classifier and 50 with the unaware one (scenario=images), with fresh trial noise in each session. "
         "Round one uses policy=dynamic. Round two has eight new people and policy=learned, with each "
         "classifier's networks trained on round one's sessions with it (seven people to learn from and "
-        f"one to stop by), and scored on two others. Each round is repeated {effort.repeats:,} times, "
+        f"one to stop by), and scored on eight others. Each round is repeated {effort.repeats:,} times, "
         f"and the networks are trained afresh on {effort.fits:,} of the repeats of round one."
     )
     page.text(
@@ -51,6 +52,11 @@ def _fill(output: Output, effort: Effort, experiment: Experiment, page: Page) ->
         "ours, and were tuned to round one. Trust is a session's mean. Cohen's d uses the pooled SD: the "
         "paper's d = 1.93 and p = 0.0002 cannot both come from the SD of the differences. The paper's image "
         "sets hold each classifier at exactly 80%, while ours err at random, which widens our ranges."
+    )
+    page.text(
+        "Round two tests the learned policy, so its controls are the same people under policy=dynamic (the "
+        "control column) and policy=fixed. The LSTM's control is to guess the mean rating. The reasoning "
+        "network's is to guess that people assist whenever confidence is below a half."
     )
     page.heading("The two rounds")
     for name, caption, found, published in (
@@ -68,6 +74,7 @@ def _fill(output: Output, effort: Effort, experiment: Experiment, page: Page) ->
         "tests.csv: paired t tests of aware minus unaware. p is the median over repeats, and significant is "
         "the share with p < 0.05.",
     )
+    page.table(output.result.controls, "controls.csv: the same for round two's people, without the networks.")
     page.table(output.result.people, "people.csv: the first repeat, person by person.", folded=True)
     page.heading("Self-assessment and trust prediction")
     page.figure(

@@ -14,7 +14,7 @@ from ...engine.simulate import simulate
 from ...running.metrics import means, person_series
 from ...running.tables import traced_columns, trials_table
 from ..conditions import setup_of
-from ..statistics import Comparison, t_test
+from ..statistics import Difference, t_test
 from .classifiers import CLASSIFIERS
 
 MEASURES = {
@@ -46,11 +46,12 @@ def trials(setup: Setup, experiment: int) -> pd.DataFrame:
     return trials_table(simulate(setup, people, trace=traced_columns(setup.human.model)), ()).to_pandas()
 
 
-def round_one(asked: Mapping[str, Request], repeats: int, settings: Mapping[str, Any] = {}) -> Round:
-    return {name: measured(session(asked, name, settings), range(repeats)) for name in CLASSIFIERS}
+def run_round(asked: Mapping[str, Request], experiments: range, settings: Mapping[str, Any] = {}) -> Round:
+    """Under round one's policy, unless the settings give another."""
+    return {name: measured(session(asked, name, settings), experiments) for name in CLASSIFIERS}
 
 
-def compared(found: Round, measure: str) -> Comparison:
+def compared(found: Round, measure: str) -> Difference:
     """Aware minus unaware."""
     return t_test(found["aware"][measure], found["unaware"][measure])
 

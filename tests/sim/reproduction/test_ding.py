@@ -7,8 +7,19 @@ from trustsim.scenarios.ding_results import ACCURACIES, MEAN_ACCURACY
 from trustsim.sim import reproduce, run
 from trustsim.sim.reproduction.claims import claims_table
 from trustsim.sim.reproduction.ding import stimulus
-from trustsim.sim.reproduction.ding.claims import rating_claims
-from trustsim.sim.reproduction.ding.experiment import PRINTED_RULE, design, observe
+from trustsim.sim.reproduction.ding.claims import (
+    accuracy_claims,
+    arbitrary_people,
+    latent_claims,
+    observed_claims,
+)
+from trustsim.sim.reproduction.ding.experiment import (
+    PRINTED_RULE,
+    design,
+    noise_estimates,
+    observe,
+    true_latent,
+)
 
 
 @pytest.fixture(scope="module")
@@ -22,19 +33,53 @@ def rows(claims, words):
     return found
 
 
+@pytest.fixture(scope="module", params=[2, 3])
+def judged(request):
+    """The claims that need no fit. The people's true parameters stand in for fitted ones."""
+    seed, repeats = request.param, 100
+    printed = noise_estimates(design(seed, {"human": str(PRINTED_RULE)}), repeats)[..., -1]
+    findings = [
+        *observed_claims(observe(design(seed), 4 * repeats, seed)),
+        *latent_claims(true_latent(design(seed), repeats), printed),
+    ]
+    return claims_table(findings, [arbitrary_people(seed)])
+
+
 @pytest.mark.parametrize(
-    "words",
+    ("words", "verdict"),
     [
-        "self-confidence falls with difficulty",
-        "rated self-confidence is alike",
-        "confidence in the AI falls with difficulty",
-        "confidence in the AI is lower at 60%",
-        "fitted σ_AI",
-        "rises with",
+        ("falls with difficulty", "by construction"),
+        ("self-confidence is alike", "by construction"),
+        ("rises with", "by construction"),
+        ("Fig. 7a", "reproduced"),
+        ("confidence in the AI is lower at 60%", "reproduced"),
+        ("fitted σ_AI", "reproduced"),
+        ("Fig. 7c", "not reproduced"),
+        ("confidence in the AI is alike at", "not reproduced"),
+        ("as printed", "not reproduced"),
     ],
 )
-def test_the_papers_main_findings_are_reproduced(result, words):
-    assert set(rows(result.claims, words)["verdict"]) == {"reproduced"}
+def test_only_what_needs_learning_or_table_4_is_reproduced(judged, words, verdict):
+    assert set(rows(judged, words)["verdict"]) == {verdict}
+
+
+def test_the_fits_show_the_papers_effects(result):
+    assert (rows(result.claims, "falls with difficulty")["simulated"] < 0).all()
+    assert (rows(result.claims, "rises with")["simulated"] > 0).all()
+    assert rows(result.claims, "fitted σ_AI is ordered")["simulated"].item() > 0
+    assert (rows(result.claims, "at 60% than 90%")["agreeing"] == 1).all()
+
+
+def test_a_quick_run_withholds_every_verdict_and_range(result):
+    assert set(result.claims["verdict"].dropna()) == {"withheld", "not modelled"}
+    assert result.claims[["lo", "hi"]].isna().all(axis=None)
+    assert result.notes[0] == "Of 34 claims: 0 reproduced, 32 withheld, 2 not modelled."
+    assert "repeats=400" in result.notes[1]
+
+
+def test_every_claim_that_we_did_not_put_in_has_a_control(result):
+    uncontrolled = result.claims.query("verdict == 'withheld' and control.isna()")["claim"]
+    assert uncontrolled.str.contains("Table 4|threshold").all()
 
 
 def test_every_figure_and_table_has_a_row(result):
@@ -44,20 +89,25 @@ def test_every_figure_and_table_has_a_row(result):
     assert list(result.claims.query("verdict == 'not modelled'")["claim"].str[:7]) == ["Fig. 7b", "Fig. 9:"]
 
 
-def test_the_papers_accuracy_stands_beside_our_three(result):
+def test_our_baselines_are_context_beside_the_papers_accuracy(result):
     found = rows(result.claims, "mean accuracy")
     tuned, usual, held_out = found["simulated"]
-    assert list(found["paper"]) == [MEAN_ACCURACY] * 3 == [round(np.mean(ACCURACIES), 3)] * 3
-    assert tuned > max(usual, held_out)
-    assert set(found["verdict"]) == {"not reproduced"}
+    assert found["paper"].iloc[0] == MEAN_ACCURACY == round(np.mean(ACCURACIES), 3)
+    assert MEAN_ACCURACY > tuned > max(usual, held_out)
+    assert found[["paper", "verdict"]].iloc[1:].isna().all(axis=None)
+
+
+def test_accuracies_from_the_papers_own_thresholds_are_calibrated():
+    accuracy = np.array(ACCURACIES) + np.random.default_rng(0).normal(0, 0.002, (100, len(ACCURACIES)))
+    assert set(rows(claims_table(accuracy_claims(accuracy, True)), "in sample")["verdict"]) == {"calibrated"}
 
 
 def test_noiseless_people_are_easier_to_predict_but_do_not_give_table_4s_beta1(result):
     noiseless = reproduce(paper="ding2025", choice="threshold", repeats=20, seed=1).claims
-    assert noiseless["lo"][0] > result.claims["hi"][0]
-    assert "reproduced" not in set(rows(noiseless, "Table 5")["verdict"])
+    # One repeat's mean accuracy has an SD of 0.005.
+    assert noiseless["simulated"][0] > result.claims["simulated"][0] + 3 * 0.005
     beta1 = rows(noiseless, "mean over people of β₁").iloc[0]
-    assert beta1["lo"] > 2 * beta1["paper"]
+    assert beta1["simulated"] > 2 * beta1["paper"]
 
 
 def test_the_pipeline_gives_each_person_their_own_estimates(result):
@@ -67,17 +117,13 @@ def test_the_pipeline_gives_each_person_their_own_estimates(result):
     assert list(result.table4["person"]) == list(result.table5["person"]) == list(range(1, 22))
 
 
-def test_self_confidence_differs_between_ais_at_the_nominal_rate():
-    repeats = 400
-    claims = claims_table(rating_claims(observe(design(2), repeats, 2)))
-    agreeing = rows(claims, "self-confidence is alike")["agreeing"]
-    assert (abs(agreeing - 0.95) < 3 * np.sqrt(0.05 * 0.95 / repeats)).all()
+def test_self_confidence_differs_between_ais_at_the_nominal_rate(judged):
+    found = rows(judged, "rated self-confidence is alike")
+    assert (abs(found["agreeing"] - 0.95) < 3 * np.sqrt(0.05 * 0.95 / found["repeats"])).all()
 
 
-def test_the_printed_rule_reverses_the_order(result):
-    printed = rows(result.claims, "as printed").iloc[0]
-    assert printed["hi"] < 0
-    assert printed["verdict"] == "not reproduced"
+def test_the_printed_rule_reverses_the_order(judged):
+    assert rows(judged, "as printed")["hi"].item() < 0
 
 
 def test_the_printed_rule_follows_the_printed_equations():

@@ -10,9 +10,10 @@ from trustsim.sim import InputError, load, reproduce
 from trustsim.sim.engine.rows import Rows
 from trustsim.sim.reproduction.claims import claims_table
 from trustsim.sim.reproduction.warmsley.calibration import calibrate
-from trustsim.sim.reproduction.warmsley.claims import hypotheses, round_one_claims
+from trustsim.sim.reproduction.warmsley.claims import policy_controls, round_one_claims, round_two_claims
 from trustsim.sim.reproduction.warmsley.classifiers import requests
-from trustsim.sim.reproduction.warmsley.sessions import compared, round_one, session
+from trustsim.sim.reproduction.warmsley.experiment import CONTROL_POLICIES
+from trustsim.sim.reproduction.warmsley.sessions import compared, run_round, session
 
 EQUAL = {"unaware": {"auroc": 0.97, "bias": 0}}
 
@@ -24,22 +25,27 @@ def result(tmp_path_factory):
 
 
 def test_round_one_lies_in_the_simulated_range_and_is_marked_as_calibrated():
-    claims = claims_table(round_one_claims(round_one(requests(2), 1000)))
+    claims = claims_table(round_one_claims(run_round(requests(2), range(1000))))
     figures = claims[claims["claim"].str.startswith("Fig. 4")]
     assert sorted(figures["paper"]) == sorted(ROUND_ONE.values())
     assert figures["paper"].between(figures["lo"], figures["hi"]).all()
-    # With eight people H3's test has a power of about a half, so its verdict hangs on the seed.
-    assert set(claims.query("not (claim.str.startswith('H3') and agreeing > 0)")["verdict"]) == {"calibrated"}
+    assert set(claims["verdict"]) == {"calibrated"}
 
 
-def test_the_hypotheses_hold_under_the_shipped_networks():
-    claims = claims_table(hypotheses(round_one(requests(2), 1000, {"policy": "learned"}), "two"))
-    assert list(claims[claims["claim"].str.endswith("(difference)")]["verdict"]) == ["reproduced"] * 4
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_round_two_is_no_evidence_and_misses_the_papers_gain_at_any_seed(seed):
+    rounds = {
+        policy: run_round(requests(seed), range(1000), {"policy": policy})
+        for policy in ("learned", *CONTROL_POLICIES)
+    }
+    claims = claims_table(round_two_claims(rounds.pop("learned")), policy_controls(rounds))
+    assert list(claims["verdict"]) == ["no evidence"] * 8 + ["not reproduced"]
+    assert claims["why"][0] == "also holds with policy=dynamic and with policy=fixed"
 
 
 def test_with_equal_classifiers_h1_fails_and_its_test_rejects_at_the_nominal_rate():
     repeats = 4000
-    found = round_one(requests(3, EQUAL), repeats)
+    found = run_round(requests(3, EQUAL), range(repeats))
     claims = claims_table(round_one_claims(found))
     assert set(claims[claims["claim"].str.startswith("H")]["verdict"]) == {"not reproduced"}
     rate = np.mean(compared(found, "trust").p < 0.05)
@@ -68,7 +74,6 @@ def test_the_folder_opens_with_the_claims(result):
     assert list(claims)[:6] == ["claim", "paper", "simulated", "lo", "hi", "verdict"]
     for source in ("Fig. 1", "Fig. 2", "Fig. 4", "Fig. 5", "Fig. 6", "§3.3", "Abstract"):
         assert claims["claim"].str.startswith(source).any()
-    assert "calibrated" not in set(claims[claims["claim"].str.contains("round two")]["verdict"])
     page = (result.folder / "report.html").read_text("utf-8")
     assert page.index("claims.csv") < page.index("<img")
     assert {path.name[:4] for path in result.folder.glob("figures/fig*.png")} == {
@@ -78,6 +83,18 @@ def test_the_folder_opens_with_the_claims(result):
         "fig6",
     }
     assert len(load(result.folder).people) == 2 * 2 * 8
+
+
+def test_two_trainings_decide_nothing(result):
+    assert set(result.claims["verdict"]) == {"withheld", "not modelled"}
+    on_trainings = result.claims[result.claims["claim"].str.contains("round two|Abstract|§3")]
+    assert on_trainings["why"].str.contains("(2, not 40)", regex=False).all()
+
+
+def test_every_claim_that_we_did_not_tune_to_has_a_control(result):
+    untuned = result.claims["claim"].str.contains("round two|§3")
+    assert list(result.claims["control"].notna()) == list(untuned)
+    assert set(result.controls["policy"]) == {"dynamic", "fixed"}
 
 
 def test_round_two_has_the_effects_of_round_one(result):
@@ -93,7 +110,8 @@ def test_the_seed_fixes_the_result_whatever_the_workers(result):
 
 def test_changed_classifiers_reach_the_command(result):
     changed = reproduce("paper=warmsley", "unaware.auroc=0.97", "unaware.bias=0", repeats=20, seed=1)
-    assert changed.claims["verdict"][0] == "not reproduced"
+    # One repeat's difference in trust has an SD under 5.
+    assert abs(changed.claims["simulated"][0]) < 3 * 5 / np.sqrt(20) < result.claims["simulated"][0]
     assert "not the paper's design" in changed.notes[0]
 
 
