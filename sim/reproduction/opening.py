@@ -28,6 +28,8 @@ def save_claims(output: Output, effort: Effort, claims: pd.DataFrame) -> None:
 def open_with_claims(page: Page, output: Output) -> None:
     claims = output.result.claims
     page.heading("Claims")
-    page.table(readable(claims), f"claims.csv. {RULES}", whole=True)
+    shown = readable(claims).loc[:, ["claim", "paper", "simulated", "lo", "hi", "agreeing", "control"]]
+    shown["verdict"] = (claims["verdict"] + ": " + claims["why"]).fillna(claims["verdict"])
+    page.table(shown, f"claims.csv. {RULES}", whole=True)
     given = set(claims["verdict"])
     page.text(" ".join(f"{name.capitalize()}: {words}." for name, words in VERDICTS.items() if name in given))

@@ -182,6 +182,6 @@ def recovery(analyses: Sequence[Analysis]) -> pd.DataFrame:
     for name in FITTED:
         truth, found = np.array(PARAMETERS[name]), column(analyses, name)
         error = found - truth
-        r = pearsonr(truth, found, axis=-1).statistic
-        rows.append((name, r.mean(), error.mean(), np.sqrt(np.mean(error**2))))
+        r, _ = pearsonr(truth, found, axis=-1)
+        rows.append((name, np.mean(r), error.mean(), np.sqrt(np.mean(error**2))))
     return pd.DataFrame(rows, columns=["parameter", "r", "bias", "rmse"])

@@ -20,14 +20,12 @@ NAMES = [f"AI {accuracy} right" for accuracy in BLOCKS.values()]
 TRIAL_NUMBERS = np.arange(1, paper.TRIALS + 1)
 
 
-def _regression(axis: Any, x: Array, y: Array) -> None:
-    """The least-squares line, with its 95% prediction interval."""
-    line, grid, n = np.polynomial.Polynomial.fit(x, y, 1), np.linspace(x.min(), x.max()), len(x)
-    leverage = 1 / n + (grid - x.mean()) ** 2 / (n * x.var())
+def prediction_interval(x: Array, y: Array, at: Array) -> tuple[Array, Array]:
+    """95%, for a new point about the least-squares line."""
+    line, n = np.polynomial.Polynomial.fit(x, y, 1), len(x)
+    leverage = 1 / n + (at - x.mean()) ** 2 / (n * x.var())
     margin = student.isf(TAIL, n - 2) * np.sqrt(np.sum((y - line(x)) ** 2) / (n - 2) * (1 + leverage))
-    axis.fill_between(grid, line(grid) - margin, line(grid) + margin, color=COLOURS[0], alpha=0.12, lw=0)
-    axis.plot(x, y, ".", color=COLOURS[0], alpha=0.5)
-    axis.plot(grid, line(grid), color="black")
+    return line(at) - margin, line(at) + margin
 
 
 def solo_figure(observed: Observed) -> Figure:
@@ -37,9 +35,14 @@ def solo_figure(observed: Observed) -> Figure:
         (axes[0], observed.by_difficulty, "a", "difficulty", "difficulty", rating),
         (axes[1], observed.by_rating, "c", "accuracy", rating, "accuracy"),
     ):
-        _regression(axis, *pairs[0])
+        axis.plot(*pairs[0], ".", color=COLOURS[0], alpha=0.5)
+        axis.plot(*np.polynomial.Polynomial.fit(pairs[0, 0], pairs[0, 1], 1).linspace(), color="black")
         title = f"({letter}) ρ = {correlation(pairs[:1])[0]:.3f}; paper {paper.CORRELATIONS[key]:.3f}"
         axis.set(title=title, xlabel=x, ylabel=y)
+    # (c) is a step, so a band about its line would hold under 80% of the middle ratings.
+    difficulty, ratings = observed.by_difficulty[0]
+    grid = np.linspace(difficulty.min(), difficulty.max())
+    axes[0].fill_between(grid, *prediction_interval(difficulty, ratings, grid), alpha=0.12, linewidth=0)
     return figure
 
 

@@ -92,7 +92,7 @@ def _confidence(
         partial(figures.solo_figure, observed),
         "Fig. 7. Experiment 1 in the first repeat. A point is a tenth of one person's trials, and the band "
         "is the 95% prediction interval. A simulated person doubts their answer exactly when it is wrong, so "
-        "(c) is nearer to a step than real people's would be.",
+        "(c) is nearer to a step than real people's would be, and too far from a line to have a band.",
     )
     page.figure(
         "fig8_ratings",

@@ -73,7 +73,7 @@ def _scores(held_out: pd.DataFrame, round_two: pd.DataFrame) -> dict[str, float]
     return {
         "validation": _trust_error(held_out),
         "round_two": _trust_error(round_two),
-        "assist_accuracy": 100 * np.mean((held_out["p_assist"] > 0.5) == held_out["assisted"]),
+        "assist_accuracy": 100 * float(np.mean((held_out["p_assist"] > 0.5) == held_out["assisted"])),
     }
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image
-from scipy.stats import norm
+from scipy.stats import norm, sem
 
 from trustsim.scenarios.ding_results import ACCURACIES, MEAN_ACCURACY
 from trustsim.sim import reproduce, run
@@ -20,6 +20,7 @@ from trustsim.sim.reproduction.ding.experiment import (
     observe,
     true_latent,
 )
+from trustsim.sim.reproduction.ding.figures import prediction_interval
 
 
 @pytest.fixture(scope="module")
@@ -120,6 +121,14 @@ def test_the_pipeline_gives_each_person_their_own_estimates(result):
 def test_self_confidence_differs_between_ais_at_the_nominal_rate(judged):
     found = rows(judged, "rated self-confidence is alike")
     assert (abs(found["agreeing"] - 0.95) < 3 * np.sqrt(0.05 * 0.95 / found["repeats"])).all()
+
+
+def test_fig_7as_band_holds_95_percent_of_a_new_experiments_points():
+    shares = []
+    for drawn, (x, y) in observe(design(1), 100, 1).by_difficulty.reshape(50, 2, 2, -1):
+        lo, hi = prediction_interval(*drawn, x)
+        shares.append(np.mean((lo < y) & (y < hi)))
+    assert abs(np.mean(shares) - 0.95) < 3 * sem(shares)
 
 
 def test_the_printed_rule_reverses_the_order(judged):
