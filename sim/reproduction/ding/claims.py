@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -182,6 +183,6 @@ def recovery(analyses: Sequence[Analysis]) -> pd.DataFrame:
     for name in FITTED:
         truth, found = np.array(PARAMETERS[name]), column(analyses, name)
         error = found - truth
-        r, _ = pearsonr(truth, found, axis=-1)
-        rows.append((name, np.mean(r), error.mean(), np.sqrt(np.mean(error**2))))
+        correlated: Any = pearsonr(truth, found, axis=-1)
+        rows.append((name, correlated.statistic.mean(), error.mean(), np.sqrt(np.mean(error**2))))
     return pd.DataFrame(rows, columns=["parameter", "r", "bias", "rmse"])
