@@ -57,6 +57,7 @@ def execute(request: Request) -> "Result":
 
     from ..power_analysis.conclusion import conclude
     from ..power_analysis.studies import StudiesJob
+    from ..sweeps.executors import worker_count
     from ..sweeps.sweep import sweep
 
     if options["parameter"]:
@@ -64,7 +65,8 @@ def execute(request: Request) -> "Result":
 
         job = PoolJob(plan, options)
     else:
-        job = StudiesJob(plan, options["metric"] or ["team_accuracy"])
+        threads = worker_count(options) if options["executor"] == "threads" else 1
+        job = StudiesJob(plan, options["metric"] or ["team_accuracy"], threads)
     result = sweep(request, plan, job, lambda output: conclude(plan, output))
     if options["dry_run"]:
         result.estimate["trials"] = sum(map(job.trials, plan.batches))

@@ -20,7 +20,8 @@ from ..recovery.candidates import Candidate, candidate_for
 from ..recovery.refitting import CODE, FIT_EFFORT, people_in_pieces, refit
 from ..sweeps.job import CellRows, Job, Part
 from .contrasts import Arm, Contrast
-from .studies import Tally, effect_sizes, moments, power_tables, recruited
+from .sizing import Curves, power_tables
+from .studies import Tally, effect_sizes, moments, recruited
 from .t_tests import normal_power, sizes_up_to, wilson_interval
 
 DRAWN_AT_ONCE = 2**18
@@ -86,36 +87,41 @@ class PoolJob(Job):
         estimates, truth = np.concatenate(carry, axis=-1)
         baseline, matched, pool = estimates[0], estimates[1], estimates.shape[-1]
         condition = estimates[-1] + (matched - estimates[-1]).mean(axis=-1, keepdims=True)
-        effects = effect_sizes(moments(baseline, condition), batch.within)
+        effects = effect_sizes(moments(baseline, condition), batch.within, pool)
         effects["difference_se"] = (matched - baseline).std(axis=-1, ddof=1) / np.sqrt(pool)
-        effects["usable"] /= pool
         effects["true_difference"] = (truth[1] - truth[0]).mean(axis=-1)
-        power = (
-            reduce(Tally.merged, _studies(batch, baseline, condition)).detections / batch.options["studies"]
-        )
-        return power_tables(batch, self.parameters, effects, _with_interval(power, effects, batch))
+
+        def curves(people: int, studies: int) -> Curves:
+            tally = reduce(Tally.merged, _studies(batch, baseline, condition, people, studies))
+            return _with_interval(tally.detections / studies, effects, batch, people, studies)
+
+        asked = curves(batch.setup.people, batch.options["studies"])
+        return power_tables(batch, self.parameters, effects, asked, curves)
 
 
-def _studies(contrast: Contrast, baseline: Array, condition: Array) -> Iterator[Tally]:
+def _studies(
+    contrast: Contrast, baseline: Array, condition: Array, people: int, studies: int
+) -> Iterator[Tally]:
     rng = np.random.default_rng(contrast.setup.people_keys)
-    studies, people = contrast.options["studies"], contrast.setup.people
     step = max(1, DRAWN_AT_ONCE // people)
     for start in range(0, studies, step):
         first, second = rng.integers(baseline.shape[-1], size=(2, min(step, studies - start), people))
         yield Tally.of(baseline[:, first], condition[:, first if contrast.within else second], contrast)
 
 
-def _with_interval(power: Array, effects: Mapping[str, Array], contrast: Contrast) -> dict[str, Array]:
+def _with_interval(
+    power: Array, effects: Mapping[str, Array], contrast: Contrast, people: int, studies: int
+) -> Curves:
     """Adds to the error of counting studies the error that a finite pool leaves in the effect size."""
     options, size = contrast.options, np.abs(effects["cohens_d"])
     with np.errstate(invalid="ignore", divide="ignore"):
         relative = (effects["difference_se"] / effects["difference"]) ** 2 + 0.5 / options["pool"]
     margin = Z_95 * np.nan_to_num(size * np.sqrt(relative))
     lowest, middle, highest = (
-        normal_power(d[:, None], sizes_up_to(contrast.setup.people), contrast.within, options["significance"])
+        normal_power(d[:, None], sizes_up_to(people), contrast.within, options["significance"])
         for d in (np.maximum(size - margin, 0), size, size + margin)
     )
-    low, high = wilson_interval(power, options["studies"])
+    low, high = wilson_interval(power, studies)
     return {
         "power": power,
         "power_lo": np.maximum(power - np.hypot(power - low, middle - lowest), 0),

@@ -1,11 +1,11 @@
 """Power for a metric: whole studies are simulated and tested, each with people and noise of its own."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from ...agents.distributions import Array
 from ...agents.model import PerPerson
@@ -20,7 +20,9 @@ from ..errors import InputError
 from ..running.job import people_per_piece, refuse_undefined
 from ..running.metrics import METRICS, SOLO_METRICS, means, person_series
 from ..sweeps.job import CellRows, Job, Part
+from ..threads import in_threads
 from .contrasts import Arm, Contrast
+from .sizing import Curves, power_tables
 from .t_tests import p_values, sizes_up_to, wilson_interval
 
 # Where the second group's people are numbered from, beyond any first group's.
@@ -68,8 +70,11 @@ def moments(baseline: Array, condition: Array) -> Array:
     return np.stack([np.nansum(part, axis=-1) for part in (~np.isnan(values), values, values**2)])
 
 
-def effect_sizes(sums: Array, within: bool) -> dict[str, Array]:
-    """Cohen's d between subjects, and d_z within them."""
+def effect_sizes(sums: Array, within: bool, recruits: int) -> dict[str, Array]:
+    """Cohen's d between subjects, and d_z within them, from so many people per condition.
+
+    `d_per_recruit` is the d that would give the same precision if everyone had a value.
+    """
     count, total, squares = sums
     with np.errstate(invalid="ignore", divide="ignore"):
         mean = total / count
@@ -83,37 +88,29 @@ def effect_sizes(sums: Array, within: bool) -> dict[str, Array]:
             "difference": difference,
             "difference_se": error,
             "cohens_d": difference / spread,
-            "usable": count[2] if within else count[:2].min(axis=0),
+            "usable": (count[2] if within else count[:2].min(axis=0)) / recruits,
+            "d_per_recruit": difference / error * np.sqrt((1 if within else 2) / recruits),
         }
 
 
-def power_tables(
-    contrast: Contrast, measures: Sequence[str], effects: Mapping[str, Array], curves: Mapping[str, Array]
-) -> dict[str, CellRows]:
-    """`curves` has power and its interval, as (measure, size)."""
-    sizes, count = sizes_up_to(contrast.setup.people), len(measures)
-    curves = {
-        name: np.where(np.isnan(effects["difference"])[:, None], np.nan, v) for name, v in curves.items()
-    }
-    study = {"subjects": [contrast.options["subjects"]] * count, "people": np.full(count, sizes[-1])}
-    tables = {
-        "power": {"measure": list(measures), **study, **{n: v[:, -1] for n, v in curves.items()}, **effects},
-        "curves": {
-            "measure": np.repeat(measures, len(sizes)),
-            "first_people": np.tile(sizes, count),
-            **{name: values.ravel() for name, values in curves.items()},
-        },
-    }
-    return {
-        name: CellRows(table := pa.table(columns), np.repeat(contrast.cells, len(table)))
-        for name, columns in tables.items()
-    }
+def _curves(tally: Tally, studies: int) -> Curves:
+    power = tally.detections / studies
+    low, high = wilson_interval(power, studies)
+    return {"power": power, "power_lo": low, "power_hi": high}
+
+
+def _in_pieces(contrast: Contrast, people: int, studies: int) -> list[range]:
+    together = min(people_per_piece(arm.setup) for arm in (contrast.baseline, contrast.condition))
+    step = max(1, together // people)
+    return [range(start, min(studies, start + step)) for start in range(0, studies, step)]
 
 
 class StudiesJob(Job):
     code = ("sim/power_analysis", "sim/running")
 
-    def __init__(self, plan: Plan, metrics: Sequence[str]) -> None:
+    def __init__(self, plan: Plan, metrics: Sequence[str], threads: int) -> None:
+        """`threads` run the larger studies that follow if `people` was too few."""
+        self.threads = threads
         self.metrics = list(dict.fromkeys(choice("metric", name, list(METRICS)) for name in metrics))
         contrasts: Any = plan.batches
         arms = [arm for contrast in contrasts for arm in (contrast.baseline, contrast.condition)]
@@ -133,38 +130,42 @@ class StudiesJob(Job):
 
     def pieces(self, batch: Any) -> Iterator[tuple[range, float]]:
         studies = batch.options["studies"]
-        together = min(people_per_piece(arm.setup) for arm in (batch.baseline, batch.condition))
-        step = max(1, together // batch.setup.people)
-        for start in range(0, studies, step):
-            own = range(start, min(studies, start + step))
+        for own in _in_pieces(batch, batch.setup.people, studies):
             yield own, self.cost(batch) * len(own) / studies
 
     def prepare(self, batch: Any) -> None:
         for arm in (batch.baseline, batch.condition):
             build_program(Rows(arm.setup, range(1)))
 
-    def measure(self, arm: Arm, studies: range, offset: int, occasion: int) -> Array:
+    def measure(self, arm: Arm, size: int, studies: range, offset: int, occasion: int) -> Array:
         """Each person's metrics, as (metric, study, person)."""
-        size = arm.setup.people
         people = range(offset + studies.start * size, offset + studies.stop * size)
         outcome = simulate(recruited(arm.setup, people, occasion), people)
         refuse_undefined(outcome)
         metrics = means(person_series(outcome, arm.blocks))
         return np.stack([metrics[name].reshape(len(studies), size) for name in self.metrics])
 
-    def compute(self, batch: Any, piece: range) -> Part:
-        baseline = self.measure(batch.baseline, piece, 0, 1)
+    def tally(self, contrast: Contrast, people: int, studies: range) -> Tally:
+        baseline = self.measure(contrast.baseline, people, studies, 0, 1)
         # Two blocks of one scenario are met on one occasion, and each has noise of its own.
-        occasion = 1 if batch.options["contrast"] == "block" else 2
-        condition = self.measure(batch.condition, piece, 0 if batch.within else OTHER_GROUP, occasion)
-        return Part({}, Tally.of(baseline, condition, batch))
+        occasion = 1 if contrast.options["contrast"] == "block" else 2
+        offset = 0 if contrast.within else OTHER_GROUP
+        return Tally.of(
+            baseline, self.measure(contrast.condition, people, studies, offset, occasion), contrast
+        )
+
+    def compute(self, batch: Any, piece: range) -> Part:
+        return Part({}, self.tally(batch, batch.setup.people, piece))
 
     def merge(self, carry: Tally, more: Tally) -> Tally:
         return carry.merged(more)
 
     def finish(self, batch: Any, carry: Tally) -> dict[str, CellRows]:
+        def larger(people: int, studies: int) -> Curves:
+            pieces = _in_pieces(batch, people, studies)
+            tallies = in_threads(lambda piece: self.tally(batch, people, piece), pieces, self.threads)
+            return _curves(reduce(Tally.merged, tallies), studies)
+
         studies = batch.options["studies"]
-        power, effects = carry.detections / studies, effect_sizes(carry.sums, batch.within)
-        effects["usable"] /= studies * batch.setup.people
-        low, high = wilson_interval(power, studies)
-        return power_tables(batch, self.metrics, effects, {"power": power, "power_lo": low, "power_hi": high})
+        effects = effect_sizes(carry.sums, batch.within, studies * batch.setup.people)
+        return power_tables(batch, self.metrics, effects, _curves(carry, studies), larger)

@@ -20,7 +20,9 @@ def test_power_matches_studies_that_are_generated_and_fitted_one_by_one():
         fit = fit_people(trials, find_model("human", {"model": "bayes"}), fixed=fixed, pooling="none")
         estimates.append(np.log(fit.draws[..., 0]).mean(axis=1).reshape(studies, people))
     expected = (stats.ttest_ind(*estimates, axis=1, equal_var=False).pvalue < 0.05).mean()
-    found = power(*CHEAP, {"human.sigma_h": each(NOISES)}, people=people, pool=500, seed=1).power.iloc[0]
+    result = power(*CHEAP, {"human.sigma_h": each(NOISES)}, people=people, pool=500, seed=1)
+    found = result.power.iloc[0]
+    assert result.needed.basis[0] == "simulated" and result.needed.people_needed[0] > people
     error = np.hypot((found.power_hi - found.power_lo) / 3.92, np.sqrt(expected * (1 - expected) / studies))
     assert abs(found.power - expected) < 3.5 * error
     assert found.true_difference == pytest.approx(np.log(0.5 / 0.3))

@@ -51,12 +51,53 @@ def test_the_same_people_in_both_conditions_give_more_power_where_people_differ(
     assert within > between + margin(0.5, 1000, 1000)
 
 
-def test_an_extrapolated_size_is_close_to_the_simulated_one():
-    small, large = (power(*QUICK, "ai.accuracy=0.8,0.84", people=n, studies=3000).needed for n in (30, 200))
+@pytest.mark.parametrize(
+    ("arms", "metric"),
+    [
+        (["ai.accuracy=0.8", "ai.accuracy=0.9"], "team_accuracy"),
+        (["ai.accuracy=0.97", "ai.accuracy=0.99"], "ai_accuracy"),
+        (["ai.accuracy=0.99 human.beta0=0.6", "ai.accuracy=0.99 human.beta0=-6"], "rsr"),
+    ],
+    ids=["ordinary", "skewed", "rarely defined"],
+)
+@pytest.mark.filterwarnings("ignore")  # SciPy remarks on studies with too few values.
+def test_the_advised_size_has_the_power_in_studies_that_are_simulated_apart(arms, metric):
+    *shared, baseline = arms[0].split()
+    swept = f"{baseline},{arms[1].rpartition('=')[2]}"
+    result = power(*shared, swept, "scenario.trials=10", metric=metric, people=10, seed=1)
+    needed = result.needed.iloc[0]
+    assert needed.basis == "simulated" and 10 < needed.people_needed < result.curves.first_people.max()
+    values = [
+        run(
+            *arm.split(),
+            "scenario.trials=10",
+            people=int(needed.people_needed) * 500,
+            seed=seed,
+            record="people",
+        )
+        .people[metric]
+        .to_numpy(float)
+        .reshape(500, -1)
+        for seed, arm in enumerate(arms, 2)
+    ]
+    p = stats.ttest_ind(*values, axis=1, equal_var=False, nan_policy="omit").pvalue
+    assert abs((p < 0.05).mean() - 0.8) < margin(0.8, 500, 1000)
+
+
+def test_a_size_beyond_the_largest_follow_up_is_close_to_the_simulated_one(monkeypatch):
+    settings = (*QUICK, "ai.accuracy=0.8,0.84", "people=30", "studies=3000")
+    large = power(*settings).needed
+    monkeypatch.setattr("trustsim.sim.power_analysis.sizing.LARGEST_FOLLOW_UP", 30)
+    small = power(*settings).needed
     assert (small.basis[0], large.basis[0]) == ("extrapolated", "simulated")
     for table in (small, large):
         assert table.needed_lo[0] < table.people_needed[0] < table.needed_hi[0] < 1.25 * table.needed_lo[0]
     assert max(small.needed_lo[0], large.needed_lo[0]) <= min(small.needed_hi[0], large.needed_hi[0])
+
+
+def test_a_target_that_no_count_of_studies_can_confirm_still_ends():
+    result = power(*QUICK, "ai.accuracy=0.6,0.9", "target=0.999", people=3, studies=50)
+    assert result.needed.basis[0] == "simulated" and result.curves.first_people.max() < 100
 
 
 def test_a_swept_size_agrees_with_the_curve_of_a_larger_study():
