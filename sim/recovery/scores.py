@@ -1,9 +1,11 @@
 """How well the fits found the truth."""
 
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import pearsonr, zscore
 
 from ...agents.distributions import Array
 from ..fitting.selection import select_models
@@ -15,12 +17,14 @@ LOST = "not recoverable"
 
 
 def correlation(first: Array, second: Array) -> tuple[float, float]:
-    """Pearson's r, and a standard error that does not assume normality. NaN if either is constant."""
+    """Pearson's r, and its jackknife standard error, which does not assume normality. NaN for a constant."""
     if len(first) < 3 or not (np.ptp(first) > 0 and np.ptp(second) > 0):
         return np.nan, np.nan
-    x, y = ((values - values.mean()) / values.std() for values in (first, second))
-    r = float(np.mean(x * y))
-    return r, float(np.std(x * y - r * (x**2 + y**2) / 2) / np.sqrt(len(x) - 2))
+    r: Any = pearsonr(first, second)[0]
+    x, y, others = zscore(first), zscore(second), len(first) - 1
+    with np.errstate(invalid="ignore", divide="ignore"):
+        without_each = (others * r - x * y) / np.sqrt((others - x**2) * (others - y**2))
+        return float(r), float(np.sqrt(others * without_each.var()))
 
 
 def verdict(r: float, varies: bool) -> str:

@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import betaincinv, stdtrit
 
 from ...agents.distributions import Array
 from ..errors import InputError
-from ..estimates import mean_over_people
+from ..estimates import Z_95, mean_over_people
 from ..files.layout import Layout
 from ..files.trials import read_trials
 from . import require_libraries
@@ -104,6 +105,23 @@ def _split(examples: Examples, holdout: float, rng: np.random.Generator) -> tupl
     return ~held_out & ~checking, checking, held_out
 
 
+def held_out_score(values: Array, person: Array, held_out: Array) -> dict[str, float]:
+    """The held-out mean of trials' scores on 0-1, with its error across people and a 95% interval.
+
+    A few held-out people seldom include the rare one who is predicted badly, so the error is at least what
+    everyone's scores imply. The interval is Korn and Graubard's: Clopper and Pearson's, at the number of
+    independent trials that would give this error.
+    """
+    value, own_error = mean_over_people(values[held_out], person[held_out])
+    trials, people, everyone = int(held_out.sum()), len(np.unique(person[held_out])), len(np.unique(person))
+    error = np.fmax(own_error, mean_over_people(values, person).se * np.sqrt(everyone / people))
+    effective = value * (1 - value) / error**2 if 0 < value < 1 and error else trials
+    effective *= (Z_95 / stdtrit(everyone - 1, 0.975)) ** 2
+    hits, misses = effective * value, effective * (1 - value)
+    low, high = betaincinv([hits + 1e-12, hits + 1], [misses + 1, misses + 1e-12], [0.025, 0.975])
+    return {"value": value, "se": error, "lo": low, "hi": high, "trials": trials, "people": people}
+
+
 def _scores(examples: Examples, predictions: pd.DataFrame) -> pd.DataFrame:
     held_out, p_assist = predictions["held_out"].to_numpy(), predictions["p_assist"].to_numpy()
     trust, assisted = examples.trust.astype(float), examples.assisted
@@ -128,7 +146,8 @@ def _scores(examples: Examples, predictions: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for (target, metric, predictor), guess in guesses.items() if held_out.any() else ():
         values = (guess - trust) ** 2 if target == "trust" else np.where(chose, guess == assisted, np.nan)
-        kept = held_out & ~np.isnan(values)
-        counts = int(kept.sum()), len(np.unique(person[kept]))
-        rows.append((target, predictor, metric, *mean_over_people(values[kept], person[kept]), *counts))
-    return pd.DataFrame(rows, columns=["target", "predictor", "metric", "value", "se", "trials", "people"])
+        kept = ~np.isnan(values)
+        score = held_out_score(values[kept], person[kept], held_out[kept])
+        rows.append((target, predictor, metric, *score.values()))
+    names = ["target", "predictor", "metric", "value", "se", "lo", "hi", "trials", "people"]
+    return pd.DataFrame(rows, columns=names)

@@ -24,8 +24,8 @@ def conclude(output: Output, training: Training, examples: Examples) -> None:
     output.save("predictions", training.predictions, parquet=True)
     if len(scores):
         # Squared errors on a 0-1 scale would vanish at the three decimals that suit accuracy.
-        result.headline = scores.assign(
-            **{name: scores[name].map("{:.3g}".format) for name in ("value", "se")}
+        result.headline = scores.drop(columns="se").assign(
+            **{name: scores[name].map("{:.3g}".format) for name in ("value", "lo", "hi")}
         )
         result.notes += _verdicts(dict(zip(scores["predictor"], scores["value"], strict=True)))
     else:
@@ -58,7 +58,9 @@ def _fill(page: "Page", output: Output, training: Training, examples: Examples) 
     predictions = training.predictions.assign(session=np.cumsum(examples.history == 1))
     whose = "training"
     if output.result.headline is not None:
-        page.table(output.result.headline, "On held-out people. Trust is on 0-1; errors are across people.")
+        page.table(
+            output.result.headline, "On held-out people. Trust is on 0-1; 95% intervals are across people."
+        )
         predictions, whose = predictions.loc[predictions["held_out"]], "held-out"
     page.figure(
         "trust",

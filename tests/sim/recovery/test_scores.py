@@ -24,6 +24,12 @@ def test_the_error_of_r_is_its_spread_over_samples_even_with_heavy_tails():
     assert errors.mean() == pytest.approx(r.std(), rel=4 / np.sqrt(2 * len(r)))
 
 
+def test_the_error_of_r_is_the_jackknifes():
+    x, y = np.random.default_rng(1).exponential(size=(2, 12)).cumsum(axis=0)
+    without = [np.corrcoef(np.delete(x, at), np.delete(y, at))[0, 1] for at in range(12)]
+    assert correlation(x, y)[1] == pytest.approx(np.sqrt(11 * np.var(without)))
+
+
 def test_scores_of_a_small_table():
     true = np.array([0.0, 1, 2, 3, 5, 5, 5, 5])
     found = true + np.array([1, -1, 1, 1, -2, 2, -2, -2])
