@@ -20,7 +20,7 @@ from ..storage.result import Result
 from ..sweeps.executors import worker_count
 from .candidates import Candidate
 from .flags import LEAST_ESS
-from .groups import group_differences, population_table
+from .groups import group_differences, population_table, with_borrowed_centres
 from .notes import assumption_notes, findings, flag_notes, winner
 from .options import Assumptions
 from .posterior import fit_people, population_of
@@ -85,7 +85,7 @@ def fit_and_conclude(
                 table.insert(0, "model", model.name)
                 parts.setdefault(name, []).append(table)
             evidence.append(fit.log_evidence)
-            records[model.name] = population_record(fit, population, choice)
+            records[model.name] = population_record(fit, with_borrowed_centres(fit, population), choice)
             if population.ess < LEAST_ESS / 2:
                 notes.append(
                     f"{model.name}: the population has an effective sample of {population.ess:.0f}, "

@@ -20,7 +20,7 @@ def estimates(people: pd.DataFrame, population: pd.DataFrame) -> Figure:
         shown = ranked.iloc[ranks]
         ax.vlines(ranks + 1, shown[f"{name}_lo"], shown[f"{name}_hi"], color=COLOURS[5], linewidth=1)
         ax.plot(ranks + 1, shown[name], "o", color=COLOURS[0], markersize=2.5)
-        for median in population["median"][population["parameter"] == name]:
+        for median in population.loc[population["parameter"] == name, "median"].dropna():
             ax.axhline(median, color="0.4", linestyle="--", linewidth=0.8)
         ax.set(xlabel="person, by rank", ylabel=name)
         ax.locator_params("x", integer=True)

@@ -21,7 +21,7 @@ ENOUGH = 300
 SITE_ROUNDS, CHECKED_ROUNDS = 8, 10
 NARROWEST_GUESS = -0.5
 """As the score of a spread: 0.4 of the prior's."""
-NEAR = 0.06
+NEAR = 0.12
 """The divergence, in nats a parameter, over which draws made under one population serve for another."""
 _PEOPLE_AT_ONCE = 16
 

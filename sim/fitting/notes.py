@@ -63,7 +63,7 @@ def winner(models: Any) -> list[str]:
 
 def findings(tables: Mapping[str, Any], best: str, by: str | None) -> list[str]:
     def listed(table: Any, value: str) -> str:
-        rows = table[["parameter", value, "lo", "hi"]].itertuples(index=False)
+        rows = table[["parameter", value, "lo", "hi"]].dropna().itertuples(index=False)
         return ", ".join(f"{name} {middle:.3g} ({lo:.3g} to {hi:.3g})" for name, middle, lo, hi in rows)
 
     own = {
@@ -71,10 +71,17 @@ def findings(tables: Mapping[str, Any], best: str, by: str | None) -> list[str]:
         for name, table in tables.items()
         if name in ("population", "groups")
     }
+    unknown = own["population"][own["population"]["median"].isna()]
+    gaps = [
+        f"The trials{f' of {by} {group}' if by else ''} do not bear on {', '.join(rows['parameter'])}, "
+        f"so no {'median or difference' if by else 'median'} is given."
+        for group, rows in unknown.groupby("group", sort=False)
+    ]
     if not by:
-        return [f"{best}, the median person (90% interval): {listed(own['population'], 'median')}."]
-    pairs = list(own["groups"].groupby(["group", "baseline"], sort=False))[:3]
-    return [
+        return [f"{best}, the median person (90% interval): {listed(own['population'], 'median')}.", *gaps]
+    pairs = list(own["groups"].dropna().groupby(["group", "baseline"], sort=False))[:3]
+    differences = [
         f"{best}, {by} {pair[0]} less {pair[1]} (95% interval): {listed(rows, 'difference')}."
         for pair, rows in pairs
     ]
+    return differences + gaps

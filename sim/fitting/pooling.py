@@ -9,9 +9,8 @@ noisy where a spread is small.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from math import log, pi
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -27,7 +26,8 @@ FARTHEST = 12.0
 _LEAST_SPREAD = 1e-3
 _BATCH, _ENOUGH = 512, 200
 _MOST_NUMBERS = 400_000
-_IN_REACH = 0.3
+_IN_REACH = 0.85
+"""The highest floor, as a share of the spreads that the checks were drawn under."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +44,21 @@ class Population:
     """The mode."""
 
 
+class Floor(NamedTuple):
+    """Few of the checks' points lie within a much narrower population than they were drawn under. Below
+    these spreads the log ratio is therefore extended, as a straight line in the variances."""
+
+    spreads: Array
+    slope: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Crowd:
     sites: Sites
     groups: Array
     group_count: int
     checks: Checks | None = None
-    anchor: Array | None = None
-    trust: float = 1.0
-    """The ratio is measured this share of the way from the anchor, and extended in a straight line. Its
-    slope at the anchor is precise, while far away few of the points count."""
+    floor: Floor | None = None
 
     def take(self, people: Any) -> "Crowd":
         checks = self.checks and Checks(*(part[people] for part in self.checks))
@@ -81,33 +86,36 @@ class Crowd:
         step = max(1, _MOST_NUMBERS // (each * max(places, 8)))
         return [self.take(slice(first, first + step)) for first in range(0, len(self.groups), step)]
 
-    def _totals(self, places: Array, ratios: bool, slopes: bool) -> tuple[Array, Array]:
-        """Everyone's log evidence by the sites, or else their log ratios; and for one place, its slope."""
-        centres, spreads = self.unpacked(places)
-        total, slope = np.zeros(len(places)), np.zeros((self.group_count + 1, self.size))
-        for piece in (self if ratios else replace(self, checks=None))._pieces(len(places)):
+    def _totals(self, centres: Array, spreads: Array, ratios: bool, slopes: bool) -> tuple[Array, Array]:
+        """Everyone's log evidence by the sites, or else their log ratios; and for one population, the slope.
+
+        The slope has a row for each group's centres, and a last one for the variances.
+        """
+        total, slope = np.zeros(len(spreads)), np.zeros((self.group_count + 1, self.size))
+        for piece in (self if ratios else replace(self, checks=None))._pieces(len(spreads)):
             own = centres[:, piece.groups]
             found = piece._by_sites(own, spreads)
             found = piece.checks.log_ratio(own, spreads, found, slopes) if piece.checks else found
             total += found.heights.sum(1)
             if slopes:
                 np.add.at(slope, piece.groups, found.pull[0])
-                slope[-1] += found.push[0].sum(0)
-        change = np.exp(0.5 * ((spreads[0] - _LEAST_SPREAD) ** 2 - places[0, -self.size :] ** 2)) / 2
-        slope[-1] *= change / spreads[0]
-        return total, slope.ravel()
+                slope[-1] += found.push[0].sum(0) / (2 * spreads[0] ** 2)
+        return total, slope
 
     def _log_posterior(self, places: Array, slopes: bool) -> tuple[Array, Array]:
-        heights, slope = self._totals(places, False, slopes)
-        if self.anchor is not None:
-            nearer = self.anchor + self.trust * (places - self.anchor)
-            ratios, tilt = self._totals(nearer, True, slopes)
-            heights, slope = heights + self._at_anchor + (ratios - self._at_anchor) / self.trust, slope + tilt
-        return heights - 0.5 * (places**2 + log(2 * pi)).sum(1), slope - places[0]
-
-    @cached_property
-    def _at_anchor(self) -> float:
-        return self._totals(np.array([self.anchor]), True, False)[0][0]
+        centres, spreads = self.unpacked(places)
+        heights, slope = self._totals(centres, spreads, False, slopes)
+        if self.floor:
+            measured = np.maximum(spreads, self.floor.spreads)
+            ratios, tilt = self._totals(centres, measured, True, slopes)
+            heights += ratios + (spreads**2 - measured**2) @ self.floor.slope
+            tilt[-1] = np.where(spreads[0] < measured[0], self.floor.slope, tilt[-1])
+            slope += tilt
+        # From the variances to their scores.
+        slope[-1] *= spreads[0] * np.exp(
+            0.5 * ((spreads[0] - _LEAST_SPREAD) ** 2 - places[0, -self.size :] ** 2)
+        )
+        return heights - 0.5 * (places**2 + log(2 * pi)).sum(1), slope.ravel() - places[0]
 
     def log_posterior(self, places: Array) -> Array:
         # A few at a time, or BLAS starts threads, which stall when the cores are busy.
@@ -121,12 +129,11 @@ class Crowd:
 
     def checked(self, checks: Checks, anchor: Array) -> "Crowd":
         """With checks that were drawn under the population at `anchor`."""
-        spreads = self.unpacked(anchor[None])[1]
-        doubt = diagonal(np.linalg.inv(self.centres_given(spreads).precision[0])).mean(0) / spreads[0] ** 2
-        told = spreads**2 * diagonal(self.sites.about_centres(spreads)[1].precision[0])
-        # About how far, in nats, a posterior draw of the population lies from the anchor.
-        distance = (0.5 * doubt + 0.5 / (1 + (told**2).sum(0))).sum()
-        return replace(self, checks=checks, anchor=anchor, trust=min(1, (_IN_REACH / distance) ** 0.5))
+        crowd, (centres, spreads) = replace(self, checks=checks), self.unpacked(anchor[None])
+        doubt = diagonal(np.linalg.inv(self.centres_given(spreads).precision[0]))
+        # Where the centres are sure, they stay among the points, and the floor can be lower.
+        floor = np.minimum(_IN_REACH * np.sqrt(spreads**2 + doubt.min(0)), 2 * np.sqrt(doubt.max(0)))
+        return replace(crowd, floor=Floor(floor[0], crowd._totals(centres, floor, True, True)[1][-1]))
 
     def likeliest(self, start: Array, reach: float = FARTHEST) -> Array:
         """The mode, or the best place whose entries are within `reach` of the start's."""

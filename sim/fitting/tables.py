@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from scipy.stats import pearsonr
 
 from ...agents.distributions import Array
 from ..estimates import mean_over_people
@@ -41,8 +42,8 @@ def _ratings(trials: pd.DataFrame, fitted: pd.DataFrame, unit: Array) -> pd.Data
     for name in (name for name in RATINGS if name in trials):
         pair = pd.DataFrame({"rated": column(trials, name), "fitted": fitted[name]}).dropna()
         rated, model = (pair - pair.groupby(unit[pair.index]).transform("mean")).to_numpy().T
-        size = np.sqrt((rated @ rated) * (model @ model))
-        rows.append((name, len(pair), rated @ model / size if size > 1e-9 else np.nan))
+        both_vary = np.linalg.norm(rated) * np.linalg.norm(model) > 1e-9
+        rows.append((name, len(pair), pearsonr(rated, model)[0] if both_vary else np.nan))
     return pd.DataFrame(rows, columns=["rating", "trials", "r"])
 
 

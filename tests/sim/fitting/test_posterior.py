@@ -11,7 +11,7 @@ from trustsim.agents.distributions import LogNormal
 from trustsim.sim import run
 from trustsim.sim.config.catalogue import find_model
 from trustsim.sim.files.trials import read_trials
-from trustsim.sim.fitting.groups import group_differences
+from trustsim.sim.fitting.groups import group_differences, population_table, with_borrowed_centres
 from trustsim.sim.fitting.importance import pareto_shape
 from trustsim.sim.fitting.posterior import fit_people, population_of
 from trustsim.sim.fitting.prediction import best_threshold, held_out
@@ -132,6 +132,31 @@ def test_groups_differ_only_where_they_were_made_to(simulated, human):
     found = group_differences(fit_people(trials, human(), by="arm"), level=0.99).set_index("parameter")
     assert 0 < found.loc["sigma_h", "lo"] < 0.3 < found.loc["sigma_h", "hi"]
     assert (found.drop("sigma_h").eval("lo * hi") < 0).all()
+
+
+def test_a_group_gets_no_difference_in_what_its_trials_do_not_bear_on(simulated, human):
+    trials = simulated("scenario.trials=15", people=8)[0].query("block in ['solo', 'ai_80', 'ai_90']")
+    trials["signal"] = np.where(trials["block"] == "ai_90", 0.9, np.nan)
+    fit = fit_people(trials, human(), by="block")
+    given = group_differences(fit).dropna().groupby(["group", "baseline"])["parameter"].agg(set)
+    assert given["ai_90", "ai_80"] == set(fit.names) - {"heed"}
+    assert given["solo", "ai_80"] == given["solo", "ai_90"] == {"sigma_h"}
+    assert len(population_table(fit, fit.population).dropna()) == 5 + 4 + 1
+    heeds = with_borrowed_centres(fit, fit.population).centres[..., fit.names.index("heed")]
+    np.testing.assert_allclose(heeds, fit.population.centres[:, [1] * 3, fit.names.index("heed")])
+
+
+def test_a_centre_that_the_trials_say_nothing_of_keeps_its_prior(human):
+    """The sites promise some knowledge of everything, which the checks must take back in full."""
+    trials = run(
+        "population=wide", "policy=transparent", "scenario.trials=30", people=100, seed=1, record="trials"
+    )
+    trials = trials.trials.query("person > 50")
+    silent = run("population=wide", "scenario.trials=30", people=50, seed=1, record="trials").trials
+    fit = fit_people(pd.concat([silent.assign(arm="a"), trials.assign(arm="b")]), human(), by="arm")
+    centres = fit.population.centres[:, 0, fit.names.index("heed")]
+    # The draws are worth at least 100 independent ones.
+    assert centres.std() == pytest.approx(1, abs=3 / np.sqrt(2 * 100))
 
 
 def test_a_forecast_does_not_see_its_own_or_any_later_choice(simulated, human):
