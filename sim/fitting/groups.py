@@ -5,10 +5,14 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from ...agents.distributions import Array
 from .pooling import Population
 from .posterior import INTERVAL, Fit
+
+_RANKS = ndtri((np.arange(100) + 0.5) / 100)
+"""Evenly spread people, in SDs from their centre."""
 
 
 def typical(fit: Fit, scores: Array) -> dict[str, Array]:
@@ -45,25 +49,23 @@ def with_borrowed_centres(fit: Fit, population: Population) -> Population:
 
 
 def _where_known(fit: Fit, values: dict[str, Array], known: Array) -> dict[str, Array]:
-    """Of (draw, group). Elsewhere the value is only the prior's, which would pass for a finding."""
+    """Of (…, group). Elsewhere the value is only the prior's, which would pass for a finding."""
     return {name: np.where(known[:, at], values[name], np.nan) for at, name in enumerate(fit.names)}
 
 
 def population_table(fit: Fit, population: Population) -> pd.DataFrame:
     """By group and parameter: the median person with a 90% interval, and where 90% of people lie.
 
-    NaN where the group's trials do not bear on the parameter.
+    That range allows for the doubt about the population. NaN where the group's trials do not bear on the parameter.
     """
-    centres, reach = population.centres, 1.6448536 * population.spreads[:, None]
-    known = informed(fit)
-    middle, low, high = (
-        _where_known(fit, typical(fit, centres + side * reach), known) for side in (0, -1, 1)
-    )
+    centres, known = population.centres, informed(fit)
+    newcomers = centres + _RANKS[:, None, None, None] * population.spreads[:, None]
+    middle, people = (_where_known(fit, typical(fit, scores), known) for scores in (centres, newcomers))
     steps, rows = fit.likelihood.steps, []
     for group, label in enumerate(steps.group_names):
         for name in fit.names:
             median, lo, hi = np.quantile(middle[name][:, group], [0.5, *INTERVAL])
-            ends = np.median(low[name][:, group]), np.median(high[name][:, group])
+            ends = np.quantile(people[name][..., group], INTERVAL)
             rows.append((label, int((steps.groups == group).sum()), name, median, lo, hi, *ends))
     names = ["group", "people", "parameter", "median", "lo", "hi", "people_lo", "people_hi"]
     return pd.DataFrame(rows, columns=names)
