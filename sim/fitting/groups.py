@@ -56,7 +56,8 @@ def _where_known(fit: Fit, values: dict[str, Array], known: Array) -> dict[str, 
 def population_table(fit: Fit, population: Population) -> pd.DataFrame:
     """By group and parameter: the median person with a 90% interval, and where 90% of people lie.
 
-    That range allows for the doubt about the population. NaN where the group's trials do not bear on the parameter.
+    That range allows for the doubt about the population. NaN where the group's trials do not bear on the
+    parameter.
     """
     centres, known = population.centres, informed(fit)
     newcomers = centres + _RANKS[:, None, None, None] * population.spreads[:, None]

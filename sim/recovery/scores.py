@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import pearsonr, zscore
+from scipy.stats import pearsonr
 
 from ...agents.distributions import Array
 from ..fitting.selection import select_models
@@ -21,7 +21,8 @@ def correlation(first: Array, second: Array) -> tuple[float, float]:
     if len(first) < 3 or not (np.ptp(first) > 0 and np.ptp(second) > 0):
         return np.nan, np.nan
     r: Any = pearsonr(first, second)[0]
-    x, y, others = zscore(first), zscore(second), len(first) - 1
+    x, y = ((values - values.mean()) / values.std() for values in (first, second))
+    others = len(first) - 1
     with np.errstate(invalid="ignore", divide="ignore"):
         without_each = (others * r - x * y) / np.sqrt((others - x**2) * (others - y**2))
         return float(r), float(np.sqrt(others * without_each.var()))
