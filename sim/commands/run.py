@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ..config.plan import make_plan
 from ..config.request import Request
 from ..running.options import RUN
+from ..studies.points import check_sampled
 
 if TYPE_CHECKING:
     from ..storage.result import Result
@@ -17,6 +18,7 @@ EXAMPLES = ("ai.accuracy=0.6,0.8 policy=silent,dynamic people=10000 seed=1 out=s
 
 
 def execute(request: Request) -> "Result":
+    check_sampled(request)
     record = request.options["record"]
     plan = make_plan(request, records_confidence=record == "trials")
 

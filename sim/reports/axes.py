@@ -10,6 +10,8 @@ import pandas as pd
 from .formats import label
 
 MOST_FILLED_ROWS = 2_000_000
+REPLICATES_WORTH = 20
+"""How many replicates their own standard errors count for, beside the spread between them."""
 
 
 @dataclass(frozen=True)
@@ -34,14 +36,21 @@ def describe_cell(values: Mapping[Any, Any]) -> str:
 
 
 def over_replicates(frame: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
-    """Means over replicates, with standard errors across them."""
+    """Means over replicates, with standard errors. A few replicates say little about their own spread, so
+    it is pooled with the errors that they report, where they do."""
     keys = [key for key in keys if key != "replicate"]
     if "replicate" not in frame or len(frame["replicate"].unique()) == 1:
         return frame.drop(columns="replicate", errors="ignore")
     numbers = frame.select_dtypes("number").columns
     metrics = [name for name in numbers if name not in (*keys, "replicate") and not name.endswith("_se")]
-    groups: Any = frame.groupby(keys or (lambda _: 0), dropna=False, sort=False)[metrics]
-    return groups.mean().join(groups.sem().add_suffix("_se")).reset_index(drop=not keys)
+    by = [frame[key] for key in keys] or (lambda _: 0)
+    own = frame.reindex(columns=[f"{name}_se" for name in metrics]).set_axis(metrics, axis=1) ** 2
+    groups: Any = frame[metrics].groupby(by, dropna=False, sort=False)
+    within: Any = own.groupby(by, dropna=False, sort=False).mean()
+    between, count = groups.var(), groups.count()
+    weight = (count - 1) / (count - 1 + REPLICATES_WORTH)
+    variance = (weight * between.fillna(0) + (1 - weight) * within).fillna(between)
+    return groups.mean().join(((variance / count) ** 0.5).add_suffix("_se")).reset_index(drop=not keys)
 
 
 def shape_of(frame: pd.DataFrame, keys: Sequence[str]) -> SweepShape:

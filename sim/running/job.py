@@ -15,7 +15,8 @@ from ..engine.setup import Setup
 from ..engine.simulate import Outcome, simulate
 from ..sweeps.job import CellRows, Job, Part
 from . import tables
-from .metrics import Moments
+from .moments import Moments
+from .series import series_moments
 
 TRIALS_PER_PIECE = 2**22
 PEOPLE_PER_PIECE = 2**15
@@ -30,7 +31,8 @@ class Piece(NamedTuple):
 
 
 class Carry(NamedTuple):
-    moments: Moments
+    moments: list[Moments]
+    """Of the series, in each scope."""
     curves: Array
 
 
@@ -121,16 +123,16 @@ class RunJob(Job):
             return Part(_by_cell(batch, found))
         if "people" in self.long_tables:
             found["people"] = tables.people_table(outcome, self.parameters)
-        moments = Moments.over(outcome, tables.scopes(setup.scenario))
+        moments = [series_moments(outcome, blocks) for blocks in tables.scopes(setup.scenario)]
         return Part(_by_cell(batch, found), Carry(moments, outcome.curves))
 
     def merge(self, carry: Carry, more: Carry) -> Carry:
-        return Carry(carry.moments.merged(more.moments), carry.curves + more.curves)
+        return Carry(list(map(Moments.merged, carry.moments, more.moments)), carry.curves + more.curves)
 
     def finish(self, batch: Batch, carry: Any) -> dict[str, CellRows]:
         scenario = batch.setup.scenario
         found: dict[str, pa.Table] = dict(
-            zip(("summary", "blocks"), tables.summary_tables(scenario, carry.moments), strict=True)
+            zip(("summary", "blocks"), tables.summary_tables(batch.setup, carry.moments), strict=True)
         )
         if self.by_trial:
             found["by_trial"] = tables.by_trial_table(scenario, carry.curves / batch.setup.people)

@@ -1,15 +1,18 @@
 """Metrics: means over a person's trials, then over people, with standard errors across people."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...agents.distributions import Array
-from ..engine.simulate import Outcome
-from .series import RATIOS, SERIES, person_series, series_moments
+from ...scenarios.protocol import numbers
+from ..engine.setup import Setup
+from .moments import Moments
+from .series import RATIO_PARTS, RATIOS, SERIES, person_series
 
-__all__ = ["METRICS", "RATIOS", "SERIES", "SOLO_METRICS", "Moments", "means", "person_series"]
+__all__ = ["METRICS", "RATIOS", "SERIES", "SOLO_METRICS", "means", "person_series"]
 
 METRICS = {
     "human_accuracy": "the person's own answer is right",
@@ -31,6 +34,11 @@ METRICS = {
     "value": "team accuracy, less the owner's costs of asks and overrides",
 }
 SOLO_METRICS = ("human_accuracy", "self_confidence")
+BELIEFS = ("self_confidence", "confidence_in_ai", "trust")
+"""These move a little on every trial. The other metrics count events, which may be rare."""
+PRICED = ("score", "value")
+RESTS_ON = {"human_accuracy": "human", "self_confidence": "human", "ai_accuracy": "ai"}
+"""What no other agent's settings can change. The rest depend on the whole team."""
 
 
 def means(series: Mapping[str, Array]) -> dict[str, Array]:
@@ -41,54 +49,74 @@ def means(series: Mapping[str, Array]) -> dict[str, Array]:
     return {name: metrics[name] for name in METRICS}
 
 
-@dataclass(frozen=True)
-class Moments:
-    """Over people. The arrays are (..., series, cell)."""
+def trial_steps(setup: Setup, blocks: list[int], told: Any = True) -> dict[str, Any]:
+    """The most that one trial can move a person's metric, or a ratio's top. `told` marks the cells whose
+    policy gives 0-or-1 signals."""
+    own = [setup.scenario.blocks[block] for block in blocks]
+    paid = [
+        points
+        for p in (block.points for block in own)
+        for cost in (0, p.takeover)
+        for points in (p.rely_right, p.rely_wrong, p.self_right - cost, p.self_wrong - cost)
+    ]
+    ranges = dict.fromkeys(METRICS, 1.0) | {
+        "score": reduce(np.maximum, paid) - reduce(np.minimum, paid),
+        "value": 1 + numbers(setup.ask_cost) + numbers(setup.override_cost),
+        # Whether to signal, and in what form, is the policy's design and no matter of luck.
+        "signal_rate": 0.0,
+        "ask_rate": told,
+    }
+    trials = sum(block.trials for block in own)
+    return {name: span / trials for name, span in ranges.items()} | {"rair": 1.0, "rsr": 1.0}
 
-    count: int
-    mean: Array
-    squares: Array
-    """The sum of squared deviations."""
+
+def among(names: Collection[str]) -> Array:
+    """Marks rows of a (metric, cell) array."""
+    return np.array([[name in names] for name in METRICS])
+
+
+_IS_RATIO, _IS_BELIEF = among(RATIOS), among(BELIEFS)
+
+
+class Levels(NamedTuple):
+    """Every metric over some blocks. The arrays are (metric, cell)."""
+
+    moments: Moments
+    """Of each person's part in the metric. For a ratio, that comes from the delta method."""
+    step: Array
+    """The most that one trial can move that part."""
 
     @classmethod
-    def of(cls, scopes: list[Mapping[str, Array]]) -> "Moments":
-        cells, count = scopes[0][SERIES[0]].shape
-        mean, squares = np.empty((2, len(scopes), len(SERIES), cells))
-        for scope, series in enumerate(scopes):
-            values = np.stack([series[name] for name in SERIES])
-            mean[scope] = values.mean(axis=-1)
-            values -= mean[scope, ..., None]
-            squares[scope] = np.square(values, out=values).sum(axis=-1)
-        return cls(count, mean, squares)
-
-    @classmethod
-    def over(cls, outcome: Outcome, scopes: list[list[int]]) -> "Moments":
-        """The same as `of` on each scope's `person_series`, but compiled and with no array per person."""
-        means, squares = zip(*(series_moments(outcome, blocks) for blocks in scopes), strict=True)
-        return cls(len(outcome.rows.people), np.stack(means), np.stack(squares))
-
-    def merged(self, other: "Moments") -> "Moments":
-        count, shift = self.count + other.count, other.mean - self.mean
-        between = shift**2 * (self.count * other.count / count)
-        return Moments(
-            count, self.mean + shift * (other.count / count), self.squares + other.squares + between
-        )
-
-    def metrics(self) -> dict[str, Array]:
-        """Each metric and NAME_se, as (scope, cell). A ratio's error comes from the delta method."""
-        mean = dict(zip(SERIES, self.mean.swapaxes(0, 1), strict=True))
-        estimates = means(mean)
+    def of(cls, setup: Setup, blocks: list[int], series: Moments) -> "Levels":
+        """From the moments of SERIES, as (series, cell)."""
+        rows = dict(zip(SERIES, np.stack(series[1:], axis=1), strict=True))
+        steps = trial_steps(setup, blocks, rows["compliance_base"][0] > 0)
+        human, ai = rows["gain_on_human"], rows["gain_on_ai"]
+        rows["synergy"] = np.where(human[0] < ai[0], human, ai)
+        parts = np.array([[rows[f"{name}_{part}"] for name in RATIOS] for part in RATIO_PARTS])
         with np.errstate(invalid="ignore", divide="ignore"):
-            error = dict(
-                zip(SERIES, self.squares.swapaxes(0, 1) / (self.count - 1) / self.count, strict=True)
-            )
-            human_is_better = mean["gain_on_human"] < mean["gain_on_ai"]
-            error["synergy"] = np.where(human_is_better, error["gain_on_human"], error["gain_on_ai"])
-            for name in RATIOS:
-                top, base, both = (error[f"{name}_{part}"] for part in ("top", "base", "sum"))
-                residual = top - estimates[name] * (both - top - base) + estimates[name] ** 2 * base
-                error[name] = np.maximum(residual, 0) / mean[f"{name}_base"] ** 2
-        columns = {}
-        for name, estimate in estimates.items():
-            columns |= {name: estimate, f"{name}_se": np.sqrt(error[name])}
-        return columns
+            ratios = _ratio(*(Moments(series.count, *part.swapaxes(0, 1)) for part in parts))
+            rows |= dict(zip(RATIOS, np.stack(ratios[1:], axis=1), strict=True))
+            steps |= {name: steps[name] / rows[f"{name}_base"][0] for name in RATIOS}
+        step = np.empty((len(METRICS), setup.cells))
+        for at, name in enumerate(METRICS):
+            step[at] = steps[name]
+        return cls(Moments(series.count, *np.stack([rows[name] for name in METRICS], axis=1)), step)
+
+    @property
+    def error(self) -> Array:
+        # A belief that is the same in everyone may only lack the rare trial that would move it.
+        error = self.moments.error(np.where(_IS_BELIEF & (self.moments.squares > 0), 0, self.step))
+        # No share's standard deviation exceeds a half, however few trials it rests on.
+        return np.where(_IS_RATIO, np.minimum(error, 0.5), error)
+
+
+def _ratio(top: Moments, base: Moments, both: Moments, gap: Moments) -> Moments:
+    """The moments of ratio + (top − ratio · base) / mean base."""
+    ratio = top.mean / base.mean
+    top_base = (both.squares - gap.squares) / 4
+    top_top_base = (both.cubes - gap.cubes - 2 * base.cubes) / 6
+    top_base_base = (both.cubes + gap.cubes - 2 * top.cubes) / 6
+    squares = top.squares - 2 * ratio * top_base + ratio**2 * base.squares
+    cubes = top.cubes - 3 * ratio * top_top_base + 3 * ratio**2 * top_base_base - ratio**3 * base.cubes
+    return Moments(top.count, ratio, np.maximum(squares, 0) / base.mean**2, cubes / base.mean**3)

@@ -12,12 +12,14 @@ from ...scenarios.payoffs import Payoffs
 from ...scenarios.protocol import Scenario
 from ..config.plan import Plan
 from ..engine.simulate import simulate
+from ..estimates import Z_95
 from ..reports.axes import describe_cell, over_replicates
 from ..reports.page import Page
 from ..reports.style import COLOURS, DASHES, add_legend, evenly, legend_shape, panels
 from ..reports.sweep_figures import add_sweep_figures, condition_panels
 from ..storage.result import Result
 from .metrics import METRICS, means, person_series
+from .moments import margin
 from .tables import scopes
 
 DRAWN = ("team_accuracy", "synergy", "reliance", "trust", "confidence_in_ai", "score")
@@ -40,7 +42,12 @@ def fill_report(page: Page, plan: Plan, result: Result, below_floor: pd.DataFram
 
     page.heading("Results")
     solo = bool(np.all(result.summary["team_accuracy"].isna()))
-    add_sweep_figures(page, result.summary, keys, ("human_accuracy", "self_confidence") if solo else DRAWN)
+    add_sweep_figures(
+        page,
+        for_bands(result.summary, people[0]),
+        keys,
+        ("human_accuracy", "self_confidence") if solo else DRAWN,
+    )
     shown = over_replicates(result.summary, keys)
     own_keys = [key for key in keys if key in shown]
     averaged = " Averaged over replicates." * (len(shown) < len(result.summary))
@@ -54,7 +61,7 @@ def fill_report(page: Page, plan: Plan, result: Result, below_floor: pd.DataFram
         blocks = over_replicates(result.blocks, [*keys, "block"])
         add_sweep_figures(
             page,
-            blocks if solo else blocks.dropna(subset="reliance"),
+            for_bands(blocks if solo else blocks.dropna(subset="reliance"), people[0]),
             [*own_keys, "block"],
             ("human_accuracy",) if solo else OVER_PEOPLE,
             "blocks_",
@@ -68,6 +75,12 @@ def fill_report(page: Page, plan: Plan, result: Result, below_floor: pd.DataFram
         _add_details(page, plan, result)
     glossary = pd.DataFrame({"metric": list(METRICS), "meaning": list(METRICS.values())})
     page.table(glossary, "What the metrics mean.", folded=True)
+
+
+def for_bands(table: pd.DataFrame, people: int) -> pd.DataFrame:
+    """The figures draw 1.96 standard errors, which few people must widen to Student's t."""
+    factor = margin(1, table.get("people", people)) / Z_95
+    return table.assign(**{f"{name}_se": table[f"{name}_se"] * factor for name in METRICS})
 
 
 def payoff_table(plan: Plan) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Per-person quantities whose means and variances give every metric and its standard error."""
+"""Per-person quantities whose moments give every metric and its standard error."""
 
 from typing import Any
 
@@ -10,15 +10,18 @@ from ...scenarios.protocol import numbers
 from ..engine.compiling.cache import compile_kernel
 from ..engine.layout import TALLIES
 from ..engine.simulate import Outcome
+from .moments import Moments
 
 RATIOS = ("rair", "rsr", "compliance")
 """Each is the mean of NAME_top over the mean of NAME_base."""
+RATIO_PARTS = ("top", "base", "sum", "gap")
+"""The moments of top + base and of top − base give the mixed ones."""
 _PER_TRIAL = (
     *("human_accuracy", "ai_accuracy", "team_accuracy", "reliance", "over_reliance", "under_reliance"),
     *("self_confidence", "confidence_in_ai", "trust", "ask_rate", "signal_rate", "score", "value"),
     *("gain_on_human", "gain_on_ai"),
 )
-SERIES = (*_PER_TRIAL, *(f"{name}_{part}" for name in RATIOS for part in ("top", "base", "sum")))
+SERIES = (*_PER_TRIAL, *(f"{name}_{part}" for name in RATIOS for part in RATIO_PARTS))
 _TALLIES, _SERIES = len(TALLIES), len(SERIES)
 
 
@@ -39,9 +42,9 @@ def _counts(n: Any, points: Any, costs: Any, trials: int) -> tuple[Any, ...]:
         human, ai, team, relied, relied - relied_ai, ai - relied_ai,
         n[7], n[8], n[9], asked, signalled, points, value,
         team - human, team - ai,
-        rescued, rescuable, rescued + rescuable,
-        resisted, resistible, resisted + resistible,
-        obeyed, was_told, obeyed + was_told,
+        rescued, rescuable, rescued + rescuable, rescued - rescuable,
+        resisted, resistible, resisted + resistible, resisted - resistible,
+        obeyed, was_told, obeyed + was_told, obeyed - was_told,
     )  # fmt: skip
 
 
@@ -67,8 +70,8 @@ def person_series(outcome: Outcome, blocks: list[int]) -> dict[str, Array]:
 
 
 def _sum_people(totals: Any, blocks: Any, payoffs: Any, costs: Any, trials: Any, sums: Any) -> None:
-    """`sums` is (cell, 3, series): the first person's counts, then the sum and the sum of squares of each
-    person's difference from them, which loses no precision to a large mean."""
+    """`sums` is (cell, 4, series): the first person's counts, then the power sums of each person's
+    difference from them, which loses no precision to a large mean."""
     for cell in range(totals.shape[2]):
         own = sums[cell]
         for person in range(totals.shape[3]):
@@ -86,17 +89,19 @@ def _sum_people(totals: Any, blocks: Any, payoffs: Any, costs: Any, trials: Any,
                 difference = counts[k] - own[0, k]
                 own[1, k] += difference
                 own[2, k] += difference * difference
+                own[3, k] += difference * difference * difference
 
 
-def series_moments(outcome: Outcome, blocks: list[int]) -> tuple[Array, Array]:
-    """The mean over people and the sum of squared deviations, as (series, cell)."""
+def series_moments(outcome: Outcome, blocks: list[int]) -> Moments:
+    """Over people, as (series, cell). It is compiled, and makes no array per person."""
     payoffs, costs, trials, divisors = _terms(outcome, blocks)
     cells, people = outcome.rows.shape
-    sums = np.zeros((cells, 3, _SERIES))
+    sums = np.zeros((cells, 4, _SERIES))
     kernel = compile_kernel(
         _sum_people, "f8[:,:,:,:], i8[::1], f8[:,:,::1], f8[:,::1], i8[::1], f8[:,:,::1]", False
     )
     kernel(outcome.totals, np.array(blocks), payoffs, costs, trials, sums)
-    first, total, squares = sums.transpose(1, 2, 0)
-    divisors = divisors[:, None]
-    return (first + total / people) / divisors, np.maximum(squares - total**2 / people, 0) / divisors**2
+    first, *powers = sums.transpose(1, 2, 0)
+    _, mean, squares, cubes = Moments.from_sums(people, powers, first)
+    divisors = divisors[:, None].astype(float)
+    return Moments(people, mean / divisors, squares / divisors**2, cubes / divisors**3)

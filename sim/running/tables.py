@@ -13,9 +13,11 @@ from ...scenarios.payoffs import STANDARD_STAKES, Payoffs, score
 from ...scenarios.protocol import Scenario
 from ..engine.layout import COLUMN, CURVES, PAYOFFS, own_columns
 from ..engine.rows import Rows, per_cell
+from ..engine.setup import Setup
 from ..engine.simulate import Outcome
 from ..engine.streams import subkey
-from .metrics import SOLO_METRICS, Moments, means, person_series
+from .metrics import METRICS, SOLO_METRICS, Levels, means, person_series
+from .moments import Moments
 
 FLAGS = ("human_correct", "ai_correct", "relied", "team_correct", "feedback")
 READINGS = ("signal", "ai_confidence", "self_confidence", "confidence_in_ai", "trust")
@@ -52,15 +54,21 @@ def _block_names(scenario: Scenario, positions: Array) -> pa.Array:
 
 
 def _without_ai(name: str, values: Array, solo: Any) -> Array:
-    applies = np.any(solo) and name.removesuffix("_se") not in SOLO_METRICS
+    applies = np.any(solo) and name not in SOLO_METRICS
     return np.where(solo, np.nan, values) if applies else values
 
 
-def summary_tables(scenario: Scenario, moments: Moments) -> tuple[pa.Table, pa.Table]:
-    """A row per cell, and a row per cell and block."""
+def summary_tables(setup: Setup, moments: Sequence[Moments]) -> tuple[pa.Table, pa.Table]:
+    """A row per cell, and a row per cell and block, from the series' moments in each of the `scopes`."""
+    scenario, blocks, cells = setup.scenario, len(setup.scenario.blocks), setup.cells
     solo = np.array([[scenario.blocks[scope[0]].solo] for scope in scopes(scenario)])
-    metrics = {name: _without_ai(name, values, solo) for name, values in moments.metrics().items()}
-    blocks, cells = len(scenario.blocks), moments.mean.shape[-1]
+    levels = [Levels.of(setup, *each) for each in zip(scopes(scenario), moments, strict=True)]
+    found = np.array([(own.moments.mean, own.error) for own in levels])
+    metrics = {
+        name + suffix: _without_ai(name, found[:, kind, at], solo)
+        for at, name in enumerate(METRICS)
+        for kind, suffix in enumerate(("", "_se"))
+    }
     by_block = {name: _column(values[-blocks:].T) for name, values in metrics.items()}
     return (
         pa.table({name: _column(values[0]) for name, values in metrics.items()}),

@@ -1,13 +1,16 @@
 """Differences between two conditions on the same people, from sums that add up over pieces of people."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
-from ...agents.distributions import Array
-from ..running.metrics import METRICS, RATIOS, SERIES, Moments
+from ...agents.distributions import Array, Distribution
+from ...agents.model import PerPerson
+from ...scenarios.protocol import Mix, numbers
+from ..engine.setup import Setup
+from ..running.metrics import BELIEFS, METRICS, PRICED, RATIOS, RESTS_ON, SERIES, Levels, among
+from ..running.moments import Moments, divergence, margin, power_sums
 
 Series = Mapping[str, Array]
 """By name, as (cell, person). A baseline has one cell."""
@@ -16,83 +19,126 @@ PARTS = {name: (f"{name}_top", f"{name}_base") for name in RATIOS} | {
     "synergy": ("gain_on_human", "gain_on_ai")
 }
 """Metrics that are functions of two means over people, and so have no value for one person."""
-PLAIN = tuple(name for name in METRICS if name not in PARTS)
-LEVEL = 0.95
-FEW = 30
-UNSEEN_TRIALS = {"rair": 2, "rsr": 2}
-"""These can rest on a handful of trials, so their errors allow for one more change each way."""
+BEHAVIOUR = tuple(name for name in METRICS if name not in (*PARTS, *PRICED))
 
 
-def margin(error: Any, count: Any) -> Any:
-    """Half the width of the interval, for a standard error that comes from so many independent values."""
-    return stdtrit(np.asarray(count) - 1.0, (1 + LEVEL) / 2) * error
+class Side(NamedTuple):
+    """Cells, or their baseline, over some blocks."""
+
+    setup: Setup
+    blocks: list[int]
+    series: Moments
+
+    @property
+    def means(self) -> Series:
+        return dict(zip(SERIES, self.series.mean, strict=True))
 
 
-def informative(count: Any, changed: Any) -> Array:
-    """Where only a few values changed, the error is estimated from those few."""
-    return np.where(changed < FEW, np.minimum(np.maximum(changed, 1) + 1, count), count)
+def change_between(own: Array, baseline: Array) -> Array:
+    """With what is only rounding set to 0."""
+    change = own - baseline
+    return change * (np.abs(change) > 1e-12 * np.abs(baseline))
+
+
+def _gradient(name: str, means: Series) -> Array:
+    first, second = (means[part] for part in PARTS[name])
+    if name == "synergy":
+        return np.stack([first < second, first >= second]).astype(float)
+    inverse = 1 / np.where(second, second, np.inf)
+    return np.stack([inverse, -first * inverse**2])
+
+
+def _slopes(name: str, own: Series, baseline: Series) -> Array:
+    """Of a difference, on the changes in the metric's two parts and then on the baseline's two."""
+    slope = _gradient(name, own)
+    return np.concatenate([slope, slope - _gradient(name, baseline)])
 
 
 def paired_sums(own: Series, baseline: Series) -> dict[str, Array]:
-    sums = {}
-    for name in PLAIN:
-        change = own[name] - baseline[name]
-        rounding = 1e-12 * np.abs(baseline[name])
-        terms = change, change * change, change > rounding, change < -rounding
-        sums[name] = np.stack([term.sum(axis=-1) for term in terms])
-    for name, parts in PARTS.items():
-        # Changes rather than the condition's own values, so that no change gives exactly no error.
-        terms = np.broadcast_arrays(*(own[p] - baseline[p] for p in parts), *(baseline[p] for p in parts))
-        sums[name] = np.stack([term.sum(axis=-1) for term in terms])
-        products = np.empty((4, 4, len(terms[0])))
-        for row, column in zip(*np.triu_indices(4), strict=True):
-            products[row, column] = products[column, row] = (terms[row] * terms[column]).sum(axis=-1)
-        sums[f"{name}_products"] = products
-    return sums
+    """The power sums of the changes, as (power, metric, cell), and how many people rose, fell and changed."""
+    sums, powers, counts = {}, [], []
+    for name in METRICS:
+        parts = PARTS.get(name, (name,))
+        changes = [change_between(own[part], baseline[part]) for part in parts]
+        change = changes[0]
+        if name in PARTS:
+            # Changes rather than the condition's own values, so that no change gives exactly no error.
+            terms = np.broadcast_arrays(*changes, *(baseline[part] for part in parts))
+            sums[name] = np.stack([term.sum(axis=-1) for term in terms])
+            products = sums[f"{name}_products"] = np.empty((4, 4, len(change)))
+            for row, column in zip(*np.triu_indices(4), strict=True):
+                products[row, column] = products[column, row] = (terms[row] * terms[column]).sum(axis=-1)
+            # Only the cubes are taken from this. They matter with few people, who are all in one piece.
+            means = ({part: side[part].mean(axis=-1) for part in parts} for side in (own, baseline))
+            change = sum(map(np.multiply, _slopes(name, *means)[..., None], terms), np.zeros(1))
+        powers.append(power_sums(change))
+        marks = change > 0, change < 0, np.any(changes, axis=0)
+        counts.append([np.count_nonzero(mark, axis=-1) for mark in marks])
+    return sums | {"powers": np.stack(powers, axis=1), "counts": np.stack(counts, axis=1)}
 
 
-def mean_and_error(count: Any, total: Array, squares: Array) -> tuple[Array, Array]:
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return total / count, np.sqrt(np.maximum(squares - total**2 / count, 0) / (count - 1) / count)
+def _as_number(value: Any) -> Any:
+    if isinstance(value, Distribution):
+        return value.from_normal(np.ones(1))
+    if isinstance(value, Mix):
+        return value.levels.sum()
+    return value.values.sum() if isinstance(value, PerPerson) else numbers(value)
 
 
-def _gradient(name: str, moments: Moments, scope: int) -> Array:
-    first, second = (moments.mean[scope, SERIES.index(part)] for part in PARTS[name])
-    if name == "synergy":
-        return np.stack([first < second, first >= second]).astype(float)
-    return np.stack([1 / second, -first / second**2])
+def checksum(setup: Setup, blocks: list[int], agent: str | None = None) -> Array:
+    """The sum of the settings behind these blocks: all, or those behind the AI's answers alone.
+
+    It shows a setting that was nudged too little to change any trial. The person's own answers need none,
+    since any nudge to them shows in self-confidence.
+    """
+    every, first = setup.scenario.blocks, min(blocks)
+    while first and every[first].carry_on:
+        first -= 1
+    values = [] if agent else list(setup.human.values.values())
+    for block in () if agent == "human" else every[first : max(blocks) + 1]:
+        declared = block.ai.model.parameters
+        values.append(block.difficulty)
+        values += [value for name, value in block.ai.values.items() if not (agent and declared[name].needs)]
+        values += [] if agent else [*block.policy.values.values(), *block.payoffs]
+    return sum(map(_as_number, values), np.zeros(setup.cells))
 
 
-def differences(
-    sums: Mapping[str, Array], own: Moments, baseline: Moments, scope: int, baseline_scope: int
-) -> dict[str, Array]:
-    """Each column as (cell, metric). The errors of ratios and synergy come from the delta method."""
-    count, ours, theirs, rows = own.count, own.metrics(), baseline.metrics(), []
-    differ = sum(sums[name][1] for name in PLAIN) > 0
-    with np.errstate(invalid="ignore", divide="ignore"):
-        for name in METRICS:
-            if name in PARTS:
-                slope = _gradient(name, own, scope)
-                slopes = np.concatenate([slope, slope - _gradient(name, baseline, baseline_scope)])
-                total = (slopes * sums[name]).sum(axis=0)
-                squares = (slopes[:, None] * slopes * sums[f"{name}_products"]).sum(axis=(0, 1))
-                if name in UNSEEN_TRIALS:
-                    squares = squares + UNSEEN_TRIALS[name] * differ * slope[0] ** 2
-                higher = lower = np.full(len(total), np.nan)
-            else:
-                total, squares, higher, lower = sums[name]
-            error = mean_and_error(count, total, squares)[1]
-            difference = ours[name][scope] - theirs[name][baseline_scope]
-            unpaired = ours[f"{name}_se"][scope] ** 2 + theirs[f"{name}_se"][baseline_scope] ** 2
-            spread = np.sqrt(unpaired * count / 2)
-            rows.append(
-                {
-                    "difference": difference,
-                    "margin": margin(error, informative(count, higher + lower)),
-                    "cohens_d": np.where(difference == 0, 0, difference / np.where(spread, spread, np.nan)),
-                    "share_higher": higher / count,
-                    "share_lower": lower / count,
-                    "pairing_factor": unpaired / np.where(error, error, np.nan) ** 2,
-                }
-            )
-    return {column: np.stack([row[column] for row in rows], axis=1) for column in rows[0]}
+def _can_differ(changed: Array, own: Side, baseline: Side) -> Array:
+    """(metric, cell). A difference is exactly 0 where nothing that it rests on has changed."""
+    found = changed > 0
+    for agent in (None, *dict.fromkeys(RESTS_ON.values())):
+        rows = among([name for name in METRICS if RESTS_ON.get(name) == agent])
+        seen = np.any((changed > 0) & rows & among(BEHAVIOUR), axis=0)
+        nudged = checksum(own.setup, own.blocks, agent) != checksum(baseline.setup, baseline.blocks, agent)
+        # A belief that stayed the same while choices changed does not depend on them.
+        found |= rows & np.where(among(BELIEFS), nudged & ~seen, nudged | seen)
+    return found & ~(among(BELIEFS) & (changed > 0))
+
+
+def paired_margin(change: Moments, changed: Any, step: Any, unpaired_variance: Any) -> Array:
+    return margin(change.error(step, divergence(change.count, changed, unpaired_variance)), change.count)
+
+
+def differences(sums: Mapping[str, Array], own: Side, baseline: Side) -> dict[str, Array]:
+    """Each column as (metric, cell). The errors of ratios and synergy come from the delta method."""
+    count, ours, theirs = own.series.count, Levels.of(*own), Levels.of(*baseline)
+    change, (higher, lower, changed) = Moments.from_sums(count, sums["powers"]), sums["counts"]
+    for name in PARTS:
+        slopes = _slopes(name, own.means, baseline.means)
+        total = (slopes * sums[name]).sum(axis=0)
+        squares = (slopes[:, None] * slopes * sums[f"{name}_products"]).sum(axis=(0, 1))
+        change.squares[list(METRICS).index(name)] = Moments.from_sums(count, (total, squares, 0)).squares
+    difference = ours.moments.mean - theirs.moments.mean
+    unpaired = ours.moments.variance + theirs.moments.variance
+    step = np.where(_can_differ(changed, own, baseline), np.maximum(ours.step, theirs.step), 0)
+    spread, variance = np.sqrt(unpaired / 2), change.variance
+    return {
+        "difference": difference,
+        "margin": paired_margin(change, changed, step, unpaired),
+        "cohens_d": np.where(difference == 0, 0, difference / np.where(spread, spread, np.nan)),
+        "share_higher": np.where(among(PARTS), np.nan, higher / count),
+        "share_lower": np.where(among(PARTS), np.nan, lower / count),
+        "pairing_factor": unpaired / np.where(variance, variance, np.nan),
+        "step": step,
+        "unpaired": unpaired,
+    }

@@ -17,6 +17,8 @@ from ..errors import InputError
 
 Range = Interval | Each
 """A list stands for equally likely levels."""
+EDGE = 1e-9
+"""How near its ends a range is tried. The ends themselves may be open bounds."""
 
 
 def plan_with(request: Request, strict: bool = False, paired: Sequence[str] = ()) -> Plan:
@@ -65,11 +67,27 @@ def values_at(key: str, span: Range, unit: Array, whole: bool = False) -> list[A
     return values.clip(widened.low + 0.5, widened.high - 0.5).astype(int).tolist()
 
 
-def check_ranges(request: Request, ranges: Mapping[str, Interval]) -> None:
-    """Refuses a range that leaves its parameter's bounds or changes nothing, before any point is drawn."""
+def check_ranges(request: Request, strict: bool = True) -> None:
+    """Refuses a range that leaves its bounds, wherever its points would fall. Bounds can depend on the
+    scenario, so the planner is shown the ends. With `strict`, a range must also change something."""
+    ranges = {key: span for key, span in request.typed.items() if isinstance(span, Interval)}
     for key, span in ranges.items():
         parameter = declared(request, key)
         if parameter and not parameter.low <= span.low <= span.high <= parameter.high:
             raise InputError(f"{key}={as_text(span)} must run from low to high within {parameter.bounds}.")
-    middles = {k: values_at(k, span, np.array([0.5]), is_whole(request, k))[0] for k, span in ranges.items()}
-    plan_with(request.overriding(middles), strict=True)
+    for unit in np.array([[EDGE], [1 - EDGE]]):
+        ends = {key: values_at(key, span, unit, is_whole(request, key))[0] for key, span in ranges.items()}
+        at_ends = request.overriding(ends)
+        options = {**at_ends.options, "design": "grid", "samples": None, "replicates": None}
+        try:
+            make_plan(replace(at_ends, options=options), strict=strict)
+        except InputError as error:
+            message = str(error)
+            for key, end in ends.items():
+                message = message.replace(f"{key}={end} ", f"{key}={as_text(ranges[key])} ")
+            raise InputError(message) from None
+
+
+def check_sampled(request: Request) -> None:
+    if request.options["samples"]:
+        check_ranges(request, strict=False)

@@ -10,16 +10,15 @@ import pandas as pd
 from ....agents.distributions import Array
 from ....scenarios.protocol import numbers
 from ...config.design import NAME_COLUMNS
+from ...running.moments import margin
 from ...storage.shards import Shards
-from ..pairing import margin
-from .job import ALONE, JUDGED, OVERALL
+from .job import ALONE, EXTRAS, JUDGED, OVERALL
 from .plan import AS_GIVEN, NEVER_ASKING, Comparison
 from .repair import Trust, repair_table
 from .standings import Sample, Standings
 from .variants import MOST_PEOPLE_IN_A_DRAW
 
 KEYS = ["condition", "block", "trait", "third", "metric"]
-EXTRAS = ["cohens_d", "share_higher", "share_lower", "pairing_factor"]
 BOTH = ("team_accuracy", "score")
 
 Cells = dict[tuple[str, str], Any]
@@ -108,13 +107,18 @@ class Findings:
         cells = [table[variant, name][column] for variant in variants for name in names]
         return np.stack(cells).reshape(len(variants), len(names), -1)
 
-    def sample(self, column: str, names: list[str], variant: str = AS_GIVEN) -> Sample:
+    def sample(self, metric: str, names: list[str], variant: str = AS_GIVEN, alone: str = "") -> Sample:
         """Under another assumption, a fit's uncertainty is taken to be what it is as given."""
-        draws = None
+        column, draws = f"{alone}_{metric}" if alone else metric, None
         if self.draws:
             sums = self._stacked(self._groups, column, self.draws, names)[..., 0]
             draws = sums.T / min(self.people, MOST_PEOPLE_IN_A_DRAW)
-        return Sample.of(self._stacked(self._groups, column, [variant], names)[0], self.people, draws)
+        sums, step, identity = (
+            self._stacked(self._groups, name, [variant], names)[0]
+            for name in (column, f"{metric}_step", "identity")
+        )
+        identity = np.full(len(names), np.nan) if alone else identity[:, 0]
+        return Sample.of(sums, self.people, step[:, 0] / self.people, identity, draws)
 
     @cached_property
     def standings(self) -> dict[tuple[str, str], Standings]:
@@ -135,7 +139,7 @@ class Findings:
         parts = []
         for metric in BOTH:
             own, standings = self.sample(metric, self.names), self.standings[AS_GIVEN, metric]
-            others = {name: self.sample(f"{who}_{metric}", self.names) for name, who in ALONE.items()}
+            others = {name: self.sample(metric, self.names, alone=who) for name, who in ALONE.items()}
             others[NEVER_ASKING] = self.sample(metric, list(self._silent.values()))
             for reference, other in others.items():
                 difference, half = own.minus(other)

@@ -16,13 +16,25 @@ from ...engine.rows import Rows, per_cell
 from ...engine.setup import Setup
 from ...engine.simulate import Outcome, simulate
 from ...running.job import people_per_piece, refuse_undefined
-from ...running.metrics import METRICS, SOLO_METRICS, Moments, person_series
+from ...running.metrics import METRICS, SOLO_METRICS, person_series, trial_steps
+from ...running.moments import Moments, power_sums
+from ...running.series import series_moments
 from ...running.tables import scopes, summary_tables
 from ...sweeps.job import CellRows, Job, Part
-from ..pairing import Series, differences, informative, margin, mean_and_error, paired_sums
+from ..pairing import (
+    BEHAVIOUR,
+    Series,
+    Side,
+    change_between,
+    checksum,
+    differences,
+    paired_margin,
+    paired_sums,
+)
 
 JUDGED = ("team_accuracy", "score", "value")
 ALONE = {"person alone": "human", "AI alone": "ai"}
+EXTRAS = ["cohens_d", "share_higher", "share_lower", "pairing_factor"]
 THIRDS = ("low", "middle", "high")
 OVERALL = ""
 """In place of a block's name."""
@@ -32,8 +44,9 @@ PEOPLE_BEHIND_THIRDS = 4096
 
 
 class Carry(NamedTuple):
-    moments: list[Moments]
-    """The cells', then the baseline's."""
+    own: list[Moments]
+    """Of the cells' series, in each scope."""
+    baseline: list[Moments]
     sums: dict[str, dict[str, Array]]
 
 
@@ -70,13 +83,13 @@ def _cuts(baseline: Setup) -> dict[str, Array]:
 
 
 def _sums_by_third(own: Series, baseline: Series, rows: Rows) -> dict[str, Array]:
-    """For each trait, (count or changed or sum or squares, cell, metric, third)."""
-    changes = np.stack([own[name] - baseline[name] for name in JUDGED], axis=1)
+    """For each trait, (count or changed or one of the power sums, cell, metric, third)."""
+    changes = np.stack([change_between(own[name], baseline[name]) for name in JUDGED], axis=1)
     traits, sums = rows.human(), {}
     for name, cuts in _cuts(rows.setup).items():
         third = np.searchsorted(cuts, traits[name][0])
         parts = [changes.compress(third == k, axis=-1) for k in range(len(THIRDS))]
-        terms = [[term.sum(axis=-1) for term in (np.ones_like(p), p != 0, p, p * p)] for p in parts]
+        terms = [[np.ones_like(p).sum(axis=-1), (p != 0).sum(axis=-1), *power_sums(p)] for p in parts]
         sums[name] = np.moveaxis(np.array(terms), 0, -1)
     return sums
 
@@ -97,6 +110,18 @@ def _run(setup: Setup, people: range, trace: Mapping[str, int]) -> tuple[Outcome
     outcome = simulate(setup, people, trace=trace)
     refuse_undefined(outcome)
     return outcome, [person_series(outcome, blocks) for blocks in scopes(setup.scenario)]
+
+
+def _moments(outcome: Outcome) -> list[Moments]:
+    return [series_moments(outcome, blocks) for blocks in scopes(outcome.rows.setup.scenario)]
+
+
+def _facts(setup: Setup, series: Series) -> dict[str, Array]:
+    """Sums over people of each metric's step, and of a figure that only identical conditions share."""
+    blocks, people = scopes(setup.scenario)[0], series["score"].shape[-1]
+    steps = trial_steps(setup, blocks)
+    identity = people * checksum(setup, blocks) + sum(series[name].sum(axis=-1) for name in BEHAVIOUR)
+    return {"identity": identity} | {f"{m}_step": np.full(setup.cells, people * steps[m]) for m in JUDGED}
 
 
 def _piece_size(batch: Any) -> int:
@@ -129,19 +154,21 @@ class ComparisonJob(Job):
         groups = 1 if batch.is_draw else min(GROUPS, batch.setup.people)
         grouped = {name: own[0][name] for name in JUDGED} | _alone(outcome, own[0])
         sums = {"_groups": {name: dealt(values, piece, groups) for name, values in grouped.items()}}
+        sums["_groups"] |= _facts(batch.setup, own[0])
         if carries_on:
             sums["_trust"] = {"trust": dealt(outcome.trace["trust"], piece, min(groups, TRUST_GROUPS))}
         if batch.baseline is None:
-            return Part({}, Carry([], sums))
+            return Part({}, Carry([], [], sums))
         reference, theirs = _run(batch.baseline, piece, {})
         for name, at, their_at in _shared_scopes(batch):
             sums[f"block {name}"] = paired_sums(own[at], theirs[their_at])
         sums["thirds"] = _sums_by_third(own[0], theirs[0], reference.rows)
-        return Part({}, Carry([Moments.of(own), Moments.of(theirs)], sums))
+        return Part({}, Carry(_moments(outcome), _moments(reference), sums))
 
     def merge(self, carry: Carry, more: Carry) -> Carry:
         return Carry(
-            [first.merged(second) for first, second in zip(carry.moments, more.moments, strict=True)],
+            list(map(Moments.merged, carry.own, more.own)),
+            list(map(Moments.merged, carry.baseline, more.baseline)),
             {key: {n: v + more.sums[key][n] for n, v in sums.items()} for key, sums in carry.sums.items()},
         )
 
@@ -154,7 +181,7 @@ class ComparisonJob(Job):
         if batch.baseline:
             tables["_contrasts"] = _contrasts(batch, carry)
         if batch.baseline and not batch.is_draw:
-            tables["summary"], tables["blocks"] = summary_tables(batch.setup.scenario, carry.moments[0])
+            tables["summary"], tables["blocks"] = summary_tables(batch.setup, carry.own)
         return {
             name: CellRows(table, np.repeat(batch.cells, len(table) // len(batch)))
             for name, table in tables.items()
@@ -165,16 +192,21 @@ def _contrasts(batch: Any, carry: Carry) -> pa.Table:
     """For each cell, a row per block and metric, then a row per trait, metric and third."""
     keys, parts = [], []
     solo = {b.name for setup in (batch.setup, batch.baseline) for b in setup.scenario.blocks if b.solo}
+    found = {}
     for block, at, their_at in _shared_scopes(batch):
         kept = [k for k, name in enumerate(METRICS) if block not in solo or name in SOLO_METRICS]
-        found = differences(carry.sums[f"block {block}"], carry.moments[0], carry.moments[1], at, their_at)
-        parts.append({name: values[:, kept] for name, values in found.items()})
+        own = Side(batch.setup, scopes(batch.setup.scenario)[at], carry.own[at])
+        baseline = Side(batch.baseline, scopes(batch.baseline.scenario)[their_at], carry.baseline[their_at])
+        found[block] = differences(carry.sums[f"block {block}"], own, baseline)
+        parts.append({name: found[block][name][kept].T for name in ("difference", "margin", *EXTRAS)})
         keys += [(block, "", "", list(METRICS)[k]) for k in kept]
+    judged = np.repeat([list(METRICS).index(name) for name in JUDGED], len(THIRDS))
+    step, unpaired = (found[OVERALL][name][judged].T for name in ("step", "unpaired"))
     for trait, sums in carry.sums["thirds"].items():
-        count, changed, total, squares = sums.reshape(4, len(batch), -1)
-        mean, error = mean_and_error(count, total, squares)
-        blank = dict.fromkeys(parts[0], np.full(mean.shape, np.nan))
-        parts.append(blank | {"difference": mean, "margin": margin(error, informative(count, changed))})
+        count, changed, *powers = sums.reshape(len(sums), len(batch), -1)
+        change = Moments.from_sums(count, powers)
+        shown = {"difference": change.mean, "margin": paired_margin(change, changed, step, unpaired)}
+        parts.append(shown | dict.fromkeys(EXTRAS, np.full(count.shape, np.nan)))
         keys += [(OVERALL, trait, third, metric) for metric in JUDGED for third in THIRDS]
     labels = dict(
         zip(("block", "trait", "third", "metric"), zip(*keys * len(batch), strict=True), strict=True)

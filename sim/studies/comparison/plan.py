@@ -14,6 +14,7 @@ from ...engine.setup import Setup
 from ...engine.streams import subkey
 from ...errors import InputError
 from ..conditions import condition_names, find_baseline, typed_twice
+from ..points import check_sampled
 from .variants import fit_draws, other_assumptions
 
 MOST_CONDITIONS = 500
@@ -112,6 +113,7 @@ def _add_paired(
 
 
 def plan_comparison(request: Request) -> Comparison:
+    check_sampled(request)
     conditions = make_plan(request)
     if len(conditions) > MOST_CONDITIONS:
         raise InputError(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ....agents.distributions import Array
 from ....scenarios.protocol import Scenario
-from ..pairing import margin
+from ...running.moments import margin
 from .job import group_sizes
 
 RECOVERED = 0.9

@@ -8,39 +8,55 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
-from ..pairing import informative, margin
+from ...running.moments import Moments, divergence, margin
+from ..pairing import change_between
 from .job import group_sizes
 
 
 class Sample(NamedTuple):
     """One metric in some cells."""
 
-    mean: Array
+    people: int
     sums: Array
     """(cell, group)."""
-    noise: Array
-    """(cell, group), scaled so that the distance between two rows is their difference's standard error."""
+    step: Array
+    """The most that one trial can move a person's value."""
+    identity: Array
+    """Equal only in cells that are the same condition."""
     doubt: Array
-    """(cell, draw), scaled so that the distance is the margin that a fit's uncertainty adds."""
+    """(cell, draw), scaled so that the distance between two rows is the margin that a fit's doubt adds."""
 
     @classmethod
-    def of(cls, sums: Array, people: int, draws: Array | None = None) -> "Sample":
+    def of(
+        cls, sums: Array, people: int, step: Array, identity: Array, draws: Array | None = None
+    ) -> "Sample":
         """From (cell, group) sums over people, and the (cell, draw) means under a fit's uncertainty."""
-        groups, mean, doubt = sums.shape[1], sums.sum(axis=1) / people, sums[:, :0]
-        residuals = (sums - mean[:, None] * group_sizes(people, groups)) / people
+        doubt = sums[:, :0]
         if draws is not None:
             count = draws.shape[1]
             doubt = margin((draws - draws.mean(axis=1, keepdims=True)) / np.sqrt(count - 1), count)
-        return cls(mean, sums, residuals * np.sqrt(groups / (groups - 1)), doubt)
+        return cls(people, sums, step, identity, doubt)
+
+    @property
+    def mean(self) -> Array:
+        return self.sums.sum(axis=1) / self.people
 
     def take(self, cells: Sequence[int]) -> "Sample":
-        return Sample(*(field[list(cells)] for field in self))
+        return Sample(self.people, *(field[list(cells)] for field in self[1:]))
+
+    def _residuals(self, sums: Array) -> Moments:
+        sizes = group_sizes(self.people, sums.shape[1])
+        return Moments.of(sums - sums.sum(axis=1, keepdims=True) / self.people * sizes)
 
     def minus(self, other: "Sample") -> tuple[Array, Array]:
         """The differences, cell by cell, and their margins."""
-        count = informative(self.sums.shape[1], (self.sums != other.sums).sum(axis=1))
-        noise = margin(np.linalg.norm(self.noise - other.noise, axis=1), count)
-        return self.mean - other.mean, np.hypot(noise, np.linalg.norm(self.doubt - other.doubt, axis=1))
+        changes, groups = change_between(self.sums, other.sums), self.sums.shape[1]
+        changed, per_group = np.count_nonzero(changes, axis=1), self.people / groups
+        step = np.maximum(self.step, other.step) * ((changed > 0) | (self.identity != other.identity))
+        unpaired = (self._residuals(self.sums).variance + self._residuals(other.sums).variance) / per_group
+        error = self._residuals(changes).error(step, divergence(self.people, changed, unpaired)) / per_group
+        doubt = np.linalg.norm(self.doubt - other.doubt, axis=1)
+        return self.mean - other.mean, np.hypot(margin(error, groups), doubt)
 
 
 class Standings:

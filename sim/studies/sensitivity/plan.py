@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...config.options import MOST_CELLS
-from ...config.overrides import Each, Interval
+from ...config.overrides import Interval
 from ...config.plan import Plan
 from ...config.request import Request
 from ...engine.streams import subkey
@@ -29,7 +29,7 @@ def varied(request: Request) -> dict[str, Range]:
         )
     if (cells := samples * (len(ranges) + 2)) > MOST_CELLS:
         raise InputError(f"samples: this design has {cells:,} cells, and the limit is {MOST_CELLS:,}.")
-    check_ranges(request, {key: span for key, span in ranges.items() if not isinstance(span, Each)})
+    check_ranges(request)
     return ranges
 
 

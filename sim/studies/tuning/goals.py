@@ -96,7 +96,7 @@ def _conditions(
 def tunings(request: Request) -> list[Tuning]:
     typed = {key: span for key, span in request.typed.items() if isinstance(span, Interval)}
     conditions = list(_conditions(request, typed))
-    check_ranges(request, typed)
+    check_ranges(request)
     found = []
     for name, chosen, untuned in conditions:
         ranges, too_wide = _own_ranges(untuned, typed)

@@ -10,9 +10,10 @@ from scipy.stats import qmc
 
 from ....agents.distributions import Array
 from ...config.request import Request
+from ...errors import InputError
 from ...running.job import RunJob
 from ...sweeps.sweep import sweep_in_memory
-from ..points import plan_of_points, plan_with, values_at
+from ..points import EDGE, plan_of_points, plan_with, values_at
 from .goals import Goal, Tuning
 
 SAMPLES_PER_SETTING = 16
@@ -69,22 +70,28 @@ def search(tuning: Tuning, goal: Goal) -> pd.DataFrame:
     samples, rounds = options["samples"] or SAMPLES_PER_SETTING * size, []
 
     def losses(unit: Array) -> Array:
-        points = _points(tuning, unit.T.clip(1e-9, 1 - 1e-9))
+        points = _points(tuning, unit.T.clip(EDGE, 1 - EDGE))
         rounds.append(evaluate(tuning.untuned, points).assign(round=len(rounds) + 1))
         return loss(rounds[-1], goal)
 
     start: Any = qmc.Sobol(size, rng=options["seed"]).random_base2(samples.bit_length())[:samples]
-    differential_evolution(
-        losses,
-        [(0, 1)] * size,
-        maxiter=options["rounds"] - 1,
-        tol=0,
-        rng=options["seed"],
-        polish=False,
-        init=start,
-        updating="deferred",
-        vectorized=True,
-    )
+    try:
+        differential_evolution(
+            losses,
+            [(0, 1)] * size,
+            maxiter=options["rounds"] - 1,
+            tol=0,
+            rng=options["seed"],
+            polish=False,
+            init=start,
+            updating="deferred",
+            vectorized=True,
+        )
+    except RuntimeError as error:
+        # SciPy wraps any ValueError that the objective raises.
+        if isinstance(error.__cause__, InputError):
+            raise error.__cause__ from None
+        raise
     table = pd.concat([*_starting_points(tuning), *rounds], ignore_index=True)
     ranked = table.iloc[np.argsort(loss(table, goal), kind="stable")]
     return ranked.drop_duplicates(list(tuning.ranges)).reset_index(drop=True)

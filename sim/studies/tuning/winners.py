@@ -12,6 +12,7 @@ from ...config.request import Request
 from ...engine.streams import subkey
 from ...progress import console, silently
 from ...running.metrics import METRICS
+from ...running.moments import margin
 from ...storage.output import Output
 from ...storage.result import Result
 from ...sweeps.sweep import sweep_in_memory
@@ -19,7 +20,6 @@ from ..comparison.job import OVERALL, ComparisonJob
 from ..comparison.plan import AS_GIVEN, Cells
 from ..comparison.verdict import listed, with_ends
 from ..conditions import describe
-from ..pairing import margin
 from ..points import plan_with
 from .goals import Goal, Tuning
 from .search import evaluate, on_front, search, shortfall
