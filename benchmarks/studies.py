@@ -1,38 +1,13 @@
-"""Checks the intervals of compare and sensitivity, and what pairing saves: python benchmarks/studies.py"""
+"""Checks a fit's intervals, Sobol indices, and what pairing saves: python benchmarks/studies.py"""
 
 import tempfile
 
 import numpy as np
 import pandas as pd
 from measuring import machine
-from scipy.special import expit
 
 from trustsim.sim import compare, fit, generate
 from trustsim.sim.studies.sensitivity.sobol import saltelli_points, sobol_indices
-
-STUDIES, PEOPLE = 600, 100
-
-
-def coverage():
-    """People who ignore payoffs rely with chance logistic(β₀), whoever is right, which gives the truth."""
-    low, high = expit([0, 1])
-    truth = pd.Series({"ai_accuracy": 0.1, "reliance": high - low, "rair": high - low, "rsr": low - high})
-    truth["over_reliance"] = 0.2 * high - 0.3 * low
-    known = ("ai.accuracy=0.7,0.8", "human.beta0=0,1", "human.beta1=0", "paired=[ai.accuracy,human.beta0]")
-    _print_coverage("closed form", known, truth)
-    real = ("scenario=images", "policy=silent,dynamic")
-    large = compare(*real, people=4_000_000, seed=STUDIES, robustness=False).contrasts.set_index("metric")
-    metrics = ["team_accuracy", "score", "trust", "rair", "rsr", "synergy"]
-    _print_coverage("4 million people", real, large.difference[metrics])
-
-
-def _print_coverage(source, settings, truth):
-    covered = []
-    for seed in range(STUDIES):
-        rows = compare(*settings, people=PEOPLE, seed=seed, robustness=False).contrasts.set_index("metric")
-        covered.append((rows.lo[truth.index] <= truth) & (truth <= rows.hi[truth.index]))
-    print(f"Coverage in {STUDIES} studies of {PEOPLE} people; truth from {source}:")
-    print(pd.DataFrame(covered).mean().to_string(), end="\n\n")
 
 
 def fitted_coverage(pilots=40):
@@ -88,5 +63,5 @@ def ishigami(designs=200, samples=1024):
 
 if __name__ == "__main__":
     print(machine())
-    for part in (pairing, ishigami, coverage, fitted_coverage):
+    for part in (pairing, ishigami, fitted_coverage):
         part()

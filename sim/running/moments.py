@@ -8,7 +8,7 @@ from ...agents.distributions import Array
 
 LEVEL = 0.95
 UNSEEN_TRIALS = 2
-"""As in Agresti and Coull's interval. This and the next three are set by benchmarks/coverage.py."""
+"""As in Agresti and Coull's interval. This and the next three are set by benchmarks/interval_coverage.py."""
 UNSEEN_RUNS = 6
 UNSEEN_DIVERGENCE = 24
 FEW_CHANGED = 60

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trustsim.sim import InputError, compare, load, optimize, run
+from trustsim.sim import InputError, compare, load, optimize, run, sensitivity
 from trustsim.sim.studies.tuning.search import on_front
 
 QUICK = ("scenario=images", "seed=1", "people=500", "fresh_people=4000", "rounds=8")
@@ -79,6 +79,7 @@ def test_the_front_is_what_nothing_beats(points):
         ("policy=fixed at_most.asks=0.1", "at_most cannot be 'asks'"),
         ("policy=fixed at_most.ask_rate=low", "must be one number"),
         ("policy=fixed policy.threshold=interval(0,2)", "within"),
+        ("scenario=images ai.accuracy=interval(0.05,0.9)", r"interval\(0.05,0.9\) is out of bounds"),
         ("policy=fixed policy.step=interval(0,1)", "no effect"),
         ("policy=dynamic policy.threshold=range(0,1,0.01)", "each tuned apart"),
     ],
@@ -86,3 +87,20 @@ def test_the_front_is_what_nothing_beats(points):
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         optimize(*arguments.split())
+
+
+@pytest.mark.parametrize(
+    ("command", "design"), [(sensitivity, {}), (compare, {"design": "lhs"}), (run, {"design": "sobol"})]
+)
+def test_a_range_below_chance_is_refused_wherever_its_points_fall(command, design):
+    with pytest.raises(InputError, match=r"interval\(0.0999,0.9\) is out of bounds.*\(0.1, 1\)"):
+        command("scenario=images", "ai.accuracy=interval(0.0999,0.9)", design, samples=16, seed=1)
+
+
+def test_an_error_in_mid_search_reaches_the_user(monkeypatch):
+    def refuse(*_):
+        raise InputError("this candidate cannot be run")
+
+    monkeypatch.setattr("trustsim.sim.studies.tuning.search.evaluate", refuse)
+    with pytest.raises(InputError, match="this candidate"):
+        optimize(*QUICK, "policy=fixed")
