@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from ...agents.distributions import Array
 from ..estimates import Estimate, mean_of
@@ -30,6 +31,14 @@ def auroc(right: Array, wrong: Array) -> Estimate:
     return Estimate(right.mean(), np.hypot(mean_of(right).se, mean_of(wrong).se))
 
 
+def auroc_interval(found: Estimate) -> tuple[float, float]:
+    """95%, on the log odds: near 1, the error itself shrinks as the estimate rises."""
+    if not 0 < found.value < 1:
+        return np.nan, np.nan
+    low, high = expit(Estimate(logit(found.value), found.se / (found.value * (1 - found.value))).interval)
+    return low, high
+
+
 def calibration(confidence: Array, correct: Array) -> pd.DataFrame:
     """Ten bins of equal width, less the empty ones."""
     bins = np.minimum((confidence * BINS).astype(int), BINS - 1)
@@ -54,6 +63,7 @@ def score_tables(confidences: Mapping[str, Array], correct: Array) -> dict[str, 
         {
             "confidence": name,
             **dict(zip(("auroc", "auroc_se"), auroc(*placed[name]), strict=True)),
+            **dict(zip(("auroc_lo", "auroc_hi"), auroc_interval(auroc(*placed[name])), strict=True)),
             "ece": np.average(abs(own["accuracy"] - own["mean_confidence"]), weights=own["items"]),
             **dict(zip(("brier", "brier_se"), mean_of(squares[name]), strict=True)),
             "mean_confidence": confidences[name].mean(),

@@ -44,7 +44,9 @@ def _check(request: Request, trials: Any, first: Candidate, scenario: Scenario, 
     with_ai = trials["ai_correct"].notna() | trials["relied"].notna()
     for key in request.typed:
         name = key.replace("scenario.payoffs.", "pay_").replace("scenario.", "")
-        is_column = key.startswith("scenario.") and name in trials and name in (*PAYOFFS, "difficulty")
+        is_column = (
+            key.startswith("scenario.") and name in trials and name in (*PAYOFFS, "difficulty", "feedback")
+        )
         if is_column and trials[name][with_ai | (name == "difficulty")].notna().all():
             raise InputError(f"{key} would have no effect: the data gives {name} on every trial.")
     return len(steps.people)

@@ -17,7 +17,7 @@ from ..estimates import Z_95
 from ..fitting.options import assumptions, free_priors
 from ..generating.options import Observation
 from ..recovery.candidates import Candidate, candidate_for
-from ..recovery.refitting import CODE, FIT_EFFORT, people_in_pieces, refit
+from ..recovery.refitting import FIT_EFFORT, people_in_pieces, refit
 from ..sweeps.job import CellRows, Job, Part
 from .contrasts import Arm, Contrast
 from .sizing import Curves, power_tables
@@ -49,8 +49,6 @@ def _fits(contrast: Contrast) -> list[tuple[Arm, int]]:
 
 
 class PoolJob(Job):
-    code = ("sim/power_analysis", *CODE)
-
     def __init__(self, plan: Plan, options: Mapping[str, Any]) -> None:
         self.parameters = list(dict.fromkeys(map(str, options["parameter"])))
         contrasts: Any = plan.batches

@@ -106,8 +106,6 @@ def _in_pieces(contrast: Contrast, people: int, studies: int) -> list[range]:
 
 
 class StudiesJob(Job):
-    code = ("sim/power_analysis", "sim/running")
-
     def __init__(self, plan: Plan, metrics: Sequence[str], threads: int) -> None:
         """`threads` run the larger studies that follow if `people` was too few."""
         self.threads = threads

@@ -11,7 +11,7 @@ from ...agents.distributions import LogitNormal, LogNormal
 from ..fitting.options import free_priors
 from ..generating.options import Observation
 from ..sweeps.job import CellRows, Job, Part
-from .refitting import CODE, FIT_EFFORT, Refit, people_in_pieces, refit
+from .refitting import FIT_EFFORT, Refit, people_in_pieces, refit
 from .scores import parameter_scores, trade_offs
 
 SCALES = {LogNormal: "log", LogitNormal: "logit"}
@@ -41,7 +41,7 @@ def _rows(batch: Any, frame: pd.DataFrame) -> CellRows:
 
 
 class RecoveryJob(Job):
-    code, long_tables = CODE, ("estimates", "evidence")
+    long_tables = ("estimates", "evidence")
 
     def __init__(self, threads: int, sampling: bool) -> None:
         """A pooled fit is one piece, and uses `threads`. With `sampling`, a dry run, one small piece does."""

@@ -14,7 +14,6 @@ from .candidates import Candidate
 FIT_EFFORT = 10_000
 """Roughly how many trials can be simulated in the time that fitting one takes."""
 TRIALS_PER_PIECE = 2**13
-CODE = ("sim/recovery", "sim/fitting", "sim/generating", "sim/running")
 
 
 class Refit(NamedTuple):

@@ -54,8 +54,6 @@ def refuse_undefined(outcome: Outcome) -> None:
 
 
 class RunJob(Job):
-    code = ("sim/running",)
-
     def __init__(self, plan: Plan, record: str = "summary", by_trial: bool = True) -> None:
         self.by_trial = by_trial
         recorded = {"summary": [], "people": ["people"], "trials": ["people", "trials"]}[record]

@@ -197,11 +197,6 @@ class Output:
             if not parquet:
                 write_csv(table, recorded(self.folder, f"{name}.csv"))
 
-    def remove(self, name: str) -> None:
-        """Deletes a table that an earlier run of this sweep saved."""
-        for path in (f"{name}.csv", f"{STORE}/tables/{name}.parquet") if self.folder else ():
-            (Path(str(self.folder)) / path).unlink(missing_ok=True)
-
     def report(self, title: str, fill: Callable[["Page"], None]) -> None:
         """Writes report.html and its figures. `fill` is called only if they are wanted."""
         self.result.offer_report(title, fill)

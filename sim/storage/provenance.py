@@ -56,7 +56,8 @@ def plugin_code(plan: Plan) -> dict[str, str]:
     for model in {model for batch in plan.batches for model in batch.setup.models}:
         if isinstance(model, PluginModel):
             compiled = [translate(hook, model=SimpleNamespace()).digest for hook in model.hooks.values()]
-            code[f"{model.name}.py"] = _digest(repr((list(model.plugin.files.values()), compiled)).encode())
+            parts = list(model.plugin.files.values()), model.plugin.constants, compiled
+            code[f"{model.name}.py"] = _digest(repr(parts).encode())
     return code
 
 

@@ -1,10 +1,8 @@
 """What a command gives the sweep runner."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from ...agents.distributions import Array
@@ -58,28 +56,3 @@ class Job:
 
     def finish(self, batch: Batch, carry: Any) -> Mapping[str, CellRows]:
         return {}
-
-
-class CellJob(Job):
-    """For work that is done one cell at a time, by a function that returns frames by table name."""
-
-    def __init__(
-        self,
-        function: Callable[[Batch], Mapping[str, pd.DataFrame]],
-        effort: float = 1,
-        long_tables: Sequence[str] = (),
-    ) -> None:
-        """`effort` is the cost of a cell relative to simulating it."""
-        self.function, self.effort, self.long_tables = function, effort, long_tables
-
-    def cost(self, batch: Batch) -> float:
-        return self.effort * super().cost(batch)
-
-    def compute(self, batch: Batch, piece: Any) -> Part:
-        tables = {
-            name: pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
-            for name, frame in self.function(batch).items()
-        }
-        return Part(
-            {name: CellRows(table, np.repeat(batch.cells, len(table))) for name, table in tables.items()}
-        )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ..storage.journal import recorded
 from ..storage.output import Output
 from .examples import Examples
 from .fitting import Training
@@ -31,7 +32,7 @@ def conclude(output: Output, training: Training, examples: Examples) -> None:
     else:
         result.notes.append("Nobody was held out, so there are no scores.")
     if output.folder:
-        training.networks.save(output.folder / "weights.npz")
+        training.networks.save(recorded(output.folder, "weights.npz"))
         result.notes.append(
             f"Use the networks with:\n  policy=learned policy.weights={shlex.quote(str(output.folder))}"
         )

@@ -68,9 +68,7 @@ def conclude(study: Comparison, output: Output) -> None:
     for name in ("summary", "blocks"):
         output.save(name, found.levels(name))
     for name in ("contrasts", "references", "robustness", "robustness_contrasts", *OPTIONAL_TABLES):
-        if name in OPTIONAL_TABLES and getattr(found, name).empty:
-            output.remove(name)
-        else:
+        if name not in OPTIONAL_TABLES or len(getattr(found, name)):
             output.save(name, getattr(found, name))
     said = verdict(found)
     output.save("verdict", pd.DataFrame({"about": [*found.metrics, "all"], "verdict": said}))

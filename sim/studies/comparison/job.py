@@ -131,8 +131,6 @@ def _piece_size(batch: Any) -> int:
 class ComparisonJob(Job):
     """Its batches are `PairedBatch`es."""
 
-    code = ("sim/running", "sim/studies")
-
     def cost(self, batch: Any) -> float:
         return super().cost(batch) * (2 if batch.baseline else 1)
 

@@ -53,7 +53,6 @@ def _remark(metric: str, own: pd.DataFrame) -> str:
 def conclude(ranges: Mapping[str, Range], output: Output) -> None:
     result, options = output.result, output.request.options
     if "failures" in result:
-        output.remove("indices")
         result.notes.append("There are no indices, since they need every cell. Narrow the ranges.")
         return
     metrics = dict.fromkeys(options["metrics"])

@@ -33,9 +33,9 @@ def test_intervals_are_calibrated(simulated, human):
         assert (np.abs(draws.mean(0) - true) < 3.5 * draws.std(0)).all()
 
 
-def test_posteriors_agree_with_nuts(outside, human):
-    fit = fit_people(read_trials(outside / "data/nuts_trials.csv").frame, human(), pooling="none")
-    nuts = pd.read_csv(outside / "data/nuts_posterior.csv")
+def test_posteriors_agree_with_nuts(ours, human):
+    fit = fit_people(read_trials(ours / "nuts_trials.csv").frame, human(), pooling="none")
+    nuts = pd.read_csv(ours / "nuts_posterior.csv")
     sd = nuts[[f"{name}_sd" for name in fit.names]].to_numpy()
     assert (np.abs(fit.mean - nuts[fit.names].to_numpy()) < 0.25 * sd).all()
     np.testing.assert_allclose(fit.sd, sd, rtol=0.25)

@@ -66,7 +66,11 @@ def test_the_seed_is_recorded_and_matters():
 def test_the_payoffs_unit_changes_only_the_score(unit, rule):
     points = {"rely_right": 7, "rely_wrong": -3, "self_right": 2, "self_wrong": -1, "takeover": 1}
     base, scaled = (
-        run({"scenario.payoffs": {k: v * u for k, v in points.items()}, "human.choice": rule}, seed=2).summary
+        run(
+            {"scenario.payoffs": {k: v * u for k, v in points.items()}, "human.choice": rule},
+            "scenario.stakes=own",
+            seed=2,
+        ).summary
         for u in (1, unit)
     )
     identical(base.drop(columns=["score", "score_se"]), scaled.drop(columns=["score", "score_se"]))
