@@ -133,7 +133,7 @@ def of_sensitivity(studies=100):
         return [pd.concat(table[o + end].add_suffix(f" {o}") for o in ("first", "total")) for end in ends]
 
     truth = indices(samples=2048, people=4000, seed=TRUE_SEED)[0]
-    for samples, people in ((16, 1000), *((64, people) for people in SIZES), (1024, 20)):
+    for samples, people in ((16, 1000), (64, 100), (1024, 20)):
         found = [indices(samples=samples, people=people, seed=seed) for seed in range(studies)]
         _, low, high = (pd.DataFrame(list(each)) for each in zip(*found, strict=True))
         yield "indices", f"{samples} samples", people, scored((low + high) / 2, (high - low) / 2, truth)

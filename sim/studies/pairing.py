@@ -94,7 +94,7 @@ def checksum(setup: Setup, blocks: list[int], agent: str | None = None) -> Array
     every, first = setup.scenario.blocks, min(blocks)
     while first and every[first].carry_on:
         first -= 1
-    values = [] if agent else list(setup.human.values.values())
+    values: list[Any] = [] if agent else list(setup.human.values.values())
     for block in () if agent == "human" else every[first : max(blocks) + 1]:
         declared = block.ai.model.parameters
         values.append(block.difficulty)

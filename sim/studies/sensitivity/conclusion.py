@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ....agents.distributions import Array
 from ...config.overrides import as_text
 from ...storage.output import Output
 from ..points import Range
@@ -13,6 +14,17 @@ from .sobol import sobol_indices
 
 MOST_NOISE = 0.05
 ROUNDING = 1e-12
+
+
+def allowing_for_noise(indices: dict[str, Array], noise: float) -> dict[str, Array]:
+    """Noise adds its share to the whole variance, and from none to all of it to a setting's part. More
+    samples do not remove that bias, so the intervals are widened to span it."""
+    signal, widened = max(1 - noise, ROUNDING), dict(indices)
+    for order in ("first", "total"):
+        low, high = indices[f"{order}_lo"], indices[f"{order}_hi"]
+        widened[f"{order}_lo"] = np.minimum(low, np.maximum((low - noise) / signal, 0))
+        widened[f"{order}_hi"] = np.maximum(high, np.minimum(high / signal, 1))
+    return widened
 
 
 def index_table(summary: pd.DataFrame, keys: list[str], metric: str, seed: int) -> pd.DataFrame:
@@ -24,7 +36,7 @@ def index_table(summary: pd.DataFrame, keys: list[str], metric: str, seed: int) 
         outputs, spread = outputs * np.nan, spread * 0
     errors = summary[f"{metric}_se"].to_numpy(dtype=float).reshape(outputs.shape)[:, :2]
     noise = np.mean(errors**2) / spread**2 if spread else np.nan
-    found = sobol_indices(outputs, seed) | {"metric_sd": spread, "noise_share": noise}
+    found = allowing_for_noise(sobol_indices(outputs, seed), noise) | {"metric_sd": spread, "noise_share": noise}
     return pd.DataFrame({"metric": metric, "parameter": keys, **found})
 
 

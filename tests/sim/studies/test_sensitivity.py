@@ -104,3 +104,11 @@ def test_more_samples_extend_a_folder(tmp_path, cli):
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         sensitivity(*arguments.split())
+
+
+def test_intervals_allow_for_the_bias_of_few_people():
+    # The AI's accuracy is its setting, so the true index is 1. Noise is a fifth of the variance here.
+    settings = ("ai.accuracy=interval(0.6,0.9)", "scenario.trials=10", "metrics=ai_accuracy")
+    row = sensitivity(*settings, people=10, samples=2048, seed=1).indices.iloc[0]
+    assert row["first"] < 0.9
+    assert row.first_lo < 1 <= row.first_hi
