@@ -36,7 +36,10 @@ def index_table(summary: pd.DataFrame, keys: list[str], metric: str, seed: int) 
         outputs, spread = outputs * np.nan, spread * 0
     errors = summary[f"{metric}_se"].to_numpy(dtype=float).reshape(outputs.shape)[:, :2]
     noise = np.mean(errors**2) / spread**2 if spread else np.nan
-    found = allowing_for_noise(sobol_indices(outputs, seed), noise) | {"metric_sd": spread, "noise_share": noise}
+    found = allowing_for_noise(sobol_indices(outputs, seed), noise) | {
+        "metric_sd": spread,
+        "noise_share": noise,
+    }
     return pd.DataFrame({"metric": metric, "parameter": keys, **found})
 
 
