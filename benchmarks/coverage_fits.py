@@ -211,8 +211,11 @@ def assess_coverage(repeats: int) -> Iterator[Row]:
             found = scored(items, accuracy, separation)
             scores, gains = found["scores"], found["gains"]
             for at, name in enumerate(("auroc", "brier")):
-                held = near(scores[name][0], scores[f"{name}_se"][0], truth["scores"][name][0])
-                yield case, f"{name} ± 1.96 SE", 95, size, held
+                true = truth["scores"][name][0]
+                if name == "auroc":
+                    yield case, name, 95, size, holds(scores.auroc_lo[0], true, scores.auroc_hi[0])
+                else:
+                    yield case, "brier ± 1.96 SE", 95, size, near(scores.brier[0], scores.brier_se[0], true)
                 yield (
                     case,
                     f"gain in {name}",

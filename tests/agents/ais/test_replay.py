@@ -81,7 +81,7 @@ def test_a_file_with_one_outcome_always_gives_it(replay, right):
 )
 def test_what_cannot_be_replayed_is_refused(replay, columns, settings, message):
     with pytest.raises(InputError, match=message):
-        replay(ITEMS.assign(**columns), *settings)
+        replay(ITEMS.assign(**columns), dict(setting.split("=", 1) for setting in settings))
 
 
 def test_the_file_is_needed():

@@ -61,9 +61,9 @@ def test_a_faulty_table_of_conditions(tmp_path, text, message):
 
 
 def test_replicates_are_independent_experiments():
-    summary = run(people=21, replicates=1000, seed=0).summary
-    ratio = summary.reliance.var() / (summary.reliance_se**2).mean()
-    assert abs(ratio - 1) < 4 * np.sqrt((2 + stats.kurtosis(summary.reliance)) / 1000)
+    reliance = run(people=21, replicates=1000, seed=0, record="people").people.groupby("replicate").reliance
+    ratio = reliance.mean().var() / (reliance.sem() ** 2).mean()
+    assert abs(ratio - 1) < 4 * np.sqrt((2 + stats.kurtosis(reliance.mean())) / 1000)
 
 
 def test_a_replicate_keeps_its_people_but_not_their_luck():

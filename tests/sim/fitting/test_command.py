@@ -80,7 +80,7 @@ def test_a_fit_is_a_population(pilot):
 )
 def test_a_population_refuses_what_it_does_not_hold(pilot, settings, message):
     with pytest.raises(InputError, match=message):
-        run(f"population={pilot.folder}", *settings)
+        run({"population": pilot.folder}, dict(setting.split("=", 1) for setting in settings))
 
 
 def test_a_plugin_fits_and_its_population_outlives_the_file(tmp_path):

@@ -143,7 +143,7 @@ def test_an_added_design_resumes_and_another_baseline_is_refused(tmp_path):
     assert len(list(tmp_path.glob(".trustsim/ledger/*.parquet"))) == 2
     pd.testing.assert_frame_equal(load(tmp_path).curves, power(*settings, "people=5,8").curves)
     with pytest.raises(InputError, match="different run"):
-        power(*settings, "people=5,8", "ai.accuracy=0.7,0.9", out=tmp_path)
+        power(*settings[:-1], "people=5,8", "ai.accuracy=0.7,0.9", out=tmp_path)
 
 
 def test_dask_gives_the_tables_that_threads_give():

@@ -112,7 +112,7 @@ def test_an_added_model_fits_only_the_new_pairs_and_pieces_change_nothing(tmp_pa
 
 def test_dask_gives_the_tables_that_threads_give():
     pytest.importorskip("distributed")
-    settings = (*TINY, "pooling=partial,none")
+    settings = (*TINY, {"pooling": "partial,none"})
     on_dask = recover(*settings, executor="dask", workers=1)
     pd.testing.assert_frame_equal(on_dask.estimates, recover(*settings, workers=4).estimates)
 
@@ -137,9 +137,7 @@ def test_bad_settings_are_named(settings, message):
 
 
 def test_replicates_are_averaged_in_what_is_printed(tmp_path):
-    result = recover(
-        *TINY, "replicates=3", "human=bayes,projection", "people=6,7", "report=true", out=tmp_path
-    )
+    result = recover(*TINY, "replicates=3", "human=bayes,projection", people="6,7", report=True, out=tmp_path)
     means = result.recovery.groupby(["people", "model", "parameter"], sort=False).r.mean()
     assert len(result.recovery) == 3 * len(means)
     np.testing.assert_allclose(result.headline.set_index(means.index.names).r[means.index], means)

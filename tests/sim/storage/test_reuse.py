@@ -86,8 +86,7 @@ def test_a_growing_sweep_that_stops_leaves_no_old_tables(tmp_path, monkeypatch):
         sim.power("ai.accuracy=0.6,0.7,0.9", SMALL, out=tmp_path)
     stopped = load(tmp_path)
     assert not list(tmp_path.glob("*.csv"))
-    assert "needed" not in stopped
-    assert stopped.power.condition.nunique() == 2
+    assert stopped.needed.condition.nunique() == stopped.power.condition.nunique() == 2
     assert "has not finished" in stopped.notes[0]
 
 

@@ -64,7 +64,7 @@ def test_intervals_cover_known_differences_at_their_rate():
 
 
 def test_a_ratio_of_few_trials_does_not_claim_to_be_exact():
-    row = compare(*QUICK, "policy=silent,fixed", "people=20").contrasts.set_index("metric").loc["rair"]
+    row = compare(*QUICK, "policy=silent,fixed", people=20).contrasts.set_index("metric").loc["rair"]
     assert row.lo < -0.1 and row.hi > 0.1
 
 
@@ -130,7 +130,7 @@ def test_the_verdict_sets_the_oracle_aside_and_claims_no_unclear_lead():
     clear = compare(*QUICK, "policy=silent,fixed,oracle").verdict.verdict[2]
     assert "policy=fixed is the best on team accuracy and the person's score" in clear
     assert "Every such condition falls short of the person alone on team accuracy" in clear
-    close = compare(*QUICK, "policy=fixed", "policy.threshold=0.5,0.5001", "people=30")
+    close = compare(*QUICK, "policy=fixed", "policy.threshold=0.5,0.5001", people=30)
     assert (close.contrasts.query("metric in ('score', 'team_accuracy')").eval("lo <= 0 <= hi")).all()
     assert "no condition is clearly the best" in close.verdict.verdict[2]
 

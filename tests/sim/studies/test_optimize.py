@@ -32,8 +32,8 @@ def test_a_binding_constraint_is_reached_and_kept_on_fresh_people():
 
 def test_winners_are_scored_on_other_people():
     # A setting that changes only the noise: what the search gains by luck is gone on fresh people.
-    lucky = ("policy=silent", "ai.error_correlation=interval(-1,1)", "metric=ai_accuracy", "people=4")
-    best = optimize(*QUICK, *lucky).best.iloc[0]
+    lucky = ("policy=silent", "ai.error_correlation=interval(-1,1)", "metric=ai_accuracy")
+    best = optimize(*QUICK, *lucky, people=4).best.iloc[0]
     assert best.in_search > 0.81
     assert best.ai_accuracy == pytest.approx(0.8, abs=3 * best.ai_accuracy_se)
 
@@ -45,7 +45,9 @@ def test_impossible_constraints_are_reported_as_missed():
 
 
 def test_each_policy_is_tuned_apart(tmp_path, cli):
-    done = cli("optimize", *QUICK, "rounds=3", "policy=silent,fixed,cue", "policy.mistakes=2", "out=tuned")
+    done = cli(
+        "optimize", *QUICK[:-1], "rounds=3", "policy=silent,fixed,cue", "policy.mistakes=2", "out=tuned"
+    )
     assert done.returncode == 0, done.stderr
     result = load(tmp_path / "tuned")
     best = result.best.set_index("condition")

@@ -80,9 +80,10 @@ def test_constant_and_undefined_metrics_have_no_indices():
 def test_more_samples_extend_a_folder(tmp_path, cli):
     settings = (*QUICK, "ai.accuracy=interval(0.6,0.9)", "policy=fixed,dynamic")
     sensitivity(*settings, out=tmp_path / "study", report=False)
-    again = cli("sensitivity", *settings, "samples=64", "out=study")
+    more = [setting.replace("samples=32", "samples=64") for setting in settings]
+    again = cli("sensitivity", *more, "out=study")
     assert "128 of 256 cells are already done" in again.stderr
-    whole = sensitivity(*settings, "samples=64")
+    whole = sensitivity(*more)
     pd.testing.assert_frame_equal(load(tmp_path / "study").indices, whole.indices, check_exact=True)
     assert (tmp_path / "study" / "figures" / "indices.pdf").exists()
     assert sensitivity(*settings, dry_run=True).estimate.cells[0] == 128

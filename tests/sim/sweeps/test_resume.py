@@ -124,11 +124,11 @@ def test_an_added_value_computes_only_the_new_cells(tmp_path, before, after, new
     ],
 )
 def test_changed_settings_are_refused_by_name(tmp_path, change, message):
-    settings = ("ai.accuracy=0.6,0.8", "seed=1", QUIET, {"out": tmp_path})
-    run(*settings)
+    settings = {"ai.accuracy": "0.6,0.8", "seed": 1, **QUIET, "out": tmp_path}
+    run(settings)
     files = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     with pytest.raises(InputError, match=message):
-        run(*settings, change)
+        run(settings | dict([change.split("=")]))
     assert files == {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
 
 
