@@ -1,1 +1,14 @@
-"""Who acts: simulated humans, AIs and policies, as small functions with no I/O."""
+"""The equations of humans, AIs and policies, and the names that a model file builds on."""
+
+from .ais._common import AI
+from .ais._self_assessment import SelfAssessing
+from .humans._common import Human
+from .humans._perception import Percept
+from .parameters import DataFile, Derived, Parameter, Scratch, State
+from .policies._common import Policy
+from .views import Answering, Assessing, Deciding, Foreseeing, Learning, Observing, Signalling
+
+__all__ = [
+    "AI", "Answering", "Assessing", "DataFile", "Deciding", "Derived", "Foreseeing", "Human", "Learning",
+    "Observing", "Parameter", "Percept", "Policy", "Scratch", "SelfAssessing", "Signalling", "State",
+]  # fmt: skip

@@ -1,14 +1,14 @@
 """A model: files of parameters, state and hooks, layered so that each adds to the one before."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from .distributions import Array, Distribution
-from .parameters import DataFile, Parameter
+from .parameters import DataFile, Derived, Parameter, Scratch, State, declarations_in
 
 HOOKS = {
     "human": ("start", "believe", "choose", "learn", "remember"),
@@ -17,6 +17,23 @@ HOOKS = {
 }
 OPTIONAL_HOOKS = {"ai": ("item_level",), "policy": ("update_all",)}
 FOLDERS = {"human": "humans", "ai": "ais", "policy": "policies", "choice": "choices"}
+SHORT_FORMS = {"DERIVED": Derived, "STATE": State, "SCRATCH": Scratch}
+"""In place of a class `Me`, a file may have PARAMETERS and these, as dicts by name."""
+
+
+class Returns(NamedTuple):
+    kind: str
+    """`probability`, `claim` (that, or SILENT) or `verdict` (true or false)."""
+    wanted: str
+
+
+RETURNS = {
+    "believe": Returns("probability", "a probability from 0 to 1"),
+    "choose": Returns("probability", "a probability from 0 to 1"),
+    "assess": Returns("probability", "a confidence from 0 to 1"),
+    "signal": Returns("claim", "ASK, CONFIDENT, SILENT or a confidence from 0 to 1"),
+    "answer": Returns("verdict", "True or False; to be right with probability p, return trial.ai_draw < p"),
+}
 
 
 @dataclass(frozen=True)
@@ -30,10 +47,30 @@ class Source:
     def module(self) -> ModuleType:
         return _built_in(self.name)
 
+    def mentions(self, name: str) -> bool:
+        """Whether it might use a field in a way that `names_used` cannot see."""
+        return False
+
+    def prepare(self, values: Mapping[str, Array], options: int) -> dict[str, Array]:
+        prepare = getattr(self.module, "prepare", None)
+        return prepare(values, options) if prepare else {}
+
 
 @cache
 def _built_in(name: str) -> ModuleType:
     return import_module(f".{name}", __package__)
+
+
+@cache
+def declarations(sources: tuple[Source, ...], kind: type) -> dict[str, Any]:
+    """The fields of `me` of one kind, by name. Do not change the result: it is shared."""
+    layers = [vars(source.module) for source in sources]
+    found = declarations_in(layer["Me"] for layer in layers if "Me" in layer)
+    for layer in layers:
+        found |= layer.get("PARAMETERS", {})
+        for group, make in SHORT_FORMS.items():
+            found |= {name: make(meaning) for name, meaning in layer.get(group, {}).items()}
+    return {name: item for name, item in found.items() if isinstance(item, kind)}
 
 
 @dataclass(frozen=True)
@@ -41,33 +78,37 @@ class Model:
     kind: str
     name: str
     sources: tuple[Source, ...]
+    extensions: tuple[Source, ...] = ()
+    """A task's files, which add fields and no hooks."""
+
+    @property
+    def layers(self) -> tuple[Source, ...]:
+        return (*self.sources[:-1], *self.extensions, self.sources[-1])
 
     def declared(self, name: str, default: Any = None) -> Any:
         """The last layer's value of a module-level name."""
         layers = (vars(source.module) for source in reversed(self.sources))
         return next((layer[name] for layer in layers if name in layer), default)
 
-    def _merged(self, name: str) -> dict[str, Any]:
-        return {k: v for source in self.sources for k, v in getattr(source.module, name, {}).items()}
+    def defines(self, hook: str) -> bool:
+        """Whether the model's own file has the hook, as opposed to a shared layer."""
+        return hasattr(self.sources[-1].module, hook)
 
     @property
     def parameters(self) -> dict[str, Parameter]:
-        return self._merged("PARAMETERS")
+        return declarations(self.layers, Parameter)
 
     @property
-    def state(self) -> dict[str, str]:
-        """What the agent carries from trial to trial, with meanings. It starts at zero."""
-        return self._merged("STATE")
+    def state(self) -> dict[str, State]:
+        return declarations(self.layers, State)
 
     @property
-    def scratch(self) -> dict[str, str]:
-        """Working values, which are not recorded."""
-        return self._merged("SCRATCH")
+    def scratch(self) -> dict[str, Scratch]:
+        return declarations(self.layers, Scratch)
 
     @property
-    def derived(self) -> dict[str, str]:
-        """What `prepare` computes from the parameters before a run."""
-        return self._merged("DERIVED")
+    def derived(self) -> dict[str, Derived]:
+        return declarations(self.layers, Derived)
 
     @property
     def data_file(self) -> DataFile | None:
@@ -81,14 +122,14 @@ class Model:
     def prepare(self, values: Mapping[str, Array], options: int) -> dict[str, Array]:
         """Each layer's `prepare`, last first: NumPy work that is done once, outside the trial loop."""
         prepared = dict(values)
-        for source in reversed(self.sources):
-            if prepare := getattr(source.module, "prepare", None):
-                prepared.update(prepare(prepared, options))
+        for source in reversed(self.layers):
+            prepared.update(source.prepare(prepared, options))
         return prepared
 
-    def reads(self, field: str) -> bool:
-        """Whether any hook names this field, so that what nobody reads need not be drawn."""
-        return field in _names_used(self)
+    def reads(self, field: str, hooks: Iterable[str] | None = None) -> bool:
+        """Whether these hooks, or any, name the field, so that what nobody reads need not be drawn."""
+        called = [hook for name, hook in self.hooks.items() if hooks is None or name in hooks]
+        return any(field in names_used(hook) for hook in called) or self.sources[-1].mentions(field)
 
 
 def names_in(code: CodeType) -> Iterator[str]:
@@ -100,21 +141,20 @@ def names_in(code: CodeType) -> Iterator[str]:
 
 
 @cache
-def _names_used(model: Model) -> frozenset[str]:
-    seen: set[FunctionType] = set()
-
-    def visit(function: Any) -> Iterator[str]:
-        if isinstance(function, FunctionType) and function not in seen:
-            seen.add(function)
-            used = list(names_in(function.__code__))
-            for name in used:
-                yield name
-                value = function.__globals__.get(name)
-                inside = [vars(value).get(other) for other in used] if isinstance(value, ModuleType) else []
-                for callee in (value, *inside):
-                    yield from visit(callee)
-
-    return frozenset(name for hook in model.hooks.values() for name in visit(hook))
+def names_used(function: Any) -> frozenset[str]:
+    """The globals and attributes that a function names, or that any function does which it names."""
+    found: set[str] = set()
+    seen, waiting = set(), [function]
+    while waiting:
+        function = waiting.pop()
+        if not isinstance(function, FunctionType) or function in seen:
+            continue
+        seen.add(function)
+        names = list(names_in(function.__code__))
+        found.update(names)
+        for value in map(function.__globals__.get, names):
+            waiting += [vars(value).get(name) for name in names] if isinstance(value, ModuleType) else [value]
+    return frozenset(found)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,15 +1,64 @@
-"""What a model declares: its parameters, and any file of numbers that it needs."""
+"""What a model declares: the fields of its `me`, and any file of numbers that it needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
+from inspect import get_annotations
 from math import nextafter
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from .distributions import Array, Distribution
 
 
+class Fields:
+    """The base of every `me` and `trial`. Each declared attribute is one number for each simulated person."""
+
+
 @dataclass(frozen=True)
-class Parameter:
+class Declaration:
     meaning: str
+
+    if TYPE_CHECKING:
+
+        @overload
+        def __get__(self, instance: Fields, owner: Any = None) -> float: ...
+        @overload
+        def __get__(self, instance: object, owner: Any = None) -> Self: ...
+        def __get__(self, instance: Any, owner: Any = None) -> Any: ...
+
+
+class Variable(Declaration):
+    if TYPE_CHECKING:
+
+        def __set__(self, instance: Fields, value: float) -> None: ...
+
+
+class State(Variable):
+    """Carried from trial to trial, and zeroed at a fresh block. A human's is a column of the trials table."""
+
+
+class Scratch(Variable):
+    """As state, but not recorded."""
+
+
+class Derived(Declaration):
+    """Computed once from the parameters, by the model's `prepare`."""
+
+
+def view_fields(view: type) -> list[str]:
+    """The names that a class and its bases annotate."""
+    return [name for base in reversed(view.__mro__) for name in get_annotations(base)]
+
+
+def declarations_in(classes: Iterable[type]) -> dict[str, Any]:
+    """By name, those of the classes and their bases. A later class overrides an earlier one."""
+    bases = dict.fromkeys(base for own in classes for base in reversed(own.__mro__))
+    return {
+        name: item for base in bases for name, item in vars(base).items() if isinstance(item, Declaration)
+    }
+
+
+@dataclass(frozen=True)
+class Parameter(Declaration):
     default: float | None
     low: float
     high: float

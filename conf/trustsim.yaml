@@ -8,6 +8,7 @@ defaults:
   - scenario: mbm # last, so that it can choose the others' defaults
 
 scenario:
+  task: delegation
   trials: 100
   options: 5
   difficulty: [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]

@@ -1,1 +1,10 @@
-"""What the agents face: block protocols, payoffs and populations."""
+"""What simulated people are put through: tasks, and blocks of trials. These names are for a task's file."""
+
+from .fields import Draw, Field, Sum
+from .metrics import Least, Mean, Ratio
+from .observations import Choice, Given, Judgement, Node, Rating
+from .task import Stage
+
+__all__ = [
+    "Choice", "Draw", "Field", "Given", "Judgement", "Least", "Mean", "Node", "Rating", "Ratio", "Stage", "Sum",
+]  # fmt: skip

@@ -1,26 +1,33 @@
 """Confidence from noisy evidence on being right (ours). An AI with its own `assess` does without it."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from ..distributions import Array
 from ..maths import logistic
-from ..parameters import Parameter
+from ..parameters import Derived, Parameter, Scratch, State
+from ..views import Assessing
+from ._common import AI
 
-PARAMETERS = {
-    "accuracy": Parameter(
+
+class SelfAssessing(AI):
+    """The `me` of an AI that has no `assess` of its own."""
+
+    accuracy = Parameter(
         "mean accuracy over the standard mix; must beat chance", 0.8, 0, 1, open_low=True, open_high=True
-    ),
-    "auroc": Parameter(
+    )
+    auroc = Parameter(
         "how well confidence tells right from wrong", 0.9, 0.5, 1, open_high=True, needs="confidence"
-    ),
-    "bias": Parameter("overconfidence, in log odds", 0, -20, 20, needs="confidence"),
-}
-DERIVED = {"separation": "d′ = √2 Φ⁻¹(AUROC)", "log_odds": "logit(accuracy)"}
-STATE = {"assumed_log_odds": "logit(accuracy) when the AI was last calibrated"}
-SCRATCH = {"last_log_odds": "logit(accuracy) before the latest change"}
+    )
+    bias = Parameter("overconfidence, in log odds", 0, -20, 20, needs="confidence")
+    separation = Derived("d′ = √2 Φ⁻¹(AUROC)")
+    log_odds = Derived("logit(accuracy)")
+    assumed_log_odds = State("logit(accuracy) when the AI was last calibrated")
+    last_log_odds = Scratch("logit(accuracy) before the latest change")
+
+
+Me = SelfAssessing
 
 
 def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
@@ -29,18 +36,18 @@ def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
     return {"separation": np.sqrt(2) * ndtri(values["auroc"]), "log_odds": logit(values["accuracy"])}
 
 
-def start(me: Any) -> None:
+def start(me: SelfAssessing) -> None:
     me.assumed_log_odds = me.last_log_odds = me.log_odds
 
 
-def recalibrate(me: Any) -> None:
+def recalibrate(me: SelfAssessing) -> None:
     """After a change of accuracy. An improvement is somebody's work; nobody tells an AI that it degraded."""
     if me.log_odds > me.last_log_odds:
         me.assumed_log_odds = me.log_odds
     me.last_log_odds = me.log_odds
 
 
-def assess(me: Any, trial: Any) -> float:
+def assess(me: SelfAssessing, trial: Assessing) -> float:
     """c = logistic(d′e + logit(accuracy) + bias), with evidence e = d′(o − ½) + z."""
     evidence = me.separation * (trial.ai_correct - 0.5) + trial.confidence_noise
     return logistic(me.separation * evidence + me.assumed_log_odds + me.bias)

@@ -2,15 +2,22 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from ..distributions import Array
 from ..maths import logistic, normal_cdf
+from ..parameters import Derived
+from ..views import Answering
 from ._ability import STANDARD_MIX, AbilityCurve
+from ._self_assessment import SelfAssessing
 
-DERIVED = {"ability": "the intercept a", "chance": "1 / options"}
+
+class Me(SelfAssessing):
+    ability = Derived("the intercept a")
+    chance = Derived("1 / options")
+
+
 STEEPNESS = 4.5
 
 
@@ -30,5 +37,5 @@ def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
     return {"ability": _curve().ability(values["accuracy"], 1 / options), "chance": np.array(1 / options)}
 
 
-def answer(me: Any, trial: Any) -> bool:
+def answer(me: Me, trial: Answering) -> bool:
     return normal_cdf(-trial.noise) > (1.0 - me.chance) * miss(me.ability, trial.difficulty)

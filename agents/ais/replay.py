@@ -1,13 +1,14 @@
 """Replays a real classifier: each trial is one of its items, drawn with replacement."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from ..distributions import Array
 from ..maths import normal_cdf
 from ..parameters import Choice, DataFile
+from ..views import Answering, Assessing
+from ._common import AI
 
 CONFIDENCES = ("top", "learned", "recalibrated")
 SCALES = (None, "difficulty", "human_accuracy")
@@ -55,20 +56,20 @@ def item_scale(data: Array) -> str | None:
     return SCALES[int(data[SCALE])]
 
 
-def answer(me: Any, trial: Any, data: Any) -> bool:
+def answer(me: AI, trial: Answering, data: Array) -> bool:
     """The outcome is drawn before the item, so that `error_correlation` acts as it does on other AIs."""
     return normal_cdf(-trial.noise) > data[WRONG] / (data[WRONG] + data[RIGHT])
 
 
-def _item(trial: Any, data: Any) -> int:
+def _item(trial: Assessing, data: Array) -> int:
     first = data[WRONG] * trial.ai_correct
     count = data[WRONG] + trial.ai_correct * (data[RIGHT] - data[WRONG])
     return ITEMS + 2 * (int(first) + int(trial.ai_draw * count))
 
 
-def assess(me: Any, trial: Any, data: Any) -> float:
+def assess(me: AI, trial: Assessing, data: Array) -> float:
     return data[_item(trial, data)]
 
 
-def item_level(me: Any, trial: Any, data: Any) -> float:
+def item_level(me: AI, trial: Assessing, data: Array) -> float:
     return data[_item(trial, data) + 1]

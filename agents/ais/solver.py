@@ -2,20 +2,22 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from ..distributions import Array
 from ..parameters import Parameter
+from ..views import Answering
 from ._ability import STANDARD_MIX, AbilityCurve
+from ._self_assessment import SelfAssessing
 
 OPTIONS = 5
-PARAMETERS = {
-    "noise": Parameter(
+
+
+class Me(SelfAssessing):
+    noise = Parameter(
         "noise λ on each arrival time, in place of accuracy", None, 0.02, 1000, replaces="accuracy"
     )
-}
 
 
 def error_rate(noise: Array) -> Array:
@@ -40,7 +42,7 @@ def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
     return {"accuracy": _curve().accuracy(np.log(values["noise"]), 1 / OPTIONS)}
 
 
-def answer(me: Any, trial: Any) -> bool:
+def answer(me: Me, trial: Answering) -> bool:
     spacing = 1.0 - trial.difficulty
     second = spacing + me.noise * trial.noise_2
     third = 2.0 * spacing + me.noise * trial.noise_3

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..humans._common import Human
 from ..maths import logistic
 
 
@@ -26,5 +27,5 @@ def payoffs_of(trial: Any) -> tuple[float, float, float, float, float]:
     )
 
 
-def reliance_probability(me: Any, difference: float) -> float:
+def reliance_probability(me: Human, difference: float) -> float:
     return logistic(me.beta0 + me.beta1 * difference)

@@ -1,17 +1,18 @@
 """The logistic rule on prospect-theory values and weights (Tversky and Kahneman 1992; the use is ours)."""
 
-from typing import Any
-
+from ..humans._common import Human
 from ..maths import power
 from ..parameters import Parameter
+from ..views import Deciding
 from ._utility import reliance_probability
 
-PARAMETERS = {
-    "curvature": Parameter("exponent of the value function; 1 is linear", 0.88, 0.05, 2),
-    "loss_aversion": Parameter("how much more a loss weighs than a gain", 2.25, 0, 100),
-    "weighting": Parameter("exponent γ of the probability weights on gains; 1 is linear", 0.61, 0.3, 2),
-    "loss_weighting": Parameter("exponent δ of the probability weights on losses", 0.69, 0.3, 2),
-}
+
+class Me(Human):
+    curvature = Parameter("exponent of the value function; 1 is linear", 0.88, 0.05, 2)
+    loss_aversion = Parameter("how much more a loss weighs than a gain", 2.25, 0, 100)
+    weighting = Parameter("exponent γ of the probability weights on gains; 1 is linear", 0.61, 0.3, 2)
+    loss_weighting = Parameter("exponent δ of the probability weights on losses", 0.69, 0.3, 2)
+
 
 # The payoff that curvature leaves unchanged: a quarter of the stakes, so that the unit cannot matter.
 PIVOT = 20.0
@@ -28,7 +29,7 @@ def weight(p: float, exponent: float) -> float:
     return raised / power(raised + power(1.0 - p, exponent), 1.0 / exponent)
 
 
-def gamble(me: Any, p: float, payoff: float, otherwise: float) -> float:
+def gamble(me: Me, p: float, payoff: float, otherwise: float) -> float:
     """The worth of `payoff` with probability p. Gains are weighted from the best, losses from the worst."""
     one, other = (
         value(payoff, me.curvature, me.loss_aversion),
@@ -42,7 +43,7 @@ def gamble(me: Any, p: float, payoff: float, otherwise: float) -> float:
     return gains + losses
 
 
-def choose(me: Any, trial: Any) -> float:
+def choose(me: Me, trial: Deciding) -> float:
     relying = gamble(me, trial.confidence_in_ai, trial.pay_rely_right, trial.pay_rely_wrong)
     keeping = gamble(me, trial.self_confidence, trial.pay_self_right, trial.pay_self_wrong)
     takeover = gamble(me, trial.confidence_in_ai, -trial.pay_takeover, 0.0)

@@ -1,34 +1,40 @@
 """What every simulated person has. A model's own file adds to it, and overrides the hooks."""
 
-from typing import Any
-
 from ..distributions import LogitNormal, LogNormal, Normal
-from ..parameters import Parameter
+from ..parameters import Fields, Parameter, State
+from ..views import Learning
 
-PARAMETERS = {
-    "sigma_h": Parameter("sensory noise σ_h", 0.4, 0.001, 100, prior=LogNormal(0.4, 0.45)),
-    "sigma_m": Parameter("further noise σ_m on confidence", 0, 0, 100),
-    "handicap": Parameter("shift of the percept; positive makes every trial harder", 0, -2, 2),
-    "beta0": Parameter("bias β₀ toward relying, in log odds", 0.6, -100, 100, prior=Normal(0.6, 0.8)),
-    "beta1": Parameter(
+
+class Human(Fields):
+    """The `me` of every human model. Subclass it as `Me` to add fields."""
+
+    sigma_h = Parameter("sensory noise σ_h", 0.4, 0.001, 100, prior=LogNormal(0.4, 0.45))
+    sigma_m = Parameter("further noise σ_m on confidence", 0, 0, 100)
+    handicap = Parameter("shift of the percept; positive makes every trial harder", 0, -2, 2)
+    beta0 = Parameter("bias β₀ toward relying, in log odds", 0.6, -100, 100, prior=Normal(0.6, 0.8))
+    beta1 = Parameter(
         "weight β₁ on expected utility, per point", 0.18, 0, 1e9, prior=LogNormal(0.18, 0.5), per_point=True
-    ),
-    "heed": Parameter("how far a fully trusted signal replaces the person's belief", 1, 0, 1, needs="signal"),
-    "letdown": Parameter("how much more a broken claim counts than a kept one", 2, 0, 1000),
-    "forgetting": Parameter("share of the trust counts forgotten at each feedback", 0, 0, 1),
-}
-STATE = {"kept": "claims that held", "broken": "claims that failed, weighted by letdown"}
+    )
+    heed = Parameter("how far a fully trusted signal replaces the person's belief", 1, 0, 1, needs="signal")
+    letdown = Parameter("how much more a broken claim counts than a kept one", 2, 0, 1000)
+    forgetting = Parameter("share of the trust counts forgotten at each feedback", 0, 0, 1)
+    kept = State("claims that held")
+    broken = State("claims that failed, weighted by letdown")
+
+
+Me = Human
+
 
 LEARNING_RATE = Parameter("learning rate α", 0.034, 0, 1, prior=LogitNormal(0.05, 0.8))
 
 
-def start(me: Any) -> None:
+def start(me: Human) -> None:
     """At a fresh block."""
 
 
-def learn(me: Any, trial: Any) -> None:
+def learn(me: Human, trial: Learning) -> None:
     """After a trial with feedback."""
 
 
-def remember(me: Any, trial: Any) -> None:
+def remember(me: Human, trial: Learning) -> None:
     """After every trial with an AI, with or without feedback."""

@@ -1,18 +1,18 @@
 """Estimates the AI's noise, and expects less of it on harder trials (Ding eqs. 7-13, corrected)."""
 
-from typing import Any
-
 from ..maths import NORMAL_PEAK, clip, exp, mills_ratio
-from ..parameters import Parameter
-from ._common import LEARNING_RATE
+from ..parameters import Parameter, Scratch, State
+from ..views import Learning
+from ._common import LEARNING_RATE, Human
 from ._perception import LEVELS, STEP, Percept
 
-PARAMETERS = {
-    "alpha": LEARNING_RATE,
-    "floor": Parameter("the lowest possible belief that the AI is right", 0.5, 0, 1, open_high=True),
-}
-STATE = {"sigma_ai": "the person's estimate σ_AI of the AI's noise"}
-SCRATCH = {"doubt": "1 − P₀, kept apart for its relative accuracy", "slope": "D = dP₀/dσ_AI"}
+
+class Me(Human):
+    alpha = LEARNING_RATE
+    floor = Parameter("the lowest possible belief that the AI is right", 0.5, 0, 1, open_high=True)
+    sigma_ai = State("the person's estimate σ_AI of the AI's noise")
+    doubt = Scratch("1 − P₀, kept apart for its relative accuracy")
+    slope = Scratch("D = dP₀/dσ_AI")
 
 
 def doubt_and_slope(percept: Percept, sigma_ai: float, floor: float) -> tuple[float, float]:
@@ -38,14 +38,14 @@ def revised_noise(sigma_ai: float, alpha: float, error: float, slope: float) -> 
     return clip(clip(stepped, 0.8 * sigma_ai, sigma_ai + 0.5), 0.02, 10.0)
 
 
-def start(me: Any) -> None:
+def start(me: Me) -> None:
     me.sigma_ai = me.sigma_h
 
 
-def believe(me: Any, percept: Percept) -> float:
+def believe(me: Me, percept: Percept) -> float:
     me.doubt, me.slope = doubt_and_slope(percept, me.sigma_ai, me.floor)
     return 1.0 - me.doubt
 
 
-def learn(me: Any, trial: Any) -> None:
+def learn(me: Me, trial: Learning) -> None:
     me.sigma_ai = revised_noise(me.sigma_ai, me.alpha, (trial.outcome - 1.0) + me.doubt, me.slope)

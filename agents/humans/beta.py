@@ -1,26 +1,27 @@
 """Counts the AI's successes and failures, with a weight on each (Guo and Yang, arXiv:2007.13151)."""
 
-from typing import Any
-
 from ..distributions import LogNormal
-from ..parameters import Parameter
-
-PARAMETERS = {
-    "w_success": Parameter("weight w_s of a success", 1, 0, 1000, prior=LogNormal(1, 0.5)),
-    "w_failure": Parameter("weight w_f of a failure", 2, 0, 1000, prior=LogNormal(2, 0.5)),
-}
-STATE = {"successes": "weighted count a", "failures": "weighted count b"}
+from ..parameters import Parameter, State
+from ..views import Learning
+from ._common import Human
 
 
-def start(me: Any) -> None:
+class Me(Human):
+    w_success = Parameter("weight w_s of a success", 1, 0, 1000, prior=LogNormal(1, 0.5))
+    w_failure = Parameter("weight w_f of a failure", 2, 0, 1000, prior=LogNormal(2, 0.5))
+    successes = State("weighted count a")
+    failures = State("weighted count b")
+
+
+def start(me: Me) -> None:
     me.successes = 3.0
     me.failures = 1.0
 
 
-def believe(me: Any) -> float:
+def believe(me: Me) -> float:
     return me.successes / (me.successes + me.failures)
 
 
-def learn(me: Any, trial: Any) -> None:
+def learn(me: Me, trial: Learning) -> None:
     me.successes += me.w_success * trial.outcome
     me.failures += me.w_failure * (1.0 - trial.outcome)

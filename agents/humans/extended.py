@@ -7,47 +7,48 @@ from a free start, and the habit is a fading mean of past choices, from −1 (ov
 """
 
 from dataclasses import replace
-from typing import Any
 
 from ..choices._utility import payoffs_of, utility_difference
 from ..distributions import LogitNormal, LogNormal, Normal
 from ..maths import logistic
-from ..parameters import Parameter
-from ._common import LEARNING_RATE
-from ._common import PARAMETERS as COMMON
+from ..parameters import Parameter, State
+from ..views import Deciding, Learning
+from ._common import LEARNING_RATE, Human
 
-PARAMETERS = {
-    "beta0": replace(COMMON["beta0"], prior=Normal(0.3, 1.2)),
-    "beta1": replace(COMMON["beta1"], default=0.08, prior=LogNormal(0.08, 0.6)),
-    "heed": replace(COMMON["heed"], default=0.7, prior=LogitNormal(0.7, 0.8)),
-    "alpha": LEARNING_RATE,
-    "first_belief": Parameter("P₀ at the start of a block", 0.65, 0, 1, prior=LogitNormal(0.65, 0.4)),
-    "ai_weight": Parameter(
+
+class Me(Human):
+    beta0 = replace(Human.beta0, prior=Normal(0.3, 1.2))
+    beta1 = replace(Human.beta1, default=0.08, prior=LogNormal(0.08, 0.6))
+    heed = replace(Human.heed, default=0.7, prior=LogitNormal(0.7, 0.8))
+    alpha = LEARNING_RATE
+    first_belief = Parameter("P₀ at the start of a block", 0.65, 0, 1, prior=LogitNormal(0.65, 0.4))
+    ai_weight = Parameter(
         "weight on confidence in the AI; 1 is rational", 1.5, 0, 100, prior=LogNormal(1.5, 0.5)
-    ),
-    "self_weight": Parameter(
+    )
+    self_weight = Parameter(
         "weight on self-confidence; 1 is rational", 0.6, 0, 100, prior=LogNormal(0.6, 0.7)
-    ),
-    "ease_bias": Parameter(
+    )
+    ease_bias = Parameter(
         "log odds of relying on the easiest trial against the hardest", 0, -100, 100, prior=Normal(0, 2)
-    ),
-    "stickiness": Parameter("log odds that a settled habit adds", 0, -100, 100, prior=Normal(0, 0.7)),
-}
-STATE = {"expectation": "the expected accuracy q of the AI", "habit": "the fading mean of past choices"}
+    )
+    stickiness = Parameter("log odds that a settled habit adds", 0, -100, 100, prior=Normal(0, 0.7))
+    expectation = State("the expected accuracy q of the AI")
+    habit = State("the fading mean of past choices")
+
 
 PIVOT = 0.75
 HABIT_RATE = 0.3
 
 
-def start(me: Any) -> None:
+def start(me: Me) -> None:
     me.expectation = me.first_belief
 
 
-def believe(me: Any) -> float:
+def believe(me: Me) -> float:
     return me.expectation
 
 
-def choose(me: Any, trial: Any) -> float:
+def choose(me: Me, trial: Deciding) -> float:
     ai_right = PIVOT + me.ai_weight * (trial.confidence_in_ai - PIVOT)
     self_right = PIVOT + me.self_weight * (trial.self_confidence - PIVOT)
     gain = utility_difference(ai_right, self_right, payoffs_of(trial))
@@ -55,9 +56,9 @@ def choose(me: Any, trial: Any) -> float:
     return logistic(me.beta0 + me.beta1 * gain + leaning)
 
 
-def learn(me: Any, trial: Any) -> None:
+def learn(me: Me, trial: Learning) -> None:
     me.expectation += me.alpha * (trial.outcome - me.expectation)
 
 
-def remember(me: Any, trial: Any) -> None:
+def remember(me: Me, trial: Learning) -> None:
     me.habit += HABIT_RATE * (2.0 * trial.relied - 1.0 - me.habit)

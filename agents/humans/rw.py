@@ -1,20 +1,22 @@
 """Tracks the AI's accuracy with a Rescorla-Wagner rule, blind to difficulty."""
 
-from typing import Any
-
-from ._common import LEARNING_RATE
-
-PARAMETERS = {"alpha": LEARNING_RATE}
-STATE = {"expectation": "the expected accuracy q of the AI"}
+from ..parameters import State
+from ..views import Learning
+from ._common import LEARNING_RATE, Human
 
 
-def start(me: Any) -> None:
+class Me(Human):
+    alpha = LEARNING_RATE
+    expectation = State("the expected accuracy q of the AI")
+
+
+def start(me: Me) -> None:
     me.expectation = 0.75
 
 
-def believe(me: Any) -> float:
+def believe(me: Me) -> float:
     return me.expectation
 
 
-def learn(me: Any, trial: Any) -> None:
+def learn(me: Me, trial: Learning) -> None:
     me.expectation += me.alpha * (trial.outcome - me.expectation)

@@ -6,34 +6,32 @@ and all three unknowns are estimated as trials go by. The constants were tuned o
 """
 
 from collections.abc import Mapping
-from typing import Any
 
 from ..distributions import Array
 from ..maths import clip, log, logistic, logit, sqrt
-from ..parameters import Parameter
+from ..parameters import Derived, Parameter, Scratch, State
 from ..signals import ASK, CONFIDENT
+from ..views import Observing, Signalling
+from ._common import Policy
 
-PARAMETERS = {
-    "threshold": Parameter("corrected confidence below which the AI asks for help", 0.575, 0, 1),
-    "expected_accuracy": Parameter("the AI's accuracy, as expected before any feedback", 0.8, 0.01, 0.99),
-    "hedge": Parameter("width of the band of softened claims, in standard errors", 2, 0, 100),
-}
-DERIVED = {
-    "cut": "logit(threshold)",
-    "expected_log_odds": "logit(expected_accuracy)",
-    "steepness": "1 / hedge",
-}
-STATE = {
-    "trials": "trials so far; this and the four sums fade",
-    "right": "sum of outcomes",
-    "sum_x": "sum of x",
-    "sum_xx": "sum of x²",
-    "unasked": "sum of overrides that were not asked for",
-    "gap": "mean x on right answers less that on wrong ones",
-    "residual": "a slow correction for confidence that is not normal",
-    "offset": "what to add to logit(c) to get the log odds of being right",
-}
-SCRATCH = {"log_odds": "logit(c) on this trial"}
+
+class Me(Policy):
+    threshold = Parameter("corrected confidence below which the AI asks for help", 0.575, 0, 1)
+    expected_accuracy = Parameter("the AI's accuracy, as expected before any feedback", 0.8, 0.01, 0.99)
+    hedge = Parameter("width of the band of softened claims, in standard errors", 2, 0, 100)
+    cut = Derived("logit(threshold)")
+    expected_log_odds = Derived("logit(expected_accuracy)")
+    steepness = Derived("1 / hedge")
+    trials = State("trials so far; this and the four sums fade")
+    right = State("sum of outcomes")
+    sum_x = State("sum of x")
+    sum_xx = State("sum of x²")
+    unasked = State("sum of overrides that were not asked for")
+    gap = State("mean x on right answers less that on wrong ones")
+    residual = State("a slow correction for confidence that is not normal")
+    offset = State("what to add to logit(c) to get the log odds of being right")
+    log_odds = Scratch("logit(c) on this trial")
+
 
 LARGEST_LOG_ODDS = 10.0
 MEMORY = 0.99  # the share of each sum that survives a trial
@@ -57,16 +55,16 @@ def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
     }
 
 
-def start(me: Any) -> None:
+def start(me: Me) -> None:
     me.gap = EXPECTED_GAP
 
 
-def signal(me: Any, trial: Any) -> float:
+def signal(me: Me, trial: Signalling) -> float:
     me.log_odds = clip(logit(trial.ai_confidence), -LARGEST_LOG_ODDS, LARGEST_LOG_ODDS)
     return claim(me, me.log_odds + me.offset)
 
 
-def claim(me: Any, log_odds_right: float) -> float:
+def claim(me: Me, log_odds_right: float) -> float:
     # Someone who overrides unasked needs less prompting.
     margin = log_odds_right - me.cut + RESTRAINT * me.unasked / (me.trials + RESTRAINT_TRIALS)
     standard_errors = margin * sqrt(me.trials / me.gap + 1.0 / BIAS_VARIANCE)
@@ -75,7 +73,7 @@ def claim(me: Any, log_odds_right: float) -> float:
     return ASK if place < 0.0 else min(0.5 + 0.5 * place, CONFIDENT)
 
 
-def observe(me: Any, trial: Any) -> None:
+def observe(me: Me, trial: Observing) -> None:
     expected = logistic(me.log_odds + me.offset)
     outcome = trial.outcome if trial.feedback > 0.0 else expected
     x = me.log_odds - me.expected_log_odds
@@ -92,12 +90,12 @@ def observe(me: Any, trial: Any) -> None:
     me.offset = _accuracy_log_odds(me) - me.expected_log_odds - bias + me.residual
 
 
-def _bias_trials(me: Any) -> float:
+def _bias_trials(me: Me) -> float:
     """The trials so far, plus as many as the start, a calibrated AI, counts for."""
     return me.trials + me.gap * (1.0 / BIAS_VARIANCE)
 
 
-def _gap(me: Any, sum_side: float) -> float:
+def _gap(me: Me, sum_side: float) -> float:
     """The likeliest, whatever the bias: solves spread = count · gap + side_spread · gap²."""
     scale = _bias_trials(me)  # all three terms are multiplied by it, to save a division
     count = scale * (me.trials + 1.0)
@@ -106,7 +104,7 @@ def _gap(me: Any, sum_side: float) -> float:
     return 2.0 * spread / (count + sqrt(count * count + 4.0 * spread * side_spread))
 
 
-def _accuracy_log_odds(me: Any) -> float:
+def _accuracy_log_odds(me: Me) -> float:
     """A departure from the expected accuracy is believed as far as it stands out from luck."""
     excess = me.right - me.trials * me.expected_accuracy
     surprise = SURPRISE * excess * excess

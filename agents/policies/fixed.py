@@ -1,12 +1,13 @@
 """Asks for help when confidence is below a threshold."""
 
-from typing import Any
-
 from ..signals import ask_if
-from ._common import THRESHOLD
+from ..views import Signalling
+from ._common import THRESHOLD, Policy
 
-PARAMETERS = {"threshold": THRESHOLD}
+
+class Me(Policy):
+    threshold = THRESHOLD
 
 
-def signal(me: Any, trial: Any) -> float:
+def signal(me: Me, trial: Signalling) -> float:
     return ask_if(trial.ai_confidence < me.threshold)

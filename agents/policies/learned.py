@@ -12,8 +12,10 @@ import numpy as np
 
 from ..distributions import Array
 from ..maths import clip, logistic
-from ..parameters import DataFile, Parameter
+from ..parameters import DataFile, Parameter, Scratch, State
 from ..signals import SILENT, UNSEEN, ask_if
+from ..views import Observing, Signalling
+from ._common import Policy
 
 FORMAT_VERSION = 1
 WINDOW, INPUTS, UNITS, WIDTH = 7, 3, 8, 8
@@ -38,13 +40,18 @@ SHAPES = {
     WEIGHT_1, BIAS_1, WEIGHT_2, BIAS_2, WEIGHT_3, BIAS_3,
 ) = np.cumsum([0, *map(prod, SHAPES.values())])[:-1].tolist()  # fmt: skip
 
-PARAMETERS = {"cut": Parameter("P(assist) above which the AI asks", 0.5, 0, 1)}
-STATE = {"predicted_trust": "the LSTM's estimate of trust after the last trial"}
+
+class Me(Policy):
+    cut = Parameter("P(assist) above which the AI asks", 0.5, 0, 1)
+    predicted_trust = State("the LSTM's estimate of trust after the last trial")
+    p_assist = Scratch("P(assist) on this trial")
+    was_right = Scratch("the last trial's first input")
+    was_confident = Scratch("its second")
+    complied = Scratch("its third")
+
+
 # Slot k holds the LSTM after the last k trials. Each trial moves every slot up one, so no window is kept.
 SCRATCH = {
-    "was_right": "the last trial's first input",
-    "was_confident": "its second",
-    "complied": "its third",
     **{
         f"{part}_{slot}_{unit}": f"the LSTM's {part} state"
         for slot in range(WINDOW + 1)
@@ -53,9 +60,8 @@ SCRATCH = {
     },
     **{f"drive_{gate}": "a gate's sum over the inputs, which every slot shares" for gate in range(GATES)},
     **{f"gate_{gate}": "a gate's whole sum" for gate in range(GATES)},
-    "p_assist": "P(assist) on this trial",
 }
-TRUST_ROW, INPUT_ROW, SLOT_ROW, SLOT_ROWS = 0, 1, 1 + INPUTS, 2 * UNITS
+TRUST_ROW, INPUT_ROW, SLOT_ROW, SLOT_ROWS = 0, 2, 2 + INPUTS, 2 * UNITS
 DRIVE_ROW = SLOT_ROW + SLOT_ROWS * (WINDOW + 1)
 GATE_ROW = DRIVE_ROW + GATES
 TANH_SCALE = 27.74939297
@@ -125,11 +131,11 @@ def _dot(total: float, weights: tuple[float, ...], values: tuple[float, ...]) ->
     return total
 
 
-def start(me: Any, data: Any) -> None:
+def start(me: Me, data: Any) -> None:
     me.predicted_trust = data[FIRST_TRUST]
 
 
-def signal(me: Any, trial: Any, data: Any) -> float:
+def signal(me: Me, trial: Signalling, data: Any) -> float:
     trust, confidence = centred(me.predicted_trust), centred(trial.ai_confidence)
     first = tuple(
         _tanh(data[BIAS_1 + j] + data[WEIGHT_1 + 2 * j] * trust + data[WEIGHT_1 + 2 * j + 1] * confidence)
@@ -142,7 +148,7 @@ def signal(me: Any, trial: Any, data: Any) -> float:
     return ask_if(me.p_assist > me.cut)
 
 
-def observe(me: Any, trial: Any) -> None:
+def observe(me: Me, trial: Observing) -> None:
     me.was_right, me.was_confident, me.complied = lstm_inputs(
         trial.outcome, trial.ai_confidence, trial.signal, trial.relied
     )

@@ -1,9 +1,10 @@
 """Asks exactly when the AI is wrong: a ceiling that no real policy reaches."""
 
-from typing import Any
+from ..views import Foreseeing
+from ._common import Policy
 
 SEES_OUTCOME = True
 
 
-def signal(me: Any, trial: Any) -> float:
+def signal(me: Policy, trial: Foreseeing) -> float:
     return trial.ai_correct

@@ -1,7 +1,8 @@
 """Shows the AI's confidence."""
 
-from typing import Any
+from ..views import Signalling
+from ._common import Policy
 
 
-def signal(me: Any, trial: Any) -> float:
+def signal(me: Policy, trial: Signalling) -> float:
     return trial.ai_confidence

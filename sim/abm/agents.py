@@ -109,7 +109,7 @@ class HumanAgent(_Fields, mesa.Agent):
         return self.cohort.done[self.index] == self.cohort.trials
 
     def step(self, **given: Any) -> None:
-        """Does the next trial. `difficulty`, `ai_correct`, `ai_confidence` or `signal` may be given."""
+        """Does the next trial. Any field may be given, such as `ai_correct`, and the rest follows."""
         if self.ai.cohort is not self.cohort:
             raise InputError("A person and their AI must come from the same Cohort.")
         self.cohort.step([self.index], [self.ai.index], given)

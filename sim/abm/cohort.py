@@ -4,46 +4,29 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
+from itertools import cycle
 from math import nan
 from typing import Any
 
 import numpy as np
 
-from ...agents.humans._trust import credibility
 from ...agents.model import Agent, Model
 from ...agents.parameters import Parameter
-from ...agents.signals import SILENT
-from ...scenarios.payoffs import STANDARD_STAKES, score
-from ...scenarios.protocol import Block, numbers
-from ..commands import request_for
-from ..config.plan import make_plan
-from ..config.values import number
-from ..engine.layout import COLUMN, LANES, PAYOFFS, own_columns
+from ...scenarios.observations import Choice, Given, Judgement
+from ...scenarios.payoffs import STANDARD_STAKES
+from ...scenarios.schedule import Block, numbers
+from ..config.values import field_value, number
+from ..engine.layout import LANES, own_columns
 from ..engine.program import own_values
 from ..engine.setup import Setup
-from ..errors import InputError, suggest
-from ..running import tables
-from .lanes import PERSON, Lanes, Watcher
+from ..engine.simulate import traceable
+from ..engine.stepping import PERSON, Stepper, Watcher
+from ..errors import InputError
+from ..running import trials
+from .condition import one_condition
 
 MOST_PEOPLE = 200_000
-_SHARE = Parameter("", None, 0, 1)
-_FLAG = replace(_SHARE, integer=True)
 _STATE = Parameter("", None, -1e38, 1e38)
-_GIVEN = {"difficulty": _SHARE, "ai_correct": _FLAG, "ai_confidence": _SHARE, "signal": _SHARE}
-_WITNESSED = ("difficulty", "percept", "signal", "human_correct", "relied")
-
-
-def one_condition(*overrides: Any) -> Setup:
-    """The single cell that `run` would simulate."""
-    request = request_for("run", overrides)
-    for key in request.typed.keys() & {"out", "dry_run", "executor"}:
-        raise InputError(f"{key} would have no effect: a Mesa model runs here, and writes nothing.")
-    plan = make_plan(request, records_confidence=True)
-    if len(plan) > 1:
-        raise InputError(
-            f"A Mesa model is one condition, but {', '.join(plan.labels)} is swept. Give one value."
-        )
-    return plan.batches[0].setup
 
 
 class Cohort:
@@ -51,19 +34,22 @@ class Cohort:
 
     def __init__(self, *overrides: Any, watcher: Watcher | None = None, **settings: Any) -> None:
         given = overrides[0] if overrides else None
-        self.setup = setup = given if isinstance(given, Setup) else one_condition(*overrides, settings)
+        self.setup = setup = given if isinstance(given, Setup) else one_condition(*overrides, settings)[1]
         if setup.people > MOST_PEOPLE:
             raise InputError(
                 f"people={setup.people:,} is too many to step; the limit is {MOST_PEOPLE:,}. Use run."
             )
         self.people, self.trials, self.seed = setup.people, setup.scenario.trials, int(setup.seed.values[0])
-        self.lanes, self.blocks = Lanes(setup, watcher), setup.scenario.blocks
-        self._traced = tables.traced_columns(setup.human.model)
+        self.stepper, self.blocks, self.task = (
+            Stepper(setup, watcher),
+            setup.scenario.blocks,
+            setup.scenario.task,
+        )
+        self._traced = {name: traceable(setup)[name] for name in trials.traced_fields(setup)}
         self._listed = [(at, trial) for at, block in enumerate(self.blocks) for trial in range(block.trials)]
-        order = tables.trial_order(self.lanes.rows)
+        order = trials.trial_order(self.stepper.rows)
         self._order = None if order is None else order[0]
         self._unit = float(np.ravel(setup.scenario.stakes)[0]) / STANDARD_STAKES
-        self._points = [type(b.points)(*(float(np.ravel(x)[0]) for x in b.points)) for b in self.blocks]
         self._made = {"human": 0, "ai": 0}
         self._changed: dict[tuple[str, int], dict[str, Any]] = defaultdict(dict)
         self.done = [0] * self.people
@@ -76,15 +62,8 @@ class Cohort:
     @cached_property
     def columns(self) -> list[str]:
         """Those of `run`'s trials table."""
-        readings = ("difficulty", *tables.FLAGS, *tables.READINGS, *PAYOFFS, "score", *tables.INTERNALS)
-        return [
-            "person",
-            "block",
-            "trial",
-            "carry_on",
-            *readings,
-            *tables.belief_states(self.setup.human.model),
-        ]
+        fields = [name for name, field in self.task.fields.items() if field.column]
+        return [*trials.KEYS, *fields, *trials.belief_states(self.setup.human.model)]
 
     def claim(self, kind: str) -> int:
         """The number, from 0, of the next human or AI."""
@@ -122,7 +101,7 @@ class Cohort:
                 for passed in range(first, block + 1):
                     entering[passed, False].append(ai)
         for (block, is_person), agents in sorted(entering.items()):
-            self.lanes.enter(block, agents, PERSON if is_person else self.lanes.ai_side)
+            self.stepper.enter(block, agents, PERSON if is_person else self.stepper.ai_side)
             for agent in agents:
                 (self._person_in if is_person else self._ai_in)[agent] = block
                 for kind in () if is_person else ("ai", "policy"):
@@ -130,7 +109,7 @@ class Cohort:
 
     def step(self, people: Sequence[int], ais: Sequence[int], given: Mapping[str, Any] = {}) -> None:
         """Each person's next trial, with the AI at the same place in `ais`."""
-        given = {name: _given(name, value) for name, value in given.items()}
+        supplied = {name: field_value(self.task, name, value, self._unit) for name, value in given.items()}
         if len(set(ais)) < len(ais):
             for person, ai in zip(people, ais, strict=True):
                 self.step([person], [ai], given)
@@ -143,39 +122,40 @@ class Cohort:
         for (block, trial), pairs in together.items():
             for first in range(0, len(pairs), LANES):
                 some, theirs = map(list, zip(*pairs[first : first + LANES], strict=True))
-                self.lanes.trial(block, trial, some, theirs, given)
+                self.stepper.run(block, some, theirs, supplied, trial=trial)
                 self._record(block, some)
 
     def _record(self, at: int, people: list[int]) -> None:
-        block, points = self.blocks[at], self._points[at]
-        shared = dict.fromkeys(self.columns) | dict(zip(PAYOFFS, points, strict=True))
-        shared |= {"block": block.name, "carry_on": int(block.carry_on)}
-        values = self.lanes.values[people][:, list(self._traced.values())]
-        values[:, list(self._traced).index("delta_eu")] *= np.float32(self._unit)
-        for person, own in zip(people, values.tolist(), strict=True):
+        shape, values = (1, len(people), 1), self.stepper.values[people]
+        trace = {name: values[:, column].reshape(shape) for name, column in self._traced.items()}
+        rows = [{"person": person + 1, "block": self.blocks[at].name} for person in people]
+        for person, row in zip(people, rows, strict=True):
             self.done[person] += 1
-            row: dict[str, Any] = shared | dict(zip(self._traced, own, strict=True))
-            for name in tables.FLAGS:
-                row[name] = int(row[name] == 1)
-            relied, kept = row["relied"], 1 - row["relied"]
-            right, own_right = row["ai_correct"], row["human_correct"]
-            row["person"], row["trial"] = person + 1, self.done[person]
-            row["difficulty"] = round(row["difficulty"], 6)
-            row["signal"] = nan if row["signal"] == SILENT else row["signal"]
-            row["score"] = score(points, 1, relied, relied * right, kept * own_right, kept * right)
-            if block.solo:
-                row = {name: value if name in tables.ON_SOLO_TRIALS else nan for name, value in row.items()}
-            self.last_trials[person] = row
+            row["trial"], self.last_trials[person] = self.done[person], row
+        for name, (cells, empty) in trials.trial_columns(
+            self.setup.scenario, trace, np.full(shape, at)
+        ).items():
+            cells = (np.where(empty, nan, cells) if np.any(empty) else cells).ravel().tolist()
+            for row, cell in zip(rows, cycle(cells)):
+                row[name] = cell
 
     def witness(self, person: int, trial: Mapping[str, Any]) -> None:
-        if missing := [name for name in (*_WITNESSED, "ai_correct") if name not in trial]:
+        """Runs the person's own stages on what was seen and done in someone else's trial."""
+        fields, hidden = self.task.fields, [each.hidden for each in self.task.observed(Judgement).values()]
+        names = [name for name in self.task.observed(Given | Judgement | Choice) if not fields[name].setting]
+        if missing := [name for name in (*names, *hidden) if name not in trial]:
             raise InputError(f"witness takes a person's last_trial, and this has no {missing[0]}.")
-        if trial.get("feedback") == 1 and not self.blocks[self._person_in[person]].solo:
-            seen = {name: trial[name] for name in _WITNESSED} | {
-                "feedback": 1,
-                "outcome": trial["ai_correct"],
+        block = self._person_in[person]
+        shown = all(
+            trial[given.shown_by] == 1 for given in self.task.observed(Given).values() if given.shown_by
+        )
+        if shown and not self.blocks[block].solo:
+            seen: dict[str, Any] = {
+                name: fields[name].empty if np.isnan(trial[name]) else trial[name]
+                for name in (*names, *hidden)
             }
-            self.lanes.witness(person, seen | ({"signal": SILENT} if np.isnan(trial["signal"]) else {}))
+            own = [stage.name for stage in self.task.stages if stage.agent == "human"]
+            self.stepper.run(block, [person], [person], seen, only=own)
 
     def agent(self, kind: str, index: int) -> Agent:
         """The human, AI or policy model now at work, with its settings."""
@@ -188,19 +168,23 @@ class Cohort:
 
     def read(self, kind: str, index: int, name: str) -> float:
         model = self.agent(kind, index).model
-        column = COLUMN[name] if (kind, name) == ("human", "trust") else own_columns(model)[name]
-        value = float(self.lanes.values[index, column])
+        value = float(self.stepper.values[index, (self.stepper.columns | own_columns(model))[name]])
         return value / self._unit if kind == "human" and _is_per_point(model.parameters.get(name)) else value
 
     def write(self, kind: str, index: int, name: str, value: Any) -> None:
-        agent, rows = self.agent(kind, index), self.lanes.rows
-        model, options, key = agent.model, self.setup.scenario.options, f"{kind}.{name}"
+        agent = self.agent(kind, index)
+        model, key = agent.model, f"{kind}.{name}"
         if name not in model.parameters:
-            self.lanes.values[index, own_columns(model)[name]] = numbers(number(key, value, _STATE))
-            if kind == "human" and name in ("kept", "broken"):
-                counts = (self.read(kind, index, count) for count in ("kept", "broken"))
-                self.lanes.values[index, COLUMN["trust"]] = credibility(*counts)
-            return
+            self.stepper.values[index, own_columns(model)[name]] = numbers(number(key, value, _STATE))
+        else:
+            self._set_parameter(agent, index, name, value)
+        block = (self._person_in if kind == "human" else self._ai_in)[index]
+        own = [stage.name for stage in self.task.stages if stage.agent == kind]
+        self.stepper.run(block, [index], [index], at="change", only=own)
+
+    def _set_parameter(self, agent: Agent, index: int, name: str, value: Any) -> None:
+        model, rows, options = agent.model, self.stepper.rows, self.setup.scenario.options
+        kind, key = model.kind, f"{model.kind}.{name}"
         parameter, changed = model.parameters[name], self._changed[kind, index]
         if key == "ai.accuracy":
             parameter = replace(parameter, low=1 / model.declared("OPTIONS", options))
@@ -215,8 +199,7 @@ class Cohort:
             values.pop(rival, None)
             changed.pop(rival, None)
         for column, own in own_values(agent, values, options).items():
-            self.lanes.values[index, column] = own.item()
-        self.lanes.changed(agent, index)
+            self.stepper.values[index, column] = own.item()
 
 
 @cache
@@ -226,11 +209,3 @@ def _fields(model: Model) -> tuple[str, ...]:
 
 def _is_per_point(parameter: Parameter | None) -> bool:
     return parameter is not None and parameter.per_point
-
-
-def _given(name: str, value: Any) -> float:
-    if name not in _GIVEN:
-        raise InputError(f"A trial's {name} cannot be given. {suggest(name, _GIVEN)}")
-    if name == "signal" and (value is None or value == SILENT):
-        return SILENT
-    return numbers(number(name, float(value) if isinstance(value, bool | np.bool_) else value, _GIVEN[name]))

@@ -5,7 +5,6 @@ from typing import Any
 
 import mesa
 
-from ..engine.layout import CURVES
 from ..errors import InputError
 from .agents import AIAgent, HumanAgent
 from .cohort import Cohort
@@ -19,8 +18,7 @@ def _cell(column: str, human: HumanAgent) -> Any:
     return human.last_trial.get(column)
 
 
-def _mean(curve: str, model: Any) -> float:
-    column = {"reliance": "relied", "team_accuracy": "team_correct"}.get(curve, curve)
+def _mean(column: str, model: Any) -> float:
     values = [value for human in model.agents if (value := human.last_trial[column]) == value]
     return sum(values) / len(values) if values else float("nan")
 
@@ -41,7 +39,7 @@ class TrialCollector(mesa.DataCollector):
 
     def __init__(self, cohort: Cohort) -> None:
         super().__init__(
-            model_reporters={curve: partial(_mean, curve) for curve in CURVES},
+            model_reporters={curve: partial(_mean, column) for curve, column in cohort.task.curves.items()},
             agent_reporters={column: partial(_cell, column) for column in cohort.columns},
         )
 

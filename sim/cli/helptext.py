@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import yaml
 
-from ...agents.model import Source
 from ...agents.parameters import Parameter
+from ...scenarios.task import DELEGATION
 from .. import commands
-from ..config.catalogue import COSTS, KINDS, SCENARIO_KEYS, built_in, find_model
+from ..config.catalogue import COSTS, KINDS, SCENARIO_KEYS, built_in, find_model, rule_parameters
 from ..config.groups import Groups
 from ..config.manifest import storable
 from ..config.options import Option
@@ -62,7 +62,7 @@ def parameter_rows(kind: str) -> Iterator[Row]:
     if kind == "human":
         yield "human.choice", "logistic", "|".join(built_in("choice")), "the choice rule"
         for rule in built_in("choice"):
-            for name, parameter in getattr(Source(f"choices.{rule}").module, "PARAMETERS", {}).items():
+            for name, parameter in rule_parameters(rule).items():
                 yield _parameter_row(f"human.{name}", parameter, [f"choice={rule}"])
 
 
@@ -89,6 +89,9 @@ def model_sections(defaults: Sequence[str] = ()) -> dict[str, list[Row]]:
         ],
         "human (defaults apply where the population gives no value)": list(parameter_rows("human")),
         **{kind: list(parameter_rows(kind)) for kind in KINDS[1:]},
+        "metrics (not settings: what a run measures)": [
+            (name, "", "", metric.meaning) for name, metric in DELEGATION.metrics.items()
+        ],
         "costs": [_parameter_row(f"costs.{name}", cost) for name, cost in COSTS.items()],
     }
 

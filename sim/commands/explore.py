@@ -37,7 +37,6 @@ def execute(request: Request) -> "Result":
     make_plan(request)
     require_extra("explore", "explore", "solara")
 
-    from ..explorer.session import arguments_of
     from ..storage.result import Result
 
     with suppress(KeyboardInterrupt):
@@ -46,6 +45,6 @@ def execute(request: Request) -> "Result":
 
             serve(request)
         # Solara's server patches IPython, so a caller's notebook must not share its process.
-        elif subprocess.run([sys.executable, "-m", "trustsim", "explore", *arguments_of(request)]).returncode:
+        elif subprocess.run([sys.executable, "-m", "trustsim", "explore", *request.arguments]).returncode:
             raise InputError("The explorer stopped with the error above.")
     return Result({"command": "explore"})

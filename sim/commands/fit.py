@@ -41,8 +41,8 @@ EXAMPLES = (
 def execute(request: Request) -> "Result":
     if request.options["data"] is None:
         raise InputError("fit needs a trial table, as in data=trials.csv.")
-    layout = Layout.from_settings({key: request.options[key] for key in SETTINGS})
     models, scenario = candidates(request), scenario_of(request)
+    layout = Layout.from_settings({key: request.options[key] for key in SETTINGS}, scenario.task)
 
     from ..files.trials import read_trials
     from ..fitting.conclusion import fit_and_conclude

@@ -40,7 +40,9 @@ EXAMPLES = ("scenario=images policy=fixed,dynamic at_most.ask_rate=0.15",)
 def execute(request: Request) -> "Result":
     conditions = tunings(request)
 
-    from ..running.metrics import METRICS
+    from ..running.metrics import shared_metrics
+    from ..studies.points import plan_with
     from ..studies.tuning.winners import tune
 
-    return tune(request, read_goal(request.options, list(METRICS)), conditions)
+    metrics = shared_metrics(plan_with(condition.untuned).batches[0].setup for condition in conditions)
+    return tune(request, read_goal(request.options, metrics), conditions)

@@ -39,11 +39,12 @@ def execute(request: Request) -> "Result":
     ranges = varied(request)
 
     from ..running.job import RunJob
-    from ..running.metrics import METRICS
+    from ..running.metrics import shared_metrics
     from ..studies.sensitivity.conclusion import conclude
     from ..sweeps.sweep import sweep
 
-    if not [choice("metrics", metric, list(METRICS)) for metric in request.options["metrics"]]:
-        raise InputError("metrics is empty. Name at least one, as in metrics=team_accuracy.")
     plan = plan_sensitivity(request, ranges)
+    known = list(shared_metrics(batch.setup for batch in plan.batches))
+    if not [choice("metrics", metric, known) for metric in request.options["metrics"]]:
+        raise InputError("metrics is empty. Name at least one, as in metrics=team_accuracy.")
     return sweep(request, plan, RunJob(plan, by_trial=False), lambda output: conclude(ranges, output))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,12 @@ import numpy as np
 from ...agents.distributions import Distribution
 from ...agents.model import Agent, PerCell
 from ...scenarios.payoffs import Payoffs
-from ...scenarios.protocol import Block, Mix, Scenario
+from ...scenarios.schedule import Block, Mix, Scenario
+from ...scenarios.task import Task
 from ..errors import InputError
 from .agents import Effects, Layer, build_agent, refuse_unknown
-from .catalogue import DIFFICULTY, PAYOFF, SCENARIO_KEYS, STAKES, find_model
-from .groups import Tree
+from .catalogue import DIFFICULTY, PAYOFF, SCENARIO_KEYS, STAKES, find_model, find_task
+from .groups import Groups, Tree
 from .options import choice, flag, whole_number
 from .request import Request
 from .values import number, parameter_value
@@ -53,10 +55,11 @@ def difficulty(key: str, value: Any) -> float | PerCell | Mix:
 class ScenarioBuilder:
     def __init__(self, request: Request, tree: Tree, effects: Effects, records_confidence: bool) -> None:
         self.request, self.tree, self.effects = request, tree, effects
-        self.records_confidence = records_confidence
         self.node = tree["scenario"]
         refuse_unknown("scenario", self.node, SCENARIO_KEYS)
         self.options = whole_number("scenario.options", self.node.get("options"), 2, 10**6)
+        self.task = find_task(self.node, request.groups.folder)
+        self.records_confidence = records_confidence or self.task.reads("ai_confidence")
         self.ai = find_model("ai", tree["ai"], request.groups.folder)
 
     def build(self) -> Scenario:
@@ -69,7 +72,7 @@ class ScenarioBuilder:
             refuse_unknown(f"scenario.blocks.{name}", node, BLOCK_KEYS)
         blocks = tuple(self._block(node, position) for position, node in enumerate(nodes))
         _check_order(blocks)
-        scenario = Scenario(blocks, self.options)
+        scenario = Scenario(blocks, self.options, self.task)
         if scenario.trials > MOST_TRIALS:
             raise InputError(f"scenario.trials add up to {scenario.trials:,}; the limit is {MOST_TRIALS:,}.")
         _check_stakes(scenario)
@@ -169,6 +172,14 @@ class ScenarioBuilder:
             "policy", {k: v for _, n in layers for k, v in n.items()}, self.request.groups.folder
         )
         return build_agent(model, layers, effects, {}, ai=self.tree["choices"].get("ai"))[0]
+
+
+@cache
+def default_scenario(task: Task) -> Scenario:
+    """Ding's, for trials that come with none. Their payoffs are a unit of their own."""
+    request = Request("fit", {}, {}, Groups(), {})
+    scenario = ScenarioBuilder(request, request.tree({"scenario.stakes": "own"}), Effects(), False).build()
+    return replace(scenario, task=task)
 
 
 def _check_order(blocks: tuple[Block, ...]) -> None:

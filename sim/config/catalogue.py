@@ -6,16 +6,19 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ...agents.model import FOLDERS, Model, Source
+from ...agents import Human
+from ...agents.model import FOLDERS, Model, Source, declarations
 from ...agents.parameters import Parameter
 from ...scenarios.payoffs import Payoffs
+from ...scenarios.task import DELEGATION, Task, TaskSource
 from ..errors import InputError
 from .options import choice
-from .plugin_checks import check_plugin
-from .plugins import PluginModel, read_plugin
+from .plugin_checks import check_plugin, check_size, check_task
+from .plugins import read_plugin
 
 AGENTS = Path(import_module("...agents", __package__).__path__[0])
 KINDS = ("human", "ai", "policy")
+TASKS = ("delegation",)
 
 COSTS = {
     "ask": Parameter("what one request for help costs the owner, in right answers", 0, 0, 1000),
@@ -25,6 +28,8 @@ PAYOFF = Parameter("points", None, -1e12, 1e12)
 STAKES = Parameter("points", None, 1e-12, 1e13)
 DIFFICULTY = Parameter("0 is easiest", None, 0, 1)
 SCENARIO_KEYS = {
+    "task": f"what happens on a trial: {', '.join(TASKS)}, or a .py file that extends it",
+    "metrics": "a .py file of further metrics, or a [list] of them",
     "trials": "trials in each block that does not set its own",
     "difficulty": "a number in [0, 1], a [list] of equally likely levels, or a distribution",
     "options": "possible answers, which fix a classifier's chance level",
@@ -40,7 +45,9 @@ def built_in(kind: str) -> list[str]:
     return sorted(file.stem for file in (AGENTS / FOLDERS[kind]).glob("[!_]*.py"))
 
 
-def find_model(kind: str, node: Mapping[str, Any], folder: Path | None = None) -> Model:
+def find_model(
+    kind: str, node: Mapping[str, Any], folder: Path | None = None, task: Task = DELEGATION
+) -> Model:
     """The model that a group's settings name. A user's file is looked for here, then in their `folder`."""
     name = node.get("model")
     if name is None:
@@ -55,11 +62,30 @@ def find_model(kind: str, node: Mapping[str, Any], folder: Path | None = None) -
         layers.append(f"choices.{choice('human.choice', node.get('choice', 'logistic'), built_in('choice'))}")
     if kind == "ai" and not hasattr(own.module, "assess"):
         layers.append("ais._self_assessment")
-    if own.text is None:
-        return Model(kind, name, (*map(Source, layers), own))
-    model = PluginModel(kind, name, (*map(Source, layers), own))
-    check_plugin(model)
+    model = Model(kind, name, (*map(Source, layers), own), task.sources[1:] if kind == "human" else ())
+    if own.text is not None:
+        check_plugin(model, task)
+    check_size(model)
     return model
+
+
+def find_task(node: Mapping[str, Any], folder: Path | None = None) -> Task:
+    """The task that the scenario's settings name, with any further files of metrics."""
+    name, metrics = str(node.get("task", "delegation")), node.get("metrics") or []
+    if name.endswith(".py"):
+        sources = (*DELEGATION.sources, read_plugin("scenario.task", name, folder))
+    else:
+        sources = (TaskSource(choice("scenario.task", name, TASKS)),)
+    files = metrics if isinstance(metrics, list) else [metrics]
+    task = Task(sources, tuple(read_plugin("scenario.metrics", str(file), folder) for file in files))
+    if len(task.layers) > 1:
+        check_task(task)
+    return task
+
+
+def model_in(tree: Mapping[str, Any], kind: str, folder: Path | None = None) -> Model:
+    """The human, AI or policy that composed settings name, as their task extends it."""
+    return find_model(kind, tree[kind], folder, find_task(tree["scenario"], folder))
 
 
 def settings_of(model: Model) -> list[str]:
@@ -73,6 +99,12 @@ def settings_of(model: Model) -> list[str]:
     ]
 
 
+def rule_parameters(rule: str) -> dict[str, Parameter]:
+    """Those that a choice rule adds to a human."""
+    found = declarations((Source(f"choices.{rule}"),), Parameter)
+    return {name: parameter for name, parameter in found.items() if not hasattr(Human, name)}
+
+
 @cache
 def owners(kind: str) -> dict[str, list[str]]:
     """For each key of the built-in models of a kind, the choices that have it."""
@@ -81,7 +113,7 @@ def owners(kind: str) -> dict[str, list[str]]:
         for key in settings_of(find_model(kind, {"model": name})):
             found.setdefault(key, []).append(f"{kind}.model={name}" if kind == "ai" else f"{kind}={name}")
     for rule in built_in("choice") if kind == "human" else ():
-        for key in getattr(Source(f"choices.{rule}").module, "PARAMETERS", {}):
+        for key in rule_parameters(rule):
             found.setdefault(key, []).append(f"human.choice={rule}")
     return found
 

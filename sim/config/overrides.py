@@ -163,6 +163,13 @@ def _range(key: str, *ends: Any) -> tuple[Any, ...]:
     return tuple(kind(start + index * step) for index in range(count))
 
 
+def as_argument(key: str, value: Any, groups: Iterable[str]) -> str:
+    """A setting as it would be typed. Hydra wants a + before a group that has no default."""
+    if isinstance(value, str) and value == DELETE:
+        return f"~{key}"
+    return f"{'+' if key in groups and key not in GROUPS else ''}{key}={as_text(value)}"
+
+
 def as_text(value: Any, inside: bool = False) -> str:
     """A value as it would be typed."""
     match value:

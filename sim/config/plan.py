@@ -18,6 +18,7 @@ from .design import NAME_COLUMNS, UNSET, Factor, factors, naming_bad_cells, size
 from .groups import Tree
 from .options import is_number
 from .overrides import GROUPS, Each, Interval, as_text
+from .plugins import plugins_of
 from .request import SECTIONS, Request, checked_options
 from .setups import build_setup, interpolated
 from .trees import assign, references
@@ -127,8 +128,9 @@ def make_plan(request: Request, records_confidence: bool = False, strict: bool =
         columns = {key: labels[key][cells] for key in grid.columns}
         batch, effects = _batch(request, tree, cells, columns, records_confidence)
         swept_options = {key: value for key, value in shared.items() if key in batch.options}
+        files = {plugin.name: "file" for plugin in plugins_of(batch.setup)}
         ids[cells] = subkey(
-            batch.setup.fingerprints, repr(sorted({**batch.choices, **swept_options}.items()))
+            batch.setup.fingerprints, repr(sorted({**batch.choices, **swept_options, **files}.items()))
         )
         for key in labels:
             if _fate(_named(key, tree), effects) in ("absent", "unknown"):

@@ -6,11 +6,18 @@ from collections.abc import Mapping
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+from ...agents import views
 from ...agents.humans._perception import Percept
+from ...agents.model import Model
+from ...agents.parameters import view_fields
+from ...scenarios.task import DELEGATION
 from ..engine.compiling.scope import UNKNOWN, Scope, is_users, plain
-from ..engine.layout import TRIAL, VISIBLE
 from ..errors import suggest
-from .plugins import FAULT, PluginModel
+
+TRIAL = (*DELEGATION.fields, *DELEGATION.draws)
+VISIBLE = {
+    name.lower(): tuple(view_fields(view)) for name, view in vars(views).items() if isinstance(view, type)
+}
 
 ARGUMENTS = {
     "start": ("me", "data"),
@@ -54,15 +61,15 @@ class View(NamedTuple):
     writable: tuple[str, ...] = ()
 
 
-def arguments_of(model: PluginModel | Any, hook: str) -> list[str]:
+def arguments_of(model: Model, hook: str) -> list[str]:
     names = [name for name in ARGUMENTS[hook] if name != "data" or model.data_file]
     return [
         name.replace("signalling", "foreseeing") if model.declared("SEES_OUTCOME") else name for name in names
     ]
 
 
-def check_hooks(model: PluginModel) -> None:
-    kept = tuple(name for name in (*model.state, *model.scratch) if name not in FAULT)
+def check_hooks(model: Model) -> None:
+    kept = (*model.state, *model.scratch)
     views = {name: View("trial", fields) for name, fields in VISIBLE.items()}
     views["me"] = View("me", (*model.parameters, *model.derived, *kept), kept)
     views |= {"percept": View("percept", Percept._fields), "data": View("data", ())}

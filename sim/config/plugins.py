@@ -17,14 +17,17 @@ from typing import Any
 
 import numpy as np
 
+from ...agents import SelfAssessing
 from ...agents.distributions import Array
-from ...agents.model import HOOKS, OPTIONAL_HOOKS, Model, Source, names_in
+from ...agents.model import HOOKS, OPTIONAL_HOOKS, Source, declarations, names_in
+from ...agents.parameters import Derived, declarations_in
 from ..engine.compiling.scope import SOURCE, mistake, plain
+from ..engine.setup import Setup
 from ..errors import InputError
 
-FAULT = {"fault_site_": "where a hook first went wrong", "fault_value_": "the value at fault"}
 _ENTRY_POINTS = {
     *("PARAMETERS", "DERIVED", "STATE", "SCRATCH", "DATA", "OPTIONS", "SIGNALS", "SEES_OUTCOME", "prepare"),
+    *("STAGES", "OBSERVATIONS", "METRICS", "CURVES"),
     *(hook for hooks in (*HOOKS.values(), *OPTIONAL_HOOKS.values()) for hook in hooks),
 }
 _NEVER_BESIDE = {*sys.stdlib_module_names, "trustsim", "numpy", "scipy", "numba"}
@@ -50,6 +53,26 @@ class Plugin(Source):
                 )
             _modules[self] = module
         return _modules[self]
+
+    def mentions(self, name: str) -> bool:
+        """Errs toward yes, since a draw that is skipped would read as zero."""
+        return any(re.search(rf"[.'\"]{name}\b", text) for text in self.files.values())
+
+    def prepare(self, values: Mapping[str, Array], options: int) -> dict[str, Array]:
+        try:
+            found = super().prepare(dict(values), options)
+        except Exception as error:
+            raise self.blame(error) from None
+        line = getattr(
+            getattr(getattr(self.module, "prepare", None), "__code__", None), "co_firstlineno", None
+        )
+        if not isinstance(found, dict):
+            raise mistake(self.name, line, "prepare must return a dict of the values in DERIVED.")
+        shared = declarations_in([SelfAssessing])
+        for name in declarations((self,), Derived).keys() - shared.keys():
+            if name not in found or np.isnan(np.asarray(found[name], dtype=float)).any():
+                raise mistake(self.name, line, f"{name} is in DERIVED, so prepare must give it a number.")
+        return found
 
     def blame(self, error: BaseException) -> InputError:
         """The error, at the innermost line of these files that it passed through."""
@@ -86,11 +109,12 @@ def _constants(module: ModuleType) -> str:
             outer = [cell.cell_contents for cell in value.__closure__ or ()]
             used = [value.__globals__.get(name) for name in names]
             return describe([used, outer, value.__defaults__, value.__kwdefaults__], names)
-        if hasattr(value, "to_numpy"):
-            return describe(value.to_numpy().tolist())
+        if to_numpy := getattr(value, "to_numpy", None):  # a pandas table
+            return describe(to_numpy().tolist())
         return value if isinstance(value, int | float | str | np.generic) else None
 
     entries = [v for k, v in vars(module).items() if k in _ENTRY_POINTS]
+    entries += [declarations_in([vars(module)[name]]) for name in ("Me", "Trial") if name in vars(module)]
     return sha256(repr(describe(entries)).encode()).hexdigest()
 
 
@@ -194,37 +218,7 @@ def read_plugin(kind: str, name: str, folder: Path | None) -> Plugin:
         ) from None
 
 
-@dataclass(frozen=True)
-class PluginModel(Model):
-    """A model whose last layer is a user's, and so is taken on less trust."""
-
-    @property
-    def plugin(self) -> Plugin:
-        assert isinstance(self.sources[-1], Plugin)
-        return self.sources[-1]
-
-    @property
-    def scratch(self) -> dict[str, str]:
-        return super().scratch | FAULT
-
-    def reads(self, field: str) -> bool:
-        """Errs toward yes, since a draw that is skipped would read as zero."""
-        return super().reads(field) or any(
-            re.search(rf"[.'\"]{field}\b", t) for t in self.plugin.files.values()
-        )
-
-    def prepare(self, values: Mapping[str, Array], options: int) -> dict[str, Array]:
-        own = getattr(self.plugin.module, "prepare", None)
-        line = getattr(getattr(own, "__code__", None), "co_firstlineno", None)
-        try:
-            found = own(dict(values), options) if own else {}
-        except Exception as error:
-            raise self.plugin.blame(error) from None
-        if not isinstance(found, dict):
-            raise mistake(self.plugin.name, line, "prepare must return a dict of the values in DERIVED.")
-        for name in getattr(self.plugin.module, "DERIVED", {}):
-            if name not in found or np.isnan(np.asarray(found[name], dtype=float)).any():
-                raise mistake(
-                    self.plugin.name, line, f"{name} is in DERIVED, so prepare must give it a number."
-                )
-        return Model(self.kind, self.name, self.sources[:-1]).prepare(dict(values) | found, options)
+def plugins_of(setup: Setup) -> list[Plugin]:
+    """The users' files that a setup runs."""
+    sources = [*setup.scenario.task.layers, *(model.sources[-1] for model in setup.models)]
+    return sorted({source for source in sources if isinstance(source, Plugin)}, key=lambda own: own.name)

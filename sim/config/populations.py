@@ -103,7 +103,9 @@ def _fitted(node: Mapping[str, Any], model: Model) -> Population:
     if rule != "logistic" and all(source.name != f"choices.{rule}" for source in model.sources):
         raise InputError(f"population: {folder} was fitted with human.choice={rule}. Set that too.")
     if lost := [name for name in fit["fitted"] if name not in model.parameters]:
-        raise InputError(f"population: {folder} was fitted with {lost[0]}, which {model.name} lacks.")
+        raise InputError(
+            f"population: {folder} was fitted with {lost[0]}, which {model.name} lacks in this task."
+        )
 
     count = len(next(iter(fit["fitted"].values()))["spreads"])
     draws = (

@@ -13,7 +13,7 @@ from ..errors import InputError, require_extra, suggest
 from .groups import PRIMARY, Groups, Tree
 from .manifest import read_manifest, recorded_overrides
 from .options import Option
-from .overrides import GROUPS, Each, Interval, flattened, read_overrides
+from .overrides import GROUPS, Each, Interval, as_argument, flattened, read_overrides
 from .plugins import forget_plugins
 from .trees import assign, references, resolved
 
@@ -48,6 +48,14 @@ class Request:
         }
         options |= {key: first(value) for key, value in changes.items() if key in self.declared}
         return replace(self, typed=typed, options=options)
+
+    @property
+    def arguments(self) -> list[str]:
+        """The request as it would be typed."""
+        flags = [f"--config-dir={self.groups.folder}"] if self.groups.folder else []
+        if self.groups.primary != PRIMARY:
+            flags.append(f"--config-name={self.groups.primary}")
+        return [*flags, *(as_argument(key, value, self.groups.names) for key, value in self.typed.items())]
 
     def tree(self, values: Mapping[str, Any]) -> Tree:
         """The composed groups with these values applied."""

@@ -9,7 +9,7 @@ from ...scenarios.payoffs import STANDARD_STAKES
 from ..engine.setup import Setup
 from .agents import Effects, build_agent, refuse_unknown
 from .blocks import ScenarioBuilder
-from .catalogue import COSTS, KINDS, find_model
+from .catalogue import COSTS, KINDS, find_model, model_in
 from .groups import Tree
 from .populations import population
 from .request import Request
@@ -21,7 +21,7 @@ def declared_defaults(request: Request, tree: Tree) -> Tree:
     """By section, the values that apply where the tree is silent."""
     defaults: Tree = {"costs": {name: cost.default for name, cost in COSTS.items()}}
     for kind in KINDS:
-        model = find_model(kind, tree[kind], request.groups.folder)
+        model = model_in(tree, kind, request.groups.folder)
         defaults[kind] = {name: parameter.default for name, parameter in model.parameters.items()}
         for name, value in population(tree["population"], model).values.items() if kind == "human" else ():
             if name in defaults[kind]:
@@ -59,7 +59,7 @@ def build_setup(
     )
     lacking = {} if signals else {"signal": "the policy never signals"}
 
-    model = find_model("human", tree["human"], request.groups.folder)
+    model = find_model("human", tree["human"], request.groups.folder, scenario.task)
     people = population(tree["population"], model)
     human, origins = build_agent(
         model, [("population", people.values), ("human", tree["human"])], effects, lacking

@@ -9,6 +9,8 @@ import numpy as np
 from ...agents.distributions import BY_NAME, Distribution
 from ...agents.model import PerCell, PerPerson, Value
 from ...agents.parameters import Parameter
+from ...scenarios.schedule import numbers
+from ...scenarios.task import Task
 from ..errors import InputError, suggest
 from .options import choice, is_number
 from .overrides import as_text
@@ -36,6 +38,24 @@ def number(key: str, value: Any, parameter: Parameter) -> float | PerCell:
     if parameter.integer and value % 1:
         raise InputError(f"{key} must be a whole number, not {value}.")
     return float(value)
+
+
+def field_value(task: Task, name: str, value: Any, unit: float = 1) -> float:
+    """A value supplied for one of a trial's fields, as stages see it. `unit` is the user's points to Ding's one."""
+    open_to = {
+        name: field
+        for name, field in task.fields.items()
+        if field.column and not (field.setting or field.formula)
+    }
+    if name not in open_to:
+        raise InputError(f"A trial's {name} cannot be given. {suggest(name, open_to)}")
+    field = open_to[name]
+    if field.empty is not None and (value is None or value == field.empty):
+        return field.empty
+    low, high = (0, 1) if field.kind in ("flag", "share") else (-1e38, 1e38)
+    value = float(value) if isinstance(value, bool | np.bool_) else value
+    checked = numbers(number(name, value, Parameter("", None, low, high, integer=field.kind == "flag")))
+    return checked / unit if field.kind == "points" else checked
 
 
 def distribution(key: str, node: dict[str, Any]) -> Distribution:

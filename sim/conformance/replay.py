@@ -9,14 +9,12 @@ from typing import Any
 import numpy as np
 
 from ...agents.distributions import Array
-from ...agents.model import Agent
-from ..config.plugins import FAULT, PluginModel
-from ..engine.compiling.cache import stage_bodies
+from ..config.plugins import Plugin
 from ..engine.compiling.scope import plain
-from ..engine.layout import COLUMN, VISIBLE, own_columns
+from ..engine.layout import own_columns, task_columns
+from ..engine.stages import Call
 
 RELATIVE, ABSOLUTE = 2e-3, 2e-4
-_VISIBLE = {view: {field: COLUMN[field] for field in fields} for view, fields in VISIBLE.items()}
 
 
 class _View:
@@ -43,42 +41,48 @@ def _trimmed(hook: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class Replay:
-    """A watcher for `Lanes`. Python goes first, to name the line where compiled code would crash."""
+    """A watcher for a `Stepper`. Python goes first, to name the line where compiled code would crash."""
 
-    def __init__(self, agent: Agent, lanes: int) -> None:
-        self.agent, self.lanes, model = agent, lanes, agent.model
-        self.own = {name: column for name, column in own_columns(model).items() if name not in FAULT}
-        self.hooks = SimpleNamespace(**{name: _trimmed(hook) for name, hook in model.hooks.items()})
-        self.names = {column: name for name, column in (COLUMN | self.own).items()}
+    def __init__(self, watched: Callable[[Call], bool], lanes: int) -> None:
+        self.watched, self.lanes = watched, lanes
         self.calls: Counter[str] = Counter()
         self.differences: dict[str, list[tuple[str, float, float]]] = {}
         """By stage: the field, Python's value and the compiled one, for each call that differed."""
 
-    def __call__(self, address: int, grid: Array, run: Callable[[], None]) -> None:
-        body = stage_bodies[address]
-        wanted = list(inspect.signature(body).parameters)
-        if "model" not in wanted or "lanes" in wanted or not body.__module__.endswith(self.agent.model.kind):
+    def __call__(self, call: Call, grid: Array, run: Callable[[], None]) -> None:
+        if not self.watched(call) or "state" in inspect.signature(call.stage.function).parameters:
             return run()
-        expected = [self._in_python(body, wanted, lane) for lane in grid.T[: self.lanes].tolist()]
+        expected = [in_python(call, lane) for lane in grid.T[: self.lanes].tolist()]
         run()
-        columns = list(self.names)
+        fields = task_columns(call.task) | (own_columns(call.model) if call.model else {})
+        names, columns = list(fields), list(fields.values())
         for python, compiled in zip(np.array(expected)[:, columns], grid.T[:, columns], strict=False):
-            self.calls[body.__name__] += 1
+            self.calls[call.stage.name] += 1
             for at in np.flatnonzero(~np.isclose(compiled, python, RELATIVE, ABSOLUTE))[:1]:
-                found = self.names[columns[at]], float(python[at]), float(compiled[at])
-                self.differences.setdefault(body.__name__, []).append(found)
+                found = names[at], float(python[at]), float(compiled[at])
+                self.differences.setdefault(call.stage.name, []).append(found)
         return None
 
-    def _in_python(self, body: Callable[..., Any], wanted: list[str], values: list[float]) -> list[float]:
-        given: dict[str, Any] = {"model": self.hooks, "data": self.agent.data}
-        layouts = _VISIBLE | {"me": self.own, "trial": COLUMN}
-        for name in set(wanted) - given.keys():
-            given[name] = _View(values, layouts[name])
-        try:
-            with np.errstate(all="ignore"):
-                body(*(given[name] for name in wanted))
-        except Exception as error:
-            if isinstance(self.agent.model, PluginModel):
-                raise self.agent.model.plugin.blame(error) from None
-            raise
-        return values
+
+def in_python(call: Call, values: list[float]) -> list[float]:
+    """One lane's columns after the call."""
+    hooks = call.model.hooks if call.model else {}
+    given: dict[str, Any] = {name: _View(values, columns) for name, columns in call.views.items()}
+    given |= {
+        "model": SimpleNamespace(**{name: _trimmed(hook) for name, hook in hooks.items()}),
+        "data": call.data,
+    }
+    try:
+        with np.errstate(all="ignore"):
+            call.stage.function(*(given[name] for name in inspect.signature(call.stage.function).parameters))
+    except Exception as error:
+        own = (
+            call.model.sources[-1:]
+            if call.model and "model" in call.stage.function.__code__.co_varnames
+            else ()
+        )
+        for source in (*own, *reversed(call.task.layers)):
+            if isinstance(source, Plugin):
+                raise source.blame(error) from None
+        raise
+    return values

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ...agents.distributions import Array
-from ...agents.model import Agent
+from ...agents.model import Agent, declarations
+from ...agents.parameters import Parameter
 from ...agents.signals import SILENT
 from ..abm.cohort import Cohort
 from ..commands import request_for
@@ -18,7 +19,6 @@ from ..config.overrides import Each
 from ..config.plan import make_plan
 from ..config.plugin_checks import NEEDED
 from ..config.plugins import read_plugin
-from ..engine.layout import COLUMN, own_columns
 from ..engine.setup import Setup
 from ..engine.simulate import simulate
 from ..errors import InputError
@@ -87,8 +87,8 @@ class _Suite:
         return make_plan(self.request.overriding(changes), True, strict=False).batches[0].setup
 
     def _trace(self, changes: Mapping[str, Any] = {}, people: range | None = None) -> dict[str, Array]:
-        columns = {name: COLUMN[name] for name in OUTPUTS}
-        columns |= {f"me.{name}": own_columns(self.model)[name] for name in self.model.state}
+        prefix = "" if self.kind == "human" else f"{self.kind}."
+        columns = [*OUTPUTS, *(prefix + name for name in self.model.state)]
         setup = self._setup(changes) if changes else self.setup
         try:
             trace = simulate(setup, people or range(setup.people), trace=columns).trace
@@ -96,7 +96,7 @@ class _Suite:
             raise InputError(f"{error} {self._where(changes)}".strip()) from None
         for name, values in trace.items():
             legal = (values >= -1e-5) & (values <= 1 + 1e-5) | (values == SILENT) & (name == "signal")
-            if not (~np.isnan(values) if name.startswith("me.") else legal).all():
+            if not (legal if name in OUTPUTS else ~np.isnan(values)).all():
                 raise self._failure(f"{name} reached {values[~legal][0]:.6g}. {self._where(changes)}")
         return trace
 
@@ -109,7 +109,7 @@ class _Suite:
         return InputError(f"{self.own.name}: {message}".strip())
 
     def python(self) -> Iterator[tuple[str, str, str]]:
-        replay = Replay(self.agent, REPLAYED)
+        replay = Replay(lambda call: call.model == self.model, REPLAYED)
         cohort, everyone = Cohort(self._setup({"people": REPLAYED}), watcher=replay), range(REPLAYED)
         for _ in range(cohort.trials):
             cohort.step(everyone, everyone)
@@ -134,8 +134,12 @@ class _Suite:
                 raise self._failure(f"a person's {name} depends on who else is simulated, or on the run.")
         yield _row("repeatable", True, "", "a person gives the same trials alone as among others")
 
+    def _own_parameters(self) -> dict[str, Parameter]:
+        shared = declarations(self.model.sources[:-1], Parameter)
+        return {name: own for name, own in self.model.parameters.items() if own != shared.get(name)}
+
     def parameters(self) -> Iterator[tuple[str, str, str]]:
-        for name, parameter in getattr(self.own.module, "PARAMETERS", {}).items():
+        for name, parameter in self._own_parameters().items():
             # An open end has no last value that single precision can tell from the end itself.
             step = 1 if parameter.integer else 1e-3 * min(parameter.high - parameter.low, 1)
             low, high = parameter.low + step * parameter.open_low, parameter.high - step * parameter.open_high

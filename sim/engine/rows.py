@@ -9,8 +9,8 @@ from ...agents.distributions import Array, Distribution
 from ...agents.model import Agent, PerCell, PerPerson, Value
 from ...scenarios.payoffs import STANDARD_STAKES
 from .compiling.cache import compile_kernel
+from .draws import draw_normals
 from .setup import Setup
-from .stages.draws import draw_normals
 from .streams import draw_bits, name_bits
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from ...agents.distributions import Array
 from ...agents.model import Agent, Model, PerCell, PerPerson
 from ...scenarios.payoffs import Payoffs
-from ...scenarios.protocol import Block, Mix, Scenario
+from ...scenarios.schedule import Block, Mix, Scenario
 from .streams import name_bits, subkey
 
 
@@ -107,7 +108,7 @@ def _leaves(node: Any, path: str) -> Iterator[tuple[str, Any]]:
         for key, child in node.items() if isinstance(node, dict) else enumerate(node):
             yield from _leaves(child, f"{path}.{key}")
     elif isinstance(node, Model):
-        yield path, [source.name if source.text is None else node.name for source in node.sources]
+        yield path, [source.name if source.text is None else Path(source.name).stem for source in node.layers]
     elif isinstance(node, np.ndarray):
         yield path, sha256(node.tobytes()).hexdigest()
     else:

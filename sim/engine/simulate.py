@@ -1,47 +1,80 @@
 """Runs some people through every cell of a setup."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...agents.distributions import Array
-from .compiling.cache import compile_kernel
-from .driver import CURVE_UNIT, SIGNATURE, trial_loop
-from .layout import CURVES, TALLIES, VECTOR, new_lanes
-from .program import build_program, padded
+from .driver import CURVE_UNIT, trial_loop
+from .layout import VECTOR, new_lanes, own_columns, padded, task_columns
+from .program import build_program, call_table, load_tables, stream_table
 from .rows import Rows
 from .setup import Setup
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Simulation:
     rows: Rows
     totals: Array
-    """(block, tally, cell, person)."""
+    """(block, sum, cell, person), for the task's running sums."""
     curves: Array
     """(cell, trial, curve): sums over the people. Empty unless asked for."""
     trace: dict[str, Array]
-    """Each traced column, as (cell, person, trial), with the blocks in the scenario's order."""
+    """Each traced field, as (cell, person, trial), with the blocks in the scenario's order."""
+
+    def refuse_undefined(self) -> None:
+        for block, totals in zip(self.rows.setup.scenario.blocks, self.totals, strict=True):
+            if not np.isfinite(totals.sum()):
+                raise FloatingPointError(f"a model gave a value that is not a number, in block {block.name}")
 
 
-def simulate(setup: Setup, people: range, curves: bool = False, trace: Mapping[str, int] = {}) -> Outcome:
-    """`trace` names the lane columns to record after every trial."""
+def traceable(setup: Setup) -> dict[str, int]:
+    """The column of each field of the task and the human, and as `ai.NAME` or `policy.NAME`, of the others."""
+    block = setup.scenario.scored[0]
+    columns = own_columns(setup.human.model) | task_columns(setup.scenario.task)
+    for model in (block.ai.model, block.policy.model):
+        columns |= {f"{model.kind}.{name}": column for name, column in own_columns(model).items()}
+    return columns
+
+
+def compile_setup(setup: Setup, trace: Collection[str] = ()) -> None:
+    """Compiles what `simulate` will need, so that a faulty model is reported before any work."""
+    program = build_program(Rows(setup.take([0]), range(1)), trace)
+    call_table([block.entering + block.calls for block in program])
+
+
+def simulate(setup: Setup, people: range, curves: bool = False, trace: Collection[str] = ()) -> Simulation:
+    """`trace` names the fields to record after every trial."""
     rows, scenario = Rows(setup, people), setup.scenario
-    count = setup.cells * len(people)
-    program = build_program(rows, always_assess="ai_confidence" in trace)
+    task, count = scenario.task, setup.cells * len(people)
+    columns = traceable(setup) if trace else task_columns(task)
+    program = build_program(rows, {*trace, *task.curves.values()})
     keys = np.zeros(padded(count), dtype=np.uint64)
     keys[:count] = rows.flat(rows.noise_keys)
     # The spare vector keeps rows from lying a power of two apart, where they would fight for cache sets.
-    totals = np.zeros((len(scenario.blocks), len(TALLIES), padded(count) + VECTOR))
-    sums = np.zeros((setup.cells if curves else 0, scenario.trials, len(CURVES)), dtype=np.int64)
-    traced = np.array(list(trace.values()), dtype=np.int64)
+    totals = np.zeros((len(scenario.blocks), len(task.sums), padded(count) + VECTOR))
+    curve_sums = np.zeros((setup.cells if curves else 0, scenario.trials, len(task.curves)), dtype=np.int64)
     recorded = np.empty((len(trace), count, scenario.trials), dtype=np.float32)
-    loop = compile_kernel(trial_loop, SIGNATURE)
-    loop(new_lanes(), keys, count, len(people), *program, totals, sums, traced, recorded)
-    return Outcome(
+    trial_loop(tuple(columns[name] for name in task.curves.values()))(
+        new_lanes(),
+        keys,
+        count,
+        len(people),
+        np.array([block.trials for block in scenario.blocks]),
+        stream_table([block.streams for block in program]),
+        *load_tables([block.loads for block in program], rows.shape),
+        call_table([block.entering for block in program]),
+        call_table([block.calls for block in program]),
+        np.array([columns[name] for name in task.sums], dtype=np.int64),
+        totals,
+        curve_sums,
+        np.array([columns[name] for name in trace], dtype=np.int64),
+        recorded,
+    )
+    return Simulation(
         rows,
         totals[..., :count].reshape(*totals.shape[:2], *rows.shape),
-        sums / CURVE_UNIT,
+        curve_sums / CURVE_UNIT,
         dict(zip(trace, recorded.reshape(len(trace), *rows.shape, scenario.trials), strict=True)),
     )

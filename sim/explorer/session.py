@@ -13,10 +13,9 @@ from ...agents.distributions import Distribution
 from ...agents.model import PerCell, PerPerson
 from ...agents.parameters import Parameter
 from ...scenarios.payoffs import STANDARD_STAKES
-from ...scenarios.protocol import Mix
-from ..config.catalogue import DIFFICULTY, KINDS, find_model, settings_of
-from ..config.groups import PRIMARY
-from ..config.overrides import GROUPS, as_text
+from ...scenarios.schedule import Mix
+from ..config.catalogue import DIFFICULTY, KINDS, model_in, settings_of
+from ..config.overrides import GROUPS
 from ..config.plan import make_plan
 from ..config.request import Request, checked_options
 from ..config.setups import build_setup, interpolated
@@ -24,10 +23,10 @@ from ..config.trees import assign
 from ..engine.setup import Setup
 from ..engine.simulate import simulate
 from ..errors import InputError
-from ..running import tables
 from ..running.conclusion import below_floor
 from ..running.job import RunJob
 from ..running.options import RUN
+from ..running.trials import traced_fields, trials_table
 from ..sweeps.sweep import sweep_in_memory
 
 MOST_TRIALS = 10_000
@@ -48,18 +47,6 @@ class Slider(NamedTuple):
     """Why moving it would change nothing, if so."""
 
 
-def arguments_of(request: Request) -> list[str]:
-    """The request as it would be typed."""
-    groups = request.groups
-    flags = [f"--config-dir={groups.folder}"] if groups.folder else []
-    flags += [f"--config-name={groups.primary}"] if groups.primary != PRIMARY else []
-    added = groups.names - set(GROUPS)
-    return [
-        *flags,
-        *(f"{'+' * (key in added)}{key}={as_text(value)}" for key, value in request.typed.items()),
-    ]
-
-
 def _typical(value: Any) -> tuple[float, bool]:
     if isinstance(value, Distribution):
         return float(value.from_normal(0)), True
@@ -73,7 +60,7 @@ def _probe(request: Request) -> tuple[dict[str, Parameter], dict[str, str], set[
     tree = interpolated(request, request.tree(request.typed))
     parameters, foreign = dict(_SCENARIO), set()
     for kind in KINDS:
-        model = find_model(kind, tree[kind], request.groups.folder)
+        model = model_in(tree, kind, request.groups.folder)
         foreign |= {f"{kind}.{name}" for name in tree[kind] if name not in settings_of(model)}
         for name, parameter in model.parameters.items():
             if parameter.default is not None or name in tree[kind]:
@@ -118,7 +105,7 @@ class Condition:
 
     @property
     def command(self) -> str:
-        return shlex.join(["trustsim", "run", *arguments_of(self.request)])
+        return shlex.join(["trustsim", "run", *self.request.arguments])
 
     @cached_property
     def sliders(self) -> dict[str, Slider]:
@@ -144,9 +131,8 @@ class Condition:
         return sliders
 
     def trials_of(self, person: int) -> pd.DataFrame:
-        human = self.setup.human.model
-        outcome = simulate(self.setup, range(person - 1, person), trace=tables.traced_columns(human))
-        return tables.trials_table(outcome, tables.belief_states(human)).to_pandas()
+        simulation = simulate(self.setup, range(person - 1, person), trace=traced_fields(self.setup))
+        return trials_table(simulation).to_pandas()
 
 
 class Session:

@@ -17,8 +17,7 @@ from ..config.request import Request
 from ..config.values import number
 from ..errors import InputError, one_line
 from ..reports.style import COLOURS
-from ..running.metrics import METRICS
-from ..running.tables import belief_states
+from ..running.trials import belief_states
 from . import charts
 from .session import Condition, Session
 from .sliders import nearest, stops
@@ -117,7 +116,7 @@ class Explorer:
             {
                 "name": name,
                 "title": title,
-                "meaning": METRICS[name],
+                "meaning": now.setup.scenario.task.metrics[name].meaning,
                 "mean": _shown(now.summary[name]),
                 "se": _shown(now.summary[f"{name}_se"], ".4f"),
                 "change": baseline and _shown(now.summary[name] - baseline.summary[name], "+.3f"),

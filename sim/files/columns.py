@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, suggest
-from .layout import ANSWERS, COLUMNS, FLAGS, OUTCOMES, PAYOFFS, Layout
+from .layout import ANSWERS, FLAGS, OUTCOMES, PAYOFFS, Layout
 from .names import some
 from .sheets import Sheet, pc, read_sheet
 from .sources import is_pattern, read_files, stack, with_constant
@@ -25,8 +25,14 @@ def _letters(name: str) -> str:
 
 def read_columns(data: Any, layout: Layout) -> Sheet:
     """The data as one sheet. Standard columns have their standard names, and the rest their own."""
-    known = {*COLUMNS, *layout.keep, *layout.drop, *layout.id_parts, *filter(None, layout.columns.values())}
-    spellings = set(map(_letters, COLUMNS))
+    known = {
+        *layout.names,
+        *layout.keep,
+        *layout.drop,
+        *layout.id_parts,
+        *filter(None, layout.columns.values()),
+    }
+    spellings = set(map(_letters, layout.names))
 
     def is_header(name: str) -> bool:
         return name in known or _letters(name) in spellings
@@ -63,9 +69,9 @@ def _join_ids(sheet: Sheet, layout: Layout) -> Sheet:
 def _locate(sheet: Sheet, layout: Layout) -> dict[str, str]:
     """For each standard column that is there, its name in the sheet."""
     found = {}
-    taken = {*layout.columns.values(), *COLUMNS}
+    taken = {*layout.columns.values(), *layout.names}
     spare = {_letters(name): name for name in sheet.names if name not in taken}
-    for name in COLUMNS:
+    for name in layout.names:
         header = layout.header(name)
         if name in layout.columns:
             if header is not None and header not in sheet:
@@ -116,7 +122,7 @@ def _rename(sheet: Sheet, layout: Layout) -> Sheet:
     used = {header for name, header in found.items() if name != "block" or header == "block"}
     for header in (header for header in sheet.names if header not in used):
         name = header
-        while name in (*COLUMNS, "fresh") or name in found or (name != header and name in sheet):
+        while name in (*layout.names, "fresh") or name in found or (name != header and name in sheet):
             name += "_original"
         if name != header:
             notes.append(f"The file's {header} column is not used as such, and is carried along as {name}.")

@@ -5,14 +5,23 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ...scenarios.observations import Rating
+from ...scenarios.task import DELEGATION, Task
 from ..errors import InputError, suggest
 from .names import normalise
 
-OUTCOMES = ("human_correct", "ai_correct", "relied")
-FLAGS = (*OUTCOMES, "feedback", "carry_on")
-SHARES = ("difficulty", "signal", "ai_confidence")
-RATINGS = ("self_confidence", "confidence_in_ai", "trust")
-PAYOFFS = ("pay_rely_right", "pay_rely_wrong", "pay_self_right", "pay_self_wrong", "pay_takeover")
+
+def recorded(task: Task, kind: str) -> tuple[str, ...]:
+    """A task's observed fields of one kind, or with `rating`, its ratings."""
+    kinds = {
+        n: "rating" if isinstance(o, Rating) else task.fields[n].kind for n, o in task.observations.items()
+    }
+    return tuple(name for name, own in kinds.items() if own == kind)
+
+
+OUTCOMES = tuple(name for name in recorded(DELEGATION, "flag") if name != "feedback")
+FLAGS = (*recorded(DELEGATION, "flag"), "carry_on")
+SHARES, RATINGS, PAYOFFS = (recorded(DELEGATION, kind) for kind in ("share", "rating", "points"))
 ANSWERS = ("true_answer", "initial_answer", "ai_answer", "final_answer")
 LABELS = ("person", "block", "item", "condition", "group")
 COLUMNS = (*LABELS, "trial", *SHARES, *FLAGS, *PAYOFFS, *RATINGS, *ANSWERS)
@@ -57,24 +66,32 @@ class Layout:
     numbering: str = "column"
     difficulty: str = "column"
     block_order: tuple[str, ...] = ()
+    task: Task = DELEGATION
     id_parts: tuple[str, ...] = ()  # Headers that name a person together.
 
     @classmethod
-    def from_settings(cls, settings: Mapping[str, Any]) -> "Layout":
+    def from_settings(cls, settings: Mapping[str, Any], task: Task = DELEGATION) -> "Layout":
         """Validate nested settings, such as {"columns": {"person": "Subject"}}."""
         given = {key: setting.default for key, setting in SETTINGS.items()}
         given |= {key: v for key, v in _section(settings, "", SETTINGS).items() if v is not None}
-        columns = _section(given["columns"], "columns.", COLUMNS)
+        plain = cls(task=task)
+        columns = _section(given["columns"], "columns.", plain.names)
         id_parts = columns.pop("person") if _is_list(columns.get("person")) else ()
-        scales = _section(given["scale"], "scale.", (*SHARES, *RATINGS, *FLAGS, *ANSWERS, "ratings"))
+        scalable = plain.recorded("share", "rating", "flag")
+        scales = _section(given["scale"], "scale.", (*scalable, "carry_on", *ANSWERS, "ratings"))
         layout = cls(
             columns={name: _header(name, header) for name, header in columns.items()},
             keep=dict(_filters(given["keep"], "keep")),
             drop=dict(_filters(given["drop"], "drop")),
-            scale={name: _scale(name, scale) for name, scale in scales.items() if scale is not None},
+            scale={
+                name: _scale(name, scale, plain.is_flag(name))
+                for name, scale in scales.items()
+                if scale is not None
+            },
             numbering=_choice("numbering", given["numbering"], ("column", "file")),
             difficulty=_choice("difficulty", given["difficulty"], ("column", "items")),
             block_order=_block_order(given["block_order"]),
+            task=task,
             id_parts=tuple(map(normalise, id_parts)),
         )
         if layout.numbering == "file" and layout.block_order:
@@ -86,6 +103,17 @@ class Layout:
                 "scale.difficulty cannot be used with difficulty=items, which is on 0-1 already."
             )
         return layout
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The standard columns, and then any that the task adds."""
+        return tuple(dict.fromkeys((*COLUMNS, *self.task.observations)))
+
+    def recorded(self, *kinds: str) -> list[str]:
+        return [name for kind in kinds for name in recorded(self.task, kind)]
+
+    def is_flag(self, name: str) -> bool:
+        return name in (*self.recorded("flag"), "carry_on")
 
     def header(self, name: str) -> str | None:
         """Where to look for a column; None if it is to be ignored."""
@@ -145,12 +173,12 @@ def _filters(settings: Any, key: str) -> Iterator[tuple[str, Filter]]:
             yield header, values
 
 
-def _scale(name: str, scale: Any) -> Scale:
+def _scale(name: str, scale: Any, flag: bool) -> Scale:
     if isinstance(scale, Mapping) and scale:
         for label, value in scale.items():
             if name in ANSWERS:
                 wanted, fits = "an answer", isinstance(value, Cell)
-            elif name in FLAGS:
+            elif flag:
                 wanted, fits = "0 or 1", value in (0, 1, None)
             else:
                 wanted, fits = (

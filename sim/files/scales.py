@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .filters import matching
-from .layout import FLAGS, RATINGS, Cell, Layout, Scale, Span
+from .layout import Cell, Layout, Scale, Span
 from .sheets import Sheet, mask, pc
 
 Floats = NDArray[np.float64]
@@ -15,9 +15,9 @@ _ROUNDING = 1e-9
 _SEVEN_POINTS = Span(1, 7)
 
 
-def read_scaled(sheet: Sheet, name: str, scale: Scale | None, notes: list[str]) -> Floats:
+def read_scaled(sheet: Sheet, name: str, scale: Scale | None, notes: list[str], flag: bool = False) -> Floats:
     if scale is None:
-        if name in FLAGS:
+        if flag:
             return sheet.flags(name)
         hint = f" If it has another scale, set scale.{name}='[low,high]'."
         return _within(sheet, name, sheet.numbers(name), f"is outside 0 to 1.{hint}")
@@ -31,7 +31,7 @@ def read_scaled(sheet: Sheet, name: str, scale: Scale | None, notes: list[str]) 
     if top >= 100 and (values % 1 > 0).any() and np.nanmax(np.abs(values)) <= 1:
         raise sheet.error(None, name, f"on 0-1 already, but its scale is given as {start:g} to {stop:g}.")
     values = _within(sheet, name, (values - start) / (stop - start), f"is outside {start:g} to {stop:g}.")
-    if name in FLAGS:
+    if flag:
         sheet.refuse(values % 1 > 0, name, f"is neither {start:g} nor {stop:g}.")
     notes.append(f"{name} was mapped from {start:g}-{stop:g} to 0-1.")
     return values
@@ -55,7 +55,8 @@ def _from_labels(sheet: Sheet, name: str, labels: Mapping[Cell, Any]) -> Floats:
 
 def read_ratings(sheet: Sheet, layout: Layout, notes: list[str]) -> dict[str, Floats]:
     """Ratings on 0-1. With no scale given, a column is on 0-1 or in whole points from 1 to 7."""
-    scales = {name: layout.scale.get(name, layout.scale.get("ratings")) for name in RATINGS if name in sheet}
+    rated = [name for name in layout.recorded("rating") if name in sheet]
+    scales = {name: layout.scale.get(name, layout.scale.get("ratings")) for name in rated}
     unscaled = {name: sheet.numbers(name) for name, scale in scales.items() if scale is None}
     given = {name: values[~np.isnan(values)] for name, values in unscaled.items()}
     # Judged by most cells, so that a stray value gets the blame and does not change the scale.

@@ -13,7 +13,7 @@ from .columns import missing, read_columns
 from .deriving import SOURCES, derive_difficulty, derive_outcomes
 from .filters import apply_filters
 from .labels import NOT_A_TRIAL, Ints, Labels, check_spellings, read_labels
-from .layout import COLUMNS, FLAGS, OUTCOMES, PAYOFFS, RATINGS, SHARES, Layout
+from .layout import OUTCOMES, PAYOFFS, RATINGS, Layout
 from .names import some
 from .ordering import Ordering
 from .scales import Floats, read_ratings, read_scaled
@@ -66,14 +66,14 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
         "trial": trial[order],
         "fresh": ordering.fresh(order),
     }
-    for name in (*ALWAYS, *PAYOFFS, *RATINGS, "carry_on"):
+    for name in (*ALWAYS, *layout.task.observations, "carry_on"):
         if name in values:
             columns[name] = values.pop(name)[order]
     for name in sheet.names:
         if name not in columns:
             cells = sheet.strings(name).take(order)
             columns[name] = pc.if_else(pc.equal(cells, ""), None, cells).to_pandas()
-    if others := [name for name in sheet.names if name not in COLUMNS]:
+    if others := [name for name in sheet.names if name not in layout.names]:
         notes.append(f"Carried along as text: {some(others, 12)}.")
 
     import pandas as pd
@@ -98,7 +98,9 @@ def _check_columns(sheet: Sheet, layout: Layout) -> None:
     for name in sorted(needed - have):
         raise missing(sheet, name, f", or name the answers that give it ({some(SOURCES[name])})")
     for name in layout.scale:
-        if not any(column in sheet for column in (RATINGS if name == "ratings" else [name])):
+        if not any(
+            column in sheet for column in (layout.recorded("rating") if name == "ratings" else [name])
+        ):
             raise missing(sheet, RATINGS[0] if name == "ratings" else name, f", or remove scale.{name}")
 
 
@@ -111,10 +113,12 @@ def _trial_numbers(sheet: Sheet) -> Ints:
 
 def _values(sheet: Sheet, layout: Layout, person: Labels, notes: list[str]) -> dict[str, Floats]:
     """Every numeric column, in the sheet's order."""
-    scaled = (name for name in (*SHARES, *FLAGS) if name in sheet)
-    values = {name: read_scaled(sheet, name, layout.scale.get(name), notes) for name in scaled}
-    sheet.refuse_thousands(PAYOFFS)
-    values |= {name: sheet.numbers(name) for name in PAYOFFS if name in sheet}
+    scaled = (name for name in (*layout.recorded("share", "flag"), "carry_on") if name in sheet)
+    values = {
+        name: read_scaled(sheet, name, layout.scale.get(name), notes, layout.is_flag(name)) for name in scaled
+    }
+    sheet.refuse_thousands(layout.recorded("points"))
+    values |= {name: sheet.numbers(name) for name in layout.recorded("points", "number") if name in sheet}
     values |= read_ratings(sheet, layout, notes)
     values |= derive_outcomes(sheet, layout, notes)
     if layout.difficulty == "items":

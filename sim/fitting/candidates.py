@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from ...agents.model import Model
-from ...scenarios.protocol import Scenario
+from ...scenarios.schedule import Scenario
 from ..config.agents import Effects
 from ..config.blocks import ScenarioBuilder
 from ..config.catalogue import find_model, settings_of
@@ -13,7 +13,7 @@ from ..config.setups import interpolated
 from ..errors import InputError, suggest
 from .options import Assumptions, assumptions
 
-_SCENARIO_KEYS = ("payoffs", "stakes", "difficulty", "feedback", "blocks", "options")
+_SCENARIO_KEYS = ("task", "payoffs", "stakes", "difficulty", "feedback", "blocks", "options")
 
 
 class Candidate(NamedTuple):
@@ -34,7 +34,7 @@ def candidates(request: Request) -> list[Candidate]:
             raise InputError(f"{key} takes one value in a fit. Only human takes several.")
     typed = request.typed.get("human")
     nodes = [_tree(request, name)["human"] for name in (typed.values if isinstance(typed, Each) else [typed])]
-    models = [find_model("human", node, request.groups.folder) for node in nodes]
+    models = [find_model("human", node, request.groups.folder, scenario_of(request).task) for node in nodes]
     names = [model.name for model in models]
     if len(set(names)) < len(names):
         raise InputError(

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ...agents.model import Model
-from ...scenarios.protocol import Scenario
-from ..config.plugins import PluginModel
+from ...scenarios.schedule import Scenario
+from ..config.plugins import Plugin
 from ..config.request import Request
 from ..errors import InputError
 from ..files.layout import PAYOFFS
@@ -95,8 +95,8 @@ def fit_and_conclude(
                 )
             if folder:
                 write_posterior(folder, fit)
-                if isinstance(model, PluginModel):
-                    records[model.name]["human"]["model"] = keep_plugin(folder, model)
+                if isinstance(own := model.sources[-1], Plugin):
+                    records[model.name]["human"]["model"] = keep_plugin(folder, model.name, own)
 
         results: dict[str, Any] = {name: _stacked(frames) for name, frames in parts.items()}
         models, people = results["models"], trials["person"].nunique()

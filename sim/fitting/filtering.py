@@ -1,109 +1,84 @@
 # pyright: reportCallIssue=false
 """The compiled filter behind the likelihood. Each lane is one set of parameter values for one person.
 
-The percept is never observed. On each trial the engine's own human stages run at a few quadrature nodes of
-it, the nodes are weighted by the observed choice, and the person carries on from the weighted mean state.
+The task's hidden field is never observed. On each trial the person's own stages run at a few quadrature nodes
+of it, the nodes are weighted by the observed choices, and the person carries on from the weighted mean state.
 """
 
 from typing import Any
 
 import numpy as np
 
-from ...agents.humans._perception import sense
-from ...agents.maths import clip, log, normal_cdf, normal_pdf, sqrt
-from ..engine.compiling.intrinsics import call_stage
+from ...agents.maths import clip, log
+from ...agents.parameters import view_fields
+from ...scenarios.observations import Node
+from ..engine.compiling.intrinsics import borrowed, call_stage
 from ..engine.driver import column_of
 from ..engine.layout import LANES, REGIONS
-from .steps import (
-    CHOSEN,
-    DIFFICULTY,
-    FEEDBACK,
-    FRESH,
-    LAST,
-    OUTCOME,
-    PAY,
-    RELIED,
-    SHARE,
-    SIDE,
-    SIGNAL,
-    WITH_AI,
-)
 
-REACH = 3.5
-"""How far the nodes reach, in SDs of the percept."""
-FARTHEST_CUT = 9.0
+SHARE, FRESH, WITH_AI, LAST, SCORED, SUPPLIED = range(6)
+"""The columns of a step. SCORED is 0 where no choice was observed, and else the ways of filling in the others."""
+UNOBSERVED = 0.5
 LEAST_CHOICE = 1e-7
-LEAST_ANSWER = 1e-30
+LEAST_JUDGEMENT = 1e-30
 
-# A fit has no policy, so its working values take that region.
-_NAMES = (
-    *("origin", "scale", "lowest", "span", "cut", "steepness", "share", "density", "weight"),
-    *("answer_sum", "density_sum", "weight_sum", "rely_sum", "predicted", "log_answer", "log_trial"),
-)
-WORK = dict(zip(_NAMES, REGIONS["policy"], strict=False))
+
+class Work(Node):
+    weight: float
+    """The node's density, times the likelihood of the choices there."""
+    likelihood_sum: float
+    density_sum: float
+    weight_sum: float
+    forecast_sum: float
+    forecast: float
+    """The probability of the task's first choice, given the judgement and the earlier trials."""
+    log_judgement: float
+    log_trial: float
+
+
+class Chosen:
+    """Stands for the two fields of any `Choice`."""
+
+    value: float
+    probability: float
+
+
+# A fit has no AI and no policy, so its working values take their regions.
+WORK = dict(zip(view_fields(Work), REGIONS["ai"], strict=False))
+MOST_CARRIED = len(REGIONS["policy"]) // 2
+_SAVED, _SUMMED = REGIONS["policy"].start, REGIONS["policy"].start + MOST_CARRIED
 _WEIGHT, _WEIGHT_SUM, _LOG_TRIAL = WORK["weight"], WORK["weight_sum"], WORK["log_trial"]
-_SAVED = REGIONS["policy"].start + len(WORK)
-_SUMMED = _SAVED + 100
-START, ANSWER, LAY_NODES, PLACE, REFLECT, BELIEVE, WEIGH, OBSERVE, LEARN, CLOSE = range(10)
 
 
-def score_answer(senses: Any, work: Any, data: Any) -> None:
-    """Side is 1 for a right answer, −1 for a wrong one and 0 if unobserved. It happens when z > cut."""
-    work.origin = sense(data[DIFFICULTY], senses.handicap, senses.sigma_h, 0.0)
-    work.cut = data[SIDE] * work.origin / senses.sigma_h if data[SIDE] != 0.0 else -100.0
-    work.answer_sum += data[SHARE] * normal_cdf(-work.cut)
+def open_step(work: Work, data: Any) -> None:
+    work.share = data[SHARE]
 
 
-def lay_nodes(senses: Any, trial: Any, work: Any, data: Any) -> None:
-    """Finds the range of x′, in its own SDs, that the answer leaves likely."""
-    spread = sqrt(senses.sigma_h * senses.sigma_h + senses.sigma_m * senses.sigma_m)
-    shared, own = senses.sigma_h / spread, senses.sigma_m / spread
-    cut = min(work.cut, FARTHEST_CUT)
-    direction = -1.0 if data[SIDE] > 0.0 else 1.0
-    work.origin += direction * senses.sigma_h * (work.cut - cut)
-    work.scale = direction * spread
-    work.lowest = max(shared * cut - 2.5 * own, -REACH) if cut > -REACH else -REACH
-    top = shared * max(cut, 0.0) + REACH * own
-    work.span = sqrt(top * top + REACH * REACH * shared * shared) - work.lowest
-    work.steepness = shared / max(own, 1e-6)
-    work.cut = cut / max(own, 1e-6)
-    work.share = data[SHARE] * work.span
-    trial.relied, trial.outcome = data[RELIED], data[OUTCOME]
-    trial.feedback, trial.signal = data[FEEDBACK], data[SIGNAL]
-    trial.difficulty, trial.human_correct = data[DIFFICULTY], 0.5 + 0.5 * data[SIDE]
-    trial.pay_rely_right, trial.pay_rely_wrong = data[PAY], data[PAY + 1]
-    trial.pay_self_right, trial.pay_self_wrong = data[PAY + 2], data[PAY + 3]
-    trial.pay_takeover = data[PAY + 4]
+def add_judgement(work: Work) -> None:
+    work.likelihood_sum += work.share * work.likelihood
 
 
-def place(trial: Any, work: Any, data: Any) -> None:
-    """`data` is a node's position in [0, 1], and its weight."""
-    z = work.lowest + work.span * data[0]
-    trial.percept = work.origin + work.scale * z
-    work.density = work.share * data[1] * normal_pdf(z)
-
-
-def place_blurred(trial: Any, work: Any, data: Any) -> None:
-    """With σ_m > 0, the answer's side weights x′ by a Φ instead of cutting it off."""
-    place(trial, work, data)
-    work.density *= normal_cdf(work.steepness * (work.lowest + work.span * data[0]) - work.cut)
-
-
-def observe(trial: Any, work: Any, data: Any) -> None:
-    """A relied of 0.5, which stands for unobserved, weights every node alike."""
-    chance = (1.0 - trial.relied) + (2.0 * trial.relied - 1.0) * trial.p_rely
-    work.weight = work.density * (clip(chance, LEAST_CHOICE, 1.0) if data[WITH_AI] > 0.0 else 1.0)
+def open_node(work: Work) -> None:
+    work.weight = work.density
     work.density_sum += work.density
-    work.weight_sum += work.weight
-    work.rely_sum += work.density * trial.p_rely
 
 
-def close(work: Any, data: Any) -> None:
-    chosen = data[CHOSEN] > 0.0
-    work.predicted = work.rely_sum / work.density_sum
-    work.log_answer = log(work.answer_sum + LEAST_ANSWER)
-    work.log_trial = work.log_answer + (log(work.weight_sum / work.density_sum) if chosen else 0.0)
-    work.answer_sum = work.density_sum = work.weight_sum = work.rely_sum = 0.0
+def add_forecast(work: Work, choice: Chosen) -> None:
+    work.forecast_sum += work.density * choice.probability
+
+
+def score_choice(work: Work, choice: Chosen) -> None:
+    likelihood = (1.0 - choice.value) + (2.0 * choice.value - 1.0) * choice.probability
+    work.weight *= 1.0 if choice.value == UNOBSERVED else clip(likelihood, LEAST_CHOICE, 1.0)
+
+
+def close_trial(work: Work, data: Any) -> None:
+    scored = data[SCORED]
+    work.forecast = work.forecast_sum / work.density_sum
+    work.log_judgement = log(work.likelihood_sum + LEAST_JUDGEMENT)
+    log_choices = log(scored * work.weight_sum / work.density_sum) if scored > 0.0 else 0.0
+    work.log_trial = work.log_judgement + log_choices
+    work.likelihood_sum = work.density_sum = work.weight_sum = work.forecast_sum = 0.0
 
 
 def _copy(source: Any, target: Any, count: int) -> None:
@@ -111,14 +86,24 @@ def _copy(source: Any, target: Any, count: int) -> None:
         target[lane] = source[lane]
 
 
-def _clear(target: Any, count: int) -> None:
+def _fill(target: Any, value: float, count: int) -> None:
     for lane in range(count):
-        target[lane] = 0.0
+        target[lane] = value
+
+
+def _call(lanes: Any, stages: Any, data: int, count: int) -> None:
+    """Address 0 ends the list."""
+    for k in range(len(stages)):
+        if stages[k] == 0:
+            break
+        call_stage(stages[k], lanes.ctypes.data, count, data)
 
 
 def _add_node(lanes: Any, carried: Any, count: int) -> None:
     """Adds the state after this node to the weighted sum, and goes back to the state before it."""
-    weight = column_of(lanes, _WEIGHT)
+    weight, total = column_of(lanes, _WEIGHT), column_of(lanes, _WEIGHT_SUM)
+    for lane in range(count):
+        total[lane] += weight[lane]
     for k in range(len(carried)):
         state, saved = column_of(lanes, carried[k]), column_of(lanes, _SAVED + k)
         summed = column_of(lanes, _SUMMED + k)
@@ -136,23 +121,28 @@ def _take_mean(lanes: Any, carried: Any, count: int) -> None:
             summed[lane] = 0.0
 
 
-def _run_nodes(
-    lanes: Any, stages: Any, nodes: Any, carried: Any, step: int, with_ai: bool, count: int
+START, BEFORE, JUDGE, BOUND, NODE, CLOSE = range(6)
+"""The lists of stages, of which there is a set for solo trials and a set for the others."""
+
+
+def _run_step(
+    lanes: Any, stages: Any, nodes: Any, carried: Any, step: int, integrate: bool, count: int
 ) -> None:
-    base = lanes.ctypes.data
-    for k in range(len(carried)):
+    for k in range(len(carried) if integrate else 0):
         _copy(column_of(lanes, carried[k]), column_of(lanes, _SAVED + k), count)
-    call_stage(stages[LAY_NODES], base, count, step)
-    for node in range(len(nodes)):
-        call_stage(stages[PLACE], base, count, np.intp(nodes.ctypes.data) + 8 * node)
-        for stage in range(REFLECT, LEARN + 1):
-            if with_ai or stage in (REFLECT, OBSERVE):
-                call_stage(stages[stage], base, count, step)
-        _add_node(lanes, carried, count)
+    _call(lanes, stages[BEFORE], step, count)
+    _call(lanes, stages[JUDGE], step, count)
+    if integrate:
+        _call(lanes, stages[BOUND], step, count)
+        for node in range(len(nodes)):
+            if node > 0:
+                _call(lanes, stages[BEFORE], step, count)
+            _call(lanes, stages[NODE], np.intp(nodes.ctypes.data) + node * nodes.strides[0], count)
+            _add_node(lanes, carried, count)
 
 
 SIGNATURE = (
-    "f4[::1], f4[:,::1], i8[:,::1], i8[::1], f4[:,:,::1], i8[::1], i8[::1], i8[::1], f4[:,::1], b1, "
+    "f4[::1], f4[:,::1], i8[::1], i8[:,::1], i8[::1], f4[:,:,::1], i8[::1], i8[::1], i8[:,:,::1], f4[:,::1], b1, "
     "f8[:,::1], i8[::1], f4[:,:,::1]"
 )
 
@@ -160,6 +150,7 @@ SIGNATURE = (
 def filter_trials(
     lanes: Any,
     steps: Any,
+    supplied: Any,
     spans: Any,
     loaded: Any,
     values: Any,
@@ -174,9 +165,11 @@ def filter_trials(
 ) -> None:
     """`values` is (person, loaded column, draw), and `spans` has each person's range of steps.
 
-    `trace` is (traced column, trial, draw), for one person. A solo trial needs nodes only to be traced.
+    `trace` is (traced column, trial, draw), for one person. Without `solo_nodes`, a solo trial scores its
+    judgement and changes no state.
     """
-    base, draws = lanes.ctypes.data, values.shape[2]
+    lanes, stages, nodes, carried = borrowed(lanes), borrowed(stages), borrowed(nodes), borrowed(carried)
+    draws = values.shape[2]
     for person in range(len(spans)):
         for first in range(0, draws, LANES):
             count = min(LANES, draws - first)
@@ -184,19 +177,21 @@ def filter_trials(
                 _copy(values[person, k][first:], column_of(lanes, loaded[k]), count)
             total, latest, trial = totals[person][first:], column_of(lanes, _LOG_TRIAL), 0
             for row in range(spans[person, 0], spans[person, 1]):
-                step = np.intp(steps.ctypes.data) + row * steps.strides[0]
+                step, with_ai = np.intp(steps.ctypes.data) + row * steps.strides[0], steps[row, WITH_AI] > 0.0
+                own, integrate = stages[1 if with_ai else 0], with_ai or solo_nodes
+                for k in range(len(supplied)):
+                    value = steps[row, SUPPLIED + k]
+                    if row == spans[person, 0] or value != steps[row - 1, SUPPLIED + k]:
+                        _fill(column_of(lanes, supplied[k]), value, count)
                 if steps[row, FRESH] > 0.0:
                     for k in range(len(zeroed)):
-                        _clear(column_of(lanes, zeroed[k]), count)
-                    call_stage(stages[START], base, count, step)
-                call_stage(stages[ANSWER], base, count, step)
-                with_ai = steps[row, WITH_AI] > 0.0
-                if with_ai or solo_nodes:
-                    _run_nodes(lanes, stages, nodes, carried, step, with_ai, count)
+                        _fill(column_of(lanes, zeroed[k]), 0.0, count)
+                    _call(lanes, own[START], step, count)
+                _run_step(lanes, own, nodes, carried, step, integrate, count)
                 if steps[row, LAST] > 0.0:
-                    if with_ai or solo_nodes:
+                    if integrate:
                         _take_mean(lanes, carried, count)
-                    call_stage(stages[CLOSE], base, count, step)
+                    _call(lanes, own[CLOSE], step, count)
                     for lane in range(count):
                         total[lane] += latest[lane]
                     for k in range(len(traced)):

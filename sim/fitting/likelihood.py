@@ -1,6 +1,6 @@
 """The likelihood of each person's trials under one model, for many parameter values at once."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -9,37 +9,17 @@ import numpy as np
 from ...agents.distributions import Array, Distribution
 from ...agents.model import Model
 from ...scenarios.payoffs import STANDARD_STAKES
-from ..engine.compiling.cache import compile_kernel, compile_stage
-from ..engine.layout import COLUMN, new_lanes, own_columns, record, views
-from ..engine.program import padded, stage_address
-from ..engine.stages import human
+from ..engine.compiling.cache import compile_kernel
+from ..engine.layout import new_lanes, own_columns, padded, task_columns
 from ..errors import InputError
 from . import filtering
 from .options import free_priors
+from .scoring import Scoring, stage_table
 from .steps import Steps
 
 NODES = 8
 IMPOSSIBLE = -1e30
-_SENSES = ("sigma_h", "sigma_m", "handicap")
 _FARTHEST = 12.0
-
-
-@cache
-def _own_stage(body: Callable[..., None], model: Model) -> int:
-    senses = record({name: own_columns(model)[name] for name in _SENSES})
-    return compile_stage(body, views(None) | {"senses": senses, "work": record(filtering.WORK)}, None).address
-
-
-def _stages(model: Model, blurred: bool) -> Array:
-    place = filtering.place_blurred if blurred else filtering.place
-    bodies = (
-        *(human.start, filtering.score_answer, filtering.lay_nodes, place),
-        *(human.reflect, human.believe, human.weigh, filtering.observe, human.learn, filtering.close),
-    )
-    own = filtering.__name__
-    return np.array(
-        [(_own_stage if body.__module__ == own else stage_address)(body, model) for body in bodies]
-    )
 
 
 @cache
@@ -63,7 +43,8 @@ class Likelihood:
             for name, parameter in parameters.items()
             if name not in (*self.priors, *replaced) and fixed.get(name, parameter.default) is not None
         }
-        self._blurred = "sigma_m" in self.priors or bool(self.fixed["sigma_m"].any())
+        scales = [draw.scaled_by for draw in steps.task.draws.values() if draw.scaled_by]
+        self._blurred = any(name in self.priors or self.fixed[name].any() for name in scales)
 
     def _for_each_person(self, name: str, value: Any) -> Array:
         people, parameter = self.steps.people, self.model.parameters[name]
@@ -122,29 +103,37 @@ class Likelihood:
                 every[name] = every[name] * (steps.stakes[people, None] / STANDARD_STAKES)
         every = {name: value for name, value in model.prepare(every, steps.options).items() if name in own}
         loaded = np.empty((len(people), len(every), padded(draws)), dtype=np.float32)
-        for at, value in enumerate(every.values()):
-            loaded[:, at, :draws] = value
+        for row, value in enumerate(every.values()):
+            loaded[:, row, :draws] = value
         loaded[..., draws:] = loaded[..., :1]
 
         first = steps.first_trial[people]
         stop = steps.first_trial[people + 1] if trials is None else first + trials
-        latent = [name for name in traced if name in COLUMN and name != "trust"]
-        columns = filtering.WORK | COLUMN | own
+        task, columns = steps.task, task_columns(steps.task)
+        lasting = [name for name, field in task.fields.items() if field.carried and name in columns]
+        lasting = [name for name in lasting if name not in steps.supplied]
+        latent = [name for name in traced if name in columns and name not in lasting]
+        columns = columns | own | filtering.WORK
+
+        def at(names: Iterable[str]) -> Array:
+            return np.array([columns[name] for name in names], dtype=np.int64)
+
         totals = np.zeros((len(people), padded(draws)))
         trace = np.empty((len(traced), stop[0] - first[0], padded(draws)), dtype=np.float32)
         compile_kernel(filtering.filter_trials, filtering.SIGNATURE)(
             new_lanes(),
             steps.table,
+            at(steps.supplied),
             np.stack([steps.first_step[first], steps.first_step[stop]], axis=1),
-            np.array([own[name] for name in every]),
+            at(every),
             loaded,
-            np.array([own[name] for name in (*model.state, *model.scratch)]),
-            np.array([*(own[name] for name in model.state), *(COLUMN[name] for name in ("trust", *latent))]),
-            _stages(model, self._blurred),
+            at([*model.state, *model.scratch, *lasting]),
+            at([*model.state, *lasting, *latent]),
+            stage_table(Scoring(task, model), self._blurred),
             _nodes(NODES),
-            bool(latent),
+            bool(latent) or task.extended,
             totals,
-            np.array([(columns | filtering.WORK)[name] for name in traced], dtype=np.int64),
+            at(traced),
             trace,
         )
         return totals[:, :draws], trace[..., :draws]

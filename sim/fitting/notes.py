@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ...scenarios.protocol import Scenario
+from ...scenarios.schedule import Scenario
 from ..files.layout import PAYOFFS
 from ..files.names import some
 from .flags import MEANINGS

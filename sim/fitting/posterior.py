@@ -10,7 +10,7 @@ from scipy.special import logit
 
 from ...agents.distributions import Array, Distribution, LogitNormal, LogNormal
 from ...agents.model import Model
-from ...scenarios.protocol import Scenario
+from ...scenarios.schedule import Scenario
 from ..config.options import choice
 from ..threads import in_threads
 from .inference import Inference, stream

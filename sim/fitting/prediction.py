@@ -8,12 +8,12 @@ import pandas as pd
 from ...agents.distributions import Array
 from ...scenarios.payoffs import STANDARD_STAKES
 from ..threads import in_threads
+from .filtering import WITH_AI
 from .importance import matched, normalised, propose, student_density
 from .inference import stream
 from .posterior import Fit
 from .priors import Mixture
 from .sites import Gaussians
-from .steps import WITH_AI
 
 FOLDS = 5
 PATH_DRAWS = 64
@@ -51,7 +51,15 @@ def paths(fit: Fit, workers: int = 1) -> pd.DataFrame:
     """
     likelihood = fit.likelihood
     states = [name for name in likelihood.model.state if name not in ("kept", "broken")]
-    traced = ["log_answer", "self_confidence", "predicted", "confidence_in_ai", "delta_eu", "trust", *states]
+    traced = [
+        "log_judgement",
+        "self_confidence",
+        "forecast",
+        "confidence_in_ai",
+        "delta_eu",
+        "trust",
+        *states,
+    ]
 
     def follow(person: int) -> Array:
         values = dict(zip(fit.names, fit.draws[person, None, :PATH_DRAWS].transpose(2, 0, 1), strict=True))
@@ -84,7 +92,7 @@ def _forecast(fit: Fit, person: int, population: Gaussians) -> Array:
         stop = count >> halvings
         points = propose(mean, factor, FORECAST_DRAWS, rng)
         values = likelihood.values([person], points[None])
-        totals, trace = likelihood.run([person], values, ("log_trial", "log_answer", "predicted"), stop)
+        totals, trace = likelihood.run([person], values, ("log_trial", "log_judgement", "forecast"), stop)
         start = prior.log_density(points) - student_density(points, mean, factor)
         usable = np.isfinite(totals[0])
         trials, answers, predicted = trace if usable.all() else trace[..., usable]

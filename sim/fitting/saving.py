@@ -10,7 +10,7 @@ import numpy as np
 
 from ...scenarios.payoffs import STANDARD_STAKES
 from ..atomic import atomically
-from ..config.plugins import PluginModel
+from ..config.plugins import Plugin
 from ..config.populations import FITTED_FILE, FITTED_VERSION
 from ..config.values import describe
 from ..storage.journal import recorded
@@ -45,14 +45,14 @@ def population_record(fit: Fit, population: Population, choice: str | None) -> d
     }
 
 
-def keep_plugin(folder: Path, model: PluginModel) -> str:
+def keep_plugin(folder: Path, name: str, plugin: Plugin) -> str:
     """Copies a user's model and the files that it imports, so that the population outlives later edits."""
-    home = Path(model.plugin.name).parent
-    for path, text in model.plugin.files.items():
-        inside = f"{model.name}.py" if path == model.plugin.name else Path(path).relative_to(home)
-        with atomically(recorded(folder, f"models/{model.name}/{inside}")) as draft:
+    home = Path(plugin.name).parent
+    for path, text in plugin.files.items():
+        inside = f"{name}.py" if path == plugin.name else Path(path).relative_to(home)
+        with atomically(recorded(folder, f"models/{name}/{inside}")) as draft:
             draft.write_text(text, encoding="utf-8")
-    return f"models/{model.name}/{model.name}.py"
+    return f"models/{name}/{name}.py"
 
 
 def write_populations(folder: Path, records: Mapping[str, Any], best: str) -> None:

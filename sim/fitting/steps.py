@@ -5,6 +5,7 @@ A trial is one step. Where something that matters went unobserved, it is one ste
 
 from dataclasses import dataclass
 from itertools import pairwise
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -12,18 +13,17 @@ import pandas as pd
 
 from ...agents.distributions import Array
 from ...agents.model import Model
-from ...agents.signals import SILENT, UNSEEN
+from ...scenarios.observations import Choice, Given
 from ...scenarios.payoffs import STANDARD_STAKES, Payoffs
-from ...scenarios.protocol import Mix, Scenario, numbers
-from ..engine.layout import PAYOFFS
+from ...scenarios.schedule import Block, Scenario
+from ...scenarios.task import DELEGATION, Task
+from ..config.blocks import default_scenario
 from ..errors import InputError, suggest
+from .filtering import UNOBSERVED
+from .scoring import Scoring
 
-DIFFICULTY, SIDE, RELIED, CHOSEN, OUTCOME, FEEDBACK, SIGNAL, SHARE, FRESH, WITH_AI, LAST, PAY = range(12)
-"""The fields of a step. The payoffs lie from PAY on."""
 MOST_LEVELS = 10
-"""An unknown difficulty is summed over at most so many equally likely levels."""
-_DING_PAYOFFS = Payoffs(30, -30, 10, -10, 0)
-_STANDARD_MIX = np.arange(10) / 10
+"""An unknown level is summed over at most so many equally likely ones."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,9 @@ class Steps:
     """The units are people, or with `by`, each person's trials in one group."""
 
     table: Array
-    """(step, field)."""
+    """A row for each step: the filter's own columns, and then the `supplied` fields."""
+    supplied: list[str]
+    task: Task
     first_step: Array
     """Of each trial, and then the number of steps."""
     first_trial: Array
@@ -47,14 +49,14 @@ class Steps:
     options: int
 
 
-def column(trials: pd.DataFrame, name: str, default: float = np.nan) -> Array:
+def column(trials: pd.DataFrame, name: str, default: Any = np.nan) -> Array:
     if name not in trials:
         return np.full(len(trials), default)
     values = trials[name].to_numpy(dtype=float, na_value=np.nan)
     return np.where(np.isnan(values), default, values)
 
 
-def _fresh(trials: pd.DataFrame, person: Array, scenario: Scenario | None) -> Array:
+def _fresh(trials: pd.DataFrame, person: Array, scenario: Scenario) -> Array:
     """Where beliefs reset, for rows that lie person by person."""
     if "fresh" in trials:
         changed = trials["fresh"].to_numpy(dtype=bool)
@@ -62,7 +64,7 @@ def _fresh(trials: pd.DataFrame, person: Array, scenario: Scenario | None) -> Ar
         block = pd.factorize(trials["block"])[0] if "block" in trials else np.zeros(len(trials))
         changed = (np.diff(block, prepend=-1) != 0) & (column(trials, "carry_on", 0) == 0)
     newcomer = np.diff(person, prepend=-1) != 0
-    if scenario and "block" in trials:
+    if "block" in trials:
         names, unstated = trials["block"].astype(str).to_numpy(), np.isnan(column(trials, "carry_on"))
         for before, block in pairwise(scenario.blocks):
             if block.carry_on:
@@ -91,48 +93,50 @@ def _groups(trials: pd.DataFrame, by: str | None, fresh: Array) -> tuple[Array, 
     return group, [str(name) for name in names]
 
 
-def _by_block(
-    trials: pd.DataFrame, scenario: Scenario | None
-) -> tuple[Array, list[Payoffs], list[Array], Array]:
-    """Each trial's block of the scenario: the one of its name, or else the first with an AI.
-
-    Then, for each of those blocks: its payoffs, its difficulties, and whether feedback is always given.
-    """
-    if scenario is None:
-        return np.zeros(len(trials), dtype=int), [_DING_PAYOFFS], [_STANDARD_MIX], np.array([True])
-    blocks = (scenario.scored[0], *scenario.blocks)
+def _blocks(trials: pd.DataFrame, scenario: Scenario) -> tuple[list[Block], Array]:
+    """Some blocks, and each trial's among them: the one of its name, or else the first with an AI."""
     names = pd.Index([block.name for block in scenario.blocks])
-    index = (
-        names.get_indexer(pd.Index(trials["block"]).astype(str)) + 1
-        if "block" in trials
-        else np.zeros(len(trials))
-    )
-    mixes = []
-    for block in blocks:
-        given = block.difficulty
-        levels = given.levels if isinstance(given, Mix) else np.ravel(numbers(given))[:1]
-        count = min(len(levels), MOST_LEVELS)
-        mixes.append(levels[((np.arange(count) + 0.5) * len(levels) / count).astype(int)])
-    payoffs = [Payoffs(*(np.ravel(points)[0] for points in block.points)) for block in blocks]
-    return index.astype(int), payoffs, mixes, np.array([block.feedback_always for block in blocks])
+    found = names.get_indexer(pd.Index(trials["block"]).astype(str)) if "block" in trials else -1
+    return [scenario.scored[0], *scenario.blocks], np.broadcast_to(found + 1, len(trials))
+
+
+def _recorded(trials: pd.DataFrame, task: Task, blocks: list[Block], block: Array) -> dict[str, Array]:
+    """Each field that a table or the scenario can give, with NaN where neither does."""
+    values = {}
+    for name, field in task.fields.items():
+        if name in task.observations or field.setting:
+            default: Any = np.nan if field.empty is None else field.empty
+            if field.setting:
+                default = np.array([np.ravel(field.setting(each))[0] for each in blocks], dtype=float)[block]
+            values[name] = column(trials, name, default) if name in task.observations else default
+    return values
+
+
+def _with_ai(task: Task, values: dict[str, Array]) -> Array:
+    """Whether a trial records a choice or an event that a solo trial does not have."""
+    events = [name for name, given in task.observed(Given).items() if given.shown_by]
+    flags = [name for name in (*events, *task.observed(Choice)) if not task.fields[name].solo]
+    return np.any([~np.isnan(values[name]) for name in flags], axis=0)
 
 
 def _stakes(
-    payoffs: Payoffs, with_ai: Array, unit: Array, people: list[str], shared: bool, usual: float
+    values: dict[str, Array], with_ai: Array, unit: Array, people: list[str], shared: bool, scenario: Scenario
 ) -> Array:
     index = np.zeros_like(unit) if shared else unit
-    total, count = np.bincount(index, payoffs.stakes * with_ai), np.bincount(index, with_ai)
-    stakes = np.where(count > 0, total / np.maximum(count, 1), usual)
+    each = Payoffs(*(values[f"pay_{name}"] for name in Payoffs._fields)).stakes
+    total, count = np.bincount(index, each * with_ai), np.bincount(index, with_ai)
+    stakes = np.where(count > 0, total / np.maximum(count, 1), np.ravel(scenario.scored[0].points.stakes)[0])
     if not (stakes > 0).all():
         whose = "" if shared else f" of person {people[int(np.argmin(stakes))]}"
         raise InputError(f"The payoffs{whose} must pay more for right answers than for wrong ones, in total.")
-    return np.broadcast_to(stakes, len(people))
+    return np.broadcast_to(scenario.stated_stakes or stakes, len(people))
 
 
 def make_steps(
     trials: pd.DataFrame, model: Model, scenario: Scenario | None, by: str | None, shared_stakes: bool
 ) -> Steps:
     """Each person's rows must be in the order met."""
+    scenario = scenario or default_scenario(Task((*DELEGATION.sources, *model.extensions)))
     if trials.empty:
         raise InputError("There are no trials to fit.")
     person, ids = pd.factorize(trials["person"])
@@ -143,72 +147,118 @@ def make_steps(
     keys, unit = np.unique(person * len(group_names) + group, return_inverse=True)
     people = [str(name) for name in np.asarray(ids)[keys // len(group_names)]]
 
-    correct, outcome, relied = (column(trials, name) for name in ("human_correct", "ai_correct", "relied"))
-    with_ai = ~np.isnan(outcome) | ~np.isnan(relied)
-    block, defaults, mixes, always = _by_block(trials, scenario)
-    feedback = column(trials, "feedback")
-    feedback = np.where(np.isnan(feedback), np.where(always[block] | ~with_ai, 1, relied), feedback)
-    given = np.array([column(trials, name) for name in PAYOFFS])
-    payoffs = Payoffs(*np.where(np.isnan(given), np.array(defaults, dtype=float)[block].T, given))
-    stakes = _stakes(payoffs, with_ai, unit, people, shared_stakes, defaults[0].stakes)
-    if scenario and scenario.stated_stakes:
-        stakes = np.full(len(people), scenario.stated_stakes)
-    fields = (
-        *(column(trials, "difficulty"), 2 * correct - 1, relied, ~np.isnan(relied)),
-        *(np.where(with_ai & (feedback != 0), outcome, UNSEEN), feedback, column(trials, "signal", SILENT)),
-        *(np.ones(len(trials)), fresh, with_ai, np.zeros(len(trials))),
-        *(points * STANDARD_STAKES / stakes[unit] for points in payoffs),
-    )
-    table = np.stack(fields, axis=1, dtype=np.float32)
-    # An outcome that was shown but not recorded is right as often as the rest of that stretch of beliefs.
-    stretch, seen = np.cumsum(fresh) - 1, ~np.isnan(outcome)
-    accuracy = ((np.bincount(stretch, outcome == 1) + 1.5) / (np.bincount(stretch, seen) + 2))[stretch]
+    task, scoring = scenario.task, Scoring(scenario.task, model)
+    blocks, block = _blocks(trials, scenario)
+    values = _recorded(trials, task, blocks, block)
+    with_ai = _with_ai(task, values)
+    stakes = _stakes(values, with_ai, unit, people, shared_stakes, scenario)
+    for name in values:
+        if task.fields[name].kind == "points":
+            values[name] = values[name] * STANDARD_STAKES / stakes[unit]
 
     order = np.argsort(unit, kind="stable")
-    table, trial = _branched(table[order], model, block[order], mixes, accuracy[order])
-    first_step = np.searchsorted(trial, np.arange(len(trials) + 1))
-    table[first_step[1:] - 1, LAST] = 1
+    ways = _Ways({name: values[name] for name in scoring.supplied}, with_ai, order)
+    ways.fill_in(scoring, blocks, block, np.cumsum(fresh) - 1)
+    last = np.diff(ways.trial, append=-1) != 0
+    control = ways.share, fresh[ways.trial], ways.with_ai, last, ways.scored  # in the filter's order
+    table = np.stack([*control, *ways.values.values()], axis=1, dtype=np.float32)
+    first_step = np.concatenate([[0], np.flatnonzero(last) + 1])
     first_trial = np.searchsorted(unit[order], np.arange(len(people) + 1))
-    options = scenario.options if scenario else 5
     groups = keys % len(group_names)
-    return Steps(table, first_step, first_trial, rows[order], people, groups, group_names, stakes, options)
+    return Steps(
+        table, scoring.supplied, task, first_step, first_trial, rows[order], people, groups, group_names, stakes,
+        scenario.options,
+    )  # fmt: skip
 
 
-def _branched(
-    table: Array, model: Model, block: Array, mixes: list[Array], accuracy: Array
-) -> tuple[Array, Array]:
-    """The steps, and the trial of each."""
-    trial = np.arange(len(table))
+class _Ways:
+    """Every way of filling in the trials' empty cells, each with its probability, its `share`."""
 
-    def split(field: int, ways: Any) -> tuple[Array, Array]:
-        """Repeats the steps where `field` is unknown. Returns which are copies, and each copy's number."""
-        nonlocal table, trial
-        unknown = np.isnan(table[:, field])
+    def __init__(self, values: dict[str, Array], with_ai: Array, order: Array) -> None:
+        self.recorded, self.trial = values, order
+        self.values = {name: own[order].astype(np.float32) for name, own in values.items()}
+        self.with_ai, self.share = with_ai[order], np.ones(len(order), np.float32)
+        self.scored = np.zeros(len(order), np.float32)
+
+    def split(self, name: str, ways: Any) -> tuple[Array, Array]:
+        """Repeats the steps where the field is unknown. Returns which are copies, and each copy's number."""
+        unknown = np.isnan(self.values[name])
         counts = np.where(unknown, ways, 1)
         if (counts > 1).any():
-            table, trial = np.repeat(table, counts, axis=0), np.repeat(trial, counts)
+            self.values = {other: np.repeat(own, counts) for other, own in self.values.items()}
+            for part in ("trial", "with_ai", "share", "scored"):
+                setattr(self, part, np.repeat(getattr(self, part), counts))
         copies = np.repeat(unknown, counts)
-        return copies, (np.arange(len(table)) - np.repeat(np.cumsum(counts) - counts, counts))[copies]
+        return copies, (np.arange(len(copies)) - np.repeat(np.cumsum(counts) - counts, counts))[copies]
 
-    sizes = np.array([len(levels) for levels in mixes])
-    copies, number = split(DIFFICULTY, sizes[block])
-    mix = block[trial[copies]]
-    table[copies, DIFFICULTY] = np.concatenate(mixes)[(np.cumsum(sizes) - sizes)[mix] + number]
-    table[copies, SHARE] /= sizes[mix]
+    def follow(self, task: Task) -> Array:
+        """Fills in the fields that follow from others. Returns the steps where one is still unknown."""
+        waiting = np.zeros(len(self.trial), dtype=bool)
+        for name, given in task.observed(Given).items():
+            if given.otherwise and name in self.values:
+                own = self.values[name]
+                np.copyto(own, given.otherwise(SimpleNamespace(**self.values)), where=np.isnan(own))
+                waiting |= np.isnan(own) & self.with_ai
+        return waiting
 
-    copies, number = split(OUTCOME, 2)
-    table[copies, OUTCOME] = number
-    table[copies, SHARE] *= np.where(number, accuracy[trial[copies]], 1 - accuracy[trial[copies]])
+    def fill_in(self, scoring: Scoring, blocks: list[Block], block: Array, stretch: Array) -> None:
+        """`stretch` numbers the runs of trials between fresh starts."""
+        task = scoring.task
+        drawing = tuple(choice.stage for choice in task.observed(Choice).values())
+        self.follow(task)
+        for name, given in task.observed(Given).items():
+            if name not in self.values:
+                continue
+            if given.levels:
+                self._over_levels(name, [given.levels(each) for each in blocks], block)
+            elif task.fields[name].kind == "flag" and not given.otherwise:
+                matters = self.with_ai | task.fields[name].solo
+                if given.shown_by and not scoring.reads(name, but=drawing):
+                    matters = matters & (self.values[given.shown_by] != 0)
+                self._at_its_rate(name, matters, stretch)
 
-    copies, number = split(SIDE, 1 + (table[:, WITH_AI] > 0))
-    table[copies, SIDE] = (2 * number - 1) * table[copies, WITH_AI]
-    # An unobserved choice matters only if it decides the feedback, or the model learns from its own choices.
-    ignored = np.isnan(table[:, RELIED]) & ~np.isnan(table[:, FEEDBACK]) & (not model.reads("relied"))
-    table[ignored, RELIED] = 0.5
-    copies, number = split(RELIED, 1 + (table[:, WITH_AI] > 0))
-    table[copies, RELIED] = number
-    table[copies & (table[:, WITH_AI] > 0), SHARE] /= 2
-    follows_choice = np.isnan(table[:, FEEDBACK])
-    table[follows_choice, FEEDBACK] = table[follows_choice, RELIED]
-    table[table[:, FEEDBACK] == 0, OUTCOME] = UNSEEN
-    return table, trial
+        # Either judgement is scored, so their likelihoods are the shares. Alone on a trial, they add up to 1.
+        name = scoring.judgement[0]
+        matters = self.with_ai | task.extended
+        self.values[name][np.isnan(self.values[name]) & ~matters] = UNOBSERVED
+        copies, number = self.split(name, 2)
+        self.values[name][copies] = number
+        self._over_choices(scoring)
+        self.follow(task)
+        for name, own in self.values.items():
+            if (np.isnan(own) & (self.with_ai | task.fields[name].solo)).any():
+                raise InputError(f"The task needs {name} on every trial, and the data lacks it on some.")
+            np.nan_to_num(own, copy=False)
+
+    def _over_levels(self, name: str, by_block: list[Array], block: Array) -> None:
+        sizes = np.array([min(len(levels), MOST_LEVELS) for levels in by_block])
+        kept = [
+            own[((np.arange(n) + 0.5) * len(own) / n).astype(int)]
+            for own, n in zip(by_block, sizes, strict=True)
+        ]
+        copies, number = self.split(name, sizes[block[self.trial]])
+        own = block[self.trial[copies]]
+        self.values[name][copies] = np.concatenate(kept)[(np.cumsum(sizes) - sizes)[own] + number]
+        self.share[copies] /= sizes[own]
+
+    def _at_its_rate(self, name: str, matters: Array, stretch: Array) -> None:
+        """A flag that went unrecorded is 1 as often as in the rest of that stretch of trials."""
+        known = self.recorded[name]
+        rate = (np.bincount(stretch, known == 1) + 1.5) / (np.bincount(stretch, ~np.isnan(known)) + 2)
+        self.values[name][np.isnan(self.values[name]) & ~matters] = 0
+        copies, number = self.split(name, 2)
+        self.values[name][copies] = number
+        own = rate[stretch[self.trial[copies]]]
+        self.share[copies] *= np.where(number, own, 1 - own)
+
+    def _over_choices(self, scoring: Scoring) -> None:
+        """An unobserved choice matters only where a later stage reads it, or another field follows from it."""
+        choices = scoring.task.observed(Choice)
+        self.scored[np.any([~np.isnan(self.values[name]) for name in choices], axis=0)] = 1
+        for name, choice in choices.items():
+            matters = self.with_ai if scoring.reads(name, but=(choice.stage,)) else self.follow(scoring.task)
+            self.values[name][np.isnan(self.values[name]) & ~matters] = UNOBSERVED
+            copies, number = self.split(name, 2)
+            self.values[name][copies] = number
+            self.share[copies] /= 2
+            self.scored[copies] *= 2

@@ -8,10 +8,11 @@ import pyarrow as pa
 
 from ...agents.distributions import Array
 from ..config.plan import Batch, Plan
-from ..engine.rows import Rows
+from ..errors import InputError
 from ..files.layout import PAYOFFS
 from ..files.sheets import pc
-from ..running.job import TRACED_PER_PIECE, RunJob
+from ..running.job import TRACED_PER_PIECE
+from ..running.tables import parameter_columns, parameter_names
 from ..storage.shards import cells_table
 from ..studies.conditions import condition_names
 from .observing import run_experiment
@@ -36,7 +37,9 @@ class Generated(NamedTuple):
 
 class Groups:
     def __init__(self, plan: Plan) -> None:
-        self.plan, self.parameters = plan, RunJob(plan).parameters
+        self.plan, self.parameters = plan, parameter_names(plan)
+        if len({tuple(batch.setup.scenario.task.observations) for batch in plan.batches}) > 1:
+            raise InputError("scenario.task: these tasks record different columns. Generate each apart.")
         self.sizes = np.zeros(len(plan), dtype=np.int64)
         for batch in plan.batches:
             self.sizes[batch.cells] = batch.setup.people
@@ -75,19 +78,10 @@ class Groups:
         return Generated(
             cell,
             self._table(cell, owners, columns),
-            self._table(cell, ids, self._truth(rows)),
+            self._table(cell, ids, parameter_columns(rows, self.parameters)),
             np.array(counts),
         )
 
     def _table(self, cell: int, ids: pa.Array, columns: dict[str, pa.Array]) -> pa.Table:
         labels = {name: pa.repeat(self.labels[name][cell], len(ids)) for name in self.labels.column_names}
         return pa.table({"person": ids, **labels, **columns})
-
-    def _truth(self, rows: Rows) -> dict[str, pa.Array]:
-        first, values = rows.setup.scenario.scored[0], rows.human()
-        for agent in (first.ai, first.policy):
-            values |= {f"{agent.model.kind}.{name}": value for name, value in rows.parameters(agent).items()}
-        return {
-            name: pa.array(rows.flat(values.get(name, np.array(np.nan))), pa.float64(), from_pandas=True)
-            for name in self.parameters
-        }

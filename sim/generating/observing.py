@@ -6,36 +6,22 @@ import numpy as np
 import pyarrow as pa
 
 from ...agents.distributions import Array
-from ..engine.layout import COLUMN, PAYOFFS
+from ...scenarios.observations import Given, Rating
+from ...scenarios.task import DELEGATION, Task
 from ..engine.rows import Rows, standard_normals
 from ..engine.setup import Setup
 from ..engine.simulate import simulate
 from ..engine.streams import subkey
-from ..files.layout import OUTCOMES, RATINGS
 from ..files.sheets import pc
-from ..running.job import refuse_undefined
-from ..running.tables import FLAGS, INTERNALS, READINGS, trials_table
+from ..running.trials import KEYS, traced_fields, trials_table
 from .options import Observation
-
-POINTS = 7
-RECORDED = (
-    *("person", "block", "trial", "carry_on", "difficulty", *OUTCOMES),
-    *("signal", "ai_confidence", "feedback", *PAYOFFS),
-)
-RESPONSES = ("human_correct", "relied", *RATINGS)
-_TRACED = {name: COLUMN[name] for name in ("difficulty", *FLAGS, *READINGS, *INTERNALS)}
-
-
-def rate(belief: Array, noise: Array | float) -> Array:
-    """1 + 6·(belief + noise), rounded and held within 1 to 7. NaN stays NaN."""
-    return np.clip(np.rint(1 + (POINTS - 1) * (belief + noise)), 1, POINTS)
 
 
 def _uniform(keys: Array, purpose: str) -> Array:
     return (subkey(keys, purpose) >> np.uint64(11)) * 2.0**-53
 
 
-def observe(trials: Any, observation: Observation, seed: int) -> pa.Table:
+def observe(trials: Any, observation: Observation, seed: int, task: Task = DELEGATION) -> pa.Table:
     """Takes one condition of `run`'s trials table, as a frame or an Arrow table, with whole people in it.
 
     A draw depends on the seed, person and trial alone. On a missed trial the person's responses are lost,
@@ -45,13 +31,19 @@ def observe(trials: Any, observation: Observation, seed: int) -> pa.Table:
     person, trial = table["person"].to_numpy(), table["trial"].to_numpy()
     people = subkey(seed, "observing", person)
     keys = subkey(people, trial)
-    columns = {name: table[name] for name in RECORDED}
-    for name in RATINGS if observation.ratings else ():
-        rating = rate(table[name].to_numpy(), observation.rating_noise * standard_normals(keys, name))
-        columns[name] = pa.array(rating, from_pandas=True).cast(pa.int8())
+    columns = {name: table[name] for name in KEYS}
+    for name, recorded in task.observations.items():
+        if not isinstance(recorded, Rating):
+            columns[name] = table[name]
+        elif observation.ratings:
+            rating = recorded.draw(
+                table[name].to_numpy(), observation.rating_noise * standard_normals(keys, name)
+            )
+            columns[name] = pa.array(rating, from_pandas=True).cast(pa.int8())
     if observation.missed:
         missed = _uniform(keys, "missed") < observation.missed
-        columns |= {name: pc.if_else(missed, None, columns[name]) for name in RESPONSES if name in columns}
+        responses = columns.keys() - {*KEYS, *task.observed(Given)}
+        columns |= {name: pc.if_else(missed, None, columns[name]) for name in responses}
     if not observation.dropout:
         return pa.table(columns)
     last = 1 + np.floor(_uniform(people, "last trial") * (trial.max() - 1))
@@ -60,6 +52,7 @@ def observe(trials: Any, observation: Observation, seed: int) -> pa.Table:
 
 def run_experiment(setup: Setup, people: range, observation: Observation) -> tuple[pa.Table, Rows]:
     """The recorded trials of some people in one cell, numbered from 1, and their true parameters."""
-    outcome = simulate(setup, people, trace=_TRACED)
-    refuse_undefined(outcome)
-    return observe(trials_table(outcome, ()), observation, int(setup.noise_keys[0])), outcome.rows
+    simulation = simulate(setup, people, trace=traced_fields(setup))
+    simulation.refuse_undefined()
+    recorded = observe(trials_table(simulation), observation, int(setup.noise_keys[0]), setup.scenario.task)
+    return recorded, simulation.rows

@@ -11,14 +11,12 @@ from ...agents.distributions import Array
 from ...agents.model import PerPerson
 from ..config.options import choice
 from ..config.plan import Plan
-from ..engine.program import build_program
-from ..engine.rows import Rows
 from ..engine.setup import Setup
-from ..engine.simulate import simulate
+from ..engine.simulate import compile_setup, simulate
 from ..engine.streams import subkey
 from ..errors import InputError
-from ..running.job import people_per_piece, refuse_undefined
-from ..running.metrics import METRICS, SOLO_METRICS, means, person_series
+from ..running.job import people_per_piece
+from ..running.metrics import person_metrics, shared_metrics
 from ..sweeps.job import CellRows, Job, Part
 from ..threads import in_threads
 from .contrasts import Arm, Contrast
@@ -109,14 +107,16 @@ class StudiesJob(Job):
     def __init__(self, plan: Plan, metrics: Sequence[str], threads: int) -> None:
         """`threads` run the larger studies that follow if `people` was too few."""
         self.threads = threads
-        self.metrics = list(dict.fromkeys(choice("metric", name, list(METRICS)) for name in metrics))
         contrasts: Any = plan.batches
         arms = [arm for contrast in contrasts for arm in (contrast.baseline, contrast.condition)]
+        known = shared_metrics(arm.setup for arm in arms)
+        self.metrics = list(dict.fromkeys(choice("metric", name, list(known)) for name in metrics))
+        alone = [name for name, metric in known.items() if metric.solo]
         solo = [b.name for arm in arms for at in arm.blocks if (b := arm.setup.scenario.blocks[at]).solo]
-        if solo and (with_ai := [name for name in self.metrics if name not in SOLO_METRICS]):
+        if solo and (with_ai := [name for name in self.metrics if name not in alone]):
             raise InputError(
                 f"metric: the block {solo[0]} has no AI, and so no {with_ai[0]}. "
-                f"Choose {' or '.join(SOLO_METRICS)}, or other blocks."
+                f"Choose {' or '.join(alone)}, or other blocks."
             )
 
     def cost(self, batch: Any) -> float:
@@ -133,14 +133,14 @@ class StudiesJob(Job):
 
     def prepare(self, batch: Any) -> None:
         for arm in (batch.baseline, batch.condition):
-            build_program(Rows(arm.setup, range(1)))
+            compile_setup(arm.setup)
 
     def measure(self, arm: Arm, size: int, studies: range, offset: int, occasion: int) -> Array:
         """Each person's metrics, as (metric, study, person)."""
         people = range(offset + studies.start * size, offset + studies.stop * size)
-        outcome = simulate(recruited(arm.setup, people, occasion), people)
-        refuse_undefined(outcome)
-        metrics = means(person_series(outcome, arm.blocks))
+        simulation = simulate(recruited(arm.setup, people, occasion), people)
+        simulation.refuse_undefined()
+        metrics = person_metrics(simulation, arm.blocks)
         return np.stack([metrics[name].reshape(len(studies), size) for name in self.metrics])
 
     def tally(self, contrast: Contrast, people: int, studies: range) -> Tally:

@@ -7,11 +7,12 @@ import pandas as pd
 
 from ...agents.distributions import Distribution
 from ...agents.model import Agent, PerPerson
-from ...scenarios.protocol import numbers
+from ...scenarios.schedule import numbers
 from ..config.plan import Plan
 from ..reports.axes import over_replicates
 from ..storage.output import Output
 from ..storage.result import Result
+from .metrics import added_metrics
 
 HEADLINE = ("human_accuracy", "ai_accuracy", "team_accuracy", "synergy", "reliance", "trust", "score")
 
@@ -27,7 +28,7 @@ def conclude(plan: Plan, output: Output) -> None:
 def _conclude(plan: Plan, output: Output) -> None:
     result, keys = output.result, list(plan.labels)
     shown = over_replicates(result.summary, keys)
-    result.headline = shown.loc[:, [*(key for key in keys if key in shown), *HEADLINE]]
+    result.headline = shown.loc[:, [*(key for key in keys if key in shown), *HEADLINE, *added_metrics(plan)]]
     unbelievable = below_floor(plan, result)
     if len(unbelievable):
         where = (

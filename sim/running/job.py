@@ -6,17 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ...agents.distributions import Array, Distribution
+from ...agents.distributions import Array
 from ..config.plan import Batch, Plan
-from ..engine.layout import TALLIES
-from ..engine.program import build_program
-from ..engine.rows import Rows
 from ..engine.setup import Setup
-from ..engine.simulate import Outcome, simulate
-from ..sweeps.job import CellRows, Job, Part
+from ..engine.simulate import compile_setup, simulate
+from ..sweeps.job import CellRows, Job, Part, by_cell
 from . import tables
 from .moments import Moments
 from .series import series_moments
+from .trials import column_types, traced_fields, trials_table
 
 TRIALS_PER_PIECE = 2**22
 PEOPLE_PER_PIECE = 2**15
@@ -44,38 +42,19 @@ def people_per_piece(setup: Setup) -> int:
     return max(16, 2 ** int(np.log2(most)))
 
 
-def refuse_undefined(outcome: Outcome) -> None:
-    for block, totals in zip(outcome.rows.setup.scenario.blocks, outcome.totals, strict=True):
-        # Any undefined belief, signal or choice reaches one of these.
-        names = ["sum_self_confidence"] if block.solo else ["n_relied", "sum_confidence_in_ai", "sum_trust"]
-        checked = totals[[TALLIES.index(name) for name in names]]
-        if not np.isfinite(checked.sum()):
-            raise FloatingPointError(f"a model gave a value that is not a number, in block {block.name}")
-
-
 class RunJob(Job):
     def __init__(self, plan: Plan, record: str = "summary", by_trial: bool = True) -> None:
         self.by_trial = by_trial
         recorded = {"summary": [], "people": ["people"], "trials": ["people", "trials"]}[record]
         self.long_tables = [*["by_trial"] * by_trial, *recorded]
-        # Every cell's tables get the columns of every model in the sweep.
-        setups = [batch.setup for batch in plan.batches]
-        humans = dict.fromkeys(setup.human.model for setup in setups)
-        agents = [
-            agent
-            for setup in setups
-            for agent in (setup.scenario.scored[0].ai, setup.scenario.scored[0].policy)
-        ]
-        drawn = [
-            f"{a.model.kind}.{name}"
-            for a in agents
-            for name, v in a.values.items()
-            if isinstance(v, Distribution)
-        ]
-        self.parameters = list(
-            dict.fromkeys([*(name for human in humans for name in human.parameters), *drawn])
-        )
-        self.states = list(dict.fromkeys(name for human in humans for name in tables.belief_states(human)))
+        self.parameters = tables.parameter_names(plan)
+        # Every cell's long tables get the columns of every model and task in the sweep.
+        setups = {(batch.setup.scenario.task, batch.setup.human.model): batch.setup for batch in plan.batches}
+        self.columns: dict[str, dict[str, pa.DataType]] = {"by_trial": {}, "people": {}, "trials": {}}
+        for (task, _), setup in setups.items():
+            self.columns["by_trial"] |= dict.fromkeys(task.curves, pa.float32())
+            self.columns["people"] |= dict.fromkeys(task.metrics, pa.float64())
+            self.columns["trials"] |= column_types(setup) if record == "trials" else {}
 
     def cost(self, batch: Batch) -> float:
         return super().cost(batch) * (1 + TRACE_EFFORT * ("trials" in self.long_tables))
@@ -108,21 +87,21 @@ class RunJob(Job):
                 )
 
     def prepare(self, batch: Batch) -> None:
-        build_program(Rows(batch.setup.take([0]), range(1)), "trials" in self.long_tables)
+        compile_setup(batch.setup, traced_fields(batch.setup) if "trials" in self.long_tables else ())
 
     def compute(self, batch: Batch, piece: Piece) -> Part:
         setup, found = batch.setup, {}
-        trace = tables.traced_columns(setup.human.model) if piece.traced else {}
-        outcome = simulate(setup, piece.people, self.by_trial and piece.summarised, trace)
-        refuse_undefined(outcome)
+        trace = traced_fields(setup) if piece.traced else ()
+        simulation = simulate(setup, piece.people, self.by_trial and piece.summarised, trace)
+        simulation.refuse_undefined()
         if piece.traced:
-            found["trials"] = tables.trials_table(outcome, self.states)
+            found["trials"] = trials_table(simulation)
         if not piece.summarised:
-            return Part(_by_cell(batch, found))
+            return Part(self._by_cell(batch, found))
         if "people" in self.long_tables:
-            found["people"] = tables.people_table(outcome, self.parameters)
-        moments = [series_moments(outcome, blocks) for blocks in tables.scopes(setup.scenario)]
-        return Part(_by_cell(batch, found), Carry(moments, outcome.curves))
+            found["people"] = tables.people_table(simulation, self.parameters)
+        moments = [series_moments(simulation, blocks) for blocks in tables.scopes(setup.scenario)]
+        return Part(self._by_cell(batch, found), Carry(moments, simulation.curves))
 
     def merge(self, carry: Carry, more: Carry) -> Carry:
         return Carry(list(map(Moments.merged, carry.moments, more.moments)), carry.curves + more.curves)
@@ -134,11 +113,9 @@ class RunJob(Job):
         )
         if self.by_trial:
             found["by_trial"] = tables.by_trial_table(scenario, carry.curves / batch.setup.people)
-        return _by_cell(batch, found)
+        return self._by_cell(batch, found)
 
-
-def _by_cell(batch: Batch, found: Mapping[str, pa.Table]) -> dict[str, CellRows]:
-    return {
-        name: CellRows(table, np.repeat(batch.cells, len(table) // len(batch)))
-        for name, table in found.items()
-    }
+    def _by_cell(self, batch: Batch, found: Mapping[str, pa.Table]) -> dict[str, CellRows]:
+        return by_cell(
+            batch, {name: tables.with_columns(t, self.columns.get(name, {})) for name, t in found.items()}
+        )

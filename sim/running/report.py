@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ...scenarios.payoffs import Payoffs
-from ...scenarios.protocol import Scenario
+from ...scenarios.schedule import Scenario
 from ..config.plan import Plan
 from ..engine.simulate import simulate
 from ..estimates import Z_95
@@ -18,7 +18,7 @@ from ..reports.page import Page
 from ..reports.style import COLOURS, DASHES, add_legend, evenly, legend_shape, panels
 from ..reports.sweep_figures import add_sweep_figures, condition_panels
 from ..storage.result import Result
-from .metrics import METRICS, means, person_series
+from .metrics import added_metrics, metrics_of, person_metrics
 from .moments import margin
 from .tables import scopes
 
@@ -32,7 +32,8 @@ SAMPLED_TRIALS = 500_000
 
 def fill_report(page: Page, plan: Plan, result: Result, below_floor: pd.DataFrame) -> None:
     assert result.shards is not None
-    keys = list(plan.labels)
+    keys, metrics = list(plan.labels), metrics_of(plan)
+    drawn = [*DRAWN, *added_metrics(plan)]
     people = sorted({batch.setup.people for batch in plan.batches})
     each = f"{people[0]:,}" if len(people) == 1 else f"{people[0]:,} to {people[-1]:,}"
     page.text(
@@ -46,12 +47,12 @@ def fill_report(page: Page, plan: Plan, result: Result, below_floor: pd.DataFram
         page,
         for_bands(result.summary, people[0]),
         keys,
-        ("human_accuracy", "self_confidence") if solo else DRAWN,
+        ("human_accuracy", "self_confidence") if solo else drawn,
     )
     shown = over_replicates(result.summary, keys)
     own_keys = [key for key in keys if key in shown]
     averaged = " Averaged over replicates." * (len(shown) < len(result.summary))
-    main = [*own_keys, "human_accuracy", "ai_accuracy", *DRAWN]
+    main = [*own_keys, "human_accuracy", "ai_accuracy", *drawn]
     page.table(shown.loc[:, main], f"Means over people.{averaged} summary.csv has every metric.", keys)
     page.table(
         shown.head(50), "Every metric, with its standard error (first 50 cells at most).", keys, folded=True
@@ -73,14 +74,16 @@ def fill_report(page: Page, plan: Plan, result: Result, below_floor: pd.DataFram
 
     if not solo:
         _add_details(page, plan, result)
-    glossary = pd.DataFrame({"metric": list(METRICS), "meaning": list(METRICS.values())})
+    glossary = pd.DataFrame(
+        [(name, own.meaning) for name, own in metrics.items()], columns=["metric", "meaning"]
+    )
     page.table(glossary, "What the metrics mean.", folded=True)
 
 
 def for_bands(table: pd.DataFrame, people: int) -> pd.DataFrame:
     """The figures draw 1.96 standard errors, which few people must widen to Student's t."""
     factor = margin(1, table.get("people", people)) / Z_95
-    return table.assign(**{f"{name}_se": table[f"{name}_se"] * factor for name in METRICS})
+    return table.assign(**{name: table[name] * factor for name in map(str, table) if name.endswith("_se")})
 
 
 def payoff_table(plan: Plan) -> pd.DataFrame:
@@ -116,8 +119,10 @@ def _add_details(page: Page, plan: Plan, result: Result) -> None:
     samples = []
     for cell in cells:
         setup = plan.cell(cell).setup
-        outcome = simulate(setup, range(min(setup.people, max(16, SAMPLED_TRIALS // setup.scenario.trials))))
-        samples.append(means(person_series(outcome, scopes(setup.scenario)[0])))
+        simulation = simulate(
+            setup, range(min(setup.people, max(16, SAMPLED_TRIALS // setup.scenario.trials)))
+        )
+        samples.append(person_metrics(simulation, scopes(setup.scenario)[0]))
     count = max(sample["trust"].size for sample in samples)
     caption = (
         f"The spread over the first {count:,} people{which}: median, quartiles, and 5th to 95th percentile."

@@ -1,107 +1,105 @@
-"""Per-person quantities whose moments give every metric and its standard error."""
+"""Series: the per-person parts of the metrics, whose moments give every metric and its standard error."""
 
+from collections.abc import Iterator
+from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from ...agents.distributions import Array
-from ...scenarios.payoffs import score
-from ...scenarios.protocol import numbers
+from ...scenarios.metrics import Ratio
+from ...scenarios.schedule import Block, numbers
+from ...scenarios.task import Task
 from ..engine.compiling.cache import compile_kernel
-from ..engine.layout import TALLIES
-from ..engine.simulate import Outcome
+from ..engine.rows import per_cell
+from ..engine.setup import Setup
+from ..engine.simulate import Simulation
+from ..errors import ModelFault, one_line
 from .moments import Moments
 
-RATIOS = ("rair", "rsr", "compliance")
-"""Each is the mean of NAME_top over the mean of NAME_base."""
-RATIO_PARTS = ("top", "base", "sum", "gap")
+Series = dict[str, Array]
+"""By name, as (cell, person)."""
+RATIO_PARTS = ("_top", "_base", "_sum", "_gap")
 """The moments of top + base and of top − base give the mixed ones."""
-_PER_TRIAL = (
-    *("human_accuracy", "ai_accuracy", "team_accuracy", "reliance", "over_reliance", "under_reliance"),
-    *("self_confidence", "confidence_in_ai", "trust", "ask_rate", "signal_rate", "score", "value"),
-    *("gain_on_human", "gain_on_ai"),
-)
-SERIES = (*_PER_TRIAL, *(f"{name}_{part}" for name in RATIOS for part in RATIO_PARTS))
-_TALLIES, _SERIES = len(TALLIES), len(SERIES)
 
 
-def _points(n: Any, payoffs: Any, trials: int) -> Any:
-    return score(payoffs, trials, n[2], n[5], n[0] - n[4], n[1] - n[5])
+@cache
+def series_names(task: Task) -> list[str]:
+    metrics = task.metrics.items()
+    return [
+        name + end
+        for name, own in metrics
+        for end in (RATIO_PARTS if isinstance(own, Ratio) else own.formulas)
+    ]
 
 
-def _counts(n: Any, points: Any, costs: Any, trials: int) -> tuple[Any, ...]:
-    """SERIES from TALLIES, before division by the trials, so that a rate that cannot occur is exactly 0."""
-    human, ai, relied, both, relied_human, relied_ai, relied_both = n[0], n[1], n[2], n[3], n[4], n[5], n[6]
-    signalled, asked, told, complied = n[10], n[11], n[12], n[13]
-    team = relied_ai + human - relied_human
-    value = team - costs[0] * asked - costs[1] * (trials - relied)
-    rescued, rescuable = relied_ai - relied_both, ai - both
-    resisted, resistible = human - both - relied_human + relied_both, human - both
-    obeyed, was_told = complied / np.maximum(told, 1.0), np.minimum(told, 1.0)
-    return (
-        human, ai, team, relied, relied - relied_ai, ai - relied_ai,
-        n[7], n[8], n[9], asked, signalled, points, value,
-        team - human, team - ai,
-        rescued, rescuable, rescued + rescuable, rescued - rescuable,
-        resisted, resistible, resisted + resistible, resisted - resistible,
-        obeyed, was_told, obeyed + was_told, obeyed - was_told,
-    )  # fmt: skip
+def block_settings(setup: Setup, block: Block) -> SimpleNamespace:
+    """What a metric's formula gets besides the sums. Swept values are (cell, 1)."""
+    values = {"ask_cost": numbers(setup.ask_cost), "override_cost": numbers(setup.override_cost)}
+    values |= {
+        name: field.setting(block) for name, field in setup.scenario.task.fields.items() if field.setting
+    }
+    swept = {name: per_cell(value) for name, value in values.items() if isinstance(value, np.ndarray)}
+    return SimpleNamespace(**values | swept, trials=block.trials)
 
 
-def _terms(outcome: Outcome, blocks: list[int]) -> tuple[Array, Array, Array, Array]:
-    """Payoffs as (block, 5, cell), costs as (2, cell), each block's trials, and each series' divisor."""
-    setup = outcome.rows.setup
-    own = [setup.scenario.blocks[block] for block in blocks]
-    payoffs, costs = np.empty((len(own), 5, setup.cells)), np.empty((2, setup.cells))
-    for row, block in zip(payoffs, own, strict=True):
-        row[0], row[1], row[2], row[3], row[4] = block.points
-    costs[0], costs[1] = numbers(setup.ask_cost), numbers(setup.override_cost)
-    trials = np.array([block.trials for block in own])
-    return payoffs, costs, trials, np.where(np.arange(_SERIES) < len(_PER_TRIAL), trials.sum(), 1)
+def block_sums(simulation: Simulation, position: int) -> SimpleNamespace:
+    """The `n` of a metric's formula."""
+    setup = simulation.rows.setup
+    sums = dict(zip(setup.scenario.task.sums, simulation.totals[position], strict=True))
+    return SimpleNamespace(**vars(block_settings(setup, setup.scenario.blocks[position])), **sums)
 
 
-def person_series(outcome: Outcome, blocks: list[int]) -> dict[str, Array]:
-    """Each of SERIES over these blocks, as (cell, person)."""
-    payoffs, costs, trials, divisors = _terms(outcome, blocks)
-    totals = [outcome.totals[block] for block in blocks]
-    points = sum(map(_points, totals, payoffs[..., None], trials))
-    counts = _counts(sum(totals[1:], totals[0]), points, costs[..., None], trials.sum())
-    return {name: count / divisor for name, count, divisor in zip(SERIES, counts, divisors, strict=True)}
+def _totals(simulation: Simulation, blocks: list[int]) -> Iterator[tuple[str, Array, int]]:
+    """Each series times its divisor, which is left to the end so that a rate that cannot occur is exactly 0."""
+    sums = [block_sums(simulation, position) for position in blocks]
+    trials, shape = sum(n.trials for n in sums), simulation.rows.shape
+    for name, metric in simulation.rows.setup.scenario.task.metrics.items():
+        try:
+            parts = {
+                end: sum(map(formula, sums[1:]), formula(sums[0])) for end, formula in metric.formulas.items()
+            }
+            parts = {
+                end: part if np.shape(part) == shape else np.full(shape, part) for end, part in parts.items()
+            }
+        except (AttributeError, NameError, TypeError, ValueError) as error:
+            raise ModelFault(f"The formula of the metric {name} failed: {one_line(error)}") from None
+        if isinstance(metric, Ratio):
+            top, base = parts.values()
+            if metric.by_person:
+                top, base = top / np.where(base > 0, base, 1.0), np.sign(base)
+            parts = dict(zip(RATIO_PARTS, (top, base, top + base, top - base), strict=True))
+        for end, part in parts.items():
+            yield name + end, np.asarray(part, dtype=float), 1 if isinstance(metric, Ratio) else trials
 
 
-def _sum_people(totals: Any, blocks: Any, payoffs: Any, costs: Any, trials: Any, sums: Any) -> None:
-    """`sums` is (cell, 4, series): the first person's counts, then the power sums of each person's
-    difference from them, which loses no precision to a large mean."""
-    for cell in range(totals.shape[2]):
-        own = sums[cell]
-        for person in range(totals.shape[3]):
-            n, points, count = tuple(0.0 for _ in range(_TALLIES)), 0.0, 0
-            for at in range(len(blocks)):
-                block = tuple(totals[blocks[at], k, cell, person] for k in range(_TALLIES))
-                n = tuple(n[k] + block[k] for k in range(_TALLIES))
-                points += _points(block, tuple(payoffs[at, j, cell] for j in range(5)), trials[at])
-                count += trials[at]
-            counts = _counts(n, points, (costs[0, cell], costs[1, cell]), count)
-            if person == 0:
-                for k in range(_SERIES):
-                    own[0, k] = counts[k]
-            for k in range(_SERIES):
-                difference = counts[k] - own[0, k]
-                own[1, k] += difference
-                own[2, k] += difference * difference
-                own[3, k] += difference * difference * difference
+def person_series(simulation: Simulation, blocks: list[int]) -> Series:
+    """Over the blocks at these positions."""
+    return {name: total / divisor for name, total, divisor in _totals(simulation, blocks)}
 
 
-def series_moments(outcome: Outcome, blocks: list[int]) -> Moments:
-    """Over people, as (series, cell). It is compiled, and makes no array per person."""
-    payoffs, costs, trials, divisors = _terms(outcome, blocks)
-    cells, people = outcome.rows.shape
-    sums = np.zeros((cells, 4, _SERIES))
-    kernel = compile_kernel(
-        _sum_people, "f8[:,:,:,:], i8[::1], f8[:,:,::1], f8[:,::1], i8[::1], f8[:,:,::1]", False
-    )
-    kernel(outcome.totals, np.array(blocks), payoffs, costs, trials, sums)
-    first, *powers = sums.transpose(1, 2, 0)
+def _power_sums(values: Any, sums: Any) -> None:
+    """For each cell: the first person's value, then the power sums of each person's difference from it."""
+    for cell in range(len(values)):
+        first, total, squares, cubes = values[cell, 0], 0.0, 0.0, 0.0
+        for person in range(values.shape[1]):
+            difference = values[cell, person] - first
+            total += difference
+            squares += difference * difference
+            cubes += difference * difference * difference
+        sums[0, cell], sums[1, cell], sums[2, cell], sums[3, cell] = first, total, squares, cubes
+
+
+def series_moments(simulation: Simulation, blocks: list[int]) -> Moments:
+    """Over people, as (series, cell)."""
+    kernel = compile_kernel(_power_sums, "f8[:,:], f8[:,::1]", single=False)
+    cells, people = simulation.rows.shape
+    count = len(series_names(simulation.rows.setup.scenario.task))
+    sums, scale = np.empty((count, 4, cells)), np.empty((count, 1))
+    for at, (_, total, divisor) in enumerate(_totals(simulation, blocks)):
+        kernel(total, sums[at])
+        scale[at] = divisor
+    first, *powers = sums.swapaxes(0, 1)
     _, mean, squares, cubes = Moments.from_sums(people, powers, first)
-    divisors = divisors[:, None].astype(float)
-    return Moments(people, mean / divisors, squares / divisors**2, cubes / divisors**3)
+    return Moments(people, mean / scale, squares / scale**2, cubes / scale**3)

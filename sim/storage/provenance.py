@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from hashlib import sha256
 from importlib.metadata import version
+from inspect import signature
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 from ..config.manifest import FORMAT_VERSION, recorded_overrides, storable
 from ..config.overrides import Each, as_text
 from ..config.plan import Plan
-from ..config.plugins import PluginModel
+from ..config.plugins import plugins_of
 from ..config.request import SECTIONS, Request, first
 from ..config.setups import filled_in, interpolated
 
@@ -53,11 +53,18 @@ def plugin_code(plan: Plan) -> dict[str, str]:
     from ..engine.compiling.translate import translate
 
     code = {}
-    for model in {model for batch in plan.batches for model in batch.setup.models}:
-        if isinstance(model, PluginModel):
-            compiled = [translate(hook, model=SimpleNamespace()).digest for hook in model.hooks.values()]
-            parts = list(model.plugin.files.values()), model.plugin.constants, compiled
-            code[f"{model.name}.py"] = _digest(repr(parts).encode())
+    for setup in {
+        (batch.setup.scenario.task, *batch.setup.models): batch.setup for batch in plan.batches
+    }.values():
+        own = [stage.function for stage in setup.scenario.task.stages]
+        own += [hook for model in setup.models for hook in model.hooks.values()]
+        for plugin in plugins_of(setup):
+            used = [each for each in own if any(each is value for value in vars(plugin.module).values())]
+            compiled = sorted(
+                translate(each).digest for each in used if "model" not in signature(each).parameters
+            )
+            parts = list(plugin.files.values()), plugin.constants, compiled
+            code[Path(plugin.name).name] = _digest(repr(parts).encode())
     return code
 
 

@@ -7,19 +7,24 @@ import numpy as np
 
 from ...agents.distributions import Array, Distribution
 from ...agents.model import PerPerson
-from ...scenarios.protocol import Mix, numbers
+from ...scenarios.metrics import Least, Metric
+from ...scenarios.schedule import Mix, numbers
 from ..engine.setup import Setup
-from ..running.metrics import BELIEFS, METRICS, PRICED, RATIOS, RESTS_ON, SERIES, Levels, among
+from ..running.metrics import Levels, Metrics, rows_where
 from ..running.moments import Moments, divergence, margin, power_sums
+from ..running.series import series_names
 
 Series = Mapping[str, Array]
 """By name, as (cell, person). A baseline has one cell."""
 
-PARTS = {name: (f"{name}_top", f"{name}_base") for name in RATIOS} | {
-    "synergy": ("gain_on_human", "gain_on_ai")
-}
-"""Metrics that are functions of two means over people, and so have no value for one person."""
-BEHAVIOUR = tuple(name for name in METRICS if name not in (*PARTS, *PRICED))
+
+def has_parts(metric: Metric) -> bool:
+    """Whether it is a function of two means over people, and so has no value for one person."""
+    return len(metric.formulas) > 1
+
+
+def is_behaviour(metric: Metric) -> bool:
+    return not (has_parts(metric) or metric.priced)
 
 
 class Side(NamedTuple):
@@ -31,7 +36,7 @@ class Side(NamedTuple):
 
     @property
     def means(self) -> Series:
-        return dict(zip(SERIES, self.series.mean, strict=True))
+        return dict(zip(series_names(self.setup.scenario.task), self.series.mean, strict=True))
 
 
 def change_between(own: Array, baseline: Array) -> Array:
@@ -40,28 +45,28 @@ def change_between(own: Array, baseline: Array) -> Array:
     return change * (np.abs(change) > 1e-12 * np.abs(baseline))
 
 
-def _gradient(name: str, means: Series) -> Array:
-    first, second = (means[part] for part in PARTS[name])
-    if name == "synergy":
+def _gradient(name: str, metric: Metric, means: Series) -> Array:
+    first, second = (means[name + end] for end in metric.formulas)
+    if isinstance(metric, Least):
         return np.stack([first < second, first >= second]).astype(float)
     inverse = 1 / np.where(second, second, np.inf)
     return np.stack([inverse, -first * inverse**2])
 
 
-def _slopes(name: str, own: Series, baseline: Series) -> Array:
+def _slopes(name: str, metric: Metric, own: Series, baseline: Series) -> Array:
     """Of a difference, on the changes in the metric's two parts and then on the baseline's two."""
-    slope = _gradient(name, own)
-    return np.concatenate([slope, slope - _gradient(name, baseline)])
+    slope = _gradient(name, metric, own)
+    return np.concatenate([slope, slope - _gradient(name, metric, baseline)])
 
 
-def paired_sums(own: Series, baseline: Series) -> dict[str, Array]:
+def paired_sums(metrics: Metrics, own: Series, baseline: Series) -> dict[str, Array]:
     """The power sums of the changes, as (power, metric, cell), and how many people rose, fell and changed."""
     sums, powers, counts = {}, [], []
-    for name in METRICS:
-        parts = PARTS.get(name, (name,))
+    for name, metric in metrics.items():
+        parts = [name + end for end in metric.formulas]
         changes = [change_between(own[part], baseline[part]) for part in parts]
         change = changes[0]
-        if name in PARTS:
+        if has_parts(metric):
             # Changes rather than the condition's own values, so that no change gives exactly no error.
             terms = np.broadcast_arrays(*changes, *(baseline[part] for part in parts))
             sums[name] = np.stack([term.sum(axis=-1) for term in terms])
@@ -70,7 +75,7 @@ def paired_sums(own: Series, baseline: Series) -> dict[str, Array]:
                 products[row, column] = products[column, row] = (terms[row] * terms[column]).sum(axis=-1)
             # Only the cubes are taken from this. They matter with few people, who are all in one piece.
             means = ({part: side[part].mean(axis=-1) for part in parts} for side in (own, baseline))
-            change = sum(map(np.multiply, _slopes(name, *means)[..., None], terms), np.zeros(1))
+            change = sum(map(np.multiply, _slopes(name, metric, *means)[..., None], terms), np.zeros(1))
         powers.append(power_sums(change))
         marks = change > 0, change < 0, np.any(changes, axis=0)
         counts.append([np.count_nonzero(mark, axis=-1) for mark in marks])
@@ -103,41 +108,46 @@ def checksum(setup: Setup, blocks: list[int], agent: str | None = None) -> Array
     return sum(map(_as_number, values), np.zeros(setup.cells))
 
 
-def _can_differ(changed: Array, own: Side, baseline: Side) -> Array:
+def _can_differ(metrics: Metrics, changed: Array, own: Side, baseline: Side) -> Array:
     """(metric, cell). A difference is exactly 0 where nothing that it rests on has changed."""
-    found = changed > 0
-    for agent in (None, *dict.fromkeys(RESTS_ON.values())):
-        rows = among([name for name in METRICS if RESTS_ON.get(name) == agent])
-        seen = np.any((changed > 0) & rows & among(BEHAVIOUR), axis=0)
+    found, beliefs = changed > 0, rows_where(metrics, lambda metric: metric.continuous)
+    # In a user's task, anything may affect anything.
+    extended = own.setup.scenario.task.extended or baseline.setup.scenario.task.extended
+    resting = np.array([[None if extended else metric.rests_on] for metric in metrics.values()])
+    for agent in (None, "human", "ai"):
+        rows = resting == agent
+        seen = np.any((changed > 0) & rows & rows_where(metrics, is_behaviour), axis=0)
         nudged = checksum(own.setup, own.blocks, agent) != checksum(baseline.setup, baseline.blocks, agent)
         # A belief that stayed the same while choices changed does not depend on them.
-        found |= rows & np.where(among(BELIEFS), nudged & ~seen, nudged | seen)
-    return found & ~(among(BELIEFS) & (changed > 0))
+        found |= rows & np.where(beliefs, nudged & ~seen, nudged | seen)
+    return found & ~(beliefs & (changed > 0))
 
 
 def paired_margin(change: Moments, changed: Any, step: Any, unpaired_variance: Any) -> Array:
     return margin(change.error(step, divergence(change.count, changed, unpaired_variance)), change.count)
 
 
-def differences(sums: Mapping[str, Array], own: Side, baseline: Side) -> dict[str, Array]:
+def differences(metrics: Metrics, sums: Mapping[str, Array], own: Side, baseline: Side) -> dict[str, Array]:
     """Each column as (metric, cell). The errors of ratios and synergy come from the delta method."""
-    count, ours, theirs = own.series.count, Levels.of(*own), Levels.of(*baseline)
+    count, ours, theirs = own.series.count, Levels.of(*own, metrics), Levels.of(*baseline, metrics)
     change, (higher, lower, changed) = Moments.from_sums(count, sums["powers"]), sums["counts"]
-    for name in PARTS:
-        slopes = _slopes(name, own.means, baseline.means)
+    for at, (name, metric) in enumerate(metrics.items()):
+        if not has_parts(metric):
+            continue
+        slopes = _slopes(name, metric, own.means, baseline.means)
         total = (slopes * sums[name]).sum(axis=0)
         squares = (slopes[:, None] * slopes * sums[f"{name}_products"]).sum(axis=(0, 1))
-        change.squares[list(METRICS).index(name)] = Moments.from_sums(count, (total, squares, 0)).squares
+        change.squares[at] = Moments.from_sums(count, (total, squares, 0)).squares
     difference = ours.moments.mean - theirs.moments.mean
     unpaired = ours.moments.variance + theirs.moments.variance
-    step = np.where(_can_differ(changed, own, baseline), np.maximum(ours.step, theirs.step), 0)
+    step = np.where(_can_differ(metrics, changed, own, baseline), np.maximum(ours.step, theirs.step), 0)
     spread, variance = np.sqrt(unpaired / 2), change.variance
     return {
         "difference": difference,
         "margin": paired_margin(change, changed, step, unpaired),
         "cohens_d": np.where(difference == 0, 0, difference / np.where(spread, spread, np.nan)),
-        "share_higher": np.where(among(PARTS), np.nan, higher / count),
-        "share_lower": np.where(among(PARTS), np.nan, lower / count),
+        "share_higher": np.where(rows_where(metrics, has_parts), np.nan, higher / count),
+        "share_lower": np.where(rows_where(metrics, has_parts), np.nan, lower / count),
         "pairing_factor": unpaired / np.where(variance, variance, np.nan),
         "step": step,
         "unpaired": unpaired,

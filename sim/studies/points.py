@@ -8,7 +8,7 @@ import numpy as np
 
 from ...agents.distributions import Array
 from ...agents.parameters import Parameter
-from ..config.catalogue import KINDS, find_model
+from ..config.catalogue import KINDS, model_in
 from ..config.design import spread_over
 from ..config.overrides import Each, Interval, as_text
 from ..config.plan import Plan, make_plan
@@ -43,7 +43,7 @@ def declared(request: Request, key: str) -> Parameter | None:
     firsts = {other: first(value) for other, value in request.typed.items()}
     chosen = request.typed.get(kind)
     for choice in [{kind: each} for each in chosen.values] if isinstance(chosen, Each) else [{}]:
-        model = find_model(kind, request.tree(firsts | choice)[kind], request.groups.folder)
+        model = model_in(request.tree(firsts | choice), kind, request.groups.folder)
         if name in model.parameters:
             return model.parameters[name]
     return None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from ...agents.distributions import Array
@@ -13,6 +14,13 @@ class CellRows(NamedTuple):
     table: pa.Table
     cells: Array
     """Each row's cell, as its row number in the plan."""
+
+
+def by_cell(batch: Batch, tables: Mapping[str, pa.Table]) -> dict[str, CellRows]:
+    """For tables in which each cell of the batch has equally many rows, in order."""
+    return {
+        name: CellRows(own, np.repeat(batch.cells, len(own) // len(batch))) for name, own in tables.items()
+    }
 
 
 class Part(NamedTuple):

@@ -5,8 +5,7 @@ import pandas as pd
 
 from ..config.plan import Plan
 from ..engine.simulate import simulate
-from ..running.job import refuse_undefined
-from ..running.tables import traced_columns, trials_table
+from ..running.trials import traced_fields, trials_table
 from .examples import Examples
 
 NEEDED = ["person", "block", "trial", "carry_on", "ai_correct", "relied", "feedback"]
@@ -17,11 +16,9 @@ def simulated_examples(plan: Plan) -> Examples:
     """Every cell's trials, pooled. A person keeps one number, so is held out of all cells or none."""
     frames = []
     for batch in plan.batches:
-        outcome = simulate(
-            batch.setup, range(batch.setup.people), trace=traced_columns(batch.setup.human.model)
-        )
-        refuse_undefined(outcome)
-        frame = trials_table(outcome, []).select(NEEDED).to_pandas()
+        simulation = simulate(batch.setup, range(batch.setup.people), trace=traced_fields(batch.setup))
+        simulation.refuse_undefined()
+        frame = trials_table(simulation).select(NEEDED).to_pandas()
         cells = np.repeat(batch.cells, len(frame) // len(batch))
         frames.append(frame.assign(**{key: values[cells] for key, values in plan.labels.items()}))
     trials = pd.concat(frames, ignore_index=True)

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import threading
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, update_wrapper
 from hashlib import sha256
 from pathlib import Path
@@ -18,15 +18,17 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numba
-import numpy as np
+from numba.core import config
 from numba.core.caching import FunctionCache
 from numba.core.errors import NumbaError
 from numba.core.registry import cpu_target
+from numba.np.numpy_support import carray
 from platformdirs import user_cache_path
 
-from ....agents.model import Model
+from ....agents.model import Model, names_used
 from ...errors import InputError
 from ...progress import console
+from ..layout import FAULT, LANES, REGIONS, WIDTH, record
 from . import faults, intrinsics
 from .scope import is_users, plain
 from .translate import JIT_OPTIONS, translate
@@ -36,7 +38,7 @@ def entry(lanes, count, data):
     prefer_wide_vectors()
     {call}
 """
-# A user's hooks leave a note in the lane when they go wrong, and the stage reports the first.
+# A user's code leaves a note in the lane when it goes wrong, and the stage reports the first.
 _WATCHED_STAGE = """
 def entry(lanes, count, data):
     prefer_wide_vectors()
@@ -46,11 +48,11 @@ def entry(lanes, count, data):
     except Exception:
         raised = True
     for lane in range(count):
-        noted |= me(lanes, lane).fault_site_ != 0.0
+        noted |= fault(lanes, lane).site != 0.0
     if noted:
         for lane in range(count):
-            if me(lanes, lane).fault_site_ != 0.0:
-                report(me(lanes, lane).fault_site_, me(lanes, lane).fault_value_)
+            if fault(lanes, lane).site != 0.0:
+                report(fault(lanes, lane).site, fault(lanes, lane).value)
                 break
     elif raised:
         report({elsewhere}, 0.0)
@@ -62,53 +64,55 @@ def entry({arguments}):
     body({arguments})
     swap_float_mode(mode)
 """
-stage_bodies: dict[int, Callable[..., Any]] = {}
-"""The Python behind each compiled stage, by its address."""
 _loaded: dict[str, Any] = {}
 _one_at_a_time = threading.RLock()
 
 
 def compile_stage(
-    body: Callable[..., Any], views: Mapping[str, np.dtype[np.void]], model: Model | None
+    parts: Sequence[tuple[Callable[..., Any], Mapping[str, Mapping[str, int]]]],
+    model: Model | None = None,
+    supplied: frozenset[str] = frozenset(),
 ) -> Any:
-    """A C function `(lanes, count, data)` that runs `body` on each lane.
+    """A C function `(lanes, count, data)` that runs, on each lane, each part's function with its views.
 
-    The body's arguments are any of: `model` (its hooks), the names of `views`, and `data`. A body that
-    takes `lanes` and `count` runs once, and loops over the lanes itself.
+    A function that takes `state` runs once, and loops over the lanes itself. What a function assigns to a
+    `supplied` field of `trial` is dropped.
     """
-    names = [name for name in inspect.signature(body).parameters if name != "model"]
     hooks = model.hooks if model else {}
-    called = [plain(hook) for name, hook in hooks.items() if name in body.__code__.co_names]
-    watched = model is not None and "fault_site_" in model.scratch and any(map(is_users, called))
-    used = {name: views[name] for name in [*names, *["me"] * watched] if name in views}
-    arguments = ", ".join(f"{name}(lanes, lane)" if name in used else name for name in names)
-    call = f"body({arguments})" if "lanes" in names else f"for lane in range(count): body({arguments})"
-    source, path = _STAGE.format(call=call), model.sources[-1].name if model else ""
+    called = [hook for name, hook in hooks.items() if any(name in names_used(body) for body, _ in parts)]
+    own = [each for each in map(plain, [*(body for body, _ in parts), *called]) if is_users(each)]
+    given, identities, calls = {"carray": carray, "fault": intrinsics.lane_view(record(FAULT))}, [], []
     with _one_at_a_time:
-        function, digest = translate(
-            body, model=model and SimpleNamespace(**hooks), watch="stage" if watched else None
-        )
-        given = {"body": function} | {name: intrinsics.lane_view(layout) for name, layout in used.items()}
-        if watched:
-            advice = (
-                f"the step `{body.__name__}` raised an exception. trustsim.sim.check_model finds the line."
-            )
+        for at, (body, views) in enumerate(parts):
+            names = [name for name in inspect.signature(body).parameters if name != "model"]
+            watch = "stage" if own and "state" not in names else None
+            translation = translate(body, model=SimpleNamespace(**hooks), watch=watch, supplied=supplied)
+            given[f"body_{at}"] = translation.function
+            identities.append((translation.digest, views))
+            arguments = ["fault(lanes, lane)"] if watch else []
+            for name in names:
+                if name in views:
+                    given[f"{name}_{at}"] = intrinsics.lane_view(record(views[name]))
+                    arguments.append(f"{name}_{at}(lanes, lane)")
+                elif name == "state" and model:
+                    arguments.append(f"carray(lanes, ({WIDTH}, {LANES}))[{REGIONS[model.kind].start}:]")
+                else:
+                    arguments.append(name)
+            calls.append(f"body_{at}({', '.join(arguments)})")
+        call = calls[0] if "carray" in calls[0] else f"for lane in range(count): {'; '.join(calls)}"
+        source, path = _STAGE.format(call=call), own[0].__code__.co_filename if own else ""
+        if own:
+            step = parts[0][0].__name__
+            advice = f"the step `{step}` raised an exception. trustsim.sim.check_model finds the line."
             source = _WATCHED_STAGE.format(call=call, elsewhere=faults.site(path, 0, advice))
             given["report"] = faults.reporter()
+        jit = numba.cfunc(intrinsics.STAGE_SIGNATURE, cache=True, **JIT_OPTIONS)
         try:
-            compiled = _load(
-                model.name if model else "the engine",
-                source,
-                given,
-                repr((digest, [(name, layout.fields) for name, layout in used.items()])),
-                numba.cfunc(intrinsics.STAGE_SIGNATURE, cache=True, **JIT_OPTIONS),
-            )
+            return _load(model.name if model else "the engine", source, given, repr(identities), jit)
         except Exception as error:
-            if not watched or isinstance(error, OSError | InputError):
+            if not own or isinstance(error, OSError | InputError):
                 raise
             raise faults.uncompilable(error, path) from None
-    stage_bodies[compiled.address] = body
-    return compiled
 
 
 @cache
@@ -152,7 +156,17 @@ def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
 def _toolchain() -> str:
     """With the processor in the name, all who write a file write the same code, and need no lock."""
     sources = inspect.getsource(intrinsics), inspect.getsource(sys.modules[__name__])
-    return repr((sources, JIT_OPTIONS, numba.__version__, cpu_target.target_context.codegen().magic_tuple()))
+    context: Any = cpu_target.target_context
+    return repr(
+        (
+            sources,
+            LANES,
+            FAULT,
+            JIT_OPTIONS,
+            numba.__version__,
+            context.codegen().magic_tuple(),
+        )
+    )
 
 
 @cache
@@ -161,7 +175,7 @@ def _announce(label: str) -> None:
 
 
 def _load(label: str, source: str, names: dict[str, Any], digest: str, jit: Any) -> Any:
-    if numba.config.DISABLE_JIT:  # pyright: ignore[reportAttributeAccessIssue]
+    if config.DISABLE_JIT:  # pyright: ignore[reportAttributeAccessIssue]
         raise InputError("NUMBA_DISABLE_JIT is set, and trustsim runs only compiled code. Unset it.")
     name = "trustsim_" + sha256((source + digest + _toolchain()).encode()).hexdigest()[:32]
     if name not in _loaded:

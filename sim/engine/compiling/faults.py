@@ -56,7 +56,6 @@ def remember_file(path: str, text: str) -> None:
 
 
 _REASONS = (
-    (r"^'fault_site_'$", "only fields of `me` can be set"),
     (r"^'(\w+)'$", "there is no field {0} here"),
     (r"Unknown attribute '(\w+)'", "`.{0}` is not available in compiled code"),
     (

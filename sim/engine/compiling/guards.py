@@ -1,7 +1,7 @@
 # pyright: reportCallIssue=false, reportArgumentType=false
 """The checks that are compiled into a user's model. None branches, so the loop over people still vectorises.
 
-`me` is the lane, and `site` the number of the line that is checked: see `faults`.
+`fault` is the lane's note, and `site` the number of the line that is checked: see `faults`.
 """
 
 import math
@@ -36,80 +36,80 @@ def _number(typing: Any, value: Any) -> Any:
     return types.float32(value), lambda context, *_: context.get_constant(types.float32, 1)
 
 
-def note(me: Any, faulty: bool, site: float, value: Any) -> None:
-    first = faulty & (me.fault_site_ == 0.0)
-    me.fault_site_ = site if first else me.fault_site_
-    me.fault_value_ = np.float32(value) if first else me.fault_value_
+def note(fault: Any, faulty: bool, site: float, value: Any) -> None:
+    first = faulty & (fault.site == 0.0)
+    fault.site = site if first else fault.site
+    fault.value = np.float32(value) if first else fault.value
 
 
-def probability(me: Any, value: Any, site: float) -> float:
+def probability(fault: Any, value: Any, site: float) -> float:
     p = np.float32(value)
-    note(me, not ((p >= -ROUNDING) & (p <= 1.0 + ROUNDING)), site, p)
+    note(fault, not ((p >= -ROUNDING) & (p <= 1.0 + ROUNDING)), site, p)
     return clip(p, 0.0, 1.0)
 
 
-def signal(me: Any, value: Any, site: float) -> float:
+def claim(fault: Any, value: Any, site: float) -> float:
     silent = np.float32(value) == SILENT
-    claim = probability(me, 0.0 if silent else np.float32(value), site)
-    return SILENT if silent else claim
+    share = probability(fault, 0.0 if silent else np.float32(value), site)
+    return SILENT if silent else share
 
 
-def not_flag(me: Any, value: Any, site: float) -> Any:
-    note(me, _is_flag(value), site, 0.0)
+def not_flag(fault: Any, value: Any, site: float) -> Any:
+    note(fault, _is_flag(value), site, 0.0)
     return value
 
 
-def verdict(me: Any, value: Any, site: float) -> bool:
+def verdict(fault: Any, value: Any, site: float) -> bool:
     right = np.float32(value)
-    note(me, (right != 0.0) & (right != 1.0), site, right)
+    note(fault, (right != 0.0) & (right != 1.0), site, right)
     return right == 1.0
 
 
-def nonzero(me: Any, value: Any, site: float) -> Any:
-    note(me, _number(value) == 0.0, site, 0.0)
+def nonzero(fault: Any, value: Any, site: float) -> Any:
+    note(fault, _number(value) == 0.0, site, 0.0)
     return value
 
 
-def finite(me: Any, value: Any, site: float) -> Any:
-    note(me, not abs(_number(value)) < math.inf, site, _number(value))
+def finite(fault: Any, value: Any, site: float) -> Any:
+    note(fault, not abs(_number(value)) < math.inf, site, _number(value))
     return value
 
 
-def stored(me: Any, value: Any, site: float) -> None:
-    note(me, value != value, site, value)
+def stored(fault: Any, value: Any, site: float) -> None:
+    note(fault, value != value, site, value)
 
 
-def holds(me: Any, value: Any, condition: Any, site: float) -> Any:
-    note(me, not condition, site, 0.0)
+def holds(fault: Any, value: Any, condition: Any, site: float) -> Any:
+    note(fault, not condition, site, 0.0)
     return value
 
 
-def whole(me: Any, value: Any, site: float) -> int:
+def whole(fault: Any, value: Any, site: float) -> int:
     """Every field is a float, also where it is declared an integer."""
     fine = (np.floor(np.float32(value)) == np.float32(value)) & (abs(np.float32(value)) < 1e18)
-    note(me, not fine, site, value)
+    note(fault, not fine, site, value)
     return int(value) if fine else 0
 
 
-def _within(me: Any, length: int, index: Any, site: float) -> int:
-    at = whole(me, index, site)
+def _within(fault: Any, length: int, index: Any, site: float) -> int:
+    at = whole(fault, index, site)
     fine = (at >= -length) & (at < length)
-    note(me, not fine, site, index)
+    note(fault, not fine, site, index)
     return at if fine else 0
 
 
-def position(me: Any, items: Any, index: Any, site: float) -> Any:
+def position(fault: Any, items: Any, index: Any, site: float) -> Any:
     """An index that is checked against `items`, where they have a length."""
 
 
 @overload(position, jit_options=_INLINED, strict=False)
-def _position(me: Any, items: Any, index: Any, site: Any) -> Any:
+def _position(fault: Any, items: Any, index: Any, site: Any) -> Any:
     within, as_whole = translate_callee(_within).function, translate_callee(whole).function
     if isinstance(index, _SCALARS) and isinstance(items, types.Array | types.BaseTuple | types.List):
-        return lambda me, items, index, site: within(me, len(items), index, site)
+        return lambda fault, items, index, site: within(fault, len(items), index, site)
     if isinstance(index, types.Float) and isinstance(items, types.CPointer):
-        return lambda me, items, index, site: as_whole(me, index, site)
-    return lambda me, items, index, site: index
+        return lambda fault, items, index, site: as_whole(fault, index, site)
+    return lambda fault, items, index, site: index
 
 
 def any_of(items: Any) -> bool:

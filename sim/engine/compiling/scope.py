@@ -76,6 +76,14 @@ def definition_of(function: FunctionType) -> ast.FunctionDef:
     return found[0]
 
 
+def assigned_fields(function: Any) -> set[str]:
+    """The fields of `trial` that a stage sets in its own body."""
+    targets = (node for node in ast.walk(definition_of(plain(function))) if isinstance(node, ast.Attribute))
+    return {
+        node.attr for node in targets if type(node.ctx) is ast.Store and ast.unparse(node.value) == "trial"
+    }
+
+
 def _own_names(code: CodeType) -> Iterator[str]:
     yield from code.co_varnames + code.co_cellvars
     for inner in code.co_consts:

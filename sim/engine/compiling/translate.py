@@ -10,7 +10,7 @@ import copy
 from collections.abc import Callable, Mapping
 from functools import cache, reduce
 from hashlib import sha256
-from inspect import CO_VARARGS
+from inspect import CO_VARARGS, signature
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -22,6 +22,8 @@ from .scope import UNKNOWN, Scope, is_source, is_users, plain
 
 JIT_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
 LONGEST_UNROLLED = 32
+FAULT = "fault_"
+"""The hidden first argument of a watched function, where it notes its mistakes."""
 _SMALLEST, _LARGEST = float(np.finfo(np.float32).tiny), float(np.finfo(np.float32).max)
 
 
@@ -31,19 +33,24 @@ class Translation(NamedTuple):
 
 
 def translate(
-    function: Callable[..., Any], single: bool = True, model: Any = None, watch: str | None = None
+    function: Callable[..., Any],
+    single: bool = True,
+    model: Any = None,
+    watch: str | None = None,
+    supplied: frozenset[str] = frozenset(),
 ) -> Translation:
     """`model`, a namespace of hooks, is compiled in as the argument of that name.
 
     With `single`, a float literal is float32, so that it does not widen the lanes that it meets. With
     `watch`, the function's role, a user's code reports its mistakes as it runs: see `users_code`.
+    Assignments to the `supplied` fields of `trial` are dropped.
     """
     function = plain(function)
     assert isinstance(function, FunctionType)
-    kind = Rewriter
+    kind, takes_model = Rewriter, model and "model" in signature(function).parameters
     if is_users(function):
         from .users_code import UsersRewriter as kind
-    rewriter = kind(function, single, {"model": model} if model else {}, watch)
+    rewriter = kind(function, single, {"model": model} if takes_model else {}, watch, supplied)
     definition = ast.fix_missing_locations(rewriter.rewrite())
     digest = sha256(repr((ast.dump(definition), rewriter.identities)).encode()).hexdigest()
     # The place is in the key so that a typing error names this file, and not its twin.
@@ -101,10 +108,34 @@ def _rebinds(name: str, nodes: list[Any]) -> bool:
     )
 
 
+class _Supplying(ast.NodeTransformer):
+    """Sends what is assigned to a supplied field to a variable that nothing reads."""
+
+    def __init__(self, supplied: frozenset[str]) -> None:
+        self.supplied = supplied
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
+        match node:
+            case ast.Attribute(ast.Name("trial"), field, ast.Store()) if field in self.supplied:
+                return ast.copy_location(ast.Name(f"unused_{field}_", ast.Store()), node)
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
+        dropped = isinstance(node.target, ast.Attribute) and self.visit(node.target) is not node.target
+        return ast.copy_location(ast.Pass(), node) if dropped else node
+
+
 class Rewriter(Scope, ast.NodeTransformer):
-    def __init__(self, function: FunctionType, single: bool, bound: Mapping[str, Any], watch: Any) -> None:
+    def __init__(
+        self,
+        function: FunctionType,
+        single: bool,
+        bound: Mapping[str, Any],
+        watch: Any,
+        supplied: frozenset[str],
+    ) -> None:
         super().__init__(function, bound)
-        self.single, self.watch = single, watch
+        self.single, self.watch, self.supplied = single, watch, supplied
         self.constants: dict[str, Any] = {}
         self.identities: list[str] = []
         self._names: dict[str, str] = {}
@@ -118,7 +149,10 @@ class Rewriter(Scope, ast.NodeTransformer):
         given.defaults = [ast.Constant(value) for value in defaults]
         given.args = [a for a in given.posonlyargs + given.args + given.kwonlyargs if a.arg not in self.bound]
         given.posonlyargs, given.kwonlyargs, given.kw_defaults = [], [], []
+        _Supplying(self.supplied).visit(definition)
         self.generic_visit(definition)
+        if self.watch:
+            definition.args.args.insert(0, ast.arg(FAULT))
         return definition
 
     def named(self, value: Any, identity: str) -> ast.expr:
@@ -186,9 +220,9 @@ class Rewriter(Scope, ast.NodeTransformer):
         """A hook may leave out the trailing arguments that it has no use for."""
         arguments = [self.visit(argument) for argument in arguments]
         taken = arguments if hook.__code__.co_flags & CO_VARARGS else arguments[: hook.__code__.co_argcount]
-        if self.watch and is_users(hook) and name != "update_all":
+        if self.watch and is_users(hook):
             watched = self.named(*translate_callee(hook, self.single, watch=name))
-            return ast.Call(watched, [_fresh(arguments[0]), *taken], [])
+            return ast.Call(watched, [ast.Name(FAULT, ast.Load()), *taken], [])
         return self.call(hook, *taken)
 
     def visit_For(self, node: ast.For) -> Any:

@@ -9,7 +9,6 @@ import copy
 import inspect
 import math
 import threading
-from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
 from typing import Any
@@ -17,18 +16,11 @@ from typing import Any
 import numpy as np
 
 from ....agents import maths
+from ....agents.model import RETURNS
 from . import fastmath, faults, guards, intrinsics
 from .scope import UNKNOWN, is_number, is_users, plain, text_of
-from .translate import Rewriter, translate_callee
+from .translate import FAULT, Rewriter, translate_callee
 
-LANE = "lane_"
-_RETURNS: dict[str, tuple[Callable[..., Any], str]] = {
-    "believe": (guards.probability, "a probability from 0 to 1"),
-    "choose": (guards.probability, "a probability from 0 to 1"),
-    "assess": (guards.probability, "a confidence from 0 to 1"),
-    "signal": (guards.signal, "ASK, CONFIDENT, SILENT or a confidence from 0 to 1"),
-    "answer": (guards.verdict, "True or False; to be right with probability p, return trial.ai_draw < p"),
-}
 _ON_SCALARS = {np.exp: fastmath.exp, np.log: fastmath.log, np.tanh: fastmath.tanh}
 _ON_SCALARS |= {np.clip: maths.clip, np.where: guards.pick}
 _SCIPY = {"expit": maths.logistic, "logit": maths.logit, "ndtr": maths.normal_cdf}
@@ -81,14 +73,13 @@ class UsersRewriter(Rewriter):
             raise self.mistake(self.definition, f"{self.definition.name} calls itself. Write it as a loop.")
         self.identities.append(_guards_digest())
         self.doubtful = _doubtful(self.definition) if self.watch else set()
-        self.result = _RETURNS.get(self.watch)
+        self.result = RETURNS.get(self.watch)
         callers.add(self.function)
         try:
             definition = super().rewrite()
         finally:
             callers.remove(self.function)
         if self.watch:
-            definition.args.args.insert(0, ast.arg(LANE))
             definition.body[:0] = [_flag(name, False) for name in sorted(self.doubtful)]
         return definition
 
@@ -97,7 +88,7 @@ class UsersRewriter(Rewriter):
 
     def guard(self, check: Any, node: Any, message: str, *values: ast.expr) -> ast.expr:
         """The first value, checked if this function is watched."""
-        return self.call(check, _name(LANE), *values, self.site(node, message)) if self.watch else values[0]
+        return self.call(check, _name(FAULT), *values, self.site(node, message)) if self.watch else values[0]
 
     def constant(self, value: Any) -> ast.expr:
         if isinstance(value, list):
@@ -137,9 +128,11 @@ class UsersRewriter(Rewriter):
     def visit_Return(self, node: ast.Return) -> Any:
         self.generic_visit(node)
         if self.result and node.value:
-            check, wanted = self.result
-            if self.watch == "signal":
-                advice = "signal returned True or False. Return ask_if(...), which asks when given True."
+            check, wanted = getattr(guards, self.result.kind), self.result.wanted
+            if check is guards.claim:
+                advice = (
+                    f"{self.watch} returned True or False. Return ask_if(...), which asks when given True."
+                )
                 node.value = self.guard(guards.not_flag, node, advice, node.value)
             node.value = self.guard(
                 check, node, f"{self.watch} returned {{}}, and must give {wanted}.", node.value
@@ -158,7 +151,7 @@ class UsersRewriter(Rewriter):
         for field in _targets(node, ast.Attribute) if self.watch else ():
             site = self.site(node, f"{ast.unparse(field)} was set to nan, which is not a number.")
             value = ast.Constant(0) if fixed else ast.Attribute(field.value, field.attr, ast.Load())
-            after.append(ast.Expr(self.call(guards.stored, field.value, value, site)))
+            after.append(ast.Expr(self.call(guards.stored, _name(FAULT), value, site)))
         self.generic_visit(node)
         return [node, *(ast.copy_location(line, node) for line in after)]
 
@@ -200,7 +193,7 @@ class UsersRewriter(Rewriter):
         if moving and self.watch and isinstance(node.value, ast.Name | ast.Attribute):
             site = self.site(node, "the index {} is out of range, or not whole.")
             node.slice = ast.Call(
-                self.named(guards.position, "position"), [_name(LANE), node.value, node.slice, site], []
+                self.named(guards.position, "position"), [_name(FAULT), node.value, node.slice, site], []
             )
         return node
 
@@ -213,7 +206,7 @@ class UsersRewriter(Rewriter):
         if self.watch and is_users(callee):
             watched = self.named(*translate_callee(callee, self.single, watch="helper"))
             return ast.Call(
-                watched, [_name(LANE), *map(self.visit, node.args)], list(map(self.visit, node.keywords))
+                watched, [_name(FAULT), *map(self.visit, node.args)], list(map(self.visit, node.keywords))
             )
         if (callee is pow or callee is np.power) and len(node.args) == 2:
             return self.visit(ast.copy_location(ast.BinOp(node.args[0], ast.Pow(), node.args[1]), node))

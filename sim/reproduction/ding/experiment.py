@@ -1,6 +1,6 @@
 """Ding's Experiments 1 and 2 on Table 4's people, and the statistics that need no fit."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,10 +8,9 @@ import numpy as np
 
 from ....agents.distributions import Array
 from ....scenarios.ding_results import PEOPLE, TRIALS
-from ...engine.layout import COLUMN, own_columns
+from ....scenarios.observations import Rating
 from ...engine.setup import Setup
 from ...engine.simulate import simulate
-from ...generating.observing import rate
 from ...generating.options import Observation
 from ..conditions import run_request, setup_of
 from ..statistics import binned, spearman
@@ -73,7 +72,7 @@ def people_of(repeats: range) -> range:
     return range(PEOPLE * repeats.start, PEOPLE * repeats.stop)
 
 
-def _traced(setup: Setup, repeats: range, columns: dict[str, int]) -> dict[str, Array]:
+def _traced(setup: Setup, repeats: range, columns: Sequence[str]) -> dict[str, Array]:
     """As (repeat, block, person, trial), with the solo block first."""
     trace = simulate(setup, people_of(repeats), trace=columns).trace
     return {name: v.reshape(len(repeats), PEOPLE, -1, TRIALS).swapaxes(1, 2) for name, v in trace.items()}
@@ -84,9 +83,11 @@ def _pieces(repeats: int) -> list[range]:
 
 
 def _observe(setup: Setup, repeats: range, rng: np.random.Generator) -> list[Array]:
-    trace = _traced(setup, repeats, {name: COLUMN[name] for name in _TRACED})
+    trace = _traced(setup, repeats, _TRACED)
     own, in_ai = (
-        rate(trace[name], Observation().rating_noise * rng.standard_normal(trace[name].shape, np.float32))
+        Rating().draw(
+            trace[name], Observation().rating_noise * rng.standard_normal(trace[name].shape, np.float32)
+        )
         for name in ("self_confidence", "confidence_in_ai")
     )
     count, difficulty = len(repeats), trace["difficulty"]
@@ -108,8 +109,7 @@ def observe(setup: Setup, repeats: int, seed: int) -> Observed:
 
 def true_latent(setup: Setup, repeats: int) -> Latent:
     """From the people's own parameters, with no fit."""
-    columns = {name: COLUMN[name] for name in (*Curves._fields, "delta_eu", "p_rely")}
-    columns["sigma_ai"] = own_columns(setup.human.model)["sigma_ai"]
+    columns = (*Curves._fields, "delta_eu", "p_rely", "sigma_ai")
     trace = {name: values[:, 1:] for name, values in _traced(setup, range(repeats), columns).items()}
     utility, p_rely = (trace[name].reshape(repeats, -1) for name in ("delta_eu", "p_rely"))
     return Latent(
@@ -126,7 +126,6 @@ def correlation(pairs: Array) -> Array:
 
 def noise_estimates(setup: Setup, repeats: int) -> Array:
     """The median person's σ_AI after each trial, as (repeat, block, trial)."""
-    column = {"sigma_ai": own_columns(setup.human.model)["sigma_ai"]}
     return np.concatenate(
-        [np.median(_traced(setup, p, column)["sigma_ai"][:, 1:], 2) for p in _pieces(repeats)]
+        [np.median(_traced(setup, p, ["sigma_ai"])["sigma_ai"][:, 1:], 2) for p in _pieces(repeats)]
     )

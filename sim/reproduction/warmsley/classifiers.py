@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ....agents.ais._self_assessment import PARAMETERS
+from ....agents import SelfAssessing
 from ...config.agents import refuse_unknown
 from ...config.request import Request
 from ...config.values import parameter_value
@@ -20,7 +20,7 @@ def requests(seed: int, changes: Mapping[str, Mapping[str, Any]] = {}) -> dict[s
         settings = {"scenario": "images", "ai": name, "seed": seed}
         refuse_unknown(name, changes.get(name, {}), CHANGEABLE)
         for key, value in changes.get(name, {}).items():
-            parameter_value(f"{name}.{key}", value, PARAMETERS[key])
+            parameter_value(f"{name}.{key}", value, getattr(SelfAssessing, key))
             settings[f"ai.{key}"] = value
         asked[name] = run_request(settings)
     return asked

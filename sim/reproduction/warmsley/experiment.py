@@ -13,7 +13,6 @@ from ....agents.distributions import Array
 from ....agents.policies.learned import WINDOW
 from ...assessment.scores import placements
 from ...config.request import Request
-from ...engine.layout import COLUMN
 from ...engine.setup import Setup
 from ...engine.simulate import simulate
 from ...training.fitting import examples_from, train_networks
@@ -53,7 +52,7 @@ class Experiment(NamedTuple):
 
 
 def _answers(setup: Setup, repeats: int) -> tuple[Array, Array]:
-    traced = {name: COLUMN[name] for name in ("ai_confidence", "ai_correct")}
+    traced = ("ai_confidence", "ai_correct")
     confidence, right = simulate(setup, people_of(range(repeats)), trace=traced).trace.values()
     return confidence.reshape(repeats, -1), right.reshape(repeats, -1) == 1
 

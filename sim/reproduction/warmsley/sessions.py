@@ -11,8 +11,8 @@ from ....scenarios.warmsley_results import PEOPLE, TRIALS
 from ...config.request import Request
 from ...engine.setup import Setup
 from ...engine.simulate import simulate
-from ...running.metrics import means, person_series
-from ...running.tables import traced_columns, trials_table
+from ...running.metrics import person_metrics
+from ...running.trials import traced_fields, trials_table
 from ..conditions import setup_of
 from ..statistics import Difference, t_test
 from .classifiers import CLASSIFIERS
@@ -37,13 +37,13 @@ def people_of(experiments: range) -> range:
 
 
 def measured(setup: Setup, experiments: range) -> dict[str, Array]:
-    metrics = means(person_series(simulate(setup, people_of(experiments)), [0]))
+    metrics = person_metrics(simulate(setup, people_of(experiments)), [0])
     return {name: factor * metrics[metric].reshape(-1, PEOPLE) for name, (metric, factor) in MEASURES.items()}
 
 
 def trials(setup: Setup, experiment: int) -> pd.DataFrame:
     people = people_of(range(experiment, experiment + 1))
-    return trials_table(simulate(setup, people, trace=traced_columns(setup.human.model)), ()).to_pandas()
+    return trials_table(simulate(setup, people, trace=traced_fields(setup))).to_pandas()
 
 
 def run_round(asked: Mapping[str, Request], experiments: range, settings: Mapping[str, Any] = {}) -> Round:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
-from ....scenarios.protocol import numbers
+from ....scenarios.schedule import numbers
 from ...config.design import NAME_COLUMNS
 from ...running.moments import margin
 from ...storage.shards import Shards

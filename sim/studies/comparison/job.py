@@ -1,33 +1,33 @@
 """A comparison as a job for the sweep runner. It keeps only sums over people, so memory stays flat."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from ....agents.choices._utility import payoffs_of
 from ....agents.distributions import Array
 from ....scenarios.payoffs import score
-from ....scenarios.protocol import Scenario
-from ...engine.layout import COLUMN, TALLIES
-from ...engine.program import build_program
-from ...engine.rows import Rows, per_cell
+from ....scenarios.schedule import Scenario
+from ....scenarios.task import DELEGATION
+from ...engine.rows import Rows
 from ...engine.setup import Setup
-from ...engine.simulate import Outcome, simulate
-from ...running.job import people_per_piece, refuse_undefined
-from ...running.metrics import METRICS, SOLO_METRICS, person_series, trial_steps
+from ...engine.simulate import Simulation, compile_setup, simulate
+from ...running.job import people_per_piece
+from ...running.metrics import Metrics, shared_metrics, trial_step
 from ...running.moments import Moments, power_sums
-from ...running.series import series_moments
+from ...running.series import block_sums, person_series, series_moments
 from ...running.tables import scopes, summary_tables
-from ...sweeps.job import CellRows, Job, Part
+from ...sweeps.job import CellRows, Job, Part, by_cell
 from ..pairing import (
-    BEHAVIOUR,
     Series,
     Side,
     change_between,
     checksum,
     differences,
+    is_behaviour,
     paired_margin,
     paired_sums,
 )
@@ -61,15 +61,12 @@ def group_sizes(people: int, groups: int) -> Array:
     return people // groups + (np.arange(groups) < people % groups)
 
 
-def _alone(outcome: Outcome, series: Series) -> dict[str, Array]:
+def _alone(simulation: Simulation, series: Series) -> dict[str, Array]:
     """What the person and the AI would get with nobody to defer to, or to override."""
-    scenario, scores = outcome.rows.setup.scenario, np.zeros((2, *outcome.rows.shape))
-    for position in scopes(scenario)[0]:
-        block = scenario.blocks[position]
-        points = list(map(per_cell, block.points))
-        human, ai = (outcome.totals[position, TALLIES.index(name)] for name in ("n_human", "n_ai"))
-        scores[0] += score(points, block.trials, 0, 0, human, 0)
-        scores[1] += score(points, block.trials, block.trials, ai, 0, 0)
+    scenario, scores = simulation.rows.setup.scenario, np.zeros((2, *simulation.rows.shape))
+    for n in (block_sums(simulation, position) for position in scopes(scenario)[0]):
+        scores[0] += score(payoffs_of(n), n.trials, 0, 0, n.n_human, 0)
+        scores[1] += score(payoffs_of(n), n.trials, n.trials, n.n_ai, 0, 0)
     scores /= sum(block.trials for block in scenario.scored)
     accuracies = {f"{who}_team_accuracy": series[f"{who}_accuracy"] for who in ALONE.values()}
     return accuracies | {"human_score": scores[0], "ai_score": scores[1]}
@@ -106,22 +103,27 @@ def _shared_scopes(batch: Any) -> Iterator[tuple[str, int, int]]:
             yield name, at, theirs.index(name)
 
 
-def _run(setup: Setup, people: range, trace: Mapping[str, int]) -> tuple[Outcome, list[Any]]:
-    outcome = simulate(setup, people, trace=trace)
-    refuse_undefined(outcome)
-    return outcome, [person_series(outcome, blocks) for blocks in scopes(setup.scenario)]
+def _run(setup: Setup, people: range, trace: list[str]) -> tuple[Simulation, list[Any]]:
+    simulation = simulate(setup, people, trace=trace)
+    simulation.refuse_undefined()
+    return simulation, [person_series(simulation, blocks) for blocks in scopes(setup.scenario)]
 
 
-def _moments(outcome: Outcome) -> list[Moments]:
-    return [series_moments(outcome, blocks) for blocks in scopes(outcome.rows.setup.scenario)]
+def _moments(simulation: Simulation) -> list[Moments]:
+    return [series_moments(simulation, blocks) for blocks in scopes(simulation.rows.setup.scenario)]
 
 
 def _facts(setup: Setup, series: Series) -> dict[str, Array]:
     """Sums over people of each metric's step, and of a figure that only identical conditions share."""
     blocks, people = scopes(setup.scenario)[0], series["score"].shape[-1]
-    steps = trial_steps(setup, blocks)
-    identity = people * checksum(setup, blocks) + sum(series[name].sum(axis=-1) for name in BEHAVIOUR)
+    steps = {name: trial_step(setup.scenario.task.metrics[name], setup, blocks) for name in JUDGED}
+    behaviour = [name for name, metric in DELEGATION.metrics.items() if is_behaviour(metric)]
+    identity = people * checksum(setup, blocks) + sum(series[name].sum(axis=-1) for name in behaviour)
     return {"identity": identity} | {f"{m}_step": np.full(setup.cells, people * steps[m]) for m in JUDGED}
+
+
+def _metrics(batch: Any) -> Metrics:
+    return shared_metrics([batch.setup, batch.baseline])
 
 
 def _piece_size(batch: Any) -> int:
@@ -144,24 +146,24 @@ class ComparisonJob(Job):
             yield own, len(batch) * self.cost(batch) * len(own) / people
 
     def prepare(self, batch: Any) -> None:
-        build_program(Rows(batch.setup.take([0]), range(1)))
+        compile_setup(batch.setup)
 
     def compute(self, batch: Any, piece: range) -> Part:
         carries_on = batch.baseline and any(block.carry_on for block in batch.setup.scenario.blocks)
-        outcome, own = _run(batch.setup, piece, {"trust": COLUMN["trust"]} if carries_on else {})
+        simulation, own = _run(batch.setup, piece, ["trust"] if carries_on else [])
         groups = 1 if batch.is_draw else min(GROUPS, batch.setup.people)
-        grouped = {name: own[0][name] for name in JUDGED} | _alone(outcome, own[0])
+        grouped = {name: own[0][name] for name in JUDGED} | _alone(simulation, own[0])
         sums = {"_groups": {name: dealt(values, piece, groups) for name, values in grouped.items()}}
         sums["_groups"] |= _facts(batch.setup, own[0])
         if carries_on:
-            sums["_trust"] = {"trust": dealt(outcome.trace["trust"], piece, min(groups, TRUST_GROUPS))}
+            sums["_trust"] = {"trust": dealt(simulation.trace["trust"], piece, min(groups, TRUST_GROUPS))}
         if batch.baseline is None:
             return Part({}, Carry([], [], sums))
-        reference, theirs = _run(batch.baseline, piece, {})
+        reference, theirs = _run(batch.baseline, piece, [])
         for name, at, their_at in _shared_scopes(batch):
-            sums[f"block {name}"] = paired_sums(own[at], theirs[their_at])
+            sums[f"block {name}"] = paired_sums(_metrics(batch), own[at], theirs[their_at])
         sums["thirds"] = _sums_by_third(own[0], theirs[0], reference.rows)
-        return Part({}, Carry(_moments(outcome), _moments(reference), sums))
+        return Part({}, Carry(_moments(simulation), _moments(reference), sums))
 
     def merge(self, carry: Carry, more: Carry) -> Carry:
         return Carry(
@@ -180,25 +182,22 @@ class ComparisonJob(Job):
             tables["_contrasts"] = _contrasts(batch, carry)
         if batch.baseline and not batch.is_draw:
             tables["summary"], tables["blocks"] = summary_tables(batch.setup, carry.own)
-        return {
-            name: CellRows(table, np.repeat(batch.cells, len(table) // len(batch)))
-            for name, table in tables.items()
-        }
+        return by_cell(batch, tables)
 
 
 def _contrasts(batch: Any, carry: Carry) -> pa.Table:
     """For each cell, a row per block and metric, then a row per trait, metric and third."""
     keys, parts = [], []
     solo = {b.name for setup in (batch.setup, batch.baseline) for b in setup.scenario.blocks if b.solo}
-    found = {}
+    found, metrics = {}, _metrics(batch)
     for block, at, their_at in _shared_scopes(batch):
-        kept = [k for k, name in enumerate(METRICS) if block not in solo or name in SOLO_METRICS]
+        kept = [k for k, metric in enumerate(metrics.values()) if block not in solo or metric.solo]
         own = Side(batch.setup, scopes(batch.setup.scenario)[at], carry.own[at])
         baseline = Side(batch.baseline, scopes(batch.baseline.scenario)[their_at], carry.baseline[their_at])
-        found[block] = differences(carry.sums[f"block {block}"], own, baseline)
+        found[block] = differences(metrics, carry.sums[f"block {block}"], own, baseline)
         parts.append({name: found[block][name][kept].T for name in ("difference", "margin", *EXTRAS)})
-        keys += [(block, "", "", list(METRICS)[k]) for k in kept]
-    judged = np.repeat([list(METRICS).index(name) for name in JUDGED], len(THIRDS))
+        keys += [(block, "", "", list(metrics)[k]) for k in kept]
+    judged = np.repeat([list(metrics).index(name) for name in JUDGED], len(THIRDS))
     step, unpaired = (found[OVERALL][name][judged].T for name in ("step", "unpaired"))
     for trait, sums in carry.sums["thirds"].items():
         count, changed, *powers = sums.reshape(len(sums), len(batch), -1)

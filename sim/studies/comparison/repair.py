@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
-from ....scenarios.protocol import Scenario
+from ....scenarios.schedule import Scenario
 from ...running.moments import margin
 from .job import group_sizes
 

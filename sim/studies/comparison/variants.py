@@ -38,7 +38,9 @@ def _assuming(request: Request, plan: Plan, key: str, value: Any) -> Plan | str:
     if key == "human.heed" and not any(policy.declared("SIGNALS", True) for policy in policies):
         return "no policy signals"
     if key == "human":
-        model = find_model("human", {"model": value}, request.groups.folder)
+        model = find_model(
+            "human", {"model": value}, request.groups.folder, plan.batches[0].setup.scenario.task
+        )
         if any(model.name not in read_fitted(fit)["models"] for fit in filter(None, _fits(request, plan))):
             return "the population was not fitted with every model; list them in `trustsim fit human=...`"
         # Naming the model spares Hydra a composition. A plug-in's own settings mean nothing to its rivals.

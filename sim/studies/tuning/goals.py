@@ -5,6 +5,7 @@ from itertools import product
 from math import isfinite, prod
 from typing import Any, NamedTuple
 
+from ....scenarios.metrics import Metric
 from ...config.catalogue import find_model
 from ...config.options import choice, is_number
 from ...config.overrides import Each, Interval
@@ -16,7 +17,6 @@ from ..points import check_ranges, is_whole, plan_with
 MOST_CONDITIONS = 50
 WIDEST_BOUNDS = 20
 """A parameter with wider bounds than this is tuned only over a range that the user gives."""
-BETTER_LOW = ("over_reliance", "under_reliance", "ask_rate")
 
 
 class Constraint(NamedTuple):
@@ -34,6 +34,8 @@ class Goal(NamedTuple):
     sign: int
     """1 to maximise, and −1 to minimise."""
     constraints: list[Constraint]
+    metrics: list[str]
+    """All that are measured."""
 
 
 class Tuning(NamedTuple):
@@ -48,7 +50,8 @@ class Tuning(NamedTuple):
     """The policy's parameters that were left alone for want of a range."""
 
 
-def read_goal(options: Mapping[str, Any], metrics: list[str]) -> Goal:
+def read_goal(options: Mapping[str, Any], declared: Mapping[str, Metric]) -> Goal:
+    metrics = list(declared)
     metric, constraints = choice("metric", options["metric"], metrics), []
     for key, sign in (("at_most", 1), ("at_least", -1)):
         for name, limit in options[key].items():
@@ -56,8 +59,8 @@ def read_goal(options: Mapping[str, Any], metrics: list[str]) -> Goal:
             if not (is_number(limit) and isfinite(limit)):
                 raise InputError(f"{key}.{name} must be one number, not {limit!r}.")
             constraints.append(Constraint(name, sign, limit))
-    lowest = options["goal"] == "min" if options["goal"] else metric in BETTER_LOW
-    return Goal(metric, -1 if lowest else 1, constraints)
+    lowest = options["goal"] == "min" if options["goal"] else declared[metric].lower_is_better
+    return Goal(metric, -1 if lowest else 1, constraints, metrics)
 
 
 def _own_ranges(untuned: Request, typed: Mapping[str, Interval]) -> tuple[dict[str, Interval], list[str]]:

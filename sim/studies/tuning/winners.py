@@ -11,7 +11,6 @@ from ...config.overrides import as_text
 from ...config.request import Request
 from ...engine.streams import subkey
 from ...progress import console, silently
-from ...running.metrics import METRICS
 from ...running.moments import margin
 from ...storage.output import Output
 from ...storage.result import Result
@@ -78,9 +77,9 @@ def _front(tuning: Tuning, candidates: pd.DataFrame) -> pd.DataFrame:
     return evaluate(_fresh(tuning.untuned), {key: front[key].tolist() for key in tuning.ranges})
 
 
-def _joined(tables: Sequence[pd.DataFrame], keys: Sequence[str]) -> pd.DataFrame:
+def _joined(tables: Sequence[pd.DataFrame], keys: Sequence[str], goal: Goal) -> pd.DataFrame:
     table = pd.concat(tables, ignore_index=True)
-    metrics = [column for name in METRICS for column in (name, f"{name}_se")]
+    metrics = [column for name in goal.metrics for column in (name, f"{name}_se")]
     own = [column for column in table if column not in ("condition", *keys, *metrics)]
     return table.loc[:, ["condition", *keys, *own, *metrics]]
 
@@ -172,7 +171,7 @@ def tune(request: Request, goal: Goal, tunings: Sequence[Tuning]) -> Result:
                 winners.append(_winner(tuning, goal, candidates))
         rows, tuned = zip(*winners, strict=True)
         for name, tables in (("best", [pd.DataFrame(rows)]), ("front", fronts), ("candidates", tried)):
-            output.save(name, _joined(tables, keys))
+            output.save(name, _joined(tables, keys, goal))
         output.save("winners", _as_conditions(result.best, tunings))
         result.headline, people = _headline(result.best, goal, tunings), request.options["fresh_people"]
         result.notes += [_remark(one, goal, row, people) for one, row in zip(tunings, rows, strict=True)]

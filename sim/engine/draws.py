@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ....agents.maths import sqrt
-from ..compiling.fastmath import half_turn, positive_log
-from ..compiling.intrinsics import bits_of, float_with_bits, sixteen_at_a_time
-from ..streams import draw_bits
+from ...agents.maths import sqrt
+from .compiling.fastmath import half_turn, positive_log
+from .compiling.intrinsics import bits_of, float_with_bits, sixteen_at_a_time
+from .streams import draw_bits
 
 _HALF_WORD = np.uint64(32)
 _STEP_23, _STEP_24, _STEP_31, _STEP_32 = 2.0**-23, 2.0**-24, 2.0**-31, 2.0**-32

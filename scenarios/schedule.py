@@ -1,11 +1,15 @@
 """A scenario: the blocks of trials that each person goes through."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ..agents.distributions import Array
 from ..agents.model import Agent, PerCell
 from .payoffs import Payoffs
+from .task import Task
 
 
 def numbers(value: float | PerCell) -> Any:
@@ -13,11 +17,27 @@ def numbers(value: float | PerCell) -> Any:
     return value.values if isinstance(value, PerCell) else value
 
 
+class Spacing(NamedTuple):
+    """A block's difficulties. If they are `even`, level k is lowest + k·step."""
+
+    lowest: Any
+    step: float = 0
+    levels: int = 1
+    even: bool = True
+
+
 @dataclass(frozen=True, eq=False)
 class Mix:
     """Difficulties that are equally likely on each trial, as an ascending float32 array."""
 
     levels: Array
+
+    @cached_property
+    def spacing(self) -> Spacing:
+        count = len(self.levels)
+        step = (self.levels[-1] - self.levels[0]) / max(count - 1, 1)
+        even = np.abs(self.levels[0] + step * np.arange(count) - self.levels).max() < 2e-7
+        return Spacing(self.levels[0], step, count, even)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +59,25 @@ class Block:
     def points(self) -> Payoffs:
         return Payoffs(*map(numbers, self.payoffs))
 
+    @property
+    def levels(self) -> Array:
+        """The equally likely difficulties; where difficulty is swept, the first cell's."""
+        if isinstance(self.difficulty, Mix):
+            return self.difficulty.levels
+        return np.ravel(numbers(self.difficulty))[:1]
+
+    @property
+    def spacing(self) -> Spacing:
+        return (
+            self.difficulty.spacing if isinstance(self.difficulty, Mix) else Spacing(numbers(self.difficulty))
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
     blocks: tuple[Block, ...]
     options: int
+    task: Task
     stated_stakes: float | None = None
     """Fixes the unit of the payoffs. Without it, they are taken to be of an ordinary size."""
 

@@ -1,0 +1,75 @@
+"""What a run measures. A metric follows from a person's running sums, by plain NumPy.
+
+A formula takes `n`, which holds one block's sums, its `trials`, its settings in the user's own points, and
+the owner's `ask_cost` and `override_cost`. Its results are added up over blocks.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
+
+Formula = Callable[[Any], Any]
+
+
+@dataclass(frozen=True)
+class Metric:
+    meaning: str
+    _: KW_ONLY
+    solo: bool = False
+    """Whether it has a value without an AI."""
+    lower_is_better: bool = False
+
+    # The rest tell the standard errors what a small sample may have missed. See docs/intervals.md.
+    bounds: tuple[float, float] | Formula = (0, 1)
+    """The least and the most that one trial can give."""
+    continuous: bool = False
+    """It moves a little on every trial, where others count events that may be rare."""
+    priced: bool = False
+    """It changes with payoffs or costs, even where nobody behaves differently."""
+    rests_on: Literal["human", "ai"] | None = None
+    """The one agent whose settings can change it."""
+    by_design: Callable[[Mapping[str, Any]], Any] | None = None
+    """Says, from the means of the metrics' parts, where no luck could move it."""
+
+    @property
+    def formulas(self) -> dict[str, Formula]:
+        """Its parts, by what follows the metric's name in theirs."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Mean(Metric):
+    """A total, over the trials. Each person counts alike."""
+
+    total: Formula
+
+    @property
+    def formulas(self) -> dict[str, Formula]:
+        return {"": self.total}
+
+
+@dataclass(frozen=True)
+class Ratio(Metric):
+    """How often something happens among some of the trials, pooled over people."""
+
+    top: Formula
+    base: Formula
+    _: KW_ONLY
+    by_person: bool = False
+    """Instead of pooling, takes the mean over those people who had any such trial."""
+
+    @property
+    def formulas(self) -> dict[str, Formula]:
+        return {"_top": self.top, "_base": self.base}
+
+
+@dataclass(frozen=True)
+class Least(Metric):
+    """The smaller of two means."""
+
+    first: Formula
+    second: Formula
+
+    @property
+    def formulas(self) -> dict[str, Formula]:
+        return {"_first": self.first, "_second": self.second}

@@ -1,0 +1,1 @@
+"""The built-in tasks. `scenario.task` picks one, or names a file that extends one."""

@@ -1,0 +1,194 @@
+"""The steps of a trial. The equations themselves are in `agents`."""
+
+from typing import Any
+
+import numpy as np
+
+from ....agents import AI, Human, Policy, views
+from ....agents.ais._self_assessment import recalibrate
+from ....agents.choices._utility import payoffs_of, utility_difference
+from ....agents.distributions import Array
+from ....agents.humans import _trust
+from ....agents.humans._perception import Percept, perceive, sense
+from ....agents.maths import clip, sqrt
+from ....agents.signals import ASK, CONFIDENT, LEAST_SURE, SILENT, SUREST, UNSEEN
+from ...task import Stage
+from .fields import Trial
+
+
+def start_human(model: Any, me: Human, trial: Trial) -> None:
+    me.kept = _trust.KEPT_AT_START
+    me.broken = _trust.BROKEN_AT_START
+    model.start(me)
+    count_trust(me, trial)
+
+
+def count_trust(me: Human, trial: Trial) -> None:
+    trial.trust = _trust.credibility(me.kept, me.broken)
+
+
+def start_ai(model: Any, me: AI, data: Array) -> None:
+    model.start(me, data)
+
+
+def start_policy(model: Any, me: Policy, data: Array) -> None:
+    model.start(me, data)
+
+
+def pick_even(trial: Trial) -> None:
+    """For one level or evenly spaced ones, where arithmetic is five times quicker than a look-up."""
+    level = np.floor(trial.difficulty_draw * trial.level_count)
+    # Snapped to six decimals, so that a model which tests `difficulty >= 0.5` finds the 0.5 that was typed.
+    trial.difficulty = min(np.rint((trial.easiest + level * trial.level_step) * 1e6) / 1e6, 1.0)
+
+
+def pick_listed(trial: Trial, data: Array) -> None:
+    trial.difficulty = data[np.int32(trial.difficulty_draw * trial.level_count)]
+
+
+def ai_answer(model: Any, me: AI, trial: Trial, view: views.Answering, data: Array) -> None:
+    shared = me.error_correlation
+    trial.noise = shared * trial.percept_noise + sqrt(1.0 - shared * shared) * trial.own_noise
+    trial.ai_correct = 1.0 if model.answer(me, view, data) else 0.0
+
+
+def assess(model: Any, me: AI, trial: Trial, view: views.Assessing, data: Array) -> None:
+    trial.ai_confidence = clip(model.assess(me, view, data), LEAST_SURE, SUREST)
+
+
+def set_level(model: Any, me: AI, trial: Trial, view: views.Assessing, data: Array) -> None:
+    """For an AI that brings its own items: their difficulty, or Φ⁻¹ of people's accuracy on them."""
+    trial.difficulty = model.item_level(me, view, data)
+
+
+def match_accuracy(me: Human, trial: Trial) -> None:
+    """Turns Φ⁻¹(accuracy) into the difficulty at which this person is right that often."""
+    wanted = 1.0 - me.handicap - me.sigma_h * trial.difficulty
+    trial.difficulty = clip(wanted, 0.0, 1.0)
+    # What does not fit on the scale of difficulty still reaches the percept.
+    trial.percept_noise += (wanted - trial.difficulty) / me.sigma_h
+
+
+def signal(model: Any, me: Policy, trial: Trial, view: views.Signalling, data: Array) -> None:
+    trial.signal = model.signal(me, view, data)
+
+
+def foresee(model: Any, me: Policy, trial: Trial, view: views.Foreseeing, data: Array) -> None:
+    trial.signal = model.signal(me, view, data)
+
+
+def answer(me: Human, trial: Trial) -> None:
+    evidence = sense(trial.difficulty, me.handicap + trial.impairment, me.sigma_h, trial.percept_noise)
+    trial.human_correct = 1.0 if evidence < 0.0 else 0.0
+    trial.percept = evidence + me.sigma_m * trial.meta_noise
+
+
+def reflect(me: Human, trial: Trial) -> None:
+    percept = perceive(trial.percept, me.sigma_h, me.sigma_m)
+    trial.self_confidence = percept.confidence
+    trial.weight_total = percept.total
+    (
+        trial.weight_1, trial.weight_2, trial.weight_3, trial.weight_4, trial.weight_5,
+        trial.weight_6, trial.weight_7, trial.weight_8, trial.weight_9, trial.weight_10,
+    ) = percept.weights  # fmt: skip
+
+
+def believe(model: Any, me: Human, trial: Trial) -> None:
+    """Apart from `reflect`, because two short loops keep the processor busier than one long one."""
+    weights = (
+        trial.weight_1, trial.weight_2, trial.weight_3, trial.weight_4, trial.weight_5,
+        trial.weight_6, trial.weight_7, trial.weight_8, trial.weight_9, trial.weight_10,
+    )  # fmt: skip
+    percept = Percept(trial.percept, trial.self_confidence, weights, trial.weight_total)
+    trial.belief = model.believe(me, percept)
+
+
+def weigh(model: Any, me: Human, trial: Trial, view: views.Deciding) -> None:
+    trial.confidence_in_ai = _trust.heed_signal(trial.belief, trial.signal, me.heed, trial.trust)
+    trial.delta_eu = utility_difference(trial.confidence_in_ai, trial.self_confidence, payoffs_of(trial))
+    trial.p_rely = model.choose(me, view)
+
+
+def act(trial: Trial) -> None:
+    # Adding 0·P(rely) carries a model's NaN into the results, where it is caught.
+    trial.relied = (1.0 if trial.choice_draw < trial.p_rely else 0.0) + 0.0 * trial.p_rely
+    trial.team_correct = trial.human_correct + trial.relied * (trial.ai_correct - trial.human_correct)
+    trial.feedback = max(trial.feedback_always, trial.relied)
+    trial.outcome = trial.ai_correct if trial.feedback > 0.0 else UNSEEN
+
+
+def learn(model: Any, me: Human, trial: Trial, view: views.Learning) -> None:
+    if trial.feedback > 0.0:
+        model.learn(me, view)
+        me.kept, me.broken = _trust.update_counts(
+            me.kept, me.broken, trial.signal, trial.outcome, me.letdown, me.forgetting
+        )
+        trial.trust = _trust.credibility(me.kept, me.broken)
+    model.remember(me, view)
+
+
+def observe(model: Any, me: Policy, view: views.Observing, data: Array) -> None:
+    model.observe(me, view, data)
+
+
+def update_all(model: Any, state: Array, count: int, data: Array) -> None:
+    model.update_all(state, count, data)
+
+
+def tally(trial: Trial) -> None:
+    both = trial.human_correct * trial.ai_correct
+    trial.n_human += trial.human_correct
+    trial.n_ai += trial.ai_correct
+    trial.n_relied += trial.relied
+    trial.n_both += both
+    trial.n_relied_human += trial.relied * trial.human_correct
+    trial.n_relied_ai += trial.relied * trial.ai_correct
+    trial.n_relied_both += trial.relied * both
+    trial.sum_self_confidence += trial.self_confidence
+    trial.sum_confidence_in_ai += trial.confidence_in_ai
+    trial.sum_trust += trial.trust
+
+
+def tally_signal(trial: Trial) -> None:
+    asked = 1.0 if trial.signal == ASK else 0.0
+    trial.n_signalled += 0.0 if trial.signal == SILENT else 1.0
+    trial.n_asked += asked
+    trial.n_told += 1.0 if trial.signal == CONFIDENT else asked
+    trial.n_complied += 1.0 if trial.signal == trial.relied else 0.0
+
+
+def _sees_outcome(block: Any) -> bool:
+    return block.policy.model.declared("SEES_OUTCOME", False)
+
+
+STAGES = (
+    Stage(start_human, "human", at="start", solo=True),
+    Stage(start_ai, "ai", at="start"),
+    Stage(start_policy, "policy", at="start"),
+    Stage(count_trust, "human", at="change", solo=True),
+    Stage(recalibrate, "ai", at="change", when=lambda block: not block.ai.model.defines("assess")),
+    Stage(pick_even, solo=True, gives="difficulty", when=lambda block: block.spacing.even),
+    Stage(
+        pick_listed,
+        solo=True,
+        gives="difficulty",
+        when=lambda block: not block.spacing.even,
+        data=lambda block: block.levels,
+    ),
+    Stage(ai_answer, "ai"),
+    Stage(assess, "ai", gives="ai_confidence"),
+    Stage(set_level, "ai", gives="difficulty", when=lambda block: block.ai.item_scale),
+    Stage(match_accuracy, "human", gives="difficulty", when=lambda b: b.ai.item_scale == "human_accuracy"),
+    Stage(signal, "policy", when=lambda block: not _sees_outcome(block)),
+    Stage(foresee, "policy", when=_sees_outcome),
+    Stage(answer, "human", solo=True),
+    Stage(reflect, "human", solo=True),
+    Stage(believe, "human"),
+    Stage(weigh, "human"),
+    Stage(act, "human"),
+    Stage(learn, "human"),
+    Stage(observe, "policy", when=lambda block: block.policy.model.defines("observe")),
+    Stage(update_all, "policy", when=lambda block: block.policy.model.defines("update_all")),
+    Stage(tally, solo=True),
+    Stage(tally_signal, when=lambda block: block.policy.model.sources[-1].name != "policies.silent"),
+)

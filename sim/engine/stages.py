@@ -1,0 +1,124 @@
+"""Picks the stages of a task that a block needs, and binds each to its agent and its columns."""
+
+import inspect
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...agents.distributions import Array
+from ...agents.model import Agent, Model, names_used
+from ...agents.parameters import view_fields
+from ...scenarios.schedule import Block
+from ...scenarios.task import Stage, Task
+from .compiling.cache import compile_stage
+from .compiling.scope import is_users
+from .layout import SPARE, own_columns, task_columns
+
+Columns = Mapping[str, int]
+
+
+def views_of(function: Callable[..., Any], columns: Columns, model: Model | None) -> dict[str, Columns]:
+    """For each argument of a stage that stands for a lane, the columns that it reaches."""
+    views: dict[str, Columns] = {}
+    for name, argument in inspect.signature(function, eval_str=True).parameters.items():
+        if name == "me" and model:
+            views[name] = own_columns(model)
+        elif name == "trial" and is_users(function):
+            views[name] = columns
+        elif name == "trial":
+            # Leaving out what it never names keeps its compiled code valid when a task gains fields.
+            views[name] = {field: at for field, at in columns.items() if field in names_used(function)}
+        elif name not in ("model", "data", "state", "count"):
+            views[name] = {field: columns[field] for field in view_fields(argument.annotation)}
+    return views
+
+
+class Call(NamedTuple):
+    """A stage, as one block runs it."""
+
+    stage: Stage
+    task: Task
+    model: Model | None
+    data: Array | None
+    supplied: frozenset[str]
+    """The fields that it must leave as they are."""
+
+    @property
+    def views(self) -> dict[str, Columns]:
+        return views_of(self.stage.function, task_columns(self.task), self.model)
+
+    @property
+    def reads(self) -> frozenset[str]:
+        """The fields that it or its hooks name."""
+        return _fields_named(self.stage.function, self.task, self.model)
+
+    @property
+    def addresses(self) -> tuple[int, int]:
+        """Those of its compiled code and of its data."""
+        code = _address(self.stage.function, self.task, self.model, self.supplied & self.reads)
+        return code, 0 if self.data is None else self.data.ctypes.data
+
+
+@cache
+def _fields_named(function: Callable[..., Any], task: Task, model: Model | None) -> frozenset[str]:
+    named, views = names_used(function), views_of(function, task_columns(task), model)
+    own = {field for field in views.get("trial", ()) if field in named}
+    if is_users(function):
+        own |= {field for field in task_columns(task) if any(layer.mentions(field) for layer in task.layers)}
+    shown = {field for name, view in views.items() if name not in ("me", "trial") for field in view}
+    return frozenset(
+        own | {field for field in shown if field in named or (model and model.reads(field, named))}
+    )
+
+
+@cache
+def _address(function: Callable[..., Any], task: Task, model: Model | None, supplied: frozenset[str]) -> int:
+    return compile_stage([(function, views_of(function, task_columns(task), model))], model, supplied).address
+
+
+def agents_of(human: Agent, block: Block) -> dict[str, Agent]:
+    return {"human": human} if block.solo else {"human": human, "ai": block.ai, "policy": block.policy}
+
+
+def block_calls(
+    task: Task,
+    human: Agent,
+    block: Block,
+    at: str = "trial",
+    supplied: Collection[str] = (),
+    wanted: Collection[str] = (),
+) -> list[Call]:
+    """In order. `wanted` are the fields that the caller will read."""
+    agents, calls = agents_of(human, block), []
+    for stage in task.stages:
+        applies = stage.at == at and (stage.solo or not block.solo) and (not stage.when or stage.when(block))
+        if applies and stage.gives not in supplied:
+            agent = agents[stage.agent] if stage.agent else None
+            data = np.ascontiguousarray(stage.data(block), np.float32) if stage.data else agent and agent.data
+            calls.append(Call(stage, task, agent and agent.model, data, frozenset(supplied)))
+
+    def is_read(field: str) -> bool:
+        return field in wanted or any(field in call.reads for call in calls if call.stage.gives != field)
+
+    return [call for call in calls if not call.stage.gives or is_read(call.stage.gives)]
+
+
+def streams_for(task: Task, calls: Sequence[Call], idle: Collection[str] = ()) -> list[tuple[int, ...]]:
+    """(stream, whether it is normal, a column for each of its two numbers), for those that the calls read.
+
+    `idle` are the parameters that are 0 for everyone. Skipping a stream changes no other.
+    """
+    read = frozenset().union(*(call.reads for call in calls))
+    needed = {draw.stream for name, draw in task.draws.items() if name in read and draw.scaled_by not in idle}
+    return [_streams(task)[stream] for stream in sorted(needed)]
+
+
+@cache
+def _streams(task: Task) -> dict[int, tuple[int, ...]]:
+    found: dict[int, tuple[int, ...]] = {}
+    for name, draw in task.draws.items():
+        start = found.get(draw.stream, (draw.stream, draw.distribution == "normal"))
+        found[draw.stream] = (*start, task_columns(task)[name])
+    return {stream: (*row, SPARE)[:4] for stream, row in found.items()}

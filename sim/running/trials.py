@@ -1,0 +1,134 @@
+"""The trials table: a row for each person and trial, with a column for each of the task's fields."""
+
+from collections.abc import Mapping, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ...agents import Human
+from ...agents.distributions import Array
+from ...agents.model import Model
+from ...scenarios.payoffs import STANDARD_STAKES
+from ...scenarios.schedule import Scenario
+from ..engine.rows import Rows, per_cell
+from ..engine.setup import Setup
+from ..engine.simulate import Simulation
+from ..engine.streams import subkey
+
+KEYS = ("person", "block", "trial", "carry_on")
+
+
+def belief_states(human: Model) -> list[str]:
+    """The state that has a column: all but what every human has."""
+    return [name for name in human.state if not hasattr(Human, name)]
+
+
+def traced_fields(setup: Setup) -> list[str]:
+    """What the engine must record for the table."""
+    fields = setup.scenario.task.fields.items()
+    own = [name for name, field in fields if field.column and not (field.setting or field.formula)]
+    return [*own, *belief_states(setup.human.model)]
+
+
+def positions(scenario: Scenario) -> tuple[Array, Array]:
+    """For each trial in the listed order, its block's position and its number in the block, from 1."""
+    lengths = [block.trials for block in scenario.blocks]
+    block = np.repeat(np.arange(len(lengths)), lengths)
+    return block, np.arange(scenario.trials) - np.cumsum([0, *lengths])[block] + 1
+
+
+def trial_order(rows: Rows) -> Array | None:
+    """For each (cell, person), the listed trials in the order that they met them, if blocks are shuffled.
+
+    A shuffled block starts afresh, so the order changes the trial numbers and nothing else.
+    """
+    scenario = rows.setup.scenario
+    shuffled = np.flatnonzero([block.shuffle for block in scenario.blocks])
+    if len(shuffled) < 2:
+        return None
+    keys = np.broadcast_to(rows.noise_keys, rows.shape)
+    slots = np.tile(np.arange(len(scenario.blocks), dtype=np.int16), (*rows.shape, 1))
+    slots[..., shuffled] = shuffled[np.argsort(subkey(keys[..., None], "order", shuffled), axis=-1)]
+    return np.argsort(slots[..., positions(scenario)[0]], axis=-1, kind="stable")
+
+
+def _by_block(values: Sequence[Any], block: Array) -> Array:
+    """From a value, or one for each cell, in each block, an array that broadcasts with `block`."""
+    table = np.stack([np.broadcast_to(value, len(block)) for value in values], axis=1)
+    if (table == table[:, :1]).all():
+        return table[:, :1, None]
+    return table[np.arange(len(table))[:, None, None], block]
+
+
+def trial_columns(
+    scenario: Scenario, trace: Mapping[str, Array], block: Array
+) -> dict[str, tuple[Array, Any]]:
+    """Each column from `carry_on` on, as its values and where it is empty.
+
+    `block` and each of `trace` are (cell, person, trial), and the results broadcast to that.
+    """
+    fields = {name: field for name, field in scenario.task.fields.items() if field.column}
+    solo = _by_block([each.solo for each in scenario.blocks], block)
+    unit = per_cell(scenario.stakes / STANDARD_STAKES)[..., None].astype(np.float32)
+    values: dict[str, Array] = {}
+    for name, field in fields.items():
+        if field.setting:
+            values[name] = _by_block([field.setting(each) for each in scenario.blocks], block)
+        elif field.formula:
+            values[name] = field.formula(SimpleNamespace(**values))
+        elif field.kind == "flag":
+            values[name] = (trace[name] == 1).view(np.int8)
+        else:
+            values[name] = trace[name] * unit if field.kind == "points" else trace[name]
+        if field.decimals is not None:
+            values[name] = values[name].astype(float).round(field.decimals)
+    carry_on = _by_block([np.int8(each.carry_on) for each in scenario.blocks], block)
+    columns: dict[str, tuple[Array, Any]] = {"carry_on": (carry_on, False)}
+    for name, field in fields.items():
+        empty = False if field.solo else solo
+        columns[name] = values[name], empty if field.empty is None else empty | (trace[name] == field.empty)
+    return columns | {name: (state, solo) for name, state in trace.items() if name not in fields}
+
+
+def column_types(setup: Setup) -> dict[str, pa.DataType]:
+    """Those of `trial_columns`."""
+    trace = dict.fromkeys(traced_fields(setup), np.zeros((setup.cells, 1, 1), np.float32))
+    columns = trial_columns(setup.scenario, trace, np.zeros((setup.cells, 1, 1), int))
+    return {name: pa.from_numpy_dtype(values.dtype) for name, (values, _) in columns.items()}
+
+
+def arrow_column(values: Array, empty: Any = False) -> pa.Array:
+    """NaN is empty too."""
+    if values.dtype.kind == "f":
+        empty = np.isnan(values) | empty
+    return pa.array(
+        values.ravel(), mask=np.broadcast_to(empty, values.shape).ravel() if np.any(empty) else None
+    )
+
+
+def block_names(scenario: Scenario, at: Array) -> pa.Array:
+    return pa.array([block.name for block in scenario.blocks], pa.string()).take(at.ravel())
+
+
+def person_numbers(rows: Rows) -> Array:
+    return rows.flat(np.arange(rows.people.start, rows.people.stop) + 1)
+
+
+def trials_table(simulation: Simulation) -> pa.Table:
+    """Takes a simulation that traced `traced_fields`. State is as it stood after the trial."""
+    rows, scenario = simulation.rows, simulation.rows.setup.scenario
+    shape = (*rows.shape, scenario.trials)
+    trace, block = simulation.trace, np.broadcast_to(positions(scenario)[0], shape)
+    if (order := trial_order(rows)) is not None:
+        trace = {name: np.take_along_axis(values, order, axis=-1) for name, values in trace.items()}
+        block = np.take_along_axis(block, order, axis=-1)
+    table = {
+        "person": np.repeat(person_numbers(rows), scenario.trials),
+        "block": block_names(scenario, block),
+        "trial": np.broadcast_to(np.arange(1, scenario.trials + 1), shape).ravel(),
+    }
+    for name, (values, empty) in trial_columns(scenario, trace, block).items():
+        table[name] = arrow_column(np.broadcast_to(values, shape), empty)
+    return pa.table(table)
