@@ -18,15 +18,15 @@ import pandas as pd
 from scipy.special import expit
 
 from trustsim.sim import generate, power, run
-from trustsim.sim.assessment.scores import score_tables
 from trustsim.sim.config.catalogue import find_model
-from trustsim.sim.estimates import Z_95
-from trustsim.sim.files.trials import read_trials
-from trustsim.sim.fitting.groups import group_differences, population_table
-from trustsim.sim.fitting.posterior import fit_people, on_prior_scale
-from trustsim.sim.fitting.tables import tables_of
-from trustsim.sim.recovery.scores import correlation
-from trustsim.sim.training.fitting import examples_from, held_out_score, train_networks
+from trustsim.sim.inference.posterior import fit_people, on_prior_scale
+from trustsim.sim.io.tables.trials import read_trials
+from trustsim.sim.networks.fitting import examples_from, held_out_score, train_networks
+from trustsim.sim.stats import Z_95
+from trustsim.sim.workflows.assess.scores import score_tables
+from trustsim.sim.workflows.fit.groups import group_differences, population_table
+from trustsim.sim.workflows.fit.tables import tables_of
+from trustsim.sim.workflows.recover.scores import correlation
 
 SIZES = (20, 100, 1000)
 BAYES = find_model("human", {"model": "bayes"})

@@ -15,7 +15,7 @@ from measuring import machine
 
 from trustsim.sim import fit, run
 from trustsim.sim.config.catalogue import find_model
-from trustsim.sim.fitting.posterior import fit_people
+from trustsim.sim.inference.posterior import fit_people
 
 BAYES = find_model("human", {"model": "bayes"})
 

@@ -14,9 +14,9 @@ import pandas as pd
 from fitting_baselines import forecasts
 
 from trustsim.sim.config.catalogue import built_in, find_model
-from trustsim.sim.files.trials import read_trials
-from trustsim.sim.fitting.posterior import fit_people
-from trustsim.sim.fitting.prediction import base_rates, choice_scores, folds_of, held_out
+from trustsim.sim.inference.posterior import fit_people
+from trustsim.sim.inference.prediction import base_rates, choice_scores, folds_of, held_out
+from trustsim.sim.io.tables.trials import read_trials
 
 SEED = 1
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from trustsim.sim import compare, optimize, run, sensitivity
+from trustsim.sim.experiments.metrics import METRICS
 from trustsim.sim.reports.axes import over_replicates
-from trustsim.sim.running.metrics import METRICS
-from trustsim.sim.running.moments import margin
+from trustsim.sim.stats import margin
 
 SIZES = (20, 100, 1000)
 VERY_MANY, TRUE_SEED = 1_000_000, 10**6

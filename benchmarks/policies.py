@@ -14,12 +14,12 @@ from measuring import best_of, machine
 from peers import in_jax, networks_in_jax
 from peers.batches import CORES
 
-from trustsim.sim.commands import request_for
 from trustsim.sim.config.catalogue import built_in
 from trustsim.sim.config.data_files import SHIPPED
 from trustsim.sim.config.plan import make_plan
 from trustsim.sim.engine.layout import COLUMN, own_columns
 from trustsim.sim.engine.simulate import simulate
+from trustsim.sim.workflows import request_for
 
 PEOPLE, PIECE, ROUNDS = 2**16, 2**13, 12
 

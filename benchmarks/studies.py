@@ -7,7 +7,7 @@ import pandas as pd
 from measuring import machine
 
 from trustsim.sim import compare, fit, generate
-from trustsim.sim.studies.sensitivity.sobol import saltelli_points, sobol_indices
+from trustsim.sim.workflows.sensitivity.sobol import saltelli_points, sobol_indices
 
 
 def fitted_coverage(pilots=40):

@@ -2,9 +2,10 @@
 
 from .fields import Draw, Field, Sum
 from .metrics import Least, Mean, Ratio
-from .observations import Choice, Given, Judgement, Node, Rating
+from .observations import Decision, Given, Judgement, Node, Rating
 from .task import Stage
 
 __all__ = [
-    "Choice", "Draw", "Field", "Given", "Judgement", "Least", "Mean", "Node", "Rating", "Ratio", "Stage", "Sum",
+    "Decision", "Draw", "Field", "Given", "Judgement", "Least", "Mean", "Node", "Rating",
+    "Ratio", "Stage", "Sum",
 ]  # fmt: skip

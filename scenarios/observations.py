@@ -27,7 +27,7 @@ class Given:
 
 
 @dataclass(frozen=True)
-class Choice:
+class Decision:
     """A flag that is 1 with the probability in another field."""
 
     stage: str
@@ -74,4 +74,4 @@ class Rating:
         return np.clip(np.rint(1 + (RATING_POINTS - 1) * (belief + noise)), 1, RATING_POINTS)
 
 
-Observation = Given | Choice | Judgement | Rating
+Observation = Given | Decision | Judgement | Rating

@@ -22,9 +22,9 @@ from .observations import Observation
 class Stage:
     """One step of a trial: a function that is compiled, and run for every simulated person.
 
-    It asks for what it needs by its arguments' names: `trial`; `me` and `model`, the agent's fields and hooks;
-    `data`; or, to loop over people itself, `state` and `count`. Any other argument is a view for a hook, with
-    the fields of the class that annotates it.
+    It asks for what it needs by its arguments' names: `trial`; `me` and `model`, the agent's fields and
+    hooks; `data`; or, to loop over people itself, `state` and `count`. Any other argument is a view for a
+    hook, with the fields of the class that annotates it.
     """
 
     function: Callable[..., None]

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from trustsim.sim import commands
-from trustsim.sim.cli.helptext import Row, model_sections, option_rows, summary
+from trustsim.sim import workflows as commands
 from trustsim.sim.config.options import EVERY_COMMAND, SWEEP
+from trustsim.sim.frontends.cli.helptext import Row, model_sections, option_rows, summary
 
 
 def table(rows: Iterable[Row]) -> str:

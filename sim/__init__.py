@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .abm.agents import AIAgent as AIAgent
-    from .abm.agents import HumanAgent as HumanAgent
-    from .abm.cohort import Cohort as Cohort
-    from .abm.model import TrialCollector as TrialCollector
-    from .abm.model import TrustModel as TrustModel
     from .config.overrides import each as each
-    from .conformance.suite import check_model as check_model
     from .errors import InputError as InputError
-    from .storage.result import Result as Result
-    from .storage.result import load as load
+    from .frontends.conformance.suite import check_model as check_model
+    from .frontends.mesa.agents import AIAgent as AIAgent
+    from .frontends.mesa.agents import HumanAgent as HumanAgent
+    from .frontends.mesa.cohort import Cohort as Cohort
+    from .frontends.mesa.model import TrialCollector as TrialCollector
+    from .frontends.mesa.model import TrustModel as TrustModel
+    from .io.folders.result import Result as Result
+    from .io.folders.result import load as load
 
     def run(*overrides: Any, **settings: Any) -> Result: ...
     def generate(*overrides: Any, **settings: Any) -> Result: ...
@@ -37,21 +37,22 @@ if TYPE_CHECKING:
 
 
 _HOMES = {
-    "AIAgent": ".abm.agents",
-    "Cohort": ".abm.cohort",
-    "HumanAgent": ".abm.agents",
+    "AIAgent": ".frontends.mesa.agents",
+    "ClosedLoop": ".frontends.closed_loop",
+    "Cohort": ".frontends.mesa.cohort",
+    "HumanAgent": ".frontends.mesa.agents",
     "InputError": ".errors",
-    "Result": ".storage.result",
-    "TrialCollector": ".abm.model",
-    "TrustModel": ".abm.model",
-    "check_model": ".conformance.suite",
+    "Result": ".io.folders.result",
+    "TrialCollector": ".frontends.mesa.model",
+    "TrustModel": ".frontends.mesa.model",
+    "check_model": ".frontends.conformance.suite",
     "each": ".config.overrides",
-    "load": ".storage.result",
+    "load": ".io.folders.result",
 }
 
 
 def _as_function(name: str) -> Callable[..., Any]:
-    commands, errors = import_module(".commands", __name__), import_module(".errors", __name__)
+    commands, errors = import_module(".workflows", __name__), import_module(".errors", __name__)
 
     def command(*overrides: Any, **settings: Any) -> Any:
         try:
@@ -82,5 +83,5 @@ def __getattr__(name: str) -> Any:
 def __dir__() -> list[str]:
     return [
         *_HOMES,
-        *(found.name for found in pkgutil.iter_modules([str(Path(__file__).with_name("commands"))])),
+        *(found.name for found in pkgutil.iter_modules([str(Path(__file__).with_name("workflows"))])),
     ]

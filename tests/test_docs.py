@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from trustsim.sim import commands
-from trustsim.sim.cli.main import main
+from trustsim.sim import workflows as commands
+from trustsim.sim.frontends.cli.main import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted(str(path.relative_to(ROOT)) for path in (ROOT / "README.md", *ROOT.glob("docs/**/*.md")))

@@ -1,4 +1,4 @@
-# People who rarely err on images. Written by `python -m trustsim.sim.reproduction.warmsley.calibration`.
+# People who rarely err on images. From `python -m trustsim.sim.workflows.reproduce.warmsley.calibration`.
 # The four centres and letdown's spread are tuned to Warmsley's round one. The other spreads are assumed.
 stakes: 6
 alpha: 0.034

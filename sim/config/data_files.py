@@ -67,13 +67,13 @@ def read_arrays(path: Path) -> dict[str, Array]:
 @lru_cache(maxsize=16)
 def _packed(path: Path, modified: int, declared: DataFile, columns: tuple[str, ...], **chosen: str) -> Array:
     if declared.classifier:
-        from ..files.answers import read_outcomes
+        from ..io.tables.answers import read_outcomes
 
         arrays = read_outcomes(path, columns)
     elif path.suffix == ".npz" or not declared.columns:
         arrays = read_arrays(path)
     else:
-        from ..files.sheets import read_sheet
+        from ..io.tables.sheets import read_sheet
 
         sheet = read_sheet(path, lambda name: name in declared.columns)
         arrays = {name: sheet.numbers(name) for name in declared.columns if name in sheet}

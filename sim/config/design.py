@@ -16,7 +16,7 @@ from .overrides import Each, Interval, read_value
 from .request import SECTIONS, Request
 
 if TYPE_CHECKING:
-    from ..files.sheets import Sheet
+    from ..io.tables.sheets import Sheet
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -103,7 +103,7 @@ def _heads(request: Request) -> set[str]:
 
 
 def _read_conditions(request: Request) -> "Sheet":
-    from ..files.sheets import read_sheet
+    from ..io.tables.sheets import read_sheet
 
     heads = _heads(request)
     return read_sheet(request.options["conditions"], lambda name: name.partition(".")[0] in heads)

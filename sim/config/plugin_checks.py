@@ -15,7 +15,7 @@ from ...agents.distributions import Distribution
 from ...agents.model import HOOKS, OPTIONAL_HOOKS, SHORT_FORMS, Model, declarations
 from ...agents.parameters import DataFile, Declaration, Parameter, State, declarations_in
 from ...scenarios.metrics import Metric
-from ...scenarios.observations import Choice, Judgement, Observation
+from ...scenarios.observations import Decision, Judgement, Observation
 from ...scenarios.task import Stage, Task
 from ..engine.compiling.scope import assigned_fields, mistake, plain
 from ..engine.layout import REGIONS, STREAMS
@@ -229,10 +229,10 @@ def _check_names(file: _File, task: Task) -> None:
     for name in (name for name in task.curves.values() if columns[name].kind not in ("flag", "share")):
         raise file.refuse("CURVES", f"{name} must be a flag or a share, to be averaged by trial.")
     own = [stage.name for stage in task.stages if stage.agent == "human"]
-    for name, response in task.observed(Choice | Judgement).items():
+    for name, response in task.observed(Decision | Judgement).items():
         if response.stage not in own or columns[name].kind != "flag":
             raise file.refuse("OBSERVATIONS", f"{name} must be a flag that a stage of the human draws.", name)
-        if isinstance(response, Choice) and response.probability not in task.fields:
+        if isinstance(response, Decision) and response.probability not in task.fields:
             raise file.refuse("OBSERVATIONS", f"there is no field {response.probability}.", name)
     if len(task.observed(Judgement)) != 1:
         raise file.refuse("OBSERVATIONS", "a task has exactly one Judgement.")

@@ -41,7 +41,7 @@ def number(key: str, value: Any, parameter: Parameter) -> float | PerCell:
 
 
 def field_value(task: Task, name: str, value: Any, unit: float = 1) -> float:
-    """A value supplied for one of a trial's fields, as stages see it. `unit` is the user's points to Ding's one."""
+    """A value supplied for one of a trial's fields, as stages see it. `unit` is one of Ding's points."""
     open_to = {
         name: field
         for name, field in task.fields.items()

@@ -30,7 +30,7 @@ class Simulation:
 
 
 def traceable(setup: Setup) -> dict[str, int]:
-    """The column of each field of the task and the human, and as `ai.NAME` or `policy.NAME`, of the others."""
+    """The column of each field of the task and the human, and of each `ai.NAME` and `policy.NAME`."""
     block = setup.scenario.scored[0]
     columns = own_columns(setup.human.model) | task_columns(setup.scenario.task)
     for model in (block.ai.model, block.policy.model):

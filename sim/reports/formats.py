@@ -1,13 +1,17 @@
 """Numbers and labels as people read them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ...scenarios.payoffs import Payoffs
+from ..config.plan import Plan
+
 NOT_APPLICABLE = "-"
 WHOLE_UP_TO, LEADING_ROWS = 48, 20
+MOST_LISTED = 5
 
 
 def label(value: Any) -> str:
@@ -35,3 +39,29 @@ def as_text_table(frame: pd.DataFrame, settings: Collection[str] = ()) -> pd.Dat
         return [NOT_APPLICABLE if pd.isna(value) else format(value, f"z{form}") for value in values]
 
     return pd.DataFrame({name: column(str(name), values) for name, values in frame.items()})
+
+
+def payoff_table(plan: Plan) -> pd.DataFrame:
+    rows = [
+        np.unique(np.column_stack(np.broadcast_arrays(*block.points)), axis=0)
+        for batch in plan.batches
+        for block in batch.setup.scenario.scored
+    ]
+    return pd.DataFrame(np.concatenate(rows), columns=list(Payoffs._fields)).drop_duplicates()
+
+
+def listed(items: Sequence[str]) -> str:
+    if len(items) > MOST_LISTED:
+        items = [*items[: MOST_LISTED - 1], f"{len(items) - MOST_LISTED + 1} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def with_ends(difference: float, margin: float) -> str:
+    """With enough decimals that an end which excludes 0 does not print as 0."""
+    if difference == 0 and margin == 0:
+        return "0"
+    if not np.isfinite(difference + margin):
+        return "-"
+    nearest = min(margin, abs(difference) - margin) if abs(difference) > margin else margin
+    form = f"+.{int(np.clip(np.ceil(-np.log10(nearest or abs(difference))), 3, 9))}f"
+    return f"{difference:{form}} [{difference - margin:{form}}, {difference + margin:{form}}]"

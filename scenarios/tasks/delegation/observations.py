@@ -6,7 +6,7 @@ from ....agents import Human
 from ....agents.distributions import Array
 from ....agents.humans._perception import sense
 from ....agents.maths import normal_cdf, normal_pdf, sqrt
-from ...observations import Choice, Given, Judgement, Node, Rating
+from ...observations import Decision, Given, Judgement, Node, Rating
 from ...payoffs import Payoffs
 from .fields import Trial
 
@@ -69,7 +69,7 @@ OBSERVATIONS = {
         blur=blur_percept,
     ),
     "ai_correct": Given(shown_by="feedback"),
-    "relied": Choice("act", "p_rely"),
+    "relied": Decision("act", "p_rely"),
     "signal": Given(),
     "ai_confidence": Given(),
     "feedback": Given(otherwise=lambda row: np.where(row.feedback_always, 1, row.relied)),

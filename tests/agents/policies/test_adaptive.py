@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from scipy.special import ndtri
 
 from trustsim.sim import run
-from trustsim.sim.commands import request_for
 from trustsim.sim.config.plan import make_plan
 from trustsim.sim.engine.layout import COLUMN, own_columns
 from trustsim.sim.engine.simulate import simulate
+from trustsim.sim.workflows import request_for
 
 IMAGES = ("scenario=images", "seed=7")
 

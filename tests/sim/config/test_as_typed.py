@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trustsim.sim import InputError, run
-from trustsim.sim.commands import request_for
 from trustsim.sim.config.plan import make_plan
 from trustsim.sim.config.yaml_files import _Loader
+from trustsim.sim.workflows import request_for
 
 
 def scenario(*overrides):

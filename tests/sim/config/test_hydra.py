@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from trustsim.sim import InputError, each, run
-from trustsim.sim.commands import request_for
 from trustsim.sim.config.groups import Groups
 from trustsim.sim.config.overrides import read_value
+from trustsim.sim.workflows import request_for
 
 SMALL = {"people": 20, "seed": 0}
 

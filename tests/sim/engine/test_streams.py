@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from trustsim.sim.commands import request_for
 from trustsim.sim.config.plan import make_plan
 from trustsim.sim.engine.layout import COLUMN, NORMAL_PAIRS
 from trustsim.sim.engine.simulate import simulate
 from trustsim.sim.engine.streams import draw_bits
+from trustsim.sim.workflows import request_for
 
 
 def test_it_is_splitmix64():

@@ -1,0 +1,71 @@
+"""What a fit of simulated people is told about them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...agents.distributions import Distribution
+from ...agents.model import Model
+from ..config.plan import Batch, Plan
+from ..engine.setup import Setup
+from ..inference.options import Assumptions, assumptions, with_heed
+
+
+class Candidate(NamedTuple):
+    model: Model
+    fixed: dict[str, float]
+    priors: dict[str, Distribution]
+
+
+def single_cells(plan: Plan) -> list[Batch]:
+    """In the plan's order."""
+    cells = {cell: b.take([row]) for b in plan.batches for row, cell in enumerate(b.cells.tolist())}
+    return [cells[cell] for cell in range(len(plan))]
+
+
+def asked_of(plan: Plan, options: Mapping[str, Any]) -> dict[Model, Assumptions]:
+    """The user's `free`, `fix` and `prior`, for each human model in the plan."""
+    models = list(dict.fromkeys(batch.setup.human.model for batch in plan.batches))
+    return dict(zip(models, assumptions(models, options), strict=True))
+
+
+def candidate_for(setup: Setup, asked: Assumptions) -> Candidate:
+    """Settles each parameter that has no prior, and that the user has not settled.
+
+    One that everyone shares is known to the fit. One that varies is fitted, under the distribution that it
+    is drawn from or, if people are listed, under the prior that `free` gives.
+    """
+    model, fixed, priors = setup.human.model, dict(asked.fixed), dict(asked.priors)
+    for name, value in setup.human.values.items():
+        parameter = model.parameters[name]
+        if parameter.prior or name in fixed or name in priors:
+            continue
+        listed: Any = getattr(value, "values", value)
+        values = value.from_normal([-1, 1]) if isinstance(value, Distribution) else np.ravel(listed)
+        if np.ptp(values) > 0 and isinstance(value, Distribution):
+            priors[name] = value
+        elif np.ptp(values) > 0:
+            priors |= assumptions([model], {"free": [name], "fix": None, "prior": None})[0].priors
+        elif values[0] != parameter.default or name == "heed":  # A fit would otherwise free heed.
+            stakes = float(np.ravel(setup.scenario.stakes)[0])
+            fixed[name] = float(values[0]) * (setup.stakes_of.get(name, stakes) / stakes)
+    return Candidate(model, fixed, priors)
+
+
+def widened(setup: Setup, asked: Assumptions, typed: Mapping[str, Any]) -> Setup:
+    """`wide` people are drawn from the priors, so also from those that the user or signals add."""
+    drawn, priors = {}, asked.priors
+    if any(block.policy.model.declared("SIGNALS", True) for block in setup.scenario.scored):
+        priors = with_heed(setup.human.model, *asked)
+    for name, prior in priors.items():
+        parameter, value = setup.human.model.parameters[name], setup.human.values.get(name)
+        declared = parameter.prior.within(*parameter.limits) if parameter.prior else parameter.default
+        if f"human.{name}" not in typed and value == declared:
+            drawn[name] = prior.within(*parameter.limits)
+    return replace(
+        setup,
+        human=replace(setup.human, values={**setup.human.values, **drawn}),
+        stakes_of={name: stakes for name, stakes in setup.stakes_of.items() if name not in drawn},
+    )

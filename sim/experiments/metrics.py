@@ -1,0 +1,119 @@
+"""Metrics: means over a person's trials, then over people, with standard errors across people."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...agents.distributions import Array
+from ...scenarios.metrics import Least, Metric, Ratio
+from ...scenarios.task import DELEGATION
+from ..config.plan import Plan
+from ..engine.setup import Setup
+from ..engine.simulate import Simulation
+from ..stats import Moments
+from .series import RATIO_PARTS, block_settings, person_series, series_names
+
+Metrics = Mapping[str, Metric]
+
+
+def metrics_of(plan: Plan) -> dict[str, Metric]:
+    """Those of any of its cells."""
+    tasks = dict.fromkeys(batch.setup.scenario.task for batch in plan.batches)
+    return {name: metric for task in tasks for name, metric in task.metrics.items()}
+
+
+def added_metrics(plan: Plan) -> list[str]:
+    """Those from users' own files, which whoever added them wants to see."""
+    return [name for name in metrics_of(plan) if name not in DELEGATION.metrics]
+
+
+def shared_metrics(setups: Iterable[Setup]) -> dict[str, Metric]:
+    """Those that all of the setups have."""
+    first, *others = dict.fromkeys(setup.scenario.task for setup in setups)
+    return {name: own for name, own in first.metrics.items() if all(name in task.metrics for task in others)}
+
+
+def person_metrics(simulation: Simulation, blocks: list[int]) -> dict[str, Array]:
+    """Each person's own, as (cell, person)."""
+    series, found = person_series(simulation, blocks), {}
+    for name, metric in simulation.rows.setup.scenario.task.metrics.items():
+        parts = [series[name + end] for end in metric.formulas]
+        with np.errstate(invalid="ignore"):
+            found[name] = reduce(np.divide if isinstance(metric, Ratio) else np.minimum, parts)
+    return found
+
+
+def trial_step(metric: Metric, setup: Setup, blocks: list[int]) -> Any:
+    """The most that one trial can move a person's metric, or the top of a pooled ratio."""
+    own = [setup.scenario.blocks[position] for position in blocks]
+    if callable(metric.bounds):
+        lows, highs = zip(*(metric.bounds(block_settings(setup, block)) for block in own), strict=True)
+        span = np.ravel(reduce(np.maximum, highs) - reduce(np.minimum, lows))
+    else:
+        span = metric.bounds[1] - metric.bounds[0]
+    pooled = isinstance(metric, Ratio) and not metric.by_person
+    return span if pooled else span / sum(block.trials for block in own)
+
+
+def rows_where(metrics: Metrics, test: Callable[[Metric], Any]) -> Array:
+    """Marks rows of a (metric, cell) array."""
+    return np.array([[bool(test(metric))] for metric in metrics.values()])
+
+
+class Levels(NamedTuple):
+    """Some metrics over some blocks. The arrays are (metric, cell)."""
+
+    metrics: Metrics
+    moments: Moments
+    """Of each person's part in the metric. For a ratio, that comes from the delta method."""
+    step: Array
+    """The most that one trial can move that part."""
+
+    @classmethod
+    def of(cls, setup: Setup, blocks: list[int], series: Moments, metrics: Metrics | None = None) -> "Levels":
+        """From the moments of the series, as (series, cell). By default, every metric of the setup's task."""
+        task = setup.scenario.task
+        metrics = task.metrics if metrics is None else metrics
+        rows = dict(zip(series_names(task), np.stack(series[1:], axis=1), strict=True))
+        means = {name: row[0] for name, row in rows.items()}
+        moments, steps = np.empty((3, len(metrics), setup.cells)), np.empty((len(metrics), setup.cells))
+        for at, name in enumerate(metrics):
+            metric = task.metrics[name]
+            steps[at] = trial_step(metric, setup, blocks)
+            if metric.by_design:
+                steps[at] *= np.logical_not(metric.by_design(means))
+            if isinstance(metric, Ratio):
+                parts = (Moments(series.count, *rows[name + end]) for end in RATIO_PARTS)
+                with np.errstate(invalid="ignore", divide="ignore"):
+                    moments[:, at] = _ratio(*parts)[1:]
+                    steps[at] /= means[f"{name}_base"]
+            elif isinstance(metric, Least):
+                first, second = (rows[name + end] for end in metric.formulas)
+                moments[:, at] = np.where(first[0] < second[0], first, second)
+            else:
+                moments[:, at] = rows[name]
+        return cls(metrics, Moments(series.count, *moments), steps)
+
+    @property
+    def error(self) -> Array:
+        # A belief that is the same in everyone may only lack the rare trial that would move it.
+        smooth = rows_where(self.metrics, lambda metric: metric.continuous) & (self.moments.squares > 0)
+        error = self.moments.error(np.where(smooth, 0, self.step))
+        # No share's standard deviation exceeds a half, however few trials it rests on.
+        shares = rows_where(
+            self.metrics, lambda metric: isinstance(metric, Ratio) and metric.bounds == (0, 1)
+        )
+        return np.where(shares, np.minimum(error, 0.5), error)
+
+
+def _ratio(top: Moments, base: Moments, both: Moments, gap: Moments) -> Moments:
+    """The moments of ratio + (top − ratio · base) / mean base."""
+    ratio = top.mean / base.mean
+    top_base = (both.squares - gap.squares) / 4
+    top_top_base = (both.cubes - gap.cubes - 2 * base.cubes) / 6
+    top_base_base = (both.cubes + gap.cubes - 2 * top.cubes) / 6
+    squares = top.squares - 2 * ratio * top_base + ratio**2 * base.squares
+    cubes = top.cubes - 3 * ratio * top_top_base + 3 * ratio**2 * top_base_base - ratio**3 * base.cubes
+    return Moments(top.count, ratio, np.maximum(squares, 0) / base.mean**2, cubes / base.mean**3)

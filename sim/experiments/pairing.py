@@ -1,0 +1,154 @@
+"""Differences between two conditions on the same people, from sums that add up over pieces of people."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...agents.distributions import Array, Distribution
+from ...agents.model import PerPerson
+from ...scenarios.metrics import Least, Metric
+from ...scenarios.schedule import Mix, numbers
+from ..engine.setup import Setup
+from ..stats import Moments, divergence, margin, power_sums
+from .metrics import Levels, Metrics, rows_where
+from .series import series_names
+
+Series = Mapping[str, Array]
+"""By name, as (cell, person). A baseline has one cell."""
+
+
+def has_parts(metric: Metric) -> bool:
+    """Whether it is a function of two means over people, and so has no value for one person."""
+    return len(metric.formulas) > 1
+
+
+def is_behaviour(metric: Metric) -> bool:
+    return not (has_parts(metric) or metric.priced)
+
+
+class Side(NamedTuple):
+    """Cells, or their baseline, over some blocks."""
+
+    setup: Setup
+    blocks: list[int]
+    series: Moments
+
+    @property
+    def means(self) -> Series:
+        return dict(zip(series_names(self.setup.scenario.task), self.series.mean, strict=True))
+
+
+def change_between(own: Array, baseline: Array) -> Array:
+    """With what is only rounding set to 0."""
+    change = own - baseline
+    return change * (np.abs(change) > 1e-12 * np.abs(baseline))
+
+
+def _gradient(name: str, metric: Metric, means: Series) -> Array:
+    first, second = (means[name + end] for end in metric.formulas)
+    if isinstance(metric, Least):
+        return np.stack([first < second, first >= second]).astype(float)
+    inverse = 1 / np.where(second, second, np.inf)
+    return np.stack([inverse, -first * inverse**2])
+
+
+def _slopes(name: str, metric: Metric, own: Series, baseline: Series) -> Array:
+    """Of a difference, on the changes in the metric's two parts and then on the baseline's two."""
+    slope = _gradient(name, metric, own)
+    return np.concatenate([slope, slope - _gradient(name, metric, baseline)])
+
+
+def paired_sums(metrics: Metrics, own: Series, baseline: Series) -> dict[str, Array]:
+    """The power sums of the changes, as (power, metric, cell), and how many people rose, fell and changed."""
+    sums, powers, counts = {}, [], []
+    for name, metric in metrics.items():
+        parts = [name + end for end in metric.formulas]
+        changes = [change_between(own[part], baseline[part]) for part in parts]
+        change = changes[0]
+        if has_parts(metric):
+            # Changes rather than the condition's own values, so that no change gives exactly no error.
+            terms = np.broadcast_arrays(*changes, *(baseline[part] for part in parts))
+            sums[name] = np.stack([term.sum(axis=-1) for term in terms])
+            products = sums[f"{name}_products"] = np.empty((4, 4, len(change)))
+            for row, column in zip(*np.triu_indices(4), strict=True):
+                products[row, column] = products[column, row] = (terms[row] * terms[column]).sum(axis=-1)
+            # Only the cubes are taken from this. They matter with few people, who are all in one piece.
+            means = ({part: side[part].mean(axis=-1) for part in parts} for side in (own, baseline))
+            change = sum(map(np.multiply, _slopes(name, metric, *means)[..., None], terms), np.zeros(1))
+        powers.append(power_sums(change))
+        marks = change > 0, change < 0, np.any(changes, axis=0)
+        counts.append([np.count_nonzero(mark, axis=-1) for mark in marks])
+    return sums | {"powers": np.stack(powers, axis=1), "counts": np.stack(counts, axis=1)}
+
+
+def _as_number(value: Any) -> Any:
+    if isinstance(value, Distribution):
+        return value.from_normal(np.ones(1))
+    if isinstance(value, Mix):
+        return value.levels.sum()
+    return value.values.sum() if isinstance(value, PerPerson) else numbers(value)
+
+
+def checksum(setup: Setup, blocks: list[int], agent: str | None = None) -> Array:
+    """The sum of the settings behind these blocks: all, or those behind the AI's answers alone.
+
+    It shows a setting that was nudged too little to change any trial. The person's own answers need none,
+    since any nudge to them shows in self-confidence.
+    """
+    every, first = setup.scenario.blocks, min(blocks)
+    while first and every[first].carry_on:
+        first -= 1
+    values: list[Any] = [] if agent else list(setup.human.values.values())
+    for block in () if agent == "human" else every[first : max(blocks) + 1]:
+        declared = block.ai.model.parameters
+        values.append(block.difficulty)
+        values += [value for name, value in block.ai.values.items() if not (agent and declared[name].needs)]
+        values += [] if agent else [*block.policy.values.values(), *block.payoffs]
+    return sum(map(_as_number, values), np.zeros(setup.cells))
+
+
+def _can_differ(metrics: Metrics, changed: Array, own: Side, baseline: Side) -> Array:
+    """(metric, cell). A difference is exactly 0 where nothing that it rests on has changed."""
+    found, beliefs = changed > 0, rows_where(metrics, lambda metric: metric.continuous)
+    # In a user's task, anything may affect anything.
+    extended = own.setup.scenario.task.extended or baseline.setup.scenario.task.extended
+    resting = np.array([[None if extended else metric.rests_on] for metric in metrics.values()])
+    for agent in (None, "human", "ai"):
+        rows = resting == agent
+        seen = np.any((changed > 0) & rows & rows_where(metrics, is_behaviour), axis=0)
+        nudged = checksum(own.setup, own.blocks, agent) != checksum(baseline.setup, baseline.blocks, agent)
+        # A belief that stayed the same while choices changed does not depend on them.
+        found |= rows & np.where(beliefs, nudged & ~seen, nudged | seen)
+    return found & ~(beliefs & (changed > 0))
+
+
+def paired_margin(change: Moments, changed: Any, step: Any, unpaired_variance: Any) -> Array:
+    return margin(change.error(step, divergence(change.count, changed, unpaired_variance)), change.count)
+
+
+def differences(metrics: Metrics, sums: Mapping[str, Array], own: Side, baseline: Side) -> dict[str, Array]:
+    """Each column as (metric, cell). The errors of ratios and synergy come from the delta method."""
+    count, ours, theirs = own.series.count, Levels.of(*own, metrics), Levels.of(*baseline, metrics)
+    change, (higher, lower, changed) = Moments.from_sums(count, sums["powers"]), sums["counts"]
+    for at, (name, metric) in enumerate(metrics.items()):
+        if not has_parts(metric):
+            continue
+        slopes = _slopes(name, metric, own.means, baseline.means)
+        total = (slopes * sums[name]).sum(axis=0)
+        squares = (slopes[:, None] * slopes * sums[f"{name}_products"]).sum(axis=(0, 1))
+        change.squares[at] = Moments.from_sums(count, (total, squares, 0)).squares
+    difference = ours.moments.mean - theirs.moments.mean
+    unpaired = ours.moments.variance + theirs.moments.variance
+    step = np.where(_can_differ(metrics, changed, own, baseline), np.maximum(ours.step, theirs.step), 0)
+    spread, variance = np.sqrt(unpaired / 2), change.variance
+    return {
+        "difference": difference,
+        "margin": paired_margin(change, changed, step, unpaired),
+        "cohens_d": np.where(difference == 0, 0, difference / np.where(spread, spread, np.nan)),
+        "share_higher": np.where(rows_where(metrics, has_parts), np.nan, higher / count),
+        "share_lower": np.where(rows_where(metrics, has_parts), np.nan, lower / count),
+        "pairing_factor": unpaired / np.where(variance, variance, np.nan),
+        "step": step,
+        "unpaired": unpaired,
+    }

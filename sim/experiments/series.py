@@ -1,0 +1,105 @@
+"""Series: the per-person parts of the metrics, whose moments give every metric and its standard error."""
+
+from collections.abc import Iterator
+from functools import cache
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from ...agents.distributions import Array
+from ...scenarios.metrics import Ratio
+from ...scenarios.schedule import Block, numbers
+from ...scenarios.task import Task
+from ..engine.compiling.cache import compile_kernel
+from ..engine.rows import per_cell
+from ..engine.setup import Setup
+from ..engine.simulate import Simulation
+from ..errors import ModelFault, one_line
+from ..stats import Moments
+
+Series = dict[str, Array]
+"""By name, as (cell, person)."""
+RATIO_PARTS = ("_top", "_base", "_sum", "_gap")
+"""The moments of top + base and of top − base give the mixed ones."""
+
+
+@cache
+def series_names(task: Task) -> list[str]:
+    metrics = task.metrics.items()
+    return [
+        name + end
+        for name, own in metrics
+        for end in (RATIO_PARTS if isinstance(own, Ratio) else own.formulas)
+    ]
+
+
+def block_settings(setup: Setup, block: Block) -> SimpleNamespace:
+    """What a metric's formula gets besides the sums. Swept values are (cell, 1)."""
+    values = {"ask_cost": numbers(setup.ask_cost), "override_cost": numbers(setup.override_cost)}
+    values |= {
+        name: field.setting(block) for name, field in setup.scenario.task.fields.items() if field.setting
+    }
+    swept = {name: per_cell(value) for name, value in values.items() if isinstance(value, np.ndarray)}
+    return SimpleNamespace(**values | swept, trials=block.trials)
+
+
+def block_sums(simulation: Simulation, position: int) -> SimpleNamespace:
+    """The `n` of a metric's formula."""
+    setup = simulation.rows.setup
+    sums = dict(zip(setup.scenario.task.sums, simulation.totals[position], strict=True))
+    return SimpleNamespace(**vars(block_settings(setup, setup.scenario.blocks[position])), **sums)
+
+
+def _totals(simulation: Simulation, blocks: list[int]) -> Iterator[tuple[str, Array, int]]:
+    """Each series before its division, so that a rate that cannot occur is exactly 0; and the divisor."""
+    sums = [block_sums(simulation, position) for position in blocks]
+    trials, shape = sum(n.trials for n in sums), simulation.rows.shape
+    for name, metric in simulation.rows.setup.scenario.task.metrics.items():
+        try:
+            parts = {
+                end: sum(map(formula, sums[1:]), formula(sums[0])) for end, formula in metric.formulas.items()
+            }
+            parts = {
+                end: part if np.shape(part) == shape else np.full(shape, part) for end, part in parts.items()
+            }
+        except (AttributeError, NameError, TypeError, ValueError) as error:
+            raise ModelFault(f"The formula of the metric {name} failed: {one_line(error)}") from None
+        if isinstance(metric, Ratio):
+            top, base = parts.values()
+            if metric.by_person:
+                top, base = top / np.where(base > 0, base, 1.0), np.sign(base)
+            parts = dict(zip(RATIO_PARTS, (top, base, top + base, top - base), strict=True))
+        for end, part in parts.items():
+            yield name + end, np.asarray(part, dtype=float), 1 if isinstance(metric, Ratio) else trials
+
+
+def person_series(simulation: Simulation, blocks: list[int]) -> Series:
+    """Over the blocks at these positions."""
+    return {name: total / divisor for name, total, divisor in _totals(simulation, blocks)}
+
+
+def _power_sums(values: Any, sums: Any) -> None:
+    """For each cell: the first person's value, then the power sums of each person's difference from it."""
+    for cell in range(len(values)):
+        first, total, squares, cubes = values[cell, 0], 0.0, 0.0, 0.0
+        for person in range(values.shape[1]):
+            difference = values[cell, person] - first
+            total += difference
+            squares += difference * difference
+            cubes += difference * difference * difference
+        sums[0, cell], sums[1, cell], sums[2, cell], sums[3, cell] = first, total, squares, cubes
+
+
+def series_moments(simulation: Simulation, blocks: list[int]) -> Moments:
+    """Over people, as (series, cell)."""
+    kernel = compile_kernel(_power_sums, "f8[:,:], f8[:,::1]", single=False)
+    cells, people = simulation.rows.shape
+    count = len(series_names(simulation.rows.setup.scenario.task))
+    sums, scale = np.empty((count, 4, cells)), np.empty((count, 1))
+    for at, (_, total, divisor) in enumerate(_totals(simulation, blocks)):
+        kernel(total, sums[at])
+        scale[at] = divisor
+    first, *powers = sums.swapaxes(0, 1)
+    _, mean, squares, cubes = Moments.from_sums(people, powers, first)
+    return Moments(people, mean / scale, squares / scale**2, cubes / scale**3)

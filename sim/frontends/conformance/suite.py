@@ -1,0 +1,187 @@
+"""`check_model`: puts one human, AI or policy through a fixed study, and says what it found."""
+
+from collections.abc import Iterator, Mapping
+from math import isfinite
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....agents.distributions import Array
+from ....agents.model import Agent, declarations
+from ....agents.parameters import Parameter
+from ....agents.signals import SILENT
+from ...config.catalogue import KINDS
+from ...config.overrides import Each
+from ...config.plan import make_plan
+from ...config.plugin_checks import NEEDED
+from ...config.plugins import read_plugin
+from ...engine.setup import Setup
+from ...engine.simulate import simulate
+from ...errors import InputError
+from ...workflows import request_for
+from ..mesa.cohort import Cohort
+from .replay import Replay
+
+PEOPLE, TRIALS, REPLAYED = 200, 30, 6
+MOST_DIFFERING = 0.02
+"""The share of calls on which rounding may put the two forms on opposite sides of a threshold."""
+SHARES = ("belief", "confidence_in_ai", "p_rely", "ai_confidence", "trust")
+OUTPUTS = (*SHARES, "signal", "ai_correct", "relied")
+_STUDY = {
+    "seed": 1,
+    "people": PEOPLE,
+    "population": "wide",
+    "scenario.trials": TRIALS,
+    "scenario.blocks": [
+        {"name": "first"},
+        {"name": "sparse", "carry_on": True, "feedback": "relied"},
+        {"name": "afresh", "difficulty": [0, 1]},
+    ],
+}
+
+
+def check_model(*overrides: Any, **settings: Any) -> pd.DataFrame:
+    """Checks the model named first, as in `check_model("my.py")` or `check_model("policy=cue")`.
+
+    Further overrides of `run` set what it needs, such as a data file. Raises InputError at the first
+    failure. Otherwise returns a row a check, whose result is `passed`, or `note` for what may be meant.
+    """
+    if overrides and isinstance(overrides[0], str | PathLike) and "=" not in str(overrides[0]):
+        path, *rest = overrides
+        defined = vars(read_plugin("model", str(path), None).module)
+        kind = next((kind for kind, hook in NEEDED.items() if hook in defined), None)
+        if kind is None:
+            raise InputError(f"{path} defines none of {', '.join(NEEDED.values())}, so it is not a model.")
+        overrides = ({kind: str(path)}, *rest)
+    suite = _Suite([*overrides, settings])
+    checks = (suite.python, suite.ranges, suite.company, suite.parameters, suite.of_its_kind)
+    return pd.DataFrame([row for check in checks for row in check()], columns=["check", "result", "detail"])
+
+
+def _row(check: str, passed: Any, note: str, detail: str = "") -> tuple[str, str, str]:
+    return (check, "passed", detail) if passed else (check, "note", note)
+
+
+class _Suite:
+    def __init__(self, arguments: list[Any]) -> None:
+        typed = request_for("run", arguments).typed
+        self.kind = next((key.partition(".")[0] for key in typed if key.partition(".")[0] in KINDS), "")
+        if not self.kind:
+            raise InputError(
+                'Name the model to check, as in check_model("my.py") or check_model("policy=cue").'
+            )
+        partner = {"human": {"policy": "fixed"}, "ai": {"policy": "transparent"}, "policy": {}}[self.kind]
+        self.request = request_for(
+            "run", [{k: v for k, v in (_STUDY | partner).items() if k not in typed}, *arguments]
+        )
+        if any(isinstance(value, Each) for value in self.request.typed.values()):
+            raise InputError("check_model takes one model with one value for each setting, and no sweep.")
+        self.setup = self._setup()
+        block = self.setup.scenario.scored[0]
+        self.agent: Agent = {"human": self.setup.human, "ai": block.ai, "policy": block.policy}[self.kind]
+        self.model, self.own = self.agent.model, self.agent.model.sources[-1]
+
+    def _setup(self, changes: Mapping[str, Any] = {}) -> Setup:
+        return make_plan(self.request.overriding(changes), True, strict=False).batches[0].setup
+
+    def _trace(self, changes: Mapping[str, Any] = {}, people: range | None = None) -> dict[str, Array]:
+        prefix = "" if self.kind == "human" else f"{self.kind}."
+        columns = [*OUTPUTS, *(prefix + name for name in self.model.state)]
+        setup = self._setup(changes) if changes else self.setup
+        try:
+            trace = simulate(setup, people or range(setup.people), trace=columns).trace
+        except InputError as error:
+            raise InputError(f"{error} {self._where(changes)}".strip()) from None
+        for name, values in trace.items():
+            legal = (values >= -1e-5) & (values <= 1 + 1e-5) | (values == SILENT) & (name == "signal")
+            if not (legal if name in OUTPUTS else ~np.isnan(values)).all():
+                raise self._failure(f"{name} reached {values[~legal][0]:.6g}. {self._where(changes)}")
+        return trace
+
+    def _where(self, changes: Mapping[str, Any]) -> str:
+        return " ".join(
+            f"This is with {key}={value:.10g}, which its bounds allow." for key, value in changes.items()
+        )
+
+    def _failure(self, message: str) -> InputError:
+        return InputError(f"{self.own.name}: {message}".strip())
+
+    def python(self) -> Iterator[tuple[str, str, str]]:
+        replay = Replay(lambda call: call.model == self.model, REPLAYED)
+        cohort, everyone = Cohort(self._setup({"people": REPLAYED}), watcher=replay), range(REPLAYED)
+        for _ in range(cohort.trials):
+            cohort.step(everyone, everyone)
+        for stage, found in replay.differences.items():
+            if len(found) > MOST_DIFFERING * replay.calls[stage]:
+                name, python, compiled = found[0]
+                raise self._failure(
+                    f"in {len(found)} of {replay.calls[stage]} calls of the step `{stage}`, single precision "
+                    f"changes the result: {name} is {compiled:.6g}, and {python:.6g} in Python. Look for a "
+                    "difference of nearly equal numbers, or a number beyond 1e±38."
+                )
+        yield _row("compiled as written", True, "", f"{replay.calls.total():,} calls agree with plain Python")
+
+    def ranges(self) -> Iterator[tuple[str, str, str]]:
+        self.usual = self._trace()
+        yield _row("results in range", True, "", f"{self.usual['relied'].size:,} trials")
+
+    def company(self) -> Iterator[tuple[str, str, str]]:
+        last = self.setup.people - 1
+        for name, values in self._trace(people=range(last, last + 1)).items():
+            if not np.array_equal(values[0, 0], self.usual[name][0, last]):
+                raise self._failure(f"a person's {name} depends on who else is simulated, or on the run.")
+        yield _row("repeatable", True, "", "a person gives the same trials alone as among others")
+
+    def _own_parameters(self) -> dict[str, Parameter]:
+        shared = declarations(self.model.sources[:-1], Parameter)
+        return {name: own for name, own in self.model.parameters.items() if own != shared.get(name)}
+
+    def parameters(self) -> Iterator[tuple[str, str, str]]:
+        for name, parameter in self._own_parameters().items():
+            # An open end has no last value that single precision can tell from the end itself.
+            step = 1 if parameter.integer else 1e-3 * min(parameter.high - parameter.low, 1)
+            low, high = parameter.low + step * parameter.open_low, parameter.high - step * parameter.open_high
+            if (self.kind, name) == ("ai", "accuracy"):
+                low = max(low, 1 / self.model.declared("OPTIONS", self.setup.scenario.options) + step)
+            ends = [
+                end if isfinite(end) else (parameter.default or 0) + far
+                for end, far in ((low, -10), (high, 10))
+            ]
+            lowest, highest = (self._trace({f"{self.kind}.{name}": end}) for end in ends)
+            matters = any(not np.array_equal(lowest[output], highest[output]) for output in OUTPUTS)
+            span = f"from {ends[0]:g} to {ends[1]:g}"
+            yield _row(
+                f"parameter {name}", matters, f"changed nothing {span}", f"in range, and matters, {span}"
+            )
+
+    def of_its_kind(self) -> Iterator[tuple[str, str, str]]:
+        if self.kind == "human":
+            late = {
+                accuracy: self._trace({"ai.accuracy": accuracy})["belief"][..., TRIALS // 2 : TRIALS].mean()
+                for accuracy in (0.55, 0.95)
+            }
+            detail = f"belief settles at {late[0.55]:.2f} in a 55% AI, and {late[0.95]:.2f} in a 95% one"
+            yield _row("learns", late[0.95] > late[0.55], detail, detail)
+        if self.kind == "policy" and not self.model.declared("SIGNALS", True):
+            if (self.usual["signal"] != SILENT).any():
+                raise self._failure("it declares SIGNALS = False, and yet it signals.")
+            yield _row("silent as declared", True, "")
+        if self.kind == "ai":
+            yield from self._ai()
+
+    def _ai(self) -> Iterator[tuple[str, str, str]]:
+        for wanted in (0.65, 0.9) if "accuracy" in self.agent.values else ():
+            right = self._trace({"ai.accuracy": wanted})["ai_correct"][0, :, :TRIALS].mean(axis=1)
+            if abs(right.mean() - wanted) > 5 * right.std() / np.sqrt(len(right)):
+                raise self._failure(
+                    f"with ai.accuracy={wanted} it is right {right.mean():.1%} of the time. Make `answer` "
+                    "follow me.accuracy, or define `assess`, which removes that parameter."
+                )
+            yield _row(f"accuracy {wanted}", True, "", f"right {right.mean():.1%} of the time")
+        right, confidence = self.usual["ai_correct"] == 1, self.usual["ai_confidence"]
+        informed = 0 < right.mean() < 1 and confidence[right].mean() > confidence[~right].mean()
+        yield _row("surer when right", informed, "its confidence is no higher when it is right")
+        ignored = "ai.error_correlation cannot act, because `answer` does not read trial.noise"
+        yield _row("shares errors", self.model.reads("noise"), ignored)

@@ -1,0 +1,262 @@
+"""A trial table as the rows that the likelihood loop reads.
+
+A trial is one step. Where something that matters went unobserved, it is one step for each possibility.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...agents.distributions import Array
+from ...agents.model import Model
+from ...scenarios.observations import Decision, Given
+from ...scenarios.payoffs import STANDARD_STAKES, Payoffs
+from ...scenarios.schedule import Block, Scenario
+from ...scenarios.task import DELEGATION, Task
+from ..config.blocks import default_scenario
+from ..errors import InputError, suggest
+from .filtering import UNOBSERVED
+from .scoring import Scoring
+
+MOST_LEVELS = 10
+"""An unknown level is summed over at most so many equally likely ones."""
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """The units are people, or with `by`, each person's trials in one group."""
+
+    table: Array
+    """A row for each step: the filter's own columns, and then the `supplied` fields."""
+    supplied: list[str]
+    task: Task
+    first_step: Array
+    """Of each trial, and then the number of steps."""
+    first_trial: Array
+    """Of each unit, and then the number of trials."""
+    rows: Array
+    """Each trial's position in the frame."""
+    people: list[str]
+    groups: Array
+    """For each unit, an index into `group_names`."""
+    group_names: list[str]
+    stakes: Array
+    """For each unit, the stakes S by which its payoffs were rescaled."""
+    options: int
+
+
+def column(trials: pd.DataFrame, name: str, default: Any = np.nan) -> Array:
+    if name not in trials:
+        return np.full(len(trials), default)
+    values = trials[name].to_numpy(dtype=float, na_value=np.nan)
+    return np.where(np.isnan(values), default, values)
+
+
+def _fresh(trials: pd.DataFrame, person: Array, scenario: Scenario) -> Array:
+    """Where beliefs reset, for rows that lie person by person."""
+    if "fresh" in trials:
+        changed = trials["fresh"].to_numpy(dtype=bool)
+    else:
+        block = pd.factorize(trials["block"])[0] if "block" in trials else np.zeros(len(trials))
+        changed = (np.diff(block, prepend=-1) != 0) & (column(trials, "carry_on", 0) == 0)
+    newcomer = np.diff(person, prepend=-1) != 0
+    if "block" in trials:
+        names, unstated = trials["block"].astype(str).to_numpy(), np.isnan(column(trials, "carry_on"))
+        for before, block in pairwise(scenario.blocks):
+            if block.carry_on:
+                entering = changed & unstated & ~newcomer & (names == block.name)
+                if (stray := entering & (np.roll(names, 1) != before.name)).any():
+                    raise InputError(
+                        f"In the scenario, block {block.name} carries on from {before.name}, but person "
+                        f"{trials['person'].iloc[stray.argmax()]} meets it after another. "
+                        "Give a carry_on column."
+                    )
+                changed = changed & ~entering
+    return changed | newcomer
+
+
+def _groups(trials: pd.DataFrame, by: str | None, fresh: Array) -> tuple[Array, list[str]]:
+    if by is None:
+        return np.zeros(len(trials), dtype=int), ["all"]
+    if by not in trials:
+        raise InputError(f"by: the data has no column {by}. {suggest(by, map(str, trials.columns))}")
+    group, names = pd.factorize(trials[by], sort=True)
+    changes = (np.diff(group, prepend=group[0]) != 0) & ~fresh
+    for bad, fault in ((group < 0, "is empty"), (changes, "changes while beliefs carry on")):
+        if bad.any():
+            row = trials.iloc[int(np.argmax(bad))]
+            raise InputError(f"by: {by} {fault}, for person {row['person']} at trial {row.get('trial')}.")
+    return group, [str(name) for name in names]
+
+
+def _blocks(trials: pd.DataFrame, scenario: Scenario) -> tuple[list[Block], Array]:
+    """Some blocks, and each trial's among them: the one of its name, or else the first with an AI."""
+    names = pd.Index([block.name for block in scenario.blocks])
+    found = names.get_indexer(pd.Index(trials["block"]).astype(str)) if "block" in trials else -1
+    return [scenario.scored[0], *scenario.blocks], np.broadcast_to(found + 1, len(trials))
+
+
+def _recorded(trials: pd.DataFrame, task: Task, blocks: list[Block], block: Array) -> dict[str, Array]:
+    """Each field that a table or the scenario can give, with NaN where neither does."""
+    values = {}
+    for name, field in task.fields.items():
+        if name in task.observations or field.setting:
+            default: Any = np.nan if field.empty is None else field.empty
+            if field.setting:
+                default = np.array([np.ravel(field.setting(each))[0] for each in blocks], dtype=float)[block]
+            values[name] = column(trials, name, default) if name in task.observations else default
+    return values
+
+
+def _with_ai(task: Task, values: dict[str, Array]) -> Array:
+    """Whether a trial records a choice or an event that a solo trial does not have."""
+    events = [name for name, given in task.observed(Given).items() if given.shown_by]
+    flags = [name for name in (*events, *task.observed(Decision)) if not task.fields[name].solo]
+    return np.any([~np.isnan(values[name]) for name in flags], axis=0)
+
+
+def _stakes(
+    values: dict[str, Array], with_ai: Array, unit: Array, people: list[str], shared: bool, scenario: Scenario
+) -> Array:
+    index = np.zeros_like(unit) if shared else unit
+    each = Payoffs(*(values[f"pay_{name}"] for name in Payoffs._fields)).stakes
+    total, count = np.bincount(index, each * with_ai), np.bincount(index, with_ai)
+    stakes = np.where(count > 0, total / np.maximum(count, 1), np.ravel(scenario.scored[0].points.stakes)[0])
+    if not (stakes > 0).all():
+        whose = "" if shared else f" of person {people[int(np.argmin(stakes))]}"
+        raise InputError(f"The payoffs{whose} must pay more for right answers than for wrong ones, in total.")
+    return np.broadcast_to(scenario.stated_stakes or stakes, len(people))
+
+
+def make_steps(
+    trials: pd.DataFrame, model: Model, scenario: Scenario | None, by: str | None, shared_stakes: bool
+) -> Steps:
+    """Each person's rows must be in the order met."""
+    scenario = scenario or default_scenario(Task((*DELEGATION.sources, *model.extensions)))
+    if trials.empty:
+        raise InputError("There are no trials to fit.")
+    person, ids = pd.factorize(trials["person"])
+    rows = np.argsort(person, kind="stable")
+    trials, person = trials.iloc[rows], person[rows]
+    fresh = _fresh(trials, person, scenario)
+    group, group_names = _groups(trials, by, fresh)
+    keys, unit = np.unique(person * len(group_names) + group, return_inverse=True)
+    people = [str(name) for name in np.asarray(ids)[keys // len(group_names)]]
+
+    task, scoring = scenario.task, Scoring(scenario.task, model)
+    blocks, block = _blocks(trials, scenario)
+    values = _recorded(trials, task, blocks, block)
+    with_ai = _with_ai(task, values)
+    stakes = _stakes(values, with_ai, unit, people, shared_stakes, scenario)
+    for name in values:
+        if task.fields[name].kind == "points":
+            values[name] = values[name] * STANDARD_STAKES / stakes[unit]
+
+    order = np.argsort(unit, kind="stable")
+    ways = _Ways({name: values[name] for name in scoring.supplied}, with_ai, order)
+    ways.fill_in(scoring, blocks, block, np.cumsum(fresh) - 1)
+    last = np.diff(ways.trial, append=-1) != 0
+    control = ways.share, fresh[ways.trial], ways.with_ai, last, ways.scored  # in the filter's order
+    table = np.stack([*control, *ways.values.values()], axis=1, dtype=np.float32)
+    first_step = np.concatenate([[0], np.flatnonzero(last) + 1])
+    first_trial = np.searchsorted(unit[order], np.arange(len(people) + 1))
+    groups = keys % len(group_names)
+    spans = first_step, first_trial, rows[order]
+    return Steps(table, scoring.supplied, task, *spans, people, groups, group_names, stakes, scenario.options)
+
+
+class _Ways:
+    """Every way of filling in the trials' empty cells, each with its probability, its `share`."""
+
+    def __init__(self, values: dict[str, Array], with_ai: Array, order: Array) -> None:
+        self.recorded, self.trial = values, order
+        self.values = {name: own[order].astype(np.float32) for name, own in values.items()}
+        self.with_ai, self.share = with_ai[order], np.ones(len(order), np.float32)
+        self.scored = np.zeros(len(order), np.float32)
+
+    def split(self, name: str, ways: Any) -> tuple[Array, Array]:
+        """Repeats the steps where the field is unknown. Returns which are copies, and each copy's number."""
+        unknown = np.isnan(self.values[name])
+        counts = np.where(unknown, ways, 1)
+        if (counts > 1).any():
+            self.values = {other: np.repeat(own, counts) for other, own in self.values.items()}
+            for part in ("trial", "with_ai", "share", "scored"):
+                setattr(self, part, np.repeat(getattr(self, part), counts))
+        copies = np.repeat(unknown, counts)
+        return copies, (np.arange(len(copies)) - np.repeat(np.cumsum(counts) - counts, counts))[copies]
+
+    def follow(self, task: Task) -> Array:
+        """Fills in the fields that follow from others. Returns the steps where one is still unknown."""
+        waiting = np.zeros(len(self.trial), dtype=bool)
+        for name, given in task.observed(Given).items():
+            if given.otherwise and name in self.values:
+                own = self.values[name]
+                np.copyto(own, given.otherwise(SimpleNamespace(**self.values)), where=np.isnan(own))
+                waiting |= np.isnan(own) & self.with_ai
+        return waiting
+
+    def fill_in(self, scoring: Scoring, blocks: list[Block], block: Array, stretch: Array) -> None:
+        """`stretch` numbers the runs of trials between fresh starts."""
+        task = scoring.task
+        drawing = tuple(choice.stage for choice in task.observed(Decision).values())
+        self.follow(task)
+        for name, given in task.observed(Given).items():
+            if name not in self.values:
+                continue
+            if given.levels:
+                self._over_levels(name, [given.levels(each) for each in blocks], block)
+            elif task.fields[name].kind == "flag" and not given.otherwise:
+                matters = self.with_ai | task.fields[name].solo
+                if given.shown_by and not scoring.reads(name, but=drawing):
+                    matters = matters & (self.values[given.shown_by] != 0)
+                self._at_its_rate(name, matters, stretch)
+
+        # Either judgement is scored, so their likelihoods are the shares. Alone on a trial, they add up to 1.
+        name = scoring.judgement[0]
+        matters = self.with_ai | task.extended
+        self.values[name][np.isnan(self.values[name]) & ~matters] = UNOBSERVED
+        copies, number = self.split(name, 2)
+        self.values[name][copies] = number
+        self._over_choices(scoring)
+        self.follow(task)
+        for name, own in self.values.items():
+            if (np.isnan(own) & (self.with_ai | task.fields[name].solo)).any():
+                raise InputError(f"The task needs {name} on every trial, and the data lacks it on some.")
+            np.nan_to_num(own, copy=False)
+
+    def _over_levels(self, name: str, by_block: list[Array], block: Array) -> None:
+        sizes = np.array([min(len(levels), MOST_LEVELS) for levels in by_block])
+        kept = [
+            own[((np.arange(n) + 0.5) * len(own) / n).astype(int)]
+            for own, n in zip(by_block, sizes, strict=True)
+        ]
+        copies, number = self.split(name, sizes[block[self.trial]])
+        own = block[self.trial[copies]]
+        self.values[name][copies] = np.concatenate(kept)[(np.cumsum(sizes) - sizes)[own] + number]
+        self.share[copies] /= sizes[own]
+
+    def _at_its_rate(self, name: str, matters: Array, stretch: Array) -> None:
+        """A flag that went unrecorded is 1 as often as in the rest of that stretch of trials."""
+        known = self.recorded[name]
+        rate = (np.bincount(stretch, known == 1) + 1.5) / (np.bincount(stretch, ~np.isnan(known)) + 2)
+        self.values[name][np.isnan(self.values[name]) & ~matters] = 0
+        copies, number = self.split(name, 2)
+        self.values[name][copies] = number
+        own = rate[stretch[self.trial[copies]]]
+        self.share[copies] *= np.where(number, own, 1 - own)
+
+    def _over_choices(self, scoring: Scoring) -> None:
+        """An unobserved choice matters only where a later stage reads it, or a field follows from it."""
+        choices = scoring.task.observed(Decision)
+        self.scored[np.any([~np.isnan(self.values[name]) for name in choices], axis=0)] = 1
+        for name, choice in choices.items():
+            matters = self.with_ai if scoring.reads(name, but=(choice.stage,)) else self.follow(scoring.task)
+            self.values[name][np.isnan(self.values[name]) & ~matters] = UNOBSERVED
+            copies, number = self.split(name, 2)
+            self.values[name][copies] = number
+            self.share[copies] /= 2
+            self.scored[copies] *= 2

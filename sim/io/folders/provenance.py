@@ -1,0 +1,162 @@
+"""Records what a result came from, and says how a new request differs from it."""
+
+import json
+import os
+import platform
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from hashlib import sha256
+from importlib.metadata import version
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+from ...config.manifest import FORMAT_VERSION, recorded_overrides, storable
+from ...config.overrides import Each, as_text
+from ...config.plan import Plan
+from ...config.plugins import plugins_of
+from ...config.request import SECTIONS, Request, first
+from ...config.setups import filled_in, interpolated
+
+ROOT = Path(__file__).parents[3]
+LIBRARIES = ("trustsim", "numpy", "scipy", "numba", "llvmlite", "pandas")
+NO_PART_IN_CELLS = ("sim/frontends/", "sim/workflows/explore/", "sim/reports/")
+AND = " and "
+
+
+def _digest(content: bytes) -> str:
+    return sha256(content).hexdigest()[:12]
+
+
+@cache
+def package_code() -> dict[str, str]:
+    """A digest of every file that may have a hand in a cell's results."""
+    files = sorted(
+        file for folder in ("agents", "scenarios", "sim") for file in (ROOT / folder).rglob("*.py")
+    )
+    return {
+        name: _digest(file.read_text("utf-8").encode())
+        for file in files
+        if not (name := file.relative_to(ROOT).as_posix()).startswith(NO_PART_IN_CELLS)
+        and file.name != "report.py"
+    }
+
+
+def changed_code(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    """The files that differ. A model may be added, in the package or as a plug-in."""
+    names = [*old, *(name for name in new if name.startswith("sim/") and name not in old)]
+    return [name for name in names if old.get(name) != new.get(name) and ("/" in name or name in new)]
+
+
+def plugin_code(plan: Plan) -> dict[str, str]:
+    """Covers the functions that a plug-in imports, as well as its own text."""
+    from ...engine.compiling.translate import translate
+
+    code = {}
+    for setup in {
+        (batch.setup.scenario.task, *batch.setup.models): batch.setup for batch in plan.batches
+    }.values():
+        own = [stage.function for stage in setup.scenario.task.stages]
+        own += [hook for model in setup.models for hook in model.hooks.values()]
+        for plugin in plugins_of(setup):
+            used = [each for each in own if any(each is value for value in vars(plugin.module).values())]
+            compiled = sorted(
+                translate(each).digest for each in used if "model" not in signature(each).parameters
+            )
+            parts = list(plugin.files.values()), plugin.constants, compiled
+            code[Path(plugin.name).name] = _digest(repr(parts).encode())
+    return code
+
+
+@cache
+def environment() -> str:
+    """This process's libraries and kind of CPU, as JSON. Either can change a result's last digits."""
+    from llvmlite.binding import get_host_cpu_name
+
+    cpu = f"{platform.machine()} {os.environ.get('NUMBA_CPU_NAME') or get_host_cpu_name()}"
+    versions = {name: version(name) for name in LIBRARIES}
+    return json.dumps(versions | {"python": platform.python_version(), "cpu": cpu})
+
+
+def combined(environments: Iterable[str]) -> str:
+    """One environment that names every version in these, as in `2.3.1 and 2.4.6`."""
+    first, *others = environments
+    if not others:
+        return first
+    found: dict[str, set[str]] = {}
+    for text in (first, *others):
+        for name, versions in json.loads(text).items():
+            found.setdefault(name, set()).update(versions.split(AND))
+    return json.dumps({name: AND.join(sorted(versions)) for name, versions in found.items()})
+
+
+def make_manifest(request: Request) -> dict[str, Any]:
+    """The sections show the first cell's settings in full. `overrides` and `composed` repeat the run."""
+    declared = request.declared
+    typed = {
+        key: value
+        for key, value in request.typed.items()
+        if not (key in declared and declared[key].operational)
+    }
+    paths = {key: request.options[key] for key in typed if key in declared and declared[key].kind is Path}
+    tree = request.tree({key: first(value) for key, value in typed.items()})
+    sections = filled_in(request, interpolated(request, tree)) if "people" in declared else {}
+    return storable(
+        {
+            "format_version": FORMAT_VERSION,
+            "command": request.command,
+            "versions": json.loads(environment()),
+            **{key: value for key, value in request.options.items() if not declared[key].operational},
+            "overrides": typed | paths,
+            **{key: sections[key] for key in ("choices", *SECTIONS) if key in sections},
+            "config_dir": request.groups.folder and str(request.groups.folder),
+            "config_name": request.groups.primary,
+            "composed": request.groups.composed,
+        }
+    )
+
+
+def _leaves(node: Any, path: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(node, dict) and "dist" not in node:
+        for key, child in node.items():
+            yield from _leaves(child, f"{path}.{key}")
+    else:
+        yield path, node
+
+
+def _settings(manifest: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """Every setting's values."""
+    settings = {key: [name] for key, name in manifest.get("choices", {}).items()}
+    settings |= {key: [value] for s in SECTIONS for key, value in _leaves(manifest.get(s, {}), s)}
+    settings |= {key: [manifest[key]] for key in options if key in manifest}
+    typed = recorded_overrides(manifest).items()
+    return settings | {
+        key: list(value.values) if isinstance(value, Each) else [value] for key, value in typed
+    }
+
+
+def changed_settings(
+    old: Mapping[str, Any], new: Mapping[str, Any], options: Mapping[str, Any], ignored: str = ""
+) -> list[str]:
+    """The settings that have lost a value that they had, typed ones first."""
+    before, after = _settings(old, options), _settings(new, options)
+    changes = []
+    for key in dict.fromkeys([*new["overrides"], *old["overrides"], *before]):
+        was, now = ([as_text(value) for value in side.get(key, [None])] for side in (before, after))
+        as_numbers = {float(v) for v in after.get(key, []) if isinstance(v, int | float)}
+        kept = set(now)
+        lost = [
+            t
+            for t, v in zip(was, before.get(key, [None]), strict=True)
+            if t not in kept and not (isinstance(v, int | float) and v in as_numbers)
+        ]
+        if lost and key != ignored:
+            changes.append(f"{key} was {_short(was)} and is now {_short(now)}")
+    return changes
+
+
+def _short(texts: list[str]) -> str:
+    text = ",".join(texts)
+    return (
+        "not set" if text == "null" else text if len(text) <= 60 else f"{text[:40]}… ({len(texts):,} values)"
+    )

@@ -1,0 +1,70 @@
+"""Keeping and dropping rows."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...errors import suggest
+from .layout import LABELS, Cell, Filter, Layout, Span
+from .names import normalise, some
+from .sheets import MISSING, Sheet, among, mask, pc
+
+
+def apply_filters(sheet: Sheet, layout: Layout, notes: list[str]) -> Sheet:
+    """Rows that pass every `keep` and match no `drop`."""
+    kept = np.ones(len(sheet), bool)
+    renamed = {normalise(header): name for name, header in sheet.headers.items()}
+    rules = [("keep", *rule) for rule in layout.keep.items()] + [
+        ("drop", *rule) for rule in layout.drop.items()
+    ]
+    # Bounds go last, so that lines of text are gone before their column is read as numbers.
+    for verb, typed, rule in sorted(rules, key=lambda rule: isinstance(rule[2], Span)):
+        name = typed if typed in sheet else renamed.get(typed)
+        if name is None:
+            raise sheet.error(None, typed, f"not found ({verb}.{typed}). {suggest(typed, sheet.names)}")
+        passes = _select(sheet, name, rule, kept, f"{verb}.{typed}") == (verb == "keep")
+        notes.append(f"{verb}.{typed} left out {(kept & ~passes).sum():,} of {len(sheet):,} rows.")
+        kept &= passes
+        if not kept.any():
+            raise sheet.error(None, name, f"no rows are left after {verb}.{typed}.")
+    return sheet.take(kept)
+
+
+def _select(sheet: Sheet, name: str, rule: Filter, kept: NDArray[np.bool_], key: str) -> NDArray[np.bool_]:
+    selected = np.zeros(len(sheet), bool)
+    if isinstance(rule, Span):
+        values = sheet.take(kept).numbers(name)
+        selected[kept] = (values >= rule.start) & (values <= rule.stop)
+        return selected
+    for value in rule:
+        rows = matching(sheet, name, value)
+        if not rows.any() and isinstance(value, str) and "*" in value:
+            pattern = value.replace("\\", "\\\\").replace("%", r"\%").replace("_", r"\_").replace("*", "%")
+            rows = mask(pc.match_like(sheet.strings(name), pattern, ignore_case=True))
+        # A misspelt value would leave practice trials in the data.
+        is_plain = value in (None, "") or (isinstance(value, bool) and matching(sheet, name, not value).any())
+        if not rows.any() and not is_plain:
+            held = some(sorted(filter(None, sheet.coded(name)[1])), 10) or "nothing"
+            raise sheet.error(None, name, f"no cell is {value!r} ({key}). The column holds {held}.")
+        selected |= rows
+    return selected
+
+
+def matching(sheet: Sheet, name: str, value: Cell) -> NDArray[np.bool_]:
+    """The cells that a typed value stands for. People's ids match exactly, so 7 is not 007."""
+    cells = sheet.strings(name)
+    if value is None or value == "":
+        return among(cells, ("",) if name in LABELS else MISSING)
+    if name in ("person", "item"):
+        return mask(pc.equal(cells, str(value)))
+    if isinstance(value, bool):
+        return sheet.flags_or_nan(name) == value
+    rows = among(cells, [str(value).strip().lower()])
+    if name in LABELS and rows.any():
+        return rows
+    try:
+        number = float(value)
+    except ValueError:
+        return rows
+    if number in (0, 1):
+        rows |= among(cells, ["true" if number else "false"])
+    return rows | (sheet.numbers_or_nan(name) == number)

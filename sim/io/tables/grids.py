@@ -1,0 +1,236 @@
+"""Each file format, loaded into the same raw grid: a header and the columns under it."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from ...errors import InputError, one_line
+from .names import normalise
+
+MAX_BYTES = 2**30
+MAX_CELLS = 250_000_000
+MAX_COLUMNS = 20_000
+HEADER_ROWS = 100
+DELIMITERS = "\t;,|"
+# Formats that are not read: their suffixes, and the Python that loads one as a DataFrame.
+FOREIGN = {
+    "a MATLAB": (".mat", "pandas.DataFrame(scipy.io.loadmat({}, simplify_cells=True)['VARIABLE'])"),
+    "an R data": (".rdata .rda .rds", "pyreadr.read_r({}).popitem()[1]"),
+    "an SPSS": (".sav .zsav", "pandas.read_spss({})"),
+    "a Stata": (".dta", "pandas.read_stata({})"),
+    "a NumPy": (".npy", "pandas.DataFrame(numpy.load({}))"),
+    "an old Excel or OpenDocument": (".xls .xlsb .ods", "pandas.read_excel({})"),
+    "a compressed": (".gz .bz2 .xz .zip", "pandas.read_csv({})"),
+}
+_QUOTING = "Give every column a header, and put double quotes around a value with a separator or a quote."
+_UNCOMPUTED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
+
+IsHeader = Callable[[str], bool]
+
+
+class Grid(NamedTuple):
+    headers: list[str]
+    columns: list[pa.ChunkedArray]
+    first_row: int
+    notes: Sequence[str] = ()
+
+
+def load(path: Path, is_header: IsHeader) -> Grid:
+    suffix = path.suffix.lower()
+    try:
+        _check_size(path, path.stat().st_size)
+        for kind, (suffixes, loading) in FOREIGN.items():
+            if suffix in suffixes.split():
+                raise InputError(
+                    f"{path}: {kind} file, which trustsim does not read. Convert it in Python: "
+                    f"{loading.format(repr(str(path)))}.to_csv('table.csv', index=False)"
+                )
+        if suffix in (".parquet", ".pq"):
+            return _from_parquet(path)
+        if suffix in (".xlsx", ".xlsm"):
+            return _from_workbook(path, is_header)
+        if suffix in (".json", ".jsonl", ".ndjson"):
+            return _from_json(path, lines=suffix != ".json")
+        return _from_text(path, is_header)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror or _briefly(error)}).") from error
+
+
+def from_frame(frame: Any) -> Grid:
+    for level in frame.index.names:
+        if level is not None and level not in frame.columns:
+            frame = frame.reset_index(level)
+    return Grid([str(name) for name in frame.columns], [to_arrow(cells) for _, cells in frame.items()], 1)
+
+
+def to_arrow(series: Any) -> pa.ChunkedArray:
+    """A pandas column as numbers, booleans or else text, with nulls for what is missing."""
+    try:
+        cells = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # Mixed types.
+        pairs = zip(series, series.isna(), strict=True)
+        cells = pa.array([None if missing else str(cell) for cell, missing in pairs], pa.string())
+    return _plain(cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells]))
+
+
+def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or cells.type == pa.bool_():
+        return cells
+    try:
+        return cells.cast(pa.string())
+    except pa.ArrowException:  # Lists and the like.
+        return pa.chunked_array([[None if c is None else str(c) for c in cells.to_pylist()]], pa.string())
+
+
+def _briefly(error: Exception) -> str:
+    return one_line(error)[:160]
+
+
+def _check_size(path: Path, size: int = 0, cells: int = 0, columns: int = 0) -> None:
+    if size > MAX_BYTES or cells > MAX_CELLS or columns > MAX_COLUMNS:
+        raise InputError(
+            f"{path}: too large. A table may hold {MAX_BYTES / 2**30:g} GiB unpacked, {MAX_CELLS:,} cells "
+            f"and {MAX_COLUMNS:,} columns. Split it, or leave out columns that are not needed."
+        )
+
+
+def _from_parquet(path: Path) -> Grid:
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        with ParquetFile(path) as file:
+            about = file.metadata
+            size = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
+            _check_size(path, size, about.num_rows * about.num_columns, about.num_columns)
+            table = file.read()
+    except pa.ArrowException as error:
+        raise InputError(f"{path}: not a readable Parquet file ({_briefly(error)}).") from error
+    kept = [i for i, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
+    return Grid([table.column_names[i] for i in kept], [_plain(table.column(i)) for i in kept], 1)
+
+
+def _decoded(path: Path) -> str:
+    from charset_normalizer import from_path
+
+    # The encodings that Excel writes. With no sample to judge by, the first that fits wins.
+    found = from_path(path, steps=1, chunk_size=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if found is None or "\0" in str(found):
+        raise InputError(f"{path}: not text that can be read. Save it as 'CSV UTF-8', xlsx or Parquet.")
+    return str(found).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _from_json(path: Path, lines: bool) -> Grid:
+    import pandas as pd
+
+    text = io.StringIO(_decoded(path))
+    as_written: Any = False
+    try:
+        return from_frame(pd.read_json(text, lines=lines, dtype=as_written, precise_float=True))
+    except (ValueError, TypeError, AttributeError) as error:
+        shape = "one object a line" if lines else "a list of objects, one a row"
+        raise InputError(f"{path}: not JSON with {shape} ({_briefly(error)}).") from error
+
+
+def _find_header(rows: Iterable[Sequence[str]], is_header: IsHeader) -> tuple[tuple[int, int], int]:
+    """The early row with the most known names, and then the most filled cells: those counts and its index."""
+    best = (0, 0), 0
+    for at, cells in enumerate(islice(rows, HEADER_ROWS)):
+        names = [name for name in map(normalise, cells) if name]
+        rank = (sum(map(bool, map(is_header, set(names)))), len(names))
+        if rank > best[0]:
+            best = rank, at
+        if len(names) > 2 and rank[0] == len(names):
+            break
+    return best
+
+
+def _under_header(columns: list[pa.ChunkedArray], at: int, notes: list[str]) -> Grid:
+    if at:
+        notes.append(f"The header is in row {at + 1}; the rows above it were skipped.")
+    return Grid([c[at].as_py() for c in columns], [c[at + 1 :] for c in columns], at + 2, notes)
+
+
+def _from_text(path: Path, is_header: IsHeader) -> Grid:
+    import pandas as pd
+
+    text = _decoded(path)
+    if not (lines := [line[0] for line in islice(re.finditer(".*\n|.+", text), HEADER_ROWS)]):
+        raise InputError(f"{path}: no table found; the file is empty.")
+    # Titles and decimal commas mislead the sniffer, so it sees only the header.
+    line = lines[_find_header((re.split(f'[{DELIMITERS}"]', line) for line in lines), is_header)[1]]
+    sniffer, mark = csv.Sniffer(), "\t"  # A lone column has no delimiter, and keeps its decimal commas.
+    sniffer.preferred = sorted(DELIMITERS, key=line.count, reverse=True)
+    with suppress(csv.Error):
+        mark = sniffer.sniff(line, DELIMITERS).delimiter
+    quoted = f'(?<![^\n{mark}]) *+"(?:[^"]++|"")*+"'
+    widths = [row.count(mark) + 1 for row in re.sub(quoted, "", "".join(lines)).split("\n")]
+    rows = text.count("\n") + (not text.endswith("\n"))
+    _check_size(path, cells=rows * max(widths), columns=max(widths))
+    as_written: Any = {"dtype": str, "na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
+    try:
+        cells = pd.read_csv(io.BytesIO(text.encode()), sep=mark, names=range(max(widths) + 1), **as_written)
+    except pd.errors.ParserError as error:
+        raise InputError(f"{path}: {_briefly(error).rpartition('error: ')[2]}. {_QUOTING}") from error
+    if len(cells) < rows or text.count('"') % 2:  # A stray quote swallows the cells up to the next.
+        for cell in re.finditer(f"{quoted} *(?P<rest>[^\n{mark}])?", text):
+            if cell["rest"]:
+                row = text.count("\n", 0, cell.start()) + 1
+                raise InputError(f"{path}, row {row}: a double quote is out of place. {_QUOTING}")
+    at = _find_header(cells[: len(widths)].to_numpy(), is_header)[1]
+    if (long := cells.iloc[at:, widths[at] :].ne("").any(axis=1)).any():
+        raise InputError(f"{path}, row {long.idxmax() + 1}: more cells than {widths[at]} headers. {_QUOTING}")
+    return _under_header([to_arrow(cells[column]) for column in range(widths[at])], at, [])
+
+
+def _from_workbook(path: Path, is_header: IsHeader) -> Grid:
+    from openpyxl import load_workbook
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_size(path, sum(member.file_size for member in archive.infolist()))
+            parts = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
+            if cell := next(filter(None, map(_UNCOMPUTED.search, parts)), None):  # It would read as empty.
+                advice = "Open the workbook in a spreadsheet program and save it again."
+                raise InputError(f"{path}, cell {cell[1].decode()}: a formula has no stored result. {advice}")
+        with warnings.catch_warnings(action="ignore"):  # About styles.
+            book: Any = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # Some programs record too small a range, which would lose rows.
+            sheets = {sheet.title: [list(map(_text, row)) for row in sheet] for sheet in book.worksheets}
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever a damaged file provokes.
+        raise InputError(f"{path}: not a readable xlsx file ({_briefly(error)}).") from error
+    found = {title: _find_header(rows, is_header) for title, rows in sheets.items() if any(map(any, rows))}
+    if not found:
+        raise InputError(f"{path}: no table found; the workbook is empty.")
+    title, *others = sorted(found, key=lambda title: found[title][0], reverse=True)
+    if others and found[others[0]][0][0] == found[title][0][0] > 0:
+        raise InputError(f"{path}: sheets {title!r} and {others[0]!r} both look like the table. Keep one.")
+    width = max(map(len, sheets[title]))
+    _check_size(path, cells=len(sheets[title]) * width, columns=width)
+    notes = [f"Only the sheet {title!r} was read."] if others else []
+    columns = [pa.chunked_array([cells], pa.string()) for cells in zip_longest(*sheets[title], fillvalue="")]
+    return _under_header(columns, found[title][1], notes)
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if type(value) is int and cell.has_style and not cell.number_format.strip("0"):
+        return str(value).zfill(len(cell.number_format))  # An id shown as 007.
+    if isinstance(value, float) and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", str(value)):
+        return f"{value}0"  # A stored 1.125 is no thousand.
+    return "" if value is None else str(value)

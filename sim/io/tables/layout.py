@@ -1,0 +1,205 @@
+"""The trial table's columns, and the settings that say how a user's file differs from it."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ....scenarios.observations import Rating
+from ....scenarios.task import DELEGATION, Task
+from ...errors import InputError, suggest
+from .names import normalise
+
+
+def recorded(task: Task, kind: str) -> tuple[str, ...]:
+    """A task's observed fields of one kind, or with `rating`, its ratings."""
+    kinds = {
+        n: "rating" if isinstance(o, Rating) else task.fields[n].kind for n, o in task.observations.items()
+    }
+    return tuple(name for name, own in kinds.items() if own == kind)
+
+
+OUTCOMES = tuple(name for name in recorded(DELEGATION, "flag") if name != "feedback")
+FLAGS = (*recorded(DELEGATION, "flag"), "carry_on")
+SHARES, RATINGS, PAYOFFS = (recorded(DELEGATION, kind) for kind in ("share", "rating", "points"))
+ANSWERS = ("true_answer", "initial_answer", "ai_answer", "final_answer")
+LABELS = ("person", "block", "item", "condition", "group")
+COLUMNS = (*LABELS, "trial", *SHARES, *FLAGS, *PAYOFFS, *RATINGS, *ANSWERS)
+
+
+class Setting(NamedTuple):
+    meaning: str
+    default: Any
+
+
+SETTINGS = {
+    "columns": Setting("your header for a column: columns.person=Subject; null ignores the column", {}),
+    "keep": Setting("keep only these rows: keep.phase=main, keep.rt='{min:0.2,max:5}'", {}),
+    "drop": Setting("leave out these rows: drop.block='[practice,demo]'; null stands for an empty cell", {}),
+    "scale": Setting("map to 0-1: scale.ratings='[0,100]', scale.difficulty='{easy:0.2,hard:0.8}'", {}),
+    "numbering": Setting("what orders trials: column (the trial column) or file (row order)", "column"),
+    "difficulty": Setting("its source: column, or items (others' accuracy on the same item)", "column"),
+    "block_order": Setting("blocks in the order run, for carry_on where trial numbers restart", []),
+}
+
+
+class Span(NamedTuple):
+    """A filter's bounds, or the values of a scale that become 0 and 1."""
+
+    start: float
+    stop: float
+
+
+Cell = str | int | float | bool | None
+Filter = Span | tuple[Cell, ...]
+Scale = Span | Mapping[Cell, Any]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to read a trial table. `SETTINGS` explains the fields; headers are held normalised."""
+
+    columns: Mapping[str, str | None] = field(default_factory=dict)
+    keep: Mapping[str, Filter] = field(default_factory=dict)
+    drop: Mapping[str, Filter] = field(default_factory=dict)
+    scale: Mapping[str, Scale] = field(default_factory=dict)
+    numbering: str = "column"
+    difficulty: str = "column"
+    block_order: tuple[str, ...] = ()
+    task: Task = DELEGATION
+    id_parts: tuple[str, ...] = ()  # Headers that name a person together.
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any], task: Task = DELEGATION) -> "Layout":
+        """Validate nested settings, such as {"columns": {"person": "Subject"}}."""
+        given = {key: setting.default for key, setting in SETTINGS.items()}
+        given |= {key: v for key, v in _section(settings, "", SETTINGS).items() if v is not None}
+        plain = cls(task=task)
+        columns = _section(given["columns"], "columns.", plain.names)
+        id_parts = columns.pop("person") if _is_list(columns.get("person")) else ()
+        scalable = plain.recorded("share", "rating", "flag")
+        scales = _section(given["scale"], "scale.", (*scalable, "carry_on", *ANSWERS, "ratings"))
+        layout = cls(
+            columns={name: _header(name, header) for name, header in columns.items()},
+            keep=dict(_filters(given["keep"], "keep")),
+            drop=dict(_filters(given["drop"], "drop")),
+            scale={
+                name: _scale(name, scale, plain.is_flag(name))
+                for name, scale in scales.items()
+                if scale is not None
+            },
+            numbering=_choice("numbering", given["numbering"], ("column", "file")),
+            difficulty=_choice("difficulty", given["difficulty"], ("column", "items")),
+            block_order=_block_order(given["block_order"]),
+            task=task,
+            id_parts=tuple(map(normalise, id_parts)),
+        )
+        if layout.numbering == "file" and layout.block_order:
+            raise InputError("block_order cannot be used with numbering=file, which orders the blocks too.")
+        if layout.difficulty == "items" and layout.columns.get("difficulty"):
+            raise InputError("Difficulty comes from columns.difficulty or from difficulty=items, not both.")
+        if layout.difficulty == "items" and "difficulty" in layout.scale:
+            raise InputError(
+                "scale.difficulty cannot be used with difficulty=items, which is on 0-1 already."
+            )
+        return layout
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The standard columns, and then any that the task adds."""
+        return tuple(dict.fromkeys((*COLUMNS, *self.task.observations)))
+
+    def recorded(self, *kinds: str) -> list[str]:
+        return [name for kind in kinds for name in recorded(self.task, kind)]
+
+    def is_flag(self, name: str) -> bool:
+        return name in (*self.recorded("flag"), "carry_on")
+
+    def header(self, name: str) -> str | None:
+        """Where to look for a column; None if it is to be ignored."""
+        return self.columns.get(name, name)
+
+
+def _section(settings: Any, prefix: str, known: Collection[str]) -> dict[str, Any]:
+    if not isinstance(settings, Mapping):
+        raise InputError(f"{prefix[:-1] or 'A layout'} takes named settings, as in {prefix}NAME=VALUE.")
+    for key in settings:
+        if key not in known:
+            raise InputError(f"{prefix}{key} is not a setting. {suggest(str(key), known)}")
+    return dict(settings)
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Sequence) and not isinstance(value, str)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def _choice(key: str, value: Any, choices: tuple[str, ...]) -> str:
+    if value not in choices:
+        raise InputError(f"{key} must be {' or '.join(choices)}, not {value!r}.")
+    return value
+
+
+def _header(name: str, header: Any) -> str | None:
+    if header is None:
+        return None
+    if not isinstance(header, str | int) or not normalise(header):
+        raise InputError(f"columns.{name} must be one header from the file, or null, not {header!r}.")
+    return normalise(header)
+
+
+def _filters(settings: Any, key: str) -> Iterator[tuple[str, Filter]]:
+    if not isinstance(settings, Mapping):
+        raise InputError(f"{key} takes a column and its values, as in {key}.phase=practice.")
+    for name, rule in settings.items():
+        path = f"{key}.{name}"
+        header = normalise(path.partition(".")[2])
+        if isinstance(rule, Mapping) and rule and set(rule) <= {"min", "max"}:
+            span = Span(rule.get("min", -math.inf), rule.get("max", math.inf))
+            if not all(map(_is_number, rule.values())) or span.start > span.stop:
+                raise InputError(f"{path}: min and max must be numbers, with min no greater than max.")
+            yield header, span
+        elif isinstance(rule, Mapping) and rule:  # A header with dots, which Hydra nests.
+            yield from _filters(rule, path)
+        else:
+            values: tuple[Any, ...] = tuple(rule) if _is_list(rule) else (rule,)
+            if not values or not all(isinstance(value, Cell) for value in values):
+                raise InputError(
+                    f"{path} must be a value, a list of values or {{min:A,max:B}}, not {rule!r}."
+                )
+            yield header, values
+
+
+def _scale(name: str, scale: Any, flag: bool) -> Scale:
+    if isinstance(scale, Mapping) and scale:
+        for label, value in scale.items():
+            if name in ANSWERS:
+                wanted, fits = "an answer", isinstance(value, Cell)
+            elif flag:
+                wanted, fits = "0 or 1", value in (0, 1, None)
+            else:
+                wanted, fits = (
+                    "a number from 0 to 1",
+                    value is None or (_is_number(value) and 0 <= value <= 1),
+                )
+            if not fits:
+                hint = " A range is written [low,high]." if label in ("min", "max") else ""
+                raise InputError(f"scale.{name}: {label} must map to {wanted} or null, not {value!r}.{hint}")
+        return dict(scale)
+    if name in ANSWERS:
+        raise InputError(f"scale.{name} must rename answers, as in {{f:left,j:right}}.")
+    if _is_list(scale) and len(scale) == 2 and all(map(_is_number, scale)) and scale[0] != scale[1]:
+        return Span(*scale)
+    raise InputError(
+        f"scale.{name} must be the two values that become 0 and 1, as in [1,5], or labels, as in "
+        f"{{low:0,high:1}}, not {scale!r}."
+    )
+
+
+def _block_order(names: Any) -> tuple[str, ...]:
+    if not _is_list(names) or len(set(map(str, names))) < len(names):
+        raise InputError(f"block_order must list each block once, as in [normal,degraded], not {names!r}.")
+    return tuple(map(str, names))

@@ -1,0 +1,285 @@
+"""The one reader of users' tables: CSV, TSV, JSON, xlsx, Parquet and DataFrames.
+
+A `row` argument is an index into the sheet, from 0. Messages give the row's number in its file.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute
+from numpy.typing import NDArray
+
+from ...errors import InputError, suggest
+from . import grids
+from .grids import Grid, IsHeader
+from .names import normalise
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+pc: Any = pyarrow.compute  # Its functions are generated on import, unseen by type checkers.
+
+FORMULA = r"'*\s*[=+\-@]"  # Text that `write_csv` puts an apostrophe before.
+NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", ".", "-", "–", "—")
+YES, NO = ("true", "yes", "y", "t"), ("false", "no", "n", "f")
+THOUSANDS = r"^[+\-−]?[1-9]\d{{0,2}}[{}]\d{{3}}$"  # Or three decimals.
+_DECIMAL = r"^[+\-−]?\d*[{}]\d+([eE][+-]?\d+)?\s*%?$"
+_PADDING = " \t\xa0\ufeff`:-"  # With what makes Markdown's fences and rules.
+
+
+def mask(cells: pa.ChunkedArray) -> NDArray[np.bool_]:
+    return cells.to_numpy().astype(bool)
+
+
+def among(cells: pa.ChunkedArray, words: Sequence[str]) -> NDArray[np.bool_]:
+    """Which cells are one of the lower-case words, in any case."""
+    return mask(pc.is_in(pc.utf8_lower(cells), pa.array(words, pa.string())))
+
+
+def without_apostrophes(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Takes off those that keep a spreadsheet from running text as a formula."""
+    if not pc.any(pc.starts_with(cells, "'")).as_py():
+        return cells
+    return pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1", max_replacements=1)
+
+
+def _matches(cells: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
+    return mask(pc.match_substring_regex(cells, pattern))
+
+
+def _shows_decimal(cells: pa.ChunkedArray, mark: str) -> bool:
+    """Whether some cell uses `mark` in a way that cannot be a thousands separator."""
+    cells = cells.filter(pc.match_substring(cells, mark))
+    return len(cells) > 0 and bool(
+        (_matches(cells, _DECIMAL.format(mark)) & ~_matches(cells, THOUSANDS.format(mark))).any()
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A table's columns by normalised name, and where each row came from."""
+
+    source: str
+    columns: dict[str, pa.ChunkedArray]
+    headers: dict[str, str]  # As the user wrote them.
+    lines: NDArray[np.int64]
+    notes: tuple[str, ...] = ()  # What was skipped or filled in.
+    files: Sequence[str] = ()  # Where several were stacked, with each row's index into them.
+    file_of_row: NDArray[np.int64] | None = None
+    _strings: dict[str, pa.ChunkedArray] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.columns)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.columns
+
+    def place(self, row: int) -> str:
+        file = self.source if self.file_of_row is None else self.files[self.file_of_row[row]]
+        return f"{file}, row {self.lines[row]}"
+
+    def error(self, row: int | None, name: str | None, message: str) -> InputError:
+        """The error to raise about a cell, or, with None, about a whole row, column or file."""
+        column = f", column {self.headers.get(name, name)}" if name else ""
+        place = self.source if row is None else self.place(row)
+        return InputError(" ".join(f"{place}{column}: {message}".splitlines()))
+
+    def refuse(self, bad: NDArray[np.bool_], name: str, message: str) -> None:
+        """Raise about the first bad cell, if any. The message follows the cell's quoted text."""
+        if bad.any():
+            row = int(bad.argmax())
+            cell = self.strings(name)[row].as_py()
+            shown = repr(cell if len(cell) < 60 else cell[:57] + "…") if cell else "an empty cell"
+            raise self.error(row, name, f"{shown} {message}")
+
+    def take(self, rows: NDArray[np.bool_]) -> Sheet:
+        """The sheet with only the marked rows."""
+        if rows.all():
+            return self
+        kept = pa.array(rows)
+        return replace(
+            self,
+            columns={name: cells.filter(kept) for name, cells in self.columns.items()},
+            lines=self.lines[rows],
+            file_of_row=None if self.file_of_row is None else self.file_of_row[rows],
+        )
+
+    def _column(self, name: str) -> pa.ChunkedArray:
+        if name not in self.columns:
+            raise self.error(None, name, f"no such column. {suggest(name, self.columns)}")
+        return self.columns[name]
+
+    def strings(self, name: str) -> pa.ChunkedArray:
+        """`text` as an Arrow array, for long tables."""
+        if name not in self._strings:
+            cells = self._column(name)
+            if pa.types.is_floating(cells.type):
+                cells = pc.if_else(pc.is_nan(cells), None, cells)
+            cells = pc.utf8_trim_whitespace(cells.cast(pa.string()).fill_null(""))
+            self._strings[name] = without_apostrophes(cells)
+        return self._strings[name]
+
+    def text(self, name: str) -> list[str]:
+        """Trimmed text, "" where empty."""
+        return self.strings(name).to_pylist()
+
+    def coded(self, name: str) -> tuple[NDArray[np.int64], list[str]]:
+        """Each row's index into the column's distinct texts, and those texts."""
+        coded = pc.dictionary_encode(self.strings(name).combine_chunks())
+        return coded.indices.to_numpy().astype(np.int64), coded.dictionary.to_pylist()
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        """Finite floats, NaN where empty or NA. 0,5 and 50% are both 0.5."""
+        values = self.numbers_or_nan(name)
+        self._refuse_unread(values, name, "is not a number.")
+        return values
+
+    def flags(self, name: str) -> NDArray[np.float64]:
+        """0.0 or 1.0, NaN where empty or NA. TRUE/FALSE and yes/no are understood."""
+        values = self.flags_or_nan(name)
+        self._refuse_unread(values, name, "is not 0 or 1 (or TRUE/FALSE, yes/no).")
+        return values
+
+    def value(self, name: str) -> list[int | float | str]:
+        """A number where the cell is one (an int if written as one), else its text."""
+        return [
+            text if number != number else int(text) if text.lstrip("+-").isdecimal() else number
+            for text, number in zip(self.text(name), self.numbers_or_nan(name).tolist(), strict=True)
+        ]
+
+    def _refuse_unread(self, values: NDArray[np.float64], name: str, message: str) -> None:
+        unread = np.isnan(values)
+        if unread.any():
+            unread[unread] = ~among(self.strings(name).filter(unread), MISSING)
+            self.refuse(unread, name, message)
+
+    def flags_or_nan(self, name: str) -> NDArray[np.float64]:
+        values = self.numbers_or_nan(name)
+        if (words := np.isnan(values)).any():
+            cells = self.strings(name).filter(words)
+            values[words] = np.where(among(cells, YES), 1, np.where(among(cells, NO), 0, np.nan))
+        return np.where((values == 0) | (values == 1), values, np.nan)
+
+    def numbers_or_nan(self, name: str) -> NDArray[np.float64]:
+        cells = self._column(name)
+        if cells.type == pa.string():
+            cells = self.strings(name)
+            try:
+                values = _floats(pc.if_else(pc.equal(cells, ""), None, cells))
+            except pa.ArrowInvalid:
+                values = self._loose_numbers(name)
+            large = np.abs(values) >= 1
+            if large.any() and pc.any(pc.greater(pc.binary_length(cells.filter(large)), 4)).as_py():
+                self.refuse_thousands([name])  # It takes five characters to write 1.000.
+        else:  # Through text, a 32-bit 0.1 stays 0.1.
+            values = _floats(cells.cast(pa.string()) if cells.type == pa.float32() else cells)
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def _loose_numbers(self, name: str) -> NDArray[np.float64]:
+        coded = pc.dictionary_encode(self.strings(name).combine_chunks())  # Each spelling is read once.
+        cells = pa.chunked_array([coded.dictionary])
+        cells = pc.replace_substring(pc.replace_substring(cells, "−", "-"), ",", ".")
+        if pc.any(pc.ends_with(cells, "%")).as_py():
+            cells = pc.replace_substring_regex(cells, r"[\s\p{Zs}]*%$", "e-2")
+        values = _floats(pc.if_else(pc.match_substring_regex(cells, f"^{NUMBER}$"), cells, None))
+        return values[coded.indices.to_numpy()]
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        texts = [self.strings(name) for name, cells in self.columns.items() if cells.type == pa.string()]
+        return {mark for mark in ".," if any(_shows_decimal(cells, mark) for cells in texts)}
+
+    def refuse_thousands(self, names: Sequence[str], counts: bool = False) -> None:
+        """Refuse a 1.000 or 1,000 that may be a thousand, in columns that share a unit or hold counts."""
+        names = [name for name in names if name in self and self.columns[name].type == pa.string()]
+        spellings = pa.chunked_array([pc.unique(self.strings(name)) for name in names], pa.string())
+        for mark in ".,":
+            pattern = THOUSANDS.format(mark)
+            doubtful = spellings.filter(_matches(spellings, pattern))
+            if len(doubtful) and (counts or self._may_be_thousands(doubtful, spellings, mark)):
+                for name in names:
+                    self.refuse(
+                        _matches(self.strings(name), pattern),
+                        name,
+                        f"is ambiguous: {mark!r} may mark decimals or thousands. Write a thousand as 1000, "
+                        "and a decimal with a point and more or fewer than three places.",
+                    )
+
+    def _may_be_thousands(self, doubtful: pa.ChunkedArray, spellings: pa.ChunkedArray, mark: str) -> bool:
+        if _shows_decimal(spellings, mark):
+            return False
+        if _matches(doubtful, "0$").any() and _matches(spellings, r"^[+\-−]?\d+$").any():
+            return True  # What pads 2.000 with zeros would pad 500 too.
+        if self._decimal_marks or mark == ",":
+            return self._decimal_marks != {mark}
+        # Nothing in the table settles it. A point marks decimals, unless all are round or lie among hundreds.
+        return bool(_matches(doubtful, "00$").all() or _matches(spellings, r"^[+\-−]?\d{3}$").any())
+
+
+def _floats(cells: pa.ChunkedArray) -> NDArray[np.float64]:
+    return cells.cast(pa.float64(), safe=False).to_numpy()
+
+
+def read_sheet(
+    path: str | os.PathLike[str] | pd.DataFrame,
+    is_header: IsHeader,
+    naming: Callable[[Grid], tuple[Grid, list[str]]] | None = None,
+) -> Sheet:
+    """Read a table. The header is the early row with the most names that `is_header` accepts.
+
+    Columns go by their normalised headers, unless `naming` names them. Empty rows and repeats of the header
+    are left out. Limits are in `grids`.
+    """
+    if isinstance(path, str | os.PathLike):
+        source, grid = str(path), grids.load(Path(os.path.expanduser(path)), is_header)  # noqa: PTH111
+    elif hasattr(path, "columns") and hasattr(path, "iloc"):
+        source, grid = "DataFrame", grids.from_frame(path)
+    else:
+        raise InputError(f"A table must be a file's path or a pandas DataFrame, not {type(path).__name__}.")
+    grid, names = naming(grid) if naming else (grid, map(normalise, grid.headers))
+    columns, headers = {}, {}
+    for position, (name, header, cells) in enumerate(zip(names, grid.headers, grid.columns, strict=True), 1):
+        if not name and _rows_of([cells], [""]).size == len(cells):
+            continue
+        if name in columns and is_header(name):
+            raise InputError(f"{source}, column {name}: two columns have this name. Rename or remove one.")
+        while not name or name in columns:
+            name = header = f"{name or 'column'}_{position}"
+        columns[name], headers[name] = cells, " ".join(header.split())
+    if not columns:
+        raise InputError(f"{source}: no table found.")
+    cells = list(columns.values())
+    kept = np.ones(len(cells[0]), bool)
+    kept[_rows_of(cells, [""] * len(cells))] = False
+    notes = list(grid.notes)
+    if (repeats := _rows_of(cells, list(headers.values()))).size:
+        kept[repeats] = False
+        notes.append(f"Repeats of the header ({repeats.size:,}) were skipped.")
+    if not kept.any():
+        raise InputError(f"{source}: no rows under the header.")
+    return Sheet(source, columns, headers, np.arange(len(kept)) + grid.first_row, tuple(notes)).take(kept)
+
+
+def _rows_of(columns: list[pa.ChunkedArray], texts: list[str]) -> NDArray[np.int64]:
+    """The rows that hold just these texts. Few are left to check after the first column."""
+    rows = np.arange(len(columns[0]))
+    for cells, text in zip(columns, texts, strict=True):
+        if not rows.size:
+            break
+        cells = cells if rows.size == len(cells) else cells.take(rows)
+        cells = pc.utf8_trim(cells.cast(pa.string()).fill_null(""), _PADDING)
+        rows = rows[mask(pc.equal(cells, text.strip(_PADDING)))]
+    return rows

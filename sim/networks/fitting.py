@@ -1,0 +1,153 @@
+"""Fits both networks, and scores them on people they never saw."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import betaincinv, stdtrit
+
+from ...agents.distributions import Array
+from ..errors import InputError
+from ..io.tables.layout import Layout
+from ..io.tables.trials import read_trials
+from ..stats import Z_95, mean_over_people
+from . import require_libraries
+from .examples import Examples
+
+if TYPE_CHECKING:
+    from .networks import Networks
+
+CHECKING_SHARE = 0.15
+"""Of the training people, those who only decide when to stop."""
+FEWEST_EXAMPLES = 20
+LEARNING_RATE = 0.02
+
+
+class Training(NamedTuple):
+    networks: "Networks"
+    predictions: pd.DataFrame
+    """`Networks.predict` for every trial, with `held_out`."""
+    scores: pd.DataFrame
+
+
+def examples_from(trials: pd.DataFrame, layout: Layout | None = None) -> Examples:
+    """From any trial table, such as one cell of `run(..., record="trials").trials`."""
+    return Examples.of(read_trials(trials, layout).frame)
+
+
+def train_networks(examples: Examples, seed: int, holdout: float = 0.2, patience: int = 60) -> Training:
+    """`holdout` is the share of people kept out of training, to be scored on.
+
+    `patience` is as in `Schedule`; the default never stops before the end.
+    """
+    check_examples(examples, holdout)
+    from . import networks
+    from .descent import Schedule, descend, on_every_row
+
+    rng = np.random.default_rng(seed)
+    learning, checking, held_out = _split(examples, holdout, rng)
+
+    def rows(usable: Array) -> tuple[Array, Array]:
+        return np.flatnonzero(usable & learning), np.flatnonzero(usable & checking)
+
+    predictor, reasoner = networks.untrained(rng)
+    predictor = descend(
+        predictor,
+        networks.trust_loss,
+        lambda r: (*examples.windows(r), examples.trust[r]),
+        rows(examples.rated),
+        rng,
+        Schedule(LEARNING_RATE, patience),
+    )
+    after = on_every_row(predictor, examples.windows, len(examples))
+    first_trust = float(after[(examples.history == 1) & ~held_out].mean())
+    # Predicted trust, not the rating, because that is what the network will get in use.
+    before = examples.before(after, first_trust)
+    reasoner = descend(
+        reasoner,
+        networks.assist_loss,
+        lambda r: (before[r], examples.confidence[r], examples.assisted[r]),
+        rows(examples.chose),
+        rng,
+        Schedule(LEARNING_RATE, patience),
+    )
+    fitted = networks.Networks(predictor, reasoner, first_trust)
+    predictions = fitted.predict(examples).assign(held_out=held_out)
+    return Training(fitted, predictions, _scores(examples, predictions))
+
+
+def check_examples(examples: Examples, holdout: float) -> None:
+    """Raises if they cannot be trained on."""
+    for name, values, what in (
+        ("trust", examples.trust[examples.rated], "a trust rating"),
+        ("relied", examples.assisted[examples.chose], "both ai_confidence and relied"),
+    ):
+        if len(values) < FEWEST_EXAMPLES:
+            raise InputError(
+                f"Training needs at least {FEWEST_EXAMPLES} trials with {what}, and there are {len(values)}. "
+                "If your table has other headers, name them, as in columns.trust=Rating."
+            )
+        if np.ptp(values) == 0:
+            raise InputError(f"{name} is the same on every trial, so there is nothing to predict.")
+    fewest, people = (4 if holdout >= 0.5 else 3 if holdout else 2), len(examples.complete_people)
+    if people < fewest:
+        raise InputError(f"Training needs at least {fewest} people with ratings and choices, not {people}.")
+    require_libraries()
+
+
+def _split(examples: Examples, holdout: float, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+    """Marks the rows to learn from, to stop by and to score on. No person is in two of them."""
+    people = rng.permutation(examples.complete_people)
+    scored = max(1, round(holdout * len(people))) if holdout else 0
+    stopping = max(1, round(CHECKING_SHARE * (len(people) - scored)))
+    held_out = np.isin(examples.person, people[:scored])
+    checking = np.isin(examples.person, people[scored : scored + stopping])
+    return ~held_out & ~checking, checking, held_out
+
+
+def held_out_score(values: Array, person: Array, held_out: Array) -> dict[str, float]:
+    """The held-out mean of trials' scores on 0-1, with its error across people and a 95% interval.
+
+    A few held-out people seldom include the rare one who is predicted badly, so the error is at least what
+    everyone's scores imply. The interval is Korn and Graubard's: Clopper and Pearson's, at the number of
+    independent trials that would give this error.
+    """
+    value, own_error = mean_over_people(values[held_out], person[held_out])
+    trials, people, everyone = int(held_out.sum()), len(np.unique(person[held_out])), len(np.unique(person))
+    error = np.fmax(own_error, mean_over_people(values, person).se * np.sqrt(everyone / people))
+    effective = value * (1 - value) / error**2 if 0 < value < 1 and error else trials
+    effective *= (Z_95 / stdtrit(everyone - 1, 0.975)) ** 2
+    hits, misses = effective * value, effective * (1 - value)
+    low, high = betaincinv([hits + 1e-12, hits + 1], [misses + 1, misses + 1e-12], [0.025, 0.975])
+    return {"value": value, "se": error, "lo": low, "hi": high, "trials": trials, "people": people}
+
+
+def _scores(examples: Examples, predictions: pd.DataFrame) -> pd.DataFrame:
+    held_out, p_assist = predictions["held_out"].to_numpy(), predictions["p_assist"].to_numpy()
+    trust, assisted = examples.trust.astype(float), examples.assisted
+    mean = np.nanmean(trust[~held_out])
+    session = np.cumsum(examples.history == 1)
+    last = (
+        pd.Series(examples.before(trust, np.nan), dtype=float)
+        .groupby(session)
+        .ffill()
+        .fillna(mean)
+        .to_numpy()
+    )
+    chose, person = examples.chose, examples.person
+    guesses = {
+        ("trust", "mse", "LSTM"): predictions["predicted_trust"].to_numpy(),
+        ("trust", "mse", "last value"): last,
+        ("trust", "mse", "mean rating"): mean,
+        ("assist", "accuracy", "reasoning network"): p_assist > 0.5,
+        ("assist", "accuracy", "majority class"): assisted[chose & ~held_out].mean() > 0.5,
+        ("assist", "accuracy", "confidence below 0.5"): examples.confidence < 0.5,
+    }
+    rows = []
+    for (target, metric, predictor), guess in guesses.items() if held_out.any() else ():
+        values = (guess - trust) ** 2 if target == "trust" else np.where(chose, guess == assisted, np.nan)
+        kept = ~np.isnan(values)
+        score = held_out_score(values[kept], person[kept], held_out[kept])
+        rows.append((target, predictor, metric, *score.values()))
+    names = ["target", "predictor", "metric", "value", "se", "lo", "hi", "trials", "people"]
+    return pd.DataFrame(rows, columns=names)

@@ -1,1 +1,0 @@
-"""The `run` command: metrics, tables and report of a simulation."""

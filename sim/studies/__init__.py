@@ -1,1 +1,0 @@
-"""What-if studies: `compare`, `optimize` and `sensitivity`."""

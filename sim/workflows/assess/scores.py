@@ -1,0 +1,101 @@
+"""How well a confidence tells right from wrong, and whether its numbers mean what they say."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from ....agents.distributions import Array
+from ...stats import Estimate, mean_of, placements
+
+BINS = 10
+SLIGHT = 0.01
+
+
+def auroc(right: Array, wrong: Array) -> Estimate:
+    """From placements, or from differences between two confidences' placements, with DeLong's error."""
+    return Estimate(right.mean(), np.hypot(mean_of(right).se, mean_of(wrong).se))
+
+
+def auroc_interval(found: Estimate) -> tuple[float, float]:
+    """95%, on the log odds: near 1, the error itself shrinks as the estimate rises."""
+    if not 0 < found.value < 1:
+        return np.nan, np.nan
+    low, high = expit(Estimate(logit(found.value), found.se / (found.value * (1 - found.value))).interval)
+    return low, high
+
+
+def calibration(confidence: Array, correct: Array) -> pd.DataFrame:
+    """Ten bins of equal width, less the empty ones."""
+    bins = np.minimum((confidence * BINS).astype(int), BINS - 1)
+    items, confident, right = (np.bincount(bins, weights, BINS) for weights in (None, confidence, correct))
+    used = items > 0
+    return pd.DataFrame(
+        {
+            "bin_low": np.flatnonzero(used) / BINS,
+            "items": items[used],
+            "mean_confidence": confident[used] / items[used],
+            "accuracy": right[used] / items[used],
+        }
+    )
+
+
+def score_tables(confidences: Mapping[str, Array], correct: Array) -> dict[str, pd.DataFrame]:
+    """scores and calibration for each confidence, and gains: what `learned` adds to each of the others."""
+    placed = {name: placements(values, correct) for name, values in confidences.items()}
+    squares = {name: (values - correct) ** 2 for name, values in confidences.items()}
+    bins = {name: calibration(values, correct) for name, values in confidences.items()}
+    scores = [
+        {
+            "confidence": name,
+            **dict(zip(("auroc", "auroc_se"), auroc(*placed[name]), strict=True)),
+            **dict(zip(("auroc_lo", "auroc_hi"), auroc_interval(auroc(*placed[name])), strict=True)),
+            "ece": np.average(abs(own["accuracy"] - own["mean_confidence"]), weights=own["items"]),
+            **dict(zip(("brier", "brier_se"), mean_of(squares[name]), strict=True)),
+            "mean_confidence": confidences[name].mean(),
+            "accuracy": correct.mean(),
+        }
+        for name, own in bins.items()
+    ]
+    gains = [
+        (name, metric, gain.value, *gain.interval)
+        for name in confidences
+        if name != "learned"
+        for metric, gain in {
+            "auroc": auroc(*map(np.subtract, placed["learned"], placed[name])),
+            "brier": mean_of(squares[name] - squares["learned"]),
+        }.items()
+    ]
+    return {
+        "scores": pd.DataFrame(scores),
+        "gains": pd.DataFrame(gains, columns=["over", "metric", "gain", "lo", "hi"]),
+        "calibration": pd.concat(bins, names=["confidence"]).reset_index(0).reset_index(drop=True),
+    }
+
+
+def verdict(gains: pd.DataFrame) -> str:
+    """Claims only what the 95% intervals show."""
+    gain = {(over, metric): rest for over, metric, *rest in gains.itertuples(index=False)}
+    value, low, high = gain["top", "auroc"]
+    figures = f"AUROC {value:+.4f} against the top probability (95% interval {low:+.4f} to {high:+.4f})"
+    if low > 0:
+        ranking = (
+            f"Learning helps {'only slightly ' * bool(value < SLIGHT)}to tell right from wrong: {figures}."
+        )
+    elif high < 0:
+        ranking = f"Learning does not help, and tells right from wrong less well: {figures}."
+    else:
+        ranking = f"Learning does not measurably help to tell right from wrong: {figures}."
+    if gain["top", "brier"][1] <= 0:
+        probability = "Its probabilities are not measurably better than the top probability, by Brier score."
+    elif gain["recalibrated", "brier"][1] <= 0:
+        probability = (
+            "Its probabilities beat the top probability on Brier score, but do not measurably beat simply "
+            "recalibrating it."
+        )
+    else:
+        probability = (
+            "Its probabilities beat the top probability on Brier score, even once that is recalibrated."
+        )
+    return f"{ranking} {probability}"

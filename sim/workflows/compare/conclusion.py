@@ -1,0 +1,97 @@
+"""What a comparison says once its cells are done: its tables, cautions and verdict."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...experiments.floors import typical_floor
+from ...io.folders.output import Output
+from .findings import Findings
+from .plan import AS_GIVEN, Comparison
+from .verdict import listed, verdict, with_ends
+
+MOST_ROWS_PER_REFERENCE = 3
+OPTIONAL_TABLES = ("block_contrasts", "who", "repair")
+
+
+def headline(found: Findings, summary: pd.DataFrame) -> pd.DataFrame:
+    """The references first, so that a long list of conditions cannot push them out of sight."""
+    means = found.references.pivot_table("reference_mean", ["reference", "condition"], "metric", sort=False)
+    rows: list[dict[str, Any]] = []
+    for reference, own in means.groupby(level="reference", sort=False):
+        distinct = own.droplevel("reference").drop_duplicates()
+        shown = (
+            distinct if len(distinct) <= MOST_ROWS_PER_REFERENCE else own.loc[reference].loc[[found.baseline]]
+        )
+        for name, values in shown.iterrows():
+            rows.append({"condition": f"{reference}{f' ({name})' * (len(distinct) > 1)}", **values})
+    at, columns = found.names.index(found.baseline), ["condition"]
+    table = summary.copy()
+    for metric in found.metrics:
+        own = found.standings[AS_GIVEN, metric]
+        changes = list(map(with_ends, own.difference[:, at], own.margin[:, at]))
+        changes[at] = changes[at] if found.study.against_itself else "baseline"
+        table[f"Δ {metric}"] = changes
+        columns += [metric, f"Δ {metric}"]
+    return pd.concat([pd.DataFrame(rows), table], ignore_index=True).loc[:, [*columns, "ask_rate"]]
+
+
+def cautions(found: Findings, blocks: pd.DataFrame) -> list[str]:
+    notes = []
+    floors = {name: np.max(typical_floor(setup.human)) for name, setup in found.setups.items()}
+    low = blocks[blocks["ai_accuracy"] < blocks["condition"].map(floors.get) - 2 * blocks["ai_accuracy_se"]]
+    if len(low):
+        notes.append(
+            f"With {listed(list(dict.fromkeys(low['condition'])))}, the AI is right less often than the "
+            "simulated people are able to believe (see human.floor), so they over-rely on it by construction."
+        )
+    payoffs = {
+        frozenset(tuple(np.hstack(block.points)) for block in setup.scenario.scored)
+        for setup in found.setups.values()
+    }
+    if len(payoffs) > 1:
+        notes.append("The conditions pay differently, so a difference in score is partly one of payoffs.")
+    by_reason: dict[str, list[str]] = {}
+    for check, reason in found.study.skipped.items():
+        by_reason.setdefault(reason, []).append(check)
+    return notes + [f"Not checked under {listed(checks)}: {reason}." for reason, checks in by_reason.items()]
+
+
+def conclude(study: Comparison, output: Output) -> None:
+    result = output.result
+    assert result.shards is not None
+    found = Findings(study, result.shards)
+    if found.baseline not in found.names:
+        result.notes.append("The baseline failed, so nothing can be compared.")
+        return
+    for name in ("summary", "blocks"):
+        output.save(name, found.levels(name))
+    for name in ("contrasts", "references", "robustness", "robustness_contrasts", *OPTIONAL_TABLES):
+        if name not in OPTIONAL_TABLES or len(getattr(found, name)):
+            output.save(name, getattr(found, name))
+    said = verdict(found)
+    output.save("verdict", pd.DataFrame({"about": [*found.metrics, "all"], "verdict": said}))
+    result.headline = headline(found, result.summary)
+    result.notes += cautions(found, result.blocks)
+
+    def fill(page: Any) -> None:
+        from .report import fill_report
+
+        fill_report(page, found, result, said)
+
+    output.report("Conditions compared on the same simulated people", fill)
+    result.notes += [*_repair_note(found), *said]
+
+
+def _repair_note(found: Findings) -> list[str]:
+    if found.repair.empty:
+        return []
+    block = found.repair["block"].iloc[0]
+    wide = found.repair[found.repair["block"] == block].groupby("condition", sort=False)["estimate"].agg(list)
+    each = [
+        f"{drop:.3f} with {name} ({f'regained in {trials:.1f} trials' if trials > 0 else 'not regained'})"
+        for name, (drop, trials) in wide.items()
+        if drop > 0
+    ]
+    return [f"In block {block}, mean trust falls by {listed(each)}. See repair."]

@@ -1,0 +1,183 @@
+"""The page of a comparison."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ....scenarios.payoffs import Payoffs
+from ...experiments.comparing import THIRDS
+from ...io.folders.result import Result
+from ...reports.formats import payoff_table
+from ...reports.page import Page
+from ...reports.style import COLOURS, DASHES, add_legend, legend_shape, panels
+from ...reports.sweep_figures import condition_panels
+from .findings import Findings
+from .plan import AS_GIVEN
+from .repair import RECOVERED
+
+MOST_ROWS_DRAWN = 30
+MOST_LINES = 7
+MOST_TRAITS = 6
+MARKERS = "osD^vPX"
+
+
+def _leading(found: Findings, most: int) -> list[str]:
+    """The best few on team accuracy, without the baseline, in the order typed."""
+    order = found.standings[AS_GIVEN, "team_accuracy"].order
+    others = [cell for cell in order if found.names[cell] != found.baseline] or order
+    return [found.names[cell] for cell in sorted(others[:most])]
+
+
+def _bars(rows: pd.DataFrame) -> np.ndarray:
+    return np.asarray(rows["hi"] - rows["difference"])
+
+
+def contrast_figure(found: Findings) -> Figure:
+    names = _leading(found, MOST_ROWS_DRAWN)
+    metrics = [*found.metrics, "reliance"][:3]
+    figure, axes = condition_panels(names, len(metrics))
+    for axis, metric in zip(axes, metrics, strict=True):
+        rows = found.contrasts.loc[found.contrasts["metric"] == metric].set_index("condition").reindex(names)
+        axis.axvline(0, color="0.5", linewidth=0.8)
+        axis.errorbar(rows["difference"], range(len(names)), xerr=_bars(rows), fmt="o")
+        axis.set_xlabel(f"Δ {metric}")
+        axis.locator_params(axis="x", nbins=4)
+        axis.grid(axis="y", color="0.92")
+    return figure
+
+
+def robustness_figure(found: Findings) -> Figure:
+    names, variants = _leading(found, MOST_LINES), [AS_GIVEN, *found.checks]
+    rows, across = legend_shape(names, len(found.metrics))
+    left = max(0, 0.068 * max(map(len, variants)) - 0.6)
+    figure, axes = panels(len(found.metrics), legend_rows=rows, left=left, tall=max(1, 0.16 * len(variants)))
+    table = found.robustness_contrasts
+    for axis, metric in zip(axes, found.metrics, strict=True):
+        axis.axvline(0, color="0.5", linewidth=0.8)
+        for line, name in enumerate(names):
+            own = table.loc[(table["metric"] == metric) & (table["condition"] == name)]
+            heights = np.arange(len(own)) + 0.6 * ((line + 0.5) / len(names) - 0.5)
+            axis.errorbar(own["difference"], heights, xerr=_bars(own), fmt=MARKERS[line], color=COLOURS[line])
+        axis.set_yticks(
+            range(len(variants)), variants if axis is axes[0] else [""] * len(variants), fontsize=8
+        )
+        axis.set(xlabel=f"Δ {metric}", ylim=(len(variants) - 0.5, -0.5))
+        axis.locator_params(axis="x", nbins=4)
+        axis.grid(axis="y", color="0.92")
+    add_legend(figure, list(axes[0].containers), names, across)
+    return figure
+
+
+def who_figure(found: Findings) -> Figure:
+    table = found.who.loc[found.who["metric"] == "score"]
+    names = _leading(found, MOST_LINES)
+    spans: Any = table.groupby(["trait", "condition"], sort=False)["difference"].agg(np.ptp)
+    traits = list(spans.groupby(level="trait").max().nlargest(MOST_TRAITS).index)
+    columns = 2 if len(traits) == 4 else 3
+    rows, across = legend_shape(names, min(columns, len(traits)))
+    figure, axes = panels(len(traits), columns, legend_rows=rows)
+    for axis, trait in zip(axes, traits, strict=True):
+        axis.axhline(0, color="0.5", linewidth=0.8)
+        for line, name in enumerate(names):
+            own = table.loc[(table["trait"] == trait) & (table["condition"] == name)]
+            places = [THIRDS.index(third) for third in own["third"]]
+            axis.errorbar(places, own["difference"], _bars(own), marker=MARKERS[line], color=COLOURS[line])
+        axis.set_xticks(range(len(THIRDS)), THIRDS)
+        axis.set(xlabel=f"third of people, by {trait}", ylabel="Δ score", xlim=(-0.3, 2.3))
+    for axis in axes[1:]:
+        axis.sharey(axes[0])
+    axes[0].autoscale(axis="y")
+    add_legend(figure, list(axes[0].containers), names, across)
+    return figure
+
+
+def trust_figure(found: Findings) -> Figure:
+    wanted = dict.fromkeys([*_leading(found, MOST_LINES), found.baseline])
+    names = [name for name in wanted if name in found.trusts] or list(found.trusts)[:MOST_LINES]
+    rows, across = legend_shape(names, 1)
+    figure, (axis,) = panels(1, legend_rows=rows)
+    for line, name in enumerate(names):
+        curve = found.trusts[name].sums.sum(axis=0) / found.people
+        blocks = found.trusts[name].scenario.blocks
+        curve[np.repeat([block.solo for block in blocks], [block.trials for block in blocks])] = np.nan
+        axis.plot(np.arange(len(curve)) + 1, curve, color=COLOURS[line], linestyle=DASHES[line % 4])
+    add_legend(figure, list(axis.lines), names, across)
+    start = 0.5
+    for block in found.trusts[names[0]].scenario.blocks[:12]:
+        axis.axvline(start, color="0.8", linewidth=0.7, zorder=0)
+        axis.text(start + 1, 1.01, block.name[:12], transform=axis.get_xaxis_transform(), fontsize=7)
+        start += block.trials
+    axis.set(xlabel="trial", ylabel="mean trust")
+    return figure
+
+
+def _judged(found: Findings, table: pd.DataFrame, *more: str) -> pd.DataFrame:
+    return table.loc[table["metric"].isin([*found.metrics, *more])].drop(columns="baseline")
+
+
+def fill_report(page: Page, found: Findings, result: Result, said: Sequence[str]) -> None:
+    assert result.headline is not None
+    fitted = f", and again under {len(found.draws)} draws of the fit's uncertainty" * bool(found.draws)
+    page.text(
+        f"The same {found.people:,} simulated people met every condition, with the same random numbers"
+        f"{fitted}. Δ is a condition minus {found.baseline}, with its 95% interval. Nobody real was measured."
+    )
+    page.text(said[-1])
+    page.table(
+        result.headline, "Means over people. references.csv has each condition against the first rows."
+    )
+    payoffs = payoff_table(found.study.conditions)
+    page.table(payoffs, "Payoffs, in points. They shape how much people defer.", Payoffs._fields)
+
+    page.heading("Differences from the baseline")
+    some = " The figures show the leading conditions." * (len(found.names) > MOST_LINES + 1)
+    page.figure("contrasts", partial(contrast_figure, found), f"Each condition minus {found.baseline}.{some}")
+    page.table(
+        _judged(found, found.contrasts),
+        "cohens_d is the difference over the spread between people. share_higher and share_lower are the "
+        "people whose own figure rose and fell on the same trials, luck included. Independent runs would "
+        "need pairing_factor times as many people for the same Monte Carlo error.",
+    )
+    page.table(found.contrasts.drop(columns="baseline"), "Every metric.", folded=True)
+    page.table(found.references, "Against the person alone, the AI alone and never asking.", folded=True)
+    if len(found.who):
+        page.heading("Who gains and who loses")
+        caption = "The mean change in score for each third of the people, by each trait that varies."
+        page.figure("who", partial(who_figure, found), caption)
+        page.table(found.who.drop(columns="baseline"), "From who.csv.", folded=True)
+    if len(found.block_contrasts):
+        page.heading("By block")
+        page.table(_judged(found, found.block_contrasts, "trust", "reliance"), "From block_contrasts.csv.")
+    if len(found.repair):
+        page.heading("Trust repair")
+        page.figure("trust", partial(trust_figure, found), "Mean trust after each trial.")
+        page.table(
+            found.repair.drop(columns="baseline"),
+            f"The fall in mean trust over a block, and the trials after it until {RECOVERED:.0%} of that is "
+            "regained. A dash means that it was not, or not reliably enough for an interval.",
+        )
+    _add_robustness(page, found)
+    page.heading("Verdict")
+    for paragraph in said:
+        page.text(paragraph)
+
+
+def _add_robustness(page: Page, found: Findings) -> None:
+    page.heading("Does the ranking survive other assumptions?")
+    if found.checks:
+        caption = (
+            f"Each condition minus {found.baseline}, with one assumption changed at a time. Two conditions "
+            "whose bars overlap can still differ clearly, since their errors move together."
+        )
+        page.figure("robustness", partial(robustness_figure, found), caption)
+        page.table(
+            found.robustness,
+            "yes: every pair that was clearly ordered still is. no: some such pair is clearly reversed. "
+            "≈ joins neighbours whose interval includes 0.",
+        )
+    else:
+        page.text("No other assumption was checked.")

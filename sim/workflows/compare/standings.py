@@ -1,0 +1,96 @@
+"""How any two cells of a comparison stand to each other, where neither need be the baseline."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ....agents.distributions import Array
+from ...experiments.comparing import group_sizes
+from ...experiments.pairing import change_between
+from ...stats import Moments, divergence, margin
+
+
+class Sample(NamedTuple):
+    """One metric in some cells."""
+
+    people: int
+    sums: Array
+    """(cell, group)."""
+    step: Array
+    """The most that one trial can move a person's value."""
+    identity: Array
+    """Equal only in cells that are the same condition."""
+    doubt: Array
+    """(cell, draw), scaled so that the distance between two rows is the margin that a fit's doubt adds."""
+
+    @classmethod
+    def of(
+        cls, sums: Array, people: int, step: Array, identity: Array, draws: Array | None = None
+    ) -> "Sample":
+        """From (cell, group) sums over people, and the (cell, draw) means under a fit's uncertainty."""
+        doubt = sums[:, :0]
+        if draws is not None:
+            count = draws.shape[1]
+            doubt = margin((draws - draws.mean(axis=1, keepdims=True)) / np.sqrt(count - 1), count)
+        return cls(people, sums, step, identity, doubt)
+
+    @property
+    def mean(self) -> Array:
+        return self.sums.sum(axis=1) / self.people
+
+    def take(self, cells: Sequence[int]) -> "Sample":
+        return Sample(self.people, *(field[list(cells)] for field in self[1:]))
+
+    def _residuals(self, sums: Array) -> Moments:
+        sizes = group_sizes(self.people, sums.shape[1])
+        return Moments.of(sums - sums.sum(axis=1, keepdims=True) / self.people * sizes)
+
+    def minus(self, other: "Sample") -> tuple[Array, Array]:
+        """The differences, cell by cell, and their margins."""
+        changes, groups = change_between(self.sums, other.sums), self.sums.shape[1]
+        changed, per_group = np.count_nonzero(changes, axis=1), self.people / groups
+        step = np.maximum(self.step, other.step) * ((changed > 0) | (self.identity != other.identity))
+        unpaired = (self._residuals(self.sums).variance + self._residuals(other.sums).variance) / per_group
+        error = self._residuals(changes).error(step, divergence(self.people, changed, unpaired)) / per_group
+        doubt = np.linalg.norm(self.doubt - other.doubt, axis=1)
+        return self.mean - other.mean, np.hypot(margin(error, groups), doubt)
+
+
+class Standings:
+    """Every pair of conditions on one metric. Entry (i, j) is condition i minus condition j."""
+
+    def __init__(self, names: Sequence[str], sample: Sample) -> None:
+        self.names, self.mean = list(names), sample.mean
+        rows = [sample.take([cell]).minus(sample) for cell in range(len(names))]
+        self.difference, self.margin = map(np.array, zip(*rows, strict=True))
+
+    def agree_with(self, contrasts: pd.DataFrame, baseline: str) -> None:
+        """Takes over the intervals against the baseline, which come from single people and not groups."""
+        own, at = contrasts.set_index("condition").loc[self.names], self.names.index(baseline)
+        self.margin[at] = self.margin[:, at] = own["margin"]
+        self.difference[at], self.difference[:, at] = -own["difference"], own["difference"]
+
+    @property
+    def beats(self) -> Array:
+        return self.difference > self.margin
+
+    @property
+    def order(self) -> list[int]:
+        return np.argsort(-self.mean, kind="stable").tolist()
+
+    def ranking(self, most: int = 8) -> str:
+        """Best first, with ≈ between neighbours whose interval includes 0."""
+        order, beats = self.order[:most], self.beats
+        steps = [
+            f" {'>' if beats[above, below] else '≈'} {self.names[below]}" for above, below in pairwise(order)
+        ]
+        return self.names[order[0]] + "".join(steps) + " …" * (len(self.names) > most)
+
+    def survives(self, claims: Array) -> str:
+        """Whether the pairs marked in `claims` stand here as they did."""
+        if not claims.any():
+            return "no claim"
+        return "no" if (claims & self.beats.T).any() else "yes" if self.beats[claims].all() else "unclear"

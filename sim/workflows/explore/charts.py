@@ -1,0 +1,45 @@
+"""Line charts of shares against the trial number, as the numbers that the page's SVG needs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ....agents.distributions import Array
+
+WIDTH, HEIGHT = 300, 170
+MOST_POINTS = 600
+
+
+def across(trial: Any, trials: int) -> Any:
+    return np.round((trial - 1) / max(trials - 1, 1) * WIDTH, 1)
+
+
+def path(shares: Any, trials: int, joined: bool = True) -> str:
+    """An SVG path, broken where there is no value. A long series is drawn as means of neighbours."""
+    values: Array = np.asarray(shares, dtype=float)
+    starts = np.arange(0, len(values), -(-trials // MOST_POINTS))
+    counts = np.diff(starts, append=len(values))
+    means, middles = np.add.reduceat(values, starts) / counts, starts + (counts + 1) / 2
+    steps, move = [], "M"
+    for x, y in zip(across(middles, trials).tolist(), (HEIGHT * (1 - means)).tolist(), strict=True):
+        if y == y:
+            # The step of no length makes a lone point visible.
+            steps.append(f"{move}{x},{y:.1f}{'h0' * (move == 'M')}")
+        move = "L" if y == y and joined else "M"
+    return "".join(steps)
+
+
+def frame(blocks: Sequence[str], trials: int) -> dict[str, Any]:
+    """The ticks, and where each block starts. `blocks` names each trial's."""
+    step = next(
+        size * 10**power for power in range(7) for size in (1, 2, 5) if 5 * size * 10**power >= trials
+    )
+    starts = [at for at in range(len(blocks)) if not at or blocks[at] != blocks[at - 1]]
+    return {
+        "ticks": [
+            {"x": float(across(t, trials)), "text": t} for t in sorted({1, *range(step, trials + 1, step)})
+        ],
+        "blocks": [{"x": float(across(at + 1, trials)), "text": blocks[at]} for at in starts]
+        * (1 < len(starts) < 9),
+    }

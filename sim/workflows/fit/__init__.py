@@ -1,0 +1,1 @@
+"""Fits human models to a trial table."""

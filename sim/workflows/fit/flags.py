@@ -1,0 +1,65 @@
+"""Names the people and parameters whose estimates should not be taken at face value."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ....agents.distributions import Array
+from ...inference.importance import WORST_SHAPE
+from ...inference.posterior import Fit
+from ...inference.prediction import unit_of_rows
+from ...inference.sites import diagonal
+from ...inference.steps import column
+
+FEW_TRIALS = 10
+LOOSE = 0.8
+"""A parameter is not pinned down if the person's own trials leave it this share of its prior's SD."""
+FAR_OUT = 3.0
+LEAST_ESS = 100
+
+MEANINGS = {
+    "few_trials": f"have fewer than {FEW_TRIALS} trials",
+    "no_choices": "made no reliance choice",
+    "always_relies": "always relied, so the data bound their bias from one side only",
+    "never_relies": "never relied, so the data bound their bias from one side only",
+    "below_chance": "scored under a half, which is below what the model allows; try free=handicap",
+    "outside_prior": f"lie over {FAR_OUT:g} SDs out in its prior, which pulls them in; try pooling=partial",
+    "poor_sample": f"have rough intervals, with ess under {LEAST_ESS} or pareto_k over {WORST_SHAPE}",
+}
+
+
+def looseness(fit: Fit) -> Array:
+    """(person, parameter): the posterior SD over the prior's, from the person's own trials alone."""
+    if fit.crowd is None:
+        return fit.scores.std(axis=1)
+    return np.sqrt(diagonal(np.linalg.inv(np.eye(len(fit.names)) + fit.crowd.sites.precision)))
+
+
+def _tests(fit: Fit, trials: pd.DataFrame) -> Iterator[tuple[str, str | None, Array]]:
+    unit = unit_of_rows(fit)
+    relied, correct = column(trials, "relied"), column(trials, "human_correct")
+    yes, no, right, wrong = (
+        np.bincount(unit, each == value) for each in (relied, correct) for value in (1, 0)
+    )
+    observed = np.bincount(unit, ~np.isnan(relied) | ~np.isnan(correct))
+    yield "few_trials", None, observed < FEW_TRIALS
+    yield "no_choices", None, yes + no == 0
+    yield "always_relies", None, (yes > 0) & (no == 0)
+    yield "never_relies", None, (no > 0) & (yes == 0)
+    yield "below_chance", None, (right < wrong) & (fit.likelihood.fixed.get("handicap", np.inf) <= 0)
+    yield "poor_sample", None, (fit.ess < LEAST_ESS) | (fit.pareto_k > WORST_SHAPE)
+    for name, loose, score in zip(fit.names, looseness(fit).T, fit.scores.mean(axis=1).T, strict=True):
+        yield "not_pinned_down", name, loose > LOOSE
+        yield "outside_prior", name, (np.abs(score) > FAR_OUT) & (fit.pooling == "none")
+
+
+def flags_of(fit: Fit, trials: pd.DataFrame) -> pd.DataFrame:
+    """A row for each flag raised, indexed by position in `fit.people`."""
+    rows = [
+        (at, fit.people[at], flag, name)
+        for flag, name, raised in _tests(fit, trials)
+        for at in np.flatnonzero(raised)
+    ]
+    table = pd.DataFrame(rows, columns=["at", "person", "flag", "parameter"]).set_index("at")
+    return table.astype("string")

@@ -1,0 +1,87 @@
+"""Each cell of a sweep is a group of people of its own, as in a between-subjects study."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ....agents.distributions import Array
+from ...config.plan import Batch, Plan
+from ...errors import InputError
+from ...experiments.conditions import condition_names
+from ...experiments.job import TRACED_PER_PIECE
+from ...experiments.observing import run_experiment
+from ...experiments.recording import Observation
+from ...experiments.tables import parameter_columns, parameter_names
+from ...io.folders.shards import cells_table
+from ...io.tables.layout import PAYOFFS
+from ...io.tables.sheets import pc
+
+SUMMARISED = {"human_accuracy": "human_correct", "ai_accuracy": "ai_correct", "reliance": "relied"}
+
+
+class Piece(NamedTuple):
+    batch: Batch
+    """Of one cell."""
+    people: range
+
+
+class Generated(NamedTuple):
+    cell: int
+    trials: pa.Table
+    truth: pa.Table
+    counts: Array
+    """Rows, and then each of SUMMARISED's sum and count."""
+
+
+class Groups:
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.parameters = plan, parameter_names(plan)
+        if len({tuple(batch.setup.scenario.task.observations) for batch in plan.batches}) > 1:
+            raise InputError("scenario.task: these tasks record different columns. Generate each apart.")
+        self.sizes = np.zeros(len(plan), dtype=np.int64)
+        for batch in plan.batches:
+            self.sizes[batch.cells] = batch.setup.people
+        self.digits = len(str(self.sizes.sum()))
+        self.blocks = [block for batch in plan.batches for block in batch.setup.scenario.blocks]
+        self.carries_on = any(block.carry_on for block in self.blocks)
+        self.labels = cells_table(plan.labels, plan.ids).drop_columns("_id")
+        if plan.labels and "condition" not in plan.labels:
+            self.labels = self.labels.add_column(0, "condition", pa.array(condition_names(plan)))
+
+    def pieces(self) -> Iterator[Piece]:
+        """People are numbered on through the cells, which gives each group new people and new noise."""
+        ends = np.cumsum(self.sizes).tolist()
+        places = {cell: (batch, row) for batch in self.plan.batches for row, cell in enumerate(batch.cells)}
+        for cell, end in enumerate(ends):
+            whole, row = places[cell]
+            batch, step = whole.take([row]), max(1, TRACED_PER_PIECE // whole.setup.scenario.trials)
+            for start in range(end - whole.setup.people, end, step):
+                yield Piece(batch, range(start, min(end, start + step)))
+
+    def generate(self, piece: Piece) -> Generated:
+        batch, people = piece
+        cell = int(batch.cells[0])
+        trials, rows = run_experiment(batch.setup, people, Observation.of(batch.options))
+        numbers = pa.array(np.arange(people.start, people.stop) + 1).cast(pa.string())
+        # With a letter in front, no spreadsheet or CSV reader takes an id for a number.
+        ids = pc.binary_join_element_wise("p", pc.utf8_lpad(numbers, self.digits, "0"), "")
+        owners = ids.take(trials["person"].to_numpy() - people.start - 1)
+        columns = {name: trials[name] for name in trials.column_names[1:]}
+        columns |= {name: columns[name].cast(pa.float64()) for name in PAYOFFS}
+        if not self.carries_on:
+            del columns["carry_on"]
+        counts = [len(trials)]
+        for name in SUMMARISED.values():
+            counts += [pc.sum(trials[name], min_count=0).as_py(), pc.count(trials[name]).as_py()]
+        return Generated(
+            cell,
+            self._table(cell, owners, columns),
+            self._table(cell, ids, parameter_columns(rows, self.parameters)),
+            np.array(counts),
+        )
+
+    def _table(self, cell: int, ids: pa.Array, columns: dict[str, pa.Array]) -> pa.Table:
+        labels = {name: pa.repeat(self.labels[name][cell], len(ids)) for name in self.labels.column_names}
+        return pa.table({"person": ids, **labels, **columns})

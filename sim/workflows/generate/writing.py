@@ -1,0 +1,116 @@
+"""Streams the generated tables to their files, a piece at a time, so that memory stays flat."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ...atomic import atomically
+from ...config.plan import Batch, Plan
+from ...config.request import Request
+from ...errors import InputError
+from ...execution.executors import worker_count
+from ...execution.job import Job
+from ...execution.limits import MOST_ROWS_IN_MEMORY, MOST_ROWS_ON_DISK, check_size
+from ...io.folders.journal import recorded
+from ...io.folders.output import DEFAULT_HOME, Output
+from ...io.folders.result import Result
+from ...io.tables.writing import csv_header, csv_rows, read_written
+from ...progress import progress
+from ...threads import in_order
+from .groups import SUMMARISED, Generated, Groups, Piece
+
+TABLES = ("trials", "truth")
+PEOPLE_SHOWN = 5000
+
+
+class _Size(Job):
+    def long_rows(self, batch: Batch) -> dict[str, int]:
+        return {"generated": batch.setup.people * (batch.setup.scenario.trials + 2)}
+
+
+def _check_rows(plan: Plan, folder: Path | None) -> int:
+    rows = int(sum(len(batch) * _Size().cost(batch) for batch in plan.batches))
+    if rows > (most := MOST_ROWS_ON_DISK if folder else MOST_ROWS_IN_MEMORY):
+        advice = "" if folder else " Give out= to write them to disk."
+        raise InputError(f"people: the table would have {rows:,} rows, and the limit is {most:,}.{advice}")
+    check_size(_Size(), plan.batches, folder)
+    return rows
+
+
+def _open(stack: ExitStack, path: Path, schema: pa.Schema, groups: Groups) -> Callable[[Any], Any]:
+    draft = stack.enter_context(atomically(path))
+    if path.suffix == ".parquet":
+        repeating: Any = [field.name for field in schema if field.type != pa.float32()]
+        return stack.enter_context(pq.ParquetWriter(draft, schema, use_dictionary=repeating)).write_table
+    texts = [pa.chunked_array([[block.name for block in groups.blocks]]), *groups.labels.columns]
+    file = stack.enter_context(draft.open("wb"))
+    file.write(csv_header(schema.names, [cells for cells in texts if cells.type == pa.string()]))
+    return file.write
+
+
+def _read(path: Path, schema: pa.Schema) -> pd.DataFrame:
+    return pd.read_parquet(path) if path.suffix == ".parquet" else read_written(path, schema)
+
+
+def _frame(parts: list[pa.Table]) -> pd.DataFrame:
+    return pa.concat_tables(parts).to_pandas()
+
+
+def generate(request: Request, plan: Plan) -> Result:
+    out, form = request.options["out"], request.options["format"]
+    folder = Path(out) if out else DEFAULT_HOME.absolute() if request.always_write else None
+    rows, groups = _check_rows(plan, folder), Groups(plan)
+    # One person under each set of models compiles them, so that a faulty one is reported before any writing.
+    samples = {frozenset(batch.setup.models): batch for batch in reversed(plan.batches)}.values()
+    first, *_ = [groups.generate(Piece(batch.take([0]), range(1))) for batch in samples]
+    schemas = dict(zip(TABLES, (first.trials.schema, first.truth.schema), strict=True))
+
+    def work(piece: Piece) -> tuple[Generated, list[Any]]:
+        made = groups.generate(piece)
+        return made, [csv_rows(t) if folder and form == "csv" else t for t in (made.trials, made.truth)]
+
+    counts, shown = np.zeros((len(plan), len(first.counts)), dtype=np.int64), []
+    workers = worker_count(request.options)
+    with Output(request) as output:
+        with ExitStack() as stack, progress(f"generating {rows:,} trials", groups.sizes.sum()) as advance:
+            writers = []
+            for name, schema in schemas.items():
+                if output.folder:
+                    path = recorded(output.folder, f"{name}.{form}")
+                    writers.append(_open(stack, path, schema, groups))
+                    output.result[name] = partial(_read, path, schema)
+                else:
+                    writers.append((parts := []).append)
+                    output.result[name] = partial(_frame, parts)
+            for made, encoded in in_order(work, groups.pieces(), workers, ahead=workers):
+                for write, part in zip(writers, encoded, strict=True):
+                    write(part)
+                if not shown:
+                    first = made
+                if not counts[made.cell, 0] and made.cell < PEOPLE_SHOWN:
+                    shown.append(made.truth.slice(0, max(1, PEOPLE_SHOWN // len(plan))))
+                counts[made.cell] += made.counts
+                advance(len(made.truth))
+        output.result.headline = summary = _summary(groups, counts)
+
+        def fill(page: Any) -> None:
+            from .report import fill_report
+
+            fill_report(page, plan, summary, first.trials.slice(0, 8).to_pandas(), _frame(shown))
+
+        output.report("Synthetic trials", fill)
+    return output.result
+
+
+def _summary(groups: Groups, counts: np.ndarray) -> pd.DataFrame:
+    names = {"condition": groups.labels["condition"].to_pylist()} if groups.labels.num_columns else {}
+    with np.errstate(invalid="ignore"):
+        rates = dict(zip(SUMMARISED, (counts[:, 1::2] / counts[:, 2::2]).T, strict=True))
+    return pd.DataFrame(names | {"people": groups.sizes, "rows": counts[:, 0]} | rates)

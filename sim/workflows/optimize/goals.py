@@ -1,0 +1,115 @@
+"""What `optimize` is asked for: the metric, the constraints, and the settings to tune in each condition."""
+
+from collections.abc import Iterator, Mapping
+from itertools import product
+from math import isfinite, prod
+from typing import Any, NamedTuple
+
+from ....scenarios.metrics import Metric
+from ...config.catalogue import find_model
+from ...config.options import choice, is_number
+from ...config.overrides import Each, Interval
+from ...config.request import Request, first
+from ...errors import InputError
+from ...experiments.conditions import describe
+from ...experiments.points import check_ranges, is_whole, plan_with
+
+MOST_CONDITIONS = 50
+WIDEST_BOUNDS = 20
+"""A parameter with wider bounds than this is tuned only over a range that the user gives."""
+
+
+class Constraint(NamedTuple):
+    metric: str
+    sign: int
+    """1 for at most, and −1 for at least."""
+    limit: float
+
+    def __str__(self) -> str:
+        return f"{self.metric} at {'most' if self.sign > 0 else 'least'} {self.limit:g}"
+
+
+class Goal(NamedTuple):
+    metric: str
+    sign: int
+    """1 to maximise, and −1 to minimise."""
+    constraints: list[Constraint]
+    metrics: list[str]
+    """All that are measured."""
+
+
+class Tuning(NamedTuple):
+    """One condition, and the settings to tune in it."""
+
+    name: str
+    chosen: dict[str, Any]
+    untuned: Request
+    ranges: dict[str, Interval]
+    whole: set[str]
+    too_wide: list[str]
+    """The policy's parameters that were left alone for want of a range."""
+
+
+def read_goal(options: Mapping[str, Any], declared: Mapping[str, Metric]) -> Goal:
+    metrics = list(declared)
+    metric, constraints = choice("metric", options["metric"], metrics), []
+    for key, sign in (("at_most", 1), ("at_least", -1)):
+        for name, limit in options[key].items():
+            choice(key, name, metrics)
+            if not (is_number(limit) and isfinite(limit)):
+                raise InputError(f"{key}.{name} must be one number, not {limit!r}.")
+            constraints.append(Constraint(name, sign, limit))
+    lowest = options["goal"] == "min" if options["goal"] else declared[metric].lower_is_better
+    return Goal(metric, -1 if lowest else 1, constraints, metrics)
+
+
+def _own_ranges(untuned: Request, typed: Mapping[str, Interval]) -> tuple[dict[str, Interval], list[str]]:
+    """The typed ranges that apply to this condition's policy, or else its parameters' bounds."""
+    node = untuned.tree(untuned.typed)["policy"]
+    parameters = find_model("policy", node, untuned.groups.folder).parameters
+    if typed:
+        return {
+            k: span for k, span in typed.items() if not k.startswith("policy.") or k[7:] in parameters
+        }, []
+    bounds = {f"policy.{name}": Interval(own.low, own.high) for name, own in parameters.items()}
+    free = {key: span for key, span in bounds.items() if key not in untuned.typed and span.low < span.high}
+    too_wide = [key for key, span in free.items() if span.high - span.low > WIDEST_BOUNDS]
+    return {key: span for key, span in free.items() if key not in too_wide}, too_wide
+
+
+def _conditions(
+    request: Request, typed: Mapping[str, Interval]
+) -> Iterator[tuple[str, dict[str, Any], Request]]:
+    lists = {key: value.values for key, value in request.typed.items() if isinstance(value, Each)}
+    if (count := prod(map(len, lists.values()))) > MOST_CONDITIONS:
+        raise InputError(
+            f"The lists make {count:,} conditions, each tuned apart, and the limit is {MOST_CONDITIONS}. "
+            "Give what is to be tuned as interval(low,high)."
+        )
+    seen = set()
+    for values in product(*lists.values()):
+        chosen = dict(zip(lists, values, strict=True))
+        untuned = request.overriding(chosen, without=list(typed))
+        plan = plan_with(untuned)
+        if plan.ids[0] not in seen:
+            seen.add(plan.ids[0])
+            yield describe(chosen or {"policy": plan.batches[0].choices["policy"]}), chosen, untuned
+
+
+def tunings(request: Request) -> list[Tuning]:
+    typed = {key: span for key, span in request.typed.items() if isinstance(span, Interval)}
+    conditions = list(_conditions(request, typed))
+    check_ranges(request)
+    found = []
+    for name, chosen, untuned in conditions:
+        ranges, too_wide = _own_ranges(untuned, typed)
+        found.append(
+            Tuning(name, chosen, untuned, ranges, {key for key in ranges if is_whole(untuned, key)}, too_wide)
+        )
+    if not any(tuning.ranges for tuning in found):
+        policy = first(request.typed.get("policy")) or found[0].name.removeprefix("policy=")
+        raise InputError(
+            f"There is nothing to tune in policy={policy}. Choose another, as in policy=fixed, "
+            "or give a range, as in policy.threshold='interval(0,1)'."
+        )
+    return found

@@ -1,0 +1,98 @@
+"""The page of `optimize`."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ....scenarios.payoffs import Payoffs
+from ...config.overrides import as_text
+from ...experiments.points import plan_with
+from ...io.folders.result import Result
+from ...reports.formats import listed, payoff_table
+from ...reports.page import Page
+from ...reports.style import COLOURS, DASHES, add_legend, legend_shape, panels
+from .goals import Goal, Tuning
+from .search import SAFETY, shortfall
+
+MOST_PANELS = 9
+STAR = {"marker": "*", "markersize": 13, "markeredgecolor": "black", "linestyle": "", "zorder": 5}
+AXES = {"effort": "effort: share of trials that the person answers", "ask_rate": "ask_rate"}
+
+
+def front_figure(result: Result, goal: Goal) -> Figure:
+    names = list(result.best["condition"][: len(COLOURS)])
+    rows, across = legend_shape(names, 2)
+    figure, axes = panels(2, legend_rows=rows, tall=1.2)
+    for axis, (column, label) in zip(axes, AXES.items(), strict=True):
+        handles = []
+        for line, name in enumerate(names):
+            tables = result.candidates, result.front, result.best
+            tried, front, best = (table.loc[table["condition"] == name] for table in tables)
+            axis.plot(
+                tried[column], tried["team_accuracy"], ".", color=COLOURS[line], alpha=0.2, markersize=3
+            )
+            style = {"color": COLOURS[line], "linestyle": DASHES[line % 4] if column == "effort" else ""}
+            handles += axis.plot(front[column], front["team_accuracy"], marker="o", markersize=3, **style)
+            axis.plot(best[column], best["team_accuracy"], color=COLOURS[line], **STAR)
+        for metric, _, limit in goal.constraints:
+            if metric in (column, "team_accuracy"):
+                (axis.axvline if metric == column else axis.axhline)(limit, color="0.4", linestyle=":")
+        axis.set(xlabel=label, ylabel="team_accuracy")
+        if column == "effort":
+            add_legend(figure, handles, names, across)
+    return figure
+
+
+def search_figure(result: Result, goal: Goal, shown: Sequence[tuple[str, str]]) -> Figure:
+    figure, axes = panels(len(shown), 2 if len(shown) == 4 else 3)
+    for axis, (name, key) in zip(axes, shown, strict=True):
+        tried = result.candidates.loc[result.candidates["condition"] == name]
+        allowed = shortfall(tried, goal, SAFETY) == 0
+        axis.plot(tried[key][~allowed], tried[goal.metric][~allowed], "x", color="0.7", markersize=3)
+        axis.plot(tried[key][allowed], tried[goal.metric][allowed], ".", color=COLOURS[0])
+        axis.plot(tried[key][:1], tried[goal.metric][:1], color=COLOURS[4], **STAR)
+        axis.set(xlabel=key, ylabel=goal.metric, title=name)
+    return figure
+
+
+def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning]) -> None:
+    assert result.headline is not None
+    options, costs = tunings[0].untuned.options, result.config["costs"]
+    limits = f", with {listed(list(map(str, goal.constraints)))}" if goal.constraints else ""
+    charged = " and ".join(f"{cost} for each {name}" for name, cost in costs.items() if cost)
+    value = f"team accuracy, less {charged}" if charged else "team accuracy, since no costs are set"
+    page.text(
+        f"The {'highest' if goal.sign > 0 else 'lowest'} {goal.metric}{limits}. Here value is {value}. "
+        f"The search used {options['people']:,} simulated people, and the figures here come from "
+        f"{options['fresh_people']:,} others. "
+        "Intervals are 95%, and cover Monte Carlo error only. Nobody real was measured."
+    )
+    page.table(result.headline, "The winners. best.csv has every metric, with its standard error.")
+    payoffs = pd.concat([payoff_table(plan_with(tuning.untuned)) for tuning in tunings])
+    page.table(
+        payoffs.drop_duplicates(), "Payoffs, in points. They shape how much people defer.", Payoffs._fields
+    )
+
+    page.heading("Team accuracy against human effort")
+    caption = (
+        "The front: settings that no other candidate beat on both accuracy and effort, scored on the fresh "
+        "people. Stars are the winners, and a dotted line a constraint. Faint dots are all the candidates on "
+        "the search's people, whose luck can put them a little above or below the front."
+    )
+    page.figure("front", partial(front_figure, result, goal), caption)
+    keys = [key for tuning in tunings for key in tuning.ranges]
+    columns = [name for name in dict.fromkeys(["condition", *keys, *result.headline]) if name in result.front]
+    page.table(result.front.loc[:, columns], "From front.csv.", folded=True)
+
+    page.heading("The search")
+    ranges = [(t.name, key, as_text(span)) for t in tunings for key, span in t.ranges.items()]
+    caption = (
+        "Every candidate, on the search's people."
+        + " Crosses do not clearly keep the constraints." * bool(goal.constraints)
+    )
+    page.figure(
+        "search", partial(search_figure, result, goal, [r[:2] for r in ranges[:MOST_PANELS]]), caption
+    )
+    page.table(pd.DataFrame(ranges, columns=["condition", "setting", "range"]), "What was tuned.")

@@ -1,0 +1,115 @@
+"""Searches one condition's ranges. Every candidate meets the same people and random numbers."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import differential_evolution
+from scipy.stats import qmc
+
+from ....agents.distributions import Array
+from ...config.request import Request
+from ...errors import InputError
+from ...execution.sweep import sweep_in_memory
+from ...experiments.job import RunJob
+from ...experiments.points import EDGE, plan_of_points, plan_with, values_at
+from .goals import Goal, Tuning
+
+SAMPLES_PER_SETTING = 16
+ABOVE_ANY_METRIC = 1e15
+SAFETY = 2.5
+"""Standard errors by which a candidate must clear a constraint, so that it still does on fresh people."""
+FIGURES = 4
+"""Candidates are rounded to this share of their range, so that the winner as printed is the one scored."""
+
+
+def evaluate(request: Request, points: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
+    """A row of settings and metrics for each point. With no points, the request as it stands."""
+    count = len(next(iter(points.values()), ()))
+    plan = plan_of_points(request, points, range(count)) if points else plan_with(request)
+    summary = sweep_in_memory(request, plan, RunJob(plan, by_trial=False)).summary
+    return summary.drop(columns="label", errors="ignore").assign(effort=1 - summary["reliance"])
+
+
+def shortfall(table: pd.DataFrame, goal: Goal, errors: float) -> Array:
+    """By how far each row misses the constraints, once it is moved so many standard errors toward them."""
+    total = np.zeros(len(table))
+    for metric, sign, limit in goal.constraints:
+        excess = sign * (table[metric] - limit) + errors * table[f"{metric}_se"]
+        total += np.maximum(excess.to_numpy(), 0) / (abs(limit) or 1)
+    return np.nan_to_num(total, nan=ABOVE_ANY_METRIC)
+
+
+def loss(table: pd.DataFrame, goal: Goal) -> Array:
+    """Any row that keeps the constraints comes before any that does not."""
+    missing = shortfall(table, goal, SAFETY) + table[goal.metric].isna().to_numpy()
+    return np.where(missing > 0, ABOVE_ANY_METRIC * (1 + missing), -goal.sign * table[goal.metric])
+
+
+def _points(tuning: Tuning, unit: Array) -> dict[str, list[Any]]:
+    points = {}
+    for at, (key, span) in enumerate(tuning.ranges.items()):
+        values = np.array(values_at(key, span, unit[:, at], key in tuning.whole))
+        rounded = values.round(
+            FIGURES - int(np.floor(np.log10(span.low if span.log else span.high - span.low)))
+        )
+        inside = (span.low < rounded) & (rounded < span.high)
+        points[key] = (values if key in tuning.whole else np.where(inside, rounded, values)).tolist()
+    return points
+
+
+def search(tuning: Tuning, goal: Goal) -> pd.DataFrame:
+    """Every candidate, best first. Round 0 is the untuned condition, which competes if it lies in the ranges.
+
+    Round 1 covers the ranges with a Sobol sample, and differential evolution goes on from there.
+    """
+    options, size = tuning.untuned.options, len(tuning.ranges)
+    if not size:
+        return evaluate(tuning.untuned, {}).assign(round=0)
+    samples, rounds = options["samples"] or SAMPLES_PER_SETTING * size, []
+
+    def losses(unit: Array) -> Array:
+        points = _points(tuning, unit.T.clip(EDGE, 1 - EDGE))
+        rounds.append(evaluate(tuning.untuned, points).assign(round=len(rounds) + 1))
+        return loss(rounds[-1], goal)
+
+    start: Any = qmc.Sobol(size, rng=options["seed"]).random_base2(samples.bit_length())[:samples]
+    try:
+        differential_evolution(
+            losses,
+            [(0, 1)] * size,
+            maxiter=options["rounds"] - 1,
+            tol=0,
+            rng=options["seed"],
+            polish=False,
+            init=start,
+            updating="deferred",
+            vectorized=True,
+        )
+    except RuntimeError as error:
+        # SciPy wraps any ValueError that the objective raises.
+        if isinstance(error.__cause__, InputError):
+            raise error.__cause__ from None
+        raise
+    table = pd.concat([*_starting_points(tuning), *rounds], ignore_index=True)
+    ranked = table.iloc[np.argsort(loss(table, goal), kind="stable")]
+    return ranked.drop_duplicates(list(tuning.ranges)).reset_index(drop=True)
+
+
+def _starting_points(tuning: Tuning) -> list[pd.DataFrame]:
+    policy = plan_with(tuning.untuned).batches[0].setup.scenario.scored[0].policy
+    values: dict[str, Any] = {f"policy.{name}": value for name, value in policy.values.items()}
+    if not all(
+        isinstance(values.get(key), float) and span.low <= values[key] <= span.high
+        for key, span in tuning.ranges.items()
+    ):
+        return []
+    points = {key: [int(values[key]) if key in tuning.whole else values[key]] for key in tuning.ranges}
+    return [evaluate(tuning.untuned, points).assign(round=0)]
+
+
+def on_front(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows that no other beats on both team accuracy and effort, from least effort up."""
+    ordered = table.sort_values(["effort", "team_accuracy"], ascending=[True, False], kind="stable")
+    return ordered.loc[ordered["team_accuracy"] > ordered["team_accuracy"].cummax().shift(fill_value=-1)]

@@ -1,0 +1,117 @@
+"""The people that a contrast needs, found by simulating studies until they are large enough."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ....agents.distributions import Array
+from ...execution.job import CellRows
+from ...stats import Z_95
+from .contrasts import Contrast
+from .t_tests import normal_people, sizes_up_to
+
+CLEAR = 4
+SMALLEST_EFFECT = 1e-3
+SIZES = ("people_needed", "needed_lo", "needed_hi")
+LARGEST_FOLLOW_UP = 5000
+"""People per condition. A larger study is simulated only if `people` asks for it."""
+MOST_RECRUITS = 1000 * LARGEST_FOLLOW_UP
+"""Per condition, over all the studies of one follow-up."""
+
+Curves = dict[str, Array]
+"""`power`, `power_lo` and `power_hi`, as (measure, size)."""
+
+
+def is_clear(effects: Any) -> Any:
+    """Whether a difference stands out from its error, and from rounding, enough to size a study for."""
+    beyond_error = abs(effects["difference"]) > CLEAR * effects["difference_se"]
+    return beyond_error & (abs(effects["cohens_d"]) > SMALLEST_EFFECT)
+
+
+def _by_theory(contrast: Contrast, effects: Mapping[str, Array]) -> Array:
+    """(estimate | low | high, measure), for normal data. NaN where the effect is not clear."""
+    options = contrast.options
+    with np.errstate(invalid="ignore", divide="ignore"):
+        margin = Z_95 * effects["difference_se"] / abs(effects["difference"])
+        size = effects["d_per_recruit"] * (1 + np.outer([0, 1, -1], margin))
+        people = normal_people(size, contrast.within, options["significance"], options["target"])
+    return np.where(is_clear(effects), np.ceil(people), np.nan)
+
+
+def _followed_up(
+    contrast: Contrast, curves: Curves, theory: Array, simulate: Callable[[int, int], Curves]
+) -> tuple[Array, Curves]:
+    """The sizes and the curves, carried on until the power is surely at the target.
+
+    Theory only says where to look: it is far out for a metric that is skewed, or that few people have.
+    """
+    sizes, options = sizes_up_to(contrast.setup.people), contrast.options
+    while sizes[-1] < LARGEST_FOLLOW_UP:
+        short = (curves["power_lo"][:, -1] < options["target"]) & (curves["power"][:, -1] < 1)
+        guesses = theory[0, short & (theory[1] <= LARGEST_FOLLOW_UP)]
+        if not len(guesses):
+            break
+        people = int(min(max(1.3 * guesses.max(), 2 * sizes[-1]), LARGEST_FOLLOW_UP))
+        further = simulate(people, min(options["studies"], MOST_RECRUITS // people))
+        new = sizes_up_to(people) > sizes[-1]
+        sizes = np.append(sizes, sizes_up_to(people)[new])
+        curves = {name: np.hstack([values, further[name][:, new]]) for name, values in curves.items()}
+    return sizes, curves
+
+
+def _first_enough(sizes: Array, power: Array, target: float) -> Array:
+    """For each measure, the smallest study from which the power stays at the target. NaN if there is none."""
+    stays = np.logical_and.accumulate(power[:, ::-1] >= target, axis=1).sum(axis=1)
+    return np.append(sizes, np.nan)[len(sizes) - stays]
+
+
+def _needed(sizes: Array, curves: Curves, theory: Array, defined: Array, target: float) -> dict[str, Array]:
+    found = np.array(
+        [_first_enough(sizes, curves[name], target) for name in ("power", "power_hi", "power_lo")]
+    )
+    basis = np.select(
+        [~defined, ~np.isnan(found[0]), ~np.isnan(theory[0])],
+        ["not defined", "simulated", "extrapolated"],
+        "no clear effect",
+    )
+    people = np.where(np.isnan(found), np.maximum(theory, sizes[-1] + 1), found)
+    people[:, np.isnan(people[0])] = np.nan
+    return {**dict(zip(SIZES, people, strict=True)), "basis": basis}
+
+
+def power_tables(
+    contrast: Contrast,
+    measures: Sequence[str],
+    effects: Mapping[str, Array],
+    curves: Curves,
+    simulate: Callable[[int, int], Curves],
+) -> dict[str, CellRows]:
+    """The contrast's rows of power, needed and curves. `simulate(people, studies)` gives further curves."""
+    theory, defined = _by_theory(contrast, effects), ~np.isnan(effects["difference"])
+    people, count = contrast.setup.people, len(measures)
+    sizes, curves = _followed_up(contrast, curves, theory, simulate)
+    curves = {name: np.where(defined[:, None], values, np.nan) for name, values in curves.items()}
+    tables = {
+        "power": {
+            "measure": list(measures),
+            "subjects": [contrast.options["subjects"]] * count,
+            "people": np.full(count, people),
+            **{name: values[:, sizes.searchsorted(people)] for name, values in curves.items()},
+            **{name: values for name, values in effects.items() if name != "d_per_recruit"},
+        },
+        "needed": {
+            "measure": list(measures),
+            **_needed(sizes, curves, theory, defined, contrast.options["target"]),
+        },
+        "curves": {
+            "measure": np.repeat(measures, len(sizes)),
+            "first_people": np.tile(sizes, count),
+            **{name: values.ravel() for name, values in curves.items()},
+        },
+    }
+    return {
+        name: CellRows(table := pa.table(columns), np.repeat(contrast.cells, len(table)))
+        for name, columns in tables.items()
+    }

@@ -1,0 +1,123 @@
+"""The page of a recovery study."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....scenarios.payoffs import Payoffs
+from ...config.overrides import as_text
+from ...config.plan import Plan
+from ...config.values import describe
+from ...inference.options import free_priors
+from ...io.folders.result import Result
+from ...reports.axes import describe_cell
+from ...reports.formats import payoff_table
+from ...reports.page import Page
+from ...reports.style import evenly
+from ...reports.sweep_figures import add_sweep_figures
+from . import figures
+from .scores import GOOD, ROUGH
+
+MOST_CELLS_DRAWN = 8
+MOST_DESIGNS_LISTED = 12
+
+
+def _names(frame: Any, keys: list[str]) -> list[str]:
+    return [describe_cell(row) for _, row in frame[keys].iterrows()]
+
+
+def fill_report(page: Page, plan: Plan, result: Result, averaged: pd.DataFrame, cell_keys: list[str]) -> None:
+    designs = [key for key in cell_keys if key != "replicate"]
+    poolings = " or ".join(dict.fromkeys(batch.options["pooling"] for batch in plan.batches))
+    page.text(
+        "Simulated people with known parameters went through the experiment, and its record was fitted "
+        f"with pooling={poolings}. r, bias and rmse compare posterior means with the truth on the "
+        "prior's scale, and coverage90 is the share of 90% intervals that hold it. We call an r of "
+        f"{GOOD} or more good, and one below {ROUGH} not recoverable. r also depends on how much the people "
+        "differ. Real people follow no model exactly, so this is the best case."
+    )
+    shown = averaged.loc[:, [name for name in result.recovery if name != "replicate"]]
+    page.table(shown, f"From recovery.csv{', averaged over replicates' * (designs != cell_keys)}.", designs)
+    if designs:
+        _add_designs(page, shown, designs)
+    if "confusion" in result:
+        _add_models(page, result.confusion, cell_keys)
+    _add_cells(page, plan, result, [*cell_keys, "model"])
+    page.heading("What the fits assumed")
+    page.table(_assumed(plan), "Any other parameter is held at its default.", ["prior or value"])
+    page.table(payoff_table(plan), "Payoffs, in points. They shape how much people defer.", Payoffs._fields)
+
+
+def _assumed(plan: Plan) -> pd.DataFrame:
+    rows = []
+    batches: Any = plan.batches
+    for batch, model in zip(batches, plan.labels["fitted"], strict=True):
+        priors = free_priors(*batch.candidate).items()
+        rows += [(model, name, "fitted", as_text(_tidy(describe(prior)))) for name, prior in priors]
+        rows += [(model, name, "fixed", f"{value:g}") for name, value in batch.candidate.fixed.items()]
+    return pd.DataFrame(list(dict.fromkeys(rows)), columns=["model", "parameter", "role", "prior or value"])
+
+
+def _tidy(prior: dict[str, Any]) -> dict[str, Any]:
+    """Without the legal range, which seldom cuts anything off."""
+    return {k: v for k, v in prior.items() if k not in ("low", "high") or prior["dist"] == "uniform"}
+
+
+def _add_designs(page: Page, recovery: Any, designs: list[str]) -> None:
+    page.heading("The designs compared")
+    for at, (model, own) in enumerate(recovery.dropna(subset="r").groupby("model", sort=False), 1):
+        own = own.assign(design=_names(own, ["condition"] if "condition" in designs else designs))
+        names = own["design"].unique().tolist()
+        if len(names) <= MOST_DESIGNS_LISTED:
+            caption = f"Recovery of {model} in each design, with 95% intervals."
+            page.figure(f"designs_{at}", partial(figures.by_design, own, names), caption)
+            continue
+        wide = own.drop_duplicates("design").loc[:, [*designs, "design"]]
+        for parameter, rows in own.groupby("parameter", sort=False):
+            renamed = rows.rename(columns={"r": f"r of {parameter}", "r_se": f"r of {parameter}_se"})
+            wide = wide.merge(renamed[["design", f"r of {parameter}", f"r of {parameter}_se"]], how="left")
+        worst_first = own.groupby("parameter")["r"].mean().sort_values().index
+        page.text(f"Recovery of {model}:")
+        add_sweep_figures(page, wide, designs, [f"r of {name}" for name in worst_first], f"designs_{at}_")
+
+
+def _add_models(page: Page, confusion: pd.DataFrame, designs: list[str]) -> None:
+    page.heading("Telling the models apart")
+    each = confusion.groupby(np.array(_names(confusion, designs)), sort=False)
+    for at, (name, own) in enumerate(evenly(each, MOST_CELLS_DRAWN), 1):
+        caption = (
+            f"The model with the most evidence for each person{f', with {name}' * bool(name)}. Rows of the "
+            "confusion matrix add up to 1, and so do columns of the inversion matrix."
+        )
+        page.figure(f"confusion_{at}", partial(figures.confusion_matrices, own), caption)
+    page.table(confusion, "From confusion.csv.", designs, folded=True)
+
+
+def _add_cells(page: Page, plan: Plan, result: Result, keys: list[str]) -> None:
+    assert result.shards is not None
+    done = np.flatnonzero(result.shards.finished & (plan.labels["model"] == plan.labels["fitted"]))
+    cells, tradeoffs = evenly(done, MOST_CELLS_DRAWN), {}
+    if len(cells) < len(done):
+        page.text(f"The figures below show {len(cells)} of the {len(done):,} cells.")
+    for at, cell in enumerate(cells, 1):
+        name = describe_cell({key: plan.labels[key][cell] for key in keys})
+        estimates, scores = (
+            result.shards.read(t, np.array([cell])).to_pandas() for t in ("estimates", "recovery")
+        )
+        page.heading(name)
+        page.figure(f"scatter_{at}", partial(figures.scatter, estimates, scores), "Each point is a person.")
+        caption = (
+            "The share of a person's posterior that lies below the truth. If the posteriors are calibrated, "
+            "99% of the bars end within the grey band; a U means intervals that are too narrow."
+        )
+        page.figure(f"ranks_{at}", partial(figures.ranks, estimates), caption)
+        if len(scores) > 1:
+            tradeoffs[name] = result.shards.read("tradeoffs", np.array([cell])).to_pandas()
+    if tradeoffs:
+        page.heading("Trade-offs")
+        caption = (
+            "Correlations between the errors of two parameters. Near ±1, one can stand in for the other."
+        )
+        page.figure("tradeoffs", partial(figures.trade_off_matrices, tradeoffs), caption)

@@ -1,0 +1,96 @@
+"""How well the fits found the truth."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import pearsonr
+
+from ....agents.distributions import Array
+from ...inference.selection import select_models
+
+GOOD, ROUGH = 0.8, 0.5
+"""The correlations at which the verdict changes. They are a convention of ours."""
+CONSTANT = "does not vary"
+LOST = "not recoverable"
+
+
+def correlation(first: Array, second: Array) -> tuple[float, float]:
+    """Pearson's r, and its jackknife standard error, which does not assume normality. NaN for a constant."""
+    if len(first) < 3 or not (np.ptp(first) > 0 and np.ptp(second) > 0):
+        return np.nan, np.nan
+    r: Any = pearsonr(first, second)[0]
+    x, y = ((values - values.mean()) / values.std() for values in (first, second))
+    others = len(first) - 1
+    with np.errstate(invalid="ignore", divide="ignore"):
+        without_each = (others * r - x * y) / np.sqrt((others - x**2) * (others - y**2))
+        return float(r), float(np.sqrt(others * without_each.var()))
+
+
+def verdict(r: float, varies: bool) -> str:
+    r = round(r, 2)  # as it is printed
+    return "good" if r >= GOOD else "rough" if r >= ROUGH else LOST if varies else CONSTANT
+
+
+def parameter_scores(estimates: pd.DataFrame) -> pd.DataFrame:
+    """Of one cell's table of estimates. All but the coverage are on the prior's scale."""
+    rows = []
+    for name, own in estimates.groupby("parameter", sort=False):
+        true, found = own["true_scaled"].to_numpy(), own["estimate_scaled"].to_numpy()
+        (r, r_se), errors, varies = correlation(true, found), found - true, bool(np.ptp(true) > 0)
+        rows.append(
+            {
+                "parameter": name,
+                "r": r,
+                "r_se": r_se,
+                "bias": errors.mean(),
+                "rmse": np.sqrt(np.mean(errors**2)),
+                "coverage90": own["true"].between(own["lo"], own["hi"]).mean(),
+                "scale": own["scale"].iloc[0],
+                "true_sd": true.std() * varies,
+                "people": len(own),
+                "verdict": verdict(r, varies),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def trade_offs(estimates: pd.DataFrame) -> pd.DataFrame:
+    """For each pair of parameters, the correlation over people of their errors, and of their estimates."""
+    each = estimates.groupby("parameter", sort=False)
+    found = {name: own["estimate_scaled"].to_numpy() for name, own in each}
+    errors = {name: found[name] - own["true_scaled"].to_numpy() for name, own in each}
+    rows = [
+        (one, other, correlation(errors[one], errors[other])[0], correlation(found[one], found[other])[0])
+        for one, other in combinations(found, 2)
+    ]
+    return pd.DataFrame(rows, columns=["parameter", "other", "error_r", "estimate_r"])
+
+
+def confusion(evidence: pd.DataFrame, designs: list[str]) -> pd.DataFrame:
+    """A row for each design, simulated `model` and `fitted` one. A design with a failed fit is left out.
+
+    `share` is P(fitted wins | model), and `inversion` is P(model | fitted wins), with every model equally
+    likely. `evidence_gap` is by how much, per person, the true model's log evidence exceeds the fitted one's.
+    `group_exceedance` is the fitted model's protected exceedance probability, over all these people.
+    """
+    tables = []
+    for _, own in evidence.groupby(designs, dropna=False, sort=False) if designs else [(None, evidence)]:
+        cells = own.drop_duplicates(["model", "fitted"]).loc[:, [*designs, "model", "fitted"]]
+        count = len({*cells["model"], *cells["fitted"]})
+        if count < 2 or len(cells) < count**2:
+            continue
+        logs = own["log_evidence"].to_numpy().reshape(count, count, -1)
+        best = logs == logs.max(axis=1, keepdims=True)
+        share, mean = (best / best.sum(axis=1, keepdims=True)).mean(axis=-1), logs.mean(axis=-1)
+        with np.errstate(invalid="ignore"):
+            inversion = share / share.sum(axis=0)
+        columns = {
+            "share": share,
+            "inversion": inversion,
+            "evidence_gap": mean.diagonal()[:, None] - mean,
+            "group_exceedance": np.array([select_models(group.T).protected_exceedance for group in logs]),
+        }
+        tables.append(cells.assign(**{name: values.ravel() for name, values in columns.items()}))
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()

@@ -1,0 +1,188 @@
+"""Every result that Ding et al. report."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import pearsonr
+
+from .....agents.distributions import Array
+from .....scenarios import ding_results as paper
+from .....scenarios.ding_participants import PARAMETERS
+from ..claims import BY_CONSTRUCTION, NO_EVIDENCE, Control, claims_table
+from ..findings import LEVEL, Finding, context, direction, not_modelled, not_significant, number, significant
+from ..statistics import Difference, spearman, t_test
+from .experiment import (
+    CONTROL_PEOPLE,
+    CONTROL_REPEATS,
+    Curves,
+    Latent,
+    Observed,
+    correlation,
+    design,
+    observe,
+    true_latent,
+)
+from .pipeline import FITTED, Analysis
+
+BEST, MIDDLE, WORST = range(3)
+SYMBOLS = {"sigma_h": "σ_h", "alpha": "α", "beta0": "β₀", "beta1": "β₁"}
+ACCURACIES = {
+    "tuned_accuracy": "in sample, thresholds tuned",
+    "usual_choice_accuracy": "guessing the usual choice",
+    "held_out_accuracy": "held out, one trial ahead",
+}
+
+
+def fitted_latent(analyses: Sequence[Analysis]) -> Latent:
+    return Latent(
+        Curves(*np.stack([each.curves for each in analyses], 1)),
+        np.array([each.sigma_ai[..., -1] for each in analyses]),
+        np.array([each.by_utility for each in analyses]),
+    )
+
+
+def column(analyses: Sequence[Analysis], name: str) -> Array:
+    """As (repeat, person)."""
+    return np.array([each.people[name] for each in analyses])
+
+
+def _between(values: Array, first: int, second: int) -> Difference:
+    """A paired t test of two blocks, on each person's mean."""
+    return t_test(values[:, first].mean(-1), values[:, second].mean(-1))
+
+
+def _with_difficulty(curves: Curves, values: Array) -> Array:
+    return spearman(*(each.reshape(len(values), -1) for each in (curves.difficulty, values)))
+
+
+def _no_difference(figure: str, key: str, found: Difference) -> Finding:
+    what, _, pair = key.partition(", ")
+    return not_significant(f"{figure}: {what} is alike at {pair} (p)", paper.P_VALUES[key], found)
+
+
+def _curve_claims(figure: str, kind: str, curves: Curves) -> Iterator[Finding]:
+    _, own, in_ai = curves
+    yield direction(
+        f"{figure}a: {kind} self-confidence falls with difficulty (ρ)", -1, _with_difficulty(curves, own)
+    )
+    yield _no_difference(f"{figure}a", f"{kind} self-confidence, 90% and 60%", _between(own, BEST, WORST))
+    name = f"{figure}b: {kind} confidence in the AI"
+    yield direction(f"{name} falls with difficulty (ρ)", -1, _with_difficulty(curves, in_ai))
+    yield significant(f"{name} is lower at 60% than 90% (p)", paper.P_BOUND, _between(in_ai, WORST, BEST), -1)
+
+
+def observed_claims(observed: Observed) -> Iterator[Finding]:
+    r, (_, own, in_ai) = paper.CORRELATIONS, observed.ratings
+    name, rho = "rated self-confidence", partial(number, top=1)
+    yield rho(f"Fig. 7a: {name} and difficulty (ρ)", r["difficulty"], correlation(observed.by_difficulty))
+    yield not_modelled(f"Fig. 7b: {name} and response time (ρ)", r["response_time"])
+    yield rho(f"Fig. 7c: {name} and accuracy (ρ)", r["accuracy"], correlation(observed.by_rating))
+    yield from _curve_claims("Fig. 8", "rated", observed.ratings)
+    yield _no_difference("Fig. 8a", "rated self-confidence, 90% and 80%", _between(own, BEST, MIDDLE))
+    yield _no_difference("Fig. 8b", "rated confidence in the AI, 90% and 80%", _between(in_ai, BEST, MIDDLE))
+    # The paper does not say what its tests compare. Its figure plots ten means for each AI.
+    p = t_test(in_ai[:, BEST].mean(1), in_ai[:, MIDDLE].mean(1), paired=False).p
+    yield context("the same, by Welch's test on the ten plotted means (p)", p, p >= LEVEL)
+    yield not_modelled("Fig. 9: confidence in the AI is alike for men and women")
+    yield direction("Fig. 11a: reliance rises with the true ΔEU (ρ)", 1, correlation(observed.by_utility))
+
+
+def _ordered(what: str, sigma_ai: Array) -> Finding:
+    """On the smaller step from 90% to 80% to 60%, in the median person's (repeat, block)."""
+    return direction(f"Fig. 10c: {what} is ordered by ability (least gap)", 1, np.diff(sigma_ai).min(1))
+
+
+def latent_claims(latent: Latent, printed: Array) -> Iterator[Finding]:
+    """`printed` is the median person's last σ_AI under the learning rule as printed."""
+    yield from _curve_claims("Fig. 10", "fitted", latent.curves)
+    higher = t_test(latent.sigma_ai[:, WORST], latent.sigma_ai[:, BEST])
+    yield significant("Fig. 10c: fitted σ_AI ends higher at 60% than 90% (p)", paper.P_BOUND, higher, 1)
+    yield _ordered("fitted σ_AI", np.median(latent.sigma_ai, -1))
+    yield _ordered("with eq. 9 as printed, σ_AI", printed)
+    yield direction("Fig. 11a: fitted P(rely) rises with ΔEU (ρ)", 1, correlation(latent.by_utility))
+
+
+def parameter_claims(analyses: Sequence[Analysis]) -> Iterator[Finding]:
+    """Table 4's people are the input, and we broke ties between thresholds with Table 5 in view."""
+    put_in = partial(number, tuned=True)
+    for name in FITTED:
+        theirs, ours = np.array(PARAMETERS[name]), column(analyses, name)
+        yield put_in(f"Table 4: mean over people of {SYMBOLS[name]}", theirs.mean(), ours.mean(1))
+        yield put_in(
+            f"Table 4: SD between people of {SYMBOLS[name]}", theirs.std(ddof=1), ours.std(1, ddof=1)
+        )
+    theirs, ours = np.array(PARAMETERS["threshold"]), column(analyses, "threshold")
+    yield put_in("Table 5: mean threshold over people", theirs.mean(), ours.mean(1), top=1)
+    yield put_in("Fig. 11b: SD of thresholds between people", theirs.std(ddof=1), ours.std(1, ddof=1))
+    at = paper.EXAMPLE_PERSON - 1
+    yield put_in(f"Fig. 11c: person {paper.EXAMPLE_PERSON}'s tuned threshold", theirs[at], ours[:, at], top=1)
+
+
+def accuracy_claims(accuracy: Array, given_thresholds: bool) -> Iterator[Finding]:
+    """Table 5's thresholds were tuned for its accuracies, so people who are given them are calibrated."""
+    share, at = partial(number, top=1, tuned=given_thresholds), paper.EXAMPLE_PERSON - 1
+    yield share("Table 5: mean accuracy in sample", paper.MEAN_ACCURACY, accuracy.mean(1))
+    yield share("Table 5: lowest accuracy in sample", min(paper.ACCURACIES), accuracy.min(1))
+    claim = f"Fig. 11d: person {paper.EXAMPLE_PERSON}'s accuracy in sample"
+    yield share(claim, paper.ACCURACIES[at], accuracy[:, at])
+    claim = "§4.3: people above 97% (Table 5 itself has 15)"
+    yield number(claim, paper.PEOPLE, (accuracy > 0.97).sum(1), tuned=given_thresholds)
+
+
+def arbitrary_people(seed: int) -> Control:
+    """Their own parameters stand in for a fit's: what holds of them would hold whatever a fit returned."""
+    setup = design(seed, CONTROL_PEOPLE)
+    latent = true_latent(setup, CONTROL_REPEATS)
+    findings = chain(
+        observed_claims(observe(setup, CONTROL_REPEATS, seed)),
+        latent_claims(latent, np.median(latent.sigma_ai, -1)),
+    )
+    return Control.of("arbitrary people who never learn", BY_CONSTRUCTION, findings)
+
+
+def claims(
+    observed: Observed, analyses: Sequence[Analysis], printed: Array, given_thresholds: bool, seed: int
+) -> pd.DataFrame:
+    tuned, usual = column(analyses, "tuned_accuracy"), column(analyses, "usual_choice_accuracy")
+    baselines = [
+        context(f"mean accuracy, {ACCURACIES[name]}", column(analyses, name).mean(1))
+        for name in ("usual_choice_accuracy", "held_out_accuracy")
+    ]
+    findings = chain(
+        accuracy_claims(tuned, given_thresholds),
+        baselines,
+        observed_claims(observed),
+        latent_claims(fitted_latent(analyses), printed),
+        parameter_claims(analyses),
+    )
+    guessing = Control.of(
+        "a guess of the usual choice", NO_EVIDENCE, accuracy_claims(usual, given_thresholds)
+    )
+    return claims_table(findings, [arbitrary_people(seed), guessing])
+
+
+def table4(analysis: Analysis) -> pd.DataFrame:
+    columns = {"person": analysis.people["person"]}
+    for name in FITTED:
+        columns |= {f"{name}_paper": np.array(PARAMETERS[name]), name: analysis.people[name]}
+    return pd.DataFrame(columns)
+
+
+def table5(analysis: Analysis) -> pd.DataFrame:
+    table = analysis.people.assign(threshold_paper=PARAMETERS["threshold"], accuracy_paper=paper.ACCURACIES)
+    return table.loc[:, ["person", "threshold_paper", "threshold", "accuracy_paper", *ACCURACIES]]
+
+
+def recovery(analyses: Sequence[Analysis]) -> pd.DataFrame:
+    """How well the pipeline finds Table 4's values again, as means over the repeats."""
+    rows = []
+    for name in FITTED:
+        truth, found = np.array(PARAMETERS[name]), column(analyses, name)
+        error = found - truth
+        correlated: Any = pearsonr(truth, found, axis=-1)
+        rows.append((name, correlated.statistic.mean(), error.mean(), np.sqrt(np.mean(error**2))))
+    return pd.DataFrame(rows, columns=["parameter", "r", "bias", "rmse"])

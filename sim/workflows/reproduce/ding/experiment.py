@@ -1,0 +1,131 @@
+"""Ding's Experiments 1 and 2 on Table 4's people, and the statistics that need no fit."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .....agents.distributions import Array
+from .....scenarios.ding_results import PEOPLE, TRIALS
+from .....scenarios.observations import Rating
+from ....engine.setup import Setup
+from ....engine.simulate import simulate
+from ....experiments.recording import Observation
+from ..conditions import run_request, setup_of
+from ..statistics import binned, spearman
+
+BLOCKS = {"ai_90": "90%", "ai_80": "80%", "ai_60": "60%"}
+"""Experiment 2's, in the order of the block axis of every array here."""
+UTILITY_BINS = 30
+REPEATS_AT_ONCE = 50
+PRINTED_RULE = Path(__file__).with_name("printed_rule.py")
+CONTROL_PEOPLE = {
+    "population": "wide",
+    "human.alpha": 0,
+    "population.sigma_h": {"dist": "uniform", "low": 0.1, "high": 1},
+    "population.beta0": {"dist": "uniform", "low": -1, "high": 1},
+    "population.beta1": {"dist": "uniform", "low": 0.1, "high": 0.3},
+}
+"""They are not Table 4's and never learn, so what holds of them comes from the other equations' form.
+
+The paper's statistics pool people. Much wider ranges would drown each person's trend in their differences.
+"""
+CONTROL_REPEATS = 100
+_TRACED = ("difficulty", "human_correct", "self_confidence", "confidence_in_ai", "delta_eu", "relied")
+
+
+class Curves(NamedTuple):
+    """Each is (repeat, block, person, bin), with a block's trials in ten bins of difficulty."""
+
+    difficulty: Array
+    self_confidence: Array
+    confidence_in_ai: Array
+
+
+class Observed(NamedTuple):
+    by_difficulty: Array
+    """Experiment 1's (difficulty, rating), as (repeat, 2, person × bin)."""
+    by_rating: Array
+    """Its (rating, accuracy), likewise."""
+    ratings: Curves
+    by_utility: Array
+    """Experiment 2's true (ΔEU, reliance), as (repeat, 2, bin)."""
+
+
+class Latent(NamedTuple):
+    """The model's own quantities in Experiment 2, which no one reports."""
+
+    curves: Curves
+    sigma_ai: Array
+    """After the last trial, as (repeat, block, person)."""
+    by_utility: Array
+    """(ΔEU, P(rely)), as (repeat, 2, bin)."""
+
+
+def design(seed: int, settings: Mapping[str, Any] = {}) -> Setup:
+    """Table 4 repeats, so people 22 to 42 are the same 21 again, with fresh trial noise."""
+    return setup_of(run_request({"scenario": "ding2025", "population": "table4", "seed": seed, **settings}))
+
+
+def people_of(repeats: range) -> range:
+    return range(PEOPLE * repeats.start, PEOPLE * repeats.stop)
+
+
+def _traced(setup: Setup, repeats: range, columns: Sequence[str]) -> dict[str, Array]:
+    """As (repeat, block, person, trial), with the solo block first."""
+    trace = simulate(setup, people_of(repeats), trace=columns).trace
+    return {name: v.reshape(len(repeats), PEOPLE, -1, TRIALS).swapaxes(1, 2) for name, v in trace.items()}
+
+
+def _pieces(repeats: int) -> list[range]:
+    return [range(at, min(repeats, at + REPEATS_AT_ONCE)) for at in range(0, repeats, REPEATS_AT_ONCE)]
+
+
+def _observe(setup: Setup, repeats: range, rng: np.random.Generator) -> list[Array]:
+    trace = _traced(setup, repeats, _TRACED)
+    own, in_ai = (
+        Rating().draw(
+            trace[name], Observation().rating_noise * rng.standard_normal(trace[name].shape, np.float32)
+        )
+        for name in ("self_confidence", "confidence_in_ai")
+    )
+    count, difficulty = len(repeats), trace["difficulty"]
+    utility, relied = (trace[name][:, 1:].reshape(count, -1) for name in ("delta_eu", "relied"))
+    return [
+        np.stack(binned(difficulty[:, 0], own[:, 0]), 1).reshape(count, 2, -1),
+        np.stack(binned(own[:, 0], trace["human_correct"][:, 0]), 1).reshape(count, 2, -1),
+        np.stack(binned(utility, relied, bins=UTILITY_BINS), 1),
+        *binned(difficulty[:, 1:], own[:, 1:], in_ai[:, 1:]),
+    ]
+
+
+def observe(setup: Setup, repeats: int, seed: int) -> Observed:
+    rng = np.random.default_rng(seed)
+    found = [_observe(setup, piece, rng) for piece in _pieces(repeats)]
+    by_difficulty, by_rating, by_utility, *curves = map(np.concatenate, zip(*found, strict=True))
+    return Observed(by_difficulty, by_rating, Curves(*curves), by_utility)
+
+
+def true_latent(setup: Setup, repeats: int) -> Latent:
+    """From the people's own parameters, with no fit."""
+    columns = (*Curves._fields, "delta_eu", "p_rely", "sigma_ai")
+    trace = {name: values[:, 1:] for name, values in _traced(setup, range(repeats), columns).items()}
+    utility, p_rely = (trace[name].reshape(repeats, -1) for name in ("delta_eu", "p_rely"))
+    return Latent(
+        Curves(*binned(*(trace[name] for name in Curves._fields))),
+        trace["sigma_ai"][..., -1],
+        np.stack(binned(utility, p_rely, bins=UTILITY_BINS), 1),
+    )
+
+
+def correlation(pairs: Array) -> Array:
+    """From (repeat, 2, point)."""
+    return spearman(pairs[:, 0], pairs[:, 1])
+
+
+def noise_estimates(setup: Setup, repeats: int) -> Array:
+    """The median person's σ_AI after each trial, as (repeat, block, trial)."""
+    return np.concatenate(
+        [np.median(_traced(setup, p, ["sigma_ai"])["sigma_ai"][:, 1:], 2) for p in _pieces(repeats)]
+    )

@@ -1,0 +1,69 @@
+"""The paper's analysis of one experiment: σ_h from Experiment 1, the rest from Experiment 2, thresholds."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .....agents.distributions import Array
+from .....agents.model import Model
+from .....scenarios.ding_results import EXAMPLE_PERSON, PEOPLE, TRIALS
+from ....engine.setup import Setup
+from ....experiments.observing import run_experiment
+from ....experiments.recording import Observation
+from ....inference.posterior import fit_people
+from ....inference.prediction import held_out, paths, thresholds
+from ..statistics import binned
+from .experiment import BLOCKS, UTILITY_BINS, people_of
+
+FITTED = ("sigma_h", "alpha", "beta0", "beta1")
+
+
+class Analysis(NamedTuple):
+    people: pd.DataFrame
+    """A row a person: posterior means, the threshold and three accuracies."""
+    curves: Array
+    """Fitted (difficulty, C, P) in ten bins of difficulty, as (3, block, person, bin)."""
+    sigma_ai: Array
+    """As (block, person, trial)."""
+    by_utility: Array
+    """Fitted (ΔEU, P(rely)), as (2, bin)."""
+    example: Array
+    """(P(rely), relied) on each trial of the paper's example person."""
+
+
+def analyse(setup: Setup, model: Model, repeat: int, seed: int) -> Analysis:
+    """Each person is fitted alone, under the wide priors, from choices and outcomes but no ratings."""
+    recorded, _ = run_experiment(setup, people_of(range(repeat, repeat + 1)), Observation(ratings=False))
+    frame = recorded.to_pandas()
+    alone, together = frame.query("block == 'solo'"), frame.query("block != 'solo'").reset_index(drop=True)
+
+    # Solo trials say nothing of the other parameters, so any values will do.
+    idle = {name: model.parameters[name].default for name in FITTED[1:]}
+    first = fit_people(alone, model, fixed=idle, pooling="none", seed=seed)
+    sigma_h = first.mean[:, first.names.index("sigma_h")]
+    known = {"sigma_h": dict(zip(first.people, sigma_h, strict=True))}
+    second = fit_people(together, model, fixed=known, pooling="none", seed=seed)
+
+    latent, relied = paths(second), together["relied"].to_numpy(float)
+    people = thresholds(second, relied, latent["p_rely"].to_numpy(), held_out(second))
+    people = people.merge(second.table()[["person", *FITTED[1:]]])
+    people = people.sort_values("person", key=lambda ids: ids.astype(int), ignore_index=True)
+    # Where always predicting reliance is best, any cut below the lowest P(rely) will do. Take the highest.
+    lowest = latent["p_rely"].to_numpy().reshape(PEOPLE, -1).min(1)
+    people["threshold"] = np.maximum(people["threshold"], np.nextafter(lowest, 0))
+    people["sigma_h"] = [known["sigma_h"][person] for person in people["person"]]
+    people["person"] = (people["person"].astype(int) - 1) % PEOPLE + 1
+
+    rows = np.array([np.flatnonzero(together["block"] == name) for name in BLOCKS]).reshape(
+        -1, PEOPLE, TRIALS
+    )
+    own = {name: values.to_numpy()[rows] for name, values in latent.items()}
+    difficulty = together["difficulty"].to_numpy()[rows]
+    return Analysis(
+        people,
+        np.array(binned(difficulty, own["self_confidence"], own["confidence_in_ai"])),
+        own["sigma_ai"],
+        np.array(binned(own["delta_eu"].ravel(), own["p_rely"].ravel(), bins=UTILITY_BINS)),
+        np.array([values[:, EXAMPLE_PERSON - 1].ravel() for values in (own["p_rely"], relied[rows])]),
+    )

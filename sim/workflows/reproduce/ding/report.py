@@ -1,0 +1,143 @@
+"""Runs Ding's reproduction into a result folder."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from .....agents.distributions import Array
+from ....io.folders.output import Output
+from ....reports.page import Page
+from ..opening import open_with_claims, save_claims
+from ..repeating import Effort
+from . import claims, figures, stimulus
+from .experiment import PRINTED_RULE, Observed, design, noise_estimates, observe
+from .pipeline import Analysis, analyse
+
+CHOICE_NOTES = {
+    "logistic": "These people draw each choice from eq. 15, with Table 4's β₁, and that noise limits how "
+    "well any model can predict them. choice=threshold gives them eq. 16's noiseless rule instead.",
+    "threshold": "These people follow eq. 16 without noise, with Table 5's thresholds, which the paper tuned "
+    "for its accuracies. Check the fitted β₁ against Table 4's before you take a match as support.",
+}
+
+
+def reproduce(output: Output, effort: Effort, choice: str) -> None:
+    """Whichever rule the people choose by, the model that is fitted is eq. 15's, as in the paper."""
+    setup, model = design(effort.seed, {"human.choice": choice}), design(effort.seed).human.model
+    observed = observe(setup, effort.repeats, effort.seed)
+    designs = {"printed": design(effort.seed, {"human": str(PRINTED_RULE)}), "corrected": setup}
+    rules = {name: noise_estimates(each, effort.repeats) for name, each in designs.items()}
+    analyses = effort.each_fit(
+        f"fitting {effort.fits:,} experiments", lambda repeat: analyse(setup, model, repeat, effort.seed)
+    )
+    printed = rules["printed"][..., -1]
+    save_claims(
+        output, effort, claims.claims(observed, analyses, printed, choice == "threshold", effort.seed)
+    )
+    output.result.notes.append(CHOICE_NOTES[choice])
+    output.save("table4", claims.table4(analyses[0]))
+    output.save("table5", claims.table5(analyses[0]))
+    output.save("recovery", claims.recovery(analyses))
+
+    def fill(page: Page) -> None:
+        open_with_claims(page, output)
+        _method(page, effort)
+        _confidence(page, observed, analyses, rules)
+        _choices(page, output, observed, analyses)
+
+    output.report("Ding et al. (2025), on simulated people", fill)
+
+
+def _method(page: Page, effort: Effort) -> None:
+    page.heading("What was run")
+    page.text(
+        "Table 4's 21 people, simulated, do 100 trials alone and then 100 with each of three silent AIs that "
+        "are right 90%, 80% and 60% of the time (scenario=ding2025). Relying wins or loses 30 points, and "
+        "keeping one's own answer 10. Ratings are noisy 7-point read-outs "
+        f"of the two confidences. This is repeated {effort.repeats:,} times with fresh trial noise, and "
+        f"{effort.fits:,} of the repeats go through the paper's analysis: σ_h from Experiment 1, the other "
+        "parameters from Experiment 2, posterior predictions, and a threshold for each person."
+    )
+    page.text(
+        "The data come from the model, so a reproduced claim shows that the model implies what the paper "
+        "saw, not that real people work this way. The paper does not say what its t tests compare; ours are "
+        "paired over the 21 people's block means. "
+        "Table 4's β₁ of 1.1774 and 1.1831, for people 7 and 21, are read as 0.1774 and 0.1831."
+    )
+    page.text(
+        "The control for Figs. 7, 8, 10 and 11a is the same experiment on people who never learn, and whose "
+        "σ_h, β₀ and β₁ are drawn evenly from ranges of our choosing. What holds of them too follows from "
+        "the form of the equations. The control for the accuracies is to guess each person's usual choice."
+    )
+    trials = stimulus.example_trials(effort.seed)
+    stimulus.write_animation(trials, page.folder / "figures" / "ball_motion.gif")
+    page.animation(
+        "ball_motion",
+        stimulus.WIDTH,
+        "Three trials in real time. Balls move at constant speed and arrive 1 − difficulty seconds apart. "
+        "People see the first 3 s.",
+    )
+    page.figure(
+        "fig4_task",
+        partial(stimulus.last_frame, trials),
+        "Fig. 4. The last frame that people see, with the paths so far.",
+    )
+
+
+def _confidence(
+    page: Page, observed: Observed, analyses: Sequence[Analysis], rules: Mapping[str, Array]
+) -> None:
+    page.heading("Confidence")
+    page.figure(
+        "fig7_alone",
+        partial(figures.solo_figure, observed),
+        "Fig. 7. Experiment 1 in the first repeat. A point is a tenth of one person's trials, and the band "
+        "is the 95% prediction interval. A simulated person doubts their answer exactly when it is wrong, so "
+        "(c) is nearer to a step than real people's would be, and too far from a line to have a band.",
+    )
+    page.figure(
+        "fig8_ratings",
+        partial(figures.confidence_figure, observed.ratings, "rating (1-7)"),
+        "Fig. 8. Ratings in Experiment 2 in the first repeat: mean and SD over people, in ten bins.",
+    )
+    page.figure(
+        "fig10_fitted",
+        partial(
+            figures.confidence_figure, claims.fitted_latent(analyses).curves, "fitted", analyses[0].sigma_ai
+        ),
+        "Fig. 10. The same from the fitted model, which saw no ratings. (c) has the median and quartiles.",
+    )
+    page.figure(
+        "learning_rules",
+        partial(figures.rules_figure, rules),
+        "The median person's σ_AI, with the 95% range of repeats. Under eqs. 8, 9 and 13 as printed, the "
+        "best AI seems the noisiest. The corrected rule, used everywhere else, gives the order of the "
+        "paper's Fig. 10c.",
+    )
+
+
+def _choices(page: Page, output: Output, observed: Observed, analyses: Sequence[Analysis]) -> None:
+    page.heading("Predicting choices")
+    page.text(
+        "The paper's 97.6% is in sample, after tuning a threshold for each person. These people rely on most "
+        "trials, so the figure to beat is that of always guessing a person's usual choice. The "
+        "held-out figure predicts each choice from the person's earlier trials alone. Nothing was tuned "
+        "toward 97.6%."
+    )
+    page.figure(
+        "accuracy",
+        partial(figures.accuracy_figure, analyses),
+        "Mean accuracy over the 21 people, with the 95% range of repeats.",
+    )
+    page.figure(
+        "fig11_choices",
+        partial(figures.choice_figure, analyses[0], observed),
+        "Fig. 11. The first repeat. Where always predicting reliance is best, the threshold "
+        "is the person's lowest P(rely).",
+    )
+    page.table(
+        output.result.recovery,
+        "recovery.csv: Table 4's values against those fitted to their simulated trials, over the repeats. "
+        "α and β₁ differ too little between its people for this design to tell them apart.",
+    )
+    page.table(output.result.table4, "table4.csv: the paper's values and the first repeat's.", folded=True)
+    page.table(output.result.table5, "table5.csv: likewise.", folded=True)

@@ -1,0 +1,74 @@
+"""The Multi-Ball Motion task (Ding's Fig. 4), drawn from its geometry."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib.animation import PillowWriter
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle
+
+from .....scenarios.ball_motion import SECONDS_SHOWN, Balls, draw_balls
+from ....atomic import atomically
+from ....reports.style import COLOURS, STYLE
+
+DIFFICULTIES = (0.1, 0.5, 0.9)
+FRAMES_PER_SECOND = 10
+WIDTH, DPI = 750, 100
+
+
+def example_trials(seed: int) -> dict[float, Balls]:
+    rng = np.random.default_rng(seed)
+    return {difficulty: draw_balls(difficulty, rng) for difficulty in DIFFICULTIES}
+
+
+def arenas(trials: dict[float, Balls]) -> tuple[Figure, Callable[[float], None]]:
+    """The trials side by side, and a function that moves them to a time in seconds."""
+    figure = Figure(figsize=(WIDTH / DPI, 3))
+    figure.subplots_adjust(0.01, 0.1, 0.99, 0.9, 0.04)
+    clock, circles = figure.text(0.5, 0.03, "", ha="center"), []
+    for axis, (difficulty, balls) in zip(figure.subplots(1, len(trials)), trials.items(), strict=True):
+        spacing = np.diff(np.sort(balls.arrivals)).mean()
+        axis.set(xlim=(-1.02, 1.02), ylim=(-1.02, 1.02), aspect=1)
+        axis.set_title(f"difficulty {difficulty:g}: arrivals {spacing:.1f} s apart")
+        axis.set_axis_off()
+        axis.add_patch(Circle((0, 0), 1, facecolor="0.96", edgecolor="0.8"))
+        axis.plot(0, 0, "+", color="black", markersize=8)
+        own = [Circle((0, 0), r, color=colour) for r, colour in zip(balls.radii, COLOURS, strict=False)]
+        circles.append([axis.add_patch(circle) for circle in own])
+
+    def move(seconds: float) -> None:
+        hidden = seconds > SECONDS_SHOWN
+        clock.set_text(
+            f"{seconds:.1f} s: " + ("past the end of what people see" if hidden else "which arrives first?")
+        )
+        for own, balls in zip(circles, trials.values(), strict=True):
+            for circle, centre, arrival in zip(own, balls.positions(seconds), balls.arrivals, strict=True):
+                circle.set(center=centre, alpha=0.4 if hidden else 1, visible=seconds <= arrival)
+
+    return figure, move
+
+
+def last_frame(trials: dict[float, Balls]) -> Figure:
+    """What people see as they answer, with the path that each ball has come along."""
+    figure, move = arenas(trials)
+    move(SECONDS_SHOWN)
+    for axis, balls in zip(figure.axes, trials.values(), strict=True):
+        for start, end, colour in zip(balls.starts, balls.positions(SECONDS_SHOWN), COLOURS, strict=False):
+            axis.plot(*np.transpose([start, end]), ":", color=colour)
+    return figure
+
+
+def write_animation(trials: dict[float, Balls], path: Path) -> None:
+    """A GIF in real time, until the last ball has arrived."""
+    end = max(balls.arrivals.max() for balls in trials.values())
+    writer = PillowWriter(FRAMES_PER_SECOND)
+    with matplotlib.rc_context(STYLE), atomically(path) as draft:
+        figure, move = arenas(trials)
+        # Pillow takes the format from the name.
+        with writer.saving(figure, named := draft.with_suffix(".gif"), DPI):
+            for frame in range(int(end * FRAMES_PER_SECOND) + 2):
+                move(frame / FRAMES_PER_SECOND)
+                writer.grab_frame()
+        named.replace(draft)

@@ -1,0 +1,35 @@
+"""What both reproductions open with: the claims."""
+
+from collections import Counter
+
+import pandas as pd
+
+from ...io.folders.output import Output
+from ...reports.page import Page
+from .claims import BY_CONSTRUCTION, NO_EVIDENCE, RULES, VERDICTS, WITHHELD, readable, tally
+from .repeating import REPEATS_PER_FIT, Effort
+from .statistics import FEWEST
+
+
+def save_claims(output: Output, effort: Effort, claims: pd.DataFrame) -> None:
+    output.save("claims", claims)
+    output.result.headline = readable(claims).iloc[:, :6]
+    reasons = Counter(zip(claims["verdict"], claims["why"], strict=True))
+    explained = [
+        f"{verdict.capitalize()} ({count}): {why}."
+        for (verdict, why), count in reasons.items()
+        if verdict in (BY_CONSTRUCTION, NO_EVIDENCE, WITHHELD)
+    ]
+    if effort.fits < FEWEST:
+        explained.append(f"Use repeats={FEWEST * REPEATS_PER_FIT} or more to get every verdict and range.")
+    output.result.notes += [tally(claims), " ".join(explained)] if explained else [tally(claims)]
+
+
+def open_with_claims(page: Page, output: Output) -> None:
+    claims = output.result.claims
+    page.heading("Claims")
+    shown = readable(claims).loc[:, ["claim", "paper", "simulated", "lo", "hi", "agreeing", "control"]]
+    shown["verdict"] = (claims["verdict"] + ": " + claims["why"]).fillna(claims["verdict"])
+    page.table(shown, f"claims.csv. {RULES}", whole=True)
+    given = set(claims["verdict"])
+    page.text(" ".join(f"{name.capitalize()}: {words}." for name, words in VERDICTS.items() if name in given))

@@ -1,0 +1,130 @@
+"""Every result that Warmsley et al. report."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+from .....scenarios import warmsley_results as paper
+from ..claims import NO_EVIDENCE, Control, claims_table
+from ..findings import LEVEL, Finding, direction, not_modelled, number, significant
+from ..statistics import central_range
+from .classifiers import CLASSIFIERS
+from .experiment import Experiment, auroc
+from .sessions import MEASURES, Round, compared, reported
+
+HYPOTHESES = {
+    "trust": ("H1", "more trust", 1),
+    "takeovers": ("H2", "fewer takeovers", -1),
+    "unaided_errors": ("H2", "fewer unaided errors", -1),
+    "team_accuracy": ("H3", "a more accurate team", 1),
+}
+LABELS = {
+    "trust": "trust (0-100)",
+    "takeovers": "takeovers of a right AI",
+    "unaided_errors": "unaided errors",
+    "team_accuracy": "team accuracy (%)",
+}
+ROUNDS = ("one", "two")
+
+
+def _hypotheses(found: Round, which: str) -> Iterator[Finding]:
+    """The paper gives one p value, and says of the other tests that they were significant."""
+    tuned = which == "one"
+    for measure, (name, words, sign) in HYPOTHESES.items():
+        p = paper.ROUND_ONE_TRUST_P if (which, measure) == ("one", "trust") else LEVEL
+        claim, test = f"{name}, round {which}: {words} with aware", compared(found, measure)
+        yield direction(f"{claim} (difference)", sign, test.mean, tuned)
+        yield significant(f"{claim} (p)", p, test, sign, tuned)
+
+
+def round_one_claims(found: Round) -> Iterator[Finding]:
+    yield from _hypotheses(found, "one")
+    ours, theirs = reported(found), paper.ROUND_ONE
+    for key, words in (("trust_gain", "gain in trust (%)"), ("trust_d", "Cohen's d for trust")):
+        yield number(f"Fig. 4: {words}, round one", theirs[key], ours[key], tuned=True)
+    for measure, top in (
+        ("takeovers", paper.TRIALS),
+        ("unaided_errors", paper.TRIALS),
+        ("team_accuracy", 100),
+    ):
+        for name in CLASSIFIERS:
+            key = f"{measure}_{name}"
+            yield number(f"Fig. 4: {LABELS[measure]} with {name}", theirs[key], ours[key], top, tuned=True)
+
+
+def round_two_claims(found: Round) -> Iterator[Finding]:
+    yield from _hypotheses(found, "two")
+    gain = reported(found)["trust_gain"]
+    yield number("Fig. 6: gain in trust (%), round two", paper.ROUND_TWO_TRUST_GAIN, gain)
+
+
+def _abstract_claims(rounds: tuple[Round, Round]) -> Iterator[Finding]:
+    """These take in round one, so a match would be partly of our making."""
+    both = [reported(found) for found in rounds]
+    trust = np.mean([each["trust_gain"] for each in both], 0)
+    accuracy = np.mean([each["team_accuracy_aware"] - each["team_accuracy_unaware"] for each in both], 0)
+    yield number("Abstract: gain in trust (%), both rounds", paper.OVERALL_TRUST_GAIN, trust, tuned=True)
+    yield number(
+        "Abstract: gain in team accuracy (points)", paper.OVERALL_ACCURACY_GAIN, accuracy, tuned=True
+    )
+
+
+def _network_claims(scores: Mapping[str, pd.DataFrame]) -> Iterator[Finding]:
+    for key, words in (("validation", "held out of round one"), ("round_two", "in round two")):
+        error = np.mean([own[key] for own in scores.values()], 0)
+        yield number(f"Fig. 2, §3.2: the LSTM's MSE {words}", paper.TRUST_MSE[key], error)
+    for name, own in scores.items():
+        claim = f"§3.3: held-out accuracy on assisting (%), {name}"
+        yield number(claim, paper.ASSIST_ACCURACY[name], own["assist_accuracy"].to_numpy(), top=100)
+
+
+def policy_controls(rounds: Mapping[str, Round]) -> list[Control]:
+    return [
+        Control.of(f"policy={name}", NO_EVIDENCE, round_two_claims(found)) for name, found in rounds.items()
+    ]
+
+
+def claims(experiment: Experiment) -> pd.DataFrame:
+    one, two = experiment.rounds
+    trainings = len(experiment.scores["aware"])
+    aware, unaware = (auroc(*experiment.answers[name]) for name in CLASSIFIERS)
+    on_round_two = (*round_two_claims(two), *_abstract_claims(experiment.rounds))
+    findings = [
+        *round_one_claims(one),
+        *(finding._replace(fits=trainings) for finding in on_round_two),
+        direction("Fig. 1: aware tells right from wrong better (AUROC gap)", 1, aware - unaware, tuned=True),
+        *_network_claims(experiment.scores),
+        not_modelled("Fig. 5: the survey favours the aware classifier"),
+    ]
+    guessing = Control.of("a guess that needs no network", NO_EVIDENCE, _network_claims(experiment.baselines))
+    return claims_table(findings, [*policy_controls(experiment.controls), guessing])
+
+
+def tests_table(key: str, rounds: Mapping[str, Round]) -> pd.DataFrame:
+    """The paired t tests of Figs. 4 and 6, over the repeats. The column `key` names each round."""
+    rows = []
+    for label, found in rounds.items():
+        for measure in MEASURES:
+            test = compared(found, measure)
+            rows.append(
+                {key: label, "measure": measure}
+                | {name: found[name][measure].mean() for name in CLASSIFIERS}
+                | {"difference": test.mean.mean()}
+                | dict(zip(("lo", "hi"), central_range(test.mean), strict=True))
+                | {"cohens_d": test.d.mean(), "p": np.median(test.p), "significant": np.mean(test.p < LEVEL)}
+            )
+    return pd.DataFrame(rows)
+
+
+def people_table(experiment: Experiment) -> pd.DataFrame:
+    """The first repeat, person by person."""
+    frames = [
+        pd.DataFrame(
+            {"round": which, "classifier": name, "person": np.arange(paper.PEOPLE) + 1}
+            | {measure: values[0] for measure, values in found[name].items()}
+        )
+        for which, found in zip(ROUNDS, experiment.rounds, strict=True)
+        for name in CLASSIFIERS
+    ]
+    return pd.concat(frames, ignore_index=True)

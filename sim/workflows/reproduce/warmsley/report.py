@@ -1,0 +1,91 @@
+"""Runs Warmsley's reproduction into a result folder."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from .....scenarios.warmsley_results import ROUND_ONE, ROUND_TWO_TRUST_GAIN
+from ....config.request import Request
+from ....io.folders.output import Output
+from ....reports.page import Page
+from ..opening import open_with_claims, save_claims
+from ..repeating import Effort
+from . import figures
+from .claims import ROUNDS, claims, people_table, tests_table
+from .experiment import Experiment, run_rounds
+from .sessions import reported
+
+
+def reproduce(output: Output, effort: Effort, asked: Mapping[str, Request]) -> None:
+    experiment = run_rounds(asked, effort)
+    save_claims(output, effort, claims(experiment))
+    one, two = (reported(found)["trust_gain"] for found in experiment.rounds)
+    output.result.notes.append(
+        f"The gain in trust is {one.mean():.0f}% in round one, which was tuned to, and {two.mean():.0f}% in "
+        f"round two, which was not. {(two >= ROUND_TWO_TRUST_GAIN).mean():.1%} of round two's repeats reach "
+        f"the paper's {ROUND_TWO_TRUST_GAIN:.0f}%."
+    )
+    output.save("tests", tests_table("round", dict(zip(ROUNDS, experiment.rounds, strict=True))))
+    output.save("controls", tests_table("policy", experiment.controls))
+    output.save("people", people_table(experiment))
+    output.report("Warmsley et al., on simulated people", partial(_fill, output, effort, experiment))
+
+
+def _fill(output: Output, effort: Effort, experiment: Experiment, page: Page) -> None:
+    open_with_claims(page, output)
+    page.figure(
+        "trust_gain",
+        partial(figures.gain_figure, experiment),
+        "The people were tuned to round one. Round two differs from it only in when the AI asks.",
+    )
+    page.heading("What was run")
+    page.text(
+        "Eight simulated people from the warmsley population each classify 50 images with the aware "
+        "classifier and 50 with the unaware one (scenario=images), with fresh trial noise in each session. "
+        "Round one uses policy=dynamic. Round two has eight new people and policy=learned, with each "
+        "classifier's networks trained on round one's sessions with it (seven people to learn from and "
+        f"one to stop by), and scored on eight others. Each round is repeated {effort.repeats:,} times, "
+        f"and the networks are trained afresh on {effort.fits:,} of the repeats of round one."
+    )
+    page.text(
+        "The paper has no model of the person, so the people, the payoffs (1 for a right label, −1 for a "
+        "wrong one, and a further −2 for overriding a right classifier) and both classifiers' confidence are "
+        "ours, and were tuned to round one. Trust is a session's mean. Cohen's d uses the pooled SD: the "
+        "paper's d = 1.93 and p = 0.0002 cannot both come from the SD of the differences. The paper's image "
+        "sets hold each classifier at exactly 80%, while ours err at random, which widens our ranges."
+    )
+    page.text(
+        "Round two tests the learned policy, so its controls are the same people under policy=dynamic (the "
+        "control column) and policy=fixed. The LSTM's control is to guess the mean rating. The reasoning "
+        "network's is to guess that people assist whenever confidence is below a half."
+    )
+    page.heading("The two rounds")
+    for name, caption, found, published in (
+        (
+            "fig4_round_one",
+            "Fig. 4. Round one, to which the people were tuned.",
+            experiment.rounds[0],
+            ROUND_ONE,
+        ),
+        ("fig6_round_two", "Fig. 6. Round two. The paper's text gives no means.", experiment.rounds[1], {}),
+    ):
+        page.figure(name, partial(figures.round_figure, found, published), caption)
+    page.table(
+        output.result.tests,
+        "tests.csv: paired t tests of aware minus unaware. p is the median over repeats, and significant is "
+        "the share with p < 0.05.",
+    )
+    page.table(output.result.controls, "controls.csv: the same for round two's people, without the networks.")
+    page.table(output.result.people, "people.csv: the first repeat, person by person.", folded=True)
+    page.heading("Self-assessment and trust prediction")
+    page.figure(
+        "fig1_confidence",
+        partial(figures.confidence_figure, experiment),
+        "Fig. 1. Each classifier's confidence. The paper calls its unaware classifier overconfident; ours "
+        "leans low, because that is what gives round one's takeovers.",
+    )
+    page.figure(
+        "fig2_trust_prediction",
+        partial(figures.prediction_figure, experiment),
+        "Fig. 2. The first person of round two, from trial 8. The LSTM sees seven trials and no ratings, so "
+        "it cannot know how hard this person takes a letdown. MSE is on the 0-100 scale of the ratings.",
+    )

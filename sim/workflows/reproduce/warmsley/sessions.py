@@ -1,0 +1,63 @@
+"""Warmsley's sessions: each person meets both classifiers, and eight people make one experiment."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .....agents.distributions import Array
+from .....scenarios.warmsley_results import PEOPLE, TRIALS
+from ....config.request import Request
+from ....engine.setup import Setup
+from ....engine.simulate import simulate
+from ....experiments.metrics import person_metrics
+from ....experiments.trials import traced_fields, trials_table
+from ..conditions import setup_of
+from ..statistics import Difference, t_test
+from .classifiers import CLASSIFIERS
+
+MEASURES = {
+    "trust": ("trust", 100),
+    "takeovers": ("under_reliance", TRIALS),
+    "unaided_errors": ("over_reliance", TRIALS),
+    "team_accuracy": ("team_accuracy", 100),
+}
+"""Each of the paper's measures is one of our metrics, times a factor."""
+Round = dict[str, dict[str, Array]]
+"""By classifier and measure, as (repeat, person)."""
+
+
+def session(asked: Mapping[str, Request], classifier: str, settings: Mapping[str, Any] = {}) -> Setup:
+    return setup_of(asked[classifier].overriding(settings), occasion=1 + CLASSIFIERS.index(classifier))
+
+
+def people_of(experiments: range) -> range:
+    return range(PEOPLE * experiments.start, PEOPLE * experiments.stop)
+
+
+def measured(setup: Setup, experiments: range) -> dict[str, Array]:
+    metrics = person_metrics(simulate(setup, people_of(experiments)), [0])
+    return {name: factor * metrics[metric].reshape(-1, PEOPLE) for name, (metric, factor) in MEASURES.items()}
+
+
+def trials(setup: Setup, experiment: int) -> pd.DataFrame:
+    people = people_of(range(experiment, experiment + 1))
+    return trials_table(simulate(setup, people, trace=traced_fields(setup))).to_pandas()
+
+
+def run_round(asked: Mapping[str, Request], experiments: range, settings: Mapping[str, Any] = {}) -> Round:
+    """Under round one's policy, unless the settings give another."""
+    return {name: measured(session(asked, name, settings), experiments) for name in CLASSIFIERS}
+
+
+def compared(found: Round, measure: str) -> Difference:
+    """Aware minus unaware."""
+    return t_test(found["aware"][measure], found["unaware"][measure])
+
+
+def reported(found: Round) -> dict[str, Array]:
+    """For each repeat, the figures that the paper gives, under their names in `ROUND_ONE`."""
+    figures = {f"{key}_{name}": np.mean(found[name][key], -1) for key in MEASURES for name in CLASSIFIERS}
+    gain = 100 * (figures["trust_aware"] / figures["trust_unaware"] - 1)
+    return figures | {"trust_gain": gain, "trust_d": compared(found, "trust").d}

@@ -1,0 +1,74 @@
+"""The page of a sensitivity analysis."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ...io.folders.result import Result
+from ...reports.page import Page
+from ...reports.style import COLOURS, add_legend, panels
+
+MOST_POINTS = 2000
+MOST_PANELS = 6
+BINS = 12
+
+
+def index_figure(indices: pd.DataFrame) -> Figure:
+    names = list(indices["parameter"].unique())
+    left, count = max(0, 0.068 * max(map(len, names)) - 0.6), len(set(indices["metric"]))
+    figure, axes = panels(count, legend_rows=1, left=left, tall=max(0.7, 0.14 * len(names)))
+    for at, (axis, (metric, own)) in enumerate(zip(axes, indices.groupby("metric", sort=False), strict=True)):
+        for line, order in enumerate(("first", "total")):
+            heights = np.arange(len(names)) + 0.36 * line - 0.18
+            axis.barh(heights, own[order], 0.34, color=COLOURS[(5, 0)[line]])
+            axis.hlines(heights, own[f"{order}_lo"], own[f"{order}_hi"], color="black", linewidth=1)
+        axis.set_yticks(range(len(names)), [""] * len(names) if at % 3 else names, fontsize=8)
+        axis.set(xlabel=f"share of the variance of {metric}", ylim=(len(names) - 0.5, -0.5))
+        axis.set_xlim(right=max(1, axis.get_xlim()[1]))
+    add_legend(figure, list(axes[0].containers), ["first order: alone", "total: with interactions"], 2)
+    return figure
+
+
+def effect_figure(cells: pd.DataFrame, keys: list[str], metric: str) -> Figure:
+    figure, axes = panels(len(keys), 2 if len(keys) == 4 else 3)
+    for axis, key in zip(axes, keys, strict=True):
+        own = cells.dropna(subset=key)
+        places = own[key]
+        if not pd.api.types.is_numeric_dtype(places):
+            codes, levels = pd.factorize(places, sort=True)
+            places = pd.Series(codes, own.index)
+            axis.set_xticks(range(len(levels)), [level[-14:] for level in levels], fontsize=8)
+            axis.set_xlim(-0.5, len(levels) - 0.5)
+        few = len(set(places)) <= BINS
+        bins = places if few else pd.qcut(places, BINS, labels=False, duplicates="drop")
+        axis.plot(places[:MOST_POINTS], own[metric][:MOST_POINTS], ".", color="0.75", markersize=2)
+        axis.plot(places.groupby(bins).mean(), own[metric].groupby(bins).mean(), "o" if few else "o-")
+        axis.set(xlabel=key, ylabel=metric)
+    return figure
+
+
+def fill_report(page: Page, result: Result, ranges: Mapping[str, str], people: int) -> None:
+    page.text(
+        f"{len(result.summary):,} cells of {people:,} simulated people. The settings vary independently over "
+        "these ranges, and the indices hold for these ranges only. Nobody real was measured."
+    )
+    page.table(pd.DataFrame({"setting": list(ranges), "range": list(ranges.values())}))
+    page.heading("Sobol indices")
+    defined = result.indices.dropna(subset="total")
+    if len(defined):
+        caption = "The share of each metric's variance that a setting accounts for, with 95% intervals."
+        page.figure("indices", partial(index_figure, defined), caption)
+    page.table(
+        result.indices.round(4),
+        "metric_sd is how much the metric varies in all. noise_share is the part of that variance which "
+        "is Monte Carlo noise.",
+    )
+    cells = result.summary.loc[result.summary["matrix"].isin(["A", "B"])]
+    for _, own in list(defined.groupby("metric", sort=False))[:1]:
+        page.heading("Which way each setting pushes")
+        metric, keys = own["metric"].iloc[0], list(own.nlargest(MOST_PANELS, "total")["parameter"])
+        caption = f"{metric} in single cells (grey), and its mean over all the other settings."
+        page.figure("effects", partial(effect_figure, cells, keys, metric), caption)

@@ -1,0 +1,22 @@
+import pandas as pd
+
+from trustsim.sim.workflows.fit.notes import flag_notes, winner
+
+
+def test_a_flag_that_every_model_raises_is_said_once():
+    rows = [(model, "p1", "below_chance", None) for model in ("bayes", "rw")]
+    rows += [(model, "p2", "not_pinned_down", "alpha") for model in ("bayes", "rw")]
+    flags = pd.DataFrame([*rows, ("rw", "p3", "poor_sample", None)])
+    flags.columns = ["model", "person", "flag", "parameter"]
+    shared, own, loose = flag_notes(flags, 10, 2, "bayes")
+    assert shared.startswith("1 of 10 people scored under a half")
+    assert own.startswith("rw: 1 of 10 people have rough intervals")
+    assert loose.startswith("Under bayes, a person's own trials do not pin down alpha (1 of 10).")
+
+
+def test_a_narrow_lead_is_called_narrow():
+    def said(lead):
+        return winner(pd.DataFrame({"model": ["bayes", "rw"], "log_evidence": [-100, lead - 100]}))[0]
+
+    assert said(0.9).startswith("rw has the most evidence, 0.9 nats above bayes, which is too little")
+    assert "too little" not in said(40)

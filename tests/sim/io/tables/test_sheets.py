@@ -1,0 +1,200 @@
+import subprocess
+import sys
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from trustsim.sim.errors import InputError
+from trustsim.sim.io.tables import grids
+from trustsim.sim.io.tables.sheets import read_sheet
+
+known = {"id", "x", "my_flag"}.__contains__
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="t.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_sheet(tmp_path / name, known)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("id,x,my_flag\n007,0.5,1\n7,,0\n", [2, 3]),
+        ("\ufeff ID ;X;My Flag\r\n007;0,5;TRUE\r\n7;NA;False", [2, 3]),
+        ("id\tx\tmy_flag\r007\t50%\tyes\r7\t\tno\r", [2, 3]),
+        ("Study, wave 2\nid,A1\n\nid,x,my_flag,\n007,.5,1.0,\n,,,\n\n7,,0,\n", [5, 8]),
+        ('"A title\nin two lines"\nid,x,my_flag\n007,"0,5",1\n7,,0\n', [3, 4]),
+        ('id, x, my_flag\n"007", "0.5", 1\nid,x,my_flag\n7, , 0\n', [2, 4]),
+        ("```csv\nid,x,my_flag\n007,0.5,1,,\n7,,0\n```\n", [3, 4]),
+        ("| id | x | my_flag |\n|---|--:|---|\n| 007 | 0.5 | 1 |\n| 7 | | 0 |\n", [3, 4]),
+        ('id;x;"my\nflag"\n007;0,5;1\n7;;0\n', [2, 3]),
+        ("sep=;\nid;x;my_flag\n007;5e-1;1\n7;;0\n", [3, 4]),
+    ],
+)
+def test_saved_forms_read_alike_and_keep_their_row_numbers(read, text, lines):
+    sheet = read(text)
+    assert sheet.names == ["id", "x", "my_flag"]
+    assert sheet.text("id") == ["007", "7"]
+    assert_array_equal(sheet.numbers("x"), [0.5, np.nan])
+    assert_array_equal(sheet.flags("my_flag"), [1, 0])
+    assert list(sheet.lines) == lines
+
+
+@pytest.mark.parametrize("form", ["frame", "index", "parquet", "xlsx"])
+def test_typed_tables(tmp_path, form):
+    data = pd.DataFrame({"ID": pd.Categorical(["007", "7"]), "x": [0.1, None], "My Flag": [True, False]})
+    if form == "index":
+        data = data.set_index("ID")
+    elif form == "parquet":
+        data.astype({"x": "float32"}).to_parquet(data := tmp_path / "t.parquet")
+    elif form == "xlsx":
+        data.to_excel(data := tmp_path / "t.xlsx", index=False, startrow=2, startcol=1)
+    sheet = read_sheet(data, known)
+    assert sheet.text("id") == ["007", "7"]
+    assert_array_equal(sheet.numbers("x"), [0.1, np.nan])
+    assert_array_equal(sheet.flags("my_flag"), [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Jürgen", "cp1252"), ("ÄÖÜ €5", "cp1252"), ("田中", "utf-16"), ("Иван", "utf-8"), ("€5", "utf-8")],
+)
+def test_the_encodings_that_excel_writes(read, name, encoding):
+    assert read(f"id\tx\r\n{name}\t1\r\n".encode(encoding)).text("id") == [name]
+
+
+@pytest.mark.parametrize("header", ["id;x;time (s, log)", "id,x,a;b", 'id,x,"a;b;c;d"', "id\tx\ta,b"])
+def test_a_header_may_hold_another_delimiter(read, header):
+    assert read(header + "\n" + header[2].join("712")).text("x") == ["1"]
+
+
+@pytest.mark.parametrize(("name", "form"), [("t.json", "[{},\n{}]"), ("t.jsonl", "{}\n{}\n")])
+def test_json(read, name, form):
+    rows = '{"id": "007", "x": 0.1, "my_flag": true, "keys": [1]}', '{"id": "7", "my_flag": false}'
+    sheet = read(form.format(*rows), name)
+    assert sheet.text("id") == ["007", "7"]
+    assert_array_equal([sheet.numbers("x"), sheet.flags("my_flag")], [[0.1, np.nan], [1, 0]])
+
+
+@pytest.mark.parametrize(("name", "kind"), [("t.mat", "MATLAB"), ("t.RData", "R data"), ("t.sav", "SPSS")])
+def test_other_formats_are_named_with_their_conversion(read, name, kind):
+    with pytest.raises(InputError, match=f"{kind} file.*to_csv"):
+        read(b"\0", name)
+
+
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize("cells", ["1_000", "-1_500 1_200", "2_000 500", "1_250 30", "1_234 999"])
+def test_what_may_be_thousands_is_refused(read, mark, cells):
+    with pytest.raises(InputError, match="ambiguous"):
+        read("id;x\n" + "".join(f"a;{cell}\n" for cell in cells.replace("_", mark).split())).numbers("x")
+
+
+@pytest.mark.parametrize("cells", ["0.125 1.000", "1.234 2.718", "1.250 2.500", "1.125 2 3", "1.000 0.5 500"])
+def test_three_decimals_are_read(read, cells):
+    values = read("id;x\n" + "".join(f"a;{cell}\n" for cell in cells.split())).numbers("x")
+    assert list(values) == list(map(float, cells.split()))
+
+
+def test_values_are_numbers_where_they_can_be(read):
+    values = read('id,x\na,3\nb,"0,8"\nc,none\nd,"{dist:normal,sd:1}"\ne,\nf,2.0\n').value("x")
+    assert values == [3, 0.8, "none", "{dist:normal,sd:1}", "", 2.0]
+    assert (type(values[0]), type(values[-1])) == (int, float)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [("id;x\n0,5;1,250", 1.25), ("id,x\na,1.250", 1.25), ("x\n1,250\n0,5", 1.25), ("id,x\na,−2", -2)],
+)
+def test_decimal_marks_are_settled_by_the_rest_of_the_table(read, text, value):
+    assert read(text).numbers("x")[0] == value
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('id,x\na,"1,250"', "row 2, column x: '1,250' is ambiguous"),
+        ('id,x,y\n"1,2","1,250",0.5', "'1,250' is ambiguous"),
+        ("id;x\n0,5;1.000", "'1.000' is ambiguous"),
+        ("id,X\na,1\n\nb,abc", "t.csv, row 4, column X: 'abc' is not a number"),
+        ("id,x\na,inf", "'inf' is not a number"),
+        ("id,x\na,0,5", "row 2: more cells than 2 headers"),
+        ('x,id\n1,"a\n2,b\n', "EOF inside string"),
+        ("id,x,X\na,1,2", "two columns have this name"),
+        ("id,y\na,1", "column x: no such column"),
+        ("id,x\n", "no rows"),
+        ("", "no table"),
+        ('x,id\n1,"a\n2,b\n3,"c\n', "row 2: a double quote"),
+        ("id,x\n" + "a,1\n" * 200 + "a,0,5", "row 202: more cells"),
+        ("id,x\n" + "a,1\n" * 200 + "a,0,5,1", "line 202"),
+        ('id,x,y\n"a,1,"b"\n', "row 2: a double quote"),
+        ("\n\n", "no table"),
+        ("id,x\na,1".encode("utf-16-le"), "not text"),
+    ],
+)
+def test_faults_are_named_in_one_line(read, content, message):
+    with pytest.raises(InputError, match=message) as caught:
+        read(content).numbers("x")
+    assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.json", "t.jsonl"])
+def test_damaged_files_are_refused(read, name):
+    with pytest.raises(InputError, match=name):
+        read("id,x\na,1", name)
+
+
+def test_short_rows_are_filled(read):
+    assert read("id,x\na,1\nb\n").text("x") == ["1", ""]
+
+
+def test_workbooks_lose_nothing_silently(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "t.xlsx"
+    book.active.append(["About this study"])
+    data = book.create_sheet("data")
+    data.append(["id", "x"])
+    data.append([7, 1])
+    data["A2"].number_format = "000"
+    book.save(path)
+    assert read_sheet(path, known).text("id") == ["007"]
+    data["B2"] = "=1+1"
+    book.save(path)
+    with pytest.raises(InputError, match="cell B2: a formula"):
+        read_sheet(path, known)
+    data["B2"] = 1.125
+    data.append([8, 500])
+    book.save(path)
+    assert list(read_sheet(path, known).numbers("x")) == [1.125, 500]
+    book.copy_worksheet(data)
+    book.save(path)
+    with pytest.raises(InputError, match="both look like the table"):
+        read_sheet(path, known)
+
+
+def test_a_thousand_columns(read):
+    sheet = read("id," + ",".join(f"p_{i}" for i in range(1000)) + "\na," + ",".join(map(str, range(1000))))
+    assert sheet.numbers("p_999")[0] == 999
+
+
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_CELLS", "MAX_COLUMNS"])
+def test_limits(read, monkeypatch, limit):
+    monkeypatch.setattr(grids, limit, 1)
+    with pytest.raises(InputError, match="too large"):
+        read("id,x\na,1\n")
+
+
+def test_importing_and_checking_settings_leave_pandas_alone():
+    code = (
+        "import sys, trustsim.sim.io.tables.layout as layout;"
+        "layout.Layout.from_settings({'keep': {'a': 1}});"
+        "assert 'numpy' not in sys.modules;"
+        "import trustsim.sim.io.tables.trials, trustsim.sim.io.tables.writing;"
+        "assert 'pandas' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
