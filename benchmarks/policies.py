@@ -17,7 +17,6 @@ from peers.batches import CORES
 from trustsim.sim.config.catalogue import built_in
 from trustsim.sim.config.data_files import SHIPPED
 from trustsim.sim.config.plan import make_plan
-from trustsim.sim.engine.layout import COLUMN, own_columns
 from trustsim.sim.engine.simulate import simulate
 from trustsim.sim.workflows import request_for
 
@@ -48,8 +47,7 @@ def loop_times(scenario):
 def jax_time():
     """The best of every layout and batch size, each checked against trustsim on the same trials."""
     setup, inputs = setup_of("images", "learned"), ("ai_correct", "ai_confidence", "relied")
-    ours = own_columns(setup.scenario.blocks[0].policy.model)["p_assist"]
-    trace = simulate(setup, range(PEOPLE), trace={n: COLUMN[n] for n in inputs} | {"ours": ours}).trace
+    trace = simulate(setup, range(PEOPLE), trace=[*inputs, "policy.p_assist"]).trace
     trials = np.stack([trace[name][0].T for name in inputs], axis=1)
     times = {}
     for kind in networks_in_jax.PRODUCTS:
@@ -58,8 +56,11 @@ def jax_time():
             run = networks_in_jax.runner(np.load(SHIPPED / "aware.npz"), batches[0], kind)
             seconds, theirs = best_of(4, run, batches)
             # Rounding can tip a P(assist) of 0.5, after which that person's two histories differ.
-            assert np.quantile(np.abs(np.concatenate(theirs, axis=1) - trace["ours"][0].T), 0.999) < 1e-3
-            times[f"{kind}, batches of {size}"] = 1e9 * seconds / trace["ours"].size
+            assert (
+                np.quantile(np.abs(np.concatenate(theirs, axis=1) - trace["policy.p_assist"][0].T), 0.999)
+                < 1e-3
+            )
+            times[f"{kind}, batches of {size}"] = 1e9 * seconds / trace["policy.p_assist"].size
     return min(times.items(), key=lambda item: item[1])
 
 

@@ -3,7 +3,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -41,25 +40,19 @@ def cli(tmp_path):
 @pytest.fixture(scope="session")
 def one_step():
     """Takes one silent `bayes` trial through the compiled stages, and returns the lane's values by name."""
-    from trustsim.sim.config.catalogue import find_model
-    from trustsim.sim.engine.compiling.cache import compile_kernel
-    from trustsim.sim.engine.driver import call_stages
-    from trustsim.sim.engine.layout import COLUMN, LANES, PAYOFFS, new_lanes, own_columns
-    from trustsim.sim.engine.program import stage_address
-    from trustsim.sim.engine.stages import human
+    from trustsim.sim.engine.layout import own_columns
+    from trustsim.sim.engine.stepping import PERSON, Stepper
+    from trustsim.sim.frontends.condition import one_condition
 
-    model = find_model("human", {"model": "bayes"})
-    columns = COLUMN | own_columns(model)
-    bodies = (human.reflect, human.believe, human.weigh, human.learn)
-    stages = np.array([(stage_address(body, model), 0) for body in bodies])
-    start = {"floor": 0.5, "signal": -1, "feedback": 1, "kept": 2, "broken": 1}
-    start |= dict(zip(PAYOFFS, (30, -30, 10, -10, 0), strict=True))
+    stepper = Stepper(one_condition("people=1", "seed=1")[1])
+    own = own_columns(stepper.setup.human.model)
 
     def step(**values):
-        lanes = new_lanes()
-        for name, value in (start | values).items():
-            lanes.reshape(-1, LANES)[columns[name]] = value
-        compile_kernel(call_stages, "f4[::1], i8[:,::1], i8")(lanes, stages, LANES)
-        return {name: float(lanes[column * LANES]) for name, column in columns.items()}
+        stepper.enter(0, [0], PERSON)
+        for name in values.keys() & own:
+            stepper.values[0, own[name]] = values.pop(name)
+        stages = ("reflect", "believe", "weigh", "learn")
+        stepper.run(0, [0], [0], {"signal": -1, "feedback": 1, "outcome": 0} | values, only=stages)
+        return {name: float(stepper.values[0, at]) for name, at in (stepper.columns | own).items()}
 
     return step

@@ -5,6 +5,8 @@ from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
+from trustsim.scenarios.task import DELEGATION
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -28,9 +30,33 @@ def test_models_and_scenarios_know_nothing_of_what_runs_them():
         assert not {name[0] for name in names} & {"numba", "hydra", "omegaconf", "pandas"}
 
 
+def part(names):
+    """A sub-package of sim. Those of `io` count apart."""
+    return ".".join(names[:2]) if names[0] == "io" else names[0]
+
+
 def test_no_packages_of_sim_import_each_other_in_a_circle():
     graph = {}
     for own, name in imports("sim"):
-        if name[:2] == ["trustsim", "sim"] and own[1] not in ("__init__", name[2]):
-            graph.setdefault(own[1], set()).add(name[2])
+        if name[:2] == ["trustsim", "sim"] and part(own[1:]) not in ("__init__", part(name[2:])):
+            graph.setdefault(part(own[1:]), set()).add(part(name[2:]))
     assert set(graph) <= set(TopologicalSorter(graph).static_order())
+
+
+def test_no_workflow_imports_anothers_insides():
+    workflows = {path.parent.name for path in ROOT.glob("sim/workflows/*/command.py")}
+    for own, name in imports("sim/workflows"):
+        if name[:3] == ["trustsim", "sim", "workflows"] and own[2] in workflows and name[3] in workflows:
+            assert own[2] == name[3], own
+
+
+def test_sim_has_at_most_ten_packages():
+    assert len(list(ROOT.glob("sim/*/__init__.py"))) <= 10
+
+
+def test_the_engine_names_no_field_of_a_task():
+    fields = {*DELEGATION.fields, *DELEGATION.draws, *DELEGATION.sums}
+    for file in (ROOT / "sim/engine").rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(file.read_text("utf-8"))))
+        words = [getattr(node, key, None) for node in nodes for key in ("id", "attr", "arg", "name", "value")]
+        assert not fields & {word for word in words if isinstance(word, str)}, file

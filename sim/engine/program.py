@@ -80,7 +80,7 @@ def build_program(rows: Rows, wanted: Collection[str] = ()) -> list[BlockProgram
                 c for c in block_calls(task, human, block, "change") if c.stage.agent not in starting
             ]
         calls = block_calls(task, human, block, wanted=wanted)
-        program.append(BlockProgram(loads, entering, calls, streams_for(task, calls, idle)))
+        program.append(BlockProgram(loads, entering, calls, streams_for(task, calls, wanted, idle)))
     return program
 
 

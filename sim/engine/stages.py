@@ -55,10 +55,13 @@ class Call(NamedTuple):
         return _fields_named(self.stage.function, self.task, self.model)
 
     @property
+    def compiled(self) -> Any:
+        return _compiled(self.stage.function, self.task, self.model, self.supplied & self.reads)
+
+    @property
     def addresses(self) -> tuple[int, int]:
         """Those of its compiled code and of its data."""
-        code = _address(self.stage.function, self.task, self.model, self.supplied & self.reads)
-        return code, 0 if self.data is None else self.data.ctypes.data
+        return self.compiled.address, 0 if self.data is None else self.data.ctypes.data
 
 
 @cache
@@ -74,8 +77,8 @@ def _fields_named(function: Callable[..., Any], task: Task, model: Model | None)
 
 
 @cache
-def _address(function: Callable[..., Any], task: Task, model: Model | None, supplied: frozenset[str]) -> int:
-    return compile_stage([(function, views_of(function, task_columns(task), model))], model, supplied).address
+def _compiled(function: Callable[..., Any], task: Task, model: Model | None, supplied: frozenset[str]) -> Any:
+    return compile_stage([(function, views_of(function, task_columns(task), model))], model, supplied)
 
 
 def agents_of(human: Agent, block: Block) -> dict[str, Agent]:
@@ -105,13 +108,19 @@ def block_calls(
     return [call for call in calls if not call.stage.gives or is_read(call.stage.gives)]
 
 
-def streams_for(task: Task, calls: Sequence[Call], idle: Collection[str] = ()) -> list[tuple[int, ...]]:
-    """(stream, whether it is normal, a column for each of its two numbers), for those that the calls read.
+def streams_for(
+    task: Task, calls: Sequence[Call], wanted: Collection[str], idle: Collection[str]
+) -> list[tuple[int, ...]]:
+    """(stream, whether it is normal, a column for each of its two numbers), for the draws that are needed.
 
     `idle` are the parameters that are 0 for everyone. Skipping a stream changes no other.
     """
     read = frozenset().union(*(call.reads for call in calls))
-    needed = {draw.stream for name, draw in task.draws.items() if name in read and draw.scaled_by not in idle}
+    needed = {
+        draw.stream
+        for name, draw in task.draws.items()
+        if name in wanted or (name in read and draw.scaled_by not in idle)
+    }
     return [_streams(task)[stream] for stream in sorted(needed)]
 
 

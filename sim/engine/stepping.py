@@ -30,7 +30,8 @@ class Stepper:
         self.setup, self.watcher = setup, watcher
         self.rows = Rows(setup, people or range(setup.people))
         self.columns = task_columns(setup.scenario.task)
-        last = max(column for model in setup.models for column in own_columns(model).values())
+        own = [column for model in setup.models for column in own_columns(model).values()]
+        last = max(REGIONS["policy"].start, *own)
         self.ai_side = slice(PERSON.stop, last + 1)
         self.values = np.zeros((len(self.rows.people), last + 1), np.float32)
         self.keys = self.rows.flat(self.rows.noise_keys)

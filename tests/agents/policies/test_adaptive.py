@@ -6,7 +6,6 @@ from scipy.special import ndtri
 
 from trustsim.sim import run
 from trustsim.sim.config.plan import make_plan
-from trustsim.sim.engine.layout import COLUMN, own_columns
 from trustsim.sim.engine.simulate import simulate
 from trustsim.sim.workflows import request_for
 
@@ -15,9 +14,8 @@ IMAGES = ("scenario=images", "seed=7")
 
 def traced(*overrides, people=400, state="offset"):
     setup = make_plan(request_for("run", [*IMAGES, "policy=adaptive", *overrides])).batches[0].setup
-    column = own_columns(setup.scenario.scored[0].policy.model)[state]
-    trace = simulate(setup, range(people), trace={state: column, "signal": COLUMN["signal"]}).trace
-    return trace[state][0], trace["signal"][0]
+    trace = simulate(setup, range(people), trace=[f"policy.{state}", "signal"]).trace
+    return trace[f"policy.{state}"][0], trace["signal"][0]
 
 
 def gain_on_fixed(*overrides):

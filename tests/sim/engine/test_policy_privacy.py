@@ -3,16 +3,14 @@
 import numpy as np
 import pytest
 
+from trustsim.agents import Observing, Signalling
+from trustsim.agents.parameters import view_fields
 from trustsim.sim import InputError, run
 from trustsim.sim.config.catalogue import built_in
 from trustsim.sim.config.plan import make_plan
-from trustsim.sim.engine.compiling.cache import compile_kernel
-from trustsim.sim.engine.driver import call_stages
-from trustsim.sim.engine.layout import COLUMN, LANES, REGIONS, VISIBLE, new_lanes
-from trustsim.sim.engine.program import own_values, policy_stages, stage
-from trustsim.sim.engine.rows import Rows
+from trustsim.sim.engine.layout import LANES, REGIONS
 from trustsim.sim.engine.simulate import simulate
-from trustsim.sim.engine.stages import policy
+from trustsim.sim.engine.stepping import Stepper
 from trustsim.sim.workflows import request_for
 
 BEFORE_THE_CHOICE = {"ai_confidence", "policy_draw"}
@@ -26,30 +24,30 @@ def setup_of(*settings):
 
 def signals(name, secret):
     """Runs the policy's compiled stages, with all that it must not see redrawn from `secret` before each."""
-    setup = setup_of(f"policy={name}")
-    agent, lanes = setup.scenario.blocks[0].policy, new_lanes()
-    table = lanes.reshape(-1, LANES)
-    for column, value in own_values(agent, Rows(setup, range(1)).parameters(agent), 10).items():
-        table[column] = value.item()
-    others = np.setdiff1d(np.arange(len(table)), REGIONS["policy"])
+    stepper, everyone = Stepper(setup_of(f"policy={name}", f"people={LANES}")), list(range(LANES))
+    table, columns, others = (
+        stepper.values.T,
+        stepper.columns,
+        np.arange(REGIONS["task"].start, REGIONS["policy"].start),
+    )
     public, hidden = np.random.default_rng(0), np.random.default_rng(secret)
 
     def call(stages, **shown):
         table[others] = hidden.random((len(others), LANES))
         for field, values in shown.items():
-            table[COLUMN[field]] = values
+            table[columns[field]] = values
         before = table.copy()
-        compile_kernel(call_stages, "f4[::1], i8[:,::1], i8")(lanes, np.array([*stages, (0, 0)]), LANES)
-        assert set(others[(table != before)[others].any(axis=1)]) <= {COLUMN["signal"]}
+        stepper.run(0, everyone, everyone, only=stages)
+        assert set(others[(table != before)[others].any(axis=1)]) <= {columns["signal"]}
 
-    signalling, *observing = policy_stages(agent)
-    call([stage(policy.start, agent)])
+    signalling, observing = ("signal", "foresee"), ("observe", "update_all")
+    stepper.enter(0, everyone, stepper.ai_side)
     sent = []
     for _ in range(30):
         confidence, draw = public.uniform(0.01, 0.99, (2, LANES))
         relied, feedback, right = public.random((3, LANES)) < 0.7
-        call([signalling], ai_confidence=confidence, policy_draw=draw)
-        sent.append(table[COLUMN["signal"]].copy())
+        call(signalling, ai_confidence=confidence, policy_draw=draw)
+        sent.append(table[columns["signal"]].copy())
         outcome = np.where(feedback, right, -1)
         call(
             observing,
@@ -78,7 +76,7 @@ def test_signals_say_nothing_of_the_outcome_when_confidence_does_not(name):
     # At one difficulty outcomes are independent, so the past says nothing either.
     setup = setup_of(f"policy={name}", "scenario.difficulty=0.9")
     setup.scenario.blocks[0].ai.values["auroc"] = 0.5
-    trace = simulate(setup, range(1000), trace={n: COLUMN[n] for n in ("signal", "ai_correct")}).trace
+    trace = simulate(setup, range(1000), trace=("signal", "ai_correct")).trace
     products = (trace["signal"] - 0.5) * (trace["ai_correct"] - trace["ai_correct"].mean())
     assert abs(products.mean()) < 4 * np.sqrt(np.square(products).mean() / products.size)
 
@@ -86,13 +84,13 @@ def test_signals_say_nothing_of_the_outcome_when_confidence_does_not(name):
 def test_an_outcome_without_feedback_is_withheld():
     names = ("outcome", "relied", "ai_correct")
     setup = setup_of("scenario.feedback=relied")
-    trace = simulate(setup, range(50), trace={name: COLUMN[name] for name in names}).trace
+    trace = simulate(setup, range(50), trace=names).trace
     assert np.array_equal(trace["outcome"], np.where(trace["relied"] == 1, trace["ai_correct"], -1))
 
 
 def test_the_views_hold_only_what_a_real_system_has():
-    assert set(VISIBLE["signalling"]) == BEFORE_THE_CHOICE
-    assert set(VISIBLE["observing"]) == AFTER_THE_CHOICE
+    assert set(view_fields(Signalling)) == BEFORE_THE_CHOICE
+    assert set(view_fields(Observing)) == AFTER_THE_CHOICE
 
 
 @pytest.mark.parametrize("secret", ["trial.ai_correct", "trial.outcome", "trial.trust", "me.sigma_h"])

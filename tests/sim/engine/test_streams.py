@@ -3,7 +3,6 @@ import pytest
 from scipy import special, stats
 
 from trustsim.sim.config.plan import make_plan
-from trustsim.sim.engine.layout import COLUMN, NORMAL_PAIRS
 from trustsim.sim.engine.simulate import simulate
 from trustsim.sim.engine.streams import draw_bits
 from trustsim.sim.workflows import request_for
@@ -18,10 +17,11 @@ def test_it_is_splitmix64():
 def normals():
     """Every draw of a trial, on the normal scale, as (purpose, person, trial)."""
     setup = make_plan(request_for("run", ["policy=transparent", "seed=0"])).batches[0].setup
-    names = ["difficulty_draw", "choice_draw", *(name for pair in NORMAL_PAIRS for name in pair)]
-    trace = simulate(setup, range(4000), trace={name: COLUMN[name] for name in names}).trace
+    names = list(setup.scenario.task.draws)
+    trace = simulate(setup, range(4000), trace=names).trace
     draws = np.array([trace[name][0] for name in names], dtype=float)
-    draws[:2] = special.ndtri(draws[:2])
+    uniform = [draw.distribution == "uniform" for draw in setup.scenario.task.draws.values()]
+    draws[uniform] = special.ndtri(draws[uniform])
     return draws
 
 

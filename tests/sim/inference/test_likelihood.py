@@ -89,5 +89,5 @@ def test_extended_follows_its_equation(human):
     gain = 60 * (0.75 + 2 * (belief - 0.75)) - 30 - 5
     expected = expit(0.3 + 0.05 * gain + 1.5 * (0.5 - trials["difficulty"]) + 0.8 * habit)
     np.testing.assert_allclose(
-        evaluate(trials, human("extended"), ("predicted",), **values)[0], expected, rtol=1e-4
+        evaluate(trials, human("extended"), ("forecast",), **values)[0], expected, rtol=1e-4
     )

@@ -5,7 +5,6 @@ import pytest
 
 from trustsim.sim import run
 from trustsim.sim.config.plan import make_plan
-from trustsim.sim.engine.layout import own_columns
 from trustsim.sim.engine.simulate import simulate
 from trustsim.sim.networks.fitting import examples_from
 from trustsim.sim.workflows import request_for
@@ -28,10 +27,9 @@ def test_the_compiled_forward_pass_is_the_training_librarys(tmp_path, scenario):
     expected = networks.predict(examples_from(run(*settings, people=PEOPLE, record="trials").trials))
 
     setup = make_plan(request_for("run", settings)).batches[0].setup
-    columns = own_columns(setup.scenario.blocks[0].policy.model)
-    trace = simulate(
-        setup, range(PEOPLE), trace={n: columns[n] for n in ("predicted_trust", "p_assist")}
-    ).trace
+    names = ("predicted_trust", "p_assist")
+    traced = simulate(setup, range(PEOPLE), trace=[f"policy.{name}" for name in names]).trace
+    trace = dict(zip(names, traced.values(), strict=True))
     expected = expected.sort_values("person", key=lambda names: names.astype(int), kind="stable")
     assert 0.05 < (trace["p_assist"] > 0.5).mean() < 0.95
     for name, values in trace.items():

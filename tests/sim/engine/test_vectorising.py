@@ -1,0 +1,60 @@
+"""A stage that stops vectorising gives the same numbers ten times more slowly, so read its compiled code."""
+
+import re
+
+import pytest
+from every_model import EVERY_MODEL, needs
+
+from trustsim.sim.engine.compiling.cache import _loaded
+from trustsim.sim.engine.stages import block_calls
+from trustsim.sim.frontends.condition import one_condition
+
+# These look numbers up in a table, which only some processors can do for several people at once.
+LOOK_UPS = {("replay", "assess"), ("replay", "set_level")}
+
+
+def is_vectorised(compiled):
+    """Whether its optimised code, which the cache keeps too, stores several people's numbers at once."""
+    code = str(compiled._library._get_module_for_linking())
+    copies_a_column = re.search(r"call void @llvm\.mem(cpy|move)", code) and "store float" not in code
+    stores_vectors = re.search(
+        r"vector\.body[\s\S]*?(store|masked\.store\S*\() ?<(vscale x )?\d+ x float>", code
+    )
+    return bool(copies_a_column or stores_vectors)
+
+
+def scalar_stages(*settings):
+    setup = one_condition(*settings)[1]
+    calls = block_calls(setup.scenario.task, setup.human, setup.scenario.blocks[0], wanted=["ai_confidence"])
+    assert len(calls) >= 10
+    names = [
+        (call.model and call.model.name, call.stage.name)
+        for call in calls
+        if not is_vectorised(call.compiled)
+    ]
+    return [name for name in names if name not in LOOK_UPS]
+
+
+@pytest.mark.parametrize(("kind", "name"), [model for model in EVERY_MODEL if not model[1].endswith(".py")])
+def test_every_stage_of_every_built_in_model_vectorises(kind, name, tmp_path):
+    assert scalar_stages(needs(kind, name, tmp_path)) == []
+
+
+def test_so_do_the_stages_of_a_fit():
+    from trustsim.scenarios.task import DELEGATION
+    from trustsim.sim.inference.scoring import Scoring, stage_table
+
+    model = one_condition()[1].human.model
+    addresses = {*stage_table(Scoring(DELEGATION, model), True).ravel(), 0}
+    stages = [each for each in _loaded.values() if getattr(each, "address", None) in addresses]
+    assert len(stages) == len(addresses) - 1
+    assert all(map(is_vectorised, stages))
+
+
+def test_the_check_notices_a_stage_that_does_not(tmp_path):
+    (tmp_path / "slow.py").write_text(
+        "def signal(me, trial):\n    return 1\n"
+        "STATE = {'steps': ''}\ndef observe(me, trial):\n    while me.steps < trial.ai_confidence:\n"
+        "        me.steps += 0.01\n"
+    )
+    assert ("slow", "observe") in scalar_stages({"policy": tmp_path / "slow.py"})

@@ -1,0 +1,129 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from every_model import EVERY_MODEL, needs
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from trustsim.sim import ClosedLoop, InputError, fit, run
+
+POLICIES = [name for kind, name in EVERY_MODEL if kind == "policy"]
+BLOCKS = [
+    {"name": "practice", "solo": True, "trials": 3},
+    {"name": "first", "shuffle": True},
+    {"name": "second", "shuffle": True},
+    {"name": "third"},
+    {"name": "sparse", "carry_on": True, "feedback": "relied"},
+]
+STUDY = ("scenario=images", "ai=unaware", "seed=3", {"scenario.blocks": BLOCKS, "scenario.trials": 12})
+
+
+def play(loop, trials, foresees=False):
+    """Gives the loop a simulated person's trials."""
+    signals = []
+    for row in trials.itertuples():
+        signals.append(loop.signal(row.ai_confidence, ai_correct=row.ai_correct if foresees else None))
+        loop.record(row.relied, row.ai_correct, human_correct=row.human_correct, difficulty=row.difficulty)
+    return np.array(signals, dtype=float)
+
+
+def simulated(*overrides, person=2):
+    return run(*STUDY, *overrides, people=3, record="trials").trials.query(f"person == {person}")
+
+
+@pytest.mark.parametrize("name", POLICIES)
+def test_a_simulated_runs_choices_give_its_signals_exactly(name, tmp_path):
+    policy = needs("policy", name, tmp_path)
+    for person in (1, 3):
+        trials, loop = simulated(policy, person=person), ClosedLoop(*STUDY, policy, person=person)
+        np.testing.assert_array_equal(play(loop, trials, name == "oracle"), trials.signal)
+        pd.testing.assert_frame_equal(
+            loop.trials, trials[loop.trials.columns].reset_index(drop=True), check_dtype=False
+        )
+
+
+@settings(max_examples=10)
+@given(st.sampled_from(["learned", "adaptive", "random"]), st.integers(0, 50), st.booleans())
+def test_it_goes_on_after_a_restore_as_if_never_stopped(tmp_path_factory, policy, stop, midway):
+    path, trials = tmp_path_factory.mktemp("loop") / "session.json", simulated({"policy": policy})
+    loop, row = ClosedLoop(*STUDY, policy=policy, person=2), trials.iloc[stop]
+    signals = list(play(loop, trials[:stop]))
+    if midway:
+        signals.append(loop.signal(row.ai_confidence))
+    loop.save(path)
+    loop = ClosedLoop.restore(path)
+    if midway:
+        assert loop.pending["trial"] == stop + 1
+        loop.record(row.relied, row.ai_correct)
+    signals += list(play(loop, trials[stop + midway :]))
+    np.testing.assert_array_equal(np.array(signals, dtype=float), trials.signal)
+    loop.save(path)
+
+
+def test_fit_reads_its_table_as_it_reads_the_simulated_one(tmp_path):
+    trials, loop = simulated(), ClosedLoop(*STUDY, person=2)
+    play(loop, trials)
+    loop.trials.to_csv(tmp_path / "trials.csv", index=False)
+    ours, theirs = (
+        fit(data=data, pooling="none", held_out=False, seed=1).people
+        for data in (tmp_path / "trials.csv", trials.drop(columns=["self_confidence", "trust"]))
+    )
+    pd.testing.assert_frame_equal(ours, theirs, rtol=1e-4)
+
+
+def test_a_session_may_outlast_the_scenario_and_carry_other_columns():
+    loop = ClosedLoop("policy=dynamic", "scenario.trials=2", person="Jürgen")
+    for _ in range(4):
+        loop.signal(0.42)
+        loop.record(relied=True, trust=80, seconds=np.float64(1.5))
+    assert loop.trials.signal.tolist() == [0, 0, 1, 1]
+    assert loop.trials.iloc[3][["person", "trial", "feedback", "trust", "seconds"]].tolist() == [
+        "Jürgen",
+        4,
+        0,
+        80,
+        1.5,
+    ]
+
+
+def test_a_refused_call_changes_nothing():
+    loop = ClosedLoop("policy=dynamic")
+    with pytest.raises(InputError, match="Call signal first"):
+        loop.record(True, True)
+    for bad, message in (
+        (None, "needs ai_confidence"),
+        (float("nan"), "needs ai_confidence"),
+        (87, "out of bounds"),
+    ):
+        with pytest.raises(InputError, match=message):
+            loop.signal(bad)
+    assert loop.signal(0.3) == 0
+    with pytest.raises(InputError, match="Call record first"):
+        loop.signal(0.3)
+    refused = {
+        "needs relied": {"ai_correct": True},
+        "whole number": {"relied": 0.5},
+        "needs ai_correct": {"relied": True, "feedback": True},
+        "already has its signal": {"relied": True, "signal": 1},
+    }
+    for message, values in refused.items():
+        with pytest.raises(InputError, match=message):
+            loop.record(**values)
+    loop.record(False, True)
+    assert len(loop.trials) == 1
+
+
+def test_saving_never_replaces_anything_but_its_own_past(tmp_path):
+    path, (first, second) = tmp_path / "session.json", (ClosedLoop(seed=1, person=name) for name in "ab")
+    first.signal(0.5)
+    first.record(True, True)
+    first.save(path)
+    for other in (second, ClosedLoop(seed=1, person="a")):
+        with pytest.raises(InputError, match="another session, or more of this one"):
+            other.save(path)
+    assert len(ClosedLoop.restore(path).trials) == 1
+    path.write_text(json.dumps({"format_version": 1}))
+    with pytest.raises(InputError, match="not a saved ClosedLoop"):
+        ClosedLoop.restore(path)
