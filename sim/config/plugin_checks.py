@@ -1,119 +1,46 @@
 """Refuses a user's model or task for what it declares, before anything is compiled."""
 
-import ast
 import inspect
 from collections import Counter
-from difflib import get_close_matches
-from functools import cache
-from keyword import iskeyword
-from math import isfinite
-from types import FunctionType
+from collections.abc import Collection
+from functools import cache, partial
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
-from ...agents import Human
-from ...agents.distributions import Distribution
+import numpy as np
+
+from ...agents import AI, Human, Policy, SelfAssessing
 from ...agents.model import HOOKS, OPTIONAL_HOOKS, SHORT_FORMS, Model, declarations
-from ...agents.parameters import DataFile, Declaration, Parameter, State, declarations_in
-from ...scenarios.metrics import Metric
+from ...agents.parameters import DataFile, Declaration, Fields, Parameter, State, declarations_in, view_fields
+from ...scenarios.fields import Draw, Field, Sum
+from ...scenarios.metrics import Mean, Metric
 from ...scenarios.observations import Decision, Judgement, Observation
-from ...scenarios.task import Stage, Task
-from ..engine.compiling.scope import assigned_fields, mistake, plain
-from ..engine.layout import REGIONS, STREAMS
+from ...scenarios.task import DELEGATION, Stage, Task
+from ..engine.compiling.scope import assigned_fields, field_uses, is_users, mistake, plain
+from ..engine.layout import REGIONS, STREAMS, task_columns
 from ..errors import InputError, suggest
-from .options import is_number
-from .plugin_hooks import check_hooks
-from .plugins import Plugin
-from .values import number, parameter_value
+from .plugin_file import UsersFile
 
 NEEDED = {"human": "believe", "ai": "answer", "policy": "signal"}
+TASK_NAMES = {"STAGES": Stage, "OBSERVATIONS": Observation, "METRICS": Metric, "CURVES": str}
 _MODEL_NAMES = ("PARAMETERS", *SHORT_FORMS, "DATA", "OPTIONS", "SIGNALS", "SEES_OUTCOME")
-_TASK_NAMES = {"STAGES": Stage, "OBSERVATIONS": Observation, "METRICS": Metric, "CURVES": str}
-_KEYS = ("person", "block", "trial", "carry_on", "model", "choice", "name")
+_BASES = {"human": Human, "ai": AI, "policy": Policy}
+_OF_ME = (Parameter, *SHORT_FORMS.values())
+_METRIC_PARTS = ("se", "top", "base", "sum", "gap", "first", "second")
+_SETTINGS = ("model", "choice", "name")
+_KEYS = ("person", "block", "trial", "carry_on", *_SETTINGS)
 
 
-class _File:
-    def __init__(self, plugin: Any) -> None:
-        assert isinstance(plugin, Plugin)
-        self.plugin, self.own, self.tree = plugin, vars(plugin.module), ast.parse(str(plugin.text))
-
-    def refuse(self, name: str, message: str, key: Any = None) -> InputError:
-        """At the line that defines the module-level `name`, or at `key` within it."""
-        line = None
-        for node in self.tree.body:
-            stored = {p.id: p for p in ast.walk(node) if isinstance(p, ast.Name) and type(p.ctx) is ast.Store}
-            if getattr(node, "name", None) == name or (not hasattr(node, "name") and name in stored):
-                keys = [p for p in ast.walk(node) if isinstance(p, ast.Constant) and key and p.value == key]
-                line = (keys[0] if keys else stored.get(key, node)).lineno
-        return mistake(self.plugin.name, line, message)
-
-    def check_unused(self, hooks: tuple[str, ...], names: tuple[str, ...]) -> None:
-        """A misspelt hook or declaration would otherwise be passed over in silence."""
-        nodes = list(ast.walk(self.tree))
-        used = {node.id for node in nodes if isinstance(node, ast.Name) and type(node.ctx) is ast.Load}
-        defined = [node.name for node in self.tree.body if isinstance(node, ast.FunctionDef)]
-        for name, value in self.own.items():
-            if name in (*hooks, *names, *used, "prepare") or name.startswith("_"):
-                continue
-            if name in defined:
-                close = get_close_matches(name.lower(), {*hooks, "prepare"} - self.own.keys(), 1, 0.7)
-                code = getattr(plain(value), "__code__", None)
-                if close or (code and {"me", "trial"} & set(code.co_varnames[:1])):
-                    advice = f"The hooks are {', '.join(hooks)}." if hooks else "List it in STAGES."
-                    advice = f"Did you mean {close[0]}?" if close else advice
-                    raise self.refuse(name, f"{name} is not a hook, and nothing calls it. {advice}")
-            elif isinstance(value, dict | list | bool | DataFile):
-                if close := get_close_matches(name.upper(), set(names) - self.own.keys(), 1, 0.7):
-                    raise self.refuse(name, f"nothing reads {name}. Did you mean {close[0]}?")
-            elif (
-                isinstance(value, type)
-                and value.__module__ == self.own["__name__"]
-                and declarations_in([value])
-            ):
-                raise self.refuse(name, f"nothing reads {name}. Name the class Me, or a task's fields Trial.")
-
-    def declared_fields(self) -> list[tuple[str, str, Declaration]]:
-        """The group, name and declaration of each field that the file itself gives `me`."""
-        found = [("Me", name, item) for name, item in vars(self.own.get("Me", object)).items()]
-        found = [entry for entry in found if isinstance(entry[2], Declaration)]
-        for group, make in {"PARAMETERS": None, **SHORT_FORMS}.items():
-            example = '"meaning"' if make else 'Parameter("meaning", default, low, high)'
-            shape = f'{group} must be a dict, as in {{"name": {example}}}.'
-            if not isinstance(declared := self.own.get(group, {}), dict):
-                raise self.refuse(group, shape)
-            for name, value in declared.items():
-                if not (isinstance(name, str) and name.isidentifier()) or iskeyword(name):
-                    raise self.refuse(group, f"{name!r} cannot be written after `me.`. Rename it.", name)
-                if not isinstance(value, str if make else Parameter):
-                    advice = " State starts at 0, or where `start` sets it." if make is State else ""
-                    raise self.refuse(group, shape + advice, name)
-                found.append((group, name, make(value) if make else value))
-        return found
-
-    def check_fields(self, shared: dict[str, Any], task: Task | None) -> None:
-        """`shared` are the fields of the layers below. A human's are columns of its `task`'s tables too."""
-        own, seen = self.declared_fields(), {}
-        parameters = {
-            name for name, item in (*shared.items(), *(e[1:] for e in own)) if type(item) is Parameter
-        }
-        for group, name, item in own:
-            overrides = isinstance(item, Parameter) and isinstance(shared.get(name), Parameter)
-            if name in seen or (name in shared and not overrides):
-                where = seen.get(name, "what every such model has")
-                raise self.refuse(group, f"{name} is already in {where}. Rename it.", name)
-            columns = {}
-            if task and isinstance(item, Parameter | State):
-                fields = [other for other, field in task.fields.items() if field.column]
-                columns = fields if isinstance(item, State) else task.metrics
-            if name in (_KEYS if task else _KEYS[-3:]) or name in columns:
-                raise self.refuse(group, f"trustsim has a column or setting named {name}. Rename it.", name)
-            if isinstance(item, Parameter) and (fault := _fault(name, item, parameters)):
-                raise self.refuse(group, fault, name)
-            seen[name] = group
+def _reserved(task: Task) -> dict[type, Collection[str]]:
+    """A human's state shares the trials table with the task's fields, and its parameters one with metrics."""
+    added = task_columns(task).keys() - task_columns(DELEGATION).keys()
+    columns = {name for name, field in task.fields.items() if field.column}
+    return {Declaration: _KEYS, State: columns | added, Parameter: task.metrics}
 
 
 @cache
 def check_plugin(model: Model, task: Task) -> None:
-    file, kind = _File(model.sources[-1]), model.kind
+    file, kind = UsersFile(model.sources[-1]), model.kind
     if NEEDED[kind] not in file.own:
         for other, hook in NEEDED.items():
             if hook in file.own:
@@ -124,98 +51,211 @@ def check_plugin(model: Model, task: Task) -> None:
             raise file.refuse(name, f"the {kind} model needs a function `{name}`, at the top level.")
         if not isinstance(plain(hook), FunctionType):
             raise file.refuse(name, f"{name} is a hook, so it must be a function.")
+        if name != "update_all" and is_users(hook):
+            _check_arguments(file, name, bool(model.data_file))
     if "DATA" in file.own and (kind == "human" or not isinstance(file.own["DATA"], DataFile)):
         raise file.refuse("DATA", "DATA must be a DataFile, of an AI or a policy. Rename anything else.")
     if "OPTIONS" in file.own and not (type(file.own["OPTIONS"]) is int and file.own["OPTIONS"] > 1):
         raise file.refuse("OPTIONS", "OPTIONS must be the number of possible answers, 2 or more.")
-    file.check_fields(declarations(model.layers[:-1], Declaration), task if kind == "human" else None)
-    check_hooks(model)
+    file.check_class("Me", _BASES[kind], _OF_ME)
+    if issubclass(file.own.get("Me", object), SelfAssessing) and model.defines("assess"):
+        raise file.refuse("Me", "an AI with an `assess` of its own has Me(AI), not Me(SelfAssessing).")
+    shared = declarations((*model.sources[:-1], *model.extensions), Declaration)
+    file.check_fields(shared, _reserved(task) if kind == "human" else {Declaration: _SETTINGS})
 
 
+def _check_arguments(file: UsersFile, hook: str, has_data: bool) -> None:
+    offered = {"start": ["me"], "believe": ["me", "percept"]}.get(hook, ["me", "trial"])
+    if has_data:
+        offered.append("data")
+    code = plain(file.own[hook]).__code__
+    taken = code.co_varnames[: code.co_argcount]
+    if len(taken) > len(offered) or any(
+        offered.index(own) != at for at, own in enumerate(taken) if own in offered
+    ):
+        raise file.refuse(hook, f"write it as {hook}({', '.join(offered)}).")
+
+
+@cache
 def check_size(model: Model) -> None:
+    """Any model must fit in its lane, beside what its task adds."""
+    own = declarations(model.sources, Declaration)
+    for extension in model.extensions:
+        file, shared = UsersFile(extension), declarations_in([Human])
+        taken = [
+            (group, name) for group, name, _ in file.fields(shared) if name in own and name not in shared
+        ]
+        reserved = _reserved(Task((*DELEGATION.sources, extension)))
+        taken += [("Trial", name) for name in model.state if name in reserved[State]]
+        taken += [("METRICS", name) for name in model.parameters if name in reserved[Parameter]]
+        if taken:
+            group, name = taken[0]
+            raise file.refuse(group, f"the human model {model.name} has a field {name} too. Rename it.", name)
     count, limit = len(declarations(model.layers, Declaration)), len(REGIONS[model.kind])
     if count > limit:
-        raise InputError(f"{model.name} has {count} fields, with the shared ones, and the limit is {limit}.")
-
-
-def _fault(name: str, parameter: Parameter, parameters: set[str]) -> str | None:
-    ends = (parameter.low, parameter.high)
-    if not (isinstance(parameter.meaning, str) and all(map(is_number, ends)) and ends[0] < ends[1]):
-        return f'{name} must be Parameter("meaning", default, low, high), with low below high.'
-    if parameter.replaces not in (None, *parameters):
-        return f"{name} replaces {parameter.replaces}, which is not a parameter."
-    if parameter.needs not in (None, "signal", "confidence"):
-        return f"{name}: needs must be 'signal' or 'confidence'."
-    prior = parameter.prior
-    if prior is not None and not isinstance(prior, Distribution):
-        return f"the prior of {name} must come from trustsim.agents.distributions, as in LogNormal(1, 0.5)."
-    if prior and prior.fault():
-        return f"the prior of {name}: {prior.fault()}."
-    try:
-        if not (parameter.default is None and parameter.replaces):
-            default: Any = number(f"the default of {name}", parameter.default, parameter)
-            if not isfinite(default):
-                return f"the default of {name} must be finite."
-        if prior:
-            parameter_value(f"the prior of {name}", prior, parameter)
-    except InputError as error:
-        return str(error)
-    return None
+        message = f"{model.name} has {count} fields, with the shared ones, and the limit is {limit}."
+        files = [layer for layer in model.layers if layer.text is not None]
+        raise UsersFile(files[-1]).refuse("Me", message) if files else InputError(message)
 
 
 @cache
 def check_task(task: Task) -> None:
     """Each file against the task that it extends."""
     for count in range(1, len(task.layers)):
-        file, below, whole = (
-            _File(task.layers[count]),
-            Task(task.layers[:count]),
-            Task(task.layers[: count + 1]),
-        )
-        file.check_unused((), (*_TASK_NAMES, "PARAMETERS", *SHORT_FORMS, "Me", "Trial"))
-        for name, kind in _TASK_NAMES.items():
-            shape = list | tuple if name == "STAGES" else dict
+        file = UsersFile(task.layers[count])
+        below, whole = Task(task.layers[:count]), Task(task.layers[: count + 1])
+        file.check_unused((), (*TASK_NAMES, "PARAMETERS", *SHORT_FORMS))
+        file.check_class("Me", Human, _OF_ME)
+        file.check_class("Trial", Fields, (Field, Draw, Sum))
+        for name, kind in TASK_NAMES.items():
             items = file.own.get(name, [] if name == "STAGES" else {})
+            shape = list | tuple if name == "STAGES" else dict
             listed = items.values() if isinstance(items, dict) else items
             if not (isinstance(items, shape) and all(isinstance(item, kind) for item in listed)):
                 raise file.refuse(name, f"{name} is not in the form that the built-in task's has.")
         _check_stages(file, below)
         _check_names(file, whole)
-        file.check_fields(declarations_in([Human]), whole)
+        file.check_fields(declarations_in([Human]), _reserved(whole))
         if count >= len(task.sources):
             _check_only_watches(file, below)
+        _check_order(file, whole)
+        _check_replacements(file, below, whole)
+        _try_formulas(file, whole)
 
 
-def _check_stages(file: _File, below: Task) -> None:
+def _check_stages(file: UsersFile, below: Task) -> None:
     known = [stage.name for stage in below.stages]
     for stage in file.own.get("STAGES", ()):
-        arguments = inspect.signature(stage.function, eval_str=True).parameters
-        if stage.before not in (None, *known):
-            raise file.refuse("STAGES", f"there is no stage {stage.before}. {suggest(stage.before, known)}")
-        if stage.agent not in (None, *HOOKS) or (stage.agent is None and {"me", "model"} & arguments.keys()):
-            raise file.refuse("STAGES", f"say whose `me` {stage.name} takes: human, ai or policy.")
-        if stage.at not in ("trial", "start", "change") or (stage.at != "trial" and not stage.agent):
-            raise file.refuse(
-                "STAGES", f"{stage.name} must run at `trial`, or at an agent's `start` or `change`."
-            )
-        if stage.solo and stage.agent in ("ai", "policy"):
-            raise file.refuse(
-                "STAGES", f"{stage.name} cannot run on solo trials, which have no {stage.agent}."
-            )
-        for name in arguments.keys() - {"model", "me", "trial", "data", "state", "count"}:
-            if arguments[name].annotation is inspect.Parameter.empty:
-                raise file.refuse(
-                    stage.name, f"a stage takes `me` and `trial` by name, and there is no {name}."
-                )
+        if not isinstance(plain(stage.function), FunctionType):
+            raise file.refuse("STAGES", "a Stage takes the function itself first, as in Stage(tally).")
+        if fault := _stage_fault(stage, known, file.own["STAGES"]):
+            raise file.refuse("STAGES", fault, stage.name)
+        _check_signature(file, stage)
         known.append(stage.name)
 
 
-def _check_names(file: _File, task: Task) -> None:
+def _check_signature(file: UsersFile, stage: Stage) -> None:
+    code = inspect.unwrap(plain(stage.function)).__code__
+    refuse = partial(mistake, code.co_filename, code.co_firstlineno)
+    try:
+        arguments = inspect.signature(stage.function, eval_str=True).parameters
+    except (NameError, AttributeError) as error:
+        raise refuse(f"an annotation of {stage.name} is unknown: {error}.") from None
+    for name in arguments.keys() - {"model", "me", "trial", "data", "state", "count"}:
+        view = arguments[name].annotation
+        if not (inspect.isclass(view) and view_fields(view)):
+            advice = "A decorator needs functools.wraps." if "<locals>" in code.co_qualname else ""
+            raise refuse(f"a stage takes `me` and `trial` by name, and there is no {name}. {advice}")
+    if stage.agent is None and {"me", "model", "state"} & arguments.keys():
+        raise file.refuse("STAGES", f"say whose `me` {stage.name} takes: human, ai or policy.", stage.name)
+    if "data" in arguments and not stage.data and stage.agent in (None, "human"):
+        raise file.refuse("STAGES", f"{stage.name} takes `data`, so give its Stage data=.", stage.name)
+
+
+def _stage_fault(stage: Stage, known: list[str], own: list[Stage]) -> str | None:
+    if [other.name for other in own].count(stage.name) > 1:
+        return f"two stages are named {stage.name}. If they are decorated, use functools.wraps."
+    if stage.before not in (None, *known):
+        return f"there is no stage {stage.before}. {suggest(str(stage.before), known)}"
+    if stage.before and stage.name in known:
+        return f"{stage.name} replaces the stage of that name, so it takes no `before`. To add it, rename it."
+    if stage.agent not in (None, *HOOKS):
+        return f"the agent of {stage.name} must be human, ai or policy."
+    if stage.at not in ("trial", "start", "change") or (stage.at != "trial" and not stage.agent):
+        return f"{stage.name} must run at `trial`, or at an agent's `start` or `change`."
+    if stage.solo and stage.agent in ("ai", "policy"):
+        return f"{stage.name} cannot run on solo trials, which have no {stage.agent}."
+    return None
+
+
+def _check_order(file: UsersFile, task: Task) -> None:
+    """Until a stage sets it, a field may hold some other person's value. A sum is emptied as the run goes."""
+    fleeting = {
+        name for name, field in task.fields.items() if not (field.carried or field.setting or field.formula)
+    }
+    ready: dict[str, set[str]] = {"trial": set(), "start": set(), "change": set()}
+    for stage in task.stages:
+        ready[stage.at] |= assigned_fields(stage.function)
+        for use in field_uses(stage.function):
+            if use.path not in file.plugin.files:
+                continue
+            if use.field in task.sums and use.action != "add":
+                advice = "so a stage can only add to it, with +=. To read a count, keep it in a Field."
+                raise mistake(use.path, use.line, f"{use.field} is a Sum, {advice}")
+            if use.field in fleeting - ready[stage.at]:
+                advice = "Move the stage later, or copy the last trial's value to a field of your own."
+                raise mistake(
+                    use.path, use.line, f"{use.field} is not set yet when {stage.name} runs. {advice}"
+                )
+
+
+def _check_replacements(file: UsersFile, below: Task, task: Task) -> None:
+    """A stage that happens to be named `tally` or `learn` takes the place of the built-in one."""
+    still_set = {(stage.at, field) for stage in task.stages for field in assigned_fields(stage.function)}
+    for old in below.stages:
+        if lost := sorted(
+            field for field in assigned_fields(old.function) if (old.at, field) not in still_set
+        ):
+            message = f"{old.name} replaces the stage of that name, and then nothing sets {lost[0]}."
+            raise file.refuse("STAGES", f"{message} To add a stage, rename it.", old.name)
+
+
+def _try_formulas(file: UsersFile, task: Task) -> None:
+    """Runs each on three made-up people: one whose sums are 0, and one with twice the trials of another."""
+    settings = {name: 1.0 for name, field in task.fields.items() if field.setting}
+    sums = {name: np.array([[0.0, at, 2 * at]]) for at, name in enumerate(task.sums, 1)}
+    n = SimpleNamespace(
+        **sums, **settings, trials=np.array([[200, 200, 400]]), ask_cost=1.0, override_cost=1.0
+    )
+
+    def tried(group: str, name: str, formula: Any, given: SimpleNamespace) -> Any:
+        try:
+            with np.errstate(all="ignore"):
+                first, again = (np.full((1, 3), formula(given), float) for _ in range(2))
+        except Exception as error:
+            missing = error.name if isinstance(error, AttributeError) and error.obj is given else None
+            reason = f"there is no {missing}. {suggest(missing, vars(given))}" if missing else error
+            raise file.refuse(group, f"the formula of {name} failed: {reason}", name) from None
+        if not np.array_equal(first, again, equal_nan=True):
+            raise file.refuse(
+                group, f"the formula of {name} is random. Declare a Draw, for a stage to use.", name
+            )
+        return first[0]
+
+    for name, metric in file.own.get("METRICS", {}).items():
+        for formula in metric.formulas.values():
+            idle, once, twice = tried("METRICS", name, formula, n)
+            if not np.isfinite(idle):
+                raise file.refuse(
+                    "METRICS", f"{name} is {idle} where the sums are 0. To divide, use a Ratio.", name
+                )
+            if isinstance(metric, Mean) and once == twice != 0:
+                raise file.refuse(
+                    "METRICS", f"{name} must give a total, which Mean divides by the trials.", name
+                )
+    row = SimpleNamespace()
+    for name, field in task.fields.items():
+        if field.formula:
+            tried("Trial", name, field.formula, row)
+        if field.column:
+            setattr(row, name, np.array([[0.0, 0.5, 1.0]]))
+
+
+def _check_names(file: UsersFile, task: Task) -> None:
     columns = {name: field for name, field in task.fields.items() if field.column}
     if len(task.fields) + len(task.draws) + len(task.sums) > len(REGIONS["task"]):
         raise file.refuse("Trial", f"a trial can have {len(REGIONS['task'])} fields, with the built-in ones.")
-    for name in columns.keys() & _KEYS:
-        raise file.refuse("Trial", f"trustsim has a column or setting named {name}. Rename it.", name)
+    for name, field in task.fields.items():
+        if field.column and name in _KEYS:
+            raise file.refuse("Trial", f"trustsim has a column or setting named {name}. Rename it.", name)
+        if field.kind not in ("number", "flag", "share", "points"):
+            raise file.refuse("Trial", f"the kind of {name} must be number, flag, share or points.", name)
+    if name := min(task.sums.keys() & {"trials", "ask_cost", "override_cost"}, default=None):
+        raise file.refuse("Trial", f"a formula has n.{name} already. Rename it.", name)
+    for name in task.metrics:
+        stem, _, ending = name.rpartition("_")
+        if name in _KEYS or (stem in task.metrics and ending in _METRIC_PARTS):
+            raise file.refuse("METRICS", f"trustsim has a column or setting named {name}. Rename it.", name)
     sharing = Counter(draw.stream for draw in task.draws.values())
     kinds = Counter((draw.stream, draw.distribution) for draw in task.draws.values())
     for name, draw in reversed(task.draws.items()):
@@ -224,10 +264,12 @@ def _check_names(file: _File, task: Task) -> None:
             free = min(set(range(STREAMS)) - sharing.keys(), default="none")
             raise file.refuse("Trial", f"{name} must be uniform or normal, on a free stream ({free}).", name)
     for group, names in (("OBSERVATIONS", task.observations), ("CURVES", task.curves.values())):
-        for name in (name for name in names if name not in columns):
-            raise file.refuse(group, f"{name} is not a column of the trials table. {suggest(name, columns)}")
-    for name in (name for name in task.curves.values() if columns[name].kind not in ("flag", "share")):
-        raise file.refuse("CURVES", f"{name} must be a flag or a share, to be averaged by trial.")
+        for name in names:
+            if name not in columns:
+                advice = suggest(name, columns)
+                raise file.refuse(group, f"{name} is not a column of the trials table. {advice}", name)
+            if group == "CURVES" and columns[name].kind not in ("flag", "share"):
+                raise file.refuse(group, f"{name} must be a flag or a share, to be averaged by trial.", name)
     own = [stage.name for stage in task.stages if stage.agent == "human"]
     for name, response in task.observed(Decision | Judgement).items():
         if response.stage not in own or columns[name].kind != "flag":
@@ -238,20 +280,25 @@ def _check_names(file: _File, task: Task) -> None:
         raise file.refuse("OBSERVATIONS", "a task has exactly one Judgement.")
 
 
-def _check_only_watches(file: _File, below: Task) -> None:
+def _check_only_watches(file: UsersFile, below: Task) -> None:
     """Adding a metric must change no other result."""
     advice = (
         "A file of metrics only adds sums and metrics of its own. To change the trial, use scenario.task."
     )
     theirs = {*below.fields, *below.draws, *below.sums}
-    for name in file.own.keys() & {"Me", "PARAMETERS", *SHORT_FORMS, "OBSERVATIONS"}:
+    if name := min(file.own.keys() & {"Me", "PARAMETERS", *SHORT_FORMS, "OBSERVATIONS"}, default=None):
         raise file.refuse(name, advice)
-    for name in file.own.get("METRICS", {}).keys() & below.metrics.keys():
-        raise file.refuse("METRICS", f"there is a metric {name} already. Rename it.", name)
-    for name in vars(file.own.get("Trial", object)).keys() & theirs:
-        raise file.refuse("Trial", f"there is a field {name} already. Rename it.", name)
-    for stage in file.own.get("STAGES", ()):
-        if stage.name in [other.name for other in below.stages]:
-            raise file.refuse(stage.name, f"there is a stage {stage.name} already. Rename it.")
-        if stage.agent or assigned_fields(stage.function) & theirs:
-            raise file.refuse(stage.name, advice)
+    stages = file.own.get("STAGES", ())
+    for group, own, taken in (
+        ("METRICS", file.own.get("METRICS", {}), below.metrics),
+        ("Trial", vars(file.own.get("Trial", object)), theirs),
+        ("STAGES", [stage.name for stage in stages], [stage.name for stage in below.stages]),
+    ):
+        if name := min(set(own) & set(taken), default=None):
+            raise file.refuse(group, f"the task has {name} already. Rename it.", name)
+    for stage in stages:
+        if stage.agent:
+            raise file.refuse("STAGES", advice, stage.name)
+        for use in field_uses(stage.function):
+            if use.field in theirs and use.action != "read":
+                raise mistake(use.path, use.line, advice)

@@ -10,7 +10,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, is_dataclass, replace
 from functools import cache
 from hashlib import sha256
+from importlib import import_module
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
 from importlib.util import decode_source
+from inspect import isclass
 from pathlib import Path
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
@@ -63,15 +67,14 @@ class Plugin(Source):
             found = super().prepare(dict(values), options)
         except Exception as error:
             raise self.blame(error) from None
-        line = getattr(
-            getattr(getattr(self.module, "prepare", None), "__code__", None), "co_firstlineno", None
-        )
+        code = getattr(vars(self.module).get("prepare"), "__code__", None)
+        line = code.co_firstlineno if code else None
         if not isinstance(found, dict):
-            raise mistake(self.name, line, "prepare must return a dict of the values in DERIVED.")
+            raise mistake(self.name, line, "prepare must return a dict of the derived values.")
         shared = declarations_in([SelfAssessing])
         for name in declarations((self,), Derived).keys() - shared.keys():
             if name not in found or np.isnan(np.asarray(found[name], dtype=float)).any():
-                raise mistake(self.name, line, f"{name} is in DERIVED, so prepare must give it a number.")
+                raise mistake(self.name, line, f"{name} is derived, so prepare must give it a number.")
         return found
 
     def blame(self, error: BaseException) -> InputError:
@@ -114,51 +117,55 @@ def _constants(module: ModuleType) -> str:
         return value if isinstance(value, int | float | str | np.generic) else None
 
     entries = [v for k, v in vars(module).items() if k in _ENTRY_POINTS]
-    entries += [declarations_in([vars(module)[name]]) for name in ("Me", "Trial") if name in vars(module)]
+    entries += [
+        declarations_in([vars(module)[name]]) for name in ("Me", "Trial") if isclass(vars(module).get(name))
+    ]
     return sha256(repr(describe(entries)).encode()).hexdigest()
 
 
+class _Package(Loader):
+    """Serves one version of a user's files to Python's importer, as a package named after their text.
+
+    So two `helpers.py` never meet, a worker needs no files, and no stale .pyc can hide an edit.
+    """
+
+    def __init__(self, plugin: Plugin) -> None:
+        self.root = "trustsim_plugin_" + sha256(repr(list(plugin.files.values())).encode()).hexdigest()[:12]
+        self.files = {f"{self.root}.{name}": (path, text) for name, path, text in plugin.helpers}
+        self.files[f"{self.root}.main file"] = plugin.name, str(plugin.text)
+
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
+        if not any(f"{other}.".startswith(f"{name}.") for other in self.files):
+            return None
+        is_package = name not in self.files or self.files[name][0].endswith("__init__.py")
+        return ModuleSpec(name, self, is_package=is_package)
+
+    def exec_module(self, module: ModuleType) -> None:
+        path, text = self.files.get(module.__name__, ("", ""))
+        own = vars(builtins) | {"__import__": self.import_beside}
+        vars(module).update({"__file__": path, SOURCE: text, "__builtins__": own})
+        linecache.cache[path] = (len(text), None, text.splitlines(True), path)
+        exec(compile(text, path, "exec"), vars(module))
+
+    def import_beside(
+        self, name: str, scope: Any = None, _: Any = None, fromlist: Any = (), level: int = 0
+    ) -> Any:
+        """Reads `import helpers` as `from . import helpers`, where that file lies beside the user's."""
+        if not level and self.find_spec(f"{self.root}.{name.partition('.')[0]}"):
+            scope, level = {"__package__": self.root}, 1
+        return builtins.__import__(name, scope, None, fromlist, level)
+
+
 def _load(plugin: Plugin) -> ModuleType:
-    """Each version gets modules of its own, so an edit takes effect, and two `helpers.py` never meet."""
-    root = "trustsim_plugin_" + sha256(repr(list(plugin.files.values())).encode()).hexdigest()[:12]
-    helpers, loaded = {name: (path, text) for name, path, text in plugin.helpers}, {}
-
-    def module(name: str, path: str = "", text: str = "") -> ModuleType:
-        if name not in loaded:
-            parent, _, last = name.rpartition(".")
-            holder = module(parent) if parent else None
-            if name in loaded:
-                return loaded[name]
-            path, text = helpers.get(name, (path, text))
-            made = loaded[name] = sys.modules[f"{root}_{name}"] = ModuleType(f"{root}_{name}")
-            package = name if path.endswith("__init__.py") else parent
-            own = vars(builtins) | {"__import__": import_beside}
-            vars(made).update({"__file__": path, SOURCE: text, "__builtins__": own, "__within__": package})
-            linecache.cache[path] = (len(text), None, text.splitlines(True), path)
-            exec(compile(text, path, "exec"), vars(made))
-            if holder:
-                setattr(holder, last, made)
-        return loaded[name]
-
-    def import_beside(name: str, scope: Any = None, _: Any = None, fromlist: Any = (), level: int = 0) -> Any:
-        name = _absolute(name, scope["__within__"], level) if level else name
-        if name and not any(f"{other}.".startswith(f"{name}.") for other in helpers):
-            return builtins.__import__(name, fromlist=fromlist)
-        found = module(name)
-        for item in fromlist or ():
-            if (inner := f"{name}.{item}".lstrip(".")) in helpers:
-                setattr(found, item, module(inner))
-        return found if fromlist else module(name.partition(".")[0])
-
+    package = _Package(plugin)
+    others = [finder for finder in sys.meta_path if getattr(finder, "root", None) != package.root]
+    sys.meta_path[:] = [package, *others]  # it stays, for imports inside functions
+    for name in [name for name in list(sys.modules) if name.startswith(package.root)]:
+        del sys.modules[name]  # a file that they read may have changed
     try:
-        return module("model file", plugin.name, str(plugin.text))
+        return import_module(f"{package.root}.main file")
     except (Exception, SystemExit) as error:
         raise plugin.blame(error) from None
-
-
-def _absolute(name: str, package: str, level: int) -> str:
-    parts = package.split(".") if package else []
-    return ".".join([*parts[: len(parts) - level + 1], *([name] if name else [])])
 
 
 @cache
@@ -171,7 +178,8 @@ def _imports(text: str, package: str) -> list[str]:
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     for node in nodes:
         if isinstance(node, ast.ImportFrom):
-            base = _absolute(node.module or "", package, node.level) if node.level else node.module
+            above = f".{package}".rsplit(".", node.level - 1)[0] if node.level else ""
+            base = f"{above}.{node.module or ''}".strip(".")
             names += [f"{base}.{alias.name}".lstrip(".") for alias in node.names]
     paths = [name.split(".") for name in names if name.partition(".")[0] not in _NEVER_BESIDE]
     return sorted({".".join(parts[: end + 1]) for parts in paths for end in range(len(parts))})

@@ -75,7 +75,8 @@ def _fields_named(function: Callable[..., Any], task: Task, model: Model | None)
 
 @cache
 def _address(function: Callable[..., Any], task: Task, model: Model | None, supplied: frozenset[str]) -> int:
-    return compile_stage([(function, views_of(function, task_columns(task), model))], model, supplied).address
+    views = views_of(function, task_columns(task), model)
+    return compile_stage([(function, views)], model, supplied, task).address
 
 
 def agents_of(human: Agent, block: Block) -> dict[str, Agent]:

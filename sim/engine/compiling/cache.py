@@ -25,7 +25,9 @@ from numba.core.registry import cpu_target
 from numba.np.numpy_support import carray
 from platformdirs import user_cache_path
 
-from ....agents.model import Model, names_used
+from ....agents.model import Model, Returns, names_used
+from ....agents.signals import SILENT
+from ....scenarios.task import Task
 from ...errors import InputError
 from ...progress import console
 from ..layout import FAULT, LANES, REGIONS, WIDTH, record
@@ -72,21 +74,28 @@ def compile_stage(
     parts: Sequence[tuple[Callable[..., Any], Mapping[str, Mapping[str, int]]]],
     model: Model | None = None,
     supplied: frozenset[str] = frozenset(),
+    task: Task | None = None,
 ) -> Any:
     """A C function `(lanes, count, data)` that runs, on each lane, each part's function with its views.
 
     A function that takes `state` runs once, and loops over the lanes itself. What a function assigns to a
-    `supplied` field of `trial` is dropped.
+    `supplied` field of `trial` is dropped. With `task`, a user's stage must keep its fields in their ranges.
     """
     hooks = model.hooks if model else {}
     called = [hook for name, hook in hooks.items() if any(name in names_used(body) for body, _ in parts)]
     own = [each for each in map(plain, [*(body for body, _ in parts), *called]) if is_users(each)]
+    seen: dict[str, set[str]] = {"me": set(), "trial": set()}
     given, identities, calls = {"carray": carray, "fault": intrinsics.lane_view(record(FAULT))}, [], []
     with _one_at_a_time:
         for at, (body, views) in enumerate(parts):
             names = [name for name in inspect.signature(body).parameters if name != "model"]
             watch = "stage" if own and "state" not in names else None
-            translation = translate(body, model=SimpleNamespace(**hooks), watch=watch, supplied=supplied)
+            ranges = _ranges(task) if task and is_users(body) else ()
+            translation = translate(body, True, SimpleNamespace(**hooks), watch, supplied, ranges)
+            if own:
+                for name in views.keys() if is_users(body) else views.keys() - {"trial"}:
+                    seen["me" if name == "me" else "trial"].update(views[name])
+                views = {name: _with_setters(name, columns, model) for name, columns in views.items()}
             given[f"body_{at}"] = translation.function
             identities.append((translation.digest, views))
             arguments = ["fault(lanes, lane)"] if watch else []
@@ -112,7 +121,26 @@ def compile_stage(
         except Exception as error:
             if not own or isinstance(error, OSError | InputError):
                 raise
-            raise faults.uncompilable(error, path) from None
+            raise faults.uncompilable(error, path, seen) from None
+
+
+def _with_setters(view: str, columns: Mapping[str, int], model: Model | None) -> dict[str, int]:
+    """Adds a second name for each field that a user's code may set. A hook's `trial` has none."""
+    if view == "me" and model:
+        settable = [*model.state, *model.scratch]
+    else:
+        settable = list(columns) if view in ("trial", "node") else []
+    return {**columns, **{name + faults.SETTER: columns[name] for name in settable}}
+
+
+def _ranges(task: Task) -> tuple[tuple[str, Returns], ...]:
+    found = dict.fromkeys(task.sums, Returns("finite", "a finite number"))
+    for name, field in task.fields.items():
+        if field.kind == "flag" and field.empty is None:
+            found[name] = Returns("verdict", "0 or 1")
+        elif field.kind == "share" and field.empty in (None, SILENT):
+            found[name] = Returns("probability" if field.empty is None else "claim", "a share from 0 to 1")
+    return tuple(found.items())
 
 
 @cache

@@ -8,7 +8,7 @@ import ctypes
 import re
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,11 @@ from zlib import crc32
 from llvmlite import binding
 from numba import types
 
-from ...errors import InputError, ModelFault
+from ...errors import InputError, ModelFault, suggest
 from .scope import mistake
 
+SETTER = "__set"
+"""Ends the name by which a user's code assigns to a field."""
 _sites: dict[int, tuple[str, int, str]] = {}
 _lines: dict[str, list[str]] = {}
 pending: dict[int, tuple[float, float]] = {}
@@ -56,14 +58,13 @@ def remember_file(path: str, text: str) -> None:
 
 
 _REASONS = (
-    (r"^'(\w+)'$", "there is no field {0} here"),
     (r"Unknown attribute '(\w+)'", "`.{0}` is not available in compiled code"),
     (
         r"Untyped global name",
         "it uses something other than numbers, tables of them, math, NumPy and plain functions",
     ),
     (r">>> .*\bnone\b|[oO]ptional\(|\(none\b", "a function returns nothing, on some path at least"),
-    (r"imprecise type: list|No conversion from .* to float32|setattr", "a field of `me` holds one number"),
+    (r"imprecise type: list|No conversion from .* to float32|setattr", "a field holds one number"),
     (r"Cannot unify|Can't unify", "a variable or a result must hold one kind of value throughout"),
     (r">>> (\w+)\(", "{0} does not take such values in compiled code"),
     (r"(missing a required argument: '\w+'|too many (?:positional )?arguments|not enough arguments)", "{0}"),
@@ -80,19 +81,35 @@ def _places(error: Exception, text: str) -> Iterator[tuple[str, int]]:
             yield place.filename, place.line
 
 
-def uncompilable(error: Exception, fallback: str) -> InputError:
-    """Numba's many-page error, as the innermost line of the user's that it names."""
+def _wrong_field(text: str, code: str, views: Mapping[str, Collection[str]]) -> str | None:
+    """What to say if numba missed a field of `me` or `trial` in this line of code."""
+    found = re.search(rf"^'(\w+?)({SETTER})?'$", text)
+    if not found:
+        return None
+    name = found[1]
+    owner = "me" if re.search(rf"\bme\.{name}\b", code) else "trial"
+    if found[2] and any(name in fields for fields in views.values()):
+        return (
+            f"{name} stays fixed: only the state of `me` can be set, and a stage's `trial`. Copy it to state."
+        )
+    return f"there is no {owner}.{name} here. {suggest(name, views[owner]) if views[owner] else ''}"
+
+
+def uncompilable(error: Exception, fallback: str, views: Mapping[str, Collection[str]]) -> InputError:
+    """Numba's many-page error, as the innermost line of the user's that it names.
+
+    `views` has the fields that the user's code sees, of `me` and of `trial`.
+    """
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-    reason = next(
-        (
-            advice.format(*found.groups())
-            for pattern, advice in _REASONS
-            if (found := re.search(pattern, text))
-        ),
-        "it is not arithmetic on numbers",
+    reasons = (
+        advice.format(*found.groups()) for sign, advice in _REASONS if (found := re.search(sign, text))
     )
+    reason = next(reasons, "it is not arithmetic on numbers")
     for name, line in _places(error, text):
         path = str(Path(name).resolve())
         if path in _lines and line <= len(_lines[path]):
-            return mistake(path, line, f"`{_lines[path][line - 1].strip()}` cannot be compiled: {reason}.")
+            code = _lines[path][line - 1].strip()
+            return mistake(
+                path, line, _wrong_field(text, code, views) or f"`{code}` cannot be compiled: {reason}."
+            )
     return mistake(fallback, None, f"the model cannot be compiled: {reason}.")

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import is_dataclass
 from functools import cache
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...errors import InputError, one_line
 
@@ -42,7 +42,7 @@ def is_source(value: Any) -> bool:
 
 
 def is_users(value: Any) -> bool:
-    return is_source(value) and _package(value) != __name__.partition(".")[0]
+    return is_source(plain(value)) and _package(plain(value)) != __name__.partition(".")[0]
 
 
 def text_of(function: FunctionType) -> str:
@@ -76,14 +76,6 @@ def definition_of(function: FunctionType) -> ast.FunctionDef:
     return found[0]
 
 
-def assigned_fields(function: Any) -> set[str]:
-    """The fields of `trial` that a stage sets in its own body."""
-    targets = (node for node in ast.walk(definition_of(plain(function))) if isinstance(node, ast.Attribute))
-    return {
-        node.attr for node in targets if type(node.ctx) is ast.Store and ast.unparse(node.value) == "trial"
-    }
-
-
 def _own_names(code: CodeType) -> Iterator[str]:
     yield from code.co_varnames + code.co_cellvars
     for inner in code.co_consts:
@@ -110,7 +102,8 @@ class Scope:
         self.locals = set(_own_names(function.__code__)) - self._outer.keys()
 
     def mistake(self, node: Any, message: str) -> InputError:
-        return mistake(self.function.__code__.co_filename, node.lineno, message)
+        line = getattr(node, "lineno", self.definition.lineno)  # a default value has none
+        return mistake(self.function.__code__.co_filename, line, message)
 
     def known(self, node: ast.AST) -> Any:
         """The value of an expression that is fixed at compile time, or else UNKNOWN."""
@@ -143,3 +136,37 @@ class Scope:
                 if hasattr(sized := self.known(items), "__len__"):
                     return len(sized)
         return UNKNOWN
+
+
+class Use(NamedTuple):
+    """A place where code names a field."""
+
+    field: str
+    action: str
+    """`read`, `set` or `add`."""
+    path: str
+    line: int
+
+
+@cache
+def field_uses(stage: Any) -> list[Use]:
+    """Where a stage, or any function that it names, uses a field of anything but `me`."""
+    found, functions = [], [plain(stage)]
+    for function in functions:
+        scope = Scope(function)
+        nodes = [node for line in scope.definition.body for node in ast.walk(line)]
+        added = [n.target for n in nodes if isinstance(n, ast.AugAssign) and type(n.op) in (ast.Add, ast.Sub)]
+        for node in nodes:
+            value = scope.known(node)
+            for callee in map(plain, value if isinstance(value, tuple | list) else [value]):
+                if is_source(callee) and callee not in functions:
+                    functions.append(callee)
+            if isinstance(node, ast.Attribute) and value is UNKNOWN and ast.unparse(node.value) != "me":
+                action = "add" if node in added else "set" if type(node.ctx) is ast.Store else "read"
+                found.append(Use(node.attr, action, function.__code__.co_filename, node.lineno))
+    return found
+
+
+def assigned_fields(stage: Any) -> set[str]:
+    """The fields of `trial` that a stage changes."""
+    return {use.field for use in field_uses(stage) if use.action != "read"}

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
+from ....agents.model import Returns, names_used
 from . import fastmath, intrinsics
 from .scope import UNKNOWN, Scope, is_source, is_users, plain
 
@@ -38,19 +39,21 @@ def translate(
     model: Any = None,
     watch: str | None = None,
     supplied: frozenset[str] = frozenset(),
+    ranges: tuple[tuple[str, Returns], ...] = (),
 ) -> Translation:
     """`model`, a namespace of hooks, is compiled in as the argument of that name.
 
     With `single`, a float literal is float32, so that it does not widen the lanes that it meets. With
     `watch`, the function's role, a user's code reports its mistakes as it runs: see `users_code`.
-    Assignments to the `supplied` fields of `trial` are dropped.
+    Here and in callees, assignments to the `supplied` fields of `trial` are dropped, and a user's assignments
+    to the fields in `ranges` are checked.
     """
     function = plain(function)
     assert isinstance(function, FunctionType)
     kind, takes_model = Rewriter, model and "model" in signature(function).parameters
     if is_users(function):
         from .users_code import UsersRewriter as kind
-    rewriter = kind(function, single, {"model": model} if takes_model else {}, watch, supplied)
+    rewriter = kind(function, single, {"model": model} if takes_model else {}, watch, supplied, ranges)
     definition = ast.fix_missing_locations(rewriter.rewrite())
     digest = sha256(repr((ast.dump(definition), rewriter.identities)).encode()).hexdigest()
     # The place is in the key so that a typing error names this file, and not its twin.
@@ -111,13 +114,14 @@ def _rebinds(name: str, nodes: list[Any]) -> bool:
 class _Supplying(ast.NodeTransformer):
     """Sends what is assigned to a supplied field to a variable that nothing reads."""
 
-    def __init__(self, supplied: frozenset[str]) -> None:
-        self.supplied = supplied
+    def __init__(self, supplied: frozenset[str], users: bool) -> None:
+        self.supplied, self.users = supplied, users
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
-        match node:
-            case ast.Attribute(ast.Name("trial"), field, ast.Store()) if field in self.supplied:
-                return ast.copy_location(ast.Name(f"unused_{field}_", ast.Store()), node)
+        if node.attr in self.supplied and type(node.ctx) is ast.Store:
+            owner = ast.unparse(node.value)
+            if owner == "trial" or (self.users and owner != "me"):  # a user's helper may call it anything
+                return ast.copy_location(ast.Name(f"unused_{node.attr}_", ast.Store()), node)
         return node
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
@@ -133,9 +137,10 @@ class Rewriter(Scope, ast.NodeTransformer):
         bound: Mapping[str, Any],
         watch: Any,
         supplied: frozenset[str],
+        ranges: tuple[tuple[str, Returns], ...],
     ) -> None:
         super().__init__(function, bound)
-        self.single, self.watch, self.supplied = single, watch, supplied
+        self.single, self.watch, self.supplied, self.ranges = single, watch, supplied, ranges
         self.constants: dict[str, Any] = {}
         self.identities: list[str] = []
         self._names: dict[str, str] = {}
@@ -149,7 +154,7 @@ class Rewriter(Scope, ast.NodeTransformer):
         given.defaults = [ast.Constant(value) for value in defaults]
         given.args = [a for a in given.posonlyargs + given.args + given.kwonlyargs if a.arg not in self.bound]
         given.posonlyargs, given.kwonlyargs, given.kw_defaults = [], [], []
-        _Supplying(self.supplied).visit(definition)
+        _Supplying(self.supplied, self.users).visit(definition)
         self.generic_visit(definition)
         if self.watch:
             definition.args.args.insert(0, ast.arg(FAULT))
@@ -169,9 +174,17 @@ class Rewriter(Scope, ast.NodeTransformer):
         if self.single and callable(value):
             value = fastmath.REPLACEMENTS.get(value, value)
         if is_source(value := plain(value)):
-            return self.named(*translate_callee(value, self.single))
+            return self.callee(value)
         value = _narrow(value) if self.single else value
         return self.named(value, _identity(value))
+
+    def callee(self, function: FunctionType, watch: str | None = None) -> ast.expr:
+        if is_users(function):
+            return self.named(
+                *translate_callee(function, self.single, None, watch, self.supplied, self.ranges)
+            )
+        supplied = self.supplied and self.supplied & names_used(function)  # so that most are translated once
+        return self.named(*translate_callee(function, self.single, supplied=supplied))
 
     def visit(self, node: ast.AST) -> Any:
         value = self.known(node)
@@ -223,7 +236,7 @@ class Rewriter(Scope, ast.NodeTransformer):
         if self.watch and is_users(hook):
             watched = self.named(*translate_callee(hook, self.single, watch=name))
             return ast.Call(watched, [ast.Name(FAULT, ast.Load()), *taken], [])
-        return self.call(hook, *taken)
+        return ast.Call(self.named(*translate_callee(hook, self.single)), taken, [])
 
     def visit_For(self, node: ast.For) -> Any:
         """LLVM vectorises only innermost loops, and the loop over people has to be the innermost."""

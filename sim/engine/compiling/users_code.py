@@ -1,22 +1,24 @@
 """The further rewrites for a user's functions, so that ordinary Python means what it means in Python.
 
 A watched function also takes the lane as a hidden first argument, and notes there whatever would have raised,
-and any result that its hook may not give.
+and any result that its hook may not give. What cannot be made to mean the same is refused here, in whichever
+branch it lies. Wrong names and types are left to numba, whose errors `faults` puts into words.
 """
 
 import ast
 import copy
-import inspect
 import math
 import threading
 from functools import cache
 from hashlib import sha256
+from inspect import getsource, ismodule
 from typing import Any
 
 import numpy as np
 
 from ....agents import maths
-from ....agents.model import RETURNS
+from ....agents.model import RETURNS, Returns
+from ...errors import suggest
 from . import fastmath, faults, guards, intrinsics
 from .scope import UNKNOWN, is_number, is_users, plain, text_of
 from .translate import FAULT, Rewriter, translate_callee
@@ -27,20 +29,31 @@ _SCIPY = {"expit": maths.logistic, "logit": maths.logit, "ndtr": maths.normal_cd
 _PARTIAL = (math.log, math.log2, math.log10, math.log1p, math.sqrt, math.pow, math.acos, math.asin)
 _REDUCTIONS = (sum, min, max, any, all, list)
 _ON_ARRAYS = (np.mean, np.sum, np.prod, np.min, np.max, np.std, np.var, np.median, np.argmin, np.argmax)
+_MUTATORS = ("append", "extend", "pop", "insert", "update", "fill", "sort")
+_GLOBAL = "a hook cannot change a global. Declare it as State, and keep it on `me`."
+_UNSUPPORTED: dict[type, str] = {
+    ast.Global: _GLOBAL,
+    ast.Try: "`try` cannot be compiled. Test for the case with `if`.",
+    ast.With: "`with` cannot be compiled. Read files through DATA.",
+    ast.NamedExpr: "`:=` cannot be compiled. Assign on a line of its own.",
+    ast.Yield: "`yield` cannot be compiled.",
+    ast.ClassDef: "a class cannot be compiled.",
+}
+_DRAWS = (
+    "a model draws no random numbers of its own, since seeds and paired comparisons would fail. A policy has "
+    "trial.policy_draw, an AI trial.ai_draw, a human's `choose` returns a probability, and a task declares "
+    "a Draw."
+)
 _open = threading.local()
 
 
 @cache
 def _guards_digest() -> str:
-    return sha256(inspect.getsource(guards).encode()).hexdigest()
+    return sha256(getsource(guards).encode()).hexdigest()
 
 
 def _name(name: str) -> ast.Name:
     return ast.Name(name, ast.Load())
-
-
-def _fixed(value: Any) -> ast.expr:
-    return ast.Constant(value)
 
 
 def _flag(name: str, value: bool) -> ast.stmt:
@@ -49,6 +62,13 @@ def _flag(name: str, value: bool) -> ast.stmt:
 
 def _targets(node: ast.AST, kind: type) -> list[Any]:
     return [part for part in ast.walk(node) if isinstance(part, kind) and type(part.ctx) is ast.Store]  # pyright: ignore
+
+
+def _is_random(value: Any) -> bool:
+    owner = getattr(value, "__self__", None)
+    homes = (getattr(value, "__module__", None), type(value).__module__, type(owner).__module__)
+    homes += (value.__name__,) if ismodule(value) else ()
+    return any(str(home) in ("random", "secrets") or str(home).startswith("numpy.random") for home in homes)
 
 
 def _doubtful(definition: ast.FunctionDef) -> set[str]:
@@ -73,15 +93,46 @@ class UsersRewriter(Rewriter):
             raise self.mistake(self.definition, f"{self.definition.name} calls itself. Write it as a loop.")
         self.identities.append(_guards_digest())
         self.doubtful = _doubtful(self.definition) if self.watch else set()
-        self.result = RETURNS.get(self.watch)
+        self.arguments = [argument.arg for argument in self.definition.args.args]
+        self.result, self.inner = RETURNS.get(self.watch), False
         callers.add(self.function)
         try:
             definition = super().rewrite()
         finally:
             callers.remove(self.function)
-        if self.watch:
-            definition.body[:0] = [_flag(name, False) for name in sorted(self.doubtful)]
+        definition.body[:0] = [_flag(name, False) for name in sorted(self.doubtful)]
+        if self.result:  # Python drops these lines where every path has returned
+            last = self.definition.body[-1]
+            message = f"{self.watch} ended after this without a `return`. It must give {self.result.wanted}."
+            ending = self.visit(ast.copy_location(ast.Return(ast.Constant(0.0)), last))
+            definition.body += [self.fail(last, message), ending]
         return definition
+
+    def visit(self, node: ast.AST) -> Any:
+        if advice := _UNSUPPORTED.get(type(node)) or self._objection(node):
+            raise self.mistake(node, advice)
+        return super().visit(node)
+
+    def _objection(self, node: ast.AST) -> str | None:
+        value = self.known(node)
+        match node:
+            case ast.Attribute(owner, ctx=ast.Store()) | ast.Subscript(owner, ctx=ast.Store()) if (
+                self.known(owner) is not UNKNOWN
+            ):
+                return _GLOBAL
+            case ast.Attribute(owner, name) if name in _MUTATORS and self.known(owner) is not UNKNOWN:
+                return _GLOBAL if isinstance(self.known(owner), list | dict | np.ndarray) else None
+            case ast.Attribute(owner, name) if value is UNKNOWN and ismodule(self.known(owner)):
+                return f"there is no {ast.unparse(node)}. {suggest(name, dir(self.known(owner)))}"
+            case ast.Nonlocal(names) if self.locals.isdisjoint(names):
+                return _GLOBAL
+            case ast.Subscript(ast.Name(owner), ast.Constant(str())) if owner in self.arguments:
+                return f"write a field as {owner}.NAME."
+            case ast.Name(name, ast.Load()) if value is UNKNOWN and name not in self.locals:
+                return f"{name} is not defined. A field is written me.{name} or trial.{name}."
+        if value is print:
+            return "print would run millions of times. To look inside an agent, step a TrustModel."
+        return _DRAWS if _is_random(value) else None
 
     def site(self, node: Any, message: str) -> ast.expr:
         return self.constant(faults.site(self.function.__code__.co_filename, node.lineno, message))
@@ -89,6 +140,10 @@ class UsersRewriter(Rewriter):
     def guard(self, check: Any, node: Any, message: str, *values: ast.expr) -> ast.expr:
         """The first value, checked if this function is watched."""
         return self.call(check, _name(FAULT), *values, self.site(node, message)) if self.watch else values[0]
+
+    def fail(self, node: Any, message: str, unless: ast.expr | None = None) -> ast.stmt:
+        noted = self.guard(guards.holds, node, message, ast.Constant(0), unless or ast.Constant(False))
+        return ast.copy_location(ast.Expr(noted), node)
 
     def constant(self, value: Any) -> ast.expr:
         if isinstance(value, list):
@@ -111,7 +166,7 @@ class UsersRewriter(Rewriter):
         if isinstance(values, tuple | list) and values and all(map(is_number, values)):
             whole = all(type(value) is int for value in values)
             table = np.array(values, np.int64 if whole else np.float32 if self.single else float)
-            return ast.copy_location(_fixed(table), node)
+            return ast.copy_location(ast.Constant(table), node)
         return node
 
     def visit_Import(self, node: ast.stmt) -> ast.stmt:
@@ -120,23 +175,37 @@ class UsersRewriter(Rewriter):
     visit_ImportFrom = visit_Import  # pyright: ignore[reportAssignmentType]
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
-        result, self.result, node.returns = self.result, None, None
+        outer, self.inner, node.returns = self.inner, True, None
         self.generic_visit(node)
-        self.result = result
+        self.inner = outer
         return node
 
     def visit_Return(self, node: ast.Return) -> Any:
+        if self.inner or self.watch in (None, "helper"):
+            return self.generic_visit(node)
+        empty = node.value is None or self.known(node.value) is None
+        if self.result and empty:
+            raise self.mistake(node, f"{self.watch} must return {self.result.wanted}.")
+        if not (self.result or empty or isinstance(node.value, ast.Call)):
+            raise self.mistake(node, f"what {self.definition.name} returns is not used. Keep it in a field.")
         self.generic_visit(node)
         if self.result and node.value:
-            check, wanted = getattr(guards, self.result.kind), self.result.wanted
-            if check is guards.claim:
-                advice = (
-                    f"{self.watch} returned True or False. Return ask_if(...), which asks when given True."
-                )
+            if self.result.kind == "claim":
+                advice = "signal returned True or False. Return ask_if(...), which asks when given True."
                 node.value = self.guard(guards.not_flag, node, advice, node.value)
-            node.value = self.guard(
-                check, node, f"{self.watch} returned {{}}, and must give {wanted}.", node.value
+            node.value = self.in_range(
+                node, f"{self.watch} returned {{}}, and must give", self.result, node.value
             )
+        return node
+
+    def in_range(self, node: Any, opening: str, allowed: Returns, value: ast.expr) -> ast.expr:
+        return self.guard(getattr(guards, allowed.kind), node, f"{opening} {allowed.wanted}.", value)
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
+        """Only a field that may be set has this second name, so numba refuses the rest, under any alias."""
+        self.generic_visit(node)
+        if type(node.ctx) is ast.Store:
+            node.attr += faults.SETTER
         return node
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
@@ -149,9 +218,14 @@ class UsersRewriter(Rewriter):
         fixed = self.known(node.value) is not UNKNOWN  # so that `me.last = math.nan` can be meant
         after = [_flag(part.id, True) for part in _targets(node, ast.Name) if part.id in self.doubtful]
         for field in _targets(node, ast.Attribute) if self.watch else ():
-            site = self.site(node, f"{ast.unparse(field)} was set to nan, which is not a number.")
-            value = ast.Constant(0) if fixed else ast.Attribute(field.value, field.attr, ast.Load())
-            after.append(ast.Expr(self.call(guards.stored, _name(FAULT), value, site)))
+            name, value = ast.unparse(field), ast.Attribute(field.value, field.attr, ast.Load())
+            if not name.startswith("me.") and (allowed := dict(self.ranges).get(field.attr)):
+                after.append(
+                    ast.Expr(self.in_range(node, f"{name} was set to {{}}, and must be", allowed, value))
+                )
+            elif not fixed:
+                message = f"{name} was set to nan, which is not a number."
+                after.append(ast.Expr(self.guard(guards.stored, node, message, value)))
         self.generic_visit(node)
         return [node, *(ast.copy_location(line, node) for line in after)]
 
@@ -204,10 +278,8 @@ class UsersRewriter(Rewriter):
     def visit_Call(self, node: ast.Call) -> ast.expr:
         callee = plain(self.known(node.func))
         if self.watch and is_users(callee):
-            watched = self.named(*translate_callee(callee, self.single, watch="helper"))
-            return ast.Call(
-                watched, [_name(FAULT), *map(self.visit, node.args)], list(map(self.visit, node.keywords))
-            )
+            arguments = [_name(FAULT), *map(self.visit, node.args)]
+            return ast.Call(self.callee(callee, "helper"), arguments, list(map(self.visit, node.keywords)))
         if (callee is pow or callee is np.power) and len(node.args) == 2:
             return self.visit(ast.copy_location(ast.BinOp(node.args[0], ast.Pow(), node.args[1]), node))
         if any(callee is function for function in _ON_ARRAYS):
@@ -237,7 +309,7 @@ class UsersRewriter(Rewriter):
         if isinstance(node, ast.List | ast.Tuple | ast.ListComp) or isinstance(
             self.known(node), list | tuple
         ):
-            return ast.copy_location(ast.Call(_fixed(np.array), [node], []), node)
+            return ast.copy_location(ast.Call(ast.Constant(np.array), [node], []), node)
         return node
 
     def visit_GeneratorExp(self, node: ast.GeneratorExp) -> Any:
@@ -247,12 +319,8 @@ class UsersRewriter(Rewriter):
     def visit_Assert(self, node: ast.Assert) -> Any:
         if not self.watch:
             return self.generic_visit(node)
-        message = f"`{ast.unparse(node)}` failed."
-        failed = self.guard(guards.holds, node, message, ast.Constant(0), self.visit(node.test))
-        return ast.copy_location(ast.Expr(failed), node)
+        return self.fail(node, f"`{ast.unparse(node)}` failed.", unless=self.visit(node.test))
 
     def visit_Raise(self, node: ast.Raise) -> Any:
-        noted = self.guard(
-            guards.holds, node, f"`{ast.unparse(node)}` ran.", ast.Constant(0), ast.Constant(False)
-        )
-        return [ast.copy_location(line, node) for line in (ast.Expr(noted), ast.Raise(_name("Exception")))]
+        stop = ast.copy_location(ast.Raise(_name("Exception")), node)
+        return [self.fail(node, f"`{ast.unparse(node)}` ran."), stop]

@@ -1,6 +1,7 @@
 """Runs each stage as plain Python beside its compiled form, from the same numbers, and compares them."""
 
 import inspect
+import traceback
 from collections import Counter
 from collections.abc import Callable, Mapping
 from types import SimpleNamespace
@@ -72,17 +73,14 @@ def in_python(call: Call, values: list[float]) -> list[float]:
         "model": SimpleNamespace(**{name: _trimmed(hook) for name, hook in hooks.items()}),
         "data": call.data,
     }
+    function = plain(call.stage.function)
     try:
         with np.errstate(all="ignore"):
-            call.stage.function(*(given[name] for name in inspect.signature(call.stage.function).parameters))
+            function(*(given[name] for name in inspect.signature(function).parameters))
     except Exception as error:
-        own = (
-            call.model.sources[-1:]
-            if call.model and "model" in call.stage.function.__code__.co_varnames
-            else ()
-        )
-        for source in (*own, *reversed(call.task.layers)):
-            if isinstance(source, Plugin):
+        passed = {frame.filename for frame in traceback.extract_tb(error.__traceback__)}
+        for source in (*(call.model.sources if call.model else ()), *call.task.layers):
+            if isinstance(source, Plugin) and passed & source.files.keys():
                 raise source.blame(error) from None
         raise
     return values

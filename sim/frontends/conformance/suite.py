@@ -1,4 +1,4 @@
-"""`check_model`: puts one human, AI or policy through a fixed study, and says what it found."""
+"""`check_model`: puts one human, AI, policy or task through a fixed study, and says what it found."""
 
 from collections.abc import Iterator, Mapping
 from math import isfinite
@@ -15,10 +15,12 @@ from ....agents.signals import SILENT
 from ...config.catalogue import KINDS
 from ...config.overrides import Each
 from ...config.plan import make_plan
-from ...config.plugin_checks import NEEDED
+from ...config.plugin_checks import NEEDED, TASK_NAMES
 from ...config.plugins import read_plugin
+from ...engine.compiling.scope import is_users
 from ...engine.setup import Setup
 from ...engine.simulate import simulate
+from ...engine.stages import Call
 from ...errors import InputError
 from ...workflows import request_for
 from ..mesa.cohort import Cohort
@@ -43,7 +45,7 @@ _STUDY = {
 
 
 def check_model(*overrides: Any, **settings: Any) -> pd.DataFrame:
-    """Checks the model named first, as in `check_model("my.py")` or `check_model("policy=cue")`.
+    """Checks the model or task named first, as in `check_model("my.py")` or `check_model("policy=cue")`.
 
     Further overrides of `run` set what it needs, such as a data file. Raises InputError at the first
     failure. Otherwise returns a row a check, whose result is `passed`, or `note` for what may be meant.
@@ -51,9 +53,10 @@ def check_model(*overrides: Any, **settings: Any) -> pd.DataFrame:
     if overrides and isinstance(overrides[0], str | PathLike) and "=" not in str(overrides[0]):
         path, *rest = overrides
         defined = vars(read_plugin("model", str(path), None).module)
-        kind = next((kind for kind, hook in NEEDED.items() if hook in defined), None)
+        signs = {hook: kind for kind, hook in NEEDED.items()} | dict.fromkeys(TASK_NAMES, "scenario.task")
+        kind = next((kind for name, kind in signs.items() if name in defined), None)
         if kind is None:
-            raise InputError(f"{path} defines none of {', '.join(NEEDED.values())}, so it is not a model.")
+            raise InputError(f"{path} defines none of {', '.join(signs)}, so it is not a model or a task.")
         overrides = ({kind: str(path)}, *rest)
     suite = _Suite([*overrides, settings])
     checks = (suite.python, suite.ranges, suite.company, suite.parameters, suite.of_its_kind)
@@ -68,6 +71,9 @@ class _Suite:
     def __init__(self, arguments: list[Any]) -> None:
         typed = request_for("run", arguments).typed
         self.kind = next((key.partition(".")[0] for key in typed if key.partition(".")[0] in KINDS), "")
+        self.is_task = not self.kind and bool({"scenario.task", "scenario.metrics"} & typed.keys())
+        if self.is_task:
+            self.kind = "human"  # whose parameters a task adds to
         if not self.kind:
             raise InputError(
                 'Name the model to check, as in check_model("my.py") or check_model("policy=cue").'
@@ -81,7 +87,8 @@ class _Suite:
         self.setup = self._setup()
         block = self.setup.scenario.scored[0]
         self.agent: Agent = {"human": self.setup.human, "ai": block.ai, "policy": block.policy}[self.kind]
-        self.model, self.own = self.agent.model, self.agent.model.sources[-1]
+        self.model = self.agent.model
+        self.own = self.setup.scenario.task.layers[-1] if self.is_task else self.model.sources[-1]
 
     def _setup(self, changes: Mapping[str, Any] = {}) -> Setup:
         return make_plan(self.request.overriding(changes), True, strict=False).batches[0].setup
@@ -108,8 +115,11 @@ class _Suite:
     def _failure(self, message: str) -> InputError:
         return InputError(f"{self.own.name}: {message}".strip())
 
+    def _is_checked(self, call: Call) -> bool:
+        return is_users(call.stage.function) if self.is_task else call.model == self.model
+
     def python(self) -> Iterator[tuple[str, str, str]]:
-        replay = Replay(lambda call: call.model == self.model, REPLAYED)
+        replay = Replay(self._is_checked, REPLAYED)
         cohort, everyone = Cohort(self._setup({"people": REPLAYED}), watcher=replay), range(REPLAYED)
         for _ in range(cohort.trials):
             cohort.step(everyone, everyone)
@@ -135,7 +145,7 @@ class _Suite:
         yield _row("repeatable", True, "", "a person gives the same trials alone as among others")
 
     def _own_parameters(self) -> dict[str, Parameter]:
-        shared = declarations(self.model.sources[:-1], Parameter)
+        shared = declarations(tuple(layer for layer in self.model.layers if layer != self.own), Parameter)
         return {name: own for name, own in self.model.parameters.items() if own != shared.get(name)}
 
     def parameters(self) -> Iterator[tuple[str, str, str]]:

@@ -5,11 +5,11 @@ from textwrap import dedent
 import pytest
 
 from trustsim.sim import InputError, run
-from trustsim.sim.config.plugin_checks import PEOPLE_COLUMNS, TRIAL_COLUMNS
 
 HEADER = """\
 import math, random
 import numpy as np
+from trustsim.agents import Human, Policy, SelfAssessing, State
 from trustsim.agents.distributions import Normal
 from trustsim.agents.parameters import Parameter
 from trustsim.agents.signals import ask_if
@@ -22,6 +22,13 @@ def signal(*lines, before=""):
     return f"{before}\ndef signal(me, trial):\n" + "".join(f"    {line}\n" for line in lines)
 
 
+def rarely(*lines, before=""):
+    """In a branch that no trial takes."""
+    return signal(
+        "if trial.ai_confidence > 2:", *(f"    {line}" for line in lines), "return 1", before=before
+    )
+
+
 def declaring(parameter):
     return f"PARAMETERS = {{\n    'rate': {parameter},  # here\n}}" + SIGNAL
 
@@ -32,24 +39,26 @@ POLICIES = {
     "No module named 'helpres'": "import helpres  # here" + SIGNAL,
     "Did you mean rate?": signal("return me.rtae  # here", before=RATE),
     "Did you mean ai_confidence?": signal("return trial.confidence  # here"),
-    "Did you mean me.rate?": signal("return rate  # here", before=RATE),
+    "rate is not defined": signal("return rate  # here", before=RATE),
     "Did you mean exp?": signal("return math.expp(0)  # here"),
     "Did you mean observe?": SIGNAL + "def obsreve(me, trial):  # here\n    pass",
     "The hooks are start, signal, observe": SIGNAL + "def update(me, trial):  # here\n    pass",
     "Did you mean PARAMETERS?": "PARAMS = {}  # here" + SIGNAL,
     "name it as human=": "def believe(me):  # here\n    return 0.5",
-    "signal may not see trial.ai_correct": signal("return trial.ai_correct  # here"),
-    "signal may not see t.trust": signal(
+    "no trial.ai_correct here. Choose from ai_confidence, policy_draw.": signal(
+        "return trial.ai_correct  # here"
+    ),
+    "there is no trial.trust": signal(
         "return peek(trial)", before="def peek(t):\n    return t.trust  # here"
     ),
-    "only fields of `me`": signal("trial.ai_confidence = 1  # here", "return 1"),
-    "only fields of `me` can be set": signal("t = trial", "t.ai_confidence = 1.0  # here", "return 1"),
-    "there is no field ai_correct": signal("t = trial", "return t.ai_correct  # here"),
+    "ai_confidence stays fixed": signal("trial.ai_confidence = 1  # here", "return 1"),
+    "only the state of `me` can be set": signal("t = trial", "t.ai_confidence = 1.0  # here", "return 1"),
+    "there is no trial.ai_correct": signal("t = trial", "return t.ai_correct  # here"),
     "holds one number": signal("me.count = []  # here", "return 1", before=RATE),
-    "is a parameter, and stays fixed": signal("me.rate *= 0.9  # here", "return 1", before=RATE),
+    "rate stays fixed": signal("me.rate *= 0.9  # here", "return 1", before=RATE),
     "write it as signal(me, trial)": "def signal(trial):  # here\n    return 1",
     "without a `return`": signal("if trial.ai_confidence < 0.5:  # here", "    return 0"),
-    "return SILENT": signal("return None  # here"),
+    "must return ASK, CONFIDENT, SILENT": signal("return None  # here"),
     "what observe returns is not used": RATE + SIGNAL + "def observe(me):\n    return me.count + 1  # here",
     "missing a required argument": signal("return twice()  # here", before="def twice(x):\n    return 2 * x"),
     "must be a dict": "PARAMETERS = {\n    'rate': 0.5,  # here\n}" + SIGNAL,
@@ -86,6 +95,35 @@ POLICIES = {
     "`assert trial.ai_confidence > 0.01` failed": signal(
         "assert trial.ai_confidence > 0.01  # here", "return 1"
     ),
+    "rate stays fixed: only": rarely("it = me", "it.rate = 0.0  # here", before=RATE),
+    "there is no me.cuont here. Did you mean count?": rarely("me.cuont = 1  # here", before=RATE),
+    "no random numbers of its own": rarely("return np.random.rand()  # here"),
+    "a hook cannot change a global.": rarely("global N  # here", "N += 1", before="N = 0"),
+    "Declare it as State": rarely("T[0] = 1.0  # here", before="T = np.zeros(2)"),
+    "setitem does not take": rarely("t = T", "t[0] = 1.0  # here", before="T = np.zeros(2)"),
+    "change a global. Declare": """
+        def make():
+            n = 0
+            def signal():
+                nonlocal n  # here
+                n += 1
+                return 1
+            return signal
+        signal = make()
+    """,
+    "paired comparisons": signal(
+        "return draw()", before="def draw(f=random.random):  # here\n    return f()"
+    ),
+    "write a field as it.NAME": signal(
+        "zero(me)", "return 1", before=RATE + "\ndef zero(it):\n it['rate'] = 0  # here"
+    ),
+    "setattr(me": rarely("setattr(me, 'rate', 0.0)  # here", before=RATE),
+    "`t += 1.0": rarely("t = T", "t += 1.0  # here", before="T = np.zeros(2)"),
+    "write a field as me.NAME": rarely("return me['rate']  # here", before=RATE),
+    "with its meaning first": "class Me(Policy):\n    count = State(0.5)  # here" + SIGNAL,
+    "a subclass of Policy": "class Me(Human):  # here\n    pass" + SIGNAL,
+    "Name the class Me": "class Mine(Policy):  # here\n    n = State('')\ndef signal(me: Mine):\n    return 1",
+    "default of rate": "class Me(Policy):\n    rate = Parameter('a rate', 2, 0, 1)  # here" + SIGNAL,
 }
 DIVERGING = """
     PARAMETERS = {'step': Parameter('a step', 0.001, 0, 1)}
@@ -100,8 +138,15 @@ CASES = [
     ("human", "a column or setting named belief", "STATE = {'belief': 'q'}  # here" + BELIEVE),
     (
         "human",
-        "learn may not see trial.ai_correct",
+        "there is no trial.ai_correct here",
         BELIEVE + "def learn(me, trial):\n    trial.ai_correct  # here",
+    ),
+    ("human", "sigma_h must be one of", "class Me(Human):\n    sigma_h = 0.3  # here" + BELIEVE),
+    ("ai", "has Me(AI)", "class Me(SelfAssessing): ...  # here\nanswer = assess = lambda: 1"),
+    (
+        "ai",
+        "answer ended after",
+        "def answer(me, trial):\n    if trial.noise < 2:  # here\n        return True",
     ),
     ("ai", "trial.ai_draw < p", "def answer(me, trial):\n    return 0.8  # here"),
     ("ai", "write it as answer(me, trial)", "def answer(me, trial, data):  # here\n    return data[0] > 0"),
@@ -136,7 +181,11 @@ def test_a_fault_is_caught_in_one_corner_of_a_sweep_and_alone_gives_exit_code_2(
     assert done.stderr.splitlines()[-1].startswith(f"trustsim: {path}, line {line}: believe returned 1.004")
 
 
-def test_the_reserved_names_are_the_tables_own_columns():
+def test_no_column_of_a_table_can_name_a_humans_field(tmp_path):
     result = run("human=projection", people=2, record="trials")
-    assert set(result.trials) == set(TRIAL_COLUMNS)
-    assert set(result.people.loc[:, "human_accuracy":]) == set(PEOPLE_COLUMNS) - {"person"}
+    declared = [f"STATE = {{{name!r}: ''}}" for name in result.trials]
+    metrics = result.people.loc[:, "human_accuracy":]
+    declared += [f"PARAMETERS = {{{name!r}: Parameter('', 0, 0, 1)}}" for name in metrics]
+    for text in declared:
+        with pytest.raises(InputError, match="Rename it"):
+            run(human=write(tmp_path, f"{text}  # here{BELIEVE}")[0])

@@ -82,6 +82,12 @@ def test_every_way_to_import_a_file_beside_it(tmp_path, line, call):
     assert said(path) == 0.25
 
 
+def test_an_import_inside_a_function_finds_the_file_beside_it(tmp_path):
+    text = "DERIVED = {'p': ''}\ndef prepare(values, options):\n    import helpers\n    return {'p': helpers.LEVEL}\n"
+    text += "def signal(me):\n    from other import level\n    return me.p + level()\n"
+    assert said(project(tmp_path, mine=text, other=HELPER)) == 0.5
+
+
 def test_a_draw_that_only_a_decorated_helper_reads_is_still_drawn(tmp_path):
     helper = "import numba\n@numba.njit\ndef level(trial):\n    return trial.policy_draw\n"
     assert 0.3 < said(project(tmp_path, helpers=helper, mine=POLICY.replace("level()", "level(trial)"))) < 0.7

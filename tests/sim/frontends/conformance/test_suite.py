@@ -21,6 +21,14 @@ def test_a_path_alone_is_enough():
     assert "parameter remorse" in set(check_model(EXAMPLES / "humble_policy.py").check)
 
 
+def test_a_task_or_a_file_of_metrics_is_checked_too():
+    checks = check_model(EXAMPLES / "deskilling_task.py").set_index("check")
+    assert set(checks.result) == {"passed"}
+    assert list(checks.filter(like="parameter", axis=0).index) == ["parameter decay", "parameter practice"]
+    checks = check_model({"scenario.metrics": EXAMPLES / "switching_metric.py"})
+    assert checks.detail[0] == "540 calls agree with plain Python"  # 6 people, in 3 blocks of 30 trials
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

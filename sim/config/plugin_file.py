@@ -1,0 +1,129 @@
+"""What a user's file declares, and the line that declares it. Models and tasks share these checks."""
+
+import ast
+import inspect
+from collections.abc import Collection, Iterator, Mapping
+from difflib import get_close_matches
+from keyword import iskeyword
+from math import isfinite
+from typing import Any
+
+from ...agents.distributions import Distribution
+from ...agents.model import SHORT_FORMS, Source
+from ...agents.parameters import DataFile, Declaration, Parameter, State, declarations_in
+from ..engine.compiling.scope import mistake, plain
+from ..errors import InputError
+from .options import is_number
+from .plugins import Plugin
+from .values import number, parameter_value
+
+
+class UsersFile:
+    def __init__(self, plugin: Source) -> None:
+        assert isinstance(plugin, Plugin)
+        self.plugin, self.own, self.tree = plugin, vars(plugin.module), ast.parse(str(plugin.text))
+
+    def refuse(self, name: str, message: str, key: Any = None) -> InputError:
+        """At the line that defines the module-level `name`, or at `key` within it."""
+        line = None
+        for node in self.tree.body:
+            names = [part for part in ast.walk(node) if isinstance(part, ast.Name)]
+            stored = [part.id for part in names if type(part.ctx) is ast.Store]
+            if name in ([node.name] if isinstance(node, ast.FunctionDef | ast.ClassDef) else stored):
+                keys = [p for p in ast.walk(node) if isinstance(p, ast.Constant) and key and p.value == key]
+                line = [*keys, *(part for part in names if part.id == key), node][0].lineno
+        return mistake(self.plugin.name, line, message)
+
+    def check_unused(self, hooks: tuple[str, ...], names: tuple[str, ...]) -> None:
+        """A misspelt hook or declaration would otherwise be passed over in silence."""
+        nodes = list(ast.walk(self.tree))
+        used = {node.id for node in nodes if isinstance(node, ast.Name) and type(node.ctx) is ast.Load}
+        defined = [node.name for node in self.tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+        bases = [base for name in ("Me", "Trial") for base in getattr(self.own.get(name), "__mro__", ())]
+        for name, value in self.own.items():
+            if name in defined and inspect.isclass(value) and value not in bases and declarations_in([value]):
+                raise self.refuse(name, f"nothing reads {name}. Name the class Me, or a task's fields Trial.")
+            if name in (*hooks, *names, *used, "prepare") or name.startswith("_") or inspect.isclass(value):
+                continue
+            if name in defined:
+                close = get_close_matches(name.lower(), {*hooks, "prepare"} - self.own.keys(), 1, 0.7)
+                code = getattr(inspect.unwrap(plain(value)), "__code__", None)
+                if close or (code and {"me", "trial"} & set(code.co_varnames[:1])):
+                    advice = f"The hooks are {', '.join(hooks)}." if hooks else "List it in STAGES."
+                    advice = f"Did you mean {close[0]}?" if close else advice
+                    raise self.refuse(name, f"{name} is not a hook, and nothing calls it. {advice}")
+            elif isinstance(value, dict | list | bool | DataFile):
+                close = get_close_matches(name.upper(), set(names) - self.own.keys(), 1, 0.7)
+                if close:
+                    raise self.refuse(name, f"nothing reads {name}. Did you mean {close[0]}?")
+
+    def check_class(self, name: str, base: type, kinds: tuple[type, ...]) -> None:
+        """`Me` or `Trial`, where a plain number would be passed over too."""
+        own = self.own.get(name, base)
+        if not (inspect.isclass(own) and issubclass(own, base)):
+            raise self.refuse(name, f"{name} must be a subclass of {base.__name__} here.")
+        for field, item in vars(own).items():
+            if not (field.startswith("_") or (isinstance(item, kinds) and isinstance(item.meaning, str))):
+                listed = ", ".join(kind.__name__ for kind in kinds)
+                raise self.refuse(name, f"{field} must be one of {listed}, with its meaning first.", field)
+
+    def fields(self, shared: Mapping[str, Declaration]) -> Iterator[tuple[str, str, Declaration]]:
+        """The group, name and declaration of each field that the file gives `me`, beyond those `shared`."""
+        for name, item in declarations_in([self.own.get("Me", object)]).items():
+            if item is not shared.get(name):
+                yield "Me", name, item
+        for group, make in {"PARAMETERS": None, **SHORT_FORMS}.items():
+            example = '"meaning"' if make else 'Parameter("meaning", default, low, high)'
+            shape = f'{group} must be a dict, as in {{"name": {example}}}.'
+            if not isinstance(declared := self.own.get(group, {}), dict):
+                raise self.refuse(group, shape)
+            for name, value in declared.items():
+                if not (isinstance(name, str) and name.isidentifier()) or iskeyword(name):
+                    raise self.refuse(group, f"{name!r} cannot be written after `me.`. Rename it.", name)
+                if not isinstance(value, str if make else Parameter):
+                    advice = " State starts at 0, or where `start` sets it." if make is State else ""
+                    raise self.refuse(group, shape + advice, name)
+                yield group, name, make(value) if make else value
+
+    def check_fields(
+        self, shared: Mapping[str, Declaration], reserved: Mapping[type, Collection[str]]
+    ) -> None:
+        """`shared` are the fields of the layers below. `reserved` are the names taken, by kind of field."""
+        own, seen = list(self.fields(shared)), {}
+        every = shared | {name: item for _, name, item in own}
+        parameters = {name for name, item in every.items() if isinstance(item, Parameter)}
+        for group, name, item in own:
+            overrides = isinstance(item, Parameter) and isinstance(shared.get(name), Parameter)
+            if name in seen or (name in shared and not overrides):
+                where = seen.get(name, "what every such model has")
+                raise self.refuse(group, f"{name} is already in {where}. Rename it.", name)
+            if any(isinstance(item, kind) and name in names for kind, names in reserved.items()):
+                raise self.refuse(group, f"trustsim has a column or setting named {name}. Rename it.", name)
+            if isinstance(item, Parameter) and (fault := _fault(name, item, parameters)):
+                raise self.refuse(group, fault, name)
+            seen[name] = group
+
+
+def _fault(name: str, parameter: Parameter, parameters: set[str]) -> str | None:
+    ends = (parameter.low, parameter.high)
+    if not (isinstance(parameter.meaning, str) and all(map(is_number, ends)) and ends[0] < ends[1]):
+        return f'{name} must be Parameter("meaning", default, low, high), with low below high.'
+    if parameter.replaces not in (None, *parameters):
+        return f"{name} replaces {parameter.replaces}, which is not a parameter."
+    if parameter.needs not in (None, "signal", "confidence"):
+        return f"{name}: needs must be 'signal' or 'confidence'."
+    prior = parameter.prior
+    if prior is not None and not isinstance(prior, Distribution):
+        return f"the prior of {name} must come from trustsim.agents.distributions, as in LogNormal(1, 0.5)."
+    if prior and prior.fault():
+        return f"the prior of {name}: {prior.fault()}."
+    try:
+        if not (parameter.default is None and parameter.replaces):
+            default: Any = number(f"the default of {name}", parameter.default, parameter)
+            if not isfinite(default):
+                return f"the default of {name} must be finite."
+        if prior:
+            parameter_value(f"the prior of {name}", prior, parameter)
+    except InputError as error:
+        return str(error)
+    return None
