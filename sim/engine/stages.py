@@ -78,7 +78,7 @@ def _fields_named(function: Callable[..., Any], task: Task, model: Model | None)
 
 @cache
 def _compiled(function: Callable[..., Any], task: Task, model: Model | None, supplied: frozenset[str]) -> Any:
-    return compile_stage([(function, views_of(function, task_columns(task), model))], model, supplied)
+    return compile_stage([(function, views_of(function, task_columns(task), model))], model, supplied, task)
 
 
 def agents_of(human: Agent, block: Block) -> dict[str, Agent]:
