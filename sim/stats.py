@@ -47,9 +47,6 @@ class Moments(NamedTuple):
         )
         return Moments.from_sums(count, sums, self.mean)
 
-    def take(self, index: Any) -> "Moments":
-        return Moments(self.count, self.mean[index], self.squares[index], self.cubes[index])
-
     @property
     def variance(self) -> Array:
         """Between people. One person gives none."""

@@ -8,30 +8,17 @@ import numpy as np
 
 from ...agents.distributions import Distribution
 from ...agents.model import Model
-from ..config.plan import Batch, Plan
 from ..engine.setup import Setup
 from ..inference.options import Assumptions, assumptions, with_heed
 
 
-class Candidate(NamedTuple):
+class ModelToFit(NamedTuple):
     model: Model
     fixed: dict[str, float]
     priors: dict[str, Distribution]
 
 
-def single_cells(plan: Plan) -> list[Batch]:
-    """In the plan's order."""
-    cells = {cell: b.take([row]) for b in plan.batches for row, cell in enumerate(b.cells.tolist())}
-    return [cells[cell] for cell in range(len(plan))]
-
-
-def asked_of(plan: Plan, options: Mapping[str, Any]) -> dict[Model, Assumptions]:
-    """The user's `free`, `fix` and `prior`, for each human model in the plan."""
-    models = list(dict.fromkeys(batch.setup.human.model for batch in plan.batches))
-    return dict(zip(models, assumptions(models, options), strict=True))
-
-
-def candidate_for(setup: Setup, asked: Assumptions) -> Candidate:
+def model_to_fit(setup: Setup, asked: Assumptions) -> ModelToFit:
     """Settles each parameter that has no prior, and that the user has not settled.
 
     One that everyone shares is known to the fit. One that varies is fitted, under the distribution that it
@@ -51,10 +38,10 @@ def candidate_for(setup: Setup, asked: Assumptions) -> Candidate:
         elif values[0] != parameter.default or name == "heed":  # A fit would otherwise free heed.
             stakes = float(np.ravel(setup.scenario.stakes)[0])
             fixed[name] = float(values[0]) * (setup.stakes_of.get(name, stakes) / stakes)
-    return Candidate(model, fixed, priors)
+    return ModelToFit(model, fixed, priors)
 
 
-def widened(setup: Setup, asked: Assumptions, typed: Mapping[str, Any]) -> Setup:
+def drawn_from_priors(setup: Setup, asked: Assumptions, typed: Mapping[str, Any]) -> Setup:
     """`wide` people are drawn from the priors, so also from those that the user or signals add."""
     drawn, priors = {}, asked.priors
     if any(block.policy.model.declared("SIGNALS", True) for block in setup.scenario.scored):

@@ -1,13 +1,13 @@
 """Names the conditions of a comparison, and finds its baseline."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..config.design import NAME_COLUMNS, REMARKS
 from ..config.options import is_number
 from ..config.overrides import Each, as_text
-from ..config.plan import Plan
+from ..config.plan import Batch, Plan
 from ..config.request import Request
 from ..errors import InputError, suggest
 
@@ -20,6 +20,12 @@ def describe(settings: Mapping[str, Any]) -> str:
     return " ".join(f"{key}={_text(value)}" for key, value in settings.items())
 
 
+def single_cells(plan: Plan) -> Iterator[Batch]:
+    """A batch for each cell, in the plan's order."""
+    places = {cell: (batch, row) for batch in plan.batches for row, cell in enumerate(batch.cells.tolist())}
+    return (batch.take([row]) for _, (batch, row) in sorted(places.items()))
+
+
 def settings_of(plan: Plan, cell: int) -> dict[str, Any]:
     """The swept settings that apply to a cell."""
     values = {key: labels[cell] for key, labels in plan.labels.items() if key != REMARKS}
@@ -28,14 +34,13 @@ def settings_of(plan: Plan, cell: int) -> dict[str, Any]:
 
 def condition_names(plan: Plan) -> list[str]:
     """A conditions table's own names, or else the swept settings as they would be typed."""
-    names = []
+    given, full = [], []
     for cell in range(len(plan)):
         settings = settings_of(plan, cell)
-        own = [str(settings.pop(key)) for key in NAME_COLUMNS if key in settings]
-        names.append((" ".join(filter(None, own)), settings))
-    if all(own for own, _ in names) and len({own for own, _ in names}) == len(names):
-        return [own for own, _ in names]
-    return [f"{own} {describe(settings)}".strip() or "defaults" for own, settings in names]
+        name = " ".join(filter(None, [str(settings.pop(key)) for key in NAME_COLUMNS if key in settings]))
+        given.append(name)
+        full.append(f"{name} {describe(settings)}".strip() or "defaults")
+    return given if all(given) and len(set(given)) == len(given) else full
 
 
 def _same(text: str, value: Any) -> bool:

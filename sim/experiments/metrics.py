@@ -62,7 +62,7 @@ def rows_where(metrics: Metrics, test: Callable[[Metric], Any]) -> Array:
     return np.array([[bool(test(metric))] for metric in metrics.values()])
 
 
-class Levels(NamedTuple):
+class MetricMoments(NamedTuple):
     """Some metrics over some blocks. The arrays are (metric, cell)."""
 
     metrics: Metrics
@@ -72,10 +72,9 @@ class Levels(NamedTuple):
     """The most that one trial can move that part."""
 
     @classmethod
-    def of(cls, setup: Setup, blocks: list[int], series: Moments, metrics: Metrics | None = None) -> "Levels":
-        """From the moments of the series, as (series, cell). By default, every metric of the setup's task."""
+    def of(cls, setup: Setup, blocks: list[int], series: Moments, metrics: Metrics) -> "MetricMoments":
+        """From the moments of the series, as (series, cell)."""
         task = setup.scenario.task
-        metrics = task.metrics if metrics is None else metrics
         rows = dict(zip(series_names(task), np.stack(series[1:], axis=1), strict=True))
         means = {name: row[0] for name, row in rows.items()}
         moments, steps = np.empty((3, len(metrics), setup.cells)), np.empty((len(metrics), setup.cells))
@@ -102,9 +101,7 @@ class Levels(NamedTuple):
         smooth = rows_where(self.metrics, lambda metric: metric.continuous) & (self.moments.squares > 0)
         error = self.moments.error(np.where(smooth, 0, self.step))
         # No share's standard deviation exceeds a half, however few trials it rests on.
-        shares = rows_where(
-            self.metrics, lambda metric: isinstance(metric, Ratio) and metric.bounds == (0, 1)
-        )
+        shares = rows_where(self.metrics, lambda own: isinstance(own, Ratio) and own.bounds == (0, 1))
         return np.where(shares, np.minimum(error, 0.5), error)
 
 

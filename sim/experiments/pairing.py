@@ -11,20 +11,17 @@ from ...scenarios.metrics import Least, Metric
 from ...scenarios.schedule import Mix, numbers
 from ..engine.setup import Setup
 from ..stats import Moments, divergence, margin, power_sums
-from .metrics import Levels, Metrics, rows_where
-from .series import series_names
-
-Series = Mapping[str, Array]
-"""By name, as (cell, person). A baseline has one cell."""
+from .metrics import MetricMoments, Metrics, rows_where
+from .series import Series, series_names
 
 
-def has_parts(metric: Metric) -> bool:
+def is_compound(metric: Metric) -> bool:
     """Whether it is a function of two means over people, and so has no value for one person."""
     return len(metric.formulas) > 1
 
 
 def is_behaviour(metric: Metric) -> bool:
-    return not (has_parts(metric) or metric.priced)
+    return not (is_compound(metric) or metric.priced)
 
 
 class Side(NamedTuple):
@@ -53,7 +50,7 @@ def _gradient(name: str, metric: Metric, means: Series) -> Array:
     return np.stack([inverse, -first * inverse**2])
 
 
-def _slopes(name: str, metric: Metric, own: Series, baseline: Series) -> Array:
+def _difference_gradient(name: str, metric: Metric, own: Series, baseline: Series) -> Array:
     """Of a difference, on the changes in the metric's two parts and then on the baseline's two."""
     slope = _gradient(name, metric, own)
     return np.concatenate([slope, slope - _gradient(name, metric, baseline)])
@@ -66,7 +63,7 @@ def paired_sums(metrics: Metrics, own: Series, baseline: Series) -> dict[str, Ar
         parts = [name + end for end in metric.formulas]
         changes = [change_between(own[part], baseline[part]) for part in parts]
         change = changes[0]
-        if has_parts(metric):
+        if is_compound(metric):
             # Changes rather than the condition's own values, so that no change gives exactly no error.
             terms = np.broadcast_arrays(*changes, *(baseline[part] for part in parts))
             sums[name] = np.stack([term.sum(axis=-1) for term in terms])
@@ -75,7 +72,8 @@ def paired_sums(metrics: Metrics, own: Series, baseline: Series) -> dict[str, Ar
                 products[row, column] = products[column, row] = (terms[row] * terms[column]).sum(axis=-1)
             # Only the cubes are taken from this. They matter with few people, who are all in one piece.
             means = ({part: side[part].mean(axis=-1) for part in parts} for side in (own, baseline))
-            change = sum(map(np.multiply, _slopes(name, metric, *means)[..., None], terms), np.zeros(1))
+            slopes = _difference_gradient(name, metric, *means)[..., None]
+            change = sum(map(np.multiply, slopes, terms), np.zeros(1))
         powers.append(power_sums(change))
         marks = change > 0, change < 0, np.any(changes, axis=0)
         counts.append([np.count_nonzero(mark, axis=-1) for mark in marks])
@@ -96,15 +94,18 @@ def checksum(setup: Setup, blocks: list[int], agent: str | None = None) -> Array
     It shows a setting that was nudged too little to change any trial. The person's own answers need none,
     since any nudge to them shows in self-confidence.
     """
+    if agent == "human":
+        return np.zeros(setup.cells)
     every, first = setup.scenario.blocks, min(blocks)
     while first and every[first].carry_on:
         first -= 1
-    values: list[Any] = [] if agent else list(setup.human.values.values())
-    for block in () if agent == "human" else every[first : max(blocks) + 1]:
-        declared = block.ai.model.parameters
+    values: list[Any] = [] if agent == "ai" else list(setup.human.values.values())
+    for block in every[first : max(blocks) + 1]:
         values.append(block.difficulty)
-        values += [value for name, value in block.ai.values.items() if not (agent and declared[name].needs)]
-        values += [] if agent else [*block.policy.values.values(), *block.payoffs]
+        if agent == "ai":
+            values += [v for name, v in block.ai.values.items() if not block.ai.model.parameters[name].needs]
+        else:
+            values += [*block.ai.values.values(), *block.policy.values.values(), *block.payoffs]
     return sum(map(_as_number, values), np.zeros(setup.cells))
 
 
@@ -129,12 +130,13 @@ def paired_margin(change: Moments, changed: Any, step: Any, unpaired_variance: A
 
 def differences(metrics: Metrics, sums: Mapping[str, Array], own: Side, baseline: Side) -> dict[str, Array]:
     """Each column as (metric, cell). The errors of ratios and synergy come from the delta method."""
-    count, ours, theirs = own.series.count, Levels.of(*own, metrics), Levels.of(*baseline, metrics)
+    count = own.series.count
+    ours, theirs = (MetricMoments.of(*side, metrics) for side in (own, baseline))
     change, (higher, lower, changed) = Moments.from_sums(count, sums["powers"]), sums["counts"]
     for at, (name, metric) in enumerate(metrics.items()):
-        if not has_parts(metric):
+        if not is_compound(metric):
             continue
-        slopes = _slopes(name, metric, own.means, baseline.means)
+        slopes = _difference_gradient(name, metric, own.means, baseline.means)
         total = (slopes * sums[name]).sum(axis=0)
         squares = (slopes[:, None] * slopes * sums[f"{name}_products"]).sum(axis=(0, 1))
         change.squares[at] = Moments.from_sums(count, (total, squares, 0)).squares
@@ -146,8 +148,8 @@ def differences(metrics: Metrics, sums: Mapping[str, Array], own: Side, baseline
         "difference": difference,
         "margin": paired_margin(change, changed, step, unpaired),
         "cohens_d": np.where(difference == 0, 0, difference / np.where(spread, spread, np.nan)),
-        "share_higher": np.where(rows_where(metrics, has_parts), np.nan, higher / count),
-        "share_lower": np.where(rows_where(metrics, has_parts), np.nan, lower / count),
+        "share_higher": np.where(rows_where(metrics, is_compound), np.nan, higher / count),
+        "share_lower": np.where(rows_where(metrics, is_compound), np.nan, lower / count),
         "pairing_factor": unpaired / np.where(variance, variance, np.nan),
         "step": step,
         "unpaired": unpaired,

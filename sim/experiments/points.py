@@ -29,9 +29,8 @@ def plan_with(request: Request, strict: bool = False, paired: Sequence[str] = ()
 
 def plan_of_points(request: Request, points: Mapping[str, Sequence[Any]], names: Sequence[Any]) -> Plan:
     """One cell for each name, in order, even where two points are the same."""
-    swept = {key: Each(tuple(values)) for key, values in points.items()} | {
-        "label": Each(tuple(map(str, names)))
-    }
+    swept = {key: Each(tuple(values)) for key, values in points.items()}
+    swept["label"] = Each(tuple(map(str, names)))
     return plan_with(request.overriding(swept), paired=list(swept))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from ...agents.distributions import Array
 from ..engine.setup import Setup
 from ..inference.posterior import Fit, fit_people, on_prior_scale
-from .candidates import Candidate
+from .candidates import ModelToFit
 from .observing import run_experiment
 from .recording import Observation
 
@@ -30,7 +30,7 @@ class Refit(NamedTuple):
 def refit(
     setup: Setup,
     people: range,
-    candidate: Candidate,
+    candidate: ModelToFit,
     observation: Observation,
     pooling: str = "none",
     workers: int = 1,
@@ -50,7 +50,6 @@ def refit(
     return Refit(fit, np.stack([rows.flat(truth.get(n, np.array(np.nan))) for n in fit.names], axis=1))
 
 
-def people_in_pieces(people: int, trials: int) -> list[range]:
-    """Of about a second's fitting each."""
-    step = max(1, TRIALS_PER_PIECE // trials)
-    return [range(start, min(people, start + step)) for start in range(0, people, step)]
+def fitted_per_piece(trials: int) -> int:
+    """The people who take about a second to fit."""
+    return max(1, TRIALS_PER_PIECE // trials)

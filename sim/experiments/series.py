@@ -1,7 +1,8 @@
 """Series: the per-person parts of the metrics, whose moments give every metric and its standard error."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, reduce
+from operator import add
 from types import SimpleNamespace
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from ...agents.distributions import Array
 from ...scenarios.metrics import Ratio
-from ...scenarios.schedule import Block, numbers
+from ...scenarios.schedule import Block, Scenario, numbers
 from ...scenarios.task import Task
 from ..engine.compiling.cache import compile_kernel
 from ..engine.rows import per_cell
@@ -20,18 +21,30 @@ from ..stats import Moments
 
 Series = dict[str, Array]
 """By name, as (cell, person)."""
+Scope = str | None
+"""A block's name, or OVERALL."""
+OVERALL = None
 RATIO_PARTS = ("_top", "_base", "_sum", "_gap")
 """The moments of top + base and of top − base give the mixed ones."""
 
 
+def scored_blocks(scenario: Scenario) -> list[int]:
+    """The positions of the blocks behind the overall metrics."""
+    return [at for at, block in enumerate(scenario.blocks) if block in scenario.scored]
+
+
+def scopes(scenario: Scenario) -> dict[Scope, list[int]]:
+    """The positions of the scored blocks and then, if there are several blocks, of each alone."""
+    each = {block.name: [at] for at, block in enumerate(scenario.blocks)} if len(scenario.blocks) > 1 else {}
+    return {OVERALL: scored_blocks(scenario), **each}
+
+
 @cache
 def series_names(task: Task) -> list[str]:
-    metrics = task.metrics.items()
-    return [
-        name + end
-        for name, own in metrics
-        for end in (RATIO_PARTS if isinstance(own, Ratio) else own.formulas)
-    ]
+    names = []
+    for name, metric in task.metrics.items():
+        names += [name + end for end in (RATIO_PARTS if isinstance(metric, Ratio) else metric.formulas)]
+    return names
 
 
 def block_settings(setup: Setup, block: Block) -> SimpleNamespace:
@@ -57,12 +70,10 @@ def _totals(simulation: Simulation, blocks: list[int]) -> Iterator[tuple[str, Ar
     trials, shape = sum(n.trials for n in sums), simulation.rows.shape
     for name, metric in simulation.rows.setup.scenario.task.metrics.items():
         try:
-            parts = {
-                end: sum(map(formula, sums[1:]), formula(sums[0])) for end, formula in metric.formulas.items()
-            }
-            parts = {
-                end: part if np.shape(part) == shape else np.full(shape, part) for end, part in parts.items()
-            }
+            parts = {}
+            for end, formula in metric.formulas.items():
+                total = reduce(add, map(formula, sums))
+                parts[end] = total if np.shape(total) == shape else np.full(shape, total)
         except (AttributeError, NameError, TypeError, ValueError) as error:
             raise ModelFault(f"The formula of the metric {name} failed: {one_line(error)}") from None
         if isinstance(metric, Ratio):
@@ -91,8 +102,7 @@ def _power_sums(values: Any, sums: Any) -> None:
         sums[0, cell], sums[1, cell], sums[2, cell], sums[3, cell] = first, total, squares, cubes
 
 
-def series_moments(simulation: Simulation, blocks: list[int]) -> Moments:
-    """Over people, as (series, cell)."""
+def _series_moments(simulation: Simulation, blocks: list[int]) -> Moments:
     kernel = compile_kernel(_power_sums, "f8[:,:], f8[:,::1]", single=False)
     cells, people = simulation.rows.shape
     count = len(series_names(simulation.rows.setup.scenario.task))
@@ -103,3 +113,9 @@ def series_moments(simulation: Simulation, blocks: list[int]) -> Moments:
     first, *powers = sums.swapaxes(0, 1)
     _, mean, squares, cubes = Moments.from_sums(people, powers, first)
     return Moments(people, mean / scale, squares / scale**2, cubes / scale**3)
+
+
+def moments_by_scope(simulation: Simulation) -> dict[Scope, Moments]:
+    """Of the series, as (series, cell), in each of the `scopes`."""
+    scenario = simulation.rows.setup.scenario
+    return {scope: _series_moments(simulation, blocks) for scope, blocks in scopes(scenario).items()}

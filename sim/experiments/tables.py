@@ -1,6 +1,7 @@
 """The tables of a run but for its trials: by cell, by block, by trial number and by person."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,37 +13,27 @@ from ..engine.rows import Rows
 from ..engine.setup import Setup
 from ..engine.simulate import Simulation
 from ..stats import Moments
-from .metrics import Levels, person_metrics, rows_where
+from .metrics import MetricMoments, person_metrics, rows_where
+from .series import Scope, scopes, scored_blocks
 from .trials import arrow_column, block_names, person_numbers, positions
 
 
-def scopes(scenario: Scenario) -> list[list[int]]:
-    """The blocks behind the overall metrics and then, if there are several, each block alone."""
-    overall = [position for position, block in enumerate(scenario.blocks) if block in scenario.scored]
-    each = [[position] for position in range(len(scenario.blocks))]
-    return [overall, *each] if len(each) > 1 else [overall]
-
-
-def summary_tables(setup: Setup, moments: Sequence[Moments]) -> tuple[pa.Table, pa.Table]:
-    """A row per cell, and a row per cell and block, from the series' moments in each of the `scopes`."""
-    scenario, blocks = setup.scenario, len(setup.scenario.blocks)
-    levels = [Levels.of(setup, *each) for each in zip(scopes(scenario), moments, strict=True)]
-    found = np.array(
-        [(own.moments.mean, own.error) for own in levels]
-    )  # (scope, mean or error, metric, cell)
-    solo = np.array([scenario.blocks[scope[0]].solo for scope in scopes(scenario)])
-    needs_ai = rows_where(scenario.task.metrics, lambda metric: not metric.solo)
-    found = np.where(solo[:, None, None, None] & needs_ai, np.nan, found)
-    columns = {
-        name + suffix: found[:, kind, at]
-        for at, name in enumerate(scenario.task.metrics)
-        for kind, suffix in enumerate(("", "_se"))
-    }
-    by_block = {name: arrow_column(values[-blocks:].T) for name, values in columns.items()}
-    return (
-        pa.table({name: arrow_column(values[0]) for name, values in columns.items()}),
-        pa.table({"block": block_names(scenario, np.tile(np.arange(blocks), setup.cells)), **by_block}),
-    )
+def summary_tables(setup: Setup, moments: Mapping[Scope, Moments]) -> dict[str, pa.Table]:
+    """`summary` has a row per cell, and `blocks` a row per cell and block. Takes `moments_by_scope`."""
+    scenario, metrics, count = setup.scenario, setup.scenario.task.metrics, len(setup.scenario.blocks)
+    needs_ai = rows_where(metrics, lambda metric: not metric.solo)
+    found = []
+    for scope, blocks in scopes(scenario).items():
+        own = MetricMoments.of(setup, blocks, moments[scope], metrics)
+        undefined = needs_ai & scenario.blocks[blocks[0]].solo
+        found.append(np.where(undefined, np.nan, [own.moments.mean, own.error]))
+    values = np.array(found)  # (scope, mean or error, metric, cell)
+    summary, by_block = {}, {"block": block_names(scenario, np.tile(np.arange(count), setup.cells))}
+    for at, name in enumerate(metrics):
+        for kind, column in enumerate((name, f"{name}_se")):
+            summary[column] = arrow_column(values[0, kind, at])
+            by_block[column] = arrow_column(values[-count:, kind, at].T)
+    return {"summary": pa.table(summary), "blocks": pa.table(by_block)}
 
 
 def by_trial_table(scenario: Scenario, curves: Array) -> pa.Table:
@@ -64,14 +55,12 @@ def by_trial_table(scenario: Scenario, curves: Array) -> pa.Table:
 def parameter_names(plan: Plan) -> list[str]:
     """Those of every human, and as `ai.accuracy`, any other that differs between people."""
     setups = [batch.setup for batch in plan.batches]
-    names = [
-        name for human in dict.fromkeys(setup.human.model for setup in setups) for name in human.parameters
-    ]
+    humans = dict.fromkeys(setup.human.model for setup in setups)
+    names = [name for human in humans for name in human.parameters]
     for block in (setup.scenario.scored[0] for setup in setups):
         for agent in (block.ai, block.policy):
-            names += [
-                f"{agent.model.kind}.{n}" for n, v in agent.values.items() if isinstance(v, Distribution)
-            ]
+            drawn = [name for name, value in agent.values.items() if isinstance(value, Distribution)]
+            names += [f"{agent.model.kind}.{name}" for name in drawn]
     return list(dict.fromkeys(names))
 
 
@@ -86,7 +75,7 @@ def parameter_columns(rows: Rows, names: Sequence[str]) -> dict[str, pa.Array]:
 def people_table(simulation: Simulation, parameters: Sequence[str]) -> pa.Table:
     rows, scenario = simulation.rows, simulation.rows.setup.scenario
     table = {"person": person_numbers(rows), **parameter_columns(rows, parameters)}
-    for name, values in person_metrics(simulation, scopes(scenario)[0]).items():
+    for name, values in person_metrics(simulation, scored_blocks(scenario)).items():
         table[name] = arrow_column(values, scenario.scored[0].solo and not scenario.task.metrics[name].solo)
     return pa.table(table)
 
@@ -95,8 +84,7 @@ def with_columns(table: pa.Table, types: Mapping[str, pa.DataType]) -> pa.Table:
     """With these columns last, in this order. Those that it lacks are empty."""
     if not types or table.column_names[-len(types) :] == list(types):
         return table
-    own = {name: table[name] for name in table.column_names}
-    last = {
-        name: own.pop(name) if name in own else pa.nulls(len(table), kind) for name, kind in types.items()
-    }
-    return pa.table(own | last)
+    own: dict[str, Any] = {name: table[name] for name in table.column_names}
+    for name, kind in types.items():
+        own[name] = own.pop(name) if name in own else pa.nulls(len(table), kind)
+    return pa.table(own)

@@ -103,9 +103,8 @@ def arrow_column(values: Array, empty: Any = False) -> pa.Array:
     """NaN is empty too."""
     if values.dtype.kind == "f":
         empty = np.isnan(values) | empty
-    return pa.array(
-        values.ravel(), mask=np.broadcast_to(empty, values.shape).ravel() if np.any(empty) else None
-    )
+    mask = np.broadcast_to(empty, values.shape).ravel() if np.any(empty) else None
+    return pa.array(values.ravel(), mask=mask)
 
 
 def block_names(scenario: Scenario, at: Array) -> pa.Array:

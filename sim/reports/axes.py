@@ -65,12 +65,17 @@ def shape_of(frame: pd.DataFrame, keys: Sequence[str]) -> SweepShape:
         )
         if len(values) > 1 and not paired:
             levels[key] = sorted(values) if pd.api.types.is_numeric_dtype(frame[key]) else list(values)
-    filled: Any = frame
     cells = prod(map(len, levels.values()))
-    for key, values in levels.items() if cells <= MOST_FILLED_ROWS else ():
-        lacking = filled[key].isna()
-        if lacking.any():
-            repeated = filled[lacking].drop(columns=key).merge(pd.DataFrame({key: values}), how="cross")
-            filled = pd.concat([filled[~lacking], repeated], ignore_index=True)
+    filled = _filled(frame, levels) if cells <= MOST_FILLED_ROWS else frame
     is_grid = len(filled) >= 0.9 * cells
     return SweepShape(filled if is_grid else frame, levels, is_grid)
+
+
+def _filled(frame: Any, levels: Mapping[str, list[Any]]) -> pd.DataFrame:
+    """Repeats each cell along the keys that do not apply to it."""
+    for key, values in levels.items():
+        lacking = frame[key].isna()
+        if lacking.any():
+            repeated = frame[lacking].drop(columns=key).merge(pd.DataFrame({key: values}), how="cross")
+            frame = pd.concat([frame[~lacking], repeated], ignore_index=True)
+    return frame

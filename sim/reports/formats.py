@@ -6,9 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...scenarios.payoffs import Payoffs
-from ..config.plan import Plan
-
 NOT_APPLICABLE = "-"
 WHOLE_UP_TO, LEADING_ROWS = 48, 20
 MOST_LISTED = 5
@@ -41,22 +38,14 @@ def as_text_table(frame: pd.DataFrame, settings: Collection[str] = ()) -> pd.Dat
     return pd.DataFrame({name: column(str(name), values) for name, values in frame.items()})
 
 
-def payoff_table(plan: Plan) -> pd.DataFrame:
-    rows = [
-        np.unique(np.column_stack(np.broadcast_arrays(*block.points)), axis=0)
-        for batch in plan.batches
-        for block in batch.setup.scenario.scored
-    ]
-    return pd.DataFrame(np.concatenate(rows), columns=list(Payoffs._fields)).drop_duplicates()
-
-
 def listed(items: Sequence[str]) -> str:
+    """As "a, b and c", with a count in place of the rest of a long list."""
     if len(items) > MOST_LISTED:
         items = [*items[: MOST_LISTED - 1], f"{len(items) - MOST_LISTED + 1} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
-def with_ends(difference: float, margin: float) -> str:
+def format_interval(difference: float, margin: float) -> str:
     """With enough decimals that an end which excludes 0 does not print as 0."""
     if difference == 0 and margin == 0:
         return "0"

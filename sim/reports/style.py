@@ -1,8 +1,9 @@
 """One look for every figure."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from math import ceil
 from textwrap import fill
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 from matplotlib import font_manager, rc_context
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+
+from ...scenarios.schedule import Block
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -52,17 +55,23 @@ def house_style() -> Iterator[None]:
 
 
 def panels(
-    count: int, columns: int = 3, legend_rows: int = 0, left: float = 0.0, tall: float = 1.0
+    count: int,
+    columns: int = 3,
+    legend_rows: int = 0,
+    left: float = 0.0,
+    tall: float = 1.0,
+    legend: Sequence[str] = (),
 ) -> tuple[Figure, list[Any]]:
     """A figure of equal panels. Margins are fixed, since automatic layout would double the drawing time.
 
-    `left` is extra room, in inches, for long tick labels, and `tall` stretches the panels.
+    `left` is extra room, in inches, for long tick labels, and `tall` stretches the panels. Room is left above
+    them for a legend of so many rows, or for one with the names in `legend`.
     """
     columns = min(columns, count)
-    rows = -(-count // columns)
+    rows = ceil(count / columns)
     wide, high = _PANEL[0] * (1.8 if columns == 1 else 1), _PANEL[1] * tall
     width = left + columns * (wide + _GAP[0]) + 0.25
-    top = 0.2 + legend_rows * _LEGEND_ROW
+    top = 0.2 + (legend_rows or legend_shape(legend, columns)[0]) * _LEGEND_ROW
     height = rows * (high + _GAP[1]) + top - 0.05
     figure = Figure(figsize=(width, height))
     axes = []
@@ -74,18 +83,56 @@ def panels(
     return figure, axes
 
 
-def legend_shape(names: list[str], columns: int = 3) -> tuple[int, int]:
+def legend_shape(names: Sequence[str], columns: int = 3) -> tuple[int, int]:
     """The rows and columns of a legend across a figure that is so many panels wide."""
     across = max(1, int(48 * max(columns, 1.6)) // (max(map(len, names), default=0) + 9))
-    return -(-len(names) // across), across
+    return ceil(len(names) / across), across
 
 
-def add_legend(figure: Figure, handles: list[Any], names: list[str], across: int) -> None:
-    figure.legend(handles, names, loc="upper center", ncols=across, borderaxespad=0.3)
+def add_legend(figure: Figure, handles: Iterable[Any], names: Sequence[str], across: int = 0) -> None:
+    """By default, with as many names across as fit. With no names there is no legend."""
+    if names:
+        columns = len({axis.get_position().x0 for axis in figure.axes})
+        across = across or legend_shape(names, columns)[1]
+        figure.legend(list(handles), names, loc="upper center", ncols=across, borderaxespad=0.3)
 
 
-def wrapped(text: str, width: int = 36) -> str:
-    return fill(text, width)
+def condition_panels(
+    names: Sequence[str], count: int, tall: float = 0, legend: Sequence[str] = ()
+) -> tuple[Figure, list[Any]]:
+    """Panels side by side, with one row for each named condition."""
+    names = [fill(name, 48 if len(names) <= 6 else 200) for name in names]
+    longest = max(len(line) for name in names for line in name.split("\n"))
+    left = max(0, 0.068 * longest - 0.6)
+    figure, axes = panels(count, left=left, tall=tall or max(1, 0.1 * len(names)), legend=legend)
+    for at, axis in enumerate(axes):
+        axis.set_yticks(range(len(names)), [""] * len(names) if at % 3 else names, fontsize=8)
+        axis.set_ylim(len(names) - 0.4, -0.6)
+    return figure, axes
+
+
+def style_forest_plot(axis: Any, label: str) -> None:
+    axis.set_xlabel(label)
+    axis.locator_params(axis="x", nbins=4)
+    axis.grid(axis="y", color="0.92")
+
+
+def dodge(line: int, lines: int) -> float:
+    """How far to move one of several markers that share a row."""
+    return 0.6 * ((line + 0.5) / lines - 0.5)
+
+
+def line_style(line: int) -> dict[str, Any]:
+    return {"color": COLOURS[line], "linestyle": DASHES[line % len(DASHES)]}
+
+
+def mark_blocks(axis: Any, blocks: Sequence[Block]) -> None:
+    """On an axis of trial numbers."""
+    start, above = 0.5, axis.get_xaxis_transform()
+    for block in blocks:
+        axis.axvline(start, color="0.8", linewidth=0.7, zorder=0)
+        axis.text(start + 1, 1.01, block.name[:12], transform=above, fontsize=7, color="0.35")
+        start += block.trials
 
 
 def evenly(values: Any, most: int) -> list[Any]:

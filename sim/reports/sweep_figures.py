@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import product
-from math import prod
+from math import ceil, prod
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,17 @@ from matplotlib.figure import Figure
 from .axes import SweepShape, describe_cell, shape_of
 from .formats import label
 from .page import Page
-from .style import COLOURS, DASHES, DIVERGING, SEQUENTIAL, add_legend, evenly, legend_shape, panels, wrapped
+from .style import (
+    COLOURS,
+    DASHES,
+    DIVERGING,
+    SEQUENTIAL,
+    add_legend,
+    condition_panels,
+    evenly,
+    panels,
+    style_forest_plot,
+)
 
 MOST_LINES = 6
 MOST_FACETS = 4
@@ -38,77 +49,65 @@ def add_sweep_figures(
         page.figure(name + kind, partial(draw, shape, *arguments), caption)
 
     on_a_line = shape.is_grid and bool(ranked) and shape.is_numeric(ranked[0])
+    few_lines = prod(counts[1:]) <= MOST_LINES
     if not on_a_line and len(shape.frame) <= MOST_DOTS:
         add("conditions", f"Each condition, {bands}.", dots, metrics[:3])
     elif not shape.is_grid:
-        add(
-            "samples",
-            "Each point is one condition, against one setting while all vary.",
-            effects,
-            metrics[:2],
-        )
-    elif len(ranked) <= 2 or prod(counts[1:]) <= MOST_LINES:
-        thinned = " Only some values are drawn as lines." * (prod(counts[1:]) > MOST_LINES)
+        caption = "Each point is one condition, against one setting while all vary."
+        add("samples", caption, effects, metrics[:2])
+    elif len(ranked) <= 2 or few_lines:
+        thinned = "" if few_lines else " Only some values are drawn as lines."
         add("lines", f"Results against {ranked[0]}, {bands}.{thinned}", lines, metrics)
     else:
-        averaged = f" Averaged over {', '.join(ranked[4:])}." * (len(ranked) > 4)
-        thinned = " Only some values are drawn." * (counts[1] > MOST_LINES or max(counts[2:4]) > MOST_FACETS)
-        add("facets", f"{metrics[0]} against {ranked[0]}, {bands}.{averaged}{thinned}", facets, metrics[0])
+        caption = f"{metrics[0]} against {ranked[0]}, {bands}."
+        if len(ranked) > 4:
+            caption += f" Averaged over {', '.join(ranked[4:])}."
+        if counts[1] > MOST_LINES or max(counts[2:4]) > MOST_FACETS:
+            caption += " Only some values are drawn."
+        add("facets", caption, facets, metrics[0])
         add("effects", "The effect of each setting, averaged over all the others.", effects, metrics[:2])
     if shape.is_grid and len(ranked) > 1 and shape.is_numeric(ranked[1]) and counts[1] > 3:
-        averaged = f", averaged over {', '.join(ranked[2:])}" * (len(ranked) > 2)
+        averaged = f", averaged over {', '.join(ranked[2:])}" if len(ranked) > 2 else ""
         add("heat_maps", f"Results over {ranked[0]} and {ranked[1]}{averaged}.", heat_maps, metrics[:3])
 
 
-def _select(frame: pd.DataFrame, where: Where) -> pd.DataFrame:
-    return (
-        frame.loc[np.all([frame[key] == value for key, value in where.items()], axis=0)] if where else frame
-    )
+def _select(frame: Any, where: Where) -> pd.DataFrame:
+    for key, value in where.items():
+        frame = frame[frame[key] == value]
+    return frame
 
 
 def _combinations(shape: SweepShape, keys: Sequence[str], most: int) -> list[Where]:
-    return [
-        dict(zip(keys, values, strict=True))
-        for values in product(*(evenly(shape.levels[k], most) for k in keys))
-    ]
+    levels = [evenly(shape.levels[key], most) for key in keys]
+    return [dict(zip(keys, values, strict=True)) for values in product(*levels)]
 
 
 def _curve(
-    axis: Any,
-    shape: SweepShape,
-    frame: pd.DataFrame,
-    x: str,
-    metric: str,
-    line: int = 0,
-    per_colour: int = 1,
-    band: bool = True,
+    axis: Any, shape: SweepShape, frame: Any, x: str, metric: str, line: int = 0, per_colour: int = 1
 ) -> Any:
     """Cells share their random numbers, so the mean of their errors stands for the error of their mean."""
     columns = [name for name in (metric, f"{metric}_se") if name in frame]
-    groups: Any = frame.groupby(x, sort=False)
-    means = groups[columns].mean().reindex(shape.levels[x])
+    means = frame.groupby(x, sort=False)[columns].mean().reindex(shape.levels[x])
     y, colour = means[metric].to_numpy(), COLOURS[line // per_colour % len(COLOURS)]
     dash = line if per_colour == 1 else line % per_colour
-    margin = 1.96 * means[columns[-1]].to_numpy() if band and len(columns) > 1 else np.full(len(y), np.nan)
+    margin = 1.96 * means[columns[-1]].to_numpy() if len(columns) > 1 else np.full(len(y), np.nan)
     axis.set(xlabel=x, ylabel=metric)
     if shape.is_numeric(x):
         axis.fill_between(means.index, y - margin, y + margin, color=colour, alpha=0.2, linewidth=0)
         style = {"marker": "o" if len(y) <= 12 else "", "linestyle": DASHES[dash % len(DASHES)]}
         return axis.plot(means.index, y, color=colour, **style)[0]
-    axis.set_xticks(
-        range(len(y)), [label(level)[:14] for level in means.index], rotation=20 * (len(y) > 3), fontsize=8
-    )
+    ticks = [label(level)[:14] for level in means.index]
+    axis.set_xticks(range(len(y)), ticks, rotation=20 if len(y) > 3 else 0, fontsize=8)
     axis.set_xlim(-0.5, len(y) - 0.5)
     return axis.errorbar(np.arange(len(y)) + 0.06 * line, y, margin, fmt="o", color=colour)
 
 
-def _lined(
+def _line_panels(
     shape: SweepShape, cells: Sequence[tuple[Where, str]], hues: Sequence[Where], columns: int, shared: bool
 ) -> Figure:
     """A panel for each (selection, metric), with a line for each hue."""
     names = [describe_cell(hue) for hue in hues if hue]
-    rows, across = legend_shape(names, min(columns, len(cells)))
-    figure, axes = panels(len(cells), columns, rows)
+    figure, axes = panels(len(cells), columns, legend=names)
     # With two keys, colour shows the first and dashes the second.
     per_colour = len(hues) // len({next(iter(hue.values()), None) for hue in hues})
     handles = []
@@ -118,36 +117,35 @@ def _lined(
             _curve(axis, shape, _select(frame, hue), shape.ranked[0], metric, at, per_colour)
             for at, hue in enumerate(hues)
         ]
-        axis.set_title(wrapped(describe_cell(where), 42), fontsize=8)
+        axis.set_title(fill(describe_cell(where), 42), fontsize=8)
         if shared:
             axis.sharey(axes[0])
     if shared:
         axes[0].autoscale(axis="y")
-    if names:
-        add_legend(figure, handles, names, across)
+    add_legend(figure, handles, names)
     return figure
 
 
 def lines(shape: SweepShape, metrics: Sequence[str]) -> Figure:
     hues = _combinations(shape, shape.ranked[1:], MOST_LINES)
-    return _lined(shape, [({}, metric) for metric in metrics], hues, 3, shared=False)
+    return _line_panels(shape, [({}, metric) for metric in metrics], hues, 3, shared=False)
 
 
 def facets(shape: SweepShape, metric: str) -> Figure:
     ranked = shape.ranked
     cells = [(where, metric) for where in _combinations(shape, ranked[2:4][::-1], MOST_FACETS)]
     columns = min(len(shape.levels[ranked[2]]), MOST_FACETS)
-    return _lined(shape, cells, _combinations(shape, ranked[1:2], MOST_LINES), columns, shared=True)
+    return _line_panels(shape, cells, _combinations(shape, ranked[1:2], MOST_LINES), columns, shared=True)
 
 
 def effects(shape: SweepShape, metrics: Sequence[str]) -> Figure:
     keys = list(shape.levels)[:12]
     metrics = metrics if len(keys) <= 3 else metrics[:1]
     figure, axes = panels(len(keys) * len(metrics), min(len(keys), 3) if len(keys) > 1 else 3)
-    points = shape.frame.iloc[:: -(-len(shape.frame) // MOST_POINTS)]
+    points = shape.frame.iloc[:: ceil(len(shape.frame) / MOST_POINTS)]
     for at, (axis, (metric, key)) in enumerate(zip(axes, product(metrics, keys), strict=True)):
         if shape.is_grid:
-            _curve(axis, shape, shape.frame, key, metric, band=False)
+            _curve(axis, shape, shape.frame[[key, metric]], key, metric)  # with no errors, and so no band
         else:
             x = points[key] if shape.is_numeric(key) else points[key].map(label)
             axis.plot(x, points[metric], ".", markersize=3, alpha=0.5, rasterized=True)
@@ -167,22 +165,10 @@ def heat_maps(shape: SweepShape, metrics: Sequence[str]) -> Figure:
         mesh = axis.pcolormesh(grid.columns, grid.index, grid.to_numpy(), rasterized=True, **colours)
         box = axis.get_position()
         axis.set_position((box.x0, box.y0, box.width * 0.8, box.height))
-        figure.colorbar(
-            mesh, figure.add_axes((box.x0 + box.width * 0.83, box.y0, box.width * 0.04, box.height))
-        )
+        bar = figure.add_axes((box.x0 + box.width * 0.83, box.y0, box.width * 0.04, box.height))
+        figure.colorbar(mesh, bar)
         axis.set(xlabel=x, ylabel=y, title=metric)
     return figure
-
-
-def condition_panels(names: Sequence[str], count: int) -> tuple[Figure, list[Any]]:
-    """Panels side by side, with one row for each named condition."""
-    names = [wrapped(name, 48 if len(names) <= 6 else 200) for name in names]
-    longest = max(len(line) for name in names for line in name.split("\n"))
-    figure, axes = panels(count, left=max(0, 0.068 * longest - 0.6), tall=max(1, 0.1 * len(names)))
-    for axis in axes:
-        axis.set_yticks(range(len(names)), names if axis is axes[0] else [""] * len(names), fontsize=8)
-        axis.set_ylim(len(names) - 0.4, -0.6)
-    return figure, axes
 
 
 def dots(shape: SweepShape, metrics: Sequence[str]) -> Figure:
@@ -193,7 +179,5 @@ def dots(shape: SweepShape, metrics: Sequence[str]) -> Figure:
     for axis, metric in zip(axes, metrics, strict=True):
         margin = 1.96 * frame[f"{metric}_se"] if f"{metric}_se" in frame else None
         axis.errorbar(frame[metric], range(len(frame)), xerr=margin, fmt="o")
-        axis.set_xlabel(metric)
-        axis.locator_params(axis="x", nbins=4)
-        axis.grid(axis="y", color="0.92")
+        style_forest_plot(axis, metric)
     return figure

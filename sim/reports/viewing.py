@@ -56,6 +56,6 @@ def overview(headline: pd.DataFrame | None, notes: Sequence[str], contents: str)
     parts = []
     if headline is not None:
         shown, rest = leading_rows(headline)
-        parts += [as_text_table(shown).to_html(index=False), f"<p>{rest}</p>" * bool(rest)]
+        parts += [as_text_table(shown).to_html(index=False), f"<p>{rest}</p>" if rest else ""]
     parts += [f"<p>{escape(note)}</p>" for note in notes]
     return "".join([*parts, f"<p><small>{escape(contents)}</small></p>"])

@@ -7,12 +7,15 @@ import pandas as pd
 
 from ...experiments.floors import typical_floor
 from ...io.folders.output import Output
+from ...reports import lazy_report
+from ...reports.formats import format_interval, listed
 from .findings import Findings
 from .plan import AS_GIVEN, Comparison
-from .verdict import listed, verdict, with_ends
+from .verdict import verdict
 
 MOST_ROWS_PER_REFERENCE = 3
 OPTIONAL_TABLES = ("block_contrasts", "who", "repair")
+TABLES = ("contrasts", "references", "robustness", "robustness_contrasts", *OPTIONAL_TABLES)
 
 
 def headline(found: Findings, summary: pd.DataFrame) -> pd.DataFrame:
@@ -21,17 +24,16 @@ def headline(found: Findings, summary: pd.DataFrame) -> pd.DataFrame:
     rows: list[dict[str, Any]] = []
     for reference, own in means.groupby(level="reference", sort=False):
         distinct = own.droplevel("reference").drop_duplicates()
-        shown = (
-            distinct if len(distinct) <= MOST_ROWS_PER_REFERENCE else own.loc[reference].loc[[found.baseline]]
-        )
-        for name, values in shown.iterrows():
-            rows.append({"condition": f"{reference}{f' ({name})' * (len(distinct) > 1)}", **values})
+        few = len(distinct) <= MOST_ROWS_PER_REFERENCE
+        for name, values in (distinct if few else own.loc[reference].loc[[found.baseline]]).iterrows():
+            rows.append({"condition": f"{reference} ({name})" if len(distinct) > 1 else reference, **values})
     at, columns = found.names.index(found.baseline), ["condition"]
     table = summary.copy()
     for metric in found.metrics:
         own = found.standings[AS_GIVEN, metric]
-        changes = list(map(with_ends, own.difference[:, at], own.margin[:, at]))
-        changes[at] = changes[at] if found.study.against_itself else "baseline"
+        changes = list(map(format_interval, own.difference[:, at], own.margin[:, at]))
+        if not found.study.against_itself:
+            changes[at] = "baseline"
         table[f"Δ {metric}"] = changes
         columns += [metric, f"Δ {metric}"]
     return pd.concat([pd.DataFrame(rows), table], ignore_index=True).loc[:, [*columns, "ask_rate"]]
@@ -67,21 +69,17 @@ def conclude(study: Comparison, output: Output) -> None:
         return
     for name in ("summary", "blocks"):
         output.save(name, found.levels(name))
-    for name in ("contrasts", "references", "robustness", "robustness_contrasts", *OPTIONAL_TABLES):
-        if name not in OPTIONAL_TABLES or len(getattr(found, name)):
-            output.save(name, getattr(found, name))
-    said = verdict(found)
-    output.save("verdict", pd.DataFrame({"about": [*found.metrics, "all"], "verdict": said}))
+    for name in TABLES:
+        table = getattr(found, name)
+        if len(table) or name not in OPTIONAL_TABLES:
+            output.save(name, table)
+    paragraphs = verdict(found)
+    output.save("verdict", pd.DataFrame({"about": [*found.metrics, "all"], "verdict": paragraphs}))
     result.headline = headline(found, result.summary)
     result.notes += cautions(found, result.blocks)
-
-    def fill(page: Any) -> None:
-        from .report import fill_report
-
-        fill_report(page, found, result, said)
-
+    fill = lazy_report(__package__, found, result, paragraphs)
     output.report("Conditions compared on the same simulated people", fill)
-    result.notes += [*_repair_note(found), *said]
+    result.notes += [*_repair_note(found), *paragraphs]
 
 
 def _repair_note(found: Findings) -> list[str]:

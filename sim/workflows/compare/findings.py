@@ -10,23 +10,24 @@ import pandas as pd
 from ....agents.distributions import Array
 from ....scenarios.schedule import numbers
 from ...config.design import NAME_COLUMNS
-from ...experiments.comparing import ALONE, EXTRAS, JUDGED, OVERALL
+from ...experiments.comparing import ALONE, CONTRAST_KEYS, EXTRAS, OUTCOMES
 from ...io.folders.shards import Shards
 from ...stats import margin
 from .plan import AS_GIVEN, NEVER_ASKING, Comparison
-from .repair import Trust, repair_table
-from .standings import Sample, Standings
+from .repair import TrustCurves, repair_table
+from .standings import GroupSums, Standings
 from .variants import MOST_PEOPLE_IN_A_DRAW
 
-KEYS = ["condition", "block", "trait", "third", "metric"]
-BOTH = ("team_accuracy", "score")
+KEYS = ["condition", *CONTRAST_KEYS]
+UNPRICED = ("team_accuracy", "score")
+"""The outcomes that leave out the owner's costs."""
 
-Cells = dict[tuple[str, str], Any]
+RowsByCell = dict[tuple[str, str], Any]
 """Rows by variant and condition."""
 
 
-def with_interval(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.assign(lo=frame["difference"] - frame["margin"], hi=frame["difference"] + frame["margin"])
+def _interval(difference: Any, margin: Any) -> dict[str, Any]:
+    return {"difference": difference, "lo": difference - margin, "hi": difference + margin}
 
 
 class Findings:
@@ -45,18 +46,18 @@ class Findings:
         first = study.conditions.batches[0].setup
         self.people, self.seed = first.people, int(first.seed.values[0])
         costs = [numbers(cost) for s in self.setups.values() for cost in (s.ask_cost, s.override_cost)]
-        self.metrics = JUDGED if any(map(np.any, costs)) else BOTH
+        self.metrics = OUTCOMES if any(map(np.any, costs)) else UNPRICED
 
     def _read(self, name: str) -> pd.DataFrame:
         return self.shards.read(name).to_pandas()
 
-    def _by_cell(self, name: str) -> Cells:
+    def _by_cell(self, name: str) -> RowsByCell:
         return {(row["variant"], row["condition"]): row for row in self._read(name).to_dict("records")}
 
     def _finished(self, variant: str, names: Sequence[str]) -> bool:
         return all((variant, name) in self._groups for name in names)
 
-    def _own(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def _as_given(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The rows of the user's conditions as given, in the order typed."""
         given = frame.loc[frame["variant"] == AS_GIVEN].drop(columns="variant")
         return pd.DataFrame({"condition": self.names}).merge(given, on="condition")
@@ -65,21 +66,21 @@ class Findings:
         """`summary` or `blocks`, with a column per swept key."""
         swept = {key: v for key, v in self.study.conditions.labels.items() if key not in NAME_COLUMNS}
         labels = pd.DataFrame({"condition": self.study.names, **swept})
-        return labels.merge(self._own(self._read(name)), on="condition")
+        return labels.merge(self._as_given(self._read(name)), on="condition")
 
     @cached_property
     def paired(self) -> pd.DataFrame:
         """Every difference from the baseline, the baseline's own included."""
         every = self._read("_contrasts")
-        own = self._own(every)
+        own = self._as_given(every)
         if self.draws:
             drawn = every[every["variant"].isin(self.draws)].groupby(KEYS)["difference"].agg(["std", "count"])
             own = own.join(drawn, on=KEYS)
             own["monte_carlo_margin"], own["fit_margin"] = own["margin"], margin(own["std"], own["count"])
             own["margin"] = np.hypot(own["margin"], own["fit_margin"])
-        return with_interval(own).assign(baseline=self.baseline)
+        return own.assign(baseline=self.baseline, **_interval(own["difference"], own["margin"]))
 
-    def _shown(self, rows: Any, keys: list[str], extras: list[str]) -> pd.DataFrame:
+    def _contrast_table(self, rows: Any, keys: list[str], extras: list[str]) -> pd.DataFrame:
         rows = rows & ((self.paired["condition"] != self.baseline) | self.study.against_itself)
         parts = ["monte_carlo_margin", "fit_margin"] if self.draws else []
         columns = ["condition", "baseline", *keys, "difference", "lo", "hi", *extras, *parts]
@@ -87,27 +88,28 @@ class Findings:
 
     @cached_property
     def _overall(self) -> Any:
-        return (self.paired["block"] == OVERALL) & (self.paired["trait"] == "")
+        return (self.paired["block"] == "") & (self.paired["trait"] == "")
 
     @cached_property
     def contrasts(self) -> pd.DataFrame:
-        return self._shown(self._overall, ["metric"], EXTRAS)
+        return self._contrast_table(self._overall, ["metric"], EXTRAS)
 
     @cached_property
     def block_contrasts(self) -> pd.DataFrame:
-        return self._shown(self.paired["block"] != OVERALL, ["block", "metric"], EXTRAS)
+        return self._contrast_table(self.paired["block"] != "", ["block", "metric"], EXTRAS)
 
     @cached_property
     def who(self) -> pd.DataFrame:
         rows = (self.paired["trait"] != "") & self.paired["metric"].isin(self.metrics)
-        return self._shown(rows & self.paired["difference"].notna(), ["metric", "trait", "third"], [])
+        rows &= self.paired["difference"].notna()
+        return self._contrast_table(rows, ["metric", "trait", "third"], [])
 
-    def _stacked(self, table: Cells, column: str, variants: list[str], names: list[str]) -> Array:
+    def _stacked(self, table: RowsByCell, column: str, variants: list[str], names: list[str]) -> Array:
         """(variant, name, value)."""
         cells = [table[variant, name][column] for variant in variants for name in names]
         return np.stack(cells).reshape(len(variants), len(names), -1)
 
-    def sample(self, metric: str, names: list[str], variant: str = AS_GIVEN, alone: str = "") -> Sample:
+    def sums(self, metric: str, names: list[str], variant: str = AS_GIVEN, alone: str = "") -> GroupSums:
         """Under another assumption, a fit's uncertainty is taken to be what it is as given."""
         column, draws = f"{alone}_{metric}" if alone else metric, None
         if self.draws:
@@ -118,13 +120,13 @@ class Findings:
             for name in (column, f"{metric}_step", "identity")
         )
         identity = np.full(len(names), np.nan) if alone else identity[:, 0]
-        return Sample.of(sums, self.people, step[:, 0] / self.people, identity, draws)
+        return GroupSums.of(sums, self.people, step[:, 0] / self.people, identity, draws)
 
     @cached_property
     def standings(self) -> dict[tuple[str, str], Standings]:
         """By variant and metric."""
         found = {
-            (variant, metric): Standings(self.names, self.sample(metric, self.names, variant))
+            (variant, metric): Standings(self.names, self.sums(metric, self.names, variant))
             for variant in (AS_GIVEN, *self.checks)
             for metric in self.metrics
         }
@@ -137,19 +139,19 @@ class Findings:
     def references(self) -> pd.DataFrame:
         """Each condition minus the person alone, the AI alone and never asking, in its own setting."""
         parts = []
-        for metric in BOTH:
-            own, standings = self.sample(metric, self.names), self.standings[AS_GIVEN, metric]
-            others = {name: self.sample(metric, self.names, alone=who) for name, who in ALONE.items()}
-            others[NEVER_ASKING] = self.sample(metric, list(self._silent.values()))
+        for metric in UNPRICED:
+            own, standings = self.sums(metric, self.names), self.standings[AS_GIVEN, metric]
+            others = {name: self.sums(metric, self.names, alone=who) for name, who in ALONE.items()}
+            others[NEVER_ASKING] = self.sums(metric, list(self._silent.values()))
             for reference, other in others.items():
                 difference, half = own.minus(other)
-                for at, silent in enumerate(self._silent.values() if reference == NEVER_ASKING else ()):
-                    if silent in self.names:
+                for at, silent in enumerate(self._silent.values()):
+                    if reference == NEVER_ASKING and silent in self.names:
                         pair = at, self.names.index(silent)
                         difference[at], half[at] = standings.difference[pair], standings.margin[pair]
-                columns = {"condition": self.names, "reference": reference, "metric": metric}
-                found = {"reference_mean": other.mean, "difference": difference, "margin": half}
-                parts.append(with_interval(pd.DataFrame(columns | found)).drop(columns="margin"))
+                keys = {"condition": self.names, "reference": reference, "metric": metric}
+                interval = _interval(difference, half)
+                parts.append(pd.DataFrame({**keys, "reference_mean": other.mean, **interval}))
         return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
 
     @cached_property
@@ -166,18 +168,13 @@ class Findings:
     def robustness_contrasts(self) -> pd.DataFrame:
         at, parts = self.names.index(self.baseline), []
         for (variant, metric), own in self.standings.items():
-            keys = {
-                "assumption": variant,
-                "condition": self.names,
-                "baseline": self.baseline,
-                "metric": metric,
-            }
-            found = {"mean": own.mean, "difference": own.difference[:, at], "margin": own.margin[:, at]}
-            parts.append(with_interval(pd.DataFrame(keys | found)).drop(columns="margin"))
+            keys = {"assumption": variant, "condition": self.names, "baseline": self.baseline}
+            interval = _interval(own.difference[:, at], own.margin[:, at])
+            parts.append(pd.DataFrame({**keys, "metric": metric, "mean": own.mean, **interval}))
         return pd.concat(parts, ignore_index=True)
 
     @cached_property
-    def trusts(self) -> dict[str, Trust]:
+    def trusts(self) -> dict[str, TrustCurves]:
         if "_trust" not in self.shards.names:
             return {}
         table, found = self._by_cell("_trust"), {}
@@ -185,7 +182,7 @@ class Findings:
             scenario = self.setups[name].scenario
             sums = self._stacked(table, "trust", [AS_GIVEN], [name]).reshape(-1, scenario.trials)
             draws = self._stacked(table, "trust", self.draws, [name])[:, 0] if self.draws else sums[:0]
-            found[name] = Trust(scenario, sums, draws / min(self.people, MOST_PEOPLE_IN_A_DRAW))
+            found[name] = TrustCurves(scenario, sums, draws / min(self.people, MOST_PEOPLE_IN_A_DRAW))
         return found
 
     @cached_property

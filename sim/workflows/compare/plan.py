@@ -10,7 +10,7 @@ from ...config.catalogue import find_model
 from ...config.plan import Batch, Plan, make_plan
 from ...config.request import Request
 from ...errors import InputError
-from ...experiments.comparing import AS_GIVEN, Cells
+from ...experiments.comparing import AS_GIVEN, PairedPlanBuilder
 from ...experiments.conditions import condition_names, find_baseline, typed_twice
 from ...experiments.points import check_sampled
 from .variants import fit_draws, other_assumptions
@@ -59,13 +59,16 @@ def _silent_name(name: str) -> str:
 
 
 def _add_paired(
-    cells: Cells, plan: Plan, names: list[str], never_asking: list[str], variant: str, baseline: int
+    cells: PairedPlanBuilder,
+    plan: Plan,
+    names: list[str],
+    never_asking: list[str],
+    variant: str,
+    baseline: int,
 ) -> None:
     reference = plan.cell(baseline).setup
     cells.add_plan(plan, names, variant, reference)
-    needed = np.array(
-        [silent == _silent_name(name) for name, silent in zip(names, never_asking, strict=True)]
-    )
+    needed = np.array([never_asking[at] == _silent_name(name) for at, name in enumerate(names)])
     for batch in plan.batches:
         if needed[batch.cells].any():
             own = batch.take(needed[batch.cells])
@@ -88,7 +91,7 @@ def plan_comparison(request: Request) -> Comparison:
     if len(conditions) == 1 and not against_itself:
         raise InputError("compare needs two conditions or more, as in policy=silent,fixed.")
 
-    cells, never_asking = Cells(), _never_asking(conditions, names)
+    cells, never_asking = PairedPlanBuilder(), _never_asking(conditions, names)
     _add_paired(cells, conditions, names, never_asking, AS_GIVEN, baseline)
     checks, skipped, draws, given = [], {}, [], _fingerprints(conditions.batches)
     for name, changed in other_assumptions(request, conditions):

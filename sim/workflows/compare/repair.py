@@ -15,9 +15,10 @@ RECOVERED = 0.9
 """The share of the drop that must be regained."""
 RESAMPLES = 200
 MEASURES = ("drop", "trials_to_recover")
+COLUMNS = ["condition", "baseline", "block", "measure", "estimate", "difference", "lo", "hi"]
 
 
-class Trust(NamedTuple):
+class TrustCurves(NamedTuple):
     scenario: Scenario
     sums: Array
     """(group, trial)."""
@@ -44,27 +45,39 @@ def drop_and_recovery(curves: Array, start: int, end: int, last: int) -> Array:
     return np.stack([drop, np.where(first > 0, trials, np.nan)])
 
 
-def _measured(trust: Trust, people: int, seed: int) -> dict[str, list[Array]]:
-    """By block: the measures in the mean curve, in resamples of the groups, and in the draws."""
+class Measures(NamedTuple):
+    """Each as (measure, curve)."""
+
+    estimate: Array
+    resampled: Array
+    """In bootstrap resamples of the groups."""
+    drawn: Array
+    """Under each of a fit's draws."""
+
+
+def _measured(trust: TrustCurves, people: int, seed: int) -> dict[str, Measures]:
+    """By block."""
     groups = len(trust.sums)
     weights = np.random.default_rng(seed).multinomial(groups, np.full(groups, 1 / groups), RESAMPLES)
     resampled = np.einsum("rg,gt->rt", weights, trust.sums) / (weights @ group_sizes(people, groups))[:, None]
     curves = trust.sums.sum(axis=0, keepdims=True) / people, resampled, trust.draws
-    return {name: [drop_and_recovery(c, *span) for c in curves] for name, *span in episodes(trust.scenario)}
+    return {
+        name: Measures(*(drop_and_recovery(each, *span) for each in curves))
+        for name, *span in episodes(trust.scenario)
+    }
 
 
-def repair_table(trusts: Mapping[str, Trust], baseline: str, people: int, seed: int) -> pd.DataFrame:
+def repair_table(trusts: Mapping[str, TrustCurves], baseline: str, people: int, seed: int) -> pd.DataFrame:
     """A row per condition, measure, and block in which some condition loses trust."""
     measured = {name: _measured(trust, people, seed) for name, trust in trusts.items()}
-    falling = {block for own in measured.values() for block, found in own.items() if found[0][0, 0] > 0}
+    falling = {block for own in measured.values() for block in own if own[block].estimate[0, 0] > 0}
     # The block in which trust comes back is no fault of its own, even if some condition goes on falling.
-    followed = {
-        name for one in trusts.values() for name, _, end, last in episodes(one.scenario) if last > end
-    }
-    falling = falling & followed or falling
+    spans = [episode for trust in trusts.values() for episode in episodes(trust.scenario)]
+    followed = {name for name, _, end, last in spans if last > end}
+    shown = (falling & followed) or falling
     rows = []
     for name, own in measured.items():
-        for block in filter(falling.__contains__, own):
+        for block in (block for block in own if block in shown):
             theirs = measured.get(baseline, {}).get(block) or [np.nan * part for part in own[block]]
             change, resampled, drawn = (a - b for a, b in zip(own[block], theirs, strict=True))
             half = margin(resampled.std(axis=1, ddof=1), len(trusts[name].sums))
@@ -72,7 +85,5 @@ def repair_table(trusts: Mapping[str, Trust], baseline: str, people: int, seed: 
                 half = np.hypot(half, margin(drawn.std(axis=1, ddof=1), drawn.shape[1]))
             for k, measure in enumerate(MEASURES):
                 ends = change[k, 0] - half[k], change[k, 0] + half[k]
-                rows.append((name, baseline, block, measure, own[block][0][k, 0], change[k, 0], *ends))
-    return pd.DataFrame(
-        rows, columns=["condition", "baseline", "block", "measure", "estimate", "difference", "lo", "hi"]
-    )
+                rows.append((name, baseline, block, measure, own[block].estimate[k, 0], change[k, 0], *ends))
+    return pd.DataFrame(rows, columns=COLUMNS)

@@ -8,13 +8,19 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ....scenarios.payoffs import Payoffs
 from ...experiments.comparing import THIRDS
 from ...io.folders.result import Result
-from ...reports.formats import payoff_table
 from ...reports.page import Page
-from ...reports.style import COLOURS, DASHES, add_legend, legend_shape, panels
-from ...reports.sweep_figures import condition_panels
+from ...reports.style import (
+    COLOURS,
+    add_legend,
+    condition_panels,
+    dodge,
+    line_style,
+    mark_blocks,
+    panels,
+    style_forest_plot,
+)
 from .findings import Findings
 from .plan import AS_GIVEN
 from .repair import RECOVERED
@@ -44,31 +50,22 @@ def contrast_figure(found: Findings) -> Figure:
         rows = found.contrasts.loc[found.contrasts["metric"] == metric].set_index("condition").reindex(names)
         axis.axvline(0, color="0.5", linewidth=0.8)
         axis.errorbar(rows["difference"], range(len(names)), xerr=_bars(rows), fmt="o")
-        axis.set_xlabel(f"Δ {metric}")
-        axis.locator_params(axis="x", nbins=4)
-        axis.grid(axis="y", color="0.92")
+        style_forest_plot(axis, f"Δ {metric}")
     return figure
 
 
 def robustness_figure(found: Findings) -> Figure:
     names, variants = _leading(found, MOST_LINES), [AS_GIVEN, *found.checks]
-    rows, across = legend_shape(names, len(found.metrics))
-    left = max(0, 0.068 * max(map(len, variants)) - 0.6)
-    figure, axes = panels(len(found.metrics), legend_rows=rows, left=left, tall=max(1, 0.16 * len(variants)))
+    figure, axes = condition_panels(variants, len(found.metrics), max(1, 0.16 * len(variants)), names)
     table = found.robustness_contrasts
     for axis, metric in zip(axes, found.metrics, strict=True):
         axis.axvline(0, color="0.5", linewidth=0.8)
         for line, name in enumerate(names):
             own = table.loc[(table["metric"] == metric) & (table["condition"] == name)]
-            heights = np.arange(len(own)) + 0.6 * ((line + 0.5) / len(names) - 0.5)
+            heights = np.arange(len(own)) + dodge(line, len(names))
             axis.errorbar(own["difference"], heights, xerr=_bars(own), fmt=MARKERS[line], color=COLOURS[line])
-        axis.set_yticks(
-            range(len(variants)), variants if axis is axes[0] else [""] * len(variants), fontsize=8
-        )
-        axis.set(xlabel=f"Δ {metric}", ylim=(len(variants) - 0.5, -0.5))
-        axis.locator_params(axis="x", nbins=4)
-        axis.grid(axis="y", color="0.92")
-    add_legend(figure, list(axes[0].containers), names, across)
+        style_forest_plot(axis, f"Δ {metric}")
+    add_legend(figure, axes[0].containers, names)
     return figure
 
 
@@ -77,9 +74,7 @@ def who_figure(found: Findings) -> Figure:
     names = _leading(found, MOST_LINES)
     spans: Any = table.groupby(["trait", "condition"], sort=False)["difference"].agg(np.ptp)
     traits = list(spans.groupby(level="trait").max().nlargest(MOST_TRAITS).index)
-    columns = 2 if len(traits) == 4 else 3
-    rows, across = legend_shape(names, min(columns, len(traits)))
-    figure, axes = panels(len(traits), columns, legend_rows=rows)
+    figure, axes = panels(len(traits), 2 if len(traits) == 4 else 3, legend=names)
     for axis, trait in zip(axes, traits, strict=True):
         axis.axhline(0, color="0.5", linewidth=0.8)
         for line, name in enumerate(names):
@@ -91,53 +86,46 @@ def who_figure(found: Findings) -> Figure:
     for axis in axes[1:]:
         axis.sharey(axes[0])
     axes[0].autoscale(axis="y")
-    add_legend(figure, list(axes[0].containers), names, across)
+    add_legend(figure, axes[0].containers, names)
     return figure
 
 
 def trust_figure(found: Findings) -> Figure:
     wanted = dict.fromkeys([*_leading(found, MOST_LINES), found.baseline])
     names = [name for name in wanted if name in found.trusts] or list(found.trusts)[:MOST_LINES]
-    rows, across = legend_shape(names, 1)
-    figure, (axis,) = panels(1, legend_rows=rows)
+    figure, (axis,) = panels(1, legend=names)
     for line, name in enumerate(names):
         curve = found.trusts[name].sums.sum(axis=0) / found.people
         blocks = found.trusts[name].scenario.blocks
         curve[np.repeat([block.solo for block in blocks], [block.trials for block in blocks])] = np.nan
-        axis.plot(np.arange(len(curve)) + 1, curve, color=COLOURS[line], linestyle=DASHES[line % 4])
-    add_legend(figure, list(axis.lines), names, across)
-    start = 0.5
-    for block in found.trusts[names[0]].scenario.blocks[:12]:
-        axis.axvline(start, color="0.8", linewidth=0.7, zorder=0)
-        axis.text(start + 1, 1.01, block.name[:12], transform=axis.get_xaxis_transform(), fontsize=7)
-        start += block.trials
+        axis.plot(np.arange(len(curve)) + 1, curve, **line_style(line))
+    add_legend(figure, axis.lines, names)
+    mark_blocks(axis, found.trusts[names[0]].scenario.blocks[:12])
     axis.set(xlabel="trial", ylabel="mean trust")
     return figure
 
 
-def _judged(found: Findings, table: pd.DataFrame, *more: str) -> pd.DataFrame:
+def _outcomes(found: Findings, table: pd.DataFrame, *more: str) -> pd.DataFrame:
     return table.loc[table["metric"].isin([*found.metrics, *more])].drop(columns="baseline")
 
 
-def fill_report(page: Page, found: Findings, result: Result, said: Sequence[str]) -> None:
+def fill_report(page: Page, found: Findings, result: Result, verdict: Sequence[str]) -> None:
     assert result.headline is not None
-    fitted = f", and again under {len(found.draws)} draws of the fit's uncertainty" * bool(found.draws)
+    fitted = f", and again under {len(found.draws)} draws of the fit's uncertainty" if found.draws else ""
     page.text(
         f"The same {found.people:,} simulated people met every condition, with the same random numbers"
         f"{fitted}. Δ is a condition minus {found.baseline}, with its 95% interval. Nobody real was measured."
     )
-    page.text(said[-1])
-    page.table(
-        result.headline, "Means over people. references.csv has each condition against the first rows."
-    )
-    payoffs = payoff_table(found.study.conditions)
-    page.table(payoffs, "Payoffs, in points. They shape how much people defer.", Payoffs._fields)
+    page.text(verdict[-1])
+    caption = "Means over people. references.csv has each condition against the first rows."
+    page.table(result.headline, caption)
+    page.payoffs(batch.setup for batch in found.study.conditions.batches)
 
     page.heading("Differences from the baseline")
-    some = " The figures show the leading conditions." * (len(found.names) > MOST_LINES + 1)
+    some = " The figures show the leading conditions." if len(found.names) > MOST_LINES + 1 else ""
     page.figure("contrasts", partial(contrast_figure, found), f"Each condition minus {found.baseline}.{some}")
     page.table(
-        _judged(found, found.contrasts),
+        _outcomes(found, found.contrasts),
         "cohens_d is the difference over the spread between people. share_higher and share_lower are the "
         "people whose own figure rose and fell on the same trials, luck included. Independent runs would "
         "need pairing_factor times as many people for the same Monte Carlo error.",
@@ -151,7 +139,7 @@ def fill_report(page: Page, found: Findings, result: Result, said: Sequence[str]
         page.table(found.who.drop(columns="baseline"), "From who.csv.", folded=True)
     if len(found.block_contrasts):
         page.heading("By block")
-        page.table(_judged(found, found.block_contrasts, "trust", "reliance"), "From block_contrasts.csv.")
+        page.table(_outcomes(found, found.block_contrasts, "trust", "reliance"), "From block_contrasts.csv.")
     if len(found.repair):
         page.heading("Trust repair")
         page.figure("trust", partial(trust_figure, found), "Mean trust after each trial.")
@@ -162,7 +150,7 @@ def fill_report(page: Page, found: Findings, result: Result, said: Sequence[str]
         )
     _add_robustness(page, found)
     page.heading("Verdict")
-    for paragraph in said:
+    for paragraph in verdict:
         page.text(paragraph)
 
 

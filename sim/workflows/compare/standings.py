@@ -12,9 +12,11 @@ from ...experiments.comparing import group_sizes
 from ...experiments.pairing import change_between
 from ...stats import Moments, divergence, margin
 
+MOST_RANKED = 8
 
-class Sample(NamedTuple):
-    """One metric in some cells."""
+
+class GroupSums(NamedTuple):
+    """One metric in some cells, summed over each group of people. The groups give the intervals."""
 
     people: int
     sums: Array
@@ -23,48 +25,48 @@ class Sample(NamedTuple):
     """The most that one trial can move a person's value."""
     identity: Array
     """Equal only in cells that are the same condition."""
-    doubt: Array
-    """(cell, draw), scaled so that the distance between two rows is the margin that a fit's doubt adds."""
+    fit_deviations: Array
+    """(cell, draw), scaled so that the distance between two rows is the margin from a fit's uncertainty."""
 
     @classmethod
     def of(
         cls, sums: Array, people: int, step: Array, identity: Array, draws: Array | None = None
-    ) -> "Sample":
+    ) -> "GroupSums":
         """From (cell, group) sums over people, and the (cell, draw) means under a fit's uncertainty."""
-        doubt = sums[:, :0]
+        fit_deviations = sums[:, :0]
         if draws is not None:
             count = draws.shape[1]
-            doubt = margin((draws - draws.mean(axis=1, keepdims=True)) / np.sqrt(count - 1), count)
-        return cls(people, sums, step, identity, doubt)
+            fit_deviations = margin((draws - draws.mean(axis=1, keepdims=True)) / np.sqrt(count - 1), count)
+        return cls(people, sums, step, identity, fit_deviations)
 
     @property
     def mean(self) -> Array:
         return self.sums.sum(axis=1) / self.people
 
-    def take(self, cells: Sequence[int]) -> "Sample":
-        return Sample(self.people, *(field[list(cells)] for field in self[1:]))
+    def take(self, cells: Sequence[int]) -> "GroupSums":
+        return GroupSums(self.people, *(field[list(cells)] for field in self[1:]))
 
     def _residuals(self, sums: Array) -> Moments:
         sizes = group_sizes(self.people, sums.shape[1])
         return Moments.of(sums - sums.sum(axis=1, keepdims=True) / self.people * sizes)
 
-    def minus(self, other: "Sample") -> tuple[Array, Array]:
+    def minus(self, other: "GroupSums") -> tuple[Array, Array]:
         """The differences, cell by cell, and their margins."""
         changes, groups = change_between(self.sums, other.sums), self.sums.shape[1]
         changed, per_group = np.count_nonzero(changes, axis=1), self.people / groups
         step = np.maximum(self.step, other.step) * ((changed > 0) | (self.identity != other.identity))
         unpaired = (self._residuals(self.sums).variance + self._residuals(other.sums).variance) / per_group
         error = self._residuals(changes).error(step, divergence(self.people, changed, unpaired)) / per_group
-        doubt = np.linalg.norm(self.doubt - other.doubt, axis=1)
-        return self.mean - other.mean, np.hypot(margin(error, groups), doubt)
+        fit_margin = np.linalg.norm(self.fit_deviations - other.fit_deviations, axis=1)
+        return self.mean - other.mean, np.hypot(margin(error, groups), fit_margin)
 
 
 class Standings:
     """Every pair of conditions on one metric. Entry (i, j) is condition i minus condition j."""
 
-    def __init__(self, names: Sequence[str], sample: Sample) -> None:
-        self.names, self.mean = list(names), sample.mean
-        rows = [sample.take([cell]).minus(sample) for cell in range(len(names))]
+    def __init__(self, names: Sequence[str], sums: GroupSums) -> None:
+        self.names, self.mean = list(names), sums.mean
+        rows = [sums.take([cell]).minus(sums) for cell in range(len(names))]
         self.difference, self.margin = map(np.array, zip(*rows, strict=True))
 
     def agree_with(self, contrasts: pd.DataFrame, baseline: str) -> None:
@@ -81,16 +83,18 @@ class Standings:
     def order(self) -> list[int]:
         return np.argsort(-self.mean, kind="stable").tolist()
 
-    def ranking(self, most: int = 8) -> str:
+    def ranking(self) -> str:
         """Best first, with ≈ between neighbours whose interval includes 0."""
-        order, beats = self.order[:most], self.beats
-        steps = [
-            f" {'>' if beats[above, below] else '≈'} {self.names[below]}" for above, below in pairwise(order)
-        ]
-        return self.names[order[0]] + "".join(steps) + " …" * (len(self.names) > most)
+        order, beats = self.order[:MOST_RANKED], self.beats
+        text = self.names[order[0]]
+        for above, below in pairwise(order):
+            text += f" {'>' if beats[above, below] else '≈'} {self.names[below]}"
+        return f"{text} …" if len(self.names) > MOST_RANKED else text
 
     def survives(self, claims: Array) -> str:
         """Whether the pairs marked in `claims` stand here as they did."""
         if not claims.any():
             return "no claim"
-        return "no" if (claims & self.beats.T).any() else "yes" if self.beats[claims].all() else "unclear"
+        if (claims & self.beats.T).any():
+            return "no"
+        return "yes" if self.beats[claims].all() else "unclear"

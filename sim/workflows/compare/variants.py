@@ -32,15 +32,13 @@ def _fits(request: Request, plan: Plan) -> list[str | None]:
 
 def _assuming(request: Request, plan: Plan, key: str, value: Any) -> Plan | str:
     policies = {block.policy.model for batch in plan.batches for block in batch.setup.scenario.scored}
-    foreign = []
+    foreign, task = [], plan.batches[0].setup.scenario.task
     if {key, f"{key}.model"} & plan.labels.keys():
         return f"the conditions differ in {key}"
     if key == "human.heed" and not any(policy.declared("SIGNALS", True) for policy in policies):
         return "no policy signals"
     if key == "human":
-        model = find_model(
-            "human", {"model": value}, request.groups.folder, plan.batches[0].setup.scenario.task
-        )
+        model = find_model("human", {"model": value}, request.groups.folder, task)
         if any(model.name not in read_fitted(fit)["models"] for fit in filter(None, _fits(request, plan))):
             return "the population was not fitted with every model; list them in `trustsim fit human=...`"
         # Naming the model spares Hydra a composition. A plug-in's own settings mean nothing to its rivals.
@@ -55,16 +53,16 @@ def _assuming(request: Request, plan: Plan, key: str, value: Any) -> Plan | str:
 
 def other_assumptions(request: Request, plan: Plan) -> Iterator[tuple[str, Plan | str]]:
     """Each check's name, with its plan or the reason why it does not suit these conditions."""
+    if not request.options["robustness"]:
+        return
     setup = plan.batches[0].setup
+    human, ai = setup.human.model, setup.scenario.scored[0].ai.model
     checks = {
         "check_humans": ("human", None),
-        "check_heed": ("human.heed", setup.human.model.parameters["heed"]),
-        "check_correlation": (
-            "ai.error_correlation",
-            setup.scenario.scored[0].ai.model.parameters["error_correlation"],
-        ),
+        "check_heed": ("human.heed", human.parameters["heed"]),
+        "check_correlation": ("ai.error_correlation", ai.parameters["error_correlation"]),
     }
-    for option, (key, parameter) in checks.items() if request.options["robustness"] else ():
+    for option, (key, parameter) in checks.items():
         values = [number(option, v, parameter) if parameter else str(v) for v in request.options[option]]
         for value in dict.fromkeys(values):
             yield f"{key}={value:g}" if parameter else f"{key}={value}", _assuming(request, plan, key, value)
@@ -82,23 +80,20 @@ def fit_draws(request: Request, plan: Plan) -> Iterator[tuple[str, Plan]]:
     if 0 < count < 10:
         raise InputError(f"draws must be 0, or at least 10 to measure a spread, not {count}.")
     people = min(request.options["people"], MOST_PEOPLE_IN_A_DRAW)
-    fitted, others = (
-        [b for b, fit in zip(plan.batches, fits, strict=True) if bool(fit) is side] for side in (True, False)
-    )
+    fitted = [batch for batch, fit in zip(plan.batches, fits, strict=True) if fit]
+    others = [batch for batch, fit in zip(plan.batches, fits, strict=True) if not fit]
     cells, changes = np.sort(np.concatenate([batch.cells for batch in fitted])), {}
     if others:
         # Conditions whose people were not fitted stand unchanged in every draw.
-        if not isinstance(request.typed.get("population"), Each) or "population" in str(
-            request.options["paired"]
-        ):
+        is_list = isinstance(request.typed.get("population"), Each)
+        if not is_list or "population" in str(request.options["paired"]):
             raise InputError(
                 "To compare fitted people with others, list them as population=A,B, or set draws=0."
             )
         changes = {"population": Each(tuple(dict.fromkeys(plan.labels["population"][cells])))}
         others = [replace(batch, setup=replace(batch.setup, people=people)) for batch in others]
     for draw in range(count):
-        drawn = make_plan(
-            request.overriding({**changes, "population.draw": draw, "people": people}), strict=False
-        )
+        redrawn = request.overriding({**changes, "population.draw": draw, "people": people})
+        drawn = make_plan(redrawn, strict=False)
         batches = [replace(batch, cells=cells[batch.cells]) for batch in drawn.batches]
         yield f"draw {draw}", replace(plan, batches=[*batches, *others])

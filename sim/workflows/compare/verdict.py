@@ -1,8 +1,8 @@
 """A comparison in plain words. Every claim is an interval that excludes 0."""
 
 from ...experiments.comparing import ALONE
-from ...reports.formats import listed, with_ends
-from .findings import BOTH, Findings
+from ...reports.formats import format_interval, listed
+from .findings import UNPRICED, Findings
 from .plan import AS_GIVEN
 
 WORDS = {"team_accuracy": "Team accuracy", "score": "The person's score", "value": "The owner's value"}
@@ -10,20 +10,25 @@ WORDS = {"team_accuracy": "Team accuracy", "score": "The person's score", "value
 
 def contenders(found: Findings) -> list[int]:
     """A policy that sees the outcome is a ceiling, and no choice."""
-    sees = [
-        any(block.policy.model.declared("SEES_OUTCOME") for block in found.setups[name].scenario.scored)
-        for name in found.names
-    ]
-    fair = [at for at, cheats in enumerate(sees) if not cheats]
-    return fair if len(fair) > 1 else list(range(len(sees)))
+    fair = []
+    for at, setup in enumerate(found.setups.values()):
+        if not any(block.policy.model.declared("SEES_OUTCOME") for block in setup.scenario.scored):
+            fair.append(at)
+    return fair if len(fair) > 1 else list(range(len(found.names)))
 
 
 def _against_baseline(found: Findings, metric: str) -> str:
     own, at = found.standings[AS_GIVEN, metric], found.names.index(found.baseline)
     kinds: dict[str, list[str]] = {"higher": [], "lower": [], "not clearly different": [], "identical": []}
     for cell in (cell for cell in own.order if cell != at or found.study.against_itself):
-        unclear = "not clearly different" if own.difference[cell, at] or own.margin[cell, at] else "identical"
-        kind = "higher" if own.beats[cell, at] else "lower" if own.beats[at, cell] else unclear
+        if own.beats[cell, at]:
+            kind = "higher"
+        elif own.beats[at, cell]:
+            kind = "lower"
+        elif own.difference[cell, at] or own.margin[cell, at]:
+            kind = "not clearly different"
+        else:
+            kind = "identical"
         kinds[kind].append(found.names[cell])
     clauses = "; ".join(f"{kind} with {listed(names)}" for kind, names in kinds.items() if names)
     return f"{WORDS[metric]}, against {found.baseline}: {clauses or 'no other condition finished'}."
@@ -51,9 +56,8 @@ def _under_checks(found: Findings, metric: str, leader: int, rivals: list[int]) 
             unclear.append(check)
     parts = [f"is lost {listed(lost)}"] if lost else []
     parts += [f"is unclear under {listed(unclear)}"] if unclear else []
-    held = (
-        f"holds under {len(found.checks) - len(lost) - len(unclear)} of {len(found.checks)} other assumptions"
-    )
+    checks = len(found.checks)
+    held = f"holds under {checks - len(lost) - len(unclear)} of {checks} other assumptions"
     return f"Its lead {'; it '.join([held, *parts])}." if found.checks else "", not parts
 
 
@@ -66,8 +70,8 @@ def _on_metric(found: Findings, metric: str, among: list[int]) -> tuple[str, str
     if tied:
         sentences.append(f"There is no clear best: {names[leader]} is not clearly ahead of {listed(tied)}.")
     elif rivals:
-        lead = with_ends(own.difference[leader, rivals[0]], own.margin[leader, rivals[0]])
-        aside = ", of those that cannot see the outcome," * (len(among) < len(names))
+        lead = format_interval(own.difference[leader, rivals[0]], own.margin[leader, rivals[0]])
+        aside = ", of those that cannot see the outcome," if len(among) < len(names) else ""
         checked, robust = _under_checks(found, metric, leader, rivals)
         sentences += [f"The best{aside} is {names[leader]}, ahead of {names[rivals[0]]} by {lead}.", checked]
     sentences.append(_against_references(found, names[leader], metric))
@@ -80,10 +84,10 @@ def _outdone(found: Findings, among: list[int]) -> str:
     table = table.loc[table["condition"].isin([found.names[cell] for cell in among])]
     highest = table.groupby(["reference", "metric"])["hi"].max().to_dict()
     for reference in ALONE:
-        if words := [WORDS[metric].lower() for metric in BOTH if highest[reference, metric] < 0]:
+        if words := [WORDS[metric].lower() for metric in UNPRICED if highest[reference, metric] < 0]:
             better.setdefault(listed(words), []).append(f"the {reference}")
     clauses = [f"{listed(references)} on {words}" for words, references in better.items()]
-    such = "such " * (len(among) < len(found.names))
+    such = "such " if len(among) < len(found.names) else ""
     return f" Every {such}condition falls short of {', and of '.join(clauses)}." if clauses else ""
 
 
@@ -96,9 +100,9 @@ def verdict(found: Findings) -> list[str]:
     clauses = []
     for (leader, holds), words in won.items():
         checked = ", under every assumption checked" if holds else ", but not under every assumption"
-        best = f"{leader} is the best on {listed(words)}{checked * bool(found.checks)}"
+        best = f"{leader} is the best on {listed(words)}{checked if found.checks else ''}"
         clauses.append(best if leader else f"no condition is clearly the best on {' or on '.join(words)}")
-    aside = "of the conditions that cannot see the outcome, " * (len(among) < len(found.names))
+    aside = "of the conditions that cannot see the outcome, " if len(among) < len(found.names) else ""
     sources = "Monte Carlo error and the fit's uncertainty" if found.draws else "Monte Carlo error only"
     return [
         *paragraphs,

@@ -9,9 +9,10 @@ import pyarrow as pa
 from ....agents.distributions import Array
 from ...config.plan import Batch, Plan
 from ...errors import InputError
-from ...experiments.conditions import condition_names
+from ...experiments.conditions import condition_names, single_cells
 from ...experiments.job import TRACED_PER_PIECE
 from ...experiments.observing import run_experiment
+from ...experiments.pieces import in_ranges
 from ...experiments.recording import Observation
 from ...experiments.tables import parameter_columns, parameter_names
 from ...io.folders.shards import cells_table
@@ -19,12 +20,6 @@ from ...io.tables.layout import PAYOFFS
 from ...io.tables.sheets import pc
 
 SUMMARISED = {"human_accuracy": "human_correct", "ai_accuracy": "ai_correct", "reliance": "relied"}
-
-
-class Piece(NamedTuple):
-    batch: Batch
-    """Of one cell."""
-    people: range
 
 
 class Generated(NamedTuple):
@@ -35,7 +30,7 @@ class Generated(NamedTuple):
     """Rows, and then each of SUMMARISED's sum and count."""
 
 
-class Groups:
+class SyntheticStudy:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.parameters = plan, parameter_names(plan)
         if len({tuple(batch.setup.scenario.task.observations) for batch in plan.batches}) > 1:
@@ -50,18 +45,15 @@ class Groups:
         if plan.labels and "condition" not in plan.labels:
             self.labels = self.labels.add_column(0, "condition", pa.array(condition_names(plan)))
 
-    def pieces(self) -> Iterator[Piece]:
+    def pieces(self) -> Iterator[tuple[Batch, range]]:
         """People are numbered on through the cells, which gives each group new people and new noise."""
-        ends = np.cumsum(self.sizes).tolist()
-        places = {cell: (batch, row) for batch in self.plan.batches for row, cell in enumerate(batch.cells)}
-        for cell, end in enumerate(ends):
-            whole, row = places[cell]
-            batch, step = whole.take([row]), max(1, TRACED_PER_PIECE // whole.setup.scenario.trials)
-            for start in range(end - whole.setup.people, end, step):
-                yield Piece(batch, range(start, min(end, start + step)))
+        for batch, end in zip(single_cells(self.plan), np.cumsum(self.sizes).tolist(), strict=True):
+            size = max(1, TRACED_PER_PIECE // batch.setup.scenario.trials)
+            for people in in_ranges(range(end - batch.setup.people, end), size):
+                yield batch, people
 
-    def generate(self, piece: Piece) -> Generated:
-        batch, people = piece
+    def generate(self, batch: Batch, people: range) -> Generated:
+        """For some people of one cell."""
         cell = int(batch.cells[0])
         trials, rows = run_experiment(batch.setup, people, Observation.of(batch.options))
         numbers = pa.array(np.arange(people.start, people.stop) + 1).cast(pa.string())
@@ -75,12 +67,8 @@ class Groups:
         counts = [len(trials)]
         for name in SUMMARISED.values():
             counts += [pc.sum(trials[name], min_count=0).as_py(), pc.count(trials[name]).as_py()]
-        return Generated(
-            cell,
-            self._table(cell, owners, columns),
-            self._table(cell, ids, parameter_columns(rows, self.parameters)),
-            np.array(counts),
-        )
+        truth = self._table(cell, ids, parameter_columns(rows, self.parameters))
+        return Generated(cell, self._table(cell, owners, columns), truth, np.array(counts))
 
     def _table(self, cell: int, ids: pa.Array, columns: dict[str, pa.Array]) -> pa.Table:
         labels = {name: pa.repeat(self.labels[name][cell], len(ids)) for name in self.labels.column_names}

@@ -23,8 +23,9 @@ from ...io.folders.output import DEFAULT_HOME, Output
 from ...io.folders.result import Result
 from ...io.tables.writing import csv_header, csv_rows, read_written
 from ...progress import progress
+from ...reports import lazy_report
 from ...threads import in_order
-from .groups import SUMMARISED, Generated, Groups, Piece
+from .groups import SUMMARISED, Generated, SyntheticStudy
 
 TABLES = ("trials", "truth")
 PEOPLE_SHOWN = 5000
@@ -44,12 +45,12 @@ def _check_rows(plan: Plan, folder: Path | None) -> int:
     return rows
 
 
-def _open(stack: ExitStack, path: Path, schema: pa.Schema, groups: Groups) -> Callable[[Any], Any]:
+def _open(stack: ExitStack, path: Path, schema: pa.Schema, study: SyntheticStudy) -> Callable[[Any], Any]:
     draft = stack.enter_context(atomically(path))
     if path.suffix == ".parquet":
         repeating: Any = [field.name for field in schema if field.type != pa.float32()]
         return stack.enter_context(pq.ParquetWriter(draft, schema, use_dictionary=repeating)).write_table
-    texts = [pa.chunked_array([[block.name for block in groups.blocks]]), *groups.labels.columns]
+    texts = [pa.chunked_array([[block.name for block in study.blocks]]), *study.labels.columns]
     file = stack.enter_context(draft.open("wb"))
     file.write(csv_header(schema.names, [cells for cells in texts if cells.type == pa.string()]))
     return file.write
@@ -66,30 +67,32 @@ def _frame(parts: list[pa.Table]) -> pd.DataFrame:
 def generate(request: Request, plan: Plan) -> Result:
     out, form = request.options["out"], request.options["format"]
     folder = Path(out) if out else DEFAULT_HOME.absolute() if request.always_write else None
-    rows, groups = _check_rows(plan, folder), Groups(plan)
+    rows, study = _check_rows(plan, folder), SyntheticStudy(plan)
     # One person under each set of models compiles them, so that a faulty one is reported before any writing.
     samples = {frozenset(batch.setup.models): batch for batch in reversed(plan.batches)}.values()
-    first, *_ = [groups.generate(Piece(batch.take([0]), range(1))) for batch in samples]
+    first, *_ = [study.generate(batch.take([0]), range(1)) for batch in samples]
     schemas = dict(zip(TABLES, (first.trials.schema, first.truth.schema), strict=True))
 
-    def work(piece: Piece) -> tuple[Generated, list[Any]]:
-        made = groups.generate(piece)
-        return made, [csv_rows(t) if folder and form == "csv" else t for t in (made.trials, made.truth)]
+    def work(piece: tuple[Batch, range]) -> tuple[Generated, list[Any]]:
+        made = study.generate(*piece)
+        tables = [made.trials, made.truth]
+        return made, list(map(csv_rows, tables)) if folder and form == "csv" else tables
 
     counts, shown = np.zeros((len(plan), len(first.counts)), dtype=np.int64), []
     workers = worker_count(request.options)
     with Output(request) as output:
-        with ExitStack() as stack, progress(f"generating {rows:,} trials", groups.sizes.sum()) as advance:
+        with ExitStack() as stack, progress(f"generating {rows:,} trials", study.sizes.sum()) as advance:
             writers = []
             for name, schema in schemas.items():
                 if output.folder:
                     path = recorded(output.folder, f"{name}.{form}")
-                    writers.append(_open(stack, path, schema, groups))
+                    writers.append(_open(stack, path, schema, study))
                     output.result[name] = partial(_read, path, schema)
                 else:
-                    writers.append((parts := []).append)
+                    parts: list[pa.Table] = []
+                    writers.append(parts.append)
                     output.result[name] = partial(_frame, parts)
-            for made, encoded in in_order(work, groups.pieces(), workers, ahead=workers):
+            for made, encoded in in_order(work, study.pieces(), workers, ahead=workers):
                 for write, part in zip(writers, encoded, strict=True):
                     write(part)
                 if not shown:
@@ -98,19 +101,14 @@ def generate(request: Request, plan: Plan) -> Result:
                     shown.append(made.truth.slice(0, max(1, PEOPLE_SHOWN // len(plan))))
                 counts[made.cell] += made.counts
                 advance(len(made.truth))
-        output.result.headline = summary = _summary(groups, counts)
-
-        def fill(page: Any) -> None:
-            from .report import fill_report
-
-            fill_report(page, plan, summary, first.trials.slice(0, 8).to_pandas(), _frame(shown))
-
-        output.report("Synthetic trials", fill)
+        output.result.headline = summary = _summary(study, counts)
+        first_rows = first.trials.slice(0, 8)
+        output.report("Synthetic trials", lazy_report(__package__, plan, summary, first_rows, shown))
     return output.result
 
 
-def _summary(groups: Groups, counts: np.ndarray) -> pd.DataFrame:
-    names = {"condition": groups.labels["condition"].to_pylist()} if groups.labels.num_columns else {}
+def _summary(study: SyntheticStudy, counts: np.ndarray) -> pd.DataFrame:
+    names = {"condition": study.labels["condition"].to_pylist()} if study.labels.num_columns else {}
     with np.errstate(invalid="ignore"):
         rates = dict(zip(SUMMARISED, (counts[:, 1::2] / counts[:, 2::2]).T, strict=True))
-    return pd.DataFrame(names | {"people": groups.sizes, "rows": counts[:, 0]} | rates)
+    return pd.DataFrame(names | {"people": study.sizes, "rows": counts[:, 0]} | rates)

@@ -68,9 +68,8 @@ def _own_ranges(untuned: Request, typed: Mapping[str, Interval]) -> tuple[dict[s
     node = untuned.tree(untuned.typed)["policy"]
     parameters = find_model("policy", node, untuned.groups.folder).parameters
     if typed:
-        return {
-            k: span for k, span in typed.items() if not k.startswith("policy.") or k[7:] in parameters
-        }, []
+        own = {f"policy.{name}" for name in parameters}
+        return {key: span for key, span in typed.items() if key in own or not key.startswith("policy.")}, []
     bounds = {f"policy.{name}": Interval(own.low, own.high) for name, own in parameters.items()}
     free = {key: span for key, span in bounds.items() if key not in untuned.typed and span.low < span.high}
     too_wide = [key for key, span in free.items() if span.high - span.low > WIDEST_BOUNDS]
@@ -103,9 +102,8 @@ def tunings(request: Request) -> list[Tuning]:
     found = []
     for name, chosen, untuned in conditions:
         ranges, too_wide = _own_ranges(untuned, typed)
-        found.append(
-            Tuning(name, chosen, untuned, ranges, {key for key in ranges if is_whole(untuned, key)}, too_wide)
-        )
+        whole = {key for key in ranges if is_whole(untuned, key)}
+        found.append(Tuning(name, chosen, untuned, ranges, whole, too_wide))
     if not any(tuning.ranges for tuning in found):
         policy = first(request.typed.get("policy")) or found[0].name.removeprefix("policy=")
         raise InputError(

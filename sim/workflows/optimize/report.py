@@ -6,34 +6,31 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ....scenarios.payoffs import Payoffs
 from ...config.overrides import as_text
 from ...experiments.points import plan_with
 from ...io.folders.result import Result
-from ...reports.formats import listed, payoff_table
+from ...reports.formats import listed
 from ...reports.page import Page
-from ...reports.style import COLOURS, DASHES, add_legend, legend_shape, panels
+from ...reports.style import COLOURS, add_legend, line_style, panels
 from .goals import Goal, Tuning
-from .search import SAFETY, shortfall
+from .search import SAFETY, violation
 
 MOST_PANELS = 9
 STAR = {"marker": "*", "markersize": 13, "markeredgecolor": "black", "linestyle": "", "zorder": 5}
+FAINT = {"marker": ".", "markersize": 3, "alpha": 0.2, "linestyle": ""}
 AXES = {"effort": "effort: share of trials that the person answers", "ask_rate": "ask_rate"}
 
 
 def front_figure(result: Result, goal: Goal) -> Figure:
     names = list(result.best["condition"][: len(COLOURS)])
-    rows, across = legend_shape(names, 2)
-    figure, axes = panels(2, legend_rows=rows, tall=1.2)
+    figure, axes = panels(2, tall=1.2, legend=names)
     for axis, (column, label) in zip(axes, AXES.items(), strict=True):
         handles = []
         for line, name in enumerate(names):
             tables = result.candidates, result.front, result.best
             tried, front, best = (table.loc[table["condition"] == name] for table in tables)
-            axis.plot(
-                tried[column], tried["team_accuracy"], ".", color=COLOURS[line], alpha=0.2, markersize=3
-            )
-            style = {"color": COLOURS[line], "linestyle": DASHES[line % 4] if column == "effort" else ""}
+            style = line_style(line) if column == "effort" else {"color": COLOURS[line], "linestyle": ""}
+            axis.plot(tried[column], tried["team_accuracy"], color=COLOURS[line], **FAINT)
             handles += axis.plot(front[column], front["team_accuracy"], marker="o", markersize=3, **style)
             axis.plot(best[column], best["team_accuracy"], color=COLOURS[line], **STAR)
         for metric, _, limit in goal.constraints:
@@ -41,7 +38,7 @@ def front_figure(result: Result, goal: Goal) -> Figure:
                 (axis.axvline if metric == column else axis.axhline)(limit, color="0.4", linestyle=":")
         axis.set(xlabel=label, ylabel="team_accuracy")
         if column == "effort":
-            add_legend(figure, handles, names, across)
+            add_legend(figure, handles, names)
     return figure
 
 
@@ -49,7 +46,7 @@ def search_figure(result: Result, goal: Goal, shown: Sequence[tuple[str, str]]) 
     figure, axes = panels(len(shown), 2 if len(shown) == 4 else 3)
     for axis, (name, key) in zip(axes, shown, strict=True):
         tried = result.candidates.loc[result.candidates["condition"] == name]
-        allowed = shortfall(tried, goal, SAFETY) == 0
+        allowed = violation(tried, goal, SAFETY) == 0
         axis.plot(tried[key][~allowed], tried[goal.metric][~allowed], "x", color="0.7", markersize=3)
         axis.plot(tried[key][allowed], tried[goal.metric][allowed], ".", color=COLOURS[0])
         axis.plot(tried[key][:1], tried[goal.metric][:1], color=COLOURS[4], **STAR)
@@ -70,10 +67,7 @@ def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning
         "Intervals are 95%, and cover Monte Carlo error only. Nobody real was measured."
     )
     page.table(result.headline, "The winners. best.csv has every metric, with its standard error.")
-    payoffs = pd.concat([payoff_table(plan_with(tuning.untuned)) for tuning in tunings])
-    page.table(
-        payoffs.drop_duplicates(), "Payoffs, in points. They shape how much people defer.", Payoffs._fields
-    )
+    page.payoffs(batch.setup for tuning in tunings for batch in plan_with(tuning.untuned).batches)
 
     page.heading("Team accuracy against human effort")
     caption = (
@@ -88,11 +82,9 @@ def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning
 
     page.heading("The search")
     ranges = [(t.name, key, as_text(span)) for t in tunings for key, span in t.ranges.items()]
-    caption = (
-        "Every candidate, on the search's people."
-        + " Crosses do not clearly keep the constraints." * bool(goal.constraints)
-    )
-    page.figure(
-        "search", partial(search_figure, result, goal, [r[:2] for r in ranges[:MOST_PANELS]]), caption
-    )
+    caption = "Every candidate, on the search's people."
+    if goal.constraints:
+        caption += " Crosses do not clearly keep the constraints."
+    shown = [(name, key) for name, key, _ in ranges[:MOST_PANELS]]
+    page.figure("search", partial(search_figure, result, goal, shown), caption)
     page.table(pd.DataFrame(ranges, columns=["condition", "setting", "range"]), "What was tuned.")

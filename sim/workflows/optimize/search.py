@@ -32,7 +32,7 @@ def evaluate(request: Request, points: Mapping[str, Sequence[Any]]) -> pd.DataFr
     return summary.drop(columns="label", errors="ignore").assign(effort=1 - summary["reliance"])
 
 
-def shortfall(table: pd.DataFrame, goal: Goal, errors: float) -> Array:
+def violation(table: pd.DataFrame, goal: Goal, errors: float) -> Array:
     """By how far each row misses the constraints, once it is moved so many standard errors toward them."""
     total = np.zeros(len(table))
     for metric, sign, limit in goal.constraints:
@@ -43,17 +43,16 @@ def shortfall(table: pd.DataFrame, goal: Goal, errors: float) -> Array:
 
 def loss(table: pd.DataFrame, goal: Goal) -> Array:
     """Any row that keeps the constraints comes before any that does not."""
-    missing = shortfall(table, goal, SAFETY) + table[goal.metric].isna().to_numpy()
-    return np.where(missing > 0, ABOVE_ANY_METRIC * (1 + missing), -goal.sign * table[goal.metric])
+    violated = violation(table, goal, SAFETY) + table[goal.metric].isna().to_numpy()
+    return np.where(violated > 0, ABOVE_ANY_METRIC * (1 + violated), -goal.sign * table[goal.metric])
 
 
 def _points(tuning: Tuning, unit: Array) -> dict[str, list[Any]]:
     points = {}
     for at, (key, span) in enumerate(tuning.ranges.items()):
         values = np.array(values_at(key, span, unit[:, at], key in tuning.whole))
-        rounded = values.round(
-            FIGURES - int(np.floor(np.log10(span.low if span.log else span.high - span.low)))
-        )
+        scale = span.low if span.log else span.high - span.low
+        rounded = values.round(FIGURES - int(np.floor(np.log10(scale))))
         inside = (span.low < rounded) & (rounded < span.high)
         points[key] = (values if key in tuning.whole else np.where(inside, rounded, values)).tolist()
     return points
@@ -100,11 +99,9 @@ def search(tuning: Tuning, goal: Goal) -> pd.DataFrame:
 def _starting_points(tuning: Tuning) -> list[pd.DataFrame]:
     policy = plan_with(tuning.untuned).batches[0].setup.scenario.scored[0].policy
     values: dict[str, Any] = {f"policy.{name}": value for name, value in policy.values.items()}
-    if not all(
-        isinstance(values.get(key), float) and span.low <= values[key] <= span.high
-        for key, span in tuning.ranges.items()
-    ):
-        return []
+    for key, span in tuning.ranges.items():
+        if not (isinstance(values.get(key), float) and span.low <= values[key] <= span.high):
+            return []
     points = {key: [int(values[key]) if key in tuning.whole else values[key]] for key in tuning.ranges}
     return [evaluate(tuning.untuned, points).assign(round=0)]
 

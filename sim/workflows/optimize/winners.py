@@ -11,16 +11,17 @@ from ...config.overrides import as_text
 from ...config.request import Request
 from ...engine.streams import subkey
 from ...execution.sweep import sweep_in_memory
-from ...experiments.comparing import AS_GIVEN, OVERALL, Cells, ComparisonJob
+from ...experiments.comparing import AS_GIVEN, ComparisonJob, PairedPlanBuilder
 from ...experiments.conditions import describe
 from ...experiments.points import plan_with
 from ...io.folders.output import Output
 from ...io.folders.result import Result
 from ...progress import console, silently
-from ...reports.formats import listed, with_ends
+from ...reports import lazy_report
+from ...reports.formats import format_interval, listed
 from ...stats import margin
 from .goals import Goal, Tuning
-from .search import evaluate, on_front, search, shortfall
+from .search import evaluate, on_front, search, violation
 
 MOST_ON_FRONT = 16
 
@@ -31,13 +32,13 @@ def _fresh(request: Request) -> Request:
 
 
 def _paired(own: Request, other: Request, metric: str) -> tuple[pd.DataFrame, float, float]:
-    """The metrics of one cell, and its difference from another with the margin."""
-    cells, (plan, baseline) = Cells(), (plan_with(request) for request in (own, other))
-    cells.add_plan(plan, ["tuned"], AS_GIVEN, baseline.batches[0].setup)
+    """The metrics of one cell, its difference from another in one metric, and that difference's margin."""
+    cells = PairedPlanBuilder()
+    cells.add_plan(plan_with(own), ["tuned"], AS_GIVEN, plan_with(other).batches[0].setup)
     result = sweep_in_memory(own, cells.plan(), ComparisonJob())
     assert result.shards is not None
     rows = result.shards.read("_contrasts").to_pandas().set_index(["block", "trait", "metric"]).sort_index()
-    difference, half = rows.loc[[(OVERALL, "", metric)], ["difference", "margin"]].iloc[0]
+    difference, half = rows.loc[[("", "", metric)], ["difference", "margin"]].iloc[0]
     return result.summary.drop(columns=["condition", "variant"]), difference, half
 
 
@@ -46,18 +47,10 @@ def _winner(tuning: Tuning, goal: Goal, candidates: pd.DataFrame) -> tuple[dict[
     untuned = _fresh(tuning.untuned)
     tuned = untuned.overriding(settings)
     fresh, gain, half = _paired(tuned, untuned, goal.metric)
-    errors = margin(1, tuned.options["people"])
-    met, missed = not shortfall(fresh, goal, errors)[0], shortfall(fresh, goal, -errors)[0]
     row = {
         "condition": tuning.name,
         **settings,
-        "constraints": "none"
-        if not goal.constraints
-        else "met"
-        if met
-        else "missed"
-        if missed
-        else "unclear",
+        "constraints": _constraint_status(fresh, goal, tuned.options["people"]),
         "in_search": candidates[goal.metric].iloc[0],
         "gain": gain,
         "gain_lo": gain - half,
@@ -66,6 +59,15 @@ def _winner(tuning: Tuning, goal: Goal, candidates: pd.DataFrame) -> tuple[dict[
         **fresh.iloc[0],
     }
     return row, tuned
+
+
+def _constraint_status(fresh: pd.DataFrame, goal: Goal, people: int) -> str:
+    if not goal.constraints:
+        return "none"
+    errors = margin(1, people)
+    if not violation(fresh, goal, errors)[0]:
+        return "met"
+    return "missed" if violation(fresh, goal, -errors)[0] else "unclear"
 
 
 def _front(tuning: Tuning, candidates: pd.DataFrame) -> pd.DataFrame:
@@ -90,14 +92,15 @@ def _remark(tuning: Tuning, goal: Goal, row: dict[str, Any], people: int) -> str
         return f"{tuning.name}: {goal.metric} is undefined here, so nothing was tuned."
     outcome = f"{goal.metric} is {row[goal.metric]:.4f} ± {half:.4f} on fresh people"
     if settings:
-        change = with_ends(row["gain"], row["gain_hi"] - row["gain"])
-        clear = row["gain_lo"] > 0 or row["gain_hi"] < 0
-        outcome += f", a change of {change} from the untuned settings" + ", which is not clear" * (not clear)
-        worse = clear and goal.sign * row["gain"] < 0 and goal.constraints
-        outcome += " (which ignore the constraints)" * bool(worse)
+        change = format_interval(row["gain"], row["gain_hi"] - row["gain"])
+        outcome += f", a change of {change} from the untuned settings"
+        if not (row["gain_lo"] > 0 or row["gain_hi"] < 0):
+            outcome += ", which is not clear"
+        elif goal.sign * row["gain"] < 0 and goal.constraints:
+            outcome += " (which ignore the constraints)"
     limits = listed([f"{c} ({row[c.metric]:.4f})" for c in goal.constraints] or [""])
     if row["constraints"] == "missed":
-        closest = f" The closest is {settings}." * bool(settings)
+        closest = f" The closest is {settings}." if settings else ""
         return f"{tuning.name}: nothing was found that keeps {limits}.{closest}"
     kept = {"none": "", "met": f" It keeps {limits}.", "unclear": f" It may or may not keep {limits}."}
     start = f"with {settings}," if settings else "there is nothing to tune, and"
@@ -116,7 +119,7 @@ def _overall(goal: Goal, rows: Sequence[dict[str, Any]], tuned: Sequence[Request
         return [f"With the settings found, {name} is not clearly ahead of {listed(tied)}."]
     rival, lead = next(iter(leads.items()))
     return [
-        f"With the settings found, {name} leads on {goal.metric}: {with_ends(*lead)} against {rival}. "
+        f"With the settings found, {name} leads on {goal.metric}: {format_interval(*lead)} against {rival}. "
         "The interval does not cover what a longer search might find."
     ]
 
@@ -126,16 +129,10 @@ def _headline(best: pd.DataFrame, goal: Goal, tunings: Sequence[Tuning]) -> pd.D
         describe({key.removeprefix("policy."): best[key][at] for key in tuning.ranges}) or None
         for at, tuning in enumerate(tunings)
     ]
-    shown = [
-        goal.metric,
-        *(c.metric for c in goal.constraints),
-        "team_accuracy",
-        "score",
-        "ask_rate",
-        "effort",
-    ]
-    columns = ["condition", "settings", *dict.fromkeys(shown), *["constraints"] * bool(goal.constraints)]
-    return best.assign(settings=settings).loc[:, columns]
+    constrained = [constraint.metric for constraint in goal.constraints]
+    shown = dict.fromkeys([goal.metric, *constrained, "team_accuracy", "score", "ask_rate", "effort"])
+    status = ["constraints"] if constrained else []
+    return best.assign(settings=settings).loc[:, ["condition", "settings", *shown, *status]]
 
 
 def _as_conditions(best: pd.DataFrame, tunings: Sequence[Tuning]) -> pd.DataFrame:
@@ -143,7 +140,7 @@ def _as_conditions(best: pd.DataFrame, tunings: Sequence[Tuning]) -> pd.DataFram
     rows = []
     for at, one in enumerate(tunings):
         chosen = {key: value if is_number(value) else as_text(value) for key, value in one.chosen.items()}
-        name = "tuned " * bool(one.ranges) + one.name
+        name = f"tuned {one.name}" if one.ranges else one.name
         rows.append({"condition": name, **chosen, **{key: best[key][at] for key in one.ranges}})
     return pd.DataFrame(rows)
 
@@ -177,11 +174,5 @@ def tune(request: Request, goal: Goal, tunings: Sequence[Tuning]) -> Result:
         with silently():
             result.notes += _overall(goal, rows, tuned)
         result.notes += _hints(goal, tunings, result.best)
-
-        def fill(page: Any) -> None:
-            from .report import fill_report
-
-            fill_report(page, result, goal, tunings)
-
-        output.report("A policy tuned on simulated people", fill)
+        output.report("A policy tuned on simulated people", lazy_report(__package__, result, goal, tunings))
     return result

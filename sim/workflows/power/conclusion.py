@@ -7,9 +7,9 @@ import pandas as pd
 
 from ....agents.distributions import Distribution
 from ....agents.model import PerCell, PerPerson
-from ...config.plan import Plan
 from ...io.folders.output import Output
-from .contrasts import Contrast
+from ...reports import lazy_report
+from .contrasts import Contrast, ContrastPlan
 from .sizing import LARGEST_FOLLOW_UP, SIZES, is_clear
 
 
@@ -22,7 +22,7 @@ def largest_studies(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
 def _without_spread(contrast: Contrast) -> Iterator[str]:
     """Contrasted parameters that are one number for everyone in a condition."""
-    one, other = (arm.setup.human for arm in (contrast.baseline, contrast.condition))
+    one, other = (arm.setup.human for arm in contrast.arms)
     for name in one.values.keys() & other.values.keys():
         values = [agent.values[name] for agent in (one, other)]
         if not any(isinstance(value, Distribution | PerPerson) for value in values):
@@ -31,7 +31,7 @@ def _without_spread(contrast: Contrast) -> Iterator[str]:
                 yield f"human.{name}"
 
 
-def _cautions(plan: Plan, power: Any, needed: Any) -> Iterator[str]:
+def _cautions(plan: ContrastPlan, power: Any, needed: Any) -> Iterator[str]:
     if (power["condition"] == power["baseline"]).all():
         yield (
             "The two conditions are the same, so the power shown is the rate of false positives. To test an "
@@ -46,8 +46,7 @@ def _cautions(plan: Plan, power: Any, needed: Any) -> Iterator[str]:
         )
     if undefined := needed.loc[needed["basis"] == "not defined", "measure"].unique().tolist():
         yield f"{', '.join(undefined)} has no value for anyone in some condition, and is not tested there."
-    contrasts: Any = plan.batches
-    if flat := sorted({name for contrast in contrasts for name in _without_spread(contrast)}):
+    if flat := sorted({name for contrast in plan.batches for name in _without_spread(contrast)}):
         yield (
             f"Everyone in a condition has the same {', '.join(flat)}. Real people differ, so this overstates "
             "the power. To allow for that, sweep two distributions."
@@ -61,8 +60,8 @@ def _cautions(plan: Plan, power: Any, needed: Any) -> Iterator[str]:
             )
 
 
-def conclude(plan: Plan, output: Output) -> None:
-    result, options = output.result, output.request.options
+def conclude(plan: ContrastPlan, output: Output) -> None:
+    result = output.result
     keys = [*(key for key in plan.labels if key != "people"), "measure"]
     needed = largest_studies(result.needed, keys).loc[:, [*keys, *SIZES, "basis"]]
     needed = needed.astype(dict.fromkeys(SIZES, "Int64")).reset_index(drop=True)
@@ -74,15 +73,9 @@ def conclude(plan: Plan, output: Output) -> None:
     if len(contrasts := headline[["condition", "baseline"]].drop_duplicates()) == 1:
         condition, baseline = contrasts.iloc[0]
         if condition != baseline:
-            result.notes.insert(
-                0, f"The contrast is {condition} against {baseline}. People are per condition."
-            )
+            note = f"The contrast is {condition} against {baseline}. People are per condition."
+            result.notes.insert(0, note)
         headline = headline.drop(columns=["condition", "baseline"])
     result.headline = headline
-
-    def fill(page: Any) -> None:
-        from .report import fill_report
-
-        fill_report(page, plan, result, headline, keys, options)
-
+    fill = lazy_report(__package__, plan, result, keys, output.request.options)
     output.report("How many people a study needs", fill)

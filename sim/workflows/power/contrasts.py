@@ -1,6 +1,6 @@
 """Turns a sweep into contrasts: each cell of the new plan is a condition beside its baseline."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,8 +13,7 @@ from ...config.request import Request
 from ...engine.setup import Setup
 from ...engine.streams import subkey
 from ...errors import InputError, suggest
-from ...experiments.candidates import single_cells
-from ...experiments.conditions import describe, settings_of
+from ...experiments.conditions import describe, settings_of, single_cells
 from ...io.folders.provenance import plugin_code
 
 MOST_CONDITIONS = 5000
@@ -36,6 +35,15 @@ class Contrast(Batch):
     @property
     def within(self) -> bool:
         return self.options["subjects"] == "within"
+
+    @property
+    def arms(self) -> tuple[Arm, Arm]:
+        return self.baseline, self.condition
+
+
+@dataclass(frozen=True, eq=False)
+class ContrastPlan(Plan):
+    batches: Sequence[Contrast]
 
 
 def _is_design(key: str, request: Request) -> bool:
@@ -77,7 +85,8 @@ def _names(plan: Plan, keys: list[str]) -> Array:
 def _pairs(plan: Plan, names: Array, design: Mapping[str, Array]) -> Iterator[tuple[int, int]]:
     """A key that does not apply to a cell, as a threshold under `silent`, matches any value."""
     is_baseline, absent = names == names[0], {key: _absent(values) for key, values in design.items()}
-    for cell in range(len(plan)) if is_baseline.all() else np.flatnonzero(~is_baseline).tolist():
+    conditions = is_baseline if is_baseline.all() else ~is_baseline
+    for cell in np.flatnonzero(conditions).tolist():
         alike = is_baseline.copy()
         for key, values in design.items():
             alike &= (values == values[cell]) | absent[key] | absent[key][cell]
@@ -100,7 +109,7 @@ def _plugin_code(baseline: Batch) -> list[tuple[str, str]]:
     return sorted(plugin_code(Plan([baseline], {}, baseline.cells)).items())
 
 
-def plan_contrasts(request: Request, plan: Plan) -> Plan:
+def plan_contrasts(request: Request, plan: Plan) -> ContrastPlan:
     if len(plan) > MOST_CONDITIONS:
         raise InputError(f"This sweep has {len(plan):,} cells, and power's limit is {MOST_CONDITIONS:,}.")
     keys, by_block = contrasted_keys(request), request.options["contrast"] == BLOCK
@@ -111,7 +120,7 @@ def plan_contrasts(request: Request, plan: Plan) -> Plan:
         raise InputError(f"contrast: {keys[0]} does not apply to every swept choice. Leave those out.")
     design = {key: values for key, values in plan.labels.items() if key not in keys}
     names = _names(plan, keys)
-    cells = single_cells(plan)
+    cells = list(single_cells(plan))
     batches, rows, ids = [], [], []
     for first, second in _pairs(plan, names, design):
         one, other = cells[first], cells[second]
@@ -131,4 +140,5 @@ def plan_contrasts(request: Request, plan: Plan) -> Plan:
         for key, values in design.items()
     }
     pairs = np.array([pair for pair, _ in rows], dtype=object)
-    return Plan(batches, {"condition": pairs[:, 0], "baseline": pairs[:, 1]} | labels, np.concatenate(ids))
+    labels = {"condition": pairs[:, 0], "baseline": pairs[:, 1]} | labels
+    return ContrastPlan(batches, labels, np.concatenate(ids))

@@ -4,30 +4,30 @@ Fitting every person of every study would take hours. But a person who is fitted
 estimate in any study, so one pool of people is fitted in each condition, and studies are drawn from it.
 """
 
-from collections.abc import Iterator, Mapping
-from functools import reduce
+# pyright: reportIncompatibleMethodOverride=false
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ....agents.distributions import Array
-from ...config.plan import Plan
 from ...errors import InputError
-from ...execution.job import CellRows, Job, Part
-from ...experiments.candidates import Candidate, candidate_for
+from ...execution.job import CellRows, Part
+from ...experiments.candidates import ModelToFit, model_to_fit
+from ...experiments.pieces import SplitJob, in_ranges
 from ...experiments.recording import Observation
-from ...experiments.refitting import FIT_EFFORT, people_in_pieces, refit
+from ...experiments.refitting import FIT_EFFORT, fitted_per_piece, refit
 from ...inference.options import assumptions, free_priors
 from ...stats import Z_95
-from .contrasts import Arm, Contrast
-from .sizing import Curves, power_tables
-from .studies import Tally, effect_sizes, moments, recruited
-from .t_tests import normal_power, sizes_up_to, wilson_interval
+from .contrasts import Arm, Contrast, ContrastPlan
+from .sizing import Curves, counted_power, power_tables
+from .studies import arm_sums, count_detections, effect_sizes, recruited
+from .t_tests import normal_power, sizes_up_to
 
 DRAWN_AT_ONCE = 2**18
 
 
-def analysis(contrast: Contrast, options: Mapping[str, Any]) -> Candidate:
+def analysis(contrast: Contrast, options: Mapping[str, Any]) -> ModelToFit:
     """An experimenter fits both conditions in one way: here, with the baseline's model."""
     setup, tested = contrast.baseline.setup, list(map(str, options["parameter"]))
     for name in tested:
@@ -35,7 +35,7 @@ def analysis(contrast: Contrast, options: Mapping[str, Any]) -> Candidate:
             known = ", ".join(free_priors(setup.human.model, {}, {}))
             raise InputError(f"parameter: {setup.human.model.name} has no {name}. It fits {known}.")
     asked = assumptions([setup.human.model], {**options, "free": [*(options["free"] or []), *tested]})
-    return candidate_for(setup, asked[0])
+    return model_to_fit(setup, asked[0])
 
 
 def _fits(contrast: Contrast) -> list[tuple[Arm, int]]:
@@ -45,31 +45,29 @@ def _fits(contrast: Contrast) -> list[tuple[Arm, int]]:
     subjects draws different people from each, and so different noise. A study within subjects pairs a
     person's two fits, so it needs the third, whose noise is fresh.
     """
-    return [(contrast.baseline, 1), (contrast.condition, 1), *[(contrast.condition, 2)] * contrast.within]
+    matched = [(contrast.baseline, 1), (contrast.condition, 1)]
+    return [*matched, (contrast.condition, 2)] if contrast.within else matched
 
 
-class PoolJob(Job):
-    def __init__(self, plan: Plan, options: Mapping[str, Any]) -> None:
+class PoolJob(SplitJob):
+    def __init__(self, plan: ContrastPlan, options: Mapping[str, Any]) -> None:
         self.parameters = list(dict.fromkeys(map(str, options["parameter"])))
-        contrasts: Any = plan.batches
-        for contrast in contrasts:
+        for contrast in plan.batches:
             analysis(contrast, options)
 
-    def cost(self, batch: Any) -> float:
+    def cost(self, batch: Contrast) -> float:
         return FIT_EFFORT * self.trials(batch)
 
-    def trials(self, batch: Any) -> int:
+    def trials(self, batch: Contrast) -> int:
         return batch.options["pool"] * sum(arm.setup.scenario.trials for arm, _ in _fits(batch))
 
-    def pieces(self, batch: Any) -> Iterator[tuple[range, float]]:
-        pool = batch.options["pool"]
-        for own in people_in_pieces(pool, max(arm.setup.scenario.trials for arm, _ in _fits(batch))):
-            yield own, self.cost(batch) * len(own) / pool
+    def split(self, batch: Contrast) -> tuple[int, int]:
+        return batch.options["pool"], fitted_per_piece(max(arm.setup.scenario.trials for arm in batch.arms))
 
-    def prepare(self, batch: Any) -> None:
+    def prepare(self, batch: Contrast) -> None:
         self.compute(batch, range(1))
 
-    def compute(self, batch: Any, piece: range) -> Part:
+    def compute(self, batch: Contrast, piece: range) -> Part:
         """Carries (estimate | truth, fit, parameter, person), on the priors' scales."""
         candidate, values = analysis(batch, batch.options), []
         for arm, occasion in _fits(batch):
@@ -78,37 +76,28 @@ class PoolJob(Job):
             values.append(both[..., [found.fit.names.index(name) for name in self.parameters]].swapaxes(1, 2))
         return Part({}, [np.stack(values, axis=1)])
 
-    def merge(self, carry: list[Array], more: list[Array]) -> list[Array]:
-        return carry + more
-
-    def finish(self, batch: Any, carry: list[Array]) -> dict[str, CellRows]:
+    def finish(self, batch: Contrast, carry: list[Array]) -> dict[str, CellRows]:
         estimates, truth = np.concatenate(carry, axis=-1)
         baseline, matched, pool = estimates[0], estimates[1], estimates.shape[-1]
         condition = estimates[-1] + (matched - estimates[-1]).mean(axis=-1, keepdims=True)
-        effects = effect_sizes(moments(baseline, condition), batch.within, pool)
+        effects = effect_sizes(arm_sums(baseline, condition), batch.within, pool)
         effects["difference_se"] = (matched - baseline).std(axis=-1, ddof=1) / np.sqrt(pool)
         effects["true_difference"] = (truth[1] - truth[0]).mean(axis=-1)
 
         def curves(people: int, studies: int) -> Curves:
-            tally = reduce(Tally.merged, _studies(batch, baseline, condition, people, studies))
-            return _with_interval(tally.detections / studies, effects, batch, people, studies)
+            rng, counts = np.random.default_rng(batch.setup.people_keys), []
+            for piece in in_ranges(range(studies), max(1, DRAWN_AT_ONCE // people)):
+                first, second = rng.integers(pool, size=(2, len(piece), people))
+                drawn = baseline[:, first], condition[:, first if batch.within else second]
+                counts.append(count_detections(batch, *drawn))
+            return _with_pool_error(counted_power(np.sum(counts, axis=0), studies), effects, batch, people)
 
         asked = curves(batch.setup.people, batch.options["studies"])
         return power_tables(batch, self.parameters, effects, asked, curves)
 
 
-def _studies(
-    contrast: Contrast, baseline: Array, condition: Array, people: int, studies: int
-) -> Iterator[Tally]:
-    rng = np.random.default_rng(contrast.setup.people_keys)
-    step = max(1, DRAWN_AT_ONCE // people)
-    for start in range(0, studies, step):
-        first, second = rng.integers(baseline.shape[-1], size=(2, min(step, studies - start), people))
-        yield Tally.of(baseline[:, first], condition[:, first if contrast.within else second], contrast)
-
-
-def _with_interval(
-    power: Array, effects: Mapping[str, Array], contrast: Contrast, people: int, studies: int
+def _with_pool_error(
+    counted: Curves, effects: Mapping[str, Array], contrast: Contrast, people: int
 ) -> Curves:
     """Adds to the error of counting studies the error that a finite pool leaves in the effect size."""
     options, size = contrast.options, np.abs(effects["cohens_d"])
@@ -119,7 +108,7 @@ def _with_interval(
         normal_power(d[:, None], sizes_up_to(people), contrast.within, options["significance"])
         for d in (np.maximum(size - margin, 0), size, size + margin)
     )
-    low, high = wilson_interval(power, studies)
+    power, low, high = counted["power"], counted["power_lo"], counted["power_hi"]
     return {
         "power": power,
         "power_lo": np.maximum(power - np.hypot(power - low, middle - lowest), 0),

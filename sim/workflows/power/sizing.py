@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from ....agents.distributions import Array
-from ...execution.job import CellRows
+from ...execution.job import CellRows, by_cell
 from ...stats import Z_95
 from .contrasts import Contrast
-from .t_tests import normal_people, sizes_up_to
+from .t_tests import normal_people, sizes_up_to, wilson_interval
 
 CLEAR = 4
 SMALLEST_EFFECT = 1e-3
@@ -22,6 +22,13 @@ MOST_RECRUITS = 1000 * LARGEST_FOLLOW_UP
 
 Curves = dict[str, Array]
 """`power`, `power_lo` and `power_hi`, as (measure, size)."""
+
+
+def counted_power(detections: Array, studies: int) -> Curves:
+    """The share of the studies that detect the effect, with Wilson's 95% interval."""
+    power = detections / studies
+    low, high = wilson_interval(power, studies)
+    return {"power": power, "power_lo": low, "power_hi": high}
 
 
 def is_clear(effects: Any) -> Any:
@@ -68,9 +75,8 @@ def _first_enough(sizes: Array, power: Array, target: float) -> Array:
 
 
 def _needed(sizes: Array, curves: Curves, theory: Array, defined: Array, target: float) -> dict[str, Array]:
-    found = np.array(
-        [_first_enough(sizes, curves[name], target) for name in ("power", "power_hi", "power_lo")]
-    )
+    ends = curves["power"], curves["power_hi"], curves["power_lo"]
+    found = np.array([_first_enough(sizes, power, target) for power in ends])
     basis = np.select(
         [~defined, ~np.isnan(found[0]), ~np.isnan(theory[0])],
         ["not defined", "simulated", "extrapolated"],
@@ -90,7 +96,7 @@ def power_tables(
 ) -> dict[str, CellRows]:
     """The contrast's rows of power, needed and curves. `simulate(people, studies)` gives further curves."""
     theory, defined = _by_theory(contrast, effects), ~np.isnan(effects["difference"])
-    people, count = contrast.setup.people, len(measures)
+    people, count, target = contrast.setup.people, len(measures), contrast.options["target"]
     sizes, curves = _followed_up(contrast, curves, theory, simulate)
     curves = {name: np.where(defined[:, None], values, np.nan) for name, values in curves.items()}
     tables = {
@@ -101,17 +107,11 @@ def power_tables(
             **{name: values[:, sizes.searchsorted(people)] for name, values in curves.items()},
             **{name: values for name, values in effects.items() if name != "d_per_recruit"},
         },
-        "needed": {
-            "measure": list(measures),
-            **_needed(sizes, curves, theory, defined, contrast.options["target"]),
-        },
+        "needed": {"measure": list(measures), **_needed(sizes, curves, theory, defined, target)},
         "curves": {
             "measure": np.repeat(measures, len(sizes)),
             "first_people": np.tile(sizes, count),
             **{name: values.ravel() for name, values in curves.items()},
         },
     }
-    return {
-        name: CellRows(table := pa.table(columns), np.repeat(contrast.cells, len(table)))
-        for name, columns in tables.items()
-    }
+    return by_cell(contrast, {name: pa.table(columns) for name, columns in tables.items()})

@@ -48,10 +48,8 @@ def normal_power(effect_size: Array | float, people: Array | float, within: bool
     # Past this the power is 1, and the distribution's tails cannot be computed.
     shift = np.minimum(np.abs(effect_size) * np.sqrt(weight), 30)
     critical = -stdtrit(freedom, level / 2)
-    missed = np.nan_to_num(nctdtr(freedom, shift, critical)) - np.nan_to_num(
-        nctdtr(freedom, shift, -critical)
-    )
-    return 1 - missed
+    upper, lower = (np.nan_to_num(nctdtr(freedom, shift, end)) for end in (critical, -critical))
+    return 1 - (upper - lower)
 
 
 def normal_people(effect_size: Array, within: bool, level: float, power: float) -> Array:

@@ -9,14 +9,15 @@ from scipy.special import bdtr
 from ...config.plan import Plan
 from ...inference.importance import WORST_SHAPE
 from ...io.folders.output import Output
+from ...reports import lazy_report
 from ...reports.axes import describe_cell, over_replicates
-from .scores import CONSTANT, LOST, confusion, verdict
+from .scores import CONSTANT, NOT_RECOVERABLE, confusion, verdict
 
 MOST_NAMED = 3
 FEW_PEOPLE = 100
 IDENTIFIED = 0.7
 """A model that wins for fewer of its own people than this is said to be confused with another."""
-TANGLED = 0.7
+TRADE_OFF_R = 0.7
 # Coverage is remarked on when it is further below 90% than this, and than chance would put it.
 COVERAGE_SLACK = 0.05
 POOLED_ERROR = " Pooled people also share any error in the population, which replicates= would average out."
@@ -28,7 +29,7 @@ def _where(rows: Any, everywhere: Any, keys: list[str], all_of: str = "any") -> 
     cells = [describe_cell(row) for _, row in rows[keys].drop_duplicates().iterrows()]
     if len(cells) == len(everywhere[keys].drop_duplicates()):
         return f" in {all_of} design"
-    more = f"; and {len(cells) - MOST_NAMED:,} more" * (len(cells) > MOST_NAMED)
+    more = f"; and {len(cells) - MOST_NAMED:,} more" if len(cells) > MOST_NAMED else ""
     return f" with {'; '.join(cells[:MOST_NAMED])}{more}"
 
 
@@ -40,11 +41,11 @@ def _span(values: Any, form: str = ".2f") -> str:
 def _on_parameters(recovery: Any, designs: list[str], pooled: bool) -> Iterator[str]:
     for (model, parameter), own in recovery.groupby(["model", "parameter"], sort=False):
         name = f"{parameter} of {model}"
-        if len(lost := own[own["verdict"] == LOST]):
+        if len(poor := own[own["verdict"] == NOT_RECOVERABLE]):
             yield (
-                f"{name} is not recoverable{_where(lost, own, designs)}: r is {_span(lost['r'])}. People "
-                f"differ by an SD of {_span(lost['true_sd'], '.2g')}, and estimates are out by "
-                f"{_span(lost['rmse'], '.2g')} ({own['scale'].iloc[0]} scale). Do not interpret one person's."
+                f"{name} is not recoverable{_where(poor, own, designs)}: r is {_span(poor['r'])}. People "
+                f"differ by an SD of {_span(poor['true_sd'], '.2g')}, and estimates are out by "
+                f"{_span(poor['rmse'], '.2g')} ({own['scale'].iloc[0]} scale). Do not interpret one person's."
             )
         if (own["verdict"] == CONSTANT).any():
             yield f"{name} is the same for everyone, so it has no r. Judge it by its bias and rmse."
@@ -55,17 +56,16 @@ def _on_parameters(recovery: Any, designs: list[str], pooled: bool) -> Iterator[
             yield (
                 f"The 90% intervals of {name} hold the truth for only {_span(narrow['coverage90'], '.0%')} "
                 f"of people{where}. A prior, or a value that the fit holds fixed, may not suit them."
-                + POOLED_ERROR
-                * pooled
+                + (POOLED_ERROR if pooled else "")
             )
 
 
 def _on_trade_offs(tradeoffs: Any, designs: list[str]) -> Iterator[str]:
     for (model, one, other), own in tradeoffs.groupby(["model", "parameter", "other"], sort=False):
-        if len(tangled := own[own["error_r"].abs() > TANGLED]):
+        if len(correlated := own[own["error_r"].abs() > TRADE_OFF_R]):
             yield (
-                f"{one} and {other} of {model} trade off{_where(tangled, own, designs, 'every')}: "
-                f"their errors correlate at {_span(tangled['error_r'])}."
+                f"{one} and {other} of {model} trade off{_where(correlated, own, designs, 'every')}: "
+                f"their errors correlate at {_span(correlated['error_r'])}."
             )
 
 
@@ -121,10 +121,5 @@ def conclude(plan: Plan, output: Output) -> None:
     if (doubtful := (result.evidence["pareto_k"].to_numpy() > WORST_SHAPE).mean()) > 0.02:
         notes.append(f"{doubtful:.0%} of the fits failed their diagnostic: pareto_k is above {WORST_SHAPE}.")
     result.headline = headline
-
-    def fill(page: Any) -> None:
-        from .report import fill_report
-
-        fill_report(page, plan, result, recovery, cell_keys)
-
+    fill = lazy_report(__package__, plan, result, recovery, cell_keys)
     output.report("What an experiment can recover", fill)

@@ -1,5 +1,6 @@
 """Turns a sweep into fits: within each design, every swept human is fitted to the people of every one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -10,7 +11,9 @@ from ...config.plan import Batch, Plan
 from ...config.request import Request
 from ...engine.streams import subkey
 from ...errors import InputError
-from ...experiments.candidates import Candidate, asked_of, candidate_for, single_cells, widened
+from ...experiments.candidates import ModelToFit, drawn_from_priors, model_to_fit
+from ...experiments.conditions import single_cells
+from ...inference.options import assumptions
 
 MODEL_KEYS = ("human", "human.model", "human.choice")
 MOST_CELLS = 20_000
@@ -18,16 +21,21 @@ MOST_POOLED_TRIALS = 10**7
 
 
 @dataclass(frozen=True, eq=False)
-class Crossing(Batch):
+class RecoveryCell(Batch):
     """One cell, whose setup simulates the people."""
 
-    candidate: Candidate
-    own: Candidate
+    candidate: ModelToFit
+    own: ModelToFit
     """The candidate that matches the setup."""
 
     @property
     def matches(self) -> bool:
         return self.candidate is self.own
+
+
+@dataclass(frozen=True, eq=False)
+class RecoveryPlan(Plan):
+    batches: Sequence[RecoveryCell]
 
 
 def _model_names(plan: Plan, cells: list[Batch]) -> list[str]:
@@ -45,8 +53,9 @@ def _model_names(plan: Plan, cells: list[Batch]) -> list[str]:
 
 def _designs(plan: Plan, keys: list[str], names: list[str]) -> list[list[int]]:
     """The cells that differ only in their human."""
-    for key in keys if len(set(names)) > 1 else ():
-        if key.startswith("human.") and any(v is None or v != v for v in plan.labels[key]):
+    several_humans = len(set(names)) > 1
+    for key in keys:
+        if several_humans and key.startswith("human.") and any(v is None or v != v for v in plan.labels[key]):
             raise InputError(f"{key} does not apply to every swept human. Sweep it with one human at a time.")
     designs: dict[str, list[int]] = {}
     for cell in range(len(plan)):
@@ -54,10 +63,12 @@ def _designs(plan: Plan, keys: list[str], names: list[str]) -> list[list[int]]:
     return list(designs.values())
 
 
-def plan_fits(request: Request, plan: Plan) -> Plan:
+def plan_fits(request: Request, plan: Plan) -> RecoveryPlan:
     if len(plan) > MOST_CELLS:
         raise InputError(f"This sweep has {len(plan):,} cells, and recover's limit is {MOST_CELLS:,}.")
-    asked, cells = asked_of(plan, request.options), single_cells(plan)
+    humans = list(dict.fromkeys(batch.setup.human.model for batch in plan.batches))
+    asked = dict(zip(humans, assumptions(humans, request.options), strict=True))
+    cells = list(single_cells(plan))
     setups, candidates = [], []
     for cell in cells:
         setup, own = cell.setup, asked[cell.setup.human.model]
@@ -67,16 +78,18 @@ def plan_fits(request: Request, plan: Plan) -> Plan:
                 f"people: a pooled fit takes up to {MOST_POOLED_TRIALS:,} trials, and this has {trials:,}. "
                 "Use fewer people, or pooling=none."
             )
-        setups.append(widened(setup, own, request.typed) if cell.choices["population"] == "wide" else setup)
-        candidates.append(candidate_for(setups[-1], own))
+        if cell.choices["population"] == "wide":
+            setup = drawn_from_priors(setup, own, request.typed)
+        setups.append(setup)
+        candidates.append(model_to_fit(setup, own))
     keys, names = [key for key in plan.labels if key not in MODEL_KEYS], _model_names(plan, cells)
     pairs = [pair for design in _designs(plan, keys, names) for pair in product(design, repeat=2)]
-    batches = [
-        Crossing(setups[a], np.array([row]), cells[a].options, cells[a].choices, candidates[b], candidates[a])
-        for row, (a, b) in enumerate(pairs)
-    ]
+    batches = []
+    for row, (source, fit) in enumerate(pairs):
+        cell, models = cells[source], (candidates[fit], candidates[source])
+        batches.append(RecoveryCell(setups[source], np.array([row]), cell.options, cell.choices, *models))
     simulated, fitted = np.transpose(pairs)
     models = np.array(names, dtype=object)
     labels = {key: plan.labels[key][simulated] for key in keys}
     labels |= {"model": models[simulated], "fitted": models[fitted]}
-    return Plan(batches, labels, subkey(plan.ids[simulated], plan.ids[fitted]))
+    return RecoveryPlan(batches, labels, subkey(plan.ids[simulated], plan.ids[fitted]))

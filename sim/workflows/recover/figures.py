@@ -1,6 +1,7 @@
 """The figures of a recovery study."""
 
 from collections.abc import Mapping, Sequence
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy.stats import binom
 
-from ...reports.style import COLOURS, DIVERGING, panels, wrapped
-from ...reports.sweep_figures import condition_panels
+from ...reports.style import COLOURS, DIVERGING, condition_panels, dodge, panels
 
 MOST_POINTS = 2000
 MARKERS = "os^Dv"
@@ -65,7 +65,7 @@ def trade_off_matrices(tables: Mapping[str, pd.DataFrame]) -> Figure:
         values = own.pivot(index="other", columns="parameter", values="error_r")
         values = values.loc[own["other"].unique(), own["parameter"].unique()]
         _matrix(axis, values, cmap=DIVERGING, vmin=-1, vmax=1)
-        axis.set_title(wrapped(name, 42), fontsize=8)
+        axis.set_title(fill(name, 42), fontsize=8)
     return figure
 
 
@@ -86,12 +86,11 @@ def by_design(scores: pd.DataFrame, names: Sequence[str]) -> Figure:
     each = scores.groupby("parameter", sort=False)
     figure, (axis,) = condition_panels(names, 1)
     for at, (parameter, own) in enumerate(each):
-        rows = np.array([names.index(name) for name in own["design"]]) + 0.6 * ((at + 0.5) / len(each) - 0.5)
+        rows = np.array([names.index(name) for name in own["design"]]) + dodge(at, len(each))
         marker = MARKERS[at % len(MARKERS)]
         axis.errorbar(own["r"], rows, xerr=1.96 * own["r_se"], fmt=marker, linewidth=1, label=parameter)
-    axis.hlines(
-        np.arange(len(names) - 1) + 0.5, 0, 1, "0.9", linewidth=0.7, transform=axis.get_yaxis_transform()
-    )
+    between = np.arange(len(names) - 1) + 0.5
+    axis.hlines(between, 0, 1, "0.9", linewidth=0.7, transform=axis.get_yaxis_transform())
     axis.set_xlim(right=1.01)
     axis.set_xlabel("r between the truth and the estimate")
     box = axis.get_position()

@@ -1,17 +1,20 @@
 """Recovery as a job for the sweep runner."""
 
-from collections.abc import Iterator
-from typing import Any
+# pyright: reportIncompatibleMethodOverride=false
+from collections.abc import Iterator, Mapping
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from ....agents.distributions import LogitNormal, LogNormal
-from ...execution.job import CellRows, Job, Part
+from ...execution.job import CellRows, Part, by_cell
+from ...experiments.pieces import SplitJob
 from ...experiments.recording import Observation
-from ...experiments.refitting import FIT_EFFORT, Refit, people_in_pieces, refit
+from ...experiments.refitting import FIT_EFFORT, Refit, fitted_per_piece, refit
 from ...inference.options import free_priors
+from .crossing import RecoveryCell
 from .scores import parameter_scores, trade_offs
 
 SCALES = {LogNormal: "log", LogitNormal: "logit"}
@@ -35,51 +38,51 @@ def estimates_table(found: Refit, people: range) -> pd.DataFrame:
     return pd.DataFrame({name: np.broadcast_to(v, fit.mean.shape).ravel() for name, v in columns.items()})
 
 
-def _rows(batch: Any, frame: pd.DataFrame) -> CellRows:
-    table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
-    return CellRows(table, np.repeat(batch.cells, len(table)))
+def _by_cell(batch: RecoveryCell, frames: Mapping[str, pd.DataFrame]) -> dict[str, CellRows]:
+    tables = {
+        name: pa.Table.from_pandas(own, preserve_index=False) for name, own in frames.items() if len(own)
+    }
+    return by_cell(batch, {name: table.replace_schema_metadata() for name, table in tables.items()})
 
 
-class RecoveryJob(Job):
+class RecoveryJob(SplitJob):
     long_tables = ("estimates", "evidence")
 
-    def __init__(self, threads: int, sampling: bool) -> None:
-        """A pooled fit is one piece, and uses `threads`. With `sampling`, a dry run, one small piece does."""
-        self.threads, self.sampling = threads, sampling
+    def __init__(self, threads: int, dry_run: bool) -> None:
+        """A pooled fit is one piece, and uses `threads`. A dry run times one small piece instead."""
+        self.threads, self.dry_run = threads, dry_run
 
-    def cost(self, batch: Any) -> float:
+    def cost(self, batch: RecoveryCell) -> float:
         return FIT_EFFORT * super().cost(batch)
 
-    def long_rows(self, batch: Any) -> dict[str, int]:
+    def long_rows(self, batch: RecoveryCell) -> dict[str, int]:
         people = batch.setup.people
-        return {"estimates": people * len(free_priors(*batch.own)) * batch.matches, "evidence": people}
+        parameters = len(free_priors(*batch.own)) if batch.matches else 0
+        return {"estimates": people * parameters, "evidence": people}
 
-    def pieces(self, batch: Any) -> Iterator[tuple[range, float]]:
-        people, whole = batch.setup.people, batch.options["pooling"] == "partial" and not self.sampling
-        pieces = [range(people)] if whole else people_in_pieces(people, batch.setup.scenario.trials)
-        for own in pieces[:1] if self.sampling else pieces:
-            yield own, self.cost(batch) * len(own) / people
+    def split(self, batch: RecoveryCell) -> tuple[int, int]:
+        people, whole = batch.setup.people, batch.options["pooling"] == "partial" and not self.dry_run
+        return people, people if whole else fitted_per_piece(batch.setup.scenario.trials)
 
-    def prepare(self, batch: Any) -> None:
+    def pieces(self, batch: RecoveryCell) -> Iterator[tuple[range, float]]:
+        return islice(super().pieces(batch), 1 if self.dry_run else None)
+
+    def prepare(self, batch: RecoveryCell) -> None:
         refit(batch.setup, range(1), batch.own, Observation(ratings=False))
 
-    def compute(self, batch: Any, piece: range) -> Part:
+    def compute(self, batch: RecoveryCell, piece: range) -> Part:
         pooling = batch.options["pooling"]
-        threads = self.threads if pooling == "partial" and not self.sampling else 1
+        threads = self.threads if pooling == "partial" and not self.dry_run else 1
         found = refit(batch.setup, piece, batch.candidate, Observation.of(batch.options), pooling, threads)
         checks = {name: getattr(found.fit, name) for name in ("log_evidence", "ess", "pareto_k")}
-        evidence = _rows(batch, pd.DataFrame({"person": np.array(piece) + 1, **checks}))
+        evidence = pd.DataFrame({"person": np.array(piece) + 1, **checks})
         if not batch.matches:
-            return Part({"evidence": evidence})
+            return Part(_by_cell(batch, {"evidence": evidence}))
         estimates = estimates_table(found, piece)
-        return Part({"evidence": evidence, "estimates": _rows(batch, estimates)}, [estimates])
+        return Part(_by_cell(batch, {"evidence": evidence, "estimates": estimates}), [estimates])
 
-    def merge(self, carry: list[pd.DataFrame], more: list[pd.DataFrame]) -> list[pd.DataFrame]:
-        return carry + more
-
-    def finish(self, batch: Any, carry: list[pd.DataFrame] | None) -> dict[str, CellRows]:
+    def finish(self, batch: RecoveryCell, carry: list[pd.DataFrame] | None) -> dict[str, CellRows]:
         if carry is None:
             return {}
         estimates = pd.concat(carry, ignore_index=True)
-        tables = {"recovery": parameter_scores(estimates), "tradeoffs": trade_offs(estimates)}
-        return {name: _rows(batch, table) for name, table in tables.items() if len(table)}
+        return _by_cell(batch, {"recovery": parameter_scores(estimates), "tradeoffs": trade_offs(estimates)})

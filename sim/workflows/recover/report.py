@@ -6,18 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....scenarios.payoffs import Payoffs
 from ...config.overrides import as_text
-from ...config.plan import Plan
 from ...config.values import describe
 from ...inference.options import free_priors
 from ...io.folders.result import Result
 from ...reports.axes import describe_cell
-from ...reports.formats import payoff_table
 from ...reports.page import Page
 from ...reports.style import evenly
 from ...reports.sweep_figures import add_sweep_figures
 from . import figures
+from .crossing import RecoveryPlan
 from .scores import GOOD, ROUGH
 
 MOST_CELLS_DRAWN = 8
@@ -28,7 +26,9 @@ def _names(frame: Any, keys: list[str]) -> list[str]:
     return [describe_cell(row) for _, row in frame[keys].iterrows()]
 
 
-def fill_report(page: Page, plan: Plan, result: Result, averaged: pd.DataFrame, cell_keys: list[str]) -> None:
+def fill_report(
+    page: Page, plan: RecoveryPlan, result: Result, averaged: pd.DataFrame, cell_keys: list[str]
+) -> None:
     designs = [key for key in cell_keys if key != "replicate"]
     poolings = " or ".join(dict.fromkeys(batch.options["pooling"] for batch in plan.batches))
     page.text(
@@ -39,7 +39,8 @@ def fill_report(page: Page, plan: Plan, result: Result, averaged: pd.DataFrame, 
         "differ. Real people follow no model exactly, so this is the best case."
     )
     shown = averaged.loc[:, [name for name in result.recovery if name != "replicate"]]
-    page.table(shown, f"From recovery.csv{', averaged over replicates' * (designs != cell_keys)}.", designs)
+    caption = "From recovery.csv." if designs == cell_keys else "From recovery.csv, averaged over replicates."
+    page.table(shown, caption, designs)
     if designs:
         _add_designs(page, shown, designs)
     if "confusion" in result:
@@ -47,13 +48,12 @@ def fill_report(page: Page, plan: Plan, result: Result, averaged: pd.DataFrame, 
     _add_cells(page, plan, result, [*cell_keys, "model"])
     page.heading("What the fits assumed")
     page.table(_assumed(plan), "Any other parameter is held at its default.", ["prior or value"])
-    page.table(payoff_table(plan), "Payoffs, in points. They shape how much people defer.", Payoffs._fields)
+    page.payoffs(batch.setup for batch in plan.batches)
 
 
-def _assumed(plan: Plan) -> pd.DataFrame:
+def _assumed(plan: RecoveryPlan) -> pd.DataFrame:
     rows = []
-    batches: Any = plan.batches
-    for batch, model in zip(batches, plan.labels["fitted"], strict=True):
+    for batch, model in zip(plan.batches, plan.labels["fitted"], strict=True):
         priors = free_priors(*batch.candidate).items()
         rows += [(model, name, "fitted", as_text(_tidy(describe(prior)))) for name, prior in priors]
         rows += [(model, name, "fixed", f"{value:g}") for name, value in batch.candidate.fixed.items()]
@@ -87,25 +87,25 @@ def _add_models(page: Page, confusion: pd.DataFrame, designs: list[str]) -> None
     page.heading("Telling the models apart")
     each = confusion.groupby(np.array(_names(confusion, designs)), sort=False)
     for at, (name, own) in enumerate(evenly(each, MOST_CELLS_DRAWN), 1):
+        design = f", with {name}" if name else ""
         caption = (
-            f"The model with the most evidence for each person{f', with {name}' * bool(name)}. Rows of the "
+            f"The model with the most evidence for each person{design}. Rows of the "
             "confusion matrix add up to 1, and so do columns of the inversion matrix."
         )
         page.figure(f"confusion_{at}", partial(figures.confusion_matrices, own), caption)
     page.table(confusion, "From confusion.csv.", designs, folded=True)
 
 
-def _add_cells(page: Page, plan: Plan, result: Result, keys: list[str]) -> None:
-    assert result.shards is not None
-    done = np.flatnonzero(result.shards.finished & (plan.labels["model"] == plan.labels["fitted"]))
+def _add_cells(page: Page, plan: RecoveryPlan, result: Result, keys: list[str]) -> None:
+    shards = result.shards
+    assert shards is not None
+    done = np.flatnonzero(shards.finished & (plan.labels["model"] == plan.labels["fitted"]))
     cells, tradeoffs = evenly(done, MOST_CELLS_DRAWN), {}
     if len(cells) < len(done):
         page.text(f"The figures below show {len(cells)} of the {len(done):,} cells.")
     for at, cell in enumerate(cells, 1):
         name = describe_cell({key: plan.labels[key][cell] for key in keys})
-        estimates, scores = (
-            result.shards.read(t, np.array([cell])).to_pandas() for t in ("estimates", "recovery")
-        )
+        estimates, scores = (shards.read(t, np.array([cell])).to_pandas() for t in ("estimates", "recovery"))
         page.heading(name)
         page.figure(f"scatter_{at}", partial(figures.scatter, estimates, scores), "Each point is a person.")
         caption = (
@@ -114,7 +114,7 @@ def _add_cells(page: Page, plan: Plan, result: Result, keys: list[str]) -> None:
         )
         page.figure(f"ranks_{at}", partial(figures.ranks, estimates), caption)
         if len(scores) > 1:
-            tradeoffs[name] = result.shards.read("tradeoffs", np.array([cell])).to_pandas()
+            tradeoffs[name] = shards.read("tradeoffs", np.array([cell])).to_pandas()
     if tradeoffs:
         page.heading("Trade-offs")
         caption = (

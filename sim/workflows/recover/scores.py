@@ -13,7 +13,7 @@ from ...inference.selection import select_models
 GOOD, ROUGH = 0.8, 0.5
 """The correlations at which the verdict changes. They are a convention of ours."""
 CONSTANT = "does not vary"
-LOST = "not recoverable"
+NOT_RECOVERABLE = "not recoverable"
 
 
 def correlation(first: Array, second: Array) -> tuple[float, float]:
@@ -30,7 +30,9 @@ def correlation(first: Array, second: Array) -> tuple[float, float]:
 
 def verdict(r: float, varies: bool) -> str:
     r = round(r, 2)  # as it is printed
-    return "good" if r >= GOOD else "rough" if r >= ROUGH else LOST if varies else CONSTANT
+    if r >= ROUGH:
+        return "good" if r >= GOOD else "rough"
+    return NOT_RECOVERABLE if varies else CONSTANT
 
 
 def parameter_scores(estimates: pd.DataFrame) -> pd.DataFrame:

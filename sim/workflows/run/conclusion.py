@@ -1,11 +1,10 @@
 """What a run says once its cells are done: the short table, the cautions and the report."""
 
-from typing import Any
-
 from ...config.plan import Plan
 from ...experiments.floors import below_floor
 from ...experiments.metrics import added_metrics
 from ...io.folders.output import Output
+from ...reports import lazy_report
 from ...reports.axes import over_replicates
 
 HEADLINE = ("human_accuracy", "ai_accuracy", "team_accuracy", "synergy", "reliance", "trust", "score")
@@ -25,17 +24,10 @@ def _conclude(plan: Plan, output: Output) -> None:
     result.headline = shown.loc[:, [*(key for key in keys if key in shown), *HEADLINE, *added_metrics(plan)]]
     unbelievable = below_floor(plan, result)
     if len(unbelievable):
-        where = (
-            f"{len(unbelievable[keys].drop_duplicates()):,} of {len(plan):,} cells" if keys else "this run"
-        )
+        cells = len(unbelievable[keys].drop_duplicates())
+        where = f"{cells:,} of {len(plan):,} cells" if keys else "this run"
         result.notes.append(
             f"In {where} the AI is right less often than the simulated people are able to believe (see "
             "human.floor), so they over-rely on it by construction. The report lists where."
         )
-
-    def fill(page: Any) -> None:
-        from .report import fill_report
-
-        fill_report(page, plan, result, unbelievable)
-
-    output.report("Simulated people working with an AI", fill)
+    output.report("Simulated people working with an AI", lazy_report(__package__, plan, result, unbelievable))

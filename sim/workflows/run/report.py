@@ -2,24 +2,31 @@
 
 from collections.abc import Sequence
 from functools import partial
+from math import ceil
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ....scenarios.payoffs import Payoffs
 from ....scenarios.schedule import Scenario
 from ...config.plan import Plan
 from ...engine.simulate import simulate
 from ...experiments.metrics import added_metrics, metrics_of, person_metrics
-from ...experiments.tables import scopes
+from ...experiments.series import scored_blocks
 from ...io.folders.result import Result
 from ...reports.axes import describe_cell, over_replicates
-from ...reports.formats import payoff_table
 from ...reports.page import Page
-from ...reports.style import COLOURS, DASHES, add_legend, evenly, legend_shape, panels
-from ...reports.sweep_figures import add_sweep_figures, condition_panels
+from ...reports.style import (
+    COLOURS,
+    add_legend,
+    condition_panels,
+    evenly,
+    line_style,
+    mark_blocks,
+    panels,
+)
+from ...reports.sweep_figures import add_sweep_figures
 from ...stats import Z_95, margin
 
 DRAWN = ("team_accuracy", "synergy", "reliance", "trust", "confidence_in_ai", "score")
@@ -31,56 +38,42 @@ SAMPLED_TRIALS = 500_000
 
 
 def fill_report(page: Page, plan: Plan, result: Result, below_floor: pd.DataFrame) -> None:
-    assert result.shards is not None
-    keys, metrics = list(plan.labels), metrics_of(plan)
-    drawn = [*DRAWN, *added_metrics(plan)]
+    keys, drawn = list(plan.labels), [*DRAWN, *added_metrics(plan)]
     people = sorted({batch.setup.people for batch in plan.batches})
     each = f"{people[0]:,}" if len(people) == 1 else f"{people[0]:,} to {people[-1]:,}"
-    page.text(
-        f"{len(plan):,} cell{'s' * (len(plan) > 1)} of {each} simulated people. Nobody real was measured."
-    )
-    page.table(payoff_table(plan), "Payoffs, in points. They shape how much people defer.", Payoffs._fields)
+    cells = "1 cell" if len(plan) == 1 else f"{len(plan):,} cells"
+    page.text(f"{cells} of {each} simulated people. Nobody real was measured.")
+    page.payoffs(batch.setup for batch in plan.batches)
 
     page.heading("Results")
     solo = bool(np.all(result.summary["team_accuracy"].isna()))
-    add_sweep_figures(
-        page,
-        for_bands(result.summary, people[0]),
-        keys,
-        ("human_accuracy", "self_confidence") if solo else drawn,
-    )
+    metrics = ("human_accuracy", "self_confidence") if solo else drawn
+    add_sweep_figures(page, _widened(result.summary, people[0]), keys, metrics)
     shown = over_replicates(result.summary, keys)
-    own_keys = [key for key in keys if key in shown]
-    averaged = " Averaged over replicates." * (len(shown) < len(result.summary))
-    main = [*own_keys, "human_accuracy", "ai_accuracy", *drawn]
-    page.table(shown.loc[:, main], f"Means over people.{averaged} summary.csv has every metric.", keys)
-    page.table(
-        shown.head(50), "Every metric, with its standard error (first 50 cells at most).", keys, folded=True
-    )
+    own_keys, main = [key for key in keys if key in shown], ["human_accuracy", "ai_accuracy", *drawn]
+    averaged = " Averaged over replicates." if len(shown) < len(result.summary) else ""
+    caption = f"Means over people.{averaged} summary.csv has every metric."
+    page.table(shown.loc[:, [*own_keys, *main]], caption, keys)
+    caption = "Every metric, with its standard error (first 50 cells at most)."
+    page.table(shown.head(50), caption, keys, folded=True)
     if len(result.blocks) > len(result.summary):
         page.heading("By block")
         blocks = over_replicates(result.blocks, [*keys, "block"])
-        add_sweep_figures(
-            page,
-            for_bands(blocks if solo else blocks.dropna(subset="reliance"), people[0]),
-            [*own_keys, "block"],
-            ("human_accuracy",) if solo else OVER_PEOPLE,
-            "blocks_",
-        )
-        page.table(blocks.loc[:, [*own_keys, "block", *main[len(own_keys) :]]], "From blocks.csv.", keys)
+        plotted = _widened(blocks if solo else blocks.dropna(subset="reliance"), people[0])
+        metrics = ("human_accuracy",) if solo else OVER_PEOPLE
+        add_sweep_figures(page, plotted, [*own_keys, "block"], metrics, "blocks_")
+        page.table(blocks.loc[:, [*own_keys, "block", *main]], "From blocks.csv.", keys)
     if len(below_floor):
         caption = "Cells where the AI is worse than the simulated people are able to believe."
         page.table(below_floor, caption, keys, folded=True)
 
     if not solo:
         _add_details(page, plan, result)
-    glossary = pd.DataFrame(
-        [(name, own.meaning) for name, own in metrics.items()], columns=["metric", "meaning"]
-    )
-    page.table(glossary, "What the metrics mean.", folded=True)
+    meanings = [(name, metric.meaning) for name, metric in metrics_of(plan).items()]
+    page.table(pd.DataFrame(meanings, columns=["metric", "meaning"]), "What the metrics mean.", folded=True)
 
 
-def for_bands(table: pd.DataFrame, people: int) -> pd.DataFrame:
+def _widened(table: pd.DataFrame, people: int) -> pd.DataFrame:
     """The figures draw 1.96 standard errors, which few people must widen to Student's t."""
     factor = margin(1, table.get("people", people)) / Z_95
     return table.assign(**{name: table[name] * factor for name in map(str, table) if name.endswith("_se")})
@@ -93,63 +86,37 @@ def _add_details(page: Page, plan: Plan, result: Result) -> None:
     if not len(candidates):
         return
     cells = evenly(candidates, MOST_CELLS_DRAWN)
-    names = [
-        describe_cell({key: values[cell] for key, values in plan.labels.items()}) or "all" for cell in cells
-    ]
-    which = f", in {len(cells)} of the {len(plan):,} cells" * (len(cells) < len(plan))
+    setups = [plan.cell(cell).setup for cell in cells]
+    names = [describe_cell({key: own[cell] for key, own in plan.labels.items()}) or "all" for cell in cells]
+    which = f", in {len(cells)} of the {len(plan):,} cells" if len(cells) < len(plan) else ""
     page.heading("Over trials and people")
     if "by_trial" in result:
-        drawn = result.shards.read("by_trial", np.array(cells)).to_pandas()
-        scenarios = [plan.cell(cell).setup.scenario for cell in cells]
-        ends = np.cumsum([scenario.trials for scenario in scenarios])
-        curves = [
-            drawn.iloc[end - scenario.trials : end] for scenario, end in zip(scenarios, ends, strict=True)
-        ]
+        table = result.shards.read("by_trial", np.array(cells)).to_pandas()
+        curves = [curve for _, curve in table.groupby((table["trial"] == 1).cumsum())]
         caption = f"Means over people by trial{which}. Blocks stand in their listed order."
-        page.figure("over_trials", partial(over_trials, curves, names, scenarios[0]), caption)
+        page.figure("over_trials", partial(over_trials, curves, names, setups[0].scenario), caption)
     samples = []
-    for cell in cells:
-        setup = plan.cell(cell).setup
-        simulation = simulate(
-            setup, range(min(setup.people, max(16, SAMPLED_TRIALS // setup.scenario.trials)))
-        )
-        samples.append(person_metrics(simulation, scopes(setup.scenario)[0]))
+    for setup in setups:
+        people = range(min(setup.people, max(16, SAMPLED_TRIALS // setup.scenario.trials)))
+        samples.append(person_metrics(simulate(setup, people), scored_blocks(setup.scenario)))
     count = max(sample["trust"].size for sample in samples)
-    caption = (
-        f"The spread over the first {count:,} people{which}: median, quartiles, and 5th to 95th percentile."
-    )
+    spread = f"The spread over the first {count:,} people{which}"
+    caption = f"{spread}: median, quartiles, and 5th to 95th percentile."
     page.figure("over_people", partial(over_people, samples, names), caption)
 
 
 def over_trials(curves: Sequence[pd.DataFrame], names: list[str], scenario: Scenario) -> Figure:
-    rows, across = legend_shape(names) if len(names) > 1 else (0, 0)
-    figure, axes = panels(len(OVER_TRIALS), legend_rows=rows)
-    for line, curve in enumerate(curves):
-        bins = np.arange(len(curve)) // -(-len(curve) // MOST_POINTS)
-        binned: Any = curve[["trial", *OVER_TRIALS]].groupby(bins).mean()
-        for axis, metric in zip(axes, OVER_TRIALS, strict=True):
-            axis.plot(
-                binned["trial"],
-                binned[metric],
-                color=COLOURS[line],
-                linestyle=DASHES[line % 4],
-                linewidth=1.2,
-            )
-            axis.set(xlabel="trial", ylabel=metric)
-    if rows:
-        add_legend(figure, list(axes[0].lines), names, across)
-    starts = np.cumsum([0, *(block.trials for block in scenario.blocks)])
-    for start, block in zip(starts, scenario.blocks if 1 < len(scenario.blocks) <= 6 else (), strict=False):
-        for axis in axes:
-            axis.axvline(start + 0.5, color="0.8", linewidth=0.7, zorder=0)
-            axis.text(
-                start + 1.5,
-                1.01,
-                block.name[:12],
-                transform=axis.get_xaxis_transform(),
-                fontsize=7,
-                color="0.35",
-            )
+    legend = names if len(names) > 1 else []
+    figure, axes = panels(len(OVER_TRIALS), legend=legend)
+    for axis, metric in zip(axes, OVER_TRIALS, strict=True):
+        for line, curve in enumerate(curves):
+            bins = np.arange(len(curve)) // ceil(len(curve) / MOST_POINTS)
+            binned: Any = curve[["trial", metric]].groupby(bins).mean()
+            axis.plot(binned["trial"], binned[metric], linewidth=1.2, **line_style(line))
+        axis.set(xlabel="trial", ylabel=metric)
+        if 1 < len(scenario.blocks) <= 6:
+            mark_blocks(axis, scenario.blocks)
+    add_legend(figure, axes[0].lines[: len(curves)], legend)
     return figure
 
 
@@ -157,9 +124,8 @@ def over_people(samples: Sequence[dict[str, np.ndarray]], names: list[str]) -> F
     figure, axes = condition_panels(names, len(OVER_PEOPLE))
     rows = np.arange(len(names))
     for axis, metric in zip(axes, OVER_PEOPLE, strict=True):
-        low, lower, median, upper, high = np.transpose(
-            [np.percentile(s[metric], [5, 25, 50, 75, 95]) for s in samples]
-        )
+        percentiles = [np.percentile(sample[metric], [5, 25, 50, 75, 95]) for sample in samples]
+        low, lower, median, upper, high = np.transpose(percentiles)
         axis.hlines(rows, low, high, color=COLOURS[0], linewidth=1)
         axis.hlines(rows, lower, upper, color=COLOURS[5], linewidth=7)
         axis.plot(median, rows, "|", color="black", markersize=9)

@@ -1,15 +1,14 @@
 """What a sensitivity analysis says once its cells are done."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
-from ...config.overrides import as_text
 from ...experiments.points import Range
 from ...io.folders.output import Output
+from ...reports import lazy_report
 from .sobol import sobol_indices
 
 MOST_NOISE = 0.05
@@ -36,11 +35,9 @@ def index_table(summary: pd.DataFrame, keys: list[str], metric: str, seed: int) 
         outputs, spread = outputs * np.nan, spread * 0
     errors = summary[f"{metric}_se"].to_numpy(dtype=float).reshape(outputs.shape)[:, :2]
     noise = np.mean(errors**2) / spread**2 if spread else np.nan
-    found = allowing_for_noise(sobol_indices(outputs, seed), noise) | {
-        "metric_sd": spread,
-        "noise_share": noise,
-    }
-    return pd.DataFrame({"metric": metric, "parameter": keys, **found})
+    indices = allowing_for_noise(sobol_indices(outputs, seed), noise)
+    table = pd.DataFrame({"metric": metric, "parameter": keys, **indices})
+    return table.assign(metric_sd=spread, noise_share=noise)
 
 
 def _remark(metric: str, own: pd.DataFrame) -> str:
@@ -75,10 +72,4 @@ def conclude(ranges: Mapping[str, Range], output: Output) -> None:
     output.save("indices", pd.concat(tables.values(), ignore_index=True))
     result.headline = result.indices.drop(columns=["metric_sd", "noise_share"]).round(3)
     result.notes += [_remark(metric, own) for metric, own in tables.items()]
-
-    def fill(page: Any) -> None:
-        from .report import fill_report
-
-        fill_report(page, result, {key: as_text(span) for key, span in ranges.items()}, options["people"])
-
-    output.report("Which settings matter", fill)
+    output.report("Which settings matter", lazy_report(__package__, result, ranges, options["people"]))

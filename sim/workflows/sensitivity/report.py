@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ...config.overrides import as_text
+from ...experiments.points import Range
 from ...io.folders.result import Result
 from ...reports.page import Page
-from ...reports.style import COLOURS, add_legend, panels
+from ...reports.style import COLOURS, add_legend, condition_panels, panels
 
 MOST_POINTS = 2000
 MOST_PANELS = 6
@@ -18,17 +20,17 @@ BINS = 12
 
 def index_figure(indices: pd.DataFrame) -> Figure:
     names = list(indices["parameter"].unique())
-    left, count = max(0, 0.068 * max(map(len, names)) - 0.6), len(set(indices["metric"]))
-    figure, axes = panels(count, legend_rows=1, left=left, tall=max(0.7, 0.14 * len(names)))
-    for at, (axis, (metric, own)) in enumerate(zip(axes, indices.groupby("metric", sort=False), strict=True)):
+    by_metric = indices.groupby("metric", sort=False)
+    legend = ["first order: alone", "total: with interactions"]
+    figure, axes = condition_panels(names, len(by_metric), max(0.7, 0.14 * len(names)), legend)
+    for axis, (metric, own) in zip(axes, by_metric, strict=True):
         for line, order in enumerate(("first", "total")):
             heights = np.arange(len(names)) + 0.36 * line - 0.18
             axis.barh(heights, own[order], 0.34, color=COLOURS[(5, 0)[line]])
             axis.hlines(heights, own[f"{order}_lo"], own[f"{order}_hi"], color="black", linewidth=1)
-        axis.set_yticks(range(len(names)), [""] * len(names) if at % 3 else names, fontsize=8)
-        axis.set(xlabel=f"share of the variance of {metric}", ylim=(len(names) - 0.5, -0.5))
+        axis.set_xlabel(f"share of the variance of {metric}")
         axis.set_xlim(right=max(1, axis.get_xlim()[1]))
-    add_legend(figure, list(axes[0].containers), ["first order: alone", "total: with interactions"], 2)
+    add_legend(figure, axes[0].containers, legend)
     return figure
 
 
@@ -50,12 +52,12 @@ def effect_figure(cells: pd.DataFrame, keys: list[str], metric: str) -> Figure:
     return figure
 
 
-def fill_report(page: Page, result: Result, ranges: Mapping[str, str], people: int) -> None:
+def fill_report(page: Page, result: Result, ranges: Mapping[str, Range], people: int) -> None:
     page.text(
         f"{len(result.summary):,} cells of {people:,} simulated people. The settings vary independently over "
         "these ranges, and the indices hold for these ranges only. Nobody real was measured."
     )
-    page.table(pd.DataFrame({"setting": list(ranges), "range": list(ranges.values())}))
+    page.table(pd.DataFrame({"setting": list(ranges), "range": list(map(as_text, ranges.values()))}))
     page.heading("Sobol indices")
     defined = result.indices.dropna(subset="total")
     if len(defined):
@@ -67,8 +69,9 @@ def fill_report(page: Page, result: Result, ranges: Mapping[str, str], people: i
         "is Monte Carlo noise.",
     )
     cells = result.summary.loc[result.summary["matrix"].isin(["A", "B"])]
-    for _, own in list(defined.groupby("metric", sort=False))[:1]:
+    if len(defined):
         page.heading("Which way each setting pushes")
-        metric, keys = own["metric"].iloc[0], list(own.nlargest(MOST_PANELS, "total")["parameter"])
+        metric = defined["metric"].iloc[0]
+        keys = list(defined.loc[defined["metric"] == metric].nlargest(MOST_PANELS, "total")["parameter"])
         caption = f"{metric} in single cells (grey), and its mean over all the other settings."
         page.figure("effects", partial(effect_figure, cells, keys, metric), caption)

@@ -26,11 +26,13 @@ def sobol_indices(outputs: Array, seed: int) -> dict[str, Array]:
     """
     samples, centred = len(outputs), outputs - outputs[:, :2].mean()
     a, b, change = centred[:, :1], centred[:, 1:2], centred[:, 2:] - centred[:, :1]
+    # Each index is a function of these terms' means, so a resample is only a weighted mean of them.
     terms = np.vstack([((a + b) / 2).T, ((a * a + b * b) / 2).T, change.T, (b * change).T, (change**2 / 2).T])
 
     def indices(means: Array) -> Array:
+        mean, variance = means[0], means[1] - means[0] ** 2
         shift, product, half_square = means[2:].reshape(3, -1)
-        return np.stack([product - means[0] * shift, half_square]) / (means[1] - means[0] ** 2)
+        return np.stack([product - mean * shift, half_square]) / variance
 
     rng = np.random.default_rng(seed)
     counts = (np.bincount(rng.integers(samples, size=samples), minlength=samples) for _ in range(RESAMPLES))

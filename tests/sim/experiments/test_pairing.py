@@ -5,14 +5,14 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from trustsim.sim import compare, run
-from trustsim.sim.experiments.comparing import GROUPS, dealt, group_sizes
+from trustsim.sim.experiments.comparing import GROUPS, group_sizes, group_sums
+from trustsim.sim.reports.formats import format_interval
 from trustsim.sim.workflows.compare.repair import drop_and_recovery
-from trustsim.sim.workflows.compare.standings import Sample, Standings
-from trustsim.sim.workflows.compare.verdict import with_ends
+from trustsim.sim.workflows.compare.standings import GroupSums, Standings
 
 
 def sample(sums, people, step=0.0):
-    return Sample.of(sums, people, np.full(len(sums), step), sums.sum(axis=1))
+    return GroupSums.of(sums, people, np.full(len(sums), step), sums.sum(axis=1))
 
 
 def test_errors_agree_with_the_jackknife():
@@ -38,7 +38,7 @@ def test_errors_agree_with_the_jackknife():
 def test_groups_do_not_depend_on_how_people_are_cut(people, groups, size):
     values = np.arange(people, dtype=float)[None]
     pieces = (range(start, min(people, start + size)) for start in range(0, people, size))
-    total = sum(dealt(values[:, piece.start : piece.stop], piece, groups) for piece in pieces)
+    total = sum(group_sums(values[:, piece.start : piece.stop], piece, groups) for piece in pieces)
     assert list(total[0]) == [values[0, group::groups].sum() for group in range(groups)]
     assert list(group_sizes(people, groups)) == [values[0, group::groups].size for group in range(groups)]
 
@@ -47,7 +47,7 @@ def test_intervals_from_groups_cover_at_their_rate():
     rng, people, repeats = np.random.default_rng(1), 600, 3000
     shared = 5 * rng.standard_normal((repeats, people))
     samples = [
-        sample(dealt(shared + shift + rng.standard_normal(shared.shape), range(people), GROUPS), people)
+        sample(group_sums(shared + shift + rng.standard_normal(shared.shape), range(people), GROUPS), people)
         for shift in (1, 0)
     ]
     difference, margin = samples[0].minus(samples[1])
@@ -114,5 +114,6 @@ def test_recovery_is_interpolated_and_missing_where_it_never_comes():
 @given(st.floats(1e-6, 100), st.floats(0.01, 0.99))
 def test_an_interval_that_excludes_zero_never_prints_as_touching_it(difference, share):
     assert (
-        float(with_ends(difference, share * difference).split("[")[1].split(",")[0]) > 0 or difference < 1e-5
+        float(format_interval(difference, share * difference).split("[")[1].split(",")[0]) > 0
+        or difference < 1e-5
     )
