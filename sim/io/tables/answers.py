@@ -60,23 +60,24 @@ def _is_header(name: str) -> bool:
     return known or bool(OUTPUT.fullmatch(name) or FEATURE.fullmatch(name))
 
 
+def _with_headers(grid: Grid, given: Sequence[str]) -> Grid:
+    """Replaces the header, or supplies one. A name that ends in * numbers the remaining columns."""
+    headers, remaining = [], range(len(grid.headers) - len(given) + 1)
+    for name in map(str, given):
+        headers += [f"{name[:-1]}{at}" for at in remaining] if name.endswith("*") else [name]
+    if len(headers) != len(grid.headers):
+        raise InputError(f"columns names {len(headers)} columns, but the table has {len(grid.headers)}.")
+    has_number = any(re.fullmatch(NUMBER, header.replace(",", ".").strip()) for header in grid.headers)
+    if has_number and grid.first_row > 1:  # What was taken for the header is an item.
+        pairs = zip(grid.headers, grid.columns, strict=True)
+        columns = [pa.chunked_array([[first], *cells.chunks], pa.string()) for first, cells in pairs]
+        return Grid(headers, columns, grid.first_row - 1, grid.notes)
+    return grid._replace(headers=headers)
+
+
 def _name_columns(given: Sequence[str], grid: Grid) -> tuple[Grid, list[str]]:
-    """`given` replaces the header, or supplies one. Classes keep their case only if it tells them apart."""
-    if given:
-        headers = []
-        for name in map(str, given):
-            spare = range(len(grid.headers) - len(given) + 1)
-            headers += [f"{name[:-1]}{at}" for at in spare] if name.endswith("*") else [name]
-        if len(headers) != len(grid.headers):
-            raise InputError(f"columns names {len(headers)} columns, but the table has {len(grid.headers)}.")
-        if grid.first_row > 1 and any(
-            re.fullmatch(NUMBER, h.replace(",", ".").strip()) for h in grid.headers
-        ):
-            # What was taken for the header is an item.
-            pairs = zip(grid.headers, grid.columns, strict=True)
-            columns = [pa.chunked_array([[first], *cells.chunks], pa.string()) for first, cells in pairs]
-            grid = grid._replace(columns=columns, first_row=grid.first_row - 1)
-        grid = grid._replace(headers=headers)
+    """Classes keep their case only if it tells them apart."""
+    grid = _with_headers(grid, given) if given else grid
     names = list(map(normalise, grid.headers))
     counts = Counter(names)
     for at, name in enumerate(names):
@@ -92,7 +93,7 @@ def read_answers(data: "str | os.PathLike[str] | pd.DataFrame", columns: Sequenc
 def read_outcomes(path: str | os.PathLike[str], columns: Sequence[str] = ()) -> dict[str, Array]:
     """What `ai=replay` needs: `correct`, each NAME_confidence, and how hard each item is, if given."""
     sheet = read_sheet(path, _is_header, partial(_name_columns, columns))
-    found = {name: _shares(sheet, name) for name in REPORTED if name in sheet}
+    found = {name: _proportions(sheet, name) for name in REPORTED if name in sheet}
     if "correct" in sheet and found:
         found["correct"] = sheet.flags("correct")
         sheet.refuse(np.isnan(found["correct"]), "correct", "is not 0 or 1.")
@@ -101,14 +102,13 @@ def read_outcomes(path: str | os.PathLike[str], columns: Sequence[str] = ()) -> 
         found = {"top_confidence": answers.probabilities.max(axis=1), "correct": answers.correct} | found
     else:
         wanted = "either correct and confidence, or label and p_CLASS or logit_CLASS for each class"
-        raise sheet.error(
-            None, None, f"the columns must be {wanted}. They are {some(sheet.names)}. {_NAMING}"
-        )
+        message = f"the columns must be {wanted}. They are {some(sheet.names)}. {_NAMING}"
+        raise sheet.error(None, None, message)
     if "confidence" in found:
         if "top_confidence" in sheet:
             raise sheet.error(None, None, "confidence and top_confidence mean the same. Keep one.")
         found["top_confidence"] = found.pop("confidence")
-    return found | _levels(sheet)
+    return found | _difficulties(sheet)
 
 
 def _answers(sheet: Sheet) -> Answers:
@@ -117,9 +117,9 @@ def _answers(sheet: Sheet) -> Answers:
     outputs = _matrix(sheet, names)
     label = _labels(sheet, list(columns))
     _refuse_summaries(sheet, columns, outputs, label)
-    probabilities = _from_logits(sheet, outputs) if are_logits else _checked(sheet, names, outputs)
+    probabilities = _softmax(sheet, outputs) if are_logits else _probabilities(sheet, names, outputs)
     features = _matrix(sheet, sorted(filter(FEATURE.fullmatch, sheet.names), key=natural_key))
-    return Answers(sheet, list(columns), label, probabilities, features, _levels(sheet))
+    return Answers(sheet, list(columns), label, probabilities, features, _difficulties(sheet))
 
 
 def _refuse_summaries(sheet: Sheet, columns: dict[str, str], outputs: Array, label: Array) -> None:
@@ -147,9 +147,8 @@ def _output_columns(sheet: Sheet) -> tuple[dict[str, str], bool]:
         raise sheet.error(None, twin, "another column is for the same class. Rename or remove one.")
     if len(columns) < 2:
         found = f"only {matches[0][0]}" if matches else f"none among {some(sheet.names)}"
-        raise sheet.error(
-            None, None, f"two or more classes need a column p_CLASS or logit_CLASS; found {found}. {_NAMING}"
-        )
+        message = f"two or more classes need a column p_CLASS or logit_CLASS; found {found}. {_NAMING}"
+        raise sheet.error(None, None, message)
     return {name: columns[name] for name in sorted(columns, key=natural_key)}, kinds == ["logit"]
 
 
@@ -161,15 +160,12 @@ def _class_name(text: str) -> str:
 def _labels(sheet: Sheet, classes: list[str]) -> Array:
     codes, texts = sheet.coded("label")
     position = {name: at for at, name in enumerate(classes)}
-    found = (
-        position.get(_class_name(text), position.get(_class_name(normalise(text)), -1)) for text in texts
-    )
-    label = np.fromiter(found, int)[codes]
+    found = [position.get(_class_name(t), position.get(_class_name(normalise(t)), -1)) for t in texts]
+    label = np.array(found)[codes]
     sheet.refuse(label < 0, "label", f"is not one of the classes that have a column ({some(classes, 12)}).")
     if np.ptp(label) == 0:
-        raise sheet.error(
-            None, "label", f"every item is of one class, {classes[label[0]]}. Give two or more."
-        )
+        message = f"every item is of one class, {classes[label[0]]}. Give two or more."
+        raise sheet.error(None, "label", message)
     return label
 
 
@@ -181,40 +177,37 @@ def _matrix(sheet: Sheet, names: list[str]) -> Array:
     return matrix.T
 
 
-def _shares(sheet: Sheet, name: str) -> Array:
+def _proportions(sheet: Sheet, name: str) -> Array:
     values = _matrix(sheet, [name])[:, 0]
     sheet.refuse((values < 0) | (values > 1), name, "is outside 0 to 1.")
     return values
 
 
-def _levels(sheet: Sheet) -> dict[str, Array]:
+def _difficulties(sheet: Sheet) -> dict[str, Array]:
     if all(name in sheet for name in LEVELS):
         raise sheet.error(None, None, "difficulty and human_accuracy each say how hard an item is. Keep one.")
-    return {name: _shares(sheet, name) for name in LEVELS if name in sheet}
+    return {name: _proportions(sheet, name) for name in LEVELS if name in sheet}
 
 
-def _checked(sheet: Sheet, names: list[str], probabilities: Array) -> Array:
+def _probabilities(sheet: Sheet, names: list[str], probabilities: Array) -> Array:
     for name, values in zip(names, probabilities.T, strict=True):
         advice = "is not a probability from 0 to 1. If these are logits, name the columns logit_CLASS."
         sheet.refuse((values < 0) | (values > 1 + 1e-6), name, advice)
     # A file rounded to a few decimals misses 1 by up to half a unit a class.
-    unit = next(
-        (10.0**-d for d in (2, 3, 4) if np.allclose(probabilities.round(d), probabilities, 0, 1e-9)), 0
-    )
+    units = (10.0**-d for d in (2, 3, 4) if np.allclose(probabilities.round(d), probabilities, 0, 1e-9))
+    tolerance = np.clip(len(names) * next(units, 0) / 2, SUM_TOLERANCE, 0.1)
     sums = probabilities.sum(axis=1)
-    off = np.abs(sums - 1) > np.clip(len(names) * unit / 2, SUM_TOLERANCE, 0.1) + 1e-9
-    if off.any():
+    if (off := np.abs(sums - 1) > tolerance + 1e-9).any():
         row = int(off.argmax())
-        raise sheet.error(
-            row,
-            None,
+        message = (
             f"the probabilities in {some(names, 12)} sum to {sums[row]:.4g}, not 1 "
-            f"({off.sum():,} of {len(sheet):,} rows are off). Is a class missing, or a column no class?",
+            f"({off.sum():,} of {len(sheet):,} rows are off). Is a class missing, or a column no class?"
         )
+        raise sheet.error(row, None, message)
     return probabilities.clip(0, 1)
 
 
-def _from_logits(sheet: Sheet, logits: Array) -> Array:
+def _softmax(sheet: Sheet, logits: Array) -> Array:
     from scipy.special import softmax
 
     if logits.min() >= 0 and np.allclose(logits.sum(axis=1), 1, 0, SUM_TOLERANCE):

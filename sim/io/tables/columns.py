@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError, suggest
+from .grids import IsHeader
 from .layout import ANSWERS, FLAGS, OUTCOMES, PAYOFFS, Layout
 from .names import some
-from .sheets import Sheet, pc, read_sheet
-from .sources import is_pattern, read_files, stack, with_constant
+from .sheets import Sheet, null_if_empty, pc, read_sheet
+from .sources import find_files, is_pattern, stack, with_constant
 
 # Columns that change a fit, so that overlooking a misspelt one would give a wrong result.
 _INPUTS = ("block", "difficulty", "signal", *FLAGS, *PAYOFFS)
-_WITH_AI = {"ai_correct", "relied", "ai_answer", "final_answer"}
+WITH_AI = {"ai_correct", "relied", "ai_answer", "final_answer"}
 _NUMBERED = r"^(\D*?)[_. ]?(\d+)[_. ]?(\D*)$"
 
 
@@ -25,43 +26,44 @@ def _letters(name: str) -> str:
 
 def read_columns(data: Any, layout: Layout) -> Sheet:
     """The data as one sheet. Standard columns have their standard names, and the rest their own."""
-    known = {
-        *layout.names,
-        *layout.keep,
-        *layout.drop,
-        *layout.id_parts,
-        *filter(None, layout.columns.values()),
-    }
+    known = {*layout.names, *layout.keep, *layout.drop, *layout.id_parts, *layout.columns.values()}
     spellings = set(map(_letters, layout.names))
 
     def is_header(name: str) -> bool:
         return name in known or _letters(name) in spellings
 
-    if not is_pattern(data):
-        if isinstance(data, str | Path) and Path(data).is_dir():
-            raise InputError(f"{data}: a folder. Name its files, as in data='{Path(data) / '*.csv'}'.")
-        sheet = _join_ids(read_sheet(data, is_header), layout)
-        _refuse_wide(sheet, layout)
-        return _rename(sheet, layout)
-    sheets = [_join_ids(sheet, layout) for sheet in read_files(data, is_header, layout.header)]
-    notes = ()
-    if "person" not in layout.columns and not any("person" in sheet for sheet in sheets):
-        stems = {Path(sheet.source).stem: sheet for sheet in sheets}
-        if len(stems) < len(sheets):
-            raise InputError(
-                f"{data}: no person column, and file names repeat. Put {{person}} in the pattern."
-            )
-        sheets = [with_constant(sheet, "person", stem) for stem, sheet in stems.items()]
-        notes = ("There is no person column, so each file is one person, named after the file.",)
-    whole = stack(sheets, str(data))
+    if is_pattern(data):
+        return _rename(_read_pattern(data, is_header, layout), layout)
+    if isinstance(data, str | Path) and Path(data).is_dir():
+        raise InputError(f"{data}: a folder. Name its files, as in data='{Path(data) / '*.csv'}'.")
+    sheet = _join_ids(read_sheet(data, is_header), layout)
+    _refuse_wide(sheet, layout)
+    return _rename(sheet, layout)
+
+
+def _read_pattern(pattern: str | Path, is_header: IsHeader, layout: Layout) -> Sheet:
+    sheets = []
+    for path, fields in find_files(pattern).items():
+        sheet = read_sheet(path, is_header)
+        for field, text in fields.items():
+            sheet = with_constant(sheet, layout.header(field) or field, text)
+        sheets.append(_join_ids(sheet, layout))
+    if file_per_person := "person" not in layout.columns and not any("person" in s for s in sheets):
+        if len({Path(sheet.source).stem for sheet in sheets}) < len(sheets):
+            advice = "Put {person} in the pattern."
+            raise InputError(f"{pattern}: no person column, and file names repeat. {advice}")
+        sheets = [with_constant(sheet, "person", Path(sheet.source).stem) for sheet in sheets]
+    whole = stack(sheets, str(pattern))
+    if file_per_person:
+        whole.notes.append("There is no person column, so each file is one person, named after the file.")
     _check_alike(sheets, _locate(whole, layout))
-    return _rename(replace(whole, notes=whole.notes + notes), layout)
+    return whole
 
 
 def _join_ids(sheet: Sheet, layout: Layout) -> Sheet:
     if not layout.id_parts:
         return sheet
-    parts = [pc.if_else(pc.equal(cells, ""), None, cells) for cells in map(sheet.strings, layout.id_parts)]
+    parts = [null_if_empty(sheet.strings(name)) for name in layout.id_parts]
     columns = sheet.columns | {"person": pc.binary_join_element_wise(*parts, "/")}
     return replace(sheet, columns=columns, headers={"person": "person"} | sheet.headers)
 
@@ -71,68 +73,58 @@ def _locate(sheet: Sheet, layout: Layout) -> dict[str, str]:
     found = {}
     taken = {*layout.columns.values(), *layout.names}
     spare = {_letters(name): name for name in sheet.names if name not in taken}
+    # A header like `trust` may be given another meaning. Naming blocks or items is only a second use.
+    reassigned = {header for name, header in layout.columns.items() if name not in ("block", "item")}
     for name in layout.names:
-        header = layout.header(name)
         if name in layout.columns:
-            if header is not None and header not in sheet:
+            header = layout.columns[name]
+            if header and header not in sheet:
                 raise sheet.error(None, header, f"not found (columns.{name}). {suggest(header, sheet.names)}")
-        elif name not in sheet:
+        elif name in sheet:
+            header = None if name in reassigned else name
+        else:
             header = spare.pop(_letters(name), None)  # HumanCorrect, ai.correct
-        elif _is_claimed(name, layout):
-            header = None
-        if header is not None:
+        if header:
             found[name] = header
     for name in _INPUTS:
-        if name in found or name in layout.columns:
-            continue
-        for close in get_close_matches(_letters(name), spare, n=1, cutoff=0.88):
-            raise sheet.error(
-                None,
-                spare[close],
-                f"is this {name}? If so, set columns.{name}={spare[close]}; if not, columns.{name}=null.",
-            )
+        absent = name not in found and name not in layout.columns
+        if absent and (close := get_close_matches(_letters(name), spare, cutoff=0.88)):
+            advice = f"If so, set columns.{name}={spare[close[0]]}; if not, columns.{name}=null."
+            raise sheet.error(None, spare[close[0]], f"is this {name}? {advice}")
     return found
-
-
-def _is_claimed(name: str, layout: Layout) -> bool:
-    """Whether a header like `trust` was given another meaning. Naming blocks or items is a second use."""
-    return any(header == name for role, header in layout.columns.items() if role not in ("block", "item"))
 
 
 def _check_alike(sheets: list[Sheet], found: dict[str, str]) -> None:
     needed = found.keys() & {"person", "trial", "block", "difficulty", *OUTCOMES, *ANSWERS}
     for sheet in sheets:
         lacking = {name for name in needed if found[name] not in sheet}
-        if lacking >= needed & _WITH_AI:  # A file of solo trials.
-            lacking -= _WITH_AI
+        if lacking >= needed & WITH_AI:  # A file of solo trials.
+            lacking -= WITH_AI
         if lacking:
             raise sheet.error(None, found[min(lacking)], "missing here, though other files have it.")
 
 
 def _rename(sheet: Sheet, layout: Layout) -> Sheet:
     found = _locate(sheet, layout)
-    for name, unused in (("trial", layout.numbering == "file"), ("difficulty", layout.difficulty == "items")):
-        if unused:
-            found.pop(name, None)
-    notes = [
-        f"The column {sheet.headers[header]} was read as {name}."
-        for name, header in found.items()
-        if name != header and name not in layout.columns
-    ]
+    if layout.numbering == "file":
+        found.pop("trial", None)
+    if layout.difficulty == "items":
+        found.pop("difficulty", None)
+    for name, header in found.items():
+        if name != header and name not in layout.columns:
+            sheet.notes.append(f"The column {sheet.headers[header]} was read as {name}.")
+    # The rest are carried along, under names that no standard column has.
     used = {header for name, header in found.items() if name != "block" or header == "block"}
     for header in (header for header in sheet.names if header not in used):
         name = header
         while name in (*layout.names, "fresh") or name in found or (name != header and name in sheet):
             name += "_original"
         if name != header:
-            notes.append(f"The file's {header} column is not used as such, and is carried along as {name}.")
+            note = f"The file's {header} column is not used as such, and is carried along as {name}."
+            sheet.notes.append(note)
         found[name] = header
-    return replace(
-        sheet,
-        columns={name: sheet.columns[header] for name, header in found.items()},
-        headers={name: sheet.headers[header] for name, header in found.items()},
-        notes=(*sheet.notes, *notes),
-    )
+    columns = {name: sheet.columns[header] for name, header in found.items()}
+    return replace(sheet, columns=columns, headers={name: sheet.headers[h] for name, h in found.items()})
 
 
 def _refuse_wide(sheet: Sheet, layout: Layout) -> None:
@@ -152,9 +144,7 @@ def _refuse_wide(sheet: Sheet, layout: Layout) -> None:
 
 
 def missing(sheet: Sheet, name: str, alternative: str = "") -> InputError:
+    """The error to raise about a standard column that is needed."""
     headers = some(list(dict.fromkeys(sheet.headers.values())), 15)
-    return sheet.error(
-        None,
-        name,
-        f"missing. Name yours with columns.{name}=HEADER{alternative}. The headers are: {headers}.",
-    )
+    advice = f"Name yours with columns.{name}=HEADER{alternative}."
+    return sheet.error(None, name, f"missing. {advice} The headers are: {headers}.")

@@ -1,17 +1,14 @@
 """Columns worked out from others: outcomes from the answers, and difficulty from the items."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .columns import missing
 from .filters import matching
-from .labels import Ints
 from .layout import ANSWERS, Layout
 from .names import some
-from .scales import Floats
-from .sheets import MISSING, Sheet
+from .sheets import MISSING, Floats, Ints, Mask, Sheet
 
-Key = str | float
+Answer = str | float
 SOURCES = {
     "human_correct": ("initial_answer", "true_answer"),
     "ai_correct": ("ai_answer", "true_answer"),
@@ -24,53 +21,50 @@ _FEW_ROWS = 10
 _FEW_ANSWERS = 5
 
 
-def derive_outcomes(sheet: Sheet, layout: Layout, notes: list[str]) -> dict[str, Floats]:
+def derive_outcomes(sheet: Sheet, layout: Layout) -> dict[str, Floats]:
     """Those of the three 0/1 columns that the sheet lacks and its answers give."""
-    wanted = [n for n, sources in SOURCES.items() if n not in sheet and all(s in sheet for s in sources)]
-    if unused := [n for n, sources in SOURCES.items() if n in sheet and all(s in sheet for s in sources)]:
-        notes.append(f"Read from the file, and not derived from the answers: {some(unused)}.")
-    if not wanted:
+    derivable = [name for name, sources in SOURCES.items() if all(source in sheet for source in sources)]
+    if present := [name for name in derivable if name in sheet]:
+        sheet.notes.append(f"Read from the file, and not derived from the answers: {some(present)}.")
+    if not (wanted := [name for name in derivable if name not in sheet]):
         return {}
-    answers = _code_answers(sheet, layout, notes)
+    answers = _code_answers(sheet, layout)
     derived = {}
     for name in wanted:
         *_, one, other = codes = [answers[source] for source in SOURCES[name]]
         derived[name] = np.where(np.min(codes, axis=0) < 0, np.nan, one == other)
-        notes.append(f"{name} was derived from {some(SOURCES[name])}.")
+        sheet.notes.append(f"{name} was derived from {some(SOURCES[name])}.")
     if "relied" in derived:
         initial, ai, final = (answers[source] for source in SOURCES["relied"])
         agreed = (initial == ai) & (ai >= 0)
         derived["relied"][agreed] = np.nan
-        notes.append(f"relied is empty where person and AI agreed (rows: {agreed.sum():,}).")
+        sheet.notes.append(f"relied is empty where person and AI agreed (rows: {agreed.sum():,}).")
         if third := ((derived["relied"] == 0) & (final != initial)).sum():
-            notes.append(f"relied is 0 where the final answer was neither's (rows: {third:,}).")
+            sheet.notes.append(f"relied is 0 where the final answer was neither's (rows: {third:,}).")
     return derived
 
 
-def _code_answers(sheet: Sheet, layout: Layout, notes: list[str]) -> dict[str, Ints]:
+def _code_answers(sheet: Sheet, layout: Layout) -> dict[str, Ints]:
     """One code per answer across the columns, ignoring case and number format; -1 for none."""
-    code_of: dict[Key, int] = {}
+    code_of: dict[Answer, int] = {}
     answers: dict[str, Ints] = {}
-    given: dict[str, set[Key]] = {}
+    given: dict[str, set[Answer]] = {}
     for name in (name for name in ANSWERS if name in sheet):
         codes, texts = sheet.coded(name)
         numbers = np.empty(len(texts))
         numbers[codes] = sheet.numbers_or_nan(name)
-        keys = [
-            _key(text if np.isnan(n) or len(text) > 15 else n) for text, n in zip(texts, numbers, strict=True)
-        ]
-        labels = layout.scale.get(name, {})
-        assert not isinstance(labels, tuple)
-        for label, answer in labels.items():
+        numbers[[len(text) > 15 for text in texts]] = np.nan  # A float would lose digits.
+        keys = [_canonical(text if np.isnan(n) else n) for text, n in zip(texts, numbers, strict=True)]
+        for label, answer in layout.renamed_answers(name).items():
             for code in np.unique(codes[matching(sheet, name, label)]):
-                keys[code] = _key(answer)
+                keys[code] = _canonical(answer)
         blank = set(MISSING) - (_MAYBE_ANSWERS if name == "true_answer" else code_of.keys())
         known = len(code_of)
         table = np.array([-1 if key in blank else code_of.setdefault(key, len(code_of)) for key in keys])
         answers[name] = table[codes]
         given[name] = set(keys) - blank
         if known and (new := [text for text, code in zip(texts, table, strict=True) if code >= known]):
-            notes.append(
+            sheet.notes.append(
                 f"{name} holds answers that are never right: {some(sorted(new))}. If one stands for no "
                 f"answer, set scale.{name}='{{ANSWER:null}}'."
             )
@@ -78,14 +72,14 @@ def _code_answers(sheet: Sheet, layout: Layout, notes: list[str]) -> dict[str, I
     return answers
 
 
-def _check_codes(sheet: Sheet, layout: Layout, given: dict[str, set[Key]]) -> None:
+def _check_codes(sheet: Sheet, layout: Layout, given: dict[str, set[Answer]]) -> None:
     """Refuse columns that code the same answers otherwise than the first does, as 0/1 beside -1/1."""
     (first, right), *others = given.items()
     mends = {}
     for name, own in others:
-        labels = layout.scale.get(name, {})
-        assert not isinstance(labels, tuple)
-        if not own - right - set(map(_key, labels.values())) or not right - own:
+        labels = layout.renamed_answers(name)
+        never_right, never_given = own - right - set(map(_canonical, labels.values())), right - own
+        if not (never_right and never_given):
             continue
         # Among many possible answers, it is usual for some to be never right and others never given.
         shifted = any({isinstance(key, float) and key + step for key in right} <= own for step in (-1, 1))
@@ -95,44 +89,40 @@ def _check_codes(sheet: Sheet, layout: Layout, given: dict[str, set[Key]]) -> No
                 pairs = ",".join(f"{a:g}:{b:g}" for a, b in zip(sorted(own), sorted(right), strict=True))
             mends[name] = f"scale.{name}='{{{pairs}}}'"
     if mends:
-        raise sheet.error(
-            None,
-            None,
-            f"the answers are coded in different ways: {first} holds {_listed(right)}, but "
-            f"{' and '.join(f'{name} holds {_listed(given[name])}' for name in mends)}. Say which answer "
-            f"each code stands for, as in {' '.join(mends.values())}. Map a code to null if it is no answer, "
-            "and to itself if it is a wrong one.",
+        holdings = " and ".join(f"{name} holds {_listed(given[name])}" for name in mends)
+        message = (
+            f"the answers are coded in different ways: {first} holds {_listed(right)}, but {holdings}. "
+            f"Say which answer each code stands for, as in {' '.join(mends.values())}. "
+            "Map a code to null if it is no answer, and to itself if it is a wrong one."
         )
+        raise sheet.error(None, None, message)
 
 
-def _listed(keys: set[Key]) -> str:
+def _listed(keys: set[Answer]) -> str:
     return f"({some(sorted(f'{key:g}' if isinstance(key, float) else str(key) for key in keys))})"
 
 
-def _key(answer: object) -> Key:
+def _canonical(answer: object) -> Answer:
     if isinstance(answer, int | float):
         return float(answer)
     text = "" if answer is None else str(answer).casefold()
     return {"true": 1.0, "false": 0.0}.get(text, text)
 
 
-def derive_difficulty(sheet: Sheet, person: Ints, correct: Floats | None, notes: list[str]) -> Floats:
+def derive_difficulty(sheet: Sheet, person: Ints, correct: Floats | None) -> Floats:
     """The difficulty at which a typical person is as accurate as the others were: d = 1 − σ Φ⁻¹(accuracy).
 
     A person's own answers are left out, or difficulty would give away the outcomes that it is to predict.
     """
     from scipy.special import ndtri
 
-    for name, absent in (("item", "item" not in sheet), ("human_correct", correct is None)):
-        if absent:
-            raise missing(sheet, name, ", which difficulty=items needs")
-    assert correct is not None
+    if "item" not in sheet or correct is None:
+        raise missing(sheet, "human_correct" if "item" in sheet else "item", ", which difficulty=items needs")
     item, items = sheet.coded("item")
-    named = ~matching(sheet, "item", None)
     pair = np.unique(person * len(items) + item, return_inverse=True)[1]
-    answered = ~np.isnan(correct) & named
+    answered = ~np.isnan(correct) & ~matching(sheet, "item", None)
 
-    def by_others(values: NDArray[np.bool_], group: Ints, own: Ints) -> Floats:
+    def by_others(values: Mask, group: Ints, own: Ints) -> Floats:
         return (np.bincount(group, values)[group] - np.bincount(own, values)[own]).astype(float)
 
     right, everyone = answered & (correct == 1), np.zeros_like(person)
@@ -141,7 +131,7 @@ def derive_difficulty(sheet: Sheet, person: Ints, correct: Floats | None, notes:
     if not seen.any():
         raise sheet.error(None, "item", "no item was answered by two people, so none has a difficulty.")
     accuracy = (by_others(right, item, pair) + _PRIOR_TRIALS * overall) / (seen + _PRIOR_TRIALS)
-    notes.append(
+    sheet.notes.append(
         f"difficulty was derived from other people's accuracy on each item (median answers: "
         f"{np.median(seen[seen > 0]):g}). This sets a typical person's sigma_h near {TYPICAL_SIGMA_H}."
     )

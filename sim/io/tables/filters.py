@@ -1,35 +1,33 @@
 """Keeping and dropping rows."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...errors import suggest
 from .layout import LABELS, Cell, Filter, Layout, Span
 from .names import normalise, some
-from .sheets import MISSING, Sheet, among, mask, pc
+from .sheets import MISSING, Mask, Sheet, among, mask, pc
 
 
-def apply_filters(sheet: Sheet, layout: Layout, notes: list[str]) -> Sheet:
+def apply_filters(sheet: Sheet, layout: Layout) -> Sheet:
     """Rows that pass every `keep` and match no `drop`."""
     kept = np.ones(len(sheet), bool)
     renamed = {normalise(header): name for name, header in sheet.headers.items()}
-    rules = [("keep", *rule) for rule in layout.keep.items()] + [
-        ("drop", *rule) for rule in layout.drop.items()
-    ]
+    rules = [("keep", *rule) for rule in layout.keep.items()]
+    rules += [("drop", *rule) for rule in layout.drop.items()]
     # Bounds go last, so that lines of text are gone before their column is read as numbers.
     for verb, typed, rule in sorted(rules, key=lambda rule: isinstance(rule[2], Span)):
         name = typed if typed in sheet else renamed.get(typed)
         if name is None:
             raise sheet.error(None, typed, f"not found ({verb}.{typed}). {suggest(typed, sheet.names)}")
         passes = _select(sheet, name, rule, kept, f"{verb}.{typed}") == (verb == "keep")
-        notes.append(f"{verb}.{typed} left out {(kept & ~passes).sum():,} of {len(sheet):,} rows.")
+        sheet.notes.append(f"{verb}.{typed} left out {(kept & ~passes).sum():,} of {len(sheet):,} rows.")
         kept &= passes
         if not kept.any():
             raise sheet.error(None, name, f"no rows are left after {verb}.{typed}.")
     return sheet.take(kept)
 
 
-def _select(sheet: Sheet, name: str, rule: Filter, kept: NDArray[np.bool_], key: str) -> NDArray[np.bool_]:
+def _select(sheet: Sheet, name: str, rule: Filter, kept: Mask, key: str) -> Mask:
     selected = np.zeros(len(sheet), bool)
     if isinstance(rule, Span):
         values = sheet.take(kept).numbers(name)
@@ -41,15 +39,15 @@ def _select(sheet: Sheet, name: str, rule: Filter, kept: NDArray[np.bool_], key:
             pattern = value.replace("\\", "\\\\").replace("%", r"\%").replace("_", r"\_").replace("*", "%")
             rows = mask(pc.match_like(sheet.strings(name), pattern, ignore_case=True))
         # A misspelt value would leave practice trials in the data.
-        is_plain = value in (None, "") or (isinstance(value, bool) and matching(sheet, name, not value).any())
-        if not rows.any() and not is_plain:
+        has_opposite = isinstance(value, bool) and matching(sheet, name, not value).any()
+        if not (rows.any() or value in (None, "") or has_opposite):
             held = some(sorted(filter(None, sheet.coded(name)[1])), 10) or "nothing"
             raise sheet.error(None, name, f"no cell is {value!r} ({key}). The column holds {held}.")
         selected |= rows
     return selected
 
 
-def matching(sheet: Sheet, name: str, value: Cell) -> NDArray[np.bool_]:
+def matching(sheet: Sheet, name: str, value: Cell) -> Mask:
     """The cells that a typed value stands for. People's ids match exactly, so 7 is not 007."""
     cells = sheet.strings(name)
     if value is None or value == "":

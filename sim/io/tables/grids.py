@@ -6,7 +6,6 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -35,12 +34,13 @@ _QUOTING = "Give every column a header, and put double quotes around a value wit
 _UNCOMPUTED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 
 IsHeader = Callable[[str], bool]
+"""Whether a normalised name is one that the table is expected to have."""
 
 
 class Grid(NamedTuple):
     headers: list[str]
     columns: list[pa.ChunkedArray]
-    first_row: int
+    first_row: int = 1
     notes: Sequence[str] = ()
 
 
@@ -69,7 +69,7 @@ def from_frame(frame: Any) -> Grid:
     for level in frame.index.names:
         if level is not None and level not in frame.columns:
             frame = frame.reset_index(level)
-    return Grid([str(name) for name in frame.columns], [to_arrow(cells) for _, cells in frame.items()], 1)
+    return Grid([str(name) for name in frame.columns], [to_arrow(cells) for _, cells in frame.items()])
 
 
 def to_arrow(series: Any) -> pa.ChunkedArray:
@@ -117,7 +117,7 @@ def _from_parquet(path: Path) -> Grid:
     except pa.ArrowException as error:
         raise InputError(f"{path}: not a readable Parquet file ({_briefly(error)}).") from error
     kept = [i for i, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
-    return Grid([table.column_names[i] for i in kept], [_plain(table.column(i)) for i in kept], 1)
+    return Grid([table.column_names[i] for i in kept], [_plain(table.column(i)) for i in kept])
 
 
 def _decoded(path: Path) -> str:
@@ -142,23 +142,40 @@ def _from_json(path: Path, lines: bool) -> Grid:
         raise InputError(f"{path}: not JSON with {shape} ({_briefly(error)}).") from error
 
 
-def _find_header(rows: Iterable[Sequence[str]], is_header: IsHeader) -> tuple[tuple[int, int], int]:
-    """The early row with the most known names, and then the most filled cells: those counts and its index."""
-    best = (0, 0), 0
-    for at, cells in enumerate(islice(rows, HEADER_ROWS)):
+class _Header(NamedTuple):
+    known: int
+    filled: int
+    row: int
+
+
+def _find_header(rows: Iterable[Sequence[str]], is_header: IsHeader) -> _Header:
+    """The early row with the most known names, and then the most filled cells."""
+    best = _Header(0, 0, 0)
+    for row, cells in enumerate(islice(rows, HEADER_ROWS)):
         names = [name for name in map(normalise, cells) if name]
-        rank = (sum(map(bool, map(is_header, set(names)))), len(names))
-        if rank > best[0]:
-            best = rank, at
-        if len(names) > 2 and rank[0] == len(names):
+        known = sum(map(is_header, set(names)))
+        if (known, len(names)) > (best.known, best.filled):
+            best = _Header(known, len(names), row)
+        if known == len(names) > 2:
             break
     return best
 
 
-def _under_header(columns: list[pa.ChunkedArray], at: int, notes: list[str]) -> Grid:
-    if at:
-        notes.append(f"The header is in row {at + 1}; the rows above it were skipped.")
-    return Grid([c[at].as_py() for c in columns], [c[at + 1 :] for c in columns], at + 2, notes)
+def _under_header(columns: list[pa.ChunkedArray], row: int, notes: list[str]) -> Grid:
+    if row:
+        notes.append(f"The header is in row {row + 1}; the rows above it were skipped.")
+    return Grid([c[row].as_py() for c in columns], [c[row + 1 :] for c in columns], row + 2, notes)
+
+
+def _delimiter(lines: list[str], is_header: IsHeader) -> str:
+    """Titles and decimal commas mislead the sniffer, so it sees only the header."""
+    header = lines[_find_header((re.split(f'[{DELIMITERS}"]', line) for line in lines), is_header).row]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = sorted(DELIMITERS, key=header.count, reverse=True)
+    try:
+        return sniffer.sniff(header, DELIMITERS).delimiter
+    except csv.Error:
+        return "\t"  # A lone column has no delimiter, and keeps its decimal commas.
 
 
 def _from_text(path: Path, is_header: IsHeader) -> Grid:
@@ -167,30 +184,28 @@ def _from_text(path: Path, is_header: IsHeader) -> Grid:
     text = _decoded(path)
     if not (lines := [line[0] for line in islice(re.finditer(".*\n|.+", text), HEADER_ROWS)]):
         raise InputError(f"{path}: no table found; the file is empty.")
-    # Titles and decimal commas mislead the sniffer, so it sees only the header.
-    line = lines[_find_header((re.split(f'[{DELIMITERS}"]', line) for line in lines), is_header)[1]]
-    sniffer, mark = csv.Sniffer(), "\t"  # A lone column has no delimiter, and keeps its decimal commas.
-    sniffer.preferred = sorted(DELIMITERS, key=line.count, reverse=True)
-    with suppress(csv.Error):
-        mark = sniffer.sniff(line, DELIMITERS).delimiter
-    quoted = f'(?<![^\n{mark}]) *+"(?:[^"]++|"")*+"'
-    widths = [row.count(mark) + 1 for row in re.sub(quoted, "", "".join(lines)).split("\n")]
-    rows = text.count("\n") + (not text.endswith("\n"))
-    _check_size(path, cells=rows * max(widths), columns=max(widths))
+    sep = _delimiter(lines, is_header)
+    quoted_cell = f'(?<![^\n{sep}]) *+"(?:[^"]++|"")*+"'
+    widths = [row.count(sep) + 1 for row in re.sub(quoted_cell, "", "".join(lines)).split("\n")]
+    line_count = text.count("\n") + (not text.endswith("\n"))
+    _check_size(path, cells=line_count * max(widths), columns=max(widths))
     as_written: Any = {"dtype": str, "na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
     try:
-        cells = pd.read_csv(io.BytesIO(text.encode()), sep=mark, names=range(max(widths) + 1), **as_written)
+        cells = pd.read_csv(io.BytesIO(text.encode()), sep=sep, names=range(max(widths) + 1), **as_written)
     except pd.errors.ParserError as error:
         raise InputError(f"{path}: {_briefly(error).rpartition('error: ')[2]}. {_QUOTING}") from error
-    if len(cells) < rows or text.count('"') % 2:  # A stray quote swallows the cells up to the next.
-        for cell in re.finditer(f"{quoted} *(?P<rest>[^\n{mark}])?", text):
+
+    # pandas lets both of these pass: a stray quote that swallows rows, and a row wider than the header.
+    if len(cells) < line_count or text.count('"') % 2:
+        for cell in re.finditer(f"{quoted_cell} *(?P<rest>[^\n{sep}])?", text):
             if cell["rest"]:
                 row = text.count("\n", 0, cell.start()) + 1
                 raise InputError(f"{path}, row {row}: a double quote is out of place. {_QUOTING}")
-    at = _find_header(cells[: len(widths)].to_numpy(), is_header)[1]
-    if (long := cells.iloc[at:, widths[at] :].ne("").any(axis=1)).any():
-        raise InputError(f"{path}, row {long.idxmax() + 1}: more cells than {widths[at]} headers. {_QUOTING}")
-    return _under_header([to_arrow(cells[column]) for column in range(widths[at])], at, [])
+    row = _find_header(cells[: len(widths)].to_numpy(), is_header).row
+    width = widths[row]
+    if (too_wide := cells.iloc[row:, width:].ne("").any(axis=1)).any():
+        raise InputError(f"{path}, row {too_wide.idxmax() + 1}: more cells than {width} headers. {_QUOTING}")
+    return _under_header([to_arrow(cells[column]) for column in range(width)], row, [])
 
 
 def _from_workbook(path: Path, is_header: IsHeader) -> Grid:
@@ -215,14 +230,14 @@ def _from_workbook(path: Path, is_header: IsHeader) -> Grid:
     found = {title: _find_header(rows, is_header) for title, rows in sheets.items() if any(map(any, rows))}
     if not found:
         raise InputError(f"{path}: no table found; the workbook is empty.")
-    title, *others = sorted(found, key=lambda title: found[title][0], reverse=True)
-    if others and found[others[0]][0][0] == found[title][0][0] > 0:
+    title, *others = sorted(found, key=lambda title: (found[title].known, found[title].filled), reverse=True)
+    if others and found[others[0]].known == found[title].known > 0:
         raise InputError(f"{path}: sheets {title!r} and {others[0]!r} both look like the table. Keep one.")
     width = max(map(len, sheets[title]))
     _check_size(path, cells=len(sheets[title]) * width, columns=width)
     notes = [f"Only the sheet {title!r} was read."] if others else []
     columns = [pa.chunked_array([cells], pa.string()) for cells in zip_longest(*sheets[title], fillvalue="")]
-    return _under_header(columns, found[title][1], notes)
+    return _under_header(columns, found[title].row, notes)
 
 
 def _text(cell: Any) -> str:

@@ -4,12 +4,10 @@ import unicodedata
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .names import natural_key, some
-from .sheets import Sheet
+from .sheets import Ints, Sheet
 
-Ints = NDArray[np.int64]
 NOT_A_TRIAL = "If this row is not a trial, leave it out with drop.COLUMN=VALUE (null for an empty cell)."
 
 
@@ -32,37 +30,33 @@ def read_labels(sheet: Sheet, name: str) -> Labels:
     return Labels(np.array([position[text] for text in texts])[codes], list(position))
 
 
-def _twins(labels: Labels, zeros_matter: bool) -> dict[int, int]:
+def _lookalikes(labels: Labels, zeros_matter: bool) -> dict[int, int]:
     """For each name that looks like an earlier one, that one."""
     first: dict[str, int] = {}
-    twins = {}
+    found = {}
     for code, name in enumerate(labels.names):
         look = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
-        if (twin := first.setdefault(look if zeros_matter else look.lstrip("0"), code)) != code:
-            twins[code] = twin
-    return twins
+        if (earlier := first.setdefault(look if zeros_matter else look.lstrip("0"), code)) != code:
+            found[code] = earlier
+    return found
 
 
-def _refuse_twins(sheet: Sheet, name: str, labels: Labels, pair: tuple[int, int]) -> None:
+def _refuse_lookalike(sheet: Sheet, name: str, labels: Labels, pair: tuple[int, int]) -> None:
     rare, common = sorted(pair, key=lambda code: (labels.codes == code).sum())
     message = f"looks like {labels.names[common]!r}. Spell one {name} one way, or tell two clearly apart."
     sheet.refuse(labels.codes == rare, name, message)
 
 
-def check_spellings(
-    sheet: Sheet, person: Labels, block: Labels, trial: Ints | None, notes: list[str]
-) -> None:
+def check_spellings(sheet: Sheet, person: Labels, block: Labels, trial: Ints | None) -> None:
     """A slip of the shift key would reset beliefs, or split a person in two."""
-    for pair in _twins(block, zeros_matter=False).items():
-        _refuse_twins(sheet, "block", block, pair)
-    if not (alike := _twins(person, zeros_matter=False)):
-        return
-    if trial is not None and (twins := _twins(person, zeros_matter=True)):
-        met: dict[int, set[tuple[int, int]]] = {code: set() for pair in twins.items() for code in pair}
-        for row in np.flatnonzero(np.isin(person.codes, list(met))):
-            met[person.codes[row]].add((block.codes[row], trial[row]))
-        for one, other in twins.items():
-            if met[one].isdisjoint(met[other]):  # Two people would share some trial number.
-                _refuse_twins(sheet, "person", person, (one, other))
-    pairs = [f"{person.names[one]!r} and {person.names[other]!r}" for other, one in alike.items()]
-    notes.append(f"These ids look alike, and were kept apart: {some(pairs, 3)}.")
+    for pair in _lookalikes(block, zeros_matter=False).items():
+        _refuse_lookalike(sheet, "block", block, pair)
+    if trial is not None:
+        for pair in _lookalikes(person, zeros_matter=True).items():
+            one, other = (person.codes == code for code in pair)
+            met = set(zip(block.codes[one], trial[one], strict=True))
+            if met.isdisjoint(zip(block.codes[other], trial[other], strict=True)):
+                _refuse_lookalike(sheet, "person", person, pair)  # Two people would share some trial number.
+    if alike := _lookalikes(person, zeros_matter=False):
+        pairs = [f"{person.names[one]!r} and {person.names[other]!r}" for other, one in alike.items()]
+        sheet.notes.append(f"These ids look alike, and were kept apart: {some(pairs, 3)}.")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from ....scenarios.observations import Rating
 from ....scenarios.task import DELEGATION, Task
@@ -13,10 +13,8 @@ from .names import normalise
 
 def recorded(task: Task, kind: str) -> tuple[str, ...]:
     """A task's observed fields of one kind, or with `rating`, its ratings."""
-    kinds = {
-        n: "rating" if isinstance(o, Rating) else task.fields[n].kind for n, o in task.observations.items()
-    }
-    return tuple(name for name, own in kinds.items() if own == kind)
+    ratings = {name for name, observation in task.observations.items() if isinstance(observation, Rating)}
+    return tuple(n for n in task.observations if kind == ("rating" if n in ratings else task.fields[n].kind))
 
 
 OUTCOMES = tuple(name for name in recorded(DELEGATION, "flag") if name != "feedback")
@@ -83,11 +81,7 @@ class Layout:
             columns={name: _header(name, header) for name, header in columns.items()},
             keep=dict(_filters(given["keep"], "keep")),
             drop=dict(_filters(given["drop"], "drop")),
-            scale={
-                name: _scale(name, scale, plain.is_flag(name))
-                for name, scale in scales.items()
-                if scale is not None
-            },
+            scale={name: _scale(name, v, plain.is_flag(name)) for name, v in scales.items() if v is not None},
             numbering=_choice("numbering", given["numbering"], ("column", "file")),
             difficulty=_choice("difficulty", given["difficulty"], ("column", "items")),
             block_order=_block_order(given["block_order"]),
@@ -118,6 +112,10 @@ class Layout:
     def header(self, name: str) -> str | None:
         """Where to look for a column; None if it is to be ignored."""
         return self.columns.get(name, name)
+
+    def renamed_answers(self, name: str) -> Mapping[Cell, Cell]:
+        """The scale of a column of answers, which is never a span."""
+        return cast(Mapping[Cell, Cell], self.scale.get(name, {}))
 
 
 def _section(settings: Any, prefix: str, known: Collection[str]) -> dict[str, Any]:
@@ -181,10 +179,8 @@ def _scale(name: str, scale: Any, flag: bool) -> Scale:
             elif flag:
                 wanted, fits = "0 or 1", value in (0, 1, None)
             else:
-                wanted, fits = (
-                    "a number from 0 to 1",
-                    value is None or (_is_number(value) and 0 <= value <= 1),
-                )
+                wanted = "a number from 0 to 1"
+                fits = value is None or (_is_number(value) and 0 <= value <= 1)
             if not fits:
                 hint = " A range is written [low,high]." if label in ("min", "max") else ""
                 raise InputError(f"scale.{name}: {label} must map to {wanted} or null, not {value!r}.{hint}")

@@ -1,27 +1,24 @@
-"""The order in which each person met their trials, and where their beliefs start afresh."""
+"""The order in which each person met their trials, and where their beliefs start afresh.
 
-from typing import Any
+A session is one person's trials in one block.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...errors import InputError
-from .labels import Ints, Labels
-from .layout import Layout
+from .labels import Labels
 from .names import some
-from .sheets import Sheet
+from .sheets import Floats, Ints, Mask, Sheet
 
-Mask = NDArray[np.bool_]
 _CHANCE_TRIALS = 8  # So few restarted numbers may all fall in another block's gaps by chance.
 
 
-def _starts(*columns: Ints) -> Mask:
+def _starts(*columns: np.ndarray) -> Mask:
     """Where any of the columns differs from the row before."""
-    starts = np.zeros(len(columns[0]), bool)
-    starts[0] = True
-    for column in columns:
-        starts[1:] |= column[1:] != column[:-1]
-    return starts
+    return np.append(True, np.any([column[1:] != column[:-1] for column in columns], axis=0))
 
 
 def _sort(major: Ints, minor: Ints) -> Ints:
@@ -29,110 +26,120 @@ def _sort(major: Ints, minor: Ints) -> Ints:
     return np.argsort(major << 31 | minor, kind="stable")
 
 
-class Ordering:
-    """Sorts a sheet's rows. `carry_on` is 0, 1 or NaN for each row."""
+def _any_in(groups: Ints, marked: Mask) -> Mask:
+    """For each group, whether any of its rows is marked."""
+    return np.bincount(groups, marked) > 0
 
-    def __init__(
-        self, sheet: Sheet, person: Labels, block: Labels, carry_on: NDArray[np.float64], notes: list[str]
-    ) -> None:
-        self.sheet, self.person, self.block, self.carry_on, self.notes = sheet, person, block, carry_on, notes
+
+@dataclass
+class Ordering:
+    sheet: Sheet
+    person: Labels
+    block: Labels
+    carry_on: Floats  # 0, 1 or NaN for each row.
+
+    @cached_property
+    def _session(self) -> Ints:
+        return np.unique(self.person.codes * len(self.block.names) + self.block.codes, return_inverse=True)[1]
 
     def by_file(self) -> tuple[Ints, Ints]:
         """The order of the rows, and each row's trial number, counted from 1 per person."""
         order = np.argsort(self.person.codes, kind="stable")
-        first = _starts(self.person.codes[order])
-        if (files := self.sheet.file_of_row) is not None:
-            continues = ~self._fresh(order, first) & _starts(files[order])
-            if continues.any():
-                raise self._error(
-                    order[continues.argmax()],
-                    None,
-                    "continues from another file, and numbering=file cannot tell which came first. "
-                    f"{self._if_two_people(*order[continues.argmax() - 1 :][:2])} If one person starts "
-                    "afresh in each file, put {block} in the pattern. If they carry on, join the files.",
-                )
-        position = np.arange(len(order))
-        trial = np.empty_like(order)
-        trial[order] = position - np.maximum.accumulate(position * first) + 1
-        self.notes.append("Each person's trials were numbered in file order.")
+        if (continues := ~self._resets(order) & _starts(self.sheet.files[order])).any():
+            at = continues.argmax()
+            message = (
+                "continues from another file, and numbering=file cannot tell which came first. "
+                f"{self._if_two_people(order[at - 1], order[at])} If one person starts "
+                "afresh in each file, put {block} in the pattern. If they carry on, join the files."
+            )
+            raise self._error(order[at], None, message)
+        person, trial = self.person.codes[order], np.empty_like(order)
+        trial[order] = np.arange(len(order)) - np.searchsorted(person, person) + 1
+        self.sheet.notes.append("Each person's trials were numbered in file order.")
         return order, trial
 
-    def by_trial(self, trial: Ints, layout: Layout) -> Ints:
+    def by_trial(self, trial: Ints, block_order: tuple[str, ...]) -> Ints:
         """The order of the rows, whether trial numbers run across blocks or restart in each."""
-        person, block = self.person.codes, self.block.codes
+        person = self.person.codes
         order = _sort(person, trial)
         repeats = ~_starts(person[order], trial[order])
-        if not repeats.any() and not layout.block_order:
+        if not repeats.any() and not block_order:
             return order
-        # A stint is one person's time in one block.
-        stint = np.unique(person * len(self.block.names) + block, return_inverse=True)[1]
-        by_stint = _sort(stint, trial)
-        self._refuse_repeats(by_stint, ~_starts(stint[by_stint], trial[by_stint]), trial)
-        rows = by_stint[_starts(stint[by_stint])]  # Each stint's first.
-        # Numbers that weave between blocks without repeating say that they run across blocks.
-        restarting = np.bincount(person[order], repeats) > 0
-        weaving = np.bincount(person[order], _starts(stint[order])) > np.bincount(person[rows])
-        weaving &= ~restarting
-        sizes, longest = np.bincount(stint), np.zeros(len(weaving), np.int64)
-        np.maximum.at(longest, person[rows], sizes)
-        beyond_chance = weaving & (np.bincount(person) - longest > _CHANCE_TRIALS)
-        if weaving.sum() >= restarting.sum() or beyond_chance.any():
+        session = self._session
+        by_session = _sort(session, trial)
+        self._refuse_repeats(by_session, ~_starts(session[by_session], trial[by_session]), trial)
+        first_rows = by_session[_starts(session[by_session])]
+
+        # Numbers that interleave a person's blocks without repeating say that they run across blocks.
+        restarting = _any_in(person[order], repeats)
+        interleaved = self._revisits_a_block(order) & ~restarting
+        longest_session = np.zeros(len(restarting), np.int64)
+        np.maximum.at(longest_session, person[first_rows], np.bincount(session))
+        beyond_chance = interleaved & (np.bincount(person) - longest_session > _CHANCE_TRIALS)
+        if interleaved.sum() >= restarting.sum() or beyond_chance.any():
             self._refuse_repeats(order, repeats, trial)
-        rank = self._rank_stints(stint, by_stint, rows, layout.block_order)
-        ranked = by_stint[_sort(person[by_stint], rank[stint[by_stint]])]
+
+        rank = self._given_rank(block_order) if block_order else self._inferred_rank(by_session, first_rows)
+        ranked = by_session[_sort(person[by_session], rank[by_session])]
         if not repeats.any() and (differs := ranked != order).any():
             raise self._error(order[differs.argmax()], "trial", "has numbers that contradict block_order.")
         return ranked
 
-    def _rank_stints(self, stint: Ints, by_stint: Ints, rows: Ints, block_order: tuple[str, ...]) -> Ints:
-        owner, block = self.person.codes[rows], self.block.codes[rows]
-        if block_order:
-            position = {name: at for at, name in enumerate(block_order)}
-            rank = np.array([position.get(name, -1) for name in self.block.names])
-            if "block" not in self.sheet:
-                raise self.sheet.error(None, "block", "missing, though block_order is set.")
-            self.sheet.refuse(rank[self.block.codes] < 0, "block", "is not in block_order.")
-            self.notes.append(f"Blocks follow block_order: {some(block_order)}.")
-            return rank[block]
-        carries = np.bincount(stint, self.carry_on == 1) > 0
-        stints, carried = np.bincount(owner), np.bincount(owner, carries)
-        open_question = (carried > 0) & (stints > 1) & ~((stints == 2) & (carried == 1))
+    def _revisits_a_block(self, order: Ints) -> Mask:
+        """For each person, whether their rows in this order leave a block and come back to it."""
+        person, session = self.person.codes[order], self._session[order]
+        visits = np.bincount(session, _starts(session))
+        return _any_in(person, visits[session] > 1)
+
+    def _given_rank(self, block_order: tuple[str, ...]) -> Ints:
+        """For each row, its block's place in `block_order`."""
+        if "block" not in self.sheet:
+            raise self.sheet.error(None, "block", "missing, though block_order is set.")
+        position = {name: at for at, name in enumerate(block_order)}
+        rank = np.array([position.get(name, -1) for name in self.block.names])[self.block.codes]
+        self.sheet.refuse(rank < 0, "block", "is not in block_order.")
+        self.sheet.notes.append(f"Blocks follow block_order: {some(block_order)}.")
+        return rank
+
+    def _inferred_rank(self, by_session: Ints, first_rows: Ints) -> Ints:
+        """For each row, a key that sorts a person's blocks. Their order matters only to carry_on."""
+        person, session, notes = self.person.codes, self._session, self.sheet.notes
+        carries, owner = _any_in(session, self.carry_on == 1), person[first_rows]
         if not carries.any():
-            self.notes.append("Trial numbers restart in each block. All start afresh, so they go by name.")
-        rank = np.where(carried[owner] > 0, carries, block)
-        if not open_question.any():
+            notes.append("Trial numbers restart in each block. All start afresh, so they go by name.")
+        blocks, carrying = np.bincount(owner), np.bincount(owner, carries)
+        rank = np.where(carrying[person] > 0, carries[session], self.block.codes)
+        # Of two blocks, the one that carries on came second.
+        ambiguous = (carrying > 0) & (blocks > 1) & ~((blocks == 2) & (carrying == 1))
+        if not ambiguous.any():
             return rank
+
         # Only rows that lie just as they were recorded can vouch for the order of the blocks.
-        person = self.person.codes
         in_file = np.argsort(person, kind="stable")
-        untidy = np.bincount(person[in_file], _starts(stint[in_file])) > stints
-        backward = ~_starts(stint[by_stint]) & (np.diff(by_stint, prepend=0) < 0)
-        untidy |= np.bincount(person[by_stint], backward) > 0
-        untidy |= carries[stint[in_file[_starts(person[in_file])]]]
-        if (files := self.sheet.file_of_row) is not None:
-            untidy |= np.bincount(person[in_file], _starts(person[in_file], files[in_file])) > 1
-        if (unknown := (open_question & untidy)[owner] & carries).any():
-            raise self._error(
-                rows[unknown.argmax()],
-                "carry_on",
+        first = _starts(person[in_file])
+        backward = ~_starts(session[by_session]) & (np.diff(by_session, prepend=0) < 0)
+        shuffled = self._revisits_a_block(in_file) | _any_in(person[by_session], backward)
+        begins_by_carrying = carries[session[in_file[first]]]
+        in_several_files = _any_in(person[in_file], _starts(self.sheet.files[in_file]) & ~first)
+        unknown = (ambiguous & (shuffled | begins_by_carrying | in_several_files))[owner] & carries
+        if unknown.any():
+            message = (
                 "carries on, but from which block? Trial numbers restart, and the rows are not in order. "
-                "Set block_order='[first,second,…]', or number the trials across blocks.",
+                "Set block_order='[first,second,…]', or number the trials across blocks."
             )
-        self.notes.append(
-            "Trial numbers restart in each block, so blocks that carry on follow the file's order."
-        )
-        return np.where(open_question[owner], rows, rank)
+            raise self._error(first_rows[unknown.argmax()], "carry_on", message)
+        notes.append("Trial numbers restart in each block, so blocks that carry on follow the file's order.")
+        return np.where(ambiguous[person], first_rows[session], rank)
 
     def _refuse_repeats(self, order: Ints, repeats: Mask, trial: Ints) -> None:
         if repeats.any():
-            at = int(repeats.argmax())
-            raise self._error(
-                order[at],
-                "trial",
-                f"has trial {trial[order[at]]} twice; the other is at {self.sheet.place(order[at - 1])}. "
-                f"{self._if_two_people(order[at - 1], order[at])} If one person's numbers restart, name the "
-                "column that tells the runs apart with columns.block, or set numbering=file.",
+            earlier, row = order[repeats.argmax() - 1], order[repeats.argmax()]
+            message = (
+                f"has trial {trial[row]} twice; the other is at {self.sheet.place(earlier)}. "
+                f"{self._if_two_people(earlier, row)} If one person's numbers restart, name the "
+                "column that tells the runs apart with columns.block, or set numbering=file."
             )
+            raise self._error(row, "trial", message)
 
     def _if_two_people(self, one: int, other: int) -> str:
         """Ids often restart in each condition, and calling that a block would merge strangers."""
@@ -141,30 +148,25 @@ class Ordering:
         headers = ",".join(self.sheet.headers.get(name, name) for name in (apart, "person"))
         return f"If these are two people with one id, set columns.person='[{headers}]'."
 
-    def _error(self, row: Any, name: str | None, message: str) -> InputError:
+    def _error(self, row: int, name: str | None, message: str) -> InputError:
         block = f" in block {self.block.at(row)!r}" if "block" in self.sheet else ""
         return self.sheet.error(row, name, f"person {self.person.at(row)!r}{block} {message}")
 
-    def _fresh(self, order: Ints, first: Mask) -> Mask:
-        starts = first | _starts(self.block.codes[order])
-        run, carry_on = np.cumsum(starts) - 1, self.carry_on[order]
-        carries = (np.bincount(run, carry_on == 1) > 0)[run]
+    def _resets(self, order: Ints) -> Mask:
+        first = _starts(self.person.codes[order])
+        new_block = first | _starts(self.block.codes[order])
+        visit, carry_on = np.cumsum(new_block) - 1, self.carry_on[order]
+        carries = _any_in(visit, carry_on == 1)[visit]
         if (mixed := carries & (carry_on == 0)).any():
             raise self._error(order[mixed.argmax()], "carry_on", "has both 0 and 1. Give a block one value.")
-        return first | (starts & ~carries)
+        return first | (new_block & ~carries)
 
     def fresh(self, order: Ints) -> Mask:
-        """For the sorted rows, where beliefs reset."""
-        person, block = self.person.codes[order], self.block.codes[order]
-        first = _starts(person)
-        if orphans := (first & (self.carry_on[order] == 1)).sum():
-            self.notes.append(
-                f"A first block has nothing to carry on from, and starts afresh (people: {orphans:,})."
-            )
-        fresh = self._fresh(order, first)
-        stints = (person * len(self.block.names) + block)[fresh]
-        if returns := len(stints) - len(np.unique(stints)):
-            self.notes.append(
-                f"People return to a block that they had left, and start afresh (times: {returns:,})."
-            )
+        """For the sorted rows, where beliefs reset. Surprising resets get a note."""
+        person, block, notes = self.person.codes[order], self.block.codes[order], self.sheet.notes
+        if n := (_starts(person) & (self.carry_on[order] == 1)).sum():
+            notes.append(f"A first block has nothing to carry on from, and starts afresh (people: {n:,}).")
+        fresh = self._resets(order)
+        if n := fresh.sum() - len(set(zip(person[fresh], block[fresh], strict=True))):
+            notes.append(f"People return to a block that they had left, and start afresh (times: {n:,}).")
         return fresh

@@ -9,6 +9,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +28,10 @@ if TYPE_CHECKING:
 
 pc: Any = pyarrow.compute  # Its functions are generated on import, unseen by type checkers.
 
+Mask = NDArray[np.bool_]
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
 FORMULA = r"'*\s*[=+\-@]"  # Text that `write_csv` puts an apostrophe before.
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", ".", "-", "–", "—")
@@ -36,11 +41,15 @@ _DECIMAL = r"^[+\-−]?\d*[{}]\d+([eE][+-]?\d+)?\s*%?$"
 _PADDING = " \t\xa0\ufeff`:-"  # With what makes Markdown's fences and rules.
 
 
-def mask(cells: pa.ChunkedArray) -> NDArray[np.bool_]:
+def mask(cells: pa.ChunkedArray) -> Mask:
     return cells.to_numpy().astype(bool)
 
 
-def among(cells: pa.ChunkedArray, words: Sequence[str]) -> NDArray[np.bool_]:
+def null_if_empty(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.if_else(pc.equal(cells, ""), None, cells)
+
+
+def among(cells: pa.ChunkedArray, words: Sequence[str]) -> Mask:
     """Which cells are one of the lower-case words, in any case."""
     return mask(pc.is_in(pc.utf8_lower(cells), pa.array(words, pa.string())))
 
@@ -52,16 +61,14 @@ def without_apostrophes(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1", max_replacements=1)
 
 
-def _matches(cells: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
+def _matches(cells: pa.ChunkedArray, pattern: str) -> Mask:
     return mask(pc.match_substring_regex(cells, pattern))
 
 
 def _shows_decimal(cells: pa.ChunkedArray, mark: str) -> bool:
     """Whether some cell uses `mark` in a way that cannot be a thousands separator."""
     cells = cells.filter(pc.match_substring(cells, mark))
-    return len(cells) > 0 and bool(
-        (_matches(cells, _DECIMAL.format(mark)) & ~_matches(cells, THOUSANDS.format(mark))).any()
-    )
+    return bool((_matches(cells, _DECIMAL.format(mark)) & ~_matches(cells, THOUSANDS.format(mark))).any())
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +78,9 @@ class Sheet:
     source: str
     columns: dict[str, pa.ChunkedArray]
     headers: dict[str, str]  # As the user wrote them.
-    lines: NDArray[np.int64]
-    notes: tuple[str, ...] = ()  # What was skipped or filled in.
-    files: Sequence[str] = ()  # Where several were stacked, with each row's index into them.
-    file_of_row: NDArray[np.int64] | None = None
+    lines: Ints  # Each row's number in its file.
+    files: NDArray[np.object_]  # Each row's file, since a sheet may be stacked from several.
+    notes: list[str]  # What was skipped, derived or filled in. Each step of the reading adds to it.
     _strings: dict[str, pa.ChunkedArray] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -88,8 +94,7 @@ class Sheet:
         return name in self.columns
 
     def place(self, row: int) -> str:
-        file = self.source if self.file_of_row is None else self.files[self.file_of_row[row]]
-        return f"{file}, row {self.lines[row]}"
+        return f"{self.files[row]}, row {self.lines[row]}"
 
     def error(self, row: int | None, name: str | None, message: str) -> InputError:
         """The error to raise about a cell, or, with None, about a whole row, column or file."""
@@ -97,7 +102,7 @@ class Sheet:
         place = self.source if row is None else self.place(row)
         return InputError(" ".join(f"{place}{column}: {message}".splitlines()))
 
-    def refuse(self, bad: NDArray[np.bool_], name: str, message: str) -> None:
+    def refuse(self, bad: Mask, name: str, message: str) -> None:
         """Raise about the first bad cell, if any. The message follows the cell's quoted text."""
         if bad.any():
             row = int(bad.argmax())
@@ -105,17 +110,13 @@ class Sheet:
             shown = repr(cell if len(cell) < 60 else cell[:57] + "…") if cell else "an empty cell"
             raise self.error(row, name, f"{shown} {message}")
 
-    def take(self, rows: NDArray[np.bool_]) -> Sheet:
+    def take(self, rows: Mask) -> Sheet:
         """The sheet with only the marked rows."""
         if rows.all():
             return self
         kept = pa.array(rows)
-        return replace(
-            self,
-            columns={name: cells.filter(kept) for name, cells in self.columns.items()},
-            lines=self.lines[rows],
-            file_of_row=None if self.file_of_row is None else self.file_of_row[rows],
-        )
+        columns = {name: cells.filter(kept) for name, cells in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[rows], files=self.files[rows])
 
     def _column(self, name: str) -> pa.ChunkedArray:
         if name not in self.columns:
@@ -136,49 +137,46 @@ class Sheet:
         """Trimmed text, "" where empty."""
         return self.strings(name).to_pylist()
 
-    def coded(self, name: str) -> tuple[NDArray[np.int64], list[str]]:
+    def coded(self, name: str) -> tuple[Ints, list[str]]:
         """Each row's index into the column's distinct texts, and those texts."""
         coded = pc.dictionary_encode(self.strings(name).combine_chunks())
         return coded.indices.to_numpy().astype(np.int64), coded.dictionary.to_pylist()
 
-    def numbers(self, name: str) -> NDArray[np.float64]:
+    def numbers(self, name: str) -> Floats:
         """Finite floats, NaN where empty or NA. 0,5 and 50% are both 0.5."""
-        values = self.numbers_or_nan(name)
-        self._refuse_unread(values, name, "is not a number.")
-        return values
+        return self._all_read(self.numbers_or_nan(name), name, "is not a number.")
 
-    def flags(self, name: str) -> NDArray[np.float64]:
+    def flags(self, name: str) -> Floats:
         """0.0 or 1.0, NaN where empty or NA. TRUE/FALSE and yes/no are understood."""
-        values = self.flags_or_nan(name)
-        self._refuse_unread(values, name, "is not 0 or 1 (or TRUE/FALSE, yes/no).")
-        return values
+        return self._all_read(self.flags_or_nan(name), name, "is not 0 or 1 (or TRUE/FALSE, yes/no).")
 
     def value(self, name: str) -> list[int | float | str]:
         """A number where the cell is one (an int if written as one), else its text."""
         return [
-            text if number != number else int(text) if text.lstrip("+-").isdecimal() else number
+            text if isnan(number) else int(text) if text.lstrip("+-").isdecimal() else number
             for text, number in zip(self.text(name), self.numbers_or_nan(name).tolist(), strict=True)
         ]
 
-    def _refuse_unread(self, values: NDArray[np.float64], name: str, message: str) -> None:
-        unread = np.isnan(values)
-        if unread.any():
+    def _all_read(self, values: Floats, name: str, message: str) -> Floats:
+        """The values, provided that each NaN comes from a cell that is meant to be empty."""
+        if (unread := np.isnan(values)).any():
             unread[unread] = ~among(self.strings(name).filter(unread), MISSING)
             self.refuse(unread, name, message)
+        return values
 
-    def flags_or_nan(self, name: str) -> NDArray[np.float64]:
+    def flags_or_nan(self, name: str) -> Floats:
         values = self.numbers_or_nan(name)
         if (words := np.isnan(values)).any():
             cells = self.strings(name).filter(words)
             values[words] = np.where(among(cells, YES), 1, np.where(among(cells, NO), 0, np.nan))
         return np.where((values == 0) | (values == 1), values, np.nan)
 
-    def numbers_or_nan(self, name: str) -> NDArray[np.float64]:
+    def numbers_or_nan(self, name: str) -> Floats:
         cells = self._column(name)
         if cells.type == pa.string():
             cells = self.strings(name)
             try:
-                values = _floats(pc.if_else(pc.equal(cells, ""), None, cells))
+                values = _floats(null_if_empty(cells))
             except pa.ArrowInvalid:
                 values = self._loose_numbers(name)
             large = np.abs(values) >= 1
@@ -188,12 +186,11 @@ class Sheet:
             values = _floats(cells.cast(pa.string()) if cells.type == pa.float32() else cells)
         return np.where(np.isfinite(values), values, np.nan)
 
-    def _loose_numbers(self, name: str) -> NDArray[np.float64]:
+    def _loose_numbers(self, name: str) -> Floats:
         coded = pc.dictionary_encode(self.strings(name).combine_chunks())  # Each spelling is read once.
         cells = pa.chunked_array([coded.dictionary])
         cells = pc.replace_substring(pc.replace_substring(cells, "−", "-"), ",", ".")
-        if pc.any(pc.ends_with(cells, "%")).as_py():
-            cells = pc.replace_substring_regex(cells, r"[\s\p{Zs}]*%$", "e-2")
+        cells = pc.replace_substring_regex(cells, r"[\s\p{Zs}]*%$", "e-2")
         values = _floats(pc.if_else(pc.match_substring_regex(cells, f"^{NUMBER}$"), cells, None))
         return values[coded.indices.to_numpy()]
 
@@ -210,15 +207,15 @@ class Sheet:
             pattern = THOUSANDS.format(mark)
             doubtful = spellings.filter(_matches(spellings, pattern))
             if len(doubtful) and (counts or self._may_be_thousands(doubtful, spellings, mark)):
+                message = (
+                    f"is ambiguous: {mark!r} may mark decimals or thousands. Write a thousand as 1000, "
+                    "and a decimal with a point and more or fewer than three places."
+                )
                 for name in names:
-                    self.refuse(
-                        _matches(self.strings(name), pattern),
-                        name,
-                        f"is ambiguous: {mark!r} may mark decimals or thousands. Write a thousand as 1000, "
-                        "and a decimal with a point and more or fewer than three places.",
-                    )
+                    self.refuse(_matches(self.strings(name), pattern), name, message)
 
     def _may_be_thousands(self, doubtful: pa.ChunkedArray, spellings: pa.ChunkedArray, mark: str) -> bool:
+        """The rules, in this order, are listed in docs/trial-tables.md."""
         if _shows_decimal(spellings, mark):
             return False
         if _matches(doubtful, "0$").any() and _matches(spellings, r"^[+\-−]?\d+$").any():
@@ -229,7 +226,7 @@ class Sheet:
         return bool(_matches(doubtful, "00$").all() or _matches(spellings, r"^[+\-−]?\d{3}$").any())
 
 
-def _floats(cells: pa.ChunkedArray) -> NDArray[np.float64]:
+def _floats(cells: pa.ChunkedArray) -> Floats:
     return cells.cast(pa.float64(), safe=False).to_numpy()
 
 
@@ -253,7 +250,7 @@ def read_sheet(
     columns, headers = {}, {}
     for position, (name, header, cells) in enumerate(zip(names, grid.headers, grid.columns, strict=True), 1):
         if not name and _rows_of([cells], [""]).size == len(cells):
-            continue
+            continue  # An empty column with no header.
         if name in columns and is_header(name):
             raise InputError(f"{source}, column {name}: two columns have this name. Rename or remove one.")
         while not name or name in columns:
@@ -270,10 +267,11 @@ def read_sheet(
         notes.append(f"Repeats of the header ({repeats.size:,}) were skipped.")
     if not kept.any():
         raise InputError(f"{source}: no rows under the header.")
-    return Sheet(source, columns, headers, np.arange(len(kept)) + grid.first_row, tuple(notes)).take(kept)
+    lines, files = np.arange(len(kept)) + grid.first_row, np.broadcast_to(np.array(source, object), len(kept))
+    return Sheet(source, columns, headers, lines, files, notes).take(kept)
 
 
-def _rows_of(columns: list[pa.ChunkedArray], texts: list[str]) -> NDArray[np.int64]:
+def _rows_of(columns: list[pa.ChunkedArray], texts: list[str]) -> Ints:
     """The rows that hold just these texts. Few are left to check after the first column."""
     rows = np.arange(len(columns[0]))
     for cells, text in zip(columns, texts, strict=True):

@@ -1,39 +1,33 @@
-"""From what the user typed as `data` to one sheet: a file, a DataFrame, or many files and their names."""
+"""Many files as one sheet, from a pattern such as lab/{person}_{condition}.csv."""
 
 import glob
 import os
 import re
-from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
+from os.path import exists, expanduser  # pathlib's would raise for a name like ~notes.csv
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from ...errors import InputError
-from .grids import MAX_BYTES, IsHeader
+from .grids import MAX_BYTES
 from .names import natural_key, normalise, some
-from .sheets import Sheet, read_sheet
+from .sheets import Sheet
 
 MAX_FILES = 100_000
 _FIELD = r"\{(\w+)\}"
 
 
-def is_pattern(data: Any) -> bool:
+def is_pattern(data: object) -> bool:
     if not isinstance(data, str | os.PathLike):
         return False
-    return bool(re.search(rf"[*?\[]|{_FIELD}", str(data))) and not os.path.exists(_home(data))  # noqa: PTH110
-
-
-def _home(path: Any) -> str:
-    return os.path.expanduser(path)  # noqa: PTH111 (pathlib raises for a name like ~notes.csv)
+    return bool(re.search(rf"[*?\[]|{_FIELD}", str(data))) and not exists(expanduser(data))  # noqa: PTH110, PTH111
 
 
 def find_files(pattern: str | os.PathLike[str]) -> dict[str, dict[str, str]]:
     """The files that match, in natural order, each with the text of the pattern's {fields}."""
-    pattern = Path(_home(pattern)).as_posix()
+    pattern = Path(expanduser(pattern)).as_posix()  # noqa: PTH111
     wildcards = re.sub(f"(?:{_FIELD})+", "?*", pattern)
     paths = []
     for path in map(Path, glob.iglob(wildcards, recursive=True)):  # noqa: PTH207
@@ -49,52 +43,34 @@ def find_files(pattern: str | os.PathLike[str]) -> dict[str, dict[str, str]]:
     return {name: _fields(pattern, name) for name in names}
 
 
+def _captured(pattern: str, path: str, lazy: bool) -> tuple[str, ...]:
+    """The text of each of the pattern's {fields}: as long as can be or, if `lazy`, as short."""
+    greed, regex = "?" if lazy else "", ""
+    wildcards = {"**/": "(?:.*/)?", "*": f"[^/]*{greed}", "?": "[^/]"}
+    for token in re.findall(r"\*\*/|\{\w+\}|\[[^/\]]+\]|.", pattern):
+        if re.fullmatch(_FIELD, token):
+            regex += f"([^/]+{greed})"
+        else:  # A longer token is a [set] of letters, which glob has already checked.
+            regex += wildcards.get(token, "[^/]" if len(token) > 1 else re.escape(token))
+    if not (match := re.fullmatch(regex, path, re.IGNORECASE)):
+        raise InputError(f"{path}: the name does not fit {pattern}.")
+    return match.groups()
+
+
 def _fields(pattern: str, path: str) -> dict[str, str]:
-    fields = [normalise(name) for name in re.findall(_FIELD, pattern)]
-    if not fields:
+    if not (fields := [normalise(name) for name in re.findall(_FIELD, pattern)]):
         return {}
-    readings = []
-    for greed in ("", "?"):  # A name that splits in just one way reads the same from both ends.
-        pieces = {"**/": "(?:.*/)?", "*": f"[^/]*{greed}"}
-        regex = ""
-        for token in re.findall(r"\*\*/|\{\w+\}|\[[^/\]]+\]|.", pattern):
-            if re.fullmatch(_FIELD, token):
-                regex += f"([^/]+{greed})"
-            else:
-                regex += pieces.get(token) or ("[^/]" if token == "?" or token[1:] else re.escape(token))
-        if not (match := re.fullmatch(regex, path, re.IGNORECASE)):
-            raise InputError(f"{path}: the name does not fit {pattern}.")
-        readings.append(match.groups())
+    long, short = _captured(pattern, path, lazy=False), _captured(pattern, path, lazy=True)
     # Before a trailing *, a field ends at the first separator: {person}_*.csv suits dates and times.
-    first, second = readings
-    if (
-        first[:-1] == second[:-1]
-        and re.search(r"\}[^{}*/]+\*[^{}]*$", pattern)
-        and first[-1].startswith(second[-1])
-    ):
-        first = second
-    if first != second:
+    trailing_star = re.search(r"\}[^{}*/]+\*[^{}]*$", pattern)
+    if long != short and not (trailing_star and long[:-1] == short[:-1] and long[-1].startswith(short[-1])):
         raise InputError(
-            f"{path}: the name fits {pattern} in two ways, as ({', '.join(first)}) and as "
-            f"({', '.join(second)}). Spell out more of the name in the pattern."
+            f"{path}: the name fits {pattern} in two ways, as ({', '.join(long)}) and as "
+            f"({', '.join(short)}). Spell out more of the name in the pattern."
         )
-    found = dict(zip(fields, first, strict=True))
-    if any(found[field] != text for field, text in zip(fields, first, strict=True)):
+    if len(set(zip(fields, short, strict=True))) > len(set(fields)):
         raise InputError(f"{path}: a field that {pattern} repeats has two different values.")
-    return found
-
-
-def read_files(
-    pattern: str | os.PathLike[str], is_header: IsHeader, header_of: Callable[[str], str | None]
-) -> list[Sheet]:
-    """Each matching file, with its name's fields as columns."""
-    sheets = []
-    for path, fields in find_files(pattern).items():
-        sheet = read_sheet(path, is_header)
-        for field, text in fields.items():
-            sheet = with_constant(sheet, header_of(field) or field, text)
-        sheets.append(sheet)
-    return sheets
+    return dict(zip(fields, short, strict=True))
 
 
 def with_constant(sheet: Sheet, name: str, text: str) -> Sheet:
@@ -102,9 +78,8 @@ def with_constant(sheet: Sheet, name: str, text: str) -> Sheet:
     if name in sheet:
         codes, texts = sheet.coded(name)
         same = ("", text.lower(), text.lower().lstrip("0"))  # Spreadsheets drop leading zeros.
-        differs = [cell.lower() not in same for cell in texts]
         # Score lines and the like may fill the column too; they stay as they are, for a filter to remove.
-        bad = np.array(differs)[codes]
+        bad = np.array([cell.lower() not in same for cell in texts])[codes]
         if bad.mean() >= 0.5:
             sheet.refuse(bad, name, f"differs from {text!r} in the file's name.")
         cells = pa.chunked_array([np.where(bad, sheet.text(name), text).tolist()], pa.string())
@@ -116,28 +91,15 @@ def with_constant(sheet: Sheet, name: str, text: str) -> Sheet:
 def stack(sheets: list[Sheet], source: str) -> Sheet:
     """One sheet that remembers each row's file. A column that a file lacks is empty in its rows."""
     headers = {name: header for sheet in sheets for name, header in sheet.headers.items()}
+    tables = [pa.table({name: c.cast(pa.string()) for name, c in sheet.columns.items()}) for sheet in sheets]
+    table = pa.concat_tables(tables, promote_options="default").combine_chunks()
     notes = [f"Files that match {source}: {len(sheets):,}."]
-    columns, lacking = {}, Counter[str]()
-    for name in dict.fromkeys(name for sheet in sheets for name in sheet.columns):
-        chunks = []
-        for sheet in sheets:
-            lacking[name] += name not in sheet
-            cells = sheet.columns[name].chunks if name in sheet else [pa.nulls(len(sheet), pa.string())]
-            chunks += [chunk if chunk.type == pa.string() else chunk.cast(pa.string()) for chunk in cells]
-        columns[name] = pa.chunked_array([pa.concat_arrays(chunks)])
-    if partial := [headers[name] for name in +lacking]:
+    if partial := [headers[name] for name in table.column_names if any(name not in s for s in sheets)]:
         notes.append(f"Columns that some files lack are empty in their rows: {some(partial, 20)}.")
     files_of_note: dict[str, list[str]] = {}
     for sheet in sheets:
         for note in sheet.notes:
             files_of_note.setdefault(note, []).append(sheet.source)
     notes += [f"{some(files, 2)}: {note}" for note, files in files_of_note.items()]
-    return Sheet(
-        source,
-        columns,
-        headers,
-        np.concatenate([sheet.lines for sheet in sheets]),
-        tuple(notes),
-        files=[sheet.source for sheet in sheets],
-        file_of_row=np.repeat(np.arange(len(sheets)), [len(sheet) for sheet in sheets]),
-    )
+    lines, files = np.concatenate([s.lines for s in sheets]), np.concatenate([s.files for s in sheets])
+    return Sheet(source, {name: table[name] for name in table.column_names}, headers, lines, files, notes)

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from .columns import missing, read_columns
+from .columns import WITH_AI, missing, read_columns
 from .deriving import SOURCES, derive_difficulty, derive_outcomes
 from .filters import apply_filters
-from .labels import NOT_A_TRIAL, Ints, Labels, check_spellings, read_labels
-from .layout import OUTCOMES, PAYOFFS, RATINGS, Layout
+from .labels import NOT_A_TRIAL, Labels, check_spellings, read_labels
+from .layout import OUTCOMES, PAYOFFS, Layout
 from .names import some
 from .ordering import Ordering
-from .scales import Floats, read_ratings, read_scaled
-from .sheets import Sheet, pc
+from .scales import read_ratings, read_scaled
+from .sheets import Floats, Ints, Sheet, null_if_empty, pc
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,9 +43,7 @@ class TrialTable:
 def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | None = None) -> TrialTable:
     """Read a file, a DataFrame, or the files that match a pattern such as `lab/{person}_{condition}.csv`."""
     layout = layout or Layout()
-    sheet = read_columns(data, layout)
-    notes = list(sheet.notes)
-    sheet = apply_filters(sheet, layout, notes)
+    sheet = apply_filters(read_columns(data, layout), layout)
     _check_columns(sheet, layout)
 
     person = read_labels(sheet, "person")
@@ -54,12 +52,15 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
         block = read_labels(sheet, "block")
     else:
         block = Labels(np.zeros(len(sheet), np.int64), [ONE_BLOCK])
-        notes.append("No blocks are given, so each person's trials are one block.")
-    check_spellings(sheet, person, block, numbered, notes)
-    values = _values(sheet, layout, person, notes)
+        sheet.notes.append("No blocks are given, so each person's trials are one block.")
+    check_spellings(sheet, person, block, numbered)
+    values = _values(sheet, layout, person)
 
-    ordering = Ordering(sheet, person, block, values.get("carry_on", np.zeros(len(sheet))), notes)
-    order, trial = ordering.by_file() if numbered is None else (ordering.by_trial(numbered, layout), numbered)
+    ordering = Ordering(sheet, person, block, values.get("carry_on", np.zeros(len(sheet))))
+    if numbered is None:
+        order, trial = ordering.by_file()
+    else:
+        order, trial = ordering.by_trial(numbered, layout.block_order), numbered
     columns: dict[str, Any] = {
         "person": pa.array(person.names).take(person.codes[order]).to_pandas(),
         "block": pa.array(block.names).take(block.codes[order]).to_pandas(),
@@ -71,14 +72,13 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
             columns[name] = values.pop(name)[order]
     for name in sheet.names:
         if name not in columns:
-            cells = sheet.strings(name).take(order)
-            columns[name] = pc.if_else(pc.equal(cells, ""), None, cells).to_pandas()
+            columns[name] = null_if_empty(sheet.strings(name).take(order)).to_pandas()
     if others := [name for name in sheet.names if name not in layout.names]:
-        notes.append(f"Carried along as text: {some(others, 12)}.")
+        sheet.notes.append(f"Carried along as text: {some(others, 12)}.")
 
     import pandas as pd
 
-    return TrialTable(pd.DataFrame(columns, copy=False), tuple(notes))
+    return TrialTable(pd.DataFrame(columns, copy=False), tuple(sheet.notes))
 
 
 def _check_columns(sheet: Sheet, layout: Layout) -> None:
@@ -92,16 +92,18 @@ def _check_columns(sheet: Sheet, layout: Layout) -> None:
     if "trial" not in sheet and layout.numbering == "column":
         raise missing(sheet, "trial", ", or set numbering=file to number the rows in file order")
     have = {name for name in OUTCOMES if name in sheet or all(source in sheet for source in SOURCES[name])}
-    needed = set() if have & {"human_correct", "relied"} else {"relied" if have else "human_correct"}
-    if any(name in have or name in sheet for name in ("ai_correct", "relied", "ai_answer", "final_answer")):
+    needed = set()
+    if not have & {"human_correct", "relied"}:
+        needed.add("relied" if have else "human_correct")
+    if any(name in sheet for name in WITH_AI):
         needed |= {name for name in ("ai_correct", "relied") if layout.header(name) is not None}
-    for name in sorted(needed - have):
+    if needed - have:
+        name = min(needed - have)
         raise missing(sheet, name, f", or name the answers that give it ({some(SOURCES[name])})")
     for name in layout.scale:
-        if not any(
-            column in sheet for column in (layout.recorded("rating") if name == "ratings" else [name])
-        ):
-            raise missing(sheet, RATINGS[0] if name == "ratings" else name, f", or remove scale.{name}")
+        scaled = layout.recorded("rating") if name == "ratings" else [name]
+        if not any(column in sheet for column in scaled):
+            raise missing(sheet, scaled[0], f", or remove scale.{name}")
 
 
 def _trial_numbers(sheet: Sheet) -> Ints:
@@ -111,32 +113,33 @@ def _trial_numbers(sheet: Sheet) -> Ints:
     return trial.astype(np.int64)
 
 
-def _values(sheet: Sheet, layout: Layout, person: Labels, notes: list[str]) -> dict[str, Floats]:
+def _values(sheet: Sheet, layout: Layout, person: Labels) -> dict[str, Floats]:
     """Every numeric column, in the sheet's order."""
-    scaled = (name for name in (*layout.recorded("share", "flag"), "carry_on") if name in sheet)
-    values = {
-        name: read_scaled(sheet, name, layout.scale.get(name), notes, layout.is_flag(name)) for name in scaled
-    }
+    scaled = [name for name in (*layout.recorded("share", "flag"), "carry_on") if name in sheet]
+    values = {name: read_scaled(sheet, name, layout.scale.get(name), layout.is_flag(name)) for name in scaled}
     sheet.refuse_thousands(layout.recorded("points"))
     values |= {name: sheet.numbers(name) for name in layout.recorded("points", "number") if name in sheet}
-    values |= read_ratings(sheet, layout, notes)
-    values |= derive_outcomes(sheet, layout, notes)
+    values |= read_ratings(sheet, layout)
+    values |= derive_outcomes(sheet, layout)
     if layout.difficulty == "items":
-        values["difficulty"] = derive_difficulty(sheet, person.codes, values.get("human_correct"), notes)
+        values["difficulty"] = derive_difficulty(sheet, person.codes, values.get("human_correct"))
+    _note_gaps(sheet, values)
+    return {name: np.full(len(sheet), np.nan) for name in ALWAYS if name not in values} | values
+
+
+def _note_gaps(sheet: Sheet, values: dict[str, Floats]) -> None:
+    """Says what stands in for each column that is absent or partly empty."""
+    notes, empty = sheet.notes, {name: np.isnan(column) for name, column in values.items()}
+    if all(empty[name].all() for name in OUTCOMES if name in values):
+        raise sheet.error(None, None, f"{some(OUTCOMES)} are empty in every row.")
     if absent := [name for name in ("difficulty", *OUTCOMES) if name not in values]:
         notes.append(f"Not in the data, so unobserved on every trial: {some(absent)}.")
-    given = set(values)
-    values |= {name: np.full(len(sheet), np.nan) for name in ALWAYS if name not in values}
-
-    with_ai = ~np.isnan(values["ai_correct"]) | ~np.isnan(values["relied"])
-    if not with_ai.any() and np.isnan(values["human_correct"]).all():
-        raise sheet.error(None, None, f"{some(OUTCOMES)} are empty in every row.")
-    if "difficulty" in given and (unknown := np.isnan(values["difficulty"]).sum()):
+    if "difficulty" in values and (unknown := empty["difficulty"].sum()):
         notes.append(f"difficulty is unknown in {unknown:,} of {len(sheet):,} rows.")
-    if with_ai.any() and "feedback" not in given:
+    with_ai = ~np.all([empty[name] for name in ("ai_correct", "relied") if name in values], axis=0)
+    if with_ai.any() and "feedback" not in values:
         notes.append("There is no feedback column, so feedback is the scenario's: by default, always.")
     defaults = {"ai_correct": "unobserved"} | dict.fromkeys(("feedback", *PAYOFFS), "the scenario's")
     for name, default in defaults.items():
-        if name in given and (empty := (np.isnan(values[name]) & with_ai).sum()):
-            notes.append(f"{name} is empty on {empty:,} of the trials with an AI, and is {default} there.")
-    return values
+        if name in values and (count := (empty[name] & with_ai).sum()):
+            notes.append(f"{name} is empty on {count:,} of the trials with an AI, and is {default} there.")
