@@ -2,6 +2,7 @@
 
 import io
 import time
+from collections import Counter
 from collections.abc import Mapping
 from itertools import islice
 from typing import Any
@@ -12,7 +13,7 @@ import pyarrow.parquet as pq
 from ..config.plan import Plan
 from .executors import worker_count
 from .job import Job
-from .tasks import compute, tasks_of
+from .work_items import compute, work_items
 
 SAMPLED_BATCHES = 6
 START_AND_REPORT_SECONDS = 2
@@ -21,28 +22,25 @@ START_AND_REPORT_SECONDS = 2
 def estimate(job: Job, plan: Plan, options: Mapping[str, Any]) -> pd.DataFrame:
     sample = plan.batches[:: max(1, len(plan.batches) // SAMPLED_BATCHES)]
     computing = writing = cost = 0.0
-    rows, size = {}, {}
+    rows, size = Counter[str](), Counter[str]()
     for batch in sample:
         job.prepare(batch)
-        for task in islice(tasks_of(job, [batch]), 2):
+        for item in islice(work_items(job, [batch]), 2):
             started = time.perf_counter()
-            part = compute(job, task)
+            part = compute(job, item)
             computed = time.perf_counter()
             for name, (table, _) in part.tables.items():
                 pq.write_table(table, buffer := io.BytesIO(), use_dictionary=False, compression="snappy")
-                rows[name], size[name] = rows.get(name, 0) + len(table), size.get(name, 0) + buffer.tell()
+                rows[name] += len(table)
+                size[name] += buffer.tell()
             computing += computed - started
             writing += time.perf_counter() - computed
-            cost += task.cost
-    scale = sum(len(batch) * job.cost(batch) for batch in plan.batches) / cost
+            cost += item.cost
+    scale = job.total_cost(plan.batches) / cost
     disk = 1e6 + 1500 * len(plan)
-    for batch in plan.batches:
-        disk += sum(
-            len(batch) * n * size.get(name, 30) / rows.get(name, 1)
-            for name, n in job.long_rows(batch).items()
-        )
+    for name, count in job.total_rows(plan.batches).items():
+        disk += count * size.get(name, 30) / rows.get(name, 1)
     seconds = START_AND_REPORT_SECONDS + scale * max(writing, (computing + writing) / worker_count(options))
     trials = sum(len(b) * b.setup.people * b.setup.scenario.trials for b in plan.batches)
-    return pd.DataFrame(
-        [{"cells": len(plan), "trials": trials, "seconds": round(seconds), "disk_mb": round(disk / 1e6)}]
-    )
+    row = {"cells": len(plan), "trials": trials, "seconds": round(seconds), "disk_mb": round(disk / 1e6)}
+    return pd.DataFrame([row])

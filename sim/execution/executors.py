@@ -1,4 +1,4 @@
-"""Where tasks run: threads, Dask, or any `concurrent.futures` executor."""
+"""Where the work runs: threads, Dask, or any `concurrent.futures` executor."""
 
 import logging
 import os

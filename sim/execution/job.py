@@ -1,6 +1,7 @@
 """What a command gives the sweep runner."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,6 +46,15 @@ class Job:
     def long_rows(self, batch: Batch) -> dict[str, int]:
         """The rows that one cell adds to each long table."""
         return {}
+
+    def total_cost(self, batches: Iterable[Batch]) -> float:
+        return sum(len(batch) * self.cost(batch) for batch in batches)
+
+    def total_rows(self, batches: Iterable[Batch]) -> Counter[str]:
+        rows = Counter[str]()
+        for batch in batches:
+            rows.update({name: count * len(batch) for name, count in self.long_rows(batch).items()})
+        return rows
 
     def cells_together(self, batch: Batch) -> int:
         return 1

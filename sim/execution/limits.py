@@ -17,14 +17,11 @@ BYTES_PER_BLOCK = 2000
 
 
 def check_size(job: Job, batches: Sequence[Batch], folder: Path | None) -> None:
-    if (work := sum(len(batch) * job.cost(batch) for batch in batches)) > MOST_WORK:
+    if (work := job.total_cost(batches)) > MOST_WORK:
         raise InputError(
             f"people: this sweep costs {work:.1e} simulated trials, and the limit is {MOST_WORK:.0e}."
         )
-    rows: dict[str, int] = {}
-    for batch in batches:
-        for name, count in job.long_rows(batch).items():
-            rows[name] = rows.get(name, 0) + count * len(batch)
+    rows = job.total_rows(batches)
     most = MOST_ROWS_ON_DISK if folder else MOST_ROWS_IN_MEMORY
     for name, count in rows.items():
         if count > most:

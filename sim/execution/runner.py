@@ -1,10 +1,10 @@
-"""Feeds tasks to workers, and stores their results in order, so that any run gives the same tables."""
+"""Feeds work to the pool, and stores the results in order, so that any run gives the same tables."""
 
 import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from itertools import groupby, islice
@@ -16,15 +16,15 @@ from ..config.plan import Batch
 from ..io.folders.provenance import combined, package_code
 from ..io.folders.shards import Shards
 from .executors import Pool
-from .job import CellRows, Job, Part
-from .tasks import Failure, Task, attempt, bundles, run_bundle, tasks_of
+from .job import Job, Part
+from .work_items import Failure, WorkItem, attempt, bundles, run_bundle, work_items
 
 # In simulated trials: enough that handing a bundle over costs little beside running it.
-BUNDLE_COST = {False: 2**20, True: 2**24}
+LOCAL_BUNDLE_COST, REMOTE_BUNDLE_COST = 2**20, 2**24
 SECONDS_BETWEEN_COMMITS = (1, 60)
 
-Computed = tuple[Task, Part | Failure, str]
-"""A task, its result, and the environment that computed it."""
+Computed = tuple[WorkItem, Part | Failure, str]
+"""An item, its result, and the environment that computed it."""
 
 
 class Runner:
@@ -34,6 +34,7 @@ class Runner:
         """By cell."""
         self._started = self._committed = time.monotonic()
         self._half_written = False
+        """Whether the shards hold rows that must not be committed as they stand."""
         self._stop = threading.Event()
 
     def run(self, batches: Iterable[Batch]) -> None:
@@ -49,9 +50,12 @@ class Runner:
                     self.shards.discard()
 
     def _run(self, batches: Iterable[Batch]) -> None:
-        parts = self._results(tasks_of(self.job, batches))
+        parts = self._results(work_items(self.job, batches))
         for batch, own in groupby(parts, key=lambda computed: computed[0].batch):
             failure = self._store(batch, own)
+            if failure and self._half_written:
+                self.shards.discard()
+                self._half_written = False
             if failure and len(batch) == 1:
                 self.failures[int(batch.cells[0])] = failure
             elif failure:
@@ -59,35 +63,33 @@ class Runner:
                 self._run(batch.take(half) for half in np.array_split(np.arange(len(batch)), 2))
             self._checkpoint()
 
-    def _store(self, batch: Batch, parts: Iterable[Computed]) -> Failure | None:
+    def _store(self, batch: Batch, results: Iterable[Computed]) -> Failure | None:
+        """Adds the batch's rows to the shards, up to the first piece that failed."""
         carry, environments = None, set()
-        for task, part, environment in parts:
-            environments.add(environment)
-            if not isinstance(part, Failure) and part.carry is not None:
-                carry = part.carry if carry is None else self.job.merge(carry, part.carry)
-            if not isinstance(part, Failure) and task.last and not task.first:
-                closing = attempt(self.job.finish, batch, carry)
-                part = closing if isinstance(closing, Failure) else Part({**part.tables, **closing})
+        for item, part, environment in results:
             if isinstance(part, Failure):
-                if self._half_written:
-                    self.shards.discard()
-                    self._half_written = False
                 return part
-            if part.tables and not task.last and not self._half_written:
+            environments.add(environment)
+            if part.carry is not None:
+                carry = part.carry if carry is None else self.job.merge(carry, part.carry)
+            tables = part.tables
+            if item.last and not item.first:  # A lone piece was finished by its worker.
+                closing = attempt(self.job.finish, batch, carry)
+                if isinstance(closing, Failure):
+                    return closing
+                tables = {**tables, **closing}
+            if tables and not item.last and not self._half_written:
                 # These rows may yet be taken back, so they share a shard with no finished cell.
                 self.shards.commit()
-            self._add(part.tables)
-            self.advance(task.cost)
-            if task.last:
+            for name, rows in tables.items():
+                self._half_written = True
+                self.shards.add(name, *rows)
+            self.advance(item.cost)
+            if item.last:
                 self.shards.mark_finished(batch.cells, combined(environments))
                 self._half_written = False
                 break
         return None
-
-    def _add(self, tables: Mapping[str, CellRows]) -> None:
-        for name, rows in tables.items():
-            self._half_written = True
-            self.shards.add(name, *rows)
 
     def _checkpoint(self) -> None:
         if self._stop.is_set():
@@ -99,26 +101,26 @@ class Runner:
             self.shards.commit()
             self._half_written, self._committed = False, time.monotonic()
 
-    def _results(self, tasks: Iterable[Task]) -> Iterator[Computed]:
+    def _results(self, items: Iterable[WorkItem]) -> Iterator[Computed]:
         """Only a few bundles are in flight, which keeps memory flat."""
-        waiting = bundles(tasks, BUNDLE_COST[self.pool.remote])
-        flying: deque[tuple[list[Task], Future[Any]]] = deque()
+        waiting = bundles(items, REMOTE_BUNDLE_COST if self.pool.remote else LOCAL_BUNDLE_COST)
+        in_flight: deque[tuple[list[WorkItem], Future[Any]]] = deque()
         code, workers, counted = package_code(), 0, -np.inf
         try:
             while True:
                 if time.monotonic() - counted > 1:
                     workers, counted = self.pool.workers(), time.monotonic()
-                for bundle in islice(waiting, max(0, 2 * workers - len(flying))):
-                    flying.append((bundle, self.pool.executor.submit(run_bundle, self.job, bundle, code)))
-                if not flying:
+                for bundle in islice(waiting, max(0, 2 * workers - len(in_flight))):
+                    in_flight.append((bundle, self.pool.executor.submit(run_bundle, self.job, bundle, code)))
+                if not in_flight:
                     return
-                if wait([flying[0][1]], timeout=0.1).done:
-                    bundle, future = flying.popleft()
+                if wait([in_flight[0][1]], timeout=0.1).done:
+                    bundle, future = in_flight.popleft()
                     environment, parts = future.result()
-                    yield from ((task, part, environment) for task, part in zip(bundle, parts, strict=True))
+                    yield from ((item, part, environment) for item, part in zip(bundle, parts, strict=True))
                 self._checkpoint()
         finally:
-            for _, future in flying:
+            for _, future in in_flight:
                 future.cancel()
 
 

@@ -43,15 +43,16 @@ def sweep(request: Request, plan: Plan, job: Job, conclude: Callable[[Output], N
         if isinstance(shards, FolderShards):
             shards.conform()
         output.attach(shards)
-        for name in [name for name in output.result.tables if output.folder and name not in job.long_tables]:
-            output.save(name, output.result[name])
+        if output.folder:
+            for name in output.result.tables:
+                if name not in job.long_tables:
+                    output.save(name, output.result[name])
         if failures:
-            table = shards.labelled(pa.table({"error": list(failures.values())}), np.array(list(failures)))
+            errors = list(failures.values())
+            table = shards.labelled(pa.table({"error": errors}), np.array(list(failures)))
             output.save("failures", table.to_pandas())
-            first = next(iter(failures.values()))
-            output.result.notes.append(
-                f"{len(failures):,} of {len(plan):,} cells failed; see failures. {first}"
-            )
+            note = f"{len(errors):,} of {len(plan):,} cells failed; see failures. {errors[0]}"
+            output.result.notes.append(note)
         if len(failures) < len(plan):
             conclude(output)
     return output.result
@@ -61,12 +62,10 @@ def sweep_in_memory(request: Request, plan: Plan, job: Job) -> Result:
     """For a command's own working runs, which write nothing. A failing cell raises."""
     check_size(job, plan.batches, None)
     _prepare(job, plan.batches)
-    shards, result = (
-        Shards(cells_table(plan.labels, plan.ids), job.long_tables),
-        Result({"command": request.command}),
-    )
-    for message in _compute(job, plan, shards, request.options, None).values():
-        raise InputError(f"A simulated condition failed. {message}")
+    shards = Shards(cells_table(plan.labels, plan.ids), job.long_tables)
+    if failures := _compute(job, plan, shards, request.options, None):
+        raise InputError(f"A simulated condition failed. {failures[min(failures)]}")
+    result = Result({"command": request.command})
     result.attach(shards)
     return result
 
@@ -79,19 +78,20 @@ def _prepare(job: Job, batches: Sequence[Batch]) -> None:
 def _compute(
     job: Job, plan: Plan, shards: Shards, options: Mapping[str, Any], output: Output | None
 ) -> dict[int, str]:
+    """Runs the cells that are not yet in the shards. Returns the error of each that failed."""
     left = ~shards.finished
     batches = plan.batches
     if not left.all():
         console.print(f"resuming: {(~left).sum():,} of {len(plan):,} cells are already done")
         batches = [batch.take(left[batch.cells]) for batch in batches if left[batch.cells].any()]
     check_size(job, batches, output.folder if output else None)
-    work = sum(len(batch) * job.cost(batch) for batch in batches)
+    description = "running 1 cell" if left.sum() == 1 else f"running {left.sum():,} cells"
     with open_pool(options) if batches else nullcontext() as pool:
         if output:
             output.begin(shards)
         if pool is None:
             return {}
-        with progress(f"running {left.sum():,} cell{'s' * int(left.sum() > 1)}", work) as advance:
+        with progress(description, job.total_cost(batches)) as advance:
             runner = Runner(job, shards, pool, advance)
             runner.run(batches)
     failures = sorted(runner.failures.items())

@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -68,7 +67,7 @@ class Output:
                 raise InputError(f"out: cannot write to {out or DEFAULT_HOME} ({error.strerror}).") from None
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: Any, trace: TracebackType | None) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         if not self.folder:
             return
         try:
@@ -145,9 +144,9 @@ class Output:
         altered = any(old.get(key) != new[key] for key in declared.keys() & new.keys() - shaping)
         changes = [f"the code in {name} changed" for name in changed_code(old.get("code", {}), new["code"])]
         if self._gains_replicates:
-            changes[:0] = changed_settings(old, new, declared, ignored="replicates")
+            changes = changed_settings(old, new, declared, ignored="replicates") + changes
         elif altered or not np.isin(_promised_ids(shards), shards.ids).all():
-            changes[:0] = changed_settings(old, new, declared)
+            changes = changed_settings(old, new, declared) + changes
             changes = changes or ["the contents of a file that it reads changed"]
         if changes:
             raise InputError(
@@ -211,20 +210,16 @@ class Output:
 
 
 def _locked(folder: Path) -> BaseFileLock:
-    lock: BaseFileLock = FileLock(folder / STORE / "lock", timeout=0, fallback_to_soft=False)
-    way_out = ""
+    busy = f"out: another trustsim command is writing to {folder}."
     try:
-        try:
-            lock.acquire()
-        except Timeout:
-            raise
-        except OSError:
-            # Some network file systems have no locks. There, a file's existence does the job.
-            lock = SoftFileLock(folder / STORE / "lock.soft", timeout=0)
-            way_out = f" If none is, delete {lock.lock_file}."
-            lock.acquire()
+        (lock := FileLock(folder / STORE / "lock", timeout=0, fallback_to_soft=False)).acquire()
     except Timeout:
-        raise InputError(f"out: another trustsim command is writing to {folder}.{way_out}") from None
+        raise InputError(busy) from None
+    except OSError:  # Some network file systems have no locks. There, a file's existence does the job.
+        try:
+            (lock := SoftFileLock(folder / STORE / "lock.soft", timeout=0)).acquire()
+        except Timeout:
+            raise InputError(f"{busy} If none is, delete {folder / STORE / 'lock.soft'}.") from None
     return lock
 
 
@@ -259,9 +254,9 @@ def _holds_results(folder: Path) -> bool:
 def _new_folder(command: str) -> Path:
     DEFAULT_HOME.mkdir(exist_ok=True)
     stem = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{command}"
-    for attempt in count(1):
-        folder = DEFAULT_HOME / (stem if attempt == 1 else f"{stem}_{attempt}")
+    folder, attempts = DEFAULT_HOME / stem, count(2)
+    while True:
         with suppress(FileExistsError):
             folder.mkdir()
             return folder.absolute()
-    raise AssertionError
+        folder = DEFAULT_HOME / f"{stem}_{next(attempts)}"

@@ -20,26 +20,20 @@ from ...config.setups import filled_in, interpolated
 
 ROOT = Path(__file__).parents[3]
 LIBRARIES = ("trustsim", "numpy", "scipy", "numba", "llvmlite", "pandas")
-NO_PART_IN_CELLS = ("sim/frontends/", "sim/workflows/explore/", "sim/reports/")
+EXEMPT = ("sim/frontends/", "sim/workflows/explore/", "sim/reports/")  # They have no part in any cell.
 AND = " and "
 
 
-def _digest(content: bytes) -> str:
-    return sha256(content).hexdigest()[:12]
+def _digest(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:12]
 
 
 @cache
 def package_code() -> dict[str, str]:
     """A digest of every file that may have a hand in a cell's results."""
-    files = sorted(
-        file for folder in ("agents", "scenarios", "sim") for file in (ROOT / folder).rglob("*.py")
-    )
-    return {
-        name: _digest(file.read_text("utf-8").encode())
-        for file in files
-        if not (name := file.relative_to(ROOT).as_posix()).startswith(NO_PART_IN_CELLS)
-        and file.name != "report.py"
-    }
+    files = [file for folder in ("agents", "scenarios", "sim") for file in (ROOT / folder).rglob("*.py")]
+    names = [file.relative_to(ROOT).as_posix() for file in sorted(files) if file.name != "report.py"]
+    return {name: _digest((ROOT / name).read_text("utf-8")) for name in names if not name.startswith(EXEMPT)}
 
 
 def changed_code(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
@@ -53,18 +47,15 @@ def plugin_code(plan: Plan) -> dict[str, str]:
     from ...engine.compiling.translate import translate
 
     code = {}
-    for setup in {
-        (batch.setup.scenario.task, *batch.setup.models): batch.setup for batch in plan.batches
-    }.values():
+    distinct = {(b.setup.scenario.task, *b.setup.models): b.setup for b in plan.batches}
+    for setup in distinct.values():
         own = [stage.function for stage in setup.scenario.task.stages]
         own += [hook for model in setup.models for hook in model.hooks.values()]
         for plugin in plugins_of(setup):
             used = [each for each in own if any(each is value for value in vars(plugin.module).values())]
-            compiled = sorted(
-                translate(each).digest for each in used if "model" not in signature(each).parameters
-            )
+            compiled = sorted(translate(f).digest for f in used if "model" not in signature(f).parameters)
             parts = list(plugin.files.values()), plugin.constants, compiled
-            code[Path(plugin.name).name] = _digest(repr(parts).encode())
+            code[Path(plugin.name).name] = _digest(repr(parts))
     return code
 
 
@@ -93,11 +84,8 @@ def combined(environments: Iterable[str]) -> str:
 def make_manifest(request: Request) -> dict[str, Any]:
     """The sections show the first cell's settings in full. `overrides` and `composed` repeat the run."""
     declared = request.declared
-    typed = {
-        key: value
-        for key, value in request.typed.items()
-        if not (key in declared and declared[key].operational)
-    }
+    operational = {key for key, option in declared.items() if option.operational}
+    typed = {key: value for key, value in request.typed.items() if key not in operational}
     paths = {key: request.options[key] for key in typed if key in declared and declared[key].kind is Path}
     tree = request.tree({key: first(value) for key, value in typed.items()})
     sections = filled_in(request, interpolated(request, tree)) if "people" in declared else {}
@@ -106,7 +94,7 @@ def make_manifest(request: Request) -> dict[str, Any]:
             "format_version": FORMAT_VERSION,
             "command": request.command,
             "versions": json.loads(environment()),
-            **{key: value for key, value in request.options.items() if not declared[key].operational},
+            **{key: value for key, value in request.options.items() if key not in operational},
             "overrides": typed | paths,
             **{key: sections[key] for key in ("choices", *SECTIONS) if key in sections},
             "config_dir": request.groups.folder and str(request.groups.folder),
@@ -129,10 +117,9 @@ def _settings(manifest: Mapping[str, Any], options: Mapping[str, Any]) -> dict[s
     settings = {key: [name] for key, name in manifest.get("choices", {}).items()}
     settings |= {key: [value] for s in SECTIONS for key, value in _leaves(manifest.get(s, {}), s)}
     settings |= {key: [manifest[key]] for key in options if key in manifest}
-    typed = recorded_overrides(manifest).items()
-    return settings | {
-        key: list(value.values) if isinstance(value, Each) else [value] for key, value in typed
-    }
+    for key, value in recorded_overrides(manifest).items():
+        settings[key] = list(value.values) if isinstance(value, Each) else [value]
+    return settings
 
 
 def changed_settings(
@@ -142,21 +129,19 @@ def changed_settings(
     before, after = _settings(old, options), _settings(new, options)
     changes = []
     for key in dict.fromkeys([*new["overrides"], *old["overrides"], *before]):
-        was, now = ([as_text(value) for value in side.get(key, [None])] for side in (before, after))
-        as_numbers = {float(v) for v in after.get(key, []) if isinstance(v, int | float)}
-        kept = set(now)
-        lost = [
-            t
-            for t, v in zip(was, before.get(key, [None]), strict=True)
-            if t not in kept and not (isinstance(v, int | float) and v in as_numbers)
-        ]
-        if lost and key != ignored:
+        was, now = before.get(key, [None]), after.get(key, [None])
+        if key != ignored and not _comparable(was) <= _comparable(now):
             changes.append(f"{key} was {_short(was)} and is now {_short(now)}")
     return changes
 
 
-def _short(texts: list[str]) -> str:
-    text = ",".join(texts)
-    return (
-        "not set" if text == "null" else text if len(text) <= 60 else f"{text[:40]}… ({len(texts):,} values)"
-    )
+def _comparable(values: list[Any]) -> set[Any]:
+    """Numbers stay numbers, so that 1 is 1.0."""
+    return {value if isinstance(value, int | float) else as_text(value) for value in values}
+
+
+def _short(values: list[Any]) -> str:
+    text = ",".join(map(as_text, values))
+    if text == "null":
+        return "not set"
+    return text if len(text) <= 60 else f"{text[:40]}… ({len(values):,} values)"

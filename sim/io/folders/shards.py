@@ -4,10 +4,10 @@ A shard is one file for each table, and a ledger that says which cells' rows the
 written last, so a shard without one never happened. All of a cell's rows are in one shard.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,9 +24,9 @@ DONE = ""
 CELLS = f"{STORE}/cells.parquet"
 
 Runs = tuple[Array, Array]
-"""The cells that consecutive rows belong to, and how many rows each has."""
-Entries = dict[tuple[str, str], Runs]
-"""A ledger, by table and, for the list of finished cells, by what computed them."""
+"""A run-length encoding of the rows' cells: their ids, and how many rows each has."""
+Ledger = dict[tuple[str, str], Runs]
+"""By (table, ""), and for the finished cells by (DONE, the environment that computed them)."""
 
 
 @contextmanager
@@ -49,9 +49,30 @@ def _joined_runs(runs: Sequence[Runs]) -> Runs:
     return np.concatenate([ids for ids, _ in runs]), np.concatenate([counts for _, counts in runs])
 
 
-def _by_environment(finished: Sequence[tuple[str, Runs]]) -> dict[str, Runs]:
-    names = dict.fromkeys(name for name, _ in finished)
-    return {name: _joined_runs([runs for own, runs in finished if own == name]) for name in names}
+class _Segment(NamedTuple):
+    """One shard's rows of one table."""
+
+    source: Any
+    """A table, or the path of one."""
+    ids: Array
+    counts: Array
+
+    def read(self) -> pa.Table:
+        if isinstance(self.source, pa.Table):
+            return self.source
+        with reading(self.source):
+            return pq.ParquetFile(self.source).read()
+
+    def stream(self) -> Iterator[tuple[int, pa.Table]]:
+        """The rows in pieces that fit in memory, each with the number of its first row."""
+        if isinstance(self.source, pa.Table):
+            yield 0, self.source
+            return
+        start = 0
+        with reading(self.source):
+            for piece in pq.ParquetFile(self.source).iter_batches(ROW_GROUP // 8):
+                yield start, pa.table(piece)
+                start += len(piece)
 
 
 class Shards:
@@ -62,8 +83,12 @@ class Shards:
         self.labels, self.long_tables = cells.select(range(cells.num_columns - 1)), tuple(long_tables)
         self.ids = cells.column(-1).to_numpy()
         self._by_id = np.argsort(self.ids)
-        self._open: dict[str, list[tuple[Any, Runs]]] = {}
-        self._parts: dict[str, list[tuple[Any, Runs]]] = {}
+        self.environments: dict[str, Array] = {}
+        """The ids of the finished cells, by what computed them."""
+        self._segments: dict[str, list[_Segment]] = {}
+        # What has been added since the last commit.
+        self._pending_runs: dict[tuple[str, str], list[Runs]] = {}
+        self._pending_rows: dict[str, list[pa.Table]] = {}
 
     def rows_of(self, ids: Array) -> Array:
         return self._by_id[np.searchsorted(self.ids, ids, sorter=self._by_id)]
@@ -76,7 +101,7 @@ class Shards:
 
     @property
     def names(self) -> list[str]:
-        return [name for name in self._parts if name != DONE]
+        return list(self._segments)
 
     @property
     def finished(self) -> Array:
@@ -85,55 +110,50 @@ class Shards:
 
     @property
     def finished_ids(self) -> Array:
-        return np.concatenate([self.ids[:0], *(ids for _, (ids, _) in self._parts.get(DONE, []))])
-
-    @property
-    def environments(self) -> dict[str, Array]:
-        """The ids of the finished cells, by what computed them."""
-        return {name: ids for name, (ids, _) in _by_environment(self._parts.get(DONE, [])).items()}
+        return np.concatenate([self.ids[:0], *self.environments.values()])
 
     def add(self, name: str, table: pa.Table, cells: Array) -> None:
         """`cells` gives each row's place in the plan."""
         starts = np.append(0, np.flatnonzero(cells[1:] != cells[:-1]) + 1)[: len(cells)]
         runs = self.ids[cells[starts]], np.diff(starts, append=len(cells))
-        self._open.setdefault(name, []).append((self._hold(name, table, cells), runs))
+        self._pending_runs.setdefault((name, ""), []).append(runs)
+        self._pending_rows.setdefault(name, []).append(table)
 
     def mark_finished(self, cells: Array, environment: str) -> None:
         runs = self.ids[cells], np.zeros(len(cells), dtype=np.int64)
-        self._open.setdefault(DONE, []).append((environment, runs))
-
-    def _hold(self, name: str, table: pa.Table, cells: Array) -> Any:
-        return table
+        self._pending_runs.setdefault((DONE, environment), []).append(runs)
 
     def commit(self) -> None:
-        for name, parts in self._open.items():
-            self._parts.setdefault(name, []).extend(parts)
-        self._open = {}
+        if self._pending_runs:
+            self._save({key: _joined_runs(runs) for key, runs in self._pending_runs.items()})
+            self._pending_runs = {}
 
     def discard(self) -> None:
         """Forgets what was added since the last commit."""
-        self._open = {}
+        self._pending_runs, self._pending_rows = {}, {}
 
-    def _contents(self, part: Any) -> pa.Table:
-        return part
+    def _save(self, ledger: Ledger) -> None:
+        self._register(ledger, lambda name: joined(self._pending_rows.pop(name)))
 
-    def _pieces(self, part: Any) -> Iterator[pa.Table]:
-        yield part
+    def _register(self, ledger: Ledger, source_of: Callable[[str], pa.Table | Path]) -> None:
+        for (name, environment), (ids, counts) in ledger.items():
+            if name == DONE:
+                self.environments[environment] = np.append(self.environments.get(environment, ids[:0]), ids)
+            else:
+                self._segments.setdefault(name, []).append(_Segment(source_of(name), ids, counts))
 
     def read(self, name: str, cells: Array | None = None) -> pa.Table:
         """A table with its labels, in the plan's order; of some cells only, if they are given."""
         tables, rows = [], []
-        for part, (ids, counts) in self._parts[name]:
-            places = self.rows_of(ids)
+        for segment in self._segments[name]:
+            places = self.rows_of(segment.ids)
             if cells is None:
-                tables.append(self._contents(part))
-                rows.append(np.repeat(places, counts))
+                tables.append(segment.read())
+                rows.append(np.repeat(places, segment.counts))
             elif (wanted := np.isin(places, cells)).any():
-                chosen, start = np.repeat(wanted, counts), 0
-                for piece in self._pieces(part):
-                    tables.append(piece.filter(chosen[start : start + len(piece)]))
-                    start += len(piece)
-                rows.append(np.repeat(places[wanted], counts[wanted]))
+                chosen = np.repeat(wanted, segment.counts)
+                tables += [piece.filter(chosen[at : at + len(piece)]) for at, piece in segment.stream()]
+                rows.append(np.repeat(places[wanted], segment.counts[wanted]))
         table, rows = joined(tables), np.concatenate(rows)
         if (rows[1:] < rows[:-1]).any():
             order = np.argsort(rows, kind="stable")
@@ -146,7 +166,6 @@ class FolderShards(Shards):
         """Long tables are folders of labelled parts that any Parquet reader opens. Short ones are hidden."""
         super().__init__(cells, long_tables)
         self.folder, self._number = folder, 0
-        self._waiting: dict[str, list[pa.Table]] = {}
         self._writers: dict[str, pq.ParquetWriter] = {}
         self._ledgers: set[Path] = set()
 
@@ -156,11 +175,11 @@ class FolderShards(Shards):
             self._number = int(path.stem.removeprefix("part-"))
             try:
                 with reading(path):
-                    entries = _entries(pq.read_table(path))
-                for (name, _), (_, counts) in entries.items():
+                    ledger = _read_ledger(path)
+                for (name, _), (_, counts) in ledger.items():
                     if whole_only and name != DONE:
                         _check_part(self._path(name), counts.sum())
-                self._enter(entries)
+                self._register_files(ledger)
             except InputError:
                 if not whole_only:
                     raise
@@ -169,39 +188,32 @@ class FolderShards(Shards):
         home = self.folder / f"{name}.parquet" if name in self.long_tables else self.folder / STORE / name
         return home / f"part-{self._number:06d}.parquet"
 
-    def _enter(self, entries: Entries) -> None:
-        for (name, environment), runs in entries.items():
-            self._parts.setdefault(name, []).append((environment if name == DONE else self._path(name), runs))
+    def _register_files(self, ledger: Ledger) -> None:
+        self._register(ledger, self._path)
         self._ledgers.add(self._path("ledger"))
         self._number += 1
 
-    def _hold(self, name: str, table: pa.Table, cells: Array) -> None:
+    def add(self, name: str, table: pa.Table, cells: Array) -> None:
         is_long = name in self.long_tables
-        self._waiting.setdefault(name, []).append(self.labelled(table, cells) if is_long else table)
-        if is_long and sum(map(len, self._waiting[name])) >= ROW_GROUP:
+        super().add(name, self.labelled(table, cells) if is_long else table, cells)
+        if is_long and sum(map(len, self._pending_rows[name])) >= ROW_GROUP:
             self._write(name)
 
     def _write(self, name: str) -> None:
-        table = joined(self._waiting.pop(name))
+        table = joined(self._pending_rows.pop(name))
         if name not in self._writers:
             self._writers[name] = _writer(draft_of(self._path(name)), table.schema)
         self._writers[name].write_table(table)
 
-    def commit(self) -> None:
-        if not self._open:
-            return
-        for name in list(self._waiting):
+    def _save(self, ledger: Ledger) -> None:
+        for name in list(self._pending_rows):
             self._write(name)
         for name, writer in self._writers.items():
             writer.close()
             publish(draft_of(self._path(name)), self._path(name))
-        finished = _by_environment(self._open.pop(DONE, []))
-        entries = {(name, ""): _joined_runs([run for _, run in parts]) for name, parts in self._open.items()}
-        entries |= {(DONE, environment): runs for environment, runs in finished.items()}
-        with atomically(self._path("ledger")) as draft:
-            pq.write_table(_ledger(entries), draft)
-        self._enter(entries)
-        self._open, self._writers = {}, {}
+        _write_ledger(ledger, self._path("ledger"))
+        self._register_files(ledger)
+        self._writers = {}
 
     def discard(self) -> None:
         """Also clears what a killed run left behind, and what remains of a damaged shard."""
@@ -209,51 +221,37 @@ class FolderShards(Shards):
             with suppress(OSError):
                 writer.close()
             writer.is_open = False  # or it would fail again, aloud, when it is collected
-        self._open, self._waiting, self._writers = {}, {}, {}
+        self._writers = {}
+        super().discard()
         committed = self._ledgers | {path for name in self.names for path in self.paths(name)}
         long_homes = (self.folder / f"{name}.parquet" for name in self.long_tables)
         for home in (*(self.folder / STORE).glob("*/"), *long_homes):
             for path in {*home.glob("part-*.parquet"), *home.glob(".part-*.tmp")} - committed:
                 path.unlink()
 
-    def _contents(self, part: Path) -> pa.Table:
-        with reading(part):
-            return pq.ParquetFile(part).read()
-
-    def _pieces(self, part: Path) -> Iterator[pa.Table]:
-        with reading(part):
-            yield from map(pa.table, pq.ParquetFile(part).iter_batches(ROW_GROUP // 8))
-
     def paths(self, name: str) -> list[Path]:
-        return [path for path, _ in self._parts[name]]
+        return [segment.source for segment in self._segments[name]]
 
     def check(self, name: str) -> None:
         """Refuses a table whose parts are not all there."""
-        for path, (_, counts) in self._parts[name]:
-            _check_part(path, counts.sum())
+        for segment in self._segments[name]:
+            _check_part(segment.source, segment.counts.sum())
 
     def conform(self) -> None:
         """Gives every part of a long table the same columns, which an added axis or model can change."""
-        for name in self._parts.keys() & self.long_tables:
+        for name in self._segments.keys() & self.long_tables:
             schemas = [pq.read_schema(path) for path in self.paths(name)]
-            wanted = self.labelled(
-                joined([self._unlabelled(s.empty_table()) for s in schemas]), self.ids[:0]
-            ).schema
-            for (path, runs), schema in zip(self._parts[name], schemas, strict=True):
-                if schema != wanted:
-                    with atomically(path) as draft, _writer(draft, wanted) as writer:
-                        for table in self._relabelled(path, runs):
-                            writer.write_table(joined([wanted.empty_table(), table]))
+            wanted = joined([self.labelled(schema.empty_table(), self.ids[:0]) for schema in schemas])
+            for segment, schema in zip(self._segments[name], schemas, strict=True):
+                if schema != wanted.schema:
+                    self._rewrite(segment, wanted)
 
-    def _unlabelled(self, table: pa.Table) -> pa.Table:
-        return table.drop_columns([name for name in self.labels.column_names if name in table.column_names])
-
-    def _relabelled(self, path: Path, runs: Runs) -> Iterator[pa.Table]:
-        ends, places, start = np.cumsum(runs[1]), self.rows_of(runs[0]), 0
-        for batch in self._pieces(path):
-            rows = places[np.searchsorted(ends, np.arange(start, start + len(batch)), side="right")]
-            yield self.labelled(batch, rows)
-            start += len(batch)
+    def _rewrite(self, segment: _Segment, template: pa.Table) -> None:
+        ends, places = np.cumsum(segment.counts), self.rows_of(segment.ids)
+        with atomically(segment.source) as draft, _writer(draft, template.schema) as writer:
+            for start, piece in segment.stream():
+                rows = places[np.searchsorted(ends, start + np.arange(len(piece)), side="right")]
+                writer.write_table(joined([template, self.labelled(piece, rows)]))
 
 
 def _check_part(path: Path, rows: int) -> None:
@@ -262,18 +260,18 @@ def _check_part(path: Path, rows: int) -> None:
             raise pa.ArrowInvalid("it does not match its ledger")
 
 
-def _ledger(entries: Entries) -> pa.Table:
-    ids, counts = _joined_runs(list(entries.values()))
-    entry = np.repeat(np.arange(len(entries)), [len(own) for own, _ in entries.values()])
-    names, environments = (
-        pa.array(texts).dictionary_encode().take(entry) for texts in zip(*entries, strict=True)
-    )
-    return pa.table({"table": names, "cell": ids, "rows": counts, "environment": environments})
+def _write_ledger(ledger: Ledger, path: Path) -> None:
+    ids, counts = _joined_runs(list(ledger.values()))
+    entry = np.repeat(np.arange(len(ledger)), [len(own) for own, _ in ledger.values()])
+    names, environments = (pa.array(key).dictionary_encode().take(entry) for key in zip(*ledger, strict=True))
+    table = pa.table({"table": names, "cell": ids, "rows": counts, "environment": environments})
+    with atomically(path) as draft:
+        pq.write_table(table, draft)
 
 
-def _entries(ledger: pa.Table) -> Entries:
+def _read_ledger(path: Path) -> Ledger:
     """Format 1 does not require the column of environments."""
-    frame: Any = ledger.to_pandas()
+    frame: Any = pq.read_table(path).to_pandas()
     keys = [frame["table"], frame.get("environment", np.full(len(frame), "{}"))]
     groups = frame.groupby(keys, observed=True, sort=False)
     return {key: (own["cell"].to_numpy(), own["rows"].to_numpy()) for key, own in groups}
@@ -286,7 +284,9 @@ def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
 
 
 def cells_table(labels: Mapping[str, Array], ids: Array) -> pa.Table:
-    texts = {key: pa.string() if values.dtype == object else None for key, values in labels.items()}
-    return pa.table(
-        {key: pa.array(values, texts[key], from_pandas=True) for key, values in labels.items()} | {"_id": ids}
-    )
+    """What `Shards` takes as its cells."""
+    columns = {
+        key: pa.array(values, pa.string() if values.dtype == object else None, from_pandas=True)
+        for key, values in labels.items()
+    }
+    return pa.table(columns | {"_id": ids})

@@ -26,7 +26,8 @@ LONG = (
 )
 # The command line, but committing at every chance, so that a kill lands among many commits.
 EAGER = (
-    "import sys; from trustsim.sim.sweeps import runner; from trustsim.sim.cli.main import main; "
+    "import sys; from trustsim.sim.execution import runner; "
+    "from trustsim.sim.frontends.cli.main import main; "
     "runner.SECONDS_BETWEEN_COMMITS = (0, 0); sys.exit(main())"
 )
 
@@ -37,7 +38,7 @@ class Counting(ThreadPoolExecutor):
         self.cells = set()
 
     def submit(self, function, job, bundle, code):
-        self.cells |= {int(cell) for task in bundle for cell in task.batch.cells}
+        self.cells |= {int(cell) for item in bundle for cell in item.batch.cells}
         return super().submit(function, job, bundle, code)
 
 

@@ -13,7 +13,7 @@ from pandas.testing import assert_frame_equal
 
 from trustsim import sim
 from trustsim.sim import InputError, generate, load, run
-from trustsim.sim.execution import tasks
+from trustsim.sim.execution import work_items
 from trustsim.sim.frontends.cli.main import main
 from trustsim.sim.io.folders import output, provenance
 
@@ -145,7 +145,7 @@ def test_each_cell_is_credited_to_what_computed_it(tmp_path, monkeypatch):
         return yaml.safe_load((tmp_path / "config.yaml").read_text())
 
     with monkeypatch.context() as patch:
-        patch.setattr(tasks, "environment", lambda: json.dumps(elsewhere))
+        patch.setattr(work_items, "environment", lambda: json.dumps(elsewhere))
         run("ai.accuracy=0.6,0.9", SMALL, out=tmp_path)
     assert "computed_by" not in run("ai.accuracy=0.6,0.9", SMALL, out=tmp_path)
     assert recorded()["versions"] == elsewhere

@@ -1,15 +1,17 @@
-"""Cuts a plan into tasks, and runs them on a worker."""
+"""Cuts a plan into work items, and runs them on a worker."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, TypeVar
 
 from ..config.plan import Batch
 from ..errors import InputError, ModelFault, one_line
 from ..io.folders.provenance import environment, package_code
 from .job import Job, Part
 
+T = TypeVar("T")
 
-class Task(NamedTuple):
+
+class WorkItem(NamedTuple):
     batch: Batch
     piece: Any
     cost: float
@@ -23,8 +25,8 @@ class Failure(NamedTuple):
     users_model: bool = False
 
 
-def tasks_of(job: Job, batches: Iterable[Batch]) -> Iterator[Task]:
-    """Lazily, so that a billion people need no list of tasks."""
+def work_items(job: Job, batches: Iterable[Batch]) -> Iterator[WorkItem]:
+    """Lazily, so that a billion people need no list of them."""
     for whole in batches:
         together = job.cells_together(whole)
         for start in range(0, len(whole), together):
@@ -32,17 +34,17 @@ def tasks_of(job: Job, batches: Iterable[Batch]) -> Iterator[Task]:
             pieces = job.pieces(batch)
             piece, first = next(pieces), True
             for following in pieces:
-                yield Task(batch, *piece, first, False)
+                yield WorkItem(batch, *piece, first, last=False)
                 piece, first = following, False
-            yield Task(batch, *piece, first, True)
+            yield WorkItem(batch, *piece, first, last=True)
 
 
-def bundles(tasks: Iterable[Task], cost: float, most: int = 64) -> Iterator[list[Task]]:
-    """Small tasks travel together, up to about this cost."""
+def bundles(items: Iterable[WorkItem], cost: float, most: int = 64) -> Iterator[list[WorkItem]]:
+    """Small items travel together, up to about this cost."""
     bundle, total = [], 0.0
-    for task in tasks:
-        bundle.append(task)
-        total += task.cost
+    for item in items:
+        bundle.append(item)
+        total += item.cost
         if total >= cost or len(bundle) == most:
             yield bundle
             bundle, total = [], 0.0
@@ -50,7 +52,7 @@ def bundles(tasks: Iterable[Task], cost: float, most: int = 64) -> Iterator[list
         yield bundle
 
 
-def attempt(function: Any, *arguments: Any) -> Any:
+def attempt(function: Callable[..., T], *arguments: Any) -> T | Failure:
     """The result, or a `Failure` if the cell is at fault. Bad input or a bad machine stops the sweep."""
     try:
         return function(*arguments)
@@ -62,15 +64,15 @@ def attempt(function: Any, *arguments: Any) -> Any:
         return Failure(f"{type(error).__name__}: {one_line(error)}")
 
 
-def compute(job: Job, task: Task) -> Part:
-    part = job.compute(task.batch, task.piece)
-    if task.first and task.last:
-        return Part({**part.tables, **job.finish(task.batch, part.carry)})
+def compute(job: Job, item: WorkItem) -> Part:
+    part = job.compute(item.batch, item.piece)
+    if item.first and item.last:
+        return Part({**part.tables, **job.finish(item.batch, part.carry)})
     return part
 
 
-def run_bundle(job: Job, bundle: Sequence[Task], code: Mapping[str, str]) -> tuple[str, list[Part | Failure]]:
-    """What computed the tasks, and their results."""
+def run_bundle(job: Job, bundle: list[WorkItem], code: dict[str, str]) -> tuple[str, list[Part | Failure]]:
+    """What computed the items, and their results."""
     if package_code() != code:
         raise InputError("executor: a worker has another version of trustsim. Install the same one on all.")
-    return environment(), [attempt(compute, job, task) for task in bundle]
+    return environment(), [attempt(compute, job, item) for item in bundle]
