@@ -13,8 +13,9 @@ from ...scenarios.payoffs import Payoffs
 from ...scenarios.schedule import Block, Mix, Scenario
 from ...scenarios.task import Task
 from ..errors import InputError
-from .agents import Effects, Layer, build_agent, refuse_unknown
+from .agents import Layer, build_agent, refuse_unknown
 from .catalogue import DIFFICULTY, PAYOFF, SCENARIO_KEYS, STAKES, find_model, find_task
+from .effects import Effects
 from .groups import Groups, Tree
 from .options import choice, flag, whole_number
 from .request import Request
@@ -26,30 +27,19 @@ LARGEST_PAYOFF = 10_000
 """As a multiple of the stakes."""
 QUANTILES = 4096
 """How many equally likely levels stand for a distribution of difficulty."""
-BLOCK_KEYS = (
-    "name",
-    "trials",
-    "difficulty",
-    "feedback",
-    "payoffs",
-    "ai",
-    "policy",
-    "solo",
-    "carry_on",
-    "shuffle",
-)
+BLOCK_FLAGS = ("solo", "carry_on", "shuffle")
+BLOCK_KEYS = ("name", "trials", "difficulty", "feedback", "payoffs", "ai", "policy", *BLOCK_FLAGS)
 
 
-def difficulty(key: str, value: Any) -> float | PerCell | Mix:
+def _difficulty(key: str, value: Any) -> float | PerCell | Mix:
     if isinstance(value, list) and value:
         return Mix(np.sort(np.array([number(key, level, DIFFICULTY) for level in value], dtype=np.float32)))
-    if isinstance(value, dict) and isinstance(
-        spread := parameter_value(key, value, DIFFICULTY), Distribution
-    ):
+    checked = parameter_value(key, value, DIFFICULTY)
+    if isinstance(checked, Distribution):
         from scipy.special import ndtri
 
-        return Mix(spread.from_normal(ndtri((np.arange(QUANTILES) + 0.5) / QUANTILES)).astype(np.float32))
-    return number(key, value, DIFFICULTY)
+        return Mix(checked.from_normal(ndtri((np.arange(QUANTILES) + 0.5) / QUANTILES)).astype(np.float32))
+    return number(key, checked, DIFFICULTY)
 
 
 class ScenarioBuilder:
@@ -78,8 +68,8 @@ class ScenarioBuilder:
         _check_stakes(scenario)
         scenario = replace(scenario, stated_stakes=self._stakes())
         self.effects.used.add("scenario.blocks")
-        if self.ai.declared("OPTIONS"):
-            self.effects.idle["scenario.options"] = f"{self.ai.name} always has {self.ai.declared('OPTIONS')}"
+        if options := self.ai.declared("OPTIONS"):
+            self.effects.inert["scenario.options"] = f"{self.ai.name} always has {options}"
         else:
             self.effects.used.add("scenario.options")
         return scenario
@@ -94,13 +84,14 @@ class ScenarioBuilder:
         return None if stakes == "own" else number("scenario.stakes", stakes, STAKES)
 
     def _setting(self, name: str, *layers: Layer) -> tuple[str, Any]:
-        """The last layer's value, and its key."""
-        *beaten, (key, value) = [
-            (f"{p}.{name}", n.get(name)) for at, (p, n) in enumerate(layers) if not at or name in n
-        ]
+        """The key and value of the block's own setting, or else of the scenario's."""
+        (prefix, shared), (own_prefix, own) = layers
+        key, value = f"{prefix}.{name}", shared.get(name)
+        if name in own:
+            self.effects.absent[key] = "every block sets its own"
+            key, value = f"{own_prefix}.{name}", own[name]
         if value is None:
             raise InputError(f"{key} is missing. A value typed in {{...}} replaces the old one whole.")
-        self.effects.absent |= {other: "every block sets its own" for other, _ in beaten}
         self.effects.used.add(key)
         return key, value
 
@@ -111,41 +102,19 @@ class ScenarioBuilder:
         payoffs = [(f"{p}.payoffs", n.get("payoffs", {})) for p, n in layers]
         for layer in payoffs:
             refuse_unknown(*layer, Payoffs._fields)
-        flags = {
-            key: flag(f"{prefix}.{key}", node.get(key, False)) for key in ("solo", "carry_on", "shuffle")
-        }
-        if flags["solo"] and (pointless := [key for key in ("ai", "policy", "feedback") if key in node]):
-            raise InputError(f"{prefix}.{pointless[0]} has no effect in a solo block.")
-        # A solo block has agents too, so that blocks are alike, but nothing in them takes effect.
-        effects = Effects() if flags["solo"] else self.effects
-        policy = self._policy(prefix, node.get("policy"), effects)
-        unread = not (self.records_confidence or policy.model.reads("ai_confidence"))
-        lacking = (
-            {"confidence": f"policy {policy.model.name} never reads the AI's confidence"} if unread else {}
-        )
-        own_ai = node.get("ai", {})
-        if not isinstance(own_ai, dict) or "model" in own_ai:
-            raise InputError(
-                f"{prefix}.ai changes the run's AI, as in {{accuracy: 0.6}}; it cannot name another."
-            )
-        chance = 1 / self.ai.declared("OPTIONS", self.options)
-        ai, _ = build_agent(
-            self.ai, [("ai", self.tree["ai"]), (f"{prefix}.ai", own_ai)], effects, lacking, chance
-        )
+        flags = {key: flag(f"{prefix}.{key}", node.get(key, False)) for key in BLOCK_FLAGS}
         if flags["solo"]:
-            self.effects.absent |= dict.fromkeys(
-                [*effects.used, *effects.idle], "no block with an AI uses it"
-            )
-            self.effects.absent |= effects.absent
-            self.effects.unknown |= effects.unknown
+            ai, policy = self._solo_agents(prefix, node)
+        else:
+            ai, policy = self._agents(prefix, node, self.effects)
         levels = self._setting("difficulty", *layers)
         if ai.item_scale and not any(other.get("solo") for other in self.node.get("blocks") or ()):
             self.effects.used.discard(levels[0])
-            self.effects.idle[levels[0]] = "each item of ai.data has its own"
+            self.effects.inert[levels[0]] = "each item of ai.data has its own"
         return Block(
             name,
             whole_number(*self._setting("trials", *layers), 1, MOST_TRIALS),
-            difficulty(*levels),
+            _difficulty(*levels),
             Payoffs(*(number(*self._setting(field, *payoffs), PAYOFF) for field in Payoffs._fields)),
             ai,
             policy,
@@ -153,24 +122,42 @@ class ScenarioBuilder:
             **flags,
         )
 
+    def _solo_agents(self, prefix: str, node: Any) -> tuple[Agent, Agent]:
+        """A solo block has agents too, so that blocks are alike, but nothing in them takes effect."""
+        if pointless := [key for key in ("ai", "policy", "feedback") if key in node]:
+            raise InputError(f"{prefix}.{pointless[0]} has no effect in a solo block.")
+        agents = self._agents(prefix, node, unused := Effects())
+        self.effects.absent |= dict.fromkeys([*unused.used, *unused.inert], "no block with an AI uses it")
+        self.effects.absent |= unused.absent
+        self.effects.unknown |= unused.unknown
+        return agents
+
+    def _agents(self, prefix: str, node: Any, effects: Effects) -> tuple[Agent, Agent]:
+        """The block's AI and policy."""
+        policy, lacking = self._policy(prefix, node.get("policy"), effects), {}
+        if not (self.records_confidence or policy.model.reads("ai_confidence")):
+            lacking["confidence"] = f"policy {policy.model.name} never reads the AI's confidence"
+        own = node.get("ai", {})
+        if not isinstance(own, dict) or "model" in own:
+            raise InputError(
+                f"{prefix}.ai changes the run's AI, as in {{accuracy: 0.6}}; it cannot name another."
+            )
+        layers = [("ai", self.tree["ai"]), (f"{prefix}.ai", own)]
+        return build_agent(self.ai, layers, effects, lacking, self.options)[0], policy
+
     def _policy(self, prefix: str, node: Any, effects: Effects) -> Agent:
-        own = dict(node) if isinstance(node, Mapping) else {} if node is None else {"name": node}
-        layers: list[Layer] = [("policy", self.tree["policy"])]
+        own = dict(node) if isinstance(node, Mapping) else {"name": node}
+        groups, shared = self.request.groups, self.tree["policy"]
+        layers: list[Layer] = [("policy", shared)]
         if name := own.pop("name", None):
             effects.absent["policy"] = "every block sets its own"
             # Of the run's policy, only what was typed carries over to a block that names another.
-            typed = {k: v for k, v in self.tree["policy"].items() if f"policy.{k}" in self.request.typed}
-            preset = self.request.groups.compose({"policy": name})["policy"]
-            layers = [
-                (f"policy {name}", preset),
-                ("policy", {k: v for k, v in typed.items() if k != "model"}),
-            ]
+            typed = {k: v for k, v in shared.items() if f"policy.{k}" in self.request.typed and k != "model"}
+            layers = [(f"policy {name}", groups.compose({"policy": name})["policy"]), ("policy", typed)]
         elif "model" not in own:
             effects.used.add("policy")
         layers.append((f"{prefix}.policy", own))
-        model = find_model(
-            "policy", {k: v for _, n in layers for k, v in n.items()}, self.request.groups.folder
-        )
+        model = find_model("policy", {k: v for _, layer in layers for k, v in layer.items()}, groups.folder)
         return build_agent(model, layers, effects, {}, ai=self.tree["choices"].get("ai"))[0]
 
 

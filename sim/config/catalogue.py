@@ -90,13 +90,10 @@ def model_in(tree: Mapping[str, Any], kind: str, folder: Path | None = None) -> 
 
 def settings_of(model: Model) -> list[str]:
     """The keys that a model takes."""
-    has_rule = any(source.name.startswith("choices.") for source in model.sources)
-    return [
-        "model",
-        *model.parameters,
-        *["choice"] * has_rule,
-        *(model.data_file.settings if model.data_file else []),
-    ]
+    keys = ["model", *model.parameters]
+    if any(source.name.startswith("choices.") for source in model.sources):
+        keys.append("choice")
+    return [*keys, *model.data_file.settings] if model.data_file else keys
 
 
 def rule_parameters(rule: str) -> dict[str, Parameter]:
@@ -112,9 +109,10 @@ def owners(kind: str) -> dict[str, list[str]]:
     for name in built_in(kind):
         for key in settings_of(find_model(kind, {"model": name})):
             found.setdefault(key, []).append(f"{kind}.model={name}" if kind == "ai" else f"{kind}={name}")
-    for rule in built_in("choice") if kind == "human" else ():
-        for key in rule_parameters(rule):
-            found.setdefault(key, []).append(f"human.choice={rule}")
+    if kind == "human":
+        for rule in built_in("choice"):
+            for key in rule_parameters(rule):
+                found.setdefault(key, []).append(f"human.choice={rule}")
     return found
 
 

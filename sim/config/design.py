@@ -2,15 +2,15 @@
 
 import re
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
-from functools import wraps
 from math import prod
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..errors import InputError, suggest
+from .catalogue import known_keys
 from .options import MOST_CELLS
 from .overrides import Each, Interval, read_value
 from .request import SECTIONS, Request
@@ -18,8 +18,6 @@ from .request import SECTIONS, Request
 if TYPE_CHECKING:
     from ..io.tables.sheets import Sheet
 
-P = ParamSpec("P")
-T = TypeVar("T")
 Factor = Mapping[str, Sequence[Any]]
 REMARKS = "remarks"
 NAME_COLUMNS = ("condition", "name", "label", REMARKS)
@@ -55,9 +53,8 @@ def _paired(swept: Mapping[str, Sequence[Any]], paired: list[Any]) -> list[Facto
     listed = [str(key) for keys in sets for key in keys]
     for key in listed:
         if key not in swept or listed.count(key) > 1:
-            raise InputError(
-                f"paired: {key} must be a swept key, named once. {suggest(key, swept) * bool(swept)}"
-            )
+            advice = suggest(key, swept) if swept else ""
+            raise InputError(f"paired: {key} must be a swept key, named once. {advice}")
     found: dict[str, Factor] = {}
     for key in swept:
         keys = next((keys for keys in sets if key in keys), [key])
@@ -96,7 +93,7 @@ def spread_over(key: str, interval: Interval, points: np.ndarray) -> np.ndarray:
     return np.rint(values).astype(int) if key == "people" or key.endswith(".trials") else values
 
 
-def _heads(request: Request) -> set[str]:
+def _header_roots(request: Request) -> set[str]:
     """What the header of a setting or a name begins with."""
     sweepable = (key for key, option in request.declared.items() if option.sweeps)
     return {*SECTIONS, "experiment", *sweepable, *NAME_COLUMNS} - {REMARKS}
@@ -105,33 +102,21 @@ def _heads(request: Request) -> set[str]:
 def _read_conditions(request: Request) -> "Sheet":
     from ..io.tables.sheets import read_sheet
 
-    heads = _heads(request)
-    return read_sheet(request.options["conditions"], lambda name: name.partition(".")[0] in heads)
+    roots = _header_roots(request)
+    return read_sheet(request.options["conditions"], lambda name: name.partition(".")[0] in roots)
 
 
 def _conditions(request: Request) -> Factor:
-    sheet, heads = _read_conditions(request), _heads(request)
+    sheet, roots = _read_conditions(request), _header_roots(request)
     factor, remarks = {}, []
     for key in sheet.names:
-        if key.partition(".")[0] not in heads:
+        if key.partition(".")[0] not in roots:
             _check_remark(request, sheet, key)
             remarks.append(sheet.text(key))
             continue
         if key in request.typed and key not in ("seed", *request.defaulted):
             raise sheet.error(None, key, "is also typed as a setting. Remove one of them.")
-        if key in NAME_COLUMNS:
-            factor[key] = sheet.text(key)
-            continue
-        is_whole = key in request.declared and request.declared[key].kind is int
-        if is_whole or key.endswith(".trials"):
-            sheet.refuse_thousands([key], counts=True)
-        cells = sheet.value(key)
-        texts = {
-            text: read_value(key, text) if text else UNSET for text in set(cells) if isinstance(text, str)
-        }
-        factor[key] = [texts[cell] if isinstance(cell, str) else cell for cell in cells]
-        if swept := [text for text, value in texts.items() if isinstance(value, Each | Interval)]:
-            raise sheet.error(cells.index(swept[0]), key, f"{swept[0]} is several values; a cell takes one.")
+        factor[key] = sheet.text(key) if key in NAME_COLUMNS else _setting_column(request, sheet, key)
     if not factor:
         raise sheet.error(None, None, "no column is a setting. The header holds keys, such as ai.accuracy.")
     _refuse_footer(sheet, factor)
@@ -139,6 +124,17 @@ def _conditions(request: Request) -> Factor:
     if remarks:
         factor[REMARKS] = ["; ".join(filter(None, texts)) for texts in zip(*remarks, strict=True)]
     return factor
+
+
+def _setting_column(request: Request, sheet: "Sheet", key: str) -> list[Any]:
+    """Each cell is read as if it had been typed after key=."""
+    if key.endswith(".trials") or (key in request.declared and request.declared[key].kind is int):
+        sheet.refuse_thousands([key], counts=True)
+    cells = sheet.value(key)
+    read = {text: read_value(key, text) if text else UNSET for text in set(cells) if isinstance(text, str)}
+    if swept := [text for text, value in read.items() if isinstance(value, Each | Interval)]:
+        raise sheet.error(cells.index(swept[0]), key, f"{swept[0]} is several values; a cell takes one.")
+    return [read[cell] if isinstance(cell, str) else cell for cell in cells]
 
 
 def _refuse_footer(sheet: "Sheet", factor: Factor) -> None:
@@ -152,11 +148,9 @@ def _refuse_footer(sheet: "Sheet", factor: Factor) -> None:
 
 def _check_remark(request: Request, sheet: "Sheet", name: str) -> None:
     """Refuse a column that may be meant as a setting, by its header or by its cells."""
-    from .catalogue import known_keys
-
     if _REMARK.fullmatch(name):
         return
-    keys = [*known_keys(), *request.declared, *_heads(request)]
+    keys = [*known_keys(), *request.declared, *_header_roots(request)]
     spellings = {key.rpartition(".")[2]: key for key in keys} | {key: key for key in keys}
     close = get_close_matches(name, spellings, n=1, cutoff=0.75)
     choices = {choice for group in request.groups.names for choice in request.groups.choices(group)}
@@ -167,23 +161,12 @@ def _check_remark(request: Request, sheet: "Sheet", name: str) -> None:
         raise sheet.error(None, name, f"is not a setting. {advice} If it is a remark, head it {REMARKS}.")
 
 
-def naming_bad_cells(plan: Callable[Concatenate[Request, P], T]) -> Callable[Concatenate[Request, P], T]:
-    """Adds the file and row to an error that quotes a setting and its value from the conditions table."""
-
-    @wraps(plan)
-    def planning(request: Request, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        try:
-            return plan(request, *args, **kwargs)
-        except InputError as error:
-            table = request.options.get("conditions")
-            if table and not str(error).startswith(table):
-                _blame_cell(_read_conditions(request), str(error))
-            raise
-
-    return planning
-
-
-def _blame_cell(sheet: "Sheet", message: str) -> None:
+def blame_bad_cell(request: Request, message: str) -> None:
+    """Raises the error again with its file and row, if it quotes a cell of the conditions table."""
+    table = request.options.get("conditions")
+    if not table or message.startswith(table):
+        return
+    sheet = _read_conditions(request)
     for key in (key for key in sheet.names if re.search(rf"(?<![\w.]){re.escape(key)}(?!\.?\w)", message)):
         for row, cell in enumerate(sheet.value(key)):
             spellings = [cell] if isinstance(cell, str) else [str(cell), str(float(cell)), f"{cell:g}"]

@@ -54,9 +54,8 @@ class Groups:
         return {file.parent.name for folder in self._folders for file in folder.glob("*/*.yaml")}
 
     def choices(self, group: str) -> list[str]:
-        files = (
-            file.relative_to(f / group) for f in self._folders for file in (f / group).rglob("[!_]*.yaml")
-        )
+        homes = [folder / group for folder in self._folders]
+        files = [file.relative_to(home) for home in homes for file in home.rglob("[!_]*.yaml")]
         return sorted(file.with_suffix("").as_posix() for file in files)
 
     @cached_property
@@ -99,15 +98,15 @@ class Groups:
                 f"{missing[0]} is not set. Begin your config with `defaults: [{PRIMARY}, _self_]`."
             )
         for group, path in paths.items():
-            tree[group]["source" if group == "population" else "model"] = str(
-                Path(path).expanduser().absolute()
-            )
+            key = "source" if group == "population" else "model"
+            tree[group][key] = str(Path(path).expanduser().absolute())
         picked = {group: name for group, name in hydra["runtime"]["choices"].items() if group in self.names}
         if "population" in paths and "human" not in chosen:
             tree["human"], picked["human"] = fitted_human(tree["population"]["source"])
         return tree | {"choices": picked | paths, "sweep": hydra["sweeper"]["params"] or {}}
 
     def _is_path(self, group: str, name: Any) -> bool:
+        """Whether the choice is a user's file or folder. One that is no known name either is refused."""
         choices = self.choices(group)
         if name in choices:
             return False

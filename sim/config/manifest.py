@@ -72,11 +72,12 @@ def recorded_overrides(manifest: Mapping[str, Any]) -> dict[str, Any]:
 def command_line(manifest: Mapping[str, Any], longest: int = 200) -> str:
     """The command as it could be typed, with very long lists cut short."""
     words = ["trustsim", manifest["command"]]
-    words += ["--config-dir", shlex.quote(manifest["config_dir"])] if manifest.get("config_dir") else []
+    if manifest.get("config_dir"):
+        words += ["--config-dir", shlex.quote(manifest["config_dir"])]
     for key, value in recorded_overrides(manifest).items():
         text = as_text(value)
-        text = text if len(text) <= longest else f"{text[: longest // 2]}… (all are in config.yaml)"
-        words.append(
-            f"~{key}" if text == DELETE else f"{'+' * (key == 'experiment')}{key}={shlex.quote(text)}"
-        )
+        if len(text) > longest:
+            text = f"{text[: longest // 2]}… (all are in config.yaml)"
+        plus = "+" if key == "experiment" else ""
+        words.append(f"~{key}" if text == DELETE else f"{plus}{key}={shlex.quote(text)}")
     return " ".join(words)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,13 @@ from ...agents.model import PerCell
 from ..engine.setup import Setup
 from ..engine.streams import subkey
 from ..errors import InputError
-from .agents import Effects
-from .design import NAME_COLUMNS, UNSET, Factor, factors, naming_bad_cells, size
+from .design import NAME_COLUMNS, UNSET, Factor, blame_bad_cell, factors, size
+from .effects import Effects, refuse_ineffective, refuse_unknown_keys
 from .groups import Tree
 from .options import is_number
-from .overrides import GROUPS, Each, Interval, as_text
+from .overrides import Each, Interval, as_text
 from .plugins import plugins_of
-from .request import SECTIONS, Request, checked_options
+from .request import Request, checked_options
 from .setups import build_setup, interpolated
 from .trees import assign, references
 
@@ -79,19 +78,16 @@ class _Grid:
         self.columns = [key for key in self.numbers if _COLUMN.fullmatch(key) and key not in read]
         self.structural = [key for key in self.values if key not in (*self.columns, *NAME_COLUMNS)]
 
-    @cached_property
-    def _labels(self) -> dict[str, Array]:
-        labels = dict(self.numbers)
-        for key in self.values.keys() - labels.keys():
-            values = self.values[key]
-            if all(is_number(value) or value is UNSET for value in values):
-                labels[key] = np.array([np.nan if value is UNSET else value for value in values], dtype=float)
-            else:
-                labels[key] = np.array([None if v is UNSET else as_text(v) for v in values], dtype=object)
-        return labels
-
     def labels(self, key: str) -> Array:
-        return self._labels[key][self.row[key]]
+        """The key's value in each cell: as numbers if they all are, and else as text."""
+        values = self.values[key]
+        if key in self.numbers:
+            levels = self.numbers[key]
+        elif all(is_number(value) or value is UNSET for value in values):
+            levels = np.array([np.nan if value is UNSET else value for value in values], dtype=float)
+        else:
+            levels = np.array([None if value is UNSET else as_text(value) for value in values], dtype=object)
+        return levels[self.row[key]]
 
     def batches(self) -> Iterator[tuple[Array, dict[str, Any]]]:
         """The cells that share all but their columns' values, and what they share."""
@@ -110,45 +106,54 @@ class _Grid:
             yield cells, {key: value for key, value in shared.items() if value is not UNSET}
 
 
-@naming_bad_cells
 def make_plan(request: Request, records_confidence: bool = False, strict: bool = True) -> Plan:
     """Validates every cell.
 
     `records_confidence` says that the AI's confidence is an output, whatever the policy. Without `strict`,
     a setting may have no effect, which suits conditions that a command adds of its own accord.
     """
+    try:
+        return _expand(request, records_confidence, strict)
+    except InputError as error:
+        blame_bad_cell(request, str(error))
+        raise
+
+
+def _expand(request: Request, records_confidence: bool, strict: bool) -> Plan:
     fixed = {key: value for key, value in request.typed.items() if not isinstance(value, Each | Interval)}
     found = factors(request)
     grid = _Grid(found, _referred(request, fixed, found))
     labels = {key: grid.labels(key) for key in grid.values}
     ids = np.zeros(grid.count, dtype=np.uint64)
-    batches, every_effect = [], []
+    batches, every_effect, typed = [], [], []
     for cells, shared in grid.batches():
         tree = interpolated(request, request.tree(fixed | shared))
         columns = {key: labels[key][cells] for key in grid.columns}
         batch, effects = _batch(request, tree, cells, columns, records_confidence)
         swept_options = {key: value for key, value in shared.items() if key in batch.options}
         files = {plugin.name: "file" for plugin in plugins_of(batch.setup)}
-        ids[cells] = subkey(
-            batch.setup.fingerprints, repr(sorted({**batch.choices, **swept_options, **files}.items()))
-        )
+        identity = repr(sorted({**batch.choices, **swept_options, **files}.items()))
+        ids[cells] = subkey(batch.setup.fingerprints, identity)
         for key in labels:
-            if _fate(_named(key, tree), effects) in ("absent", "unknown"):
+            if effects.status(_named(key, tree)) in ("absent", "unknown"):
                 labels[key] = labels[key] if labels[key].dtype == object else labels[key].astype(float)
                 labels[key][cells] = None
         batches.append(batch)
-        every_effect.append((effects, _by_name((*fixed, *shared, *columns), tree)))
-    _refuse_pointless(every_effect, strict)
+        every_effect.append(effects)
+        typed.append(_by_name((*fixed, *shared, *columns), tree))
+    refuse_unknown_keys(every_effect)
+    if strict:
+        refuse_ineffective(every_effect, typed)
     for key in labels.keys() & NAME_COLUMNS:
         ids += np.concatenate([subkey(0, f"{key}={name}") for name in labels[key]])
     return _without_repeats(Plan(batches, labels, ids))
 
 
 def _referred(request: Request, fixed: Mapping[str, Any], found: Sequence[Factor]) -> set[str]:
+    """The keys that `${...}` refers to in any cell."""
     swept = {key: values for factor in found for key, values in factor.items()}
-    choices = [
-        {key: name} for key in swept.keys() & request.groups.names for name in set(swept[key]) - {UNSET}
-    ]
+    groups = swept.keys() & request.groups.names
+    choices = [{key: name} for key in groups for name in set(swept[key]) - {UNSET}]
     trees = [request.tree(dict(fixed) | chosen) for chosen in choices or [{}]]
     return references([*trees, *(v for values in swept.values() for v in values if not is_number(v))])
 
@@ -158,8 +163,9 @@ def _batch(
 ) -> tuple[Batch, Effects]:
     options = checked_options(request.declared, tree)
     seeds = columns.pop("seed", None)
-    for seed in () if seeds is None else set(seeds.tolist()):
-        request.declared["seed"].checked("seed", seed)
+    if seeds is not None:
+        for seed in set(seeds.tolist()):
+            request.declared["seed"].checked("seed", seed)
     sizes = {
         "people": options.pop("people"),
         "seed": PerCell(np.full(len(cells), options["seed"] if seeds is None else seeds).astype(np.uint64)),
@@ -184,44 +190,12 @@ def _named(key: str, tree: Tree) -> str:
 
 
 def _by_name(keys: Sequence[str], tree: Tree) -> dict[str, str]:
+    """Each key as typed, under its `_named` form."""
     named: dict[str, str] = {}
     for key in keys:
         if (other := named.setdefault(_named(key, tree), key)) != key:
             raise InputError(f"{other} and {key} are the same setting. Remove one.")
     return named
-
-
-def _fate(key: str, effects: Effects) -> str:
-    """Which of the effects' lists has the key, or else the whole that it is part of."""
-    if key.partition(".")[0] not in SECTIONS or (key in GROUPS and key != "policy"):
-        return "used"
-    while "." in key or key == "policy":
-        for fate in ("used", "idle", "absent", "unknown"):
-            if key in getattr(effects, fate):
-                return fate
-        if any(other.startswith(f"{key}.") for other in effects.used):
-            break
-        key = key.rpartition(".")[0]
-    return "used"
-
-
-def _refuse_pointless(batches: Sequence[tuple[Effects, Mapping[str, str]]], strict: bool) -> None:
-    """A setting must be known to some cell's model, and a typed one must change some cell."""
-    known = {key for effects, _ in batches for key in (*effects.used, *effects.idle, *effects.absent)}
-    for effects, _ in batches:
-        for key in effects.unknown.keys() - known:
-            raise InputError(f"Unknown setting {key}. {effects.unknown[key]}")
-    if not strict:
-        return
-    used = {key for effects, typed in batches for key in typed if _fate(key, effects) == "used"}
-    used |= {key for effects, _ in batches for key in (*effects.used, *effects.idle) if ".blocks." in key}
-    for effects, typed in batches:
-        in_blocks = {key: key for key in effects.absent if key.startswith("scenario.blocks.")}
-        for key, as_typed in (in_blocks | dict(typed)).items():
-            if key not in used:
-                reasons = effects.absent | effects.idle
-                reason = next(why for whole, why in reasons.items() if f"{key}.".startswith(f"{whole}."))
-                raise InputError(f"{as_typed} would have no effect: {reason}. Remove it, or change that.")
 
 
 def _without_repeats(plan: Plan) -> Plan:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 from math import exp
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -28,29 +28,34 @@ _SETTINGS = ("stakes", "source", "draw", "group")
 _LISTED_PEOPLE = 2**14
 
 
-class Population(NamedTuple):
-    values: dict[str, Any]
-    """Unchecked, and perhaps for parameters that the model lacks."""
-    stakes_of: dict[str, float]
-    """The stakes that each value belongs to, should it be per point."""
-
-
-def population(node: Mapping[str, Any], model: Model) -> Population:
-    stakes = float(_STAKES.checked("population.stakes", node.get("stakes", STANDARD_STAKES)))
-    source, listed = node.get("source"), Population({}, {})
+def population_values(node: Mapping[str, Any], model: Model) -> dict[str, Any]:
+    """By parameter. They are unchecked, and the model may lack some of them."""
+    source, values = node.get("source"), {}
     if is_fitted(node):
-        listed = _fitted(node, model)
+        values = _fitted(node, model)
     elif stray := [key for key in ("draw", "group") if node.get(key) is not None]:
         raise InputError(f"population.{stray[0]} needs a fitted population, as in population=outputs/pilot.")
     elif source and choice("population.source", source, ("priors", "table4")) == "priors":
-        listed.values.update({name: each.prior for name, each in model.parameters.items() if each.prior})
+        values = {name: parameter.prior for name, parameter in model.parameters.items() if parameter.prior}
     elif source:
-        listed.values.update(
-            {name: PerPerson(np.array(v)) for name, v in ding_participants.PARAMETERS.items()}
-        )
-    own = {name: value for name, value in node.items() if name not in _SETTINGS}
-    stakes_of = dict.fromkeys(listed.values, stakes) | listed.stakes_of | dict.fromkeys(own, stakes)
-    return Population(listed.values | own, stakes_of)
+        values = {name: PerPerson(np.array(own)) for name, own in ding_participants.PARAMETERS.items()}
+    return values | {name: value for name, value in node.items() if name not in _SETTINGS}
+
+
+def stakes_of(node: Mapping[str, Any], model: Model, origins: Mapping[str, str]) -> dict[str, float]:
+    """The stakes that each per-point value belongs to. `origins` has the key that each value came from.
+
+    A value typed as human.NAME is left out, since it is in the scenario's own points.
+    """
+    stated = float(_STAKES.checked("population.stakes", node.get("stakes", STANDARD_STAKES)))
+    fitted = read_fitted(node["source"])["models"][model.name]["stakes"] if is_fitted(node) else {}
+    stakes = {}
+    for name in (name for name, parameter in model.parameters.items() if parameter.per_point):
+        if name not in origins:
+            stakes[name] = STANDARD_STAKES
+        elif origins[name] == f"population.{name}":
+            stakes[name] = stated if name in node else fitted.get(name, stated)
+    return stakes
 
 
 def is_fitted(node: Mapping[str, Any]) -> bool:
@@ -90,7 +95,7 @@ def fitted_human(folder: str) -> tuple[dict[str, Any], str]:
     return node, record["best"]
 
 
-def _fitted(node: Mapping[str, Any], model: Model) -> Population:
+def _fitted(node: Mapping[str, Any], model: Model) -> dict[str, Any]:
     folder = node["source"]
     models = read_fitted(folder)["models"]
     if model.name not in models:
@@ -108,11 +113,9 @@ def _fitted(node: Mapping[str, Any], model: Model) -> Population:
         )
 
     count = len(next(iter(fit["fitted"].values()))["spreads"])
-    draws = (
-        slice(None)
-        if node.get("draw") is None
-        else [whole_number("population.draw", node["draw"], 0, count - 1)]
-    )
+    draws = slice(None)
+    if node.get("draw") is not None:
+        draws = [whole_number("population.draw", node["draw"], 0, count - 1)]
     shares = np.array(list(fit["groups"].values()), dtype=float)
     if node.get("group") is not None:
         chosen = choice("population.group", str(node["group"]), list(fit["groups"]))
@@ -125,7 +128,7 @@ def _fitted(node: Mapping[str, Any], model: Model) -> Population:
         spread = np.sqrt(np.mean(np.array(entry["spreads"])[draws] ** 2) + shares @ (centres - centre) ** 2)
         prior = distribution(f"{FITTED_FILE}: {name}", entry["prior"])
         values[name] = _moved(prior, float(centre), float(spread), name, model.parameters[name])
-    return Population(values, fit["stakes"])
+    return values
 
 
 def _moved(prior: Distribution, centre: float, spread: float, name: str, parameter: Parameter) -> Any:

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...agents.distributions import Distribution
-from ...agents.model import PerCell, PerPerson
-from ...scenarios.payoffs import STANDARD_STAKES
+from ...agents.model import PerPerson
 from ..engine.setup import Setup
-from .agents import Effects, build_agent, refuse_unknown
+from .agents import build_agent, refuse_unknown
 from .blocks import ScenarioBuilder
 from .catalogue import COSTS, KINDS, find_model, model_in
+from .effects import Effects
 from .groups import Tree
-from .populations import population
+from .populations import population_values, stakes_of
 from .request import Request
 from .trees import references, resolved
 from .values import describe, number
@@ -22,12 +22,15 @@ def declared_defaults(request: Request, tree: Tree) -> Tree:
     defaults: Tree = {"costs": {name: cost.default for name, cost in COSTS.items()}}
     for kind in KINDS:
         model = model_in(tree, kind, request.groups.folder)
-        defaults[kind] = {name: parameter.default for name, parameter in model.parameters.items()}
-        for name, value in population(tree["population"], model).values.items() if kind == "human" else ():
-            if name in defaults[kind]:
-                listed = f"listed for {len(value.values):,} people" if isinstance(value, PerPerson) else value
-                defaults[kind][name] = describe(value) if isinstance(value, Distribution) else listed
+        given = population_values(tree["population"], model) if kind == "human" else {}
+        defaults[kind] = {key: _described(given.get(key, p.default)) for key, p in model.parameters.items()}
     return defaults
+
+
+def _described(value: Any) -> Any:
+    if isinstance(value, PerPerson):
+        return f"listed for {len(value.values):,} people"
+    return describe(value) if isinstance(value, Distribution) else value
 
 
 def filled_in(request: Request, tree: Tree) -> Tree:
@@ -54,28 +57,20 @@ def build_setup(
     """`sizes` holds people, seed and replicate."""
     effects = Effects()
     scenario = ScenarioBuilder(request, tree, effects, records_confidence).build()
-    signals = any(
-        not block.solo and block.policy.model.declared("SIGNALS", True) for block in scenario.blocks
-    )
+    signals = any(not b.solo and b.policy.model.declared("SIGNALS", True) for b in scenario.blocks)
     lacking = {} if signals else {"signal": "the policy never signals"}
 
     model = find_model("human", tree["human"], request.groups.folder, scenario.task)
-    people = population(tree["population"], model)
-    human, origins = build_agent(
-        model, [("population", people.values), ("human", tree["human"])], effects, lacking
-    )
-    effects.used |= {"population.stakes", "population.source"}
-    stakes_of = {
-        name: people.stakes_of[name] if name in origins else STANDARD_STAKES
-        for name, parameter in model.parameters.items()
-        if parameter.per_point and origins.get(name) != f"human.{name}"
-    }
+    layers = [("population", population_values(tree["population"], model)), ("human", tree["human"])]
+    human, origins = build_agent(model, layers, effects, lacking)
+    stakes = stakes_of(tree["population"], model, origins)
 
     given = tree.get("costs", {})
     refuse_unknown("costs", given, COSTS)
-    costs: list[float | PerCell] = [
-        number(f"costs.{name}", given.get(name, 0), COSTS[name]) for name in COSTS
-    ]
-    effects.used |= {"costs.override", *["costs.ask"] * signals}
-    effects.idle["costs.ask"] = lacking.get("signal", "")
-    return Setup(scenario, human, stakes_of, ask_cost=costs[0], override_cost=costs[1], **sizes), effects
+    ask, override = (number(f"costs.{name}", given.get(name, 0), COSTS[name]) for name in ("ask", "override"))
+    effects.used |= {"population.stakes", "population.source", "costs.override"}
+    if signals:
+        effects.used.add("costs.ask")
+    else:
+        effects.inert["costs.ask"] = lacking["signal"]
+    return Setup(scenario, human, stakes, ask_cost=ask, override_cost=override, **sizes), effects

@@ -42,14 +42,10 @@ def number(key: str, value: Any, parameter: Parameter) -> float | PerCell:
 
 def field_value(task: Task, name: str, value: Any, unit: float = 1) -> float:
     """A value supplied for one of a trial's fields, as stages see it. `unit` is one of Ding's points."""
-    open_to = {
-        name: field
-        for name, field in task.fields.items()
-        if field.column and not (field.setting or field.formula)
-    }
+    open_to = [n for n, f in task.fields.items() if f.column and not (f.setting or f.formula)]
     if name not in open_to:
         raise InputError(f"A trial's {name} cannot be given. {suggest(name, open_to)}")
-    field = open_to[name]
+    field = task.fields[name]
     if field.empty is not None and (value is None or value == field.empty):
         return field.empty
     low, high = (0, 1) if field.kind in ("flag", "share") else (-1e38, 1e38)

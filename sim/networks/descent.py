@@ -36,18 +36,18 @@ def _mean(loss: Loss, network: Any, batch: Any) -> Any:
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _begin(loss: Loss, schedule: Schedule, network: Any, checking: Any) -> tuple[Any, Any]:
-    return schedule.optimiser.init(network), _mean(loss, network, checking)
+def _begin(loss: Loss, schedule: Schedule, network: Any, validation: Any) -> tuple[Any, Any]:
+    return schedule.optimiser.init(network), _mean(loss, network, validation)
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _advance(loss: Loss, schedule: Schedule, carry: Any, batches: Any, checking: Any) -> tuple[Any, Any]:
+def _advance(loss: Loss, schedule: Schedule, carry: Any, batches: Any, validation: Any) -> tuple[Any, Any]:
     def step(carry: Any, batch: Any) -> tuple[Any, None]:
         updates, state = schedule.optimiser.update(jax.grad(partial(_mean, loss))(carry[0], batch), carry[1])
         return (optax.apply_updates(carry[0], updates), state), None
 
     carry, _ = jax.lax.scan(step, carry, batches)
-    return carry, _mean(loss, carry[0], checking)
+    return carry, _mean(loss, carry[0], validation)
 
 
 def descend(
@@ -58,13 +58,13 @@ def descend(
     rng: np.random.Generator,
     schedule: Schedule,
 ) -> Network:
-    """Learns from the first rows, and returns the network as it was when it did best on the second."""
-    learning, checking = rows[0], arrays(np.resize(rng.permutation(rows[1]), ROWS_AT_ONCE))
-    state, least = _begin(loss, schedule, network, checking)
+    """`rows` are the training and validation sets. Returns the network with the least validation loss."""
+    training, validation = rows[0], arrays(np.resize(rng.permutation(rows[1]), ROWS_AT_ONCE))
+    state, least = _begin(loss, schedule, network, validation)
     best, best_check, least = network, 0, least if schedule.may_keep_start else np.inf
     for check in range(1, CHECKS + 1):
-        batches = arrays(rng.choice(learning, (STEPS_PER_CHECK, BATCH)))
-        (network, state), error = _advance(loss, schedule, (network, state), batches, checking)
+        batches = arrays(rng.choice(training, (STEPS_PER_CHECK, BATCH)))
+        (network, state), error = _advance(loss, schedule, (network, state), batches, validation)
         if float(error) < float(least):
             best, best_check, least = network, check, error
         if check - best_check >= schedule.patience:

@@ -61,6 +61,11 @@ class Examples:
     def chose(self) -> Array:
         return ~np.isnan(self.assisted + self.confidence)
 
+    @property
+    def session(self) -> Array:
+        """Counts the fresh starts."""
+        return np.cumsum(self.history == 1)
+
     @cached_property
     def person(self) -> Array:
         return pd.factorize(self.labels["person"])[0]

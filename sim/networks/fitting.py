@@ -8,7 +8,6 @@ from scipy.special import betaincinv, stdtrit
 
 from ...agents.distributions import Array
 from ..errors import InputError
-from ..io.tables.layout import Layout
 from ..io.tables.trials import read_trials
 from ..stats import Z_95, mean_over_people
 from . import require_libraries
@@ -17,7 +16,7 @@ from .examples import Examples
 if TYPE_CHECKING:
     from .networks import Networks
 
-CHECKING_SHARE = 0.15
+VALIDATION_SHARE = 0.15
 """Of the training people, those who only decide when to stop."""
 FEWEST_EXAMPLES = 20
 LEARNING_RATE = 0.02
@@ -30,9 +29,9 @@ class Training(NamedTuple):
     scores: pd.DataFrame
 
 
-def examples_from(trials: pd.DataFrame, layout: Layout | None = None) -> Examples:
+def examples_from(trials: pd.DataFrame) -> Examples:
     """From any trial table, such as one cell of `run(..., record="trials").trials`."""
-    return Examples.of(read_trials(trials, layout).frame)
+    return Examples.of(read_trials(trials).frame)
 
 
 def train_networks(examples: Examples, seed: int, holdout: float = 0.2, patience: int = 60) -> Training:
@@ -42,35 +41,28 @@ def train_networks(examples: Examples, seed: int, holdout: float = 0.2, patience
     """
     check_examples(examples, holdout)
     from . import networks
-    from .descent import Schedule, descend, on_every_row
+    from .descent import Arrays, Loss, Network, Schedule, descend, on_every_row
 
     rng = np.random.default_rng(seed)
-    learning, checking, held_out = _split(examples, holdout, rng)
+    training, validation, held_out = _split(examples, holdout, rng)
 
-    def rows(usable: Array) -> tuple[Array, Array]:
-        return np.flatnonzero(usable & learning), np.flatnonzero(usable & checking)
+    def fit(network: Network, loss: Loss, arrays: Arrays, usable: Array) -> Network:
+        rows = np.flatnonzero(usable & training), np.flatnonzero(usable & validation)
+        return descend(network, loss, arrays, rows, rng, Schedule(LEARNING_RATE, patience))
+
+    def trust_examples(rows: Array) -> tuple[Array, ...]:
+        return *examples.windows(rows), examples.trust[rows]
+
+    def assist_examples(rows: Array) -> tuple[Array, ...]:
+        return before[rows], examples.confidence[rows], examples.assisted[rows]
 
     predictor, reasoner = networks.untrained(rng)
-    predictor = descend(
-        predictor,
-        networks.trust_loss,
-        lambda r: (*examples.windows(r), examples.trust[r]),
-        rows(examples.rated),
-        rng,
-        Schedule(LEARNING_RATE, patience),
-    )
+    predictor = fit(predictor, networks.trust_loss, trust_examples, examples.rated)
     after = on_every_row(predictor, examples.windows, len(examples))
     first_trust = float(after[(examples.history == 1) & ~held_out].mean())
     # Predicted trust, not the rating, because that is what the network will get in use.
     before = examples.before(after, first_trust)
-    reasoner = descend(
-        reasoner,
-        networks.assist_loss,
-        lambda r: (before[r], examples.confidence[r], examples.assisted[r]),
-        rows(examples.chose),
-        rng,
-        Schedule(LEARNING_RATE, patience),
-    )
+    reasoner = fit(reasoner, networks.assist_loss, assist_examples, examples.chose)
     fitted = networks.Networks(predictor, reasoner, first_trust)
     predictions = fitted.predict(examples).assign(held_out=held_out)
     return Training(fitted, predictions, _scores(examples, predictions))
@@ -99,10 +91,10 @@ def _split(examples: Examples, holdout: float, rng: np.random.Generator) -> tupl
     """Marks the rows to learn from, to stop by and to score on. No person is in two of them."""
     people = rng.permutation(examples.complete_people)
     scored = max(1, round(holdout * len(people))) if holdout else 0
-    stopping = max(1, round(CHECKING_SHARE * (len(people) - scored)))
+    stopping = max(1, round(VALIDATION_SHARE * (len(people) - scored)))
     held_out = np.isin(examples.person, people[:scored])
-    checking = np.isin(examples.person, people[scored : scored + stopping])
-    return ~held_out & ~checking, checking, held_out
+    validation = np.isin(examples.person, people[scored : scored + stopping])
+    return ~held_out & ~validation, validation, held_out
 
 
 def held_out_score(values: Array, person: Array, held_out: Array) -> dict[str, float]:
@@ -123,31 +115,27 @@ def held_out_score(values: Array, person: Array, held_out: Array) -> dict[str, f
 
 
 def _scores(examples: Examples, predictions: pd.DataFrame) -> pd.DataFrame:
+    """Each network beside two baselines, on the held-out people."""
+    names = ["target", "predictor", "metric", "value", "se", "lo", "hi", "trials", "people"]
     held_out, p_assist = predictions["held_out"].to_numpy(), predictions["p_assist"].to_numpy()
+    if not held_out.any():
+        return pd.DataFrame([], columns=names)
     trust, assisted = examples.trust.astype(float), examples.assisted
     mean = np.nanmean(trust[~held_out])
-    session = np.cumsum(examples.history == 1)
-    last = (
-        pd.Series(examples.before(trust, np.nan), dtype=float)
-        .groupby(session)
-        .ffill()
-        .fillna(mean)
-        .to_numpy()
-    )
+    last = pd.Series(examples.before(trust, np.nan), dtype=float).groupby(examples.session).ffill()
     chose, person = examples.chose, examples.person
     guesses = {
         ("trust", "mse", "LSTM"): predictions["predicted_trust"].to_numpy(),
-        ("trust", "mse", "last value"): last,
+        ("trust", "mse", "last value"): last.fillna(mean).to_numpy(),
         ("trust", "mse", "mean rating"): mean,
         ("assist", "accuracy", "reasoning network"): p_assist > 0.5,
         ("assist", "accuracy", "majority class"): assisted[chose & ~held_out].mean() > 0.5,
         ("assist", "accuracy", "confidence below 0.5"): examples.confidence < 0.5,
     }
     rows = []
-    for (target, metric, predictor), guess in guesses.items() if held_out.any() else ():
+    for (target, metric, predictor), guess in guesses.items():
         values = (guess - trust) ** 2 if target == "trust" else np.where(chose, guess == assisted, np.nan)
         kept = ~np.isnan(values)
         score = held_out_score(values[kept], person[kept], held_out[kept])
         rows.append((target, predictor, metric, *score.values()))
-    names = ["target", "predictor", "metric", "value", "se", "lo", "hi", "trials", "people"]
     return pd.DataFrame(rows, columns=names)

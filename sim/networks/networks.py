@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pandas as pd
+from scipy.special import expit
 
 from ...agents.distributions import Array
 from ...agents.policies.learned import FORMAT_VERSION, INPUTS, SHAPES, UNITS, WIDTH, centred
@@ -74,8 +75,6 @@ class Networks:
 
     def predict(self, examples: Examples) -> pd.DataFrame:
         """A row a trial: `predicted_trust` after it, and `p_assist` from what was known before the choice."""
-        from scipy.special import expit
-
         after = on_every_row(self.predictor, examples.windows, len(examples))
         before = examples.before(after, self.first_trust)
         log_odds = on_every_row(self.reasoner, lambda r: (before[r], examples.confidence[r]), len(examples))
@@ -86,16 +85,9 @@ class Networks:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes an .npz file for `policy.weights`."""
         cell, head = self.predictor.cell, self.predictor.head
-        layers = [array for layer in self.reasoner.layers for array in (layer.weight, layer.bias)]
-        arrays = [
-            cell.weight_ih,
-            cell.weight_hh,
-            cell.bias,
-            head.weight,
-            head.bias,
-            self.first_trust,
-            *layers,
-        ]
+        predictor = [cell.weight_ih, cell.weight_hh, cell.bias, head.weight, head.bias]
+        reasoner = [array for layer in self.reasoner.layers for array in (layer.weight, layer.bias)]
+        arrays = [*predictor, self.first_trust, *reasoner]
         named: dict[str, Any] = {
             name: np.asarray(array, np.float32).reshape(shape)
             for (name, shape), array in zip(SHAPES.items(), arrays, strict=True)

@@ -46,7 +46,7 @@ class Ordering:
         """The order of the rows, and each row's trial number, counted from 1 per person."""
         order = np.argsort(self.person.codes, kind="stable")
         if (continues := ~self._resets(order) & _starts(self.sheet.files[order])).any():
-            at = continues.argmax()
+            at = int(continues.argmax())
             message = (
                 "continues from another file, and numbering=file cannot tell which came first. "
                 f"{self._if_two_people(order[at - 1], order[at])} If one person starts "
@@ -82,7 +82,7 @@ class Ordering:
         rank = self._given_rank(block_order) if block_order else self._inferred_rank(by_session, first_rows)
         ranked = by_session[_sort(person[by_session], rank[by_session])]
         if not repeats.any() and (differs := ranked != order).any():
-            raise self._error(order[differs.argmax()], "trial", "has numbers that contradict block_order.")
+            raise self._error(order[differs][0], "trial", "has numbers that contradict block_order.")
         return ranked
 
     def _revisits_a_block(self, order: Ints) -> Mask:
@@ -127,7 +127,7 @@ class Ordering:
                 "carries on, but from which block? Trial numbers restart, and the rows are not in order. "
                 "Set block_order='[first,second,…]', or number the trials across blocks."
             )
-            raise self._error(first_rows[unknown.argmax()], "carry_on", message)
+            raise self._error(first_rows[unknown][0], "carry_on", message)
         notes.append("Trial numbers restart in each block, so blocks that carry on follow the file's order.")
         return np.where(ambiguous[person], first_rows[session], rank)
 
@@ -158,7 +158,7 @@ class Ordering:
         visit, carry_on = np.cumsum(new_block) - 1, self.carry_on[order]
         carries = _any_in(visit, carry_on == 1)[visit]
         if (mixed := carries & (carry_on == 0)).any():
-            raise self._error(order[mixed.argmax()], "carry_on", "has both 0 and 1. Give a block one value.")
+            raise self._error(order[mixed][0], "carry_on", "has both 0 and 1. Give a block one value.")
         return first | (new_block & ~carries)
 
     def fresh(self, order: Ints) -> Mask:

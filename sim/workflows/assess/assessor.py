@@ -18,7 +18,7 @@ from ...progress import progress
 
 HIDDEN, RANKS, MOST_CLASSES = 64, 5, 100
 SMALLEST = 1e-12
-CHECKING_FOLDS = 5
+VALIDATION_FOLDS = 5
 SCHEDULE = Schedule(rate=0.002, patience=6, may_keep_start=True)
 
 
@@ -92,12 +92,12 @@ def _learned(
 ) -> Array:
     width = inputs.shape[1]
     arrays = rng.normal(0, width**-0.5, (width, HIDDEN)), np.zeros(HIDDEN), np.zeros(HIDDEN), np.zeros(())
-    checking = stratified_folds(correct[known], CHECKING_FOLDS, rng) == 0
+    validation = stratified_folds(correct[known], VALIDATION_FOLDS, rng) == 0
     network = descend(
         Assessor(*(array.astype(np.float32) for array in arrays)),
         _loss,
         lambda rows: (inputs[rows], start[rows], correct[rows]),
-        (known[~checking], known[checking]),
+        (known[~validation], known[validation]),
         rng,
         SCHEDULE,
     )

@@ -46,29 +46,19 @@ def score_tables(confidences: Mapping[str, Array], correct: Array) -> dict[str, 
     placed = {name: placements(values, correct) for name, values in confidences.items()}
     squares = {name: (values - correct) ** 2 for name, values in confidences.items()}
     bins = {name: calibration(values, correct) for name, values in confidences.items()}
-    scores = [
-        {
-            "confidence": name,
-            **dict(zip(("auroc", "auroc_se"), auroc(*placed[name]), strict=True)),
-            **dict(zip(("auroc_lo", "auroc_hi"), auroc_interval(auroc(*placed[name])), strict=True)),
-            "ece": np.average(abs(own["accuracy"] - own["mean_confidence"]), weights=own["items"]),
-            **dict(zip(("brier", "brier_se"), mean_of(squares[name]), strict=True)),
-            "mean_confidence": confidences[name].mean(),
-            "accuracy": correct.mean(),
-        }
-        for name, own in bins.items()
-    ]
-    gains = [
-        (name, metric, gain.value, *gain.interval)
-        for name in confidences
-        if name != "learned"
-        for metric, gain in {
-            "auroc": auroc(*map(np.subtract, placed["learned"], placed[name])),
-            "brier": mean_of(squares[name] - squares["learned"]),
-        }.items()
-    ]
+    scores, gains = [], []
+    for name, values in confidences.items():
+        area, own = auroc(*placed[name]), bins[name]
+        ece = np.average(abs(own["accuracy"] - own["mean_confidence"]), weights=own["items"])
+        brier = mean_of(squares[name])
+        scores.append((name, *area, *auroc_interval(area), ece, *brier, values.mean(), correct.mean()))
+        if name != "learned":
+            ranking = auroc(*map(np.subtract, placed["learned"], placed[name]))
+            for metric, gain in (("auroc", ranking), ("brier", mean_of(squares[name] - squares["learned"]))):
+                gains.append((name, metric, gain.value, *gain.interval))
+    measures = ["auroc", "auroc_se", "auroc_lo", "auroc_hi", "ece", "brier", "brier_se"]
     return {
-        "scores": pd.DataFrame(scores),
+        "scores": pd.DataFrame(scores, columns=["confidence", *measures, "mean_confidence", "accuracy"]),
         "gains": pd.DataFrame(gains, columns=["over", "metric", "gain", "lo", "hi"]),
         "calibration": pd.concat(bins, names=["confidence"]).reset_index(0).reset_index(drop=True),
     }
@@ -80,22 +70,15 @@ def verdict(gains: pd.DataFrame) -> str:
     value, low, high = gain["top", "auroc"]
     figures = f"AUROC {value:+.4f} against the top probability (95% interval {low:+.4f} to {high:+.4f})"
     if low > 0:
-        ranking = (
-            f"Learning helps {'only slightly ' * bool(value < SLIGHT)}to tell right from wrong: {figures}."
-        )
+        ranking = f"{'helps only slightly' if value < SLIGHT else 'helps'} to tell right from wrong"
     elif high < 0:
-        ranking = f"Learning does not help, and tells right from wrong less well: {figures}."
+        ranking = "does not help, and tells right from wrong less well"
     else:
-        ranking = f"Learning does not measurably help to tell right from wrong: {figures}."
+        ranking = "does not measurably help to tell right from wrong"
     if gain["top", "brier"][1] <= 0:
-        probability = "Its probabilities are not measurably better than the top probability, by Brier score."
+        brier = "are not measurably better than the top probability, by Brier score"
     elif gain["recalibrated", "brier"][1] <= 0:
-        probability = (
-            "Its probabilities beat the top probability on Brier score, but do not measurably beat simply "
-            "recalibrating it."
-        )
+        brier = "beat the top probability on Brier score, but do not measurably beat simply recalibrating it"
     else:
-        probability = (
-            "Its probabilities beat the top probability on Brier score, even once that is recalibrated."
-        )
-    return f"{ranking} {probability}"
+        brier = "beat the top probability on Brier score, even once that is recalibrated"
+    return f"Learning {ranking}: {figures}. Its probabilities {brier}."

@@ -1,6 +1,7 @@
 """Line charts of shares against the trial number, as the numbers that the page's SVG needs."""
 
 from collections.abc import Sequence
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -21,25 +22,19 @@ def path(shares: Any, trials: int, joined: bool = True) -> str:
     starts = np.arange(0, len(values), -(-trials // MOST_POINTS))
     counts = np.diff(starts, append=len(values))
     means, middles = np.add.reduceat(values, starts) / counts, starts + (counts + 1) / 2
-    steps, move = [], "M"
+    steps, pen_down = [], False
     for x, y in zip(across(middles, trials).tolist(), (HEIGHT * (1 - means)).tolist(), strict=True):
-        if y == y:
-            # The step of no length makes a lone point visible.
-            steps.append(f"{move}{x},{y:.1f}{'h0' * (move == 'M')}")
-        move = "L" if y == y and joined else "M"
+        if not isnan(y):  # h0, a step of no length, makes a lone point visible.
+            steps.append(f"L{x},{y:.1f}" if pen_down else f"M{x},{y:.1f}h0")
+        pen_down = joined and not isnan(y)
     return "".join(steps)
 
 
 def frame(blocks: Sequence[str], trials: int) -> dict[str, Any]:
     """The ticks, and where each block starts. `blocks` names each trial's."""
-    step = next(
-        size * 10**power for power in range(7) for size in (1, 2, 5) if 5 * size * 10**power >= trials
-    )
+    round_steps = (size * 10**power for power in range(7) for size in (1, 2, 5))
+    step = next(step for step in round_steps if 5 * step >= trials)
+    ticks = [{"x": float(across(t, trials)), "text": t} for t in sorted({1, *range(step, trials + 1, step)})]
     starts = [at for at in range(len(blocks)) if not at or blocks[at] != blocks[at - 1]]
-    return {
-        "ticks": [
-            {"x": float(across(t, trials)), "text": t} for t in sorted({1, *range(step, trials + 1, step)})
-        ],
-        "blocks": [{"x": float(across(at + 1, trials)), "text": blocks[at]} for at in starts]
-        * (1 < len(starts) < 9),
-    }
+    marks = [{"x": float(across(at + 1, trials)), "text": blocks[at]} for at in starts]
+    return {"ticks": ticks, "blocks": marks if 1 < len(marks) < 9 else []}

@@ -90,11 +90,9 @@ def serve(request: Request) -> None:
         # Compiles, and finds any mistake in a user's model, while there is still a terminal to say so.
         Session(request).now.trials_of(1)
         opening[:] = [request]
-        server = uvicorn.Server(
-            uvicorn.Config(_application(), log_level="error", timeout_graceful_shutdown=2)
-        )
+        config = uvicorn.Config(_application(), log_level="error", timeout_graceful_shutdown=2)
         address = f"http://{HOST}:{listener.getsockname()[1]}/"
         print(f"The explorer is at {address} (Ctrl-C stops it)", flush=True)
         if request.options["browser"]:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        server.run([listener])
+        uvicorn.Server(config).run([listener])

@@ -14,12 +14,12 @@ from ....agents.model import PerCell, PerPerson
 from ....agents.parameters import Parameter
 from ....scenarios.payoffs import STANDARD_STAKES
 from ....scenarios.schedule import Mix
+from ...config.agents import declared_parameters
 from ...config.catalogue import DIFFICULTY, KINDS, model_in, settings_of
 from ...config.overrides import GROUPS
 from ...config.plan import make_plan
 from ...config.request import Request, checked_options
 from ...config.setups import build_setup, interpolated
-from ...config.trees import assign
 from ...engine.setup import Setup
 from ...engine.simulate import simulate
 from ...errors import InputError
@@ -62,19 +62,15 @@ def _probe(request: Request) -> tuple[dict[str, Parameter], dict[str, str], set[
     for kind in KINDS:
         model = model_in(tree, kind, request.groups.folder)
         foreign |= {f"{kind}.{name}" for name in tree[kind] if name not in settings_of(model)}
-        for name, parameter in model.parameters.items():
+        for name, parameter in declared_parameters(model, tree["scenario"]["options"]).items():
             if parameter.default is not None or name in tree[kind]:
-                if (kind, name) == ("ai", "accuracy"):
-                    parameter = replace(
-                        parameter, low=1 / model.declared("OPTIONS", tree["scenario"]["options"])
-                    )
                 parameters[f"{kind}.{name}"] = parameter
-                rivals = [other for other, p in model.parameters.items() if p.replaces == name]
-                if name not in tree[kind] and not any(rival in tree[kind] for rival in rivals):
-                    assign(tree, f"{kind}.{name}", parameter.default)
+                # A default is written out, to learn whether it has an effect.
+                if not any(p.replaces == name for key, p in model.parameters.items() if key in tree[kind]):
+                    tree[kind].setdefault(name, parameter.default)
     zero = PerCell(np.zeros(1, np.uint64))
     _, effects = build_setup(request, tree, {"people": 1, "seed": zero, "replicate": zero}, False)
-    reasons = effects.absent | effects.idle
+    reasons = effects.reasons
     keys = [key for key in (*parameters, *request.typed) if key in parameters or key in reasons]
     idle = {key: reasons.get(key, "it plays no part here") for key in keys if key not in effects.used}
     return parameters, idle, foreign - effects.used
@@ -116,8 +112,8 @@ class Condition:
             "human": self.setup.human.values,
             "ai": block.ai.values,
             "policy": block.policy.values,
+            "scenario": vars(block),
         }
-        values["scenario"] = {"trials": block.trials, "difficulty": block.difficulty}
         for key, parameter in parameters.items():
             kind, name = key.split(".")
             value, varies = _typical(values[kind].get(name, parameter.default))
@@ -166,7 +162,9 @@ class Session:
         """None goes back to what the choices give."""
         if key not in self.now.sliders:
             raise InputError(f"There is no slider {key}.")
-        typed = {other: old for other, old in self.now.request.typed.items() if other != key}
-        if value is not None:
-            typed = dict(self.now.request.typed) | {key: int(value) if value % 1 == 0 else float(value)}
+        typed = dict(self.now.request.typed)
+        if value is None:
+            typed.pop(key, None)
+        else:
+            typed[key] = int(value) if value % 1 == 0 else float(value)
         self.now = Condition.of(self._with(typed))

@@ -24,15 +24,11 @@ from .sliders import nearest, stops
 
 CURVES = {"trust": "Trust", "reliance": "Reliance", "team_accuracy": "Team accuracy"}
 _ANY = Parameter("", None, -1e12, 1e12)
+_trials = lru_cache(maxsize=4)(Condition.trials_of)  # Stepping through a person's trials simulates them once.
 
 
 def _shown(value: Any, style: str = ".3f") -> str:
     return "–" if pd.isna(value) else format(value, style)
-
-
-@lru_cache(maxsize=4)
-def _trials(condition: Condition, person: int) -> pd.DataFrame:
-    return condition.trials_of(person)
 
 
 class Explorer:
@@ -135,30 +131,24 @@ class Explorer:
         trials = _trials(now, self.person)
         row, count = trials.iloc[self.trial - 1].to_dict(), len(trials)
         beliefs = ("trust", *belief_states(now.setup.human.model)) if not isnan(row["relied"]) else ()
+        dots = charts.path(trials["confidence_in_ai"], count, joined=False)
+        line = charts.path(trials["trust"], count)
         chart = {
             "name": "person",
             "title": f"Person {self.person:,}",
-            "lines": [
-                {
-                    "kind": "confidence_in_ai",
-                    "path": charts.path(trials["confidence_in_ai"], count, joined=False),
-                },
-                {"kind": "trust", "path": charts.path(trials["trust"], count)},
-            ],
+            "lines": [{"kind": "confidence_in_ai", "path": dots}, {"kind": "trust", "path": line}],
             "cursor": float(charts.across(self.trial, count)),
             **charts.frame(trials["block"].tolist(), count),
         }
-        has_balls = (
-            now.setup.scenario.options == ball_motion.BALLS and now.setup.scenario.scored[0].ai.data is None
-        )
+        scenario, seed = now.setup.scenario, (now.request.options["seed"], self.person, self.trial)
+        has_balls = scenario.options == ball_motion.BALLS and scenario.scored[0].ai.data is None
         return {
             "person": self.person,
             "trial": self.trial,
             "trials": count,
             "story": _story(row, {name: row[name] for name in beliefs}),
             "chart": chart,
-            "balls": _balls(row["difficulty"], (now.request.options["seed"], self.person, self.trial))
-            * has_balls,
+            "balls": _balls(row["difficulty"], seed) if has_balls else [],
         }
 
 
@@ -194,9 +184,6 @@ def _story(row: Mapping[str, Any], beliefs: Mapping[str, float]) -> list[tuple[s
         ("AI says", "nothing" if isnan(signal) else words.get(signal, f"“{signal:.0%} sure”")),
         ("Confidence in the AI", f"{row['confidence_in_ai']:.2f}, so P(rely) is {row['p_rely']:.2f}"),
         ("Choice", "relies on the AI" if row["relied"] else "keeps their own answer"),
-        (
-            "Result",
-            f"{right[row['team_correct']]}, scoring {row['score']:+g}{unseen}",
-        ),
+        ("Result", f"{right[row['team_correct']]}, scoring {row['score']:+g}{unseen}"),
         ("Afterwards", ", ".join(f"{name} {value:.3g}" for name, value in beliefs.items())),
     ]

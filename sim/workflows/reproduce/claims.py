@@ -85,25 +85,15 @@ def _verdict(finding: Finding, controls: Sequence[Control]) -> tuple[str, str]:
 
 
 def judge(finding: Finding, controls: Iterable[Control] = ()) -> Claim:
+    claim, paper = finding.claim, finding.paper
     if not len(finding.values):
-        return Claim(finding.claim, finding.paper)
-    controls = [control for control in controls if finding.claim in control.findings]
-    verdict, why = _verdict(finding, controls) if finding.needs else (None, None)
-    lo, hi = central_range(finding.values)
+        return Claim(claim, paper)
+    controls = [control for control in controls if claim in control.findings]
+    verdict, why = _verdict(finding, controls) if finding.criteria else (None, None)
+    (lo, hi), repeats = central_range(finding.values), len(finding.values)
     agreeing = nan if finding.agrees is None else float(finding.agrees.mean())
-    control = controls[0].findings[finding.claim].centre if controls else nan
-    return Claim(
-        finding.claim,
-        finding.paper,
-        finding.centre,
-        lo,
-        hi,
-        verdict,
-        agreeing,
-        len(finding.values),
-        control,
-        why,
-    )
+    control = controls[0].findings[claim].centre if controls else nan
+    return Claim(claim, paper, finding.centre, lo, hi, verdict, agreeing, repeats, control, why)
 
 
 def claims_table(findings: Iterable[Finding], controls: Sequence[Control] = ()) -> pd.DataFrame:
@@ -113,9 +103,7 @@ def claims_table(findings: Iterable[Finding], controls: Sequence[Control] = ()) 
 def tally(claims: pd.DataFrame) -> str:
     """Context is not counted. The count of reproduced claims is always given, even if it is none."""
     counts = Counter(claims["verdict"].dropna())
-    parts = [
-        f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict] or verdict == REPRODUCED
-    ]
+    parts = [f"{counts[name]} {name}" for name in VERDICTS if counts[name] or name == REPRODUCED]
     return f"Of {counts.total()} claims: {', '.join(parts)}."
 
 

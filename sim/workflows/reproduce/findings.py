@@ -20,16 +20,16 @@ LENIENT, STRICT = 3, -3
 
 
 class Finding(NamedTuple):
-    """One statistic over the repeats. Each need is an array over them, and is met if its mean is positive."""
+    """One statistic over the repeats. A criterion is an array over them, met if its mean is positive."""
 
     claim: str
     paper: float
     """NaN where the paper gives no number."""
     values: Array
-    needs: Mapping[str, Array]
+    criteria: Mapping[str, Array]
     """Under the words for its not being met. Context has none."""
     sign: Array | None = None
-    """For a test, the lesser need that the difference has the paper's sign."""
+    """For a test, the lesser criterion that the difference has the paper's sign."""
     agrees: Array | None = None
     """For a test, whether each repeat came out as the paper's did."""
     tuned: bool = False
@@ -45,13 +45,14 @@ class Finding(NamedTuple):
         """The mean, or for a p value the median."""
         return float(np.mean(self.values) if self.agrees is None else np.median(self.values))
 
-    def _meets(self, need: Array, errors: int) -> bool:
-        starts = [batch.start for batch in batches(len(need), self.independent)]
-        means = np.add.reduceat(need, starts) / np.diff([*starts, len(need)])
-        return bool(need.mean() + errors * means.std(ddof=1) / np.sqrt(len(means)) > 0)
+    def _meets(self, criterion: Array, errors: int) -> bool:
+        """With so many standard errors added, which come from batch means."""
+        starts = [batch.start for batch in batches(len(criterion), self.independent)]
+        means = np.add.reduceat(criterion, starts) / np.diff([*starts, len(criterion)])
+        return bool(criterion.mean() + errors * means.std(ddof=1) / np.sqrt(len(means)) > 0)
 
     def unmet(self, errors: int) -> list[str]:
-        return [words for words, need in self.needs.items() if not self._meets(need, errors)]
+        return [words for words, criterion in self.criteria.items() if not self._meets(criterion, errors)]
 
     def holds(self, errors: int) -> bool:
         """In full, or for a test at least in its sign."""
@@ -65,13 +66,13 @@ def _steady(values: Array, sign: int) -> Array:
 def number(claim: str, paper: float, values: Array, top: float = inf, tuned: bool = False) -> Finding:
     """`top` is the largest size on the scale. The tolerance comes from `paper`, so no range widens it."""
     tolerance = TOLERANCE * min(abs(paper), top - abs(paper))
-    needs = {
+    criteria = {
         "ours is too low": values - (paper - tolerance),
         "ours is too high": paper + tolerance - values,
         "the paper's is above our range": (values >= paper) - TAIL,
         "the paper's is below our range": (values <= paper) - TAIL,
     }
-    return Finding(claim, paper, values, needs, tuned=tuned)
+    return Finding(claim, paper, values, criteria, tuned=tuned)
 
 
 def direction(claim: str, sign: int, values: Array, tuned: bool = False) -> Finding:
@@ -82,8 +83,8 @@ def direction(claim: str, sign: int, values: Array, tuned: bool = False) -> Find
 def significant(claim: str, paper: float, found: Difference, sign: int, tuned: bool = False) -> Finding:
     """A difference that the paper found. `paper` is its p value, or the bound that it gives."""
     agrees = (found.p < LEVEL) & (found.mean * sign > 0)
-    needs = {"too few repeats find it": agrees - 0.5}
-    return Finding(claim, paper, found.p, needs, _steady(found.mean, sign), agrees, tuned)
+    criteria = {"too few repeats find it": agrees - 0.5}
+    return Finding(claim, paper, found.p, criteria, _steady(found.mean, sign), agrees, tuned)
 
 
 def not_significant(claim: str, paper: float, found: Difference) -> Finding:

@@ -11,8 +11,10 @@ from .repeating import REPEATS_PER_FIT, Effort
 from .statistics import FEWEST
 
 
-def save_claims(output: Output, effort: Effort, claims: pd.DataFrame) -> None:
-    output.save("claims", claims)
+def save_tables(output: Output, effort: Effort, claims: pd.DataFrame, **others: pd.DataFrame) -> None:
+    """The claims also give the headline and the first notes."""
+    for name, table in {"claims": claims, **others}.items():
+        output.save(name, table)
     output.result.headline = readable(claims).iloc[:, :6]
     reasons = Counter(zip(claims["verdict"], claims["why"], strict=True))
     explained = [

@@ -1,6 +1,7 @@
 """The papers' statistics. Each works along the last axis, so on every repeat at once."""
 
 import warnings
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,11 +28,8 @@ def t_test(first: Array, second: Array, paired: bool = True) -> Difference:
     mean = first.mean(-1) - second.mean(-1)
     # Identical scores leave nothing to test, which is no evidence of a difference.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        test: Any = (
-            stats.ttest_rel(first, second, axis=-1)
-            if paired
-            else stats.ttest_ind(first, second, axis=-1, equal_var=False)
-        )
+        compare = stats.ttest_rel if paired else partial(stats.ttest_ind, equal_var=False)
+        test: Any = compare(first, second, axis=-1)
         d = mean / np.sqrt((first.var(-1, ddof=1) + second.var(-1, ddof=1)) / 2)
     return Difference(mean, np.nan_to_num(test.pvalue, nan=1), np.where(mean == 0, 0, d))
 

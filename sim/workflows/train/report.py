@@ -1,13 +1,16 @@
 """What `train` saves and shows."""
 
 import shlex
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from ...io.folders.journal import recorded
 from ...io.folders.output import Output
+from ...networks.descent import on_every_row
 from ...networks.examples import Examples
 from ...networks.fitting import Training
 
@@ -25,9 +28,8 @@ def conclude(output: Output, training: Training, examples: Examples) -> None:
     output.save("predictions", training.predictions, parquet=True)
     if len(scores):
         # Squared errors on a 0-1 scale would vanish at the three decimals that suit accuracy.
-        result.headline = scores.drop(columns="se").assign(
-            **{name: scores[name].map("{:.3g}".format) for name in ("value", "lo", "hi")}
-        )
+        as_text = {name: scores[name].map("{:.3g}".format) for name in ("value", "lo", "hi")}
+        result.headline = scores.drop(columns="se").assign(**as_text)
         result.notes += _verdicts(dict(zip(scores["predictor"], scores["value"], strict=True)))
     else:
         result.notes.append("Nobody was held out, so there are no scores.")
@@ -36,9 +38,7 @@ def conclude(output: Output, training: Training, examples: Examples) -> None:
         result.notes.append(
             f"Use the networks with:\n  policy=learned policy.weights={shlex.quote(str(output.folder))}"
         )
-    output.report(
-        "Trust predictor and reasoning network", lambda page: _fill(page, output, training, examples)
-    )
+    output.report("Trust predictor and reasoning network", partial(_fill, output, training, examples))
 
 
 def _verdicts(value: dict[str, float]) -> list[str]:
@@ -55,24 +55,18 @@ def _verdicts(value: dict[str, float]) -> list[str]:
     return notes
 
 
-def _fill(page: "Page", output: Output, training: Training, examples: Examples) -> None:
-    predictions = training.predictions.assign(session=np.cumsum(examples.history == 1))
+def _fill(output: Output, training: Training, examples: Examples, page: "Page") -> None:
+    predictions = training.predictions.assign(session=examples.session)
     whose = "training"
     if output.result.headline is not None:
         page.table(
             output.result.headline, "On held-out people. Trust is on 0-1; 95% intervals are across people."
         )
         predictions, whose = predictions.loc[predictions["held_out"]], "held-out"
-    page.figure(
-        "trust",
-        lambda: _trust_figure(predictions),
-        f"Rated and predicted trust for the first {whose} people, as in Warmsley's Fig. 2.",
-    )
-    page.figure(
-        "assist",
-        lambda: _assist_figure(training),
-        "What the reasoning network expects. The policy asks on the red side of the line.",
-    )
+    caption = f"Rated and predicted trust for the first {whose} people, as in Warmsley's Fig. 2."
+    page.figure("trust", lambda: _trust_figure(predictions), caption)
+    caption = "What the reasoning network expects. The policy asks on the red side of the line."
+    page.figure("assist", lambda: _assist_figure(training), caption)
 
 
 def _trust_figure(predictions: pd.DataFrame) -> "Figure":
@@ -89,9 +83,6 @@ def _trust_figure(predictions: pd.DataFrame) -> "Figure":
 
 
 def _assist_figure(training: Training) -> "Figure":
-    from scipy.special import expit
-
-    from ...networks.descent import on_every_row
     from ...reports.style import DIVERGING, panels
 
     predicted = training.predictions["predicted_trust"]

@@ -15,17 +15,8 @@ from .....scenarios.ding_participants import PARAMETERS
 from ..claims import BY_CONSTRUCTION, NO_EVIDENCE, Control, claims_table
 from ..findings import LEVEL, Finding, context, direction, not_modelled, not_significant, number, significant
 from ..statistics import Difference, spearman, t_test
-from .experiment import (
-    CONTROL_PEOPLE,
-    CONTROL_REPEATS,
-    Curves,
-    Latent,
-    Observed,
-    correlation,
-    design,
-    observe,
-    true_latent,
-)
+from . import experiment
+from .experiment import Curves, Latent, Observed, correlation
 from .pipeline import FITTED, Analysis
 
 BEST, MIDDLE, WORST = range(3)
@@ -35,14 +26,6 @@ ACCURACIES = {
     "usual_choice_accuracy": "guessing the usual choice",
     "held_out_accuracy": "held out, one trial ahead",
 }
-
-
-def fitted_latent(analyses: Sequence[Analysis]) -> Latent:
-    return Latent(
-        Curves(*np.stack([each.curves for each in analyses], 1)),
-        np.array([each.sigma_ai[..., -1] for each in analyses]),
-        np.array([each.by_utility for each in analyses]),
-    )
 
 
 def column(analyses: Sequence[Analysis], name: str) -> Array:
@@ -66,9 +49,8 @@ def _no_difference(figure: str, key: str, found: Difference) -> Finding:
 
 def _curve_claims(figure: str, kind: str, curves: Curves) -> Iterator[Finding]:
     _, own, in_ai = curves
-    yield direction(
-        f"{figure}a: {kind} self-confidence falls with difficulty (ρ)", -1, _with_difficulty(curves, own)
-    )
+    name = f"{figure}a: {kind} self-confidence"
+    yield direction(f"{name} falls with difficulty (ρ)", -1, _with_difficulty(curves, own))
     yield _no_difference(f"{figure}a", f"{kind} self-confidence, 90% and 60%", _between(own, BEST, WORST))
     name = f"{figure}b: {kind} confidence in the AI"
     yield direction(f"{name} falls with difficulty (ρ)", -1, _with_difficulty(curves, in_ai))
@@ -108,18 +90,17 @@ def latent_claims(latent: Latent, printed: Array) -> Iterator[Finding]:
 
 def parameter_claims(analyses: Sequence[Analysis]) -> Iterator[Finding]:
     """Table 4's people are the input, and we broke ties between thresholds with Table 5 in view."""
-    put_in = partial(number, tuned=True)
+    calibrated = partial(number, tuned=True)
     for name in FITTED:
         theirs, ours = np.array(PARAMETERS[name]), column(analyses, name)
-        yield put_in(f"Table 4: mean over people of {SYMBOLS[name]}", theirs.mean(), ours.mean(1))
-        yield put_in(
-            f"Table 4: SD between people of {SYMBOLS[name]}", theirs.std(ddof=1), ours.std(1, ddof=1)
-        )
+        symbol = SYMBOLS[name]
+        yield calibrated(f"Table 4: mean over people of {symbol}", theirs.mean(), ours.mean(1))
+        yield calibrated(f"Table 4: SD between people of {symbol}", theirs.std(ddof=1), ours.std(1, ddof=1))
     theirs, ours = np.array(PARAMETERS["threshold"]), column(analyses, "threshold")
-    yield put_in("Table 5: mean threshold over people", theirs.mean(), ours.mean(1), top=1)
-    yield put_in("Fig. 11b: SD of thresholds between people", theirs.std(ddof=1), ours.std(1, ddof=1))
+    yield calibrated("Table 5: mean threshold over people", theirs.mean(), ours.mean(1), top=1)
+    yield calibrated("Fig. 11b: SD of thresholds between people", theirs.std(ddof=1), ours.std(1, ddof=1))
     at = paper.EXAMPLE_PERSON - 1
-    yield put_in(f"Fig. 11c: person {paper.EXAMPLE_PERSON}'s tuned threshold", theirs[at], ours[:, at], top=1)
+    yield calibrated(f"Fig. 11c: person {at + 1}'s tuned threshold", theirs[at], ours[:, at], top=1)
 
 
 def accuracy_claims(accuracy: Array, given_thresholds: bool) -> Iterator[Finding]:
@@ -135,12 +116,9 @@ def accuracy_claims(accuracy: Array, given_thresholds: bool) -> Iterator[Finding
 
 def arbitrary_people(seed: int) -> Control:
     """Their own parameters stand in for a fit's: what holds of them would hold whatever a fit returned."""
-    setup = design(seed, CONTROL_PEOPLE)
-    latent = true_latent(setup, CONTROL_REPEATS)
-    findings = chain(
-        observed_claims(observe(setup, CONTROL_REPEATS, seed)),
-        latent_claims(latent, np.median(latent.sigma_ai, -1)),
-    )
+    setup, repeats = experiment.design(seed, experiment.CONTROL_PEOPLE), experiment.CONTROL_REPEATS
+    observed, latent = experiment.observe(setup, repeats, seed), experiment.true_latent(setup, repeats)
+    findings = chain(observed_claims(observed), latent_claims(latent, np.median(latent.sigma_ai, -1)))
     return Control.of("arbitrary people who never learn", BY_CONSTRUCTION, findings)
 
 
@@ -156,12 +134,11 @@ def claims(
         accuracy_claims(tuned, given_thresholds),
         baselines,
         observed_claims(observed),
-        latent_claims(fitted_latent(analyses), printed),
+        latent_claims(experiment.concatenated([each.latent for each in analyses]), printed),
         parameter_claims(analyses),
     )
-    guessing = Control.of(
-        "a guess of the usual choice", NO_EVIDENCE, accuracy_claims(usual, given_thresholds)
-    )
+    guessed = accuracy_claims(usual, given_thresholds)
+    guessing = Control.of("a guess of the usual choice", NO_EVIDENCE, guessed)
     return claims_table(findings, [arbitrary_people(seed), guessing])
 
 

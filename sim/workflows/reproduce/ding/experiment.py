@@ -62,6 +62,28 @@ class Latent(NamedTuple):
     by_utility: Array
     """(ΔEU, P(rely)), as (repeat, 2, bin)."""
 
+    @classmethod
+    def of(cls, trace: Mapping[str, Array]) -> "Latent":
+        """From the columns in `LATENT`, each as (repeat, block, person, trial)."""
+        curves = Curves(*binned(*(trace[name] for name in Curves._fields)))
+        return cls(curves, trace["sigma_ai"][..., -1], _by_utility(trace["delta_eu"], trace["p_rely"]))
+
+
+LATENT = (*Curves._fields, "delta_eu", "p_rely", "sigma_ai")
+
+
+def _by_utility(delta_eu: Array, reliance: Array) -> Array:
+    """Pools blocks, people and trials."""
+    count = len(delta_eu)
+    return np.stack(binned(delta_eu.reshape(count, -1), reliance.reshape(count, -1), bins=UTILITY_BINS), 1)
+
+
+def concatenated(parts: Sequence[Any]) -> Any:
+    """Joins arrays, or named tuples of them, along the axis of repeats."""
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    return parts[0]._make(map(concatenated, zip(*parts, strict=True)))
+
 
 def design(seed: int, settings: Mapping[str, Any] = {}) -> Setup:
     """Table 4 repeats, so people 22 to 42 are the same 21 again, with fresh trial noise."""
@@ -82,7 +104,7 @@ def _pieces(repeats: int) -> list[range]:
     return [range(at, min(repeats, at + REPEATS_AT_ONCE)) for at in range(0, repeats, REPEATS_AT_ONCE)]
 
 
-def _observe(setup: Setup, repeats: range, rng: np.random.Generator) -> list[Array]:
+def _observe(setup: Setup, repeats: range, rng: np.random.Generator) -> Observed:
     trace = _traced(setup, repeats, _TRACED)
     own, in_ai = (
         Rating().draw(
@@ -91,32 +113,22 @@ def _observe(setup: Setup, repeats: range, rng: np.random.Generator) -> list[Arr
         for name in ("self_confidence", "confidence_in_ai")
     )
     count, difficulty = len(repeats), trace["difficulty"]
-    utility, relied = (trace[name][:, 1:].reshape(count, -1) for name in ("delta_eu", "relied"))
-    return [
+    return Observed(
         np.stack(binned(difficulty[:, 0], own[:, 0]), 1).reshape(count, 2, -1),
         np.stack(binned(own[:, 0], trace["human_correct"][:, 0]), 1).reshape(count, 2, -1),
-        np.stack(binned(utility, relied, bins=UTILITY_BINS), 1),
-        *binned(difficulty[:, 1:], own[:, 1:], in_ai[:, 1:]),
-    ]
+        Curves(*binned(difficulty[:, 1:], own[:, 1:], in_ai[:, 1:])),
+        _by_utility(trace["delta_eu"][:, 1:], trace["relied"][:, 1:]),
+    )
 
 
 def observe(setup: Setup, repeats: int, seed: int) -> Observed:
     rng = np.random.default_rng(seed)
-    found = [_observe(setup, piece, rng) for piece in _pieces(repeats)]
-    by_difficulty, by_rating, by_utility, *curves = map(np.concatenate, zip(*found, strict=True))
-    return Observed(by_difficulty, by_rating, Curves(*curves), by_utility)
+    return concatenated([_observe(setup, piece, rng) for piece in _pieces(repeats)])
 
 
 def true_latent(setup: Setup, repeats: int) -> Latent:
     """From the people's own parameters, with no fit."""
-    columns = (*Curves._fields, "delta_eu", "p_rely", "sigma_ai")
-    trace = {name: values[:, 1:] for name, values in _traced(setup, range(repeats), columns).items()}
-    utility, p_rely = (trace[name].reshape(repeats, -1) for name in ("delta_eu", "p_rely"))
-    return Latent(
-        Curves(*binned(*(trace[name] for name in Curves._fields))),
-        trace["sigma_ai"][..., -1],
-        np.stack(binned(utility, p_rely, bins=UTILITY_BINS), 1),
-    )
+    return Latent.of({name: values[:, 1:] for name, values in _traced(setup, range(repeats), LATENT).items()})
 
 
 def correlation(pairs: Array) -> Array:
@@ -126,6 +138,5 @@ def correlation(pairs: Array) -> Array:
 
 def noise_estimates(setup: Setup, repeats: int) -> Array:
     """The median person's σ_AI after each trial, as (repeat, block, trial)."""
-    return np.concatenate(
-        [np.median(_traced(setup, p, ["sigma_ai"])["sigma_ai"][:, 1:], 2) for p in _pieces(repeats)]
-    )
+    traces = (_traced(setup, piece, ["sigma_ai"])["sigma_ai"] for piece in _pieces(repeats))
+    return np.concatenate([np.median(sigma_ai[:, 1:], 2) for sigma_ai in traces])

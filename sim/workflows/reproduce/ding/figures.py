@@ -46,16 +46,15 @@ def solo_figure(observed: Observed) -> Figure:
     return figure
 
 
-def _band(axis: Any, x: Array, middle: Array, low: Array, high: Array, colour: str, marker: str = "") -> Any:
+def _band(axis: Any, x: Array, middle: Array, low: Array, high: Array, colour: str, marker: str = "") -> None:
     axis.fill_between(x, low, high, color=colour, alpha=0.13, linewidth=0)
-    return axis.plot(x, middle, color=colour, marker=marker)[0]
+    axis.plot(x, middle, color=colour, marker=marker)
 
 
 def confidence_figure(curves: Curves, scale: str, sigma_ai: Array | None = None) -> Figure:
     figure, axes = panels(2 if sigma_ai is None else 3, legend_rows=1)
-    for axis, title, values in zip(
-        axes, ("(a) self-confidence", "(b) confidence in the AI"), curves[1:], strict=False
-    ):
+    titles = "(a) self-confidence", "(b) confidence in the AI"
+    for axis, title, values in zip(axes, titles, curves[1:], strict=False):
         for x, own, colour in zip(curves.difficulty[0], values[0], COLOURS, strict=False):
             mean, sd = own.mean(0), own.std(0, ddof=1)
             _band(axis, x.mean(0), mean, mean - sd, mean + sd, colour, "o")
@@ -96,7 +95,7 @@ def _confusion(axis: Any, predicted: Array, relied: Array) -> None:
 
 def choice_figure(analysis: Analysis, observed: Observed) -> Figure:
     figure, axes = panels(4, columns=2)
-    axes[0].plot(*analysis.by_utility, label="fitted P(rely)")
+    axes[0].plot(*analysis.latent.by_utility[0], label="fitted P(rely)")
     axes[0].plot(*observed.by_utility[0], "o", label="share relied, by true ΔEU")
     axes[0].set(title="(a) reliance and the gain from it", xlabel="ΔEU (points)", ylabel="reliance")
     axes[0].legend(loc="lower right")
@@ -110,9 +109,8 @@ def choice_figure(analysis: Analysis, observed: Observed) -> Figure:
         axes[2].plot(np.flatnonzero(relied == choice) + 1, p_rely[relied == choice], style, label=label)
     axes[2].axhline(threshold, color="black", linestyle="--", linewidth=1, label="threshold")
     axes[2].set(title=f"(c) person {paper.EXAMPLE_PERSON}", ylabel="fitted P(rely)", ylim=(-0.03, 1.03))
-    axes[2].set_xticks(
-        (np.arange(len(BLOCKS)) + 0.5) * paper.TRIALS, [f"AI {name}" for name in BLOCKS.values()]
-    )
+    middles = (np.arange(len(BLOCKS)) + 0.5) * paper.TRIALS
+    axes[2].set_xticks(middles, [f"AI {name}" for name in BLOCKS.values()])
     axes[2].legend(loc="lower left")
     _confusion(axes[3], p_rely > threshold, relied)
     return figure

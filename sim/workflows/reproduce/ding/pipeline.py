@@ -13,8 +13,7 @@ from ....experiments.observing import run_experiment
 from ....experiments.recording import Observation
 from ....inference.posterior import fit_people
 from ....inference.prediction import held_out, paths, thresholds
-from ..statistics import binned
-from .experiment import BLOCKS, UTILITY_BINS, people_of
+from .experiment import BLOCKS, Latent, people_of
 
 FITTED = ("sigma_h", "alpha", "beta0", "beta1")
 
@@ -22,12 +21,10 @@ FITTED = ("sigma_h", "alpha", "beta0", "beta1")
 class Analysis(NamedTuple):
     people: pd.DataFrame
     """A row a person: posterior means, the threshold and three accuracies."""
-    curves: Array
-    """Fitted (difficulty, C, P) in ten bins of difficulty, as (3, block, person, bin)."""
+    latent: Latent
+    """As fitted, for this one repeat."""
     sigma_ai: Array
     """As (block, person, trial)."""
-    by_utility: Array
-    """Fitted (ΔEU, P(rely)), as (2, bin)."""
     example: Array
     """(P(rely), relied) on each trial of the paper's example person."""
 
@@ -55,15 +52,8 @@ def analyse(setup: Setup, model: Model, repeat: int, seed: int) -> Analysis:
     people["sigma_h"] = [known["sigma_h"][person] for person in people["person"]]
     people["person"] = (people["person"].astype(int) - 1) % PEOPLE + 1
 
-    rows = np.array([np.flatnonzero(together["block"] == name) for name in BLOCKS]).reshape(
-        -1, PEOPLE, TRIALS
-    )
-    own = {name: values.to_numpy()[rows] for name, values in latent.items()}
-    difficulty = together["difficulty"].to_numpy()[rows]
-    return Analysis(
-        people,
-        np.array(binned(difficulty, own["self_confidence"], own["confidence_in_ai"])),
-        own["sigma_ai"],
-        np.array(binned(own["delta_eu"].ravel(), own["p_rely"].ravel(), bins=UTILITY_BINS)),
-        np.array([values[:, EXAMPLE_PERSON - 1].ravel() for values in (own["p_rely"], relied[rows])]),
-    )
+    rows = np.reshape([np.flatnonzero(together["block"] == name) for name in BLOCKS], (1, -1, PEOPLE, TRIALS))
+    recorded_columns = {"difficulty": together["difficulty"].to_numpy(), "relied": relied}
+    trace = {str(name): values.to_numpy()[rows] for name, values in latent.assign(**recorded_columns).items()}
+    example = np.array([trace[name][0, :, EXAMPLE_PERSON - 1].ravel() for name in ("p_rely", "relied")])
+    return Analysis(people, Latent.of(trace), trace["sigma_ai"][0], example)

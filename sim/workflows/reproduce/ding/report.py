@@ -6,7 +6,7 @@ from functools import partial
 from .....agents.distributions import Array
 from ....io.folders.output import Output
 from ....reports.page import Page
-from ..opening import open_with_claims, save_claims
+from ..opening import open_with_claims, save_tables
 from ..repeating import Effort
 from . import claims, figures, stimulus
 from .experiment import PRINTED_RULE, Observed, design, noise_estimates, observe
@@ -29,14 +29,10 @@ def reproduce(output: Output, effort: Effort, choice: str) -> None:
     analyses = effort.each_fit(
         f"fitting {effort.fits:,} experiments", lambda repeat: analyse(setup, model, repeat, effort.seed)
     )
-    printed = rules["printed"][..., -1]
-    save_claims(
-        output, effort, claims.claims(observed, analyses, printed, choice == "threshold", effort.seed)
-    )
+    judged = claims.claims(observed, analyses, rules["printed"][..., -1], choice == "threshold", effort.seed)
+    table4, table5 = claims.table4(analyses[0]), claims.table5(analyses[0])
+    save_tables(output, effort, judged, table4=table4, table5=table5, recovery=claims.recovery(analyses))
     output.result.notes.append(CHOICE_NOTES[choice])
-    output.save("table4", claims.table4(analyses[0]))
-    output.save("table5", claims.table5(analyses[0]))
-    output.save("recovery", claims.recovery(analyses))
 
     def fill(page: Page) -> None:
         open_with_claims(page, output)
@@ -101,9 +97,7 @@ def _confidence(
     )
     page.figure(
         "fig10_fitted",
-        partial(
-            figures.confidence_figure, claims.fitted_latent(analyses).curves, "fitted", analyses[0].sigma_ai
-        ),
+        partial(figures.confidence_figure, analyses[0].latent.curves, "fitted", analyses[0].sigma_ai),
         "Fig. 10. The same from the fitted model, which saw no ratings. (c) has the median and quartiles.",
     )
     page.figure(

@@ -43,11 +43,8 @@ def round_one_claims(found: Round) -> Iterator[Finding]:
     ours, theirs = reported(found), paper.ROUND_ONE
     for key, words in (("trust_gain", "gain in trust (%)"), ("trust_d", "Cohen's d for trust")):
         yield number(f"Fig. 4: {words}, round one", theirs[key], ours[key], tuned=True)
-    for measure, top in (
-        ("takeovers", paper.TRIALS),
-        ("unaided_errors", paper.TRIALS),
-        ("team_accuracy", 100),
-    ):
+    for measure in ("takeovers", "unaided_errors", "team_accuracy"):
+        _, top = MEASURES[measure]
         for name in CLASSIFIERS:
             key = f"{measure}_{name}"
             yield number(f"Fig. 4: {LABELS[measure]} with {name}", theirs[key], ours[key], top, tuned=True)
@@ -65,12 +62,12 @@ def _abstract_claims(rounds: tuple[Round, Round]) -> Iterator[Finding]:
     trust = np.mean([each["trust_gain"] for each in both], 0)
     accuracy = np.mean([each["team_accuracy_aware"] - each["team_accuracy_unaware"] for each in both], 0)
     yield number("Abstract: gain in trust (%), both rounds", paper.OVERALL_TRUST_GAIN, trust, tuned=True)
-    yield number(
-        "Abstract: gain in team accuracy (points)", paper.OVERALL_ACCURACY_GAIN, accuracy, tuned=True
-    )
+    claim = "Abstract: gain in team accuracy (points)"
+    yield number(claim, paper.OVERALL_ACCURACY_GAIN, accuracy, tuned=True)
 
 
 def _network_claims(scores: Mapping[str, pd.DataFrame]) -> Iterator[Finding]:
+    """`scores` has, for each classifier, a row for each training."""
     for key, words in (("validation", "held out of round one"), ("round_two", "in round two")):
         error = np.mean([own[key] for own in scores.values()], 0)
         yield number(f"Fig. 2, §3.2: the LSTM's MSE {words}", paper.TRUST_MSE[key], error)
@@ -87,17 +84,19 @@ def policy_controls(rounds: Mapping[str, Round]) -> list[Control]:
 
 def claims(experiment: Experiment) -> pd.DataFrame:
     one, two = experiment.rounds
-    trainings = len(experiment.scores["aware"])
+    trained = experiment.trained
+    scores = {name: pd.DataFrame([each.scores for each in own]) for name, own in trained.items()}
+    baselines = {name: pd.DataFrame([each.baselines for each in own]) for name, own in trained.items()}
     aware, unaware = (auroc(*experiment.answers[name]) for name in CLASSIFIERS)
     on_round_two = (*round_two_claims(two), *_abstract_claims(experiment.rounds))
     findings = [
         *round_one_claims(one),
-        *(finding._replace(fits=trainings) for finding in on_round_two),
+        *(finding._replace(fits=len(trained["aware"])) for finding in on_round_two),
         direction("Fig. 1: aware tells right from wrong better (AUROC gap)", 1, aware - unaware, tuned=True),
-        *_network_claims(experiment.scores),
+        *_network_claims(scores),
         not_modelled("Fig. 5: the survey favours the aware classifier"),
     ]
-    guessing = Control.of("a guess that needs no network", NO_EVIDENCE, _network_claims(experiment.baselines))
+    guessing = Control.of("a guess that needs no network", NO_EVIDENCE, _network_claims(baselines))
     return claims_table(findings, [*policy_controls(experiment.controls), guessing])
 
 

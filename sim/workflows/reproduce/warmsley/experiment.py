@@ -1,6 +1,6 @@
 """Both rounds: new people in the second, under networks that were trained on the first."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
@@ -42,11 +42,8 @@ class Experiment(NamedTuple):
     rounds: tuple[Round, Round]
     controls: dict[str, Round]
     """By policy, round two's people without the networks."""
-    scores: dict[str, pd.DataFrame]
-    """By classifier, a row for each training."""
-    baselines: dict[str, pd.DataFrame]
-    predictions: dict[str, pd.DataFrame]
-    """By classifier, in the first repeat of round two."""
+    trained: dict[str, Sequence[Trained]]
+    """By classifier, each training of its networks."""
     answers: dict[str, tuple[Array, Array]]
     """By classifier, its confidence and whether it was right, as (repeat, trial) over all eight sessions."""
 
@@ -91,9 +88,8 @@ def run_rounds(asked: Mapping[str, Request], effort: Effort) -> Experiment:
 
     def train_and_run(name: str, repeat: int, folder: str) -> Trained:
         seed = int(np.random.default_rng([effort.seed, repeat, CLASSIFIERS.index(name)]).integers(2**32))
-        training = train_networks(
-            examples_from(trials(first[name], repeat)), seed, holdout=0, patience=PATIENCE
-        )
+        round_one = examples_from(trials(first[name], repeat))
+        training = train_networks(round_one, seed, holdout=0, patience=PATIENCE)
         training.networks.save(weights := Path(folder, f"{name}_{repeat}.npz"))
         with configuring:
             second = session(asked, name, {"policy": "learned", "policy.weights": str(weights)})
@@ -115,7 +111,7 @@ def run_rounds(asked: Mapping[str, Request], effort: Effort) -> Experiment:
             f"training on round one, {effort.fits:,} times",
             lambda repeat: [train_and_run(name, repeat, folder) for name in CLASSIFIERS],
         )
-    trained = dict(zip(CLASSIFIERS, zip(*pairs, strict=True), strict=True))
+    trained: dict[str, Sequence[Trained]] = dict(zip(CLASSIFIERS, zip(*pairs, strict=True), strict=True))
     round_two = {
         name: {key: np.concatenate([each.round_two[key] for each in own]) for key in MEASURES}
         for name, own in trained.items()
@@ -123,8 +119,6 @@ def run_rounds(asked: Mapping[str, Request], effort: Effort) -> Experiment:
     return Experiment(
         (run_round(asked, range(effort.repeats)), round_two),
         {policy: run_round(asked, later, {"policy": policy}) for policy in CONTROL_POLICIES},
-        {name: pd.DataFrame([each.scores for each in own]) for name, own in trained.items()},
-        {name: pd.DataFrame([each.baselines for each in own]) for name, own in trained.items()},
-        {name: own[0].predictions for name, own in trained.items()},
+        trained,
         {name: _answers(setup, effort.repeats) for name, setup in first.items()},
     )

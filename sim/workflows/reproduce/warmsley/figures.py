@@ -33,7 +33,8 @@ def confidence_figure(experiment: Experiment) -> Figure:
 
 def prediction_figure(experiment: Experiment) -> Figure:
     figure, axes = panels(2, columns=2, legend_rows=1)
-    for axis, (name, predictions) in zip(axes, experiment.predictions.items(), strict=True):
+    for axis, name in zip(axes, CLASSIFIERS, strict=True):
+        predictions = experiment.trained[name][0].predictions
         own = predictions[predictions["person"] == predictions["person"].iloc[0]].iloc[WINDOW:]
         axis.plot(own["trial"], RATING_SCALE * own["trust"], color="black")
         axis.plot(own["trial"], RATING_SCALE * own["predicted_trust"], "--", color=COLOURS[2])
@@ -52,9 +53,8 @@ def round_figure(found: Round, published: Mapping[str, float]) -> Figure:
     handles = {}
     for axis, (measure, label) in zip(axes, LABELS.items(), strict=True):
         people = np.array([found[name][measure][0] for name in CLASSIFIERS])
-        handles["a person in the first repeat"] = axis.plot([0.15, 0.85], people, ".-", color="0.7", lw=0.8)[
-            0
-        ]
+        lines = axis.plot([0.15, 0.85], people, ".-", color="0.7", lw=0.8)
+        handles["a person in the first repeat"] = lines[0]
         for at, name in enumerate(CLASSIFIERS):
             mean = _mean_and_range(axis, at, found[name][measure].mean(-1), COLOUR[name])
             handles.setdefault("mean and 95% range of repeats", mean)

@@ -7,7 +7,7 @@ from .....scenarios.warmsley_results import ROUND_ONE, ROUND_TWO_TRUST_GAIN
 from ....config.request import Request
 from ....io.folders.output import Output
 from ....reports.page import Page
-from ..opening import open_with_claims, save_claims
+from ..opening import open_with_claims, save_tables
 from ..repeating import Effort
 from . import figures
 from .claims import ROUNDS, claims, people_table, tests_table
@@ -17,16 +17,15 @@ from .sessions import reported
 
 def reproduce(output: Output, effort: Effort, asked: Mapping[str, Request]) -> None:
     experiment = run_rounds(asked, effort)
-    save_claims(output, effort, claims(experiment))
+    tests = tests_table("round", dict(zip(ROUNDS, experiment.rounds, strict=True)))
+    controls, people = tests_table("policy", experiment.controls), people_table(experiment)
+    save_tables(output, effort, claims(experiment), tests=tests, controls=controls, people=people)
     one, two = (reported(found)["trust_gain"] for found in experiment.rounds)
     output.result.notes.append(
         f"The gain in trust is {one.mean():.0f}% in round one, which was tuned to, and {two.mean():.0f}% in "
         f"round two, which was not. {(two >= ROUND_TWO_TRUST_GAIN).mean():.1%} of round two's repeats reach "
         f"the paper's {ROUND_TWO_TRUST_GAIN:.0f}%."
     )
-    output.save("tests", tests_table("round", dict(zip(ROUNDS, experiment.rounds, strict=True))))
-    output.save("controls", tests_table("policy", experiment.controls))
-    output.save("people", people_table(experiment))
     output.report("Warmsley et al., on simulated people", partial(_fill, output, effort, experiment))
 
 
@@ -59,16 +58,11 @@ def _fill(output: Output, effort: Effort, experiment: Experiment, page: Page) ->
         "network's is to guess that people assist whenever confidence is below a half."
     )
     page.heading("The two rounds")
-    for name, caption, found, published in (
-        (
-            "fig4_round_one",
-            "Fig. 4. Round one, to which the people were tuned.",
-            experiment.rounds[0],
-            ROUND_ONE,
-        ),
-        ("fig6_round_two", "Fig. 6. Round two. The paper's text gives no means.", experiment.rounds[1], {}),
-    ):
-        page.figure(name, partial(figures.round_figure, found, published), caption)
+    one, two = experiment.rounds
+    caption = "Fig. 4. Round one, to which the people were tuned."
+    page.figure("fig4_round_one", partial(figures.round_figure, one, ROUND_ONE), caption)
+    caption = "Fig. 6. Round two. The paper's text gives no means."
+    page.figure("fig6_round_two", partial(figures.round_figure, two, {}), caption)
     page.table(
         output.result.tests,
         "tests.csv: paired t tests of aware minus unaware. p is the median over repeats, and significant is "

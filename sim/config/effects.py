@@ -1,0 +1,59 @@
+"""Which settings had an effect, so that one which is typed in vain is refused."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..errors import InputError
+from .overrides import GROUPS
+from .request import SECTIONS
+
+
+@dataclass
+class Effects:
+    """What became of each setting in one batch of cells. A key may be in several; the first wins."""
+
+    used: set[str] = field(default_factory=set)
+    inert: dict[str, str] = field(default_factory=dict)
+    """Part of the cells, but changing nothing in them; with the reason."""
+    absent: dict[str, str] = field(default_factory=dict)
+    """No part of the cells; with the reason."""
+    unknown: dict[str, str] = field(default_factory=dict)
+    """Belongs to no model that these cells know of; with a suggestion."""
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        return self.absent | self.inert
+
+    def status(self, key: str) -> str:
+        """The name of the field that has the key, or else the whole that it is part of."""
+        if key.partition(".")[0] not in SECTIONS or (key in GROUPS and key != "policy"):
+            return "used"
+        while "." in key or key == "policy":
+            for status, keys in vars(self).items():
+                if key in keys:
+                    return status
+            if any(other.startswith(f"{key}.") for other in self.used):
+                break
+            key = key.rpartition(".")[0]
+        return "used"
+
+
+def refuse_unknown_keys(batches: Sequence[Effects]) -> None:
+    """A setting must be known to some cell's model."""
+    known = {key for effects in batches for key in (*effects.used, *effects.reasons)}
+    for effects in batches:
+        if unknown := [key for key in effects.unknown if key not in known]:
+            raise InputError(f"Unknown setting {unknown[0]}. {effects.unknown[unknown[0]]}")
+
+
+def refuse_ineffective(batches: Sequence[Effects], typed: Sequence[Mapping[str, str]]) -> None:
+    """A typed setting, or a block's own, must change some cell. `typed` gives each batch's keys as typed."""
+    used = {key for effects in batches for key in (*effects.used, *effects.inert) if ".blocks." in key}
+    for effects, keys in zip(batches, typed, strict=True):
+        used |= {key for key in keys if effects.status(key) == "used"}
+    for effects, keys in zip(batches, typed, strict=True):
+        in_blocks = {key: key for key in effects.absent if key.startswith("scenario.blocks.")}
+        for key, as_typed in (in_blocks | dict(keys)).items():
+            if key not in used:
+                why = next(why for whole, why in effects.reasons.items() if f"{key}.".startswith(f"{whole}."))
+                raise InputError(f"{as_typed} would have no effect: {why}. Remove it, or change that.")
