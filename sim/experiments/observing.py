@@ -13,7 +13,7 @@ from ..engine.setup import Setup
 from ..engine.simulate import simulate
 from ..engine.streams import subkey
 from ..io.tables.sheets import pc
-from .recording import Observation
+from .recording import Recording
 from .trials import KEYS, traced_fields, trials_table
 
 
@@ -21,7 +21,7 @@ def _uniform(keys: Array, purpose: str) -> Array:
     return (subkey(keys, purpose) >> np.uint64(11)) * 2.0**-53
 
 
-def observe(trials: Any, observation: Observation, seed: int, task: Task = DELEGATION) -> pa.Table:
+def observe(trials: Any, observation: Recording, seed: int, task: Task = DELEGATION) -> pa.Table:
     """Takes one condition of `run`'s trials table, as a frame or an Arrow table, with whole people in it.
 
     A draw depends on the seed, person and trial alone. On a missed trial the person's responses are lost,
@@ -50,7 +50,7 @@ def observe(trials: Any, observation: Observation, seed: int, task: Task = DELEG
     return pa.table(columns).filter((_uniform(people, "leaves") >= observation.dropout) | (trial <= last))
 
 
-def run_experiment(setup: Setup, people: range, observation: Observation) -> tuple[pa.Table, Rows]:
+def run_experiment(setup: Setup, people: range, observation: Recording) -> tuple[pa.Table, Rows]:
     """The recorded trials of some people in one cell, numbered from 1, and their true parameters."""
     simulation = simulate(setup, people, trace=traced_fields(setup))
     simulation.refuse_undefined()

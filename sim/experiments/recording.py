@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ..config.options import Option
 
 
-class Observation(NamedTuple):
+class Recording(NamedTuple):
     ratings: bool = True
     rating_noise: float = 0.1
     """The SD of the noise on a rating, on the 0-1 scale."""
@@ -14,7 +14,7 @@ class Observation(NamedTuple):
     dropout: float = 0.0
 
     @classmethod
-    def of(cls, options: Mapping[str, Any]) -> "Observation":
+    def of(cls, options: Mapping[str, Any]) -> "Recording":
         """Ratings are taken only by a command that has them as an option."""
         return cls(**{"ratings": False} | {name: options[name] for name in cls._fields if name in options})
 
@@ -28,10 +28,10 @@ MISSINGNESS = {
     ),
 }
 RATING = {
-    "ratings": Option("record 7-point ratings of confidence and trust", Observation().ratings, bool),
+    "ratings": Option("record 7-point ratings of confidence and trust", Recording().ratings, bool),
     "rating_noise": Option(
         "SD of the noise on a rating, on a 0-1 scale",
-        Observation().rating_noise,
+        Recording().rating_noise,
         float,
         low=0,
         high=10,

@@ -9,7 +9,7 @@ from ..engine.setup import Setup
 from ..inference.posterior import Fit, fit_people, on_prior_scale
 from .candidates import Candidate
 from .observing import run_experiment
-from .recording import Observation
+from .recording import Recording
 
 FIT_EFFORT = 10_000
 """Roughly how many trials can be simulated in the time that fitting one takes."""
@@ -31,7 +31,7 @@ def refit(
     setup: Setup,
     people: range,
     candidate: Candidate,
-    observation: Observation,
+    observation: Recording,
     pooling: str = "none",
     workers: int = 1,
 ) -> Refit:

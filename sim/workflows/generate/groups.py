@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...experiments.conditions import condition_names
 from ...experiments.job import TRACED_PER_PIECE
 from ...experiments.observing import run_experiment
-from ...experiments.recording import Observation
+from ...experiments.recording import Recording
 from ...experiments.tables import parameter_columns, parameter_names
 from ...io.folders.shards import cells_table
 from ...io.tables.layout import PAYOFFS
@@ -63,7 +63,7 @@ class Groups:
     def generate(self, piece: Piece) -> Generated:
         batch, people = piece
         cell = int(batch.cells[0])
-        trials, rows = run_experiment(batch.setup, people, Observation.of(batch.options))
+        trials, rows = run_experiment(batch.setup, people, Recording.of(batch.options))
         numbers = pa.array(np.arange(people.start, people.stop) + 1).cast(pa.string())
         # With a letter in front, no spreadsheet or CSV reader takes an id for a number.
         ids = pc.binary_join_element_wise("p", pc.utf8_lpad(numbers, self.digits, "0"), "")

@@ -15,7 +15,7 @@ from ...config.plan import Plan
 from ...errors import InputError
 from ...execution.job import CellRows, Job, Part
 from ...experiments.candidates import Candidate, candidate_for
-from ...experiments.recording import Observation
+from ...experiments.recording import Recording
 from ...experiments.refitting import FIT_EFFORT, people_in_pieces, refit
 from ...inference.options import assumptions, free_priors
 from ...stats import Z_95
@@ -73,7 +73,7 @@ class PoolJob(Job):
         """Carries (estimate | truth, fit, parameter, person), on the priors' scales."""
         candidate, values = analysis(batch, batch.options), []
         for arm, occasion in _fits(batch):
-            found = refit(recruited(arm.setup, piece, occasion), piece, candidate, Observation(ratings=False))
+            found = refit(recruited(arm.setup, piece, occasion), piece, candidate, Recording(ratings=False))
             both = np.stack([found.scaled(found.fit.draws).mean(axis=1), found.scaled(found.truth)])
             values.append(both[..., [found.fit.names.index(name) for name in self.parameters]].swapaxes(1, 2))
         return Part({}, [np.stack(values, axis=1)])

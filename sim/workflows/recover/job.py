@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ....agents.distributions import LogitNormal, LogNormal
 from ...execution.job import CellRows, Job, Part
-from ...experiments.recording import Observation
+from ...experiments.recording import Recording
 from ...experiments.refitting import FIT_EFFORT, Refit, people_in_pieces, refit
 from ...inference.options import free_priors
 from .scores import parameter_scores, trade_offs
@@ -61,12 +61,12 @@ class RecoveryJob(Job):
             yield own, self.cost(batch) * len(own) / people
 
     def prepare(self, batch: Any) -> None:
-        refit(batch.setup, range(1), batch.own, Observation(ratings=False))
+        refit(batch.setup, range(1), batch.own, Recording(ratings=False))
 
     def compute(self, batch: Any, piece: range) -> Part:
         pooling = batch.options["pooling"]
         threads = self.threads if pooling == "partial" and not self.sampling else 1
-        found = refit(batch.setup, piece, batch.candidate, Observation.of(batch.options), pooling, threads)
+        found = refit(batch.setup, piece, batch.candidate, Recording.of(batch.options), pooling, threads)
         checks = {name: getattr(found.fit, name) for name in ("log_evidence", "ess", "pareto_k")}
         evidence = _rows(batch, pd.DataFrame({"person": np.array(piece) + 1, **checks}))
         if not batch.matches:

@@ -11,7 +11,7 @@ from .....scenarios.ding_results import PEOPLE, TRIALS
 from .....scenarios.observations import Rating
 from ....engine.setup import Setup
 from ....engine.simulate import simulate
-from ....experiments.recording import Observation
+from ....experiments.recording import Recording
 from ..conditions import run_request, setup_of
 from ..statistics import binned, spearman
 
@@ -86,7 +86,7 @@ def _observe(setup: Setup, repeats: range, rng: np.random.Generator) -> list[Arr
     trace = _traced(setup, repeats, _TRACED)
     own, in_ai = (
         Rating().draw(
-            trace[name], Observation().rating_noise * rng.standard_normal(trace[name].shape, np.float32)
+            trace[name], Recording().rating_noise * rng.standard_normal(trace[name].shape, np.float32)
         )
         for name in ("self_confidence", "confidence_in_ai")
     )

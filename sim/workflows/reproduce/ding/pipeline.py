@@ -10,7 +10,7 @@ from .....agents.model import Model
 from .....scenarios.ding_results import EXAMPLE_PERSON, PEOPLE, TRIALS
 from ....engine.setup import Setup
 from ....experiments.observing import run_experiment
-from ....experiments.recording import Observation
+from ....experiments.recording import Recording
 from ....inference.posterior import fit_people
 from ....inference.prediction import held_out, paths, thresholds
 from ..statistics import binned
@@ -34,7 +34,7 @@ class Analysis(NamedTuple):
 
 def analyse(setup: Setup, model: Model, repeat: int, seed: int) -> Analysis:
     """Each person is fitted alone, under the wide priors, from choices and outcomes but no ratings."""
-    recorded, _ = run_experiment(setup, people_of(range(repeat, repeat + 1)), Observation(ratings=False))
+    recorded, _ = run_experiment(setup, people_of(range(repeat, repeat + 1)), Recording(ratings=False))
     frame = recorded.to_pandas()
     alone, together = frame.query("block == 'solo'"), frame.query("block != 'solo'").reset_index(drop=True)
 

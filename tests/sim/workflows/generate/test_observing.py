@@ -6,7 +6,7 @@ from scipy.stats import norm
 
 from trustsim.sim import run
 from trustsim.sim.experiments.observing import RESPONSES, observe, rate
-from trustsim.sim.experiments.recording import Observation
+from trustsim.sim.experiments.recording import Recording
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,7 @@ def test_a_rating_is_the_nearest_of_seven_points(belief, noise):
 
 
 def test_ratings_carry_independent_noise_of_the_size_asked(trials):
-    rated, surprises = observe(trials, Observation(rating_noise=0.2), seed=1).to_pandas(), []
+    rated, surprises = observe(trials, Recording(rating_noise=0.2), seed=1).to_pandas(), []
     for name in ("self_confidence", "confidence_in_ai", "trust"):
         top = norm.sf(5.5 / 6, trials[name], 0.2)
         surprises.append((rated[name] == 7) - top)
@@ -31,7 +31,7 @@ def test_ratings_carry_independent_noise_of_the_size_asked(trials):
 
 
 def test_a_missed_trial_loses_every_response_and_nothing_else(trials):
-    whole, holed = (observe(trials, Observation(missed=share), 1).to_pandas() for share in (0, 0.2))
+    whole, holed = (observe(trials, Recording(missed=share), 1).to_pandas() for share in (0, 0.2))
     missed = holed.relied.isna()
     assert abs(missed.mean() - 0.2) < 4 * np.sqrt(0.16 / len(trials))
     expected = whole.assign(**{name: whole[name].mask(missed) for name in RESPONSES})
@@ -40,7 +40,7 @@ def test_a_missed_trial_loses_every_response_and_nothing_else(trials):
 
 def test_people_who_drop_out_keep_their_first_trials(trials):
     kept = (
-        observe(trials, Observation(dropout=0.3), 1).to_pandas().groupby("person").trial.agg(["max", "size"])
+        observe(trials, Recording(dropout=0.3), 1).to_pandas().groupby("person").trial.agg(["max", "size"])
     )
     assert len(kept) == 600
     assert (kept["max"] == kept["size"]).all()
@@ -50,7 +50,7 @@ def test_people_who_drop_out_keep_their_first_trials(trials):
 
 
 def test_a_person_is_observed_alike_whoever_else_is_there(trials):
-    observation = Observation(missed=0.1, dropout=0.5)
+    observation = Recording(missed=0.1, dropout=0.5)
     everyone = observe(trials, observation, 1).to_pandas()
     some = observe(trials[trials.person > 500], observation, 1).to_pandas()
     assert some.equals(everyone[everyone.person > 500].reset_index(drop=True))
