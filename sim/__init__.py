@@ -1,40 +1,20 @@
-"""Every command as a function: `run("ai.accuracy=0.6,0.8", "people=1000").summary`.
+"""The public API. Every command is a function: `run(ai={"accuracy": 0.6}, people=1000).summary`.
 
 Names load on first use, because the command line imports this package too.
 """
 
-import pkgutil
-import warnings
-from collections.abc import Callable
 from importlib import import_module
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from os import PathLike
+from typing import TYPE_CHECKING, Any, cast
 
-if TYPE_CHECKING:
-    from .config.overrides import each as each
-    from .errors import InputError as InputError
-    from .frontends.conformance.suite import check_model as check_model
-    from .frontends.mesa.agents import AIAgent as AIAgent
-    from .frontends.mesa.agents import HumanAgent as HumanAgent
-    from .frontends.mesa.cohort import Cohort as Cohort
-    from .frontends.mesa.model import TrialCollector as TrialCollector
-    from .frontends.mesa.model import TrustModel as TrustModel
-    from .io.folders.result import Result as Result
-    from .io.folders.result import load as load
-
-    def run(*overrides: Any, **settings: Any) -> Result: ...
-    def generate(*overrides: Any, **settings: Any) -> Result: ...
-    def fit(*overrides: Any, **settings: Any) -> Result: ...
-    def recover(*overrides: Any, **settings: Any) -> Result: ...
-    def compare(*overrides: Any, **settings: Any) -> Result: ...
-    def reproduce(*overrides: Any, **settings: Any) -> Result: ...
-    def power(*overrides: Any, **settings: Any) -> Result: ...
-    def optimize(*overrides: Any, **settings: Any) -> Result: ...
-    def sensitivity(*overrides: Any, **settings: Any) -> Result: ...
-    def train(*overrides: Any, **settings: Any) -> Result: ...
-    def assess(*overrides: Any, **settings: Any) -> Result: ...
-    def explore(*overrides: Any, **settings: Any) -> Result: ...
-
+__all__ = [
+    "AIAgent", "AssessResult", "ClosedLoop", "Cohort", "CompareResult", "ExploreResult", "FitResult",
+    "GenerateResult", "HumanAgent", "InputError", "Layout", "OptimizeResult", "PowerResult", "Recording",
+    "RecoverResult", "ReproduceResult", "Result", "RunResult", "SensitivityResult", "TrainResult",
+    "TrialCollector", "TrustModel", "assess", "check_model", "compare", "each", "examples_from", "explore",
+    "find_model", "fit", "fit_people", "generate", "load", "observe", "optimize", "power", "read_trials",
+    "recover", "reproduce", "run", "sensitivity", "train", "train_networks",
+]  # fmt: skip
 
 _HOMES = {
     "AIAgent": ".frontends.mesa.agents",
@@ -42,46 +22,78 @@ _HOMES = {
     "Cohort": ".frontends.mesa.cohort",
     "HumanAgent": ".frontends.mesa.agents",
     "InputError": ".errors",
+    "Layout": ".io.tables.layout",
+    "Recording": ".experiments.recording",
     "Result": ".io.folders.result",
     "TrialCollector": ".frontends.mesa.model",
     "TrustModel": ".frontends.mesa.model",
     "check_model": ".frontends.conformance.suite",
     "each": ".config.overrides",
-    "load": ".io.folders.result",
+    "examples_from": ".networks.fitting",
+    "find_model": ".config.catalogue",
+    "fit_people": ".inference.posterior",
+    "observe": ".experiments.observing",
+    "read_trials": ".io.tables.trials",
+    "train_networks": ".networks.fitting",
 }
 
+if TYPE_CHECKING:
+    from .config.catalogue import find_model
+    from .config.overrides import each
+    from .errors import InputError
+    from .experiments.observing import observe
+    from .experiments.recording import Recording
+    from .frontends.closed_loop import ClosedLoop
+    from .frontends.conformance.suite import check_model
+    from .frontends.mesa.agents import AIAgent, HumanAgent
+    from .frontends.mesa.cohort import Cohort
+    from .frontends.mesa.model import TrialCollector, TrustModel
+    from .inference.posterior import fit_people
+    from .io.folders.result import Result
+    from .io.tables.layout import Layout
+    from .io.tables.trials import read_trials
+    from .networks.fitting import examples_from, train_networks
+    from .workflows.assess.command import AssessResult, assess
+    from .workflows.compare.command import CompareResult, compare
+    from .workflows.explore.command import ExploreResult, explore
+    from .workflows.fit.command import FitResult, fit
+    from .workflows.generate.command import GenerateResult, generate
+    from .workflows.optimize.command import OptimizeResult, optimize
+    from .workflows.power.command import PowerResult, power
+    from .workflows.recover.command import RecoverResult, recover
+    from .workflows.reproduce.command import ReproduceResult, reproduce
+    from .workflows.run.command import RunResult, run
+    from .workflows.sensitivity.command import SensitivityResult, sensitivity
+    from .workflows.train.command import TrainResult, train
 
-def _as_function(name: str) -> Callable[..., Any]:
-    commands, errors = import_module(".workflows", __name__), import_module(".errors", __name__)
+    class _Loaded(
+        RunResult, GenerateResult, FitResult, RecoverResult, PowerResult, CompareResult, OptimizeResult,
+        SensitivityResult, TrainResult, AssessResult, ReproduceResult,
+    ):  # fmt: skip
+        """A type checker cannot see which command made a folder, so it allows the tables of any."""
 
-    def command(*overrides: Any, **settings: Any) -> Any:
-        try:
-            result = commands.module(name).execute(commands.request_for(name, [*overrides, settings]))
-        except errors.InputError as error:
-            # The message says it all, and a notebook would bury it under our own frames.
-            raise error.with_traceback(None) from None
-        if "failures" in result:
-            warnings.warn(f"{len(result.failures):,} cells failed; see `.failures`.", stacklevel=2)
-        return result.for_caller()
+else:
 
-    command.__name__ = command.__qualname__ = name
-    command.__doc__ = (
-        f"{commands.module(name).__doc__}\n\nTakes the overrides of `trustsim {name} --help`, as strings, "
-        "dicts or keywords. Writes nothing unless `out` is given."
-    )
-    return command
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(_HOMES[name], __name__), name)
-    if name in __dir__():
-        return globals().setdefault(name, _as_function(name))
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    def __getattr__(name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        home = _HOMES.get(name) or f".workflows.{name.removesuffix('Result').lower()}.command"
+        return getattr(import_module(home, __name__), name)
 
 
 def __dir__() -> list[str]:
-    return [
-        *_HOMES,
-        *(found.name for found in pkgutil.iter_modules([str(Path(__file__).with_name("workflows"))])),
-    ]
+    return __all__
+
+
+def load(folder: str | PathLike[str]) -> "_Loaded":
+    """Reopens a result folder, as the result class of the command that made it.
+
+    A sweep that was stopped gives the cells that it finished.
+    """
+    from .io.folders.loading import read_folder
+    from .workflows import declaration, names
+
+    result = read_folder(folder)
+    if result.config["command"] in names():
+        result = declaration(result.config["command"]).result.adopt(result)
+    return cast("_Loaded", result)

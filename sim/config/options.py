@@ -1,21 +1,35 @@
 """Top-level settings, as opposed to the parameters of a model."""
 
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Mapping, Sequence
+from concurrent import futures
+from dataclasses import KW_ONLY, dataclass, replace
 from math import inf
 from numbers import Real
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from ..errors import InputError, suggest
 
 MOST_PEOPLE = 10**9
 MOST_CELLS = 10**6
+_KINDS = {int: int, float: float, bool: bool, str: str, Path: Path, Sequence: list, Mapping: dict}
+
+
+@dataclass(frozen=True)
+class Each:
+    """A swept setting: one cell for each value."""
+
+    values: tuple[Any, ...]
 
 
 @dataclass(frozen=True)
 class Option:
+    """In a signature, the keyword supplies `default`, `kind`, `choices` and `sweeps`: see `declared_option`."""
+
     meaning: str
-    default: Any
+    default: Any = None
     kind: Any = object
     """int, float, bool, str, Path, list (one item or several), dict (takes dotted keys) or object (any)."""
     _: KW_ONLY
@@ -80,53 +94,72 @@ def choice(key: str, value: Any, choices: tuple[str, ...] | list[str]) -> str:
     return value
 
 
-EVERY_COMMAND = {
-    "seed": Option(
-        "fixes every random number; if absent, one is drawn and recorded",
-        None,
-        int,
-        low=0,
-        high=2**63 - 1,
-        sweeps=True,
-    ),
-    "out": Option("the result folder; by default a new one under outputs/", None, Path, operational=True),
-    "workers": Option(
-        "threads or local Dask workers; by default one per core",
-        None,
-        int,
-        low=1,
-        high=4096,
-        operational=True,
-    ),
-    "report": Option("draw the figures and report.html", True, bool, operational=True),
-}
-SIMULATION = {
-    "people": Option("simulated people in each cell", 1000, int, low=1, high=MOST_PEOPLE, sweeps=True),
-}
-SWEEP = {
-    "design": Option(
-        "how interval(low,high) ranges are sampled",
-        "grid",
-        choices=("grid", "lhs", "sobol"),
-        shapes_design=True,
-    ),
-    "samples": Option(
-        "points in an lhs or sobol design", None, int, low=1, high=MOST_CELLS, shapes_design=True
-    ),
-    "paired": Option(
-        "swept keys that move together, as [ai.accuracy,ai.auroc]", None, list, shapes_design=True
-    ),
-    "conditions": Option(
-        "a table with a column per setting and a row per condition", None, Path, shapes_design=True
-    ),
-    "replicates": Option(
+def declared_option(annotation: Any, default: Any = None) -> Option:
+    """The option that a keyword declares, as in `rounds: Annotated[int, Option("...", low=1)] = 12`.
+
+    The first type of a union is its kind, a `Literal` gives its choices, and `Each` lets it sweep.
+    """
+    hint, option = get_args(annotation)
+    types = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    main = get_origin(types[0]) or types[0]
+    choices = get_args(types[0]) if main is Literal else ()
+    return replace(
+        option, default=default, kind=_KINDS.get(main, object), choices=choices, sweeps=Each in types
+    )
+
+
+# The types of the keywords that commands share.
+Override = str | Mapping[str, Any] | Sequence["Override"]
+Member = PathLike[str] | str | Mapping[str, Any]
+"""Of a config group: its name or path, its settings, or both."""
+Group = Member | Each | None
+Costs = Mapping[str, Any] | None
+Experiment = str | Each | None
+File = Path | str | PathLike[str]
+Names = Sequence[str] | str
+
+PEOPLE = Option("simulated people in each cell", low=1, high=MOST_PEOPLE)
+SEED = Option("fixes every random number; if absent, one is drawn and recorded", low=0, high=2**63 - 1)
+WORKERS = Option("threads or local Dask workers; by default one per core", low=1, high=4096, operational=True)
+
+People = Annotated[int | Each, PEOPLE]
+Seed = Annotated[int | None, SEED]
+Seeds = Annotated[int | Each | None, SEED]
+Out = Annotated[
+    File | None, Option("the result folder; by default a new one under outputs/", operational=True)
+]
+Workers = Annotated[int | None, WORKERS]
+Report = Annotated[bool, Option("draw the figures and report.html", operational=True)]
+Design = Annotated[
+    Literal["grid", "lhs", "sobol"], Option("how interval(low,high) ranges are sampled", shapes_design=True)
+]
+Samples = Annotated[
+    int | None, Option("points in an lhs or sobol design", low=1, high=MOST_CELLS, shapes_design=True)
+]
+Paired = Annotated[
+    Names | None, Option("swept keys that move together, as [ai.accuracy,ai.auroc]", shapes_design=True)
+]
+Conditions = Annotated[
+    File | None, Option("a table with a column per setting and a row per condition", shapes_design=True)
+]
+Replicates = Annotated[
+    int | None,
+    Option(
         "independent repeats of each cell, with new people and noise",
-        None,
-        int,
         low=1,
         high=MOST_CELLS,
         shapes_design=True,
     ),
-    "executor": Option("threads, dask, or a Dask scheduler's address", "threads", operational=True),
-    "dry_run": Option("only print the cells, time and disk to expect", False, bool, operational=True),
+]
+Executor = Annotated[
+    futures.Executor | str, Option("threads, dask, or a Dask scheduler's address", operational=True)
+]
+DryRun = Annotated[bool, Option("only print the cells, time and disk to expect", operational=True)]
+
+SIMULATION = {"people": declared_option(People, 1000)}
+EVERY_COMMAND = {
+    "seed": declared_option(Seeds),
+    "out": declared_option(Out),
+    "workers": declared_option(Workers),
+    "report": declared_option(Report, True),
 }

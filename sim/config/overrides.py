@@ -16,20 +16,14 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
 from ..errors import InputError, one_line
-from .options import MOST_CELLS, Option
+from .options import MOST_CELLS, Each, Option
 
 GROUPS = ("scenario", "human", "population", "ai", "policy")
+SECTIONS = (*GROUPS, "costs")
 DELETE: Any = "~"
 _NAMES = ("name",)
 _COUNTS = ("people", "trials", "replicates", "samples", "repeats", "studies", "draws")
 _PATH = re.compile(r"^[^\[{$]*(\.(py|npz|csv|tsv|xlsx|parquet)(,|$)|[/\\])", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Each:
-    """A swept setting: one cell for each value."""
-
-    values: tuple[Any, ...]
 
 
 @dataclass(frozen=True)
@@ -42,20 +36,21 @@ class Interval:
 
 
 def each(values: Iterable[Any]) -> Each:
-    """Sweeps a setting that is given in a dict: `run({"ai.accuracy": each([0.6, 0.8])})`."""
+    """Sweeps a setting over the values: `run(ai={"accuracy": each([0.6, 0.8])})`."""
     return Each(tuple(map(_plain, values)))
 
 
 def read_overrides(arguments: Iterable[Any], options: Mapping[str, Option]) -> dict[str, Any]:
     """Arguments are `key=value` strings or dicts, or lists of them.
 
-    A key may not get two different values, except that a dict may replace an earlier single one.
+    A key may not get two different values, except that a dict may replace an earlier argument's single one.
     """
     typed: dict[str, Any] = {}
     for argument in flattened(arguments):
-        for key, value in _settings(argument, options).items():
+        replaceable = set(typed) if isinstance(argument, Mapping) else ()
+        for key, value in _settings(argument, options):
             earlier = typed.get(key, value)
-            replaces = isinstance(argument, Mapping) and not isinstance(earlier, Each | Interval)
+            replaces = key in replaceable and not isinstance(earlier, Each | Interval)
             if not (replaces or earlier is value or as_text(earlier) == as_text(value)):
                 values = " and to ".join(one_line(as_text(each))[:60] for each in (earlier, value))
                 raise InputError(f"{key} is set twice, to {values}. Remove one, or sweep a single list.")
@@ -68,19 +63,33 @@ def flattened(arguments: Iterable[Any]) -> Iterator[Any]:
         yield from flattened(argument) if isinstance(argument, list | tuple) else [argument]
 
 
-def _settings(argument: Any, options: Mapping[str, Option]) -> dict[str, Any]:
+def _settings(argument: Any, options: Mapping[str, Option]) -> Iterator[tuple[str, Any]]:
     if isinstance(argument, str) and argument.startswith("~"):
-        return {argument[1:].partition("=")[0]: DELETE}
+        yield argument[1:].partition("=")[0], DELETE
+        return
     if isinstance(argument, str) and "=" in argument:
         argument = dict([argument.split("=", 1)])
     if not isinstance(argument, Mapping):
         raise InputError(f"{argument!r} is not a setting. Write key=value, with no spaces around the =.")
-    settings = {}
     for key, value in argument.items():
         key = str(key).strip().lstrip("+")
         option = options.get(key.partition(".")[0])
-        settings[key] = read_value(key, value, option) if isinstance(value, str) else _plain(value)
-    return settings
+        for dotted, part in _dotted(key, value) if key in SECTIONS else [(key, value)]:
+            yield dotted, read_value(dotted, part, option) if isinstance(part, str) else _plain(part)
+
+
+def _dotted(key: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """A nested dict as dotted keys. A group's `name` chooses its member."""
+    if not isinstance(value, Mapping):
+        yield key, value
+    elif "dist" in value and key not in SECTIONS:
+        # A distribution replaces the old one whole, and then any of its arguments may be swept.
+        swept = {name: part for name, part in value.items() if isinstance(part, Each)}
+        yield key, {name: part for name, part in value.items() if name not in swept}
+        yield from ((f"{key}.{name}", part) for name, part in swept.items())
+    else:
+        for name, part in value.items():
+            yield from _dotted(key if key in GROUPS and name == "name" else f"{key}.{name}", part)
 
 
 def stays_text(key: str, text: str) -> bool:

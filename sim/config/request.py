@@ -13,11 +13,10 @@ from ..errors import InputError, require_extra, suggest
 from .groups import PRIMARY, Groups, Tree
 from .manifest import read_manifest, recorded_overrides
 from .options import Option
-from .overrides import GROUPS, Each, Interval, as_argument, flattened, read_overrides
+from .overrides import GROUPS, SECTIONS, Each, Interval, as_argument, flattened, read_overrides
 from .plugins import forget_plugins
 from .trees import assign, references, resolved
 
-SECTIONS = (*GROUPS, "costs")
 _FLAGS = {
     "-cd": "--config-dir",
     "-cp": "--config-dir",
@@ -115,14 +114,14 @@ def _groups_and_recorded(command: str, flags: Mapping[str, str]) -> tuple[Groups
 
 
 def make_request(
-    command: str, declared: Mapping[str, Option], arguments: Sequence[Any], defaults: Sequence[str] = ()
+    command: str, declared: Mapping[str, Option], arguments: Sequence[Any], defaults: Mapping[str, str] = {}
 ) -> Request:
-    """`defaults` are the command's own overrides, which yield to the user's."""
+    """`defaults` are the command's own choices of groups, which yield to the user's."""
     forget_plugins()
     flags, rest = _split_flags(arguments)
     groups, recorded = _groups_and_recorded(command, flags)
     typed = _expanded(recorded | read_overrides(rest, declared), groups, declared)
-    defaulted = _defaults_that_apply(read_overrides(defaults, declared), typed, groups)
+    defaulted = _defaults_that_apply(defaults, typed, groups)
     typed = defaulted | typed
     chosen = {key: first(value) for key, value in typed.items() if key in groups.names}
     typed = _expanded(read_overrides([groups.compose(chosen)["sweep"]], declared), groups, declared) | typed
@@ -141,7 +140,7 @@ def make_request(
 
 
 def _defaults_that_apply(
-    defaults: dict[str, Any], typed: Mapping[str, Any], groups: Groups
+    defaults: Mapping[str, str], typed: Mapping[str, Any], groups: Groups
 ) -> dict[str, Any]:
     """Those that neither the user nor their experiment sets."""
     taken = set(typed)

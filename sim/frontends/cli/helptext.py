@@ -11,7 +11,7 @@ from ...config.catalogue import COSTS, KINDS, SCENARIO_KEYS, built_in, find_mode
 from ...config.groups import Groups
 from ...config.manifest import storable
 from ...config.options import Option
-from ...config.overrides import Each, Interval, as_text, read_overrides
+from ...config.overrides import Each, Interval, as_text
 from ...config.plan import make_plan
 from ...config.request import SECTIONS, Request, first
 from ...config.setups import filled_in, interpolated
@@ -21,6 +21,7 @@ Row = tuple[str, str, str, str]
 """A setting's key, default, allowed values and meaning."""
 
 USAGE = "usage: trustsim {} [key=value ...] [--config-dir DIR] [--config-name NAME] [--cfg job]"
+METRICS = "metrics (not settings: what a run measures)"
 SYNTAX = """\
   ai.accuracy=0.6,0.8                   a list sweeps (-m is accepted, and not needed)
   scenario.difficulty='range(0,1,0.1)'  so does a range, which never includes its stop
@@ -30,7 +31,7 @@ SYNTAX = """\
 
 
 def summary(name: str) -> str:
-    return str(commands.module(name).__doc__).splitlines()[0]
+    return commands.declaration(name).description.splitlines()[0]
 
 
 def option_rows(options: Mapping[str, Option]) -> Iterator[Row]:
@@ -66,10 +67,10 @@ def parameter_rows(kind: str) -> Iterator[Row]:
                 yield _parameter_row(f"human.{name}", parameter, [f"choice={rule}"])
 
 
-def model_sections(defaults: Sequence[str] = ()) -> dict[str, list[Row]]:
+def model_sections(defaults: Mapping[str, str] = {}) -> dict[str, list[Row]]:
     """`defaults` are a command's own choices of groups."""
     groups = Groups()
-    tree = groups.compose(read_overrides(defaults, {}))
+    tree = groups.compose(defaults)
     chosen = dict(reversed(tree["choices"].items()))
     scenario = {
         key: as_text(value) for key, value in tree["scenario"].items() if not isinstance(value, dict | list)
@@ -89,11 +90,12 @@ def model_sections(defaults: Sequence[str] = ()) -> dict[str, list[Row]]:
         ],
         "human (defaults apply where the population gives no value)": list(parameter_rows("human")),
         **{kind: list(parameter_rows(kind)) for kind in KINDS[1:]},
-        "metrics (not settings: what a run measures)": [
-            (name, "", "", metric.meaning) for name, metric in DELEGATION.metrics.items()
-        ],
         "costs": [_parameter_row(f"costs.{name}", cost) for name, cost in COSTS.items()],
     }
+
+
+def metric_rows() -> list[Row]:
+    return [(name, "", "", metric.meaning) for name, metric in DELEGATION.metrics.items()]
 
 
 def _laid_out(sections: Mapping[str, Sequence[Row]]) -> str:
@@ -107,13 +109,14 @@ def _laid_out(sections: Mapping[str, Sequence[Row]]) -> str:
 
 
 def command_help(name: str) -> str:
-    command = commands.module(name)
-    sections = {f"settings of {name}": list(option_rows(command.OPTIONS))}
-    sections |= model_sections(getattr(command, "DEFAULTS", ())) if "people" in command.OPTIONS else {}
+    command = commands.declaration(name)
+    sections = {f"settings of {name}": list(option_rows(command.options))}
+    if "people" in command.options:
+        sections |= model_sections(command.defaults) | {METRICS: metric_rows()}
     parts = [
-        f"trustsim {name}: {str(command.__doc__).strip()}",
-        USAGE.format(name) + " [--dry-run]" * ("dry_run" in command.OPTIONS),
-        "\n".join(f"  trustsim {name} {example}" for example in command.EXAMPLES),
+        f"trustsim {name}: {command.description}",
+        USAGE.format(name) + (" [--dry-run]" if "dry_run" in command.options else ""),
+        "\n".join(f"  trustsim {name} {example}" for example in commands.module(name).EXAMPLES),
         *([SYNTAX] if name == "run" else []),
     ]
     return "\n\n".join(parts) + f"\n{_laid_out(sections)}"
@@ -122,9 +125,9 @@ def command_help(name: str) -> str:
 def overview() -> str:
     sections = {
         "commands (each has its own --help)": [(name, "", "", summary(name)) for name in commands.names()],
-        "settings of run": list(option_rows(commands.module("run").OPTIONS)),
+        "settings of run": list(option_rows(commands.declaration("run").options)),
     }
-    settings = _laid_out(sections | model_sections())
+    settings = _laid_out(sections | model_sections() | {METRICS: metric_rows()})
     usage = f"{USAGE.format('COMMAND')}\n\n{SYNTAX}"
     return f"trustsim simulates people who decide whether to rely on an AI.\n\n{usage}\n{settings}"
 

@@ -65,7 +65,9 @@ def print_result(result: "Result") -> None:
         from ...reports.formats import as_text_table, leading_rows
 
         shown, rest = leading_rows(result.headline)
-        print(fitted(as_text_table(shown), width) + f"\n{rest}" * bool(rest))
+        print(fitted(as_text_table(shown), width))
+        if rest:
+            print(rest)
     for note in result.notes:
         # What follows a line break is there to be copied, so it stays on one line.
         prose, line_break, command = note.partition("\n")
@@ -73,4 +75,5 @@ def print_result(result: "Result") -> None:
     if result.folder:
         inside = result.folder.is_relative_to(Path.cwd())
         folder = Path(os.path.relpath(result.folder)) if inside else result.folder
-        print(f"\nResults are in {folder}" + " (open report.html)" * (folder / "report.html").exists())
+        hint = " (open report.html)" if (folder / "report.html").exists() else ""
+        print(f"\nResults are in {folder}{hint}")

@@ -1,40 +1,51 @@
-"""What a command returns, and what `load` reopens."""
+"""What a command returns, and what `load` reopens. Light to import, so that commands can declare theirs."""
+
+from __future__ import annotations
 
 import json
-import os
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import pandas as pd
-import pyarrow.dataset
-import pyarrow.parquet as pq
 
-from ...config.manifest import read_manifest
 from ...errors import InputError, suggest
-from ..tables.writing import read_written
-from .journal import UNFINISHED
 from .provenance import combined
-from .shards import CELLS, STORE, FolderShards, Shards, reading
 
 if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow.dataset
+
     from ...reports.page import Page
     from ...reports.viewing import Picture, Report
+    from .shards import Shards
+
+
+class Table:
+    """Declares one of a result's tables, and says what it holds."""
+
+    def __init__(self, meaning: str) -> None:
+        self.__doc__ = meaning
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, result: Result | None, owner: type | None = None) -> pd.DataFrame:
+        return self if result is None else result._table(self.name)  # pyright: ignore[reportReturnType]
 
 
 @dataclass
-class _Closing:
+class _Conclusion:
     """What a command says of its tables, and the work toward it that is still to do."""
 
     headline: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
     deferred: Callable[[], None] | None = None
-    undrawn: tuple[str, list[str], Callable[["Page"], None]] | None = None
+    undrawn: tuple[str, list[str], Callable[[Page], None]] | None = None
 
     def abandon(self) -> None:
         self.deferred = self.undrawn = None
@@ -49,18 +60,18 @@ class Result:
     def __init__(self, config: dict[str, Any], folder: Path | None = None) -> None:
         self.config, self.folder = config, folder
         self.shards: Shards | None = None
-        self._closing = _Closing()
+        self._conclusion = _Conclusion()
         self._tables: dict[str, pd.DataFrame | Callable[[], pd.DataFrame]] = {}
 
     def defer(self, conclude: Callable[[], None]) -> None:
         """Leaves the headline, notes and report until one of them is wanted."""
-        self._closing.deferred = conclude
+        self._conclusion.deferred = conclude
 
-    def _concluded(self) -> _Closing:
-        conclude, self._closing.deferred = self._closing.deferred, None
+    def _concluded(self) -> _Conclusion:
+        conclude, self._conclusion.deferred = self._conclusion.deferred, None
         if conclude:
             conclude()
-        return self._closing
+        return self._conclusion
 
     @property
     def headline(self) -> pd.DataFrame | None:
@@ -69,7 +80,7 @@ class Result:
 
     @headline.setter
     def headline(self, table: pd.DataFrame | None) -> None:
-        self._closing.headline = table
+        self._conclusion.headline = table
 
     @property
     def notes(self) -> list[str]:
@@ -77,7 +88,7 @@ class Result:
 
     @notes.setter
     def notes(self, notes: list[str]) -> None:
-        self._closing.notes = notes
+        self._conclusion.notes = notes
 
     @property
     def tables(self) -> list[str]:
@@ -87,7 +98,7 @@ class Result:
         if name not in self._tables:
             raise KeyError(self._no_table(name))
         table = self._tables[name]
-        if not isinstance(table, pd.DataFrame):
+        if isinstance(table, Callable):
             table = self._tables[name] = table()
         return table
 
@@ -97,10 +108,13 @@ class Result:
     def __contains__(self, name: str) -> bool:
         return name in self._tables
 
-    def __getattr__(self, name: str) -> pd.DataFrame:
+    def _table(self, name: str) -> pd.DataFrame:
         if name in self.__dict__.get("_tables", {}):
             return self[name]
         raise AttributeError(self._no_table(name))
+
+    if not TYPE_CHECKING:  # which would then accept any misspelling
+        __getattr__ = _table
 
     def _no_table(self, name: str) -> str:
         tables = self.__dict__.get("_tables", {})
@@ -120,9 +134,9 @@ class Result:
         place = f", in {self.folder}" if self.folder else ""
         contents = f"trustsim {self.config['command']}{place}. Tables: {', '.join(self._tables)}."
         drawable = self._concluded().undrawn or self._has_report_file()
-        return overview(
-            self.headline, self.notes, contents + " See also .report and .figures." * bool(drawable)
-        )
+        if drawable:
+            contents += " See also .report and .figures."
+        return overview(self.headline, self.notes, contents)
 
     def __fspath__(self) -> str:
         """Lets a result stand for its folder, as in `population=result`."""
@@ -131,39 +145,43 @@ class Result:
         return str(self.folder)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_closing": replace(self._concluded(), undrawn=None)}  # pickle refuses a closure
+        return vars(self) | {
+            "_conclusion": replace(self._concluded(), undrawn=None)
+        }  # pickle refuses a closure
 
-    def for_caller(self) -> "Result":
-        """The same result, whose tables are freed as soon as the caller drops it.
+    @classmethod
+    def adopt(cls, working: Result) -> Self:
+        """The result that a command filled, as the class that its caller gets.
 
-        Deferred work refers back to `self`, and that cycle would keep them until a full garbage search.
+        Work left for later refers back to `working`. It is dropped along with the caller's result, or that
+        cycle would keep the tables in memory until a full garbage search.
         """
-        handle = object.__new__(Result)
-        vars(handle).update(vars(self))
-        weakref.finalize(handle, self._closing.abandon)
-        return handle
+        result = cls(working.config)
+        vars(result).update(vars(working))
+        weakref.finalize(result, working._conclusion.abandon)
+        return result
 
-    def offer_report(self, title: str, fill: Callable[["Page"], None]) -> None:
+    def offer_report(self, title: str, fill: Callable[[Page], None]) -> None:
         """Keeps what the report needs. Nothing is drawn until it is written or asked for."""
-        self._closing.undrawn = title, list(self.notes), fill
+        self._conclusion.undrawn = title, list(self.notes), fill
 
     def write_report(self, folder: Path, once: bool = False) -> None:
         """With `once`, it lets go of what the drawing needed."""
         from ...reports.page import Page
 
-        assert self._closing.undrawn is not None
-        title, notes, fill = self._closing.undrawn
+        assert self._conclusion.undrawn is not None
+        title, notes, fill = self._conclusion.undrawn
         page = Page(title, folder, self.config, notes)
         fill(page)
         page.write()
         if once:
-            self._closing.undrawn = None
+            self._conclusion.undrawn = None
 
     def _has_report_file(self) -> bool:
         return bool(self.folder and (self.folder / "report.html").exists())
 
     @cached_property
-    def report(self) -> "Report":
+    def report(self) -> Report:
         """The page of report.html, which is drawn now if the command did not write it."""
         from ...reports.viewing import Report
 
@@ -176,7 +194,7 @@ class Result:
         return Report.read(self.folder)
 
     @property
-    def figures(self) -> dict[str, "Picture"]:
+    def figures(self) -> dict[str, Picture]:
         """The report's figures, by name."""
         return self.report.figures
 
@@ -191,12 +209,24 @@ class Result:
         if len(environments) > 1:
             self["computed_by"] = partial(_computed_by, shards)
 
-    def scan(self, name: str) -> Any:
-        """A table as a `pyarrow.dataset.Dataset`, to filter or stream one that is too long for memory."""
+    def scan(self, name: str) -> pyarrow.dataset.Dataset:
+        """A table as a dataset, to filter or stream one that is too long for memory."""
+        import pyarrow.dataset
+
+        from .shards import FolderShards
+
         if isinstance(self.shards, FolderShards) and name in self.shards.long_tables and name in self:
             self.shards.check(name)
             return pyarrow.dataset.dataset([str(path) for path in self.shards.paths(name)])
-        return pyarrow.dataset.dataset(pyarrow.table(getattr(self, name)))
+        return pyarrow.dataset.dataset(pyarrow.table(self._table(name)))
+
+
+class SweepResult(Result):
+    """The result of a command that runs cells, which may have these tables too."""
+
+    estimate = Table("with dry_run, the only table: the cells, time and disk to expect")
+    failures = Table("if any cells failed, their errors")
+    computed_by = Table("if cells differ in the libraries or kind of CPU that computed them, each cell's")
 
 
 def _frame(shards: Shards, name: str) -> pd.DataFrame:
@@ -204,51 +234,10 @@ def _frame(shards: Shards, name: str) -> pd.DataFrame:
 
 
 def _computed_by(shards: Shards) -> pd.DataFrame:
+    import pyarrow
+
     environments = shards.environments
     rows = shards.rows_of(np.concatenate(list(environments.values())))
     which = np.repeat(np.arange(len(environments)), list(map(len, environments.values())))
     table, order = pyarrow.Table.from_pylist(list(map(json.loads, environments))), np.argsort(rows)
     return shards.labelled(table.take(which[order]), rows[order]).to_pandas()
-
-
-def _read(path: Path) -> pd.DataFrame:
-    with reading(path):
-        return read_written(path) if path.suffix == ".csv" else pd.read_parquet(path)
-
-
-def _saved_shards(folder: Path, manifest: dict[str, Any]) -> FolderShards:
-    with reading(folder / CELLS) as path:
-        shards = FolderShards(folder, pq.read_table(path), manifest["long_tables"])
-    shards.reopen()
-    return shards
-
-
-def load(folder: str | os.PathLike[str]) -> Result:
-    """Reopens any command's result folder. A sweep that was stopped gives the cells that it finished."""
-    folder = Path(folder).expanduser().absolute()
-    manifest = read_manifest(folder)
-    if manifest is None:
-        raise InputError(
-            f"{folder} is not a trustsim result folder: it has no config.yaml with a format version."
-        )
-    result, store = Result(manifest, folder), folder / STORE
-    unfinished = (folder / UNFINISHED).exists()
-    # The visible files serve where a copy has left the hidden store behind, or it is damaged.
-    for path in (*sorted(folder.glob("*.csv")), *sorted(folder.glob("*.parquet"))):
-        result[path.stem] = partial(_read, path)
-    if "long_tables" in manifest and (store / "ledger").exists():
-        concluded = not unfinished and "failures" not in result and any(store.glob("tables/*.parquet"))
-        try:
-            shards = _saved_shards(folder, manifest)
-            if shards.finished.all() or not concluded:
-                result.attach(shards)
-        except InputError:
-            if not concluded:
-                raise
-    for path in sorted(store.glob("tables/*.parquet")):
-        result[path.stem] = partial(_read, path)
-    if unfinished:
-        result.notes.append(
-            "This command has not finished. Repeat it with the same out= for the whole result."
-        )
-    return result

@@ -1,35 +1,57 @@
-"""Learn a real classifier's self-assessment, and compare it with its top probability.
+"""The command `assess`."""
 
-Tables: scores, gains, calibration, and items, which ai=replay reads.
-"""
+from typing import Annotated
 
-from pathlib import Path
-from typing import TYPE_CHECKING
-
-from ...config.options import EVERY_COMMAND, Option
+from ...config import options as shared
+from ...config.options import Option
 from ...config.request import Request
 from ...errors import InputError
+from ...experiments.options import (
+    Data,
+)
+from ...io.folders.result import Result, Table
 from ...networks import require_libraries
-
-if TYPE_CHECKING:
-    from ...io.folders.result import Result
+from .. import command
 
 FEWEST_OF_EACH = 20
-OPTIONS = {
-    "data": Option(
-        "a table with label, p_CLASS or logit_CLASS for each class, and any feature_NAME", None, Path
-    ),
-    "columns": Option("names for the table's columns, in order: [label,p_0,p_1], [label,p_*]", None, list),
-    "folds": Option("each item is assessed by a network trained on the other folds", 5, int, low=2, high=20),
-    **{key: EVERY_COMMAND[key] for key in ("seed", "out", "report")},
-}
 EXAMPLES = ("data=classifier.csv out=assessed",)
 
 
-def execute(request: Request) -> "Result":
+class AssessResult(Result):
+    """The tables of `assess`."""
+
+    scores = Table("each confidence's AUROC, calibration error and Brier score")
+    gains = Table("what the learned confidence gains over the others, with paired intervals")
+    calibration = Table("accuracy against confidence, by bin")
+    items = Table("each item's outcome and its three confidences, which ai=replay reads")
+
+
+@command
+def assess(
+    *overrides: shared.Override,
+    data: Annotated[
+        Data, Option("a table with label, p_CLASS or logit_CLASS for each class, and any feature_NAME")
+    ] = None,
+    columns: Annotated[
+        shared.Names | None, Option("names for the table's columns, in order: [label,p_0,p_1], [label,p_*]")
+    ] = None,
+    folds: Annotated[
+        int, Option("each item is assessed by a network trained on the other folds", low=2, high=20)
+    ] = 5,
+    seed: shared.Seeds = None,
+    out: shared.Out = None,
+    report: shared.Report = True,
+) -> AssessResult:
+    """Learn a real classifier's self-assessment, and compare it with its top probability.
+
+    Tables: scores, gains, calibration, and items, which ai=replay reads.
+    """
+
+
+def execute(request: Request) -> Result:
     options = request.options
     if options["data"] is None:
-        raise InputError(f"data is needed: {OPTIONS['data'].meaning}.")
+        raise InputError(f"data is needed: {request.declared['data'].meaning}.")
     require_libraries()
 
     from ...io.tables.answers import read_answers

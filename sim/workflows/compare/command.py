@@ -1,60 +1,97 @@
-"""Compare conditions with a baseline, on the same people and random numbers.
+"""The command `compare`."""
 
-Tables: summary, contrasts, references, who, robustness, robustness_contrasts and verdict; with several
-blocks, also block_contrasts and repair. The first condition is the default baseline.
-"""
-
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Annotated
 
-from ...config.options import EVERY_COMMAND, SIMULATION, SWEEP, Option
+from ...config import options as shared
+from ...config.options import Option
 from ...config.request import Request
 from ...errors import InputError
+from ...io.folders.result import Result, SweepResult, Table
+from .. import command
 from .plan import plan_comparison
 
-if TYPE_CHECKING:
-    from ...io.folders.result import Result
-
-CHECKS = {
-    "check_humans": Option(
-        "human models to check the ranking under",
-        ["bayes", "rw", "beta", "projection"],
-        list,
-        shapes_design=True,
-    ),
-    "check_heed": Option("values of human.heed to check it under", [1, 0.5, 0.25], list, shapes_design=True),
-    "check_correlation": Option(
-        "values of ai.error_correlation to check it under", [0, 0.3, 0.6], list, shapes_design=True
-    ),
-}
-OPTIONS = {
-    "people": replace(SIMULATION["people"], default=10_000, low=2, sweeps=False),
-    "baseline": Option(
-        "the condition to compare with, as fixed or 'policy=fixed ai=aware'", None, str, shapes_design=True
-    ),
-    "robustness": Option("check the ranking under other assumptions", True, bool, shapes_design=True),
-    **CHECKS,
-    "draws": Option(
-        "draws of a fitted population's uncertainty to carry into the intervals; 0 for none",
-        100,
-        int,
-        low=0,
-        high=500,
-        shapes_design=True,
-    ),
-    **EVERY_COMMAND,
-    "seed": replace(EVERY_COMMAND["seed"], sweeps=False),
-    **{key: option for key, option in SWEEP.items() if key != "replicates"},
-}
 EXAMPLES = (
     "scenario=images policy=silent,fixed,dynamic",
     "scenario=images policy=fixed ai=unaware,aware baseline=unaware",
 )
 
 
-def execute(request: Request) -> "Result":
-    for key in () if request.options["robustness"] else CHECKS.keys() & request.typed.keys():
-        raise InputError(f"{key} would have no effect with robustness=false. Remove one of them.")
+class CompareResult(SweepResult):
+    """The tables of `compare`."""
+
+    summary = Table("each condition's metrics")
+    blocks = Table("the same for each block")
+    contrasts = Table("each condition's paired difference from the baseline, for each metric")
+    block_contrasts = Table("with several blocks, the same for each block")
+    references = Table("each condition against the person alone, the AI alone and never asking")
+    who = Table("the contrasts within thirds of the people, by each trait that varies")
+    repair = Table("where the AI fails and recovers, how far trust drops and how soon it returns")
+    robustness = Table("for each metric and assumption, the ranking and whether it survives")
+    robustness_contrasts = Table("the contrasts under each assumption")
+    verdict = Table("the verdict, a paragraph a row")
+
+
+@command
+def compare(
+    *overrides: shared.Override,
+    scenario: shared.Group = None,
+    human: shared.Group = None,
+    population: shared.Group = None,
+    ai: shared.Group = None,
+    policy: shared.Group = None,
+    costs: shared.Costs = None,
+    experiment: shared.Experiment = None,
+    people: Annotated[int, replace(shared.PEOPLE, low=2)] = 10_000,
+    baseline: Annotated[
+        str | None,
+        Option("the condition to compare with, as fixed or 'policy=fixed ai=aware'", shapes_design=True),
+    ] = None,
+    robustness: Annotated[
+        bool, Option("check the ranking under other assumptions", shapes_design=True)
+    ] = True,
+    check_humans: Annotated[
+        Sequence[str], Option("human models to check the ranking under", shapes_design=True)
+    ] = ["bayes", "rw", "beta", "projection"],
+    check_heed: Annotated[
+        Sequence[float] | float, Option("values of human.heed to check it under", shapes_design=True)
+    ] = [1, 0.5, 0.25],
+    check_correlation: Annotated[
+        Sequence[float] | float,
+        Option("values of ai.error_correlation to check it under", shapes_design=True),
+    ] = [0, 0.3, 0.6],
+    draws: Annotated[
+        int,
+        Option(
+            "draws of a fitted population's uncertainty to carry into the intervals; 0 for none",
+            low=0,
+            high=500,
+            shapes_design=True,
+        ),
+    ] = 100,
+    seed: shared.Seed = None,
+    out: shared.Out = None,
+    workers: shared.Workers = None,
+    report: shared.Report = True,
+    design: shared.Design = "grid",
+    samples: shared.Samples = None,
+    paired: shared.Paired = None,
+    conditions: shared.Conditions = None,
+    executor: shared.Executor = "threads",
+    dry_run: shared.DryRun = False,
+) -> CompareResult:
+    """Compare conditions with a baseline, on the same people and random numbers.
+
+    Tables: summary, contrasts, references, who, robustness, robustness_contrasts and verdict; with several
+    blocks, also block_contrasts and repair. The first condition is the default baseline.
+    """
+
+
+def execute(request: Request) -> Result:
+    checks = [key for key in request.typed if key.startswith("check_") and key in request.declared]
+    if checks and not request.options["robustness"]:
+        raise InputError(f"{checks[0]} would have no effect with robustness=false. Remove one of them.")
     study = plan_comparison(request)
 
     from ...execution.sweep import sweep

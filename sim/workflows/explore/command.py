@@ -1,34 +1,54 @@
-"""Move sliders and watch trust, reliance and accuracy redraw, in a page on this computer only.
-
-Other settings of `run` say where the page starts. It runs until Ctrl-C.
-"""
+"""The command `explore`."""
 
 import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Annotated
 
-from ...config.options import EVERY_COMMAND, SIMULATION, Option
-from ...config.overrides import Each, Interval
+from ...config import options as shared
+from ...config.options import Each, Option
+from ...config.overrides import Interval
 from ...config.plan import make_plan
 from ...config.request import Request
 from ...errors import InputError, require_extra
+from ...io.folders.result import Result
+from .. import command
 
-if TYPE_CHECKING:
-    from ...io.folders.result import Result
-
-OPTIONS = {
-    "people": replace(SIMULATION["people"], default=10_000, high=10**6, sweeps=False),
-    "seed": replace(EVERY_COMMAND["seed"], meaning="fixes every random number", default=1, sweeps=False),
-    "workers": replace(EVERY_COMMAND["workers"], meaning="threads; by default one per core"),
-    "port": Option("the port on 127.0.0.1; 0 takes a free one", 0, int, low=0, high=65535, operational=True),
-    "browser": Option("open the page in the default browser", True, bool, operational=True),
-}
 EXAMPLES = ("scenario=images policy=fixed",)
 
 
-def execute(request: Request) -> "Result":
+class ExploreResult(Result):
+    """What `explore` returns once it is stopped. It has no tables."""
+
+
+@command
+def explore(
+    *overrides: shared.Override,
+    scenario: shared.Group = None,
+    human: shared.Group = None,
+    population: shared.Group = None,
+    ai: shared.Group = None,
+    policy: shared.Group = None,
+    costs: shared.Costs = None,
+    experiment: shared.Experiment = None,
+    people: Annotated[int, replace(shared.PEOPLE, high=10**6)] = 10_000,
+    seed: Annotated[int, replace(shared.SEED, meaning="fixes every random number")] = 1,
+    workers: Annotated[
+        int | None, replace(shared.WORKERS, meaning="threads; by default one per core")
+    ] = None,
+    port: Annotated[
+        int, Option("the port on 127.0.0.1; 0 takes a free one", low=0, high=65535, operational=True)
+    ] = 0,
+    browser: Annotated[bool, Option("open the page in the default browser", operational=True)] = True,
+) -> ExploreResult:
+    """Move sliders and watch trust, reliance and accuracy redraw, in a page on this computer only.
+
+    Other settings of `run` say where the page starts. It runs until Ctrl-C.
+    """
+
+
+def execute(request: Request) -> Result:
     for key, value in request.typed.items():
         if isinstance(value, Each | Interval):
             raise InputError(
@@ -36,8 +56,6 @@ def execute(request: Request) -> "Result":
             )
     make_plan(request)
     require_extra("explore", "explore", "solara")
-
-    from ...io.folders.result import Result
 
     with suppress(KeyboardInterrupt):
         if request.always_write:

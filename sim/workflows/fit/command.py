@@ -1,44 +1,92 @@
-"""Fit human models to a trial table: each person's posterior, the evidence, and held-out predictions.
+"""The command `fit`."""
 
-Tables: people, models, population, flags, thresholds, trials and draws, and with `by`, groups.
-"""
+from typing import Annotated
 
-from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING
-
-from ...config.options import EVERY_COMMAND, Option
+from ...config import options as shared
+from ...config.options import Option
 from ...config.request import Request
 from ...errors import InputError
+from ...experiments.options import (
+    BlockOrder,
+    Columns,
+    Data,
+    Difficulty,
+    Drop,
+    Fix,
+    Free,
+    Keep,
+    Numbering,
+    Pooling,
+    Prior,
+    Scale,
+)
 from ...inference.options import FITTING
+from ...io.folders.result import Result, Table
 from ...io.tables.layout import SETTINGS, Layout
+from .. import command
 from .candidates import candidates, scenario_of
 
-if TYPE_CHECKING:
-    from ...io.folders.result import Result
-
-OPTIONS = {
-    "data": Option("a trial table, or a pattern such as 'lab/{person}_{condition}.csv'", None, Path),
-    "human": Option(
-        "the models to fit, as bayes,rw or mine.py; human.NAME= is fix.NAME= or prior.NAME=",
-        None,
-        sweeps=True,
-    ),
-    **FITTING,
-    "by": Option("a column whose groups are compared", None, str),
-    "held_out": Option("score one-step-ahead forecasts for people left out, in 5 folds", True, bool),
-    "scenario": Option("supplies the payoffs, difficulties and feedback that the table leaves out", None),
-    **{key: Option(setting.meaning, None, type(setting.default)) for key, setting in SETTINGS.items()},
-    **EVERY_COMMAND,
-    "seed": replace(EVERY_COMMAND["seed"], sweeps=False),
-}
 EXAMPLES = (
     "data=study/trials.csv human=bayes,rw out=pilot",
     "data='lab/{person}.csv' numbering=file columns.relied=UsedAI drop.phase=practice",
 )
 
 
-def execute(request: Request) -> "Result":
+class FitResult(Result):
+    """The tables of `fit`."""
+
+    people = Table("each person's posterior means and 90% intervals, log evidence and diagnostics")
+    models = Table("each model's log evidence, and how well it predicts people who were left out")
+    population = Table("for each parameter, the median person and the range that holds 90% of people")
+    groups = Table("with by, the differences between the groups' median people")
+    flags = Table("who and what to treat with care")
+    thresholds = Table("Ding's threshold for each person, and its accuracy")
+    ratings = Table("where the data has ratings, how they correlate with the model's confidence and trust")
+    trials = Table("each trial with the model's forecasts and states")
+    draws = Table("draws from each person's posterior")
+
+
+@command
+def fit(
+    *overrides: shared.Override,
+    data: Annotated[
+        Data, Option("a trial table, or a pattern such as 'lab/{person}_{condition}.csv'")
+    ] = None,
+    human: Annotated[
+        shared.Group,
+        Option("the models to fit, as bayes,rw or mine.py; human.NAME= is fix.NAME= or prior.NAME="),
+    ] = None,
+    pooling: Annotated[Pooling, FITTING["pooling"]] = "partial",
+    free: Free = None,
+    fix: Fix = None,
+    prior: Prior = None,
+    by: Annotated[str | None, Option("a column whose groups are compared")] = None,
+    held_out: Annotated[
+        bool, Option("score one-step-ahead forecasts for people left out, in 5 folds")
+    ] = True,
+    scenario: Annotated[
+        shared.Member | None,
+        Option("supplies the payoffs, difficulties and feedback that the table leaves out"),
+    ] = None,
+    columns: Columns = None,
+    keep: Keep = None,
+    drop: Drop = None,
+    scale: Scale = None,
+    numbering: Numbering = None,
+    difficulty: Difficulty = None,
+    block_order: BlockOrder = None,
+    seed: shared.Seed = None,
+    out: shared.Out = None,
+    workers: shared.Workers = None,
+    report: shared.Report = True,
+) -> FitResult:
+    """Fit human models to a trial table: each person's posterior, the evidence, and held-out predictions.
+
+    Tables: people, models, population, flags, thresholds, trials and draws, and with `by`, groups.
+    """
+
+
+def execute(request: Request) -> Result:
     if request.options["data"] is None:
         raise InputError("fit needs a trial table, as in data=trials.csv.")
     models, scenario = candidates(request), scenario_of(request)

@@ -1,43 +1,67 @@
-"""Tune a policy's parameters for a metric, under constraints such as at_most.ask_rate=0.15.
+"""The command `optimize`."""
 
-It tunes the ranges that you give, as policy.threshold='interval(0,1)', or else every parameter of the policy.
-Lists make conditions, each tuned apart. Tables: best, front, candidates, and winners for compare.
-"""
+from collections.abc import Mapping
+from typing import Annotated, Literal
 
-from dataclasses import replace
-from typing import TYPE_CHECKING
-
-from ...config.options import EVERY_COMMAND, MOST_PEOPLE, SIMULATION, Option
+from ...config import options as shared
+from ...config.options import Option
 from ...config.request import Request
+from ...io.folders.result import Result, Table
+from .. import command
 from .goals import read_goal, tunings
 
-if TYPE_CHECKING:
-    from ...io.folders.result import Result
-
-OPTIONS = {
-    "metric": Option("what to tune for; value takes costs.ask and costs.override", "value", str),
-    "goal": Option(
-        "by default max, but min for over_reliance, under_reliance and ask_rate", None, choices=("max", "min")
-    ),
-    "at_most": Option("upper limits on metrics, as at_most.ask_rate=0.15", {}, dict),
-    "at_least": Option("lower limits on metrics, as at_least.team_accuracy=0.9", {}, dict),
-    "samples": Option(
-        "candidates in each round; by default 16 for each setting", None, int, low=5, high=10**4
-    ),
-    "rounds": Option("rounds of differential evolution", 12, int, low=1, high=200),
-    "people": replace(
-        SIMULATION["people"], meaning="simulated people in the search", default=2000, low=2, sweeps=False
-    ),
-    "fresh_people": Option(
-        "others, on whom the winners are scored again", 20_000, int, low=2, high=MOST_PEOPLE
-    ),
-    **EVERY_COMMAND,
-    "seed": replace(EVERY_COMMAND["seed"], sweeps=False),
-}
 EXAMPLES = ("scenario=images policy=fixed,dynamic at_most.ask_rate=0.15",)
 
 
-def execute(request: Request) -> "Result":
+class OptimizeResult(Result):
+    """The tables of `optimize`."""
+
+    best = Table("each condition's winner, scored on fresh people, and its gain over the untuned settings")
+    front = Table("the candidates that no other beat on both team accuracy and effort")
+    candidates = Table("everything tried, best first")
+    winners = Table("the winners' settings, as a table of conditions for `compare`")
+
+
+@command
+def optimize(
+    *overrides: shared.Override,
+    scenario: shared.Group = None,
+    human: shared.Group = None,
+    population: shared.Group = None,
+    ai: shared.Group = None,
+    policy: shared.Group = None,
+    costs: shared.Costs = None,
+    experiment: shared.Experiment = None,
+    metric: Annotated[str, Option("what to tune for; value takes costs.ask and costs.override")] = "value",
+    goal: Annotated[
+        Literal["max", "min"] | None,
+        Option("by default max, but min for over_reliance, under_reliance and ask_rate"),
+    ] = None,
+    at_most: Annotated[Mapping[str, float], Option("upper limits on metrics, as at_most.ask_rate=0.15")] = {},
+    at_least: Annotated[
+        Mapping[str, float], Option("lower limits on metrics, as at_least.team_accuracy=0.9")
+    ] = {},
+    samples: Annotated[
+        int | None, Option("candidates in each round; by default 16 for each setting", low=5, high=10**4)
+    ] = None,
+    rounds: Annotated[int, Option("rounds of differential evolution", low=1, high=200)] = 12,
+    people: Annotated[int, Option("simulated people in the search", low=2, high=shared.MOST_PEOPLE)] = 2000,
+    fresh_people: Annotated[
+        int, Option("others, on whom the winners are scored again", low=2, high=shared.MOST_PEOPLE)
+    ] = 20_000,
+    seed: shared.Seed = None,
+    out: shared.Out = None,
+    workers: shared.Workers = None,
+    report: shared.Report = True,
+) -> OptimizeResult:
+    """Tune a policy's parameters for a metric, under constraints such as at_most.ask_rate=0.15.
+
+    It tunes the ranges that you give, as policy.threshold='interval(0,1)', or else every parameter of the policy.
+    Lists make conditions, each tuned apart. Tables: best, front, candidates, and winners for compare.
+    """
+
+
+def execute(request: Request) -> Result:
     conditions = tunings(request)
 
     from ...experiments.metrics import shared_metrics

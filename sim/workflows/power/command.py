@@ -1,53 +1,88 @@
-"""Find how many people and trials a study needs to detect a contrast.
+"""The command `power`."""
 
-Sweep the setting to test, the baseline first: policy=silent,dynamic. Sweep people, scenario.trials or
-subjects beside it to compare designs. Tables: power, needed and curves.
-"""
+from typing import Annotated, Literal
 
-from dataclasses import replace
-from typing import TYPE_CHECKING
-
-from ...config.options import EVERY_COMMAND, SIMULATION, SWEEP, Option
+from ...config import options as shared
+from ...config.options import Each, Option
 from ...config.plan import make_plan
 from ...config.request import Request
 from ...errors import InputError
-from ...inference.options import FITTING
+from ...experiments.options import (
+    Fix,
+    Free,
+    Prior,
+)
+from ...io.folders.result import Result, SweepResult, Table
+from .. import command
 from .contrasts import BLOCK, plan_contrasts
 
-if TYPE_CHECKING:
-    from ...io.folders.result import Result
-
-_FIT = {key: option for key, option in FITTING.items() if key != "pooling"}
-OPTIONS = {
-    "people": replace(
-        SIMULATION["people"], meaning="people per condition in a study", default=100, low=2, high=100_000
-    ),
-    "contrast": Option("the swept key to test, or block; needed only if several are swept", None, str),
-    "blocks": Option("the blocks to measure; with contrast=block, those to compare", None, list),
-    "metric": Option("the metrics to test; by default team_accuracy", None, list),
-    "parameter": Option("fitted parameters to test, in place of metrics", None, list),
-    "subjects": Option(
-        "whether the conditions have different people, or the same",
-        "between",
-        choices=("between", "within"),
-        sweeps=True,
-    ),
-    "studies": Option("simulated studies behind each power", 1000, int, low=10, high=10**6),
-    "significance": Option("the two-sided level of the test", 0.05, float, low=1e-9, high=0.5),
-    "target": Option("the power that people_needed is for", 0.8, float, low=0.5, high=0.999),
-    "pool": Option(
-        "with parameter, the fitted people that studies are drawn from", 1000, int, low=20, high=10**6
-    ),
-    **_FIT,
-    **EVERY_COMMAND,
-    **{key: option for key, option in SWEEP.items() if key != "replicates"},
-}
 EXAMPLES = ("policy=silent,dynamic subjects=within,between metric=team_accuracy,trust",)
 
 
-def execute(request: Request) -> "Result":
+class PowerResult(SweepResult):
+    """The tables of `power`."""
+
+    power = Table("the power of each contrast, measure and design, with its interval")
+    needed = Table("the people per condition that reach the target power")
+    curves = Table("power against the number of people")
+
+
+@command
+def power(
+    *overrides: shared.Override,
+    scenario: shared.Group = None,
+    human: shared.Group = None,
+    population: shared.Group = None,
+    ai: shared.Group = None,
+    policy: shared.Group = None,
+    costs: shared.Costs = None,
+    experiment: shared.Experiment = None,
+    people: Annotated[int | Each, Option("people per condition in a study", low=2, high=100_000)] = 100,
+    contrast: Annotated[
+        str | None, Option("the swept key to test, or block; needed only if several are swept")
+    ] = None,
+    blocks: Annotated[
+        shared.Names | None, Option("the blocks to measure; with contrast=block, those to compare")
+    ] = None,
+    metric: Annotated[shared.Names | None, Option("the metrics to test; by default team_accuracy")] = None,
+    parameter: Annotated[
+        shared.Names | None, Option("fitted parameters to test, in place of metrics")
+    ] = None,
+    subjects: Annotated[
+        Literal["between", "within"] | Each,
+        Option("whether the conditions have different people, or the same"),
+    ] = "between",
+    studies: Annotated[int, Option("simulated studies behind each power", low=10, high=10**6)] = 1000,
+    significance: Annotated[float, Option("the two-sided level of the test", low=1e-9, high=0.5)] = 0.05,
+    target: Annotated[float, Option("the power that people_needed is for", low=0.5, high=0.999)] = 0.8,
+    pool: Annotated[
+        int, Option("with parameter, the fitted people that studies are drawn from", low=20, high=10**6)
+    ] = 1000,
+    free: Free = None,
+    fix: Fix = None,
+    prior: Prior = None,
+    seed: shared.Seeds = None,
+    out: shared.Out = None,
+    workers: shared.Workers = None,
+    report: shared.Report = True,
+    design: shared.Design = "grid",
+    samples: shared.Samples = None,
+    paired: shared.Paired = None,
+    conditions: shared.Conditions = None,
+    executor: shared.Executor = "threads",
+    dry_run: shared.DryRun = False,
+) -> PowerResult:
+    """Find how many people and trials a study needs to detect a contrast.
+
+    Sweep the setting to test, the baseline first: policy=silent,dynamic. Sweep people, scenario.trials or
+    subjects beside it to compare designs. Tables: power, needed and curves.
+    """
+
+
+def execute(request: Request) -> Result:
     options = request.options
-    for key in ("metric", "blocks") if options["parameter"] else ("pool", *_FIT):
+    idle = ("metric", "blocks") if options["parameter"] else ("pool", "free", "fix", "prior")
+    for key in idle:
         if any(typed.partition(".")[0] == key for typed in request.typed):
             reason = "with" if options["parameter"] else "without"
             raise InputError(f"{key} would have no effect {reason} parameter=. Remove one, or change that.")
@@ -69,5 +104,5 @@ def execute(request: Request) -> "Result":
         job = StudiesJob(plan, options["metric"] or ["team_accuracy"], threads)
     result = sweep(request, plan, job, lambda output: conclude(plan, output))
     if options["dry_run"]:
-        result.estimate["trials"] = sum(map(job.trials, plan.batches))
+        result["estimate"]["trials"] = sum(map(job.trials, plan.batches))
     return result

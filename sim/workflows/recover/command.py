@@ -1,35 +1,74 @@
-"""Find which parameters and models an experiment can recover, by fitting simulated people.
-
-Sweep human= to tell models apart, and any other setting to compare designs. Unless a population is
-given, people are `wide`. Tables: recovery, tradeoffs, confusion, estimates and evidence.
-"""
+"""The command `recover`."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Annotated
 
-from ...config.options import EVERY_COMMAND, SIMULATION, SWEEP
+from ...config import options as shared
+from ...config.options import Each
 from ...config.plan import make_plan
 from ...config.request import Request
-from ...experiments.recording import MISSINGNESS
+from ...experiments.options import (
+    Fix,
+    Free,
+    Pooling,
+    Prior,
+)
+from ...experiments.recording import Dropout, Missed
 from ...inference.options import FITTING
+from ...io.folders.result import Result, SweepResult, Table
+from .. import command
 from .crossing import plan_fits
 
-if TYPE_CHECKING:
-    from ...io.folders.result import Result
-
-DEFAULTS = ("population=wide",)
-OPTIONS = {
-    "people": replace(SIMULATION["people"], default=200, low=3, high=10**6),
-    **FITTING,
-    "pooling": replace(FITTING["pooling"], sweeps=True),
-    **MISSINGNESS,
-    **EVERY_COMMAND,
-    **SWEEP,
-}
 EXAMPLES = ("scenario=ding2025 people=100", "human=bayes,rw scenario.trials=50,200 people=30")
 
 
-def execute(request: Request) -> "Result":
+class RecoverResult(SweepResult):
+    """The tables of `recover`."""
+
+    recovery = Table("for each parameter, the correlation, bias, error and coverage of its estimates")
+    tradeoffs = Table("for each pair of parameters, the correlation of their errors")
+    confusion = Table("with several humans, the share of each one's people that each fitted model wins")
+    estimates = Table("each person's true value, estimate and 90% interval")
+    evidence = Table("each person's log evidence under each fitted model")
+
+
+@command
+def recover(
+    *overrides: shared.Override,
+    scenario: shared.Group = None,
+    human: shared.Group = None,
+    population: shared.Group = "wide",
+    ai: shared.Group = None,
+    policy: shared.Group = None,
+    costs: shared.Costs = None,
+    experiment: shared.Experiment = None,
+    people: Annotated[int | Each, replace(shared.PEOPLE, low=3, high=10**6)] = 200,
+    pooling: Annotated[Pooling | Each, FITTING["pooling"]] = "partial",
+    free: Free = None,
+    fix: Fix = None,
+    prior: Prior = None,
+    missed: Missed = 0,
+    dropout: Dropout = 0,
+    seed: shared.Seeds = None,
+    out: shared.Out = None,
+    workers: shared.Workers = None,
+    report: shared.Report = True,
+    design: shared.Design = "grid",
+    samples: shared.Samples = None,
+    paired: shared.Paired = None,
+    conditions: shared.Conditions = None,
+    replicates: shared.Replicates = None,
+    executor: shared.Executor = "threads",
+    dry_run: shared.DryRun = False,
+) -> RecoverResult:
+    """Find which parameters and models an experiment can recover, by fitting simulated people.
+
+    Sweep human= to tell models apart, and any other setting to compare designs. Unless a population is
+    given, people are `wide`. Tables: recovery, tradeoffs, confusion, estimates and evidence.
+    """
+
+
+def execute(request: Request) -> Result:
     plan, options = plan_fits(request, make_plan(request)), request.options
 
     from ...execution.executors import worker_count

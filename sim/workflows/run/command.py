@@ -1,23 +1,62 @@
-"""Simulate people working with an AI, over any sweep of settings.
+"""The command `run`."""
 
-Tables: summary, blocks and by_trial, and on request people and trials.
-"""
+from typing import Annotated, Literal
 
-from typing import TYPE_CHECKING
-
+from ...config import options as shared
+from ...config.options import Option
 from ...config.plan import make_plan
 from ...config.request import Request
-from ...experiments.options import RUN
 from ...experiments.points import check_sampled
+from ...io.folders.result import Result, SweepResult, Table
+from .. import command
 
-if TYPE_CHECKING:
-    from ...io.folders.result import Result
-
-OPTIONS = RUN
 EXAMPLES = ("ai.accuracy=0.6,0.8 policy=silent,dynamic people=10000 seed=1 out=sweep",)
 
 
-def execute(request: Request) -> "Result":
+class RunResult(SweepResult):
+    """The tables of `run`."""
+
+    summary = Table("a row for each cell: the swept keys, then the metrics with their standard errors")
+    blocks = Table("the same for each cell and block")
+    by_trial = Table("unless by_trial=False, mean trust, confidence, reliance and accuracy by trial number")
+    people = Table("with record=people or trials, each simulated person's parameters and metrics")
+    trials = Table("with record=trials, a row for each cell, person and trial")
+
+
+@command
+def run(
+    *overrides: shared.Override,
+    scenario: shared.Group = None,
+    human: shared.Group = None,
+    population: shared.Group = None,
+    ai: shared.Group = None,
+    policy: shared.Group = None,
+    costs: shared.Costs = None,
+    experiment: shared.Experiment = None,
+    people: shared.People = 1000,
+    record: Annotated[
+        Literal["summary", "people", "trials"], Option("also keep each person, or each trial too")
+    ] = "summary",
+    by_trial: Annotated[bool, Option("keep mean trust, confidence and reliance by trial number")] = True,
+    seed: shared.Seeds = None,
+    out: shared.Out = None,
+    workers: shared.Workers = None,
+    report: shared.Report = True,
+    design: shared.Design = "grid",
+    samples: shared.Samples = None,
+    paired: shared.Paired = None,
+    conditions: shared.Conditions = None,
+    replicates: shared.Replicates = None,
+    executor: shared.Executor = "threads",
+    dry_run: shared.DryRun = False,
+) -> RunResult:
+    """Simulate people working with an AI, over any sweep of settings.
+
+    Tables: summary, blocks and by_trial, and on request people and trials.
+    """
+
+
+def execute(request: Request) -> Result:
     check_sampled(request)
     record = request.options["record"]
     plan = make_plan(request, records_confidence=record == "trials")

@@ -1,40 +1,73 @@
-"""Train the two networks of policy=learned, on simulated trials or on your own.
+"""The command `train`."""
 
-Tables: scores and predictions. The folder also gets weights.npz.
-"""
+from typing import Annotated
 
-from pathlib import Path
-from typing import TYPE_CHECKING
-
-from ...config.options import EVERY_COMMAND, SIMULATION, Option
+from ...config import options as shared
+from ...config.options import Option
 from ...config.plan import make_plan
 from ...config.request import SECTIONS, Request
 from ...errors import InputError
+from ...experiments.options import (
+    BlockOrder,
+    Columns,
+    Data,
+    Drop,
+    Keep,
+    Numbering,
+    Scale,
+)
+from ...io.folders.result import Result, Table
 from ...io.tables.layout import SETTINGS, Layout
 from ...networks import require_libraries
 from ...progress import console
-
-if TYPE_CHECKING:
-    from ...io.folders.result import Result
+from .. import command
 
 MOST_TRIALS = 10**7
-_LAYOUT = {
-    key: Option(meaning, default, type(default))
-    for key, (meaning, default) in SETTINGS.items()
-    if key != "difficulty"
-}
-OPTIONS = {
-    "data": Option("a trial table with trust and ai_confidence; if absent, trials are simulated", None, Path),
-    "holdout": Option("share of people kept out of training, to score on", 0.2, float, low=0, high=0.5),
-    **SIMULATION,
-    **_LAYOUT,
-    **{key: EVERY_COMMAND[key] for key in ("seed", "out", "report")},
-}
-DEFAULTS = ("scenario=images",)
+_LAYOUT = [key for key in SETTINGS if key != "difficulty"]
 EXAMPLES = ("ai=overconfident out=trained", "data=trials.csv holdout=0.3")
 
 
-def execute(request: Request) -> "Result":
+class TrainResult(Result):
+    """The tables of `train`."""
+
+    scores = Table("how the networks and simpler predictors do on the people who were held out")
+    predictions = Table("each trial's predicted trust and probability of assisting")
+
+
+@command
+def train(
+    *overrides: shared.Override,
+    scenario: shared.Group = "images",
+    human: shared.Group = None,
+    population: shared.Group = None,
+    ai: shared.Group = None,
+    policy: shared.Group = None,
+    costs: shared.Costs = None,
+    experiment: shared.Experiment = None,
+    data: Annotated[
+        Data, Option("a trial table with trust and ai_confidence; if absent, trials are simulated")
+    ] = None,
+    holdout: Annotated[
+        float, Option("share of people kept out of training, to score on", low=0, high=0.5)
+    ] = 0.2,
+    people: shared.People = 1000,
+    columns: Columns = None,
+    keep: Keep = None,
+    drop: Drop = None,
+    scale: Scale = None,
+    numbering: Numbering = "column",
+    block_order: BlockOrder = None,
+    seed: shared.Seeds = None,
+    out: shared.Out = None,
+    report: shared.Report = True,
+) -> TrainResult:
+    """Train the two networks of policy=learned, on simulated trials or on your own.
+
+    Tables: scores and predictions. The folder also gets weights.npz.
+    """
+
+
+def execute(request: Request) -> Result:
     options = request.options
     simulated = options["data"] is None
     _refuse_idle(request, simulated)
@@ -68,7 +101,7 @@ def execute(request: Request) -> "Result":
 
 
 def _refuse_idle(request: Request, simulated: bool) -> None:
-    idle = _LAYOUT if simulated else (*SECTIONS, *SIMULATION, "experiment")
+    idle = _LAYOUT if simulated else (*SECTIONS, "people", "experiment")
     for key in request.typed:
         if key.partition(".")[0] in idle and key not in request.defaulted:
             reason = "there is no data= to read" if simulated else "with data=, nothing is simulated"
