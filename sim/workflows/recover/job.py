@@ -11,7 +11,7 @@ import pyarrow as pa
 from ....agents.distributions import LogitNormal, LogNormal
 from ...execution.job import CellRows, Part, by_cell
 from ...experiments.pieces import SplitJob
-from ...experiments.recording import Observation
+from ...experiments.recording import Recording
 from ...experiments.refitting import FIT_EFFORT, Refit, fitted_per_piece, refit
 from ...inference.options import free_priors
 from .crossing import RecoveryCell
@@ -68,12 +68,12 @@ class RecoveryJob(SplitJob):
         return islice(super().pieces(batch), 1 if self.dry_run else None)
 
     def prepare(self, batch: RecoveryCell) -> None:
-        refit(batch.setup, range(1), batch.own, Observation(ratings=False))
+        refit(batch.setup, range(1), batch.own, Recording(ratings=False))
 
     def compute(self, batch: RecoveryCell, piece: range) -> Part:
         pooling = batch.options["pooling"]
         threads = self.threads if pooling == "partial" and not self.dry_run else 1
-        found = refit(batch.setup, piece, batch.candidate, Observation.of(batch.options), pooling, threads)
+        found = refit(batch.setup, piece, batch.candidate, Recording.of(batch.options), pooling, threads)
         checks = {name: getattr(found.fit, name) for name in ("log_evidence", "ess", "pareto_k")}
         evidence = pd.DataFrame({"person": np.array(piece) + 1, **checks})
         if not batch.matches:
