@@ -8,6 +8,8 @@ import numpy as np
 from ...agents.distributions import Array
 
 FALLBACK = 0.02
+PENALTY = 0.05
+"""Over many people, the errors of points that miss a population would add up to a false mode."""
 
 
 class Evidence(NamedTuple):
@@ -47,15 +49,17 @@ class Checks(NamedTuple):
         unit = np.exp(np.clip(peak.T + log_heaviest + constant - heights, -100, 100))
         of_site, exact = unit * weights.sum(2).T, unit * (weights @ ratios[..., None])[..., 0].T
         # As far as it does not, the points miss this population, and the ratio falls back toward its usual.
-        missed = FALLBACK * (1 - of_site) ** 2
+        error = (1 - of_site) ** 2
+        missed = FALLBACK * error
         above, below = exact + missed, of_site + missed
         if slopes:
             both = np.concatenate([weights, weights * ratios[:, None]], axis=1)
             first, second = np.split(unit[..., None] * (both @ points).swapaxes(0, 1), 2, axis=2)
             sums = np.concatenate([of_site, exact])[..., None]
             shared = 2 * FALLBACK * (of_site - 1) * (1 / above - 1 / below) - 1 / below
+            shared += 2 * PENALTY * (1 - of_site) / (1 + error)
             shares = np.concatenate([shared, 1 / above])[..., None]
             squares = (second - 2 * offsets * first + sums * offsets**2) / variances
             pull = (shares * ((first - sums * offsets) / variances - sums * pull)).sum(0)[None]
             push = (shares * (squares - sums * (1 + push))).sum(0)[None]
-        return Evidence(np.log(above / below) + log_scale, pull, push)
+        return Evidence(np.log(above / below) + log_scale - PENALTY * np.log1p(error), pull, push)

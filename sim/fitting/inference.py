@@ -89,13 +89,18 @@ class Inference:
             if np.abs(priors.means - before.means).max() < 0.75:
                 break
             self._variational.settle(priors.take(steps.groups))
+        anchor = crowd.widened(place)
+        priors = crowd.newcomers(anchor)
+        # People's errors add up, so a larger study needs draws from nearer its population.
+        near = NEAR * np.clip(100 / len(self.people), 0.25, 1)
         for done in range(CHECKED_ROUNDS):
             self._guess = self._variational.settle(priors.take(steps.groups))
             checks = self._checks(priors, done, advance if done == 0 else lambda _: None)
-            crowd = crowd.checked(checks, place)
+            crowd = crowd.checked(checks, anchor)
             place, before = crowd.likeliest(place, 1.0), priors
-            priors = crowd.newcomers(place)
-            if priors.divergence(before).max() < NEAR * self.size:
+            anchor = crowd.widened(place)
+            priors = crowd.newcomers(anchor)
+            if priors.divergence(before).max() < near * self.size:
                 break
         population = crowd.population(place, stream(self.seed, "population"))
         self._others = OthersSay(crowd, population)

@@ -26,7 +26,8 @@ FARTHEST = 12.0
 _LEAST_SPREAD = 1e-3
 _BATCH, _ENOUGH = 512, 200
 _MOST_NUMBERS = 400_000
-_IN_REACH = 0.85
+_WIDEST = 1.0
+_IN_REACH = 0.75
 """The highest floor, as a share of the spreads that the checks were drawn under."""
 
 
@@ -127,13 +128,27 @@ class Crowd:
         heights, slope = self._log_posterior(place[None], True)
         return -heights[0], -slope
 
+    def widened(self, place: Array) -> Array:
+        """With each variance raised by its standard error, up to the prior's, for drawing checks under.
+
+        Checks drawn under a narrow population cannot show that a wider one fits as well.
+        """
+        spreads = self.unpacked(place[None])[1]
+        doubt = diagonal(np.linalg.inv(self.centres_given(spreads).precision[0])).min(0)
+        error = np.sqrt(2 * len(self.groups) / self.group_count) * doubt
+        wider = np.maximum(spreads[0], np.sqrt(np.minimum(spreads[0] ** 2 + error, _WIDEST)))
+        return np.concatenate([place[: -self.size], -ndtri(2 * ndtr(-wider))])
+
     def checked(self, checks: Checks, anchor: Array) -> "Crowd":
         """With checks that were drawn under the population at `anchor`."""
         crowd, (centres, spreads) = replace(self, checks=checks), self.unpacked(anchor[None])
         doubt = diagonal(np.linalg.inv(self.centres_given(spreads).precision[0]))
         # Where the centres are sure, they stay among the points, and the floor can be lower.
         floor = np.minimum(_IN_REACH * np.sqrt(spreads**2 + doubt.min(0)), 2 * np.sqrt(doubt.max(0)))
-        return replace(crowd, floor=Floor(floor[0], crowd._totals(centres, floor, True, True)[1][-1]))
+        # One spread at a time: with all of them at their floors, the points would miss the population.
+        lowered = np.where(np.eye(self.size, dtype=bool), floor, np.maximum(spreads, floor))
+        slopes = [crowd._totals(centres, row[None], True, True)[1][-1] for row in lowered]
+        return replace(crowd, floor=Floor(floor[0], np.diag(slopes)))
 
     def likeliest(self, start: Array, reach: float = FARTHEST) -> Array:
         """The mode, or the best place whose entries are within `reach` of the start's."""

@@ -30,6 +30,12 @@ class Mixture(NamedTuple):
         return highest + np.log(np.exp(parts - highest).sum(0))
 
 
+def _covariance(centres: Array) -> Array:
+    """For each group, from (draw, group, parameter)."""
+    deviations = centres - centres.mean(0)
+    return np.einsum("dgi,dgj->gij", deviations, deviations) / len(centres)
+
+
 class OthersSay:
     """Each person's prior from everyone else's trials, with the population's uncertainty integrated out."""
 
@@ -37,13 +43,19 @@ class OthersSay:
         self.crowd, self.spreads = crowd, population.spreads[:COMPONENTS]
         by_sites = crowd.centres_given(self.spreads)
         # The sites say how to take one person out; the population's own draws say where the centres are.
-        offset = population.centres.mean(0) - by_sites.integrated()[1].mean(0)
+        _, means, covariances = by_sites.integrated()
+        offset = population.centres.mean(0) - means.mean(0)
+        # Sites are too sharp where people say little, so the variance that they miss is added back.
+        missed = _covariance(population.centres) - _covariance(means) - covariances.mean(0)
+        variances, axes = np.linalg.eigh(missed)
+        self.missed = (axes * np.maximum(variances, 0)[:, None]) @ axes.mT
         self.centres = Sites(by_sites.precision, by_sites.shift + times(by_sites.precision, offset))
 
     def prior(self, person: int) -> Mixture:
         site = self.crowd.sites.take([person])
         own = site.about_centres(self.spreads)[1].take(np.s_[:, 0])
         _, means, doubt = self.centres.take(np.s_[:, self.crowd.groups[person]]).plus(own, -1).integrated()
+        doubt += self.missed[self.crowd.groups[person]]
         parts = Gaussians(
             means, np.linalg.cholesky(doubt + self.spreads[:, :, None] ** 2 * np.eye(self.crowd.size))
         )
