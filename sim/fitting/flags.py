@@ -13,9 +13,9 @@ from .sites import diagonal
 from .steps import column
 
 FEW_TRIALS = 10
-LOOSE = 0.8
+MAX_SD_RATIO = 0.8
 """A parameter is not pinned down if the person's own trials leave it this share of its prior's SD."""
-FAR_OUT = 3.0
+MAX_Z = 3.0
 LEAST_ESS = 100
 
 MEANINGS = {
@@ -24,24 +24,24 @@ MEANINGS = {
     "always_relies": "always relied, so the data bound their bias from one side only",
     "never_relies": "never relied, so the data bound their bias from one side only",
     "below_chance": "scored under a half, which is below what the model allows; try free=handicap",
-    "outside_prior": f"lie over {FAR_OUT:g} SDs out in its prior, which pulls them in; try pooling=partial",
+    "outside_prior": f"lie over {MAX_Z:g} SDs out in its prior, which pulls them in; try pooling=partial",
     "poor_sample": f"have rough intervals, with ess under {LEAST_ESS} or pareto_k over {WORST_SHAPE}",
 }
 
 
-def looseness(fit: Fit) -> Array:
+def sd_ratios(fit: Fit) -> Array:
     """(person, parameter): the posterior SD over the prior's, from the person's own trials alone."""
-    if fit.crowd is None:
+    if fit.population_posterior is None:
         return fit.scores.std(axis=1)
-    return np.sqrt(diagonal(np.linalg.inv(np.eye(len(fit.names)) + fit.crowd.sites.precision)))
+    precision = np.eye(len(fit.names)) + fit.population_posterior.sites.precision
+    return np.sqrt(diagonal(np.linalg.inv(precision)))
 
 
 def _tests(fit: Fit, trials: pd.DataFrame) -> Iterator[tuple[str, str | None, Array]]:
     unit = unit_of_rows(fit)
     relied, correct = column(trials, "relied"), column(trials, "human_correct")
-    yes, no, right, wrong = (
-        np.bincount(unit, each == value) for each in (relied, correct) for value in (1, 0)
-    )
+    yes, no = np.bincount(unit, relied == 1), np.bincount(unit, relied == 0)
+    right, wrong = np.bincount(unit, correct == 1), np.bincount(unit, correct == 0)
     observed = np.bincount(unit, ~np.isnan(relied) | ~np.isnan(correct))
     yield "few_trials", None, observed < FEW_TRIALS
     yield "no_choices", None, yes + no == 0
@@ -49,9 +49,9 @@ def _tests(fit: Fit, trials: pd.DataFrame) -> Iterator[tuple[str, str | None, Ar
     yield "never_relies", None, (no > 0) & (yes == 0)
     yield "below_chance", None, (right < wrong) & (fit.likelihood.fixed.get("handicap", np.inf) <= 0)
     yield "poor_sample", None, (fit.ess < LEAST_ESS) | (fit.pareto_k > WORST_SHAPE)
-    for name, loose, score in zip(fit.names, looseness(fit).T, fit.scores.mean(axis=1).T, strict=True):
-        yield "not_pinned_down", name, loose > LOOSE
-        yield "outside_prior", name, (np.abs(score) > FAR_OUT) & (fit.pooling == "none")
+    for name, sd_ratio, score in zip(fit.names, sd_ratios(fit).T, fit.scores.mean(axis=1).T, strict=True):
+        yield "not_pinned_down", name, sd_ratio > MAX_SD_RATIO
+        yield "outside_prior", name, (np.abs(score) > MAX_Z) & (fit.pooling == "none")
 
 
 def flags_of(fit: Fit, trials: pd.DataFrame) -> pd.DataFrame:

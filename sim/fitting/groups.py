@@ -8,14 +8,14 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ...agents.distributions import Array
-from .pooling import Population
+from .pooling import PopulationDraws
 from .posterior import INTERVAL, Fit
 
-_RANKS = ndtri((np.arange(100) + 0.5) / 100)
+_QUANTILES = ndtri((np.arange(100) + 0.5) / 100)
 """Evenly spread people, in SDs from their centre."""
 
 
-def typical(fit: Fit, scores: Array) -> dict[str, Array]:
+def _values_at(fit: Fit, scores: Array) -> dict[str, Array]:
     """The parameters at these scores (…, parameter), per point of the table's mean stakes."""
     likelihood = fit.likelihood
     values = likelihood.values([0], scores.reshape(1, -1, scores.shape[-1]))
@@ -40,7 +40,7 @@ def informed(fit: Fit) -> Array:
     return found
 
 
-def with_borrowed_centres(fit: Fit, population: Population) -> Population:
+def with_borrowed_centres(fit: Fit, population: PopulationDraws) -> PopulationDraws:
     """To simulate from: a group that says nothing of a parameter takes the mean centre of those that do."""
     known = informed(fit)
     people = known * np.bincount(fit.likelihood.steps.groups)[:, None]
@@ -53,26 +53,28 @@ def _where_known(fit: Fit, values: dict[str, Array], known: Array) -> dict[str, 
     return {name: np.where(known[:, at], values[name], np.nan) for at, name in enumerate(fit.names)}
 
 
-def population_table(fit: Fit, population: Population) -> pd.DataFrame:
+def population_table(fit: Fit, population: PopulationDraws) -> pd.DataFrame:
     """By group and parameter: the median person with a 90% interval, and where 90% of people lie.
 
-    That range allows for the doubt about the population. NaN where the group's trials do not bear on the
-    parameter.
+    That range allows for the population's uncertainty. NaN where the group's trials say nothing.
     """
     centres, known = population.centres, informed(fit)
-    newcomers = centres + _RANKS[:, None, None, None] * population.spreads[:, None]
-    middle, people = (_where_known(fit, typical(fit, scores), known) for scores in (centres, newcomers))
+    predictive = centres + _QUANTILES[:, None, None, None] * population.spreads[:, None]
+    medians = _where_known(fit, _values_at(fit, centres), known)
+    people = _where_known(fit, _values_at(fit, predictive), known)
     steps, rows = fit.likelihood.steps, []
     for group, label in enumerate(steps.group_names):
         for name in fit.names:
-            median, lo, hi = np.quantile(middle[name][:, group], [0.5, *INTERVAL])
+            median, lo, hi = np.quantile(medians[name][:, group], [0.5, *INTERVAL])
             ends = np.quantile(people[name][..., group], INTERVAL)
             rows.append((label, int((steps.groups == group).sum()), name, median, lo, hi, *ends))
     names = ["group", "people", "parameter", "median", "lo", "hi", "people_lo", "people_hi"]
     return pd.DataFrame(rows, columns=names)
 
 
-def group_differences(fit: Fit, population: Population | None = None, level: float = 0.95) -> pd.DataFrame:
+def group_differences(
+    fit: Fit, population: PopulationDraws | None = None, level: float = 0.95
+) -> pd.DataFrame:
     """For each pair of groups of a `by` fit and each parameter: the median person's value in `group` less
     that in `baseline`, its central interval `lo` to `hi`, and `p_greater`, the chance that it is positive.
 
@@ -80,13 +82,12 @@ def group_differences(fit: Fit, population: Population | None = None, level: flo
     """
     population = population or fit.population
     assert population is not None, "an unpooled fit needs population_of(fit)"
-    values = _where_known(fit, typical(fit, population.centres), informed(fit))
+    values = _where_known(fit, _values_at(fit, population.centres), informed(fit))
     labels, rows = fit.likelihood.steps.group_names, []
     for baseline, group in combinations(range(len(labels)), 2):
         for name, value in values.items():
             change = value[:, group] - value[:, baseline]
             quantiles = np.quantile(change, [0.5, (1 - level) / 2, (1 + level) / 2])
             rows.append((labels[group], labels[baseline], name, *quantiles, np.heaviside(change, 0).mean()))
-    return pd.DataFrame(
-        rows, columns=["group", "baseline", "parameter", "difference", "lo", "hi", "p_greater"]
-    )
+    names = ["group", "baseline", "parameter", "difference", "lo", "hi", "p_greater"]
+    return pd.DataFrame(rows, columns=names)

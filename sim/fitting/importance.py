@@ -1,4 +1,4 @@
-"""Adaptive importance sampling from a Gaussian first guess (Cornuet et al. 2012), with its diagnostics."""
+"""Adaptive multiple importance sampling with Student proposals (Cornuet et al. 2012), with its diagnostics."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -11,16 +11,15 @@ from scipy.stats import qmc
 
 from ...agents.distributions import Array
 
-TAILS = 4.0
-"""Degrees of freedom of the Student proposals."""
-MOST_ROUNDS = 8
-LARGEST_SAY = 0.07
+STUDENT_DF = 4.0
+MAX_ROUNDS = 8
+MAX_VARIANCE_SHARE = 0.07
 """The share of any variance that one draw may account for. A far, flat tail is easy to hit only once."""
 WORST_SHAPE = 0.7
 """Above this Pareto k̂, importance weights cannot be trusted (Vehtari et al. 2024)."""
 
 
-class Sample(NamedTuple):
+class WeightedDraws(NamedTuple):
     points: Array
     weights: Array
     log_evidence: float
@@ -34,36 +33,42 @@ class Sample(NamedTuple):
 
 
 @lru_cache(64)
-def even_uniforms(count: int, size: int) -> Array:
-    """Scrambled Sobol points. They are the same in every fit; the seed only turns them."""
-    return qmc.Sobol(size, rng=size).random_base2((count - 1).bit_length())[:count] + 2.0**-31
+def sobol_points(count: int, dimension: int) -> Array:
+    """Scrambled Sobol points. They are the same in every fit; the seed only rotates them."""
+    return qmc.Sobol(dimension, rng=dimension).random_base2((count - 1).bit_length())[:count] + 2.0**-31
 
 
 @lru_cache(64)
-def student_points(count: int, size: int) -> Array:
-    """Evenly spread standard Student draws, in mirrored pairs."""
-    uniforms = even_uniforms(count // 2, size + 1)
-    half = special.ndtri(uniforms[:, 1:]) * np.sqrt(TAILS / special.chdtri(TAILS, uniforms[:, :1]))
+def student_points(count: int, dimension: int) -> Array:
+    """Quasi-random standard Student draws, in antithetic pairs."""
+    uniforms = sobol_points(count // 2, dimension + 1)
+    half = special.ndtri(uniforms[:, 1:]) * np.sqrt(STUDENT_DF / special.chdtri(STUDENT_DF, uniforms[:, :1]))
     return np.concatenate([half, -half])
 
 
-def rotation(size: int, rng: np.random.Generator) -> Array:
-    """Turns the shared points, so that their errors differ from one use to the next."""
-    turn, triangle = np.linalg.qr(rng.standard_normal((size, size)))
-    return turn * np.sign(np.diag(triangle))
+def rotation(dimension: int, rng: np.random.Generator) -> Array:
+    """A random orthogonal matrix for the shared points, so that their errors differ from one use to the next."""
+    orthogonal, triangle = np.linalg.qr(rng.standard_normal((dimension, dimension)))
+    return orthogonal * np.sign(np.diag(triangle))
 
 
 def propose(mean: Array, factor: Array, count: int, rng: np.random.Generator) -> Array:
     return mean + student_points(count, len(mean)) @ (factor @ rotation(len(mean), rng)).T
 
 
-def student_density(points: Array, mean: Array, factor: Array) -> Array:
-    """In logs. `factor` is lower triangular."""
-    size = len(mean)
+def student_log_density(points: Array, mean: Array, factor: Array) -> Array:
+    """`factor` is the Cholesky factor of the scale matrix."""
+    dimension = len(mean)
     whitened = (points - mean) @ np.linalg.inv(factor).T
-    constant = lgamma((TAILS + size) / 2) - lgamma(TAILS / 2) - size / 2 * log(TAILS * pi)
+    constant = (
+        lgamma((STUDENT_DF + dimension) / 2) - lgamma(STUDENT_DF / 2) - dimension / 2 * log(STUDENT_DF * pi)
+    )
     distance = np.einsum("ij,ij->i", whitened, whitened)
-    return constant - np.log(np.diag(factor)).sum() - (TAILS + size) / 2 * np.log1p(distance / TAILS)
+    return (
+        constant
+        - np.log(np.diag(factor)).sum()
+        - (STUDENT_DF + dimension) / 2 * np.log1p(distance / STUDENT_DF)
+    )
 
 
 def normalised(log_weights: Array) -> tuple[Array, float]:
@@ -72,25 +77,25 @@ def normalised(log_weights: Array) -> tuple[Array, float]:
     return weights / weights.sum(), log_weights.max() + log(weights.mean())
 
 
-def tempered(weights: Array, least: float) -> Array:
-    """The weights, or the highest power of them that is worth `least` draws."""
+def tempered(weights: Array, min_ess: float) -> Array:
+    """The weights, or the highest power of them whose ESS is `min_ess`."""
     flat, power = weights, 1.0
-    while flat @ flat * least > 1 and power > 1e-3:
+    while flat @ flat * min_ess > 1 and power > 1e-3:
         power *= 0.85
         flat = weights**power / (weights**power).sum()
     return flat
 
 
-def matched(points: Array, weights: Array, factor: Array) -> tuple[Array, Array]:
-    """The weighted mean and a Cholesky factor, which leans on the old one when few points carry weight."""
+def match_moments(points: Array, weights: Array, factor: Array) -> tuple[Array, Array]:
+    """The weighted mean and a Cholesky factor, shrunk toward the old one when few points carry weight."""
     mean = weights @ points
-    spread = (weights * (points - mean).T) @ (points - mean)
-    old = 1 / (1 + 1 / (weights @ weights) / (len(mean) + 2))
-    return mean, np.linalg.cholesky((1 - old) * spread + old * factor @ factor.T)
+    covariance = (weights * (points - mean).T) @ (points - mean)
+    shrinkage = 1 / (1 + 1 / (weights @ weights) / (len(mean) + 2))
+    return mean, np.linalg.cholesky((1 - shrinkage) * covariance + shrinkage * factor @ factor.T)
 
 
 def pareto_shape(weights: Array) -> float:
-    """k̂ of the largest weights, by Zhang and Stephens' (2009) estimator."""
+    """The PSIS diagnostic k̂ of the largest weights, by Zhang and Stephens' (2009) estimator."""
     count = int(min(len(weights) / 5, 3 * len(weights) ** 0.5))
     largest = np.sort(weights)[-count - 1 :]
     excess = largest[1:] - largest[0]
@@ -108,27 +113,27 @@ def importance_sample(
     mean: Array,
     factor: Array,
     batch: int,
-    enough: float,
+    target_ess: float,
     rng: np.random.Generator,
     first: tuple[Array, Array] | None = None,
-    rounds: int = MOST_ROUNDS,
-) -> Sample:
-    """Adds batches, each from a proposal matched to those before, until the effective size is `enough`.
+    rounds: int = MAX_ROUNDS,
+) -> WeightedDraws:
+    """Adds batches, each from a proposal match_moments to those before, until the ESS is `target_ess`.
 
     `target` is an unnormalised log density. `first` is a batch already proposed, with its target's values.
     """
-    points, heights, proposals = np.empty((0, len(mean))), np.empty(0), []
+    points, log_targets, proposals = np.empty((0, len(mean))), np.empty(0), []
     while True:
         if proposals or first is None:
             new = propose(mean, factor, batch, rng)
             first = new, target(new)
-        points, heights = np.concatenate([points, first[0]]), np.concatenate([heights, first[1]])
+        points, log_targets = np.concatenate([points, first[0]]), np.concatenate([log_targets, first[1]])
         proposals.append((mean, factor))
-        mixture = np.logaddexp.reduce([student_density(points, *proposal) for proposal in proposals])
-        weights, log_evidence = normalised(heights - mixture + log(len(proposals)))
-        sample = Sample(points, weights, log_evidence, 1 / float(weights @ weights), pareto_shape(weights))
+        mixture = np.logaddexp.reduce([student_log_density(points, *proposal) for proposal in proposals])
+        weights, log_evidence = normalised(log_targets - mixture + log(len(proposals)))
+        ess, pareto_k = 1 / float(weights @ weights), pareto_shape(weights)
         squares = weights[:, None] * (points - weights @ points) ** 2
-        steady = sample.pareto_k <= WORST_SHAPE and (squares.max(0) <= LARGEST_SAY * squares.sum(0)).all()
-        if (sample.ess >= enough and steady) or len(proposals) == rounds:
-            return sample
-        mean, factor = matched(points, tempered(weights, min(10 * len(mean), batch / 4)), factor)
+        reliable = pareto_k <= WORST_SHAPE and (squares.max(0) <= MAX_VARIANCE_SHARE * squares.sum(0)).all()
+        if (ess >= target_ess and reliable) or len(proposals) == rounds:
+            return WeightedDraws(points, weights, log_evidence, ess, pareto_k)
+        mean, factor = match_moments(points, tempered(weights, min(10 * len(mean), batch / 4)), factor)

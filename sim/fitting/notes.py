@@ -15,7 +15,8 @@ CLEAR_LEAD = 3.0
 def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
     notes, absent = [], [name for name in PAYOFFS if name not in trials and name != "pay_takeover"]
     points: dict[str, Any] = dict(zip(PAYOFFS, scenario.scored[0].points, strict=True))
-    absent += ["pay_takeover"] * bool("pay_takeover" not in trials and points["pay_takeover"])
+    if "pay_takeover" not in trials and points["pay_takeover"]:
+        absent.append("pay_takeover")
     if absent and trials["relied"].notna().any():
         used = ", ".join(f"{name[4:]} {points[name]:g}" for name in absent)
         notes.append(f"Payoffs that the data leaves out are the scenario's: {used}. See scenario.payoffs.")
@@ -38,9 +39,11 @@ def flag_notes(flags: Any, people: int, models: int, best: str) -> list[str]:
             loose.append(f"{name} ({'everyone' if len(who) == people else f'{len(who):,} of {people:,}'})")
     notes = []
     for (flag, name, who), under in shared.items():
-        about = f"{', '.join(under) if len(under) < models else ''} {name}".strip()
+        which_models = ", ".join(under) if len(under) < models else ""
+        about = f"{which_models} {name}".strip()
         named = "everyone" if len(who) == people > 3 else some(who, 3)
-        notes.append(f"{about and f'{about}: '}{len(who):,} of {people:,} people {MEANINGS[flag]} ({named}).")
+        sentence = f"{len(who):,} of {people:,} people {MEANINGS[flag]} ({named})."
+        notes.append(f"{about}: {sentence}" if about else sentence)
     if loose:
         notes.append(
             f"Under {best}, a person's own trials do not pin down {', '.join(loose)}. Those estimates lean "
@@ -54,9 +57,9 @@ def winner(models: Any) -> list[str]:
         return []
     first, second = models.nlargest(2, "log_evidence").itertuples()
     lead = first.log_evidence - second.log_evidence
-    doubt = ", which is too little to tell them apart" * bool(lead < CLEAR_LEAD)
+    caveat = ", which is too little to tell them apart" if lead < CLEAR_LEAD else ""
     return [
-        f"{first.model} has the most evidence, {lead:,.1f} nats above {second.model}{doubt}. It is the model "
+        f"{first.model} has the most evidence, {lead:,.1f} nats above {second.model}{caveat}. It is the model "
         "that population= takes from this fit."
     ]
 
@@ -66,22 +69,19 @@ def findings(tables: Mapping[str, Any], best: str, by: str | None) -> list[str]:
         rows = table[["parameter", value, "lo", "hi"]].dropna().itertuples(index=False)
         return ", ".join(f"{name} {middle:.3g} ({lo:.3g} to {hi:.3g})" for name, middle, lo, hi in rows)
 
-    own = {
-        name: table[table["model"] == best]
-        for name, table in tables.items()
-        if name in ("population", "groups")
-    }
-    unknown = own["population"][own["population"]["median"].isna()]
+    population = tables["population"][tables["population"]["model"] == best]
+    unknown = population[population["median"].isna()]
     gaps = [
         f"The trials{f' of {by} {group}' if by else ''} do not bear on {', '.join(rows['parameter'])}, "
         f"so no {'median or difference' if by else 'median'} is given."
         for group, rows in unknown.groupby("group", sort=False)
     ]
     if not by:
-        return [f"{best}, the median person (90% interval): {listed(own['population'], 'median')}.", *gaps]
-    pairs = list(own["groups"].dropna().groupby(["group", "baseline"], sort=False))[:3]
+        return [f"{best}, the median person (90% interval): {listed(population, 'median')}.", *gaps]
+    groups = tables["groups"][tables["groups"]["model"] == best]
+    pairs = list(groups.dropna().groupby(["group", "baseline"], sort=False))[:3]
     differences = [
-        f"{best}, {by} {pair[0]} less {pair[1]} (95% interval): {listed(rows, 'difference')}."
-        for pair, rows in pairs
+        f"{best}, {by} {group} less {baseline} (95% interval): {listed(rows, 'difference')}."
+        for (group, baseline), rows in pairs
     ]
     return differences + gaps

@@ -16,7 +16,7 @@ from ..threads import in_threads
 from .inference import Inference, stream
 from .likelihood import Likelihood
 from .options import DRAWS, POOLINGS, free_priors, with_heed
-from .pooling import Crowd, Population
+from .pooling import PopulationDraws, PopulationPosterior
 from .steps import column, make_steps
 
 INTERVAL = (0.05, 0.95)
@@ -43,8 +43,8 @@ class Fit:
     total_log_evidence: float
     ess: Array
     pareto_k: Array
-    crowd: Crowd | None
-    population: Population | None
+    population_posterior: PopulationPosterior | None
+    population: PopulationDraws | None
     """With partial pooling. `population_of` gives one for any fit."""
 
     @property
@@ -66,8 +66,8 @@ class Fit:
         columns = {
             name + end: part[:, at] for at, name in enumerate(self.names) for end, part in parts.items()
         }
-        checks = {"log_evidence": self.log_evidence, "ess": self.ess, "pareto_k": self.pareto_k}
-        return pd.DataFrame({"person": self.people, **columns, **checks})
+        diagnostics = {"log_evidence": self.log_evidence, "ess": self.ess, "pareto_k": self.pareto_k}
+        return pd.DataFrame({"person": self.people, **columns, **diagnostics})
 
 
 def on_prior_scale(prior: Distribution, values: Any) -> Array:
@@ -78,8 +78,8 @@ def on_prior_scale(prior: Distribution, values: Any) -> Array:
     return np.log(np.maximum(values, 1e-300)) if isinstance(prior, LogNormal) else values
 
 
-def population_of(fit: Fit, workers: int = 1) -> Population:
-    """The population's posterior. An unpooled fit has none, so it is fitted now, and the people stay put."""
+def population_of(fit: Fit, workers: int = 1) -> PopulationDraws:
+    """The population's draws. An unpooled fit has none, so they are made now, and the people stay put."""
     return fit.population or Inference(fit.likelihood, fit.seed, workers).pool()[1]
 
 
@@ -118,30 +118,24 @@ def fit_people(
     """
     pooled = choice("pooling", pooling, POOLINGS) == "partial"
     steps = make_steps(trials, model, scenario, by, pooled)
-    signalled = np.logical_or.reduceat(
-        ~np.isnan(column(trials, "signal"))[steps.rows], steps.first_trial[:-1]
-    )
-    likelihood = Likelihood(
-        steps, model, fixed, with_heed(model, fixed, priors) if signalled.any() else priors
-    )
-    inference, unheeding = Inference(likelihood, seed, workers), None
-    if (
-        not pooled
-        and not signalled.all()
-        and "heed" in likelihood.priors.keys() - free_priors(model, fixed, priors)
-    ):
+    has_signal = ~np.isnan(column(trials, "signal"))[steps.rows]
+    signalled = np.logical_or.reduceat(has_signal, steps.first_trial[:-1])
+    all_priors = with_heed(model, fixed, priors) if signalled.any() else priors
+    likelihood = Likelihood(steps, model, fixed, all_priors)
+    inference, without_heed = Inference(likelihood, seed, workers), None
+    signals_free_heed = "heed" in likelihood.priors.keys() - free_priors(model, fixed, priors)
+    if signals_free_heed and not pooled and not signalled.all():
         # Others' signals free `heed`, and must not change the draws of someone who met none.
-        unheeding = Inference(Likelihood(steps, model, fixed, priors), seed, workers)
-    crowd, population = inference.pool(advance) if pooled else (None, None)
+        without_heed = Inference(Likelihood(steps, model, fixed, priors), seed, workers)
+    population_posterior, population = inference.pool(advance) if pooled else (None, None)
 
     def summarise(person: int) -> tuple[Any, ...]:
         rng = stream(seed, "draws", inference.people[person])
-        if unheeding and not signalled[person]:
-            sample = unheeding.sample(person, rng)
+        if without_heed and not signalled[person]:
+            sample = without_heed.sample(person, rng)
             heeds = stream(seed, "heed", inference.people[person]).standard_normal(len(sample.points))
-            sample = sample._replace(
-                points=np.insert(sample.points, list(likelihood.priors).index("heed"), heeds, 1)
-            )
+            points = np.insert(sample.points, list(likelihood.priors).index("heed"), heeds, axis=1)
+            sample = sample._replace(points=points)
         else:
             sample = inference.sample(person, rng)
         values = np.concatenate(list(likelihood.values([person], sample.points[None]).values())).T
@@ -149,11 +143,11 @@ def fit_people(
         if not pooled:
             advance(1)
         kept = values[picks].astype(np.float32), sample.points[picks].astype(np.float32)
-        return *kept, _summary(values, sample.weights), *sample[2:]
+        return *kept, _summary(values, sample.weights), sample.log_evidence, sample.ess, sample.pareto_k
 
     found = in_threads(summarise, range(len(inference.people)), workers)
-    draws, scores, summary, evidence, ess, shape = map(np.array, zip(*found, strict=True))
+    draws, scores, summary, evidence, ess, pareto_k = map(np.array, zip(*found, strict=True))
     total = float(population.log_evidence if population else evidence.sum())
     mean, sd, lo, hi = summary.swapaxes(0, 1)
-    parts = (draws, scores, mean, sd, lo, hi, evidence, total, ess, shape)
-    return Fit(likelihood, pooling, seed, *parts, crowd, population)
+    parts = (draws, scores, mean, sd, lo, hi, evidence, total, ess, pareto_k)
+    return Fit(likelihood, pooling, seed, *parts, population_posterior, population)

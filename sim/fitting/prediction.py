@@ -8,10 +8,10 @@ import pandas as pd
 from ...agents.distributions import Array
 from ...scenarios.payoffs import STANDARD_STAKES
 from ..threads import in_threads
-from .importance import matched, normalised, propose, student_density
+from .importance import match_moments, normalised, propose, student_log_density
 from .inference import stream
 from .posterior import Fit
-from .priors import Mixture
+from .priors import GaussianMixture
 from .sites import Gaussians
 from .steps import WITH_AI
 
@@ -19,7 +19,7 @@ FOLDS = 5
 PATH_DRAWS = 64
 FORECAST_DRAWS = 512
 FIRST_STRETCH = 10
-_SUREST = 1e-6
+_MIN_PROBABILITY = 1e-6
 
 
 def _in_frame_order(fit: Fit, by_person: list[Array]) -> Array:
@@ -57,7 +57,7 @@ def paths(fit: Fit, workers: int = 1) -> pd.DataFrame:
         values = dict(zip(fit.names, fit.draws[person, None, :PATH_DRAWS].transpose(2, 0, 1), strict=True))
         trace = likelihood.run([person], values, traced)[1]
         trace[0] = np.exp(trace[0])
-        trace[4] *= likelihood.steps.stakes[person] / STANDARD_STAKES
+        trace[traced.index("delta_eu")] *= likelihood.steps.stakes[person] / STANDARD_STAKES
         return trace.mean(axis=2).T
 
     means = _in_frame_order(fit, in_threads(follow, range(len(fit.people)), workers)).astype(float)
@@ -74,25 +74,26 @@ def folds_of(people: list[str], seed: int) -> Array:
 def _forecast(fit: Fit, person: int, population: Gaussians) -> Array:
     """P(rely) on each trial, from this prior and the person's earlier trials alone.
 
-    The draws are reweighted trial by trial, and renewed from the posterior so far when the trials double.
+    Sequential importance sampling, with fresh draws from the posterior so far whenever the trials double.
     """
     likelihood, rng = fit.likelihood, stream(fit.seed, "forecast", fit.people[person])
     count = int(np.diff(likelihood.steps.first_trial[person : person + 2])[0])
-    prior, (mean, factor) = Mixture.of(population), population.take(0)
+    prior, (mean, factor) = GaussianMixture.of(population), population.take(0)
     forecasts, done = [], 0
     for halvings in reversed(range(max(1, (count // FIRST_STRETCH).bit_length()))):
         stop = count >> halvings
         points = propose(mean, factor, FORECAST_DRAWS, rng)
         values = likelihood.values([person], points[None])
         totals, trace = likelihood.run([person], values, ("log_trial", "log_answer", "predicted"), stop)
-        start = prior.log_density(points) - student_density(points, mean, factor)
+        log_weights = prior.log_density(points) - student_log_density(points, mean, factor)
         usable = np.isfinite(totals[0])
         trials, answers, predicted = trace if usable.all() else trace[..., usable]
-        earlier = start[usable] + trials[:done].sum(0, dtype=float)
+        earlier = log_weights[usable] + trials[:done].sum(0, dtype=float)
         weights = earlier + np.cumsum(trials[done:], 0, dtype=float) + (answers[done:] - trials[done:])
         weights = np.exp((weights - weights.max(1, keepdims=True)).astype(np.float32))
         forecasts.append(np.einsum("ij,ij->i", weights, predicted[done:]) / weights.sum(1))
-        mean, factor = matched(points[usable], normalised((start + totals[0])[usable])[0], factor)
+        posterior_weights = normalised((log_weights + totals[0])[usable])[0]
+        mean, factor = match_moments(points[usable], posterior_weights, factor)
         done = stop
     return np.concatenate(forecasts)
 
@@ -102,14 +103,14 @@ def held_out(fit: Fit, workers: int = 1, advance: Callable[[float], None] = lamb
 
     With partial pooling the prior is the population fitted to the other four folds, and otherwise the priors.
     """
-    steps, size = fit.likelihood.steps, len(fit.names)
+    steps, dimension = fit.likelihood.steps, len(fit.names)
     folds, groups = folds_of(fit.people, fit.seed), len(steps.group_names)
 
     def prior_for(fold: int) -> Gaussians:
-        if not (fit.crowd and fit.population):
-            return Gaussians.round(groups, size)
-        others = fit.crowd.take(folds != fold)
-        return others.newcomers(others.likeliest(fit.population.place))
+        if not (fit.population_posterior and fit.population):
+            return Gaussians.isotropic(groups, dimension)
+        others = fit.population_posterior.take(folds != fold)
+        return others.predictive(others.mode(fit.population.mode))
 
     priors = in_threads(prior_for, range(folds.max() + 1), workers)
 
@@ -134,7 +135,7 @@ def base_rates(fit: Fit, relied: Array) -> tuple[Array, Array]:
 
 def choice_scores(relied: Array, forecast: Array) -> tuple[Array, Array]:
     """Each choice's log loss, and whether the likelier choice was made. NaN where there was no choice."""
-    chance = np.clip(relied * forecast + (1 - relied) * (1 - forecast), _SUREST, 1)
+    chance = np.clip(relied * forecast + (1 - relied) * (1 - forecast), _MIN_PROBABILITY, 1)
     return -np.log(chance), 0.5 + 0.5 * np.sign(chance - 0.5)
 
 
@@ -154,15 +155,13 @@ def thresholds(fit: Fit, relied: Array, p_rely: Array, forecast: Array | None = 
     """For each person: Ding's threshold and its in-sample accuracy, beside the accuracy of always guessing
     their usual choice and, given a `held_out` forecast, that forecast's."""
     steps, rows = fit.likelihood.steps, []
-    for own in np.split(steps.rows, steps.first_trial[1:-1]):
+    for person, own in zip(fit.people, np.split(steps.rows, steps.first_trial[1:-1]), strict=True):
         own = own[~np.isnan(relied[own])]
         if not len(own):
-            rows.append((0, *[np.nan] * 4))
+            rows.append((person, 0, *[np.nan] * 4))
             continue
         rate = relied[own].mean()
         ahead = np.nan if forecast is None else choice_scores(relied[own], forecast[own])[1].mean()
-        rows.append((len(own), *best_threshold(p_rely[own], relied[own]), max(rate, 1 - rate), ahead))
+        rows.append((person, len(own), *best_threshold(p_rely[own], relied[own]), max(rate, 1 - rate), ahead))
     names = ["choices", "threshold", "tuned_accuracy", "usual_choice_accuracy", "held_out_accuracy"]
-    return pd.DataFrame(
-        [(person, *row) for person, row in zip(fit.people, rows, strict=True)], columns=["person", *names]
-    )
+    return pd.DataFrame(rows, columns=["person", *names])

@@ -14,16 +14,16 @@ from ..config.plugins import PluginModel
 from ..config.populations import FITTED_FILE, FITTED_VERSION
 from ..config.values import describe
 from ..storage.journal import recorded
-from .flags import LOOSE, looseness
-from .pooling import Population
+from .flags import MAX_SD_RATIO, sd_ratios
+from .pooling import PopulationDraws
 from .posterior import Fit
 
 
-def population_record(fit: Fit, population: Population, choice: str | None) -> dict[str, Any]:
+def population_record(fit: Fit, population: PopulationDraws, choice: str | None) -> dict[str, Any]:
     """Centres and spreads are scores of each parameter's prior, with a row for each posterior draw."""
     likelihood, steps = fit.likelihood, fit.likelihood.steps
     model = likelihood.model
-    loose = (looseness(fit) > LOOSE).mean(axis=0)
+    not_pinned_down = (sd_ratios(fit) > MAX_SD_RATIO).mean(axis=0)
     return {
         "human": {"model": model.name} | ({"choice": choice} if choice else {}),
         "groups": dict(zip(steps.group_names, np.bincount(steps.groups).tolist(), strict=True)),
@@ -36,7 +36,7 @@ def population_record(fit: Fit, population: Population, choice: str | None) -> d
         "fitted": {
             name: {
                 "prior": describe(prior),
-                "share_not_pinned_down": float(loose[at]),
+                "share_not_pinned_down": float(not_pinned_down[at]),
                 "centres": population.centres[..., at].round(5).tolist(),
                 "spreads": population.spreads[:, at].round(5).tolist(),
             }
@@ -68,9 +68,8 @@ def write_posterior(folder: Path, fit: Fit) -> None:
     steps = fit.likelihood.steps
     labels = fit.people
     if len(set(labels)) < len(labels):
-        labels = [
-            f"{name}/{steps.group_names[group]}" for name, group in zip(labels, steps.groups, strict=True)
-        ]
+        groups = [steps.group_names[group] for group in steps.groups]
+        labels = [f"{person}/{group}" for person, group in zip(labels, groups, strict=True)]
     # HDF5 crashes the process when a write to disk fails, so it writes to memory.
     with h5netcdf.File(content := io.BytesIO(), "w") as file:
         posterior: Any = file.create_group("posterior")

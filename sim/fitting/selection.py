@@ -37,8 +37,9 @@ def select_models(log_evidence: Array) -> Selection:
     exceedance = below.prod(0).mean(1)
     exceedance /= exceedance.sum()
 
-    fit = (membership * evidence - xlogy(membership, membership)).sum()
-    unequal = fit + gammaln(models) + gammaln(counts).sum() - gammaln(counts.sum())
-    equal = np.sum(logsumexp(evidence, axis=1)) - len(evidence) * np.log(models)
-    risk = expit(equal - unequal)
-    return Selection(counts / counts.sum(), exceedance, exceedance * (1 - risk) + risk / models, membership)
+    assignments = (membership * evidence - xlogy(membership, membership)).sum()
+    free_energy = assignments + gammaln(models) + gammaln(counts).sum() - gammaln(counts.sum())
+    null_evidence = np.sum(logsumexp(evidence, axis=1)) - len(evidence) * np.log(models)
+    omnibus_risk = expit(null_evidence - free_energy)
+    protected = exceedance * (1 - omnibus_risk) + omnibus_risk / models
+    return Selection(counts / counts.sum(), exceedance, protected, membership)

@@ -71,14 +71,13 @@ def tables_of(
     draws = pd.DataFrame(fit.draws.reshape(len(whose), -1), columns=fit.names)
     draws.insert(0, "draw", np.tile(np.arange(count), len(everyone)))
     draws.insert(0, "person", people["person"].take(whose).array)
+    tuned = thresholds(fit, relied, fitted["p_rely"].to_numpy(), forecast)
     summary = {"parameters": len(fit.names), "log_evidence": fit.total_log_evidence}
     return {
         "models": pd.DataFrame([summary | _scores(fit, relied, forecast)]),
         "people": _with_groups(fit, people, everyone),
         "flags": _with_groups(fit, flags, flags.index.to_numpy(dtype=int)),
-        "thresholds": _with_groups(
-            fit, thresholds(fit, relied, fitted["p_rely"].to_numpy(), forecast), everyone
-        ),
+        "thresholds": _with_groups(fit, tuned, everyone),
         "ratings": _ratings(trials, fitted, unit),
         "trials": _with_groups(fit, by_trial, unit),
         "draws": _with_groups(fit, draws, whose),

@@ -74,11 +74,11 @@ def test_one_parameter_matches_integration_on_a_grid(simulated, human, people):
     np.testing.assert_allclose(pooled.sd[:, 0], sd, rtol=4 / 600**0.5)
 
 
-def test_the_populations_slope_is_that_of_its_height(simulated, human):
+def test_the_populations_gradient_is_that_of_its_log_density(simulated, human):
     fit = fit_people(simulated("scenario.trials=15", people=12)[0], human())
-    place = fit.population.place + 0.4
-    numeric = approx_fprime(place - 5e-4, lambda at: fit.crowd.cost(at)[0], 1e-3)
-    np.testing.assert_allclose(fit.crowd.cost(place)[1], numeric, atol=0.1)
+    point = fit.population.mode + 0.4
+    numeric = approx_fprime(point - 5e-4, lambda at: fit.population_posterior.loss(at)[0], 1e-3)
+    np.testing.assert_allclose(fit.population_posterior.loss(point)[1], numeric, atol=0.1)
 
 
 def test_a_population_far_from_the_prior_is_found(simulated, human):
@@ -147,7 +147,7 @@ def test_a_group_gets_no_difference_in_what_its_trials_do_not_bear_on(simulated,
 
 
 def test_a_centre_that_the_trials_say_nothing_of_keeps_its_prior(human):
-    """The sites promise some knowledge of everything, which the checks must take back in full."""
+    """The sites promise some knowledge of everything, which the correction must take back in full."""
     trials = run(
         "population=wide", "policy=transparent", "scenario.trials=30", people=100, seed=1, record="trials"
     )
