@@ -39,9 +39,7 @@ def test_a_missed_trial_loses_every_response_and_nothing_else(trials):
 
 
 def test_people_who_drop_out_keep_their_first_trials(trials):
-    kept = (
-        observe(trials, Recording(dropout=0.3), 1).to_pandas().groupby("person").trial.agg(["max", "size"])
-    )
+    kept = observe(trials, Recording(dropout=0.3), 1).to_pandas().groupby("person").trial.agg(["max", "size"])
     assert len(kept) == 600
     assert (kept["max"] == kept["size"]).all()
     left = kept["size"][kept["size"] < 40]
