@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...agents.distributions import Array
+from ...scenarios.observations import Rating
 from ...scenarios.payoffs import STANDARD_STAKES
 from ..threads import in_threads
 from .filtering import WITH_AI
@@ -47,9 +48,10 @@ def paths(fit: Fit, workers: int = 1) -> pd.DataFrame:
     `p_rely` and `p_answer` are the probabilities of relying, given the person's own answer and earlier
     trials, and of the answer that they gave. They use parameters fitted to all of the person's trials.
     `self_confidence` (C), `confidence_in_ai` (P) and `delta_eu` also use this trial's choice. `trust` and
-    the model's states, such as `sigma_ai`, are those after the trial.
+    the model's states, such as `sigma_ai`, are those after the trial. Any other field that the task has
+    people rate comes last.
     """
-    likelihood = fit.likelihood
+    likelihood, task = fit.likelihood, fit.likelihood.steps.task
     states = [name for name in likelihood.model.state if name not in ("kept", "broken")]
     traced = [
         "log_judgement",
@@ -60,6 +62,9 @@ def paths(fit: Fit, workers: int = 1) -> pd.DataFrame:
         "trust",
         *states,
     ]
+    names = ["p_answer", "self_confidence", "p_rely", *traced[3:]]
+    rated = [name for name in task.observed(Rating) if name not in names]
+    traced += rated
 
     def follow(person: int) -> Array:
         values = dict(zip(fit.names, fit.draws[person, None, :PATH_DRAWS].transpose(2, 0, 1), strict=True))
@@ -69,8 +74,10 @@ def paths(fit: Fit, workers: int = 1) -> pd.DataFrame:
         return trace.mean(axis=2).T
 
     means = _in_frame_order(fit, in_threads(follow, range(len(fit.people)), workers)).astype(float)
-    means[~with_ai(fit), 2:] = np.nan
-    return pd.DataFrame(means, columns=["p_answer", "self_confidence", "p_rely", *traced[3:]])
+    table = pd.DataFrame(means, columns=[*names, *rated])
+    need_ai = [*names[2:], *(name for name in rated if not task.fields[name].solo)]
+    table.loc[~with_ai(fit), need_ai] = np.nan
+    return table
 
 
 def folds_of(people: list[str], seed: int) -> Array:

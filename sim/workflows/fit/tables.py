@@ -7,10 +7,10 @@ import pandas as pd
 from scipy.stats import pearsonr
 
 from ....agents.distributions import Array
+from ....scenarios.observations import Rating
 from ...inference.posterior import Fit
 from ...inference.prediction import base_rates, choice_scores, held_out, paths, thresholds, unit_of_rows
 from ...inference.steps import column
-from ...io.tables.layout import RATINGS
 from ...stats import mean_over_people
 from .flags import flags_of
 
@@ -36,10 +36,10 @@ def _scores(fit: Fit, relied: Array, forecast: Array | None) -> dict[str, float]
     return scores
 
 
-def _ratings(trials: pd.DataFrame, fitted: pd.DataFrame, unit: Array) -> pd.DataFrame:
+def _ratings(names: list[str], trials: pd.DataFrame, fitted: pd.DataFrame, unit: Array) -> pd.DataFrame:
     """Within people, so that their differing use of the scale does not count."""
     rows = []
-    for name in (name for name in RATINGS if name in trials):
+    for name in names:
         pair = pd.DataFrame({"rated": column(trials, name), "fitted": fitted[name]}).dropna()
         rated, model = (pair - pair.groupby(unit[pair.index]).transform("mean")).to_numpy().T
         both_vary = np.linalg.norm(rated) * np.linalg.norm(model) > 1e-9
@@ -52,6 +52,7 @@ def tables_of(
 ) -> dict[str, pd.DataFrame]:
     everyone, unit, relied = np.arange(len(fit.people)), unit_of_rows(fit), column(trials, "relied")
     fitted = paths(fit, workers)
+    rated = [name for name in fit.likelihood.steps.task.observed(Rating) if name in trials]
     forecast = held_out(fit, workers, advance) if forecasts else None
 
     flags = flags_of(fit, trials)
@@ -63,7 +64,7 @@ def tables_of(
     by_trial = pd.concat([seen.reset_index(drop=True), fitted], axis=1).assign(
         p_correct=correct * answered + (1 - correct) * (1 - answered),
         p_rely_held_out=np.nan if forecast is None else forecast,
-        **{f"{name}_rating": column(trials, name) for name in RATINGS if name in trials},
+        **{f"{name}_rating": column(trials, name) for name in rated},
     )
 
     count = fit.draws.shape[1]
@@ -78,7 +79,7 @@ def tables_of(
         "people": _with_groups(fit, people, everyone),
         "flags": _with_groups(fit, flags, flags.index.to_numpy(dtype=int)),
         "thresholds": _with_groups(fit, tuned, everyone),
-        "ratings": _ratings(trials, fitted, unit),
+        "ratings": _ratings(rated, trials, fitted, unit),
         "trials": _with_groups(fit, by_trial, unit),
         "draws": _with_groups(fit, draws, whose),
     }
