@@ -41,7 +41,8 @@ def main() -> None:
         takes = " It takes all the sweep settings." if len(sweeps) == len(SWEEP) else takes
         print(f"\n## trustsim {name}\n\n{summary(name)}{takes}\n\n{table(option_rows(own))}")
     print(
-        "\n## Metrics\n\nWhat the `delegation` task measures. `metric=`, `metrics=` and constraints take these names."
+        "\n## Metrics\n\nWhat the `delegation` task measures. "
+        "`metric=`, `metrics=` and constraints take these names."
     )
     print("\n| metric | meaning |\n|---|---|")
     for name, _, _, meaning in metric_rows():

@@ -26,7 +26,7 @@ class Each:
 
 @dataclass(frozen=True)
 class Option:
-    """In a signature, the keyword supplies `default`, `kind`, `choices` and `sweeps`: see `declared_option`."""
+    """In a signature, `declared_option` takes `default`, `kind`, `choices` and `sweeps` from the keyword."""
 
     meaning: str
     default: Any = None

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
 from keyword import iskeyword
 from math import isfinite
-from typing import Any
+from typing import Any, cast
 
 from ...agents.distributions import Distribution
 from ...agents.model import SHORT_FORMS, Source
@@ -83,14 +83,14 @@ class UsersFile:
                 if not isinstance(value, str if make else Parameter):
                     advice = " State starts at 0, or where `start` sets it." if make is State else ""
                     raise self.refuse(group, shape + advice, name)
-                yield group, name, make(value) if make else value
+                yield group, name, cast(Declaration, make(value) if make else value)
 
     def check_fields(
         self, shared: Mapping[str, Declaration], reserved: Mapping[type, Collection[str]]
     ) -> None:
         """`shared` are the fields of the layers below. `reserved` are the names taken, by kind of field."""
         own, seen = list(self.fields(shared)), {}
-        every = shared | {name: item for _, name, item in own}
+        every = {**shared, **{name: item for _, name, item in own}}
         parameters = {name for name, item in every.items() if isinstance(item, Parameter)}
         for group, name, item in own:
             overrides = isinstance(item, Parameter) and isinstance(shared.get(name), Parameter)

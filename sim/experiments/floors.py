@@ -27,6 +27,8 @@ def below_floor(plan: Plan, result: Result) -> pd.DataFrame:
         floors[batch.cells] = typical_floor(batch.setup.human)
         blocks[batch.cells] = len(batch.setup.scenario.blocks)
     # An AI that is right on the floor is not flagged for its sampling noise.
-    at_most = result.blocks["ai_accuracy"] + 2 * result.blocks["ai_accuracy_se"].fillna(0)
+    at_most = result["blocks"]["ai_accuracy"] + 2 * result["blocks"]["ai_accuracy_se"].fillna(0)
     low = at_most.to_numpy() < np.repeat(floors, blocks * result.shards.finished)
-    return result.blocks.loc[low, [*plan.labels, "block", "ai_accuracy", "confidence_in_ai", "over_reliance"]]
+    return result["blocks"].loc[
+        low, [*plan.labels, "block", "ai_accuracy", "confidence_in_ai", "over_reliance"]
+    ]

@@ -1,4 +1,4 @@
-"""Adaptive multiple importance sampling with Student proposals (Cornuet et al. 2012), with its diagnostics."""
+"""Adaptive multiple importance sampling with Student proposals (Cornuet et al. 2012), and diagnostics."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -47,7 +47,7 @@ def student_points(count: int, dimension: int) -> Array:
 
 
 def rotation(dimension: int, rng: np.random.Generator) -> Array:
-    """A random orthogonal matrix for the shared points, so that their errors differ from one use to the next."""
+    """A random orthogonal matrix for the shared points, so that their errors differ between uses."""
     orthogonal, triangle = np.linalg.qr(rng.standard_normal((dimension, dimension)))
     return orthogonal * np.sign(np.diag(triangle))
 

@@ -55,7 +55,7 @@ def _regress(log_likelihoods: Array, means: Array, factors: Array) -> Sites:
 
 
 class Variational:
-    """Everyone's fit, which can be carried on under other priors. Each person has a rotation of the design."""
+    """Everyone's fit, which can continue under other priors. Each person has a rotation of the design."""
 
     def __init__(self, log_likelihood: Callable[[Array, Array], Array], rotations: Array) -> None:
         count, dimension = rotations.shape[:2]

@@ -71,6 +71,11 @@ def _is_random(value: Any) -> bool:
     return any(str(home) in ("random", "secrets") or str(home).startswith("numpy.random") for home in homes)
 
 
+def _placeholder(value: Any) -> ast.expr:
+    """Holds any object, which Python's own constants cannot, until the rewriter gives it a name."""
+    return ast.Constant(value)
+
+
 def _doubtful(definition: ast.FunctionDef) -> set[str]:
     """Variables that are only ever assigned inside a branch or loop. Left unset, numba would read 0."""
     nested, certain = set(), set()
@@ -166,7 +171,7 @@ class UsersRewriter(Rewriter):
         if isinstance(values, tuple | list) and values and all(map(is_number, values)):
             whole = all(type(value) is int for value in values)
             table = np.array(values, np.int64 if whole else np.float32 if self.single else float)
-            return ast.copy_location(ast.Constant(table), node)
+            return ast.copy_location(_placeholder(table), node)
         return node
 
     def visit_Import(self, node: ast.stmt) -> ast.stmt:
@@ -309,7 +314,7 @@ class UsersRewriter(Rewriter):
         if isinstance(node, ast.List | ast.Tuple | ast.ListComp) or isinstance(
             self.known(node), list | tuple
         ):
-            return ast.copy_location(ast.Call(ast.Constant(np.array), [node], []), node)
+            return ast.copy_location(ast.Call(_placeholder(np.array), [node], []), node)
         return node
 
     def visit_GeneratorExp(self, node: ast.GeneratorExp) -> Any:

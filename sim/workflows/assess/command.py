@@ -46,6 +46,7 @@ def assess(
 
     Tables: scores, gains, calibration, and items, which ai=replay reads.
     """
+    ...
 
 
 def execute(request: Request) -> Result:

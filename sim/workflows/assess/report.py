@@ -37,8 +37,8 @@ def conclude(output: Output, answers: Answers, fitted: Mapping[str, Array]) -> N
     confidences = {name: items[f"{name}_confidence"] for name in TITLES}
     for name, table in (score_tables(confidences, answers.correct) | {"items": pd.DataFrame(items)}).items():
         output.save(name, table)
-    result.headline = result.scores
-    result.notes += [verdict(result.gains), *sheet.notes]
+    result.headline = result["scores"]
+    result.notes += [verdict(result["gains"]), *sheet.notes]
     if answers.unused:
         result.notes.append(f"Not used: {some(answers.unused)}. A feature's header begins with feature_.")
     if answers.correct.mean() <= 1.2 / len(classes):
@@ -57,8 +57,10 @@ def _fill(page: "Page", result: Result, answers: Answers, confidences: Mapping[s
         f"{answers.features.shape[1]:,} features. The classifier gets {(~answers.correct).sum():,} wrong. "
         "Each item's learned and recalibrated confidence comes from a model that never saw its label."
     )
-    page.table(result.scores, "Higher AUROC is better, and lower calibration error (ece) and Brier score.")
-    page.table(result.gains, "What learning gains, with 95% intervals. Positive is better on both metrics.")
+    page.table(result["scores"], "Higher AUROC is better, and lower calibration error (ece) and Brier score.")
+    page.table(
+        result["gains"], "What learning gains, with 95% intervals. Positive is better on both metrics."
+    )
     page.figure(
         "confidence",
         lambda: _histograms(confidences, answers.correct),
@@ -66,7 +68,7 @@ def _fill(page: "Page", result: Result, answers: Answers, confidences: Mapping[s
     )
     page.figure(
         "calibration",
-        lambda: _reliability(result.calibration),
+        lambda: _reliability(result["calibration"]),
         f"Accuracy against confidence, in bins of {FEWEST_IN_BIN} items or more. The diagonal is ideal.",
     )
 

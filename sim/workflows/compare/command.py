@@ -86,6 +86,7 @@ def compare(
     Tables: summary, contrasts, references, who, robustness, robustness_contrasts and verdict; with several
     blocks, also block_contrasts and repair. The first condition is the default baseline.
     """
+    ...
 
 
 def execute(request: Request) -> Result:

@@ -75,8 +75,8 @@ def conclude(study: Comparison, output: Output) -> None:
             output.save(name, table)
     paragraphs = verdict(found)
     output.save("verdict", pd.DataFrame({"about": [*found.metrics, "all"], "verdict": paragraphs}))
-    result.headline = headline(found, result.summary)
-    result.notes += cautions(found, result.blocks)
+    result.headline = headline(found, result["summary"])
+    result.notes += cautions(found, result["blocks"])
     fill = lazy_report(__package__, found, result, paragraphs)
     output.report("Conditions compared on the same simulated people", fill)
     result.notes += [*_repair_note(found), *paragraphs]

@@ -46,6 +46,7 @@ def explore(
 
     Other settings of `run` say where the page starts. It runs until Ctrl-C.
     """
+    ...
 
 
 def execute(request: Request) -> Result:

@@ -97,7 +97,9 @@ class Condition:
             )
         result = sweep_in_memory(request, plan, RunJob(plan))
         low = not below_floor(plan, result).empty
-        return cls(request, setup, plan.batches[0].choices, result.summary.iloc[0], result.by_trial, low)
+        return cls(
+            request, setup, plan.batches[0].choices, result["summary"].iloc[0], result["by_trial"], low
+        )
 
     @property
     def command(self) -> str:

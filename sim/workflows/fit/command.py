@@ -84,6 +84,7 @@ def fit(
 
     Tables: people, models, population, flags, thresholds, trials and draws, and with `by`, groups.
     """
+    ...
 
 
 def execute(request: Request) -> Result:

@@ -59,8 +59,8 @@ def winner(models: Any) -> list[str]:
     lead = first.log_evidence - second.log_evidence
     caveat = ", which is too little to tell them apart" if lead < CLEAR_LEAD else ""
     return [
-        f"{first.model} has the most evidence, {lead:,.1f} nats above {second.model}{caveat}. It is the model "
-        "that population= takes from this fit."
+        f"{first.model} has the most evidence, {lead:,.1f} nats above {second.model}{caveat}. It is the "
+        "model that population= takes from this fit."
     ]
 
 

@@ -56,6 +56,7 @@ def generate(
 
     Tables: trials and truth. A sweep gives groups of different people, named in the column `condition`.
     """
+    ...
 
 
 def execute(request: Request) -> Result:

@@ -56,9 +56,10 @@ def optimize(
 ) -> OptimizeResult:
     """Tune a policy's parameters for a metric, under constraints such as at_most.ask_rate=0.15.
 
-    It tunes the ranges that you give, as policy.threshold='interval(0,1)', or else every parameter of the policy.
-    Lists make conditions, each tuned apart. Tables: best, front, candidates, and winners for compare.
+    It tunes the ranges that you give, as policy.threshold='interval(0,1)', or else every parameter of the
+    policy. Lists make conditions, each tuned apart. Tables: best, front, candidates, and winners for compare.
     """
+    ...
 
 
 def execute(request: Request) -> Result:

@@ -22,12 +22,12 @@ AXES = {"effort": "effort: share of trials that the person answers", "ask_rate":
 
 
 def front_figure(result: Result, goal: Goal) -> Figure:
-    names = list(result.best["condition"][: len(COLOURS)])
+    names = list(result["best"]["condition"][: len(COLOURS)])
     figure, axes = panels(2, tall=1.2, legend=names)
     for axis, (column, label) in zip(axes, AXES.items(), strict=True):
         handles = []
         for line, name in enumerate(names):
-            tables = result.candidates, result.front, result.best
+            tables = result["candidates"], result["front"], result["best"]
             tried, front, best = (table.loc[table["condition"] == name] for table in tables)
             style = line_style(line) if column == "effort" else {"color": COLOURS[line], "linestyle": ""}
             axis.plot(tried[column], tried["team_accuracy"], color=COLOURS[line], **FAINT)
@@ -45,7 +45,7 @@ def front_figure(result: Result, goal: Goal) -> Figure:
 def search_figure(result: Result, goal: Goal, shown: Sequence[tuple[str, str]]) -> Figure:
     figure, axes = panels(len(shown), 2 if len(shown) == 4 else 3)
     for axis, (name, key) in zip(axes, shown, strict=True):
-        tried = result.candidates.loc[result.candidates["condition"] == name]
+        tried = result["candidates"].loc[result["candidates"]["condition"] == name]
         allowed = violation(tried, goal, SAFETY) == 0
         axis.plot(tried[key][~allowed], tried[goal.metric][~allowed], "x", color="0.7", markersize=3)
         axis.plot(tried[key][allowed], tried[goal.metric][allowed], ".", color=COLOURS[0])
@@ -77,8 +77,10 @@ def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning
     )
     page.figure("front", partial(front_figure, result, goal), caption)
     keys = [key for tuning in tunings for key in tuning.ranges]
-    columns = [name for name in dict.fromkeys(["condition", *keys, *result.headline]) if name in result.front]
-    page.table(result.front.loc[:, columns], "From front.csv.", folded=True)
+    columns = [
+        name for name in dict.fromkeys(["condition", *keys, *result.headline]) if name in result["front"]
+    ]
+    page.table(result["front"].loc[:, columns], "From front.csv.", folded=True)
 
     page.heading("The search")
     ranges = [(t.name, key, as_text(span)) for t in tunings for key, span in t.ranges.items()]

@@ -28,7 +28,7 @@ def evaluate(request: Request, points: Mapping[str, Sequence[Any]]) -> pd.DataFr
     """A row of settings and metrics for each point. With no points, the request as it stands."""
     count = len(next(iter(points.values()), ()))
     plan = plan_of_points(request, points, range(count)) if points else plan_with(request)
-    summary = sweep_in_memory(request, plan, RunJob(plan, by_trial=False)).summary
+    summary = sweep_in_memory(request, plan, RunJob(plan, by_trial=False))["summary"]
     return summary.drop(columns="label", errors="ignore").assign(effort=1 - summary["reliance"])
 
 

@@ -39,7 +39,7 @@ def _paired(own: Request, other: Request, metric: str) -> tuple[pd.DataFrame, fl
     assert result.shards is not None
     rows = result.shards.read("_contrasts").to_pandas().set_index(["block", "trait", "metric"]).sort_index()
     difference, half = rows.loc[[("", "", metric)], ["difference", "margin"]].iloc[0]
-    return result.summary.drop(columns=["condition", "variant"]), difference, half
+    return result["summary"].drop(columns=["condition", "variant"]), difference, half
 
 
 def _winner(tuning: Tuning, goal: Goal, candidates: pd.DataFrame) -> tuple[dict[str, Any], Request]:
@@ -168,11 +168,11 @@ def tune(request: Request, goal: Goal, tunings: Sequence[Tuning]) -> Result:
         rows, tuned = zip(*winners, strict=True)
         for name, tables in (("best", [pd.DataFrame(rows)]), ("front", fronts), ("candidates", tried)):
             output.save(name, _joined(tables, keys, goal))
-        output.save("winners", _as_conditions(result.best, tunings))
-        result.headline, people = _headline(result.best, goal, tunings), request.options["fresh_people"]
+        output.save("winners", _as_conditions(result["best"], tunings))
+        result.headline, people = _headline(result["best"], goal, tunings), request.options["fresh_people"]
         result.notes += [_remark(one, goal, row, people) for one, row in zip(tunings, rows, strict=True)]
         with silently():
             result.notes += _overall(goal, rows, tuned)
-        result.notes += _hints(goal, tunings, result.best)
+        result.notes += _hints(goal, tunings, result["best"])
         output.report("A policy tuned on simulated people", lazy_report(__package__, result, goal, tunings))
     return result

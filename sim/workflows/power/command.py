@@ -77,6 +77,7 @@ def power(
     Sweep the setting to test, the baseline first: policy=silent,dynamic. Sweep people, scenario.trials or
     subjects beside it to compare designs. Tables: power, needed and curves.
     """
+    ...
 
 
 def execute(request: Request) -> Result:

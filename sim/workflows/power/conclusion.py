@@ -63,12 +63,12 @@ def _cautions(plan: ContrastPlan, power: Any, needed: Any) -> Iterator[str]:
 def conclude(plan: ContrastPlan, output: Output) -> None:
     result = output.result
     keys = [*(key for key in plan.labels if key != "people"), "measure"]
-    needed = largest_studies(result.needed, keys).loc[:, [*keys, *SIZES, "basis"]]
+    needed = largest_studies(result["needed"], keys).loc[:, [*keys, *SIZES, "basis"]]
     needed = needed.astype(dict.fromkeys(SIZES, "Int64")).reset_index(drop=True)
     output.save("needed", needed)
-    result.notes.extend(_cautions(plan, result.power, needed))
+    result.notes.extend(_cautions(plan, result["power"], needed))
     shown = [*keys, "difference", "cohens_d", "people", "power", *SIZES, "basis"]
-    headline = result.power.merge(needed, on=keys).loc[:, shown]
+    headline = result["power"].merge(needed, on=keys).loc[:, shown]
     # Long names that are the same on every row would push the answer off the screen.
     if len(contrasts := headline[["condition", "baseline"]].drop_duplicates()) == 1:
         condition, baseline = contrasts.iloc[0]

@@ -23,7 +23,7 @@ def fill_report(
     page: Page, plan: ContrastPlan, result: Result, keys: list[str], options: Mapping[str, Any]
 ) -> None:
     assert result.headline is not None
-    tests = " or ".join(f"{TESTS[name]} {name} subjects" for name in result.power["subjects"].unique())
+    tests = " or ".join(f"{TESTS[name]} {name} subjects" for name in result["power"]["subjects"].unique())
     source = (
         f"Studies are drawn from {options['pool']:,} simulated people, each fitted alone in each condition, "
         "and test the posterior means on the prior's scale."
@@ -37,7 +37,7 @@ def fill_report(
     )
     caption = f"people_needed is for a power of {options['target']:g}, with its 95% interval."
     page.table(result.headline, caption, keys)
-    curves: Any = largest_studies(result.curves, keys).dropna(subset="power")
+    curves: Any = largest_studies(result["curves"], keys).dropna(subset="power")
     designs = [key for key in keys if key != "measure" and curves[key].nunique(dropna=False) > 1]
     count = len(curves.drop_duplicates(designs)) if designs else 1
     caption = "Power against the size of the study, with 95% intervals. The grey line is the target."
@@ -45,7 +45,7 @@ def fill_report(
         caption += f" {MOST_CURVES} of the {count:,} curves are drawn."
     if len(curves):
         page.figure("power_curves", partial(power_curves, curves, designs, options["target"]), caption)
-    page.table(result.power, "From power.csv. cohens_d is d_z within subjects.", keys, folded=True)
+    page.table(result["power"], "From power.csv. cohens_d is d_z within subjects.", keys, folded=True)
     page.payoffs(arm.setup for contrast in plan.batches for arm in contrast.arms)
 
 

@@ -66,6 +66,7 @@ def recover(
     Sweep human= to tell models apart, and any other setting to compare designs. Unless a population is
     given, people are `wide`. Tables: recovery, tradeoffs, confusion, estimates and evidence.
     """
+    ...
 
 
 def execute(request: Request) -> Result:

@@ -100,7 +100,7 @@ def conclude(plan: Plan, output: Output) -> None:
         output.save(name, result[name].drop(columns="fitted"))
     if "recovery" not in result:
         return
-    recovery = _averaged(result.recovery, designs)
+    recovery = _averaged(result["recovery"], designs)
     headline = recovery.loc[:, [*designs, "model", "parameter", "r", "bias", "rmse", "coverage90", "verdict"]]
     if (fewest := recovery["everyone"].min()) < FEW_PEOPLE:
         notes.append(
@@ -110,15 +110,15 @@ def conclude(plan: Plan, output: Output) -> None:
     pooled = any(batch.options["pooling"] == "partial" for batch in plan.batches)
     notes.extend(_on_parameters(recovery, designs, pooled and designs == cell_keys))
     if "tradeoffs" in result:
-        pairs = over_replicates(result.tradeoffs, [*designs, "model", "parameter", "other"])
+        pairs = over_replicates(result["tradeoffs"], [*designs, "model", "parameter", "other"])
         notes.extend(_on_trade_offs(pairs, designs))
-    if len(matrix := confusion(result.evidence, cell_keys)):
+    if len(matrix := confusion(result["evidence"], cell_keys)):
         output.save("confusion", matrix)
         matrix = over_replicates(matrix, [*designs, "model", "fitted"])
         notes.extend(_on_models(matrix, designs))
         right = matrix.query("model == fitted").rename(columns={"share": "model_found"})
         headline = headline.merge(right[[*designs, "model", "model_found"]], how="left")
-    if (doubtful := (result.evidence["pareto_k"].to_numpy() > WORST_SHAPE).mean()) > 0.02:
+    if (doubtful := (result["evidence"]["pareto_k"].to_numpy() > WORST_SHAPE).mean()) > 0.02:
         notes.append(f"{doubtful:.0%} of the fits failed their diagnostic: pareto_k is above {WORST_SHAPE}.")
     result.headline = headline
     fill = lazy_report(__package__, plan, result, recovery, cell_keys)

@@ -38,13 +38,13 @@ def fill_report(
         f"{GOOD} or more good, and one below {ROUGH} not recoverable. r also depends on how much the people "
         "differ. Real people follow no model exactly, so this is the best case."
     )
-    shown = averaged.loc[:, [name for name in result.recovery if name != "replicate"]]
+    shown = averaged.loc[:, [name for name in result["recovery"] if name != "replicate"]]
     caption = "From recovery.csv." if designs == cell_keys else "From recovery.csv, averaged over replicates."
     page.table(shown, caption, designs)
     if designs:
         _add_designs(page, shown, designs)
     if "confusion" in result:
-        _add_models(page, result.confusion, cell_keys)
+        _add_models(page, result["confusion"], cell_keys)
     _add_cells(page, plan, result, [*cell_keys, "model"])
     page.heading("What the fits assumed")
     page.table(_assumed(plan), "Any other parameter is held at its default.", ["prior or value"])

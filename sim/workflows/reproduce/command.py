@@ -56,8 +56,9 @@ def reproduce(
 ) -> ReproduceResult:
     """Run a paper's experiment on simulated people, and judge each of its claims.
 
-    Tables: claims, with tests, controls and people for warmsley, and table4, table5 and recovery for ding2025.
+    Tables: claims, with tests, controls and people for warmsley, or table4, table5 and recovery for ding2025.
     """
+    ...
 
 
 def execute(request: Request) -> Result:

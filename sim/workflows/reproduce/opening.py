@@ -28,7 +28,7 @@ def save_tables(output: Output, effort: Effort, claims: pd.DataFrame, **others: 
 
 
 def open_with_claims(page: Page, output: Output) -> None:
-    claims = output.result.claims
+    claims = output.result["claims"]
     page.heading("Claims")
     shown = readable(claims).loc[:, ["claim", "paper", "simulated", "lo", "hi", "agreeing", "control"]]
     shown["verdict"] = (claims["verdict"] + ": " + claims["why"]).fillna(claims["verdict"])

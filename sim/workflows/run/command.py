@@ -54,6 +54,7 @@ def run(
 
     Tables: summary, blocks and by_trial, and on request people and trials.
     """
+    ...
 
 
 def execute(request: Request) -> Result:

@@ -20,7 +20,7 @@ def conclude(plan: Plan, output: Output) -> None:
 
 def _conclude(plan: Plan, output: Output) -> None:
     result, keys = output.result, list(plan.labels)
-    shown = over_replicates(result.summary, keys)
+    shown = over_replicates(result["summary"], keys)
     result.headline = shown.loc[:, [*(key for key in keys if key in shown), *HEADLINE, *added_metrics(plan)]]
     unbelievable = below_floor(plan, result)
     if len(unbelievable):

@@ -46,19 +46,19 @@ def fill_report(page: Page, plan: Plan, result: Result, below_floor: pd.DataFram
     page.payoffs(batch.setup for batch in plan.batches)
 
     page.heading("Results")
-    solo = bool(np.all(result.summary["team_accuracy"].isna()))
+    solo = bool(np.all(result["summary"]["team_accuracy"].isna()))
     metrics = ("human_accuracy", "self_confidence") if solo else drawn
-    add_sweep_figures(page, _widened(result.summary, people[0]), keys, metrics)
-    shown = over_replicates(result.summary, keys)
+    add_sweep_figures(page, _widened(result["summary"], people[0]), keys, metrics)
+    shown = over_replicates(result["summary"], keys)
     own_keys, main = [key for key in keys if key in shown], ["human_accuracy", "ai_accuracy", *drawn]
-    averaged = " Averaged over replicates." if len(shown) < len(result.summary) else ""
+    averaged = " Averaged over replicates." if len(shown) < len(result["summary"]) else ""
     caption = f"Means over people.{averaged} summary.csv has every metric."
     page.table(shown.loc[:, [*own_keys, *main]], caption, keys)
     caption = "Every metric, with its standard error (first 50 cells at most)."
     page.table(shown.head(50), caption, keys, folded=True)
-    if len(result.blocks) > len(result.summary):
+    if len(result["blocks"]) > len(result["summary"]):
         page.heading("By block")
-        blocks = over_replicates(result.blocks, [*keys, "block"])
+        blocks = over_replicates(result["blocks"], [*keys, "block"])
         plotted = _widened(blocks if solo else blocks.dropna(subset="reliance"), people[0])
         metrics = ("human_accuracy",) if solo else OVER_PEOPLE
         add_sweep_figures(page, plotted, [*own_keys, "block"], metrics, "blocks_")

@@ -57,6 +57,7 @@ def sensitivity(
     Vary a setting as ai.accuracy='interval(0.6,0.9)', or over equally likely levels as human=bayes,rw.
     Tables: indices, and summary with every cell.
     """
+    ...
 
 
 def execute(request: Request) -> Result:

@@ -68,8 +68,8 @@ def conclude(ranges: Mapping[str, Range], output: Output) -> None:
         result.notes.append("There are no indices, since they need every cell. Narrow the ranges.")
         return
     metrics = dict.fromkeys(options["metrics"])
-    tables = {m: index_table(result.summary, list(ranges), m, options["seed"]) for m in metrics}
+    tables = {m: index_table(result["summary"], list(ranges), m, options["seed"]) for m in metrics}
     output.save("indices", pd.concat(tables.values(), ignore_index=True))
-    result.headline = result.indices.drop(columns=["metric_sd", "noise_share"]).round(3)
+    result.headline = result["indices"].drop(columns=["metric_sd", "noise_share"]).round(3)
     result.notes += [_remark(metric, own) for metric, own in tables.items()]
     output.report("Which settings matter", lazy_report(__package__, result, ranges, options["people"]))

@@ -54,21 +54,21 @@ def effect_figure(cells: pd.DataFrame, keys: list[str], metric: str) -> Figure:
 
 def fill_report(page: Page, result: Result, ranges: Mapping[str, Range], people: int) -> None:
     page.text(
-        f"{len(result.summary):,} cells of {people:,} simulated people. The settings vary independently over "
-        "these ranges, and the indices hold for these ranges only. Nobody real was measured."
+        f"{len(result['summary']):,} cells of {people:,} simulated people. The settings vary independently "
+        "over these ranges, and the indices hold for these ranges only. Nobody real was measured."
     )
     page.table(pd.DataFrame({"setting": list(ranges), "range": list(map(as_text, ranges.values()))}))
     page.heading("Sobol indices")
-    defined = result.indices.dropna(subset="total")
+    defined = result["indices"].dropna(subset="total")
     if len(defined):
         caption = "The share of each metric's variance that a setting accounts for, with 95% intervals."
         page.figure("indices", partial(index_figure, defined), caption)
     page.table(
-        result.indices.round(4),
+        result["indices"].round(4),
         "metric_sd is how much the metric varies in all. noise_share is the part of that variance which "
         "is Monte Carlo noise.",
     )
-    cells = result.summary.loc[result.summary["matrix"].isin(["A", "B"])]
+    cells = result["summary"].loc[result["summary"]["matrix"].isin(["A", "B"])]
     if len(defined):
         page.heading("Which way each setting pushes")
         metric = defined["metric"].iloc[0]

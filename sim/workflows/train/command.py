@@ -65,6 +65,7 @@ def train(
 
     Tables: scores and predictions. The folder also gets weights.npz.
     """
+    ...
 
 
 def execute(request: Request) -> Result:

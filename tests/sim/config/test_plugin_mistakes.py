@@ -122,7 +122,8 @@ POLICIES = {
     "write a field as me.NAME": rarely("return me['rate']  # here", before=RATE),
     "with its meaning first": "class Me(Policy):\n    count = State(0.5)  # here" + SIGNAL,
     "a subclass of Policy": "class Me(Human):  # here\n    pass" + SIGNAL,
-    "Name the class Me": "class Mine(Policy):  # here\n    n = State('')\ndef signal(me: Mine):\n    return 1",
+    "Name the class Me": "class Mine(Policy):  # here\n    n = State('')\n"
+    "def signal(me: Mine):\n    return 1",
     "default of rate": "class Me(Policy):\n    rate = Parameter('a rate', 2, 0, 1)  # here" + SIGNAL,
 }
 DIVERGING = """

@@ -83,7 +83,8 @@ def test_every_way_to_import_a_file_beside_it(tmp_path, line, call):
 
 
 def test_an_import_inside_a_function_finds_the_file_beside_it(tmp_path):
-    text = "DERIVED = {'p': ''}\ndef prepare(values, options):\n    import helpers\n    return {'p': helpers.LEVEL}\n"
+    text = "DERIVED = {'p': ''}\n"
+    text += "def prepare(values, options):\n    import helpers\n    return {'p': helpers.LEVEL}\n"
     text += "def signal(me):\n    from other import level\n    return me.p + level()\n"
     assert said(project(tmp_path, mine=text, other=HELPER)) == 0.5
 

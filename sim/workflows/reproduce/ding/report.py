@@ -129,9 +129,9 @@ def _choices(page: Page, output: Output, observed: Observed, analyses: Sequence[
         "is the person's lowest P(rely).",
     )
     page.table(
-        output.result.recovery,
+        output.result["recovery"],
         "recovery.csv: Table 4's values against those fitted to their simulated trials, over the repeats. "
         "α and β₁ differ too little between its people for this design to tell them apart.",
     )
-    page.table(output.result.table4, "table4.csv: the paper's values and the first repeat's.", folded=True)
-    page.table(output.result.table5, "table5.csv: likewise.", folded=True)
+    page.table(output.result["table4"], "table4.csv: the paper's values and the first repeat's.", folded=True)
+    page.table(output.result["table5"], "table5.csv: likewise.", folded=True)

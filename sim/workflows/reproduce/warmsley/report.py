@@ -64,12 +64,14 @@ def _fill(output: Output, effort: Effort, experiment: Experiment, page: Page) ->
     caption = "Fig. 6. Round two. The paper's text gives no means."
     page.figure("fig6_round_two", partial(figures.round_figure, two, {}), caption)
     page.table(
-        output.result.tests,
+        output.result["tests"],
         "tests.csv: paired t tests of aware minus unaware. p is the median over repeats, and significant is "
         "the share with p < 0.05.",
     )
-    page.table(output.result.controls, "controls.csv: the same for round two's people, without the networks.")
-    page.table(output.result.people, "people.csv: the first repeat, person by person.", folded=True)
+    page.table(
+        output.result["controls"], "controls.csv: the same for round two's people, without the networks."
+    )
+    page.table(output.result["people"], "people.csv: the first repeat, person by person.", folded=True)
     page.heading("Self-assessment and trust prediction")
     page.figure(
         "fig1_confidence",
