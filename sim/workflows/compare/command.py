@@ -10,7 +10,6 @@ from ...config.request import Request
 from ...errors import InputError
 from ...io.folders.result import Result, SweepResult, Table
 from .. import command
-from .plan import plan_comparison
 
 EXAMPLES = (
     "scenario=images policy=silent,fixed,dynamic",
@@ -93,12 +92,13 @@ def execute(request: Request) -> Result:
     checks = [key for key in request.typed if key.startswith("check_") and key in request.declared]
     if checks and not request.options["robustness"]:
         raise InputError(f"{checks[0]} would have no effect with robustness=false. Remove one of them.")
-    study = plan_comparison(request)
 
     from ...execution.sweep import sweep
     from ...experiments.comparing import ComparisonJob
     from .conclusion import conclude
+    from .plan import plan_comparison
 
+    study = plan_comparison(request)
     # Recorded, so that a resumed run whose first condition has changed is told what is wrong.
     request = request.overriding({"baseline": study.names[study.baseline]})
     return sweep(request, study.plan, ComparisonJob(), lambda output: conclude(study, output))
