@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trustsim.agents.choices.prospect import PARAMETERS, gamble
+from trustsim.agents.choices.prospect import Me, gamble
 
-DEFAULTS = {name: parameter.default for name, parameter in PARAMETERS.items()}
+DEFAULTS = {name: field.default for name, field in vars(Me).items() if not name.startswith("_")}
 PAYOFFS, SHARES = st.floats(-100, 100), st.floats(0.001, 0.999)
 
 

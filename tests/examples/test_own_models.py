@@ -32,7 +32,7 @@ def test_each_reduces_to_the_built_in_model_that_it_extends():
 def test_dask_workers_give_the_same_table_without_the_helper_on_their_path(tmp_path):
     pytest.importorskip("distributed")
     (tmp_path / "humble.py").write_text((EXAMPLES / PLUGINS["policy"]).read_text())
-    (tmp_path / "mine.py").write_text("from humble import PARAMETERS, STATE, observe, signal\n")
+    (tmp_path / "mine.py").write_text("from humble import Me, observe, signal\n")
     settings = (SMALL, PATHS, {"policy": tmp_path / "mine.py"}, "ai.drift=0,0.02")
     pd.testing.assert_frame_equal(run(*settings, executor="dask", workers=1).summary, run(*settings).summary)
 

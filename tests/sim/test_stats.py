@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from trustsim.scenarios.tasks.delegation import METRICS
 from trustsim.sim import run
-from trustsim.sim.experiments.metrics import METRICS
 from trustsim.sim.reports.axes import over_replicates
 from trustsim.sim.stats import Moments
 

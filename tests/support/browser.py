@@ -30,7 +30,7 @@ def watch(event, arguments):
         raise OSError("blocked")
 
 sys.addaudithook(watch)
-from trustsim.sim.cli.main import main
+from trustsim.sim.frontends.cli.main import main
 sys.exit(main())
 """
 # Milliseconds from a slider's event to the first frame that is painted with new curves.

@@ -100,7 +100,7 @@ def test_beliefs_can_be_set_and_outcomes_given():
     with pytest.raises(AttributeError, match="Did you mean expectation"):
         _ = human.expectaton
     with pytest.raises(InputError, match="cannot be given"):
-        human.step(relied=1)
+        human.step(pay_takeover=1)
 
 
 @pytest.mark.parametrize("name", [name for name in built_in("human") if name != "projection"])

@@ -4,9 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
 
+from trustsim.scenarios import Rating
 from trustsim.sim import run
-from trustsim.sim.experiments.observing import RESPONSES, observe, rate
+from trustsim.sim.experiments.observing import observe
 from trustsim.sim.experiments.recording import Recording
+
+RESPONSES = ("human_correct", "relied", "self_confidence", "confidence_in_ai", "trust")
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +21,7 @@ def trials():
 def test_a_rating_is_the_nearest_of_seven_points(belief, noise):
     points = np.arange(1, 8)
     distances = np.abs((points - 1) / 6 - (belief + noise))
-    assert distances[points == rate(np.array(belief), noise)].item() <= distances.min() + 1e-12
+    assert distances[points == Rating().draw(np.array(belief), noise)].item() <= distances.min() + 1e-12
 
 
 def test_ratings_carry_independent_noise_of_the_size_asked(trials):
