@@ -3,12 +3,14 @@
 from .ais._common import AI
 from .ais._self_assessment import SelfAssessing
 from .humans._common import Human
+from .humans._doubt import Doubting
 from .humans._perception import Percept
 from .parameters import DataFile, Derived, Parameter, Scratch, State
 from .policies._common import Policy
-from .views import Answering, Assessing, Deciding, Foreseeing, Learning, Observing, Signalling
+from .views import Answering, Assessing, Deciding, Foreseeing, Hearing, Learning, Observing, Signalling
 
 __all__ = [
-    "AI", "Answering", "Assessing", "DataFile", "Deciding", "Derived", "Foreseeing", "Human", "Learning",
-    "Observing", "Parameter", "Percept", "Policy", "Scratch", "SelfAssessing", "Signalling", "State",
+    "AI", "Answering", "Assessing", "DataFile", "Deciding", "Derived", "Doubting", "Foreseeing", "Hearing",
+    "Human", "Learning", "Observing", "Parameter", "Percept", "Policy", "Scratch", "SelfAssessing",
+    "Signalling", "State",
 ]  # fmt: skip

@@ -11,11 +11,11 @@ from .distributions import Array, Distribution
 from .parameters import DataFile, Derived, Parameter, Scratch, State, declarations_in
 
 HOOKS = {
-    "human": ("start", "believe", "choose", "learn", "remember"),
+    "human": ("start", "believe", "weigh_signal", "choose", "stray", "learn", "remember", "rate_trust"),
     "ai": ("start", "answer", "assess"),
     "policy": ("start", "signal", "observe"),
 }
-OPTIONAL_HOOKS = {"ai": ("item_level",), "policy": ("update_all",)}
+OPTIONAL_HOOKS = {"ai": ("item_level", "runner_up"), "policy": ("update_all",)}
 FOLDERS = {"human": "humans", "ai": "ais", "policy": "policies", "choice": "choices"}
 SHORT_FORMS = {"DERIVED": Derived, "STATE": State, "SCRATCH": Scratch}
 """In place of a class `Me`, a file may have PARAMETERS and these, as dicts by name."""
@@ -30,6 +30,9 @@ class Returns(NamedTuple):
 RETURNS = {
     "believe": Returns("probability", "a probability from 0 to 1"),
     "choose": Returns("probability", "a probability from 0 to 1"),
+    "weigh_signal": Returns("probability", "a probability from 0 to 1"),
+    "stray": Returns("probability", "a probability from 0 to 1"),
+    "rate_trust": Returns("probability", "a share from 0 to 1"),
     "assess": Returns("probability", "a confidence from 0 to 1"),
     "signal": Returns("claim", "ASK, CONFIDENT, SILENT or a confidence from 0 to 1"),
     "answer": Returns("verdict", "True or False; to be right with probability p, return trial.ai_draw < p"),
@@ -93,6 +96,10 @@ class Model:
     def defines(self, hook: str) -> bool:
         """Whether the model's own file has the hook, as opposed to a shared layer."""
         return hasattr(self.sources[-1].module, hook)
+
+    def inherits(self, base: type) -> bool:
+        """Whether its `Me` is a subclass of this one."""
+        return issubclass(getattr(self.sources[-1].module, "Me", object), base)
 
     @property
     def parameters(self) -> dict[str, Parameter]:
@@ -169,6 +176,13 @@ class PerPerson:
     """A listed population: person k takes entry k, and the list repeats."""
 
     values: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Shift:
+    """Moves each person's own value, on the scale on which the parameter's prior is normal."""
+
+    by: float | PerCell
 
 
 Value = float | PerCell | PerPerson | Distribution

@@ -32,8 +32,13 @@ class Variable(Declaration):
         def __set__(self, instance: Fields, value: float) -> None: ...
 
 
+@dataclass(frozen=True)
 class State(Variable):
     """Carried from trial to trial, and zeroed at a fresh block. A human's is a column of the trials table."""
+
+    _: KW_ONLY
+    personal: bool = False
+    """A person has one, where otherwise they have one for each adviser."""
 
 
 class Scratch(Variable):
@@ -50,11 +55,10 @@ def view_fields(view: type) -> list[str]:
 
 
 def declarations_in(classes: Iterable[type]) -> dict[str, Any]:
-    """By name, those of the classes and their bases. A later class overrides an earlier one."""
+    """By name, those of the classes and their bases. A later class overrides one, or with None drops it."""
     bases = dict.fromkeys(base for own in classes for base in reversed(own.__mro__))
-    return {
-        name: item for base in bases for name, item in vars(base).items() if isinstance(item, Declaration)
-    }
+    items = {name: item for base in bases for name, item in vars(base).items()}
+    return {name: item for name, item in items.items() if isinstance(item, Declaration)}
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,8 @@ class Parameter(Declaration):
     _: KW_ONLY
     prior: Distribution | None = None
     """Where given, the `wide` population draws the parameter from it, and a fit leaves it free."""
+    shared: bool = False
+    """A pooled fit gives everyone the same value, unless it is told otherwise."""
     open_low: bool = False
     open_high: bool = False
     integer: bool = False

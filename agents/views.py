@@ -1,15 +1,20 @@
 """What each hook may read of the trial. These classes are the rule itself: anything else does not compile."""
 
 
-class Deciding:
-    """The `trial` of a human's `choose`. Payoffs and `delta_eu` are in Ding's points."""
+class Hearing:
+    """The `trial` of a human's `weigh_signal`."""
 
     difficulty: float
     self_confidence: float
     belief: float
-    confidence_in_ai: float
     trust: float
     signal: float
+
+
+class Deciding(Hearing):
+    """The `trial` of a human's `choose` and `stray`. Payoffs and `delta_eu` are in Ding's points."""
+
+    confidence_in_ai: float
     delta_eu: float
     pay_rely_right: float
     pay_rely_wrong: float
@@ -23,6 +28,7 @@ class Learning(Deciding):
 
     percept: float
     human_correct: float
+    agreed: float
     relied: float
     feedback: float
     outcome: float

@@ -1,6 +1,6 @@
 """The quantities of a trial, which a task declares as the attributes of its class `Trial`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
@@ -11,8 +11,9 @@ from ..agents.parameters import Variable
 class Field(Variable):
     """One number on each trial. A stage sets it, unless it is supplied or comes from the block's settings."""
 
-    kind: Literal["number", "flag", "share", "points"] = "number"
-    """A flag is 0 or 1, and a share lies between. Stages see points as Ding's, and tables as the user's."""
+    kind: Literal["number", "flag", "share", "points", "label"] = "number"
+    """A flag is 0 or 1, and a share lies between. Stages see points as Ding's, and tables as the user's.
+    A label is a number from 0, which tables name."""
     _: KW_ONLY
     column: bool = True
     """Whether the trials table has it."""
@@ -24,8 +25,16 @@ class Field(Variable):
     """Tables round it to these, which undoes single precision."""
     carried: bool = False
     """It lasts from trial to trial, and starts a fresh block at 0. Every field of a user's file does."""
+    relational: bool = False
+    """It is carried for each of a person's advisers apart."""
     setting: Callable[[Any], Any] | None = None
     """Gives its value from the `Block`."""
+    varies: bool = False
+    """A stage may change its `setting`, so a table must trace it."""
+    from_table: Callable[[Any], Any] | None = None
+    """Where trials are recorded, gives its values from the `Table`, in place of the column of its name."""
+    labels: Callable[[Any], Sequence[str]] | None = None
+    """Gives a label's names from the `Scenario`. Without any, they are the numbers from 1."""
     formula: Callable[[Any], Any] | None = None
     """Gives its column from the table's others, as attributes. No stage may use such a field."""
 

@@ -20,6 +20,8 @@ class Given:
 
     levels: Callable[[Any], Array] | None = None
     """Gives, from the `Block`, the equally likely values to sum over."""
+    spread: str | None = None
+    """A field for the SD of those levels. A model that reads it takes their mean, in place of the sum."""
     otherwise: Callable[[Any], Array] | None = None
     """Gives the value from the trial's other fields, as attributes."""
     shown_by: str | None = None
@@ -52,8 +54,12 @@ class Judgement:
     """Finds the range of the hidden field that the recorded value leaves likely."""
     place: Callable[..., None]
     """Sets the hidden field and `node.density`. `data` is a position in [0, 1] and its quadrature weight."""
-    blur: Callable[..., None]
+    blur: Callable[..., None] | None = None
     """Follows `place`, unless every draw that is `scaled_by` a parameter is scaled to 0."""
+    pin: Callable[..., None] | None = None
+    """Where the hidden field is itself a rating and is recorded, takes the place of `bound` and `place`."""
+    rival: "Judgement | None" = None
+    """Serves the humans that do not use `stage`."""
 
 
 class Node:
@@ -63,15 +69,38 @@ class Node:
     """The probability of this way of filling in the trial's empty cells. The density includes it."""
     likelihood: float
     density: float
+    rated: float
+    """For `pin`: the recorded rating."""
+    rated_low: float
+    rated_high: float
+    """The log odds between which a belief gets that rating."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Rating:
-    """The person's noisy report of a share. A fit compares it with the model, and does not score it."""
+    """The person's noisy report of a share."""
+
+    probability: bool = False
+    """It is given in hundredths, where otherwise it is on 7 points."""
+    before_choice: bool = False
+    """So it is asked on every trial, and a forecast of that trial's choice may use it."""
+    scored: bool = True
 
     def draw(self, belief: Array, noise: Array | float) -> Array:
-        """1 + 6·(belief + noise), rounded and held within 1 to 7. NaN stays NaN."""
+        """belief + noise, held within 0 to 1 and rounded to the scale. NaN stays NaN."""
+        if self.probability:
+            return np.clip(belief + noise, 0, 1).astype(float).round(2)
         return np.clip(np.rint(1 + (RATING_POINTS - 1) * (belief + noise)), 1, RATING_POINTS)
 
 
-Observation = Given | Decision | Judgement | Rating
+@dataclass(frozen=True, kw_only=True)
+class Label:
+    """A name, such as an answer."""
+
+    response: bool = False
+    """It is the person's, and so is lost on a missed trial."""
+    implies: tuple[str, ...] = ()
+    """Observations that a reader derives from it, and that a table therefore leaves out."""
+
+
+Observation = Given | Decision | Judgement | Rating | Label

@@ -1,15 +1,20 @@
 """A scenario: the blocks of trials that each person goes through."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..agents.distributions import Array
-from ..agents.model import Agent, PerCell
+from ..agents.model import Agent, PerCell, Shift, Value
 from .payoffs import Payoffs
+from .recording import Recorded
 from .task import Task
+
+OPTIONAL = {"optional": True}
+"""Marks a setting that is part of a condition's identity only where it is not the default."""
 
 
 def numbers(value: float | PerCell) -> Any:
@@ -54,6 +59,16 @@ class Block:
     shuffle: bool = False
     """Trades places at random, for each person, with the other shuffled blocks."""
     feedback_always: bool = True
+    feedback_relied: bool = field(default=True, metadata=OPTIONAL)
+    """Whether relying brings feedback."""
+    options: int = field(default=2, metadata=OPTIONAL)
+    """How many answers the person chooses among. In `delegation` they are only right or wrong."""
+    human: Mapping[str, Value | Shift] = field(default_factory=dict)
+    """The person's parameters that differ in this block."""
+    advisers: tuple[Agent, ...] = ()
+    """Each of the scenario's, as it is in this block."""
+    present: tuple[int, ...] = ()
+    """Those who advise in it, in a random order."""
 
     @property
     def points(self) -> Payoffs:
@@ -80,10 +95,18 @@ class Scenario:
     task: Task
     stated_stakes: float | None = None
     """Fixes the unit of the payoffs. Without it, they are taken to be of an ordinary size."""
+    advisers: tuple[str, ...] = ()
+    answers: tuple[str, ...] = ()
+    """The options' names, if they have any."""
+    first_answer: bool = True
+    """Whether the person gives one. If not, it is what they would have said alone, and goes unrecorded."""
+    recorded: Recorded | None = None
+    """With it, the blocks stand for the trials with an AI and those without, wherever they fall."""
 
     @property
     def trials(self) -> int:
-        return sum(block.trials for block in self.blocks)
+        """The most that anyone has."""
+        return int(self.recorded.lengths.max()) if self.recorded else sum(b.trials for b in self.blocks)
 
     @property
     def scored(self) -> tuple[Block, ...]:

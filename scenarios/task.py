@@ -11,7 +11,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, Literal
 
-from ..agents.model import Source, names_used
+from ..agents.model import Model, Source, names_used
 from ..agents.parameters import declarations_in
 from .fields import Draw, Field, Sum
 from .metrics import Metric
@@ -36,6 +36,8 @@ class Stage:
     """Whether it runs on trials without an AI too."""
     when: Callable[[Any], Any] | None = None
     """Says, from the `Block`, whether it runs."""
+    using: Callable[[Model], Any] | None = None
+    """Says, from its agent's model, whether it runs."""
     gives: str | None = None
     """The one field that it exists for. It is skipped where that is supplied, or where nothing reads it."""
     data: Callable[[Any], Any] | None = None
@@ -46,6 +48,9 @@ class Stage:
     @property
     def name(self) -> str:
         return self.function.__name__
+
+    def serves(self, model: Any) -> bool:
+        return not self.using or bool(self.using(model))
 
 
 class TaskSource(Source):
@@ -59,7 +64,7 @@ class Task:
     """The properties are shared between calls, so do not change them."""
 
     sources: tuple[Source, ...] = (TaskSource("delegation"),)
-    """A built-in task, and then any file that extends it."""
+    """Built-in tasks, and then any file. Each extends the one before."""
     measures: tuple[Source, ...] = ()
     """Files of further metrics. They watch the trials, and change none."""
 
@@ -70,7 +75,20 @@ class Task:
     @property
     def extended(self) -> bool:
         """Whether a user's file changes what happens on a trial."""
-        return len(self.sources) > 1
+        return bool(self.files)
+
+    @property
+    def files(self) -> tuple[Source, ...]:
+        return tuple(source for source in self.sources if source.text is not None)
+
+    def includes(self, name: str) -> bool:
+        """Whether it is, or extends, this built-in task."""
+        return TaskSource(name) in self.sources
+
+    @property
+    def counterpart(self) -> str | None:
+        """The label that says which of several AIs the person faces."""
+        return next(filter(None, (getattr(layer.module, "COUNTERPART", None) for layer in self.layers)), None)
 
     @property
     def fields(self) -> dict[str, Field]:
@@ -95,7 +113,7 @@ class Task:
 
     @property
     def metrics(self) -> dict[str, Metric]:
-        return _merged(self.layers, "METRICS")
+        return _by_person(self.layers) if self.includes("recorded") else _merged(self.layers, "METRICS")
 
     @property
     def curves(self) -> dict[str, str]:
@@ -113,6 +131,8 @@ class Task:
 
 
 DELEGATION = Task()
+ADVICE = Task((*DELEGATION.sources, TaskSource("advice")))
+BUILT_IN = {"delegation": DELEGATION, "advice": ADVICE}
 
 
 @cache
@@ -121,9 +141,14 @@ def _merged(layers: tuple[Source, ...], name: str) -> dict[str, Any]:
 
 
 @cache
+def _by_person(layers: tuple[Source, ...]) -> dict[str, Metric]:
+    return {name: metric.over_own_trials() for name, metric in _merged(layers, "METRICS").items()}
+
+
+@cache
 def _fields(layers: tuple[Source, ...], kind: type) -> dict[str, Any]:
     classes = [layer.module.Trial for layer in layers if hasattr(layer.module, "Trial")]
-    built_in, found = declarations_in(classes[:1]), {}
+    built_in, found = declarations_in(layer.module.Trial for layer in layers if layer.text is None), {}
     for name, item in declarations_in(classes).items():
         if isinstance(item, kind):
             # A field that is read before it is set must not hold some other person's value.

@@ -42,10 +42,23 @@ def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
     return {"accuracy": _curve().accuracy(np.log(values["noise"]), 1 / OPTIONS)}
 
 
-def answer(me: Me, trial: Answering) -> bool:
+def _later_arrivals(me: Me, trial: Answering) -> tuple[float, float, float, float]:
     spacing = 1.0 - trial.difficulty
     second = spacing + me.noise * trial.noise_2
     third = 2.0 * spacing + me.noise * trial.noise_3
     fourth = 3.0 * spacing + me.noise * trial.noise_4
     fifth = 4.0 * spacing + me.noise * trial.noise_5
+    return second, third, fourth, fifth
+
+
+def answer(me: Me, trial: Answering) -> bool:
+    second, third, fourth, fifth = _later_arrivals(me, trial)
     return me.noise * trial.noise < min(min(second, third), min(fourth, fifth))
+
+
+def runner_up(me: Me, trial: Answering) -> float:
+    """Which of the four later balls seems to arrive first, from 1."""
+    second, third, fourth, fifth = _later_arrivals(me, trial)
+    if min(second, third) < min(fourth, fifth):
+        return 1.0 if second < third else 2.0
+    return 3.0 if fourth < fifth else 4.0

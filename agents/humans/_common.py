@@ -2,7 +2,8 @@
 
 from ..distributions import LogitNormal, LogNormal, Normal
 from ..parameters import Fields, Parameter, State
-from ..views import Learning
+from ..views import Deciding, Hearing, Learning
+from . import _trust
 
 
 class Human(Fields):
@@ -30,6 +31,20 @@ LEARNING_RATE = Parameter("learning rate α", 0.034, 0, 1, prior=LogitNormal(0.0
 
 def start(me: Human) -> None:
     """At a fresh block."""
+
+
+def weigh_signal(me: Human, trial: Hearing) -> float:
+    """P, the belief that the AI is right once any signal is heard."""
+    return _trust.heed_signal(trial.belief, trial.signal, me.heed, trial.trust)
+
+
+def stray(me: Human, trial: Deciding) -> float:
+    """The probability of leaving an answer that the AI gave too."""
+    return 0.0
+
+
+def rate_trust(me: Human) -> float:
+    return _trust.credibility(me.kept, me.broken)
 
 
 def learn(me: Human, trial: Learning) -> None:

@@ -6,7 +6,7 @@ self-confidence, so the two signs of each level share one weight.
 
 from typing import NamedTuple
 
-from ..maths import clip, exp, rounded
+from ..maths import clip, exp, rounded, sqrt
 
 STEP = 0.1
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
@@ -27,6 +27,11 @@ class Percept(NamedTuple):
 def sense(difficulty: float, handicap: float, sigma_h: float, noise: float) -> float:
     """x = s + handicap + σ_h z, with s = d − 1. The person's own answer is right when x < 0."""
     return difficulty - 1.0 + handicap + sigma_h * noise
+
+
+def given_luck(correlation: float, luck: float, share: float) -> tuple[float, float]:
+    """The mean and SD of z, from the mean of the AI's noise and the share of its variance that is known."""
+    return correlation * luck, sqrt(1.0 - correlation * correlation * share)
 
 
 def _near_weights(size: float, precision: float) -> tuple[float, ...]:

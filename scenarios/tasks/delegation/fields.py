@@ -4,14 +4,15 @@ from typing import Any
 
 from ....agents.choices._utility import payoffs_of
 from ....agents.parameters import Fields
-from ....agents.signals import SILENT
+from ....agents.signals import SILENT, UNSEEN
 from ...fields import Draw, Field, Sum
 from ...payoffs import score
+from ...table import ai_luck, luck_share
 
 
 def _score(row: Any) -> Any:
     kept = 1 - row.relied
-    counts = row.relied, row.relied * row.ai_correct, kept * row.human_correct, kept * row.ai_correct
+    counts = row.relied, row.relied * row.ai_correct, kept * row.team_correct, kept * row.ai_correct
     return score(payoffs_of(row), 1, *counts)
 
 
@@ -21,6 +22,10 @@ def _payoff(name: str, meaning: str) -> Field:
 
 def _weight(level: int) -> Field:
     return Field(f"the posterior weight of level ±{level / 10}, up to weight_total", column=False)
+
+
+def _constant(meaning: str, value: float, from_table: Any = None) -> Field:
+    return Field(meaning, column=False, setting=lambda block: value, from_table=from_table)
 
 
 class Trial(Fields):
@@ -47,7 +52,7 @@ class Trial(Fields):
     ai_confidence = Field("c, the AI's confidence", "share")
     self_confidence = Field("C, belief that one's own answer is right", "share", solo=True)
     confidence_in_ai = Field("P, belief that the AI is right", "share")
-    trust = Field("T after the trial: how far the AI's word has held", "share", carried=True)
+    trust = Field("T after the trial: how far the AI's word has held", "share", carried=True, relational=True)
     pay_rely_right = _payoff("rely_right", "relying on a right AI")
     pay_rely_wrong = _payoff("rely_wrong", "relying on a wrong AI")
     pay_self_right = _payoff("self_right", "keeping a right answer")
@@ -65,6 +70,12 @@ class Trial(Fields):
     feedback_always = Field(
         "whether feedback is always given", column=False, setting=lambda b: b.feedback_always
     )
+    feedback_relied = Field("whether relying brings it", column=False, setting=lambda b: b.feedback_relied)
+    agreed = _constant("the first answer is the AI's; UNSEEN where the person never sees that", UNSEEN)
+    guess = _constant("adds to the person's noise, so that a guess is right once in `options`", 0)
+    difficulty_sd = _constant("where difficulty was not recorded, its SD", 0)
+    ai_luck = _constant("where its outcome was recorded, the mean of the AI's noise", 0, ai_luck)
+    luck_share = _constant("the share of that noise's variance that the outcome removes", 0, luck_share)
     easiest = Field("the lowest difficulty", column=False, setting=lambda block: block.spacing.lowest)
     level_step = Field("between difficulties", column=False, setting=lambda block: block.spacing.step)
     level_count = Field("how many difficulties", column=False, setting=lambda block: block.spacing.levels)
@@ -80,6 +91,7 @@ class Trial(Fields):
     n_relied_human = Sum("relied, with own answer right")
     n_relied_ai = Sum("relied on a right AI")
     n_relied_both = Sum("relied, with both right")
+    n_team = Sum("final answer right")
     sum_self_confidence = Sum("of C")
     sum_confidence_in_ai = Sum("of P")
     sum_trust = Sum("of T")

@@ -9,12 +9,8 @@ from ...metrics import Least, Mean, Ratio
 from ...payoffs import score
 
 
-def team_right(n: Any) -> Any:
-    return n.n_relied_ai + n.n_human - n.n_relied_human
-
-
 def points(n: Any) -> Any:
-    kept_right, overrode_right = n.n_human - n.n_relied_human, n.n_ai - n.n_relied_ai
+    kept_right, overrode_right = n.n_team - n.n_relied_ai, n.n_ai - n.n_relied_ai
     return score(payoffs_of(n), n.trials, n.n_relied, n.n_relied_ai, kept_right, overrode_right)
 
 
@@ -29,7 +25,7 @@ METRICS = {
         "the person's own answer is right", lambda n: n.n_human, solo=True, rests_on="human"
     ),
     "ai_accuracy": Mean("the AI's answer is right", lambda n: n.n_ai, rests_on="ai"),
-    "team_accuracy": Mean("the final answer is right", team_right),
+    "team_accuracy": Mean("the final answer is right", lambda n: n.n_team),
     "reliance": Mean("relied on the AI", lambda n: n.n_relied),
     "over_reliance": Mean("relied on a wrong AI", lambda n: n.n_relied - n.n_relied_ai, lower_is_better=True),
     "under_reliance": Mean("overrode a right AI", lambda n: n.n_ai - n.n_relied_ai, lower_is_better=True),
@@ -68,12 +64,12 @@ METRICS = {
     "score": Mean("the person's points per trial", points, bounds=point_bounds, priced=True),
     "synergy": Least(
         "team accuracy minus the better of the two alone",
-        lambda n: team_right(n) - n.n_human,
-        lambda n: team_right(n) - n.n_ai,
+        lambda n: n.n_team - n.n_human,
+        lambda n: n.n_team - n.n_ai,
     ),
     "value": Mean(
         "team accuracy, less the owner's costs of asks and overrides",
-        lambda n: team_right(n) - n.ask_cost * n.n_asked - n.override_cost * (n.trials - n.n_relied),
+        lambda n: n.n_team - n.ask_cost * n.n_asked - n.override_cost * (n.trials - n.n_relied),
         bounds=lambda n: (-n.ask_cost - n.override_cost, 1),
         priced=True,
     ),

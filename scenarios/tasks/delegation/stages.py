@@ -1,16 +1,18 @@
 """The steps of a trial. The equations themselves are in `agents`."""
 
+from math import nan
 from typing import Any
 
 import numpy as np
 
-from ....agents import AI, Human, Policy, views
+from ....agents import AI, Doubting, Human, Policy, views
 from ....agents.ais._self_assessment import recalibrate
 from ....agents.choices._utility import payoffs_of, utility_difference
 from ....agents.distributions import Array
-from ....agents.humans import _trust
+from ....agents.humans import _doubt, _trust
 from ....agents.humans._perception import Percept, perceive, sense
-from ....agents.maths import clip, sqrt
+from ....agents.maths import clip, logistic, sqrt
+from ....agents.model import Model
 from ....agents.signals import ASK, CONFIDENT, LEAST_SURE, SILENT, SUREST, UNSEEN
 from ...task import Stage
 from .fields import Trial
@@ -20,11 +22,11 @@ def start_human(model: Any, me: Human, trial: Trial) -> None:
     me.kept = _trust.KEPT_AT_START
     me.broken = _trust.BROKEN_AT_START
     model.start(me)
-    count_trust(me, trial)
+    trial.trust = model.rate_trust(me)
 
 
-def count_trust(me: Human, trial: Trial) -> None:
-    trial.trust = _trust.credibility(me.kept, me.broken)
+def count_trust(model: Any, me: Human, trial: Trial) -> None:
+    trial.trust = model.rate_trust(me)
 
 
 def start_ai(model: Any, me: AI, data: Array) -> None:
@@ -63,7 +65,7 @@ def set_level(model: Any, me: AI, trial: Trial, view: views.Assessing, data: Arr
 
 def match_accuracy(me: Human, trial: Trial) -> None:
     """Turns Φ⁻¹(accuracy) into the difficulty at which this person is right that often."""
-    wanted = 1.0 - me.handicap - me.sigma_h * trial.difficulty
+    wanted = 1.0 - me.handicap - me.sigma_h * (trial.difficulty + trial.guess)
     trial.difficulty = clip(wanted, 0.0, 1.0)
     # What does not fit on the scale of difficulty still reaches the percept.
     trial.percept_noise += (wanted - trial.difficulty) / me.sigma_h
@@ -78,9 +80,20 @@ def foresee(model: Any, me: Policy, trial: Trial, view: views.Foreseeing, data: 
 
 
 def answer(me: Human, trial: Trial) -> None:
-    evidence = sense(trial.difficulty, me.handicap + trial.impairment, me.sigma_h, trial.percept_noise)
+    noise = trial.percept_noise + trial.guess
+    evidence = sense(trial.difficulty, me.handicap + trial.impairment, me.sigma_h, noise)
     trial.human_correct = 1.0 if evidence < 0.0 else 0.0
-    trial.percept = evidence + me.sigma_m * trial.meta_noise
+    # The sign is the evidence's own, unless the answer was supplied.
+    trial.percept = (-abs(evidence) if trial.human_correct > 0.0 else abs(evidence)) + me.sigma_m * trial.meta_noise
+
+
+def doubt(me: Doubting, trial: Trial) -> None:
+    """Takes the place of `answer` and `reflect`, for people who have no percept to tell them that they erred."""
+    strength = _doubt.evidence_strength(me, trial.difficulty + trial.impairment, trial.difficulty_sd)
+    trial.human_correct = 1.0 if trial.percept_noise + trial.guess < strength else 0.0
+    log_odds = _doubt.feel(me, strength, trial.human_correct) + me.confidence_spread * trial.meta_noise
+    trial.self_confidence = max(logistic(log_odds), me.lowest_confidence)
+    trial.percept = nan
 
 
 def reflect(me: Human, trial: Trial) -> None:
@@ -103,9 +116,13 @@ def believe(model: Any, me: Human, trial: Trial) -> None:
     trial.belief = model.believe(me, percept)
 
 
-def weigh(model: Any, me: Human, trial: Trial, view: views.Deciding) -> None:
-    trial.confidence_in_ai = _trust.heed_signal(trial.belief, trial.signal, me.heed, trial.trust)
+def weigh_up(trial: Trial, confidence_in_ai: float) -> None:
+    trial.confidence_in_ai = confidence_in_ai
     trial.delta_eu = utility_difference(trial.confidence_in_ai, trial.self_confidence, payoffs_of(trial))
+
+
+def weigh(model: Any, me: Human, trial: Trial, heard: views.Hearing, view: views.Deciding) -> None:
+    weigh_up(trial, model.weigh_signal(me, heard))
     trial.p_rely = model.choose(me, view)
 
 
@@ -113,7 +130,7 @@ def act(trial: Trial) -> None:
     # Adding 0·P(rely) carries a model's NaN into the results, where it is caught.
     trial.relied = (1.0 if trial.choice_draw < trial.p_rely else 0.0) + 0.0 * trial.p_rely
     trial.team_correct = trial.human_correct + trial.relied * (trial.ai_correct - trial.human_correct)
-    trial.feedback = max(trial.feedback_always, trial.relied)
+    trial.feedback = max(trial.feedback_always, trial.feedback_relied * trial.relied)
     trial.outcome = trial.ai_correct if trial.feedback > 0.0 else UNSEEN
 
 
@@ -123,8 +140,8 @@ def learn(model: Any, me: Human, trial: Trial, view: views.Learning) -> None:
         me.kept, me.broken = _trust.update_counts(
             me.kept, me.broken, trial.signal, trial.outcome, me.letdown, me.forgetting
         )
-        trial.trust = _trust.credibility(me.kept, me.broken)
     model.remember(me, view)
+    trial.trust = model.rate_trust(me)
 
 
 def observe(model: Any, me: Policy, view: views.Observing, data: Array) -> None:
@@ -144,6 +161,7 @@ def tally(trial: Trial) -> None:
     trial.n_relied_human += trial.relied * trial.human_correct
     trial.n_relied_ai += trial.relied * trial.ai_correct
     trial.n_relied_both += trial.relied * both
+    trial.n_team += trial.team_correct
     trial.sum_self_confidence += trial.self_confidence
     trial.sum_confidence_in_ai += trial.confidence_in_ai
     trial.sum_trust += trial.trust
@@ -157,8 +175,16 @@ def tally_signal(trial: Trial) -> None:
     trial.n_complied += 1.0 if trial.signal == trial.relied else 0.0
 
 
-def _sees_outcome(block: Any) -> bool:
-    return block.policy.model.declared("SEES_OUTCOME", False)
+def _sees_outcome(policy: Model) -> bool:
+    return policy.declared("SEES_OUTCOME", False)
+
+
+def _doubts(human: Model) -> bool:
+    return human.inherits(Doubting)
+
+
+def signals(block: Any) -> bool:
+    return block.policy.model.sources[-1].name != "policies.silent"
 
 
 STAGES = (
@@ -166,7 +192,7 @@ STAGES = (
     Stage(start_ai, "ai", at="start"),
     Stage(start_policy, "policy", at="start"),
     Stage(count_trust, "human", at="change", solo=True),
-    Stage(recalibrate, "ai", at="change", when=lambda block: not block.ai.model.defines("assess")),
+    Stage(recalibrate, "ai", at="change", using=lambda ai: not ai.defines("assess")),
     Stage(pick_even, solo=True, gives="difficulty", when=lambda block: block.spacing.even),
     Stage(
         pick_listed,
@@ -179,16 +205,17 @@ STAGES = (
     Stage(assess, "ai", gives="ai_confidence"),
     Stage(set_level, "ai", gives="difficulty", when=lambda block: block.ai.item_scale),
     Stage(match_accuracy, "human", gives="difficulty", when=lambda b: b.ai.item_scale == "human_accuracy"),
-    Stage(signal, "policy", when=lambda block: not _sees_outcome(block)),
-    Stage(foresee, "policy", when=_sees_outcome),
-    Stage(answer, "human", solo=True),
-    Stage(reflect, "human", solo=True),
+    Stage(signal, "policy", using=lambda policy: not _sees_outcome(policy)),
+    Stage(foresee, "policy", using=_sees_outcome),
+    Stage(answer, "human", solo=True, using=lambda human: not _doubts(human)),
+    Stage(doubt, "human", solo=True, using=_doubts),
+    Stage(reflect, "human", solo=True, using=lambda human: not _doubts(human)),
     Stage(believe, "human"),
     Stage(weigh, "human"),
     Stage(act, "human"),
     Stage(learn, "human"),
-    Stage(observe, "policy", when=lambda block: block.policy.model.defines("observe")),
-    Stage(update_all, "policy", when=lambda block: block.policy.model.defines("update_all")),
+    Stage(observe, "policy", using=lambda policy: policy.defines("observe")),
+    Stage(update_all, "policy", using=lambda policy: policy.defines("update_all")),
     Stage(tally, solo=True),
-    Stage(tally_signal, when=lambda block: block.policy.model.sources[-1].name != "policies.silent"),
+    Stage(tally_signal, when=signals),
 )

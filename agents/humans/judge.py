@@ -1,0 +1,103 @@
+"""Weighs an adviser's record and word against their own doubt, as real participants do (ours)."""
+
+from dataclasses import replace
+
+from ..choices._utility import payoffs_of, utility_difference
+from ..distributions import LogitNormal, LogNormal, Normal
+from ..maths import clip, exp, logistic, logit
+from ..parameters import Parameter, State
+from ..signals import SILENT, UNSEEN
+from ..views import Deciding, Hearing, Learning
+from ._doubt import Doubting
+
+
+def _weight(meaning: str, prior: Normal, needs: str | None = None) -> Parameter:
+    return Parameter(meaning, prior.mean, -100, 100, prior=prior, shared=True, needs=needs)
+
+
+def _rate(meaning: str, median: float, sd: float = 1) -> Parameter:
+    return Parameter(meaning, median, 0, 1, prior=LogitNormal(median, sd), shared=True)
+
+
+class Me(Doubting):
+    beta0 = replace(Doubting.beta0, default=-0.5, prior=Normal(-0.5, 1.2))
+    gain = Parameter("how sharply choices follow the weights below", 1, 0, 100, prior=LogNormal(1, 0.5))
+    beta1 = replace(Doubting.beta1, default=0.08, prior=LogNormal(0.08, 0.7), shared=True)
+    trust_weight = _weight("weight on the log odds of trust", Normal(1, 0.5))
+    heed = _weight("weight on the adviser's signal", Normal(4, 2), needs="signal")
+    doubt_weight = _weight("weight on one's own confidence", Normal(2, 2))
+    contrast_weight = _weight("weight on that confidence against one's usual", Normal(3, 2))
+    hunch_weight = _weight("weight on an unreported sense of being right", Normal(0.2, 0.3))
+    stickiness = _weight("log odds that a settled habit adds", Normal(0.3, 0.6))
+    lapse = _rate("chance of leaving an agreed answer, at usual confidence", 0.01)
+    first_trust = _rate("trust in a new adviser", 0.7, 0.6)
+    alpha = _rate("share of the way that trust rises after a success", 0.04)
+    letdown = replace(Doubting.letdown, default=2.5, prior=LogNormal(2.5, 0.6), shared=True)
+    agreement_rate = _rate("without feedback, the share of the way that trust moves toward agreement", 0.03)
+    expectation = State("trust q: the belief that this adviser is right")
+    habit = State("the fading mean of past choices", personal=True)
+    usual_confidence = State("the mean of the person's confidence so far", personal=True)
+    answers = State("the answers behind that mean", personal=True)
+
+
+PIVOT = 0.75
+HABIT_RATE = 0.3
+
+
+def start(me: Me) -> None:
+    me.expectation = me.first_trust
+
+
+def believe(me: Me) -> float:
+    return me.expectation
+
+
+def rate_trust(me: Me) -> float:
+    return me.expectation
+
+
+def _log_odds(me: Me) -> float:
+    return logit(clip(me.expectation, 0.01, 0.99))
+
+
+def _claim(signal: float) -> float:
+    return 0.0 if signal == SILENT else signal - PIVOT
+
+
+def weigh_signal(me: Me, trial: Hearing) -> float:
+    return logistic(_log_odds(me) + me.heed * _claim(trial.signal))
+
+
+def _for_adviser(me: Me, trial: Deciding) -> float:
+    return me.trust_weight * (_log_odds(me) - logit(PIVOT)) + me.heed * _claim(trial.signal)
+
+
+def _for_self(me: Me, trial: Deciding) -> float:
+    contrast = (trial.self_confidence - me.usual_confidence) * me.answers / (me.answers + 1.0)
+    reported = me.doubt_weight * (trial.self_confidence - PIVOT) + me.contrast_weight * contrast
+    return reported + me.hunch_weight * me.hunch
+
+
+def choose(me: Me, trial: Deciding) -> float:
+    own_stake = (trial.pay_self_right - trial.pay_self_wrong) / 40.0
+    evidence = (2.0 - own_stake) * _for_adviser(me, trial) - own_stake * _for_self(me, trial)
+    stakes = me.beta1 * utility_difference(PIVOT, PIVOT, payoffs_of(trial))
+    return logistic(me.beta0 + me.gain * (evidence + stakes) + me.stickiness * me.habit)
+
+
+def stray(me: Me, trial: Deciding) -> float:
+    return me.lapse / (me.lapse + (1.0 - me.lapse) * exp(_for_self(me, trial) + me.heed * _claim(trial.signal)))
+
+
+def learn(me: Me, trial: Learning) -> None:
+    rate = me.alpha if trial.outcome > 0.0 else me.alpha * me.letdown * (1.0 + _claim(trial.signal) / PIVOT)
+    me.expectation += min(rate, 1.0) * (trial.outcome - me.expectation)
+
+
+def remember(me: Me, trial: Learning) -> None:
+    agreed = max(trial.agreed, 0.0)
+    compares = trial.feedback == 0.0 and trial.agreed != UNSEEN
+    me.expectation += (me.agreement_rate if compares else 0.0) * (agreed - me.expectation)
+    me.habit += (1.0 - agreed) * HABIT_RATE * (2.0 * trial.relied - 1.0 - me.habit)
+    me.answers += 1.0
+    me.usual_confidence += (trial.self_confidence - me.usual_confidence) / me.answers

@@ -1,0 +1,2 @@
+# A classifier with calibrated confidence.
+model: classifier

@@ -1,0 +1,62 @@
+"""A real study's trials, for simulated people to meet. Simulated person k takes recorded person k mod N's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+
+from ..agents.distributions import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Recorded:
+    """Arrays have a row for each trial, person by person, unless they say otherwise."""
+
+    first_trial: Array
+    """Of each person, and then the number of trials."""
+    fresh: Array
+    solo: Array
+    supplied: Mapping[str, Array]
+    """By field, as stages see it. A NaN is left to the simulation."""
+    labels: Any
+    """An Arrow table of the columns that pass through, with `source`, `block`, `trial` and `carry_on`."""
+    asked: Mapping[str, Array]
+    """For each column that the study did not record on every trial, where it did."""
+    scales: Mapping[str, Array]
+    """The levels of each rating."""
+
+    @cached_property
+    def lengths(self) -> Array:
+        return np.diff(self.first_trial)
+
+    @cached_property
+    def counts(self) -> dict[bool, Array]:
+        """Each person's solo trials, under True, and their others."""
+        solo = np.add.reduceat(self.solo.astype(int), self.first_trial[:-1])
+        return {True: solo, False: self.lengths - solo}
+
+    @cached_property
+    def steps(self) -> Array:
+        """Each trial's position among its person's."""
+        return np.arange(len(self.solo)) - np.repeat(self.first_trial[:-1], self.lengths)
+
+    def sources(self, people: range) -> Array:
+        return np.arange(people.start, people.stop) % len(self.lengths)
+
+    def rows(self, people: range) -> Array:
+        """(person, step): the trial met, or −1 after their last."""
+        sources, steps = self.sources(people)[:, None], np.arange(self.lengths.max())
+        return np.where(steps < self.lengths[sources], self.first_trial[sources] + steps, -1)
+
+    def attendance(self, people: int) -> Array:
+        """How many of so many simulated people have an AI at each step."""
+        each = np.bincount(self.sources(range(people)), minlength=len(self.lengths))
+        return np.bincount(self.steps, np.repeat(each, self.lengths) * ~self.solo)
+
+    @cached_property
+    def digest(self) -> str:
+        arrays = (self.first_trial, self.fresh, self.solo, *self.supplied.values())
+        return sha256(b"".join([*map(str.encode, self.supplied), *(a.tobytes() for a in arrays)])).hexdigest()

@@ -1,0 +1,82 @@
+"""Recorded trials as arrays, and what follows from them for a fit or a replay."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..agents.distributions import Array
+
+DIFFICULTY_BANDS = 5
+_PRIOR_TRIALS = 20
+"""How far the accuracy of a few trials is drawn toward that of all."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A row for each trial, person by person. `table[name]` is NaN where a column is empty or absent."""
+
+    columns: Mapping[str, Array]
+    fresh: Array
+    """Whether beliefs reset before the trial."""
+    options: int
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.columns
+
+    def __getitem__(self, name: str) -> Array:
+        return self.columns.get(name, np.full(len(self.fresh), np.nan))
+
+    @cached_property
+    def stretch(self) -> Array:
+        """Numbers the runs of trials between fresh starts."""
+        return np.cumsum(self.fresh) - 1
+
+    @cached_property
+    def pairing(self) -> Array:
+        """Numbers each stretch's advisers in turn. A trial without one goes with the stretch's first."""
+        adviser = self["adviser"]
+        lowest = np.nan_to_num(np.fmin.reduceat(adviser, np.flatnonzero(self.fresh)))[self.stretch]
+        adviser = np.where(np.isnan(adviser), lowest, adviser)
+        return np.unique(self.stretch * (adviser.max() + 1) + adviser, return_inverse=True)[1]
+
+    @property
+    def counterpart(self) -> Array:
+        """The adviser's number, from 0 in each stretch."""
+        return self.pairing - np.minimum.reduceat(self.pairing, np.flatnonzero(self.fresh))[self.stretch]
+
+    @cached_property
+    def ai_cut(self) -> Array:
+        """Φ⁻¹ of the AI's chance of being right, given who it is and how hard the item."""
+        from scipy.special import ndtri
+
+        difficulty, known = self["difficulty"], ~np.isnan(self["difficulty"])
+        shares = np.linspace(0, 1, DIFFICULTY_BANDS + 1)[1:-1]
+        band = np.searchsorted(np.quantile(difficulty[known], shares) if known.any() else [], difficulty)
+        overall = _rate_by(np.zeros_like(band), self["ai_correct"])
+        return ndtri(ai_rate(self)) + ndtri(_rate_by(band, self["ai_correct"])) - ndtri(overall)
+
+
+def _rate_by(group: Array, flag: Array) -> Array:
+    ones, known = flag == 1, ~np.isnan(flag)
+    overall = (ones.sum() + 1.5) / (known.sum() + 2)
+    return ((np.bincount(group, ones) + _PRIOR_TRIALS * overall) / (np.bincount(group, known) + _PRIOR_TRIALS))[group]
+
+
+def ai_rate(table: Table) -> Array:
+    return _rate_by(table.pairing, table["ai_correct"])
+
+
+def ai_luck(table: Table) -> Array:
+    """The mean of the AI's standard normal noise, given that it fell below `ai_cut` or above it."""
+    from scipy.special import ndtr
+
+    side, cut = 1 - 2 * table["ai_correct"], table.ai_cut
+    return np.nan_to_num(side * np.exp(-cut * cut / 2) / np.sqrt(2 * np.pi) / ndtr(-side * cut))
+
+
+def luck_share(table: Table) -> Array:
+    """The share of that noise's variance that the outcome removes."""
+    luck = ai_luck(table)
+    return luck * (luck - table.ai_cut)

@@ -1,0 +1,173 @@
+"""The steps that the advice task adds to those of `delegation`, or puts in their place."""
+
+from typing import Any
+
+import numpy as np
+
+from ....agents import AI, Human, views
+from ....agents.distributions import Array
+from ....agents.maths import clip, exp, sqrt
+from ....agents.signals import ASK, CONFIDENT, SILENT
+from ...task import Stage
+from ..delegation.stages import signals, weigh_up
+from .fields import Trial
+
+BALLS = 5
+_BALLS_GUESS, _BALLS_DECAY = 0.841621, (2.403, 0.7073)
+
+
+def pick_adviser(trial: Trial, data: Array) -> None:
+    """`data` is how many advisers the block has, and then their numbers."""
+    trial.adviser = data[1 + np.int32(trial.adviser_draw * data[0])]
+
+
+def pick_truth(trial: Trial) -> None:
+    trial.true_answer = np.floor(trial.truth_draw * trial.options)
+
+
+def _any_lure(draw: float, trial: Trial) -> float:
+    return 1.0 + np.floor(draw * (trial.options - 1.0))
+
+
+def pick_lure(trial: Trial) -> None:
+    trial.lure = _any_lure(trial.lure_draw, trial)
+    trial.stray_step = _any_lure(trial.stray_draw, trial)
+
+
+def pick_ai_lure(me: AI, trial: Trial) -> None:
+    """Where errors are correlated, what misled the AI tempts the person too."""
+    trial.ai_lure = _any_lure(trial.ai_lure_draw, trial)
+    tempted = trial.ai_correct == 0.0 and trial.coincidence_draw < me.error_correlation
+    trial.lure = trial.ai_lure if tempted else trial.lure
+    trial.same_lure = 1.0 if trial.lure == trial.ai_lure else 0.0
+
+
+def _spacing(me: Human, trial: Trial) -> float:
+    """Between one ball's arrival and the next, in SDs of the noise on such a difference."""
+    return (1.0 - trial.difficulty - me.handicap - trial.impairment) / me.sigma_h
+
+
+def narrow_field(me: Human, trial: Trial) -> None:
+    """Later balls drop out as the spacing grows. A fit uses this, which is within 0.0013 of `time_balls`."""
+    spacing = max(_spacing(me, trial), 0.0)
+    trial.guess = _BALLS_GUESS * exp(-spacing * (_BALLS_DECAY[0] + _BALLS_DECAY[1] * spacing))
+
+
+def time_balls(me: Human, trial: Trial) -> None:
+    """The person picks the earliest of five noisy arrival times, as the solver does."""
+    spacing, rivals = _spacing(me, trial), (trial.ball_2, trial.ball_3, trial.ball_4, trial.ball_5)
+    lead, place = -1e30, 0.0
+    for k in range(BALLS - 1):
+        own = sqrt(0.5) * (trial.percept_noise - rivals[k]) - k * spacing
+        place = k + 1.0 if own > lead else place
+        lead = max(lead, own)
+    trial.percept_noise = lead - trial.guess
+    trial.lure = _ball_at(place, trial)
+
+
+def _ball_at(place: float, trial: Trial) -> float:
+    """Five is prime, so multiplying by the step deals the later arrivals among the balls at random."""
+    return _around(place * trial.stray_step, trial)
+
+
+def name_ai_ball(model: Any, me: AI, trial: Trial, view: views.Answering) -> None:
+    trial.ai_lure = _ball_at(model.runner_up(me, view), trial)
+    trial.same_lure = 1.0 if trial.lure == trial.ai_lure else 0.0
+
+
+def weigh(model: Any, me: Human, trial: Trial, heard: views.Hearing, view: views.Deciding) -> None:
+    both_wrong = (1.0 - trial.human_correct) * (1.0 - trial.ai_correct)
+    trial.agreed = trial.human_correct * trial.ai_correct + both_wrong * trial.same_lure
+    weigh_up(trial, model.weigh_signal(me, heard))
+    switch, stay = model.choose(me, view), 1.0 - model.stray(me, view)
+    trial.p_rely = trial.agreed * stay + (1.0 - trial.agreed) * switch
+
+
+def _around(position: float, trial: Trial) -> float:
+    return position - trial.options * np.floor((position + 0.5) / trial.options)
+
+
+def _final_lure(trial: Trial) -> float:
+    """0 for the right answer."""
+    own, advised = (1.0 - trial.human_correct) * trial.lure, (1.0 - trial.ai_correct) * trial.ai_lure
+    return advised if trial.relied > 0.0 else _around(own + trial.agreed * trial.stray_step, trial)
+
+
+def conclude(trial: Trial) -> None:
+    trial.team_correct = 1.0 if _final_lure(trial) == 0.0 else 0.0
+
+
+def name_first_answer(trial: Trial) -> None:
+    trial.initial_answer = _around(trial.true_answer + (1.0 - trial.human_correct) * trial.lure, trial)
+
+
+def name_later_answers(trial: Trial) -> None:
+    trial.ai_answer = _around(trial.true_answer + (1.0 - trial.ai_correct) * trial.ai_lure, trial)
+    trial.final_answer = _around(trial.true_answer + _final_lure(trial), trial)
+
+
+def reconsider(trial: Trial) -> None:
+    """The chance that the final answer is right, were the two confidences calibrated and independent."""
+    own, advised = clip(trial.self_confidence, 0.001, 0.999), clip(trial.confidence_in_ai, 0.001, 0.999)
+    rivals = trial.options - 1.0
+    own, advised = own * rivals / (1.0 - own), advised * rivals / (1.0 - advised)
+    if trial.agreed > 0.0:
+        chosen, total = own * advised if trial.relied > 0.0 else 1.0, own * advised + rivals
+    else:
+        chosen, total = advised if trial.relied > 0.0 else own, own + advised + rivals - 1.0
+    trial.final_confidence = chosen / total
+
+
+def tally_advice(trial: Trial) -> None:
+    trial.n_agreed += trial.agreed
+    trial.n_agreed_right += trial.agreed * trial.ai_correct
+    trial.n_switched += (1.0 - trial.agreed) * trial.relied
+
+
+def tally_confidence(trial: Trial) -> None:
+    """Pairs each answer with the latest of the other outcome, so that an AUROC needs no ranks."""
+    right, own = trial.human_correct > 0.0, 1.0 + trial.self_confidence  # 0 stands for none yet
+    other = trial.last_wrong if right else trial.last_right
+    ordered = 0.5 if own == other else 1.0 if (own > other) == right else 0.0
+    trial.n_pairs += 1.0 if other > 0.0 else 0.0
+    trial.n_ordered += ordered if other > 0.0 else 0.0
+    trial.last_right = own if right else trial.last_right
+    trial.last_wrong = trial.last_wrong if right else own
+
+
+def tally_signal(trial: Trial) -> None:
+    """A person can do as told, or not, only where the two disagree."""
+    asked, differ = 1.0 if trial.signal == ASK else 0.0, 1.0 - trial.agreed
+    trial.n_signalled += 0.0 if trial.signal == SILENT else 1.0
+    trial.n_asked += asked
+    trial.n_told += differ if trial.signal == CONFIDENT else differ * asked
+    trial.n_complied += differ if trial.signal == trial.relied else 0.0
+
+
+def _balls(block: Any) -> bool:
+    return block.options == BALLS and block.ai.model.defines("runner_up")
+
+
+STAGES = (
+    Stage(
+        pick_adviser,
+        gives="adviser",
+        when=lambda block: block.present,
+        data=lambda block: (len(block.present), *block.present),
+        before="pick_even",
+    ),
+    Stage(pick_truth, solo=True, gives="true_answer", before="pick_even"),
+    Stage(pick_lure, solo=True, when=lambda block: block.options > 2, before="signal"),
+    Stage(pick_ai_lure, "ai", when=lambda block: block.options > 2 and not _balls(block), before="signal"),
+    Stage(narrow_field, "human", solo=True, when=_balls, before="answer"),
+    Stage(time_balls, "human", solo=True, when=_balls, gives="human_correct", before="answer"),
+    Stage(name_ai_ball, "ai", when=_balls, before="answer"),
+    Stage(weigh, "human"),
+    Stage(conclude, before="learn"),
+    Stage(name_first_answer, solo=True, gives="initial_answer", before="learn"),
+    Stage(name_later_answers, gives="final_answer", before="learn"),
+    Stage(reconsider, gives="final_confidence", before="learn"),
+    Stage(tally_signal, when=signals),
+    Stage(tally_advice),
+    Stage(tally_confidence, solo=True),
+)

@@ -1,0 +1,39 @@
+"""What changes when the trials are a real study's. It extends either task, whose fields the table supplies."""
+
+from ...agents import AI
+from ...agents.humans._perception import given_luck
+from ..fields import Field, Sum
+from ..metrics import Mean
+from ..payoffs import score
+from ..table import ai_rate
+from ..task import Stage
+from . import delegation
+from .delegation.metrics import point_bounds
+
+
+class Trial(delegation.Trial):
+    ai_rate = Field("how often this AI is right", column=False, from_table=ai_rate)
+    sum_points = Sum("of the points, as Ding's")
+
+
+def ai_answer(me: AI, trial: Trial) -> None:
+    """The AI has had its luck, so the person's follows from it. An outcome that the table lacks is drawn."""
+    trial.ai_correct = 1.0 if trial.ai_draw < trial.ai_rate else 0.0
+    mean, sd = given_luck(me.error_correlation, trial.ai_luck, trial.luck_share)
+    trial.percept_noise = mean + sd * trial.percept_noise
+
+
+def tally_points(trial: Trial) -> None:
+    kept = 1.0 - trial.relied
+    trial.sum_points += score(
+        (trial.pay_rely_right, trial.pay_rely_wrong, trial.pay_self_right, trial.pay_self_wrong, trial.pay_takeover),
+        1, trial.relied, trial.relied * trial.ai_correct, kept * trial.team_correct, kept * trial.ai_correct,
+    )  # fmt: skip
+
+
+STAGES = (Stage(ai_answer, "ai"), Stage(tally_points))
+METRICS = {
+    "score": Mean(
+        delegation.METRICS["score"].meaning, lambda n: n.sum_points * n.unit, bounds=point_bounds, priced=True
+    )
+}
