@@ -8,8 +8,8 @@ import sys
 import numpy as np
 import pandas as pd
 
+from trustsim.scenarios.tasks.delegation import METRICS
 from trustsim.sim import compare, optimize, run, sensitivity
-from trustsim.sim.experiments.metrics import METRICS
 from trustsim.sim.reports.axes import over_replicates
 from trustsim.sim.stats import margin
 

@@ -9,16 +9,17 @@ from itertools import product
 import numpy as np
 from scipy import special
 
+from trustsim.agents import Parameter, Scratch
 from trustsim.agents.maths import clip, exp, log, logit
-from trustsim.agents.parameters import Parameter
 from trustsim.agents.policies import adaptive
 
-PARAMETERS = adaptive.PARAMETERS | {"told": Parameter("knows the 21 cells", 0, 0, 1, integer=True)}
-DERIVED = adaptive.DERIVED
+
+class Me(adaptive.Me):
+    told = Parameter("knows the 21 cells", 0, 0, 1, integer=True)
+    x = Scratch("logit(c) on this trial")
+
+
 prepare = adaptive.prepare
-SUMS = ("trials", "right", "sum_x", "sum_xx", "unasked")
-STATE = {name: adaptive.STATE[name] for name in (*SUMS, "gap")}
-SCRATCH = {"x": "logit(c) on this trial"}
 
 # AUROC, own bias, and accuracy at difficulty 0.8 and 0.9.
 AIS = ((0.97, 0, (0.57, 0.47)), (0.78, -1, (0.57, 0.47)), (0.9, 0, (0.56, 0.39)))
