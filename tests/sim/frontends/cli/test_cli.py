@@ -105,7 +105,10 @@ def test_a_second_run_compiles_nothing_and_the_install_is_never_written_to(cli, 
     ("overrides", "megabytes"), [("people=10000000", 500), ("people=100000 record=trials", 800)]
 )
 def test_memory_stays_flat(tmp_path, overrides, megabytes):
-    script = "from trustsim.sim.frontends.cli.main import main; assert main() == 0; print(open('/proc/self/status').read())"
+    script = (
+        "from trustsim.sim.frontends.cli.main import main; assert main() == 0; "
+        "print(open('/proc/self/status').read())"
+    )
     command = [sys.executable, "-c", script, "run", "workers=2", *overrides.split()]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert int(done.stdout.split("VmHWM:")[1].split()[0]) < megabytes * 1000
