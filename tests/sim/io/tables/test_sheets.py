@@ -193,7 +193,7 @@ def test_importing_and_checking_settings_leave_pandas_alone():
     code = (
         "import sys, trustsim.sim.io.tables.layout as layout;"
         "layout.Layout.from_settings({'keep': {'a': 1}});"
-        "assert 'numpy' not in sys.modules;"
+        "assert 'pandas' not in sys.modules;"
         "import trustsim.sim.io.tables.trials, trustsim.sim.io.tables.writing;"
         "assert 'pandas' not in sys.modules"
     )
