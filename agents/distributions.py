@@ -4,6 +4,7 @@ Each distribution is an increasing map from one standard normal draw, so a perso
 the distribution changes.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
@@ -54,6 +55,13 @@ class Distribution:
         """Why these arguments make no distribution, if they do not."""
         return None if self.low < self.high else "low must be below high"
 
+    def link(self, values: Array) -> Array:
+        """Values on its own scale: logs for a lognormal, log odds for a logit-normal, and else as they are."""
+        return values
+
+    def unlink(self, values: Array) -> Array:
+        return values
+
     def _transform(self, z: Array) -> Array:
         raise NotImplementedError
 
@@ -88,6 +96,12 @@ class LogNormal(Distribution):
             super().fault() if self.median > 0 and 0 <= self.sd <= 50 else "needs median > 0, sd in [0, 50]"
         )
 
+    def link(self, values: Array) -> Array:
+        return np.log(np.maximum(values, 1e-300))
+
+    def unlink(self, values: Array) -> Array:
+        return np.exp(values)
+
     def _transform(self, z: Array) -> Array:
         return self.median * np.exp(self.sd * z)
 
@@ -105,6 +119,12 @@ class LogitNormal(Distribution):
     def fault(self) -> str | None:
         valid = 0 < self.median < 1 and 0 <= self.sd <= 50
         return super().fault() if valid else "needs median in (0, 1), sd in [0, 50]"
+
+    def link(self, values: Array) -> Array:
+        return _special().logit(np.clip(values, 1e-12, 1 - 1e-7))
+
+    def unlink(self, values: Array) -> Array:
+        return _special().expit(values)
 
     def _transform(self, z: Array) -> Array:
         return 1 / (1 + (1 / self.median - 1) * np.exp(-self.sd * z))
@@ -138,6 +158,26 @@ class Beta(Distribution):
 
     def _cdf(self, x: float) -> float:
         return _special().betainc(self.a, self.b, x)
+
+
+_SCORES = np.linspace(-FAR, FAR, 281)
+
+
+@dataclass(frozen=True)
+class Tabulated(Distribution):
+    """One that no name fits, by its values at evenly spaced draws."""
+
+    values: tuple[float, ...]
+
+    @classmethod
+    def of(cls, from_normal: Callable[[Array], Array]) -> "Tabulated":
+        return cls(tuple(np.sort(from_normal(_SCORES)).tolist()))
+
+    def _transform(self, z: Array) -> Array:
+        return np.interp(z, _SCORES, self.values)
+
+    def _cdf(self, x: float) -> float:
+        return _special().ndtr(np.interp(x, self.values, _SCORES))
 
 
 BY_NAME: dict[str, type[Distribution]] = {

@@ -89,6 +89,11 @@ class Parameter(Declaration):
             nextafter(self.high, self.low) if self.open_high else self.high,
         )
 
+    def shifted(self, values: Array, by: Array) -> Array:
+        """Moved on the prior's scale, or without a prior on their own, and held within the limits."""
+        scale = self.prior or Distribution()
+        return scale.unlink(scale.link(values) + by).clip(*self.limits)
+
     @property
     def bounds(self) -> str:
         opening, closing = "(" if self.open_low else "[", ")" if self.open_high else "]"

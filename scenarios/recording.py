@@ -43,6 +43,20 @@ class Recorded:
         """Each trial's position among its person's."""
         return np.arange(len(self.solo)) - np.repeat(self.first_trial[:-1], self.lengths)
 
+    @cached_property
+    def values(self) -> Array:
+        """`supplied`, as (trial, field)."""
+        return np.stack(list(self.supplied.values()), axis=1)
+
+    @cached_property
+    def kinds(self) -> tuple[list[tuple[bool, frozenset[str]]], Array]:
+        """The kinds of trial, by whether it is solo and what is supplied; and the kind of each trial."""
+        known = ~np.isnan(self.values)
+        code = 2 * (known @ 2 ** np.arange(known.shape[1])) + self.solo
+        _, examples, kind = np.unique(code, return_index=True, return_inverse=True)
+        names = np.array(list(self.supplied))
+        return [(bool(self.solo[at]), frozenset(names[known[at]].tolist())) for at in examples], kind
+
     def sources(self, people: range) -> Array:
         return np.arange(people.start, people.stop) % len(self.lengths)
 

@@ -9,6 +9,8 @@ import numpy as np
 
 from ..agents.distributions import Array
 from ..agents.model import Agent, PerCell, Shift, Value
+from ..agents.signals import SILENT
+from .ball_motion import BALLS
 from .payoffs import Payoffs
 from .recording import Recorded
 from .task import Task
@@ -75,6 +77,11 @@ class Block:
         return Payoffs(*map(numbers, self.payoffs))
 
     @property
+    def has_balls(self) -> bool:
+        """Whether the person chooses among Ding's balls, as the solver does."""
+        return self.options == BALLS and self.ai.model.defines("runner_up")
+
+    @property
     def levels(self) -> Array:
         """The equally likely difficulties; where difficulty is swept, the first cell's."""
         if isinstance(self.difficulty, Mix):
@@ -112,6 +119,13 @@ class Scenario:
     def scored(self) -> tuple[Block, ...]:
         """The blocks behind the overall metrics: those with an AI, if there are any."""
         return tuple(block for block in self.blocks if not block.solo) or self.blocks
+
+    @property
+    def signals(self) -> bool:
+        """Whether anyone may meet a signal."""
+        if self.recorded and "signal" in self.recorded.supplied:
+            return bool((self.recorded.supplied["signal"] != SILENT).any())
+        return any(not b.solo and b.policy.model.declared("SIGNALS", True) for b in self.blocks)
 
     @property
     def mean_stakes(self) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,16 @@ class Table:
     fresh: Array
     """Whether beliefs reset before the trial."""
     options: int
+
+    @classmethod
+    def of(cls, frame: Any, fresh: Array, options: int, more: Mapping[str, Array] = {}) -> "Table":
+        """From a DataFrame's numbers, and its advisers' names."""
+        numbers = frame.select_dtypes(["number", "bool"])
+        columns = {name: own.to_numpy(dtype=float, na_value=np.nan) for name, own in numbers.items()}
+        if "adviser" in frame:
+            codes = frame["adviser"].factorize()[0]
+            columns["adviser"] = np.where(codes < 0, np.nan, codes)
+        return cls(columns | dict(more), fresh, options)
 
     def __contains__(self, name: str) -> bool:
         return name in self.columns
@@ -58,10 +69,21 @@ class Table:
         return ndtri(ai_rate(self)) + ndtri(_rate_by(band, self["ai_correct"])) - ndtri(overall)
 
 
+def scale_of(ratings: Array) -> Array:
+    """The levels that were used, to the nearest hundredth."""
+    return np.unique(ratings[~np.isnan(ratings)].round(2))
+
+
+def cuts_between(levels: Array) -> Array:
+    return (levels[1:] + levels[:-1]) / 2
+
+
 def _rate_by(group: Array, flag: Array) -> Array:
     ones, known = flag == 1, ~np.isnan(flag)
     overall = (ones.sum() + 1.5) / (known.sum() + 2)
-    return ((np.bincount(group, ones) + _PRIOR_TRIALS * overall) / (np.bincount(group, known) + _PRIOR_TRIALS))[group]
+    return (
+        (np.bincount(group, ones) + _PRIOR_TRIALS * overall) / (np.bincount(group, known) + _PRIOR_TRIALS)
+    )[group]
 
 
 def ai_rate(table: Table) -> Array:

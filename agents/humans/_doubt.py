@@ -41,6 +41,8 @@ class Doubting(Human):
     hunch = Scratch("±μ: what the person senses of being right, whether or not they report it")
 
 
+REPORTS = ("self_confidence",)
+"""C is what these people say, so a rating of it has no further noise."""
 CLEAREST = 2.0
 """Stronger evidence than this feels no different."""
 USUAL_STRENGTH = 0.6

@@ -86,7 +86,9 @@ def choose(me: Me, trial: Deciding) -> float:
 
 
 def stray(me: Me, trial: Deciding) -> float:
-    return me.lapse / (me.lapse + (1.0 - me.lapse) * exp(_for_self(me, trial) + me.heed * _claim(trial.signal)))
+    return me.lapse / (
+        me.lapse + (1.0 - me.lapse) * exp(_for_self(me, trial) + me.heed * _claim(trial.signal))
+    )
 
 
 def learn(me: Me, trial: Learning) -> None:

@@ -3,23 +3,32 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...agents import SelfAssessing
+from ...agents.ais._ability import STANDARD_MIX
 from ...agents.distributions import Distribution
-from ...agents.model import Agent, PerCell
+from ...agents.model import Agent, Model, PerCell
 from ...scenarios.payoffs import Payoffs
 from ...scenarios.schedule import Block, Mix, Scenario
 from ...scenarios.task import Task
 from ..errors import InputError
+from ..io.tables.layout import SETTINGS
 from .agents import Layer, build_agent, refuse_unknown
 from .catalogue import DIFFICULTY, PAYOFF, SCENARIO_KEYS, STAKES, find_model, find_task
 from .effects import Effects
 from .groups import Groups, Tree
+from .humans import block_changes
 from .options import choice, flag, whole_number
+from .populations import population_ai
+from .recorded import FIRST_ANSWERS, read_study, recorded_scenario
 from .request import Request
 from .values import number, parameter_value
+
+if TYPE_CHECKING:
+    from ..io.tables.trials import TrialTable
 
 MOST_TRIALS = 10**6
 MOST_BLOCKS = 1000
@@ -28,7 +37,21 @@ LARGEST_PAYOFF = 10_000
 QUANTILES = 4096
 """How many equally likely levels stand for a distribution of difficulty."""
 BLOCK_FLAGS = ("solo", "carry_on", "shuffle")
-BLOCK_KEYS = ("name", "trials", "difficulty", "feedback", "payoffs", "ai", "policy", *BLOCK_FLAGS)
+BLOCK_KEYS = (
+    "name",
+    "trials",
+    "difficulty",
+    "feedback",
+    "payoffs",
+    "human",
+    "ai",
+    "adviser",
+    "policy",
+    *BLOCK_FLAGS,
+)
+FEEDBACK = ("always", "relied", "never")
+_OF_RECORDINGS = {"first_answers", *SETTINGS} - {"difficulty"}
+_OF_THE_TABLE = ("trials", "blocks", "options", "advisers", "first_answer")
 
 
 def _difficulty(key: str, value: Any) -> float | PerCell | Mix:
@@ -46,13 +69,60 @@ class ScenarioBuilder:
     def __init__(self, request: Request, tree: Tree, effects: Effects, records_confidence: bool) -> None:
         self.request, self.tree, self.effects = request, tree, effects
         self.node = tree["scenario"]
-        refuse_unknown("scenario", self.node, SCENARIO_KEYS)
-        self.options = whole_number("scenario.options", self.node.get("options"), 2, 10**6)
+        refuse_unknown("scenario", self.node, [*SCENARIO_KEYS, *SETTINGS])
         self.task = find_task(self.node, request.groups.folder)
+        self.study = read_study(self.node) if self.task.includes("recorded") else None
+        options = self.study.options if self.study else self.node.get("options")
+        self.options = whole_number("scenario.options", options, 2, 10**6)
         self.records_confidence = records_confidence or self.task.reads("ai_confidence")
         self.ai = find_model("ai", tree["ai"], request.groups.folder)
+        self.advisers = self._advisers()
 
     def build(self) -> Scenario:
+        if self.study:
+            return self._recorded(self.study)
+        for key in self.node.keys() & _OF_RECORDINGS:
+            raise InputError(f"scenario.{key} belongs to scenario=recorded, which replays a table.")
+        if self.tree["choices"].get("policy") == "recorded":
+            raise InputError("policy=recorded repeats a table's signals, so it needs scenario=recorded.")
+        return self._generated()
+
+    def _recorded(self, study: "TrialTable") -> Scenario:
+        typed = {".".join(key.split(".")[:2]) for key in self.request.typed}
+        for key in typed & {"ai.accuracy", "ai.noise", *(f"scenario.{key}" for key in _OF_THE_TABLE)}:
+            raise InputError(f"{key} would have no effect: the table in scenario.data settles it.")
+        if not self.ai.inherits(SelfAssessing):
+            raise InputError("scenario=recorded takes the AI's answers from its table. Leave ai= out.")
+        # Only a confidence that the table lacks is simulated, and it is calibrated to this.
+        accuracy = float(np.clip(study.frame["ai_correct"].mean(), 1 / self.options + 0.01, 0.99))
+        self.tree = self.tree | {"ai": self.tree["ai"] | {"accuracy": accuracy}}
+        if self.node["difficulty"] == "items":
+            self.node = self.node | {"difficulty": list(STANDARD_MIX)}
+        elif study.frame["difficulty"].notna().all() and "scenario.difficulty" in typed:
+            raise InputError("scenario.difficulty would have no effect: the table gives it on every trial.")
+        first_answers = self.node.get("first_answers", "simulated")
+        keeps = {
+            "signal": self.tree["choices"].get("policy") == "recorded",
+            "feedback": "scenario.feedback" not in typed,
+            "payoffs": "scenario.payoffs" not in typed,
+            "first_answers": choice("scenario.first_answers", first_answers, FIRST_ANSWERS) == "recorded",
+        }
+        return recorded_scenario(study, self._generated(), self._human(), keeps)
+
+    def _human(self) -> Model:
+        return find_model("human", self.tree["human"], self.request.groups.folder, self.task)
+
+    def _advisers(self) -> dict[str, Any]:
+        """Each one's own settings."""
+        for key in ("advisers", "first_answer"):
+            if key in self.node and not self.task.counterpart:
+                raise InputError(f"scenario.{key} belongs to the advice task. Set scenario.task=advice.")
+        advisers = self.node.get("advisers", {})
+        if not isinstance(advisers, dict):
+            raise InputError("scenario.advisers takes names with settings, as in {good:{accuracy:0.85}}.")
+        return {str(name): own or {} for name, own in advisers.items()}
+
+    def _generated(self) -> Scenario:
         nodes = self.node.get("blocks")
         nodes = [{"name": "main"}] if nodes is None else nodes
         if not (isinstance(nodes, list) and 1 <= len(nodes) <= MOST_BLOCKS):
@@ -62,7 +132,13 @@ class ScenarioBuilder:
             refuse_unknown(f"scenario.blocks.{name}", node, BLOCK_KEYS)
         blocks = tuple(self._block(node, position) for position, node in enumerate(nodes))
         _check_order(blocks)
-        scenario = Scenario(blocks, self.options, self.task)
+        first_answer = flag("scenario.first_answer", self.node.get("first_answer", True))
+        scenario = Scenario(blocks, self.options, self.task, None, tuple(self.advisers), (), first_answer)
+        for number, name in enumerate(self.advisers):
+            if not any(number in block.present for block in scenario.scored):
+                raise InputError(
+                    f"scenario.advisers.{name} advises in no block. Name it in one, or remove it."
+                )
         if scenario.trials > MOST_TRIALS:
             raise InputError(f"scenario.trials add up to {scenario.trials:,}; the limit is {MOST_TRIALS:,}.")
         _check_stakes(scenario)
@@ -104,27 +180,45 @@ class ScenarioBuilder:
             refuse_unknown(*layer, Payoffs._fields)
         flags = {key: flag(f"{prefix}.{key}", node.get(key, False)) for key in BLOCK_FLAGS}
         if flags["solo"]:
-            ai, policy = self._solo_agents(prefix, node)
+            ais, policy = self._solo_agents(prefix, node)
         else:
-            ai, policy = self._agents(prefix, node, self.effects)
+            ais, policy = self._agents(prefix, node, self.effects)
+        present = self._present(prefix, node)
+        ai, feedback = ais[min(present, default=0)], choice(*self._setting("feedback", *layers), FEEDBACK)
         levels = self._setting("difficulty", *layers)
         if ai.item_scale and not any(other.get("solo") for other in self.node.get("blocks") or ()):
             self.effects.used.discard(levels[0])
             self.effects.inert[levels[0]] = "each item of ai.data has its own"
-        return Block(
+        block = Block(
             name,
             whole_number(*self._setting("trials", *layers), 1, MOST_TRIALS),
             _difficulty(*levels),
             Payoffs(*(number(*self._setting(field, *payoffs), PAYOFF) for field in Payoffs._fields)),
             ai,
             policy,
-            feedback_always=choice(*self._setting("feedback", *layers), ("always", "relied")) == "always",
             **flags,
+            feedback_always=feedback == "always",
+            feedback_relied=feedback != "never",
+            options=self.ai.declared("OPTIONS", self.options) if self.task.includes("advice") else 2,
+            advisers=tuple(ais) if self.advisers else (),
+            present=present,
         )
+        if "human" in node:
+            changes = block_changes(f"{prefix}.human", node["human"], self._human(), block, self.effects)
+            block = replace(block, human=changes)
+        return block
 
-    def _solo_agents(self, prefix: str, node: Any) -> tuple[Agent, Agent]:
+    def _present(self, prefix: str, node: Any) -> tuple[int, ...]:
+        """The numbers of the block's advisers."""
+        names, own = list(self.advisers), node.get("adviser", list(self.advisers))
+        if "adviser" in node and not (names and own):
+            raise InputError(f"{prefix}.adviser takes one or more of the names in scenario.advisers.")
+        own = own if isinstance(own, list) else [own]
+        return tuple(names.index(choice(f"{prefix}.adviser", str(name), names)) for name in own)
+
+    def _solo_agents(self, prefix: str, node: Any) -> tuple[list[Agent], Agent]:
         """A solo block has agents too, so that blocks are alike, but nothing in them takes effect."""
-        if pointless := [key for key in ("ai", "policy", "feedback") if key in node]:
+        if pointless := [key for key in ("ai", "adviser", "policy", "feedback") if key in node]:
             raise InputError(f"{prefix}.{pointless[0]} has no effect in a solo block.")
         agents = self._agents(prefix, node, unused := Effects())
         self.effects.absent |= dict.fromkeys([*unused.used, *unused.inert], "no block with an AI uses it")
@@ -132,18 +226,25 @@ class ScenarioBuilder:
         self.effects.unknown |= unused.unknown
         return agents
 
-    def _agents(self, prefix: str, node: Any, effects: Effects) -> tuple[Agent, Agent]:
-        """The block's AI and policy."""
+    def _agents(self, prefix: str, node: Any, effects: Effects) -> tuple[list[Agent], Agent]:
+        """The block's AI, or each adviser, and its policy."""
         policy, lacking = self._policy(prefix, node.get("policy"), effects), {}
         if not (self.records_confidence or policy.model.reads("ai_confidence")):
             lacking["confidence"] = f"policy {policy.model.name} never reads the AI's confidence"
-        own = node.get("ai", {})
-        if not isinstance(own, dict) or "model" in own:
-            raise InputError(
-                f"{prefix}.ai changes the run's AI, as in {{accuracy: 0.6}}; it cannot name another."
-            )
-        layers = [("ai", self.tree["ai"]), (f"{prefix}.ai", own)]
-        return build_agent(self.ai, layers, effects, lacking, self.options)[0], policy
+        shared = [("population.ai", population_ai(self.tree["population"], self.ai)), ("ai", self.tree["ai"])]
+        of_block, ais = (f"{prefix}.ai", node.get("ai", {})), []
+        for own in [(f"scenario.advisers.{name}", own) for name, own in self.advisers.items()] or [
+            ("ai", {})
+        ]:
+            for key, settings in (own, of_block):
+                if not isinstance(settings, dict) or "model" in settings:
+                    raise InputError(
+                        f"{key} changes the run's AI, as in {{accuracy: 0.6}}; it cannot name another."
+                    )
+            if self.ai.data_file and own[1].keys() & self.ai.data_file.settings:
+                raise InputError(f"{own[0]}: advisers share the run's ai.{self.ai.data_file.key}.")
+            ais.append(build_agent(self.ai, [*shared, own, of_block], effects, lacking, self.options)[0])
+        return ais, policy
 
     def _policy(self, prefix: str, node: Any, effects: Effects) -> Agent:
         own = dict(node) if isinstance(node, Mapping) else {"name": node}

@@ -6,19 +6,19 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ...agents import Human
+from ...agents import Doubting, Human
 from ...agents.model import FOLDERS, Model, Source, declarations
 from ...agents.parameters import Parameter
 from ...scenarios.payoffs import Payoffs
-from ...scenarios.task import DELEGATION, Task, TaskSource
+from ...scenarios.task import BUILT_IN, DELEGATION, Task, TaskSource
 from ..errors import InputError
 from .options import choice
 from .plugin_checks import check_plugin, check_size, check_task
 from .plugins import read_plugin
+from .recorded import read_study
 
 AGENTS = Path(import_module("...agents", __package__).__path__[0])
 KINDS = ("human", "ai", "policy")
-TASKS = ("delegation",)
 
 COSTS = {
     "ask": Parameter("what one request for help costs the owner, in right answers", 0, 0, 1000),
@@ -27,16 +27,25 @@ COSTS = {
 PAYOFF = Parameter("points", None, -1e12, 1e12)
 STAKES = Parameter("points", None, 1e-12, 1e13)
 DIFFICULTY = Parameter("0 is easiest", None, 0, 1)
+ACCURACY = Parameter(
+    "how often a person is right over the standard mix, in place of sigma_h",
+    None, 0.5, 1, open_low=True, open_high=True,
+)  # fmt: skip
 SCENARIO_KEYS = {
-    "task": f"what happens on a trial: {', '.join(TASKS)}, or a .py file that extends it",
+    "task": f"what happens on a trial: {', '.join(BUILT_IN)}, or a .py file",
+    "extends": "the built-in task that such a file extends",
     "metrics": "a .py file of further metrics, or a [list] of them",
     "trials": "trials in each block that does not set its own",
     "difficulty": "a number in [0, 1], a [list] of equally likely levels, or a distribution",
-    "options": "possible answers, which fix a classifier's chance level",
-    "feedback": "when the AI's outcome is shown: always, or only when relied on (relied)",
+    "options": "possible answers, which fix the chance level",
+    "feedback": "when the AI's outcome is shown: always, only when relied on (relied), or never",
     "payoffs": f"points for {', '.join(Payoffs._fields)}",
     "stakes": "the unit: how many of these points equal Ding's stakes of 80; `own` takes each cell's payoffs",
     "blocks": "a list of blocks",
+    "first_answer": "in the advice task, whether the person answers before they see the advice",
+    "advisers": "in the advice task, several AIs by name, as in {good:{accuracy:0.85},bad:{accuracy:0.65}}",
+    "data": "for scenario=recorded, the trial table. scenario.columns, keep, drop and the rest say how to read it",
+    "first_answers": "for scenario=recorded: simulated, or recorded, which keeps them and their confidence",
 }
 
 
@@ -58,11 +67,17 @@ def find_model(
     else:
         own = Source(f"{FOLDERS[kind]}.{choice(f'{kind}.model', name, built_in(kind))}")
     layers = [f"{FOLDERS[kind]}._common"]
+    if (
+        kind == "human"
+        and isinstance(me := getattr(own.module, "Me", None), type)
+        and issubclass(me, Doubting)
+    ):
+        layers.append("humans._doubt")
     if kind == "human" and not hasattr(own.module, "choose"):
         layers.append(f"choices.{choice('human.choice', node.get('choice', 'logistic'), built_in('choice'))}")
     if kind == "ai" and not hasattr(own.module, "assess"):
         layers.append("ais._self_assessment")
-    model = Model(kind, name, (*map(Source, layers), own), task.sources[1:] if kind == "human" else ())
+    model = Model(kind, name, (*map(Source, layers), own), task.files if kind == "human" else ())
     if own.text is not None:
         check_plugin(model, task)
     check_size(model)
@@ -72,13 +87,20 @@ def find_model(
 def find_task(node: Mapping[str, Any], folder: Path | None = None) -> Task:
     """The task that the scenario's settings name, with any further files of metrics."""
     name, metrics = str(node.get("task", "delegation")), node.get("metrics") or []
-    if name.endswith(".py"):
-        sources = (*DELEGATION.sources, read_plugin("scenario.task", name, folder))
-    else:
-        sources = (TaskSource(choice("scenario.task", name, TASKS)),)
+    is_file = name.endswith(".py")
+    key, base = (
+        ("scenario.extends", node.get("extends", "delegation")) if is_file else ("scenario.task", name)
+    )
+    if base == "auto":
+        base = read_study(node).task
+    sources = BUILT_IN[choice(key, base, list(BUILT_IN))].sources
+    if node.get("data") is not None:
+        sources += (TaskSource("recorded"),)
+    if is_file:
+        sources += (read_plugin("scenario.task", name, folder),)
     files = metrics if isinstance(metrics, list) else [metrics]
     task = Task(sources, tuple(read_plugin("scenario.metrics", str(file), folder) for file in files))
-    if len(task.layers) > 1:
+    if task.files or task.measures:
         check_task(task)
     return task
 
@@ -91,6 +113,8 @@ def model_in(tree: Mapping[str, Any], kind: str, folder: Path | None = None) -> 
 def settings_of(model: Model) -> list[str]:
     """The keys that a model takes."""
     keys = ["model", *model.parameters]
+    if model.kind == "human" and "accuracy" not in keys:
+        keys.append("accuracy")
     if any(source.name.startswith("choices.") for source in model.sources):
         keys.append("choice")
     return [*keys, *model.data_file.settings] if model.data_file else keys

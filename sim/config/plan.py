@@ -25,7 +25,8 @@ from .trees import assign, references
 MOST_BATCHES = 100_000
 # Keys whose numbers can differ within a batch.
 _COLUMN = re.compile(
-    r"(human|costs|(scenario\.blocks\.[^.]+\.)?(ai|policy)|scenario(\.blocks\.[^.]+)?\.payoffs)\.\w+"
+    r"(costs|(scenario\.blocks\.[^.]+\.)?(human|ai|policy)|scenario(\.blocks\.[^.]+)?\.payoffs)\.\w+"
+    r"|scenario\.advisers\.[^.]+\.\w+"
     r"|scenario(\.blocks\.[^.]+)?\.difficulty|seed|replicate"
 )
 

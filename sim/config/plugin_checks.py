@@ -101,7 +101,7 @@ def check_size(model: Model) -> None:
 @cache
 def check_task(task: Task) -> None:
     """Each file against the task that it extends."""
-    for count in range(1, len(task.layers)):
+    for count in range(len(task.sources) - len(task.files), len(task.layers)):
         file = UsersFile(task.layers[count])
         below, whole = Task(task.layers[:count]), Task(task.layers[: count + 1])
         file.check_unused((), (*TASK_NAMES, "PARAMETERS", *SHORT_FORMS))

@@ -42,6 +42,10 @@ def population_values(node: Mapping[str, Any], model: Model) -> dict[str, Any]:
     return values | {name: value for name, value in node.items() if name not in _SETTINGS}
 
 
+def population_ai(node: Mapping[str, Any], model: Model) -> dict[str, Any]:
+    return {}
+
+
 def stakes_of(node: Mapping[str, Any], model: Model, origins: Mapping[str, str]) -> dict[str, float]:
     """The stakes that each per-point value belongs to. `origins` has the key that each value came from.
 

@@ -15,6 +15,7 @@ from .manifest import read_manifest, recorded_overrides
 from .options import Option
 from .overrides import GROUPS, SECTIONS, Each, Interval, as_argument, flattened, read_overrides
 from .plugins import forget_plugins
+from .recorded import forget_studies
 from .trees import assign, references, resolved
 
 _FLAGS = {
@@ -118,6 +119,7 @@ def make_request(
 ) -> Request:
     """`defaults` are the command's own choices of groups, which yield to the user's."""
     forget_plugins()
+    forget_studies()
     flags, rest = _split_flags(arguments)
     groups, recorded = _groups_and_recorded(command, flags)
     typed = _expanded(recorded | read_overrides(rest, declared), groups, declared)

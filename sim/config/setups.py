@@ -6,12 +6,13 @@ from typing import Any
 from ...agents.distributions import Distribution
 from ...agents.model import PerPerson
 from ..engine.setup import Setup
-from .agents import build_agent, refuse_unknown
+from .agents import refuse_unknown
 from .blocks import ScenarioBuilder
 from .catalogue import COSTS, KINDS, find_model, model_in
 from .effects import Effects
 from .groups import Tree
-from .populations import population_values, stakes_of
+from .humans import build_human
+from .populations import population_values
 from .request import Request
 from .trees import references, resolved
 from .values import describe, number
@@ -57,13 +58,11 @@ def build_setup(
     """`sizes` holds people, seed and replicate."""
     effects = Effects()
     scenario = ScenarioBuilder(request, tree, effects, records_confidence).build()
-    signals = any(not b.solo and b.policy.model.declared("SIGNALS", True) for b in scenario.blocks)
+    signals = scenario.signals
     lacking = {} if signals else {"signal": "the policy never signals"}
 
     model = find_model("human", tree["human"], request.groups.folder, scenario.task)
-    layers = [("population", population_values(tree["population"], model)), ("human", tree["human"])]
-    human, origins = build_agent(model, layers, effects, lacking)
-    stakes = stakes_of(tree["population"], model, origins)
+    human, stakes = build_human(model, tree, scenario.scored[0], effects, lacking)
 
     given = tree.get("costs", {})
     refuse_unknown("costs", given, COSTS)

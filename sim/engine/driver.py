@@ -23,6 +23,11 @@ def column_of(lanes: Any, column: int) -> Any:
     return lanes[column * LANES :]
 
 
+def fill(target: Any, value: float, count: int) -> None:
+    for lane in range(count):
+        target[lane] = value
+
+
 def load_columns(lanes: Any, loads: Any, constants: Any, varying: Any, first: int, count: int) -> None:
     """Each load is (column, its row of `varying`, or −1 for a constant). Column −1 ends the list."""
     for k in range(len(loads)):
@@ -30,9 +35,7 @@ def load_columns(lanes: Any, loads: Any, constants: Any, varying: Any, first: in
             break
         target = column_of(lanes, loads[k, 0])
         if loads[k, 1] < 0:
-            constant = constants[k]
-            for lane in range(count):
-                target[lane] = constant
+            fill(target, constants[k], count)
         else:
             source = varying[loads[k, 1]][first:]
             for lane in range(count):
@@ -74,9 +77,8 @@ _SIGNATURE = (
 )
 
 
-@cache
-def trial_loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
-    """The compiled loop. The curves' columns are compiled in, so that one pass sums them all."""
+def curve_adder(curve_columns: tuple[int, ...]) -> Callable[..., None]:
+    """The curves' columns are compiled in, so that one pass sums them all."""
     offsets, curve_count = tuple(column * LANES for column in curve_columns), len(curve_columns)
 
     def add_to_curves(lanes: Any, curves: Any, step: int, first: int, count: int, people: int) -> None:
@@ -91,6 +93,13 @@ def trial_loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
             for k in range(curve_count):
                 curves[cell, step, k] += sums[k]
             cell, done = cell + 1, done + size
+
+    return add_to_curves
+
+
+@cache
+def trial_loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
+    add_to_curves = curve_adder(curve_columns)
 
     def loop(
         lanes: Any,

@@ -21,8 +21,15 @@ FAULT = {"site": 0, "value": 1}
 """Where a user's code notes its first mistake."""
 SPARE = 2
 """Takes the second number of a random stream that has one draw."""
-REGIONS = {"task": range(3, 128), "human": range(128, 192), "ai": range(192, 256), "policy": range(256, 512)}
-WIDTH = REGIONS["policy"].stop
+REGIONS = {
+    "task": range(3, 160),
+    "human": range(160, 256),
+    "person's bank": range(256, 352),
+    "ai": range(352, 416),
+    "policy": range(416, 672),
+    "AI's bank": range(672, 1440),
+}
+WIDTH = REGIONS["AI's bank"].stop
 
 
 @cache

@@ -9,9 +9,10 @@ from ...agents.distributions import Array
 from ...agents.model import Agent
 from ...scenarios.payoffs import STANDARD_STAKES
 from ...scenarios.schedule import Block, Scenario
+from ...scenarios.task import Task
 from .layout import own_columns, padded, task_columns
 from .rows import Rows, per_cell
-from .stages import Call, agents_of, block_calls, streams_for
+from .stages import Call, agents_of, bank_of, block_calls, streams_for, with_counterpart
 
 
 class BlockProgram(NamedTuple):
@@ -58,28 +59,61 @@ def _task_values(scenario: Scenario, block: Block) -> dict[int, Array]:
     return values
 
 
-def build_program(rows: Rows, wanted: Collection[str] = ()) -> list[BlockProgram]:
-    """A program for each block. `wanted` are the fields that the caller will read."""
+def idle_parameters(rows: Rows) -> list[str]:
+    """Those that scale a draw, and are 0 for everyone."""
+    scenario, people = rows.setup.scenario, rows.human()
+    scales = {draw.scaled_by for draw in scenario.task.draws.values()} & people.keys()
+    changed = {name for block in scenario.blocks for name in block.human}
+    return [name for name in scales - changed if not people[name].any()]
+
+
+def _human_values(rows: Rows, block: Block, first: bool) -> dict[int, Array]:
+    """All of them at first, and after that those that some block changes."""
     scenario, human = rows.setup.scenario, rows.setup.human
-    task, people, program = scenario.task, rows.human(standard=True), []
-    scales = {draw.scaled_by for draw in task.draws.values() if draw.scaled_by}
-    idle = [name for name in scales if not people[name].any()]
-    for block, starting in zip(scenario.blocks, starting_agents(scenario.blocks), strict=True):
-        loads = _task_values(scenario, block)
-        for kind, agent in agents_of(human, block).items():
-            columns = own_columns(agent.model)
-            if kind in starting:
-                loads |= {columns[name]: np.zeros(1) for name in (*agent.model.state, *agent.model.scratch)}
-            if kind != "human":
-                loads |= own_values(agent, rows.parameters(agent), scenario.options)
-            elif not program:
-                loads |= own_values(agent, people, scenario.options)
-        entering = [call for call in block_calls(task, human, block, "start") if call.stage.agent in starting]
-        if block.carry_on:
-            entering += [
-                c for c in block_calls(task, human, block, "change") if c.stage.agent not in starting
-            ]
-        calls = block_calls(task, human, block, wanted=wanted)
+    changed = {name for each in scenario.blocks for name in each.human}
+    if not (first or changed):
+        return {}
+    values = own_values(human, rows.human(standard=True, block=block), scenario.options)
+    columns = [own_columns(human.model)[name] for name in (*changed, *human.model.derived)]
+    return values if first else {column: values[column] for column in columns}
+
+
+def _loads(rows: Rows, block: Block, starting: set[str], first: bool) -> dict[int, Array]:
+    scenario, human = rows.setup.scenario, rows.setup.human
+    loads = _task_values(scenario, block) | _human_values(rows, block, first)
+    for kind, agent in agents_of(human, block).items():
+        columns = own_columns(agent.model)
+        if kind in starting:
+            loads |= {columns[name]: np.zeros(1) for name in (*agent.model.state, *agent.model.scratch)}
+        if kind != "human":
+            loads |= own_values(agent, rows.parameters(agent), scenario.options)
+    places, banked = bank_of(scenario.task, human, block), {}
+    for number, adviser in enumerate(block.advisers):
+        own = loads if block.solo else loads | own_values(adviser, rows.parameters(adviser), scenario.options)
+        banked |= {places[column] + number: own[column] for column in places.keys() & own.keys()}
+    return loads | banked
+
+
+def _entering(task: Task, human: Agent, block: Block, starting: set[str]) -> list[Call]:
+    calls = [call for call in block_calls(task, human, block, "start") if call.stage.agent in starting]
+    if block.carry_on:
+        calls += [c for c in block_calls(task, human, block, "change") if c.stage.agent not in starting]
+    for_each = [with_counterpart(task, human, block, calls, number) for number in range(len(block.advisers))]
+    return [call for own in for_each for call in own] or calls
+
+
+def build_program(
+    rows: Rows, wanted: Collection[str] = (), blocks: Sequence[Block] = ()
+) -> list[BlockProgram]:
+    """A program for each block, by default the scenario's. `wanted` are the fields that the caller will read."""
+    scenario, human = rows.setup.scenario, rows.setup.human
+    task, blocks, idle, program = scenario.task, blocks or scenario.blocks, idle_parameters(rows), []
+    for block, starting in zip(blocks, starting_agents(blocks), strict=True):
+        loads, calls = (
+            _loads(rows, block, starting, not program),
+            block_calls(task, human, block, wanted=wanted),
+        )
+        entering = _entering(task, human, block, starting)
         program.append(BlockProgram(loads, entering, calls, streams_for(task, calls, wanted, idle)))
     return program
 

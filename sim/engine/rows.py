@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...agents.distributions import Array, Distribution
-from ...agents.model import Agent, PerCell, PerPerson, Value
+from ...agents.model import Agent, PerCell, PerPerson, Shift, Value
 from ...scenarios.payoffs import STANDARD_STAKES
+from ...scenarios.schedule import Block
 from .compiling.cache import compile_kernel
 from .draws import draw_normals
 from .setup import Setup
@@ -72,12 +73,22 @@ class Rows:
     def _human(self) -> dict[str, Array]:
         return self.parameters(self.setup.human)
 
-    def human(self, standard: bool = False) -> dict[str, Array]:
-        """The people's parameters, per point of the scenario's own payoffs or else of standard ones."""
-        values, stakes = dict(self._human), self.setup.scenario.stakes
-        for name, parameter in self.setup.human.model.parameters.items():
+    def human(self, standard: bool = False, block: Block | None = None) -> dict[str, Array]:
+        """The people's parameters, per point of the scenario's own payoffs or else of standard ones.
+
+        With a block, they are as that block changes them.
+        """
+        values, stakes, human = dict(self._human), self.setup.scenario.stakes, self.setup.human
+        stakes_of = dict(self.setup.stakes_of)
+        for name, change in block.human.items() if block else ():
+            if isinstance(change, Shift):
+                values[name] = human.model.parameters[name].shifted(values[name], self.value(change.by, name))
+            else:
+                values |= self.parameters(Agent(human.model, {name: change}))
+                stakes_of.pop(name, None)
+        for name, parameter in human.model.parameters.items():
             if parameter.per_point and name in values:
-                belongs_to = self.setup.stakes_of.get(name, stakes)
+                belongs_to = stakes_of.get(name, stakes)
                 values[name] = values[name] * per_cell(belongs_to / (STANDARD_STAKES if standard else stakes))
         return values
 

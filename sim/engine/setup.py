@@ -1,7 +1,7 @@
 """Everything that fixes the results of a batch of cells."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from ...agents.distributions import Array
-from ...agents.model import Agent, Model, PerCell, PerPerson
+from ...agents.model import Agent, Model, PerCell, PerPerson, Shift, Value
 from ...scenarios.payoffs import Payoffs
-from ...scenarios.schedule import Block, Mix, Scenario
+from ...scenarios.schedule import OPTIONAL, Block, Mix, Scenario
 from .streams import name_bits, subkey
 
 
@@ -36,6 +36,8 @@ class Setup:
     in every condition."""
     occasion: int = 0
     """Another value gives the same people fresh trial noise, even under identical conditions."""
+    ratings: Mapping[str, Value] = field(default_factory=dict)
+    """How a fitted population uses each rating's scale, as in `trust_bias`."""
 
     @property
     def cells(self) -> int:
@@ -58,6 +60,10 @@ class Setup:
     @cached_property
     def _conditions(self) -> Array:
         scenario = {"blocks": self.scenario.blocks, "options": self.scenario.options}
+        if self.scenario.task.includes("advice"):
+            scenario |= {"advisers": self.scenario.advisers, "first_answer": self.scenario.first_answer}
+        if self.scenario.recorded:
+            scenario["recorded"] = self.scenario.recorded.digest
         parts = (scenario, self.human, self.stakes_of, self.ask_cost, self.override_cost)
         paths, numbers, total = [], [], np.zeros(self.cells, dtype=np.uint64)
         for path, leaf in _leaves(parts, ""):
@@ -90,20 +96,21 @@ class Setup:
 def _map_per_cell(node: Any, change: Callable[[PerCell], PerCell]) -> Any:
     if isinstance(node, PerCell):
         return change(node)
-    if isinstance(node, Setup | Scenario | Block | Agent):
+    if isinstance(node, Setup | Scenario | Block | Agent | Shift):
         return replace(node, **{f.name: _map_per_cell(getattr(node, f.name), change) for f in fields(node)})
     if isinstance(node, dict):
         return {key: _map_per_cell(value, change) for key, value in node.items()}
     if isinstance(node, Payoffs):
         return Payoffs(*(_map_per_cell(item, change) for item in node))
-    if isinstance(node, tuple) and node and isinstance(node[0], Block):
+    if isinstance(node, tuple) and node and isinstance(node[0], Block | Agent):
         return tuple(_map_per_cell(item, change) for item in node)
     return node
 
 
 def _leaves(node: Any, path: str) -> Iterator[tuple[str, Any]]:
-    if isinstance(node, Block | Agent | Mix | PerPerson):
-        node = {field.name: getattr(node, field.name) for field in fields(node)}
+    if isinstance(node, Block | Agent | Mix | PerPerson | Shift):
+        own = [f for f in fields(node) if f.metadata != OPTIONAL or getattr(node, f.name) != f.default]
+        node = {f.name: getattr(node, f.name) for f in own}
     if isinstance(node, dict | tuple):
         for key, child in node.items() if isinstance(node, dict) else enumerate(node):
             yield from _leaves(child, f"{path}.{key}")

@@ -8,7 +8,8 @@ import numpy as np
 from ...agents.distributions import Array
 from .driver import CURVE_UNIT, trial_loop
 from .layout import VECTOR, new_lanes, own_columns, padded, task_columns
-from .program import build_program, call_table, load_tables, stream_table
+from .program import BlockProgram, build_program, call_table, load_tables, stream_table
+from .replay import replay, replay_program
 from .rows import Rows
 from .setup import Setup
 
@@ -38,10 +39,14 @@ def traceable(setup: Setup) -> dict[str, int]:
     return columns
 
 
+def _program(rows: Rows, wanted: Collection[str]) -> list[BlockProgram]:
+    recorded = rows.setup.scenario.recorded
+    return replay_program(rows, recorded, wanted) if recorded else build_program(rows, wanted)
+
+
 def compile_setup(setup: Setup, trace: Collection[str] = ()) -> None:
     """Compiles what `simulate` will need, so that a faulty model is reported before any work."""
-    program = build_program(Rows(setup.take([0]), range(1)), trace)
-    call_table([block.entering + block.calls for block in program])
+    call_table([block.entering + block.calls for block in _program(Rows(setup.take([0]), range(1)), trace)])
 
 
 def simulate(setup: Setup, people: range, curves: bool = False, trace: Collection[str] = ()) -> Simulation:
@@ -49,32 +54,34 @@ def simulate(setup: Setup, people: range, curves: bool = False, trace: Collectio
     rows, scenario = Rows(setup, people), setup.scenario
     task, count = scenario.task, setup.cells * len(people)
     columns = traceable(setup) if trace else task_columns(task)
-    program = build_program(rows, {*trace, *task.curves.values()})
+    program = _program(rows, {*trace, *task.curves.values()})
     keys = np.zeros(padded(count), dtype=np.uint64)
     keys[:count] = rows.flat(rows.noise_keys)
     # The spare vector keeps rows from lying a power of two apart, where they would fight for cache sets.
     totals = np.zeros((len(scenario.blocks), len(task.sums), padded(count) + VECTOR))
     curve_sums = np.zeros((setup.cells if curves else 0, scenario.trials, len(task.curves)), dtype=np.int64)
-    recorded = np.empty((len(trace), count, scenario.trials), dtype=np.float32)
-    trial_loop(tuple(columns[name] for name in task.curves.values()))(
-        new_lanes(),
-        keys,
-        count,
-        len(people),
-        np.array([block.trials for block in scenario.blocks]),
-        stream_table([block.streams for block in program]),
-        *load_tables([block.loads for block in program], rows.shape),
-        call_table([block.entering for block in program]),
-        call_table([block.calls for block in program]),
-        np.array([columns[name] for name in task.sums], dtype=np.int64),
-        totals,
-        curve_sums,
-        np.array([columns[name] for name in trace], dtype=np.int64),
-        recorded,
-    )
+    traces = np.zeros((len(trace), count, scenario.trials), dtype=np.float32)
+    curve_columns = tuple(columns[name] for name in task.curves.values())
+    summed, traced = (np.array([columns[name] for name in own], dtype=np.int64) for own in (task.sums, trace))
+    results = summed, totals, curve_sums, traced, traces
+    if scenario.recorded:
+        replay(rows, scenario.recorded, program, keys, curve_columns, *results)
+    else:
+        trial_loop(curve_columns)(
+            new_lanes(),
+            keys,
+            count,
+            len(people),
+            np.array([block.trials for block in scenario.blocks]),
+            stream_table([block.streams for block in program]),
+            *load_tables([block.loads for block in program], rows.shape),
+            call_table([block.entering for block in program]),
+            call_table([block.calls for block in program]),
+            *results,
+        )
     return Simulation(
         rows,
         totals[..., :count].reshape(*totals.shape[:2], *rows.shape),
         curve_sums / CURVE_UNIT,
-        dict(zip(trace, recorded.reshape(len(trace), *rows.shape, scenario.trials), strict=True)),
+        dict(zip(trace, traces.reshape(len(trace), *rows.shape, scenario.trials), strict=True)),
     )

@@ -14,6 +14,7 @@ from ...scenarios.schedule import Block
 from ...scenarios.task import Stage, Task
 from .compiling.cache import compile_stage
 from .compiling.scope import is_users
+from .counterparts import RECALL, STORE, bank, exchange_data
 from .layout import SPARE, own_columns, task_columns
 
 Columns = Mapping[str, int]
@@ -30,7 +31,7 @@ def views_of(function: Callable[..., Any], columns: Columns, model: Model | None
         elif name == "trial":
             # Leaving out what it never names keeps its compiled code valid when a task gains fields.
             views[name] = {field: at for field, at in columns.items() if field in names_used(function)}
-        elif name not in ("model", "data", "state", "count"):
+        elif name not in ("model", "data", "state", "lanes", "count"):
             views[name] = {field: columns[field] for field in view_fields(argument.annotation)}
     return views
 
@@ -97,15 +98,35 @@ def block_calls(
     agents, calls = agents_of(human, block), []
     for stage in task.stages:
         applies = stage.at == at and (stage.solo or not block.solo) and (not stage.when or stage.when(block))
-        if applies and stage.gives not in supplied:
-            agent = agents[stage.agent] if stage.agent else None
+        agent = agents[stage.agent] if applies and stage.agent else None
+        if applies and stage.gives not in supplied and stage.serves(agent and agent.model):
             data = np.ascontiguousarray(stage.data(block), np.float32) if stage.data else agent and agent.data
             calls.append(Call(stage, task, agent and agent.model, data, frozenset(supplied)))
 
     def is_read(field: str) -> bool:
-        return field in wanted or any(field in call.reads for call in calls if call.stage.gives != field)
+        read = any(field in call.reads for call in calls if call.stage.gives != field)
+        return read or field in wanted or field == task.counterpart
 
-    return [call for call in calls if not call.stage.gives or is_read(call.stage.gives)]
+    # Twice, since what gives a field may itself be read only by a stage that goes.
+    for _ in range(2):
+        calls = [call for call in calls if not call.stage.gives or is_read(call.stage.gives)]
+    if at != "trial" or block.solo or not block.advisers:
+        return calls
+    picking = [call for call in calls if call.stage.gives == task.counterpart]
+    return [*picking, *with_counterpart(task, human, block, calls[len(picking) :])]
+
+
+def bank_of(task: Task, human: Agent, block: Block) -> dict[int, int]:
+    models = (agent.model for agent in agents_of(human, block).values())
+    return bank(task, len(block.advisers), *models) if block.advisers else {}
+
+
+def with_counterpart(
+    task: Task, human: Agent, block: Block, calls: list[Call], fixed: int = -1
+) -> list[Call]:
+    """The calls, made with each person's present adviser, or else with the `fixed` one."""
+    data = exchange_data(task, len(block.advisers), bank_of(task, human, block), fixed)
+    return [Call(RECALL, task, None, data, frozenset()), *calls, Call(STORE, task, None, data, frozenset())]
 
 
 def streams_for(

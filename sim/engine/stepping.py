@@ -8,12 +8,13 @@ import numpy as np
 
 from ...agents.distributions import Array
 from .compiling.cache import compile_kernel
+from .counterparts import RECALL, STORE
 from .driver import call_stages, draw_trial
 from .layout import LANES, REGIONS, new_lanes, own_columns, padded, task_columns
 from .program import BlockProgram, build_program, call_table, stream_table
 from .rows import Rows
 from .setup import Setup
-from .stages import Call, block_calls
+from .stages import Call, bank_of, block_calls
 
 PERSON = slice(0, REGIONS["ai"].start)
 """The columns that go with a person: the trial's, and the human model's. The rest go with an AI."""
@@ -31,12 +32,19 @@ class Stepper:
         self.rows = Rows(setup, people or range(setup.people))
         self.columns = task_columns(setup.scenario.task)
         own = [column for model in setup.models for column in own_columns(model).values()]
+        for block in setup.scenario.blocks:
+            own += [
+                first + len(block.advisers)
+                for first in bank_of(setup.scenario.task, setup.human, block).values()
+            ]
         last = max(REGIONS["policy"].start, *own)
         self.ai_side = slice(PERSON.stop, last + 1)
         self.values = np.zeros((len(self.rows.people), last + 1), np.float32)
         self.keys = self.rows.flat(self.rows.noise_keys)
         human = setup.human.model
-        self._lifelong = {own_columns(human)[name] for name in (*human.parameters, *human.derived)}
+        changed = {name for block in setup.scenario.blocks for name in block.human}
+        steady = human.parameters.keys() - changed if changed else (*human.parameters, *human.derived)
+        self._lifelong = {own_columns(human)[name] for name in steady}
         for column in self._lifelong & self._program[0].loads.keys():
             self.values[:, column] = self.rows.flat(self._program[0].loads[column])
 
@@ -106,7 +114,8 @@ class Stepper:
             calls = block_calls(
                 scenario.task, self.setup.human, scenario.blocks[block], at, key[2], self.columns
             )
-            calls = [call for call in calls if key[3] is None or call.stage.name in key[3]]
+            if only is not None:
+                calls = [call for call in calls if call.stage.name in {*only, RECALL.name, STORE.name}]
             self._tables[key] = calls, call_table([calls])[0]
         grid = self._gather(people, ais)
         if trial is not None:

@@ -101,7 +101,7 @@ class RunJob(SplitJob):
     def finish(self, batch: Batch, carry: RunTotals) -> dict[str, CellRows]:
         found = tables.summary_tables(batch.setup, carry.moments)
         if self.by_trial:
-            found["by_trial"] = tables.by_trial_table(batch.setup.scenario, carry.curves / batch.setup.people)
+            found["by_trial"] = tables.by_trial_table(batch.setup.scenario, carry.curves, batch.setup.people)
         return self._by_cell(batch, found)
 
     def _by_cell(self, batch: Batch, found: Mapping[str, pa.Table]) -> dict[str, CellRows]:

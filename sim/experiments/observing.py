@@ -1,13 +1,17 @@
-"""From simulated trials to what an experiment would record: no latent values, and ratings on 7 points."""
+"""From simulated trials to what an experiment would record: no latent values, and ratings on their scales."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from ...agents.distributions import Array
-from ...scenarios.observations import Given, Rating
-from ...scenarios.task import DELEGATION, Task
+from ...scenarios.observations import Given, Label, Rating
+from ...scenarios.recording import Recorded
+from ...scenarios.schedule import Scenario
+from ...scenarios.table import cuts_between
+from ...scenarios.task import ADVICE, DELEGATION, Task
 from ..engine.rows import Rows, standard_normals
 from ..engine.setup import Setup
 from ..engine.simulate import simulate
@@ -16,19 +20,49 @@ from ..io.tables.sheets import pc
 from .recording import Recording
 from .trials import KEYS, traced_fields, trials_table
 
+FIRST_ANSWER = ("initial_answer", "human_correct", "self_confidence")
+
+
+class Scale(NamedTuple):
+    """How people report a belief: bias + ½ + gain·(belief − ½) + noise·z. Each is a number, or one a row."""
+
+    bias: Any = 0.0
+    gain: Any = 1.0
+    noise: Any = 0.0
+    levels: Array | None = None
+    """A real study's, to which reports are rounded in place of the rating's own."""
+
+    def report(self, rating: Rating, belief: Array, draws: Array) -> pa.Array:
+        noise = self.bias + (self.gain - 1) * (belief - 0.5) + self.noise * draws
+        if self.levels is not None:
+            nearest = self.levels[np.searchsorted(cuts_between(self.levels), belief + noise)]
+            return pa.array(nearest, mask=np.isnan(belief))
+        reported = pa.array(rating.draw(belief, noise), from_pandas=True)
+        return reported if rating.probability else reported.cast(pa.int8())
+
 
 def _uniform(keys: Array, purpose: str) -> Array:
     return (subkey(keys, purpose) >> np.uint64(11)) * 2.0**-53
 
 
-def observe(trials: Any, observation: Recording, seed: int, task: Task = DELEGATION) -> pa.Table:
+def _counted(person: Array) -> Array:
+    """Each person's rows, from 1."""
+    first = np.flatnonzero(np.diff(person, prepend=person[:1] - 1))
+    return np.arange(1, len(person) + 1) - np.repeat(first, np.diff(first, append=len(person)))
+
+
+def observe(
+    trials: Any, observation: Recording, seed: int, task: Task | None = None, scales: Mapping[str, Scale] = {}
+) -> pa.Table:
     """Takes one condition of `run`'s trials table, as a frame or an Arrow table, with whole people in it.
 
     A draw depends on the seed, person and trial alone. On a missed trial the person's responses are lost,
     but they still see the outcome, so that a fit of what remains is not biased.
     """
     table = pa.table(trials)
-    person, trial = table["person"].to_numpy(), table["trial"].to_numpy()
+    task = task or (ADVICE if "final_answer" in table.column_names else DELEGATION)
+    person = table["person"].to_numpy()
+    trial = _counted(person) if task.includes("recorded") else table["trial"].to_numpy()
     people = subkey(seed, "observing", person)
     keys = subkey(people, trial)
     columns = {name: table[name] for name in KEYS}
@@ -36,23 +70,73 @@ def observe(trials: Any, observation: Recording, seed: int, task: Task = DELEGAT
         if not isinstance(recorded, Rating):
             columns[name] = table[name]
         elif observation.ratings:
-            rating = recorded.draw(
-                table[name].to_numpy(), observation.rating_noise * standard_normals(keys, name)
-            )
-            columns[name] = pa.array(rating, from_pandas=True).cast(pa.int8())
+            asked = recorded.before_choice | (trial % observation.rating_every == 0)
+            belief = np.where(asked, table[name].to_numpy(), np.nan)
+            scale = scales.get(name, Scale(noise=observation.rating_noise))
+            columns[name] = scale.report(recorded, belief, standard_normals(keys, name))
     if observation.missed:
         missed = _uniform(keys, "missed") < observation.missed
-        responses = columns.keys() - {*KEYS, *task.observed(Given)}
-        columns |= {name: pc.if_else(missed, None, columns[name]) for name in responses}
+        design = [
+            name for name, own in task.observed(Given | Label).items() if not getattr(own, "response", 0)
+        ]
+        for name in columns.keys() - {*KEYS, *design}:
+            columns[name] = pc.if_else(missed, None, columns[name])
+    columns |= {name: table[name] for name in table.column_names if name in observation.carried}
     if not observation.dropout:
         return pa.table(columns)
     last = 1 + np.floor(_uniform(people, "last trial") * (trial.max() - 1))
     return pa.table(columns).filter((_uniform(people, "leaves") >= observation.dropout) | (trial <= last))
 
 
+def _scales(rows: Rows, person: Array, observation: Recording) -> dict[str, Scale]:
+    """A fitted population has its own. `person` is each trial's, among the rows'."""
+    setup, scales = rows.setup, {}
+    recorded = setup.scenario.recorded
+    for name in setup.scenario.task.observed(Rating):
+        scale = Scale(
+            noise=0 if name in setup.human.model.declared("REPORTS", ()) else observation.rating_noise
+        )
+        for part in Scale._fields:
+            if (value := setup.ratings.get(key := f"{name}_{part}")) is not None:
+                scale = scale._replace(**{part: rows.flat(rows.value(value, key))[person]})
+        scales[name] = scale._replace(levels=recorded.scales.get(name) if recorded else None)
+    return scales
+
+
+def _as_asked(table: pa.Table, recorded: Recorded, people: range) -> pa.Table:
+    """With the cells empty that the real study left so."""
+    met = recorded.rows(people)
+    for name, asked in recorded.asked.items():
+        blanked = pc.if_else(asked[met[met >= 0]], table[name], None)
+        table = table.set_column(table.column_names.index(name), name, blanked)
+    return table
+
+
 def run_experiment(setup: Setup, people: range, observation: Recording) -> tuple[pa.Table, Rows]:
     """The recorded trials of some people in one cell, numbered from 1, and their true parameters."""
-    simulation = simulate(setup, people, trace=traced_fields(setup))
+    scenario, simulation = setup.scenario, simulate(setup, people, trace=traced_fields(setup))
     simulation.refuse_undefined()
-    recorded = observe(trials_table(simulation), observation, int(setup.noise_keys[0]), setup.scenario.task)
-    return recorded, simulation.rows
+    table = trials_table(simulation)
+    if scenario.recorded:
+        table = _as_asked(table, scenario.recorded, people)
+        observation = observation._replace(carried=tuple(scenario.recorded.labels.column_names))
+    scales = _scales(simulation.rows, table["person"].to_numpy() - people.start - 1, observation)
+    table = observe(table, observation, int(setup.noise_keys[0]), scenario.task, scales)
+    unasked = () if scenario.first_answer or not scenario.task.includes("advice") else FIRST_ANSWER
+    return table.drop_columns([name for name in unasked if name in table.column_names]), simulation.rows
+
+
+def as_published(table: pa.Table, scenario: Scenario) -> pa.Table:
+    """Without the outcomes that its answers imply, nor the answers of a study that recorded none."""
+    labels = scenario.task.observed(Label)
+    if scenario.recorded and not scenario.answers:
+        dropped = [name for name in labels if name != scenario.task.counterpart]
+        if labels:
+            agreed = pc.equal(table["initial_answer"], table["ai_answer"])
+            relied = pc.if_else(agreed, None, table["relied"])
+            table = table.set_column(table.column_names.index("relied"), "relied", relied)
+    else:
+        dropped = [implied for label in labels.values() for implied in label.implies]
+    if not (scenario.advisers or (scenario.recorded and "adviser" in scenario.recorded.labels.column_names)):
+        dropped.append("adviser")
+    return table.drop_columns([name for name in dropped if name in table.column_names])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents.distributions import Array, Distribution
-from ...agents.model import PerPerson
+from ...agents.model import PerPerson, Shift
 from ...scenarios.metrics import Least, Metric
 from ...scenarios.schedule import Mix, numbers
 from ..engine.setup import Setup
@@ -102,10 +102,17 @@ def checksum(setup: Setup, blocks: list[int], agent: str | None = None) -> Array
     values: list[Any] = [] if agent == "ai" else list(setup.human.values.values())
     for block in every[first : max(blocks) + 1]:
         values.append(block.difficulty)
+        for adviser in block.advisers:
+            values += [
+                v
+                for name, v in adviser.values.items()
+                if not (agent and adviser.model.parameters[name].needs)
+            ]
         if agent == "ai":
             values += [v for name, v in block.ai.values.items() if not block.ai.model.parameters[name].needs]
         else:
             values += [*block.ai.values.values(), *block.policy.values.values(), *block.payoffs]
+            values += [change.by if isinstance(change, Shift) else change for change in block.human.values()]
     return sum(map(_as_number, values), np.zeros(setup.cells))
 
 

@@ -16,6 +16,10 @@ class Recording(NamedTuple):
     """The SD of the noise on a rating, on the 0-1 scale."""
     missed: float = 0.0
     dropout: float = 0.0
+    rating_every: int = 1
+    """Ratings that follow the choice are asked on every so many trials."""
+    carried: tuple[str, ...] = ()
+    """Further columns to keep."""
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Recording":

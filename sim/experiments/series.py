@@ -10,6 +10,7 @@ import numpy as np
 
 from ...agents.distributions import Array
 from ...scenarios.metrics import Ratio
+from ...scenarios.payoffs import STANDARD_STAKES
 from ...scenarios.schedule import Block, Scenario, numbers
 from ...scenarios.task import Task
 from ..engine.compiling.cache import compile_kernel
@@ -50,6 +51,7 @@ def series_names(task: Task) -> list[str]:
 def block_settings(setup: Setup, block: Block) -> SimpleNamespace:
     """What a metric's formula gets besides the sums. Swept values are (cell, 1)."""
     values = {"ask_cost": numbers(setup.ask_cost), "override_cost": numbers(setup.override_cost)}
+    values["unit"] = setup.scenario.stakes / STANDARD_STAKES
     values |= {
         name: field.setting(block) for name, field in setup.scenario.task.fields.items() if field.setting
     }
@@ -61,14 +63,19 @@ def block_sums(simulation: Simulation, position: int) -> SimpleNamespace:
     """The `n` of a metric's formula."""
     setup = simulation.rows.setup
     sums = dict(zip(setup.scenario.task.sums, simulation.totals[position], strict=True))
-    return SimpleNamespace(**vars(block_settings(setup, setup.scenario.blocks[position])), **sums)
+    block, recorded = setup.scenario.blocks[position], setup.scenario.recorded
+    if recorded:
+        sums["trials"] = recorded.counts[block.solo][recorded.sources(simulation.rows.people)]
+    return SimpleNamespace(**vars(block_settings(setup, block)) | sums)
 
 
 def _totals(simulation: Simulation, blocks: list[int]) -> Iterator[tuple[str, Array, int]]:
     """Each series before its division, so that a rate that cannot occur is exactly 0; and the divisor."""
     sums = [block_sums(simulation, position) for position in blocks]
     trials, shape = sum(n.trials for n in sums), simulation.rows.shape
-    for name, metric in simulation.rows.setup.scenario.task.metrics.items():
+    scenario = simulation.rows.setup.scenario
+    recorded, solo = scenario.recorded, scenario.blocks[blocks[0]].solo
+    for name, metric in scenario.task.metrics.items():
         try:
             parts = {}
             for end, formula in metric.formulas.items():
@@ -82,7 +89,13 @@ def _totals(simulation: Simulation, blocks: list[int]) -> Iterator[tuple[str, Ar
                 top, base = top / np.where(base > 0, base, 1.0), np.sign(base)
             parts = dict(zip(RATIO_PARTS, (top, base, top + base, top - base), strict=True))
         for end, part in parts.items():
-            yield name + end, np.asarray(part, dtype=float), 1 if isinstance(metric, Ratio) else trials
+            if isinstance(metric, Ratio):
+                yield name + end, np.asarray(part, dtype=float), 1
+            elif recorded:
+                # People without such trials add nothing, and the others make up for them.
+                yield name + end, part / np.maximum(trials, 1) / np.mean(recorded.counts[solo] > 0), 1
+            else:
+                yield name + end, np.asarray(part, dtype=float), trials
 
 
 def person_series(simulation: Simulation, blocks: list[int]) -> Series:

@@ -36,11 +36,13 @@ def summary_tables(setup: Setup, moments: Mapping[Scope, Moments]) -> dict[str, 
     return {"summary": pa.table(summary), "blocks": pa.table(by_block)}
 
 
-def by_trial_table(scenario: Scenario, curves: Array) -> pa.Table:
-    """`curves` is (cell, trial, curve), as means over people."""
+def by_trial_table(scenario: Scenario, sums: Array, people: int) -> pa.Table:
+    """`sums` is (cell, trial, curve). In a recorded study, the means are over those who then have an AI."""
+    with np.errstate(invalid="ignore"):
+        curves = sums / (scenario.recorded.attendance(people)[:, None] if scenario.recorded else people)
     (block, within), cells, task = positions(scenario), len(curves), scenario.task
     solo = np.array([each.solo for each in scenario.blocks])[block]
-    empty = np.tile(solo, cells) if solo.any() else None
+    empty = np.tile(solo, cells)
     table = {
         "block": block_names(scenario, np.tile(block, cells)),
         "trial": np.tile(np.arange(1, scenario.trials + 1, dtype=np.int32), cells),
@@ -48,7 +50,7 @@ def by_trial_table(scenario: Scenario, curves: Array) -> pa.Table:
     }
     columns = np.ascontiguousarray(curves.transpose(2, 0, 1), dtype=np.float32)
     for (name, field), values in zip(task.curves.items(), columns, strict=True):
-        table[name] = pa.array(values.ravel(), mask=None if task.fields[field].solo else empty)
+        table[name] = arrow_column(values.ravel(), False if task.fields[field].solo else empty)
     return pa.table(table)
 
 

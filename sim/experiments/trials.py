@@ -10,12 +10,14 @@ import pyarrow as pa
 from ...agents import Human
 from ...agents.distributions import Array
 from ...agents.model import Model
+from ...scenarios.fields import Field
 from ...scenarios.payoffs import STANDARD_STAKES
 from ...scenarios.schedule import Scenario
 from ..engine.rows import Rows, per_cell
 from ..engine.setup import Setup
 from ..engine.simulate import Simulation
 from ..engine.streams import subkey
+from ..io.tables.sheets import pc
 
 KEYS = ("person", "block", "trial", "carry_on")
 
@@ -25,15 +27,24 @@ def belief_states(human: Model) -> list[str]:
     return [name for name in human.state if not hasattr(Human, name)]
 
 
+def _is_steady(scenario: Scenario, field: Field) -> bool:
+    """Whether its block's settings give it on every trial."""
+    return bool(field.setting) and not (field.varies or scenario.recorded)
+
+
 def traced_fields(setup: Setup) -> list[str]:
     """What the engine must record for the table."""
     fields = setup.scenario.task.fields.items()
-    own = [name for name, field in fields if field.column and not (field.setting or field.formula)]
+    own = [
+        n for n, field in fields if field.column and not (field.formula or _is_steady(setup.scenario, field))
+    ]
     return [*own, *belief_states(setup.human.model)]
 
 
 def positions(scenario: Scenario) -> tuple[Array, Array]:
     """For each trial in the listed order, its block's position and its number in the block, from 1."""
+    if scenario.recorded:
+        return np.full(scenario.trials, len(scenario.blocks) - 1), np.arange(scenario.trials) + 1
     lengths = [block.trials for block in scenario.blocks]
     block = np.repeat(np.arange(len(lengths)), lengths)
     return block, np.arange(scenario.trials) - np.cumsum([0, *lengths])[block] + 1
@@ -74,12 +85,14 @@ def trial_columns(
     unit = per_cell(scenario.stakes / STANDARD_STAKES)[..., None].astype(np.float32)
     values: dict[str, Array] = {}
     for name, field in fields.items():
-        if field.setting:
+        if _is_steady(scenario, field):
             values[name] = _by_block([field.setting(each) for each in scenario.blocks], block)
         elif field.formula:
             values[name] = field.formula(SimpleNamespace(**values))
         elif field.kind == "flag":
             values[name] = (trace[name] == 1).view(np.int8)
+        elif field.kind == "label":
+            values[name] = trace[name].astype(np.int32)
         else:
             values[name] = trace[name] * unit if field.kind == "points" else trace[name]
         if field.decimals is not None:
@@ -92,11 +105,25 @@ def trial_columns(
     return columns | {name: (state, solo) for name, state in trace.items() if name not in fields}
 
 
+def _as_arrow(scenario: Scenario, name: str, values: Array, empty: Any) -> pa.Array:
+    """With labels by name."""
+    column, field = arrow_column(values, empty), scenario.task.fields.get(name)
+    if not (field and field.labels):
+        return column
+    names = field.labels(scenario)
+    return pa.array(names, pa.string()).take(column) if names else pc.add(column, 1).cast(pa.string())
+
+
 def column_types(setup: Setup) -> dict[str, pa.DataType]:
-    """Those of `trial_columns`."""
-    trace = dict.fromkeys(traced_fields(setup), np.zeros((setup.cells, 1, 1), np.float32))
-    columns = trial_columns(setup.scenario, trace, np.zeros((setup.cells, 1, 1), int))
-    return {name: pa.from_numpy_dtype(values.dtype) for name, (values, _) in columns.items()}
+    """Those of the trials table, but for `person`, `block` and `trial`."""
+    scenario, trace = (
+        setup.scenario,
+        dict.fromkeys(traced_fields(setup), np.zeros((setup.cells, 1, 1), np.float32)),
+    )
+    columns = trial_columns(scenario, trace, np.zeros((setup.cells, 1, 1), int))
+    types = {name: _as_arrow(scenario, name, values, False).type for name, (values, _) in columns.items()}
+    labels = scenario.recorded.labels.schema if scenario.recorded else ()
+    return {field.name: field.type for field in labels if field.name not in KEYS} | types
 
 
 def arrow_column(values: Array, empty: Any = False) -> pa.Array:
@@ -120,6 +147,10 @@ def trials_table(simulation: Simulation) -> pa.Table:
     rows, scenario = simulation.rows, simulation.rows.setup.scenario
     shape = (*rows.shape, scenario.trials)
     trace, block = simulation.trace, np.broadcast_to(positions(scenario)[0], shape)
+    recorded, met = scenario.recorded, np.empty(0, int)
+    if recorded:
+        met = np.broadcast_to(recorded.rows(rows.people), shape)
+        block = block - recorded.solo[met]
     if (order := trial_order(rows)) is not None:
         trace = {name: np.take_along_axis(values, order, axis=-1) for name, values in trace.items()}
         block = np.take_along_axis(block, order, axis=-1)
@@ -129,5 +160,9 @@ def trials_table(simulation: Simulation) -> pa.Table:
         "trial": np.broadcast_to(np.arange(1, scenario.trials + 1), shape).ravel(),
     }
     for name, (values, empty) in trial_columns(scenario, trace, block).items():
-        table[name] = arrow_column(np.broadcast_to(values, shape), empty)
-    return pa.table(table)
+        table[name] = _as_arrow(scenario, name, np.broadcast_to(values, shape), empty)
+    if not recorded:
+        return pa.table(table)
+    labels = recorded.labels.take(met[met >= 0])
+    own = {name: pa.array(column).filter(met.ravel() >= 0) for name, column in table.items()}
+    return pa.table(own | {name: labels[name] for name in labels.column_names})

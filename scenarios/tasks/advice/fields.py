@@ -33,7 +33,9 @@ def _followed(table: Any) -> Any:
     """A table of outcomes leaves `relied` empty where the two agreed, and does not say who left the answer."""
     if "followed" in table:
         return np.where(np.isnan(table["followed"]), table["relied"], table["followed"])
-    return np.where(np.isnan(table["relied"]) & (table["human_correct"] == table["ai_correct"]), 1, table["relied"])
+    return np.where(
+        np.isnan(table["relied"]) & (table["human_correct"] == table["ai_correct"]), 1, table["relied"]
+    )
 
 
 def _same_lure(table: Any) -> Any:
@@ -56,7 +58,9 @@ class Trial(delegation.Trial):
 
     relied = Field("the final answer is the AI's", "flag", from_table=_followed)
     agreed = Field("the person's first answer is the AI's", "flag")
-    adviser = Field("who gave the advice", "label", labels=lambda s: s.advisers, setting=lambda b: 0, varies=True)
+    adviser = Field(
+        "who gave the advice", "label", labels=lambda s: s.advisers, setting=lambda b: 0, varies=True
+    )
     true_answer = _answer("the right answer", solo=True)
     initial_answer = _answer("the person's first answer", solo=True)
     ai_answer = _answer("the AI's answer")

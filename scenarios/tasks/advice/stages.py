@@ -8,11 +8,11 @@ from ....agents import AI, Human, views
 from ....agents.distributions import Array
 from ....agents.maths import clip, exp, sqrt
 from ....agents.signals import ASK, CONFIDENT, SILENT
+from ...ball_motion import BALLS
 from ...task import Stage
 from ..delegation.stages import signals, weigh_up
 from .fields import Trial
 
-BALLS = 5
 _BALLS_GUESS, _BALLS_DECAY = 0.841621, (2.403, 0.7073)
 
 
@@ -145,7 +145,7 @@ def tally_signal(trial: Trial) -> None:
 
 
 def _balls(block: Any) -> bool:
-    return block.options == BALLS and block.ai.model.defines("runner_up")
+    return block.has_balls
 
 
 STAGES = (

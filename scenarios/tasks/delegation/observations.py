@@ -59,7 +59,7 @@ def blur_percept(node: PerceptNode, data: Array) -> None:
 
 
 OBSERVATIONS = {
-    "difficulty": Given(levels=lambda block: block.levels),
+    "difficulty": Given(levels=lambda block: block.levels, spread="difficulty_sd"),
     "human_correct": Judgement(
         "answer",
         "percept",
@@ -72,9 +72,13 @@ OBSERVATIONS = {
     "relied": Decision("act", "p_rely"),
     "signal": Given(),
     "ai_confidence": Given(),
-    "feedback": Given(otherwise=lambda row: np.where(row.feedback_always, 1, row.relied)),
+    "feedback": Given(
+        otherwise=lambda row: np.where(
+            row.feedback_always == row.feedback_relied, row.feedback_always, row.relied
+        )
+    ),
     **{f"pay_{name}": Given() for name in Payoffs._fields},
-    "self_confidence": Rating(),
+    "self_confidence": Rating(before_choice=True),
     "confidence_in_ai": Rating(),
     "trust": Rating(),
 }

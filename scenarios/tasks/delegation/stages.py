@@ -84,7 +84,9 @@ def answer(me: Human, trial: Trial) -> None:
     evidence = sense(trial.difficulty, me.handicap + trial.impairment, me.sigma_h, noise)
     trial.human_correct = 1.0 if evidence < 0.0 else 0.0
     # The sign is the evidence's own, unless the answer was supplied.
-    trial.percept = (-abs(evidence) if trial.human_correct > 0.0 else abs(evidence)) + me.sigma_m * trial.meta_noise
+    trial.percept = (
+        -abs(evidence) if trial.human_correct > 0.0 else abs(evidence)
+    ) + me.sigma_m * trial.meta_noise
 
 
 def doubt(me: Doubting, trial: Trial) -> None:

@@ -78,7 +78,7 @@ def compile_stage(
 ) -> Any:
     """A C function `(lanes, count, data)` that runs, on each lane, each part's function with its views.
 
-    A function that takes `state` runs once, and loops over the lanes itself. What a function assigns to a
+    A function that takes `count` runs once, and loops over the lanes itself. What a function assigns to a
     `supplied` field of `trial` is dropped. With `task`, a user's stage must keep its fields in their ranges.
     """
     hooks = model.hooks if model else {}
@@ -108,7 +108,8 @@ def compile_stage(
                 else:
                     arguments.append(name)
             calls.append(f"body_{at}({', '.join(arguments)})")
-        call = calls[0] if "carray" in calls[0] else f"for lane in range(count): {'; '.join(calls)}"
+        loops_itself = "count" in inspect.signature(parts[0][0]).parameters
+        call = calls[0] if loops_itself else f"for lane in range(count): {'; '.join(calls)}"
         source, path = _STAGE.format(call=call), own[0].__code__.co_filename if own else ""
         if own:
             step = parts[0][0].__name__

@@ -1,5 +1,7 @@
 """Columns worked out from others: outcomes from the answers, and difficulty from the items."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .columns import missing
@@ -12,7 +14,7 @@ Answer = str | float
 SOURCES = {
     "human_correct": ("initial_answer", "true_answer"),
     "ai_correct": ("ai_answer", "true_answer"),
-    "relied": ("initial_answer", "ai_answer", "final_answer"),
+    "relied": ("ai_answer", "final_answer"),
 }
 TYPICAL_SIGMA_H = 0.4  # The median of Ding's people.
 _PRIOR_TRIALS = 2  # How far a rarely seen item is drawn toward the overall accuracy.
@@ -21,33 +23,44 @@ _FEW_ROWS = 10
 _FEW_ANSWERS = 5
 
 
-def derive_outcomes(sheet: Sheet, layout: Layout) -> dict[str, Floats]:
-    """Those of the three 0/1 columns that the sheet lacks and its answers give."""
+class Answers(NamedTuple):
+    codes: dict[str, Floats]
+    """For each column of answers, a position in `names`, or NaN."""
+    names: tuple[str, ...]
+
+    def same(self, one: str, other: str) -> Floats:
+        """NaN where either is empty or absent."""
+        first = next(iter(self.codes.values()))
+        gap = self.codes.get(one, first * np.nan) - self.codes.get(other, np.nan)
+        return np.where(np.isnan(gap), np.nan, gap == 0)
+
+
+def derive_outcomes(sheet: Sheet, layout: Layout) -> tuple[dict[str, Floats], Answers]:
+    """Those of the three 0/1 columns that the sheet lacks and its answers give; and the answers."""
     derivable = [name for name, sources in SOURCES.items() if all(source in sheet for source in sources)]
     if present := [name for name in derivable if name in sheet]:
         sheet.notes.append(f"Read from the file, and not derived from the answers: {some(present)}.")
-    if not (wanted := [name for name in derivable if name not in sheet]):
-        return {}
-    answers = _code_answers(sheet, layout)
-    derived = {}
+    wanted = [name for name in derivable if name not in sheet]
+    if not (wanted or {"ai_correct", "relied"} <= set(derivable)):
+        return {}, Answers({}, ())
+    answers, derived = _code_answers(sheet, layout), {}
     for name in wanted:
-        *_, one, other = codes = [answers[source] for source in SOURCES[name]]
-        derived[name] = np.where(np.min(codes, axis=0) < 0, np.nan, one == other)
+        derived[name] = answers.same(*SOURCES[name])
         sheet.notes.append(f"{name} was derived from {some(SOURCES[name])}.")
-    if "relied" in derived:
-        initial, ai, final = (answers[source] for source in SOURCES["relied"])
-        agreed = (initial == ai) & (ai >= 0)
+    if "relied" in derived and "initial_answer" in sheet:
+        agreed = answers.same("initial_answer", "ai_answer") == 1
         derived["relied"][agreed] = np.nan
         sheet.notes.append(f"relied is empty where person and AI agreed (rows: {agreed.sum():,}).")
-        if third := ((derived["relied"] == 0) & (final != initial)).sum():
+        if third := ((derived["relied"] == 0) & (answers.same("final_answer", "initial_answer") == 0)).sum():
             sheet.notes.append(f"relied is 0 where the final answer was neither's (rows: {third:,}).")
-    return derived
+    return derived, answers
 
 
-def _code_answers(sheet: Sheet, layout: Layout) -> dict[str, Ints]:
-    """One code per answer across the columns, ignoring case and number format; -1 for none."""
+def _code_answers(sheet: Sheet, layout: Layout) -> Answers:
+    """One code per answer across the columns, ignoring case and number format."""
     code_of: dict[Answer, int] = {}
-    answers: dict[str, Ints] = {}
+    answers: dict[str, Floats] = {}
+    spelt: dict[Answer, str] = {}
     given: dict[str, set[Answer]] = {}
     for name in (name for name in ANSWERS if name in sheet):
         codes, texts = sheet.coded(name)
@@ -55,13 +68,14 @@ def _code_answers(sheet: Sheet, layout: Layout) -> dict[str, Ints]:
         numbers[codes] = sheet.numbers_or_nan(name)
         numbers[[len(text) > 15 for text in texts]] = np.nan  # A float would lose digits.
         keys = [_canonical(text if np.isnan(n) else n) for text, n in zip(texts, numbers, strict=True)]
+        spelt = dict(zip(keys, texts, strict=True)) | spelt
         for label, answer in layout.renamed_answers(name).items():
             for code in np.unique(codes[matching(sheet, name, label)]):
                 keys[code] = _canonical(answer)
         blank = set(MISSING) - (_MAYBE_ANSWERS if name == "true_answer" else code_of.keys())
         known = len(code_of)
         table = np.array([-1 if key in blank else code_of.setdefault(key, len(code_of)) for key in keys])
-        answers[name] = table[codes]
+        answers[name] = np.where(table < 0, np.nan, table)[codes]
         given[name] = set(keys) - blank
         if known and (new := [text for text, code in zip(texts, table, strict=True) if code >= known]):
             sheet.notes.append(
@@ -69,7 +83,7 @@ def _code_answers(sheet: Sheet, layout: Layout) -> dict[str, Ints]:
                 f"answer, set scale.{name}='{{ANSWER:null}}'."
             )
     _check_codes(sheet, layout, given)
-    return answers
+    return Answers(answers, tuple(spelt.get(key) or _listed({key})[1:-1] for key in code_of))
 
 
 def _check_codes(sheet: Sheet, layout: Layout, given: dict[str, set[Answer]]) -> None:

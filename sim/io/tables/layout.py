@@ -5,23 +5,26 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
-from ....scenarios.observations import Rating
-from ....scenarios.task import DELEGATION, Task
+from ....scenarios.observations import Label, Rating
+from ....scenarios.task import ADVICE, DELEGATION, Task
 from ...errors import InputError, suggest
 from .names import normalise
 
 
 def recorded(task: Task, kind: str) -> tuple[str, ...]:
-    """A task's observed fields of one kind, or with `rating`, its ratings."""
-    ratings = {name for name, observation in task.observations.items() if isinstance(observation, Rating)}
-    return tuple(n for n in task.observations if kind == ("rating" if n in ratings else task.fields[n].kind))
+    """A task's observed fields of one kind, or with `rating`, the ratings that a fit scores."""
+    ratings = task.observed(Rating)
+    if kind == "rating":
+        return tuple(name for name, rating in ratings.items() if rating.scored)
+    return tuple(name for name in task.observations if name not in ratings and task.fields[name].kind == kind)
 
 
 OUTCOMES = tuple(name for name in recorded(DELEGATION, "flag") if name != "feedback")
 FLAGS = (*recorded(DELEGATION, "flag"), "carry_on")
 SHARES, RATINGS, PAYOFFS = (recorded(DELEGATION, kind) for kind in ("share", "rating", "points"))
-ANSWERS = ("true_answer", "initial_answer", "ai_answer", "final_answer")
-LABELS = ("person", "block", "item", "condition", "group")
+ANSWERS = tuple(name for name in ADVICE.observed(Label) if name != ADVICE.counterpart)
+LABELS = ("person", "block", "item", "condition", "group", "adviser")
+KINDS = ("number", "flag", "share", "points", "rating")
 COLUMNS = (*LABELS, "trial", *SHARES, *FLAGS, *PAYOFFS, *RATINGS, *ANSWERS)
 
 
@@ -101,7 +104,7 @@ class Layout:
     @property
     def names(self) -> tuple[str, ...]:
         """The standard columns, and then any that the task adds."""
-        return tuple(dict.fromkeys((*COLUMNS, *self.task.observations)))
+        return tuple(dict.fromkeys((*COLUMNS, *self.recorded(*KINDS))))
 
     def recorded(self, *kinds: str) -> list[str]:
         return [name for kind in kinds for name in recorded(self.task, kind)]

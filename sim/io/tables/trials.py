@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
+from ....scenarios.table import Table
 from .columns import WITH_AI, missing, read_columns
-from .deriving import SOURCES, derive_difficulty, derive_outcomes
+from .deriving import SOURCES, Answers, derive_difficulty, derive_outcomes
 from .filters import apply_filters
 from .labels import NOT_A_TRIAL, Labels, check_spellings, read_labels
 from .layout import OUTCOMES, PAYOFFS, Layout
@@ -23,6 +25,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ALWAYS = ("difficulty", *OUTCOMES, "signal", "ai_confidence", "feedback")
+DERIVED = {
+    "agreed": ("initial_answer", "ai_answer"),
+    "followed": ("final_answer", "ai_answer"),
+    "team_correct": ("final_answer", "true_answer"),
+}
+"""Each is 1 where its two answers are the same."""
 ONE_BLOCK = "1"
 MAX_TRIAL = 2**31 - 1
 
@@ -33,11 +41,40 @@ class TrialTable:
 
     `frame` has `person` and `block` (text), `trial` (as numbered in the file), `fresh` (beliefs reset
     before this trial) and the columns in `ALWAYS` (floats, NaN where not observed). Payoffs, ratings
-    (on 0-1) and `carry_on` are there only if the data has them. Any other column is text.
+    (on 0-1) and `carry_on` are there only if the data has them. A table of answers gains the
+    columns in `DERIVED`. Any other column is text.
     """
 
     frame: pd.DataFrame
     notes: tuple[str, ...]
+    answers: tuple[str, ...] = ()
+    """The different answers, in a table of answers."""
+    codes: Mapping[str, Floats] = field(default_factory=dict)
+    """For each of its columns of answers, their positions among those."""
+
+    @property
+    def task(self) -> str:
+        """`advice` where the person saw the AI's answer: a table of answers, or one whose `relied` is empty
+        just where the two outcomes are the same."""
+        human, ai, relied = (self.frame[name].to_numpy() for name in OUTCOMES)
+        choices = ~np.isnan(human + ai + relied)
+        lacks_agreements = (human == ai).any() and choices.any() and not (choices & (human + ai == 2)).any()
+        return "advice" if "followed" in self.frame or lacks_agreements else "delegation"
+
+    @property
+    def options(self) -> int:
+        return max(len(self.answers), 2)
+
+    @property
+    def carries_on(self) -> Ints:
+        """1 in each block that beliefs carry on into."""
+        frame = self.frame
+        starts = np.diff(frame["block"].factorize()[0], prepend=-1) != 0
+        starts |= frame["fresh"].to_numpy()
+        return (~frame["fresh"].to_numpy()[starts])[np.cumsum(starts) - 1].astype(np.int8)
+
+    def table(self) -> Table:
+        return Table.of(self.frame, self.frame["fresh"].to_numpy(), self.options, self.codes)
 
 
 def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | None = None) -> TrialTable:
@@ -54,7 +91,7 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
         block = Labels(np.zeros(len(sheet), np.int64), [ONE_BLOCK])
         sheet.notes.append("No blocks are given, so each person's trials are one block.")
     check_spellings(sheet, person, block, numbered)
-    values = _values(sheet, layout, person)
+    values, answers = _values(sheet, layout, person)
 
     ordering = Ordering(sheet, person, block, values.get("carry_on", np.zeros(len(sheet))))
     if numbered is None:
@@ -70,15 +107,20 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
     for name in (*ALWAYS, *layout.task.observations, "carry_on"):
         if name in values:
             columns[name] = values.pop(name)[order]
+    advised = answers.codes.keys() >= {"true_answer", "ai_answer", "final_answer"}
+    derived = {name: answers.same(*pair)[order] for name, pair in DERIVED.items()} if advised else {}
     for name in sheet.names:
         if name not in columns:
-            columns[name] = null_if_empty(sheet.strings(name).take(order)).to_pandas()
+            taken = name in derived or name == "followed"
+            text = null_if_empty(sheet.strings(name).take(order)).to_pandas()
+            columns[f"{name}_original" if taken else name] = text
     if others := [name for name in sheet.names if name not in layout.names]:
         sheet.notes.append(f"Carried along as text: {some(others, 12)}.")
 
     import pandas as pd
 
-    return TrialTable(pd.DataFrame(columns, copy=False), tuple(sheet.notes))
+    codes = {name: own[order] for name, own in answers.codes.items()}
+    return TrialTable(pd.DataFrame(columns | derived, copy=False), tuple(sheet.notes), answers.names, codes)
 
 
 def _check_columns(sheet: Sheet, layout: Layout) -> None:
@@ -113,18 +155,19 @@ def _trial_numbers(sheet: Sheet) -> Ints:
     return trial.astype(np.int64)
 
 
-def _values(sheet: Sheet, layout: Layout, person: Labels) -> dict[str, Floats]:
-    """Every numeric column, in the sheet's order."""
+def _values(sheet: Sheet, layout: Layout, person: Labels) -> tuple[dict[str, Floats], Answers]:
+    """Every numeric column, and the answers, in the sheet's order."""
     scaled = [name for name in (*layout.recorded("share", "flag"), "carry_on") if name in sheet]
     values = {name: read_scaled(sheet, name, layout.scale.get(name), layout.is_flag(name)) for name in scaled}
     sheet.refuse_thousands(layout.recorded("points"))
     values |= {name: sheet.numbers(name) for name in layout.recorded("points", "number") if name in sheet}
     values |= read_ratings(sheet, layout)
-    values |= derive_outcomes(sheet, layout)
+    outcomes, answers = derive_outcomes(sheet, layout)
+    values |= outcomes
     if layout.difficulty == "items":
         values["difficulty"] = derive_difficulty(sheet, person.codes, values.get("human_correct"))
     _note_gaps(sheet, values)
-    return {name: np.full(len(sheet), np.nan) for name in ALWAYS if name not in values} | values
+    return {name: np.full(len(sheet), np.nan) for name in ALWAYS if name not in values} | values, answers
 
 
 def _note_gaps(sheet: Sheet, values: dict[str, Floats]) -> None:

@@ -36,10 +36,13 @@ def generate(
     experiment: shared.Experiment = None,
     people: shared.People = 100,
     format: Annotated[Literal["csv", "parquet"], Option("of the two files")] = "csv",
-    ratings: Annotated[bool, Option("record 7-point ratings of confidence and trust")] = True,
+    ratings: Annotated[bool, Option("record ratings of confidence and trust")] = True,
     rating_noise: Annotated[
         float | Each, Option("SD of the noise on a rating, on a 0-1 scale", low=0, high=10)
     ] = RATING_NOISE,
+    rating_every: Annotated[
+        int | Each, Option("ask the ratings that follow a choice on every so many trials", low=1, high=10**6)
+    ] = 1,
     missed: Missed = 0,
     dropout: Dropout = 0,
     seed: shared.Seeds = None,
@@ -60,8 +63,9 @@ def generate(
 
 
 def execute(request: Request) -> Result:
-    if "rating_noise" in request.typed and not request.options["ratings"]:
-        raise InputError("rating_noise would have no effect with ratings=false. Remove one of them.")
+    for key in ("rating_noise", "rating_every"):
+        if key in request.typed and not request.options["ratings"]:
+            raise InputError(f"{key} would have no effect with ratings=false. Remove one of them.")
     if "format" in request.typed and not (request.options["out"] or request.always_write):
         raise InputError("format would have no effect, since nothing is written without out=.")
     plan = make_plan(request, records_confidence=True)

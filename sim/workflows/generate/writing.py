@@ -51,6 +51,7 @@ def _open(stack: ExitStack, path: Path, schema: pa.Schema, study: SyntheticStudy
         repeating: Any = [field.name for field in schema if field.type != pa.float32()]
         return stack.enter_context(pq.ParquetWriter(draft, schema, use_dictionary=repeating)).write_table
     texts = [pa.chunked_array([[block.name for block in study.blocks]]), *study.labels.columns]
+    texts += [cells for own in study.recordings for cells in own.labels.columns]
     file = stack.enter_context(draft.open("wb"))
     file.write(csv_header(schema.names, [cells for cells in texts if cells.type == pa.string()]))
     return file.write
@@ -64,13 +65,20 @@ def _frame(parts: list[pa.Table]) -> pd.DataFrame:
     return pa.concat_tables(parts).to_pandas()
 
 
+def _kind_of(batch: Batch) -> tuple[Any, ...]:
+    scenario = batch.setup.scenario
+    return frozenset(batch.setup.models), scenario.first_answer, bool(scenario.advisers), scenario.recorded
+
+
 def generate(request: Request, plan: Plan) -> Result:
     out, form = request.options["out"], request.options["format"]
     folder = Path(out) if out else DEFAULT_HOME.absolute() if request.always_write else None
     rows, study = _check_rows(plan, folder), SyntheticStudy(plan)
     # One person under each set of models compiles them, so that a faulty one is reported before any writing.
-    samples = {frozenset(batch.setup.models): batch for batch in reversed(plan.batches)}.values()
-    first, *_ = [study.generate(batch.take([0]), range(1)) for batch in samples]
+    samples = {_kind_of(batch): batch for batch in reversed(plan.batches)}.values()
+    first, *others = [study.generate(batch.take([0]), range(1)) for batch in samples]
+    if any(other.trials.schema != first.trials.schema for other in others):
+        raise InputError("These conditions record different columns. Generate each apart.")
     schemas = dict(zip(TABLES, (first.trials.schema, first.truth.schema), strict=True))
 
     def work(piece: tuple[Batch, range]) -> tuple[Generated, list[Any]]:

@@ -1,0 +1,2 @@
+# For scenario=recorded: the signals that the study itself showed.
+model: transparent

@@ -1,0 +1,166 @@
+# pyright: reportCallIssue=false
+"""The loop over a recorded study's trials.
+
+Simulated people who share a recorded person run side by side. So on each trial every lane has the same supplied
+values, and runs the same stages.
+"""
+
+from collections.abc import Callable, Collection
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+
+from ...agents.distributions import Array
+from ...scenarios.recording import Recorded
+from .compiling.cache import compile_kernel
+from .compiling.intrinsics import borrowed
+from .driver import FLUSH_EVERY, call_stages, column_of, curve_adder, draw_trial, fill, flush_sums
+from .layout import LANES, VECTOR, new_lanes, task_columns
+from .program import BlockProgram, build_program, call_table, idle_parameters, load_tables, stream_table
+from .rows import Rows
+from .stages import block_calls, streams_for
+
+_KIND, _BLOCK, _FRESH, _WITH_AI = range(4)
+"""The columns of a trial's `script`."""
+
+
+def _gather(
+    lanes: Any, loads: Any, constants: Any, varying: Any, members: Any, count: int, padded: int
+) -> None:
+    """As the driver's `load_columns`, for rows that lie apart."""
+    for k in range(len(loads) - 1):
+        target = column_of(lanes, loads[k, 0])
+        if loads[k, 1] < 0:
+            fill(target, constants[k], padded)
+        else:
+            for lane in range(padded):
+                target[lane] = varying[loads[k, 1], members[min(lane, count - 1)]]
+
+
+_SIGNATURE = (
+    "f4[::1], u8[::1], u8[::1], f8[:,:,::1], i8[::1], i8[::1], i8, i8[::1], i8[:,::1], i8[::1], f4[:,::1], "
+    "i8[:,:,::1], i8[:,::1], f4[::1], f4[:,::1], i8[:,::1], i8[:,:,::1], i8[::1], f8[:,:,::1], i8[:,:,::1], "
+    "i8[::1], f4[:,:,::1]"
+)
+
+
+@cache
+def _loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
+    add_to_curves = curve_adder(curve_columns)
+
+    def loop(
+        lanes: Any,
+        own_keys: Any,
+        keys: Any,
+        own_totals: Any,
+        members: Any,
+        first_member: Any,
+        cells: int,
+        first_trial: Any,
+        script: Any,
+        supplied: Any,
+        values: Any,
+        streams: Any,
+        loads: Any,
+        constants: Any,
+        varying: Any,
+        entering: Any,
+        stages: Any,
+        summed: Any,
+        totals: Any,
+        curves: Any,
+        traced: Any,
+        trace: Any,
+    ) -> None:
+        """`members` lists the rows by recorded person, and then by cell. What is `own_` is for the lanes."""
+        lanes, own_keys, streams, stages, curves = (
+            borrowed(lanes), borrowed(own_keys), borrowed(streams), borrowed(stages), borrowed(curves)
+        )  # fmt: skip
+        for source in range(len(first_member) - 1):
+            group = members[first_member[source] : first_member[source + 1]]
+            start, stop = first_trial[source], first_trial[source + 1]
+            for first in range(0, len(group), LANES):
+                rows, count = group[first:], min(LANES, len(group) - first)
+                padded = (count + VECTOR - 1) // VECTOR * VECTOR
+                for lane in range(padded):
+                    own_keys[lane] = keys[rows[min(lane, count - 1)]]
+                for at in range(start, stop):
+                    step, kind, block = at - start, script[at, _KIND], script[at, _BLOCK]
+                    if script[at, _FRESH]:
+                        _gather(lanes, loads, constants, varying, rows, count, padded)
+                        call_stages(lanes, entering, padded)
+                    for k in range(len(supplied)):
+                        value = values[at, k]
+                        if value == value and (script[at, _FRESH] or value != values[at - 1, k]):
+                            fill(column_of(lanes, supplied[k]), value, padded)
+                    draw_trial(lanes, own_keys, streams[kind], 0, step, padded)
+                    call_stages(lanes, stages[kind], padded)
+                    if len(curves) and script[at, _WITH_AI]:
+                        add_to_curves(lanes, curves, step, first, count, len(group) // cells)
+                    for k in range(len(traced)):
+                        column = column_of(lanes, traced[k])
+                        for lane in range(count):
+                            trace[k, rows[lane], step] = column[lane]
+                    if at + 1 == stop or script[at + 1, _BLOCK] != block or (step + 1) % FLUSH_EVERY == 0:
+                        flush_sums(lanes, summed, own_totals[block], 0, padded)
+                for block in range(len(totals)):
+                    for k in range(len(summed)):
+                        own, target = own_totals[block, k], totals[block, k]
+                        for lane in range(count):
+                            target[rows[lane]] = own[lane]
+                        fill(own, 0.0, padded)
+
+    return compile_kernel(loop, _SIGNATURE)
+
+
+def replay_program(rows: Rows, recorded: Recorded, wanted: Collection[str]) -> list[BlockProgram]:
+    """One for each of the recording's kinds of trial. They differ in their calls and streams."""
+    scenario, human = rows.setup.scenario, rows.setup.human
+    opening, idle, program = build_program(rows, wanted, blocks=scenario.scored)[0], idle_parameters(rows), []
+    for solo, supplied in recorded.kinds[0]:
+        block = next(block for block in scenario.blocks if block.solo == solo)
+        calls = block_calls(scenario.task, human, block, supplied=supplied, wanted=wanted)
+        program.append(opening._replace(calls=calls, streams=streams_for(scenario.task, calls, wanted, idle)))
+    return program
+
+
+def replay(
+    rows: Rows,
+    recorded: Recorded,
+    program: list[BlockProgram],
+    keys: Array,
+    curves: tuple[int, ...],
+    *out: Array,
+) -> None:
+    """`out` are the last five arguments of the driver's loop, which this one shares."""
+    scenario = rows.setup.scenario
+    sources = rows.flat(recorded.sources(rows.people))
+    first_member = np.concatenate([[0], np.cumsum(np.bincount(sources, minlength=len(recorded.lengths)))])
+    loads, constants, varying = load_tables([program[0].loads], rows.shape)
+    _loop(curves)(
+        new_lanes(),
+        np.empty(LANES, np.uint64),
+        keys,
+        np.zeros((len(scenario.blocks), len(scenario.task.sums), LANES)),
+        np.argsort(sources.astype(np.min_scalar_type(len(recorded.lengths))), kind="stable"),
+        first_member,
+        rows.setup.cells,
+        recorded.first_trial,
+        _script(recorded),
+        np.array([task_columns(scenario.task)[name] for name in recorded.supplied]),
+        recorded.values,
+        stream_table([kind.streams for kind in program]),
+        loads[0],
+        constants[0],
+        varying,
+        call_table([program[0].entering])[0],
+        call_table([kind.calls for kind in program]),
+        *out,
+    )
+
+
+@lru_cache(4)
+def _script(recorded: Recorded) -> Array:
+    block = recorded.solo.any() & ~recorded.solo  # any solo block comes first
+    return np.stack([recorded.kinds[1], block, recorded.fresh, ~recorded.solo], axis=1, dtype=np.int64)
