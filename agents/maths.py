@@ -9,6 +9,7 @@ __all__ = [
     "logistic",
     "logit",
     "mills_ratio",
+    "normal_between",
     "normal_cdf",
     "normal_pdf",
     "power",
@@ -52,3 +53,9 @@ def mills_ratio(x: float) -> float:
 def normal_cdf(x: float) -> float:
     tail = normal_pdf(x) * mills_ratio(abs(x))
     return tail if x < 0.0 else 1.0 - tail
+
+
+def normal_between(low: float, high: float) -> float:
+    """Φ(high) − Φ(low), from whichever tail keeps its digits."""
+    flipped = low + high > 0.0
+    return normal_cdf(-low if flipped else high) - normal_cdf(-high if flipped else low)

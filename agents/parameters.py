@@ -71,6 +71,8 @@ class Parameter(Declaration):
     """Where given, the `wide` population draws the parameter from it, and a fit leaves it free."""
     shared: bool = False
     """A pooled fit gives everyone the same value, unless it is told otherwise."""
+    relative: bool = False
+    """It scales others, so a pooled fit learns how people differ in it, and holds its median."""
     open_low: bool = False
     open_high: bool = False
     integer: bool = False

@@ -9,6 +9,8 @@ import numpy as np
 from ..agents.distributions import Array
 
 RATING_POINTS = 7
+LEAST_RATING = 1e-5
+"""The chance of any level of a scale, so that one slip of the hand cannot dominate a fit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +52,7 @@ class Judgement:
     _: KW_ONLY
     likelihood: Callable[..., None]
     """Sets `node.likelihood`, the probability of the recorded value."""
-    bound: Callable[..., None]
+    bound: Callable[..., None] | None = None
     """Finds the range of the hidden field that the recorded value leaves likely."""
     place: Callable[..., None]
     """Sets the hidden field and `node.density`. `data` is a position in [0, 1] and its quadrature weight."""
@@ -69,6 +71,8 @@ class Node:
     """The probability of this way of filling in the trial's empty cells. The density includes it."""
     likelihood: float
     density: float
+    weight: float
+    """The density, times the likelihood of the ratings and choices so far. `pin` begins it."""
     rated: float
     """For `pin`: the recorded rating."""
     rated_low: float

@@ -21,9 +21,9 @@ def _rate(meaning: str, median: float, sd: float = 1) -> Parameter:
 
 class Me(Doubting):
     beta0 = replace(Doubting.beta0, default=-0.5, prior=Normal(-0.5, 1.2))
-    gain = Parameter("how sharply choices follow the weights below", 1, 0, 100, prior=LogNormal(1, 0.5))
+    gain = Parameter("how sharply choices follow the weights below", 1, 0, 100, prior=LogNormal(1, 0.5), relative=True)
     beta1 = replace(Doubting.beta1, default=0.08, prior=LogNormal(0.08, 0.7), shared=True)
-    trust_weight = _weight("weight on the log odds of trust", Normal(1, 0.5))
+    trust_weight = Parameter("weight on the log odds of trust", 1, 0, 100, prior=LogNormal(1, 0.6), shared=True)
     heed = _weight("weight on the adviser's signal", Normal(4, 2), needs="signal")
     doubt_weight = _weight("weight on one's own confidence", Normal(2, 2))
     contrast_weight = _weight("weight on that confidence against one's usual", Normal(3, 2))

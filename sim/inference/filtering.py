@@ -1,38 +1,42 @@
 # pyright: reportCallIssue=false
 """The compiled filter behind the likelihood. Each lane is one set of parameter values for one person.
 
-The task's hidden field is never observed. On each trial the person's own stages run at a few quadrature nodes
-of it, the nodes are weighted by the observed choices, and the person carries on from the weighted mean state.
+Unless the task's hidden field was rated, the person's own stages run at a few quadrature nodes of it. The nodes
+are weighted by the ratings and choices, and the person carries on from the weighted mean state.
 """
 
 from typing import Any
 
 import numpy as np
 
-from ...agents.maths import clip, log
+from ...agents.maths import clip, log, normal_between
 from ...agents.parameters import view_fields
-from ...scenarios.observations import Node
+from ...scenarios.observations import LEAST_RATING, Node
 from ..engine.compiling.intrinsics import borrowed, call_stage
-from ..engine.driver import column_of
+from ..engine.driver import column_of, fill
 from ..engine.layout import LANES, REGIONS
 
-SHARE, FRESH, WITH_AI, LAST, SCORED, SUPPLIED = range(6)
-"""The columns of a step. SCORED is 0 if no choice was observed, or else the ways to fill in the rest."""
+SHARE, FRESH, WITH_AI, LAST, WAYS, PINNED, RATED, COUNTERPART, VARIANT, SUPPLIED = range(10)
+"""The columns of a step. WAYS counts those of filling in its choices. VARIANT numbers the person's sets of
+parameter values, of which an effect within people makes several."""
 UNOBSERVED = 0.5
 LEAST_CHOICE = 1e-7
-LEAST_JUDGEMENT = 1e-30
+LEAST_JUDGEMENT = 1e-20
+_LEAST_TRIAL = 1e-37
 
 
 class Work(Node):
-    weight: float
-    """The node's density, times the likelihood of the choices there."""
     likelihood_sum: float
     density_sum: float
+    prior_sum: float
+    """Of the nodes' weights before the choice."""
     weight_sum: float
     forecast_sum: float
     forecast: float
-    """The probability of the task's first choice, given the judgement and the earlier trials."""
-    log_judgement: float
+    """The probability of the task's first choice, given the earlier trials and what came before it on this."""
+    p_judgement: float
+    p_before: float
+    """Of the judgement, and of any rating before the choice."""
     log_trial: float
 
 
@@ -41,6 +45,17 @@ class Chosen:
 
     value: float
     probability: float
+
+
+class Rated:
+    """Stands for any `Rating`: the belief, the ends of the level that was given, and the person's scale."""
+
+    belief: float
+    low: float
+    high: float
+    bias: float
+    gain: float
+    noise: float
 
 
 # A fit has no AI and no policy, so its working values take their regions.
@@ -55,16 +70,30 @@ def open_step(work: Work, data: Any) -> None:
 
 
 def add_judgement(work: Work) -> None:
+    work.likelihood += LEAST_JUDGEMENT
     work.likelihood_sum += work.share * work.likelihood
 
 
-def open_node(work: Work) -> None:
+def weigh_node(work: Work) -> None:
     work.weight = work.density
+
+
+def open_node(work: Work) -> None:
     work.density_sum += work.density
 
 
+def score_rating(work: Work, rated: Rated) -> None:
+    centre, sharpness = rated.bias + 0.5 + rated.gain * (rated.belief - 0.5), 1.0 / rated.noise
+    likelihood = normal_between((rated.low - centre) * sharpness, (rated.high - centre) * sharpness)
+    work.weight *= likelihood + LEAST_RATING
+
+
+def add_prior(work: Work) -> None:
+    work.prior_sum += work.weight
+
+
 def add_forecast(work: Work, choice: Chosen) -> None:
-    work.forecast_sum += work.density * choice.probability
+    work.forecast_sum += work.weight * choice.probability
 
 
 def score_choice(work: Work, choice: Chosen) -> None:
@@ -72,23 +101,26 @@ def score_choice(work: Work, choice: Chosen) -> None:
     work.weight *= 1.0 if choice.value == UNOBSERVED else clip(likelihood, LEAST_CHOICE, 1.0)
 
 
+def close_node(work: Work) -> None:
+    work.weight_sum += work.weight
+
+
+def keep_forecast(work: Work) -> None:
+    work.forecast = work.forecast_sum / work.prior_sum
+    work.p_judgement = work.likelihood_sum
+    work.p_before = work.likelihood_sum * (work.prior_sum / work.density_sum if work.density_sum > 0.0 else 1.0)
+    work.prior_sum = work.forecast_sum = 0.0
+
+
 def close_trial(work: Work, data: Any) -> None:
-    scored = data[SCORED]
-    work.forecast = work.forecast_sum / work.density_sum
-    work.log_judgement = log(work.likelihood_sum + LEAST_JUDGEMENT)
-    log_choices = log(scored * work.weight_sum / work.density_sum) if scored > 0.0 else 0.0
-    work.log_trial = work.log_judgement + log_choices
-    work.likelihood_sum = work.density_sum = work.weight_sum = work.forecast_sum = 0.0
+    given_judgement = data[WAYS] * work.weight_sum / work.density_sum if work.density_sum > 0.0 else 1.0
+    work.log_trial = log(work.likelihood_sum * given_judgement + _LEAST_TRIAL)
+    work.likelihood_sum = work.density_sum = work.weight_sum = 0.0
 
 
 def _copy(source: Any, target: Any, count: int) -> None:
     for lane in range(count):
         target[lane] = source[lane]
-
-
-def _fill(target: Any, value: float, count: int) -> None:
-    for lane in range(count):
-        target[lane] = value
 
 
 def _call(lanes: Any, stages: Any, data: int, count: int) -> None:
@@ -101,9 +133,7 @@ def _call(lanes: Any, stages: Any, data: int, count: int) -> None:
 
 def _add_node(lanes: Any, carried: Any, count: int) -> None:
     """Adds the state after this node to the weighted sum, and goes back to the state before it."""
-    weight, total = column_of(lanes, _WEIGHT), column_of(lanes, _WEIGHT_SUM)
-    for lane in range(count):
-        total[lane] += weight[lane]
+    weight = column_of(lanes, _WEIGHT)
     for k in range(len(carried)):
         state, saved = column_of(lanes, carried[k]), column_of(lanes, _SAVED + k)
         summed = column_of(lanes, _SUMMED + k)
@@ -117,33 +147,41 @@ def _take_mean(lanes: Any, carried: Any, count: int) -> None:
     for k in range(len(carried)):
         state, summed = column_of(lanes, carried[k]), column_of(lanes, _SUMMED + k)
         for lane in range(count):
-            state[lane] += summed[lane] / weight[lane]
+            state[lane] += summed[lane] / max(weight[lane], _LEAST_TRIAL)
             summed[lane] = 0.0
 
 
-START, BEFORE, JUDGE, BOUND, NODE, CLOSE = range(6)
+def _turn_to(lanes: Any, banked: Any, old: int, new: int, count: int) -> None:
+    """Each of `banked` is a column, and its first place in the bank."""
+    for k in range(len(banked)):
+        own = column_of(lanes, banked[k, 0])
+        _copy(own, column_of(lanes, banked[k, 1] + old), count)
+        _copy(column_of(lanes, banked[k, 1] + new), own, count)
+
+
+START, BEFORE, JUDGE, PIN, BOUND, PLACE, AFTER, CLOSE = range(8)
 """The lists of stages, of which there is a set for solo trials and a set for the others."""
 
 
-def _run_step(
-    lanes: Any, stages: Any, nodes: Any, carried: Any, step: int, integrate: bool, count: int
-) -> None:
-    for k in range(len(carried) if integrate else 0):
+def _integrate(lanes: Any, stages: Any, nodes: Any, carried: Any, step: int, pinned: bool, count: int) -> None:
+    for k in range(len(carried)):
         _copy(column_of(lanes, carried[k]), column_of(lanes, _SAVED + k), count)
-    _call(lanes, stages[BEFORE], step, count)
-    _call(lanes, stages[JUDGE], step, count)
-    if integrate:
-        _call(lanes, stages[BOUND], step, count)
-        for node in range(len(nodes)):
-            if node > 0:
-                _call(lanes, stages[BEFORE], step, count)
-            _call(lanes, stages[NODE], np.intp(nodes.ctypes.data) + node * nodes.strides[0], count)
-            _add_node(lanes, carried, count)
+    for node in range(1 if pinned else len(nodes)):
+        _call(lanes, stages[BEFORE], step, count)
+        if pinned:
+            _call(lanes, stages[PIN], step, count)
+        else:
+            if node == 0:
+                _call(lanes, stages[JUDGE], step, count)
+                _call(lanes, stages[BOUND], step, count)
+            _call(lanes, stages[PLACE], np.intp(nodes.ctypes.data) + node * nodes.strides[0], count)
+        _call(lanes, stages[AFTER], step, count)
+        _add_node(lanes, carried, count)
 
 
 SIGNATURE = (
-    "f4[::1], f4[:,::1], i8[::1], i8[:,::1], i8[::1], f4[:,:,::1], i8[::1], i8[::1], i8[:,:,::1], "
-    "f4[:,::1], b1, f8[:,::1], i8[::1], f4[:,:,::1]"
+    "f4[::1], f4[:,::1], i8[::1], i8[:,::1], i8[::1], f4[:,:,::1], i8[::1], i8[::1], i8[:,::1], i8, "
+    "i8[:,:,::1], f4[:,::1], b1, f8[:,::1], i8[::1], f4[:,:,::1]"
 )
 
 
@@ -156,6 +194,8 @@ def filter_trials(
     values: Any,
     zeroed: Any,
     carried: Any,
+    banked: Any,
+    counterparts: int,
     stages: Any,
     nodes: Any,
     solo_nodes: bool,
@@ -163,34 +203,51 @@ def filter_trials(
     traced: Any,
     trace: Any,
 ) -> None:
-    """`values` is (person, loaded column, draw), and `spans` has each person's range of steps.
+    """`values` is (loaded column, variant, draw). `spans` has each person's first step, the step after their
+    last, their first variant, and their first row of `trace`, which is (traced column, trial, draw).
 
-    `trace` is (traced column, trial, draw), for one person. Without `solo_nodes`, a solo trial scores its
-    judgement and changes no state.
+    Without `solo_nodes`, a solo trial that has no rating scores its judgement and changes no state.
     """
     lanes, stages, nodes, carried = borrowed(lanes), borrowed(stages), borrowed(nodes), borrowed(carried)
     draws = values.shape[2]
     for person in range(len(spans)):
         for first in range(0, draws, LANES):
-            count = min(LANES, draws - first)
-            for k in range(len(loaded)):
-                _copy(values[person, k][first:], column_of(lanes, loaded[k]), count)
-            total, latest, trial = totals[person][first:], column_of(lanes, _LOG_TRIAL), 0
-            for row in range(spans[person, 0], spans[person, 1]):
+            count, start = min(LANES, draws - first), spans[person, 0]
+            total, latest, trial = totals[person][first:], column_of(lanes, _LOG_TRIAL), spans[person, 3]
+            facing = 0
+            for row in range(start, spans[person, 1]):
                 step, with_ai = np.intp(steps.ctypes.data) + row * steps.strides[0], steps[row, WITH_AI] > 0.0
-                own, integrate = stages[1 if with_ai else 0], with_ai or solo_nodes
+                own, pinned, last = stages[1 if with_ai else 0], steps[row, PINNED] > 0.0, steps[row, LAST] > 0.0
+                if row == start or steps[row, VARIANT] != steps[row - 1, VARIANT]:
+                    variant = spans[person, 2] + np.int64(steps[row, VARIANT])
+                    for k in range(len(loaded)):
+                        _copy(values[k, variant][first:], column_of(lanes, loaded[k]), count)
                 for k in range(len(supplied)):
                     value = steps[row, SUPPLIED + k]
-                    if row == spans[person, 0] or value != steps[row - 1, SUPPLIED + k]:
-                        _fill(column_of(lanes, supplied[k]), value, count)
+                    if row == start or value != steps[row - 1, SUPPLIED + k]:
+                        fill(column_of(lanes, supplied[k]), value, count)
                 if steps[row, FRESH] > 0.0:
                     for k in range(len(zeroed)):
-                        _fill(column_of(lanes, zeroed[k]), 0.0, count)
+                        fill(column_of(lanes, zeroed[k]), 0.0, count)
                     _call(lanes, own[START], step, count)
-                _run_step(lanes, own, nodes, carried, step, integrate, count)
-                if steps[row, LAST] > 0.0:
-                    if integrate:
+                    for other in range(counterparts):
+                        _turn_to(lanes, banked, other, other, count)
+                if with_ai and steps[row, COUNTERPART] != facing:
+                    _turn_to(lanes, banked, facing, np.int64(steps[row, COUNTERPART]), count)
+                    facing = np.int64(steps[row, COUNTERPART])
+
+                if pinned and last and (row == start or steps[row - 1, LAST] > 0.0):
+                    _call(lanes, own[BEFORE], step, count)
+                    _call(lanes, own[PIN], step, count)
+                    _call(lanes, own[AFTER], step, count)
+                elif with_ai or solo_nodes or steps[row, RATED] > 0.0:
+                    _integrate(lanes, own, nodes, carried, step, pinned, count)
+                    if last:
                         _take_mean(lanes, carried, count)
+                else:
+                    _call(lanes, own[BEFORE], step, count)
+                    _call(lanes, own[JUDGE], step, count)
+                if last:
                     _call(lanes, own[CLOSE], step, count)
                     for lane in range(count):
                         total[lane] += latest[lane]

@@ -1,6 +1,6 @@
 """Adaptive multiple importance sampling with Student proposals (Cornuet et al. 2012), and diagnostics."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from math import lgamma, log, pi
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from scipy import special
 from scipy.stats import qmc
 
 from ...agents.distributions import Array
+from ..engine.streams import name_bits
 
 STUDENT_DF = 4.0
 MAX_ROUNDS = 8
@@ -50,6 +51,15 @@ def rotation(dimension: int, rng: np.random.Generator) -> Array:
     """A random orthogonal matrix for the shared points, so that their errors differ between uses."""
     orthogonal, triangle = np.linalg.qr(rng.standard_normal((dimension, dimension)))
     return orthogonal * np.sign(np.diag(triangle))
+
+
+def stream(seed: int, purpose: str, person: str = "") -> np.random.Generator:
+    """Keyed by the person's id, so that nobody's draws depend on who else is there."""
+    return np.random.default_rng([int(seed), int(name_bits(purpose)), int(name_bits(person))])
+
+
+def rotations(dimension: int, seed: int, people: Sequence[str]) -> Array:
+    return np.array([rotation(dimension, stream(seed, "turn", name)) for name in people])
 
 
 def propose(mean: Array, factor: Array, count: int, rng: np.random.Generator) -> Array:

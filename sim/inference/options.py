@@ -1,10 +1,12 @@
 """The settings of a fit, for every command that fits. Light to import."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...agents.distributions import Distribution, LogitNormal, LogNormal, Normal, Uniform
-from ...agents.model import Model
+from ...agents.humans import _study
+from ...agents.model import Model, Source
 from ..config.options import Option
 from ..config.values import number, parameter_value
 from ..errors import InputError, suggest
@@ -12,7 +14,7 @@ from ..errors import InputError, suggest
 POOLINGS = ("partial", "none")
 DRAWS = 500
 """Posterior draws that are kept, of each person and of the population."""
-MOST_FREE = 20
+MOST_FREE = 40
 
 FITTING = {
     "pooling": Option(
@@ -30,8 +32,22 @@ _SPARE_PRIORS = {
     "letdown": LogNormal(2, 0.7),
     "forgetting": LogitNormal(0.1, 1),
     "loss_aversion": LogNormal(2, 0.5),
+    **_study.PRIORS,
 }
 _NARROW = 4
+_STUDY = Source("humans._study")
+
+
+class Experience(NamedTuple):
+    """What other studies say of a parameter, in scores of its prior."""
+
+    centre: Normal
+    spread: Distribution | None = None
+
+
+def with_study(model: Model) -> Model:
+    """With the parameters of the study as well as the person's."""
+    return model if _STUDY in model.sources else replace(model, sources=(_STUDY, *model.sources))
 
 
 class Assumptions(NamedTuple):
@@ -43,6 +59,7 @@ class Assumptions(NamedTuple):
 
 def assumptions(models: Sequence[Model], options: Mapping[str, Any]) -> list[Assumptions]:
     """Checks `free`, `fix` and `prior`. A name applies to each of the models that has it."""
+    models = [with_study(model) for model in models]
     free, fix, prior = list(map(str, options["free"] or [])), options["fix"] or {}, options["prior"] or {}
     known = {name for model in models for name in model.parameters}
     for key, names in (("free", free), ("fix", fix), ("prior", prior)):
@@ -96,6 +113,7 @@ def free_priors(
             "human.choice=threshold cannot be fitted: its choices have no noise. Fit the logistic rule, "
             "whose results include each person's threshold."
         )
+    model = with_study(model)
     for name in (*fixed, *priors):
         if name not in model.parameters:
             raise InputError(f"{model.name} has no parameter {name}. {suggest(name, model.parameters)}")

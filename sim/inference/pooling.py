@@ -1,192 +1,203 @@
-"""The hierarchical model: a person's scores are z ~ N(μ of their group, diag τ²).
+"""Fits the hierarchical model by expectation propagation: each round finds every person's Gaussian site under
+the present population, and then the population under those sites."""
 
-Centres μ have a standard normal prior, and spreads τ a half-normal one. A point holds the centres and then
-the spreads' normal scores, so that its prior is standard normal.
-
-A person's evidence p(y | μ, τ) is the integral of their Gaussian site, in closed form, times an importance
-correction. Sites alone are biased where people say little, and draws alone are noisy where τ is small.
-"""
-
-from dataclasses import dataclass, replace
-from math import ceil, log, pi, sqrt
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import ndtr, ndtri
 
 from ...agents.distributions import Array
-from .checks import Correction, LogEvidence
-from .importance import importance_sample, tempered
-from .options import DRAWS
-from .sites import Gaussians, Sites, diagonal
+from ..threads import in_threads
+from .curvature import derivatives, stencil
+from .importance import rotations, student_log_density, student_points, stream
+from .likelihood import Likelihood
+from .population import Hyperprior, Mode, PopulationPosterior
+from .sites import Gaussians, Sites, matvec
+from .variational import MAX_DROP, Variational
 
-MAX_SCORE = 12.0
-_MIN_SPREAD = 1e-3
-_BATCH, _TARGET_ESS = 512, 200
-_CHUNK_ELEMENTS = 400_000
-_MAX_FLOOR = 0.75
-"""As a share of the SD of the prior that the correction was drawn under."""
-
-
-@dataclass(frozen=True, eq=False)
-class PopulationDraws:
-    """Posterior draws, as scores: centres by (draw, group, parameter), and spreads by (draw, parameter)."""
-
-    centres: Array
-    spreads: Array
-    log_evidence: float
-    ess: float
-    mode: Array
+MOST_ROUNDS = 40
+MATCHED_DRAWS = 512
+NEAR, SETTLED = 1.5, 0.15
+"""Moves of the population, in its posterior SDs. From the first on, sites are matched by importance sampling."""
+LONGEST_MOVE = 0.75
+"""Of any coefficient in one round, in SDs of its parameter's prior."""
+FIRST_SD = 0.1
 
 
-class Floor(NamedTuple):
-    """Few draws lie within a much narrower population than they were drawn under. Below these spreads the
-    log correction is therefore extrapolated, linearly in τ²."""
+class Pooling:
+    def __init__(
+        self, likelihood: Likelihood, varying: Array, prior: Hyperprior, seed: int, workers: int
+    ) -> None:
+        self.likelihood, self.varying, self.prior, self.workers = likelihood, varying, prior, workers
+        steps, design = likelihood.steps, likelihood.design
+        self.everyone, self.matrices = np.arange(len(steps.people)), design.matrices
+        self.bearing = likelihood.bearing(workers)
+        bears = np.logical_or.reduceat(self.bearing, steps.first_trial[:-1])
+        self.bears = np.hstack([bears, bears[:, [design.terms[at].parameter for at in design.within]]])
+        """(person, coordinate): whether it makes any difference to their trials."""
+        self.shared = np.setdiff1d(np.flatnonzero(self.bears.any(axis=0)), varying)
+        self.turns = rotations(len(varying), seed, steps.people)
+        self.around = prior.means.copy()
+        self.variational = Variational(self.log_likelihood, self.turns)
+        self.rounds, self.settled = 0, False
 
-    spreads: Array
-    slope: Array
+    def means(self, coefficients: Array) -> Array:
+        """(person, coordinate), or one row for everyone."""
+        return self.matrices @ coefficients
 
+    def points(self, people: Array, own: Array, means: Array, moves: Array | None = None) -> list[Array]:
+        """By coordinate. `own` is (person, draw, varying), and `moves` (draw, shared) from their `means`."""
+        means, alike = means[people] if len(means) > 1 else means, np.ptp(means, axis=0) == 0
+        points = [mean[: 1 if same else None, None] for mean, same in zip(means.T, alike, strict=True)]
+        for at, coordinate in enumerate(self.shared if moves is not None else ()):
+            points[coordinate] = points[coordinate] + moves[:, at]  # pyright: ignore[reportOptionalSubscript]
+        for at, coordinate in enumerate(self.varying):
+            points[coordinate] = own[..., at]
+        return points
 
-@dataclass(frozen=True, eq=False)
-class PopulationPosterior:
-    """p(μ, τ | everyone's trials), with each person's scores integrated out."""
+    def in_chunks(self, work: Callable[[slice], tuple[Array, ...]], people: Array, draws: int) -> list[Array]:
+        parts = in_threads(work, self.likelihood.chunks(people, draws, self.workers), self.workers)
+        return [np.concatenate(own) for own in zip(*parts, strict=True)]
 
-    sites: Sites
-    groups: Array
-    group_count: int
-    correction: Correction | None = None
-    floor: Floor | None = None
+    def log_likelihood(self, people: Array, own: Array) -> Array:
+        """With the shared coordinates where the population now has them."""
+        means = self.means(self.around)
 
-    def take(self, people: Any) -> Self:
-        correction = Correction(*(part[people] for part in self.correction)) if self.correction else None
-        return replace(self, sites=self.sites.take(people), groups=self.groups[people], correction=correction)
+        def work(part: slice) -> tuple[Array]:
+            return (self.likelihood(people[part], self.points(people[part], own[part], means)),)
 
-    @property
-    def dimension(self) -> int:
-        return self.sites.shift.shape[1]
+        return self.in_chunks(work, people, own.shape[1])[0]
 
-    def unpack(self, points: Array) -> tuple[Array, Array]:
-        """Centres and spreads, from one point in each row."""
-        scores = np.minimum(points[:, -self.dimension :], 2 * MAX_SCORE)
-        centres = points[:, : -self.dimension].reshape(len(points), -1, self.dimension)
-        return centres, _MIN_SPREAD - ndtri(ndtr(-scores) / 2)
+    def priors(self, coefficients: Array, factor: Array) -> Gaussians:
+        """Of each person's varying coordinates."""
+        shape = len(self.everyone), len(self.varying)
+        means = np.broadcast_to(self.means(coefficients)[:, self.varying], shape)
+        return Gaussians(means, np.broadcast_to(factor, (*shape, shape[1])))
 
-    def _chunks(self, populations: int, corrected: bool) -> list[Self]:
-        """Runs of people that fit in the processor's cache."""
-        whole = self if corrected else replace(self, correction=None)
-        draws = whole.correction.ratios.shape[1] if whole.correction else 0
-        step = max(1, _CHUNK_ELEMENTS // ((self.dimension**2 + draws) * max(populations, 8)))
-        return [whole.take(slice(first, first + step)) for first in range(0, len(self.groups), step)]
+    @cached_property
+    def _student(self) -> tuple[Array, Array, Array, Array]:
+        """Points, their log densities, their products, and the errors that these make for a standard normal."""
+        size = len(self.varying)
+        points = student_points(MATCHED_DRAWS, size)
+        log_density = student_log_density(points, np.zeros(size), np.eye(size))
+        products = (points[:, :, None] * points[:, None]).reshape(len(points), -1)
+        weights = np.exp(-0.5 * (points**2).sum(axis=1) - log_density)
+        return points, log_density, products, (weights @ products / weights.sum()).reshape(size, size)
 
-    def _sum(self, centres: Array, spreads: Array, correction: bool, gradient: bool) -> tuple[Array, Array]:
-        """Everyone's log evidence by the sites, or else their log correction; and on request, for a single
-        population, its gradient, with a row for each group's μ and a last one for τ²."""
-        total, derivatives = np.zeros(len(spreads)), np.zeros((self.group_count + 1, self.dimension))
-        for chunk in self._chunks(len(spreads), correction):
-            own_centres = centres[:, chunk.groups]
-            term = LogEvidence.of_sites(chunk.sites, own_centres, spreads)
-            if chunk.correction:
-                term = chunk.correction.log_ratio(own_centres, spreads, term, gradient)
-            total += term.value.sum(1)
-            if gradient:
-                np.add.at(derivatives, chunk.groups, term.d_centre[0])
-                derivatives[-1] += term.d_log_spread[0].sum(0) / (2 * spreads[0] ** 2)
-        return total, derivatives
+    def _matched(self, guesses: Gaussians, priors: Gaussians) -> Gaussians:
+        """The mean and covariance of each person's exact posterior, by importance sampling about a guess.
 
-    def _evaluate(self, points: Array, gradient: bool) -> tuple[Array, Array]:
-        centres, spreads = self.unpack(points)
-        log_evidence, derivatives = self._sum(centres, spreads, correction=False, gradient=gradient)
-        if self.floor:
-            floored = np.maximum(spreads, self.floor.spreads)
-            log_ratio, d_ratio = self._sum(centres, floored, correction=True, gradient=gradient)
-            log_evidence += log_ratio + (spreads**2 - floored**2) @ self.floor.slope
-            d_ratio[-1] = np.where(spreads[0] < floored[0], self.floor.slope, d_ratio[-1])
-            derivatives += d_ratio
-        # The chain rule, from τ² to its score.
-        spread, score = spreads[0], points[0, -self.dimension :]
-        derivatives[-1] *= spread * np.exp(0.5 * ((spread - _MIN_SPREAD) ** 2 - score**2))
-        log_prior = -0.5 * (points**2 + log(2 * pi)).sum(1)
-        return log_evidence + log_prior, derivatives.ravel() - points[0]
+        The same points' error for the guess is taken off, so a posterior that is normal comes out exactly.
+        """
+        (points, log_density, products, of_normal), means = self._student, self.means(self.around)
+        factors, whiten = guesses.factors @ self.turns, np.linalg.inv(priors.factors[0])
 
-    def log_density(self, points: Array) -> Array:
-        # A few at a time, or BLAS starts threads, which stall when the cores are busy.
-        parts = np.array_split(points, ceil(len(points) * self.dimension / 160))
-        return np.concatenate([self._evaluate(part, gradient=False)[0] for part in parts])
+        def work(part: slice) -> tuple[Array, Array]:
+            people, own = self.everyone[part], guesses.means[part, None] + points @ factors[part].mT
+            log_weights = self.likelihood(people, self.points(people, own, means)) - log_density
+            log_weights -= 0.5 * (((own - priors.means[part, None]) @ whiten.T) ** 2).sum(axis=2)
+            weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
+            weights /= weights.sum(axis=1, keepdims=True)
+            return weights @ points, weights @ products
 
-    def loss(self, point: Array) -> tuple[float, Array]:
-        """The negative log density, and its gradient."""
-        log_density, gradient = self._evaluate(point[None], gradient=True)
-        return -log_density[0], -gradient
+        first, second = self.in_chunks(work, self.everyone, len(points))
+        covariances = second.reshape(factors.shape) - first[:, :, None] * first[:, None]
+        variances, axes = np.linalg.eigh(covariances - of_normal + np.eye(len(of_normal)))
+        roots = factors @ (axes * np.sqrt(variances.clip(0.25, 4))[:, None])
+        return Gaussians(guesses.means + matvec(factors, first), np.linalg.cholesky(roots @ roots.mT))
 
-    def mode(self, start: Array, radius: float = MAX_SCORE) -> Array:
-        """The highest point whose entries are within `radius` of the start's."""
-        # In these units the loss is about equally curved whatever the number of people.
-        scale = (1 + len(self.groups)) ** 0.5
-        bounds = np.clip(start[:, None] + [-radius, radius], -MAX_SCORE, MAX_SCORE) * scale
+    def _sites(self, posteriors: Gaussians, own: Sites, slopes: Array, shared_factor: Array) -> Sites:
+        """Extends the sites of the varying coordinates to the shared ones.
 
-        def loss(scaled: Array) -> tuple[float, Array]:
-            value, gradient = self.loss(scaled / scale)
-            return value, gradient / scale
+        `slopes` say how a person's posterior follows the shared coordinates. Stepping along them measures
+        directly the little that a person's own deviation cannot make up for.
+        """
+        size, count, means = len(self.varying), len(self.shared), self.means(self.around)
+        factors, follows = posteriors.factors @ self.turns, slopes @ shared_factor
+        order = np.concatenate([self.varying, self.shared])
+        hessians = np.zeros((len(factors), size + count, size + count))
+        hessians[:, :size, :size] = -factors.mT @ own.precision @ factors
+        gradients = matvec(factors.mT, own.shift - matvec(own.precision, posteriors.means))
+        if count:
+            points = stencil(count, size)
+            moves, steps = points.shared @ shared_factor.T, np.hstack([points.varying, points.shared])
+            maps = np.concatenate([factors, follows], axis=2)
 
-        options = {"gtol": 0.05 / scale, "ftol": 1e-10, "maxfun": 80, "maxcor": 30, "maxls": 6}
-        found = minimize(loss, start * scale, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-        return found.x / scale
+            def work(part: slice) -> tuple[Array, ...]:
+                people, at = self.everyone[part], posteriors.means[part, None] + steps @ maps[part].mT
+                values = self.likelihood(people, self.points(people, at, means, moves))
+                return derivatives(np.maximum(values - values.max(1, keepdims=True), -MAX_DROP), count, size)
 
-    def centres_given(self, spreads: Array) -> Sites:
-        """p(μ | τ) under the sites alone, by (row of `spreads`, group)."""
-        precision = np.tile(np.eye(self.dimension), (len(spreads), self.group_count, 1, 1))
-        shift = np.zeros(precision.shape[:3])
-        for chunk in self._chunks(len(spreads), corrected=False):
-            messages, members = chunk.sites.marginalise(spreads)[1], np.eye(self.group_count)[chunk.groups].T
-            flat = messages.precision.reshape(*messages.shift.shape[:2], -1)
-            precision += (members @ flat).reshape(precision.shape)
-            shift += members @ messages.shift
+            gradient, hessians[:, size:, size:], cross = self.in_chunks(work, self.everyone, len(steps))
+            hessians[:, size:, :size], hessians[:, :size, size:] = cross, cross.mT
+            gradients = np.hstack([gradients, gradient])
+
+        whiten = np.zeros_like(hessians)
+        whiten[:, :size, :size], whiten[:, size:, size:] = np.linalg.inv(factors), np.linalg.inv(shared_factor)
+        whiten[:, :size, size:] = -whiten[:, :size, :size] @ slopes
+        bears = self.bears[:, order]
+        local = -(whiten.mT @ hessians @ whiten) * bears[:, :, None] * bears[:, None]
+        centres = np.hstack([posteriors.means, np.broadcast_to(means[:, self.shared], (len(local), count))])
+        return self._embedded(Sites(local, matvec(whiten.mT, gradients) * bears + matvec(local, centres)), order)
+
+    def _embedded(self, sites: Sites, coordinates: Array) -> Sites:
+        """As sites of all the coordinates, which are flat in the others."""
+        precision, shift = np.zeros((*self.bears.shape, self.bears.shape[1])), np.zeros(self.bears.shape)
+        precision[:, coordinates[:, None], coordinates], shift[:, coordinates] = sites
         return Sites(precision, shift)
 
-    def _centre_covariances(self, spreads: Array) -> Array:
-        return np.linalg.inv(self.centres_given(spreads).precision[0])
+    def _shared_factor(self, covariance: Array, widest: float) -> Array:
+        """A root of the shared coordinates' posterior covariance, for a typical person."""
+        rows = self.matrices.mean(axis=0)[self.shared]
+        variances, axes = np.linalg.eigh(rows @ covariance @ rows.T)
+        # The symmetric root changes smoothly from round to round, as the axes do not.
+        return (axes * np.sqrt(variances.clip(1e-6, widest**2))) @ axes.T
 
-    def predictive(self, point: Array) -> Gaussians:
-        """For each group, the scores of one more person, allowing for the uncertainty of its centre."""
-        centres, spreads = self.unpack(point[None])
-        covariances = self._centre_covariances(spreads) + np.diag(spreads[0] ** 2)
-        return Gaussians(centres[0], np.linalg.cholesky(covariances))
+    def fit(self, advance: Callable[[float], None] = lambda share: None) -> tuple[PopulationPosterior, Mode]:
+        tau, size = np.zeros(self.prior.size), len(self.varying)
+        factor, covariance = self.prior.factor(tau), np.diag(self.prior.sds**2)
+        cross, last_step = np.zeros((len(self.everyone), size, len(self.shared))), np.zeros_like(self.around)
+        exact, length, widest = False, 1.0, FIRST_SD
+        while True:
+            self.rounds += 1
+            priors = self.priors(self.around, factor)
+            self.variational.refresh()
+            posteriors, own = self.variational.optimise(priors), self.variational.sites
+            if exact:
+                posteriors = self._matched(posteriors, priors)
+                own = posteriors.natural().over(priors.natural())
+            slopes = -posteriors.factors @ posteriors.factors.mT @ cross
+            sites = self._sites(posteriors, own, slopes, self._shared_factor(covariance, widest))
+            cross = sites.precision[:, self.varying[:, None], self.shared]
+            posterior = PopulationPosterior(sites, self.matrices, self.varying, self.prior, self.around)
+            # Far from the mode, the shared coordinates' sites would mislead the spreads.
+            mode = replace(posterior, sites=self._embedded(own, self.varying)).mode(tau, steps=3)
+            found = posterior.given(mode.factor)
 
-    def widened(self, point: Array) -> Array:
-        """The point with each τ² raised by its standard error, up to 1: an anchor for the correction.
+            step, covariance = found.mean - self.around, found.covariance
+            sds = np.sqrt(np.diag(covariance))
+            moved = max(np.abs(step / sds).max(), (np.abs(mode.tau - tau) * np.sqrt(np.diag(mode.information))).max())
+            DEBUG and print(self.rounds, exact, round(moved, 2), round(length, 2), np.abs(step / sds).argmax(), mode.variances.round(2), self.around.round(1))
+            advance(0.5**self.rounds)
+            self.settled = exact and moved < SETTLED / length
+            if self.settled or self.rounds == MOST_ROUNDS:
+                return posterior, posterior.mode(mode.tau)
+            turned = (step / sds) @ (last_step / sds) < -0.3 * np.linalg.norm(step / sds) * np.linalg.norm(last_step / sds)
+            length = max(length * 0.6, 0.2) if turned else min(length * 1.3, 1)
+            self.around = self.around + length * _within_reach(step, covariance)
+            tau, last_step, widest = mode.tau, step, min(2 * widest, 1) if moved < 4 * NEAR else widest
+            exact = exact or (moved < NEAR and widest > 0.5) or self.rounds > MOST_ROUNDS / 2
+            factor = mode.factor * np.sqrt(mode.widened / mode.variances)[:, None]
 
-        Draws made under a narrow population cannot show that a wider one fits as well.
-        """
-        spreads = self.unpack(point[None])[1]
-        centre_variance = diagonal(self._centre_covariances(spreads)).min(0)
-        error = sqrt(2 * len(self.groups) / self.group_count) * centre_variance
-        wider = np.maximum(spreads[0], np.sqrt(np.minimum(spreads[0] ** 2 + error, 1)))
-        return np.concatenate([point[: -self.dimension], -ndtri(2 * ndtr(-wider))])
 
-    def corrected(self, correction: Correction, anchor: Array) -> Self:
-        """With a correction that was drawn under the population at `anchor`."""
-        posterior, (centres, spreads) = replace(self, correction=correction), self.unpack(anchor[None])
-        variances = diagonal(self._centre_covariances(spreads))
-        # Where the centres are sure, they stay among the draws, and the floor can be lower.
-        floor = np.minimum(_MAX_FLOOR * np.sqrt(spreads**2 + variances.min(0)), 2 * np.sqrt(variances.max(0)))
-        # One spread at a time: with all of them at their floors, the draws would miss the population.
-        lowered = np.where(np.eye(self.dimension, dtype=bool), floor, np.maximum(spreads, floor))
-        slopes = [
-            posterior._sum(centres, row[None], correction=True, gradient=True)[1][-1] for row in lowered
-        ]
-        return replace(posterior, floor=Floor(floor[0], np.diag(slopes)))
+def _within_reach(step: Array, covariance: Array) -> Array:
+    """Newton's step, damped as Levenberg and Marquardt do until no coefficient moves too far."""
+    damped, damping = step, 0.25
+    while np.abs(damped).max() > LONGEST_MOVE:
+        damped, damping = np.linalg.solve(np.eye(len(step)) + damping * covariance, step), 1.5 * damping
+    return damped
 
-    def sample(self, mode: Array, rng: np.random.Generator) -> PopulationDraws:
-        """By adaptive importance sampling, from a Laplace approximation no wider than the prior."""
-        step, gradient = 0.2 / (1 + len(self.groups)) ** 0.5, self.loss(mode)[1]
-        hessian = np.array([self.loss(mode + step * axis)[1] - gradient for axis in np.eye(len(mode))]) / step
-        curvatures, axes = np.linalg.eigh((hessian + hessian.T) / 2)
-        factor = np.linalg.cholesky((axes / np.maximum(curvatures, 1)) @ axes.T)
-        rounds = 8 if len(self.groups) <= 100 else 4
-        batch = max(_BATCH, 48 * len(mode))
-        draws = importance_sample(self.log_density, mode, factor, batch, _TARGET_ESS, rng, rounds=rounds)
-        # Where few draws carry weight, the adapted proposal is the better guide. `ess` still tells of it.
-        draws = draws._replace(weights=tempered(draws.weights, _TARGET_ESS / 2))
-        centres, spreads = self.unpack(draws.points[draws.resampled(DRAWS, rng)])
-        return PopulationDraws(centres, spreads, draws.log_evidence, draws.ess, mode)
+
+import os
+DEBUG = os.environ.get("DBG")

@@ -1,25 +1,42 @@
 """`fit_people`: from a clean trial frame to each person's posterior. It reads and writes no file."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
 
-from ...agents.distributions import Array, Distribution, LogitNormal, LogNormal
+from ...agents.distributions import Array, Distribution, Normal
+from ...agents.humans import _study
 from ...agents.model import Model
 from ...scenarios.schedule import Scenario
+from ...scenarios.table import scale_of
 from ..config.options import choice
-from ..threads import in_threads
-from .inference import Inference, stream
+from ..errors import InputError, suggest
+from .importance import stream
+from .individuals import Individuals, among_others, each_alone
 from .likelihood import Likelihood
-from .options import DRAWS, POOLINGS, free_priors, with_heed
-from .pooling import PopulationDraws, PopulationPosterior
-from .steps import column, make_steps
+from .options import POOLINGS, Experience, free_priors, with_heed
+from .pooling import Pooling
+from .population import Hyperprior, Mode, PopulationDraws, PopulationPosterior
+from .steps import Steps, column, make_steps
 
 INTERVAL = (0.05, 0.95)
+EFFECT_SD = 2.0
+"""The prior on a term's whole range, in SDs of its parameter's prior."""
+SPREAD = Normal(0, 1, low=0)
+
+
+class Pooled(NamedTuple):
+    """The population behind a pooled fit."""
+
+    pooling: Pooling
+    posterior: PopulationPosterior
+    mode: Mode
+    draws: PopulationDraws
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,70 +44,137 @@ class Fit:
     """Arrays run over `people` first and `names` last. Values are per point of the table's own payoffs."""
 
     likelihood: Likelihood
-    pooling: str
     seed: int
-    draws: Array
-    """(person, 500, parameter), equally weighted."""
-    scores: Array
-    """The same draws as standard normal scores of the priors."""
-    mean: Array
-    sd: Array
-    lo: Array
-    hi: Array
-    """With `lo`, the central 90% interval."""
-    log_evidence: Array
-    """Of each person's trials; with pooling, given everyone else's."""
+    individuals: Individuals
     total_log_evidence: float
-    ess: Array
-    pareto_k: Array
-    population_posterior: PopulationPosterior | None
-    population: PopulationDraws | None
-    """With partial pooling. `population_of` gives one for any fit."""
+    pooled: Pooled | None = None
+
+    @property
+    def pooling(self) -> str:
+        return "partial" if self.pooled else "none"
 
     @property
     def people(self) -> list[str]:
         return self.likelihood.steps.people
 
-    @property
+    @cached_property
     def priors(self) -> dict[str, Distribution]:
-        """A declared per-point prior belongs to stakes of 80; see `Likelihood.unit`."""
-        return self.likelihood.priors
+        """Of the parameters that vary between people. A declared per-point prior belongs to stakes of 80."""
+        free = list(self.likelihood.priors.items())
+        return dict([free[at] for at in self.pooled.pooling.varying] if self.pooled else free)
 
     @property
     def names(self) -> list[str]:
         return list(self.priors)
 
+    @property
+    def scores(self) -> Array:
+        """(person, 500, parameter): equally weighted draws, as standard normal scores of the priors."""
+        return self.individuals.scores
+
+    @cached_property
+    def draws(self) -> Array:
+        """The same as values. With effects, they are each person's under their own mean conditions."""
+        draws, likelihood = np.empty_like(self.scores), self.likelihood
+        for at, name in enumerate(self.names):
+            draws[..., at] = likelihood.value(name, self.scores[..., at]) * likelihood.unit(name)[:, None]
+        return draws
+
+    @cached_property
+    def mean(self) -> Array:
+        return self.draws.mean(axis=1, dtype=float)
+
+    @cached_property
+    def sd(self) -> Array:
+        return self.draws.std(axis=1, dtype=float)
+
+    @cached_property
+    def _interval(self) -> Array:
+        return np.quantile(self.draws, INTERVAL, axis=1, method="hazen").astype(float)
+
+    @property
+    def lo(self) -> Array:
+        """With `hi`, the central 90% interval."""
+        return self._interval[0]
+
+    @property
+    def hi(self) -> Array:
+        return self._interval[1]
+
+    @property
+    def log_evidence(self) -> Array:
+        """Of each person's trials; with pooling, given everyone else's."""
+        return self.individuals.log_evidence
+
+    @property
+    def ess(self) -> Array:
+        return self.individuals.ess
+
+    @property
+    def pareto_k(self) -> Array:
+        return self.individuals.pareto_k
+
+    def points(self, people: Array, own: Array, coefficients: Array | None = None) -> Sequence[Array]:
+        """For the likelihood: these scores of the varying parameters, with the population's of the others."""
+        if not self.pooled:
+            return list(np.moveaxis(own, -1, 0))
+        pooling, mean = self.pooled.pooling, self.pooled.draws.coefficients.mean(axis=0)
+        return pooling.points(people, own, pooling.means(mean if coefficients is None else coefficients))
+
     def table(self) -> pd.DataFrame:
         """A row per person: NAME, NAME_sd, NAME_lo and NAME_hi, the log evidence and the diagnostics."""
         parts = {"": self.mean, "_sd": self.sd, "_lo": self.lo, "_hi": self.hi}
-        columns = {
-            name + end: part[:, at] for at, name in enumerate(self.names) for end, part in parts.items()
-        }
+        columns = {name + end: part[:, at] for at, name in enumerate(self.names) for end, part in parts.items()}
         diagnostics = {"log_evidence": self.log_evidence, "ess": self.ess, "pareto_k": self.pareto_k}
         return pd.DataFrame({"person": self.people, **columns, **diagnostics})
 
 
 def on_prior_scale(prior: Distribution, values: Any) -> Array:
     """Logs under a lognormal prior, log odds under a logit-normal one, and otherwise the values."""
-    values = np.asarray(values, dtype=float)
-    if isinstance(prior, LogitNormal):
-        return logit(np.clip(values, 1e-12, 1 - 1e-7))
-    return np.log(np.maximum(values, 1e-300)) if isinstance(prior, LogNormal) else values
+    return prior.link(np.asarray(values, dtype=float))
 
 
-def population_of(fit: Fit, workers: int = 1) -> PopulationDraws:
-    """The population's draws. An unpooled fit has none, so they are made now, and the people stay put."""
-    return fit.population or Inference(fit.likelihood, fit.seed, workers).pool()[1]
+def _settled(
+    steps: Steps, fixed: Mapping[str, Any], priors: Mapping[str, Distribution], pooled: bool
+) -> tuple[Mapping[str, Any], Mapping[str, Distribution]]:
+    """Adds to the user's settings what the table's own columns call for."""
+    model, trials = steps.scoring.model, steps.frame
+    if not np.isnan(column(trials, "signal")).all():
+        priors = with_heed(model, fixed, priors)
+    wanted = [f"{name}_rating_{part}" for name in steps.scoring.ratings for part in ("bias", "gain", "noise")]
+    if pooled and not np.isnan(column(trials, "human_correct") + column(trials, "ai_correct")).all():
+        wanted.append("error_correlation")
+    priors = {name: _study.PRIORS[name] for name in wanted if name not in fixed} | dict(priors)
+    if "lowest_confidence" in model.parameters and "lowest_confidence" not in priors:
+        levels = scale_of(steps.rated)
+        fixed = {"lowest_confidence": float(levels[0]) if len(levels) > 1 else 0.0} | dict(fixed)
+    return fixed, priors
 
 
-def _summary(values: Array, weights: Array) -> Array:
-    """Mean, SD and interval of each column."""
-    mean = weights @ values
-    ends = []
-    for own in values.T:
-        order = np.argsort(own)
-        ends.append(np.interp(INTERVAL, np.cumsum(weights[order]) - weights[order] / 2, own[order]))
-    return np.array([mean, np.sqrt(weights @ (values - mean) ** 2), *np.transpose(ends)])
+def _hyperprior(
+    likelihood: Likelihood, varying: list[str], correlated: Collection[str], known: Mapping[str, Experience]
+) -> Hyperprior:
+    centres = [known[name].centre if name in known else Normal(0, 1) for name in likelihood.priors]
+    for at, name in enumerate(likelihood.priors):
+        if likelihood.model.parameters[name].relative and name not in likelihood.given:
+            centres[at] = Normal(0, 0.01)
+    centres += [Normal(0, EFFECT_SD)] * len(likelihood.design.terms)
+    spreads = [(name in known and known[name].spread) or SPREAD for name in varying]
+    together = [at for at, name in enumerate(varying) if name in correlated]
+    pairs = [(later, earlier) for earlier, later in combinations(together, 2)]
+    return Hyperprior(*np.array([(own.mean, own.sd) for own in centres], dtype=float).T, spreads, pairs)
+
+
+def _varying(likelihood: Likelihood, shared: Collection[str], vary: Collection[str], correlated: Any) -> list[str]:
+    free, declared = list(likelihood.priors), likelihood.model.parameters
+    varying = [name for name in free if name in vary or not (name in shared or declared[name].shared)]
+    for key, names, known in (("shared", shared, free), ("vary", vary, free), ("correlated", correlated, varying)):
+        for name in set(names) - set(known):
+            kind = "free" if known is free else "varying"
+            raise InputError(f"{key}: {name} is not a {kind} parameter of {likelihood.model.name}. {suggest(name, known)}")
+    if not varying:
+        raise InputError("shared: at least one parameter must vary between people.")
+    return varying
 
 
 def fit_people(
@@ -100,54 +184,52 @@ def fit_people(
     fixed: Mapping[str, Any] = {},
     priors: Mapping[str, Distribution] = {},
     pooling: str = "partial",
+    effects: Mapping[str, str] = {},
+    shared: Collection[str] = (),
+    vary: Collection[str] = (),
+    correlated: Collection[str] = (),
+    experience: Mapping[str, Experience] = {},
     seed: int = 0,
     scenario: Scenario | None = None,
     by: str | None = None,
     workers: int = 1,
     advance: Callable[[float], None] = lambda people: None,
 ) -> Fit:
-    """Fits `model` to each person: a Gaussian variational fit, corrected by importance sampling.
+    """Fits `model` to the people together, or with `pooling="none"` to each alone.
 
     `trials` is a frame from `read_trials`, or any with a trial table's columns, clean values and each
     person's rows in the order met. A parameter is free if the model or `priors` gives it a prior, and so is
     `heed` where there are signals, unless `fixed` gives it a number or a mapping from person to number.
     Per-point values given here are taken as they are.
+    `effects` has a formula for each parameter that conditions or covariates may move. `by` names a column
+    that may move them all; without pooling, a person is fitted apart in each of its groups.
+    `shared` and `vary` overrule the model on which parameters differ between people, and the `correlated`
+    ones may go together. `experience` is what other studies say of each parameter.
     `scenario` supplies missing payoffs and the mix behind a missing difficulty; by default Ding's.
-    `by` names a column whose groups each have their own centre; a person in two groups is fitted in each.
     `advance` hears of progress, in people.
     """
     pooled = choice("pooling", pooling, POOLINGS) == "partial"
-    steps = make_steps(trials, model, scenario, by, pooled)
-    has_signal = ~np.isnan(column(trials, "signal"))[steps.rows]
-    signalled = np.logical_or.reduceat(has_signal, steps.first_trial[:-1])
-    all_priors = with_heed(model, fixed, priors) if signalled.any() else priors
-    likelihood = Likelihood(steps, model, fixed, all_priors)
-    inference, without_heed = Inference(likelihood, seed, workers), None
-    signals_free_heed = "heed" in likelihood.priors.keys() - free_priors(model, fixed, priors)
-    if signals_free_heed and not pooled and not signalled.all():
-        # Others' signals free `heed`, and must not change the draws of someone who met none.
-        without_heed = Inference(Likelihood(steps, model, fixed, priors), seed, workers)
-    population_posterior, population = inference.pool(advance) if pooled else (None, None)
+    if not pooled and (effects or shared or correlated):
+        raise InputError("effects, shared and correlated describe a population, so they need pooling=partial.")
+    steps = make_steps(trials, model, scenario, None if pooled else by, pooled)
+    fixed, all_priors = _settled(steps, fixed, priors, pooled)
+    if not pooled:
+        likelihood = Likelihood(steps, fixed, all_priors)
+        individuals = each_alone(likelihood, seed, workers, advance)
+        return Fit(likelihood, seed, individuals, float(individuals.log_evidence.sum()))
 
-    def summarise(person: int) -> tuple[Any, ...]:
-        rng = stream(seed, "draws", inference.people[person])
-        if without_heed and not signalled[person]:
-            sample = without_heed.sample(person, rng)
-            heeds = stream(seed, "heed", inference.people[person]).standard_normal(len(sample.points))
-            points = np.insert(sample.points, list(likelihood.priors).index("heed"), heeds, axis=1)
-            sample = sample._replace(points=points)
-        else:
-            sample = inference.sample(person, rng)
-        values = np.concatenate(list(likelihood.values([person], sample.points[None]).values())).T
-        picks = sample.resampled(DRAWS, rng)
-        if not pooled:
-            advance(1)
-        kept = values[picks].astype(np.float32), sample.points[picks].astype(np.float32)
-        return *kept, _summary(values, sample.weights), sample.log_evidence, sample.ess, sample.pareto_k
-
-    found = in_threads(summarise, range(len(inference.people)), workers)
-    draws, scores, summary, evidence, ess, pareto_k = map(np.array, zip(*found, strict=True))
-    total = float(population.log_evidence if population else evidence.sum())
-    mean, sd, lo, hi = summary.swapaxes(0, 1)
-    parts = (draws, scores, mean, sd, lo, hi, evidence, total, ess, pareto_k)
-    return Fit(likelihood, pooling, seed, *parts, population_posterior, population)
+    if by:
+        factor = f"C(`{by}`)"
+        effects = dict.fromkeys(free_priors(model, fixed, all_priors), factor) | {
+            name: f"{factor} + {formula}" for name, formula in effects.items()
+        }
+    likelihood = Likelihood(steps, fixed, all_priors, effects)
+    varying = _varying(likelihood, shared, vary, correlated)
+    positions = np.array([list(likelihood.priors).index(name) for name in varying])
+    # What other studies found is in scores of the model's own priors.
+    known = {name: own for name, own in experience.items() if name not in priors}
+    fitter = Pooling(likelihood, positions, _hyperprior(likelihood, varying, correlated, known), seed, workers)
+    posterior, mode = fitter.fit(lambda share: advance(share * len(steps.people)))
+    draws = posterior.sample(mode, stream(seed, "population"))
+    individuals, evidence = among_others(fitter, posterior, draws, seed)
+    return Fit(likelihood, seed, individuals, evidence, Pooled(fitter, posterior, mode, draws))

@@ -1,6 +1,8 @@
 """What a fit says about each trial: latent paths, held-out forecasts and Ding's thresholds."""
 
+from collections import ChainMap
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,24 +12,28 @@ from ...scenarios.observations import Rating
 from ...scenarios.payoffs import STANDARD_STAKES
 from ..threads import in_threads
 from .filtering import WITH_AI
-from .importance import match_moments, normalised, propose, student_log_density
-from .inference import stream
+from .importance import match_moments, normalised, rotations, stream, student_log_density, student_points
+from .population import Mode, PopulationPosterior
 from .posterior import Fit
-from .priors import GaussianMixture
 from .sites import Gaussians
 
 FOLDS = 5
 PATH_DRAWS = 64
 FORECAST_DRAWS = 512
-FIRST_STRETCH = 10
+FIRST_STRETCH = 3
 _MIN_PROBABILITY = 1e-6
 
 
-def _in_frame_order(fit: Fit, by_person: list[Array]) -> Array:
-    values = np.concatenate(by_person)
+def _in_frame_order(fit: Fit, parts: list[Array]) -> Array:
+    values = np.concatenate(parts)
     ordered = np.empty_like(values)
     ordered[fit.likelihood.steps.rows] = values
     return ordered
+
+
+def choices(fit: Fit) -> Array:
+    """For each row of the fitted frame, whether the person relied. NaN where they had no choice to make."""
+    return _in_frame_order(fit, [fit.likelihood.steps.choices])
 
 
 def with_ai(fit: Fit) -> Array:
@@ -53,27 +59,18 @@ def paths(fit: Fit, workers: int = 1) -> pd.DataFrame:
     """
     likelihood, task = fit.likelihood, fit.likelihood.steps.task
     states = [name for name in likelihood.model.state if name not in ("kept", "broken")]
-    traced = [
-        "log_judgement",
-        "self_confidence",
-        "forecast",
-        "confidence_in_ai",
-        "delta_eu",
-        "trust",
-        *states,
-    ]
-    names = ["p_answer", "self_confidence", "p_rely", *traced[3:]]
-    rated = [name for name in task.observed(Rating) if name not in names]
-    traced += rated
+    names = ["p_answer", "self_confidence", "p_rely", "confidence_in_ai", "delta_eu", "trust", *states]
+    rated = [name for name, rating in task.observed(Rating).items() if rating.scored and name not in names]
+    traced = [{"p_answer": "p_judgement", "p_rely": "forecast"}.get(name, name) for name in (*names, *rated)]
+    everyone = np.arange(len(fit.people))
 
-    def follow(person: int) -> Array:
-        values = dict(zip(fit.names, fit.draws[person, None, :PATH_DRAWS].transpose(2, 0, 1), strict=True))
-        trace = likelihood.run([person], values, traced)[1]
-        trace[0] = np.exp(trace[0])
-        trace[traced.index("delta_eu")] *= likelihood.steps.stakes[person] / STANDARD_STAKES
-        return trace.mean(axis=2).T
+    def follow(part: slice) -> Array:
+        points = fit.points(everyone[part], fit.scores[part, :PATH_DRAWS])
+        return likelihood.run(everyone[part], points, traced)[1].mean(axis=2).T
 
-    means = _in_frame_order(fit, in_threads(follow, range(len(fit.people)), workers)).astype(float)
+    parts = likelihood.chunks(everyone, PATH_DRAWS * len(traced), workers)
+    means = _in_frame_order(fit, in_threads(follow, parts, workers)).astype(float)
+    means[:, names.index("delta_eu")] *= likelihood.steps.stakes[unit_of_rows(fit)] / STANDARD_STAKES
     table = pd.DataFrame(means, columns=[*names, *rated])
     need_ai = [*names[2:], *(name for name in rated if not task.fields[name].solo)]
     table.loc[~with_ai(fit), need_ai] = np.nan
@@ -86,31 +83,49 @@ def folds_of(people: list[str], seed: int) -> Array:
     return stream(seed, "folds").permutation(len(names))[index] % FOLDS
 
 
-def _forecast(fit: Fit, person: int, population: Gaussians) -> Array:
-    """P(rely) on each trial, from this prior and the person's earlier trials alone.
+def _forecasts(fit: Fit, people: Array, priors: Gaussians, coefficients: Array | None) -> list[Array]:
+    """For each of the people, P(rely) on each trial, from their prior and their earlier trials alone.
 
     Sequential importance sampling, with fresh draws from the posterior so far whenever the trials double.
     """
-    likelihood, rng = fit.likelihood, stream(fit.seed, "forecast", fit.people[person])
-    count = int(np.diff(likelihood.steps.first_trial[person : person + 2])[0])
-    prior, (mean, factor) = GaussianMixture.of(population), population.take(0)
-    forecasts, done = [], 0
-    for halvings in reversed(range(max(1, (count // FIRST_STRETCH).bit_length()))):
-        stop = count >> halvings
-        points = propose(mean, factor, FORECAST_DRAWS, rng)
-        values = likelihood.values([person], points[None])
-        totals, trace = likelihood.run([person], values, ("log_trial", "log_judgement", "forecast"), stop)
-        log_weights = prior.log_density(points) - student_log_density(points, mean, factor)
-        usable = np.isfinite(totals[0])
-        trials, answers, predicted = trace if usable.all() else trace[..., usable]
-        earlier = log_weights[usable] + trials[:done].sum(0, dtype=float)
-        weights = earlier + np.cumsum(trials[done:], 0, dtype=float) + (answers[done:] - trials[done:])
-        weights = np.exp((weights - weights.max(1, keepdims=True)).astype(np.float32))
-        forecasts.append(np.einsum("ij,ij->i", weights, predicted[done:]) / weights.sum(1))
-        posterior_weights = normalised((log_weights + totals[0])[usable])[0]
-        mean, factor = match_moments(points[usable], posterior_weights, factor)
-        done = stop
-    return np.concatenate(forecasts)
+    likelihood, size = fit.likelihood, len(fit.names)
+    counts, done = np.diff(likelihood.steps.first_trial)[people], np.zeros(len(people), int)
+    turns = rotations(size, fit.seed, [fit.people[person] for person in people])
+    student = student_points(FORECAST_DRAWS, size)
+    log_student = student_log_density(student, np.zeros(size), np.eye(size))
+    means, factors = map(np.array, priors)
+    forecasts = [np.empty(count) for count in counts]
+    for halvings in reversed(range(max(1, int(counts.max() // FIRST_STRETCH).bit_length()))):
+        stops = counts >> halvings
+        active = np.flatnonzero(stops >= (FIRST_STRETCH if halvings else 1))
+        own = means[active, None] + student @ (factors[active] @ turns[active]).mT
+        points = fit.points(people[active], own, coefficients)
+        totals, trace = likelihood.run(people[active], points, ("log_trial", "p_before", "forecast"), stops[active])
+        log_weights = np.where(np.isfinite(totals), priors.take(active).log_density(own) - log_student, -1e30)
+        traces = np.split(np.nan_to_num(trace, copy=False), np.cumsum(stops[active])[:-1], axis=1)
+        for at, draws, start, (trials, before, predicted) in zip(active, own, log_weights, traces, strict=True):
+            new = slice(done[at], stops[at])
+            earlier = start + trials[: new.start].sum(axis=0, dtype=float)
+            after = (earlier - earlier.max()).astype(np.float32) + np.cumsum(trials[new], axis=0)
+            weights = after - trials[new]
+            weights = np.exp(weights - weights.max(axis=1, keepdims=True)) * before[new]
+            forecasts[at][new] = np.einsum("ij,ij->i", weights, predicted[new]) / weights.sum(axis=1)
+            if halvings:
+                means[at], factors[at] = match_moments(draws, normalised(after[-1].astype(float))[0], factors[at])
+        done[active] = stops[active]
+    return forecasts
+
+
+def fold_populations(fit: Fit, workers: int = 1) -> tuple[Array, list[tuple[PopulationPosterior, Mode]]]:
+    """Each person's fold of a pooled fit, and for each fold the population without its people."""
+    assert fit.pooled
+    folds, (_, posterior, mode, _) = folds_of(fit.people, fit.seed), fit.pooled
+
+    def without(fold: int) -> tuple[PopulationPosterior, Mode]:
+        others = posterior.take(folds != fold)
+        return others, others.mode(mode.tau)
+
+    return folds, in_threads(without, range(folds.max() + 1), workers)
 
 
 def held_out(fit: Fit, workers: int = 1, advance: Callable[[float], None] = lambda people: None) -> Array:
@@ -118,23 +133,26 @@ def held_out(fit: Fit, workers: int = 1, advance: Callable[[float], None] = lamb
 
     With partial pooling the prior is the population fitted to the other four folds, and otherwise the priors.
     """
-    steps, dimension = fit.likelihood.steps, len(fit.names)
-    folds, groups = folds_of(fit.people, fit.seed), len(steps.group_names)
+    count, work = len(fit.people), []
+    if fit.pooled:
+        pooling, (folds, populations) = fit.pooled.pooling, fold_populations(fit, workers)
+        rows = pooling.matrices.mean(axis=0)[pooling.varying]
+        for fold, (_, (_, factor, found, *_)) in enumerate(populations):
+            predictive = np.linalg.cholesky(factor @ factor.T + rows @ found.covariance @ rows.T)
+            work.append((np.flatnonzero(folds == fold), pooling.priors(found.mean, predictive), found.mean))
+    else:
+        work.append((np.arange(count), Gaussians.isotropic(count, len(fit.names)), None))
 
-    def prior_for(fold: int) -> Gaussians:
-        if not (fit.population_posterior and fit.population):
-            return Gaussians.isotropic(groups, dimension)
-        others = fit.population_posterior.take(folds != fold)
-        return others.predictive(others.mode(fit.population.mode))
+    def forecast(piece: tuple[Array, Gaussians, Array | None]) -> dict[int, Array]:
+        people, priors, coefficients = piece
+        found = _forecasts(fit, people, priors.take(people), coefficients)
+        advance(len(people))
+        return dict(zip(people.tolist(), found, strict=True))
 
-    priors = in_threads(prior_for, range(folds.max() + 1), workers)
-
-    def forecast(person: int) -> Array:
-        found = _forecast(fit, person, priors[folds[person]].take([steps.groups[person]]))
-        advance(1)
-        return found
-
-    found = _in_frame_order(fit, in_threads(forecast, range(len(folds)), workers))
+    chunks = partial(fit.likelihood.chunks, draws=FORECAST_DRAWS, workers=1)
+    pieces = [(people[part], *rest) for people, *rest in work for part in chunks(people)]
+    by_person = ChainMap(*in_threads(forecast, pieces, workers))
+    found = _in_frame_order(fit, [by_person[person] for person in range(count)])
     return np.where(with_ai(fit), found, np.nan)
 
 

@@ -15,13 +15,6 @@ def diagonal(matrices: Array) -> Array:
     return np.einsum("...ii->...i", matrices)
 
 
-class GaussianIntegral(NamedTuple):
-    log_integral: Array
-    """But for the constant in 2π."""
-    mean: Array
-    covariance: Array
-
-
 class Sites(NamedTuple):
     """exp(shift·z − z·precision·z / 2), as a function of scores z: a Gaussian in natural parameters."""
 
@@ -36,23 +29,6 @@ class Sites(NamedTuple):
 
     def over(self, other: "Sites") -> "Sites":
         return Sites(self.precision - other.precision, self.shift - other.shift)
-
-    def log_density(self, points: Array) -> Array:
-        """Of one site, unnormalised, at each of the points."""
-        return points @ self.shift - 0.5 * np.einsum("ij,ij->i", points @ self.precision, points)
-
-    def integrate(self) -> GaussianIntegral:
-        covariance = np.linalg.inv(self.precision)
-        mean = matvec(covariance, self.shift)
-        log_integral = 0.5 * ((self.shift * mean).sum(-1) - np.linalg.slogdet(self.precision)[1])
-        return GaussianIntegral(log_integral, mean, covariance)
-
-    def marginalise(self, spreads: Array) -> tuple[Array, "Sites"]:
-        """∫ site(z) N(z; μ, τ²) dz, as a log scale and a message to μ, by (row of `spreads`, person)."""
-        outer, identity = (spreads[:, :, None] * spreads[:, None, :])[:, None], np.eye(spreads.shape[1])
-        scaled = Sites(identity + outer * self.precision, spreads[:, None] * self.shift)
-        log_scale, mean, covariance = scaled.integrate()
-        return log_scale, Sites((identity - covariance) / outer, mean / spreads[:, None])
 
 
 class Gaussians(NamedTuple):
@@ -76,6 +52,12 @@ class Gaussians(NamedTuple):
         whiten = np.linalg.inv(self.factors)
         precision = whiten.mT @ whiten
         return Sites(precision, matvec(precision, self.means))
+
+    def log_density(self, points: Array) -> Array:
+        """Of each Gaussian at its own points, which are (Gaussian, point, coordinate)."""
+        whitened = (points - self.means[:, None]) @ np.linalg.inv(self.factors).mT
+        constant = np.log(diagonal(self.factors) * np.sqrt(2 * np.pi)).sum(axis=-1, keepdims=True)
+        return -0.5 * np.einsum("...i,...i->...", whitened, whitened) - constant
 
     def divergence(self, other: "Gaussians") -> Array:
         """KL(self ‖ other)."""

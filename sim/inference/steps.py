@@ -3,7 +3,8 @@
 A trial is one step. Where something that matters went unobserved, it is one step for each possibility.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any
@@ -16,10 +17,17 @@ from ...agents.model import Model
 from ...scenarios.observations import Decision, Given
 from ...scenarios.payoffs import STANDARD_STAKES, Payoffs
 from ...scenarios.schedule import Block, Scenario
-from ...scenarios.task import DELEGATION, Task
-from ..config.blocks import default_scenario
+from ...scenarios.table import Table
+from ...scenarios.task import Task
+from ..config.blocks import ScenarioBuilder
+from ..config.effects import Effects
+from ..config.groups import Groups
+from ..config.request import Request
 from ..errors import InputError, suggest
+from ..io.tables.layout import ANSWERS
 from .filtering import UNOBSERVED
+from .options import with_study
+from .ratings import OPEN, with_ratings
 from .scoring import Scoring
 
 MOST_LEVELS = 10
@@ -31,9 +39,10 @@ class Steps:
     """The units are people, or with `by`, each person's trials in one group."""
 
     table: Array
-    """A row for each step: the filter's own columns, and then the `supplied` fields."""
-    supplied: list[str]
-    task: Task
+    """A row for each step: the filter's own columns, and then what `scoring` says is supplied."""
+    scoring: Scoring
+    frame: pd.DataFrame
+    """The trials, unit by unit."""
     first_step: Array
     """Of each trial, and then the number of steps."""
     first_trial: Array
@@ -47,6 +56,16 @@ class Steps:
     stakes: Array
     """For each unit, the stakes S by which its payoffs were rescaled."""
     options: int
+    counterparts: int
+    """The most advisers that anyone has in mind at once."""
+    choices: Array
+    """For each trial, whether the person relied; NaN where there was no choice to make, or none was seen."""
+    rated: Array
+    """The ratings that pin the hidden field."""
+
+    @property
+    def task(self) -> Task:
+        return self.scoring.task
 
 
 def column(trials: pd.DataFrame, name: str, default: Any = np.nan) -> Array:
@@ -100,16 +119,31 @@ def _blocks(trials: pd.DataFrame, scenario: Scenario) -> tuple[list[Block], Arra
     return [scenario.scored[0], *scenario.blocks], np.broadcast_to(found + 1, len(trials))
 
 
-def _recorded(trials: pd.DataFrame, task: Task, blocks: list[Block], block: Array) -> dict[str, Array]:
+def _recorded(table: Table, task: Task, blocks: list[Block], block: Array) -> dict[str, Array]:
     """Each field that a table or the scenario can give, with NaN where neither does."""
     values = {}
     for name, field in task.fields.items():
-        if name in task.observations or field.setting:
-            default: Any = np.nan if field.empty is None else field.empty
-            if field.setting:
-                default = np.array([np.ravel(field.setting(each))[0] for each in blocks], dtype=float)[block]
-            values[name] = column(trials, name, default) if name in task.observations else default
+        default: Any = np.nan if field.empty is None else field.empty
+        if field.setting:
+            default = np.array([np.ravel(field.setting(each))[0] for each in blocks], dtype=float)[block]
+        if field.from_table or name in task.observations:
+            own = field.from_table(table) if field.from_table else table[name]
+            values[name] = np.where(np.isnan(own), default, own)
+        elif field.setting:
+            values[name] = default
     return values
+
+
+def _skipped(scenario: Scenario) -> frozenset[str]:
+    """The person's stages that run in none of the blocks."""
+    skipped = set()
+    for stage in (stage for stage in scenario.task.stages if stage.agent == "human"):
+        runs = {bool(stage.when(block)) for block in scenario.blocks} if stage.when else {True}
+        if len(runs) > 1 and stage.gives not in scenario.task.observations:
+            raise InputError(f"A fit cannot run the person's stage {stage.name}, which only some blocks have.")
+        if True not in runs:
+            skipped.add(stage.name)
+    return frozenset(skipped)
 
 
 def _with_ai(task: Task, values: dict[str, Array]) -> Array:
@@ -133,10 +167,14 @@ def _stakes(
 
 
 def make_steps(
-    trials: pd.DataFrame, model: Model, scenario: Scenario | None, by: str | None, shared_stakes: bool
+    trials: pd.DataFrame,
+    model: Model,
+    scenario: Scenario | None = None,
+    by: str | None = None,
+    pooled: bool = True,
 ) -> Steps:
-    """Each person's rows must be in the order met."""
-    scenario = scenario or default_scenario(Task((*DELEGATION.sources, *model.extensions)))
+    """Each person's rows must be in the order met. People who are not `pooled` each have their own stakes."""
+    scenario = scenario or scenario_of(trials, model)
     if trials.empty:
         raise InputError("There are no trials to fit.")
     person, ids = pd.factorize(trials["person"])
@@ -147,26 +185,65 @@ def make_steps(
     keys, unit = np.unique(person * len(group_names) + group, return_inverse=True)
     people = [str(name) for name in np.asarray(ids)[keys // len(group_names)]]
 
-    task, scoring = scenario.task, Scoring(scenario.task, model)
+    task, table = scenario.task, Table.of(trials, fresh, scenario.scored[0].options)
+    scoring, rated = with_ratings(Scoring(task, with_study(model), _skipped(scenario)), table, pooled)
     blocks, block = _blocks(trials, scenario)
-    values = _recorded(trials, task, blocks, block)
+    values = _recorded(table, task, blocks, block) | rated
     with_ai = _with_ai(task, values)
-    stakes = _stakes(values, with_ai, unit, people, shared_stakes, scenario)
-    for name in values:
+    stakes = _stakes(values, with_ai, unit, people, pooled, scenario)
+    for name in values.keys() & task.fields.keys():
         if task.fields[name].kind == "points":
             values[name] = values[name] * STANDARD_STAKES / stakes[unit]
 
     order = np.argsort(unit, kind="stable")
     ways = _Ways({name: values[name] for name in scoring.supplied}, with_ai, order)
-    ways.fill_in(scoring, blocks, block, np.cumsum(fresh) - 1)
-    last = np.diff(ways.trial, append=-1) != 0
-    control = ways.share, fresh[ways.trial], ways.with_ai, last, ways.scored  # in the filter's order
-    table = np.stack([*control, *ways.values.values()], axis=1, dtype=np.float32)
-    first_step = np.concatenate([[0], np.flatnonzero(last) + 1])
-    first_trial = np.searchsorted(unit[order], np.arange(len(people) + 1))
-    groups = keys % len(group_names)
-    spans = first_step, first_trial, rows[order]
-    return Steps(table, scoring.supplied, task, *spans, people, groups, group_names, stakes, scenario.options)
+    ways.fill_in(scoring, blocks, block, table.stretch)
+    last, counterpart = np.diff(ways.trial, append=-1) != 0, table.counterpart * bool(task.counterpart)
+    pinned = ~np.isnan(values.get("rated", table["rated"] * np.nan))
+    has_rating = pinned | np.any([values[f"{name}_high"] - values[f"{name}_low"] < OPEN for name in scoring.ratings], axis=0)
+    of_trial = [own[ways.trial] for own in (pinned, has_rating, counterpart, np.zeros(len(trials)))]
+    control = ways.share, fresh[ways.trial], ways.with_ai, last, ways.count, *of_trial  # the filter's order
+    return Steps(
+        np.stack([*control, *ways.values.values()], axis=1, dtype=np.float32),
+        scoring,
+        trials.iloc[order],
+        np.concatenate([[0], np.flatnonzero(last) + 1]),
+        np.searchsorted(unit[order], np.arange(len(people) + 1)),
+        rows[order],
+        people,
+        keys % len(group_names),
+        group_names,
+        stakes,
+        scenario.options,
+        int(counterpart.max()) + 1,
+        _choices(task, table)[order],
+        values.get("rated", np.empty(0)),
+    )
+
+
+def _choices(task: Task, table: Table) -> Array:
+    if not task.includes("advice"):
+        return table["relied"]
+    agreed = (table["agreed"] == 1) | (table["human_correct"] + table["ai_correct"] == 2)
+    if table.options == 2:
+        agreed |= table["human_correct"] == table["ai_correct"]
+    return np.where(agreed, np.nan, np.where(np.isnan(table["followed"]), table["relied"], table["followed"]))
+
+
+def scenario_of(trials: pd.DataFrame, model: Model) -> Scenario:
+    """For trials that come with none: the advice task for a table of answers, and else Ding's scenario."""
+    settings: dict[str, Any] = {"scenario.stakes": "own"}
+    if answers := [trials[name] for name in ANSWERS if name in trials and "final_answer" in trials]:
+        options = pd.concat(answers).dropna().astype(str).str.casefold().nunique()
+        settings |= {"scenario": "advice", "scenario.options": max(2, options)}
+    scenario = _built(tuple(settings.items()))
+    return replace(scenario, task=Task((*scenario.task.sources, *model.extensions)))
+
+
+@cache
+def _built(settings: tuple[tuple[str, Any], ...]) -> Scenario:
+    request = Request("fit", {}, {}, Groups(), {})
+    return ScenarioBuilder(request, request.tree(dict(settings)), Effects(), False).build()
 
 
 class _Ways:
@@ -176,7 +253,7 @@ class _Ways:
         self.recorded, self.trial = values, order
         self.values = {name: own[order].astype(np.float32) for name, own in values.items()}
         self.with_ai, self.share = with_ai[order], np.ones(len(order), np.float32)
-        self.scored = np.zeros(len(order), np.float32)
+        self.count = np.ones(len(order), np.float32)
 
     def split(self, name: str, ways: Any) -> tuple[Array, Array]:
         """Repeats the steps where the field is unknown. Returns which are copies, and each copy's number."""
@@ -184,7 +261,7 @@ class _Ways:
         counts = np.where(unknown, ways, 1)
         if (counts > 1).any():
             self.values = {other: np.repeat(own, counts) for other, own in self.values.items()}
-            for part in ("trial", "with_ai", "share", "scored"):
+            for part in ("trial", "with_ai", "share", "count"):
                 setattr(self, part, np.repeat(getattr(self, part), counts))
         copies = np.repeat(unknown, counts)
         return copies, (np.arange(len(copies)) - np.repeat(np.cumsum(counts) - counts, counts))[copies]
@@ -207,7 +284,9 @@ class _Ways:
         for name, given in task.observed(Given).items():
             if name not in self.values:
                 continue
-            if given.levels:
+            if given.levels and given.spread and given.spread in self.values:
+                self._at_mean(name, given.spread, [given.levels(each) for each in blocks], block)
+            elif given.levels:
                 self._over_levels(name, [given.levels(each) for each in blocks], block)
             elif task.fields[name].kind == "flag" and not given.otherwise:
                 matters = self.with_ai | task.fields[name].solo
@@ -224,9 +303,15 @@ class _Ways:
         self._over_choices(scoring)
         self.follow(task)
         for name, own in self.values.items():
-            if (np.isnan(own) & (self.with_ai | task.fields[name].solo)).any():
+            if name in task.fields and (np.isnan(own) & (self.with_ai | task.fields[name].solo)).any():
                 raise InputError(f"The task needs {name} on every trial, and the data lacks it on some.")
             np.nan_to_num(own, copy=False)
+
+    def _at_mean(self, name: str, spread: str, by_block: list[Array], block: Array) -> None:
+        unknown = np.isnan(self.values[name])
+        own = block[self.trial[unknown]]
+        self.values[name][unknown] = np.array([levels.mean() for levels in by_block])[own]
+        self.values[spread][unknown] = np.array([levels.std() for levels in by_block])[own]
 
     def _over_levels(self, name: str, by_block: list[Array], block: Array) -> None:
         sizes = np.array([min(len(levels), MOST_LEVELS) for levels in by_block])
@@ -252,11 +337,10 @@ class _Ways:
     def _over_choices(self, scoring: Scoring) -> None:
         """An unobserved choice matters only where a later stage reads it, or a field follows from it."""
         choices = scoring.task.observed(Decision)
-        self.scored[np.any([~np.isnan(self.values[name]) for name in choices], axis=0)] = 1
         for name, choice in choices.items():
             matters = self.with_ai if scoring.reads(name, but=(choice.stage,)) else self.follow(scoring.task)
             self.values[name][np.isnan(self.values[name]) & ~matters] = UNOBSERVED
             copies, number = self.split(name, 2)
             self.values[name][copies] = number
             self.share[copies] /= 2
-            self.scored[copies] *= 2
+            self.count[copies] *= 2

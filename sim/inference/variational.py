@@ -64,6 +64,10 @@ class Variational:
         self._current = Gaussians.isotropic(count, dimension, 0.5)
         self._expected = np.full(count, -np.inf)  # The mean log likelihood under the current Gaussian.
 
+    def refresh(self) -> None:
+        """For when the likelihood itself has changed."""
+        self._expected[:] = -np.inf
+
     def optimise(self, priors: Gaussians) -> Gaussians:
         """The posteriors under these priors, which are one for each person."""
         current, (count, dimension) = self._current, priors.means.shape

@@ -1,23 +1,27 @@
-"""What an experiment records, and the range of percepts that a right or wrong answer leaves likely."""
+"""What an experiment records, and what a right or wrong answer leaves likely of the person's mind."""
+
+from typing import Any
 
 import numpy as np
 
-from ....agents import Human
+from ....agents import Doubting
 from ....agents.distributions import Array
-from ....agents.humans._perception import sense
-from ....agents.maths import normal_cdf, normal_pdf, sqrt
-from ...observations import Decision, Given, Judgement, Node, Rating
+from ....agents.humans._doubt import evidence_strength, feel
+from ....agents.humans._perception import given_luck, sense
+from ....agents.maths import logistic, normal_between, normal_cdf, normal_pdf, sqrt
+from ...observations import LEAST_RATING, Decision, Given, Judgement, Node, Rating
 from ...payoffs import Payoffs
 from .fields import Trial
 
 REACH = 3.5
-"""How far the nodes reach, in SDs of the percept."""
+"""How far the nodes reach, in SDs of the hidden field."""
 FARTHEST_CUT = 9.0
 
 
 class PerceptNode(Node):
     """x′ = origin + scale·z, for z from `lowest` to `lowest + span`. The answer happens when z > cut."""
 
+    sigma: float
     origin: float
     scale: float
     lowest: float
@@ -26,19 +30,21 @@ class PerceptNode(Node):
     steepness: float
 
 
-def answer_likelihood(me: Human, trial: Trial, node: PerceptNode) -> None:
+def answer_likelihood(me: Any, trial: Trial, node: PerceptNode) -> None:
     side = 2.0 * trial.human_correct - 1.0
-    node.origin = sense(trial.difficulty, me.handicap + trial.impairment, me.sigma_h, 0.0)
-    node.cut = side * node.origin / me.sigma_h if side != 0.0 else -100.0
+    mean, sd = given_luck(me.error_correlation, trial.ai_luck, trial.luck_share)
+    node.sigma = me.sigma_h * sd
+    node.origin = sense(trial.difficulty, me.handicap + trial.impairment, me.sigma_h, mean + trial.guess)
+    node.cut = side * node.origin / node.sigma if side != 0.0 else -100.0
     node.likelihood = normal_cdf(-node.cut)
 
 
-def bound_percept(me: Human, trial: Trial, node: PerceptNode) -> None:
-    spread = sqrt(me.sigma_h * me.sigma_h + me.sigma_m * me.sigma_m)
-    shared, own = me.sigma_h / spread, me.sigma_m / spread
+def bound_percept(me: Any, trial: Trial, node: PerceptNode) -> None:
+    spread = sqrt(node.sigma * node.sigma + me.sigma_m * me.sigma_m)
+    shared, own = node.sigma / spread, me.sigma_m / spread
     cut = min(node.cut, FARTHEST_CUT)
     direction = -1.0 if trial.human_correct > 0.5 else 1.0
-    node.origin += direction * me.sigma_h * (node.cut - cut)
+    node.origin += direction * node.sigma * (node.cut - cut)
     node.scale = direction * spread
     node.lowest = max(shared * cut - 2.5 * own, -REACH) if cut > -REACH else -REACH
     top = shared * max(cut, 0.0) + REACH * own
@@ -58,6 +64,37 @@ def blur_percept(node: PerceptNode, data: Array) -> None:
     node.density *= normal_cdf(node.steepness * (node.lowest + node.span * data[0]) - node.cut)
 
 
+class ConfidenceNode(Node):
+    centre: float
+    """The mean of logit C."""
+
+
+def doubt_likelihood(me: Any, trial: Trial, node: ConfidenceNode) -> None:
+    side = 2.0 * trial.human_correct - 1.0
+    mean, sd = given_luck(me.error_correlation, trial.ai_luck, trial.luck_share)
+    strength = evidence_strength(me, trial.difficulty + trial.impairment, trial.difficulty_sd)
+    node.likelihood = normal_cdf(side * (strength - trial.guess - mean) / sd) if side != 0.0 else 1.0
+    node.centre = feel(me, strength, trial.human_correct)
+
+
+def place_confidence(me: Doubting, trial: Trial, node: ConfidenceNode, data: Array) -> None:
+    z = REACH * (2.0 * data[0] - 1.0)
+    trial.self_confidence = max(logistic(node.centre + me.confidence_spread * z), me.lowest_confidence)
+    node.density = node.share * node.likelihood * data[1] * normal_pdf(z)
+
+
+def pin_confidence(me: Doubting, trial: Trial, node: ConfidenceNode) -> None:
+    sharpness = 1.0 / me.confidence_spread
+    low, high = (node.rated_low - node.centre) * sharpness, (node.rated_high - node.centre) * sharpness
+    trial.self_confidence = node.rated
+    node.density = node.share * node.likelihood
+    node.weight = node.density * (normal_between(low, high) + LEAST_RATING)
+
+
+def _feedback(row: Any) -> Array:
+    return np.where(row.feedback_always == row.feedback_relied, row.feedback_always, row.relied)
+
+
 OBSERVATIONS = {
     "difficulty": Given(levels=lambda block: block.levels, spread="difficulty_sd"),
     "human_correct": Judgement(
@@ -67,16 +104,15 @@ OBSERVATIONS = {
         bound=bound_percept,
         place=place_percept,
         blur=blur_percept,
+        rival=Judgement(
+            "doubt", "self_confidence", likelihood=doubt_likelihood, place=place_confidence, pin=pin_confidence
+        ),
     ),
     "ai_correct": Given(shown_by="feedback"),
     "relied": Decision("act", "p_rely"),
     "signal": Given(),
     "ai_confidence": Given(),
-    "feedback": Given(
-        otherwise=lambda row: np.where(
-            row.feedback_always == row.feedback_relied, row.feedback_always, row.relied
-        )
-    ),
+    "feedback": Given(otherwise=_feedback),
     **{f"pay_{name}": Given() for name in Payoffs._fields},
     "self_confidence": Rating(before_choice=True),
     "confidence_in_ai": Rating(),

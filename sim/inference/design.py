@@ -1,0 +1,158 @@
+"""Effects: how conditions and covariates move each parameter, on the scale of its prior.
+
+A person's score on a parameter is intercept + Σ coefficient·term + their own deviation. The part of a term that
+differs between people moves the person's mean. The part that varies within a person is a further coordinate of
+their likelihood, which all people share.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ...agents.distributions import Array
+from ..errors import InputError, one_line, suggest
+from ..io.tables.layout import LABELS
+
+MOST_TERMS = 100
+_SAME = 1e-9
+
+
+class Term(NamedTuple):
+    parameter: int
+    """Its position among the free parameters."""
+    name: str
+    centre: float
+    scale: float
+    """The model's column is (the formula's − centre) / scale, so that one prior suits every term."""
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Coefficients run over the parameters' intercepts, and then the terms. Coordinates run over the
+    parameters, and then the terms that vary within people."""
+
+    parameters: int
+    terms: Sequence[Term]
+    columns: Array
+    """(trial, term), with each person's trials together."""
+    first_trial: Array
+
+    @cached_property
+    def person(self) -> Array:
+        return np.repeat(np.arange(len(self.first_trial) - 1), np.diff(self.first_trial))
+
+    @cached_property
+    def means(self) -> Array:
+        """(person, term)."""
+        return np.add.reduceat(self.columns, self.first_trial[:-1]) / np.diff(self.first_trial)[:, None]
+
+    @cached_property
+    def within(self) -> Array:
+        """The positions of the terms that vary within someone."""
+        return np.flatnonzero((np.abs(self.columns - self.means[self.person]) > _SAME).any(axis=0))
+
+    @property
+    def coordinates(self) -> int:
+        return self.parameters + len(self.within)
+
+    @cached_property
+    def matrices(self) -> Array:
+        """(person, coordinate, coefficient). One stands for everyone, where they are all the same."""
+        means = self.means if np.ptp(self.means, axis=0).max(initial=0) > _SAME else self.means[:1]
+        matrices = np.tile(np.eye(self.coordinates, self.parameters + len(self.terms)), (len(means), 1, 1))
+        matrices[:, self.parameters :] = 0
+        matrices[:, self.parameters + np.arange(len(self.within)), self.parameters + self.within] = 1
+        for at, term in enumerate(self.terms):
+            matrices[:, term.parameter, self.parameters + at] = means[:, at]
+        return matrices
+
+    @cached_property
+    def variants(self) -> tuple[Array, Array, Array]:
+        """A variant is one person under one set of conditions.
+
+        Returns each trial's among its person's; each person's first, and then their number; and for each
+        variant, how far each `within` term lies from the person's mean.
+        """
+        offsets = (self.columns - self.means[self.person])[:, self.within]
+        rows, variant = np.unique(np.column_stack([self.person, offsets]), axis=0, return_inverse=True)
+        first = np.searchsorted(rows[:, 0], np.arange(len(self.first_trial)))
+        return variant - first[self.person], first, rows[:, 1:]
+
+    def estimable(self, bearing: Array) -> Array:
+        """For each term, whether the trials tell it from the others. `bearing` is (trial, parameter)."""
+        found = np.zeros(len(self.terms), dtype=bool)
+        for parameter in {term.parameter for term in self.terms}:
+            own = [at for at, term in enumerate(self.terms) if term.parameter == parameter]
+            rows = self.columns[bearing[:, parameter]][:, own]
+            rows = np.column_stack([np.ones(len(rows)), rows])
+            crossed = rows.T @ rows
+            found[own] = np.diag(np.linalg.pinv(crossed, 1e-10, hermitian=True) @ crossed)[1:] > 1 - 1e-6
+        return found
+
+
+def make_design(
+    trials: pd.DataFrame, first_trial: Array, names: Sequence[str], effects: Mapping[str, str]
+) -> Design:
+    """`trials` lie person by person, and `effects` has a formula for some of the free parameters."""
+    terms, columns, made = [], [np.empty((len(trials), 0))], {}
+    for name, formula in effects.items():
+        if name not in names:
+            raise InputError(f"effects.{name}: {name} is not a free parameter. {suggest(name, names)}")
+        if formula not in made:
+            made[formula] = model_matrix(f"effects.{name}", formula, trials)
+        for label, own in made[formula].items():
+            values = own.to_numpy(dtype=float)
+            scale = float(np.ptp(values) if len(np.unique(values)) <= 2 else 2 * values.std()) or 1.0
+            terms.append(Term(names.index(name), str(label), float(values.mean()), scale))
+            columns.append((values[:, None] - values.mean()) / scale)
+    if len(terms) > MOST_TERMS:
+        raise InputError(f"effects: the formulas have {len(terms):,} terms, and the limit is {MOST_TERMS}.")
+    return Design(len(names), terms, np.hstack(columns), first_trial)
+
+
+def model_matrix(key: str, formula: str, trials: pd.DataFrame) -> Any:
+    """A column for each term but the intercept. A column of numbers is a covariate, and any other a factor."""
+    from formulaic import Formula
+    from formulaic.errors import FormulaicError
+
+    try:
+        parsed: Any = Formula(str(formula))
+        if "~" in str(formula) or "1" not in map(str, parsed):
+            raise InputError(f"{key} takes only the terms, as in 'condition * block + age', with the intercept.")
+        data = pd.DataFrame({name: _variable(key, name, trials) for name in parsed.required_variables})
+        if (levels := data.select_dtypes("category").nunique()).gt(MOST_TERMS).any():
+            raise InputError(f"{key}: {levels.idxmax()} has {levels.max():,} levels. Is it meant as a number?")
+        with np.errstate(all="ignore"):
+            matrix = parsed.get_model_matrix(data.reindex(range(len(trials))), na_action="raise", context={})
+    except InputError:
+        raise
+    except (FormulaicError, ValueError, TypeError) as error:
+        raise InputError(f"{key}: {one_line(error)}") from None
+    matrix = pd.DataFrame(matrix).drop(columns="Intercept")
+    if matrix.empty or not np.isfinite(matrix.to_numpy(dtype=float)).all():
+        raise InputError(f"{key}: {formula} gives no term that varies, or one that is not finite.")
+    return matrix
+
+
+def _variable(key: str, name: str, trials: pd.DataFrame) -> Any:
+    if name not in trials:
+        raise InputError(f"{key}: the data has no column {name}. {suggest(name, map(str, trials.columns))}")
+    values: Any = trials[name].reset_index(drop=True)
+    if values.isna().any():
+        row = trials.iloc[int(values.isna().argmax())]
+        raise InputError(
+            f"{key}: {name} is empty for person {row['person']} at trial {row.get('trial')}. "
+            f"Fill it in, or leave such rows out with drop.{name}=null."
+        )
+    numbers: Any = pd.to_numeric(values, errors="coerce")
+    if name in LABELS or numbers.isna().all():
+        return values.astype(str).astype("category")
+    if numbers.notna().all():
+        return numbers.astype(float)
+    if numbers.notna().mean() > 0.5 and numbers.nunique() > 5:
+        raise InputError(f"{key}: {name} holds numbers, and also {values[numbers.isna()].iloc[0]!r}. Mend it.")
+    return values.astype(str).astype("category")

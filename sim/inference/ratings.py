@@ -1,0 +1,44 @@
+"""Ratings on any scale, as intervals: each level stands for the beliefs that are nearer to it than to another."""
+
+import numpy as np
+from scipy.special import logit
+
+from ...agents.distributions import Array
+from ...agents.humans._study import RATINGS
+from ...scenarios.observations import RATING_POINTS
+from ...scenarios.table import Table, cuts_between, scale_of
+from .scoring import PINNED, Scoring
+
+OPEN = 1e4
+"""How far the ends of a scale reach. A missing rating reaches so far both ways."""
+
+
+def ratings_in(table: Table, name: str) -> Array:
+    """From 0 to 1, as the reader gives them. A frame from `observe` has them in points."""
+    ratings = table[name]
+    return (ratings - 1) / (RATING_POINTS - 1) if (ratings > 1).any() else ratings
+
+
+def _ends(ratings: Array, link: bool) -> tuple[Array, Array]:
+    """With `link`, in log odds."""
+    cuts, missing = cuts_between(scale_of(ratings)), np.isnan(ratings)
+    level = np.searchsorted(cuts, ratings.round(2))
+    ends = np.array([-OPEN / 2, *(logit(cuts) if link else cuts), OPEN / 2])
+    return np.where(missing, -OPEN, ends[level]), np.where(missing, OPEN, ends[level + 1])
+
+
+def with_ratings(scoring: Scoring, table: Table, pooled: bool) -> tuple[Scoring, dict[str, Array]]:
+    """The scoring of the table's ratings, and the values that it needs supplied.
+
+    One person's trials are too few to tell a scale from what it measures, so only pooled fits take scales.
+    Nor are the exact beliefs in a simulation's own table ratings.
+    """
+    judgement, values, scaled = scoring.judgement[1], {}, []
+    for name in RATINGS:
+        ratings = ratings_in(table, name)
+        if judgement.pin and name == judgement.hidden:
+            values |= dict(zip(PINNED, (ratings, *_ends(ratings, link=True)), strict=True))
+        elif pooled and "p_rely" not in table and len(scale_of(ratings)) > 1:
+            values |= dict(zip((f"{name}_low", f"{name}_high"), _ends(ratings, link=False), strict=True))
+            scaled.append(name)
+    return scoring._replace(ratings=tuple(scaled)), values
