@@ -21,7 +21,7 @@ class Doubting(Human):
 
     sigma_m = None  # pyright: ignore[reportAssignmentType]
     sigma_h = Parameter("sensory noise σ_h", 0.9, 0.001, 100, prior=LogNormal(0.8, 0.7))
-    handicap = Parameter(Human.handicap.meaning, 0, -2, 2, prior=Normal(0, 0.25), shared=True)
+    handicap = Parameter(Human.handicap.meaning, 0, -2, 2, prior=Normal(0, 0.25), shared=True, needs="difficulty")
     confidence = Parameter(
         "usual confidence in one's own answer", 0.73, 0.001, 0.999, prior=LogitNormal(0.73, 0.8)
     )
@@ -33,7 +33,7 @@ class Doubting(Human):
         0.35, -10, 10, prior=Normal(0.35, 0.25), shared=True,
     )  # fmt: skip
     ease = Parameter(
-        "how far confidence follows the ease of the item", 0.5, -20, 20, prior=Normal(0.8, 1), shared=True
+        "how far confidence follows the ease of the item", 0.5, -20, 20, prior=Normal(0.8, 1), shared=True, needs="difficulty"
     )
     lowest_confidence = Parameter("the bottom of the scale of confidence", 0, 0, 1)
     usual_log_odds = Derived("logit(confidence)")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..choices._utility import payoffs_of, utility_difference
 from ..distributions import LogitNormal, LogNormal, Normal
-from ..maths import clip, exp, logistic, logit
+from ..maths import clip, exp, logistic, logit, sqrt
 from ..parameters import Parameter, State
 from ..signals import SILENT, UNSEEN
 from ..views import Deciding, Hearing, Learning
@@ -25,8 +25,9 @@ class Me(Doubting):
     beta1 = replace(Doubting.beta1, default=0.08, prior=LogNormal(0.08, 0.7), shared=True)
     trust_weight = Parameter("weight on the log odds of trust", 1, 0, 100, prior=LogNormal(1, 0.6), shared=True)
     heed = _weight("weight on the adviser's signal", Normal(4, 2), needs="signal")
+    projection = _weight("weight on the ease of the item, as a reason to expect the adviser to be right", Normal(0, 0.7), "difficulty")
     doubt_weight = _weight("weight on one's own confidence", Normal(2, 2))
-    contrast_weight = _weight("weight on that confidence against one's usual", Normal(3, 2))
+    contrast_weight = _weight("weight on that confidence against one's usual", Normal(0.5, 0.4))
     hunch_weight = _weight("weight on an unreported sense of being right", Normal(0.2, 0.3))
     stickiness = _weight("log odds that a settled habit adds", Normal(0.3, 0.6))
     lapse = _rate("chance of leaving an agreed answer, at usual confidence", 0.01)
@@ -37,6 +38,7 @@ class Me(Doubting):
     expectation = State("trust q: the belief that this adviser is right")
     habit = State("the fading mean of past choices", personal=True)
     usual_confidence = State("the mean of the person's confidence so far", personal=True)
+    confidence_squares = State("the sum of its squared deviations", personal=True)
     answers = State("the answers behind that mean", personal=True)
 
 
@@ -69,18 +71,20 @@ def weigh_signal(me: Me, trial: Hearing) -> float:
 
 
 def _for_adviser(me: Me, trial: Deciding) -> float:
-    return me.trust_weight * (_log_odds(me) - logit(PIVOT)) + me.heed * _claim(trial.signal)
+    return me.trust_weight * (_log_odds(me) - logit(PIVOT)) + me.heed * _claim(trial.signal) + me.projection * me.clarity
 
 
 def _for_self(me: Me, trial: Deciding) -> float:
-    contrast = (trial.self_confidence - me.usual_confidence) * me.answers / (me.answers + 1.0)
+    gap = trial.self_confidence - me.usual_confidence
+    share = me.answers / (me.answers + 1.0)
+    contrast = gap * share * sqrt((me.answers + 3.0) / (me.confidence_squares + gap * gap * share + 3.0 * 0.01))
     reported = me.doubt_weight * (trial.self_confidence - PIVOT) + me.contrast_weight * contrast
     return reported + me.hunch_weight * me.hunch
 
 
 def choose(me: Me, trial: Deciding) -> float:
     own_stake = (trial.pay_self_right - trial.pay_self_wrong) / 40.0
-    evidence = (2.0 - own_stake) * _for_adviser(me, trial) - own_stake * _for_self(me, trial)
+    evidence = (trial.pay_rely_right - trial.pay_rely_wrong + trial.pay_takeover) / 40.0 * _for_adviser(me, trial) - own_stake * _for_self(me, trial)
     stakes = me.beta1 * utility_difference(PIVOT, PIVOT, payoffs_of(trial))
     return logistic(me.beta0 + me.gain * (evidence + stakes) + me.stickiness * me.habit)
 
@@ -102,4 +106,6 @@ def remember(me: Me, trial: Learning) -> None:
     me.expectation += (me.agreement_rate if compares else 0.0) * (agreed - me.expectation)
     me.habit += (1.0 - agreed) * HABIT_RATE * (2.0 * trial.relied - 1.0 - me.habit)
     me.answers += 1.0
-    me.usual_confidence += (trial.self_confidence - me.usual_confidence) / me.answers
+    gap = trial.self_confidence - me.usual_confidence
+    me.usual_confidence += gap / me.answers
+    me.confidence_squares += gap * (trial.self_confidence - me.usual_confidence)

@@ -35,7 +35,7 @@ class Work(Node):
     forecast: float
     """The probability of the task's first choice, given the earlier trials and what came before it on this."""
     p_judgement: float
-    p_before: float
+    log_before: float
     """Of the judgement, and of any rating before the choice."""
     log_trial: float
 
@@ -108,7 +108,8 @@ def close_node(work: Work) -> None:
 def keep_forecast(work: Work) -> None:
     work.forecast = work.forecast_sum / work.prior_sum
     work.p_judgement = work.likelihood_sum
-    work.p_before = work.likelihood_sum * (work.prior_sum / work.density_sum if work.density_sum > 0.0 else 1.0)
+    given_judgement = work.prior_sum / work.density_sum if work.density_sum > 0.0 else 1.0
+    work.log_before = log(work.likelihood_sum * given_judgement + _LEAST_TRIAL)
     work.prior_sum = work.forecast_sum = 0.0
 
 

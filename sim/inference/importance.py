@@ -62,6 +62,13 @@ def rotations(dimension: int, seed: int, people: Sequence[str]) -> Array:
     return np.array([rotation(dimension, stream(seed, "turn", name)) for name in people])
 
 
+def balanced(count: int, dimension: int, rng: np.random.Generator) -> Array:
+    """Standard normal draws, each beside its opposite, with as near the right covariance as so few can have."""
+    left, _, right = np.linalg.svd(rng.standard_normal((count // 2, dimension)), full_matrices=False)
+    half = left @ right * np.sqrt(max(count // 2, dimension))
+    return np.stack([half, -half], axis=1).reshape(count, dimension)
+
+
 def propose(mean: Array, factor: Array, count: int, rng: np.random.Generator) -> Array:
     return mean + student_points(count, len(mean)) @ (factor @ rotation(len(mean), rng)).T
 

@@ -86,6 +86,12 @@ class Likelihood:
         rescaled = self.model.parameters[name].per_point and name not in self.given
         return STANDARD_STAKES / self.steps.stakes if rescaled else np.ones(len(self.steps.people))
 
+    @property
+    def stakes_of(self) -> dict[str, float]:
+        """The stakes that each per-point parameter's values belong to."""
+        per_point = [name for name, parameter in self.model.parameters.items() if parameter.per_point]
+        return {name: float(self.steps.stakes.mean()) if name in self.given else STANDARD_STAKES for name in per_point}
+
     def value(self, name: str, scores: Array) -> Array:
         """In its prior's unit."""
         prior = self.priors[name]

@@ -14,6 +14,7 @@ from scipy.interpolate import CubicSpline, PchipInterpolator
 from scipy.special import logsumexp, ndtr, softmax
 
 from ...agents.distributions import Array, Distribution
+from .importance import balanced
 from .options import DRAWS
 from .sites import Gaussians, Sites, diagonal, matvec
 
@@ -22,7 +23,7 @@ CORRELATION_SD = 0.6
 _LEAST_CURVATURE = 0.5
 """A site that curves upward may at most double a person's variance."""
 _GRID = np.linspace(-4, 4, 7)
-_FINE = np.linspace(-5, 5, 401)
+_FINE = np.linspace(-8, 8, 641)
 
 
 class Hyperprior(NamedTuple):
@@ -169,10 +170,17 @@ class PopulationPosterior:
                 length /= 2
         return Mode(tau, self.prior.factor(tau), found, precisions, information)
 
+    def rough_sample(self, mode: "Mode", rng: np.random.Generator) -> PopulationDraws:
+        """As if the posterior were normal, which is quicker."""
+        own, others = np.split(balanced(DRAWS, len(mode.tau) + len(self.around), rng), [len(mode.tau)], axis=1)
+        tau = mode.tau + own @ np.linalg.cholesky(np.linalg.inv(mode.information)).T
+        coefficients = mode.found.mean + others @ np.linalg.cholesky(mode.found.covariance).T
+        return PopulationDraws(coefficients, self.prior.factor(tau), np.nan)
+
     def sample(self, mode: "Mode", rng: np.random.Generator) -> PopulationDraws:
         """Each spread from a grid of its own, since it may be skewed; the correlations as normal."""
         count, size = len(self.varying), self.prior.size
-        scores = _balanced(DRAWS, size + len(mode.found.mean), rng)
+        scores = rng.permutation(balanced(DRAWS, size + len(mode.found.mean), rng))
         covariance = np.linalg.inv(mode.information)
         sds = np.sqrt(np.diag(covariance))
         scores[:, :size] = scores[:, :size] @ np.linalg.cholesky(covariance / np.outer(sds, sds)).T
@@ -196,8 +204,9 @@ class PopulationPosterior:
         fine = own.from_normal(_FINE) ** 2
         total = mode.variance_errors[at] * np.sqrt(len(mode.precisions) / 2)
         offset, error = max(total - variance, 1e-3 * variance), np.sqrt(2 / len(mode.precisions))
-        ends = np.clip((variance + offset) * np.exp(error * _GRID[[0, -1]] * 1.2) - offset, fine[0], fine[-60])
-        grid = np.union1d(np.geomspace(*(ends + offset), len(_GRID)) - offset, [variance]).clip(1e-8)
+        ends = (variance + offset) * np.exp(error * _GRID[[0, -1]] * 1.2) - offset
+        ends = ends.clip(max(fine[0], 1e-8), max(fine[-180], 1.5 * variance))
+        grid = np.geomspace(*(ends + offset), len(_GRID)) - offset
         scale = np.where(np.arange(len(mode.factor)) == at, np.sqrt(grid / variance)[:, None], 1)
         found = [self.given(mode.factor * row[:, None]) for row in scale]
         heights = np.array([each.log_evidence for each in found]) - mode.found.log_evidence
@@ -237,10 +246,3 @@ class Mode(NamedTuple):
     def widened(self) -> Array:
         """Each variance plus its standard error. Sites matched under it serve for any smaller one."""
         return self.variances + np.minimum(self.variance_errors, np.maximum(1 - self.variances, 0.2 * self.variances))
-
-
-def _balanced(count: int, dimension: int, rng: np.random.Generator) -> Array:
-    """Standard normal draws in antithetic pairs, with exactly the right covariance."""
-    half = rng.standard_normal((count // 2, dimension))
-    half = half @ np.linalg.inv(np.linalg.cholesky(half.T @ half / len(half))).T
-    return rng.permutation(np.concatenate([half, -half]))

@@ -145,6 +145,10 @@ def _settled(
     if pooled and not np.isnan(column(trials, "human_correct") + column(trials, "ai_correct")).all():
         wanted.append("error_correlation")
     priors = {name: _study.PRIORS[name] for name in wanted if name not in fixed} | dict(priors)
+    if len(scale_of(column(trials, "difficulty"))) < 2:
+        # They would stand in for other parameters, which tell people apart as well.
+        idle = {name: own.default for name, own in model.parameters.items() if own.needs == "difficulty"}
+        fixed = {name: value for name, value in idle.items() if name not in priors} | dict(fixed)
     if "lowest_confidence" in model.parameters and "lowest_confidence" not in priors:
         levels = scale_of(steps.rated)
         fixed = {"lowest_confidence": float(levels[0]) if len(levels) > 1 else 0.0} | dict(fixed)

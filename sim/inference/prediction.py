@@ -100,15 +100,15 @@ def _forecasts(fit: Fit, people: Array, priors: Gaussians, coefficients: Array |
         active = np.flatnonzero(stops >= (FIRST_STRETCH if halvings else 1))
         own = means[active, None] + student @ (factors[active] @ turns[active]).mT
         points = fit.points(people[active], own, coefficients)
-        totals, trace = likelihood.run(people[active], points, ("log_trial", "p_before", "forecast"), stops[active])
+        totals, trace = likelihood.run(people[active], points, ("log_trial", "log_before", "forecast"), stops[active])
         log_weights = np.where(np.isfinite(totals), priors.take(active).log_density(own) - log_student, -1e30)
         traces = np.split(np.nan_to_num(trace, copy=False), np.cumsum(stops[active])[:-1], axis=1)
         for at, draws, start, (trials, before, predicted) in zip(active, own, log_weights, traces, strict=True):
             new = slice(done[at], stops[at])
             earlier = start + trials[: new.start].sum(axis=0, dtype=float)
             after = (earlier - earlier.max()).astype(np.float32) + np.cumsum(trials[new], axis=0)
-            weights = after - trials[new]
-            weights = np.exp(weights - weights.max(axis=1, keepdims=True)) * before[new]
+            weights = after - trials[new] + before[new]
+            weights = np.exp(weights - weights.max(axis=1, keepdims=True))
             forecasts[at][new] = np.einsum("ij,ij->i", weights, predicted[new]) / weights.sum(axis=1)
             if halvings:
                 means[at], factors[at] = match_moments(draws, normalised(after[-1].astype(float))[0], factors[at])
