@@ -77,7 +77,7 @@ class Node:
     """For `pin`: the recorded rating."""
     rated_low: float
     rated_high: float
-    """The log odds between which a belief gets that rating."""
+    """The beliefs between which it is given."""
 
 
 @dataclass(frozen=True, kw_only=True)

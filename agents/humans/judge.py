@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..choices._utility import payoffs_of, utility_difference
 from ..distributions import LogitNormal, LogNormal, Normal
-from ..maths import clip, exp, logistic, logit, sqrt
+from ..maths import clip, exp, log, logistic, logit, sqrt
 from ..parameters import Parameter, State
 from ..signals import SILENT, UNSEEN
 from ..views import Deciding, Hearing, Learning
@@ -25,7 +25,7 @@ class Me(Doubting):
     beta1 = replace(Doubting.beta1, default=0.08, prior=LogNormal(0.08, 0.7), shared=True)
     trust_weight = Parameter("weight on the log odds of trust", 1, 0, 100, prior=LogNormal(1, 0.6), shared=True)
     heed = _weight("weight on the adviser's signal", Normal(4, 2), needs="signal")
-    projection = _weight("weight on the ease of the item, as a reason to expect the adviser to be right", Normal(0, 0.7), "difficulty")
+    projection = _weight("weight on the ease of the item, as a reason to expect the adviser to be right", Normal(0, 2), "difficulty")
     doubt_weight = _weight("weight on one's own confidence", Normal(2, 2))
     contrast_weight = _weight("weight on that confidence against one's usual", Normal(0.5, 0.4))
     hunch_weight = _weight("weight on an unreported sense of being right", Normal(0.2, 0.3))
@@ -35,6 +35,17 @@ class Me(Doubting):
     alpha = _rate("share of the way that trust rises after a success", 0.04)
     letdown = replace(Doubting.letdown, default=2.5, prior=LogNormal(2.5, 0.6), shared=True)
     agreement_rate = _rate("without feedback, the share of the way that trust moves toward agreement", 0.03)
+    self_weight = _weight("x", Normal(0.3, 0.4))
+    self_rate = _rate("x", 0.09)
+    agree_fb = _weight("x", Normal(0.0, 1))
+    agree_rate = _rate("x", 0.1)
+    signal_contrast = _weight("x", Normal(0.0, 3), "signal")
+    drift = _weight("x", Normal(0, 0.3))
+    early = _rate("x", 0.1)
+    self_belief = State("x", personal=True)
+    agreement = State("x")
+    usual_signal = State("x")
+    met = State("x")
     expectation = State("trust q: the belief that this adviser is right")
     habit = State("the fading mean of past choices", personal=True)
     usual_confidence = State("the mean of the person's confidence so far", personal=True)
@@ -48,6 +59,7 @@ HABIT_RATE = 0.3
 
 def start(me: Me) -> None:
     me.expectation = me.first_trust
+    me.self_belief = me.agreement = 0.65
 
 
 def believe(me: Me) -> float:
@@ -71,7 +83,7 @@ def weigh_signal(me: Me, trial: Hearing) -> float:
 
 
 def _for_adviser(me: Me, trial: Deciding) -> float:
-    return me.trust_weight * (_log_odds(me) - logit(PIVOT)) + me.heed * _claim(trial.signal) + me.projection * me.clarity
+    return me.trust_weight * (_log_odds(me) - logit(PIVOT)) + me.heed * _claim(trial.signal) + me.projection * me.clarity + me.agree_fb * (me.agreement - 0.65) + me.signal_contrast * me.usual_signal / (me.met + 2.0)
 
 
 def _for_self(me: Me, trial: Deciding) -> float:
@@ -79,14 +91,14 @@ def _for_self(me: Me, trial: Deciding) -> float:
     share = me.answers / (me.answers + 1.0)
     contrast = gap * share * sqrt((me.answers + 3.0) / (me.confidence_squares + gap * gap * share + 3.0 * 0.01))
     reported = me.doubt_weight * (trial.self_confidence - PIVOT) + me.contrast_weight * contrast
-    return reported + me.hunch_weight * me.hunch
+    return reported + me.hunch_weight * me.hunch + me.self_weight * 4.0 * (me.self_belief - 0.65)
 
 
 def choose(me: Me, trial: Deciding) -> float:
     own_stake = (trial.pay_self_right - trial.pay_self_wrong) / 40.0
     evidence = (trial.pay_rely_right - trial.pay_rely_wrong + trial.pay_takeover) / 40.0 * _for_adviser(me, trial) - own_stake * _for_self(me, trial)
     stakes = me.beta1 * utility_difference(PIVOT, PIVOT, payoffs_of(trial))
-    return logistic(me.beta0 + me.gain * (evidence + stakes) + me.stickiness * me.habit)
+    return logistic(me.beta0 + me.gain * (evidence + stakes) + me.stickiness * me.habit + me.drift * (log(me.answers + 1.0) - 2.5))
 
 
 def stray(me: Me, trial: Deciding) -> float:
@@ -97,6 +109,8 @@ def stray(me: Me, trial: Deciding) -> float:
 
 def learn(me: Me, trial: Learning) -> None:
     rate = me.alpha if trial.outcome > 0.0 else me.alpha * me.letdown * (1.0 + _claim(trial.signal) / PIVOT)
+    rate *= 1.0 + me.early * 100.0 / (me.met + 5.0)
+    me.self_belief += me.self_rate * (trial.human_correct - me.self_belief) * (0.0 if trial.agreed == UNSEEN else 1.0)
     me.expectation += min(rate, 1.0) * (trial.outcome - me.expectation)
 
 
@@ -106,6 +120,9 @@ def remember(me: Me, trial: Learning) -> None:
     me.expectation += (me.agreement_rate if compares else 0.0) * (agreed - me.expectation)
     me.habit += (1.0 - agreed) * HABIT_RATE * (2.0 * trial.relied - 1.0 - me.habit)
     me.answers += 1.0
+    me.met += 1.0
+    me.usual_signal += _claim(trial.signal)
+    me.agreement += (0.0 if trial.agreed == UNSEEN else me.agree_rate) * (agreed - me.agreement)
     gap = trial.self_confidence - me.usual_confidence
     me.usual_confidence += gap / me.answers
     me.confidence_squares += gap * (trial.self_confidence - me.usual_confidence)

@@ -1,7 +1,6 @@
 """Ratings on any scale, as intervals: each level stands for the beliefs that are nearer to it than to another."""
 
 import numpy as np
-from scipy.special import logit
 
 from ...agents.distributions import Array
 from ...agents.humans._study import RATINGS
@@ -19,11 +18,10 @@ def ratings_in(table: Table, name: str) -> Array:
     return (ratings - 1) / (RATING_POINTS - 1) if (ratings > 1).any() else ratings
 
 
-def _ends(ratings: Array, link: bool) -> tuple[Array, Array]:
-    """With `link`, in log odds."""
+def _ends(ratings: Array) -> tuple[Array, Array]:
     cuts, missing = cuts_between(scale_of(ratings)), np.isnan(ratings)
     level = np.searchsorted(cuts, ratings.round(2))
-    ends = np.array([-OPEN / 2, *(logit(cuts) if link else cuts), OPEN / 2])
+    ends = np.array([-OPEN / 2, *cuts, OPEN / 2])
     return np.where(missing, -OPEN, ends[level]), np.where(missing, OPEN, ends[level + 1])
 
 
@@ -37,8 +35,8 @@ def with_ratings(scoring: Scoring, table: Table, pooled: bool) -> tuple[Scoring,
     for name in RATINGS:
         ratings = ratings_in(table, name)
         if judgement.pin and name == judgement.hidden:
-            values |= dict(zip(PINNED, (ratings, *_ends(ratings, link=True)), strict=True))
+            values |= dict(zip(PINNED, (ratings, *_ends(ratings)), strict=True))
         elif pooled and "p_rely" not in table and len(scale_of(ratings)) > 1:
-            values |= dict(zip((f"{name}_low", f"{name}_high"), _ends(ratings, link=False), strict=True))
+            values |= dict(zip((f"{name}_low", f"{name}_high"), _ends(ratings), strict=True))
             scaled.append(name)
     return scoring._replace(ratings=tuple(scaled)), values

@@ -6,10 +6,10 @@ import numpy as np
 
 from ....agents import Doubting
 from ....agents.distributions import Array
-from ....agents.humans._doubt import evidence_strength, feel
+from ....agents.humans._doubt import confidence_at, evidence_strength, feel
 from ....agents.humans._perception import given_luck, sense
-from ....agents.maths import logistic, normal_between, normal_cdf, normal_pdf, sqrt
-from ...observations import LEAST_RATING, Decision, Given, Judgement, Node, Rating
+from ....agents.maths import normal_between, normal_cdf, normal_pdf, sqrt
+from ...observations import Decision, Given, Judgement, Node, Rating
 from ...payoffs import Payoffs
 from .fields import Trial
 
@@ -66,7 +66,7 @@ def blur_percept(node: PerceptNode, data: Array) -> None:
 
 class ConfidenceNode(Node):
     centre: float
-    """The mean of logit C."""
+    """The mean of C."""
 
 
 def doubt_likelihood(me: Any, trial: Trial, node: ConfidenceNode) -> None:
@@ -74,12 +74,12 @@ def doubt_likelihood(me: Any, trial: Trial, node: ConfidenceNode) -> None:
     mean, sd = given_luck(me.error_correlation, trial.ai_luck, trial.luck_share)
     strength = evidence_strength(me, trial.difficulty + trial.impairment, trial.difficulty_sd)
     node.likelihood = normal_cdf(side * (strength - trial.guess - mean) / sd) if side != 0.0 else 1.0
-    node.centre = feel(me, strength, trial.human_correct)
+    node.centre = feel(me, trial.difficulty, strength, trial.human_correct)
 
 
 def place_confidence(me: Doubting, trial: Trial, node: ConfidenceNode, data: Array) -> None:
     z = REACH * (2.0 * data[0] - 1.0)
-    trial.self_confidence = max(logistic(node.centre + me.confidence_spread * z), me.lowest_confidence)
+    trial.self_confidence = confidence_at(me, node.centre, z)
     node.density = node.share * node.likelihood * data[1] * normal_pdf(z)
 
 
@@ -88,7 +88,9 @@ def pin_confidence(me: Doubting, trial: Trial, node: ConfidenceNode) -> None:
     low, high = (node.rated_low - node.centre) * sharpness, (node.rated_high - node.centre) * sharpness
     trial.self_confidence = node.rated
     node.density = node.share * node.likelihood
-    node.weight = node.density * (normal_between(low, high) + LEAST_RATING)
+    width = min(node.rated_high, 1.0) - max(node.rated_low, me.lowest_confidence)
+    slipped = me.slip * width / (1.0 - me.lowest_confidence)
+    node.weight = node.density * ((1.0 - me.slip) * normal_between(low, high) + slipped)
 
 
 def _feedback(row: Any) -> Array:
