@@ -5,7 +5,7 @@ the owner's `ask_cost` and `override_cost`. Its results are added up over blocks
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 Formula = Callable[[Any], Any]
@@ -36,10 +36,6 @@ class Metric:
         """Its parts, by what follows the metric's name in theirs."""
         raise NotImplementedError
 
-    def over_own_trials(self) -> "Metric":
-        """For people who have different numbers of trials, some of them none."""
-        return self
-
 
 @dataclass(frozen=True)
 class Mean(Metric):
@@ -50,10 +46,6 @@ class Mean(Metric):
     @property
     def formulas(self) -> dict[str, Formula]:
         return {"": self.total}
-
-    def over_own_trials(self) -> Metric:
-        shared = {field.name: getattr(self, field.name) for field in fields(Metric)}
-        return Ratio(**shared, top=self.total, base=lambda n: n.trials, by_person=True)
 
 
 @dataclass(frozen=True)

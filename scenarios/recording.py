@@ -27,6 +27,8 @@ class Recorded:
     """For each column that the study did not record on every trial, where it did."""
     scales: Mapping[str, Array]
     """The levels of each rating."""
+    notes: tuple[str, ...] = ()
+    """How the table was read."""
 
     @cached_property
     def lengths(self) -> Array:
@@ -65,10 +67,18 @@ class Recorded:
         sources, steps = self.sources(people)[:, None], np.arange(self.lengths.max())
         return np.where(steps < self.lengths[sources], self.first_trial[sources] + steps, -1)
 
+    def share_with(self, solo: bool, people: int) -> float:
+        """The share of so many simulated people who have any trial without an AI, or with one."""
+        return float(self._copies(people) @ (self.counts[solo] > 0)) / people
+
+    def _copies(self, people: int) -> Array:
+        """How many of them meet each recorded person's trials."""
+        count = len(self.lengths)
+        return people // count + (np.arange(count) < people % count)
+
     def attendance(self, people: int) -> Array:
         """How many of so many simulated people have an AI at each step."""
-        each = np.bincount(self.sources(range(people)), minlength=len(self.lengths))
-        return np.bincount(self.steps, np.repeat(each, self.lengths) * ~self.solo)
+        return np.bincount(self.steps, np.repeat(self._copies(people), self.lengths) * ~self.solo)
 
     @cached_property
     def digest(self) -> str:

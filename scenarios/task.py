@@ -113,7 +113,7 @@ class Task:
 
     @property
     def metrics(self) -> dict[str, Metric]:
-        return _by_person(self.layers) if self.includes("recorded") else _merged(self.layers, "METRICS")
+        return _merged(self.layers, "METRICS")
 
     @property
     def curves(self) -> dict[str, str]:
@@ -138,11 +138,6 @@ BUILT_IN = {"delegation": DELEGATION, "advice": ADVICE}
 @cache
 def _merged(layers: tuple[Source, ...], name: str) -> dict[str, Any]:
     return {key: value for layer in layers for key, value in getattr(layer.module, name, {}).items()}
-
-
-@cache
-def _by_person(layers: tuple[Source, ...]) -> dict[str, Metric]:
-    return {name: metric.over_own_trials() for name, metric in _merged(layers, "METRICS").items()}
 
 
 @cache

@@ -8,4 +8,7 @@ defaults:
 scenario:
   task: auto
   extends: auto
-  payoffs: { rely_right: 1, rely_wrong: -1, self_right: 1, self_wrong: -1, takeover: 0 }
+  # `recorded` takes the table's. Where it has none, feedback is always given, and a right answer pays 1 and a wrong one -1.
+  feedback: recorded
+  stakes: recorded
+  payoffs: { rely_right: recorded, rely_wrong: recorded, self_right: recorded, self_wrong: recorded, takeover: recorded }

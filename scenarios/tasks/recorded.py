@@ -14,6 +14,8 @@ from .delegation.metrics import point_bounds
 class Trial(delegation.Trial):
     ai_rate = Field("how often this AI is right", column=False, from_table=ai_rate)
     sum_points = Sum("of the points, as Ding's")
+    sum_human_points = Sum("of those that the person would get alone")
+    sum_ai_points = Sum("of those that the AI would get alone")
 
 
 def ai_answer(me: AI, trial: Trial) -> None:
@@ -25,10 +27,17 @@ def ai_answer(me: AI, trial: Trial) -> None:
 
 def tally_points(trial: Trial) -> None:
     kept = 1.0 - trial.relied
-    trial.sum_points += score(
-        (trial.pay_rely_right, trial.pay_rely_wrong, trial.pay_self_right, trial.pay_self_wrong, trial.pay_takeover),
-        1, trial.relied, trial.relied * trial.ai_correct, kept * trial.team_correct, kept * trial.ai_correct,
-    )  # fmt: skip
+    points = (
+        trial.pay_rely_right,
+        trial.pay_rely_wrong,
+        trial.pay_self_right,
+        trial.pay_self_wrong,
+        trial.pay_takeover,
+    )
+    relied_right, kept_right = trial.relied * trial.ai_correct, kept * trial.team_correct
+    trial.sum_points += score(points, 1, trial.relied, relied_right, kept_right, kept * trial.ai_correct)
+    trial.sum_human_points += score(points, 1, 0.0, 0.0, trial.human_correct, 0.0)
+    trial.sum_ai_points += score(points, 1, 1.0, trial.ai_correct, 0.0, 0.0)
 
 
 STAGES = (Stage(ai_answer, "ai"), Stage(tally_points))

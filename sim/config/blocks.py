@@ -23,7 +23,7 @@ from .groups import Groups, Tree
 from .humans import block_changes
 from .options import choice, flag, whole_number
 from .populations import population_ai
-from .recorded import FIRST_ANSWERS, read_study, recorded_scenario
+from .recorded import filled_from, kept_settings, read_study, recorded_scenario
 from .request import Request
 from .values import number, parameter_value
 
@@ -100,14 +100,9 @@ class ScenarioBuilder:
             self.node = self.node | {"difficulty": list(STANDARD_MIX)}
         elif study.frame["difficulty"].notna().all() and "scenario.difficulty" in typed:
             raise InputError("scenario.difficulty would have no effect: the table gives it on every trial.")
-        first_answers = self.node.get("first_answers", "simulated")
-        keeps = {
-            "signal": self.tree["choices"].get("policy") == "recorded",
-            "feedback": "scenario.feedback" not in typed,
-            "payoffs": "scenario.payoffs" not in typed,
-            "first_answers": choice("scenario.first_answers", first_answers, FIRST_ANSWERS) == "recorded",
-        }
-        return recorded_scenario(study, self._generated(), self._human(), keeps)
+        kept = kept_settings(self.node, self.tree["choices"].get("policy"))
+        self.node = filled_from(study, self.node)
+        return recorded_scenario(study, self._generated(), self._human(), kept)
 
     def _human(self) -> Model:
         return find_model("human", self.tree["human"], self.request.groups.folder, self.task)

@@ -195,4 +195,4 @@ def as_text(value: Any, inside: bool = False) -> str:
             return {None: "null", True: "true", False: "false"}[value]
         case str() if inside and not re.fullmatch(r"[A-Za-z_][\w.\-]*", value, re.ASCII):
             return grammar.QuotedString(value, grammar.Quote.single).with_quotes()
-    return str(value)
+    return "<DataFrame>" if hasattr(value, "columns") else str(value)

@@ -59,6 +59,12 @@ class Plan:
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def notes(self) -> list[str]:
+        """How any recorded study's table was read."""
+        recordings = filter(None, (batch.setup.scenario.recorded for batch in self.batches))
+        return list(dict.fromkeys(note for recorded in recordings for note in recorded.notes))
+
     def cell(self, number: int) -> Batch:
         batch = next(batch for batch in self.batches if number in batch.cells)
         return batch.take(np.flatnonzero(batch.cells == number))

@@ -15,7 +15,8 @@ from ...agents.parameters import DataFile, Declaration, Fields, Parameter, State
 from ...scenarios.fields import Draw, Field, Sum
 from ...scenarios.metrics import Mean, Metric
 from ...scenarios.observations import Decision, Judgement, Observation
-from ...scenarios.task import DELEGATION, Stage, Task
+from ...scenarios.task import ADVICE, DELEGATION, Stage, Task
+from ...scenarios.tasks import advice as advice_task
 from ..engine.compiling.scope import assigned_fields, field_uses, is_users, mistake, plain
 from ..engine.layout import REGIONS, STREAMS, task_columns
 from ..errors import InputError, suggest
@@ -23,7 +24,7 @@ from .plugin_file import UsersFile
 
 NEEDED = {"human": "believe", "ai": "answer", "policy": "signal"}
 TASK_NAMES = {"STAGES": Stage, "OBSERVATIONS": Observation, "METRICS": Metric, "CURVES": str}
-_MODEL_NAMES = ("PARAMETERS", *SHORT_FORMS, "DATA", "OPTIONS", "SIGNALS", "SEES_OUTCOME")
+_MODEL_NAMES = ("PARAMETERS", *SHORT_FORMS, "DATA", "OPTIONS", "SIGNALS", "SEES_OUTCOME", "REPORTS")
 _BASES = {"human": Human, "ai": AI, "policy": Policy}
 _OF_ME = (Parameter, *SHORT_FORMS.values())
 _METRIC_PARTS = ("se", "top", "base", "sum", "gap", "first", "second")
@@ -65,7 +66,7 @@ def check_plugin(model: Model, task: Task) -> None:
 
 
 def _check_arguments(file: UsersFile, hook: str, has_data: bool) -> None:
-    offered = {"start": ["me"], "believe": ["me", "percept"]}.get(hook, ["me", "trial"])
+    offered = {"start": ["me"], "rate_trust": ["me"], "believe": ["me", "percept"]}.get(hook, ["me", "trial"])
     if has_data:
         offered.append("data")
     code = plain(file.own[hook]).__code__
@@ -107,6 +108,11 @@ def check_task(task: Task) -> None:
         file.check_unused((), (*TASK_NAMES, "PARAMETERS", *SHORT_FORMS))
         file.check_class("Me", Human, _OF_ME)
         file.check_class("Trial", Fields, (Field, Draw, Sum))
+        if issubclass(file.own.get("Trial", object), advice_task.Trial) and not task.includes("advice"):
+            key = "scenario.extends" if count < len(task.sources) else "scenario.task"
+            raise file.refuse(
+                "Trial", f"this builds on the advice task. Set scenario=advice, or {key}=advice."
+            )
         for name, kind in TASK_NAMES.items():
             items = file.own.get(name, [] if name == "STAGES" else {})
             shape = list | tuple if name == "STAGES" else dict
@@ -205,7 +211,7 @@ def _try_formulas(file: UsersFile, task: Task) -> None:
     settings = {name: 1.0 for name, field in task.fields.items() if field.setting}
     sums = {name: np.array([[0.0, at, 2 * at]]) for at, name in enumerate(task.sums, 1)}
     n = SimpleNamespace(
-        **sums, **settings, trials=np.array([[200, 200, 400]]), ask_cost=1.0, override_cost=1.0
+        **sums, **settings, trials=np.array([[200, 200, 400]]), ask_cost=1.0, override_cost=1.0, unit=1.0
     )
 
     def tried(group: str, name: str, formula: Any, given: SimpleNamespace) -> Any:
@@ -248,9 +254,9 @@ def _check_names(file: UsersFile, task: Task) -> None:
     for name, field in task.fields.items():
         if field.column and name in _KEYS:
             raise file.refuse("Trial", f"trustsim has a column or setting named {name}. Rename it.", name)
-        if field.kind not in ("number", "flag", "share", "points"):
+        if field.kind not in ("number", "flag", "share", "points") and field is not ADVICE.fields.get(name):
             raise file.refuse("Trial", f"the kind of {name} must be number, flag, share or points.", name)
-    if name := min(task.sums.keys() & {"trials", "ask_cost", "override_cost"}, default=None):
+    if name := min(task.sums.keys() & {"trials", "ask_cost", "override_cost", "unit"}, default=None):
         raise file.refuse("Trial", f"a formula has n.{name} already. Rename it.", name)
     for name in task.metrics:
         stem, _, ending = name.rpartition("_")

@@ -21,7 +21,7 @@ from typing import Any
 
 import numpy as np
 
-from ...agents import SelfAssessing
+from ...agents import Doubting, SelfAssessing
 from ...agents.distributions import Array
 from ...agents.model import HOOKS, OPTIONAL_HOOKS, Source, declarations, names_in
 from ...agents.parameters import Derived, declarations_in
@@ -31,7 +31,7 @@ from ..errors import InputError
 
 _ENTRY_POINTS = {
     *("PARAMETERS", "DERIVED", "STATE", "SCRATCH", "DATA", "OPTIONS", "SIGNALS", "SEES_OUTCOME", "prepare"),
-    *("STAGES", "OBSERVATIONS", "METRICS", "CURVES"),
+    *("REPORTS", "STAGES", "OBSERVATIONS", "METRICS", "CURVES"),
     *(hook for hooks in (*HOOKS.values(), *OPTIONAL_HOOKS.values()) for hook in hooks),
 }
 _NEVER_BESIDE = {*sys.stdlib_module_names, "trustsim", "numpy", "scipy", "numba"}
@@ -71,7 +71,7 @@ class Plugin(Source):
         line = code.co_firstlineno if code else None
         if not isinstance(found, dict):
             raise mistake(self.name, line, "prepare must return a dict of the derived values.")
-        shared = declarations_in([SelfAssessing])
+        shared = declarations_in([SelfAssessing, Doubting])
         for name in declarations((self,), Derived).keys() - shared.keys():
             if name not in found or np.isnan(np.asarray(found[name], dtype=float)).any():
                 raise mistake(self.name, line, f"{name} is derived, so prepare must give it a number.")

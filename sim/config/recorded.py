@@ -1,6 +1,6 @@
 """Builds the scenario in which simulated people meet a real study's trials."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -8,21 +8,25 @@ import numpy as np
 
 from ...agents.distributions import Array
 from ...agents.model import Model, names_used
-from ...agents.signals import LEAST_SURE, SUREST
+from ...agents.signals import LEAST_SURE, SILENT, SUREST
 from ...scenarios.observations import Given, Rating
 from ...scenarios.payoffs import STANDARD_STAKES, Payoffs
 from ...scenarios.recording import Recorded
 from ...scenarios.schedule import Block, Scenario
 from ...scenarios.table import Table, scale_of
-from ...scenarios.task import Task
+from ...scenarios.task import ADVICE, Task
 from ..errors import InputError
 from ..io.tables.layout import PAYOFFS, SETTINGS, Layout
+from .options import choice
 
 if TYPE_CHECKING:
     from ..io.tables.trials import TrialTable
 
-FIRST_ANSWERS = ("simulated", "recorded")
+RECORDED = "recorded"
+"""As a setting's value, it stands for the table's own."""
+EQUAL_STAKES = Payoffs(1, -1, 1, -1, 0)
 _FIRST_ANSWER = ("human_correct", "self_confidence", "lure")
+_OF_THE_DESIGN = ("item", "condition", "group", "adviser")
 _studies: dict[Any, "TrialTable"] = {}
 
 
@@ -33,11 +37,36 @@ def read_study(node: Mapping[str, Any]) -> "TrialTable":
     if (data := node.get("data")) is None:
         raise InputError("scenario=recorded needs a trial table, as in scenario.data=trials.csv.")
     settings = {key: node.get(key) for key in SETTINGS}
-    layout = Layout.from_settings(settings | {"difficulty": "items" if node["difficulty"] == "items" else None})
+    layout = Layout.from_settings(
+        settings | {"difficulty": "items" if node["difficulty"] == "items" else None}
+    )
     key = (data if isinstance(data, str) else id(data)), repr(layout)
     if key not in _studies:
-        _studies[key] = read_trials(data, layout)
+        _studies[key] = _replayable(read_trials(data, layout))
     return _studies[key]
+
+
+def _is_solo(study: "TrialTable") -> Array:
+    shown = [name for name in ("ai_correct", "relied", "ai_answer") if name in study.frame]
+    return study.frame[shown].isna().to_numpy().all(axis=1)
+
+
+def _replayable(study: "TrialTable") -> "TrialTable":
+    """Without people who never met the AI, or answers that were only ever final ones."""
+    solo, person = _is_solo(study), study.frame["person"].factorize()[0]
+    if solo.all():
+        raise InputError("scenario.data has no trial with an AI.")
+    met = np.bincount(person, ~solo) > 0
+    if not met.all():
+        study = replace(
+            study,
+            frame=study.frame[met[person]].reset_index(drop=True),
+            codes={name: own[met[person]] for name, own in study.codes.items()},
+            notes=(*study.notes, f"People with no trial with an AI were left out: {(~met).sum():,}."),
+        )
+    # Answers are numbered column by column, and the final ones last.
+    earlier = [np.nanmax(own, initial=-1) for name, own in study.codes.items() if name != "final_answer"]
+    return replace(study, answers=study.answers[: int(max(earlier, default=-1)) + 1])
 
 
 def forget_studies() -> None:
@@ -45,36 +74,56 @@ def forget_studies() -> None:
     _studies.clear()
 
 
-def recorded_scenario(
-    study: "TrialTable", template: Scenario, human: Model, keeps: Mapping[str, bool]
-) -> Scenario:
-    """`template` has one block, which gives what the table lacks.
+def kept_settings(node: Mapping[str, Any], policy: str | None) -> set[str]:
+    """The table's columns that stand, and `first_answers` if those do."""
+    choice("scenario.first_answers", node.get("first_answers", "simulated"), ("simulated", RECORDED))
+    payoffs = node["payoffs"] if isinstance(node.get("payoffs"), dict) else {}
+    settings = {f"pay_{name}": value for name, value in payoffs.items()}
+    settings |= {"signal": policy, **{name: node.get(name) for name in ("feedback", "first_answers")}}
+    return {name for name, value in settings.items() if value == RECORDED}
 
-    `keeps` says which of the table's `signal`, `feedback`, `payoffs` and `first_answers` stand.
-    """
-    task, (block,), table = template.task, template.blocks, study.table()
-    solo = np.isnan(table["ai_correct"]) & np.isnan(table["relied"])
-    if solo.all():
-        raise InputError("scenario.data has no trial with an AI.")
-    if keeps["first_answers"] and np.isnan(table["human_correct"]).all():
+
+def filled_from(study: "TrialTable", node: Mapping[str, Any]) -> dict[str, Any]:
+    """The scenario's settings, with a usual value in place of each that is `recorded`."""
+    frame = study.frame[~_is_solo(study)].reindex(columns=list(PAYOFFS))
+    means = Payoffs(
+        *(float(frame[n].fillna(own).mean()) for n, own in zip(PAYOFFS, EQUAL_STAKES, strict=True))
+    )
+
+    def filled(own: Any, usual: Mapping[str, Any]) -> Any:
+        return {**own, **{name: value for name, value in usual.items() if own.get(name) == RECORDED}}
+
+    node = filled(node, {"feedback": "always", "stakes": means.stakes})
+    if isinstance(node.get("payoffs"), dict):
+        node["payoffs"] = filled(node["payoffs"], means._asdict())
+    return node
+
+
+def recorded_scenario(
+    study: "TrialTable", template: Scenario, human: Model, kept: Collection[str]
+) -> Scenario:
+    """`template` has one block, which gives what the table lacks. `kept` comes from `kept_settings`."""
+    task, (block,), table, solo = template.task, template.blocks, study.table(), _is_solo(study)
+    first_answer = not np.isnan(table["human_correct"]).all()
+    if "first_answers" in kept and not first_answer:
         raise InputError(
             "scenario.first_answers=recorded needs the people's own answers, and the table has none."
         )
 
-    supplied = _design(task, table, human, block, keeps["first_answers"])
-    if keeps["signal"]:
-        supplied["signal"] = np.nan_to_num(table["signal"], nan=task.fields["signal"].empty or 0)
-    if keeps["feedback"] and _shown_only_if_relied(table):
-        block = replace(block, feedback_always=False)
-    elif keeps["feedback"]:
-        supplied["feedback"] = table["feedback"]
-    if keeps["payoffs"]:
-        points = [
-            np.nan_to_num(table[name], nan=own) for name, own in zip(PAYOFFS, block.points, strict=True)
-        ]
-        block = replace(block, payoffs=Payoffs(*(float(own[~solo].mean()) for own in points)))
-        stakes = template.stated_stakes or block.points.stakes
-        supplied |= {name: own * STANDARD_STAKES / stakes for name, own in zip(PAYOFFS, points, strict=True)}
+    supplied = _design(task, table, human, block, "first_answers" in kept)
+    if "signal" in kept:
+        supplied["signal"] = np.nan_to_num(table["signal"], nan=SILENT)
+    if "feedback" in kept:
+        earned = _shown_only_if_relied(study)
+        supplied["feedback"] = np.where(earned, np.nan, table["feedback"])
+        if earned.any():
+            supplied["feedback_always"] = 1.0 - earned
+    for name, usual in zip(PAYOFFS, EQUAL_STAKES, strict=True):
+        points = np.nan_to_num(table[name], nan=usual)
+        if name in kept and np.ptp(points[~solo]):
+            if np.ndim(template.stakes):
+                raise InputError(f"The table's {name} varies, so a sweep needs one value of scenario.stakes.")
+            supplied[name] = points * STANDARD_STAKES / template.stakes
 
     first_trial = np.flatnonzero(np.diff(study.frame["person"].factorize()[0], prepend=-1, append=-1))
     # A final confidence is never read, so it takes after the first.
@@ -87,9 +136,10 @@ def recorded_scenario(
         table.fresh,
         solo,
         {name: own.astype(np.float32) for name, own in supplied.items() if not np.isnan(own).all()},
-        _labels(study, task),
+        _labels(study, task, human),
         asked={name: ~np.isnan(own) for name, own in optional.items()},
         scales={name: scale_of(own) for name, own in ratings.items() if not np.isnan(own).all()},
+        notes=(*study.notes, _summary(task, study, first_trial)),
     )
     advisers = int(table.counterpart.max()) + 1 if task.counterpart else 1
     block = replace(block, advisers=(block.ai,) * advisers if advisers > 1 else ())
@@ -98,7 +148,6 @@ def recorded_scenario(
         for name, alone in (("solo", True), ("main", False))
         if (counts := recorded.counts[alone]).any()
     ]
-    first_answer = not np.isnan(table["human_correct"]).all()
     return replace(
         template, blocks=tuple(blocks), answers=study.answers, first_answer=first_answer, recorded=recorded
     )
@@ -130,19 +179,34 @@ def _is_graded(table: Table) -> bool:
     return bool(((table["signal"] > 0) & (table["signal"] < 1)).any())
 
 
-def _shown_only_if_relied(table: Table) -> bool:
-    """Such feedback was the recorded person's doing, so a simulated one gets their own."""
-    known = ~np.isnan(table["feedback"]) & ~np.isnan(table["relied"])
-    feedback = table["feedback"][known]
-    return np.array_equal(feedback, table["relied"][known]) and len(np.unique(feedback)) == 2
+def _summary(task: Task, study: "TrialTable", first_trial: Array) -> str:
+    kind = f"advice, with {study.options:,} options" if task.includes("advice") else "delegation"
+    return f"Replayed the trials of {len(first_trial) - 1:,} recorded people. The task is {kind}."
 
 
-def _labels(study: "TrialTable", task: Task) -> Any:
+def _shown_only_if_relied(study: "TrialTable") -> Array:
+    """Marks the blocks and conditions where feedback was the recorded person's doing.
+
+    A simulated one must get their own.
+    """
+    frame, table = study.frame, study.table()
+    keys = [name for name in ("block", "condition", "group") if name in frame]
+    part = frame.groupby(keys, dropna=False).ngroup().to_numpy()
+    feedback, relied = table["feedback"], table["relied"]
+    shown, hidden, otherwise = (
+        np.bincount(part, rows) > 0
+        for rows in (feedback + relied == 2, feedback + relied == 0, feedback + relied == 1)
+    )
+    return (shown & hidden & ~otherwise)[part]
+
+
+def _labels(study: "TrialTable", task: Task, human: Model) -> Any:
     import pyarrow as pa
 
     frame = study.frame
-    simulated = {*task.fields, *Layout().names, "fresh", "source", "followed", "team_correct"} - {"adviser"}
-    carried = [name for name in frame if name not in simulated or name in ("item", "condition", "group")]
+    # The recorded person's values must not pass for the simulated one's.
+    simulated = {*task.fields, *ADVICE.fields, *human.state, *Layout().names, "fresh", "source", "followed"}
+    carried = [n for n in frame if n.removesuffix("_original") not in simulated or n in _OF_THE_DESIGN]
     columns = {"source": frame["person"], "block": frame["block"], "trial": frame["trial"]}
     columns["carry_on"] = study.carries_on
     table = pa.table(columns | {name: frame[name] for name in carried})

@@ -1,5 +1,6 @@
 """One call of a command: what was typed, and the top-level options that follow from it."""
 
+import re
 import secrets
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
@@ -15,7 +16,7 @@ from .manifest import read_manifest, recorded_overrides
 from .options import Option
 from .overrides import GROUPS, SECTIONS, Each, Interval, as_argument, flattened, read_overrides
 from .plugins import forget_plugins
-from .recorded import forget_studies
+from .recorded import RECORDED, forget_studies
 from .trees import assign, references, resolved
 
 _FLAGS = {
@@ -24,6 +25,7 @@ _FLAGS = {
     "--config-path": "--config-dir",
     "-cn": "--config-name",
 }
+_MAY_BE_NULL = re.compile(r"scenario\.(blocks|(columns|keep|drop|scale)\..+)")
 
 
 @dataclass(frozen=True)
@@ -178,8 +180,10 @@ def _expanded(typed: Mapping[str, Any], groups: Groups, declared: Mapping[str, O
         option = declared.get(key.partition(".")[0])
         if isinstance(value, Glob):
             names = option.choices if option else groups.choices(key)
-            value = Each(tuple(value.filter(list(names))))
-        if value is None and key.partition(".")[0] in SECTIONS and key != "scenario.blocks":
+            # These choices need a table.
+            names = [name for name in names if option or name != RECORDED or "scenario.data" in typed]
+            value = Each(tuple(value.filter(names)))
+        if value is None and key.partition(".")[0] in SECTIONS and not _MAY_BE_NULL.fullmatch(key):
             raise InputError(f"{key} needs a value. Leave it out to get its default.")
         if isinstance(value, Each) and not value.values:
             raise InputError(f"{key} has no values to sweep.")
@@ -205,7 +209,7 @@ def _refuse_unknown(
             raise InputError(f"{key}: trustsim runs its own sweeps. Use out= and executor= instead.")
         if key.partition(".")[0] not in welcome:
             known = [*declared, *sections, *(known_keys() if sections else ())]
-            same_ending = [other for other in known if other.endswith(f".{key}")]
+            same_ending = sorted(other for other in known if other.endswith(f".{key}"))
             raise InputError(
                 f"Unknown setting {key}. {suggest(same_ending[0] if same_ending else key, known)}"
             )

@@ -55,7 +55,10 @@ def resolved(tree: dict[str, Any]) -> dict[str, Any]:
     # From Python, an option may hold an executor or a DataFrame, which OmegaConf cannot.
     objects = {k: v for k, v in tree.items() if not isinstance(v, dict | list | str | int | float | None)}
     try:
-        plain: Any = OmegaConf.to_container(OmegaConf.create(tree | dict.fromkeys(objects)), resolve=True)
+        config = OmegaConf.create(
+            tree | dict.fromkeys(objects), flags={"allow_objects": True}
+        )  # as scenario.data
+        plain: Any = OmegaConf.to_container(config, resolve=True)
         return plain | objects
     except OmegaConfBaseException as error:
         raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from None

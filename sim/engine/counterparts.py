@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from ...agents import Doubting
 from ...agents.distributions import Array
 from ...agents.model import Model, declarations
-from ...agents.parameters import State
+from ...agents.parameters import Scratch, State
 from ...scenarios.task import Stage, Task
 from ..errors import InputError
 from .layout import LANES, REGIONS, own_columns, task_columns
@@ -45,15 +46,20 @@ RECALL, STORE = Stage(recall), Stage(store)
 
 
 @cache
+def mind(task: Task, human: Model) -> list[int]:
+    """The columns in which a person keeps what they think of one AI."""
+    # What a task adds to a person, such as skill, is not about the AI. Nor is a doubter's sense of the trial.
+    names = [name for name, state in declarations(human.sources, State).items() if not state.personal]
+    names += [name for name in declarations(human.sources, Scratch) if not hasattr(Doubting, name)]
+    fields = [task_columns(task)[name] for name, field in task.fields.items() if field.relational]
+    return [*fields, *(own_columns(human)[name] for name in names)]
+
+
+@cache
 def bank(task: Task, count: int, human: Model, *machine: Model) -> dict[int, int]:
     """For each column that is kept by counterpart, the first of its `count` places."""
-    # What a task adds to a person, such as skill, is not about the AI.
-    beliefs = [name for name, state in declarations(human.sources, State).items() if not state.personal]
     kept = {
-        "person's bank": [
-            *(task_columns(task)[name] for name, field in task.fields.items() if field.relational),
-            *(own_columns(human)[name] for name in beliefs),
-        ],
+        "person's bank": mind(task, human),
         "AI's bank": [
             column
             for model in machine

@@ -107,13 +107,15 @@ def block_calls(
         read = any(field in call.reads for call in calls if call.stage.gives != field)
         return read or field in wanted or field == task.counterpart
 
-    # Twice, since what gives a field may itself be read only by a stage that goes.
-    for _ in range(2):
-        calls = [call for call in calls if not call.stage.gives or is_read(call.stage.gives)]
+    # Again and again, since what gives a field may itself be read only by a stage that goes.
+    while unread := {
+        call.stage.gives for call in calls if call.stage.gives and not is_read(call.stage.gives)
+    }:
+        calls = [call for call in calls if call.stage.gives not in unread]
     if at != "trial" or block.solo or not block.advisers:
         return calls
-    picking = [call for call in calls if call.stage.gives == task.counterpart]
-    return [*picking, *with_counterpart(task, human, block, calls[len(picking) :])]
+    picked = max((at + 1 for at, call in enumerate(calls) if call.stage.gives == task.counterpart), default=0)
+    return [*calls[:picked], *with_counterpart(task, human, block, calls[picked:])]
 
 
 def bank_of(task: Task, human: Agent, block: Block) -> dict[int, int]:

@@ -50,6 +50,9 @@ class Stepper:
 
     @cached_property
     def _program(self) -> list[BlockProgram]:
+        scenario = self.setup.scenario
+        if scenario.recorded:  # whose trials with an AI and without come in any order
+            return build_program(self.rows, self.columns, scenario.scored) * len(scenario.blocks)
         return build_program(self.rows, self.columns)
 
     @cached_property
@@ -93,6 +96,15 @@ class Stepper:
             self._call(program.entering, call_table([program.entering])[0], grid)
             self.values[some, side] = grid[side, : len(some)].T
 
+    def first_impression(self, block: int, person: int, mind: list[int]) -> Array:
+        """What the columns of their `mind` would hold, were this person to meet an AI afresh."""
+        own, scenario = self.values[person].copy(), self.setup.scenario
+        self.values[person, mind] = 0
+        starting = [stage.name for stage in scenario.task.stages if stage.agent == "human"]
+        self.run(block, [person], [person], at="start", only=starting)
+        found, self.values[person] = self.values[person, mind], own
+        return found
+
     def run(
         self,
         block: int,
@@ -106,7 +118,8 @@ class Stepper:
     ) -> None:
         """Runs the block's stages, or `only` those named, on at most LANES pairs, none sharing an AI.
 
-        `supplied` fields keep their values. `trial`, counted within the block, makes its random draws first.
+        `supplied` fields keep their values. `trial`, counted within the block or else the recording,
+        makes its random draws first.
         """
         key = block, at, frozenset(supplied), None if only is None else frozenset(only)
         if key not in self._tables:
@@ -125,7 +138,7 @@ class Stepper:
                 self._lanes,
                 keys,
                 stream_table([self._program[block].streams])[0],
-                block,
+                0 if self.setup.scenario.recorded else block,
                 trial,
                 grid.shape[1],
             )

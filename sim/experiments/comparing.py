@@ -77,6 +77,9 @@ def _alone(simulation: Simulation, series: Series) -> dict[str, Array]:
         scores[0] += score(payoffs_of(n), n.trials, 0, 0, n.n_human, 0)
         scores[1] += score(payoffs_of(n), n.trials, n.trials, n.n_ai, 0, 0)
     scores /= sum(block.trials for block in scenario.scored)
+    if scenario.recorded:  # whose payoffs change from trial to trial
+        n = block_sums(simulation, *scored_blocks(scenario))
+        scores = np.stack([n.sum_human_points, n.sum_ai_points]) * n.unit / n.trials
     accuracies = {f"{who}_team_accuracy": series[f"{who}_accuracy"] for who in ALONE.values()}
     return accuracies | {"human_score": scores[0], "ai_score": scores[1]}
 

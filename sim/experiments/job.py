@@ -48,9 +48,10 @@ class RunJob(SplitJob):
         self.long_tables = ["by_trial", *recorded] if by_trial else recorded
         self.parameters = tables.parameter_names(plan)
         # Every cell's long tables get the columns of every model and task in the sweep.
-        setups = {(batch.setup.scenario.task, batch.setup.human.model): batch.setup for batch in plan.batches}
+        every = [batch.setup for batch in plan.batches]
+        setups = {(own.scenario.task, own.human.model, own.scenario.recorded): own for own in every}
         self.columns: dict[str, dict[str, pa.DataType]] = {"by_trial": {}, "people": {}, "trials": {}}
-        for (task, _), setup in setups.items():
+        for (task, *_), setup in setups.items():
             self.columns["by_trial"] |= dict.fromkeys(task.curves, pa.float32())
             self.columns["people"] |= dict.fromkeys(task.metrics, pa.float64())
             self.columns["trials"] |= column_types(setup) if self.traces else {}

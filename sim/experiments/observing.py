@@ -84,7 +84,9 @@ def observe(
     columns |= {name: table[name] for name in table.column_names if name in observation.carried}
     if not observation.dropout:
         return pa.table(columns)
-    last = 1 + np.floor(_uniform(people, "last trial") * (trial.max() - 1))
+    # Recorded people differ in their numbers of trials.
+    _, whose, counts = np.unique(person, return_inverse=True, return_counts=True)
+    last = 1 + np.floor(_uniform(people, "last trial") * (counts[whose] - 1))
     return pa.table(columns).filter((_uniform(people, "leaves") >= observation.dropout) | (trial <= last))
 
 
@@ -127,11 +129,11 @@ def run_experiment(setup: Setup, people: range, observation: Recording) -> tuple
 
 
 def as_published(table: pa.Table, scenario: Scenario) -> pa.Table:
-    """Without the outcomes that its answers imply, nor the answers of a study that recorded none."""
+    """Without the outcomes that its answers imply, the answers of a study that recorded none, or empty columns."""
     labels = scenario.task.observed(Label)
     if scenario.recorded and not scenario.answers:
         dropped = [name for name in labels if name != scenario.task.counterpart]
-        if labels:
+        if labels and scenario.first_answer:
             agreed = pc.equal(table["initial_answer"], table["ai_answer"])
             relied = pc.if_else(agreed, None, table["relied"])
             table = table.set_column(table.column_names.index("relied"), "relied", relied)
@@ -139,4 +141,8 @@ def as_published(table: pa.Table, scenario: Scenario) -> pa.Table:
         dropped = [implied for label in labels.values() for implied in label.implies]
     if not (scenario.advisers or (scenario.recorded and "adviser" in scenario.recorded.labels.column_names)):
         dropped.append("adviser")
+    if scenario.recorded:
+        dropped += [name for name, asked in scenario.recorded.asked.items() if not asked.any()]
+    if (labels or scenario.recorded) and not scenario.signals:
+        dropped.append("signal")
     return table.drop_columns([name for name in dropped if name in table.column_names])

@@ -113,6 +113,10 @@ def checksum(setup: Setup, blocks: list[int], agent: str | None = None) -> Array
         else:
             values += [*block.ai.values.values(), *block.policy.values.values(), *block.payoffs]
             values += [change.by if isinstance(change, Shift) else change for change in block.human.values()]
+    if recorded := setup.scenario.recorded:
+        values += [
+            np.nansum(own) for name, own in recorded.supplied.items() if not agent or name == "ai_correct"
+        ]
     return sum(map(_as_number, values), np.zeros(setup.cells))
 
 

@@ -75,6 +75,7 @@ def _totals(simulation: Simulation, blocks: list[int]) -> Iterator[tuple[str, Ar
     trials, shape = sum(n.trials for n in sums), simulation.rows.shape
     scenario = simulation.rows.setup.scenario
     recorded, solo = scenario.recorded, scenario.blocks[blocks[0]].solo
+    share = recorded.share_with(solo, simulation.rows.setup.people) if recorded else 1
     for name, metric in scenario.task.metrics.items():
         try:
             parts = {}
@@ -92,8 +93,8 @@ def _totals(simulation: Simulation, blocks: list[int]) -> Iterator[tuple[str, Ar
             if isinstance(metric, Ratio):
                 yield name + end, np.asarray(part, dtype=float), 1
             elif recorded:
-                # People without such trials add nothing, and the others make up for them.
-                yield name + end, part / np.maximum(trials, 1) / np.mean(recorded.counts[solo] > 0), 1
+                # People without solo trials add nothing to that block, and the others make up for them.
+                yield name + end, part / np.maximum(trials, 1) / (share or np.nan), 1
             else:
                 yield name + end, np.asarray(part, dtype=float), trials
 

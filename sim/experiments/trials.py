@@ -105,7 +105,7 @@ def trial_columns(
     return columns | {name: (state, solo) for name, state in trace.items() if name not in fields}
 
 
-def _as_arrow(scenario: Scenario, name: str, values: Array, empty: Any) -> pa.Array:
+def named_column(scenario: Scenario, name: str, values: Array, empty: Any) -> pa.Array:
     """With labels by name."""
     column, field = arrow_column(values, empty), scenario.task.fields.get(name)
     if not (field and field.labels):
@@ -121,9 +121,9 @@ def column_types(setup: Setup) -> dict[str, pa.DataType]:
         dict.fromkeys(traced_fields(setup), np.zeros((setup.cells, 1, 1), np.float32)),
     )
     columns = trial_columns(scenario, trace, np.zeros((setup.cells, 1, 1), int))
-    types = {name: _as_arrow(scenario, name, values, False).type for name, (values, _) in columns.items()}
+    types = {name: named_column(scenario, name, values, False).type for name, (values, _) in columns.items()}
     labels = scenario.recorded.labels.schema if scenario.recorded else ()
-    return {field.name: field.type for field in labels if field.name not in KEYS} | types
+    return types | {field.name: field.type for field in labels if field.name not in KEYS}
 
 
 def arrow_column(values: Array, empty: Any = False) -> pa.Array:
@@ -160,7 +160,7 @@ def trials_table(simulation: Simulation) -> pa.Table:
         "trial": np.broadcast_to(np.arange(1, scenario.trials + 1), shape).ravel(),
     }
     for name, (values, empty) in trial_columns(scenario, trace, block).items():
-        table[name] = _as_arrow(scenario, name, np.broadcast_to(values, shape), empty)
+        table[name] = named_column(scenario, name, np.broadcast_to(values, shape), empty)
     if not recorded:
         return pa.table(table)
     labels = recorded.labels.take(met[met >= 0])

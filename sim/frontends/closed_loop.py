@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...agents.signals import LEAST_SURE, SILENT, SUREST
-from ...scenarios.observations import Decision, Rating
+from ...scenarios.observations import Decision, Label, Rating
 from ..atomic import atomically
 from ..config.values import field_value
 from ..engine.stepping import Stepper
@@ -35,6 +35,10 @@ class ClosedLoop:
         self.person = person
         self._request, setup = one_condition(*overrides, settings)
         self._scenario, self._task = setup.scenario, setup.scenario.task
+        if self._scenario.recorded:
+            raise InputError("A ClosedLoop takes its trials from you, so it cannot use scenario=recorded.")
+        if self._scenario.advisers:
+            raise InputError("A ClosedLoop runs one AI's policy. For several advisers, make one for each.")
         index = person - 1 if isinstance(person, int) else int(name_bits(person)) % 2**40
         self._stepper = Stepper(setup, people=range(index, index + 1))
         order = trial_order(self._stepper.rows)
@@ -119,13 +123,15 @@ class ClosedLoop:
         return block, within - 1 + max(done - last, 0)
 
     def _checked(self, given: dict[str, Any]) -> dict[str, Any]:
-        """As plain values. A rating keeps the scale that it was given on."""
+        """As plain values. A rating keeps the scale that it was given on, and an answer its name."""
         checked = {}
         for name, value in given.items():
             value = value.item() if isinstance(value, np.generic) else value
             if value != value:
                 continue
-            if name in self._task.fields and not isinstance(self._task.observations.get(name), Rating):
+            if name in self._task.fields and not isinstance(
+                self._task.observations.get(name), Rating | Label
+            ):
                 value = field_value(self._task, name, value)
             if not isinstance(value, bool | int | float | str):
                 raise InputError(f"{name} must be a number or text, not {type(value).__name__}.")
@@ -159,7 +165,7 @@ class ClosedLoop:
             self._stepper.run(at, [0], [0], supplied, trial=trial, only=self._before)
             row["signal"] = None if self._read("signal") == SILENT else self._read("signal")
             for name, field in self._task.fields.items():
-                if field.setting and field.column:
+                if field.setting and field.column and not field.varies:
                     row[name] = float(np.ravel(field.setting(block))[0])
         self._open = row | given
         return row.get("signal")

@@ -66,8 +66,8 @@ def time_balls(me: Human, trial: Trial) -> None:
 
 
 def _ball_at(place: float, trial: Trial) -> float:
-    """Five is prime, so multiplying by the step deals the later arrivals among the balls at random."""
-    return _around(place * trial.stray_step, trial)
+    """Five is prime, so multiplying by a random step deals the later arrivals among the other balls."""
+    return _around(place * _any_lure(trial.lure_draw, trial), trial)
 
 
 def name_ai_ball(model: Any, me: AI, trial: Trial, view: views.Answering) -> None:
@@ -101,8 +101,11 @@ def name_first_answer(trial: Trial) -> None:
     trial.initial_answer = _around(trial.true_answer + (1.0 - trial.human_correct) * trial.lure, trial)
 
 
-def name_later_answers(trial: Trial) -> None:
+def name_ai_answer(trial: Trial) -> None:
     trial.ai_answer = _around(trial.true_answer + (1.0 - trial.ai_correct) * trial.ai_lure, trial)
+
+
+def name_final_answer(trial: Trial) -> None:
     trial.final_answer = _around(trial.true_answer + _final_lure(trial), trial)
 
 
@@ -126,13 +129,15 @@ def tally_advice(trial: Trial) -> None:
 
 def tally_confidence(trial: Trial) -> None:
     """Pairs each answer with the latest of the other outcome, so that an AUROC needs no ranks."""
-    right, own = trial.human_correct > 0.0, 1.0 + trial.self_confidence  # 0 stands for none yet
-    other = trial.last_wrong if right else trial.last_right
-    ordered = 0.5 if own == other else 1.0 if (own > other) == right else 0.0
-    trial.n_pairs += 1.0 if other > 0.0 else 0.0
-    trial.n_ordered += ordered if other > 0.0 else 0.0
-    trial.last_right = own if right else trial.last_right
-    trial.last_wrong = trial.last_wrong if right else own
+    right, wrong = trial.human_correct, 1.0 - trial.human_correct
+    own = 1.0 + trial.self_confidence  # 0 stands for none yet
+    # Sums of products, since a choice between two columns would not vectorise.
+    other = right * trial.last_wrong + wrong * trial.last_right
+    paired = 1.0 if other > 0.0 else 0.0
+    trial.n_pairs += paired
+    trial.n_ordered += paired * (0.5 if own == other else right if own > other else wrong)
+    trial.last_right = right * own + wrong * trial.last_right
+    trial.last_wrong = wrong * own + right * trial.last_wrong
 
 
 def tally_signal(trial: Trial) -> None:
@@ -165,7 +170,8 @@ STAGES = (
     Stage(weigh, "human"),
     Stage(conclude, before="learn"),
     Stage(name_first_answer, solo=True, gives="initial_answer", before="learn"),
-    Stage(name_later_answers, gives="final_answer", before="learn"),
+    Stage(name_ai_answer, gives="ai_answer", before="learn"),
+    Stage(name_final_answer, gives="final_answer", before="learn"),
     Stage(reconsider, gives="final_confidence", before="learn"),
     Stage(tally_signal, when=signals),
     Stage(tally_advice),

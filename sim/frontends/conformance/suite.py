@@ -70,6 +70,8 @@ def _row(check: str, passed: Any, note: str, detail: str = "") -> tuple[str, str
 class _Suite:
     def __init__(self, arguments: list[Any]) -> None:
         typed = request_for("run", arguments).typed
+        if typed.get("scenario") == "recorded" or "scenario.data" in typed:
+            raise InputError("check_model runs a study of its own. Use scenario=advice in place of a table.")
         self.kind = next((key.partition(".")[0] for key in typed if key.partition(".")[0] in KINDS), "")
         self.is_task = not self.kind and bool({"scenario.task", "scenario.metrics"} & typed.keys())
         if self.is_task:

@@ -84,7 +84,8 @@ class HumanAgent(_Fields, mesa.Agent):
     def __init__(self, model: mesa.Model, cohort: Cohort, ai: AIAgent | None = None) -> None:
         index = cohort.claim("human")
         super().__init__(model)
-        self.ai, self.cohort, self.index = ai or AIAgent(model, cohort), cohort, index
+        self.cohort, self.index = cohort, index
+        self.ai = ai or AIAgent(model, cohort)
 
     @property
     def person(self) -> int:
@@ -92,7 +93,7 @@ class HumanAgent(_Fields, mesa.Agent):
 
     @property
     def trust(self) -> float:
-        """T as it stands now. It follows from `kept` and `broken`, which can be set."""
+        """Their trust in their present AI. It follows from their beliefs, which can be set."""
         return self.cohort.read("human", self.index, "trust")
 
     @property
@@ -106,7 +107,7 @@ class HumanAgent(_Fields, mesa.Agent):
 
     @property
     def finished(self) -> bool:
-        return self.cohort.done[self.index] == self.cohort.trials
+        return self.cohort.finished(self.index)
 
     def step(self, **given: Any) -> None:
         """Does the next trial. Any field may be given, such as `ai_correct`, and the rest follows."""
@@ -114,9 +115,16 @@ class HumanAgent(_Fields, mesa.Agent):
             raise InputError("A person and their AI must come from the same Cohort.")
         self.cohort.step([self.index], [self.ai.index], given)
 
-    def witness(self, trial: dict[str, Any]) -> None:
-        """Learns from another's `last_trial` as from their own. One without feedback teaches nothing."""
-        self.cohort.witness(self.index, trial)
+    def witness(self, trial: dict[str, Any], ai: AIAgent | None = None) -> None:
+        """Learns from another's `last_trial` as from their own. One without feedback teaches nothing.
+
+        It tells them about `ai`, by default their own.
+        """
+        own, self.ai = self.ai, ai or self.ai
+        try:
+            self.cohort.witness(self.index, trial)
+        finally:
+            self.ai = own
 
     def __getattr__(self, name: str) -> Any:
         if "index" in vars(self) and name in self.cohort.columns and name not in self._settable():
@@ -126,4 +134,6 @@ class HumanAgent(_Fields, mesa.Agent):
     def __setattr__(self, name: str, value: Any) -> None:
         if "index" in vars(self) and name in self.cohort.columns and name not in self._settable():
             raise AttributeError(f"{name} is a column of the trials table, and cannot be set.")
+        if name == "ai" and isinstance(value, AIAgent) and value.cohort is self.cohort:
+            self.cohort.face(self.index, value.index)
         super().__setattr__(name, value)

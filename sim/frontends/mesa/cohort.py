@@ -10,20 +10,26 @@ from typing import Any
 
 import numpy as np
 
+from ....agents import Doubting
+from ....agents.distributions import Array
 from ....agents.model import Agent, Model
 from ....agents.parameters import Parameter
 from ....scenarios.observations import Decision, Given, Judgement
 from ....scenarios.payoffs import STANDARD_STAKES
 from ....scenarios.schedule import Block, numbers
+from ...config.options import choice
 from ...config.values import field_value, number
-from ...engine.layout import LANES, own_columns
+from ...engine.counterparts import mind
+from ...engine.layout import LANES, REGIONS, own_columns
 from ...engine.program import own_values
 from ...engine.setup import Setup
 from ...engine.simulate import traceable
+from ...engine.stages import bank_of
 from ...engine.stepping import PERSON, Stepper, Watcher
 from ...errors import InputError
 from ...experiments import trials
 from ..condition import one_condition
+from .itinerary import Itinerary, Stop
 
 MOST_PEOPLE = 200_000
 _STATE = Parameter("", None, -1e38, 1e38)
@@ -46,9 +52,7 @@ class Cohort:
             setup.scenario.task,
         )
         self._traced = {name: traceable(setup)[name] for name in trials.traced_fields(setup)}
-        self._listed = [(at, trial) for at, block in enumerate(self.blocks) for trial in range(block.trials)]
-        order = trials.trial_order(self.stepper.rows)
-        self._order = None if order is None else order[0]
+        self.itinerary = Itinerary(self.stepper.rows)
         self._unit = float(np.ravel(setup.scenario.stakes)[0]) / STANDARD_STAKES
         self._made = {"human": 0, "ai": 0}
         self._changed: dict[tuple[str, int], dict[str, Any]] = defaultdict(dict)
@@ -56,14 +60,16 @@ class Cohort:
         self.last_trials: list[dict[str, Any]] = [{} for _ in range(self.people)]
         self._person_in, self._ai_in = [-1] * self.people, [-1] * self.people
         self._serving: set[int] = set()
+        self._facing: dict[int, int] = {}
+        self._minds: dict[int, dict[int, Array]] = defaultdict(dict)
+        """What each person thinks of the AIs that they have met, but for the one that they are facing."""
         everyone = list(range(self.people))
         self._enter(everyone, everyone)
 
     @cached_property
     def columns(self) -> list[str]:
         """Those of `run`'s trials table."""
-        fields = [name for name, field in self.task.fields.items() if field.column]
-        return [*trials.KEYS, *fields, *trials.belief_states(self.setup.human.model)]
+        return [*trials.KEYS[:-1], *trials.column_types(self.setup)]
 
     def claim(self, kind: str) -> int:
         """The number, from 0, of the next human or AI."""
@@ -74,70 +80,125 @@ class Cohort:
         self._made[kind] += 1
         return self._made[kind] - 1
 
-    def _next(self, person: int) -> tuple[int, int]:
-        """The block, and the trial within it."""
-        if (done := self.done[person]) == self.trials:
-            raise InputError(
-                f"Person {person + 1} has done all {self.trials:,} trials. Raise scenario.trials."
-            )
-        return self._listed[done if self._order is None else self._order[person, done]]
+    def finished(self, person: int) -> bool:
+        return self.done[person] == self.itinerary.lengths[person]
+
+    def _next(self, person: int) -> Stop:
+        if self.finished(person):
+            advice = "" if self.itinerary.recorded else " Raise scenario.trials."
+            raise InputError(f"Person {person + 1} has done all {self.done[person]:,} trials.{advice}")
+        return self.itinerary.stop(person, self.done[person])
+
+    def _block(self, phase: int) -> Block:
+        return self.blocks[self.itinerary.block_of(phase)]
 
     def _enter(self, people: Sequence[int], ais: Sequence[int]) -> None:
         """Takes into their next block whoever is not yet in it."""
         entering: dict[tuple[int, bool], list[int]] = defaultdict(list)
         for person, ai in zip(people, ais, strict=True):
-            block, trial = self._next(person)
-            if self._person_in[person] != block:
-                entering[block, True].append(person)
-            if (before := self._ai_in[ai]) != block:
-                if trial and ai in self._serving:
+            phase, begins, *_ = self._next(person)
+            if self._person_in[person] != phase:
+                entering[phase, True].append(person)
+            if (before := self._ai_in[ai]) != phase:
+                if not begins and ai in self._serving and not self._has_left(ai, phase):
                     raise InputError(
-                        f"Person {person + 1} is in block {self.blocks[block].name}, and their AI in "
-                        f"{self.blocks[before].name}. To share an AI, go through the blocks together."
+                        f"Person {person + 1} is in block {self._block(phase).name}, and their AI in "
+                        f"{self._block(before).name}. To share an AI, go through the blocks together."
                     )
-                first = block
-                while self.blocks[first].carry_on and first - 1 != before:
+                first = phase
+                while self._block(first).carry_on and first - 1 != before:
                     first -= 1
-                for passed in range(first, block + 1):
+                for passed in range(first, phase + 1):
                     entering[passed, False].append(ai)
-        for (block, is_person), agents in sorted(entering.items()):
-            self.stepper.enter(block, agents, PERSON if is_person else self.stepper.ai_side)
+        for (phase, is_person), agents in sorted(entering.items()):
+            side = PERSON if is_person else self.stepper.ai_side
+            self.stepper.enter(self.itinerary.block_of(phase), agents, side)
             for agent in agents:
-                (self._person_in if is_person else self._ai_in)[agent] = block
+                (self._person_in if is_person else self._ai_in)[agent] = phase
+                if is_person:
+                    self._arrive(agent, self._block(phase))
                 for kind in () if is_person else ("ai", "policy"):
                     self._changed.pop((kind, agent), None)
 
+    def _has_left(self, ai: int, phase: int) -> bool:
+        """Whether the AI was last used in an earlier block, and nobody faces it there still."""
+        before = self._ai_in[ai]
+        waiting = (person for person, faced in self._facing.items() if faced == ai)
+        return before < phase and all(self._person_in[person] != before for person in waiting)
+
+    def _arrive(self, person: int, block: Block) -> None:
+        if not block.carry_on:
+            self._minds.pop(person, None)
+        if changed := self._changed.get(("human", person)):
+            for name in block.human:
+                changed.pop(name, None)
+            self._load_parameters(self.setup.human, person)
+
+    def face(self, person: int, ai: int) -> None:
+        """Sets aside what the person thinks of their last AI, and recalls what they think of this one."""
+        if (last := self._facing.setdefault(person, ai)) == ai:
+            return
+        values, minds, beliefs = (
+            self.stepper.values,
+            self._minds[person],
+            mind(self.task, self.setup.human.model),
+        )
+        block = self.itinerary.block_of(self._person_in[person])
+        count = len(self.blocks[block].advisers)
+        bank = list(REGIONS["person's bank"][: count * len(beliefs)])
+        minds[last], self._facing[person] = values[person, beliefs + bank], ai
+        if ai not in minds:
+            fresh = self.stepper.first_impression(block, person, beliefs)
+            minds[ai] = np.concatenate([fresh, np.repeat(fresh, count)])
+        values[person, beliefs + bank] = minds.pop(ai)
+
+    def _supplied(self, name: str, value: Any) -> float:
+        if name == self.task.counterpart:
+            if self.itinerary.recorded and self.blocks[-1].advisers:
+                raise InputError(f"The table in scenario.data settles each trial's {name}.")
+            names = list(self.setup.scenario.advisers or ["1"])
+            return names.index(choice(name, str(value), names))
+        if name in self.task.fields and self.task.fields[name].kind == "label":
+            raise InputError(f"A trial's {name} cannot be given. Give human_correct, ai_correct or relied.")
+        return field_value(self.task, name, value, self._unit)
+
     def step(self, people: Sequence[int], ais: Sequence[int], given: Mapping[str, Any] = {}) -> None:
         """Each person's next trial, with the AI at the same place in `ais`."""
-        supplied = {name: field_value(self.task, name, value, self._unit) for name, value in given.items()}
+        supplied = {name: self._supplied(name, value) for name, value in given.items()}
         if len(set(ais)) < len(ais):
             for person, ai in zip(people, ais, strict=True):
                 self.step([person], [ai], given)
             return
         self._enter(people, ais)
         self._serving.update(ais)
-        together: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
+        together: dict[Stop, list[tuple[int, int]]] = defaultdict(list)
         for pair in zip(people, ais, strict=True):
+            self.face(*pair)
             together[self._next(pair[0])].append(pair)
-        for (block, trial), pairs in together.items():
+        for stop, pairs in together.items():
             for first in range(0, len(pairs), LANES):
                 some, theirs = map(list, zip(*pairs[first : first + LANES], strict=True))
-                self.stepper.run(block, some, theirs, supplied, trial=trial)
-                self._record(block, some)
+                own = self.itinerary.supplied(stop) | supplied
+                self.stepper.run(stop.block, some, theirs, own, trial=stop.trial)
+                self._record(stop, some)
 
-    def _record(self, at: int, people: list[int]) -> None:
-        shape, values = (1, len(people), 1), self.stepper.values[people]
+    def _record(self, stop: Stop, people: list[int]) -> None:
+        shape, values, scenario = (1, len(people), 1), self.stepper.values[people], self.setup.scenario
         trace = {name: values[:, column].reshape(shape) for name, column in self._traced.items()}
-        rows = [{"person": person + 1, "block": self.blocks[at].name} for person in people]
+        rows = [{"person": person + 1, "block": self.blocks[stop.block].name} for person in people]
         for person, row in zip(people, rows, strict=True):
             self.done[person] += 1
             row["trial"], self.last_trials[person] = self.done[person], row
-        for name, (cells, empty) in trials.trial_columns(
-            self.setup.scenario, trace, np.full(shape, at)
-        ).items():
-            cells = (np.where(empty, nan, cells) if np.any(empty) else cells).ravel().tolist()
+        for name, (cells, empty) in trials.trial_columns(scenario, trace, np.full(shape, stop.block)).items():
+            if name in self.task.fields and self.task.fields[name].labels:
+                cells = trials.named_column(scenario, name, cells, empty).to_pylist()
+            else:
+                cells = (np.where(empty, nan, cells) if np.any(empty) else cells).ravel().tolist()
             for row, cell in zip(rows, cycle(cells)):
                 row[name] = cell
+        labels = self.itinerary.labels(stop)
+        for row in rows:
+            row |= labels
 
     def witness(self, person: int, trial: Mapping[str, Any]) -> None:
         """Runs the person's own stages on what was seen and done in someone else's trial."""
@@ -147,21 +208,25 @@ class Cohort:
         ]
         if missing := [name for name in (*names, *hidden) if name not in trial]:
             raise InputError(f"witness takes a person's last_trial, and this has no {missing[0]}.")
-        block = self._person_in[person]
+        block = self.itinerary.block_of(self._person_in[person])
         shown = all(
             trial[given.shown_by] == 1 for given in self.task.observed(Given).values() if given.shown_by
         )
         if shown and not self.blocks[block].solo:
             seen: dict[str, Any] = {
-                name: fields[name].empty if np.isnan(trial[name]) else trial[name]
-                for name in (*names, *hidden)
+                name: fields[name].empty if np.isnan(trial[name]) else trial[name] for name in names
             }
+            # Someone who doubts has no percept, and passes on their confidence instead.
+            felt = ["self_confidence"] if self.setup.human.model.inherits(Doubting) else hidden
+            seen |= {name: trial[name] for name in (*felt, "agreed") if name in trial and fields[name].column}
+            if (who := self.task.counterpart) and self.blocks[block].advisers:
+                seen[who] = self._supplied(who, trial.get(who))
             own = [stage.name for stage in self.task.stages if stage.agent == "human"]
             self.stepper.run(block, [person], [person], seen, only=own)
 
     def agent(self, kind: str, index: int) -> Agent:
         """The human, AI or policy model now at work, with its settings."""
-        block: Block = self.blocks[self._ai_in[index]]
+        block = self._block(self._ai_in[index])
         return {"human": self.setup.human, "ai": block.ai, "policy": block.policy}[kind]
 
     def fields(self, kind: str, index: int) -> tuple[str, ...]:
@@ -176,16 +241,21 @@ class Cohort:
     def write(self, kind: str, index: int, name: str, value: Any) -> None:
         agent = self.agent(kind, index)
         model, key = agent.model, f"{kind}.{name}"
+        block = self.itinerary.block_of((self._person_in if kind == "human" else self._ai_in)[index])
+        if own_columns(model)[name] in bank_of(self.task, self.setup.human, self.blocks[block]):
+            raise InputError(
+                f"{key} is kept for each of the scenario's advisers, and cannot be set. To steer advisers, "
+                "leave scenario.advisers out, and make an AIAgent for each."
+            )
         if name not in model.parameters:
             self.stepper.values[index, own_columns(model)[name]] = numbers(number(key, value, _STATE))
         else:
             self._set_parameter(agent, index, name, value)
-        block = (self._person_in if kind == "human" else self._ai_in)[index]
         own = [stage.name for stage in self.task.stages if stage.agent == kind]
         self.stepper.run(block, [index], [index], at="change", only=own)
 
     def _set_parameter(self, agent: Agent, index: int, name: str, value: Any) -> None:
-        model, rows, options = agent.model, self.stepper.rows, self.setup.scenario.options
+        model, options = agent.model, self.setup.scenario.options
         kind, key = model.kind, f"{model.kind}.{name}"
         parameter, changed = model.parameters[name], self._changed[kind, index]
         if key == "ai.accuracy":
@@ -194,13 +264,21 @@ class Cohort:
         changed[name] = np.full((1, 1), value) * (
             self._unit if kind == "human" and _is_per_point(parameter) else 1
         )
-        # Whatever is derived from the parameters follows them.
-        drawn = rows.human(standard=True) if kind == "human" else rows.parameters(agent)
-        values = {n: np.broadcast_to(v, rows.shape)[:, index : index + 1] for n, v in drawn.items()} | changed
         for rival in [other for other, p in model.parameters.items() if p.replaces == name]:
-            values.pop(rival, None)
             changed.pop(rival, None)
-        for column, own in own_values(agent, values, options).items():
+        self._load_parameters(agent, index)
+
+    def _load_parameters(self, agent: Agent, index: int) -> None:
+        """With those that were set, and whatever is derived from them."""
+        model, rows = agent.model, self.stepper.rows
+        changed, block = self._changed[model.kind, index], self._block(self._person_in[index])
+        drawn = rows.human(standard=True, block=block) if model.kind == "human" else rows.parameters(agent)
+        values = {
+            name: np.broadcast_to(own, rows.shape)[:, index : index + 1]
+            for name, own in drawn.items()
+            if not (name in model.parameters and model.parameters[name].replaces in changed)
+        }
+        for column, own in own_values(agent, values | changed, self.setup.scenario.options).items():
             self.stepper.values[index, column] = own.item()
 
 

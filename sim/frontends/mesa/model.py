@@ -28,7 +28,13 @@ class _HumansOnly:
 
     def __init__(self, model: Any) -> None:
         self._model = model
-        self.agents = [human for human in _humans(model) if human.last_trial]
+        started = [human for human in _humans(model) if human.last_trial]
+        done = [human.cohort.done[human.index] for human in started]
+        latest = max(done, default=0)
+        # Someone whose recording has ended has no more rows.
+        self.agents = [
+            own for own, count in zip(started, done, strict=True) if count == latest or not own.finished
+        ]
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._model, name)
@@ -80,7 +86,7 @@ class TrustModel(mesa.Model):
 
     def step(self) -> None:
         """Does what each human's `step` would, but many at a time."""
-        humans = self.humans
+        humans = [human for human in self.humans if not human.finished] or self.humans
         self.cohort.step([human.index for human in humans], [human.ai.index for human in humans])
         self.datacollector.collect(self)
-        self.running = not any(human.finished for human in humans)
+        self.running = not all(human.finished for human in humans)

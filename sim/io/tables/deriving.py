@@ -48,8 +48,8 @@ def derive_outcomes(sheet: Sheet, layout: Layout) -> tuple[dict[str, Floats], An
         derived[name] = answers.same(*SOURCES[name])
         sheet.notes.append(f"{name} was derived from {some(SOURCES[name])}.")
     if "relied" in derived and "initial_answer" in sheet:
-        agreed = answers.same("initial_answer", "ai_answer") == 1
-        derived["relied"][agreed] = np.nan
+        same = answers.same("initial_answer", "ai_answer")
+        derived["relied"][same != 0], agreed = np.nan, same == 1
         sheet.notes.append(f"relied is empty where person and AI agreed (rows: {agreed.sum():,}).")
         if third := ((derived["relied"] == 0) & (answers.same("final_answer", "initial_answer") == 0)).sum():
             sheet.notes.append(f"relied is 0 where the final answer was neither's (rows: {third:,}).")

@@ -58,8 +58,14 @@ class TrialTable:
         just where the two outcomes are the same."""
         human, ai, relied = (self.frame[name].to_numpy() for name in OUTCOMES)
         choices = ~np.isnan(human + ai + relied)
-        lacks_agreements = (human == ai).any() and choices.any() and not (choices & (human + ai == 2)).any()
-        return "advice" if "followed" in self.frame or lacks_agreements else "delegation"
+        lacks_agreements = (
+            choices.any() and (~choices & (human == ai)).any() and not (choices & (human + ai == 2)).any()
+        )
+        return (
+            "advice"
+            if self.codes.keys() >= {"ai_answer", "final_answer"} or lacks_agreements
+            else "delegation"
+        )
 
     @property
     def options(self) -> int:

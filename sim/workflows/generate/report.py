@@ -26,7 +26,11 @@ def fill_report(
     )
     page.table(summary, "Shares of the recorded trials. Each condition has people of its own.")
     page.payoffs(batch.setup for batch in plan.batches)
-    page.table(first_rows, "The first rows of the trial table.", first_rows.columns.drop("ai_confidence"))
+    page.table(
+        first_rows,
+        "The first rows of the trial table.",
+        first_rows.columns.drop("ai_confidence", errors="ignore"),
+    )
     values: Any = truth.drop(columns=list(plan.labels)).select_dtypes("number")
     varying = [name for name in values if values[name].nunique() > 1]
     if varying:

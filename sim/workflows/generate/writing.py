@@ -18,6 +18,7 @@ from ...errors import InputError
 from ...execution.executors import worker_count
 from ...execution.job import Job
 from ...execution.limits import MOST_ROWS_IN_MEMORY, MOST_ROWS_ON_DISK, check_size
+from ...experiments.tables import with_columns
 from ...io.folders.journal import recorded
 from ...io.folders.output import DEFAULT_HOME, Output
 from ...io.folders.result import Result
@@ -51,6 +52,12 @@ def _open(stack: ExitStack, path: Path, schema: pa.Schema, study: SyntheticStudy
         repeating: Any = [field.name for field in schema if field.type != pa.float32()]
         return stack.enter_context(pq.ParquetWriter(draft, schema, use_dictionary=repeating)).write_table
     texts = [pa.chunked_array([[block.name for block in study.blocks]]), *study.labels.columns]
+    names = [
+        name
+        for batch in study.plan.batches
+        for name in (*batch.setup.scenario.answers, *batch.setup.scenario.advisers)
+    ]
+    texts.append(pa.chunked_array([names], pa.string()))
     texts += [cells for own in study.recordings for cells in own.labels.columns]
     file = stack.enter_context(draft.open("wb"))
     file.write(csv_header(schema.names, [cells for cells in texts if cells.type == pa.string()]))
@@ -66,8 +73,24 @@ def _frame(parts: list[pa.Table]) -> pd.DataFrame:
 
 
 def _kind_of(batch: Batch) -> tuple[Any, ...]:
-    scenario = batch.setup.scenario
-    return frozenset(batch.setup.models), scenario.first_answer, bool(scenario.advisers), scenario.recorded
+    """What the batches that record the same columns share."""
+    own = batch.setup.scenario
+    return frozenset(batch.setup.models), own.task, own.first_answer, own.advisers, own.signals, own.recorded
+
+
+def _shared_schema(schemas: list[pa.Schema]) -> pa.Schema:
+    """Every condition's columns. They are empty in a condition that lacks them."""
+    if len({"final_answer" in schema.names for schema in schemas}) > 1:
+        raise InputError("Some of these conditions record answers, and others outcomes. Generate each apart.")
+    return pa.unify_schemas(sorted(schemas, key=len, reverse=True), promote_options="permissive")
+
+
+def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    return (
+        table
+        if table.schema == schema
+        else with_columns(table, dict(zip(schema.names, schema.types, strict=True))).cast(schema)
+    )
 
 
 def generate(request: Request, plan: Plan) -> Result:
@@ -77,13 +100,12 @@ def generate(request: Request, plan: Plan) -> Result:
     # One person under each set of models compiles them, so that a faulty one is reported before any writing.
     samples = {_kind_of(batch): batch for batch in reversed(plan.batches)}.values()
     first, *others = [study.generate(batch.take([0]), range(1)) for batch in samples]
-    if any(other.trials.schema != first.trials.schema for other in others):
-        raise InputError("These conditions record different columns. Generate each apart.")
-    schemas = dict(zip(TABLES, (first.trials.schema, first.truth.schema), strict=True))
+    trials_schema = _shared_schema([made.trials.schema for made in (first, *others)])
+    schemas = dict(zip(TABLES, (trials_schema, first.truth.schema), strict=True))
 
     def work(piece: tuple[Batch, range]) -> tuple[Generated, list[Any]]:
         made = study.generate(*piece)
-        tables = [made.trials, made.truth]
+        tables = [_conformed(made.trials, trials_schema), made.truth]
         return made, list(map(csv_rows, tables)) if folder and form == "csv" else tables
 
     counts, shown = np.zeros((len(plan), len(first.counts)), dtype=np.int64), []
@@ -110,6 +132,7 @@ def generate(request: Request, plan: Plan) -> Result:
                 counts[made.cell] += made.counts
                 advance(len(made.truth))
         output.result.headline = summary = _summary(study, counts)
+        output.result.notes += plan.notes
         first_rows = first.trials.slice(0, 8)
         output.report("Synthetic trials", lazy_report(__package__, plan, summary, first_rows, shown))
     return output.result

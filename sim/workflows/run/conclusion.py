@@ -22,6 +22,7 @@ def _conclude(plan: Plan, output: Output) -> None:
     result, keys = output.result, list(plan.labels)
     shown = over_replicates(result["summary"], keys)
     result.headline = shown.loc[:, [*(key for key in keys if key in shown), *HEADLINE, *added_metrics(plan)]]
+    result.notes += plan.notes
     unbelievable = below_floor(plan, result)
     if len(unbelievable):
         cells = len(unbelievable[keys].drop_duplicates())

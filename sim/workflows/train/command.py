@@ -85,14 +85,13 @@ def execute(request: Request) -> Result:
     from ...networks.examples import Examples
     from ...networks.fitting import check_examples, train_networks
     from .report import conclude
+    from .round_one import by_adviser, simulated_examples
 
     if plan:
-        from .round_one import simulated_examples
-
-        examples, notes = simulated_examples(plan), ()
+        examples, notes = simulated_examples(plan), plan.notes
     else:
         table = read_trials(options["data"], layout)
-        examples, notes = Examples.of(table.frame), table.notes
+        examples, notes = Examples.of(by_adviser(table.frame)), table.notes
     check_examples(examples, options["holdout"])  # before a folder is made
     console.print(f"training on {len(examples):,} trials")
     with Output(request) as output:

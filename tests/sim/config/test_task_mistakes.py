@@ -101,13 +101,13 @@ IN_A_TASK = {
         marking('METRICS = {"skill_lost"', 'METRICS = {\n"floor"'),
         ("# here:", "# here\n:"),
     ],
-    "and the limit is 64": [
+    "and the limit is 96": [
         marking("class Me(Human):"),
-        (RUST, RUST + "".join(f"    s{k} = State('')\n" for k in range(60))),
+        (RUST, RUST + "".join(f"    s{k} = State('')\n" for k in range(90))),
     ],
-    "a trial can have 125 fields": [
+    "a trial can have 157 fields": [
         marking("class Trial(delegation.Trial):"),
-        (SUM, SUM + "".join(f"    s{k} = Sum('')\n" for k in range(80))),
+        (SUM, SUM + "".join(f"    s{k} = Sum('')\n" for k in range(110))),
     ],
     "out of bounds": [after(RUST, "rate = Parameter('a rate', 2, 0, 1)")],
     "rate must be one of Parameter": [after(RUST, "rate = 0.1")],

@@ -10,7 +10,7 @@ from trustsim.sim.engine.stages import block_calls
 from trustsim.sim.frontends.condition import one_condition
 
 # These look numbers up in a table, which only some processors can do for several people at once.
-LOOK_UPS = {("replay", "assess"), ("replay", "set_level")}
+LOOK_UPS = {("replay", "assess"), ("replay", "set_level"), (None, "pick_adviser")}
 
 
 def is_vectorised(compiled):
@@ -25,7 +25,8 @@ def is_vectorised(compiled):
 
 def scalar_stages(*settings):
     setup = one_condition(*settings)[1]
-    calls = block_calls(setup.scenario.task, setup.human, setup.scenario.blocks[0], wanted=["ai_confidence"])
+    task = setup.scenario.task
+    calls = block_calls(task, setup.human, setup.scenario.scored[0], wanted=task.fields)
     assert len(calls) >= 10
     names = [
         (call.model and call.model.name, call.stage.name)
@@ -38,6 +39,14 @@ def scalar_stages(*settings):
 @pytest.mark.parametrize(("kind", "name"), [model for model in EVERY_MODEL if not model[1].endswith(".py")])
 def test_every_stage_of_every_built_in_model_vectorises(kind, name, tmp_path):
     assert scalar_stages(needs(kind, name, tmp_path)) == []
+
+
+@pytest.mark.parametrize("human", ["judge", "bayes"])
+@pytest.mark.parametrize(
+    "setting", ["scenario.options=2", "scenario.options=5", "ai=mbm_solver", "scenario.advisers={a:{},b:{}}"]
+)
+def test_so_do_those_of_the_advice_task(human, setting):
+    assert scalar_stages("scenario=advice", "policy=transparent", setting, {"human": human}) == []
 
 
 def test_so_do_the_stages_of_a_fit():

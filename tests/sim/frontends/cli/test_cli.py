@@ -75,7 +75,7 @@ def test_help_and_errors_are_light_and_brief(cli, tmp_path, arguments, code):
 
 def test_help_gives_meaning_default_and_bounds(cli):
     text = cli("--help").stdout
-    (line,) = (line for line in text.splitlines() if line.startswith("  human.letdown"))
+    line = next(line for line in text.splitlines() if line.startswith("  human.letdown"))
     assert line.split()[0] == "human.letdown=2"
     assert "broken claim" in line
     assert line.endswith("[0, 1000]")

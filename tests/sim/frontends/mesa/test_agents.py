@@ -121,3 +121,67 @@ def test_a_trial_without_feedback_teaches_a_witness_nothing():
     other.witness(one.last_trial)
     assert other.beliefs == before
     assert np.isnan(one.signal)
+
+
+ADVISERS = "scenario.advisers={good:{accuracy:0.9},bad:{accuracy:0.6}}"
+
+
+@pytest.mark.parametrize("more", [[], ["scenario=advice"], ["scenario=advice", ADVISERS]])
+def test_a_person_keeps_a_belief_about_each_ai(more):
+    model = TrustModel(*SMALL, *more)
+    human, other = model.humans[:2]
+    first, fresh = human.ai, human.trust
+    for _ in range(4):
+        human.step(ai_correct=0)
+    low = human.trust
+    human.ai = other.ai
+    assert human.trust == fresh > low
+    human.step(ai_correct=1)
+    high = human.trust
+    human.ai = first
+    assert human.trust == low < fresh < high
+    other.step(ai_correct=1)
+    human.witness(other.last_trial, ai=other.ai)
+    assert (human.ai, human.trust) == (first, low)
+
+
+def test_a_fresh_block_clears_what_was_thought_of_every_ai():
+    human, other, *_ = TrustModel(*SMALL, "scenario.blocks=[{name:a,trials:1},{name:b}]").humans
+    first, fresh = human.ai, human.trust
+    human.step(ai_correct=0)
+    human.ai = other.ai
+    human.step()
+    human.ai = first
+    assert human.trust == fresh
+    human.step(ai_correct=1)
+    assert human.trust > fresh
+
+
+@pytest.mark.parametrize("name", ["judge", "bayes"])
+def test_a_witness_of_advice_learns_about_the_adviser_who_gave_it(name):
+    settings = *SMALL, "scenario=advice", "scenario.options=5", ADVISERS
+    one, other = (TrustModel(*settings, human=name).humans[0] for _ in range(2))
+    for _ in range(10):
+        one.step()
+        other.witness(one.last_trial)
+        assert other.beliefs == pytest.approx(one.beliefs)
+
+
+def test_an_adviser_can_be_named_but_not_steered():
+    human = TrustModel(*SMALL, "scenario=advice", ADVISERS).humans[0]
+    human.step(adviser="bad")
+    assert (human.adviser, human.ai.accuracy) == ("bad", pytest.approx(0.6))
+    with pytest.raises(InputError, match="for each of the scenario's advisers"):
+        human.ai.accuracy = 0.7
+    with pytest.raises(InputError, match="cannot be given"):
+        human.step(ai_answer=1)
+
+
+def test_setting_a_parameter_leaves_a_blocks_changes_in_place():
+    settings = *SMALL, "human=judge", "scenario.blocks=[{name:a,human:{beta0:3}},{name:b}]"
+    typed, changed = TrustModel(*settings, "human.confidence=0.9"), TrustModel(*settings)
+    for human in changed.humans:
+        human.confidence = 0.9
+    for model in (typed, changed):
+        model.run_model()
+    pd.testing.assert_frame_equal(*(own.datacollector.get_agent_vars_dataframe() for own in (typed, changed)))

@@ -43,8 +43,16 @@ def test_every_model_gives_the_trials_of_run(kind, name, tmp_path):
         [
             "scenario.blocks=[{name:a,policy:cue},{name:b,solo:true,carry_on:true},{name:c,carry_on:true,policy:dynamic}]"
         ],
+        ["scenario=advice", "scenario.options=5", "scenario.feedback=never"],
+        ["scenario=ding2025", "scenario.task=advice"],
+        [
+            "scenario=advice",
+            "policy=dynamic",
+            "scenario.advisers={good:{accuracy:0.9},bad:{accuracy:0.6}}",
+            "scenario.blocks=[{solo:true},{adviser:bad,carry_on:true},{carry_on:true,human:{confidence:0.9}}]",
+        ],
     ],
-    ids=["shuffled", "carrying on", "drawn", "changing policy"],
+    ids=["shuffled", "carrying on", "drawn", "changing policy", "advice", "balls", "advisers"],
 )
 def test_every_kind_of_scenario_gives_the_trials_of_run(overrides):
     assert_same_as_run(*SMALL, *overrides)
