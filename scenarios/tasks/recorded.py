@@ -1,4 +1,4 @@
-"""What changes when the trials are a real study's. It extends either task, whose fields the table supplies."""
+"""What changes when the trials are a real study's. It extends either task, and a table supplies fields."""
 
 from ...agents import AI
 from ...agents.humans._perception import given_luck

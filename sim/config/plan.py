@@ -61,9 +61,15 @@ class Plan:
 
     @property
     def notes(self) -> list[str]:
-        """How any recorded study's table was read."""
-        recordings = filter(None, (batch.setup.scenario.recorded for batch in self.batches))
-        return list(dict.fromkeys(note for recorded in recordings for note in recorded.notes))
+        """How any recorded study's table was read, and whether all of it is used."""
+        notes, everyone = [], max(batch.setup.people for batch in self.batches)
+        for recorded in filter(None, (batch.setup.scenario.recorded for batch in self.batches)):
+            notes += recorded.notes
+            if everyone < (count := len(recorded.lengths)):
+                notes.append(
+                    f"A condition meets only {everyone:,} of the {count:,} recorded people. Raise people."
+                )
+        return list(dict.fromkeys(notes))
 
     def cell(self, number: int) -> Batch:
         batch = next(batch for batch in self.batches if number in batch.cells)

@@ -85,7 +85,7 @@ def kept_settings(node: Mapping[str, Any], policy: str | None) -> set[str]:
 
 def filled_from(study: "TrialTable", node: Mapping[str, Any]) -> dict[str, Any]:
     """The scenario's settings, with a usual value in place of each that is `recorded`."""
-    frame = study.frame[~_is_solo(study)].reindex(columns=list(PAYOFFS))
+    frame: Any = study.frame[~_is_solo(study)].reindex(columns=list(PAYOFFS))
     means = Payoffs(
         *(float(frame[n].fillna(own).mean()) for n, own in zip(PAYOFFS, EQUAL_STAKES, strict=True))
     )
@@ -93,10 +93,10 @@ def filled_from(study: "TrialTable", node: Mapping[str, Any]) -> dict[str, Any]:
     def filled(own: Any, usual: Mapping[str, Any]) -> Any:
         return {**own, **{name: value for name, value in usual.items() if own.get(name) == RECORDED}}
 
-    node = filled(node, {"feedback": "always", "stakes": means.stakes})
-    if isinstance(node.get("payoffs"), dict):
-        node["payoffs"] = filled(node["payoffs"], means._asdict())
-    return node
+    own = filled(node, {"feedback": "always", "stakes": means.stakes})
+    if isinstance(own.get("payoffs"), dict):
+        own["payoffs"] = filled(own["payoffs"], means._asdict())
+    return own
 
 
 def recorded_scenario(
@@ -154,7 +154,7 @@ def recorded_scenario(
 
 
 def _design(task: Task, table: Table, human: Model, block: Block, first_answers: bool) -> dict[str, Array]:
-    """The items and the advice, and on request the first answers. Nothing here follows from a final answer."""
+    """The items and the advice, and on request the first answers. None follows from a final answer."""
     names = ["difficulty", "ai_correct", "ai_luck", "luck_share", "ai_rate", "true_answer", "ai_lure"]
     names += _FIRST_ANSWER if first_answers else ()
     fields = {name: task.fields[name] for name in names if name in task.fields}

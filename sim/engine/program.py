@@ -62,7 +62,7 @@ def _task_values(scenario: Scenario, block: Block) -> dict[int, Array]:
 def idle_parameters(rows: Rows) -> list[str]:
     """Those that scale a draw, and are 0 for everyone."""
     scenario, people = rows.setup.scenario, rows.human()
-    scales = {draw.scaled_by for draw in scenario.task.draws.values()} & people.keys()
+    scales = {draw.scaled_by for draw in scenario.task.draws.values() if draw.scaled_by} & people.keys()
     changed = {name for block in scenario.blocks for name in block.human}
     return [name for name in scales - changed if not people[name].any()]
 
@@ -105,7 +105,7 @@ def _entering(task: Task, human: Agent, block: Block, starting: set[str]) -> lis
 def build_program(
     rows: Rows, wanted: Collection[str] = (), blocks: Sequence[Block] = ()
 ) -> list[BlockProgram]:
-    """A program for each block, by default the scenario's. `wanted` are the fields that the caller will read."""
+    """A program for each block, by default the scenario's. The caller will read the `wanted` fields."""
     scenario, human = rows.setup.scenario, rows.setup.human
     task, blocks, idle, program = scenario.task, blocks or scenario.blocks, idle_parameters(rows), []
     for block, starting in zip(blocks, starting_agents(blocks), strict=True):

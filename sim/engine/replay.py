@@ -1,8 +1,8 @@
 # pyright: reportCallIssue=false
 """The loop over a recorded study's trials.
 
-Simulated people who share a recorded person run side by side. So on each trial every lane has the same supplied
-values, and runs the same stages.
+Simulated people who share a recorded person run side by side. So on each trial every lane has the same
+supplied values, and runs the same stages.
 """
 
 from collections.abc import Callable, Collection

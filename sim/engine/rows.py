@@ -79,7 +79,7 @@ class Rows:
         With a block, they are as that block changes them.
         """
         values, stakes, human = dict(self._human), self.setup.scenario.stakes, self.setup.human
-        stakes_of = dict(self.setup.stakes_of)
+        stakes_of: dict[str, Any] = dict(self.setup.stakes_of)
         for name, change in block.human.items() if block else ():
             if isinstance(change, Shift):
                 values[name] = human.model.parameters[name].shifted(values[name], self.value(change.by, name))
@@ -88,7 +88,7 @@ class Rows:
                 stakes_of.pop(name, None)
         for name, parameter in human.model.parameters.items():
             if parameter.per_point and name in values:
-                belongs_to = stakes_of.get(name, stakes)
+                belongs_to: Any = stakes_of.get(name, stakes)
                 values[name] = values[name] * per_cell(belongs_to / (STANDARD_STAKES if standard else stakes))
         return values
 

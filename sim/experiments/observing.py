@@ -129,10 +129,10 @@ def run_experiment(setup: Setup, people: range, observation: Recording) -> tuple
 
 
 def as_published(table: pa.Table, scenario: Scenario) -> pa.Table:
-    """Without the outcomes that its answers imply, the answers of a study that recorded none, or empty columns."""
+    """Without empty columns, the outcomes that its answers imply, or answers that a study never had."""
     labels = scenario.task.observed(Label)
     if scenario.recorded and not scenario.answers:
-        dropped = [name for name in labels if name != scenario.task.counterpart]
+        dropped = [*(name for name in labels if name != scenario.task.counterpart), "final_confidence"]
         if labels and scenario.first_answer:
             agreed = pc.equal(table["initial_answer"], table["ai_answer"])
             relied = pc.if_else(agreed, None, table["relied"])

@@ -85,7 +85,7 @@ def trial_columns(
     unit = per_cell(scenario.stakes / STANDARD_STAKES)[..., None].astype(np.float32)
     values: dict[str, Array] = {}
     for name, field in fields.items():
-        if _is_steady(scenario, field):
+        if field.setting and _is_steady(scenario, field):
             values[name] = _by_block([field.setting(each) for each in scenario.blocks], block)
         elif field.formula:
             values[name] = field.formula(SimpleNamespace(**values))

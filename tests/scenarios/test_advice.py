@@ -10,6 +10,7 @@ import pytest
 from scipy.integrate import quad
 from scipy.special import ndtr, ndtri
 
+from trustsim.scenarios.payoffs import Payoffs
 from trustsim.sim import ClosedLoop, InputError, check_model, each, generate, read_trials, run
 
 ADVICE = ("scenario=advice", "seed=1")
@@ -47,7 +48,7 @@ def test_every_metric_is_the_oracles(case):
         {"human": human, "population": "ding2025", "policy": "transparent" if signals else "silent"},
         {f"human.{name}": value for name, value in person.items() if signals or name != "heed"},
         {"scenario.advisers": {f"a{k}": {"accuracy": own} for k, own in enumerate(advisers)}},
-        {"scenario.payoffs": dict(rely_right=20, rely_wrong=-20, self_right=20, self_wrong=-20, takeover=0)},
+        {"scenario.payoffs": dict(zip(Payoffs._fields, (20, -20, 20, -20, 0), strict=True))},
         {"scenario.options": options, "scenario.feedback": feedback, "scenario.trials": 30},
         {"scenario.stakes": "own", "ai.error_correlation": 0.4, **({"ai.auroc": 0.97} if signals else {})},
         people=40_000,

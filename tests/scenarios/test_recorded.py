@@ -60,10 +60,12 @@ def test_person_k_meets_the_trials_of_recorded_person_k_mod_n(answers):
     result = replayed(answers)
     design = ["block", "trial", "adviser", "true_answer", "ai_answer", "signal", "feedback", "room"]
     for person, own in result.trials.groupby("person"):
-        assert set(own.source) == {source := "abcde"[(person - 1) % 5]}
+        source = "abcde"[(person - 1) % 5]
+        assert set(own.source) == {source}
         real = answers.loc[answers.person == source, design]
         pd.testing.assert_frame_equal(own[design].set_axis(real.index), real, check_dtype=False)
     assert "Replayed the trials of 5 recorded people. The task is advice, with 3 options." in result.notes
+    assert any("only 3 of the 5 recorded" in note for note in replayed(answers, people=3).notes)
 
 
 @pytest.mark.parametrize("first_answers", ["simulated", "recorded"])
@@ -155,7 +157,6 @@ def test_compare_and_optimize_take_a_recording(answers, outcomes):
     alone = (
         own.pay_rely_right.where(own.ai_correct == 1, own.pay_rely_wrong).groupby(own.person).mean().mean()
     )
-    print(result.references, result.tables)
     assert np.isclose(result.references.select_dtypes("number"), alone, rtol=1e-5).any()
     assert replayed(answers, "policy=fixed", "policy.threshold=interval(0.5,0.9)", command=optimize).tables
 

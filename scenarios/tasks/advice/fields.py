@@ -30,7 +30,7 @@ def _guess(block: Any) -> float:
 
 
 def _followed(table: Any) -> Any:
-    """A table of outcomes leaves `relied` empty where the two agreed, and does not say who left the answer."""
+    """A table of outcomes leaves `relied` empty where the two agreed, and shows nobody who strayed."""
     if "followed" in table:
         return np.where(np.isnan(table["followed"]), table["relied"], table["followed"])
     return np.where(

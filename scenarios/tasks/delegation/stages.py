@@ -90,7 +90,7 @@ def answer(me: Human, trial: Trial) -> None:
 
 
 def doubt(me: Doubting, trial: Trial) -> None:
-    """Takes the place of `answer` and `reflect`, for people who have no percept to tell them that they erred."""
+    """Takes the place of `answer` and `reflect`, for people with no percept to tell them that they erred."""
     strength = _doubt.evidence_strength(me, trial.difficulty + trial.impairment, trial.difficulty_sd)
     trial.human_correct = 1.0 if trial.percept_noise + trial.guess < strength else 0.0
     log_odds = _doubt.feel(me, strength, trial.human_correct) + me.confidence_spread * trial.meta_noise

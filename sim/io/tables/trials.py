@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from ....agents.distributions import Array
 from ....scenarios.table import Table
 from .columns import WITH_AI, missing, read_columns
 from .deriving import SOURCES, Answers, derive_difficulty, derive_outcomes
@@ -72,7 +73,7 @@ class TrialTable:
         return max(len(self.answers), 2)
 
     @property
-    def carries_on(self) -> Ints:
+    def carries_on(self) -> Array:
         """1 in each block that beliefs carry on into."""
         frame = self.frame
         starts = np.diff(frame["block"].factorize()[0], prepend=-1) != 0
