@@ -48,7 +48,7 @@ def read_study(node: Mapping[str, Any]) -> "TrialTable":
 
 def _is_solo(study: "TrialTable") -> Array:
     shown = [name for name in ("ai_correct", "relied", "ai_answer") if name in study.frame]
-    return study.frame[shown].isna().to_numpy().all(axis=1)
+    return np.asarray(study.frame[shown].isna()).all(axis=1).ravel()
 
 
 def _replayable(study: "TrialTable") -> "TrialTable":
@@ -85,7 +85,7 @@ def kept_settings(node: Mapping[str, Any], policy: str | None) -> set[str]:
 
 def filled_from(study: "TrialTable", node: Mapping[str, Any]) -> dict[str, Any]:
     """The scenario's settings, with a usual value in place of each that is `recorded`."""
-    frame: Any = study.frame[~_is_solo(study)].reindex(columns=list(PAYOFFS))
+    frame: Any = study.frame.loc[~_is_solo(study)].reindex(columns=list(PAYOFFS))
     means = Payoffs(
         *(float(frame[n].fillna(own).mean()) for n, own in zip(PAYOFFS, EQUAL_STAKES, strict=True))
     )

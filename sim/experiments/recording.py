@@ -24,7 +24,8 @@ class Recording(NamedTuple):
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Recording":
         """Ratings are taken only by a command that has them as an option."""
-        return cls(**{"ratings": False} | {name: options[name] for name in cls._fields if name in options})
+        given: dict[str, Any] = {name: options[name] for name in cls._fields if name in options}
+        return cls(ratings=False)._replace(**given)
 
 
 Missed = Annotated[

@@ -220,3 +220,23 @@ def test_a_typed_feedback_applies_to_a_table_without_any(name, task, outside):
     assert read_trials(file).task == task
     assert (replayed(file).trials.feedback == 1).all()
     assert (replayed(file, "scenario.feedback=never").trials.feedback == 0).all()
+
+
+def test_people_are_as_accurate_as_asked_where_difficulty_is_unknown(answers):
+    # Taking the mean and spread of the mix, in place of a draw, is good to about a point.
+    found = replayed(answers, "human.accuracy=0.8", people=2000).summary.iloc[0]
+    assert abs(found.human_accuracy - 0.8) < 0.01 + 4 * found.human_accuracy_se
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "message"),
+    [
+        ("adviser", "Ann", "looks like 'ann'"),
+        ("adviser", None, "names no adviser"),
+        ("person", "Total", "does not look like a person"),
+    ],
+)
+def test_a_slip_in_a_table_of_answers_is_refused(answers, column, cell, message):
+    answers.loc[99, column] = cell
+    with pytest.raises(InputError, match=f"row 100, column {column}.*{message}"):
+        read_trials(answers)

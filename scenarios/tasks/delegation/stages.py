@@ -91,8 +91,11 @@ def answer(me: Human, trial: Trial) -> None:
 
 def doubt(me: Doubting, trial: Trial) -> None:
     """Takes the place of `answer` and `reflect`, for people with no percept to tell them that they erred."""
-    strength = _doubt.evidence_strength(me, trial.difficulty + trial.impairment, trial.difficulty_sd)
-    trial.human_correct = 1.0 if trial.percept_noise + trial.guess < strength else 0.0
+    difficulty = trial.difficulty + trial.impairment
+    strength = _doubt.evidence_strength(me, difficulty, trial.difficulty_sd)
+    # `guess` is in SDs of the person's own noise, which an unknown difficulty adds to.
+    margin = _doubt.evidence_strength(me, difficulty + me.sigma_h * trial.guess, trial.difficulty_sd)
+    trial.human_correct = 1.0 if trial.percept_noise < margin else 0.0
     log_odds = _doubt.feel(me, strength, trial.human_correct) + me.confidence_spread * trial.meta_noise
     trial.self_confidence = max(logistic(log_odds), me.lowest_confidence)
     trial.percept = nan

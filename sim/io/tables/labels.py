@@ -1,10 +1,11 @@
-"""People's ids and blocks' names, and spellings of them that look alike."""
+"""The names of people, blocks and advisers, and spellings of them that look alike."""
 
 import unicodedata
 from typing import NamedTuple
 
 import numpy as np
 
+from ....agents.distributions import Array
 from .names import natural_key, some
 from .sheets import Ints, Sheet
 
@@ -25,6 +26,11 @@ def read_labels(sheet: Sheet, name: str) -> Labels:
     codes, texts = sheet.coded(name)
     if "" in texts:
         sheet.refuse(codes == texts.index(""), name, f"names no {name}. {NOT_A_TRIAL}")
+    return _labels(sheet, name)
+
+
+def _labels(sheet: Sheet, name: str) -> Labels:
+    codes, texts = sheet.coded(name)
     texts = [unicodedata.normalize("NFC", text) for text in texts]  # macOS spells é in two characters.
     position = {text: at for at, text in enumerate(sorted(dict.fromkeys(texts), key=natural_key))}
     return Labels(np.array([position[text] for text in texts])[codes], list(position))
@@ -45,6 +51,17 @@ def _refuse_lookalike(sheet: Sheet, name: str, labels: Labels, pair: tuple[int, 
     rare, common = sorted(pair, key=lambda code: (labels.codes == code).sum())
     message = f"looks like {labels.names[common]!r}. Spell one {name} one way, or tell two clearly apart."
     sheet.refuse(labels.codes == rare, name, message)
+
+
+def read_advisers(sheet: Sheet, advised: Array) -> Labels:
+    """`advised` marks the trials with an AI. Elsewhere, or where there is only one, a cell may be empty."""
+    adviser = _labels(sheet, "adviser")
+    for pair in _lookalikes(adviser, zeros_matter=True).items():
+        _refuse_lookalike(sheet, "adviser", adviser, pair)
+    if "" in adviser.names and len(adviser.names) > 2:
+        unnamed = advised & (adviser.codes == adviser.names.index(""))
+        sheet.refuse(unnamed, "adviser", "names no adviser, and the table has several. Fill it in.")
+    return adviser
 
 
 def check_spellings(sheet: Sheet, person: Labels, block: Labels, trial: Ints | None) -> None:

@@ -15,7 +15,7 @@ from ....scenarios.table import Table
 from .columns import WITH_AI, missing, read_columns
 from .deriving import SOURCES, Answers, derive_difficulty, derive_outcomes
 from .filters import apply_filters
-from .labels import NOT_A_TRIAL, Labels, check_spellings, read_labels
+from .labels import NOT_A_TRIAL, Labels, check_spellings, read_advisers, read_labels
 from .layout import OUTCOMES, PAYOFFS, Layout
 from .names import some
 from .ordering import Ordering
@@ -99,6 +99,12 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
         sheet.notes.append("No blocks are given, so each person's trials are one block.")
     check_spellings(sheet, person, block, numbered)
     values, answers = _values(sheet, layout, person)
+    with_ai = ~(np.isnan(values["ai_correct"]) & np.isnan(values["relied"]))
+    if totals := [
+        code for code, name in enumerate(person.names) if name.casefold() in ("total", "totals", "sum")
+    ]:
+        lone = np.isin(person.codes, totals) & (np.bincount(person.codes)[person.codes] == 1)
+        sheet.refuse(lone, "person", f"does not look like a person. {NOT_A_TRIAL}")
 
     ordering = Ordering(sheet, person, block, values.get("carry_on", np.zeros(len(sheet))))
     if numbered is None:
@@ -114,6 +120,9 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
     for name in (*ALWAYS, *layout.task.observations, "carry_on"):
         if name in values:
             columns[name] = values.pop(name)[order]
+    if "adviser" in sheet:
+        adviser = read_advisers(sheet, with_ai)
+        columns["adviser"] = null_if_empty(pa.array(adviser.names).take(adviser.codes[order])).to_pandas()
     advised = answers.codes.keys() >= {"true_answer", "ai_answer", "final_answer"}
     derived = {name: answers.same(*pair)[order] for name, pair in DERIVED.items()} if advised else {}
     for name in sheet.names:

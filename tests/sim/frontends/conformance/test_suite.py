@@ -14,7 +14,11 @@ def check(folder, text, *overrides):
 @pytest.mark.parametrize(("kind", "name"), EVERY_MODEL)
 def test_every_model_conforms(kind, name, tmp_path):
     checks = check_model(needs(kind, name, tmp_path))
-    assert set(checks.check[checks.result != "passed"]) == ({"learns"} if name == "projection" else set())
+    noted = set(checks.check[checks.result != "passed"])
+    if kind == "human":  # Some parameters act in only one of the tasks.
+        checks = check_model(needs(kind, name, tmp_path), "scenario=advice")
+        noted &= set(checks.check[checks.result != "passed"])
+    assert noted == ({"learns"} if name == "projection" else set())
 
 
 def test_a_path_alone_is_enough():
