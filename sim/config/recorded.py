@@ -93,7 +93,7 @@ def filled_from(study: "TrialTable", node: Mapping[str, Any]) -> dict[str, Any]:
     def filled(own: Any, usual: Mapping[str, Any]) -> Any:
         return {**own, **{name: value for name, value in usual.items() if own.get(name) == RECORDED}}
 
-    own = filled(node, {"feedback": "always", "stakes": means.stakes})
+    own = filled(node, {"trials": 1, "feedback": "always", "stakes": means.stakes})
     if isinstance(own.get("payoffs"), dict):
         own["payoffs"] = filled(own["payoffs"], means._asdict())
     return own

@@ -173,15 +173,18 @@ def checked_options(declared: Mapping[str, Option], tree: Tree) -> dict[str, Any
     return {key: option.checked(key, given.get(key, option.default)) for key, option in declared.items()}
 
 
+def usable_choices(groups: Groups, group: str, typed: Mapping[str, Any]) -> list[str]:
+    """Without those that need a table, unless there is one."""
+    return [name for name in groups.choices(group) if name != RECORDED or "scenario.data" in typed]
+
+
 def _expanded(typed: Mapping[str, Any], groups: Groups, declared: Mapping[str, Option]) -> dict[str, Any]:
     """With globs filled in, and lists told apart from sweeps."""
     expanded = {}
     for key, value in typed.items():
         option = declared.get(key.partition(".")[0])
         if isinstance(value, Glob):
-            names = option.choices if option else groups.choices(key)
-            # These choices need a table.
-            names = [name for name in names if option or name != RECORDED or "scenario.data" in typed]
+            names = list(option.choices) if option else usable_choices(groups, key, typed)
             value = Each(tuple(value.filter(names)))
         if value is None and key.partition(".")[0] in SECTIONS and not _MAY_BE_NULL.fullmatch(key):
             raise InputError(f"{key} needs a value. Leave it out to get its default.")

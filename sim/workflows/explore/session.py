@@ -18,7 +18,7 @@ from ...config.agents import declared_parameters
 from ...config.catalogue import DIFFICULTY, KINDS, model_in, settings_of
 from ...config.overrides import GROUPS
 from ...config.plan import make_plan
-from ...config.request import Request, checked_options
+from ...config.request import Request, checked_options, usable_choices
 from ...config.setups import build_setup, interpolated
 from ...engine.setup import Setup
 from ...engine.simulate import simulate
@@ -143,7 +143,9 @@ class Session:
         self.now = Condition.of(Request("run", RUN, typed | shared, request.groups, options))
         self.baseline: Condition | None = None
         self.offered = {
-            group: list(dict.fromkeys([*request.groups.choices(group), self.now.choices[group]]))
+            group: list(
+                dict.fromkeys([*usable_choices(request.groups, group, typed), self.now.choices[group]])
+            )
             for group in GROUPS
         }
 
