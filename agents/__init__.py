@@ -1,16 +1,16 @@
 """The equations of humans, AIs and policies, and the names that a model file builds on."""
 
-from .ais._common import AI
+from .ais._common import AI, Classifying
 from .ais._self_assessment import SelfAssessing
 from .humans._common import Human
 from .humans._doubt import Doubting
 from .humans._perception import Percept
 from .parameters import DataFile, Derived, Parameter, Scratch, State
-from .policies._common import Policy
+from .policies._common import HandingOver, Policy
 from .views import Answering, Assessing, Deciding, Foreseeing, Hearing, Learning, Observing, Signalling
 
 __all__ = [
-    "AI", "Answering", "Assessing", "DataFile", "Deciding", "Derived", "Doubting", "Foreseeing", "Hearing",
-    "Human", "Learning", "Observing", "Parameter", "Percept", "Policy", "Scratch", "SelfAssessing",
-    "Signalling", "State",
+    "AI", "Answering", "Assessing", "Classifying", "DataFile", "Deciding", "Derived", "Doubting",
+    "Foreseeing", "HandingOver", "Hearing", "Human", "Learning", "Observing", "Parameter", "Percept",
+    "Policy", "Scratch", "SelfAssessing", "Signalling", "State",
 ]  # fmt: skip

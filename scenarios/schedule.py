@@ -11,6 +11,7 @@ from ..agents.distributions import Array
 from ..agents.model import Agent, PerCell, Shift, Value
 from ..agents.signals import SILENT
 from .ball_motion import BALLS
+from .classes import Classes
 from .payoffs import Payoffs
 from .recording import Recorded
 from .task import Task
@@ -65,6 +66,7 @@ class Block:
     """Whether relying brings feedback."""
     options: int = field(default=2, metadata=OPTIONAL)
     """How many answers the person chooses among. In `delegation` they are only right or wrong."""
+    classes: Classes | None = field(default=None, metadata=OPTIONAL)
     human: Mapping[str, Value | Shift] = field(default_factory=dict)
     """The person's parameters that differ in this block."""
     advisers: tuple[Agent, ...] = ()

@@ -81,6 +81,16 @@ class Task:
     def files(self) -> tuple[Source, ...]:
         return tuple(source for source in self.sources if source.text is not None)
 
+    @property
+    def traits(self) -> tuple[Source, ...]:
+        """The built-in layers that add parameters to each person."""
+        return tuple(own for own in self.sources if own.text is None and hasattr(own.module, "Me"))
+
+    def adding(self, *names: str) -> "Task":
+        """With further built-in layers, beneath any file."""
+        built_in = [source for source in self.sources if source.text is None]
+        return replace(self, sources=(*built_in, *map(TaskSource, names), *self.files))
+
     def includes(self, name: str) -> bool:
         """Whether it is, or extends, this built-in task."""
         return TaskSource(name) in self.sources

@@ -1,6 +1,6 @@
 """What every policy has."""
 
-from ..parameters import Fields, Parameter
+from ..parameters import Fields, Parameter, Scratch
 from ..views import Observing
 
 THRESHOLD = Parameter("confidence below which the AI asks for help", 0.5, 0, 1)
@@ -8,6 +8,12 @@ THRESHOLD = Parameter("confidence below which the AI asks for help", 0.5, 0, 1)
 
 class Policy(Fields):
     """The `me` of every policy. Subclass it as `Me` to add fields."""
+
+
+class HandingOver(Policy):
+    """The `me` of a policy whose CONFIDENT means that the AI decides alone, and the person never sees the case."""
+
+    found_positive = Scratch("with two classes, whether the AI's answer is the positive one")
 
 
 Me = Policy

@@ -1,6 +1,5 @@
 """Builds a scenario's blocks. What a block does not set comes from the run's own settings."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -10,30 +9,31 @@ import numpy as np
 from ...agents import SelfAssessing
 from ...agents.ais._ability import STANDARD_MIX
 from ...agents.distributions import Distribution
-from ...agents.model import Agent, Model, PerCell
+from ...agents.model import Model, PerCell
 from ...scenarios.payoffs import Payoffs
 from ...scenarios.schedule import Block, Mix, Scenario
 from ...scenarios.task import Task
+from ...scenarios.tasks.handover import hands_over
 from ..errors import InputError
 from ..io.tables.layout import SETTINGS
-from .agents import Layer, build_agent, refuse_unknown
+from .agents import Layer, refuse_unknown
 from .catalogue import DIFFICULTY, PAYOFF, SCENARIO_KEYS, STAKES, find_model, find_task
+from .classes import read_classes
 from .effects import Effects
 from .groups import Groups, Tree
 from .humans import block_changes
 from .options import choice, flag, whole_number
-from .populations import population_ai
+from .partners import Partners
+from .plugin_checks import check_task
 from .recorded import FIRST_ANSWERS, read_study, recorded_scenario
 from .request import Request
+from .schedule_checks import MOST_TRIALS, check_schedule
 from .values import number, parameter_value
 
 if TYPE_CHECKING:
     from ..io.tables.trials import TrialTable
 
-MOST_TRIALS = 10**6
 MOST_BLOCKS = 1000
-LARGEST_PAYOFF = 10_000
-"""As a multiple of the stakes."""
 QUANTILES = 4096
 """How many equally likely levels stand for a distribution of difficulty."""
 BLOCK_FLAGS = ("solo", "carry_on", "shuffle")
@@ -72,11 +72,25 @@ class ScenarioBuilder:
         refuse_unknown("scenario", self.node, [*SCENARIO_KEYS, *SETTINGS])
         self.task = find_task(self.node, request.groups.folder)
         self.study = read_study(self.node) if self.task.includes("recorded") else None
-        options = self.study.options if self.study else self.node.get("options")
-        self.options = whole_number("scenario.options", options, 2, 10**6)
-        self.records_confidence = records_confidence or self.task.reads("ai_confidence")
         self.ai = find_model("ai", tree["ai"], request.groups.folder)
-        self.advisers = self._advisers()
+        classes = self.node.get("classes")
+        self.classes = None if classes is None else read_classes(classes, self.ai, self.study)
+        self.options = self._options()
+        self.records_confidence = records_confidence or self.task.reads("ai_confidence")
+        for key in ("advisers", "first_answer"):
+            if key in self.node and not self.task.counterpart:
+                raise InputError(f"scenario.{key} belongs to the advice task. Set scenario.task=advice.")
+
+    def _options(self) -> int:
+        if self.study:
+            return whole_number("scenario.options", self.study.options, 2, 10**6)
+        options = whole_number("scenario.options", self.node.get("options"), 2, 10**6)
+        if not self.classes:
+            return options
+        count = len(self.classes.names)
+        if "scenario.options" in self.request.typed and options != count:
+            raise InputError(f"scenario.options={options}, but scenario.classes names {count}. Remove it.")
+        return count
 
     def build(self) -> Scenario:
         if self.study:
@@ -112,16 +126,6 @@ class ScenarioBuilder:
     def _human(self) -> Model:
         return find_model("human", self.tree["human"], self.request.groups.folder, self.task)
 
-    def _advisers(self) -> dict[str, Any]:
-        """Each one's own settings."""
-        for key in ("advisers", "first_answer"):
-            if key in self.node and not self.task.counterpart:
-                raise InputError(f"scenario.{key} belongs to the advice task. Set scenario.task=advice.")
-        advisers = self.node.get("advisers", {})
-        if not isinstance(advisers, dict):
-            raise InputError("scenario.advisers takes names with settings, as in {good:{accuracy:0.85}}.")
-        return {str(name): own or {} for name, own in advisers.items()}
-
     def _generated(self) -> Scenario:
         nodes = self.node.get("blocks")
         nodes = [{"name": "main"}] if nodes is None else nodes
@@ -130,18 +134,16 @@ class ScenarioBuilder:
         for position, node in enumerate(nodes):
             name = node.get("name", position) if isinstance(node, dict) else position
             refuse_unknown(f"scenario.blocks.{name}", node, BLOCK_KEYS)
-        blocks = tuple(self._block(node, position) for position, node in enumerate(nodes))
-        _check_order(blocks)
+        partners = Partners(
+            self.request, self.tree, self.effects, self.task, self.ai, self.options, self.records_confidence
+        )
+        blocks = tuple(self._block(node, position, partners) for position, node in enumerate(nodes))
         first_answer = flag("scenario.first_answer", self.node.get("first_answer", True))
-        scenario = Scenario(blocks, self.options, self.task, None, tuple(self.advisers), (), first_answer)
-        for number, name in enumerate(self.advisers):
-            if not any(number in block.present for block in scenario.scored):
-                raise InputError(
-                    f"scenario.advisers.{name} advises in no block. Name it in one, or remove it."
-                )
-        if scenario.trials > MOST_TRIALS:
-            raise InputError(f"scenario.trials add up to {scenario.trials:,}; the limit is {MOST_TRIALS:,}.")
-        _check_stakes(scenario)
+        task, answers = self._task_for(blocks), self.classes.names if self.classes else ()
+        scenario = Scenario(
+            blocks, self.options, task, None, tuple(partners.advisers), answers, first_answer
+        )
+        check_schedule(scenario)
         scenario = replace(scenario, stated_stakes=self._stakes())
         self.effects.used.add("scenario.blocks")
         if options := self.ai.declared("OPTIONS"):
@@ -149,6 +151,14 @@ class ScenarioBuilder:
         else:
             self.effects.used.add("scenario.options")
         return scenario
+
+    def _task_for(self, blocks: tuple[Block, ...]) -> Task:
+        """Only a scenario in which the AI may decide alone has the stages for that."""
+        if not any(map(hands_over, blocks)):
+            return self.task
+        task = self.task.adding("handover", *(["handover.advice"] if self.task.includes("advice") else []))
+        check_task(task)
+        return task
 
     def _stakes(self) -> Any:
         stakes = self.node.get("stakes", "own")
@@ -171,7 +181,7 @@ class ScenarioBuilder:
         self.effects.used.add(key)
         return key, value
 
-    def _block(self, node: Any, position: int) -> Block:
+    def _block(self, node: Any, position: int, partners: Partners) -> Block:
         name = str(node.get("name", position))
         prefix = f"scenario.blocks.{name}"
         layers = ("scenario", self.node), (prefix, node)
@@ -180,10 +190,10 @@ class ScenarioBuilder:
             refuse_unknown(*layer, Payoffs._fields)
         flags = {key: flag(f"{prefix}.{key}", node.get(key, False)) for key in BLOCK_FLAGS}
         if flags["solo"]:
-            ais, policy = self._solo_agents(prefix, node)
+            ais, policy = partners.solo(prefix, node)
         else:
-            ais, policy = self._agents(prefix, node, self.effects)
-        present = self._present(prefix, node)
+            ais, policy = partners.team(prefix, node, self.effects)
+        present = partners.present(prefix, node)
         ai, feedback = ais[min(present, default=0)], choice(*self._setting("feedback", *layers), FEEDBACK)
         levels = self._setting("difficulty", *layers)
         if ai.item_scale and not any(other.get("solo") for other in self.node.get("blocks") or ()):
@@ -200,67 +210,14 @@ class ScenarioBuilder:
             feedback_always=feedback == "always",
             feedback_relied=feedback != "never",
             options=self.ai.declared("OPTIONS", self.options) if self.task.includes("advice") else 2,
-            advisers=tuple(ais) if self.advisers else (),
+            classes=self.classes,
+            advisers=tuple(ais) if partners.advisers else (),
             present=present,
         )
         if "human" in node:
             changes = block_changes(f"{prefix}.human", node["human"], self._human(), block, self.effects)
             block = replace(block, human=changes)
         return block
-
-    def _present(self, prefix: str, node: Any) -> tuple[int, ...]:
-        """The numbers of the block's advisers."""
-        names, own = list(self.advisers), node.get("adviser", list(self.advisers))
-        if "adviser" in node and not (names and own):
-            raise InputError(f"{prefix}.adviser takes one or more of the names in scenario.advisers.")
-        own = own if isinstance(own, list) else [own]
-        return tuple(names.index(choice(f"{prefix}.adviser", str(name), names)) for name in own)
-
-    def _solo_agents(self, prefix: str, node: Any) -> tuple[list[Agent], Agent]:
-        """A solo block has agents too, so that blocks are alike, but nothing in them takes effect."""
-        if pointless := [key for key in ("ai", "adviser", "policy", "feedback") if key in node]:
-            raise InputError(f"{prefix}.{pointless[0]} has no effect in a solo block.")
-        agents = self._agents(prefix, node, unused := Effects())
-        self.effects.absent |= dict.fromkeys([*unused.used, *unused.inert], "no block with an AI uses it")
-        self.effects.absent |= unused.absent
-        self.effects.unknown |= unused.unknown
-        return agents
-
-    def _agents(self, prefix: str, node: Any, effects: Effects) -> tuple[list[Agent], Agent]:
-        """The block's AI, or each adviser, and its policy."""
-        policy, lacking = self._policy(prefix, node.get("policy"), effects), {}
-        if not (self.records_confidence or policy.model.reads("ai_confidence")):
-            lacking["confidence"] = f"policy {policy.model.name} never reads the AI's confidence"
-        shared = [("population.ai", population_ai(self.tree["population"], self.ai)), ("ai", self.tree["ai"])]
-        of_block, ais = (f"{prefix}.ai", node.get("ai", {})), []
-        for own in [(f"scenario.advisers.{name}", own) for name, own in self.advisers.items()] or [
-            ("ai", {})
-        ]:
-            for key, settings in (own, of_block):
-                if not isinstance(settings, dict) or "model" in settings:
-                    raise InputError(
-                        f"{key} changes the run's AI, as in {{accuracy: 0.6}}; it cannot name another."
-                    )
-            if self.ai.data_file and own[1].keys() & self.ai.data_file.settings:
-                raise InputError(f"{own[0]}: advisers share the run's ai.{self.ai.data_file.key}.")
-            ais.append(build_agent(self.ai, [*shared, own, of_block], effects, lacking, self.options)[0])
-        return ais, policy
-
-    def _policy(self, prefix: str, node: Any, effects: Effects) -> Agent:
-        own = dict(node) if isinstance(node, Mapping) else {"name": node}
-        groups, shared = self.request.groups, self.tree["policy"]
-        layers: list[Layer] = [("policy", shared)]
-        if name := own.pop("name", None):
-            effects.absent["policy"] = "every block sets its own"
-            # Of the run's policy, only what was typed carries over to a block that names another.
-            typed = {k: v for k, v in shared.items() if f"policy.{k}" in self.request.typed and k != "model"}
-            layers = [(f"policy {name}", groups.compose({"policy": name})["policy"]), ("policy", typed)]
-        elif "model" not in own:
-            effects.used.add("policy")
-        layers.append((f"{prefix}.policy", own))
-        model = find_model("policy", {k: v for _, layer in layers for k, v in layer.items()}, groups.folder)
-        return build_agent(model, layers, effects, {}, ai=self.tree["choices"].get("ai"))[0]
-
 
 @cache
 def default_scenario(task: Task) -> Scenario:
@@ -270,28 +227,3 @@ def default_scenario(task: Task) -> Scenario:
     return replace(scenario, task=task)
 
 
-def _check_order(blocks: tuple[Block, ...]) -> None:
-    names: set[str] = set()
-    for before, block in zip((None, *blocks), blocks, strict=False):
-        prefix = f"scenario.blocks.{block.name}"
-        if block.name in names:
-            raise InputError(
-                f"{prefix}: two blocks have this name. Results go by name, so each needs its own."
-            )
-        names.add(block.name)
-        if block.carry_on and before is None:
-            raise InputError(f"{prefix}.carry_on: the first block has nothing to carry on from.")
-        if block.carry_on and before and (block.shuffle or before.shuffle):
-            raise InputError(f"{prefix}.carry_on: a shuffled block, and the one after it, must start afresh.")
-
-
-def _check_stakes(scenario: Scenario) -> None:
-    stakes = scenario.mean_stakes
-    if not np.all(stakes > 0):
-        raise InputError("scenario.payoffs must pay more for right answers than for wrong ones, in total.")
-    for block in scenario.scored:
-        if any(np.any(np.abs(points) > LARGEST_PAYOFF * stakes) for points in block.points):
-            raise InputError(
-                f"scenario.payoffs are over {LARGEST_PAYOFF:,} times what is at stake between right and "
-                "wrong, which would be lost in rounding. Subtract the part that they share."
-            )

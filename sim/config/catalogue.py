@@ -19,6 +19,7 @@ from .recorded import read_study
 
 AGENTS = Path(import_module("...agents", __package__).__path__[0])
 KINDS = ("human", "ai", "policy")
+BINARY = TaskSource("classes.binary")
 
 COSTS = {
     "ask": Parameter("what one request for help costs the owner, in right answers", 0, 0, 1000),
@@ -44,7 +45,8 @@ SCENARIO_KEYS = {
     "blocks": "a list of blocks",
     "first_answer": "in the advice task, whether the person answers before they see the advice",
     "advisers": "in the advice task, several AIs by name, as in {good:{accuracy:0.85},bad:{accuracy:0.65}}",
-    "data": "for scenario=recorded, the trial table. scenario.columns, keep, drop and the rest say how to read it",
+    "classes": "in the advice task, the answers by name, as in {healthy:{cost:1},diseased:{rate:0.1,cost:5}}",
+    "data": "for scenario=recorded, the trial table. scenario.columns, keep and the rest say how to read it",
     "first_answers": "for scenario=recorded: simulated, or recorded, which keeps them and their confidence",
 }
 
@@ -77,7 +79,8 @@ def find_model(
         layers.append(f"choices.{choice('human.choice', node.get('choice', 'logistic'), built_in('choice'))}")
     if kind == "ai" and not hasattr(own.module, "assess"):
         layers.append("ais._self_assessment")
-    model = Model(kind, name, (*map(Source, layers), own), task.files if kind == "human" else ())
+    traits, files = (task.traits, task.files) if kind == "human" else ((), ())
+    model = Model(kind, name, (*map(Source, layers), *traits, own), files)
     if own.text is not None:
         check_plugin(model, task)
     check_size(model)
@@ -94,6 +97,12 @@ def find_task(node: Mapping[str, Any], folder: Path | None = None) -> Task:
     if base == "auto":
         base = read_study(node).task
     sources = BUILT_IN[choice(key, base, list(BUILT_IN))].sources
+    if (classes := node.get("classes")) is not None:
+        if base != "advice":
+            raise InputError(f"scenario.classes belongs to the advice task. Set {key}=advice.")
+        sources += (TaskSource("classes"),)
+        if isinstance(classes, Mapping) and len(classes) == 2:
+            sources += (BINARY,)
     if node.get("data") is not None:
         sources += (TaskSource("recorded"),)
     if is_file:
@@ -137,6 +146,8 @@ def owners(kind: str) -> dict[str, list[str]]:
         for rule in built_in("choice"):
             for key in rule_parameters(rule):
                 found.setdefault(key, []).append(f"human.choice={rule}")
+        for key in sorted(declarations((BINARY,), Parameter).keys() - vars(Human).keys()):
+            found.setdefault(key, []).append("a scenario with two scenario.classes")
     return found
 
 

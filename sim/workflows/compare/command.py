@@ -20,7 +20,7 @@ EXAMPLES = (
 class CompareResult(SweepResult):
     """The tables of `compare`."""
 
-    summary = Table("each condition's metrics")
+    summary = Table("each condition's metrics, and whether its policy never acts")
     blocks = Table("the same for each block")
     contrasts = Table("each condition's paired difference from the baseline, for each metric")
     block_contrasts = Table("with several blocks, the same for each block")

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...experiments.comparing import ALONE
 from ...experiments.floors import typical_floor
 from ...io.folders.output import Output
 from ...reports import lazy_report
@@ -21,6 +22,12 @@ TABLES = ("contrasts", "references", "robustness", "robustness_contrasts", *OPTI
 def headline(found: Findings, summary: pd.DataFrame) -> pd.DataFrame:
     """The references first, so that a long list of conditions cannot push them out of sight."""
     means = found.references.pivot_table("reference_mean", ["reference", "condition"], "metric", sort=False)
+    if found.has_classes:
+        costs = summary.set_index("condition")
+        means["expected_cost"] = [
+            costs.at[name, f"{ALONE[reference]}_expected_cost"] if reference in ALONE else np.nan
+            for reference, name in means.index
+        ]
     rows: list[dict[str, Any]] = []
     for reference, own in means.groupby(level="reference", sort=False):
         distinct = own.droplevel("reference").drop_duplicates()
@@ -36,6 +43,9 @@ def headline(found: Findings, summary: pd.DataFrame) -> pd.DataFrame:
             changes[at] = "baseline"
         table[f"Δ {metric}"] = changes
         columns += [metric, f"Δ {metric}"]
+    if found.has_classes:
+        columns.append("expected_cost")
+    table["condition"] = [f"{name} (never acts)" if name in found.idle else name for name in table["condition"]]
     return pd.concat([pd.DataFrame(rows), table], ignore_index=True).loc[:, [*columns, "ask_rate"]]
 
 
@@ -54,6 +64,11 @@ def cautions(found: Findings, blocks: pd.DataFrame) -> list[str]:
     }
     if len(payoffs) > 1:
         notes.append("The conditions pay differently, so a difference in score is partly one of payoffs.")
+    if found.has_classes:
+        notes.append(
+            "Team accuracy and score count every error alike. The owner's value is 1 − expected cost, less "
+            "any costs.ask and costs.override."
+        )
     by_reason: dict[str, list[str]] = {}
     for check, reason in found.study.skipped.items():
         by_reason.setdefault(reason, []).append(check)
@@ -67,8 +82,9 @@ def conclude(study: Comparison, output: Output) -> None:
     if found.baseline not in found.names:
         result.notes.append("The baseline failed, so nothing can be compared.")
         return
-    for name in ("summary", "blocks"):
-        output.save(name, found.levels(name))
+    summary = found.levels("summary")
+    output.save("summary", summary.assign(never_acts=summary["condition"].isin(list(found.idle))))
+    output.save("blocks", found.levels("blocks"))
     for name in TABLES:
         table = getattr(found, name)
         if len(table) or name not in OPTIONAL_TABLES:

@@ -11,6 +11,7 @@ from ....agents.distributions import Array
 from ....scenarios.schedule import numbers
 from ...config.design import NAME_COLUMNS
 from ...experiments.comparing import ALONE, CONTRAST_KEYS, EXTRAS, OUTCOMES
+from ...experiments.idleness import idleness
 from ...io.folders.shards import Shards
 from ...stats import margin
 from .plan import AS_GIVEN, NEVER_ASKING, Comparison
@@ -46,7 +47,8 @@ class Findings:
         first = study.conditions.batches[0].setup
         self.people, self.seed = first.people, int(first.seed.values[0])
         costs = [numbers(cost) for s in self.setups.values() for cost in (s.ask_cost, s.override_cost)]
-        self.metrics = OUTCOMES if any(map(np.any, costs)) else UNPRICED
+        self.has_classes = all(setup.scenario.task.includes("classes") for setup in self.setups.values())
+        self.metrics = OUTCOMES if self.has_classes or any(map(np.any, costs)) else UNPRICED
 
     def _read(self, name: str) -> pd.DataFrame:
         return self.shards.read(name).to_pandas()
@@ -67,6 +69,13 @@ class Findings:
         swept = {key: v for key, v in self.study.conditions.labels.items() if key not in NAME_COLUMNS}
         labels = pd.DataFrame({"condition": self.study.names, **swept})
         return labels.merge(self._as_given(self._read(name)), on="condition")
+
+    @cached_property
+    def idle(self) -> dict[str, str]:
+        """For each condition whose policy never acts, what it never does."""
+        rows = self.levels("summary").set_index("condition")
+        found = {name: idleness(setup.scenario, rows.loc[name]) for name, setup in self.setups.items()}
+        return {name: never for name, never in found.items() if never}
 
     @cached_property
     def paired(self) -> pd.DataFrame:

@@ -8,13 +8,26 @@ from .plan import AS_GIVEN
 WORDS = {"team_accuracy": "Team accuracy", "score": "The person's score", "value": "The owner's value"}
 
 
-def contenders(found: Findings) -> list[int]:
+def _cannot_see(found: Findings) -> list[int]:
     """A policy that sees the outcome is a ceiling, and no choice."""
     fair = []
     for at, setup in enumerate(found.setups.values()):
         if not any(block.policy.model.declared("SEES_OUTCOME") for block in setup.scenario.scored):
             fair.append(at)
     return fair if len(fair) > 1 else list(range(len(found.names)))
+
+
+def _aside(found: Findings) -> str:
+    """Says which conditions were ranked, if not all."""
+    clauses = ["cannot see the outcome"] if len(_cannot_see(found)) < len(found.names) else []
+    if found.idle:
+        clauses.append("are ranked")
+    return f"that {' and '.join(clauses)}" if clauses else ""
+
+
+def _idle(found: Findings) -> str:
+    each = [f"{name} {never}" for name, never in found.idle.items()]
+    return f" A policy that never acts is not ranked: {listed(each)}." if each else ""
 
 
 def _against_baseline(found: Findings, metric: str) -> str:
@@ -64,6 +77,8 @@ def _under_checks(found: Findings, metric: str, leader: int, rivals: list[int]) 
 def _on_metric(found: Findings, metric: str, among: list[int]) -> tuple[str, str | None, bool]:
     """The paragraph, the clear leader if there is one, and whether its lead passed every check."""
     own, names = found.standings[AS_GIVEN, metric], found.names
+    if not among:
+        return _against_baseline(found, metric), None, False
     leader, *rivals = (cell for cell in own.order if cell in among)
     sentences, robust = [_against_baseline(found, metric)], False
     tied = [names[rival] for rival in rivals if not own.beats[leader, rival]]
@@ -71,7 +86,7 @@ def _on_metric(found: Findings, metric: str, among: list[int]) -> tuple[str, str
         sentences.append(f"There is no clear best: {names[leader]} is not clearly ahead of {listed(tied)}.")
     elif rivals:
         lead = format_interval(own.difference[leader, rivals[0]], own.margin[leader, rivals[0]])
-        aside = ", of those that cannot see the outcome," if len(among) < len(names) else ""
+        aside = f", of those {_aside(found)}," if len(among) < len(names) else ""
         checked, robust = _under_checks(found, metric, leader, rivals)
         sentences += [f"The best{aside} is {names[leader]}, ahead of {names[rivals[0]]} by {lead}.", checked]
     sentences.append(_against_references(found, names[leader], metric))
@@ -81,6 +96,8 @@ def _on_metric(found: Findings, metric: str, among: list[int]) -> tuple[str, str
 def _outdone(found: Findings, among: list[int]) -> str:
     """Says where every condition that could be chosen is clearly worse than no team at all."""
     table, better = found.references, {}
+    if not among:
+        return ""
     table = table.loc[table["condition"].isin([found.names[cell] for cell in among])]
     highest = table.groupby(["reference", "metric"])["hi"].max().to_dict()
     for reference in ALONE:
@@ -93,7 +110,7 @@ def _outdone(found: Findings, among: list[int]) -> str:
 
 def verdict(found: Findings) -> list[str]:
     """A paragraph for each metric, then the conclusion."""
-    among, won = contenders(found), {}
+    among, won = [at for at in _cannot_see(found) if found.names[at] not in found.idle], {}
     paragraphs, leaders, robust = zip(*(_on_metric(found, m, among) for m in found.metrics), strict=True)
     for metric, leader, holds in zip(found.metrics, leaders, robust, strict=True):
         won.setdefault((leader, holds), []).append(WORDS[metric].lower())
@@ -102,10 +119,13 @@ def verdict(found: Findings) -> list[str]:
         checked = ", under every assumption checked" if holds else ", but not under every assumption"
         best = f"{leader} is the best on {listed(words)}{checked if found.checks else ''}"
         clauses.append(best if leader else f"no condition is clearly the best on {' or on '.join(words)}")
-    aside = "of the conditions that cannot see the outcome, " if len(among) < len(found.names) else ""
+    aside = f"of the conditions {_aside(found)}, " if len(among) < len(found.names) else ""
+    ranked = f"{aside}{'; '.join(clauses)}"
+    if found.idle and len(among) < 2:
+        ranked = "too few conditions are left to name a best"
     sources = "Monte Carlo error and the fit's uncertainty" if found.draws else "Monte Carlo error only"
     return [
         *paragraphs,
-        f"Verdict: {aside}{'; '.join(clauses)}.{_outdone(found, among)} This is about simulated people: the "
+        f"Verdict: {ranked}.{_outdone(found, among)}{_idle(found)} This is about simulated people: the "
         f"95% intervals cover {sources}, and not whether the model is right.",
     ]

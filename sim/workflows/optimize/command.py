@@ -35,7 +35,7 @@ def optimize(
     metric: Annotated[str, Option("what to tune for; value takes costs.ask and costs.override")] = "value",
     goal: Annotated[
         Literal["max", "min"] | None,
-        Option("by default max, but min for over_reliance, under_reliance and ask_rate"),
+        Option("by default max, but min for such as over_reliance, ask_rate and expected_cost"),
     ] = None,
     at_most: Annotated[Mapping[str, float], Option("upper limits on metrics, as at_most.ask_rate=0.15")] = {},
     at_least: Annotated[

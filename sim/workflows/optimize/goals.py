@@ -6,7 +6,7 @@ from math import isfinite, prod
 from typing import Any, NamedTuple
 
 from ....scenarios.metrics import Metric
-from ...config.catalogue import find_model
+from ...config.catalogue import BINARY, find_model, find_task
 from ...config.options import choice, is_number
 from ...config.overrides import Each, Interval
 from ...config.request import Request, first
@@ -65,11 +65,13 @@ def read_goal(options: Mapping[str, Any], declared: Mapping[str, Metric]) -> Goa
 
 def _own_ranges(untuned: Request, typed: Mapping[str, Interval]) -> tuple[dict[str, Interval], list[str]]:
     """The typed ranges that apply to this condition's policy, or else its parameters' bounds."""
-    node = untuned.tree(untuned.typed)["policy"]
-    parameters = find_model("policy", node, untuned.groups.folder).parameters
+    tree, folder = untuned.tree(untuned.typed), untuned.groups.folder
+    parameters = find_model("policy", tree["policy"], folder).parameters
     if typed:
         own = {f"policy.{name}" for name in parameters}
         return {key: span for key, span in typed.items() if key in own or not key.startswith("policy.")}, []
+    if BINARY not in find_task(tree["scenario"], folder).sources:
+        parameters = {name: own for name, own in parameters.items() if own.needs != "classes"}
     bounds = {f"policy.{name}": Interval(own.low, own.high) for name, own in parameters.items()}
     free = {key: span for key, span in bounds.items() if key not in untuned.typed and span.low < span.high}
     too_wide = [key for key, span in free.items() if span.high - span.low > WIDEST_BOUNDS]

@@ -13,6 +13,7 @@ from ...engine.streams import subkey
 from ...execution.sweep import sweep_in_memory
 from ...experiments.comparing import AS_GIVEN, ComparisonJob, PairedPlanBuilder
 from ...experiments.conditions import describe
+from ...experiments.idleness import idleness
 from ...experiments.points import plan_with
 from ...io.folders.output import Output
 from ...io.folders.result import Result
@@ -51,6 +52,7 @@ def _winner(tuning: Tuning, goal: Goal, candidates: pd.DataFrame) -> tuple[dict[
         "condition": tuning.name,
         **settings,
         "constraints": _constraint_status(fresh, goal, tuned.options["people"]),
+        "never_acts": bool(_idleness(tuned, fresh.iloc[0])),
         "in_search": candidates[goal.metric].iloc[0],
         "gain": gain,
         "gain_lo": gain - half,
@@ -59,6 +61,16 @@ def _winner(tuning: Tuning, goal: Goal, candidates: pd.DataFrame) -> tuple[dict[
         **fresh.iloc[0],
     }
     return row, tuned
+
+
+def _idleness(request: Request, metrics: Any) -> str:
+    return idleness(plan_with(request).batches[0].setup.scenario, metrics)
+
+
+def _idle_notes(rows: Sequence[dict[str, Any]], tuned: Sequence[Request]) -> Iterator[str]:
+    for row, request in zip(rows, tuned, strict=True):
+        if never := _idleness(request, row):
+            yield f"{row['condition']}: with these settings the policy {never}, so it is not ranked."
 
 
 def _constraint_status(fresh: pd.DataFrame, goal: Goal, people: int) -> str:
@@ -109,7 +121,8 @@ def _remark(tuning: Tuning, goal: Goal, row: dict[str, Any], people: int) -> str
 
 def _overall(goal: Goal, rows: Sequence[dict[str, Any]], tuned: Sequence[Request]) -> list[str]:
     """Among several conditions, the leader is compared with each of the others on the fresh people."""
-    eligible = [at for at, row in enumerate(rows) if row["constraints"] in ("none", "met")]
+    kept = [at for at, row in enumerate(rows) if row["constraints"] in ("none", "met")]
+    eligible = [at for at in kept if not rows[at]["never_acts"]]
     if len(eligible) < 2:
         return []
     leader, *rivals = sorted(eligible, key=lambda at: -goal.sign * np.nan_to_num(rows[at][goal.metric]))
@@ -130,8 +143,12 @@ def _headline(best: pd.DataFrame, goal: Goal, tunings: Sequence[Tuning]) -> pd.D
         for at, tuning in enumerate(tunings)
     ]
     constrained = [constraint.metric for constraint in goal.constraints]
-    shown = dict.fromkeys([goal.metric, *constrained, "team_accuracy", "score", "ask_rate", "effort"])
+    has_classes = "expected_cost" in goal.metrics
+    outcomes = ["expected_cost", "sensitivity", "specificity"] if has_classes else ["team_accuracy", "score"]
+    shown = dict.fromkeys([goal.metric, *constrained, *outcomes, "ask_rate", "effort"])
     status = ["constraints"] if constrained else []
+    if any(best["never_acts"]):
+        status.append("never_acts")
     return best.assign(settings=settings).loc[:, ["condition", "settings", *shown, *status]]
 
 
@@ -148,8 +165,11 @@ def _as_conditions(best: pd.DataFrame, tunings: Sequence[Tuning]) -> pd.DataFram
 def _hints(goal: Goal, tunings: Sequence[Tuning], best: pd.DataFrame) -> Iterator[str]:
     if left := list(dict.fromkeys(key for tuning in tunings for key in tuning.too_wide)):
         yield f"Not tuned, for want of a range: {listed(left)}. Give one as {left[0]}='interval(LOW,HIGH)'."
-    if goal.metric == "value" and not goal.constraints and np.allclose(best["value"], best["team_accuracy"]):
-        yield "Effort is free here, so value is team accuracy. Price it with costs.ask or costs.override."
+    unpriced, words = best["team_accuracy"], "team accuracy"
+    if "expected_cost" in goal.metrics:
+        unpriced, words = 1 - best["expected_cost"], "1 − expected cost"
+    if goal.metric == "value" and not goal.constraints and np.allclose(best["value"], unpriced):
+        yield f"Effort is free here, so value is {words}. Price it with costs.ask or costs.override."
 
 
 def tune(request: Request, goal: Goal, tunings: Sequence[Tuning]) -> Result:
@@ -171,6 +191,7 @@ def tune(request: Request, goal: Goal, tunings: Sequence[Tuning]) -> Result:
         output.save("winners", _as_conditions(result["best"], tunings))
         result.headline, people = _headline(result["best"], goal, tunings), request.options["fresh_people"]
         result.notes += [_remark(one, goal, row, people) for one, row in zip(tunings, rows, strict=True)]
+        result.notes += _idle_notes(rows, tuned)
         with silently():
             result.notes += _overall(goal, rows, tuned)
         result.notes += _hints(goal, tunings, result["best"])

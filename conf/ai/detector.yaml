@@ -1,0 +1,2 @@
+# A binary classifier with a calibrated posterior and an operating threshold.
+model: detector

@@ -1,0 +1,47 @@
+"""With two classes, the person and the AI can each lean toward one, as in signal detection."""
+
+from ....agents import Classifying, HandingOver, Human, Parameter
+from ...fields import Field
+from ...task import Stage
+from . import fields
+
+FAINTEST = 0.1
+"""The d′ that stands for any smaller one, where the ideal criterion would run off to infinity."""
+
+
+class Me(Human):
+    criterion = Parameter("reluctance to answer positive, in SDs of the person's noise", 0, -10, 10)
+    adaptation = Parameter(
+        "share of the ideal shift of criterion for base rates and costs that the person makes", 0.5, 0, 2
+    )
+
+
+class Trial(fields.Trial):
+    base_log_odds = Field("of a positive case", column=False, setting=lambda block: block.classes.log_odds)
+    log_beta = Field("the ideal observer's ln β", column=False, setting=lambda block: block.classes.log_beta)
+
+
+def _side(trial: Trial) -> float:
+    return -1.0 if trial.true_answer == trial.negative else 1.0
+
+
+def show_case(me: Classifying, trial: Trial) -> None:
+    me.side = _side(trial)
+    me.base_log_odds = trial.base_log_odds
+
+
+def show_finding(me: HandingOver, trial: Trial) -> None:
+    me.found_positive = trial.ai_correct if _side(trial) > 0.0 else 1.0 - trial.ai_correct
+
+
+def lean(me: Me, trial: Trial) -> None:
+    """c = criterion + adaptation·ln β / d′ (ours). It makes positive cases harder, and negative ones easier."""
+    d_prime = 2.0 * abs(1.0 - trial.difficulty - me.handicap - trial.impairment) / me.sigma_h
+    trial.guess = _side(trial) * (me.criterion + me.adaptation * trial.log_beta / max(d_prime, FAINTEST))
+
+
+STAGES = (
+    Stage(show_case, "ai", using=lambda ai: ai.inherits(Classifying), before="ai_answer"),
+    Stage(show_finding, "policy", using=lambda policy: policy.inherits(HandingOver), before="signal"),
+    Stage(lean, "human", solo=True, before="answer"),
+)

@@ -1,0 +1,89 @@
+"""Builds whom the person works with in a block: its AI or advisers, and its policy."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ...agents.model import Agent, Model
+from ...scenarios.task import Task
+from ..errors import InputError
+from .agents import Layer, build_agent
+from .catalogue import BINARY, find_model
+from .effects import Effects
+from .groups import Tree
+from .options import choice
+from .populations import population_ai
+from .request import Request
+
+
+@dataclass
+class Partners:
+    request: Request
+    tree: Tree
+    effects: Effects
+    task: Task
+    ai: Model
+    options: int
+    records_confidence: bool
+
+    @cached_property
+    def advisers(self) -> dict[str, Any]:
+        """Each one's own settings."""
+        advisers = self.tree["scenario"].get("advisers", {})
+        if not isinstance(advisers, dict):
+            raise InputError("scenario.advisers takes names with settings, as in {good:{accuracy:0.85}}.")
+        return {str(name): own or {} for name, own in advisers.items()}
+
+    def present(self, prefix: str, node: Any) -> tuple[int, ...]:
+        """The numbers of the block's advisers."""
+        names, own = list(self.advisers), node.get("adviser", list(self.advisers))
+        if "adviser" in node and not (names and own):
+            raise InputError(f"{prefix}.adviser takes one or more of the names in scenario.advisers.")
+        own = own if isinstance(own, list) else [own]
+        return tuple(names.index(choice(f"{prefix}.adviser", str(name), names)) for name in own)
+
+    def solo(self, prefix: str, node: Any) -> tuple[list[Agent], Agent]:
+        """A solo block has agents too, so that blocks are alike, but nothing in them takes effect."""
+        if pointless := [key for key in ("ai", "adviser", "policy", "feedback") if key in node]:
+            raise InputError(f"{prefix}.{pointless[0]} has no effect in a solo block.")
+        agents = self.team(prefix, node, unused := Effects())
+        self.effects.absent |= dict.fromkeys([*unused.used, *unused.inert], "no block with an AI uses it")
+        self.effects.absent |= unused.absent
+        self.effects.unknown |= unused.unknown
+        return agents
+
+    def team(self, prefix: str, node: Any, effects: Effects) -> tuple[list[Agent], Agent]:
+        """The block's AI, or each adviser, and its policy."""
+        policy, lacking = self._policy(prefix, node.get("policy"), effects), {}
+        if not (self.records_confidence or policy.model.reads("ai_confidence")):
+            lacking["confidence"] = f"policy {policy.model.name} never reads the AI's confidence"
+        shared = [("population.ai", population_ai(self.tree["population"], self.ai)), ("ai", self.tree["ai"])]
+        of_block, ais = (f"{prefix}.ai", node.get("ai", {})), []
+        advisers = [(f"scenario.advisers.{name}", own) for name, own in self.advisers.items()]
+        for own in advisers or [("ai", {})]:
+            for key, settings in (own, of_block):
+                if not isinstance(settings, dict) or "model" in settings:
+                    raise InputError(
+                        f"{key} changes the run's AI, as in {{accuracy: 0.6}}; it cannot name another."
+                    )
+            if self.ai.data_file and own[1].keys() & self.ai.data_file.settings:
+                raise InputError(f"{own[0]}: advisers share the run's ai.{self.ai.data_file.key}.")
+            ais.append(build_agent(self.ai, [*shared, own, of_block], effects, lacking, self.options)[0])
+        return ais, policy
+
+    def _policy(self, prefix: str, node: Any, effects: Effects) -> Agent:
+        own = dict(node) if isinstance(node, Mapping) else {"name": node}
+        groups, shared = self.request.groups, self.tree["policy"]
+        layers: list[Layer] = [("policy", shared)]
+        if name := own.pop("name", None):
+            effects.absent["policy"] = "every block sets its own"
+            # Of the run's policy, only what was typed carries over to a block that names another.
+            typed = {k: v for k, v in shared.items() if f"policy.{k}" in self.request.typed and k != "model"}
+            layers = [(f"policy {name}", groups.compose({"policy": name})["policy"]), ("policy", typed)]
+        elif "model" not in own:
+            effects.used.add("policy")
+        layers.append((f"{prefix}.policy", own))
+        model = find_model("policy", {k: v for _, layer in layers for k, v in layer.items()}, groups.folder)
+        lacking = {} if BINARY in self.task.sources else {"classes": "it needs two scenario.classes"}
+        return build_agent(model, layers, effects, lacking, ai=self.tree["choices"].get("ai"))[0]

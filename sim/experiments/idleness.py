@@ -1,0 +1,29 @@
+"""Finds the policies that never act. Whatever such a one scores is no credit to its rule."""
+
+from typing import Any
+
+import numpy as np
+
+from ...scenarios.schedule import Scenario
+from ...scenarios.tasks.handover import hands_over
+
+RARELY = 0.001
+"""A policy that acts on a smaller share of the trials is as good as idle."""
+
+
+def idleness(scenario: Scenario, metrics: Any) -> str:
+    """What a condition's policy never does, from its row of a summary. Empty if it acts, or is not meant to."""
+    if not scenario.signals or scenario.scored[0].solo:
+        return ""
+    if all(map(hands_over, scenario.scored)):
+        handed = metrics["handover_rate"]
+        rates = {"hands a case over": handed, "lets the AI decide alone": 1 - handed}
+    else:
+        rates = {"signals": metrics["signal_rate"]}
+        # Compliance is undefined under a policy that only shows a confidence, and so has no asking to do.
+        if not np.isnan(metrics["compliance"]):
+            rates["asks for help"] = metrics["ask_rate"]
+    for act, rate in rates.items():
+        if rate < RARELY:
+            return f"{'almost never' if rate > 0 else 'never'} {act}"
+    return ""
