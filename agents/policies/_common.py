@@ -11,7 +11,7 @@ class Policy(Fields):
 
 
 class HandingOver(Policy):
-    """The `me` of a policy whose CONFIDENT means that the AI decides alone, and the person never sees the case."""
+    """The `me` of a policy whose CONFIDENT means that the AI decides alone, unseen by the person."""
 
     found_positive = Scratch("with two classes, whether the AI's answer is the positive one")
 

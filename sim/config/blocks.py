@@ -140,9 +140,7 @@ class ScenarioBuilder:
         blocks = tuple(self._block(node, position, partners) for position, node in enumerate(nodes))
         first_answer = flag("scenario.first_answer", self.node.get("first_answer", True))
         task, answers = self._task_for(blocks), self.classes.names if self.classes else ()
-        scenario = Scenario(
-            blocks, self.options, task, None, tuple(partners.advisers), answers, first_answer
-        )
+        scenario = Scenario(blocks, self.options, task, None, tuple(partners.advisers), answers, first_answer)
         check_schedule(scenario)
         scenario = replace(scenario, stated_stakes=self._stakes())
         self.effects.used.add("scenario.blocks")
@@ -219,11 +217,10 @@ class ScenarioBuilder:
             block = replace(block, human=changes)
         return block
 
+
 @cache
 def default_scenario(task: Task) -> Scenario:
     """Ding's, for trials that come with none. Their payoffs are a unit of their own."""
     request = Request("fit", {}, {}, Groups(), {})
     scenario = ScenarioBuilder(request, request.tree({"scenario.stakes": "own"}), Effects(), False).build()
     return replace(scenario, task=task)
-
-

@@ -78,7 +78,7 @@ def test_the_judge_leans_too():
 def test_optimize_finds_the_bayes_threshold():
     tuned = optimize(*TRIAGE, "ai.threshold=interval(0,1)", "metric=ai_expected_cost", "rounds=5")
     assert tuned.best["ai.threshold"][0] == pytest.approx(1 / (1 + MISS), abs=0.025)
-    assert_near(tuned.best, detection(D_PRIME, cut(1 / (1 + MISS))), "ai_")
+    assert_near(tuned.best, {"ai_expected_cost": detection(D_PRIME, cut(1 / (1 + MISS)))["expected_cost"]})
 
 
 def test_metrics_of_three_classes_are_those_of_the_named_answers():
@@ -152,7 +152,7 @@ def test_the_person_learns_nothing_from_cases_decided_alone(scenario):
 
 
 def test_optimize_hands_over_where_the_person_is_worth_their_cost():
-    # This person is always right and never relies, so a case is worth handing over above an expected cost of 0.2.
+    # This person is always right and never relies, so any case with an expected cost over 0.2 is theirs.
     expert = ("human=bayes", "human.sigma_h=0.001", "human.beta0=-100", "costs.ask=0.2")
     best = optimize(*TRIAGE, *expert, "policy=handover", "rounds=8").best.iloc[0]
     assert best["policy.threshold"] == pytest.approx(1 - 0.2 / MISS, abs=0.01)
@@ -175,7 +175,10 @@ def test_optimize_hands_over_where_the_person_is_worth_their_cost():
         (["scenario.classes={a:{cost:{b:1}},b:{},c:{}}", "ai=classifier"], "a.cost.c is missing"),
         ([THREE], "always has 2 answers"),
         ([THREE, "ai=classifier", "human.criterion=1"], "two scenario.classes"),
-        ([THREE, "ai=classifier", "policy=handover", "policy.positive_threshold=0.5"], "two scenario.classes"),
+        (
+            [THREE, "ai=classifier", "policy=handover", "policy.positive_threshold=0.5"],
+            "two scenario.classes",
+        ),
         (["scenario.options=3"], "scenario.classes names 2"),
         (["ai=replay"], "brings its own items"),
     ],

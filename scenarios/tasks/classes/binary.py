@@ -35,7 +35,7 @@ def show_finding(me: HandingOver, trial: Trial) -> None:
 
 
 def lean(me: Me, trial: Trial) -> None:
-    """c = criterion + adaptation·ln β / d′ (ours). It makes positive cases harder, and negative ones easier."""
+    """c = criterion + adaptation·ln β / d′ (ours). It makes positive cases harder, and others easier."""
     d_prime = 2.0 * abs(1.0 - trial.difficulty - me.handicap - trial.impairment) / me.sigma_h
     trial.guess = _side(trial) * (me.criterion + me.adaptation * trial.log_beta / max(d_prime, FAINTEST))
 

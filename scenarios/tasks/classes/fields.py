@@ -5,7 +5,9 @@ from .. import advice
 
 
 class Trial(advice.Trial):
-    negative = Field("the class that specificity is about", column=False, setting=lambda b: b.classes.negative)
+    negative = Field(
+        "the class that specificity is about", column=False, setting=lambda b: b.classes.negative
+    )
     worst_cost = Field("of the dearest error", column=False, setting=lambda b: max(map(max, b.classes.costs)))
 
     n_positive = Sum("positive cases")

@@ -1,4 +1,4 @@
-"""What changes in either task when a policy lets the AI decide alone: the person meets only the other cases."""
+"""What changes in either task when the AI may decide alone: the person meets only the other cases."""
 
 from dataclasses import replace
 from types import SimpleNamespace
@@ -58,17 +58,13 @@ def tally_alone(trial: Trial) -> None:
 def _seen(n: Any) -> SimpleNamespace:
     """The counts without the cases decided alone, each of which was tallied as relying."""
     unseen = {
-        count: getattr(n, name)
-        for name, counts in (
-            ("n_alone", ("trials", "n_relied")),
-            ("n_alone_ai", ("n_ai", "n_relied_ai")),
-            ("n_alone_human", ("n_human", "n_relied_human")),
-            ("n_alone_both", ("n_both", "n_relied_both", "n_agreed_right")),
-            ("n_alone_choices", ("n_told", "n_complied", "n_switched")),
-        )
-        for count in counts
+        **dict.fromkeys(("trials", "n_relied"), n.n_alone),
+        **dict.fromkeys(("n_ai", "n_relied_ai"), n.n_alone_ai),
+        **dict.fromkeys(("n_human", "n_relied_human"), n.n_alone_human),
+        **dict.fromkeys(("n_both", "n_relied_both", "n_agreed_right"), n.n_alone_both),
+        **dict.fromkeys(("n_told", "n_complied", "n_switched"), n.n_alone_choices),
+        "n_agreed": n.n_alone - n.n_alone_choices,
     }
-    unseen["n_agreed"] = n.n_alone - n.n_alone_choices
     return SimpleNamespace(**{k: v - unseen[k] if k in unseen else v for k, v in vars(n).items()})
 
 

@@ -45,7 +45,9 @@ def headline(found: Findings, summary: pd.DataFrame) -> pd.DataFrame:
         columns += [metric, f"Δ {metric}"]
     if found.has_classes:
         columns.append("expected_cost")
-    table["condition"] = [f"{name} (never acts)" if name in found.idle else name for name in table["condition"]]
+    table["condition"] = [
+        f"{name} (never acts)" if name in found.idle else name for name in table["condition"]
+    ]
     return pd.concat([pd.DataFrame(rows), table], ignore_index=True).loc[:, [*columns, "ask_rate"]]
 
 
