@@ -21,4 +21,5 @@ def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
 
 
 def signal(me: Me, trial: Signalling) -> float:
-    return ask_if(trial.ai_confidence < (me.positive_threshold if me.found_positive > 0.0 else me.threshold))
+    bar = me.found_positive * me.positive_threshold + (1.0 - me.found_positive) * me.threshold
+    return ask_if(trial.ai_confidence < bar)

@@ -112,7 +112,7 @@ class ScenarioBuilder:
         self.tree = self.tree | {"ai": self.tree["ai"] | {"accuracy": accuracy}}
         if self.node["difficulty"] == "items":
             self.node = self.node | {"difficulty": list(STANDARD_MIX)}
-        elif study.frame["difficulty"].notna().all() and "scenario.difficulty" in typed:
+        elif study.frame["difficulty"].count() == len(study.frame) and "scenario.difficulty" in typed:
             raise InputError("scenario.difficulty would have no effect: the table gives it on every trial.")
         first_answers = self.node.get("first_answers", "simulated")
         keeps = {
@@ -204,7 +204,9 @@ class ScenarioBuilder:
             Payoffs(*(number(*self._setting(field, *payoffs), PAYOFF) for field in Payoffs._fields)),
             ai,
             policy,
-            **flags,
+            solo=flags["solo"],
+            carry_on=flags["carry_on"],
+            shuffle=flags["shuffle"],
             feedback_always=feedback == "always",
             feedback_relied=feedback != "never",
             options=self.ai.declared("OPTIONS", self.options) if self.task.includes("advice") else 2,

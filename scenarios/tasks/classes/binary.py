@@ -17,8 +17,14 @@ class Me(Human):
 
 
 class Trial(fields.Trial):
+    first_rate = Field("of the first answer", column=False, setting=lambda block: block.classes.rates[0])
     base_log_odds = Field("of a positive case", column=False, setting=lambda block: block.classes.log_odds)
     log_beta = Field("the ideal observer's ln β", column=False, setting=lambda block: block.classes.log_beta)
+
+
+def pick_truth(trial: Trial) -> None:
+    """Without the loop over classes, so that it vectorises."""
+    trial.true_answer = 1.0 if trial.truth_draw >= trial.first_rate else 0.0
 
 
 def _side(trial: Trial) -> float:
@@ -41,6 +47,7 @@ def lean(me: Me, trial: Trial) -> None:
 
 
 STAGES = (
+    Stage(pick_truth, solo=True, gives="true_answer"),
     Stage(show_case, "ai", using=lambda ai: ai.inherits(Classifying), before="ai_answer"),
     Stage(show_finding, "policy", using=lambda policy: policy.inherits(HandingOver), before="signal"),
     Stage(lean, "human", solo=True, before="answer"),

@@ -14,8 +14,13 @@ from ...task import Stage
 from .. import delegation
 
 
+def hands_over(block: Any) -> bool:
+    return not block.solo and block.policy.model.inherits(HandingOver)
+
+
 class Trial(delegation.Trial):
-    handed_over = Field("the person saw the case", "flag", setting=lambda block: 1, varies=True)
+    handed_over = Field("the person saw the case", "flag")
+    may_decide = Field("whether this block's policy lets the AI decide", column=False, setting=hands_over)
 
     n_alone = Sum("the AI decided alone")
     n_alone_ai = Sum("it did, and was right")
@@ -25,7 +30,7 @@ class Trial(delegation.Trial):
 
 
 def decide_alone(trial: Trial) -> None:
-    trial.handed_over = 0.0 if trial.signal == CONFIDENT else 1.0
+    trial.handed_over = 1.0 - trial.may_decide if trial.signal == CONFIDENT else 1.0
     trial.p_rely = trial.p_rely if trial.handed_over > 0.0 else 1.0
 
 
@@ -77,13 +82,9 @@ def among_seen(metrics: dict[str, Any], *names: str) -> dict[str, Metric]:
     return {name: restricted(metrics[name]) for name in names}
 
 
-def hands_over(block: Any) -> bool:
-    return not block.solo and block.policy.model.inherits(HandingOver)
-
-
 STAGES = (
-    Stage(decide_alone, when=hands_over, before="act"),
-    Stage(hide_outcome, when=hands_over, before="learn"),
+    Stage(decide_alone, "policy", before="act"),
+    Stage(hide_outcome, "policy", when=hands_over, before="learn"),
     Stage(learn, "human"),
     Stage(tally_alone, when=hands_over),
 )

@@ -14,7 +14,9 @@ def check(folder, text, *overrides):
 @pytest.mark.parametrize(("kind", "name"), EVERY_MODEL)
 def test_every_model_conforms(kind, name, tmp_path):
     checks = check_model(needs(kind, name, tmp_path))
-    assert set(checks.check[checks.result != "passed"]) == ({"learns"} if name == "projection" else set())
+    # The suite's scenario has no classes, without which no answer is positive.
+    expected = {"projection": {"learns"}, "handover": {"parameter positive_threshold"}}.get(name, set())
+    assert set(checks.check[checks.result != "passed"]) == expected
 
 
 def test_a_path_alone_is_enough():
