@@ -112,7 +112,7 @@ class ScenarioBuilder:
         self.tree = self.tree | {"ai": self.tree["ai"] | {"accuracy": accuracy}}
         if self.node["difficulty"] == "items":
             self.node = self.node | {"difficulty": list(STANDARD_MIX)}
-        elif study.frame["difficulty"].count() == len(study.frame) and "scenario.difficulty" in typed:
+        elif "scenario.difficulty" in typed and study.frame["difficulty"].notna().to_numpy().all():
             raise InputError("scenario.difficulty would have no effect: the table gives it on every trial.")
         first_answers = self.node.get("first_answers", "simulated")
         keeps = {
