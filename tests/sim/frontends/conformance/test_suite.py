@@ -18,7 +18,8 @@ def test_every_model_conforms(kind, name, tmp_path):
     if kind == "human":  # Some parameters act in only one of the tasks.
         checks = check_model(needs(kind, name, tmp_path), "scenario=advice")
         noted &= set(checks.check[checks.result != "passed"])
-    assert noted == ({"learns"} if name == "projection" else set())
+    # The suite's scenario has no classes, without which no answer is positive.
+    assert noted == {"projection": {"learns"}, "handover": {"parameter positive_threshold"}}.get(name, set())
 
 
 def test_a_path_alone_is_enough():
