@@ -15,6 +15,8 @@ Formula = Callable[[Any], Any]
 class Metric:
     meaning: str
     _: KW_ONLY
+    label: str = ""
+    """Its plain name on a page, where the name with spaces would not do."""
     solo: bool = False
     """Whether it has a value without an AI."""
     lower_is_better: bool = False

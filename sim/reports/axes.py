@@ -1,6 +1,6 @@
 """Works out the shape of a sweep from its table, to choose figures for it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -21,6 +21,10 @@ class SweepShape:
     levels: Mapping[str, list[Any]]
     """For each key that varies in its own right."""
     is_grid: bool
+    sampled: Sequence[str]
+    """The keys that were drawn at random together, so that no line can join their cells."""
+    followers: Sequence[str]
+    """The keys that move in step with one in `levels`."""
 
     def is_numeric(self, key: str) -> bool:
         return pd.api.types.is_numeric_dtype(self.frame[key])
@@ -53,22 +57,32 @@ def over_replicates(frame: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
     return groups.mean().join(((variance / count) ** 0.5).add_suffix("_se")).reset_index(drop=not keys)
 
 
-def shape_of(frame: pd.DataFrame, keys: Sequence[str]) -> SweepShape:
+def shape_of(frame: pd.DataFrame, keys: Sequence[str], sampled: Collection[str] = ()) -> SweepShape:
     frame = over_replicates(frame, keys)
     levels: dict[str, list[Any]] = {}
+    followers = []
     for key in (key for key in keys if key in frame):
         values = frame[key].dropna().unique()
         # A key that is paired with an earlier one adds nothing, unless both are samples.
-        paired = len(values) <= 30 and any(
-            len(own) == len(values) == len(frame[[other, key]].drop_duplicates())
-            for other, own in levels.items()
+        paired = (
+            key not in sampled
+            and len(values) <= 30
+            and any(
+                len(own) == len(values) == len(frame[[other, key]].drop_duplicates())
+                for other, own in levels.items()
+            )
         )
-        if len(values) > 1 and not paired:
+        if paired:
+            followers.append(key)
+        elif len(values) > 1:
             levels[key] = sorted(values) if pd.api.types.is_numeric_dtype(frame[key]) else list(values)
+    together = [key for key in levels if key in sampled]
+    if len(together) > 1:
+        return SweepShape(frame, levels, False, together, followers)
     cells = prod(map(len, levels.values()))
     filled = _filled(frame, levels) if cells <= MOST_FILLED_ROWS else frame
     is_grid = len(filled) >= 0.9 * cells
-    return SweepShape(filled if is_grid else frame, levels, is_grid)
+    return SweepShape(filled if is_grid else frame, levels, is_grid, [], followers)
 
 
 def _filled(frame: Any, levels: Mapping[str, list[Any]]) -> pd.DataFrame:

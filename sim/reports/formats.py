@@ -45,6 +45,12 @@ def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
+def left_out(every: Sequence[str], drawn: Collection[str]) -> str:
+    """A sentence to end a caption, if a figure has no room for everything."""
+    missing = [name for name in every if name not in drawn]
+    return f" Not drawn: {listed(missing)}." if missing else ""
+
+
 def format_interval(difference: float, margin: float) -> str:
     """With enough decimals that an end which excludes 0 does not print as 0."""
     if difference == 0 and margin == 0:

@@ -8,32 +8,56 @@ from typing import Any
 import jinja2
 import numpy as np
 import pandas as pd
-import yaml
 from matplotlib.figure import Figure
 
-from ...scenarios.payoffs import Payoffs
 from ..atomic import atomically
 from ..config.manifest import command_line
-from ..config.request import SECTIONS
 from ..engine.setup import Setup
 from .formats import as_text_table
-from .style import house_style
+from .glossary import PAYOFFS, Glossary
+from .style import finish, house_style
+from .tables import Column, in_parts, naming_columns
 
 MOST_ROWS = 200
+LONGEST_VALUE = 200
+KEY_COLUMNS = ("metric", "measure", "parameter", "setting", "trait")
+"""Columns whose cells are themselves keys."""
 
 
 class Page:
-    """Parts appear in the order added. All text is escaped."""
+    """The finding and the lead figure come first, and other parts in the order added. All text is escaped.
+
+    Keys that head a column or label an axis get their plain names, and are explained at the foot.
+    """
 
     def __init__(self, title: str, folder: Path, config: Mapping[str, Any], notes: Sequence[str]) -> None:
         self.title, self.folder, self.config, self.notes = title, folder, config, notes
+        self.glossary = Glossary(config)
+        self.settings = self.glossary.settings()
+        """By key, as text. Remove any that played no part."""
+        self.failures: dict[str, str] = {}
+        """By column, how a cell begins if its row is to stand out as failed."""
+        self._findings: list[str] = []
         self._parts: list[dict[str, Any]] = []
+
+    def finding(self, *paragraphs: str) -> None:
+        """The answer, in plain words. A note that is given here is not shown twice."""
+        self._findings += filter(None, paragraphs)
+
+    def explain(self, setups: Iterable[Setup]) -> None:
+        """Adds their tasks and models to the glossary. Call it first."""
+        setups = list(setups)
+        for task in dict.fromkeys(setup.scenario.task for setup in setups):
+            self.glossary.add_task(task)
+        models = {model for setup in setups for model in setup.models}
+        for model in sorted(models, key=lambda model: (model.kind, model.name)):
+            self.glossary.add_model(model)
 
     def heading(self, text: str) -> None:
         self._add("heading", text=text)
 
     def text(self, text: str) -> None:
-        self._add("text", text=text)
+        self._add("text", text=self.glossary.prose(text))
 
     def table(
         self,
@@ -43,50 +67,86 @@ class Page:
         folded: bool = False,
         whole: bool = False,
     ) -> None:
-        """`settings` names the columns that hold settings rather than results. `whole` stops it scrolling."""
-        if len(frame) > MOST_ROWS:
+        """`settings` names the columns that hold settings rather than results. `whole` keeps every row."""
+        if len(frame) > MOST_ROWS and not whole:
             caption = f"{caption} The first {MOST_ROWS} of {len(frame):,} rows."
-        shown = as_text_table(frame.head(MOST_ROWS), settings)
-        rows = shown.to_numpy().tolist()
-        self._add("table", caption=caption, folded=folded, whole=whole, names=list(shown), rows=rows)
+            frame = frame.head(MOST_ROWS)
+        columns, failed = [], np.zeros(len(frame), dtype=bool)
+        for key, cells in as_text_table(frame, settings).items():
+            if key in self.failures:
+                failed |= [cell.startswith(self.failures[str(key)]) for cell in cells]
+            shown = list(map(self.glossary.name, cells) if key in KEY_COLUMNS else cells)
+            is_text = any(cell[:1].isalpha() for cell in shown)
+            columns.append(Column(self.glossary.name(str(key)), shown, is_text))
+        pieces = in_parts(columns, naming_columns(frame, settings))
+        self._add("table", caption=self.glossary.prose(caption), folded=folded, pieces=pieces, failed=failed)
 
     def payoffs(self, setups: Iterable[Setup]) -> None:
         """A table of the distinct payoffs in the scored blocks."""
         blocks = [block for setup in setups for block in setup.scenario.scored]
         rows = [np.unique(np.column_stack(np.broadcast_arrays(*block.points)), axis=0) for block in blocks]
-        table = pd.DataFrame(np.concatenate(rows), columns=list(Payoffs._fields)).drop_duplicates()
-        self.table(table, "Payoffs, in points. They shape how much people defer.", Payoffs._fields)
+        table = pd.DataFrame(np.concatenate(rows), columns=list(PAYOFFS.values())).drop_duplicates()
+        table[f"added for {PAYOFFS['takeover']}"] = 0 - table.pop(PAYOFFS["takeover"])
+        self.table(table, "Payoffs, in points. They shape how much people defer.", list(table))
 
-    def figure(self, name: str, draw: Callable[[], Figure], caption: str) -> None:
-        """`draw` runs under the house style. The files are figures/NAME.png and .pdf."""
+    def figure(self, name: str, draw: Callable[[], Figure], caption: str, lead: bool = False) -> None:
+        """`draw` runs under the house style. The files are figures/NAME.png and .pdf.
+
+        A `lead` figure shows the finding, and stands right under it.
+        """
         figures = self.folder / "figures"
         with house_style():
             figure = draw()
+            finish(figure, self.glossary.name, [key for key, own in self.glossary.sampled.items() if own.log])
             with atomically(figures / f"{name}.png") as draft:
                 figure.savefig(draft, format="png", pil_kwargs={"compress_level": 3})
             with atomically(figures / f"{name}.pdf") as draft:
                 figure.savefig(draft, format="pdf", metadata={"CreationDate": None})
-        self._image(f"{name}.png", f"{name}.pdf", round(figure.get_figwidth() * 96), caption)
+        self._image(f"{name}.png", f"{name}.pdf", round(figure.get_figwidth() * 96), caption, lead)
 
     def animation(self, name: str, width: int, caption: str) -> None:
         """Embeds figures/NAME.gif, which the caller has written."""
         self._image(f"{name}.gif", f"{name}.gif", width, caption)
 
-    def _image(self, shown: str, cited: str, width: int, caption: str) -> None:
+    def _image(self, shown: str, cited: str, width: int, caption: str, lead: bool = False) -> None:
         path = self.folder / "figures" / shown
         source = f"data:image/{path.suffix[1:]};base64,{b64encode(path.read_bytes()).decode()}"
-        self._add("figure", caption=caption, source=source, width=width, file=cited)
+        self._add(
+            "figure", caption=self.glossary.prose(caption), source=source, width=width, file=cited, lead=lead
+        )
 
     def _add(self, kind: str, **content: Any) -> None:
         self._parts.append({"kind": kind, **content})
 
+    def _add_glossary(self) -> None:
+        glossary = self.glossary
+        terms = [(glossary.name(key), key, glossary.meaning(key)) for key in list(glossary.used)]
+        if glossary.models or terms:
+            self.heading("What the names mean")
+        if glossary.models:
+            self.table(pd.DataFrame(glossary.models.items(), columns=["model", "what it does"]), whole=True)
+        if terms:
+            self.table(pd.DataFrame(sorted(terms), columns=["name", "in files", "meaning"]), whole=True)
+        if self.settings:
+            rows = [
+                (
+                    key,
+                    text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}…",
+                    glossary.meaning(key),
+                )
+                for key, text in self.settings.items()
+            ]
+            self.heading("Settings")
+            caption = "With the first cell's defaults written out. config.yaml has them in full."
+            self.table(pd.DataFrame(rows, columns=["key", "set to", "meaning"]), caption)
+
     def write(self) -> None:
+        findings = [self.glossary.prose(text) for text in self._findings]
+        notes = [note for note in self.notes if note not in self._findings]
+        self._add_glossary()
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
         template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
-        settings = ""
-        if sections := {key: self.config[key] for key in SECTIONS if key in self.config}:
-            settings = yaml.safe_dump(sections, sort_keys=False, allow_unicode=True, default_flow_style=None)
         command = command_line(self.config)
-        html = template.render(page=self, parts=self._parts, command=command, settings=settings)
+        html = template.render(page=self, findings=findings, notes=notes, parts=self._parts, command=command)
         with atomically(self.folder / "report.html") as draft:
             draft.write_text(html, encoding="utf-8")

@@ -1,7 +1,7 @@
 """One look for every figure."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from math import ceil
 from textwrap import fill
@@ -11,11 +11,15 @@ import numpy as np
 from matplotlib import font_manager, rc_context
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 
 from ...scenarios.schedule import Block
 
-# Okabe and Ito's palette, which stays distinct under colour blindness.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+# Okabe and Ito's palette, which stays distinct under colour blindness, then two of Tol's.
+COLOURS = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"),
+    *("#882255", "#999933"),
+)
 DASHES = ("-", "--", ":", "-.")
 SEQUENTIAL, DIVERGING = "viridis", "RdBu"
 # Matplotlib's own font has no Chinese, Japanese or Korean. These come with Linux, macOS and Windows.
@@ -39,8 +43,11 @@ STYLE: Any = {
     "text.parse_math": False,  # a user's name with $ in it stays text
 }
 
-_PANEL = (2.55, 2.05)
-_GAP = (0.8, 0.75)
+WIDEST, SMALLEST_TEXT = 9.0, 9
+"""In inches and points. Together they keep text at 10 px on a tablet, and on a printed page."""
+_PANEL = (2.9, 2.05)
+_LETTER = 0.072
+_GAP = (0.85, 0.85)
 _LEGEND_ROW = 0.2
 
 
@@ -70,9 +77,10 @@ def panels(
     columns = min(columns, count)
     rows = ceil(count / columns)
     wide, high = _PANEL[0] * (1.8 if columns == 1 else 1), _PANEL[1] * tall
+    wide = min(wide, (WIDEST - left - 0.25) / columns - _GAP[0])
     width = left + columns * (wide + _GAP[0]) + 0.25
-    top = 0.2 + (legend_rows or legend_shape(legend, columns)[0]) * _LEGEND_ROW
-    height = rows * (high + _GAP[1]) + top - 0.05
+    top = 0.2 + (legend_rows or _legend_across(legend, width)[0]) * _LEGEND_ROW
+    height = rows * (high + _GAP[1]) + top - 0.1
     figure = Figure(figsize=(width, height))
     axes = []
     for row, column in (divmod(panel, columns) for panel in range(count)):
@@ -83,17 +91,25 @@ def panels(
     return figure, axes
 
 
+def _legend_across(names: Sequence[str], width: float) -> tuple[int, int]:
+    """The rows of text and the columns of a legend that is at most so many inches wide."""
+    letters = int(width / _LETTER)
+    across = max(1, letters // (max(map(len, names), default=0) + 9))
+    lines = sum(fill(name, letters - 9).count("\n") + 1 for name in names)
+    return ceil(lines / across), across
+
+
 def legend_shape(names: Sequence[str], columns: int = 3) -> tuple[int, int]:
     """The rows and columns of a legend across a figure that is so many panels wide."""
-    across = max(1, int(48 * max(columns, 1.6)) // (max(map(len, names), default=0) + 9))
-    return ceil(len(names) / across), across
+    return _legend_across(names, min(WIDEST, max(columns, 1.6) * (_PANEL[0] + _GAP[0])))
 
 
 def add_legend(figure: Figure, handles: Iterable[Any], names: Sequence[str], across: int = 0) -> None:
     """By default, with as many names across as fit. With no names there is no legend."""
     if names:
-        columns = len({axis.get_position().x0 for axis in figure.axes})
-        across = across or legend_shape(names, columns)[1]
+        width = figure.get_figwidth()
+        across = across or _legend_across(names, width)[1]
+        names = [fill(name, int(width / _LETTER) - 9) for name in names]
         figure.legend(list(handles), names, loc="upper center", ncols=across, borderaxespad=0.3)
 
 
@@ -101,14 +117,35 @@ def condition_panels(
     names: Sequence[str], count: int, tall: float = 0, legend: Sequence[str] = ()
 ) -> tuple[Figure, list[Any]]:
     """Panels side by side, with one row for each named condition."""
-    names = [fill(name, 48 if len(names) <= 6 else 200) for name in names]
-    longest = max(len(line) for name in names for line in name.split("\n"))
-    left = max(0, 0.068 * longest - 0.6)
-    figure, axes = panels(count, left=left, tall=tall or max(1, 0.1 * len(names)), legend=legend)
+    names = [fill(name, 40) for name in names]
+    lines = [name.split("\n") for name in names]
+    left = max(0, _LETTER * max(len(line) for own in lines for line in own) - 0.6)
+    needed = 0.085 * len(names) * max(map(len, lines))
+    columns = 3 if left < 1.5 else 2
+    figure, axes = panels(count, columns, left=left, tall=max(tall or 0.8, needed), legend=legend)
     for at, axis in enumerate(axes):
-        axis.set_yticks(range(len(names)), [""] * len(names) if at % 3 else names, fontsize=8)
+        axis.set_yticks(range(len(names)), [""] * len(names) if at % columns else names)
         axis.set_ylim(len(names) - 0.4, -0.6)
     return figure, axes
+
+
+def finish(figure: Figure, name: Callable[[str], str], logarithmic: Collection[str]) -> None:
+    """Gives axes their plain names and their scales, and raises any small print to a legible size."""
+    for axis in figure.axes:
+        if axis.get_xlabel() in logarithmic:
+            axis.set_xscale("log")
+            axis.xaxis.set_major_formatter("{x:g}")
+            axis.tick_params(axis="x", which="minor", labelbottom=False)
+        wide, high = axis.get_position().size * figure.get_size_inches()
+        for text, room in ((axis.xaxis.label, wide), (axis.yaxis.label, high), (axis.title, wide)):
+            lines = name(text.get_text()).split("\n")
+            text.set_text("\n".join(fill(line, max(16, int((room + 0.35) / _LETTER))) for line in lines))
+    for text in figure.findobj(Text):
+        text.set_fontsize(max(float(text.get_fontsize()), SMALLEST_TEXT))
+
+
+def zero_line(axis: Any, upright: bool = False) -> None:
+    (axis.axvline if upright else axis.axhline)(0, color="0.35", linewidth=0.9, zorder=1)
 
 
 def style_forest_plot(axis: Any, label: str) -> None:
@@ -127,11 +164,11 @@ def line_style(line: int) -> dict[str, Any]:
 
 
 def mark_blocks(axis: Any, blocks: Sequence[Block]) -> None:
-    """On an axis of trial numbers."""
+    """On an axis of trial numbers. Names take turns at two heights, so that a short block's has room."""
     start, above = 0.5, axis.get_xaxis_transform()
-    for block in blocks:
+    for at, block in enumerate(blocks):
         axis.axvline(start, color="0.8", linewidth=0.7, zorder=0)
-        axis.text(start + 1, 1.01, block.name[:12], transform=above, fontsize=7, color="0.35")
+        axis.text(start, 1.01 + 0.07 * (at % 2), block.name[:12], transform=above, color="0.35")
         start += block.trials
 
 

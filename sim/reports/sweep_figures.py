@@ -1,11 +1,10 @@
 """The figures that suit a sweep's axes. Any table with swept keys, metrics and NAME_se columns will do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import product
-from math import ceil, prod
-from textwrap import fill
-from typing import Any
+from math import prod
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
 
 from .axes import SweepShape, describe_cell, shape_of
-from .formats import label
+from .formats import label, left_out, listed
 from .page import Page
 from .style import (
     COLOURS,
@@ -25,10 +24,12 @@ from .style import (
     evenly,
     panels,
     style_forest_plot,
+    zero_line,
 )
 
 MOST_LINES = 6
-MOST_FACETS = 4
+MOST_FACETS = 3
+MOST_EFFECTS = 12
 MOST_DOTS = 30
 MOST_POINTS = 3000
 SIGNED = ("synergy", "bias", "difference")
@@ -36,39 +37,74 @@ SIGNED = ("synergy", "bias", "difference")
 Where = Mapping[str, Any]
 
 
+class Drawing(NamedTuple):
+    name: str
+    draw: Callable[[], Figure]
+    caption: str
+
+
 def add_sweep_figures(
     page: Page, frame: pd.DataFrame, keys: Sequence[str], metrics: Sequence[str], name: str = ""
 ) -> None:
     """The first metrics matter most. `name` prefixes the files, where a page has several sweeps."""
-    shape = shape_of(frame, keys)
+    for kind, draw, caption in drawings(shape_of(frame, keys, page.glossary.sampled), metrics):
+        page.figure(name + kind, draw, caption)
+
+
+def drawings(shape: SweepShape, metrics: Sequence[str]) -> Iterator[Drawing]:
+    """The most telling first."""
     metrics = [metric for metric in metrics if np.any(shape.frame[metric].notna())]
     ranked, counts = shape.ranked, [len(shape.levels[key]) for key in shape.ranked]
     bands = "with 95% intervals of the mean" if f"{metrics[0]}_se" in shape.frame else "as simulated"
+    moving = f" Changing in step: {listed(shape.followers)}." if shape.followers else ""
 
-    def add(kind: str, caption: str, draw: Any, *arguments: Any) -> None:
-        page.figure(name + kind, partial(draw, shape, *arguments), caption)
+    def drawing(kind: str, caption: str, draw: Any, *arguments: Any) -> Drawing:
+        return Drawing(kind, partial(draw, shape, *arguments), caption + moving)
 
     on_a_line = shape.is_grid and bool(ranked) and shape.is_numeric(ranked[0])
-    few_lines = prod(counts[1:]) <= MOST_LINES
-    if not on_a_line and len(shape.frame) <= MOST_DOTS:
-        add("conditions", f"Each condition, {bands}.", dots, metrics[:3])
+    unshown = left_out(list(shape.levels), list(shape.levels)[:MOST_EFFECTS])
+    if not (on_a_line or shape.sampled) and len(shape.frame) <= MOST_DOTS:
+        yield drawing("conditions", f"Each condition, {bands}.", dots, metrics[:3])
     elif not shape.is_grid:
-        caption = "Each point is one condition, against one setting while all vary."
-        add("samples", caption, effects, metrics[:2])
-    elif len(ranked) <= 2 or few_lines:
-        thinned = "" if few_lines else " Only some values are drawn as lines."
-        add("lines", f"Results against {ranked[0]}, {bands}.{thinned}", lines, metrics)
+        caption = f"Each point is one condition, against one setting while all vary.{unshown}"
+        if len(shape.frame) > MOST_POINTS:
+            caption += f" At most {MOST_POINTS:,} of the {len(shape.frame):,} are drawn."
+        yield drawing("samples", caption, effects, metrics[:2])
+    elif len(ranked) <= 2 or prod(counts[1:]) <= MOST_LINES:
+        caption = f"Results against {ranked[0]}, {bands}.{_thinned(shape, ranked[1:], MOST_LINES)}"
+        yield drawing("lines", caption, lines, metrics)
     else:
-        caption = f"{metrics[0]} against {ranked[0]}, {bands}."
+        caption = f"Results against {ranked[0]}, {bands}."
         if len(ranked) > 4:
             caption += f" Averaged over {', '.join(ranked[4:])}."
-        if counts[1] > MOST_LINES or max(counts[2:4]) > MOST_FACETS:
-            caption += " Only some values are drawn."
-        add("facets", caption, facets, metrics[0])
-        add("effects", "The effect of each setting, averaged over all the others.", effects, metrics[:2])
+        caption += _thinned(shape, ranked[1:2], MOST_LINES) + _thinned(shape, ranked[2:4], MOST_FACETS)
+        yield drawing("facets", caption, facets, metrics[0])
+        caption = f"The effect of each setting, averaged over all the others.{unshown}"
+        yield drawing("effects", caption, effects, metrics[:2])
     if shape.is_grid and len(ranked) > 1 and shape.is_numeric(ranked[1]) and counts[1] > 3:
         averaged = f", averaged over {', '.join(ranked[2:])}" if len(ranked) > 2 else ""
-        add("heat_maps", f"Results over {ranked[0]} and {ranked[1]}{averaged}.", heat_maps, metrics[:3])
+        caption = f"Results over {ranked[0]} and {ranked[1]}{averaged}."
+        yield drawing("heat_maps", caption, heat_maps, metrics[:3])
+
+
+def _drawn(shape: SweepShape, key: str, most: int) -> list[Any]:
+    """Numbers can be thinned, since neighbours are alike. Choices are kept while there are colours."""
+    return evenly(shape.levels[key], most if shape.is_numeric(key) else len(COLOURS))
+
+
+def _thinned(shape: SweepShape, keys: Sequence[str], most: int) -> str:
+    def named(key: str, values: Sequence[Any]) -> list[str]:
+        return [describe_cell({key: value}) for value in values]
+
+    return "".join(
+        left_out(named(key, shape.levels[key]), named(key, _drawn(shape, key, most))) for key in keys
+    )
+
+
+def _label(axis: Any, x: str, metric: str) -> None:
+    axis.set(xlabel=x, ylabel=metric)
+    if metric in SIGNED:
+        zero_line(axis)
 
 
 def _select(frame: Any, where: Where) -> pd.DataFrame:
@@ -78,7 +114,7 @@ def _select(frame: Any, where: Where) -> pd.DataFrame:
 
 
 def _combinations(shape: SweepShape, keys: Sequence[str], most: int) -> list[Where]:
-    levels = [evenly(shape.levels[key], most) for key in keys]
+    levels = [_drawn(shape, key, most) for key in keys]
     return [dict(zip(keys, values, strict=True)) for values in product(*levels)]
 
 
@@ -91,13 +127,14 @@ def _curve(
     y, colour = means[metric].to_numpy(), COLOURS[line // per_colour % len(COLOURS)]
     dash = line if per_colour == 1 else line % per_colour
     margin = 1.96 * means[columns[-1]].to_numpy() if len(columns) > 1 else np.full(len(y), np.nan)
-    axis.set(xlabel=x, ylabel=metric)
+    if not line:
+        _label(axis, x, metric)
     if shape.is_numeric(x):
         axis.fill_between(means.index, y - margin, y + margin, color=colour, alpha=0.2, linewidth=0)
         style = {"marker": "o" if len(y) <= 12 else "", "linestyle": DASHES[dash % len(DASHES)]}
         return axis.plot(means.index, y, color=colour, **style)[0]
     ticks = [label(level)[:14] for level in means.index]
-    axis.set_xticks(range(len(y)), ticks, rotation=20 if len(y) > 3 else 0, fontsize=8)
+    axis.set_xticks(range(len(y)), ticks, rotation=30 if len(y) > 3 else 0)
     axis.set_xlim(-0.5, len(y) - 0.5)
     return axis.errorbar(np.arange(len(y)) + 0.06 * line, y, margin, fmt="o", color=colour)
 
@@ -117,7 +154,7 @@ def _line_panels(
             _curve(axis, shape, _select(frame, hue), shape.ranked[0], metric, at, per_colour)
             for at, hue in enumerate(hues)
         ]
-        axis.set_title(fill(describe_cell(where), 42), fontsize=8)
+        axis.set_title(describe_cell(where))
         if shared:
             axis.sharey(axes[0])
     if shared:
@@ -139,19 +176,31 @@ def facets(shape: SweepShape, metric: str) -> Figure:
 
 
 def effects(shape: SweepShape, metrics: Sequence[str]) -> Figure:
-    keys = list(shape.levels)[:12]
+    """In a sampled design, colour tells apart the choices that were crossed with the samples."""
+    crossed = [key for key in shape.levels if key not in shape.sampled] if shape.sampled else []
+    points = shape.frame
+    if len(points) > MOST_POINTS:
+        points = points.sample(MOST_POINTS, random_state=0).sort_index()
+    hues: Any = list(points.groupby(crossed, dropna=False, sort=False)) if crossed else []
+    if not 0 < len(hues) <= len(COLOURS):
+        crossed, hues = [], [((), points)]
+    names = [describe_cell(dict(zip(crossed, values, strict=True))) for values, _ in hues if crossed]
+    keys = [key for key in shape.levels if key not in crossed][:MOST_EFFECTS]
     metrics = metrics if len(keys) <= 3 else metrics[:1]
-    figure, axes = panels(len(keys) * len(metrics), min(len(keys), 3) if len(keys) > 1 else 3)
-    points = shape.frame.iloc[:: ceil(len(shape.frame) / MOST_POINTS)]
+    figure, axes = panels(len(keys) * len(metrics), min(len(keys), 3) if len(keys) > 1 else 3, legend=names)
+    style = {"markersize": 7 if len(points) < 200 else 3, "alpha": 0.7, "rasterized": True}
     for at, (axis, (metric, key)) in enumerate(zip(axes, product(metrics, keys), strict=True)):
         if shape.is_grid:
             _curve(axis, shape, shape.frame[[key, metric]], key, metric)  # with no errors, and so no band
         else:
-            x = points[key] if shape.is_numeric(key) else points[key].map(label)
-            axis.plot(x, points[metric], ".", markersize=3, alpha=0.5, rasterized=True)
-            axis.set(xlabel=key, ylabel=metric)
+            for _, own in hues:
+                axis.plot(
+                    own[key] if shape.is_numeric(key) else own[key].map(label), own[metric], ".", **style
+                )
+            _label(axis, key, metric)
         axis.sharey(axes[at - at % len(keys)])
         axis.autoscale(axis="y")
+    add_legend(figure, axes[0].lines[: len(names)], names)
     return figure
 
 
@@ -164,8 +213,8 @@ def heat_maps(shape: SweepShape, metrics: Sequence[str]) -> Figure:
         colours = {"cmap": DIVERGING, "norm": CenteredNorm()} if metric in SIGNED else {"cmap": SEQUENTIAL}
         mesh = axis.pcolormesh(grid.columns, grid.index, grid.to_numpy(), rasterized=True, **colours)
         box = axis.get_position()
-        axis.set_position((box.x0, box.y0, box.width * 0.8, box.height))
-        bar = figure.add_axes((box.x0 + box.width * 0.83, box.y0, box.width * 0.04, box.height))
+        axis.set_position((box.x0, box.y0, box.width * 0.74, box.height))
+        bar = figure.add_axes((box.x0 + box.width * 0.77, box.y0, box.width * 0.04, box.height))
         figure.colorbar(mesh, bar)
         axis.set(xlabel=x, ylabel=y, title=metric)
     return figure
@@ -180,4 +229,6 @@ def dots(shape: SweepShape, metrics: Sequence[str]) -> Figure:
         margin = 1.96 * frame[f"{metric}_se"] if f"{metric}_se" in frame else None
         axis.errorbar(frame[metric], range(len(frame)), xerr=margin, fmt="o")
         style_forest_plot(axis, metric)
+        if metric in SIGNED:
+            zero_line(axis, upright=True)
     return figure

@@ -26,9 +26,15 @@ def point_bounds(n: Any) -> tuple[Any, Any]:
 
 METRICS = {
     "human_accuracy": Mean(
-        "the person's own answer is right", lambda n: n.n_human, solo=True, rests_on="human"
+        "the person's own answer is right",
+        lambda n: n.n_human,
+        label="accuracy of the person alone",
+        solo=True,
+        rests_on="human",
     ),
-    "ai_accuracy": Mean("the AI's answer is right", lambda n: n.n_ai, rests_on="ai"),
+    "ai_accuracy": Mean(
+        "the AI's answer is right", lambda n: n.n_ai, label="accuracy of the AI alone", rests_on="ai"
+    ),
     "team_accuracy": Mean("the final answer is right", team_right),
     "reliance": Mean("relied on the AI", lambda n: n.n_relied),
     "over_reliance": Mean("relied on a wrong AI", lambda n: n.n_relied - n.n_relied_ai, lower_is_better=True),
@@ -37,11 +43,13 @@ METRICS = {
         "relied, given own answer wrong and AI right",
         lambda n: n.n_relied_ai - n.n_relied_both,
         lambda n: n.n_ai - n.n_both,
+        label="relied when only the AI was right",
     ),
     "rsr": Ratio(
         "overrode, given own answer right and AI wrong",
         lambda n: n.n_human - n.n_both - n.n_relied_human + n.n_relied_both,
         lambda n: n.n_human - n.n_both,
+        label="overrode when only the person was right",
     ),
     "self_confidence": Mean(
         "C, belief that one's own answer is right",
@@ -65,11 +73,14 @@ METRICS = {
     "compliance": Ratio(
         "did as told, given a 0-or-1 signal", lambda n: n.n_complied, lambda n: n.n_told, by_person=True
     ),
-    "score": Mean("the person's points per trial", points, bounds=point_bounds, priced=True),
+    "score": Mean(
+        "the person's points per trial", points, label="points per trial", bounds=point_bounds, priced=True
+    ),
     "synergy": Least(
         "team accuracy minus the better of the two alone",
         lambda n: team_right(n) - n.n_human,
         lambda n: team_right(n) - n.n_ai,
+        label="team's gain over its better member",
     ),
     "value": Mean(
         "team accuracy, less the owner's costs of asks and overrides",

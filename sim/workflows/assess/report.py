@@ -20,6 +20,11 @@ if TYPE_CHECKING:
     from ...reports.page import Page
 
 TITLES = {"top": "top probability", "recalibrated": "recalibrated", "learned": "learned"}
+SCORES = {
+    "auroc": ("AUROC", "the chance that a right answer gets more confidence than a wrong one"),
+    "ece": ("calibration error", "the mean gap between confidence and accuracy, over bins of confidence"),
+    "brier": ("Brier score", "the mean squared gap between confidence and being right"),
+}
 FEWEST_IN_BIN = 10
 
 
@@ -52,12 +57,15 @@ def conclude(output: Output, answers: Answers, fitted: Mapping[str, Array]) -> N
 
 
 def _fill(page: "Page", result: Result, answers: Answers, confidences: Mapping[str, Array]) -> None:
+    page.finding(verdict(result["gains"]))
+    for key, (name, meaning) in SCORES.items():
+        page.glossary.define(key, meaning, name)
     page.text(
         f"{len(answers.label):,} items of {len(answers.classes):,} classes, with "
         f"{answers.features.shape[1]:,} features. The classifier gets {(~answers.correct).sum():,} wrong. "
         "Each item's learned and recalibrated confidence comes from a model that never saw its label."
     )
-    page.table(result["scores"], "Higher AUROC is better, and lower calibration error (ece) and Brier score.")
+    page.table(result["scores"], "Higher AUROC is better, and lower calibration error and Brier score.")
     page.table(
         result["gains"], "What learning gains, with 95% intervals. Positive is better on both metrics."
     )
@@ -65,6 +73,7 @@ def _fill(page: "Page", result: Result, answers: Answers, confidences: Mapping[s
         "confidence",
         lambda: _histograms(confidences, answers.correct),
         "Confidence on right and wrong answers, as in Warmsley's Fig. 1. The less they overlap, the better.",
+        lead=True,
     )
     page.figure(
         "calibration",

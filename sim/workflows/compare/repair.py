@@ -1,6 +1,6 @@
 """Trust repair: how far mean trust falls in a block that carries on, and how long it takes to come back."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +9,9 @@ import pandas as pd
 from ....agents.distributions import Array
 from ....scenarios.schedule import Scenario
 from ...experiments.comparing import group_sizes
-from ...stats import margin
+from ...experiments.repair import RECOVERED, drop_and_recovery, episodes
+from ...stats import LEVEL, margin
 
-RECOVERED = 0.9
-"""The share of the drop that must be regained."""
 RESAMPLES = 200
 MEASURES = ("drop", "trials_to_recover")
 COLUMNS = ["condition", "baseline", "block", "measure", "estimate", "difference", "lo", "hi"]
@@ -24,25 +23,6 @@ class TrustCurves(NamedTuple):
     """(group, trial)."""
     draws: Array
     """(draw, trial): mean trust under each of a fit's draws."""
-
-
-def episodes(scenario: Scenario) -> Iterator[tuple[str, int, int, int]]:
-    """Each block that carries on, with the trials before its start, its end, and the next fresh start."""
-    blocks, ends = scenario.blocks, np.cumsum([block.trials for block in scenario.blocks])
-    for at, block in enumerate(blocks):
-        if block.carry_on and not (block.solo or blocks[at - 1].solo):
-            stops = (k for k in range(at + 1, len(blocks)) if blocks[k].solo or not blocks[k].carry_on)
-            yield block.name, ends[at - 1], ends[at], ends[next(stops, len(blocks)) - 1]
-
-
-def drop_and_recovery(curves: Array, start: int, end: int, last: int) -> Array:
-    """(measure, curve). The time is interpolated between trials, and NaN if trust never fell or came back."""
-    drop = curves[:, start - 1] - curves[:, end - 1]
-    short = (curves[:, end - 1] + RECOVERED * drop)[:, None] - curves[:, end - 1 : last]
-    first, rows = np.argmax(short <= 0, axis=1), np.arange(len(curves))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        trials = first + short[rows, first] / (short[rows, first - 1] - short[rows, first])
-    return np.stack([drop, np.where(first > 0, trials, np.nan)])
 
 
 class Measures(NamedTuple):
@@ -87,3 +67,33 @@ def repair_table(trusts: Mapping[str, TrustCurves], baseline: str, people: int, 
                 ends = change[k, 0] - half[k], change[k, 0] + half[k]
                 rows.append((name, baseline, block, measure, own[block].estimate[k, 0], change[k, 0], *ends))
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _fall_and_return(own: Measures, groups: int, afterwards: int) -> str:
+    """Either outcome is stated only if the resamples, and any draws of a fit, agree on it."""
+    half = margin(own.resampled.std(axis=1, ddof=1), groups)
+    if own.drawn.shape[1]:
+        half = np.hypot(half, margin(own.drawn.std(axis=1, ddof=1), own.drawn.shape[1]))
+    drop, trials = own.estimate[:, 0]
+    if not drop > half[0]:
+        return "did not clearly fall"
+    fell = f"fell by {drop:.3f} ± {half[0]:.3f}"
+    regained = [np.isfinite(each[1]).mean() for each in own if each.size]
+    if not afterwards:
+        return f"{fell}, with no trials left to come back in"
+    if min(regained) == 1:
+        return f"{fell}, and came back in {trials:.1f} ± {half[1]:.1f} trials"
+    if max(regained) < (1 - LEVEL) / 2:
+        return f"{fell}, and did not come back in the {afterwards:,} trials that followed"
+    return f"{fell}, and may or may not have come back in the {afterwards:,} trials that followed"
+
+
+def repair_findings(trusts: Mapping[str, TrustCurves], block: str, people: int, seed: int) -> list[str]:
+    """A sentence for each condition that has the block."""
+    sentences = []
+    for name, trust in trusts.items():
+        for _, _, end, last in (span for span in episodes(trust.scenario) if span[0] == block):
+            outcome = _fall_and_return(_measured(trust, people, seed)[block], len(trust.sums), last - end)
+            sentences.append(f"With {name}, mean trust {outcome}.")
+    terms = f"That is over block {block}, with 95% intervals. To come back is to regain {RECOVERED:.0%} of the fall."
+    return [" ".join(sentences), terms]

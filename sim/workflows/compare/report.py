@@ -9,26 +9,27 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ...experiments.comparing import THIRDS
+from ...experiments.repair import RECOVERED
 from ...io.folders.result import Result
+from ...reports.formats import left_out
 from ...reports.page import Page
 from ...reports.style import (
     COLOURS,
     add_legend,
     condition_panels,
     dodge,
-    line_style,
-    mark_blocks,
     panels,
     style_forest_plot,
 )
+from ...reports.trial_figures import Curves, over_trials
 from .findings import Findings
 from .plan import AS_GIVEN
-from .repair import RECOVERED
+from .repair import repair_findings
 
 MOST_ROWS_DRAWN = 30
-MOST_LINES = 7
+MOST_LINES = len(COLOURS) - 1
 MOST_TRAITS = 6
-MARKERS = "osD^vPX"
+MARKERS = "osD^vPX<>"
 
 
 def _leading(found: Findings, most: int) -> list[str]:
@@ -36,6 +37,10 @@ def _leading(found: Findings, most: int) -> list[str]:
     order = found.standings[AS_GIVEN, "team_accuracy"].order
     others = [cell for cell in order if found.names[cell] != found.baseline] or order
     return [found.names[cell] for cell in sorted(others[:most])]
+
+
+def _left_out(found: Findings, most: int) -> str:
+    return left_out(found.names, [*_leading(found, most), found.baseline])
 
 
 def _bars(rows: pd.DataFrame) -> np.ndarray:
@@ -50,13 +55,15 @@ def contrast_figure(found: Findings) -> Figure:
         rows = found.contrasts.loc[found.contrasts["metric"] == metric].set_index("condition").reindex(names)
         axis.axvline(0, color="0.5", linewidth=0.8)
         axis.errorbar(rows["difference"], range(len(names)), xerr=_bars(rows), fmt="o")
-        style_forest_plot(axis, f"Δ {metric}")
+        style_forest_plot(axis, f"change in {metric}")
     return figure
 
 
 def robustness_figure(found: Findings) -> Figure:
     names, variants = _leading(found, MOST_LINES), [AS_GIVEN, *found.checks]
-    figure, axes = condition_panels(variants, len(found.metrics), max(1, 0.16 * len(variants)), names)
+    figure, axes = condition_panels(
+        variants, len(found.metrics), max(1, max(0.16, 0.04 * len(names)) * len(variants)), names
+    )
     table = found.robustness_contrasts
     for axis, metric in zip(axes, found.metrics, strict=True):
         axis.axvline(0, color="0.5", linewidth=0.8)
@@ -64,7 +71,7 @@ def robustness_figure(found: Findings) -> Figure:
             own = table.loc[(table["metric"] == metric) & (table["condition"] == name)]
             heights = np.arange(len(own)) + dodge(line, len(names))
             axis.errorbar(own["difference"], heights, xerr=_bars(own), fmt=MARKERS[line], color=COLOURS[line])
-        style_forest_plot(axis, f"Δ {metric}")
+        style_forest_plot(axis, f"change in {metric}")
     add_legend(figure, axes[0].containers, names)
     return figure
 
@@ -81,8 +88,8 @@ def who_figure(found: Findings) -> Figure:
             own = table.loc[(table["trait"] == trait) & (table["condition"] == name)]
             places = [THIRDS.index(third) for third in own["third"]]
             axis.errorbar(places, own["difference"], _bars(own), marker=MARKERS[line], color=COLOURS[line])
-        axis.set_xticks(range(len(THIRDS)), THIRDS)
-        axis.set(xlabel=f"third of people, by {trait}", ylabel="Δ score", xlim=(-0.3, 2.3))
+        axis.set_xticks(range(len(THIRDS)), [f"{third}\nthird" for third in THIRDS])
+        axis.set(xlabel=trait, ylabel="change in points per trial", xlim=(-0.3, 2.3))
     for axis in axes[1:]:
         axis.sharey(axes[0])
     axes[0].autoscale(axis="y")
@@ -90,19 +97,17 @@ def who_figure(found: Findings) -> Figure:
     return figure
 
 
-def trust_figure(found: Findings) -> Figure:
-    wanted = dict.fromkeys([*_leading(found, MOST_LINES), found.baseline])
-    names = [name for name in wanted if name in found.trusts] or list(found.trusts)[:MOST_LINES]
-    figure, (axis,) = panels(1, legend=names)
-    for line, name in enumerate(names):
-        curve = found.trusts[name].sums.sum(axis=0) / found.people
-        blocks = found.trusts[name].scenario.blocks
-        curve[np.repeat([block.solo for block in blocks], [block.trials for block in blocks])] = np.nan
-        axis.plot(np.arange(len(curve)) + 1, curve, **line_style(line))
-    add_legend(figure, axis.lines, names)
-    mark_blocks(axis, found.trusts[names[0]].scenario.blocks[:12])
-    axis.set(xlabel="trial", ylabel="mean trust")
-    return figure
+def _add_repair_finding(page: Page, found: Findings) -> None:
+    wanted = [*_leading(found, MOST_LINES), found.baseline]
+    names = [name for name in found.trusts if name in wanted] or list(found.trusts)[:MOST_LINES]
+    trusts, curves = {name: found.trusts[name] for name in names}, {}
+    for name, (scenario, sums, _) in trusts.items():
+        solo = np.repeat([block.solo for block in scenario.blocks], [b.trials for b in scenario.blocks])
+        means = np.where(solo, np.nan, sums.sum(axis=0) / found.people)
+        curves[name] = Curves(scenario, pd.DataFrame({"trust": means}))
+    page.finding(*repair_findings(trusts, found.repair["block"].iloc[0], found.people, found.seed))
+    caption = f"Mean trust after each trial.{left_out(list(found.trusts), names)}"
+    page.figure("trust", partial(over_trials, curves, ["trust"]), caption, lead=True)
 
 
 def _outcomes(found: Findings, table: pd.DataFrame, *more: str) -> pd.DataFrame:
@@ -111,30 +116,36 @@ def _outcomes(found: Findings, table: pd.DataFrame, *more: str) -> pd.DataFrame:
 
 def fill_report(page: Page, found: Findings, result: Result, verdict: Sequence[str]) -> None:
     assert result.headline is not None
+    page.explain(batch.setup for batch in found.study.plan.batches)
+    page.failures["ranking_survives"] = "no"
+    if len(found.repair):
+        _add_repair_finding(page, found)
+    conclusion, caveat, scope = verdict[-1].partition("This is about")
+    page.finding(conclusion, verdict[0], caveat + scope)
     fitted = f", and again under {len(found.draws)} draws of the fit's uncertainty" if found.draws else ""
     page.text(
         f"The same {found.people:,} simulated people met every condition, with the same random numbers"
         f"{fitted}. Δ is a condition minus {found.baseline}, with its 95% interval. Nobody real was measured."
     )
-    page.text(verdict[-1])
     caption = "Means over people. references.csv has each condition against the first rows."
     page.table(result.headline, caption)
     page.payoffs(batch.setup for batch in found.study.conditions.batches)
 
     page.heading("Differences from the baseline")
-    some = " The figures show the leading conditions." if len(found.names) > MOST_LINES + 1 else ""
-    page.figure("contrasts", partial(contrast_figure, found), f"Each condition minus {found.baseline}.{some}")
+    caption = f"Each condition minus {found.baseline}, with 95% intervals.{_left_out(found, MOST_ROWS_DRAWN)}"
+    page.figure("contrasts", partial(contrast_figure, found), caption, lead=found.repair.empty)
     page.table(
         _outcomes(found, found.contrasts),
-        "cohens_d is the difference over the spread between people. share_higher and share_lower are the "
+        "Cohen's d is the difference over the spread between people. Share higher and share lower are the "
         "people whose own figure rose and fell on the same trials, luck included. Independent runs would "
-        "need pairing_factor times as many people for the same Monte Carlo error.",
+        "need more people for the same Monte Carlo error, by the pairing factor.",
     )
     page.table(found.contrasts.drop(columns="baseline"), "Every metric.", folded=True)
     page.table(found.references, "Against the person alone, the AI alone and never asking.", folded=True)
     if len(found.who):
         page.heading("Who gains and who loses")
-        caption = "The mean change in score for each third of the people, by each trait that varies."
+        caption = f"The mean change in score for each third of the people, by up to {MOST_TRAITS} traits."
+        caption += _left_out(found, MOST_LINES)
         page.figure("who", partial(who_figure, found), caption)
         page.table(found.who.drop(columns="baseline"), "From who.csv.", folded=True)
     if len(found.block_contrasts):
@@ -142,7 +153,6 @@ def fill_report(page: Page, found: Findings, result: Result, verdict: Sequence[s
         page.table(_outcomes(found, found.block_contrasts, "trust", "reliance"), "From block_contrasts.csv.")
     if len(found.repair):
         page.heading("Trust repair")
-        page.figure("trust", partial(trust_figure, found), "Mean trust after each trial.")
         page.table(
             found.repair.drop(columns="baseline"),
             f"The fall in mean trust over a block, and the trials after it until {RECOVERED:.0%} of that is "
@@ -160,6 +170,7 @@ def _add_robustness(page: Page, found: Findings) -> None:
         caption = (
             f"Each condition minus {found.baseline}, with one assumption changed at a time. Two conditions "
             "whose bars overlap can still differ clearly, since their errors move together."
+            f"{_left_out(found, MOST_LINES)}"
         )
         page.figure("robustness", partial(robustness_figure, found), caption)
         page.table(

@@ -9,20 +9,23 @@ import pyarrow as pa
 from matplotlib.figure import Figure
 
 from ...config.plan import Plan
+from ...reports.formats import left_out
 from ...reports.page import Page
 from ...reports.style import add_legend, panels
 
 MOST_GROUPS_DRAWN = 6
+MOST_PANELS = 12
 
 
 def fill_report(
     page: Page, plan: Plan, summary: pd.DataFrame, first_trials: pa.Table, people: list[pa.Table]
 ) -> None:
     first_rows, truth = first_trials.to_pandas(), pa.concat_tables(people).to_pandas()
-    page.text(
-        f"{summary['rows'].sum():,} trials of {summary['people'].sum():,} simulated people. Nobody real was "
-        "measured. The trial table holds only what an experiment would record, and the table truth holds "
-        "each person's parameters."
+    page.explain(batch.setup for batch in plan.batches)
+    page.finding(
+        f"The data set holds {summary['rows'].sum():,} trials of {summary['people'].sum():,} simulated people.",
+        "Nobody real was measured. The trial table holds only what an experiment would record, and the table "
+        "truth holds each person's parameters.",
     )
     page.table(summary, "Shares of the recorded trials. Each condition has people of its own.")
     page.payoffs(batch.setup for batch in plan.batches)
@@ -30,9 +33,9 @@ def fill_report(
     values: Any = truth.drop(columns=list(plan.labels)).select_dtypes("number")
     varying = [name for name in values if values[name].nunique() > 1]
     if varying:
-        page.heading("The simulated people")
         caption = f"The true parameters that vary, in {len(truth):,} of the people."
-        page.figure("truth", partial(histograms, truth, varying[:12]), caption)
+        caption += left_out(varying, varying[:MOST_PANELS])
+        page.figure("truth", partial(histograms, truth, varying[:MOST_PANELS]), caption, lead=True)
     constant = values.drop(columns=varying).bfill().head(1)
     page.table(constant, "Parameters that are the same for everyone.", constant.columns)
 

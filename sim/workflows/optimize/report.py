@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from ...config.overrides import as_text
 from ...experiments.points import plan_with
 from ...io.folders.result import Result
-from ...reports.formats import listed
+from ...reports.formats import left_out, listed
 from ...reports.page import Page
 from ...reports.style import COLOURS, add_legend, line_style, panels
 from .goals import Goal, Tuning
@@ -18,13 +18,13 @@ from .search import SAFETY, violation
 MOST_PANELS = 9
 STAR = {"marker": "*", "markersize": 13, "markeredgecolor": "black", "linestyle": "", "zorder": 5}
 FAINT = {"marker": ".", "markersize": 3, "alpha": 0.2, "linestyle": ""}
-AXES = {"effort": "effort: share of trials that the person answers", "ask_rate": "ask_rate"}
+AXES = ("effort", "ask_rate")
 
 
 def front_figure(result: Result, goal: Goal) -> Figure:
     names = list(result["best"]["condition"][: len(COLOURS)])
     figure, axes = panels(2, tall=1.2, legend=names)
-    for axis, (column, label) in zip(axes, AXES.items(), strict=True):
+    for axis, column in zip(axes, AXES, strict=True):
         handles = []
         for line, name in enumerate(names):
             tables = result["candidates"], result["front"], result["best"]
@@ -36,7 +36,7 @@ def front_figure(result: Result, goal: Goal) -> Figure:
         for metric, _, limit in goal.constraints:
             if metric in (column, "team_accuracy"):
                 (axis.axvline if metric == column else axis.axhline)(limit, color="0.4", linestyle=":")
-        axis.set(xlabel=label, ylabel="team_accuracy")
+        axis.set(xlabel=column, ylabel="team_accuracy")
         if column == "effort":
             add_legend(figure, handles, names)
     return figure
@@ -56,6 +56,13 @@ def search_figure(result: Result, goal: Goal, shown: Sequence[tuple[str, str]]) 
 
 def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning]) -> None:
     assert result.headline is not None
+    setups = [batch.setup for tuning in tunings for batch in plan_with(tuning.untuned).batches]
+    page.explain(setups)
+    page.glossary.define("effort", "the share of trials that the person answers", "the person's effort")
+    page.failures["constraints"] = "missed"
+    names = [tuning.name for tuning in tunings]
+    for start in ("With the settings found", *(f"{name}: " for name in names)):
+        page.finding(*(note for note in page.notes if note.startswith(start)))
     options, costs = tunings[0].untuned.options, result.config["costs"]
     limits = f", with {listed(list(map(str, goal.constraints)))}" if goal.constraints else ""
     charged = " and ".join(f"{cost} for each {name}" for name, cost in costs.items() if cost)
@@ -67,15 +74,16 @@ def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning
         "Intervals are 95%, and cover Monte Carlo error only. Nobody real was measured."
     )
     page.table(result.headline, "The winners. best.csv has every metric, with its standard error.")
-    page.payoffs(batch.setup for tuning in tunings for batch in plan_with(tuning.untuned).batches)
+    page.payoffs(setups)
 
     page.heading("Team accuracy against human effort")
     caption = (
         "The front: settings that no other candidate beat on both accuracy and effort, scored on the fresh "
         "people. Stars are the winners, and a dotted line a constraint. Faint dots are all the candidates on "
         "the search's people, whose luck can put them a little above or below the front."
+        f"{left_out(names, names[: len(COLOURS)])}"
     )
-    page.figure("front", partial(front_figure, result, goal), caption)
+    page.figure("front", partial(front_figure, result, goal), caption, lead=True)
     keys = [key for tuning in tunings for key in tuning.ranges]
     columns = [
         name for name in dict.fromkeys(["condition", *keys, *result.headline]) if name in result["front"]
@@ -87,6 +95,8 @@ def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning
     caption = "Every candidate, on the search's people."
     if goal.constraints:
         caption += " Crosses do not clearly keep the constraints."
+    titles = [f"{key} of {name}" for name, key, _ in ranges]
+    caption += left_out(titles, titles[:MOST_PANELS])
     shown = [(name, key) for name, key, _ in ranges[:MOST_PANELS]]
     page.figure("search", partial(search_figure, result, goal, shown), caption)
     page.table(pd.DataFrame(ranges, columns=["condition", "setting", "range"]), "What was tuned.")

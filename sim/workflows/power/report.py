@@ -4,25 +4,52 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from ...io.folders.result import Result
 from ...reports.axes import describe_cell
+from ...reports.formats import left_out
 from ...reports.page import Page
 from ...reports.style import COLOURS, add_legend, evenly, line_style, panels
 from .conclusion import largest_studies
 from .contrasts import ContrastPlan
 
-MOST_CURVES = 8
+MOST_CURVES = len(COLOURS)
+MOST_SENTENCES = 6
 MOST_MEASURES = 9
 TESTS = {"within": "a paired t test", "between": "Welch's t test"}
+
+
+def _answer(row: Mapping[str, Any], varying: list[str], target: float) -> str:
+    design = describe_cell({key: row[key] for key in varying})
+    effect = f"the difference in {row['measure']}" + (f" ({design})" if design else "")
+    if pd.isna(row["people_needed"]):
+        return f"No size can be advised for {effect}: {row['basis']}."
+    high = "no upper limit" if pd.isna(row["needed_hi"]) else f"{row['needed_hi']:,}"
+    low = "no lower limit" if pd.isna(row["needed_lo"]) else f"{row['needed_lo']:,}"
+    return (
+        f"To find {effect} with a power of {target:.0%} takes about {row['people_needed']:,} people per "
+        f"condition ({row['basis']}; 95% interval {low} to {high})."
+    )
+
+
+def _add_finding(page: Page, needed: Any, keys: list[str], target: float) -> None:
+    varying = [key for key in keys if key != "measure" and needed[key].nunique(dropna=False) > 1]
+    page.finding(*(_answer(row, varying, target) for row in needed.head(MOST_SENTENCES).to_dict("records")))
+    if len(needed) > MOST_SENTENCES:
+        page.finding(f"The table below has the other {len(needed) - MOST_SENTENCES:,}.")
+    page.finding(*(note for note in page.notes if note.startswith("The contrast is")))
 
 
 def fill_report(
     page: Page, plan: ContrastPlan, result: Result, keys: list[str], options: Mapping[str, Any]
 ) -> None:
     assert result.headline is not None
+    setups = [arm.setup for contrast in plan.batches for arm in contrast.arms]
+    page.explain(setups)
+    _add_finding(page, result["needed"], keys, options["target"])
     tests = " or ".join(f"{TESTS[name]} {name} subjects" for name in result["power"]["subjects"].unique())
     source = (
         f"Studies are drawn from {options['pool']:,} simulated people, each fitted alone in each condition, "
@@ -35,7 +62,7 @@ def fill_report(
         f"p below {options['significance']:g}. {source} People are counted per condition, so a study between "
         "subjects needs twice as many in all. The answer holds as far as real people resemble these."
     )
-    caption = f"people_needed is for a power of {options['target']:g}, with its 95% interval."
+    caption = f"The people needed are for a power of {options['target']:g}, with a 95% interval."
     page.table(result.headline, caption, keys)
     curves: Any = largest_studies(result["curves"], keys).dropna(subset="power")
     designs = [key for key in keys if key != "measure" and curves[key].nunique(dropna=False) > 1]
@@ -43,10 +70,14 @@ def fill_report(
     caption = "Power against the size of the study, with 95% intervals. The grey line is the target."
     if count > MOST_CURVES:
         caption += f" {MOST_CURVES} of the {count:,} curves are drawn."
+    measures = list(curves["measure"].unique())
+    caption += left_out(measures, measures[:MOST_MEASURES])
     if len(curves):
-        page.figure("power_curves", partial(power_curves, curves, designs, options["target"]), caption)
-    page.table(result["power"], "From power.csv. cohens_d is d_z within subjects.", keys, folded=True)
-    page.payoffs(arm.setup for contrast in plan.batches for arm in contrast.arms)
+        page.figure(
+            "power_curves", partial(power_curves, curves, designs, options["target"]), caption, lead=True
+        )
+    page.table(result["power"], "From power.csv. Cohen's d is d_z within subjects.", keys, folded=True)
+    page.payoffs(setups)
 
 
 def power_curves(curves: Any, designs: list[str], target: float) -> Figure:

@@ -1,54 +1,50 @@
 """The report of a run."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from functools import partial
-from math import ceil
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ....scenarios.schedule import Scenario
 from ...config.plan import Plan
 from ...engine.simulate import simulate
-from ...experiments.metrics import added_metrics, metrics_of, person_metrics
+from ...experiments.metrics import added_metrics, person_metrics
 from ...experiments.series import scored_blocks
 from ...io.folders.result import Result
-from ...reports.axes import describe_cell, over_replicates
+from ...reports.axes import describe_cell, over_replicates, shape_of
 from ...reports.page import Page
-from ...reports.style import (
-    COLOURS,
-    add_legend,
-    condition_panels,
-    evenly,
-    line_style,
-    mark_blocks,
-    panels,
-)
-from ...reports.sweep_figures import add_sweep_figures
+from ...reports.style import COLOURS, condition_panels, evenly
+from ...reports.sweep_figures import add_sweep_figures, drawings
+from ...reports.trends import what_matters
+from ...reports.trial_figures import Curves, over_trials
 from ...stats import Z_95, margin
+from . import findings
 
 DRAWN = ("team_accuracy", "synergy", "reliance", "trust", "confidence_in_ai", "score")
 OVER_TRIALS = ("trust", "confidence_in_ai", "reliance")
 OVER_PEOPLE = ("team_accuracy", "reliance", "trust")
 MOST_CELLS_DRAWN = 6
-MOST_POINTS = 400
 SAMPLED_TRIALS = 500_000
 
 
 def fill_report(page: Page, plan: Plan, result: Result, below_floor: pd.DataFrame) -> None:
     keys, drawn = list(plan.labels), [*DRAWN, *added_metrics(plan)]
+    page.explain(batch.setup for batch in plan.batches)
     people = sorted({batch.setup.people for batch in plan.batches})
     each = f"{people[0]:,}" if len(people) == 1 else f"{people[0]:,} to {people[-1]:,}"
-    cells = "1 cell" if len(plan) == 1 else f"{len(plan):,} cells"
-    page.text(f"{cells} of {each} simulated people. Nobody real was measured.")
+    size = "1 cell" if len(plan) == 1 else f"{len(plan):,} cells"
+    page.text(f"{size} of {each} simulated people. Nobody real was measured.")
     page.payoffs(batch.setup for batch in plan.batches)
 
+    summary = _widened(result["summary"], people[0])
+    solo = bool(np.all(summary["team_accuracy"].isna()))
+    cells = {} if solo else _some_cells(plan, result)
+    curves = _curves(plan, result, cells)
+    _add_finding(page, plan, summary, curves, people[0])
+
     page.heading("Results")
-    solo = bool(np.all(result["summary"]["team_accuracy"].isna()))
-    metrics = ("human_accuracy", "self_confidence") if solo else drawn
-    add_sweep_figures(page, _widened(result["summary"], people[0]), keys, metrics)
+    add_sweep_figures(page, summary, keys, ("human_accuracy", "self_confidence") if solo else drawn)
     shown = over_replicates(result["summary"], keys)
     own_keys, main = [key for key in keys if key in shown], ["human_accuracy", "ai_accuracy", *drawn]
     averaged = " Averaged over replicates." if len(shown) < len(result["summary"]) else ""
@@ -67,10 +63,33 @@ def fill_report(page: Page, plan: Plan, result: Result, below_floor: pd.DataFram
         caption = "Cells where the AI is worse than the simulated people are able to believe."
         page.table(below_floor, caption, keys, folded=True)
 
-    if not solo:
-        _add_details(page, plan, result)
-    meanings = [(name, metric.meaning) for name, metric in metrics_of(plan).items()]
-    page.table(pd.DataFrame(meanings, columns=["metric", "meaning"]), "What the metrics mean.", folded=True)
+    if cells:
+        _add_details(page, plan, cells, curves)
+
+
+def _add_finding(
+    page: Page, plan: Plan, summary: pd.DataFrame, curves: dict[str, Curves], people: int
+) -> None:
+    shape = shape_of(summary, list(plan.labels), page.glossary.sampled)
+    cells = over_replicates(summary, list(plan.labels))
+    teams = cells.dropna(subset="synergy")
+    if repair := findings.trust_repair(curves, people):
+        page.finding(*repair)
+        caption = f"Mean trust after each trial{_which(plan, curves)}. The command compare gives intervals."
+        page.figure("finding", partial(over_trials, curves, ["trust"]), caption, lead=True)
+    if shape.sampled:
+        metric = "team_accuracy" if len(teams) else "human_accuracy"
+        page.finding(*what_matters(shape, metric))
+    elif len(teams):
+        metric, blocks = "synergy", [block for own in plan.batches for block in own.setup.scenario.scored]
+        page.finding(*findings.against_better_member(teams, shape, blocks))
+    else:
+        metric = "human_accuracy"
+        page.finding(*findings.alone(cells))
+    if not repair:
+        _, draw, caption = next(drawings(shape, [metric]))
+        zero = " On the negative side of the zero line, one member would do better alone."
+        page.figure("finding", draw, caption + zero if metric == "synergy" else caption, lead=True)
 
 
 def _widened(table: pd.DataFrame, people: int) -> pd.DataFrame:
@@ -79,22 +98,36 @@ def _widened(table: pd.DataFrame, people: int) -> pd.DataFrame:
     return table.assign(**{name: table[name] * factor for name in map(str, table) if name.endswith("_se")})
 
 
-def _add_details(page: Page, plan: Plan, result: Result) -> None:
+def _some_cells(plan: Plan, result: Result) -> dict[str, int]:
+    """By name, the finished cells of the first replicate: all of them, if there are colours enough."""
     assert result.shards is not None
     first_replicate = plan.labels.get("replicate", np.ones(len(plan))) == 1
-    candidates = np.flatnonzero(result.shards.finished & first_replicate)
-    if not len(candidates):
-        return
-    cells = evenly(candidates, MOST_CELLS_DRAWN)
-    setups = [plan.cell(cell).setup for cell in cells]
-    names = [describe_cell({key: own[cell] for key, own in plan.labels.items()}) or "all" for cell in cells]
-    which = f", in {len(cells)} of the {len(plan):,} cells" if len(cells) < len(plan) else ""
+    cells = list(np.flatnonzero(result.shards.finished & first_replicate))
+    cells = cells if len(cells) <= len(COLOURS) else evenly(cells, MOST_CELLS_DRAWN)
+    return {describe_cell({key: own[at] for key, own in plan.labels.items()}) or "all": at for at in cells}
+
+
+def _which(plan: Plan, shown: Sized) -> str:
+    return f", in {len(shown)} of the {len(plan):,} cells" if len(shown) < len(plan) else ""
+
+
+def _curves(plan: Plan, result: Result, cells: dict[str, int]) -> dict[str, Curves]:
+    if not cells or result.shards is None or "by_trial" not in result:
+        return {}
+    table = result.shards.read("by_trial", np.array(list(cells.values()))).to_pandas()
+    each = table.groupby((table["trial"] == 1).cumsum())
+    return {
+        name: Curves(plan.cell(cell).setup.scenario, means.loc[:, list(OVER_TRIALS)])
+        for (name, cell), (_, means) in zip(cells.items(), each, strict=True)
+    }
+
+
+def _add_details(page: Page, plan: Plan, cells: dict[str, int], curves: dict[str, Curves]) -> None:
+    setups, which = [plan.cell(cell).setup for cell in cells.values()], _which(plan, cells)
     page.heading("Over trials and people")
-    if "by_trial" in result:
-        table = result.shards.read("by_trial", np.array(cells)).to_pandas()
-        curves = [curve for _, curve in table.groupby((table["trial"] == 1).cumsum())]
+    if curves:
         caption = f"Means over people by trial{which}. Blocks stand in their listed order."
-        page.figure("over_trials", partial(over_trials, curves, names, setups[0].scenario), caption)
+        page.figure("over_trials", partial(over_trials, curves, OVER_TRIALS), caption)
     samples = []
     for setup in setups:
         people = range(min(setup.people, max(16, SAMPLED_TRIALS // setup.scenario.trials)))
@@ -102,22 +135,7 @@ def _add_details(page: Page, plan: Plan, result: Result) -> None:
     count = max(sample["trust"].size for sample in samples)
     spread = f"The spread over the first {count:,} people{which}"
     caption = f"{spread}: median, quartiles, and 5th to 95th percentile."
-    page.figure("over_people", partial(over_people, samples, names), caption)
-
-
-def over_trials(curves: Sequence[pd.DataFrame], names: list[str], scenario: Scenario) -> Figure:
-    legend = names if len(names) > 1 else []
-    figure, axes = panels(len(OVER_TRIALS), legend=legend)
-    for axis, metric in zip(axes, OVER_TRIALS, strict=True):
-        for line, curve in enumerate(curves):
-            bins = np.arange(len(curve)) // ceil(len(curve) / MOST_POINTS)
-            binned: Any = curve[["trial", metric]].groupby(bins).mean()
-            axis.plot(binned["trial"], binned[metric], linewidth=1.2, **line_style(line))
-        axis.set(xlabel="trial", ylabel=metric)
-        if 1 < len(scenario.blocks) <= 6:
-            mark_blocks(axis, scenario.blocks)
-    add_legend(figure, axes[0].lines[: len(curves)], legend)
-    return figure
+    page.figure("over_people", partial(over_people, samples, list(cells)), caption)
 
 
 def over_people(samples: Sequence[dict[str, np.ndarray]], names: list[str]) -> Figure:
@@ -129,5 +147,5 @@ def over_people(samples: Sequence[dict[str, np.ndarray]], names: list[str]) -> F
         axis.hlines(rows, low, high, color=COLOURS[0], linewidth=1)
         axis.hlines(rows, lower, upper, color=COLOURS[5], linewidth=7)
         axis.plot(median, rows, "|", color="black", markersize=9)
-        axis.set_xlabel(f"a person's {metric}")
+        axis.set_xlabel(metric)
     return figure

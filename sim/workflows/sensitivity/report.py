@@ -1,6 +1,6 @@
 """The page of a sensitivity analysis."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from ...config.overrides import as_text
 from ...experiments.points import Range
 from ...io.folders.result import Result
+from ...reports.formats import left_out
 from ...reports.page import Page
 from ...reports.style import COLOURS, add_legend, condition_panels, panels
 
@@ -18,8 +19,8 @@ MOST_PANELS = 6
 BINS = 12
 
 
-def index_figure(indices: pd.DataFrame) -> Figure:
-    names = list(indices["parameter"].unique())
+def index_figure(indices: pd.DataFrame, name: Callable[[str], str]) -> Figure:
+    names = list(map(name, indices["parameter"].unique()))
     by_metric = indices.groupby("metric", sort=False)
     legend = ["first order: alone", "total: with interactions"]
     figure, axes = condition_panels(names, len(by_metric), max(0.7, 0.14 * len(names)), legend)
@@ -42,7 +43,7 @@ def effect_figure(cells: pd.DataFrame, keys: list[str], metric: str) -> Figure:
         if not pd.api.types.is_numeric_dtype(places):
             codes, levels = pd.factorize(places, sort=True)
             places = pd.Series(codes, own.index)
-            axis.set_xticks(range(len(levels)), [level[-14:] for level in levels], fontsize=8)
+            axis.set_xticks(range(len(levels)), [level[-14:] for level in levels])
             axis.set_xlim(-0.5, len(levels) - 0.5)
         few = len(set(places)) <= BINS
         bins = places if few else pd.qcut(places, BINS, labels=False, duplicates="drop")
@@ -53,6 +54,8 @@ def effect_figure(cells: pd.DataFrame, keys: list[str], metric: str) -> Figure:
 
 
 def fill_report(page: Page, result: Result, ranges: Mapping[str, Range], people: int) -> None:
+    metrics = tuple(f"{metric} " for metric in result["indices"]["metric"].unique())
+    page.finding(*(note for note in page.notes if note.startswith(metrics)))
     page.text(
         f"{len(result['summary']):,} cells of {people:,} simulated people. The settings vary independently "
         "over these ranges, and the indices hold for these ranges only. Nobody real was measured."
@@ -62,10 +65,10 @@ def fill_report(page: Page, result: Result, ranges: Mapping[str, Range], people:
     defined = result["indices"].dropna(subset="total")
     if len(defined):
         caption = "The share of each metric's variance that a setting accounts for, with 95% intervals."
-        page.figure("indices", partial(index_figure, defined), caption)
+        page.figure("indices", partial(index_figure, defined, page.glossary.name), caption, lead=True)
     page.table(
         result["indices"].round(4),
-        "metric_sd is how much the metric varies in all. noise_share is the part of that variance which "
+        "Metric sd is how much the metric varies in all. Noise share is the part of that variance which "
         "is Monte Carlo noise.",
     )
     cells = result["summary"].loc[result["summary"]["matrix"].isin(["A", "B"])]
@@ -73,5 +76,6 @@ def fill_report(page: Page, result: Result, ranges: Mapping[str, Range], people:
         page.heading("Which way each setting pushes")
         metric = defined["metric"].iloc[0]
         keys = list(defined.loc[defined["metric"] == metric].nlargest(MOST_PANELS, "total")["parameter"])
-        caption = f"{metric} in single cells (grey), and its mean over all the other settings."
+        caption = f"Single cells (grey), and the mean {metric} over all the other settings."
+        caption += left_out(list(ranges), keys)
         page.figure("effects", partial(effect_figure, cells, keys, metric), caption)

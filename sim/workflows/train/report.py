@@ -55,16 +55,40 @@ def _verdicts(value: dict[str, float]) -> list[str]:
     return notes
 
 
+def _against(scores: pd.DataFrame, network: str, rival: str, sign: int) -> str:
+    """A lead is stated only where the two intervals do not overlap."""
+    own, other = (scores.set_index("predictor").loc[name] for name in (network, rival))
+    lead = sign * (int(own["lo"] > other["hi"]) - int(own["hi"] < other["lo"]))
+    words = {1: "better than", -1: "worse than", 0: "within the error of"}[lead]
+    return f"{own['value']:.3g}, which is {words} the {other['value']:.3g} of '{rival}'"
+
+
+def _findings(scores: pd.DataFrame) -> list[str]:
+    if scores.empty:
+        return ["The networks were trained, but nobody was held out to test them on."]
+    value = dict(zip(scores["predictor"], scores["value"], strict=True))
+    rival = max("majority class", "confidence below 0.5", key=value.__getitem__)
+    return [
+        "On held-out people, the trust predictor (an LSTM) has a mean squared error of "
+        f"{_against(scores, 'LSTM', 'mean rating', -1)}.",
+        "The reasoning network predicts whether they assist with an accuracy of "
+        f"{_against(scores, 'reasoning network', rival, 1)}.",
+    ]
+
+
 def _fill(output: Output, training: Training, examples: Examples, page: "Page") -> None:
     predictions = training.predictions.assign(session=examples.session)
+    page.finding(*_findings(training.scores))
+    page.glossary.names["mse"] = "mean squared error"
     whose = "training"
     if output.result.headline is not None:
         page.table(
-            output.result.headline, "On held-out people. Trust is on 0-1; 95% intervals are across people."
+            output.result.headline.rename(columns={"value": "estimate"}),
+            "On held-out people. Trust is on 0-1; 95% intervals are across people.",
         )
         predictions, whose = predictions.loc[predictions["held_out"]], "held-out"
     caption = f"Rated and predicted trust for the first {whose} people, as in Warmsley's Fig. 2."
-    page.figure("trust", lambda: _trust_figure(predictions), caption)
+    page.figure("trust", lambda: _trust_figure(predictions), caption, lead=True)
     caption = "What the reasoning network expects. The policy asks on the red side of the line."
     page.figure("assist", lambda: _assist_figure(training), caption)
 

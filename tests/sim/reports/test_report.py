@@ -23,7 +23,7 @@ ACCURACY, DIFFICULTY = "ai.accuracy=0.6,0.7,0.8,0.9", "scenario.difficulty=range
 def test_the_figures_suit_the_axes_and_the_page_is_offline(tmp_path, overrides, figures):
     run(*overrides.split(), people=10, seed=0, out=tmp_path)
     drawn = {path.stem for path in tmp_path.glob("figures/*.pdf")}
-    assert drawn == figures | {"over_trials", "over_people"}
+    assert drawn == figures | {"finding", "over_trials", "over_people"}
     page = (tmp_path / "report.html").read_text()
     assert [source[:14] for source in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:image/png"] * len(
         drawn

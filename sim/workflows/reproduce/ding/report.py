@@ -8,10 +8,15 @@ from ....io.folders.output import Output
 from ....reports.page import Page
 from ..opening import open_with_claims, save_tables
 from ..repeating import Effort
+from ..report import add_finding
 from . import claims, figures, stimulus
 from .experiment import PRINTED_RULE, Observed, design, noise_estimates, observe
 from .pipeline import Analysis, analyse
 
+CITATION = (
+    "Ding, Pan, Hu and Liu (2025). A new model for calculating human trust behavior during human-AI "
+    "collaboration in multiple decision-making tasks: A Bayesian approach. doi:10.1016/j.cie.2025.110872"
+)
 CHOICE_NOTES = {
     "logistic": "These people draw each choice from eq. 15, with Table 4's β₁, and that noise limits how "
     "well any model can predict them. choice=threshold gives them eq. 16's noiseless rule instead.",
@@ -35,6 +40,8 @@ def reproduce(output: Output, effort: Effort, choice: str) -> None:
     output.result.notes.append(CHOICE_NOTES[choice])
 
     def fill(page: Page) -> None:
+        page.explain([setup])
+        add_finding(page, judged, CITATION)
         open_with_claims(page, output)
         _method(page, effort)
         _confidence(page, observed, analyses, rules)

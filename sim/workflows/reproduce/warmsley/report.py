@@ -4,15 +4,19 @@ from collections.abc import Mapping
 from functools import partial
 
 from .....scenarios.warmsley_results import ROUND_ONE, ROUND_TWO_TRUST_GAIN
+from ....config.catalogue import find_model
 from ....config.request import Request
 from ....io.folders.output import Output
 from ....reports.page import Page
 from ..opening import open_with_claims, save_tables
 from ..repeating import Effort
+from ..report import add_finding
 from . import figures
 from .claims import ROUNDS, claims, people_table, tests_table
 from .experiment import Experiment, run_rounds
 from .sessions import reported
+
+CITATION = "Warmsley, Choudhary, Rego, Viani and Pilly. Self-Awareness in Machines Boosts Human Trust."
 
 
 def reproduce(output: Output, effort: Effort, asked: Mapping[str, Request]) -> None:
@@ -30,6 +34,9 @@ def reproduce(output: Output, effort: Effort, asked: Mapping[str, Request]) -> N
 
 
 def _fill(output: Output, effort: Effort, experiment: Experiment, page: Page) -> None:
+    for policy in ("dynamic", "learned", *experiment.controls):
+        page.glossary.add_model(find_model("policy", {"model": policy}))
+    add_finding(page, output.result["claims"], CITATION)
     open_with_claims(page, output)
     page.figure(
         "trust_gain",

@@ -1,0 +1,136 @@
+"""Plain names and meanings for what a page mentions, taken from the declarations."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ...agents.model import Model
+from ...scenarios.task import DELEGATION, Task
+from ..config.catalogue import COSTS, KINDS, SCENARIO_KEYS, find_model, find_task
+from ..config.manifest import recorded_overrides
+from ..config.overrides import Each, Interval, as_text
+from ..config.request import SECTIONS
+from ..errors import InputError
+
+PAYOFFS = {
+    "rely_right": "relying on a right AI",
+    "rely_wrong": "relying on a wrong AI",
+    "self_right": "keeping a right answer",
+    "self_wrong": "keeping a wrong answer",
+    "takeover": "overriding a right AI",
+}
+COLUMNS = {"lo": "lower end", "hi": "upper end", "se": "standard error", "cohens_d": "Cohen's d"}
+PREFIXES = {"scenario": "", "blocks": "", "payoffs": "payoff", "human": "person's", "ai": "AI"}
+LONGEST_NAME = 30
+_KEY = re.compile(r"(?<![\w.=/])[a-z]\w*(?:\.\w+)*")
+
+
+def _summary(module: Any) -> str:
+    return " ".join((module.__doc__ or "A file with no docstring.").split("\n\n")[0].split())
+
+
+def _flat(node: Any, key: str) -> Iterator[tuple[str, Any]]:
+    if key == "scenario.blocks" and isinstance(node, list):
+        yield from ((f"{key}.{block.get('name', at)}", block) for at, block in enumerate(node))
+    elif isinstance(node, dict) and (key in SECTIONS or key.endswith(".payoffs")):
+        for name, value in node.items():
+            yield from _flat(value, f"{key}.{name}")
+    else:
+        yield key, node
+
+
+class Glossary:
+    """It starts with the models and task that the result's settings name, and remembers what is looked up."""
+
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        self.config, self.typed = config, recorded_overrides(config)
+        self.models: dict[str, str] = {}
+        self.names = dict(COLUMNS)
+        self.meanings = {f"scenario.{key}": meaning for key, meaning in SCENARIO_KEYS.items()}
+        self.meanings |= {f"costs.{key}": cost.meaning for key, cost in COSTS.items()}
+        for key, event in PAYOFFS.items():
+            points = "points lost" if key == "takeover" else "points"
+            self.define(f"scenario.payoffs.{key}", f"{points} for {event}")
+        self.used: dict[str, None] = {}
+        self.add_task(DELEGATION)
+        folder = Path(config["config_dir"]) if config.get("config_dir") else None
+        # A user's file may have moved since the run, and a group's choice need not name a model.
+        with suppress(InputError):
+            self.add_task(find_task(config.get("scenario", {}), folder))
+        for kind in (kind for kind in KINDS if isinstance(config.get(kind), dict)):
+            swept = self.typed.get(kind)
+            for name in (config[kind].get("model"), *(swept.values if isinstance(swept, Each) else ())):
+                with suppress(InputError):
+                    self.add_model(find_model(kind, config[kind] | {"model": name}, folder))
+
+    @property
+    def sampled(self) -> dict[str, Interval]:
+        return {key: value for key, value in self.typed.items() if isinstance(value, Interval)}
+
+    def add_task(self, task: Task) -> None:
+        for name, metric in task.metrics.items():
+            self.define(name, metric.meaning, metric.label)
+
+    def add_model(self, model: Model) -> None:
+        self.models[f"{model.kind} {model.name}"] = _summary(model.sources[-1].module)
+        for source in (source for source in model.sources if source.name.startswith("choices.")):
+            self.models[f"choice rule {source.name.removeprefix('choices.')}"] = _summary(source.module)
+        for name, parameter in model.parameters.items():
+            # A person's parameters go by symbols, which their meanings' first words spell out.
+            clause = re.split("[,;]", parameter.meaning)[0]
+            spelled = model.kind == "human" and len(clause) <= LONGEST_NAME
+            self.define(f"{model.kind}.{name}", parameter.meaning, clause if spelled else "")
+        for name, meaning in model.data_file.settings.items() if model.data_file else ():
+            self.define(f"{model.kind}.{name}", meaning)
+
+    def define(self, key: str, meaning: str, name: str = "") -> None:
+        self.meanings[key] = meaning
+        if name:
+            self.names[key] = name
+
+    def _declared(self, key: str) -> str | None:
+        """The key that declares a block's own setting, or a person's parameter that lacks its prefix."""
+        inner = re.sub(r"^scenario\.blocks\.[^.]+\.", "", key)
+        forms = key, inner, f"scenario.{inner}" if inner != key else f"human.{key}"
+        return next((form for form in forms if form in self.meanings), None)
+
+    def meaning(self, key: str) -> str:
+        return self.meanings.get(self._declared(key) or "", "")
+
+    def name(self, key: str) -> str:
+        """The plain name of a metric, setting or column. Text that is no key comes back as `prose`."""
+        if not _KEY.fullmatch(key):
+            return self.prose(key)
+        declared = self._declared(key)
+        if declared:
+            self.used[key] = None
+        if known := self.names.get(key) or (declared == f"human.{key}" and self.names.get(declared)):
+            return known
+        stem, _, end = key.rpartition("_")
+        if stem and end in COLUMNS:
+            return f"{self.name(stem)}, {COLUMNS[end]}"
+        *path, last = key.split(".")
+        words = " ".join(filter(None, [*(PREFIXES.get(part, part) for part in path), last]))
+        return re.sub(r"\bai\b", "AI", words.replace("_", " "))
+
+    def prose(self, text: str) -> str:
+        """With declared keys put plainly. Ordinary words stay, and so does what is typed, as key=value."""
+
+        def plain(match: re.Match[str]) -> str:
+            key, typed = match[0], text.startswith("=", match.end())
+            if key not in self.meanings and not ("." in key and self._declared(key)):
+                return key
+            name = self.name(key)
+            return key if typed or key.isalpha() else name
+
+        return _KEY.sub(plain, text)
+
+    def settings(self) -> dict[str, str]:
+        """Each setting's value, or its values where it is swept."""
+        found = dict(pair for key in SECTIONS if key in self.config for pair in _flat(self.config[key], key))
+        for key, value in self.typed.items():
+            if isinstance(value, Each | Interval) and key.partition(".")[0] in SECTIONS:
+                found[key] = value
+        return {key: as_text(found[key]) for key in sorted(found, key=lambda key: key.partition(".")[0])}

@@ -1,0 +1,52 @@
+"""Lays a table out so that every column fits a tablet's screen and a printed page."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+# In CSS pixels, for the widest of the usual fonts at report.html's size.
+PAGE, LETTER, PADDING = 700, 8.3, 12
+LONGEST_UNBROKEN, WRAPPED = 20, 15
+"""In letters: a longer cell wraps, in a column at least as wide as the second."""
+
+
+class Column(NamedTuple):
+    name: str
+    cells: Sequence[str]
+    is_text: bool
+
+    @property
+    def wraps(self) -> bool:
+        return max(map(len, self.cells), default=0) > LONGEST_UNBROKEN
+
+    @property
+    def width(self) -> float:
+        cells = WRAPPED if self.wraps else max(map(len, self.cells), default=0)
+        return PADDING + LETTER * max([cells, *(min(len(word), WRAPPED) for word in self.name.split())])
+
+
+def naming_columns(frame: pd.DataFrame, settings: Collection[str]) -> int:
+    """How many of the first columns say which row is which."""
+    results = (name not in settings and pd.api.types.is_float_dtype(own) for name, own in frame.items())
+    return next((at for at, is_result in enumerate(results) if is_result), 1)
+
+
+def _width(columns: Sequence[Column]) -> float:
+    return sum(column.width for column in columns)
+
+
+def in_parts(columns: list[Column], naming: int) -> list[list[Column]]:
+    """Parts that each fit the page. Each repeats the naming columns, or numbers its rows if they are wide."""
+    if _width(columns) <= PAGE:
+        return [columns]
+    repeated, rest = columns[:naming], columns[naming:]
+    if not repeated or _width(repeated) > 0.6 * PAGE:
+        numbers = [str(row + 1) for row in range(len(columns[0].cells))]
+        repeated, rest = [Column("row", numbers, False)], columns
+    parts = [list(repeated)]
+    for column in rest:
+        if _width([*parts[-1], column]) > PAGE:
+            parts.append(list(repeated))
+        parts[-1].append(column)
+    return parts
