@@ -8,7 +8,7 @@ from typing import Any
 
 from ...agents.model import Model
 from ...scenarios.task import DELEGATION, Task
-from ..config.catalogue import COSTS, KINDS, SCENARIO_KEYS, find_model, find_task
+from ..config.catalogue import COSTS, DIFFICULTY, KINDS, SCENARIO_KEYS, find_model, find_task
 from ..config.manifest import recorded_overrides
 from ..config.overrides import Each, Interval, as_text
 from ..config.request import SECTIONS
@@ -50,9 +50,12 @@ class Glossary:
         self.names = dict(COLUMNS)
         self.meanings = {f"scenario.{key}": meaning for key, meaning in SCENARIO_KEYS.items()}
         self.meanings |= {f"costs.{key}": cost.meaning for key, cost in COSTS.items()}
+        self.meanings["scenario.difficulty"] += f"; {DIFFICULTY.meaning}"
+        self.meanings["population.stakes"] = "the stakes that the population's weights on points belong to"
         for key, event in PAYOFFS.items():
             points = "points lost" if key == "takeover" else "points"
             self.define(f"scenario.payoffs.{key}", f"{points} for {event}")
+            self.names[f"pay_{key}"] = f"{points} for {event}"
         self.used: dict[str, None] = {}
         self.add_task(DELEGATION)
         folder = Path(config["config_dir"]) if config.get("config_dir") else None
@@ -119,11 +122,11 @@ class Glossary:
         """With declared keys put plainly. Ordinary words stay, and so does what is typed, as key=value."""
 
         def plain(match: re.Match[str]) -> str:
-            key, typed = match[0], text.startswith("=", match.end())
-            if key not in self.meanings and not ("." in key and self._declared(key)):
+            key = match[0]
+            if key.isalpha() or not (key in self.meanings or ("." in key and self._declared(key))):
                 return key
             name = self.name(key)
-            return key if typed or key.isalpha() else name
+            return key if text.startswith("=", match.end()) else name
 
         return _KEY.sub(plain, text)
 
@@ -133,4 +136,8 @@ class Glossary:
         for key, value in self.typed.items():
             if isinstance(value, Each | Interval) and key.partition(".")[0] in SECTIONS:
                 found[key] = value
-        return {key: as_text(found[key]) for key in sorted(found, key=lambda key: key.partition(".")[0])}
+        # A population's values stand under human, and the models have a table of their own.
+        repeated = {key.replace("human.", "population.") for key in found if key.startswith("human.")}
+        shown = [key for key in found if key not in repeated and (key in self.typed or ".model" not in key)]
+        shown.sort(key=lambda key: key.partition(".")[0])
+        return {key: as_text(found[key]).replace(",", ", ") for key in shown}

@@ -1,5 +1,6 @@
 """report.html: one offline file, whose figures are also saved as PNG and PDF."""
 
+import re
 from base64 import b64encode
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -18,7 +19,7 @@ from .glossary import PAYOFFS, Glossary
 from .style import finish, house_style
 from .tables import Column, in_parts, naming_columns
 
-MOST_ROWS = 200
+MOST_ROWS, MOST_UNFOLDED = 200, 64
 LONGEST_VALUE = 200
 KEY_COLUMNS = ("metric", "measure", "parameter", "setting", "trait")
 """Columns whose cells are themselves keys."""
@@ -67,7 +68,8 @@ class Page:
         folded: bool = False,
         whole: bool = False,
     ) -> None:
-        """`settings` names the columns that hold settings rather than results. `whole` keeps every row."""
+        """`settings` names the columns that hold settings rather than results. `whole` shows every row."""
+        folded = folded or (len(frame) > MOST_UNFOLDED and not whole)
         if len(frame) > MOST_ROWS and not whole:
             caption = f"{caption} The first {MOST_ROWS} of {len(frame):,} rows."
             frame = frame.head(MOST_ROWS)
@@ -138,10 +140,11 @@ class Page:
             ]
             self.heading("Settings")
             caption = "With the first cell's defaults written out. config.yaml has them in full."
-            self.table(pd.DataFrame(rows, columns=["key", "set to", "meaning"]), caption)
+            self.table(pd.DataFrame(rows, columns=["key", "set to", "meaning"]), caption, whole=True)
 
     def write(self) -> None:
         findings = [self.glossary.prose(text) for text in self._findings]
+        findings = [re.sub(r"^[a-z](?=[a-z]* )", lambda first: first[0].upper(), text) for text in findings]
         notes = [note for note in self.notes if note not in self._findings]
         self._add_glossary()
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)

@@ -171,7 +171,8 @@ def lines(shape: SweepShape, metrics: Sequence[str]) -> Figure:
 def facets(shape: SweepShape, metric: str) -> Figure:
     ranked = shape.ranked
     cells = [(where, metric) for where in _combinations(shape, ranked[2:4][::-1], MOST_FACETS)]
-    columns = min(len(shape.levels[ranked[2]]), MOST_FACETS)
+    across = len(_drawn(shape, ranked[2], MOST_FACETS))
+    columns = 2 if across == 4 else min(across, MOST_FACETS)
     return _line_panels(shape, cells, _combinations(shape, ranked[1:2], MOST_LINES), columns, shared=True)
 
 

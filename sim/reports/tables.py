@@ -6,9 +6,16 @@ from typing import NamedTuple
 import pandas as pd
 
 # In CSS pixels, for the widest of the usual fonts at report.html's size.
-PAGE, LETTER, PADDING = 700, 8.3, 12
-LONGEST_UNBROKEN, WRAPPED = 20, 15
+PAGE, PADDING = 710, 12
+NARROW, WIDE, IDEOGRAPH = 5.2, 8.3, 13
+LONGEST_UNBROKEN, WRAPPED = 28, 15
 """In letters: a longer cell wraps, in a column at least as wide as the second."""
+
+
+def _pixels(text: str) -> float:
+    return sum(
+        NARROW if c in " .,-fijlrt" else WIDE if c < "\u2e80" and c not in "mwMW" else IDEOGRAPH for c in text
+    )
 
 
 class Column(NamedTuple):
@@ -22,8 +29,8 @@ class Column(NamedTuple):
 
     @property
     def width(self) -> float:
-        cells = WRAPPED if self.wraps else max(map(len, self.cells), default=0)
-        return PADDING + LETTER * max([cells, *(min(len(word), WRAPPED) for word in self.name.split())])
+        cells = [WRAPPED * WIDE] if self.wraps else map(_pixels, self.cells)
+        return PADDING + max([0, *cells, *map(_pixels, self.name.split())])
 
 
 def naming_columns(frame: pd.DataFrame, settings: Collection[str]) -> int:

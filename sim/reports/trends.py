@@ -15,7 +15,7 @@ SPARE_SAMPLES = 5
 GOOD_FIT = 0.7
 
 
-def trends(samples: Any, keys: Sequence[str], metric: str) -> tuple[pd.DataFrame, float]:
+def trends(samples: Any, keys: Sequence[str], metric: str) -> tuple[Any, float]:
     """Each key's effect from one end of its range to the other, largest first, and the variance explained.
 
     Ranks stand for the values, which suits a logarithmic range too. The errors are HC3's. Cells share their
@@ -33,8 +33,9 @@ def trends(samples: Any, keys: Sequence[str], metric: str) -> tuple[pd.DataFrame
 
 def what_matters(shape: SweepShape, metric: str) -> list[str]:
     """A setting is put first only if its interval lies clear of all the others'."""
-    keys, frame = list(shape.sampled), shape.frame
-    samples: Any = frame.groupby(keys)[[metric, f"{metric}_se"]].mean().dropna().reset_index()
+    keys = list(shape.sampled)
+    frame: Any = shape.frame
+    samples = frame.groupby(keys)[[metric, f"{metric}_se"]].mean().dropna().reset_index()
     if len(samples) <= len(keys) + SPARE_SAMPLES:
         return [f"{len(samples)} samples are too few to say which of {len(keys)} settings matter most."]
     if samples[metric].nunique() == 1:

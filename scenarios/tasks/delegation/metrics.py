@@ -73,14 +73,12 @@ METRICS = {
     "compliance": Ratio(
         "did as told, given a 0-or-1 signal", lambda n: n.n_complied, lambda n: n.n_told, by_person=True
     ),
-    "score": Mean(
-        "the person's points per trial", points, label="points per trial", bounds=point_bounds, priced=True
-    ),
+    "score": Mean("the person's points per trial", points, bounds=point_bounds, priced=True),
     "synergy": Least(
         "team accuracy minus the better of the two alone",
         lambda n: team_right(n) - n.n_human,
         lambda n: team_right(n) - n.n_ai,
-        label="team's gain over its better member",
+        label="gain over the better member",
     ),
     "value": Mean(
         "team accuracy, less the owner's costs of asks and overrides",

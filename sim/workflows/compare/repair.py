@@ -47,6 +47,14 @@ def _measured(trust: TrustCurves, people: int, seed: int) -> dict[str, Measures]
     }
 
 
+def _margin(own: Measures, groups: int) -> Array:
+    """Half the width of each measure's interval."""
+    half = margin(own.resampled.std(axis=1, ddof=1), groups)
+    if own.drawn.shape[1]:
+        half = np.hypot(half, margin(own.drawn.std(axis=1, ddof=1), own.drawn.shape[1]))
+    return half
+
+
 def repair_table(trusts: Mapping[str, TrustCurves], baseline: str, people: int, seed: int) -> pd.DataFrame:
     """A row per condition, measure, and block in which some condition loses trust."""
     measured = {name: _measured(trust, people, seed) for name, trust in trusts.items()}
@@ -59,10 +67,8 @@ def repair_table(trusts: Mapping[str, TrustCurves], baseline: str, people: int, 
     for name, own in measured.items():
         for block in (block for block in own if block in shown):
             theirs = measured.get(baseline, {}).get(block) or [np.nan * part for part in own[block]]
-            change, resampled, drawn = (a - b for a, b in zip(own[block], theirs, strict=True))
-            half = margin(resampled.std(axis=1, ddof=1), len(trusts[name].sums))
-            if drawn.shape[1]:
-                half = np.hypot(half, margin(drawn.std(axis=1, ddof=1), drawn.shape[1]))
+            gap = Measures(*(a - b for a, b in zip(own[block], theirs, strict=True)))
+            change, half = gap.estimate, _margin(gap, len(trusts[name].sums))
             for k, measure in enumerate(MEASURES):
                 ends = change[k, 0] - half[k], change[k, 0] + half[k]
                 rows.append((name, baseline, block, measure, own[block].estimate[k, 0], change[k, 0], *ends))
@@ -71,21 +77,22 @@ def repair_table(trusts: Mapping[str, TrustCurves], baseline: str, people: int, 
 
 def _fall_and_return(own: Measures, groups: int, afterwards: int) -> str:
     """Either outcome is stated only if the resamples, and any draws of a fit, agree on it."""
-    half = margin(own.resampled.std(axis=1, ddof=1), groups)
-    if own.drawn.shape[1]:
-        half = np.hypot(half, margin(own.drawn.std(axis=1, ddof=1), own.drawn.shape[1]))
+    half = _margin(own, groups)
     drop, trials = own.estimate[:, 0]
     if not drop > half[0]:
         return "did not clearly fall"
     fell = f"fell by {drop:.3f} ± {half[0]:.3f}"
     regained = [np.isfinite(each[1]).mean() for each in own if each.size]
+    tail = (1 - LEVEL) / 2
     if not afterwards:
         return f"{fell}, with no trials left to come back in"
-    if min(regained) == 1:
-        return f"{fell}, and came back in {trials:.1f} ± {half[1]:.1f} trials"
-    if max(regained) < (1 - LEVEL) / 2:
+    if min(regained) > 1 - tail:
+        time = f"{trials:.1f} ± {half[1]:.1f}" if np.isfinite(half[1]) else f"about {trials:.0f}"
+        return f"{fell}, and came back in {time} trials"
+    if max(regained) < tail:
         return f"{fell}, and did not come back in the {afterwards:,} trials that followed"
-    return f"{fell}, and may or may not have come back in the {afterwards:,} trials that followed"
+    estimate = f" (the estimate is {trials:.0f})" if trials > 0 else ""
+    return f"{fell}, and may or may not have come back within {afterwards:,} trials{estimate}"
 
 
 def repair_findings(trusts: Mapping[str, TrustCurves], block: str, people: int, seed: int) -> list[str]:
@@ -95,5 +102,5 @@ def repair_findings(trusts: Mapping[str, TrustCurves], block: str, people: int, 
         for _, _, end, last in (span for span in episodes(trust.scenario) if span[0] == block):
             outcome = _fall_and_return(_measured(trust, people, seed)[block], len(trust.sums), last - end)
             sentences.append(f"With {name}, mean trust {outcome}.")
-    terms = f"That is over block {block}, with 95% intervals. To come back is to regain {RECOVERED:.0%} of the fall."
-    return [" ".join(sentences), terms]
+    terms = f"To come back is to regain {RECOVERED:.0%} of the fall."
+    return [" ".join(sentences), f"The fall is over block {block}, and intervals are 95%. {terms}"]

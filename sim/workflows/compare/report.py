@@ -89,7 +89,7 @@ def who_figure(found: Findings) -> Figure:
             places = [THIRDS.index(third) for third in own["third"]]
             axis.errorbar(places, own["difference"], _bars(own), marker=MARKERS[line], color=COLOURS[line])
         axis.set_xticks(range(len(THIRDS)), [f"{third}\nthird" for third in THIRDS])
-        axis.set(xlabel=trait, ylabel="change in points per trial", xlim=(-0.3, 2.3))
+        axis.set(xlabel=trait, ylabel="change in score", xlim=(-0.3, 2.3))
     for axis in axes[1:]:
         axis.sharey(axes[0])
     axes[0].autoscale(axis="y")

@@ -8,12 +8,17 @@ import numpy as np
 from ....scenarios.schedule import Block
 from ...experiments.repair import RECOVERED, drop_and_recovery, episodes
 from ...reports.axes import SweepShape, describe_cell
-from ...reports.formats import format_interval
+from ...reports.formats import format_interval, listed
 from ...reports.trial_figures import Curves
 from ...stats import Z_95
 
 MOST_LEVELS = 12
 MOST_PLACES = 2
+
+
+def _spoken(cell: str) -> str:
+    """Without its equals signs, so that the page gives the keys their plain names."""
+    return cell.replace("=", " ")
 
 
 def alone(cells: Any) -> list[str]:
@@ -33,7 +38,7 @@ def against_better_member(cells: Any, shape: SweepShape, blocks: Sequence[Block]
         how = "worse than" if worse.any() else "better than" if better.any() else "not clearly different from"
         own = cells.iloc[0]
         return [
-            f"The team is {how} its better member alone, by {gap(cells.index[0])} in accuracy.",
+            f"The team is {how} its better member alone: the gap in accuracy is {gap(cells.index[0])}.",
             f"It is right on {own['team_accuracy']:.1%} of trials, the person alone on "
             f"{own['human_accuracy']:.1%} and the AI alone on {own['ai_accuracy']:.1%}.",
             _why(cells[worse], blocks),
@@ -42,8 +47,8 @@ def against_better_member(cells: Any, shape: SweepShape, blocks: Sequence[Block]
     for clear, word, pick in ((worse, "shortfall", "idxmin"), (better, "gain", "idxmax")):
         if clear.any():
             row = cells["synergy"][clear].agg(pick)
-            where = describe_cell({key: cells[key][row] for key in shape.levels})
-            extremes.append(f"The largest {word} in accuracy is {gap(row)}, at {where}.")
+            where = describe_cell({key: cells[key][row] for key in (*shape.levels, *shape.followers)})
+            extremes.append(f"The largest {word} in accuracy is {gap(row)}, at {_spoken(where)}.")
     return [
         f"The team does worse than its better member alone in {worse.sum():,} of {len(cells):,} conditions, "
         f"and better in {better.sum():,}.",
@@ -65,21 +70,24 @@ def _where(cells: Any, worse: Any, shape: SweepShape) -> Iterator[str]:
             for level in (own["mean"].idxmax(), own["mean"].idxmin())
         )
         if most != least:
-            yield f"It does worse in {most}, against {least}."
+            yield _spoken(f"It does worse in {most}, against {least}.")
 
 
 def _why(worse: Any, blocks: Sequence[Block]) -> str:
     """Which way people err in the conditions that do worse, and whether the payoffs push them that way."""
-    person_leads = worse["human_accuracy"] > worse["ai_accuracy"]
-    deferring, overriding, sentences = worse[person_leads], worse[~person_leads], []
+    lead = worse["human_accuracy"] - worse["ai_accuracy"]
+    margin = Z_95 * (worse["human_accuracy_se"] + worse["ai_accuracy_se"])
+    deferring, overriding, sentences = worse[lead > margin], worse[lead < -margin], []
 
     def place(some: Any) -> str:
-        return "There" if len(some) == len(worse) else f"In {len(some):,} of those that do worse,"
+        return (
+            "Where it does worse," if len(some) == len(worse) else f"In {len(some):,} of those that do worse,"
+        )
 
     if len(deferring):
         share = deferring["reliance"].mean()
         sentences.append(f"{place(deferring)} people beat the AI, yet rely on it on {share:.0%} of trials.")
-        sentences.append(_reward_for_deferring(blocks, deferring["ai_accuracy"].min()))
+        sentences.append(_reward_for_deferring(blocks, deferring["ai_accuracy"].mean()))
     if len(overriding):
         share = overriding["under_reliance"].mean()
         sentences.append(
@@ -108,13 +116,13 @@ def _reward_for_deferring(blocks: Sequence[Block], accuracy: float) -> str:
 def trust_repair(conditions: Mapping[str, Curves], people: int) -> list[str]:
     """For each condition's first clear fall. The curves have no errors, so the largest possible is assumed:
     trust lies in [0, 1], and a change in it has a standard deviation of at most 1."""
-    sentences = []
+    sentences, steady = [], []
     for name, (scenario, means) in conditions.items():
         trust = means["trust"].to_numpy()
         for block, start, end, last in episodes(scenario):
             drop, trials = drop_and_recovery(trust[None], start, end, last)[:, 0]
             if drop > Z_95 / np.sqrt(people):
-                which = f"With {name}, mean" if len(conditions) > 1 else "Mean"
+                which = f"With {_spoken(name)}, mean" if len(conditions) > 1 else "Mean"
                 fell = (
                     f"{which} trust fell from {trust[start - 1]:.2f} to {trust[end - 1]:.2f} in block {block}"
                 )
@@ -124,4 +132,9 @@ def trust_repair(conditions: Mapping[str, Curves], people: int) -> list[str]:
                     fell += f", and stood at {trust[last - 1]:.2f} after {last - end:,} more trials"
                 sentences.append(f"{fell}.")
                 break
-    return [" ".join(sentences)] if sentences else []
+        else:
+            steady.append(_spoken(name))
+    caveat = "Those are the means of these simulated people. The command compare gives them intervals."
+    if sentences and steady:
+        sentences.append(f"With {listed(steady)}, any fall is too small to tell from luck here.")
+    return [" ".join(sentences), caveat] if sentences else []

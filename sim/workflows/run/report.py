@@ -75,7 +75,7 @@ def _add_finding(
     teams = cells.dropna(subset="synergy")
     if repair := findings.trust_repair(curves, people):
         page.finding(*repair)
-        caption = f"Mean trust after each trial{_which(plan, curves)}. The command compare gives intervals."
+        caption = f"Mean trust after each trial{_which(plan, curves)}."
         page.figure("finding", partial(over_trials, curves, ["trust"]), caption, lead=True)
     if shape.sampled:
         metric = "team_accuracy" if len(teams) else "human_accuracy"
@@ -104,7 +104,9 @@ def _some_cells(plan: Plan, result: Result) -> dict[str, int]:
     first_replicate = plan.labels.get("replicate", np.ones(len(plan))) == 1
     cells = list(np.flatnonzero(result.shards.finished & first_replicate))
     cells = cells if len(cells) <= len(COLOURS) else evenly(cells, MOST_CELLS_DRAWN)
-    return {describe_cell({key: own[at] for key, own in plan.labels.items()}) or "all": at for at in cells}
+    return {
+        describe_cell({key: own[at] for key, own in plan.labels.items()}) or "all": int(at) for at in cells
+    }
 
 
 def _which(plan: Plan, shown: Sized) -> str:

@@ -28,7 +28,7 @@ def test_the_figures_suit_the_axes_and_the_page_is_offline(tmp_path, overrides, 
     assert [source[:14] for source in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:image/png"] * len(
         drawn
     )
-    assert "rely_right" in page
+    assert "relying on a right AI" in page
 
 
 def test_a_users_text_stays_text(tmp_path):

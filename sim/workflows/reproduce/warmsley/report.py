@@ -5,6 +5,7 @@ from functools import partial
 
 from .....scenarios.warmsley_results import ROUND_ONE, ROUND_TWO_TRUST_GAIN
 from ....config.catalogue import find_model
+from ....config.plan import make_plan
 from ....config.request import Request
 from ....io.folders.output import Output
 from ....reports.page import Page
@@ -30,10 +31,13 @@ def reproduce(output: Output, effort: Effort, asked: Mapping[str, Request]) -> N
         f"round two, which was not. {(two >= ROUND_TWO_TRUST_GAIN).mean():.1%} of round two's repeats reach "
         f"the paper's {ROUND_TWO_TRUST_GAIN:.0f}%."
     )
-    output.report("Warmsley et al., on simulated people", partial(_fill, output, effort, experiment))
+    output.report("Warmsley et al., on simulated people", partial(_fill, output, effort, asked, experiment))
 
 
-def _fill(output: Output, effort: Effort, experiment: Experiment, page: Page) -> None:
+def _fill(
+    output: Output, effort: Effort, asked: Mapping[str, Request], experiment: Experiment, page: Page
+) -> None:
+    page.explain(batch.setup for own in asked.values() for batch in make_plan(own, strict=False).batches)
     for policy in ("dynamic", "learned", *experiment.controls):
         page.glossary.add_model(find_model("policy", {"model": policy}))
     add_finding(page, output.result["claims"], CITATION)
