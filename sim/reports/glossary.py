@@ -109,8 +109,9 @@ class Glossary:
         declared = self._declared(key)
         if declared:
             self.used[key] = None
-        if known := self.names.get(key) or (declared == f"human.{key}" and self.names.get(declared)):
-            return known
+        known = f"human.{key}" if declared == f"human.{key}" else key
+        if known in self.names:
+            return self.names[known]
         stem, _, end = key.rpartition("_")
         if stem and end in COLUMNS:
             return f"{self.name(stem)}, {COLUMNS[end]}"

@@ -8,7 +8,7 @@ import pandas as pd
 # In CSS pixels, for the widest of the usual fonts at report.html's size.
 PAGE, PADDING = 710, 12
 NARROW, WIDE, IDEOGRAPH = 5.2, 8.3, 13
-LONGEST_UNBROKEN, WRAPPED = 28, 15
+LONGEST_UNBROKEN, WRAPPED = 28, 12
 """In letters: a longer cell wraps, in a column at least as wide as the second."""
 
 

@@ -26,7 +26,7 @@ def trends(samples: Any, keys: Sequence[str], metric: str) -> tuple[Any, float]:
     slopes = solver @ y
     residuals, leverage = y - x @ slopes, np.einsum("ij,ji->i", x, solver)
     variance = solver**2 @ (residuals / (1 - leverage)) ** 2 + 2 * np.mean(samples[f"{metric}_se"] ** 2)
-    table = pd.DataFrame({"change": slopes, "margin": margin(np.sqrt(variance), len(y) - len(keys))})
+    table: Any = pd.DataFrame({"change": slopes, "margin": margin(np.sqrt(variance), len(y) - len(keys))})
     ordered = table[1:].set_axis(list(keys)).sort_values(by="change", key=abs, ascending=False)
     return ordered, 1 - residuals.var() / y.var()
 

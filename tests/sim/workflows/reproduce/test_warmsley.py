@@ -79,7 +79,8 @@ def test_the_folder_opens_with_the_claims(result):
     for source in ("Fig. 1", "Fig. 2", "Fig. 4", "Fig. 5", "Fig. 6", "§3.3", "Abstract"):
         assert claims["claim"].str.startswith(source).any()
     page = (result.folder / "report.html").read_text("utf-8")
-    assert page.index("claims.csv") < page.index("<img")
+    assert page.index(result.notes[0]) < page.index("<img") < page.index("Self-Awareness in Machines")
+    assert page.index("claims.csv") < page.index("figures/trust_gain")
     assert {path.name[:4] for path in result.folder.glob("figures/fig*.png")} == {
         "fig1",
         "fig2",
