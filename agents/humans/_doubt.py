@@ -1,15 +1,15 @@
 """People who know how strong their evidence is, and not whether it points the right way (ours).
 
-The evidence has strength μ = (1 − d − handicap) / σ_h. As in signal detection, it feels stronger behind a right
-answer than behind a wrong one, by an amount that grows with μ:
+The evidence has strength μ = ((1 − d)(1 + bend·(0.45 − d)) − handicap) / σ_h. As in signal detection, it
+feels stronger behind a right answer than behind a wrong one, by an amount that grows with μ:
 
-    C = confidence + confidence_spread·(insight·(±μ) + ease·(0.45 − d) + z), held within the scale
+    C = confidence + confidence_spread·(insight·(±μ) + ease·(0.45 − d) + 2 sinh(z/2)), held within the scale
 
 The sign is + for a right answer. Where μ < 0, most people are wrong, and the wrong ones are the surer.
 """
 
-from ..distributions import LogitNormal, LogNormal, Normal
-from ..maths import clip, sqrt
+from ..distributions import LogNormal, Normal
+from ..maths import clip, exp, log, sqrt
 from ..parameters import Parameter, Scratch
 from ._common import Human
 
@@ -20,9 +20,13 @@ class Doubting(Human):
     sigma_m = None  # pyright: ignore[reportAssignmentType]
     sigma_h = Parameter("sensory noise σ_h", 0.9, 0.001, 100, prior=LogNormal(0.8, 0.7))
     handicap = Parameter(Human.handicap.meaning, 0, -2, 2, prior=Normal(0, 0.25), shared=True, needs="difficulty")
+    bend = Parameter(
+        "how far evidence falls off faster among easy items than among hard ones",
+        0, -20, 20, prior=Normal(0, 1), shared=True, needs="difficulty",
+    )  # fmt: skip
     confidence = Parameter("usual confidence in one's own answer", 0.72, -2, 3, prior=Normal(0.72, 0.15))
     confidence_spread = Parameter(
-        "SD of confidence from trial to trial", 0.13, 0.001, 100, prior=LogNormal(0.13, 0.6)
+        "SD of confidence from trial to trial", 0.1, 0.001, 100, prior=LogNormal(0.1, 0.6)
     )
     insight = Parameter(
         "how far confidence tells right from wrong; about 0.6 is ideal, and 0 is not at all",
@@ -31,10 +35,6 @@ class Doubting(Human):
     ease = Parameter(
         "how far confidence follows the ease of the item",
         1.5, -100, 100, prior=Normal(1.5, 2), shared=True, needs="difficulty",
-    )  # fmt: skip
-    slip = Parameter(
-        "share of confidence ratings that fall anywhere on the scale",
-        0.01, 0, 1, prior=LogitNormal(0.01, 1.2), shared=True,
     )  # fmt: skip
     lowest_confidence = Parameter("the bottom of the scale of confidence", 0, 0, 1, open_high=True)
     clarity = Scratch("how much easier than usual the item is")
@@ -46,11 +46,15 @@ REPORTS = ("self_confidence",)
 CLEAREST = 2.0
 """Stronger evidence than this feels no different."""
 USUAL_DIFFICULTY = 0.45
+TAILS = 0.5
+"""Real ratings have heavier tails than a normal, which is the limit as this goes to 0."""
 
 
-def evidence_strength(me: Doubting, difficulty: float, uncertainty: float) -> float:
-    """μ. `uncertainty` is the SD of a difficulty that is not known."""
-    return (1.0 - difficulty - me.handicap) / sqrt(me.sigma_h * me.sigma_h + uncertainty * uncertainty)
+def strengths(me: Doubting, difficulty: float, uncertainty: float, impairment: float, guess: float) -> tuple[float, float]:
+    """μ, and Φ⁻¹ of the chance of a right answer. `uncertainty` is the SD of a difficulty that is not known."""
+    evidence = (1.0 - difficulty) * (1.0 + me.bend * (USUAL_DIFFICULTY - difficulty)) - me.handicap - impairment
+    sharpness = 1.0 / sqrt(me.sigma_h * me.sigma_h + uncertainty * uncertainty)
+    return evidence * sharpness, (evidence - me.sigma_h * guess) * sharpness
 
 
 def feel(me: Doubting, difficulty: float, strength: float, correct: float) -> float:
@@ -60,5 +64,14 @@ def feel(me: Doubting, difficulty: float, strength: float, correct: float) -> fl
     return me.confidence + me.confidence_spread * (me.insight * me.hunch + me.ease * me.clarity)
 
 
-def confidence_at(me: Doubting, centre: float, noise: float) -> float:
+def confidence_at(me: Doubting, centre: float, z: float) -> float:
+    stretched = exp(TAILS * z)
+    noise = (stretched - 1.0 / stretched) / (2.0 * TAILS)
     return clip(centre + me.confidence_spread * noise, me.lowest_confidence, 1.0)
+
+
+def noise_at(me: Doubting, centre: float, confidence: float) -> float:
+    """The z at which C has this value."""
+    gap = TAILS * (confidence - centre) / me.confidence_spread
+    size = log(abs(gap) + sqrt(gap * gap + 1.0)) / TAILS
+    return size if gap > 0.0 else -size

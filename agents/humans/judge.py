@@ -11,8 +11,8 @@ from ..views import Deciding, Hearing, Learning
 from ._doubt import Doubting
 
 
-def _weight(meaning: str, prior: Normal, needs: str | None = None) -> Parameter:
-    return Parameter(meaning, prior.mean, -100, 100, prior=prior, shared=True, needs=needs)
+def _weight(meaning: str, prior: Normal, needs: str | None = None, shared: bool = True) -> Parameter:
+    return Parameter(meaning, prior.mean, -100, 100, prior=prior, shared=shared, needs=needs)
 
 
 def _rate(meaning: str, median: float, sd: float = 1) -> Parameter:
@@ -24,19 +24,19 @@ class Me(Doubting):
     gain = Parameter("how sharply choices follow the weights below", 1, 0, 100, prior=LogNormal(1, 0.5), relative=True)
     beta1 = replace(Doubting.beta1, default=0.08, prior=LogNormal(0.08, 0.7), shared=True)
     trust_weight = Parameter("weight on the log odds of trust", 1, 0, 100, prior=LogNormal(1, 0.6), shared=True)
-    heed = _weight("weight on the adviser's signal", Normal(4, 2), needs="signal")
+    heed = _weight("weight on the adviser's signal", Normal(5, 3), needs="signal", shared=False)
     projection = _weight("weight on the ease of the item, as a reason to expect the adviser to be right", Normal(0, 2), "difficulty")
     doubt_weight = _weight("weight on one's own confidence", Normal(2, 2))
     contrast_weight = _weight("weight on that confidence against one's usual", Normal(0.5, 0.4))
     hunch_weight = _weight("weight on an unreported sense of being right", Normal(0.2, 0.3))
-    stickiness = _weight("log odds that a settled habit adds", Normal(0.3, 0.6))
+    stickiness = _weight("log odds that a settled habit adds", Normal(0.4, 0.6), shared=False)
     lapse = _rate("chance of leaving an agreed answer, at usual confidence", 0.01)
     first_trust = _rate("trust in a new adviser", 0.7, 0.6)
     alpha = _rate("share of the way that trust rises after a success", 0.04)
     letdown = replace(Doubting.letdown, default=2.5, prior=LogNormal(2.5, 0.6), shared=True)
     agreement_rate = _rate("without feedback, the share of the way that trust moves toward agreement", 0.03)
     self_weight = _weight("x", Normal(0.3, 0.4))
-    self_rate = _rate("x", 0.09)
+    self_rate = _rate("x", 0.07)
     agree_fb = _weight("x", Normal(0.0, 1))
     agree_rate = _rate("x", 0.1)
     signal_contrast = _weight("x", Normal(0.0, 3), "signal")

@@ -38,13 +38,6 @@ _NARROW = 4
 _STUDY = Source("humans._study")
 
 
-class Experience(NamedTuple):
-    """What other studies say of a parameter, in scores of its prior."""
-
-    centre: Normal
-    spread: Distribution | None = None
-
-
 def with_study(model: Model) -> Model:
     """With the parameters of the study as well as the person's."""
     return model if _STUDY in model.sources else replace(model, sources=(_STUDY, *model.sources))

@@ -167,36 +167,46 @@ class Pooling:
 
     def fit(self, advance: Callable[[float], None] = lambda share: None) -> tuple[PopulationPosterior, Mode]:
         """Once near the end, sites are averaged over the rounds, which calms both swings and noise."""
-        tau, effort, careful = np.zeros(self.prior.size), ROUGH, 0
-        factor, covariance, sites = self.prior.factor(tau), np.diag(self.prior.sds**2) * 1e-4, None
+        tau, effort, careful, count = np.zeros(self.prior.size), ROUGH, 0, len(self.around)
+        factor, covariance, sites = self.prior.factor(tau), np.diag(self.prior.sds**2), None
+        reach, last_step = np.full(count + len(tau), LONGEST_MOVE), np.zeros(count + len(tau))
+        near, moved = 0, np.inf
         while True:
-            self.rounds += 1
-            new = self._sites(self.priors(self.around, factor), covariance, effort)
-            careful += effort is CAREFUL
-            sites = new if sites is None or careful < 2 else sites.toward(new, 1 / min(careful, 3))
+            self.rounds, careful = self.rounds + 1, careful + (effort is CAREFUL)
+            new = self._sites(self.priors(self.around, factor), covariance * (1 if careful else 1e-4), effort)
+            near = near + 1 if careful > 1 and moved < NEAR else 1
+            sites = new if sites is None or careful < 2 else sites.toward(new, 1 / min(near, 3))
             posterior = PopulationPosterior(sites, self.matrices, self.varying, self.prior, self.around)
-            mode = posterior.mode(tau, steps=3)
-            step, covariance = mode.found.mean - self.around, mode.found.covariance
-            moves = np.concatenate([step, mode.tau - tau]) / np.sqrt([*np.diag(covariance), *1 / np.diag(mode.information)])
-            moved = np.abs(moves).max()
-            DEBUG and print(self.rounds, effort is CAREFUL, round(moved, 2), np.abs(moves).argmax(), mode.variances.round(2), self.around.round(1))
+            mode = posterior.mode(tau, reach[count:])
+            covariance, wanted = mode.found.covariance, mode.found.mean - self.around
+            sds = np.sqrt([*np.diag(covariance), *1 / np.diag(mode.information)])
+            moved = np.abs(np.concatenate([wanted, mode.tau - tau]) / sds).max()
+            DEBUG and print(self.rounds, effort is CAREFUL, round(moved, 2), np.abs(np.concatenate([wanted, mode.tau - tau]) / sds).argmax(), mode.variances.round(2), self.around.round(1))
             advance(0.5**self.rounds)
             self.settled = careful > 1 and moved < SETTLED
             if self.settled or self.rounds == MOST_ROUNDS:
-                return posterior, posterior.mode(mode.tau)
-            self.around, tau = self.around + _within_reach(step, covariance), mode.tau
+                return posterior, mode
+
+            step = np.concatenate([_within_reach(wanted, covariance, reach[:count]), mode.tau - tau])
+            # A step that undoes the last one is cut to half of it, and later ones start from there.
+            swung = (step * last_step < 0) & (np.abs(step) > np.abs(last_step) / 2) & (np.abs(step) > SETTLED * sds)
+            reach = np.where(swung, np.maximum(np.abs(last_step) / 2, SETTLED * sds), np.minimum(1.3 * reach, LONGEST_MOVE))
+            step[count:] = step[count:].clip(-reach[count:], reach[count:])
+            if swung[count:].any():
+                mode = posterior.mode(tau + step[count:], 0, steps=1)
+            step[:count] = _within_reach(mode.found.mean - self.around, mode.found.covariance, reach[:count])
+            self.around, tau, last_step = self.around + step[:count], mode.tau, step
             factor = mode.factor * np.sqrt(mode.widened / mode.variances)[:, None]
             if moved < NEAR or self.rounds >= MOST_ROUNDS // 4:
                 effort = CAREFUL
-            if effort is ROUGH:
-                covariance = covariance * 1e-4
 
 
-def _within_reach(step: Array, covariance: Array) -> Array:
-    """Newton's step, damped as Levenberg and Marquardt do until no coefficient moves too far."""
-    damped, damping = step, 0.25
-    while np.abs(damped).max() > LONGEST_MOVE:
-        damped, damping = np.linalg.solve(np.eye(len(step)) + damping * covariance, step), 1.5 * damping
+def _within_reach(step: Array, covariance: Array, reach: Array) -> Array:
+    """Newton's step, damped as Levenberg and Marquardt do in each coefficient that would move too far."""
+    damped, damping = step, np.zeros(len(step))
+    while (over := np.abs(damped) > reach).any():
+        damping[over] = 1.3 * damping[over] + 0.1 / np.diag(covariance)[over]
+        damped = np.linalg.solve(np.eye(len(step)) + covariance * damping, step)
     return damped
 
 

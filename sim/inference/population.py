@@ -152,17 +152,16 @@ class PopulationPosterior:
         gains, axes = np.linalg.eigh(information)
         return derivatives, (axes * (1 + np.maximum(gains, 0))) @ axes.T
 
-    def mode(self, tau: Array, steps: int = 12) -> "Mode":
-        """By Fisher scoring from this τ, with shorter steps after one that goes downhill."""
-        found, length = self.given(self.prior.factor(tau)), 1.0
+    def mode(self, tau: Array, reach: Array | float, steps: int = 3) -> "Mode":
+        """By Fisher scoring from this τ, no further than `reach`: sites say little of a distant population."""
+        found, length, limits = self.given(self.prior.factor(tau)), 1.0, (tau - reach, tau + reach)
         for _ in range(steps):
             slope, precisions = self._slopes(found)
             derivatives, information = self._information(tau, precisions)
             gradient = np.einsum("ijk,jk->i", derivatives, slope) - tau
-            step = np.linalg.solve(information, gradient)
-            if step @ gradient < 0.01:
+            tried = np.clip(tau + length * np.linalg.solve(information, gradient), *limits)
+            if (tried - tau) @ gradient < 0.01:
                 break
-            tried = tau + length * step / max(1, np.abs(step).max() / 0.75)
             there = self.given(self.prior.factor(tried))
             if there.log_evidence - tried @ tried / 2 > found.log_evidence - tau @ tau / 2:
                 tau, found = tried, there

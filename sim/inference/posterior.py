@@ -12,6 +12,7 @@ import pandas as pd
 from ...agents.distributions import Array, Distribution, Normal
 from ...agents.humans import _study
 from ...agents.model import Model
+from ...scenarios.empirical import Experience
 from ...scenarios.schedule import Scenario
 from ...scenarios.table import scale_of
 from ..config.options import choice
@@ -19,7 +20,7 @@ from ..errors import InputError, suggest
 from .importance import stream
 from .individuals import Individuals, among_others, each_alone
 from .likelihood import Likelihood
-from .options import POOLINGS, Experience, free_priors, with_heed
+from .options import POOLINGS, free_priors, with_heed
 from .pooling import Pooling
 from .population import Hyperprior, Mode, PopulationDraws, PopulationPosterior
 from .steps import Steps, column, make_steps

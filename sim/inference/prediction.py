@@ -1,7 +1,7 @@
 """What a fit says about each trial: latent paths, held-out forecasts and Ding's thresholds."""
 
 from collections import ChainMap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -83,13 +83,28 @@ def folds_of(people: list[str], seed: int) -> Array:
     return stream(seed, "folds").permutation(len(names))[index] % FOLDS
 
 
+def _trace(fit: Fit, people: Array, points: Sequence[Array], trials: Array) -> tuple[Array, Array]:
+    """The log probability of each trial, and of what came before its choice; and the forecast of that choice.
+
+    A rating that pins the hidden field is taken as given. Weighing it would spend the draws on how the person
+    uses the scale, which says nothing of their choices.
+    """
+    pins = fit.likelihood.steps.scoring.judgement[1].pin
+    traced = ("log_trial", "log_before", "forecast", "p_judgement")
+    totals, trace = fit.likelihood.run(people, points, traced[: 4 if pins else 3], trials)
+    if pins:
+        trace[0] -= trace[1]
+        trace[0] += np.log(trace[3], out=trace[1])
+    return totals, trace[:3]
+
+
 def _forecasts(fit: Fit, people: Array, priors: Gaussians, coefficients: Array | None) -> list[Array]:
     """For each of the people, P(rely) on each trial, from their prior and their earlier trials alone.
 
     Sequential importance sampling, with fresh draws from the posterior so far whenever the trials double.
     """
-    likelihood, size = fit.likelihood, len(fit.names)
-    counts, done = np.diff(likelihood.steps.first_trial)[people], np.zeros(len(people), int)
+    size = len(fit.names)
+    counts, done = np.diff(fit.likelihood.steps.first_trial)[people], np.zeros(len(people), int)
     turns = rotations(size, fit.seed, [fit.people[person] for person in people])
     student = student_points(FORECAST_DRAWS, size)
     log_student = student_log_density(student, np.zeros(size), np.eye(size))
@@ -99,8 +114,7 @@ def _forecasts(fit: Fit, people: Array, priors: Gaussians, coefficients: Array |
         stops = counts >> halvings
         active = np.flatnonzero(stops >= (FIRST_STRETCH if halvings else 1))
         own = means[active, None] + student @ (factors[active] @ turns[active]).mT
-        points = fit.points(people[active], own, coefficients)
-        totals, trace = likelihood.run(people[active], points, ("log_trial", "log_before", "forecast"), stops[active])
+        totals, trace = _trace(fit, people[active], fit.points(people[active], own, coefficients), stops[active])
         log_weights = np.where(np.isfinite(totals), priors.take(active).log_density(own) - log_student, -1e30)
         traces = np.split(np.nan_to_num(trace, copy=False), np.cumsum(stops[active])[:-1], axis=1)
         for at, draws, start, (trials, before, predicted) in zip(active, own, log_weights, traces, strict=True):
@@ -123,7 +137,7 @@ def fold_populations(fit: Fit, workers: int = 1) -> tuple[Array, list[tuple[Popu
 
     def without(fold: int) -> tuple[PopulationPosterior, Mode]:
         others = posterior.take(folds != fold)
-        return others, others.mode(mode.tau)
+        return others, others.mode(mode.tau, reach=3 / np.sqrt(np.diag(mode.information)))
 
     return folds, in_threads(without, range(folds.max() + 1), workers)
 

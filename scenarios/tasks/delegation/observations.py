@@ -6,7 +6,7 @@ import numpy as np
 
 from ....agents import Doubting
 from ....agents.distributions import Array
-from ....agents.humans._doubt import confidence_at, evidence_strength, feel
+from ....agents.humans._doubt import confidence_at, feel, noise_at, strengths
 from ....agents.humans._perception import given_luck, sense
 from ....agents.maths import normal_between, normal_cdf, normal_pdf, sqrt
 from ...observations import Decision, Given, Judgement, Node, Rating
@@ -16,6 +16,7 @@ from .fields import Trial
 REACH = 3.5
 """How far the nodes reach, in SDs of the hidden field."""
 FARTHEST_CUT = 9.0
+_LEAST_CONFIDENCE = 1e-12
 
 
 class PerceptNode(Node):
@@ -72,8 +73,8 @@ class ConfidenceNode(Node):
 def doubt_likelihood(me: Any, trial: Trial, node: ConfidenceNode) -> None:
     side = 2.0 * trial.human_correct - 1.0
     mean, sd = given_luck(me.error_correlation, trial.ai_luck, trial.luck_share)
-    strength = evidence_strength(me, trial.difficulty + trial.impairment, trial.difficulty_sd)
-    node.likelihood = normal_cdf(side * (strength - trial.guess - mean) / sd) if side != 0.0 else 1.0
+    strength, margin = strengths(me, trial.difficulty, trial.difficulty_sd, trial.impairment, trial.guess)
+    node.likelihood = normal_cdf(side * (margin - mean) / sd) if side != 0.0 else 1.0
     node.centre = feel(me, trial.difficulty, strength, trial.human_correct)
 
 
@@ -84,13 +85,10 @@ def place_confidence(me: Doubting, trial: Trial, node: ConfidenceNode, data: Arr
 
 
 def pin_confidence(me: Doubting, trial: Trial, node: ConfidenceNode) -> None:
-    sharpness = 1.0 / me.confidence_spread
-    low, high = (node.rated_low - node.centre) * sharpness, (node.rated_high - node.centre) * sharpness
+    low, high = noise_at(me, node.centre, node.rated_low), noise_at(me, node.centre, node.rated_high)
     trial.self_confidence = node.rated
     node.density = node.share * node.likelihood
-    width = min(node.rated_high, 1.0) - max(node.rated_low, me.lowest_confidence)
-    slipped = me.slip * width / (1.0 - me.lowest_confidence)
-    node.weight = node.density * ((1.0 - me.slip) * normal_between(low, high) + slipped)
+    node.weight = node.density * (normal_between(low, high) + _LEAST_CONFIDENCE)
 
 
 def _feedback(row: Any) -> Array:

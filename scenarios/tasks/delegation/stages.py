@@ -11,7 +11,7 @@ from ....agents.choices._utility import payoffs_of, utility_difference
 from ....agents.distributions import Array
 from ....agents.humans import _doubt, _trust
 from ....agents.humans._perception import Percept, perceive, sense
-from ....agents.maths import clip, logistic, sqrt
+from ....agents.maths import clip, sqrt
 from ....agents.model import Model
 from ....agents.signals import ASK, CONFIDENT, LEAST_SURE, SILENT, SUREST, UNSEEN
 from ...task import Stage
@@ -91,13 +91,10 @@ def answer(me: Human, trial: Trial) -> None:
 
 def doubt(me: Doubting, trial: Trial) -> None:
     """Takes the place of `answer` and `reflect`, for people with no percept to tell them that they erred."""
-    difficulty = trial.difficulty + trial.impairment
-    strength = _doubt.evidence_strength(me, difficulty, trial.difficulty_sd)
-    # `guess` is in SDs of the person's own noise, which an unknown difficulty adds to.
-    margin = _doubt.evidence_strength(me, difficulty + me.sigma_h * trial.guess, trial.difficulty_sd)
+    strength, margin = _doubt.strengths(me, trial.difficulty, trial.difficulty_sd, trial.impairment, trial.guess)
     trial.human_correct = 1.0 if trial.percept_noise < margin else 0.0
-    log_odds = _doubt.feel(me, strength, trial.human_correct) + me.confidence_spread * trial.meta_noise
-    trial.self_confidence = max(logistic(log_odds), me.lowest_confidence)
+    centre = _doubt.feel(me, trial.difficulty, strength, trial.human_correct)
+    trial.self_confidence = _doubt.confidence_at(me, centre, trial.meta_noise)
     trial.percept = nan
 
 
