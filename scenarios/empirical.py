@@ -39,6 +39,22 @@ def studies() -> dict[str, Any]:
     return yaml.load(FIGURES.read_text(encoding="utf-8"), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
 
+def size_of(trials: Any) -> dict[str, int]:
+    """Enough of a trial table to know it again."""
+    right = trials["ai_correct"] if "ai_correct" in trials else np.empty(0)
+    return {
+        "people": int(trials["person"].nunique()),
+        "advised": int((right >= 0).sum()),
+        "ai_right": int((right == 1).sum()),
+    }
+
+
+def studies_in(trials: Any) -> list[str]:
+    """The study that this table is, if it is one of them. A prior for it must leave it out."""
+    size = size_of(trials)
+    return [name for name, study in studies().items() if study["size"] == size]
+
+
 def predictive(estimates: list[list[float]], prior: Normal) -> Normal:
     """A new study's value, from (estimate, standard error) in some others. Their SD is half-normal."""
     values, errors = np.reshape(estimates, (-1, 2)).T
@@ -51,15 +67,23 @@ def predictive(estimates: list[list[float]], prior: Normal) -> Normal:
     posterior = np.exp(log_posterior - log_posterior.max())
     posterior /= posterior.sum()
     mean = posterior @ means
-    return Normal(float(prior.mean + mean), float(np.sqrt(posterior @ (between + 1 / precision + (means - mean) ** 2))))
+    return Normal(
+        float(prior.mean + mean), float(np.sqrt(posterior @ (between + 1 / precision + (means - mean) ** 2)))
+    )
 
 
-def experience(without: Collection[str] = (), figures: Mapping[str, Any] | None = None) -> dict[str, Experience]:
+def experience(
+    without: Collection[str] = (), figures: Mapping[str, Any] | None = None
+) -> dict[str, Experience]:
     """By parameter, from all the studies but those named."""
     kept = [own for name, own in (figures or studies()).items() if name not in without]
     found = {}
     for name in dict.fromkeys(name for own in kept for name in own["centres"] if name not in OF_THE_ITEMS):
-        centres, spreads = ([own[part][name] for own in kept if name in own[part]] for part in ("centres", "log_spreads"))
+        centres, spreads = (
+            [own[part][name] for own in kept if name in own[part]] for part in ("centres", "log_spreads")
+        )
         spread = predictive(spreads, _LOG_SPREAD) if spreads else None
-        found[name] = Experience(predictive(centres, _CENTRE), spread and LogNormal(exp(spread.mean), spread.sd))
+        found[name] = Experience(
+            predictive(centres, _CENTRE), spread and LogNormal(exp(spread.mean), spread.sd)
+        )
     return found

@@ -15,7 +15,10 @@ from trustsim.sim import find_model, fit_people, read_trials
 
 JAQUIERY = "Jaquiery (2021), Exploring Social Metacognition, DPhil thesis, Oxford. CC BY 4.0"
 STUDIES = {
-    "bang2022": ("bang2022_trials.csv", "Bang, Moran, Daw and Fleming (2022), Nature Communications 13:4238. MIT"),
+    "bang2022": (
+        "bang2022_trials.csv",
+        "Bang, Moran, Daw and Fleming (2022), Nature Communications 13:4238. MIT",
+    ),
     "corvelo2025": ("advice/corvelo2025.csv", "Corvelo Benz et al., doi 10.5281/zenodo.14727347. ODC-BY"),
     "jaquiery2021_dates": ("advice/jaquiery2021_dates.csv", JAQUIERY),
     "jaquiery2021_dots": ("advice/jaquiery2021_dots.csv", JAQUIERY),
@@ -27,7 +30,8 @@ LEAST_INFORMATION = 0.1
 
 def figures_of(path: Path, **settings: object) -> dict[str, object]:
     """Each estimate with its standard error, for the parameters that the study bears on."""
-    fit = fit_people(read_trials(path).frame, find_model("human", {"model": empirical.MODEL}), seed=1, **settings)
+    trials, judge = read_trials(path).frame, find_model("human", {"model": empirical.MODEL})
+    fit = fit_people(trials, judge, experience={}, seed=1, **settings)
     draws, centres, spreads = fit.pooled.draws, {}, {}
     for name, scores in zip(fit.likelihood.priors, draws.coefficients.T, strict=True):
         # The prior is taken out, so that it counts once in the meta-analysis.
@@ -38,14 +42,19 @@ def figures_of(path: Path, **settings: object) -> dict[str, object]:
         if name in centres:
             spreads[name] = [own.mean(), own.std()]
     parts = {"centres": centres, "log_spreads": spreads}
-    rounded = {key: {name: np.round(own, 3).tolist() for name, own in part.items()} for key, part in parts.items()}
-    return {"people": len(fit.people), **rounded}
+    rounded = {
+        key: {name: np.round(own, 3).tolist() for name, own in part.items()} for key, part in parts.items()
+    }
+    return {"size": empirical.size_of(trials), **rounded}
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    found = {name: {"credit": credit, **figures_of(Path(sys.argv[1], file))} for name, (file, credit) in STUDIES.items()}
+    found = {
+        name: {"credit": credit, **figures_of(Path(sys.argv[1], file))}
+        for name, (file, credit) in STUDIES.items()
+    }
     header = "# Written by scripts/rebuild_empirical.py. Each pair is an estimate and its standard error.\n"
     text = yaml.safe_dump(found, sort_keys=False, default_flow_style=None, width=110)
     empirical.FIGURES.write_text(header + text, encoding="utf-8")

@@ -19,7 +19,9 @@ class Doubting(Human):
 
     sigma_m = None  # pyright: ignore[reportAssignmentType]
     sigma_h = Parameter("sensory noise σ_h", 0.9, 0.001, 100, prior=LogNormal(0.8, 0.7))
-    handicap = Parameter(Human.handicap.meaning, 0, -2, 2, prior=Normal(0, 0.25), shared=True, needs="difficulty")
+    handicap = Parameter(
+        Human.handicap.meaning, 0, -2, 2, prior=Normal(0, 0.25), shared=True, needs="difficulty"
+    )
     bend = Parameter(
         "how far evidence falls off faster among easy items than among hard ones",
         0, -20, 20, prior=Normal(0, 1), shared=True, needs="difficulty",
@@ -50,9 +52,13 @@ TAILS = 0.5
 """Real ratings have heavier tails than a normal, which is the limit as this goes to 0."""
 
 
-def strengths(me: Doubting, difficulty: float, uncertainty: float, impairment: float, guess: float) -> tuple[float, float]:
+def strengths(
+    me: Doubting, difficulty: float, uncertainty: float, impairment: float, guess: float
+) -> tuple[float, float]:
     """μ, and Φ⁻¹ of the chance of a right answer. `uncertainty` is the SD of a difficulty that is not known."""
-    evidence = (1.0 - difficulty) * (1.0 + me.bend * (USUAL_DIFFICULTY - difficulty)) - me.handicap - impairment
+    evidence = (
+        (1.0 - difficulty) * (1.0 + me.bend * (USUAL_DIFFICULTY - difficulty)) - me.handicap - impairment
+    )
     sharpness = 1.0 / sqrt(me.sigma_h * me.sigma_h + uncertainty * uncertainty)
     return evidence * sharpness, (evidence - me.sigma_h * guess) * sharpness
 

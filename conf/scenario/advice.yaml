@@ -2,7 +2,7 @@
 # The person answers, sees an adviser's answer, and answers again. A right answer pays the same whoever gave it.
 defaults:
   - override /human: judge
-  - override /population: wide
+  - override /population: empirical
   - override /ai: classifier
 scenario:
   task: advice

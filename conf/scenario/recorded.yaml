@@ -2,7 +2,7 @@
 # A real study's trials, from the table that scenario.data names. Its columns say which task it was.
 defaults:
   - override /human: judge
-  - override /population: wide
+  - override /population: empirical
   - override /ai: classifier
   - override /policy: recorded
 scenario:

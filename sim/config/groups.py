@@ -18,6 +18,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
+from ...scenarios import empirical
 from ..errors import InputError, one_line, suggest
 from .overrides import GROUPS, as_text
 from .populations import fitted_human
@@ -103,6 +104,11 @@ class Groups:
         picked = {group: name for group, name in hydra["runtime"]["choices"].items() if group in self.names}
         if "population" in paths and "human" not in chosen:
             tree["human"], picked["human"] = fitted_human(tree["population"]["source"])
+        if "population" not in chosen and (suited := _population_for(tree, picked)):
+            tree["population"], picked["population"] = (
+                self.compose({**chosen, "population": suited[0]})["population"] | suited[1],
+                suited[0],
+            )
         return tree | {"choices": picked | paths, "sweep": hydra["sweeper"]["params"] or {}}
 
     def _is_path(self, group: str, name: Any) -> bool:
@@ -121,6 +127,17 @@ class Groups:
         own = " A fit's result folder will do too." if group == "population" else ""
         own += "" if self.folder else " Your own YAML needs --config-dir."
         raise InputError(f"{group} cannot be {name!r}. {suggest(str(name), choices)}{own}")
+
+
+def _population_for(tree: Tree, picked: Mapping[str, str]) -> tuple[str, dict[str, Any]] | None:
+    """Where a scenario's own people are of another model: the population to take, and what to keep of theirs."""
+    is_judge, population = tree["human"].get("model") == empirical.MODEL, picked.get("population")
+    if population == "empirical" and not is_judge:
+        return "ding2025", {}
+    if population in ("ding2025", "warmsley") and is_judge:
+        # How well people see belongs to the task.
+        return "empirical", {"sigma_h": tree["population"]["sigma_h"]}
+    return None
 
 
 @cache

@@ -14,24 +14,27 @@ from ...agents.distributions import Distribution, LogitNormal, LogNormal, Normal
 from ...agents.maths import logistic, logit
 from ...agents.model import Model, PerPerson
 from ...agents.parameters import Parameter
-from ...scenarios import ding_participants
+from ...scenarios import ding_participants, empirical
 from ...scenarios.payoffs import STANDARD_STAKES
 from ..engine.streams import name_bits
 from ..errors import InputError, one_line
 from .options import Option, choice, whole_number
-from .values import distribution
+from .values import describe, distribution
 
 FITTED_FILE = "population.json"
 FITTED_VERSION = 1
 _STAKES = Option("the stakes that per-point values belong to", STANDARD_STAKES, float, low=1e-12, high=1e13)
-_SETTINGS = ("stakes", "source", "draw", "group")
+_SETTINGS = ("stakes", "source", "draw", "group", "without")
+_STUDIES = 500
 _LISTED_PEOPLE = 2**14
 
 
 def population_values(node: Mapping[str, Any], model: Model) -> dict[str, Any]:
     """By parameter. They are unchecked, and the model may lack some of them."""
     source, values = node.get("source"), {}
-    if is_fitted(node):
+    if source != "empirical" and "without" in node:
+        raise InputError("population.without leaves studies out of population=empirical. Set that too.")
+    if is_fitted(node) or source == "empirical":
         values = _fitted(node, model)
     elif stray := [key for key in ("draw", "group") if node.get(key) is not None]:
         raise InputError(f"population.{stray[0]} needs a fitted population, as in population=outputs/pilot.")
@@ -99,9 +102,31 @@ def fitted_human(folder: str) -> tuple[dict[str, Any], str]:
     return node, record["best"]
 
 
+def _empirical(node: Mapping[str, Any], model: Model) -> dict[str, Any]:
+    """As a fit's record, in which each draw is a study that might be run."""
+    without = node.get("without", [])
+    without = without if isinstance(without, list) else [without]
+    known = empirical.experience(
+        [choice("population.without", name, list(empirical.studies())) for name in without]
+    )
+    fitted = {}
+    for name, (centre, spread) in known.items():
+        scores = np.random.default_rng(int(name_bits(name))).standard_normal((2, _STUDIES // 2))
+        first, second = np.concatenate([scores, -scores], axis=1)
+        if (parameter := model.parameters.get(name)) and parameter.prior:
+            fitted[name] = {
+                "prior": describe(parameter.prior),
+                "centres": centre.from_normal(first)[:, None],
+                "spreads": spread.from_normal(second) if spread else 0 * second,
+            }
+    return {"human": {"model": empirical.MODEL}, "groups": {"all": 1}, "assumed": {}, "fitted": fitted}
+
+
 def _fitted(node: Mapping[str, Any], model: Model) -> dict[str, Any]:
     folder = node["source"]
-    models = read_fitted(folder)["models"]
+    models = (
+        {empirical.MODEL: _empirical(node, model)} if folder == "empirical" else read_fitted(folder)["models"]
+    )
     if model.name not in models:
         raise InputError(
             f"population: {folder} holds a fit of {' and '.join(models)}, not of {model.name}. "
@@ -131,7 +156,12 @@ def _fitted(node: Mapping[str, Any], model: Model) -> dict[str, Any]:
         centre = shares @ centres
         spread = np.sqrt(np.mean(np.array(entry["spreads"])[draws] ** 2) + shares @ (centres - centre) ** 2)
         prior = distribution(f"{FITTED_FILE}: {name}", entry["prior"])
-        values[name] = _moved(prior, float(centre), float(spread), name, model.parameters[name])
+        parameter = model.parameters[name]
+        values[name] = (
+            _moved(prior, float(centre), float(spread), name, parameter)
+            if spread
+            else float(prior.within(*parameter.limits).from_normal(centre))
+        )
     return values
 
 

@@ -72,7 +72,9 @@ def statistics(behaviour: Behaviour, person: Array, rows: Array | slice = slice(
         }
 
 
-def resampled(behaviour: Behaviour, person: Array, rows: Array, count: int, rng: np.random.Generator) -> dict[str, Array]:
+def resampled(
+    behaviour: Behaviour, person: Array, rows: Array, count: int, rng: np.random.Generator
+) -> dict[str, Array]:
     """The statistics of one study over so many bootstrap samples of its people."""
     people = np.split(rows, _starts(person[rows])[1:])
     found = []
@@ -98,4 +100,6 @@ def _auroc(confidence: Array, correct: Array) -> Array:
     cell = (2 * np.nonzero(known)[0] + correct[known]) * 101 + np.rint(100 * confidence[known])
     counts = np.bincount(cell.astype(int), minlength=len(known) * 202).reshape(-1, 2, 101)
     wrong, right = counts[:, 0], counts[:, 1]
-    return (right * (np.cumsum(wrong, axis=1) - wrong / 2)).sum(axis=1) / (right.sum(axis=1) * wrong.sum(axis=1))
+    return (right * (np.cumsum(wrong, axis=1) - wrong / 2)).sum(axis=1) / (
+        right.sum(axis=1) * wrong.sum(axis=1)
+    )

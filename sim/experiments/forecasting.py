@@ -19,7 +19,9 @@ _TRACED = ("human_correct", "self_confidence", "agreed", "relied", "team_correct
 _TRIALS_AT_ONCE = 2**21
 
 
-def _newcomers(fit: Fit, population: PopulationDraws, count: int, repeats: int, rng: np.random.Generator) -> Array:
+def _newcomers(
+    fit: Fit, population: PopulationDraws, count: int, repeats: int, rng: np.random.Generator
+) -> Array:
     """Scores as (repeat, person, parameter). Each repeat has a population of its own from the posterior."""
     assert fit.pooled
     draws, size = np.arange(repeats) % len(population.coefficients), len(fit.likelihood.priors)
@@ -55,7 +57,9 @@ def forecast_people(fit: Fit, people: list[str], repeats: int) -> Array:
 def _with_people(setup: Setup, fit: Fit, scores: Array) -> Setup:
     likelihood, model = fit.likelihood, setup.human.model
     values = {name: np.ravel(own)[:1] for name, own in likelihood.fixed.items()}
-    values |= {name: likelihood.value(name, scores[..., at]).ravel() for at, name in enumerate(likelihood.priors)}
+    values |= {
+        name: likelihood.value(name, scores[..., at]).ravel() for at, name in enumerate(likelihood.priors)
+    }
     listed = {name: PerPerson(own) for name, own in values.items()}
 
     def sharing(ai: Agent) -> Agent:
@@ -71,7 +75,11 @@ def _with_people(setup: Setup, fit: Fit, scores: Array) -> Setup:
         human=Agent(model, {name: own for name, own in listed.items() if name in model.parameters}),
         stakes_of=likelihood.stakes_of,
         people=scores.shape[0] * scores.shape[1],
-        ratings={name: own for name, own in listed.items() if name.rpartition("_rating_")[0] in likelihood.steps.scoring.ratings},
+        ratings={
+            name: own
+            for name, own in listed.items()
+            if name.rpartition("_rating_")[0] in likelihood.steps.scoring.ratings
+        },
     )
 
 
@@ -82,7 +90,9 @@ def real_behaviour(table: Table, with_ai: Array) -> Behaviour:
         columns["relied"] = table["followed"]
     else:
         human, ai, relied = table["human_correct"], table["ai_correct"], table["relied"]
-        columns["team_correct"] = np.where((relied == 1) | (human == ai), ai, np.where(relied == 0, human, np.nan))
+        columns["team_correct"] = np.where(
+            (relied == 1) | (human == ai), ai, np.where(relied == 0, human, np.nan)
+        )
         if np.isnan(relied[human + ai == 2]).all():
             columns["agreed"] = np.where(np.isnan(human + ai), np.nan, np.isnan(relied))
     return Behaviour.of(columns, table, with_ai)
@@ -103,7 +113,9 @@ def run_free(setup: Setup, fit: Fit, scores: Array, table: Table) -> Behaviour:
         simulation.refuse_undefined()
         own = {name: values.reshape(-1, *met.shape)[:, met] for name, values in simulation.trace.items()}
         if (levels := recorded.scales.get("self_confidence")) is not None:
-            person = np.repeat(np.arange(own["relied"].shape[0] * count), np.tile(recorded.lengths, len(own["relied"])))
+            person = np.repeat(
+                np.arange(own["relied"].shape[0] * count), np.tile(recorded.lengths, len(own["relied"]))
+            )
             own["self_confidence"] = rated(simulation.rows, own["self_confidence"], person, levels)
         parts.append(own)
     real = real_behaviour(table, ~recorded.solo)

@@ -122,10 +122,14 @@ def model_matrix(key: str, formula: str, trials: pd.DataFrame) -> Any:
     try:
         parsed: Any = Formula(str(formula))
         if "~" in str(formula) or "1" not in map(str, parsed):
-            raise InputError(f"{key} takes only the terms, as in 'condition * block + age', with the intercept.")
+            raise InputError(
+                f"{key} takes only the terms, as in 'condition * block + age', with the intercept."
+            )
         data = pd.DataFrame({name: _variable(key, name, trials) for name in parsed.required_variables})
         if (levels := data.select_dtypes("category").nunique()).gt(MOST_TERMS).any():
-            raise InputError(f"{key}: {levels.idxmax()} has {levels.max():,} levels. Is it meant as a number?")
+            raise InputError(
+                f"{key}: {levels.idxmax()} has {levels.max():,} levels. Is it meant as a number?"
+            )
         with np.errstate(all="ignore"):
             matrix = parsed.get_model_matrix(data.reindex(range(len(trials))), na_action="raise", context={})
     except InputError:
@@ -154,5 +158,7 @@ def _variable(key: str, name: str, trials: pd.DataFrame) -> Any:
     if numbers.notna().all():
         return numbers.astype(float)
     if numbers.notna().mean() > 0.5 and numbers.nunique() > 5:
-        raise InputError(f"{key}: {name} holds numbers, and also {values[numbers.isna()].iloc[0]!r}. Mend it.")
+        raise InputError(
+            f"{key}: {name} holds numbers, and also {values[numbers.isna()].iloc[0]!r}. Mend it."
+        )
     return values.astype(str).astype("category")

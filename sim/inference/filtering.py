@@ -164,7 +164,9 @@ START, BEFORE, JUDGE, PIN, BOUND, PLACE, AFTER, CLOSE = range(8)
 """The lists of stages, of which there is a set for solo trials and a set for the others."""
 
 
-def _integrate(lanes: Any, stages: Any, nodes: Any, carried: Any, step: int, pinned: bool, count: int) -> None:
+def _integrate(
+    lanes: Any, stages: Any, nodes: Any, carried: Any, step: int, pinned: bool, count: int
+) -> None:
     for k in range(len(carried)):
         _copy(column_of(lanes, carried[k]), column_of(lanes, _SAVED + k), count)
     for node in range(1 if pinned else len(nodes)):
@@ -218,7 +220,11 @@ def filter_trials(
             facing = 0
             for row in range(start, spans[person, 1]):
                 step, with_ai = np.intp(steps.ctypes.data) + row * steps.strides[0], steps[row, WITH_AI] > 0.0
-                own, pinned, last = stages[1 if with_ai else 0], steps[row, PINNED] > 0.0, steps[row, LAST] > 0.0
+                own, pinned, last = (
+                    stages[1 if with_ai else 0],
+                    steps[row, PINNED] > 0.0,
+                    steps[row, LAST] > 0.0,
+                )
                 if row == start or steps[row, VARIANT] != steps[row - 1, VARIANT]:
                     variant = spans[person, 2] + np.int64(steps[row, VARIANT])
                     for k in range(len(loaded)):

@@ -33,7 +33,9 @@ def _summary(sample: WeightedDraws, rng: np.random.Generator) -> tuple[Array, fl
     return scores, sample.log_evidence, sample.ess, sample.pareto_k
 
 
-def each_alone(likelihood: Likelihood, seed: int, workers: int, advance: Callable[[float], None]) -> Individuals:
+def each_alone(
+    likelihood: Likelihood, seed: int, workers: int, advance: Callable[[float], None]
+) -> Individuals:
     """Under the priors. A parameter that has no bearing on a person's trials keeps its prior."""
     people, size = likelihood.steps.people, len(likelihood.priors)
     bears = np.logical_or.reduceat(likelihood.bearing(workers), likelihood.steps.first_trial[:-1])
@@ -41,7 +43,9 @@ def each_alone(likelihood: Likelihood, seed: int, workers: int, advance: Callabl
     # Apart by what bears on them, so that one person's signals do not change another's draws.
     for own in np.unique(bears, axis=0):
         members, free = np.flatnonzero((bears == own).all(axis=1)), np.flatnonzero(own | ~own.any())
-        for person, summary in zip(members, _alone(likelihood, members, free, seed, workers, advance), strict=True):
+        for person, summary in zip(
+            members, _alone(likelihood, members, free, seed, workers, advance), strict=True
+        ):
             scores = stream(seed, "prior", people[person]).standard_normal((DRAWS, size), dtype=np.float32)
             scores[:, free] = summary[0]
             found[person] = scores, *summary[1:]
@@ -49,7 +53,12 @@ def each_alone(likelihood: Likelihood, seed: int, workers: int, advance: Callabl
 
 
 def _alone(
-    likelihood: Likelihood, members: Array, free: Array, seed: int, workers: int, advance: Callable[[float], None]
+    likelihood: Likelihood,
+    members: Array,
+    free: Array,
+    seed: int,
+    workers: int,
+    advance: Callable[[float], None],
 ) -> list[tuple[Array, float, float, float]]:
     names, prior = [likelihood.steps.people[person] for person in members], Gaussians.isotropic(1, len(free))
 
@@ -92,7 +101,9 @@ def among_others(
     guesses = posterior.people_given(mean, factor)
     factors, points = guesses.factors @ pooling.turns, student_points(BATCH, len(varying))
     # How each person's posterior mean follows the coordinates' population means.
-    follows = np.eye(means.shape[1])[varying] - guesses.factors @ guesses.factors.mT @ sites.precision[:, varying]
+    follows = (
+        np.eye(means.shape[1])[varying] - guesses.factors @ guesses.factors.mT @ sites.precision[:, varying]
+    )
     follows, moves = follows @ pooling.matrices, (population.coefficients - mean).astype(np.float32)
 
     def target(people: Array, own: Array) -> Array:
@@ -116,6 +127,8 @@ def among_others(
     messages, covariance = found.messages, pooling.matrices @ found.covariance @ pooling.matrices.mT
     slopes = messages.shift - matvec(messages.precision, means)
     of_sites = found.log_scales + ((messages.shift + slopes) * means).sum(axis=1) / 2
-    optimism = (slopes * matvec(covariance, slopes)).sum(axis=1) + (messages.precision * covariance).sum((1, 2))
+    optimism = (slopes * matvec(covariance, slopes)).sum(axis=1) + (messages.precision * covariance).sum(
+        (1, 2)
+    )
     total = population.log_evidence + float((evidence - of_sites).sum())
     return Individuals(scores, evidence - np.maximum(optimism, 0) / 2, ess, pareto_k), total

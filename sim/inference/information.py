@@ -34,7 +34,9 @@ def score_and_information(
     trace[1] -= trace[0]
     slopes = np.empty((size, trace.shape[1], 2, draws), np.float32)
     np.subtract(trace[:, :, :-1], trace[:, :, -1:], out=slopes.transpose(2, 1, 0, 3))
-    slopes = np.clip(slopes.reshape(size, -1), -_STEEPEST * STEP, _STEEPEST * STEP, out=slopes.reshape(size, -1))
+    slopes = np.clip(
+        slopes.reshape(size, -1), -_STEEPEST * STEP, _STEEPEST * STEP, out=slopes.reshape(size, -1)
+    )
 
     ends = np.cumsum(np.diff(likelihood.steps.first_trial)[people]) * 2 * draws
     weights = np.tile(1 / signed, ends[-1] // draws)

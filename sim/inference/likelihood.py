@@ -78,7 +78,9 @@ class Likelihood:
         values = np.atleast_1d(np.asarray(value, dtype=float))
         legal = (values >= parameter.limits[0]) & (values <= parameter.limits[1])
         if not legal.all():
-            raise InputError(f"{name} needs a value in {parameter.bounds} for person {people[legal.argmin()]}.")
+            raise InputError(
+                f"{name} needs a value in {parameter.bounds} for person {people[legal.argmin()]}."
+            )
         return values
 
     def unit(self, name: str) -> Array:
@@ -90,7 +92,10 @@ class Likelihood:
     def stakes_of(self) -> dict[str, float]:
         """The stakes that each per-point parameter's values belong to."""
         per_point = [name for name, parameter in self.model.parameters.items() if parameter.per_point]
-        return {name: float(self.steps.stakes.mean()) if name in self.given else STANDARD_STAKES for name in per_point}
+        return {
+            name: float(self.steps.stakes.mean()) if name in self.given else STANDARD_STAKES
+            for name in per_point
+        }
 
     def value(self, name: str, scores: Array) -> Array:
         """In its prior's unit."""
@@ -115,7 +120,9 @@ class Likelihood:
         broken = ~np.isfinite(totals)
         if broken.all(axis=1).any():
             person = self.steps.people[people[broken.all(axis=1).argmax()]]
-            raise InputError(f"{self.model.name} gives NaN on the trials of person {person}. Check its hooks.")
+            raise InputError(
+                f"{self.model.name} gives NaN on the trials of person {person}. Check its hooks."
+            )
         return np.where(broken, IMPOSSIBLE, totals)
 
     def _loaded(self, people: Array, points: Points) -> tuple[dict[str, Array], Array]:

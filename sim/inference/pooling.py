@@ -113,7 +113,11 @@ class Pooling:
             weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
             weights /= weights.sum(axis=1, keepdims=True)
             picks = list(map(np.searchsorted, np.cumsum(weights[:, :-1], axis=1), ranks[part]))
-            return weights @ points, weights @ products, np.take_along_axis(own, np.array(picks)[..., None], 1)
+            return (
+                weights @ points,
+                weights @ products,
+                np.take_along_axis(own, np.array(picks)[..., None], 1),
+            )
 
         first, second, picks = self.in_chunks(work, self.everyone, len(points))
         covariances = second.reshape(factors.shape) - first[:, :, None] * first[:, None]
@@ -127,7 +131,9 @@ class Pooling:
         Each pick takes the shared ones at a draw of their own. So the fit finds their mean, not their mode.
         """
         rows, means = self.matrices.mean(axis=0)[self.shared], self.means(self.around)
-        moves = balanced(picks.shape[1], len(rows), self.rng) @ np.linalg.cholesky(rows @ covariance @ rows.T).T
+        moves = (
+            balanced(picks.shape[1], len(rows), self.rng) @ np.linalg.cholesky(rows @ covariance @ rows.T).T
+        )
         order = np.concatenate([self.varying, self.shared])
 
         def work(part: slice) -> tuple[Array, Array]:
@@ -181,7 +187,14 @@ class Pooling:
             covariance, wanted = mode.found.covariance, mode.found.mean - self.around
             sds = np.sqrt([*np.diag(covariance), *1 / np.diag(mode.information)])
             moved = np.abs(np.concatenate([wanted, mode.tau - tau]) / sds).max()
-            DEBUG and print(self.rounds, effort is CAREFUL, round(moved, 2), np.abs(np.concatenate([wanted, mode.tau - tau]) / sds).argmax(), mode.variances.round(2), self.around.round(1))
+            DEBUG and print(
+                self.rounds,
+                effort is CAREFUL,
+                round(moved, 2),
+                np.abs(np.concatenate([wanted, mode.tau - tau]) / sds).argmax(),
+                mode.variances.round(2),
+                self.around.round(1),
+            )
             advance(0.5**self.rounds)
             self.settled = careful > 1 and moved < SETTLED
             if self.settled or self.rounds == MOST_ROUNDS:
@@ -189,8 +202,14 @@ class Pooling:
 
             step = np.concatenate([_within_reach(wanted, covariance, reach[:count]), mode.tau - tau])
             # A step that undoes the last one is cut to half of it, and later ones start from there.
-            swung = (step * last_step < 0) & (np.abs(step) > np.abs(last_step) / 2) & (np.abs(step) > SETTLED * sds)
-            reach = np.where(swung, np.maximum(np.abs(last_step) / 2, SETTLED * sds), np.minimum(1.3 * reach, LONGEST_MOVE))
+            swung = (
+                (step * last_step < 0)
+                & (np.abs(step) > np.abs(last_step) / 2)
+                & (np.abs(step) > SETTLED * sds)
+            )
+            reach = np.where(
+                swung, np.maximum(np.abs(last_step) / 2, SETTLED * sds), np.minimum(1.3 * reach, LONGEST_MOVE)
+            )
             step[count:] = step[count:].clip(-reach[count:], reach[count:])
             if swung[count:].any():
                 mode = posterior.mode(tau + step[count:], 0, steps=1)
@@ -211,4 +230,5 @@ def _within_reach(step: Array, covariance: Array, reach: Array) -> Array:
 
 
 import os
+
 DEBUG = os.environ.get("DBG")

@@ -106,7 +106,9 @@ class PopulationPosterior:
         """The posteriors of their varying coordinates."""
         means, roots = self.matrices @ coefficients, self._roots(factor)[0]
         slopes, covariances = self.sites.shift[:, self.varying] - matvec(self._rows, means), roots @ roots.mT
-        return Gaussians(means[:, self.varying] + matvec(covariances, slopes), np.linalg.cholesky(covariances))
+        return Gaussians(
+            means[:, self.varying] + matvec(covariances, slopes), np.linalg.cholesky(covariances)
+        )
 
     def given(self, factor: Array) -> Conditional:
         """Integrates out each person's deviation, and then β."""
@@ -117,10 +119,16 @@ class PopulationPosterior:
 
         matrices, (means, sds, *_) = self.matrices, self.prior
         if len(matrices) == 1:
-            precision, shift = matrices[0].T @ messages.precision.sum(0) @ matrices[0], messages.shift.sum(0) @ matrices[0]
+            precision, shift = (
+                matrices[0].T @ messages.precision.sum(0) @ matrices[0],
+                messages.shift.sum(0) @ matrices[0],
+            )
         else:
             flat = matrices.reshape(-1, len(means))
-            precision, shift = flat.T @ (messages.precision @ matrices).reshape(flat.shape), messages.shift.ravel() @ flat
+            precision, shift = (
+                flat.T @ (messages.precision @ matrices).reshape(flat.shape),
+                messages.shift.ravel() @ flat,
+            )
         # Where the likelihood curves upward in all, a step goes by its slope, and is the shorter for a sharper curve.
         gains, axes = np.linalg.eigh(precision * np.outer(sds, sds))
         axes = axes / sds[:, None]
@@ -129,7 +137,11 @@ class PopulationPosterior:
         shift = shift + (mended - precision) @ self.around
         covariance = np.linalg.inv(mended + np.diag(sds**-2))
         mean = covariance @ (shift + means / sds**2)
-        fit = mean @ (shift + means / sds**2) - (means / sds) @ (means / sds) - self.around @ (mended - precision) @ self.around
+        fit = (
+            mean @ (shift + means / sds**2)
+            - (means / sds) @ (means / sds)
+            - self.around @ (mended - precision) @ self.around
+        )
         log_evidence = log_scales.sum() + 0.5 * (fit - np.log1p(gains).sum())
         return Conditional(mean, covariance, float(log_evidence), messages, log_scales)
 
@@ -171,7 +183,9 @@ class PopulationPosterior:
 
     def rough_sample(self, mode: "Mode", rng: np.random.Generator) -> PopulationDraws:
         """As if the posterior were normal, which is quicker."""
-        own, others = np.split(balanced(DRAWS, len(mode.tau) + len(self.around), rng), [len(mode.tau)], axis=1)
+        own, others = np.split(
+            balanced(DRAWS, len(mode.tau) + len(self.around), rng), [len(mode.tau)], axis=1
+        )
         tau = mode.tau + own @ np.linalg.cholesky(np.linalg.inv(mode.information)).T
         coefficients = mode.found.mean + others @ np.linalg.cholesky(mode.found.covariance).T
         return PopulationDraws(coefficients, self.prior.factor(tau), np.nan)
@@ -222,8 +236,15 @@ class PopulationPosterior:
         shares = PchipInterpolator(np.log(grid + offset), np.eye(len(grid)))(np.interp(drawn, taus, places))
         shares /= shares.sum(axis=1, keepdims=True)
         moves = shares @ np.array([each.mean for each in found]) - mode.found.mean
-        widening = np.tensordot(shares.mean(0), [each.covariance for each in found], 1) - mode.found.covariance
-        return drawn, moves, widening, float(logsumexp(density) + np.log((taus[1] - taus[0]) / np.sqrt(2 * np.pi)))
+        widening = (
+            np.tensordot(shares.mean(0), [each.covariance for each in found], 1) - mode.found.covariance
+        )
+        return (
+            drawn,
+            moves,
+            widening,
+            float(logsumexp(density) + np.log((taus[1] - taus[0]) / np.sqrt(2 * np.pi))),
+        )
 
 
 class Mode(NamedTuple):
@@ -244,4 +265,6 @@ class Mode(NamedTuple):
     @property
     def widened(self) -> Array:
         """Each variance plus its standard error. Sites matched under it serve for any smaller one."""
-        return self.variances + np.minimum(self.variance_errors, np.maximum(1 - self.variances, 0.2 * self.variances))
+        return self.variances + np.minimum(
+            self.variance_errors, np.maximum(1 - self.variances, 0.2 * self.variances)
+        )

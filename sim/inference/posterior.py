@@ -12,6 +12,7 @@ import pandas as pd
 from ...agents.distributions import Array, Distribution, Normal
 from ...agents.humans import _study
 from ...agents.model import Model
+from ...scenarios import empirical
 from ...scenarios.empirical import Experience
 from ...scenarios.schedule import Scenario
 from ...scenarios.table import scale_of
@@ -125,7 +126,9 @@ class Fit:
     def table(self) -> pd.DataFrame:
         """A row per person: NAME, NAME_sd, NAME_lo and NAME_hi, the log evidence and the diagnostics."""
         parts = {"": self.mean, "_sd": self.sd, "_lo": self.lo, "_hi": self.hi}
-        columns = {name + end: part[:, at] for at, name in enumerate(self.names) for end, part in parts.items()}
+        columns = {
+            name + end: part[:, at] for at, name in enumerate(self.names) for end, part in parts.items()
+        }
         diagnostics = {"log_evidence": self.log_evidence, "ess": self.ess, "pareto_k": self.pareto_k}
         return pd.DataFrame({"person": self.people, **columns, **diagnostics})
 
@@ -170,16 +173,33 @@ def _hyperprior(
     return Hyperprior(*np.array([(own.mean, own.sd) for own in centres], dtype=float).T, spreads, pairs)
 
 
-def _varying(likelihood: Likelihood, shared: Collection[str], vary: Collection[str], correlated: Any) -> list[str]:
+def _varying(
+    likelihood: Likelihood, shared: Collection[str], vary: Collection[str], correlated: Any
+) -> list[str]:
     free, declared = list(likelihood.priors), likelihood.model.parameters
     varying = [name for name in free if name in vary or not (name in shared or declared[name].shared)]
-    for key, names, known in (("shared", shared, free), ("vary", vary, free), ("correlated", correlated, varying)):
+    for key, names, known in (
+        ("shared", shared, free),
+        ("vary", vary, free),
+        ("correlated", correlated, varying),
+    ):
         for name in set(names) - set(known):
             kind = "free" if known is free else "varying"
-            raise InputError(f"{key}: {name} is not a {kind} parameter of {likelihood.model.name}. {suggest(name, known)}")
+            raise InputError(
+                f"{key}: {name} is not a {kind} parameter of {likelihood.model.name}. {suggest(name, known)}"
+            )
     if not varying:
         raise InputError("shared: at least one parameter must vary between people.")
     return varying
+
+
+def experience_for(
+    model: Model, trials: pd.DataFrame, without: Collection[str] = ()
+) -> dict[str, Experience]:
+    """`judge`'s prior from real studies, without those named and without the one that these trials are."""
+    if model.sources[-1].name != f"humans.{empirical.MODEL}":
+        return {}
+    return empirical.experience({*without, *empirical.studies_in(trials)})
 
 
 def fit_people(
@@ -193,7 +213,7 @@ def fit_people(
     shared: Collection[str] = (),
     vary: Collection[str] = (),
     correlated: Collection[str] = (),
-    experience: Mapping[str, Experience] = {},
+    experience: Mapping[str, Experience] | None = None,
     seed: int = 0,
     scenario: Scenario | None = None,
     by: str | None = None,
@@ -209,13 +229,15 @@ def fit_people(
     `effects` has a formula for each parameter that conditions or covariates may move. `by` names a column
     that may move them all; without pooling, a person is fitted apart in each of its groups.
     `shared` and `vary` overrule the model on which parameters differ between people, and the `correlated`
-    ones may go together. `experience` is what other studies say of each parameter.
+    ones may go together. `experience` is what other studies say of each parameter; `judge` has some by default.
     `scenario` supplies missing payoffs and the mix behind a missing difficulty; by default Ding's.
     `advance` hears of progress, in people.
     """
     pooled = choice("pooling", pooling, POOLINGS) == "partial"
     if not pooled and (effects or shared or correlated):
-        raise InputError("effects, shared and correlated describe a population, so they need pooling=partial.")
+        raise InputError(
+            "effects, shared and correlated describe a population, so they need pooling=partial."
+        )
     steps = make_steps(trials, model, scenario, None if pooled else by, pooled)
     fixed, all_priors = _settled(steps, fixed, priors, pooled)
     if not pooled:
@@ -231,9 +253,12 @@ def fit_people(
     likelihood = Likelihood(steps, fixed, all_priors, effects)
     varying = _varying(likelihood, shared, vary, correlated)
     positions = np.array([list(likelihood.priors).index(name) for name in varying])
+    experience = experience_for(model, trials) if experience is None else experience
     # What other studies found is in scores of the model's own priors.
     known = {name: own for name, own in experience.items() if name not in priors}
-    fitter = Pooling(likelihood, positions, _hyperprior(likelihood, varying, correlated, known), seed, workers)
+    fitter = Pooling(
+        likelihood, positions, _hyperprior(likelihood, varying, correlated, known), seed, workers
+    )
     posterior, mode = fitter.fit(lambda share: advance(share * len(steps.people)))
     draws = posterior.sample(mode, stream(seed, "population"))
     individuals, evidence = among_others(fitter, posterior, draws, seed)

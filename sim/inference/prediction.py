@@ -114,10 +114,14 @@ def _forecasts(fit: Fit, people: Array, priors: Gaussians, coefficients: Array |
         stops = counts >> halvings
         active = np.flatnonzero(stops >= (FIRST_STRETCH if halvings else 1))
         own = means[active, None] + student @ (factors[active] @ turns[active]).mT
-        totals, trace = _trace(fit, people[active], fit.points(people[active], own, coefficients), stops[active])
+        totals, trace = _trace(
+            fit, people[active], fit.points(people[active], own, coefficients), stops[active]
+        )
         log_weights = np.where(np.isfinite(totals), priors.take(active).log_density(own) - log_student, -1e30)
         traces = np.split(np.nan_to_num(trace, copy=False), np.cumsum(stops[active])[:-1], axis=1)
-        for at, draws, start, (trials, before, predicted) in zip(active, own, log_weights, traces, strict=True):
+        for at, draws, start, (trials, before, predicted) in zip(
+            active, own, log_weights, traces, strict=True
+        ):
             new = slice(done[at], stops[at])
             earlier = start + trials[: new.start].sum(axis=0, dtype=float)
             after = (earlier - earlier.max()).astype(np.float32) + np.cumsum(trials[new], axis=0)
@@ -125,7 +129,9 @@ def _forecasts(fit: Fit, people: Array, priors: Gaussians, coefficients: Array |
             weights = np.exp(weights - weights.max(axis=1, keepdims=True))
             forecasts[at][new] = np.einsum("ij,ij->i", weights, predicted[new]) / weights.sum(axis=1)
             if halvings:
-                means[at], factors[at] = match_moments(draws, normalised(after[-1].astype(float))[0], factors[at])
+                means[at], factors[at] = match_moments(
+                    draws, normalised(after[-1].astype(float))[0], factors[at]
+                )
         done[active] = stops[active]
     return forecasts
 

@@ -79,7 +79,9 @@ def _columns(scoring: Scoring) -> dict[str, int]:
     columns = task_columns(scoring.task) | filtering.WORK
     node = scoring.judgement[1].likelihood.__annotations__["node"]
     spare = (column for column in REGIONS["ai"] if column not in filtering.WORK.values())
-    return columns | {name: next(spare) for name in (*view_fields(node), *scoring.supplied) if name not in columns}
+    return columns | {
+        name: next(spare) for name in (*view_fields(node), *scoring.supplied) if name not in columns
+    }
 
 
 def _refuse_unrecorded(scoring: Scoring, known: set[str]) -> None:
@@ -106,7 +108,9 @@ class _Fuser(NamedTuple):
     def __call__(self, *parts: Function | tuple[Function, dict[str, int]] | None) -> int:
         """A pair gives a function further columns. None is passed over."""
         scoring, own = self.scoring, [p if isinstance(p, tuple) else (p, {}) for p in parts if p]
-        bound = [(function, views_of(function, scoring.columns | more, scoring.model)) for function, more in own]
+        bound = [
+            (function, views_of(function, scoring.columns | more, scoring.model)) for function, more in own
+        ]
         return compile_stage(bound, scoring.model, frozenset(scoring.supplied)).address
 
     def choice(self, function: Function, name: str) -> tuple[Function, dict[str, int]]:
@@ -119,7 +123,11 @@ class _Fuser(NamedTuple):
         columns, own, declared = scoring.columns, own_columns(scoring.model), scoring.task.observed(Rating)
         for name in scoring.ratings:
             if declared[name].before_choice == before_choice and (with_ai or scoring.task.fields[name].solo):
-                rated = {"belief": columns[name], "low": columns[f"{name}_low"], "high": columns[f"{name}_high"]}
+                rated = {
+                    "belief": columns[name],
+                    "low": columns[f"{name}_low"],
+                    "high": columns[f"{name}_high"],
+                }
                 scale = {part: own[f"{name}_rating_{part}"] for part in ("bias", "gain", "noise")}
                 found.append((filtering.score_rating, rated | scale))
         return found

@@ -140,7 +140,9 @@ def _skipped(scenario: Scenario) -> frozenset[str]:
     for stage in (stage for stage in scenario.task.stages if stage.agent == "human"):
         runs = {bool(stage.when(block)) for block in scenario.blocks} if stage.when else {True}
         if len(runs) > 1 and stage.gives not in scenario.task.observations:
-            raise InputError(f"A fit cannot run the person's stage {stage.name}, which only some blocks have.")
+            raise InputError(
+                f"A fit cannot run the person's stage {stage.name}, which only some blocks have."
+            )
         if True not in runs:
             skipped.add(stage.name)
     return frozenset(skipped)
@@ -200,7 +202,9 @@ def make_steps(
     ways.fill_in(scoring, blocks, block, table.stretch)
     last, counterpart = np.diff(ways.trial, append=-1) != 0, table.counterpart * bool(task.counterpart)
     pinned = ~np.isnan(values.get("rated", table["rated"] * np.nan))
-    has_rating = pinned | np.any([values[f"{name}_high"] - values[f"{name}_low"] < OPEN for name in scoring.ratings], axis=0)
+    has_rating = pinned | np.any(
+        [values[f"{name}_high"] - values[f"{name}_low"] < OPEN for name in scoring.ratings], axis=0
+    )
     of_trial = [own[ways.trial] for own in (pinned, has_rating, counterpart, np.zeros(len(trials)))]
     control = ways.share, fresh[ways.trial], ways.with_ai, last, ways.count, *of_trial  # the filter's order
     return Steps(

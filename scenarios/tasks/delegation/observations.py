@@ -105,7 +105,11 @@ OBSERVATIONS = {
         place=place_percept,
         blur=blur_percept,
         rival=Judgement(
-            "doubt", "self_confidence", likelihood=doubt_likelihood, place=place_confidence, pin=pin_confidence
+            "doubt",
+            "self_confidence",
+            likelihood=doubt_likelihood,
+            place=place_confidence,
+            pin=pin_confidence,
         ),
     ),
     "ai_correct": Given(shown_by="feedback"),

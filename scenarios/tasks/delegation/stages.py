@@ -91,7 +91,9 @@ def answer(me: Human, trial: Trial) -> None:
 
 def doubt(me: Doubting, trial: Trial) -> None:
     """Takes the place of `answer` and `reflect`, for people with no percept to tell them that they erred."""
-    strength, margin = _doubt.strengths(me, trial.difficulty, trial.difficulty_sd, trial.impairment, trial.guess)
+    strength, margin = _doubt.strengths(
+        me, trial.difficulty, trial.difficulty_sd, trial.impairment, trial.guess
+    )
     trial.human_correct = 1.0 if trial.percept_noise < margin else 0.0
     centre = _doubt.feel(me, trial.difficulty, strength, trial.human_correct)
     trial.self_confidence = _doubt.confidence_at(me, centre, trial.meta_noise)
