@@ -39,6 +39,12 @@ class Decision:
     probability: str
 
 
+def legendre(count: int) -> tuple[Array, Array]:
+    """For integrating from 0 to 1."""
+    positions, weights = np.polynomial.legendre.leggauss(count)
+    return (positions + 1) / 2, weights / 2
+
+
 @dataclass(frozen=True)
 class Judgement:
     """A flag that follows from a hidden field, which later stages read and so a fit must integrate out.
@@ -55,11 +61,13 @@ class Judgement:
     bound: Callable[..., None] | None = None
     """Finds the range of the hidden field that the recorded value leaves likely."""
     place: Callable[..., None]
-    """Sets the hidden field and `node.density`. `data` is a position in [0, 1] and its quadrature weight."""
+    """Sets the hidden field and `node.density`. `data` is a node's position and weight."""
     blur: Callable[..., None] | None = None
     """Follows `place`, unless every draw that is `scaled_by` a parameter is scaled to 0."""
     pin: Callable[..., None] | None = None
     """Where the hidden field is itself a rating and is recorded, takes the place of `bound` and `place`."""
+    nodes: Callable[[], tuple[Array, Array]] = lambda: legendre(8)
+    """Gives the positions and weights of the quadrature."""
     rival: "Judgement | None" = None
     """Serves the humans that do not use `stage`."""
 

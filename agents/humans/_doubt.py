@@ -18,7 +18,7 @@ class Doubting(Human):
     """The `me` of a model with such confidence, in place of Ding's. Its `believe` takes no percept."""
 
     sigma_m = None  # pyright: ignore[reportAssignmentType]
-    sigma_h = Parameter("sensory noise σ_h", 0.9, 0.001, 100, prior=LogNormal(0.8, 0.7))
+    sigma_h = Parameter("sensory noise σ_h", 0.9, 0.001, 100, prior=LogNormal(0.8, 0.65))
     handicap = Parameter(
         Human.handicap.meaning, 0, -2, 2, prior=Normal(0, 0.25), shared=True, needs="difficulty"
     )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...agents.distributions import Array, Distribution
+from ...scenarios.observations import Judgement
 from ...scenarios.payoffs import STANDARD_STAKES
 from ..engine.compiling.cache import compile_kernel
 from ..engine.counterparts import bank
@@ -19,7 +20,6 @@ from .options import free_priors
 from .scoring import stage_table
 from .steps import Steps
 
-NODES = 8
 IMPOSSIBLE = -1e30
 _FARTHEST = 12.0
 _NUMBERS_AT_ONCE = 2**16
@@ -31,9 +31,8 @@ Points = Sequence[Array] | Array
 
 
 @cache
-def _nodes(count: int) -> Array:
-    positions, weights = np.polynomial.legendre.leggauss(count)
-    return np.stack([(positions + 1) / 2, weights / 2], axis=1, dtype=np.float32)
+def _nodes(judgement: Judgement) -> Array:
+    return np.stack(judgement.nodes(), axis=1, dtype=np.float32)
 
 
 def ranges(starts: Array, stops: Array) -> Array:
@@ -185,7 +184,7 @@ class Likelihood:
             np.array(list(banked.items()), dtype=np.int64).reshape(-1, 2),
             steps.counterparts,
             stage_table(steps.scoring, self._blurred, bool(set(traced) - {"log_trial"})),
-            _nodes(NODES),
+            _nodes(steps.scoring.judgement[1]),
             bool(latent) or task.extended,
             totals,
             at(traced),

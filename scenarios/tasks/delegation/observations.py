@@ -79,9 +79,8 @@ def doubt_likelihood(me: Any, trial: Trial, node: ConfidenceNode) -> None:
 
 
 def place_confidence(me: Doubting, trial: Trial, node: ConfidenceNode, data: Array) -> None:
-    z = REACH * (2.0 * data[0] - 1.0)
-    trial.self_confidence = confidence_at(me, node.centre, z)
-    node.density = node.share * node.likelihood * data[1] * normal_pdf(z)
+    trial.self_confidence = confidence_at(me, node.centre, data[0])
+    node.density = node.share * node.likelihood * data[1]
 
 
 def pin_confidence(me: Doubting, trial: Trial, node: ConfidenceNode) -> None:
@@ -109,7 +108,7 @@ OBSERVATIONS = {
             "self_confidence",
             likelihood=doubt_likelihood,
             place=place_confidence,
-            pin=pin_confidence,
+            pin=pin_confidence, nodes=lambda: np.polynomial.hermite_e.hermegauss(4),
         ),
     ),
     "ai_correct": Given(shown_by="feedback"),
