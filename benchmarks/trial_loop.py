@@ -8,15 +8,16 @@ from functools import partial
 
 import numpy as np
 from measuring import best_of, machine
-from peers import in_jax, in_mesa, in_numpy
+from peers import advice_in_jax, in_jax, in_mesa, in_numpy
 
-from trustsim.sim import run
+from trustsim.sim import generate, run
 
 SMALL_CELLS = "ai.accuracy=range(0.5,1,0.005) scenario.difficulty=range(0,1,0.01)"
 # name: (overrides, cells, people, trials, JAX version)
 CASES = {
     "default trial": ("", 1, 2_000_000, 100, in_jax.simulate),
     "scenario=images": ("scenario=images human.letdown=2", 1, 4_000_000, 50, in_jax.simulate_images),
+    "scenario=advice": ("scenario=advice", 1, 2_000_000, 100, advice_in_jax.simulate),
     "32 people, long": ("", 1, 32, 500_000, in_jax.simulate),
     "10,000 cells of 21": (SMALL_CELLS, 10_000, 21, 100, in_jax.simulate),
 }
@@ -64,6 +65,17 @@ def main():
             )
             check_agreement(name, found, same.summary.iloc[0])
             print(f"  {name:<11}{theirs:>9.1f} ns {theirs / ours:>8.1f}x")
+    recorded_beside_generated()
+
+
+def recorded_beside_generated():
+    """The same design, generated afresh and replayed from a table of it."""
+    for recorded, trials, people in ((39, 240, 1_000_000), (600, 24, 4_000_000)):
+        design = {"scenario": "advice", "scenario.trials": trials, "policy": "transparent", "seed": 1}
+        table = generate(design, people=recorded).trials
+        afresh = best_of(3, run, design, people=people)[0]
+        replayed = best_of(3, run, {"scenario": "recorded", "scenario.data": table}, people=people, seed=1)[0]
+        print(f"\nreplaying {recorded} people's {trials} trials: {replayed / afresh:.2f}x the generated design's time")
 
 
 if __name__ == "__main__":

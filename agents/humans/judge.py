@@ -10,12 +10,15 @@ Trust q and the belief s in oneself move toward each outcome that is shown. With
 agreement. Each side counts by its share of the stakes, and `stakes` is what relying would gain at even beliefs.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from ..choices._utility import payoffs_of, utility_difference
-from ..distributions import LogitNormal, LogNormal, Normal
+from ..distributions import Array, LogitNormal, LogNormal, Normal
 from ..maths import clip, exp, logistic, logit, sqrt
-from ..parameters import Parameter, State
+from ..parameters import Derived, Parameter, State
 from ..signals import SILENT, UNSEEN
 from ..views import Deciding, Hearing, Learning
 from ._doubt import Doubting
@@ -45,7 +48,7 @@ class Me(Doubting):
     trust_weight = _size("weight on the log odds of trust", LogNormal(0.8, 0.6))
     heed = _weight("weight on the adviser's signal", Normal(5, 3), "signal", shared=False)
     projection = _weight(
-        "weight on an item's ease, as a sign that the adviser is right", Normal(0, 2), "difficulty"
+        "weight on ease, as a sign that the adviser is right", Normal(0, 2), "difficulty"
     )
     doubt_weight = _weight("weight on one's own confidence", Normal(3, 3))
     contrast_weight = _weight("weight on that confidence against one's usual", Normal(0.5, 0.4))
@@ -53,13 +56,14 @@ class Me(Doubting):
     record_weight = _weight("weight on one's own recent record", Normal(1.5, 1.5))
 
     first_trust = _share("trust in a new adviser", LogitNormal(0.65, 0.6))
-    alpha = _share("share of the way that trust rises after a success", LogitNormal(0.04, 1))
+    alpha = _share("rate at which trust rises after a success", LogitNormal(0.04, 1))
     letdown = _size(
-        "how much further trust falls after an error than it rises after a success", LogNormal(2, 0.8)
+        "how much more an error moves trust than a success does", LogNormal(2, 0.8)
     )
     first_impression = _size("how much faster trust moves at the start", LogNormal(1.5, 0.7))
-    agreement_rate = _share("without feedback, the share of the way that trust moves", LogitNormal(0.02, 1))
+    agreement_rate = _share("without feedback, the rate at which trust follows agreement", LogitNormal(0.02, 1))
 
+    leaning = Derived("exp(β₀ / 2): what the person's bias does to the odds of their trust")
     expectation = State("trust q: the belief that this adviser is right")
     met = State("trials with this adviser")
     record = State("s: the belief that one's own answers are right", personal=True)
@@ -82,6 +86,10 @@ EVEN_STAKE = 40.0
 """Half of the stakes, as models see them."""
 
 
+def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
+    return {"leaning": np.exp(np.clip(values["beta0"], -20, 20) / 2)}
+
+
 def start(me: Me) -> None:
     me.expectation, me.record = me.first_trust, FIRST_RECORD
 
@@ -91,7 +99,9 @@ def believe(me: Me) -> float:
 
 
 def rate_trust(me: Me) -> float:
-    return me.expectation
+    """Someone who leans toward advice also says that they trust it."""
+    inclined = me.expectation * me.leaning
+    return inclined / (inclined + 1.0 - me.expectation)
 
 
 def _claim(signal: float) -> float:

@@ -16,8 +16,8 @@ def even_size(people, batch):
     return -(-people // count)
 
 
-def run_batches(run, people, size):
+def run_batches(run, people, size, metrics=METRICS):
     """Join what run(index) gives for each batch: a row a metric and a column a person."""
     with ThreadPoolExecutor(CORES) as pool:
         parts = list(pool.map(run, range(-(-people // size))))
-    return dict(zip(METRICS, np.concatenate(parts, axis=1)[:, :people], strict=True))
+    return dict(zip(metrics, np.concatenate(parts, axis=1)[:, :people], strict=True))

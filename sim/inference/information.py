@@ -20,9 +20,9 @@ _STEEPEST = 300.0
 def score_and_information(
     likelihood: Likelihood, people: Array, points: Sequence[Array], coordinates: Array
 ) -> tuple[Array, Array]:
-    """For these coordinates: (person, coordinate) and (person, coordinate, coordinate)."""
+    """For these coordinates: each draw's score, as (person, draw, coordinate), and each person's information."""
     size, draws = len(coordinates), max(own.shape[1] for own in points)
-    signed = np.where(np.arange(draws) % 4 < 2, STEP, -STEP).astype(np.float32)
+    signed = np.where(np.arange(draws) % 2, STEP, -STEP).astype(np.float32)
     steps = (np.arange(len(points))[:, None] == np.append(coordinates, -1))[:, :, None] * signed
     stepped = [
         (own[:, None] + step).reshape(len(own), -1) if step.any() or own.shape[1] > 1 else own
@@ -39,9 +39,12 @@ def score_and_information(
     )
 
     ends = np.cumsum(np.diff(likelihood.steps.first_trial)[people]) * 2 * draws
-    weights = np.tile(1 / signed, ends[-1] // draws)
-    scores, information = np.empty((len(people), size)), np.empty((len(people), size, size))
+    ones = np.ones(ends[-1] // draws, np.float32)
+    scores, information = np.empty((len(people), draws, size)), np.empty((len(people), size, size))
     for at, (start, stop) in enumerate(zip([0, *ends], ends, strict=False)):
         own = slopes[:, start:stop]
-        scores[at], information[at] = own @ weights[start:stop], own @ own.T
-    return np.nan_to_num(scores / draws), np.nan_to_num(information / (draws * STEP**2))
+        scores[at], information[at] = (
+            (ones[: (stop - start) // draws] @ own.reshape(size, -1, draws)).T,
+            own @ own.T,
+        )
+    return np.nan_to_num(scores / signed[:, None]), np.nan_to_num(information / (draws * STEP**2))

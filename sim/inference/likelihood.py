@@ -54,6 +54,7 @@ class Likelihood:
         self.steps, self.model = steps, (model := steps.scoring.model)
         self.priors, parameters = free_priors(model, fixed, priors), model.parameters
         self.given = {*fixed, *priors}
+        self._whole = {name for name, parameter in parameters.items() if parameter.integer}
         replaced = {parameters[name].replaces for name in self.given}
         self.fixed = {
             name: self._for_each_person(name, fixed.get(name, parameter.default))
@@ -101,7 +102,7 @@ class Likelihood:
         prior = self.priors[name]
         with np.errstate(over="ignore"):
             value = np.clip(prior.from_normal(np.clip(scores, -_FARTHEST, _FARTHEST)), prior.low, prior.high)
-        return np.rint(value) if self.model.parameters[name].integer else value
+        return np.rint(value) if name in self._whole else value
 
     def chunks(self, people: Array, draws: int, workers: int) -> list[slice]:
         """Cuts the people into runs that are each worth one call."""

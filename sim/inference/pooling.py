@@ -9,18 +9,17 @@ import numpy as np
 
 from ...agents.distributions import Array
 from ..threads import in_threads
-from .importance import balanced, rotations, stream, student_log_density, student_points
+from .importance import rotations, stream, student_log_density, student_points
 from .information import score_and_information
 from .likelihood import Likelihood
 from .population import Hyperprior, Mode, PopulationPosterior
 from .sites import Gaussians, Sites, matvec
+from .trust_region import TrustRegion
 from .variational import Variational
 
-MOST_ROUNDS = 40
+MOST_ROUGH, MOST_ROUNDS = 8, 40
 NEAR, SETTLED = 1.5, 0.2
 """Moves of the population, in its posterior SDs. From the first on, rounds are `CAREFUL`."""
-LONGEST_MOVE = 1.0
-"""Of any coefficient in one round, in SDs of its parameter's prior."""
 _RIDGE = 0.2
 
 
@@ -59,8 +58,6 @@ class Pooling:
         self.turns, self.rng = rotations(len(varying), seed, steps.people), stream(seed, "rounds")
         self.around = prior.means.copy()
         """The coefficients about which the next sites are found."""
-        self.follows = np.zeros((len(self.everyone), len(varying), len(self.shared)))
-        """How each person's posterior mean follows the shared coordinates."""
         self.variational = Variational(self._log_likelihood, self.turns)
         self.rounds, self.settled = 0, False
 
@@ -125,44 +122,36 @@ class Pooling:
         roots = factors @ (axes * np.sqrt(variances.clip(0.25, 4))[:, None])
         return Gaussians(guesses.means + matvec(factors, first), np.linalg.cholesky(roots @ roots.mT)), picks
 
-    def _slopes(self, picks: Array, covariance: Array) -> tuple[Array, Array]:
-        """Scores and information in the varying and then the shared coordinates.
-
-        Each pick takes the shared ones at a draw of their own. So the fit finds their mean, not their mode.
-        """
-        rows, means = self.matrices.mean(axis=0)[self.shared], self.means(self.around)
-        moves = (
-            balanced(picks.shape[1], len(rows), self.rng) @ np.linalg.cholesky(rows @ covariance @ rows.T).T
-        )
-        order = np.concatenate([self.varying, self.shared])
+    def _slopes(self, picks: Array) -> list[Array]:
+        """Each pick's score and each person's information, in the varying and then the shared coordinates."""
+        means, order = self.means(self.around), np.concatenate([self.varying, self.shared])
 
         def work(part: slice) -> tuple[Array, Array]:
-            people = self.everyone[part]
-            points = self.points(people, picks[part] + moves @ self.follows[part].mT, means)
-            for coordinate, move in zip(self.shared, moves.T, strict=True):
-                points[coordinate] = points[coordinate] + move
-            return score_and_information(self.likelihood, people, points, order)
+            points = self.points(self.everyone[part], picks[part], means)
+            return score_and_information(self.likelihood, self.everyone[part], points, order)
 
-        scores, information = self.in_chunks(work, self.everyone, 4 * picks.shape[1] * len(order))
-        return scores, information
+        return self.in_chunks(work, self.everyone, 2 * picks.shape[1] * len(order))
 
-    def _sites(self, priors: Gaussians, covariance: Array, effort: Effort) -> Sites:
+    def _sites(self, priors: Gaussians, effort: Effort) -> Sites:
         """They match the exact posteriors in the varying coordinates, and the information in the others."""
         size, order = len(self.varying), np.concatenate([self.varying, self.shared])
         posteriors, picks = self._posteriors(priors, effort)
         own, prior = posteriors.natural().over(priors.natural()), priors.take([0]).natural().precision
-        scores, precision = np.zeros((len(picks), len(order))), np.zeros((len(picks), len(order), len(order)))
+        scores, precision = own.shift - matvec(own.precision, posteriors.means), own.precision
         if len(self.shared):
-            scores, precision = self._slopes(picks, covariance)
-        self.follows = -np.linalg.solve(precision[:, :size, :size] + prior, precision[:, :size, size:])
-
-        # What the picks got wrong in the varying coordinates, they got wrong in whatever stands in for those.
-        exact = own.shift - matvec(own.precision, posteriors.means)
-        scores[:, size:] += matvec(self.follows.mT, scores[:, :size] - exact)
-        scores[:, :size] = exact
-        stand_in = np.linalg.solve(precision[:, :size, :size] + _RIDGE * prior, precision[:, :size])
-        stand_in[..., :size] = np.eye(size)
-        precision += stand_in.mT @ (own.precision - precision[:, :size, :size]) @ stand_in
+            each, precision = self._slopes(picks)
+            follows = -np.linalg.solve(precision[:, :size, :size] + prior, precision[:, :size, size:])
+            # The log posterior's slope in a person's own coordinates is 0 on average. So letting them follow
+            # the shared ones adds no bias, and removes most of the picks' noise.
+            along = each[..., size:] + (each[..., :size] - (picks - priors.means[:, None]) @ prior) @ follows
+            scores, gaps = np.hstack([scores, along.mean(axis=1)]), along - along.mean(axis=1, keepdims=True)
+            if effort is CAREFUL:
+                # Louis (1982): not knowing a person costs as much information as their score varies.
+                precision[:, size:, size:] -= gaps.mT @ gaps / (effort.picks - 1)
+            # Where a shared coordinate stands in for a varying one, it takes that one's exact precision too.
+            stands_in = np.linalg.solve(precision[:, :size, :size] + _RIDGE * prior, precision[:, :size])
+            stands_in[..., :size] = np.eye(size)
+            precision += stands_in.mT @ (own.precision - precision[:, :size, :size]) @ stands_in
 
         bears, centres = self.bears[:, order], np.zeros(self.bears.shape) + self.means(self.around)
         centres[:, self.varying] = posteriors.means
@@ -172,63 +161,28 @@ class Pooling:
         return Sites(sites.precision, sites.shift + matvec(sites.precision, centres))
 
     def fit(self, advance: Callable[[float], None] = lambda share: None) -> tuple[PopulationPosterior, Mode]:
-        """Once near the end, sites are averaged over the rounds, which calms both swings and noise."""
-        tau, effort, careful, count = np.zeros(self.prior.size), ROUGH, 0, len(self.around)
-        factor, covariance, sites = self.prior.factor(tau), np.diag(self.prior.sds**2), None
-        reach, last_step = np.full(count + len(tau), LONGEST_MOVE), np.zeros(count + len(tau))
-        near, moved = 0, np.inf
+        """Goes on until a round hardly moves the population, which `settled` then records."""
+        tau, effort, count = np.zeros(self.prior.size), ROUGH, len(self.around)
+        factor, region = self.prior.factor(tau), TrustRegion(count + len(tau))
+        sites, averaged = self._sites(self.priors(self.around, factor), effort), 0
         while True:
-            self.rounds, careful = self.rounds + 1, careful + (effort is CAREFUL)
-            new = self._sites(self.priors(self.around, factor), covariance * (1 if careful else 1e-4), effort)
-            near = near + 1 if careful > 1 and moved < NEAR else 1
-            sites = new if sites is None or careful < 2 else sites.toward(new, 1 / min(near, 3))
+            self.rounds += 1
             posterior = PopulationPosterior(sites, self.matrices, self.varying, self.prior, self.around)
-            mode = posterior.mode(tau, reach[count:])
-            covariance, wanted = mode.found.covariance, mode.found.mean - self.around
-            sds = np.sqrt([*np.diag(covariance), *1 / np.diag(mode.information)])
-            moved = np.abs(np.concatenate([wanted, mode.tau - tau]) / sds).max()
-            DEBUG and print(
-                self.rounds,
-                effort is CAREFUL,
-                round(moved, 2),
-                np.abs(np.concatenate([wanted, mode.tau - tau]) / sds).argmax(),
-                mode.variances.round(2),
-                self.around.round(1),
-            )
+            mode = posterior.mode(tau, region.reach[count:])
+            wanted = np.concatenate([mode.found.mean - self.around, mode.tau - tau])
+            moved = np.abs(wanted / mode.sds).max()
             advance(0.5**self.rounds)
-            self.settled = careful > 1 and moved < SETTLED
+            self.settled = averaged > 1 and moved < SETTLED
             if self.settled or self.rounds == MOST_ROUNDS:
                 return posterior, mode
 
-            step = np.concatenate([_within_reach(wanted, covariance, reach[:count]), mode.tau - tau])
-            # A step that undoes the last one is cut to half of it, and later ones start from there.
-            swung = (
-                (step * last_step < 0)
-                & (np.abs(step) > np.abs(last_step) / 2)
-                & (np.abs(step) > SETTLED * sds)
-            )
-            reach = np.where(
-                swung, np.maximum(np.abs(last_step) / 2, SETTLED * sds), np.minimum(1.3 * reach, LONGEST_MOVE)
-            )
-            step[count:] = step[count:].clip(-reach[count:], reach[count:])
-            if swung[count:].any():
-                mode = posterior.mode(tau + step[count:], 0, steps=1)
-            step[:count] = _within_reach(mode.found.mean - self.around, mode.found.covariance, reach[:count])
-            self.around, tau, last_step = self.around + step[:count], mode.tau, step
+            if region.adapt(wanted, SETTLED * mode.sds)[count:].any():
+                mode = posterior.mode(tau, region.reach[count:])
+            step = region.step(mode.found.mean - self.around, mode.found.covariance, mode.tau - tau)
+            self.around, tau = self.around + step, mode.tau
+            # Near the end, sites are averaged over the rounds, which calms both swings and noise.
+            averaged = averaged + 1 if moved < NEAR and effort is CAREFUL else int(effort is CAREFUL)
+            if effort is ROUGH and (moved < NEAR or self.rounds >= MOST_ROUGH):
+                effort, region, averaged = CAREFUL, TrustRegion(len(wanted)), 1
             factor = mode.factor * np.sqrt(mode.widened / mode.variances)[:, None]
-            if moved < NEAR or self.rounds >= MOST_ROUNDS // 4:
-                effort = CAREFUL
-
-
-def _within_reach(step: Array, covariance: Array, reach: Array) -> Array:
-    """Newton's step, damped as Levenberg and Marquardt do in each coefficient that would move too far."""
-    damped, damping = step, np.zeros(len(step))
-    while (over := np.abs(damped) > reach).any():
-        damping[over] = 1.3 * damping[over] + 0.1 / np.diag(covariance)[over]
-        damped = np.linalg.solve(np.eye(len(step)) + covariance * damping, step)
-    return damped
-
-
-import os
-
-DEBUG = os.environ.get("DBG")
+            sites = sites.toward(self._sites(self.priors(self.around, factor), effort), 1 / np.clip(averaged, 1, 3))

@@ -255,6 +255,11 @@ class Mode(NamedTuple):
     information: Array
 
     @property
+    def sds(self) -> Array:
+        """Of the coefficients, and then of τ."""
+        return np.sqrt(np.concatenate([np.diag(self.found.covariance), 1 / np.diag(self.information)]))
+
+    @property
     def variances(self) -> Array:
         return (self.factor**2).sum(axis=1)
 
@@ -264,7 +269,7 @@ class Mode(NamedTuple):
 
     @property
     def widened(self) -> Array:
-        """Each variance plus its standard error. Sites matched under it serve for any smaller one."""
-        return self.variances + np.minimum(
-            self.variance_errors, np.maximum(1 - self.variances, 0.2 * self.variances)
-        )
+        """Wider where a variance is in doubt, since sites matched under one serve only for smaller ones."""
+        variances, errors = self.variances, self.variance_errors
+        most = np.maximum(1 - variances, 0.2 * variances)
+        return variances + np.minimum(errors * np.minimum(errors / variances, 1), most)

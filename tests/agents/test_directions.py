@@ -23,6 +23,15 @@ DIRECTIONS = [
     ("human.choice=prospect", "human.loss_aversion", "1,4", "reliance", -1),
     ("human.choice=prospect human.loss_aversion=1", "human.curvature", "0.5,1", "reliance", 1),
     ("human.choice=prospect", "human.weighting", "0.5,1", "reliance", 1),
+    ("scenario=advice", "human.insight", "0,0.6", "confidence_auroc", 1),
+    ("scenario=advice", "human.ease", "0,3", "confidence_auroc", 1),
+    ("scenario=advice scenario.difficulty=0.1", "human.bend", "0,2", "human_accuracy", 1),
+    ("scenario=advice", "human.confidence", "0.6,0.9", "switch_rate", -1),
+    ("scenario=advice", "human.first_trust", "0.3,0.9", "switch_rate", 1),
+    ("scenario=advice", "human.letdown", "1,6", "switch_rate", -1),
+    ("scenario=advice", "human.hunch_weight", "0,1", "discernment", 1),
+    ("scenario=advice", "human.lapse", "0,0.2", "team_accuracy", -1),
+    ("scenario=advice policy=transparent", "human.heed", "0,8", "discernment", 1),
     ("", "ai.accuracy", "0.6,0.9", "reliance", 1),
     ("", "ai.noise", "0.2,0.6", "ai_accuracy", -1),
     ("policy=fixed", "ai.auroc", "0.6,0.95", "team_accuracy", 1),
@@ -62,6 +71,9 @@ def test_extreme_legal_values_give_finite_results(kind):
                 kind: names.get(name, name),
                 f"{kind}.{key}": f"{low!r},{high!r}",
             }
+            if key == "positive_threshold" or name == "detector":
+                settings |= {"scenario": "triage", "human": "bayes"}
+                settings[f"{kind}.{key}"] = f"{low if key != 'accuracy' else 0.5 + 1e-12!r},{high!r}"
             summary = run(settings, "scenario.difficulty=0,0.5,1", people=64, seed=0).summary
             rates = summary[["team_accuracy", "reliance", "self_confidence", "confidence_in_ai", "trust"]]
             assert ((rates >= 0) & (rates <= 1)).all(axis=None), (name, key)

@@ -5,6 +5,9 @@ import re
 import pytest
 from every_model import EVERY_MODEL, needs
 
+from trustsim.scenarios.task import ADVICE, DELEGATION
+from trustsim.sim.inference.options import with_study
+from trustsim.sim.inference.scoring import Scoring, stage_table
 from trustsim.sim.engine.compiling.cache import _loaded
 from trustsim.sim.engine.stages import block_calls
 from trustsim.sim.frontends.condition import one_condition
@@ -49,12 +52,10 @@ def test_so_do_those_of_the_advice_task(human, setting):
     assert scalar_stages("scenario=advice", "policy=transparent", setting, {"human": human}) == []
 
 
-def test_so_do_the_stages_of_a_fit():
-    from trustsim.scenarios.task import DELEGATION
-    from trustsim.sim.inference.scoring import Scoring, stage_table
-
-    model = one_condition()[1].human.model
-    addresses = {*stage_table(Scoring(DELEGATION, model), True).ravel(), 0}
+@pytest.mark.parametrize(("task", "human"), [(DELEGATION, "bayes"), (ADVICE, "judge")])
+def test_so_do_the_stages_of_a_fit(task, human):
+    model = with_study(one_condition({"human": human})[1].human.model)
+    addresses = {*stage_table(Scoring(task, model, ratings=("trust",)), True, True).ravel(), 0}
     stages = [each for each in _loaded.values() if getattr(each, "address", None) in addresses]
     assert len(stages) == len(addresses) - 1
     assert all(map(is_vectorised, stages))
