@@ -171,6 +171,7 @@ class Pooling:
             mode = posterior.mode(tau, region.reach[count:])
             wanted = np.concatenate([mode.found.mean - self.around, mode.tau - tau])
             moved = np.abs(wanted / mode.sds).max()
+            __import__('os').environ.get('DBG') and print(self.rounds, averaged, moved.round(2), np.abs(wanted / mode.sds).argmax(), mode.variances.round(2), self.around.round(1), mode.sds.round(1))
             advance(0.5**self.rounds)
             self.settled = averaged > 1 and moved < SETTLED
             if self.settled or self.rounds == MOST_ROUNDS:
