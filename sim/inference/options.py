@@ -23,6 +23,11 @@ FITTING = {
     "free": Option("further parameters to fit, as [sigma_m,letdown]", None, list),
     "fix": Option("parameters to hold at a value: fix.alpha=0.034", None, dict),
     "prior": Option("a parameter's prior, which frees it: prior.heed='{dist:beta,a:2,b:2}'", None, dict),
+    "effects": Option("what may move a parameter, as in effects.alpha='condition * block + age'", None, dict),
+    "shared": Option("parameters that are the same for everyone, as [alpha]", None, list),
+    "vary": Option("parameters that differ between people, though the model shares them", None, list),
+    "correlated": Option("varying parameters that may go together, as [beta0,sigma_h]", None, list),
+    "leave_out": Option("real studies to leave out of judge's prior, as [olsen2019]", None, list),
 }
 
 # For `free`, where a model declares no prior. Any other parameter with a narrow range gets a uniform one.

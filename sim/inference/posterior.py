@@ -1,5 +1,6 @@
 """`fit_people`: from a clean trial frame to each person's posterior. It reads and writes no file."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,10 +19,11 @@ from ...scenarios.schedule import Scenario
 from ...scenarios.table import scale_of
 from ..config.options import choice
 from ..errors import InputError, suggest
+from .design import make_design
 from .importance import stream
 from .individuals import Individuals, among_others, each_alone
 from .likelihood import Likelihood
-from .options import POOLINGS, free_priors, with_heed
+from .options import POOLINGS, Assumptions, free_priors, with_heed
 from .pooling import Pooling
 from .population import Hyperprior, Mode, PopulationDraws, PopulationPosterior
 from .steps import Steps, column, make_steps
@@ -50,6 +52,7 @@ class Fit:
     individuals: Individuals
     total_log_evidence: float
     pooled: Pooled | None = None
+    by: str | None = None
 
     @property
     def pooling(self) -> str:
@@ -138,6 +141,12 @@ def on_prior_scale(prior: Distribution, values: Any) -> Array:
     return prior.link(np.asarray(values, dtype=float))
 
 
+def _held(model: Model, lacking: str, priors: Collection[str]) -> dict[str, Any]:
+    """What only the lacking column could reveal is assumed, unless the user gave it a prior."""
+    idle = {name: own.default for name, own in model.parameters.items() if own.needs == lacking}
+    return {name: value for name, value in idle.items() if name not in priors and value is not None}
+
+
 def _settled(
     steps: Steps, fixed: Mapping[str, Any], priors: Mapping[str, Distribution], pooled: bool
 ) -> tuple[Mapping[str, Any], Mapping[str, Distribution]]:
@@ -145,14 +154,15 @@ def _settled(
     model, trials = steps.scoring.model, steps.frame
     if not np.isnan(column(trials, "signal")).all():
         priors = with_heed(model, fixed, priors)
+    else:
+        fixed = _held(model, "signal", priors) | dict(fixed)
     wanted = [f"{name}_rating_{part}" for name in steps.scoring.ratings for part in ("bias", "gain", "noise")]
     if pooled and not np.isnan(column(trials, "human_correct") + column(trials, "ai_correct")).all():
         wanted.append("error_correlation")
     priors = {name: _study.PRIORS[name] for name in wanted if name not in fixed} | dict(priors)
     if len(scale_of(column(trials, "difficulty"))) < 2:
         # They would stand in for other parameters, which tell people apart as well.
-        idle = {name: own.default for name, own in model.parameters.items() if own.needs == "difficulty"}
-        fixed = {name: value for name, value in idle.items() if name not in priors} | dict(fixed)
+        fixed = _held(model, "difficulty", priors) | dict(fixed)
     if "lowest_confidence" in model.parameters and "lowest_confidence" not in priors:
         levels = scale_of(steps.rated)
         fixed = {"lowest_confidence": float(levels[0]) if len(levels) > 1 else 0.0} | dict(fixed)
@@ -174,10 +184,9 @@ def _hyperprior(
 
 
 def _varying(
-    likelihood: Likelihood, shared: Collection[str], vary: Collection[str], correlated: Any
+    model: Model, free: Sequence[str], shared: Collection[str], vary: Collection[str], correlated: Any
 ) -> list[str]:
-    free, declared = list(likelihood.priors), likelihood.model.parameters
-    varying = [name for name in free if name in vary or not (name in shared or declared[name].shared)]
+    varying = [name for name in free if name in vary or not (name in shared or model.parameters[name].shared)]
     for key, names, known in (
         ("shared", shared, free),
         ("vary", vary, free),
@@ -186,17 +195,64 @@ def _varying(
         for name in set(names) - set(known):
             kind = "free" if known is free else "varying"
             raise InputError(
-                f"{key}: {name} is not a {kind} parameter of {likelihood.model.name}. {suggest(name, known)}"
+                f"{key}: {name} is not a {kind} parameter of {model.name}. {suggest(name, known)}"
             )
+    for name in set(shared) & set(vary):
+        raise InputError(f"{name} is named by both shared and vary. Remove one.")
     if not varying:
         raise InputError("shared: at least one parameter must vary between people.")
     return varying
+
+
+def structures(
+    studies: Sequence[tuple[Steps, Assumptions]], options: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    """For each model, its part of `effects`, `shared`, `vary` and `correlated`, checked.
+
+    A name applies to each of the models in which it is free.
+    """
+    models = [steps.scoring.model for steps, _ in studies]
+    free = [list(free_priors(own.scoring.model, *_settled(own, *asked, True))) for own, asked in studies]
+    known, found = {name for names in free for name in names}, [{} for _ in studies]
+    for key in ("effects", "shared", "vary", "correlated"):
+        given = options.get(key) or {}
+        for name in (name for name in map(str, given) if name not in known):
+            owners = " or ".join(model.name for model in models)
+            held = any(name in model.parameters for model in models)
+            advice = (
+                "It is fixed, or needs free= or a column that is absent." if held else suggest(name, known)
+            )
+            raise InputError(f"{key}: {name} is not a free parameter of {owners}. {advice}")
+        for own, names in zip(found, free, strict=True):
+            kept = [name for name in given if name in names]
+            own[key] = {name: str(given[name]) for name in kept} if key == "effects" else kept
+    for (steps, _), model, own, names in zip(studies, models, found, free, strict=True):
+        # To be correlated is to vary, whatever the model declares.
+        own["vary"] += [name for name in own["correlated"] if name not in own["shared"]]
+        _varying(model, names, own["shared"], own["vary"], own["correlated"])
+        if own["effects"]:
+            make_design(steps.frame, steps.first_trial, names, _by(options.get("by"), names, own["effects"]))
+    return found
+
+
+def _by(by: str | None, free: Collection[str], effects: Mapping[str, str]) -> Mapping[str, str]:
+    """With the groups as the first term of every parameter."""
+    if not by:
+        return effects
+    for name, formula in effects.items():
+        if re.search(rf"\b{re.escape(by)}\b", formula):
+            raise InputError(f"effects.{name} names {by}, and so does by. Remove one of the two.")
+    return {
+        name: f"C(`{by}`)" + (f" + {effects[name]}" if name in effects else "") for name in (*free, *effects)
+    }
 
 
 def experience_for(
     model: Model, trials: pd.DataFrame, without: Collection[str] = ()
 ) -> dict[str, Experience]:
     """`judge`'s prior from real studies, without those named and without the one that these trials are."""
+    for name in without:
+        choice("leave_out", name, list(empirical.studies()))
     if model.sources[-1].name != f"humans.{empirical.MODEL}":
         return {}
     return empirical.experience({*without, *empirical.studies_in(trials)})
@@ -243,15 +299,11 @@ def fit_people(
     if not pooled:
         likelihood = Likelihood(steps, fixed, all_priors)
         individuals = each_alone(likelihood, seed, workers, advance)
-        return Fit(likelihood, seed, individuals, float(individuals.log_evidence.sum()))
+        return Fit(likelihood, seed, individuals, float(individuals.log_evidence.sum()), by=by)
 
-    if by:
-        factor = f"C(`{by}`)"
-        effects = dict.fromkeys(free_priors(model, fixed, all_priors), factor) | {
-            name: f"{factor} + {formula}" for name, formula in effects.items()
-        }
+    effects = _by(by, free_priors(model, fixed, all_priors), effects)
     likelihood = Likelihood(steps, fixed, all_priors, effects)
-    varying = _varying(likelihood, shared, vary, correlated)
+    varying = _varying(likelihood.model, list(likelihood.priors), shared, vary, correlated)
     positions = np.array([list(likelihood.priors).index(name) for name in varying])
     experience = experience_for(model, trials) if experience is None else experience
     # What other studies found is in scores of the model's own priors.
@@ -262,4 +314,4 @@ def fit_people(
     posterior, mode = fitter.fit(lambda share: advance(share * len(steps.people)))
     draws = posterior.sample(mode, stream(seed, "population"))
     individuals, evidence = among_others(fitter, posterior, draws, seed)
-    return Fit(likelihood, seed, individuals, evidence, Pooled(fitter, posterior, mode, draws))
+    return Fit(likelihood, seed, individuals, evidence, Pooled(fitter, posterior, mode, draws), by)

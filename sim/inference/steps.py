@@ -98,18 +98,28 @@ def _fresh(trials: pd.DataFrame, person: Array, scenario: Scenario) -> Array:
     return changed | newcomer
 
 
-def _groups(trials: pd.DataFrame, by: str | None, fresh: Array) -> tuple[Array, list[str]]:
+def _refuse(trials: pd.DataFrame, bad: Array, fault: str) -> None:
+    if bad.any():
+        row = trials.iloc[int(np.argmax(bad))]
+        raise InputError(f"{fault}, for person {row['person']} at trial {row.get('trial')}.")
+
+
+def groups_of(trials: pd.DataFrame, by: str | None) -> tuple[Array, list[str]]:
+    """Each trial's group, and their names."""
     if by is None:
         return np.zeros(len(trials), dtype=int), ["all"]
     if by not in trials:
         raise InputError(f"by: the data has no column {by}. {suggest(by, map(str, trials.columns))}")
     group, names = pd.factorize(trials[by], sort=True)
-    changes = (np.diff(group, prepend=group[0]) != 0) & ~fresh
-    for bad, fault in ((group < 0, "is empty"), (changes, "changes while beliefs carry on")):
-        if bad.any():
-            row = trials.iloc[int(np.argmax(bad))]
-            raise InputError(f"by: {by} {fault}, for person {row['person']} at trial {row.get('trial')}.")
+    _refuse(trials, group < 0, f"by: {by} is empty")
     return group, [str(name) for name in names]
+
+
+def decided_alone(trials: pd.DataFrame) -> Array:
+    """The trials that the AI kept, and the person never saw."""
+    if "handed_over" not in trials:
+        return np.zeros(len(trials), dtype=bool)
+    return trials["handed_over"].astype(str).str.casefold().isin(["0", "0.0", "false", "no"]).to_numpy()
 
 
 def _blocks(trials: pd.DataFrame, scenario: Scenario) -> tuple[list[Block], Array]:
@@ -183,7 +193,14 @@ def make_steps(
     rows = np.argsort(person, kind="stable")
     trials, person = trials.iloc[rows], person[rows]
     fresh = _fresh(trials, person, scenario)
-    group, group_names = _groups(trials, by, fresh)
+    _refuse(trials, decided_alone(trials), "A fit cannot take trials that nobody saw, and handed_over is 0")
+    group, group_names = groups_of(trials, by)
+    changes = (np.diff(group, prepend=group[0]) != 0) & ~fresh
+    _refuse(
+        trials,
+        changes,
+        f"by: without pooling a group needs a fresh start, but {by} changes while beliefs carry on",
+    )
     keys, unit = np.unique(person * len(group_names) + group, return_inverse=True)
     people = [str(name) for name in np.asarray(ids)[keys // len(group_names)]]
 

@@ -1,19 +1,24 @@
 """The models and the scenario that a `fit` command names. Light to import."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ....agents.model import Model
 from ....scenarios.schedule import Scenario
 from ...config.agents import Effects
 from ...config.blocks import ScenarioBuilder
 from ...config.catalogue import find_model, settings_of
+from ...config.groups import PRIMARY
 from ...config.overrides import Each, Interval
 from ...config.request import Request, first
 from ...config.setups import interpolated
 from ...errors import InputError, suggest
-from ...inference.options import Assumptions, assumptions
+from ...inference.options import Assumptions, assumptions, with_study
 
-_SCENARIO_KEYS = ("task", "payoffs", "stakes", "difficulty", "feedback", "blocks", "options")
+if TYPE_CHECKING:
+    from ...io.tables.trials import TrialTable
+
+USUAL_MODELS = ("bayes", "judge")
+_SCENARIO_KEYS = ("task", "payoffs", "stakes", "difficulty", "feedback", "blocks", "options", "classes")
 
 
 class Candidate(NamedTuple):
@@ -23,18 +28,23 @@ class Candidate(NamedTuple):
     """The choice rule, where the model takes one."""
 
 
-def _tree(request: Request, human: Any = None) -> dict[str, Any]:
+def _tree(request: Request, changes: dict[str, Any]) -> dict[str, Any]:
     values = {key: first(value) for key, value in request.typed.items()}
-    return interpolated(request, request.tree(values | ({"human": human} if human else {})))
+    return interpolated(request, request.tree(values | changes))
 
 
-def candidates(request: Request) -> list[Candidate]:
+def names_no_human(request: Request) -> bool:
+    return request.groups.primary == PRIMARY and not {"human", "human.model"} & request.typed.keys()
+
+
+def candidates(request: Request, scenario: Scenario) -> list[Candidate]:
     for key, value in request.typed.items():
         if key != "human" and isinstance(value, Each | Interval):
             raise InputError(f"{key} takes one value in a fit. Only human takes several.")
-    typed = request.typed.get("human")
-    nodes = [_tree(request, name)["human"] for name in (typed.values if isinstance(typed, Each) else [typed])]
-    models = [find_model("human", node, request.groups.folder, scenario_of(request).task) for node in nodes]
+    typed = Each(USUAL_MODELS) if names_no_human(request) else request.typed.get("human")
+    named = typed.values if isinstance(typed, Each) else [typed]
+    nodes = [_tree(request, {"human": name} if name else {})["human"] for name in named]
+    models = [find_model("human", node, request.groups.folder, scenario.task) for node in nodes]
     names = [model.name for model in models]
     if len(set(names)) < len(names):
         raise InputError(
@@ -48,7 +58,7 @@ def candidates(request: Request) -> list[Candidate]:
     options, found = request.options, []
     assumptions(models, options)
     for model, node in zip(models, nodes, strict=True):
-        own = model.parameters
+        own = with_study(model).parameters
         free = [name for name in options["free"] or [] if name in own]
         fix, prior = ({k: v for k, v in (options[key] or {}).items() if k in own} for key in ("fix", "prior"))
         for name in (name for name in own if node.get(name) is not None):
@@ -63,14 +73,31 @@ def candidates(request: Request) -> list[Candidate]:
     return found
 
 
-def scenario_of(request: Request) -> Scenario:
+def _from_table(request: Request, data: "TrialTable") -> dict[str, Any]:
+    """The task and the number of options, where the user has not given them."""
+    changes, node = {}, _tree(request, {})["scenario"]
+    if data.task == "advice" and "scenario.task" not in request.typed:
+        if "scenario" not in request.typed and request.groups.primary == PRIMARY:
+            changes["scenario"] = "advice"
+        elif node.get("task", "delegation") == "delegation":
+            changes["scenario.task"] = "advice"
+    is_advice = changes or node.get("task", "delegation") != "delegation"
+    if is_advice and data.answers and "scenario.options" not in request.typed and not node.get("classes"):
+        changes["scenario.options"] = data.options
+    return changes
+
+
+def scenario_of(request: Request, data: "TrialTable | None" = None) -> Scenario:
     for key in request.typed:
         if key.startswith("scenario.") and key.split(".")[1] not in _SCENARIO_KEYS:
             raise InputError(
                 f"{key} would have no effect: a fit takes its trials from the data, and from the scenario "
                 "only the payoffs, difficulty, feedback and carry_on that the data leaves out."
             )
-    tree = _tree(request)
+    tree = _tree(request, _from_table(request, data) if data else {})
     if "scenario.stakes" not in request.typed:
         tree["scenario"]["stakes"] = "own"  # a table brings its own unit
-    return ScenarioBuilder(request, tree, Effects(), False).build()
+    scenario = ScenarioBuilder(request, tree, Effects(), False).build()
+    if data and scenario.task.includes("advice") and scenario.options < data.options:
+        raise InputError(f"The scenario has {scenario.options} options, and the data {data.options} answers.")
+    return scenario

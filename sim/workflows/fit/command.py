@@ -2,23 +2,28 @@
 
 from typing import Annotated
 
-from ...config import options as shared
+from ...config import options as common
 from ...config.options import Option
 from ...config.request import Request
 from ...errors import InputError
 from ...experiments.options import (
     BlockOrder,
     Columns,
+    Correlated,
     Data,
     Difficulty,
     Drop,
     Fix,
+    Formulas,
     Free,
     Keep,
+    LeaveOut,
     Numbering,
     Pooling,
     Prior,
     Scale,
+    Shared,
+    Vary,
 )
 from ...inference.options import FITTING
 from ...io.folders.result import Result, Table
@@ -28,6 +33,7 @@ from .candidates import candidates, scenario_of
 
 EXAMPLES = (
     "data=study/trials.csv human=bayes,rw out=pilot",
+    "data=trials.csv effects.alpha='condition + age'",
     "data='lab/{person}.csv' numbering=file columns.relied=UsedAI drop.phase=practice",
 )
 
@@ -38,6 +44,7 @@ class FitResult(Result):
     people = Table("each person's posterior means and 90% intervals, log evidence and diagnostics")
     models = Table("each model's log evidence, and how well it predicts people who were left out")
     population = Table("for each parameter, the median person and the range that holds 90% of people")
+    effects = Table("with effects or by, each term's estimate and 95% interval, on its prior's scale")
     groups = Table("with by, the differences between the groups' median people")
     flags = Table("who and what to treat with care")
     thresholds = Table("Ding's threshold for each person, and its accuracy")
@@ -48,24 +55,31 @@ class FitResult(Result):
 
 @command
 def fit(
-    *overrides: shared.Override,
+    *overrides: common.Override,
     data: Annotated[
         Data, Option("a trial table, or a pattern such as 'lab/{person}_{condition}.csv'")
     ] = None,
     human: Annotated[
-        shared.Group,
-        Option("the models to fit, as bayes,rw or mine.py; human.NAME= is fix.NAME= or prior.NAME="),
+        common.Group,
+        Option(
+            "the models to fit, by default bayes,judge, or mine.py; human.NAME= is fix.NAME= or prior.NAME="
+        ),
     ] = None,
     pooling: Annotated[Pooling, FITTING["pooling"]] = "partial",
     free: Free = None,
     fix: Fix = None,
     prior: Prior = None,
+    effects: Formulas = None,
+    shared: Shared = None,
+    vary: Vary = None,
+    correlated: Correlated = None,
+    leave_out: LeaveOut = None,
     by: Annotated[str | None, Option("a column whose groups are compared")] = None,
     held_out: Annotated[
         bool, Option("score one-step-ahead forecasts for people left out, in 5 folds")
     ] = True,
     scenario: Annotated[
-        shared.Member | None,
+        common.Member | None,
         Option("supplies the payoffs, difficulties and feedback that the table leaves out"),
     ] = None,
     columns: Columns = None,
@@ -75,14 +89,14 @@ def fit(
     numbering: Numbering = None,
     difficulty: Difficulty = None,
     block_order: BlockOrder = None,
-    seed: shared.Seed = None,
-    out: shared.Out = None,
-    workers: shared.Workers = None,
-    report: shared.Report = True,
+    seed: common.Seed = None,
+    out: common.Out = None,
+    workers: common.Workers = None,
+    report: common.Report = True,
 ) -> FitResult:
     """Fit human models to a trial table: each person's posterior, the evidence, and held-out predictions.
 
-    Tables: people, models, population, flags, thresholds, trials and draws, and with `by`, groups.
+    Tables: people, models, population, flags, thresholds, trials and draws, and if asked for, effects and groups.
     """
     ...
 
@@ -90,10 +104,11 @@ def fit(
 def execute(request: Request) -> Result:
     if request.options["data"] is None:
         raise InputError("fit needs a trial table, as in data=trials.csv.")
-    models, scenario = candidates(request), scenario_of(request)
-    layout = Layout.from_settings({key: request.options[key] for key in SETTINGS}, scenario.task)
+    layout = Layout.from_settings({key: request.options[key] for key in SETTINGS}, scenario_of(request).task)
 
     from ...io.tables.trials import read_trials
     from .conclusion import fit_and_conclude
 
-    return fit_and_conclude(request, read_trials(request.options["data"], layout), models, scenario)
+    data = read_trials(request.options["data"], layout)
+    scenario = scenario_of(request, data)
+    return fit_and_conclude(request, data, candidates(request, scenario), scenario)

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ...reports.style import COLOURS, add_legend, evenly, legend_shape, panels
+from ...reports.style import COLOURS, add_legend, condition_panels, evenly, legend_shape, panels
 
 MOST_PEOPLE, MOST_BINS, EXAMPLES = 60, 10, 3
 
 
 def estimates(people: pd.DataFrame, population: pd.DataFrame) -> Figure:
-    names = list(dict.fromkeys(population["parameter"]))
+    names = [name for name in dict.fromkeys(population["parameter"]) if name in people]
     figure, axes = panels(len(names), 2 if len(names) == 4 else 3)
     for ax, name in zip(axes, names, strict=True):
         ranked = people.sort_values(name)
@@ -24,6 +24,18 @@ def estimates(people: pd.DataFrame, population: pd.DataFrame) -> Figure:
             ax.axhline(median, color="0.4", linestyle="--", linewidth=0.8)
         ax.set(xlabel="person, by rank", ylabel=name)
         ax.locator_params("x", integer=True)
+    return figure
+
+
+def forest(effects: Any) -> Figure:
+    names = effects["term"] + " on " + effects["parameter"]
+    if effects["model"].nunique() > 1:
+        names = effects["model"] + ": " + names
+    figure, (ax,) = condition_panels(list(names), 1)
+    ax.axvline(0, color="0.4", linewidth=0.8)
+    ax.hlines(range(len(names)), effects["lo"], effects["hi"], color=COLOURS[0])
+    ax.plot(effects["estimate"], range(len(names)), "o", color=COLOURS[0])
+    ax.set_xlabel("effect, on the scale of the parameter's prior")
     return figure
 
 

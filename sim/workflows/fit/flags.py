@@ -8,8 +8,7 @@ import pandas as pd
 from ....agents.distributions import Array
 from ...inference.importance import WORST_SHAPE
 from ...inference.posterior import Fit
-from ...inference.prediction import unit_of_rows
-from ...inference.sites import diagonal
+from ...inference.prediction import choices, unit_of_rows
 from ...inference.steps import column
 
 FEW_TRIALS = 10
@@ -23,7 +22,7 @@ MEANINGS = {
     "no_choices": "made no reliance choice",
     "always_relies": "always relied, so the data bound their bias from one side only",
     "never_relies": "never relied, so the data bound their bias from one side only",
-    "below_chance": "scored under a half, which is below what the model allows; try free=handicap",
+    "below_chance": "scored under chance, which is below what the model allows; try free=handicap",
     "outside_prior": f"lie over {MAX_Z:g} SDs out in its prior, which pulls them in; try pooling=partial",
     "poor_sample": f"have rough intervals, with ess under {LEAST_ESS} or pareto_k over {WORST_SHAPE}",
 }
@@ -31,15 +30,16 @@ MEANINGS = {
 
 def sd_ratios(fit: Fit) -> Array:
     """(person, parameter): the posterior SD over the prior's, from the person's own trials alone."""
-    if fit.population_posterior is None:
+    if not fit.pooled:
         return fit.scores.std(axis=1)
-    precision = np.eye(len(fit.names)) + fit.population_posterior.sites.precision
-    return np.sqrt(diagonal(np.linalg.inv(precision)))
+    varying = fit.pooled.pooling.varying
+    gains, axes = np.linalg.eigh(fit.pooled.posterior.sites.precision[:, varying[:, None], varying])
+    return np.sqrt((axes**2 / (1 + gains.clip(0))[:, None]).sum(axis=-1))
 
 
 def _tests(fit: Fit, trials: pd.DataFrame) -> Iterator[tuple[str, str | None, Array]]:
     unit = unit_of_rows(fit)
-    relied, correct = column(trials, "relied"), column(trials, "human_correct")
+    relied, correct = choices(fit), column(trials, "human_correct")
     yes, no = np.bincount(unit, relied == 1), np.bincount(unit, relied == 0)
     right, wrong = np.bincount(unit, correct == 1), np.bincount(unit, correct == 0)
     observed = np.bincount(unit, ~np.isnan(relied) | ~np.isnan(correct))
@@ -47,7 +47,9 @@ def _tests(fit: Fit, trials: pd.DataFrame) -> Iterator[tuple[str, str | None, Ar
     yield "no_choices", None, yes + no == 0
     yield "always_relies", None, (yes > 0) & (no == 0)
     yield "never_relies", None, (no > 0) & (yes == 0)
-    yield "below_chance", None, (right < wrong) & (fit.likelihood.fixed.get("handicap", np.inf) <= 0)
+    steps = fit.likelihood.steps
+    others = steps.options - 1 if steps.task.includes("advice") else 1
+    yield "below_chance", None, (right * others < wrong) & (fit.likelihood.fixed.get("handicap", np.inf) <= 0)
     yield "poor_sample", None, (fit.ess < LEAST_ESS) | (fit.pareto_k > WORST_SHAPE)
     for name, sd_ratio, score in zip(fit.names, sd_ratios(fit).T, fit.scores.mean(axis=1).T, strict=True):
         yield "not_pinned_down", name, sd_ratio > MAX_SD_RATIO

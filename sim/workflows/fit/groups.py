@@ -1,6 +1,6 @@
-"""The population in the parameters' own units, and the differences between its groups."""
+"""The population of a pooled fit: its parameters in their own units, its groups and its effects."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
@@ -8,86 +8,92 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ....agents.distributions import Array
-from ...inference.pooling import PopulationDraws
-from ...inference.posterior import INTERVAL, Fit
+from ...inference.posterior import INTERVAL, Fit, on_prior_scale
+from ...inference.steps import groups_of
 
-_QUANTILES = ndtri((np.arange(100) + 0.5) / 100)
+_QUANTILES = ndtri((np.arange(40) + 0.5) / 40)
 """Evenly spread people, in SDs from their centre."""
 
 
-def _values_at(fit: Fit, scores: Array) -> dict[str, Array]:
-    """The parameters at these scores (…, parameter), per point of the table's mean stakes."""
-    likelihood = fit.likelihood
-    values = likelihood.values([0], scores.reshape(1, -1, scores.shape[-1]))
-    for name in values:
-        unit = likelihood.unit(name)
-        values[name] = values[name].reshape(scores.shape[:-1]) / (unit[0] * np.mean(1 / unit))
-    return values
+def value_at(fit: Fit, name: str, scores: Array) -> Array:
+    """Per point of the table's mean stakes."""
+    return fit.likelihood.value(name, scores) / np.mean(1 / fit.likelihood.unit(name))
 
 
-def informed(fit: Fit) -> Array:
-    """(group, parameter): whether the parameter changes the likelihood of anyone's trials in the group.
+def centres(fit: Fit) -> Iterator[tuple[str, Array]]:
+    """For each free parameter, draws of the median person's score, as (group, draw).
 
-    `heed` does not where there are no signals, nor β₀ where there are no choices.
+    Other terms are at their mean over the trials that bear on the parameter. A group with no such trial has
+    NaN, since its value is only the prior's, which would pass for a finding.
     """
-    steps, axes = fit.likelihood.steps, 2 * np.eye(len(fit.names))
-    found = np.zeros((len(steps.group_names), len(axes)), dtype=bool)
-    for person, group in enumerate(steps.groups):
-        if not found[group].all():
-            scores = fit.scores[person, 0] + np.concatenate([axes, -axes])
-            above, below = np.split(fit.likelihood([person], scores[None])[0], 2)
-            found[group] |= above != below
-    return found
+    assert fit.pooled
+    design, coefficients = fit.likelihood.design, fit.pooled.draws.coefficients
+    group, labels = groups_of(fit.likelihood.steps.frame, fit.by)
+    for at, (name, bearing) in enumerate(
+        zip(fit.likelihood.priors, fit.pooled.pooling.bearing.T, strict=True)
+    ):
+        own = np.flatnonzero([term.parameter == at for term in design.terms])
+        columns, scores = design.columns[:, own][bearing], np.full((len(labels), len(coefficients)), np.nan)
+        for each, first in zip(*np.unique(group[bearing], return_index=True), strict=True):
+            # The groups' terms come first.
+            row = np.where(np.arange(len(own)) < len(labels) - 1, columns[first], columns.mean(axis=0))
+            scores[each] = coefficients[:, at] + coefficients[:, design.parameters + own] @ row
+        yield name, scores
 
 
-def with_borrowed_centres(fit: Fit, population: PopulationDraws) -> PopulationDraws:
-    """To simulate from: a group that says nothing of a parameter takes the mean centre of those that do."""
-    known = informed(fit)
-    people = known * np.bincount(fit.likelihood.steps.groups)[:, None]
-    means = (population.centres * people).sum(axis=1, keepdims=True) / np.maximum(people.sum(axis=0), 1)
-    return replace(population, centres=np.where(~known & known.any(axis=0), means, population.centres))
-
-
-def _where_known(fit: Fit, values: dict[str, Array], known: Array) -> dict[str, Array]:
-    """Of (…, group). Elsewhere the value is only the prior's, which would pass for a finding."""
-    return {name: np.where(known[:, at], values[name], np.nan) for at, name in enumerate(fit.names)}
-
-
-def population_table(fit: Fit, population: PopulationDraws) -> pd.DataFrame:
+def population_table(fit: Fit) -> pd.DataFrame:
     """By group and parameter: the median person with a 90% interval, and where 90% of people lie.
 
-    That range allows for the population's uncertainty. NaN where the group's trials say nothing.
+    That range allows for the population's uncertainty, and a shared parameter has none.
     """
-    centres, known = population.centres, informed(fit)
-    predictive = centres + _QUANTILES[:, None, None, None] * population.spreads[:, None]
-    medians = _where_known(fit, _values_at(fit, centres), known)
-    people = _where_known(fit, _values_at(fit, predictive), known)
-    steps, rows = fit.likelihood.steps, []
-    for group, label in enumerate(steps.group_names):
-        for name in fit.names:
-            median, lo, hi = np.quantile(medians[name][:, group], [0.5, *INTERVAL])
-            ends = np.quantile(people[name][..., group], INTERVAL)
-            rows.append((label, int((steps.groups == group).sum()), name, median, lo, hi, *ends))
-    names = ["group", "people", "parameter", "median", "lo", "hi", "people_lo", "people_hi"]
+    assert fit.pooled
+    frame, spreads = fit.likelihood.steps.frame, dict(zip(fit.names, fit.pooled.draws.spreads.T, strict=True))
+    (group, labels), found, rows = groups_of(frame, fit.by), dict(centres(fit)), []
+    for at, label in enumerate(labels):
+        people = frame["person"][group == at].nunique()
+        for name, scores in found.items():
+            medians = value_at(fit, name, np.quantile(scores[at], [0.5, *INTERVAL]))
+            everyone = scores[at] + _QUANTILES[:, None] * spreads.get(name, np.nan)
+            ends = value_at(fit, name, np.quantile(everyone, INTERVAL))
+            rows.append((label, people, name, *medians, *ends, name not in spreads))
+    names = ["group", "people", "parameter", "median", "lo", "hi", "people_lo", "people_hi", "shared"]
     return pd.DataFrame(rows, columns=names)
 
 
-def group_differences(
-    fit: Fit, population: PopulationDraws | None = None, level: float = 0.95
-) -> pd.DataFrame:
+def _central(draws: Array, level: float) -> Array:
+    return np.quantile(draws, [0.5, (1 - level) / 2, (1 + level) / 2], method="hazen")
+
+
+def group_differences(fit: Fit, level: float = 0.95) -> pd.DataFrame:
     """For each pair of groups of a `by` fit and each parameter: the median person's value in `group` less
     that in `baseline`, its central interval `lo` to `hi`, and `p_greater`, the chance that it is positive.
 
     NaN where either group's trials do not bear on the parameter.
     """
-    population = population or fit.population
-    assert population is not None, "an unpooled fit needs population_of(fit)"
-    values = _where_known(fit, _values_at(fit, population.centres), informed(fit))
-    labels, rows = fit.likelihood.steps.group_names, []
+    values = {name: value_at(fit, name, scores) for name, scores in centres(fit)}
+    labels, rows = groups_of(fit.likelihood.steps.frame, fit.by)[1], []
     for baseline, group in combinations(range(len(labels)), 2):
         for name, value in values.items():
-            change = value[:, group] - value[:, baseline]
-            quantiles = np.quantile(change, [0.5, (1 - level) / 2, (1 + level) / 2])
-            rows.append((labels[group], labels[baseline], name, *quantiles, np.heaviside(change, 0).mean()))
+            change = value[group] - value[baseline]
+            summary = *_central(change, level), np.heaviside(change, 0).mean()
+            rows.append((labels[group], labels[baseline], name, *summary))
     names = ["group", "baseline", "parameter", "difference", "lo", "hi", "p_greater"]
     return pd.DataFrame(rows, columns=names)
+
+
+def effects_table(fit: Fit, level: float = 0.95) -> pd.DataFrame:
+    """Each term's effect on its prior's scale, per unit of its column. NaN where it is not estimable.
+
+    Where the scale is not linear in the scores, as a uniform prior's is not, it is the slope about the centre.
+    """
+    assert fit.pooled
+    design, coefficients = fit.likelihood.design, fit.pooled.draws.coefficients
+    priors, rows = list(fit.likelihood.priors.items()), []
+    estimable = design.estimable(fit.pooled.pooling.bearing)
+    for term, slopes, known in zip(design.terms, coefficients.T[design.parameters :], estimable, strict=True):
+        name, prior = priors[term.parameter]
+        ends = coefficients[:, term.parameter] + np.array([[-0.5], [0.5]]) * slopes
+        low, high = on_prior_scale(prior, value_at(fit, name, ends))
+        summary = _central((high - low) / term.scale, level) if known else [np.nan] * 3
+        rows.append((name, term.name, *summary))
+    return pd.DataFrame(rows, columns=["parameter", "term", "estimate", "lo", "hi"])

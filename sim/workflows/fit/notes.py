@@ -1,8 +1,11 @@
 """What a fit assumed and found, in sentences."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
+import numpy as np
+
+from ....scenarios import empirical
 from ....scenarios.schedule import Scenario
 from ...io.tables.layout import PAYOFFS
 from ...io.tables.names import some
@@ -10,6 +13,7 @@ from .flags import MEANINGS
 
 CLEAR_LEAD = 3.0
 """In nats: a Bayes factor of 20."""
+MOST_LISTED = 6
 
 
 def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
@@ -64,24 +68,73 @@ def winner(models: Any) -> list[str]:
     ]
 
 
-def findings(tables: Mapping[str, Any], best: str, by: str | None) -> list[str]:
-    def listed(table: Any, value: str) -> str:
-        rows = table[["parameter", value, "lo", "hi"]].dropna().itertuples(index=False)
-        return ", ".join(f"{name} {middle:.3g} ({lo:.3g} to {hi:.3g})" for name, middle, lo, hi in rows)
+def prior_note(trials: Any, left_out: Collection[str]) -> str:
+    itself = empirical.studies_in(trials)
+    used = [name for name in empirical.studies() if name not in (*itself, *left_out)]
+    own = f" This table is {itself[0]}, so that study is left out of it." if itself else ""
+    return f"judge's prior comes from real studies: {', '.join(used)}.{own}"
 
-    population = tables["population"][tables["population"]["model"] == best]
-    unknown = population[population["median"].isna()]
-    gaps = [
-        f"The trials{f' of {by} {group}' if by else ''} do not bear on {', '.join(rows['parameter'])}, "
-        f"so no {'median or difference' if by else 'median'} is given."
-        for group, rows in unknown.groupby("group", sort=False)
+
+def _listed(names: Any, rows: Any, value: str) -> str:
+    parts = zip(names, rows[value], rows["lo"], rows["hi"], strict=True)
+    return ", ".join(f"{name} {middle:.3g} ({lo:.3g} to {hi:.3g})" for name, middle, lo, hi in parts)
+
+
+def _contrasts(lead: str, names: Any, rows: Any, value: str) -> list[str]:
+    """A few in full. Of many, those whose intervals exclude 0, and how many would by chance."""
+    known = rows[value].notna()
+    clear, sentences = rows["lo"] * rows["hi"] > 0, []
+    shown = known if known.sum() <= MOST_LISTED else clear & (clear.cumsum() <= MOST_LISTED)
+    if known.any():
+        listed = f": {_listed(names[shown], rows[shown], value)}" if shown.any() else ""
+        chance = " Where nothing differs, up to 1 in 20 does so by chance." * int(known.sum() > MOST_LISTED)
+        sentences.append(f"{lead}{listed}. Intervals that exclude 0: {clear.sum()} of {known.sum()}.{chance}")
+    if not known.all():
+        sentences.append(
+            f"Not estimable from these trials, so given no figure: {some(list(names[~known]), 6)}."
+        )
+    return sentences
+
+
+def _forecast(best: Any) -> list[str]:
+    if np.isnan(best["log_loss"]):
+        return []
+    return [
+        f"For people left out of the fit, {best['model']} forecasts {best['accuracy']:.0%} of choices, with a "
+        f"log loss of {best['log_loss']:.3f}. One constant rate gets {best['base_accuracy']:.0%} and "
+        f"{best['base_log_loss']:.3f}."
     ]
+
+
+def findings(tables: Mapping[str, Any], best: str, by: str | None) -> list[str]:
+    """Any warning, then what was asked, and then the models."""
+    models, population = tables["models"], tables["population"].query("model == @best")
+    found = [
+        f"WARNING: the fit of {name} did not settle, so do not report its estimates or its evidence. "
+        "Try fewer free parameters or effects, or another seed."
+        for name in models["model"][~models["settled"]]
+    ]
+    if "effects" in tables:
+        asked = tables["effects"]
+        asked = asked[~asked["term"].str.replace("`", "").str.startswith(f"C({by})[")]
+        if len(asked):
+            model = best if (asked["model"] == best).any() else asked["model"].iloc[0]
+            rows, lead = (
+                asked[asked["model"] == model],
+                f"Under {model}, effects on the priors' scales (95% interval)",
+            )
+            found += _contrasts(lead, rows["term"] + " on " + rows["parameter"], rows, "estimate")
+    if by:
+        pairs = tables["groups"].query("model == @best").groupby(["group", "baseline"], sort=False)
+        for (group, baseline), rows in list(pairs)[:3]:
+            lead = f"Under {best}, {by} {group} less {baseline} (95% interval)"
+            found += _contrasts(lead, rows["parameter"], rows, "difference")
+    found += [*winner(models), *_forecast(models[models["model"] == best].iloc[0])]
     if not by:
-        return [f"{best}, the median person (90% interval): {listed(population, 'median')}.", *gaps]
-    groups = tables["groups"][tables["groups"]["model"] == best]
-    pairs = list(groups.dropna().groupby(["group", "baseline"], sort=False))[:3]
-    differences = [
-        f"{best}, {by} {group} less {baseline} (95% interval): {listed(rows, 'difference')}."
-        for (group, baseline), rows in pairs
-    ]
-    return differences + gaps
+        rows = population[~population["shared"]].dropna(subset="median")
+        found.append(
+            f"Under {best}, the median person (90% interval): {_listed(rows['parameter'], rows, 'median')}."
+        )
+        if len(unknown := population["parameter"][population["median"].isna()]):
+            found.append(f"The trials do not bear on {', '.join(unknown)}, so no median is given.")
+    return found

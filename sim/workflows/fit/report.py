@@ -1,13 +1,19 @@
 """report.html of a fit."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...config.overrides import as_text
+from ...config.values import describe
+from ...inference.posterior import Fit
+from ...io.tables.layout import PAYOFFS
 from ...reports.page import Page
-from .figures import MOST_PEOPLE, estimates, latent_paths, predictive
+from .figures import MOST_PEOPLE, estimates, forest, latent_paths, predictive
+
+MOST_EFFECTS = 30
 
 
 def _thresholds(thresholds: pd.DataFrame) -> pd.DataFrame:
@@ -16,24 +22,97 @@ def _thresholds(thresholds: pd.DataFrame) -> pd.DataFrame:
     return means.reset_index()
 
 
-def _assumptions(record: Mapping[str, Any]) -> pd.DataFrame:
-    rows = [(name, "fitted", as_text(entry["prior"])) for name, entry in record["fitted"].items()]
-    rows += [(name, "assumed", f"{value:g}") for name, value in record["assumed"].items()]
+def _assumptions(fit: Fit) -> pd.DataFrame:
+    rows = [
+        (name, "fitted for each" if name in fit.names else "fitted for all", as_text(describe(prior)))
+        for name, prior in fit.likelihood.priors.items()
+    ]
+    unused = [
+        name for name in fit.likelihood.fixed if "_rating_" in name and name not in fit.likelihood.given
+    ]
+    rows += [
+        (name, "assumed", f"{own[0]:g}") for name, own in fit.likelihood.fixed.items() if name not in unused
+    ]
     return pd.DataFrame(rows, columns=["parameter", "status", "prior or value"])
 
 
+def _size(trials: pd.DataFrame, fit: Fit) -> str:
+    steps = fit.likelihood.steps
+    counts = np.diff(steps.first_trial)
+    each = f"{counts.min():,}" + f" to {counts.max():,}" * int(np.ptp(counts) > 0)
+    task = "the delegation task"
+    if steps.task.includes("advice"):
+        task = f"the advice task with {steps.options} options, where a choice is a trial without agreement"
+    return (
+        f"The data has {len(counts):,} {'people' if len(counts) > 1 else 'person'}, {len(trials):,} trials "
+        f"({each} each) and {np.isfinite(steps.choices).sum():,} choices. It was fitted as {task}."
+    )
+
+
+def _played_a_part(key: str, trials: Any) -> bool:
+    """The models' settings stand with their parameters, and the scenario's only fill gaps in the data."""
+    name = key.replace("scenario.payoffs.", "pay_").removeprefix("scenario.")
+    if name not in (*PAYOFFS, "feedback", "difficulty"):
+        return False
+    rows = trials if name == "difficulty" else trials[trials["ai_correct"].notna()]
+    return name not in rows or rows[name].isna().any()
+
+
+def _add_lead(page: Page, tables: Mapping[str, Any], best: str) -> None:
+    """What was asked about, or else how well the models forecast."""
+    effects = tables["effects"].dropna() if "effects" in tables else []
+    if len(effects):
+        shown = effects.sort_values("model", key=lambda names: names != best, kind="stable").head(
+            MOST_EFFECTS
+        )
+        some = f" The first {len(shown)} of {len(effects)} are shown." * (len(shown) < len(effects))
+        caption = f"Effects on each prior's scale, per unit of the term, with 95% intervals.{some}"
+        page.figure("effects", lambda: forest(shown), caption, lead=True)
+    page.figure(
+        "predictive",
+        lambda: predictive(tables["trials"], best),
+        f"Observed rates against the posterior predictions. Bands are where 90% of {best}'s replicated rates "
+        "would fall, given the earlier trials. A calibrated held-out forecast follows the dotted line.",
+        lead=not len(effects),
+    )
+
+
 def fill_report(
-    page: Page, tables: Mapping[str, pd.DataFrame], records: Mapping[str, Any], best: str
+    page: Page,
+    tables: Mapping[str, pd.DataFrame],
+    findings: Sequence[str],
+    data: pd.DataFrame,
+    fits: Sequence[Fit],
+    best: str,
 ) -> None:
+    """`fits` are the pooled ones."""
+
     def own(name: str, model: str) -> Any:
         rows = tables[name][tables[name]["model"] == model]
         return rows.drop(columns="model").dropna(axis=1, how="all")
 
     models, trials = tables["models"].dropna(axis=1, how="all"), tables["trials"]
     chose = bool(trials["relied"].notna().any())
+    page.glossary.models.clear()
+    for fit in sorted(fits, key=lambda fit: fit.likelihood.model.name == best):
+        page.glossary.add_model(fit.likelihood.model)
+    page.settings = {
+        key: text
+        for key, text in page.settings.items()
+        if key in page.glossary.typed or _played_a_part(key, data)
+    }
+    page.finding(*findings, _size(data, fits[0]))
+    _add_lead(page, tables, best)
+    if "effects" in tables:
+        page.heading("Effects")
+        page.table(
+            tables["effects"],
+            "On the scale of each parameter's prior (log, log odds or linear), per unit of the term, with 95% "
+            "intervals. A term with no figure is not estimable.",
+        )
     page.heading("Models")
     evidence = ["model", "parameters", "log_evidence", "frequency", "protected_exceedance"]
-    caption = "Log evidence is of the own answers and the choices; higher is better."
+    caption = "Log evidence is of the first answers, choices and ratings; higher is better."
     if len(models) > 1:
         caption += (
             " Frequency is the share of people who follow each model, and protected exceedance the "
@@ -47,15 +126,10 @@ def fill_report(
             "loss is better. The base forecast is the other people's rate of relying, and own rate is the "
             "person's so far.",
         )
-    page.figure(
-        "predictive",
-        lambda: predictive(trials, best),
-        f"Observed rates against the posterior predictions. Bands are where 90% of {best}'s replicated rates "
-        "would fall, given the earlier trials. A calibrated held-out forecast follows the dotted line.",
-    )
     if len(tables["ratings"]):
         page.table(
-            tables["ratings"], "Within-person correlation of ratings with the model. The fit never saw them."
+            tables["ratings"],
+            "Within-person correlation of ratings with the model, on the trials that it was fitted to.",
         )
     if "groups" in tables:
         page.heading("Groups")
@@ -63,11 +137,15 @@ def fill_report(
             tables["groups"], "The median person in each group less that in the baseline, with 95% intervals."
         )
 
-    for model, record in records.items():
+    for fit in fits:
+        model = fit.likelihood.model.name
+        page.glossary.add_model(fit.likelihood.model)
         page.heading(f"Parameters of {model}")
         people, population = own("people", model), own("population", model)
         page.table(
-            population, "The median person, with a 90% interval, and the range that holds 90% of people."
+            population.drop(columns=["shared", *([] if fit.by else ["group", "people"])]),
+            "The median person, with a 90% interval, and the range that holds 90% of people. A parameter that "
+            "everyone shares has no range, and one that the trials do not bear on has no figure.",
         )
         sample = f" {MOST_PEOPLE} people are shown, evenly by rank." * (len(people) > MOST_PEOPLE)
         page.figure(
@@ -76,7 +154,7 @@ def fill_report(
             f"Posterior means and 90% intervals. Dashes mark the population's median.{sample}",
         )
         page.table(people, "Each person's posterior.", folded=True)
-        page.table(_assumptions(record), "What was fitted, and what assumed.", folded=True)
+        page.table(_assumptions(fit), "What was fitted, and what assumed.", folded=True)
 
     if chose:
         page.heading("Trial by trial")

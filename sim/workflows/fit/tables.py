@@ -9,17 +9,32 @@ from scipy.stats import pearsonr
 from ....agents.distributions import Array
 from ....scenarios.observations import Rating
 from ...inference.posterior import Fit
-from ...inference.prediction import base_rates, choice_scores, held_out, paths, thresholds, unit_of_rows
-from ...inference.steps import column
+from ...inference.prediction import (
+    base_rates,
+    choice_scores,
+    choices,
+    held_out,
+    paths,
+    thresholds,
+    unit_of_rows,
+)
+from ...inference.steps import column, groups_of
 from ...stats import mean_over_people
 from .flags import flags_of
 
 
-def _with_groups(fit: Fit, table: pd.DataFrame, units: Array) -> pd.DataFrame:
-    steps = fit.likelihood.steps
-    if len(steps.group_names) > 1:
-        table.insert(1, "group", np.array(steps.group_names, dtype=object)[steps.groups[units]])
+def _with_groups(table: pd.DataFrame, groups: Array | None) -> pd.DataFrame:
+    if groups is not None:
+        table.insert(1, "group", groups)
     return table.reset_index(drop=True)
+
+
+def _groups(fit: Fit, trials: pd.DataFrame, unit: Array) -> tuple[Array, Array]:
+    """Each trial's and each person's. Someone who is in several has them all, as a+b."""
+    group, names = groups_of(trials, fit.by)
+    labels, member = np.array(names, dtype=object), np.zeros((len(fit.people), len(names)), dtype=bool)
+    member[unit, group] = True
+    return labels[group], np.array(["+".join(labels[own]) for own in member], dtype=object)
 
 
 def _scores(fit: Fit, relied: Array, forecast: Array | None) -> dict[str, float]:
@@ -50,9 +65,9 @@ def _ratings(names: list[str], trials: pd.DataFrame, fitted: pd.DataFrame, unit:
 def tables_of(
     fit: Fit, trials: pd.DataFrame, forecasts: bool, workers: int, advance: Callable[[float], None]
 ) -> dict[str, pd.DataFrame]:
-    everyone, unit, relied = np.arange(len(fit.people)), unit_of_rows(fit), column(trials, "relied")
+    everyone, unit, relied = np.arange(len(fit.people)), unit_of_rows(fit), choices(fit)
     fitted = paths(fit, workers)
-    rated = [name for name in fit.likelihood.steps.task.observed(Rating) if name in trials]
+    rated = [name for name in fit.likelihood.steps.task.observed(Rating) if name in trials and name in fitted]
     forecast = held_out(fit, workers, advance) if forecasts else None
 
     flags = flags_of(fit, trials)
@@ -62,6 +77,7 @@ def tables_of(
     correct, answered = column(trials, "human_correct"), fitted.pop("p_answer")
     seen = trials[["person", "block", "trial", "difficulty", "human_correct", "ai_correct", "relied"]]
     by_trial = pd.concat([seen.reset_index(drop=True), fitted], axis=1).assign(
+        relied=relied,
         p_correct=correct * answered + (1 - correct) * (1 - answered),
         p_rely_held_out=np.nan if forecast is None else forecast,
         **{f"{name}_rating": column(trials, name) for name in rated},
@@ -73,13 +89,16 @@ def tables_of(
     draws.insert(0, "draw", np.tile(np.arange(count), len(everyone)))
     draws.insert(0, "person", people["person"].take(whose).array)
     tuned = thresholds(fit, relied, fitted["p_rely"].to_numpy(), forecast)
-    summary = {"parameters": len(fit.names), "log_evidence": fit.total_log_evidence}
+    summary = {"parameters": len(fit.likelihood.priors), "log_evidence": fit.total_log_evidence}
+    flagged, (of_trials, of_people) = flags.index.to_numpy(dtype=int), _groups(fit, trials, unit)
+    grouped = {
+        "people": (people, of_people),
+        "flags": (flags, of_people[flagged]),
+        "thresholds": (tuned, of_people),
+        "trials": (by_trial, of_trials),
+        "draws": (draws, of_people[whose]),
+    }
     return {
         "models": pd.DataFrame([summary | _scores(fit, relied, forecast)]),
-        "people": _with_groups(fit, people, everyone),
-        "flags": _with_groups(fit, flags, flags.index.to_numpy(dtype=int)),
-        "thresholds": _with_groups(fit, tuned, everyone),
         "ratings": _ratings(rated, trials, fitted, unit),
-        "trials": _with_groups(fit, by_trial, unit),
-        "draws": _with_groups(fit, draws, whose),
-    }
+    } | {name: _with_groups(table, own if fit.by else None) for name, (table, own) in grouped.items()}
