@@ -70,7 +70,11 @@ def build_agent(
         columns = given["columns"][1] if file.classifier and "columns" in given else ()
         data = read_data(key, name, file, columns, **chosen)
     agent = Agent(model, values, data)
-    if agent.item_scale and "error_correlation" in given:
+    if agent.item_scale and (key := given.get("error_correlation", ("",))[0]).startswith("population."):
+        effects.used.discard(key)
+        effects.inert[key] = "the items of ai.data already say which errors are shared"
+        values["error_correlation"] = 0.0
+    elif agent.item_scale and "error_correlation" in given:
         correlation = values["error_correlation"]
         if np.any(correlation.values if isinstance(correlation, PerCell) else correlation != 0):
             raise InputError(

@@ -20,8 +20,8 @@ from yaml import YAMLError
 
 from ...scenarios import empirical
 from ..errors import InputError, one_line, suggest
+from .fitted import fitted_human
 from .overrides import GROUPS, as_text
-from .populations import fitted_human
 from .yaml_files import YamlFiles
 
 SHIPPED = Path(__file__).parents[2] / "conf"

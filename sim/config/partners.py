@@ -35,6 +35,11 @@ class Partners:
             raise InputError("scenario.advisers takes names with settings, as in {good:{accuracy:0.85}}.")
         return {str(name): own or {} for name, own in advisers.items()}
 
+    @cached_property
+    def _of_population(self) -> dict[str, Any]:
+        human = find_model("human", self.tree["human"], self.request.groups.folder, self.task)
+        return population_ai(self.tree["population"], human, self.ai)
+
     def present(self, prefix: str, node: Any) -> tuple[int, ...]:
         """The numbers of the block's advisers."""
         names, own = list(self.advisers), node.get("adviser", list(self.advisers))
@@ -58,7 +63,7 @@ class Partners:
         policy, lacking = self._policy(prefix, node.get("policy"), effects), {}
         if not (self.records_confidence or policy.model.reads("ai_confidence")):
             lacking["confidence"] = f"policy {policy.model.name} never reads the AI's confidence"
-        shared = [("population.ai", population_ai(self.tree["population"], self.ai)), ("ai", self.tree["ai"])]
+        shared = [("population", self._of_population), ("ai", self.tree["ai"])]
         of_block, ais = (f"{prefix}.ai", node.get("ai", {})), []
         advisers = [(f"scenario.advisers.{name}", own) for name, own in self.advisers.items()]
         for own in advisers or [("ai", {})]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ...agents.distributions import Distribution
+from ...agents.distributions import Distribution, Tabulated
 from ...agents.model import PerPerson
 from ..engine.setup import Setup
 from .agents import refuse_unknown
@@ -12,7 +12,7 @@ from .catalogue import COSTS, KINDS, find_model, model_in
 from .effects import Effects
 from .groups import Tree
 from .humans import build_human
-from .populations import population_values
+from .populations import population_ratings, population_values
 from .request import Request
 from .trees import references, resolved
 from .values import describe, number
@@ -31,6 +31,8 @@ def declared_defaults(request: Request, tree: Tree) -> Tree:
 def _described(value: Any) -> Any:
     if isinstance(value, PerPerson):
         return f"listed for {len(value.values):,} people"
+    if isinstance(value, Tabulated):
+        return "as fitted"
     return describe(value) if isinstance(value, Distribution) else value
 
 
@@ -72,4 +74,7 @@ def build_setup(
         effects.used.add("costs.ask")
     else:
         effects.inert["costs.ask"] = lacking["signal"]
-    return Setup(scenario, human, stakes, ask_cost=ask, override_cost=override, **sizes), effects
+    ratings = population_ratings(tree["population"], model)
+    return Setup(
+        scenario, human, stakes, ask_cost=ask, override_cost=override, ratings=ratings, **sizes
+    ), effects

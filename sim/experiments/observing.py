@@ -99,7 +99,7 @@ def _scales(rows: Rows, person: Array, observation: Recording) -> dict[str, Scal
             noise=0 if name in setup.human.model.declared("REPORTS", ()) else observation.rating_noise
         )
         for part in Scale._fields:
-            if (value := setup.ratings.get(key := f"{name}_{part}")) is not None:
+            if (value := setup.ratings.get(key := f"{name}_rating_{part}")) is not None:
                 scale = scale._replace(**{part: rows.flat(rows.value(value, key))[person]})
         scales[name] = scale._replace(levels=recorded.scales.get(name) if recorded else None)
     return scales

@@ -8,16 +8,15 @@ their likelihood, which all people share.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ...agents.distributions import Array
-from ..errors import InputError, one_line, suggest
-from ..io.tables.layout import LABELS
+from ..config.formulas import MOST_TERMS, model_matrix
+from ..errors import InputError, suggest
 
-MOST_TERMS = 100
 _SAME = 1e-9
 
 
@@ -112,53 +111,3 @@ def make_design(
     if len(terms) > MOST_TERMS:
         raise InputError(f"effects: the formulas have {len(terms):,} terms, and the limit is {MOST_TERMS}.")
     return Design(len(names), terms, np.hstack(columns), first_trial)
-
-
-def model_matrix(key: str, formula: str, trials: pd.DataFrame) -> Any:
-    """A column for each term but the intercept. A column of numbers is a covariate, and any other a factor."""
-    from formulaic import Formula
-    from formulaic.errors import FormulaicError
-
-    try:
-        parsed: Any = Formula(str(formula))
-        if "~" in str(formula) or "1" not in map(str, parsed):
-            raise InputError(
-                f"{key} takes only the terms, as in 'condition * block + age', with the intercept."
-            )
-        data = pd.DataFrame({name: _variable(key, name, trials) for name in parsed.required_variables})
-        if (levels := data.select_dtypes("category").nunique()).gt(MOST_TERMS).any():
-            raise InputError(
-                f"{key}: {levels.idxmax()} has {levels.max():,} levels. Is it meant as a number?"
-            )
-        with np.errstate(all="ignore"):
-            matrix = parsed.get_model_matrix(data.reindex(range(len(trials))), na_action="raise", context={})
-    except InputError:
-        raise
-    except (FormulaicError, ValueError, TypeError) as error:
-        raise InputError(f"{key}: {one_line(error)}") from None
-    matrix = pd.DataFrame(matrix).drop(columns="Intercept")
-    if matrix.empty or not np.isfinite(matrix.to_numpy(dtype=float)).all():
-        raise InputError(f"{key}: {formula} gives no term that varies, or one that is not finite.")
-    return matrix
-
-
-def _variable(key: str, name: str, trials: pd.DataFrame) -> Any:
-    if name not in trials:
-        raise InputError(f"{key}: the data has no column {name}. {suggest(name, map(str, trials.columns))}")
-    values: Any = trials[name].reset_index(drop=True)
-    if values.isna().any():
-        row = trials.iloc[int(values.isna().argmax())]
-        raise InputError(
-            f"{key}: {name} is empty for person {row['person']} at trial {row.get('trial')}. "
-            f"Fill it in, or leave such rows out with drop.{name}=null."
-        )
-    numbers: Any = pd.to_numeric(values, errors="coerce")
-    if name in LABELS or numbers.isna().all():
-        return values.astype(str).astype("category")
-    if numbers.notna().all():
-        return numbers.astype(float)
-    if numbers.notna().mean() > 0.5 and numbers.nunique() > 5:
-        raise InputError(
-            f"{key}: {name} holds numbers, and also {values[numbers.isna()].iloc[0]!r}. Mend it."
-        )
-    return values.astype(str).astype("category")

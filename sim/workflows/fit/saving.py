@@ -3,46 +3,124 @@
 import io
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ....scenarios.payoffs import STANDARD_STAKES
+from ....agents.distributions import Array, Distribution, Normal
+from ....agents.humans import _study
+from ....scenarios.empirical import OF_THE_ITEMS, Experience
 from ...atomic import atomically
+from ...config.fitted import FITTED_FILE, FITTED_VERSION, expected
+from ...config.formulas import as_levels, parts_of
 from ...config.plugins import Plugin
-from ...config.populations import FITTED_FILE, FITTED_VERSION
 from ...config.values import describe
-from ...inference.pooling import PopulationDraws
-from ...inference.posterior import Fit
+from ...errors import InputError
+from ...inference.options import assumptions
+from ...inference.posterior import Fit, experience_for
+from ...inference.steps import groups_of
 from ...io.folders.journal import recorded
 from .flags import MAX_SD_RATIO, sd_ratios
+from .groups import centres
+
+_OF_SIGNALS = ("letdown", "forgetting")
+"""In the paper's models they shape trust, which acts only through a signal."""
 
 
-def population_record(fit: Fit, population: PopulationDraws, choice: str | None) -> dict[str, Any]:
-    """Centres and spreads are scores of each parameter's prior, with a row for each posterior draw."""
-    likelihood, steps = fit.likelihood, fit.likelihood.steps
-    model = likelihood.model
-    not_pinned_down = (sd_ratios(fit) > MAX_SD_RATIO).mean(axis=0)
-    return {
-        "human": {"model": model.name} | ({"choice": choice} if choice else {}),
-        "groups": dict(zip(steps.group_names, np.bincount(steps.groups).tolist(), strict=True)),
-        "assumed": {name: float(values[0]) for name, values in likelihood.fixed.items()},
-        "stakes": {
-            name: float(steps.stakes.mean()) if name in likelihood.given else STANDARD_STAKES
-            for name, parameter in model.parameters.items()
-            if parameter.per_point
-        },
-        "fitted": {
-            name: {
-                "prior": describe(prior),
-                "share_not_pinned_down": float(not_pinned_down[at]),
-                "centres": population.centres[..., at].round(5).tolist(),
-                "spreads": population.spreads[:, at].round(5).tolist(),
-            }
-            for at, (name, prior) in enumerate(fit.priors.items())
-        },
+def _listed(values: Array) -> list[Any]:
+    return values.round(5).tolist()
+
+
+def population_record(fit: Fit, choice: str | None) -> dict[str, Any]:
+    """Of a pooled fit. Centres, spreads and slopes are scores of each prior, with a row for each draw."""
+    assert fit.pooled
+    likelihood, draws = fit.likelihood, fit.pooled.draws
+    frame, (group, labels) = likelihood.steps.frame, groups_of(likelihood.steps.frame, fit.by)
+    spreads = dict(zip(fit.names, draws.spreads.T, strict=True))
+    vague = dict(zip(fit.names, (sd_ratios(fit) > MAX_SD_RATIO).mean(axis=0), strict=True))
+    fitted, effects = {}, _effects(fit, len(labels))
+    for at, (name, scores) in enumerate(centres(fit)):
+        # A group that says nothing of a parameter takes the others' mean. If none does, it keeps its prior.
+        silent = np.isnan(scores[:, 0])
+        scores[silent] = draws.coefficients[:, at] if silent.all() else scores[~silent].mean(axis=0)
+        fitted[name] = {
+            "prior": describe(likelihood.priors[name]),
+            "share_not_pinned_down": float(vague.get(name, silent.all())),
+            "centres": _listed(scores.T),
+            "spreads": _listed(spreads.get(name, 0 * scores[0])),
+            "effects": effects.get(name, {}),
+        }
+    rows = draws.factors / draws.spreads[..., None]
+    assumed = {
+        name: float(values[0])
+        for name, values in likelihood.fixed.items()
+        if name in likelihood.given or name not in _study.PARAMETERS
     }
+    return {
+        "human": {"model": likelihood.model.name} | ({"choice": choice} if choice else {}),
+        "groups": {label: int(frame["person"][group == at].nunique()) for at, label in enumerate(labels)},
+        "assumed": assumed,
+        "stakes": likelihood.stakes_of,
+        "fitted": fitted,
+        "unknown": _unknown(fit, assumed),
+        "correlations": {
+            f"{fit.names[first]}:{fit.names[second]}": _listed((rows[:, first] * rows[:, second]).sum(axis=1))
+            for second, first in fit.pooled.posterior.prior.correlated
+        },
+        "people": _people(fit, sorted({term for own in effects.values() for term in own})),
+    }
+
+
+def _effects(fit: Fit, groups: int) -> dict[str, dict[str, Any]]:
+    """The estimable terms but the groups': a slope per unit, and the value at which the centres hold."""
+    assert fit.pooled
+    design, bearing, names = fit.likelihood.design, fit.pooled.pooling.bearing, list(fit.likelihood.priors)
+    slopes, found = fit.pooled.draws.coefficients.T[design.parameters :], {}
+    for at, (term, known) in enumerate(zip(design.terms, design.estimable(bearing), strict=True)):
+        if known and sum(other.parameter == term.parameter for other in design.terms[:at]) >= groups - 1:
+            usual = term.centre + term.scale * design.columns[bearing[:, term.parameter], at].mean()
+            own = {"at": float(usual), "slopes": [float(f"{each:.5g}") for each in slopes[at] / term.scale]}
+            found.setdefault(names[term.parameter], {})[term.name] = own
+    return found
+
+
+def _people(fit: Fit, terms: list[str]) -> dict[str, Any]:
+    """What the terms read: each person's mean of every part, their covariates, and the factors' levels."""
+    frame, first = fit.likelihood.steps.frame, fit.likelihood.steps.first_trial
+    means, covariates, levels = {}, {}, {}
+    for part in dict.fromkeys(part for term in terms for part in parts_of(term)):
+        values = part.values("effects", frame).astype(float)
+        means[part.name] = (np.add.reduceat(values, first[:-1]) / np.diff(first)).tolist()
+        for name in sorted(part.variables("effects")):
+            column = as_levels("effects", name, frame)
+            if part.level is not None or part.expression.startswith("C("):
+                levels[name] = np.unique(column).tolist()
+            if (column == np.repeat(own := column[first[:-1]], np.diff(first))).all():
+                covariates[name] = (own if name in levels else _numbers_if_all(own)).tolist()
+    return {"means": means, "covariates": covariates, "levels": levels}
+
+
+def _numbers_if_all(values: Array) -> Array:
+    with suppress(ValueError):
+        return values.astype(float)
+    return values
+
+
+def _unknown(fit: Fit, assumed: Mapping[str, float]) -> dict[str, Any]:
+    """Draws from the prior of each parameter that was assumed because the trials could not show it."""
+    likelihood, found = fit.likelihood, {}
+    model, experience = likelihood.model, experience_for(likelihood.model, likelihood.steps.frame)
+    for name, value in assumed.items():
+        parameter = model.parameters[name]
+        idle = parameter.needs and value == parameter.default and name not in OF_THE_ITEMS
+        if idle or (name in _OF_SIGNALS and name not in likelihood.given):
+            with suppress(InputError):  # A user's parameter may have no prior to draw from.
+                spare = assumptions([model], {"free": [name], "fix": None, "prior": None})[0].priors
+                prior: Distribution = parameter.prior or spare[name]
+                found[name] = expected(name, prior, experience.get(name, Experience(Normal(0, 1))))
+    return found
 
 
 def keep_plugin(folder: Path, name: str, plugin: Plugin) -> str:
