@@ -38,10 +38,9 @@ class Part(NamedTuple):
         if self.level is not None:
             return as_levels(key, self.expression, rows) == self.level
         matrix = model_matrix(key, self.expression, rows)
-        if self.name not in matrix and list(matrix) != [self.expression] and len(matrix.columns) > 1:
-            raise InputError(f"{key}: {self.name} is not one term. Name one of {', '.join(matrix)}.")
-        if self.name not in matrix and "[" in matrix.columns[0]:
-            raise InputError(f"{key}: {self.name} is a factor. Name a level, as in {matrix.columns[0]}.")
+        # The formula's parser respells an expression, as I(age**2) with spaces.
+        if self.name not in matrix and (len(matrix.columns) > 1 or matrix.columns[0].endswith("]")):
+            raise InputError(f"{key}: {self.name} is not a term. Name one of {', '.join(matrix)}.")
         return matrix[self.name if self.name in matrix else matrix.columns[0]].to_numpy(dtype=float)
 
 
@@ -70,7 +69,7 @@ def as_levels(key: str, name: str, rows: pd.DataFrame) -> Array:
 
 
 def model_matrix(key: str, formula: str, trials: pd.DataFrame) -> Any:
-    """A column for each term but the intercept. A column of numbers is a covariate, and any other a factor."""
+    """A column for each term but the intercept. Numbers are a covariate, and anything else a factor."""
     from formulaic import Formula
     from formulaic.errors import FormulaicError
 

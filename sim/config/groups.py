@@ -18,14 +18,17 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
+from ...agents.model import Model
 from ...scenarios import empirical
 from ..errors import InputError, one_line, suggest
-from .fitted import fitted_human
+from .fitted import fitted_human, is_judge
 from .overrides import GROUPS, as_text
+from .plugins import read_plugin
 from .yaml_files import YamlFiles
 
 SHIPPED = Path(__file__).parents[2] / "conf"
 PRIMARY = "trustsim"
+_OF_THE_PAPERS = ("ding2025", "warmsley")
 
 Tree = dict[str, Any]
 
@@ -104,12 +107,29 @@ class Groups:
         picked = {group: name for group, name in hydra["runtime"]["choices"].items() if group in self.names}
         if "population" in paths and "human" not in chosen:
             tree["human"], picked["human"] = fitted_human(tree["population"]["source"])
-        if "population" not in chosen and (suited := _population_for(tree, picked)):
-            tree["population"], picked["population"] = (
-                self.compose({**chosen, "population": suited[0]})["population"] | suited[1],
-                suited[0],
-            )
+        elif chosen.get("population") == "empirical" and "human" not in chosen and not self._has_judge(tree):
+            tree["human"], picked["human"] = {"model": empirical.MODEL}, empirical.MODEL
+        if "population" not in chosen:
+            self._suit_population(tree, picked)
         return tree | {"choices": picked | paths, "sweep": hydra["sweeper"]["params"] or {}}
+
+    def _has_judge(self, tree: Tree) -> bool:
+        name = str(tree["human"].get("model"))
+        if not name.endswith(".py"):
+            return name == empirical.MODEL
+        return is_judge(Model("human", name, (read_plugin("human", name, self.folder),)))
+
+    def _suit_population(self, tree: Tree, picked: dict[str, str]) -> None:
+        """A scenario's own people give way to those that suit the human. What a user's file adds is kept."""
+        old = picked.get("population")
+        if old not in ("empirical", *_OF_THE_PAPERS) or self._has_judge(tree) == (old == "empirical"):
+            return
+        new = _OF_THE_PAPERS[0] if old == "empirical" else "empirical"
+        theirs, suited = (_compose_shipped((("population", name),))["population"] for name in (old, new))
+        # How well people see belongs to the task.
+        kept = {k: own for k, own in tree["population"].items() if k == "sigma_h" or own != theirs.get(k)}
+        if "source" not in kept:
+            tree["population"], picked["population"] = deepcopy(suited) | kept, new
 
     def _is_path(self, group: str, name: Any) -> bool:
         """Whether the choice is a user's file or folder. One that is no known name either is refused."""
@@ -127,17 +147,6 @@ class Groups:
         own = " A fit's result folder will do too." if group == "population" else ""
         own += "" if self.folder else " Your own YAML needs --config-dir."
         raise InputError(f"{group} cannot be {name!r}. {suggest(str(name), choices)}{own}")
-
-
-def _population_for(tree: Tree, picked: Mapping[str, str]) -> tuple[str, dict[str, Any]] | None:
-    """Where a scenario's own people are of another model: the population to take, and what to keep of theirs."""
-    is_judge, population = tree["human"].get("model") == empirical.MODEL, picked.get("population")
-    if population == "empirical" and not is_judge:
-        return "ding2025", {}
-    if population in ("ding2025", "warmsley") and is_judge:
-        # How well people see belongs to the task.
-        return "empirical", {"sigma_h": tree["population"]["sigma_h"]}
-    return None
 
 
 @cache

@@ -28,14 +28,30 @@ def build_human(
     """The people, and the stakes that their per-point values belong to. `block` is any of the scenario's."""
     population, own = population_values(tree["population"], model), dict(tree["human"])
     if "accuracy" not in model.parameters and (accuracy := own.pop("accuracy", None)) is not None:
-        if clash := own.keys() & {"sigma_h", "handicap"}:
+        if clash := own.keys() & _ability(model, 0).keys():
             raise InputError(
                 f"human.accuracy and human.{min(clash)} both set a person's ability. Remove one."
             )
-        population |= {"sigma_h": _noise("human.accuracy", accuracy, block), "handicap": 0}
+        population |= _ability(model, _noise("human.accuracy", accuracy, block))
         effects.used.add("human.accuracy")
     human, origins = build_agent(model, [("population", population), ("human", own)], effects, lacking)
+    if "sigma_m" not in model.parameters:
+        effects.absent["human.sigma_m"] = (
+            f"{model.name} has no sigma_m, and the noise in its confidence is set by human.insight and "
+            "human.confidence_spread"
+        )
     return human, stakes_of(tree["population"], model, origins)
+
+
+def _ability(model: Model, noise: Value) -> dict[str, Value]:
+    """The values under which σ_h alone says how often a person is right."""
+    return {"sigma_h": noise} | {name: 0.0 for name in ("handicap", "bend") if name in model.parameters}
+
+
+def typed_parameters(tree: Tree, model: Model) -> set[str]:
+    """Those whose values take the place of a fitted population's."""
+    by_accuracy = "accuracy" in tree["human"] and "accuracy" not in model.parameters
+    return {*tree["population"], *tree["human"], *(_ability(model, 0) if by_accuracy else ())}
 
 
 def _noise(key: str, accuracy: Any, block: Block) -> Value:
@@ -57,7 +73,7 @@ def block_changes(
     for name, value in node.items():
         effects.used.add(key := f"{prefix}.{name}")
         if name not in model.parameters:
-            changes |= {"sigma_h": _noise(key, value, block), "handicap": 0.0}
+            changes |= _ability(model, _noise(key, value, block))
         elif isinstance(value, Mapping) and set(value) == {"shift"}:
             changes[name] = Shift(number(f"{key}.shift", value["shift"], _SHIFT))
         else:

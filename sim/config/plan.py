@@ -61,7 +61,7 @@ class Plan:
 
     @property
     def notes(self) -> list[str]:
-        """How any recorded study's table was read, and whether all of it is used."""
+        """How any recorded study's table was read, whether all of it is used, and what a fit lacks."""
         notes, everyone = [], max(batch.setup.people for batch in self.batches)
         for recorded in filter(None, (batch.setup.scenario.recorded for batch in self.batches)):
             notes += recorded.notes
@@ -69,6 +69,7 @@ class Plan:
                 notes.append(
                     f"A condition meets only {everyone:,} of the {count:,} recorded people. Raise people."
                 )
+        notes += [note for batch in self.batches for note in batch.setup.structure.notes]
         return list(dict.fromkeys(notes))
 
     def cell(self, number: int) -> Batch:

@@ -11,9 +11,10 @@ from .blocks import ScenarioBuilder
 from .catalogue import COSTS, KINDS, find_model, model_in
 from .effects import Effects
 from .groups import Tree
-from .humans import build_human
+from .humans import build_human, typed_parameters
 from .populations import population_ratings, population_values
 from .request import Request
+from .structures import build_structure
 from .trees import references, resolved
 from .values import describe, number
 
@@ -75,6 +76,17 @@ def build_setup(
     else:
         effects.inert["costs.ask"] = lacking["signal"]
     ratings = population_ratings(tree["population"], model)
+    typed = typed_parameters(tree, model)
+    if "rating_noise" in request.typed:
+        ratings = {n: own for n, own in ratings.items() if n in typed or not n.endswith("_rating_noise")}
+    structure = build_structure(tree["population"], human, ratings, scenario, typed)
     return Setup(
-        scenario, human, stakes, ask_cost=ask, override_cost=override, ratings=ratings, **sizes
+        scenario,
+        human,
+        stakes,
+        ask_cost=ask,
+        override_cost=override,
+        ratings=ratings,
+        structure=structure,
+        **sizes,
     ), effects

@@ -63,14 +63,12 @@ def idle_parameters(rows: Rows) -> list[str]:
     """Those that scale a draw, and are 0 for everyone."""
     scenario, people = rows.setup.scenario, rows.human()
     scales = {draw.scaled_by for draw in scenario.task.draws.values() if draw.scaled_by} & people.keys()
-    changed = {name for block in scenario.blocks for name in block.human}
-    return [name for name in scales - changed if not people[name].any()]
+    return [name for name in scales - rows.setup.changing if not people[name].any()]
 
 
 def _human_values(rows: Rows, block: Block, first: bool) -> dict[int, Array]:
     """All of them at first, and after that those that some block changes."""
-    scenario, human = rows.setup.scenario, rows.setup.human
-    changed = {name for each in scenario.blocks for name in each.human}
+    scenario, human, changed = rows.setup.scenario, rows.setup.human, rows.setup.changing
     if not (first or changed):
         return {}
     values = own_values(human, rows.human(standard=True, block=block), scenario.options)

@@ -1,5 +1,6 @@
 """Parameter values for some people in every cell of a setup."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -70,15 +71,41 @@ class Rows:
         return {name: np.rint(value) if declared[name].integer else value for name, value in values.items()}
 
     @cached_property
+    def _profiles(self) -> Array:
+        return self.setup.structure.profiles_of(self.people_keys, self._indices)
+
+    def covariates(self) -> dict[str, Array]:
+        return {name: own[self._profiles] for name, own in self.setup.structure.covariates.items()}
+
+    def _drawn(self, name: str, value: Value) -> Array:
+        """A person's own value, before any effect."""
+        if isinstance(value, Distribution) and (mixed := self.setup.structure.mixing.get(name)):
+            scores = (own * standard_normals(self.people_keys, f"human.{n}") for n, own in mixed.items())
+            return value.from_normal(sum(scores))
+        return self.value(value, f"human.{name}")
+
+    def _moved(self, values: Mapping[str, Array], block: Block | None) -> dict[str, Array]:
+        moved = dict(values)
+        for effect in self.setup.structure.effects:
+            if (name := effect.parameter) in moved:
+                moved[name] = effect.moved(moved[name], self._profiles, block and block.name)
+        return moved
+
+    @cached_property
     def _human(self) -> dict[str, Array]:
-        return self.parameters(self.setup.human)
+        return {name: self._drawn(name, value) for name, value in self.setup.human.values.items()}
+
+    def ratings(self, block: Block | None = None) -> dict[str, Array]:
+        """How the people use each rating's scale."""
+        return self._moved({name: self._drawn(name, own) for name, own in self.setup.ratings.items()}, block)
 
     def human(self, standard: bool = False, block: Block | None = None) -> dict[str, Array]:
         """The people's parameters, per point of the scenario's own payoffs or else of standard ones.
 
-        With a block, they are as that block changes them.
+        With a block, they are as that block changes them. Without, effects are at their mean over the trials.
         """
-        values, stakes, human = dict(self._human), self.setup.scenario.stakes, self.setup.human
+        values, stakes, human = self._moved(self._human, block), self.setup.scenario.stakes, self.setup.human
+        values |= {name: np.rint(own) for name, own in values.items() if human.model.parameters[name].integer}
         stakes_of: dict[str, Any] = dict(self.setup.stakes_of)
         for name, change in block.human.items() if block else ():
             if isinstance(change, Shift):

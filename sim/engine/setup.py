@@ -14,6 +14,7 @@ from ...agents.model import Agent, Model, PerCell, PerPerson, Shift, Value
 from ...scenarios.payoffs import Payoffs
 from ...scenarios.schedule import OPTIONAL, Block, Mix, Scenario
 from .streams import name_bits, subkey
+from .structure import Structure
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,8 @@ class Setup:
     occasion: int = 0
     """Another value gives the same people fresh trial noise, even under identical conditions."""
     ratings: Mapping[str, Value] = field(default_factory=dict)
-    """How a fitted population uses each rating's scale, as in `trust_bias`."""
+    """How the people use each rating's scale, as in `trust_rating_bias`."""
+    structure: Structure = field(default_factory=Structure)
 
     @property
     def cells(self) -> int:
@@ -47,6 +49,14 @@ class Setup:
     def models(self) -> set[Model]:
         blocks = self.scenario.blocks
         return {self.human.model, *(agent.model for b in blocks for agent in (b.ai, b.policy))}
+
+    @property
+    def changing(self) -> set[str]:
+        """The person's parameters that differ between blocks."""
+        moved = {effect.parameter for effect in self.structure.effects if effect.by_block}
+        return {name for block in self.scenario.blocks for name in block.human} | (
+            moved - self.ratings.keys()
+        )
 
     def take(self, cells: Any) -> "Setup":
         """Some of the cells, by slice or index array."""
@@ -65,6 +75,8 @@ class Setup:
         if self.scenario.recorded:
             scenario["recorded"] = self.scenario.recorded.digest
         parts = (scenario, self.human, self.stakes_of, self.ask_cost, self.override_cost)
+        if self.ratings or self.structure.digest:
+            parts += (self.ratings, self.structure.digest)
         paths, numbers, total = [], [], np.zeros(self.cells, dtype=np.uint64)
         for path, leaf in _leaves(parts, ""):
             if isinstance(leaf, PerCell):

@@ -41,8 +41,7 @@ class Stepper:
         self.ai_side = slice(PERSON.stop, last + 1)
         self.values = np.zeros((len(self.rows.people), last + 1), np.float32)
         self.keys = self.rows.flat(self.rows.noise_keys)
-        human = setup.human.model
-        changed = {name for block in setup.scenario.blocks for name in block.human}
+        human, changed = setup.human.model, setup.changing
         steady = human.parameters.keys() - changed if changed else (*human.parameters, *human.derived)
         self._lifelong = {own_columns(human)[name] for name in steady}
         for column in self._lifelong & self._program[0].loads.keys():

@@ -90,18 +90,24 @@ def observe(
     return pa.table(columns).filter((_uniform(people, "leaves") >= observation.dropout) | (trial <= last))
 
 
-def _scales(rows: Rows, person: Array, observation: Recording) -> dict[str, Scale]:
-    """A fitted population has its own. `person` is each trial's, among the rows'."""
-    setup, scales = rows.setup, {}
-    recorded = setup.scenario.recorded
+def _scales(rows: Rows, trials: pa.Table, observation: Recording) -> dict[str, Scale]:
+    """A population may have its own."""
+    setup, scales, person = rows.setup, {}, trials["person"].to_numpy() - rows.people.start - 1
+    recorded, own = (
+        setup.scenario.recorded,
+        {n: rows.flat(each)[person] for n, each in rows.ratings().items()},
+    )
+    for block in setup.scenario.blocks if any(effect.by_block for effect in setup.structure.effects) else ():
+        inside = pc.equal(trials["block"].cast(pa.string()), block.name).to_numpy()
+        own = {
+            n: np.where(inside, rows.flat(each)[person], own[n]) for n, each in rows.ratings(block).items()
+        }
     for name in setup.scenario.task.observed(Rating):
         scale = Scale(
             noise=0 if name in setup.human.model.declared("REPORTS", ()) else observation.rating_noise
         )
-        for part in Scale._fields:
-            if (value := setup.ratings.get(key := f"{name}_rating_{part}")) is not None:
-                scale = scale._replace(**{part: rows.flat(rows.value(value, key))[person]})
-        scales[name] = scale._replace(levels=recorded.scales.get(name) if recorded else None)
+        parts = {part: own[key] for part in Scale._fields if (key := f"{name}_rating_{part}") in own}
+        scales[name] = scale._replace(levels=recorded.scales.get(name) if recorded else None, **parts)
     return scales
 
 
@@ -122,8 +128,12 @@ def run_experiment(setup: Setup, people: range, observation: Recording) -> tuple
     if scenario.recorded:
         table = _as_asked(table, scenario.recorded, people)
         observation = observation._replace(carried=tuple(scenario.recorded.labels.column_names))
-    scales = _scales(simulation.rows, table["person"].to_numpy() - people.start - 1, observation)
+    scales = _scales(simulation.rows, table, observation)
     table = observe(table, observation, int(setup.noise_keys[0]), scenario.task, scales)
+    person = table["person"].to_numpy() - people.start - 1
+    for name, own in simulation.rows.covariates().items():
+        if name not in table.column_names:
+            table = table.append_column(name, pa.array(simulation.rows.flat(own)).take(person))
     unasked = () if scenario.first_answer or not scenario.task.includes("advice") else FIRST_ANSWER
     return table.drop_columns([name for name in unasked if name in table.column_names]), simulation.rows
 

@@ -1,6 +1,6 @@
 """The tables of a run but for its trials: by cell, by block, by trial number and by person."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -54,8 +54,8 @@ def by_trial_table(scenario: Scenario, sums: Array, people: int) -> pa.Table:
     return pa.table(table)
 
 
-def parameter_names(plan: Plan) -> list[str]:
-    """Those of every human, and as `ai.accuracy`, any other that differs between people."""
+def parameter_names(plan: Plan) -> dict[str, pa.DataType]:
+    """With types: covariates, every human's parameters, and any other that differs between people."""
     setups = [batch.setup for batch in plan.batches]
     humans = dict.fromkeys(setup.human.model for setup in setups)
     names = [name for human in humans for name in human.parameters]
@@ -63,18 +63,25 @@ def parameter_names(plan: Plan) -> list[str]:
         for agent in (block.ai, block.policy):
             drawn = [name for name, value in agent.values.items() if isinstance(value, Distribution)]
             names += [f"{agent.model.kind}.{name}" for name in drawn]
-    return list(dict.fromkeys(names))
+    covariates = [pair for setup in setups for pair in setup.structure.covariates.items()]
+    factors = {name for name, own in covariates if own.dtype.kind == "U"}
+    names = [*(name for name, _ in covariates), *names]
+    return {name: pa.string() if name in factors else pa.float64() for name in names}
 
 
-def parameter_columns(rows: Rows, names: Sequence[str]) -> dict[str, pa.Array]:
+def parameter_columns(rows: Rows, names: Mapping[str, pa.DataType]) -> dict[str, pa.Array]:
     """A row per cell and person. A column is empty where the model lacks that parameter."""
-    first, values = rows.setup.scenario.scored[0], rows.human()
+    first, values = rows.setup.scenario.scored[0], rows.human() | rows.covariates()
     for agent in (first.ai, first.policy):
         values |= {f"{agent.model.kind}.{name}": value for name, value in rows.parameters(agent).items()}
-    return {name: arrow_column(rows.flat(values.get(name, np.array(np.nan))).astype(float)) for name in names}
+    columns = {name: rows.flat(values.get(name, np.array(np.nan))) for name in names}
+    return {
+        name: pa.array(own) if own.dtype.kind == "U" else arrow_column(own.astype(float)).cast(names[name])
+        for name, own in columns.items()
+    }
 
 
-def people_table(simulation: Simulation, parameters: Sequence[str]) -> pa.Table:
+def people_table(simulation: Simulation, parameters: Mapping[str, pa.DataType]) -> pa.Table:
     rows, scenario = simulation.rows, simulation.rows.setup.scenario
     table = {"person": person_numbers(rows), **parameter_columns(rows, parameters)}
     for name, values in person_metrics(simulation, scored_blocks(scenario)).items():

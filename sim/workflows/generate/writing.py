@@ -59,6 +59,8 @@ def _open(stack: ExitStack, path: Path, schema: pa.Schema, study: SyntheticStudy
     ]
     texts.append(pa.chunked_array([names], pa.string()))
     texts += [cells for own in study.recordings for cells in own.labels.columns]
+    covariates = [own for batch in study.plan.batches for own in batch.setup.structure.covariates.values()]
+    texts += [pa.chunked_array([np.unique(own)]) for own in covariates]
     file = stack.enter_context(draft.open("wb"))
     file.write(csv_header(schema.names, [cells for cells in texts if cells.type == pa.string()]))
     return file.write
@@ -74,8 +76,8 @@ def _frame(parts: list[pa.Table]) -> pd.DataFrame:
 
 def _kind_of(batch: Batch) -> tuple[Any, ...]:
     """What the batches that record the same columns share."""
-    own = batch.setup.scenario
-    return frozenset(batch.setup.models), own.task, own.first_answer, own.advisers, own.signals, own.recorded
+    own, people = batch.setup.scenario, (frozenset(batch.setup.models), *batch.setup.structure.covariates)
+    return people, own.task, own.first_answer, own.advisers, own.signals, own.recorded
 
 
 def _shared_schema(schemas: list[pa.Schema]) -> pa.Schema:

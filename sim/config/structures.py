@@ -1,0 +1,178 @@
+"""Builds a population's covariates, effects and correlations: a fit's, and what is typed over them."""
+
+from collections.abc import Collection, Iterator, Mapping
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from ...agents.distributions import Array, Distribution
+from ...agents.humans._study import PRIORS
+from ...agents.model import Agent, Value
+from ...agents.parameters import Parameter
+from ...scenarios.schedule import Scenario
+from ..engine.structure import Effect, Structure
+from ..errors import InputError, suggest
+from ..io.tables.layout import Layout
+from .fitted import Fitted, parameters_of
+from .populations import SHARED_ERRORS, STRUCTURE
+from .values import number
+
+_SLOPE = Parameter("", None, -1e6, 1e6)
+_CORRELATION = Parameter("", None, -1, 1, open_low=True, open_high=True)
+_EXAMPLES = {"covariates": "group=[a,b]", "effects": "alpha.age=0.02", "correlations": "beta0:sigma_h=0.4"}
+
+
+def build_structure(
+    node: Mapping[str, Any],
+    human: Agent,
+    ratings: Mapping[str, Value],
+    scenario: Scenario,
+    typed: Collection[str],
+) -> Structure:
+    """`typed` names the parameters whose values replace the population's, and so its fitted effects."""
+    covariates, effects, correlations = (_section(node, key) for key in STRUCTURE)
+    fitted, values = Fitted.of(node, human.model), {**human.values, **ratings}
+    record = fitted.record if fitted else {"fitted": {}}
+    found = {name: own["effects"] for name, own in record["fitted"].items() if own.get("effects")}
+    pairs = {pair: fitted.among(own).mean() for pair, own in record.get("correlations", {}).items() if fitted}
+    notes = []
+    if SHARED_ERRORS in found or any(SHARED_ERRORS in pair.split(":") for pair in pairs):
+        notes.append(f"{SHARED_ERRORS} is simulated without its fitted effects and correlations.")
+    mixing = _mixing(pairs, correlations, values)
+    found = {name: own for name, own in found.items() if name in values and name not in typed}
+    if not (covariates or effects or found):
+        return Structure(mixing=mixing, notes=tuple(notes))
+
+    # These need pandas, which a plain population does without.
+    from .covariates import Profiles
+    from .formulas import parts_of
+
+    def identity(term: str) -> frozenset[Any]:
+        return frozenset(
+            (part.expression, part.level) if part.level else part.name for part in parts_of(term)
+        )
+
+    slopes = {name: dict(_terms(name, own, values)) for name, own in effects.items()}
+    parts = [part for own in (*found.values(), *slopes.values()) for term in own for part in parts_of(term)]
+    wanted = {name for part in parts for name in part.variables("population.effects")}
+    parameters, task = parameters_of(human.model), scenario.task
+    reserved = {
+        *parameters,
+        *human.model.state,
+        *task.fields,
+        *task.metrics,
+        *Layout().names,
+        "source",
+        "cell",
+    }
+    profiles = Profiles(covariates, record.get("people"), scenario, wanted, reserved - {"condition", "group"})
+
+    made, full = [], np.zeros((1, profiles.count))
+    for name in dict.fromkeys([*found, *slopes]):
+        own, refitted = slopes.get(name, {}), {identity(term): term for term in found.get(name, {})}
+        fitted_shift = typed_shift = full
+        for term, slope in own.items():
+            if replaced := refitted.pop(identity(term), None):
+                column = prod(map(profiles.fitted_values, parts_of(replaced))) - found[name][replaced]["at"]
+            else:
+                column = prod(profiles.values(f"population.effects.{name}", part) for part in parts_of(term))
+            typed_shift = typed_shift + slope * column
+        if fitted and refitted:
+            for term in refitted.values():
+                column = prod(map(profiles.fitted_values, parts_of(term))) - found[name][term]["at"]
+                fitted_shift = fitted_shift + fitted.among(found[name][term]["slopes"]).mean() * column
+            made.append(
+                _effect(name, fitted.prior(name, record["fitted"][name]), True, fitted_shift, scenario)
+            )
+        if own:
+            made.append(
+                _effect(name, _scale(name, parameters[name], values, fitted), False, typed_shift, scenario)
+            )
+    notes += dict.fromkeys(profiles.notes)
+    return Structure(profiles.covariates, tuple(made), profiles.count, profiles.sources, mixing, tuple(notes))
+
+
+def _section(node: Mapping[str, Any], key: str) -> Mapping[str, Any]:
+    if not isinstance(section := node.get(key, {}), Mapping):
+        raise InputError(f"population.{key} takes named entries, as in population.{key}.{_EXAMPLES[key]}.")
+    return section
+
+
+def _known(key: str, name: str, values: Mapping[str, Value]) -> None:
+    if name == SHARED_ERRORS:
+        raise InputError(f"{key}: {name} is a setting of the AI, so it takes no effects or correlations.")
+    if name not in values:
+        raise InputError(f"{key}: these people have no value of {name}. {suggest(str(name), values)}")
+
+
+def _terms(name: str, node: Any, values: Mapping[str, Value]) -> Iterator[tuple[str, float]]:
+    """A typed key is cut at each dot, as block[T.late] is, so the pieces are joined again."""
+
+    def leaves(node: Any, path: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
+        if isinstance(node, Mapping):
+            for piece, child in node.items():
+                yield from leaves(child, (*path, str(piece)))
+        else:
+            yield ".".join(path), node
+
+    _known(key := f"population.effects.{name}", name, values)
+    if not isinstance(node, Mapping):
+        raise InputError(f"{key} takes a number for each term, as in {key}.age=0.02.")
+    # A key that was typed comes after the same one from a file, and wins.
+    for term, slope in leaves(node, ()):
+        checked: Any = number(f"{key}.{term}", slope, _SLOPE)
+        yield term, checked
+
+
+def _scale(
+    name: str, parameter: Parameter, values: Mapping[str, Value], fitted: Fitted | None
+) -> Distribution:
+    """The prior that a fit of these people would take."""
+    if fitted and name in fitted.record["fitted"]:
+        return fitted.prior(name, fitted.record["fitted"][name])
+    if not isinstance(scale := parameter.prior or PRIORS.get(name) or values[name], Distribution):
+        raise InputError(
+            f"population.effects.{name}: {name} has no prior to give its effects a scale. Give it a "
+            f"distribution, as in population.{name}='{{dist:lognormal,median:1,sd:0.2}}'."
+        )
+    return scale.within(*parameter.limits)
+
+
+def _effect(name: str, scale: Distribution, in_scores: bool, shifts: Array, scenario: Scenario) -> Effect:
+    if not np.ptp(shifts, axis=0).any():
+        return Effect(name, scale, in_scores, shifts[0], {})
+    usual = np.average(shifts, axis=0, weights=[block.trials for block in scenario.blocks])
+    by_block = {block.name: own for block, own in zip(scenario.blocks, shifts, strict=True)}
+    return Effect(name, scale, in_scores, usual, by_block)
+
+
+def _mixing(
+    fitted: Mapping[str, float], typed: Mapping[str, Any], values: Mapping[str, Value]
+) -> dict[str, dict[str, float]]:
+    varying = [name for name, value in values.items() if isinstance(value, Distribution)]
+    pairs: dict[frozenset[str], Any] = {frozenset(pair.split(":")): own for pair, own in fitted.items()}
+    pairs = {pair: own for pair, own in pairs.items() if pair <= set(varying)}
+    for text, value in typed.items():
+        key, pair = f"population.correlations.{text}", frozenset(str(text).split(":"))
+        if len(pair) != 2:
+            raise InputError(f"{key}: name two parameters, as in population.correlations.beta0:sigma_h=0.4.")
+        for name in sorted(pair - set(varying)):
+            _known(key, name, values)
+            raise InputError(f"{key}: {name} is not drawn from a distribution. Give population.{name} one.")
+        pairs[pair] = number(key, value, _CORRELATION)
+    names = [name for name in varying if any(name in pair for pair in pairs)]
+    if not names:
+        return {}
+    matrix = [[pairs.get(frozenset((row, column)), row == column) for column in names] for row in names]
+    try:
+        factor = np.linalg.cholesky(np.array(matrix, dtype=float))
+    except np.linalg.LinAlgError:
+        raise InputError(
+            f"population.correlations: those of {', '.join(names)} cannot all hold at once. A pair that is "
+            "not named has 0."
+        ) from None
+    return {
+        name: {other: weight for other, weight in zip(names, row, strict=True) if weight}
+        for name, row in zip(names, factor.tolist(), strict=True)
+    }
