@@ -8,6 +8,7 @@ import numpy as np
 
 from ...agents.distributions import Distribution
 from ...agents.model import Model
+from ..engine.rows import standard_normals
 from ..engine.setup import Setup
 from ..inference.options import Assumptions, assumptions, with_heed
 
@@ -41,12 +42,25 @@ def model_to_fit(setup: Setup, asked: Assumptions) -> ModelToFit:
     return ModelToFit(model, fixed, priors)
 
 
+def drawn_once(setup: Setup, typed: Mapping[str, Any]) -> Setup:
+    """For a pooled fit, `wide` people have one draw among them of each parameter that the model shares."""
+    values = dict(setup.human.values)
+    for name, parameter in setup.human.model.parameters.items():
+        value, is_typed = values.get(name), any(key.split(".")[1:2] == [name] for key in typed)
+        if parameter.shared and isinstance(value, Distribution) and not is_typed:
+            score = standard_normals(setup.people_keys[:1], f"shared {name}")[0]
+            values[name] = float(np.clip(value.from_normal(score), value.low, value.high))
+    return replace(setup, human=replace(setup.human, values=values))
+
+
 def drawn_from_priors(setup: Setup, asked: Assumptions, typed: Mapping[str, Any]) -> Setup:
     """`wide` people are drawn from the priors, so also from those that the user or signals add."""
     drawn, priors = {}, asked.priors
     if any(block.policy.model.declared("SIGNALS", True) for block in setup.scenario.scored):
         priors = with_heed(setup.human.model, *asked)
     for name, prior in priors.items():
+        if name not in setup.human.model.parameters:
+            continue
         parameter, value = setup.human.model.parameters[name], setup.human.values.get(name)
         declared = parameter.prior.within(*parameter.limits) if parameter.prior else parameter.default
         if f"human.{name}" not in typed and value == declared:

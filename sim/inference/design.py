@@ -1,8 +1,8 @@
 """Effects: how conditions and covariates move each parameter, on the scale of its prior.
 
-A person's score on a parameter is intercept + Σ coefficient·term + their own deviation. The part of a term that
-differs between people moves the person's mean. The part that varies within a person is a further coordinate of
-their likelihood, which all people share.
+A person's score on a parameter is intercept + Σ coefficient·term + their own deviation. The part of a term
+that differs between people moves the person's mean. The part that varies within a person is a further
+coordinate of their likelihood, which all people share.
 """
 
 from collections.abc import Mapping, Sequence
@@ -115,7 +115,7 @@ def make_design(
 
 
 def model_matrix(key: str, formula: str, trials: pd.DataFrame) -> Any:
-    """A column for each term but the intercept. A column of numbers is a covariate, and any other a factor."""
+    """A column for each term but the intercept. A column of numbers is a covariate, any other a factor."""
     from formulaic import Formula
     from formulaic.errors import FormulaicError
 

@@ -16,9 +16,10 @@ from ..engine.compiling.intrinsics import borrowed, call_stage
 from ..engine.driver import column_of, fill
 from ..engine.layout import LANES, REGIONS
 
-SHARE, FRESH, WITH_AI, LAST, WAYS, PINNED, RATED, COUNTERPART, VARIANT, SUPPLIED = range(10)
+SHARE, FRESH, WITH_AI, LAST, WAYS, PINNED, RATED, COUNTERPART, VARIANT, SEQUEL, SUPPLIED = range(11)
 """The columns of a step. WAYS counts those of filling in its choices. VARIANT numbers the person's sets of
-parameter values, of which an effect within people makes several."""
+parameter values, of which an effect within people makes several. SEQUEL is the chance of what else
+the response showed, which counts only after the forecast."""
 UNOBSERVED = 0.5
 LEAST_CHOICE = 1e-7
 LEAST_JUDGEMENT = 1e-20
@@ -101,7 +102,8 @@ def score_choice(work: Work, choice: Chosen) -> None:
     work.weight *= 1.0 if choice.value == UNOBSERVED else clip(likelihood, LEAST_CHOICE, 1.0)
 
 
-def close_node(work: Work) -> None:
+def close_node(work: Work, data: Any) -> None:
+    work.weight *= data[SEQUEL]
     work.weight_sum += work.weight
 
 

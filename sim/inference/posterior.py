@@ -119,6 +119,10 @@ class Fit:
     def pareto_k(self) -> Array:
         return self.individuals.pareto_k
 
+    def value(self, name: str, scores: Array) -> Array:
+        """Of any free parameter, per point of the table's mean stakes."""
+        return self.likelihood.value(name, scores) / np.mean(1 / self.likelihood.unit(name))
+
     def points(self, people: Array, own: Array, coefficients: Array | None = None) -> Sequence[Array]:
         """For the likelihood: these scores of the varying parameters, with the population's of the others."""
         if not self.pooled:
@@ -189,11 +193,11 @@ def _varying(
     varying = [name for name in free if name in vary or not (name in shared or model.parameters[name].shared)]
     for key, names, known in (
         ("shared", shared, free),
-        ("vary", vary, free),
+        ("vary", vary, model.parameters),
         ("correlated", correlated, varying),
     ):
         for name in set(names) - set(known):
-            kind = "free" if known is free else "varying"
+            kind = "varying" if known is varying else "free"
             raise InputError(
                 f"{key}: {name} is not a {kind} parameter of {model.name}. {suggest(name, known)}"
             )
@@ -285,7 +289,7 @@ def fit_people(
     `effects` has a formula for each parameter that conditions or covariates may move. `by` names a column
     that may move them all; without pooling, a person is fitted apart in each of its groups.
     `shared` and `vary` overrule the model on which parameters differ between people, and the `correlated`
-    ones may go together. `experience` is what other studies say of each parameter; `judge` has some by default.
+    ones may go together. `experience` is what other studies say of each parameter; `judge` has its own.
     `scenario` supplies missing payoffs and the mix behind a missing difficulty; by default Ding's.
     `advance` hears of progress, in people.
     """

@@ -1,4 +1,4 @@
-"""Ratings on any scale, as intervals: each level stands for the beliefs that are nearer to it than to another."""
+"""Ratings on any scale, as intervals: each level stands for the beliefs that are nearest to it."""
 
 import numpy as np
 

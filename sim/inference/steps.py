@@ -189,6 +189,11 @@ def make_steps(
     scenario = scenario or scenario_of(trials, model)
     if trials.empty:
         raise InputError("There are no trials to fit.")
+    if (classes := scenario.scored[0].classes) and len(classes.names) == 2:
+        raise InputError(
+            "A fit cannot estimate how people lean toward one of two classes, so it takes no scenario.classes. "
+            "With scenario=advice it estimates their accuracy over all cases, and how they take advice."
+        )
     person, ids = pd.factorize(trials["person"])
     rows = np.argsort(person, kind="stable")
     trials, person = trials.iloc[rows], person[rows]
@@ -217,13 +222,15 @@ def make_steps(
     order = np.argsort(unit, kind="stable")
     ways = _Ways({name: values[name] for name in scoring.supplied}, with_ai, order)
     ways.fill_in(scoring, blocks, block, table.stretch)
+    sequel = ways.kept_answers(table) if task.includes("advice") else np.ones(len(ways.trial))
     last, counterpart = np.diff(ways.trial, append=-1) != 0, table.counterpart * bool(task.counterpart)
     pinned = ~np.isnan(values.get("rated", table["rated"] * np.nan))
     has_rating = pinned | np.any(
         [values[f"{name}_high"] - values[f"{name}_low"] < OPEN for name in scoring.ratings], axis=0
     )
     of_trial = [own[ways.trial] for own in (pinned, has_rating, counterpart, np.zeros(len(trials)))]
-    control = ways.share, fresh[ways.trial], ways.with_ai, last, ways.count, *of_trial  # the filter's order
+    # In the filter's order.
+    control = ways.share, fresh[ways.trial], ways.with_ai, last, ways.count, *of_trial, sequel
     return Steps(
         np.stack([*control, *ways.values.values()], axis=1, dtype=np.float32),
         scoring,
@@ -327,6 +334,24 @@ class _Ways:
             if name in task.fields and (np.isnan(own) & (self.with_ai | task.fields[name].solo)).any():
                 raise InputError(f"The task needs {name} on every trial, and the data lacks it on some.")
             np.nan_to_num(own, copy=False)
+
+    def kept_answers(self, table: Table) -> Array:
+        """For each step, the chance that the final answer was as right or wrong as it was.
+
+        Among more than two options, turning down a wrong AI shows a first answer that went unrecorded.
+        """
+        hidden = np.isnan(table["human_correct"]) & (table["ai_correct"] == 0)
+        if table.options == 2 or not hidden.any():
+            return np.ones(len(self.trial))
+        chance = 1 / (table.options - 1)
+        self.values["same_lure"][hidden[self.trial] & (self.values["human_correct"] == 0)] = np.nan
+        copies, number = self.split("same_lure", 2)
+        self.values["same_lure"][copies] = number
+        self.share[copies] *= np.where(number, chance, 1 - chance)
+        # Someone who agreed at first, and yet did not follow, strayed to any other answer.
+        right = np.where(self.values["human_correct"] == 1, 1, self.values["same_lure"] * chance)
+        final = np.where(hidden & (table["followed"] == 0), table["team_correct"], np.nan)[self.trial]
+        return np.nan_to_num(final * right + (1 - final) * (1 - right), nan=1)
 
     def _at_mean(self, name: str, spread: str, by_block: list[Array], block: Array) -> None:
         unknown = np.isnan(self.values[name])

@@ -61,9 +61,7 @@ def fit(
     ] = None,
     human: Annotated[
         common.Group,
-        Option(
-            "the models to fit, by default bayes,judge, or mine.py; human.NAME= is fix.NAME= or prior.NAME="
-        ),
+        Option("the models, or mine.py; by default bayes,judge. human.NAME= is fix.NAME= or prior.NAME="),
     ] = None,
     pooling: Annotated[Pooling, FITTING["pooling"]] = "partial",
     free: Free = None,

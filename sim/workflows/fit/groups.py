@@ -15,11 +15,6 @@ _QUANTILES = ndtri((np.arange(40) + 0.5) / 40)
 """Evenly spread people, in SDs from their centre."""
 
 
-def value_at(fit: Fit, name: str, scores: Array) -> Array:
-    """Per point of the table's mean stakes."""
-    return fit.likelihood.value(name, scores) / np.mean(1 / fit.likelihood.unit(name))
-
-
 def centres(fit: Fit) -> Iterator[tuple[str, Array]]:
     """For each free parameter, draws of the median person's score, as (group, draw).
 
@@ -52,9 +47,9 @@ def population_table(fit: Fit) -> pd.DataFrame:
     for at, label in enumerate(labels):
         people = frame["person"][group == at].nunique()
         for name, scores in found.items():
-            medians = value_at(fit, name, np.quantile(scores[at], [0.5, *INTERVAL]))
+            medians = fit.value(name, np.quantile(scores[at], [0.5, *INTERVAL]))
             everyone = scores[at] + _QUANTILES[:, None] * spreads.get(name, np.nan)
-            ends = value_at(fit, name, np.quantile(everyone, INTERVAL))
+            ends = fit.value(name, np.quantile(everyone, INTERVAL))
             rows.append((label, people, name, *medians, *ends, name not in spreads))
     names = ["group", "people", "parameter", "median", "lo", "hi", "people_lo", "people_hi", "shared"]
     return pd.DataFrame(rows, columns=names)
@@ -70,7 +65,7 @@ def group_differences(fit: Fit, level: float = 0.95) -> pd.DataFrame:
 
     NaN where either group's trials do not bear on the parameter.
     """
-    values = {name: value_at(fit, name, scores) for name, scores in centres(fit)}
+    values = {name: fit.value(name, scores) for name, scores in centres(fit)}
     labels, rows = groups_of(fit.likelihood.steps.frame, fit.by)[1], []
     for baseline, group in combinations(range(len(labels)), 2):
         for name, value in values.items():
@@ -84,7 +79,7 @@ def group_differences(fit: Fit, level: float = 0.95) -> pd.DataFrame:
 def effects_table(fit: Fit, level: float = 0.95) -> pd.DataFrame:
     """Each term's effect on its prior's scale, per unit of its column. NaN where it is not estimable.
 
-    Where the scale is not linear in the scores, as a uniform prior's is not, it is the slope about the centre.
+    Where the scale is not linear in the scores, as with a uniform prior, it is the slope about the centre.
     """
     assert fit.pooled
     design, coefficients = fit.likelihood.design, fit.pooled.draws.coefficients
@@ -93,7 +88,7 @@ def effects_table(fit: Fit, level: float = 0.95) -> pd.DataFrame:
     for term, slopes, known in zip(design.terms, coefficients.T[design.parameters :], estimable, strict=True):
         name, prior = priors[term.parameter]
         ends = coefficients[:, term.parameter] + np.array([[-0.5], [0.5]]) * slopes
-        low, high = on_prior_scale(prior, value_at(fit, name, ends))
+        low, high = on_prior_scale(prior, fit.value(name, ends))
         summary = _central((high - low) / term.scale, level) if known else [np.nan] * 3
         rows.append((name, term.name, *summary))
     return pd.DataFrame(rows, columns=["parameter", "term", "estimate", "lo", "hi"])

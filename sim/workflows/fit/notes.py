@@ -28,6 +28,13 @@ def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
         notes.append(
             "An unknown difficulty is averaged over the scenario's mix, so σ_h is relative to that mix."
         )
+    if "true_answer" in trials and scenario.task.includes("advice"):
+        shares = trials["true_answer"].value_counts(normalize=True)
+        if shares.max() > 1.5 / scenario.options and len(trials) > 50:
+            notes.append(
+                f"The true answer is {shares.idxmax()} on {shares.max():.0%} of trials. The fit does not model a "
+                "lean toward it, so σ_h and error_correlation take that up, and do not carry to other base rates."
+            )
     return notes
 
 
@@ -100,8 +107,8 @@ def _forecast(best: Any) -> list[str]:
     if np.isnan(best["log_loss"]):
         return []
     return [
-        f"For people left out of the fit, {best['model']} forecasts {best['accuracy']:.0%} of choices, with a "
-        f"log loss of {best['log_loss']:.3f}. One constant rate gets {best['base_accuracy']:.0%} and "
+        f"For people left out of the fit, {best['model']} forecasts {best['accuracy']:.0%} of choices, with "
+        f"a log loss of {best['log_loss']:.3f}. One constant rate gets {best['base_accuracy']:.0%} and "
         f"{best['base_log_loss']:.3f}."
     ]
 

@@ -107,8 +107,8 @@ def fill_report(
         page.heading("Effects")
         page.table(
             tables["effects"],
-            "On the scale of each parameter's prior (log, log odds or linear), per unit of the term, with 95% "
-            "intervals. A term with no figure is not estimable.",
+            "On the scale of each parameter's prior (log, log odds or linear), per unit of the term, with "
+            "95% intervals. A term with no figure is not estimable.",
         )
     page.heading("Models")
     evidence = ["model", "parameters", "log_evidence", "frequency", "protected_exceedance"]
@@ -144,8 +144,8 @@ def fill_report(
         people, population = own("people", model), own("population", model)
         page.table(
             population.drop(columns=["shared", *([] if fit.by else ["group", "people"])]),
-            "The median person, with a 90% interval, and the range that holds 90% of people. A parameter that "
-            "everyone shares has no range, and one that the trials do not bear on has no figure.",
+            "The median person, with a 90% interval, and the range that holds 90% of people. A parameter "
+            "that everyone shares has no range, and one that the trials do not bear on has no figure.",
         )
         sample = f" {MOST_PEOPLE} people are shown, evenly by rank." * (len(people) > MOST_PEOPLE)
         page.figure(

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from ...config import options as shared
-from ...config.options import Each
+from ...config.options import Each, Option
 from ...config.plan import make_plan
 from ...config.request import Request
 from ...experiments.options import (
@@ -26,6 +26,7 @@ class RecoverResult(SweepResult):
     """The tables of `recover`."""
 
     recovery = Table("for each parameter, the correlation, bias, error and coverage of its estimates")
+    shared = Table("for each parameter that everyone shares, its true value, estimate and verdict")
     tradeoffs = Table("for each pair of parameters, the correlation of their errors")
     confusion = Table("with several humans, the share of each one's people that each fitted model wins")
     estimates = Table("each person's true value, estimate and 90% interval")
@@ -47,6 +48,10 @@ def recover(
     free: Free = None,
     fix: Fix = None,
     prior: Prior = None,
+    ratings: Annotated[
+        bool | Each | None,
+        Option("record confidence and trust ratings; by default, in a pooled fit of the advice task"),
+    ] = None,
     missed: Missed = 0,
     dropout: Dropout = 0,
     seed: shared.Seeds = None,
@@ -64,7 +69,7 @@ def recover(
     """Find which parameters and models an experiment can recover, by fitting simulated people.
 
     Sweep human= to tell models apart, and any other setting to compare designs. Unless a population is
-    given, people are `wide`. Tables: recovery, tradeoffs, confusion, estimates and evidence.
+    given, people are `wide`. Tables: recovery, shared, tradeoffs, confusion, estimates and evidence.
     """
     ...
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import bdtr
 
 from ...config.plan import Plan
@@ -91,12 +92,42 @@ def _averaged(recovery: Any, designs: list[str]) -> Any:
     return table.assign(everyone=each["people"].sum().to_numpy(), verdict=verdicts)
 
 
+def _verdicts(recovery: Any, shared: Any, designs: list[str]) -> Any:
+    """Of every parameter, in each design."""
+    tables = [recovery.assign(shared=False)]
+    if shared is not None:
+        table: Any = over_replicates(shared, [*designs, "model", "parameter"])
+        tables.append(table.assign(verdict=[verdict(r, True) for r in table["r"]], shared=True))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _finding(verdicts: Any) -> Iterator[str]:
+    phrases = {
+        "good": "recovered well",
+        "rough": "recovered roughly",
+        NOT_RECOVERABLE: "not recoverable",
+        "": "depends on the design",
+    }
+    for (model, shared), own in verdicts[verdicts["verdict"] != CONSTANT].groupby(
+        ["model", "shared"], sort=False
+    ):
+        each = own.groupby("parameter", sort=False)["verdict"]
+        common = each.first().where(each.nunique() == 1, "")
+        parts = [
+            f"{phrase}: {', '.join(common.index[common == key])}"
+            for key, phrase in phrases.items()
+            if (common == key).any()
+        ]
+        whose = "values that everyone shares" if shared else "each person's own values"
+        yield f"Under {model}, {whose}. " + " ".join(f"{part[0].upper()}{part[1:]}." for part in parts)
+
+
 def conclude(plan: Plan, output: Output) -> None:
     result, notes = output.result, output.result.notes
     cell_keys = [key for key in plan.labels if key not in ("model", "fitted")]
     designs = [key for key in cell_keys if key != "replicate"]
     # Parameters are recovered only where the fitted model is the simulated one.
-    for name in {"recovery", "tradeoffs"} & set(result.tables):
+    for name in {"recovery", "shared", "tradeoffs"} & set(result.tables):
         output.save(name, result[name].drop(columns="fitted"))
     if "recovery" not in result:
         return
@@ -120,6 +151,11 @@ def conclude(plan: Plan, output: Output) -> None:
         headline = headline.merge(right[[*designs, "model", "model_found"]], how="left")
     if (doubtful := (result["evidence"]["pareto_k"].to_numpy() > WORST_SHAPE).mean()) > 0.02:
         notes.append(f"{doubtful:.0%} of the fits failed their diagnostic: pareto_k is above {WORST_SHAPE}.")
+    verdicts = _verdicts(recovery, result["shared"] if "shared" in result else None, designs)
+    found = list(_finding(verdicts))
+    if (unsettled := (~result["evidence"]["settled"]).mean()) > 0:
+        found.insert(0, f"WARNING: {unsettled:.0%} of people are in fits that did not settle. See evidence.")
+    notes[:0] = found
     result.headline = headline
-    fill = lazy_report(__package__, plan, result, recovery, cell_keys)
+    fill = lazy_report(__package__, plan, result, verdicts, cell_keys, found)
     output.report("What an experiment can recover", fill)

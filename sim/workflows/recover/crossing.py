@@ -11,8 +11,9 @@ from ...config.plan import Batch, Plan
 from ...config.request import Request
 from ...engine.streams import subkey
 from ...errors import InputError
-from ...experiments.candidates import ModelToFit, drawn_from_priors, model_to_fit
+from ...experiments.candidates import ModelToFit, drawn_from_priors, drawn_once, model_to_fit
 from ...experiments.conditions import single_cells
+from ...experiments.recording import Recording
 from ...inference.options import assumptions
 
 MODEL_KEYS = ("human", "human.model", "human.choice")
@@ -31,6 +32,12 @@ class RecoveryCell(Batch):
     @property
     def matches(self) -> bool:
         return self.candidate is self.own
+
+    @property
+    def recording(self) -> Recording:
+        recording = Recording.of(self.options)
+        usual = self.setup.scenario.task.includes("advice") and self.options["pooling"] == "partial"
+        return recording._replace(ratings=usual) if recording.ratings is None else recording
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +87,11 @@ def plan_fits(request: Request, plan: Plan) -> RecoveryPlan:
             )
         if cell.choices["population"] == "wide":
             setup = drawn_from_priors(setup, own, request.typed)
+            setup = drawn_once(setup, request.typed) if cell.options["pooling"] == "partial" else setup
+        if cell.options["ratings"] and cell.options["pooling"] == "none" and len(humans) > 1:
+            raise InputError(
+                "ratings: without pooling only some models score them, so their evidence cannot be compared."
+            )
         setups.append(setup)
         candidates.append(model_to_fit(setup, own))
     keys, names = [key for key in plan.labels if key not in MODEL_KEYS], _model_names(plan, cells)

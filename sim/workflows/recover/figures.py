@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from scipy.stats import binom
 
 from ...reports.style import COLOURS, DIVERGING, condition_panels, dodge, panels
+from .scores import GOOD, ROUGH
 
 MOST_POINTS = 2000
 MARKERS = "os^Dv"
@@ -17,6 +18,20 @@ MARKERS = "os^Dv"
 
 def _panels(count: int) -> tuple[Figure, list[Any]]:
     return panels(max(count, 1), 4 if count in (4, 7, 8) else 3)
+
+
+def overview(verdicts: Any) -> Figure:
+    labels = verdicts["parameter"] + np.where(verdicts["shared"], " *", "")
+    if verdicts["model"].nunique() > 1:
+        labels = verdicts["model"] + ": " + labels
+    rows, names = pd.factorize(labels)
+    figure, (axis,) = condition_panels(list(names), 1)
+    axis.plot(verdicts["r"], rows, "o", color=COLOURS[0], alpha=0.7, clip_on=False)
+    for limit in (ROUGH, GOOD):
+        axis.axvline(limit, color="0.6", linestyle="--", linewidth=0.8)
+    axis.set_xlim(min(0, np.nan_to_num(verdicts["r"].min())), 1)
+    axis.set_xlabel(f"r: not recoverable below {ROUGH}, good from {GOOD}")
+    return figure
 
 
 def scatter(estimates: pd.DataFrame, scores: Any) -> Figure:

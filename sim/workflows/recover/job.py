@@ -11,11 +11,11 @@ import pyarrow as pa
 from ....agents.distributions import LogitNormal, LogNormal
 from ...execution.job import CellRows, Part, by_cell
 from ...experiments.pieces import SplitJob
-from ...experiments.recording import Recording
 from ...experiments.refitting import FIT_EFFORT, Refit, fitted_per_piece, refit
 from ...inference.options import free_priors
+from ...inference.posterior import INTERVAL
 from .crossing import RecoveryCell
-from .scores import parameter_scores, trade_offs
+from .scores import parameter_scores, trade_offs, verdict
 
 SCALES = {LogNormal: "log", LogitNormal: "logit"}
 
@@ -35,7 +35,29 @@ def estimates_table(found: Refit, people: range) -> pd.DataFrame:
         "estimate_scaled": draws.mean(axis=1),
         "rank": (fit.draws < found.truth[:, None]).mean(axis=1),
     }
-    return pd.DataFrame({name: np.broadcast_to(v, fit.mean.shape).ravel() for name, v in columns.items()})
+    # A rating's scale is no parameter of the simulated people.
+    known = ~np.isnan(found.truth).all(axis=0)
+    return pd.DataFrame(
+        {name: np.broadcast_to(v, fit.mean.shape)[:, known].ravel() for name, v in columns.items()}
+    )
+
+
+def shared_table(found: Refit) -> pd.DataFrame:
+    """A study has one value of each, so its r is the one to expect over studies drawn from the prior.
+
+    That is the root of the share of the prior's variance that the data remove.
+    """
+    fit, rows = found.fit, []
+    for name, true in found.shared.items():
+        assert fit.pooled
+        at, pooling = list(fit.likelihood.priors).index(name), fit.pooled.pooling
+        scores = fit.pooled.draws.coefficients[:, at]
+        r = np.sqrt(max(0, 1 - scores.var() / pooling.prior.sds[at] ** 2)) * pooling.bears[:, at].any()
+        middle, lo, hi = fit.value(name, np.quantile(scores, [0.5, *INTERVAL]))
+        rows.append((name, true, middle, lo, hi, r, float(lo <= true <= hi), verdict(r, True)))
+    return pd.DataFrame(
+        rows, columns=["parameter", "true", "estimate", "lo", "hi", "r", "coverage90", "verdict"]
+    )
 
 
 def _by_cell(batch: RecoveryCell, frames: Mapping[str, pd.DataFrame]) -> dict[str, CellRows]:
@@ -68,18 +90,24 @@ class RecoveryJob(SplitJob):
         return islice(super().pieces(batch), 1 if self.dry_run else None)
 
     def prepare(self, batch: RecoveryCell) -> None:
-        refit(batch.setup, range(1), batch.own, Recording(ratings=False))
+        refit(batch.setup, range(1), batch.own, batch.recording)
 
     def compute(self, batch: RecoveryCell, piece: range) -> Part:
         pooling = batch.options["pooling"]
         threads = self.threads if pooling == "partial" and not self.dry_run else 1
-        found = refit(batch.setup, piece, batch.candidate, Recording.of(batch.options), pooling, threads)
+        # Wide people come from the model's own priors, and so not from what real studies lead one to expect.
+        experience = {} if batch.choices["population"] == "wide" else None
+        found = refit(
+            batch.setup, piece, batch.candidate, batch.recording, pooling, threads, experience=experience
+        )
         checks = {name: getattr(found.fit, name) for name in ("log_evidence", "ess", "pareto_k")}
-        evidence = pd.DataFrame({"person": np.array(piece) + 1, **checks})
+        settled = not found.fit.pooled or found.fit.pooled.pooling.settled
+        evidence = pd.DataFrame({"person": np.array(piece) + 1, **checks, "settled": settled})
         if not batch.matches:
             return Part(_by_cell(batch, {"evidence": evidence}))
         estimates = estimates_table(found, piece)
-        return Part(_by_cell(batch, {"evidence": evidence, "estimates": estimates}), [estimates])
+        tables = {"evidence": evidence, "estimates": estimates, "shared": shared_table(found)}
+        return Part(_by_cell(batch, tables), [estimates])
 
     def finish(self, batch: RecoveryCell, carry: list[pd.DataFrame] | None) -> dict[str, CellRows]:
         if carry is None:

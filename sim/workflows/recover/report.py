@@ -26,10 +26,28 @@ def _names(frame: Any, keys: list[str]) -> list[str]:
     return [describe_cell(row) for _, row in frame[keys].iterrows()]
 
 
+def _size(plan: RecoveryPlan) -> str:
+    sizes = np.array([(batch.setup.people, batch.setup.scenario.trials) for batch in plan.batches]).T
+    people, trials = (" to ".join(f"{n:,}" for n in np.unique([own.min(), own.max()])) for own in sizes)
+    rated = " Their ratings were recorded too." * all(batch.recording.ratings for batch in plan.batches)
+    return (
+        f"Each fit had {people} simulated people, with {trials} trials each.{rated} Nobody real was measured."
+    )
+
+
 def fill_report(
-    page: Page, plan: RecoveryPlan, result: Result, averaged: pd.DataFrame, cell_keys: list[str]
+    page: Page, plan: RecoveryPlan, result: Result, verdicts: Any, cell_keys: list[str], found: list[str]
 ) -> None:
     designs = [key for key in cell_keys if key != "replicate"]
+    averaged, shared = (verdicts[verdicts["shared"] == own] for own in (False, True))
+    page.explain(batch.setup for batch in plan.batches)
+    page.finding(*found, _size(plan))
+    caption = (
+        "The correlation r between truth and estimate, with a point for each design. For a shared parameter, "
+        "marked *, it is the r to expect over studies."
+    )
+    page.figure("finding", partial(figures.overview, verdicts), caption, lead=True)
+    page.heading("Each person's parameters")
     poolings = " or ".join(dict.fromkeys(batch.options["pooling"] for batch in plan.batches))
     page.text(
         "Simulated people with known parameters went through the experiment, and its record was fitted "
@@ -41,13 +59,25 @@ def fill_report(
     shown = averaged.loc[:, [name for name in result["recovery"] if name != "replicate"]]
     caption = "From recovery.csv." if designs == cell_keys else "From recovery.csv, averaged over replicates."
     page.table(shown, caption, designs)
+    if len(shared):
+        page.heading("Shared parameters")
+        caption = (
+            "From shared.csv, with 90% intervals. A study has one value of each, so r is the root of the share "
+            "of the prior's variance that the data remove. Use replicates= to judge the coverage."
+        )
+        columns = [name for name in result["shared"] if name != "replicate"]
+        page.table(shared.loc[:, columns], caption, designs)
     if designs:
         _add_designs(page, shown, designs)
     if "confusion" in result:
         _add_models(page, result["confusion"], cell_keys)
     _add_cells(page, plan, result, [*cell_keys, "model"])
     page.heading("What the fits assumed")
-    page.table(_assumed(plan), "Any other parameter is held at its default.", ["prior or value"])
+    page.table(
+        _assumed(plan),
+        "Any other parameter is held at its default, as is one that needs a signal or difficulties that the design lacks.",
+        ["prior or value"],
+    )
     page.payoffs(batch.setup for batch in plan.batches)
 
 

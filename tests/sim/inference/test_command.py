@@ -41,7 +41,7 @@ def test_the_folder_holds_every_table(pilot):
     assert (models["log_loss"] < models["base_log_loss"]).all()
     assert pilot.trials.query("model == 'bayes'")["sigma_ai"].notna().sum() == 12 * 120
     assert (pilot.thresholds.eval("tuned_accuracy - usual_choice_accuracy") > -1e-9).all()
-    assert len(pilot.groups) == 8
+    assert len(pilot.groups) == 10 and set(pilot.people["group"]) == {"odd", "even"}
     page = (pilot.folder / "report.html").read_text()
     assert ">007<" in page and "<b>=1" not in page
 
@@ -105,7 +105,7 @@ def test_odd_people_are_fitted_and_flagged(trials, pooling):
         usual.assign(person="brief").tail(1),
         usual.assign(person="alone").query("block == 'solo'"),
     ]
-    result = fit(data=pd.concat([trials, *odd]), pooling=pooling, seed=1)
+    result = fit("human=bayes", data=pd.concat([trials, *odd]), pooling=pooling, seed=1)
     people = result.people.set_index("person")
     assert np.isfinite(people.drop(columns=["model", "flags"]).to_numpy(float)).all()
     wanted = {"eager": "always_relies", "lost": "below_chance", "brief": "few_trials", "alone": "no_choices"}
@@ -120,13 +120,13 @@ def test_a_lab_export_fits_as_the_clean_table_does(trials, tmp_path, cli):
         rows = rows.drop(columns=["person", "trial"]).rename(columns={"relied": "Took AI"})
         rows = pd.concat([rows.head(2).assign(block="practice"), rows])
         rows.to_csv(tmp_path / f"s_{person}.csv", sep=";", decimal=",", index=False)
-    layout = ("numbering=file", "columns.relied=Took AI", "drop.block=practice")
+    layout = ("human=bayes", "numbering=file", "columns.relied=Took AI", "drop.block=practice")
     done = cli("fit", "data=s_{person}.csv", *layout, "seed=1", "out=a", "report=false", "pooling=none")
     assert done.returncode == 0, done.stderr
     assert "drop.block" in done.stdout
     ours, theirs = (
         r.people.set_index("person").sort_index()
-        for r in (load(tmp_path / "a"), fit(data=clean, seed=1, pooling="none"))
+        for r in (load(tmp_path / "a"), fit("human=bayes", data=clean, seed=1, pooling="none"))
     )
     np.testing.assert_allclose(ours["sigma_h"], theirs["sigma_h"], rtol=0.01)
 
@@ -136,6 +136,7 @@ def test_the_user_chooses_what_is_free(trials):
     people = fit("free=sigma_m,handicap", "fix.alpha=0.05", prior, data=trials, seed=1, held_out=False).people
     assert {"sigma_m", "handicap"} <= set(people) and "alpha" not in people
     assert people["beta0_lo"].min() > 2
+    assert people.groupby("model")["sigma_m"].count().to_dict() == {"bayes": 12, "judge": 0}
 
 
 @pytest.mark.parametrize(
@@ -150,7 +151,15 @@ def test_the_user_chooses_what_is_free(trials):
         (["human.alpha=0.1,0.2"], "takes one value"),
         (["human.choice=threshold"], "cannot be fitted"),
         (["by=arms"], "Did you mean arm"),
-        (["by=difficulty"], "changes while beliefs carry on"),
+        (["by=difficulty", "pooling=none"], "changes while beliefs carry on"),
+        (["by=person", "effects.alpha=person"], "and so does by"),
+        (["effects.alhpa=arm"], "Did you mean alpha"),
+        (["effects.alpha=arms"], "Did you mean arm"),
+        (["effects.heed=arm"], "not a free parameter of bayes or judge"),
+        (["shared=[alpha]", "vary=[alpha]"], "both shared and vary"),
+        (["leave_out=[olsen]"], "Did you mean olsen2019"),
+        (["human=rw", "leave_out=[olsen2019]"], "no effect"),
+        (["scenario=triage"], "lean toward"),
         (["scenario.trials=5"], "no effect"),
         (["scenario.difficulty=0.5"], "no effect"),
         (["ai.accuracy=0.7"], "Unknown setting"),
@@ -164,10 +173,13 @@ def test_bad_settings_are_refused_before_a_folder_is_made(trials, tmp_path, sett
 
 def test_signals_free_heed_so_that_it_cannot_bias_the_choice_rule():
     made = generate("policy=fixed", "human.heed=0.4", people=40, seed=2)
-    found = fit(data=made.trials, held_out=False, seed=1).population.set_index("parameter")
+    found = fit("human=bayes", data=made.trials, held_out=False, seed=1).population.set_index("parameter")
     # Twice the half-width of a 90% interval is 3.3 SDs. With heed held at 1, beta1 is out by over 20.
     for name in ("heed", "beta0", "beta1"):
         row = found.loc[name]
         assert abs(row["median"] - made.truth[name].median()) < row["hi"] - row["lo"]
     for held in ({"fix": {"heed": 1}}, {"data": made.trials.head(100).drop(columns="signal")}):
-        assert "heed" not in fit(**{"data": made.trials.head(100)} | held, held_out=False, seed=1).people
+        assert (
+            "heed"
+            not in fit("human=bayes", **{"data": made.trials.head(100)} | held, held_out=False, seed=1).people
+        )

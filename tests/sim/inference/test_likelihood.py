@@ -6,18 +6,22 @@ import particle_filter
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.special import expit, ndtr
+from scipy.special import expit, logit, ndtr
 
-from trustsim.agents.distributions import LogNormal, Normal
-from trustsim.sim import run
+from trustsim.agents.distributions import LogNormal
+from trustsim.sim import generate, run
 from trustsim.sim.inference.likelihood import Likelihood
-from trustsim.sim.inference.steps import make_steps
+from trustsim.sim.inference.steps import make_steps, scenario_of
+from trustsim.sim.io.tables.trials import read_trials
 
 
-def evaluate(trials, model, traced=(), **values):
-    priors = {name: LogNormal(1, 1) if name != "handicap" else Normal(0, 1) for name in values}
-    likelihood = Likelihood(make_steps(trials, model, None, None, True), model, {}, priors)
-    totals, trace = likelihood.run([0], {name: np.array([[value]]) for name, value in values.items()}, traced)
+def evaluate(trials, model, traced=(), scenario=None, **values):
+    defaults = {name: own.default for name, own in model.parameters.items() if own.prior}
+    # One parameter must be free. Its prior is centred on its value.
+    sigma_h = LogNormal(values.pop("sigma_h"), 0.1)
+    fixed = {name: value for name, value in (defaults | values).items() if name != "sigma_h"}
+    likelihood = Likelihood(make_steps(trials, model, scenario), fixed, {"sigma_h": sigma_h})
+    totals, trace = likelihood.run([0], np.zeros((1, 1, 1)), traced)
     return trace[..., 0] if traced else totals[0, 0]
 
 
@@ -91,3 +95,71 @@ def test_extended_follows_its_equation(human):
     np.testing.assert_allclose(
         evaluate(trials, human("extended"), ("forecast",), **values)[0], expected, rtol=1e-4
     )
+
+
+JUDGE = {"sigma_h": 0.7, "beta0": 0.4, "gain": 1.2, "lapse": 0.05, "alpha": 0.1, "confidence_spread": 0.15}
+
+
+def test_judge_follows_a_plain_transcription(human):
+    """Two advisers, signals, and feedback only after relying."""
+    from trustsim.agents.humans import judge
+
+    settings = ("scenario=advice", "policy=transparent", "scenario.feedback=relied", "scenario.trials=80")
+    trials = read_trials(generate(*settings, people=1, seed=2).trials).frame.drop(
+        columns=["trust", "confidence_in_ai"]
+    )
+    trials["adviser"] = np.where(np.arange(80) % 3, "a", "b")
+    p = {name: own.default for name, own in human("judge").parameters.items()} | JUDGE
+    trust, met = dict.fromkeys("ab", p["first_trust"]), dict.fromkeys("ab", 0)
+    record, habit, said, expected = judge.FIRST_RECORD, 0, [], []
+    for t in trials.itertuples():
+        clarity, claim, c, n = 0.45 - t.difficulty, t.signal - 0.75, t.self_confidence, len(said)
+        strength = min((1 - t.difficulty) / p["sigma_h"], 2) * (2 * t.human_correct - 1)
+        gap = c - np.mean([*said, c])
+        squares = np.var(said or [0]) * n + gap**2 + judge.USUAL_SD_ANSWERS * judge.USUAL_SD**2
+        own = p["doubt_weight"] * (c - 0.75) + p["record_weight"] * (record - judge.FIRST_RECORD)
+        own += p["contrast_weight"] * gap / np.sqrt(squares / (n + judge.USUAL_SD_ANSWERS))
+        own += p["hunch_weight"] * strength / (abs(strength) + judge.FAINT)
+        other = p["trust_weight"] * (logit(trust[t.adviser]) - logit(0.75))
+        other += p["heed"] * claim + p["projection"] * clarity
+        switch = expit(p["beta0"] + p["gain"] * (other - own) + p["stickiness"] * habit)
+        expected.append(expit(own + p["heed"] * claim - logit(p["lapse"])) if t.agreed else switch)
+
+        rate, target = p["agreement_rate"], t.agreed
+        if t.feedback:
+            rate, target = p["alpha"] * (1 if t.ai_correct else p["letdown"] * t.signal / 0.75), t.ai_correct
+            record += judge.RECORD_RATE * (t.human_correct - record)
+        rate *= 1 + p["first_impression"] / (1 + met[t.adviser] / judge.IMPRESSION_TRIALS)
+        trust[t.adviser] += rate / (1 + rate) * (target - trust[t.adviser])
+        habit += (1 - t.agreed) * judge.HABIT_RATE * (2 * t.followed - 1 - habit)
+        met[t.adviser] += 1
+        said.append(c)
+    assert 0 < trials["feedback"].mean() < 1
+    np.testing.assert_allclose(
+        evaluate(trials, human("judge"), ("forecast",), **JUDGE)[0], expected, atol=1e-4
+    )
+
+
+@pytest.mark.parametrize(("options", "first_answer"), [(2, True), (2, False), (4, False)])
+def test_judge_gives_each_outcome_its_simulated_frequency(human, options, first_answer):
+    model, count = human("judge"), 40_000
+    values = {name: own.default for name, own in model.parameters.items() if own.prior} | JUDGE
+    typed = {f"human.{name}": value for name, value in values.items()} | {"scenario.options": options}
+    design = ("scenario=advice", "scenario.trials=1", "scenario.difficulty=0.4", "ai.accuracy=0.6")
+    made = generate(
+        *design, typed, {"scenario.first_answer": first_answer}, people=count, ratings=False, seed=1
+    )
+    trials = read_trials(made.trials).frame
+    scenario, wrong = scenario_of(trials, model), trials.query("ai_correct == 0")
+    outcomes = wrong.groupby(["followed", "team_correct", *["human_correct"] * first_answer])
+    assert len(outcomes) == (4 if first_answer else 2 + (options > 2))
+    forecasts = {}
+    for _, rows in outcomes:
+        log_chance, forecast = evaluate(rows.head(1), model, ("log_trial", "forecast"), scenario, **values)[
+            :, 0
+        ]
+        share = len(rows) / len(wrong)
+        assert np.exp(log_chance) == pytest.approx(share, abs=4 * np.sqrt(share * (1 - share) / len(wrong)))
+        # The final answer plays no part in its own forecast.
+        first = rows["human_correct"].fillna(-1).iloc[0]
+        assert forecasts.setdefault(first, forecast) == pytest.approx(forecast, abs=1e-6)

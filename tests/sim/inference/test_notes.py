@@ -9,7 +9,7 @@ def test_a_flag_that_every_model_raises_is_said_once():
     flags = pd.DataFrame([*rows, ("rw", "p3", "poor_sample", None)])
     flags.columns = ["model", "person", "flag", "parameter"]
     shared, own, loose = flag_notes(flags, 10, 2, "bayes")
-    assert shared.startswith("1 of 10 people scored under a half")
+    assert shared.startswith("1 of 10 people scored under chance")
     assert own.startswith("rw: 1 of 10 people have rough intervals")
     assert loose.startswith("Under bayes, a person's own trials do not pin down alpha (1 of 10).")
 

@@ -15,7 +15,7 @@ def by_brute_force(fit, chains=32, steps=400):
     rng, width = np.random.default_rng(0), 1.5
     points = width * ndtri(qmc.Sobol(4, rng=1).random(4096)).astype(np.float32)
     everyone = np.arange(len(fit.people))
-    likelihood = softmax(fit.likelihood(everyone, np.tile(points, (len(everyone), 1, 1))), axis=1)
+    likelihood = softmax(fit.likelihood(everyone, points.T[:, None]), axis=1)
     likelihood = np.maximum(likelihood, 1e-15).astype(np.float32)
     powers, proposal = np.hstack([points, points**2]).T, -0.5 * (points**2).sum(1) / width**2
 
@@ -47,9 +47,11 @@ def by_brute_force(fit, chains=32, steps=400):
 def test_a_weak_design_agrees_with_brute_force(human, seed):
     biases = "human.beta0={dist:normal,mean:1.4,sd:0.8}"
     design = ("population=wide", "scenario.trials=24", "ai.accuracy=0.95", biases)
-    fit = fit_people(run(*design, people=100, seed=seed, record="trials").trials, human())
+    fit = fit_people(
+        run(*design, people=100, seed=seed, record="trials").trials, human(), fixed={"error_correlation": 0}
+    )
     exact, sds = by_brute_force(fit)
-    found = np.hstack([fit.population.centres[:, 0], fit.population.spreads])
+    found = np.hstack([fit.pooled.draws.coefficients, fit.pooled.draws.spreads])
     # Each side is worth about 100 independent draws, so these are four standard errors of a difference.
     np.testing.assert_allclose((found.mean(0) - exact.mean(0)) / exact.std(0), 0, atol=4 * np.sqrt(2 / 100))
     np.testing.assert_allclose(found.std(0), exact.std(0), rtol=4 / np.sqrt(100))

@@ -7,15 +7,15 @@ from scipy.optimize import approx_fprime
 from scipy.special import log_ndtr, logsumexp
 from scipy.stats import norm
 
-from trustsim.agents.distributions import LogNormal
+from trustsim.agents.distributions import LogNormal, Uniform
 from trustsim.sim import run
 from trustsim.sim.config.catalogue import find_model
 from trustsim.sim.inference.importance import pareto_shape
-from trustsim.sim.inference.posterior import fit_people, population_of
+from trustsim.sim.inference.posterior import fit_people
 from trustsim.sim.inference.prediction import best_threshold, held_out
 from trustsim.sim.inference.selection import select_models
 from trustsim.sim.io.tables.trials import read_trials
-from trustsim.sim.workflows.fit.groups import group_differences, population_table, with_borrowed_centres
+from trustsim.sim.workflows.fit.groups import effects_table, group_differences, population_table
 
 ONLY_SIGMA = {"alpha": 0.05, "beta0": 0, "beta1": 0.1}
 PAYOFFS = {"pay_rely_right": 30, "pay_rely_wrong": -30, "pay_self_right": 10, "pay_self_wrong": -10}
@@ -28,8 +28,8 @@ def test_intervals_are_calibrated(simulated, human):
     truth = truth[fit.names].to_numpy()
     covered = ((fit.lo < truth) & (truth < fit.hi)).mean(axis=0)
     np.testing.assert_allclose(covered, 0.9, atol=3.5 * np.sqrt(0.9 * 0.1 / 300))
-    population = population_of(fit)
-    for draws, true in ((population.centres[:, 0], 0), (population.spreads, 1)):
+    population = fit_people(trials, human(), fixed={"error_correlation": 0}).pooled.draws
+    for draws, true in ((population.coefficients, 0), (population.spreads, 1)):
         assert (np.abs(draws.mean(0) - true) < 3.5 * draws.std(0)).all()
 
 
@@ -76,9 +76,13 @@ def test_one_parameter_matches_integration_on_a_grid(simulated, human, people):
 
 def test_the_populations_gradient_is_that_of_its_log_density(simulated, human):
     fit = fit_people(simulated("scenario.trials=15", people=12)[0], human())
-    point = fit.population.mode + 0.4
-    numeric = approx_fprime(point - 5e-4, lambda at: fit.population_posterior.loss(at)[0], 1e-3)
-    np.testing.assert_allclose(fit.population_posterior.loss(point)[1], numeric, atol=0.1)
+    posterior, tau = fit.pooled.posterior, fit.pooled.mode.tau - 0.4
+    numeric = approx_fprime(
+        tau - 5e-4, lambda at: posterior.given(posterior.prior.factor(at)).log_evidence, 1e-3
+    )
+    slope, precisions = posterior._slopes(posterior.given(posterior.prior.factor(tau)))
+    gradient = np.einsum("ijk,jk->i", posterior._information(tau, precisions)[0], slope)
+    np.testing.assert_allclose(gradient, numeric, atol=0.1)
 
 
 def test_a_population_far_from_the_prior_is_found(simulated, human):
@@ -137,26 +141,21 @@ def test_groups_differ_only_where_they_were_made_to(simulated, human):
 def test_a_group_gets_no_difference_in_what_its_trials_do_not_bear_on(simulated, human):
     trials = simulated("scenario.trials=15", people=8)[0].query("block in ['solo', 'ai_80', 'ai_90']")
     trials["signal"] = np.where(trials["block"] == "ai_90", 0.9, np.nan)
-    fit = fit_people(trials, human(), by="block")
+    fit = fit_people(trials, human(), fixed={"error_correlation": 0}, by="block")
     given = group_differences(fit).dropna().groupby(["group", "baseline"])["parameter"].agg(set)
-    assert given["ai_90", "ai_80"] == set(fit.names) - {"heed"}
+    assert given["ai_90", "ai_80"] == set(fit.likelihood.priors) - {"heed"}
     assert given["solo", "ai_80"] == given["solo", "ai_90"] == {"sigma_h"}
-    assert len(population_table(fit, fit.population).dropna()) == 5 + 4 + 1
-    heeds = with_borrowed_centres(fit, fit.population).centres[..., fit.names.index("heed")]
-    np.testing.assert_allclose(heeds, fit.population.centres[:, [1] * 3, fit.names.index("heed")])
+    assert len(population_table(fit).dropna()) == 5 + 4 + 1
+    assert effects_table(fit).query("parameter == 'heed'")["estimate"].isna().all()
 
 
 def test_a_centre_that_the_trials_say_nothing_of_keeps_its_prior(human):
-    """The sites promise some knowledge of everything, which the correction must take back in full."""
-    trials = run(
-        "population=wide", "policy=transparent", "scenario.trials=30", people=100, seed=1, record="trials"
-    )
-    trials = trials.trials.query("person > 50")
-    silent = run("population=wide", "scenario.trials=30", people=50, seed=1, record="trials").trials
-    fit = fit_people(pd.concat([silent.assign(arm="a"), trials.assign(arm="b")]), human(), by="arm")
-    centres = fit.population.centres[:, 0, fit.names.index("heed")]
+    trials = run("population=wide", "scenario.trials=30", people=50, seed=1, record="trials").trials
+    fit = fit_people(trials, human(), priors={"heed": Uniform(low=0, high=1)})
+    centres = fit.pooled.draws.coefficients[:, list(fit.likelihood.priors).index("heed")]
     # The draws are worth at least 100 independent ones.
     assert centres.std() == pytest.approx(1, abs=3 / np.sqrt(2 * 100))
+    assert np.isnan(population_table(fit).set_index("parameter")["median"]["heed"])
 
 
 def test_a_forecast_does_not_see_its_own_or_any_later_choice(simulated, human):

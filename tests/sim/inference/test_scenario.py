@@ -16,7 +16,7 @@ def trials():
 
 
 def fitted(table, *overrides):
-    return fit(*overrides, data=table, seed=1, pooling="none", held_out=False).people
+    return fit("human=bayes", *overrides, data=table, seed=1, pooling="none", held_out=False).people
 
 
 def test_feedback_and_carrying_on(trials):

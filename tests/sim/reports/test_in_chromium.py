@@ -28,7 +28,6 @@ PAGES = [
     "reproduce paper=ding2025 repeats=20",
     "reproduce paper=warmsley repeats=20",
 ]
-WITHOUT_FINDING = ("fit", "recover")
 VIEWS = [("screen", 768), ("screen", 1280), ("print", 718)]  # The last is A4 within the page's margins.
 SMALLEST = 9.5  # CSS pixels
 MEASURE = """() => {
@@ -92,8 +91,7 @@ def test_a_page_is_whole_and_legible(line, tab, data, smallest_print, tmp_path):
     command, *overrides = line.format(**data).split()
     getattr(sim, command)(*overrides, seed=1, out=tmp_path)
     tab.goto((tmp_path / "report.html").as_uri())
-    if command not in WITHOUT_FINDING:
-        assert tab.locator("h1 + .finding + figure").count() == 1
+    assert tab.locator("h1 + .finding + figure").count() == 1
     for media, width in VIEWS:
         tab.emulate_media(media=media)
         tab.set_viewport_size({"width": width, "height": 1000})
