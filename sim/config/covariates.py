@@ -146,9 +146,10 @@ class Profiles:
                 raise InputError(
                     f"population.covariates.{name}: the fit's {part.name} cannot take it. {advice}"
                 )
+            whole = "person" if self.recorded else "person or block"
             self.notes.append(
-                f"The fit has an effect of {' and '.join(sorted(names))}. Where this scenario has no such "
-                "value, a simulated person takes a fitted person's mean over their trials."
+                f"The fit has an effect of {' and '.join(sorted(names))}. Where this scenario gives a {whole} "
+                "no one value that the fit knows, a fitted person's mean over their trials stands in."
             )
         return np.atleast_2d(np.where(known, values, means[self._who]))
 

@@ -29,8 +29,7 @@ class Part(NamedTuple):
         from formulaic.errors import FormulaicError
 
         try:
-            formula: Any = Formula(self.expression)
-            return set(map(str, formula.required_variables))
+            return _variables(Formula(self.expression))
         except (FormulaicError, SyntaxError) as error:
             raise InputError(f"{key}: {one_line(error)}") from None
 
@@ -63,6 +62,12 @@ def _call_in(name: str) -> str:
     return re.sub(r"(?<=\))\[[^]]*\]$", "", name)
 
 
+def _variables(formula: Any) -> set[str]:
+    """formulaic's own list leaves out the argument of center, scale or poly."""
+    arguments = re.findall(r"\b(?:center|scale|standardize|poly|bs|cr)\((\w+)[,)]", str(formula))
+    return {*map(str, formula.required_variables), *arguments}
+
+
 def as_levels(key: str, name: str, rows: pd.DataFrame) -> Array:
     """A column as the names that terms give its values."""
     return _variable(key, name, rows).astype(str).to_numpy(dtype=str)
@@ -79,7 +84,7 @@ def model_matrix(key: str, formula: str, trials: pd.DataFrame) -> Any:
             raise InputError(
                 f"{key} takes only the terms, as in 'condition * block + age', with the intercept."
             )
-        data = pd.DataFrame({name: _variable(key, name, trials) for name in parsed.required_variables})
+        data = pd.DataFrame({name: _variable(key, name, trials) for name in _variables(parsed)})
         if (levels := data.select_dtypes("category").nunique()).gt(MOST_TERMS).any():
             raise InputError(
                 f"{key}: {levels.idxmax()} has {levels.max():,} levels. Is it meant as a number?"

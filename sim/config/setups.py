@@ -12,7 +12,7 @@ from .catalogue import COSTS, KINDS, find_model, model_in
 from .effects import Effects
 from .groups import Tree
 from .humans import build_human, typed_parameters
-from .populations import population_ratings, population_values
+from .populations import population_ai, population_ratings, population_values
 from .request import Request
 from .structures import build_structure
 from .trees import references, resolved
@@ -22,9 +22,13 @@ from .values import describe, number
 def declared_defaults(request: Request, tree: Tree) -> Tree:
     """By section, the values that apply where the tree is silent."""
     defaults: Tree = {"costs": {name: cost.default for name, cost in COSTS.items()}}
-    for kind in KINDS:
-        model = model_in(tree, kind, request.groups.folder)
-        given = population_values(tree["population"], model) if kind == "human" else {}
+    models = {kind: model_in(tree, kind, request.groups.folder) for kind in KINDS}
+    of_population = {
+        "human": population_values(tree["population"], models["human"]),
+        "ai": population_ai(tree["population"], models["human"], models["ai"]),
+    }
+    for kind, model in models.items():
+        given = of_population.get(kind, {})
         defaults[kind] = {key: _described(given.get(key, p.default)) for key, p in model.parameters.items()}
     return defaults
 
