@@ -54,7 +54,8 @@ def _of_the_table(scenario: Scenario, name: str) -> Array | None:
     values = as_levels("scenario.data", name, pd.DataFrame({name: column.to_pandas()}))
     if (values != np.repeat(own := values[first[:-1]], np.diff(first))).any():
         return None
-    return own if name in LABELS or pd.isna(pd.to_numeric(own, errors="coerce")).any() else own.astype(float)
+    numbers: Any = pd.to_numeric(own, errors="coerce")
+    return own if name in LABELS or np.isnan(numbers).any() else numbers.astype(float)
 
 
 class Profiles:
@@ -148,8 +149,8 @@ class Profiles:
                 )
             whole = "person" if self.recorded else "person or block"
             self.notes.append(
-                f"The fit has an effect of {' and '.join(sorted(names))}. Where this scenario gives a {whole} "
-                "no one value that the fit knows, a fitted person's mean over their trials stands in."
+                f"The fit has an effect of {' and '.join(sorted(names))}. Where this scenario gives a "
+                f"{whole} no one value that the fit knows, a fitted person's mean over trials stands in."
             )
         return np.atleast_2d(np.where(known, values, means[self._who]))
 

@@ -25,13 +25,7 @@ class Part(NamedTuple):
     def variables(self, key: str) -> set[str]:
         if self.expression.isidentifier():
             return {self.expression}
-        from formulaic import Formula
-        from formulaic.errors import FormulaicError
-
-        try:
-            return _variables(Formula(self.expression))
-        except (FormulaicError, SyntaxError) as error:
-            raise InputError(f"{key}: {one_line(error)}") from None
+        return _parsed(key, self.expression)[1]
 
     def values(self, key: str, rows: pd.DataFrame) -> Array:
         if self.level is not None:
@@ -62,10 +56,18 @@ def _call_in(name: str) -> str:
     return re.sub(r"(?<=\))\[[^]]*\]$", "", name)
 
 
-def _variables(formula: Any) -> set[str]:
-    """formulaic's own list leaves out the argument of center, scale or poly."""
-    arguments = re.findall(r"\b(?:center|scale|standardize|poly|bs|cr)\((\w+)[,)]", str(formula))
-    return {*map(str, formula.required_variables), *arguments}
+def _parsed(key: str, formula: str) -> tuple[Any, set[str]]:
+    """With the columns that it reads."""
+    from formulaic import Formula
+    from formulaic.errors import FormulaicError
+
+    # formulaic's own list leaves out the argument of a transform that learns from the data.
+    arguments = re.findall(r"\b(?:center|scale|standardize|poly|bs|cr)\(\s*(\w+)\s*[,)]", formula)
+    try:
+        parsed: Any = Formula.from_spec(formula)
+        return parsed, {*map(str, parsed.required_variables), *arguments}
+    except (FormulaicError, SyntaxError, ValueError, TypeError) as error:
+        raise InputError(f"{key}: {one_line(error)}") from None
 
 
 def as_levels(key: str, name: str, rows: pd.DataFrame) -> Array:
@@ -75,16 +77,15 @@ def as_levels(key: str, name: str, rows: pd.DataFrame) -> Array:
 
 def model_matrix(key: str, formula: str, trials: pd.DataFrame) -> Any:
     """A column for each term but the intercept. Numbers are a covariate, and anything else a factor."""
-    from formulaic import Formula
     from formulaic.errors import FormulaicError
 
+    parsed, variables = _parsed(key, str(formula))
     try:
-        parsed: Any = Formula(str(formula))
         if "~" in str(formula) or "1" not in map(str, parsed):
             raise InputError(
                 f"{key} takes only the terms, as in 'condition * block + age', with the intercept."
             )
-        data = pd.DataFrame({name: _variable(key, name, trials) for name in _variables(parsed)})
+        data = pd.DataFrame({name: _variable(key, name, trials) for name in variables})
         if (levels := data.select_dtypes("category").nunique()).gt(MOST_TERMS).any():
             raise InputError(
                 f"{key}: {levels.idxmax()} has {levels.max():,} levels. Is it meant as a number?"

@@ -60,7 +60,7 @@ def population_record(fit: Fit, choice: str | None) -> dict[str, Any]:
     }
     return {
         "human": {"model": likelihood.model.name} | ({"choice": choice} if choice else {}),
-        "groups": {label: int(frame["person"][group == at].nunique()) for at, label in enumerate(labels)},
+        "groups": {label: len(set(frame["person"][group == at])) for at, label in enumerate(labels)},
         "assumed": assumed,
         "stakes": likelihood.stakes_of,
         "fitted": fitted,
