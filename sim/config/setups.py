@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ...agents.distributions import Distribution
+from ...agents.distributions import Distribution, Tabulated
 from ...agents.model import PerPerson
 from ..engine.setup import Setup
 from .agents import refuse_unknown
@@ -11,9 +11,10 @@ from .blocks import ScenarioBuilder
 from .catalogue import COSTS, KINDS, find_model, model_in
 from .effects import Effects
 from .groups import Tree
-from .humans import build_human
-from .populations import population_values
+from .humans import build_human, typed_parameters
+from .populations import population_ai, population_ratings, population_values
 from .request import Request
+from .structures import build_structure
 from .trees import references, resolved
 from .values import describe, number
 
@@ -21,9 +22,13 @@ from .values import describe, number
 def declared_defaults(request: Request, tree: Tree) -> Tree:
     """By section, the values that apply where the tree is silent."""
     defaults: Tree = {"costs": {name: cost.default for name, cost in COSTS.items()}}
-    for kind in KINDS:
-        model = model_in(tree, kind, request.groups.folder)
-        given = population_values(tree["population"], model) if kind == "human" else {}
+    models = {kind: model_in(tree, kind, request.groups.folder) for kind in KINDS}
+    of_population = {
+        "human": population_values(tree["population"], models["human"]),
+        "ai": population_ai(tree["population"], models["human"], models["ai"]),
+    }
+    for kind, model in models.items():
+        given = of_population.get(kind, {})
         defaults[kind] = {key: _described(given.get(key, p.default)) for key, p in model.parameters.items()}
     return defaults
 
@@ -31,6 +36,8 @@ def declared_defaults(request: Request, tree: Tree) -> Tree:
 def _described(value: Any) -> Any:
     if isinstance(value, PerPerson):
         return f"listed for {len(value.values):,} people"
+    if isinstance(value, Tabulated):
+        return "as fitted"
     return describe(value) if isinstance(value, Distribution) else value
 
 
@@ -72,4 +79,18 @@ def build_setup(
         effects.used.add("costs.ask")
     else:
         effects.inert["costs.ask"] = lacking["signal"]
-    return Setup(scenario, human, stakes, ask_cost=ask, override_cost=override, **sizes), effects
+    ratings = population_ratings(tree["population"], model)
+    typed = typed_parameters(tree, model)
+    if "rating_noise" in request.typed:
+        ratings = {n: own for n, own in ratings.items() if n in typed or not n.endswith("_rating_noise")}
+    structure = build_structure(tree["population"], human, ratings, scenario, typed)
+    return Setup(
+        scenario,
+        human,
+        stakes,
+        ask_cost=ask,
+        override_cost=override,
+        ratings=ratings,
+        structure=structure,
+        **sizes,
+    ), effects
