@@ -2,7 +2,7 @@
 
     logit P(switch) = β₀ + gain·(for the adviser − for oneself + β₁·stakes) + stickiness·habit
 
-    for the adviser = trust_weight·(logit q − logit ¾) + heed·(m − ¾) + projection·(0.45 − d)
+    for the adviser = trust_weight·logit q + heed·(m − ¾) + projection·(0.45 − d)
     for oneself = doubt_weight·(C − ¾) + contrast_weight·(C in SDs from one's usual)
                   + hunch_weight·(a sense of being right) + record_weight·(s − 0.65)
 
@@ -55,7 +55,7 @@ class Me(Doubting):
     hunch_weight = _weight("weight on an unreported sense of being right", Normal(0.2, 0.2))
     record_weight = _weight("weight on one's own recent record", Normal(1.5, 1.5))
 
-    first_trust = _share("trust in a new adviser", LogitNormal(0.65, 0.6))
+    first_trust = Parameter("trust in a new adviser; choices alone cannot tell it from β₀", 0.55, 0, 1)
     alpha = _share("rate at which trust rises after a success", LogitNormal(0.04, 1))
     letdown = _size(
         "how much more an error moves trust than a success does", LogNormal(2, 0.8)
@@ -131,7 +131,7 @@ def _for_self(me: Me, trial: Deciding) -> float:
 
 
 def choose(me: Me, trial: Deciding) -> float:
-    for_adviser = me.trust_weight * (_log_odds(me) - logit(PIVOT)) + _this_answer(me, trial)
+    for_adviser = me.trust_weight * _log_odds(me) + _this_answer(me, trial)
     adviser_stake = trial.pay_rely_right - trial.pay_rely_wrong + trial.pay_takeover
     own_stake = trial.pay_self_right - trial.pay_self_wrong
     evidence = (adviser_stake * for_adviser - own_stake * _for_self(me, trial)) * (1.0 / EVEN_STAKE)

@@ -43,7 +43,7 @@ def run_batch(seed, index, drawn, *, trials, tuned):
         for_self += p["contrast_weight"] * gap * jnp.sqrt((count + 3) / (squares + gap * gap + 0.03))
         for_self += p["hunch_weight"] * hunch / (jnp.abs(hunch) + 0.2)
         log_odds = jax.scipy.special.logit(q.clip(0.01, 0.99))
-        for_adviser = p["trust_weight"] * (log_odds - np.log(3)) + p["projection"] * clarity
+        for_adviser = p["trust_weight"] * log_odds + p["projection"] * clarity
         switch = p["beta0"] + p["gain"] * (for_adviser - for_self) + p["stickiness"] * habit
         chance = jax.nn.sigmoid(jnp.where(agreed, for_self - special.logit(p["lapse"]), switch))
         return 0.5 + 0.5 * signed[4] < chance, jax.nn.sigmoid(log_odds + p["projection"] * clarity)

@@ -116,7 +116,7 @@ def log_likelihood(p, d, advisers):
 
     for_self = p["doubt_weight"] * (d["confidence"] - 0.75) + p["contrast_weight"] * d["contrast"]
     for_self += p["hunch_weight"] * hunch / (jnp.abs(hunch) + 0.2) + p["record_weight"] * d["record"]
-    record = logit(jnp.clip(trust_before(p, d, advisers), 0.01, 0.99)) - logit(0.75)
+    record = logit(jnp.clip(trust_before(p, d, advisers), 0.01, 0.99))
     for_adviser = p["trust_weight"] * record + p["heed"] * d["claim"] + p["projection"] * clarity
     weighed = d["rely_share"] * for_adviser - d["own_share"] * for_self + p["beta1"] * d["stakes"]
     switch = p["beta0"] + p["gain"] * weighed + p["stickiness"] * d["habit"]

@@ -3,24 +3,27 @@ the present population, and then the population under those sites."""
 
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from scipy.special import softmax
 
 from ...agents.distributions import Array
 from ..threads import in_threads
 from .importance import rotations, stream, student_log_density, student_points
 from .information import score_and_information
 from .likelihood import Likelihood
-from .population import Hyperprior, Mode, PopulationPosterior
+from .population import Hyperprior, Mode, PopulationPosterior, Shapes
 from .sites import Gaussians, Sites, matvec
 from .trust_region import TrustRegion
 from .variational import Variational
 
-MOST_ROUGH, MOST_ROUNDS = 8, 40
-NEAR, SETTLED = 1.5, 0.2
+MOST_ROUGH, MOST_ROUNDS = 6, 30
+NEAR, SETTLED = 1.0, 0.2
 """Moves of the population, in its posterior SDs. From the first on, rounds are `CAREFUL`."""
 _RIDGE = 0.2
+
+Parts = TypeVar("Parts", Sites, Shapes)
 
 
 class Effort(NamedTuple):
@@ -41,6 +44,18 @@ def _student(count: int, size: int) -> tuple[Array, Array, Array, Array]:
     products = (points[:, :, None] * points[:, None]).reshape(count, -1)
     weights = np.exp(-0.5 * (points**2).sum(axis=1) - log_density)
     return points, log_density, products, (weights @ products / weights.sum()).reshape(size, size)
+
+
+def _prior_scores(deviations: Array, precision: Array) -> Array:
+    """The slopes of a person's log prior in its means and then, but for a constant, in its log spreads."""
+    pulls = deviations @ precision
+    return np.concatenate([pulls, pulls * deviations], axis=-1)
+
+
+def _covariance(values: Array, weights: Array) -> Array:
+    """For each person, over their draws."""
+    means = weights[:, None] @ values
+    return (values * weights[..., None]).mT @ values - means.mT @ means
 
 
 class Pooling:
@@ -91,36 +106,40 @@ class Pooling:
 
         return self.in_chunks(work, people, own.shape[1])[0]
 
-    def _posteriors(self, priors: Gaussians, effort: Effort) -> tuple[Gaussians, Array]:
-        """Each person's exact mean and covariance, and some draws, by importance sampling about a guess.
+    def _posteriors(self, priors: Gaussians, effort: Effort) -> tuple[Gaussians, Array, Array]:
+        """By importance sampling about a guess: each person's exact mean and covariance, and some draws; and
+        how the covariance of `_prior_scores` exceeds a Gaussian's.
 
         The same points' error for the guess is taken off, so a posterior that is normal comes out exactly.
         """
         self.variational.refresh()
         guesses, means = self.variational.optimise(priors), self.means(self.around)
         points, log_density, products, of_normal = _student(effort.draws, len(self.varying))
-        factors, whiten = guesses.factors @ self.turns, np.linalg.inv(priors.factors[0])
-        ranks = (np.arange(effort.picks) + self.rng.random((len(factors), 1))) / effort.picks
+        ranks = (np.arange(effort.picks) + self.rng.random((len(self.everyone), 1))) / effort.picks
+        precision = priors.take([0]).natural().precision[0]
 
         def work(part: slice) -> tuple[Array, ...]:
-            people, own = self.everyone[part], guesses.means[part, None] + points @ factors[part].mT
-            log_weights = self.likelihood(people, self.points(people, own, means)) - log_density
-            distances = (own - priors.means[part, None]) @ whiten.T
-            log_weights -= 0.5 * np.einsum("...i,...i->...", distances, distances)
-            weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
-            weights /= weights.sum(axis=1, keepdims=True)
-            picks = list(map(np.searchsorted, np.cumsum(weights[:, :-1], axis=1), ranks[part]))
-            return (
-                weights @ points,
-                weights @ products,
-                np.take_along_axis(own, np.array(picks)[..., None], 1),
-            )
+            people, factors = self.everyone[part], guesses.factors[part] @ self.turns[part]
+            own = guesses.means[part, None] + points @ factors.mT
+            scores = _prior_scores(own - priors.means[part, None], precision)
+            log_priors = -0.5 * scores[..., len(precision) :].sum(axis=2)
+            weights = softmax(self.likelihood(people, self.points(people, own, means)) + log_priors - log_density, 1)
+            picks = np.array(list(map(np.searchsorted, np.cumsum(weights[:, :-1], axis=1), ranks[part])))
 
-        first, second, picks = self.in_chunks(work, self.everyone, len(points))
-        covariances = second.reshape(factors.shape) - first[:, :, None] * first[:, None]
-        variances, axes = np.linalg.eigh(covariances - of_normal + np.eye(len(of_normal)))
-        roots = factors @ (axes * np.sqrt(variances.clip(0.25, 4))[:, None])
-        return Gaussians(guesses.means + matvec(factors, first), np.linalg.cholesky(roots @ roots.mT)), picks
+            first = weights @ points
+            covariances = (weights @ products).reshape(factors.shape) - first[:, :, None] * first[:, None]
+            variances, axes = np.linalg.eigh(covariances - of_normal + np.eye(len(of_normal)))
+            variances = variances.clip(0.25, 4)[:, None]
+            excess, roots = np.zeros((len(people), *scores.shape[-1:] * 2)), factors @ (axes * np.sqrt(variances))
+            if effort is CAREFUL:
+                inverse = (axes / variances) @ axes.mT
+                log_normal = matvec(inverse, first) @ points.T - inverse.reshape(len(people), -1) @ products.T / 2
+                excess = _covariance(scores, weights) - _covariance(scores, softmax(log_normal - log_density, 1))
+            mean, picked = guesses.means[part] + matvec(factors, first), np.take_along_axis(own, picks[..., None], 1)
+            return mean, np.linalg.cholesky(roots @ roots.mT), picked, excess
+
+        *moments, picks, excess = self.in_chunks(work, self.everyone, len(points))
+        return Gaussians(*moments), picks, excess
 
     def _slopes(self, picks: Array) -> list[Array]:
         """Each pick's score and each person's information, in the varying and then the shared coordinates."""
@@ -132,10 +151,12 @@ class Pooling:
 
         return self.in_chunks(work, self.everyone, 2 * picks.shape[1] * len(order))
 
-    def _sites(self, priors: Gaussians, effort: Effort) -> Sites:
+    def _sites(self, priors: Gaussians, effort: Effort) -> tuple[Sites, Shapes]:
         """They match the exact posteriors in the varying coordinates, and the information in the others."""
         size, order = len(self.varying), np.concatenate([self.varying, self.shared])
-        posteriors, picks = self._posteriors(priors, effort)
+        posteriors, picks, excess = self._posteriors(priors, effort)
+        skews = np.zeros((*self.bears.shape, size))
+        skews[:, self.varying] = excess[:, :size, size:]
         own, prior = posteriors.natural().over(priors.natural()), priors.take([0]).natural().precision
         scores, precision = own.shift - matvec(own.precision, posteriors.means), own.precision
         if len(self.shared):
@@ -143,11 +164,17 @@ class Pooling:
             follows = -np.linalg.solve(precision[:, :size, :size] + prior, precision[:, :size, size:])
             # The log posterior's slope in a person's own coordinates is 0 on average. So letting them follow
             # the shared ones adds no bias, and removes most of the picks' noise.
-            along = each[..., size:] + (each[..., :size] - (picks - priors.means[:, None]) @ prior) @ follows
+            of_prior = _prior_scores(picks - priors.means[:, None], prior[0])
+            along = each[..., size:] + (each[..., :size] - of_prior[..., :size]) @ follows
             scores, gaps = np.hstack([scores, along.mean(axis=1)]), along - along.mean(axis=1, keepdims=True)
             if effort is CAREFUL:
                 # Louis (1982): not knowing a person costs as much information as their score varies.
-                precision[:, size:, size:] -= gaps.mT @ gaps / (effort.picks - 1)
+                # Taken off in this form, it cannot leave less than none.
+                left = precision[:, size:, size:] + precision[:, size:, :size] @ follows
+                lost = gaps.mT @ gaps / (effort.picks - 1)
+                kept = left @ np.linalg.solve(left + lost + 1e-6 * np.eye(len(self.shared)), left)
+                precision[:, size:, size:] += (kept + kept.mT) / 2 - left
+                skews[:, self.shared] = gaps.mT @ of_prior[..., size:] / (effort.picks - 1)
             # Where a shared coordinate stands in for a varying one, it takes that one's exact precision too.
             stands_in = np.linalg.solve(precision[:, :size, :size] + _RIDGE * prior, precision[:, :size])
             stands_in[..., :size] = np.eye(size)
@@ -158,20 +185,23 @@ class Pooling:
         sites = Sites(np.zeros((*centres.shape, centres.shape[1])), np.zeros(centres.shape))
         sites.precision[:, order[:, None], order] = precision * bears[:, :, None] * bears[:, None]
         sites.shift[:, order] = scores * bears
-        return Sites(sites.precision, sites.shift + matvec(sites.precision, centres))
+        own = bears[:, None, :size]
+        variances = (priors.factors[0] ** 2).sum(axis=1)
+        shapes = Shapes(skews * self.bears[..., None] * own, excess[:, size:, size:] * own * own.mT, variances)
+        return Sites(sites.precision, sites.shift + matvec(sites.precision, centres)), shapes
 
     def fit(self, advance: Callable[[float], None] = lambda share: None) -> tuple[PopulationPosterior, Mode]:
         """Goes on until a round hardly moves the population, which `settled` then records."""
         tau, effort, count = np.zeros(self.prior.size), ROUGH, len(self.around)
-        factor, region = self.prior.factor(tau), TrustRegion(count + len(tau))
-        sites, averaged = self._sites(self.priors(self.around, factor), effort), 0
+        region, averaged = TrustRegion(count + len(tau)), 1
+        found = self._sites(self.priors(self.around, self.prior.factor(tau)), effort)
         while True:
             self.rounds += 1
-            posterior = PopulationPosterior(sites, self.matrices, self.varying, self.prior, self.around)
+            posterior = PopulationPosterior(*found, self.matrices, self.varying, self.prior, self.around)
             mode = posterior.mode(tau, region.reach[count:])
             wanted = np.concatenate([mode.found.mean - self.around, mode.tau - tau])
             moved = np.abs(wanted / mode.sds).max()
-            __import__('os').environ.get('DBG') and print(self.rounds, averaged, moved.round(2), np.abs(wanted / mode.sds).argmax(), mode.variances.round(2), self.around.round(1), mode.sds.round(1))
+            __import__('os').environ.get('DBG') and print(self.rounds, effort is CAREFUL, averaged, moved.round(2), np.abs(wanted / mode.sds).argmax(), mode.variances.round(2), self.around.round(1), mode.sds.round(1))
             advance(0.5**self.rounds)
             self.settled = averaged > 1 and moved < SETTLED
             if self.settled or self.rounds == MOST_ROUNDS:
@@ -181,9 +211,14 @@ class Pooling:
                 mode = posterior.mode(tau, region.reach[count:])
             step = region.step(mode.found.mean - self.around, mode.found.covariance, mode.tau - tau)
             self.around, tau = self.around + step, mode.tau
-            # Near the end, sites are averaged over the rounds, which calms both swings and noise.
-            averaged = averaged + 1 if moved < NEAR and effort is CAREFUL else int(effort is CAREFUL)
-            if effort is ROUGH and (moved < NEAR or self.rounds >= MOST_ROUGH):
-                effort, region, averaged = CAREFUL, TrustRegion(len(wanted)), 1
-            factor = mode.factor * np.sqrt(mode.widened / mode.variances)[:, None]
-            sites = sites.toward(self._sites(self.priors(self.around, factor), effort), 1 / np.clip(averaged, 1, 3))
+            # Near the end, rounds are averaged, which calms both swings and noise.
+            averaged = min(averaged + 1, 3) if effort is CAREFUL and moved < NEAR else 1
+            if effort is ROUGH and (moved < 2 * NEAR or self.rounds >= MOST_ROUGH):
+                effort, region = CAREFUL, TrustRegion(len(wanted))
+            anchor = mode.factor * np.sqrt(mode.widened / mode.variances)[:, None]
+            new = self._sites(self.priors(self.around, anchor), effort)
+            found = _toward(found[0], new[0], 1 / averaged), _toward(found[1], new[1], 1 / averaged)
+
+
+def _toward(old: Parts, new: Parts, share: float) -> Parts:
+    return type(old)(*(own + share * (other - own) for own, other in zip(old, new, strict=True)))

@@ -22,6 +22,9 @@ CORRELATION_SD = 0.6
 """Of each free entry of the correlations' Cholesky factor, before its rows are scaled to length 1."""
 _LEAST_CURVATURE = 0.5
 """A site that curves upward may at most double a person's variance."""
+_LEAST_SHARE = 0.15
+"""Of the sites' information on τ, that their shapes must leave."""
+_FARTHEST = 6.0
 _GRID = np.linspace(-4, 4, 7)
 _FINE = np.linspace(-8, 8, 641)
 
@@ -46,6 +49,22 @@ class Hyperprior(NamedTuple):
         for at, (row, column) in enumerate(self.correlated, len(self.spreads)):
             factor[..., row, column] = CORRELATION_SD * tau[..., at]
         return factor * (np.maximum(sds, 1e-4) / np.linalg.norm(factor, axis=-1))[..., None]
+
+
+class Shapes(NamedTuple):
+    """What a Gaussian site misses of each person's evidence: its second derivatives in the log spreads."""
+
+    skews: Array
+    """(person, coordinate, spread)."""
+    kurtoses: Array
+    """(person, spread, spread)."""
+    variances: Array
+    """The population's, under which they were found."""
+
+    def changes(self, variances: Array) -> tuple[Array, Array]:
+        """Nearby, the changes of the log spreads, but bounded; and their slopes in the variances."""
+        total = self.variances + np.maximum(variances, self.variances)
+        return (variances - self.variances) / total, 2 * self.variances / total**2
 
 
 class Conditional(NamedTuple):
@@ -80,6 +99,7 @@ class PopulationDraws(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class PopulationPosterior:
     sites: Sites
+    shapes: Shapes
     matrices: Array
     """(person, coordinate, coefficient), or one for everyone."""
     varying: Array
@@ -89,7 +109,13 @@ class PopulationPosterior:
 
     def take(self, people: Array) -> "PopulationPosterior":
         matrices = self.matrices[people] if len(self.matrices) > 1 else self.matrices
-        return replace(self, sites=self.sites.take(people), matrices=matrices)
+        shapes = self.shapes._replace(skews=self.shapes.skews[people], kurtoses=self.shapes.kurtoses[people])
+        return replace(self, sites=self.sites.take(people), shapes=shapes, matrices=matrices)
+
+    @cached_property
+    def _shape(self) -> tuple[Array, Array]:
+        """Everyone's, as (coefficient, spread) and (spread, spread)."""
+        return (self.matrices.mT @ self.shapes.skews).sum(axis=0), self.shapes.kurtoses.sum(axis=0)
 
     @cached_property
     def _rows(self) -> Array:
@@ -117,69 +143,65 @@ class PopulationPosterior:
         messages = Sites(self.sites.precision - rows.mT @ rows, self.sites.shift - matvec(rows.mT, pull))
         log_scales = 0.5 * (pull**2 - np.log(curvatures)).sum(axis=1)
 
-        matrices, (means, sds, *_) = self.matrices, self.prior
-        if len(matrices) == 1:
-            precision, shift = (
-                matrices[0].T @ messages.precision.sum(0) @ matrices[0],
-                messages.shift.sum(0) @ matrices[0],
-            )
-        else:
-            flat = matrices.reshape(-1, len(means))
-            precision, shift = (
-                flat.T @ (messages.precision @ matrices).reshape(flat.shape),
-                messages.shift.ravel() @ flat,
-            )
-        # Where the likelihood curves upward in all, a step goes by its slope, and is the shorter for a sharper curve.
-        gains, axes = np.linalg.eigh(precision * np.outer(sds, sds))
-        axes = axes / sds[:, None]
-        gains = np.maximum(gains, -gains - 1).clip(0)
-        mended = (axes * gains) @ axes.T
-        shift = shift + (mended - precision) @ self.around
-        covariance = np.linalg.inv(mended + np.diag(sds**-2))
-        mean = covariance @ (shift + means / sds**2)
-        fit = (
-            mean @ (shift + means / sds**2)
-            - (means / sds) @ (means / sds)
-            - self.around @ (mended - precision) @ self.around
-        )
-        log_evidence = log_scales.sum() + 0.5 * (fit - np.log1p(gains).sum())
-        return Conditional(mean, covariance, float(log_evidence), messages, log_scales)
+        # From here on, β is measured from `around`.
+        means, sds, (skew, kurtosis) = self.prior.means - self.around, self.prior.sds, self._shape
+        total, changes = self._added(messages), self.shapes.changes((factor**2).sum(axis=1))[0]
+        slope = total.shift - total.precision @ self.around
+        height = log_scales.sum() + (total.shift + slope) @ self.around / 2 + changes @ kurtosis @ changes / 2
+        # Where the likelihood curves upward in all, a step is the shorter for a sharper curve.
+        gains, axes = np.linalg.eigh(total.precision * np.outer(sds, sds))
+        gains, axes = np.maximum(gains, -gains - 1).clip(0), axes * sds[:, None]
+        covariance, shift = (axes / (1 + gains)) @ axes.T, slope + skew @ changes + means / sds**2
+        height += (shift @ covariance @ shift - (means / sds) @ (means / sds) - np.log1p(gains).sum()) / 2
+        return Conditional(self.around + covariance @ shift, covariance, float(height), messages, log_scales)
 
-    def _slopes(self, found: Conditional) -> tuple[Array, Array]:
-        """The log evidence's gradient in the covariance, and the people's precisions about the varying means."""
-        rows = found.messages.precision[:, self.varying]
-        leverage = rows @ self.matrices
-        residuals = found.messages.shift[:, self.varying] - leverage @ found.mean
-        precisions = rows[..., self.varying]
-        doubt = np.einsum("nij,nkj->ik", leverage @ found.covariance, leverage, optimize=True)
-        return 0.5 * (residuals.T @ residuals + doubt - precisions.sum(axis=0)), precisions
+    def _added(self, messages: Sites) -> Sites:
+        """As one site of the coefficients."""
+        if len(self.matrices) == 1:
+            messages = Sites(*(part.sum(axis=0, keepdims=True) for part in messages))
+        flat = self.matrices.reshape(-1, len(self.around))
+        return Sites(flat.T @ (messages.precision @ self.matrices).reshape(flat.shape), messages.shift.ravel() @ flat)
 
-    def _information(self, tau: Array, precisions: Array) -> tuple[Array, Array]:
-        """The covariance's derivatives in τ, and τ's Fisher information with its prior's."""
+    def _newton(self, tau: Array, found: Conditional) -> tuple[Array, "Mode"]:
+        """The log posterior's gradient in τ, and the mode that this would be."""
+        factor, (skew, kurtosis) = self.prior.factor(tau), self._shape
         nudged = self.prior.factor(tau + 1e-4 * np.stack([np.eye(len(tau)), -np.eye(len(tau))]))
-        derivatives = np.subtract(*(nudged @ nudged.mT)) / 2e-4
-        flat = precisions.reshape(len(precisions), -1)
-        crossed = (flat.T @ flat).reshape(*precisions.shape[1:], *precisions.shape[1:])
-        information = 0.5 * np.einsum("abcd,ibc,jda->ij", crossed, derivatives, derivatives, optimize=True)
-        gains, axes = np.linalg.eigh(information)
-        return derivatives, (axes * (1 + np.maximum(gains, 0))) @ axes.T
+        derivatives = np.subtract(*(nudged @ nudged.mT)) / 2e-4  # of the covariance
+        changes, rates = self.shapes.changes((factor**2).sum(axis=1))
+        rates = diagonal(derivatives) * rates
 
-    def mode(self, tau: Array, reach: Array | float, steps: int = 3) -> "Mode":
+        rows = found.messages.precision[:, self.varying]
+        leverage, precisions = rows @ self.matrices, rows[..., self.varying]
+        residuals = found.messages.shift[:, self.varying] - leverage @ found.mean
+        doubt = np.einsum("nij,nkj->ik", leverage @ found.covariance, leverage, optimize=True)
+        slope = (residuals.T @ residuals + doubt - precisions.sum(axis=0)) / 2
+        gradient = np.einsum("ijk,jk->i", derivatives, slope) - tau
+        gradient += rates @ ((found.mean - self.around) @ skew + kurtosis @ changes)
+
+        crossed = np.tensordot(precisions, precisions, (0, 0))
+        fisher = np.einsum("abcd,ibc,jda->ij", crossed, derivatives, derivatives, optimize=True) / 2
+        gains, axes = np.linalg.eigh(fisher)
+        root = axes * np.sqrt(1 + gains.clip(0))
+        missed = np.linalg.solve(root, rates)
+        shares, axes = np.linalg.eigh(missed @ (kurtosis + skew.T @ found.covariance @ skew) @ missed.T)
+        information = (root @ axes * np.maximum(1 - shares, _LEAST_SHARE)) @ (root @ axes).T
+        stretch = np.sqrt(np.diag(np.linalg.inv(information)) * (root**2).sum(axis=1))
+        return gradient, Mode(tau, factor, found, precisions, information, stretch)
+
+    def mode(self, tau: Array, reach: Array | float, steps: int = 4) -> "Mode":
         """By Fisher scoring from this τ, no further than `reach`: sites say little of a distant population."""
-        found, length, limits = self.given(self.prior.factor(tau)), 1.0, (tau - reach, tau + reach)
+        length, limits = 1.0, np.clip([tau - reach, tau + reach], -_FARTHEST, _FARTHEST)
+        gradient, mode = self._newton(tau, self.given(self.prior.factor(tau)))
         for _ in range(steps):
-            slope, precisions = self._slopes(found)
-            derivatives, information = self._information(tau, precisions)
-            gradient = np.einsum("ijk,jk->i", derivatives, slope) - tau
-            tried = np.clip(tau + length * np.linalg.solve(information, gradient), *limits)
-            if (tried - tau) @ gradient < 0.01:
+            tried = np.clip(mode.tau + length * np.linalg.solve(mode.information, gradient), *limits)
+            if abs((tried - mode.tau) @ gradient) < 0.01:
                 break
             there = self.given(self.prior.factor(tried))
-            if there.log_evidence - tried @ tried / 2 > found.log_evidence - tau @ tau / 2:
-                tau, found = tried, there
+            if there.log_evidence - tried @ tried / 2 > mode.found.log_evidence - mode.tau @ mode.tau / 2:
+                gradient, mode = self._newton(tried, there)
             else:
-                length /= 2
-        return Mode(tau, self.prior.factor(tau), found, precisions, information)
+                length /= 3
+        return mode
 
     def rough_sample(self, mode: "Mode", rng: np.random.Generator) -> PopulationDraws:
         """As if the posterior were normal, which is quicker."""
@@ -217,7 +239,7 @@ class PopulationPosterior:
         fine = own.from_normal(_FINE) ** 2
         total = mode.variance_errors[at] * np.sqrt(len(mode.precisions) / 2)
         offset, error = max(total - variance, 1e-3 * variance), np.sqrt(2 / len(mode.precisions))
-        ends = (variance + offset) * np.exp(error * _GRID[[0, -1]] * 1.2) - offset
+        ends = (variance + offset) * np.exp(error * _GRID[[0, -1]] * 1.2 * mode.stretch[at]) - offset
         ends = ends.clip(max(fine[0], 1e-8), max(fine[-180], 1.5 * variance))
         grid = np.geomspace(*(ends + offset), len(_GRID)) - offset
         scale = np.where(np.arange(len(mode.factor)) == at, np.sqrt(grid / variance)[:, None], 1)
@@ -231,6 +253,7 @@ class PopulationPosterior:
         places = np.log(own.from_normal(taus) ** 2 + offset).clip(*np.log(grid[[0, -1]] + offset))
         curve = CubicSpline(np.log(grid + offset), heights)
         density = curve(places) - (taus**2 - mode.tau[at] ** 2) / 2
+        density /= mode.information[at, at] * np.linalg.inv(mode.information)[at, at]  # the rest of τ is not known
         weights = softmax(density)
         drawn = np.interp(ndtr(scores), np.cumsum(weights) - weights / 2, taus)
         shares = PchipInterpolator(np.log(grid + offset), np.eye(len(grid)))(np.interp(drawn, taus, places))
@@ -253,6 +276,8 @@ class Mode(NamedTuple):
     found: Conditional
     precisions: Array
     information: Array
+    stretch: Array
+    """τ's SDs, over what they would be by the sites alone, with the rest of τ known."""
 
     @property
     def sds(self) -> Array:

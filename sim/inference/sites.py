@@ -27,9 +27,6 @@ class Sites(NamedTuple):
     def times(self, other: "Sites") -> "Sites":
         return Sites(self.precision + other.precision, self.shift + other.shift)
 
-    def toward(self, other: "Sites", share: float) -> "Sites":
-        return Sites(*(own + share * (theirs - own) for own, theirs in zip(self, other, strict=True)))
-
     def over(self, other: "Sites") -> "Sites":
         return Sites(self.precision - other.precision, self.shift - other.shift)
 

@@ -39,7 +39,7 @@ def by_hand(trials, advice):
         sd = np.sqrt((len(rated) * np.var(rated or [0]) + gap**2 + 0.03) / (len(rated) + 3))
         own = t.p_doubt_weight * (t.self_confidence - 0.75) + t.p_contrast_weight * gap / sd
         own += t.p_hunch_weight * hunch / (abs(hunch) + 0.2) + t.p_record_weight * (record - 0.65)
-        theirs = t.p_trust_weight * (logit(np.clip(q[who], 0.01, 0.99)) - logit(0.75)) + t.p_heed * claim
+        theirs = t.p_trust_weight * logit(np.clip(q[who], 0.01, 0.99)) + t.p_heed * claim
         theirs += t.p_projection * (0.45 - t.difficulty)
         rely, keep = t.pay_rely_right - t.pay_rely_wrong + t.pay_takeover, t.pay_self_right - t.pay_self_wrong
         gained = t.pay_rely_wrong - t.pay_self_wrong + 0.75 * (rely - keep)
