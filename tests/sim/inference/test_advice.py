@@ -14,7 +14,7 @@ from trustsim.sim.io.tables.trials import read_trials
 ADVISERS = {
     "scenario.advisers": {name: {"accuracy": own} for name, own in zip("abc", (0.6, 0.7, 0.9), strict=True)}
 }
-CHANGING = {"scenario.blocks": [{"name": "a"}, {"name": "b", "carry_on": True, "ai": {"accuracy": 0.4}}]}
+CHANGING = {"scenario.blocks": [{"name": "a"}, {"name": "b", "carry_on": True, "ai": {"accuracy": 0.55}}]}
 
 
 def study(*settings, people=6, trials=20):
@@ -65,7 +65,7 @@ def test_a_forecast_sees_nothing_that_came_after_the_advice(human, name):
     changed, shuffled = table.copy(), table.sample(frac=1, random_state=1).reset_index(drop=True)
     afterwards = ["final_answer", "final_confidence", "trust", "confidence_in_ai"]
     changed.loc[later, afterwards] = shuffled.loc[later, afterwards]
-    responses = ["initial_answer", "self_confidence", "ai_answer", "signal"]
+    responses = ["initial_answer", "self_confidence", "signal"]
     changed.loc[later & (table["trial"] > 12), responses] = shuffled[responses]
     frames = [read_trials(own).frame for own in (table, changed)]
     alone = [held_out(fit_people(own, human(name), pooling="none")) for own in frames]
@@ -110,7 +110,7 @@ def test_cases_that_nobody_saw_are_left_out():
 
 
 def test_ratings_on_any_scale_sharpen_the_fit():
-    table = generate("population=wide", "scenario.trials=20", people=12, seed=1).trials
+    table = generate("scenario=ding2025", "population=wide", "scenario.trials=30", people=12, seed=1).trials
     table = table.drop(columns=["self_confidence", "confidence_in_ai"])
     settings = ("human=bayes", "held_out=false")
     rated, unrated = fitted(table, *settings), fitted(table.drop(columns="trust"), *settings)

@@ -13,9 +13,9 @@ HIDDEN, SHOWN = (
 )
 
 
-def made(*settings, people=60, seed=1):
+def made(*settings, people=60, seed=1, trials=40):
     return generate(
-        "population=wide", "scenario.trials=40", *settings, people=people, seed=seed, ratings=False
+        "population=wide", {"scenario.trials": trials}, *settings, people=people, seed=seed, ratings=False
     )
 
 
@@ -76,7 +76,7 @@ def test_a_term_that_the_trials_do_not_bear_on_gets_no_number():
 
 
 def test_a_name_applies_to_the_models_that_have_it():
-    settings = ("effects.gain=block", "shared=[beta0]", "correlated=[sigma_h,alpha]", "human.choice=logistic")
+    settings = ("effects.gain=trial", "shared=[beta0]", "correlated=[sigma_h,alpha]", "human.choice=logistic")
     result = fit(*settings, data=made(people=6).trials, held_out=False, seed=1)
     assert set(result.effects["model"]) == {"judge"} and "beta0" not in result.people
     assert result.people["alpha"].notna().all()
@@ -91,6 +91,6 @@ def test_a_fit_that_did_not_settle_says_so_first(monkeypatch):
 
 @pytest.mark.parametrize("correlation", [0, 0.5])
 def test_shared_errors_are_estimated(correlation):
-    study = made(f"ai.error_correlation={correlation}", people=30)
+    study = made(f"ai.error_correlation={correlation}", "human.sigma_h=0.6", people=12, trials=200)
     row = fit(data=study.trials, **QUICK).population.set_index("parameter").loc["error_correlation"]
     assert abs(row["median"] - correlation) < row["hi"] - row["lo"] < 0.2

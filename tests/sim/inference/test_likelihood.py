@@ -144,7 +144,9 @@ def test_judge_follows_a_plain_transcription(human):
 def test_judge_gives_each_outcome_its_simulated_frequency(human, options, first_answer):
     model, count = human("judge"), 40_000
     values = {name: own.default for name, own in model.parameters.items() if own.prior} | JUDGE
-    typed = {f"human.{name}": value for name, value in values.items()} | {"scenario.options": options}
+    idle = ("heed", "agreement_rate")
+    typed = {f"human.{name}": own for name, own in values.items() if name not in idle}
+    typed["scenario.options"] = options
     design = ("scenario=advice", "scenario.trials=1", "scenario.difficulty=0.4", "ai.accuracy=0.6")
     made = generate(
         *design, typed, {"scenario.first_answer": first_answer}, people=count, ratings=False, seed=1
