@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import coo_array
 
 from ...agents.distributions import Array
-from ...scenarios.table import Table
 
 STATISTICS = {
     "own_accuracy": "how often the first answer is right",
@@ -17,15 +17,18 @@ STATISTICS = {
     "team_gain": "how much more often the final answer is right than the first",
     "switch_sd": "the SD of people's own switch rates",
     "never_switch": "the share of people who never take the AI's answer",
-    "after_error": "the switch rate just after the AI is seen to err, less that just after it is seen to be right",
+    "after_error": "the switch rate just after the AI is seen to err, less that after it is seen to succeed",
 }
+OF_FIRST_ANSWERS = ("own_accuracy", "confidence_auroc", "disagreement")
+RESAMPLES = 1000
+_CONFIDENCE_STEPS = 10_000
 
 
 class Behaviour(NamedTuple):
     """Each is (repeat, trial), with NaN where it was not recorded. A real study is one repeat."""
 
     human_correct: Array
-    confidence: Array
+    self_confidence: Array
     agreed: Array
     switched: Array
     """NaN too where there was no choice."""
@@ -35,71 +38,80 @@ class Behaviour(NamedTuple):
     """Whether the same adviser was right on their trial before, if that was shown."""
 
     @classmethod
-    def of(cls, columns: Mapping[str, Array], design: Table, with_ai: Array) -> "Behaviour":
-        """`columns` are named as the fields of a trial. Only trials with an AI count."""
-        own = {name: np.where(with_ai, np.atleast_2d(values), np.nan) for name, values in columns.items()}
-        shown = np.where(own["feedback"] == 0, np.nan, own["ai_correct"])
-        order = np.flatnonzero(with_ai)[np.argsort(design.pairing[with_ai], kind="stable")]
-        follows = np.diff(design.pairing[order]) == 0
-        last_outcome = np.full(shown.shape, np.nan)
-        last_outcome[:, order[1:][follows]] = shown[:, order[:-1][follows]]
-        switched = np.where(own["agreed"] == 1, np.nan, own["relied"])
-        first = own["human_correct"], own["self_confidence"], own["agreed"]
-        return cls(*first, switched, own["team_correct"], own["ai_correct"], last_outcome)
+    def of(cls, columns: Mapping[str, Array], before: Array) -> "Behaviour":
+        """`columns` has `shown` for `last_outcome`. `before` is the same adviser's last row, or −1."""
+        own = {name: np.atleast_2d(values) for name, values in columns.items()}
+        shown = own.pop("shown")
+        return cls(**own, last_outcome=np.where(before < 0, np.nan, shown[:, before]))
 
 
-def statistics(behaviour: Behaviour, person: Array, rows: Array | slice = slice(None)) -> dict[str, Array]:
-    """By name, the value in each repeat, over these rows. `person` numbers the rows' people in order."""
-    own, starts = Behaviour(*(values[:, rows] for values in behaviour)), _starts(person[rows])
-    switched = own.switched
+def statistics(
+    behaviour: Behaviour, person: Array, rows: Array, weights: Array | None = None
+) -> dict[str, Array]:
+    """By name, the value in each repeat over these rows, which lie person by person. NaN where it has none.
 
-    def contrast(flag: Array, first: int) -> Array:
-        return _mean(switched, flag == first) - _mean(switched, flag == 1 - first)
+    `weights`, as (sample, person), say how often each person counts in samples of a single repeat.
+    """
+    own = Behaviour(*(values[:, rows] for values in behaviour))
+    first = np.diff(person[rows], prepend=-1) != 0
+
+    def each(flags: Array) -> Array:
+        return np.add.reduceat(flags, np.flatnonzero(first), axis=1, dtype=np.int32)
+
+    def total(by_person: Array) -> Array:
+        return by_person.sum(axis=1) if weights is None else weights @ by_person[0]
+
+    def share(flags: Array, among: Array | bool = True) -> Array:
+        return total(each((flags == 1) & among)) / total(each((flags >= 0) & among))
+
+    def contrast(flags: Array, value: int) -> Array:
+        return share(own.switched, flags == value) - share(own.switched, flags == 1 - value)
 
     with np.errstate(invalid="ignore", divide="ignore"):
-        switches, choices = (np.add.reduceat(own, starts, 1, float) for own in (switched == 1, switched >= 0))
-        rates, people = switches / choices, (choices > 0).sum(axis=1)
+        switches, choices = each(own.switched == 1), each(own.switched >= 0)
+        rates, people = switches / np.maximum(choices, 1), total(choices > 0)
+        squares = np.maximum(total(rates**2) - total(rates) ** 2 / people, 0)
         return {
-            "own_accuracy": _mean(own.human_correct),
-            "confidence_auroc": _auroc(own.confidence, own.human_correct),
-            "disagreement": 1 - _mean(own.agreed),
-            "switch_rate": _mean(switched),
+            "own_accuracy": share(own.human_correct),
+            "confidence_auroc": _auroc(own, np.cumsum(first) - 1, weights),
+            "disagreement": 1 - share(own.agreed),
+            "switch_rate": share(own.switched),
             "discernment": contrast(own.ai_correct, 1),
-            "team_gain": _mean(own.team_correct) - _mean(own.human_correct),
-            "switch_sd": np.sqrt(_mean((rates - _mean(rates)[:, None]) ** 2) * people / (people - 1)),
-            "never_switch": (rates == 0).sum(axis=1) / people,
+            "team_gain": share(own.team_correct) - share(own.human_correct),
+            "switch_sd": np.where(people > 1, np.sqrt(squares / (people - 1)), np.nan),
+            "never_switch": total((choices > 0) & (switches == 0)) / people,
             "after_error": contrast(own.last_outcome, 0),
         }
 
 
-def resampled(
-    behaviour: Behaviour, person: Array, rows: Array, count: int, rng: np.random.Generator
-) -> dict[str, Array]:
-    """The statistics of one study over so many bootstrap samples of its people."""
-    people = np.split(rows, _starts(person[rows])[1:])
-    found = []
-    for picks in rng.integers(len(people), size=(count, len(people))):
-        picked = [people[at] for at in picks]
-        sample = Behaviour(*(values[:, np.concatenate(picked)] for values in behaviour))
-        found.append(statistics(sample, np.repeat(np.arange(len(picks)), list(map(len, picked)))))
-    return {name: np.concatenate([each[name] for each in found]) for name in STATISTICS}
+def standard_errors(
+    real: Behaviour, person: Array, rows: Array, rng: np.random.Generator
+) -> dict[str, float]:
+    """By resampling people.
+
+    That gives 0 for what nobody did, so an error is at least the step that one more case would make.
+    """
+    count = len(np.unique(person[rows]))
+    weights = rng.multinomial(count, np.full(count, 1 / count), RESAMPLES).astype(float)
+    chose = rows[real.switched[0, rows] >= 0]
+    cases: dict[str, int] = dict.fromkeys((*OF_FIRST_ANSWERS, "team_gain"), len(rows))
+    cases["never_switch"] = len(np.unique(person[chose]))
+    errors = {}
+    for name, values in statistics(real, person, rows, weights).items():
+        known = values[np.isfinite(values)]
+        errors[name] = max(known.std(), 1 / cases.get(name, len(chose))) if len(known) else np.nan
+    return errors
 
 
-def _starts(person: Array) -> Array:
-    return np.flatnonzero(np.diff(person, prepend=-1))
-
-
-def _mean(values: Array, among: Array | bool = True) -> Array:
-    known = ~np.isnan(values) & among
-    return np.where(known, values, 0).sum(axis=1, dtype=float) / known.sum(axis=1)
-
-
-def _auroc(confidence: Array, correct: Array) -> Array:
-    """With confidence in hundredths, and ties counting a half."""
-    known = ~np.isnan(confidence + correct)
-    cell = (2 * np.nonzero(known)[0] + correct[known]) * 101 + np.rint(100 * confidence[known])
-    counts = np.bincount(cell.astype(int), minlength=len(known) * 202).reshape(-1, 2, 101)
-    wrong, right = counts[:, 0], counts[:, 1]
-    return (right * (np.cumsum(wrong, axis=1) - wrong / 2)).sum(axis=1) / (
-        right.sum(axis=1) * wrong.sum(axis=1)
-    )
+def _auroc(own: Behaviour, person: Array, weights: Array | None) -> Array:
+    """Ties count a half."""
+    repeat, row = np.nonzero(~np.isnan(own.self_confidence + own.human_correct))
+    steps = np.rint(_CONFIDENCE_STEPS * own.self_confidence[repeat, row]).astype(int)
+    level = np.cumsum(np.bincount(steps, minlength=1) > 0)
+    cell = 2 * level[steps] + own.human_correct[repeat, row].astype(int)
+    group, groups = (repeat, len(own.agreed)) if weights is None else (person[row], weights.shape[1])
+    table = coo_array((np.ones(len(cell)), (group, cell)), (groups, 2 * level[-1] + 2))
+    counts = table.toarray() if weights is None else weights @ table.tocsr()
+    wrong, right = counts[:, ::2], counts[:, 1::2]
+    ordered = (right * (np.cumsum(wrong, axis=1) - wrong / 2)).sum(axis=1)
+    return ordered / (right.sum(axis=1) * wrong.sum(axis=1))

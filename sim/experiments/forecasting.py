@@ -1,131 +1,140 @@
 """Lets fitted people run free on a real study's trials, many times over."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ...agents.distributions import Array
-from ...agents.model import Agent, PerPerson
-from ...scenarios.table import Table, cuts_between
+from ...agents.model import Agent, PerCell, PerPerson
+from ...scenarios.observations import Rating
+from ...scenarios.schedule import Scenario
+from ...scenarios.table import scale_of
 from ..engine.setup import Setup
 from ..engine.simulate import simulate
+from ..inference.design import Design
 from ..inference.importance import stream
 from ..inference.population import PopulationDraws
 from ..inference.posterior import Fit
 from ..inference.prediction import fold_populations
+from ..inference.steps import column
 from .behaviour import Behaviour
+from .observing import Scale
+from .replaying import Replay
 
+SHIFTED = "beta0"
+"""The log odds of relying, in which conditions also differ for reasons that no model has."""
 _TRACED = ("human_correct", "self_confidence", "agreed", "relied", "team_correct", "ai_correct", "feedback")
 _TRIALS_AT_ONCE = 2**21
 
 
-def _newcomers(
-    fit: Fit, population: PopulationDraws, count: int, repeats: int, rng: np.random.Generator
-) -> Array:
-    """Scores as (repeat, person, parameter). Each repeat has a population of its own from the posterior."""
-    assert fit.pooled
-    draws, size = np.arange(repeats) % len(population.coefficients), len(fit.likelihood.priors)
-    scores = np.repeat(population.coefficients[draws, None, :size], count, axis=1)
-    deviations = rng.standard_normal((repeats, count, len(fit.names))) @ population.factors[draws].mT
-    scores[..., fit.pooled.pooling.varying] += deviations
-    return scores
+class Cast(NamedTuple):
+    """Who stands in for each recorded person, in each repeat of a study."""
+
+    coefficients: Array
+    """(repeat, person, coefficient): of the population that they come from."""
+    deviations: Array
+    """(repeat, person, varying parameter)."""
+    shifts: Array | None = None
+    """Of `SHIFTED`, in each repeat."""
 
 
-def held_out_people(fit: Fit, repeats: int, workers: int = 1) -> Array:
+def _newcomers(population: PopulationDraws, count: int, repeats: int, rng: np.random.Generator) -> Cast:
+    """Each repeat has a population of its own from the posterior."""
+    draws = np.arange(repeats) % len(population.coefficients)
+    factors = population.factors[draws]
+    deviations = rng.standard_normal((repeats, count, factors.shape[1])) @ factors.mT
+    return Cast(np.repeat(population.coefficients[draws, None], count, axis=1), deviations)
+
+
+def held_out_people(fit: Fit, repeats: int, workers: int = 1) -> Cast:
     """In each fitted person's place, new people from the population that was fitted without that person."""
     (folds, populations), rng = fold_populations(fit, workers), stream(fit.seed, "running free")
-    scores = np.empty((repeats, len(folds), len(fit.likelihood.priors)))
-    for fold, (posterior, mode) in enumerate(populations):
-        count = int((folds == fold).sum())
-        # One generator for every fold, so that a repeat errs the same way in all of them.
-        population = posterior.rough_sample(mode, stream(fit.seed, "repeats"))
-        scores[:, folds == fold] = _newcomers(fit, population, count, repeats, rng)
-    return scores
+    # Every fold starts the same stream afresh, so that a repeat errs the same way in all of them.
+    draws = [posterior.rough_sample(mode, stream(fit.seed, "repeats")) for posterior, mode in populations]
+    parts = [_newcomers(own, int((folds == fold).sum()), repeats, rng) for fold, own in enumerate(draws)]
+    place = np.argsort(np.argsort(folds, kind="stable"))
+    coefficients, deviations, _ = zip(*parts, strict=True)
+    return Cast(np.hstack(coefficients)[:, place], np.hstack(deviations)[:, place])
 
 
-def forecast_people(fit: Fit, people: list[str], repeats: int) -> Array:
+def forecast_people(fit: Fit, people: list[str], repeats: int, shift_sd: float) -> Cast:
     """Those who were fitted come from their own posteriors, and the rest from the population."""
     assert fit.pooled
-    scores = _newcomers(fit, fit.pooled.draws, len(people), repeats, stream(fit.seed, "running free"))
+    rng, pooling = stream(fit.seed, "running free"), fit.pooled.pooling
+    cast = _newcomers(fit.pooled.draws, len(people), repeats, rng)
     fitted, draws = {name: at for at, name in enumerate(fit.people)}, np.arange(repeats) % fit.scores.shape[1]
+    matrices = pooling.matrices[:, pooling.varying]
     for at, name in enumerate(people):
         if name in fitted:
-            scores[:, at, fit.pooled.pooling.varying] = fit.scores[fitted[name], draws]
-    return scores
+            mean = cast.coefficients[:, at] @ matrices[fitted[name] % len(matrices)].T
+            cast.deviations[:, at] = fit.scores[fitted[name], draws] - mean
+    return cast._replace(shifts=shift_sd * rng.standard_normal(repeats))
 
 
-def _with_people(setup: Setup, fit: Fit, scores: Array) -> Setup:
-    likelihood, model = fit.likelihood, setup.human.model
-    values = {name: np.ravel(own)[:1] for name, own in likelihood.fixed.items()}
-    values |= {
-        name: likelihood.value(name, scores[..., at]).ravel() for at, name in enumerate(likelihood.priors)
-    }
-    listed = {name: PerPerson(own) for name, own in values.items()}
+def _values(fit: Fit, cast: Cast, design: Design, first_trial: Array) -> dict[str, Array]:
+    """Each parameter as (repeat, run of trials), under that run's mean conditions."""
+    assert fit.pooled
+    likelihood, person = fit.likelihood, design.person[first_trial[:-1]]
+    scores = cast.coefficients[:, person, : design.parameters]
+    scores[..., fit.pooled.pooling.varying] += cast.deviations[:, person]
+    means = np.add.reduceat(design.columns, first_trial[:-1]) / np.diff(first_trial)[:, None]
+    for at, term in enumerate(design.terms):
+        scores[..., term.parameter] += means[:, at] * cast.coefficients[:, person, design.parameters + at]
+    values = {name: np.full(scores.shape[:2], own[0]) for name, own in likelihood.fixed.items()}
+    values |= {name: likelihood.value(name, scores[..., at]) for at, name in enumerate(likelihood.priors)}
+    if cast.shifts is not None and SHIFTED in values:
+        values[SHIFTED] = values[SHIFTED] + cast.shifts[:, None]
+    return values
+
+
+def _setup(fit: Fit, scenario: Scenario, values: Mapping[str, Array]) -> Setup:
+    listed, model = {name: PerPerson(own.ravel()) for name, own in values.items()}, fit.likelihood.model
 
     def sharing(ai: Agent) -> Agent:
         return replace(ai, values={**ai.values, "error_correlation": listed["error_correlation"]})
 
-    blocks = tuple(
-        replace(block, ai=sharing(block.ai), advisers=tuple(map(sharing, block.advisers)))
-        for block in setup.scenario.blocks
-    )
-    return replace(
-        setup,
-        scenario=replace(setup.scenario, blocks=blocks),
-        human=Agent(model, {name: own for name, own in listed.items() if name in model.parameters}),
-        stakes_of=likelihood.stakes_of,
-        people=scores.shape[0] * scores.shape[1],
-        ratings={
-            name: own
-            for name, own in listed.items()
-            if name.rpartition("_rating_")[0] in likelihood.steps.scoring.ratings
-        },
-    )
+    blocks = [replace(b, ai=sharing(b.ai), advisers=tuple(map(sharing, b.advisers))) for b in scenario.blocks]
+    seed, replicate = (PerCell(np.array([own], dtype=np.uint64)) for own in (fit.seed, 0))
+    people, stakes = values["error_correlation"].size, fit.likelihood.stakes_of
+    scenario = replace(scenario, blocks=tuple(blocks))
+    # Fresh noise, in case the table was itself simulated with this seed.
+    return Setup(scenario, Agent(model, listed), stakes, people, 0.0, 0.0, seed, replicate, occasion=1)
 
 
-def real_behaviour(table: Table, with_ai: Array) -> Behaviour:
-    """Where a table has only outcomes, what follows from them is filled in."""
-    columns = {name: table[name] for name in _TRACED}
-    if "followed" in table:
-        columns["relied"] = table["followed"]
-    else:
-        human, ai, relied = table["human_correct"], table["ai_correct"], table["relied"]
-        columns["team_correct"] = np.where(
-            (relied == 1) | (human == ai), ai, np.where(relied == 0, human, np.nan)
-        )
-        if np.isnan(relied[human + ai == 2]).all():
-            columns["agreed"] = np.where(np.isnan(human + ai), np.nan, np.isnan(relied))
-    return Behaviour.of(columns, table, with_ai)
+def _rated(fit: Fit, values: Mapping[str, Array], run: Array, beliefs: Array) -> Array:
+    """Confidence as people would report it, on the fitted trials' levels. `run` is each trial's."""
+    name, steps = "self_confidence", fit.likelihood.steps
+    if not len(levels := scale_of(column(steps.frame, name))):
+        return beliefs
+    scale, draws = Scale(levels=levels), np.zeros(1)
+    if name in steps.scoring.ratings:
+        parts = {part: values[f"{name}_rating_{part}"][:, run].ravel() for part in ("bias", "gain", "noise")}
+        scale, draws = scale._replace(**parts), stream(fit.seed, "ratings").standard_normal(beliefs.size)
+    return scale.report(Rating(), beliefs.ravel(), draws).to_numpy(False).reshape(beliefs.shape)
 
 
-def run_free(setup: Setup, fit: Fit, scores: Array, table: Table) -> Behaviour:
-    """`setup` replays the `table`, and `scores` are (repeat, recorded person, parameter).
-
-    Whatever the real study did not record is left out of the repeats too.
-    """
-    recorded, setup = setup.scenario.recorded, _with_people(setup, fit, scores)
+def run_free(replay: Replay, fit: Fit, cast: Cast, design: Design | None = None) -> Behaviour:
+    """`design` has the fit's terms on the replay's trials, if those are not the fitted ones."""
+    design = design or fit.likelihood.design
+    scenario = replay.recorded(fit.likelihood.model, float(fit.likelihood.steps.stakes[0]))
+    recorded = scenario.recorded
     assert recorded
+    if len(design.within):
+        # Parameters can change only at a fresh start, so each run of trials is a person of its own.
+        recorded = replace(recorded, first_trial=np.flatnonzero(np.append(recorded.fresh, True)))
+    values = _values(fit, cast, design, recorded.first_trial)
+    setup = _setup(fit, replace(scenario, recorded=recorded), values)
+
     count, parts = len(recorded.lengths), []
-    met = recorded.rows(range(count)) >= 0
+    met, traced = recorded.rows(range(count)) >= 0, [n for n in _TRACED if n in scenario.task.fields]
     step = count * max(1, _TRIALS_AT_ONCE // met.size)
     for first in range(0, setup.people, step):
-        simulation = simulate(setup, range(first, min(first + step, setup.people)), trace=_TRACED)
+        simulation = simulate(setup, range(first, min(first + step, setup.people)), trace=traced)
         simulation.refuse_undefined()
-        own = {name: values.reshape(-1, *met.shape)[:, met] for name, values in simulation.trace.items()}
-        if (levels := recorded.scales.get("self_confidence")) is not None:
-            person = np.repeat(
-                np.arange(own["relied"].shape[0] * count), np.tile(recorded.lengths, len(own["relied"]))
-            )
-            own["self_confidence"] = rated(simulation.rows, own["self_confidence"], person, levels)
-        parts.append(own)
-    real = real_behaviour(table, ~recorded.solo)
-    columns = {name: np.concatenate([own[name] for own in parts]) for name in _TRACED}
-    unseen = {"human_correct": real.human_correct, "self_confidence": real.confidence, "agreed": real.agreed}
-    for name, values in (unseen | {"team_correct": real.team_correct}).items():
-        columns[name][:, np.isnan(values[0])] = np.nan
-    columns["relied"][:, np.isnan(real.switched[0]) & (real.agreed[0] != 1)] = np.nan
-    return Behaviour.of(columns, table, ~recorded.solo)
-
-
-def rated(rows, beliefs, person, levels):
-    return levels[np.searchsorted(cuts_between(levels), beliefs)].astype(np.float32)
+        parts.append({name: own.reshape(-1, *met.shape)[:, met] for name, own in simulation.trace.items()})
+    trace = {name: np.concatenate([part[name] for part in parts]) for name in traced}
+    if not replay.first_answers:
+        trace["self_confidence"] = _rated(fit, values, np.nonzero(met)[0], trace["self_confidence"])
+    return replay.observed(trace)

@@ -1,0 +1,73 @@
+"""Sets simulated people's statistics beside the real ones, and says where they part."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ...agents.distributions import Array
+from ...scenarios.schedule import Scenario
+from ..inference.importance import stream
+from ..inference.posterior import INTERVAL, Fit
+from ..io.tables.trials import TrialTable
+from .behaviour import OF_FIRST_ANSWERS, STATISTICS, Behaviour, standard_errors, statistics
+from .forecasting import held_out_people, run_free
+from .replaying import Replay
+
+MOST_ERRORS = 3
+FEWEST_PEOPLE = 10
+"""With fewer, resampling them understates the errors."""
+QUICK_REPEATS = 20
+RIGHT, WRONG, COPIED, UNJUDGED = "right", "wrong", "copied", "too few people"
+_COLUMNS = ("statistic", "people", "real", "se", "simulated", "lo", "hi", "z", "verdict")
+
+
+class Check(NamedTuple):
+    table: pd.DataFrame
+    """As `side_by_side` gives it."""
+    sentences: list[str]
+    """Empty unless the people fail."""
+
+
+def side_by_side(replay: Replay, simulated: Behaviour, rows: Array, seed: int) -> pd.DataFrame:
+    """A row for each statistic that these trials have. 90% of the repeats lie from `lo` to `hi`."""
+    real, repeats = (statistics(own, replay.person, rows) for own in (replay.real, simulated))
+    errors = standard_errors(replay.real, replay.person, rows, stream(seed, "resampling"))
+    people, found = len(np.unique(replay.person[rows])), []
+    for name in STATISTICS:
+        value, own = real[name][0], repeats[name][np.isfinite(repeats[name])]
+        if np.isfinite(value) and len(own):
+            z = (own.mean() - value) / errors[name]
+            verdict = UNJUDGED if people < FEWEST_PEOPLE else WRONG if abs(z) > MOST_ERRORS else RIGHT
+            if replay.first_answers and name in OF_FIRST_ANSWERS:
+                z, verdict = np.nan, COPIED
+            interval = np.quantile(own, INTERVAL, method="hazen")
+            found.append((name, people, value, errors[name], own.mean(), *interval, z, verdict))
+    return pd.DataFrame(found, columns=list(_COLUMNS))
+
+
+def misses(table: Any) -> list[str]:
+    """A sentence for each statistic that is wrong, the worst first."""
+    wrong = table[table["verdict"] == WRONG].sort_values("z", key=abs, ascending=False)
+    return [
+        f"{STATISTICS[row.statistic][0].upper()}{STATISTICS[row.statistic][1:]}: {row.simulated:z.3f} "
+        f"simulated, against {row.real:z.3f} in the data ({abs(row.z):.1f} standard errors apart)."
+        for row in wrong.itertuples()
+    ]
+
+
+def quick_check(fit: Fit, study: TrialTable, scenario: Scenario, workers: int = 1) -> Check:
+    """The quick form of `validate`, for a pooled fit of the whole study in this scenario."""
+    replay = Replay(study, fit.likelihood.steps, scenario)
+    if not (replay.real.switched >= 0).any():
+        return Check(pd.DataFrame(columns=list(_COLUMNS)), [])
+    simulated = run_free(replay, fit, held_out_people(fit, QUICK_REPEATS, workers))
+    table = side_by_side(replay, simulated, np.flatnonzero(replay.with_ai), fit.seed)
+    if not (wrong := misses(table)):
+        return Check(table, [])
+    opening = (
+        f"Running free on these trials, {fit.likelihood.model.name}'s fitted people do not behave like the "
+        f"real ones: they miss {len(wrong)} of {len(table)} statistics. Treat what-ifs from them with care."
+    )
+    closing = "trustsim validate shows more. If advice depended on first answers, add first_answers=recorded."
+    return Check(table, [opening, *wrong, closing])
