@@ -25,7 +25,7 @@ from .replaying import Replay
 
 SHIFTED = "beta0"
 """The log odds of relying, in which conditions also differ for reasons that no model has."""
-_TRACED = ("human_correct", "self_confidence", "agreed", "relied", "team_correct", "ai_correct", "feedback")
+_TRACED = ("human_correct", "self_confidence", "relied", "team_correct", "ai_correct", "feedback")
 _TRIALS_AT_ONCE = 2**21
 
 
@@ -128,7 +128,7 @@ def run_free(replay: Replay, fit: Fit, cast: Cast, design: Design | None = None)
     setup = _setup(fit, replace(scenario, recorded=recorded), values)
 
     count, parts = len(recorded.lengths), []
-    met, traced = recorded.rows(range(count)) >= 0, [n for n in _TRACED if n in scenario.task.fields]
+    met, traced = recorded.rows(range(count)) >= 0, (*_TRACED, *["agreed"] * scenario.task.includes("advice"))
     step = count * max(1, _TRIALS_AT_ONCE // met.size)
     for first in range(0, setup.people, step):
         simulation = simulate(setup, range(first, min(first + step, setup.people)), trace=traced)
