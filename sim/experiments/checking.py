@@ -12,6 +12,7 @@ from ..inference.posterior import INTERVAL, Fit
 from ..io.tables.trials import TrialTable
 from .behaviour import OF_FIRST_ANSWERS, STATISTICS, Behaviour, standard_errors, statistics
 from .forecasting import held_out_people, run_free
+from .preparing import seen
 from .replaying import Replay
 
 MOST_ERRORS = 3
@@ -58,7 +59,7 @@ def misses(table: Any) -> list[str]:
 
 def quick_check(fit: Fit, study: TrialTable, scenario: Scenario, workers: int = 1) -> Check:
     """The quick form of `validate`, for a pooled fit of the whole study in this scenario."""
-    replay = Replay(study, fit.likelihood.steps, scenario)
+    replay = Replay(seen(study, 1, []), fit.likelihood.steps, scenario)
     if not (replay.real.switched >= 0).any():
         return Check(pd.DataFrame(columns=list(_COLUMNS)), [])
     simulated = run_free(replay, fit, held_out_people(fit, QUICK_REPEATS, workers))

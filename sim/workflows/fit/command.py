@@ -6,6 +6,7 @@ from ...config import options as common
 from ...config.options import Option
 from ...config.request import Request
 from ...errors import InputError
+from ...experiments.naming import candidates, scenario_of
 from ...experiments.options import (
     BlockOrder,
     Columns,
@@ -29,7 +30,6 @@ from ...inference.options import FITTING
 from ...io.folders.result import Result, Table
 from ...io.tables.layout import SETTINGS, Layout
 from .. import command
-from .candidates import candidates, scenario_of
 
 EXAMPLES = (
     "data=study/trials.csv human=bayes,rw out=pilot",

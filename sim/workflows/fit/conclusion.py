@@ -6,85 +6,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....agents.humans._study import RATINGS
 from ....agents.model import Model
 from ....scenarios.schedule import Scenario
 from ...config.plugins import Plugin
 from ...config.request import Request
-from ...errors import InputError
-from ...execution.executors import worker_count
-from ...inference.posterior import Fit, experience_for, fit_people, structures
+from ...experiments.naming import Candidate, names_no_human
+from ...experiments.preparing import assumption_notes, fit_settings, prior_note, seen
+from ...inference.posterior import Fit, fit_people
 from ...inference.prediction import FOLDS
 from ...inference.selection import select_models
-from ...inference.steps import decided_alone, groups_of, make_steps
 from ...io.folders.output import Output
 from ...io.folders.result import Result
-from ...io.tables.layout import PAYOFFS
-from ...io.tables.names import normalise, some
 from ...io.tables.trials import TrialTable
 from ...progress import progress
-from .candidates import Candidate, names_no_human
 from .groups import effects_table, group_differences, population_table
-from .notes import assumption_notes, findings, flag_notes, prior_note
+from .notes import findings, flag_notes
 from .tables import tables_of
 
-MOST_GROUPS = 12
 _LONG_TABLES = ("trials", "draws")
 _HEADLINE = ("model", "log_evidence", "log_loss", "base_log_loss", "accuracy", "base_accuracy", "frequency")
-
-
-def _seen(data: TrialTable, models: int, notes: list[str]) -> Any:
-    """The trials that people met, and only what every model can be scored on."""
-    trials: Any = data.frame
-    if (alone := decided_alone(trials)).any():
-        stretch = np.cumsum(trials["fresh"].to_numpy())[~alone]
-        trials = trials[~alone].assign(fresh=np.diff(stretch, prepend=0) != 0).reset_index(drop=True)
-        notes.append(
-            f"{alone.sum():,} trials that the AI decided alone are left out, since nobody saw them. The "
-            "estimates, error_correlation above all, describe the cases that were handed over."
-        )
-    if "p_rely" in trials and models > 1:
-        notes.append(
-            "A simulation's exact beliefs are not ratings, so they are left out. generate gives ratings."
-        )
-        return trials.drop(columns=list(RATINGS), errors="ignore")
-    return trials
-
-
-def _check(request: Request, trials: Any, scenario: Scenario, by: str | None) -> None:
-    if by and not 2 <= len(names := groups_of(trials, by)[1]) <= MOST_GROUPS:
-        raise InputError(f"by: {by} must have 2 to {MOST_GROUPS} values to compare, and has {some(names)}.")
-    with_ai = trials["ai_correct"].notna() | trials["relied"].notna()
-    for key in request.typed:
-        name = key.replace("scenario.payoffs.", "pay_").replace("scenario.", "")
-        is_column = (
-            key.startswith("scenario.") and name in trials and name in (*PAYOFFS, "difficulty", "feedback")
-        )
-        if is_column and trials[name][with_ai | (name == "difficulty")].notna().all():
-            raise InputError(f"{key} would have no effect: the data gives {name} on every trial.")
-
-
-def _settings(
-    request: Request, trials: Any, candidates: Sequence[Candidate], scenario: Scenario
-) -> list[dict[str, Any]]:
-    """For each model's pooled fit. What cannot be fitted is refused here, before a folder is made."""
-    options = request.options
-    by = options["by"] and normalise(options["by"])
-    _check(request, trials, scenario, by)
-    if options["pooling"] == "none":
-        make_steps(trials, candidates[0].model, scenario, by, False)
-    studies = [(make_steps(trials, model, scenario), asked) for model, asked, _ in candidates]
-    common = {"seed": options["seed"], "scenario": scenario, "by": by, "workers": worker_count(options)}
-    found = [
-        common
-        | own
-        | asked._asdict()
-        | {"experience": experience_for(model, trials, options["leave_out"] or ())}
-        for (model, asked, _), own in zip(candidates, structures(studies, {**options, "by": by}), strict=True)
-    ]
-    if options["leave_out"] and not any(experience_for(model, trials) for model, *_ in candidates):
-        raise InputError("leave_out would have no effect: only judge has a prior from real studies.")
-    return found
 
 
 def _fit(
@@ -128,8 +68,8 @@ def fit_and_conclude(
     request: Request, data: TrialTable, candidates: Sequence[Candidate], scenario: Scenario
 ) -> Result:
     options, remarks = request.options, list(data.notes)
-    trials = _seen(data, len(candidates), remarks)
-    settings = _settings(request, trials, candidates, scenario)
+    trials: Any = seen(data, len(candidates), remarks).frame
+    settings = fit_settings(request, trials, candidates, scenario)
     parts: dict[str, list[pd.DataFrame]] = {}
     records, fits = {}, []
     with Output(request) as output:

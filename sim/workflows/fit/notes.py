@@ -1,41 +1,16 @@
 """What a fit assumed and found, in sentences."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from ....scenarios import empirical
-from ....scenarios.schedule import Scenario
-from ...io.tables.layout import PAYOFFS
 from ...io.tables.names import some
 from .flags import MEANINGS
 
 CLEAR_LEAD = 3.0
 """In nats: a Bayes factor of 20."""
 MOST_LISTED = 6
-
-
-def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
-    notes, absent = [], [name for name in PAYOFFS if name not in trials and name != "pay_takeover"]
-    points: dict[str, Any] = dict(zip(PAYOFFS, scenario.scored[0].points, strict=True))
-    if "pay_takeover" not in trials and points["pay_takeover"]:
-        absent.append("pay_takeover")
-    if absent and trials["relied"].notna().any():
-        used = ", ".join(f"{name[4:]} {points[name]:g}" for name in absent)
-        notes.append(f"Payoffs that the data leaves out are the scenario's: {used}. See scenario.payoffs.")
-    if trials["difficulty"].isna().any():
-        notes.append(
-            "An unknown difficulty is averaged over the scenario's mix, so σ_h is relative to that mix."
-        )
-    if "true_answer" in trials and scenario.task.includes("advice"):
-        shares = trials["true_answer"].value_counts(normalize=True)
-        if shares.max() > 1.5 / scenario.options and len(trials) > 50:
-            notes.append(
-                f"The true answer is {shares.idxmax()} on {shares.max():.0%} of trials. The fit does not model a "
-                "lean toward it, so σ_h and error_correlation take that up, and do not carry to other base rates."
-            )
-    return notes
 
 
 def flag_notes(flags: Any, people: int, models: int, best: str) -> list[str]:
@@ -73,13 +48,6 @@ def winner(models: Any) -> list[str]:
         f"{first.model} has the most evidence, {lead:,.1f} nats above {second.model}{caveat}. It is the "
         "model that population= takes from this fit."
     ]
-
-
-def prior_note(trials: Any, left_out: Collection[str]) -> str:
-    itself = empirical.studies_in(trials)
-    used = [name for name in empirical.studies() if name not in (*itself, *left_out)]
-    own = f" This table is {itself[0]}, so that study is left out of it." if itself else ""
-    return f"judge's prior comes from real studies: {', '.join(used)}.{own}"
 
 
 def _listed(names: Any, rows: Any, value: str) -> str:

@@ -1,21 +1,21 @@
-"""The models and the scenario that a `fit` command names. Light to import."""
+"""The models and the scenario that a command which fits a table names. Light to import."""
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ....agents.model import Model
-from ....scenarios.schedule import Scenario
-from ...config.agents import Effects
-from ...config.blocks import ScenarioBuilder
-from ...config.catalogue import find_model, settings_of
-from ...config.groups import PRIMARY
-from ...config.overrides import Each, Interval
-from ...config.request import Request, first
-from ...config.setups import interpolated
-from ...errors import InputError, suggest
-from ...inference.options import Assumptions, assumptions, with_study
+from ...agents.model import Model
+from ...scenarios.schedule import Scenario
+from ..config.agents import Effects
+from ..config.blocks import ScenarioBuilder
+from ..config.catalogue import find_model, settings_of
+from ..config.groups import PRIMARY
+from ..config.overrides import Each, Interval
+from ..config.request import Request, first
+from ..config.setups import interpolated
+from ..errors import InputError, suggest
+from ..inference.options import Assumptions, assumptions, with_study
 
 if TYPE_CHECKING:
-    from ...io.tables.trials import TrialTable
+    from ..io.tables.trials import TrialTable
 
 USUAL_MODELS = ("bayes", "judge")
 _SCENARIO_KEYS = ("task", "payoffs", "stakes", "difficulty", "feedback", "blocks", "options", "classes")
