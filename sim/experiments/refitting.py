@@ -1,10 +1,13 @@
 """Runs an experiment on simulated people, and fits what it recorded."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ...agents.distributions import Array
+from ..engine.rows import Rows
 from ..engine.setup import Setup
 from ..inference.posterior import Fit, fit_people, on_prior_scale
 from ..io.tables.trials import DERIVED
@@ -21,13 +24,41 @@ class Refit(NamedTuple):
     fit: Fit
     truth: Array
     """(person, parameter), as the fit's arrays are. NaN where the simulated model lacks the parameter."""
-    shared: dict[str, float]
-    """The true values of the person's parameters that were fitted once for everyone."""
+    rows: Rows
 
     def scaled(self, values: Array) -> Array:
         """On the priors' scales. Parameters run along the last axis."""
         priors = self.fit.priors.values()
         return np.stack([on_prior_scale(prior, values[..., at]) for at, prior in enumerate(priors)], axis=-1)
+
+    def population(self) -> tuple[dict[str, float], Array]:
+        """Of a pooled fit: the true value of each shared parameter of the person, and of each term's effect.
+
+        An effect is the regression, on the fit's own terms, of how far conditions truly moved its parameter.
+        """
+        likelihood, rows, shared = self.fit.likelihood, self.rows, {}
+        design, frame, blocks = likelihood.design, likelihood.steps.frame, rows.setup.scenario.blocks
+        person = frame["person"].to_numpy() - rows.people.start - 1
+        block = pd.Index([own.name for own in blocks]).get_indexer(frame["block"].astype(str))
+        unmoved, moved = _unmoved(rows), [rows.human(block=own) for own in blocks]
+        slopes = np.full(len(design.terms), np.nan)
+        for at, (name, prior) in enumerate(likelihood.priors.items()):
+            if name not in unmoved:
+                continue
+            met = on_prior_scale(prior, [rows.flat(own[name]) for own in moved])[block, person]
+            if name not in self.fit.names:
+                shared[name] = float(prior.unlink(met.mean()))
+            if terms := [k for k, term in enumerate(design.terms) if term.parameter == at]:
+                columns = np.column_stack([np.ones(len(met)), design.columns[:, terms]])
+                found = np.linalg.lstsq(columns, met - on_prior_scale(prior, unmoved[name])[person])[0]
+                slopes[terms] = found[1:].round(9) / [design.terms[k].scale for k in terms]
+        return shared, slopes
+
+
+def _unmoved(rows: Rows) -> dict[str, Array]:
+    """The people's parameters before any effect."""
+    setup = replace(rows.setup, structure=replace(rows.setup.structure, effects=()))
+    return {name: rows.flat(values) for name, values in Rows(setup, rows.people).human().items()}
 
 
 def refit(
@@ -43,8 +74,7 @@ def refit(
     table, rows = run_experiment(setup, people, observation)
     truth = {name: rows.flat(values) for name, values in rows.human().items()}
     if candidate.model == setup.human.model:
-        differing = (name for name in candidate.model.parameters if np.ptp(truth.get(name, 0)) > 0)
-        settings.setdefault("vary", list(differing))
+        settings.setdefault("vary", [name for name, own in _unmoved(rows).items() if np.ptp(own) > 0])
     fit = fit_people(
         _as_read(table.to_pandas()),
         candidate.model,
@@ -57,8 +87,7 @@ def refit(
         **settings,
     )
     own = np.stack([truth.get(name, np.full(len(people), np.nan)) for name in fit.names], axis=1)
-    shared = {name: float(truth[name][0]) for name in fit.likelihood.priors if name in truth}
-    return Refit(fit, own, {name: value for name, value in shared.items() if name not in fit.names})
+    return Refit(fit, own, rows)
 
 
 def _as_read(trials: Any) -> Any:

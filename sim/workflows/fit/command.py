@@ -46,6 +46,7 @@ class FitResult(Result):
     population = Table("for each parameter, the median person and the range that holds 90% of people")
     effects = Table("with effects or by, each term's estimate and 95% interval, on its prior's scale")
     groups = Table("with by, the differences between the groups' median people")
+    check = Table("statistics of the best model's people as they run free, beside the real ones")
     flags = Table("who and what to treat with care")
     thresholds = Table("Ding's threshold for each person, and its accuracy")
     ratings = Table("where the data has ratings, how they correlate with the model's confidence and trust")
@@ -94,7 +95,7 @@ def fit(
 ) -> FitResult:
     """Fit human models to a trial table: each person's posterior, the evidence, and held-out predictions.
 
-    Tables: people, models, population, flags, thresholds, trials and draws, and if asked for, effects and groups.
+    Tables: people, models, population, check, flags, thresholds, trials and draws, and if asked for, effects and groups.
     """
     ...
 

@@ -10,8 +10,10 @@ from ....agents.model import Model
 from ....scenarios.schedule import Scenario
 from ...config.plugins import Plugin
 from ...config.request import Request
+from ...experiments.checking import quick_check
 from ...experiments.naming import Candidate, names_no_human
 from ...experiments.preparing import assumption_notes, fit_settings, prior_note, seen
+from ...inference.effects import effects_table
 from ...inference.posterior import Fit, fit_people
 from ...inference.prediction import FOLDS
 from ...inference.selection import select_models
@@ -19,8 +21,9 @@ from ...io.folders.output import Output
 from ...io.folders.result import Result
 from ...io.tables.trials import TrialTable
 from ...progress import progress
-from .groups import effects_table, group_differences, population_table
+from .groups import group_differences, population_table
 from .notes import findings, flag_notes
+from .saving import keep_plugin, population_record, write_populations, write_posterior
 from .tables import tables_of
 
 _LONG_TABLES = ("trials", "draws")
@@ -74,8 +77,6 @@ def fit_and_conclude(
     records, fits = {}, []
     with Output(request) as output:
         notes, folder = output.result.notes, output.folder
-        if folder:
-            from .saving import keep_plugin, population_record, write_populations, write_posterior
         notes += [*remarks, *assumption_notes(trials, scenario)]
         for (model, _, choice), own in zip(candidates, settings, strict=True):
             fit, pooled, tables = _fit(trials, model, own, options)
@@ -95,9 +96,13 @@ def fit_and_conclude(
         models, people = results["models"], trials["person"].nunique()
         if len(candidates) > 1:
             _compare(models, fits, notes)
-        best = str(models["model"][models["log_evidence"].idxmax()])
+        first = int(models["log_evidence"].idxmax())
+        best = str(models["model"][first])
+        check = quick_check(fits[first][1], data, scenario, settings[first]["workers"])
+        results["check"] = check.table
+        check.table.insert(0, "model", best)
         for name, table in results.items():
-            if name != "ratings" or len(table):
+            if name not in ("ratings", "check") or len(table):
                 output.save(name, table, parquet=name in _LONG_TABLES)
         if folder:
             write_populations(folder, records, best)
@@ -109,7 +114,9 @@ def fit_and_conclude(
         if options["held_out"] and people < FOLDS:
             notes.append(f"With under {FOLDS} people, held-out scores rest mostly on the priors.")
         notes += flag_notes(results["flags"], people, len(candidates), best)
-        found = findings(results, best, settings[0]["by"])
+        found = findings(results, best, settings[0]["by"]) + [" ".join(check.sentences)] * bool(
+            check.sentences
+        )
         notes[:0] = found
         output.result.headline = models[[name for name in _HEADLINE if name in models]].dropna(
             axis=1, how="all"

@@ -1,4 +1,4 @@
-"""The population of a pooled fit: its parameters in their own units, its groups and its effects."""
+"""The population of a pooled fit: its parameters in their own units, and its groups."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -8,7 +8,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ....agents.distributions import Array
-from ...inference.posterior import INTERVAL, Fit, on_prior_scale
+from ...inference.effects import central
+from ...inference.posterior import INTERVAL, Fit
 from ...inference.steps import groups_of
 
 _QUANTILES = ndtri((np.arange(40) + 0.5) / 40)
@@ -55,10 +56,6 @@ def population_table(fit: Fit) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=names)
 
 
-def _central(draws: Array, level: float) -> Array:
-    return np.quantile(draws, [0.5, (1 - level) / 2, (1 + level) / 2], method="hazen")
-
-
 def group_differences(fit: Fit, level: float = 0.95) -> pd.DataFrame:
     """For each pair of groups of a `by` fit and each parameter: the median person's value in `group` less
     that in `baseline`, its central interval `lo` to `hi`, and `p_greater`, the chance that it is positive.
@@ -70,25 +67,7 @@ def group_differences(fit: Fit, level: float = 0.95) -> pd.DataFrame:
     for baseline, group in combinations(range(len(labels)), 2):
         for name, value in values.items():
             change = value[group] - value[baseline]
-            summary = *_central(change, level), np.heaviside(change, 0).mean()
+            summary = *central(change, level), np.heaviside(change, 0).mean()
             rows.append((labels[group], labels[baseline], name, *summary))
     names = ["group", "baseline", "parameter", "difference", "lo", "hi", "p_greater"]
     return pd.DataFrame(rows, columns=names)
-
-
-def effects_table(fit: Fit, level: float = 0.95) -> pd.DataFrame:
-    """Each term's effect on its prior's scale, per unit of its column. NaN where it is not estimable.
-
-    Where the scale is not linear in the scores, as with a uniform prior, it is the slope about the centre.
-    """
-    assert fit.pooled
-    design, coefficients = fit.likelihood.design, fit.pooled.draws.coefficients
-    priors, rows = list(fit.likelihood.priors.items()), []
-    estimable = design.estimable(fit.pooled.pooling.bearing)
-    for term, slopes, known in zip(design.terms, coefficients.T[design.parameters :], estimable, strict=True):
-        name, prior = priors[term.parameter]
-        ends = coefficients[:, term.parameter] + np.array([[-0.5], [0.5]]) * slopes
-        low, high = on_prior_scale(prior, fit.value(name, ends))
-        summary = _central((high - low) / term.scale, level) if known else [np.nan] * 3
-        rows.append((name, term.name, *summary))
-    return pd.DataFrame(rows, columns=["parameter", "term", "estimate", "lo", "hi"])

@@ -8,6 +8,8 @@ import pandas as pd
 
 from ...config.overrides import as_text
 from ...config.values import describe
+from ...experiments.behaviour import STATISTICS
+from ...experiments.checking import WRONG
 from ...inference.posterior import Fit
 from ...io.tables.layout import PAYOFFS
 from ...reports.page import Page
@@ -125,6 +127,15 @@ def fill_report(
             "Each choice is forecast one step ahead, for people left out of the population. Lower log "
             "loss is better. The base forecast is the other people's rate of relying, and own rate is the "
             "person's so far.",
+        )
+    if len(tables["check"]):
+        page.failures["verdict"] = WRONG
+        for name, meaning in STATISTICS.items():
+            page.glossary.define(name, meaning)
+        page.table(
+            tables["check"].drop(columns=["model", "people"]).rename(columns={"statistic": "measure"}),
+            f"Simulated people from {best}'s fit ran free on held-out people's trials. 90% of their repeats lie "
+            "between the two ends, and z is their gap from the real figure in its standard errors.",
         )
     if len(tables["ratings"]):
         page.table(

@@ -9,6 +9,7 @@ from ...config.plan import make_plan
 from ...config.request import Request
 from ...experiments.options import (
     Fix,
+    Formulas,
     Free,
     Pooling,
     Prior,
@@ -27,6 +28,7 @@ class RecoverResult(SweepResult):
 
     recovery = Table("for each parameter, the correlation, bias, error and coverage of its estimates")
     shared = Table("for each parameter that everyone shares, its true value, estimate and verdict")
+    effects = Table("for each term of an effect, its true size, estimate and 95% interval")
     tradeoffs = Table("for each pair of parameters, the correlation of their errors")
     confusion = Table("with several humans, the share of each one's people that each fitted model wins")
     estimates = Table("each person's true value, estimate and 90% interval")
@@ -48,6 +50,7 @@ def recover(
     free: Free = None,
     fix: Fix = None,
     prior: Prior = None,
+    effects: Formulas = None,
     ratings: Annotated[
         bool | Each | None,
         Option("record confidence and trust ratings; by default, in a pooled fit of the advice task"),
@@ -69,7 +72,8 @@ def recover(
     """Find which parameters and models an experiment can recover, by fitting simulated people.
 
     Sweep human= to tell models apart, and any other setting to compare designs. Unless a population is
-    given, people are `wide`. Tables: recovery, shared, tradeoffs, confusion, estimates and evidence.
+    given, people are `wide`. Tables: recovery, shared, effects, tradeoffs, confusion, estimates and
+    evidence.
     """
     ...
 

@@ -61,6 +61,19 @@ def _on_parameters(recovery: Any, designs: list[str], pooled: bool) -> Iterator[
             )
 
 
+def _on_effects(effects: Any) -> Iterator[str]:
+    for (model, parameter, term), own in effects.groupby(["model", "parameter", "term"], sort=False):
+        name, known = f"{term} on {parameter} of {model}", own.dropna(subset="estimate")
+        if known.empty:
+            yield f"The effect of {name} is not estimable."
+        else:
+            yield (
+                f"The effect of {name} is truly {_span(known['true'], '.3g')}, and was estimated at "
+                f"{_span(known['estimate'], '.3g')}. Of {len(known)} fits, the 95% interval held the truth in "
+                f"{known['coverage95'].sum():.0f} and excluded 0 in {known['detected'].sum():.0f}."
+            )
+
+
 def _on_trade_offs(tradeoffs: Any, designs: list[str]) -> Iterator[str]:
     for (model, one, other), own in tradeoffs.groupby(["model", "parameter", "other"], sort=False):
         if len(correlated := own[own["error_r"].abs() > TRADE_OFF_R]):
@@ -127,7 +140,7 @@ def conclude(plan: Plan, output: Output) -> None:
     cell_keys = [key for key in plan.labels if key not in ("model", "fitted")]
     designs = [key for key in cell_keys if key != "replicate"]
     # Parameters are recovered only where the fitted model is the simulated one.
-    for name in {"recovery", "shared", "tradeoffs"} & set(result.tables):
+    for name in {"recovery", "shared", "effects", "tradeoffs"} & set(result.tables):
         output.save(name, result[name].drop(columns="fitted"))
     if "recovery" not in result:
         return
@@ -152,7 +165,7 @@ def conclude(plan: Plan, output: Output) -> None:
     if (doubtful := (result["evidence"]["pareto_k"].to_numpy() > WORST_SHAPE).mean()) > 0.02:
         notes.append(f"{doubtful:.0%} of the fits failed their diagnostic: pareto_k is above {WORST_SHAPE}.")
     verdicts = _verdicts(recovery, result["shared"] if "shared" in result else None, designs)
-    found = list(_finding(verdicts))
+    found = [*(_on_effects(result["effects"]) if "effects" in result else ()), *_finding(verdicts)]
     if (unsettled := (~result["evidence"]["settled"]).mean()) > 0:
         found.insert(0, f"WARNING: {unsettled:.0%} of people are in fits that did not settle. See evidence.")
     notes[:0] = found

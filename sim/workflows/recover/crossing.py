@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from ...errors import InputError
 from ...experiments.candidates import ModelToFit, drawn_from_priors, drawn_once, model_to_fit
 from ...experiments.conditions import single_cells
 from ...experiments.recording import Recording
-from ...inference.options import assumptions
+from ...inference.options import assumptions, free_priors, with_heed
 
 MODEL_KEYS = ("human", "human.model", "human.choice")
 MOST_CELLS = 20_000
@@ -32,6 +33,24 @@ class RecoveryCell(Batch):
     @property
     def matches(self) -> bool:
         return self.candidate is self.own
+
+    @property
+    def structure(self) -> dict[str, Any]:
+        """A pooled fit looks for the population's effects and correlations, in the parameters that it frees."""
+        if self.options["pooling"] == "none":
+            return {}
+        (model, fixed, priors), structure, formulas = self.candidate, self.setup.structure, {}
+        signals = "heed" in priors or self.setup.scenario.signals
+        free = free_priors(model, fixed, with_heed(model, fixed, priors) if signals else priors)
+        for effect in structure.effects:
+            terms = [
+                *(structure.covariates if np.ptp(effect.usual) else ()),
+                *["block"] * bool(effect.by_block),
+            ]
+            formulas |= {effect.parameter: " + ".join(terms)} if terms else {}
+        formulas |= self.options["effects"] or {}
+        correlated = [name for name in structure.mixing if name in free and self.matches]
+        return {"effects": {k: own for k, own in formulas.items() if k in free}, "correlated": correlated}
 
     @property
     def recording(self) -> Recording:
@@ -100,6 +119,9 @@ def plan_fits(request: Request, plan: Plan) -> RecoveryPlan:
     for row, (source, fit) in enumerate(pairs):
         cell, models = cells[source], (candidates[fit], candidates[source])
         batches.append(RecoveryCell(setups[source], np.array([row]), cell.options, cell.choices, *models))
+    for name in request.options["effects"] or ():
+        if not any(name in batch.structure.get("effects", ()) for batch in batches):
+            raise InputError(f"effects.{name} needs pooling=partial, and a model in which {name} is free.")
     simulated, fitted = np.transpose(pairs)
     models = np.array(names, dtype=object)
     labels = {key: plan.labels[key][simulated] for key in keys}

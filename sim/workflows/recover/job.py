@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ....agents.distributions import LogitNormal, LogNormal
+from ....agents.distributions import Array, LogitNormal, LogNormal
 from ...execution.job import CellRows, Part, by_cell
 from ...experiments.pieces import SplitJob
 from ...experiments.refitting import FIT_EFFORT, Refit, fitted_per_piece, refit
+from ...inference.effects import effects_table
 from ...inference.options import free_priors
-from ...inference.posterior import INTERVAL
+from ...inference.posterior import INTERVAL, Fit
 from .crossing import RecoveryCell
 from .scores import parameter_scores, trade_offs, verdict
 
@@ -42,13 +43,13 @@ def estimates_table(found: Refit, people: range) -> pd.DataFrame:
     )
 
 
-def shared_table(found: Refit) -> pd.DataFrame:
+def shared_table(fit: Fit, truth: Mapping[str, float]) -> pd.DataFrame:
     """A study has one value of each, so its r is the one to expect over studies drawn from the prior.
 
     That is the root of the share of the prior's variance that the data remove.
     """
-    fit, rows = found.fit, []
-    for name, true in found.shared.items():
+    rows = []
+    for name, true in truth.items():
         assert fit.pooled
         at, pooling = list(fit.likelihood.priors).index(name), fit.pooled.pooling
         scores = fit.pooled.draws.coefficients[:, at]
@@ -58,6 +59,14 @@ def shared_table(found: Refit) -> pd.DataFrame:
     return pd.DataFrame(
         rows, columns=["parameter", "true", "estimate", "lo", "hi", "r", "coverage90", "verdict"]
     )
+
+
+def judged_effects(fit: Fit, truth: Array) -> pd.DataFrame:
+    table = effects_table(fit)
+    table.insert(2, "true", truth)
+    lo, hi = table["lo"].astype(float), table["hi"].astype(float)
+    judged = {"coverage95": (lo <= truth) & (truth <= hi), "detected": lo * hi > 0}
+    return table.assign(**{name: own.astype(float).where(lo.notna()) for name, own in judged.items()})
 
 
 def _by_cell(batch: RecoveryCell, frames: Mapping[str, pd.DataFrame]) -> dict[str, CellRows]:
@@ -98,7 +107,14 @@ class RecoveryJob(SplitJob):
         # Wide people come from the model's own priors, and so not from what real studies lead one to expect.
         experience = {} if batch.choices["population"] == "wide" else None
         found = refit(
-            batch.setup, piece, batch.candidate, batch.recording, pooling, threads, experience=experience
+            batch.setup,
+            piece,
+            batch.candidate,
+            batch.recording,
+            pooling,
+            threads,
+            experience=experience,
+            **batch.structure,
         )
         checks = {name: getattr(found.fit, name) for name in ("log_evidence", "ess", "pareto_k")}
         settled = not found.fit.pooled or found.fit.pooled.pooling.settled
@@ -106,7 +122,13 @@ class RecoveryJob(SplitJob):
         if not batch.matches:
             return Part(_by_cell(batch, {"evidence": evidence}))
         estimates = estimates_table(found, piece)
-        tables = {"evidence": evidence, "estimates": estimates, "shared": shared_table(found)}
+        tables = {"evidence": evidence, "estimates": estimates}
+        if found.fit.pooled:
+            shared, slopes = found.population()
+            tables |= {
+                "shared": shared_table(found.fit, shared),
+                "effects": judged_effects(found.fit, slopes),
+            }
         return Part(_by_cell(batch, tables), [estimates])
 
     def finish(self, batch: RecoveryCell, carry: list[pd.DataFrame] | None) -> dict[str, CellRows]:

@@ -67,6 +67,11 @@ def fill_report(
         )
         columns = [name for name in result["shared"] if name != "replicate"]
         page.table(shared.loc[:, columns], caption, designs)
+    if "effects" in result:
+        page.heading("Effects")
+        page.table(
+            result["effects"], "From effects.csv, on the priors' scales, with 95% intervals.", cell_keys
+        )
     if designs:
         _add_designs(page, shown, designs)
     if "confusion" in result:

@@ -111,13 +111,17 @@ def test_cases_that_nobody_saw_are_left_out():
 
 def test_ratings_on_any_scale_sharpen_the_fit():
     table = generate("scenario=ding2025", "population=wide", "scenario.trials=30", people=12, seed=1).trials
-    table = table.drop(columns=["self_confidence", "confidence_in_ai"])
+    table = table.drop(columns=["self_confidence", "trust"])
     settings = ("human=bayes", "held_out=false")
-    rated, unrated = fitted(table, *settings), fitted(table.drop(columns="trust"), *settings)
+    rated, unrated = fitted(table, *settings), fitted(table.drop(columns="confidence_in_ai"), *settings)
     assert rated.people["alpha_sd"].mean() < 0.8 * unrated.people["alpha_sd"].mean()
-    noise = rated.population.set_index("parameter").loc["trust_rating_noise"]
+    noise = rated.population.set_index("parameter").loc["confidence_in_ai_rating_noise"]
     assert abs(noise["median"] - 0.1) < noise["hi"] - noise["lo"]
-    other = fitted(table.assign(trust=(table["trust"] - 4) * 10), *settings, "scale.trust=[-30,30]")
+    other = fitted(
+        table.assign(confidence_in_ai=(table["confidence_in_ai"] - 4) * 10),
+        *settings,
+        "scale.confidence_in_ai=[-30,30]",
+    )
     pd.testing.assert_frame_equal(other.people, rated.people, rtol=1e-3)
 
 

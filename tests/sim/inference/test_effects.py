@@ -91,6 +91,8 @@ def test_a_fit_that_did_not_settle_says_so_first(monkeypatch):
 
 @pytest.mark.parametrize("correlation", [0, 0.5])
 def test_shared_errors_are_estimated(correlation):
-    study = made(f"ai.error_correlation={correlation}", "human.sigma_h=0.6", people=12, trials=200)
+    study = made(
+        f"ai.error_correlation={correlation}", "ai=classifier", "human.sigma_h=0.6", people=12, trials=200
+    )
     row = fit(data=study.trials, **QUICK).population.set_index("parameter").loc["error_correlation"]
     assert abs(row["median"] - correlation) < row["hi"] - row["lo"] < 0.2

@@ -10,12 +10,13 @@ from scipy.stats import norm
 from trustsim.agents.distributions import LogNormal, Uniform
 from trustsim.sim import run
 from trustsim.sim.config.catalogue import find_model
+from trustsim.sim.inference.effects import effects_table
 from trustsim.sim.inference.importance import pareto_shape
 from trustsim.sim.inference.posterior import fit_people
 from trustsim.sim.inference.prediction import best_threshold, held_out
 from trustsim.sim.inference.selection import select_models
 from trustsim.sim.io.tables.trials import read_trials
-from trustsim.sim.workflows.fit.groups import effects_table, group_differences, population_table
+from trustsim.sim.workflows.fit.groups import group_differences, population_table
 
 ONLY_SIGMA = {"alpha": 0.05, "beta0": 0, "beta1": 0.1}
 PAYOFFS = {"pay_rely_right": 30, "pay_rely_wrong": -30, "pay_self_right": 10, "pay_self_wrong": -10}

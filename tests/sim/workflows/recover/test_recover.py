@@ -141,7 +141,7 @@ def test_replicates_are_averaged_in_what_is_printed(tmp_path):
     means = result.recovery.groupby(["people", "model", "parameter"], sort=False).r.mean()
     assert len(result.recovery) == 3 * len(means)
     np.testing.assert_allclose(result.headline.set_index(means.index.names).r[means.index], means)
-    assert result.notes[0].startswith("With 18 people")
+    assert any(note.startswith("With 18 people") for note in result.notes)
 
 
 @pytest.mark.parametrize(
@@ -157,3 +157,24 @@ def test_replicates_are_averaged_in_what_is_printed(tmp_path):
 def test_wide_people_differ_in_heed_where_a_fit_would_free_it(settings, fitted):
     found = recover(*settings.split(), "scenario.trials=10", people=3, pooling="none", seed=1).recovery
     assert (found["true_sd"][found["parameter"] == "heed"] > 0).tolist() == [True] * fitted
+
+
+def test_a_populations_effects_are_recovered():
+    population = {
+        "covariates": {"age": {"dist": "normal", "mean": 40, "sd": 10}},
+        "effects": {"sigma_h": {"age": 0.03}},
+    }
+    blocks = [{"name": "a"}, {"name": "b", "human": {"beta0": {"shift": -1}}}]
+    settings = {f"population.{key}": own for key, own in population.items()} | {"scenario.blocks": blocks}
+    found = recover(
+        settings,
+        "effects.beta0=block",
+        "human.sigma_h={dist:lognormal,median:0.15,sd:0.2}",
+        "scenario.trials=40",
+        people=30,
+        seed=1,
+    ).effects
+    assert found.set_index("term")["true"].to_dict() == pytest.approx({"age": 0.03, "block[T.b]": -1})
+    assert (abs(found.estimate - found["true"]) < 0.9 * (found.hi - found.lo)).all() and found[
+        "detected"
+    ].all()

@@ -1,0 +1,30 @@
+"""The effects that a pooled fit found."""
+
+import numpy as np
+import pandas as pd
+
+from ...agents.distributions import Array
+from .posterior import Fit, on_prior_scale
+
+
+def central(draws: Array, level: float) -> Array:
+    """The median, and the ends of the central interval."""
+    return np.quantile(draws, [0.5, (1 - level) / 2, (1 + level) / 2], method="hazen")
+
+
+def effects_table(fit: Fit, level: float = 0.95) -> pd.DataFrame:
+    """Each term's effect on its prior's scale, per unit of its column. NaN where it is not estimable.
+
+    Where the scale is not linear in the scores, as with a uniform prior, it is the slope about the centre.
+    """
+    assert fit.pooled
+    design, coefficients = fit.likelihood.design, fit.pooled.draws.coefficients
+    priors, rows = list(fit.likelihood.priors.items()), []
+    estimable = design.estimable(fit.pooled.pooling.bearing)
+    for term, slopes, known in zip(design.terms, coefficients.T[design.parameters :], estimable, strict=True):
+        name, prior = priors[term.parameter]
+        ends = coefficients[:, term.parameter] + np.array([[-0.5], [0.5]]) * slopes
+        low, high = on_prior_scale(prior, fit.value(name, ends))
+        summary = central((high - low) / term.scale, level) if known else [np.nan] * 3
+        rows.append((name, term.name, *summary))
+    return pd.DataFrame(rows, columns=["parameter", "term", "estimate", "lo", "hi"])
