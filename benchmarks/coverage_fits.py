@@ -1,23 +1,27 @@
 """How often the intervals of power, fit, recover, train and assess hold the truth, in simulated studies.
 
-python benchmarks/coverage_fits.py [REPEATS] [power|fit|recover|train|assess ...]
+python benchmarks/coverage_fits.py [REPEATS] [power|fit|recover|train|assess|effects|models ...]
 
 Each design is fitted REPEATS times (default 20) at 20 people, 3/4 as often at 100 and 1/10 at 1,000. power is
 repeated twice as often, and the others 25 or 50 times. A figure is a percentage ± its Monte Carlo error.
+
+effects fits 10 × REPEATS data sets of each case, and models REPEATS of each design and model.
 """
 
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import yaml
 from scipy.special import expit
 
-from trustsim.sim import generate, power, run
+from trustsim.sim import generate, power, recover, run
 from trustsim.sim.config.catalogue import find_model
 from trustsim.sim.inference.posterior import fit_people, on_prior_scale
 from trustsim.sim.io.tables.trials import read_trials
@@ -97,11 +101,13 @@ def power_coverage(repeats: int) -> Iterator[Row]:
 def _fit_rows(case: str, people: int, seed: int, folder: str) -> Iterator[Row]:
     settings, by, beta0 = DESIGNS[case]
     biases = {"human.beta0": {"dist": "normal", "mean": beta0, "sd": 0.8}}
-    made = generate("--config-dir", folder, "population=wide", *settings, biases, people=people, seed=seed)
+    made = generate(
+        "--config-dir", folder, "population=wide", *settings, biases, people=people, seed=seed, ratings=False
+    )
     trials = read_trials(made.trials).frame
-    fit: Any = fit_people(trials, BAYES, by=by, seed=seed)
+    fit: Any = fit_people(trials, BAYES, fixed={"error_correlation": 0}, by=by, seed=seed)
     truth = made.truth.set_index("person").loc[fit.people]
-    population = population_table(fit, fit.population).set_index("parameter")
+    population = population_table(fit).set_index("parameter")
     differences = group_differences(fit).set_index("parameter")
     for at, (name, prior) in enumerate(fit.priors.items()):
         if name == "heed":  # Everyone's is 1, the end of its range, which no central interval holds.
@@ -163,6 +169,55 @@ def recover_coverage(repeats: int) -> Iterator[Row]:
                 )
         for low, value, high in zip(fit.lo[:, at], truth, fit.hi[:, at], strict=True):
             yield "unpooled", f"person's {name}", 90, 1000, holds(low, value, high)
+
+
+def effects_coverage(repeats: int) -> Iterator[Any]:
+    """Every data set is fitted with all of its case's terms at once."""
+    halves = {"scenario.blocks": [{"name": "a"}, {"name": "b"}], "scenario.trials": 12, "people": 40}
+    covariates = {"arm": ["a", "b"], "age": {"dist": "normal", "mean": 40, "sd": 10}}
+    short = halves | {"population.covariates": covariates}
+    short["effects"] = dict.fromkeys(("sigma_h", "beta0", "alpha"), "arm + block + age")
+    sizes = {"arm[T.b]": 0.4, "block[T.b]": -0.4, "age": 0.02}
+    two_blocks = {
+        "scenario.blocks": yaml.safe_load(TWO_BLOCKS)["blocks"],
+        "scenario.trials": 40,
+        "people": 100,
+    }
+    two_blocks["effects"] = dict.fromkeys(("sigma_h", "beta0", "beta1", "alpha", "heed"), "block")
+    cases = {
+        "24 trials, null": short,
+        "24 trials, true": short | {"population.effects": dict.fromkeys(short["effects"], sizes)},
+        "two blocks, null": two_blocks,
+    }
+    for case, settings in cases.items():
+        found = recover(settings, replicates=10 * repeats, seed=1).effects
+        each = found.groupby(["term", "parameter"])
+        table = each.agg(true=("true", "mean"), mean=("estimate", "mean"), fits=("estimate", "count"))
+        table = table.assign(covered=each["coverage95"].agg(figure), excludes_0=each["detected"].agg(figure))
+        yield case, table
+        by_term = found.groupby(["term", "replicate"])["coverage95"].mean().groupby("term")
+        yield f"{case}, over the parameters", by_term.agg(figure).to_frame("covered")
+
+
+def models_coverage(repeats: int) -> Iterator[Any]:
+    """Of 90% intervals. Corvelo's design has a fifth of its 600 people, and neither has trust ratings."""
+    olsen = [{"name": name, "ai": {"accuracy": own}} for name, own in (("good", 0.85), ("bad", 0.65))]
+    designs = {
+        "like Olsen's": {
+            "scenario.blocks": olsen,
+            "scenario.trials": 120,
+            "scenario.difficulty": 0.5,
+            "people": 39,
+        },
+        "like Corvelo's": {"scenario.trials": 24, "people": 120},
+    }
+    for (design, settings), model in product(designs.items(), ("judge", "bayes", "rw", "beta")):
+        common = "scenario=advice", "policy=transparent", f"human={model}", "ratings=confidence"
+        found = recover(*common, settings, replicates=repeats, seed=1)
+        rows = pd.concat(found[name].assign(table=name) for name in ("recovery", "shared") if name in found)
+        each = rows.groupby(["table", "parameter"], sort=False)
+        case = f"{model}, {design}: {found.evidence['settled'].mean():.0%} settled"
+        yield case, each.agg(r=("r", "mean"), covered=("coverage90", figure))
 
 
 def train_coverage(repeats: int) -> Iterator[Row]:
@@ -227,6 +282,8 @@ def assess_coverage(repeats: int) -> Iterator[Row]:
 
 def figure(shares: pd.Series) -> str:
     """Where every repeat held, the error is that of one more that did not."""
+    if shares.isna().all():
+        return "not estimable"
     error = shares.sem() or 1 / (len(shares) + 1)
     return f"{100 * shares.mean():.0f} ± {100 * error:.{0 if error >= 0.0095 else 1}f}"
 
@@ -234,7 +291,14 @@ def figure(shares: pd.Series) -> str:
 if __name__ == "__main__":
     repeats = int(sys.argv[1]) if sys.argv[1:] else 20
     print("| command | case | interval | aim | 20 | 100 | 1,000 |\n|---|---|---|---|---|---|---|")
-    for command in sys.argv[2:] or ("power", "fit", "recover", "train", "assess"):
+    for command in sys.argv[2:] or ("power", "fit", "recover", "train", "assess", "effects", "models"):
+        if command in ("effects", "models"):
+            for case, table in globals()[f"{command}_coverage"](repeats):
+                print(
+                    f"\n{case} ({time.process_time():.0f} s of CPU so far)\n{table.round(3).to_string()}",
+                    flush=True,
+                )
+            continue
         for _, rows in groupby(globals()[f"{command}_coverage"](repeats), key=lambda row: row[0]):
             table = pd.DataFrame(rows, columns=["case", "quantity", "aim", "size", "held"])
             for key, own in table.groupby(["case", "quantity", "aim"], sort=False):

@@ -18,6 +18,7 @@ from trustsim.sim.config.catalogue import find_model
 from trustsim.sim.inference.posterior import fit_people
 
 BAYES = find_model("human", {"model": "bayes"})
+BY_NAME = "human=bayes"
 
 
 def simulated(people, trials=100):
@@ -49,9 +50,11 @@ def main():
     ways = {
         "posteriors, pooling=none": lambda frame: fit_people(frame, BAYES, pooling="none"),
         "posteriors, pooling=partial": lambda frame: fit_people(frame, BAYES),
-        "fit(), with held-out forecasts and every table": lambda frame: fit(data=frame, workers=1, seed=1),
-        "the same, pooling=none": lambda frame: fit(data=frame, workers=1, seed=1, pooling="none"),
-        "the same, partial, on every core": lambda frame: fit(data=frame, seed=1),
+        "fit(), with held-out forecasts and every table": lambda frame: fit(
+            BY_NAME, data=frame, workers=1, seed=1
+        ),
+        "the same, pooling=none": lambda frame: fit(BY_NAME, data=frame, workers=1, seed=1, pooling="none"),
+        "the same, partial, on every core": lambda frame: fit(BY_NAME, data=frame, seed=1),
     }
     if stan:
         print(f"{'Stan, one chain of 500 + 500':48}{stan:9,.0f} ms")
@@ -59,7 +62,7 @@ def main():
         work(few)
         taken = each_person(work, trials)
         print(f"{name:48}{taken:9.1f} ms" + (f"{stan / taken:8,.0f}x" if stan else ""))
-    for people, length in ((21, 100), (400, 100), (21, 25), (21, 400), (21, 1600)):
+    for people, length in ((21, 100), (500, 100), (5000, 100), (21, 25), (21, 400), (21, 1250)):
         taken = each_person(ways["posteriors, pooling=partial"], simulated(people, length))
         print(f"{f'{people} people, {4 * length:,} trials each':48}{taken:9.1f} ms")
 

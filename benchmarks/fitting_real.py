@@ -2,8 +2,9 @@
 
     python benchmarks/fitting_real.py FOLDER [bang2022 | corvelo2025]
 
-FOLDER holds bang2022_trials.csv, bang2022_authors_sigma.csv and corvelo2025_trials.csv (docs/fitting.md gives
-their sources). The form of `extended` was chosen on the 1st, 3rd, ... people by id; "unseen" is the others.
+FOLDER holds bang2022_trials.csv, bang2022_authors_sigma.csv and corvelo2025_trials.csv (docs/real-people.md
+gives their sources). The form of `extended` was chosen on the 1st, 3rd, ... people by id; "unseen" is the others.
+`judge`'s prior leaves out a study that it knows by its size, and its form was chosen on all these people.
 """
 
 import sys
@@ -15,7 +16,7 @@ from fitting_baselines import forecasts
 
 from trustsim.sim.config.catalogue import built_in, find_model
 from trustsim.sim.inference.posterior import fit_people
-from trustsim.sim.inference.prediction import base_rates, choice_scores, folds_of, held_out
+from trustsim.sim.inference.prediction import base_rates, choice_scores, choices, folds_of, held_out
 from trustsim.sim.io.tables.trials import read_trials
 
 SEED = 1
@@ -29,8 +30,7 @@ def gap(losses, people):
 
 def score(folder, study):
     trials = read_trials(folder / f"{study}_trials.csv").frame
-    relied, people = trials["relied"].to_numpy(), trials["person"]
-    found = forecasts(trials, folds_of(list(people), SEED))
+    people, found = trials["person"], pd.DataFrame()
     for name in built_in("human"):
         fit = fit_people(trials, find_model("human", {"model": name}), seed=SEED)
         found[name] = held_out(fit)
@@ -41,6 +41,8 @@ def score(folder, study):
             print(
                 f"sigma_h against the authors': r = {r[0]:.3f} on the solo session, {r[1]:.3f} on all trials"
             )
+    relied = choices(fit)
+    found = found.join(forecasts(trials.assign(relied=relied), folds_of(list(people), SEED)))
     found["one constant rate"], found["the person's running rate"] = base_rates(fit, relied)
     losses = found.apply(lambda forecast: choice_scores(relied, forecast.to_numpy())[0]).dropna()
     unseen = losses[people[losses.index].isin(sorted(set(people))[1::2])]
@@ -48,7 +50,8 @@ def score(folder, study):
     print(study, table.sort_values("everyone", ascending=False).round(4), sep="\n")
     for label, rows in (("everyone", losses), ("unseen", unseen)):
         best = rows[["logistic regression", "gradient boosting"]].mean().idxmin()
-        print(f"extended less {best}, {label}: {gap(rows['extended'] - rows[best], people[rows.index])}")
+        for name in ("extended", "judge"):
+            print(f"{name} less {best}, {label}: {gap(rows[name] - rows[best], people[rows.index])}")
 
 
 if __name__ == "__main__":

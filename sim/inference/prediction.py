@@ -143,6 +143,10 @@ def fold_populations(fit: Fit, workers: int = 1) -> tuple[Array, list[tuple[Popu
 
     def without(fold: int) -> tuple[PopulationPosterior, Mode]:
         others = posterior.take(folds != fold)
+        if (folds == fold).all():
+            tau = np.zeros(len(mode.tau))
+            factor = others.prior.factor(tau)
+            return others, Mode(tau, factor, others.given(factor), mode.precisions[:0], np.eye(len(tau)))
         return others, others.mode(mode.tau, reach=3 / np.sqrt(np.diag(mode.information)))
 
     return folds, in_threads(without, range(folds.max() + 1), workers)

@@ -1,7 +1,7 @@
 """The command `recover`."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Literal
 
 from ...config import options as shared
 from ...config.options import Each, Option
@@ -52,8 +52,8 @@ def recover(
     prior: Prior = None,
     effects: Formulas = None,
     ratings: Annotated[
-        bool | Each | None,
-        Option("record confidence and trust ratings; by default, in a pooled fit of the advice task"),
+        Literal["none", "confidence", "all"] | Each | None,
+        Option("the ratings to record; by default first confidence in a pooled advice task, and else none"),
     ] = None,
     missed: Missed = 0,
     dropout: Dropout = 0,

@@ -53,10 +53,14 @@ class RecoveryCell(Batch):
         return {"effects": {k: own for k, own in formulas.items() if k in free}, "correlated": correlated}
 
     @property
-    def recording(self) -> Recording:
-        recording = Recording.of(self.options)
+    def ratings(self) -> str:
         usual = self.setup.scenario.task.includes("advice") and self.options["pooling"] == "partial"
-        return recording._replace(ratings=usual) if recording.ratings is None else recording
+        return self.options["ratings"] or ("confidence" if usual else "none")
+
+    @property
+    def recording(self) -> Recording:
+        every = 1 if self.ratings == "all" else self.setup.scenario.trials + 1
+        return Recording.of(self.options)._replace(ratings=self.ratings != "none", rating_every=every)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +111,11 @@ def plan_fits(request: Request, plan: Plan) -> RecoveryPlan:
         if cell.choices["population"] == "wide":
             setup = drawn_from_priors(setup, own, request.typed)
             setup = drawn_once(setup, request.typed) if cell.options["pooling"] == "partial" else setup
-        if cell.options["ratings"] and cell.options["pooling"] == "none" and len(humans) > 1:
+        if (
+            cell.options["ratings"] not in (None, "none")
+            and cell.options["pooling"] == "none"
+            and len(humans) > 1
+        ):
             raise InputError(
                 "ratings: without pooling only some models score them, so their evidence cannot be compared."
             )

@@ -29,7 +29,7 @@ def _names(frame: Any, keys: list[str]) -> list[str]:
 def _size(plan: RecoveryPlan) -> str:
     sizes = np.array([(batch.setup.people, batch.setup.scenario.trials) for batch in plan.batches]).T
     people, trials = (" to ".join(f"{n:,}" for n in np.unique([own.min(), own.max()])) for own in sizes)
-    rated = " Their ratings were recorded too." * all(batch.recording.ratings for batch in plan.batches)
+    rated = f" Ratings recorded: {' or '.join(dict.fromkeys(batch.ratings for batch in plan.batches))}."
     return (
         f"Each fit had {people} simulated people, with {trials} trials each.{rated} Nobody real was measured."
     )
