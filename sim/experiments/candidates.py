@@ -65,6 +65,11 @@ def drawn_from_priors(setup: Setup, asked: Assumptions, typed: Mapping[str, Any]
         declared = parameter.prior.within(*parameter.limits) if parameter.prior else parameter.default
         if f"human.{name}" not in typed and value == declared:
             drawn[name] = prior.within(*parameter.limits)
+    if np.ptp(np.concatenate([block.levels for block in setup.scenario.blocks])) == 0:
+        # With one difficulty a fit holds these, so other values would show as a bias in what it does fit.
+        for name, own in setup.human.model.parameters.items():
+            if own.needs == "difficulty" and name not in priors and f"human.{name}" not in typed:
+                drawn[name] = own.default
     return replace(
         setup,
         human=replace(setup.human, values={**setup.human.values, **drawn}),
