@@ -3,8 +3,8 @@
     python benchmarks/fitting_real.py FOLDER [bang2022 | corvelo2025]
 
 FOLDER holds bang2022_trials.csv, bang2022_authors_sigma.csv and corvelo2025_trials.csv (docs/real-people.md
-gives their sources). The form of `extended` was chosen on the 1st, 3rd, ... people by id; "unseen" is the others.
-`judge`'s prior leaves out a study that it knows by its size, and its form was chosen on all these people.
+gives their sources). The form of `extended` was chosen on the odd people by id; "unseen" is the others.
+`judge`'s prior leaves out a study that it knows by its size. Its form was chosen on all these people.
 """
 
 import sys

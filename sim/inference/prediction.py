@@ -118,7 +118,11 @@ def _forecasts(fit: Fit, people: Array, priors: Gaussians, coefficients: Array |
             fit, people[active], fit.points(people[active], own, coefficients), stops[active]
         )
         log_weights = np.where(np.isfinite(totals), priors.take(active).log_density(own) - log_student, -1e30)
-        traces = np.split(trace if np.isfinite(totals).all() else np.nan_to_num(trace), np.cumsum(stops[active])[:-1], axis=1)
+        traces = np.split(
+            trace if np.isfinite(totals).all() else np.nan_to_num(trace),
+            np.cumsum(stops[active])[:-1],
+            axis=1,
+        )
         for at, draws, start, (trials, before, predicted) in zip(
             active, own, log_weights, traces, strict=True
         ):

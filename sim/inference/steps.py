@@ -191,7 +191,7 @@ def make_steps(
         raise InputError("There are no trials to fit.")
     if (classes := scenario.scored[0].classes) and len(classes.names) == 2:
         raise InputError(
-            "A fit cannot estimate how people lean toward one of two classes, so it takes no scenario.classes. "
+            "A fit cannot estimate a lean toward one of two classes, so it takes no scenario.classes. "
             "With scenario=advice it estimates their accuracy over all cases, and how they take advice."
         )
     person, ids = pd.factorize(trials["person"])

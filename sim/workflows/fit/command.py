@@ -95,7 +95,8 @@ def fit(
 ) -> FitResult:
     """Fit human models to a trial table: each person's posterior, the evidence, and held-out predictions.
 
-    Tables: people, models, population, check, flags, thresholds, trials and draws, and if asked for, effects and groups.
+    Tables: people, models, population, check, flags, thresholds, trials and draws, and if asked for,
+    effects and groups.
     """
     ...
 

@@ -134,8 +134,8 @@ def fill_report(
             page.glossary.define(name, meaning)
         page.table(
             tables["check"].drop(columns=["model", "people"]).rename(columns={"statistic": "measure"}),
-            f"Simulated people from {best}'s fit ran free on held-out people's trials. 90% of their repeats lie "
-            "between the two ends, and z is their gap from the real figure in its standard errors.",
+            f"Simulated people from {best}'s fit ran free on held-out people's trials. 90% of their "
+            "repeats lie between the two ends, and z is their gap from the real figure in standard errors.",
         )
     if len(tables["ratings"]):
         page.table(

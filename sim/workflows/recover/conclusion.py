@@ -69,8 +69,8 @@ def _on_effects(effects: Any) -> Iterator[str]:
         else:
             yield (
                 f"The effect of {name} is truly {_span(known['true'], '.3g')}, and was estimated at "
-                f"{_span(known['estimate'], '.3g')}. Of {len(known)} fits, the 95% interval held the truth in "
-                f"{known['coverage95'].sum():.0f} and excluded 0 in {known['detected'].sum():.0f}."
+                f"{_span(known['estimate'], '.3g')}. Of {len(known)} fits, the 95% interval held the truth "
+                f"in {known['coverage95'].sum():.0f} and excluded 0 in {known['detected'].sum():.0f}."
             )
 
 
@@ -105,11 +105,11 @@ def _averaged(recovery: Any, designs: list[str]) -> Any:
     return table.assign(everyone=each["people"].sum().to_numpy(), verdict=verdicts)
 
 
-def _verdicts(recovery: Any, shared: Any, designs: list[str]) -> Any:
+def _verdicts(recovery: Any, result: Any, designs: list[str]) -> Any:
     """Of every parameter, in each design."""
     tables = [recovery.assign(shared=False)]
-    if shared is not None:
-        table: Any = over_replicates(shared, [*designs, "model", "parameter"])
+    if "shared" in result:
+        table: Any = over_replicates(result["shared"], [*designs, "model", "parameter"])
         tables.append(table.assign(verdict=[verdict(r, True) for r in table["r"]], shared=True))
     return pd.concat(tables, ignore_index=True)
 
@@ -164,7 +164,7 @@ def conclude(plan: Plan, output: Output) -> None:
         headline = headline.merge(right[[*designs, "model", "model_found"]], how="left")
     if (doubtful := (result["evidence"]["pareto_k"].to_numpy() > WORST_SHAPE).mean()) > 0.02:
         notes.append(f"{doubtful:.0%} of the fits failed their diagnostic: pareto_k is above {WORST_SHAPE}.")
-    verdicts = _verdicts(recovery, result["shared"] if "shared" in result else None, designs)
+    verdicts = _verdicts(recovery, result, designs)
     found = [*(_on_effects(result["effects"]) if "effects" in result else ()), *_finding(verdicts)]
     if (unsettled := (~result["evidence"]["settled"]).mean()) > 0:
         found.insert(0, f"WARNING: {unsettled:.0%} of people are in fits that did not settle. See evidence.")

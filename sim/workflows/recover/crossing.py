@@ -36,7 +36,7 @@ class RecoveryCell(Batch):
 
     @property
     def structure(self) -> dict[str, Any]:
-        """A pooled fit looks for the population's effects and correlations, in the parameters that it frees."""
+        """A pooled fit looks for the population's effects and correlations, in what it frees."""
         if self.options["pooling"] == "none":
             return {}
         (model, fixed, priors), structure, formulas = self.candidate, self.setup.structure, {}

@@ -62,8 +62,8 @@ def fill_report(
     if len(shared):
         page.heading("Shared parameters")
         caption = (
-            "From shared.csv, with 90% intervals. A study has one value of each, so r is the root of the share "
-            "of the prior's variance that the data remove. Use replicates= to judge the coverage."
+            "From shared.csv, with 90% intervals. A study has one value of each, so r is the root of the "
+            "share of the prior's variance that the data remove. Use replicates= to judge the coverage."
         )
         columns = [name for name in result["shared"] if name != "replicate"]
         page.table(shared.loc[:, columns], caption, designs)
@@ -80,7 +80,7 @@ def fill_report(
     page.heading("What the fits assumed")
     page.table(
         _assumed(plan),
-        "Any other parameter is held at its default, as is one that needs a signal or difficulties that the design lacks.",
+        "Any other parameter is held at its default, as is one that needs a column that the design lacks.",
         ["prior or value"],
     )
     page.payoffs(batch.setup for batch in plan.batches)
