@@ -39,7 +39,7 @@ class Refit(NamedTuple):
         likelihood, rows, shared = self.fit.likelihood, self.rows, {}
         design, frame, blocks = likelihood.design, likelihood.steps.frame, rows.setup.scenario.blocks
         person = frame["person"].to_numpy() - rows.people.start - 1
-        block = pd.Index([own.name for own in blocks]).get_indexer(frame["block"].astype(str))
+        block = pd.Index([own.name for own in blocks]).get_indexer(pd.Index(frame["block"]).astype(str))
         unmoved, moved = _unmoved(rows), [rows.human(block=own) for own in blocks]
         slopes = np.full(len(design.terms), np.nan)
         for at, (name, prior) in enumerate(likelihood.priors.items()):

@@ -216,7 +216,10 @@ def structures(
     A name applies to each of the models in which it is free.
     """
     models = [steps.scoring.model for steps, _ in studies]
-    free = [list(free_priors(own.scoring.model, *_settled(own, *asked, True))) for own, asked in studies]
+    free = [
+        list(free_priors(own.scoring.model, *_settled(own, asked.fixed, asked.priors, True)))
+        for own, asked in studies
+    ]
     known, found = {name for names in free for name in names}, [{} for _ in studies]
     for key in ("effects", "shared", "vary", "correlated"):
         given = options.get(key) or {}

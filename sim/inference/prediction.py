@@ -145,13 +145,21 @@ def fold_populations(fit: Fit, workers: int = 1) -> tuple[Array, list[tuple[Popu
     assert fit.pooled
     folds, (_, posterior, mode, _) = folds_of(fit.people, fit.seed), fit.pooled
 
+    # Sites cannot speak for a population wider than the one that they were matched under.
+    scores, widest = np.linspace(-8, 8, 321), np.full(len(mode.tau), np.inf)
+    for at, spread in enumerate(posterior.prior.spreads):
+        widest[at] = np.interp(np.sqrt(mode.widened[at]), spread.from_normal(scores), scores)
+
     def without(fold: int) -> tuple[PopulationPosterior, Mode]:
         others = posterior.take(folds != fold)
         if (folds == fold).all():
             tau = np.zeros(len(mode.tau))
             factor = others.prior.factor(tau)
             return others, Mode(tau, factor, others.given(factor), mode.precisions[:0], np.eye(len(tau)))
-        return others, others.mode(mode.tau, reach=3 / np.sqrt(np.diag(mode.information)))
+        found = others.mode(mode.tau, reach=3 / np.sqrt(np.diag(mode.information)))
+        if (found.tau > widest).any():
+            found = others.mode(np.minimum(found.tau, widest), 0, steps=1)
+        return others, found
 
     return folds, in_threads(without, range(folds.max() + 1), workers)
 

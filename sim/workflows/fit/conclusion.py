@@ -62,7 +62,7 @@ def _compare(models: Any, fits: Sequence[tuple[Fit, Fit]], notes: list[str]) -> 
         notes.append(
             "Unpooled, only some models score the ratings, so the models are compared by pooled fits."
         )
-    evidence = pd.DataFrame(np.transpose([fit.log_evidence for fit in compared]))
+    evidence: Any = pd.DataFrame(np.transpose([fit.log_evidence for fit in compared]))
     found = select_models(evidence.groupby(np.array(compared[0].people)).sum().to_numpy())
     models[["frequency", "exceedance", "protected_exceedance"]] = np.transpose(found[:3])
 

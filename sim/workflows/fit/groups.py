@@ -46,7 +46,7 @@ def population_table(fit: Fit) -> pd.DataFrame:
     frame, spreads = fit.likelihood.steps.frame, dict(zip(fit.names, fit.pooled.draws.spreads.T, strict=True))
     (group, labels), found, rows = groups_of(frame, fit.by), dict(centres(fit)), []
     for at, label in enumerate(labels):
-        people = frame["person"][group == at].nunique()
+        people = len(set(frame["person"][group == at]))
         for name, scores in found.items():
             medians = fit.value(name, np.quantile(scores[at], [0.5, *INTERVAL]))
             everyone = scores[at] + _QUANTILES[:, None] * spreads.get(name, np.nan)

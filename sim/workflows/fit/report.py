@@ -62,7 +62,7 @@ def _played_a_part(key: str, trials: Any) -> bool:
 
 def _add_lead(page: Page, tables: Mapping[str, Any], best: str) -> None:
     """What was asked about, or else how well the models forecast."""
-    effects = tables["effects"].dropna() if "effects" in tables else []
+    effects: Any = tables["effects"].dropna() if "effects" in tables else []
     if len(effects):
         shown = effects.sort_values("model", key=lambda names: names != best, kind="stable").head(
             MOST_EFFECTS

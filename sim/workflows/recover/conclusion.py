@@ -166,7 +166,7 @@ def conclude(plan: Plan, output: Output) -> None:
         notes.append(f"{doubtful:.0%} of the fits failed their diagnostic: pareto_k is above {WORST_SHAPE}.")
     verdicts = _verdicts(recovery, result, designs)
     found = [*(_on_effects(result["effects"]) if "effects" in result else ()), *_finding(verdicts)]
-    if (unsettled := (~result["evidence"]["settled"]).mean()) > 0:
+    if (unsettled := (~result["evidence"]["settled"].to_numpy()).mean()) > 0:
         found.insert(0, f"WARNING: {unsettled:.0%} of people are in fits that did not settle. See evidence.")
     notes[:0] = found
     result.headline = headline
