@@ -184,7 +184,8 @@ def _hyperprior(
     spreads = [(name in known and known[name].spread) or SPREAD for name in varying]
     together = [at for at, name in enumerate(varying) if name in correlated]
     pairs = [(later, earlier) for earlier, later in combinations(together, 2)]
-    return Hyperprior(*np.array([(own.mean, own.sd) for own in centres], dtype=float).T, spreads, pairs)
+    means, sds = np.array([(own.mean, own.sd) for own in centres], dtype=float).T
+    return Hyperprior(means, sds, spreads, pairs)
 
 
 def _varying(

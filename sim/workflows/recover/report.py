@@ -56,7 +56,8 @@ def fill_report(
         f"{GOOD} or more good, and one below {ROUGH} not recoverable. r also depends on how much the people "
         "differ. Real people follow no model exactly, so this is the best case."
     )
-    shown = averaged.loc[:, [name for name in result["recovery"] if name != "replicate"]]
+    shown = averaged.loc[:, [name for name in result["recovery"] if name not in ("replicate", "people")]]
+    shown = shown.assign(people=averaged["people"].astype(int)) if "people" in designs else shown
     caption = "From recovery.csv." if designs == cell_keys else "From recovery.csv, averaged over replicates."
     page.table(shown, caption, designs)
     if len(shared):
