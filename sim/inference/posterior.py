@@ -184,7 +184,8 @@ def _hyperprior(
     spreads = [(name in known and known[name].spread) or SPREAD for name in varying]
     together = [at for at, name in enumerate(varying) if name in correlated]
     pairs = [(later, earlier) for earlier, later in combinations(together, 2)]
-    return Hyperprior(*np.array([(own.mean, own.sd) for own in centres], dtype=float).T, spreads, pairs)
+    means, sds = np.array([(own.mean, own.sd) for own in centres], dtype=float).T
+    return Hyperprior(means, sds, spreads, pairs)
 
 
 def _varying(
@@ -216,7 +217,10 @@ def structures(
     A name applies to each of the models in which it is free.
     """
     models = [steps.scoring.model for steps, _ in studies]
-    free = [list(free_priors(own.scoring.model, *_settled(own, *asked, True))) for own, asked in studies]
+    free = [
+        list(free_priors(own.scoring.model, *_settled(own, asked.fixed, asked.priors, True)))
+        for own, asked in studies
+    ]
     known, found = {name for names in free for name in names}, [{} for _ in studies]
     for key in ("effects", "shared", "vary", "correlated"):
         given = options.get(key) or {}

@@ -6,6 +6,7 @@ from ...config import options as common
 from ...config.options import Option
 from ...config.request import Request
 from ...errors import InputError
+from ...experiments.naming import candidates, scenario_of
 from ...experiments.options import (
     BlockOrder,
     Columns,
@@ -29,7 +30,6 @@ from ...inference.options import FITTING
 from ...io.folders.result import Result, Table
 from ...io.tables.layout import SETTINGS, Layout
 from .. import command
-from .candidates import candidates, scenario_of
 
 EXAMPLES = (
     "data=study/trials.csv human=bayes,rw out=pilot",
@@ -46,6 +46,7 @@ class FitResult(Result):
     population = Table("for each parameter, the median person and the range that holds 90% of people")
     effects = Table("with effects or by, each term's estimate and 95% interval, on its prior's scale")
     groups = Table("with by, the differences between the groups' median people")
+    check = Table("statistics of the best model's people as they run free, beside the real ones")
     flags = Table("who and what to treat with care")
     thresholds = Table("Ding's threshold for each person, and its accuracy")
     ratings = Table("where the data has ratings, how they correlate with the model's confidence and trust")
@@ -94,7 +95,8 @@ def fit(
 ) -> FitResult:
     """Fit human models to a trial table: each person's posterior, the evidence, and held-out predictions.
 
-    Tables: people, models, population, flags, thresholds, trials and draws, and if asked for, effects and groups.
+    Tables: people, models, population, check, flags, thresholds, trials and draws, and if asked for,
+    effects and groups.
     """
     ...
 

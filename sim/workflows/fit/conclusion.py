@@ -6,85 +6,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....agents.humans._study import RATINGS
 from ....agents.model import Model
 from ....scenarios.schedule import Scenario
 from ...config.plugins import Plugin
 from ...config.request import Request
-from ...errors import InputError
-from ...execution.executors import worker_count
-from ...inference.posterior import Fit, experience_for, fit_people, structures
+from ...experiments.checking import quick_check
+from ...experiments.naming import Candidate, names_no_human
+from ...experiments.preparing import assumption_notes, fit_settings, prior_note, seen
+from ...inference.effects import effects_table
+from ...inference.posterior import Fit, fit_people
 from ...inference.prediction import FOLDS
 from ...inference.selection import select_models
-from ...inference.steps import decided_alone, groups_of, make_steps
 from ...io.folders.output import Output
 from ...io.folders.result import Result
-from ...io.tables.layout import PAYOFFS
-from ...io.tables.names import normalise, some
 from ...io.tables.trials import TrialTable
 from ...progress import progress
-from .candidates import Candidate, names_no_human
-from .groups import effects_table, group_differences, population_table
-from .notes import assumption_notes, findings, flag_notes, prior_note
+from .groups import group_differences, population_table
+from .notes import findings, flag_notes
+from .saving import keep_plugin, population_record, write_populations, write_posterior
 from .tables import tables_of
 
-MOST_GROUPS = 12
 _LONG_TABLES = ("trials", "draws")
 _HEADLINE = ("model", "log_evidence", "log_loss", "base_log_loss", "accuracy", "base_accuracy", "frequency")
-
-
-def _seen(data: TrialTable, models: int, notes: list[str]) -> Any:
-    """The trials that people met, and only what every model can be scored on."""
-    trials: Any = data.frame
-    if (alone := decided_alone(trials)).any():
-        stretch = np.cumsum(trials["fresh"].to_numpy())[~alone]
-        trials = trials[~alone].assign(fresh=np.diff(stretch, prepend=0) != 0).reset_index(drop=True)
-        notes.append(
-            f"{alone.sum():,} trials that the AI decided alone are left out, since nobody saw them. The "
-            "estimates, error_correlation above all, describe the cases that were handed over."
-        )
-    if "p_rely" in trials and models > 1:
-        notes.append(
-            "A simulation's exact beliefs are not ratings, so they are left out. generate gives ratings."
-        )
-        return trials.drop(columns=list(RATINGS), errors="ignore")
-    return trials
-
-
-def _check(request: Request, trials: Any, scenario: Scenario, by: str | None) -> None:
-    if by and not 2 <= len(names := groups_of(trials, by)[1]) <= MOST_GROUPS:
-        raise InputError(f"by: {by} must have 2 to {MOST_GROUPS} values to compare, and has {some(names)}.")
-    with_ai = trials["ai_correct"].notna() | trials["relied"].notna()
-    for key in request.typed:
-        name = key.replace("scenario.payoffs.", "pay_").replace("scenario.", "")
-        is_column = (
-            key.startswith("scenario.") and name in trials and name in (*PAYOFFS, "difficulty", "feedback")
-        )
-        if is_column and trials[name][with_ai | (name == "difficulty")].notna().all():
-            raise InputError(f"{key} would have no effect: the data gives {name} on every trial.")
-
-
-def _settings(
-    request: Request, trials: Any, candidates: Sequence[Candidate], scenario: Scenario
-) -> list[dict[str, Any]]:
-    """For each model's pooled fit. What cannot be fitted is refused here, before a folder is made."""
-    options = request.options
-    by = options["by"] and normalise(options["by"])
-    _check(request, trials, scenario, by)
-    if options["pooling"] == "none":
-        make_steps(trials, candidates[0].model, scenario, by, False)
-    studies = [(make_steps(trials, model, scenario), asked) for model, asked, _ in candidates]
-    common = {"seed": options["seed"], "scenario": scenario, "by": by, "workers": worker_count(options)}
-    found = [
-        common
-        | own
-        | asked._asdict()
-        | {"experience": experience_for(model, trials, options["leave_out"] or ())}
-        for (model, asked, _), own in zip(candidates, structures(studies, {**options, "by": by}), strict=True)
-    ]
-    if options["leave_out"] and not any(experience_for(model, trials) for model, *_ in candidates):
-        raise InputError("leave_out would have no effect: only judge has a prior from real studies.")
-    return found
 
 
 def _fit(
@@ -119,7 +62,7 @@ def _compare(models: Any, fits: Sequence[tuple[Fit, Fit]], notes: list[str]) -> 
         notes.append(
             "Unpooled, only some models score the ratings, so the models are compared by pooled fits."
         )
-    evidence = pd.DataFrame(np.transpose([fit.log_evidence for fit in compared]))
+    evidence: Any = pd.DataFrame(np.transpose([fit.log_evidence for fit in compared]))
     found = select_models(evidence.groupby(np.array(compared[0].people)).sum().to_numpy())
     models[["frequency", "exceedance", "protected_exceedance"]] = np.transpose(found[:3])
 
@@ -128,14 +71,12 @@ def fit_and_conclude(
     request: Request, data: TrialTable, candidates: Sequence[Candidate], scenario: Scenario
 ) -> Result:
     options, remarks = request.options, list(data.notes)
-    trials = _seen(data, len(candidates), remarks)
-    settings = _settings(request, trials, candidates, scenario)
+    trials: Any = seen(data, len(candidates), remarks).frame
+    settings = fit_settings(request, trials, candidates, scenario)
     parts: dict[str, list[pd.DataFrame]] = {}
     records, fits = {}, []
     with Output(request) as output:
         notes, folder = output.result.notes, output.folder
-        if folder:
-            from .saving import keep_plugin, population_record, write_populations, write_posterior
         notes += [*remarks, *assumption_notes(trials, scenario)]
         for (model, _, choice), own in zip(candidates, settings, strict=True):
             fit, pooled, tables = _fit(trials, model, own, options)
@@ -155,9 +96,13 @@ def fit_and_conclude(
         models, people = results["models"], trials["person"].nunique()
         if len(candidates) > 1:
             _compare(models, fits, notes)
-        best = str(models["model"][models["log_evidence"].idxmax()])
+        first = int(models["log_evidence"].idxmax())
+        best = str(models["model"][first])
+        check = quick_check(fits[first][1], data, scenario, settings[first]["workers"])
+        results["check"] = check.table
+        check.table.insert(0, "model", best)
         for name, table in results.items():
-            if name != "ratings" or len(table):
+            if name not in ("ratings", "check") or len(table):
                 output.save(name, table, parquet=name in _LONG_TABLES)
         if folder:
             write_populations(folder, records, best)
@@ -169,7 +114,9 @@ def fit_and_conclude(
         if options["held_out"] and people < FOLDS:
             notes.append(f"With under {FOLDS} people, held-out scores rest mostly on the priors.")
         notes += flag_notes(results["flags"], people, len(candidates), best)
-        found = findings(results, best, settings[0]["by"])
+        found = findings(results, best, settings[0]["by"]) + [" ".join(check.sentences)] * bool(
+            check.sentences
+        )
         notes[:0] = found
         output.result.headline = models[[name for name in _HEADLINE if name in models]].dropna(
             axis=1, how="all"

@@ -61,6 +61,19 @@ def _on_parameters(recovery: Any, designs: list[str], pooled: bool) -> Iterator[
             )
 
 
+def _on_effects(effects: Any) -> Iterator[str]:
+    for (model, parameter, term), own in effects.groupby(["model", "parameter", "term"], sort=False):
+        name, known = f"{term} on {parameter} of {model}", own.dropna(subset="estimate")
+        if known.empty:
+            yield f"The effect of {name} is not estimable."
+        else:
+            yield (
+                f"The effect of {name} is truly {_span(known['true'], '.3g')}, and was estimated at "
+                f"{_span(known['estimate'], '.3g')}. Of {len(known)} fits, the 95% interval held the truth "
+                f"in {known['coverage95'].sum():.0f} and excluded 0 in {known['detected'].sum():.0f}."
+            )
+
+
 def _on_trade_offs(tradeoffs: Any, designs: list[str]) -> Iterator[str]:
     for (model, one, other), own in tradeoffs.groupby(["model", "parameter", "other"], sort=False):
         if len(correlated := own[own["error_r"].abs() > TRADE_OFF_R]):
@@ -92,11 +105,11 @@ def _averaged(recovery: Any, designs: list[str]) -> Any:
     return table.assign(everyone=each["people"].sum().to_numpy(), verdict=verdicts)
 
 
-def _verdicts(recovery: Any, shared: Any, designs: list[str]) -> Any:
+def _verdicts(recovery: Any, result: Any, designs: list[str]) -> Any:
     """Of every parameter, in each design."""
     tables = [recovery.assign(shared=False)]
-    if shared is not None:
-        table: Any = over_replicates(shared, [*designs, "model", "parameter"])
+    if "shared" in result:
+        table: Any = over_replicates(result["shared"], [*designs, "model", "parameter"])
         tables.append(table.assign(verdict=[verdict(r, True) for r in table["r"]], shared=True))
     return pd.concat(tables, ignore_index=True)
 
@@ -127,7 +140,7 @@ def conclude(plan: Plan, output: Output) -> None:
     cell_keys = [key for key in plan.labels if key not in ("model", "fitted")]
     designs = [key for key in cell_keys if key != "replicate"]
     # Parameters are recovered only where the fitted model is the simulated one.
-    for name in {"recovery", "shared", "tradeoffs"} & set(result.tables):
+    for name in {"recovery", "shared", "effects", "tradeoffs"} & set(result.tables):
         output.save(name, result[name].drop(columns="fitted"))
     if "recovery" not in result:
         return
@@ -151,9 +164,9 @@ def conclude(plan: Plan, output: Output) -> None:
         headline = headline.merge(right[[*designs, "model", "model_found"]], how="left")
     if (doubtful := (result["evidence"]["pareto_k"].to_numpy() > WORST_SHAPE).mean()) > 0.02:
         notes.append(f"{doubtful:.0%} of the fits failed their diagnostic: pareto_k is above {WORST_SHAPE}.")
-    verdicts = _verdicts(recovery, result["shared"] if "shared" in result else None, designs)
-    found = list(_finding(verdicts))
-    if (unsettled := (~result["evidence"]["settled"]).mean()) > 0:
+    verdicts = _verdicts(recovery, result, designs)
+    found = [*(_on_effects(result["effects"]) if "effects" in result else ()), *_finding(verdicts)]
+    if (unsettled := (~result["evidence"]["settled"].to_numpy()).mean()) > 0:
         found.insert(0, f"WARNING: {unsettled:.0%} of people are in fits that did not settle. See evidence.")
     notes[:0] = found
     result.headline = headline

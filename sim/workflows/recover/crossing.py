@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from ...errors import InputError
 from ...experiments.candidates import ModelToFit, drawn_from_priors, drawn_once, model_to_fit
 from ...experiments.conditions import single_cells
 from ...experiments.recording import Recording
-from ...inference.options import assumptions
+from ...inference.options import assumptions, free_priors, with_heed
 
 MODEL_KEYS = ("human", "human.model", "human.choice")
 MOST_CELLS = 20_000
@@ -34,10 +35,32 @@ class RecoveryCell(Batch):
         return self.candidate is self.own
 
     @property
-    def recording(self) -> Recording:
-        recording = Recording.of(self.options)
+    def structure(self) -> dict[str, Any]:
+        """A pooled fit looks for the population's effects and correlations, in what it frees."""
+        if self.options["pooling"] == "none":
+            return {}
+        (model, fixed, priors), structure, formulas = self.candidate, self.setup.structure, {}
+        signals = "heed" in priors or self.setup.scenario.signals
+        free = free_priors(model, fixed, with_heed(model, fixed, priors) if signals else priors)
+        for effect in structure.effects:
+            terms = [
+                *(structure.covariates if np.ptp(effect.usual) else ()),
+                *["block"] * bool(effect.by_block),
+            ]
+            formulas |= {effect.parameter: " + ".join(terms)} if terms else {}
+        formulas |= self.options["effects"] or {}
+        correlated = [name for name in structure.mixing if name in free and self.matches]
+        return {"effects": {k: own for k, own in formulas.items() if k in free}, "correlated": correlated}
+
+    @property
+    def ratings(self) -> str:
         usual = self.setup.scenario.task.includes("advice") and self.options["pooling"] == "partial"
-        return recording._replace(ratings=usual) if recording.ratings is None else recording
+        return self.options["ratings"] or ("confidence" if usual else "none")
+
+    @property
+    def recording(self) -> Recording:
+        every = 1 if self.ratings == "all" else self.setup.scenario.trials + 1
+        return Recording.of(self.options)._replace(ratings=self.ratings != "none", rating_every=every)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +111,11 @@ def plan_fits(request: Request, plan: Plan) -> RecoveryPlan:
         if cell.choices["population"] == "wide":
             setup = drawn_from_priors(setup, own, request.typed)
             setup = drawn_once(setup, request.typed) if cell.options["pooling"] == "partial" else setup
-        if cell.options["ratings"] and cell.options["pooling"] == "none" and len(humans) > 1:
+        if (
+            cell.options["ratings"] not in (None, "none")
+            and cell.options["pooling"] == "none"
+            and len(humans) > 1
+        ):
             raise InputError(
                 "ratings: without pooling only some models score them, so their evidence cannot be compared."
             )
@@ -100,6 +127,9 @@ def plan_fits(request: Request, plan: Plan) -> RecoveryPlan:
     for row, (source, fit) in enumerate(pairs):
         cell, models = cells[source], (candidates[fit], candidates[source])
         batches.append(RecoveryCell(setups[source], np.array([row]), cell.options, cell.choices, *models))
+    for name in request.options["effects"] or ():
+        if not any(name in batch.structure.get("effects", ()) for batch in batches):
+            raise InputError(f"effects.{name} needs pooling=partial, and a model in which {name} is free.")
     simulated, fitted = np.transpose(pairs)
     models = np.array(names, dtype=object)
     labels = {key: plan.labels[key][simulated] for key in keys}

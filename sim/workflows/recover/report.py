@@ -29,7 +29,7 @@ def _names(frame: Any, keys: list[str]) -> list[str]:
 def _size(plan: RecoveryPlan) -> str:
     sizes = np.array([(batch.setup.people, batch.setup.scenario.trials) for batch in plan.batches]).T
     people, trials = (" to ".join(f"{n:,}" for n in np.unique([own.min(), own.max()])) for own in sizes)
-    rated = " Their ratings were recorded too." * all(batch.recording.ratings for batch in plan.batches)
+    rated = f" Ratings recorded: {' or '.join(dict.fromkeys(batch.ratings for batch in plan.batches))}."
     return (
         f"Each fit had {people} simulated people, with {trials} trials each.{rated} Nobody real was measured."
     )
@@ -56,17 +56,23 @@ def fill_report(
         f"{GOOD} or more good, and one below {ROUGH} not recoverable. r also depends on how much the people "
         "differ. Real people follow no model exactly, so this is the best case."
     )
-    shown = averaged.loc[:, [name for name in result["recovery"] if name != "replicate"]]
+    shown = averaged.loc[:, [name for name in result["recovery"] if name not in ("replicate", "people")]]
+    shown = shown.assign(people=averaged["people"].astype(int)) if "people" in designs else shown
     caption = "From recovery.csv." if designs == cell_keys else "From recovery.csv, averaged over replicates."
     page.table(shown, caption, designs)
     if len(shared):
         page.heading("Shared parameters")
         caption = (
-            "From shared.csv, with 90% intervals. A study has one value of each, so r is the root of the share "
-            "of the prior's variance that the data remove. Use replicates= to judge the coverage."
+            "From shared.csv, with 90% intervals. A study has one value of each, so r is the root of the "
+            "share of the prior's variance that the data remove. Use replicates= to judge the coverage."
         )
         columns = [name for name in result["shared"] if name != "replicate"]
         page.table(shared.loc[:, columns], caption, designs)
+    if "effects" in result:
+        page.heading("Effects")
+        page.table(
+            result["effects"], "From effects.csv, on the priors' scales, with 95% intervals.", cell_keys
+        )
     if designs:
         _add_designs(page, shown, designs)
     if "confusion" in result:
@@ -75,7 +81,7 @@ def fill_report(
     page.heading("What the fits assumed")
     page.table(
         _assumed(plan),
-        "Any other parameter is held at its default, as is one that needs a signal or difficulties that the design lacks.",
+        "Any other parameter is held at its default, as is one that needs a column that the design lacks.",
         ["prior or value"],
     )
     page.payoffs(batch.setup for batch in plan.batches)
