@@ -87,3 +87,12 @@ def experience(
             predictive(centres, _CENTRE), spread and LogNormal(exp(spread.mean), spread.sd)
         )
     return found
+
+
+def shift_sd(without: Collection[str] = ()) -> float:
+    """How far two conditions of a study differ in log odds of switching, beyond what `judge` explains.
+
+    It is the root mean square of the studies' own SDs. With none left, it is that of them all.
+    """
+    kept = [own for name, own in studies().items() if name not in without] or studies().values()
+    return float(np.sqrt(np.mean([own["shift_sd"] ** 2 for own in kept])))

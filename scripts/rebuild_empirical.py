@@ -9,9 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import yaml
+from scipy.stats import multivariate_normal
 
 from trustsim.scenarios import empirical
 from trustsim.sim import find_model, fit_people, read_trials
+from trustsim.sim.inference.posterior import EFFECT_SD
 
 JAQUIERY = "Jaquiery (2021), Exploring Social Metacognition, DPhil thesis, Oxford. CC BY 4.0"
 STUDIES = {
@@ -24,6 +26,14 @@ STUDIES = {
     "jaquiery2021_dots": ("advice/jaquiery2021_dots.csv", JAQUIERY),
     "olsen2019": ("advice/olsen2019.csv", "Olsen, Roepstorff and Bang (2019), PsyArXiv. MIT"),
 }
+CONDITIONS = {
+    "bang2022": ["block"],
+    "corvelo2025": ["condition"],
+    "jaquiery2021_dates": ["condition", "adviser"],
+    "jaquiery2021_dots": ["adviser"],
+    "olsen2019": ["adviser"],
+}
+"""The columns whose combinations are each study's conditions."""
 LEAST_INFORMATION = 0.1
 """A study's own, as a multiple of the prior's."""
 
@@ -48,11 +58,33 @@ def figures_of(path: Path, **settings: object) -> dict[str, object]:
     return {"size": empirical.size_of(trials), **rounded}
 
 
+def shift_sd_of(path: Path, columns: list[str]) -> float:
+    """The SD of the difference in beta0 between two conditions, by maximum marginal likelihood."""
+    trials, judge = read_trials(path).frame, find_model("human", {"model": empirical.MODEL})
+    # beta0 has no bearing on a trial without advice, so that may go with any condition.
+    cell = trials[trials["ai_correct"].notna()].groupby(columns).ngroup().reindex(trials.index)
+    trials = trials.assign(group=cell.bfill().ffill().astype(int).astype(str))
+    fit = fit_people(trials, judge, experience={}, effects={"beta0": "group"}, seed=1)
+    design, prior = fit.likelihood.design, fit.likelihood.priors["beta0"]
+    draws = fit.pooled.draws.coefficients[:, design.parameters :]
+    # The terms' own prior is taken out, which leaves what the data say of each difference from the first.
+    count, precision = len(design.terms), np.linalg.inv(np.atleast_2d(np.cov(draws.T)))
+    errors = np.linalg.inv(precision - np.eye(count) / EFFECT_SD**2)
+    differences, errors = prior.sd * errors @ precision @ draws.mean(axis=0), prior.sd**2 * errors
+    sds, shared_baseline = np.linspace(0, 3, 301), (np.eye(count) + 1) / 2
+    fits = [multivariate_normal(cov=errors + sd**2 * shared_baseline).logpdf(differences) for sd in sds]
+    return round(float(sds[np.argmax(fits)]), 2)
+
+
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     found = {
-        name: {"credit": credit, **figures_of(Path(sys.argv[1], file))}
+        name: {
+            "credit": credit,
+            "shift_sd": shift_sd_of(Path(sys.argv[1], file), CONDITIONS[name]),
+            **figures_of(Path(sys.argv[1], file)),
+        }
         for name, (file, credit) in STUDIES.items()
     }
     header = "# Written by scripts/rebuild_empirical.py. Each pair is an estimate and its standard error.\n"

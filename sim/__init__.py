@@ -11,9 +11,10 @@ __all__ = [
     "AIAgent", "AssessResult", "ClosedLoop", "Cohort", "CompareResult", "ExploreResult", "FitResult",
     "GenerateResult", "HumanAgent", "InputError", "Layout", "OptimizeResult", "PowerResult", "Recording",
     "RecoverResult", "ReproduceResult", "Result", "RunResult", "SensitivityResult", "TrainResult",
-    "TrialCollector", "TrustModel", "assess", "check_model", "compare", "each", "examples_from", "explore",
+    "TrialCollector", "TrustModel", "ValidateResult",
+    "assess", "check_model", "compare", "each", "examples_from", "explore",
     "find_model", "fit", "fit_people", "generate", "load", "observe", "optimize", "power", "read_trials",
-    "recover", "reproduce", "run", "sensitivity", "train", "train_networks",
+    "recover", "reproduce", "run", "sensitivity", "train", "train_networks", "validate",
 ]  # fmt: skip
 
 _HOMES = {
@@ -65,10 +66,11 @@ if TYPE_CHECKING:
     from .workflows.run.command import RunResult, run
     from .workflows.sensitivity.command import SensitivityResult, sensitivity
     from .workflows.train.command import TrainResult, train
+    from .workflows.validate.command import ValidateResult, validate
 
     class _Loaded(
         RunResult, GenerateResult, FitResult, RecoverResult, PowerResult, CompareResult, OptimizeResult,
-        SensitivityResult, TrainResult, AssessResult, ReproduceResult,
+        SensitivityResult, TrainResult, AssessResult, ReproduceResult, ValidateResult,
     ):  # fmt: skip
         """A type checker cannot see which command made a folder, so it allows the tables of any."""
 

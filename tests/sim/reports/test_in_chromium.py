@@ -19,6 +19,7 @@ PAGES = [
     "compare +experiment=trust_repair policy=silent,dynamic people=50 check_humans=[rw]",
     "generate policy=silent,dynamic people=5",
     "fit data={study}",
+    "validate data={study} by=block repeats=20",
     "recover people=6 scenario.trials=30",
     "power policy=silent,dynamic subjects=within,between studies=100 people=10",
     "optimize scenario=images policy=fixed at_most.ask_rate=0.15 people=50 fresh_people=50",

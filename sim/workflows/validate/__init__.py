@@ -1,0 +1,1 @@
+"""`validate`: do a fitted model's people behave like the real ones?"""

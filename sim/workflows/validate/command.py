@@ -1,0 +1,105 @@
+"""The command `validate`."""
+
+from dataclasses import replace
+from typing import Annotated, Literal
+
+from ...config import options as common
+from ...config.options import Option
+from ...config.overrides import Each, Interval
+from ...config.request import Request
+from ...errors import InputError
+from ...experiments import options as fitting
+from ...experiments.naming import candidates, names_no_human, scenario_of
+from ...inference.options import DRAWS
+from ...io.folders.result import Result, Table
+from ...io.tables.layout import SETTINGS, Layout
+from .. import command
+
+EXAMPLES = (
+    "data=trials.csv",
+    "data=trials.csv human=mine.py by='[condition,adviser]'",
+    "data=trials.csv train.condition=control",
+)
+
+
+class ValidateResult(Result):
+    """The tables of `validate`. With `train`, the statistics are those of the rows that were not fitted."""
+
+    statistics = Table("each real statistic beside the simulated one, with its 90% interval and a verdict")
+    conditions = Table("the same in each condition")
+    over_trials = Table("the same in successive stretches of each person's trials with an AI")
+    log_loss = Table("of one-step-ahead forecasts for people left out, beside two that use no model")
+
+
+@command
+def validate(
+    *overrides: common.Override,
+    data: Annotated[fitting.Data, Option("a trial table, or a pattern such as 'lab/{person}.csv'")] = None,
+    human: Annotated[
+        common.Member | None, Option("the model to check: by default judge, or another, or mine.py")
+    ] = None,
+    train: Annotated[
+        fitting.Entries, Option("fit only these rows, and forecast the rest: train.condition='[a,b]'")
+    ] = None,
+    by: Annotated[
+        common.Names | None,
+        Option(
+            "columns whose combinations are the conditions; by default condition, adviser and block in turn"
+        ),
+    ] = None,
+    first_answers: Annotated[
+        Literal["simulated", "recorded"],
+        Option("recorded keeps the real first answers and confidence, where the advice depended on them"),
+    ] = "simulated",
+    repeats: Annotated[int, Option("how often the study is simulated", low=20, high=DRAWS)] = 200,
+    free: fitting.Free = None,
+    fix: fitting.Fix = None,
+    prior: fitting.Prior = None,
+    effects: fitting.Formulas = None,
+    shared: fitting.Shared = None,
+    vary: fitting.Vary = None,
+    correlated: fitting.Correlated = None,
+    leave_out: fitting.LeaveOut = None,
+    scenario: Annotated[
+        common.Member | None,
+        Option("supplies the payoffs, difficulties and feedback that the table leaves out"),
+    ] = None,
+    columns: fitting.Columns = None,
+    keep: fitting.Keep = None,
+    drop: fitting.Drop = None,
+    scale: fitting.Scale = None,
+    numbering: fitting.Numbering = None,
+    difficulty: fitting.Difficulty = None,
+    block_order: fitting.BlockOrder = None,
+    seed: common.Seed = None,
+    out: common.Out = None,
+    workers: common.Workers = None,
+    report: common.Report = True,
+) -> ValidateResult:
+    """Check a human model against a trial table: fit it, let its people run free, and compare them with the real.
+
+    Tables: statistics, conditions, over_trials and log_loss.
+    """
+    ...
+
+
+def execute(request: Request) -> Result:
+    options = request.options
+    if options["data"] is None:
+        raise InputError("validate needs a trial table, as in data=trials.csv.")
+    for key in (key for key, value in request.typed.items() if isinstance(value, Each | Interval)):
+        hint = f", or a list, as in {key}='[a,b]'" * key.startswith(("train.", "by"))
+        raise InputError(f"{key} takes one value in validate{hint}.")
+    if options["train"] and options["difficulty"] == "items":
+        raise InputError("train cannot be used with difficulty=items, which reads the answers in every row.")
+    layout = Layout.from_settings({key: options[key] for key in SETTINGS}, scenario_of(request).task)
+
+    from ...io.tables.trials import read_trials
+    from .conclusion import validate_and_conclude
+
+    data = read_trials(options["data"], layout)
+    scenario = scenario_of(request, data)
+    named = (
+        replace(request, typed={**request.typed, "human": "judge"}) if names_no_human(request) else request
+    )
+    return validate_and_conclude(request, data, candidates(named, scenario)[0], scenario)

@@ -1,0 +1,159 @@
+"""Runs the `validate` command."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....agents.distributions import Array
+from ....scenarios import empirical
+from ....scenarios.schedule import Scenario
+from ...config.request import Request
+from ...errors import InputError
+from ...experiments.behaviour import Behaviour, statistics
+from ...experiments.checking import side_by_side
+from ...experiments.forecasting import SHIFTED, forecast_people, held_out_people, run_free
+from ...experiments.naming import Candidate
+from ...experiments.preparing import assumption_notes, fit_settings, prior_note, rows_of, seen
+from ...experiments.replaying import Replay
+from ...inference.design import Design
+from ...inference.posterior import Fit, experience_for, fit_people
+from ...inference.prediction import base_rates, choice_scores, choices, held_out, unit_of_rows
+from ...inference.steps import make_steps
+from ...io.folders.output import Output
+from ...io.folders.result import Result
+from ...io.tables.trials import TrialTable
+from ...progress import progress
+from ...stats import mean_over_people
+from .findings import findings
+from .splitting import conditions, design_for, stretches, training_rows
+
+
+def _parts(replay: Replay, options: Mapping[str, Any]) -> tuple[Array, Array]:
+    """Marks the rows to fit, and lists those to check."""
+    chose, everything = replay.real.switched[0] >= 0, np.ones(len(replay.person), dtype=bool)
+    if not chose.any():
+        raise InputError("The data has no trial on which a person chose whether to take the AI's answer.")
+    if replay.first_answers and np.isnan(replay.real.human_correct).all():
+        raise InputError("first_answers=recorded needs the people's own answers, and the table has none.")
+    if not options["train"]:
+        return everything, np.flatnonzero(replay.with_ai)
+    trained = training_rows(replay.study.frame, options["train"])
+    for part, purpose in ((trained, "fit"), (~trained, "forecast")):
+        if not chose[part].any():
+            raise InputError(f"train leaves no choices to {purpose}.")
+    return trained, np.flatnonzero(replay.with_ai & ~trained)
+
+
+def _log_loss(fit: Fit, forecast: Array) -> pd.DataFrame:
+    relied, rows = choices(fit), []
+    chose = ~np.isnan(relied)
+    forecasts = (forecast, *base_rates(fit, relied))
+    losses, person = [choice_scores(relied, own)[0][chose] for own in forecasts], unit_of_rows(fit)[chose]
+    for name, own in zip((fit.likelihood.model.name, "constant", "own rate"), losses, strict=True):
+        loss, excess = mean_over_people(own, person), mean_over_people(own - losses[0], person)
+        rows.append((name, chose.sum(), *loss[:2], *excess[:2]))
+    return pd.DataFrame(rows, columns=["forecast", "choices", "log_loss", "se", "excess", "excess_se"])
+
+
+def _compared(
+    replay: Replay,
+    simulated: Behaviour,
+    trained: Array,
+    parts: Mapping[Any, Array],
+    keys: list[str],
+    seed: int,
+) -> Any:
+    """The statistics of each part, after the columns that name it."""
+    found = [
+        side_by_side(replay, simulated, rows, seed).assign(**dict(zip(keys, key, strict=True)))
+        for key, rows in parts.items()
+    ]
+    table: Any = pd.concat([own for own in found if len(own)] or found, ignore_index=True)
+    if not trained.all():
+        before = statistics(replay.real, replay.person, np.flatnonzero(trained & replay.with_ai))
+        table["no_change"] = [before[name][0] for name in table["statistic"]]
+        covered = table["real"].between(table["lo"], table["hi"]).astype("boolean")
+        table["covered"] = covered.where(table["z"].notna())
+    return table[[*keys, *table.columns.drop(keys)]]
+
+
+def _cautions(fit: Fit, replay: Replay, design: Design, shift_sd: float) -> list[str]:
+    assert fit.pooled
+    notes, model = [], fit.likelihood.model
+    if not fit.pooled.pooling.settled:
+        notes.append("The fit did not settle, so its people are rough. Fewer free parameters would help.")
+    if np.diff(design.columns, axis=0)[~replay.filled.frame["fresh"].to_numpy()[1:]].any():
+        notes.append(
+            "A term of effects changes while beliefs carry on. Simulated people keep its mean until the next "
+            "fresh start, so the conditions and trials within that stretch do not show the effect."
+        )
+    if shift_sd and SHIFTED in model.parameters:
+        notes.append(
+            "Conditions also differ in ways that no model explains. So each repeat of the forecast shifts the "
+            f"log odds of switching at random, with the SD of {shift_sd:.2f} that other real studies show."
+        )
+    elif shift_sd:
+        notes.append(
+            f"{model.name} has no {SHIFTED} to shift, so the intervals leave out the unexplained differences "
+            "between conditions, and are too narrow."
+        )
+    return notes
+
+
+def validate_and_conclude(
+    request: Request, data: TrialTable, candidate: Candidate, scenario: Scenario
+) -> Result:
+    options, remarks, model = request.options, list(data.notes), candidate.model
+    study, left_out = seen(data, 1, remarks), options["leave_out"] or ()
+    whole = make_steps(study.frame, model, scenario)
+    replay = Replay(study, whole, scenario, options["first_answers"] == "recorded")
+    trained, checked = _parts(replay, options)
+    cells = conditions(study.frame, checked, options["by"] or (), list(options["train"] or ()))
+    trials: Any = rows_of(study, trained).frame
+    pooled = replace(request, options={**options, "by": None, "pooling": "partial"})
+    (settings,) = fit_settings(pooled, trials, [candidate], scenario)
+    # Only the whole table shows which study it is.
+    settings["experience"] = experience_for(model, study.frame, left_out)
+    seed, workers, repeats = options["seed"], settings["workers"], options["repeats"]
+
+    with Output(request) as output:
+        with progress(f"fitting {model.name}", 2 * trials["person"].nunique()) as advance:
+            fit = fit_people(trials, model, **settings, advance=advance)
+            forecast = held_out(fit, workers, advance)
+        if trained.all():
+            design, shift_sd, cast = fit.likelihood.design, 0.0, held_out_people(fit, repeats, workers)
+        else:
+            design = design_for(whole, fit.likelihood, trained, settings["effects"])
+            shift_sd = empirical.shift_sd({*left_out, *empirical.studies_in(study.frame)})
+            cast = forecast_people(fit, whole.people, repeats, shift_sd)
+        simulated = run_free(replay, fit, cast, design)
+
+        def compared(parts: Mapping[Any, Array], *keys: str) -> Any:
+            return _compared(replay, simulated, trained, parts, list(keys), seed)
+
+        tables = {
+            "statistics": compared({(): checked}),
+            "conditions": compared(cells or {("study", "all"): checked}, "by", "level").head(
+                None if cells else 0
+            ),
+            "over_trials": compared(stretches(replay.person, replay.with_ai, checked), "first", "last"),
+            "log_loss": _log_loss(fit, forecast),
+        }
+        for name, table in tables.items():
+            output.save(name, table)
+        found, notes = findings(model.name, tables), output.result.notes
+        notes += [*found, *_cautions(fit, replay, design, shift_sd)]
+        notes += [prior_note(study.frame, left_out)] * bool(settings["experience"])
+        notes += [*remarks, *assumption_notes(study.frame, scenario)]
+        output.result.headline = tables["statistics"].drop(columns=["people", "covered"], errors="ignore")
+
+        def fill(page: Any) -> None:
+            from .report import fill_report
+
+            fill_report(page, tables, found, model)
+
+        output.report("Validation", fill)
+    return output.result

@@ -1,0 +1,85 @@
+"""What the model gets right and wrong, in plain words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...experiments.checking import COPIED, FEWEST_PEOPLE, MOST_ERRORS, RIGHT, UNJUDGED, WRONG, misses
+from ...reports.formats import listed
+
+NAMES = {
+    "own_accuracy": "own accuracy",
+    "confidence_auroc": "confidence AUROC",
+    "disagreement": "disagreement",
+    "switch_rate": "switch rate",
+    "discernment": "discernment",
+    "team_gain": "team gain",
+    "switch_sd": "SD of switch rates",
+    "never_switch": "share who never switch",
+    "after_error": "switching after an error",
+}
+
+
+def _named(table: Any, verdict: str) -> str:
+    return ", ".join(NAMES[name] for name in table["statistic"][table["verdict"] == verdict])
+
+
+def _overall(model: str, table: Any) -> list[str]:
+    right, wrong = ((table["verdict"] == verdict).sum() for verdict in (RIGHT, WRONG))
+    trials = "the rows that were not fitted" if "no_change" in table else "held-out people's trials"
+    if (table["verdict"] == UNJUDGED).any():
+        found = [f"Under {FEWEST_PEOPLE} people are too few to judge {model} by, so there is no verdict."]
+    else:
+        found = [
+            f"Running free on {trials}, {model}'s simulated people get {right} of {right + wrong} statistics "
+            f"right, to within {MOST_ERRORS} standard errors{f': {_named(table, RIGHT)}' * bool(right)}."
+        ]
+    if wrong:
+        found.append(" ".join([f"They get {wrong} wrong.", *misses(table)]))
+    if copied := _named(table, COPIED):
+        found.append(f"Copied from the data, and so not counted: {copied}.")
+    return found
+
+
+def _by_condition(table: Any) -> list[str]:
+    judged = table[table["verdict"].isin([RIGHT, WRONG])]
+    wrong = judged[judged["verdict"] == WRONG].sort_values("z", key=abs, ascending=False)
+    where = listed([f"{NAMES[row.statistic]} in {row.by} {row.level}" for row in wrong.itertuples()])
+    found = f"Within conditions, {len(wrong)} of {len(judged)} are wrong{f': {where}' if where else ''}."
+    return [found] if len(judged) else []
+
+
+def _forecast(overall: Any, conditions: Any) -> list[str]:
+    found = [
+        f"The forecast switch rate is {row.simulated:.3f} (90% interval {row.lo:.3f} to {row.hi:.3f}), and the "
+        f"real one {row.real:.3f}. Expecting no change gives {row.no_change:.3f}."
+        for row in overall[overall["statistic"] == "switch_rate"].itertuples()
+    ]
+    if len(rates := conditions[conditions["statistic"] == "switch_rate"]) > 1:
+        error, unchanged = ((rates[name] - rates["real"]).abs().mean() for name in ("simulated", "no_change"))
+        found.append(
+            f"Over {len(rates)} conditions, its mean error is {error:.3f}, against {unchanged:.3f} for no "
+            f"change, and {rates['covered'].sum()} of the intervals hold the real value."
+        )
+    return [" ".join(found)] if found else []
+
+
+def _next_choice(table: Any) -> str:
+    own, constant, running = table.itertuples()
+    best = min(constant, running, key=lambda row: row.log_loss)
+    clear = abs(best.excess) > 2 * best.excess_se
+    how = "not clearly different from" if not clear else "better than" if best.excess > 0 else "worse than"
+    return (
+        f"One choice ahead, its held-out log loss is {own.log_loss:.3f}, which is {how} the plain baselines: "
+        f"{constant.log_loss:.3f} for a constant rate, and {running.log_loss:.3f} for each person's rate so far."
+    )
+
+
+def findings(model: str, tables: Mapping[str, Any]) -> list[str]:
+    overall, conditions = tables["statistics"], tables["conditions"]
+    forecast = _forecast(overall, conditions) if "no_change" in overall else []
+    return [
+        *forecast,
+        *_overall(model, overall),
+        *_by_condition(conditions),
+        _next_choice(tables["log_loss"]),
+    ]

@@ -1,0 +1,128 @@
+"""report.html of a validation."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from ....agents.model import Model
+from ...experiments.behaviour import STATISTICS
+from ...experiments.checking import COPIED, MOST_ERRORS, WRONG
+from ...reports.formats import left_out
+from ...reports.page import Page
+from ...reports.style import COLOURS, add_legend, condition_panels, panels, style_forest_plot
+from .findings import NAMES
+
+MOST_DRAWN = 16
+_REAL = {"color": "black", "marker": "o", "linestyle": ""}
+_MARKS: dict[str, Any] = {
+    "real, ± 1 standard error": _REAL,
+    "simulated, with 90% interval": {"color": COLOURS[0], "marker": "s"},
+    "wrong": {"color": COLOURS[1], "marker": "s"},
+    "no change": {"color": "0.45", "marker": "x", "linestyle": "", "markersize": 6},
+}
+
+
+def _forecast(table: Any) -> Any:
+    return table[table["verdict"] != COPIED]
+
+
+def _marks(table: Any) -> list[str]:
+    return list(_MARKS)[: 4 if "no_change" in table else 3]
+
+
+def _legend(figure: Figure, names: Sequence[str]) -> Figure:
+    add_legend(figure, [Line2D([], [], **_MARKS[name]) for name in names], names)
+    return figure
+
+
+def _draw(axis: Any, rows: Any, places: Any) -> None:
+    """Real above, and simulated below."""
+    real, right, wrong, unchanged = _MARKS.values()
+    axis.errorbar(rows["real"], places - 0.15, xerr=rows["se"], linewidth=1, **real)
+    for row, place in zip(rows.itertuples(), places + 0.15, strict=True):
+        style = wrong if row.verdict == WRONG else right
+        axis.plot([row.lo, row.hi], [place, place], color=style["color"])
+        axis.plot(row.simulated, place, **style)
+    if "no_change" in rows:
+        axis.plot(rows["no_change"], places + 0.15, **unchanged)
+
+
+def _overall(table: Any) -> Figure:
+    names = [NAMES[name] for name in table["statistic"]]
+    figure, (axis,) = condition_panels(names, 1, tall=0.17 * max(len(names), 5), legend=_marks(table))
+    _draw(axis, table, np.arange(len(table)))
+    style_forest_plot(axis, "value")
+    return _legend(figure, _marks(table))
+
+
+def _by_condition(table: Any, levels: list[str]) -> Figure:
+    names = [name for name in STATISTICS if name in set(table["statistic"])]
+    shown = [level[:60] for level in levels]
+    figure, axes = condition_panels(shown, len(names), max(0.4, 0.12 * len(levels)), _marks(table))
+    for axis, name in zip(axes, names, strict=True):
+        rows = table[(table["statistic"] == name) & table["level"].isin(levels)]
+        _draw(axis, rows, np.array([levels.index(level) for level in rows["level"]]))
+        style_forest_plot(axis, NAMES[name])
+    return _legend(figure, _marks(table))
+
+
+def _over_trials(table: Any) -> Figure:
+    names, marks = [name for name in STATISTICS if name in set(table["statistic"])], _marks(table)[:3]
+    figure, axes = panels(len(names), tall=0.7, legend=marks)
+    for axis, name in zip(axes, names, strict=True):
+        rows = table[table["statistic"] == name]
+        middle, wrong = (rows["first"] + rows["last"]) / 2, rows["verdict"] == WRONG
+        axis.fill_between(middle, rows["lo"], rows["hi"], color=COLOURS[0], alpha=0.2, linewidth=0)
+        axis.plot(middle, rows["simulated"], **_MARKS[marks[1]])
+        axis.plot(middle[wrong], rows["simulated"][wrong], linestyle="", **_MARKS["wrong"])
+        axis.errorbar(middle, rows["real"], rows["se"], linewidth=1, **_REAL)
+        axis.set(xlabel="trials with an AI", ylabel=NAMES[name])
+    return _legend(figure, marks)
+
+
+def fill_report(page: Page, tables: Mapping[str, Any], found: Sequence[str], model: Model) -> None:
+    overall, conditions, over_trials = (tables[n] for n in ("statistics", "conditions", "over_trials"))
+    page.glossary.models.clear()
+    page.glossary.add_model(model)
+    page.settings = {key: text for key, text in page.settings.items() if key in page.glossary.typed}
+    for name, meaning in STATISTICS.items():
+        page.glossary.define(name, meaning, NAMES[name])
+    page.failures["verdict"] = WRONG
+
+    def table(rows: Any, caption: str, folded: bool = False) -> None:
+        page.table(rows.assign(statistic=rows["statistic"].map(page.glossary.name)), caption, folded=folded)
+
+    page.finding(*found)
+    caption = "Real and simulated people on the same trials. Intervals hold 90% of the simulated repeats."
+    page.figure("statistics", lambda: _overall(_forecast(overall)), caption, lead=True)
+    page.heading("Running free")
+    table(
+        overall.drop(columns="people"),
+        "The standard error is the real value's, from resampling people, and z is the gap in those errors. "
+        f"A statistic is wrong beyond {MOST_ERRORS}."
+        + " No change is its value in the fitted rows."
+        * ("no_change" in overall),
+    )
+    page.heading("The next choice")
+    page.table(
+        tables["log_loss"],
+        "Each fitted choice is forecast one step ahead, with its person left out of the population. Lower is "
+        "better, and the excess is over the model's. Constant is the other people's rate of switching, and own "
+        "rate the person's so far.",
+    )
+    for at, (by, rows) in enumerate(conditions.groupby("by", sort=False)):
+        page.heading(f"By {by}")
+        largest = rows.groupby("level", sort=False)["people"].first()
+        levels = [level for level in largest.index if level in largest.nlargest(MOST_DRAWN)]
+        page.figure(
+            f"conditions_{at + 1}",
+            lambda rows=rows, levels=levels: _by_condition(_forecast(rows), levels),
+            f"Each statistic by {by}.{left_out(list(largest.index), levels)}",
+        )
+        table(rows.drop(columns="by"), f"The figures by {by}.", folded=True)
+    page.heading("Over trials")
+    page.figure("over_trials", lambda: _over_trials(_forecast(over_trials)), "In successive stretches.")
+    table(over_trials, "The figures over trials.", folded=True)

@@ -1,0 +1,76 @@
+"""Parts of a trial table: the rows to fit, its conditions, and stretches of trials."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ....agents.distributions import Array
+from ...errors import InputError, suggest
+from ...inference.design import Design, make_design
+from ...inference.likelihood import Likelihood
+from ...inference.steps import Steps
+from ...io.tables.filters import apply_filters
+from ...io.tables.layout import Layout
+from ...io.tables.names import normalise
+from ...io.tables.sheets import Sheet
+
+USUAL_COLUMNS = ("condition", "adviser", "block")
+MOST_CONDITIONS, STRETCHES = 60, 6
+
+
+def training_rows(frame: pd.DataFrame, train: Mapping[str, Any]) -> Array:
+    """Marks the rows that `keep` would keep."""
+    table, lines = pa.table(frame), np.arange(len(frame))
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    sheet = Sheet("The data", columns, {}, lines, np.full(len(frame), "The data", dtype=object), [])
+    try:
+        return np.isin(lines, apply_filters(sheet, Layout.from_settings({"keep": train})).lines)
+    except InputError as error:
+        raise InputError(str(error).replace("keep.", "train.")) from None
+
+
+def conditions(
+    frame: Any, rows: Array, by: Sequence[str], train: Sequence[str]
+) -> dict[tuple[str, str], Array]:
+    """By column and level, the condition's share of these rows."""
+    named = [normalise(str(name)) for name in by]
+    for name in (name for name in named if name not in frame):
+        raise InputError(f"by: the data has no column {name}. {suggest(name, map(str, frame.columns))}")
+    usual = [name for name in dict.fromkeys((*map(normalise, train), *USUAL_COLUMNS)) if name in frame]
+    found = {}
+    for names in [named] if named else [[name] for name in usual]:
+        groups = frame[names].iloc[rows].groupby(names, sort=True).indices
+        if named and not 1 <= len(groups) <= MOST_CONDITIONS:
+            raise InputError(f"by gives {len(groups):,} conditions, and must give 1 to {MOST_CONDITIONS}.")
+        if named or 2 <= len(groups) <= MOST_CONDITIONS:
+            for level, own in groups.items():
+                found[", ".join(names), ", ".join(map(str, np.atleast_1d(level)))] = rows[own]
+    return found
+
+
+def stretches(person: Array, with_ai: Array, rows: Array) -> dict[tuple[int, int], Array]:
+    """By first and last number, counting each person's trials with an AI from 1."""
+    number = pd.Series(with_ai).groupby(person).cumsum().to_numpy()[rows]
+    levels = np.unique(number)
+    parts = np.array_split(levels, min(STRETCHES, len(levels)))
+    return {(int(own[0]), int(own[-1])): rows[np.isin(number, own)] for own in parts}
+
+
+def design_for(whole: Steps, fitted: Likelihood, trained: Array, effects: Mapping[str, str]) -> Design:
+    """The fitted terms, on every trial."""
+    own, known = make_design(whole.frame, whole.first_trial, list(fitted.priors), effects), fitted.design
+    if [term[:2] for term in own.terms] == [term[:2] for term in known.terms]:
+        (centre, scale), (known_centre, known_scale) = (
+            np.reshape([term[2:] for term in design.terms], (-1, 2)).T for design in (own, known)
+        )
+        columns = (own.columns * scale + centre - known_centre) / known_scale
+        if np.allclose(columns[trained], known.columns) and np.ptp(known.columns, axis=0).all():
+            return replace(own, terms=known.terms, columns=columns)
+    raise InputError(
+        "effects: the rows in train cannot give these terms for the others. Every level must be among those "
+        "rows, every number must vary in them, and no term may depend on other rows, as center() does."
+    )
