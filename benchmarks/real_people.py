@@ -1,6 +1,6 @@
 """Holds `judge` against five real studies: python benchmarks/real_people.py FOLDER
 
-FOLDER is as for scripts/rebuild_empirical.py. Prints the tables of docs/real-people.md, in about two CPU minutes.
+FOLDER is as for scripts/rebuild_empirical.py. Prints the tables of docs/real-people.md.
 """
 
 import sys

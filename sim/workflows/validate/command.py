@@ -76,7 +76,7 @@ def validate(
     workers: common.Workers = None,
     report: common.Report = True,
 ) -> ValidateResult:
-    """Check a human model against a trial table: fit it, let its people run free, and compare them with the real.
+    """Check a human model against a trial table: fit it, and set its people beside the real ones.
 
     Tables: statistics, conditions, over_trials and log_loss.
     """

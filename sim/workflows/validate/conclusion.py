@@ -92,8 +92,8 @@ def _cautions(fit: Fit, replay: Replay, design: Design, shift_sd: float) -> list
         )
     if shift_sd and SHIFTED in model.parameters:
         notes.append(
-            "Conditions also differ in ways that no model explains. So each repeat of the forecast shifts the "
-            f"log odds of switching at random, with the SD of {shift_sd:.2f} that other real studies show."
+            "Conditions also differ in ways that no model explains. So each repeat shifts the "
+            f"log odds of switching at random, by the SD that other real studies show: {shift_sd:.2f}."
         )
     elif shift_sd:
         notes.append(

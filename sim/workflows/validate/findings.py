@@ -35,6 +35,9 @@ def _overall(model: str, table: Any) -> list[str]:
         ]
     if wrong:
         found.append(" ".join([f"They get {wrong} wrong.", *misses(table)]))
+    if "covered" in table:
+        held = table["covered"]
+        found[-1] += f" The forecasts' 90% intervals hold {held.sum()} of the {held.count()} real values."
     if copied := _named(table, COPIED):
         found.append(f"Copied from the data, and so not counted: {copied}.")
     return found
@@ -50,11 +53,13 @@ def _by_condition(table: Any) -> list[str]:
 
 def _forecast(overall: Any, conditions: Any) -> list[str]:
     found = [
-        f"The forecast switch rate is {row.simulated:.3f} (90% interval {row.lo:.3f} to {row.hi:.3f}), and the "
-        f"real one {row.real:.3f}. Expecting no change gives {row.no_change:.3f}."
+        f"The forecast switch rate is {row.simulated:.3f} (90% interval {row.lo:.3f} to {row.hi:.3f}), "
+        f"and the real one {row.real:.3f}. Expecting no change gives {row.no_change:.3f}."
         for row in overall[overall["statistic"] == "switch_rate"].itertuples()
     ]
-    if len(rates := conditions[conditions["statistic"] == "switch_rate"]) > 1:
+    rates = conditions[conditions["statistic"] == "switch_rate"]
+    # Those of a second column would be the same trials again.
+    if len(rates := rates[rates["by"].isin(rates["by"].head(1))]) > 1:
         error, unchanged = ((rates[name] - rates["real"]).abs().mean() for name in ("simulated", "no_change"))
         found.append(
             f"Over {len(rates)} conditions, its mean error is {error:.3f}, against {unchanged:.3f} for no "
@@ -70,7 +75,7 @@ def _next_choice(table: Any) -> str:
     how = "not clearly different from" if not clear else "better than" if best.excess > 0 else "worse than"
     return (
         f"One choice ahead, its held-out log loss is {own.log_loss:.3f}, which is {how} the plain baselines: "
-        f"{constant.log_loss:.3f} for a constant rate, and {running.log_loss:.3f} for each person's rate so far."
+        f"{constant.log_loss:.3f} for a constant, and {running.log_loss:.3f} for one's own rate so far."
     )
 
 

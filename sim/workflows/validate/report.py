@@ -93,6 +93,7 @@ def fill_report(page: Page, tables: Mapping[str, Any], found: Sequence[str], mod
     page.failures["verdict"] = WRONG
 
     def table(rows: Any, caption: str, folded: bool = False) -> None:
+        rows = rows.drop(columns="covered", errors="ignore")
         page.table(rows.assign(statistic=rows["statistic"].map(page.glossary.name)), caption, folded=folded)
 
     page.finding(*found)
@@ -110,8 +111,8 @@ def fill_report(page: Page, tables: Mapping[str, Any], found: Sequence[str], mod
     page.table(
         tables["log_loss"],
         "Each fitted choice is forecast one step ahead, with its person left out of the population. Lower is "
-        "better, and the excess is over the model's. Constant is the other people's rate of switching, and own "
-        "rate the person's so far.",
+        "better, and the excess is over the model's. Constant is the other people's rate of switching, and "
+        "own rate the person's so far.",
     )
     for at, (by, rows) in enumerate(conditions.groupby("by", sort=False)):
         page.heading(f"By {by}")
