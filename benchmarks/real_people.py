@@ -103,6 +103,8 @@ def unseen_conditions(folder: Path) -> None:
             f"{width:.2f}",
         )
         rows.append([name, str(count), *figures])
+    ratio = (means["error"] / means["unchanged"]).mean()
+    rows.append(["mean of the studies' ratios", "", "", "", f"{ratio:.2f}", "", ""])
     show("Unseen conditions", rows)
 
 

@@ -1,7 +1,7 @@
 """Rebuilds the figures behind `population=empirical`: python scripts/rebuild_empirical.py FOLDER
 
-FOLDER holds the five public studies as trial tables, under the names in STUDIES. docs/real-people.md says where
-each comes from. Each is fitted alone, under `judge`'s own wide priors.
+FOLDER holds the five public studies as trial tables, under the names in STUDIES. docs/real-people.md says
+where each comes from. Each is fitted alone, under `judge`'s own wide priors.
 """
 
 import sys

@@ -88,8 +88,7 @@ def execute(request: Request) -> Result:
     if options["data"] is None:
         raise InputError("validate needs a trial table, as in data=trials.csv.")
     for key in (key for key, value in request.typed.items() if isinstance(value, Each | Interval)):
-        hint = f", or a list, as in {key}='[a,b]'" * key.startswith(("train.", "by"))
-        raise InputError(f"{key} takes one value in validate{hint}.")
+        raise InputError(f"{key} takes one value in validate.")
     if options["train"] and options["difficulty"] == "items":
         raise InputError("train cannot be used with difficulty=items, which reads the answers in every row.")
     layout = Layout.from_settings({key: options[key] for key in SETTINGS}, scenario_of(request).task)

@@ -28,7 +28,7 @@ from ...io.tables.trials import TrialTable
 from ...progress import progress
 from ...stats import mean_over_people
 from .findings import findings
-from .splitting import conditions, design_for, stretches, training_rows
+from .splitting import conditions, stretches, term_columns, training_rows
 
 
 def _parts(replay: Replay, options: Mapping[str, Any]) -> tuple[Array, Array]:
@@ -117,16 +117,17 @@ def validate_and_conclude(
     (settings,) = fit_settings(pooled, trials, [candidate], scenario)
     # Only the whole table shows which study it is.
     settings["experience"] = experience_for(model, study.frame, left_out)
+    terms = None if trained.all() else term_columns(whole, trained, settings["effects"])
     seed, workers, repeats = options["seed"], settings["workers"], options["repeats"]
 
     with Output(request) as output:
         with progress(f"fitting {model.name}", 2 * trials["person"].nunique()) as advance:
             fit = fit_people(trials, model, **settings, advance=advance)
             forecast = held_out(fit, workers, advance)
-        if trained.all():
+        if terms is None:
             design, shift_sd, cast = fit.likelihood.design, 0.0, held_out_people(fit, repeats, workers)
         else:
-            design = design_for(whole, fit.likelihood, trained, settings["effects"])
+            design = replace(fit.likelihood.design, columns=terms, first_trial=whole.first_trial)
             shift_sd = empirical.shift_sd({*left_out, *empirical.studies_in(study.frame)})
             cast = forecast_people(fit, whole.people, repeats, shift_sd)
         simulated = run_free(replay, fit, cast, design)

@@ -46,9 +46,10 @@ def _overall(model: str, table: Any) -> list[str]:
 def _by_condition(table: Any) -> list[str]:
     judged = table[table["verdict"].isin([RIGHT, WRONG])]
     wrong = judged[judged["verdict"] == WRONG].sort_values("z", key=abs, ascending=False)
-    where = listed([f"{NAMES[row.statistic]} in {row.by} {row.level}" for row in wrong.itertuples()])
-    found = f"Within conditions, {len(wrong)} of {len(judged)} are wrong{f': {where}' if where else ''}."
-    return [found] if len(judged) else []
+    where = [f"{NAMES[row.statistic]} in {row.by} {row.level}" for row in wrong.itertuples()]
+    if where:
+        return [f"Within conditions, {len(wrong)} of {len(judged)} are wrong: {listed(where)}."]
+    return [f"Within conditions, all {len(judged)} are right."] if len(judged) else []
 
 
 def _forecast(overall: Any, conditions: Any) -> list[str]:

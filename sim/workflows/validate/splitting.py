@@ -1,7 +1,6 @@
 """Parts of a trial table: the rows to fit, its conditions, and stretches of trials."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,7 @@ import pyarrow as pa
 
 from ....agents.distributions import Array
 from ...errors import InputError, suggest
-from ...inference.design import Design, make_design
-from ...inference.likelihood import Likelihood
+from ...inference.design import make_design
 from ...inference.steps import Steps
 from ...io.tables.filters import apply_filters
 from ...io.tables.layout import Layout
@@ -60,17 +58,20 @@ def stretches(person: Array, with_ai: Array, rows: Array) -> dict[tuple[int, int
     return {(int(own[0]), int(own[-1])): rows[np.isin(number, own)] for own in parts}
 
 
-def design_for(whole: Steps, fitted: Likelihood, trained: Array, effects: Mapping[str, str]) -> Design:
-    """The fitted terms, on every trial."""
-    own, known = make_design(whole.frame, whole.first_trial, list(fitted.priors), effects), fitted.design
+def term_columns(whole: Steps, trained: Array, effects: Mapping[str, str]) -> Array:
+    """(trial, term) for every trial, scaled as a fit of the trained rows scales them."""
+    own, known = (
+        make_design(frame, np.array([0, len(frame)]), list(effects), effects)
+        for frame in (whole.frame, whole.frame.loc[trained])
+    )
     if [term[:2] for term in own.terms] == [term[:2] for term in known.terms]:
         (centre, scale), (known_centre, known_scale) = (
             np.reshape([term[2:] for term in design.terms], (-1, 2)).T for design in (own, known)
         )
         columns = (own.columns * scale + centre - known_centre) / known_scale
         if np.allclose(columns[trained], known.columns) and np.ptp(known.columns, axis=0).all():
-            return replace(own, terms=known.terms, columns=columns)
+            return columns
     raise InputError(
         "effects: the rows in train cannot give these terms for the others. Every level must be among those "
-        "rows, every number must vary in them, and no term may depend on other rows, as center() does."
+        "rows, every number must vary in them, and no term may depend on other rows."
     )
