@@ -29,7 +29,7 @@ def _names(frame: Any, keys: list[str]) -> list[str]:
 def _size(plan: RecoveryPlan) -> str:
     sizes = np.array([(batch.setup.people, batch.setup.scenario.trials) for batch in plan.batches]).T
     people, trials = (" to ".join(f"{n:,}" for n in np.unique([own.min(), own.max()])) for own in sizes)
-    rated = " Their ratings were recorded too." * all(batch.recording.ratings for batch in plan.batches)
+    rated = f" Ratings recorded: {' or '.join(dict.fromkeys(batch.ratings for batch in plan.batches))}."
     return (
         f"Each fit had {people} simulated people, with {trials} trials each.{rated} Nobody real was measured."
     )
@@ -67,6 +67,11 @@ def fill_report(
         )
         columns = [name for name in result["shared"] if name != "replicate"]
         page.table(shared.loc[:, columns], caption, designs)
+    if "effects" in result:
+        page.heading("Effects")
+        page.table(
+            result["effects"], "From effects.csv, on the priors' scales, with 95% intervals.", cell_keys
+        )
     if designs:
         _add_designs(page, shown, designs)
     if "confusion" in result:
