@@ -111,7 +111,8 @@ def validate_and_conclude(
     whole = make_steps(study.frame, model, scenario)
     replay = Replay(study, whole, scenario, options["first_answers"] == "recorded")
     trained, checked = _parts(replay, options)
-    cells = conditions(study.frame, checked, options["by"] or (), list(options["train"] or ()))
+    arms = [name for name, values in (options["train"] or {}).items() if not isinstance(values, Mapping)]
+    cells = conditions(study.frame, checked, options["by"] or (), arms)
     trials: Any = rows_of(study, trained).frame
     pooled = replace(request, options={**options, "by": None, "pooling": "partial"})
     (settings,) = fit_settings(pooled, trials, [candidate], scenario)
