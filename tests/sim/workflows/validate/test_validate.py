@@ -176,7 +176,7 @@ def test_a_table_without_first_answers_and_people_who_never_met_the_ai(lab):
 @pytest.mark.parametrize("human", ["bayes", str(EXAMPLES / "grudge_human.py")], ids=["bayes", "own"])
 def test_a_table_of_outcomes_with_ratings_on_a_scale(human):
     data = generated(
-        "scenario=ding2025", "population=wide", f"human={human}", "people=20", "scenario.trials=15"
+        "scenario=ding2025", "population=wide", f"human={human}", "people=30", "scenario.trials=30"
     )
     table = by_name(validate(data, f"human={human}"))
     assert {"confidence_auroc", "switch_rate", "team_gain"} <= set(table.index)
