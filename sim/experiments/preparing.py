@@ -98,8 +98,9 @@ def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
         shares = trials["true_answer"].value_counts(normalize=True)
         if shares.max() > 1.5 / scenario.options and len(trials) > 50:
             notes.append(
-                f"The true answer is {shares.idxmax()} on {shares.max():.0%} of trials. The fit does not model a "
-                "lean toward it, so σ_h and error_correlation take that up, and do not carry to other base rates."
+                f"The true answer is {shares.idxmax()} on {shares.max():.0%} of trials. The fit does not "
+                "model a lean toward it, so σ_h and error_correlation take that up, and do not carry to "
+                "other base rates."
             )
     return notes
 
