@@ -81,7 +81,10 @@ def _alone(simulation: Simulation, series: Series) -> dict[str, Array]:
         n = block_sums(simulation, *scored_blocks(scenario))
         scores = np.stack([n.sum_human_points, n.sum_ai_points]) * n.unit / n.trials
     accuracies = {f"{who}_team_accuracy": series[f"{who}_accuracy"] for who in ALONE.values()}
-    return accuracies | {"human_score": scores[0], "ai_score": scores[1]}
+    # Without classes, an error costs 1.
+    costs = {who: series.get(f"{who}_expected_cost", 1 - series[f"{who}_accuracy"]) for who in ALONE.values()}
+    values = {f"{who}_value": 1 - cost for who, cost in costs.items()}
+    return accuracies | values | {"human_score": scores[0], "ai_score": scores[1]}
 
 
 @lru_cache(8)
@@ -199,7 +202,7 @@ class PairedPlanBuilder:
 
     def add(self, batch: Batch, names: Sequence[str], variant: str, baseline: Setup | None) -> None:
         cells = np.arange(len(batch)) + len(self.ids)
-        is_draw = baseline is not None and variant != AS_GIVEN
+        is_draw = baseline is not None and not variant.endswith(AS_GIVEN)
         self.batches.append(PairedBatch(batch.setup, cells, batch.options, batch.choices, baseline, is_draw))
         self.labels += [(name, variant) for name in names]
         keys = subkey(batch.setup.fingerprints, variant, baseline.fingerprints if baseline else 0)

@@ -21,7 +21,7 @@ ABILITY = ("accuracy", "sigma_h", "handicap")
 
 
 def empirical_people(request: Request, plan: Plan) -> Request | str:
-    """The request whose plan has the cells of `plan`, in order, with `empirical` people; or why there is none.
+    """The request for the cells of `plan`, in order, with `empirical` people; or why there is none.
 
     The people keep their ability and the task's own traits, so that they face the same problem. Other
     `human.` settings describe another model's people, and are dropped. Plan the result with `strict=False`.
@@ -60,6 +60,13 @@ def empirical_people(request: Request, plan: Plan) -> Request | str:
     except InputError as reason:
         return str(reason).rstrip(".")
     return changed if cells == len(plan) else "some of the conditions are the same for them"
+
+
+def not_run(reason: str) -> list[str]:
+    """A caution, if advice had to go without these people."""
+    if reason in ("", ALREADY):
+        return []
+    return [f"Empirical people were not run, so the advice may not hold for them: {reason}."]
 
 
 def _foreign_changes(plan: Plan, kept: Collection[str]) -> Iterator[str]:

@@ -8,6 +8,7 @@ from ...config import options as shared
 from ...config.options import Option
 from ...config.request import Request
 from ...errors import InputError
+from ...experiments.caution import Cautious, DrawCount
 from ...io.folders.result import Result, SweepResult, Table
 from .. import command
 
@@ -29,7 +30,8 @@ class CompareResult(SweepResult):
     repair = Table("where the AI fails and recovers, how far trust drops and how soon it returns")
     robustness = Table("for each metric and assumption, the ranking and whether it survives")
     robustness_contrasts = Table("the contrasts under each assumption")
-    verdict = Table("the verdict, a paragraph a row")
+    populations = Table("the contrasts with the people as given and with empirical people")
+    verdict = Table("the verdict, a paragraph a row, with the best condition if there is one")
 
 
 @command
@@ -60,15 +62,8 @@ def compare(
         Sequence[float] | float,
         Option("values of ai.error_correlation to check it under", shapes_design=True),
     ] = [0, 0.3, 0.6],
-    draws: Annotated[
-        int,
-        Option(
-            "draws of a fitted population's uncertainty to carry into the intervals; 0 for none",
-            low=0,
-            high=500,
-            shapes_design=True,
-        ),
-    ] = 100,
+    cautious: Cautious = True,
+    draws: DrawCount = 100,
     seed: shared.Seed = None,
     out: shared.Out = None,
     workers: shared.Workers = None,
@@ -82,8 +77,9 @@ def compare(
 ) -> CompareResult:
     """Compare conditions with a baseline, on the same people and random numbers.
 
-    Tables: summary, contrasts, references, who, robustness, robustness_contrasts and verdict; with several
-    blocks, also block_contrasts and repair. The first condition is the default baseline.
+    Tables: summary, contrasts, references, who, robustness, robustness_contrasts, populations and verdict;
+    with several blocks, also block_contrasts and repair. The first condition is the default baseline.
+    A condition is called the best only if empirical people agree.
     """
     ...
 
@@ -98,7 +94,7 @@ def execute(request: Request) -> Result:
     from .conclusion import conclude
     from .plan import plan_comparison
 
-    study = plan_comparison(request)
+    study, plan = plan_comparison(request)
     # Recorded, so that a resumed run whose first condition has changed is told what is wrong.
     request = request.overriding({"baseline": study.names[study.baseline]})
-    return sweep(request, study.plan, ComparisonJob(), lambda output: conclude(study, output))
+    return sweep(request, plan, ComparisonJob(), lambda output: conclude(study, plan, output))

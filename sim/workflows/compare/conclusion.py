@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...config.plan import Plan
 from ...experiments.comparing import ALONE
+from ...experiments.empirical_people import not_run
 from ...experiments.floors import typical_floor
 from ...io.folders.output import Output
 from ...reports import lazy_report
@@ -15,7 +17,7 @@ from .plan import AS_GIVEN, Comparison
 from .verdict import verdict
 
 MOST_ROWS_PER_REFERENCE = 3
-OPTIONAL_TABLES = ("block_contrasts", "who", "repair")
+OPTIONAL_TABLES = ("block_contrasts", "who", "repair", "populations")
 TABLES = ("contrasts", "references", "robustness", "robustness_contrasts", *OPTIONAL_TABLES)
 
 
@@ -71,13 +73,16 @@ def cautions(found: Findings, blocks: pd.DataFrame) -> list[str]:
             "Team accuracy and score count every error alike. The owner's value is 1 − expected cost, less "
             "any costs.ask and costs.override."
         )
+    if found.empirical is None:
+        reason = found.study.empirical
+        notes += not_run(reason if isinstance(reason, str) else "some of their cells failed")
     by_reason: dict[str, list[str]] = {}
     for check, reason in found.study.skipped.items():
         by_reason.setdefault(reason, []).append(check)
     return notes + [f"Not checked under {listed(checks)}: {reason}." for reason, checks in by_reason.items()]
 
 
-def conclude(study: Comparison, output: Output) -> None:
+def conclude(study: Comparison, plan: Plan, output: Output) -> None:
     result = output.result
     assert result.shards is not None
     found = Findings(study, result.shards)
@@ -91,11 +96,12 @@ def conclude(study: Comparison, output: Output) -> None:
         table = getattr(found, name)
         if len(table) or name not in OPTIONAL_TABLES:
             output.save(name, table)
-    paragraphs = verdict(found)
-    output.save("verdict", pd.DataFrame({"about": [*found.metrics, "all"], "verdict": paragraphs}))
+    paragraphs, best = verdict(found)
+    columns = {"about": [*found.metrics, "all"], "verdict": paragraphs, "best": [*best, None]}
+    output.save("verdict", pd.DataFrame(columns))
     result.headline = headline(found, result["summary"])
     result.notes += cautions(found, result["blocks"])
-    fill = lazy_report(__package__, found, result, paragraphs)
+    fill = lazy_report(__package__, found, plan, result, paragraphs)
     output.report("Conditions compared on the same simulated people", fill)
     result.notes += [*_repair_note(found), *paragraphs]
 

@@ -11,13 +11,12 @@ from ....agents.distributions import Array
 from ....scenarios.schedule import numbers
 from ...config.design import NAME_COLUMNS
 from ...experiments.comparing import ALONE, CONTRAST_KEYS, EXTRAS, OUTCOMES
+from ...experiments.draws import CENTRE, deviations
 from ...experiments.idleness import idleness
 from ...io.folders.shards import Shards
-from ...stats import margin
 from .plan import AS_GIVEN, NEVER_ASKING, Comparison
 from .repair import TrustCurves, repair_table
 from .standings import GroupSums, Standings
-from .variants import MOST_PEOPLE_IN_A_DRAW
 
 KEYS = ["condition", *CONTRAST_KEYS]
 UNPRICED = ("team_accuracy", "score")
@@ -41,17 +40,30 @@ class Findings:
         self._silent = {name: silent for name, silent in pairs if self._finished(AS_GIVEN, [name, silent])}
         self.names, self.baseline = list(self._silent), study.names[study.baseline]
         self.checks = [check for check in study.checks if self._finished(check, self.names)]
-        draws = [d for d in study.draws if self._finished(d, [*self.names, *self._silent.values()])]
-        self.draws = draws if len(draws) > 1 else []
+        draws = [d for d in study.drawn if self._finished(d, [*self.names, *self._silent.values()])]
+        self.draws = draws if len(draws) > 2 and CENTRE in draws else []
+        """The centre comes first."""
         self.setups = {name: study.conditions.cell(study.names.index(name)).setup for name in self.names}
         first = study.conditions.batches[0].setup
         self.people, self.seed = first.people, int(first.seed.values[0])
         costs = [numbers(cost) for s in self.setups.values() for cost in (s.ask_cost, s.override_cost)]
         self.has_classes = all(setup.scenario.task.includes("classes") for setup in self.setups.values())
         self.metrics = OUTCOMES if self.has_classes or any(map(np.any, costs)) else UNPRICED
+        self.referenced = OUTCOMES if self.has_classes else UNPRICED
+        """The metrics on which the conditions are set against the references."""
+
+    @cached_property
+    def empirical(self) -> "Findings | None":
+        """The same for empirical people, if they finished the same conditions."""
+        if isinstance(self.study.empirical, str):
+            return None
+        found = Findings(self.study.empirical, self.shards)
+        return found if found.names == self.names else None
 
     def _read(self, name: str) -> pd.DataFrame:
-        return self.shards.read(name).to_pandas()
+        table, prefix = self.shards.read(name).to_pandas(), self.study.prefix
+        own = table.loc[table["variant"].str.startswith(prefix)]
+        return own.assign(variant=own["variant"].str.removeprefix(prefix))
 
     def _by_cell(self, name: str) -> RowsByCell:
         return {(row["variant"], row["condition"]): row for row in self._read(name).to_dict("records")}
@@ -83,9 +95,11 @@ class Findings:
         every = self._read("_contrasts")
         own = self._as_given(every)
         if self.draws:
-            drawn = every[every["variant"].isin(self.draws)].groupby(KEYS)["difference"].agg(["std", "count"])
-            own = own.join(drawn, on=KEYS)
-            own["monte_carlo_margin"], own["fit_margin"] = own["margin"], margin(own["std"], own["count"])
+            drawn = every.pivot(index=KEYS, columns="variant", values="difference")[self.draws]
+            # A ratio may be undefined in some draws.
+            squares = pd.DataFrame(deviations(drawn.to_numpy()) ** 2, drawn.index)
+            own["monte_carlo_margin"] = own["margin"]
+            own = own.join(np.sqrt(squares.mean(axis=1) * squares.shape[1]).rename("fit_margin"), on=KEYS)
             own["margin"] = np.hypot(own["margin"], own["fit_margin"])
         return own.assign(baseline=self.baseline, **_interval(own["difference"], own["margin"]))
 
@@ -123,7 +137,7 @@ class Findings:
         column, draws = f"{alone}_{metric}" if alone else metric, None
         if self.draws:
             sums = self._stacked(self._groups, column, self.draws, names)[..., 0]
-            draws = sums.T / min(self.people, MOST_PEOPLE_IN_A_DRAW)
+            draws = sums.T / self.study.draws.people
         sums, step, identity = (
             self._stacked(self._groups, name, [variant], names)[0]
             for name in (column, f"{metric}_step", "identity")
@@ -148,7 +162,7 @@ class Findings:
     def references(self) -> pd.DataFrame:
         """Each condition minus the person alone, the AI alone and never asking, in its own setting."""
         parts = []
-        for metric in UNPRICED:
+        for metric in self.referenced:
             own, standings = self.sums(metric, self.names), self.standings[AS_GIVEN, metric]
             others = {name: self.sums(metric, self.names, alone=who) for name, who in ALONE.items()}
             others[NEVER_ASKING] = self.sums(metric, list(self._silent.values()))
@@ -183,6 +197,32 @@ class Findings:
         return pd.concat(parts, ignore_index=True)
 
     @cached_property
+    def populations(self) -> pd.DataFrame:
+        """Each condition's mean and contrast, with the people as given and with empirical people."""
+        if self.empirical is None:
+            return pd.DataFrame()
+        parts = []
+        for found in (self, self.empirical):
+            means = found.levels("summary").melt(
+                "condition", list(found.contrasts["metric"].unique()), "metric", "mean"
+            )
+            rows = found.paired.loc[found._overall].merge(means, on=["condition", "metric"])
+            parts.append(rows.assign(population=found.study.population))
+        columns = ["population", "condition", "baseline", "metric", "mean", "difference", "lo", "hi"]
+        return pd.concat(parts, ignore_index=True).loc[:, columns]
+
+    def hangs_on(self, metric: str, one: int, other: int) -> list[str]:
+        """The assumed parameters that move the difference between two conditions more than luck does."""
+        if not self.draws:
+            return []
+        names, draws = [self.names[one], self.names[other]], self.draws[1:]
+        spread = np.subtract(*self.sums(metric, names).fit_deviations)
+        if np.linalg.norm(spread) ** 2 < self.standings[AS_GIVEN, metric].margin[one, other] ** 2 / 2:
+            return []
+        cell = self.study.names.index(names[0])
+        return self.study.draws.hangs_on([self.study.drawn[d].cell(cell).setup for d in draws], spread)
+
+    @cached_property
     def trusts(self) -> dict[str, TrustCurves]:
         if "_trust" not in self.shards.names:
             return {}
@@ -190,8 +230,8 @@ class Findings:
         for name in (name for name in self.names if (AS_GIVEN, name) in table):
             scenario = self.setups[name].scenario
             sums = self._stacked(table, "trust", [AS_GIVEN], [name]).reshape(-1, scenario.trials)
-            draws = self._stacked(table, "trust", self.draws, [name])[:, 0] if self.draws else sums[:0]
-            found[name] = TrustCurves(scenario, sums, draws / min(self.people, MOST_PEOPLE_IN_A_DRAW))
+            draws = self._stacked(table, "trust", self.draws[1:], [name])[:, 0] if self.draws else sums[:0]
+            found[name] = TrustCurves(scenario, sums, draws / self.study.draws.people)
         return found
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Lays out a comparison's cells: each condition as given, under other assumptions, and in a fit's draws."""
+"""Lays out a comparison's cells: each condition as given, under other assumptions, and in draws."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,8 +12,10 @@ from ...config.request import Request
 from ...errors import InputError
 from ...experiments.comparing import AS_GIVEN, PairedPlanBuilder
 from ...experiments.conditions import condition_names, find_baseline, typed_twice
+from ...experiments.draws import Draws, check_draws, draws_for
+from ...experiments.empirical_people import EMPIRICAL, empirical_people
 from ...experiments.points import check_sampled
-from .variants import fit_draws, other_assumptions
+from .variants import draw_sources, drawn_plans, other_assumptions
 
 MOST_CONDITIONS = 500
 NEVER_ASKING = "never asking"
@@ -31,9 +33,17 @@ class Comparison:
     checks: list[str]
     skipped: dict[str, str]
     """Checks that cannot be made, with the reason."""
-    draws: list[str]
-    plan: Plan
-    """Every cell, labelled by condition and variant."""
+    draws: Draws
+    drawn: dict[str, Plan]
+    """The conditions in each draw, after the centre."""
+    prefix: str = ""
+    """Of its cells' variants."""
+    empirical: "Comparison | str" = ""
+    """The same with empirical people, or the reason why there is none."""
+
+    @property
+    def population(self) -> str:
+        return self.conditions.batches[0].choices["population"]
 
 
 def _silenced(batch: Batch) -> Batch:
@@ -75,7 +85,27 @@ def _add_paired(
             cells.add(_silenced(own), [never_asking[cell] for cell in own.cells], variant, reference)
 
 
-def plan_comparison(request: Request) -> Comparison:
+def _add_population(cells: PairedPlanBuilder, request: Request, study: Comparison) -> Comparison:
+    """Adds the conditions as given and in each draw, and returns the study with its draws."""
+    drawn = dict(drawn_plans(request, study.conditions, study.draws))
+    for name, plan in {AS_GIVEN: study.conditions, **drawn}.items():
+        _add_paired(cells, plan, study.names, study.never_asking, study.prefix + name, study.baseline)
+    return replace(study, drawn=drawn)
+
+
+def _second_opinion(cells: PairedPlanBuilder, request: Request, study: Comparison) -> Comparison | str:
+    if not request.options["cautious"]:
+        return ""
+    other = empirical_people(request, study.conditions)
+    if isinstance(other, str):
+        return other
+    plan, draws = make_plan(other, strict=False), draws_for(other, [EMPIRICAL], second_opinion=True)
+    second = replace(study, conditions=plan, checks=[], skipped={}, draws=draws, prefix=f"{EMPIRICAL}: ")
+    return _add_population(cells, other, second)
+
+
+def plan_comparison(request: Request) -> tuple[Comparison, Plan]:
+    """The study, and its every cell, labelled by condition and variant."""
     check_sampled(request)
     conditions = make_plan(request)
     if len(conditions) > MOST_CONDITIONS:
@@ -92,17 +122,15 @@ def plan_comparison(request: Request) -> Comparison:
         raise InputError("compare needs two conditions or more, as in policy=silent,fixed.")
 
     cells, never_asking = PairedPlanBuilder(), _never_asking(conditions, names)
-    _add_paired(cells, conditions, names, never_asking, AS_GIVEN, baseline)
-    checks, skipped, draws, given = [], {}, [], _fingerprints(conditions.batches)
+    draws = draws_for(request, draw_sources(request, conditions))
+    study = Comparison(conditions, names, baseline, against_itself, never_asking, [], {}, draws, {})
+    study, given = _add_population(cells, request, study), _fingerprints(conditions.batches)
     for name, changed in other_assumptions(request, conditions):
         if isinstance(changed, str):
-            skipped[name] = changed
+            study.skipped[name] = changed
         elif _fingerprints(changed.batches) != given:
-            checks.append(name)
+            study.checks.append(name)
             cells.add_plan(changed, names, name, None)
-    for name, drawn in fit_draws(request, conditions):
-        draws.append(name)
-        _add_paired(cells, drawn, names, never_asking, name, baseline)
-    return Comparison(
-        conditions, names, baseline, against_itself, never_asking, checks, skipped, draws, cells.plan()
-    )
+    second = _second_opinion(cells, request, study)
+    check_draws(request, used=bool(draws.sources) or isinstance(second, Comparison))
+    return replace(study, empirical=second), cells.plan()

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ...config.plan import Plan
 from ...experiments.comparing import THIRDS
 from ...experiments.repair import RECOVERED
 from ...io.folders.result import Result
@@ -32,9 +33,13 @@ MOST_TRAITS = 6
 MARKERS = "osD^vPX<>"
 
 
+def _main(found: Findings) -> str:
+    return "value" if found.has_classes else "team_accuracy"
+
+
 def _leading(found: Findings, most: int) -> list[str]:
-    """The best few on team accuracy, without the baseline, in the order typed."""
-    order = found.standings[AS_GIVEN, "team_accuracy"].order
+    """The best few, without the baseline, in the order typed."""
+    order = found.standings[AS_GIVEN, _main(found)].order
     others = [cell for cell in order if found.names[cell] != found.baseline] or order
     return [found.names[cell] for cell in sorted(others[:most])]
 
@@ -50,12 +55,20 @@ def _bars(rows: pd.DataFrame) -> np.ndarray:
 def contrast_figure(found: Findings) -> Figure:
     names = _leading(found, MOST_ROWS_DRAWN)
     metrics = [*found.metrics, "reliance"][:3]
-    figure, axes = condition_panels(names, len(metrics))
+    each = [found, found.empirical] if found.empirical else [found]
+    legend = [f"{own.study.population} population" for own in each] if found.empirical else []
+    figure, axes = condition_panels(names, len(metrics), legend=legend)
     for axis, metric in zip(axes, metrics, strict=True):
-        rows = found.contrasts.loc[found.contrasts["metric"] == metric].set_index("condition").reindex(names)
         axis.axvline(0, color="0.5", linewidth=0.8)
-        axis.errorbar(rows["difference"], range(len(names)), xerr=_bars(rows), fmt="o")
+        for line, own in enumerate(each):
+            rows = own.contrasts.loc[own.contrasts["metric"] == metric].set_index("condition").reindex(names)
+            heights = np.arange(len(names)) + dodge(line, len(each))
+            axis.errorbar(
+                rows["difference"], heights, xerr=_bars(rows), fmt=MARKERS[line], color=COLOURS[line]
+            )
         style_forest_plot(axis, f"change in {metric}")
+    if legend:
+        add_legend(figure, axes[0].containers, legend)
     return figure
 
 
@@ -114,21 +127,31 @@ def _outcomes(found: Findings, table: pd.DataFrame, *more: str) -> pd.DataFrame:
     return table.loc[table["metric"].isin([*found.metrics, *more])].drop(columns="baseline")
 
 
-def fill_report(page: Page, found: Findings, result: Result, verdict: Sequence[str]) -> None:
+def fill_report(page: Page, found: Findings, plan: Plan, result: Result, verdict: Sequence[str]) -> None:
     assert result.headline is not None
-    page.explain(batch.setup for batch in found.study.plan.batches)
+    page.explain(batch.setup for batch in plan.batches)
     page.failures["ranking_survives"] = "no"
     if len(found.repair):
         _add_repair_finding(page, found)
     conclusion, caveat, scope = verdict[-1].partition("This is about")
-    page.finding(conclusion, verdict[0], caveat + scope)
-    fitted = f", and again under {len(found.draws)} draws of the fit's uncertainty" if found.draws else ""
+    page.finding(conclusion, verdict[found.metrics.index(_main(found))], caveat + scope)
+    fitted = f", and again under {len(found.draws) - 1} draws of the population" if found.draws else ""
     page.text(
         f"The same {found.people:,} simulated people met every condition, with the same random numbers"
         f"{fitted}. Δ is a condition minus {found.baseline}, with its 95% interval. Nobody real was measured."
     )
     caption = "Means over people. references.csv has each condition against the first rows."
+    if found.empirical:
+        caption += f" This table and those after the next are of the {found.study.population} population."
     page.table(result.headline, caption)
+    if found.empirical:
+        page.table(
+            _outcomes(found, found.populations).sort_values(
+                "metric", kind="stable", key=lambda m: m.map(found.metrics.index)
+            ),
+            "From populations.csv. The empirical people are judge as fitted to real studies, with the same "
+            "ability as the others. Their intervals also say how much one study differs from the next.",
+        )
     page.payoffs(batch.setup for batch in found.study.conditions.batches)
 
     page.heading("Differences from the baseline")

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ....agents.distributions import Array
 from ...experiments.comparing import group_sizes
+from ...experiments.draws import deviations
 from ...experiments.pairing import change_between
 from ...stats import Moments, divergence, margin
 
@@ -32,12 +33,8 @@ class GroupSums(NamedTuple):
     def of(
         cls, sums: Array, people: int, step: Array, identity: Array, draws: Array | None = None
     ) -> "GroupSums":
-        """From (cell, group) sums over people, and the (cell, draw) means under a fit's uncertainty."""
-        fit_deviations = sums[:, :0]
-        if draws is not None:
-            count = draws.shape[1]
-            fit_deviations = margin((draws - draws.mean(axis=1, keepdims=True)) / np.sqrt(count - 1), count)
-        return cls(people, sums, step, identity, fit_deviations)
+        """From (cell, group) sums over people, and the (cell, draw) means, the centre's first."""
+        return cls(people, sums, step, identity, sums[:, :0] if draws is None else deviations(draws))
 
     @property
     def mean(self) -> Array:

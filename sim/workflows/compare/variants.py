@@ -1,4 +1,4 @@
-"""The same conditions again: under another assumption, or under a draw of a fit's uncertainty."""
+"""The same conditions again: under another assumption, or under a draw of their population."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,28 +6,33 @@ from typing import Any
 
 import numpy as np
 
+from ....scenarios.empirical import MODEL
 from ...config.catalogue import find_model, owners
-from ...config.overrides import Each
+from ...config.design import NAME_COLUMNS
+from ...config.overrides import read_value
 from ...config.plan import Plan, make_plan
 from ...config.populations import is_fitted, read_fitted
 from ...config.request import Request, first
 from ...config.values import number
 from ...errors import InputError
 from ...experiments.conditions import settings_of
+from ...experiments.draws import Draws, source_of
+from ...experiments.empirical_people import EMPIRICAL
 
-MOST_PEOPLE_IN_A_DRAW = 2000
-"""A draw only measures how far the fit moves a difference, and shares its random numbers with the others."""
 
-
-def _fits(request: Request, plan: Plan) -> list[str | None]:
-    """For each batch, the folder of its fitted population."""
+def _populations(request: Request, plan: Plan) -> list[dict[str, Any]]:
+    """The settings of each batch's."""
     firsts, found = {key: first(value) for key, value in request.typed.items()}, []
     for batch in plan.batches:
         own = settings_of(plan, batch.cells[0])
         chosen = {key: v for key, v in own.items() if key in (*request.groups.names, "population.source")}
-        node = request.tree(firsts | chosen)["population"]
-        found.append(node["source"] if is_fitted(node) else None)
+        found.append(request.tree(firsts | chosen)["population"])
     return found
+
+
+def draw_sources(request: Request, plan: Plan) -> list[str | None]:
+    """For each batch, where its draws come from."""
+    return [None if "population.draw" in plan.labels else source_of(p) for p in _populations(request, plan)]
 
 
 def _assuming(request: Request, plan: Plan, key: str, value: Any) -> Plan | str:
@@ -37,9 +42,17 @@ def _assuming(request: Request, plan: Plan, key: str, value: Any) -> Plan | str:
         return f"the conditions differ in {key}"
     if key == "human.heed" and not any(policy.declared("SIGNALS", True) for policy in policies):
         return "no policy signals"
+    if key == "human.heed" and "check_heed" not in request.typed:
+        for model in (batch.setup.human.model for batch in plan.batches):
+            if model.parameters["heed"].high != 1:
+                return f"{model.name}'s heed is a weight and not a share; give its values as check_heed"
     if key == "human":
+        populations = _populations(request, plan)
         model = find_model("human", {"model": value}, request.groups.folder, task)
-        if any(model.name not in read_fitted(fit)["models"] for fit in filter(None, _fits(request, plan))):
+        if model.name != MODEL and any(own.get("source") == EMPIRICAL for own in populations):
+            return f"the empirical population describes only {MODEL}"
+        fits = [read_fitted(own["source"]) for own in populations if is_fitted(own)]
+        if any(model.name not in fit["models"] for fit in fits):
             return "the population was not fitted with every model; list them in `trustsim fit human=...`"
         # Naming the model spares Hydra a composition. A plug-in's own settings mean nothing to its rivals.
         key, known = "human.model", {*owners("human"), *model.parameters}
@@ -68,32 +81,33 @@ def other_assumptions(request: Request, plan: Plan) -> Iterator[tuple[str, Plan 
             yield f"{key}={value:g}" if parameter else f"{key}={value}", _assuming(request, plan, key, value)
 
 
-def fit_draws(request: Request, plan: Plan) -> Iterator[tuple[str, Plan]]:
-    """Nothing, unless some condition has a fitted population."""
-    count, fits = request.options["draws"], _fits(request, plan)
-    if not any(fits) or "population.draw" in (*request.typed, *plan.labels):
-        if count and "draws" in request.typed:
-            raise InputError(
-                "draws would have no effect: it needs population=FIT_FOLDER, and no population.draw."
-            )
+def drawn_plans(request: Request, plan: Plan, draws: Draws) -> Iterator[tuple[str, Plan]]:
+    if not draws.count:
         return
-    if 0 < count < 10:
-        raise InputError(f"draws must be 0, or at least 10 to measure a spread, not {count}.")
-    people = min(request.options["people"], MOST_PEOPLE_IN_A_DRAW)
-    fitted = [batch for batch, fit in zip(plan.batches, fits, strict=True) if fit]
-    others = [batch for batch, fit in zip(plan.batches, fits, strict=True) if not fit]
-    cells, changes = np.sort(np.concatenate([batch.cells for batch in fitted])), {}
+    sources = draw_sources(request, plan)
+    others = [batch for batch, source in zip(plan.batches, sources, strict=True) if not source]
+    others = [replace(batch, setup=replace(batch.setup, people=draws.people)) for batch in others]
+    # Conditions whose people have no draws stand unchanged in every one.
+    standing = {int(cell) for batch in others for cell in batch.cells}
+    parts = [(request, np.arange(len(plan)))]
     if others:
-        # Conditions whose people were not fitted stand unchanged in every draw.
-        is_list = isinstance(request.typed.get("population"), Each)
-        if not is_list or "population" in str(request.options["paired"]):
-            raise InputError(
-                "To compare fitted people with others, list them as population=A,B, or set draws=0."
-            )
-        changes = {"population": Each(tuple(dict.fromkeys(plan.labels["population"][cells])))}
-        others = [replace(batch, setup=replace(batch.setup, people=people)) for batch in others]
-    for draw in range(count):
-        redrawn = request.overriding({**changes, "population.draw": draw, "people": people})
-        drawn = make_plan(redrawn, strict=False)
-        batches = [replace(batch, cells=cells[batch.cells]) for batch in drawn.batches]
-        yield f"draw {draw}", replace(plan, batches=[*batches, *others])
+        parts = [(_alone(request, plan, at), np.array([at])) for at in range(len(plan)) if at not in standing]
+    for name, changes in draws.changes():
+        batches = [
+            replace(batch, cells=cells[batch.cells])
+            for own, cells in parts
+            for batch in make_plan(own.overriding(changes), strict=False).batches
+        ]
+        yield name, replace(plan, batches=[*batches, *others])
+
+
+def _alone(request: Request, plan: Plan, cell: int) -> Request:
+    """The request for one of its conditions."""
+    settings = {key: value for key, value in settings_of(plan, cell).items() if key not in NAME_COLUMNS}
+    own = {key: read_value(key, v) if isinstance(v, str) else _plain(v) for key, v in settings.items()}
+    return request.overriding(own, [*plan.labels, "conditions", "paired", "design", "samples"])
+
+
+def _plain(value: Any) -> float:
+    """A label holds a count as a float where some condition lacks it."""
+    return int(value) if value % 1 == 0 else float(value)

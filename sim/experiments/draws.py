@@ -1,0 +1,111 @@
+"""Draws of a population: of a fit's uncertainty, or of the studies that might be run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...agents.distributions import Array, Distribution
+from ..config.populations import is_fitted, read_fitted
+from ..config.request import Request
+from ..engine.setup import Setup
+from ..errors import InputError
+from ..reports.formats import listed
+from ..stats import margin
+from .empirical_people import EMPIRICAL
+
+CENTRE = "no draw"
+"""The population as given, on the draws' people, so that their luck is no part of a draw's deviation."""
+LEAST_DRAWS, SECOND_OPINION_DRAWS = 10, 30
+PEOPLE_IN_A_FIT, PEOPLE_IN_A_STUDY = 2000, 500
+"""A draw only measures how far a difference moves, and studies differ far more than a fit's draws do."""
+LEAST_SHARE, LEAST_SCORE = 0.1, 3
+"""A parameter is named if it explains this share of the draws' variance, by so many standard errors."""
+
+
+class Draws(NamedTuple):
+    """How a population's uncertainty is carried into intervals."""
+
+    sources: tuple[str, ...]
+    """Fits' folders, or `empirical`."""
+    count: int
+    people: int
+
+    def changes(self) -> Iterator[tuple[str, dict[str, int]]]:
+        """Each draw's name and settings, after the centre's."""
+        if self.count:
+            yield CENTRE, {"people": self.people}
+        for draw in range(self.count):
+            yield f"draw {draw}", {"people": self.people, "population.draw": draw}
+
+    @property
+    def covered(self) -> str:
+        """What the intervals cover."""
+        if not self.count:
+            return "Monte Carlo error only"
+        fit = "the fit's uncertainty, its assumed parameters included"
+        parts = dict.fromkeys("the spread between studies" if s == EMPIRICAL else fit for s in self.sources)
+        return listed(["Monte Carlo error", *parts])
+
+    def hangs_on(self, setups: Sequence[Setup], differences: Array) -> list[str]:
+        """The parameters that a fit assumed and that move a difference, from it and a setup in each draw."""
+        from scipy.stats import spearmanr
+
+        model, named = setups[0].human.model.name, []
+        fits = [read_fitted(source)["models"] for source in self.sources if source != EMPIRICAL]
+        for name in dict.fromkeys(name for fit in fits for name in _assumed(fit.get(model), setups[0])):
+            values = [_typical(setup.human.values[name]) for setup in setups]
+            if np.ptp(values) and np.ptp(differences):
+                test: Any = spearmanr(values, differences)
+                if test.statistic**2 > max(LEAST_SHARE, min(LEAST_SCORE**2 / (len(values) - 1), 0.8)):
+                    named.append(f"human.{name}")
+        return named
+
+
+def source_of(population: Mapping[str, Any]) -> str | None:
+    """Where a population's draws come from, unless it has none or is one itself."""
+    drawable = is_fitted(population) or population.get("source") == EMPIRICAL
+    return population["source"] if drawable and population.get("draw") is None else None
+
+
+def draws_for(request: Request, sources: Sequence[str | None], second_opinion: bool = False) -> Draws:
+    own, count = tuple(dict.fromkeys(filter(None, sources))), request.options["draws"]
+    if second_opinion and "draws" not in request.typed:
+        count = SECOND_OPINION_DRAWS
+    people = PEOPLE_IN_A_STUDY if own == (EMPIRICAL,) else PEOPLE_IN_A_FIT
+    return Draws(own, count if own else 0, min(request.options["people"], people))
+
+
+def check_draws(request: Request, used: bool) -> None:
+    count = request.options["draws"]
+    if count and "draws" in request.typed and not used:
+        raise InputError(
+            "draws would have no effect: it needs fitted or empirical people, and no population.draw."
+        )
+    if 0 < count < LEAST_DRAWS:
+        raise InputError(f"draws must be 0, or at least {LEAST_DRAWS} to measure a spread, not {count}.")
+
+
+def deviations(drawn: Array) -> Array:
+    """From (..., the centre and then each draw), values whose norm over the last axis is the margin.
+
+    They are taken about the centre and not the draws' mean: an assumed value may lie at one end of its prior.
+    """
+    count = drawn.shape[-1] - 1
+    return margin((drawn[..., 1:] - drawn[..., :1]) / np.sqrt(count), count)
+
+
+def hanging(names: Sequence[str]) -> str:
+    if not names:
+        return ""
+    return f" This hangs on {listed(names)}, which the fitted data leave open: a pilot should measure that."
+
+
+def _assumed(fit: Mapping[str, Any] | None, setup: Setup) -> list[str]:
+    return [name for name in setup.human.values if fit and name not in fit["fitted"]]
+
+
+def _typical(value: Any) -> float:
+    if isinstance(value, Distribution):
+        return float(value.from_normal(np.zeros(1))[0])
+    return float(np.median(getattr(value, "values", value)))
