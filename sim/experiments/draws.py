@@ -10,7 +10,6 @@ from ..config.populations import is_fitted, read_fitted
 from ..config.request import Request
 from ..engine.setup import Setup
 from ..errors import InputError
-from ..reports.formats import listed
 from ..stats import margin
 from .empirical_people import EMPIRICAL
 
@@ -38,14 +37,15 @@ class Draws(NamedTuple):
         for draw in range(self.count):
             yield f"draw {draw}", {"people": self.people, "population.draw": draw}
 
-    @property
-    def covered(self) -> str:
+    def covered(self, second_opinion: bool = False) -> str:
         """What the intervals cover."""
         if not self.count:
             return "Monte Carlo error only"
+        if second_opinion:
+            return "Monte Carlo error and, for empirical people, the spread between studies"
         fit = "the fit's uncertainty, its assumed parameters included"
         parts = dict.fromkeys("the spread between studies" if s == EMPIRICAL else fit for s in self.sources)
-        return listed(["Monte Carlo error", *parts])
+        return " and ".join(["Monte Carlo error", *parts])
 
     def hangs_on(self, setups: Sequence[Setup], differences: Array) -> list[str]:
         """The parameters that a fit assumed and that move a difference, from it and a setup in each draw."""
@@ -72,7 +72,9 @@ def draws_for(request: Request, sources: Sequence[str | None], second_opinion: b
     own, count = tuple(dict.fromkeys(filter(None, sources))), request.options["draws"]
     if second_opinion and "draws" not in request.typed:
         count = SECOND_OPINION_DRAWS
-    people = PEOPLE_IN_A_STUDY if own == (EMPIRICAL,) else PEOPLE_IN_A_FIT
+    # A recorded study may have more people than a small draw would meet.
+    small = own == (EMPIRICAL,) and "scenario.data" not in request.typed
+    people = PEOPLE_IN_A_STUDY if small else PEOPLE_IN_A_FIT
     return Draws(own, count if own else 0, min(request.options["people"], people))
 
 
@@ -98,7 +100,7 @@ def deviations(drawn: Array) -> Array:
 def hanging(names: Sequence[str]) -> str:
     if not names:
         return ""
-    return f" This hangs on {listed(names)}, which the fitted data leave open: a pilot should measure that."
+    return f" This hangs on {' and '.join(names)}, which the fitted data leave open: a pilot should measure that."
 
 
 def _assumed(fit: Mapping[str, Any] | None, setup: Setup) -> list[str]:

@@ -10,22 +10,26 @@ _VALUE: Any = DELEGATION["value"]
 
 
 def _of(who: str, prefix: str, answer: str, **settings: Any) -> dict[str, Metric]:
+    whose = {"team": "the team", "human": "the person alone", "ai": "the AI alone"}[who]
     return {
         f"{prefix}sensitivity": Ratio(
             f"{answer} is positive, given a positive case",
             attrgetter(f"n_{who}_hits"),
             lambda n: n.n_positive,
+            label=f"sensitivity of {whose}",
             **settings,
         ),
         f"{prefix}specificity": Ratio(
             f"{answer} is negative, given a negative case",
             attrgetter(f"n_{who}_rejections"),
             lambda n: n.trials - n.n_positive,
+            label=f"specificity of {whose}",
             **settings,
         ),
         f"{prefix}expected_cost": Mean(
             f"the cost of errors in {answer}, per case",
             attrgetter(f"sum_{who}_cost"),
+            label=f"expected cost of {whose}",
             lower_is_better=True,
             bounds=lambda n: (0, n.worst_cost),
             priced=True,

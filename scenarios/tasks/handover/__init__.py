@@ -91,5 +91,10 @@ STAGES = (
 OBSERVATIONS = {"handed_over": Given()}
 METRICS = {
     **among_seen(delegation.METRICS, "rair", "rsr", "compliance"),
-    "handover_rate": Mean("the person saw the case", lambda n: n.trials - n.n_alone, lower_is_better=True),
+    "handover_rate": Mean(
+        "the person saw the case",
+        lambda n: n.trials - n.n_alone,
+        label="cases handed to the person",
+        lower_is_better=True,
+    ),
 }

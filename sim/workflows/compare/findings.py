@@ -211,6 +211,11 @@ class Findings:
         columns = ["population", "condition", "baseline", "metric", "mean", "difference", "lo", "hi"]
         return pd.concat(parts, ignore_index=True).loc[:, columns]
 
+    def share_of_draws(self, metric: str, leader: int, rivals: list[int]) -> float:
+        """In which the leader is ahead of every rival."""
+        sums = self._stacked(self._groups, metric, self.draws[1:], self.names)[..., 0]
+        return float(np.mean(sums[:, leader] > sums[:, rivals].max(axis=1)))
+
     def hangs_on(self, metric: str, one: int, other: int) -> list[str]:
         """The assumed parameters that move the difference between two conditions more than luck does."""
         if not self.draws:

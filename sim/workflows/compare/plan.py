@@ -49,6 +49,9 @@ class Comparison:
 def _silenced(batch: Batch) -> Batch:
     silent, scenario = Agent(find_model("policy", {"model": "silent"}), {}), batch.setup.scenario
     blocks = tuple(replace(block, policy=silent) for block in scenario.blocks)
+    if recorded := scenario.recorded:
+        supplied = {name: values for name, values in recorded.supplied.items() if name != "signal"}
+        scenario = replace(scenario, recorded=replace(recorded, supplied=supplied))
     return replace(batch, setup=replace(batch.setup, scenario=replace(scenario, blocks=blocks)))
 
 

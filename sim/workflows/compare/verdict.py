@@ -118,6 +118,9 @@ def _on_metric(found: Findings, metric: str, who: str = "") -> Ranked:
         sentences.append(
             f"There is no clear best{them}: {names[leader]} is not clearly ahead of {others}{gap}."
         )
+        if found.draws:
+            share = found.share_of_draws(metric, leader, rivals)
+            sentences.append(f"It comes first in {share:.0%} of the population's draws.")
     elif rivals:
         aside = f", of those {_aside(found)}," if len(among) < len(names) else ""
         checked, robust = _under_checks(found, metric, leader, rivals)
@@ -169,10 +172,8 @@ def _claim(found: Findings, own: Ranked, other: Ranked) -> tuple[str, str]:
 
 
 def _covered(found: Findings) -> str:
-    own = found.study.draws.covered if found.draws else "Monte Carlo error only"
-    if found.empirical and found.empirical.draws:
-        return "Monte Carlo error and, for the empirical population, the spread between studies"
-    return own
+    own = found.empirical or found
+    return own.study.draws.covered(own is not found) if own.draws else "Monte Carlo error only"
 
 
 def verdict(found: Findings) -> Verdict:

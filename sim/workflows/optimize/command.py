@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from ...config import options as shared
 from ...config.options import Option
 from ...config.request import Request
+from ...experiments.caution import Cautious, DrawCount
 from ...io.folders.result import Result, Table
 from .. import command
 from .goals import read_goal, tunings
@@ -19,6 +20,7 @@ class OptimizeResult(Result):
     best = Table("each condition's winner, scored on fresh people, and its gain over the untuned settings")
     front = Table("the candidates that no other beat on both team accuracy and effort")
     candidates = Table("everything tried, best first")
+    empirical = Table("the winners with empirical people, and the settings that those people do best with")
     winners = Table("the winners' settings, as a table of conditions for `compare`")
 
 
@@ -49,6 +51,8 @@ def optimize(
     fresh_people: Annotated[
         int, Option("others, on whom the winners are scored again", low=2, high=shared.MOST_PEOPLE)
     ] = 20_000,
+    cautious: Cautious = True,
+    draws: DrawCount = 100,
     seed: shared.Seed = None,
     out: shared.Out = None,
     workers: shared.Workers = None,
@@ -58,6 +62,7 @@ def optimize(
 
     It tunes the ranges that you give, as policy.threshold='interval(0,1)', or else every parameter of the
     policy. Lists make conditions, each tuned apart. Tables: best, front, candidates, and winners for compare.
+    The table empirical says whether the winners hold for empirical people.
     """
     ...
 

@@ -54,7 +54,7 @@ def search_figure(result: Result, goal: Goal, shown: Sequence[tuple[str, str]]) 
     return figure
 
 
-def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning]) -> None:
+def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning], covered: str) -> None:
     assert result.headline is not None
     setups = [batch.setup for tuning in tunings for batch in plan_with(tuning.untuned).batches]
     page.explain(setups)
@@ -66,14 +66,24 @@ def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning
     options, costs = tunings[0].untuned.options, result.config["costs"]
     limits = f", with {listed(list(map(str, goal.constraints)))}" if goal.constraints else ""
     charged = " and ".join(f"{cost} for each {name}" for name, cost in costs.items() if cost)
-    value = f"team accuracy, less {charged}" if charged else "team accuracy, since no costs are set"
+    unpriced = "1 − expected cost" if "expected_cost" in goal.metrics else "team accuracy"
+    value = f"{unpriced}, less {charged}" if charged else f"{unpriced}, since effort has no cost"
     page.text(
         f"The {'highest' if goal.sign > 0 else 'lowest'} {goal.metric}{limits}. Here value is {value}. "
         f"The search used {options['people']:,} simulated people, and the figures here come from "
         f"{options['fresh_people']:,} others. "
-        "Intervals are 95%, and cover Monte Carlo error only. Nobody real was measured."
+        f"The 95% intervals of differences cover {covered}. Nobody real was measured."
     )
     page.table(result.headline, "The winners. best.csv has every metric, with its standard error.")
+    if "empirical" in result:
+        table = result["empirical"]
+        columns = ["condition", goal.metric, *(limit.metric for limit in goal.constraints), "gain", "gain_lo"]
+        columns += ["gain_hi", *(name for name in table if name.startswith("own_best")), "agrees"]
+        page.table(
+            table.loc[:, list(dict.fromkeys(columns))],
+            "The same winners with empirical people: judge as fitted to real studies, with the same ability. "
+            "Own best is what a shorter search among them found, and its gain is over the winner.",
+        )
     page.payoffs(setups)
 
     page.heading("Team accuracy against human effort")

@@ -96,6 +96,10 @@ def search(tuning: Tuning, goal: Goal) -> pd.DataFrame:
     return ranked.drop_duplicates(list(tuning.ranges)).reset_index(drop=True)
 
 
+def best_settings(tuning: Tuning, candidates: pd.DataFrame) -> dict[str, Any]:
+    return {key: candidates[key].iloc[0].item() for key in tuning.ranges}
+
+
 def _starting_points(tuning: Tuning) -> list[pd.DataFrame]:
     policy = plan_with(tuning.untuned).batches[0].setup.scenario.scored[0].policy
     values: dict[str, Any] = {f"policy.{name}": value for name, value in policy.values.items()}

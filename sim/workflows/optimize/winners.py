@@ -1,6 +1,7 @@
 """Tunes each condition, then scores the winners and the front again on people that the search never met."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,10 @@ import pandas as pd
 from ...config.options import is_number
 from ...config.overrides import as_text
 from ...config.request import Request
-from ...engine.streams import subkey
-from ...execution.sweep import sweep_in_memory
-from ...experiments.comparing import AS_GIVEN, ComparisonJob, PairedPlanBuilder
+from ...experiments.comparing import ComparisonJob
 from ...experiments.conditions import describe
-from ...experiments.idleness import idleness
+from ...experiments.draws import check_draws, hanging
+from ...experiments.empirical_people import not_run
 from ...experiments.points import plan_with
 from ...io.folders.output import Output
 from ...io.folders.result import Result
@@ -22,64 +22,11 @@ from ...reports import lazy_report
 from ...reports.formats import format_interval, listed
 from ...stats import margin
 from .goals import Goal, Tuning
-from .search import evaluate, on_front, search, violation
+from .scoring import Winner, draws_of, fresh, ranked
+from .search import best_settings, evaluate, on_front, search
+from .second_opinion import Opinion, for_empirical_people, opinion
 
 MOST_ON_FRONT = 16
-
-
-def _fresh(request: Request) -> Request:
-    seed = int(subkey(request.options["seed"], "fresh")[0] >> np.uint64(11))
-    return request.overriding({"seed": seed, "people": request.options["fresh_people"]})
-
-
-def _paired(own: Request, other: Request, metric: str) -> tuple[pd.DataFrame, float, float]:
-    """The metrics of one cell, its difference from another in one metric, and that difference's margin."""
-    cells = PairedPlanBuilder()
-    cells.add_plan(plan_with(own), ["tuned"], AS_GIVEN, plan_with(other).batches[0].setup)
-    result = sweep_in_memory(own, cells.plan(), ComparisonJob())
-    assert result.shards is not None
-    rows = result.shards.read("_contrasts").to_pandas().set_index(["block", "trait", "metric"]).sort_index()
-    difference, half = rows.loc[[("", "", metric)], ["difference", "margin"]].iloc[0]
-    return result["summary"].drop(columns=["condition", "variant"]), difference, half
-
-
-def _winner(tuning: Tuning, goal: Goal, candidates: pd.DataFrame) -> tuple[dict[str, Any], Request]:
-    settings = {key: candidates[key].iloc[0].item() for key in tuning.ranges}
-    untuned = _fresh(tuning.untuned)
-    tuned = untuned.overriding(settings)
-    fresh, gain, half = _paired(tuned, untuned, goal.metric)
-    row = {
-        "condition": tuning.name,
-        **settings,
-        "constraints": _constraint_status(fresh, goal, tuned.options["people"]),
-        "never_acts": bool(_idleness(tuned, fresh.iloc[0])),
-        "in_search": candidates[goal.metric].iloc[0],
-        "gain": gain,
-        "gain_lo": gain - half,
-        "gain_hi": gain + half,
-        "effort": 1 - fresh["reliance"].iloc[0],
-        **fresh.iloc[0],
-    }
-    return row, tuned
-
-
-def _idleness(request: Request, metrics: Any) -> str:
-    return idleness(plan_with(request).batches[0].setup.scenario, metrics)
-
-
-def _idle_notes(rows: Sequence[dict[str, Any]], tuned: Sequence[Request]) -> Iterator[str]:
-    for row, request in zip(rows, tuned, strict=True):
-        if never := _idleness(request, row):
-            yield f"{row['condition']}: with these settings the policy {never}, so it is not ranked."
-
-
-def _constraint_status(fresh: pd.DataFrame, goal: Goal, people: int) -> str:
-    if not goal.constraints:
-        return "none"
-    errors = margin(1, people)
-    if not violation(fresh, goal, errors)[0]:
-        return "met"
-    return "missed" if violation(fresh, goal, -errors)[0] else "unclear"
 
 
 def _front(tuning: Tuning, candidates: pd.DataFrame) -> pd.DataFrame:
@@ -87,7 +34,7 @@ def _front(tuning: Tuning, candidates: pd.DataFrame) -> pd.DataFrame:
     # Evenly along the effort axis, since the search crowds around its winner.
     marks = np.linspace(front["effort"].min(), front["effort"].max(), MOST_ON_FRONT)
     front = front.iloc[np.unique(np.searchsorted(front["effort"], marks).clip(max=len(front) - 1))]
-    return evaluate(_fresh(tuning.untuned), {key: front[key].tolist() for key in tuning.ranges})
+    return evaluate(fresh(tuning.untuned), {key: front[key].tolist() for key in tuning.ranges})
 
 
 def _joined(tables: Sequence[pd.DataFrame], keys: Sequence[str], goal: Goal) -> pd.DataFrame:
@@ -119,22 +66,29 @@ def _remark(tuning: Tuning, goal: Goal, row: dict[str, Any], people: int) -> str
     return f"{tuning.name}: {start} {outcome}.{kept[row['constraints']]}"
 
 
-def _overall(goal: Goal, rows: Sequence[dict[str, Any]], tuned: Sequence[Request]) -> list[str]:
-    """Among several conditions, the leader is compared with each of the others on the fresh people."""
-    kept = [at for at, row in enumerate(rows) if row["constraints"] in ("none", "met")]
-    eligible = [at for at in kept if not rows[at]["never_acts"]]
-    if len(eligible) < 2:
-        return []
-    leader, *rivals = sorted(eligible, key=lambda at: -goal.sign * np.nan_to_num(rows[at][goal.metric]))
-    leads = {rows[at]["condition"]: _paired(tuned[leader], tuned[at], goal.metric)[1:] for at in rivals}
-    name = rows[leader]["condition"]
-    if tied := [rival for rival, (lead, half) in leads.items() if not goal.sign * lead > half]:
-        return [f"With the settings found, {name} is not clearly ahead of {listed(tied)}."]
-    rival, lead = next(iter(leads.items()))
-    return [
-        f"With the settings found, {name} leads on {goal.metric}: {format_interval(*lead)} against {rival}. "
-        "The interval does not cover what a longer search might find."
-    ]
+def _overall(goal: Goal, winners: list[Winner], opinions: Sequence[Opinion]) -> tuple[str | None, list[str]]:
+    """The condition that is clearly the best for every population that was run, and a note that says so."""
+    best, clause, hangs_on = ranked(goal, winners)
+    if not clause:
+        return None, []
+    note = f"With the settings found, {clause}."
+    if opinions:
+        theirs, their_clause, _ = ranked(goal, [own.winner for own in opinions])
+        their_clause = their_clause or "too few conditions are left to rank"
+        if theirs == best:
+            note += f" With empirical people too, {their_clause}."
+        else:
+            best = None
+            note = (
+                f"With the settings found, the best depends on who the people are. With the {_population(winners)} "
+                f"population, {clause}. With empirical people, {their_clause}."
+            )
+    longer = " The interval does not cover what a longer search might find." if best else ""
+    return best, [note + hanging(hangs_on) + longer]
+
+
+def _population(winners: Sequence[Winner]) -> str:
+    return plan_with(winners[0].request).batches[0].choices["population"]
 
 
 def _headline(best: pd.DataFrame, goal: Goal, tunings: Sequence[Tuning]) -> pd.DataFrame:
@@ -149,6 +103,8 @@ def _headline(best: pd.DataFrame, goal: Goal, tunings: Sequence[Tuning]) -> pd.D
     status = ["constraints"] if constrained else []
     if any(best["never_acts"]):
         status.append("never_acts")
+    if "empirical_agrees" in best:
+        status.append("empirical_agrees")
     return best.assign(settings=settings).loc[:, ["condition", "settings", *shown, *status]]
 
 
@@ -172,28 +128,54 @@ def _hints(goal: Goal, tunings: Sequence[Tuning], best: pd.DataFrame) -> Iterato
         yield f"Effort is free here, so value is {words}. Price it with costs.ask or costs.override."
 
 
+def _notes(
+    goal: Goal, tunings: Sequence[Tuning], winners: Sequence[Winner], opinions: Sequence[Opinion]
+) -> Iterator[str]:
+    for tuning, one, second in zip_longest(tunings, winners, opinions):
+        remark = _remark(tuning, goal, one.row, one.request.options["people"]) + hanging(one.gain.hangs_on)
+        if second and (second.objections or (tuning.ranges and one.constraints != "missed")):
+            remark += f" {second.remark}"
+        yield remark
+    for one in (one for one in winners if one.idle):
+        yield f"{one.name}: with these settings the policy {one.idle}, so it is not ranked."
+
+
 def tune(request: Request, goal: Goal, tunings: Sequence[Tuning]) -> Result:
-    for tuning in tunings:
+    seconds = for_empirical_people(tunings) if request.options["cautious"] else ""
+    reason, seconds = (seconds, []) if isinstance(seconds, str) else ("", seconds)
+    draws = draws_of(*(tuning.untuned for tuning in (*tunings, *seconds)))
+    check_draws(request, used=bool(draws.sources))
+    for tuning in (*tunings, *seconds):
         ComparisonJob().prepare(plan_with(tuning.untuned).batches[0])
     keys = list(dict.fromkeys(key for tuning in tunings for key in tuning.ranges))
     with Output(request) as output:
-        result, tried, fronts, winners = output.result, [], [], []
-        for tuning in tunings:
+        result, tried, fronts, winners, opinions = output.result, [], [], [], []
+        for tuning, second in zip_longest(tunings, seconds):
             console.print(f"tuning {tuning.name}")
             with silently():
                 candidates = search(tuning, goal)
                 tried.append(candidates.assign(condition=tuning.name))
                 fronts.append(_front(tuning, candidates).assign(condition=tuning.name))
-                winners.append(_winner(tuning, goal, candidates))
-        rows, tuned = zip(*winners, strict=True)
-        for name, tables in (("best", [pd.DataFrame(rows)]), ("front", fronts), ("candidates", tried)):
+                winners.append(
+                    Winner.of(tuning.name, tuning.untuned, best_settings(tuning, candidates), goal)
+                )
+                if second:
+                    opinions.append(opinion(second, goal, winners[-1]))
+        with silently():
+            leader, overall = _overall(goal, winners, opinions)
+        best = pd.DataFrame([one.row for one in winners])
+        at = list(best).index("gain")
+        best.insert(at, "in_search", [candidates[goal.metric].iloc[0] for candidates in tried])
+        best["leads"] = best["condition"] == leader
+        if opinions:
+            best["empirical_agrees"] = [not own.objections for own in opinions]
+            output.save("empirical", _joined([pd.DataFrame([own.row for own in opinions])], keys, goal))
+        for name, tables in (("best", [best]), ("front", fronts), ("candidates", tried)):
             output.save(name, _joined(tables, keys, goal))
         output.save("winners", _as_conditions(result["best"], tunings))
-        result.headline, people = _headline(result["best"], goal, tunings), request.options["fresh_people"]
-        result.notes += [_remark(one, goal, row, people) for one, row in zip(tunings, rows, strict=True)]
-        result.notes += _idle_notes(rows, tuned)
-        with silently():
-            result.notes += _overall(goal, rows, tuned)
+        result.headline = _headline(result["best"], goal, tunings)
+        result.notes += [*_notes(goal, tunings, winners, opinions), *overall, *not_run(reason)]
         result.notes += _hints(goal, tunings, result["best"])
-        output.report("A policy tuned on simulated people", lazy_report(__package__, result, goal, tunings))
+        fill = lazy_report(__package__, result, goal, tunings, draws.covered(second_opinion=bool(seconds)))
+        output.report("A policy tuned on simulated people", fill)
     return result

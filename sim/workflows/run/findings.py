@@ -57,6 +57,29 @@ def against_better_member(cells: Any, shape: SweepShape, blocks: Sequence[Block]
     ]
 
 
+def on_cost(cells: Any, shape: SweepShape) -> list[str]:
+    """Where errors differ in cost, the member who is right more often need not be the better one."""
+    members = ["human_expected_cost", "ai_expected_cost"]
+    gap = cells["expected_cost"] - cells[members].min(axis=1)
+    # The errors' sum bounds that of the difference, however they are correlated.
+    margins = Z_95 * (cells["expected_cost_se"] + cells[[f"{name}_se" for name in members]].max(axis=1))
+    more, less, own = gap > margins, gap < -margins, cells.loc[cells["expected_cost"].idxmin()]
+    costs = (
+        f"{own['expected_cost']:.3f} a case, against {own[members[0]]:.3f} for the person alone and "
+        f"{own[members[1]]:.3f} for the AI alone"
+    )
+    caveat = "Accuracy counts every error alike, and can rank them otherwise."
+    if len(cells) == 1:
+        how = "more than" if more.any() else "less than" if less.any() else "about as much as"
+        return [f"The team's errors cost {how} its better member's alone.", f"They cost {costs}. {caveat}"]
+    where = describe_cell({key: own[key] for key in (*shape.levels, *shape.followers)})
+    return [
+        f"The team's errors cost clearly more than its better member's alone in {more.sum():,} of "
+        f"{len(cells):,} conditions, and clearly less in {less.sum():,}.",
+        f"They cost least at {_spoken(where)}: {costs}. {caveat}",
+    ]
+
+
 def _where(cells: Any, worse: Any, shape: SweepShape) -> Iterator[str]:
     """For the keys that best part the conditions that do worse from the rest."""
     counts = [
@@ -85,8 +108,11 @@ def _why(worse: Any, blocks: Sequence[Block]) -> str:
         )
 
     if len(deferring):
-        share = deferring["reliance"].mean()
-        sentences.append(f"{place(deferring)} people beat the AI, yet rely on it on {share:.0%} of trials.")
+        habit = f"rely on it on {deferring['reliance'].mean():.0%} of trials"
+        if "switch_rate" in deferring and deferring["switch_rate"].notna().all():
+            # With answers, reliance counts agreement too.
+            habit = f"take its answer in {deferring['switch_rate'].mean():.0%} of their disagreements"
+        sentences.append(f"{place(deferring)} people beat the AI, yet {habit}.")
         sentences.append(_reward_for_deferring(blocks, deferring["ai_accuracy"].mean()))
     if len(overriding):
         share = overriding["under_reliance"].mean()

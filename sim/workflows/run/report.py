@@ -77,9 +77,13 @@ def _add_finding(
         page.finding(*repair)
         caption = f"Mean trust after each trial{_which(plan, curves)}."
         page.figure("finding", partial(over_trials, curves, ["trust"]), caption, lead=True)
+    has_costs = len(teams) and "expected_cost" in teams and teams["expected_cost"].notna().all()
     if shape.sampled:
-        metric = "team_accuracy" if len(teams) else "human_accuracy"
+        metric = "expected_cost" if has_costs else "team_accuracy" if len(teams) else "human_accuracy"
         page.finding(*what_matters(shape, metric))
+    elif has_costs:
+        metric = "expected_cost"
+        page.finding(*findings.on_cost(teams, shape))
     elif len(teams):
         metric, blocks = "synergy", [block for own in plan.batches for block in own.setup.scenario.scored]
         page.finding(*findings.against_better_member(teams, shape, blocks))

@@ -1,0 +1,131 @@
+"""Sets two choices of settings against each other, on people that the search never met."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ...config.request import Request
+from ...engine.streams import subkey
+from ...execution.sweep import sweep_in_memory
+from ...experiments.comparing import AS_GIVEN, ComparisonJob, PairedPlanBuilder
+from ...experiments.draws import Draws, deviations, draws_for, source_of
+from ...experiments.idleness import idleness
+from ...experiments.points import plan_with
+from ...reports.formats import format_interval, listed
+from ...stats import margin
+from .goals import Goal
+from .search import violation
+
+
+class Lead(NamedTuple):
+    summary: pd.DataFrame
+    """The one row of the first request's metrics."""
+    difference: float
+    margin: float
+    hangs_on: list[str]
+    """The assumed parameters that move the difference more than luck does."""
+
+    def __str__(self) -> str:
+        return format_interval(self.difference, self.margin)
+
+    def is_clear(self, goal: Goal) -> bool:
+        return bool(goal.sign * self.difference > self.margin)
+
+
+def fresh(request: Request) -> Request:
+    seed = int(subkey(request.options["seed"], "fresh")[0] >> np.uint64(11))
+    return request.overriding({"seed": seed, "people": request.options["fresh_people"]})
+
+
+def source(request: Request) -> str | None:
+    return source_of(request.tree(request.typed)["population"])
+
+
+def draws_of(*requests: Request) -> Draws:
+    return draws_for(requests[0], list(map(source, requests)))
+
+
+def lead(own: Request, other: Request, metric: str) -> Lead:
+    """The margin covers Monte Carlo error and the population's draws."""
+    cells, setups, draws = PairedPlanBuilder(), {}, draws_of(own, other)
+    variants = {AS_GIVEN: {}, **dict(draws.changes() if own.typed != other.typed else ())}
+    for name, changes in variants.items():
+        undrawn = {key: value for key, value in changes.items() if key == "people"}
+        ours, theirs = (plan_with(r.overriding(changes if source(r) else undrawn)) for r in (own, other))
+        setups[name] = ours.batches[0].setup
+        cells.add_plan(ours, ["tuned"], name, theirs.batches[0].setup)
+    result = sweep_in_memory(own, cells.plan(), ComparisonJob())
+    assert result.shards is not None
+    rows = result.shards.read("_contrasts").to_pandas()
+    rows = rows[(rows["block"] == "") & (rows["trait"] == "") & (rows["metric"] == metric)]
+    rows = rows.set_index("variant").loc[list(variants)]
+    difference, *drawn = rows["difference"]
+    luck, half, hangs_on = rows["margin"].iloc[0], 0.0, []
+    if drawn:
+        spread = deviations(np.array(drawn))
+        half = np.sqrt(pd.Series(spread**2).mean() * len(spread))  # a ratio may be undefined in some draws
+        hangs_on = draws.hangs_on(list(setups.values())[2:], spread) if half > luck else []
+    summary = result["summary"].drop(columns=["condition", "variant"])
+    return Lead(summary, difference, float(np.hypot(luck, half)), hangs_on)
+
+
+def idle(request: Request, metrics: Any) -> str:
+    return idleness(plan_with(request).batches[0].setup.scenario, metrics)
+
+
+def constraint_status(summary: pd.DataFrame, goal: Goal, people: int) -> str:
+    if not goal.constraints:
+        return "none"
+    errors = margin(1, people)
+    if not violation(summary, goal, errors)[0]:
+        return "met"
+    return "missed" if violation(summary, goal, -errors)[0] else "unclear"
+
+
+class Winner(NamedTuple):
+    """One condition's tuned settings, on fresh people."""
+
+    name: str
+    settings: dict[str, Any]
+    request: Request
+    gain: Lead
+    """Over the untuned settings."""
+    constraints: str
+    idle: str
+
+    @classmethod
+    def of(cls, name: str, untuned: Request, settings: dict[str, Any], goal: Goal) -> "Winner":
+        untuned = fresh(untuned)
+        tuned = untuned.overriding(settings)
+        gain = lead(tuned, untuned, goal.metric)
+        status = constraint_status(gain.summary, goal, tuned.options["people"])
+        return cls(name, settings, tuned, gain, status, idle(tuned, gain.summary.iloc[0]))
+
+    @property
+    def row(self) -> dict[str, Any]:
+        summary, difference, half, _ = self.gain
+        return {
+            "condition": self.name,
+            **self.settings,
+            "constraints": self.constraints,
+            "never_acts": bool(self.idle),
+            "gain": difference,
+            "gain_lo": difference - half,
+            "gain_hi": difference + half,
+            "effort": 1 - summary["reliance"].iloc[0],
+            **summary.iloc[0],
+        }
+
+
+def ranked(goal: Goal, winners: list[Winner]) -> tuple[str | None, str, list[str]]:
+    """The clear leader among the conditions, a clause that says so, and what its narrowest lead hangs on."""
+    eligible = [one for one in winners if one.constraints in ("none", "met") and not one.idle]
+    if len(eligible) < 2:
+        return None, "", []
+    leader, *rivals = sorted(eligible, key=lambda one: -goal.sign * np.nan_to_num(one.row[goal.metric]))
+    leads = {rival.name: lead(leader.request, rival.request, goal.metric) for rival in rivals}
+    if tied := [name for name, own in leads.items() if not own.is_clear(goal)]:
+        return None, f"{leader.name} is not clearly ahead of {listed(tied)}", leads[tied[0]].hangs_on
+    rival, own = next(iter(leads.items()))
+    return leader.name, f"{leader.name} leads on {goal.metric}: {own} against {rival}", own.hangs_on
