@@ -134,7 +134,8 @@ def fill_report(page: Page, found: Findings, plan: Plan, result: Result, verdict
     if len(found.repair):
         _add_repair_finding(page, found)
     conclusion, caveat, scope = verdict[-1].partition("This is about")
-    page.finding(conclusion, verdict[found.metrics.index(_main(found))], caveat + scope)
+    ranked, stop, remarks = conclusion.partition(". ")
+    page.finding(ranked + stop, remarks, verdict[found.metrics.index(_main(found))], caveat + scope)
     fitted = f", and again under {len(found.draws) - 1} draws of the population" if found.draws else ""
     page.text(
         f"The same {found.people:,} simulated people met every condition, with the same random numbers"

@@ -118,11 +118,16 @@ class Winner(NamedTuple):
         }
 
 
+def contenders(winners: list[Winner]) -> list[Winner]:
+    return [one for one in winners if one.constraints in ("none", "met") and not one.idle]
+
+
 def ranked(goal: Goal, winners: list[Winner]) -> tuple[str | None, str, list[str]]:
     """The clear leader among the conditions, a clause that says so, and what its narrowest lead hangs on."""
-    eligible = [one for one in winners if one.constraints in ("none", "met") and not one.idle]
+    eligible = contenders(winners)
     if len(eligible) < 2:
-        return None, "", []
+        only = eligible[0].name if eligible else None
+        return only, f"{f'only {only}' if only else 'no condition'} both acts and keeps any constraints", []
     leader, *rivals = sorted(eligible, key=lambda one: -goal.sign * np.nan_to_num(one.row[goal.metric]))
     leads = {rival.name: lead(leader.request, rival.request, goal.metric) for rival in rivals}
     if tied := [name for name, own in leads.items() if not own.is_clear(goal)]:

@@ -22,7 +22,7 @@ from ...reports import lazy_report
 from ...reports.formats import format_interval, listed
 from ...stats import margin
 from .goals import Goal, Tuning
-from .scoring import Winner, draws_of, fresh, ranked
+from .scoring import Winner, contenders, draws_of, fresh, ranked
 from .search import best_settings, evaluate, on_front, search
 from .second_opinion import Opinion, for_empirical_people, opinion
 
@@ -68,15 +68,14 @@ def _remark(tuning: Tuning, goal: Goal, row: dict[str, Any], people: int) -> str
 
 def _overall(goal: Goal, winners: list[Winner], opinions: Sequence[Opinion]) -> tuple[str | None, list[str]]:
     """The condition that is clearly the best for every population that was run, and a note that says so."""
-    best, clause, hangs_on = ranked(goal, winners)
-    if not clause:
+    if len(contenders(winners)) < 2:
         return None, []
+    best, clause, hangs_on = ranked(goal, winners)
     note = f"With the settings found, {clause}."
     if opinions:
         theirs, their_clause, _ = ranked(goal, [own.winner for own in opinions])
-        their_clause = their_clause or "too few conditions are left to rank"
         if theirs == best:
-            note += f" With empirical people too, {their_clause}."
+            note += f" With empirical people, {their_clause}."
         else:
             best = None
             note = (

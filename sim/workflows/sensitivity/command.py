@@ -70,6 +70,8 @@ def execute(request: Request) -> Result:
 
     plan = plan_sensitivity(request, ranges)
     known = list(shared_metrics(batch.setup for batch in plan.batches))
+    if "expected_cost" in known and "metrics" not in request.typed:
+        request = request.overriding({"metrics": ["expected_cost", *request.options["metrics"]]})
     for metric in request.options["metrics"]:
         choice("metrics", metric, known)
     if not request.options["metrics"]:
