@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents.distributions import Array, Distribution
-from ..config.populations import is_fitted, read_fitted
+from ..config.fitted import is_fitted, read_fitted
 from ..config.request import Request
 from ..engine.setup import Setup
 from ..errors import InputError
@@ -104,7 +104,11 @@ def hanging(names: Sequence[str]) -> str:
 
 
 def _assumed(fit: Mapping[str, Any] | None, setup: Setup) -> list[str]:
-    return [name for name in setup.human.values if fit and name not in fit["fitted"]]
+    """Those that were not fitted, or that the data pinned down in nobody."""
+    if fit is None:
+        return []
+    known = [name for name, own in fit["fitted"].items() if own.get("share_not_pinned_down", 0) < 1]
+    return [name for name in setup.human.values if name not in known]
 
 
 def _typical(value: Any) -> float:

@@ -7,9 +7,10 @@ from ...agents.distributions import Distribution
 from ...agents.model import Model, PerPerson, Shift, declarations
 from ...agents.parameters import Parameter
 from ...scenarios.empirical import MODEL
+from ..config.fitted import is_fitted
 from ..config.overrides import DELETE, Each, Interval
 from ..config.plan import Plan, make_plan
-from ..config.populations import is_fitted, population_values
+from ..config.populations import population_values
 from ..config.request import Request, first
 from ..config.values import describe
 from ..errors import InputError

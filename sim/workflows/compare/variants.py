@@ -9,9 +9,9 @@ import numpy as np
 from ....scenarios.empirical import MODEL
 from ...config.catalogue import find_model, owners
 from ...config.design import NAME_COLUMNS
+from ...config.fitted import is_fitted, read_fitted
 from ...config.overrides import read_value
 from ...config.plan import Plan, make_plan
-from ...config.populations import is_fitted, read_fitted
 from ...config.request import Request, first
 from ...config.values import number
 from ...errors import InputError

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from trustsim.sim import InputError, compare, load, run, sensitivity
 
-QUICK = ("scenario=images", "seed=3", "people=400", "robustness=false")
+QUICK = ("scenario=images", "seed=3", "people=400", "robustness=false", "cautious=false")
 ASKS_BELOW = """
 from trustsim.agents.parameters import Parameter
 from trustsim.agents.signals import ask_if
@@ -27,7 +27,7 @@ def by_metric(table, condition):
 
 def test_contrasts_match_the_people_of_a_run():
     settings = ("scenario=images", "policy=silent,dynamic", "seed=5", "people=40000", "scenario.trials=10")
-    result = compare(*settings, robustness=False)
+    result = compare(*settings, robustness=False, cautious=False)
     people = run(*settings, record="people", by_trial=False).people
     base, own = (people[people.policy == name].reset_index() for name in ("silent", "dynamic"))
     rows = by_metric(result.contrasts, "policy=dynamic")
@@ -50,6 +50,7 @@ def test_contrasts_match_the_people_of_a_run():
 def test_intervals_cover_known_differences_at_their_rate():
     # People who ignore the payoffs rely with chance logistic(β₀), whoever is right.
     settings = {"scenario.trials": 20, "human.beta1": 0, "people": 60, "robustness": False}
+    settings["cautious"] = False
     low, high = expit([0, 1])
     truth = {"ai_accuracy": 0.1, "reliance": high - low, "rair": high - low, "rsr": low - high}
     truth["over_reliance"] = 0.2 * high - 0.3 * low
@@ -100,7 +101,7 @@ def test_references_are_the_person_the_ai_and_silence():
 
 
 def test_each_check_is_the_comparison_under_that_assumption():
-    settings = ("scenario=images", "policy=silent,fixed", "seed=1", "people=200")
+    settings = ("scenario=images", "policy=silent,fixed", "seed=1", "people=200", "cautious=false")
     result = compare(*settings, check_humans=["bayes", "rw"], check_heed=0, check_correlation=0.5)
     table = result.robustness_contrasts.query("metric == 'score' and condition == 'policy=fixed'")
     assert list(table.assumption) == ["as given", "human=rw", "human.heed=0", "ai.error_correlation=0.5"]
@@ -137,7 +138,7 @@ def test_the_verdict_sets_the_oracle_aside_and_claims_no_unclear_lead():
 
 def test_blocks_and_repair_match_the_curves_of_a_run():
     settings = ("+experiment=trust_repair", "policy=silent,fixed", "seed=2", "people=1000")
-    result, plain = compare(*settings, robustness=False), run(*settings)
+    result, plain = compare(*settings, robustness=False, cautious=False), run(*settings)
     blocks = plain.blocks.set_index(["policy", "block"]).trust
     found = result.block_contrasts.query("metric == 'trust'").set_index("block").difference
     assert dict(found) == pytest.approx(dict(blocks["fixed"] - blocks["silent"]))
@@ -168,12 +169,16 @@ def fitted(tmp_path):
     return tmp_path, centres
 
 
+def reliance_margin(centres):
+    return stats.t.ppf(0.975, 19) * np.sqrt(np.mean((expit(centres[:20]) - expit(centres.mean())) ** 2))
+
+
 def test_a_fit_widens_the_intervals_by_its_own_uncertainty(fitted):
     folder, centres = fitted
     settings = (f"population={folder}", "ai.accuracy=0.6,0.9", "people=2000", "seed=1", "scenario.trials=50")
     result = compare(*settings, draws=20, check_correlation=0)
     row = result.contrasts.set_index("metric").loc["team_accuracy"]
-    expected = stats.t.ppf(0.975, 19) * np.std(0.3 * expit(centres[:20]), ddof=1)
+    expected = 0.3 * reliance_margin(centres)
     # The slope of the difference in β₀ is itself simulated, from the 10,000 or so choices that change.
     assert row.fit_margin == pytest.approx(expected, rel=0.08)
     assert row.hi - row.difference == pytest.approx(np.hypot(row.fit_margin, row.monte_carlo_margin))
@@ -190,7 +195,7 @@ def test_a_fit_widens_the_intervals_by_its_own_uncertainty(fitted):
 def test_fitted_people_compare_with_others(fitted):
     folder, centres = fitted
     result = compare(f"population=ding2025,{folder}", "draws=20", "people=2000", "seed=1", "robustness=false")
-    expected = stats.t.ppf(0.975, 19) * np.std(expit(centres[:20]), ddof=1)
+    expected = reliance_margin(centres)
     assert result.contrasts.set_index("metric").fit_margin["reliance"] == pytest.approx(expected, rel=0.05)
 
 
@@ -220,7 +225,10 @@ def test_dask_gives_the_same_tables():
 
 def test_a_dry_run_counts_every_cell():
     assert (
-        compare(*QUICK[:3], "policy=fixed,dynamic", "check_humans=rw", dry_run=True).estimate.cells[0] == 13
+        compare(
+            *QUICK[:3], QUICK[-1], "policy=fixed,dynamic", "check_humans=rw", dry_run=True
+        ).estimate.cells[0]
+        == 13
     )
 
 
@@ -242,7 +250,7 @@ def test_conditions_take_their_names_from_a_table(tmp_path):
         ("policy=silent,fixed ai.accuracy=0.7,0.8 baseline=fixed", "fits 2 conditions"),
         ("policy=silent,fixed seed=1,2", "seed takes one value"),
         ("policy=silent,fixed people=1", "people must be"),
-        ("policy=silent,fixed draws=50", "draws would have no effect"),
+        ("policy=silent,fixed draws=50 cautious=false", "draws would have no effect"),
         ("policy=silent,fixed check_heed=2", "check_heed=2 is out of bounds"),
         ("policy=silent,fixed check_humans=bays", "Did you mean bayes"),
         ("policy=silent,fixed check_heed=0.1 robustness=false", "no effect"),

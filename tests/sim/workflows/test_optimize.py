@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from trustsim.sim import InputError, compare, load, optimize, run, sensitivity
 from trustsim.sim.workflows.optimize.search import on_front
 
-QUICK = ("scenario=images", "seed=1", "people=500", "fresh_people=4000", "rounds=8")
+QUICK = ("scenario=images", "seed=1", "people=500", "cautious=false", "fresh_people=4000", "rounds=8")
 
 
 def test_the_winner_is_as_good_as_the_best_of_a_fine_grid():
@@ -57,7 +57,11 @@ def test_each_policy_is_tuned_apart(tmp_path, cli):
     front = result.front.query("condition == 'policy=fixed'")
     assert len(front) > 5 and front.effort.is_monotonic_increasing
     again = compare(
-        *QUICK[:2], "policy.mistakes=2", conditions=tmp_path / "tuned/winners.csv", robustness=False
+        *QUICK[:2],
+        "policy.mistakes=2",
+        conditions=tmp_path / "tuned/winners.csv",
+        robustness=False,
+        cautious=False,
     )
     assert list(again.summary.condition) == ["policy=silent", "tuned policy=fixed", "tuned policy=cue"]
     assert (abs(again.summary.value - result.best.value) < 4 * result.best.value_se).all()
