@@ -29,7 +29,7 @@ COMPARISONS = {
     "rare errors": ("scenario.trials=10", "ai.accuracy=0.99,0.995,0.98"),
     "blocks": ("+experiment=trust_repair", "policy=fixed,dynamic,silent"),
 }
-CHECK = {"check_humans": ["rw"], "check_heed": [], "check_correlation": []}
+CHECK = {"check_humans": ["rw"], "check_heed": [], "check_correlation": [], "cautious": False}
 KEYS = ["assumption", "condition", "reference", "block", "trait", "third", "metric", "measure"]
 
 
@@ -108,7 +108,7 @@ def of_optimize(studies=100):
     grid = np.linspace(0.2, 0.9, 29).round(3)
     swept = "policy.threshold=" + ",".join(map(str, grid))
     true = run(*settings, swept, people=VERY_MANY, seed=TRUE_SEED, by_trial=False).summary.value
-    small = {"people": 100, "samples": 5, "rounds": 1}
+    small = {"people": 100, "samples": 5, "rounds": 1, "cautious": False}
     for people in SIZES:
         searches = (
             optimize(*settings, "policy.threshold=interval(0.2,0.9)", small, fresh_people=people, seed=seed)

@@ -13,7 +13,7 @@ from trustsim.sim.workflows.sensitivity.sobol import saltelli_points, sobol_indi
 def fitted_coverage(pilots=40):
     """From a pilot of 30 people to a comparison, against the population that the pilots were drawn from."""
     study, metrics = (
-        ("scenario=images", "policy=silent,fixed", "robustness=false"),
+        ("scenario=images", "policy=silent,fixed", "robustness=false", "cautious=false"),
         ["team_accuracy", "score"],
     )
     large = compare(*study, "population=wide", people=1_000_000, seed=pilots).contrasts.set_index("metric")
@@ -41,7 +41,8 @@ def pairing():
         ("scenario=images", "policy=fixed", "policy.threshold=0.5,0.55"),
         ("scenario=mbm", "ai.accuracy=0.8,0.82"),
     ):
-        rows = compare(*settings, people=100_000, seed=1, robustness=False).contrasts.set_index("metric")
+        rows = compare(*settings, people=100_000, seed=1, robustness=False, cautious=False).contrasts
+        rows = rows.set_index("metric")
         factors = rows.pairing_factor[["team_accuracy", "score"]].round(1).to_dict()
         print(f"Independent runs need times as many people: {factors}  {' '.join(settings)}")
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.distributions import Distribution, LogitNormal, LogNormal, Normal, Tabulated
+from ...agents.distributions import Distribution, LogitNormal, LogNormal, Normal, Tabulated, Uniform
 from ...agents.humans import _study, judge
 from ...agents.maths import logistic, logit
 from ...agents.model import Model, PerPerson
@@ -114,6 +114,10 @@ def _record(folder: str, model: Model) -> dict[str, Any]:
         raise InputError(
             f"population: {folder} was fitted with {lost[0]}, which {model.name} lacks in this task."
         )
+    if "unknown" not in record and record["assumed"].get("heed") == 1:
+        # Format 1 did not mark the heed that it had to assume where there were no signals.
+        heed = expected("heed", Uniform(low=0, high=1), empirical.Experience(Normal(0, 1)))
+        return record | {"unknown": {"heed": heed}}
     return record
 
 

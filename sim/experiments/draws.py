@@ -1,7 +1,8 @@
 """Draws of a population: of a fit's uncertainty, or of the studies that might be run."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,8 @@ LEAST_SHARE, LEAST_SCORE = 0.1, 3
 """A parameter is named if it explains this share of the draws' variance, by so many standard errors."""
 
 
-class Draws(NamedTuple):
+@dataclass(frozen=True)
+class Draws:
     """How a population's uncertainty is carried into intervals."""
 
     sources: tuple[str, ...]
@@ -100,7 +102,7 @@ def deviations(drawn: Array) -> Array:
 def hanging(names: Sequence[str]) -> str:
     if not names:
         return ""
-    return f" This hangs on {' and '.join(names)}, which the fitted data leave open: a pilot should measure that."
+    return f" The size of the difference hangs on {' and '.join(names)}, which the fitted data leave open."
 
 
 def _assumed(fit: Mapping[str, Any] | None, setup: Setup) -> list[str]:

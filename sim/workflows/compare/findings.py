@@ -99,7 +99,8 @@ class Findings:
             # A ratio may be undefined in some draws.
             squares = pd.DataFrame(deviations(drawn.to_numpy()) ** 2, drawn.index)
             own["monte_carlo_margin"] = own["margin"]
-            own = own.join(np.sqrt(squares.mean(axis=1) * squares.shape[1]).rename("fit_margin"), on=KEYS)
+            fit_margin = np.sqrt(squares.mean(axis=1) * squares.shape[1])
+            own = own.join(pd.DataFrame({"fit_margin": fit_margin}), on=KEYS)
             own["margin"] = np.hypot(own["margin"], own["fit_margin"])
         return own.assign(baseline=self.baseline, **_interval(own["difference"], own["margin"]))
 

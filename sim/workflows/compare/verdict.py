@@ -199,8 +199,9 @@ def verdict(found: Findings) -> Verdict:
     if found.idle and len(among) < 2:
         ranked = "too few conditions are left to name a best"
     conclusion = (
-        f"Verdict: {ranked}.{hanging(list(hangs_on))}{_shortfalls(found)}{_idle(found)} This is about simulated "
-        f"people: the 95% intervals cover {_covered(found)}, and not whether the model is right."
+        f"Verdict: {ranked}.{hanging(list(hangs_on))}{_shortfalls(found)}{_idle(found)} This is about "
+        f"simulated people: the 95% intervals cover {_covered(found)}, and not whether the model is "
+        "right."
     )
     return Verdict(
         [*map(paragraphs.__getitem__, found.metrics), conclusion], [best[m] for m in found.metrics]

@@ -79,8 +79,8 @@ def _overall(goal: Goal, winners: list[Winner], opinions: Sequence[Opinion]) -> 
         else:
             best = None
             note = (
-                f"With the settings found, the best depends on who the people are. With the {_population(winners)} "
-                f"population, {clause}. With empirical people, {their_clause}."
+                f"With the settings found, the best depends on who the people are. With the "
+                f"{_population(winners)} population, {clause}. With empirical people, {their_clause}."
             )
     longer = " The interval does not cover what a longer search might find." if best else ""
     return best, [note + hanging(hangs_on) + longer]

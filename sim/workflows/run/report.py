@@ -77,7 +77,7 @@ def _add_finding(
         page.finding(*repair)
         caption = f"Mean trust after each trial{_which(plan, curves)}."
         page.figure("finding", partial(over_trials, curves, ["trust"]), caption, lead=True)
-    has_costs = len(teams) and "expected_cost" in teams and teams["expected_cost"].notna().all()
+    has_costs = len(teams) > 0 and "expected_cost" in teams and bool(teams["expected_cost"].notna().all())
     if shape.sampled:
         metric = "expected_cost" if has_costs else "team_accuracy" if len(teams) else "human_accuracy"
         page.finding(*what_matters(shape, metric))

@@ -93,7 +93,7 @@ def test_a_pilot_without_signals_cannot_show_that_asking_helps(silent_pilot, old
     assumed, open_ = (compare(*settings, draws=draws) for draws in (0, 30))
     assert assumed.contrasts.set_index("metric").lo["team_accuracy"] > 0
     assert open_.contrasts.set_index("metric").lo["team_accuracy"] < 0
-    assert "This hangs on human.heed," in open_.verdict.verdict[2]
+    assert "hangs on human.heed," in open_.verdict.verdict[2]
     # A heed that the user states is no longer open.
     stated = compare(*settings, "human.heed=1", draws=30)
     assert stated.verdict.best[0] == "policy=fixed" and "human.heed" not in stated.verdict.verdict[2]
@@ -103,7 +103,7 @@ def test_a_tuned_gain_covers_what_the_pilot_left_open(silent_pilot):
     settings = ("scenario=images", "policy=silent,fixed", "rounds=2", "people=300", "fresh_people=1000")
     result = optimize(*settings, population=silent_pilot, draws=30, seed=1)
     assert not result.best.leads.any() and "empirical" not in result
-    assert any("This hangs on human.heed" in note for note in result.notes)
+    assert any("hangs on human.heed" in note for note in result.notes)
 
 
 def test_tuned_settings_are_tried_on_empirical_people():
