@@ -76,7 +76,7 @@ def test_the_judge_leans_too():
 
 
 def test_optimize_finds_the_bayes_threshold():
-    tuned = optimize(*TRIAGE, "ai.threshold=interval(0,1)", "metric=ai_expected_cost", "rounds=5")
+    tuned = optimize("draws=0", *TRIAGE, "ai.threshold=interval(0,1)", "metric=ai_expected_cost", "rounds=5")
     assert tuned.best["ai.threshold"][0] == pytest.approx(1 / (1 + MISS), abs=0.025)
     assert_near(tuned.best, {"ai_expected_cost": detection(D_PRIME, cut(1 / (1 + MISS)))["expected_cost"]})
 
@@ -154,7 +154,7 @@ def test_the_person_learns_nothing_from_cases_decided_alone(scenario):
 def test_optimize_hands_over_where_the_person_is_worth_their_cost():
     # This person is always right and never relies, so any case with an expected cost over 0.2 is theirs.
     expert = ("human=bayes", "human.sigma_h=0.001", "human.beta0=-100", "costs.ask=0.2")
-    best = optimize(*TRIAGE, *expert, "policy=handover", "rounds=8").best.iloc[0]
+    best = optimize("draws=0", *TRIAGE, *expert, "policy=handover", "rounds=8").best.iloc[0]
     assert best["policy.threshold"] == pytest.approx(1 - 0.2 / MISS, abs=0.01)
     assert best["policy.positive_threshold"] == pytest.approx(1 - 0.2, abs=0.08)
 

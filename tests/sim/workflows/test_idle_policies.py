@@ -7,7 +7,7 @@ QUICK = ("scenario=triage", "seed=1", "people=500")
 
 def test_compare_does_not_rank_a_policy_that_never_asks():
     # With two classes, a calibrated confidence is never below fixed's threshold of a half.
-    result = compare(*QUICK, "policy=silent,fixed", "robustness=false")
+    result = compare("draws=0", *QUICK, "policy=silent,fixed", "robustness=false")
     assert result.summary.never_acts.tolist() == [False, True]
     assert result.contrasts.set_index("metric").lo["team_accuracy"] > 0
     assert "policy=fixed (never acts)" in result.headline.condition.tolist()
@@ -16,20 +16,24 @@ def test_compare_does_not_rank_a_policy_that_never_asks():
 
 
 def test_the_others_are_still_ranked():
-    result = compare(*QUICK, "policy=silent,transparent,handover", "policy.threshold=0,1", "robustness=false")
+    result = compare(
+        "draws=0", *QUICK, "policy=silent,transparent,handover", "policy.threshold=0,1", "robustness=false"
+    )
     assert result.summary.never_acts.tolist() == [False, False, True, True]
     assert "never hands a case over" in result.notes[-1]
     assert "never lets the AI decide alone" in result.notes[-1]
-    assert "policy=transparent is the best on team accuracy" in result.notes[-1]
+    assert "policy=transparent is the best on the owner's value" in result.notes[-1]
 
 
 def test_conditions_that_are_all_idle_have_no_best():
-    result = compare(*QUICK, "policy=fixed", "ai.auroc=0.7,0.9", "robustness=false")
+    result = compare("draws=0", *QUICK, "policy=fixed", "ai.auroc=0.7,0.9", "robustness=false")
     assert "too few conditions are left" in result.notes[-1]
 
 
 def test_optimize_says_when_the_winner_never_acts():
-    result = optimize(*QUICK, "policy=silent,fixed", "costs.ask=100", "rounds=2", "fresh_people=500")
+    result = optimize(
+        "draws=0", *QUICK, "policy=silent,fixed", "costs.ask=100", "rounds=2", "fresh_people=500"
+    )
     assert result.best.never_acts.tolist() == [False, True]
     assert any("never asks for help" in note for note in result.notes)
     assert not any("leads on" in note for note in result.notes)
