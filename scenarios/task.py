@@ -142,7 +142,8 @@ class Task:
 
 DELEGATION = Task()
 ADVICE = Task((*DELEGATION.sources, TaskSource("advice")))
-BUILT_IN = {"delegation": DELEGATION, "advice": ADVICE}
+SETS = Task((*DELEGATION.sources, TaskSource("sets")))
+BUILT_IN = {"delegation": DELEGATION, "advice": ADVICE, "sets": SETS}
 
 
 @cache

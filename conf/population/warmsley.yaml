@@ -1,5 +1,6 @@
 # People who rarely err on images. From `python -m trustsim.sim.workflows.reproduce.warmsley.calibration`.
-# The four centres and letdown's spread are tuned to Warmsley's round one. The other spreads are assumed.
+# The four centres and letdown's spread are tuned to Warmsley's round one, under scenario=images.
+# The other spreads are assumed.
 stakes: 6
 alpha: 0.034
 sigma_h: { dist: lognormal, median: 0.0794, sd: 0.4 }

@@ -16,7 +16,7 @@ Loss = Callable[..., Any]
 Arrays = Callable[[Array], tuple[Array, ...]]
 """Gives the examples in some rows."""
 
-BATCH, STEPS_PER_CHECK, CHECKS, ROWS_AT_ONCE = 256, 25, 60, 4096
+BATCH, STEPS_PER_CHECK, CHECKS, ROWS_AT_ONCE, FEW_ROWS = 256, 25, 60, 4096, 512
 
 
 class Schedule(NamedTuple):
@@ -78,6 +78,7 @@ def _apply(network: Any, arrays: Any) -> Any:
 
 
 def on_every_row(network: Any, arrays: Arrays, count: int) -> Array:
-    """In pieces of one size, so that it compiles once and memory stays flat."""
-    pieces = np.arange(-(-count // ROWS_AT_ONCE) * ROWS_AT_ONCE).clip(max=count - 1).reshape(-1, ROWS_AT_ONCE)
+    """In pieces of one of two sizes, so that it seldom compiles and memory stays flat."""
+    size = FEW_ROWS if count <= FEW_ROWS else ROWS_AT_ONCE
+    pieces = np.arange(-(-count // size) * size).clip(max=count - 1).reshape(-1, size)
     return np.concatenate([_apply(network, arrays(rows)) for rows in pieces])[:count]

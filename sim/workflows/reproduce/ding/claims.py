@@ -26,11 +26,19 @@ ACCURACIES = {
     "usual_choice_accuracy": "guessing the usual choice",
     "held_out_accuracy": "held out, one trial ahead",
 }
+CONTEXT = {
+    "usual_choice_accuracy": "mean accuracy, guessing the usual choice",
+    "held_out_accuracy": "mean accuracy, held out, one trial ahead",
+    "agreement": "share of trials on which the two answers agree",
+    "contested_tuned": "on disagreements alone, accuracy with thresholds tuned to them",
+    "contested_usual": "on disagreements alone, accuracy of guessing the usual choice",
+}
 
 
 def column(analyses: Sequence[Analysis], name: str) -> Array:
-    """As (repeat, person)."""
-    return np.array([each.people[name] for each in analyses])
+    """As (repeat, person), over the repeats that have it."""
+    values = np.array([each.people[name] for each in analyses])
+    return values[~np.isnan(values).all(1)]
 
 
 def _between(values: Array, first: int, second: int) -> Difference:
@@ -116,8 +124,9 @@ def accuracy_claims(accuracy: Array, given_thresholds: bool) -> Iterator[Finding
 
 def arbitrary_people(seed: int) -> Control:
     """Their own parameters stand in for a fit's: what holds of them would hold whatever a fit returned."""
-    setup, repeats = experiment.design(seed, experiment.CONTROL_PEOPLE), experiment.CONTROL_REPEATS
-    observed, latent = experiment.observe(setup, repeats, seed), experiment.true_latent(setup, repeats)
+    people, repeats = experiment.CONTROL_PEOPLE, experiment.CONTROL_REPEATS
+    observed = experiment.observe(experiment.design(seed, people), repeats, seed)
+    latent = experiment.true_latent(experiment.design(seed, people | experiment.AS_FITTED), repeats)
     findings = chain(observed_claims(observed), latent_claims(latent, np.median(latent.sigma_ai, -1)))
     return Control.of("arbitrary people who never learn", BY_CONSTRUCTION, findings)
 
@@ -126,10 +135,7 @@ def claims(
     observed: Observed, analyses: Sequence[Analysis], printed: Array, given_thresholds: bool, seed: int
 ) -> pd.DataFrame:
     tuned, usual = column(analyses, "tuned_accuracy"), column(analyses, "usual_choice_accuracy")
-    baselines = [
-        context(f"mean accuracy, {ACCURACIES[name]}", column(analyses, name).mean(1))
-        for name in ("usual_choice_accuracy", "held_out_accuracy")
-    ]
+    baselines = [context(words, column(analyses, name).mean(1)) for name, words in CONTEXT.items()]
     findings = chain(
         accuracy_claims(tuned, given_thresholds),
         baselines,

@@ -19,6 +19,8 @@ BLOCKS = {"ai_90": "90%", "ai_80": "80%", "ai_60": "60%"}
 """Experiment 2's, in the order of the block axis of every array here."""
 UTILITY_BINS = 30
 REPEATS_AT_ONCE = 50
+AS_FITTED = {"scenario.task": "delegation"}
+"""The task of the paper's equations, which take no notice of the AI's answer."""
 PRINTED_RULE = Path(__file__).with_name("printed_rule.py")
 CONTROL_PEOPLE = {
     "population": "wide",
@@ -87,7 +89,8 @@ def concatenated(parts: Sequence[Any]) -> Any:
 
 def design(seed: int, settings: Mapping[str, Any] = {}) -> Setup:
     """Table 4 repeats, so people 22 to 42 are the same 21 again, with fresh trial noise."""
-    return setup_of(run_request({"scenario": "ding2025", "population": "table4", "seed": seed, **settings}))
+    as_run = {"scenario": "ding2025", "scenario.task": "advice", "population": "table4"}
+    return setup_of(run_request({**as_run, "seed": seed, **settings}))
 
 
 def people_of(repeats: range) -> range:

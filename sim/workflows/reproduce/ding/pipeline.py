@@ -1,18 +1,19 @@
 """The paper's analysis of one experiment: σ_h from Experiment 1, the rest from Experiment 2, thresholds."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from .....agents.distributions import Array
-from .....agents.model import Model
 from .....scenarios.ding_results import EXAMPLE_PERSON, PEOPLE, TRIALS
 from ....engine.setup import Setup
 from ....experiments.observing import run_experiment
 from ....experiments.recording import Recording
 from ....inference.posterior import fit_people
 from ....inference.prediction import held_out, paths, thresholds
+from ..statistics import FEWEST
 from .experiment import BLOCKS, Latent, people_of
 
 FITTED = ("sigma_h", "alpha", "beta0", "beta1")
@@ -20,7 +21,7 @@ FITTED = ("sigma_h", "alpha", "beta0", "beta1")
 
 class Analysis(NamedTuple):
     people: pd.DataFrame
-    """A row a person: posterior means, the threshold and three accuracies."""
+    """A row a person: posterior means, the threshold, the accuracies and the share of agreements."""
     latent: Latent
     """As fitted, for this one repeat."""
     sigma_ai: Array
@@ -29,25 +30,37 @@ class Analysis(NamedTuple):
     """(P(rely), relied) on each trial of the paper's example person."""
 
 
-def analyse(setup: Setup, model: Model, repeat: int, seed: int) -> Analysis:
-    """Each person is fitted alone, under the wide priors, from choices and outcomes but no ratings."""
+def analyse(setup: Setup, assumed: Setup, repeat: int, seed: int) -> Analysis:
+    """Each person is fitted alone, under the wide priors, from choices and outcomes but no ratings.
+
+    The model and task of the fit are those of `assumed`. The paper's take no notice of whether the two
+    answers agreed, so every trial counts as a choice.
+    """
+    model = assumed.human.model
+    fit = partial(fit_people, model=model, scenario=assumed.scenario, pooling="none", seed=seed)
     recorded, _ = run_experiment(setup, people_of(range(repeat, repeat + 1)), Recording(ratings=False))
     frame = recorded.to_pandas()
     alone, together = frame.query("block == 'solo'"), frame.query("block != 'solo'").reset_index(drop=True)
 
     # Solo trials say nothing of the other parameters, so any values will do.
     idle = {name: model.parameters[name].default for name in FITTED[1:]}
-    first = fit_people(alone, model, fixed=idle, pooling="none", seed=seed)
+    first = fit(alone, fixed=idle)
     sigma_h = first.mean[:, first.names.index("sigma_h")]
     known = {"sigma_h": dict(zip(first.people, sigma_h, strict=True))}
-    second = fit_people(together, model, fixed=known, pooling="none", seed=seed)
+    second = fit(together, fixed=known)
 
     latent, relied = paths(second), together["relied"].to_numpy(float)
-    people = thresholds(second, relied, latent["p_rely"].to_numpy(), held_out(second))
+    p_rely, differ = latent["p_rely"].to_numpy(), together["initial_answer"] != together["ai_answer"]
+    # Forecasts cost as much as the fit and decide no verdict, so there are just enough for a range.
+    people = thresholds(second, relied, p_rely, held_out(second) if repeat < FEWEST else None)
+    contested = thresholds(second, np.where(differ, relied, np.nan), p_rely)
+    people["agreement"] = 1 - contested["choices"] / people["choices"]
+    people["contested_tuned"] = contested["tuned_accuracy"]
+    people["contested_usual"] = contested["usual_choice_accuracy"]
     people = people.merge(second.table()[["person", *FITTED[1:]]])
     people = people.sort_values("person", key=lambda ids: ids.astype(int), ignore_index=True)
     # Where always predicting reliance is best, any cut below the lowest P(rely) will do. Take the highest.
-    lowest = latent["p_rely"].to_numpy().reshape(PEOPLE, -1).min(1)
+    lowest = p_rely.reshape(PEOPLE, -1).min(1)
     people["threshold"] = np.maximum(people["threshold"], np.nextafter(lowest, 0))
     people["sigma_h"] = [known["sigma_h"][person] for person in people["person"]]
     people["person"] = (people["person"].astype(int) - 1) % PEOPLE + 1

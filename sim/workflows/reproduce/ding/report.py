@@ -10,7 +10,7 @@ from ..opening import open_with_claims, save_tables
 from ..repeating import Effort
 from ..report import add_finding
 from . import claims, figures, stimulus
-from .experiment import PRINTED_RULE, Observed, design, noise_estimates, observe
+from .experiment import AS_FITTED, PRINTED_RULE, Observed, design, noise_estimates, observe
 from .pipeline import Analysis, analyse
 
 CITATION = (
@@ -26,13 +26,14 @@ CHOICE_NOTES = {
 
 
 def reproduce(output: Output, effort: Effort, choice: str) -> None:
-    """Whichever rule the people choose by, the model that is fitted is eq. 15's, as in the paper."""
-    setup, model = design(effort.seed, {"human.choice": choice}), design(effort.seed).human.model
+    """Whichever rule the people choose by, the fit is the paper's: eq. 15 on every trial."""
+    setup = design(effort.seed, {"human.choice": choice})
+    assumed = design(effort.seed, AS_FITTED)
     observed = observe(setup, effort.repeats, effort.seed)
     designs = {"printed": design(effort.seed, {"human": str(PRINTED_RULE)}), "corrected": setup}
     rules = {name: noise_estimates(each, effort.repeats) for name, each in designs.items()}
     analyses = effort.each_fit(
-        f"fitting {effort.fits:,} experiments", lambda repeat: analyse(setup, model, repeat, effort.seed)
+        f"fitting {effort.fits:,} experiments", lambda repeat: analyse(setup, assumed, repeat, effort.seed)
     )
     judged = claims.claims(observed, analyses, rules["printed"][..., -1], choice == "threshold", effort.seed)
     table4, table5 = claims.table4(analyses[0]), claims.table5(analyses[0])
@@ -54,11 +55,17 @@ def _method(page: Page, effort: Effort) -> None:
     page.heading("What was run")
     page.text(
         "Table 4's 21 people, simulated, do 100 trials alone and then 100 with each of three silent AIs that "
-        "are right 90%, 80% and 60% of the time (scenario=ding2025). Relying wins or loses 30 points, and "
+        "are right 90%, 80% and 60% of the time (scenario=ding2025 scenario.task=advice). They pick "
+        "one of five balls, see the AI's pick, and choose. Relying wins or loses 30 points, and "
         "keeping one's own answer 10. Ratings are noisy 7-point read-outs "
         f"of the two confidences. This is repeated {effort.repeats:,} times with fresh trial noise, and "
         f"{effort.fits:,} of the repeats go through the paper's analysis: σ_h from Experiment 1, the other "
         "parameters from Experiment 2, posterior predictions, and a threshold for each person."
+    )
+    page.text(
+        "The paper's people chose on every trial, even when both had picked the same ball, and its model and "
+        "accuracies count all 300 alike. So does this analysis. We assume that people always rely when they "
+        "agree, which pays more and is what the paper hoped for. That raises the fitted β₀ above Table 4's."
     )
     page.text(
         "The data come from the model, so a reproduced claim shows that the model implies what the paper "

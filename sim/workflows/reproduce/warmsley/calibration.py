@@ -1,9 +1,10 @@
-"""Tunes the `warmsley` population to the paper's round one, and to nothing else.
+"""Tunes a population to the paper's round one, and to nothing else.
 
-    python -m trustsim.sim.workflows.reproduce.warmsley.calibration conf/population/warmsley.yaml
+    python -m trustsim.sim.workflows.reproduce.warmsley.calibration conf/population/warmsley_sets.yaml
 
 Each of round one's eight figures is matched by its mean over many 8-person experiments, with a miss counted
 in SDs of that figure between experiments. Without a path, the population is only printed.
+With `--scenario images` it is the `warmsley` population.
 """
 
 import argparse
@@ -25,7 +26,8 @@ STEP = 0.03
 """For the slopes: wide enough to average over the choices that flip."""
 HEADER = """\
 # People who rarely err on images. From `python -m trustsim.sim.workflows.reproduce.warmsley.calibration`.
-# The four centres and letdown's spread are tuned to Warmsley's round one. The other spreads are assumed.
+# The four centres and letdown's spread are tuned to Warmsley's round one, under scenario={}.
+# The other spreads are assumed.
 stakes: 6
 alpha: 0.034
 """
@@ -41,9 +43,9 @@ def population(point: Any) -> dict[str, dict[str, Any]]:
     }
 
 
-def calibrate(repeats: int = REPEATS) -> tuple[str, pd.DataFrame]:
+def calibrate(scenario: str = "warmsley", repeats: int = REPEATS) -> tuple[str, pd.DataFrame]:
     """The population's YAML, and how near it comes to each figure."""
-    asked, paper = requests(SEED), np.array(list(ROUND_ONE.values()))
+    asked, paper = requests(SEED, scenario=scenario), np.array(list(ROUND_ONE.values()))
 
     def figures(point: Any) -> Array:
         settings = {f"population.{name}": value for name, value in population(point).items()}
@@ -66,17 +68,18 @@ def calibrate(repeats: int = REPEATS) -> tuple[str, pd.DataFrame]:
         for name, entry in population(best).items()
     ]
     table = {"figure": list(ROUND_ONE), "paper": paper, "simulated": figures(best).mean(1), "sd": spread}
-    return HEADER + "".join(lines), pd.DataFrame(table)
+    return HEADER.format(scenario) + "".join(lines), pd.DataFrame(table)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Tunes the warmsley population to the paper's round one.")
+    parser = argparse.ArgumentParser(description="Tunes a population to the paper's round one.")
     parser.add_argument("path", nargs="?", type=Path, help="the YAML file to write")
-    path = parser.parse_args().path
-    text, table = calibrate()
+    parser.add_argument("--scenario", choices=("warmsley", "images"), default="warmsley")
+    arguments = parser.parse_args()
+    text, table = calibrate(arguments.scenario)
     print(text, table.round(2).to_string(index=False), sep="\n")
-    if path:
-        path.write_text(text, encoding="utf-8")
+    if arguments.path:
+        arguments.path.write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -76,9 +76,11 @@ def _network_claims(scores: Mapping[str, pd.DataFrame]) -> Iterator[Finding]:
         yield number(claim, paper.ASSIST_ACCURACY[name], own["assist_accuracy"].to_numpy(), top=100)
 
 
-def policy_controls(rounds: Mapping[str, Round]) -> list[Control]:
+def policy_controls(rounds: Mapping[str, Round], fits: int | None = None) -> list[Control]:
+    """`fits` counts the runs of repeats that share their image sets."""
     return [
-        Control.of(f"policy={name}", NO_EVIDENCE, round_two_claims(found)) for name, found in rounds.items()
+        Control.of(f"policy={name}", NO_EVIDENCE, (f._replace(fits=fits) for f in round_two_claims(found)))
+        for name, found in rounds.items()
     ]
 
 
@@ -97,7 +99,7 @@ def claims(experiment: Experiment) -> pd.DataFrame:
         not_modelled("Fig. 5: the survey favours the aware classifier"),
     ]
     guessing = Control.of("a guess that needs no network", NO_EVIDENCE, _network_claims(baselines))
-    return claims_table(findings, [*policy_controls(experiment.controls), guessing])
+    return claims_table(findings, [*policy_controls(experiment.controls, len(trained["aware"])), guessing])
 
 
 def tests_table(key: str, rounds: Mapping[str, Round]) -> pd.DataFrame:

@@ -13,11 +13,13 @@ CLASSIFIERS = ("aware", "unaware")
 CHANGEABLE = ("auroc", "bias")
 
 
-def requests(seed: int, changes: Mapping[str, Mapping[str, Any]] = {}) -> dict[str, Request]:
+def requests(
+    seed: int, changes: Mapping[str, Mapping[str, Any]] = {}, scenario: str = "warmsley"
+) -> dict[str, Request]:
     """`changes` gives either classifier another self-assessment."""
     asked = {}
     for name in CLASSIFIERS:
-        settings = {"scenario": "images", "ai": name, "seed": seed}
+        settings = {"scenario": scenario, "ai": name, "seed": seed}
         refuse_unknown(name, changes.get(name, {}), CHANGEABLE)
         for key, value in changes.get(name, {}).items():
             parameter_value(f"{name}.{key}", value, getattr(SelfAssessing, key))

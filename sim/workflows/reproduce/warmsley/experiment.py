@@ -14,11 +14,11 @@ from .....agents.policies.learned import WINDOW
 from ....config.request import Request
 from ....engine.setup import Setup
 from ....engine.simulate import simulate
-from ....networks.fitting import examples_from, train_networks
+from ....networks.fitting import train_networks
 from ....stats import placements
 from ..repeating import Effort, batches
 from .classifiers import CLASSIFIERS
-from .sessions import MEASURES, Round, measured, people_of, run_round, session, trials
+from .sessions import MEASURES, Round, counterbalanced, examples, measured, people_of, run_round, session
 
 RATING_SCALE = 100
 PATIENCE = 8
@@ -79,46 +79,54 @@ def _without_networks(predictions: pd.DataFrame, mean_trust: float) -> pd.DataFr
 
 
 def run_rounds(asked: Mapping[str, Request], effort: Effort) -> Experiment:
-    """Training is slow, so each repeat of round one that is trained on serves ten of round two."""
+    """Training is slow, so each repeat of round one that is trained on serves ten of round two.
+
+    As in the paper, those meet the same two image sets as the round one before them.
+    """
     first = {name: session(asked, name) for name in CLASSIFIERS}
     # Round two's people are numbered after all of round one's, so nobody is in both.
     later = range(effort.repeats, 2 * effort.repeats)
     served = [later[batch.start : batch.stop] for batch in batches(effort.repeats, effort.fits)]
+    pairs = np.concatenate([range(effort.repeats), np.repeat(range(effort.fits), list(map(len, served)))])
     configuring = Lock()
 
     def train_and_run(name: str, repeat: int, folder: str) -> Trained:
         seed = int(np.random.default_rng([effort.seed, repeat, CLASSIFIERS.index(name)]).integers(2**32))
-        round_one = examples_from(trials(first[name], repeat))
-        training = train_networks(round_one, seed, holdout=0, patience=PATIENCE)
+        round_one = counterbalanced(first[name], name, repeat)
+        training = train_networks(examples(round_one, repeat), seed, holdout=0, patience=PATIENCE)
         training.networks.save(weights := Path(folder, f"{name}_{repeat}.npz"))
         with configuring:
             second = session(asked, name, {"policy": "learned", "policy.weights": str(weights)})
+        second = counterbalanced(second, name, repeat)
 
         def predicted(setup: Setup, experiment: int) -> pd.DataFrame:
-            examples = examples_from(trials(setup, experiment))
-            return training.networks.predict(examples).assign(ai_confidence=examples.confidence)
+            met = examples(setup, experiment)
+            return training.networks.predict(met).assign(ai_confidence=met.confidence)
 
         experiments = served[repeat]
         predictions = predicted(second, experiments.start)
-        # The paper does not say how much it held out. This is a whole round one that no network saw.
-        held_out = predicted(first[name], effort.fits + repeat)
+        # The paper does not say how much it held out. These are eight more people, on the same images.
+        held_out = predicted(round_one, effort.fits + repeat)
         mean_trust = float(np.mean(training.predictions["trust"]))
         baselines = _scores(*(_without_networks(each, mean_trust) for each in (held_out, predictions)))
         return Trained(measured(second, experiments), _scores(held_out, predictions), baselines, predictions)
 
     with TemporaryDirectory() as folder:
-        pairs = effort.each_fit(
+        both = effort.each_fit(
             f"training on round one, {effort.fits:,} times",
             lambda repeat: [train_and_run(name, repeat, folder) for name in CLASSIFIERS],
         )
-    trained: dict[str, Sequence[Trained]] = dict(zip(CLASSIFIERS, zip(*pairs, strict=True), strict=True))
+    trained: dict[str, Sequence[Trained]] = dict(zip(CLASSIFIERS, zip(*both, strict=True), strict=True))
     round_two = {
         name: {key: np.concatenate([each.round_two[key] for each in own]) for key in MEASURES}
         for name, own in trained.items()
     }
     return Experiment(
         (run_round(asked, range(effort.repeats)), round_two),
-        {policy: run_round(asked, later, {"policy": policy}) for policy in CONTROL_POLICIES},
+        {policy: run_round(asked, later, {"policy": policy}, pairs) for policy in CONTROL_POLICIES},
         trained,
-        {name: _answers(setup, effort.repeats) for name, setup in first.items()},
+        {
+            name: _answers(counterbalanced(setup, name, pairs), effort.repeats)
+            for name, setup in first.items()
+        },
     )

@@ -49,8 +49,10 @@ def _fill(
     )
     page.heading("What was run")
     page.text(
-        "Eight simulated people from the warmsley population each classify 50 images with the aware "
-        "classifier and 50 with the unaware one (scenario=images), with fresh trial noise in each session. "
+        "Eight simulated people each classify 50 images with the aware classifier and 50 with the unaware "
+        "one (scenario=warmsley), and see its confidence after each trial. There are two image sets, each "
+        "with exactly 40 right labels, and half of the people meet each classifier on each. Every repeat of "
+        "round one has two new sets, which round two then shares. "
         "Round one uses policy=dynamic. Round two has eight new people and policy=learned, with each "
         "classifier's networks trained on round one's sessions with it (seven people to learn from and "
         f"one to stop by), and scored on eight others. Each round is repeated {effort.repeats:,} times, "
@@ -60,8 +62,8 @@ def _fill(
         "The paper has no model of the person, so the people, the payoffs (1 for a right label, −1 for a "
         "wrong one, and a further −2 for overriding a right classifier) and both classifiers' confidence are "
         "ours, and were tuned to round one. Trust is a session's mean. Cohen's d uses the pooled SD: the "
-        "paper's d = 1.93 and p = 0.0002 cannot both come from the SD of the differences. The paper's image "
-        "sets hold each classifier at exactly 80%, while ours err at random, which widens our ranges."
+        "paper's d = 1.93 and p = 0.0002 cannot both come from the SD of the differences. We assume that "
+        "the confidence that is shown counts toward trust as much as the request for help does."
     )
     page.text(
         "Round two tests the learned policy, so its controls are the same people under policy=dynamic (the "

@@ -1,18 +1,20 @@
 """Warmsley's sessions: each person meets both classifiers, and eight people make one experiment."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .....agents.distributions import Array
+from .....agents.model import PerPerson
 from .....scenarios.warmsley_results import PEOPLE, TRIALS
 from ....config.request import Request
 from ....engine.setup import Setup
 from ....engine.simulate import simulate
 from ....experiments.metrics import person_metrics
 from ....experiments.trials import traced_fields, trials_table
+from ....networks.examples import Examples
 from ..conditions import setup_of
 from ..statistics import Difference, t_test
 from .classifiers import CLASSIFIERS
@@ -24,12 +26,27 @@ MEASURES = {
     "team_accuracy": ("team_accuracy", 100),
 }
 """Each of the paper's measures is one of our metrics, times a factor."""
+SEEDS, PAIRS_PER_SEED = 100, 4001
+"""Each seed starts at another place in the stock of images."""
 Round = dict[str, dict[str, Array]]
 """By classifier and measure, as (repeat, person)."""
 
 
 def session(asked: Mapping[str, Request], classifier: str, settings: Mapping[str, Any] = {}) -> Setup:
     return setup_of(asked[classifier].overriding(settings), occasion=1 + CLASSIFIERS.index(classifier))
+
+
+def counterbalanced(setup: Setup, classifier: str, pairs: Any) -> Setup:
+    """Every other person meets the classifier on the first of two image sets, and the rest on the second.
+
+    `pairs` numbers the two sets of each experiment, from experiment 0, or of all of them.
+    """
+    if "item_set" not in setup.human.values:
+        return setup
+    second = (np.arange(PEOPLE) + CLASSIFIERS.index(classifier)) % 2
+    first = 1 + 2 * (np.reshape(pairs, (-1, 1)) + int(setup.seed.values[0]) % SEEDS * PAIRS_PER_SEED)
+    sets = PerPerson((first + second).ravel().astype(float))
+    return replace(setup, human=replace(setup.human, values={**setup.human.values, "item_set": sets}))
 
 
 def people_of(experiments: range) -> range:
@@ -41,14 +58,21 @@ def measured(setup: Setup, experiments: range) -> dict[str, Array]:
     return {name: factor * metrics[metric].reshape(-1, PEOPLE) for name, (metric, factor) in MEASURES.items()}
 
 
-def trials(setup: Setup, experiment: int) -> pd.DataFrame:
+def examples(setup: Setup, experiment: int) -> Examples:
     people = people_of(range(experiment, experiment + 1))
-    return trials_table(simulate(setup, people, trace=traced_fields(setup))).to_pandas()
+    trials = trials_table(simulate(setup, people, trace=traced_fields(setup))).to_pandas()
+    return Examples.of(trials.assign(fresh=trials["trial"] == 1))
 
 
-def run_round(asked: Mapping[str, Request], experiments: range, settings: Mapping[str, Any] = {}) -> Round:
-    """Under round one's policy, unless the settings give another."""
-    return {name: measured(session(asked, name, settings), experiments) for name in CLASSIFIERS}
+def run_round(
+    asked: Mapping[str, Request], experiments: range, settings: Mapping[str, Any] = {}, pairs: Any = None
+) -> Round:
+    """Under round one's policy and on fresh image sets for each experiment, unless others are given."""
+    pairs = range(experiments.stop) if pairs is None else pairs
+    return {
+        name: measured(counterbalanced(session(asked, name, settings), name, pairs), experiments)
+        for name in CLASSIFIERS
+    }
 
 
 def compared(found: Round, measure: str) -> Difference:

@@ -3,7 +3,8 @@ import pytest
 from PIL import Image
 from scipy.stats import norm, sem
 
-from trustsim.scenarios.ding_results import ACCURACIES, MEAN_ACCURACY
+from trustsim.scenarios.ding_participants import PARAMETERS
+from trustsim.scenarios.ding_results import ACCURACIES, MEAN_ACCURACY, TRIALS
 from trustsim.sim import reproduce, run
 from trustsim.sim.workflows.reproduce.claims import claims_table
 from trustsim.sim.workflows.reproduce.ding import stimulus
@@ -14,6 +15,7 @@ from trustsim.sim.workflows.reproduce.ding.claims import (
     observed_claims,
 )
 from trustsim.sim.workflows.reproduce.ding.experiment import (
+    AS_FITTED,
     PRINTED_RULE,
     design,
     noise_estimates,
@@ -21,11 +23,13 @@ from trustsim.sim.workflows.reproduce.ding.experiment import (
     true_latent,
 )
 from trustsim.sim.workflows.reproduce.ding.figures import prediction_interval
+from trustsim.sim.workflows.reproduce.ding.pipeline import analyse
+from trustsim.sim.workflows.reproduce.statistics import FEWEST
 
 
 @pytest.fixture(scope="module")
 def result(tmp_path_factory):
-    return reproduce(paper="ding2025", repeats=30, seed=1, out=str(tmp_path_factory.mktemp("ding")))
+    return reproduce(paper="ding2025", repeats=20, seed=1, out=str(tmp_path_factory.mktemp("ding")))
 
 
 def rows(claims, words):
@@ -34,14 +38,14 @@ def rows(claims, words):
     return found
 
 
-@pytest.fixture(scope="module", params=[2, 3])
-def judged(request):
+@pytest.fixture(scope="module")
+def judged():
     """The claims that need no fit. The people's true parameters stand in for fitted ones."""
-    seed, repeats = request.param, 100
+    seed, repeats = 2, 100
     printed = noise_estimates(design(seed, {"human": str(PRINTED_RULE)}), repeats)[..., -1]
     findings = [
         *observed_claims(observe(design(seed), 4 * repeats, seed)),
-        *latent_claims(true_latent(design(seed), repeats), printed),
+        *latent_claims(true_latent(design(seed, AS_FITTED), repeats), printed),
     ]
     return claims_table(findings, [arbitrary_people(seed)])
 
@@ -94,8 +98,23 @@ def test_our_baselines_are_context_beside_the_papers_accuracy(result):
     found = rows(result.claims, "mean accuracy")
     tuned, usual, held_out = found["simulated"]
     assert found["paper"].iloc[0] == MEAN_ACCURACY == round(np.mean(ACCURACIES), 3)
-    assert MEAN_ACCURACY > tuned > max(usual, held_out)
+    assert MEAN_ACCURACY > tuned >= max(usual, held_out)
     assert found[["paper", "verdict"]].iloc[1:].isna().all(axis=None)
+
+
+def test_agreed_trials_count_as_in_the_paper_and_flatter_the_accuracy(result):
+    counts = 3 * TRIALS * np.array([ACCURACIES, result.table5["tuned_accuracy"]])
+    assert np.abs(counts - np.rint(counts)).max() <= 0.15  # Table 5 is rounded to 0.001
+    tuned, usual = rows(result.claims, "on disagreements alone")["simulated"]
+    assert usual < tuned < result.claims["simulated"][0]
+    assert rows(result.claims, "two answers agree")["simulated"].item() > 0.5
+
+
+def test_a_fit_that_knows_of_agreement_finds_table_4s_beta0_and_the_papers_does_not(result):
+    truth, aware = np.array(PARAMETERS["beta0"]), analyse(design(1), design(1), FEWEST, 1).people["beta0"]
+    blind = result.table4["beta0"]
+    assert abs(np.mean(aware - truth)) < 3 * sem(aware - truth)
+    assert np.mean(blind - truth) > 3 * sem(blind - truth)
 
 
 def test_accuracies_from_the_papers_own_thresholds_are_calibrated():

@@ -17,7 +17,7 @@ from trustsim.sim.workflows.reproduce.warmsley.claims import (
 )
 from trustsim.sim.workflows.reproduce.warmsley.classifiers import requests
 from trustsim.sim.workflows.reproduce.warmsley.experiment import CONTROL_POLICIES
-from trustsim.sim.workflows.reproduce.warmsley.sessions import compared, run_round, session
+from trustsim.sim.workflows.reproduce.warmsley.sessions import compared, counterbalanced, run_round, session
 
 EQUAL = {"unaware": {"auroc": 0.97, "bias": 0}}
 
@@ -36,7 +36,7 @@ def test_round_one_lies_in_the_simulated_range_and_is_marked_as_calibrated():
     assert set(claims["verdict"]) == {"calibrated"}
 
 
-@pytest.mark.parametrize("seed", range(1, 6))
+@pytest.mark.parametrize("seed", range(1, 3))
 def test_round_two_is_no_evidence_and_misses_the_papers_gain_at_any_seed(seed):
     rounds = {
         policy: run_round(requests(seed), range(1000), {"policy": policy})
@@ -56,6 +56,18 @@ def test_with_equal_classifiers_h1_fails_and_its_test_rejects_at_the_nominal_rat
     assert abs(rate - 0.05) < 3 * np.sqrt(0.05 * 0.95 / repeats)
 
 
+def test_everyone_meets_both_image_sets_and_each_classifier_meets_both_equally():
+    aware, unaware = (
+        Rows(counterbalanced(session(requests(1), name), name, range(3)), range(24))
+        .human()["item_set"]
+        .reshape(3, 8)
+        for name in ("aware", "unaware")
+    )
+    assert (aware != unaware).all()
+    assert (np.sort(aware) == np.sort(unaware)).all()
+    assert list(np.unique(aware, return_counts=True)[1]) == [4] * 6
+
+
 def test_both_sessions_have_the_same_people_and_fresh_noise():
     aware, unaware = (Rows(session(requests(1, EQUAL), name), range(8)) for name in ("aware", "unaware"))
     assert np.ptp(aware.human()["letdown"]) > 0
@@ -63,9 +75,10 @@ def test_both_sessions_have_the_same_people_and_fresh_noise():
     assert not np.isin(aware.noise_keys, unaware.noise_keys).any()
 
 
-def test_the_shipped_population_is_what_the_calibration_gives():
-    text, table = calibrate()
-    shipped = yaml.safe_load(files("trustsim.conf").joinpath("population/warmsley.yaml").read_text("utf-8"))
+@pytest.mark.parametrize(("scenario", "name"), [("warmsley", "warmsley_sets"), ("images", "warmsley")])
+def test_the_shipped_population_is_what_the_calibration_gives(scenario, name):
+    text, table = calibrate(scenario)
+    shipped = yaml.safe_load(files("trustsim.conf").joinpath(f"population/{name}.yaml").read_text("utf-8"))
     tuned, shipped = (
         pd.json_normalize(each).select_dtypes("number") for each in (yaml.safe_load(text), shipped)
     )

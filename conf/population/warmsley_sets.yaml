@@ -1,0 +1,9 @@
+# People who rarely err on images. From `python -m trustsim.sim.workflows.reproduce.warmsley.calibration`.
+# The four centres and letdown's spread are tuned to Warmsley's round one, under scenario=warmsley.
+# The other spreads are assumed.
+stakes: 6
+alpha: 0.034
+sigma_h: { dist: lognormal, median: 0.111, sd: 0.4 }
+beta0: { dist: normal, mean: -0.666, sd: 0.7 }
+beta1: { dist: lognormal, median: 1.99, sd: 0.3 }
+letdown: { dist: lognormal, median: 2.23, sd: 0.727 }
