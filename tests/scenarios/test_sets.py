@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from trustsim.sim import run
+from trustsim.sim import TrustModel, run
+from trustsim.sim.experiments.observing import run_experiment
+from trustsim.sim.experiments.recording import Recording
+from trustsim.sim.inference.posterior import fit_people
+from trustsim.sim.inference.prediction import paths
+from trustsim.sim.workflows.reproduce.conditions import run_request, setup_of
 
 
 def traced(*overrides, people=200):
@@ -43,3 +48,18 @@ def test_trust_counts_the_signal_and_then_the_confidence():
 
 def test_without_feedback_the_confidence_cannot_be_checked():
     assert traced("scenario.feedback=never")("trust") == pytest.approx(2 / 3)
+
+
+def test_a_fit_follows_the_same_trust():
+    setup = setup_of(run_request({"scenario": "warmsley", "seed": 1, "human.letdown": 3}))
+    trials = run_experiment(setup, range(2), Recording(ratings=False))[0].to_pandas()
+    fit = fit_people(trials, setup.human.model, fixed={"letdown": 3}, pooling="none", scenario=setup.scenario)
+    expected = traced("human.letdown=3", people=2)("trust").ravel()
+    assert paths(fit)["trust"].to_numpy() == pytest.approx(expected, abs=1e-4)
+
+
+def test_mesa_deals_the_same_sets():
+    model = TrustModel("scenario=warmsley", "human.item_set=1", people=3, seed=1)
+    model.run_model()
+    trust = model.datacollector.get_agent_vars_dataframe()["trust"].dropna().to_numpy(float)
+    assert (traced("human.item_set=1", people=3)("trust") == trust.reshape(-1, 3).T).all()

@@ -18,8 +18,8 @@ CITATION = (
     "collaboration in multiple decision-making tasks: A Bayesian approach. doi:10.1016/j.cie.2025.110872"
 )
 CHOICE_NOTES = {
-    "logistic": "These people draw each choice from eq. 15, with Table 4's β₁, and that noise limits how "
-    "well any model can predict them. choice=threshold gives them eq. 16's noiseless rule instead.",
+    "logistic": "Where they disagree with the AI, these people draw their choice from eq. 15, and that noise "
+    "limits how well any model can predict them. choice=threshold gives them eq. 16's noiseless rule.",
     "threshold": "These people follow eq. 16 without noise, with Table 5's thresholds, which the paper tuned "
     "for its accuracies. Check the fitted β₁ against Table 4's before you take a match as support.",
 }

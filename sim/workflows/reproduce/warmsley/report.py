@@ -45,7 +45,8 @@ def _fill(
     page.figure(
         "trust_gain",
         partial(figures.gain_figure, experiment),
-        "The people were tuned to round one. Round two differs from it only in when the AI asks.",
+        "The people were tuned to round one. Round two differs from it only in when the AI asks. The "
+        "ranges take in the luck of the image sets, which the two rounds of one study share.",
     )
     page.heading("What was run")
     page.text(

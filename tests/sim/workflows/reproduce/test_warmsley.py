@@ -17,7 +17,13 @@ from trustsim.sim.workflows.reproduce.warmsley.claims import (
 )
 from trustsim.sim.workflows.reproduce.warmsley.classifiers import requests
 from trustsim.sim.workflows.reproduce.warmsley.experiment import CONTROL_POLICIES
-from trustsim.sim.workflows.reproduce.warmsley.sessions import compared, counterbalanced, run_round, session
+from trustsim.sim.workflows.reproduce.warmsley.sessions import (
+    compared,
+    counterbalanced,
+    measured,
+    run_round,
+    session,
+)
 
 EQUAL = {"unaware": {"auroc": 0.97, "bias": 0}}
 
@@ -47,12 +53,15 @@ def test_round_two_is_no_evidence_and_misses_the_papers_gain_at_any_seed(seed):
     assert claims["why"][0] == "also holds with policy=dynamic and with policy=fixed"
 
 
-def test_with_equal_classifiers_h1_fails_and_its_test_rejects_at_the_nominal_rate():
+def test_with_equal_classifiers_h1_fails_and_its_test_rejects_at_no_more_than_the_nominal_rate():
     repeats = 4000
     found = run_round(requests(3, EQUAL), range(repeats))
     claims = claims_table(round_one_claims(found))
     assert set(claims[claims["claim"].str.startswith("H")]["verdict"]) == {"not reproduced"}
-    rate = np.mean(compared(found, "trust").p < 0.05)
+    # Counterbalancing cancels the sets' difference in the mean, but a paired t test still counts it as noise.
+    assert np.mean(compared(found, "trust").p < 0.05) < 0.05
+    unshared = {name: measured(session(requests(3, EQUAL), name), range(repeats)) for name in found}
+    rate = np.mean(compared(unshared, "trust").p < 0.05)
     assert abs(rate - 0.05) < 3 * np.sqrt(0.05 * 0.95 / repeats)
 
 
