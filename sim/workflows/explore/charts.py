@@ -1,4 +1,4 @@
-"""Line charts of shares against the trial number, as the numbers that the page's SVG needs."""
+"""Line charts of shares against the trial number, in percentages of the plot."""
 
 from collections.abc import Sequence
 from math import isnan
@@ -8,12 +8,11 @@ import numpy as np
 
 from ....agents.distributions import Array
 
-WIDTH, HEIGHT = 300, 170
 MOST_POINTS = 600
 
 
 def across(trial: Any, trials: int) -> Any:
-    return np.round((trial - 1) / max(trials - 1, 1) * WIDTH, 1)
+    return np.round((trial - 1) / max(trials - 1, 1) * 100, 2)
 
 
 def path(shares: Any, trials: int, joined: bool = True) -> str:
@@ -23,11 +22,16 @@ def path(shares: Any, trials: int, joined: bool = True) -> str:
     counts = np.diff(starts, append=len(values))
     means, middles = np.add.reduceat(values, starts) / counts, starts + (counts + 1) / 2
     steps, pen_down = [], False
-    for x, y in zip(across(middles, trials).tolist(), (HEIGHT * (1 - means)).tolist(), strict=True):
+    for x, y in zip(across(middles, trials).tolist(), (100 * (1 - means)).tolist(), strict=True):
         if not isnan(y):  # h0, a step of no length, makes a lone point visible.
             steps.append(f"L{x},{y:.1f}" if pen_down else f"M{x},{y:.1f}h0")
         pen_down = joined and not isnan(y)
     return "".join(steps)
+
+
+def marks(happened: Any) -> str:
+    """An SVG path with an upright stroke on each trial on which something happened."""
+    return "".join(f"M{x},20V80" for x in across(np.flatnonzero(happened) + 1, len(happened)).tolist())
 
 
 def frame(blocks: Sequence[str], trials: int) -> dict[str, Any]:

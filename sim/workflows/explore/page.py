@@ -16,7 +16,8 @@ def Board(view: dict[str, Any], event_act: Callable[[dict[str, Any]], None]) -> 
 
 @solara.component
 def Page() -> None:
-    explorer = solara.use_memo(lambda: Explorer(server.opening[0]), [])
+    address = solara.use_router().search or ""
+    explorer = solara.use_memo(lambda: Explorer(server.opening[0], address), [])
     view, set_view = solara.use_state(solara.use_memo(explorer.view, []))
     solara.Title("trustsim explorer")
     Board(view=view, event_act=lambda event: set_view(explorer.handle(event)))

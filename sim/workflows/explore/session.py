@@ -1,25 +1,19 @@
-"""What one open page has chosen, and the run that follows from it. Needs no Solara."""
+"""What one open page has changed since the start, and the run that follows from it. Needs no Solara."""
 
+import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ....agents.distributions import Distribution
-from ....agents.model import PerCell, PerPerson
-from ....agents.parameters import Parameter
-from ....scenarios.payoffs import STANDARD_STAKES
-from ....scenarios.schedule import Mix
-from ...config.agents import declared_parameters
-from ...config.catalogue import DIFFICULTY, KINDS, model_in, settings_of
-from ...config.overrides import GROUPS
+from ....scenarios import empirical
+from ...config.options import is_number
+from ...config.overrides import GROUPS, stays_text
 from ...config.plan import make_plan
-from ...config.request import Request, checked_options, usable_choices
-from ...config.setups import build_setup, interpolated
+from ...config.request import Request, checked_options
+from ...config.values import number
 from ...engine.setup import Setup
 from ...engine.simulate import simulate
 from ...errors import InputError
@@ -28,105 +22,39 @@ from ...experiments.floors import below_floor
 from ...experiments.job import RunJob
 from ...experiments.options import RUN
 from ...experiments.trials import traced_fields, trials_table
+from .menus import menus
+from .scope import SCENARIO_SLIDERS, Scope, most_trials, scope_of, slider_of
 
-MOST_TRIALS = 10_000
-MOST_WORK = 10**9
-"""People times trials: several seconds."""
-_SCENARIO = {
-    "scenario.trials": Parameter("trials in each block", 100, 1, 1000, integer=True),
-    "scenario.difficulty": replace(DIFFICULTY, meaning="difficulty of every trial; 0 is easiest"),
-}
+Changes = Mapping[str, Any]
+"""A group's choice, where "" leaves it to the scenario, or a slider's number."""
 
 
-class Slider(NamedTuple):
-    parameter: Parameter
-    value: float
-    """The median, where it varies."""
-    varies: bool
-    idle: str
-    """Why moving it would change nothing, if so."""
-
-
-def _typical(value: Any) -> tuple[float, bool]:
-    if isinstance(value, Distribution):
-        return float(value.from_normal(0)), True
-    if isinstance(value, PerPerson | Mix):
-        return float(np.median(value.values if isinstance(value, PerPerson) else value.levels)), True
-    return float(value), False
-
-
-def _probe(request: Request) -> tuple[dict[str, Parameter], dict[str, str], set[str]]:
-    """Every slider's parameter, why the idle ones are idle, and the typed keys that no model has."""
-    tree = interpolated(request, request.tree(request.typed))
-    parameters, foreign = dict(_SCENARIO), set()
-    for kind in KINDS:
-        model = model_in(tree, kind, request.groups.folder)
-        foreign |= {f"{kind}.{name}" for name in tree[kind] if name not in settings_of(model)}
-        for name, parameter in declared_parameters(model, tree["scenario"]["options"]).items():
-            if parameter.default is not None or name in tree[kind]:
-                parameters[f"{kind}.{name}"] = parameter
-                # A default is written out, to learn whether it has an effect.
-                if not any(p.replaces == name for key, p in model.parameters.items() if key in tree[kind]):
-                    tree[kind].setdefault(name, parameter.default)
-    zero = PerCell(np.zeros(1, np.uint64))
-    _, effects = build_setup(request, tree, {"people": 1, "seed": zero, "replicate": zero}, False)
-    reasons = effects.reasons
-    keys = [key for key in (*parameters, *request.typed) if key in parameters or key in reasons]
-    idle = {key: reasons.get(key, "it plays no part here") for key in keys if key not in effects.used}
-    return parameters, idle, foreign - effects.used
+def read_number(key: str, text: str) -> Any:
+    """The text itself, unless it is plainly a number."""
+    if stays_text(key, text) or not re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?", text):
+        return text
+    value = float(text)
+    return int(value) if value.is_integer() else value
 
 
 @dataclass(frozen=True, eq=False)
 class Condition:
     """One run of `trustsim run`, by the same code."""
 
+    changes: Changes
     request: Request
+    scope: Scope
+    aside: Mapping[str, str]
+    """The settings that are kept for other choices, and why this one does not use them."""
     setup: Setup
     choices: Mapping[str, str]
     summary: pd.Series
     by_trial: pd.DataFrame
     unbelievable: bool
 
-    @classmethod
-    def of(cls, request: Request) -> "Condition":
-        plan = make_plan(request)
-        setup = plan.batches[0].setup
-        if setup.scenario.trials > MOST_TRIALS or setup.people * setup.scenario.trials > MOST_WORK:
-            raise InputError(
-                f"The page takes up to {MOST_TRIALS:,} trials each, {MOST_WORK:,} in all. Use trustsim run."
-            )
-        result = sweep_in_memory(request, plan, RunJob(plan))
-        low = not below_floor(plan, result).empty
-        return cls(
-            request, setup, plan.batches[0].choices, result["summary"].iloc[0], result["by_trial"], low
-        )
-
     @property
     def command(self) -> str:
         return shlex.join(["trustsim", "run", *self.request.arguments])
-
-    @cached_property
-    def sliders(self) -> dict[str, Slider]:
-        parameters, idle, _ = _probe(self.request)
-        scenario, sliders = self.setup.scenario, {}
-        block = scenario.scored[0]
-        values: dict[str, Any] = {
-            "human": self.setup.human.values,
-            "ai": block.ai.values,
-            "policy": block.policy.values,
-            "scenario": vars(block),
-        }
-        for key, parameter in parameters.items():
-            kind, name = key.split(".")
-            value, varies = _typical(values[kind].get(name, parameter.default))
-            if kind == "human" and parameter.per_point:
-                # A typed value is per point of this scenario's own payoffs.
-                stakes = float(scenario.stakes)
-                value *= self.setup.stakes_of.get(name, stakes) / stakes
-                usual = float(f"{(parameter.default or 1) * STANDARD_STAKES / stakes:.2g}")
-                parameter = replace(parameter, default=usual)
-            sliders[key] = Slider(parameter, value, varies, idle.get(key, ""))
-        return sliders
 
     def trials_of(self, person: int) -> pd.DataFrame:
         simulation = simulate(self.setup, range(person - 1, person), trace=traced_fields(self.setup))
@@ -140,35 +68,90 @@ class Session:
         shared = {key: request.options[key] for key in ("people", "seed")}
         typed = {key: value for key, value in request.typed.items() if key not in request.declared}
         options = checked_options(RUN, shared | {"workers": request.options["workers"]})
-        self.now = Condition.of(Request("run", RUN, typed | shared, request.groups, options))
+        self.start = Request("run", RUN, typed | shared, request.groups, options)
+        self.menus = menus(self.start)
+        self._scopes: dict[str, Scope] = {}
         self.baseline: Condition | None = None
-        self.offered = {
-            group: list(
-                dict.fromkeys([*usable_choices(request.groups, group, typed), self.now.choices[group]])
-            )
-            for group in GROUPS
-        }
-
-    def _with(self, typed: Mapping[str, Any]) -> Request:
-        """Groups first and sizes last, as people type them."""
-        order = sorted(typed, key=lambda key: (key in RUN, "." in key))
-        return replace(self.now.request, typed={key: typed[key] for key in order})
+        self.now = self.run({})
+        for key, reason in self.now.aside.items():
+            raise InputError(f"The page cannot start with {key}: {reason}.")
 
     def choose(self, group: str, name: str) -> None:
-        """Settings carry over where the new choice has a use for them."""
-        if name not in self.offered.get(group, ()):
-            raise InputError(f"{group} cannot be {name!r}.")
-        typed = {k: v for k, v in self.now.request.typed.items() if k != f"{group}.model"} | {group: name}
-        _, idle, foreign = _probe(self._with(typed))
-        self.now = Condition.of(self._with({k: v for k, v in typed.items() if k not in (*idle, *foreign)}))
+        """Another menu that clashes with the choice gives way, but the scenario never does."""
+        others = [{other: ""} for other in GROUPS if other not in ("scenario", group)]
+        if (group, name) == ("population", "empirical"):
+            others = [{"human": empirical.MODEL}]
+        if name in self.menus[group] and name not in self.start.groups.choices(group):
+            name = self.start.typed.get(group, "")  # A fit brings its own model, under a name of its own.
+        refusals = []
+        for other in ({}, *others):
+            try:
+                self.now = self.run({**self.now.changes, group: name, **other})
+                return
+            except InputError as error:
+                refusals.append(error)
+        raise refusals[0]
 
-    def set(self, key: str, value: float | None) -> None:
-        """None goes back to what the choices give."""
-        if key not in self.now.sliders:
-            raise InputError(f"There is no slider {key}.")
-        typed = dict(self.now.request.typed)
-        if value is None:
-            typed.pop(key, None)
+    def set(self, key: str, text: str) -> None:
+        """Without text, it goes back to how it started."""
+        changes, (parameters, idle) = dict(self.now.changes), self.now.scope
+        if not text:
+            changes.pop(key, None)
+        elif key not in parameters or key in idle:
+            raise InputError(f"{key} would have no effect: {idle.get(key, 'there is no such slider')}.")
         else:
-            typed[key] = int(value) if value % 1 == 0 else float(value)
-        self.now = Condition.of(self._with(typed))
+            changes[key] = read_number(key, text)
+            number(key, changes[key], parameters[key])
+        self.now = self.run(changes)
+
+    def run(self, changes: Changes) -> Condition:
+        request, scope, aside = self._request(changes)
+        plan = make_plan(request)
+        setup, choices = plan.batches[0].setup, plan.batches[0].choices
+        if setup.scenario.trials > (most := most_trials(setup.people)):
+            raise InputError(f"The page takes up to {most:,} trials a person. Use trustsim run.")
+        result = sweep_in_memory(request, plan, RunJob(plan))
+        summary, low = result["summary"].iloc[0], not below_floor(plan, result).empty
+        return Condition(changes, request, scope, aside, setup, choices, summary, result["by_trial"], low)
+
+    def _request(self, changes: Changes) -> tuple[Request, Scope, dict[str, str]]:
+        """Changes may come from a link, so only a menu's choices and a slider's numbers get through."""
+        chosen = {key: value for key, value in changes.items() if key in GROUPS}
+        for key, value in changes.items():
+            if not (value in ("", *self.menus[key]) if key in GROUPS else is_number(value)):
+                raise InputError(f"{key} cannot be {value!r} here. Name it when you start the explorer.")
+        typed, aside = self._started_with(chosen)
+        if (name := repr(typed)) not in self._scopes:
+            self._scopes[name] = scope_of(replace(self.start, typed=typed))
+        scope = self._scopes[name]
+
+        numbers = {key: value for key, value in changes.items() if key in scope.parameters}
+        strays = {key: "there is no such slider" for key in changes if key not in numbers | chosen}
+        typed = {key: value for key, value in typed.items() if slider_of(key) not in numbers} | numbers
+        for key, value in typed.items():
+            if reason := scope.idle.get(key) or scope.idle.get(slider_of(key)):
+                aside[key] = reason
+            elif key in scope.parameters and is_number(value):
+                try:
+                    number(key, value, scope.parameters[key])
+                except InputError:
+                    aside[key] = f"it must be in {scope.parameters[key].bounds}"
+        # Groups first and sizes last, as people type them.
+        order = sorted((key for key in typed if key not in aside), key=lambda key: (key in RUN, "." in key))
+        return replace(self.start, typed={key: typed[key] for key in order}), scope, aside | strays
+
+    def _started_with(self, chosen: Changes) -> tuple[dict[str, Any], dict[str, str]]:
+        """The start's settings under other choices, and those that stay behind with its own choice."""
+        start, aside = self.start, {}
+        typed = {key: value for key, value in {**start.typed, **chosen}.items() if chosen.get(key) != ""}
+        before, after = (
+            start.groups.compose({key: each[key] for key in each if key in start.groups.names})["choices"]
+            for each in (start.typed, typed)
+        )
+        for key, value in typed.items():
+            group, _, name = key.partition(".")
+            is_slider = key in SCENARIO_SLIDERS and is_number(value)
+            stays = name == "model" or (name and group in ("scenario", "population") and not is_slider)
+            if stays and before[group] != after[group]:
+                aside[key] = f"it belongs to {group}={before[group]}"
+        return {key: value for key, value in typed.items() if key not in aside}, aside

@@ -1,11 +1,17 @@
-"""A slider's stops, from a parameter's declared bounds."""
+"""A condition's sliders: their stops, from the declared bounds, and where they stand."""
 
+from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
-from ....agents.distributions import Array
+from ....agents.distributions import Array, Distribution
+from ....agents.model import PerPerson
 from ....agents.parameters import Parameter
+from ....scenarios.payoffs import STANDARD_STAKES
+from ....scenarios.schedule import Mix
+from .session import Condition
 
 STEPS = 200
 FARTHEST = 1e9
@@ -29,5 +35,43 @@ def stops(parameter: Parameter) -> Array:
     return values[(values >= parameter.limits[0]) & (values <= parameter.limits[1])]
 
 
-def nearest(parameter: Parameter, value: float) -> int:
-    return int(np.abs(stops(parameter) - value).argmin())
+def parameter_in(now: Condition, key: str) -> Parameter:
+    """With a per-point default in the scenario's own points, as a typed value is."""
+    parameter = now.scope.parameters[key]
+    if not parameter.per_point:
+        return parameter
+    usual = (parameter.default or 1) * STANDARD_STAKES / float(now.setup.scenario.stakes)
+    return replace(parameter, default=float(f"{usual:.2g}"))
+
+
+def _typical(value: Any) -> tuple[float, bool]:
+    """The median, and whether the value varies."""
+    if isinstance(value, Distribution):
+        return float(value.from_normal(0)), True
+    if isinstance(value, PerPerson | Mix):
+        return float(np.median(value.values if isinstance(value, PerPerson) else value.levels)), True
+    return float(value), False
+
+
+def slider(now: Condition, key: str) -> dict[str, Any]:
+    (kind, name), parameter = key.split("."), parameter_in(now, key)
+    setup, block, typed = now.setup, now.setup.scenario.scored[0], now.request.typed.get(key)
+    agents = {"human": setup.human, "ai": block.ai, "policy": block.policy}
+    values = agents[kind].values if kind in agents else vars(block)
+    is_exact = isinstance(typed, int | float)
+    value, varies = _typical(typed if is_exact else values.get(name, stops(parameter)[0]))
+    if kind == "human" and parameter.per_point and not is_exact:
+        stakes = float(setup.scenario.stakes)
+        value *= setup.stakes_of.get(name, stakes) / stakes
+    text = str(typed) if is_exact else f"{value:.4g}"
+    return {
+        "key": key,
+        "name": name,
+        "meaning": parameter.meaning,
+        "position": int(np.abs(stops(parameter) - value).argmin()),
+        "last": len(stops(parameter)) - 1,
+        "value": text if is_exact or (name in values and not varies) else "",
+        "median": f"{value:.3g}" if varies else "",
+        "changed": key in now.changes,
+        "idle": now.scope.idle.get(key, ""),
+    }

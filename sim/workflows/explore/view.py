@@ -1,30 +1,22 @@
 """Turns the page's events into changes of a session, and the session into what the page shows."""
 
 from collections.abc import Mapping
-from functools import lru_cache
-from math import isnan
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
-import numpy as np
 import pandas as pd
 
-from ....agents.parameters import Parameter
-from ....agents.signals import ASK, CONFIDENT
-from ....scenarios import ball_motion
 from ...config.options import whole_number
+from ...config.overrides import GROUPS, as_text
 from ...config.request import Request
-from ...config.values import number
 from ...errors import InputError, one_line
-from ...experiments.trials import belief_states
-from ...reports.style import COLOURS
 from . import charts
-from .session import Condition, Session
-from .sliders import nearest, stops
+from .following import follow, trials_of
+from .session import Session, read_number
+from .sliders import parameter_in, slider, stops
 
 CURVES = {"trust": "Trust", "reliance": "Reliance", "team_accuracy": "Team accuracy"}
-_ANY = Parameter("", None, -1e12, 1e12)
-_trials = lru_cache(maxsize=4)(Condition.trials_of)  # Stepping through a person's trials simulates them once.
 
 
 def _shown(value: Any, style: str = ".3f") -> str:
@@ -32,76 +24,100 @@ def _shown(value: Any, style: str = ".3f") -> str:
 
 
 class Explorer:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, address: str = "") -> None:
         self.session = Session(request)
         self.person = self.trial = 1
-        self.error, self.revision = "", 0
+        self.revision = 0
+        self.refusals: dict[str, str] = {}
+        """By control. One stays until that control is used again, or it is dismissed."""
+        if address:
+            self._attempt("open", "The address", address)
 
     def handle(self, event: Mapping[str, Any]) -> dict[str, Any]:
         """The view after the event. It changes even when nothing else does, since the page waits for that."""
-        self.error, self.revision = "", self.revision + 1
-        try:
-            self._apply(event["action"], event.get("key", ""), event.get("value"))
-        except InputError as error:
-            self.error = one_line(error)
+        self.revision += 1
+        self._attempt(event["action"], event["key"], str(event["value"]).strip())
         return self.view()
 
-    def _apply(self, action: str, key: str, value: Any) -> None:
-        session, setup = self.session, self.session.now.setup
-        if action == "choose":
-            session.choose(key, value)
-        elif action == "slide" and key in session.now.sliders:
-            values = stops(session.now.sliders[key].parameter)
-            session.set(key, values[whole_number(key, value, 0, len(values) - 1)].item())
+    def _attempt(self, action: str, key: str, text: str) -> None:
+        self.refusals.pop(key, None)
+        try:
+            self._apply(action, key, text)
+        except InputError as error:
+            self.refusals[key] = one_line(error)
+        self.trial = min(self.trial, len(trials_of(self.session.now, self.person)))
+
+    def _apply(self, action: str, key: str, text: str) -> None:
+        session, now = self.session, self.session.now
+        if action == "open":
+            self._open(text)
+        elif action == "choose":
+            session.choose(key, text)
+        elif action == "slide" and key in now.scope.parameters:
+            values = stops(parameter_in(now, key))
+            session.set(key, str(values[whole_number(key, read_number(key, text), 0, len(values) - 1)]))
+        elif action == "type" and key == "person":
+            self.person = whole_number(key, read_number(key, text), 1, now.setup.people)
         elif action == "type":
-            session.set(key, None if value in ("", None) else number(key, value, _ANY))  # pyright: ignore[reportArgumentType]
+            session.set(key, text)
+        elif action == "step":
+            self.trial = whole_number(key, read_number(key, text), 1, now.setup.scenario.trials)
         elif action == "pin":
-            session.baseline = session.now if value else None
-        elif action == "person":
-            self.person = whole_number("person", value, 1, setup.people)
-        elif action == "trial":
-            self.trial = whole_number("trial", value, 1, setup.scenario.trials)
-        self.trial = min(self.trial, session.now.setup.scenario.trials)
+            session.baseline = now if text else None
+        elif action == "restart":
+            session.now = session.run({})
+
+    def _open(self, address: str) -> None:
+        """Takes all of the state in an address, or none of it."""
+        now, pinned, session = {}, {}, self.session
+        for key, text in parse_qsl(address, keep_blank_values=True):
+            name = key.removeprefix("baseline.")
+            (now if name == key else pinned)[name] = text if name in GROUPS else read_number(name, text)
+        person = whole_number("person", now.pop("person", 1), 1, session.now.setup.people)
+        trial = whole_number("trial", now.pop("trial", 1), 1, 10**9)
+        baseline = session.run(pinned) if now.pop("baseline", None) or pinned else None
+        session.now = session.run(now)
+        session.baseline, self.person, self.trial = baseline, person, trial
+
+    def _address(self) -> str:
+        state, baseline = dict(self.session.now.changes), self.session.baseline
+        if baseline:
+            state |= {"baseline": 1} | {f"baseline.{key}": value for key, value in baseline.changes.items()}
+        place = {"person": self.person, "trial": self.trial}
+        return urlencode(state | {key: value for key, value in place.items() if value != 1})
 
     def view(self) -> dict[str, Any]:
         now, baseline = self.session.now, self.session.baseline
-        points = now.setup.scenario.scored[0].points
+        scenario, settings = now.setup.scenario, {**self.session.start.typed, **now.changes}
+        points = {} if scenario.recorded else scenario.scored[0].points._asdict()
         return {
             "revision": self.revision,
-            "error": self.error,
+            "refusals": dict(self.refusals),
+            "address": self._address(),
+            "changed": bool(now.changes),
             "people": now.setup.people,
             "groups": self._groups(),
             "charts": self._charts(),
             "alone": {name: _shown(now.summary[f"{name}_accuracy"]) for name in ("human", "ai")},
-            "payoffs": {name: f"{value:g}" for name, value in points._asdict().items()},
+            "payoffs": {name: f"{value:g}" for name, value in points.items()},
+            "aside": [f"{key}={as_text(settings[key])} ({reason})" for key, reason in now.aside.items()],
             "unbelievable": now.unbelievable,
             "command": now.command,
             "baseline": baseline and baseline.command,
-            "follow": self._follow(),
+            "follow": follow(now, self.person, self.trial),
         }
 
     def _groups(self) -> list[dict[str, Any]]:
         now = self.session.now
-        sliders = [
-            {
-                "key": key,
-                "meaning": f"{slider.parameter.meaning}; {slider.parameter.bounds}",
-                "position": nearest(slider.parameter, slider.value),
-                "last": len(stops(slider.parameter)) - 1,
-                "value": "" if slider.varies else f"{slider.value:.6g}",
-                "changed": key in now.request.typed,
-                "idle": slider.idle,
-            }
-            for key, slider in now.sliders.items()
-        ]
         return [
             {
                 "name": group,
                 "chosen": now.choices[group],
-                "choices": [{"value": name, "text": Path(name).name} for name in self.session.offered[group]],
-                "sliders": [slider for slider in sliders if slider["key"].startswith(f"{group}.")],
+                "meaning": menu.get(now.choices[group], ""),
+                "choices": [{"value": name, "text": Path(name).name, "meaning": menu[name]} for name in menu],
+                "sliders": [slider(now, key) for key in now.scope.parameters if key.startswith(f"{group}.")],
             }
-            for group in ("scenario", "ai", "policy", "human", "population")
+            for group, menu in self.session.menus.items()
         ]
 
     def _charts(self) -> list[dict[str, Any]]:
@@ -125,65 +141,3 @@ class Explorer:
             }
             for name, title in CURVES.items()
         ]
-
-    def _follow(self) -> dict[str, Any]:
-        now = self.session.now
-        trials = _trials(now, self.person)
-        row, count = trials.iloc[self.trial - 1].to_dict(), len(trials)
-        beliefs = ("trust", *belief_states(now.setup.human.model)) if not isnan(row["relied"]) else ()
-        dots = charts.path(trials["confidence_in_ai"], count, joined=False)
-        line = charts.path(trials["trust"], count)
-        chart = {
-            "name": "person",
-            "title": f"Person {self.person:,}",
-            "lines": [{"kind": "confidence_in_ai", "path": dots}, {"kind": "trust", "path": line}],
-            "cursor": float(charts.across(self.trial, count)),
-            **charts.frame(trials["block"].tolist(), count),
-        }
-        scenario, seed = now.setup.scenario, (now.request.options["seed"], self.person, self.trial)
-        has_balls = scenario.options == ball_motion.BALLS and scenario.scored[0].ai.data is None
-        return {
-            "person": self.person,
-            "trial": self.trial,
-            "trials": count,
-            "story": _story(row, {name: row[name] for name in beliefs}),
-            "chart": chart,
-            "balls": _balls(row["difficulty"], seed) if has_balls else [],
-        }
-
-
-def _balls(difficulty: float, seed: tuple[int, ...]) -> list[dict[str, Any]]:
-    balls = ball_motion.draw_balls(difficulty, np.random.default_rng(seed))
-    seconds = float(balls.arrivals.min())
-    return [
-        {
-            "start": balls.starts[at].tolist(),
-            "end": balls.positions(seconds)[at].tolist(),
-            "seconds": seconds,
-            "radius": float(balls.radii[at]),
-            "colour": COLOURS[at],
-            "first": at == balls.first,
-        }
-        for at in range(ball_motion.BALLS)
-    ]
-
-
-def _story(row: Mapping[str, Any], beliefs: Mapping[str, float]) -> list[tuple[str, str]]:
-    right = {1: "right", 0: "wrong"}
-    lines = [
-        ("Difficulty", f"{row['difficulty']:.2f}"),
-        ("Own answer", f"{right[row['human_correct']]}, confidence {row['self_confidence']:.2f}"),
-    ]
-    if not beliefs:
-        return [*lines, ("AI", "none: this is a solo trial")]
-    signal, unseen = float(row["signal"]), "" if row["feedback"] else ", no feedback"
-    words = {ASK: "“I need assistance”", CONFIDENT: "“I do not need assistance”"}
-    return [
-        *lines,
-        ("AI's answer", f"{right[row['ai_correct']]}, confidence {row['ai_confidence']:.2f}"),
-        ("AI says", "nothing" if isnan(signal) else words.get(signal, f"“{signal:.0%} sure”")),
-        ("Confidence in the AI", f"{row['confidence_in_ai']:.2f}, so P(rely) is {row['p_rely']:.2f}"),
-        ("Choice", "relies on the AI" if row["relied"] else "keeps their own answer"),
-        ("Result", f"{right[row['team_correct']]}, scoring {row['score']:+g}{unseen}"),
-        ("Afterwards", ", ".join(f"{name} {value:.3g}" for name, value in beliefs.items())),
-    ]

@@ -1,4 +1,6 @@
 import shlex
+from pathlib import Path
+from urllib.parse import urlencode
 
 import numpy as np
 import pytest
@@ -7,15 +9,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trustsim.agents.parameters import Parameter
-from trustsim.sim import InputError, explore, run
+from trustsim.sim import InputError, explore, generate, run
 from trustsim.sim.workflows import request_for
 from trustsim.sim.workflows.explore import charts
 from trustsim.sim.workflows.explore.sliders import stops
 from trustsim.sim.workflows.explore.view import Explorer
 
+FIT = Path(__file__).parents[2] / "io" / "folders" / "format_1" / "fit"
 
-def opened(*overrides):
-    return Explorer(request_for("explore", ["people=50", *overrides]))
+
+def opened(*overrides, address=""):
+    return Explorer(request_for("explore", ["people=50", *overrides]), address)
 
 
 def act(explorer, action, key, value):
@@ -27,7 +31,7 @@ def sliders(view):
 
 
 def assert_command_repeats(view):
-    assert view["error"] == ""
+    assert view["refusals"] == {}
     result = run(*shlex.split(view["command"])[2:])
     for chart in view["charts"]:
         assert chart["mean"] == f"{result.summary[chart['name']][0]:.3f}"
@@ -47,8 +51,12 @@ def test_every_choice_runs_and_its_command_repeats_it():
     for group in explorer.view()["groups"]:
         for choice in group["choices"]:
             view = act(explorer, "choose", group["name"], choice["value"])
-            if "ai.data is needed" not in view["error"]:
+            assert choice["meaning"].endswith(".") and "Your own" not in choice["meaning"]
+            if view["refusals"]:
+                assert choice["value"] in ("replay", "detector"), view["refusals"]
+            else:
                 assert_command_repeats(view)
+        act(explorer, "choose", group["name"], group["chosen"])
 
 
 @pytest.mark.parametrize(
@@ -64,18 +72,87 @@ def test_every_live_slider_runs_at_both_ends_and_an_idle_one_is_refused(override
     assert_command_repeats(start)
     for key, slider in sliders(start).items():
         for position in (0, slider["last"]):
-            error = act(explorer, "slide", key, position)["error"]
+            error = act(explorer, "slide", key, position)["refusals"].get(key, "")
             assert "no effect" in error if slider["idle"] else error == ""
-        act(explorer, "type", key, None)
+        act(explorer, "type", key, "")
 
 
-def test_settings_carry_over_only_where_they_have_a_use():
-    explorer = opened("policy=dynamic", "policy.threshold=0.7", "policy.step=0.1", "ai.auroc=0.8")
-    command = act(explorer, "choose", "policy", "fixed")["command"]
-    assert command == "trustsim run policy=fixed policy.threshold=0.7 ai.auroc=0.8 people=50 seed=1"
+def test_settings_wait_for_a_choice_that_has_a_use_for_them():
+    explorer = opened("policy=dynamic", "policy.threshold=0.7", "ai.auroc=0.8")
+    before = act(explorer, "type", "human.heed", "0.5")["command"]
     view = act(explorer, "choose", "policy", "silent")
     assert view["command"] == "trustsim run policy=silent people=50 seed=1"
+    assert len(view["aside"]) == 3
     assert "never reads the AI's confidence" in sliders(view)["ai.auroc"]["idle"]
+    assert act(explorer, "choose", "policy", "dynamic")["command"] == before
+
+    act(explorer, "type", "ai.accuracy", "0.3")
+    assert "ai.accuracy=0.3 (it must be in" in str(act(explorer, "choose", "scenario", "advice")["aside"])
+
+
+def test_files_named_at_the_start_survive_a_visit_to_another_choice(tmp_path):
+    (tmp_path / "ai.csv").write_text("correct,confidence\n" + "1,0.9\n0,0.6\n1,0.7\n" * 20)
+    generate("scenario=advice", "scenario.trials=6", people=3, seed=1, out=tmp_path / "study")
+    for group, other, start in [
+        ("ai", "classifier", ["ai=replay", f"ai.data={tmp_path / 'ai.csv'}"]),
+        ("scenario", "mbm", ["scenario=recorded", f"scenario.data={tmp_path / 'study' / 'trials.csv'}"]),
+        ("population", "wide", [f"population={FIT}", "population.draw=1"]),
+    ]:
+        explorer = opened(*start)
+        before = explorer.view()
+        assert_command_repeats(act(explorer, "choose", group, other))
+        after = act(explorer, "choose", group, start[0].partition("=")[2])
+        assert (after["command"], after["charts"]) == (before["command"], before["charts"])
+
+
+def test_people_and_their_model_follow_each_other():
+    explorer = opened(f"population={FIT}")
+    assert "human=judge" in act(explorer, "choose", "population", "empirical")["command"]
+    assert "empirical" not in act(explorer, "choose", "human", "rw")["command"]
+    view = act(explorer, "choose", "population", str(FIT))
+    assert view["refusals"] == {} and view["charts"] == opened(f"population={FIT}").view()["charts"]
+
+
+@pytest.mark.parametrize(
+    ("start", "key"),
+    [
+        ("human.beta0={dist:normal,mean:0,sd:2}", "human.beta0"),
+        ("population.beta0.sd=2", "human.beta0"),
+        ("human.accuracy=0.7", "human.accuracy"),
+    ],
+)
+def test_reset_restores_what_was_given_at_the_start(start, key):
+    explorer = opened(start)
+    before = explorer.view()
+    assert_command_repeats(act(explorer, "type", key, "0.8"))
+    assert act(explorer, "type", key, "") == before | {"revision": 2}
+
+
+def test_the_address_holds_the_whole_state():
+    explorer = opened()
+    act(explorer, "choose", "policy", "dynamic")
+    act(explorer, "type", "policy.threshold", "0.123456789")
+    act(explorer, "pin", "pin", "now")
+    act(explorer, "choose", "policy", "silent")
+    act(explorer, "type", "person", "7")
+    view = act(explorer, "step", "trial", 12)
+    assert "policy.threshold=0.123456789" in view["baseline"]
+    assert opened(address=view["address"]).view() == view | {"revision": 0}
+
+
+@pytest.mark.parametrize("prefix", ["", "baseline."])
+def test_a_link_loads_nothing_that_was_not_named_at_the_start(prefix, tmp_path):
+    file, ran = tmp_path / "mine.py", tmp_path / "ran"
+    file.write_text(f"open({str(ran)!r}, 'w').close()")
+    start = opened().view()
+    keys = ("policy", "policy.model", "scenario.task", "ai.data", "out", "+experiment")
+    for link in (*({key: file} for key in keys), {"population": FIT}, {"ai.bias": "${ai.accuracy}"}):
+        view = opened(address=prefix + urlencode(link)).view()
+        assert "cannot be" in view["refusals"]["The address"]
+        assert view == start | {"refusals": view["refusals"]}
+    view = opened(address=f"{prefix}people=9&{prefix}ai.data=0&{prefix}scenario.trials=99999").view()
+    assert (view["baseline"] or view["command"]) == start["command"]
+    assert not ran.exists()
 
 
 def test_a_per_point_slider_starts_where_the_people_are():
@@ -87,28 +164,56 @@ def test_a_per_point_slider_starts_where_the_people_are():
     ("event", "message"),
     [
         (("type", "ai.accuracy", 1.5), "out of bounds"),
-        (("type", "ai.accuracy", "0,7"), "must be a number"),
-        (("type", "scenario.trials", 10**5), "Use trustsim run"),
+        (("type", "ai.accuracy", "0,7"), "a number in (0.2, 1)"),
+        (("type", "ai.accuracy", "90%"), "a number in (0.2, 1)"),
+        *((("type", "scenario.trials", text), "[1, 10000]") for text in ("0", "10001", "1e13", "2.000")),
         (("choose", "policy", str(EXAMPLES / "humble_policy.py")), "policy cannot be"),
-        (("person", "", 51), "from 1 to 50"),
+        (("type", "person", 51), "from 1 to 50"),
     ],
 )
 def test_a_bad_change_says_why_and_changes_nothing(event, message):
     explorer = opened()
     before, after = explorer.view(), act(explorer, *event)
-    assert message in after["error"]
-    assert after == before | {"error": after["error"], "revision": 1}
+    assert message in after["refusals"][event[1]]
+    assert after == before | {"refusals": after["refusals"], "revision": 1}
+    assert act(explorer, "step", "trial", 2)["refusals"] == after["refusals"]
+    assert act(explorer, "dismiss", event[1], "")["refusals"] == {}
 
 
 def test_the_followed_person_is_that_person_of_the_run():
     explorer = opened("scenario=ding2025", "scenario.trials=5")
     assert dict(explorer.view()["follow"]["story"])["AI"].startswith("none")
-    act(explorer, "person", "", 7)
-    follow = act(explorer, "trial", "", 12)["follow"]
+    act(explorer, "type", "person", 7)
+    follow = act(explorer, "step", "trial", 12)["follow"]
     trials = run(*shlex.split(explorer.view()["command"])[2:], record="trials").trials
     row = trials.set_index(["person", "trial"]).loc[7, 12]
     assert dict(follow["story"])["Afterwards"] == f"trust {row.trust:.3g}, sigma_ai {row.sigma_ai:.3g}"
     assert [ball["end"] == [0, 0] for ball in follow["balls"]] == [ball["first"] for ball in follow["balls"]]
+
+
+@pytest.mark.parametrize("start", ["scenario=triage", "scenario=advice ai=mbm_solver", "policy=handover"])
+def test_following_shows_the_answers_and_marks_the_errors(start):
+    explorer = opened(*start.split())
+    trials = run(*shlex.split(explorer.view()["command"])[2:], record="trials").trials.query("person == 1")
+    row = trials[trials.human_correct != trials.ai_correct].iloc[0]
+    follow = act(explorer, "step", "trial", row.trial)["follow"]
+    story, events = dict(follow["story"]), {each["text"]: each["path"] for each in follow["chart"]["events"]}
+    for line, event, answer, correct in [
+        ("Person's answer", "person wrong", "initial_answer", "human_correct"),
+        ("AI's answer", "AI wrong", "ai_answer", "ai_correct"),
+        ("Final answer", "final wrong", "final_answer", "team_correct"),
+    ]:
+        assert ("right" if row[correct] else "wrong") in story[line]
+        assert answer not in row or story[line].startswith(f"“{row[answer]}”")
+        assert events[event].count("M") == (trials[correct] == 0).sum()
+    if "handed_over" in row:
+        assert events["relied"].count("M") + events["AI decided"].count("M") == trials.relied.sum()
+    else:
+        assert (
+            events["switched to AI"].count("M")
+            == (trials.final_answer != trials.initial_answer)[trials.relied == 1].sum()
+        )
+        assert all(ball["first"] == (str(ball["label"]) == row.true_answer) for ball in follow["balls"])
 
 
 def test_a_sweep_is_refused():

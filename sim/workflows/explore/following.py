@@ -1,0 +1,116 @@
+"""One simulated person's trials: what they and the AI answered, and where they relied and erred."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....agents.signals import ASK, CONFIDENT
+from ....scenarios import ball_motion
+from ...experiments.trials import belief_states
+from ...reports.style import COLOURS
+from . import charts
+from .session import Condition
+
+trials_of = lru_cache(maxsize=4)(
+    Condition.trials_of
+)  # Stepping through a person's trials simulates them once.
+
+
+def follow(now: Condition, person: int, trial: int) -> dict[str, Any]:
+    trials, scenario = trials_of(now, person), now.setup.scenario
+    row, count = trials.iloc[trial - 1].to_dict(), len(trials)
+    has_balls = scenario.scored[0].ai.model.defines("runner_up") and not scenario.recorded
+    dots = charts.path(trials["confidence_in_ai"], count, joined=False)
+    chart = {
+        "name": "person",
+        "title": f"Person {person:,}",
+        "lines": [
+            {"kind": "confidence_in_ai", "path": dots},
+            {"kind": "trust", "path": charts.path(trials["trust"], count)},
+        ],
+        "events": [{"text": text, "path": charts.marks(on)} for text, on in _events(trials).items()],
+        "cursor": float(charts.across(trial, count)),
+        **charts.frame(trials["block"].tolist(), count),
+    }
+    return {
+        "person": person,
+        "trial": trial,
+        "trials": count,
+        "story": list(_story(row, belief_states(now.setup.human.model), has_balls).items()),
+        "chart": chart,
+        "balls": _balls(row, (now.request.options["seed"], person, trial)) if has_balls else [],
+    }
+
+
+def _events(trials: pd.DataFrame) -> dict[str, Any]:
+    relied = trials["relied"] == 1
+    choices = (
+        {"switched to AI": relied & (trials["agreed"] == 0)} if "agreed" in trials else {"relied": relied}
+    )
+    if "handed_over" in trials:
+        alone = trials["handed_over"] == 0
+        choices = {text: on & ~alone for text, on in choices.items()} | {"AI decided": alone}
+    wrong = {"person wrong": "human_correct", "AI wrong": "ai_correct", "final wrong": "team_correct"}
+    return choices | {text: trials[column] == 0 for text, column in wrong.items()}
+
+
+def _balls(row: Mapping[str, Any], seed: tuple[int, ...]) -> list[dict[str, Any]]:
+    balls = ball_motion.draw_balls(row["difficulty"], np.random.default_rng(seed))
+    seconds = float(balls.arrivals.min())
+    truth = str(row.get("true_answer"))
+    return [
+        {
+            "start": balls.starts[at].tolist(),
+            "end": balls.positions(seconds)[at].tolist(),
+            "seconds": seconds,
+            "radius": float(balls.radii[at]),
+            "colour": COLOURS[at],
+            "first": at == balls.first,
+            "label": int(at - balls.first + int(truth) - 1) % ball_motion.BALLS + 1
+            if truth.isdigit()
+            else "",
+        }
+        for at in range(ball_motion.BALLS)
+    ]
+
+
+def _story(row: Mapping[str, Any], states: list[str], has_balls: bool) -> dict[str, str]:
+    def answer(column: str, correct: str, confidence: str = "") -> str:
+        text = "✓ right" if row[correct] else "✗ wrong"
+        if pd.notna(row.get(column)):
+            text = f"“{row[column]}” {text}"
+        elif has_balls:  # Outside the advice task, the model does not say which wrong answer it was.
+            text = f"{'the ringed' if row[correct] else 'another'} ball {text}"
+        return f"{text}, confidence {row[confidence]:.2f}" if pd.notna(row.get(confidence)) else text
+
+    lines = {"Difficulty": f"{row['difficulty']:.2f}" if pd.notna(row["difficulty"]) else "not recorded"}
+    if pd.notna(row.get("true_answer")):
+        lines["True answer"] = f"“{row['true_answer']}”"
+    lines["Person's answer"] = answer("initial_answer", "human_correct", "self_confidence")
+    if pd.isna(row["relied"]):
+        return lines | {"AI": "none: this is a solo trial"}
+    if row.get("adviser", "1") != "1":
+        lines["Adviser"] = str(row["adviser"])
+    signal, unseen = float(row["signal"]), "" if row["feedback"] else ", no feedback"
+    words = {ASK: "“I need assistance”", CONFIDENT: "“I do not need assistance”"}
+    return lines | {
+        "AI's answer": answer("ai_answer", "ai_correct", "ai_confidence"),
+        "AI says": "nothing" if pd.isna(signal) else words.get(signal, f"“{signal:.0%} sure”"),
+        "Confidence in the AI": f"{row['confidence_in_ai']:.2f}, and P(rely) is {row['p_rely']:.2f}",
+        "Choice": _choice(row),
+        "Final answer": f"{answer('final_answer', 'team_correct')}, scoring {row['score']:+g}{unseen}",
+        "Afterwards": ", ".join(f"{name} {row[name]:.3g}" for name in ("trust", *states)),
+    }
+
+
+def _choice(row: Mapping[str, Any]) -> str:
+    if row.get("handed_over") == 0:
+        return "none: the AI decides alone"
+    if row.get("agreed") == 1:
+        return "keeps the answer that both gave" if row["relied"] else "leaves the answer that both gave"
+    if not row["relied"]:
+        return "keeps their own answer"
+    return "switches to the AI's answer" if "agreed" in row else "relies on the AI"

@@ -1,0 +1,31 @@
+"""The choices that the page offers: those in the config folders, and those named at the start."""
+
+import re
+from pathlib import Path
+
+from ...config.catalogue import KINDS, built_in, find_model
+from ...config.groups import SHIPPED
+from ...config.request import Request, usable_choices
+
+ORDER = ("scenario", "ai", "policy", "population", "human")
+
+
+def menus(start: Request) -> dict[str, dict[str, str]]:
+    """By group, each choice with its meaning."""
+    chosen, offered = start.tree(start.typed)["choices"], {}
+    for group in ORDER:
+        names = [*usable_choices(start.groups, group, start.typed), chosen[group]]
+        offered[group] = {name: _meaning(group, name, start.groups.folder) for name in names}
+    return offered
+
+
+def _meaning(group: str, name: str, folder: Path | None) -> str:
+    """The first sentence of its YAML's comment, or else the first line of its model's docstring."""
+    files = [home / group / f"{name}.yaml" for home in (SHIPPED, folder) if home]
+    text = "".join(file.read_text("utf-8") for file in files if file.is_file())
+    if comment := re.search(r"^# (?!@package)(.+?\.(?= )|.+)", text, re.MULTILINE):
+        return comment[1].replace("`", "")
+    if group in KINDS and (name in built_in(group) or name.endswith(".py")):
+        summary = find_model(group, {"model": name}, folder).sources[-1].module.__doc__ or "Your own."
+        return summary.strip().splitlines()[0].replace("`", "")
+    return "Your own." if text else "From the fit that you named."
