@@ -21,7 +21,7 @@ trials_of = lru_cache(maxsize=4)(
 
 def follow(now: Condition, person: int, trial: int) -> dict[str, Any]:
     trials, scenario = trials_of(now, person), now.setup.scenario
-    row, count = trials.iloc[trial - 1].to_dict(), len(trials)
+    row, count = trials.iloc[trial - 1].dropna().to_dict(), len(trials)
     has_balls = scenario.scored[0].ai.model.defines("runner_up") and not scenario.recorded
     dots = charts.path(trials["confidence_in_ai"], count, joined=False)
     chart = {
@@ -78,31 +78,33 @@ def _balls(row: Mapping[str, Any], seed: tuple[int, ...]) -> list[dict[str, Any]
 
 
 def _story(row: Mapping[str, Any], states: list[str], has_balls: bool) -> dict[str, str]:
+    """`row` lacks what the trial had none of."""
+
     def answer(column: str, correct: str, confidence: str = "") -> str:
         text = "✓ right" if row[correct] else "✗ wrong"
-        if pd.notna(row.get(column)):
+        if column in row:
             text = f"“{row[column]}” {text}"
         elif has_balls:  # Outside the advice task, the model does not say which wrong answer it was.
             text = f"{'the ringed' if row[correct] else 'another'} ball {text}"
-        return f"{text}, confidence {row[confidence]:.2f}" if pd.notna(row.get(confidence)) else text
+        return f"{text}, confidence {row[confidence]:.2f}" if confidence in row else text
 
-    lines = {"Difficulty": f"{row['difficulty']:.2f}" if pd.notna(row["difficulty"]) else "not recorded"}
-    if pd.notna(row.get("true_answer")):
+    lines = {"Difficulty": f"{row['difficulty']:.2f}" if "difficulty" in row else "not recorded"}
+    if "true_answer" in row:
         lines["True answer"] = f"“{row['true_answer']}”"
     lines["Person's answer"] = answer("initial_answer", "human_correct", "self_confidence")
-    if pd.isna(row["relied"]):
+    if "relied" not in row:
         return lines | {"AI": "none: this is a solo trial"}
     if row.get("adviser", "1") != "1":
         lines["Adviser"] = str(row["adviser"])
-    signal, unseen = float(row["signal"]), "" if row["feedback"] else ", no feedback"
+    signal, unseen = row.get("signal"), "" if row["feedback"] else ", no feedback"
     words = {ASK: "“I need assistance”", CONFIDENT: "“I do not need assistance”"}
     return lines | {
         "AI's answer": answer("ai_answer", "ai_correct", "ai_confidence"),
-        "AI says": "nothing" if pd.isna(signal) else words.get(signal, f"“{signal:.0%} sure”"),
+        "AI says": "nothing" if signal is None else words.get(signal, f"“{signal:.0%} sure”"),
         "Confidence in the AI": f"{row['confidence_in_ai']:.2f}, and P(rely) is {row['p_rely']:.2f}",
         "Choice": _choice(row),
         "Final answer": f"{answer('final_answer', 'team_correct')}, scoring {row['score']:+g}{unseen}",
-        "Afterwards": ", ".join(f"{name} {row[name]:.3g}" for name in ("trust", *states)),
+        "Afterwards": ", ".join(f"{name} {row[name]:.3g}" for name in ("trust", *states) if name in row),
     }
 
 

@@ -65,7 +65,7 @@ class Explorer:
         elif action == "pin":
             session.baseline = now if text else None
         elif action == "restart":
-            session.now = session.run({})
+            session.now, self.refusals = session.run({}), {}
 
     def _open(self, address: str) -> None:
         """Takes all of the state in an address, or none of it."""
@@ -99,6 +99,7 @@ class Explorer:
             "groups": self._groups(),
             "charts": self._charts(),
             "alone": {name: _shown(now.summary[f"{name}_accuracy"]) for name in ("human", "ai")},
+            "switched": _shown(now.summary["switch_rate"]) if "switch_rate" in now.summary else "",
             "payoffs": {name: f"{value:g}" for name, value in points.items()},
             "aside": [f"{key}={as_text(settings[key])} ({reason})" for key, reason in now.aside.items()],
             "unbelievable": now.unbelievable,
