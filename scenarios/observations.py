@@ -23,7 +23,7 @@ class Given:
     levels: Callable[[Any], Array] | None = None
     """Gives, from the `Block`, the equally likely values to sum over."""
     spread: str | None = None
-    """A field for the SD of those levels. A model that reads it takes their mean, in place of the sum."""
+    """A field for the SD of a band of those levels, with which a few bands can stand for them all."""
     otherwise: Callable[[Any], Array] | None = None
     """Gives the value from the trial's other fields, as attributes."""
     shown_by: str | None = None
@@ -68,6 +68,8 @@ class Judgement:
     """Where the hidden field is itself a rating and is recorded, takes the place of `bound` and `place`."""
     nodes: Callable[[], tuple[Array, Array]] = lambda: legendre(8)
     """Gives the positions and weights of the quadrature."""
+    bands: int = 3
+    """An unknown `Given` with a `spread` is summed over so many bands of its levels."""
     rival: "Judgement | None" = None
     """Serves the humans that do not use `stage`."""
 

@@ -166,15 +166,17 @@ class Pooling:
             # the shared ones adds no bias, and removes most of the picks' noise.
             of_prior = _prior_scores(picks - priors.means[:, None], prior[0])
             along = each[..., size:] + (each[..., :size] - of_prior[..., :size]) @ follows
-            scores, gaps = np.hstack([scores, along.mean(axis=1)]), along - along.mean(axis=1, keepdims=True)
+            scores = np.hstack([scores, along.mean(axis=1)])
             if effort is CAREFUL:
-                # Louis (1982): not knowing a person costs as much information as their score varies.
-                # Taken off in this form, it cannot leave less than none.
+                # Louis (1982): not knowing a person costs as much information as their score varies. What is
+                # linear in their coordinates, a Gaussian site allows for already.
+                linear = np.linalg.qr(np.dstack([picks, np.ones(picks.shape[:2])]))[0]
+                gaps, count = along - linear @ (linear.mT @ along), max(effort.picks - size - 1, 1)
                 left = precision[:, size:, size:] + precision[:, size:, :size] @ follows
-                lost = gaps.mT @ gaps / (effort.picks - 1)
-                kept = left @ np.linalg.solve(left + lost + 1e-6 * np.eye(len(self.shared)), left)
+                # Taken off in this form, it cannot leave less than none.
+                kept = left @ np.linalg.solve(left + gaps.mT @ gaps / count + 1e-6 * np.eye(len(self.shared)), left)
                 precision[:, size:, size:] += (kept + kept.mT) / 2 - left
-                skews[:, self.shared] = gaps.mT @ of_prior[..., size:] / (effort.picks - 1)
+                skews[:, self.shared] = gaps.mT @ of_prior[..., size:] / count
             # Where a shared coordinate stands in for a varying one, it takes that one's exact precision too.
             stands_in = np.linalg.solve(precision[:, :size, :size] + _RIDGE * prior, precision[:, :size])
             stands_in[..., :size] = np.eye(size)

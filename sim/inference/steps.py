@@ -274,6 +274,12 @@ def _built(settings: tuple[tuple[str, Any], ...]) -> Scenario:
     return ScenarioBuilder(request, request.tree(dict(settings)), Effects(), False).build()
 
 
+def _bands(levels: Array, most: int) -> Array:
+    """Runs of neighbouring levels, as rows of their mean, their SD and their share."""
+    bands = np.array_split(levels, min(most, len(levels)))
+    return np.array([(band.mean(), band.std(), len(band) / len(levels)) for band in bands])
+
+
 class _Ways:
     """Every way of filling in the trials' empty cells, each with its probability, its `share`."""
 
@@ -312,10 +318,10 @@ class _Ways:
         for name, given in task.observed(Given).items():
             if name not in self.values:
                 continue
-            if given.levels and given.spread and given.spread in self.values:
-                self._at_mean(name, given.spread, [given.levels(each) for each in blocks], block)
-            elif given.levels:
-                self._over_levels(name, [given.levels(each) for each in blocks], block)
+            if given.levels:
+                spread = given.spread if given.spread in self.values else None
+                bands = scoring.judgement[1].bands if spread else MOST_LEVELS
+                self._over_levels(name, spread, [_bands(given.levels(each), bands) for each in blocks], block)
             elif task.fields[name].kind == "flag" and not given.otherwise:
                 matters = self.with_ai | task.fields[name].solo
                 if given.shown_by and not scoring.reads(name, but=drawing):
@@ -353,22 +359,13 @@ class _Ways:
         final = np.where(hidden & (table["followed"] == 0), table["team_correct"], np.nan)[self.trial]
         return np.nan_to_num(final * right + (1 - final) * (1 - right), nan=1)
 
-    def _at_mean(self, name: str, spread: str, by_block: list[Array], block: Array) -> None:
-        unknown = np.isnan(self.values[name])
-        own = block[self.trial[unknown]]
-        self.values[name][unknown] = np.array([levels.mean() for levels in by_block])[own]
-        self.values[spread][unknown] = np.array([levels.std() for levels in by_block])[own]
-
-    def _over_levels(self, name: str, by_block: list[Array], block: Array) -> None:
-        sizes = np.array([min(len(levels), MOST_LEVELS) for levels in by_block])
-        kept = [
-            own[((np.arange(n) + 0.5) * len(own) / n).astype(int)]
-            for own, n in zip(by_block, sizes, strict=True)
-        ]
+    def _over_levels(self, name: str, spread: str | None, by_block: list[Array], block: Array) -> None:
+        sizes = np.array(list(map(len, by_block)))
         copies, number = self.split(name, sizes[block[self.trial]])
-        own = block[self.trial[copies]]
-        self.values[name][copies] = np.concatenate(kept)[(np.cumsum(sizes) - sizes)[own] + number]
-        self.share[copies] /= sizes[own]
+        bands = np.concatenate(by_block)[(np.cumsum(sizes) - sizes)[block[self.trial[copies]]] + number]
+        self.values[name][copies], self.share[copies] = bands[:, 0], self.share[copies] * bands[:, 2]
+        if spread:
+            self.values[spread][copies] = bands[:, 1]
 
     def _at_its_rate(self, name: str, matters: Array, stretch: Array) -> None:
         """A flag that went unrecorded is 1 as often as in the rest of that stretch of trials."""

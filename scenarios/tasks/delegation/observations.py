@@ -34,7 +34,7 @@ class PerceptNode(Node):
 def answer_likelihood(me: Any, trial: Trial, node: PerceptNode) -> None:
     side = 2.0 * trial.human_correct - 1.0
     mean, sd = given_luck(me.error_correlation, trial.ai_luck, trial.luck_share)
-    node.sigma = me.sigma_h * sd
+    node.sigma = sqrt(me.sigma_h * me.sigma_h * sd * sd + trial.difficulty_sd * trial.difficulty_sd)
     node.origin = sense(trial.difficulty, me.handicap + trial.impairment, me.sigma_h, mean + trial.guess)
     node.cut = side * node.origin / node.sigma if side != 0.0 else -100.0
     node.likelihood = normal_cdf(-node.cut)
@@ -108,7 +108,7 @@ OBSERVATIONS = {
             "self_confidence",
             likelihood=doubt_likelihood,
             place=place_confidence,
-            pin=pin_confidence,
+            pin=pin_confidence, bands=1,
             nodes=lambda: np.polynomial.hermite_e.hermegauss(4),
         ),
     ),
