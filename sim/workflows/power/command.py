@@ -1,22 +1,28 @@
 """The command `power`."""
 
-from typing import Annotated, Literal
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
 
 from ...config import options as shared
 from ...config.options import Each, Option
-from ...config.plan import make_plan
+from ...config.plan import Plan, make_plan
 from ...config.request import Request
 from ...errors import InputError
-from ...experiments.options import (
-    Fix,
-    Free,
-    Prior,
-)
+from ...experiments.options import Fix, Free, Prior
+from ...experiments.recording import RATING_NOISE
 from ...io.folders.result import Result, SweepResult, Table
 from .. import command
-from .contrasts import BLOCK, plan_contrasts
+from .contrasts import ContrastPlan, plan_contrasts
 
-EXAMPLES = ("policy=silent,dynamic subjects=within,between metric=team_accuracy,trust",)
+EXAMPLES = (
+    "policy=silent,dynamic subjects=within,between metric=team_accuracy,trust",
+    "policy=silent,transparent ai.accuracy=0.7,0.9 contrast=policy,ai.accuracy subjects=mixed",
+)
+ANALYSES = ("parameter", "test", "metric")
+ONLY_WITH = {
+    **dict.fromkeys(("pool", "free", "fix", "prior"), ("parameter",)),
+    "ratings": ("parameter", "test"),
+}
 
 
 class PowerResult(SweepResult):
@@ -25,6 +31,8 @@ class PowerResult(SweepResult):
     power = Table("the power of each contrast, measure and design, with its interval")
     needed = Table("the people per condition that reach the target power")
     curves = Table("power against the number of people")
+    empirical_power = Table("the same as power, with `empirical` people")
+    empirical_curves = Table("the same as curves, with `empirical` people")
 
 
 @command
@@ -39,7 +47,7 @@ def power(
     experiment: shared.Experiment = None,
     people: Annotated[int | Each, Option("people per condition in a study", low=2, high=100_000)] = 100,
     contrast: Annotated[
-        str | None, Option("the swept key to test, or block; needed only if several are swept")
+        shared.Names | None, Option("the swept key to test, or block; two give a factorial design")
     ] = None,
     blocks: Annotated[
         shared.Names | None, Option("the blocks to measure; with contrast=block, those to compare")
@@ -48,16 +56,30 @@ def power(
     parameter: Annotated[
         shared.Names | None, Option("fitted parameters to test, in place of metrics")
     ] = None,
+    test: Annotated[
+        Callable[[Any], Any] | shared.File | None,
+        Option("your own test, in place of metrics: a function of the trial table, or a .py file with one"),
+    ] = None,
     subjects: Annotated[
-        Literal["between", "within"] | Each,
-        Option("whether the conditions have different people, or the same"),
+        Literal["between", "within", "mixed"] | Each,
+        Option("whether conditions have different people or the same; mixed: the second factor is within"),
     ] = "between",
+    cautious: Annotated[bool, Option("also run `empirical` people, and advise the larger size")] = True,
+    ratings: Annotated[
+        bool | None, Option("whether a test or a fit sees ratings; by default only a test does")
+    ] = None,
+    rating_noise: Annotated[
+        float | Each, Option("SD of the noise on a rating, on a 0-1 scale", low=0, high=10)
+    ] = RATING_NOISE,
+    rating_every: Annotated[
+        int | Each, Option("ask the ratings that follow a choice on every so many trials", low=1, high=10**6)
+    ] = 1,
     studies: Annotated[int, Option("simulated studies behind each power", low=10, high=10**6)] = 1000,
     significance: Annotated[float, Option("the two-sided level of the test", low=1e-9, high=0.5)] = 0.05,
     target: Annotated[float, Option("the power that people_needed is for", low=0.5, high=0.999)] = 0.8,
     pool: Annotated[
-        int, Option("with parameter, the fitted people that studies are drawn from", low=20, high=10**6)
-    ] = 1000,
+        int, Option("with parameter, the people fitted in each condition", low=20, high=10**6)
+    ] = 400,
     free: Free = None,
     fix: Fix = None,
     prior: Prior = None,
@@ -75,35 +97,76 @@ def power(
     """Find how many people and trials a study needs to detect a contrast.
 
     Sweep the setting to test, the baseline first: policy=silent,dynamic. Sweep people, scenario.trials or
-    subjects beside it to compare designs. Tables: power, needed and curves.
+    subjects beside it to compare designs. Name two keys in contrast for their interaction. Tables: power, needed and curves.
     """
     ...
 
 
-def execute(request: Request) -> Result:
-    options = request.options
-    idle = ("metric", "blocks") if options["parameter"] else ("pool", "free", "fix", "prior")
-    for key in idle:
-        if any(typed.partition(".")[0] == key for typed in request.typed):
-            reason = "with" if options["parameter"] else "without"
-            raise InputError(f"{key} would have no effect {reason} parameter=. Remove one, or change that.")
-    if options["parameter"] and options["contrast"] == BLOCK:
-        raise InputError("contrast=block takes a metric: a person's parameters are the same in every block.")
-    plan = plan_contrasts(request, make_plan(request))
+def _refuse_idle(request: Request) -> None:
+    options, typed = request.options, {key.partition(".")[0] for key in request.typed}
+    analysis, *others = [key for key in ANALYSES if options[key]] or ["metric"]
+    if options["blocks"] and analysis != "metric" and "block" not in str(options["contrast"]):
+        others.append("blocks")
+    if others:
+        raise InputError(f"{others[0]} would have no effect with {analysis}=. Remove one, or change that.")
+    for key, analyses in ONLY_WITH.items():
+        if key in typed and analysis not in analyses:
+            raise InputError(f"{key} would have no effect without {'= or '.join(analyses)}=. Remove it.")
 
+
+def _prepared(request: Request, cells: Plan) -> tuple[ContrastPlan, Any]:
+    """The contrasts among these cells, and the job that finds their power."""
     from ...execution.executors import worker_count
-    from ...execution.sweep import sweep
-    from .conclusion import conclude
+    from .own_test import OwnTest, OwnTestJob
     from .studies import StudiesJob
 
-    if options["parameter"]:
+    options = request.options
+    threads = worker_count(options) if options["executor"] == "threads" else 1
+    test = OwnTest.of(options["test"], request.groups.folder) if options["test"] else None
+    plan = plan_contrasts(request, cells, test.digest if test else "")
+    if test:
+        job = OwnTestJob(test)
+    elif options["parameter"]:
         from .pool import PoolJob
 
-        job = PoolJob(plan, options)
+        job = PoolJob(plan, options, max(1, threads // len(plan)))
     else:
-        threads = worker_count(options) if options["executor"] == "threads" else 1
         job = StudiesJob(plan, options["metric"] or ["team_accuracy"], threads)
-    result = sweep(request, plan, job, lambda output: conclude(plan, output))
-    if options["dry_run"]:
-        result["estimate"]["trials"] = sum(map(job.trials, plan.batches))
+    for key in ("rating_noise", "rating_every"):
+        if key in request.typed and not job.rates(options):
+            raise InputError(f"{key} would have no effect, since this analysis reads no ratings. Remove it.")
+    return plan, job
+
+
+def execute(request: Request) -> Result:
+    _refuse_idle(request)
+    records_confidence = bool(request.options["test"])
+    cells = make_plan(request, records_confidence)
+
+    from ...execution.estimate import START_AND_REPORT_SECONDS, estimate
+    from ...execution.sweep import sweep, sweep_in_memory
+    from ...experiments.empirical_people import ALREADY, empirical_people
+    from .conclusion import conclude
+
+    plan, job = _prepared(request, cells)
+    other, second = empirical_people(request, cells) if request.options["cautious"] else ALREADY, None
+    if isinstance(other, Request):
+        try:
+            second = _prepared(other, make_plan(other, records_confidence, strict=False))
+        except InputError as reason:
+            other = str(reason).rstrip(".")
+
+    def finish(output: Any) -> None:
+        if isinstance(other, str) and other != ALREADY:
+            output.result.notes.append(f"The size was not checked with `empirical` people: {other}.")
+        conclude(plan, output, sweep_in_memory(request, *second) if second else None)
+
+    result = sweep(request, plan, job, finish)
+    if request.options["dry_run"]:
+        found = result["estimate"]
+        found["trials"] = sum(map(job.trials, plan.batches))
+        if second:
+            found["trials"] += sum(map(second[1].trials, second[0].batches))
+            more = estimate(second[1], second[0], request.options)["seconds"]
+            found["seconds"] += more - START_AND_REPORT_SECONDS
     return result

@@ -1,7 +1,9 @@
-"""Turns a sweep into contrasts: each cell of the new plan is a condition beside its baseline."""
+"""Turns a sweep into contrasts: each cell of the new plan is one study, of two conditions or of 2 × 2."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,20 +27,46 @@ class Arm(NamedTuple):
     """Of one cell."""
     blocks: list[int]
     """The positions of the blocks that are measured."""
+    group: int
+    """Arms of one group have the same people."""
+    occasion: int
+    """Arms of one group and occasion are blocks of one sitting."""
+    labels: Mapping[str, Any]
+    """The columns that tell its trials from other sittings', as in `generate`."""
 
 
 @dataclass(frozen=True, eq=False)
 class Contrast(Batch):
-    baseline: Arm
-    condition: Arm
+    arms: Sequence[Arm]
+    """The baseline first, and with two factors the second varying fastest."""
+    factors: Sequence[str]
 
     @property
-    def within(self) -> bool:
-        return self.options["subjects"] == "within"
+    def codes(self) -> Array:
+        """(factor, arm): −½ at the baseline's level, and ½ at the other."""
+        return np.array(list(product((-0.5, 0.5), repeat=len(self.factors)))).T
 
     @property
-    def arms(self) -> tuple[Arm, Arm]:
-        return self.baseline, self.condition
+    def effects(self) -> list[str]:
+        return [*self.factors, ":".join(self.factors)] if len(self.factors) > 1 else [*self.factors]
+
+    @property
+    def weights(self) -> Array:
+        """(effect, arm). A main effect is averaged over the other factor, and the interaction is a difference
+        of differences."""
+        codes = self.codes
+        return 2 * codes if len(codes) == 1 else np.vstack([codes, 4 * codes.prod(axis=0)])
+
+    @property
+    def groups(self) -> list[list[int]]:
+        """The arms of each."""
+        count = self.arms[-1].group + 1
+        return [[at for at, arm in enumerate(self.arms) if arm.group == group] for group in range(count)]
+
+    @property
+    def sittings(self) -> list[list[int]]:
+        """For each group, the first arm of each of its occasions."""
+        return [sorted({self.arms[at].occasion: at for at in own[::-1]}.values()) for own in self.groups]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,24 +78,29 @@ def _is_design(key: str, request: Request) -> bool:
     return key in request.declared or key.endswith(".trials")
 
 
-def contrasted_keys(request: Request) -> list[str]:
-    """The swept keys that tell the conditions apart. Keys that move together count as one."""
-    named, found = request.options["contrast"], [list(factor) for factor in factors(request)]
-    if named == BLOCK:
-        return []
-    if named is None:
+def contrasted_keys(request: Request) -> list[list[str]]:
+    """For each factor, the swept keys that tell its levels apart. Keys that move together count as one."""
+    found = [list(factor) for factor in factors(request)]
+    named = [key for term in request.options["contrast"] or [] for key in re.split(r"\s*[*:]\s*", str(term))]
+    if not named:
         found = [keys for keys in found if not all(_is_design(key, request) for key in keys)]
         if len(found) > 1:
-            swept = " and ".join(keys[0] for keys in found)
-            raise InputError(f"{swept} are swept. Name the one to test, as in contrast={found[0][0]}.")
-        return found[0] if found else []
-    if named in request.declared:
-        raise InputError(f"contrast cannot be {named}, which belongs to the study and not to a condition.")
-    for keys in found:
-        if named in keys:
-            return keys
-    known = [BLOCK, *(key for keys in found for key in keys if key not in request.declared)]
-    raise InputError(f"contrast: {named} is not swept. {suggest(named, known)}")
+            one, other = found[0][0], found[1][0]
+            raise InputError(
+                f"{' and '.join(keys[0] for keys in found)} are swept. Name the one to test, as in "
+                f"contrast={one}, or two for their interaction, as in contrast={one},{other}."
+            )
+        return found or [[]]
+    by_key = {key: keys for keys in [*found, [BLOCK]] for key in keys if key not in request.declared}
+    for key in named:
+        if key in request.declared:
+            raise InputError(f"contrast cannot be {key}, which belongs to the study and not to a condition.")
+        if key not in by_key:
+            raise InputError(f"contrast: {key} is not swept. {suggest(key, by_key)}")
+    chosen = [by_key[key] for key in named]
+    if len(chosen) > 2 or chosen[0] in chosen[1:]:
+        raise InputError("contrast takes one key, or two that are swept apart from each other.")
+    return chosen
 
 
 def _absent(values: Array) -> Array:
@@ -82,24 +115,33 @@ def _names(plan: Plan, keys: list[str]) -> Array:
     return np.array(names, dtype=object)
 
 
-def _pairs(plan: Plan, names: Array, design: Mapping[str, Array]) -> Iterator[tuple[int, int]]:
-    """A key that does not apply to a cell, as a threshold under `silent`, matches any value."""
-    is_baseline, absent = names == names[0], {key: _absent(values) for key, values in design.items()}
-    conditions = is_baseline if is_baseline.all() else ~is_baseline
-    for cell in np.flatnonzero(conditions).tolist():
-        alike = is_baseline.copy()
+def _crossings(names: Sequence[Array], design: Mapping[str, Array], count: int) -> Iterator[list[int]]:
+    """The cells of each study, in the order of its arms. `names` are each swept factor's levels, by cell.
+
+    A key that does not apply to a cell, as a threshold under `silent`, matches any value.
+    """
+    absent = {key: _absent(values) for key, values in design.items()}
+    is_tested = np.ones(count, dtype=bool)
+    for own in names:
+        is_tested &= (own != own[0]) | (own == own[0]).all()
+    for cell in np.flatnonzero(is_tested).tolist():
+        alike = np.ones(count, dtype=bool)
         for key, values in design.items():
             alike &= (values == values[cell]) | absent[key] | absent[key][cell]
-        yield from ((baseline, cell) for baseline in np.flatnonzero(alike).tolist())
+        corners = [
+            np.flatnonzero(np.all([alike, *(own == own[at] for own, at in zip(names, like, strict=True))], 0))
+            for like in product((0, cell), repeat=len(names))
+        ]
+        yield from ([*map(int, cells), cell] for cells in product(*corners[:-1]))
 
 
-def _arm(setup: Setup, names: list[str]) -> Arm:
+def _positions(setup: Setup, names: list[str]) -> list[int]:
     scenario = setup.scenario
     known = [block.name for block in scenario.blocks]
     for name in names:
         if name not in known:
             raise InputError(f"blocks: the scenario has no block {name}. {suggest(name, known)}")
-    return Arm(setup, [known.index(name) for name in names or [block.name for block in scenario.scored]])
+    return [known.index(name) for name in names or [block.name for block in scenario.scored]]
 
 
 def _plugin_code(baseline: Batch) -> list[tuple[str, str]]:
@@ -109,32 +151,75 @@ def _plugin_code(baseline: Batch) -> list[tuple[str, str]]:
     return sorted(plugin_code(Plan([baseline], {}, baseline.cells)).items())
 
 
-def plan_contrasts(request: Request, plan: Plan) -> ContrastPlan:
+def _check(request: Request, plan: Plan, contrasted: list[list[str]], blocks: list[str]) -> None:
     if len(plan) > MOST_CONDITIONS:
         raise InputError(f"This sweep has {len(plan):,} cells, and power's limit is {MOST_CONDITIONS:,}.")
-    keys, by_block = contrasted_keys(request), request.options["contrast"] == BLOCK
-    blocks = list(dict.fromkeys(map(str, request.options["blocks"] or [])))
-    if by_block and len(blocks) < 2:
+    if [BLOCK] in contrasted and len(blocks) < 2:
         raise InputError("contrast=block needs two or more blocks, the baseline first: blocks=before,after.")
-    if len(keys) == 1 and keys[0] in request.typed and _absent(plan.labels[keys[0]]).any():
-        raise InputError(f"contrast: {keys[0]} does not apply to every swept choice. Leave those out.")
-    design = {key: values for key, values in plan.labels.items() if key not in keys}
-    names = _names(plan, keys)
-    cells = list(single_cells(plan))
+    for keys in contrasted:
+        if len(keys) == 1 and keys[0] in request.typed and _absent(plan.labels[keys[0]]).any():
+            raise InputError(f"contrast: {keys[0]} does not apply to every swept choice. Leave those out.")
+    for subjects in {batch.options["subjects"] for batch in plan.batches}:
+        if subjects == "mixed" and len(contrasted) < 2:
+            raise InputError("subjects=mixed needs two factors, as in contrast=BETWEEN_KEY,WITHIN_KEY.")
+        whole_sittings = request.options["parameter"] or request.options["test"]
+        if whole_sittings and [BLOCK] in contrasted[: _factors_between(subjects)]:
+            raise InputError(
+                "Everyone meets every block, so with parameter= or test=, contrast=block needs "
+                "subjects=within, or subjects=mixed with block as the second factor."
+            )
+
+
+def _factors_between(subjects: str) -> int:
+    return {"between": 2, "mixed": 1, "within": 0}[subjects]
+
+
+def plan_contrasts(request: Request, plan: Plan, salt: str = "") -> ContrastPlan:
+    """`salt` stands for whatever else a contrast's results depend on."""
+    contrasted = contrasted_keys(request)
+    blocks = list(dict.fromkeys(map(str, request.options["blocks"] or [])))
+    _check(request, plan, contrasted, blocks)
+    swept = [keys for keys in contrasted if keys != [BLOCK]]
+    flat = [key for keys in swept for key in keys]
+    design = {key: values for key, values in plan.labels.items() if key not in flat}
+    names, cells = [_names(plan, keys) for keys in swept], list(single_cells(plan))
+    factor_names = [keys[0] if keys else "condition" for keys in contrasted]
+
+    def arm(corners: list[int], block: str | None, levels: tuple[int, ...]) -> Arm:
+        own = dict(zip(factor_names, levels, strict=True))
+        sitting = int("0" + "".join(str(level) for key, level in own.items() if key != BLOCK), 2)
+        cell = corners[sitting]
+        between = levels[: _factors_between(cells[cell].options["subjects"])]
+        measured = [block if own[BLOCK] else blocks[0]] if block else blocks
+        labels = {key: plan.labels[key][cell] for key in flat if key != REMARKS}
+        labels["condition"] = " ".join(own[cell] for own in names) or "defaults"
+        group, setup = int("0" + "".join(map(str, between)), 2), cells[cell].setup
+        return Arm(setup, _positions(setup, measured), group, sitting + 1, labels)
+
     batches, rows, ids = [], [], []
-    for first, second in _pairs(plan, names, design):
-        one, other = cells[first], cells[second]
-        if (one.options, one.setup.people) != (other.options, other.setup.people):
-            raise InputError(f"{names[first]} and {names[second]} must have the same people and subjects.")
-        labels = {k: v[first if _absent(v[[second]])[0] else second] for k, v in design.items()}
-        plugins = _plugin_code(one)
-        measured = [([blocks[0]], [name]) for name in blocks[1:]] if by_block else [(blocks, blocks)]
-        for before, after in measured:
-            arms = _arm(one.setup, before), _arm(other.setup, after)
-            batches.append(Contrast(other.setup, np.array([len(rows)]), other.options, other.choices, *arms))
-            pair = (after[0], before[0]) if by_block else (names[second], names[first])
+    for corners in _crossings(names, design, len(plan)):
+        first, last = corners[0], cells[corners[-1]]
+        if any(
+            (cells[at].options, cells[at].setup.people) != (last.options, last.setup.people) for at in corners
+        ):
+            raise InputError("The conditions of a contrast must have the same people and subjects.")
+        labels = {k: v[corners[::-1]][_absent(v[corners[::-1]]).argmin()] for k, v in design.items()}
+        plugins = [_plugin_code(cells[at]) for at in corners]
+        for block in blocks[1:] if [BLOCK] in contrasted else [None]:
+            arms = [arm(corners, block, levels) for levels in product((0, 1), repeat=len(contrasted))]
+            batches.append(
+                Contrast(last.setup, np.array([len(rows)]), last.options, last.choices, arms, factor_names)
+            )
+            pair = [
+                " ".join([*(own[cell] for own in names), *([name] if block else [])])
+                for cell, name in ((corners[-1], block), (first, blocks and blocks[0]))
+            ]
             rows.append((pair, labels))
-            ids.append(subkey(plan.ids[first], plan.ids[second], repr((before, after, plugins))))
+            ids.append(
+                subkey(*plan.ids[corners], repr((blocks[:1] if block else blocks, block, plugins, salt)))
+            )
+    if not batches:
+        raise InputError("contrast: no condition of this sweep has a baseline that is alike in all else.")
     labels: dict[str, Any] = {
         "design" if key == "condition" else key: np.array([own[key] for _, own in rows], dtype=values.dtype)
         for key, values in design.items()

@@ -1,116 +1,222 @@
-"""Power for a fitted parameter.
+"""Power for an effect on a fitted parameter, under the hierarchical model that `fit` uses.
 
-Fitting every person of every study would take hours. But a person who is fitted alone gets the same
-estimate in any study, so one pool of people is fitted in each condition, and studies are drawn from it.
+Fitting every study would take hours. One large study is fitted instead, which leaves each person's likelihood
+of the coefficients as a Gaussian. Their mean information I, mean shift h and the variance V of their scores
+give a study of n: its posterior has precision A = nI + prior, and a mean that varies by A⁻¹ nV A⁻¹.
 """
 
 # pyright: reportIncompatibleMethodOverride=false
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ....agents.distributions import Array
+from ...engine.rows import Rows
 from ...errors import InputError
-from ...execution.job import CellRows, Part
-from ...experiments.candidates import ModelToFit, model_to_fit
-from ...experiments.pieces import SplitJob, in_ranges
-from ...experiments.recording import Recording
-from ...experiments.refitting import FIT_EFFORT, fitted_per_piece, refit
-from ...inference.options import assumptions, free_priors
+from ...execution.job import CellRows, Job, Part
+from ...experiments.refitting import FIT_EFFORT
+from ...inference.options import Assumptions, assumptions, free_priors
+from ...inference.posterior import Fit, fit_people, on_prior_scale
+from ...inference.sites import matvec
+from ...io.tables.trials import read_trials
 from ...stats import Z_95
-from .contrasts import Arm, Contrast, ContrastPlan
-from .sizing import Curves, counted_power, power_tables
-from .studies import arm_sums, count_detections, effect_sizes, recruited
-from .t_tests import normal_power, sizes_up_to
+from .contrasts import BLOCK, Contrast, ContrastPlan
+from .recruiting import one_after_another, recording, recruited, sitting
+from .sizing import Curves, by_theory, power_tables
+from .t_tests import sizes_up_to, t_power
 
-DRAWN_AT_ONCE = 2**18
+CODES = ("first_factor", "second_factor")
+ELSEWHERE = "other_block"
+MOST_TRIALS = 10**7
 
 
-def analysis(contrast: Contrast, options: Mapping[str, Any]) -> ModelToFit:
-    """An experimenter fits both conditions in one way: here, with the baseline's model."""
-    setup, tested = contrast.baseline.setup, list(map(str, options["parameter"]))
+def analysis(contrast: Contrast, options: Mapping[str, Any]) -> Assumptions:
+    """An experimenter fits every condition in one way: here, with the baseline's model."""
+    model, tested = contrast.arms[0].setup.human.model, list(map(str, options["parameter"]))
     for name in tested:
-        if name not in setup.human.model.parameters:
-            known = ", ".join(free_priors(setup.human.model, {}, {}))
-            raise InputError(f"parameter: {setup.human.model.name} has no {name}. It fits {known}.")
-    asked = assumptions([setup.human.model], {**options, "free": [*(options["free"] or []), *tested]})
-    return model_to_fit(setup, asked[0])
+        if name not in model.parameters:
+            known = ", ".join(free_priors(model, {}, {}))
+            raise InputError(f"parameter: {model.name} has no {name}. It fits {known}.")
+    return assumptions([model], {**options, "free": [*(options["free"] or []), *tested]})[0]
 
 
-def _fits(contrast: Contrast) -> list[tuple[Arm, int]]:
-    """Each with its occasion.
+def _distinct(contrast: Contrast) -> int:
+    return contrast.options["pool"] // len(contrast.sittings[0])
 
-    The first two share their trial noise, which gives the mean difference precisely. A study between
-    subjects draws different people from each, and so different noise. A study within subjects pairs a
-    person's two fits, so it needs the third, whose noise is fresh.
+
+def _coded(contrast: Contrast, at: int, trials: Any) -> Any:
+    """With each factor as −½ or ½."""
+    arm = contrast.arms[at]
+    for column, factor, codes in zip(CODES, contrast.factors, contrast.codes, strict=False):
+        trials[column] = codes[at]
+        if factor == BLOCK:
+            names = [arm.setup.scenario.blocks[contrast.arms[end].blocks[0]].name for end in (0, -1)]
+            trials[column] = trials["block"].map({names[0]: -0.5, names[1]: 0.5}).fillna(0).astype(float)
+            trials[ELSEWHERE] = (trials[column] == 0).astype(float)
+    return trials
+
+
+def pool_trials(contrast: Contrast) -> Any:
+    """Persons are named by group, copy and number, and come in that order.
+
+    Every group has the same people and the same luck. Within subjects each has a copy for every sitting, and
+    the copies take each sitting's luck in turn. Luck then cancels from the effect, though not from its error.
     """
-    matched = [(contrast.baseline, 1), (contrast.condition, 1)]
-    return [*matched, (contrast.condition, 2)] if contrast.within else matched
+    people, observation, parts = range(_distinct(contrast)), recording(contrast.options), []
+    for own in contrast.sittings:
+        for copy in range(len(own)):
+            sittings = [
+                _coded(
+                    contrast,
+                    at,
+                    sitting(contrast.arms[at], people, 1 + (turn + copy) % len(own), observation),
+                )
+                for turn, at in enumerate(own)
+            ]
+            trials = one_after_another(sittings)
+            parts.append(trials.assign(person=trials["person"] + len(parts) * len(people)))
+    trials: Any = pd.concat(parts, ignore_index=True)
+    if "handed_over" in trials:
+        trials = trials[trials["handed_over"] != 0]
+    return read_trials(trials.drop(columns=list(contrast.arms[0].labels))).frame
 
 
-class PoolJob(SplitJob):
-    def __init__(self, plan: ContrastPlan, options: Mapping[str, Any]) -> None:
-        self.parameters = list(dict.fromkeys(map(str, options["parameter"])))
+class Pool(NamedTuple):
+    """Per person in each condition, over the fit's coefficients."""
+
+    information: Array
+    shift: Array
+    variance: Array
+    error: Array
+    """The covariance of `shift` itself, since the pool is finite."""
+    prior_precision: Array
+    prior_shift: Array
+
+    @classmethod
+    def of(cls, fit: Fit, groups: int, copies: int, distinct: int) -> "Pool":
+        assert fit.pooled
+        posterior, found, count = fit.pooled.posterior, fit.pooled.mode.found, copies * distinct
+        matrices, messages = posterior.matrices, found.messages
+        information = (matrices.mT @ messages.precision @ matrices).sum(axis=0) / count
+        gains, axes = np.linalg.eigh(information)
+        information = (axes * gains.clip(0)) @ axes.T
+        own = matvec(matrices.mT, messages.shift - matvec(messages.precision, matrices @ found.mean))
+        scores = np.zeros((groups * count, len(found.mean)))
+        scores[np.array(fit.people, dtype=int)] = own
+        scores = scores.reshape(groups, copies, distinct, -1)
+        variance = sum(np.cov(group.reshape(count, -1).T) for group in scores)
+        error = np.cov(scores.mean(axis=1).sum(axis=0).T) / distinct
+        shift, prior = information @ found.mean + own.sum(axis=0) / count, posterior.prior
+        return cls(
+            information, shift, np.array(variance), error, np.diag(prior.sds**-2), prior.means / prior.sds**2
+        )
+
+    def study(self, sizes: Array, tested: list[int]) -> Array:
+        """(mean | posterior SD | SD of the mean over studies | the pool's error, tested, size)."""
+        n = sizes[:, None, None].astype(float)
+        rows = np.linalg.inv(n * self.information + self.prior_precision)[:, tested]
+        mean = matvec(rows, n[:, 0] * self.shift + self.prior_shift)
+        spreads = [((rows @ own) * rows).sum(axis=-1) for own in (n * self.variance, n**2 * self.error)]
+        return np.stack([mean, *np.sqrt([rows[:, np.arange(len(tested)), tested], *spreads])]).mT
+
+
+class PoolJob(Job):
+    def __init__(self, plan: ContrastPlan, options: Mapping[str, Any], workers: int) -> None:
+        self.parameters, self.workers = list(dict.fromkeys(map(str, options["parameter"]))), workers
         for contrast in plan.batches:
             analysis(contrast, options)
+            if (trials := self.trials(contrast)) > MOST_TRIALS:
+                raise InputError(
+                    f"pool: one fit would have {trials:,} trials, and the limit is {MOST_TRIALS:,}."
+                )
+
+    def rates(self, options: Mapping[str, Any]) -> bool:
+        return recording(options).ratings
 
     def cost(self, batch: Contrast) -> float:
         return FIT_EFFORT * self.trials(batch)
 
     def trials(self, batch: Contrast) -> int:
-        return batch.options["pool"] * sum(arm.setup.scenario.trials for arm, _ in _fits(batch))
+        arms = [batch.arms[at] for own in batch.sittings for at in own]
+        return batch.options["pool"] * sum(arm.setup.scenario.trials for arm in arms)
 
-    def split(self, batch: Contrast) -> tuple[int, int]:
-        return batch.options["pool"], fitted_per_piece(max(arm.setup.scenario.trials for arm in batch.arms))
+    def fit(self, contrast: Contrast) -> Fit:
+        setup, trials = contrast.arms[0].setup, pool_trials(contrast)
+        formula = " * ".join(CODES[: len(contrast.factors)])
+        if ELSEWHERE in trials and trials[ELSEWHERE].nunique() > 1:
+            formula += f" + {ELSEWHERE}"
+        fixed, priors = analysis(contrast, contrast.options)
+        return fit_people(
+            trials,
+            setup.human.model,
+            fixed=fixed,
+            priors=priors,
+            effects=dict.fromkeys(self.parameters, formula),
+            seed=int(setup.noise_keys[0]),
+            scenario=setup.scenario,
+            workers=self.workers,
+        )
 
-    def prepare(self, batch: Contrast) -> None:
-        self.compute(batch, range(1))
+    def compute(self, batch: Contrast, piece: None) -> Part:
+        return Part(self.tables(batch, self.fit(batch)))
 
-    def compute(self, batch: Contrast, piece: range) -> Part:
-        """Carries (estimate | truth, fit, parameter, person), on the priors' scales."""
-        candidate, values = analysis(batch, batch.options), []
-        for arm, occasion in _fits(batch):
-            found = refit(recruited(arm.setup, piece, occasion), piece, candidate, Recording(ratings=False))
-            both = np.stack([found.scaled(found.fit.draws).mean(axis=1), found.scaled(found.truth)])
-            values.append(both[..., [found.fit.names.index(name) for name in self.parameters]].swapaxes(1, 2))
-        return Part({}, [np.stack(values, axis=1)])
+    def effects(self, contrast: Contrast, fit: Fit) -> tuple[list[int], Array, Array]:
+        """Each row's coefficient, what turns that into a difference on the prior's scale, and the truth."""
+        assert fit.pooled
+        likelihood, people = fit.likelihood, range(_distinct(contrast))
+        design, tested, units, truths = likelihood.design, [], [], []
+        wanted = [*CODES, ":".join(CODES)][: len(contrast.effects)]
+        drawn = [
+            Rows(recruited(arm.setup, people, 1), people).human(
+                block=arm.setup.scenario.blocks[arm.blocks[0]]
+            )
+            for arm in contrast.arms
+        ]
+        for name in self.parameters:
+            prior, position = likelihood.priors[name], list(likelihood.priors).index(name)
+            terms = {term.name: at for at, term in enumerate(design.terms) if term.parameter == position}
+            scores = fit.pooled.mode.found.mean[position] + np.array([-0.5, 0.5])
+            slope = np.ptp(
+                on_prior_scale(prior, likelihood.value(name, scores) * likelihood.unit(name).mean())
+            )
+            tested += [design.parameters + terms[term] for term in wanted]
+            units += [slope / design.terms[terms[term]].scale for term in wanted]
+            truths += list(
+                contrast.weights @ [on_prior_scale(prior, own.get(name, np.nan)).mean() for own in drawn]
+            )
+        return tested, np.array(units), np.array(truths)
 
-    def finish(self, batch: Contrast, carry: list[Array]) -> dict[str, CellRows]:
-        estimates, truth = np.concatenate(carry, axis=-1)
-        baseline, matched, pool = estimates[0], estimates[1], estimates.shape[-1]
-        condition = estimates[-1] + (matched - estimates[-1]).mean(axis=-1, keepdims=True)
-        effects = effect_sizes(arm_sums(baseline, condition), batch.within, pool)
-        effects["difference_se"] = (matched - baseline).std(axis=-1, ddof=1) / np.sqrt(pool)
-        effects["true_difference"] = (truth[1] - truth[0]).mean(axis=-1)
+    def tables(self, contrast: Contrast, fit: Fit) -> dict[str, CellRows]:
+        assert fit.pooled
+        groups, copies, distinct = len(contrast.groups), len(contrast.sittings[0]), _distinct(contrast)
+        pool, (tested, units, truths) = Pool.of(fit, groups, copies, distinct), self.effects(contrast, fit)
+        design = fit.likelihood.design
+        estimable = design.estimable(fit.pooled.pooling.bearing)[np.array(tested) - design.parameters]
 
         def curves(people: int, studies: int) -> Curves:
-            rng, counts = np.random.default_rng(batch.setup.people_keys), []
-            for piece in in_ranges(range(studies), max(1, DRAWN_AT_ONCE // people)):
-                first, second = rng.integers(pool, size=(2, len(piece), people))
-                drawn = baseline[:, first], condition[:, first if batch.within else second]
-                counts.append(count_detections(batch, *drawn))
-            return _with_pool_error(counted_power(np.sum(counts, axis=0), studies), effects, batch, people)
+            sizes = sizes_up_to(people)
+            mean, sd, spread, error = pool.study(sizes, tested)
+            margin, spread = Z_95 * np.sqrt(error**2 + mean**2 / (2 * distinct)), np.maximum(spread, 1e-12)
+            ends = {
+                "power": abs(mean),
+                "power_lo": (abs(mean) - margin).clip(0),
+                "power_hi": abs(mean) + margin,
+            }
+            # A study must also estimate how much people differ, which costs what it costs a t test.
+            freedom, level = groups * (sizes - 1), contrast.options["significance"]
+            return {name: t_power(end / spread, freedom, level, sd / spread) for name, end in ends.items()}
 
-        asked = curves(batch.setup.people, batch.options["studies"])
-        return power_tables(batch, self.parameters, effects, asked, curves)
-
-
-def _with_pool_error(
-    counted: Curves, effects: Mapping[str, Array], contrast: Contrast, people: int
-) -> Curves:
-    """Adds to the error of counting studies the error that a finite pool leaves in the effect size."""
-    options, size = contrast.options, np.abs(effects["cohens_d"])
-    with np.errstate(invalid="ignore", divide="ignore"):
-        relative = (effects["difference_se"] / effects["difference"]) ** 2 + 0.5 / options["pool"]
-    margin = Z_95 * np.nan_to_num(size * np.sqrt(relative))
-    lowest, middle, highest = (
-        normal_power(d[:, None], sizes_up_to(people), contrast.within, options["significance"])
-        for d in (np.maximum(size - margin, 0), size, size + margin)
-    )
-    power, low, high = counted["power"], counted["power_lo"], counted["power_hi"]
-    return {
-        "power": power,
-        "power_lo": np.maximum(power - np.hypot(power - low, middle - lowest), 0),
-        "power_hi": np.minimum(power + np.hypot(high - power, highest - middle), 1),
-    }
+        mean, sd, _, error = pool.study(np.array([copies * distinct]), tested)[..., 0]
+        mean = np.where(estimable, mean, np.nan)
+        signal = mean / sd / np.sqrt(copies * distinct)
+        effects = {
+            "difference": mean * units,
+            "difference_se": error * units,
+            "cohens_d": signal * np.sqrt(groups),
+            "true_difference": truths,
+            "settled": np.full(len(tested), fit.pooled.pooling.settled),
+        }
+        theory, asked = by_theory(contrast, effects, signal), curves(contrast.setup.people, 0)
+        return power_tables(contrast, self.parameters, effects, theory, asked, curves)

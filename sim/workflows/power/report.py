@@ -15,32 +15,79 @@ from ...reports.page import Page
 from ...reports.style import COLOURS, add_legend, evenly, line_style, panels
 from .conclusion import largest_studies
 from .contrasts import ContrastPlan
+from .own_test import MEASURE
 
 MOST_CURVES = len(COLOURS)
 MOST_SENTENCES = 6
 MOST_MEASURES = 9
-TESTS = {"within": "a paired t test", "between": "Welch's t test"}
+TESTS = {
+    "within": "a paired t test within subjects",
+    "between": "Welch's t test between subjects",
+    "mixed": "Welch's t test of each person's mean or difference",
+}
 
 
 def _answer(row: Mapping[str, Any], varying: list[str], target: float) -> str:
     design = describe_cell({key: row[key] for key in varying})
-    effect = f"the difference in {row['measure']}" + (f" ({design})" if design else "")
+    effect = f"the difference in {row['measure']}"
+    if "effect" in row:
+        named = row["effect"].replace(":", " and ")
+        effect = (
+            f"the {'interaction' if ':' in row['effect'] else 'main effect'} of {named} on {row['measure']}"
+        )
+    elif row["measure"] == MEASURE:
+        effect = "an effect by your own test"
+    effect += f" ({design})" if design else ""
+    other = ""
+    if "set_by" in row:
+        chosen, empirical = (
+            "no size" if pd.isna(size) else f"{size:,}"
+            for size in (row["needed_chosen"], row["needed_empirical"])
+        )
+        other = f" The chosen people give {chosen}, and people fitted to real studies give {empirical}."
     if pd.isna(row["people_needed"]):
-        return f"No size can be advised for {effect}: {row['basis']}."
+        return f"No size can be advised for {effect}: {row['basis']}.{other}"
     high = "no upper limit" if pd.isna(row["needed_hi"]) else f"{row['needed_hi']:,}"
     low = "no lower limit" if pd.isna(row["needed_lo"]) else f"{row['needed_lo']:,}"
     return (
         f"To find {effect} with a power of {target:.0%} takes about {row['people_needed']:,} people per "
-        f"condition ({row['basis']}; 95% interval {low} to {high})."
+        f"condition ({row['basis']}; 95% interval {low} to {high}).{other}"
+    )
+
+
+def _method(options: Mapping[str, Any], subjects: list[str]) -> str:
+    level, studies = options["significance"], f"{options['studies']:,} simulated studies"
+    if options["parameter"]:
+        return (
+            f"Power is the chance that the hierarchical model of fit gives the effect a {100 * (1 - level):g}% "
+            f"interval that leaves out 0. It is worked out from one fit of {options['pool']:,} simulated "
+            "people in each condition."
+        )
+    if options["test"]:
+        return (
+            f"Power is the share of {studies} in which your test gives True, or a p below {level:g}. It was "
+            "run at sizes that halve, and the curve between them is interpolated."
+        )
+    return (
+        f"Power is the share of {studies} in which {' or '.join(map(TESTS.__getitem__, subjects))} gives a "
+        f"two-sided p below {level:g}. Each study has people of its own, and fresh trial noise in each condition."
     )
 
 
 def _add_finding(page: Page, needed: Any, keys: list[str], target: float) -> None:
-    varying = [key for key in keys if key != "measure" and needed[key].nunique(dropna=False) > 1]
+    varying = [
+        key for key in keys if key not in ("effect", "measure") and needed[key].nunique(dropna=False) > 1
+    ]
     page.finding(*(_answer(row, varying, target) for row in needed.head(MOST_SENTENCES).to_dict("records")))
     if len(needed) > MOST_SENTENCES:
         page.finding(f"The table below has the other {len(needed) - MOST_SENTENCES:,}.")
-    page.finding(*(note for note in page.notes if note.startswith("The contrast is")))
+    page.finding(
+        *(
+            note
+            for note in page.notes
+            if note.startswith(("The contrast is", "The two kinds", "The size was not"))
+        )
+    )
 
 
 def fill_report(
@@ -50,22 +97,19 @@ def fill_report(
     setups = [arm.setup for contrast in plan.batches for arm in contrast.arms]
     page.explain(setups)
     _add_finding(page, result["needed"], keys, options["target"])
-    tests = " or ".join(f"{TESTS[name]} {name} subjects" for name in result["power"]["subjects"].unique())
-    source = (
-        f"Studies are drawn from {options['pool']:,} simulated people, each fitted alone in each condition, "
-        "and test the posterior means on the prior's scale."
-        if options["parameter"]
-        else "Each study has simulated people of its own, and fresh trial noise in each condition."
-    )
     page.text(
-        f"Power is the share of {options['studies']:,} simulated studies in which {tests} gives a two-sided "
-        f"p below {options['significance']:g}. {source} People are counted per condition, so a study between "
-        "subjects needs twice as many in all. The answer holds as far as real people resemble these."
+        f"{_method(options, list(result['power']['subjects'].unique()))} People are counted per condition, so "
+        "multiply by the number of separate groups. The answer holds as far as real people resemble these."
     )
     caption = f"The people needed are for a power of {options['target']:g}, with a 95% interval."
     page.table(result.headline, caption, keys)
     curves: Any = largest_studies(result["curves"], keys).dropna(subset="power")
-    designs = [key for key in keys if key != "measure" and curves[key].nunique(dropna=False) > 1]
+    drawn = keys
+    if "empirical_curves" in result:
+        theirs = largest_studies(result["empirical_curves"], keys).dropna(subset="power")
+        curves = pd.concat([curves.assign(who="chosen"), theirs.assign(who="empirical")])
+        drawn = [*keys, "who"]
+    designs = [key for key in drawn if key != "measure" and curves[key].nunique(dropna=False) > 1]
     count = len(curves.drop_duplicates(designs)) if designs else 1
     caption = "Power against the size of the study, with 95% intervals. The grey line is the target."
     if count > MOST_CURVES:
@@ -77,6 +121,10 @@ def fill_report(
             "power_curves", partial(power_curves, curves, designs, options["target"]), caption, lead=True
         )
     page.table(result["power"], "From power.csv. Cohen's d is d_z within subjects.", keys, folded=True)
+    if "empirical_power" in result:
+        page.table(
+            result["empirical_power"], "The same with people fitted to real studies.", keys, folded=True
+        )
     page.payoffs(setups)
 
 

@@ -37,13 +37,16 @@ def is_clear(effects: Any) -> Any:
     return beyond_error & (abs(effects["cohens_d"]) > SMALLEST_EFFECT)
 
 
-def _by_theory(contrast: Contrast, effects: Mapping[str, Array]) -> Array:
-    """(estimate | low | high, measure), for normal data. NaN where the effect is not clear."""
+def by_theory(contrast: Contrast, effects: Mapping[str, Array], signal: Array) -> Array:
+    """(estimate | low | high, measure), for normal data. NaN where the effect is not clear.
+
+    `signal` is as for `normal_people`.
+    """
     options = contrast.options
     with np.errstate(invalid="ignore", divide="ignore"):
         margin = Z_95 * effects["difference_se"] / abs(effects["difference"])
-        size = effects["d_per_recruit"] * (1 + np.outer([0, 1, -1], margin))
-        people = normal_people(size, contrast.within, options["significance"], options["target"])
+        signals = signal * (1 + np.outer([0, 1, -1], margin))
+        people = normal_people(signals, len(contrast.groups), options["significance"], options["target"])
     return np.where(is_clear(effects), np.ceil(people), np.nan)
 
 
@@ -91,25 +94,35 @@ def power_tables(
     contrast: Contrast,
     measures: Sequence[str],
     effects: Mapping[str, Array],
+    theory: Array,
     curves: Curves,
     simulate: Callable[[int, int], Curves],
 ) -> dict[str, CellRows]:
-    """The contrast's rows of power, needed and curves. `simulate(people, studies)` gives further curves."""
-    theory, defined = _by_theory(contrast, effects), ~np.isnan(effects["difference"])
-    people, count, target = contrast.setup.people, len(measures), contrast.options["target"]
+    """The contrast's rows of power, needed and curves. `simulate(people, studies)` gives further curves.
+
+    Arrays run over the measures, and within each over the contrast's effects. A user's test has no `effects`.
+    """
+    names = {"measure": np.array(measures)}
+    if effects and len(contrast.effects) > 1:
+        names = {
+            "effect": np.tile(contrast.effects, len(measures)),
+            "measure": np.repeat(measures, len(contrast.effects)),
+        }
+    people, count, target = contrast.setup.people, len(names["measure"]), contrast.options["target"]
+    defined = ~np.isnan(effects["difference"]) if effects else np.ones(count, dtype=bool)
     sizes, curves = _followed_up(contrast, curves, theory, simulate)
     curves = {name: np.where(defined[:, None], values, np.nan) for name, values in curves.items()}
     tables = {
         "power": {
-            "measure": list(measures),
+            **names,
             "subjects": [contrast.options["subjects"]] * count,
             "people": np.full(count, people),
             **{name: values[:, sizes.searchsorted(people)] for name, values in curves.items()},
-            **{name: values for name, values in effects.items() if name != "d_per_recruit"},
+            **effects,
         },
-        "needed": {"measure": list(measures), **_needed(sizes, curves, theory, defined, target)},
+        "needed": {**names, **_needed(sizes, curves, theory, defined, target)},
         "curves": {
-            "measure": np.repeat(measures, len(sizes)),
+            **{key: np.repeat(own, len(sizes)) for key, own in names.items()},
             "first_people": np.tile(sizes, count),
             **{name: values.ravel() for name, values in curves.items()},
         },

@@ -1,81 +1,66 @@
 """Power for a metric: whole studies are simulated and tested, each with people and noise of its own."""
 
 # pyright: reportIncompatibleMethodOverride=false
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from ....agents.distributions import Array
-from ....agents.model import PerPerson
 from ...config.options import choice
-from ...engine.setup import Setup
-from ...engine.simulate import compile_setup, simulate
-from ...engine.streams import subkey
-from ...errors import InputError
+from ...engine.simulate import compile_setup
 from ...execution.job import CellRows, Part
-from ...experiments.job import people_per_piece
-from ...experiments.metrics import person_metrics, shared_metrics
+from ...experiments.job import TRACED_PER_PIECE, people_per_piece
+from ...experiments.metrics import shared_metrics
 from ...experiments.pieces import SplitJob, in_ranges
+from ...experiments.recording import Recording
 from ...stats import Moments
 from ...threads import in_threads
-from .contrasts import BLOCK, Arm, Contrast, ContrastPlan
-from .sizing import Curves, counted_power, power_tables
+from .contrasts import Contrast, ContrastPlan
+from .measures import measure, refuse_unrecorded, traced_for
+from .recruiting import people_of, recruited
+from .sizing import MOST_RECRUITS, Curves, by_theory, counted_power, power_tables
 from .t_tests import p_values, sizes_up_to
 
-# Where the second group's people are numbered from, beyond any first group's.
-OTHER_GROUP = 2**40
+RATING_EFFORT = 10
+"""Roughly how many trials can be simulated in the time that rating one takes."""
 
 
-def recruited(setup: Setup, people: range, occasion: int) -> Setup:
-    """Samples a listed population with replacement, or every study would get the same people."""
-    draws = subkey(setup.people_keys, "recruits", np.arange(people.start, people.stop))
-    draws = np.roll(draws, people.start % len(people))
-    values = dict(setup.human.values)
-    for name, value in values.items():
-        if isinstance(value, PerPerson):
-            values[name] = PerPerson(value.values[draws % np.uint64(len(value.values))])
-    return replace(setup, human=replace(setup.human, values=values), occasion=occasion)
+def _scores(contrast: Contrast, values: Array) -> Array:
+    """Each person's part in each effect: from (arm, metric, study, person) to (group, row, study, person)."""
+    scores = [np.einsum("ea,am...->me...", contrast.weights[:, own], values[own]) for own in contrast.groups]
+    return np.reshape(scores, (len(scores), -1, *values.shape[2:]))
 
 
-def count_detections(contrast: Contrast, baseline: Array, condition: Array) -> Array:
-    """From (measure, study, person) to (measure, size): how many studies detect the effect."""
-    sizes, level = sizes_up_to(baseline.shape[-1]), contrast.options["significance"]
-    pairs = zip(baseline, condition, strict=True)
-    return np.array([(p_values(*pair, contrast.within, sizes) < level).sum(axis=0) for pair in pairs])
+def _detections(contrast: Contrast, scores: Array) -> Array:
+    """(row, size): how many studies detect the effect."""
+    sizes, level = sizes_up_to(scores.shape[-1]), contrast.options["significance"]
+    return np.array([(p_values(list(own), sizes) < level).sum(axis=0) for own in scores.swapaxes(0, 1)])
 
 
-def arm_sums(baseline: Array, condition: Array) -> Array:
-    """(count | sum | sum of squares, baseline | condition | difference, measure), skipping NaN."""
-    values = np.stack([baseline, condition, condition - baseline]).reshape(3, len(baseline), -1)
-    return np.stack([np.nansum(part, axis=-1) for part in (~np.isnan(values), values, values**2)])
+def _sums(values: Array) -> Array:
+    """The count, sum and sum of squares over studies and people, skipping NaN."""
+    return np.stack([np.nansum(part, axis=(-2, -1)) for part in (~np.isnan(values), values, values**2)])
 
 
-def effect_sizes(sums: Array, within: bool, recruits: int) -> dict[str, Array]:
-    """Cohen's d between subjects, and d_z within them, from so many people per condition.
-
-    `d_per_recruit` is the d that would give the same precision if everyone had a value.
-    """
-    count, total, squares = sums
-    moments = Moments.from_sums(count, (total, squares, 0))
-    mean, variance = moments.mean, moments.variance
+def _effect_sizes(contrast: Contrast, of_arms: Array, of_scores: Array, recruits: int) -> dict[str, Array]:
+    """From `_sums`, over so many people per condition. Cohen's d is d_z for an effect within subjects."""
+    count, total, squares = of_scores
+    moments, weights = Moments.from_sums(count, (total, squares, 0)), contrast.weights
+    # The spread is that of a person's own value or difference, before a main effect halves it.
+    first = weights[:, contrast.groups[0]]
+    halved = np.maximum(first.clip(0).sum(axis=1), (-first).clip(0).sum(axis=1)).clip(max=1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        difference = mean[2] if within else mean[1] - mean[0]
-        spread = np.sqrt(variance[2] if within else variance[:2].mean(axis=0))
-        error = np.sqrt(variance[2] / count[2] if within else (variance / count)[:2].sum(axis=0))
+        means, difference = of_arms[1] / of_arms[0], moments.mean.sum(axis=0)
+        spread = np.sqrt(moments.variance.mean(axis=0)) / np.tile(halved, means.shape[1])
         return {
-            "baseline_mean": mean[0],
-            "condition_mean": mean[1],
+            "baseline_mean": np.repeat(means[0], len(weights)),
+            "condition_mean": np.repeat(means[-1], len(weights)),
             "difference": difference,
-            "difference_se": error,
+            "difference_se": np.sqrt((moments.variance / count).sum(axis=0)),
             "cohens_d": difference / spread,
-            "usable": (count[2] if within else count[:2].min(axis=0)) / recruits,
-            "d_per_recruit": difference / error * np.sqrt((1 if within else 2) / recruits),
+            "usable": count.min(axis=0) / recruits,
         }
-
-
-def _studies_per_piece(contrast: Contrast, people: int) -> int:
-    return max(1, min(people_per_piece(arm.setup) for arm in contrast.arms) // people)
 
 
 class StudiesJob(SplitJob):
@@ -85,56 +70,61 @@ class StudiesJob(SplitJob):
         arms = [arm for contrast in plan.batches for arm in contrast.arms]
         known = shared_metrics(arm.setup for arm in arms)
         self.metrics = list(dict.fromkeys(choice("metric", name, list(known)) for name in metrics))
-        alone = [name for name, metric in known.items() if metric.solo]
-        solo = [b.name for arm in arms for at in arm.blocks if (b := arm.setup.scenario.blocks[at]).solo]
-        if solo and (with_ai := [name for name in self.metrics if name not in alone]):
-            raise InputError(
-                f"metric: the block {solo[0]} has no AI, and so no {with_ai[0]}. "
-                f"Choose {' or '.join(alone)}, or other blocks."
-            )
+        for arm in arms:
+            refuse_unrecorded(arm, self.metrics)
+        self.is_rated = any(traced_for(arm.setup, self.metrics) for arm in arms)
+
+    def rates(self, options: Mapping[str, Any]) -> bool:
+        return self.is_rated
 
     def cost(self, batch: Contrast) -> float:
-        return self.trials(batch)
+        return self.trials(batch) * (RATING_EFFORT if self.is_rated else 1)
+
+    def studies_per_piece(self, contrast: Contrast, people: int) -> int:
+        most = [people_per_piece(arm.setup) for arm in contrast.arms]
+        if self.is_rated:
+            most += [TRACED_PER_PIECE // arm.setup.scenario.trials for arm in contrast.arms]
+        return max(1, min(most) // people)
 
     def trials(self, batch: Contrast) -> int:
         trials = sum(arm.setup.scenario.trials for arm in batch.arms)
         return batch.options["studies"] * batch.setup.people * trials
 
     def split(self, batch: Contrast) -> tuple[int, int]:
-        return batch.options["studies"], _studies_per_piece(batch, batch.setup.people)
+        return batch.options["studies"], self.studies_per_piece(batch, batch.setup.people)
 
     def prepare(self, batch: Contrast) -> None:
         for arm in batch.arms:
-            compile_setup(arm.setup)
+            compile_setup(arm.setup, traced_for(arm.setup, self.metrics))
 
-    def measure(self, arm: Arm, size: int, studies: range, offset: int, occasion: int) -> Array:
-        """Each person's metrics, as (metric, study, person)."""
-        people = range(offset + studies.start * size, offset + studies.stop * size)
-        simulation = simulate(recruited(arm.setup, people, occasion), people)
-        simulation.refuse_undefined()
-        metrics = person_metrics(simulation, arm.blocks)
-        return np.stack([metrics[name].reshape(len(studies), size) for name in self.metrics])
-
-    def run_studies(self, contrast: Contrast, people: int, studies: range) -> tuple[Array, Array]:
-        """What `measure` gives for the baseline, and for the condition."""
-        # Two blocks of one scenario are met on one occasion, and each has noise of its own.
-        occasion = 1 if contrast.options["contrast"] == BLOCK else 2
-        offset = 0 if contrast.within else OTHER_GROUP
-        baseline = self.measure(contrast.baseline, people, studies, 0, 1)
-        return baseline, self.measure(contrast.condition, people, studies, offset, occasion)
+    def run_studies(self, contrast: Contrast, size: int, studies: range) -> Array:
+        """Each person's metrics, as (arm, metric, study, person)."""
+        values, recording = [], Recording.of({**contrast.options, "ratings": True})
+        for arm in contrast.arms:
+            people = people_of(arm.group, size, studies)
+            setup = recruited(arm.setup, people, arm.occasion)
+            values.append(measure(setup, people, arm.blocks, self.metrics, recording))
+        return np.reshape(values, (len(values), -1, len(studies), size))
 
     def compute(self, batch: Contrast, piece: range) -> Part:
-        values = self.run_studies(batch, batch.setup.people, piece)
-        return Part({}, {"detections": count_detections(batch, *values), "sums": arm_sums(*values)})
+        scores = _scores(batch, values := self.run_studies(batch, batch.setup.people, piece))
+        return Part({}, {"found": _detections(batch, scores), "arms": _sums(values), "scores": _sums(scores)})
 
     def finish(self, batch: Contrast, carry: dict[str, Array]) -> dict[str, CellRows]:
         def larger(people: int, studies: int) -> Curves:
             def count(piece: range) -> Array:
-                return count_detections(batch, *self.run_studies(batch, people, piece))
+                return _detections(batch, _scores(batch, self.run_studies(batch, people, piece)))
 
-            pieces = list(in_ranges(range(studies), _studies_per_piece(batch, people)))
+            if self.is_rated:
+                studies = min(studies, MOST_RECRUITS // RATING_EFFORT // people)
+            pieces = list(in_ranges(range(studies), self.studies_per_piece(batch, people)))
             return counted_power(np.sum(in_threads(count, pieces, self.threads), axis=0), studies)
 
         studies = batch.options["studies"]
-        effects = effect_sizes(carry["sums"], batch.within, studies * batch.setup.people)
-        return power_tables(batch, self.metrics, effects, counted_power(carry["detections"], studies), larger)
+        effects = _effect_sizes(
+            batch, carry["arms"], carry["scores"], recruits := studies * batch.setup.people
+        )
+        with np.errstate(invalid="ignore", divide="ignore"):
+            signal = effects["difference"] / effects["difference_se"] / np.sqrt(recruits)
+        theory, curves = by_theory(batch, effects, signal), counted_power(carry["found"], studies)
+        return power_tables(batch, self.metrics, effects, theory, curves, larger)

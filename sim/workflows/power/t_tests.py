@@ -1,5 +1,7 @@
 """The test that each simulated study runs, and the power that theory gives it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import nctdtr, ndtri, stdtr, stdtrit
 
@@ -24,38 +26,35 @@ def _running_moments(values: Array, sizes: Array) -> tuple[Array, Array, Array]:
     return count, centre + total / count, np.maximum(squares - total**2 / count, 0) / (count - 1) / count
 
 
-def p_values(baseline: Array, condition: Array, within: bool, sizes: Array) -> Array:
-    """Two-sided, from (study, person) to (study, size): a paired t test, or else Welch's.
+def p_values(scores: Sequence[Array], sizes: Array) -> Array:
+    """Two-sided, from each group's (study, person) to (study, size), for the sum of the groups' means.
 
-    NaN where there is nothing to test.
+    With one group of differences it is a paired t test, and with more it is Welch's. NaN where there is nothing
+    to test.
     """
     with np.errstate(invalid="ignore", divide="ignore"):
-        if within:
-            count, difference, error = _running_moments(condition - baseline, sizes)
-            freedom = count - 1.0
-        else:
-            (n0, mean0, error0), (n1, mean1, error1) = (
-                _running_moments(values, sizes) for values in (baseline, condition)
-            )
-            count, difference, error = np.minimum(n0, n1), mean1 - mean0, error0 + error1
-            freedom = np.where(error > 0, error**2 / (error0**2 / (n0 - 1) + error1**2 / (n1 - 1)), 1)
-        return np.where(count > 1, 2 * stdtr(freedom, -np.abs(difference) / np.sqrt(error)), np.nan)
+        counts, means, errors = np.array([_running_moments(own, sizes) for own in scores]).swapaxes(0, 1)
+        error = errors.sum(axis=0)
+        freedom = np.where(error > 0, error**2 / (errors**2 / (counts - 1)).sum(axis=0), 1)
+        p = 2 * stdtr(freedom, -np.abs(means.sum(axis=0)) / np.sqrt(error))
+        return np.where(counts.min(axis=0) > 1, p, np.nan)
 
 
-def normal_power(effect_size: Array | float, people: Array | float, within: bool, level: float) -> Array:
-    """For normal data, from the noncentral t distribution."""
-    freedom, weight = (people - 1, people) if within else (2 * people - 2, people / 2)
+def t_power(shift: Array, freedom: Array, level: float, strictness: Array | float = 1) -> Array:
+    """From the noncentral t distribution. `strictness` is the test's standard error over the true one."""
     # Past this the power is 1, and the distribution's tails cannot be computed.
-    shift = np.minimum(np.abs(effect_size) * np.sqrt(weight), 30)
-    critical = -stdtrit(freedom, level / 2)
+    shift, critical = np.minimum(np.abs(shift), 30), -stdtrit(freedom, level / 2) * strictness
     upper, lower = (np.nan_to_num(nctdtr(freedom, shift, end)) for end in (critical, -critical))
     return 1 - (upper - lower)
 
 
-def normal_people(effect_size: Array, within: bool, level: float, power: float) -> Array:
-    """The people per condition that normal data needs, with Guenther's (1981) correction for the t test."""
+def normal_people(signal: Array, groups: int, level: float, power: float) -> Array:
+    """The people per condition that normal data needs, with Guenther's (1981) correction for the t test.
+
+    `signal` is the effect over its standard error, with one person in each condition.
+    """
     z = -ndtri(level / 2)
-    return ((z + ndtri(power)) / effect_size) ** 2 * (1 if within else 2) + z**2 / (2 if within else 4)
+    return ((z + ndtri(power)) / signal) ** 2 + z**2 / (2 * groups)
 
 
 def wilson_interval(share: Array, count: int) -> tuple[Array, Array]:

@@ -1,0 +1,145 @@
+"""Each person's metrics as an experiment would record them: ratings in place of beliefs, and nothing hidden."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ....agents.distributions import Array
+from ....scenarios.observations import Rating
+from ....scenarios.task import Task
+from ....scenarios.tasks.handover import hands_over
+from ...engine.setup import Setup
+from ...engine.simulate import Simulation, simulate
+from ...engine.streams import subkey
+from ...errors import InputError
+from ...experiments.metrics import person_metrics
+from ...experiments.observing import _scales
+from ...experiments.recording import Recording
+from ...experiments.trials import positions, trial_order
+from .contrasts import Arm
+
+AUROC = "confidence_auroc"
+# The running sums that rest on exact beliefs, and on the person's own answer.
+_BELIEFS = "sum_(self_confidence|confidence_in_ai|trust)|n_ordered"
+_OWN_ANSWER = ".*_(human|both|agreed|switched|told|complied|pairs|ordered|self_confidence)(_.*)?"
+
+
+def users_metrics(task: Task) -> list[str]:
+    """Those whose formulas come from outside the package."""
+    ours = (__name__.partition(".")[0] + ".", "operator")
+    return [
+        name
+        for name, metric in task.metrics.items()
+        if not all(
+            getattr(own, "__module__", "operator").startswith(ours) for own in metric.formulas.values()
+        )
+    ]
+
+
+def _rating_of(task: Task, metric: str) -> str | None:
+    return "self_confidence" if metric == AUROC else metric if metric in task.observed(Rating) else None
+
+
+def traced_for(setup: Setup, metrics: Sequence[str]) -> list[str]:
+    """The fields that these metrics need from every trial."""
+    task = setup.scenario.task
+    fields = [rating for name in metrics if (rating := _rating_of(task, name))]
+    if AUROC in metrics:
+        fields.append("human_correct")
+    if fields and any(map(hands_over, setup.scenario.blocks)):
+        fields.append("handed_over")
+    return list(dict.fromkeys(fields))
+
+
+def _reading(arm: Arm, simulation: Simulation, sums: str) -> set[str]:
+    """The metrics that read any sum of this pattern, found by spoiling those sums."""
+    spoilt = np.array([bool(re.fullmatch(sums, name)) for name in arm.setup.scenario.task.sums])
+    totals = np.random.default_rng(0).random(simulation.totals.shape)
+    with np.errstate(all="ignore"):
+        before, after = (
+            person_metrics(replace(simulation, totals=own), arm.blocks)
+            for own in (totals, np.where(spoilt[:, None, None], np.nan, totals))
+        )
+    return {name for name in before if (np.isnan(after[name]) & ~np.isnan(before[name])).any()}
+
+
+def refuse_unrecorded(arm: Arm, metrics: Sequence[str]) -> None:
+    scenario, simulation = arm.setup.scenario, simulate(arm.setup, range(16))
+    task, blocks = scenario.task, [scenario.blocks[at] for at in arm.blocks]
+    rated = {name: rating for name in task.metrics if (rating := _rating_of(task, name))}
+    own_answer = _reading(arm, simulation, _OWN_ANSWER)
+    faults = dict.fromkeys(_reading(arm, simulation, _BELIEFS) - rated.keys(), "it reads an exact belief")
+    if any(map(hands_over, blocks)):
+        unseen = own_answer - rated.keys() - _reading(arm, simulation, "n_alone")
+        faults |= dict.fromkeys(unseen, "it counts the person's answers to cases that they never saw")
+    if not scenario.first_answer and task.includes("advice"):
+        faults |= dict.fromkeys(own_answer, "this design takes no first answer")
+    for name, rating in rated.items():
+        if scenario.recorded and not scenario.recorded.asked[rating].any():
+            faults[name] = f"the recorded study has no ratings of {rating}"
+    for block in (block for block in blocks if block.solo):
+        with_ai = [name for name, metric in task.metrics.items() if not metric.solo]
+        faults |= dict.fromkeys(with_ai, f"the block {block.name} has no AI")
+    for name in (name for name in metrics if name in faults):
+        others = ", ".join(other for other in task.metrics if other not in faults)
+        raise InputError(
+            f"metric: no experiment would record {name} here, since {faults[name]}. Try {others}."
+        )
+
+
+def _asked(simulation: Simulation, blocks: list[int], name: str, every: int) -> Array:
+    """(person, trial): where the rating is given in these blocks."""
+    rows, scenario = simulation.rows, simulation.rows.setup.scenario
+    order, recorded = trial_order(rows), scenario.recorded
+    asked = np.broadcast_to(np.isin(positions(scenario)[0], blocks), simulation.trace[name].shape[1:])
+    if recorded:
+        met = recorded.rows(rows.people)
+        block = len(scenario.blocks) - 1 - recorded.solo[met]
+        asked = (met >= 0) & np.isin(block, blocks) & recorded.asked[name][met]
+    if not scenario.task.observed(Rating)[name].before_choice:
+        number = 1 + (np.arange(scenario.trials) if order is None else np.argsort(order[0], axis=-1))
+        asked = asked & (number % every == 0)
+    return asked & (simulation.trace["handed_over"][0] > 0) if "handed_over" in simulation.trace else asked
+
+
+def _ratings(simulation: Simulation, blocks: list[int], name: str, observation: Recording) -> Array:
+    """(person, trial), with NaN where none is given."""
+    rows, asked = simulation.rows, _asked(simulation, blocks, name, observation.rating_every)
+    beliefs, rating = simulation.trace[name][0][asked], rows.setup.scenario.task.observed(Rating)[name]
+    rng = np.random.default_rng(subkey(rows.setup.noise_keys, name, rows.people.start, repr(blocks)))
+    scale, ratings = _scales(rows, asked.nonzero()[0], observation)[name], np.full(asked.shape, np.nan)
+    reports = scale.report(rating, beliefs, rng.standard_normal(len(beliefs), dtype=np.float32))
+    ratings[asked] = reports.to_numpy(zero_copy_only=False)
+    return ratings
+
+
+def _mean(values: Array) -> Array:
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=1) / (~np.isnan(values)).sum(axis=1)
+
+
+def _ordered(confidence: Array, right: Array) -> Array:
+    """Whether each answer and the latest one of the other outcome were rated in the right order."""
+    given, steps = ~np.isnan(confidence), np.arange(confidence.shape[1])
+    latest = [np.maximum.accumulate(np.where(given & own, steps, -1), axis=1) for own in (~right, right)]
+    other = np.where(right, *latest)
+    gap = (confidence - np.take_along_axis(confidence, other, axis=1)) * np.where(right, 1, -1)
+    return np.where(other < 0, np.nan, (1 + np.sign(gap)) / 2)
+
+
+def measure(
+    setup: Setup, people: range, blocks: list[int], metrics: Sequence[str], observation: Recording
+) -> Array:
+    """(metric, person)."""
+    simulation = simulate(setup, people, trace=traced_for(setup, metrics))
+    simulation.refuse_undefined()
+    found = person_metrics(simulation, blocks)
+    for name in metrics:
+        if rating := _rating_of(setup.scenario.task, name):
+            ratings = _ratings(simulation, blocks, rating, observation)
+            if name == AUROC:
+                ratings = _ordered(ratings, simulation.trace["human_correct"][0] == 1)
+            found[name] = _mean(ratings)
+    return np.stack([found[name].ravel() for name in metrics])
