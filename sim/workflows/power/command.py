@@ -64,7 +64,9 @@ def power(
         Literal["between", "within", "mixed"] | Each,
         Option("whether conditions have different people or the same; mixed: the second factor is within"),
     ] = "between",
-    cautious: Annotated[bool, Option("also run `empirical` people, and advise the larger size")] = True,
+    cautious: Annotated[
+        bool, Option("run empirical people too, and advise the larger size", shapes_design=True)
+    ] = True,
     ratings: Annotated[
         bool | None, Option("whether a test or a fit sees ratings; by default only a test does")
     ] = None,
@@ -79,7 +81,7 @@ def power(
     target: Annotated[float, Option("the power that people_needed is for", low=0.5, high=0.999)] = 0.8,
     pool: Annotated[
         int, Option("with parameter, the people fitted in each condition", low=20, high=10**6)
-    ] = 400,
+    ] = 1000,
     free: Free = None,
     fix: Fix = None,
     prior: Prior = None,
@@ -97,7 +99,8 @@ def power(
     """Find how many people and trials a study needs to detect a contrast.
 
     Sweep the setting to test, the baseline first: policy=silent,dynamic. Sweep people, scenario.trials or
-    subjects beside it to compare designs. Name two keys in contrast for their interaction. Tables: power, needed and curves.
+    subjects beside it to compare designs. Name two keys in contrast for their interaction.
+    Tables: power, needed and curves.
     """
     ...
 

@@ -49,7 +49,7 @@ def _cautions(plan: ContrastPlan, power: Any, needed: Any) -> Iterator[str]:
             "number comes from the effect size. Raise people= to simulate it."
         )
     if undefined := needed.loc[needed["basis"] == "not defined", "measure"].unique().tolist():
-        yield f"{', '.join(undefined)} has no value, or no bearing, in some condition, and is not tested there."
+        yield f"{', '.join(undefined)} has no value or bearing in some condition, and is not tested there."
     if flat := sorted({name for contrast in plan.batches for name in _without_spread(contrast)}):
         yield (
             f"Everyone in a condition has the same {', '.join(flat)}. Real people differ, so this overstates "
@@ -65,7 +65,7 @@ def _cautions(plan: ContrastPlan, power: Any, needed: Any) -> Iterator[str]:
                 )
                 yield f"{name} is each person's mean rating, {scale}, and not the belief behind it."
         if own := [name for name in users_metrics(task) if name in measures]:
-            yield f"{', '.join(own)} is tested as your file defines it. Check that an experiment can record it."
+            yield f"{', '.join(own)} is tested as your file defines it. Check that a study can record it."
     if "true_difference" in power:
         if not power["settled"].all():
             yield "A fit did not settle, so its power is rough. Raise pool=, or fix more parameters."
@@ -111,8 +111,8 @@ def _disagreements(own: Any, empirical: Any, keys: list[str]) -> Iterator[str]:
         names = own.loc[opposed, "measure"].unique()
         yield (
             f"The two kinds of people disagree on the sign of the effect on {', '.join(names)}: "
-            f"{own['difference'][at]:+.3g} with the chosen people, and {empirical['difference'][at]:+.3g} with "
-            f"`empirical` ones{', in the first such row' if opposed.sum() > 1 else ''}. "
+            f"{own['difference'][at]:+.3g} with the chosen people, and {empirical['difference'][at]:+.3g} "
+            f"with `empirical` ones{', in the first such row' if opposed.sum() > 1 else ''}. "
             "Do not count on its direction."
         )
 
@@ -142,6 +142,8 @@ def conclude(plan: ContrastPlan, output: Output, empirical: Result | None) -> No
         condition, baseline = contrasts.iloc[0]
         if condition != baseline:
             note = f"The contrast is {condition} against {baseline}. People are per condition."
+            if len(plan.batches[0].factors) > 1:
+                note = f"The contrast is 2 × 2, from {baseline} to {condition}. People are per condition."
             result.notes.insert(0, note)
         headline = headline.drop(columns=["condition", "baseline"])
     result.headline = headline

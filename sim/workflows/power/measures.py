@@ -1,4 +1,4 @@
-"""Each person's metrics as an experiment would record them: ratings in place of beliefs, and nothing hidden."""
+"""Each person's metrics as an experiment would record them, with ratings in place of beliefs."""
 
 import re
 from collections.abc import Sequence
@@ -72,7 +72,7 @@ def refuse_unrecorded(arm: Arm, metrics: Sequence[str]) -> None:
     own_answer = _reading(arm, simulation, _OWN_ANSWER)
     faults = dict.fromkeys(_reading(arm, simulation, _BELIEFS) - rated.keys(), "it reads an exact belief")
     if any(map(hands_over, blocks)):
-        unseen = own_answer - rated.keys() - _reading(arm, simulation, "n_alone")
+        unseen = own_answer - rated.keys() - _reading(arm, simulation, "n_alone.*")
         faults |= dict.fromkeys(unseen, "it counts the person's answers to cases that they never saw")
     if not scenario.first_answer and task.includes("advice"):
         faults |= dict.fromkeys(own_answer, "this design takes no first answer")

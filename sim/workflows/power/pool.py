@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
+from ....scenarios.schedule import Scenario
 from ...engine.rows import Rows
 from ...errors import InputError
 from ...execution.job import CellRows, Job, Part
@@ -40,6 +41,11 @@ def analysis(contrast: Contrast, options: Mapping[str, Any]) -> Assumptions:
             known = ", ".join(free_priors(model, {}, {}))
             raise InputError(f"parameter: {model.name} has no {name}. It fits {known}.")
     return assumptions([model], {**options, "free": [*(options["free"] or []), *tested]})[0]
+
+
+def _from_table_alone(scenario: Scenario) -> bool:
+    """A fit takes neither a recorded scenario nor one with classes."""
+    return bool(scenario.recorded or scenario.scored[0].classes)
 
 
 def _distinct(contrast: Contrast) -> int:
@@ -155,7 +161,7 @@ class PoolJob(Job):
             priors=priors,
             effects=dict.fromkeys(self.parameters, formula),
             seed=int(setup.noise_keys[0]),
-            scenario=setup.scenario,
+            scenario=None if _from_table_alone(setup.scenario) else setup.scenario,
             workers=self.workers,
         )
 

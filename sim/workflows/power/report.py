@@ -32,9 +32,8 @@ def _answer(row: Mapping[str, Any], varying: list[str], target: float) -> str:
     effect = f"the difference in {row['measure']}"
     if "effect" in row:
         named = row["effect"].replace(":", " and ")
-        effect = (
-            f"the {'interaction' if ':' in row['effect'] else 'main effect'} of {named} on {row['measure']}"
-        )
+        kind = "interaction" if ":" in row["effect"] else "main effect"
+        effect = f"the {kind} of {named} on {row['measure']}"
     elif row["measure"] == MEASURE:
         effect = "an effect by your own test"
     effect += f" ({design})" if design else ""
@@ -59,9 +58,9 @@ def _method(options: Mapping[str, Any], subjects: list[str]) -> str:
     level, studies = options["significance"], f"{options['studies']:,} simulated studies"
     if options["parameter"]:
         return (
-            f"Power is the chance that the hierarchical model of fit gives the effect a {100 * (1 - level):g}% "
-            f"interval that leaves out 0. It is worked out from one fit of {options['pool']:,} simulated "
-            "people in each condition."
+            f"Power is the chance that the hierarchical model of fit gives the effect a "
+            f"{100 * (1 - level):g}% interval that leaves out 0. It is worked out from one fit of "
+            f"{options['pool']:,} simulated people in each condition."
         )
     if options["test"]:
         return (
@@ -70,7 +69,7 @@ def _method(options: Mapping[str, Any], subjects: list[str]) -> str:
         )
     return (
         f"Power is the share of {studies} in which {' or '.join(map(TESTS.__getitem__, subjects))} gives a "
-        f"two-sided p below {level:g}. Each study has people of its own, and fresh trial noise in each condition."
+        f"two-sided p below {level:g}. Each study has its own people, and each condition fresh noise."
     )
 
 
@@ -98,8 +97,9 @@ def fill_report(
     page.explain(setups)
     _add_finding(page, result["needed"], keys, options["target"])
     page.text(
-        f"{_method(options, list(result['power']['subjects'].unique()))} People are counted per condition, so "
-        "multiply by the number of separate groups. The answer holds as far as real people resemble these."
+        f"{_method(options, list(result['power']['subjects'].unique()))} People are counted per "
+        "condition, so multiply by the number of groups. The answer holds as far as real people resemble "
+        "these."
     )
     caption = f"The people needed are for a power of {options['target']:g}, with a 95% interval."
     page.table(result.headline, caption, keys)

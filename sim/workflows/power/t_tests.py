@@ -29,8 +29,8 @@ def _running_moments(values: Array, sizes: Array) -> tuple[Array, Array, Array]:
 def p_values(scores: Sequence[Array], sizes: Array) -> Array:
     """Two-sided, from each group's (study, person) to (study, size), for the sum of the groups' means.
 
-    With one group of differences it is a paired t test, and with more it is Welch's. NaN where there is nothing
-    to test.
+    With one group of differences it is a paired t test, and with more it is Welch's. NaN where there is
+    nothing to test.
     """
     with np.errstate(invalid="ignore", divide="ignore"):
         counts, means, errors = np.array([_running_moments(own, sizes) for own in scores]).swapaxes(0, 1)
