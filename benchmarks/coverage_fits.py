@@ -78,7 +78,7 @@ def _power_rows(case: str, people: int, found: Any, truth: Any, difference: floa
 
 def power_coverage(repeats: int) -> Iterator[Row]:
     for case, contrast in CONTRASTS.items():
-        settings = (*contrast.split(), "scenario.trials=10", "workers=1")
+        settings = (*contrast.split(), "scenario.trials=10", "workers=1", "cautious=false")
         truth = power(*settings, people=1000, studies=5000, seed=0)
         for people in SIZES:
             for seed in range(1, 2 * repeats + 1):
@@ -88,7 +88,7 @@ def power_coverage(repeats: int) -> Iterator[Row]:
         *("parameter=sigma_h", "fix.alpha=0.034", "fix.beta0=0.6", "fix.beta1=0.18", "scenario.trials=10"),
         *("human.sigma_h={dist:lognormal,median:0.4,sd:0.4}", "human.sigma_h.median=0.4,0.55", "workers=1"),
     )
-    truth = power(*settings, people=1000, pool=5000, studies=5000, seed=0)
+    truth = power(*settings, people=1000, pool=5000, seed=0)
     for seed in range(1, repeats + 1):
         found = power(*settings, people=100, pool=200, seed=seed)
         yield from _power_rows("parameter=", 100, found, truth, truth.power.difference[0])

@@ -160,9 +160,14 @@ def execute(request: Request) -> Result:
             other = str(reason).rstrip(".")
 
     def finish(output: Any) -> None:
-        if isinstance(other, str) and other != ALREADY:
-            output.result.notes.append(f"The size was not checked with `empirical` people: {other}.")
-        conclude(plan, output, sweep_in_memory(request, *second) if second else None)
+        empirical, reason = None, other
+        try:
+            empirical = sweep_in_memory(request, *second) if second else None
+        except InputError as error:
+            reason = str(error).rstrip(".")
+        if isinstance(reason, str) and reason != ALREADY:
+            output.result.notes.append(f"The size was not checked with `empirical` people: {reason}.")
+        conclude(plan, output, empirical)
 
     result = sweep(request, plan, job, finish)
     if request.options["dry_run"]:

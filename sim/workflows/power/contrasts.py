@@ -58,6 +58,12 @@ class Contrast(Batch):
         return 2 * codes if len(codes) == 1 else np.vstack([codes, 4 * codes.prod(axis=0)])
 
     @property
+    def shares(self) -> Array:
+        """For each effect, ½ if it is a main effect that averages two groups' own values or differences."""
+        first = self.weights[:, self.groups[0]]
+        return np.maximum(first.clip(0).sum(axis=1), (-first).clip(0).sum(axis=1)).clip(max=1)
+
+    @property
     def groups(self) -> list[list[int]]:
         """The arms of each."""
         count = self.arms[-1].group + 1

@@ -128,6 +128,22 @@ class Pool(NamedTuple):
         return np.stack([mean, *np.sqrt([rows[:, np.arange(len(tested)), tested], *spreads])]).mT
 
 
+def _with_pool_error(
+    mean: Array, sd: Array, spread: Array, error: Array, freedom: Array, level: float, distinct: int
+) -> Curves:
+    """From `Pool.study`. The interval joins what so many people leave unsure of the mean and of its spread."""
+    mean, spread, relative = abs(mean), np.maximum(spread, 1e-12), Z_95 / np.sqrt(2 * distinct)
+
+    def power(mean: Array, spread: Array) -> Array:
+        return t_power(mean / spread, freedom, level, sd / spread)
+
+    middle, margin = power(mean, spread), np.hypot(Z_95 * error, relative * mean)
+    moves = [power(own, spread) - middle for own in ((mean - margin).clip(0), mean + margin)]
+    moves += [power(mean, spread * np.exp(own)) - middle for own in (-relative, relative)]
+    down, up = (np.linalg.norm(np.maximum(side * np.array(moves), 0), axis=0) for side in (-1, 1))
+    return {"power": middle, "power_lo": (middle - down).clip(0), "power_hi": (middle + up).clip(max=1)}
+
+
 class PoolJob(Job):
     def __init__(self, plan: ContrastPlan, options: Mapping[str, Any], workers: int) -> None:
         self.parameters, self.workers = list(dict.fromkeys(map(str, options["parameter"]))), workers
@@ -203,16 +219,9 @@ class PoolJob(Job):
 
         def curves(people: int, studies: int) -> Curves:
             sizes = sizes_up_to(people)
-            mean, sd, spread, error = pool.study(sizes, tested)
-            margin, spread = Z_95 * np.sqrt(error**2 + mean**2 / (2 * distinct)), np.maximum(spread, 1e-12)
-            ends = {
-                "power": abs(mean),
-                "power_lo": (abs(mean) - margin).clip(0),
-                "power_hi": abs(mean) + margin,
-            }
             # A study must also estimate how much people differ, which costs what it costs a t test.
             freedom, level = groups * (sizes - 1), contrast.options["significance"]
-            return {name: t_power(end / spread, freedom, level, sd / spread) for name, end in ends.items()}
+            return _with_pool_error(*pool.study(sizes, tested), freedom, level, distinct)
 
         mean, sd, _, error = pool.study(np.array([copies * distinct]), tested)[..., 0]
         mean = np.where(estimable, mean, np.nan)
@@ -220,7 +229,7 @@ class PoolJob(Job):
         effects = {
             "difference": mean * units,
             "difference_se": error * units,
-            "cohens_d": signal * np.sqrt(groups),
+            "cohens_d": signal * np.sqrt(groups) * np.tile(contrast.shares, len(self.parameters)),
             "true_difference": truths,
             "settled": np.full(len(tested), fit.pooled.pooling.settled),
         }

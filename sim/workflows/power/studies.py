@@ -47,12 +47,9 @@ def _effect_sizes(contrast: Contrast, of_arms: Array, of_scores: Array, recruits
     """From `_sums`, over so many people per condition. Cohen's d is d_z for an effect within subjects."""
     count, total, squares = of_scores
     moments, weights = Moments.from_sums(count, (total, squares, 0)), contrast.weights
-    # The spread is that of a person's own value or difference, before a main effect halves it.
-    first = weights[:, contrast.groups[0]]
-    halved = np.maximum(first.clip(0).sum(axis=1), (-first).clip(0).sum(axis=1)).clip(max=1)
     with np.errstate(invalid="ignore", divide="ignore"):
         means, difference = of_arms[1] / of_arms[0], moments.mean.sum(axis=0)
-        spread = np.sqrt(moments.variance.mean(axis=0)) / np.tile(halved, means.shape[1])
+        spread = np.sqrt(moments.variance.mean(axis=0)) / np.tile(contrast.shares, means.shape[1])
         return {
             "baseline_mean": np.repeat(means[0], len(weights)),
             "condition_mean": np.repeat(means[-1], len(weights)),

@@ -5,7 +5,7 @@ from scipy import stats
 
 from trustsim.sim import InputError, load, power, run
 
-QUICK = ("seed=1", "scenario.trials=30", "report=false")
+QUICK = ("seed=1", "scenario.trials=30", "report=false", "cautious=false")
 
 
 def margin(share, *studies):
@@ -29,7 +29,7 @@ def test_power_matches_studies_that_are_simulated_and_tested_apart(subjects, acc
         values = [arm.people.team_accuracy.to_numpy().reshape(2000, 12) for arm in arms]
         p = stats.ttest_ind(*values, axis=1, equal_var=False).pvalue
     expected = (p < 0.05).mean()
-    found = power(*settings, swept, seed=1, subjects=subjects, studies=4000).power.iloc[0]
+    found = power(*settings, swept, seed=1, subjects=subjects, studies=4000, cautious=False).power.iloc[0]
     assert abs(found["power"] - expected) < margin(expected, 2000, 4000)
     assert found["power_lo"] < found["power"] < found["power_hi"]
 
@@ -64,7 +64,7 @@ def test_the_same_people_in_both_conditions_give_more_power_where_people_differ(
 def test_the_advised_size_has_the_power_in_studies_that_are_simulated_apart(arms, metric):
     *shared, baseline = arms[0].split()
     swept = f"{baseline},{arms[1].rpartition('=')[2]}"
-    result = power(*shared, swept, "scenario.trials=10", metric=metric, people=10, seed=1)
+    result = power(*shared, swept, "scenario.trials=10", metric=metric, people=10, seed=1, cautious=False)
     needed = result.needed.iloc[0]
     assert needed.basis == "simulated" and 10 < needed.people_needed < result.curves.first_people.max()
     values = [
@@ -177,6 +177,13 @@ def test_a_dry_run_and_a_report(tmp_path):
         ("pool=100", "no effect without parameter"),
         ("parameter=beta0 metric=trust", "no effect with parameter"),
         ("people=1", "from 2"),
+        ("policy=silent,fixed subjects=mixed", "needs two factors"),
+        ("policy=silent,fixed contrast=policy,policy", "swept apart"),
+        ("rating_noise=0.2", "reads no ratings"),
+        ("ratings=false", "no effect without parameter= or test="),
+        ("scenario=advice scenario.first_answer=false metric=agreement", "no first answer"),
+        ("scenario=advice scenario.first_answer=false metric=human_accuracy", "no first answer"),
+        ("scenario=triage policy=handover metric=human_sensitivity", "never saw"),
     ],
 )
 def test_bad_settings_are_named(settings, message):
