@@ -4,46 +4,47 @@ python benchmarks/power_fits.py [STUDIES]
 """
 
 import sys
-import time
-from typing import Any
 
 import numpy as np
 
-from trustsim.sim import find_model, fit_people, power, read_trials
+from trustsim.sim import find_model, fit_people, generate, power
 
-PEOPLE = 30
-COMMON = ("scenario.trials=40", "human.beta0={dist:normal,mean:0.6,sd:0.6}", "cautious=false", "workers=1")
-CASES = {
-    "between": ("human.beta0.mean=0.6,1.3", "subjects=between"),
-    "within": ("human.beta0.mean=0.6,1.2", "subjects=within"),
-    "between, no effect": ("human.beta0.mean=0.6,0.6000001", "subjects=between"),
-    "within, no effect": ("human.beta0.mean=0.6,0.6000001", "subjects=within"),
-}
+PEOPLE = 20
+FIXED = {"alpha": 0.034, "beta0": 0.6, "beta1": 0.18}
+COMMON = ["scenario.trials=15", *(f"human.{name}={value}" for name, value in FIXED.items()), "workers=1"]
 BAYES = find_model("human", {"model": "bayes"})
 
 
-def excludes_zero(trials: Any) -> bool:
-    """Only studies of the full size are fitted."""
-    if trials.groupby("condition")["person"].nunique().max() != PEOPLE:
-        return True
-    fit = fit_people(read_trials(trials).frame, BAYES, effects={"beta0": "C(condition)"}, seed=1)
-    assert fit.pooled
-    low, high = np.quantile(fit.pooled.draws.coefficients[:, -1], [0.025, 0.975])
-    return low > 0 or high < 0
+def two_blocks(shift: float) -> list:
+    blocks = [{"name": "a"}, {"name": "b", "human": {"sigma_h": {"shift": shift}}}]
+    return [{"scenario.blocks": blocks}]
+
+
+BETWEEN = ["human.sigma_h={dist:lognormal,median:0.3,sd:0.4}", "human.sigma_h.median=0.3,0.5"]
+WITHIN = ["contrast=block", "blocks=a,b", "subjects=within"]
+# Each with its settings, those of power alone, and the column that holds the effect.
+CASES = {
+    "between": (BETWEEN, [], "condition"),
+    "within": (two_blocks(0.35), WITHIN, "block"),
+    "within, no effect": (two_blocks(0.0), WITHIN, "block"),
+}
 
 
 def main(studies: int) -> None:
-    for case, settings in CASES.items():
-        for analysis in (
-            {"parameter": "beta0"},
-            {"test": excludes_zero, "ratings": False, "studies": studies},
-        ):
-            started = time.process_time()
-            result: Any = power(*COMMON, *settings, analysis, people=PEOPLE, seed=1, target=0.5)
-            row, seconds = result.power.iloc[0], time.process_time() - started
-            found = f"{row.power:.3f} ({row.power_lo:.3f} to {row.power_hi:.3f})"
-            print(f"{case:20}{next(iter(analysis)):11}{found} {seconds:5.1f} s", flush=True)
+    for case, (settings, design, column) in CASES.items():
+        asked = {"parameter": "sigma_h", "fix": FIXED, "people": PEOPLE, "cautious": False, "seed": 1}
+        row = power(*COMMON, *settings, *design, **asked).power.iloc[0]
+        trials, found = (
+            generate(*COMMON, *settings, people=studies * PEOPLE, ratings=False, seed=2).trials,
+            [],
+        )
+        for _, own in trials.groupby(trials.person.factorize()[0] % studies):
+            fit = fit_people(own, BAYES, fixed=FIXED, effects={"sigma_h": column}, seed=1)
+            low, high = np.quantile(fit.pooled.draws.coefficients[:, -1], [0.025, 0.975])
+            found.append(low > 0 or high < 0)
+        one_fit = f"{row.power:.3f} ({row.power_lo:.3f} to {row.power_hi:.3f})"
+        print(f"{case}: {one_fit}, against {sum(found)} of {studies} studies", flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100)

@@ -131,7 +131,7 @@ def conclude(plan: ContrastPlan, output: Output, empirical: Result | None) -> No
         output.save("empirical_curves", empirical["curves"])
         result.notes.extend(_disagreements(power, empirical["power"], keys))
         both = list(dict.fromkeys([*keys, "people"]))
-        theirs = empirical["power"][[*both, "power"]].rename(columns={"power": "power_empirical"})
+        theirs = empirical["power"][both].assign(power_empirical=empirical["power"]["power"])
         power = power.merge(theirs, on=both, how="left")
         shown = [*keys, "difference", "people", "power", "power_empirical", *SIZES, "basis", "set_by"]
     output.save("needed", needed)

@@ -217,8 +217,8 @@ def plan_contrasts(request: Request, plan: Plan, salt: str = "") -> ContrastPlan
                 Contrast(last.setup, np.array([len(rows)]), last.options, last.choices, arms, factor_names)
             )
             pair = [
-                " ".join([*(own[cell] for own in names), *([name] if block else [])])
-                for cell, name in ((corners[-1], block), (first, blocks and blocks[0]))
+                " ".join([*(own[cell] for own in names), *([name] if name else [])])
+                for cell, name in ((corners[-1], block), (first, block and blocks[0]))
             ]
             rows.append((pair, labels))
             ids.append(

@@ -65,7 +65,7 @@ class OwnTest(NamedTuple):
             raise InputError(
                 f"test must return a p-value as a float, or True or False. It gave {found!r:.60} {where}."
             )
-        return found < level
+        return bool(found < level)
 
 
 def _tested_sizes(people: int) -> Array:

@@ -7,6 +7,8 @@ give a study of n: its posterior has precision A = nI + prior, and a mean that v
 
 # pyright: reportIncompatibleMethodOverride=false
 from collections.abc import Mapping
+from copy import copy
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +21,9 @@ from ...errors import InputError
 from ...execution.job import CellRows, Job, Part
 from ...experiments.refitting import FIT_EFFORT
 from ...inference.options import Assumptions, assumptions, free_priors
+from ...inference.pooling import CAREFUL
 from ...inference.posterior import Fit, fit_people, on_prior_scale
-from ...inference.sites import matvec
+from ...inference.sites import Sites, matvec
 from ...io.tables.trials import read_trials
 from ...stats import Z_95
 from .contrasts import BLOCK, Contrast, ContrastPlan
@@ -31,6 +34,8 @@ from .t_tests import sizes_up_to, t_power
 CODES = ("first_factor", "second_factor")
 ELSEWHERE = "other_block"
 MOST_TRIALS = 10**7
+TYPICAL_STUDY = 30
+"""People per condition. The curvature is measured over one posterior SD of such a study."""
 
 
 def analysis(contrast: Contrast, options: Mapping[str, Any]) -> Assumptions:
@@ -72,12 +77,12 @@ def pool_trials(contrast: Contrast) -> Any:
     """
     people, observation, parts = range(_distinct(contrast)), recording(contrast.options), []
     for own in contrast.sittings:
-        for copy in range(len(own)):
+        for twin in range(len(own)):
             sittings = [
                 _coded(
                     contrast,
                     at,
-                    sitting(contrast.arms[at], people, 1 + (turn + copy) % len(own), observation),
+                    sitting(contrast.arms[at], people, 1 + (turn + twin) % len(own), observation),
                 )
                 for turn, at in enumerate(own)
             ]
@@ -87,6 +92,24 @@ def pool_trials(contrast: Contrast) -> Any:
     if "handed_over" in trials:
         trials = trials[trials["handed_over"] != 0]
     return read_trials(trials.drop(columns=list(contrast.arms[0].labels))).frame
+
+
+def _scores(messages: Sites, matrices: Array, coefficients: Array) -> Array:
+    """(person, coefficient): the slopes of their log likelihoods."""
+    return matvec(matrices.mT, messages.shift - matvec(messages.precision, matrices @ coefficients))
+
+
+def _curvature(fit: Fit, step: Array) -> float:
+    """step·H·step, from the scores on either side. The fit's own information falls short of this where a few
+    trials carry most of it, and its estimates then vary less than that information suggests."""
+    assert fit.pooled
+    pooling, mode, slopes = copy(fit.pooled.pooling), fit.pooled.mode, []
+    for around in (mode.found.mean - step, mode.found.mean + step):
+        pooling.around = around
+        sites = pooling._sites(pooling.priors(around, mode.factor), mode.found.covariance, CAREFUL)
+        messages = replace(fit.pooled.posterior, sites=sites, around=around).given(mode.factor).messages
+        slopes.append(_scores(messages, pooling.matrices, around).sum(axis=0) @ step)
+    return (slopes[0] - slopes[1]) / 2
 
 
 class Pool(NamedTuple):
@@ -108,7 +131,7 @@ class Pool(NamedTuple):
         information = (matrices.mT @ messages.precision @ matrices).sum(axis=0) / count
         gains, axes = np.linalg.eigh(information)
         information = (axes * gains.clip(0)) @ axes.T
-        own = matvec(matrices.mT, messages.shift - matvec(messages.precision, matrices @ found.mean))
+        own = _scores(messages, matrices, found.mean)
         scores = np.zeros((groups * count, len(found.mean)))
         scores[np.array(fit.people, dtype=int)] = own
         scores = scores.reshape(groups, copies, distinct, -1)
@@ -118,6 +141,13 @@ class Pool(NamedTuple):
         return cls(
             information, shift, np.array(variance), error, np.diag(prior.sds**-2), prior.means / prior.sds**2
         )
+
+    def steadiness(self, fit: Fit, tested: list[int], count: int) -> Array:
+        """For each tested coefficient, the true curvature over `information`. The pool has `count` people."""
+        covariance = np.linalg.inv(TYPICAL_STUDY * self.information + self.prior_precision)
+        steps = [covariance[at] / np.sqrt(covariance[at, at]) for at in tested]
+        ratios = [_curvature(fit, step) / (count * step @ self.information @ step + 1e-9) for step in steps]
+        return np.clip(ratios, 1 / 3, 3)
 
     def study(self, sizes: Array, tested: list[int]) -> Array:
         """(mean | posterior SD | SD of the mean over studies | the pool's error, tested, size)."""
@@ -131,7 +161,7 @@ class Pool(NamedTuple):
 def _with_pool_error(
     mean: Array, sd: Array, spread: Array, error: Array, freedom: Array, level: float, distinct: int
 ) -> Curves:
-    """From `Pool.study`. The interval joins what so many people leave unsure of the mean and of its spread."""
+    """From `Pool.study`. The interval joins the pool's errors in the mean and in its spread."""
     mean, spread, relative = abs(mean), np.maximum(spread, 1e-12), Z_95 / np.sqrt(2 * distinct)
 
     def power(mean: Array, spread: Array) -> Array:
@@ -217,18 +247,23 @@ class PoolJob(Job):
         design = fit.likelihood.design
         estimable = design.estimable(fit.pooled.pooling.bearing)[np.array(tested) - design.parameters]
 
+        steadiness = pool.steadiness(fit, tested, copies * distinct)[:, None]
+
         def curves(people: int, studies: int) -> Curves:
             sizes = sizes_up_to(people)
             # A study must also estimate how much people differ, which costs what it costs a t test.
             freedom, level = groups * (sizes - 1), contrast.options["significance"]
-            return _with_pool_error(*pool.study(sizes, tested), freedom, level, distinct)
+            mean, sd, spread, error = pool.study(sizes, tested)
+            return _with_pool_error(
+                mean, sd, spread / steadiness, error / steadiness, freedom, level, distinct
+            )
 
         mean, sd, _, error = pool.study(np.array([copies * distinct]), tested)[..., 0]
         mean = np.where(estimable, mean, np.nan)
         signal = mean / sd / np.sqrt(copies * distinct)
         effects = {
             "difference": mean * units,
-            "difference_se": error * units,
+            "difference_se": error * units / steadiness[:, 0],
             "cohens_d": signal * np.sqrt(groups) * np.tile(contrast.shares, len(self.parameters)),
             "true_difference": truths,
             "settled": np.full(len(tested), fit.pooled.pooling.settled),

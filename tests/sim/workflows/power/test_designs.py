@@ -42,7 +42,7 @@ def test_an_interaction_has_the_power_of_studies_that_are_tested_apart(subjects)
 
 
 def test_a_factorial_design_without_effects_has_the_nominal_size():
-    factors = ("costs.ask=0,1e-9", "ai.accuracy=0.8,0.800000001", "contrast=costs.ask*ai.accuracy")
+    factors = ("human.handicap=0,1e-9", "ai.accuracy=0.8,0.800000001", "contrast=human.handicap*ai.accuracy")
     table = power(*QUICK, *factors, "subjects=between,mixed,within", people=15, studies=3000).power
     assert len(table) == 9 and (abs(table.power - 0.05) < margin(0.05, 3000)).all()
 
@@ -94,11 +94,11 @@ def test_a_recorded_study_whose_arms_differ_has_the_nominal_size():
 
 
 TEST = """
-import numpy as np
 from scipy.stats import ttest_ind
 
 def test(trials):
-    return ttest_ind(*trials.ai_correct.to_numpy(float).reshape(2, -1, 20).mean(axis=2), equal_var=False).pvalue
+    means = trials.ai_correct.to_numpy(float).reshape(2, -1, 20).mean(axis=2)
+    return ttest_ind(*means, equal_var=False).pvalue
 """
 
 
@@ -166,7 +166,7 @@ def test_the_size_is_the_larger_of_the_papers_peoples_and_empirical_peoples(tmp_
 
 
 def test_opposite_signs_are_pointed_out():
-    result = power(*QUICK[:3], SIGN_SETTINGS, people=20, studies=200)
+    result = power(*QUICK[:3], "policy=silent,dynamic", metric="reliance", people=20, studies=200)
     assert result.power.difference[0] * result.empirical_power.difference[0] < 0
     assert "disagree on the sign" in " ".join(result.notes)
 
