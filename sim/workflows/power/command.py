@@ -166,7 +166,7 @@ def execute(request: Request) -> Result:
         except InputError as error:
             reason = str(error).rstrip(".")
         if isinstance(reason, str) and reason != ALREADY:
-            output.result.notes.append(f"The size was not checked with `empirical` people: {reason}.")
+            output.result.notes.append(f"The size was not checked with empirical people: {reason}.")
         conclude(plan, output, empirical)
 
     result = sweep(request, plan, job, finish)

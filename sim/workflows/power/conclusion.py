@@ -42,7 +42,10 @@ def _cautions(plan: ContrastPlan, power: Any, needed: Any) -> Iterator[str]:
             "effect, sweep a setting, as in policy=silent,dynamic."
         )
     elif (needed["basis"] == "no clear effect").any():
-        yield "Where the basis is `no clear effect`, the conditions differ by too little to size a study for."
+        yield (
+            "Where the basis is `no clear effect`, the conditions differ by too little to size a study for. "
+            f"A larger {'pool' if 'settled' in power else 'people'}= would show a smaller effect."
+        )
     if (needed["basis"] == "extrapolated").any():
         yield (
             f"Where the basis is `extrapolated`, over {LARGEST_FOLLOW_UP:,} people are needed, and the "
@@ -98,7 +101,7 @@ def _larger(own: Any, empirical: Any, keys: list[str]) -> Any:
 
 def _disagreements(own: Any, empirical: Any, keys: list[str]) -> Iterator[str]:
     yield (
-        "The study was also simulated with `empirical` people, who were fitted to real studies, and "
+        "The study was also simulated with empirical people, who were fitted to real studies, and "
         "people_needed is the larger of the two sizes. cautious=false turns that off."
     )
     if "difference" not in own:
@@ -108,11 +111,14 @@ def _disagreements(own: Any, empirical: Any, keys: list[str]) -> Iterator[str]:
     opposed = is_clear(own) & is_clear(empirical) & (own["difference"] * empirical["difference"] < 0)
     if opposed.any():
         at = opposed.idxmax()
-        names = own.loc[opposed, "measure"].unique()
+        rows = own[opposed]
+        names = (
+            rows["measure"] + " (" + rows["effect"] + ")" if "effect" in own else rows["measure"]
+        ).unique()
         yield (
             f"The two kinds of people disagree on the sign of the effect on {', '.join(names)}: "
             f"{own['difference'][at]:+.3g} with the chosen people, and {empirical['difference'][at]:+.3g} "
-            f"with `empirical` ones{', in the first such row' if opposed.sum() > 1 else ''}. "
+            f"with empirical ones{', in the first such row' if opposed.sum() > 1 else ''}. "
             "Do not count on its direction."
         )
 
