@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from ....agents.distributions import Array
 from ....scenarios.observations import Rating
@@ -109,7 +110,12 @@ def _ratings(simulation: Simulation, blocks: list[int], name: str, observation: 
     rows, asked = simulation.rows, _asked(simulation, blocks, name, observation.rating_every)
     beliefs, rating = simulation.trace[name][0][asked], rows.setup.scenario.task.observed(Rating)[name]
     rng = np.random.default_rng(subkey(rows.setup.noise_keys, name, rows.people.start, repr(blocks)))
-    scale, ratings = _scales(rows, asked.nonzero()[0], observation)[name], np.full(asked.shape, np.nan)
+    (person, trial), scenario = asked.nonzero(), rows.setup.scenario
+    block = pa.DictionaryArray.from_arrays(
+        positions(scenario)[0][trial], [own.name for own in scenario.blocks]
+    )
+    keys = pa.table({"person": person + rows.people.start + 1, "block": block})
+    scale, ratings = _scales(rows, keys, observation)[name], np.full(asked.shape, np.nan)
     reports = scale.report(rating, beliefs, rng.standard_normal(len(beliefs), dtype=np.float32))
     ratings[asked] = reports.to_numpy(zero_copy_only=False)
     return ratings

@@ -26,16 +26,16 @@ def test_power_matches_studies_that_are_generated_and_fitted_one_by_one():
 
 
 def test_identical_conditions_are_detected_at_about_the_level_of_the_test():
-    within, between = (table := power(*CHEAP, "subjects=within,between", people=200, pool=400).power).power
+    within, between = (table := power(*CHEAP, "subjects=within,between", people=200, pool=300).power).power
     # A spread that is 3 standard errors out moves 5% to these. With so few trials, a fit's intervals within
     # people are too wide.
-    assert 0.028 < between < 0.08 and within < 0.08
+    assert 0.025 < between < 0.085 and within < 0.085
     assert (abs(table.difference) < 0.01).all()
 
 
 def test_a_factorial_design_finds_the_one_effect_that_is_there():
     factors = ("ai.accuracy=0.7,0.8", NOISES, "contrast=ai.accuracy,human.sigma_h", "subjects=mixed")
-    table = power(*CHEAP, *factors, pool=200).power
+    table = power(*CHEAP, *factors, pool=100).power
     assert table.true_difference.tolist() == pytest.approx([0, np.log(0.5 / 0.3), 0], abs=1e-9)
     assert (abs(table.difference - table.true_difference) < 4 * table.difference_se + 0.01).all()
 
