@@ -176,11 +176,11 @@ class Pooling:
                 # Taken off in this form, it cannot leave less than none.
                 kept = left @ np.linalg.solve(left + gaps.mT @ gaps / count + 1e-6 * np.eye(len(self.shared)), left)
                 precision[:, size:, size:] += (kept + kept.mT) / 2 - left
-                skews[:, self.shared] = gaps.mT @ of_prior[..., size:] / count
             # Where a shared coordinate stands in for a varying one, it takes that one's exact precision too.
             stands_in = np.linalg.solve(precision[:, :size, :size] + _RIDGE * prior, precision[:, :size])
             stands_in[..., :size] = np.eye(size)
             precision += stands_in.mT @ (own.precision - precision[:, :size, :size]) @ stands_in
+            skews[:, order] = stands_in.mT @ skews[:, self.varying]
 
         bears, centres = self.bears[:, order], np.zeros(self.bears.shape) + self.means(self.around)
         centres[:, self.varying] = posteriors.means

@@ -22,7 +22,7 @@ CORRELATION_SD = 0.6
 """Of each free entry of the correlations' Cholesky factor, before its rows are scaled to length 1."""
 _LEAST_CURVATURE = 0.5
 """A site that curves upward may at most double a person's variance."""
-_LEAST_SHARE = 0.15
+_LEAST_SHARE = 0.3
 """Of the sites' information on τ, that their shapes must leave."""
 _FARTHEST = 6.0
 _GRID = np.linspace(-4, 4, 7)
@@ -245,9 +245,10 @@ class PopulationPosterior:
         scale = np.where(np.arange(len(mode.factor)) == at, np.sqrt(grid / variance)[:, None], 1)
         found = [self.given(mode.factor * row[:, None]) for row in scale]
         heights = np.array([each.log_evidence for each in found]) - mode.found.log_evidence
-        # Sites were matched under a population no wider than this, and cannot speak for a wider one.
-        beyond = grid >= mode.widened[at]
-        heights[beyond] = np.minimum.accumulate(heights[beyond])
+        # Sites were matched under a population no wider than this. If they favour a wider, they have failed.
+        failed = (grid[:-1] >= mode.widened[at]) & (np.diff(heights) > 0.5)
+        usable = max(int(failed.argmax()) + 1, 3) if failed.any() else len(grid)
+        grid, found, heights, ends[1] = grid[:usable], found[:usable], heights[:usable], grid[usable - 1]
 
         taus = np.linspace(*np.interp(ends, fine, _FINE), 200)
         places = np.log(own.from_normal(taus) ** 2 + offset).clip(*np.log(grid[[0, -1]] + offset))
