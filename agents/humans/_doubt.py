@@ -1,6 +1,6 @@
 """People who know how strong their evidence is, and not whether it points the right way (ours).
 
-The evidence has strength μ = ((1 − d)(1 + bend·(0.45 − d)) − handicap) / σ_h. As in signal detection, it
+The evidence has strength μ = (1 − d − handicap) / σ_h + bend·(1 − d)(0.45 − d). As in signal detection, it
 feels stronger behind a right answer than behind a wrong one, by an amount that grows with μ:
 
     C = confidence + confidence_spread·(insight·(±μ) + ease·(0.45 − d) + 2 sinh(z/2)), held within the scale
@@ -20,7 +20,7 @@ class Doubting(Human):
     sigma_m = None  # pyright: ignore[reportAssignmentType]
     sigma_h = Parameter("sensory noise σ_h", 0.9, 0.001, 100, prior=LogNormal(0.8, 0.65))
     handicap = Parameter(
-        Human.handicap.meaning, 0, -2, 2, prior=Normal(0, 0.25), shared=True, needs="difficulty"
+        Human.handicap.meaning, 0, -2, 2, prior=Normal(0, 0.12), shared=True, needs="difficulty"
     )
     bend = Parameter(
         "how far evidence falls off faster among easy items than among hard ones",
@@ -56,11 +56,10 @@ def strengths(
     me: Doubting, difficulty: float, uncertainty: float, impairment: float, guess: float
 ) -> tuple[float, float]:
     """μ, and Φ⁻¹ of the chance of a right answer. `uncertainty` is the SD of a difficulty that is not known."""
-    evidence = (
-        (1.0 - difficulty) * (1.0 + me.bend * (USUAL_DIFFICULTY - difficulty)) - me.handicap - impairment
-    )
     sharpness = 1.0 / sqrt(me.sigma_h * me.sigma_h + uncertainty * uncertainty)
-    return evidence * sharpness, (evidence - me.sigma_h * guess) * sharpness
+    strength = (1.0 - difficulty - me.handicap - impairment) * sharpness
+    strength += me.bend * (1.0 - difficulty) * (USUAL_DIFFICULTY - difficulty)
+    return strength, strength - me.sigma_h * guess * sharpness
 
 
 def feel(me: Doubting, difficulty: float, strength: float, correct: float) -> float:

@@ -47,9 +47,7 @@ class Me(Doubting):
 
     trust_weight = _size("weight on the log odds of trust", LogNormal(0.8, 0.6))
     heed = _weight("weight on the adviser's signal", Normal(5, 3), "signal", shared=False)
-    projection = _weight(
-        "weight on ease, as a sign that the adviser is right", Normal(0, 2), "difficulty"
-    )
+    projection = _weight("weight on ease, as a sign that the adviser is right", Normal(0, 2), "difficulty")
     doubt_weight = _weight("weight on one's own confidence", Normal(3, 3))
     contrast_weight = _weight("weight on that confidence against one's usual", Normal(0.5, 0.4))
     hunch_weight = _weight("weight on an unreported sense of being right", Normal(0.2, 0.2))
@@ -57,11 +55,11 @@ class Me(Doubting):
 
     first_trust = Parameter("trust in a new adviser; choices alone cannot tell it from β₀", 0.55, 0, 1)
     alpha = _share("rate at which trust rises after a success", LogitNormal(0.04, 1))
-    letdown = _size(
-        "how much more an error moves trust than a success does", LogNormal(2, 0.8)
-    )
+    letdown = _size("how much more an error moves trust than a success does", LogNormal(2, 0.8))
     first_impression = _size("how much faster trust moves at the start", LogNormal(1.5, 0.7))
-    agreement_rate = _share("without feedback, the rate at which trust follows agreement", LogitNormal(0.02, 1))
+    agreement_rate = _share(
+        "without feedback, the rate at which trust follows agreement", LogitNormal(0.02, 1)
+    )
 
     leaning = Derived("exp(β₀ / 2): what the person's bias does to the odds of their trust")
     expectation = State("trust q: the belief that this adviser is right")

@@ -57,14 +57,26 @@ def run_batch(seed, index, drawn, *, trials, tuned):
         relied, belief = stage(choose, signed, count, mind, agreed, hunch, clarity, confidence)
 
         q, record, habit, usual, squares = mind
-        rate = p["alpha"] * jnp.where(ai_right, 1, p["letdown"]) * (1 + p["first_impression"] * 5 / (5 + count))
+        rate = (
+            p["alpha"] * jnp.where(ai_right, 1, p["letdown"]) * (1 + p["first_impression"] * 5 / (5 + count))
+        )
         q, record = q + rate / (1 + rate) * (ai_right - q), record + 0.07 * (right - record)
         habit += jnp.where(agreed, 0, 0.3 * (2.0 * relied - 1 - habit))
         gap = confidence - usual
         usual += gap / (count + 1)
         mind = q, record, habit, usual, squares + gap * (confidence - usual)
         trust = q * leaning / (q * leaning + 1 - q)
-        tallies = right, ai_right, relied == ai_right, relied, relied & ~ai_right, agreed, confidence, belief, trust
+        tallies = (
+            right,
+            ai_right,
+            relied == ai_right,
+            relied,
+            relied & ~ai_right,
+            agreed,
+            confidence,
+            belief,
+            trust,
+        )
         return (mind, [a + b for a, b in zip(sums, tallies, strict=True)]), None
 
     key = jax.random.fold_in(jax.random.key(seed, impl="philox2x32" if tuned else None), index)

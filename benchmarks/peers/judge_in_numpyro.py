@@ -58,7 +58,10 @@ def prepared(study):
     squares = (a.confidence**2).groupby(a.stretch).cumsum() - a.confidence**2 - count * usual**2
     gap = (a.confidence - usual) * count / (count + 1)
     a["contrast"] = gap * np.sqrt((count + 3) / (squares + gap**2 + 0.03))
-    shown, chosen = a.human_correct.where((a.feedback > 0) & advice), (2 * a.followed - 1).where(a.agreed == 0)
+    shown, chosen = (
+        a.human_correct.where((a.feedback > 0) & advice),
+        (2 * a.followed - 1).where(a.agreed == 0),
+    )
     a["record"] = shown.groupby(a.stretch).transform(fading, 0.07, 0.65) - 0.65
     a["habit"] = chosen.groupby(a.stretch).transform(fading, 0.3, 0)
     a["compares"] = (a.feedback == 0) & advice
@@ -80,15 +83,23 @@ def value(prior, score):
     if isinstance(prior, LogitNormal):
         return jax.nn.sigmoid(logit(prior.median) + prior.sd * score)
     below, above = prior.tails(prior.low, prior.high)
-    return prior.mean + prior.sd * (ndtri(below + (1 - below - above) * ndtr(score)) if below + above else score)
+    return prior.mean + prior.sd * (
+        ndtri(below + (1 - below - above) * ndtr(score)) if below + above else score
+    )
 
 
 def trust_before(p, d, advisers):
     """q on each trial."""
     fall = p["letdown"] * (1 + d["claim"] / 0.75)
-    rate = d["feedback"] * p["alpha"] * jnp.where(d["ai_correct"] > 0, 1, fall) + d["compares"] * p["agreement_rate"]
+    rate = (
+        d["feedback"] * p["alpha"] * jnp.where(d["ai_correct"] > 0, 1, fall)
+        + d["compares"] * p["agreement_rate"]
+    )
     rate = rate * (1 + p["first_impression"] * 5 / (5 + d["met"]))
-    target, facing = np.where(d["feedback"] > 0, d["ai_correct"], d["agreed"]), np.eye(advisers)[d["adviser"].astype(int)]
+    target, facing = (
+        np.where(d["feedback"] > 0, d["ai_correct"], d["agreed"]),
+        np.eye(advisers)[d["adviser"].astype(int)],
+    )
 
     def step(q, trial):
         rate, target, fresh, facing = trial
@@ -102,17 +113,23 @@ def trust_before(p, d, advisers):
 def log_likelihood(p, d, advisers):
     """For each person. Parameters are numbers, or (person, 1)."""
     clarity, side = 0.45 - d["difficulty"], 2 * d["human_correct"] - 1
-    evidence = (1 - d["difficulty"]) * (1 + p["bend"] * clarity) - p["handicap"]
-    strength = evidence / jnp.sqrt(p["sigma_h"] ** 2 + d["unknown"] ** 2)
+    strength = (1 - d["difficulty"] - p["handicap"]) / jnp.sqrt(p["sigma_h"] ** 2 + d["unknown"] ** 2)
+    strength += p["bend"] * (1 - d["difficulty"]) * clarity
     rho = p["error_correlation"]
-    total = d["answered"] * jnp.log(ndtr(side * (strength - rho * d["luck"]) / jnp.sqrt(1 - rho**2 * d["share"])) + 1e-20)
+    total = d["answered"] * jnp.log(
+        ndtr(side * (strength - rho * d["luck"]) / jnp.sqrt(1 - rho**2 * d["share"])) + 1e-20
+    )
 
     hunch = side * jnp.clip(strength, -2, 2)
     if d["rated"].any():
         centre = p["confidence"] + p["confidence_spread"] * (p["insight"] * hunch + p["ease"] * clarity)
-        low, high = (2 * jnp.arcsinh((d[end] - centre) / (2 * p["confidence_spread"])) for end in ("low", "high"))
+        low, high = (
+            2 * jnp.arcsinh((d[end] - centre) / (2 * p["confidence_spread"])) for end in ("low", "high")
+        )
         flip = low + high > 0
-        total += d["rated"] * jnp.log(ndtr(jnp.where(flip, -low, high)) - ndtr(jnp.where(flip, -high, low)) + 1e-12)
+        total += d["rated"] * jnp.log(
+            ndtr(jnp.where(flip, -low, high)) - ndtr(jnp.where(flip, -high, low)) + 1e-12
+        )
 
     for_self = p["doubt_weight"] * (d["confidence"] - 0.75) + p["contrast_weight"] * d["contrast"]
     for_self += p["hunch_weight"] * hunch / (jnp.abs(hunch) + 0.2) + p["record_weight"] * d["record"]
@@ -132,7 +149,11 @@ def model(columns, advisers, priors, fixed, hyperprior, varying):
     for centre, (name, prior) in zip(centres, priors.items(), strict=True):
         if name in varying:
             own = hyperprior.spreads[varying.index(name)]
-            kind = dist.LogNormal(np.log(own.median), own.sd) if isinstance(own, LogNormal) else dist.HalfNormal()
+            kind = (
+                dist.LogNormal(np.log(own.median), own.sd)
+                if isinstance(own, LogNormal)
+                else dist.HalfNormal()
+            )
             spread = numpyro.sample(f"{name}_sd", kind)
             if name in CENTRED and columns["rated"].any():
                 centre = numpyro.sample(name, dist.Normal(centre, spread).expand([people, 1]))

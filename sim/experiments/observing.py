@@ -90,7 +90,7 @@ def observe(
     return pa.table(columns).filter((_uniform(people, "leaves") >= observation.dropout) | (trial <= last))
 
 
-def _scales(rows: Rows, trials: pa.Table, observation: Recording) -> dict[str, Scale]:
+def rating_scales(rows: Rows, trials: pa.Table, observation: Recording) -> dict[str, Scale]:
     """A population may have its own."""
     setup, scales, person = rows.setup, {}, trials["person"].to_numpy() - rows.people.start - 1
     recorded, own = (
@@ -128,7 +128,7 @@ def run_experiment(setup: Setup, people: range, observation: Recording) -> tuple
     if scenario.recorded:
         table = _as_asked(table, scenario.recorded, people)
         observation = observation._replace(carried=tuple(scenario.recorded.labels.column_names))
-    scales = _scales(simulation.rows, table, observation)
+    scales = rating_scales(simulation.rows, table, observation)
     table = observe(table, observation, int(setup.noise_keys[0]), scenario.task, scales)
     person = table["person"].to_numpy() - people.start - 1
     for name, own in simulation.rows.covariates().items():

@@ -123,19 +123,31 @@ class Pooling:
             own = guesses.means[part, None] + points @ factors.mT
             scores = _prior_scores(own - priors.means[part, None], precision)
             log_priors = -0.5 * scores[..., len(precision) :].sum(axis=2)
-            weights = softmax(self.likelihood(people, self.points(people, own, means)) + log_priors - log_density, 1)
+            weights = softmax(
+                self.likelihood(people, self.points(people, own, means)) + log_priors - log_density, 1
+            )
             picks = np.array(list(map(np.searchsorted, np.cumsum(weights[:, :-1], axis=1), ranks[part])))
 
             first = weights @ points
             covariances = (weights @ products).reshape(factors.shape) - first[:, :, None] * first[:, None]
             variances, axes = np.linalg.eigh(covariances - of_normal + np.eye(len(of_normal)))
             variances = variances.clip(0.25, 4)[:, None]
-            excess, roots = np.zeros((len(people), *scores.shape[-1:] * 2)), factors @ (axes * np.sqrt(variances))
+            excess, roots = (
+                np.zeros((len(people), *scores.shape[-1:] * 2)),
+                factors @ (axes * np.sqrt(variances)),
+            )
             if effort is CAREFUL:
                 inverse = (axes / variances) @ axes.mT
-                log_normal = matvec(inverse, first) @ points.T - inverse.reshape(len(people), -1) @ products.T / 2
-                excess = _covariance(scores, weights) - _covariance(scores, softmax(log_normal - log_density, 1))
-            mean, picked = guesses.means[part] + matvec(factors, first), np.take_along_axis(own, picks[..., None], 1)
+                log_normal = (
+                    matvec(inverse, first) @ points.T - inverse.reshape(len(people), -1) @ products.T / 2
+                )
+                excess = _covariance(scores, weights) - _covariance(
+                    scores, softmax(log_normal - log_density, 1)
+                )
+            mean, picked = (
+                guesses.means[part] + matvec(factors, first),
+                np.take_along_axis(own, picks[..., None], 1),
+            )
             return mean, np.linalg.cholesky(roots @ roots.mT), picked, excess
 
         *moments, picks, excess = self.in_chunks(work, self.everyone, len(points))
@@ -151,7 +163,7 @@ class Pooling:
 
         return self.in_chunks(work, self.everyone, 2 * picks.shape[1] * len(order))
 
-    def _sites(self, priors: Gaussians, effort: Effort) -> tuple[Sites, Shapes]:
+    def sites(self, priors: Gaussians, effort: Effort) -> tuple[Sites, Shapes]:
         """They match the exact posteriors in the varying coordinates, and the information in the others."""
         size, order = len(self.varying), np.concatenate([self.varying, self.shared])
         posteriors, picks, excess = self._posteriors(priors, effort)
@@ -174,10 +186,14 @@ class Pooling:
                 gaps, count = along - linear @ (linear.mT @ along), max(effort.picks - size - 1, 1)
                 left = precision[:, size:, size:] + precision[:, size:, :size] @ follows
                 # Taken off in this form, it cannot leave less than none.
-                kept = left @ np.linalg.solve(left + gaps.mT @ gaps / count + 1e-6 * np.eye(len(self.shared)), left)
+                kept = left @ np.linalg.solve(
+                    left + gaps.mT @ gaps / count + 1e-6 * np.eye(len(self.shared)), left
+                )
                 precision[:, size:, size:] += (kept + kept.mT) / 2 - left
             # Where a shared coordinate stands in for a varying one, it takes that one's exact precision too.
-            stands_in = np.linalg.solve(precision[:, :size, :size] + _RIDGE * prior, precision[:, :size])
+            rows = precision[:, :size]
+            usual = np.linalg.solve(rows.sum(axis=0)[:, :size] + prior[0], rows.sum(axis=0))
+            stands_in = np.linalg.solve(rows[..., :size] + _RIDGE * prior, rows + _RIDGE * prior @ usual)
             stands_in[..., :size] = np.eye(size)
             precision += stands_in.mT @ (own.precision - precision[:, :size, :size]) @ stands_in
             skews[:, order] = stands_in.mT @ skews[:, self.varying]
@@ -189,21 +205,22 @@ class Pooling:
         sites.shift[:, order] = scores * bears
         own = bears[:, None, :size]
         variances = (priors.factors[0] ** 2).sum(axis=1)
-        shapes = Shapes(skews * self.bears[..., None] * own, excess[:, size:, size:] * own * own.mT, variances)
+        shapes = Shapes(
+            skews * self.bears[..., None] * own, excess[:, size:, size:] * own * own.mT, variances
+        )
         return Sites(sites.precision, sites.shift + matvec(sites.precision, centres)), shapes
 
     def fit(self, advance: Callable[[float], None] = lambda share: None) -> tuple[PopulationPosterior, Mode]:
         """Goes on until a round hardly moves the population, which `settled` then records."""
         tau, effort, count = np.zeros(self.prior.size), ROUGH, len(self.around)
         region, averaged = TrustRegion(count + len(tau)), 1
-        found = self._sites(self.priors(self.around, self.prior.factor(tau)), effort)
+        found = self.sites(self.priors(self.around, self.prior.factor(tau)), effort)
         while True:
             self.rounds += 1
             posterior = PopulationPosterior(*found, self.matrices, self.varying, self.prior, self.around)
             mode = posterior.mode(tau, region.reach[count:])
             wanted = np.concatenate([mode.found.mean - self.around, mode.tau - tau])
             moved = np.abs(wanted / mode.sds).max()
-            __import__('os').environ.get('DBG') and print(self.rounds, effort is CAREFUL, averaged, moved.round(2), np.abs(wanted / mode.sds).argmax(), mode.variances.round(2), self.around.round(1), mode.sds.round(1))
             advance(0.5**self.rounds)
             self.settled = averaged > 1 and moved < SETTLED
             if self.settled or self.rounds == MOST_ROUNDS:
@@ -218,7 +235,7 @@ class Pooling:
             if effort is ROUGH and (moved < 2 * NEAR or self.rounds >= MOST_ROUGH):
                 effort, region = CAREFUL, TrustRegion(len(wanted))
             anchor = mode.factor * np.sqrt(mode.widened / mode.variances)[:, None]
-            new = self._sites(self.priors(self.around, anchor), effort)
+            new = self.sites(self.priors(self.around, anchor), effort)
             found = _toward(found[0], new[0], 1 / averaged), _toward(found[1], new[1], 1 / averaged)
 
 

@@ -160,7 +160,9 @@ class PopulationPosterior:
         if len(self.matrices) == 1:
             messages = Sites(*(part.sum(axis=0, keepdims=True) for part in messages))
         flat = self.matrices.reshape(-1, len(self.around))
-        return Sites(flat.T @ (messages.precision @ self.matrices).reshape(flat.shape), messages.shift.ravel() @ flat)
+        return Sites(
+            flat.T @ (messages.precision @ self.matrices).reshape(flat.shape), messages.shift.ravel() @ flat
+        )
 
     def _newton(self, tau: Array, found: Conditional) -> tuple[Array, "Mode"]:
         """The log posterior's gradient in τ, and the mode that this would be."""
@@ -254,7 +256,9 @@ class PopulationPosterior:
         places = np.log(own.from_normal(taus) ** 2 + offset).clip(*np.log(grid[[0, -1]] + offset))
         curve = CubicSpline(np.log(grid + offset), heights)
         density = curve(places) - (taus**2 - mode.tau[at] ** 2) / 2
-        density /= mode.information[at, at] * np.linalg.inv(mode.information)[at, at]  # the rest of τ is not known
+        density /= (
+            mode.information[at, at] * np.linalg.inv(mode.information)[at, at]
+        )  # the rest of τ is not known
         weights = softmax(density)
         drawn = np.interp(ndtr(scores), np.cumsum(weights) - weights / 2, taus)
         shares = PchipInterpolator(np.log(grid + offset), np.eye(len(grid)))(np.interp(drawn, taus, places))

@@ -4,7 +4,7 @@ A trial is one step. Where something that matters went unobserved, it is one ste
 """
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any
@@ -14,7 +14,7 @@ import pandas as pd
 
 from ...agents.distributions import Array
 from ...agents.model import Model
-from ...scenarios.observations import Decision, Given
+from ...scenarios.observations import Decision, Given, Rating
 from ...scenarios.payoffs import STANDARD_STAKES, Payoffs
 from ...scenarios.schedule import Block, Scenario
 from ...scenarios.table import Table
@@ -25,7 +25,7 @@ from ..config.groups import Groups
 from ..config.request import Request
 from ..errors import InputError, suggest
 from ..io.tables.layout import ANSWERS
-from .filtering import UNOBSERVED
+from .filtering import SEQUEL, UNOBSERVED
 from .options import with_study
 from .ratings import OPEN, with_ratings
 from .scoring import Scoring
@@ -66,6 +66,13 @@ class Steps:
     @property
     def task(self) -> Task:
         return self.scoring.task
+
+    @cached_property
+    def responses(self) -> tuple[bool, bool]:
+        """Whether a rating is scored before the choice, and whether the choice is all that is scored after."""
+        before = [self.task.observed(Rating)[name].before_choice for name in self.scoring.ratings]
+        alone = all(before) and len(self.task.observed(Decision)) == 1 and (self.table[:, SEQUEL] == 1).all()
+        return any(before) or not np.isnan(self.rated).all(), bool(alone)
 
 
 def column(trials: pd.DataFrame, name: str, default: Any = np.nan) -> Array:

@@ -24,7 +24,9 @@ def choices(*settings):
 
 
 def strength(t):
-    return ((1 - t.difficulty) * (1 + t.p_bend * (0.45 - t.difficulty)) - t.p_handicap) / t.p_sigma_h
+    return (1 - t.difficulty - t.p_handicap) / t.p_sigma_h + t.p_bend * (1 - t.difficulty) * (
+        0.45 - t.difficulty
+    )
 
 
 def by_hand(trials, advice):
@@ -74,10 +76,14 @@ def test_choices_and_trust_follow_the_equations(settings):
 
 
 def test_answers_and_confidence_have_their_distributions():
-    t = simulated("scenario=advice", "scenario.trials=10", "human.confidence=0.5", "human.confidence_spread=0.01")
+    t = simulated(
+        "scenario=advice", "scenario.trials=10", "human.confidence=0.5", "human.confidence_spread=0.01"
+    )
     chance = ndtr(strength(t))
     assert abs((t.human_correct - chance).sum()) < 4 * np.sqrt((chance * (1 - chance)).sum())
-    centre = t.p_insight * (2 * t.human_correct - 1) * strength(t).clip(-2, 2) + t.p_ease * (0.45 - t.difficulty)
+    centre = t.p_insight * (2 * t.human_correct - 1) * strength(t).clip(-2, 2) + t.p_ease * (
+        0.45 - t.difficulty
+    )
     z = 2 * np.arcsinh(((t.self_confidence - 0.5) / 0.01 - centre) / 2)
     assert stats.kstest(z, "norm").pvalue > 0.001
 
@@ -120,10 +126,16 @@ def test_people_differ_widely_and_some_never_switch():
 
 def scripted(ai_right, signal=None, people=400, **settings):
     """Trust after each of these outcomes, as (person, trial). The person's own answers are right."""
-    table = pd.DataFrame({"person": "a", "trial": range(len(ai_right)), "true_answer": 1, "initial_answer": 1})
+    table = pd.DataFrame(
+        {"person": "a", "trial": range(len(ai_right)), "true_answer": 1, "initial_answer": 1}
+    )
     table = table.assign(ai_answer=ai_right, final_answer=1, **({"signal": signal} if signal else {}))
     scenario = {"name": "recorded", "data": table, "first_answers": "recorded", **settings}
-    return run(scenario=scenario, people=people, seed=1, record="trials").trials.trust.to_numpy().reshape(people, -1)
+    return (
+        run(scenario=scenario, people=people, seed=1, record="trials")
+        .trials.trust.to_numpy()
+        .reshape(people, -1)
+    )
 
 
 def test_without_feedback_people_trust_whoever_agrees():

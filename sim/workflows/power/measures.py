@@ -16,7 +16,7 @@ from ...engine.simulate import Simulation, simulate
 from ...engine.streams import subkey
 from ...errors import InputError
 from ...experiments.metrics import person_metrics
-from ...experiments.observing import _scales
+from ...experiments.observing import rating_scales
 from ...experiments.recording import Recording
 from ...experiments.trials import positions, trial_order
 from .contrasts import Arm
@@ -115,7 +115,7 @@ def _ratings(simulation: Simulation, blocks: list[int], name: str, observation: 
         positions(scenario)[0][trial], [own.name for own in scenario.blocks]
     )
     keys = pa.table({"person": person + rows.people.start + 1, "block": block})
-    scale, ratings = _scales(rows, keys, observation)[name], np.full(asked.shape, np.nan)
+    scale, ratings = rating_scales(rows, keys, observation)[name], np.full(asked.shape, np.nan)
     reports = scale.report(rating, beliefs, rng.standard_normal(len(beliefs), dtype=np.float32))
     ratings[asked] = reports.to_numpy(zero_copy_only=False)
     return ratings

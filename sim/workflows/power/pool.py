@@ -106,7 +106,7 @@ def _curvature(fit: Fit, step: Array) -> float:
     pooling, mode, slopes = copy(fit.pooled.pooling), fit.pooled.mode, []
     for around in (mode.found.mean - step, mode.found.mean + step):
         pooling.around = around
-        sites = pooling._sites(pooling.priors(around, mode.factor), CAREFUL)
+        sites = pooling.sites(pooling.priors(around, mode.factor), CAREFUL)[0]
         messages = replace(fit.pooled.posterior, sites=sites, around=around).given(mode.factor).messages
         slopes.append(_scores(messages, pooling.matrices, around).sum(axis=0) @ step)
     return (slopes[0] - slopes[1]) / 2

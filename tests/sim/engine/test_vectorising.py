@@ -6,11 +6,11 @@ import pytest
 from every_model import EVERY_MODEL, needs
 
 from trustsim.scenarios.task import ADVICE, DELEGATION
-from trustsim.sim.inference.options import with_study
-from trustsim.sim.inference.scoring import Scoring, stage_table
 from trustsim.sim.engine.compiling.cache import _loaded
 from trustsim.sim.engine.stages import block_calls
 from trustsim.sim.frontends.condition import one_condition
+from trustsim.sim.inference.options import with_study
+from trustsim.sim.inference.scoring import Scoring, stage_table
 
 # These look numbers up in a table, which only some processors can do for several people at once.
 LOOK_UPS = {("replay", "assess"), ("replay", "set_level"), (None, "pick_adviser")}
