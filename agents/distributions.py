@@ -56,7 +56,7 @@ class Distribution:
         return None if self.low < self.high else "low must be below high"
 
     def link(self, values: Array) -> Array:
-        """Values on its own scale: logs for a lognormal, log odds for a logit-normal, and else as they are."""
+        """Values on its own scale: logs for a lognormal, log odds for a logit-normal, else as they are."""
         return values
 
     def unlink(self, values: Array) -> Array:

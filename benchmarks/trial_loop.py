@@ -75,9 +75,7 @@ def recorded_beside_generated():
         table = generate(design, people=recorded).trials
         afresh = best_of(3, run, design, people=people)[0]
         replayed = best_of(3, run, {"scenario": "recorded", "scenario.data": table}, people=people, seed=1)[0]
-        print(
-            f"\nreplaying {recorded} people's {trials} trials: {replayed / afresh:.2f}x the generated design's time"
-        )
+        print(f"\nreplaying {recorded} people's {trials} trials: {replayed / afresh:.2f}x the time")
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ TAILS = 0.5
 def strengths(
     me: Doubting, difficulty: float, uncertainty: float, impairment: float, guess: float
 ) -> tuple[float, float]:
-    """μ, and Φ⁻¹ of the chance of a right answer. `uncertainty` is the SD of a difficulty that is not known."""
+    """μ, and Φ⁻¹ of the chance of a right answer. `uncertainty` is the SD of an unknown difficulty."""
     sharpness = 1.0 / sqrt(me.sigma_h * me.sigma_h + uncertainty * uncertainty)
     strength = (1.0 - difficulty - me.handicap - impairment) * sharpness
     strength += me.bend * (1.0 - difficulty) * (USUAL_DIFFICULTY - difficulty)

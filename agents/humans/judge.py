@@ -7,7 +7,7 @@
                   + hunch_weight·(a sense of being right) + record_weight·(s − 0.65)
 
 Trust q and the belief s in oneself move toward each outcome that is shown. Without feedback, q moves toward
-agreement. Each side counts by its share of the stakes, and `stakes` is what relying would gain at even beliefs.
+agreement. Each side counts by its share of the stakes; `stakes` is what relying would gain at even beliefs.
 """
 
 from collections.abc import Mapping
@@ -146,6 +146,7 @@ def stray(me: Me, trial: Deciding) -> float:
 def _move_trust(me: Me, rate: float, target: float) -> None:
     rate *= 1.0 + me.first_impression * IMPRESSION_TRIALS / (IMPRESSION_TRIALS + me.met)
     me.expectation += rate / (1.0 + rate) * (target - me.expectation)
+    me.expectation = clip(me.expectation, 0.0, 1.0)  # rounding can overshoot when the rate is huge
 
 
 def learn(me: Me, trial: Learning) -> None:

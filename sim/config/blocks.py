@@ -68,7 +68,7 @@ def _difficulty(key: str, value: Any) -> float | PerCell | Mix:
 class ScenarioBuilder:
     def __init__(self, request: Request, tree: Tree, effects: Effects, records_confidence: bool) -> None:
         self.request, self.tree, self.effects = request, tree, effects
-        self.node = tree["scenario"]
+        self.node: dict[str, Any] = tree["scenario"]
         refuse_unknown("scenario", self.node, [*SCENARIO_KEYS, *SETTINGS])
         self.task = find_task(self.node, request.groups.folder)
         self.study = read_study(self.node) if self.task.includes("recorded") else None

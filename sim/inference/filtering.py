@@ -1,7 +1,7 @@
 # pyright: reportCallIssue=false
 """The compiled filter behind the likelihood. Each lane is one set of parameter values for one person.
 
-Unless the task's hidden field was rated, the person's own stages run at a few quadrature nodes of it. The nodes
+Unless the task's hidden field was rated, the person's stages run at a few quadrature nodes of it. The nodes
 are weighted by the ratings and choices, and the person carries on from the weighted mean state.
 """
 
@@ -34,7 +34,7 @@ class Work(Node):
     weight_sum: float
     forecast_sum: float
     forecast: float
-    """The probability of the task's first choice, given the earlier trials and what came before it on this."""
+    """The probability of the task's first choice, given earlier trials and what came before it on this."""
     p_judgement: float
     log_before: float
     """Of the judgement, and of any rating before the choice."""

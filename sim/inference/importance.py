@@ -63,7 +63,7 @@ def rotations(dimension: int, seed: int, people: Sequence[str]) -> Array:
 
 
 def balanced(count: int, dimension: int, rng: np.random.Generator) -> Array:
-    """Standard normal draws, each beside its opposite, with as near the right covariance as so few can have."""
+    """Standard normal draws, each beside its opposite, with as near the right covariance as can be."""
     left, _, right = np.linalg.svd(rng.standard_normal((count // 2, dimension)), full_matrices=False)
     half = left @ right * np.sqrt(max(count // 2, dimension))
     return np.stack([half, -half], axis=1).reshape(count, dimension)

@@ -106,6 +106,19 @@ def among_others(
     )
     follows, moves = follows @ pooling.matrices, (population.coefficients - mean).astype(np.float32)
 
+    # How each person's posterior variance follows the population's, one coordinate at a time.
+    variances = np.diag(population.covariance)
+    from_prior = np.minimum((guesses.factors**2).sum(axis=2) / variances, 1).astype(np.float32)
+    tighter = (variances / population.spreads**2 - 1).astype(np.float32)
+
+    def follow(part: slice, scores: Array) -> Array:
+        """From the population's mean to each of its draws."""
+        matrices = pooling.matrices[part] if len(pooling.matrices) > 1 else pooling.matrices
+        centres = (population.coefficients @ matrices[:, varying].mT).astype(np.float32)
+        mean, shrinkage = scores.mean(axis=1, keepdims=True), 1 / (1 + from_prior[part, None] * tighter)
+        deviations = mean + moves @ follows[part].mT.astype(np.float32) - centres
+        return centres + shrinkage * deviations + np.sqrt(shrinkage) * (scores - mean)
+
     def target(people: Array, own: Array) -> Array:
         return likelihood(people, pooling.points(people, own, means)) + priors.take(people).log_density(own)
 
@@ -120,7 +133,7 @@ def among_others(
             )  # fmt: skip
             found.append(_summary(sample, rng))
         scores, *rest = map(np.array, zip(*found, strict=True))
-        return scores + moves @ follows[part].mT.astype(np.float32), *rest
+        return follow(part, scores), *rest
 
     scores, evidence, ess, pareto_k = pooling.in_chunks(work, pooling.everyone, BATCH)
     found = posterior.given(factor)

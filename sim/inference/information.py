@@ -1,7 +1,7 @@
 """Each person's score and Fisher information, at draws from their posterior.
 
-A model's hooks have no derivatives, but lanes are cheap, so slopes are differences. The information is the sum
-of the products of each response's slopes, which is never negative however far a fit is from its end.
+A model's hooks have no derivatives, but lanes are cheap, so slopes are differences. The information is the
+sum of the products of each response's slopes, which is never negative however far a fit is from its end.
 """
 
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ def _responses(likelihood: Likelihood, people: Array, points: Sequence[Array]) -
 def score_and_information(
     likelihood: Likelihood, people: Array, points: Sequence[Array], coordinates: Array
 ) -> tuple[Array, Array]:
-    """In these coordinates: each draw's score, as (person, draw, coordinate), and each person's information."""
+    """Each draw's score, as (person, draw, coordinate), and each person's information, in `coordinates`."""
     size, draws = len(coordinates), max(own.shape[1] for own in points)
     signed = np.where(np.arange(draws) % 2, STEP, -STEP).astype(np.float32)
     steps = (np.arange(len(points))[:, None] == np.append(coordinates, -1))[:, :, None] * signed

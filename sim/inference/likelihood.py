@@ -61,7 +61,7 @@ class Likelihood:
             for name, parameter in parameters.items()
             if name not in (*self.priors, *replaced) and fixed.get(name, parameter.default) is not None
         }
-        scales = {draw.scaled_by for draw in steps.task.draws.values()} & parameters.keys()
+        scales = parameters.keys() & {draw.scaled_by or "" for draw in steps.task.draws.values()}
         self._blurred = any(name in self.priors or self.fixed[name].any() for name in scales)
         self.design = make_design(steps.frame, steps.first_trial, list(self.priors), effects)
         self._table = steps.table

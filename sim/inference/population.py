@@ -191,7 +191,7 @@ class PopulationPosterior:
         return gradient, Mode(tau, factor, found, precisions, information, stretch)
 
     def mode(self, tau: Array, reach: Array | float, steps: int = 4) -> "Mode":
-        """By Fisher scoring from this τ, no further than `reach`: sites say little of a distant population."""
+        """By Fisher scoring from this τ, no further than `reach`: sites say little of a far population."""
         length, limits = 1.0, np.clip([tau - reach, tau + reach], -_FARTHEST, _FARTHEST)
         gradient, mode = self._newton(tau, self.given(self.prior.factor(tau)))
         for _ in range(steps):
@@ -233,9 +233,9 @@ class PopulationPosterior:
         return PopulationDraws(coefficients, self.prior.factor(tau), float(log_evidence))
 
     def _along(self, mode: "Mode", at: int, scores: Array) -> tuple[Array, Array, Array, float]:
-        """Draws of one spread; how they move β's mean, and widen its covariance; and the log width of its mode.
+        """Draws of one spread, how they move β's mean and widen its covariance, and its mode's log width.
 
-        The evidence is nearly normal in the log of the spread's variance plus that of a person's own estimate.
+        The evidence is nearly normal in the log of the spread's variance plus that of one person's estimate.
         """
         own, variance = self.prior.spreads[at], mode.variances[at]
         fine = own.from_normal(_FINE) ** 2
@@ -243,7 +243,7 @@ class PopulationPosterior:
         offset, error = max(total - variance, 1e-3 * variance), np.sqrt(2 / len(mode.precisions))
         ends = (variance + offset) * np.exp(error * _GRID[[0, -1]] * 1.2 * mode.stretch[at]) - offset
         ends = ends.clip(max(fine[0], 1e-8), max(fine[-180], 1.5 * variance))
-        grid = np.geomspace(*(ends + offset), len(_GRID)) - offset
+        grid = np.geomspace(ends[0] + offset, ends[1] + offset, len(_GRID)) - offset
         scale = np.where(np.arange(len(mode.factor)) == at, np.sqrt(grid / variance)[:, None], 1)
         found = [self.given(mode.factor * row[:, None]) for row in scale]
         heights = np.array([each.log_evidence for each in found]) - mode.found.log_evidence
@@ -252,13 +252,13 @@ class PopulationPosterior:
         usable = max(int(failed.argmax()) + 1, 3) if failed.any() else len(grid)
         grid, found, heights, ends[1] = grid[:usable], found[:usable], heights[:usable], grid[usable - 1]
 
-        taus = np.linspace(*np.interp(ends, fine, _FINE), 200)
+        lowest, highest = np.interp(ends, fine, _FINE)
+        taus = np.linspace(lowest, highest, 200)
         places = np.log(own.from_normal(taus) ** 2 + offset).clip(*np.log(grid[[0, -1]] + offset))
         curve = CubicSpline(np.log(grid + offset), heights)
         density = curve(places) - (taus**2 - mode.tau[at] ** 2) / 2
-        density /= (
-            mode.information[at, at] * np.linalg.inv(mode.information)[at, at]
-        )  # the rest of τ is not known
+        # The rest of τ is not known, which widens this.
+        density /= mode.information[at, at] * np.linalg.inv(mode.information)[at, at]
         weights = softmax(density)
         drawn = np.interp(ndtr(scores), np.cumsum(weights) - weights / 2, taus)
         shares = PchipInterpolator(np.log(grid + offset), np.eye(len(grid)))(np.interp(drawn, taus, places))

@@ -155,7 +155,8 @@ def fold_populations(fit: Fit, workers: int = 1) -> tuple[Array, list[tuple[Popu
         if (folds == fold).all():
             tau = np.zeros(len(mode.tau))
             factor = others.prior.factor(tau)
-            return others, Mode(tau, factor, others.given(factor), mode.precisions[:0], np.eye(len(tau)))
+            found = others.given(factor)
+            return others, Mode(tau, factor, found, mode.precisions[:0], np.eye(len(tau)), np.ones(len(tau)))
         found = others.mode(mode.tau, reach=3 / np.sqrt(np.diag(mode.information)))
         if (found.tau > widest).any():
             found = others.mode(np.minimum(found.tau, widest), 0, steps=1)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma, expit, gammainc, gammaincinv, gammaln, logsumexp, softmax, xlogy
+from scipy.special import digamma, expit, gammainc, gammaincinv, gammaln, softmax, xlogy
 
 from ...agents.distributions import Array
 
@@ -39,7 +39,7 @@ def select_models(log_evidence: Array) -> Selection:
 
     assignments = (membership * evidence - xlogy(membership, membership)).sum()
     free_energy = assignments + gammaln(models) + gammaln(counts).sum() - gammaln(counts.sum())
-    null_evidence = np.sum(logsumexp(evidence, axis=1)) - len(evidence) * np.log(models)
+    null_evidence = np.logaddexp.reduce(evidence, axis=1).sum() - len(evidence) * np.log(models)
     omnibus_risk = expit(null_evidence - free_energy)
     protected = exceedance * (1 - omnibus_risk) + omnibus_risk / models
     return Selection(counts / counts.sum(), exceedance, protected, membership)

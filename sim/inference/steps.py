@@ -69,7 +69,7 @@ class Steps:
 
     @cached_property
     def responses(self) -> tuple[bool, bool]:
-        """Whether a rating is scored before the choice, and whether the choice is all that is scored after."""
+        """Whether a rating is scored before the choice, and whether only the choice is scored after."""
         before = [self.task.observed(Rating)[name].before_choice for name in self.scoring.ratings]
         alone = all(before) and len(self.task.observed(Decision)) == 1 and (self.table[:, SEQUEL] == 1).all()
         return any(before) or not np.isnan(self.rated).all(), bool(alone)

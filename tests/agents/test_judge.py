@@ -89,7 +89,7 @@ def test_answers_and_confidence_have_their_distributions():
 
 
 def exceeds(values, trials, high):
-    """Whether each person's mean is higher on the `high` trials than on their others, by 4 standard errors."""
+    """Whether each person's mean is higher on the `high` trials than on the rest, by 4 standard errors."""
     means = values.groupby([trials.person, high]).mean().unstack().dropna()
     gaps = means[True] - means[False]
     return gaps.mean() > 4 * gaps.sem()

@@ -18,7 +18,6 @@ from ...experiments.recording import Dropout, Missed
 from ...inference.options import FITTING
 from ...io.folders.result import Result, SweepResult, Table
 from .. import command
-from .crossing import plan_fits
 
 EXAMPLES = ("scenario=ding2025 people=100", "human=bayes,rw scenario.trials=50,200 people=30")
 
@@ -79,12 +78,14 @@ def recover(
 
 
 def execute(request: Request) -> Result:
-    plan, options = plan_fits(request, make_plan(request)), request.options
+    simulated, options = make_plan(request), request.options
 
     from ...execution.executors import worker_count
     from ...execution.sweep import sweep
     from .conclusion import conclude
+    from .crossing import plan_fits
     from .job import RecoveryJob
 
+    plan = plan_fits(request, simulated)
     spare = -(-worker_count(options) // len(plan)) if options["executor"] == "threads" else 1
     return sweep(request, plan, RecoveryJob(spare, options["dry_run"]), lambda output: conclude(plan, output))

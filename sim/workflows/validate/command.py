@@ -17,7 +17,7 @@ from .. import command
 
 EXAMPLES = (
     "data=trials.csv",
-    "data=trials.csv human=mine.py by='[condition,adviser]'",
+    "data=trials.csv human=extended by='[condition,adviser]'",
     "data=trials.csv train.condition=control",
 )
 

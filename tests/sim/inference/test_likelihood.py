@@ -120,7 +120,7 @@ def test_judge_follows_a_plain_transcription(human):
         own = p["doubt_weight"] * (c - 0.75) + p["record_weight"] * (record - judge.FIRST_RECORD)
         own += p["contrast_weight"] * gap / np.sqrt(squares / (n + judge.USUAL_SD_ANSWERS))
         own += p["hunch_weight"] * strength / (abs(strength) + judge.FAINT)
-        other = p["trust_weight"] * (logit(trust[t.adviser]) - logit(0.75))
+        other = p["trust_weight"] * logit(trust[t.adviser])
         other += p["heed"] * claim + p["projection"] * clarity
         switch = expit(p["beta0"] + p["gain"] * (other - own) + p["stickiness"] * habit)
         expected.append(expit(own + p["heed"] * claim - logit(p["lapse"])) if t.agreed else switch)

@@ -12,6 +12,7 @@ from trustsim.sim import run
 from trustsim.sim.config.catalogue import find_model
 from trustsim.sim.inference.effects import effects_table
 from trustsim.sim.inference.importance import pareto_shape
+from trustsim.sim.inference.individuals import POOLED_ESS
 from trustsim.sim.inference.posterior import fit_people
 from trustsim.sim.inference.prediction import best_threshold, held_out
 from trustsim.sim.inference.selection import select_models
@@ -69,10 +70,10 @@ def test_one_parameter_matches_integration_on_a_grid(simulated, human, people):
     mean = posterior @ sigma
     sd = np.sqrt(posterior @ sigma**2 - mean**2)
     pooled = fit_people(trials, human(), fixed=ONLY_SIGMA)
-    # Four standard errors of 300 effective draws.
+    # Four standard errors of the effective draws that a pooled fit aims at.
     assert pooled.total_log_evidence == pytest.approx(logsumexp(joint), abs=0.15)
-    assert (np.abs(pooled.mean[:, 0] - mean) < 4 * sd / 300**0.5).all()
-    np.testing.assert_allclose(pooled.sd[:, 0], sd, rtol=4 / 600**0.5)
+    assert (np.abs(pooled.mean[:, 0] - mean) < 4 * sd / POOLED_ESS**0.5).all()
+    np.testing.assert_allclose(pooled.sd[:, 0], sd, rtol=4 / (2 * POOLED_ESS) ** 0.5)
 
 
 def test_the_populations_gradient_is_that_of_its_log_density(simulated, human):
@@ -81,9 +82,8 @@ def test_the_populations_gradient_is_that_of_its_log_density(simulated, human):
     numeric = approx_fprime(
         tau - 5e-4, lambda at: posterior.given(posterior.prior.factor(at)).log_evidence, 1e-3
     )
-    slope, precisions = posterior._slopes(posterior.given(posterior.prior.factor(tau)))
-    gradient = np.einsum("ijk,jk->i", posterior._information(tau, precisions)[0], slope)
-    np.testing.assert_allclose(gradient, numeric, atol=0.1)
+    gradient = posterior._newton(tau, posterior.given(posterior.prior.factor(tau)))[0]
+    np.testing.assert_allclose(gradient, numeric - tau, atol=0.1)
 
 
 def test_a_population_far_from_the_prior_is_found(simulated, human):

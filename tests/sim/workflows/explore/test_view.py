@@ -107,7 +107,8 @@ def test_files_named_at_the_start_survive_a_visit_to_another_choice(tmp_path):
 
 def test_people_and_their_model_follow_each_other():
     explorer = opened(f"population={FIT}")
-    assert "human=judge" in act(explorer, "choose", "population", "empirical")["command"]
+    groups = act(explorer, "choose", "population", "empirical")["groups"]
+    assert {group["name"]: group["chosen"] for group in groups}["human"] == "judge"
     assert "empirical" not in act(explorer, "choose", "human", "rw")["command"]
     view = act(explorer, "choose", "population", str(FIT))
     assert view["refusals"] == {} and view["charts"] == opened(f"population={FIT}").view()["charts"]

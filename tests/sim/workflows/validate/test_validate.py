@@ -132,8 +132,8 @@ def test_recorded_first_answers_are_not_passes(lab):
 @pytest.mark.parametrize(
     ("column", "design"),
     [
-        ("condition", "human.beta0=-1,1"),
-        ("block", "scenario.blocks=[{name:a},{name:b,human:{beta0:{shift:3.5}}}]"),
+        ("condition", "human.beta0=-2,1"),
+        ("block", "scenario.blocks=[{name:a,human:{beta0:{shift:-2}}},{name:b,human:{beta0:{shift:1.5}}}]"),
     ],
 )
 def test_effects_reach_the_simulated_people(column, design):
