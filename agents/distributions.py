@@ -16,6 +16,8 @@ Array = NDArray[Any]
 
 # Beyond any draw: the generator's normals stop at 6.7.
 FAR = 7.0
+NEGLIGIBLE_TAILS = 1e-6
+"""So small a share is moved to the limits, which is ten times quicker than spreading it over the rest."""
 
 
 def _special() -> Any:
@@ -37,7 +39,8 @@ class Distribution:
         lowest, highest = self._transform(np.array([-FAR, FAR]))
         if lowest < self.low or highest > self.high:
             below, above = self.tails(self.low, self.high)
-            z = _special().ndtri(below + (1 - below - above) * _special().ndtr(z))
+            if below + above > NEGLIGIBLE_TAILS:
+                z = _special().ndtri(below + (1 - below - above) * _special().ndtr(z))
             return np.clip(self._transform(z), self.low, self.high)
         return self._transform(z)
 

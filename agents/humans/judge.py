@@ -73,6 +73,7 @@ class Me(Doubting):
 
 PIVOT = 0.75
 FIRST_RECORD = 0.65
+LEAST_TRUST = 0.01
 RECORD_RATE, HABIT_RATE = 0.07, 0.3
 IMPRESSION_TRIALS = 5.0
 """After so many, half of the first impression is left."""
@@ -107,7 +108,7 @@ def _claim(signal: float) -> float:
 
 
 def _log_odds(me: Me) -> float:
-    return logit(clip(me.expectation, 0.01, 0.99))
+    return logit(clip(me.expectation, LEAST_TRUST, 1.0 - LEAST_TRUST))
 
 
 def _this_answer(me: Me, trial: Hearing) -> float:
@@ -116,7 +117,9 @@ def _this_answer(me: Me, trial: Hearing) -> float:
 
 
 def weigh_signal(me: Me, trial: Hearing) -> float:
-    return logistic(_log_odds(me) + _this_answer(me, trial))
+    """logistic(logit q + what speaks for this answer), with no logarithm to wait for."""
+    trust = clip(me.expectation, LEAST_TRUST, 1.0 - LEAST_TRUST)
+    return trust / (trust + (1.0 - trust) * exp(min(-_this_answer(me, trial), 80.0)))
 
 
 def _for_self(me: Me, trial: Deciding) -> float:
@@ -144,9 +147,10 @@ def stray(me: Me, trial: Deciding) -> float:
 
 
 def _move_trust(me: Me, rate: float, target: float) -> None:
-    rate *= 1.0 + me.first_impression * IMPRESSION_TRIALS / (IMPRESSION_TRIALS + me.met)
-    me.expectation += rate / (1.0 + rate) * (target - me.expectation)
-    me.expectation = clip(me.expectation, 0.0, 1.0)  # rounding can overshoot when the rate is huge
+    """A weighted mean, in which the target counts `rate` times as much, or more at first."""
+    known = IMPRESSION_TRIALS + me.met
+    weight = rate * (known + me.first_impression * IMPRESSION_TRIALS)
+    me.expectation = min((known * me.expectation + weight * target) / (known + weight), 1.0)
 
 
 def learn(me: Me, trial: Learning) -> None:

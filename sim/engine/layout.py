@@ -12,7 +12,8 @@ from ...agents.distributions import Array
 from ...agents.model import Model
 from ...scenarios.task import Task
 
-LANES = 128
+LANES = 224
+"""Enough to pay for calling each stage, and under 256, where the curves' 32-bit sums would overflow."""
 VECTOR = 16
 """Lane counts are padded to this, so that no person's result depends on their place in the array."""
 STREAMS = 16

@@ -1,3 +1,4 @@
+# pyright: reportCallIssue=false
 """Series: the per-person parts of the metrics, whose moments give every metric and its standard error."""
 
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from ...scenarios.payoffs import STANDARD_STAKES
 from ...scenarios.schedule import Block, Scenario, numbers
 from ...scenarios.task import Task
 from ..engine.compiling.cache import compile_kernel
+from ..engine.compiling.intrinsics import add_in_any_order
 from ..engine.rows import per_cell
 from ..engine.setup import Setup
 from ..engine.simulate import Simulation
@@ -110,19 +112,19 @@ def _power_sums(values: Any, sums: Any) -> None:
         first, total, squares, cubes = values[cell, 0], 0.0, 0.0, 0.0
         for person in range(values.shape[1]):
             difference = values[cell, person] - first
-            total += difference
-            squares += difference * difference
-            cubes += difference * difference * difference
+            total = add_in_any_order(total, difference)
+            squares = add_in_any_order(squares, difference * difference)
+            cubes = add_in_any_order(cubes, difference * difference * difference)
         sums[0, cell], sums[1, cell], sums[2, cell], sums[3, cell] = first, total, squares, cubes
 
 
 def _series_moments(simulation: Simulation, blocks: list[int]) -> Moments:
-    kernel = compile_kernel(_power_sums, "f8[:,:], f8[:,::1]", single=False)
+    kernel = compile_kernel(_power_sums, "f8[:,::1], f8[:,::1]", single=False)
     cells, people = simulation.rows.shape
     count = len(series_names(simulation.rows.setup.scenario.task))
     sums, scale = np.empty((count, 4, cells)), np.empty((count, 1))
     for at, (_, total, divisor) in enumerate(_totals(simulation, blocks)):
-        kernel(total, sums[at])
+        kernel(np.ascontiguousarray(total), sums[at])
         scale[at] = divisor
     first, *powers = sums.swapaxes(0, 1)
     _, mean, squares, cubes = Moments.from_sums(people, powers, first)

@@ -5,10 +5,14 @@ sum of the products of each response's slopes, which is never negative however f
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from ...agents.distributions import Array
+from ...agents.maths import clip
+from ..engine.compiling.cache import compile_kernel
 from .likelihood import Likelihood
 
 STEP = 0.01
@@ -34,6 +38,21 @@ def _responses(likelihood: Likelihood, people: Array, points: Sequence[Array]) -
     return [*found, (first, not rated_first)]
 
 
+_SIGNATURE = "f4[:,:,::1], f4[:,::1], i8[::1], i8, f4[:,:,:,::1], f4[:,:,::1]"
+
+
+def _differences(logs: Any, scales: Any, first: Any, response: int, slopes: Any, scores: Any) -> None:
+    """Takes the last of `logs` from each of the others. `slopes` gets them scaled, and `scores` summed."""
+    size, most = len(slopes), _STEEPEST * STEP
+    for person in range(len(scores)):
+        for trial in range(first[person], first[person + 1]):
+            for k in range(size):
+                for draw in range(logs.shape[2]):
+                    change = clip(logs[trial, k, draw] - logs[trial, size, draw], -most, most)
+                    scores[person, k, draw] += change
+                    slopes[k, trial, response, draw] = change * scales[trial, draw]
+
+
 def score_and_information(
     likelihood: Likelihood, people: Array, points: Sequence[Array], coordinates: Array
 ) -> tuple[Array, Array]:
@@ -46,23 +65,17 @@ def score_and_information(
         for own, step in zip(points, steps, strict=True)
     ]
     responses = _responses(likelihood, people, stepped)
-    ends = np.cumsum(np.diff(likelihood.steps.first_trial)[people])
-    slopes = np.empty((size, ends[-1], len(responses), draws), np.float32)
-    scales = np.ones(slopes.shape[1:], np.float32)
+    first = np.append(0, np.cumsum(np.diff(likelihood.steps.first_trial)[people]))
+    slopes = np.empty((size, first[-1], len(responses), draws), np.float32)
+    scores = np.zeros((len(people), size, draws), np.float32)
     for at, (logs, binary) in enumerate(responses):
-        logs = logs.reshape(-1, size + 1, draws)
-        np.subtract(logs[:, :-1], logs[:, -1:], out=slopes[:, :, at].swapaxes(0, 1))
-        if binary:
-            # This gives the mean over both outcomes. With few errors, the one that happened says too little.
-            chance = np.minimum(np.exp(logs[:, -1]), _SUREST)
-            scales[:, at] = np.sqrt(chance / (1 - chance))
-    np.clip(slopes, -_STEEPEST * STEP, _STEEPEST * STEP, out=slopes)
+        logs = np.ascontiguousarray(logs).reshape(-1, size + 1, draws)
+        # This gives the mean over two outcomes. With few errors, the one that happened says too little.
+        chance = np.minimum(np.exp(logs[:, -1]), _SUREST) if binary else np.full_like(logs[:, -1], 0.5)
+        compile_kernel(_differences, _SIGNATURE)(
+            logs, np.sqrt(chance / (1 - chance)), first, at, slopes, scores
+        )
 
-    scores, information = np.empty((len(people), draws, size)), np.empty((len(people), size, size))
-    ones = np.ones(ends[-1] * len(responses), np.float32)
-    for at, (start, stop) in enumerate(zip([0, *ends], ends, strict=False)):
-        own = slopes[:, start:stop].reshape(size, -1, draws)
-        scores[at] = (ones[: own.shape[1]] @ own).T
-        scaled = own.reshape(size, -1) * scales[start:stop].ravel()
-        information[at] = scaled @ scaled.T
+    each = [slopes[:, start:stop].reshape(size, -1) for start, stop in pairwise(first)]
+    scores, information = scores.mT.astype(float), np.array([own @ own.T for own in each], dtype=float)
     return np.nan_to_num(scores / signed[:, None]), np.nan_to_num(information / (draws * STEP**2))

@@ -39,6 +39,12 @@ def single(typing: Any, value: Any) -> Any:
 
 
 @intrinsic
+def add_in_any_order(typing: Any, total: Any, term: Any) -> Any:
+    """Lets a sum vectorise. Its order then depends on the processor, but on nothing else."""
+    return total(total, total), lambda context, builder, _, args: builder.fadd(*args, flags=["reassoc"])
+
+
+@intrinsic
 def borrowed(typing: Any, array: Any) -> Any:
     """The same array with no owner. Slicing it then takes no atomic reference count, which in the trial
     loop would cost as much as a random draw."""
