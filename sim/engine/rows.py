@@ -24,10 +24,10 @@ def standard_normals(keys: Array, purpose: str) -> Array:
     return first.reshape(keys.shape)
 
 
-def _fill_person_keys(cell_keys: Any, first: int, keys: Any) -> None:
+def _fill_person_keys(cell_keys: Any, firsts: Any, keys: Any) -> None:
     """`subkey(cell key, person)`, in one pass."""
     for cell in range(len(cell_keys)):
-        key, own = cell_keys[cell], keys[cell]
+        key, first, own = cell_keys[cell], firsts[cell], keys[cell]
         for person in range(len(own)):
             own[person] = draw_bits(key, np.uint64(first + person + 1))
 
@@ -39,15 +39,18 @@ def per_cell(value: float | Array) -> Array:
 class Rows:
     """Every array here broadcasts to (cells, people), and is no larger than what really varies."""
 
-    def __init__(self, setup: Setup, people: range) -> None:
+    def __init__(self, setup: Setup, people: range, offsets: Any = 0) -> None:
+        """Every cell has the same people, unless it has an offset of its own to add to their numbers."""
         self.setup, self.people = setup, people
         self.shape = (setup.cells, len(people))
-        self._indices = np.arange(people.start, people.stop)
+        self.numbers = np.arange(people.start, people.stop) + per_cell(offsets)
 
     def _person_keys(self, cell_keys: Array) -> Array:
         shared = cell_keys[:1] if (cell_keys == cell_keys[0]).all() else cell_keys
-        keys = np.empty((len(shared), len(self.people)), dtype=np.uint64)
-        compile_kernel(_fill_person_keys, "u8[:], i8, u8[:,::1]")(shared, self.people.start, keys)
+        count = max(len(shared), len(self.numbers))
+        keys, firsts = np.empty((count, len(self.people)), dtype=np.uint64), self.numbers[:, :1]
+        kernel = compile_kernel(_fill_person_keys, "u8[::1], i8[::1], u8[:,::1]")
+        kernel(np.resize(shared, count), np.resize(firsts, count), keys)
         return keys
 
     @cached_property
@@ -62,7 +65,7 @@ class Rows:
         if isinstance(value, Distribution):
             return value.from_normal(standard_normals(self.people_keys, name))
         if isinstance(value, PerPerson):
-            return value.values[self._indices % len(value.values)][None]
+            return value.values[self.numbers % len(value.values)]
         return per_cell(value.values if isinstance(value, PerCell) else value)
 
     def parameters(self, agent: Agent) -> dict[str, Array]:
@@ -72,7 +75,7 @@ class Rows:
 
     @cached_property
     def _profiles(self) -> Array:
-        return self.setup.structure.profiles_of(self.people_keys, self._indices)
+        return self.setup.structure.profiles_of(self.people_keys, self.numbers)
 
     def covariates(self) -> dict[str, Array]:
         return {name: own[self._profiles] for name, own in self.setup.structure.covariates.items()}

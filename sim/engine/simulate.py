@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -49,9 +50,11 @@ def compile_setup(setup: Setup, trace: Collection[str] = ()) -> None:
     call_table([block.entering + block.calls for block in _program(Rows(setup.take([0]), range(1)), trace)])
 
 
-def simulate(setup: Setup, people: range, curves: bool = False, trace: Collection[str] = ()) -> Simulation:
-    """`trace` names the fields to record after every trial."""
-    rows, scenario = Rows(setup, people), setup.scenario
+def simulate(
+    setup: Setup, people: range, curves: bool = False, trace: Collection[str] = (), offsets: Any = 0
+) -> Simulation:
+    """`trace` names the fields to record after every trial. `offsets` are as for `Rows`, in no recording."""
+    rows, scenario = Rows(setup, people, offsets), setup.scenario
     task, count = scenario.task, setup.cells * len(people)
     columns = traceable(setup) if trace else task_columns(task)
     program = _program(rows, {*trace, *task.curves.values()})

@@ -18,7 +18,7 @@ from ..engine.simulate import simulate
 from ..engine.streams import subkey
 from ..io.tables.sheets import pc
 from .recording import Recording
-from .trials import KEYS, traced_fields, trials_table
+from .trials import KEYS, person_numbers, traced_fields, trials_table
 
 FIRST_ANSWER = ("initial_answer", "human_correct", "self_confidence")
 
@@ -52,7 +52,7 @@ def _counted(person: Array) -> Array:
 
 
 def observe(
-    trials: Any, observation: Recording, seed: int, task: Task | None = None, scales: Mapping[str, Scale] = {}
+    trials: Any, observation: Recording, seed: Any, task: Task | None = None, scales: Mapping[str, Scale] = {}
 ) -> pa.Table:
     """Takes one condition of `run`'s trials table, as a frame or an Arrow table, with whole people in it.
 
@@ -90,9 +90,14 @@ def observe(
     return pa.table(columns).filter((_uniform(people, "leaves") >= observation.dropout) | (trial <= last))
 
 
+def rows_of(rows: Rows, trials: pa.Table) -> Array:
+    """For each trial, its person's place among the rows."""
+    return np.searchsorted(person_numbers(rows), trials["person"].to_numpy())
+
+
 def rating_scales(rows: Rows, trials: pa.Table, observation: Recording) -> dict[str, Scale]:
     """A population may have its own."""
-    setup, scales, person = rows.setup, {}, trials["person"].to_numpy() - rows.people.start - 1
+    setup, scales, person = rows.setup, {}, rows_of(rows, trials)
     recorded, own = (
         setup.scenario.recorded,
         {n: rows.flat(each)[person] for n, each in rows.ratings().items()},
@@ -120,17 +125,23 @@ def _as_asked(table: pa.Table, recorded: Recorded, people: range) -> pa.Table:
     return table
 
 
-def run_experiment(setup: Setup, people: range, observation: Recording) -> tuple[pa.Table, Rows]:
-    """The recorded trials of some people in one cell, numbered from 1, and their true parameters."""
-    scenario, simulation = setup.scenario, simulate(setup, people, trace=traced_fields(setup))
+def run_experiment(
+    setup: Setup, people: range, observation: Recording, offsets: Any = 0
+) -> tuple[pa.Table, Rows]:
+    """The recorded trials of some people, numbered from 1, and their true parameters.
+
+    Several cells need rising `offsets`, which give each its own people.
+    """
+    scenario, simulation = setup.scenario, simulate(setup, people, False, traced_fields(setup), offsets)
     simulation.refuse_undefined()
     table = trials_table(simulation)
     if scenario.recorded:
         table = _as_asked(table, scenario.recorded, people)
         observation = observation._replace(carried=tuple(scenario.recorded.labels.column_names))
     scales = rating_scales(simulation.rows, table, observation)
-    table = observe(table, observation, int(setup.noise_keys[0]), scenario.task, scales)
-    person = table["person"].to_numpy() - people.start - 1
+    seeds = setup.noise_keys[rows_of(simulation.rows, table) // len(people)]
+    table = observe(table, observation, seeds, scenario.task, scales)
+    person = rows_of(simulation.rows, table)
     for name, own in simulation.rows.covariates().items():
         if name not in table.column_names:
             table = table.append_column(name, pa.array(simulation.rows.flat(own)).take(person))

@@ -139,7 +139,7 @@ def block_names(scenario: Scenario, at: Array) -> pa.Array:
 
 
 def person_numbers(rows: Rows) -> Array:
-    return rows.flat(np.arange(rows.people.start, rows.people.stop) + 1)
+    return rows.flat(rows.numbers + 1)
 
 
 def trials_table(simulation: Simulation) -> pa.Table:

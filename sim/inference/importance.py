@@ -135,7 +135,7 @@ def importance_sample(
     first: tuple[Array, Array] | None = None,
     rounds: int = MAX_ROUNDS,
 ) -> WeightedDraws:
-    """Adds batches, each from a proposal match_moments to those before, until the ESS is `target_ess`.
+    """Adds batches, each from a proposal matched to those before, until the ESS is `target_ess`.
 
     `target` is an unnormalised log density. `first` is a batch already proposed, with its target's values.
     """
@@ -150,7 +150,8 @@ def importance_sample(
         weights, log_evidence = normalised(log_targets - mixture + log(len(proposals)))
         ess, pareto_k = 1 / float(weights @ weights), pareto_shape(weights)
         squares = weights[:, None] * (points - weights @ points) ** 2
-        reliable = pareto_k <= WORST_SHAPE and (squares.max(0) <= MAX_VARIANCE_SHARE * squares.sum(0)).all()
+        most = max(MAX_VARIANCE_SHARE, 10 / target_ess) * squares.sum(axis=0)
+        reliable = pareto_k <= WORST_SHAPE and (squares.max(axis=0) <= most).all()
         if (ess >= target_ess and reliable) or len(proposals) == rounds:
             return WeightedDraws(points, weights, log_evidence, ess, pareto_k)
         mean, factor = match_moments(points, tempered(weights, min(10 * len(mean), batch / 4)), factor)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...agents.distributions import Array
+from ..engine.layout import padded
 from ..threads import in_threads
 from .importance import WeightedDraws, importance_sample, rotations, stream, student_points
 from .likelihood import Likelihood
@@ -15,7 +16,7 @@ from .population import PopulationDraws, PopulationPosterior
 from .sites import Gaussians, matvec
 from .variational import Variational
 
-BATCH, TARGET_ESS, POOLED_ESS = 768, 300, 150
+BATCH, POOLED_ESS = 768, 150
 
 
 class Individuals(NamedTuple):
@@ -34,7 +35,7 @@ def _summary(sample: WeightedDraws, rng: np.random.Generator) -> tuple[Array, fl
 
 
 def each_alone(
-    likelihood: Likelihood, seed: int, workers: int, advance: Callable[[float], None]
+    likelihood: Likelihood, ess: int, seed: int, workers: int, advance: Callable[[float], None]
 ) -> Individuals:
     """Under the priors. A parameter that has no bearing on a person's trials keeps its prior."""
     people, size = likelihood.steps.people, len(likelihood.priors)
@@ -44,7 +45,7 @@ def each_alone(
     for own in np.unique(bears, axis=0):
         members, free = np.flatnonzero((bears == own).all(axis=1)), np.flatnonzero(own | ~own.any())
         for person, summary in zip(
-            members, _alone(likelihood, members, free, seed, workers, advance), strict=True
+            members, _alone(likelihood, members, free, ess, seed, workers, advance), strict=True
         ):
             scores = stream(seed, "prior", people[person]).standard_normal((DRAWS, size), dtype=np.float32)
             scores[:, free] = summary[0]
@@ -56,6 +57,7 @@ def _alone(
     likelihood: Likelihood,
     members: Array,
     free: Array,
+    ess: int,
     seed: int,
     workers: int,
     advance: Callable[[float], None],
@@ -80,7 +82,7 @@ def _alone(
             return log_likelihood(np.array([at]), own[None])[0] + prior.log_density(own[None])[0]
 
         rng = stream(seed, "draws", names[at])
-        found = _summary(importance_sample(target, *guesses.take(at), BATCH, TARGET_ESS, rng), rng)
+        found = _summary(importance_sample(target, *guesses.take(at), padded(int(2.56 * ess)), ess, rng), rng)
         advance(1)
         return found
 

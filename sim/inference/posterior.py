@@ -278,6 +278,7 @@ def fit_people(
     vary: Collection[str] = (),
     correlated: Collection[str] = (),
     experience: Mapping[str, Experience] | None = None,
+    ess: int = 300,
     seed: int = 0,
     scenario: Scenario | None = None,
     by: str | None = None,
@@ -295,6 +296,7 @@ def fit_people(
     `shared` and `vary` overrule the model on which parameters differ between people, and the `correlated`
     ones may go together. `experience` is what other studies say of each parameter; `judge` has its own.
     `scenario` supplies missing payoffs and the mix behind a missing difficulty; by default Ding's.
+    `ess` is the effective number of draws to aim at for a person who is fitted alone.
     `advance` hears of progress, in people.
     """
     pooled = choice("pooling", pooling, POOLINGS) == "partial"
@@ -306,7 +308,7 @@ def fit_people(
     fixed, all_priors = _settled(steps, fixed, priors, pooled)
     if not pooled:
         likelihood = Likelihood(steps, fixed, all_priors)
-        individuals = each_alone(likelihood, seed, workers, advance)
+        individuals = each_alone(likelihood, ess, seed, workers, advance)
         return Fit(likelihood, seed, individuals, float(individuals.log_evidence.sum()), by=by)
 
     effects = _by(by, free_priors(model, fixed, all_priors), effects)

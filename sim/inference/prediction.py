@@ -98,7 +98,9 @@ def _trace(fit: Fit, people: Array, points: Sequence[Array], trials: Array) -> t
     return totals, trace[:3]
 
 
-def _forecasts(fit: Fit, people: Array, priors: Gaussians, coefficients: Array | None) -> list[Array]:
+def _forecasts(
+    fit: Fit, people: Array, priors: Gaussians, coefficients: Array | None, count: int
+) -> list[Array]:
     """For each of the people, P(rely) on each trial, from their prior and their earlier trials alone.
 
     Sequential importance sampling, with fresh draws from the posterior so far whenever the trials double.
@@ -106,10 +108,10 @@ def _forecasts(fit: Fit, people: Array, priors: Gaussians, coefficients: Array |
     size = len(fit.names)
     counts, done = np.diff(fit.likelihood.steps.first_trial)[people], np.zeros(len(people), int)
     turns = rotations(size, fit.seed, [fit.people[person] for person in people])
-    student = student_points(FORECAST_DRAWS, size)
+    student = student_points(count, size)
     log_student = student_log_density(student, np.zeros(size), np.eye(size))
     means, factors = map(np.array, priors)
-    forecasts = [np.empty(count) for count in counts]
+    forecasts = list(map(np.empty, counts))
     for halvings in reversed(range(max(1, int(counts.max() // FIRST_STRETCH).bit_length()))):
         stops = counts >> halvings
         active = np.flatnonzero(stops >= (FIRST_STRETCH if halvings else 1))
@@ -165,7 +167,12 @@ def fold_populations(fit: Fit, workers: int = 1) -> tuple[Array, list[tuple[Popu
     return folds, in_threads(without, range(folds.max() + 1), workers)
 
 
-def held_out(fit: Fit, workers: int = 1, advance: Callable[[float], None] = lambda people: None) -> Array:
+def held_out(
+    fit: Fit,
+    workers: int = 1,
+    advance: Callable[[float], None] = lambda people: None,
+    draws: int = FORECAST_DRAWS,
+) -> Array:
     """For each row of the fitted frame, P(rely) one step ahead, with the person left out of the population.
 
     With partial pooling the prior is the population fitted to the other four folds, and otherwise the priors.
@@ -182,11 +189,11 @@ def held_out(fit: Fit, workers: int = 1, advance: Callable[[float], None] = lamb
 
     def forecast(piece: tuple[Array, Gaussians, Array | None]) -> dict[int, Array]:
         people, priors, coefficients = piece
-        found = _forecasts(fit, people, priors.take(people), coefficients)
+        found = _forecasts(fit, people, priors.take(people), coefficients, draws)
         advance(len(people))
         return dict(zip(people.tolist(), found, strict=True))
 
-    chunks = partial(fit.likelihood.chunks, draws=FORECAST_DRAWS, workers=1)
+    chunks = partial(fit.likelihood.chunks, draws=draws, workers=1)
     pieces = [(people[part], *rest) for people, *rest in work for part in chunks(people)]
     by_person = ChainMap(*in_threads(forecast, pieces, workers))
     found = _in_frame_order(fit, [by_person[person] for person in range(count)])

@@ -50,6 +50,11 @@ def _advance(loss: Loss, schedule: Schedule, carry: Any, batches: Any, validatio
     return carry, _mean(loss, carry[0], validation)
 
 
+def _size_for(count: int) -> int:
+    """There are just two sizes of arrays, so that little is compiled."""
+    return FEW_ROWS if count <= FEW_ROWS else ROWS_AT_ONCE
+
+
 def descend(
     network: Network,
     loss: Loss,
@@ -59,7 +64,7 @@ def descend(
     schedule: Schedule,
 ) -> Network:
     """`rows` are the training and validation sets. Returns the network with the least validation loss."""
-    training, validation = rows[0], arrays(np.resize(rng.permutation(rows[1]), ROWS_AT_ONCE))
+    training, validation = rows[0], arrays(np.resize(rng.permutation(rows[1]), _size_for(len(rows[1]))))
     state, least = _begin(loss, schedule, network, validation)
     best, best_check, least = network, 0, least if schedule.may_keep_start else np.inf
     for check in range(1, CHECKS + 1):
@@ -78,7 +83,7 @@ def _apply(network: Any, arrays: Any) -> Any:
 
 
 def on_every_row(network: Any, arrays: Arrays, count: int) -> Array:
-    """In pieces of one of two sizes, so that it seldom compiles and memory stays flat."""
-    size = FEW_ROWS if count <= FEW_ROWS else ROWS_AT_ONCE
+    """In pieces, so that memory stays flat."""
+    size = _size_for(count)
     pieces = np.arange(-(-count // size) * size).clip(max=count - 1).reshape(-1, size)
     return np.concatenate([_apply(network, arrays(rows)) for rows in pieces])[:count]

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -42,9 +43,8 @@ class Reasoner(eqx.Module):
         return third(jnp.tanh(second(jnp.tanh(first(centred(jnp.stack([trust, confidence])))))))[0]
 
 
-def untrained(rng: np.random.Generator) -> tuple[TrustPredictor, Reasoner]:
-    """Drawn by NumPy, because JAX would compile its generator for every shape."""
-
+@cache
+def _shapes() -> tuple[TrustPredictor, Reasoner]:
     def build() -> tuple[TrustPredictor, Reasoner]:
         key, sizes = jax.random.key(0), ((2, WIDTH), (WIDTH, WIDTH), (WIDTH, 1))
         return (
@@ -52,10 +52,16 @@ def untrained(rng: np.random.Generator) -> tuple[TrustPredictor, Reasoner]:
             Reasoner(tuple(eqx.nn.Linear(*size, key=key) for size in sizes)),
         )
 
+    return jax.eval_shape(build)
+
+
+def untrained(rng: np.random.Generator) -> tuple[TrustPredictor, Reasoner]:
+    """Drawn by NumPy, because JAX would compile its generator for every shape."""
+
     def draw(array: Any) -> Array:
         return (rng.uniform(-1, 1, array.shape) / np.sqrt(array.shape[-1])).astype(np.float32)
 
-    return jax.tree.map(draw, jax.eval_shape(build))
+    return jax.tree.map(draw, _shapes())
 
 
 def trust_loss(network: TrustPredictor, window: Any, took_place: Any, rating: Any) -> Any:

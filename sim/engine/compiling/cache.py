@@ -11,7 +11,7 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, update_wrapper
+from functools import cache, partial, update_wrapper
 from hashlib import sha256
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
@@ -33,6 +33,7 @@ from ...progress import console
 from ..layout import FAULT, LANES, REGIONS, WIDTH, record
 from . import faults, intrinsics
 from .scope import is_users, plain
+from .shortcuts import cached_cfunc, cached_njit
 from .translate import JIT_OPTIONS, translate
 
 _STAGE = """
@@ -116,7 +117,7 @@ def compile_stage(
             advice = f"the step `{step}` raised an exception. trustsim.sim.check_model finds the line."
             source = _WATCHED_STAGE.format(call=call, elsewhere=faults.site(path, 0, advice))
             given["report"] = faults.reporter()
-        jit = numba.cfunc(intrinsics.STAGE_SIGNATURE, cache=True, **JIT_OPTIONS)
+        jit = partial(cached_cfunc, signature=intrinsics.STAGE_SIGNATURE, **JIT_OPTIONS)
         try:
             return _load(model.name if model else "the engine", source, given, repr(identities), jit)
         except Exception as error:
@@ -154,8 +155,8 @@ def compile_kernel(body: Callable[..., None], signature: str, single: bool = Tru
     source = _KERNEL.format(arguments=", ".join(inspect.signature(body).parameters))
     with _one_at_a_time:
         function, digest = translate(body, single)
-        options = {"cache": True, "nogil": True, "no_cfunc_wrapper": True, **JIT_OPTIONS}
-        jit = numba.njit(f"void({signature})", **options)
+        options = {"nogil": True, "no_cfunc_wrapper": True, **JIT_OPTIONS}
+        jit = partial(cached_njit, signature=f"void({signature})", **options)
         kernel = _load("the engine", source, {"body": function}, digest + signature, jit)
 
     def call(*arguments: Any) -> None:

@@ -20,6 +20,7 @@ import numpy as np
 from ....agents.model import Returns, names_used
 from . import fastmath, intrinsics
 from .scope import UNKNOWN, Scope, is_source, is_users, plain
+from .shortcuts import ForInlining
 
 JIT_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
 LONGEST_UNROLLED = 32
@@ -62,7 +63,9 @@ def translate(
         namespace = {"__name__": __name__, **rewriter.constants}
         exec(compile(ast.Module([definition], []), function.__code__.co_filename, "exec"), namespace)
         options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "boundscheck": rewriter.users}
-        _translated[key] = numba.njit(forceinline=True, **options, **JIT_OPTIONS)(namespace[definition.name])
+        _translated[key] = numba.njit(forceinline=True, pipeline_class=ForInlining, **options, **JIT_OPTIONS)(
+            namespace[definition.name]
+        )
     return Translation(_translated[key], digest)
 
 

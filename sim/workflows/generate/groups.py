@@ -1,7 +1,7 @@
 """Each cell of a sweep is a group of people of its own, as in a between-subjects study."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,12 +9,12 @@ import pyarrow as pa
 from ....agents.distributions import Array
 from ...config.plan import Batch, Plan
 from ...errors import InputError
-from ...experiments.conditions import condition_names, single_cells
+from ...experiments.conditions import condition_names
 from ...experiments.job import TRACED_PER_PIECE
-from ...experiments.observing import as_published, run_experiment
-from ...experiments.pieces import in_ranges
+from ...experiments.observing import as_published, rows_of, run_experiment
 from ...experiments.recording import Recording
 from ...experiments.tables import parameter_columns, parameter_names
+from ...experiments.trials import person_numbers
 from ...io.folders.shards import cells_table
 from ...io.tables.layout import PAYOFFS
 from ...io.tables.sheets import pc
@@ -23,11 +23,12 @@ SUMMARISED = {"human_accuracy": "human_correct", "ai_accuracy": "ai_correct", "r
 
 
 class Generated(NamedTuple):
-    cell: int
+    cells: Array
+    """The cell of each person in `truth`."""
     trials: pa.Table
     truth: pa.Table
     counts: Array
-    """Rows, and then each of SUMMARISED's sum and count."""
+    """For each person: rows, and then each of SUMMARISED's sum and count."""
 
 
 class SyntheticStudy:
@@ -35,9 +36,12 @@ class SyntheticStudy:
         self.plan, self.parameters = plan, parameter_names(plan)
         if len({tuple(batch.setup.scenario.task.observations) for batch in plan.batches}) > 1:
             raise InputError("scenario.task: these tasks record different columns. Generate each apart.")
-        self.sizes = np.zeros(len(plan), dtype=np.int64)
-        for batch in plan.batches:
-            self.sizes[batch.cells] = batch.setup.people
+        # For each cell: its people, its batch, and its row in that batch.
+        self.sizes, self._batches, self._rows = np.zeros((3, len(plan)), dtype=np.int64)
+        for number, batch in enumerate(plan.batches):
+            self.sizes[batch.cells], self._batches[batch.cells] = batch.setup.people, number
+            self._rows[batch.cells] = range(len(batch))
+        self.ends = np.cumsum(self.sizes)
         self.digits = len(str(self.sizes.sum()))
         self.recordings = [own for batch in plan.batches if (own := batch.setup.scenario.recorded)]
         self.blocks = [block for batch in plan.batches for block in batch.setup.scenario.blocks]
@@ -48,35 +52,61 @@ class SyntheticStudy:
         if plan.labels and "condition" not in plan.labels:
             self.labels = self.labels.add_column(0, "condition", pa.array(condition_names(plan)))
 
-    def pieces(self) -> Iterator[tuple[Batch, range]]:
-        """People are numbered on through the cells, which gives each group new people and new noise."""
-        for batch, end in zip(single_cells(self.plan), np.cumsum(self.sizes).tolist(), strict=True):
-            size = max(1, TRACED_PER_PIECE // batch.setup.scenario.trials)
-            for people in in_ranges(range(end - batch.setup.people, end), size):
-                yield batch, people
+    def pieces(self) -> Iterator[range]:
+        """Of people, who are numbered on through the cells. That gives each group new people and new noise."""
+        trials = max(batch.setup.scenario.trials for batch in self.plan.batches)
+        start, size = 0, max(1, TRACED_PER_PIECE // trials)
+        while start < self.ends[-1]:
+            cell, last = np.searchsorted(self.ends, [start, start + size], side="right")
+            whole = start == self.ends[cell] - self.sizes[cell] and last > cell and not self.recordings
+            stop = int(self.ends[last - 1] if whole else min(start + size, self.ends[cell]))
+            yield range(start, stop)
+            start = stop
 
-    def generate(self, batch: Batch, people: range) -> Generated:
-        """For some people of one cell."""
-        cell = int(batch.cells[0])
-        trials, rows = run_experiment(batch.setup, people, Recording.of(batch.options))
-        numbers = pa.array(np.arange(people.start, people.stop) + 1).cast(pa.string())
+    def parts(self, people: range) -> Iterator[Generated]:
+        """A piece is some whole cells, which are simulated batch by batch, or a part of one."""
+        first, last = np.searchsorted(self.ends, [people[0], people[-1]], side="right")
+        if first == last:
+            yield self.generate(self.plan.batches[self._batches[first]].take(self._rows[[first]]), people)
+            return
+        cells = np.arange(first, last + 1)
+        for number in np.unique(self._batches[cells]):
+            own = cells[self._batches[cells] == number]
+            batch = self.plan.batches[number].take(self._rows[own])
+            yield self.generate(batch, range(batch.setup.people), self.ends[own] - self.sizes[own])
+
+    def generate(self, batch: Batch, people: range, offsets: Any = 0) -> Generated:
+        trials, rows = run_experiment(batch.setup, people, Recording.of(batch.options), offsets)
+        cells, owners = np.repeat(batch.cells, len(people)), rows_of(rows, trials)
+        numbers = pa.array(person_numbers(rows)).cast(pa.string())
         # With a letter in front, no spreadsheet or CSV reader takes an id for a number.
         ids = pc.binary_join_element_wise("p", pc.utf8_lpad(numbers, self.digits, "0"), "")
-        owners = ids.take(trials["person"].to_numpy() - people.start - 1)
         published = as_published(trials, batch.setup.scenario)
         columns = {name: published[name] for name in published.column_names[1:]}
         columns |= {name: columns[name].cast(pa.float64()) for name in PAYOFFS}
         if not self.carries_on:
             del columns["carry_on"]
-        counts = [len(trials)]
+        tallies = [np.ones(len(trials))]
         for name in SUMMARISED.values():
-            flags = trials[name] if name in trials.column_names else pa.nulls(0, pa.int8())
-            counts += [pc.sum(flags, min_count=0).as_py(), pc.count(flags).as_py()]
-        truth = self._table(cell, ids, parameter_columns(rows, self.parameters))
-        return Generated(cell, self._table(cell, owners, columns), truth, np.array(counts))
+            flags = trials[name].to_numpy() if name in trials.column_names else np.full(len(trials), np.nan)
+            tallies += [flags == 1, flags >= 0]
+        counts = np.stack([np.bincount(owners, own, len(ids)) for own in tallies], axis=1).astype(np.int64)
+        truth = self._table(cells, ids, parameter_columns(rows, self.parameters))
+        return Generated(cells, self._table(cells[owners], ids.take(owners), columns), truth, counts)
 
-    def _table(self, cell: int, ids: pa.Array, columns: dict[str, pa.Array]) -> pa.Table:
-        labels = {name: pa.repeat(self.labels[name][cell], len(ids)) for name in self.labels.column_names}
+    def _table(self, cells: Array, ids: pa.Array, columns: dict[str, pa.Array]) -> pa.Table:
+        labels = {name: self.labels[name].take(cells) for name in self.labels.column_names}
         # A real study's own conditions give way to the sweep's.
         columns = {f"source_{name}" if name in labels else name: own for name, own in columns.items()}
         return pa.table({"person": ids, **labels, **columns})
+
+
+def joined(parts: list[Generated]) -> Generated:
+    """In the order of the cells. The parts have the same columns."""
+    if len(parts) == 1:
+        return parts[0]
+    cells, trials, truth, counts = zip(*parts, strict=True)
+    cells, counts = np.concatenate(cells), np.concatenate(counts)
+    order, trial_order = (np.argsort(own, kind="stable") for own in (cells, np.repeat(cells, counts[:, 0])))
+    trials, truth = pa.concat_tables(trials).take(trial_order), pa.concat_tables(truth).take(order)
+    return Generated(cells[order], trials, truth, counts[order])

@@ -26,7 +26,7 @@ from ...io.tables.writing import csv_header, csv_rows, read_written
 from ...progress import progress
 from ...reports import lazy_report
 from ...threads import in_order
-from .groups import SUMMARISED, Generated, SyntheticStudy
+from .groups import SUMMARISED, Generated, SyntheticStudy, joined
 
 TABLES = ("trials", "truth")
 PEOPLE_SHOWN = 5000
@@ -105,12 +105,14 @@ def generate(request: Request, plan: Plan) -> Result:
     trials_schema = _shared_schema([made.trials.schema for made in (first, *others)])
     schemas = dict(zip(TABLES, (trials_schema, first.truth.schema), strict=True))
 
-    def work(piece: tuple[Batch, range]) -> tuple[Generated, list[Any]]:
-        made = study.generate(*piece)
-        tables = [_conformed(made.trials, trials_schema), made.truth]
+    def work(people: range) -> tuple[Generated, list[Any]]:
+        made = joined(
+            [own._replace(trials=_conformed(own.trials, trials_schema)) for own in study.parts(people)]
+        )
+        tables = [made.trials, made.truth]
         return made, list(map(csv_rows, tables)) if folder and form == "csv" else tables
 
-    counts, shown = np.zeros((len(plan), len(first.counts)), dtype=np.int64), []
+    counts, shown = np.zeros((len(plan), first.counts.shape[1]), dtype=np.int64), []
     workers = worker_count(request.options)
     with Output(request) as output:
         with ExitStack() as stack, progress(f"generating {rows:,} trials", study.sizes.sum()) as advance:
@@ -129,9 +131,11 @@ def generate(request: Request, plan: Plan) -> Result:
                     write(part)
                 if not shown:
                     first = made
-                if not counts[made.cell, 0] and made.cell < PEOPLE_SHOWN:
-                    shown.append(made.truth.slice(0, max(1, PEOPLE_SHOWN // len(plan))))
-                counts[made.cell] += made.counts
+                places = np.arange(len(made.cells)) - np.searchsorted(made.cells, made.cells)
+                early = (places < max(1, PEOPLE_SHOWN // len(plan))) & (made.cells < PEOPLE_SHOWN)
+                if (early := early & (counts[made.cells, 0] == 0)).any():
+                    shown.append(made.truth.filter(early))
+                np.add.at(counts, made.cells, made.counts)
                 advance(len(made.truth))
         output.result.headline = summary = _summary(study, counts)
         output.result.notes += plan.notes

@@ -17,6 +17,7 @@ from ..statistics import FEWEST
 from .experiment import BLOCKS, Latent, people_of
 
 FITTED = ("sigma_h", "alpha", "beta0", "beta1")
+ROUGH_ESS, ROUGH_FORECASTS = 50, 96
 
 
 class Analysis(NamedTuple):
@@ -38,6 +39,8 @@ def analyse(setup: Setup, assumed: Setup, repeat: int, seed: int) -> Analysis:
     """
     model = assumed.human.model
     fit = partial(fit_people, model=model, scenario=assumed.scenario, pooling="none", seed=seed)
+    # Only the first repeat's people are shown. The others are averaged, which removes sampling noise too.
+    fit = partial(fit, ess=ROUGH_ESS) if repeat else fit
     recorded, _ = run_experiment(setup, people_of(range(repeat, repeat + 1)), Recording(ratings=False))
     frame = recorded.to_pandas()
     alone, together = frame.query("block == 'solo'"), frame.query("block != 'solo'").reset_index(drop=True)
@@ -52,7 +55,9 @@ def analyse(setup: Setup, assumed: Setup, repeat: int, seed: int) -> Analysis:
     latent, relied = paths(second), together["relied"].to_numpy(float)
     p_rely, differ = latent["p_rely"].to_numpy(), together["initial_answer"] != together["ai_answer"]
     # Forecasts cost as much as the fit and decide no verdict, so there are just enough for a range.
-    people = thresholds(second, relied, p_rely, held_out(second) if repeat < FEWEST else None)
+    people = thresholds(
+        second, relied, p_rely, held_out(second, draws=ROUGH_FORECASTS) if repeat < FEWEST else None
+    )
     contested = thresholds(second, np.where(differ, relied, np.nan), p_rely)
     people["agreement"] = 1 - contested["choices"] / people["choices"]
     people["contested_tuned"] = contested["tuned_accuracy"]

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import matplotlib
 import numpy as np
-from matplotlib.animation import PillowWriter
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
+from PIL import Image
 
 from .....scenarios.ball_motion import SECONDS_SHOWN, Balls, draw_balls
 from ....atomic import atomically
@@ -25,7 +26,7 @@ def example_trials(seed: int) -> dict[float, Balls]:
 
 def arenas(trials: dict[float, Balls]) -> tuple[Figure, Callable[[float], None]]:
     """The trials side by side, and a function that moves them to a time in seconds."""
-    figure = Figure(figsize=(WIDTH / DPI, 3))
+    figure = Figure(figsize=(WIDTH / DPI, 3), dpi=DPI)
     figure.subplots_adjust(0.01, 0.1, 0.99, 0.9, 0.04)
     clock, circles = figure.text(0.5, 0.03, "", ha="center"), []
     for axis, (difficulty, balls) in zip(figure.subplots(1, len(trials)), trials.items(), strict=True):
@@ -33,7 +34,7 @@ def arenas(trials: dict[float, Balls]) -> tuple[Figure, Callable[[float], None]]
         axis.set(xlim=(-1.02, 1.02), ylim=(-1.02, 1.02), aspect=1)
         axis.set_title(f"difficulty {difficulty:g}: arrivals {spacing:.1f} s apart")
         axis.set_axis_off()
-        axis.add_patch(Circle((0, 0), 1, facecolor="0.96", edgecolor="0.8"))
+        axis.add_patch(Circle((0, 0), 1, facecolor="0.92", edgecolor="0.8"))
         axis.plot(0, 0, "+", color="black", markersize=8)
         own = [Circle((0, 0), r, color=colour) for r, colour in zip(balls.radii, COLOURS, strict=False)]
         circles.append([axis.add_patch(circle) for circle in own])
@@ -63,12 +64,28 @@ def last_frame(trials: dict[float, Balls]) -> Figure:
 def write_animation(trials: dict[float, Balls], path: Path) -> None:
     """A GIF in real time, until the last ball has arrived."""
     end = max(balls.arrivals.max() for balls in trials.values())
-    writer = PillowWriter(FRAMES_PER_SECOND)
-    with matplotlib.rc_context(STYLE), atomically(path) as draft:
+    frames: list[Image.Image] = []
+    with matplotlib.rc_context(STYLE):
         figure, move = arenas(trials)
-        # Pillow takes the format from the name.
-        with writer.saving(figure, named := draft.with_suffix(".gif"), DPI):
-            for frame in range(int(end * FRAMES_PER_SECOND) + 2):
-                move(frame / FRAMES_PER_SECOND)
-                writer.grab_frame()
-        named.replace(draft)
+        canvas = FigureCanvasAgg(figure)
+        moving = [*figure.texts, *(ball for axis in figure.axes for ball in axis.patches[1:])]
+        for artist in moving:
+            artist.set_animated(True)
+        canvas.draw()
+        background = canvas.copy_from_bbox(figure.bbox)
+        for frame in range(int(end * FRAMES_PER_SECOND) + 2):
+            move(frame / FRAMES_PER_SECOND)
+            canvas.restore_region(background)
+            for artist in moving:
+                figure.draw_artist(artist)
+            frames.append(Image.fromarray(np.asarray(canvas.buffer_rgba())).quantize(64))
+    with atomically(path) as draft:
+        frames[0].save(
+            draft,
+            "GIF",
+            save_all=True,
+            append_images=frames[1:],
+            duration=1000 / FRAMES_PER_SECOND,
+            loop=0,
+            optimize=False,
+        )

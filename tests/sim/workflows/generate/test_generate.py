@@ -109,3 +109,14 @@ def test_names_come_back_from_a_csv_as_they_were_given(tmp_path):
 def test_close_values_stay_apart_as_conditions():
     truth = generate("ai.accuracy=0.8000001,0.8000002", people=1, seed=1).truth
     assert list(truth["condition"]) == ["ai.accuracy=0.8000001", "ai.accuracy=0.8000002"]
+
+
+@pytest.mark.parametrize("at_once", [1, 70])
+def test_cells_generated_together_are_as_if_generated_apart(at_once, monkeypatch):
+    settings = "ai.accuracy=0.6,0.7,0.8 policy=silent,dynamic people=2,5 replicates=2 scenario.trials=10"
+    together = generate(*settings.split(), missed=0.1, dropout=0.3, seed=1)
+    monkeypatch.setattr("trustsim.sim.workflows.generate.groups.TRACED_PER_PIECE", at_once)
+    apart = generate(*settings.split(), missed=0.1, dropout=0.3, seed=1)
+    assert together.trials["condition"].nunique() == 24
+    for name in ("trials", "truth", "headline"):
+        pd.testing.assert_frame_equal(getattr(together, name), getattr(apart, name))
