@@ -53,7 +53,7 @@ class SyntheticStudy:
             self.labels = self.labels.add_column(0, "condition", pa.array(condition_names(plan)))
 
     def pieces(self) -> Iterator[range]:
-        """Of people, who are numbered on through the cells. That gives each group new people and new noise."""
+        """Of people. They are numbered on through the cells, so each group has new people and new noise."""
         trials = max(batch.setup.scenario.trials for batch in self.plan.batches)
         start, size = 0, max(1, TRACED_PER_PIECE // trials)
         while start < self.ends[-1]:
