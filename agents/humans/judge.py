@@ -61,6 +61,7 @@ class Me(Doubting):
         "without feedback, the rate at which trust follows agreement", LogitNormal(0.02, 1)
     )
 
+    forgetting = Derived("always 0: trust q takes the place of the counts of claims")  # pyright: ignore[reportAssignmentType]
     leaning = Derived("exp(β₀ / 2): what the person's bias does to the odds of their trust")
     expectation = State("trust q: the belief that this adviser is right")
     met = State("trials with this adviser")
@@ -86,7 +87,7 @@ EVEN_STAKE = 40.0
 
 
 def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
-    return {"leaning": np.exp(np.clip(values["beta0"], -20, 20) / 2)}
+    return {"leaning": np.exp(np.clip(values["beta0"], -20, 20) / 2), "forgetting": np.zeros(1)}
 
 
 def start(me: Me) -> None:

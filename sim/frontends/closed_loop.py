@@ -39,6 +39,9 @@ class ClosedLoop:
             raise InputError("A ClosedLoop takes its trials from you, so it cannot use scenario=recorded.")
         if self._scenario.advisers:
             raise InputError("A ClosedLoop runs one AI's policy. For several advisers, make one for each.")
+        for policy in (block.policy for block in self._scenario.scored):
+            for name in (name for name in policy.values if policy.model.parameters[name].needs == "classes"):
+                raise InputError(f"A ClosedLoop is not told the AI's answer, so it cannot use policy.{name}.")
         index = person - 1 if isinstance(person, int) else int(name_bits(person)) % 2**40
         self._stepper = Stepper(setup, people=range(index, index + 1))
         order = trial_order(self._stepper.rows)

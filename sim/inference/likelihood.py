@@ -89,6 +89,11 @@ class Likelihood:
         return STANDARD_STAKES / self.steps.stakes if rescaled else np.ones(len(self.steps.people))
 
     @property
+    def held_medians(self) -> set[str]:
+        """Parameters that only scale others, so that their spread is fitted and their median is not."""
+        return {name for name in self.priors if self.model.parameters[name].relative} - self.given
+
+    @property
     def stakes_of(self) -> dict[str, float]:
         """The stakes that each per-point parameter's values belong to."""
         per_point = [name for name, parameter in self.model.parameters.items() if parameter.per_point]

@@ -178,7 +178,7 @@ def _hyperprior(
 ) -> Hyperprior:
     centres = [known[name].centre if name in known else Normal(0, 1) for name in likelihood.priors]
     for at, name in enumerate(likelihood.priors):
-        if likelihood.model.parameters[name].relative and name not in likelihood.given:
+        if name in likelihood.held_medians:
             centres[at] = Normal(0, 0.01)
     centres += [Normal(0, EFFECT_SD)] * len(likelihood.design.terms)
     spreads = [(name in known and known[name].spread) or SPREAD for name in varying]

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit, logit, ndtr
 
-from trustsim.sim import run
+from trustsim.sim import InputError, run
 
 TWO_ADVISERS = "scenario.advisers={good:{accuracy:0.85},bad:{accuracy:0.6}}"
 
@@ -154,3 +154,8 @@ def test_trust_differs_between_people_and_depends_on_the_order_of_events():
     early, late = (scripted(order)[:, -1] for order in ([0] * 3 + [1] * 9, [1] * 9 + [0] * 3))
     assert (early > late).all()
     assert early.std() > 0.05
+
+
+def test_forgetting_is_refused_since_it_would_change_nothing():
+    with pytest.raises(InputError, match="forgetting"):
+        run("scenario=advice", "human.forgetting=0.1", people=2)

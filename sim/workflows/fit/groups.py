@@ -49,6 +49,8 @@ def population_table(fit: Fit) -> pd.DataFrame:
         people = len(set(frame["person"][group == at]))
         for name, scores in found.items():
             medians = fit.value(name, np.quantile(scores[at], [0.5, *INTERVAL]))
+            if name in fit.likelihood.held_medians and not fit.by:
+                medians[1:] = np.nan
             everyone = scores[at] + _QUANTILES[:, None] * spreads.get(name, np.nan)
             ends = fit.value(name, np.quantile(everyone, INTERVAL))
             rows.append((label, people, name, *medians, *ends, name not in spreads))

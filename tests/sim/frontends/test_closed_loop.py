@@ -127,3 +127,9 @@ def test_saving_never_replaces_anything_but_its_own_past(tmp_path):
     path.write_text(json.dumps({"format_version": 1}))
     with pytest.raises(InputError, match="not a saved ClosedLoop"):
         ClosedLoop.restore(path)
+
+
+def test_a_threshold_that_needs_the_ais_answer_is_refused():
+    assert ClosedLoop("scenario=triage", "policy=handover").signal(0.5) == 0
+    with pytest.raises(InputError, match="positive_threshold"):
+        ClosedLoop("scenario=triage", "policy=handover", "policy.positive_threshold=0.3")
