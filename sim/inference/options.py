@@ -34,6 +34,8 @@ FITTING = {
 _SPARE_PRIORS = {
     "sigma_m": LogNormal(0.2, 0.8),
     "handicap": Normal(0, 0.3),
+    # The papers' people have exactly 1. A prior with little room near that end would bias β₀ and β₁.
+    "heed": LogitNormal(0.7, 3),
     "letdown": LogNormal(2, 0.7),
     "forgetting": LogitNormal(0.1, 1),
     "loss_aversion": LogNormal(2, 0.5),

@@ -14,6 +14,7 @@ from .importance import rotations, stream, student_log_density, student_points
 from .information import score_and_information
 from .likelihood import Likelihood
 from .population import Hyperprior, Mode, PopulationPosterior, Shapes
+from .shared import shared_scores, site_precision, standing_in
 from .sites import Gaussians, Sites, matvec
 from .trust_region import TrustRegion
 from .variational import Variational
@@ -21,7 +22,6 @@ from .variational import Variational
 MOST_ROUGH, MOST_ROUNDS = 6, 30
 NEAR, SETTLED = 1.0, 0.2
 """Moves of the population, in its posterior SDs. From the first on, rounds are `CAREFUL`."""
-_RIDGE = 0.2
 
 Parts = TypeVar("Parts", Sites, Shapes)
 
@@ -172,30 +172,12 @@ class Pooling:
         own, prior = posteriors.natural().over(priors.natural()), priors.take([0]).natural().precision
         scores, precision = own.shift - matvec(own.precision, posteriors.means), own.precision
         if len(self.shared):
-            each, precision = self._slopes(picks)
-            follows = -np.linalg.solve(precision[:, :size, :size] + prior, precision[:, :size, size:])
-            # The log posterior's slope in a person's own coordinates is 0 on average. So letting them follow
-            # the shared ones adds no bias, and removes most of the picks' noise.
-            of_prior = _prior_scores(picks - priors.means[:, None], prior[0])
-            along = each[..., size:] + (each[..., :size] - of_prior[..., :size]) @ follows
-            scores = np.hstack([scores, along.mean(axis=1)])
-            if effort is CAREFUL:
-                # Louis (1982): not knowing a person costs as much information as their score varies. What is
-                # linear in their coordinates, a Gaussian site allows for already.
-                linear = np.linalg.qr(np.dstack([picks, np.ones(picks.shape[:2])]))[0]
-                gaps, count = along - linear @ (linear.mT @ along), max(effort.picks - size - 1, 1)
-                left = precision[:, size:, size:] + precision[:, size:, :size] @ follows
-                # Taken off in this form, it cannot leave less than none.
-                kept = left @ np.linalg.solve(
-                    left + gaps.mT @ gaps / count + 1e-6 * np.eye(len(self.shared)), left
-                )
-                precision[:, size:, size:] += (kept + kept.mT) / 2 - left
-            # Where a shared coordinate stands in for a varying one, it takes that one's exact precision too.
-            rows = precision[:, :size]
-            usual = np.linalg.solve(rows.sum(axis=0)[:, :size] + prior[0], rows.sum(axis=0))
-            stands_in = np.linalg.solve(rows[..., :size] + _RIDGE * prior, rows + _RIDGE * prior @ usual)
-            stands_in[..., :size] = np.eye(size)
-            precision += stands_in.mT @ (own.precision - precision[:, :size, :size]) @ stands_in
+            each, information = self._slopes(picks)
+            pulls = (picks - priors.means[:, None]) @ prior[0]
+            scores = np.hstack([scores, shared_scores(each, information, pulls, prior)])
+            stands_in = standing_in(information, prior)
+            enough = picks if effort is CAREFUL else None
+            precision = site_precision(each, information, stands_in, own.precision, enough)
             skews[:, order] = stands_in.mT @ skews[:, self.varying]
 
         bears, centres = self.bears[:, order], np.zeros(self.bears.shape) + self.means(self.around)

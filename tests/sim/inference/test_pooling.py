@@ -3,7 +3,7 @@ import pytest
 from scipy.special import ndtri, softmax
 from scipy.stats import qmc
 
-from trustsim.sim import run
+from trustsim.sim import find_model, run
 from trustsim.sim.inference.posterior import fit_people
 
 
@@ -56,3 +56,24 @@ def test_a_weak_design_agrees_with_brute_force(human, seed):
     np.testing.assert_allclose((found.mean(0) - exact.mean(0)) / exact.std(0), 0, atol=4 * np.sqrt(2 / 100))
     np.testing.assert_allclose(found.std(0), exact.std(0), rtol=4 / np.sqrt(100))
     np.testing.assert_allclose(fit.scores.std(1).mean(0), sds.mean(0), rtol=0.2)
+
+
+def test_the_sites_information_is_the_variance_of_their_scores():
+    """The information identity, for effects within people that trade off against each other."""
+    blocks = [{"name": "hidden", "policy": "silent"}, {"name": "shown", "policy": "transparent"}]
+    trials = run(
+        {"scenario.blocks": blocks, "scenario.trials": 40},
+        "population=wide",
+        "record=trials",
+        people=300,
+        seed=1,
+    ).trials
+    trials = trials.drop(columns=["trust", "self_confidence", "confidence_in_ai"])
+    model, effects = find_model("human", {"model": "bayes"}), dict.fromkeys(("beta0", "beta1"), "block")
+    pooled = fit_people(trials, model, fixed={"heed": 1, "error_correlation": 0}, effects=effects).pooled
+    sites, mean = pooled.mode.found.messages, pooled.mode.found.mean
+    scores = sites.shift - sites.precision @ mean
+    direction = np.linalg.inv(sites.precision.sum(axis=0))[-2]
+    squares = (scores @ direction) ** 2
+    claimed = direction @ sites.precision.mean(axis=0) @ direction
+    assert abs(squares.mean() - claimed) < 3 * squares.std() / np.sqrt(len(squares))
