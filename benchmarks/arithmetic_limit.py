@@ -65,6 +65,4 @@ if __name__ == "__main__":
         count += sum(of_draw(draw_normals if stream[1] else draw_uniforms) for stream in block.streams)
         seconds = best_of(4, run, scenario=scenario, people=PEOPLE, workers=1)[0]
         taken, limit = seconds / (PEOPLE * setup.scenario.trials) * 1e9, count * each
-        print(
-            f"{scenario}: {count:.0f} multiplications need {limit:.2f} ns; a trial takes {taken / limit:.1f}x that"
-        )
+        print(f"{scenario}: {count:.0f} multiplications, {limit:.2f} ns; we take {taken / limit:.1f}x")

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...agents import AI, Human, Policy, SelfAssessing
+from ...agents.humans import judge
 from ...agents.model import HOOKS, OPTIONAL_HOOKS, SHORT_FORMS, Model, declarations
 from ...agents.parameters import DataFile, Declaration, Fields, Parameter, State, declarations_in, view_fields
 from ...scenarios.fields import Draw, Field, Sum
@@ -62,6 +63,8 @@ def check_plugin(model: Model, task: Task) -> None:
     if issubclass(file.own.get("Me", object), SelfAssessing) and model.defines("assess"):
         raise file.refuse("Me", "an AI with an `assess` of its own has Me(AI), not Me(SelfAssessing).")
     shared = declarations((*model.sources[:-1], *model.extensions), Declaration)
+    if model.inherits(judge.Me):
+        shared = {name: item for name, item in shared.items() if name != "forgetting"}  # judge derives it
     file.check_fields(shared, _reserved(task) if kind == "human" else {Declaration: _SETTINGS})
 
 

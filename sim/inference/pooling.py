@@ -14,7 +14,7 @@ from .importance import rotations, stream, student_log_density, student_points
 from .information import score_and_information
 from .likelihood import Likelihood
 from .population import Hyperprior, Mode, PopulationPosterior, Shapes
-from .shared import shared_scores, site_precision, standing_in
+from .shared import floored, shared_scores, site_precision, standing_in
 from .sites import Gaussians, Sites, matvec
 from .trust_region import TrustRegion
 from .variational import Variational
@@ -176,8 +176,10 @@ class Pooling:
             pulls = (picks - priors.means[:, None]) @ prior[0]
             scores = np.hstack([scores, shared_scores(each, information, pulls, prior)])
             stands_in = standing_in(information, prior)
-            enough = picks if effort is CAREFUL else None
-            precision = site_precision(each, information, stands_in, own.precision, enough)
+            precision = site_precision(each, information, stands_in, own.precision, None)
+            if effort is CAREFUL:
+                corrected = site_precision(each, information, stands_in, own.precision, picks)
+                precision = floored(corrected, precision, prior)
             skews[:, order] = stands_in.mT @ skews[:, self.varying]
 
         bears, centres = self.bears[:, order], np.zeros(self.bears.shape) + self.means(self.around)

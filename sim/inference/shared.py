@@ -8,7 +8,7 @@ import numpy as np
 
 from ...agents.distributions import Array
 
-_RIDGE = 0.2
+_RIDGE, _LEAST_KEPT = 0.2, 0.4
 
 
 def shared_scores(scores: Array, information: Array, pulls: Array, prior: Array) -> Array:
@@ -56,3 +56,25 @@ def site_precision(
     precision[:, size:] += mixed.mT
     precision[:, size:, size:] += alone
     return precision
+
+
+def _in_all(precision: Array, prior: Array) -> Array:
+    """Everyone's information on the shared coordinates, with the population's means unknown too."""
+    size, rows = prior.shape[-1], precision[:, : prior.shape[-1]]
+    messages = precision - rows.mT @ np.linalg.solve(rows[..., :size] + prior, rows)
+    total = messages.sum(axis=0) + np.eye(precision.shape[-1])
+    return total[size:, size:] - total[size:, :size] @ np.linalg.solve(
+        total[:size, :size], total[:size, size:]
+    )
+
+
+def floored(corrected: Array, plain: Array, prior: Array) -> Array:
+    """Where the correction takes nearly all the information, what is left is mostly the picks' noise."""
+    size = prior.shape[-1]
+    sizes, axes = np.linalg.eigh(_in_all(plain, prior))
+    root = axes * np.sqrt(np.maximum(sizes, 1))
+    shares, axes = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, _in_all(corrected, prior)).T))
+    lacking = root @ axes * np.sqrt(np.maximum(_LEAST_KEPT - shares, 0))
+    found = corrected.copy()
+    found[:, size:, size:] += lacking @ lacking.T / len(found)
+    return found

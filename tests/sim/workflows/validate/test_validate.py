@@ -47,7 +47,7 @@ def test_the_true_model_passes(passed):
 
 
 def test_a_wrong_model_fails(lab, passed):
-    result = validate(lab, "human=bayes")
+    result = validate(lab, "human=rw", "fix.heed=0")
     assert (result.statistics["verdict"] == "wrong").any()
     assert "standard errors apart" in result.notes[1]
     assert result.log_loss["log_loss"][0] > passed.log_loss["log_loss"][0]
