@@ -6,6 +6,7 @@ Cold is the first run after an install: nothing is compiled yet. The command lin
 report. Python's are for a second call in one process, with no `out`.
 """
 
+import subprocess
 import sys
 import tempfile
 from contextlib import chdir
@@ -25,7 +26,9 @@ CASES = {
         10_000,
     ),
     "generate": ("scenario=ding2025 population=wide people={}", 100),
+    "generate cells": ("ai.accuracy=interval(0.6,0.9) design=lhs people=5 samples={}", 200),
     "fit": ("data=trials_{}/trials.csv", 21),
+    "validate": ("data=advice_{}/trials.csv", 40),
     "recover": ("scenario=ding2025 people={}", 100),
     "power": ("policy=silent,transparent people={}", 100),
     "compare": ("scenario=images ai=unaware policy=silent,fixed,dynamic,adaptive people={}", 10_000),
@@ -42,6 +45,10 @@ def write_input(command, size):
     if command == "fit":
         sim.generate(
             "scenario=ding2025", "population=wide", people=size, seed=1, out=f"trials_{size}", report=False
+        )
+    if command == "validate":
+        sim.generate(
+            "scenario=advice", "policy=transparent", people=size, seed=1, out=f"advice_{size}", report=False
         )
     if command == "assess":
         rng = np.random.default_rng(1)
@@ -66,10 +73,23 @@ def measure(case, folder):
     return f"| `{case}` | {f'{usual:,}' if usual else ''} | {' | '.join(cells)} | {megabytes:.0f} |"
 
 
+def start_up(folder):
+    """A small run with its report, as a multiple of importing the libraries that it needs."""
+    libraries = "import pandas, numba, pyarrow, scipy.special, matplotlib.pyplot"
+    imports = best_of(5, subprocess.run, [sys.executable, "-c", libraries], check=True)[0]
+    small, cache = (
+        ["run", "ai.accuracy=0.6,0.8", "people=100"],
+        {"TRUSTSIM_CACHE": tempfile.mkdtemp(dir=folder)},
+    )
+    cold, *warm = (whole_command(small, folder, cache)[0] for _ in range(6))
+    return f"imports {imports:.2f} s; a small run {cold / imports:.1f}x cold, {min(warm) / imports:.1f}x warm"
+
+
 if __name__ == "__main__":
     print(machine())
     print("| command | size | cold | warm | Python | 10x, warm | 10x, Python | MB |\n" + "|---" * 8 + "|")
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        print(start_up(scratch), file=sys.stderr)
         for name in CASES:
             if not sys.argv[1:] or name.split()[0] in sys.argv[1:]:
                 print(measure(name, scratch), flush=True)

@@ -8,6 +8,7 @@ Stan is left out unless CMDSTAN is set, as it is in a conda-forge `cmdstan` envi
 
 import logging
 import os
+import resource
 import sys
 import time
 
@@ -64,7 +65,8 @@ def main():
         print(f"{name:48}{taken:9.1f} ms" + (f"{stan / taken:8,.0f}x" if stan else ""))
     for people, length in ((21, 100), (500, 100), (5000, 100), (21, 25), (21, 400), (21, 1250)):
         taken = each_person(ways["posteriors, pooling=partial"], simulated(people, length))
-        print(f"{f'{people} people, {4 * length:,} trials each':48}{taken:9.1f} ms")
+        print(f"{f'{people} people, {4 * length:,} trials each':48}{taken:9.1f} ms", flush=True)
+    print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ def fitted_coverage(pilots=40):
             "scenario=images", "policy=fixed", "ai=unaware", "population=wide", people=30, seed=seed
         )
         with tempfile.TemporaryDirectory() as folder:
-            fit(data=pilot.trials, held_out=False, report=False, seed=seed, out=folder)
+            fit("human=bayes", data=pilot.trials, held_out=False, report=False, seed=seed, out=folder)
             found = compare(*study, population=folder, draws=30, seed=seed)
         rows = found.contrasts.set_index("metric").loc[metrics]
         for hits, half in zip(

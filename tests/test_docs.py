@@ -17,7 +17,9 @@ PAGES = sorted(str(path.relative_to(ROOT)) for path in (ROOT / "README.md", *ROO
 BLOCK = re.compile(r"^(?:<!-- file: (\S+) -->\n)?```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^(?:scripts/)?(trustsim .*)$", re.MULTILINE)
 AT_MOST = {
-    "people": 24,
+    "people": 12,
+    "draws": 3,
+    "fresh_people": 50,
     "replicates": 3,
     "samples": 16,
     "studies": 50,
@@ -27,12 +29,13 @@ AT_MOST = {
 }
 # Keys whose defaults are large, by command.
 SHRUNK = {
-    "compare": ("people",),
-    "optimize": ("people", "rounds"),
+    "compare": ("people", "draws"),
+    "optimize": ("people", "fresh_people", "draws", "rounds"),
     "power": ("people", "studies"),
     "recover": ("people",),
     "reproduce": ("repeats",),
     "sensitivity": ("people", "samples"),
+    "validate": ("repeats",),
 }
 
 

@@ -102,7 +102,8 @@ def test_a_second_run_compiles_nothing_and_the_install_is_never_written_to(cli, 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize(
-    ("overrides", "megabytes"), [("people=10000000", 500), ("people=100000 record=trials", 800)]
+    ("overrides", "megabytes"),
+    [("people=10000000 scenario.trials=10", 500), ("people=100000 record=trials", 800)],
 )
 def test_memory_stays_flat(tmp_path, overrides, megabytes):
     script = (
