@@ -106,7 +106,8 @@ def findings(tables: Mapping[str, Any], best: str, by: str | None) -> list[str]:
             found += _contrasts(lead, rows["parameter"], rows, "difference")
     found += [*winner(models), *_forecast(models[models["model"] == best].iloc[0])]
     if not by:
-        rows = population[~population["shared"]].dropna(subset="lo")
+        personal = ~population["shared"] & ~population["parameter"].str.contains("_rating_")
+        rows = population[personal].dropna(subset="lo")
         found.append(
             f"Under {best}, the median person (90% interval): {_listed(rows['parameter'], rows, 'median')}."
         )
