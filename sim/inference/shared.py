@@ -44,12 +44,13 @@ def site_precision(
     rest = every[:, size:] - every[:, :size] @ stands_in[..., size:]
     crossed, alone = information[:, :size] @ rest, rest.mT @ information @ rest
     if picks is not None:
-        scores, picks = (each - each.mean(axis=1, keepdims=True) for each in (scores, picks))
-        count, linear = picks.shape[1], np.linalg.qr(picks)[0]
+        scores = scores - scores.mean(axis=1, keepdims=True)
+        moves = picks - picks.mean(axis=1, keepdims=True)
+        count, linear = moves.shape[1], np.linalg.qr(moves)[0]
         curved = scores - linear @ (linear.mT @ scores)
         crossed = crossed - curved[..., :size].mT @ curved @ rest / max(count - size - 1, 1)
         # The site's cross term allows for that much of the score's variance already.
-        gaps = scores @ rest + picks @ crossed
+        gaps = scores @ rest + moves @ crossed
         alone = alone - gaps.mT @ gaps / (count - 1)
     precision, mixed = stands_in.mT @ own @ stands_in, stands_in.mT @ crossed
     precision[:, :, size:] += mixed

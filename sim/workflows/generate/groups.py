@@ -70,7 +70,7 @@ class SyntheticStudy:
             yield self.generate(self.plan.batches[self._batches[first]].take(self._rows[[first]]), people)
             return
         cells = np.arange(first, last + 1)
-        for number in np.unique(self._batches[cells]):
+        for number in np.unique(self._batches[cells]).tolist():
             own = cells[self._batches[cells] == number]
             batch = self.plan.batches[number].take(self._rows[own])
             yield self.generate(batch, range(batch.setup.people), self.ends[own] - self.sizes[own])
