@@ -67,10 +67,11 @@ class SyntheticStudy:
         """A piece is some whole cells, which are simulated batch by batch, or a part of one."""
         first, last = np.searchsorted(self.ends, [people[0], people[-1]], side="right")
         if first == last:
-            yield self.generate(self.plan.batches[self._batches[first]].take(self._rows[[first]]), people)
+            batch = self.plan.batches[int(self._batches[first])]
+            yield self.generate(batch.take(self._rows[[first]]), people)
             return
         cells = np.arange(first, last + 1)
-        for number in np.unique(self._batches[cells]).tolist():
+        for number in np.unique(self._batches[cells]):
             own = cells[self._batches[cells] == number]
             batch = self.plan.batches[number].take(self._rows[own])
             yield self.generate(batch, range(batch.setup.people), self.ends[own] - self.sizes[own])
