@@ -18,7 +18,7 @@ BLOCK = re.compile(r"^(?:<!-- file: (\S+) -->\n)?```(\w*)\n(.*?)^```", re.MULTIL
 COMMAND = re.compile(r"^(?:scripts/)?(trustsim .*)$", re.MULTILINE)
 AT_MOST = {
     "people": 12,
-    "draws": 3,
+    "draws": 10,
     "fresh_people": 50,
     "replicates": 3,
     "samples": 16,
