@@ -1,5 +1,6 @@
 """Sets simulated people's statistics beside the real ones, and says where they part."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,9 +31,20 @@ class Check(NamedTuple):
     """Empty unless the people fail."""
 
 
-def side_by_side(replay: Replay, simulated: Behaviour, rows: Array, seed: int) -> pd.DataFrame:
-    """A row for each statistic that these trials have. 90% of the repeats lie from `lo` to `hi`."""
-    real, repeats = (statistics(own, replay.person, rows) for own in (replay.real, simulated))
+def side_by_side(
+    replay: Replay, simulated: Iterable[Behaviour], parts: Sequence[Array], seed: int
+) -> list[pd.DataFrame]:
+    """For each part's rows, a table of the statistics that they have. 90% of repeats lie in `lo` to `hi`."""
+    batches = [[statistics(batch, replay.person, rows) for rows in parts] for batch in simulated]
+    tables = []
+    for at, rows in enumerate(parts):
+        repeats = {name: np.concatenate([batch[at][name] for batch in batches]) for name in STATISTICS}
+        tables.append(_judged(replay, repeats, rows, seed))
+    return tables
+
+
+def _judged(replay: Replay, repeats: Mapping[str, Array], rows: Array, seed: int) -> pd.DataFrame:
+    real = statistics(replay.real, replay.person, rows)
     errors = standard_errors(replay.real, replay.person, rows, stream(seed, "resampling"))
     people, found = len(np.unique(replay.person[rows])), []
     for name in STATISTICS:
@@ -63,7 +75,7 @@ def quick_check(fit: Fit, study: TrialTable, scenario: Scenario, workers: int = 
     if not (replay.real.switched >= 0).any():
         return Check(pd.DataFrame(columns=list(_COLUMNS)), [])
     simulated = run_free(replay, fit, held_out_people(fit, QUICK_REPEATS, workers))
-    table = side_by_side(replay, simulated, np.flatnonzero(replay.with_ai), fit.seed)
+    (table,) = side_by_side(replay, simulated, [np.flatnonzero(replay.with_ai)], fit.seed)
     if not (wrong := misses(table)):
         return Check(table, [])
     opening = (

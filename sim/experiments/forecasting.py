@@ -1,6 +1,6 @@
 """Lets fitted people run free on a real study's trials, many times over."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ from .replaying import Replay
 SHIFTED = "beta0"
 """The log odds of relying, in which conditions also differ for reasons that no model has."""
 _TRACED = ("human_correct", "self_confidence", "relied", "team_correct", "ai_correct", "feedback")
-_TRIALS_AT_ONCE = 2**21
+_TRIALS_AT_ONCE = 2**20
 
 
 class Cast(NamedTuple):
@@ -103,7 +103,9 @@ def _setup(fit: Fit, scenario: Scenario, values: Mapping[str, Array]) -> Setup:
     return Setup(scenario, Agent(model, listed), stakes, people, 0.0, 0.0, seed, replicate, occasion=1)
 
 
-def _rated(fit: Fit, values: Mapping[str, Array], run: Array, beliefs: Array) -> Array:
+def _rated(
+    fit: Fit, values: Mapping[str, Array], run: Array, beliefs: Array, rng: np.random.Generator
+) -> Array:
     """Confidence as people would report it, on the fitted trials' levels. `run` is each trial's."""
     name, steps = "self_confidence", fit.likelihood.steps
     if not len(levels := scale_of(column(steps.frame, name))):
@@ -111,12 +113,15 @@ def _rated(fit: Fit, values: Mapping[str, Array], run: Array, beliefs: Array) ->
     scale, draws = Scale(levels=levels), np.zeros(1)
     if name in steps.scoring.ratings:
         parts = {part: values[f"{name}_rating_{part}"][:, run].ravel() for part in ("bias", "gain", "noise")}
-        scale, draws = scale._replace(**parts), stream(fit.seed, "ratings").standard_normal(beliefs.size)
+        scale, draws = scale._replace(**parts), rng.standard_normal(beliefs.size)
     return scale.report(Rating(), beliefs.ravel(), draws).to_numpy(False).reshape(beliefs.shape)
 
 
-def run_free(replay: Replay, fit: Fit, cast: Cast, design: Design | None = None) -> Behaviour:
-    """`design` has the fit's terms on the replay's trials, if those are not the fitted ones."""
+def run_free(replay: Replay, fit: Fit, cast: Cast, design: Design | None = None) -> Iterator[Behaviour]:
+    """A few repeats at a time, since all those of a large study would not fit in memory.
+
+    `design` has the fit's terms on the replay's trials, if those are not the fitted ones.
+    """
     design = design or fit.likelihood.design
     scenario = replay.recorded(fit.likelihood.model, float(fit.likelihood.steps.stakes[0]))
     recorded = scenario.recorded
@@ -127,14 +132,15 @@ def run_free(replay: Replay, fit: Fit, cast: Cast, design: Design | None = None)
     values = _values(fit, cast, design, recorded.first_trial)
     setup = _setup(fit, replace(scenario, recorded=recorded), values)
 
-    count, parts = len(recorded.lengths), []
+    count, rng = len(recorded.lengths), stream(fit.seed, "ratings")
     met, traced = recorded.rows(range(count)) >= 0, (*_TRACED, *["agreed"] * scenario.task.includes("advice"))
-    step = count * max(1, _TRIALS_AT_ONCE // met.size)
-    for first in range(0, setup.people, step):
-        simulation = simulate(setup, range(first, min(first + step, setup.people)), trace=traced)
+    repeats, step = len(cast.deviations), max(1, _TRIALS_AT_ONCE // met.size)
+    for first in range(0, repeats, step):
+        last = min(first + step, repeats)
+        simulation = simulate(setup, range(first * count, last * count), trace=traced)
         simulation.refuse_undefined()
-        parts.append({name: own.reshape(-1, *met.shape)[:, met] for name, own in simulation.trace.items()})
-    trace = {name: np.concatenate([part[name] for part in parts]) for name in traced}
-    if not replay.first_answers:
-        trace["self_confidence"] = _rated(fit, values, np.nonzero(met)[0], trace["self_confidence"])
-    return replay.observed(trace)
+        trace = {name: own.reshape(-1, *met.shape)[:, met] for name, own in simulation.trace.items()}
+        if not replay.first_answers:
+            theirs = {name: own[first:last] for name, own in values.items()}
+            trace["self_confidence"] = _rated(fit, theirs, np.nonzero(met)[0], trace["self_confidence"], rng)
+        yield replay.observed(trace)

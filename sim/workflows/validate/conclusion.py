@@ -1,6 +1,6 @@
 """Runs the `validate` command."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -58,26 +58,34 @@ def _log_loss(fit: Fit, forecast: Array) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["forecast", "choices", "log_loss", "se", "excess", "excess_se"])
 
 
-def _compared(
-    replay: Replay,
-    simulated: Behaviour,
-    trained: Array,
-    parts: Mapping[Any, Array],
-    keys: list[str],
-    seed: int,
-) -> Any:
+def _joined(replay: Replay, trained: Array, parts: Mapping[Any, pd.DataFrame], keys: Sequence[str]) -> Any:
     """The statistics of each part, after the columns that name it."""
-    found = [
-        side_by_side(replay, simulated, rows, seed).assign(**dict(zip(keys, key, strict=True)))
-        for key, rows in parts.items()
-    ]
+    found = [table.assign(**dict(zip(keys, key, strict=True))) for key, table in parts.items()]
     table: Any = pd.concat([own for own in found if len(own)] or found, ignore_index=True)
     if not trained.all():
         before = statistics(replay.real, replay.person, np.flatnonzero(trained & replay.with_ai))
         table["no_change"] = [before[name][0] for name in table["statistic"]]
         covered = table["real"].between(table["lo"], table["hi"]).astype("boolean")
         table["covered"] = covered.where(table["z"].notna())
-    return table[[*keys, *table.columns.drop(keys)]]
+    return table[[*keys, *table.columns.drop(list(keys))]]
+
+
+def _compared(
+    replay: Replay, simulated: Iterable[Behaviour], trained: Array, checked: Array, cells: Any, seed: int
+) -> dict[str, Any]:
+    """Over all the checked trials, by condition, and by stretch of trials."""
+    splits = {
+        "statistics": ((), {(): checked}),
+        "conditions": (("by", "level"), cells or {("study", "all"): checked}),
+        "over_trials": (("first", "last"), stretches(replay.person, replay.with_ai, checked)),
+    }
+    every = [rows for _, parts in splits.values() for rows in parts.values()]
+    found = iter(side_by_side(replay, simulated, every, seed))
+    tables = {
+        name: _joined(replay, trained, {key: next(found) for key in parts}, keys)
+        for name, (keys, parts) in splits.items()
+    }
+    return tables | {"conditions": tables["conditions"].head(None if cells else 0)}
 
 
 def _cautions(fit: Fit, replay: Replay, design: Design, shift_sd: float) -> list[str]:
@@ -131,19 +139,8 @@ def validate_and_conclude(
             design = replace(fit.likelihood.design, columns=terms, first_trial=whole.first_trial)
             shift_sd = empirical.shift_sd({*left_out, *empirical.studies_in(study.frame)})
             cast = forecast_people(fit, whole.people, repeats, shift_sd)
-        simulated = run_free(replay, fit, cast, design)
-
-        def compared(parts: Mapping[Any, Array], *keys: str) -> Any:
-            return _compared(replay, simulated, trained, parts, list(keys), seed)
-
-        tables = {
-            "statistics": compared({(): checked}),
-            "conditions": compared(cells or {("study", "all"): checked}, "by", "level").head(
-                None if cells else 0
-            ),
-            "over_trials": compared(stretches(replay.person, replay.with_ai, checked), "first", "last"),
-            "log_loss": _log_loss(fit, forecast),
-        }
+        tables = _compared(replay, run_free(replay, fit, cast, design), trained, checked, cells, seed)
+        tables["log_loss"] = _log_loss(fit, forecast)
         for name, table in tables.items():
             output.save(name, table)
         found, notes = findings(model.name, tables), output.result.notes
