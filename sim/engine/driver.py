@@ -125,7 +125,7 @@ def trial_loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
         )  # fmt: skip
         for first in range(0, rows, LANES):
             count = min(LANES, rows - first)
-            padded, step = (count + VECTOR - 1) // VECTOR * VECTOR, 0
+            padded, step = (count + VECTOR - 1) // VECTOR * VECTOR, np.int64(0)
             for block in range(len(trials)):
                 load_columns(lanes, loads[block], constants[block], varying, first, padded)
                 call_stages(lanes, entering[block], padded)
