@@ -82,7 +82,8 @@ def _from_table(request: Request, data: "TrialTable") -> dict[str, Any]:
         elif node.get("task", "delegation") == "delegation":
             changes["scenario.task"] = "advice"
     is_advice = changes or node.get("task", "delegation") != "delegation"
-    if is_advice and data.answers and "scenario.options" not in request.typed and not node.get("classes"):
+    has_options = data.answers or data.options > 2
+    if is_advice and has_options and "scenario.options" not in request.typed and not node.get("classes"):
         changes["scenario.options"] = data.options
     return changes
 
@@ -98,6 +99,9 @@ def scenario_of(request: Request, data: "TrialTable | None" = None) -> Scenario:
     if "scenario.stakes" not in request.typed:
         tree["scenario"]["stakes"] = "own"  # a table brings its own unit
     scenario = ScenarioBuilder(request, tree, Effects(), False).build()
-    if data and scenario.task.includes("advice") and scenario.options < data.options:
-        raise InputError(f"The scenario has {scenario.options} options, and the data {data.options} answers.")
+    least = len(data.answers) or min(data.options, 3) if data else 2
+    if scenario.task.includes("advice") and scenario.options < least:
+        raise InputError(
+            f"The scenario has {scenario.options} options, and the data {least} answers or more."
+        )
     return scenario

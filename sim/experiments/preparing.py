@@ -94,6 +94,8 @@ def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
         notes.append(
             "An unknown difficulty is averaged over the scenario's mix, so σ_h is relative to that mix."
         )
+    if "true_answer" not in trials and scenario.task.includes("advice"):
+        notes.append(f"The data has no answers, so {scenario.options} are assumed. See scenario.options.")
     if "true_answer" in trials and scenario.task.includes("advice"):
         shares = trials["true_answer"].value_counts(normalize=True)
         if shares.max() > 1.5 / scenario.options and len(trials) > 50:

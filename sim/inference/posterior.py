@@ -32,6 +32,7 @@ INTERVAL = (0.05, 0.95)
 EFFECT_SD = 2.0
 """The prior on a term's whole range, in SDs of its parameter's prior."""
 SPREAD = Normal(0, 1, low=0)
+NEAR_CHANCE = 0.03
 
 
 class Pooled(NamedTuple):
@@ -151,6 +152,13 @@ def _held(model: Model, lacking: str, priors: Collection[str]) -> dict[str, Any]
     return {name: value for name, value in idle.items() if name not in priors and value is not None}
 
 
+def _near_chance(steps: Steps) -> bool:
+    """Whether people do so badly alone that no amount of noise would explain it."""
+    correct = column(steps.frame, "human_correct")
+    chance = 1 / steps.options if steps.task.includes("advice") else 0.5
+    return (correct == 1).sum() < (chance + NEAR_CHANCE) * (correct >= 0).sum()
+
+
 def _settled(
     steps: Steps, fixed: Mapping[str, Any], priors: Mapping[str, Distribution], pooled: bool
 ) -> tuple[Mapping[str, Any], Mapping[str, Distribution]]:
@@ -161,12 +169,17 @@ def _settled(
     else:
         fixed = _held(model, "signal", priors) | dict(fixed)
     wanted = [f"{name}_rating_{part}" for name in steps.scoring.ratings for part in ("bias", "gain", "noise")]
-    if pooled and not np.isnan(column(trials, "human_correct") + column(trials, "ai_correct")).all():
+    # Under advice, a first answer that went unrecorded still shows in the final one.
+    first_shows = steps.task.includes("advice") | (column(trials, "human_correct") >= 0)
+    if pooled and (first_shows & (column(trials, "ai_correct") >= 0)).any():
         wanted.append("error_correlation")
     priors = {name: _study.PRIORS[name] for name in wanted if name not in fixed} | dict(priors)
     if len(scale_of(column(trials, "difficulty"))) < 2:
         # They would stand in for other parameters, which tell people apart as well.
-        fixed = _held(model, "difficulty", priors) | dict(fixed)
+        held = _held(model, "difficulty", priors)
+        if _near_chance(steps):
+            held.pop("handicap", None)
+        fixed = held | dict(fixed)
     if "lowest_confidence" in model.parameters and "lowest_confidence" not in priors:
         levels = scale_of(steps.rated)
         fixed = {"lowest_confidence": float(levels[0]) if len(levels) > 1 else 0.0} | dict(fixed)
@@ -317,7 +330,8 @@ def fit_people(
     positions = np.array([list(likelihood.priors).index(name) for name in varying])
     experience = experience_for(model, trials) if experience is None else experience
     # What other studies found is in scores of the model's own priors.
-    known = {name: own for name, own in experience.items() if name not in priors}
+    replaced = [name for name, own in priors.items() if own != likelihood.model.parameters[name].prior]
+    known = {name: own for name, own in experience.items() if name not in replaced}
     fitter = Pooling(
         likelihood, positions, _hyperprior(likelihood, varying, correlated, known), seed, workers
     )

@@ -39,9 +39,11 @@ def _followed(table: Any) -> Any:
 
 
 def _same_lure(table: Any) -> Any:
-    """Where the answers are not recorded, it is a matter of chance."""
-    both_wrong = (table["human_correct"] == 0) & (table["ai_correct"] == 0)
-    return np.where(both_wrong & ~np.isnan(table["agreed"]), table["agreed"], 1 / (table.options - 1))
+    """Where the table does not show it, it is a matter of chance."""
+    both_wrong, agreed = (table["human_correct"] == 0) & (table["ai_correct"] == 0), table["agreed"]
+    if "followed" not in table and table.options > 2:
+        agreed = np.isnan(table["relied"])
+    return np.where(both_wrong & ~np.isnan(agreed), agreed, 1 / (table.options - 1))
 
 
 class Trial(delegation.Trial):

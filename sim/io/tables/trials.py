@@ -70,7 +70,13 @@ class TrialTable:
 
     @property
     def options(self) -> int:
-        return max(len(self.answers), 2)
+        """Where the answers are not recorded, a choice between two wrong ones shows that there are over two.
+        They are then taken to be as many as would make two wrong answers agree that often by chance."""
+        if self.answers or self.task != "advice":
+            return max(len(self.answers), 2)
+        human, ai, relied = (self.frame[name].to_numpy() for name in OUTCOMES)
+        agreed = np.isnan(relied[human + ai == 0])
+        return 2 if agreed.all() else max(3, round(1 + len(agreed) / max(agreed.sum(), 1)))
 
     @property
     def carries_on(self) -> Array:

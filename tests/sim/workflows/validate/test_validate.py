@@ -9,6 +9,7 @@ import pytest
 from trustsim import sim
 from trustsim.scenarios import empirical
 from trustsim.sim import InputError
+from trustsim.sim.experiments import forecasting
 
 EXAMPLES = Path(__file__).parents[4] / "examples"
 FORECAST = ["simulated", "lo", "hi", "no_change"]
@@ -181,6 +182,54 @@ def test_a_table_of_outcomes_with_ratings_on_a_scale(human):
     table = by_name(validate(data, f"human={human}"))
     assert {"confidence_auroc", "switch_rate", "team_gain"} <= set(table.index)
     assert (table["verdict"] == "right").all()
+
+
+def test_people_who_do_worse_than_chance_on_items_of_unknown_difficulty():
+    data = generated("scenario=advice", "human.handicap=0.8", "scenario.trials=30", "people=60")
+    table = by_name(validate(data.drop(columns="difficulty"), "repeats=50"))
+    assert table.loc["own_accuracy", "real"] < 0.45
+    assert (table["verdict"] == "right").all()
+
+
+def test_shared_errors_show_without_first_answers():
+    settings = "human.sigma_h=3", "ai.error_correlation=0.8", "scenario.first_answer=false"
+    data = generated("scenario=advice", *settings, "scenario.trials=30", "people=60")
+    table = by_name(validate(data, "repeats=50"))
+    assert table.loc["discernment", "verdict"] == "right"
+    found = sim.fit(data=data, human="judge", held_out=False, seed=1).population.set_index("parameter")
+    assert found.loc["error_correlation", "lo"] > 0
+
+
+def test_outcomes_of_many_answers_are_fitted_as_the_answers_are():
+    """A choice between two wrong answers is a choice, and not a slip from an agreed answer."""
+    answers = generated(
+        "scenario=advice", "scenario.options=5", "human.lapse=0", "scenario.trials=40", "people=40"
+    )
+    first, advised, final, truth = (answers[f"{own}_answer"] for own in ("initial", "ai", "final", "true"))
+    outcomes = answers[["person", "trial", "difficulty", "self_confidence"]].assign(
+        human_correct=first == truth,
+        ai_correct=advised == truth,
+        relied=(final == advised).astype(float).where(first != advised),
+    )
+    whole, bare = (validate(data, "repeats=20").log_loss.iloc[0] for data in (answers, outcomes))
+    assert bare["choices"] == whole["choices"]
+    assert abs(bare["log_loss"] - whole["log_loss"]) < whole["se"]
+    with pytest.raises(InputError, match="2 options, and the data 3 answers or more"):
+        validate(outcomes, "scenario.options=2")
+
+
+def test_a_parameter_that_is_held_for_want_of_a_column_can_be_freed(lab):
+    data = lab[:600].drop(columns="difficulty")
+    held, freed = (
+        set(sim.fit(*free, data=data, human="judge", held_out=False, seed=1).population["parameter"])
+        for free in ([], ["free=[handicap]"])
+    )
+    assert freed - held == {"handicap"}
+
+
+def test_batches_of_repeats_change_nothing(lab, passed, monkeypatch):
+    monkeypatch.setattr(forecasting, "_TRIALS_AT_ONCE", 7 * len(lab))
+    pd.testing.assert_frame_equal(validate(lab, "by=arm").conditions, passed.conditions)
 
 
 def test_few_people_get_no_verdict(lab):
