@@ -95,16 +95,16 @@ class ScenarioBuilder:
     def build(self) -> Scenario:
         if self.study:
             return self._recorded(self.study)
-        for key in self.node.keys() & _OF_RECORDINGS:
-            raise InputError(f"scenario.{key} belongs to scenario=recorded, which replays a table.")
+        if keys := self.node.keys() & _OF_RECORDINGS:
+            raise InputError(f"scenario.{min(keys)} belongs to scenario=recorded, which replays a table.")
         if self.tree["choices"].get("policy") == "recorded":
             raise InputError("policy=recorded repeats a table's signals, so it needs scenario=recorded.")
         return self._generated()
 
     def _recorded(self, study: "TrialTable") -> Scenario:
         typed = {".".join(key.split(".")[:2]) for key in self.request.typed}
-        for key in typed & {"ai.accuracy", "ai.noise", *(f"scenario.{key}" for key in _OF_THE_TABLE)}:
-            raise InputError(f"{key} would have no effect: the table in scenario.data settles it.")
+        if idle := typed & {"ai.accuracy", "ai.noise", *(f"scenario.{key}" for key in _OF_THE_TABLE)}:
+            raise InputError(f"{min(idle)} would have no effect: the table in scenario.data settles it.")
         if not self.ai.inherits(SelfAssessing):
             raise InputError("scenario=recorded takes the AI's answers from its table. Leave ai= out.")
         # Only a confidence that the table lacks is simulated, and it is calibrated to this.

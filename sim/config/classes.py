@@ -74,8 +74,8 @@ def _recorded_rates(given: Mapping[str, Any], study: "TrialTable") -> tuple[floa
     if set(given) != set(study.answers):
         found = f"are {', '.join(study.answers)}" if study.answers else "were not recorded"
         raise InputError(f"scenario.classes must name the answers in scenario.data, which {found}.")
-    for name in (name for name, own in given.items() if own.get("rate") is not None):
-        raise InputError(f"scenario.classes.{name}.rate would have no effect: scenario.data settles it.")
+    if rated := [name for name, own in given.items() if own.get("rate") is not None]:
+        raise InputError(f"scenario.classes.{rated[0]}.rate would have no effect: scenario.data settles it.")
     counts = (study.table()["true_answer"][:, None] == np.arange(len(given))).sum(axis=0)
     if not counts.all():
         raise InputError(f"scenario.data has no case whose true answer is {study.answers[counts.argmin()]}.")

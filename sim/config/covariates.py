@@ -111,7 +111,8 @@ class Profiles:
     def values(self, key: str, part: Part) -> Array:
         """Of a part of a typed term."""
         names = part.variables(key)
-        for name in sorted(names - self._columns.keys()) or ([] if names else [part.name]):
+        if not names or names - self._columns.keys():
+            name = min(names - self._columns.keys(), default=part.name)
             also = "a column that is the same on all of a person's trials" if self.recorded else "block"
             raise InputError(
                 f"{key}: {name} is not in population.covariates, nor {also}. {suggest(name, self._columns)}"
@@ -141,7 +142,8 @@ class Profiles:
             for name in names & self.fitted["levels"].keys():
                 known = known & np.isin(self._levels(key, name), self.fitted["levels"][name])
         if not known.all():
-            for name in names & self.typed.keys():
+            if typed := names & self.typed.keys():
+                name = min(typed)
                 levels = self.fitted["levels"].get(name) if part.level is not None else None
                 advice = f"Its levels are {', '.join(levels)}." if levels else f"Fit a plain term of {name}."
                 raise InputError(

@@ -157,7 +157,8 @@ def _mixing(
         key, pair = f"population.correlations.{text}", frozenset(str(text).split(":"))
         if len(pair) != 2:
             raise InputError(f"{key}: name two parameters, as in population.correlations.beta0:sigma_h=0.4.")
-        for name in sorted(pair - set(varying)):
+        if fixed := pair - set(varying):
+            name = min(fixed)
             _known(key, name, values)
             raise InputError(f"{key}: {name} is not drawn from a distribution. Give population.{name} one.")
         pairs[pair] = number(key, value, _CORRELATION)

@@ -133,7 +133,8 @@ def run_free(replay: Replay, fit: Fit, cast: Cast, design: Design | None = None)
     setup = _setup(fit, replace(scenario, recorded=recorded), values)
 
     count, rng = len(recorded.lengths), stream(fit.seed, "ratings")
-    met, traced = recorded.rows(range(count)) >= 0, (*_TRACED, *["agreed"] * scenario.task.includes("advice"))
+    met = recorded.rows(range(count)) >= 0
+    traced = (*_TRACED, "agreed") if scenario.task.includes("advice") else _TRACED
     repeats, step = len(cast.deviations), max(1, _TRIALS_AT_ONCE // met.size)
     for first in range(0, repeats, step):
         last = min(first + step, repeats)

@@ -51,9 +51,9 @@ def candidates(request: Request, scenario: Scenario) -> list[Candidate]:
             f"human: {max(names, key=names.count)} is named twice. Each model needs its own name."
         )
     known = {key for model in models for key in settings_of(model)}
-    for key in {key for node in nodes for key in node} - known:
-        advice = suggest(str(key), known)
-        raise InputError(f"human.{key} is not a setting of {' or '.join(names)}. {advice}")
+    if unknown := [str(key) for node in nodes for key in node if key not in known]:
+        advice = suggest(unknown[0], known)
+        raise InputError(f"human.{unknown[0]} is not a setting of {' or '.join(names)}. {advice}")
 
     options, found = request.options, []
     assumptions(models, options)

@@ -40,8 +40,11 @@ class ClosedLoop:
         if self._scenario.advisers:
             raise InputError("A ClosedLoop runs one AI's policy. For several advisers, make one for each.")
         for policy in (block.policy for block in self._scenario.scored):
-            for name in (name for name in policy.values if policy.model.parameters[name].needs == "classes"):
-                raise InputError(f"A ClosedLoop is not told the AI's answer, so it cannot use policy.{name}.")
+            for name in policy.values:
+                if policy.model.parameters[name].needs == "classes":
+                    raise InputError(
+                        f"A ClosedLoop is not told the AI's answer, so it cannot use policy.{name}."
+                    )
         index = person - 1 if isinstance(person, int) else int(name_bits(person)) % 2**40
         self._stepper = Stepper(setup, people=range(index, index + 1))
         order = trial_order(self._stepper.rows)
@@ -152,8 +155,9 @@ class ClosedLoop:
             if block.policy.model.declared("SEES_OUTCOME")
             else ["ai_confidence"]
         )
-        for name in (name for name in needed if name not in given and not block.solo):
-            raise InputError(f"Trial {len(self._rows) + 1} has an AI, so signal needs {name}.")
+        missing = [name for name in needed if name not in given]
+        if missing and not block.solo:
+            raise InputError(f"Trial {len(self._rows) + 1} has an AI, so signal needs {missing[0]}.")
         if self._entered != at:
             self._stepper.enter(at, [0], _EVERY_COLUMN)
             self._entered = at

@@ -12,9 +12,9 @@ from ..workflows import request_for
 def one_condition(*overrides: Any) -> tuple[Request, Setup]:
     """The single cell that `run` would simulate."""
     request = request_for("run", overrides)
-    for key in request.typed.keys() & {"out", "dry_run", "executor"}:
+    if idle := request.typed.keys() & {"out", "dry_run", "executor"}:
         raise InputError(
-            f"{key} would have no effect: this runs here, a trial at a time, and writes nothing."
+            f"{min(idle)} would have no effect: this runs here, a trial at a time, and writes nothing."
         )
     plan = make_plan(request, records_confidence=True)
     if len(plan) > 1:

@@ -210,13 +210,13 @@ def _varying(
         ("vary", vary, model.parameters),
         ("correlated", correlated, varying),
     ):
-        for name in set(names) - set(known):
-            kind = "varying" if known is varying else "free"
+        if unknown := set(names) - set(known):
+            name, kind = min(unknown), "varying" if known is varying else "free"
             raise InputError(
                 f"{key}: {name} is not a {kind} parameter of {model.name}. {suggest(name, known)}"
             )
-    for name in set(shared) & set(vary):
-        raise InputError(f"{name} is named by both shared and vary. Remove one.")
+    if both := set(shared) & set(vary):
+        raise InputError(f"{min(both)} is named by both shared and vary. Remove one.")
     if not varying:
         raise InputError("shared: at least one parameter must vary between people.")
     return varying
@@ -237,8 +237,8 @@ def structures(
     known, found = {name for names in free for name in names}, [{} for _ in studies]
     for key in ("effects", "shared", "vary", "correlated"):
         given = options.get(key) or {}
-        for name in (name for name in map(str, given) if name not in known):
-            owners = " or ".join(model.name for model in models)
+        if unknown := [name for name in map(str, given) if name not in known]:
+            name, owners = unknown[0], " or ".join(model.name for model in models)
             held = any(name in model.parameters for model in models)
             advice = (
                 "It is fixed, or needs free= or a column that is absent." if held else suggest(name, known)

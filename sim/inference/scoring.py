@@ -93,9 +93,9 @@ def _refuse_unrecorded(scoring: Scoring, known: set[str]) -> None:
         if stage.data:
             raise InputError(f"A fit cannot run the person's stage {stage.name}, which has `data`.")
         needed = unknown if stage.name in drawing else unknown | task.draws.keys()
-        for name in sorted(needed & names_used(stage.function)):
+        if hidden := needed & names_used(stage.function):
             raise InputError(
-                f"The person's stage {stage.name} reads {name}, which a fit cannot know. "
+                f"The person's stage {stage.name} reads {min(hidden)}, which a fit cannot know. "
                 "Put it, or the field that follows from it, in the task's OBSERVATIONS."
             )
 

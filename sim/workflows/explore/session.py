@@ -73,7 +73,8 @@ class Session:
         self._scopes: dict[str, Scope] = {}
         self.baseline: Condition | None = None
         self.now = self.run({})
-        for key, reason in self.now.aside.items():
+        if self.now.aside:
+            key, reason = next(iter(self.now.aside.items()))
             raise InputError(f"The page cannot start with {key}: {reason}.")
 
     def choose(self, group: str, name: str) -> None:

@@ -114,9 +114,9 @@ def fit_and_conclude(
         if options["held_out"] and people < FOLDS:
             notes.append(f"With under {FOLDS} people, held-out scores rest mostly on the priors.")
         notes += flag_notes(results["flags"], people, len(candidates), best)
-        found = findings(results, best, settings[0]["by"]) + [" ".join(check.sentences)] * bool(
-            check.sentences
-        )
+        found = findings(results, best, settings[0]["by"])
+        if check.sentences:
+            found.append(" ".join(check.sentences))
         notes[:0] = found
         output.result.headline = models[[name for name in _HEADLINE if name in models]].dropna(
             axis=1, how="all"

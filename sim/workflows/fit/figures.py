@@ -67,9 +67,8 @@ def predictive(trials: Any, best: str) -> Figure:
         for at, model in enumerate(models):
             bins, colour = _binned(trials[trials["model"] == model], along, seen, expected), COLOURS[at % 6]
             calibration = along == expected
-            line = ax.plot(
-                bins["x"], bins["seen" if calibration else "expected"], color=colour, marker="." * calibration
-            )
+            shown, marker = ("seen", ".") if calibration else ("expected", "")
+            line = ax.plot(bins["x"], bins[shown], color=colour, marker=marker)
             handles[model] = line[0]
             if model == best and not calibration:
                 band = (np.clip(bins["expected"] + side * bins["reach"], 0, 1) for side in (-1, 1))

@@ -62,7 +62,9 @@ def _contrasts(lead: str, names: Any, rows: Any, value: str) -> list[str]:
     shown = known if known.sum() <= MOST_LISTED else clear & (clear.cumsum() <= MOST_LISTED)
     if known.any():
         listed = f": {_listed(names[shown], rows[shown], value)}" if shown.any() else ""
-        chance = " Where nothing differs, up to 1 in 20 does so by chance." * int(known.sum() > MOST_LISTED)
+        chance = (
+            " Where nothing differs, up to 1 in 20 does so by chance." if known.sum() > MOST_LISTED else ""
+        )
         sentences.append(f"{lead}{listed}. Intervals that exclude 0: {clear.sum()} of {known.sum()}.{chance}")
     if not known.all():
         sentences.append(

@@ -41,7 +41,7 @@ def _assumptions(fit: Fit) -> pd.DataFrame:
 def _size(trials: pd.DataFrame, fit: Fit) -> str:
     steps = fit.likelihood.steps
     counts = np.diff(steps.first_trial)
-    each = f"{counts.min():,}" + f" to {counts.max():,}" * int(np.ptp(counts) > 0)
+    each = f"{counts.min():,} to {counts.max():,}" if np.ptp(counts) else f"{counts[0]:,}"
     task = "the delegation task"
     if steps.task.includes("advice"):
         task = f"the advice task with {steps.options} options, where a choice is a trial without agreement"

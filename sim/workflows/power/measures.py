@@ -83,7 +83,8 @@ def refuse_unrecorded(arm: Arm, metrics: Sequence[str]) -> None:
     for block in (block for block in blocks if block.solo):
         with_ai = [name for name, metric in task.metrics.items() if not metric.solo]
         faults |= dict.fromkeys(with_ai, f"the block {block.name} has no AI")
-    for name in (name for name in metrics if name in faults):
+    if refused := [name for name in metrics if name in faults]:
+        name = refused[0]
         others = ", ".join(other for other in task.metrics if other not in faults)
         raise InputError(
             f"metric: no experiment would record {name} here, since {faults[name]}. Try {others}."

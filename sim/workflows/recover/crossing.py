@@ -43,11 +43,11 @@ class RecoveryCell(Batch):
         signals = "heed" in priors or self.setup.scenario.signals
         free = free_priors(model, fixed, with_heed(model, fixed, priors) if signals else priors)
         for effect in structure.effects:
-            terms = [
-                *(structure.covariates if np.ptp(effect.usual) else ()),
-                *["block"] * bool(effect.by_block),
-            ]
-            formulas |= {effect.parameter: " + ".join(terms)} if terms else {}
+            terms = list(structure.covariates) if np.ptp(effect.usual) else []
+            if effect.by_block:
+                terms.append("block")
+            if terms:
+                formulas[effect.parameter] = " + ".join(terms)
         formulas |= self.options["effects"] or {}
         correlated = [name for name in structure.mixing if name in free and self.matches]
         return {"effects": {k: own for k, own in formulas.items() if k in free}, "correlated": correlated}

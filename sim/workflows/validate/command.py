@@ -87,8 +87,8 @@ def execute(request: Request) -> Result:
     options = request.options
     if options["data"] is None:
         raise InputError("validate needs a trial table, as in data=trials.csv.")
-    for key in (key for key, value in request.typed.items() if isinstance(value, Each | Interval)):
-        raise InputError(f"{key} takes one value in validate.")
+    if swept := [key for key, value in request.typed.items() if isinstance(value, Each | Interval)]:
+        raise InputError(f"{swept[0]} takes one value in validate.")
     if options["train"] and options["difficulty"] == "items":
         raise InputError("train cannot be used with difficulty=items, which reads the answers in every row.")
     layout = Layout.from_settings({key: options[key] for key in SETTINGS}, scenario_of(request).task)

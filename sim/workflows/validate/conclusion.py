@@ -145,7 +145,8 @@ def validate_and_conclude(
             output.save(name, table)
         found, notes = findings(model.name, tables), output.result.notes
         notes += [*found, *_cautions(fit, replay, design, shift_sd)]
-        notes += [prior_note(study.frame, left_out)] * bool(settings["experience"])
+        if settings["experience"]:
+            notes.append(prior_note(study.frame, left_out))
         notes += [*remarks, *assumption_notes(study.frame, scenario)]
         output.result.headline = tables["statistics"].drop(columns=["people", "covered"], errors="ignore")
 

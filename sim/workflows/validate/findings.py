@@ -29,9 +29,10 @@ def _overall(model: str, table: Any) -> list[str]:
     if (table["verdict"] == UNJUDGED).any():
         found = [f"Under {FEWEST_PEOPLE} people are too few to judge {model} by, so there is no verdict."]
     else:
+        named = f": {_named(table, RIGHT)}" if right else ""
         found = [
             f"Running free on {trials}, {model}'s simulated people get {right} of {right + wrong} statistics "
-            f"right, to within {MOST_ERRORS} standard errors{f': {_named(table, RIGHT)}' * bool(right)}."
+            f"right, to within {MOST_ERRORS} standard errors{named}."
         ]
     if wrong:
         found.append(" ".join([f"They get {wrong} wrong.", *misses(table)]))

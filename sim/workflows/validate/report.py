@@ -104,8 +104,7 @@ def fill_report(page: Page, tables: Mapping[str, Any], found: Sequence[str], mod
         overall.drop(columns="people"),
         "The standard error is the real value's, from resampling people, and z is the gap in those errors. "
         f"A statistic is wrong beyond {MOST_ERRORS}."
-        + " No change is its value in the fitted rows."
-        * ("no_change" in overall),
+        + (" No change is its value in the fitted rows." if "no_change" in overall else ""),
     )
     page.heading("The next choice")
     page.table(

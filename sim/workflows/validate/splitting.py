@@ -36,8 +36,9 @@ def conditions(
 ) -> dict[tuple[str, str], Array]:
     """By column and level, the condition's share of these rows."""
     named = [normalise(str(name)) for name in by]
-    for name in (name for name in named if name not in frame):
-        raise InputError(f"by: the data has no column {name}. {suggest(name, map(str, frame.columns))}")
+    for name in named:
+        if name not in frame:
+            raise InputError(f"by: the data has no column {name}. {suggest(name, map(str, frame.columns))}")
     usual = [name for name in dict.fromkeys((*map(normalise, train), *USUAL_COLUMNS)) if name in frame]
     found = {}
     for names in [named] if named else [[name] for name in usual]:
