@@ -32,7 +32,7 @@ class Field(Variable):
     varies: bool = False
     """A stage may change its `setting`, so a table must trace it."""
     from_table: Callable[[Any], Any] | None = None
-    """Where trials are recorded, gives its values from the `Table`, in place of the column of its name."""
+    """Where trials are recorded, gives its values from `TrialArrays`, in place of its own column."""
     labels: Callable[[Any], Sequence[str]] | None = None
     """Gives a label's names from the `Scenario`. Without any, they are the numbers from 1."""
     formula: Callable[[Any], Any] | None = None

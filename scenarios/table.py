@@ -15,7 +15,7 @@ _PRIOR_TRIALS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class TrialArrays:
     """A row for each trial, person by person. `table[name]` is NaN where a column is empty or absent."""
 
     columns: Mapping[str, Array]
@@ -24,7 +24,7 @@ class Table:
     options: int
 
     @classmethod
-    def of(cls, frame: Any, fresh: Array, options: int, more: Mapping[str, Array] = {}) -> "Table":
+    def of(cls, frame: Any, fresh: Array, options: int, more: Mapping[str, Array] = {}) -> "TrialArrays":
         """From a DataFrame's numbers, and its advisers' names."""
         numbers = frame.select_dtypes(["number", "bool"])
         columns = {name: own.to_numpy(dtype=float, na_value=np.nan) for name, own in numbers.items()}
@@ -86,11 +86,11 @@ def _rate_by(group: Array, flag: Array) -> Array:
     )[group]
 
 
-def ai_rate(table: Table) -> Array:
+def ai_rate(table: TrialArrays) -> Array:
     return _rate_by(table.pairing, table["ai_correct"])
 
 
-def ai_luck(table: Table) -> Array:
+def ai_luck(table: TrialArrays) -> Array:
     """The mean of the AI's standard normal noise, given that it fell below `ai_cut` or above it."""
     from scipy.special import ndtr
 
@@ -98,7 +98,7 @@ def ai_luck(table: Table) -> Array:
     return np.nan_to_num(side * np.exp(-cut * cut / 2) / np.sqrt(2 * np.pi) / ndtr(-side * cut))
 
 
-def luck_share(table: Table) -> Array:
+def luck_share(table: TrialArrays) -> Array:
     """The share of that noise's variance that the outcome removes."""
     luck = ai_luck(table)
     return luck * (luck - table.ai_cut)

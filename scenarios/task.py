@@ -165,10 +165,11 @@ def _fields(layers: tuple[Source, ...], kind: type) -> dict[str, Any]:
 @cache
 def _stages(layers: tuple[Source, ...]) -> list[Stage]:
     stages: list[Stage] = []
-    for stage in (stage for layer in layers for stage in getattr(layer.module, "STAGES", ())):
-        names = [other.name for other in stages]
-        if stage.name in names:
-            stages[names.index(stage.name)] = stage
-        else:
-            stages.insert(names.index(stage.before) if stage.before else len(stages), stage)
+    for layer in layers:
+        for stage in getattr(layer.module, "STAGES", ()):
+            names = [other.name for other in stages]
+            if stage.name in names:
+                stages[names.index(stage.name)] = stage
+            else:
+                stages.insert(names.index(stage.before) if stage.before else len(stages), stage)
     return stages

@@ -13,7 +13,7 @@ from ...scenarios.schedule import Scenario
 from ..engine.streams import name_bits
 from ..errors import InputError, suggest
 from ..io.tables.layout import LABELS
-from .formulas import Part, as_levels
+from .formulas import TermPart, as_levels
 from .options import is_number
 from .values import distribution
 
@@ -108,7 +108,7 @@ class Profiles:
     def _levels(self, key: str, name: str) -> Array:
         return self._over(key, [name], lambda key, rows: as_levels(key, name, rows))
 
-    def values(self, key: str, part: Part) -> Array:
+    def values(self, key: str, part: TermPart) -> Array:
         """Of a part of a typed term."""
         names = part.variables(key)
         if not names or names - self._columns.keys():
@@ -126,7 +126,7 @@ class Profiles:
                 )
         return self._over(key, names, part.values)
 
-    def fitted_values(self, part: Part) -> Array:
+    def fitted_values(self, part: TermPart) -> Array:
         """Of a part of a fitted term. Where the scenario cannot give it, it is a fitted person's own mean."""
         key, means = (
             f"population: the fitted effect of {part.name}",
@@ -157,4 +157,4 @@ class Profiles:
         return np.atleast_2d(np.where(known, values, means[self._who]))
 
     def _numbers(self, key: str, name: str) -> Array:
-        return self._over(key, [name], Part(name, name).values)
+        return self._over(key, [name], TermPart(name, name).values)

@@ -167,7 +167,9 @@ def blame_bad_cell(request: Request, message: str) -> None:
     if not table or message.startswith(table):
         return
     sheet = _read_conditions(request)
-    for key in (key for key in sheet.names if re.search(rf"(?<![\w.]){re.escape(key)}(?!\.?\w)", message)):
+    for key in sheet.names:
+        if not re.search(rf"(?<![\w.]){re.escape(key)}(?!\.?\w)", message):
+            continue
         for row, cell in enumerate(sheet.value(key)):
             spellings = [cell] if isinstance(cell, str) else [str(cell), str(float(cell)), f"{cell:g}"]
             shown = "|".join(map(re.escape, spellings))

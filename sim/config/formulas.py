@@ -14,7 +14,7 @@ MOST_TERMS = 100
 _LEVEL = re.compile(r"(?:C\()?`?(\w+)`?\)?\[(?:T\.)?(.*)\]")
 
 
-class Part(NamedTuple):
+class TermPart(NamedTuple):
     """A term is the product of its parts, as age:block[T.late] is of two."""
 
     name: str
@@ -37,7 +37,7 @@ class Part(NamedTuple):
         return matrix[self.name if self.name in matrix else matrix.columns[0]].to_numpy(dtype=float)
 
 
-def parts_of(term: str) -> list[Part]:
+def parts_of(term: str) -> list[TermPart]:
     names, depth = [""], 0
     for letter in term:
         depth += (letter in "([") - (letter in ")]")
@@ -46,7 +46,9 @@ def parts_of(term: str) -> list[Part]:
         else:
             names[-1] += letter
     return [
-        Part(name, *found.groups()) if (found := _LEVEL.fullmatch(name)) else Part(name, _call_in(name))
+        TermPart(name, *found.groups())
+        if (found := _LEVEL.fullmatch(name))
+        else TermPart(name, _call_in(name))
         for name in map(str.strip, names)
     ]
 

@@ -63,7 +63,9 @@ def stakes_of(node: Mapping[str, Any], model: Model, origins: Mapping[str, str])
     stated = float(_STAKES.checked("population.stakes", node.get("stakes", STANDARD_STAKES)))
     fitted = read_fitted(node["source"])["models"][model.name]["stakes"] if is_fitted(node) else {}
     stakes = {}
-    for name in (name for name, parameter in model.parameters.items() if parameter.per_point):
+    for name, parameter in model.parameters.items():
+        if not parameter.per_point:
+            continue
         if name not in origins:
             stakes[name] = STANDARD_STAKES
         elif origins[name] == f"population.{name}":

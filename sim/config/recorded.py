@@ -13,7 +13,7 @@ from ...scenarios.observations import Given, Rating
 from ...scenarios.payoffs import STANDARD_STAKES, Payoffs
 from ...scenarios.recording import Recorded
 from ...scenarios.schedule import Block, Scenario
-from ...scenarios.table import Table, scale_of
+from ...scenarios.table import TrialArrays, scale_of
 from ...scenarios.task import ADVICE, Task
 from ..errors import InputError
 from ..io.tables.layout import PAYOFFS, SETTINGS, Layout
@@ -153,7 +153,9 @@ def recorded_scenario(
     )
 
 
-def _design(task: Task, table: Table, human: Model, block: Block, first_answers: bool) -> dict[str, Array]:
+def _design(
+    task: Task, table: TrialArrays, human: Model, block: Block, first_answers: bool
+) -> dict[str, Array]:
     """The items and the advice, and on request the first answers. None follows from a final answer."""
     names = ["difficulty", "ai_correct", "ai_luck", "luck_share", "ai_rate", "true_answer", "ai_lure"]
     names += _FIRST_ANSWER if first_answers else ()
@@ -174,7 +176,7 @@ def _design(task: Task, table: Table, human: Model, block: Block, first_answers:
     return supplied
 
 
-def _is_graded(table: Table) -> bool:
+def _is_graded(table: TrialArrays) -> bool:
     """Whether the signals are confidences, and not only requests for help."""
     return bool(((table["signal"] > 0) & (table["signal"] < 1)).any())
 

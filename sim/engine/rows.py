@@ -110,12 +110,15 @@ class Rows:
         values, stakes, human = self._moved(self._human, block), self.setup.scenario.stakes, self.setup.human
         values |= {name: np.rint(own) for name, own in values.items() if human.model.parameters[name].integer}
         stakes_of: dict[str, Any] = dict(self.setup.stakes_of)
-        for name, change in block.human.items() if block else ():
-            if isinstance(change, Shift):
-                values[name] = human.model.parameters[name].shifted(values[name], self.value(change.by, name))
-            else:
-                values |= self.parameters(Agent(human.model, {name: change}))
-                stakes_of.pop(name, None)
+        if block:
+            for name, change in block.human.items():
+                if isinstance(change, Shift):
+                    values[name] = human.model.parameters[name].shifted(
+                        values[name], self.value(change.by, name)
+                    )
+                else:
+                    values |= self.parameters(Agent(human.model, {name: change}))
+                    stakes_of.pop(name, None)
         for name, parameter in human.model.parameters.items():
             if parameter.per_point and name in values:
                 belongs_to: Any = stakes_of.get(name, stakes)

@@ -72,10 +72,11 @@ def not_run(reason: str) -> list[str]:
 
 def _foreign_changes(plan: Plan, kept: Collection[str]) -> Iterator[str]:
     """A shift of the bias is in log odds in every model."""
-    for block in (block for batch in plan.batches for block in batch.setup.scenario.blocks):
-        for name, value in block.human.items():
-            if name not in kept and not (name == "beta0" and isinstance(value, Shift)):
-                yield name
+    for batch in plan.batches:
+        for block in batch.setup.scenario.blocks:
+            for name, value in block.human.items():
+                if name not in kept and not (name == "beta0" and isinstance(value, Shift)):
+                    yield name
 
 
 def _ability(request: Request, population: dict[str, Any], model: Model) -> dict[str, Any]:

@@ -61,7 +61,9 @@ def candidates(request: Request, scenario: Scenario) -> list[Candidate]:
         own = with_study(model).parameters
         free = [name for name in options["free"] or [] if name in own]
         fix, prior = ({k: v for k, v in (options[key] or {}).items() if k in own} for key in ("fix", "prior"))
-        for name in (name for name in own if node.get(name) is not None):
+        for name in own:
+            if node.get(name) is None:
+                continue
             if name not in (*free, *fix, *prior):
                 (prior if isinstance(node[name], dict) else fix)[name] = node[name]
             elif f"human.{name}" in request.typed:

@@ -102,11 +102,13 @@ def rating_scales(rows: Rows, trials: pa.Table, observation: Recording) -> dict[
         setup.scenario.recorded,
         {n: rows.flat(each)[person] for n, each in rows.ratings().items()},
     )
-    for block in setup.scenario.blocks if any(effect.by_block for effect in setup.structure.effects) else ():
-        inside = pc.equal(trials["block"].cast(pa.string()), block.name).to_numpy()
-        own = {
-            n: np.where(inside, rows.flat(each)[person], own[n]) for n, each in rows.ratings(block).items()
-        }
+    if any(effect.by_block for effect in setup.structure.effects):
+        for block in setup.scenario.blocks:
+            inside = pc.equal(trials["block"].cast(pa.string()), block.name).to_numpy()
+            own = {
+                n: np.where(inside, rows.flat(each)[person], own[n])
+                for n, each in rows.ratings(block).items()
+            }
     for name in setup.scenario.task.observed(Rating):
         scale = Scale(
             noise=0 if name in setup.human.model.declared("REPORTS", ()) else observation.rating_noise

@@ -72,7 +72,9 @@ def assumptions(models: Sequence[Model], options: Mapping[str, Any]) -> list[Ass
     found = []
     for model in models:
         own, priors = model.parameters, {}
-        for name in (name for name in own if name in prior):
+        for name in own:
+            if name not in prior:
+                continue
             priors[name] = parameter_value(f"prior.{name}", prior[name], own[name])
             if not isinstance(priors[name], Distribution):
                 raise InputError(f"prior.{name} takes a distribution. To hold it at a value, use fix.{name}.")

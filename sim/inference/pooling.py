@@ -26,14 +26,14 @@ NEAR, SETTLED = 1.0, 0.2
 Parts = TypeVar("Parts", Sites, Shapes)
 
 
-class Effort(NamedTuple):
+class Sampling(NamedTuple):
     draws: int
     """For a person's mean and covariance."""
     picks: int
     """Of those, for their slopes."""
 
 
-ROUGH, CAREFUL = Effort(128, 8), Effort(512, 32)
+ROUGH, CAREFUL = Sampling(128, 8), Sampling(512, 32)
 
 
 @cache
@@ -106,7 +106,7 @@ class Pooling:
 
         return self.in_chunks(work, people, own.shape[1])[0]
 
-    def _posteriors(self, priors: Gaussians, effort: Effort) -> tuple[Gaussians, Array, Array]:
+    def _posteriors(self, priors: Gaussians, effort: Sampling) -> tuple[Gaussians, Array, Array]:
         """By importance sampling about a guess: each person's exact mean and covariance, and some draws; and
         how the covariance of `_prior_scores` exceeds a Gaussian's.
 
@@ -163,7 +163,7 @@ class Pooling:
 
         return self.in_chunks(work, self.everyone, 2 * picks.shape[1] * len(order))
 
-    def sites(self, priors: Gaussians, effort: Effort) -> tuple[Sites, Shapes]:
+    def sites(self, priors: Gaussians, effort: Sampling) -> tuple[Sites, Shapes]:
         """They match the exact posteriors in the varying coordinates, and the information in the others."""
         size, order = len(self.varying), np.concatenate([self.varying, self.shared])
         posteriors, picks, excess = self._posteriors(priors, effort)

@@ -5,14 +5,14 @@ import numpy as np
 from ...agents.distributions import Array
 from ...agents.humans._study import RATINGS
 from ...scenarios.observations import RATING_POINTS
-from ...scenarios.table import Table, cuts_between, scale_of
+from ...scenarios.table import TrialArrays, cuts_between, scale_of
 from .scoring import PINNED, Scoring
 
 OPEN = 1e4
 """How far the ends of a scale reach. A missing rating reaches so far both ways."""
 
 
-def ratings_in(table: Table, name: str) -> Array:
+def ratings_in(table: TrialArrays, name: str) -> Array:
     """From 0 to 1, as the reader gives them. A frame from `observe` has them in points."""
     ratings = table[name]
     return (ratings - 1) / (RATING_POINTS - 1) if (ratings > 1).any() else ratings
@@ -25,7 +25,7 @@ def _ends(ratings: Array) -> tuple[Array, Array]:
     return np.where(missing, -OPEN, ends[level]), np.where(missing, OPEN, ends[level + 1])
 
 
-def with_ratings(scoring: Scoring, table: Table, pooled: bool) -> tuple[Scoring, dict[str, Array]]:
+def with_ratings(scoring: Scoring, table: TrialArrays, pooled: bool) -> tuple[Scoring, dict[str, Array]]:
     """The scoring of the table's ratings, and the values that it needs supplied.
 
     One person's trials are too few to tell a scale from what it measures, so only pooled fits take scales.

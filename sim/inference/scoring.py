@@ -139,7 +139,9 @@ def _after_judgement(fused: _Fuser, stages: list[Stage], with_ai: bool, forecast
     earlier: list[Any] = [*fused.ratings(with_ai, True), filtering.add_prior if forecasts else None]
     for stage in stages:
         parts: list[Any] = [stage.function]
-        for name in (name for name, choice in choices.items() if choice.stage == stage.name):
+        for name, choice in choices.items():
+            if choice.stage != stage.name:
+                continue
             if earlier:
                 parts += [*earlier, fused.choice(filtering.add_forecast, name) if forecasts else None]
             parts.append(fused.choice(filtering.score_choice, name))

@@ -17,7 +17,7 @@ from ...agents.model import Model
 from ...scenarios.observations import Decision, Given, Rating
 from ...scenarios.payoffs import STANDARD_STAKES, Payoffs
 from ...scenarios.schedule import Block, Scenario
-from ...scenarios.table import Table
+from ...scenarios.table import TrialArrays
 from ...scenarios.task import Task
 from ..config.blocks import ScenarioBuilder
 from ..config.effects import Effects
@@ -136,7 +136,7 @@ def _blocks(trials: pd.DataFrame, scenario: Scenario) -> tuple[list[Block], Arra
     return [scenario.scored[0], *scenario.blocks], np.broadcast_to(found + 1, len(trials))
 
 
-def _recorded(table: Table, task: Task, blocks: list[Block], block: Array) -> dict[str, Array]:
+def _recorded(table: TrialArrays, task: Task, blocks: list[Block], block: Array) -> dict[str, Array]:
     """Each field that a table or the scenario can give, with NaN where neither does."""
     values = {}
     for name, field in task.fields.items():
@@ -154,7 +154,9 @@ def _recorded(table: Table, task: Task, blocks: list[Block], block: Array) -> di
 def _skipped(scenario: Scenario) -> frozenset[str]:
     """The person's stages that run in none of the blocks."""
     skipped = set()
-    for stage in (stage for stage in scenario.task.stages if stage.agent == "human"):
+    for stage in scenario.task.stages:
+        if stage.agent != "human":
+            continue
         runs = {bool(stage.when(block)) for block in scenario.blocks} if stage.when else {True}
         if len(runs) > 1 and stage.gives not in scenario.task.observations:
             raise InputError(
@@ -216,7 +218,7 @@ def make_steps(
     keys, unit = np.unique(person * len(group_names) + group, return_inverse=True)
     people = [str(name) for name in np.asarray(ids)[keys // len(group_names)]]
 
-    task, table = scenario.task, Table.of(trials, fresh, scenario.scored[0].options)
+    task, table = scenario.task, TrialArrays.of(trials, fresh, scenario.scored[0].options)
     scoring, rated = with_ratings(Scoring(task, with_study(model), _skipped(scenario)), table, pooled)
     blocks, block = _blocks(trials, scenario)
     values = _recorded(table, task, blocks, block) | rated
@@ -256,7 +258,7 @@ def make_steps(
     )
 
 
-def _choices(task: Task, table: Table) -> Array:
+def _choices(task: Task, table: TrialArrays) -> Array:
     if not task.includes("advice"):
         return table["relied"]
     agreed = (table["agreed"] == 1) | (table["human_correct"] + table["ai_correct"] == 2)
@@ -348,7 +350,7 @@ class _Ways:
                 raise InputError(f"The task needs {name} on every trial, and the data lacks it on some.")
             np.nan_to_num(own, copy=False)
 
-    def kept_answers(self, table: Table) -> Array:
+    def kept_answers(self, table: TrialArrays) -> Array:
         """For each step, the chance that the final answer was as right or wrong as it was.
 
         Among more than two options, turning down a wrong AI shows a first answer that went unrecorded.

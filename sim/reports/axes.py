@@ -61,7 +61,9 @@ def shape_of(frame: pd.DataFrame, keys: Sequence[str], sampled: Collection[str] 
     frame = over_replicates(frame, keys)
     levels: dict[str, list[Any]] = {}
     followers = []
-    for key in (key for key in keys if key in frame):
+    for key in keys:
+        if key not in frame:
+            continue
         values = frame[key].dropna().unique()
         # A key that is paired with an earlier one adds nothing, unless both are samples.
         paired = (

@@ -62,7 +62,9 @@ class Glossary:
         # A user's file may have moved since the run, and a group's choice need not name a model.
         with suppress(InputError):
             self.add_task(find_task(config.get("scenario", {}), folder))
-        for kind in (kind for kind in KINDS if isinstance(config.get(kind), dict)):
+        for kind in KINDS:
+            if not isinstance(config.get(kind), dict):
+                continue
             swept = self.typed.get(kind)
             for name in (config[kind].get("model"), *(swept.values if isinstance(swept, Each) else ())):
                 with suppress(InputError):
@@ -78,15 +80,17 @@ class Glossary:
 
     def add_model(self, model: Model) -> None:
         self.models[f"{model.kind} {model.name}"] = _summary(model.sources[-1].module)
-        for source in (source for source in model.sources if source.name.startswith("choices.")):
-            self.models[f"choice rule {source.name.removeprefix('choices.')}"] = _summary(source.module)
+        for source in model.sources:
+            if source.name.startswith("choices."):
+                self.models[f"choice rule {source.name.removeprefix('choices.')}"] = _summary(source.module)
         for name, parameter in model.parameters.items():
             # A person's parameters go by symbols, which their meanings' first words spell out.
             clause = re.split("[,;]", parameter.meaning)[0]
             spelled = model.kind == "human" and len(clause) <= LONGEST_NAME
             self.define(f"{model.kind}.{name}", parameter.meaning, clause if spelled else "")
-        for name, meaning in model.data_file.settings.items() if model.data_file else ():
-            self.define(f"{model.kind}.{name}", meaning)
+        if model.data_file:
+            for name, meaning in model.data_file.settings.items():
+                self.define(f"{model.kind}.{name}", meaning)
 
     def define(self, key: str, meaning: str, name: str = "") -> None:
         self.meanings[key] = meaning

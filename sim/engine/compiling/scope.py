@@ -87,18 +87,19 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-class Scope:
+class FunctionScope:
     def __init__(self, function: FunctionType, bound: Mapping[str, Any] = {}) -> None:
         self.function, self.bound = function, dict(bound)
         self.definition, self.users = definition_of(function), is_users(function)
         cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
         self._outer = {name: cell.cell_contents for name, cell in cells}
-        for node in ast.walk(self.definition) if self.users else ():
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                try:
-                    exec(compile(ast.Module([node], []), "", "exec"), function.__globals__, self._outer)
-                except ImportError as error:
-                    raise self.mistake(node, f"{type(error).__name__}: {error}") from None
+        if self.users:
+            for node in ast.walk(self.definition):
+                if isinstance(node, ast.Import | ast.ImportFrom):
+                    try:
+                        exec(compile(ast.Module([node], []), "", "exec"), function.__globals__, self._outer)
+                    except ImportError as error:
+                        raise self.mistake(node, f"{type(error).__name__}: {error}") from None
         self.locals = set(_own_names(function.__code__)) - self._outer.keys()
 
     def mistake(self, node: Any, message: str) -> InputError:
@@ -153,7 +154,7 @@ def field_uses(stage: Any) -> list[Use]:
     """Where a stage, or any function that it names, uses a field of anything but `me`."""
     found, functions = [], [plain(stage)]
     for function in functions:
-        scope = Scope(function)
+        scope = FunctionScope(function)
         nodes = [node for line in scope.definition.body for node in ast.walk(line)]
         added = [n.target for n in nodes if isinstance(n, ast.AugAssign) and type(n.op) in (ast.Add, ast.Sub)]
         for node in nodes:

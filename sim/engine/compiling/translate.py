@@ -19,7 +19,7 @@ import numpy as np
 
 from ....agents.model import Returns, names_used
 from . import fastmath, intrinsics
-from .scope import UNKNOWN, Scope, is_source, is_users, plain
+from .scope import UNKNOWN, FunctionScope, is_source, is_users, plain
 from .shortcuts import ForInlining
 
 JIT_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
@@ -132,7 +132,7 @@ class _Supplying(ast.NodeTransformer):
         return ast.copy_location(ast.Pass(), node) if dropped else node
 
 
-class Rewriter(Scope, ast.NodeTransformer):
+class Rewriter(FunctionScope, ast.NodeTransformer):
     def __init__(
         self,
         function: FunctionType,

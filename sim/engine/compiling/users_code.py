@@ -222,15 +222,16 @@ class UsersRewriter(Rewriter):
     def visit_Assign(self, node: ast.Assign | ast.AugAssign) -> Any:
         fixed = self.known(node.value) is not UNKNOWN  # so that `me.last = math.nan` can be meant
         after = [_flag(part.id, True) for part in _targets(node, ast.Name) if part.id in self.doubtful]
-        for field in _targets(node, ast.Attribute) if self.watch else ():
-            name, value = ast.unparse(field), ast.Attribute(field.value, field.attr, ast.Load())
-            if not name.startswith("me.") and (allowed := dict(self.ranges).get(field.attr)):
-                after.append(
-                    ast.Expr(self.in_range(node, f"{name} was set to {{}}, and must be", allowed, value))
-                )
-            elif not fixed:
-                message = f"{name} was set to nan, which is not a number."
-                after.append(ast.Expr(self.guard(guards.stored, node, message, value)))
+        if self.watch:
+            for field in _targets(node, ast.Attribute):
+                name, value = ast.unparse(field), ast.Attribute(field.value, field.attr, ast.Load())
+                if not name.startswith("me.") and (allowed := dict(self.ranges).get(field.attr)):
+                    after.append(
+                        ast.Expr(self.in_range(node, f"{name} was set to {{}}, and must be", allowed, value))
+                    )
+                elif not fixed:
+                    message = f"{name} was set to nan, which is not a number."
+                    after.append(ast.Expr(self.guard(guards.stored, node, message, value)))
         self.generic_visit(node)
         return [node, *(ast.copy_location(line, node) for line in after)]
 

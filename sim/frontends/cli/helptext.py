@@ -58,8 +58,9 @@ def parameter_rows(kind: str) -> Iterator[Row]:
     for (name, parameter), own in sorted(holders.items(), key=lambda item: len(item[1]) < len(models)):
         yield _parameter_row(f"{kind}.{name}", parameter, own if len(own) < len(models) else ())
     for name, model in models.items():
-        for key, meaning in model.data_file.settings.items() if model.data_file else ():
-            yield f"{kind}.{key}", "", "", f"{meaning} ({name})"
+        if model.data_file:
+            for key, meaning in model.data_file.settings.items():
+                yield f"{kind}.{key}", "", "", f"{meaning} ({name})"
     if kind == "human":
         yield "human.choice", "logistic", "|".join(built_in("choice")), "the choice rule"
         for rule in built_in("choice"):

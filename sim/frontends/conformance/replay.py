@@ -41,7 +41,7 @@ def _trimmed(hook: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *arguments: plain(hook)(*arguments[:count])
 
 
-class Replay:
+class PythonTwin:
     """A watcher for a `Stepper`. Python goes first, to name the line where compiled code would crash."""
 
     def __init__(self, watched: Callable[[Call], bool], lanes: int) -> None:

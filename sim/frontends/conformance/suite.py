@@ -24,7 +24,7 @@ from ...engine.stages import Call
 from ...errors import InputError
 from ...workflows import request_for
 from ..mesa.cohort import Cohort
-from .replay import Replay
+from .replay import PythonTwin
 
 PEOPLE, TRIALS, REPLAYED = 200, 30, 6
 MOST_DIFFERING = 0.02
@@ -121,7 +121,7 @@ class _Suite:
         return is_users(call.stage.function) if self.is_task else call.model == self.model
 
     def python(self) -> Iterator[tuple[str, str, str]]:
-        replay = Replay(self._is_checked, REPLAYED)
+        replay = PythonTwin(self._is_checked, REPLAYED)
         cohort, everyone = Cohort(self._setup({"people": REPLAYED}), watcher=replay), range(REPLAYED)
         for _ in range(cohort.trials):
             cohort.step(everyone, everyone)
@@ -184,14 +184,15 @@ class _Suite:
             yield from self._ai()
 
     def _ai(self) -> Iterator[tuple[str, str, str]]:
-        for wanted in (0.65, 0.9) if "accuracy" in self.agent.values else ():
-            right = self._trace({"ai.accuracy": wanted})["ai_correct"][0, :, :TRIALS].mean(axis=1)
-            if abs(right.mean() - wanted) > 5 * right.std() / np.sqrt(len(right)):
-                raise self._failure(
-                    f"with ai.accuracy={wanted} it is right {right.mean():.1%} of the time. Make `answer` "
-                    "follow me.accuracy, or define `assess`, which removes that parameter."
-                )
-            yield _row(f"accuracy {wanted}", True, "", f"right {right.mean():.1%} of the time")
+        if "accuracy" in self.agent.values:
+            for wanted in (0.65, 0.9):
+                right = self._trace({"ai.accuracy": wanted})["ai_correct"][0, :, :TRIALS].mean(axis=1)
+                if abs(right.mean() - wanted) > 5 * right.std() / np.sqrt(len(right)):
+                    raise self._failure(
+                        f"with ai.accuracy={wanted} it is right {right.mean():.1%} of the time. Make "
+                        "`answer` follow me.accuracy, or define `assess`, which removes that parameter."
+                    )
+                yield _row(f"accuracy {wanted}", True, "", f"right {right.mean():.1%} of the time")
         right, confidence = self.usual["ai_correct"] == 1, self.usual["ai_confidence"]
         informed = 0 < right.mean() < 1 and confidence[right].mean() > confidence[~right].mean()
         yield _row("surer when right", informed, "its confidence is no higher when it is right")

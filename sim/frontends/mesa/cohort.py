@@ -117,8 +117,9 @@ class Cohort:
                 (self._person_in if is_person else self._ai_in)[agent] = phase
                 if is_person:
                     self._arrive(agent, self._block(phase))
-                for kind in () if is_person else ("ai", "policy"):
-                    self._changed.pop((kind, agent), None)
+                if not is_person:
+                    for kind in ("ai", "policy"):
+                        self._changed.pop((kind, agent), None)
 
     def _has_left(self, ai: int, phase: int) -> bool:
         """Whether the AI was last used in an earlier block, and nobody faces it there still."""

@@ -201,8 +201,9 @@ class Result:
     def attach(self, shards: Shards) -> None:
         """Offers a sweep's tables, and credits what computed its cells."""
         self.shards = shards
-        for name in (name for name in shards.names if not name.startswith("_")):
-            self[name] = partial(_frame, shards, name)
+        for name in shards.names:
+            if not name.startswith("_"):
+                self[name] = partial(_frame, shards, name)
         environments = shards.environments
         if environments and (versions := json.loads(combined(environments))):
             self.config["versions"] = versions

@@ -115,7 +115,9 @@ def _rename(sheet: Sheet, layout: Layout) -> Sheet:
             sheet.notes.append(f"The column {sheet.headers[header]} was read as {name}.")
     # The rest are carried along, under names that no standard column has.
     used = {header for name, header in found.items() if name != "block" or header == "block"}
-    for header in (header for header in sheet.names if header not in used):
+    for header in sheet.names:
+        if header in used:
+            continue
         name = header
         while name in (*layout.names, "fresh") or name in found or (name != header and name in sheet):
             name += "_original"

@@ -23,7 +23,7 @@ _FEW_ROWS = 10
 _FEW_ANSWERS = 5
 
 
-class Answers(NamedTuple):
+class CodedAnswers(NamedTuple):
     codes: dict[str, Floats]
     """For each column of answers, a position in `names`, or NaN."""
     names: tuple[str, ...]
@@ -35,14 +35,14 @@ class Answers(NamedTuple):
         return np.where(np.isnan(gap), np.nan, gap == 0)
 
 
-def derive_outcomes(sheet: Sheet, layout: Layout) -> tuple[dict[str, Floats], Answers]:
+def derive_outcomes(sheet: Sheet, layout: Layout) -> tuple[dict[str, Floats], CodedAnswers]:
     """Those of the three 0/1 columns that the sheet lacks and its answers give; and the answers."""
     derivable = [name for name, sources in SOURCES.items() if all(source in sheet for source in sources)]
     if present := [name for name in derivable if name in sheet]:
         sheet.notes.append(f"Read from the file, and not derived from the answers: {some(present)}.")
     wanted = [name for name in derivable if name not in sheet]
     if not (wanted or {"ai_correct", "relied"} <= set(derivable)):
-        return {}, Answers({}, ())
+        return {}, CodedAnswers({}, ())
     answers, derived = _code_answers(sheet, layout), {}
     for name in wanted:
         derived[name] = answers.same(*SOURCES[name])
@@ -56,13 +56,15 @@ def derive_outcomes(sheet: Sheet, layout: Layout) -> tuple[dict[str, Floats], An
     return derived, answers
 
 
-def _code_answers(sheet: Sheet, layout: Layout) -> Answers:
+def _code_answers(sheet: Sheet, layout: Layout) -> CodedAnswers:
     """One code per answer across the columns, ignoring case and number format."""
     code_of: dict[Answer, int] = {}
     answers: dict[str, Floats] = {}
     spelt: dict[Answer, str] = {}
     given: dict[str, set[Answer]] = {}
-    for name in (name for name in ANSWERS if name in sheet):
+    for name in ANSWERS:
+        if name not in sheet:
+            continue
         codes, texts = sheet.coded(name)
         numbers = np.empty(len(texts))
         numbers[codes] = sheet.numbers_or_nan(name)
@@ -83,7 +85,7 @@ def _code_answers(sheet: Sheet, layout: Layout) -> Answers:
                 f"answer, set scale.{name}='{{ANSWER:null}}'."
             )
     _check_codes(sheet, layout, given)
-    return Answers(answers, tuple(spelt.get(key) or _listed({key})[1:-1] for key in code_of))
+    return CodedAnswers(answers, tuple(spelt.get(key) or _listed({key})[1:-1] for key in code_of))
 
 
 def _check_codes(sheet: Sheet, layout: Layout, given: dict[str, set[Answer]]) -> None:

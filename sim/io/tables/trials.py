@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from ....agents.distributions import Array
-from ....scenarios.table import Table
+from ....scenarios.table import TrialArrays
 from .columns import WITH_AI, missing, read_columns
-from .deriving import SOURCES, Answers, derive_difficulty, derive_outcomes
+from .deriving import SOURCES, CodedAnswers, derive_difficulty, derive_outcomes
 from .filters import apply_filters
 from .labels import NOT_A_TRIAL, Labels, check_spellings, read_advisers, read_labels
 from .layout import OUTCOMES, PAYOFFS, Layout
@@ -86,8 +86,8 @@ class TrialTable:
         starts |= frame["fresh"].to_numpy()
         return (~frame["fresh"].to_numpy()[starts])[np.cumsum(starts) - 1].astype(np.int8)
 
-    def table(self) -> Table:
-        return Table.of(self.frame, self.frame["fresh"].to_numpy(), self.options, self.codes)
+    def table(self) -> TrialArrays:
+        return TrialArrays.of(self.frame, self.frame["fresh"].to_numpy(), self.options, self.codes)
 
 
 def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | None = None) -> TrialTable:
@@ -177,7 +177,7 @@ def _trial_numbers(sheet: Sheet) -> Ints:
     return trial.astype(np.int64)
 
 
-def _values(sheet: Sheet, layout: Layout, person: Labels) -> tuple[dict[str, Floats], Answers]:
+def _values(sheet: Sheet, layout: Layout, person: Labels) -> tuple[dict[str, Floats], CodedAnswers]:
     """Every numeric column, and the answers, in the sheet's order."""
     scaled = [name for name in (*layout.recorded("share", "flag"), "carry_on") if name in sheet]
     values = {name: read_scaled(sheet, name, layout.scale.get(name), layout.is_flag(name)) for name in scaled}

@@ -233,7 +233,9 @@ class Findings:
         if "_trust" not in self.shards.names:
             return {}
         table, found = self._by_cell("_trust"), {}
-        for name in (name for name in self.names if (AS_GIVEN, name) in table):
+        for name in self.names:
+            if (AS_GIVEN, name) not in table:
+                continue
             scenario = self.setups[name].scenario
             sums = self._stacked(table, "trust", [AS_GIVEN], [name]).reshape(-1, scenario.trials)
             draws = self._stacked(table, "trust", self.draws[1:], [name])[:, 0] if self.draws else sums[:0]

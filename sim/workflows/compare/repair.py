@@ -65,7 +65,9 @@ def repair_table(trusts: Mapping[str, TrustCurves], baseline: str, people: int, 
     shown = (falling & followed) or falling
     rows = []
     for name, own in measured.items():
-        for block in (block for block in own if block in shown):
+        for block in own:
+            if block not in shown:
+                continue
             theirs = measured.get(baseline, {}).get(block) or [np.nan * part for part in own[block]]
             gap = Measures(*(a - b for a, b in zip(own[block], theirs, strict=True)))
             change, half = gap.estimate, _margin(gap, len(trusts[name].sums))

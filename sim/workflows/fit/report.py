@@ -67,7 +67,7 @@ def _add_lead(page: Page, tables: Mapping[str, Any], best: str) -> None:
         shown = effects.sort_values("model", key=lambda names: names != best, kind="stable").head(
             MOST_EFFECTS
         )
-        some = f" The first {len(shown)} of {len(effects)} are shown." * (len(shown) < len(effects))
+        some = f" The first {len(shown)} of {len(effects)} are shown." if len(shown) < len(effects) else ""
         caption = f"Effects on each prior's scale, per unit of the term, with 95% intervals.{some}"
         page.figure("effects", lambda: forest(shown), caption, lead=True)
     page.figure(
@@ -79,39 +79,12 @@ def _add_lead(page: Page, tables: Mapping[str, Any], best: str) -> None:
     )
 
 
-def fill_report(
-    page: Page,
-    tables: Mapping[str, pd.DataFrame],
-    findings: Sequence[str],
-    data: pd.DataFrame,
-    fits: Sequence[Fit],
-    best: str,
-) -> None:
-    """`fits` are the pooled ones."""
+def _rows_of(table: Any, model: str) -> Any:
+    return table[table["model"] == model].drop(columns="model").dropna(axis=1, how="all")
 
-    def own(name: str, model: str) -> Any:
-        rows = tables[name][tables[name]["model"] == model]
-        return rows.drop(columns="model").dropna(axis=1, how="all")
 
-    models, trials = tables["models"].dropna(axis=1, how="all"), tables["trials"]
-    chose = bool(trials["relied"].notna().any())
-    page.glossary.models.clear()
-    for fit in sorted(fits, key=lambda fit: fit.likelihood.model.name == best):
-        page.glossary.add_model(fit.likelihood.model)
-    page.settings = {
-        key: text
-        for key, text in page.settings.items()
-        if key in page.glossary.typed or _played_a_part(key, data)
-    }
-    page.finding(*findings, _size(data, fits[0]))
-    _add_lead(page, tables, best)
-    if "effects" in tables:
-        page.heading("Effects")
-        page.table(
-            tables["effects"],
-            "On the scale of each parameter's prior (log, log odds or linear), per unit of the term, with "
-            "95% intervals. A term with no figure is not estimable.",
-        )
+def _add_models(page: Page, tables: Mapping[str, pd.DataFrame], best: str) -> None:
+    models = tables["models"].dropna(axis=1, how="all")
     page.heading("Models")
     evidence = ["model", "parameters", "log_evidence", "frequency", "protected_exceedance"]
     caption = "Log evidence is of the first answers, choices and ratings; higher is better."
@@ -142,6 +115,74 @@ def fill_report(
             tables["ratings"],
             "Within-person correlation of ratings with the model, on the trials that it was fitted to.",
         )
+
+
+def _add_parameters(page: Page, tables: Mapping[str, pd.DataFrame], fit: Fit) -> None:
+    model = fit.likelihood.model.name
+    page.glossary.add_model(fit.likelihood.model)
+    page.heading(f"Parameters of {model}")
+    people, population = _rows_of(tables["people"], model), _rows_of(tables["population"], model)
+    page.table(
+        population.drop(columns=["shared", *([] if fit.by else ["group", "people"])]),
+        "The median person, with a 90% interval, and the range that holds 90% of people. A parameter "
+        "that everyone shares has no range, and one that the trials do not bear on has no figure.",
+    )
+    sample = f" {MOST_PEOPLE} people are shown, evenly by rank." if len(people) > MOST_PEOPLE else ""
+    page.figure(
+        f"estimates_{model}",
+        lambda: estimates(people, population),
+        f"Posterior means and 90% intervals. Dashes mark the population's median.{sample}",
+    )
+    page.table(people, "Each person's posterior.", folded=True)
+    page.table(_assumptions(fit), "What was fitted, and what assumed.", folded=True)
+
+
+def _add_trials(page: Page, tables: Mapping[str, pd.DataFrame], best: str) -> None:
+    page.heading("Trial by trial")
+    rows = _rows_of(tables["trials"], best)
+    after = list(rows.columns[list(rows).index("trust") + 1 :])
+    states = [name for name in after if not name.startswith("p_") and not name.endswith("_rating")]
+    page.figure(
+        "paths",
+        lambda: latent_paths(rows, states),
+        f"Posterior means under {best}. Grey lines part the blocks. trials.parquet has everyone.",
+    )
+    page.heading("Ding's thresholds")
+    page.table(
+        _thresholds(tables["thresholds"]),
+        "Means over people. Tuned accuracy (Ding eq. 17) picks each person's threshold on the very "
+        "choices that it scores, so it flatters: compare it with always guessing their usual choice, and "
+        "with the held-out forecast.",
+    )
+
+
+def fill_report(
+    page: Page,
+    tables: Mapping[str, pd.DataFrame],
+    findings: Sequence[str],
+    data: pd.DataFrame,
+    fits: Sequence[Fit],
+    best: str,
+) -> None:
+    """`fits` are the pooled ones."""
+    page.glossary.models.clear()
+    for fit in sorted(fits, key=lambda fit: fit.likelihood.model.name == best):
+        page.glossary.add_model(fit.likelihood.model)
+    page.settings = {
+        key: text
+        for key, text in page.settings.items()
+        if key in page.glossary.typed or _played_a_part(key, data)
+    }
+    page.finding(*findings, _size(data, fits[0]))
+    _add_lead(page, tables, best)
+    if "effects" in tables:
+        page.heading("Effects")
+        page.table(
+            tables["effects"],
+            "On the scale of each parameter's prior (log, log odds or linear), per unit of the term, with "
+            "95% intervals. A term with no figure is not estimable.",
+        )
+    _add_models(page, tables, best)
     if "groups" in tables:
         page.heading("Groups")
         page.table(
@@ -149,41 +190,9 @@ def fill_report(
         )
 
     for fit in fits:
-        model = fit.likelihood.model.name
-        page.glossary.add_model(fit.likelihood.model)
-        page.heading(f"Parameters of {model}")
-        people, population = own("people", model), own("population", model)
-        page.table(
-            population.drop(columns=["shared", *([] if fit.by else ["group", "people"])]),
-            "The median person, with a 90% interval, and the range that holds 90% of people. A parameter "
-            "that everyone shares has no range, and one that the trials do not bear on has no figure.",
-        )
-        sample = f" {MOST_PEOPLE} people are shown, evenly by rank." * (len(people) > MOST_PEOPLE)
-        page.figure(
-            f"estimates_{model}",
-            lambda people=people, population=population: estimates(people, population),
-            f"Posterior means and 90% intervals. Dashes mark the population's median.{sample}",
-        )
-        page.table(people, "Each person's posterior.", folded=True)
-        page.table(_assumptions(fit), "What was fitted, and what assumed.", folded=True)
-
-    if chose:
-        page.heading("Trial by trial")
-        rows = own("trials", best)
-        after = list(rows.columns[list(rows).index("trust") + 1 :])
-        states = [name for name in after if not name.startswith("p_") and not name.endswith("_rating")]
-        page.figure(
-            "paths",
-            lambda: latent_paths(rows, states),
-            f"Posterior means under {best}. Grey lines part the blocks. trials.parquet has everyone.",
-        )
-        page.heading("Ding's thresholds")
-        page.table(
-            _thresholds(tables["thresholds"]),
-            "Means over people. Tuned accuracy (Ding eq. 17) picks each person's threshold on the very "
-            "choices that it scores, so it flatters: compare it with always guessing their usual choice, and "
-            "with the held-out forecast.",
-        )
+        _add_parameters(page, tables, fit)
+    if tables["trials"]["relied"].notna().to_numpy().any():
+        _add_trials(page, tables, best)
     if len(tables["flags"]):
         page.heading("Flags")
         page.table(tables["flags"], "People and parameters to treat with care.", folded=True)

@@ -135,8 +135,9 @@ def _notes(
         if second and (second.objections or (tuning.ranges and one.constraints != "missed")):
             remark += f" {second.remark}"
         yield remark
-    for one in (one for one in winners if one.idle):
-        yield f"{one.name}: with these settings the policy {one.idle}, so it is not ranked."
+    for one in winners:
+        if one.idle:
+            yield f"{one.name}: with these settings the policy {one.idle}, so it is not ranked."
 
 
 def tune(request: Request, goal: Goal, tunings: Sequence[Tuning]) -> Result:

@@ -80,9 +80,10 @@ def refuse_unrecorded(arm: Arm, metrics: Sequence[str]) -> None:
     for name, rating in rated.items():
         if scenario.recorded and not scenario.recorded.asked[rating].any():
             faults[name] = f"the recorded study has no ratings of {rating}"
-    for block in (block for block in blocks if block.solo):
-        with_ai = [name for name, metric in task.metrics.items() if not metric.solo]
-        faults |= dict.fromkeys(with_ai, f"the block {block.name} has no AI")
+    for block in blocks:
+        if block.solo:
+            with_ai = [name for name, metric in task.metrics.items() if not metric.solo]
+            faults |= dict.fromkeys(with_ai, f"the block {block.name} has no AI")
     if refused := [name for name in metrics if name in faults]:
         name = refused[0]
         others = ", ".join(other for other in task.metrics if other not in faults)

@@ -112,7 +112,7 @@ def _curvature(fit: Fit, step: Array) -> float:
     return (slopes[0] - slopes[1]) / 2
 
 
-class Pool(NamedTuple):
+class PoolFit(NamedTuple):
     """Per person in each condition, over the fit's coefficients."""
 
     information: Array
@@ -124,7 +124,7 @@ class Pool(NamedTuple):
     prior_shift: Array
 
     @classmethod
-    def of(cls, fit: Fit, groups: int, copies: int, distinct: int) -> "Pool":
+    def of(cls, fit: Fit, groups: int, copies: int, distinct: int) -> "PoolFit":
         assert fit.pooled
         posterior, found, count = fit.pooled.posterior, fit.pooled.mode.found, copies * distinct
         matrices, messages = posterior.matrices, found.messages
@@ -161,7 +161,7 @@ class Pool(NamedTuple):
 def _with_pool_error(
     mean: Array, sd: Array, spread: Array, error: Array, freedom: Array, level: float, distinct: int
 ) -> Curves:
-    """From `Pool.study`. The interval joins the pool's errors in the mean and in its spread."""
+    """From `PoolFit.study`. The interval joins the pool's errors in the mean and in its spread."""
     mean, spread, relative = abs(mean), np.maximum(spread, 1e-12), Z_95 / np.sqrt(2 * distinct)
 
     def power(mean: Array, spread: Array) -> Array:
@@ -243,7 +243,7 @@ class PoolJob(Job):
     def tables(self, contrast: Contrast, fit: Fit) -> dict[str, CellRows]:
         assert fit.pooled
         groups, copies, distinct = len(contrast.groups), len(contrast.sittings[0]), _distinct(contrast)
-        pool, (tested, units, truths) = Pool.of(fit, groups, copies, distinct), self.effects(contrast, fit)
+        pool, (tested, units, truths) = PoolFit.of(fit, groups, copies, distinct), self.effects(contrast, fit)
         design = fit.likelihood.design
         estimable = design.estimable(fit.pooled.pooling.bearing)[np.array(tested) - design.parameters]
 

@@ -16,7 +16,7 @@ from ..claims import BY_CONSTRUCTION, NO_EVIDENCE, Control, claims_table
 from ..findings import LEVEL, Finding, context, direction, not_modelled, not_significant, number, significant
 from ..statistics import Difference, spearman, t_test
 from . import experiment
-from .experiment import Curves, Latent, Observed, correlation
+from .experiment import BinnedTrials, Latent, Observed, correlation
 from .pipeline import FITTED, Analysis
 
 BEST, MIDDLE, WORST = range(3)
@@ -46,7 +46,7 @@ def _between(values: Array, first: int, second: int) -> Difference:
     return t_test(values[:, first].mean(-1), values[:, second].mean(-1))
 
 
-def _with_difficulty(curves: Curves, values: Array) -> Array:
+def _with_difficulty(curves: BinnedTrials, values: Array) -> Array:
     return spearman(*(each.reshape(len(values), -1) for each in (curves.difficulty, values)))
 
 
@@ -55,7 +55,7 @@ def _no_difference(figure: str, key: str, found: Difference) -> Finding:
     return not_significant(f"{figure}: {what} is alike at {pair} (p)", paper.P_VALUES[key], found)
 
 
-def _curve_claims(figure: str, kind: str, curves: Curves) -> Iterator[Finding]:
+def _curve_claims(figure: str, kind: str, curves: BinnedTrials) -> Iterator[Finding]:
     _, own, in_ai = curves
     name = f"{figure}a: {kind} self-confidence"
     yield direction(f"{name} falls with difficulty (ρ)", -1, _with_difficulty(curves, own))

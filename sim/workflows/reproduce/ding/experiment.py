@@ -37,7 +37,7 @@ CONTROL_REPEATS = 100
 _TRACED = ("difficulty", "human_correct", "self_confidence", "confidence_in_ai", "delta_eu", "relied")
 
 
-class Curves(NamedTuple):
+class BinnedTrials(NamedTuple):
     """Each is (repeat, block, person, bin), with a block's trials in ten bins of difficulty."""
 
     difficulty: Array
@@ -50,7 +50,7 @@ class Observed(NamedTuple):
     """Experiment 1's (difficulty, rating), as (repeat, 2, person × bin)."""
     by_rating: Array
     """Its (rating, accuracy), likewise."""
-    ratings: Curves
+    ratings: BinnedTrials
     by_utility: Array
     """Experiment 2's true (ΔEU, reliance), as (repeat, 2, bin)."""
 
@@ -58,7 +58,7 @@ class Observed(NamedTuple):
 class Latent(NamedTuple):
     """The model's own quantities in Experiment 2, which no one reports."""
 
-    curves: Curves
+    curves: BinnedTrials
     sigma_ai: Array
     """After the last trial, as (repeat, block, person)."""
     by_utility: Array
@@ -67,11 +67,11 @@ class Latent(NamedTuple):
     @classmethod
     def of(cls, trace: Mapping[str, Array]) -> "Latent":
         """From the columns in `LATENT`, each as (repeat, block, person, trial)."""
-        curves = Curves(*binned(*(trace[name] for name in Curves._fields)))
+        curves = BinnedTrials(*binned(*(trace[name] for name in BinnedTrials._fields)))
         return cls(curves, trace["sigma_ai"][..., -1], _by_utility(trace["delta_eu"], trace["p_rely"]))
 
 
-LATENT = (*Curves._fields, "delta_eu", "p_rely", "sigma_ai")
+LATENT = (*BinnedTrials._fields, "delta_eu", "p_rely", "sigma_ai")
 
 
 def _by_utility(delta_eu: Array, reliance: Array) -> Array:
@@ -119,7 +119,7 @@ def _observe(setup: Setup, repeats: range, rng: np.random.Generator) -> Observed
     return Observed(
         np.stack(binned(difficulty[:, 0], own[:, 0]), 1).reshape(count, 2, -1),
         np.stack(binned(own[:, 0], trace["human_correct"][:, 0]), 1).reshape(count, 2, -1),
-        Curves(*binned(difficulty[:, 1:], own[:, 1:], in_ai[:, 1:])),
+        BinnedTrials(*binned(difficulty[:, 1:], own[:, 1:], in_ai[:, 1:])),
         _by_utility(trace["delta_eu"][:, 1:], trace["relied"][:, 1:]),
     )
 

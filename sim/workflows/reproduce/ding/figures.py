@@ -13,7 +13,7 @@ from .....scenarios.ding_participants import PARAMETERS
 from ....reports.style import COLOURS, add_legend, panels
 from ..statistics import TAIL, central_range
 from .claims import ACCURACIES, column
-from .experiment import BLOCKS, Curves, Observed, correlation
+from .experiment import BLOCKS, BinnedTrials, Observed, correlation
 from .pipeline import Analysis
 
 NAMES = [f"AI {accuracy} right" for accuracy in BLOCKS.values()]
@@ -51,7 +51,7 @@ def _band(axis: Any, x: Array, middle: Array, low: Array, high: Array, colour: s
     axis.plot(x, middle, color=colour, marker=marker)
 
 
-def confidence_figure(curves: Curves, scale: str, sigma_ai: Array | None = None) -> Figure:
+def confidence_figure(curves: BinnedTrials, scale: str, sigma_ai: Array | None = None) -> Figure:
     figure, axes = panels(2 if sigma_ai is None else 3, legend_rows=1)
     titles = "(a) self-confidence", "(b) confidence in the AI"
     for axis, title, values in zip(axes, titles, curves[1:], strict=False):
