@@ -25,18 +25,17 @@ def _ends(ratings: Array) -> tuple[Array, Array]:
     return np.where(missing, -OPEN, ends[level]), np.where(missing, OPEN, ends[level + 1])
 
 
-def with_ratings(scoring: Scoring, table: TrialArrays, pooled: bool) -> tuple[Scoring, dict[str, Array]]:
+def with_ratings(scoring: Scoring, table: TrialArrays, scales: bool) -> tuple[Scoring, dict[str, Array]]:
     """The scoring of the table's ratings, and the values that it needs supplied.
 
-    One person's trials are too few to tell a scale from what it measures, so only pooled fits take scales.
-    Nor are the exact beliefs in a simulation's own table ratings.
+    Without `scales`, only a rating that pins the hidden field is scored.
     """
     judgement, values, scaled = scoring.judgement[1], {}, []
     for name in RATINGS:
         ratings = ratings_in(table, name)
         if judgement.pin and name == judgement.hidden:
             values |= dict(zip(PINNED, (ratings, *_ends(ratings)), strict=True))
-        elif pooled and "p_rely" not in table and len(scale_of(ratings)) > 1:
+        elif scales and len(scale_of(ratings)) > 1:
             values |= dict(zip((f"{name}_low", f"{name}_high"), _ends(ratings), strict=True))
             scaled.append(name)
     return scoring._replace(ratings=tuple(scaled)), values

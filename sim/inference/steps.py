@@ -219,7 +219,9 @@ def make_steps(
     people = [str(name) for name in np.asarray(ids)[keys // len(group_names)]]
 
     task, table = scenario.task, TrialArrays.of(trials, fresh, scenario.scored[0].options)
-    scoring, rated = with_ratings(Scoring(task, with_study(model), _skipped(scenario)), table, pooled)
+    # One person's trials cannot tell a scale from what it measures, and a simulation's exact beliefs have none.
+    scales = pooled and "p_rely" not in trials
+    scoring, rated = with_ratings(Scoring(task, with_study(model), _skipped(scenario)), table, scales)
     blocks, block = _blocks(trials, scenario)
     values = _recorded(table, task, blocks, block) | rated
     with_ai = _with_ai(task, values)
