@@ -88,7 +88,7 @@ def findings(tables: Mapping[str, Any], best: str, by: str | None) -> list[str]:
     models, population = tables["models"], tables["population"].query("model == @best")
     found = [
         f"WARNING: the fit of {name} did not settle, so do not report its estimates or its evidence. "
-        "Try fewer free parameters or effects, or another seed."
+        "Let fewer parameters differ between people, with shared=, or try fewer effects or another seed."
         for name in models["model"][~models["settled"]]
     ]
     if "effects" in tables:

@@ -183,3 +183,10 @@ def test_signals_free_heed_so_that_it_cannot_bias_the_choice_rule():
             "heed"
             not in fit("human=bayes", **{"data": made.trials.head(100)} | held, held_out=False, seed=1).people
         )
+
+
+def test_a_runs_exact_beliefs_are_not_taken_for_ratings():
+    trials = run("scenario=ding2025", "scenario.trials=15", people=8, record="trials", seed=1).trials
+    bare = trials.drop(columns=["self_confidence", "confidence_in_ai", "trust"])
+    found, wanted = (fit(data=own, human="bayes", held_out=False, seed=1) for own in (trials, bare))
+    pd.testing.assert_frame_equal(found.population, wanted.population)
