@@ -18,7 +18,8 @@ _PRIOR_TRIALS = 20
 class TrialArrays:
     """A row for each trial, person by person. `table[name]` is NaN where a column is empty or absent."""
 
-    columns: Mapping[str, Array]
+    numbers: Any
+    """A DataFrame. A column is widened only when it is read, since a large table has many that never are."""
     fresh: Array
     """Whether beliefs reset before the trial."""
     options: int
@@ -26,18 +27,19 @@ class TrialArrays:
     @classmethod
     def of(cls, frame: Any, fresh: Array, options: int, more: Mapping[str, Array] = {}) -> "TrialArrays":
         """From a DataFrame's numbers, and its advisers' names."""
-        numbers = frame.select_dtypes(["number", "bool"])
-        columns = {name: own.to_numpy(dtype=float, na_value=np.nan) for name, own in numbers.items()}
+        numbers = frame.select_dtypes(["number", "bool"]).assign(**more)
         if "adviser" in frame:
             codes = frame["adviser"].factorize()[0]
-            columns["adviser"] = np.where(codes < 0, np.nan, codes)
-        return cls(columns | dict(more), fresh, options)
+            numbers["adviser"] = np.where(codes < 0, np.nan, codes)
+        return cls(numbers, fresh, options)
 
     def __contains__(self, name: str) -> bool:
-        return name in self.columns
+        return name in self.numbers
 
     def __getitem__(self, name: str) -> Array:
-        return self.columns.get(name, np.full(len(self.fresh), np.nan))
+        if name not in self.numbers:
+            return np.full(len(self.fresh), np.nan)
+        return self.numbers[name].to_numpy(dtype=float, na_value=np.nan)
 
     @cached_property
     def stretch(self) -> Array:

@@ -90,7 +90,7 @@ def _fresh(trials: pd.DataFrame, person: Array, scenario: Scenario) -> Array:
         block = pd.factorize(trials["block"])[0] if "block" in trials else np.zeros(len(trials))
         changed = (np.diff(block, prepend=-1) != 0) & (column(trials, "carry_on", 0) == 0)
     newcomer = np.diff(person, prepend=-1) != 0
-    if "block" in trials:
+    if "block" in trials and any(block.carry_on for block in scenario.blocks):
         names, unstated = trials["block"].astype(str).to_numpy(), np.isnan(column(trials, "carry_on"))
         for before, block in pairwise(scenario.blocks):
             if block.carry_on:
@@ -132,7 +132,10 @@ def decided_alone(trials: pd.DataFrame) -> Array:
 def _blocks(trials: pd.DataFrame, scenario: Scenario) -> tuple[list[Block], Array]:
     """Some blocks, and each trial's among them: the one of its name, or else the first with an AI."""
     names = pd.Index([block.name for block in scenario.blocks])
-    found = names.get_indexer(pd.Index(trials["block"]).astype(str)) if "block" in trials else -1
+    found = -1
+    if "block" in trials:
+        codes, met = pd.factorize(trials["block"], use_na_sentinel=False)
+        found = names.get_indexer(pd.Index(met).astype(str))[codes]
     return [scenario.scored[0], *scenario.blocks], np.broadcast_to(found + 1, len(trials))
 
 
@@ -142,7 +145,8 @@ def _recorded(table: TrialArrays, task: Task, blocks: list[Block], block: Array)
     for name, field in task.fields.items():
         default: Any = np.nan if field.empty is None else field.empty
         if field.setting:
-            default = np.array([np.ravel(field.setting(each))[0] for each in blocks], dtype=float)[block]
+            settings = np.array([np.ravel(field.setting(each))[0] for each in blocks], dtype=float)
+            default = settings[block] if np.ptp(settings) else np.broadcast_to(settings[0], len(block))
         if field.from_table or name in task.observations:
             own = field.from_table(table) if field.from_table else table[name]
             values[name] = np.where(np.isnan(own), default, own)
@@ -219,7 +223,7 @@ def make_steps(
     people = [str(name) for name in np.asarray(ids)[keys // len(group_names)]]
 
     task, table = scenario.task, TrialArrays.of(trials, fresh, scenario.scored[0].options)
-    # One person's trials cannot tell a scale from what it measures, and a simulation's exact beliefs have none.
+    # One person's trials cannot tell a scale from what it measures, and a run's exact beliefs have none.
     scales = pooled and "p_rely" not in trials
     scoring, rated = with_ratings(Scoring(task, with_study(model), _skipped(scenario)), table, scales)
     blocks, block = _blocks(trials, scenario)

@@ -96,7 +96,7 @@ def fit_and_conclude(
         models, people = results["models"], trials["person"].nunique()
         if len(candidates) > 1:
             _compare(models, fits, notes)
-        first = int(models["log_evidence"].idxmax())
+        first = int(models.sort_values(["settled", "log_evidence"], ascending=False).index[0])
         best = str(models["model"][first])
         check = quick_check(fits[first][1], data, scenario, settings[first]["workers"])
         results["check"] = check.table

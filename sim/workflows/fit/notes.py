@@ -39,7 +39,8 @@ def flag_notes(flags: Any, people: int, models: int, best: str) -> list[str]:
 
 
 def winner(models: Any) -> list[str]:
-    if len(models) == 1:
+    models = models[models["settled"]]
+    if len(models) < 2:
         return []
     first, second = models.nlargest(2, "log_evidence").itertuples()
     lead = first.log_evidence - second.log_evidence

@@ -61,6 +61,7 @@ def population_record(fit: Fit, choice: str | None) -> dict[str, Any]:
     return {
         "human": {"model": likelihood.model.name} | ({"choice": choice} if choice else {}),
         "groups": {label: len(set(frame["person"][group == at])) for at, label in enumerate(labels)},
+        "settled": bool(fit.pooled.pooling.settled),
         "assumed": assumed,
         "stakes": likelihood.stakes_of,
         "fitted": fitted,

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from trustsim.sim import InputError, fit, generate, load, run
+from trustsim.sim.inference import pooling
 
 PLUGIN = """
 from trustsim.agents.distributions import Beta
@@ -190,3 +191,12 @@ def test_a_runs_exact_beliefs_are_not_taken_for_ratings():
     bare = trials.drop(columns=["self_confidence", "confidence_in_ai", "trust"])
     found, wanted = (fit(data=own, human="bayes", held_out=False, seed=1) for own in (trials, bare))
     pd.testing.assert_frame_equal(found.population, wanted.population)
+
+
+def test_a_fit_that_did_not_settle_is_no_population(tmp_path, monkeypatch):
+    monkeypatch.setattr(pooling, "MOST_ROUNDS", 1)
+    trials = generate("scenario=ding2025", "scenario.trials=15", people=8, seed=1).trials
+    found = fit(data=trials, human="bayes", held_out=False, seed=1, out=tmp_path, report=False)
+    assert "did not settle" in found.notes[0]
+    with pytest.raises(InputError, match="did not settle"):
+        run(population=str(tmp_path), people=10)
