@@ -16,7 +16,8 @@ def test_a_flag_that_every_model_raises_is_said_once():
 
 def test_a_narrow_lead_is_called_narrow():
     def said(lead):
-        return winner(pd.DataFrame({"model": ["bayes", "rw"], "log_evidence": [-100, lead - 100]}))[0]
+        models = {"model": ["bayes", "rw", "beta"], "log_evidence": [-100, lead - 100, 0]}
+        return winner(pd.DataFrame(models).assign(settled=[True, True, False]))[0]
 
     assert said(0.9).startswith("rw has the most evidence, 0.9 nats above bayes, which is too little")
     assert "too little" not in said(40)
