@@ -16,7 +16,8 @@ Loss = Callable[..., Any]
 Arrays = Callable[[Array], tuple[Array, ...]]
 """Gives the examples in some rows."""
 
-BATCH, STEPS_PER_CHECK, CHECKS, ROWS_AT_ONCE, FEW_ROWS = 256, 25, 60, 4096, 512
+BATCH, SMALL_BATCH, STEPS_PER_CHECK, CHECKS = 256, 64, 25, 60
+ROWS_AT_ONCE, FEW_ROWS = 4096, 512
 
 
 class Schedule(NamedTuple):
@@ -67,8 +68,9 @@ def descend(
     training, validation = rows[0], arrays(np.resize(rng.permutation(rows[1]), _size_for(len(rows[1]))))
     state, least = _begin(loss, schedule, network, validation)
     best, best_check, least = network, 0, least if schedule.may_keep_start else np.inf
+    size = BATCH if len(training) > FEW_ROWS else SMALL_BATCH
     for check in range(1, CHECKS + 1):
-        batches = arrays(rng.choice(training, (STEPS_PER_CHECK, BATCH)))
+        batches = arrays(rng.choice(training, (STEPS_PER_CHECK, size)))
         (network, state), error = _advance(loss, schedule, (network, state), batches, validation)
         if float(error) < float(least):
             best, best_check, least = network, check, error

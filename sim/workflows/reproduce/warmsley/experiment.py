@@ -22,7 +22,7 @@ from .sessions import MEASURES, Round, counterbalanced, examples, measured, peop
 
 RATING_SCALE = 100
 PATIENCE = 8
-"""Checks without a gain before training stops: some 150 passes over so few trials."""
+"""Checks without a gain before training stops: some 35 passes over so few trials."""
 CONTROL_POLICIES = ("dynamic", "fixed")
 """Round two tests the learned policy, so its people also meet round one's and a plain threshold."""
 
