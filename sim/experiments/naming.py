@@ -101,9 +101,9 @@ def scenario_of(request: Request, data: "TrialTable | None" = None) -> Scenario:
     if "scenario.stakes" not in request.typed:
         tree["scenario"]["stakes"] = "own"  # a table brings its own unit
     scenario = ScenarioBuilder(request, tree, Effects(), False).build()
-    least = len(data.answers) or min(data.options, 3) if data else 2
-    if scenario.task.includes("advice") and scenario.options < least:
-        raise InputError(
-            f"The scenario has {scenario.options} options, and the data {least} answers or more."
-        )
+    if data and scenario.task.includes("advice"):
+        # Without the answers, their number is only a guess.
+        least = data.options if data.answers else min(data.options, 3)
+        if scenario.options < least:
+            raise InputError(f"The scenario has {scenario.options} options, and the data at least {least}.")
     return scenario

@@ -78,10 +78,10 @@ def assumptions(models: Sequence[Model], options: Mapping[str, Any]) -> list[Ass
             priors[name] = parameter_value(f"prior.{name}", prior[name], own[name])
             if not isinstance(priors[name], Distribution):
                 raise InputError(f"prior.{name} takes a distribution. To hold it at a value, use fix.{name}.")
-        for name in (name for name in own if name in free and name not in priors):
+        for name, parameter in own.items():
             # One that needs a column is held without it, whatever prior it declares.
-            if own[name].needs or not own[name].prior:
-                priors[name] = own[name].prior or _spare_prior(model, name)
+            if name in free and name not in priors and (parameter.needs or not parameter.prior):
+                priors[name] = parameter.prior or _spare_prior(model, name)
         fixed: Any = {name: number(f"fix.{name}", fix[name], own[name]) for name in own if name in fix}
         free_priors(model, fixed, priors)
         found.append(Assumptions(fixed, priors))

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy.stats import binom
 
-from ...reports.style import COLOURS, DIVERGING, condition_panels, dodge, panels
+from ...reports.style import COLOURS, DIVERGING, add_legend, condition_panels, dodge, panels
 from .scores import GOOD, ROUGH
 
 MOST_POINTS = 2000
@@ -20,13 +20,20 @@ def _panels(count: int) -> tuple[Figure, list[Any]]:
     return panels(max(count, 1), 4 if count in (4, 7, 8) else 3)
 
 
-def overview(verdicts: Any) -> Figure:
+def overview(verdicts: Any, designs: Sequence[str]) -> Figure:
+    """`designs` names each row's. They are told apart if there are colours enough."""
     labels = verdicts["parameter"] + np.where(verdicts["shared"], " *", "")
     if verdicts["model"].nunique() > 1:
         labels = verdicts["model"] + ": " + labels
     rows, names = pd.factorize(labels)
-    figure, (axis,) = condition_panels(list(names), 1)
-    axis.plot(verdicts["r"], rows, "o", color=COLOURS[0], alpha=0.7, clip_on=False)
+    series, legend = pd.factorize(np.array(designs))
+    if not 1 < len(legend) <= len(COLOURS):
+        series, legend = np.zeros_like(series), []
+    figure, (axis,) = condition_panels(list(names), 1, legend=list(legend))
+    for at in np.unique(series):
+        style = {"marker": MARKERS[at % len(MARKERS)], "color": COLOURS[at], "alpha": 0.8, "clip_on": False}
+        axis.plot(verdicts["r"][series == at], rows[series == at], linestyle="", **style)
+    add_legend(figure, list(axis.lines), list(legend))
     for limit in (ROUGH, GOOD):
         axis.axvline(limit, color="0.6", linestyle="--", linewidth=0.8)
     axis.set_xlim(min(0, np.nan_to_num(verdicts["r"].min())), 1)

@@ -46,7 +46,8 @@ def fill_report(
         "The correlation r between truth and estimate, with a point for each design. For a shared parameter, "
         "marked *, it is the r to expect over studies."
     )
-    page.figure("finding", partial(figures.overview, verdicts), caption, lead=True)
+    names = _names(verdicts, ["condition"] if "condition" in designs else designs)
+    page.figure("finding", partial(figures.overview, verdicts, names), caption, lead=True)
     page.heading("Each person's parameters")
     poolings = " or ".join(dict.fromkeys(batch.options["pooling"] for batch in plan.batches))
     page.text(

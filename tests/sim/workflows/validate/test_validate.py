@@ -214,7 +214,7 @@ def test_outcomes_of_many_answers_are_fitted_as_the_answers_are():
     whole, bare = (validate(data, "repeats=20").log_loss.iloc[0] for data in (answers, outcomes))
     assert bare["choices"] == whole["choices"]
     assert abs(bare["log_loss"] - whole["log_loss"]) < whole["se"]
-    with pytest.raises(InputError, match="2 options, and the data 3 answers or more"):
+    with pytest.raises(InputError, match="2 options, and the data at least 3"):
         validate(outcomes, "scenario.options=2")
 
 
