@@ -105,5 +105,7 @@ def scenario_of(request: Request, data: "TrialTable | None" = None) -> Scenario:
         # Without the answers, their number is only a guess.
         least = data.options if data.answers else min(data.options, 3)
         if scenario.options < least:
-            raise InputError(f"The scenario has {scenario.options} options, and the data at least {least}.")
+            raise InputError(
+                f"The scenario has {scenario.options} options, and the data at least {least} answers."
+            )
     return scenario

@@ -96,7 +96,7 @@ def test_the_options_are_the_tables_unless_typed():
     ]
     pd.testing.assert_frame_equal(*found[:2])
     assert found[2]["sigma_h"].mean() < found[0]["sigma_h"].mean()
-    with pytest.raises(InputError, match="the data 4 answers"):
+    with pytest.raises(InputError, match="the data at least 4 answers"):
         fitted(table, "scenario.options=2")
 
 
