@@ -104,14 +104,11 @@ def _setup(fit: Fit, scenario: Scenario, values: Mapping[str, Array]) -> Setup:
 
 
 def _rated(
-    fit: Fit, values: Mapping[str, Array], run: Array, beliefs: Array, rng: np.random.Generator
+    fit: Fit, levels: Array, values: Mapping[str, Array], run: Array, beliefs: Array, rng: np.random.Generator
 ) -> Array:
-    """Confidence as people would report it, on the fitted trials' levels. `run` is each trial's."""
-    name, steps = "self_confidence", fit.likelihood.steps
-    if not len(levels := scale_of(column(steps.frame, name))):
-        return beliefs
-    scale, draws = Scale(levels=levels), np.zeros(1)
-    if name in steps.scoring.ratings:
+    """Confidence as people would report it, on these levels. `run` is each trial's."""
+    name, scale, draws = "self_confidence", Scale(levels=levels), np.zeros(1)
+    if name in fit.likelihood.steps.scoring.ratings:
         parts = {part: values[f"{name}_rating_{part}"][:, run].ravel() for part in ("bias", "gain", "noise")}
         scale, draws = scale._replace(**parts), rng.standard_normal(beliefs.size)
     return scale.report(Rating(), beliefs.ravel(), draws).to_numpy(False).reshape(beliefs.shape)
@@ -135,13 +132,14 @@ def run_free(replay: Replay, fit: Fit, cast: Cast, design: Design | None = None)
     count, rng = len(recorded.lengths), stream(fit.seed, "ratings")
     met = recorded.rows(range(count)) >= 0
     traced = (*_TRACED, "agreed") if scenario.task.includes("advice") else _TRACED
+    levels, run = scale_of(column(fit.likelihood.steps.frame, "self_confidence")), np.nonzero(met)[0]
     repeats, step = len(cast.deviations), max(1, _TRIALS_AT_ONCE // met.size)
     for first in range(0, repeats, step):
         last = min(first + step, repeats)
         simulation = simulate(setup, range(first * count, last * count), trace=traced)
         simulation.refuse_undefined()
         trace = {name: own.reshape(-1, *met.shape)[:, met] for name, own in simulation.trace.items()}
-        if not replay.first_answers:
+        if len(levels) and not replay.first_answers:
             theirs = {name: own[first:last] for name, own in values.items()}
-            trace["self_confidence"] = _rated(fit, theirs, np.nonzero(met)[0], trace["self_confidence"], rng)
+            trace["self_confidence"] = _rated(fit, levels, theirs, run, trace["self_confidence"], rng)
         yield replay.observed(trace)

@@ -94,9 +94,11 @@ def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
         notes.append(
             "An unknown difficulty is averaged over the scenario's mix, so σ_h is relative to that mix."
         )
-    if "true_answer" not in trials and scenario.task.includes("advice"):
+    if not scenario.task.includes("advice"):
+        return notes
+    if "true_answer" not in trials:
         notes.append(f"The data has no answers, so {scenario.options} are assumed. See scenario.options.")
-    if "true_answer" in trials and scenario.task.includes("advice"):
+    else:
         shares = trials["true_answer"].value_counts(normalize=True)
         if shares.max() > 1.5 / scenario.options and len(trials) > 50:
             notes.append(

@@ -78,9 +78,8 @@ class Examples:
     def windows(self, rows: Array) -> tuple[Array, Array]:
         """The inputs of the trials up to each row, oldest first, and which of those trials took place."""
         back = np.arange(WINDOW)[::-1]
-        return self.inputs.take(rows[..., None] - back, axis=0, mode="clip"), back < self.history[rows][
-            ..., None
-        ]
+        inputs = self.inputs.take(rows[..., None] - back, axis=0, mode="clip")
+        return inputs, back < self.history[rows][..., None]
 
     def before(self, values: Array, at_start: float) -> Array:
         """Each row's value from the trial before it."""

@@ -117,7 +117,7 @@ class Cohort:
                 (self._person_in if is_person else self._ai_in)[agent] = phase
                 if is_person:
                     self._arrive(agent, self._block(phase))
-                if not is_person:
+                else:
                     for kind in ("ai", "policy"):
                         self._changed.pop((kind, agent), None)
 

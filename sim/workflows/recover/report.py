@@ -26,6 +26,10 @@ def _names(frame: Any, keys: list[str]) -> list[str]:
     return [describe_cell(row) for _, row in frame[keys].iterrows()]
 
 
+def _design_names(frame: Any, designs: list[str]) -> list[str]:
+    return _names(frame, ["condition"] if "condition" in designs else designs)
+
+
 def _size(plan: RecoveryPlan) -> str:
     sizes = np.array([(batch.setup.people, batch.setup.scenario.trials) for batch in plan.batches]).T
     people, trials = (" to ".join(f"{n:,}" for n in np.unique([own.min(), own.max()])) for own in sizes)
@@ -46,8 +50,8 @@ def fill_report(
         "The correlation r between truth and estimate, with a point for each design. For a shared parameter, "
         "marked *, it is the r to expect over studies."
     )
-    names = _names(verdicts, ["condition"] if "condition" in designs else designs)
-    page.figure("finding", partial(figures.overview, verdicts, names), caption, lead=True)
+    overview = partial(figures.overview, verdicts, _design_names(verdicts, designs))
+    page.figure("finding", overview, caption, lead=True)
     page.heading("Each person's parameters")
     poolings = " or ".join(dict.fromkeys(batch.options["pooling"] for batch in plan.batches))
     page.text(
@@ -105,7 +109,7 @@ def _tidy(prior: dict[str, Any]) -> dict[str, Any]:
 def _add_designs(page: Page, recovery: Any, designs: list[str]) -> None:
     page.heading("The designs compared")
     for at, (model, own) in enumerate(recovery.dropna(subset="r").groupby("model", sort=False), 1):
-        own = own.assign(design=_names(own, ["condition"] if "condition" in designs else designs))
+        own = own.assign(design=_design_names(own, designs))
         names = own["design"].unique().tolist()
         if len(names) <= MOST_DESIGNS_LISTED:
             caption = f"Recovery of {model} in each design, with 95% intervals."
