@@ -25,6 +25,22 @@ COLUMNS = {"lo": "lower end", "hi": "upper end", "se": "standard error", "cohens
 PREFIXES = {"scenario": "", "blocks": "", "payoffs": "payoff", "human": "person's", "ai": "AI"}
 LONGEST_NAME = 30
 _KEY = re.compile(r"(?<![\w.=/])[a-z]\w*(?:\.\w+)*")
+_SYMBOL = re.compile(r"^(?:\w+ )?\w: | (?:[α-ω]\w*|q|w_\w)(?=[ ,;]|$)")
+_QUALIFIER = re.compile(r"(with|without|in|per|for|under|after) ")
+
+
+def without_symbols(meaning: str) -> str:
+    """A declared meaning for someone who has not read the equations."""
+    return _SYMBOL.sub("", meaning)
+
+
+def in_words(model: Model, name: str) -> str:
+    """A parameter as a sentence names it, such as "the bias toward relying" for beta0."""
+    clauses = [clause.strip() for clause in re.split("[,;]", without_symbols(model.parameters[name].meaning))]
+    phrase = next((clause for clause in clauses if clause and not _QUALIFIER.match(clause)), "")
+    if not phrase:
+        return name
+    return phrase if re.match(r"(?i)(the|an?|how|what|whether) ", phrase) else f"the {phrase}"
 
 
 def _summary(module: Any) -> str:

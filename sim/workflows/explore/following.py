@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ....agents.model import Model
 from ....agents.signals import ASK, CONFIDENT
 from ....scenarios import ball_motion
 from ...experiments.trials import belief_states
+from ...reports.glossary import without_symbols
 from ...reports.style import COLOURS
 from . import charts
 from .session import Condition
@@ -39,7 +41,8 @@ def follow(now: Condition, person: int, trial: int) -> dict[str, Any]:
         "person": person,
         "trial": trial,
         "trials": count,
-        "story": list(_story(row, belief_states(now.setup.human.model), has_balls).items()),
+        "story": list(_story(row, has_balls).items()),
+        "memory": _memory(row, now.setup.human.model),
         "chart": chart,
         "balls": _balls(row, (now.request.options["seed"], person, trial)) if has_balls else [],
     }
@@ -77,7 +80,13 @@ def _balls(row: Mapping[str, Any], seed: tuple[int, ...]) -> list[dict[str, Any]
     ]
 
 
-def _story(row: Mapping[str, Any], states: list[str], has_balls: bool) -> dict[str, str]:
+def _memory(row: Mapping[str, Any], human: Model) -> list[str]:
+    """The model's states, by their declared meanings."""
+    meanings = {name: without_symbols(human.state[name].meaning) or name for name in belief_states(human)}
+    return [f"{text[0].upper()}{text[1:]}: {row[name]:.3g}" for name, text in meanings.items() if name in row]
+
+
+def _story(row: Mapping[str, Any], has_balls: bool) -> dict[str, str]:
     """`row` lacks what the trial had none of."""
 
     def answer(column: str, correct: str, confidence: str = "") -> str:
@@ -86,7 +95,7 @@ def _story(row: Mapping[str, Any], states: list[str], has_balls: bool) -> dict[s
             text = f"“{row[column]}” {text}"
         elif has_balls:  # Outside the advice task, the model does not say which wrong answer it was.
             text = f"{'the ringed' if row[correct] else 'another'} ball {text}"
-        return f"{text}, confidence {row[confidence]:.2f}" if confidence in row else text
+        return f"{text}, {row[confidence]:.0%} sure" if confidence in row else text
 
     lines = {"Difficulty": f"{row['difficulty']:.2f}" if "difficulty" in row else "not recorded"}
     if "true_answer" in row:
@@ -101,10 +110,11 @@ def _story(row: Mapping[str, Any], states: list[str], has_balls: bool) -> dict[s
     return lines | {
         "AI's answer": answer("ai_answer", "ai_correct", "ai_confidence"),
         "AI says": "nothing" if signal is None else words.get(signal, f"“{signal:.0%} sure”"),
-        "Confidence in the AI": f"{row['confidence_in_ai']:.2f}, and P(rely) is {row['p_rely']:.2f}",
+        "Confidence in the AI": f"{row['confidence_in_ai']:.0%} sure that it is right",
+        "Chance of relying": f"{row['p_rely']:.0%}",
         "Choice": _choice(row),
         "Final answer": f"{answer('final_answer', 'team_correct')}, scoring {row['score']:+g}{unseen}",
-        "Afterwards": ", ".join(f"{name} {row[name]:.3g}" for name in ("trust", *states) if name in row),
+        "Trust afterwards": f"{row['trust']:.2f}, on a scale from 0 to 1",
     }
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from ...config.catalogue import KINDS, built_in, find_model
 from ...config.groups import SHIPPED
 from ...config.request import Request, usable_choices
+from ...errors import InputError
 
 ORDER = ("scenario", "ai", "policy", "population", "human")
 
@@ -14,9 +15,22 @@ def menus(start: Request) -> dict[str, dict[str, str]]:
     """By group, each choice with its meaning."""
     chosen, offered = start.tree(start.typed)["choices"], {}
     for group in ORDER:
-        names = [*usable_choices(start.groups, group, start.typed), chosen[group]]
+        usable = usable_choices(start.groups, group, start.typed)
+        names = [*(name for name in usable if not _lacks_file(start, group, name)), chosen[group]]
         offered[group] = {name: _meaning(group, name, start.groups.folder) for name in names}
     return offered
+
+
+def _lacks_file(start: Request, group: str, name: str) -> bool:
+    """Whether the choice reads a file that nothing names. The page cannot name one."""
+    if group not in KINDS:
+        return False
+    try:
+        node = start.groups.compose({group: name})[group]
+        file = find_model(group, node, start.groups.folder).data_file
+    except InputError:
+        return False  # Choosing it will say what is wrong with it.
+    return bool(file and not (node.get(file.key) or f"{group}.{file.key}" in start.typed or file.shipped))
 
 
 def _meaning(group: str, name: str, folder: Path | None) -> str:

@@ -1,25 +1,37 @@
 """Which sliders one choice of groups has, and which settings it has no use for."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ....agents.model import PerCell
+from ....agents.model import Model, PerCell
 from ....agents.parameters import Parameter
 from ...config.agents import declared_parameters
 from ...config.catalogue import ACCURACY, DIFFICULTY, KINDS, model_in, settings_of
+from ...config.effects import Effects
 from ...config.groups import Tree
+from ...config.humans import typed_parameters
 from ...config.request import Request
 from ...config.setups import build_setup, interpolated
+from ...errors import InputError
 
-SCENARIO_SLIDERS = ("scenario.trials", "scenario.difficulty")
+FEEDBACK_MENU, OPTIONS_SLIDER = "scenario.feedback", "scenario.options"
+SCENARIO_SLIDERS = ("scenario.trials", "scenario.difficulty", OPTIONS_SLIDER)
+MOST_OPTIONS = 10**6
 
 
 class Scope(NamedTuple):
     parameters: dict[str, Parameter]
     idle: dict[str, str]
-    """Why a slider, or one of the request's settings, would change nothing."""
+    """Why a control, or one of the request's settings, would change nothing."""
+    replaced_by: dict[str, str]
+    """For a slider, the one that takes its place when it is set."""
+
+    def with_set(self, keys: Collection[str]) -> "Scope":
+        beaten = {key: f"{rival} takes its place" for key, rival in self.replaced_by.items() if rival in keys}
+        return self._replace(idle=self.idle | beaten)
 
 
 def most_trials(people: int) -> int:
@@ -37,39 +49,71 @@ def _scenario_parameters(node: Tree, people: int) -> dict[str, Parameter]:
     longest = max(1, (most_trials(people) - sum(own)) // max(own.count(0), 1))
     trials = Parameter("trials in each block", 100, 1, longest, integer=True)
     difficulty = replace(DIFFICULTY, meaning="difficulty of every trial; 0 is easiest")
-    return dict(zip(SCENARIO_SLIDERS, (trials, difficulty), strict=True))
+    options = Parameter("possible answers, which fix the chance level", 2, 2, MOST_OPTIONS, integer=True)
+    return dict(zip(SCENARIO_SLIDERS, (trials, difficulty, options), strict=True))
+
+
+def _sliders(model: Model, given: Tree, options: int) -> tuple[dict[str, Parameter], dict[str, str]]:
+    """By name, a model's sliders, and the slider that can take each one's place."""
+    declared = declared_parameters(model, options)
+    sliders = {name: each for name, each in declared.items() if name in given or not each.replaces}
+    replaced_by = {each.replaces: name for name, each in sliders.items() if each.replaces}
+    if model.kind == "human" and "accuracy" not in declared:
+        # The run says which accuracies the task allows.
+        sliders = {"accuracy": replace(ACCURACY, low=0)} | sliders
+        ability = typed_parameters({"population": {}, "human": {"accuracy": None}}, model) - {"accuracy"}
+        replaced_by |= dict.fromkeys(ability, "accuracy")
+    return sliders, replaced_by
+
+
+def _effects(request: Request, tree: Tree) -> Effects:
+    zero = PerCell(np.zeros(1, np.uint64))
+    return build_setup(request, tree, {"people": 1, "seed": zero, "replicate": zero}, False)[1]
+
+
+def _unmet_need(request: Request, tree: Tree, key: str, parameter: Parameter) -> str | None:
+    """Why a parameter with no default would change nothing, as a trial value shows."""
+    kind, name = key.split(".")
+    try:
+        effects = _effects(request, tree | {kind: tree[kind] | {name: parameter.limits[0]}})
+    except InputError:
+        return None  # The value was read, and another may do.
+    return None if key in effects.used else effects.reasons.get(key)
 
 
 def scope_of(request: Request) -> Scope:
     tree = interpolated(request, request.tree(request.typed))
-    node, idle = tree["scenario"], {}
+    node, idle, replaced_by, unset = tree["scenario"], {}, {}, []
     is_recorded = "data" in node
     options = 2 if is_recorded else len(node.get("classes") or ()) or node["options"]
     parameters = {} if is_recorded else _scenario_parameters(node, request.options["people"])
     for kind in KINDS:
         model, given = model_in(tree, kind, request.groups.folder), tree[kind]
-        declared = declared_parameters(model, options)
-        replaced = {p.replaces: name for name, p in declared.items() if name in given}
-        if kind == "human" and "accuracy" in given and "accuracy" not in declared:
-            declared = {"accuracy": replace(ACCURACY, low=0)} | declared
-            replaced |= dict.fromkeys(("sigma_h", "handicap"), "accuracy")
+        sliders, rivals = _sliders(model, given, options)
         for name in given.keys() - settings_of(model):
             idle[f"{kind}.{name}"] = f"{model.name} has no {name}"
-        for name, parameter in declared.items():
-            if parameter.default is not None or name in given:
-                parameters[f"{kind}.{name}"] = parameter
-            if name in replaced:
-                idle[f"{kind}.{name}"] = f"{kind}.{replaced[name]} takes its place"
+        replaced_by |= {f"{kind}.{name}": f"{kind}.{rival}" for name, rival in rivals.items()}
+        for name, parameter in sliders.items():
+            parameters[key := f"{kind}.{name}"] = parameter
+            if rivals.get(name) in given:
+                idle[key] = f"{replaced_by[key]} takes its place"
             elif parameter.default is not None:
                 given[name] = parameter.default  # Written out, to learn whether it has an effect.
+            elif name not in given:
+                unset.append(key)
 
-    zero = PerCell(np.zeros(1, np.uint64))
-    _, effects = build_setup(request, tree, {"people": 1, "seed": zero, "replicate": zero}, False)
+    effects = _effects(request, tree)
     # The defaults above hide the population's values, which stand or fall with their sliders.
     settings = [key for key in request.typed if key in effects.reasons and slider_of(key) not in parameters]
-    for key in (*parameters, *settings):
-        idle.setdefault(key, effects.reasons.get(key, "it plays no part here"))
+    for key in (*parameters, *settings, FEEDBACK_MENU):
+        if key not in unset:
+            idle.setdefault(key, effects.reasons.get(key, "it plays no part here"))
     idle = {key: reason for key, reason in idle.items() if key not in effects.used}
+    for key in unset:
+        if parameters[key].needs and (reason := _unmet_need(request, tree, key, parameters[key])):
+            idle[key] = reason
     if is_recorded:
         idle["ai.accuracy"] = "the table settles it"
-    return Scope(parameters, idle)
+    if node.get("classes"):
+        idle[OPTIONS_SLIDER] = "the scenario's classes are the answers"
+    return Scope(parameters, idle, replaced_by)

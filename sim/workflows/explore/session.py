@@ -3,12 +3,14 @@
 import re
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from ....scenarios import empirical
+from ...config.blocks import FEEDBACK
 from ...config.options import is_number
 from ...config.overrides import GROUPS, stays_text
 from ...config.plan import make_plan
@@ -23,10 +25,12 @@ from ...experiments.job import RunJob
 from ...experiments.options import RUN
 from ...experiments.trials import traced_fields, trials_table
 from .menus import menus
-from .scope import SCENARIO_SLIDERS, Scope, most_trials, scope_of, slider_of
+from .scope import FEEDBACK_MENU, OPTIONS_SLIDER, SCENARIO_SLIDERS, Scope, most_trials, scope_of, slider_of
 
 Changes = Mapping[str, Any]
-"""A group's choice, where "" leaves it to the scenario, or a slider's number."""
+"""A menu's choice, where "" leaves it to the scenario, or a slider's number."""
+
+_PEOPLE = ("human", "population")
 
 
 def read_number(key: str, text: str) -> Any:
@@ -35,6 +39,18 @@ def read_number(key: str, text: str) -> Any:
         return text
     value = float(text)
     return int(value) if value.is_integer() else value
+
+
+def _refusal(key: str, value: Any, scope: Scope) -> str | None:
+    """Why these choices have no use for a setting, if they have none."""
+    if reason := scope.idle.get(key) or scope.idle.get(slider_of(key)):
+        return reason
+    if key in scope.parameters and is_number(value):
+        try:
+            number(key, value, scope.parameters[key])
+        except InputError:
+            return f"it must be in {scope.parameters[key].bounds}"
+    return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,11 +111,13 @@ class Session:
 
     def set(self, key: str, text: str) -> None:
         """Without text, it goes back to how it started."""
-        changes, (parameters, idle) = dict(self.now.changes), self.now.scope
+        changes, (parameters, idle, _) = dict(self.now.changes), self.now.scope
         if not text:
             changes.pop(key, None)
-        elif key not in parameters or key in idle:
+        elif key not in (*parameters, FEEDBACK_MENU) or key in idle:
             raise InputError(f"{key} would have no effect: {idle.get(key, 'there is no such slider')}.")
+        elif key == FEEDBACK_MENU:
+            changes[key] = text
         else:
             changes[key] = read_number(key, text)
             number(key, changes[key], parameters[key])
@@ -118,41 +136,67 @@ class Session:
     def _request(self, changes: Changes) -> tuple[Request, Scope, dict[str, str]]:
         """Changes may come from a link, so only a menu's choices and a slider's numbers get through."""
         chosen = {key: value for key, value in changes.items() if key in GROUPS}
+        offered = {group: ("", *menu) for group, menu in self.menus.items()} | {FEEDBACK_MENU: FEEDBACK}
         for key, value in changes.items():
-            if not (value in ("", *self.menus[key]) if key in GROUPS else is_number(value)):
+            if not (value in offered[key] if key in offered else is_number(value)):
                 raise InputError(f"{key} cannot be {value!r} here. Name it when you start the explorer.")
         typed, aside = self._started_with(chosen)
-        if (name := repr(typed)) not in self._scopes:
-            self._scopes[name] = scope_of(replace(self.start, typed=typed))
-        scope = self._scopes[name]
+        scope = self._scope(typed, changes.get(OPTIONS_SLIDER))
 
-        numbers = {key: value for key, value in changes.items() if key in scope.parameters}
-        strays = {key: "there is no such slider" for key in changes if key not in numbers | chosen}
-        typed = {key: value for key, value in typed.items() if slider_of(key) not in numbers} | numbers
+        moved = {key: value for key, value in changes.items() if key in (*scope.parameters, FEEDBACK_MENU)}
+        strays = {key: "there is no such slider" for key in changes if key not in moved | chosen}
+        typed = {key: value for key, value in typed.items() if slider_of(key) not in moved} | moved
+        scope = scope.with_set([key for key, value in moved.items() if not _refusal(key, value, scope)])
         for key, value in typed.items():
-            if reason := scope.idle.get(key) or scope.idle.get(slider_of(key)):
+            if reason := _refusal(key, value, scope):
                 aside[key] = reason
-            elif key in scope.parameters and is_number(value):
-                try:
-                    number(key, value, scope.parameters[key])
-                except InputError:
-                    aside[key] = f"it must be in {scope.parameters[key].bounds}"
         # Groups first and sizes last, as people type them.
         order = sorted((key for key in typed if key not in aside), key=lambda key: (key in RUN, "." in key))
         return replace(self.start, typed={key: typed[key] for key in order}), scope, aside | strays
+
+    def _scope(self, typed: dict[str, Any], options: Any = None) -> Scope:
+        """`options` is where that slider stands, if it was moved. It sets the bounds of others."""
+        if (name := repr(typed)) not in self._scopes:
+            self._scopes[name] = scope_of(replace(self.start, typed=typed))
+        scope = self._scopes[name]
+        if (
+            options is None
+            or OPTIONS_SLIDER not in scope.parameters
+            or _refusal(OPTIONS_SLIDER, options, scope)
+        ):
+            return scope
+        return self._scope(typed | {OPTIONS_SLIDER: options})
+
+    def _choices(self, typed: Mapping[str, Any]) -> dict[str, str]:
+        groups = self.start.groups
+        return groups.compose({key: value for key, value in typed.items() if key in groups.names})["choices"]
+
+    def _by_the_menus(self, typed: dict[str, Any]) -> dict[str, Any]:
+        """The one way to type what the menus show, whatever the route to them.
+
+        A population that follows from the human keeps the scenario's sensory noise, and a named one does
+        not. So each of the two is named only where the start named it, or the menus need it.
+        """
+        shown, start = self._choices(typed), self.start.typed
+        rest = {k: v for k, v in typed.items() if k not in _PEOPLE}
+        rest |= {group: start[group] for group in _PEOPLE if start.get(group) == shown[group]}
+        for named in ((), ("human",), ("population",)):
+            candidate = rest | {group: shown[group] for group in named}
+            with suppress(InputError):  # A fit's own model cannot be named without the fit.
+                if self._choices(candidate) == shown:
+                    return candidate
+        return rest | {group: shown[group] for group in _PEOPLE}
 
     def _started_with(self, chosen: Changes) -> tuple[dict[str, Any], dict[str, str]]:
         """The start's settings under other choices, and those that stay behind with its own choice."""
         start, aside = self.start, {}
         typed = {key: value for key, value in {**start.typed, **chosen}.items() if chosen.get(key) != ""}
-        before, after = (
-            start.groups.compose({key: each[key] for key in each if key in start.groups.names})["choices"]
-            for each in (start.typed, typed)
-        )
+        typed = self._by_the_menus(typed)
+        before, after = self._choices(start.typed), self._choices(typed)
         for key, value in typed.items():
             group, _, name = key.partition(".")
-            is_slider = key in SCENARIO_SLIDERS and is_number(value)
-            stays = name == "model" or (name and group in ("scenario", "population") and not is_slider)
+            has_control = key == FEEDBACK_MENU or (key in SCENARIO_SLIDERS and is_number(value))
+            stays = name == "model" or (name and group in ("scenario", "population") and not has_control)
             if stays and before[group] != after[group]:
                 aside[key] = f"it belongs to {group}={before[group]}"
         return {key: value for key, value in typed.items() if key not in aside}, aside

@@ -38,6 +38,8 @@ def stops(parameter: Parameter) -> Array:
 def parameter_in(now: Condition, key: str) -> Parameter:
     """With a per-point default in the scenario's own points, as a typed value is."""
     parameter = now.scope.parameters[key]
+    if key == "human.accuracy" and parameter.default is None:
+        return replace(parameter, low=1 / now.setup.scenario.scored[0].options)
     if not parameter.per_point:
         return parameter
     usual = (parameter.default or 1) * STANDARD_STAKES / float(now.setup.scenario.stakes)
@@ -53,13 +55,19 @@ def _typical(value: Any) -> tuple[float, bool]:
     return float(value), False
 
 
+def _outcome(now: Condition, key: str, parameter: Parameter) -> float:
+    """For a setting that follows from others, the run's own figure, as human_accuracy for human.accuracy."""
+    value = now.summary.get(key.replace(".", "_"))
+    return float(stops(parameter)[0] if value is None or np.isnan(value) else value)
+
+
 def slider(now: Condition, key: str) -> dict[str, Any]:
     (kind, name), parameter = key.split("."), parameter_in(now, key)
     setup, block, typed = now.setup, now.setup.scenario.scored[0], now.request.typed.get(key)
     agents = {"human": setup.human, "ai": block.ai, "policy": block.policy}
-    values = agents[kind].values if kind in agents else vars(block)
+    values = agents[kind].values if kind in agents else vars(block) | {"options": setup.scenario.options}
     is_exact = isinstance(typed, int | float)
-    value, varies = _typical(typed if is_exact else values.get(name, stops(parameter)[0]))
+    value, varies = _typical(typed if is_exact else values.get(name, _outcome(now, key, parameter)))
     if kind == "human" and parameter.per_point and not is_exact:
         stakes = float(setup.scenario.stakes)
         value *= setup.stakes_of.get(name, stakes) / stakes
@@ -72,6 +80,7 @@ def slider(now: Condition, key: str) -> dict[str, Any]:
         "last": len(stops(parameter)) - 1,
         "value": text if is_exact or (name in values and not varies) else "",
         "median": f"{value:.3g}" if varies else "",
+        "placeholder": "varies" if varies else "not set",
         "changed": key in now.changes,
         "idle": now.scope.idle.get(key, ""),
     }

@@ -7,16 +7,19 @@ from urllib.parse import parse_qsl, urlencode
 
 import pandas as pd
 
+from ...config.blocks import FEEDBACK
 from ...config.options import whole_number
 from ...config.overrides import GROUPS, as_text
 from ...config.request import Request
 from ...errors import InputError, one_line
 from . import charts
 from .following import follow, trials_of
+from .scope import FEEDBACK_MENU
 from .session import Session, read_number
 from .sliders import parameter_in, slider, stops
 
 CURVES = {"trust": "Trust", "reliance": "Reliance", "team_accuracy": "Team accuracy"}
+_FEEDBACK_TEXTS = {"relied": "only after relying"}
 
 
 def _shown(value: Any, style: str = ".3f") -> str:
@@ -51,14 +54,14 @@ class Explorer:
         session, now = self.session, self.session.now
         if action == "open":
             self._open(text)
-        elif action == "choose":
+        elif action == "choose" and key in session.menus:
             session.choose(key, text)
         elif action == "slide" and key in now.scope.parameters:
             values = stops(parameter_in(now, key))
             session.set(key, str(values[whole_number(key, read_number(key, text), 0, len(values) - 1)]))
         elif action == "type" and key == "person":
             self.person = whole_number(key, read_number(key, text), 1, now.setup.people)
-        elif action == "type":
+        elif action in ("type", "choose"):
             session.set(key, text)
         elif action == "step":
             self.trial = whole_number(key, read_number(key, text), 1, now.setup.scenario.trials)
@@ -97,6 +100,7 @@ class Explorer:
             "changed": bool(now.changes),
             "people": now.setup.people,
             "groups": self._groups(),
+            "feedback": self._feedback(),
             "charts": self._charts(),
             "alone": {name: _shown(now.summary[f"{name}_accuracy"]) for name in ("human", "ai")},
             "switched": _shown(now.summary["switch_rate"]) if "switch_rate" in now.summary else "",
@@ -120,6 +124,19 @@ class Explorer:
             }
             for group, menu in self.session.menus.items()
         ]
+
+    def _feedback(self) -> dict[str, Any] | None:
+        now = self.session.now
+        if now.setup.scenario.recorded:
+            return None
+        return {
+            "key": FEEDBACK_MENU,
+            "meaning": "when the person is shown whether the AI was right",
+            "chosen": now.request.tree(now.request.typed)["scenario"]["feedback"],
+            "choices": [{"value": name, "text": _FEEDBACK_TEXTS.get(name, name)} for name in FEEDBACK],
+            "changed": FEEDBACK_MENU in now.changes,
+            "idle": now.scope.idle.get(FEEDBACK_MENU, ""),
+        }
 
     def _charts(self) -> list[dict[str, Any]]:
         now, baseline = self.session.now, self.session.baseline

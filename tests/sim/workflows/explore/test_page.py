@@ -133,6 +133,18 @@ def test_what_is_typed_during_redraws_runs_and_survives_a_reload(page, address):
     assert page.locator("main").inner_text() == before
 
 
+def test_a_focused_box_follows_its_slider(page, address):
+    page.goto(address)
+    for typed, position, shown in (("", 39, "0.6"), ("0.9", 49, "0.7")):
+        box(page, "ai.accuracy").select_text()
+        page.keyboard.type(typed)
+        page.evaluate(REDRAW, ["ai.accuracy", position])
+        expect(box(page, "ai.accuracy")).to_be_focused()
+        expect(box(page, "ai.accuracy")).to_have_value(shown)
+    page.select_option("select[name='scenario.feedback']", "never")
+    expect(page.locator(".command")).to_contain_text("ai.accuracy=0.7 scenario.feedback=never")
+
+
 def test_nothing_overflows_or_shrinks_with_many_sliders(page, address):
     page.goto(f"{address}?scenario=advice&policy=dynamic&baseline=1")
     expect(page.locator("select[name=human]")).to_have_value("judge")

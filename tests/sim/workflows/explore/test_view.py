@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 import numpy as np
 import pytest
 from every_model import EXAMPLES
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from trustsim.agents.parameters import Parameter
@@ -53,7 +53,7 @@ def test_every_choice_runs_and_its_command_repeats_it():
             view = act(explorer, "choose", group["name"], choice["value"])
             assert choice["meaning"].endswith(".") and "Your own" not in choice["meaning"]
             if view["refusals"]:
-                assert choice["value"] in ("replay", "detector"), view["refusals"]
+                assert choice["value"] == "detector", view["refusals"]
             else:
                 assert_command_repeats(view)
         act(explorer, "choose", group["name"], group["chosen"])
@@ -188,7 +188,8 @@ def test_the_followed_person_is_that_person_of_the_run():
     follow = act(explorer, "step", "trial", 12)["follow"]
     trials = run(*shlex.split(explorer.view()["command"])[2:], record="trials").trials
     row = trials.set_index(["person", "trial"]).loc[7, 12]
-    assert dict(follow["story"])["Afterwards"] == f"trust {row.trust:.3g}, sigma_ai {row.sigma_ai:.3g}"
+    assert dict(follow["story"])["Trust afterwards"].startswith(f"{row.trust:.2f}")
+    assert [line.rpartition(": ")[2] for line in follow["memory"]] == [f"{row.sigma_ai:.3g}"]
     assert [ball["end"] == [0, 0] for ball in follow["balls"]] == [ball["first"] for ball in follow["balls"]]
 
 
@@ -215,6 +216,68 @@ def test_following_shows_the_answers_and_marks_the_errors(start):
             == (trials.final_answer != trials.initial_answer)[trials.relied == 1].sum()
         )
         assert all(ball["first"] == (str(ball["label"]) == row.true_answer) for ball in follow["balls"])
+
+
+@pytest.mark.parametrize("human", ["bayes", "judge"])
+def test_a_persons_panel_names_no_state_by_its_key(human):
+    follow = opened("scenario=advice", f"human={human}").view()["follow"]
+    text = " ".join([*follow["memory"], *(" ".join(line) for line in follow["story"])])
+    assert follow["memory"] and "_" not in text and "P(" not in text
+
+
+@pytest.mark.parametrize("scenario", ["advice", "mbm"])
+def test_accuracy_is_a_slider_and_a_start(scenario):
+    explorer = opened(f"scenario={scenario}")
+    act(explorer, "type", "human.sigma_h", "0.5")
+    moved = act(explorer, "type", "human.accuracy", "0.7")
+    started = opened(f"scenario={scenario}", "human.accuracy=0.7").view()
+    assert_command_repeats(moved)
+    assert moved["charts"] == started["charts"]
+    assert float(moved["alone"]["human"]) == pytest.approx(0.7, abs=4 * np.sqrt(0.21 / 5000))
+    assert sliders(moved)["human.sigma_h"]["idle"] and sliders(started)["human.sigma_h"]["idle"]
+    assert "human.sigma_h=0.5" in act(explorer, "type", "human.accuracy", "")["command"]
+
+
+def test_feedback_and_the_number_of_answers_can_be_changed():
+    explorer = opened("scenario=advice")
+    act(explorer, "choose", "scenario.feedback", "never")
+    act(explorer, "type", "scenario.options", "4")
+    view = act(explorer, "type", "ai.accuracy", "0.4")
+    assert_command_repeats(view)
+    settings = "scenario.feedback=never", "scenario.options=4", "ai.accuracy=0.4"
+    assert view["charts"] == opened("scenario=advice", *settings).view()["charts"]
+    assert view["charts"] == opened("scenario=advice", address=view["address"]).view()["charts"]
+    assert (view["feedback"]["chosen"], sliders(view)["scenario.options"]["value"]) == ("never", "4")
+    assert act(explorer, "choose", "scenario.feedback", "${ai.accuracy}")["refusals"]
+    assert sliders(act(explorer, "choose", "scenario", "triage"))["scenario.options"]["idle"]
+
+
+def test_a_slider_with_no_default_is_sent_only_once_moved():
+    explorer, key = opened("scenario=triage", "policy=handover"), "policy.positive_threshold"
+    assert key not in explorer.view()["command"] and sliders(explorer.view())[key]["value"] == ""
+    assert f"{key}=0.3" in act(explorer, "type", key, "0.3")["command"]
+    view = act(explorer, "choose", "scenario", "advice")
+    assert sliders(view)[key]["idle"] and key not in view["command"]
+
+
+ROUTES = st.lists(
+    st.tuples(st.just("human"), st.sampled_from(["judge", "bayes"]))
+    | st.tuples(st.just("population"), st.sampled_from(["wide", "empirical", "ding2025"]))
+    | st.tuples(st.just("scenario"), st.sampled_from(["mbm", "advice"])),
+    max_size=4,
+)
+
+
+@settings(max_examples=10, deadline=None)
+@example([("population", "wide")])
+@given(ROUTES)
+def test_the_same_menus_give_the_same_people_by_any_route(route):
+    direct = act(opened(), "choose", "human", "judge")
+    explorer, menus = opened(), {group["name"]: group["chosen"] for group in direct["groups"]}
+    for group, name in [*route, *((group, menus[group]) for group in ("scenario", "human", "population"))]:
+        view = act(explorer, "choose", group, name)
+    assert {group["name"]: group["chosen"] for group in view["groups"]} == menus
+    assert view["charts"] == direct["charts"]
 
 
 def test_a_sweep_is_refused():
