@@ -17,6 +17,13 @@ from .preparing import seen
 from .replaying import Replay
 
 MOST_ERRORS = 3
+MOST_SDS = 2
+"""A fit is unsure of its population, so the mean repeat can be several errors from a figure that it expects.
+That is so above all for a spread near 0, about which it can only err upward."""
+WHEN_WRONG = (
+    f"A statistic is wrong if the gap is over {MOST_ERRORS} standard errors, and over {MOST_SDS} SDs of the "
+    "simulated repeats."
+)
 FEWEST_PEOPLE = 10
 """With fewer, resampling them understates the errors."""
 QUICK_REPEATS = 20
@@ -50,8 +57,9 @@ def _judged(replay: Replay, repeats: Mapping[str, Array], rows: Array, seed: int
     for name in STATISTICS:
         value, own = real[name][0], repeats[name][np.isfinite(repeats[name])]
         if np.isfinite(value) and len(own):
-            z = (own.mean() - value) / errors[name]
-            verdict = UNJUDGED if people < FEWEST_PEOPLE else WRONG if abs(z) > MOST_ERRORS else RIGHT
+            gap = own.mean() - value
+            z, is_wrong = gap / errors[name], abs(gap) > max(MOST_ERRORS * errors[name], MOST_SDS * own.std())
+            verdict = UNJUDGED if people < FEWEST_PEOPLE else WRONG if is_wrong else RIGHT
             if replay.first_answers and name in OF_FIRST_ANSWERS:
                 z, verdict = np.nan, COPIED
             interval = np.quantile(own, INTERVAL, method="hazen")
