@@ -34,10 +34,14 @@ def without_symbols(meaning: str) -> str:
     return _SYMBOL.sub("", meaning)
 
 
+def _main_clause(meaning: str) -> str:
+    clauses = map(str.strip, re.split("[,;]", meaning))
+    return next((clause for clause in clauses if clause and not _QUALIFIER.match(clause)), "")
+
+
 def in_words(model: Model, name: str) -> str:
     """A parameter as a sentence names it, such as "the bias toward relying" for beta0."""
-    clauses = [clause.strip() for clause in re.split("[,;]", without_symbols(model.parameters[name].meaning))]
-    phrase = next((clause for clause in clauses if clause and not _QUALIFIER.match(clause)), "")
+    phrase = _main_clause(without_symbols(model.parameters[name].meaning))
     if not phrase:
         return name
     return phrase if re.match(r"(?i)(the|an?|how|what|whether) ", phrase) else f"the {phrase}"
@@ -101,7 +105,7 @@ class Glossary:
                 self.models[f"choice rule {source.name.removeprefix('choices.')}"] = _summary(source.module)
         for name, parameter in model.parameters.items():
             # A person's parameters go by symbols, which their meanings' first words spell out.
-            clause = re.split("[,;]", parameter.meaning)[0]
+            clause = _main_clause(parameter.meaning)
             spelled = model.kind == "human" and len(clause) <= LONGEST_NAME
             self.define(f"{model.kind}.{name}", parameter.meaning, clause if spelled else "")
         if model.data_file:

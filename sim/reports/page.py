@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from ..atomic import atomically
 from ..config.manifest import command_line
 from ..engine.setup import Setup
+from ..notes import is_routine
 from .formats import as_text_table
 from .glossary import PAYOFFS, Glossary
 from .style import finish, house_style
@@ -53,6 +54,13 @@ class Page:
         models = {model for setup in setups for model in setup.models}
         for model in sorted(models, key=lambda model: (model.kind, model.name)):
             self.glossary.add_model(model)
+
+    def keep_used_settings(self) -> None:
+        """For a fit: what was typed, and the scenario as used. Its models have tables of their own."""
+        typed = self.glossary.typed
+        self.settings = {
+            k: text for k, text in self.settings.items() if k in typed or k.startswith("scenario.")
+        }
 
     def heading(self, text: str) -> None:
         self._add("heading", text=text)
@@ -139,13 +147,17 @@ class Page:
                 for key, text in self.settings.items()
             ]
             self.heading("Settings")
-            caption = "With the first cell's defaults written out. config.yaml has them in full."
+            caption = "As used, and in a sweep, as its first cell used them. config.yaml has them in full."
             self.table(pd.DataFrame(rows, columns=["key", "set to", "meaning"]), caption, whole=True)
 
     def write(self) -> None:
         findings = [self.glossary.prose(text) for text in self._findings]
         findings = [re.sub(r"^[a-z](?=[a-z]* )", lambda first: first[0].upper(), text) for text in findings]
         notes = [note for note in self.notes if note not in self._findings]
+        if routine := [note for note in notes if is_routine(note)]:
+            self.heading("Notes")
+            self._add("list", texts=routine)
+        notes = [note for note in notes if not is_routine(note)]
         self._add_glossary()
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
         template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))

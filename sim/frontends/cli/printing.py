@@ -8,6 +8,8 @@ from pathlib import Path
 from textwrap import fill
 from typing import TYPE_CHECKING
 
+from ...notes import is_routine
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -68,12 +70,15 @@ def print_result(result: "Result") -> None:
         print(fitted(as_text_table(shown), width))
         if rest:
             print(rest)
+    has_page = bool(result.folder and (result.folder / "report.html").exists())
     for note in result.notes:
+        if has_page and is_routine(note):
+            continue
         # What follows a line break is there to be copied, so it stays on one line.
         prose, line_break, command = note.partition("\n")
         print(f"\n{wrapped(prose, width)}{line_break}{command}")
     if result.folder:
         inside = result.folder.is_relative_to(Path.cwd())
         folder = Path(os.path.relpath(result.folder)) if inside else result.folder
-        hint = " (open report.html)" if (folder / "report.html").exists() else ""
+        hint = " (open report.html)" if has_page else ""
         print(f"\nResults are in {folder}{hint}")

@@ -10,7 +10,9 @@ from ....agents.model import Model
 from ....scenarios.schedule import Scenario
 from ...config.plugins import Plugin
 from ...config.request import Request
+from ...experiments.as_used import as_used
 from ...experiments.checking import quick_check
+from ...experiments.effect_words import effect_wordings
 from ...experiments.naming import Candidate, names_no_human
 from ...experiments.preparing import assumption_notes, fit_settings, prior_note, seen
 from ...inference.effects import effects_table
@@ -20,6 +22,7 @@ from ...inference.selection import select_models
 from ...io.folders.output import Output
 from ...io.folders.result import Result
 from ...io.tables.trials import TrialTable
+from ...notes import Routine
 from ...progress import progress
 from .groups import group_differences, population_table
 from .notes import findings, flag_notes
@@ -75,7 +78,7 @@ def fit_and_conclude(
     settings = fit_settings(request, trials, candidates, scenario)
     parts: dict[str, list[pd.DataFrame]] = {}
     records, fits = {}, []
-    with Output(request) as output:
+    with Output(as_used(request, trials, scenario, [each.model for each in candidates])) as output:
         notes, folder = output.result.notes, output.folder
         notes += [*remarks, *assumption_notes(trials, scenario)]
         for (model, _, choice), own in zip(candidates, settings, strict=True):
@@ -85,7 +88,7 @@ def fit_and_conclude(
                 table.insert(0, "model", model.name)
                 parts.setdefault(name, []).append(table)
             if own["experience"]:
-                notes.append(prior_note(trials, options["leave_out"] or ()))
+                notes.append(Routine(prior_note(trials, options["leave_out"] or ())))
             if folder:
                 records[model.name] = population_record(pooled, choice)
                 write_posterior(folder, fit)
@@ -109,12 +112,17 @@ def fit_and_conclude(
 
         if names_no_human(request):
             notes.append(
-                "No human was named, so the tables have rows for bayes and for judge. human= picks one."
+                Routine(
+                    "No human was named, so the tables have rows for bayes and for judge. human= picks one."
+                )
             )
         if options["held_out"] and people < FOLDS:
             notes.append(f"With under {FOLDS} people, held-out scores rest mostly on the priors.")
         notes += flag_notes(results["flags"], people, len(candidates), best)
-        found = findings(results, best, settings[0]["by"])
+        if "effects" in results:
+            wordings = [wording for _, pooled in fits for wording in effect_wordings(pooled)]
+            results["effects"] = results["effects"].join(pd.DataFrame(wordings))
+        found = findings(results, fits[first][1].likelihood.model, settings[0]["by"])
         if check.sentences:
             found.append(" ".join(check.sentences))
         notes[:0] = found
@@ -125,7 +133,7 @@ def fit_and_conclude(
         def fill(page: Any) -> None:
             from .report import fill_report
 
-            fill_report(page, results, found, trials, [pooled for _, pooled in fits], best)
+            fill_report(page, results, found, scenario, [pooled for _, pooled in fits], best)
 
         output.report("Fit", fill)
     return output.result

@@ -28,14 +28,14 @@ def estimates(people: pd.DataFrame, population: pd.DataFrame) -> Figure:
 
 
 def forest(effects: Any) -> Figure:
-    names = effects["term"] + " on " + effects["parameter"]
+    names = effects["quantity"] + ", " + effects["step"]
     if effects["model"].nunique() > 1:
         names = effects["model"] + ": " + names
     figure, (ax,) = condition_panels(list(names), 1)
     ax.axvline(0, color="0.4", linewidth=0.8)
     ax.hlines(range(len(names)), effects["lo"], effects["hi"], color=COLOURS[0])
     ax.plot(effects["estimate"], range(len(names)), "o", color=COLOURS[0])
-    ax.set_xlabel("effect, on the scale of the parameter's prior")
+    ax.set_xlabel("change in the parameter")
     return figure
 
 

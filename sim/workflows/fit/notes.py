@@ -4,8 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from ....agents.model import Model
+from ...experiments.effect_words import between_groups
 from ...io.tables.names import some
+from ...notes import Routine
+from ...reports.formats import listed
+from ...reports.glossary import in_words
 from .flags import MEANINGS
 
 CLEAR_LEAD = 3.0
@@ -32,8 +38,10 @@ def flag_notes(flags: Any, people: int, models: int, best: str) -> list[str]:
         notes.append(f"{about}: {sentence}" if about else sentence)
     if loose:
         notes.append(
-            f"Under {best}, a person's own trials do not pin down {', '.join(loose)}. Those estimates lean "
-            "on the prior or the population. The table flags says whose, under every model."
+            Routine(
+                f"Under {best}, a person's own trials do not pin down {', '.join(loose)}. Those estimates "
+                "lean on the prior or the population. The table flags says whose, under every model."
+            )
         )
     return notes
 
@@ -51,27 +59,48 @@ def winner(models: Any) -> list[str]:
     ]
 
 
-def _listed(names: Any, rows: Any, value: str) -> str:
-    parts = zip(names, rows[value], rows["lo"], rows["hi"], strict=True)
+def _medians(rows: Any) -> str:
+    parts = zip(rows["parameter"], rows["median"], rows["lo"], rows["hi"], strict=True)
     return ", ".join(f"{name} {middle:.3g} ({lo:.3g} to {hi:.3g})" for name, middle, lo, hi in parts)
 
 
-def _contrasts(lead: str, names: Any, rows: Any, value: str) -> list[str]:
+def _contrast(row: Any) -> str:
+    verdict = "There is a clear" if row.lo * row.hi > 0 else "No clear"
+    return (
+        f"{verdict} {row.subject}. Under {row.model}, {row.quantity} changes by {row.estimate:+.3g} "
+        f"{row.step} (95% interval {row.lo:+.3g} to {row.hi:+.3g})."
+    )
+
+
+def _contrasts(rows: Any, kind: str) -> list[str]:
     """A few in full. Of many, those whose intervals exclude 0, and how many would by chance."""
-    known = rows[value].notna()
-    clear, sentences = rows["lo"] * rows["hi"] > 0, []
-    shown = known if known.sum() <= MOST_LISTED else clear & (clear.cumsum() <= MOST_LISTED)
-    if known.any():
-        listed = f": {_listed(names[shown], rows[shown], value)}" if shown.any() else ""
-        chance = (
-            " Where nothing differs, up to 1 in 20 does so by chance." if known.sum() > MOST_LISTED else ""
-        )
-        sentences.append(f"{lead}{listed}. Intervals that exclude 0: {clear.sum()} of {known.sum()}.{chance}")
-    if not known.all():
+    known, clear = rows["estimate"].notna(), rows["lo"] * rows["hi"] > 0
+    is_few = known.sum() <= MOST_LISTED
+    shown = known if is_few else clear & (clear.cumsum() <= MOST_LISTED)
+    sentences = [_contrast(row) for row in rows[shown].itertuples()]
+    if not is_few:
         sentences.append(
-            f"Not estimable from these trials, so given no figure: {some(list(names[~known]), 6)}."
+            f"Of {known.sum()} {kind}, the 95% interval excludes 0 for {clear.sum() or 'none'}. Where "
+            "nothing differs, up to 1 in 20 does so by chance."
         )
+    if not known.all():
+        subjects = [f"the {subject}" for subject in rows["subject"][~known]]
+        sentences.append(f"These trials cannot estimate {listed(subjects)}.")
     return sentences
+
+
+def _between_groups(groups: Any, by: str, model: Model) -> list[str]:
+    """`groups` has that model's rows."""
+    wordings = [
+        between_groups(in_words(model, row.parameter), row.parameter, by, row.group, row.baseline)
+        for row in groups.itertuples()
+    ]
+    rows = (
+        groups.reset_index(drop=True).rename(columns={"difference": "estimate"}).join(pd.DataFrame(wordings))
+    )
+    return _contrasts(
+        rows, f"differences between {listed(list(dict.fromkeys([*rows.baseline, *rows.group])))}"
+    )
 
 
 def _forecast(best: Any) -> list[str]:
@@ -84,8 +113,9 @@ def _forecast(best: Any) -> list[str]:
     ]
 
 
-def findings(tables: Mapping[str, Any], best: str, by: str | None) -> list[str]:
-    """Any warning, then what was asked, and then the models."""
+def findings(tables: Mapping[str, Any], model: Model, by: str | None) -> list[str]:
+    """Any warning, then what was asked, and then the models. `model` is the best, and effects are worded."""
+    best = model.name
     models, population = tables["models"], tables["population"].query("model == @best")
     found = [
         f"WARNING: the fit of {name} did not settle, so do not report its estimates or its evidence. "
@@ -96,24 +126,16 @@ def findings(tables: Mapping[str, Any], best: str, by: str | None) -> list[str]:
         asked = tables["effects"]
         asked = asked[~asked["term"].str.replace("`", "").str.startswith(f"C({by})[")]
         if len(asked):
-            model = best if (asked["model"] == best).any() else asked["model"].iloc[0]
-            rows, lead = (
-                asked[asked["model"] == model],
-                f"Under {model}, effects on the priors' scales (95% interval)",
-            )
-            found += _contrasts(lead, rows["term"] + " on " + rows["parameter"], rows, "estimate")
+            first = best if (asked["model"] == best).any() else asked["model"].iloc[0]
+            found += _contrasts(asked[asked["model"] == first], "effects")
     if by:
-        pairs = tables["groups"].query("model == @best").groupby(["group", "baseline"], sort=False)
-        for (group, baseline), rows in list(pairs)[:3]:
-            lead = f"Under {best}, {by} {group} less {baseline} (95% interval)"
-            found += _contrasts(lead, rows["parameter"], rows, "difference")
+        found += _between_groups(tables["groups"].query("model == @best"), by, model)
     found += [*winner(models), *_forecast(models[models["model"] == best].iloc[0])]
     if not by:
         personal = ~population["shared"] & ~population["parameter"].str.contains("_rating_")
         rows = population[personal].dropna(subset="lo")
-        found.append(
-            f"Under {best}, the median person (90% interval): {_listed(rows['parameter'], rows, 'median')}."
-        )
+        medians = [f"Under {best}, the median person (90% interval): {_medians(rows)}."]
         if len(unknown := population["parameter"][population["median"].isna()]):
-            found.append(f"The trials do not bear on {', '.join(unknown)}, so no median is given.")
+            medians.append(f"The trials do not bear on {', '.join(unknown)}, so no median is given.")
+        found += map(Routine, medians) if "effects" in tables else medians
     return found

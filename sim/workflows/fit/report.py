@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ....scenarios.schedule import Scenario
 from ...config.overrides import as_text
 from ...config.values import describe
+from ...experiments.as_used import task_in_words
 from ...experiments.behaviour import STATISTICS
-from ...experiments.checking import WRONG
+from ...experiments.checking import WHEN_WRONG, WRONG
 from ...inference.posterior import Fit
-from ...io.tables.layout import PAYOFFS
 from ...reports.page import Page
 from .figures import MOST_PEOPLE, estimates, forest, latent_paths, predictive
 
@@ -38,26 +39,15 @@ def _assumptions(fit: Fit) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["parameter", "status", "prior or value"])
 
 
-def _size(trials: pd.DataFrame, fit: Fit) -> str:
+def _size(fit: Fit, scenario: Scenario) -> str:
     steps = fit.likelihood.steps
     counts = np.diff(steps.first_trial)
     each = f"{counts.min():,} to {counts.max():,}" if np.ptp(counts) else f"{counts[0]:,}"
-    task = "the delegation task"
-    if steps.task.includes("advice"):
-        task = f"the advice task with {steps.options} options, where a choice is a trial without agreement"
     return (
-        f"The data has {len(counts):,} {'people' if len(counts) > 1 else 'person'}, {len(trials):,} trials "
-        f"({each} each) and {np.isfinite(steps.choices).sum():,} choices. It was fitted as {task}."
+        f"The data has {len(counts):,} {'people' if len(counts) > 1 else 'person'}, {counts.sum():,} trials "
+        f"({each} each) and {np.isfinite(steps.choices).sum():,} choices. It was fitted as "
+        f"{task_in_words(scenario)}."
     )
-
-
-def _played_a_part(key: str, trials: Any) -> bool:
-    """The models' settings stand with their parameters, and the scenario's only fill gaps in the data."""
-    name = key.replace("scenario.payoffs.", "pay_").removeprefix("scenario.")
-    if name not in (*PAYOFFS, "feedback", "difficulty"):
-        return False
-    rows = trials if name == "difficulty" else trials[trials["ai_correct"].notna()]
-    return name not in rows or rows[name].isna().any()
 
 
 def _add_lead(page: Page, tables: Mapping[str, Any], best: str) -> None:
@@ -68,7 +58,7 @@ def _add_lead(page: Page, tables: Mapping[str, Any], best: str) -> None:
             MOST_EFFECTS
         )
         some = f" The first {len(shown)} of {len(effects)} are shown." if len(shown) < len(effects) else ""
-        caption = f"Effects on each prior's scale, per unit of the term, with 95% intervals.{some}"
+        caption = f"Each effect with its 95% interval. One that crosses the line at 0 is not clear.{some}"
         page.figure("effects", lambda: forest(shown), caption, lead=True)
     page.figure(
         "predictive",
@@ -108,7 +98,8 @@ def _add_models(page: Page, tables: Mapping[str, pd.DataFrame], best: str) -> No
         page.table(
             tables["check"].drop(columns=["model", "people"]).rename(columns={"statistic": "measure"}),
             f"Simulated people from {best}'s fit ran free on held-out people's trials. 90% of their "
-            "repeats lie between the two ends, and z is their gap from the real figure in standard errors.",
+            "repeats lie between the two ends, and z is their gap from the real figure in standard errors. "
+            + WHEN_WRONG,
         )
     if len(tables["ratings"]):
         page.table(
@@ -160,25 +151,21 @@ def fill_report(
     page: Page,
     tables: Mapping[str, pd.DataFrame],
     findings: Sequence[str],
-    data: pd.DataFrame,
+    scenario: Scenario,
     fits: Sequence[Fit],
     best: str,
 ) -> None:
-    """`fits` are the pooled ones."""
+    """`fits` are the pooled ones. The table of effects has their wordings too."""
     page.glossary.models.clear()
     for fit in sorted(fits, key=lambda fit: fit.likelihood.model.name == best):
         page.glossary.add_model(fit.likelihood.model)
-    page.settings = {
-        key: text
-        for key, text in page.settings.items()
-        if key in page.glossary.typed or _played_a_part(key, data)
-    }
-    page.finding(*findings, _size(data, fits[0]))
+    page.keep_used_settings()
+    page.finding(*findings, _size(fits[0], scenario))
     _add_lead(page, tables, best)
     if "effects" in tables:
         page.heading("Effects")
         page.table(
-            tables["effects"],
+            tables["effects"].drop(columns=["quantity", "step"]).rename(columns={"subject": "meaning"}),
             "On the scale of each parameter's prior (log, log odds or linear), per unit of the term, with "
             "95% intervals. A term with no figure is not estimable.",
         )

@@ -10,6 +10,7 @@ from scipy.special import bdtr
 from ...config.plan import Plan
 from ...inference.importance import WORST_SHAPE
 from ...io.folders.output import Output
+from ...notes import Routine
 from ...reports import lazy_report
 from ...reports.axes import describe_cell, over_replicates
 from .scores import CONSTANT, NOT_RECOVERABLE, confusion, verdict
@@ -43,13 +44,13 @@ def _on_parameters(recovery: Any, designs: list[str], pooled: bool) -> Iterator[
     for (model, parameter), own in recovery.groupby(["model", "parameter"], sort=False):
         name = f"{parameter} of {model}"
         if len(poor := own[own["verdict"] == NOT_RECOVERABLE]):
-            yield (
+            yield Routine(
                 f"{name} is not recoverable{_where(poor, own, designs)}: r is {_span(poor['r'])}. People "
                 f"differ by an SD of {_span(poor['true_sd'], '.2g')}, and estimates are out by "
                 f"{_span(poor['rmse'], '.2g')} ({own['scale'].iloc[0]} scale). Do not interpret one person's."
             )
         if (own["verdict"] == CONSTANT).any():
-            yield f"{name} is the same for everyone, so it has no r. Judge it by its bias and rmse."
+            yield Routine(f"{name} is the same for everyone, so it has no r. Judge it by its bias and rmse.")
         slack = np.fmax(COVERAGE_SLACK, 3 * own.get("coverage90_se", 0))
         chance = bdtr(np.rint(own["coverage90"] * own["everyone"]), own["everyone"].astype(int), 0.9)
         if len(narrow := own[(own["coverage90"] < 0.9 - slack) & (chance < 1e-3)]):
@@ -62,13 +63,13 @@ def _on_parameters(recovery: Any, designs: list[str], pooled: bool) -> Iterator[
 
 
 def _on_effects(effects: Any) -> Iterator[str]:
-    for (model, parameter, term), own in effects.groupby(["model", "parameter", "term"], sort=False):
-        name, known = f"{term} on {parameter} of {model}", own.dropna(subset="estimate")
+    for (model, meaning), own in effects.groupby(["model", "meaning"], sort=False):
+        name, known = f"Under {model}, the {meaning}", own.dropna(subset="estimate")
         if known.empty:
-            yield f"The effect of {name} is not estimable."
+            yield f"{name} cannot be estimated."
         else:
             yield (
-                f"The effect of {name} is truly {_span(known['true'], '.3g')}, and was estimated at "
+                f"{name} is truly {_span(known['true'], '.3g')}, and was estimated at "
                 f"{_span(known['estimate'], '.3g')}. Of {len(known)} fits, the 95% interval held the truth "
                 f"in {known['coverage95'].sum():.0f} and excluded 0 in {known['detected'].sum():.0f}."
             )
@@ -77,7 +78,7 @@ def _on_effects(effects: Any) -> Iterator[str]:
 def _on_trade_offs(tradeoffs: Any, designs: list[str]) -> Iterator[str]:
     for (model, one, other), own in tradeoffs.groupby(["model", "parameter", "other"], sort=False):
         if len(correlated := own[own["error_r"].abs() > TRADE_OFF_R]):
-            yield (
+            yield Routine(
                 f"{one} and {other} of {model} trade off{_where(correlated, own, designs, 'every')}: "
                 f"their errors correlate at {_span(correlated['error_r'])}."
             )

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from ....agents.distributions import Array, LogitNormal, LogNormal
 from ...execution.job import CellRows, Part, by_cell
+from ...experiments.effect_words import effect_wordings
 from ...experiments.pieces import SplitJob
 from ...experiments.refitting import FIT_EFFORT, Refit, fitted_per_piece, refit
 from ...inference.effects import effects_table
@@ -66,7 +67,9 @@ def judged_effects(fit: Fit, truth: Array) -> pd.DataFrame:
     table.insert(2, "true", truth)
     lo, hi = table["lo"].astype(float), table["hi"].astype(float)
     judged = {"coverage95": (lo <= truth) & (truth <= hi), "detected": lo * hi > 0}
-    return table.assign(**{name: own.astype(float).where(lo.notna()) for name, own in judged.items()})
+    table = table.assign(**{name: own.astype(float).where(lo.notna()) for name, own in judged.items()})
+    meanings = [f"{each.subject} ({each.quantity}, {each.step})" for each in effect_wordings(fit)]
+    return table.assign(meaning=meanings)
 
 
 def _by_cell(batch: RecoveryCell, frames: Mapping[str, pd.DataFrame]) -> dict[str, CellRows]:

@@ -12,6 +12,7 @@ from ....scenarios import empirical
 from ....scenarios.schedule import Scenario
 from ...config.request import Request
 from ...errors import InputError
+from ...experiments.as_used import as_used, task_in_words
 from ...experiments.behaviour import Behaviour, statistics
 from ...experiments.checking import side_by_side
 from ...experiments.forecasting import SHIFTED, forecast_people, held_out_people, run_free
@@ -25,9 +26,10 @@ from ...inference.steps import make_steps
 from ...io.folders.output import Output
 from ...io.folders.result import Result
 from ...io.tables.trials import TrialTable
+from ...notes import Routine
 from ...progress import progress
 from ...stats import mean_over_people
-from .findings import findings
+from .findings import findings, procedure
 from .splitting import conditions, stretches, term_columns, training_rows
 
 
@@ -100,8 +102,10 @@ def _cautions(fit: Fit, replay: Replay, design: Design, shift_sd: float) -> list
         )
     if shift_sd and SHIFTED in model.parameters:
         notes.append(
-            "Conditions also differ in ways that no model explains. So each repeat shifts the "
-            f"log odds of switching at random, by the SD that other real studies show: {shift_sd:.2f}."
+            Routine(
+                "Conditions also differ in ways that no model explains. So each repeat shifts the "
+                f"log odds of switching at random, by the SD that other real studies show: {shift_sd:.2f}."
+            )
         )
     elif shift_sd:
         notes.append(
@@ -129,7 +133,7 @@ def validate_and_conclude(
     terms = None if trained.all() else term_columns(whole, trained, settings["effects"])
     seed, workers, repeats = options["seed"], settings["workers"], options["repeats"]
 
-    with Output(request) as output:
+    with Output(as_used(request, study.frame, scenario, [model])) as output:
         with progress(f"fitting {model.name}", 2 * trials["person"].nunique()) as advance:
             fit = fit_people(trials, model, **settings, advance=advance)
             forecast = held_out(fit, workers, advance)
@@ -143,10 +147,15 @@ def validate_and_conclude(
         tables["log_loss"] = _log_loss(fit, forecast)
         for name, table in tables.items():
             output.save(name, table)
-        found, notes = findings(model.name, tables), output.result.notes
+        found = [
+            procedure(model.name, replay, trained, options["train"]),
+            *findings(model.name, tables),
+            Routine(f"The table was read as {task_in_words(scenario)}."),
+        ]
+        notes = output.result.notes
         notes += [*found, *_cautions(fit, replay, design, shift_sd)]
         if settings["experience"]:
-            notes.append(prior_note(study.frame, left_out))
+            notes.append(Routine(prior_note(study.frame, left_out)))
         notes += [*remarks, *assumption_notes(study.frame, scenario)]
         output.result.headline = tables["statistics"].drop(columns=["people", "covered"], errors="ignore")
 

@@ -3,8 +3,22 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ...experiments.checking import COPIED, FEWEST_PEOPLE, MOST_ERRORS, RIGHT, UNJUDGED, WRONG, misses
-from ...reports.formats import listed
+import numpy as np
+
+from ....agents.distributions import Array
+from ...experiments.checking import (
+    COPIED,
+    FEWEST_PEOPLE,
+    MOST_ERRORS,
+    RIGHT,
+    UNJUDGED,
+    WHEN_WRONG,
+    WRONG,
+    misses,
+)
+from ...experiments.replaying import Replay
+from ...io.tables.names import normalise
+from ...reports.formats import MOST_LISTED, listed
 
 NAMES = {
     "own_accuracy": "own accuracy",
@@ -32,13 +46,15 @@ def _overall(model: str, table: Any) -> list[str]:
         named = f": {_named(table, RIGHT)}" if right else ""
         found = [
             f"Running free on {trials}, {model}'s simulated people get {right} of {right + wrong} statistics "
-            f"right, to within {MOST_ERRORS} standard errors{named}."
+            f"right{named}."
         ]
     if wrong:
         found.append(" ".join([f"They get {wrong} wrong.", *misses(table)]))
     if "covered" in table:
         held = table["covered"]
         found[-1] += f" The forecasts' 90% intervals hold {held.sum()} of the {held.count()} real values."
+    if (table["z"][table["verdict"] == RIGHT].abs() > MOST_ERRORS).any():
+        found.append(f"A large z alone is no miss, where the fit itself is unsure. {WHEN_WRONG}")
     if copied := _named(table, COPIED):
         found.append(f"Copied from the data, and so not counted: {copied}.")
     return found
@@ -78,6 +94,38 @@ def _next_choice(table: Any) -> str:
     return (
         f"One choice ahead, its held-out log loss is {own.log_loss:.3f}, which is {how} the plain baselines: "
         f"{constant.log_loss:.3f} for a constant, and {running.log_loss:.3f} for one's own rate so far."
+    )
+
+
+def _size(replay: Replay, rows: Array) -> str:
+    people, choices = len(np.unique(replay.person[rows])), (replay.real.switched[0, rows] >= 0).sum()
+    return f"{people:,} {'people' if people > 1 else 'person'}, {choices:,} choices"
+
+
+def _rule(column: str, values: Any) -> str:
+    """One entry of `train`."""
+    if isinstance(values, Mapping):
+        ends = {"min": "at least", "max": "at most"}
+        return f"{column} is " + " and ".join(f"{ends.get(end, end)} {at}" for end, at in values.items())
+    values = values if isinstance(values, list) else [values]
+    return f"{column} is " + " or ".join("empty" if value is None else str(value) for value in values)
+
+
+def procedure(model: str, replay: Replay, trained: Array, train: Mapping[str, Any]) -> str:
+    """What was fitted, and what was forecast."""
+    if trained.all():
+        return (
+            f"{model} was fitted to the whole table ({_size(replay, trained)}). Each person's trials were "
+            "then forecast by simulated people from a population fitted without that person."
+        )
+    rules = " and ".join(_rule(column, values) for column, values in train.items())
+    rest, named = replay.study.frame.loc[~trained], ""
+    if len(train) == 1 and (column := normalise(next(iter(train)))) in rest:
+        levels = [str(level) for level in rest[column].dropna().unique()]
+        named = f", where {_rule(column, levels)}" if 0 < len(levels) <= MOST_LISTED else ""
+    return (
+        f"{model} was fitted to the rows where {rules} ({_size(replay, trained)}). It then forecast the "
+        f"other rows{named} ({_size(replay, ~trained)})."
     )
 
 

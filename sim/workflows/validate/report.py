@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from ....agents.model import Model
 from ...experiments.behaviour import STATISTICS
-from ...experiments.checking import COPIED, MOST_ERRORS, WRONG
+from ...experiments.checking import COPIED, WHEN_WRONG, WRONG
 from ...reports.formats import left_out
 from ...reports.page import Page
 from ...reports.style import COLOURS, add_legend, condition_panels, panels, style_forest_plot
@@ -54,7 +54,7 @@ def _overall(table: Any) -> Figure:
     names = [NAMES[name] for name in table["statistic"]]
     figure, (axis,) = condition_panels(names, 1, tall=0.17 * max(len(names), 5), legend=_marks(table))
     _draw(axis, table, np.arange(len(table)))
-    style_forest_plot(axis, "value")
+    style_forest_plot(axis, "the statistic, as a proportion")
     return _legend(figure, _marks(table))
 
 
@@ -87,7 +87,7 @@ def fill_report(page: Page, tables: Mapping[str, Any], found: Sequence[str], mod
     overall, conditions, over_trials = (tables[n] for n in ("statistics", "conditions", "over_trials"))
     page.glossary.models.clear()
     page.glossary.add_model(model)
-    page.settings = {key: text for key, text in page.settings.items() if key in page.glossary.typed}
+    page.keep_used_settings()
     for name, meaning in STATISTICS.items():
         page.glossary.define(name, meaning, NAMES[name])
     page.failures["verdict"] = WRONG
@@ -97,13 +97,17 @@ def fill_report(page: Page, tables: Mapping[str, Any], found: Sequence[str], mod
         page.table(rows.assign(statistic=rows["statistic"].map(page.glossary.name)), caption, folded=folded)
 
     page.finding(*found)
-    caption = "Real and simulated people on the same trials. Intervals hold 90% of the simulated repeats."
+    trials = "the rows that were not fitted" if "no_change" in overall else "the same trials"
+    caption = (
+        f"Real and simulated people on {trials}. Each row is one statistic, and the axis is its size, where "
+        "0.1 is 10 percentage points. Intervals hold 90% of the simulated repeats."
+    )
     page.figure("statistics", lambda: _overall(_forecast(overall)), caption, lead=True)
     page.heading("Running free")
     table(
         overall.drop(columns="people"),
         "The standard error is the real value's, from resampling people, and z is the gap in those errors. "
-        f"A statistic is wrong beyond {MOST_ERRORS}."
+        + WHEN_WRONG
         + (" No change is its value in the fitted rows." if "no_change" in overall else ""),
     )
     page.heading("The next choice")

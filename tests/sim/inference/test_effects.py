@@ -38,7 +38,7 @@ def test_an_effect_between_people_is_in_logs_under_a_lognormal_prior():
     result = fit("effects.sigma_h=arm", data=pd.concat(rows), **QUICK)
     assert list(result.effects) == ["model", "parameter", "term", "estimate", "lo", "hi"]
     assert_finds(result.effects, "sigma_h", "arm[T.b]", np.log(2))
-    assert "arm[T.b] on sigma_h" in result.notes[0]
+    assert "clear difference in the sensory noise between b and a" in result.notes[0]
 
 
 def test_an_effect_within_people_uses_the_pairing():
@@ -69,7 +69,7 @@ def test_a_term_that_the_trials_do_not_bear_on_gets_no_number():
     result = fit("effects.heed=block", "effects.alpha=block", "effects.beta0=site", data=trials, **QUICK)
     given = result.effects.set_index("parameter")[["estimate", "lo", "hi"]].notna().sum(axis=1)
     assert given.to_dict() == {"heed": 0, "alpha": 3, "beta0": 0}
-    assert any(note.startswith("Not estimable") and "on heed" in note for note in result.notes)
+    assert any("cannot estimate" in note and "between b and a" in note for note in result.notes)
     grouped = fit("by=block", data=trials, **QUICK)
     assert grouped.groups.query("difference.isna()")["parameter"].tolist() == ["heed"]
     assert set(grouped.people["group"]) == {"a+b"}

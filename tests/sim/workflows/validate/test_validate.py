@@ -40,7 +40,7 @@ def passed(lab):
 
 def test_the_true_model_passes(passed):
     assert passed.statistics["verdict"].tolist() == ["right"] * 9
-    assert "get 9 of 9 statistics right" in passed.notes[0]
+    assert "get 9 of 9 statistics right" in passed.notes[1]
     assert set(passed.conditions["level"]) == {"a", "b"}
     assert passed.over_trials["last"].unique().tolist() == [10, 20, 30, 40, 50, 60]
     baselines = passed.log_loss[1:]
@@ -50,8 +50,34 @@ def test_the_true_model_passes(passed):
 def test_a_wrong_model_fails(lab, passed):
     result = validate(lab, "human=rw", "fix.heed=0")
     assert (result.statistics["verdict"] == "wrong").any()
-    assert "standard errors apart" in result.notes[1]
+    assert "standard errors apart" in result.notes[2]
     assert result.log_loss["log_loss"][0] > passed.log_loss["log_loss"][0]
+
+
+@pytest.mark.parametrize("seed", [0, 3, 5])
+def test_people_who_do_not_differ_are_no_miss_for_the_true_model(seed):
+    """In these studies the fit's mean spread is over 3 standard errors above the real one."""
+    alike = "human.beta0=0.5", "human.sigma_h=0.4", "people=30", "scenario.trials=60"
+    data = sim.generate(*alike, seed=seed).trials
+    spread = by_name(sim.validate("human=bayes", "repeats=100", data=data, seed=seed)).loc["switch_sd"]
+    assert spread["z"] > 3 and spread["verdict"] == "right"
+
+
+def test_a_model_whose_people_are_too_alike_is_caught():
+    data = generated(
+        "human.beta0={dist:normal,mean:0,sd:2}", "human.beta1=0.02", "people=40", "scenario.trials=60"
+    )
+    table = by_name(validate(data, "human=bayes", "shared=[beta0]", "fix.beta1=0.02", "repeats=50"))
+    assert table.loc["switch_sd", "verdict"] == "wrong"
+
+
+def test_it_says_what_was_fitted_and_what_was_forecast(lab, passed):
+    assert "whole table (60 people" in passed.notes[0]
+    result = validate(lab, "train.arm=a", "repeats=20")
+    fitted, forecast = result.notes[0].split("forecast")
+    assert "arm is a (30 people" in fitted and "arm is b (30 people" in forecast
+    assert (result.config["human"]["model"], result.config["scenario"]["task"]) == ("judge", "advice")
+    assert "owner" not in result.report.html
 
 
 def test_real_statistics_and_errors_are_those_of_plain_pandas(lab, passed):
@@ -127,7 +153,7 @@ def test_recorded_first_answers_are_not_passes(lab):
     copied = result.statistics.query("verdict == 'copied'")
     assert copied["statistic"].tolist() == ["own_accuracy", "confidence_auroc", "disagreement"]
     assert np.allclose(copied["real"], copied["simulated"])
-    assert "of 6 statistics" in result.notes[0]
+    assert "of 6 statistics" in result.notes[1]
 
 
 @pytest.mark.parametrize(

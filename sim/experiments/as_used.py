@@ -1,0 +1,73 @@
+"""What a fit really used, where its table and its settings each have a say."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...agents.model import Model
+from ...scenarios.payoffs import Payoffs
+from ...scenarios.schedule import Block, Scenario
+from ..config.recorded import RECORDED
+from ..config.request import Request
+from .naming import names_no_human
+
+MOST_VALUES = 10
+
+
+def _one_or_several(values: Iterable[Any]) -> Any:
+    distinct = sorted(set(values))
+    return RECORDED if len(distinct) > MOST_VALUES else distinct[0] if len(distinct) == 1 else distinct
+
+
+def _blocks_filling(name: str, trials: Any, scenario: Scenario) -> list[Block]:
+    """The scenario's blocks that stand in for this column's empty cells."""
+    rows = trials[trials[name].isna()] if name in trials else trials
+    by_name = {block.name: block for block in scenario.blocks}
+    return [by_name.get(str(block), scenario.scored[0]) for block in rows["block"].unique()]
+
+
+def _payoff(name: str, trials: Any, scenario: Scenario) -> Any:
+    column = f"pay_{name}"
+    filled = [np.ravel(getattr(block.points, name))[0] for block in _blocks_filling(column, trials, scenario)]
+    given = trials[column].dropna().unique() if column in trials else ()
+    return _one_or_several(float(f"{points:.7g}") for points in (*given, *filled))
+
+
+def _feedback(block: Block) -> str:
+    return "always" if block.feedback_always else "relied" if block.feedback_relied else "never"
+
+
+def _scenario(node: dict[str, Any], trials: Any, scenario: Scenario) -> dict[str, Any]:
+    """`node` has the settings as composed, before the table chose the task."""
+    with_ai = trials[trials["ai_correct"].notna() | trials["relied"].notna()]
+    is_advice, task = scenario.task.includes("advice"), str(node.get("task", "delegation"))
+    used: dict[str, Any] = {"task": "advice" if is_advice and task == "delegation" else task}
+    if task.endswith(".py") and "extends" in node:
+        used["extends"] = node["extends"]
+    if is_advice:
+        used["options"] = int(scenario.options)
+    used["difficulty"] = node["difficulty"] if trials["difficulty"].isna().any() else RECORDED
+    if len(with_ai):
+        given = [RECORDED] if "feedback" in with_ai and with_ai["feedback"].notna().any() else []
+        filled = map(_feedback, _blocks_filling("feedback", with_ai, scenario))
+        used["feedback"] = _one_or_several([*given, *filled])
+        used["payoffs"] = {name: _payoff(name, with_ai, scenario) for name in Payoffs._fields}
+    used["stakes"] = float(scenario.stated_stakes) if scenario.stated_stakes else "own"
+    return used | ({"blocks": node["blocks"]} if node.get("blocks") else {})
+
+
+def as_used(request: Request, trials: Any, scenario: Scenario, models: Sequence[Model]) -> Request:
+    """The request to record in config.yaml. What was typed stays as it was, so it still repeats."""
+    human, names = request.options["human"], [model.name for model in models]
+    if names_no_human(request) or len(names) > 1:
+        human = human | {"model": names if len(names) > 1 else names[0]}
+    used = {"human": human, "scenario": _scenario(request.options["scenario"], trials, scenario)}
+    return replace(request, options={**request.options, **used})
+
+
+def task_in_words(scenario: Scenario) -> str:
+    if not scenario.task.includes("advice"):
+        return "the delegation task"
+    return f"the advice task with {scenario.options} options, where a choice is a trial without agreement"
