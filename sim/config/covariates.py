@@ -1,7 +1,7 @@
 """The profiles that people draw from, and the value of a formula's terms for each profile and block."""
 
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,15 @@ from ...scenarios.schedule import Scenario
 from ..engine.streams import name_bits
 from ..errors import InputError, suggest
 from ..io.tables.layout import LABELS
-from .formulas import TermPart, as_levels
+from ..io.tables.names import normalise
+from .fitted_terms import KEY, FittedPart, fitted_parts, part_names
+from .formula_columns import read_column
+from .levels import TRUTH, as_columns, as_factor, find_level
 from .options import is_number
+from .terms import Part, learn_parts, parts_of
 from .values import distribution
 
 PROFILES = 4096
-_POINTWISE = {"I", "abs", "exp", "log", "log1p", "log2", "log10", "sqrt"}
-_LINEAR = re.compile(r"(center|scale|standardize)\(\w+\)")
 _NO_FIT = {"means": {}, "covariates": {}, "levels": {}}
 
 
@@ -33,6 +35,7 @@ def _typed(name: str, value: Any, count: int) -> Array:
     if isinstance(value, Mapping) and "dist" in value:
         return distribution(key, dict(value)).from_normal(ndtri(places))
     levels = list(value) if isinstance(value, Mapping | list) else [value]
+    levels = [str(level).lower() if isinstance(level, bool) else level for level in levels]
     shares = list(value.values()) if isinstance(value, Mapping) else [1] * len(levels)
     plain = all(np.isfinite(own) if is_number(own) else isinstance(own, str) and own for own in levels)
     positive = all(is_number(share) and share > 0 for share in shares)
@@ -45,17 +48,19 @@ def _typed(name: str, value: Any, count: int) -> Array:
     return column[np.searchsorted(np.cumsum(shares) / sum(shares), places)]
 
 
-def _of_the_table(scenario: Scenario, name: str) -> Array | None:
+def _of_the_table(scenario: Scenario, name: str, readers: Sequence[Part], is_factor: bool) -> Array | None:
     """Each recorded person's value in this column, if every one of them has just one."""
     assert scenario.recorded
-    column, first = scenario.recorded.labels[name], scenario.recorded.first_trial
-    if column.null_count:
+    key, labels, first = "scenario.data", scenario.recorded.labels, scenario.recorded.first_trial
+    column = labels[name].to_pandas()
+    codes = pd.factorize(column)[0]
+    if (codes < 0).any() or (codes != np.repeat(codes[first[:-1]], np.diff(first))).any():
         return None
-    values = as_levels("scenario.data", name, pd.DataFrame({name: column.to_pandas()}))
-    if (values != np.repeat(own := values[first[:-1]], np.diff(first))).any():
-        return None
-    numbers: Any = pd.to_numeric(own, errors="coerce")
-    return own if name in LABELS or np.isnan(numbers).any() else numbers.astype(float)
+    people = pd.DataFrame({"person": labels["source"].to_pandas(), name: column}).iloc[first[:-1]]
+    is_factor = is_factor or any(part.level(key) is not None for part in readers)
+    as_is = any(name in part.read(key).as_is for part in readers)
+    values = read_column(key, name, people, is_factor, as_is, drop="scenario.drop")
+    return np.asarray(values, dtype=str) if isinstance(values, pd.Categorical) else values
 
 
 class Profiles:
@@ -64,13 +69,15 @@ class Profiles:
     def __init__(
         self,
         typed: Mapping[str, Any],
-        fitted: Mapping[str, Any] | None,
+        record: Mapping[str, Any],
         scenario: Scenario,
-        wanted: Collection[str],
+        typed_parts: Sequence[Part],
+        fitted_names: Collection[str],
         reserved: Collection[str],
     ) -> None:
-        """`wanted` are the variables that effects read, and `reserved` the names of other columns."""
-        self.fitted, self.typed, recorded = fitted or _NO_FIT, typed, scenario.recorded
+        """`record` is the fit's, of whose parts those named are in use. `reserved` names other columns."""
+        self.fitted, recorded = record.get("people") or _NO_FIT, scenario.recorded
+        self.parts, self.typed = fitted_parts(record), {normalise(name): typed[name] for name in typed}
         self.notes: list[str] = []
         self.recorded, in_table = bool(recorded), recorded.labels.column_names if recorded else []
         fitted_people = max(map(len, self.fitted["means"].values()), default=1)
@@ -78,83 +85,119 @@ class Profiles:
         self.count = self.sources * -(-max(PROFILES, fitted_people) // self.sources)
         self._who = (_shuffled("fitted people", self.count) * fitted_people).astype(int)
 
-        given = {}
-        for name in sorted(set(in_table) & set(wanted) - set(reserved)):
-            if (own := _of_the_table(scenario, name)) is not None:
-                given[name] = np.resize(own, self.count)
-        for name, value in typed.items():
-            if name in (*reserved, *in_table) or not re.fullmatch(r"[a-z][a-z0-9_]*", str(name)):
+        given, parts = {}, [*typed_parts, *filter(None, (self.parts[name].part for name in fitted_names))]
+        for name in sorted(set(in_table) - set(reserved)):
+            if readers := [part for part in parts if name in part.read(KEY).variables]:
+                values = _of_the_table(scenario, name, readers, name in self.fitted["levels"])
+                given |= {} if values is None else {name: np.resize(values, self.count)}
+        for name, value in self.typed.items():
+            is_name = name.isidentifier() or name in self.fitted["covariates"]
+            if name in (*reserved, *in_table) or name.startswith("_") or not is_name:
                 raise InputError(
-                    f"population.covariates.{name}: choose a name in lower case that is not already a "
-                    "parameter, or a column of the trials."
+                    f"population.covariates.{name}: choose a name of letters and digits that is not already "
+                    "a parameter, or a column of the trials."
                 )
             given[name] = _typed(name, value, self.count)
         self.covariates = {
-            name: np.array(own)[self._who]
-            for name, own in self.fitted["covariates"].items()
+            name: np.array(values)[self._who]
+            for name, values in self.fitted["covariates"].items()
             if name not in (*reserved, *in_table)
         } | given
-        self._columns = {name: own[None] for name, own in self.covariates.items()}
+        self._columns = {name: values[None] for name, values in self.covariates.items()}
         if not recorded:
             self._columns["block"] = np.array([[block.name] for block in scenario.blocks])
         self._given = {*given, *(() if recorded else ("block",))}
 
-    def _over(self, key: str, names: Collection[str], measure: Any) -> Array:
-        """`measure` of a table of these variables, as (block, profile). A constant axis has size 1."""
+    def _over(self, names: Collection[str], measure: Callable[[dict[str, Any]], Array]) -> Array:
+        """`measure` of these variables' columns, as (block, profile). A constant axis has size 1."""
         grids = np.broadcast_arrays(*(self._columns[name] for name in names))
-        rows = pd.DataFrame({name: own.ravel() for name, own in zip(names, grids, strict=True)})
-        return np.reshape(measure(key, rows), grids[0].shape)
+        return np.reshape(measure(as_columns(dict(zip(names, grids, strict=True)))), grids[0].shape)
 
-    def _levels(self, key: str, name: str) -> Array:
-        return self._over(key, [name], lambda key, rows: as_levels(key, name, rows))
+    def typed_term(self, key: str, term: str) -> Array:
+        return np.asarray(prod(self._typed_part(key, part) for part in parts_of(key, term)))
 
-    def values(self, key: str, part: TermPart) -> Array:
-        """Of a part of a typed term."""
-        names = part.variables(key)
-        if not names or names - self._columns.keys():
-            name = min(names - self._columns.keys(), default=part.name)
+    def _typed_part(self, key: str, part: Part) -> Array:
+        if part.learns(key):
+            for fitted in self.parts.values():
+                if fitted.part and fitted.part.identity(key) == part.identity(key):
+                    return self._fitted_part(fitted)[0]
+        names = part.read(key).variables
+        if unknown := names - self._columns.keys():
+            name = min(unknown)
             also = "a column that is the same on all of a person's trials" if self.recorded else "block"
             raise InputError(
                 f"{key}: {name} is not in population.covariates, nor {also}. {suggest(name, self._columns)}"
             )
-        # A sweep may give everyone one level after another.
-        if part.level is not None and isinstance(self.typed.get(part.expression, []), Mapping | list):
-            levels = np.unique(self._levels(key, part.expression)).tolist()
-            if part.level not in levels:
-                raise InputError(
-                    f"{key}: {part.expression} has no level {part.level}. {suggest(part.level, levels)}"
-                )
-        return self._over(key, names, part.values)
+        if part.learns(key) and all(len(np.unique(self._columns[name])) == 1 for name in names):
+            raise part.cannot_learn(key, "it cannot serve where they all have one value")
+        return self._over(names, lambda columns: self._measure(key, part, columns))
 
-    def fitted_values(self, part: TermPart) -> Array:
-        """Of a part of a fitted term. Where the scenario cannot give it, it is a fitted person's own mean."""
-        key, means = (
-            f"population: the fitted effect of {part.name}",
-            np.array(self.fitted["means"][part.name]),
-        )
-        names, values, known = part.variables(key), 0, np.array(False)
+    def _measure(self, key: str, part: Part, columns: dict[str, Any]) -> Array:
+        expression = part.read(key)
+        value = expression.evaluate(key, columns, {}, learning=True)
+        if (level := part.level(key)) is not None:
+            levels = list((factor := as_factor(value)).categories)
+            match = find_level(key, level, levels)
+            # A sweep may give everyone one level after another.
+            values = [self.typed.get(name, []) for name in expression.variables]
+            if match is None and any(isinstance(each, Mapping | list) for each in values):
+                raise InputError(f"{key}: {part.expression} has no level {level}. {suggest(level, levels)}")
+            return np.asarray(factor == match, dtype=float)
+        if part.label is None and isinstance(value, pd.Categorical) and set(value.categories) <= TRUTH.keys():
+            return part.values(key, columns)
+        learnt = learn_parts(key, part.expression, part.expression, columns)
+        for candidate in learnt:
+            if candidate.label == part.label:
+                return candidate.values(key, columns)
+        names = [candidate.name for candidate in learnt] or [f"{part.expression}[T.LEVEL]"]
+        raise InputError(f"{key}: {part.name} is not a term. Name one of {', '.join(names)}.")
+
+    def fitted_term(self, term: str, effect: Mapping[str, Any]) -> Array:
+        """Its distance from where the fit's centres hold."""
+        parts = {name: self._fitted_part(self.parts[name]) for name in part_names(term, effect)}
+        column = prod(values for name, (values, _) in parts.items() if name not in effect.get("within", ()))
+        if within := effect.get("within"):
+            # The mean of a product is not the product of the means.
+            together = np.array(self.fitted["means"][":".join(within)])[self._who]
+            any_known = sum(parts[name][1] for name in within)
+            column = column * np.where(any_known, prod(parts[name][0] for name in within), together)
+        return column - effect["at"]
+
+    def _fitted_part(self, fitted: FittedPart) -> tuple[Array, Array]:
+        """With where the scenario gives it. Elsewhere it is a fitted person's mean over trials."""
+        names, means = fitted.variables, fitted.means[self._who]
+        values, known = means, np.array(False)
         if not names & self._given:
-            values, known = means[self._who], np.array(names <= self.covariates.keys() and not self.recorded)
-        elif _LINEAR.fullmatch(part.name) and (ours := self.fitted["covariates"].get(min(names))):
-            values, known = np.polyval(np.polyfit(ours, means, 1), self._numbers(key, min(names))), ~known
-        elif names <= self._columns.keys() and set(re.findall(r"(\w+)\(", part.expression)) <= _POINTWISE:
-            values, known = self._over(key, names, part.values), ~known
-            for name in names & self.fitted["levels"].keys():
-                known = known & np.isin(self._levels(key, name), self.fitted["levels"][name])
+            known = np.array(names <= self.covariates.keys() and not self.recorded)
+        elif fitted.part and names <= self._columns.keys():
+            values = self._over(names, lambda columns: self._recomputed(fitted, columns))
+            known = ~np.isnan(values)
         if not known.all():
             if typed := names & self.typed.keys():
-                name = min(typed)
-                levels = self.fitted["levels"].get(name) if part.level is not None else None
-                advice = f"Its levels are {', '.join(levels)}." if levels else f"Fit a plain term of {name}."
                 raise InputError(
-                    f"population.covariates.{name}: the fit's {part.name} cannot take it. {advice}"
+                    f"population.covariates.{min(typed)}: the fit's {fitted.name} cannot take it. "
+                    + self._advice(fitted, min(typed))
                 )
             whole = "person" if self.recorded else "person or block"
             self.notes.append(
                 f"The fit has an effect of {' and '.join(sorted(names))}. Where this scenario gives a "
                 f"{whole} no one value that the fit knows, a fitted person's mean over trials stands in."
             )
-        return np.atleast_2d(np.where(known, values, means[self._who]))
+        return np.atleast_2d(np.where(known, values, means)), known
 
-    def _numbers(self, key: str, name: str) -> Array:
-        return self._over(key, [name], TermPart(name, name).values)
+    def _recomputed(self, fitted: FittedPart, columns: dict[str, Any]) -> Array:
+        """NaN at a level that the fit never met."""
+        assert fitted.part
+        values = np.polyval(fitted.rescaled, fitted.part.values(KEY, columns))
+        for name in columns.keys() & self.fitted["levels"].keys():
+            factor, levels = as_factor(columns[name]), self.fitted["levels"][name]
+            is_new = np.array([find_level(KEY, level, levels) is None for level in factor.categories])
+            values[is_new[factor.codes]] = np.nan
+        return values
+
+    def _advice(self, fitted: FittedPart, name: str) -> str:
+        if not fitted.part:
+            return "An earlier release saved too little of that term. Fit it again."
+        if lacking := fitted.variables - self._columns.keys():
+            return f"It also reads {min(lacking)}, which has no one value here."
+        return f"Its levels are {', '.join(fitted.part.coding or self.fitted['levels'].get(name, []))}."

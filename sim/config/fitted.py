@@ -22,7 +22,7 @@ from .options import choice, whole_number
 from .values import describe, distribution
 
 FITTED_FILE = "population.json"
-FITTED_VERSION = 2
+FITTED_VERSION = 3
 _DRAWS = 500
 """As many as a fit keeps."""
 _LISTED_PEOPLE = 2**14
@@ -49,7 +49,7 @@ def _parsed(path: Path, changed: int) -> dict[str, Any]:
         version = record["format_version"]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"population: {path} cannot be read: {one_line(error)}") from None
-    if version not in (1, FITTED_VERSION):
+    if version not in range(1, FITTED_VERSION + 1):
         raise InputError(
             f"{path} has format version {version}; this trustsim reads up to {FITTED_VERSION}. Upgrade."
         )

@@ -1,126 +1,107 @@
-"""The terms of a formula, which a fit and a simulation name and measure alike."""
+"""From a formula and a table of trials to its terms' columns."""
 
 import re
+from collections.abc import Iterator, Mapping
+from itertools import product
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ...agents.distributions import Array
-from ..errors import InputError, one_line, suggest
-from ..io.tables.layout import LABELS
+from ..errors import InputError
+from .expressions import read_expression
+from .formula_columns import read_columns
+from .terms import MOST_TERMS, Part, end_of_factor, learn_parts, spelt
 
-MOST_TERMS = 100
-_LEVEL = re.compile(r"(?:C\()?`?(\w+)`?\)?\[(?:T\.)?(.*)\]")
+_ADVICE = "takes only the terms, as in 'condition * block + age', with the intercept"
 
 
-class TermPart(NamedTuple):
-    """A term is the product of its parts, as age:block[T.late] is of two."""
-
+class TermColumn(NamedTuple):
     name: str
-    expression: str
-    level: str | None = None
-    """With it, the part is 1 where the column `expression` has this level, and else 0."""
-
-    def variables(self, key: str) -> set[str]:
-        if self.expression.isidentifier():
-            return {self.expression}
-        return _parsed(key, self.expression)[1]
-
-    def values(self, key: str, rows: pd.DataFrame) -> Array:
-        if self.level is not None:
-            return as_levels(key, self.expression, rows) == self.level
-        matrix = model_matrix(key, self.expression, rows)
-        # The formula's parser respells an expression, as I(age**2) with spaces.
-        if self.name not in matrix and (len(matrix.columns) > 1 or matrix.columns[0].endswith("]")):
-            raise InputError(f"{key}: {self.name} is not a term. Name one of {', '.join(matrix)}.")
-        return matrix[self.name if self.name in matrix else matrix.columns[0]].to_numpy(dtype=float)
+    parts: tuple[Part, ...]
+    values: Array
 
 
-def parts_of(term: str) -> list[TermPart]:
-    names, depth = [""], 0
-    for letter in term:
-        depth += (letter in "([") - (letter in ")]")
-        if letter == ":" and not depth:
-            names.append("")
-        else:
-            names[-1] += letter
-    return [
-        TermPart(name, *found.groups())
-        if (found := _LEVEL.fullmatch(name))
-        else TermPart(name, _call_in(name))
-        for name in map(str.strip, names)
-    ]
+def _with_stand_ins(key: str, formula: str) -> tuple[str, dict[str, tuple[str, str]]]:
+    """The formula with f0, f1, ... for its factors, and the name and expression of each.
+
+    formulaic would run a factor as Python, so it sees only these.
+    """
+    pieces, aliases, position = [], {}, 0
+    while position < len(formula):
+        if operator := re.compile(r"[-+*/:^()\s]|%in%|\d(?![\w.])").match(formula, position):
+            pieces.append(operator[0])
+            position = operator.end()
+            continue
+        if (end := end_of_factor(formula, position)) == position:
+            raise InputError(f"{key} {_ADVICE}. Put arithmetic in I(...), and an odd name in `backticks`.")
+        pieces.append(f" {aliases.setdefault(spelt(key, formula[position:end]), f'f{len(aliases)}')} ")
+        position = end
+    return "".join(pieces), {alias: factor for factor, alias in aliases.items()}
 
 
-def _call_in(name: str) -> str:
-    """Of poly(age, 2)[1], the call that gives that column."""
-    return re.sub(r"(?<=\))\[[^]]*\]$", "", name)
+def variables_of(key: str, formula: str) -> set[str]:
+    factors = _with_stand_ins(key, formula)[1].values()
+    return {name for _, text in factors for name in read_expression(key, text).variables}
 
 
-def _parsed(key: str, formula: str) -> tuple[Any, set[str]]:
-    """With the columns that it reads."""
+def _codings(key: str, formula: str, is_factor: Mapping[str, bool]) -> Iterator[list[tuple[str, bool]]]:
+    """For each product in the expanded formula, its factors, and whether each goes without its baseline."""
     from formulaic import Formula
     from formulaic.errors import FormulaicError
 
-    # formulaic's own list leaves out the argument of a transform that learns from the data.
-    arguments = re.findall(r"\b(?:center|scale|standardize|poly|bs|cr)\(\s*(\w+)\s*[,)]", formula)
+    data = pd.DataFrame(
+        {alias: pd.Categorical(["a", "b"]) if is_factor[alias] else [0, 1] for alias in is_factor}
+    )
     try:
         parsed: Any = Formula.from_spec(formula)
-        return parsed, {*map(str, parsed.required_variables), *arguments}
-    except (FormulaicError, SyntaxError, ValueError, TypeError) as error:
-        raise InputError(f"{key}: {one_line(error)}") from None
-
-
-def as_levels(key: str, name: str, rows: pd.DataFrame) -> Array:
-    """A column as the names that terms give its values."""
-    return _variable(key, name, rows).astype(str).to_numpy(dtype=str)
-
-
-def model_matrix(key: str, formula: str, trials: pd.DataFrame) -> Any:
-    """A column for each term but the intercept. Numbers are a covariate, and anything else a factor."""
-    from formulaic.errors import FormulaicError
-
-    parsed, variables = _parsed(key, str(formula))
-    try:
-        if "~" in str(formula) or "1" not in map(str, parsed):
-            raise InputError(
-                f"{key} takes only the terms, as in 'condition * block + age', with the intercept."
-            )
-        data = pd.DataFrame({name: _variable(key, name, trials) for name in variables})
-        if (levels := data.select_dtypes("category").nunique()).gt(MOST_TERMS).any():
-            raise InputError(
-                f"{key}: {levels.idxmax()} has {levels.max():,} levels. Is it meant as a number?"
-            )
-        with np.errstate(all="ignore"):
-            matrix = parsed.get_model_matrix(data.reindex(range(len(trials))), na_action="raise", context={})
+        if len(parsed) > MOST_TERMS + 1:
+            raise InputError(f"{key} has {len(parsed) - 1:,} terms, and the limit is {MOST_TERMS}.")
+        if "1" not in map(str, parsed) or re.search(
+            r"\d", re.sub(r"f\d+|^1", "", " ".join(map(str, parsed)))
+        ):
+            raise InputError(f"{key} {_ADVICE}.")
+        structure = parsed.get_model_matrix(data, context={}).model_spec.structure
     except InputError:
         raise
-    except (FormulaicError, ValueError, TypeError) as error:
-        raise InputError(f"{key}: {one_line(error)}") from None
-    matrix = pd.DataFrame(matrix).drop(columns="Intercept")
-    if matrix.empty or not np.isfinite(matrix.to_numpy(dtype=float)).all():
-        raise InputError(f"{key}: {formula} gives no term that varies, or one that is not finite.")
-    return matrix
+    except (FormulaicError, ValueError, TypeError, RecursionError):
+        raise InputError(f"{key} cannot be read. It {_ADVICE}.") from None
+    for term in structure:
+        for scoped in term.scoped_terms:
+            if scoped.factors:
+                yield [(each.factor.expr, each.reduced) for each in scoped.factors]
 
 
-def _variable(key: str, name: str, trials: pd.DataFrame) -> Any:
-    if name not in trials:
-        raise InputError(f"{key}: the data has no column {name}. {suggest(name, map(str, trials.columns))}")
-    values: Any = trials[name].reset_index(drop=True)
-    if values.isna().any():
-        row = trials.iloc[int(values.isna().argmax())]
-        raise InputError(
-            f"{key}: {name} is empty for person {row['person']} at trial {row.get('trial')}. "
-            f"Fill it in, or leave such rows out with drop.{name}=null."
+def term_columns(key: str, formula: str, trials: pd.DataFrame) -> list[TermColumn]:
+    """One for each term but the intercept. Numbers are a covariate, and text or a Categorical a factor."""
+    formula, factors = _with_stand_ins(key, formula)
+    columns = read_columns(key, [read_expression(key, text) for _, text in factors.values()], trials)
+    unreduced = {
+        alias: learn_parts(key, *factor, columns, reduced=False) for alias, factor in factors.items()
+    }
+    terms = []
+    for coding in _codings(
+        key, formula, {alias: bool(parts[0].coding) for alias, parts in unreduced.items()}
+    ):
+        choices = [
+            learn_parts(key, *factors[alias], columns) if reduced else unreduced[alias]
+            for alias, reduced in coding
+        ]
+        if (count := len(terms) + prod(map(len, choices))) > MOST_TERMS:
+            raise InputError(f"{key} has at least {count:,} terms, and the limit is {MOST_TERMS}.")
+        # The first factor's levels change fastest.
+        terms += [parts[::-1] for parts in product(*choices[::-1])]
+    if not terms:
+        raise InputError(f"{key} gives no term that varies.")
+    distinct = {part.name: part for parts in terms for part in parts}
+    values = {name: part.values(key, columns) for name, part in distinct.items()}
+    return [
+        TermColumn(
+            ":".join(part.name for part in parts),
+            parts,
+            np.prod([values[part.name] for part in parts], axis=0),
         )
-    numbers: Any = pd.to_numeric(values, errors="coerce")
-    if name in LABELS or numbers.isna().all():
-        return values.astype(str).astype("category")
-    if numbers.notna().all():
-        return numbers.astype(float)
-    if numbers.notna().mean() > 0.5 and numbers.nunique() > 5:
-        raise InputError(
-            f"{key}: {name} holds numbers, and also {values[numbers.isna()].iloc[0]!r}. Mend it."
-        )
-    return values.astype(str).astype("category")
+        for parts in terms
+    ]

@@ -1,7 +1,6 @@
 """Builds a population's covariates, effects and correlations: a fit's, and what is typed over them."""
 
 from collections.abc import Collection, Iterator, Mapping
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -46,16 +45,14 @@ def build_structure(
 
     # These need pandas, which a plain population does without.
     from .covariates import Profiles
-    from .formulas import parts_of
+    from .fitted_terms import KEY, part_names
+    from .terms import parts_of
 
-    def identity(term: str) -> frozenset[Any]:
-        return frozenset(
-            (part.expression, part.level) if part.level else part.name for part in parts_of(term)
-        )
-
-    slopes = {name: dict(_terms(name, own, values)) for name, own in effects.items()}
-    parts = [part for own in (*found.values(), *slopes.values()) for term in own for part in parts_of(term)]
-    wanted = {name for part in parts for name in part.variables("population.effects")}
+    slopes = {name: dict(_slopes(name, terms, values)) for name, terms in effects.items()}
+    typed_parts = {
+        term: parts_of(f"population.effects.{name}", term) for name, terms in slopes.items() for term in terms
+    }
+    in_use = {name for terms in found.values() for term in terms for name in part_names(term, terms[term])}
     parameters, task = parameters_of(human.model), scenario.task
     reserved = {
         *parameters,
@@ -66,21 +63,27 @@ def build_structure(
         "source",
         "cell",
     }
-    profiles = Profiles(covariates, record.get("people"), scenario, wanted, reserved - {"condition", "group"})
+    every_part = [part for parts in typed_parts.values() for part in parts]
+    profiles = Profiles(covariates, record, scenario, every_part, in_use, reserved - {"condition", "group"})
+
+    def identity(term: str, effect: Mapping[str, Any]) -> frozenset[Any]:
+        parts = [profiles.parts[name] for name in part_names(term, effect)]
+        return frozenset(each.part.identity(KEY) if each.part else each.name for each in parts)
 
     made, full = [], np.zeros((1, profiles.count))
     for name in dict.fromkeys([*found, *slopes]):
-        own, refitted = slopes.get(name, {}), {identity(term): term for term in found.get(name, {})}
+        own, key = slopes.get(name, {}), f"population.effects.{name}"
+        refitted = {identity(term, effect): term for term, effect in found.get(name, {}).items()}
         fitted_shift = typed_shift = full
         for term, slope in own.items():
-            if replaced := refitted.pop(identity(term), None):
-                column = prod(map(profiles.fitted_values, parts_of(replaced))) - found[name][replaced]["at"]
+            if replaced := refitted.pop(frozenset(part.identity(key) for part in typed_parts[term]), None):
+                column = profiles.fitted_term(replaced, found[name][replaced])
             else:
-                column = prod(profiles.values(f"population.effects.{name}", part) for part in parts_of(term))
+                column = profiles.typed_term(key, term)
             typed_shift = typed_shift + slope * column
         if fitted and refitted:
             for term in refitted.values():
-                column = prod(map(profiles.fitted_values, parts_of(term))) - found[name][term]["at"]
+                column = profiles.fitted_term(term, found[name][term])
                 fitted_shift = fitted_shift + fitted.among(found[name][term]["slopes"]).mean() * column
             made.append(
                 _effect(name, fitted.prior(name, record["fitted"][name]), True, fitted_shift, scenario)
@@ -106,21 +109,21 @@ def _known(key: str, name: str, values: Mapping[str, Value]) -> None:
         raise InputError(f"{key}: these people have no value of {name}. {suggest(str(name), values)}")
 
 
-def _terms(name: str, node: Any, values: Mapping[str, Value]) -> Iterator[tuple[str, float]]:
+def typed_terms(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """A typed key is cut at each dot, as block[T.late] is, so the pieces are joined again."""
-
-    def leaves(node: Any, path: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
-        if isinstance(node, Mapping):
-            for piece, child in node.items():
-                yield from leaves(child, (*path, str(piece)))
+    for piece, child in node.items():
+        if isinstance(child, Mapping):
+            yield from typed_terms(child, f"{prefix}{piece}.")
         else:
-            yield ".".join(path), node
+            yield f"{prefix}{piece}", child
 
+
+def _slopes(name: str, node: Any, values: Mapping[str, Value]) -> Iterator[tuple[str, float]]:
     _known(key := f"population.effects.{name}", name, values)
     if not isinstance(node, Mapping):
         raise InputError(f"{key} takes a number for each term, as in {key}.age=0.02.")
     # A key that was typed comes after the same one from a file, and wins.
-    for term, slope in leaves(node, ()):
+    for term, slope in typed_terms(node):
         checked: Any = number(f"{key}.{term}", slope, _SLOPE)
         yield term, checked
 

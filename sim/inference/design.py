@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 
 from ...agents.distributions import Array
-from ..config.formulas import MOST_TERMS, model_matrix
+from ..config.formulas import term_columns
+from ..config.terms import MOST_TERMS, Part
 from ..errors import InputError, suggest
 
 _SAME = 1e-9
@@ -39,6 +40,8 @@ class Design:
     columns: Array
     """(trial, term), with each person's trials together."""
     first_trial: Array
+    parts: Sequence[tuple[Part, ...]] = ()
+    """For each term, what gives its column for other people."""
 
     @cached_property
     def person(self) -> Array:
@@ -97,17 +100,17 @@ def make_design(
     trials: pd.DataFrame, first_trial: Array, names: Sequence[str], effects: Mapping[str, str]
 ) -> Design:
     """`trials` lie person by person, and `effects` has a formula for some of the free parameters."""
-    terms, columns, made = [], [np.empty((len(trials), 0))], {}
+    terms, parts, columns, made = [], [], [np.empty((len(trials), 0))], {}
     for name, formula in effects.items():
         if name not in names:
             raise InputError(f"effects.{name}: {name} is not a free parameter. {suggest(name, names)}")
         if formula not in made:
-            made[formula] = model_matrix(f"effects.{name}", formula, trials)
-        for label, own in made[formula].items():
-            values = own.to_numpy(dtype=float)
+            made[formula] = term_columns(f"effects.{name}", formula, trials)
+        for label, factors, values in made[formula]:
+            parts.append(factors)
             scale = float(np.ptp(values) if len(np.unique(values)) <= 2 else 2 * values.std()) or 1.0
-            terms.append(Term(names.index(name), str(label), float(values.mean()), scale))
+            terms.append(Term(names.index(name), label, float(values.mean()), scale))
             columns.append((values[:, None] - values.mean()) / scale)
     if len(terms) > MOST_TERMS:
         raise InputError(f"effects: the formulas have {len(terms):,} terms, and the limit is {MOST_TERMS}.")
-    return Design(len(names), terms, np.hstack(columns), first_trial)
+    return Design(len(names), terms, np.hstack(columns), first_trial, parts)

@@ -1,6 +1,5 @@
 """`fit_people`: from a clean trial frame to each person's posterior. It reads and writes no file."""
 
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,8 +16,11 @@ from ...scenarios import empirical
 from ...scenarios.empirical import Experience
 from ...scenarios.schedule import Scenario
 from ...scenarios.table import scale_of
+from ..config.formula_columns import read_column
+from ..config.formulas import variables_of
 from ..config.options import choice
 from ..errors import InputError, suggest
+from ..io.tables.names import normalise
 from .design import make_design
 from .importance import stream
 from .individuals import Individuals, among_others, each_alone
@@ -251,8 +253,10 @@ def structures(
         # To be correlated is to vary, whatever the model declares.
         own["vary"] += [name for name in own["correlated"] if name not in own["shared"]]
         _varying(model, names, own["shared"], own["vary"], own["correlated"])
-        if own["effects"]:
-            make_design(steps.frame, steps.first_trial, names, _by(options.get("by"), names, own["effects"]))
+        formulas = _by(by := options.get("by"), names, own["effects"])
+        if by:
+            read_column("by", normalise(by), steps.frame, is_factor=True, as_is=False)
+        make_design(steps.frame, steps.first_trial, names, formulas)
     return found
 
 
@@ -261,7 +265,7 @@ def _by(by: str | None, free: Collection[str], effects: Mapping[str, str]) -> Ma
     if not by:
         return effects
     for name, formula in effects.items():
-        if re.search(rf"\b{re.escape(by)}\b", formula):
+        if normalise(by) in variables_of(f"effects.{name}", formula):
             raise InputError(f"effects.{name} names {by}, and so does by. Remove one of the two.")
     return {
         name: f"C(`{by}`)" + (f" + {effects[name]}" if name in effects else "") for name in (*free, *effects)

@@ -14,7 +14,7 @@ from ....agents.humans import _study
 from ....scenarios.empirical import OF_THE_ITEMS, Experience
 from ...atomic import atomically
 from ...config.fitted import FITTED_FILE, FITTED_VERSION, expected
-from ...config.formulas import as_levels, parts_of
+from ...config.fitted_terms import stored_terms
 from ...config.plugins import Plugin
 from ...config.values import describe
 from ...errors import InputError
@@ -40,7 +40,7 @@ def population_record(fit: Fit, choice: str | None) -> dict[str, Any]:
     frame, (group, labels) = likelihood.steps.frame, groups_of(likelihood.steps.frame, fit.by)
     spreads = dict(zip(fit.names, draws.spreads.T, strict=True))
     vague = dict(zip(fit.names, (sd_ratios(fit) > MAX_SD_RATIO).mean(axis=0), strict=True))
-    fitted, effects = {}, _effects(fit, len(labels))
+    fitted, (effects, people) = {}, _effects(fit, len(labels))
     for at, (name, scores) in enumerate(centres(fit)):
         # A group that says nothing of a parameter takes the others' mean. If none does, it keeps its prior.
         silent = np.isnan(scores[:, 0])
@@ -70,43 +70,29 @@ def population_record(fit: Fit, choice: str | None) -> dict[str, Any]:
             f"{fit.names[first]}:{fit.names[second]}": _listed((rows[:, first] * rows[:, second]).sum(axis=1))
             for second, first in fit.pooled.posterior.prior.correlated
         },
-        "people": _people(fit, sorted({term for own in effects.values() for term in own})),
+        "people": people,
     }
 
 
-def _effects(fit: Fit, groups: int) -> dict[str, dict[str, Any]]:
-    """The estimable terms but the groups': a slope per unit, and the value at which the centres hold."""
+def _effects(fit: Fit, groups: int) -> tuple[dict[str, dict[str, Any]], dict[str, Any]]:
+    """The estimable terms but the groups', and what they read.
+
+    Each has a slope per unit, and the value at which the centres hold.
+    """
     assert fit.pooled
     design, bearing, names = fit.likelihood.design, fit.pooled.pooling.bearing, list(fit.likelihood.priors)
-    slopes, found = fit.pooled.draws.coefficients.T[design.parameters :], {}
-    for at, (term, known) in enumerate(zip(design.terms, design.estimable(bearing), strict=True)):
-        if known and sum(other.parameter == term.parameter for other in design.terms[:at]) >= groups - 1:
-            usual = term.centre + term.scale * design.columns[bearing[:, term.parameter], at].mean()
-            own = {"at": float(usual), "slopes": [float(f"{each:.5g}") for each in slopes[at] / term.scale]}
-            found.setdefault(names[term.parameter], {})[term.name] = own
-    return found
-
-
-def _people(fit: Fit, terms: list[str]) -> dict[str, Any]:
-    """What the terms read: each person's mean of every part, their covariates, and the factors' levels."""
-    frame, first = fit.likelihood.steps.frame, fit.likelihood.steps.first_trial
-    means, covariates, levels = {}, {}, {}
-    for part in dict.fromkeys(part for term in terms for part in parts_of(term)):
-        values = part.values("effects", frame).astype(float)
-        means[part.name] = (np.add.reduceat(values, first[:-1]) / np.diff(first)).tolist()
-        for name in sorted(part.variables("effects")):
-            column = as_levels("effects", name, frame)
-            if part.level is not None or part.expression.startswith("C("):
-                levels[name] = np.unique(column).tolist()
-            if (column == np.repeat(own := column[first[:-1]], np.diff(first))).all():
-                covariates[name] = (own if name in levels else _numbers_if_all(own)).tolist()
-    return {"means": means, "covariates": covariates, "levels": levels}
-
-
-def _numbers_if_all(values: Array) -> Array:
-    with suppress(ValueError):
-        return values.astype(float)
-    return values
+    kept = {
+        at: term
+        for at, (term, known) in enumerate(zip(design.terms, design.estimable(bearing), strict=True))
+        if known and sum(other.parameter == term.parameter for other in design.terms[:at]) >= groups - 1
+    }
+    steps, slopes, effects = fit.likelihood.steps, fit.pooled.draws.coefficients.T[design.parameters :], {}
+    entries, people = stored_terms([design.parts[at] for at in kept], steps.frame, steps.first_trial)
+    for (at, term), entry in zip(kept.items(), entries, strict=True):
+        usual = term.centre + term.scale * design.columns[bearing[:, term.parameter], at].mean()
+        effect = {"at": float(usual), "slopes": [float(f"{each:.5g}") for each in slopes[at] / term.scale]}
+        effects.setdefault(names[term.parameter], {})[term.name] = entry | effect
+    return effects, people
 
 
 def _unknown(fit: Fit, assumed: Mapping[str, float]) -> dict[str, Any]:

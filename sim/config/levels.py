@@ -1,0 +1,47 @@
+"""A factor's levels: their names, and when two names mean the same level."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..io.tables.labels import Labels, _lookalikes
+
+TRUTH = {"false": 0.0, "true": 1.0}
+
+
+def meaning(level: Any) -> float | str:
+    """So that 10 is 10.0, and TRUE is true and 1."""
+    with suppress(ValueError):
+        return TRUTH[text] if (text := str(level).lower()) in TRUTH else float(text)
+    return str(level)
+
+
+def as_factor(values: Any) -> Any:
+    """A Categorical with text for its levels. They are sorted, unless the values had an order."""
+    factor: Any = pd.Categorical(values).remove_unused_categories()
+    return factor.rename_categories([str(level) for level in factor.categories])
+
+
+def as_columns(covariates: Mapping[str, Any]) -> dict[str, Any]:
+    """As an expression reads them: text is a factor."""
+    arrays = {name: np.ravel(values) for name, values in covariates.items()}
+    return {name: as_factor(array) if array.dtype.kind == "U" else array for name, array in arrays.items()}
+
+
+def lookalikes(names: list[str]) -> dict[int, int]:
+    return _lookalikes(Labels(np.arange(len(names)), names), zeros_matter=True)
+
+
+def find_level(key: str, level: Any, levels: Sequence[str]) -> str | None:
+    """The one of `levels` that is meant, if any. One that differs only in its spelling is refused."""
+    if str(level) in levels:
+        return str(level)
+    if len(same := [other for other in levels if meaning(other) == meaning(level)]) == 1:
+        return same[0]
+    if (alike := lookalikes([*levels, str(level)]).get(len(levels))) is not None:
+        raise InputError(f"{key}: {str(level)!r} looks like the level {levels[alike]!r}. Spell it one way.")
+    return None
