@@ -1,7 +1,8 @@
 """Config groups: composes our YAML files and the user's, through Hydra."""
 
+import shlex
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from copy import deepcopy
 from functools import cache, cached_property
 from pathlib import Path
@@ -21,10 +22,11 @@ from yaml import YAMLError
 from ...agents.model import Model
 from ...scenarios import empirical
 from ..errors import InputError, one_line, suggest
-from .fitted import fitted_human, is_judge
+from .fitted import FITTED_FILE, fitted_human, is_judge
 from .overrides import GROUPS, as_text
-from .plugins import read_plugin
-from .yaml_files import YamlFiles
+from .plugins import plugin_path, read_plugin
+from .stored_code import python_files
+from .yaml_files import YamlFiles, reaches_other_groups
 
 SHIPPED = Path(__file__).parents[2] / "conf"
 PRIMARY = "trustsim"
@@ -36,8 +38,19 @@ Tree = dict[str, Any]
 class Groups:
     """Composes once for each choice of groups, which is the slow part of Hydra."""
 
-    def __init__(self, folder: Path | None = None, primary: str = PRIMARY, composed: Any = None) -> None:
+    def __init__(
+        self,
+        folder: Path | None = None,
+        primary: str = PRIMARY,
+        composed: Any = None,
+        named: Collection[str] = (),
+        data_file: Path | None = None,
+    ) -> None:
         self.folder, self.primary = folder, primary
+        self.named = {plugin_path(name, folder) for name in named}
+        """The Python files that the user typed."""
+        self.data_file = data_file
+        """A file of data that has a hand in the settings. With one, only the `named` files may run."""
         self.composed: dict[str, Tree] = dict(composed or {})
         """By choice of groups. A result folder keeps these, so that it repeats without the user's files."""
         if folder and not composed:
@@ -79,7 +92,17 @@ class Groups:
         if key not in self.composed:
             shipped = not any(self._is_path(*choice) for choice in chosen.items()) and not self.folder
             self.composed[key] = _compose_shipped(tuple(chosen.items())) if shipped else self._compose(chosen)
+        self.refuse_unnamed({**self.composed[key], "sweep": None}, self.data_file)
         return deepcopy(self.composed[key])
+
+    def refuse_unnamed(self, settings: Any, data_file: Path | None) -> None:
+        """Refuses any Python file that the user did not type, if the settings come from a file of data."""
+        for name in python_files(settings) if data_file else ():
+            if (path := plugin_path(name, self.folder)) not in self.named:
+                raise InputError(
+                    f"{data_file} asks to run {path}, and a file of data runs no code unless you name it. "
+                    f"If you trust that file, add {shlex.quote(f'--plugin={path}')}."
+                )
 
     def _compose(self, chosen: Mapping[str, Any]) -> Tree:
         paths = {group: name for group, name in chosen.items() if self._is_path(group, name)}
@@ -105,8 +128,12 @@ class Groups:
             key = "source" if group == "population" else "model"
             tree[group][key] = str(Path(path).expanduser().absolute())
         picked = {group: name for group, name in hydra["runtime"]["choices"].items() if group in self.names}
+        population = self.folder and self.folder / "population" / f"{picked.get('population')}.yaml"
+        if population and population.is_file() and reaches_other_groups(population):
+            self.data_file = self.data_file or population
         if "population" in paths and "human" not in chosen:
-            tree["human"], picked["human"] = fitted_human(tree["population"]["source"])
+            tree["human"], picked["human"] = fitted_human(source := tree["population"]["source"])
+            self.refuse_unnamed(tree["human"], Path(source, FITTED_FILE))
         elif chosen.get("population") == "empirical" and "human" not in chosen and not self._has_judge(tree):
             tree["human"], picked["human"] = {"model": empirical.MODEL}, empirical.MODEL
         if "population" not in chosen:
@@ -117,6 +144,7 @@ class Groups:
         name = str(tree["human"].get("model"))
         if not name.endswith(".py"):
             return name == empirical.MODEL
+        self.refuse_unnamed(name, self.data_file)
         return is_judge(Model("human", name, (read_plugin("human", name, self.folder),)))
 
     def _suit_population(self, tree: Tree, picked: dict[str, str]) -> None:

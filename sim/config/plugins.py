@@ -212,9 +212,15 @@ def _loaded(plugin: Plugin) -> Plugin:
     return plugin
 
 
-def read_plugin(kind: str, name: str, folder: Path | None) -> Plugin:
+def plugin_path(name: str, folder: Path | None) -> Path:
     path = Path(name).expanduser()
-    path = (folder / path if folder and not path.exists() else path).resolve()
+    return (folder / path if folder and not path.exists() else path).resolve()
+
+
+def read_plugin(kind: str, name: str, folder: Path | None) -> Plugin:
+    if not name.endswith(".py"):  # Under another name, a file of data could slip it past `refuse_unnamed`.
+        raise InputError(f"{kind} takes a .py file, not {name}.")
+    path = plugin_path(name, folder)
     try:
         text = _read(path)
         return _loaded(Plugin(str(path), text, tuple(_helpers(text, "", path.parent, {path.stem}))))

@@ -11,12 +11,14 @@ from typing import Any
 from hydra.core.override_parser.types import Glob
 
 from ..errors import InputError, require_extra, suggest
+from .covariate_sweeps import check_covariate_sweeps
 from .groups import PRIMARY, Groups, Tree
-from .manifest import read_manifest, recorded_overrides
+from .manifest import NAME, read_manifest, recorded_overrides
 from .options import Option
 from .overrides import GROUPS, SECTIONS, Each, Interval, as_argument, flattened, read_overrides
-from .plugins import forget_plugins
+from .plugins import forget_plugins, plugin_path
 from .recorded import RECORDED, forget_studies
+from .stored_code import PLUGIN_FLAG, Stored, python_files
 from .trees import assign, references, resolved
 
 _FLAGS = {
@@ -57,7 +59,12 @@ class Request:
         flags = [f"--config-dir={self.groups.folder}"] if self.groups.folder else []
         if self.groups.primary != PRIMARY:
             flags.append(f"--config-name={self.groups.primary}")
+        flags += [f"{PLUGIN_FLAG}={path}" for path in sorted(self.groups.named - self._typed_files)]
         return [*flags, *(as_argument(key, value, self.groups.names) for key, value in self.typed.items())]
+
+    @property
+    def _typed_files(self) -> set[Path]:
+        return {plugin_path(name, self.groups.folder) for name in python_files(self.typed)}
 
     def tree(self, values: Mapping[str, Any]) -> Tree:
         """The composed groups with these values applied."""
@@ -70,6 +77,7 @@ def first(value: Any) -> Any:
 
 def _tree(groups: Groups, values: Mapping[str, Any]) -> Tree:
     tree = groups.compose({key: value for key, value in values.items() if key in groups.names})
+    groups.refuse_unnamed(values, groups.data_file)
     # Whole values first, so that a part typed before its whole is not lost.
     for key in sorted(values, key=lambda key: key.count(".")):
         if key not in groups.names:
@@ -77,8 +85,9 @@ def _tree(groups: Groups, values: Mapping[str, Any]) -> Tree:
     return tree
 
 
-def _split_flags(arguments: Sequence[Any]) -> tuple[dict[str, str], list[Any]]:
-    flags, rest, remaining = {}, [], flattened(arguments)
+def _split_flags(arguments: Sequence[Any]) -> tuple[dict[str, str], list[str], list[Any]]:
+    """The flags that take one value, the files of --plugin, and the settings."""
+    flags, plugins, rest, remaining = {}, [], [], flattened(arguments)
     for argument in remaining:
         if not (isinstance(argument, str) and argument.startswith("-")):
             rest.append(argument)
@@ -86,34 +95,40 @@ def _split_flags(arguments: Sequence[Any]) -> tuple[dict[str, str], list[Any]]:
             rest.append("dry_run=true")
         elif argument not in ("-m", "--multirun"):
             name, _, value = argument.partition("=")
-            if (name := _FLAGS.get(name, name)) not in _FLAGS.values():
-                known = ["--cfg", "--config-dir", "--config-name", "--dry-run", "--help", "--multirun"]
+            if (name := _FLAGS.get(name, name)) not in (*_FLAGS.values(), PLUGIN_FLAG):
+                known = [*_FLAGS.values(), PLUGIN_FLAG, "--cfg", "--dry-run", "--help", "--multirun"]
                 raise InputError(
                     f"Unknown flag {name}; settings are typed as key=value. {suggest(name, known)}"
                 )
             if not (value := str(value or next(remaining, ""))):
                 raise InputError(f"{name} needs a value.")
-            if flags.setdefault(name, value) != value:
+            if name == PLUGIN_FLAG:
+                plugins.append(value)
+            elif flags.setdefault(name, value) != value:
                 raise InputError(f"{name} is set twice, to {flags[name]} and to {value}. Remove one.")
-    return flags, rest
+    return flags, plugins, rest
 
 
-def _groups_and_recorded(command: str, flags: Mapping[str, str]) -> tuple[Groups, dict[str, Any]]:
+def _groups_and_recorded(
+    command: str, flags: Mapping[str, str], named: Sequence[str], data_file: Path | None
+) -> tuple[Groups, dict[str, Any]]:
     folder = Path(flags["--config-dir"]).expanduser().absolute() if "--config-dir" in flags else None
     if "--config-name" not in flags:
-        return Groups(folder), {}
+        return Groups(folder, named=named, data_file=data_file), {}
     file = (folder or Path.cwd()) / Path(flags["--config-name"]).expanduser().with_suffix(".yaml")
     if not file.is_file():
         raise InputError(f"--config-name: there is no file {file}.")
-    manifest = read_manifest(file.parent) if file.name == "config.yaml" else None
+    # By its name, since an edit can make a result's file look like a user's own.
+    is_stored = file.name.lower() == NAME
+    manifest = read_manifest(file.parent) if is_stored else None
+    data_file = file if is_stored else data_file
     if manifest is None:
-        return Groups(file.parent, file.stem), {}
+        return Groups(file.parent, file.stem, named=named, data_file=data_file), {}
     if manifest["command"] != command:
         raise InputError(f"{file} records `trustsim {manifest['command']}`, not `trustsim {command}`.")
-    own = manifest["config_dir"] and Path(manifest["config_dir"])
-    return Groups(own, manifest.get("config_name", PRIMARY), manifest["composed"]), recorded_overrides(
-        manifest
-    )
+    folder = manifest.get("config_dir") and Path(manifest["config_dir"])
+    groups = Groups(folder, manifest.get("config_name", PRIMARY), manifest["composed"], named, data_file)
+    return groups, recorded_overrides(manifest)
 
 
 def make_request(
@@ -122,18 +137,27 @@ def make_request(
     """`defaults` are the command's own choices of groups, which yield to the user's."""
     forget_plugins()
     forget_studies()
-    flags, rest = _split_flags(arguments)
-    groups, recorded = _groups_and_recorded(command, flags)
-    typed = _expanded(recorded | read_overrides(rest, declared), groups, declared)
+    arguments = list(flattened(arguments))
+    stored = next((argument for argument in arguments if isinstance(argument, Stored)), None)
+    flags, plugins, rest = _split_flags([argument for argument in arguments if argument is not stored])
+    given = read_overrides(rest, declared)
+    named, saved = [*plugins, *python_files(given)], {}
+    if stored:
+        flags, _, rest = _split_flags(stored.arguments)
+        saved = read_overrides(rest, declared)
+    groups, recorded = _groups_and_recorded(command, flags, named, stored.path if stored else None)
+    typed = _expanded(recorded | saved | given, groups, declared)
     defaulted = _defaults_that_apply(defaults, typed, groups)
     typed = defaulted | typed
     chosen = {key: first(value) for key, value in typed.items() if key in groups.names}
     typed = _expanded(read_overrides([groups.compose(chosen)["sweep"]], declared), groups, declared) | typed
 
     tree = _tree(groups, {key: first(value) for key, value in typed.items()})
+    groups.refuse_unnamed(typed, groups.data_file)
     _refuse_unknown(typed, tree, declared, groups)
+    check_covariate_sweeps(typed, tree["population"])
     options = checked_options(declared, tree)
-    _check_executor(options.get("executor", "threads"))
+    _check_executor(options.get("executor", "threads"), None if "executor" in given else groups.data_file)
     if options["seed"] is None:
         # Resuming takes the folder's seed.
         earlier = options["out"] and read_manifest(Path(options["out"]))
@@ -156,12 +180,14 @@ def _defaults_that_apply(
     return {key: value for key, value in defaults.items() if key not in taken}
 
 
-def _check_executor(executor: Any) -> None:
+def _check_executor(executor: Any, data_file: Path | None) -> None:
     is_address = isinstance(executor, str) and ":" in executor
     if not (is_address or isinstance(executor, Executor) or executor in ("threads", "dask")):
         raise InputError(
             f"executor must be threads, dask or an address such as tcp://HOST:8786, not {executor!r}."
         )
+    if is_address and data_file:  # A scheduler's replies are unpickled.
+        raise InputError(f"{data_file} cannot choose a scheduler. If you trust it, type executor={executor}.")
     if is_address or executor == "dask":
         require_extra("dask", f"executor={executor}", "distributed")
 

@@ -9,6 +9,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from ..errors import InputError, suggest
 from .overrides import DELETE
+from .stored_code import python_files, refuse_resolvers
 
 
 def _slot(node: Any, part: str, key: str) -> Any:
@@ -54,11 +55,17 @@ def references(node: Any) -> set[str]:
 def resolved(tree: dict[str, Any]) -> dict[str, Any]:
     # From Python, an option may hold an executor or a DataFrame, which OmegaConf cannot.
     objects = {k: v for k, v in tree.items() if not isinstance(v, dict | list | str | int | float | None)}
+    refuse_resolvers(tree)
     try:
         config = OmegaConf.create(
             tree | dict.fromkeys(objects), flags={"allow_objects": True}
         )  # as scenario.data
         plain: Any = OmegaConf.to_container(config, resolve=True)
-        return plain | objects
     except OmegaConfBaseException as error:
         raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
+    written = python_files(tree)
+    if (pieced := python_files(plain) - written) and not references(list(written)):
+        raise InputError(
+            f"${{...}} gives the Python file {min(pieced)}. Write out its name, or at least .py."
+        )
+    return plain | objects

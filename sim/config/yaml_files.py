@@ -13,8 +13,10 @@ from hydra.plugins.config_source import ConfigResult
 from omegaconf import OmegaConf
 
 from ...scenarios.payoffs import Payoffs
+from ..errors import InputError
 from .options import is_number
 from .overrides import stays_text
+from .stored_code import refuse_resolvers
 
 _DIGITS = r"\d+(_\d+)*"
 _SCALARS = {
@@ -72,8 +74,18 @@ class YamlFiles(FileConfigSource):
             header = self._get_header_dict(file.read(512))
             file.seek(0)
             settings = yaml.load(file, _Loader) or {}
+        refuse_resolvers(settings)
         if isinstance(settings, dict):
+            # Hydra would import the packages that it lists.
+            if not isinstance(hydra := settings.get("hydra", {}), dict) or "searchpath" in hydra:
+                raise InputError(f"{path}: hydra.searchpath cannot be set. Use --config-dir.")
             scenario = settings.get("scenario", settings)
             if isinstance(scenario, dict):
                 _state_unit(scenario)
         return ConfigResult(self.provider, self.full_path(), OmegaConf.create(settings), header)
+
+
+def reaches_other_groups(path: Path) -> bool:
+    """Whether a group's file can set more than its own group."""
+    loaded = YamlFiles("user", f"{YamlFiles.scheme()}://{path.parent}").load_config(path.name)
+    return loaded.header["package"] is not None or "defaults" in loaded.config

@@ -11,6 +11,7 @@ import pandas as pd
 from ...agents.signals import LEAST_SURE, SILENT, SUREST
 from ...scenarios.observations import Decision, Label, Rating
 from ..atomic import atomically
+from ..config.stored_code import PLUGIN_FLAG, Stored
 from ..config.values import field_value
 from ..engine.stepping import Stepper
 from ..engine.streams import name_bits
@@ -31,7 +32,7 @@ class ClosedLoop:
 
     def __init__(self, *overrides: Any, person: int | str = 1, **settings: Any) -> None:
         if not (isinstance(person, str) or (type(person) is int and 0 < person < 2**40)):
-            raise InputError(f"person must be a name or a number from 1, not {person!r}.")
+            raise InputError(f"person must be a name or a number from 1, not {one_line(repr(person)):.60}.")
         self.person = person
         self._request, setup = one_condition(*overrides, settings)
         self._scenario, self._task = setup.scenario, setup.scenario.task
@@ -67,8 +68,7 @@ class ClosedLoop:
         """
         if self._open is not None:
             raise InputError(f"Trial {len(self._rows) + 1} has had its signal. Call record first.")
-        given = {"ai_confidence": ai_confidence, "ai_correct": ai_correct}
-        return self._begin(self._checked({name: value for name, value in given.items() if value is not None}))
+        return self._begin(self._checked({"ai_confidence": ai_confidence, "ai_correct": ai_correct}))
 
     def record(self, relied: bool | None = None, ai_correct: bool | None = None, **more: Any) -> None:
         """Ends the trial with the person's choice and, if it is known, whether the AI was right.
@@ -78,8 +78,7 @@ class ClosedLoop:
         """
         if self._open is None:
             raise InputError("No trial has begun. Call signal first.")
-        given = {"relied": relied, "ai_correct": ai_correct, **more}
-        given = self._checked({name: value for name, value in given.items() if value is not None})
+        given = self._checked({"relied": relied, "ai_correct": ai_correct, **more})
         for name in given.keys() & {*KEYS, "signal", *self._open}:
             if given[name] != self._open.get(name):
                 raise InputError(f"This trial already has its {name}.")
@@ -100,27 +99,49 @@ class ClosedLoop:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the settings and trials to one JSON file. It replaces only an earlier save of itself."""
-        path = Path(path)
-        saved = {"format_version": FORMAT_VERSION, "person": self.person, "settings": self._request.arguments}
-        if path.exists():
-            earlier = _read(path)
-            same = all(earlier[key] == saved[key] for key in saved)
-            if not same or earlier["trials"] != self._rows[: len(earlier["trials"])]:
-                raise InputError(f"{path} holds another session, or more of this one. Choose another file.")
-        with atomically(path) as draft:
-            draft.write_text(json.dumps(saved | {"trials": self._rows, "pending": self._open}), "utf-8")
+        path = _path(path)
+        # Only whoever restores it can say which files may run.
+        settings = [argument for argument in self._request.arguments if not argument.startswith(PLUGIN_FLAG)]
+        saved = {"format_version": FORMAT_VERSION, "person": self.person, "settings": settings}
+        try:
+            if path.exists():
+                earlier = _read(path)
+                same = all(earlier[key] == saved[key] for key in saved)
+                if not same or earlier["trials"] != self._rows[: len(earlier["trials"])]:
+                    raise InputError(
+                        f"{path} holds another session, or more of this one. Choose another file."
+                    )
+            with atomically(path) as draft:
+                draft.write_text(json.dumps(saved | {"trials": self._rows, "pending": self._open}), "utf-8")
+        except OSError as error:
+            raise InputError(f"Cannot write to {path} ({error.strerror}).") from None
 
     @classmethod
-    def restore(cls, path: str | PathLike[str]) -> Self:
-        """The session as it was saved. The policy regains its state by going through the trials again."""
-        saved = _read(Path(path))
-        loop = cls(saved["settings"], person=saved["person"])
-        for row in saved["trials"]:
-            loop._begin(row)
-            loop._end(row)
-        if saved["pending"]:
-            loop._begin(saved["pending"])
+    def restore(cls, path: str | PathLike[str], *flags: str) -> Self:
+        """The session as it was saved. The policy regains its state by going through the trials again.
+
+        A saved file runs no code, so name each Python file that it needs, as in "--plugin=mine.py".
+        """
+        if not all(isinstance(flag, str) and flag.startswith(f"{PLUGIN_FLAG}=") for flag in flags):
+            raise InputError(f"After the path, restore takes only {PLUGIN_FLAG}=FILE.")
+        saved = _read(path := _path(path))
+        loop = cls(Stored(path, saved["settings"]), *flags, person=saved["person"])
+        try:
+            for row in saved["trials"]:
+                loop._resume(row)
+                loop._end(loop._open or {})
+            if saved["pending"]:
+                loop._resume(saved["pending"])
+        except InputError as error:
+            raise InputError(f"{path} is damaged at trial {len(loop._rows) + 1}: {error}") from None
         return loop
+
+    def _resume(self, row: dict[str, Any]) -> None:
+        """Begins a saved trial, checked as it was when it was first given."""
+        derived = {name for name, field in self._task.fields.items() if field.setting or field.formula}
+        checked = self._checked({name: row[name] for name in row.keys() - derived - set(KEYS)})
+        # A signal of None is silence, and any other None was never given.
+        self._begin({k: checked.get(k, v) for k, v in row.items() if v is not None or k == "signal"})
 
     def _place(self) -> tuple[int, int]:
         """The present trial's block, and its number in it from 0."""
@@ -132,15 +153,16 @@ class ClosedLoop:
         """As plain values. A rating keeps the scale that it was given on, and an answer its name."""
         checked = {}
         for name, value in given.items():
-            value = value.item() if isinstance(value, np.generic) else value
-            if value != value:
+            if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
+                value = value.item()
+            if pd.isna(value) is True:
                 continue
+            if not isinstance(value, bool | int | float | str):
+                raise InputError(f"{name} must be a number or text, not {type(value).__name__}.")
             if name in self._task.fields and not isinstance(
                 self._task.observations.get(name), Rating | Label
             ):
                 value = field_value(self._task, name, value)
-            if not isinstance(value, bool | int | float | str):
-                raise InputError(f"{name} must be a number or text, not {type(value).__name__}.")
             checked[name] = value
         return checked
 
@@ -193,6 +215,16 @@ class ClosedLoop:
         self._open = None
 
 
+def _path(path: Any) -> Path:
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"path must name a file, not {type(path).__name__}.")
+    return Path(path).expanduser()
+
+
+def _is_list_of(kind: type, items: Any) -> bool:
+    return isinstance(items, list) and all(isinstance(item, kind) for item in items)
+
+
 def _read(path: Path) -> dict[str, Any]:
     try:
         saved = json.loads(path.read_bytes())
@@ -200,10 +232,17 @@ def _read(path: Path) -> dict[str, Any]:
             saved["format_version"],
             [saved[key] for key in ("person", "settings", "trials", "pending")],
         )
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{path} is not a saved ClosedLoop: {one_line(error)}") from None
     if version != FORMAT_VERSION:
         raise InputError(
             f"{path} has format version {version}; this trustsim reads {FORMAT_VERSION}. Upgrade."
         )
+    for key, is_sound, wanted in (
+        ("settings", _is_list_of(str, saved["settings"]), "a list of settings"),
+        ("trials", _is_list_of(dict, saved["trials"]), "a list of rows"),
+        ("pending", isinstance(saved["pending"], dict | None), "a row or null"),
+    ):
+        if not is_sound:
+            raise InputError(f"{path} is not a saved ClosedLoop: its {key} must be {wanted}.")
     return saved

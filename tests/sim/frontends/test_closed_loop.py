@@ -133,3 +133,55 @@ def test_a_threshold_that_needs_the_ais_answer_is_refused():
     assert ClosedLoop("scenario=triage", "policy=handover").signal(0.5) == 0
     with pytest.raises(InputError, match="positive_threshold"):
         ClosedLoop("scenario=triage", "policy=handover", "policy.positive_threshold=0.3")
+
+
+@pytest.mark.parametrize("missing", [None, np.nan, pd.NA, pd.NaT])
+def test_every_kind_of_missing_value_is_one_that_was_not_given(missing):
+    loop = ClosedLoop(seed=1)
+    loop.signal(np.array(0.5))
+    with pytest.raises(InputError, match="needs relied"):
+        loop.record(missing)
+    loop.record(True, missing, seconds=missing)
+    assert not {"ai_correct", "seconds"} & set(loop.trials)
+
+
+ODD = [None, pd.NA, "text", -1, 10**400, np.inf, 1j, [], [1], {}, {"a": 1}, np.ones(2), pd.Series([1, 0])]
+
+
+def attempt(call, *arguments, **keywords):
+    """It works, or is refused in one line."""
+    try:
+        call(*arguments, **keywords)
+    except InputError as error:
+        assert "\n" not in str(error)
+
+
+@pytest.mark.parametrize("odd", ODD, ids=lambda odd: type(odd).__name__)
+def test_an_odd_argument_gets_one_line(odd, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for call in (ClosedLoop.restore, ClosedLoop(seed=1).save, ClosedLoop(seed=1).signal):
+        attempt(call, odd)
+    attempt(ClosedLoop, person=odd)
+    for name in ("relied", "ai_correct", "feedback", "trust", "difficulty", "seconds", "trial"):
+        loop = ClosedLoop(seed=1)
+        loop.signal(0.5)
+        attempt(loop.record, **{"relied": True, "ai_correct": True, name: odd})
+        assert len(loop.trials) == (loop.pending is None)
+        attempt(loop.save, tmp_path / name)
+
+
+@pytest.mark.parametrize("odd", [None, "text", -1, [], [1], {"a": 1}], ids=repr)
+def test_a_damaged_save_gets_one_line(odd, tmp_path):
+    loop, path = ClosedLoop("policy=dynamic", seed=1), tmp_path / "session.json"
+    loop.signal(0.5)
+    loop.record(True, True)
+    loop.save(path)
+    saved = json.loads(path.read_text())
+    row = saved["trials"][0]
+    for change in (*({key: odd} for key in saved), *({"trials": [row | {key: odd}]} for key in row)):
+        path.write_text(json.dumps(saved | change))
+        attempt(lambda: ClosedLoop.restore(path).trials)
+        attempt(loop.save, path)
+    path.write_text(json.dumps(saved | {"trials": odd if odd != [] else None}))
+    with pytest.raises(InputError, match="a list of rows"):
+        ClosedLoop.restore(path)

@@ -93,7 +93,8 @@ def test_a_plugin_fits_and_its_population_outlives_the_file(tmp_path):
     assert hope["median"] == pytest.approx(0.55, abs=hope["hi"] - hope["lo"]) and "beta0" not in result.people
     (tmp_path / "steady.py").unlink()
     shutil.move(tmp_path / "a", tmp_path / "b")
-    again = run(f"population={tmp_path / 'b'}", people=500, record="people", seed=1).people
+    kept = f"--plugin={tmp_path / 'b/models/steady/steady.py'}"
+    again = run(f"population={tmp_path / 'b'}", kept, people=500, record="people", seed=1).people
     assert again["hope"].median() == pytest.approx(hope["median"], abs=0.01)
 
 
