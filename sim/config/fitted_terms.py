@@ -14,7 +14,7 @@ from ...agents.distributions import Array
 from ..errors import InputError
 from .formula_columns import read_column
 from .levels import as_columns
-from .terms import Part, end_of_factor, learn_parts, named_part, split_term
+from .terms import Part, end_of_factor, learn_parts, named_part, part_name, split_term
 
 KEY = "population: a fitted effect"
 _LINEAR = re.compile(r"(center|scale|standardize)\(\w+\)")
@@ -68,7 +68,7 @@ def stored_terms(
 
 
 def part_names(term: str, effect: Mapping[str, Any]) -> list[str]:
-    return effect.get("parts") or [_name(*piece) for piece in split_term(term)]
+    return effect.get("parts") or [part_name(*piece) for piece in split_term(term)]
 
 
 def fitted_parts(record: Mapping[str, Any]) -> dict[str, FittedPart]:
@@ -77,7 +77,7 @@ def fitted_parts(record: Mapping[str, Any]) -> dict[str, FittedPart]:
     if "parts" not in people:
         terms = [term for entry in record["fitted"].values() for term in entry.get("effects", {})]
         pieces = dict.fromkeys(piece for term in terms for piece in split_term(term))
-        return {_name(*piece): _migrated(*piece, people) for piece in pieces}
+        return {part_name(*piece): _migrated(*piece, people) for piece in pieces}
     parts = [Part(name, **entry) for name, entry in people["parts"].items()]
     return {
         part.name: FittedPart(part.name, part.read(KEY).variables, np.array(people["means"][part.name]), part)
@@ -85,13 +85,9 @@ def fitted_parts(record: Mapping[str, Any]) -> dict[str, FittedPart]:
     }
 
 
-def _name(factor: str, label: str | None) -> str:
-    return factor if label is None else f"{factor}[{label}]"
-
-
 def _migrated(factor: str, label: str | None, people: Mapping[str, Any]) -> FittedPart:
     """Format 2 kept only a part's name and means, with the people's covariates and the factors' levels."""
-    name = _name(factor, label)
+    name = part_name(factor, label)
     means = np.array(people["means"][name])
     try:
         part = named_part(KEY, factor, label)

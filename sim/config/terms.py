@@ -150,11 +150,15 @@ def split_term(term: str) -> list[tuple[str, str | None]]:
     return pieces
 
 
+def part_name(factor: str, label: str | None) -> str:
+    return factor if label is None else f"{factor}[{label}]"
+
+
 def named_part(key: str, factor: str, label: str | None) -> Part:
     """A part that is known only by its name, and so has learnt nothing."""
     if not factor:
         raise InputError(f"{key}: a term's name is empty, or has a stray colon.")
-    return Part(factor if label is None else f"{factor}[{label}]", spelt(key, factor)[1], label)
+    return Part(part_name(factor, label), spelt(key, factor)[1], label)
 
 
 def parts_of(key: str, term: str) -> list[Part]:
