@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ...agents.distributions import Array
-from ..errors import InputError
+from ..errors import InputError, one_line
 from .formula_columns import read_column
 from .levels import as_columns
 from .terms import Part, end_of_factor, learn_parts, named_part, part_name, split_term
@@ -73,6 +73,13 @@ def part_names(term: str, effect: Mapping[str, Any]) -> list[str]:
 
 def fitted_parts(record: Mapping[str, Any]) -> dict[str, FittedPart]:
     """By name, for one model's record."""
+    try:
+        return _parts(record)
+    except (LookupError, TypeError, AttributeError) as error:
+        raise InputError(f"{KEY} is damaged in population.json ({one_line(error)}). Fit it again.") from None
+
+
+def _parts(record: Mapping[str, Any]) -> dict[str, FittedPart]:
     people = record.get("people", {})
     if "parts" not in people:
         terms = [term for entry in record["fitted"].values() for term in entry.get("effects", {})]

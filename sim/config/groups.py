@@ -53,6 +53,7 @@ class Groups:
         """A file of data that has a hand in the settings. With one, only the `named` files may run."""
         self.composed: dict[str, Tree] = dict(composed or {})
         """By choice of groups. A result folder keeps these, so that it repeats without the user's files."""
+        self.is_recorded = composed is not None
         if folder and not composed:
             if not folder.is_dir():
                 raise InputError(f"--config-dir: there is no folder {folder}.")

@@ -59,6 +59,8 @@ class Request:
         flags = [f"--config-dir={self.groups.folder}"] if self.groups.folder else []
         if self.groups.primary != PRIMARY:
             flags.append(f"--config-name={self.groups.primary}")
+        if self.groups.is_recorded:  # Its config_dir is the file's choice, and must not pass for the user's.
+            flags = [f"--config-name={self.groups.data_file}"]
         flags += [f"{PLUGIN_FLAG}={path}" for path in sorted(self.groups.named - self._typed_files)]
         return [*flags, *(as_argument(key, value, self.groups.names) for key, value in self.typed.items())]
 
@@ -127,7 +129,9 @@ def _groups_and_recorded(
     if manifest["command"] != command:
         raise InputError(f"{file} records `trustsim {manifest['command']}`, not `trustsim {command}`.")
     folder = manifest.get("config_dir") and Path(manifest["config_dir"])
-    groups = Groups(folder, manifest.get("config_name", PRIMARY), manifest["composed"], named, data_file)
+    groups = Groups(
+        folder, manifest.get("config_name", PRIMARY), manifest["composed"] or {}, named, data_file
+    )
     return groups, recorded_overrides(manifest)
 
 

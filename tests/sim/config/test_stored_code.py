@@ -104,6 +104,14 @@ def test_a_file_cannot_be_named_in_disguise():
     assert_refused(run, "--config-name=result/config.yaml")
 
 
+def test_a_results_settings_stay_data_when_they_are_passed_on():
+    write("conf/main.yaml", {"defaults": ["trustsim", "_self_"], "human": {"model": "mine.py"}})
+    composed = request_for("run", []).groups.composed
+    flag = stored_run({"config_dir": "conf", "config_name": "main", "composed": composed})
+    assert len(run(request_for("run", [flag]).arguments).summary) == 1
+    assert not Path("marker").exists()
+
+
 def test_a_results_settings_choose_no_scheduler():
     flag = stored_run({"overrides": {"executor": "tcp://127.0.0.1:1"}})
     assert_refused(request_for, "run", [flag], message="cannot choose a scheduler")

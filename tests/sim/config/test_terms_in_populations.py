@@ -94,6 +94,13 @@ def test_a_fits_terms_serve_any_typed_value(tmp_path):
         beta0(population, "population.covariates.age=old")
 
 
+def test_a_replayed_tables_covariates_are_checked_as_a_fits_are():
+    trials = generate(*WIDE, AGES, "scenario.trials=2", people=9, seed=1, ratings=False).trials
+    trials.loc[trials.person == trials.person[0], "age"] = 999
+    with pytest.raises(InputError, match=r"scenario\.drop\.age=999"):
+        beta0(f"population={TRANSFORMS}", "scenario=recorded", {"scenario.data": trials})
+
+
 def test_format_2_gives_the_people_that_its_release_gave():
     assert beta0(f"population={TRANSFORMS}") == pytest.approx([1.69293737, 0.65082584, -0.09072375])
     typed = [f"population.covariates.{each}" for each in ("years=5", "dose=10", "load=3")]
