@@ -4,14 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import pandas as pd
-
 from ...agents.distributions import LogitNormal, LogNormal
-from ..config.formulas import as_levels, parts_of
+from ..config.terms import Part
 from ..inference.posterior import Fit
 from ..reports.glossary import in_words
 
-_CODED = re.compile(r"(?P<factor>.+?)\[(?P<contrast>T\.)?(?P<level>.*)\]", re.DOTALL)
 _SCALES = {LogNormal: "the log of ", LogitNormal: "the log odds of "}
 
 
@@ -51,20 +48,16 @@ def between_groups(parameter: str, quantity: str, column: str, level: str, basel
     )
 
 
-def _parts(term: str, terms: Sequence[str], trials: pd.DataFrame) -> list[_Part]:
-    """A factor's baseline is the one level that none of the parameter's `terms` sets against it."""
-    names, parts = {part.name for other in terms for part in parts_of(other)}, []
-    for part in parts_of(term):
-        coded, columns = _CODED.fullmatch(part.name), sorted(part.variables("effects"))
-        levels = set(as_levels("effects", columns[0], trials)) if coded and len(columns) == 1 else set()
-        baselines = [level for level in levels if coded and f"{coded['factor']}[T.{level}]" not in names]
-        if coded and coded["level"] in levels and not coded["contrast"]:
-            parts.append(_Part(columns[0], coded["level"]))
-        elif coded and coded["level"] in levels and len(baselines) == 1:
-            parts.append(_Part(columns[0], coded["level"], str(baselines[0])))
-        else:
-            parts.append(_Part(part.name))
-    return parts
+def _plain(part: Part, others: Sequence[Part]) -> _Part:
+    """A factor's baseline is the one level that none of the parameter's parts, `others`, sets against it."""
+    level, columns = part.level("effects"), part.read("effects").variables
+    if level is None or not part.coding:
+        return _Part(part.name)
+    column = next(iter(columns)) if len(columns) == 1 else part.expression
+    if part.label in part.coding:
+        return _Part(column, part.label)
+    labels = {other.label for other in others if other.expression == part.expression}
+    return _Part(column, level, next(name for name in part.coding if f"T.{name}" not in labels))
 
 
 def _wording(parameter: str, quantity: str, parts: list[_Part], others: list[list[_Part]]) -> Wording:
@@ -91,12 +84,13 @@ def _wording(parameter: str, quantity: str, parts: list[_Part], others: list[lis
 
 def effect_wordings(fit: Fit) -> list[Wording]:
     """For each row of the fit's `effects_table`."""
-    likelihood, wordings = fit.likelihood, {}
-    terms, trials = likelihood.design.terms, likelihood.steps.frame
-    for at, (name, prior) in enumerate(likelihood.priors.items()):
-        names = [term.name for term in terms if term.parameter == at]
-        parts = {term: _parts(term, names, trials) for term in names}
-        parameter, quantity = in_words(likelihood.model, name), _SCALES.get(type(prior), "") + name
-        for term in names:
-            wordings[at, term] = _wording(parameter, quantity, parts[term], list(parts.values()))
-    return [wordings[term.parameter, term.name] for term in terms]
+    likelihood, wordings = fit.likelihood, []
+    terms = list(zip(likelihood.design.terms, likelihood.design.parts, strict=True))
+    for term, parts in terms:
+        name, prior = list(likelihood.priors.items())[term.parameter]
+        siblings = [theirs for other, theirs in terms if other.parameter == term.parameter]
+        every_part = [part for theirs in siblings for part in theirs]
+        plain, *others = ([_plain(part, every_part) for part in each] for each in (parts, *siblings))
+        quantity = _SCALES.get(type(prior), "") + name
+        wordings.append(_wording(in_words(likelihood.model, name), quantity, plain, others))
+    return wordings

@@ -27,6 +27,8 @@ def answers():
         ("C(arm, Treatment('plain'))", ["between chart and plain", "between text and plain"]),
         ("C(site)", ["between site 2 and site 1"]),
         ("age", ["with age"]),
+        ("C(site):age", ["with age where site is 1", "with age where site is 2"]),
+        ("C(site, Sum)", ["with C(site, Sum)"]),
         ("C(site) * age", ["and site 1 where age is 0", "with age where site is 1", "of site and age"]),
     ],
 )
