@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ....agents.distributions import Array, Distribution
 from ....agents.model import PerPerson
@@ -55,10 +56,14 @@ def _typical(value: Any) -> tuple[float, bool]:
     return float(value), False
 
 
-def _outcome(now: Condition, key: str, parameter: Parameter) -> float:
-    """For a setting that follows from others, the run's own figure, as human_accuracy for human.accuracy."""
-    value = now.summary.get(key.replace(".", "_"))
-    return float(stops(parameter)[0] if value is None or np.isnan(value) else value)
+def _implied(now: Condition, key: str, parameter: Parameter) -> float:
+    """Where a setting that follows from others stands: as the AI derives it, or as the run measured it."""
+    (kind, name), block = key.split("."), now.setup.scenario.scored[0]
+    value = now.summary.get(f"{kind}_{name}", np.nan)
+    if kind == "ai":
+        typical = {other: np.array([_typical(each)[0]]) for other, each in block.ai.values.items()}
+        value = np.ravel(block.ai.model.prepare(typical, block.options).get(name, value))[0]
+    return float(stops(parameter)[0] if pd.isna(value) else value)
 
 
 def slider(now: Condition, key: str) -> dict[str, Any]:
@@ -67,7 +72,8 @@ def slider(now: Condition, key: str) -> dict[str, Any]:
     agents = {"human": setup.human, "ai": block.ai, "policy": block.policy}
     values = agents[kind].values if kind in agents else vars(block) | {"options": setup.scenario.options}
     is_exact = isinstance(typed, int | float)
-    value, varies = _typical(typed if is_exact else values.get(name, _outcome(now, key, parameter)))
+    stated = typed if is_exact else values.get(name)
+    value, varies = _typical(_implied(now, key, parameter) if stated is None else stated)
     if kind == "human" and parameter.per_point and not is_exact:
         stakes = float(setup.scenario.stakes)
         value *= setup.stakes_of.get(name, stakes) / stakes
