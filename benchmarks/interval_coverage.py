@@ -78,7 +78,7 @@ def of_run(studies=2000):
 def differences(result):
     """By table, each quantity's difference and margin."""
     found = {}
-    for name in ("contrasts", "block_contrasts", "references", "robustness_contrasts", "who", "repair"):
+    for name in ("contrasts", "block_contrasts", "references", "robustness_contrasts", "who"):
         if name in result:
             table = getattr(result, name)
             if name == "robustness_contrasts":
@@ -100,6 +100,40 @@ def of_compare(studies=200):
                     pd.DataFrame([dict(t[c]) for t in tables]) for c in ("difference", "half")
                 )
                 yield name, case, people, scored(estimates, halves, true.difference)
+
+
+def _scored_ends(tables, truth, quantities):
+    """For skewed intervals, from a table for each study. They may be open, so they get no width."""
+    rows = pd.concat(tables, keys=range(len(tables)), names=["study", "row"]).reset_index()
+    rows["quantity"] = rows[quantities].agg(" ".join, axis=1)
+    low, high = (
+        rows.pivot(index="study", columns="quantity", values=end).clip(-1e6, 1e6) for end in ("lo", "hi")
+    )
+    true = truth.set_index(truth[quantities].agg(" ".join, axis=1)).difference
+    return scored((low + high) / 2, (high - low) / 2, true).assign(width=np.nan)
+
+
+def of_repair(studies=300):
+    """`run`'s own measures, and `compare`'s differences in them."""
+    settings = ("+experiment=trust_repair", "policy=silent,fixed,dynamic", "scenario.blocks.after.trials=100")
+
+    def levels(**sizes):
+        table = run(*settings, **sizes).repair
+        return pd.concat(
+            table.assign(measure=name, difference=table[name], lo=table[f"{name}_lo"], hi=table[f"{name}_hi"])
+            for name in ("drop", "trials_to_recover", "regained")
+        )
+
+    def contrasts(**sizes):
+        return compare(*settings, robustness=False, cautious=False, **sizes).repair.query(
+            "condition != baseline"
+        )
+
+    for name, table_of, key in (("run", levels, "policy"), ("compare", contrasts, "condition")):
+        truth = table_of(people=VERY_MANY, seed=TRUE_SEED)
+        for people in SIZES:
+            tables = [table_of(people=people, seed=seed) for seed in range(studies)]
+            yield name, "trust_repair", people, _scored_ends(tables, truth, [key, "measure"])
 
 
 def of_optimize(studies=100):
@@ -156,7 +190,13 @@ def summarised(rows):
     )
 
 
-FAMILIES = {"run": of_run, "compare": of_compare, "optimize": of_optimize, "sensitivity": of_sensitivity}
+FAMILIES = {
+    "run": of_run,
+    "compare": of_compare,
+    "repair": of_repair,
+    "optimize": of_optimize,
+    "sensitivity": of_sensitivity,
+}
 
 if __name__ == "__main__":
     groups = ["command", "table", "case", "people"]

@@ -21,12 +21,14 @@ from ..engine.simulate import Simulation, compile_setup, simulate
 from ..engine.streams import subkey
 from ..execution.job import CellRows, Part, by_cell
 from ..stats import Moments, power_sums
+from .groups import group_sums
 from .job import people_per_piece
 from .metrics import shared_metrics, trial_step
 from .pairing import Side, change_between, checksum, differences, is_behaviour, paired_margin, paired_sums
 from .pieces import SplitJob
+from .repair import TRUST_GROUPS, Fault, faults, shortfall_sums
 from .series import OVERALL, Scope, Series, block_sums, moments_by_scope, person_series, scopes, scored_blocks
-from .tables import summary_tables
+from .tables import by_fault, summary_tables
 
 OUTCOMES = ("team_accuracy", "score", "value")
 """The metrics on which conditions are ranked."""
@@ -36,7 +38,7 @@ CONTRAST_KEYS = ["block", "trait", "third", "metric"]
 EXTRAS = ["cohens_d", "share_higher", "share_lower", "pairing_factor"]
 THIRDS = ("low", "middle", "high")
 AS_GIVEN = "as given"
-GROUPS, TRUST_GROUPS = 256, 64
+GROUPS = 256
 """People are split into groups, whose sums give an interval between any two cells (batch means)."""
 PEOPLE_BEHIND_THIRDS = 4096
 
@@ -57,17 +59,7 @@ class PairedTotals(NamedTuple):
     changes: dict[Scope, dict[str, Array]]
     """The `paired_sums` of each scope that both sides have. Blocks are matched by name."""
     thirds: dict[str, Array]
-
-
-def group_sums(values: Array, people: range, groups: int) -> Array:
-    """Sums over the people of each group, where person k is in group k mod `groups`. People are axis 1."""
-    before = people.start % groups
-    padding = [(0, 0), (before, -(before + len(people)) % groups), *[(0, 0)] * (values.ndim - 2)]
-    return np.pad(values, padding).reshape(len(values), -1, groups, *values.shape[2:]).sum(1, dtype=float)
-
-
-def group_sizes(people: int, groups: int) -> Array:
-    return people // groups + (np.arange(groups) < people % groups)
+    shortfalls: dict[Fault, Array]
 
 
 def _alone(simulation: Simulation, series: Series) -> dict[str, Array]:
@@ -122,8 +114,15 @@ def _steps_and_identity(setup: Setup, series: Series) -> dict[str, Array]:
 
 
 class ComparisonJob(SplitJob):
+    def __init__(self, repair: bool = False) -> None:
+        """With `repair`, the people also go through the scenario without each of its faults."""
+        self.repair = repair
+
+    def _faults(self, batch: PairedBatch) -> int:
+        return len(faults(batch.setup)) if self.repair and batch.baseline else 0
+
     def cost(self, batch: PairedBatch) -> float:
-        return super().cost(batch) * (2 if batch.baseline else 1)
+        return super().cost(batch) * (2 + self._faults(batch) if batch.baseline else 1)
 
     def split(self, batch: PairedBatch) -> tuple[int, int]:
         return batch.setup.people, min(map(people_per_piece, (batch.setup, batch.baseline or batch.setup)))
@@ -136,23 +135,23 @@ class ComparisonJob(SplitJob):
         compile_setup(batch.setup)
 
     def compute(self, batch: PairedBatch, piece: range) -> Part:
-        carries_on = batch.baseline and any(block.carry_on for block in batch.setup.scenario.blocks)
-        simulation, own = _run(batch.setup, piece, ["trust"] if carries_on else [])
+        has_faults, shortfalls = self._faults(batch) > 0, {}
+        simulation, own = _run(batch.setup, piece, ["trust"] if has_faults else [])
         groups = 1 if batch.is_draw else min(GROUPS, batch.setup.people)
         values = {name: own[OVERALL][name] for name in OUTCOMES} | _alone(simulation, own[OVERALL])
         sums = {name: group_sums(each, piece, groups) for name, each in values.items()}
         tables = {"_groups": sums | _steps_and_identity(batch.setup, own[OVERALL])}
-        if carries_on:
-            trust = group_sums(simulation.trace["trust"], piece, min(groups, TRUST_GROUPS))
-            tables["_trust"] = {"trust": trust}
+        if has_faults:
+            tables["_trust"] = {"trust": simulation.trace["trust"].sum(axis=1, dtype=float)}
+            shortfalls = shortfall_sums(simulation, min(groups, TRUST_GROUPS))
         if batch.baseline is None:
-            return Part({}, PairedTotals(tables, {}, {}, {}, {}))
+            return Part({}, PairedTotals(tables, {}, {}, {}, {}, {}))
         reference, theirs = _run(batch.baseline, piece, [])
         metrics = shared_metrics([batch.setup, batch.baseline])
         changes = {scope: paired_sums(metrics, own[scope], theirs[scope]) for scope in own if scope in theirs}
         thirds = _sums_by_third(own[OVERALL], theirs[OVERALL], reference.rows)
         moments = moments_by_scope(simulation), moments_by_scope(reference)
-        return Part({}, PairedTotals(tables, *moments, changes, thirds))
+        return Part({}, PairedTotals(tables, *moments, changes, thirds, shortfalls))
 
     def finish(self, batch: PairedBatch, carry: PairedTotals) -> dict[str, CellRows]:
         tables = {
@@ -163,7 +162,9 @@ class ComparisonJob(SplitJob):
             tables["_contrasts"] = _contrasts(batch.setup, batch.baseline, carry)
             if not batch.is_draw:
                 tables |= summary_tables(batch.setup, carry.own)
-        return by_cell(batch, tables)
+        return by_cell(batch, tables) | by_fault(
+            batch, "_shortfall", carry.shortfalls, lambda _, sums: {"sums": list(sums.reshape(len(sums), -1))}
+        )
 
 
 def _contrasts(setup: Setup, baseline: Setup, totals: PairedTotals) -> pa.Table:

@@ -14,7 +14,9 @@ from ..execution.job import CellRows, Part, by_cell
 from ..stats import Moments
 from . import tables
 from .pieces import SplitJob, in_ranges
+from .repair import TRUST_GROUPS, Fault, faults, shortfall_sums
 from .series import Scope, moments_by_scope
+from .shortfall import repair_columns
 from .trials import column_types, traced_fields, trials_table
 
 TRIALS_PER_PIECE = 2**22
@@ -32,6 +34,7 @@ class RunPiece(NamedTuple):
 class RunTotals(NamedTuple):
     moments: dict[Scope, Moments]
     curves: Array
+    shortfalls: dict[Fault, Array]
 
 
 def people_per_piece(setup: Setup) -> int:
@@ -42,7 +45,11 @@ def people_per_piece(setup: Setup) -> int:
 
 
 class RunJob(SplitJob):
-    def __init__(self, plan: Plan, record: str = "summary", by_trial: bool = True) -> None:
+    def __init__(
+        self, plan: Plan, record: str = "summary", by_trial: bool = True, repair: bool = False
+    ) -> None:
+        """With `repair`, the people also go through the scenario without each of its faults."""
+        self.repair = repair
         self.by_trial, self.traces = by_trial, record == "trials"
         recorded = {"summary": [], "people": ["people"], "trials": ["people", "trials"]}[record]
         self.long_tables = ["by_trial", *recorded] if by_trial else recorded
@@ -56,8 +63,12 @@ class RunJob(SplitJob):
             self.columns["people"] |= dict.fromkeys(task.metrics, pa.float64())
             self.columns["trials"] |= column_types(setup) if self.traces else {}
 
+    def _runs(self, batch: Batch) -> int:
+        """How often each person goes through the scenario."""
+        return 1 + (len(faults(batch.setup)) if self.repair else 0)
+
     def cost(self, batch: Batch) -> float:
-        return super().cost(batch) * (1 + TRACE_EFFORT if self.traces else 1)
+        return super().cost(batch) * (self._runs(batch) + (TRACE_EFFORT if self.traces else 0))
 
     def long_rows(self, batch: Batch) -> dict[str, int]:
         people, trials = batch.setup.people, batch.setup.scenario.trials
@@ -76,19 +87,20 @@ class RunJob(SplitJob):
         if self.traces and len(everyone) <= min(size, traced_size):
             yield RunPiece(everyone, traced=True, summarised=True), len(batch) * self.cost(batch)
             return
-        cost = len(batch) * trials
+        cost, runs = len(batch) * trials, self._runs(batch)
         if self.traces:
             for people in in_ranges(everyone, max(1, traced_size)):
                 yield RunPiece(people, traced=True, summarised=False), cost * len(people) * TRACE_EFFORT
         for people in in_ranges(everyone, size):
-            yield RunPiece(people, traced=False, summarised=True), cost * len(people)
+            yield RunPiece(people, traced=False, summarised=True), cost * len(people) * runs
 
     def prepare(self, batch: Batch) -> None:
         compile_setup(batch.setup, traced_fields(batch.setup) if self.traces else ())
 
     def compute(self, batch: Batch, piece: RunPiece) -> Part:
         setup, found = batch.setup, {}
-        trace = traced_fields(setup) if piece.traced else ()
+        has_faults = piece.summarised and self._runs(batch) > 1
+        trace = traced_fields(setup) if piece.traced else ["trust"] if has_faults else ()
         simulation = simulate(setup, piece.people, self.by_trial and piece.summarised, trace)
         simulation.refuse_undefined()
         if piece.traced:
@@ -97,13 +109,24 @@ class RunJob(SplitJob):
             return Part(self._by_cell(batch, found))
         if "people" in self.long_tables:
             found["people"] = tables.people_table(simulation, self.parameters)
-        return Part(self._by_cell(batch, found), RunTotals(moments_by_scope(simulation), simulation.curves))
+        # Each group keeps a curve, so a very long scenario gets fewer.
+        groups = min(setup.people, TRUST_GROUPS, people_per_piece(setup))
+        shortfalls = shortfall_sums(simulation, groups) if has_faults else {}
+        totals = RunTotals(moments_by_scope(simulation), simulation.curves, shortfalls)
+        return Part(self._by_cell(batch, found), totals)
 
     def finish(self, batch: Batch, carry: RunTotals) -> dict[str, CellRows]:
         found = tables.summary_tables(batch.setup, carry.moments)
         if self.by_trial:
             found["by_trial"] = tables.by_trial_table(batch.setup.scenario, carry.curves, batch.setup.people)
-        return self._by_cell(batch, found)
+        people, shortfalls = batch.setup.people, carry.shortfalls
+        repair = tables.by_fault(
+            batch, "repair", shortfalls, lambda trials, sums: repair_columns(sums[..., trials], people)
+        )
+        curves = tables.by_fault(
+            batch, "_shortfall", shortfalls, lambda _, sums: {"means": list(sums.sum(axis=1) / people)}
+        )
+        return self._by_cell(batch, found) | repair | curves
 
     def _by_cell(self, batch: Batch, found: Mapping[str, pa.Table]) -> dict[str, CellRows]:
         padded = {name: tables.with_columns(own, self.columns.get(name, {})) for name, own in found.items()}

@@ -1,30 +1,105 @@
-"""How far a curve of mean trust falls in a block that carries on, and how long it takes to come back."""
+"""Faults in a scenario, and the trust that the same people would have had without them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import accumulate, islice
+from typing import NamedTuple
 
 import numpy as np
 
 from ...agents.distributions import Array
-from ...scenarios.schedule import Scenario
+from ...scenarios.schedule import Block, Scenario
+from ..engine.setup import Setup
+from ..engine.simulate import Simulation, simulate
+from .groups import group_sums
 
-RECOVERED = 0.9
-"""The share of the drop that must be regained."""
-
-
-def episodes(scenario: Scenario) -> Iterator[tuple[str, int, int, int]]:
-    """Each block that carries on, with the trials before its start, its end, and the next fresh start."""
-    blocks, ends = scenario.blocks, np.cumsum([block.trials for block in scenario.blocks])
-    for at, block in enumerate(blocks):
-        if block.carry_on and not (block.solo or blocks[at - 1].solo):
-            stops = (k for k in range(at + 1, len(blocks)) if blocks[k].solo or not blocks[k].carry_on)
-            yield block.name, ends[at - 1], ends[at], ends[next(stops, len(blocks)) - 1]
+TRUST_GROUPS = 64
+MOST_FAULTS = 6
+"""In one cell. Each takes a simulation of its own."""
+PERFORMANCE = ("ai", "advisers", "difficulty")
+BEHAVIOUR = (*PERFORMANCE, "policy")
+"""A fault starts where any of a block's `BEHAVIOUR` changes, and ends where its `PERFORMANCE` is restored."""
 
 
-def drop_and_recovery(curves: Array, start: int, end: int, last: int) -> Array:
-    """(measure, curve). The time is interpolated between trials, and NaN if trust never fell or came back."""
-    drop = curves[:, start - 1] - curves[:, end - 1]
-    short = (curves[:, end - 1] + RECOVERED * drop)[:, None] - curves[:, end - 1 : last]
-    first, rows = np.argmax(short <= 0, axis=1), np.arange(len(curves))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        trials = first + short[rows, first] / (short[rows, first - 1] - short[rows, first])
-    return np.stack([drop, np.where(first > 0, trials, np.nan)])
+class Fault(NamedTuple):
+    """The blocks at positions `first` up to `stop`. Those up to `reset` carry on from them."""
+
+    first: int
+    stop: int
+    reset: int
+
+    def name(self, scenario: Scenario) -> str:
+        return scenario.blocks[self.first].name
+
+    def trials(self, scenario: Scenario) -> slice:
+        """Its last trial, and those that follow it."""
+        starts = [0, *accumulate(block.trials for block in scenario.blocks)]
+        return slice(starts[self.stop] - 1, starts[self.reset])
+
+
+def _like(block: Block, other: Block, settings: Sequence[str]) -> Block:
+    return replace(block, **{name: getattr(other, name) for name in settings})
+
+
+def _with_blocks(setup: Setup, blocks: Sequence[Block]) -> Setup:
+    return replace(setup, scenario=replace(setup.scenario, blocks=tuple(blocks)))
+
+
+def _identities(setup: Setup, settings: Sequence[str]) -> Array:
+    """(cell, block): equal where two of a cell's blocks agree in these settings."""
+    blocks = setup.scenario.blocks
+    return np.transpose([_with_blocks(setup, [_like(blocks[0], b, settings)]).fingerprints for b in blocks])
+
+
+def _faults_of_cell(joined: Sequence[bool], performance: Array, behaviour: Array) -> Iterator[Fault]:
+    """A change that is never undone lasts until the next change. The undoing is no fault of its own."""
+    first, undoing = 1, None
+    while first < len(joined):
+        if not joined[first] or behaviour[first] == behaviour[first - 1]:
+            first += 1
+            continue
+        reset = next((at for at in range(first, len(joined)) if not joined[at]), len(joined))
+        changes = [at for at in range(first + 1, reset) if behaviour[at] != behaviour[first]]
+        undone = next((at for at in changes if performance[at] == performance[first - 1]), None)
+        stop = undone or min(changes, default=reset)
+        if undone or first != undoing:
+            yield Fault(first, stop, reset)
+        first, undoing = stop, undone
+
+
+@lru_cache(8)
+def faults(setup: Setup) -> dict[Fault, list[int]]:
+    """Each with the cells that have it. Only a simulation can tell whether the change is for the worse."""
+    blocks = setup.scenario.blocks
+    joined = [at > 0 and b.carry_on and not (b.solo or blocks[at - 1].solo) for at, b in enumerate(blocks)]
+    cells: dict[Fault, list[int]] = {}
+    if any(joined):
+        identities = zip(_identities(setup, PERFORMANCE), _identities(setup, BEHAVIOUR), strict=True)
+        for cell, (performance, behaviour) in enumerate(identities):
+            for fault in islice(_faults_of_cell(joined, performance, behaviour), MOST_FAULTS):
+                cells.setdefault(fault, []).append(cell)
+    return cells
+
+
+def without(setup: Setup, fault: Fault) -> Setup:
+    """The same people and luck, with the AI going on through the fault as it was before."""
+    blocks = list(setup.scenario.blocks)
+    for at in range(fault.first, fault.stop):
+        blocks[at] = _like(blocks[at], blocks[fault.first - 1], BEHAVIOUR)
+    control = _with_blocks(setup, blocks)
+    vars(control)["noise_keys"] = setup.noise_keys  # A replicate would give other settings other luck.
+    return control
+
+
+def shortfall_sums(simulation: Simulation, groups: int) -> dict[Fault, Array]:
+    """Trust without each fault minus trust with it, as (cell that has it, group, trial).
+
+    The simulation must have traced trust.
+    """
+    setup, people, sums = simulation.rows.setup, simulation.rows.people, {}
+    for fault, cells in faults(setup).items():
+        control = simulate(without(setup.take(cells), fault), people, trace=["trust"])
+        control.refuse_undefined()
+        sums[fault] = group_sums(control.trace["trust"] - simulation.trace["trust"][cells], people, groups)
+    return sums

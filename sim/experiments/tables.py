@@ -1,6 +1,6 @@
 """The tables of a run but for its trials: by cell, by block, by trial number and by person."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,12 +8,14 @@ import pyarrow as pa
 
 from ...agents.distributions import Array, Distribution
 from ...scenarios.schedule import Scenario
-from ..config.plan import Plan
+from ..config.plan import Batch, Plan
 from ..engine.rows import Rows
 from ..engine.setup import Setup
 from ..engine.simulate import Simulation
+from ..execution.job import CellRows
 from ..stats import Moments
 from .metrics import MetricMoments, person_metrics, rows_where
+from .repair import Fault, faults
 from .series import Scope, scopes, scored_blocks
 from .trials import arrow_column, block_names, person_numbers, positions
 
@@ -52,6 +54,24 @@ def by_trial_table(scenario: Scenario, sums: Array, people: int) -> pa.Table:
     for (name, field), values in zip(task.curves.items(), columns, strict=True):
         table[name] = arrow_column(values.ravel(), False if task.fields[field].solo else empty)
     return pa.table(table)
+
+
+def by_fault(
+    batch: Batch,
+    name: str,
+    shortfalls: Mapping[Fault, Array],
+    columns: Callable[[slice, Array], Mapping[str, Any]],
+) -> dict[str, CellRows]:
+    """A table with a row for each cell and fault, if there are any. `columns` gets its trials and sums."""
+    if not shortfalls:
+        return {}
+    scenario, parts, rows = batch.setup.scenario, [], []
+    for fault, cells in sorted(faults(batch.setup).items()):
+        block = [fault.name(scenario)] * len(cells)
+        parts.append(pa.table({"block": block, **columns(fault.trials(scenario), shortfalls[fault])}))
+        rows += cells
+    order = np.argsort(rows, kind="stable")
+    return {name: CellRows(pa.concat_tables(parts).take(order), batch.cells[rows][order])}
 
 
 def parameter_names(plan: Plan) -> dict[str, pa.DataType]:

@@ -9,10 +9,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ...scenarios.schedule import Scenario
-from .style import add_legend, line_style, mark_blocks, panels
+from .style import COLOURS, add_legend, line_style, mark_blocks, panels
 
 MOST_POINTS = 400
 MOST_BLOCKS = 6
+WITHOUT_FAULT = "trust_without_fault"
+"""A column that is drawn pale beside trust."""
 
 
 class Curves(NamedTuple):
@@ -37,6 +39,10 @@ def over_trials(conditions: Mapping[str, Curves], measures: Sequence[str]) -> Fi
         row = distinct.index(schedules[name])
         for at, (axis, measure) in enumerate(zip(axes[row * count :], measures, strict=False)):
             (handles[name],) = axis.plot(binned["trial"], binned[measure], linewidth=1.3, **line_style(line))
+            if measure == "trust" and WITHOUT_FAULT in binned:
+                axis.plot(
+                    binned["trial"], binned[WITHOUT_FAULT], color=COLOURS[line], alpha=0.3, linewidth=2.5
+                )
             axis.set(xlabel="trial", ylabel=measure)
             if schedules[name] and axis not in marked:
                 mark_blocks(axis, scenario.blocks)

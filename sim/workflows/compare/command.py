@@ -27,7 +27,9 @@ class CompareResult(SweepResult):
     block_contrasts = Table("with several blocks, the same for each block")
     references = Table("each condition against the person alone, the AI alone and never asking")
     who = Table("the contrasts within thirds of the people, by each trait that varies")
-    repair = Table("where the AI fails and recovers, how far trust drops and how soon it returns")
+    repair = Table(
+        "where the AI has a fault, how far trust drops below its course without it, and for how long"
+    )
     robustness = Table("for each metric and assumption, the ranking and whether it survives")
     robustness_contrasts = Table("the contrasts under each assumption")
     populations = Table("the contrasts with the people as given and with empirical people")
@@ -97,4 +99,4 @@ def execute(request: Request) -> Result:
     study, plan = plan_comparison(request)
     # Recorded, so that a resumed run whose first condition has changed is told what is wrong.
     request = request.overriding({"baseline": study.names[study.baseline]})
-    return sweep(request, plan, ComparisonJob(), lambda output: conclude(study, plan, output))
+    return sweep(request, plan, ComparisonJob(repair=True), lambda output: conclude(study, plan, output))

@@ -9,6 +9,7 @@ from ...config.plan import Plan
 from ...experiments.comparing import ALONE
 from ...experiments.empirical_people import not_run
 from ...experiments.floors import typical_floor
+from ...experiments.shortfall import repair_findings
 from ...io.folders.output import Output
 from ...reports import lazy_report
 from ...reports.formats import format_interval, listed
@@ -68,18 +69,17 @@ def cautions(found: Findings, blocks: pd.DataFrame) -> list[str]:
     }
     if len(payoffs) > 1:
         notes.append("The conditions pay differently, so a difference in score is partly one of payoffs.")
-    if found.has_classes:
-        notes.append(
-            "Team accuracy and score count every error alike. The owner's value is 1 − expected cost, less "
-            "any costs.ask and costs.override."
-        )
     if found.empirical is None:
         reason = found.study.empirical
         notes += not_run(reason if isinstance(reason, str) else "some of their cells failed")
+    return notes
+
+
+def _unchecked(found: Findings) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for check, reason in found.study.skipped.items():
         by_reason.setdefault(reason, []).append(check)
-    return notes + [f"Not checked under {listed(checks)}: {reason}." for reason, checks in by_reason.items()]
+    return [f"Not checked under {listed(checks)}: {reason}." for reason, checks in by_reason.items()]
 
 
 def conclude(study: Comparison, plan: Plan, output: Output) -> None:
@@ -101,19 +101,11 @@ def conclude(study: Comparison, plan: Plan, output: Output) -> None:
     output.save("verdict", pd.DataFrame(columns))
     result.headline = headline(found, result["summary"])
     result.notes += cautions(found, result["blocks"])
-    fill = lazy_report(__package__, found, plan, result, paragraphs)
+    # A default check that does not suit the conditions is no news, and is left to the page.
+    unchecked = _unchecked(found)
+    if study.asked_for_checks:
+        result.notes += unchecked
+    repair = repair_findings(found.recoveries, len(found.names))
+    fill = lazy_report(__package__, found, plan, result, paragraphs, repair, unchecked)
     output.report("Conditions compared on the same simulated people", fill)
-    result.notes += [*_repair_note(found), *paragraphs]
-
-
-def _repair_note(found: Findings) -> list[str]:
-    if found.repair.empty:
-        return []
-    block = found.repair["block"].iloc[0]
-    wide = found.repair[found.repair["block"] == block].groupby("condition", sort=False)["estimate"].agg(list)
-    each = [
-        f"{drop:.3f} with {name} ({f'regained in {trials:.1f} trials' if trials > 0 else 'not regained'})"
-        for name, (drop, trials) in wide.items()
-        if drop > 0
-    ]
-    return [f"In block {block}, mean trust falls by {listed(each)}. See repair."]
+    result.notes += [*repair, paragraphs[found.metrics.index(found.main_metric)], paragraphs[-1]]

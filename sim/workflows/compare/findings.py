@@ -13,9 +13,10 @@ from ...config.design import NAME_COLUMNS
 from ...experiments.comparing import ALONE, CONTRAST_KEYS, EXTRAS, OUTCOMES
 from ...experiments.draws import CENTRE, deviations
 from ...experiments.idleness import idleness
+from ...experiments.repair import faults
 from ...io.folders.shards import Shards
 from .plan import AS_GIVEN, NEVER_ASKING, Comparison
-from .repair import TrustCurves, repair_table
+from .repair import Shortfall, Shortfalls, recoveries, repair_table
 from .standings import GroupSums, Standings
 
 KEYS = ["condition", *CONTRAST_KEYS]
@@ -44,11 +45,11 @@ class Findings:
         self.draws = draws if len(draws) > 2 and CENTRE in draws else []
         """The centre comes first."""
         self.setups = {name: study.conditions.cell(study.names.index(name)).setup for name in self.names}
-        first = study.conditions.batches[0].setup
-        self.people, self.seed = first.people, int(first.seed.values[0])
+        self.people = study.conditions.batches[0].setup.people
         costs = [numbers(cost) for s in self.setups.values() for cost in (s.ask_cost, s.override_cost)]
         self.has_classes = all(setup.scenario.task.includes("classes") for setup in self.setups.values())
         self.metrics = OUTCOMES if self.has_classes or any(map(np.any, costs)) else UNPRICED
+        self.main_metric = "value" if self.has_classes else "team_accuracy"
         self.referenced = OUTCOMES if self.has_classes else UNPRICED
         """The metrics on which the conditions are set against the references."""
 
@@ -229,19 +230,31 @@ class Findings:
         return self.study.draws.hangs_on([self.study.drawn[d].cell(cell).setup for d in draws], spread)
 
     @cached_property
-    def trusts(self) -> dict[str, TrustCurves]:
-        if "_trust" not in self.shards.names:
+    def shortfalls(self) -> Shortfalls:
+        if "_shortfall" not in self.shards.names:
             return {}
-        table, found = self._by_cell("_trust"), {}
-        for name in self.names:
-            if (AS_GIVEN, name) not in table:
-                continue
-            scenario = self.setups[name].scenario
-            sums = self._stacked(table, "trust", [AS_GIVEN], [name]).reshape(-1, scenario.trials)
-            draws = self._stacked(table, "trust", self.draws[1:], [name])[:, 0] if self.draws else sums[:0]
-            found[name] = TrustCurves(scenario, sums, draws / self.study.draws.people)
-        return found
+        sums = self._read("_shortfall").set_index(["variant", "condition", "block"])["sums"].to_dict()
+        shortfalls = {}
+        for name, setup in self.setups.items():
+            for fault in faults(setup):
+                scenario, block = setup.scenario, fault.name(setup.scenario)
+                drawn = np.array([sums[draw, name, block] for draw in self.draws]) / self.study.draws.people
+                groups = sums[AS_GIVEN, name, block].reshape(-1, scenario.trials)
+                shortfalls[name, block] = Shortfall(
+                    fault.trials(scenario), groups, drawn if self.draws else None
+                )
+        return shortfalls
+
+    @cached_property
+    def mean_trust(self) -> dict[str, Array]:
+        """After each trial, for the conditions that have a fault."""
+        table = self._as_given(self._read("_trust"))
+        return dict(zip(table["condition"], table["trust"] / self.people, strict=True))
+
+    @cached_property
+    def recoveries(self) -> pd.DataFrame:
+        return recoveries(self.shortfalls, self.people)
 
     @cached_property
     def repair(self) -> pd.DataFrame:
-        return repair_table(self.trusts, self.baseline, self.people, self.seed)
+        return repair_table(self.recoveries, self.shortfalls, self.baseline, self.people)

@@ -36,6 +36,7 @@ class Comparison:
     draws: Draws
     drawn: dict[str, Plan]
     """The conditions in each draw, after the centre."""
+    asked_for_checks: bool
     prefix: str = ""
     """Of its cells' variants."""
     empirical: "Comparison | str" = ""
@@ -126,7 +127,8 @@ def plan_comparison(request: Request) -> tuple[Comparison, Plan]:
 
     cells, never_asking = PairedPlanBuilder(), _never_asking(conditions, names)
     draws = draws_for(request, draw_sources(request, conditions))
-    study = Comparison(conditions, names, baseline, against_itself, never_asking, [], {}, draws, {})
+    asked = any(key.startswith("check_") for key in request.typed)
+    study = Comparison(conditions, names, baseline, against_itself, never_asking, [], {}, draws, {}, asked)
     study, given = _add_population(cells, request, study), _fingerprints(conditions.batches)
     for name, changed in other_assumptions(request, conditions):
         if isinstance(changed, str):

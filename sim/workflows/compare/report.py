@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 
 from ...config.plan import Plan
 from ...experiments.comparing import THIRDS
-from ...experiments.repair import RECOVERED
 from ...io.folders.result import Result
 from ...reports.formats import left_out
 from ...reports.page import Page
+from ...reports.repair_figures import add_repair
 from ...reports.style import (
     COLOURS,
     add_legend,
@@ -22,10 +22,9 @@ from ...reports.style import (
     panels,
     style_forest_plot,
 )
-from ...reports.trial_figures import Curves, over_trials
+from ...reports.trial_figures import WITHOUT_FAULT, Curves
 from .findings import Findings
 from .plan import AS_GIVEN
-from .repair import repair_findings
 
 MOST_ROWS_DRAWN = 30
 MOST_LINES = len(COLOURS) - 1
@@ -33,13 +32,9 @@ MOST_TRAITS = 6
 MARKERS = "osD^vPX<>"
 
 
-def _main(found: Findings) -> str:
-    return "value" if found.has_classes else "team_accuracy"
-
-
 def _leading(found: Findings, most: int) -> list[str]:
     """The best few, without the baseline, in the order typed."""
-    order = found.standings[AS_GIVEN, _main(found)].order
+    order = found.standings[AS_GIVEN, found.main_metric].order
     others = [cell for cell in order if found.names[cell] != found.baseline] or order
     return [found.names[cell] for cell in sorted(others[:most])]
 
@@ -110,32 +105,41 @@ def who_figure(found: Findings) -> Figure:
     return figure
 
 
-def _add_repair_finding(page: Page, found: Findings) -> None:
-    wanted = [*_leading(found, MOST_LINES), found.baseline]
-    names = [name for name in found.trusts if name in wanted] or list(found.trusts)[:MOST_LINES]
-    trusts, curves = {name: found.trusts[name] for name in names}, {}
-    for name, (scenario, sums, _) in trusts.items():
+def _trust_curves(found: Findings) -> dict[str, Curves]:
+    """With and without the first fault."""
+    wanted, block = [*_leading(found, MOST_LINES), found.baseline], found.recoveries["block"].iloc[0]
+    names = [name for name in found.names if (name, block) in found.shortfalls]
+    curves = {}
+    for name in [name for name in names if name in wanted] or names[:MOST_LINES]:
+        scenario = found.setups[name].scenario
         solo = np.repeat([block.solo for block in scenario.blocks], [b.trials for b in scenario.blocks])
-        means = np.where(solo, np.nan, sums.sum(axis=0) / found.people)
-        curves[name] = Curves(scenario, pd.DataFrame({"trust": means}))
-    page.finding(*repair_findings(trusts, found.repair["block"].iloc[0], found.people, found.seed))
-    caption = f"Mean trust after each trial.{left_out(list(found.trusts), names)}"
-    page.figure("trust", partial(over_trials, curves, ["trust"]), caption, lead=True)
+        trust = np.where(solo, np.nan, found.mean_trust[name])
+        spared = trust + found.shortfalls[name, block].sums.sum(axis=0) / found.people
+        curves[name] = Curves(scenario, pd.DataFrame({"trust": trust, WITHOUT_FAULT: spared}))
+    return curves
 
 
 def _outcomes(found: Findings, table: pd.DataFrame, *more: str) -> pd.DataFrame:
     return table.loc[table["metric"].isin([*found.metrics, *more])].drop(columns="baseline")
 
 
-def fill_report(page: Page, found: Findings, plan: Plan, result: Result, verdict: Sequence[str]) -> None:
+def fill_report(
+    page: Page,
+    found: Findings,
+    plan: Plan,
+    result: Result,
+    verdict: Sequence[str],
+    repair: Sequence[str],
+    unchecked: Sequence[str],
+) -> None:
     assert result.headline is not None
     page.explain(batch.setup for batch in plan.batches)
     page.failures["ranking_survives"] = "no"
-    if len(found.repair):
-        _add_repair_finding(page, found)
+    page.finding(*repair)
+    main = verdict[found.metrics.index(found.main_metric)]
     conclusion, caveat, scope = verdict[-1].partition("This is about")
     ranked, stop, remarks = conclusion.partition(". ")
-    page.finding(ranked + stop, remarks, verdict[found.metrics.index(_main(found))], caveat + scope)
+    page.finding(ranked + stop, remarks, main, caveat + scope)
     fitted = f", and again under {len(found.draws) - 1} draws of the population" if found.draws else ""
     page.text(
         f"The same {found.people:,} simulated people met every condition, with the same random numbers"
@@ -144,6 +148,11 @@ def fill_report(page: Page, found: Findings, plan: Plan, result: Result, verdict
     caption = "Means over people. references.csv has each condition against the first rows."
     if found.empirical:
         caption += f" This table and those after the next are of the {found.study.population} population."
+    if found.has_classes:
+        caption += (
+            " Team accuracy and score count every error alike. The owner's value is 1 − expected cost, less "
+            "any costs.ask and costs.override."
+        )
     page.table(result.headline, caption)
     if found.empirical:
         page.table(
@@ -176,16 +185,20 @@ def fill_report(page: Page, found: Findings, plan: Plan, result: Result, verdict
         page.heading("By block")
         page.table(_outcomes(found, found.block_contrasts, "trust", "reliance"), "From block_contrasts.csv.")
     if len(found.repair):
-        page.heading("Trust repair")
+        add_repair(page, found.recoveries, _trust_curves(found), "trust")
+        columns = ["condition", "block", "measure", "difference", "lo", "hi"]
         page.table(
-            found.repair.drop(columns="baseline"),
-            f"The fall in mean trust over a block, and the trials after it until {RECOVERED:.0%} of that is "
-            "regained. A dash means that it was not, or not reliably enough for an interval.",
+            found.repair.loc[found.repair["condition"] != found.baseline, columns],
+            f"Each condition minus {found.baseline}. Times are compared only if both came back.",
         )
     _add_robustness(page, found)
-    page.heading("Verdict")
-    for paragraph in verdict:
-        page.text(paragraph)
+    for reason in unchecked:
+        if reason not in page.notes:
+            page.text(reason)
+    page.heading("The other outcomes")
+    for paragraph in verdict[:-1]:
+        if paragraph != main:
+            page.text(paragraph)
 
 
 def _add_robustness(page: Page, found: Findings) -> None:

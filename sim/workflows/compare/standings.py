@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
-from ...experiments.comparing import group_sizes
 from ...experiments.draws import deviations
+from ...experiments.groups import group_sizes
 from ...experiments.pairing import change_between
 from ...stats import Moments, divergence, margin
 

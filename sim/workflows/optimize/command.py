@@ -18,8 +18,11 @@ class OptimizeResult(Result):
     """The tables of `optimize`."""
 
     best = Table("each condition's winner, scored on fresh people, and its gain over the untuned settings")
-    front = Table("the candidates that no other beat on both team accuracy and effort")
-    candidates = Table("everything tried, best first")
+    front = Table(
+        "the candidates that no other beat on both the goal and the first constraint, or the workload"
+    )
+    alone = Table("the person alone and the AI alone, in each condition")
+    candidates = Table("everything tried: the winner, then the rest from best to worst")
     empirical = Table("the winners with empirical people, and the settings that those people do best with")
     winners = Table("the winners' settings, as a table of conditions for `compare`")
 
@@ -74,5 +77,6 @@ def execute(request: Request) -> Result:
     from ...experiments.points import plan_with
     from .winners import tune
 
-    metrics = shared_metrics(plan_with(condition.untuned).batches[0].setup for condition in conditions)
-    return tune(request, read_goal(request.options, metrics), conditions)
+    setups = [plan_with(condition.untuned).batches[0].setup for condition in conditions]
+    goal = read_goal(request.options, shared_metrics(setups), [setup.scenario for setup in setups])
+    return tune(request, goal, conditions)

@@ -1,11 +1,13 @@
 """What `optimize` is asked for: the metric, the constraints, and the settings to tune in each condition."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from math import isfinite, prod
 from typing import Any, NamedTuple
 
 from ....scenarios.metrics import Metric
+from ....scenarios.schedule import Scenario
+from ....scenarios.tasks.handover import hands_over
 from ...config.catalogue import BINARY, find_model, find_task
 from ...config.options import choice, is_number
 from ...config.overrides import Each, Interval
@@ -14,6 +16,7 @@ from ...errors import InputError
 from ...experiments.conditions import describe
 from ...experiments.points import check_ranges, is_whole, plan_with
 
+WORKLOADS = ("handover_rate", "ask_rate")
 MOST_CONDITIONS = 50
 WIDEST_BOUNDS = 20
 """A parameter with wider bounds than this is tuned only over a range that the user gives."""
@@ -29,6 +32,12 @@ class Constraint(NamedTuple):
         return f"{self.metric} at {'most' if self.sign > 0 else 'least'} {self.limit:g}"
 
 
+class Axis(NamedTuple):
+    metric: str
+    sign: int
+    """1 if more is better, and −1 if less is."""
+
+
 class Goal(NamedTuple):
     metric: str
     sign: int
@@ -36,6 +45,21 @@ class Goal(NamedTuple):
     constraints: list[Constraint]
     metrics: list[str]
     """All that are measured."""
+    workload: str
+    """The one measure of the person's work that is shown."""
+
+    @property
+    def watched(self) -> list[str]:
+        return list(dict.fromkeys([self.metric, *(constraint.metric for constraint in self.constraints)]))
+
+    @property
+    def against(self) -> list[Axis]:
+        """What the goal is traded against: the constraints, or else the workload."""
+        limited = {
+            metric: Axis(metric, -sign) for metric, sign, _ in self.constraints if metric != self.metric
+        }
+        other = Axis("team_accuracy", 1) if self.metric == self.workload else Axis(self.workload, -1)
+        return list(limited.values()) or [other]
 
 
 class Tuning(NamedTuple):
@@ -50,7 +74,18 @@ class Tuning(NamedTuple):
     """The policy's parameters that were left alone for want of a range."""
 
 
-def read_goal(options: Mapping[str, Any], declared: Mapping[str, Metric]) -> Goal:
+def _workload(named: Sequence[str], metrics: Sequence[str], scenarios: Sequence[Scenario]) -> str:
+    """The one that the user named, or else the one that the policies move."""
+    if chosen := [name for name in named if name in WORKLOADS]:
+        return chosen[0]
+    if any(hands_over(block) for scenario in scenarios for block in scenario.scored):
+        return "handover_rate" if "handover_rate" in metrics else "effort"
+    return "ask_rate" if all(scenario.task.includes("advice") for scenario in scenarios) else "effort"
+
+
+def read_goal(
+    options: Mapping[str, Any], declared: Mapping[str, Metric], scenarios: Sequence[Scenario]
+) -> Goal:
     metrics = list(declared)
     metric, constraints = choice("metric", options["metric"], metrics), []
     for key, sign in (("at_most", 1), ("at_least", -1)):
@@ -60,7 +95,8 @@ def read_goal(options: Mapping[str, Any], declared: Mapping[str, Metric]) -> Goa
                 raise InputError(f"{key}.{name} must be one number, not {limit!r}.")
             constraints.append(Constraint(name, sign, limit))
     lowest = options["goal"] == "min" if options["goal"] else declared[metric].lower_is_better
-    return Goal(metric, -1 if lowest else 1, constraints, metrics)
+    workload = _workload([*(constraint.metric for constraint in constraints), metric], metrics, scenarios)
+    return Goal(metric, -1 if lowest else 1, constraints, metrics, workload)
 
 
 def _own_ranges(untuned: Request, typed: Mapping[str, Interval]) -> tuple[dict[str, Interval], list[str]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -13,32 +14,66 @@ from ...reports.formats import left_out, listed
 from ...reports.page import Page
 from ...reports.style import COLOURS, add_legend, line_style, panels
 from .goals import Goal, Tuning
+from .scoring import BY_CLASS
 from .search import SAFETY, violation
 
 MOST_PANELS = 9
 STAR = {"marker": "*", "markersize": 13, "markeredgecolor": "black", "linestyle": "", "zorder": 5}
 FAINT = {"marker": ".", "markersize": 3, "alpha": 0.2, "linestyle": ""}
-AXES = ("effort", "ask_rate")
+MEMBERS = {"person alone": ("s", "--"), "AI alone": ("D", "-.")}
+"""Each one's marker, and its line where it has no place on the horizontal axis."""
+
+
+def _draw_limits(axis: Any, goal: Goal, across: str) -> None:
+    """Shades what a constraint rules out."""
+    for metric, sign, limit in goal.constraints:
+        if metric in (across, goal.metric):
+            line, span, ends, fix = (
+                (axis.axvline, axis.axvspan, axis.get_xlim, axis.set_xlim)
+                if metric == across
+                else (axis.axhline, axis.axhspan, axis.get_ylim, axis.set_ylim)
+            )
+            line(limit, color="0.3", linestyle=":")
+            low, high = fix(ends())
+            span(*((limit, high) if sign > 0 else (low, limit)), color="0.93", zorder=0, linewidth=0)
+
+
+def _draw_members(
+    axis: Any, alone: pd.DataFrame, across: str, up: str, colours: dict[str, str]
+) -> dict[str, Any]:
+    """Black, unless the conditions differ in that member."""
+    handles, rows = {}, alone.reindex(columns=["member", "condition", across, up]).dropna(subset=up)
+    for member, (marker, dashes) in MEMBERS.items():
+        places = rows.loc[rows["member"] == member]
+        places = places.loc[~places[[across, up]].round(9).duplicated()]
+        for _, condition, x, y in places.itertuples(index=False):
+            colour = colours[condition] if len(places) > 1 else "black"
+            if pd.isna(x):
+                handle = axis.axhline(y, color=colour, linestyle=dashes, linewidth=1)
+            else:
+                (handle,) = axis.plot(x, y, marker, color=colour, markersize=6, zorder=4)
+            handles.setdefault(member, handle)
+    return handles
 
 
 def front_figure(result: Result, goal: Goal) -> Figure:
-    names = list(result["best"]["condition"][: len(COLOURS)])
-    figure, axes = panels(2, tall=1.2, legend=names)
-    for axis, column in zip(axes, AXES, strict=True):
-        handles = []
-        for line, name in enumerate(names):
+    colours = dict(zip(result["best"]["condition"], COLOURS, strict=False))
+    alone = result["alone"].loc[result["alone"]["condition"].isin(list(colours))]
+    figure, axes = panels(len(goal.against), 2, tall=1.3, legend=[*colours, *MEMBERS])
+    for at, (axis, (across, _)) in enumerate(zip(axes, goal.against, strict=True)):
+        handles = {}
+        for line, (name, colour) in enumerate(colours.items()):
             tables = result["candidates"], result["front"], result["best"]
             tried, front, best = (table.loc[table["condition"] == name] for table in tables)
-            style = line_style(line) if column == "effort" else {"color": COLOURS[line], "linestyle": ""}
-            axis.plot(tried[column], tried["team_accuracy"], color=COLOURS[line], **FAINT)
-            handles += axis.plot(front[column], front["team_accuracy"], marker="o", markersize=3, **style)
-            axis.plot(best[column], best["team_accuracy"], color=COLOURS[line], **STAR)
-        for metric, _, limit in goal.constraints:
-            if metric in (column, "team_accuracy"):
-                (axis.axvline if metric == column else axis.axhline)(limit, color="0.4", linestyle=":")
-        axis.set(xlabel=column, ylabel="team_accuracy")
-        if column == "effort":
-            add_legend(figure, handles, names)
+            style = {"color": colour, "linestyle": ""} if at else line_style(line)
+            axis.plot(tried[across], tried[goal.metric], color=colour, **FAINT)
+            (handles[name],) = axis.plot(front[across], front[goal.metric], marker="o", markersize=3, **style)
+            axis.plot(best[across], best[goal.metric], color=colour, **STAR)
+        handles |= _draw_members(axis, alone, across, goal.metric, colours)
+        _draw_limits(axis, goal, across)
+        axis.set(xlabel=across, ylabel=goal.metric)
+        if not at:
+            add_legend(figure, handles.values(), list(handles))
     return figure
 
 
@@ -54,27 +89,31 @@ def search_figure(result: Result, goal: Goal, shown: Sequence[tuple[str, str]]) 
     return figure
 
 
-def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning], covered: str) -> None:
+def fill_report(
+    page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning], finding: Sequence[str], covered: str
+) -> None:
     assert result.headline is not None
     setups = [batch.setup for tuning in tunings for batch in plan_with(tuning.untuned).batches]
     page.explain(setups)
-    page.glossary.define("effort", "the share of trials that the person answers", "the person's effort")
+    page.glossary.define("effort", "the share of cases that the person works on", "the person's effort")
+    for metric in BY_CLASS:  # whose usual names say "of the team", in a table that has the members too
+        page.glossary.names.pop(metric, None)
     page.failures["constraints"] = "missed"
     names = [tuning.name for tuning in tunings]
-    for start in ("With the settings found", *(f"{name}: " for name in names)):
-        page.finding(*(note for note in page.notes if note.startswith(start)))
-    options, costs = tunings[0].untuned.options, result.config["costs"]
+    page.finding(*finding)
+    options = tunings[0].untuned.options
     limits = f", with {listed(list(map(str, goal.constraints)))}" if goal.constraints else ""
-    charged = " and ".join(f"{cost} for each {name}" for name, cost in costs.items() if cost)
-    unpriced = "1 − expected cost" if "expected_cost" in goal.metrics else "team accuracy"
-    value = f"{unpriced}, less {charged}" if charged else f"{unpriced}, since effort has no cost"
     page.text(
-        f"The {'highest' if goal.sign > 0 else 'lowest'} {goal.metric}{limits}. Here value is {value}. "
+        f"The {'highest' if goal.sign > 0 else 'lowest'} {goal.metric}{limits}. "
         f"The search used {options['people']:,} simulated people, and the figures here come from "
         f"{options['fresh_people']:,} others. "
         f"The 95% intervals of differences cover {covered}. Nobody real was measured."
     )
-    page.table(result.headline, "The winners. best.csv has every metric, with its standard error.")
+    page.table(
+        result.headline,
+        "The winners, and each member alone, who pays nothing for asks or overrides. best.csv has every "
+        "metric, with its standard error.",
+    )
     if "empirical" in result:
         table = result["empirical"]
         columns = ["condition", goal.metric, *(limit.metric for limit in goal.constraints), "gain", "gain_lo"]
@@ -86,11 +125,12 @@ def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning
         )
     page.payoffs(setups)
 
-    page.heading("Team accuracy against human effort")
+    page.heading("The trade-off")
+    shaded = " The dotted line is a constraint, and the shaded side breaks it." if goal.constraints else ""
     caption = (
-        "The front: settings that no other candidate beat on both accuracy and effort, scored on the fresh "
-        "people. Stars are the winners, and a dotted line a constraint. Faint dots are all the candidates on "
-        "the search's people, whose luck can put them a little above or below the front."
+        f"Stars are the winners.{shaded} Each curve joins the settings that no other candidate beat on both "
+        f"{goal.metric} and {goal.against[0].metric}, scored on the fresh people. Faint dots are all the "
+        "candidates on the search's people, whose luck can put them a little above or below it."
         f"{left_out(names, names[: len(COLOURS)])}"
     )
     page.figure("front", partial(front_figure, result, goal), caption, lead=True)
@@ -98,7 +138,7 @@ def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning
     columns = [
         name for name in dict.fromkeys(["condition", *keys, *result.headline]) if name in result["front"]
     ]
-    page.table(result["front"].loc[:, columns], "From front.csv.", folded=True)
+    page.table(result["front"].loc[:, columns], "The settings on each curve, from front.csv.", folded=True)
 
     page.heading("The search")
     ranges = [(t.name, key, as_text(span)) for t in tunings for key, span in t.ranges.items()]

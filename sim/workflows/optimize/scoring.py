@@ -8,14 +8,16 @@ import pandas as pd
 from ...config.request import Request
 from ...engine.streams import subkey
 from ...execution.sweep import sweep_in_memory
-from ...experiments.comparing import AS_GIVEN, ComparisonJob, PairedPlanBuilder
+from ...experiments.comparing import ALONE, AS_GIVEN, OUTCOMES, ComparisonJob, PairedPlanBuilder
 from ...experiments.draws import Draws, deviations, draws_for, source_of
 from ...experiments.idleness import idleness
 from ...experiments.points import plan_with
 from ...reports.formats import format_interval, listed
 from ...stats import margin
 from .goals import Goal
-from .search import violation
+from .search import effort, violation
+
+BY_CLASS = ("expected_cost", "sensitivity", "specificity")
 
 
 class Lead(NamedTuple):
@@ -25,6 +27,8 @@ class Lead(NamedTuple):
     margin: float
     hangs_on: list[str]
     """The assumed parameters that move the difference more than luck does."""
+    alone: list[dict[str, Any]]
+    """A row for each member without the other, under the first request."""
 
     def __str__(self) -> str:
         return format_interval(self.difference, self.margin)
@@ -44,6 +48,22 @@ def source(request: Request) -> str | None:
 
 def draws_of(*requests: Request) -> Draws:
     return draws_for(requests[0], list(map(source, requests)))
+
+
+def _alone(member: str, measured: dict[Any, Any]) -> dict[str, Any]:
+    """The team's metrics that a member also has alone. Neither then pays for asks or overrides."""
+    who = ALONE[member]
+    works = float(who == "human")
+    shared = {
+        name: measured[f"{who}_{name}"] for name in (*OUTCOMES, *BY_CLASS) if f"{who}_{name}" in measured
+    }
+    workloads = {
+        "effort": works,
+        "handover_rate": works,
+        "reliance": 1 - works,
+        "ask_rate": np.nan if works else 0.0,
+    }
+    return {"member": member, **shared, **{k: v for k, v in workloads.items() if k in (*measured, "effort")}}
 
 
 def lead(own: Request, other: Request, metric: str) -> Lead:
@@ -67,11 +87,12 @@ def lead(own: Request, other: Request, metric: str) -> Lead:
         half = np.sqrt(pd.Series(spread**2).mean() * len(spread))  # a ratio may be undefined in some draws
         hangs_on = draws.hangs_on(list(setups.values())[2:], spread) if half > luck else []
     summary = result["summary"].drop(columns=["condition", "variant"])
-    return Lead(summary, difference, float(np.hypot(luck, half)), hangs_on)
-
-
-def idle(request: Request, metrics: Any) -> str:
-    return idleness(plan_with(request).batches[0].setup.scenario, metrics)
+    sums = result.shards.read("_groups").to_pandas().set_index("variant").loc[AS_GIVEN]
+    outcomes = {
+        name: sums[name].sum() / setups[AS_GIVEN].people for name in sums.index if name != "condition"
+    }
+    alone = [_alone(member, {**summary.iloc[0], **outcomes}) for member in ALONE]
+    return Lead(summary, difference, float(np.hypot(luck, half)), hangs_on, alone)
 
 
 def constraint_status(summary: pd.DataFrame, goal: Goal, people: int) -> str:
@@ -93,6 +114,7 @@ class Winner(NamedTuple):
     """Over the untuned settings."""
     constraints: str
     idle: str
+    effort: float
 
     @classmethod
     def of(cls, name: str, untuned: Request, settings: dict[str, Any], goal: Goal) -> "Winner":
@@ -100,11 +122,14 @@ class Winner(NamedTuple):
         tuned = untuned.overriding(settings)
         gain = lead(tuned, untuned, goal.metric)
         status = constraint_status(gain.summary, goal, tuned.options["people"])
-        return cls(name, settings, tuned, gain, status, idle(tuned, gain.summary.iloc[0]))
+        scenario, metrics = plan_with(tuned).batches[0].setup.scenario, gain.summary.iloc[0]
+        return cls(
+            name, settings, tuned, gain, status, idleness(scenario, metrics), effort(metrics, scenario)
+        )
 
     @property
     def row(self) -> dict[str, Any]:
-        summary, difference, half, _ = self.gain
+        summary, difference, half, *_ = self.gain
         return {
             "condition": self.name,
             **self.settings,
@@ -113,7 +138,7 @@ class Winner(NamedTuple):
             "gain": difference,
             "gain_lo": difference - half,
             "gain_hi": difference + half,
-            "effort": 1 - summary["reliance"].iloc[0],
+            "effort": self.effort,
             **summary.iloc[0],
         }
 

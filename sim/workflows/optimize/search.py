@@ -9,19 +9,28 @@ from scipy.optimize import differential_evolution
 from scipy.stats import qmc
 
 from ....agents.distributions import Array
+from ....scenarios.schedule import Scenario
+from ....scenarios.tasks.handover import hands_over
 from ...config.request import Request
 from ...errors import InputError
 from ...execution.sweep import sweep_in_memory
 from ...experiments.job import RunJob
 from ...experiments.points import EDGE, plan_of_points, plan_with, values_at
-from .goals import Goal, Tuning
+from .goals import Axis, Goal, Tuning
 
 SAMPLES_PER_SETTING = 16
 ABOVE_ANY_METRIC = 1e15
 SAFETY = 2.5
 """Standard errors by which a candidate must clear a constraint, so that it still does on fresh people."""
 FIGURES = 4
-"""Candidates are rounded to this share of their range, so that the winner as printed is the one scored."""
+"""Candidates are rounded to so many digits of their range."""
+
+
+def effort(summary: pd.DataFrame | pd.Series, scenario: Scenario) -> Any:
+    """The share of cases that the person works on. In the advice task, they answer all that they see."""
+    if scenario.task.includes("advice") or any(map(hands_over, scenario.scored)):
+        return summary.get("handover_rate", 1.0)
+    return 1 - summary["reliance"]
 
 
 def evaluate(request: Request, points: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
@@ -29,7 +38,9 @@ def evaluate(request: Request, points: Mapping[str, Sequence[Any]]) -> pd.DataFr
     count = len(next(iter(points.values()), ()))
     plan = plan_of_points(request, points, range(count)) if points else plan_with(request)
     summary = sweep_in_memory(request, plan, RunJob(plan, by_trial=False))["summary"]
-    return summary.drop(columns="label", errors="ignore").assign(effort=1 - summary["reliance"])
+    return summary.drop(columns="label", errors="ignore").assign(
+        effort=effort(summary, plan.batches[0].setup.scenario)
+    )
 
 
 def violation(table: pd.DataFrame, goal: Goal, errors: float) -> Array:
@@ -110,7 +121,10 @@ def _starting_points(tuning: Tuning) -> list[pd.DataFrame]:
     return [evaluate(tuning.untuned, points).assign(round=0)]
 
 
-def on_front(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows that no other beats on both team accuracy and effort, from least effort up."""
-    ordered = table.sort_values(["effort", "team_accuracy"], ascending=[True, False], kind="stable")
-    return ordered.loc[ordered["team_accuracy"] > ordered["team_accuracy"].cummax().shift(fill_value=-1)]
+def on_front(table: pd.DataFrame, across: Axis, up: Axis) -> pd.DataFrame:
+    """The rows that no other beats on both axes, from the best on `across` to the worst."""
+    merits = pd.DataFrame({"across": across.sign * table[across.metric], "up": up.sign * table[up.metric]})
+    heights: Any = (
+        merits.dropna().astype(float).sort_values(["across", "up"], ascending=False, kind="stable")["up"]
+    )
+    return table.loc[heights.index[heights > heights.cummax().shift(fill_value=-np.inf)]]

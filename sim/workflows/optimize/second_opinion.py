@@ -11,8 +11,9 @@ from ...experiments.empirical_people import empirical_people
 from ...experiments.points import plan_with
 from ...reports.formats import listed
 from .goals import Goal, Tuning
+from .precision import rounded_search
 from .scoring import Lead, Winner, constraint_status, lead
-from .search import best_settings, search
+from .search import best_settings
 
 MOST_ROUNDS = 4
 """Their search has only to show whether something else is clearly better."""
@@ -29,7 +30,7 @@ class Opinion(NamedTuple):
 
     @property
     def row(self) -> dict[str, Any]:
-        _, difference, half, _ = self.shortfall
+        _, difference, half, *_ = self.shortfall
         return self.winner.row | {
             "agrees": not self.objections,
             **{f"own_best.{key}": value for key, value in self.preferred.items()},
@@ -66,7 +67,7 @@ def for_empirical_people(tunings: Sequence[Tuning]) -> list[Tuning] | str:
 
 def _objections(goal: Goal, given: Winner, own: Winner) -> Iterator[str]:
     if own.constraints not in ("none", "met", given.constraints):
-        limits = listed([f"{limit} ({own.row[limit.metric]:.4f})" for limit in goal.constraints])
+        limits = listed([f"{limit} ({own.row[limit.metric]:.3g})" for limit in goal.constraints])
         yield f"it {'misses' if own.constraints == 'missed' else 'may miss'} {limits}"
     if given.gain.is_clear(goal) and not own.gain.is_clear(goal):
         yield f"the change is {own.gain}"
@@ -75,7 +76,7 @@ def _objections(goal: Goal, given: Winner, own: Winner) -> Iterator[str]:
 def opinion(tuning: Tuning, goal: Goal, given: Winner) -> Opinion:
     """`tuning` is for empirical people, and `given` the winner with the others."""
     own = Winner.of(tuning.name, tuning.untuned, given.settings, goal)
-    preferred = best_settings(tuning, search(tuning, goal)) if tuning.ranges else {}
+    preferred = best_settings(tuning, rounded_search(tuning, goal)) if tuning.ranges else {}
     shortfall = lead(own.request.overriding(preferred), own.request, goal.metric)
     objections = list(_objections(goal, given, own))
     allowed = constraint_status(shortfall.summary, goal, own.request.options["people"]) in ("none", "met")

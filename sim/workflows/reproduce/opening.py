@@ -1,12 +1,10 @@
 """What both reproductions open with: the claims."""
 
-from collections import Counter
-
 import pandas as pd
 
 from ...io.folders.output import Output
 from ...reports.page import Page
-from .claims import BY_CONSTRUCTION, NO_EVIDENCE, RULES, VERDICTS, WITHHELD, readable, tally
+from .claims import RULES, VERDICTS, readable, tally
 from .repeating import REPEATS_PER_FIT, Effort
 from .statistics import FEWEST
 
@@ -16,15 +14,11 @@ def save_tables(output: Output, effort: Effort, claims: pd.DataFrame, **others: 
     for name, table in {"claims": claims, **others}.items():
         output.save(name, table)
     output.result.headline = readable(claims).iloc[:, :6]
-    reasons = Counter(zip(claims["verdict"], claims["why"], strict=True))
-    explained = [
-        f"{verdict.capitalize()} ({count}): {why}."
-        for (verdict, why), count in reasons.items()
-        if verdict in (BY_CONSTRUCTION, NO_EVIDENCE, WITHHELD)
-    ]
+    output.result.notes.append(tally(claims))
     if effort.fits < FEWEST:
-        explained.append(f"Use repeats={FEWEST * REPEATS_PER_FIT} or more to get every verdict and range.")
-    output.result.notes += [tally(claims), " ".join(explained)] if explained else [tally(claims)]
+        output.result.notes.append(
+            f"Use repeats={FEWEST * REPEATS_PER_FIT} or more to get every verdict and range."
+        )
 
 
 def open_with_claims(page: Page, output: Output) -> None:

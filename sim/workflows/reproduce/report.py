@@ -8,14 +8,25 @@ from matplotlib.figure import Figure
 
 from ...reports.page import Page
 from ...reports.style import COLOURS, condition_panels
-from .claims import NOT_REPRODUCED, REPRODUCED, VERDICTS, tally
+from .claims import BY_CONSTRUCTION, CALIBRATED, NOT_REPRODUCED, REPRODUCED, SAME_DIRECTION, VERDICTS, tally
 
 COLOUR = {REPRODUCED: COLOURS[0], NOT_REPRODUCED: COLOURS[1]}
+NAMED = {
+    REPRODUCED: "Reproduced",
+    SAME_DIRECTION: "Reproduced in direction only",
+    NOT_REPRODUCED: "Not reproduced",
+    BY_CONSTRUCTION: "These hold by construction, so they are no test of the model",
+    CALIBRATED: "These were tuned to or put in, so they are no test of the model",
+}
+"""The verdicts whose claims the page opens with."""
 
 
 def add_finding(page: Page, claims: pd.DataFrame, citation: str) -> None:
-    failed = list(claims.loc[claims["verdict"] == NOT_REPRODUCED, "claim"])
-    page.finding(tally(claims), f"Not reproduced: {'; '.join(failed)}." if failed else "")
+    by_verdict = claims.groupby("verdict")["claim"].agg("; ".join)
+    page.finding(
+        tally(claims),
+        *(f"{words}: {by_verdict[name]}." for name, words in NAMED.items() if name in by_verdict),
+    )
     page.failures["verdict"] = NOT_REPRODUCED
     caption = f"The paper's claims by verdict. Reproduced means that {VERDICTS[REPRODUCED]}."
     page.figure("verdicts", partial(_verdict_figure, claims), caption, lead=True)

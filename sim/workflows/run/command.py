@@ -19,6 +19,9 @@ class RunResult(SweepResult):
     summary = Table("a row for each cell: the swept keys, then the metrics with their standard errors")
     blocks = Table("the same for each cell and block")
     by_trial = Table("unless by_trial=False, mean trust, confidence, reliance and accuracy by trial number")
+    repair = Table(
+        "where the AI has a fault, how far trust drops below its course without it, and for how long"
+    )
     people = Table("with record=people or trials, each simulated person's parameters and metrics")
     trials = Table("with record=trials, a row for each cell, person and trial")
 
@@ -66,5 +69,5 @@ def execute(request: Request) -> Result:
     from ...experiments.job import RunJob
     from .conclusion import conclude
 
-    job = RunJob(plan, record, request.options["by_trial"])
+    job = RunJob(plan, record, request.options["by_trial"], repair=request.options["by_trial"])
     return sweep(request, plan, job, lambda output: conclude(plan, output))

@@ -1,11 +1,13 @@
-"""What a run says once its cells are done: the short table, the cautions and the report."""
+"""What a run says once its cells are done: the short table, the cautions, the finding and the report."""
 
+from ...config.overrides import Interval
 from ...config.plan import Plan
 from ...experiments.floors import below_floor
 from ...experiments.metrics import added_metrics
 from ...io.folders.output import Output
 from ...reports import lazy_report
 from ...reports.axes import over_replicates
+from .findings import find
 
 HEADLINE = ("human_accuracy", "ai_accuracy", "team_accuracy", "synergy", "reliance", "trust", "score")
 
@@ -31,4 +33,7 @@ def _conclude(plan: Plan, output: Output) -> None:
             f"In {where} the AI is right less often than the simulated people are able to believe (see "
             "human.floor), so they over-rely on it by construction. The report lists where."
         )
-    output.report("Simulated people working with an AI", lazy_report(__package__, plan, result, unbelievable))
+    findings = find(plan, result, [key for key, v in output.request.typed.items() if isinstance(v, Interval)])
+    fill = lazy_report(__package__, plan, result, findings, unbelievable)
+    output.report("Simulated people working with an AI", fill)
+    result.notes += [*findings.on_repair, findings.paragraphs[0]]

@@ -1,16 +1,19 @@
 """What a run found, in plain words."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ....scenarios.schedule import Block
-from ...experiments.repair import RECOVERED, drop_and_recovery, episodes
-from ...reports.axes import SweepShape, describe_cell
-from ...reports.formats import format_interval, listed
-from ...reports.trial_figures import Curves
-from ...stats import Z_95
+from ...config.plan import Plan
+from ...experiments.shortfall import falls, repair_findings
+from ...io.folders.result import Result
+from ...reports.axes import SweepShape, describe_cell, over_replicates, shape_of
+from ...reports.formats import format_interval
+from ...reports.trends import what_matters
+from ...stats import Z_95, margin
 
 MOST_LEVELS = 12
 MOST_PLACES = 2
@@ -139,28 +142,53 @@ def _reward_for_deferring(blocks: Sequence[Block], accuracy: float) -> str:
     )
 
 
-def trust_repair(conditions: Mapping[str, Curves], people: int) -> list[str]:
-    """For each condition's first clear fall. The curves have no errors, so the largest possible is assumed:
-    trust lies in [0, 1], and a change in it has a standard deviation of at most 1."""
-    sentences, steady = [], []
-    for name, (scenario, means) in conditions.items():
-        trust = means["trust"].to_numpy()
-        for block, start, end, last in episodes(scenario):
-            drop, trials = drop_and_recovery(trust[None], start, end, last)[:, 0]
-            if drop > Z_95 / np.sqrt(people):
-                which = f"With {_spoken(name)}, mean" if len(conditions) > 1 else "Mean"
-                fell = (
-                    f"{which} trust fell from {trust[start - 1]:.2f} to {trust[end - 1]:.2f} in block {block}"
-                )
-                if trials > 0:
-                    fell += f", and regained {RECOVERED:.0%} of that in about {trials:.0f} trials"
-                elif last > end:
-                    fell += f", and stood at {trust[last - 1]:.2f} after {last - end:,} more trials"
-                sentences.append(f"{fell}.")
-                break
-        else:
-            steady.append(_spoken(name))
-    caveat = "Those are the means of these simulated people. The command compare gives them intervals."
-    if sentences and steady:
-        sentences.append(f"With {listed(steady)}, any fall is too small to tell from luck here.")
-    return [" ".join(sentences), caveat] if sentences else []
+class Findings(NamedTuple):
+    summary: pd.DataFrame
+    """With errors that 1.96 turns into 95% intervals."""
+    shape: SweepShape
+    metric: str
+    """The one that `paragraphs` are about."""
+    paragraphs: list[str]
+    """The finding, then its detail."""
+    repair: pd.DataFrame
+    """The faults, with a name for each cell."""
+    on_repair: list[str]
+
+
+def widened(table: pd.DataFrame, people: int) -> pd.DataFrame:
+    """The figures draw 1.96 standard errors, which few people must widen to Student's t."""
+    factor = margin(1, table.get("people", people)) / Z_95
+    return table.assign(**{name: table[name] * factor for name in map(str, table) if name.endswith("_se")})
+
+
+def cell_name(labels: Mapping[str, Any]) -> str:
+    return describe_cell(labels) or "all"
+
+
+def _repair(result: Result, keys: list[str]) -> pd.DataFrame:
+    if "repair" not in result:
+        return pd.DataFrame()
+    table = falls(result["repair"])
+    names = [cell_name({key: row[key] for key in keys}) for row in table.to_dict("records")]
+    return pd.concat([pd.Series(names, table.index, name="condition"), table.drop(columns=keys)], axis=1)
+
+
+def find(plan: Plan, result: Result, sampled: Collection[str]) -> Findings:
+    keys = list(plan.labels)
+    summary = widened(result["summary"], min(batch.setup.people for batch in plan.batches))
+    shape, cells = shape_of(summary, keys, sampled), over_replicates(summary, keys)
+    teams = cells.dropna(subset="synergy")
+    has_costs = len(teams) > 0 and "expected_cost" in teams and bool(teams["expected_cost"].notna().all())
+    if shape.sampled:
+        metric = "expected_cost" if has_costs else "team_accuracy" if len(teams) else "human_accuracy"
+        paragraphs = what_matters(shape, metric)
+    elif has_costs:
+        metric, paragraphs = "expected_cost", on_cost(teams, shape)
+    elif len(teams):
+        blocks = [block for batch in plan.batches for block in batch.setup.scenario.scored]
+        metric, paragraphs = "synergy", against_better_member(teams, shape, blocks)
+    else:
+        metric, paragraphs = "human_accuracy", alone(cells)
+    repair = _repair(result, keys)
+    on_repair = repair_findings(repair, len(summary), "conditions" if len(cells) == len(summary) else "cells")
+    return Findings(summary, shape, metric, paragraphs, repair, on_repair)

@@ -12,14 +12,13 @@ from ...engine.simulate import simulate
 from ...experiments.metrics import added_metrics, person_metrics
 from ...experiments.series import scored_blocks
 from ...io.folders.result import Result
-from ...reports.axes import describe_cell, over_replicates, shape_of
+from ...reports.axes import over_replicates
 from ...reports.page import Page
+from ...reports.repair_figures import add_repair
 from ...reports.style import COLOURS, condition_panels, evenly
 from ...reports.sweep_figures import add_sweep_figures, drawings
-from ...reports.trends import what_matters
-from ...reports.trial_figures import Curves, over_trials
-from ...stats import Z_95, margin
-from . import findings
+from ...reports.trial_figures import WITHOUT_FAULT, Curves, over_trials
+from .findings import Findings, cell_name, widened
 
 DRAWN = ("team_accuracy", "synergy", "reliance", "trust", "confidence_in_ai", "score")
 OVER_TRIALS = ("trust", "confidence_in_ai", "reliance")
@@ -28,7 +27,9 @@ MOST_CELLS_DRAWN = 6
 SAMPLED_TRIALS = 500_000
 
 
-def fill_report(page: Page, plan: Plan, result: Result, below_floor: pd.DataFrame) -> None:
+def fill_report(
+    page: Page, plan: Plan, result: Result, findings: Findings, below_floor: pd.DataFrame
+) -> None:
     keys, drawn = list(plan.labels), [*DRAWN, *added_metrics(plan)]
     page.explain(batch.setup for batch in plan.batches)
     people = sorted({batch.setup.people for batch in plan.batches})
@@ -37,11 +38,11 @@ def fill_report(page: Page, plan: Plan, result: Result, below_floor: pd.DataFram
     page.text(f"{size} of {each} simulated people. Nobody real was measured.")
     page.payoffs(batch.setup for batch in plan.batches)
 
-    summary = _widened(result["summary"], people[0])
+    summary = findings.summary
     solo = bool(np.all(summary["team_accuracy"].isna()))
     cells = {} if solo else _some_cells(plan, result)
     curves = _curves(plan, result, cells)
-    _add_finding(page, plan, summary, curves, people[0])
+    _add_finding(page, findings, _with_controls(result, findings, cells, curves))
 
     page.heading("Results")
     add_sweep_figures(page, summary, keys, ("human_accuracy", "self_confidence") if solo else drawn)
@@ -55,7 +56,7 @@ def fill_report(page: Page, plan: Plan, result: Result, below_floor: pd.DataFram
     if len(result["blocks"]) > len(result["summary"]):
         page.heading("By block")
         blocks = over_replicates(result["blocks"], [*keys, "block"])
-        plotted = _widened(blocks if solo else blocks.dropna(subset="reliance"), people[0])
+        plotted = widened(blocks if solo else blocks.dropna(subset="reliance"), people[0])
         metrics = ("human_accuracy",) if solo else OVER_PEOPLE
         add_sweep_figures(page, plotted, [*own_keys, "block"], metrics, "blocks_")
         page.table(blocks.loc[:, [*own_keys, "block", *main]], "From blocks.csv.", keys)
@@ -67,39 +68,15 @@ def fill_report(page: Page, plan: Plan, result: Result, below_floor: pd.DataFram
         _add_details(page, plan, cells, curves)
 
 
-def _add_finding(
-    page: Page, plan: Plan, summary: pd.DataFrame, curves: dict[str, Curves], people: int
-) -> None:
-    shape = shape_of(summary, list(plan.labels), page.glossary.sampled)
-    cells = over_replicates(summary, list(plan.labels))
-    teams = cells.dropna(subset="synergy")
-    if repair := findings.trust_repair(curves, people):
-        page.finding(*repair)
-        caption = f"Mean trust after each trial{_which(plan, curves)}."
-        page.figure("finding", partial(over_trials, curves, ["trust"]), caption, lead=True)
-    has_costs = len(teams) > 0 and "expected_cost" in teams and bool(teams["expected_cost"].notna().all())
-    if shape.sampled:
-        metric = "expected_cost" if has_costs else "team_accuracy" if len(teams) else "human_accuracy"
-        page.finding(*what_matters(shape, metric))
-    elif has_costs:
-        metric = "expected_cost"
-        page.finding(*findings.on_cost(teams, shape))
-    elif len(teams):
-        metric, blocks = "synergy", [block for own in plan.batches for block in own.setup.scenario.scored]
-        page.finding(*findings.against_better_member(teams, shape, blocks))
+def _add_finding(page: Page, findings: Findings, curves: dict[str, Curves]) -> None:
+    page.finding(*findings.on_repair, *findings.paragraphs)
+    if findings.on_repair:
+        add_repair(page, findings.repair, curves, "finding")
     else:
-        metric = "human_accuracy"
-        page.finding(*findings.alone(cells))
-    if not repair:
-        _, draw, caption = next(drawings(shape, [metric]))
-        zero = " On the negative side of the zero line, one member would do better alone."
-        page.figure("finding", draw, caption + zero if metric == "synergy" else caption, lead=True)
-
-
-def _widened(table: pd.DataFrame, people: int) -> pd.DataFrame:
-    """The figures draw 1.96 standard errors, which few people must widen to Student's t."""
-    factor = margin(1, table.get("people", people)) / Z_95
-    return table.assign(**{name: table[name] * factor for name in map(str, table) if name.endswith("_se")})
+        _, draw, caption = next(drawings(findings.shape, [findings.metric]))
+        if findings.metric == "synergy":
+            caption += " On the negative side of the zero line, one member would do better alone."
+        page.figure("finding", draw, caption, lead=True)
 
 
 def _some_cells(plan: Plan, result: Result) -> dict[str, int]:
@@ -108,9 +85,7 @@ def _some_cells(plan: Plan, result: Result) -> dict[str, int]:
     first_replicate = plan.labels.get("replicate", np.ones(len(plan))) == 1
     cells = list(np.flatnonzero(result.shards.finished & first_replicate))
     cells = cells if len(cells) <= len(COLOURS) else evenly(cells, MOST_CELLS_DRAWN)
-    return {
-        describe_cell({key: own[at] for key, own in plan.labels.items()}) or "all": int(at) for at in cells
-    }
+    return {cell_name({key: own[at] for key, own in plan.labels.items()}): int(at) for at in cells}
 
 
 def _which(plan: Plan, shown: Sized) -> str:
@@ -126,6 +101,22 @@ def _curves(plan: Plan, result: Result, cells: dict[str, int]) -> dict[str, Curv
         name: Curves(plan.cell(cell).setup.scenario, means.loc[:, list(OVER_TRIALS)])
         for (name, cell), (_, means) in zip(cells.items(), each, strict=True)
     }
+
+
+def _with_controls(
+    result: Result, findings: Findings, cells: dict[str, int], curves: dict[str, Curves]
+) -> dict[str, Curves]:
+    """The curves of the cells that have the first fault, with their trust without it."""
+    if findings.repair.empty or result.shards is None:
+        return {}
+    block = findings.repair["block"].iloc[0]
+    faulty, controlled = set(findings.repair.loc[findings.repair["block"] == block, "condition"]), {}
+    for name, (scenario, means) in curves.items():
+        if name in faulty:
+            rows = result.shards.read("_shortfall", np.array([cells[name]])).to_pandas().set_index("block")
+            spared = means["trust"] + rows["means"][block]
+            controlled[name] = Curves(scenario, means.assign(**{WITHOUT_FAULT: spared}))
+    return controlled
 
 
 def _add_details(page: Page, plan: Plan, cells: dict[str, int], curves: dict[str, Curves]) -> None:

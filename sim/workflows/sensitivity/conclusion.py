@@ -9,9 +9,10 @@ from ....agents.distributions import Array
 from ...experiments.points import Range
 from ...io.folders.output import Output
 from ...reports import lazy_report
+from ...reports.formats import listed
 from .sobol import sobol_indices
 
-MOST_NOISE = 0.05
+MOST_NOISE, MOSTLY_NOISE = 0.05, 0.5
 ROUNDING = 1e-12
 
 
@@ -40,26 +41,38 @@ def index_table(summary: pd.DataFrame, keys: list[str], metric: str, seed: int) 
     return table.assign(metric_sd=spread, noise_share=noise)
 
 
-def _remark(metric: str, own: pd.DataFrame) -> str:
-    if np.isnan(own["total"].to_numpy()).all():
-        why = "does not vary" if own["metric_sd"].iloc[0] == 0 else "is undefined in some cells"
-        return f"{metric} {why} over these ranges, so it has no indices."
-    ranked = own.sort_values("total", ascending=False)
+def _dependence(indices: pd.DataFrame) -> str:
+    """What one metric depends on, as words that other metrics may share."""
+    if np.isnan(indices["total"].to_numpy()).all():
+        why = "does not vary" if indices["metric_sd"].iloc[0] == 0 else "is undefined in some cells"
+        return f"{why} over these ranges, so it has no indices"
+    if indices["noise_share"].iloc[0] > MOSTLY_NOISE:
+        return "barely depends on these settings: most of its variance is Monte Carlo noise"
+    ranked = indices.sort_values("total", ascending=False)
     top, rest = ranked.iloc[0], ranked.iloc[1:]
     rivals = list(rest.loc[rest["total_hi"] >= top["total_lo"], "parameter"])
-    noise = own["noise_share"].iloc[0]
-    if noise > 0.5:
-        return f"{metric} barely depends on these settings: most of its variance is Monte Carlo noise."
-    remark = (
-        f"{metric} depends most on {top['parameter']} (total index {top['total']:.2f}, "
-        f"{top['total_lo']:.2f} to {top['total_hi']:.2f})"
-    )
-    remark += f", though that interval overlaps with {', '.join(rivals)}." if rivals else "."
-    if noise > MOST_NOISE:
-        remark += (
-            f" {noise:.0%} of its variance is Monte Carlo noise, which distorts the indices: raise people."
-        )
-    return remark
+    overlap = f", though its interval overlaps with {', '.join(rivals)}" if rivals else ""
+    return f"depends most on {top['parameter']}{overlap}"
+
+
+def _findings(tables: Mapping[str, pd.DataFrame]) -> list[str]:
+    """A sentence for each distinct finding."""
+    sharing: dict[str, list[str]] = {}
+    for metric, indices in tables.items():
+        sharing.setdefault(_dependence(indices), []).append(metric)
+    return [
+        f"{'Each of ' if len(metrics) > 1 else ''}{listed(metrics)} {words}."
+        for words, metrics in sharing.items()
+    ]
+
+
+def _noise(tables: Mapping[str, pd.DataFrame]) -> list[str]:
+    shares = {metric: indices["noise_share"].iloc[0] for metric, indices in tables.items()}
+    noisy = [
+        f"{share:.0%} for {metric}" for metric, share in shares.items() if MOST_NOISE < share <= MOSTLY_NOISE
+    ]
+    caution = "Monte Carlo noise distorts the indices, so raise people. Its share of the variance is"
+    return [f"{caution} {listed(noisy)}."] if noisy else []
 
 
 def conclude(ranges: Mapping[str, Range], output: Output) -> None:
@@ -71,5 +84,8 @@ def conclude(ranges: Mapping[str, Range], output: Output) -> None:
     tables = {m: index_table(result["summary"], list(ranges), m, options["seed"]) for m in metrics}
     output.save("indices", pd.concat(tables.values(), ignore_index=True))
     result.headline = result["indices"].drop(columns=["metric_sd", "noise_share"]).round(3)
-    result.notes += [_remark(metric, own) for metric, own in tables.items()]
-    output.report("Which settings matter", lazy_report(__package__, result, ranges, options["people"]))
+    findings = _findings(tables)
+    result.notes += [*findings, *_noise(tables)]
+    output.report(
+        "Which settings matter", lazy_report(__package__, result, ranges, options["people"], findings)
+    )

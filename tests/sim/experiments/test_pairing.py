@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from trustsim.sim import compare, run
-from trustsim.sim.experiments.comparing import GROUPS, group_sizes, group_sums
+from trustsim.sim.experiments.comparing import GROUPS
+from trustsim.sim.experiments.groups import group_sizes, group_sums
 from trustsim.sim.reports.formats import format_interval
-from trustsim.sim.workflows.compare.repair import drop_and_recovery
 from trustsim.sim.workflows.compare.standings import GroupSums, Standings
 
 
@@ -102,13 +102,6 @@ def test_only_what_cannot_differ_is_exact():
     # Nobody's trials change here, but among enough people some would.
     assert exact("ai.accuracy=0.8,0.8000001") == own_answers | no_signals
     assert exact("human.beta0=0,1") == own_answers | no_signals | {"ai_accuracy", "confidence_in_ai", "trust"}
-
-
-def test_recovery_is_interpolated_and_missing_where_it_never_comes():
-    curves = np.array([[1, 0, 0.4, 0.8, 1], [1, 0, 0.1, 0.2, 0.3], [0, 1, 1, 1, 1]])
-    drop, trials = drop_and_recovery(curves, 1, 2, 5)
-    assert list(drop) == [1, 1, -1]
-    np.testing.assert_allclose(trials, [2.5, np.nan, np.nan])
 
 
 @given(st.floats(1e-6, 100), st.floats(0.01, 0.99))

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from trustsim.sim import compare, run
+from trustsim.sim import compare, optimize, run
 from trustsim.sim.reports.axes import shape_of
 from trustsim.sim.reports.page import Page
 from trustsim.sim.reports.trends import trends, what_matters
@@ -76,7 +76,7 @@ def test_trends_hold_the_truth_and_a_tie_has_no_winner():
 
 def test_each_curve_has_its_own_block_markers(figures):
     result = run("+experiment=trust_repair", "scenario.blocks.fault.trials=5,20,60", seed=1)
-    assert "With fault trials 20, mean trust fell from" in finding(result)
+    assert "fault.trials=20, mean trust fell by" in finding(result)
     markers = [
         {text.get_text(): text.get_position()[0] for text in axis.texts} for axis in figures["finding"].axes
     ]
@@ -88,8 +88,51 @@ def test_a_comparison_says_how_far_trust_fell_and_whether_it_came_back(figures):
     longer = "+experiment=trust_repair", "scenario.trials=100"
     result = compare(*longer, "policy=silent,dynamic", people=2000, robustness=False, seed=1)
     silent, _, dynamic, _ = result.repair.estimate
-    assert re.search(rf"silent, mean trust fell by {silent:.3f} ± [\d.]+, and came back", finding(result))
-    assert re.search(rf"dynamic, mean trust fell by {dynamic:.3f} ± [\d.]+, and did not", finding(result))
+    assert re.search(
+        rf"silent, mean trust fell by {silent:.3f} ± [\d.]+ in block fault, and came back", finding(result)
+    )
+    assert re.search(
+        rf"dynamic, mean trust fell by {dynamic:.3f} ± [\d.]+ in block fault, and came", finding(result)
+    )
+
+
+def test_every_cell_has_its_recovery_drawn_however_few_the_people(figures):
+    sweep = "policy=silent,dynamic", "scenario.blocks.fault.ai.accuracy=range(0.4,0.95,0.08)"
+    result = run("+experiment=trust_repair", *sweep, people=10, seed=1)
+    assert f"Of {len(result.summary)} conditions" in finding(result)
+    drops = figures["repair"].axes[0].lines[0].get_xdata()
+    assert len(drops) == len(result.summary) > 12
+    np.testing.assert_array_equal(drops, result.repair["drop"])
+
+
+def test_a_comparison_says_each_thing_once(figures):
+    result = compare("scenario=advice", "policy=silent,transparent", people=100, draws=0, seed=1)
+    accuracy, score, conclusion = result.verdict.verdict
+    assert result.notes == [accuracy, conclusion]
+    page = html.unescape(result.report.html)
+    assert [page.count(text[:40]) for text in (accuracy, score, conclusion)] == [1, 1, 1]
+    assert "Not checked under human=bayes" in page
+
+
+def test_a_run_prints_the_finding_that_its_page_opens_with(figures):
+    result = run(people=200, seed=1)
+    (note,) = result.notes
+    assert finding(result).startswith(f"<p>{note}") and html.unescape(result.report.html).count(note) == 1
+
+
+def test_a_tuning_is_drawn_as_its_goal_against_its_constraint(figures):
+    sizes = {"people": 200, "fresh_people": 500, "rounds": 4, "draws": 0, "seed": 1}
+    result = optimize("scenario=triage", "policy=handover", "at_most.handover_rate=0.2", **sizes)
+    assert "5 where the truth is diseased" in finding(result)
+    (axis,), best = figures["front"].axes, result.best.iloc[0]
+    assert (axis.get_xlabel(), axis.get_ylabel()) == ("cases handed to the person", "value")
+    marks = {line.get_marker(): line.get_xydata()[0] for line in axis.lines}
+    assert list(marks["*"]) == [best.handover_rate, best.value]
+    assert marks["s"] == pytest.approx([1, 1 - best.human_expected_cost])
+    assert marks["D"] == pytest.approx([0, 1 - best.ai_expected_cost])
+    assert [0.2, 0.2] in [list(line.get_xdata()) for line in axis.lines]
+    assert best.effort == best.handover_rate
+    assert {"effort", "ask_rate", "handover_rate"} & set(result.headline) == {"handover_rate"}
 
 
 def test_eight_policies_are_all_drawn_and_explained(figures):
@@ -112,7 +155,7 @@ def test_a_failed_claim_stands_out_and_a_wide_table_loses_nothing(figures, tmp_p
     page.table(claims.assign(**{f"c{at}": [at + 0.25, at + 0.5] for at in range(30)}))
     page.write()
     text = (tmp_path / "report.html").read_text("utf-8")
-    assert "Not reproduced: two." in text
+    assert text.index("Reproduced: one.") < text.index("Not reproduced: two.") < text.index("<img")
     failed = re.findall(r'<tr class="failed"><td class="text">(\w+)', text)
     assert len(failed) > 1
     assert set(failed) == {"two"}

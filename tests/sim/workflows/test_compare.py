@@ -136,19 +136,19 @@ def test_the_verdict_sets_the_oracle_aside_and_claims_no_unclear_lead():
     assert "no condition is clearly the best" in close.verdict.verdict[2]
 
 
-def test_blocks_and_repair_match_the_curves_of_a_run():
+def test_blocks_and_repair_match_those_of_a_run():
     settings = ("+experiment=trust_repair", "policy=silent,fixed", "seed=2", "people=1000")
     result, plain = compare(*settings, robustness=False, cautious=False), run(*settings)
     blocks = plain.blocks.set_index(["policy", "block"]).trust
     found = result.block_contrasts.query("metric == 'trust'").set_index("block").difference
     assert dict(found) == pytest.approx(dict(blocks["fixed"] - blocks["silent"]))
     repair = result.repair.set_index(["condition", "measure"])
-    for policy, curve in plain.by_trial.groupby("policy").trust:
-        trust = curve.to_numpy()
-        drop = trust[49] - trust[69]
-        first = np.argmax(trust[70:] >= trust[69] + 0.9 * drop) + 1
-        assert repair.estimate[f"policy={policy}", "drop"] == pytest.approx(drop, abs=1e-6)
-        assert np.ceil(repair.estimate[f"policy={policy}", "trials_to_recover"]) == first
+    for row in plain.repair.to_dict("records"):
+        for measure in ("drop", "trials_to_recover"):
+            estimate = repair.loc[
+                (f"policy={row['policy']}", measure), ["estimate", "estimate_lo", "estimate_hi"]
+            ]
+            assert list(estimate) == pytest.approx([row[measure + end] for end in ("", "_lo", "_hi")])
     assert repair.hi["policy=fixed", "drop"] < 0
 
 

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trustsim.sim import InputError, compare, load, optimize, run, sensitivity
+from trustsim.sim.workflows.optimize.goals import Axis
 from trustsim.sim.workflows.optimize.search import on_front
 
 QUICK = ("scenario=images", "seed=1", "people=500", "cautious=false", "fresh_people=4000", "rounds=8")
@@ -69,11 +70,45 @@ def test_each_policy_is_tuned_apart(tmp_path, cli):
 
 
 @settings(max_examples=30)
-@given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), min_size=1, max_size=12))
-def test_the_front_is_what_nothing_beats(points):
-    front = on_front(pd.DataFrame(points, columns=["effort", "team_accuracy"]))
-    unbeaten = {p for p in points if not any(q != p and q[0] <= p[0] and q[1] >= p[1] for q in points)}
-    assert list(front.itertuples(index=False, name=None)) == sorted(unbeaten)
+@given(
+    st.lists(st.tuples(st.integers(-3, 3), st.integers(-3, 3)), min_size=1, max_size=12),
+    st.lists(st.sampled_from([-1, 1]), min_size=2, max_size=2),
+)
+def test_the_front_is_what_nothing_beats(merits, signs):
+    front = on_front(pd.DataFrame(merits, columns=["x", "y"]) * signs, *map(Axis, "xy", signs))
+    unbeaten = {p for p in merits if not any(q != p and q[0] >= p[0] and q[1] >= p[1] for q in merits)}
+    assert list((front * signs).itertuples(index=False, name=None)) == sorted(unbeaten, reverse=True)
+
+
+def test_settings_keep_only_the_digits_that_matter():
+    ranges = "ai.accuracy=interval(0.7,0.95)", "policy.threshold=interval(0,1)"
+    result = optimize(*QUICK, "policy=fixed", *ranges, "metric=ai_accuracy")
+    best = result.best.iloc[0]
+    assert best["ai.accuracy"] == 0.95
+    assert best["policy.threshold"] == round(best["policy.threshold"], 1)
+    assert "policy.threshold makes no difference to ai_accuracy, anywhere" in result.notes[0]
+    assert "ai.accuracy makes no" not in result.notes[0]
+
+
+def test_a_setting_is_said_to_change_nothing_just_where_it_does_not():
+    # A detector that answers positive is at least half sure, so any lower bar is never met.
+    ranges = "policy.threshold=0.8", "policy.positive_threshold=interval(0,1)", "metric=handover_rate"
+    result = optimize("scenario=triage", "policy=handover", *ranges, *QUICK[1:], "draws=0")
+    assert "no difference to handover_rate from 0 to 0.5." in result.notes[0]
+
+
+def test_conditions_that_hand_over_or_not_share_one_workload_and_their_members():
+    result = optimize("scenario=triage", "policy=transparent,handover", *QUICK[1:-1], rounds=1, draws=0)
+    assert list(result.headline.condition[2:]) == ["person alone", "AI alone"]
+    assert result.best.effort[0] == 1 and result.best.effort[1] == pytest.approx(result.best.ask_rate[1])
+
+
+def test_each_conditions_costs_and_members_are_stated():
+    result = optimize(*QUICK, "policy=fixed", "costs.ask=0.1,0.4", "ai.accuracy=0.6,0.9", rounds=1)
+    assert all(result.notes[-1].count(f"less {cost} for each ask") == 1 for cost in (0.1, 0.4))
+    machines = result.alone.query("member == 'AI alone'")
+    np.testing.assert_allclose(machines.value, result.best.ai_accuracy)
+    assert result.headline.condition.str.contains("alone").sum() == 3
 
 
 @pytest.mark.parametrize(

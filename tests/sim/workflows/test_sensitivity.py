@@ -113,3 +113,9 @@ def test_intervals_allow_for_the_bias_of_few_people():
     row = sensitivity(*settings, people=10, samples=2048, seed=1).indices.iloc[0]
     assert row["first"] < 0.9
     assert row.first_lo < 1 <= row.first_hi
+
+
+def test_metrics_with_the_same_finding_share_one_sentence():
+    ranges = "ai.accuracy=interval(0.6,0.95)", "human.letdown=interval(1,1.01)"
+    (note,) = sensitivity(*ranges, samples=64, people=100, seed=1).notes
+    assert all(name in note for name in ("team_accuracy", "score", "reliance", "most on ai.accuracy"))
