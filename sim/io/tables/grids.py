@@ -2,10 +2,11 @@
 
 import csv
 import io
+import math
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ import pyarrow as pa
 
 from ...errors import InputError, one_line
 from .names import normalise
+from .records import json_rows
 
 MAX_BYTES = 2**30
 MAX_CELLS = 250_000_000
@@ -42,6 +44,8 @@ class Grid(NamedTuple):
     columns: list[pa.ChunkedArray]
     first_row: int = 1
     notes: Sequence[str] = ()
+    levels: Mapping[int, Any] = {}
+    """By position, the pandas dtype of each column that is a factor."""
 
 
 def load(path: Path, is_header: IsHeader) -> Grid:
@@ -59,7 +63,7 @@ def load(path: Path, is_header: IsHeader) -> Grid:
         if suffix in (".xlsx", ".xlsm"):
             return _from_workbook(path, is_header)
         if suffix in (".json", ".jsonl", ".ndjson"):
-            return _from_json(path, lines=suffix != ".json")
+            return _from_json(path, is_header)
         return _from_text(path, is_header)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror or _briefly(error)}).") from error
@@ -69,11 +73,15 @@ def from_frame(frame: Any) -> Grid:
     for level in frame.index.names:
         if level is not None and level not in frame.columns:
             frame = frame.reset_index(level)
-    return Grid([str(name) for name in frame.columns], [to_arrow(cells) for _, cells in frame.items()])
+    levels = {at: dtype for at, dtype in enumerate(frame.dtypes) if dtype == "category"}
+    return Grid(list(map(str, frame.columns)), [to_arrow(cells) for _, cells in frame.items()], levels=levels)
 
 
 def to_arrow(series: Any) -> pa.ChunkedArray:
     """A pandas column as numbers, booleans or else text, with nulls for what is missing."""
+    if series.dtype == "category":
+        positions = series.cat.codes.to_numpy()
+        return to_arrow(series.cat.categories.to_series()).take(pa.array(positions, mask=positions < 0))
     try:
         cells = pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # Mixed types.
@@ -117,29 +125,31 @@ def _from_parquet(path: Path) -> Grid:
     except pa.ArrowException as error:
         raise InputError(f"{path}: not a readable Parquet file ({_briefly(error)}).") from error
     kept = [i for i, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
-    return Grid([table.column_names[i] for i in kept], [_plain(table.column(i)) for i in kept])
+    table = table.select(kept)
+    factors = {at: cells for at, cells in enumerate(table.columns) if pa.types.is_dictionary(cells.type)}
+    levels = {at: cells.to_pandas().dtype for at, cells in factors.items()}
+    return Grid(table.column_names, list(map(_plain, table.columns)), levels=levels)
 
 
 def _decoded(path: Path) -> str:
     from charset_normalizer import from_path
 
-    # The encodings that Excel writes. With no sample to judge by, the first that fits wins.
-    found = from_path(path, steps=1, chunk_size=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if found is None or "\0" in str(found):
+    # The encodings that Excel writes. The first that fits wins, whatever the text looks like or says.
+    unjudged: Any = {"steps": 1, "chunk_size": 1, "threshold": math.inf, "preemptive_behaviour": False}
+    text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], **unjudged).best()
+    if text is None or "\0" in str(text):
         raise InputError(f"{path}: not text that can be read. Save it as 'CSV UTF-8', xlsx or Parquet.")
-    return str(found).replace("\r\n", "\n").replace("\r", "\n")
+    return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _from_json(path: Path, lines: bool) -> Grid:
+def _from_json(path: Path, is_header: IsHeader) -> Grid:
     import pandas as pd
 
-    text = io.StringIO(_decoded(path))
-    as_written: Any = False
+    text = _decoded(path)
     try:
-        return from_frame(pd.read_json(text, lines=lines, dtype=as_written, precise_float=True))
-    except (ValueError, TypeError, AttributeError) as error:
-        shape = "one object a line" if lines else "a list of objects, one a row"
-        raise InputError(f"{path}: not JSON with {shape} ({_briefly(error)}).") from error
+        return from_frame(pd.DataFrame(json_rows(text, is_header), dtype=object))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise InputError(f"{path}: not JSON with an object for each row ({_briefly(error)}).") from error
 
 
 class _Header(NamedTuple):
@@ -184,6 +194,9 @@ def _from_text(path: Path, is_header: IsHeader) -> Grid:
     text = _decoded(path)
     if not (lines := [line[0] for line in islice(re.finditer(".*\n|.+", text), HEADER_ROWS)]):
         raise InputError(f"{path}: no table found; the file is empty.")
+    if lines[0].strip() == "*** Header Start ***":
+        advice = "Open its .edat file in E-DataAid, and export that as tab-delimited text."
+        raise InputError(f"{path}: an E-Prime log, which has no row for each trial. {advice}")
     sep = _delimiter(lines, is_header)
     quoted_cell = f'(?<![^\n{sep}]) *+"(?:[^"]++|"")*+"'
     widths = [row.count(sep) + 1 for row in re.sub(quoted_cell, "", "".join(lines)).split("\n")]

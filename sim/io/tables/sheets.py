@@ -81,6 +81,7 @@ class Sheet:
     lines: Ints  # Each row's number in its file.
     files: NDArray[np.object_]  # Each row's file, since a sheet may be stacked from several.
     notes: list[str]  # What was skipped, derived or filled in. Each step of the reading adds to it.
+    levels: dict[str, pd.CategoricalDtype] = field(default_factory=dict)  # Of its factors, by header.
     _strings: dict[str, pa.ChunkedArray] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -247,7 +248,7 @@ def read_sheet(
     else:
         raise InputError(f"A table must be a file's path or a pandas DataFrame, not {type(path).__name__}.")
     grid, names = naming(grid) if naming else (grid, map(normalise, grid.headers))
-    columns, headers = {}, {}
+    columns, headers, levels = {}, {}, {}
     for position, (name, header, cells) in enumerate(zip(names, grid.headers, grid.columns, strict=True), 1):
         if not name and _rows_of([cells], [""]).size == len(cells):
             continue  # An empty column with no header.
@@ -256,6 +257,8 @@ def read_sheet(
         while not name or name in columns:
             name = header = f"{name or 'column'}_{position}"
         columns[name], headers[name] = cells, " ".join(header.split())
+        if position - 1 in grid.levels:
+            levels[headers[name]] = grid.levels[position - 1]
     if not columns:
         raise InputError(f"{source}: no table found.")
     cells = list(columns.values())
@@ -268,7 +271,14 @@ def read_sheet(
     if not kept.any():
         raise InputError(f"{source}: no rows under the header.")
     lines, files = np.arange(len(kept)) + grid.first_row, np.broadcast_to(np.array(source, object), len(kept))
-    return Sheet(source, columns, headers, lines, files, notes).take(kept)
+    return Sheet(source, columns, headers, lines, files, notes, levels).take(kept)
+
+
+def sheet_of(frame: pd.DataFrame) -> Sheet:
+    """A frame that has been read already, with all its rows and under its present names."""
+    columns = {str(name): grids.to_arrow(cells) for name, cells in frame.items()}
+    files = np.broadcast_to(np.array("The data", object), len(frame))
+    return Sheet("The data", columns, {name: name for name in columns}, np.arange(len(frame)) + 1, files, [])
 
 
 def _rows_of(columns: list[pa.ChunkedArray], texts: list[str]) -> Ints:

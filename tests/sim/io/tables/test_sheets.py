@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -198,3 +199,54 @@ def test_importing_and_checking_settings_leave_pandas_alone():
         "assert 'pandas' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("start", ["#", "!", '"n"', "é"])
+@pytest.mark.parametrize("name", ["José", "é charset=windows-1252", "é coding: utf-8"])
+def test_what_a_file_says_does_not_change_its_encoding(read, encoding, start, name):
+    assert read(f"{start},id,x\n1,{name},2\n".encode(encoding)).text("id") == [name]
+
+
+ROWS = [
+    {"id": 9007199254740993, "x": 1.125, "date": "2024-01-02", "made_at": 1700000000000},
+    {"id": 9007199254740992, "x": 500, "date": "03/04/2024", "made_at": 1700000000001},
+    {"x": 2, "date": None, "made_at": 1700000000002},
+]
+COLUMNS = {name: [row.get(name) for row in ROWS] for name in ROWS[0]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(ROWS),
+        "\n".join(map(json.dumps, ROWS)),
+        json.dumps({"trials": ROWS}, indent=1),
+        json.dumps({"version": 2, "screens": [{"width": 3}], "data": ROWS}),
+        json.dumps(COLUMNS),
+        json.dumps({name: dict(enumerate(cells)) for name, cells in COLUMNS.items()}),
+    ],
+)
+def test_json_of_any_usual_shape_is_read_as_written(read, text):
+    sheet = read(text, "t.json")
+    assert sheet.text("id") == ["9007199254740993", "9007199254740992", ""]
+    assert sheet.text("date") == ["2024-01-02", "03/04/2024", ""]
+    assert sheet.text("made_at")[0] == "1700000000000"
+    assert list(sheet.numbers("x")) == [1.125, 500, 2]
+
+
+def test_json_with_each_persons_trials_inside(read):
+    people = [{"id": "a", "trials": [{"x": 1}, {"x": 2}]}, {"id": "b", "trials": [{"x": 3}]}]
+    assert read(json.dumps(people), "t.json").text("id") == ["a", "a", "b"]
+    with pytest.raises(InputError, match="practice and main both"):
+        read(json.dumps({"practice": ROWS, "main": ROWS}), "t.json")
+
+
+def test_a_list_inside_a_json_row_adds_no_rows(read):
+    rows = [{"id": "a", "my_flag": 1, "mouse": [{"x": 1}, {"x": 2}]}]
+    assert len(read(json.dumps(rows), "t.json")) == 1
+
+
+def test_an_eprime_log_is_named_with_the_way_to_export_it(read):
+    with pytest.raises(InputError, match=r"E-Prime.*E-DataAid"):
+        read("*** Header Start ***\r\nSubject: 1\r\n\tTip: {a, b}\r\n".encode("utf-16"), "t.txt")
