@@ -215,8 +215,8 @@ def test_what_cannot_be_replayed_is_refused(answers):
 
 
 @pytest.mark.parametrize(("name", "task"), [("one_stage", "advice"), ("no_feedback", "delegation")])
-def test_a_typed_feedback_applies_to_a_table_without_any(name, task, outside):
-    file = outside / "cases" / f"{name}.csv"
+def test_a_typed_feedback_applies_to_a_table_without_any(name, task, ours):
+    file = ours / f"{name}.csv"
     assert read_trials(file).task == task
     assert (replayed(file).trials.feedback == 1).all()
     assert (replayed(file, "scenario.feedback=never").trials.feedback == 0).all()
