@@ -37,9 +37,10 @@ def read_study(node: Mapping[str, Any]) -> "TrialTable":
     if (data := node.get("data")) is None:
         raise InputError("scenario=recorded needs a trial table, as in scenario.data=trials.csv.")
     settings = {key: node.get(key) for key in SETTINGS}
-    layout = Layout.from_settings(
-        settings | {"difficulty": "items" if node["difficulty"] == "items" else None}
-    )
+    settings["difficulty"] = "items" if node["difficulty"] == "items" else None
+    # Another scenario's own number of options says nothing of the table.
+    is_stated = node.get("trials") == RECORDED and node.get("options") != RECORDED
+    layout = Layout.from_settings(settings, options=node.get("options") if is_stated else None)
     key = (data if isinstance(data, str) else id(data)), repr(layout)
     if key not in _studies:
         _studies[key] = _replayable(read_trials(data, layout))
@@ -52,7 +53,7 @@ def _is_solo(study: "TrialTable") -> Array:
 
 
 def _replayable(study: "TrialTable") -> "TrialTable":
-    """Without people who never met the AI, or answers that were only ever final ones."""
+    """Without people who never met the AI, and with a name for each option that no answer shows."""
     solo, person = _is_solo(study), study.frame["person"].factorize()[0]
     if solo.all():
         raise InputError("scenario.data has no trial with an AI.")
@@ -64,9 +65,8 @@ def _replayable(study: "TrialTable") -> "TrialTable":
             codes={name: own[met[person]] for name, own in study.codes.items()},
             notes=(*study.notes, f"People with no trial with an AI were left out: {(~met).sum():,}."),
         )
-    # Answers are numbered column by column, and the final ones last.
-    earlier = [np.nanmax(own, initial=-1) for name, own in study.codes.items() if name != "final_answer"]
-    return replace(study, answers=study.answers[: int(max(earlier, default=-1)) + 1])
+    unseen = range(len(study.answers) + 1, study.options + 1) if study.answers else ()
+    return replace(study, answers=(*study.answers, *(f"option {number}" for number in unseen)))
 
 
 def forget_studies() -> None:
@@ -213,5 +213,5 @@ def _labels(study: "TrialTable", task: Task, human: Model) -> Any:
     columns["carry_on"] = study.carries_on
     table = pa.table(columns | {name: frame[name] for name in carried})
     return table.cast(
-        pa.schema((f.name, pa.string() if f.type == pa.large_string() else f.type) for f in table.schema)
+        pa.schema((f.name, f.type if pa.types.is_integer(f.type) else pa.string()) for f in table.schema)
     )

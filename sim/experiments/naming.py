@@ -13,6 +13,7 @@ from ..config.request import Request, first
 from ..config.setups import interpolated
 from ..errors import InputError, suggest
 from ..inference.options import Assumptions, assumptions, with_study
+from ..io.tables.layout import SETTINGS, Layout
 
 if TYPE_CHECKING:
     from ..io.tables.trials import TrialTable
@@ -102,10 +103,12 @@ def scenario_of(request: Request, data: "TrialTable | None" = None) -> Scenario:
         tree["scenario"]["stakes"] = "own"  # a table brings its own unit
     scenario = ScenarioBuilder(request, tree, Effects(), False).build()
     if data and scenario.task.includes("advice"):
-        # Without the answers, their number is only a guess.
-        least = data.options if data.answers else min(data.options, 3)
-        if scenario.options < least:
-            raise InputError(
-                f"The scenario has {scenario.options} options, and the data at least {least} answers."
-            )
+        data.check_options(scenario.options)
     return scenario
+
+
+def layout_of(request: Request) -> Layout:
+    """How the command reads its table."""
+    scenario = scenario_of(request)
+    stated = scenario.options if "scenario.options" in request.typed or scenario.scored[0].classes else None
+    return Layout.from_settings({key: request.options[key] for key in SETTINGS}, scenario.task, stated)

@@ -24,7 +24,9 @@ from ..config.effects import Effects
 from ..config.groups import Groups
 from ..config.request import Request
 from ..errors import InputError, suggest
-from ..io.tables.layout import ANSWERS
+from ..io.tables.labels import check_groups
+from ..io.tables.names import some
+from ..io.tables.trials import TrialTable
 from .filtering import SEQUEL, UNOBSERVED
 from .options import with_study
 from .ratings import OPEN, with_ratings
@@ -118,7 +120,13 @@ def groups_of(trials: pd.DataFrame, by: str | None) -> tuple[Array, list[str]]:
     if by not in trials:
         raise InputError(f"by: the data has no column {by}. {suggest(by, map(str, trials.columns))}")
     group, names = pd.factorize(trials[by], sort=True)
-    _refuse(trials, group < 0, f"by: {by} is empty")
+    if (blank := group < 0).any():
+        people = list(map(str, trials.loc[blank, "person"].unique()))
+        raise InputError(
+            f"by: {by} is empty for {len(people):,} of {trials['person'].nunique():,} people "
+            f"({some(people)}). Give them a group, or leave those rows out with drop.{by}=null."
+        )
+    check_groups(trials, by)
     return group, [str(name) for name in names]
 
 
@@ -274,11 +282,11 @@ def _choices(task: Task, table: TrialArrays) -> Array:
 
 
 def scenario_of(trials: pd.DataFrame, model: Model) -> Scenario:
-    """For trials that come with none: the advice task for a table of answers, and else Ding's scenario."""
+    """For trials that come with none: the advice task if the table is of that task, and else Ding's."""
+    table = TrialTable.of(trials)
     settings: dict[str, Any] = {"scenario.stakes": "own"}
-    if answers := [trials[name] for name in ANSWERS if name in trials and "final_answer" in trials]:
-        options = pd.concat(answers).dropna().astype(str).str.casefold().nunique()
-        settings |= {"scenario": "advice", "scenario.options": max(2, options)}
+    if table.task == "advice":
+        settings |= {"scenario": "advice", "scenario.options": table.options}
     scenario = _built(tuple(settings.items()))
     return replace(scenario, task=Task((*scenario.task.sources, *model.extensions)))
 

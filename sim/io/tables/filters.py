@@ -3,7 +3,8 @@
 import numpy as np
 
 from ...errors import suggest
-from .layout import LABELS, Cell, Filter, Layout, Span
+from .covariates import blank_cells
+from .layout import COLUMNS, LABELS, Cell, Filter, Layout, Span
 from .names import normalise, some
 from .sheets import MISSING, Mask, Sheet, among, mask, pc
 
@@ -47,11 +48,23 @@ def _select(sheet: Sheet, name: str, rule: Filter, kept: Mask, key: str) -> Mask
     return selected
 
 
+def _empty(sheet: Sheet, name: str) -> Mask:
+    """The cells that the reader takes to be missing."""
+    if name in ("person", "block", "adviser"):
+        return among(sheet.strings(name), [""])
+    if name in LABELS:
+        return blank_cells(sheet, name)
+    # A column with no other gaps may mark them with None, as PsychoPy does where no key was pressed.
+    if name not in COLUMNS and (blank := blank_cells(sheet, name)).any():
+        return blank
+    return among(sheet.strings(name), MISSING)
+
+
 def matching(sheet: Sheet, name: str, value: Cell) -> Mask:
     """The cells that a typed value stands for. People's ids match exactly, so 7 is not 007."""
     cells = sheet.strings(name)
     if value is None or value == "":
-        return among(cells, ("",) if name in LABELS else MISSING)
+        return _empty(sheet, name)
     if name in ("person", "item"):
         return mask(pc.equal(cells, str(value)))
     if isinstance(value, bool):

@@ -1,11 +1,14 @@
 """The names of people, blocks and advisers, and spellings of them that look alike."""
 
+import re
 import unicodedata
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ....agents.distributions import Array
+from ...errors import InputError
 from .names import natural_key, some
 from .sheets import Ints, Sheet
 
@@ -36,15 +39,32 @@ def _labels(sheet: Sheet, name: str) -> Labels:
     return Labels(np.array([position[text] for text in texts])[codes], list(position))
 
 
-def _lookalikes(labels: Labels, zeros_matter: bool) -> dict[int, int]:
-    """For each name that looks like an earlier one, that one."""
+def lookalikes(names: Sequence[str], zeros_matter: bool = False) -> dict[int, int]:
+    """For each name that looks like an earlier one, that one. Both are given by their positions."""
     first: dict[str, int] = {}
-    found = {}
-    for code, name in enumerate(labels.names):
+    alike = {}
+    for code, name in enumerate(names):
         look = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
         if (earlier := first.setdefault(look if zeros_matter else look.lstrip("0"), code)) != code:
-            found[code] = earlier
-    return found
+            alike[code] = earlier
+    return alike
+
+
+def _lookalikes(labels: Labels, zeros_matter: bool) -> dict[int, int]:
+    return lookalikes(labels.names, zeros_matter)
+
+
+def check_groups(trials: Any, name: str) -> None:
+    """Refuse look-alike spellings in a column that names groups, since they would split a group in two."""
+    counts = trials[name].dropna().astype(str).value_counts()
+    names = [re.sub(r"^(\d+)\.0+$", r"\1", text) for text in counts.index]
+    # The reader has checked people and advisers, and it keeps 007 apart from 7 in ids.
+    for rare, common in ({} if name in ("person", "adviser") else lookalikes(names, name == "item")).items():
+        person = trials["person"][trials[name].astype(str) == counts.index[rare]].iloc[0]
+        raise InputError(
+            f"by: {name} is {counts.index[rare]!r} for person {person}, which looks like "
+            f"{counts.index[common]!r}. Spell one group one way, or tell two clearly apart."
+        )
 
 
 def _refuse_lookalike(sheet: Sheet, name: str, labels: Labels, pair: tuple[int, int]) -> None:

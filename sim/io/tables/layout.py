@@ -69,10 +69,18 @@ class Layout:
     block_order: tuple[str, ...] = ()
     task: Task = DELEGATION
     id_parts: tuple[str, ...] = ()  # Headers that name a person together.
+    options: int | None = None  # `scenario.options`, where the user has given it.
 
     @classmethod
-    def from_settings(cls, settings: Mapping[str, Any], task: Task = DELEGATION) -> "Layout":
-        """Validate nested settings, such as {"columns": {"person": "Subject"}}."""
+    def from_settings(
+        cls, settings: Mapping[str, Any], task: Task = DELEGATION, options: int | None = None
+    ) -> "Layout":
+        """Validate nested settings, such as {"columns": {"person": "Subject"}}.
+
+        `options` is the number of answers that a trial offered. Without it, the table must show that.
+        """
+        if options is not None and not (_is_number(options) and options >= 2 and options % 1 == 0):
+            raise InputError(f"scenario.options must be a whole number, 2 or more, not {options!r}.")
         given = {key: setting.default for key, setting in SETTINGS.items()}
         given |= {key: v for key, v in _section(settings, "", SETTINGS).items() if v is not None}
         plain = cls(task=task)
@@ -90,6 +98,7 @@ class Layout:
             block_order=_block_order(given["block_order"]),
             task=task,
             id_parts=tuple(map(normalise, id_parts)),
+            options=options and int(options),
         )
         if layout.numbering == "file" and layout.block_order:
             raise InputError("block_order cannot be used with numbering=file, which orders the blocks too.")

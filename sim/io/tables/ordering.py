@@ -10,10 +10,12 @@ import numpy as np
 
 from ...errors import InputError
 from .labels import Labels
+from .layout import COLUMNS
 from .names import some
 from .sheets import Floats, Ints, Mask, Sheet
 
 _CHANCE_TRIALS = 8  # So few restarted numbers may all fall in another block's gaps by chance.
+_MOST_KINDS = 30  # A column with more values does not name kinds of row.
 
 
 def _starts(*columns: np.ndarray) -> Mask:
@@ -134,12 +136,34 @@ class Ordering:
     def _refuse_repeats(self, order: Ints, repeats: Mask, trial: Ints) -> None:
         if repeats.any():
             earlier, row = order[repeats.argmax() - 1], order[repeats.argmax()]
-            message = (
-                f"has trial {trial[row]} twice; the other is at {self.sheet.place(earlier)}. "
+            advice = self._if_events(earlier, row, trial) or (
                 f"{self._if_two_people(earlier, row)} If one person's numbers restart, name the "
                 "column that tells the runs apart with columns.block, or set numbering=file."
             )
+            message = f"has trial {trial[row]} twice; the other is at {self.sheet.place(earlier)}. {advice}"
             raise self._error(row, "trial", message)
+
+    def _if_events(self, one: int, other: int, trial: Ints) -> str | None:
+        """Some programs write a row for each screen of a trial, and numbering=file would count them all."""
+        sheet, key = self.sheet, self._session * (trial.max() + 1) + trial
+        if (key[one:other] != key[other]).any() or sheet.files[one] != sheet.files[other]:
+            return None
+        choices = []
+        for name in (name for name in sheet.names if name not in COLUMNS):
+            codes, texts = sheet.coded(name)
+            if codes[one] == codes[other] or len(texts) > _MOST_KINDS:
+                continue
+            keys = {text: key[codes == code] for code, text in enumerate(texts) if text}
+            if once := {text: len(met) for text, met in keys.items() if len(np.unique(met)) == len(met)}:
+                choices.append((max(once.values()), name, sorted(once, key=once.__getitem__, reverse=True)))
+        if not choices:
+            return None
+        _, name, values = max(choices, key=lambda choice: choice[0])
+        return (
+            f"The two rows differ in {sheet.headers[name]}. If a trial has a row for each event, keep the "
+            f"one with the response: set keep.{name} to one of {some(values)}. If that column tells runs "
+            f"apart, set columns.block={name}. {self._if_two_people(one, other)}"
+        )
 
     def _if_two_people(self, one: int, other: int) -> str:
         """Ids often restart in each condition, and calling that a block would merge strangers."""

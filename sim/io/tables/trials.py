@@ -12,15 +12,19 @@ import pyarrow as pa
 
 from ....agents.distributions import Array
 from ....scenarios.table import TrialArrays
+from ...errors import InputError
+from .coding import CodedAnswers, code_answers
 from .columns import WITH_AI, missing, read_columns
-from .deriving import SOURCES, CodedAnswers, derive_difficulty, derive_outcomes
+from .covariates import read_covariate
+from .deriving import SOURCES, derive_difficulty, derive_outcomes
 from .filters import apply_filters
 from .labels import NOT_A_TRIAL, Labels, check_spellings, read_advisers, read_labels
-from .layout import OUTCOMES, PAYOFFS, Layout
+from .layout import ANSWERS, OUTCOMES, PAYOFFS, Layout
 from .names import some
+from .options import Options, find_options
 from .ordering import Ordering
 from .scales import read_ratings, read_scaled
-from .sheets import Floats, Ints, Sheet, null_if_empty, pc
+from .sheets import Floats, Ints, Sheet, null_if_empty, pc, sheet_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,21 +47,34 @@ class TrialTable:
     `frame` has `person` and `block` (text), `trial` (as numbered in the file), `fresh` (beliefs reset
     before this trial) and the columns in `ALWAYS` (floats, NaN where not observed). Payoffs, ratings
     (on 0-1) and `carry_on` are there only if the data has them. A table of answers gains the
-    columns in `DERIVED`. Any other column is text.
+    columns in `DERIVED`. Any other column is clean text, or a Categorical if it came as one.
     """
 
     frame: pd.DataFrame
     notes: tuple[str, ...]
     answers: tuple[str, ...] = ()
-    """The different answers, in a table of answers."""
+    """The names of the options that a table of answers shows."""
     codes: Mapping[str, Floats] = field(default_factory=dict)
     """For each of its columns of answers, their positions among those."""
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> TrialTable:
+        """From a frame that is clean already, such as some rows of another table's."""
+        if not {"ai_answer", "final_answer"} <= set(frame):
+            return cls(frame, ())
+        sheet = sheet_of(frame.filter(["person", "item", *ANSWERS]))
+        layout = Layout(options=frame.attrs.get("options"))
+        return cls(frame, (), *find_options(sheet, layout, code_answers(sheet, layout)))
+
+    @property
+    def _outcomes(self) -> Floats:
+        return self.frame.reindex(columns=list(OUTCOMES)).to_numpy(dtype=float, na_value=np.nan).T
 
     @property
     def task(self) -> str:
         """`advice` where the person saw the AI's answer: a table of answers, or one whose `relied` is empty
         just where the two outcomes are the same."""
-        human, ai, relied = (self.frame[name].to_numpy() for name in OUTCOMES)
+        human, ai, relied = self._outcomes
         choices = ~np.isnan(human + ai + relied)
         lacks_agreements = (
             choices.any() and (~choices & (human == ai)).any() and not (choices & (human + ai == 2)).any()
@@ -70,11 +87,28 @@ class TrialTable:
 
     @property
     def options(self) -> int:
+        """How many answers a trial offered: as the user stated, or else as the table shows."""
+        # The frame carries a stated number, since it is often passed on alone.
+        return self.frame.attrs.get("options") or self._options_shown
+
+    def check_options(self, options: int) -> None:
+        """Refuse a number of options that the table contradicts."""
+        # Without the answers, their number is only a guess.
+        least = self._options_shown if self.answers else min(self._options_shown, 3)
+        if options < least:
+            listed = f" ({some(self.answers)})" if self.answers else ""
+            raise InputError(
+                f"The scenario has {options} options, and the data at least {least} answers{listed}. "
+                "If each item has its own answers, name the items with columns.item."
+            )
+
+    @property
+    def _options_shown(self) -> int:
         """Where the answers are not recorded, a choice between two wrong ones shows that there are over two.
         They are then taken to be as many as would make two wrong answers agree that often by chance."""
         if self.answers or self.task != "advice":
             return max(len(self.answers), 2)
-        human, ai, relied = (self.frame[name].to_numpy() for name in OUTCOMES)
+        human, ai, relied = self._outcomes
         agreed = np.isnan(relied[human + ai == 0])
         return 2 if agreed.all() else max(3, round(1 + len(agreed) / max(agreed.sum(), 1)))
 
@@ -105,6 +139,7 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
         sheet.notes.append("No blocks are given, so each person's trials are one block.")
     check_spellings(sheet, person, block, numbered)
     values, answers = _values(sheet, layout, person)
+    options = find_options(sheet, layout, answers) if answers else Options((), {})
     with_ai = ~(np.isnan(values["ai_correct"]) & np.isnan(values["relied"]))
     if totals := [
         code for code, name in enumerate(person.names) if name.casefold() in ("total", "totals", "sum")
@@ -129,20 +164,31 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
     if "adviser" in sheet:
         adviser = read_advisers(sheet, with_ai)
         columns["adviser"] = null_if_empty(pa.array(adviser.names).take(adviser.codes[order])).to_pandas()
-    advised = answers.codes.keys() >= {"true_answer", "ai_answer", "final_answer"}
-    derived = {name: answers.same(*pair)[order] for name, pair in DERIVED.items()} if advised else {}
+    derived = {}
+    if answers and answers.codes.keys() >= {"true_answer", "ai_answer", "final_answer"}:
+        derived = {name: answers.same(*pair)[order] for name, pair in DERIVED.items()}
     for name in sheet.names:
-        if name not in columns:
+        if answers and name in answers.codes:
+            codes = answers.codes[name][order]
+            names = pa.array(answers.names, pa.string())
+            columns[name] = names.take(pa.array(codes, mask=codes < 0)).to_pandas()
+        elif name not in columns:
             taken = name in derived or name == "followed"
-            text = null_if_empty(sheet.strings(name).take(order)).to_pandas()
-            columns[f"{name}_original" if taken else name] = text
+            cells = read_covariate(sheet, name).iloc[order].reset_index(drop=True)
+            columns[f"{name}_original" if taken else name] = cells
     if others := [name for name in sheet.names if name not in layout.names]:
-        sheet.notes.append(f"Carried along as text: {some(others, 12)}.")
+        sheet.notes.append(f"Carried along: {some(others, 12)}.")
 
     import pandas as pd
 
-    codes = {name: own[order] for name, own in answers.codes.items()}
-    return TrialTable(pd.DataFrame(columns | derived, copy=False), tuple(sheet.notes), answers.names, codes)
+    frame = pd.DataFrame(columns | derived, copy=False)
+    positions = {name: codes[order] for name, codes in options.codes.items()}
+    table = TrialTable(frame, tuple(sheet.notes), options.names, positions)
+    if layout.options:
+        frame.attrs["options"] = layout.options
+        if table.task == "advice":
+            table.check_options(layout.options)
+    return table
 
 
 def _check_columns(sheet: Sheet, layout: Layout) -> None:
@@ -177,7 +223,7 @@ def _trial_numbers(sheet: Sheet) -> Ints:
     return trial.astype(np.int64)
 
 
-def _values(sheet: Sheet, layout: Layout, person: Labels) -> tuple[dict[str, Floats], CodedAnswers]:
+def _values(sheet: Sheet, layout: Layout, person: Labels) -> tuple[dict[str, Floats], CodedAnswers | None]:
     """Every numeric column, and the answers, in the sheet's order."""
     scaled = [name for name in (*layout.recorded("share", "flag"), "carry_on") if name in sheet]
     values = {name: read_scaled(sheet, name, layout.scale.get(name), layout.is_flag(name)) for name in scaled}

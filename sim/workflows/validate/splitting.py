@@ -5,28 +5,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from ....agents.distributions import Array
 from ...errors import InputError, suggest
 from ...inference.design import make_design
 from ...inference.steps import Steps
 from ...io.tables.filters import apply_filters
+from ...io.tables.labels import check_groups
 from ...io.tables.layout import Layout
 from ...io.tables.names import normalise
-from ...io.tables.sheets import Sheet
+from ...io.tables.sheets import sheet_of
 
 USUAL_COLUMNS = ("condition", "adviser", "block")
 MOST_CONDITIONS, STRETCHES = 60, 6
+BLANK = "(blank)"
 
 
 def training_rows(frame: pd.DataFrame, train: Mapping[str, Any]) -> Array:
     """Marks the rows that `keep` would keep."""
-    table, lines = pa.table(frame), np.arange(len(frame))
-    columns = dict(zip(table.column_names, table.columns, strict=True))
-    sheet = Sheet("The data", columns, {}, lines, np.full(len(frame), "The data", dtype=object), [])
+    sheet = sheet_of(frame)
     try:
-        return np.isin(lines, apply_filters(sheet, Layout.from_settings({"keep": train})).lines)
+        return np.isin(sheet.lines, apply_filters(sheet, Layout.from_settings({"keep": train})).lines)
     except InputError as error:
         raise InputError(str(error).replace("keep.", "train.")) from None
 
@@ -34,21 +33,31 @@ def training_rows(frame: pd.DataFrame, train: Mapping[str, Any]) -> Array:
 def conditions(
     frame: Any, rows: Array, by: Sequence[str], train: Sequence[str]
 ) -> dict[tuple[str, str], Array]:
-    """By column and level, the condition's share of these rows."""
+    """By column and level, the condition's share of these rows. Rows with no level form a condition too."""
     named = [normalise(str(name)) for name in by]
     for name in named:
         if name not in frame:
             raise InputError(f"by: the data has no column {name}. {suggest(name, map(str, frame.columns))}")
     usual = [name for name in dict.fromkeys((*map(normalise, train), *USUAL_COLUMNS)) if name in frame]
-    found = {}
+    shares = {}
     for names in [named] if named else [[name] for name in usual]:
-        groups = frame[names].iloc[rows].groupby(names, sort=True).indices
-        if named and not 1 <= len(groups) <= MOST_CONDITIONS:
-            raise InputError(f"by gives {len(groups):,} conditions, and must give 1 to {MOST_CONDITIONS}.")
-        if named or 2 <= len(groups) <= MOST_CONDITIONS:
-            for level, own in groups.items():
-                found[", ".join(names), ", ".join(map(str, np.atleast_1d(level)))] = rows[own]
-    return found
+        codes, levels = zip(*(_levels(frame[name].iloc[rows]) for name in names), strict=True)
+        cells, cell = np.unique(np.column_stack(codes), axis=0, return_inverse=True)
+        if named and not 1 <= len(cells) <= MOST_CONDITIONS:
+            raise InputError(f"by gives {len(cells):,} conditions, and must give 1 to {MOST_CONDITIONS}.")
+        if named or 2 <= len(cells) <= MOST_CONDITIONS:
+            for name in names:
+                check_groups(frame, name)
+            for at, positions in enumerate(cells):
+                level = ", ".join(texts[code] for texts, code in zip(levels, positions, strict=True))
+                shares[", ".join(names), level] = rows[cell.ravel() == at]
+    return shares
+
+
+def _levels(column: pd.Series) -> tuple[Array, list[str]]:
+    """Each row's position among the column's levels, and their names. Empty cells come last."""
+    codes, levels = pd.factorize(column, sort=True)
+    return np.where(codes < 0, len(levels), codes), [*map(str, levels), BLANK]
 
 
 def stretches(person: Array, with_ai: Array, rows: Array) -> dict[tuple[int, int], Array]:

@@ -271,3 +271,14 @@ def test_ids_that_restart_in_each_condition(tmp_path, numbering):
         read(pattern, numbering=numbering)
     frame = read(pattern, numbering=numbering, columns={"person": ["condition", "person"]}).frame
     assert list(frame.person) == ["a/1", "a/2", "b/1", "b/2"]
+
+
+def test_a_row_for_each_event_is_refused_with_the_filter_that_mends_it():
+    data = table(trial=[1, 1, 2, 3, 3], human_correct=[0, 1, 1, 0, 0], rt=[5, 6, 7, 8, 9])
+    data["Zone Type"] = ["audio", "button", "button", "audio", "button"]
+    with pytest.raises(InputError, match=r"keep\.zone_type to one of button") as caught:
+        read(data)
+    assert "numbering" not in str(caught.value)
+    assert list(read(data, keep={"zone_type": "button"}).frame.human_correct) == [1, 1, 0]
+    with pytest.raises(InputError, match="numbering=file"):
+        read(table(trial=[1, 2, 1, 2], run=list("aabb")))

@@ -1,0 +1,103 @@
+"""Tells numeric estimates, such as prices or years, from classes that are coded as numbers.
+
+The rules and their thresholds are ours. Each looks for something that classes do not do.
+"""
+
+import re
+from itertools import combinations
+
+import numpy as np
+
+from .coding import FEW_ANSWERS, FEW_ROWS, CodedAnswers
+from .sheets import Floats, Sheet
+
+_WITH_UNIT = re.compile(r"([$€£¥]?) ?(-?\d+(?:[.,]\d+)?) ?(\D*)")
+_SURE = 3
+"""The standard errors by which a sign must exceed what classes give by chance."""
+_COMPROMISES = 0.1
+"""The least share of disagreements that end between the two answers."""
+_SELDOM = 1 / 3
+"""Among classes, some two columns agree more often than this."""
+_NEAR = 0.36
+"""The mean percentile of a miss among chance ones. Classes give 0.5, and misses by one on 1 to 4 give 0.3."""
+_SPIKE = 3
+"""Classes that resemble their neighbours are still hit this many times as often as they are missed by one."""
+
+
+def refuse_estimates(sheet: Sheet, answers: CodedAnswers, one_set: bool) -> None:
+    """`one_set` says that all trials share their answers. Otherwise, close numbers may mean only one item."""
+    numbers = np.append(_magnitudes(answers), np.nan)  # An empty cell's code is −1.
+    levels = np.unique(numbers[~np.isnan(numbers)])
+    if len(levels) < 3 or np.isnan(numbers[answers.cells[answers.cells >= 0]]).mean() > 0.5:
+        return
+    rank = np.where(np.isnan(numbers), np.nan, np.searchsorted(levels, numbers))
+    ranks = {name: rank[codes] for name, codes in answers.codes.items()}
+    many = len(levels) > FEW_ANSWERS
+    if _compromises(ranks, len(levels)):
+        sign = "final answers often lie between the first answer and the AI's"
+    elif many and _seldom_agree(answers):
+        sign = f"they take {len(levels):,} values, and seldom match exactly"
+    elif many and one_set and (levels % 1 != 0).any():
+        sign = f"they take {len(levels):,} values, and not all are whole"
+    elif one_set and _near_misses(ranks, len(levels)):
+        sign = "wrong answers lie close to the true one"
+    else:
+        return
+    message = (
+        f"the answers look like numeric estimates, since {sign}. trustsim models a choice among classes, "
+        "and would count a near miss as wrong and a move toward the AI as no reliance. If the numbers "
+        "do name classes, say how many there are with scenario.options."
+    )
+    raise sheet.error(None, None, message)
+
+
+def _magnitudes(answers: CodedAnswers) -> Floats:
+    """Each answer's number, also where all are written with one unit, as in $120 or 5 kg."""
+    matches = [_WITH_UNIT.fullmatch(name) for name in answers.names]
+    if len({(match[1], match[3]) for match in matches if match and (match[1] or match[3])}) != 1:
+        return answers.numbers
+    magnitudes = [float(match[2].replace(",", ".")) if match else np.nan for match in matches]
+    return np.where(np.isnan(answers.numbers), magnitudes, answers.numbers)
+
+
+def _compromises(ranks: dict[str, Floats], levels: int) -> bool:
+    """Whether people who give a third answer choose one between their first and the AI's."""
+    if not ranks.keys() >= {"initial_answer", "ai_answer", "final_answer"}:
+        return False
+    first, advice, final = ranks["initial_answer"], ranks["ai_answer"], ranks["final_answer"]
+    room = np.abs(first - advice) - 1
+    could = (room > 0) & ~np.isnan(final)
+    third = could & (final != first) & (final != advice)
+    between, chance = ((final - first) * (final - advice) < 0).sum(), room[third] / (levels - 2)
+    error = np.sqrt((chance * (1 - chance)).sum())
+    return bool(between >= max(_COMPROMISES * could.sum(), 5) and between > chance.sum() + _SURE * error)
+
+
+def _seldom_agree(answers: CodedAnswers) -> bool:
+    matches = [answers.same(*pair) for pair in combinations(answers.codes, 2)]
+    shares = [np.nanmean(same) for same in matches if (same >= 0).sum() >= FEW_ROWS]
+    # Two columns alone may be a poor adviser and the truth.
+    return bool(shares) and max(shares) < (_SELDOM if len(shares) > 1 else _SELDOM / 3)
+
+
+def _near_misses(ranks: dict[str, Floats], levels: int) -> bool:
+    """Whether wrong answers are nearer the truth than other trials' wrong answers are."""
+    truth, *others = ranks.values()
+    # A final answer mostly repeats one of the others, so it is not further evidence.
+    given = np.concatenate(others[:2])
+    truth = np.tile(truth, len(others[:2]))
+    known = ~np.isnan(given + truth)
+    truth, given = truth[known].astype(int), given[known].astype(int)
+    miss = np.abs(given - truth)
+    hits = (miss == 0).sum()
+    mostly_wrong = hits < len(miss) / 2 - np.sqrt(len(miss))  # By two standard errors.
+    if (miss > 0).sum() < FEW_ROWS or not (mostly_wrong or hits <= _SPIKE * (miss == 1).sum()):
+        return False
+    truth, given, miss = truth[miss > 0], given[miss > 0], miss[miss > 0]
+    below = np.append(0, np.cumsum(np.bincount(given, minlength=levels)))
+
+    def within(distance: np.ndarray | int) -> Floats:
+        return below[np.minimum(truth + distance + 1, levels)] - below[np.maximum(truth - distance, 0)]
+
+    percentile = ((within(miss) + within(miss - 1)) / 2 - within(0)) / (len(miss) - within(0))
+    return percentile.mean() < min(_NEAR, 0.5 - _SURE / np.sqrt(12 * len(miss)))

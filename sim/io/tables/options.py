@@ -1,0 +1,66 @@
+"""How many options a trial had, from a table's answers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .answer_sets import are_apart, by_company, by_item, refuse_scattered
+from .coding import FEW_ANSWERS, CodedAnswers, check_codings, listed
+from .estimates import refuse_estimates
+from .layout import Layout
+from .sheets import Floats, Mask, Sheet
+from .strays import find_passes, refuse_large_sets, refuse_strays
+
+
+class Options(NamedTuple):
+    names: tuple[str, ...]
+    """A name for each option. Where items have their own answers, they are numbered from 1."""
+    codes: dict[str, Floats]
+    """For each column of answers, a position in `names`, a later one for a pass, or NaN where it is empty."""
+
+
+def find_options(sheet: Sheet, layout: Layout, answers: CodedAnswers) -> Options:
+    """Refuses answers that are no choice among classes, or leave the number of classes in doubt."""
+    stated, count = layout.options, len(answers.names)
+    check_codings(sheet, layout, answers, same_size_only=True)
+    if count <= (stated or 2):
+        check_codings(sheet, layout, answers)
+        return _one_set(sheet, answers, np.zeros(count, bool))
+
+    passes = find_passes(answers)
+    cells = np.where(np.append(passes, True)[answers.cells], -1, answers.cells)
+    groupings = [sets for sets in (by_item(sheet, cells), by_company(cells)) if sets]
+    fitting = [sets for sets in groupings if stated and sets.sizes.max() <= stated]
+    sets = next(iter(fitting or [sets for sets in groupings if are_apart(sheet, answers, sets)]), None)
+    if not fitting:
+        refuse_estimates(sheet, answers, one_set=sets is None)
+    check_codings(sheet, layout, answers)
+    if sets is None or len(sets.sizes) < FEW_ANSWERS:
+        refuse_strays(sheet, answers, passes)
+    if sets is None:
+        if groupings and not stated:
+            refuse_scattered(sheet, answers, groupings[-1])
+        return _one_set(sheet, answers, passes)
+
+    size = int(sets.sizes.max())
+    if not fitting:
+        refuse_large_sets(sheet, answers, sets)
+    sheet.notes.append(
+        f"The {count:,} answers fall into {len(sets.sizes):,} sets, such as one for each item, and the "
+        f"largest has {size:,}. If a trial had more options than that, set scenario.options."
+    )
+    positions = np.where(answers.cells < 0, np.nan, np.where(cells < 0, size, sets.positions))
+    return Options(tuple(map(str, range(1, size + 1))), dict(zip(answers.codes, positions.T, strict=True)))
+
+
+def _one_set(sheet: Sheet, answers: CodedAnswers, passes: Mask) -> Options:
+    advice = "If one stands for a missing answer, set scale.COLUMN='{ANSWER:null}'."
+    if passes.any():
+        names = listed(answers, passes)
+        sheet.notes.append(f"These answers count as wrong, but not as options: {names}. {advice}")
+    if (lures := ~answers.held_by("true_answer") & ~passes).any() and "true_answer" in answers.codes:
+        sheet.notes.append(f"These answers are never right: {listed(answers, lures)}. {advice}")
+    order = np.argsort(passes, kind="stable")
+    position = np.append(np.argsort(order), np.nan)
+    names = tuple(answers.names[code] for code in order if not passes[code])
+    return Options(names, {name: position[codes] for name, codes in answers.codes.items()})
