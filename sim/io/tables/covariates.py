@@ -59,6 +59,17 @@ def read_covariate(sheet: Sheet, name: str) -> pd.Series:
     return cells.take(codes).to_pandas()
 
 
+def ambiguity(sheet: Sheet, name: str) -> str | None:
+    """Why a column of numbers cannot be used as such, if it holds a 1.250 that may be a thousand."""
+    if name in LABELS or sheet.headers[name] in sheet.levels or sheet.columns[name].type != pa.string():
+        return None
+    try:
+        sheet.refuse_thousands([name])
+    except InputError as error:
+        return str(error)
+    return None
+
+
 def _tidy(cells: pa.Array) -> pa.Array:
     cells = pc.replace_substring_regex(cells, r"[\x{feff}\x{200b}]", "")
     cells = pc.utf8_trim_whitespace(pc.replace_substring_regex(cells, r"[\s\p{Zs}]+", " "))
@@ -70,12 +81,9 @@ def _as_numbers(sheet: Sheet, name: str, cells: pa.Array, row_of: np.ndarray) ->
     words = pa.chunked_array([cells.drop_null()])
     if _are_flags(words):
         return pc.if_else(cells.is_null(), None, _spelt(sheet.flags_or_nan(name)[row_of]))
-    if not _are_numbers(words):
+    if not _are_numbers(words) or ambiguity(sheet, name):
         return cells
-    try:
-        numbers = sheet.numbers_or_nan(name)[row_of]
-    except InputError:  # 1,250 may be a decimal or a thousand.
-        return cells
+    numbers = sheet.numbers_or_nan(name)[row_of]
     plain, percent = (
         mask(pa.chunked_array([pc.match_substring_regex(cells.fill_null(""), pattern)]))
         for pattern in (f"^{NUMBER}$", "%$")

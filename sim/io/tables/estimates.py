@@ -77,7 +77,7 @@ def _seldom_agree(answers: CodedAnswers) -> bool:
     matches = [answers.same(*pair) for pair in combinations(answers.codes, 2)]
     shares = [np.nanmean(same) for same in matches if (same >= 0).sum() >= FEW_ROWS]
     # Two columns alone may be a poor adviser and the truth.
-    return bool(shares) and max(shares) < (_SELDOM if len(shares) > 1 else _SELDOM / 3)
+    return float(max(shares, default=1)) < (_SELDOM if len(shares) > 1 else _SELDOM / 3)
 
 
 def _near_misses(ranks: dict[str, Floats], levels: int) -> bool:

@@ -15,7 +15,7 @@ from ....scenarios.table import TrialArrays
 from ...errors import InputError
 from .coding import CodedAnswers, code_answers
 from .columns import WITH_AI, missing, read_columns
-from .covariates import read_covariate
+from .covariates import ambiguity, read_covariate
 from .deriving import SOURCES, derive_difficulty, derive_outcomes
 from .filters import apply_filters
 from .labels import NOT_A_TRIAL, Labels, check_spellings, read_advisers, read_labels
@@ -48,6 +48,7 @@ class TrialTable:
     before this trial) and the columns in `ALWAYS` (floats, NaN where not observed). Payoffs, ratings
     (on 0-1) and `carry_on` are there only if the data has them. A table of answers gains the
     columns in `DERIVED`. Any other column is clean text, or a Categorical if it came as one.
+    `frame.attrs["ambiguous"]` says, by column, why text such as 1.250 must not be taken for a number.
     """
 
     frame: pd.DataFrame
@@ -182,6 +183,8 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
     import pandas as pd
 
     frame = pd.DataFrame(columns | derived, copy=False)
+    if ambiguous := {name: reason for name in others if (reason := ambiguity(sheet, name))}:
+        frame.attrs["ambiguous"] = ambiguous
     positions = {name: codes[order] for name, codes in options.codes.items()}
     table = TrialTable(frame, tuple(sheet.notes), options.names, positions)
     if layout.options:

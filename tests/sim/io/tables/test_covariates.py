@@ -109,3 +109,9 @@ def test_people_with_no_group_are_never_dropped():
         }
     with pytest.raises(InputError, match=r"2 of 4 people.*drop\.condition=null"):
         groups_of(frame, "condition")
+
+
+def test_a_number_that_may_be_a_thousand_is_marked_for_whatever_uses_it():
+    frame = read_trials(table(["950", "1.200"]).assign(score=["1,125", "0,5"])).frame
+    assert list(frame.attrs["ambiguous"]) == ["x"]
+    assert "row 2" in frame.attrs["ambiguous"]["x"]
