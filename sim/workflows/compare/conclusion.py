@@ -11,6 +11,7 @@ from ...experiments.empirical_people import not_run
 from ...experiments.floors import typical_floor
 from ...experiments.shortfall import repair_findings
 from ...io.folders.output import Output
+from ...notes import Routine
 from ...reports import lazy_report
 from ...reports.formats import format_interval, listed
 from .findings import Findings
@@ -101,11 +102,9 @@ def conclude(study: Comparison, plan: Plan, output: Output) -> None:
     output.save("verdict", pd.DataFrame(columns))
     result.headline = headline(found, result["summary"])
     result.notes += cautions(found, result["blocks"])
-    # A default check that does not suit the conditions is no news, and is left to the page.
-    unchecked = _unchecked(found)
-    if study.asked_for_checks:
-        result.notes += unchecked
+    # That a default check does not suit the conditions is no news.
+    result.notes += _unchecked(found) if study.asked_for_checks else map(Routine, _unchecked(found))
     repair = repair_findings(found.recoveries, len(found.names))
-    fill = lazy_report(__package__, found, plan, result, paragraphs, repair, unchecked)
+    fill = lazy_report(__package__, found, plan, result, paragraphs, repair)
     output.report("Conditions compared on the same simulated people", fill)
     result.notes += [*repair, paragraphs[found.metrics.index(found.main_metric)], paragraphs[-1]]

@@ -130,7 +130,6 @@ def fill_report(
     result: Result,
     verdict: Sequence[str],
     repair: Sequence[str],
-    unchecked: Sequence[str],
 ) -> None:
     assert result.headline is not None
     page.explain(batch.setup for batch in plan.batches)
@@ -192,9 +191,6 @@ def fill_report(
             f"Each condition minus {found.baseline}. Times are compared only if both came back.",
         )
     _add_robustness(page, found)
-    for reason in unchecked:
-        if reason not in page.notes:
-            page.text(reason)
     page.heading("The other outcomes")
     for paragraph in verdict[:-1]:
         if paragraph != main:
