@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ....agents.distributions import Array, Distribution
 from ....agents.model import PerPerson
@@ -59,11 +58,12 @@ def _typical(value: Any) -> tuple[float, bool]:
 def _implied(now: Condition, key: str, parameter: Parameter) -> float:
     """Where a setting that follows from others stands: as the AI derives it, or as the run measured it."""
     (kind, name), block = key.split("."), now.setup.scenario.scored[0]
-    value = now.summary.get(f"{kind}_{name}", np.nan)
+    value: float = now.summary.to_dict().get(f"{kind}_{name}", np.nan)
     if kind == "ai":
         typical = {other: np.array([_typical(each)[0]]) for other, each in block.ai.values.items()}
-        value = np.ravel(block.ai.model.prepare(typical, block.options).get(name, value))[0]
-    return float(stops(parameter)[0] if pd.isna(value) else value)
+        derived = block.ai.model.prepare(typical, block.options)
+        value = float(np.ravel(derived[name])[0]) if name in derived else value
+    return float(stops(parameter)[0] if np.isnan(value) else value)
 
 
 def slider(now: Condition, key: str) -> dict[str, Any]:
