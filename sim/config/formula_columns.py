@@ -9,10 +9,11 @@ import pandas as pd
 
 from ...agents.distributions import Array
 from ..errors import InputError, suggest
+from ..io.tables.labels import lookalikes
 from ..io.tables.layout import LABELS
 from ..io.tables.names import normalise
 from .expressions import Expression
-from .levels import as_factor, lookalikes
+from .levels import as_factor
 
 _NEARLY_A_NUMBER = re.compile(r"[-+−]?[$€£]?\s*\d[\d.,'’\s]*[%$€£]?")
 _CODE = re.compile(r"-[19]|-?(9{2,}(\.9+)?|9+[78]|7{2,}|8{2,})")
@@ -43,6 +44,8 @@ class _Column(NamedTuple):
     values: Any
     people: Any
     drop: str
+    ambiguity: str | None
+    """The reader's reason why text such as 1.250 is not plainly a number."""
 
     def refuse(self, rows: Any, problem: str, advice: str) -> InputError:
         person = "" if self.people is None else f" for person {self.people.iloc[int(np.argmax(rows))]}"
@@ -54,7 +57,7 @@ class _Column(NamedTuple):
     def factor(self, values: Any) -> Any:
         factor = as_factor(values)
         if self.name not in ("person", "item"):
-            for pair in lookalikes(list(factor.categories)).items():
+            for pair in lookalikes(list(factor.categories), zeros_matter=True).items():
                 rare, common = factor.categories[sorted(pair, key=np.bincount(factor.codes).item)]
                 advice = f"That looks like {common!r}. Spell one level one way, or tell two clearly apart."
                 raise self.refuse(factor == rare, repr(rare), advice)
@@ -66,8 +69,10 @@ class _Column(NamedTuple):
             raise self.refuse(empty, "empty", f"Fill it in, or {self.dropping('null')}.")
         if isinstance(values.dtype, pd.CategoricalDtype):
             return self.factor(values)
-        if self.name in LABELS:
+        if self.name in LABELS or (self.ambiguity and is_factor):
             return self.factor(values.astype(str))
+        if self.ambiguity:
+            raise InputError(f"{self.key}: {self.ambiguity}")
         numbers = np.asarray(pd.to_numeric(values, errors="coerce"), dtype=float)
         if (is_text := ~np.isfinite(numbers)).any():
             factor = self.factor(values.astype(str))
@@ -99,7 +104,10 @@ def read_column(
         raise InputError(f"{key}: the data has no column {name}. {suggest(name, map(str, trials))}")
     if len(headers) > 1:
         raise InputError(f"{key}: the columns {headers[0]} and {headers[1]} look alike. Rename one.")
-    return _Column(key, name, trials[headers[0]], trials.get("person"), drop).cleaned(is_factor, as_is)
+    ambiguity = trials.attrs.get("ambiguous", {}).get(name)
+    return _Column(key, name, trials[headers[0]], trials.get("person"), drop, ambiguity).cleaned(
+        is_factor, as_is
+    )
 
 
 def read_columns(key: str, expressions: Sequence[Expression], trials: pd.DataFrame) -> dict[str, Any]:

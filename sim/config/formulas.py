@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from itertools import product
 from math import prod
 from typing import Any, NamedTuple
@@ -13,8 +12,8 @@ import pandas as pd
 from ...agents.distributions import Array
 from ..errors import InputError
 from .expressions import read_expression
-from .formula_columns import read_column, read_columns
-from .terms import MOST_TERMS, Part, end_of_factor, learn_parts, part_name, spelt, split_term
+from .formula_columns import read_columns
+from .terms import MOST_TERMS, Part, end_of_factor, learn_parts, spelt
 
 _ADVICE = "takes only the terms, as in 'condition * block + age', with the intercept"
 
@@ -106,24 +105,3 @@ def term_columns(key: str, formula: str, trials: pd.DataFrame) -> list[TermColum
         )
         for parts in terms
     ]
-
-
-class NamedPart(NamedTuple):
-    """A part as far as its name tells, for putting a term into words."""
-
-    name: str
-    factor: str
-
-    def variables(self, key: str) -> set[str]:
-        with suppress(InputError):  # An odd header loses its backticks in a name.
-            return read_expression(key, spelt(key, self.factor)[1]).variables
-        return set()
-
-
-def parts_of(term: str) -> list[NamedPart]:
-    return [NamedPart(part_name(factor, label), factor) for factor, label in split_term(term)]
-
-
-def as_levels(key: str, name: str, trials: pd.DataFrame) -> Array:
-    """A column as the names that terms give its values."""
-    return np.asarray(read_column(key, name, trials, is_factor=True, as_is=True), dtype=str)

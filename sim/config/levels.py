@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..io.tables.labels import Labels, _lookalikes
+from ..io.tables.labels import lookalikes
 
 TRUTH = {"false": 0.0, "true": 1.0}
 
@@ -32,16 +32,12 @@ def as_columns(covariates: Mapping[str, Any]) -> dict[str, Any]:
     return {name: as_factor(array) if array.dtype.kind == "U" else array for name, array in arrays.items()}
 
 
-def lookalikes(names: list[str]) -> dict[int, int]:
-    return _lookalikes(Labels(np.arange(len(names)), names), zeros_matter=True)
-
-
 def find_level(key: str, level: Any, levels: Sequence[str]) -> str | None:
     """The one of `levels` that is meant, if any. One that differs only in its spelling is refused."""
     if str(level) in levels:
         return str(level)
     if len(same := [other for other in levels if meaning(other) == meaning(level)]) == 1:
         return same[0]
-    if (alike := lookalikes([*levels, str(level)]).get(len(levels))) is not None:
+    if (alike := lookalikes([*levels, str(level)], zeros_matter=True).get(len(levels))) is not None:
         raise InputError(f"{key}: {str(level)!r} looks like the level {levels[alike]!r}. Spell it one way.")
     return None

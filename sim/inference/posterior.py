@@ -16,7 +16,6 @@ from ...scenarios import empirical
 from ...scenarios.empirical import Experience
 from ...scenarios.schedule import Scenario
 from ...scenarios.table import scale_of
-from ..config.formula_columns import read_column
 from ..config.formulas import variables_of
 from ..config.options import choice
 from ..errors import InputError, suggest
@@ -253,10 +252,7 @@ def structures(
         # To be correlated is to vary, whatever the model declares.
         own["vary"] += [name for name in own["correlated"] if name not in own["shared"]]
         _varying(model, names, own["shared"], own["vary"], own["correlated"])
-        formulas = _by(by := options.get("by"), names, own["effects"])
-        if by:
-            read_column("by", normalise(by), steps.frame, is_factor=True, as_is=False)
-        make_design(steps.frame, steps.first_trial, names, formulas)
+        make_design(steps.frame, steps.first_trial, names, _by(options.get("by"), names, own["effects"]))
     return found
 
 

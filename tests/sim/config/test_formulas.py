@@ -9,7 +9,7 @@ from formulaic import model_matrix
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trustsim.sim import InputError
+from trustsim.sim import InputError, fit
 from trustsim.sim.config.covariates import Profiles
 from trustsim.sim.config.fitted_terms import stored_terms
 from trustsim.sim.config.formula_columns import missing_value_code
@@ -155,6 +155,17 @@ def changed(column, value):
 def test_what_would_be_misread_is_refused(formula, trials, message):
     with pytest.raises(InputError, match=message):
         columns_of(formula, trials)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [(["950", "1.200"], "ambiguous"), (["950", "1,200"], "ambiguous"), (["2", "NA"], "drop.dose=null")],
+)
+def test_a_files_doubtful_numbers_reach_no_fit(cells, message, tmp_path):
+    trials = table().assign(dose=np.repeat(cells, 36), ai_correct=1, relied=[0, 1] * 36)
+    trials.to_csv(tmp_path / "trials.csv", index=False)
+    with pytest.raises(InputError, match=message):
+        fit("effects.beta0=dose", data=tmp_path / "trials.csv", human="rw")
 
 
 def test_odd_values_are_read_once_the_formula_says_that_they_are_meant():
