@@ -25,7 +25,7 @@ from .humans import block_changes
 from .options import choice, flag, whole_number
 from .partners import Partners
 from .plugin_checks import check_task
-from .recorded import filled_from, kept_settings, read_study, recorded_scenario
+from .recorded import RECORDED, filled_from, kept_settings, read_study, recorded_scenario
 from .request import Request
 from .schedule_checks import MOST_TRIALS, check_schedule
 from .values import number, parameter_value
@@ -103,6 +103,8 @@ class ScenarioBuilder:
 
     def _recorded(self, study: "TrialTable") -> Scenario:
         typed = {".".join(key.split(".")[:2]) for key in self.request.typed}
+        if self.node.get("trials") == RECORDED:
+            typed.discard("scenario.options")  # The table has taken it in.
         if idle := typed & {"ai.accuracy", "ai.noise", *(f"scenario.{key}" for key in _OF_THE_TABLE)}:
             raise InputError(f"{min(idle)} would have no effect: the table in scenario.data settles it.")
         if not self.ai.inherits(SelfAssessing):

@@ -308,7 +308,8 @@ def fit_people(
     that may move them all; without pooling, a person is fitted apart in each of its groups.
     `shared` and `vary` overrule the model on which parameters differ between people, and the `correlated`
     ones may go together. `experience` is what other studies say of each parameter; `judge` has its own.
-    `scenario` supplies missing payoffs and the mix behind a missing difficulty; by default Ding's.
+    `scenario` supplies missing payoffs and the mix behind a missing difficulty; by default Ding's, or
+    the advice task for a table of that task.
     `ess` is the effective number of draws to aim at for a person who is fitted alone.
     `advance` hears of progress, in people.
     """

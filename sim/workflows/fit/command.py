@@ -6,7 +6,7 @@ from ...config import options as common
 from ...config.options import Option
 from ...config.request import Request
 from ...errors import InputError
-from ...experiments.naming import candidates, scenario_of
+from ...experiments.naming import candidates, layout_of, scenario_of
 from ...experiments.options import (
     BlockOrder,
     Columns,
@@ -28,7 +28,6 @@ from ...experiments.options import (
 )
 from ...inference.options import FITTING
 from ...io.folders.result import Result, Table
-from ...io.tables.layout import SETTINGS, Layout
 from .. import command
 
 EXAMPLES = (
@@ -104,7 +103,7 @@ def fit(
 def execute(request: Request) -> Result:
     if request.options["data"] is None:
         raise InputError("fit needs a trial table, as in data=trials.csv.")
-    layout = Layout.from_settings({key: request.options[key] for key in SETTINGS}, scenario_of(request).task)
+    layout = layout_of(request)
 
     from ...io.tables.trials import read_trials
     from .conclusion import fit_and_conclude

@@ -24,6 +24,7 @@ from ...inference.options import Assumptions, assumptions, free_priors
 from ...inference.pooling import CAREFUL
 from ...inference.posterior import Fit, fit_people, on_prior_scale
 from ...inference.sites import Sites, matvec
+from ...io.tables.layout import Layout
 from ...io.tables.trials import read_trials
 from ...stats import Z_95
 from .contrasts import BLOCK, Contrast, ContrastPlan
@@ -91,7 +92,10 @@ def pool_trials(contrast: Contrast) -> Any:
     trials: Any = pd.concat(parts, ignore_index=True)
     if "handed_over" in trials:
         trials = trials[trials["handed_over"] != 0]
-    return read_trials(trials.drop(columns=list(contrast.arms[0].labels))).frame
+    layout = Layout(
+        options=max(block.options for arm in contrast.arms for block in arm.setup.scenario.blocks)
+    )
+    return read_trials(trials.drop(columns=list(contrast.arms[0].labels)), layout).frame
 
 
 def _scores(messages: Sites, matrices: Array, coefficients: Array) -> Array:

@@ -72,7 +72,8 @@ def execute(request: Request) -> Result:
     options = request.options
     simulated = options["data"] is None
     _refuse_idle(request, simulated)
-    layout = Layout.from_settings({key: options[key] for key in _LAYOUT})
+    stated = None if simulated else request.typed.get("scenario.options")
+    layout = Layout.from_settings({key: options[key] for key in _LAYOUT}, options=stated)
     plan = make_plan(request, records_confidence=True) if simulated else None
     trials = sum(len(b) * b.setup.people * b.setup.scenario.trials for b in plan.batches) if plan else 0
     if trials > MOST_TRIALS:
@@ -103,6 +104,6 @@ def execute(request: Request) -> Result:
 def _refuse_idle(request: Request, simulated: bool) -> None:
     idle = _LAYOUT if simulated else (*SECTIONS, "people", "experiment")
     for key in request.typed:
-        if key.partition(".")[0] in idle and key not in request.defaulted:
+        if key.partition(".")[0] in idle and key not in (*request.defaulted, "scenario.options"):
             reason = "there is no data= to read" if simulated else "with data=, nothing is simulated"
             raise InputError(f"{key} would have no effect: {reason}. Remove it, or change that.")

@@ -9,10 +9,9 @@ from ...config.overrides import Each, Interval
 from ...config.request import Request
 from ...errors import InputError
 from ...experiments import options as fitting
-from ...experiments.naming import candidates, names_no_human, scenario_of
+from ...experiments.naming import candidates, layout_of, names_no_human, scenario_of
 from ...inference.options import DRAWS
 from ...io.folders.result import Result, Table
-from ...io.tables.layout import SETTINGS, Layout
 from .. import command
 
 EXAMPLES = (
@@ -91,7 +90,7 @@ def execute(request: Request) -> Result:
         raise InputError(f"{swept[0]} takes one value in validate.")
     if options["train"] and options["difficulty"] == "items":
         raise InputError("train cannot be used with difficulty=items, which reads the answers in every row.")
-    layout = Layout.from_settings({key: options[key] for key in SETTINGS}, scenario_of(request).task)
+    layout = layout_of(request)
 
     from ...io.tables.trials import read_trials
     from .conclusion import validate_and_conclude
