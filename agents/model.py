@@ -1,6 +1,6 @@
 """A model: files of parameters, state and hooks, layered so that each adds to the one before."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -57,6 +57,10 @@ class Source:
     def prepare(self, values: Mapping[str, Array], options: int) -> dict[str, Array]:
         prepare = getattr(self.module, "prepare", None)
         return prepare(values, options) if prepare else {}
+
+
+EVIDENCE = Source("ais._evidence")
+"""The layer that gives an adviser its confidence, unless the adviser has an `assess` of its own."""
 
 
 @cache
@@ -126,11 +130,23 @@ class Model:
         optional = [name for name in OPTIONAL_HOOKS.get(self.kind, ()) if self.declared(name)]
         return {name: self.declared(name) for name in (*HOOKS[self.kind], *optional)}
 
-    def prepare(self, values: Mapping[str, Array], options: int) -> dict[str, Array]:
-        """Each layer's `prepare`, last first: NumPy work that is done once, outside the trial loop."""
+    def prepare(
+        self, values: Mapping[str, Array], options: int, levels: Sequence[Array] | None = None
+    ) -> dict[str, Array]:
+        """Each layer's `prepare`, last first: NumPy work that is done once, outside the trial loop.
+
+        An adviser's confidence is then calibrated to the difficulties in `levels`, or to the standard mix.
+        """
         prepared = dict(values)
         for source in reversed(self.layers):
             prepared.update(source.prepare(prepared, options))
+        if EVIDENCE in self.sources:
+            options = self.declared("OPTIONS", options)
+            if levels is None:
+                accuracy = prepared["accuracy"]
+            else:
+                accuracy = self.declared("accuracy_on_levels")(prepared, levels, options)
+            prepared |= EVIDENCE.module.calibrated_to(accuracy, values.get("auroc"), options)
         return prepared
 
     def reads(self, field: str, hooks: Iterable[str] | None = None) -> bool:

@@ -81,8 +81,8 @@ class Parameter(Declaration):
     replaces: str | None = None
     """A parameter that this one, when given, stands in for."""
     needs: str | None = None
-    """What a run must have for the parameter to matter: `signal`, the AI's `confidence`, or for a fit,
-    items of known `difficulty`."""
+    """What a run must have for the parameter to matter: `signal`, the AI's `confidence`, `advice`, or
+    for a fit, items of known `difficulty`."""
 
     @property
     def limits(self) -> tuple[float, float]:

@@ -8,6 +8,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
+import numpy as np
+
+from ..agents.distributions import Array
+
 Formula = Callable[[Any], Any]
 
 
@@ -38,6 +42,14 @@ class Metric:
         """Its parts, by what follows the metric's name in theirs."""
         raise NotImplementedError
 
+    def value(self, *parts: Any) -> Any:
+        """From the means of its parts, in the order of `formulas`."""
+        return parts[0]
+
+    def gradient(self, *parts: Any) -> Array:
+        """Of `value`, with a row for each part. Standard errors follow from it by the delta method."""
+        return np.ones_like(parts)
+
 
 @dataclass(frozen=True)
 class Mean(Metric):
@@ -64,6 +76,31 @@ class Ratio(Metric):
     def formulas(self) -> dict[str, Formula]:
         return {"_top": self.top, "_base": self.base}
 
+    def value(self, *parts: Any) -> Any:
+        return np.divide(*parts)
+
+    def gradient(self, *parts: Any) -> Array:
+        return _ratio_gradient(*parts)
+
+
+@dataclass(frozen=True)
+class Contrast(Metric):
+    """One pooled rate less another. Each is a pair of formulas, as a `Ratio`'s top and base."""
+
+    first: tuple[Formula, Formula]
+    second: tuple[Formula, Formula]
+
+    @property
+    def formulas(self) -> dict[str, Formula]:
+        ends = ("_first_top", "_first_base", "_second_top", "_second_base")
+        return dict(zip(ends, (*self.first, *self.second), strict=True))
+
+    def value(self, *parts: Any) -> Any:
+        return parts[0] / parts[1] - parts[2] / parts[3]
+
+    def gradient(self, *parts: Any) -> Array:
+        return np.concatenate([_ratio_gradient(*parts[:2]), -_ratio_gradient(*parts[2:])])
+
 
 @dataclass(frozen=True)
 class Least(Metric):
@@ -75,3 +112,15 @@ class Least(Metric):
     @property
     def formulas(self) -> dict[str, Formula]:
         return {"_first": self.first, "_second": self.second}
+
+    def value(self, *parts: Any) -> Any:
+        return np.minimum(*parts)
+
+    def gradient(self, *parts: Any) -> Array:
+        first, second = parts
+        return np.stack([first < second, first >= second]).astype(float)
+
+
+def _ratio_gradient(top: Any, base: Any) -> Array:
+    inverse = 1 / np.where(base, base, np.inf)
+    return np.stack([inverse, -top * inverse**2])

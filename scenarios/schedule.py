@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..agents.ais._ability import STANDARD_MIX
 from ..agents.distributions import Array
 from ..agents.model import Agent, PerCell, Shift, Value
 from ..agents.signals import SILENT
@@ -23,6 +24,12 @@ OPTIONAL = {"optional": True}
 def numbers(value: float | PerCell) -> Any:
     """A swept value's array, or the number itself."""
     return value.values if isinstance(value, PerCell) else value
+
+
+def few_levels(levels: Array, most: int = 64) -> Array:
+    """Equally likely values that stand for these, in ascending order."""
+    shares = (np.arange(most) + 0.5) / most
+    return np.sort(levels).astype(float) if len(levels) <= most else np.quantile(levels, shares)
 
 
 class Spacing(NamedTuple):
@@ -84,6 +91,23 @@ class Block:
         return self.options == BALLS and self.ai.model.defines("runner_up")
 
     @property
+    def shares_errors(self) -> Any:
+        """For each cell, whether any of its AIs has errors that are correlated with the person's."""
+        correlations = (ai.values["error_correlation"] for ai in self.advisers or (self.ai,))
+        shared = [numbers(each) != 0 if isinstance(each, float | PerCell) else True for each in correlations]
+        return reduce(np.logical_or, shared)
+
+    @property
+    def levels_met(self) -> list[Array] | None:
+        """A few equally likely difficulties, each as (cell, 1), or None for the standard mix."""
+        if not isinstance(self.difficulty, Mix):
+            return [np.reshape(numbers(self.difficulty), (-1, 1))]
+        levels = self.difficulty.levels
+        if len(levels) == len(STANDARD_MIX) and np.allclose(levels, STANDARD_MIX):
+            return None
+        return list(few_levels(levels).reshape(-1, 1, 1))
+
+    @property
     def levels(self) -> Array:
         """The equally likely difficulties; where difficulty is swept, the first cell's."""
         if isinstance(self.difficulty, Mix):
@@ -128,6 +152,10 @@ class Scenario:
         if self.recorded and "signal" in self.recorded.supplied:
             return bool((self.recorded.supplied["signal"] != SILENT).any())
         return any(not b.solo and b.policy.model.declared("SIGNALS", True) for b in self.blocks)
+
+    def levels_met(self, block: Block) -> list[Array] | None:
+        """The difficulties to calibrate an AI to. A recorded AI's accuracy is already that on its items."""
+        return None if self.recorded else block.levels_met
 
     @property
     def mean_stakes(self) -> Any:

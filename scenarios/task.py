@@ -101,6 +101,11 @@ class Task:
         return next(filter(None, (getattr(layer.module, "COUNTERPART", None) for layer in self.layers)), None)
 
     @property
+    def advises(self) -> bool:
+        """Whether the person sees the AI's answer, which must then be the one that it finds likeliest."""
+        return any(getattr(layer.module, "ADVISES", False) for layer in self.layers if layer.text is None)
+
+    @property
     def fields(self) -> dict[str, Field]:
         return _fields(self.layers, Field)
 

@@ -26,7 +26,10 @@ class AbilityCurve:
         self._abilities, self._log_odds = abilities[order], table[order]
 
     def ability(self, accuracy: Array, chance: float) -> Array:
-        return np.interp(np.log((accuracy - chance) / (1 - accuracy)), self._log_odds, self._abilities)
+        """The least in the table at chance or below, and the most at an accuracy of 1."""
+        with np.errstate(divide="ignore"):
+            log_odds = np.log(np.maximum(accuracy - chance, 0) / (1 - np.asarray(accuracy)))
+        return np.interp(log_odds, self._log_odds, self._abilities)
 
     def accuracy(self, ability: Array, chance: float) -> Array:
         order = np.argsort(self._abilities)

@@ -14,12 +14,11 @@ from ._common import AI
 class SelfAssessing(AI):
     """The `me` of an AI that has no `assess` of its own."""
 
-    accuracy = Parameter(
-        "mean accuracy over the standard mix; must beat chance", 0.8, 0, 1, open_low=True, open_high=True
-    )
+    accuracy = Parameter("mean accuracy over the standard mix", 0.8, 0, 1)
     auroc = Parameter(
-        "how well confidence tells right from wrong", 0.9, 0.5, 1, open_high=True, needs="confidence"
-    )
+        "how well confidence tells right from wrong; in the advice task it follows from the accuracy",
+        0.9, 0.5, 1, open_high=True, needs="confidence",
+    )  # fmt: skip
     bias = Parameter("overconfidence, in log odds", 0, -20, 20, needs="confidence")
     separation = Derived("d′ = √2 Φ⁻¹(AUROC)")
     log_odds = Derived("logit(accuracy)")
@@ -28,12 +27,17 @@ class SelfAssessing(AI):
 
 
 Me = SelfAssessing
+LARGEST_LOG_ODDS = 100.0
+"""For an AI that is always right, or never."""
 
 
 def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
     from scipy.special import logit, ndtri
 
-    return {"separation": np.sqrt(2) * ndtri(values["auroc"]), "log_odds": logit(values["accuracy"])}
+    if "auroc" not in values:
+        return {}
+    log_odds = np.clip(logit(values["accuracy"]), -LARGEST_LOG_ODDS, LARGEST_LOG_ODDS)
+    return {"separation": np.sqrt(2) * ndtri(values["auroc"]), "log_odds": log_odds}
 
 
 def start(me: SelfAssessing) -> None:

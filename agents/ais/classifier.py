@@ -1,6 +1,6 @@
 """Is right with probability chance + (1 − chance)·logistic(a − 4.5 d) (ours, after Warmsley's classes)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import numpy as np
@@ -15,7 +15,7 @@ from ._self_assessment import SelfAssessing
 
 class Me(SelfAssessing):
     ability = Derived("the intercept a")
-    chance = Derived("1 / options")
+    chance = Derived("1 / options, or the accuracy if that is lower")
 
 
 STEEPNESS = 4.5
@@ -34,7 +34,15 @@ def _curve() -> AbilityCurve:
 
 
 def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
-    return {"ability": _curve().ability(values["accuracy"], 1 / options), "chance": np.array(1 / options)}
+    accuracy = values["accuracy"]
+    return {"ability": _curve().ability(accuracy, 1 / options), "chance": np.minimum(accuracy, 1 / options)}
+
+
+def accuracy_on_levels(values: Mapping[str, Array], levels: Sequence[Array], options: int) -> Array:
+    from scipy.special import expit
+
+    misses = sum(expit(STEEPNESS * level - values["ability"]) for level in levels) / len(levels)
+    return 1 - (1 - values["chance"]) * misses
 
 
 def answer(me: Me, trial: Answering) -> bool:

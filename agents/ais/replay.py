@@ -56,6 +56,10 @@ def item_scale(data: Array) -> str | None:
     return SCALES[int(data[SCALE])]
 
 
+def item_levels(data: Array) -> Array:
+    return data[ITEMS + 1 :: 2]
+
+
 def answer(me: AI, trial: Answering, data: Array) -> bool:
     """The outcome is drawn before the item, so that `error_correlation` acts as it does on other AIs."""
     return normal_cdf(-trial.noise) > data[WRONG] / (data[WRONG] + data[RIGHT])

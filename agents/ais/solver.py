@@ -1,45 +1,68 @@
 """Picks the earliest of five noisy arrival times (Ding's Multi-Ball Motion AI)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from ..distributions import Array
+from ..maths import exp, sqrt
 from ..parameters import Parameter
 from ..views import Answering
 from ._ability import STANDARD_MIX, AbilityCurve
 from ._self_assessment import SelfAssessing
 
 OPTIONS = 5
+_GUESS, _DECAY, _GROWTH = 0.841621, (2.403, 0.7073), (-1.975, 0.911)
 
 
 class Me(SelfAssessing):
+    accuracy = replace(SelfAssessing.accuracy, low=1 / OPTIONS)
     noise = Parameter(
         "noise λ on each arrival time, in place of accuracy", None, 0.02, 1000, replaces="accuracy"
     )
 
 
-def error_rate(noise: Array) -> Array:
-    """1 − ∫ φ(z) ∏ₖ Φ(kΔt/λ − z) dz, averaged over the standard mix."""
+def error_rate(spacing: Array) -> Array:
+    """1 − ∫ φ(z) ∏ₖ Φ(k·spacing − z) dz, where the spacing Δt/λ is in SDs of the noise on one arrival."""
     from scipy.special import log_ndtr
 
     z = np.linspace(-8, 12, 51)
     weights = np.exp(-z * z / 2) / np.exp(-z * z / 2).sum()
-    spacing = (1 - np.array(STANDARD_MIX)) / np.asarray(noise)[..., None]
     log_right = np.sum([log_ndtr(k * spacing[..., None] - z) for k in range(1, OPTIONS)], axis=0)
-    return (-np.expm1(log_right) * weights).sum(axis=-1).mean(axis=-1)
+    return (-np.expm1(log_right) * weights).sum(axis=-1)
+
+
+def crowding(gap: float) -> float:
+    """What the three latest balls cost: Φ(gap − crowding) is within 0.0013 of 1 − `error_rate`.
+
+    The gap between two arrivals is in SDs of the noise on their difference. It is negative for someone
+    who is misled about their order.
+    """
+    ahead, behind = max(gap, 0.0), min(gap, 0.0)
+    return _GUESS * exp(-ahead * (_DECAY[0] + _DECAY[1] * ahead)) + behind * (
+        _GROWTH[0] + _GROWTH[1] * behind
+    )
 
 
 @cache
 def _curve() -> AbilityCurve:
-    return AbilityCurve(lambda log_noise: error_rate(np.exp(log_noise)) / (1 - 1 / OPTIONS), -4.5, 14)
+    def errors(log_noise: Array) -> Array:
+        spacing = (1 - np.array(STANDARD_MIX)) / np.exp(log_noise)[..., None]
+        return error_rate(spacing).mean(axis=-1) / (1 - 1 / OPTIONS)
+
+    return AbilityCurve(errors, -4.5, 14)
 
 
 def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
     if "noise" not in values:
         return {"noise": np.exp(_curve().ability(values["accuracy"], 1 / OPTIONS))}
     return {"accuracy": _curve().accuracy(np.log(values["noise"]), 1 / OPTIONS)}
+
+
+def accuracy_on_levels(values: Mapping[str, Array], levels: Sequence[Array], options: int) -> Array:
+    return 1 - sum(error_rate((1 - level) / values["noise"]) for level in levels) / len(levels)
 
 
 def _later_arrivals(me: Me, trial: Answering) -> tuple[float, float, float, float]:
@@ -52,8 +75,11 @@ def _later_arrivals(me: Me, trial: Answering) -> tuple[float, float, float, floa
 
 
 def answer(me: Me, trial: Answering) -> bool:
+    """With shared errors one noise decides, as for other AIs. Among five, the person would share only one."""
     second, third, fourth, fifth = _later_arrivals(me, trial)
-    return me.noise * trial.noise < min(min(second, third), min(fourth, fifth))
+    timed = me.noise * trial.noise < min(min(second, third), min(fourth, fifth))
+    gap = sqrt(0.5) * (1.0 - trial.difficulty) / me.noise
+    return timed if me.error_correlation == 0.0 else trial.noise < gap - crowding(gap)
 
 
 def runner_up(me: Me, trial: Answering) -> float:

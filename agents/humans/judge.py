@@ -19,7 +19,7 @@ from ..choices._utility import payoffs_of, utility_difference
 from ..distributions import Array, LogitNormal, LogNormal, Normal
 from ..maths import clip, exp, logistic, logit, sqrt
 from ..parameters import Derived, Parameter, State
-from ..signals import SILENT, UNSEEN
+from ..signals import ASK, SILENT, UNSEEN
 from ..views import Deciding, Hearing, Learning
 from ._doubt import Doubting
 
@@ -32,8 +32,8 @@ def _size(meaning: str, prior: LogNormal) -> Parameter:
     return Parameter(meaning, prior.median, 0, 1000, prior=prior, shared=True)
 
 
-def _share(meaning: str, prior: LogitNormal) -> Parameter:
-    return Parameter(meaning, prior.median, 0, 1, prior=prior, shared=True)
+def _share(meaning: str, prior: LogitNormal, needs: str | None = None) -> Parameter:
+    return Parameter(meaning, prior.median, 0, 1, prior=prior, shared=True, needs=needs)
 
 
 class Me(Doubting):
@@ -43,22 +43,25 @@ class Me(Doubting):
         "how sharply choices follow the weights", 1, 0, 100, prior=LogNormal(1, 0.5), relative=True
     )
     stickiness = _weight("log odds that a settled habit adds", Normal(0.4, 0.6), shared=False)
-    lapse = _share("chance of leaving an answer that the adviser gave too", LogitNormal(0.005, 1.5))
+    lapse = _share("chance of leaving an answer that the adviser gave too", LogitNormal(0.005, 1.5), "advice")
 
     trust_weight = _size("weight on the log odds of trust", LogNormal(0.8, 0.6))
     heed = _weight("weight on the adviser's signal", Normal(5, 3), "signal", shared=False)
+    ask_confidence = Parameter(
+        "the confidence that a request for help is taken for", 0.5, 0, 1, needs="signal"
+    )
     projection = _weight("weight on ease, as a sign that the adviser is right", Normal(0, 2), "difficulty")
     doubt_weight = _weight("weight on one's own confidence", Normal(3, 3))
     contrast_weight = _weight("weight on that confidence against one's usual", Normal(0.5, 0.4))
     hunch_weight = _weight("weight on an unreported sense of being right", Normal(0.2, 0.2))
-    record_weight = _weight("weight on one's own recent record", Normal(1.5, 1.5))
+    record_weight = _weight("weight on one's own recent record", Normal(1.5, 1.5), "advice")
 
     first_trust = Parameter("trust in a new adviser; choices alone cannot tell it from β₀", 0.55, 0, 1)
     alpha = _share("rate at which trust rises after a success", LogitNormal(0.04, 1))
     letdown = _size("how much more an error moves trust than a success does", LogNormal(2, 0.8))
     first_impression = _size("how much faster trust moves at the start", LogNormal(1.5, 0.7))
     agreement_rate = _share(
-        "without feedback, the rate at which trust follows agreement", LogitNormal(0.02, 1)
+        "without feedback, the rate at which trust follows agreement", LogitNormal(0.02, 1), "advice"
     )
 
     forgetting = Derived("always 0: trust q takes the place of the counts of claims")  # pyright: ignore[reportAssignmentType]
@@ -73,6 +76,8 @@ class Me(Doubting):
 
 
 PIVOT = 0.75
+LEAST_SUPPORT = 0.1
+"""However unsure both are, the odds of leaving an agreed answer rise only tenfold, as in real studies."""
 FIRST_RECORD = 0.65
 LEAST_TRUST = 0.01
 RECORD_RATE, HABIT_RATE = 0.07, 0.3
@@ -104,8 +109,10 @@ def rate_trust(me: Me) -> float:
     return inclined / (inclined + 1.0 - me.expectation)
 
 
-def _claim(signal: float) -> float:
-    return 0.0 if signal == SILENT else signal - PIVOT
+def _claim(me: Me, signal: float) -> float:
+    """A request for help says that the adviser is unsure, and not that it is surely wrong."""
+    confidence = me.ask_confidence if signal == ASK else signal
+    return 0.0 if signal == SILENT else confidence - PIVOT
 
 
 def _log_odds(me: Me) -> float:
@@ -114,7 +121,7 @@ def _log_odds(me: Me) -> float:
 
 def _this_answer(me: Me, trial: Hearing) -> float:
     """What speaks for the adviser's present answer, beyond their record."""
-    return me.heed * _claim(trial.signal) + me.projection * me.clarity
+    return me.heed * _claim(me, trial.signal) + me.projection * me.clarity
 
 
 def weigh_signal(me: Me, trial: Hearing) -> float:
@@ -142,8 +149,9 @@ def choose(me: Me, trial: Deciding) -> float:
 
 
 def stray(me: Me, trial: Deciding) -> float:
-    """The less sure either is, the likelier."""
-    support = exp(_for_self(me, trial) + me.heed * _claim(trial.signal))
+    """The less sure either is, the likelier, up to a limit. A request for help is no reason to change."""
+    backing = 0.0 if trial.signal == ASK else _claim(me, trial.signal)
+    support = max(exp(_for_self(me, trial) + me.heed * backing), LEAST_SUPPORT)
     return me.lapse / (me.lapse + (1.0 - me.lapse) * support)
 
 
@@ -156,7 +164,7 @@ def _move_trust(me: Me, rate: float, target: float) -> None:
 
 def learn(me: Me, trial: Learning) -> None:
     """A confident error costs the most."""
-    fall = me.letdown * (1.0 + _claim(trial.signal) * (1.0 / PIVOT))
+    fall = me.letdown * (1.0 + _claim(me, trial.signal) * (1.0 / PIVOT))
     _move_trust(me, me.alpha if trial.outcome > 0.0 else me.alpha * fall, trial.outcome)
     if trial.agreed != UNSEEN:
         me.record += RECORD_RATE * (trial.human_correct - me.record)

@@ -16,7 +16,8 @@ from .in_jax import ABOVE_MINUS_ONE, COMPILER_OPTIONS, ROOT_2, staged, unstaged
 METRICS = ("human_accuracy", "ai_accuracy", "team_accuracy", "reliance", "over_reliance", "agreement")
 METRICS += ("self_confidence", "confidence_in_ai", "trust")
 ABILITY = optimize.brentq(lambda a: 0.5 + 0.5 * special.expit(a - 0.45 * np.arange(10)).mean() - 0.8, -9, 9)
-PEOPLE = one_condition("scenario=advice")[1].human.values
+SETUP = one_condition("scenario=advice")[1]
+PEOPLE, SHARED = SETUP.human.values, SETUP.scenario.blocks[0].ai.values["error_correlation"]
 VARYING = [name for name, value in PEOPLE.items() if not isinstance(value, float)]
 
 
@@ -28,8 +29,9 @@ def run_batch(seed, index, drawn, *, trials, tuned):
         return jax.random.uniform(key, (5, drawn.shape[1]), minval=ABOVE_MINUS_ONE)
 
     def answer(signed, z):
-        difficulty = jnp.minimum(jnp.floor(5 + 5 * signed[2]), 9) / 10
-        ai_right = signed[3] < jax.nn.sigmoid(ABILITY - 4.5 * difficulty)
+        difficulty = jnp.minimum(jnp.floor(5 + 5 * signed[3]), 9) / 10
+        noise = SHARED * z[0] + (1 - SHARED**2) ** 0.5 * z[2]
+        ai_right = lax.erf(noise / ROOT_2) < jax.nn.sigmoid(ABILITY - 4.5 * difficulty)
         strength, clarity = (1 - difficulty) / p["sigma_h"], 0.45 - difficulty
         right = z[0] < strength
         hunch = jnp.where(right, 1, -1) * jnp.minimum(strength, 2)
@@ -45,13 +47,14 @@ def run_batch(seed, index, drawn, *, trials, tuned):
         log_odds = jax.scipy.special.logit(q.clip(0.01, 0.99))
         for_adviser = p["trust_weight"] * log_odds + p["projection"] * clarity
         switch = p["beta0"] + p["gain"] * (for_adviser - for_self) + p["stickiness"] * habit
-        chance = jax.nn.sigmoid(jnp.where(agreed, for_self - special.logit(p["lapse"]), switch))
+        stay = jnp.maximum(for_self, np.log(0.1)) - special.logit(p["lapse"])
+        chance = jax.nn.sigmoid(jnp.where(agreed, stay, switch))
         return 0.5 + 0.5 * signed[4] < chance, jax.nn.sigmoid(log_odds + p["projection"] * clarity)
 
     def step(state, trial):
         (mind, sums), (key, count) = state, trial
         signed = stage(draw, key)
-        z = stage(lambda signed: ROOT_2 * lax.erf_inv(signed[:2]), signed)
+        z = stage(lambda signed: ROOT_2 * lax.erf_inv(signed[:3]), signed)
         ai_right, right, hunch, clarity, confidence = stage(answer, signed, z)
         agreed = ai_right == right
         relied, belief = stage(choose, signed, count, mind, agreed, hunch, clarity, confidence)

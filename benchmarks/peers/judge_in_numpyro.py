@@ -137,7 +137,7 @@ def log_likelihood(p, d, advisers):
     for_adviser = p["trust_weight"] * record + p["heed"] * d["claim"] + p["projection"] * clarity
     weighed = d["rely_share"] * for_adviser - d["own_share"] * for_self + p["beta1"] * d["stakes"]
     switch = p["beta0"] + p["gain"] * weighed + p["stickiness"] * d["habit"]
-    stay = for_self + p["heed"] * d["claim"] - logit(p["lapse"])
+    stay = jnp.maximum(for_self + p["heed"] * d["claim"], np.log(0.1)) - logit(p["lapse"])
     chosen = jax.nn.log_sigmoid((2 * d["followed"] - 1) * jnp.where(d["agreed"] > 0, stay, switch))
     return (total + d["chose"] * jnp.maximum(chosen, np.log(1e-7))).sum(axis=1)
 

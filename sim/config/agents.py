@@ -1,13 +1,11 @@
 """Builds a human, AI or policy from its settings, and notes which settings had an effect."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ...agents.model import Agent, Model, PerCell, Value
-from ...agents.parameters import Parameter
 from ..errors import InputError, suggest
 from .catalogue import owners, settings_of
 from .data_files import default_file, read_data
@@ -17,14 +15,6 @@ from .values import parameter_value
 
 Layer = tuple[str, Mapping[str, Any]]
 """A key prefix, and the settings under it."""
-
-
-def declared_parameters(model: Model, options: int) -> dict[str, Parameter]:
-    """With an AI's accuracy bounded below by chance, given how many answers are possible."""
-    parameters = dict(model.parameters)
-    if model.kind == "ai" and "accuracy" in parameters:
-        parameters["accuracy"] = replace(parameters["accuracy"], low=1 / model.declared("OPTIONS", options))
-    return parameters
 
 
 def refuse_unknown(prefix: str, node: Any, known: Collection[str]) -> None:
@@ -41,7 +31,6 @@ def build_agent(
     layers: list[Layer],
     effects: Effects,
     lacking: Mapping[str, str],
-    options: int = 2,
     ai: str | None = None,
 ) -> tuple[Agent, dict[str, str]]:
     """Later layers win. `lacking` says why a parameter's `needs` is not met.
@@ -49,7 +38,7 @@ def build_agent(
     `ai` is the name of the run's AI, which picks among a model's shipped data files.
     Returns the agent, and the key that each value came from.
     """
-    parameters, given = declared_parameters(model, options), _merged(model, layers, effects)
+    parameters, given = model.parameters, _merged(model, layers, effects)
     replaced = {parameters[name].replaces for name in given if name in parameters}
     values: dict[str, Value] = {}
     for name, parameter in parameters.items():
@@ -70,11 +59,13 @@ def build_agent(
         columns = given["columns"][1] if file.classifier and "columns" in given else ()
         data = read_data(key, name, file, columns, **chosen)
     agent = Agent(model, values, data)
-    if agent.item_scale and (key := given.get("error_correlation", ("",))[0]).startswith("population."):
+    if agent.item_scale and "error_correlation" not in given:
+        values["error_correlation"] = 0.0
+    elif agent.item_scale and (key := given["error_correlation"][0]).startswith("population."):
         effects.used.discard(key)
         effects.inert[key] = "the items of ai.data already say which errors are shared"
         values["error_correlation"] = 0.0
-    elif agent.item_scale and "error_correlation" in given:
+    elif agent.item_scale:
         correlation = values["error_correlation"]
         if np.any(correlation.values if isinstance(correlation, PerCell) else correlation != 0):
             raise InputError(

@@ -72,7 +72,7 @@ class ScenarioBuilder:
         refuse_unknown("scenario", self.node, [*SCENARIO_KEYS, *SETTINGS])
         self.task = find_task(self.node, request.groups.folder)
         self.study = read_study(self.node) if self.task.includes("recorded") else None
-        self.ai = find_model("ai", tree["ai"], request.groups.folder)
+        self.ai = find_model("ai", tree["ai"], request.groups.folder, self.task)
         classes = self.node.get("classes")
         self.classes = None if classes is None else read_classes(classes, self.ai, self.study)
         self.options = self._options()
@@ -212,7 +212,9 @@ class ScenarioBuilder:
             present=present,
         )
         if "human" in node:
-            changes = block_changes(f"{prefix}.human", node["human"], self._human(), block, self.effects)
+            changes = block_changes(
+                f"{prefix}.human", node["human"], self._human(), self.tree, block, self.effects
+            )
             block = replace(block, human=changes)
         return block
 

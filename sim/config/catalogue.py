@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...agents import Doubting, Human
-from ...agents.model import FOLDERS, Model, Source, declarations
+from ...agents.model import EVIDENCE, FOLDERS, Model, Source, declarations
 from ...agents.parameters import Parameter
 from ...scenarios.payoffs import Payoffs
 from ...scenarios.task import BUILT_IN, DELEGATION, Task, TaskSource
@@ -29,9 +29,11 @@ PAYOFF = Parameter("points", None, -1e12, 1e12)
 STAKES = Parameter("points", None, 1e-12, 1e13)
 DIFFICULTY = Parameter("0 is easiest", None, 0, 1)
 ACCURACY = Parameter(
-    "how often a person is right over the standard mix, in place of sigma_h",
-    None, 0.5, 1, open_low=True, open_high=True,
-)  # fmt: skip
+    "how often a person is right over the standard mix, or a table's own items, in place of sigma_h",
+    None,
+    0,
+    1,
+)
 SCENARIO_KEYS = {
     "task": f"what happens on a trial: {', '.join(BUILT_IN)}, or a .py file",
     "extends": "the built-in task that such a file extends",
@@ -77,8 +79,10 @@ def find_model(
         layers.append("humans._doubt")
     if kind == "human" and not hasattr(own.module, "choose"):
         layers.append(f"choices.{choice('human.choice', node.get('choice', 'logistic'), built_in('choice'))}")
+    if kind == "ai" and task.advises:
+        layers.append("ais._adviser")
     if kind == "ai" and not hasattr(own.module, "assess"):
-        layers.append("ais._self_assessment")
+        layers += ["ais._self_assessment", *([EVIDENCE.name] if task.advises else [])]
     traits, files = (task.traits, task.files) if kind == "human" else ((), ())
     model = Model(kind, name, (*map(Source, layers), *traits, own), files)
     if own.text is not None:

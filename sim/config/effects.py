@@ -1,6 +1,6 @@
 """Which settings had an effect, so that one which is typed in vain is refused."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..errors import InputError
@@ -57,3 +57,12 @@ def refuse_ineffective(batches: Sequence[Effects], typed: Sequence[Mapping[str, 
             if key not in used:
                 why = next(why for whole, why in effects.reasons.items() if f"{key}.".startswith(f"{whole}."))
                 raise InputError(f"{as_typed} would have no effect: {why}. Remove it, or change that.")
+
+
+def refuse_as_condition(keys: Collection[str]) -> None:
+    """Refuses to compare on a setting that decides only what is recorded. Finding no effect would mislead."""
+    if "scenario.first_answer" in keys:
+        raise InputError(
+            "scenario.first_answer cannot be a condition: it decides whether a first answer is recorded, and "
+            "simulated people behave the same either way. To model an effect, sweep human.beta0."
+        )

@@ -74,7 +74,7 @@ class Partners:
                     )
             if self.ai.data_file and own[1].keys() & self.ai.data_file.settings:
                 raise InputError(f"{own[0]}: advisers share the run's ai.{self.ai.data_file.key}.")
-            ais.append(build_agent(self.ai, [*shared, own, of_block], effects, lacking, self.options)[0])
+            ais.append(build_agent(self.ai, [*shared, own, of_block], effects, lacking)[0])
         return ais, policy
 
     def _policy(self, prefix: str, node: Any, effects: Effects) -> Agent:

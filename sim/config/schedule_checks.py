@@ -1,9 +1,14 @@
-"""Refuses blocks that are each valid, but do not make a scenario together."""
+"""Refuses settings that are each valid, but do not make a scenario together."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
-from ...scenarios.schedule import Block, Scenario
+from ...agents.distributions import Array, Distribution
+from ...agents.model import EVIDENCE, Model, PerPerson, Value
+from ...scenarios.schedule import Block, Scenario, numbers
 from ..errors import InputError
+from .values import RARE_SCORE
 
 MOST_TRIALS = 10**6
 LARGEST_PAYOFF = 10_000
@@ -18,6 +23,38 @@ def check_schedule(scenario: Scenario) -> None:
     if scenario.trials > MOST_TRIALS:
         raise InputError(f"scenario.trials add up to {scenario.trials:,}; the limit is {MOST_TRIALS:,}.")
     _check_stakes(scenario)
+    for block in scenario.scored:
+        for ai in [block.advisers[at] for at in block.present] or [block.ai]:
+            # Among people who each have their own AI, a pair is refused unless it is rare.
+            scores = {"accuracy": -RARE_SCORE}
+            values = {name: _at(value, scores.get(name, RARE_SCORE)) for name, value in ai.values.items()}
+            check_auroc(ai.model, values, scenario, block)
+
+
+def _at(value: Value, score: float) -> Array:
+    """As (cell, person)."""
+    if isinstance(value, Distribution):
+        return value.from_normal(np.full((1, 1), score))
+    return value.values[None] if isinstance(value, PerPerson) else np.reshape(numbers(value), (-1, 1))
+
+
+def check_auroc(model: Model, values: Mapping[str, Array], scenario: Scenario, block: Block) -> None:
+    """Refuses an adviser whose confidence would tell right from wrong better than its accuracy allows."""
+    if EVIDENCE not in model.sources or "auroc" not in values:
+        return
+    prepared = model.prepare(values, scenario.options, scenario.levels_met(block))
+    auroc, highest, accuracy = np.broadcast_arrays(
+        values["auroc"], prepared["highest_auroc"], prepared["accuracy_met"]
+    )
+    if (impossible := auroc > highest + 1e-9).any():
+        at = np.flatnonzero(impossible)[0]
+        items = "" if scenario.levels_met(block) is None else " on these items"
+        raise InputError(
+            f"No AI has ai.auroc={auroc.flat[at]:g} and an accuracy of {accuracy.flat[at]:.3g}{items}, among "
+            f"{block.options} answers: it would do better by changing the answers that it doubts. At that "
+            f"accuracy the AUROC can be from 0.5 to {np.floor(1000 * highest.flat[at] + 1e-6) / 1000:g}. "
+            "Without ai.auroc, ai=classifier has the one that follows from its accuracy."
+        )
 
 
 def _check_order(blocks: tuple[Block, ...]) -> None:

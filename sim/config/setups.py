@@ -67,9 +67,11 @@ def build_setup(
     scenario = ScenarioBuilder(request, tree, effects, records_confidence).build()
     signals = scenario.signals
     lacking = {} if signals else {"signal": "the policy never signals"}
+    if not scenario.task.advises:
+        lacking["advice"] = "in this task the person never sees the AI's answer"
 
     model = find_model("human", tree["human"], request.groups.folder, scenario.task)
-    human, stakes = build_human(model, tree, scenario.scored[0], effects, lacking)
+    human, stakes = build_human(model, tree, scenario, effects, lacking)
 
     given = tree.get("costs", {})
     refuse_unknown("costs", given, COSTS)

@@ -2,6 +2,7 @@
 
 from dataclasses import MISSING, fields
 from math import isfinite
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from .overrides import as_text
 
 # Truncating more than this would change the distribution from the one that the user has in mind.
 MOST_OUT_OF_BOUNDS = 0.01
+RARE_SCORE = NormalDist().inv_cdf(1 - MOST_OUT_OF_BOUNDS)
+"""That share of people lie beyond this many SDs."""
 
 
 def number(key: str, value: Any, parameter: Parameter) -> float | PerCell:

@@ -40,10 +40,12 @@ def starting_agents(blocks: Sequence[Block]) -> list[set[str]]:
     return starting
 
 
-def own_values(agent: Agent, values: Mapping[str, Array], options: int) -> dict[int, Array]:
-    """An agent's parameters and derived values, by column."""
+def own_values(
+    agent: Agent, values: Mapping[str, Array], scenario: Scenario, block: Block
+) -> dict[int, Array]:
+    """An agent's parameters and derived values in a block, by column."""
     columns = own_columns(agent.model)
-    prepared = agent.model.prepare(values, options)
+    prepared = agent.model.prepare(values, scenario.options, scenario.levels_met(block))
     return {columns[name]: np.asarray(value) for name, value in prepared.items() if name in columns}
 
 
@@ -71,7 +73,7 @@ def _human_values(rows: Rows, block: Block, first: bool) -> dict[int, Array]:
     scenario, human, changed = rows.setup.scenario, rows.setup.human, rows.setup.changing
     if not (first or changed):
         return {}
-    values = own_values(human, rows.human(standard=True, block=block), scenario.options)
+    values = own_values(human, rows.human(standard=True, block=block), scenario, block)
     columns = [own_columns(human.model)[name] for name in (*changed, *human.model.derived)]
     return values if first else {column: values[column] for column in columns}
 
@@ -84,10 +86,10 @@ def _loads(rows: Rows, block: Block, starting: set[str], first: bool) -> dict[in
         if kind in starting:
             loads |= {columns[name]: np.zeros(1) for name in (*agent.model.state, *agent.model.scratch)}
         if kind != "human":
-            loads |= own_values(agent, rows.parameters(agent), scenario.options)
+            loads |= own_values(agent, rows.parameters(agent), scenario, block)
     places, banked = bank_of(scenario.task, human, block), {}
     for number, adviser in enumerate(block.advisers):
-        own = loads if block.solo else loads | own_values(adviser, rows.parameters(adviser), scenario.options)
+        own = loads if block.solo else loads | own_values(adviser, rows.parameters(adviser), scenario, block)
         banked |= {places[column] + number: own[column] for column in places.keys() & own.keys()}
     return loads | banked
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...agents.distributions import Array
-from ...scenarios.metrics import Least, Metric, Ratio
+from ...scenarios.metrics import Contrast, Least, Metric, Ratio
 from ...scenarios.task import DELEGATION
 from ..config.plan import Plan
 from ..engine.setup import Setup
@@ -41,7 +42,7 @@ def person_metrics(simulation: Simulation, blocks: list[int]) -> dict[str, Array
     for name, metric in simulation.rows.setup.scenario.task.metrics.items():
         parts = [series[name + end] for end in metric.formulas]
         with np.errstate(invalid="ignore"):
-            found[name] = reduce(np.divide if isinstance(metric, Ratio) else np.minimum, parts)
+            found[name] = metric.value(*parts)
     return found
 
 
@@ -53,6 +54,8 @@ def trial_step(metric: Metric, setup: Setup, blocks: list[int]) -> Any:
         span = np.ravel(reduce(np.maximum, highs) - reduce(np.minimum, lows))
     else:
         span = metric.bounds[1] - metric.bounds[0]
+    if isinstance(metric, Contrast):
+        return 1.0
     pooled = isinstance(metric, Ratio) and not metric.by_person
     return span if pooled else span / sum(block.trials for block in own)
 
@@ -88,6 +91,10 @@ class MetricMoments(NamedTuple):
                 with np.errstate(invalid="ignore", divide="ignore"):
                     moments[:, at] = _ratio(*parts)[1:]
                     steps[at] /= means[f"{name}_base"]
+            elif isinstance(metric, Contrast):
+                with np.errstate(invalid="ignore", divide="ignore"):
+                    moments[:, at] = _contrast(name, metric, rows)
+                    steps[at] /= np.minimum(means[f"{name}_first_base"], means[f"{name}_second_base"])
             elif isinstance(metric, Least):
                 first, second = (rows[name + end] for end in metric.formulas)
                 moments[:, at] = np.where(first[0] < second[0], first, second)
@@ -114,3 +121,18 @@ def _ratio(top: Moments, base: Moments, both: Moments, gap: Moments) -> Moments:
     squares = top.squares - 2 * ratio * top_base + ratio**2 * base.squares
     cubes = top.cubes - 3 * ratio * top_top_base + 3 * ratio**2 * top_base_base - ratio**3 * base.cubes
     return Moments(top.count, ratio, np.maximum(squares, 0) / base.mean**2, cubes / base.mean**3)
+
+
+def _contrast(name: str, metric: Contrast, rows: Mapping[str, Array]) -> tuple[Array, Array, Array]:
+    """Its value, and the squares and cubes of the delta method's linear form, which is taken as symmetric.
+
+    `rows` has each series' mean, squares and cubes.
+    """
+    means = [rows[name + end][0] for end in metric.formulas]
+    slopes = dict(zip(metric.formulas, metric.gradient(*means), strict=True))
+    squares = sum(slope**2 * rows[name + end][1] for end, slope in slopes.items())
+    for one, other in combinations(slopes, 2):
+        twice_covariance = rows[name + one + other][1] - rows[name + one][1] - rows[name + other][1]
+        squares = squares + slopes[one] * slopes[other] * twice_covariance
+    value = metric.value(*means)
+    return value, np.maximum(squares, 0) + 0 * value, np.zeros_like(value)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...agents.distributions import Array, Distribution
 from ...agents.model import PerPerson, Shift
-from ...scenarios.metrics import Least, Metric
+from ...scenarios.metrics import Metric
 from ...scenarios.schedule import Mix, numbers
 from ..engine.setup import Setup
 from ..stats import Moments, divergence, margin, power_sums
@@ -16,7 +16,7 @@ from .series import Series, series_names
 
 
 def is_compound(metric: Metric) -> bool:
-    """Whether it is a function of two means over people, and so has no value for one person."""
+    """Whether it is a function of several means over people, and so has no value for one person."""
     return len(metric.formulas) > 1
 
 
@@ -43,15 +43,11 @@ def change_between(own: Array, baseline: Array) -> Array:
 
 
 def _gradient(name: str, metric: Metric, means: Series) -> Array:
-    first, second = (means[name + end] for end in metric.formulas)
-    if isinstance(metric, Least):
-        return np.stack([first < second, first >= second]).astype(float)
-    inverse = 1 / np.where(second, second, np.inf)
-    return np.stack([inverse, -first * inverse**2])
+    return metric.gradient(*(means[name + end] for end in metric.formulas))
 
 
 def _difference_gradient(name: str, metric: Metric, own: Series, baseline: Series) -> Array:
-    """Of a difference, on the changes in the metric's two parts and then on the baseline's two."""
+    """Of a difference, on the changes in the metric's parts and then on the baseline's parts."""
     slope = _gradient(name, metric, own)
     return np.concatenate([slope, slope - _gradient(name, metric, baseline)])
 
@@ -67,8 +63,8 @@ def paired_sums(metrics: Metrics, own: Series, baseline: Series) -> dict[str, Ar
             # Changes rather than the condition's own values, so that no change gives exactly no error.
             terms = np.broadcast_arrays(*changes, *(baseline[part] for part in parts))
             sums[name] = np.stack([term.sum(axis=-1) for term in terms])
-            products = sums[f"{name}_products"] = np.empty((4, 4, len(change)))
-            for row, column in zip(*np.triu_indices(4), strict=True):
+            products = sums[f"{name}_products"] = np.empty((len(terms), len(terms), len(change)))
+            for row, column in zip(*np.triu_indices(len(terms)), strict=True):
                 products[row, column] = products[column, row] = (terms[row] * terms[column]).sum(axis=-1)
             # Only the cubes are taken from this. They matter with few people, who are all in one piece.
             means = ({part: side[part].mean(axis=-1) for part in parts} for side in (own, baseline))

@@ -3,6 +3,7 @@
 
 from collections.abc import Iterator
 from functools import cache, reduce
+from itertools import combinations
 from operator import add
 from types import SimpleNamespace
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...agents.distributions import Array
-from ...scenarios.metrics import Ratio
+from ...scenarios.metrics import Contrast, Metric, Ratio
 from ...scenarios.payoffs import STANDARD_STAKES
 from ...scenarios.schedule import Block, Scenario, numbers
 from ...scenarios.task import Task
@@ -42,12 +43,24 @@ def scopes(scenario: Scenario) -> dict[Scope, list[int]]:
     return {OVERALL: scored_blocks(scenario), **each}
 
 
+def _is_counted(metric: Metric) -> bool:
+    """Whether its parts are counts that are added up over people, and not each person's means."""
+    return isinstance(metric, Ratio | Contrast)
+
+
+def _series_ends(metric: Metric) -> list[str]:
+    """What follows the metric's name in the names of its series.
+
+    A contrast has the sum of each pair of its parts too, whose variances give their covariances.
+    """
+    if isinstance(metric, Contrast):
+        return [*metric.formulas, *(one + other for one, other in combinations(metric.formulas, 2))]
+    return list(RATIO_PARTS if isinstance(metric, Ratio) else metric.formulas)
+
+
 @cache
 def series_names(task: Task) -> list[str]:
-    names = []
-    for name, metric in task.metrics.items():
-        names += [name + end for end in (RATIO_PARTS if isinstance(metric, Ratio) else metric.formulas)]
-    return names
+    return [name + end for name, metric in task.metrics.items() for end in _series_ends(metric)]
 
 
 def block_settings(setup: Setup, block: Block) -> SimpleNamespace:
@@ -91,8 +104,10 @@ def _totals(simulation: Simulation, blocks: list[int]) -> Iterator[tuple[str, Ar
             if metric.by_person:
                 top, base = top / np.where(base > 0, base, 1.0), np.sign(base)
             parts = dict(zip(RATIO_PARTS, (top, base, top + base, top - base), strict=True))
+        elif isinstance(metric, Contrast):
+            parts |= {one + other: parts[one] + parts[other] for one, other in combinations(parts, 2)}
         for end, part in parts.items():
-            if isinstance(metric, Ratio):
+            if _is_counted(metric):
                 yield name + end, np.asarray(part, dtype=float), 1
             elif recorded:
                 # People without solo trials add nothing to that block, and the others make up for them.

@@ -35,7 +35,7 @@ def by_hand(trials, advice):
     for t in trials.itertuples():
         who, agreed = getattr(t, "adviser", None), advice and t.agreed
         q.setdefault(who, t.p_first_trust)
-        claim = 0 if np.isnan(t.signal) else t.signal - 0.75
+        claim = 0 if np.isnan(t.signal) else (t.signal or 0.5) - 0.75
         hunch = (2 * t.human_correct - 1) * np.clip(strength(t), -2, 2)
         gap = t.self_confidence - np.mean([*rated, t.self_confidence])
         sd = np.sqrt((len(rated) * np.var(rated or [0]) + gap**2 + 0.03) / (len(rated) + 3))
@@ -47,7 +47,7 @@ def by_hand(trials, advice):
         gained = t.pay_rely_wrong - t.pay_self_wrong + 0.75 * (rely - keep)
         weighed = 2 * (rely * theirs - keep * own) / (rely + keep) + t.p_beta1 * gained
         switch = expit(t.p_beta0 + t.p_gain * weighed + t.p_stickiness * habit)
-        stay = expit(own + t.p_heed * claim - logit(t.p_lapse))
+        stay = expit(max(own + t.p_heed * claim * (t.signal != 0), np.log(0.1)) - logit(t.p_lapse))
 
         if t.feedback:
             rate, target = t.p_alpha * (1 if t.ai_correct else t.p_letdown * (1 + claim / 0.75)), t.ai_correct
@@ -65,6 +65,7 @@ def by_hand(trials, advice):
     "settings",
     [
         ("scenario=advice", TWO_ADVISERS, "policy=transparent", "scenario.feedback=relied"),
+        ("scenario=advice", "policy=random", "human.accuracy=0.55"),
         ("scenario=advice", "scenario.options=5", "human.handicap=0.4", "human.bend=1"),
         ("scenario=images", "human=judge", "scenario.feedback=relied"),
     ],

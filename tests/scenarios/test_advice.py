@@ -50,7 +50,11 @@ def test_every_metric_is_the_oracles(case):
         {"scenario.advisers": {f"a{k}": {"accuracy": own} for k, own in enumerate(advisers)}},
         {"scenario.payoffs": dict(zip(Payoffs._fields, (20, -20, 20, -20, 0), strict=True))},
         {"scenario.options": options, "scenario.feedback": feedback, "scenario.trials": 30},
-        {"scenario.stakes": "own", "ai.error_correlation": 0.4, **({"ai.auroc": 0.97} if signals else {})},
+        {
+            "scenario.stakes": "own",
+            "ai.error_correlation": 0.4,
+            **({"ai.auroc": advice_oracle.AUROC} if signals else {}),
+        },
         people=40_000,
     )
     for metric, (mean, error) in expected.items():
@@ -81,16 +85,17 @@ def test_an_ideal_observer_with_calibrated_advice_is_bayes_optimal(tmp_path):
     )
     found = summary(
         {"human": written(tmp_path, "ideal.py", IDEAL), "human.sigma_h": 0.6, "human.handicap": 0},
-        {"policy": "transparent", "ai": steady, "ai.accuracy": 0.75, "ai.auroc": 0.85},
+        {"policy": "transparent", "ai": steady, "ai.accuracy": 0.75, "ai.auroc": 0.8},
         {"ai.error_correlation": 0, "scenario.difficulty": 0.5},
         people=10_000,
     )
-    own, d_prime = ndtr(0.5 / 0.6), np.sqrt(2) * ndtri(0.85)
+    # The AI knows half of the answers, and so two thirds of those that it gets right.
+    own, d_prime = ndtr(0.5 / 0.6), np.sqrt(2) * ndtri(0.5 + 0.3 / (2 / 3))
 
     def best(evidence):
         """The likelier answer's probability, where the two agree and where they do not."""
-        right = 0.75 * oracle.density(evidence - d_prime / 2)
         wrong = 0.25 * oracle.density(evidence + d_prime / 2)
+        right = 0.5 * oracle.density(evidence - d_prime / 2) + wrong
         return max(own * right, (1 - own) * wrong) + max((1 - own) * right, own * wrong)
 
     assert_near(found, "team_accuracy", quad(best, -10, 10, limit=200)[0])
@@ -141,11 +146,8 @@ def test_outcomes_and_metrics_follow_from_the_answers(setting):
     assert (found.team_accuracy, found.score) == pytest.approx(
         (trials.team_correct.mean(), trials.score.mean())
     )
-    cells = choices.groupby(["person", "ai_correct"]).relied.agg(["mean", "size"]).unstack().dropna()
-    weights = cells["size"].prod(axis=1) / cells["size"].sum(axis=1)
-    assert found.discernment == pytest.approx(
-        np.average(cells["mean"][1] - cells["mean"][0], weights=weights)
-    )
+    rates = choices.groupby("ai_correct").relied.mean()
+    assert found.discernment == pytest.approx(rates[1] - rates[0])
     ranks = (
         trials.groupby("person").self_confidence.rank(pct=True).groupby([trials.person, trials.human_correct])
     )

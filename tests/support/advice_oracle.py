@@ -10,7 +10,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import oracle
-from scipy.special import expit, logit, ndtr, ndtri
+from scipy.special import expit, ndtr, ndtri
+
+AUROC = 0.65
 
 
 def other_answer(answer, options, rng):
@@ -31,6 +33,16 @@ def first_answers(p, skill, options, rng):
     return truth, first, percept, advice
 
 
+def confidence_of(outcome, accuracy, options, rng):
+    """By Bayes' rule over knowing the answer, guessing it, and guessing another."""
+    knows = (options * accuracy - 1) / (options - 1)
+    d_prime = np.sqrt(2) * ndtri(0.5 + (AUROC - 0.5) * accuracy / knows)
+    knew = outcome * (rng.random(len(outcome)) * accuracy < knows)
+    evidence = d_prime * knew + rng.standard_normal(len(outcome))
+    knowing, guessing = knows * oracle.density(evidence - d_prime), (1 - knows) * oracle.density(evidence)
+    return (knowing + guessing / options) / (knowing + guessing)
+
+
 def trial(human, options, accuracies, skills, feedback, signals, p, minds, rng):
     who = rng.integers(len(minds), size=len(p.sigma_h))
     beliefs = {name: np.choose(who, [mind[name] for mind in minds]) for name in minds[0]}
@@ -42,10 +54,7 @@ def trial(human, options, accuracies, skills, feedback, signals, p, minds, rng):
     belief, learnt = oracle.believe(human, beliefs, p, weights, confidence, outcome)
     claim = np.ones(len(who))
     if signals:
-        d_prime = np.sqrt(2) * ndtri(oracle.AUROC["classifier"])
-        claim = expit(
-            d_prime * (d_prime * (outcome - 0.5) + rng.standard_normal(len(who))) + logit(accuracies[who])
-        )
+        claim = confidence_of(outcome, accuracies[who], options, rng)
         belief = belief + p.heed * oracle.trust_of(beliefs) * (claim - belief)
     p_switch = expit(p.beta0 + p.beta1 * oracle.delta_eu(belief, confidence, (20, -20, 20, -20, 0)))
     final = np.where(rng.random(len(who)) < p_switch, advice, first)

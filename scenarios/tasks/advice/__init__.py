@@ -6,5 +6,6 @@ from .observations import OBSERVATIONS
 from .stages import STAGES
 
 COUNTERPART = "adviser"
+ADVISES = True
 
-__all__ = ["COUNTERPART", "METRICS", "OBSERVATIONS", "STAGES", "Trial"]
+__all__ = ["ADVISES", "COUNTERPART", "METRICS", "OBSERVATIONS", "STAGES", "Trial"]

@@ -71,6 +71,11 @@ class Trial(delegation.Trial):
 
     options = Field("how many answers are possible", column=False, setting=lambda block: block.options)
     guess = replace(delegation.Trial.guess, setting=_guess)
+    errors_shared = Field(
+        "whether the AI's errors are correlated with the person's",
+        column=False,
+        setting=lambda block: block.shares_errors,
+    )
     lure = _lure("the person's, if they are wrong", from_table=_lure_of("initial_answer"))
     ai_lure = _lure("the AI's, if it is wrong", from_table=_lure_of("ai_answer"))
     same_lure = _lure("whether the two are the same", from_table=_same_lure)

@@ -2,26 +2,16 @@
 
 from typing import Any
 
-import numpy as np
-
-from ...metrics import Mean, Ratio
+from ...metrics import Contrast, Mean, Ratio
 
 
-def _choices(n: Any) -> tuple[Any, Any]:
-    """The disagreements with a right AI, and with a wrong one."""
-    with_right = n.n_ai - n.n_agreed_right
-    return with_right, n.trials - n.n_agreed - with_right
+def _with_right_ai(n: Any) -> Any:
+    """The disagreements in which the AI was right."""
+    return n.n_ai - n.n_agreed_right
 
 
-def _excess_switches(n: Any) -> Any:
-    """Switches to a right AI, beyond its share of the person's switches."""
-    right, wrong = _choices(n)
-    return n.n_relied_ai - n.n_relied_both - n.n_switched * right / np.maximum(right + wrong, 1)
-
-
-def _contrast_weight(n: Any) -> Any:
-    right, wrong = _choices(n)
-    return right * wrong / np.maximum(right + wrong, 1)
+def _switches_to_right_ai(n: Any) -> Any:
+    return n.n_relied_ai - n.n_relied_both
 
 
 METRICS = {
@@ -34,11 +24,14 @@ METRICS = {
         lambda n: n.trials - n.n_agreed,
         label="switches when they disagree",
     ),
-    # The Mantel-Haenszel difference, which compares each person with themselves.
-    "discernment": Ratio(
+    # Pooled. Within a person it would be biased, since an error that is seen makes later switches rarer.
+    "discernment": Contrast(
         "the switch rate when the AI is right, less that when it is wrong",
-        _excess_switches,
-        _contrast_weight,
+        (_switches_to_right_ai, _with_right_ai),
+        (
+            lambda n: n.n_switched - _switches_to_right_ai(n),
+            lambda n: n.trials - n.n_agreed - _with_right_ai(n),
+        ),
         label="extra switching to a right AI",
         bounds=(-1, 1),
     ),

@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 
 from ....agents import AI, Human, views
+from ....agents.ais import _evidence
+from ....agents.ais.solver import crowding
 from ....agents.distributions import Array
-from ....agents.maths import clip, exp, sqrt
+from ....agents.maths import clip, sqrt
+from ....agents.model import EVIDENCE
 from ....agents.signals import ASK, CONFIDENT, SILENT
 from ...ball_motion import BALLS
 from ...task import Stage
 from ..delegation.stages import signals, weigh_up
 from .fields import Trial
-
-_BALLS_GUESS, _BALLS_DECAY = 0.841621, (2.403, 0.7073)
 
 
 def pick_adviser(trial: Trial, data: Array) -> None:
@@ -42,26 +43,34 @@ def pick_ai_lure(me: AI, trial: Trial) -> None:
     trial.same_lure = 1.0 if trial.lure == trial.ai_lure else 0.0
 
 
+def know_or_guess(me: _evidence.Me, trial: Trial) -> None:
+    """A wrong answer was a guess. A right one has no lure, so that draw is free to say whether it was."""
+    me.knew = trial.ai_correct if trial.ai_lure_draw < me.known_share else 0.0
+
+
 def _spacing(me: Human, trial: Trial) -> float:
     """Between one ball's arrival and the next, in SDs of the noise on such a difference."""
     return (1.0 - trial.difficulty - me.handicap - trial.impairment) / me.sigma_h
 
 
 def narrow_field(me: Human, trial: Trial) -> None:
-    """Later balls drop out as the spacing grows. A fit uses this, which is within 0.0013 of `time_balls`."""
-    spacing = max(_spacing(me, trial), 0.0)
-    trial.guess = _BALLS_GUESS * exp(-spacing * (_BALLS_DECAY[0] + _BALLS_DECAY[1] * spacing))
+    """Later balls drop out as the spacing grows. A fit uses this in place of `time_balls`."""
+    trial.guess = crowding(_spacing(me, trial))
 
 
 def time_balls(me: Human, trial: Trial) -> None:
-    """The person picks the earliest of five noisy arrival times, as the solver does."""
+    """The person picks the earliest of five noisy arrival times, as the solver does.
+
+    Where errors are shared, the one noise that the two share says whether that is right.
+    """
     spacing, rivals = _spacing(me, trial), (trial.ball_2, trial.ball_3, trial.ball_4, trial.ball_5)
     lead, place = -1e30, 0.0
     for k in range(BALLS - 1):
         own = sqrt(0.5) * (trial.percept_noise - rivals[k]) - k * spacing
         place = k + 1.0 if own > lead else place
         lead = max(lead, own)
-    trial.percept_noise = lead - trial.guess
+    timed = 1.0 - trial.errors_shared
+    trial.percept_noise = timed * (lead - trial.guess) + trial.errors_shared * trial.percept_noise
     trial.lure = _ball_at(place, trial)
 
 
@@ -162,6 +171,9 @@ STAGES = (
         before="pick_even",
     ),
     Stage(pick_truth, solo=True, gives="true_answer", before="pick_even"),
+    Stage(
+        know_or_guess, "ai", using=lambda ai: EVIDENCE in ai.sources, gives="ai_confidence", before="assess"
+    ),
     Stage(pick_lure, solo=True, when=lambda block: block.options > 2, before="signal"),
     Stage(pick_ai_lure, "ai", when=lambda block: block.options > 2 and not _balls(block), before="signal"),
     Stage(narrow_field, "human", solo=True, when=_balls, before="answer"),

@@ -1,5 +1,9 @@
 """With two classes, the person and the AI can each lean toward one, as in signal detection."""
 
+from typing import Any
+
+import numpy as np
+
 from ....agents import Classifying, HandingOver, Human, Parameter
 from ...fields import Field
 from ...task import Stage
@@ -40,10 +44,15 @@ def show_finding(me: HandingOver, trial: Trial) -> None:
     me.found_positive = trial.ai_correct if _side(trial) > 0.0 else 1.0 - trial.ai_correct
 
 
+def criterion_at(d_prime: Any, criterion: float, adaptation: float, log_beta: float) -> Any:
+    """c = criterion + adaptation·ln β / d′ (ours)."""
+    return criterion + adaptation * log_beta / np.maximum(d_prime, FAINTEST)
+
+
 def lean(me: Me, trial: Trial) -> None:
-    """c = criterion + adaptation·ln β / d′ (ours). It makes positive cases harder, and others easier."""
+    """A higher criterion makes positive cases harder, and others easier."""
     d_prime = 2.0 * abs(1.0 - trial.difficulty - me.handicap - trial.impairment) / me.sigma_h
-    trial.guess = _side(trial) * (me.criterion + me.adaptation * trial.log_beta / max(d_prime, FAINTEST))
+    trial.guess = _side(trial) * criterion_at(d_prime, me.criterion, me.adaptation, trial.log_beta)
 
 
 STAGES = (

@@ -8,7 +8,7 @@ from ....agents import HandingOver, Human, views
 from ....agents.humans import _trust
 from ....agents.signals import CONFIDENT, UNSEEN
 from ...fields import Field, Sum
-from ...metrics import Mean, Metric
+from ...metrics import Contrast, Formula, Mean, Metric, Ratio
 from ...observations import Given
 from ...task import Stage
 from .. import delegation
@@ -74,10 +74,15 @@ def _seen(n: Any) -> SimpleNamespace:
 
 
 def among_seen(metrics: dict[str, Any], *names: str) -> dict[str, Metric]:
-    """These ratios, which describe the person's choices, over the cases that the person saw."""
+    """These rates, which describe the person's choices, over the cases that the person saw."""
 
-    def restricted(ratio: Any) -> Metric:
-        return replace(ratio, top=lambda n: ratio.top(_seen(n)), base=lambda n: ratio.base(_seen(n)))
+    def seen(formula: Formula) -> Formula:
+        return lambda n: formula(_seen(n))
+
+    def restricted(metric: Ratio | Contrast) -> Metric:
+        if isinstance(metric, Ratio):
+            return replace(metric, top=seen(metric.top), base=seen(metric.base))
+        return replace(metric, first=tuple(map(seen, metric.first)), second=tuple(map(seen, metric.second)))
 
     return {name: restricted(metrics[name]) for name in names}
 

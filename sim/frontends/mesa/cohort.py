@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cache, cached_property
 from itertools import cycle
 from math import nan
@@ -18,6 +17,7 @@ from ....scenarios.observations import Decision, Given, Judgement
 from ....scenarios.payoffs import STANDARD_STAKES
 from ....scenarios.schedule import Block, numbers
 from ...config.options import choice
+from ...config.schedule_checks import check_auroc
 from ...config.values import field_value, number
 from ...engine.counterparts import mind
 from ...engine.layout import LANES, REGIONS, own_columns
@@ -256,18 +256,21 @@ class Cohort:
         self.stepper.run(block, [index], [index], at="change", only=own)
 
     def _set_parameter(self, agent: Agent, index: int, name: str, value: Any) -> None:
-        model, options = agent.model, self.setup.scenario.options
+        model = agent.model
         kind, key = model.kind, f"{model.kind}.{name}"
         parameter, changed = model.parameters[name], self._changed[kind, index]
-        if key == "ai.accuracy":
-            parameter = replace(parameter, low=1 / model.declared("OPTIONS", options))
         value = number(key, value, parameter)
+        before = dict(changed)
         changed[name] = np.full((1, 1), value) * (
             self._unit if kind == "human" and _is_per_point(parameter) else 1
         )
         for rival in [other for other, p in model.parameters.items() if p.replaces == name]:
             changed.pop(rival, None)
-        self._load_parameters(agent, index)
+        try:
+            self._load_parameters(agent, index)
+        except InputError:
+            self._changed[kind, index] = before
+            raise
 
     def _load_parameters(self, agent: Agent, index: int) -> None:
         """With those that were set, and whatever is derived from them."""
@@ -279,7 +282,8 @@ class Cohort:
             for name, own in drawn.items()
             if not (name in model.parameters and model.parameters[name].replaces in changed)
         }
-        for column, own in own_values(agent, values | changed, self.setup.scenario.options).items():
+        check_auroc(model, values | changed, self.setup.scenario, block)
+        for column, own in own_values(agent, values | changed, self.setup.scenario, block).items():
             self.stepper.values[index, column] = own.item()
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from ....agents.distributions import Array
 from ...config.design import NAME_COLUMNS, REMARKS, factors
+from ...config.effects import refuse_as_condition
 from ...config.plan import Batch, Plan
 from ...config.request import Request
 from ...engine.setup import Setup
@@ -183,6 +184,7 @@ def _factors_between(subjects: str) -> int:
 def plan_contrasts(request: Request, plan: Plan, salt: str = "") -> ContrastPlan:
     """`salt` stands for whatever else a contrast's results depend on."""
     contrasted = contrasted_keys(request)
+    refuse_as_condition([key for keys in contrasted for key in keys])
     blocks = list(dict.fromkeys(map(str, request.options["blocks"] or [])))
     _check(request, plan, contrasted, blocks)
     swept = [keys for keys in contrasted if keys != [BLOCK]]

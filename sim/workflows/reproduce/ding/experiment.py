@@ -89,7 +89,8 @@ def concatenated(parts: Sequence[Any]) -> Any:
 
 def design(seed: int, settings: Mapping[str, Any] = {}) -> Setup:
     """Table 4 repeats, so people 22 to 42 are the same 21 again, with fresh trial noise."""
-    as_run = {"scenario": "ding2025", "scenario.task": "advice", "population": "table4"}
+    as_run: dict[str, Any] = {"scenario": "ding2025", "scenario.task": "advice", "population": "table4"}
+    as_run["ai.error_correlation"] = 0  # the paper's AI has noise of its own
     return setup_of(run_request({**as_run, "seed": seed, **settings}))
 
 
