@@ -1,7 +1,7 @@
 """A real study's trials, for simulated people to meet. Simulated person k takes recorded person k mod N's."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
 from typing import Any
@@ -29,6 +29,8 @@ class Recorded:
     """The levels of each rating."""
     notes: tuple[str, ...] = ()
     """How the table was read."""
+    ambiguous: Mapping[str, str] = field(default_factory=dict)
+    """By column of `labels`, why text such as 1.250 must not be taken for a number."""
 
     @cached_property
     def lengths(self) -> Array:

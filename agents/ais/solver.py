@@ -62,7 +62,7 @@ def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
 
 
 def accuracy_on_levels(values: Mapping[str, Array], levels: Sequence[Array], options: int) -> Array:
-    return 1 - sum(error_rate((1 - level) / values["noise"]) for level in levels) / len(levels)
+    return 1 - np.mean([error_rate((1 - level) / values["noise"]) for level in levels], axis=0)
 
 
 def _later_arrivals(me: Me, trial: Answering) -> tuple[float, float, float, float]:

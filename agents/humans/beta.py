@@ -9,8 +9,8 @@ from ._common import Human
 class Me(Human):
     w_success = Parameter("weight w_s of a success", 1, 0, 1000, prior=LogNormal(1, 0.5))
     w_failure = Parameter("weight w_f of a failure", 2, 0, 1000, prior=LogNormal(2, 0.5))
-    successes = State("weighted count a")
-    failures = State("weighted count b")
+    successes = State("weighted count a of successes")
+    failures = State("weighted count b of failures")
 
 
 def start(me: Me) -> None:

@@ -21,7 +21,9 @@ class Me(Human):
     beta1 = replace(Human.beta1, default=0.08, prior=LogNormal(0.08, 0.6))
     heed = replace(Human.heed, default=0.7, prior=LogitNormal(0.7, 0.8))
     alpha = LEARNING_RATE
-    first_belief = Parameter("P₀ at the start of a block", 0.65, 0, 1, prior=LogitNormal(0.65, 0.4))
+    first_belief = Parameter(
+        "belief in the AI at the start of a block", 0.65, 0, 1, prior=LogitNormal(0.65, 0.4)
+    )
     ai_weight = Parameter(
         "weight on confidence in the AI; 1 is rational", 1.5, 0, 100, prior=LogNormal(1.5, 0.5)
     )

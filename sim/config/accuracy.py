@@ -95,7 +95,7 @@ def _refuse_beyond(key: str, accuracy: Array, lowest: float, highest: float, why
     beyond = (accuracy < lowest - SLACK) | (accuracy > highest + SLACK)
     if beyond.any():
         raise InputError(
-            f"{key}={accuracy[beyond].flat[0]:g} is not possible here{why}. "
+            f"{key}={accuracy[beyond].flat[0]} is not possible here{why}. "
             f"Choose a value from {lowest:.3f} to {highest:.3f}."
         )
 
@@ -134,6 +134,6 @@ def _noise_with_lean(
     for accuracy, criterion, adaptation in cells:
         curve = by_noise(answering._replace(criterion=float(criterion), adaptation=float(adaptation)))
         why = f", for people with a criterion of {criterion:g} and an adaptation of {adaptation:g}"
-        _refuse_beyond(key, np.asarray(accuracy), *curve.accuracies[[0, -1]], why)
+        _refuse_beyond(key, np.asarray(accuracy), curve.accuracies[0], curve.accuracies[-1], why)
         noises.append(np.exp(curve.value_for(accuracy)))
     return _value(np.reshape(noises, cells.shape))

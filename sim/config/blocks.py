@@ -107,7 +107,9 @@ class ScenarioBuilder:
             typed.discard("scenario.options")  # The table has taken it in.
         if idle := typed & {"ai.accuracy", "ai.noise", *(f"scenario.{key}" for key in _OF_THE_TABLE)}:
             raise InputError(f"{min(idle)} would have no effect: the table in scenario.data settles it.")
-        if not self.ai.inherits(SelfAssessing):
+        if not self.ai.inherits(SelfAssessing) or (
+            self.task.advises and self.ai.declared("OPTIONS", self.options) != self.options
+        ):
             raise InputError("scenario=recorded takes the AI's answers from its table. Leave ai= out.")
         # Only a confidence that the table lacks is simulated, and it is calibrated to this.
         accuracy = float(np.clip(study.frame["ai_correct"].mean(), 1 / self.options + 0.01, 0.99))

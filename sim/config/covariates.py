@@ -57,6 +57,7 @@ def _of_the_table(scenario: Scenario, name: str, readers: Sequence[Part], is_fac
     if (codes < 0).any() or (codes != np.repeat(codes[first[:-1]], np.diff(first))).any():
         return None
     people = pd.DataFrame({"person": labels["source"].to_pandas(), name: column}).iloc[first[:-1]]
+    people.attrs["ambiguous"] = scenario.recorded.ambiguous
     is_factor = is_factor or any(part.level(key) is not None for part in readers)
     as_is = any(name in part.read(key).as_is for part in readers)
     values = read_column(key, name, people, is_factor, as_is, drop="scenario.drop")

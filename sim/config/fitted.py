@@ -119,6 +119,9 @@ def _record(folder: str, model: Model) -> dict[str, Any]:
         raise InputError(
             f"population: {folder} was fitted with {lost[0]}, which {model.name} lacks in this task."
         )
+    if is_judge(model) and "heed" in record["fitted"] and read_fitted(folder)["format_version"] < 3:
+        # That heed was fitted with a request for help read as a confidence of 0.
+        record = record | {"assumed": record["assumed"] | {"ask_confidence": 0.0}}
     if "unknown" not in record and record["assumed"].get("heed") == 1:
         # Format 1 did not mark the heed that it had to assume where there were no signals.
         heed = expected("heed", Uniform(low=0, high=1), empirical.Experience(Normal(0, 1)))

@@ -13,7 +13,7 @@ from ..engine.setup import Setup
 from ..engine.streams import subkey
 from ..errors import InputError
 from .design import NAME_COLUMNS, UNSET, Factor, blame_bad_cell, factors, size
-from .effects import Effects, refuse_ineffective, refuse_unknown_keys
+from .effects import Effects, refuse_as_condition, refuse_ineffective, refuse_unknown_keys
 from .groups import Tree
 from .options import is_number
 from .overrides import Each, Interval, as_text
@@ -23,6 +23,8 @@ from .setups import build_setup, interpolated
 from .trees import assign, references
 
 MOST_BATCHES = 100_000
+_RECORD_AS_A_LAB = ("generate", "recover", "power")
+"""The commands whose results depend on what an experiment would record."""
 # Keys whose numbers can differ within a batch.
 _COLUMN = re.compile(
     r"(costs|(scenario\.blocks\.[^.]+\.)?(human|ai|policy)|scenario(\.blocks\.[^.]+)?\.payoffs)\.\w+"
@@ -138,6 +140,8 @@ def _expand(request: Request, records_confidence: bool, strict: bool) -> Plan:
     found = factors(request)
     grid = _Grid(found, _referred(request, fixed, found))
     labels = {key: grid.labels(key) for key in grid.values}
+    if request.command not in _RECORD_AS_A_LAB:
+        refuse_as_condition(labels)
     ids = np.zeros(grid.count, dtype=np.uint64)
     batches, every_effect, typed = [], [], []
     for cells, shared in grid.batches():

@@ -110,8 +110,8 @@ def _fault(name: str, parameter: Parameter, parameters: set[str]) -> str | None:
         return f'{name} must be Parameter("meaning", default, low, high), with low below high.'
     if parameter.replaces not in (None, *parameters):
         return f"{name} replaces {parameter.replaces}, which is not a parameter."
-    if parameter.needs not in (None, "signal", "confidence", "difficulty"):
-        return f"{name}: needs must be 'signal', 'confidence' or 'difficulty'."
+    if parameter.needs not in (None, "signal", "confidence", "advice", "difficulty"):
+        return f"{name}: needs must be 'signal', 'confidence', 'advice' or 'difficulty'."
     prior = parameter.prior
     if prior is not None and not isinstance(prior, Distribution):
         return f"the prior of {name} must come from trustsim.agents.distributions, as in LogNormal(1, 0.5)."

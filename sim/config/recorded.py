@@ -17,6 +17,7 @@ from ...scenarios.table import TrialArrays, scale_of
 from ...scenarios.task import ADVICE, Task
 from ..errors import InputError
 from ..io.tables.layout import PAYOFFS, SETTINGS, Layout
+from ..notes import Routine
 from .options import choice
 
 if TYPE_CHECKING:
@@ -140,6 +141,7 @@ def recorded_scenario(
         asked={name: ~np.isnan(own) for name, own in optional.items()},
         scales={name: scale_of(own) for name, own in ratings.items() if not np.isnan(own).all()},
         notes=(*study.notes, _summary(task, study, first_trial)),
+        ambiguous=study.frame.attrs.get("ambiguous", {}),
     )
     advisers = int(table.counterpart.max()) + 1 if task.counterpart else 1
     block = replace(block, advisers=(block.ai,) * advisers if advisers > 1 else ())
@@ -183,7 +185,7 @@ def _is_graded(table: TrialArrays) -> bool:
 
 def _summary(task: Task, study: "TrialTable", first_trial: Array) -> str:
     kind = f"advice, with {study.options:,} options" if task.includes("advice") else "delegation"
-    return f"Replayed the trials of {len(first_trial) - 1:,} recorded people. The task is {kind}."
+    return Routine(f"Replayed the trials of {len(first_trial) - 1:,} recorded people. The task is {kind}.")
 
 
 def _shown_only_if_relied(study: "TrialTable") -> Array:

@@ -65,7 +65,7 @@ def test_extreme_legal_values_give_finite_results(kind):
         if model.data_file and not model.data_file.shipped:
             continue
         for key, parameter in model.parameters.items():
-            low, high = (0.2 + 1e-12, 1 - 1e-16) if key == "accuracy" else parameter.limits
+            low, high = parameter.limits
             settings = {
                 "policy": "transparent",
                 kind: names.get(name, name),
@@ -73,7 +73,8 @@ def test_extreme_legal_values_give_finite_results(kind):
             }
             if key == "positive_threshold" or name == "detector":
                 settings |= {"scenario": "triage", "human": "bayes"}
-                settings[f"{kind}.{key}"] = f"{low if key != 'accuracy' else 0.5 + 1e-12!r},{high!r}"
+            if parameter.needs == "advice":
+                settings["scenario"] = "advice"
             summary = run(settings, "scenario.difficulty=0,0.5,1", people=64, seed=0).summary
             rates = summary[["team_accuracy", "reliance", "self_confidence", "confidence_in_ai", "trust"]]
             assert ((rates >= 0) & (rates <= 1)).all(axis=None), (name, key)

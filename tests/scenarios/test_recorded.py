@@ -240,3 +240,18 @@ def test_a_slip_in_a_table_of_answers_is_refused(answers, column, cell, message)
     answers.loc[99, column] = cell
     with pytest.raises(InputError, match=f"row 100, column {column}.*{message}"):
         read_trials(answers)
+
+
+def test_an_ai_with_other_options_than_the_table_is_refused(tmp_path):
+    generate("scenario=advice", people=3, seed=1, out=tmp_path, report=False)
+    with pytest.raises(InputError, match="Leave ai= out"):
+        run({"scenario": "recorded", "scenario.data": tmp_path / "trials.csv", "ai": "mbm_solver"})
+
+
+def test_a_covariate_that_may_be_thousands_moves_nobody(tmp_path):
+    trials = generate("scenario=advice", people=4, seed=1).trials
+    incomes = dict(zip(trials.person.unique(), ["1.200", "950", "2.400", "800"], strict=True))
+    trials.assign(income=trials.person.map(incomes)).to_csv(tmp_path / "study.csv", index=False)
+    study = {"scenario": "recorded", "scenario.data": tmp_path / "study.csv"}
+    with pytest.raises(InputError, match=r"1\.200"):
+        run(study, {"population.effects.beta0": {"income": 0.001}})

@@ -92,10 +92,13 @@ def classifier_ability(accuracy, options=10):
     return brentq(lambda a: classifier_accuracy(STANDARD_MIX, a, options).mean() - accuracy, -40, 40)
 
 
-def ai_is_right(ai, skill, options, difficulty, draw, rng):
+def ai_is_right(ai, skill, options, difficulty, draw, shared, rng):
     """A high draw makes the AI wrong, as a high percept noise makes the person wrong."""
     if ai == "classifier":
         return ndtr(draw) < classifier_accuracy(difficulty, skill, options)
+    if shared:
+        levels, level = np.unique(difficulty, return_inverse=True)
+        return ndtr(draw) < np.array([solver_accuracy(each, skill, options) for each in levels])[level]
     noise = np.column_stack([draw, rng.standard_normal((len(draw), options - 1))])
     arrivals = np.outer(1 - difficulty, np.arange(options)) + skill * noise
     return arrivals.argmin(axis=1) == 0
@@ -202,7 +205,7 @@ def trial(human, ai, options, block, p, beliefs, policy, rng):
         return {"human_accuracy": own_right, "self_confidence": confidence}
 
     draw = p.error_correlation * z_percept + np.sqrt(1 - p.error_correlation**2) * z_ai
-    ai_right = ai_is_right(ai, block.skill, options, difficulty, draw, rng)
+    ai_right = ai_is_right(ai, block.skill, options, difficulty, draw, p.error_correlation.any(), rng)
     outcome = ai_right.astype(float)
     d_prime = np.sqrt(2) * ndtri(block.auroc)
     evidence = d_prime * (outcome - 0.5) + z_evidence

@@ -20,7 +20,9 @@ from .printing import terminal_width, wrapped
 Row = tuple[str, str, str, str]
 """A setting's key, default, allowed values and meaning."""
 
-USAGE = "usage: trustsim {} [key=value ...] [--config-dir DIR] [--config-name NAME] [--cfg job]"
+USAGE = (
+    "usage: trustsim {} [key=value ...] [--config-dir DIR] [--config-name NAME] [--plugin FILE] [--cfg job]"
+)
 METRICS = "metrics (not settings: what a run measures)"
 SYNTAX = """\
   ai.accuracy=0.6,0.8                   a list sweeps (-m is accepted, and not needed)

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 
 from ...config.plan import Plan
 from ...experiments.comparing import THIRDS
+from ...experiments.repair_figures import add_repair
 from ...io.folders.result import Result
 from ...reports.formats import left_out
 from ...reports.page import Page
-from ...reports.repair_figures import add_repair
 from ...reports.style import (
     COLOURS,
     add_legend,

@@ -8,11 +8,10 @@ import numpy as np
 
 from ....agents.model import Model, PerCell
 from ....agents.parameters import Parameter
-from ...config.agents import declared_parameters
+from ...config.accuracy import set_by_accuracy
 from ...config.catalogue import ACCURACY, DIFFICULTY, KINDS, model_in, settings_of
 from ...config.effects import Effects
 from ...config.groups import Tree
-from ...config.humans import typed_parameters
 from ...config.request import Request
 from ...config.setups import build_setup, interpolated
 from ...errors import InputError
@@ -53,16 +52,14 @@ def _scenario_parameters(node: Tree, people: int) -> dict[str, Parameter]:
     return dict(zip(SCENARIO_SLIDERS, (trials, difficulty, options), strict=True))
 
 
-def _sliders(model: Model, given: Tree, options: int) -> tuple[dict[str, Parameter], dict[str, str]]:
+def _sliders(model: Model, given: Tree) -> tuple[dict[str, Parameter], dict[str, str]]:
     """By name, a model's sliders, and the slider that can take each one's place."""
-    declared = declared_parameters(model, options)
+    declared = model.parameters
     sliders = {name: each for name, each in declared.items() if name in given or not each.replaces}
     replaced_by = {each.replaces: name for name, each in sliders.items() if each.replaces}
     if model.kind == "human" and "accuracy" not in declared:
-        # The run says which accuracies the task allows.
-        sliders = {"accuracy": replace(ACCURACY, low=0)} | sliders
-        ability = typed_parameters({"population": {}, "human": {"accuracy": None}}, model) - {"accuracy"}
-        replaced_by |= dict.fromkeys(ability, "accuracy")
+        sliders = {"accuracy": ACCURACY} | sliders
+        replaced_by |= dict.fromkeys(set_by_accuracy(model), "accuracy")
     return sliders, replaced_by
 
 
@@ -85,11 +82,10 @@ def scope_of(request: Request) -> Scope:
     tree = interpolated(request, request.tree(request.typed))
     node, idle, replaced_by, unset = tree["scenario"], {}, {}, []
     is_recorded = "data" in node
-    options = 2 if is_recorded else len(node.get("classes") or ()) or node["options"]
     parameters = {} if is_recorded else _scenario_parameters(node, request.options["people"])
     for kind in KINDS:
         model, given = model_in(tree, kind, request.groups.folder), tree[kind]
-        sliders, rivals = _sliders(model, given, options)
+        sliders, rivals = _sliders(model, given)
         for name in given.keys() - settings_of(model):
             idle[f"{kind}.{name}"] = f"{model.name} has no {name}"
         replaced_by |= {f"{kind}.{name}": f"{kind}.{rival}" for name, rival in rivals.items()}

@@ -25,7 +25,7 @@ from ...experiments.job import RunJob
 from ...experiments.options import RUN
 from ...experiments.trials import traced_fields, trials_table
 from .menus import menus
-from .scope import FEEDBACK_MENU, OPTIONS_SLIDER, SCENARIO_SLIDERS, Scope, most_trials, scope_of, slider_of
+from .scope import FEEDBACK_MENU, SCENARIO_SLIDERS, Scope, most_trials, scope_of, slider_of
 
 Changes = Mapping[str, Any]
 """A menu's choice, where "" leaves it to the scenario, or a slider's number."""
@@ -141,7 +141,9 @@ class Session:
             if not (value in offered[key] if key in offered else is_number(value)):
                 raise InputError(f"{key} cannot be {value!r} here. Name it when you start the explorer.")
         typed, aside = self._started_with(chosen)
-        scope = self._scope(typed, changes.get(OPTIONS_SLIDER))
+        if (name := repr(typed)) not in self._scopes:
+            self._scopes[name] = scope_of(replace(self.start, typed=typed))
+        scope = self._scopes[name]
 
         moved = {key: value for key, value in changes.items() if key in (*scope.parameters, FEEDBACK_MENU)}
         strays = {key: "there is no such slider" for key in changes if key not in moved | chosen}
@@ -153,19 +155,6 @@ class Session:
         # Groups first and sizes last, as people type them.
         order = sorted((key for key in typed if key not in aside), key=lambda key: (key in RUN, "." in key))
         return replace(self.start, typed={key: typed[key] for key in order}), scope, aside | strays
-
-    def _scope(self, typed: dict[str, Any], options: Any = None) -> Scope:
-        """`options` is where that slider stands, if it was moved. It sets the bounds of others."""
-        if (name := repr(typed)) not in self._scopes:
-            self._scopes[name] = scope_of(replace(self.start, typed=typed))
-        scope = self._scopes[name]
-        if (
-            options is None
-            or OPTIONS_SLIDER not in scope.parameters
-            or _refusal(OPTIONS_SLIDER, options, scope)
-        ):
-            return scope
-        return self._scope(typed | {OPTIONS_SLIDER: options})
 
     def _choices(self, typed: Mapping[str, Any]) -> dict[str, str]:
         groups = self.start.groups

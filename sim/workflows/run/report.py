@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from ...config.plan import Plan
 from ...engine.simulate import simulate
 from ...experiments.metrics import added_metrics, person_metrics
+from ...experiments.repair_figures import add_repair
 from ...experiments.series import scored_blocks
 from ...io.folders.result import Result
 from ...reports.axes import over_replicates
 from ...reports.page import Page
-from ...reports.repair_figures import add_repair
 from ...reports.style import COLOURS, condition_panels, evenly
 from ...reports.sweep_figures import add_sweep_figures, drawings
 from ...reports.trial_figures import WITHOUT_FAULT, Curves, over_trials

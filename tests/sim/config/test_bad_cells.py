@@ -9,7 +9,7 @@ SMALL = ["people=4", "scenario.trials=5", "seed=1"]
     ("key", "good", "bad"),
     [
         ("ai.accuracy", 0.7, 1.7),
-        ("ai.accuracy", 0.7, 1),
+        ("ai.accuracy", 0.7, 0.1),
         ("ai.accuracy", 0.7, "ca. 1"),
         ("human", "rw", "bays"),
     ],

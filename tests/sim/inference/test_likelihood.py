@@ -146,7 +146,7 @@ def test_judge_gives_each_outcome_its_simulated_frequency(human, options, first_
     values = {name: own.default for name, own in model.parameters.items() if own.prior} | JUDGE
     idle = ("heed", "agreement_rate")
     typed = {f"human.{name}": own for name, own in values.items() if name not in idle}
-    typed["scenario.options"] = options
+    typed |= {"scenario.options": options, "ai.error_correlation": 0}
     design = ("scenario=advice", "scenario.trials=1", "scenario.difficulty=0.4", "ai.accuracy=0.6")
     made = generate(
         *design, typed, {"scenario.first_answer": first_answer}, people=count, ratings=False, seed=1

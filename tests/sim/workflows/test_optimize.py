@@ -120,7 +120,7 @@ def test_each_conditions_costs_and_members_are_stated():
         ("policy=fixed at_most.asks=0.1", "at_most cannot be 'asks'"),
         ("policy=fixed at_most.ask_rate=low", "must be one number"),
         ("policy=fixed policy.threshold=interval(0,2)", "within"),
-        ("scenario=images ai.accuracy=interval(0.05,0.9)", r"interval\(0.05,0.9\) is out of bounds"),
+        ("human.accuracy=interval(0.05,0.9)", r"interval\(0.05,0.9\) is not possible"),
         ("policy=fixed policy.step=interval(0,1)", "no effect"),
         ("policy=dynamic policy.threshold=range(0,1,0.01)", "each tuned apart"),
     ],
@@ -133,9 +133,9 @@ def test_bad_input_is_named(arguments, message):
 @pytest.mark.parametrize(
     ("command", "design"), [(sensitivity, {}), (compare, {"design": "lhs"}), (run, {"design": "sobol"})]
 )
-def test_a_range_below_chance_is_refused_wherever_its_points_fall(command, design):
-    with pytest.raises(InputError, match=r"interval\(0.0999,0.9\) is out of bounds.*\(0.1, 1\)"):
-        command("scenario=images", "ai.accuracy=interval(0.0999,0.9)", design, samples=16, seed=1)
+def test_a_range_that_the_scenario_rules_out_is_refused_wherever_its_points_fall(command, design):
+    with pytest.raises(InputError, match=r"interval\(0.08,0.9\) is not possible.*0.082 to 1"):
+        command("human.accuracy=interval(0.08,0.9)", design, samples=16, seed=1)
 
 
 def test_an_error_in_mid_search_reaches_the_user(monkeypatch):

@@ -34,6 +34,12 @@ def test_stored_trials_fits_and_weights_still_serve():
     assert run(settings, people=20, seed=0).summary.signal_rate[0] == 1
 
 
+def test_a_stored_judge_reads_a_request_for_help_as_it_did_when_it_was_fitted():
+    settings = ("scenario=advice", "policy=random", "people=5", "record=people")
+    assert (run(*settings, population=STORED.with_name("population_2_asks")).people.ask_confidence == 0).all()
+    assert (run(*settings).people.ask_confidence == 0.5).all()
+
+
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
     config = shutil.copytree(STORED / "run", tmp_path / "run") / "config.yaml"
     config.write_text(config.read_text().replace("format_version: 1", "format_version: 2"))

@@ -86,8 +86,18 @@ def test_settings_wait_for_a_choice_that_has_a_use_for_them():
     assert "never reads the AI's confidence" in sliders(view)["ai.auroc"]["idle"]
     assert act(explorer, "choose", "policy", "dynamic")["command"] == before
 
-    act(explorer, "type", "ai.accuracy", "0.3")
-    assert "ai.accuracy=0.3 (it must be in" in str(act(explorer, "choose", "scenario", "advice")["aside"])
+    act(explorer, "choose", "ai", "classifier")
+    act(explorer, "type", "ai.accuracy", "0.1")
+    assert "ai.accuracy=0.1 (it must be in" in str(act(explorer, "choose", "ai", "mbm_solver")["aside"])
+
+
+def test_an_advisers_auroc_follows_its_accuracy_until_it_is_moved():
+    explorer = opened("scenario=advice", "policy=transparent")
+    view = act(explorer, "type", "ai.accuracy", "0.6")
+    assert_command_repeats(view)
+    assert "auroc" not in view["command"] and sliders(view)["ai.auroc"]["value"] == ""
+    assert "ai.auroc=0.6" in act(explorer, "type", "ai.auroc", "0.6")["command"]
+    assert act(explorer, "type", "ai.auroc", "0.9")["refusals"].keys() == {"ai.auroc"}
 
 
 def test_files_named_at_the_start_survive_a_visit_to_another_choice(tmp_path):
@@ -165,8 +175,8 @@ def test_a_per_point_slider_starts_where_the_people_are():
     ("event", "message"),
     [
         (("type", "ai.accuracy", 1.5), "out of bounds"),
-        (("type", "ai.accuracy", "0,7"), "a number in (0.2, 1)"),
-        (("type", "ai.accuracy", "90%"), "a number in (0.2, 1)"),
+        (("type", "ai.accuracy", "0,7"), "a number in [0.2, 1]"),
+        (("type", "ai.accuracy", "90%"), "a number in [0.2, 1]"),
         *((("type", "scenario.trials", text), "[1, 10000]") for text in ("0", "10001", "1e13", "2.000")),
         (("choose", "policy", str(EXAMPLES / "humble_policy.py")), "policy cannot be"),
         (("type", "person", 51), "from 1 to 50"),
