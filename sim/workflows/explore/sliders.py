@@ -61,7 +61,7 @@ def _implied(now: Condition, key: str, parameter: Parameter) -> float:
     value: float = now.summary.to_dict().get(f"{kind}_{name}", np.nan)
     if kind == "ai":
         typical = {other: np.array([_typical(each)[0]]) for other, each in block.ai.values.items()}
-        derived = block.ai.model.prepare(typical, block.options)
+        derived = block.ai.model.prepare(typical, block.options, now.setup.scenario.levels_met(block))
         value = float(np.ravel(derived[name])[0]) if name in derived else value
     return float(stops(parameter)[0] if np.isnan(value) else value)
 

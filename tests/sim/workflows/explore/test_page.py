@@ -74,7 +74,7 @@ def test_a_visit_in_chromium(page, address):
 
     page.get_by_text("Pin as baseline").click()
     baseline = page.locator("figure.reliance path.baseline").get_attribute("d")
-    page.evaluate(REDRAW, ["ai.accuracy", 39])
+    page.evaluate(REDRAW, ["ai.accuracy", 40])
     assert page.locator("figure.reliance path.baseline").get_attribute("d") == baseline
     assert page.locator("figure.reliance path.now").get_attribute("d") != baseline
     expect(page.locator("figure.reliance .change")).to_have_text(re.compile(r"-0\.1\d\d from baseline"))
@@ -135,7 +135,7 @@ def test_what_is_typed_during_redraws_runs_and_survives_a_reload(page, address):
 
 def test_a_focused_box_follows_its_slider(page, address):
     page.goto(address)
-    for typed, position, shown in (("", 39, "0.6"), ("0.9", 49, "0.7")):
+    for typed, position, shown in (("", 40, "0.6"), ("0.9", 50, "0.7")):
         box(page, "ai.accuracy").select_text()
         page.keyboard.type(typed)
         page.evaluate(REDRAW, ["ai.accuracy", position])
