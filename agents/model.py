@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from inspect import unwrap
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -17,8 +18,6 @@ HOOKS = {
 }
 OPTIONAL_HOOKS = {"ai": ("item_level", "runner_up"), "policy": ("update_all",)}
 FOLDERS = {"human": "humans", "ai": "ais", "policy": "policies", "choice": "choices"}
-SHORT_FORMS = {"DERIVED": Derived, "STATE": State, "SCRATCH": Scratch}
-"""In place of a class `Me`, a file may have PARAMETERS and these, as dicts by name."""
 
 
 class Returns(NamedTuple):
@@ -71,13 +70,8 @@ def _built_in(name: str) -> ModuleType:
 @cache
 def declarations(sources: tuple[Source, ...], kind: type) -> dict[str, Any]:
     """The fields of `me` of one kind, by name. Do not change the result: it is shared."""
-    layers = [vars(source.module) for source in sources]
-    found = declarations_in(layer["Me"] for layer in layers if "Me" in layer)
-    for layer in layers:
-        found |= layer.get("PARAMETERS", {})
-        for group, make in SHORT_FORMS.items():
-            found |= {name: make(meaning) for name, meaning in layer.get(group, {}).items()}
-    return {name: item for name, item in found.items() if isinstance(item, kind)}
+    classes = [source.module.Me for source in sources if hasattr(source.module, "Me")]
+    return {name: item for name, item in declarations_in(classes).items() if isinstance(item, kind)}
 
 
 @dataclass(frozen=True)
@@ -87,10 +81,23 @@ class Model:
     sources: tuple[Source, ...]
     extensions: tuple[Source, ...] = ()
     """A task's files, which add fields and no hooks."""
+    study: tuple[Source, ...] = ()
+    """In a fit, the parameters of the study that are estimated beside the person's."""
 
     @property
     def layers(self) -> tuple[Source, ...]:
-        return (*self.sources[:-1], *self.extensions, self.sources[-1])
+        return (*self.sources[:-1], *self.extensions, self.sources[-1], *self.study)
+
+    @property
+    def me(self) -> type:
+        """The class of the last layer that declares one."""
+        return self.declared("Me")
+
+    @property
+    def bias(self) -> str | None:
+        """The name of the parameter that is a person's bias toward relying. A model's own comes first."""
+        names = [name for name, parameter in self.parameters.items() if parameter.is_bias and self.uses(name)]
+        return names[-1] if names else None
 
     def declared(self, name: str, default: Any = None) -> Any:
         """The last layer's value of a module-level name."""
@@ -148,6 +155,12 @@ class Model:
                 accuracy = self.declared("accuracy_on_levels")(prepared, levels, options)
             prepared |= EVIDENCE.module.calibrated_to(accuracy, values.get("auroc"), options)
         return prepared
+
+    def uses(self, parameter: str) -> bool:
+        """Whether a hook or a `prepare` names the parameter. A task's stages may use others."""
+        prepares = [source.module.prepare for source in self.layers if hasattr(source.module, "prepare")]
+        keys = {key for prepare in prepares for key in unwrap(prepare).__code__.co_consts}
+        return self.reads(parameter) or parameter in keys
 
     def reads(self, field: str, hooks: Iterable[str] | None = None) -> bool:
         """Whether these hooks, or any, name the field, so that what nobody reads need not be drawn."""

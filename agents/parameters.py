@@ -73,6 +73,10 @@ class Parameter(Declaration):
     """A pooled fit gives everyone the same value, unless it is told otherwise."""
     relative: bool = False
     """It scales others, so a pooled fit learns how people differ in it, and holds its median."""
+    is_bias: bool = False
+    """It is the person's bias toward relying, in log odds. A forecast shifts it between conditions."""
+    of_items: bool = False
+    """It describes a study's items or its AI, so what one study says of it does not carry over to another."""
     open_low: bool = False
     open_high: bool = False
     integer: bool = False

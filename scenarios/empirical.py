@@ -1,10 +1,11 @@
-"""What real studies say of `judge`'s parameters: a random-effects meta-analysis of each study's own fit.
+"""What real studies say of a model's parameters: a random-effects meta-analysis of each study's own fit.
 
-Everything is in scores of the parameters' priors. `scripts/rebuild_empirical.py` writes the figures.
+A model names its file of such fits as `STUDIES`, and `scripts/rebuild_empirical.py` writes that file. Every
+figure in it is a standard normal score of the parameter's declared prior.
 """
 
 from collections.abc import Collection, Mapping
-from functools import cache
+from functools import lru_cache
 from math import exp, log
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,11 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.distributions import Distribution, LogNormal, Normal
+from ..agents.model import Model
+from ..agents.parameters import declarations_in
 
-FIGURES = Path(__file__).with_name("empirical.yaml")
-MODEL = "judge"
-OF_THE_ITEMS = ("handicap", "bend", "error_correlation")
-"""They describe a study's items and its AI, and so do not carry over to another."""
+DEFAULT_HUMAN = "judge"
+"""The model that stands for real people wherever the user names none."""
 
 # Before any study, half of a centre's variance is taken to lie between studies, and half of a log spread's.
 _CENTRE, _LOG_SPREAD = Normal(0, 1), Normal(log(0.75), 0.7)
@@ -31,12 +32,75 @@ class Experience(NamedTuple):
     """Of the SD between its people, unless they share it."""
 
 
-@cache
-def studies() -> dict[str, Any]:
-    """By name, each one's credit and estimates. Do not change the result: it is shared."""
+class Studies(NamedTuple):
+    """One model's fits to real studies."""
+
+    fits: Mapping[str, Any]
+    """By the study's name: its credit, its size, and the estimates with their standard errors."""
+    parameters: Collection[str]
+    """Those of the model that the fits describe."""
+    written: int = 0
+    """When the file was last changed, in nanoseconds."""
+
+    def matching(self, trials: Any) -> list[str]:
+        """The study that this table is, if it is one of them. A prior for that table must leave it out."""
+        size = size_of(trials)
+        return [name for name, fit in self.fits.items() if fit["size"] == size]
+
+    def experience(self, without: Collection[str] = ()) -> dict[str, Experience]:
+        """By parameter, what all the studies but those named lead one to expect."""
+        fits = [fit for name, fit in self.fits.items() if name not in without]
+        estimated = dict.fromkeys(name for fit in fits for name in fit["centres"])
+        return {name: _experience_of(name, fits) for name in estimated if name in self.parameters}
+
+    def shift_sd(self, without: Collection[str] = ()) -> float:
+        """How far the bias differs between two conditions of a study, beyond what the model explains.
+
+        It is the root mean square of the studies' own SDs. With none left, it is that of them all.
+        """
+        measured = {name: fit["shift_sd"] for name, fit in self.fits.items() if "shift_sd" in fit}
+        sds = [sd for name, sd in measured.items() if name not in without] or list(measured.values())
+        return float(np.sqrt(np.mean(np.square(sds)))) if sds else 0.0
+
+
+def has_studies(model: Model) -> bool:
+    return bool(getattr(model.me, "STUDIES", None))
+
+
+def studies_of(model: Model) -> Studies:
+    """The studies that the model names or inherits, which are none for most models.
+
+    Raises ValueError if their file is missing, or was written under other priors than the model now has.
+    """
+    if not has_studies(model):
+        return Studies({}, ())
+    owner: Any = next(base for base in model.me.__mro__ if "STUDIES" in vars(base))
+    rebuild = "scripts/rebuild_empirical.py writes it."
+    if not owner.STUDIES.is_file():
+        raise ValueError(
+            f"{model.name} names {owner.STUDIES} as its STUDIES, and there is no such file. {rebuild}"
+        )
+    written = owner.STUDIES.stat().st_mtime_ns
+    record = _read(owner.STUDIES, written)
+    # What a subclass declares anew may mean something else, so the fits say nothing of it.
+    declared = declarations_in([owner])
+    names = [
+        name for name in record["priors"] if name in declared and model.parameters.get(name) == declared[name]
+    ]
+    for name in names:
+        if record["priors"][name] != repr(declared[name].prior):
+            raise ValueError(f"The prior of {name} has changed since {owner.STUDIES} was written. {rebuild}")
+    return Studies(record["studies"], names, written)
+
+
+@lru_cache(8)
+def _read(path: Path, changed: int) -> dict[str, Any]:
     import yaml
 
-    return yaml.load(FIGURES.read_text(encoding="utf-8"), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    record = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    if not (isinstance(record, dict) and record.keys() == {"priors", "studies"}):
+        raise ValueError(f"{path} was not written by scripts/rebuild_empirical.py.")
+    return record
 
 
 def size_of(trials: Any) -> dict[str, int]:
@@ -49,10 +113,13 @@ def size_of(trials: Any) -> dict[str, int]:
     }
 
 
-def studies_in(trials: Any) -> list[str]:
-    """The study that this table is, if it is one of them. A prior for it must leave it out."""
-    size = size_of(trials)
-    return [name for name, study in studies().items() if study["size"] == size]
+def _experience_of(name: str, fits: list[Any]) -> Experience:
+    centres = [fit["centres"][name] for fit in fits if name in fit["centres"]]
+    log_spreads = [fit["log_spreads"][name] for fit in fits if name in fit["log_spreads"]]
+    if not log_spreads:
+        return Experience(predictive(centres, _CENTRE))
+    log_spread = predictive(log_spreads, _LOG_SPREAD)
+    return Experience(predictive(centres, _CENTRE), LogNormal(exp(log_spread.mean), log_spread.sd))
 
 
 def predictive(estimates: list[list[float]], prior: Normal) -> Normal:
@@ -70,29 +137,3 @@ def predictive(estimates: list[list[float]], prior: Normal) -> Normal:
     return Normal(
         float(prior.mean + mean), float(np.sqrt(posterior @ (between + 1 / precision + (means - mean) ** 2)))
     )
-
-
-def experience(
-    without: Collection[str] = (), figures: Mapping[str, Any] | None = None
-) -> dict[str, Experience]:
-    """By parameter, from all the studies but those named."""
-    kept = [own for name, own in (figures or studies()).items() if name not in without]
-    found = {}
-    for name in dict.fromkeys(name for own in kept for name in own["centres"] if name not in OF_THE_ITEMS):
-        centres, spreads = (
-            [own[part][name] for own in kept if name in own[part]] for part in ("centres", "log_spreads")
-        )
-        spread = predictive(spreads, _LOG_SPREAD) if spreads else None
-        found[name] = Experience(
-            predictive(centres, _CENTRE), spread and LogNormal(exp(spread.mean), spread.sd)
-        )
-    return found
-
-
-def shift_sd(without: Collection[str] = ()) -> float:
-    """How far two conditions of a study differ in log odds of switching, beyond what `judge` explains.
-
-    It is the root mean square of the studies' own SDs. With none left, it is that of them all.
-    """
-    kept = [own for name, own in studies().items() if name not in without] or studies().values()
-    return float(np.sqrt(np.mean([own["shift_sd"] ** 2 for own in kept])))

@@ -1,52 +1,67 @@
-"""Rebuilds the figures behind `population=empirical`: python scripts/rebuild_empirical.py FOLDER
+"""Fits a human model to real studies, and writes the file that the model names as its STUDIES.
 
-FOLDER holds the five public studies as trial tables, under the names in STUDIES. docs/real-people.md says
-where each comes from. Each is fitted alone, under `judge`'s own wide priors.
+    python scripts/rebuild_empirical.py FOLDER [--human mine.py] [--study TABLE[:COLUMN,...] ...]
+
+FOLDER holds the studies as trial tables. By default they are the five in STUDIES below, and
+docs/real-people.md says where each comes from. Each is fitted alone, under the model's own wide priors.
 """
 
-import sys
+import argparse
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import yaml
 from scipy.stats import multivariate_normal
 
+from trustsim.agents.model import Model
 from trustsim.scenarios import empirical
-from trustsim.sim import find_model, fit_people, read_trials
+from trustsim.sim import InputError, find_model, fit_people, read_trials
 from trustsim.sim.inference.posterior import EFFECT_SD
+
+
+class Study(NamedTuple):
+    table: str
+    conditions: list[str]
+    """The columns whose combinations are its conditions."""
+    credit: str = ""
+
 
 JAQUIERY = "Jaquiery (2021), Exploring Social Metacognition, DPhil thesis, Oxford. CC BY 4.0"
 STUDIES = {
-    "bang2022": (
+    "bang2022": Study(
         "bang2022_trials.csv",
+        ["block"],
         "Bang, Moran, Daw and Fleming (2022), Nature Communications 13:4238. MIT",
     ),
-    "corvelo2025": ("advice/corvelo2025.csv", "Corvelo Benz et al., doi 10.5281/zenodo.14727347. ODC-BY"),
-    "jaquiery2021_dates": ("advice/jaquiery2021_dates.csv", JAQUIERY),
-    "jaquiery2021_dots": ("advice/jaquiery2021_dots.csv", JAQUIERY),
-    "olsen2019": ("advice/olsen2019.csv", "Olsen, Roepstorff and Bang (2019), PsyArXiv. MIT"),
+    "corvelo2025": Study(
+        "advice/corvelo2025.csv", ["condition"], "Corvelo Benz et al., doi 10.5281/zenodo.14727347. ODC-BY"
+    ),
+    "jaquiery2021_dates": Study("advice/jaquiery2021_dates.csv", ["condition", "adviser"], JAQUIERY),
+    "jaquiery2021_dots": Study("advice/jaquiery2021_dots.csv", ["adviser"], JAQUIERY),
+    "olsen2019": Study(
+        "advice/olsen2019.csv", ["adviser"], "Olsen, Roepstorff and Bang (2019), PsyArXiv. MIT"
+    ),
 }
-CONDITIONS = {
-    "bang2022": ["block"],
-    "corvelo2025": ["condition"],
-    "jaquiery2021_dates": ["condition", "adviser"],
-    "jaquiery2021_dots": ["adviser"],
-    "olsen2019": ["adviser"],
-}
-"""The columns whose combinations are each study's conditions."""
 LEAST_INFORMATION = 0.1
 """A study's own, as a multiple of the prior's."""
 
 
-def figures_of(path: Path, **settings: object) -> dict[str, object]:
+def carried_over(model: Model) -> list[str]:
+    """The parameters of which one study can tell another."""
+    return [
+        name for name, parameter in model.parameters.items() if parameter.prior and not parameter.of_items
+    ]
+
+
+def figures_of(trials: Any, model: Model) -> dict[str, object]:
     """Each estimate with its standard error, for the parameters that the study bears on."""
-    trials, judge = read_trials(path).frame, find_model("human", {"model": empirical.MODEL})
-    fit = fit_people(trials, judge, experience={}, seed=1, **settings)
+    fit = fit_people(trials, model, experience={}, seed=1)
     draws, centres, spreads = fit.pooled.draws, {}, {}
     for name, scores in zip(fit.likelihood.priors, draws.coefficients.T, strict=True):
         # The prior is taken out, so that it counts once in the meta-analysis.
         information = 1 / scores.var() - 1
-        if information > LEAST_INFORMATION:
+        if information > LEAST_INFORMATION and name in carried_over(model):
             centres[name] = [scores.mean() / scores.var() / information, information**-0.5]
     for name, own in zip(fit.names, np.log(draws.spreads.T), strict=True):
         if name in centres:
@@ -58,14 +73,13 @@ def figures_of(path: Path, **settings: object) -> dict[str, object]:
     return {"size": empirical.size_of(trials), **rounded}
 
 
-def shift_sd_of(path: Path, columns: list[str]) -> float:
-    """The SD of the difference in beta0 between two conditions, by maximum marginal likelihood."""
-    trials, judge = read_trials(path).frame, find_model("human", {"model": empirical.MODEL})
-    # beta0 has no bearing on a trial without advice, so that may go with any condition.
+def shift_sd_of(trials: Any, model: Model, columns: list[str]) -> float:
+    """The SD of the difference in bias between two conditions, by maximum marginal likelihood."""
+    # The bias has no bearing on a trial without advice, so that may go with any condition.
     cell = trials[trials["ai_correct"].notna()].groupby(columns).ngroup().reindex(trials.index)
     trials = trials.assign(group=cell.bfill().ffill().astype(int).astype(str))
-    fit = fit_people(trials, judge, experience={}, effects={"beta0": "group"}, seed=1)
-    design, prior = fit.likelihood.design, fit.likelihood.priors["beta0"]
+    fit = fit_people(trials, model, experience={}, effects={model.bias: "group"}, seed=1)
+    design, prior = fit.likelihood.design, fit.likelihood.priors[model.bias]
     draws = fit.pooled.draws.coefficients[:, design.parameters :]
     # The terms' own prior is taken out, which leaves what the data say of each difference from the first.
     count, precision = len(design.terms), np.linalg.inv(np.atleast_2d(np.cov(draws.T)))
@@ -76,17 +90,48 @@ def shift_sd_of(path: Path, columns: list[str]) -> float:
     return round(float(sds[np.argmax(fits)]), 2)
 
 
-if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    found = {
-        name: {
-            "credit": credit,
-            "shift_sd": shift_sd_of(Path(sys.argv[1], file), CONDITIONS[name]),
-            **figures_of(Path(sys.argv[1], file)),
-        }
-        for name, (file, credit) in STUDIES.items()
-    }
+def rebuild(folder: Path, model: Model, studies: dict[str, Study]) -> Path:
+    """Writes the model's file of studies, and returns its path."""
+    path = vars(model.me).get("STUDIES")
+    if path is None or (model.sources[-1].text and model.me.__module__.startswith("trustsim.")):
+        raise InputError(
+            f"Give the class Me of {model.name} a file of its own, as in "
+            'STUDIES = Path(__file__).with_name("NAME.yaml").'
+        )
+    fits = {}
+    for name, study in studies.items():
+        trials = read_trials(folder / study.table).frame
+        fits[name] = {"credit": study.credit}
+        if model.bias and study.conditions:
+            fits[name]["shift_sd"] = shift_sd_of(trials, model, study.conditions)
+        fits[name] |= figures_of(trials, model)
+    priors = {name: repr(model.parameters[name].prior) for name in carried_over(model)}
     header = "# Written by scripts/rebuild_empirical.py. Each pair is an estimate and its standard error.\n"
-    text = yaml.safe_dump(found, sort_keys=False, default_flow_style=None, width=110)
-    empirical.FIGURES.write_text(header + text, encoding="utf-8")
+    text = yaml.safe_dump(
+        {"priors": priors, "studies": fits}, sort_keys=False, default_flow_style=None, width=110
+    )
+    path.write_text(header + text, encoding="utf-8")
+    return path
+
+
+def typed_study(text: str) -> tuple[str, Study]:
+    table, _, columns = text.partition(":")
+    return Path(table).stem, Study(table, columns.split(",") if columns else [])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--human", default=empirical.DEFAULT_HUMAN, help="a built-in model, or a .py file")
+    parser.add_argument(
+        "--study",
+        action="append",
+        type=typed_study,
+        help="a table in FOLDER, and the columns of its conditions",
+    )
+    arguments = parser.parse_args()
+    try:
+        human = find_model("human", {"model": arguments.human})
+        print(f"wrote {rebuild(arguments.folder, human, dict(arguments.study or STUDIES))}")
+    except InputError as error:
+        parser.exit(2, f"{error}\n")

@@ -24,7 +24,7 @@ _HOMES = {
     "HumanAgent": ".frontends.mesa.agents",
     "InputError": ".errors",
     "Layout": ".io.tables.layout",
-    "Recording": ".experiments.recording",
+    "Recording": ".records.recording",
     "Result": ".io.folders.result",
     "TrialCollector": ".frontends.mesa.model",
     "TrustModel": ".frontends.mesa.model",
@@ -33,7 +33,7 @@ _HOMES = {
     "examples_from": ".networks.fitting",
     "find_model": ".config.catalogue",
     "fit_people": ".inference.posterior",
-    "observe": ".experiments.observing",
+    "observe": ".records.experiment",
     "read_trials": ".io.tables.trials",
     "train_networks": ".networks.fitting",
 }
@@ -42,8 +42,6 @@ if TYPE_CHECKING:
     from .config.catalogue import find_model
     from .config.overrides import each
     from .errors import InputError
-    from .experiments.observing import observe
-    from .experiments.recording import Recording
     from .frontends.closed_loop import ClosedLoop
     from .frontends.conformance.suite import check_model
     from .frontends.mesa.agents import AIAgent, HumanAgent
@@ -54,6 +52,8 @@ if TYPE_CHECKING:
     from .io.tables.layout import Layout
     from .io.tables.trials import read_trials
     from .networks.fitting import examples_from, train_networks
+    from .records.experiment import observe
+    from .records.recording import Recording
     from .workflows.assess.command import AssessResult, assess
     from .workflows.compare.command import CompareResult, compare
     from .workflows.explore.command import ExploreResult, explore

@@ -125,3 +125,12 @@ def placements(confidence: Array, correct: Array) -> tuple[Array, Array]:
 
     right, wrong = confidence[correct], confidence[~correct]
     return share_below(right, wrong), 1 - share_below(wrong, right)
+
+
+def deviations(drawn: Array) -> Array:
+    """From (..., the centre and then each draw), values whose norm over the last axis is the margin.
+
+    They are taken about the centre and not the draws' mean: an assumed value may lie at one end of its prior.
+    """
+    count = drawn.shape[-1] - 1
+    return margin((drawn[..., 1:] - drawn[..., :1]) / np.sqrt(count), count)

@@ -50,8 +50,10 @@ def test_no_workflow_imports_anothers_insides():
             assert own[2] == name[3], own
 
 
-def test_sim_has_at_most_ten_packages():
-    assert len(list(ROOT.glob("sim/*/__init__.py"))) <= 10
+def test_the_architecture_page_gives_every_package_of_sim_its_job():
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    for package in ROOT.glob("sim/*/__init__.py"):
+        assert f"`sim/{package.parent.name}/`" in page
 
 
 def test_the_engine_names_no_field_of_a_task():

@@ -1,5 +1,8 @@
 """What every simulated person has. A model's own file adds to it, and overrides the hooks."""
 
+from pathlib import Path
+from typing import ClassVar
+
 from ..distributions import LogitNormal, LogNormal, Normal
 from ..parameters import Fields, Parameter, State
 from ..views import Deciding, Hearing, Learning
@@ -9,10 +12,15 @@ from . import _trust
 class Human(Fields):
     """The `me` of every human model. Subclass it as `Me` to add fields."""
 
+    STUDIES: ClassVar[Path | None] = None
+    """A file of the model's fits to real studies, which gives its prior and `population=empirical`."""
+
     sigma_h = Parameter("sensory noise σ_h", 0.4, 0.001, 100, prior=LogNormal(0.4, 0.45))
     sigma_m = Parameter("further noise σ_m on confidence", 0, 0, 100)
     handicap = Parameter("shift of the percept; positive makes every trial harder", 0, -2, 2)
-    beta0 = Parameter("bias β₀ toward relying, in log odds", 0.6, -100, 100, prior=Normal(0.6, 0.8))
+    beta0 = Parameter(
+        "bias β₀ toward relying, in log odds", 0.6, -100, 100, prior=Normal(0.6, 0.8), is_bias=True
+    )
     beta1 = Parameter(
         "weight β₁ on expected utility, per point", 0.18, 0, 1e9, prior=LogNormal(0.18, 0.5), per_point=True
     )

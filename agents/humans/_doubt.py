@@ -20,11 +20,18 @@ class Doubting(Human):
     sigma_m = None  # pyright: ignore[reportAssignmentType]
     sigma_h = Parameter("sensory noise σ_h", 0.9, 0.001, 100, prior=LogNormal(0.8, 0.65))
     handicap = Parameter(
-        Human.handicap.meaning, 0, -2, 2, prior=Normal(0, 0.12), shared=True, needs="difficulty"
+        Human.handicap.meaning,
+        0,
+        -2,
+        2,
+        prior=Normal(0, 0.12),
+        shared=True,
+        needs="difficulty",
+        of_items=True,
     )
     bend = Parameter(
         "how far evidence falls off faster among easy items than among hard ones",
-        0, -20, 20, prior=Normal(0, 1), shared=True, needs="difficulty",
+        0, -20, 20, prior=Normal(0, 1), shared=True, needs="difficulty", of_items=True,
     )  # fmt: skip
     confidence = Parameter("usual confidence in one's own answer", 0.72, -2, 3, prior=Normal(0.72, 0.15))
     confidence_spread = Parameter(

@@ -4,12 +4,14 @@ A belief b is rated as bias + ½ + gain·(b − ½) + noise·z, on a scale from 
 """
 
 from ..distributions import LogNormal, Normal
-from ..parameters import Parameter
+from ..parameters import Fields, Parameter
 
 RATINGS = ("self_confidence", "confidence_in_ai", "trust")
 
 PARAMETERS = {
-    "error_correlation": Parameter("correlation of the person's noise with the AI's", 0, -1, 1, shared=True)
+    "error_correlation": Parameter(
+        "correlation of the person's noise with the AI's", 0, -1, 1, shared=True, of_items=True
+    )
 }
 PRIORS = {"error_correlation": Normal(0, 0.4, low=-0.97, high=0.97)}
 """They apply only where the data bear on the parameter."""
@@ -25,3 +27,5 @@ for name in RATINGS:
         f"{name}_rating_gain": Normal(1, 0.7),
         f"{name}_rating_noise": LogNormal(0.15, 0.6),
     }
+
+Me = type("Me", (Fields,), PARAMETERS)

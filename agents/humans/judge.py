@@ -12,6 +12,7 @@ agreement. Each side counts by its share of the stakes; `stakes` is what relying
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -37,6 +38,8 @@ def _share(meaning: str, prior: LogitNormal, needs: str | None = None) -> Parame
 
 
 class Me(Doubting):
+    STUDIES = Path(__file__).with_name("judge_studies.yaml")
+
     beta0 = replace(Doubting.beta0, default=-0.3, prior=Normal(-0.3, 1.2))
     beta1 = replace(Doubting.beta1, default=0.08, prior=LogNormal(0.08, 0.7), shared=True)
     gain = Parameter(

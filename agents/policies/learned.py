@@ -6,7 +6,7 @@ confidence to P(assist). The sizes, the coding of the inputs and the cut are our
 
 from collections.abc import Mapping
 from math import prod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -41,7 +41,7 @@ SHAPES = {
 ) = np.cumsum([0, *map(prod, SHAPES.values())])[:-1].tolist()  # fmt: skip
 
 
-class Me(Policy):
+class _Named(Policy):
     cut = Parameter("P(assist) above which the AI asks", 0.5, 0, 1)
     predicted_trust = State("the LSTM's estimate of trust after the last trial")
     p_assist = Scratch("P(assist) on this trial")
@@ -51,7 +51,7 @@ class Me(Policy):
 
 
 # Slot k holds the LSTM after the last k trials. Each trial moves every slot up one, so no window is kept.
-SCRATCH = {
+_NUMBERED = {
     **{
         f"{part}_{slot}_{unit}": f"the LSTM's {part} state"
         for slot in range(WINDOW + 1)
@@ -61,6 +61,10 @@ SCRATCH = {
     **{f"drive_{gate}": "a gate's sum over the inputs, which every slot shares" for gate in range(GATES)},
     **{f"gate_{gate}": "a gate's whole sum" for gate in range(GATES)},
 }
+if TYPE_CHECKING:
+    Me = _Named
+else:
+    Me = type("Me", (_Named,), {name: Scratch(meaning) for name, meaning in _NUMBERED.items()})
 TRUST_ROW, INPUT_ROW, SLOT_ROW, SLOT_ROWS = 0, 2, 2 + INPUTS, 2 * UNITS
 DRIVE_ROW = SLOT_ROW + SLOT_ROWS * (WINDOW + 1)
 GATE_ROW = DRIVE_ROW + GATES
@@ -155,7 +159,7 @@ def observe(me: Me, trial: Observing) -> None:
 
 
 def update_all(state: Any, people: int, data: Any) -> None:
-    """Steps the LSTM. `state[row, person]` has a row for each name in STATE and SCRATCH."""
+    """Steps the LSTM. `state[row, person]` has a row for each State and Scratch of `Me`."""
     _weigh_inputs(state, people, data)
     for step in _rolled(WINDOW):
         slot = WINDOW - 1 - step  # read before it is replaced

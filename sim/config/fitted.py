@@ -11,21 +11,21 @@ from typing import Any
 import numpy as np
 
 from ...agents.distributions import Distribution, LogitNormal, LogNormal, Normal, Tabulated, Uniform
-from ...agents.humans import _study, judge
+from ...agents.humans import _study
 from ...agents.maths import logistic, logit
-from ...agents.model import Model, PerPerson
-from ...agents.parameters import Parameter, declarations_in
+from ...agents.model import Model
+from ...agents.parameters import Parameter
 from ...scenarios import empirical
 from ..engine.streams import name_bits
 from ..errors import InputError, one_line
 from .options import choice, whole_number
+from .studies import studies_of
 from .values import describe, distribution
 
 FITTED_FILE = "population.json"
 FITTED_VERSION = 3
 _DRAWS = 500
 """As many as a fit keeps."""
-_LISTED_PEOPLE = 2**14
 
 
 def is_fitted(node: Mapping[str, Any]) -> bool:
@@ -74,28 +74,24 @@ def expected(name: str, prior: Distribution, experience: empirical.Experience) -
     return {"prior": describe(prior), "centres": centres.tolist(), "spreads": spreads.tolist()}
 
 
-def is_judge(model: Model) -> bool:
-    """Whether it is `judge`, or a user's model that builds on it."""
-    return model.inherits(judge.Me)
-
-
 @lru_cache(8)
-def _empirical(model: Model, without: tuple[str, ...]) -> dict[str, Any]:
-    if not is_judge(model):
+def _empirical(model: Model, without: tuple[str, ...], written: int) -> dict[str, Any]:
+    """The record of the empirical population. `written` keeps an edited file of studies out of the cache."""
+    studies = studies_of(model)
+    if not studies.fits:
         raise InputError(
-            f"population=empirical describes people of human={empirical.MODEL}, not of {model.name}. "
-            "Leave population= out, or choose that human."
+            f"population=empirical needs a model that was fitted to real studies, and {model.name} was not. "
+            f"Leave population= out, or choose human={empirical.DEFAULT_HUMAN}."
         )
-    if set(without) == set(empirical.studies()):
+    for name in without:
+        choice("population.without", name, list(studies.fits))
+    if set(without) == set(studies.fits):
         raise InputError("population.without leaves no study. For the priors alone, use population=wide.")
-    # What a subclass declares anew may mean something else.
-    priors = {
-        name: own.prior
-        for name, own in declarations_in([judge.Me]).items()
-        if name in model.parameters and model.parameters[name] == own and own.prior
+    fitted = {
+        name: expected(name, prior, experience)
+        for name, experience in studies.experience(without).items()
+        if (prior := model.parameters[name].prior)
     }
-    known = empirical.experience(without)
-    fitted = {name: expected(name, priors[name], own) for name, own in known.items() if name in priors}
     return {"human": {}, "groups": {"all": 1}, "assumed": {}, "fitted": fitted}
 
 
@@ -119,7 +115,11 @@ def _record(folder: str, model: Model) -> dict[str, Any]:
         raise InputError(
             f"population: {folder} was fitted with {lost[0]}, which {model.name} lacks in this task."
         )
-    if is_judge(model) and "heed" in record["fitted"] and read_fitted(folder)["format_version"] < 3:
+    if (
+        "ask_confidence" in model.parameters
+        and "heed" in record["fitted"]
+        and read_fitted(folder)["format_version"] < 3
+    ):
         # That heed was fitted with a request for help read as a confidence of 0.
         record = record | {"assumed": record["assumed"] | {"ask_confidence": 0.0}}
     if "unknown" not in record and record["assumed"].get("heed") == 1:
@@ -142,8 +142,6 @@ class Fitted:
     model: Model
     draw: int | None
     group: str | None
-    lists_people: bool
-    """As format 1 did, where no named distribution has a parameter's shape."""
 
     @classmethod
     def of(cls, node: Mapping[str, Any], model: Model) -> "Fitted | None":
@@ -151,10 +149,9 @@ class Fitted:
         if node.get("source") == "empirical":
             without = node.get("without", [])
             without = without if isinstance(without, list) else [without]
-            names = [choice("population.without", name, list(empirical.studies())) for name in without]
-            record, version = _empirical(model, tuple(names)), FITTED_VERSION
+            record = _empirical(model, tuple(map(str, without)), studies_of(model).written)
         elif is_fitted(node):
-            record, version = _record(node["source"], model), read_fitted(node["source"])["format_version"]
+            record = _record(node["source"], model)
         else:
             return None
         draw, group = node.get("draw"), node.get("group")
@@ -163,7 +160,7 @@ class Fitted:
             draw = whole_number("population.draw", draw, 0, count - 1)
         if group is not None:
             group = choice("population.group", str(group), list(record["groups"]))
-        return cls(record, model, draw, group, version == 1)
+        return cls(record, model, draw, group)
 
     def among(self, draws: list[Any]) -> Any:
         """The draws that count."""
@@ -196,11 +193,7 @@ class Fitted:
             return round(value) if integer else value
         if named := _moved(prior, centre, spread):
             return named
-        if not self.lists_people:
-            return Tabulated.of(lambda z: prior.from_normal(centre + spread * z).clip(prior.low, prior.high))
-        scores = np.random.default_rng(int(name_bits(name))).standard_normal(_LISTED_PEOPLE)
-        values = np.clip(prior.from_normal(centre + spread * scores), prior.low, prior.high)
-        return PerPerson(np.rint(values) if integer else values)
+        return Tabulated.of(lambda z: prior.from_normal(centre + spread * z).clip(prior.low, prior.high))
 
 
 def _moved(prior: Distribution, centre: float, spread: float) -> Distribution | None:

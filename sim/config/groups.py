@@ -19,10 +19,11 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from ...agents.model import Model
+from ...agents.model import Model, Source
 from ...scenarios import empirical
 from ..errors import InputError, one_line, suggest
-from .fitted import FITTED_FILE, fitted_human, is_judge
+from .catalogue import built_in
+from .fitted import FITTED_FILE, fitted_human
 from .overrides import GROUPS, as_text
 from .plugins import plugin_path, read_plugin
 from .stored_code import python_files
@@ -135,23 +136,30 @@ class Groups:
         if "population" in paths and "human" not in chosen:
             tree["human"], picked["human"] = fitted_human(source := tree["population"]["source"])
             self.refuse_unnamed(tree["human"], Path(source, FITTED_FILE))
-        elif chosen.get("population") == "empirical" and "human" not in chosen and not self._has_judge(tree):
-            tree["human"], picked["human"] = {"model": empirical.MODEL}, empirical.MODEL
+        elif (
+            chosen.get("population") == "empirical" and "human" not in chosen and not self._has_studies(tree)
+        ):
+            tree["human"], picked["human"] = {"model": empirical.DEFAULT_HUMAN}, empirical.DEFAULT_HUMAN
         if "population" not in chosen:
             self._suit_population(tree, picked)
         return tree | {"choices": picked | paths, "sweep": hydra["sweeper"]["params"] or {}}
 
-    def _has_judge(self, tree: Tree) -> bool:
+    def _has_studies(self, tree: Tree) -> bool:
+        """Whether the chosen human was fitted to real studies. An unknown name is refused later."""
         name = str(tree["human"].get("model"))
-        if not name.endswith(".py"):
-            return name == empirical.MODEL
-        self.refuse_unnamed(name, self.data_file)
-        return is_judge(Model("human", name, (read_plugin("human", name, self.folder),)))
+        if name.endswith(".py"):
+            self.refuse_unnamed(name, self.data_file)
+            source = read_plugin("human", name, self.folder)
+        elif name in built_in("human"):
+            source = Source(f"humans.{name}")
+        else:
+            return False
+        return empirical.has_studies(Model("human", name, (source,)))
 
     def _suit_population(self, tree: Tree, picked: dict[str, str]) -> None:
         """A scenario's own people give way to those that suit the human. What a user's file adds is kept."""
         old = picked.get("population")
-        if old not in ("empirical", *_OF_THE_PAPERS) or self._has_judge(tree) == (old == "empirical"):
+        if old not in ("empirical", *_OF_THE_PAPERS) or self._has_studies(tree) == (old == "empirical"):
             return
         new = _OF_THE_PAPERS[0] if old == "empirical" else "empirical"
         theirs, suited = (_compose_shipped((("population", name),))["population"] for name in (old, new))

@@ -10,9 +10,18 @@ from typing import Any
 import numpy as np
 
 from ...agents import AI, Human, Policy, SelfAssessing
-from ...agents.humans import judge
-from ...agents.model import HOOKS, OPTIONAL_HOOKS, SHORT_FORMS, Model, declarations
-from ...agents.parameters import DataFile, Declaration, Fields, Parameter, State, declarations_in, view_fields
+from ...agents.model import HOOKS, OPTIONAL_HOOKS, Model, declarations
+from ...agents.parameters import (
+    DataFile,
+    Declaration,
+    Derived,
+    Fields,
+    Parameter,
+    Scratch,
+    State,
+    declarations_in,
+    view_fields,
+)
 from ...scenarios.fields import Draw, Field, Sum
 from ...scenarios.metrics import Mean, Metric
 from ...scenarios.observations import Decision, Judgement, Observation
@@ -25,9 +34,9 @@ from .plugin_file import UsersFile
 
 NEEDED = {"human": "believe", "ai": "answer", "policy": "signal"}
 TASK_NAMES = {"STAGES": Stage, "OBSERVATIONS": Observation, "METRICS": Metric, "CURVES": str}
-_MODEL_NAMES = ("PARAMETERS", *SHORT_FORMS, "DATA", "OPTIONS", "SIGNALS", "SEES_OUTCOME", "REPORTS")
+_MODEL_NAMES = ("DATA", "OPTIONS", "SIGNALS", "SEES_OUTCOME", "REPORTS")
 _BASES = {"human": Human, "ai": AI, "policy": Policy}
-_OF_ME = (Parameter, *SHORT_FORMS.values())
+_OF_ME = (Parameter, Derived, State, Scratch)
 _METRIC_PARTS = ("se", "top", "base", "sum", "gap", "first", "second")
 _SETTINGS = ("model", "choice", "name")
 _KEYS = ("person", "block", "trial", "carry_on", *_SETTINGS)
@@ -63,8 +72,10 @@ def check_plugin(model: Model, task: Task) -> None:
     if issubclass(file.own.get("Me", object), SelfAssessing) and model.defines("assess"):
         raise file.refuse("Me", "an AI with an `assess` of its own has Me(AI), not Me(SelfAssessing).")
     shared = declarations((*model.sources[:-1], *model.extensions), Declaration)
-    if model.inherits(judge.Me):
-        shared = {name: item for name, item in shared.items() if name != "forgetting"}  # judge derives it
+    # What the file inherits from a built-in model is none of its own doing.
+    shared = shared | declarations_in(
+        base for base in model.me.__mro__ if base.__module__.startswith("trustsim.agents.")
+    )
     file.check_fields(shared, _reserved(task) if kind == "human" else {Declaration: _SETTINGS})
 
 
@@ -86,9 +97,7 @@ def check_size(model: Model) -> None:
     own = declarations(model.sources, Declaration)
     for extension in model.extensions:
         file, shared = UsersFile(extension), declarations_in([Human])
-        taken = [
-            (group, name) for group, name, _ in file.fields(shared) if name in own and name not in shared
-        ]
+        taken = [("Me", name) for name in file.fields(shared) if name in own and name not in shared]
         reserved = _reserved(Task((*DELEGATION.sources, extension)))
         taken += [("Trial", name) for name in model.state if name in reserved[State]]
         taken += [("METRICS", name) for name in model.parameters if name in reserved[Parameter]]
@@ -108,7 +117,7 @@ def check_task(task: Task) -> None:
     for count in range(len(task.sources) - len(task.files), len(task.layers)):
         file = UsersFile(task.layers[count])
         below, whole = Task(task.layers[:count]), Task(task.layers[: count + 1])
-        file.check_unused((), (*TASK_NAMES, "PARAMETERS", *SHORT_FORMS))
+        file.check_unused((), tuple(TASK_NAMES))
         file.check_class("Me", Human, _OF_ME)
         file.check_class("Trial", Fields, (Field, Draw, Sum))
         if issubclass(file.own.get("Trial", object), advice_task.Trial) and not task.includes("advice"):
@@ -295,7 +304,7 @@ def _check_only_watches(file: UsersFile, below: Task) -> None:
         "A file of metrics only adds sums and metrics of its own. To change the trial, use scenario.task."
     )
     theirs = {*below.fields, *below.draws, *below.sums}
-    if name := min(file.own.keys() & {"Me", "PARAMETERS", *SHORT_FORMS, "OBSERVATIONS"}, default=None):
+    if name := min(file.own.keys() & {"Me", "OBSERVATIONS"}, default=None):
         raise file.refuse(name, advice)
     stages = file.own.get("STAGES", ())
     for group, own, taken in (

@@ -2,15 +2,15 @@
 
 import ast
 import inspect
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
-from keyword import iskeyword
 from math import isfinite
-from typing import Any, cast
+from pathlib import Path
+from typing import Any
 
 from ...agents.distributions import Distribution
-from ...agents.model import SHORT_FORMS, Source
-from ...agents.parameters import DataFile, Declaration, Parameter, State, declarations_in
+from ...agents.model import Source
+from ...agents.parameters import DataFile, Declaration, Parameter, declarations_in
 from ..engine.compiling.scope import mistake, plain
 from ..errors import InputError
 from .options import is_number
@@ -22,6 +22,8 @@ class UsersFile:
     def __init__(self, plugin: Source) -> None:
         assert isinstance(plugin, Plugin)
         self.plugin, self.own, self.tree = plugin, vars(plugin.module), ast.parse(str(plugin.text))
+        names = [node for node in ast.walk(self.tree) if isinstance(node, ast.Name)]
+        self.names_read = {name.id for name in names if type(name.ctx) is ast.Load}
 
     def refuse(self, name: str, message: str, key: Any = None) -> InputError:
         """At the line that defines the module-level `name`, or at `key` within it."""
@@ -36,8 +38,7 @@ class UsersFile:
 
     def check_unused(self, hooks: tuple[str, ...], names: tuple[str, ...]) -> None:
         """A misspelt hook or declaration would otherwise be passed over in silence."""
-        nodes = list(ast.walk(self.tree))
-        used = {node.id for node in nodes if isinstance(node, ast.Name) and type(node.ctx) is ast.Load}
+        used = self.names_read
         defined = [node.name for node in self.tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
         bases = [base for name in ("Me", "Trial") for base in getattr(self.own.get(name), "__mro__", ())]
         for name, value in self.own.items():
@@ -63,45 +64,35 @@ class UsersFile:
         if not (inspect.isclass(own) and issubclass(own, base)):
             raise self.refuse(name, f"{name} must be a subclass of {base.__name__} here.")
         for field, item in vars(own).items():
-            if not (field.startswith("_") or (isinstance(item, kinds) and isinstance(item.meaning, str))):
+            if field == "STUDIES" and hasattr(base, field):
+                if not isinstance(item, Path | None):
+                    raise self.refuse(name, 'write STUDIES = Path(__file__).with_name("NAME.yaml").', field)
+            elif not (field.startswith("_") or (isinstance(item, kinds) and isinstance(item.meaning, str))):
                 listed = ", ".join(kind.__name__ for kind in kinds)
                 raise self.refuse(name, f"{field} must be one of {listed}, with its meaning first.", field)
 
-    def fields(self, shared: Mapping[str, Declaration]) -> Iterator[tuple[str, str, Declaration]]:
-        """The group, name and declaration of each field that the file gives `me`, beyond those `shared`."""
-        for name, item in declarations_in([self.own.get("Me", object)]).items():
-            if item is not shared.get(name):
-                yield "Me", name, item
-        for group, make in {"PARAMETERS": None, **SHORT_FORMS}.items():
-            example = '"meaning"' if make else 'Parameter("meaning", default, low, high)'
-            shape = f'{group} must be a dict, as in {{"name": {example}}}.'
-            if not isinstance(declared := self.own.get(group, {}), dict):
-                raise self.refuse(group, shape)
-            for name, value in declared.items():
-                if not (isinstance(name, str) and name.isidentifier()) or iskeyword(name):
-                    raise self.refuse(group, f"{name!r} cannot be written after `me.`. Rename it.", name)
-                if not isinstance(value, str if make else Parameter):
-                    advice = " State starts at 0, or where `start` sets it." if make is State else ""
-                    raise self.refuse(group, shape + advice, name)
-                yield group, name, cast(Declaration, make(value) if make else value)
+    def fields(self, shared: Mapping[str, Declaration]) -> dict[str, Declaration]:
+        """The fields that the file gives `me`, beyond those `shared`."""
+        declared = declarations_in([self.own.get("Me", object)])
+        return {name: item for name, item in declared.items() if item is not shared.get(name)}
 
     def check_fields(
         self, shared: Mapping[str, Declaration], reserved: Mapping[type, Collection[str]]
     ) -> None:
         """`shared` are the fields of the layers below. `reserved` are the names taken, by kind of field."""
-        own, seen = list(self.fields(shared)), {}
-        every = {**shared, **{name: item for _, name, item in own}}
-        parameters = {name for name, item in every.items() if isinstance(item, Parameter)}
-        for group, name, item in own:
+        for name in ("PARAMETERS", "STATE", "SCRATCH", "DERIVED"):
+            if isinstance(self.own.get(name), dict) and name not in self.names_read:
+                raise self.refuse(name, f"nothing reads {name}. Declare these as the fields of a class Me.")
+        added = self.fields(shared)
+        parameters = {name for name, item in {**shared, **added}.items() if isinstance(item, Parameter)}
+        for name, item in added.items():
             overrides = isinstance(item, Parameter) and isinstance(shared.get(name), Parameter)
-            if name in seen or (name in shared and not overrides):
-                where = seen.get(name, "what every such model has")
-                raise self.refuse(group, f"{name} is already in {where}. Rename it.", name)
+            if name in shared and not overrides:
+                raise self.refuse("Me", f"{name} is already in what every such model has. Rename it.", name)
             if any(isinstance(item, kind) and name in names for kind, names in reserved.items()):
-                raise self.refuse(group, f"trustsim has a column or setting named {name}. Rename it.", name)
+                raise self.refuse("Me", f"trustsim has a column or setting named {name}. Rename it.", name)
             if isinstance(item, Parameter) and (fault := _fault(name, item, parameters)):
-                raise self.refuse(group, fault, name)
-            seen[name] = group
+                raise self.refuse("Me", fault, name)
 
 
 def _fault(name: str, parameter: Parameter, parameters: set[str]) -> str | None:

@@ -30,7 +30,7 @@ from ..engine.setup import Setup
 from ..errors import InputError
 
 _ENTRY_POINTS = {
-    *("PARAMETERS", "DERIVED", "STATE", "SCRATCH", "DATA", "OPTIONS", "SIGNALS", "SEES_OUTCOME", "prepare"),
+    *("DATA", "OPTIONS", "SIGNALS", "SEES_OUTCOME", "prepare"),
     *("REPORTS", "STAGES", "OBSERVATIONS", "METRICS", "CURVES"),
     *(hook for hooks in (*HOOKS.values(), *OPTIONAL_HOOKS.values()) for hook in hooks),
 }

@@ -16,7 +16,7 @@ from ..config.values import field_value
 from ..engine.stepping import Stepper
 from ..engine.streams import name_bits
 from ..errors import InputError, one_line
-from ..experiments.trials import KEYS, positions, trial_order
+from ..records.trials import KEYS, positions, trial_order
 from .condition import one_condition
 
 FORMAT_VERSION = 1

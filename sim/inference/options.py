@@ -27,7 +27,7 @@ FITTING = {
     "shared": Option("parameters that are the same for everyone, as [alpha]", None, list),
     "vary": Option("parameters that differ between people, though the model shares them", None, list),
     "correlated": Option("varying parameters that may go together, as [beta0,sigma_h]", None, list),
-    "leave_out": Option("real studies to leave out of judge's prior, as [olsen2019]", None, list),
+    "leave_out": Option("real studies to leave out of a model's prior, as [olsen2019]", None, list),
 }
 
 # For `free`, where a model declares no prior. Any other parameter with a narrow range gets a uniform one.
@@ -47,7 +47,7 @@ _STUDY = Source("humans._study")
 
 def with_study(model: Model) -> Model:
     """With the parameters of the study as well as the person's."""
-    return model if _STUDY in model.sources else replace(model, sources=(_STUDY, *model.sources))
+    return replace(model, study=(_STUDY,))
 
 
 class Assumptions(NamedTuple):

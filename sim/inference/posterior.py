@@ -12,12 +12,12 @@ import pandas as pd
 from ...agents.distributions import Array, Distribution, Normal
 from ...agents.humans import _study
 from ...agents.model import Model
-from ...scenarios import empirical
 from ...scenarios.empirical import Experience
 from ...scenarios.schedule import Scenario
 from ...scenarios.table import scale_of
 from ..config.formulas import variables_of
 from ..config.options import choice
+from ..config.studies import experience_for
 from ..errors import InputError, suggest
 from ..io.tables.names import normalise
 from .design import make_design
@@ -268,17 +268,6 @@ def _by(by: str | None, free: Collection[str], effects: Mapping[str, str]) -> Ma
     }
 
 
-def experience_for(
-    model: Model, trials: pd.DataFrame, without: Collection[str] = ()
-) -> dict[str, Experience]:
-    """`judge`'s prior from real studies, without those named and without the one that these trials are."""
-    for name in without:
-        choice("leave_out", name, list(empirical.studies()))
-    if model.sources[-1].name != f"humans.{empirical.MODEL}":
-        return {}
-    return empirical.experience({*without, *empirical.studies_in(trials)})
-
-
 def fit_people(
     trials: pd.DataFrame,
     model: Model,
@@ -307,7 +296,8 @@ def fit_people(
     `effects` has a formula for each parameter that conditions or covariates may move. `by` names a column
     that may move them all; without pooling, a person is fitted apart in each of its groups.
     `shared` and `vary` overrule the model on which parameters differ between people, and the `correlated`
-    ones may go together. `experience` is what other studies say of each parameter; `judge` has its own.
+    ones may go together. `experience` is what other studies say of each parameter;
+    by default, the model's own studies.
     `scenario` supplies missing payoffs and the mix behind a missing difficulty; by default Ding's, or
     the advice task for a table of that task.
     `ess` is the effective number of draws to aim at for a person who is fitted alone.

@@ -294,7 +294,9 @@ def scenario_of(trials: pd.DataFrame, model: Model) -> Scenario:
 @cache
 def _built(settings: tuple[tuple[str, Any], ...]) -> Scenario:
     request = Request("fit", {}, {}, Groups(), {})
-    return ScenarioBuilder(request, request.tree(dict(settings)), Effects(), False).build()
+    return ScenarioBuilder(
+        request, request.tree({"population": "wide", **dict(settings)}), Effects(), False
+    ).build()
 
 
 def _bands(levels: Array, most: int) -> Array:

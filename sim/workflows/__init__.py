@@ -42,7 +42,8 @@ class Declaration(NamedTuple):
 
 
 def names() -> list[str]:
-    return sorted((found.name for found in pkgutil.iter_modules(__path__)), key=lambda n: (n != "run", n))
+    commands = [module.name for module in pkgutil.iter_modules(__path__) if module.ispkg]
+    return sorted(commands, key=lambda name: (name != "run", name))
 
 
 def module(name: str) -> ModuleType:

@@ -176,7 +176,10 @@ def test_a_block_changes_a_person_for_that_block_alone():
 
 
 COUNTING = """
-{kind} = {{"right": "", "seen": ""}}
+from trustsim.agents import Human, {kind}
+
+class Me(Human):
+    right = seen = {kind}("")
 
 def believe(me):
     return (me.right + 1) / (me.seen + 2)
@@ -187,7 +190,7 @@ def learn(me, trial):
 """
 
 
-@pytest.mark.parametrize("kind", ["STATE", "SCRATCH"])
+@pytest.mark.parametrize("kind", ["State", "Scratch"])
 @pytest.mark.parametrize(
     "blocks", [[{}], [{"adviser": "bad"}, {"adviser": "good", "carry_on": True}, {"carry_on": True}]]
 )

@@ -3,10 +3,10 @@ import pytest
 from scipy.stats import chisquare
 
 from trustsim.sim import TrustModel, run
-from trustsim.sim.experiments.observing import run_experiment
-from trustsim.sim.experiments.recording import Recording
 from trustsim.sim.inference.posterior import fit_people
 from trustsim.sim.inference.prediction import paths
+from trustsim.sim.records.experiment import run_experiment
+from trustsim.sim.records.recording import Recording
 from trustsim.sim.workflows.reproduce.conditions import run_request, setup_of
 
 

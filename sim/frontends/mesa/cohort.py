@@ -27,7 +27,7 @@ from ...engine.simulate import traceable
 from ...engine.stages import bank_of
 from ...engine.stepping import PERSON, Stepper, Watcher
 from ...errors import InputError
-from ...experiments import trials
+from ...records import trials
 from ..condition import one_condition
 from .itinerary import Itinerary, Stop
 

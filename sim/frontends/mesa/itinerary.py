@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...engine.rows import Rows
-from ...experiments.trials import trial_order
+from ...records.trials import trial_order
 
 
 class Stop(NamedTuple):

@@ -6,12 +6,10 @@ from ...config import options as shared
 from ...config.options import Option
 from ...config.request import Request
 from ...errors import InputError
-from ...experiments.options import (
-    Data,
-)
 from ...io.folders.result import Result, Table
 from ...networks import require_libraries
 from .. import command
+from ..keywords import Data
 
 FEWEST_OF_EACH = 20
 EXAMPLES = ("data=classifier.csv out=assessed",)

@@ -7,8 +7,8 @@ from typing import Annotated
 from ...config import options as shared
 from ...config.options import Option
 from ...config.request import Request
+from ...contrasts.keywords import Cautious, DrawCount
 from ...errors import InputError
-from ...experiments.caution import Cautious, DrawCount
 from ...io.folders.result import Result, SweepResult, Table
 from .. import command
 
@@ -91,8 +91,8 @@ def execute(request: Request) -> Result:
     if checks and not request.options["robustness"]:
         raise InputError(f"{checks[0]} would have no effect with robustness=false. Remove one of them.")
 
+    from ...contrasts.job import ComparisonJob
     from ...execution.sweep import sweep
-    from ...experiments.comparing import ComparisonJob
     from .conclusion import conclude
     from .plan import plan_comparison
 

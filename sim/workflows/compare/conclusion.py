@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from ...config.plan import Plan
-from ...experiments.comparing import ALONE
-from ...experiments.empirical_people import not_run
-from ...experiments.floors import typical_floor
-from ...experiments.shortfall import repair_findings
+from ...contrasts.empirical_people import not_run
+from ...contrasts.job import ALONE
 from ...io.folders.output import Output
+from ...metrics.belief_floor import typical_floor
+from ...metrics.trust_repair import repair_findings
 from ...notes import Routine
 from ...reports import lazy_report
 from ...reports.formats import format_interval, listed

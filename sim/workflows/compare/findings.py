@@ -10,11 +10,12 @@ import pandas as pd
 from ....agents.distributions import Array
 from ....scenarios.schedule import numbers
 from ...config.design import NAME_COLUMNS
-from ...experiments.comparing import ALONE, CONTRAST_KEYS, EXTRAS, OUTCOMES
-from ...experiments.draws import CENTRE, deviations
-from ...experiments.idleness import idleness
-from ...experiments.repair import faults
+from ...contrasts.idle_policies import idleness
+from ...contrasts.job import ALONE, CONTRAST_KEYS, EXTRAS, OUTCOMES
+from ...contrasts.population_draws import CENTRE
 from ...io.folders.shards import Shards
+from ...metrics.faults import faults
+from ...stats import deviations
 from .plan import AS_GIVEN, NEVER_ASKING, Comparison
 from .repair import Shortfall, Shortfalls, recoveries, repair_table
 from .standings import GroupSums, Standings

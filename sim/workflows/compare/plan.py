@@ -7,14 +7,14 @@ import numpy as np
 
 from ....agents.model import Agent
 from ...config.catalogue import find_model
+from ...config.conditions import condition_names, find_baseline, typed_twice
 from ...config.plan import Batch, Plan, make_plan
+from ...config.points import check_sampled
 from ...config.request import Request
+from ...contrasts.empirical_people import EMPIRICAL, empirical_people
+from ...contrasts.job import AS_GIVEN, PairedPlanBuilder
+from ...contrasts.population_draws import Draws, check_draws, draws_for
 from ...errors import InputError
-from ...experiments.comparing import AS_GIVEN, PairedPlanBuilder
-from ...experiments.conditions import condition_names, find_baseline, typed_twice
-from ...experiments.draws import Draws, check_draws, draws_for
-from ...experiments.empirical_people import EMPIRICAL, empirical_people
-from ...experiments.points import check_sampled
 from .variants import draw_sources, drawn_plans, other_assumptions
 
 MOST_CONDITIONS = 500

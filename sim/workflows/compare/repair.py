@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
-from ...experiments.shortfall import falls, mean_and_margin, repair_columns
+from ...metrics.trust_repair import falls, mean_and_margin, repair_columns
 
 COLUMNS = ["condition", "baseline", "block", "measure", "estimate", "estimate_lo", "estimate_hi"]
 

@@ -9,9 +9,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ...config.plan import Plan
-from ...experiments.comparing import THIRDS
-from ...experiments.repair_figures import add_repair
+from ...contrasts.job import THIRDS
 from ...io.folders.result import Result
+from ...metrics.repair_figures import add_repair
 from ...reports.formats import left_out
 from ...reports.page import Page
 from ...reports.style import (

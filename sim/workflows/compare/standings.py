@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
-from ...experiments.draws import deviations
-from ...experiments.groups import group_sizes
-from ...experiments.pairing import change_between
-from ...stats import Moments, divergence, margin
+from ...contrasts.pairing import change_between
+from ...metrics.batch_means import group_sizes
+from ...stats import Moments, deviations, divergence, margin
 
 MOST_RANKED = 8
 

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from ....scenarios.empirical import MODEL
+from ....scenarios.empirical import has_studies
 from ...config.catalogue import find_model, owners
+from ...config.conditions import settings_of
 from ...config.design import NAME_COLUMNS
 from ...config.fitted import is_fitted, read_fitted
 from ...config.overrides import read_value
 from ...config.plan import Plan, make_plan
 from ...config.request import Request, first
 from ...config.values import number
+from ...contrasts.empirical_people import EMPIRICAL
+from ...contrasts.population_draws import Draws, source_of
 from ...errors import InputError
-from ...experiments.conditions import settings_of
-from ...experiments.draws import Draws, source_of
-from ...experiments.empirical_people import EMPIRICAL
 
 
 def _populations(request: Request, plan: Plan) -> list[dict[str, Any]]:
@@ -49,8 +49,8 @@ def _assuming(request: Request, plan: Plan, key: str, value: Any) -> Plan | str:
     if key == "human":
         populations = _populations(request, plan)
         model = find_model("human", {"model": value}, request.groups.folder, task)
-        if model.name != MODEL and any(own.get("source") == EMPIRICAL for own in populations):
-            return f"the empirical population describes only {MODEL}"
+        if not has_studies(model) and any(own.get("source") == EMPIRICAL for own in populations):
+            return "the empirical population describes only a model that was fitted to real studies"
         fits = [read_fitted(own["source"]) for own in populations if is_fitted(own)]
         if any(model.name not in fit["models"] for fit in fits):
             return "the population was not fitted with every model; list them in `trustsim fit human=...`"

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ...experiments.comparing import ALONE
-from ...experiments.draws import hanging
+from ...contrasts.job import ALONE
+from ...contrasts.population_draws import hanging
 from ...reports.formats import format_interval, listed
 from .findings import UNPRICED, Findings
 from .plan import AS_GIVEN

@@ -10,7 +10,7 @@ import pandas as pd
 from ....agents.model import Model
 from ....agents.signals import ASK, CONFIDENT
 from ....scenarios import ball_motion
-from ...experiments.trials import belief_states
+from ...records.trials import belief_states
 from ...reports.glossary import without_symbols
 from ...reports.style import COLOURS
 from . import charts

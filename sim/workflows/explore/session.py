@@ -20,10 +20,10 @@ from ...engine.setup import Setup
 from ...engine.simulate import simulate
 from ...errors import InputError
 from ...execution.sweep import sweep_in_memory
-from ...experiments.floors import below_floor
-from ...experiments.job import RunJob
-from ...experiments.options import RUN
-from ...experiments.trials import traced_fields, trials_table
+from ...metrics.belief_floor import below_floor
+from ...metrics.job import RunJob
+from ...records.trials import traced_fields, trials_table
+from ..keywords import RUN
 from .menus import menus
 from .scope import FEEDBACK_MENU, SCENARIO_SLIDERS, Scope, most_trials, scope_of, slider_of
 
@@ -97,7 +97,7 @@ class Session:
         """Another menu that clashes with the choice gives way, but the scenario never does."""
         others = [{other: ""} for other in GROUPS if other not in ("scenario", group)]
         if (group, name) == ("population", "empirical"):
-            others = [{"human": empirical.MODEL}]
+            others = [{"human": empirical.DEFAULT_HUMAN}]
         if name in self.menus[group] and name not in self.start.groups.choices(group):
             name = self.start.typed.get(group, "")  # A fit brings its own model, under a name of its own.
         refusals = []

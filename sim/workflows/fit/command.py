@@ -6,8 +6,11 @@ from ...config import options as common
 from ...config.options import Option
 from ...config.request import Request
 from ...errors import InputError
-from ...experiments.naming import candidates, layout_of, scenario_of
-from ...experiments.options import (
+from ...fitting.naming import candidates, layout_of, scenario_of
+from ...inference.options import FITTING
+from ...io.folders.result import Result, Table
+from .. import command
+from ..keywords import (
     BlockOrder,
     Columns,
     Correlated,
@@ -26,9 +29,6 @@ from ...experiments.options import (
     Shared,
     Vary,
 )
-from ...inference.options import FITTING
-from ...io.folders.result import Result, Table
-from .. import command
 
 EXAMPLES = (
     "data=study/trials.csv human=bayes,rw out=pilot",

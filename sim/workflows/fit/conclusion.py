@@ -10,11 +10,10 @@ from ....agents.model import Model
 from ....scenarios.schedule import Scenario
 from ...config.plugins import Plugin
 from ...config.request import Request
-from ...experiments.as_used import as_used
-from ...experiments.checking import quick_check
-from ...experiments.effect_words import effect_wordings
-from ...experiments.naming import Candidate, names_no_human
-from ...experiments.preparing import assumption_notes, fit_settings, prior_note, seen
+from ...fitting.as_used import as_used
+from ...fitting.effect_words import effect_wordings
+from ...fitting.naming import Candidate, names_no_human
+from ...fitting.preparing import assumption_notes, fit_settings, prior_note, seen
 from ...inference.effects import effects_table
 from ...inference.posterior import Fit, fit_people
 from ...inference.prediction import FOLDS
@@ -23,6 +22,7 @@ from ...io.folders.output import Output
 from ...io.folders.result import Result
 from ...io.tables.trials import TrialTable
 from ...notes import Routine
+from ...predictive.checks import quick_check
 from ...progress import progress
 from .groups import group_differences, population_table
 from .notes import findings, flag_notes
@@ -88,7 +88,7 @@ def fit_and_conclude(
                 table.insert(0, "model", model.name)
                 parts.setdefault(name, []).append(table)
             if own["experience"]:
-                notes.append(Routine(prior_note(trials, options["leave_out"] or ())))
+                notes.append(Routine(prior_note(model, trials, options["leave_out"] or ())))
             if folder:
                 records[model.name] = population_record(pooled, choice)
                 write_posterior(folder, fit)

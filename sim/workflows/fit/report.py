@@ -9,10 +9,10 @@ import pandas as pd
 from ....scenarios.schedule import Scenario
 from ...config.overrides import as_text
 from ...config.values import describe
-from ...experiments.as_used import task_in_words
-from ...experiments.behaviour import STATISTICS
-from ...experiments.checking import WHEN_WRONG, WRONG
+from ...fitting.as_used import task_in_words
 from ...inference.posterior import Fit
+from ...predictive.checks import WHEN_WRONG, WRONG
+from ...predictive.statistics import STATISTICS
 from ...reports.page import Page
 from .figures import MOST_PEOPLE, estimates, forest, latent_paths, predictive
 

@@ -11,15 +11,16 @@ import numpy as np
 
 from ....agents.distributions import Array, Distribution, Normal
 from ....agents.humans import _study
-from ....scenarios.empirical import OF_THE_ITEMS, Experience
+from ....scenarios.empirical import Experience
 from ...atomic import atomically
 from ...config.fitted import FITTED_FILE, FITTED_VERSION, expected
 from ...config.fitted_terms import stored_terms
 from ...config.plugins import Plugin
+from ...config.studies import experience_for
 from ...config.values import describe
 from ...errors import InputError
 from ...inference.options import assumptions
-from ...inference.posterior import Fit, experience_for
+from ...inference.posterior import Fit
 from ...inference.steps import groups_of
 from ...io.folders.journal import recorded
 from .flags import MAX_SD_RATIO, sd_ratios
@@ -101,7 +102,7 @@ def _unknown(fit: Fit, assumed: Mapping[str, float]) -> dict[str, Any]:
     model, experience = likelihood.model, experience_for(likelihood.model, likelihood.steps.frame)
     for name, value in assumed.items():
         parameter = model.parameters[name]
-        idle = parameter.needs and value == parameter.default and name not in OF_THE_ITEMS
+        idle = parameter.needs and value == parameter.default and not parameter.of_items
         if idle or (name in _OF_SIGNALS and name not in likelihood.given):
             with suppress(InputError):  # A user's parameter may have no prior to draw from.
                 spare = assumptions([model], {"free": [name], "fix": None, "prior": None})[0].priors

@@ -7,8 +7,8 @@ from ...config.options import Each, Option
 from ...config.plan import make_plan
 from ...config.request import Request
 from ...errors import InputError
-from ...experiments.recording import RATING_NOISE, Dropout, Missed
 from ...io.folders.result import Result, Table
+from ...records.recording import RATING_NOISE, Dropout, Missed
 from .. import command
 
 EXAMPLES = (

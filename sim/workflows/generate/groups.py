@@ -7,17 +7,17 @@ import numpy as np
 import pyarrow as pa
 
 from ....agents.distributions import Array
+from ...config.conditions import condition_names
 from ...config.plan import Batch, Plan
 from ...errors import InputError
-from ...experiments.conditions import condition_names
-from ...experiments.job import TRACED_PER_PIECE
-from ...experiments.observing import as_published, rows_of, run_experiment
-from ...experiments.recording import Recording
-from ...experiments.tables import parameter_columns, parameter_names
-from ...experiments.trials import person_numbers
 from ...io.folders.shards import cells_table
 from ...io.tables.layout import PAYOFFS
 from ...io.tables.sheets import pc
+from ...metrics.job import TRACED_PER_PIECE
+from ...metrics.tables import parameter_columns, parameter_names
+from ...records.experiment import as_published, rows_of, run_experiment
+from ...records.recording import Recording
+from ...records.trials import person_numbers
 
 SUMMARISED = {"human_accuracy": "human_correct", "ai_accuracy": "ai_correct", "reliance": "relied"}
 

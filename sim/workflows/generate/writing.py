@@ -18,11 +18,11 @@ from ...errors import InputError
 from ...execution.executors import worker_count
 from ...execution.job import Job
 from ...execution.limits import MOST_ROWS_IN_MEMORY, MOST_ROWS_ON_DISK, check_size
-from ...experiments.tables import with_columns
 from ...io.folders.journal import recorded
 from ...io.folders.output import DEFAULT_HOME, Output
 from ...io.folders.result import Result
 from ...io.tables.writing import csv_header, csv_rows, read_written
+from ...metrics.tables import with_columns
 from ...progress import progress
 from ...reports import lazy_report
 from ...threads import in_order

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from ...config import options as shared
 from ...config.options import Option
 from ...config.request import Request
-from ...experiments.caution import Cautious, DrawCount
+from ...contrasts.keywords import Cautious, DrawCount
 from ...io.folders.result import Result, Table
 from .. import command
 from .goals import read_goal, tunings
@@ -73,8 +73,8 @@ def optimize(
 def execute(request: Request) -> Result:
     conditions = tunings(request)
 
-    from ...experiments.metrics import shared_metrics
-    from ...experiments.points import plan_with
+    from ...config.points import plan_with
+    from ...metrics.estimates import shared_metrics
     from .winners import tune
 
     setups = [plan_with(condition.untuned).batches[0].setup for condition in conditions]

@@ -8,10 +8,10 @@ import pandas as pd
 
 from ....scenarios.classes import Classes
 from ....scenarios.schedule import numbers
+from ...config.conditions import describe
+from ...config.points import plan_with
+from ...contrasts.population_draws import hanging
 from ...engine.setup import Setup
-from ...experiments.conditions import describe
-from ...experiments.draws import hanging
-from ...experiments.points import plan_with
 from ...reports.formats import format_interval, listed
 from ...stats import margin
 from .goals import Goal, Tuning

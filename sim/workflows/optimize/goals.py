@@ -9,12 +9,12 @@ from ....scenarios.metrics import Metric
 from ....scenarios.schedule import Scenario
 from ....scenarios.tasks.handover import hands_over
 from ...config.catalogue import BINARY, find_model, find_task
+from ...config.conditions import describe
 from ...config.options import choice, is_number
 from ...config.overrides import Each, Interval
+from ...config.points import check_ranges, is_whole, plan_with
 from ...config.request import Request, first
 from ...errors import InputError
-from ...experiments.conditions import describe
-from ...experiments.points import check_ranges, is_whole, plan_with
 
 WORKLOADS = ("handover_rate", "ask_rate")
 MOST_CONDITIONS = 50

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...config.points import plan_with, values_at
 from ...errors import InputError
-from ...experiments.points import plan_with, values_at
 from .goals import Goal, Tuning
 from .search import FIGURES, SAFETY, best_settings, evaluate, search, violation
 

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ...config.overrides import as_text
-from ...experiments.points import plan_with
+from ...config.points import plan_with
 from ...io.folders.result import Result
 from ...reports.formats import left_out, listed
 from ...reports.page import Page

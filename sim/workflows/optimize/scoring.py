@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ...config.points import plan_with
 from ...config.request import Request
+from ...contrasts.idle_policies import idleness
+from ...contrasts.job import ALONE, AS_GIVEN, OUTCOMES, ComparisonJob, PairedPlanBuilder
+from ...contrasts.population_draws import Draws, draws_for, source_of
 from ...engine.streams import subkey
 from ...execution.sweep import sweep_in_memory
-from ...experiments.comparing import ALONE, AS_GIVEN, OUTCOMES, ComparisonJob, PairedPlanBuilder
-from ...experiments.draws import Draws, deviations, draws_for, source_of
-from ...experiments.idleness import idleness
-from ...experiments.points import plan_with
 from ...reports.formats import format_interval, listed
-from ...stats import margin
+from ...stats import deviations, margin
 from .goals import Goal
 from .search import effort, violation
 

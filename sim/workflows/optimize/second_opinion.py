@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from ...config.conditions import describe
 from ...config.overrides import Each
-from ...experiments.conditions import describe
-from ...experiments.draws import SECOND_OPINION_DRAWS
-from ...experiments.empirical_people import empirical_people
-from ...experiments.points import plan_with
+from ...config.points import plan_with
+from ...contrasts.empirical_people import empirical_people
+from ...contrasts.population_draws import SECOND_OPINION_DRAWS
 from ...reports.formats import listed
 from .goals import Goal, Tuning
 from .precision import rounded_search

@@ -8,11 +8,11 @@ import pandas as pd
 
 from ...config.options import is_number
 from ...config.overrides import as_text
+from ...config.points import plan_with
 from ...config.request import Request
-from ...experiments.comparing import ComparisonJob
-from ...experiments.draws import check_draws
-from ...experiments.empirical_people import not_run
-from ...experiments.points import plan_with
+from ...contrasts.empirical_people import not_run
+from ...contrasts.job import ComparisonJob
+from ...contrasts.population_draws import check_draws
 from ...io.folders.output import Output
 from ...io.folders.result import Result
 from ...progress import console, silently

@@ -8,10 +8,10 @@ from ...config.options import Each, Option
 from ...config.plan import Plan, make_plan
 from ...config.request import Request
 from ...errors import InputError
-from ...experiments.options import Fix, Free, Prior
-from ...experiments.recording import RATING_NOISE
 from ...io.folders.result import Result, SweepResult, Table
+from ...records.recording import RATING_NOISE
 from .. import command
+from ..keywords import Fix, Free, Prior
 from .contrasts import ContrastPlan, plan_contrasts
 
 EXAMPLES = (
@@ -146,9 +146,9 @@ def execute(request: Request) -> Result:
     records_confidence = bool(request.options["test"])
     cells = make_plan(request, records_confidence)
 
+    from ...contrasts.empirical_people import ALREADY, empirical_people
     from ...execution.estimate import START_AND_REPORT_SECONDS, estimate
     from ...execution.sweep import sweep, sweep_in_memory
-    from ...experiments.empirical_people import ALREADY, empirical_people
     from .conclusion import conclude
 
     plan, job = _prepared(request, cells)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....agents.distributions import Array
+from ...config.conditions import describe, settings_of, single_cells
 from ...config.design import NAME_COLUMNS, REMARKS, factors
 from ...config.effects import refuse_as_condition
 from ...config.plan import Batch, Plan
@@ -16,7 +17,6 @@ from ...config.request import Request
 from ...engine.setup import Setup
 from ...engine.streams import subkey
 from ...errors import InputError, suggest
-from ...experiments.conditions import describe, settings_of, single_cells
 from ...io.folders.provenance import plugin_code
 
 MOST_CONDITIONS = 5000

@@ -15,10 +15,10 @@ from ...engine.setup import Setup
 from ...engine.simulate import Simulation, simulate
 from ...engine.streams import subkey
 from ...errors import InputError
-from ...experiments.metrics import person_metrics
-from ...experiments.observing import rating_scales
-from ...experiments.recording import Recording
-from ...experiments.trials import positions, trial_order
+from ...metrics.estimates import person_metrics
+from ...records.experiment import rating_scales
+from ...records.recording import Recording
+from ...records.trials import positions, trial_order
 from .contrasts import Arm
 
 AUROC = "confidence_auroc"

@@ -16,8 +16,8 @@ from ...config.options import is_number
 from ...config.plugins import Plugin, read_plugin
 from ...errors import InputError, one_line
 from ...execution.job import CellRows, Part
-from ...experiments.job import TRACED_PER_PIECE
-from ...experiments.pieces import SplitJob, in_ranges
+from ...execution.pieces import SplitJob, in_ranges
+from ...metrics.job import TRACED_PER_PIECE
 from .contrasts import Contrast
 from .recruiting import one_after_another, people_of, recording, sitting
 from .sizing import CLEAR, Curves, counted_power, power_tables

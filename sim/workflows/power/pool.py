@@ -19,7 +19,7 @@ from ....scenarios.schedule import Scenario
 from ...engine.rows import Rows
 from ...errors import InputError
 from ...execution.job import CellRows, Job, Part
-from ...experiments.refitting import FIT_EFFORT
+from ...fitting.refitting import FIT_EFFORT
 from ...inference.options import Assumptions, assumptions, free_priors
 from ...inference.pooling import CAREFUL
 from ...inference.posterior import Fit, fit_people, on_prior_scale

@@ -12,8 +12,8 @@ from ....agents.model import PerPerson
 from ....scenarios.recording import Recorded
 from ...engine.setup import Setup
 from ...engine.streams import subkey
-from ...experiments.observing import as_published, run_experiment
-from ...experiments.recording import Recording
+from ...records.experiment import as_published, run_experiment
+from ...records.recording import Recording
 from .contrasts import Arm
 
 GROUP_STRIDE = 2**40

@@ -10,10 +10,10 @@ from ....agents.distributions import Array
 from ...config.options import choice
 from ...engine.simulate import compile_setup
 from ...execution.job import CellRows, Part
-from ...experiments.job import TRACED_PER_PIECE, people_per_piece
-from ...experiments.metrics import shared_metrics
-from ...experiments.pieces import SplitJob, in_ranges
-from ...experiments.recording import Recording
+from ...execution.pieces import SplitJob, in_ranges
+from ...metrics.estimates import shared_metrics
+from ...metrics.job import TRACED_PER_PIECE, people_per_piece
+from ...records.recording import Recording
 from ...stats import Moments
 from ...threads import in_threads
 from .contrasts import Contrast, ContrastPlan

@@ -7,17 +7,11 @@ from ...config import options as shared
 from ...config.options import Each, Option
 from ...config.plan import make_plan
 from ...config.request import Request
-from ...experiments.options import (
-    Fix,
-    Formulas,
-    Free,
-    Pooling,
-    Prior,
-)
-from ...experiments.recording import Dropout, Missed
 from ...inference.options import FITTING
 from ...io.folders.result import Result, SweepResult, Table
+from ...records.recording import Dropout, Missed
 from .. import command
+from ..keywords import Fix, Formulas, Free, Pooling, Prior
 
 EXAMPLES = ("scenario=ding2025 people=100", "human=bayes,rw scenario.trials=50,200 people=30")
 

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from ...config.conditions import single_cells
 from ...config.plan import Batch, Plan
 from ...config.request import Request
 from ...engine.streams import subkey
 from ...errors import InputError
-from ...experiments.candidates import ModelToFit, drawn_from_priors, drawn_once, model_to_fit
-from ...experiments.conditions import single_cells
-from ...experiments.recording import Recording
+from ...fitting.candidates import ModelToFit, drawn_from_priors, drawn_once, model_to_fit
 from ...inference.options import assumptions, free_priors, with_heed
+from ...records.recording import Recording
 
 MODEL_KEYS = ("human", "human.model", "human.choice")
 MOST_CELLS = 20_000

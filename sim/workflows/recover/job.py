@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from ....agents.distributions import Array, LogitNormal, LogNormal
 from ...execution.job import CellRows, Part, by_cell
-from ...experiments.effect_words import effect_wordings
-from ...experiments.pieces import SplitJob
-from ...experiments.refitting import FIT_EFFORT, Refit, fitted_per_piece, refit
+from ...execution.pieces import SplitJob
+from ...fitting.effect_words import effect_wordings
+from ...fitting.refitting import FIT_EFFORT, Refit, fitted_per_piece, refit
 from ...inference.effects import effects_table
 from ...inference.options import free_priors
 from ...inference.posterior import INTERVAL, Fit

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from ...config import options as shared
 from ...config.options import Option
 from ...config.plan import make_plan
+from ...config.points import check_sampled
 from ...config.request import Request
-from ...experiments.points import check_sampled
 from ...io.folders.result import Result, SweepResult, Table
 from .. import command
 
@@ -66,7 +66,7 @@ def execute(request: Request) -> Result:
     plan = make_plan(request, records_confidence=record == "trials")
 
     from ...execution.sweep import sweep
-    from ...experiments.job import RunJob
+    from ...metrics.job import RunJob
     from .conclusion import conclude
 
     job = RunJob(plan, record, request.options["by_trial"], repair=request.options["by_trial"])

@@ -2,9 +2,9 @@
 
 from ...config.overrides import Interval
 from ...config.plan import Plan
-from ...experiments.floors import below_floor
-from ...experiments.metrics import added_metrics
 from ...io.folders.output import Output
+from ...metrics.belief_floor import below_floor
+from ...metrics.estimates import added_metrics
 from ...reports import lazy_report
 from ...reports.axes import over_replicates
 from .findings import find

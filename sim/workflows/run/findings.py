@@ -8,8 +8,8 @@ import pandas as pd
 
 from ....scenarios.schedule import Block
 from ...config.plan import Plan
-from ...experiments.shortfall import falls, repair_findings
 from ...io.folders.result import Result
+from ...metrics.trust_repair import falls, repair_findings
 from ...reports.axes import SweepShape, describe_cell, over_replicates, shape_of
 from ...reports.formats import format_interval
 from ...reports.trends import what_matters

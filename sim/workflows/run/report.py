@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 
 from ...config.plan import Plan
 from ...engine.simulate import simulate
-from ...experiments.metrics import added_metrics, person_metrics
-from ...experiments.repair_figures import add_repair
-from ...experiments.series import scored_blocks
 from ...io.folders.result import Result
+from ...metrics.estimates import added_metrics, person_metrics
+from ...metrics.repair_figures import add_repair
+from ...metrics.series import scored_blocks
 from ...reports.axes import over_replicates
 from ...reports.page import Page
 from ...reports.style import COLOURS, condition_panels, evenly

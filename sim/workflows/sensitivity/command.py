@@ -64,8 +64,8 @@ def execute(request: Request) -> Result:
     ranges = varied(request)
 
     from ...execution.sweep import sweep
-    from ...experiments.job import RunJob
-    from ...experiments.metrics import shared_metrics
+    from ...metrics.estimates import shared_metrics
+    from ...metrics.job import RunJob
     from .conclusion import conclude
 
     plan = plan_sensitivity(request, ranges)

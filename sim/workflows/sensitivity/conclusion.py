@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
-from ...experiments.points import Range
+from ...config.points import Range
 from ...io.folders.output import Output
 from ...reports import lazy_report
 from ...reports.formats import listed

@@ -7,20 +7,12 @@ from ...config.options import Option
 from ...config.plan import make_plan
 from ...config.request import SECTIONS, Request
 from ...errors import InputError
-from ...experiments.options import (
-    BlockOrder,
-    Columns,
-    Data,
-    Drop,
-    Keep,
-    Numbering,
-    Scale,
-)
 from ...io.folders.result import Result, Table
 from ...io.tables.layout import SETTINGS, Layout
 from ...networks import require_libraries
 from ...progress import console
 from .. import command
+from ..keywords import BlockOrder, Columns, Data, Drop, Keep, Numbering, Scale
 
 MOST_TRIALS = 10**7
 _LAYOUT = [key for key in SETTINGS if key != "difficulty"]

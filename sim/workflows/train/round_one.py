@@ -6,8 +6,8 @@ import pyarrow as pa
 
 from ...config.plan import Plan
 from ...engine.simulate import simulate
-from ...experiments.trials import traced_fields, trials_table
 from ...networks.examples import Examples
+from ...records.trials import traced_fields, trials_table
 
 NEEDED = ["person", "block", "trial", "carry_on", "ai_correct", "relied", "feedback"]
 NEEDED += ["signal", "ai_confidence", "trust"]

@@ -3,16 +3,17 @@
 from dataclasses import replace
 from typing import Annotated, Literal
 
+from ....scenarios.empirical import DEFAULT_HUMAN
 from ...config import options as common
 from ...config.options import Option
 from ...config.overrides import Each, Interval
 from ...config.request import Request
 from ...errors import InputError
-from ...experiments import options as fitting
-from ...experiments.naming import candidates, layout_of, names_no_human, scenario_of
+from ...fitting.naming import candidates, layout_of, names_no_human, scenario_of
 from ...inference.options import DRAWS
 from ...io.folders.result import Result, Table
 from .. import command
+from .. import keywords as fitting
 
 EXAMPLES = (
     "data=trials.csv",
@@ -98,6 +99,8 @@ def execute(request: Request) -> Result:
     data = read_trials(options["data"], layout)
     scenario = scenario_of(request, data)
     named = (
-        replace(request, typed={**request.typed, "human": "judge"}) if names_no_human(request) else request
+        replace(request, typed={**request.typed, "human": DEFAULT_HUMAN})
+        if names_no_human(request)
+        else request
     )
     return validate_and_conclude(request, data, candidates(named, scenario)[0], scenario)

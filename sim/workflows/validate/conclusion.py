@@ -8,25 +8,25 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
-from ....scenarios import empirical
 from ....scenarios.schedule import Scenario
 from ...config.request import Request
+from ...config.studies import experience_for, shift_sd_for
 from ...errors import InputError
-from ...experiments.as_used import as_used, task_in_words
-from ...experiments.behaviour import Behaviour, statistics
-from ...experiments.checking import side_by_side
-from ...experiments.forecasting import SHIFTED, forecast_people, held_out_people, run_free
-from ...experiments.naming import Candidate
-from ...experiments.preparing import assumption_notes, fit_settings, prior_note, rows_of, seen
-from ...experiments.replaying import Replay
+from ...fitting.as_used import as_used, task_in_words
+from ...fitting.naming import Candidate
+from ...fitting.preparing import assumption_notes, fit_settings, prior_note, rows_of, seen
 from ...inference.design import Design
-from ...inference.posterior import Fit, experience_for, fit_people
+from ...inference.posterior import Fit, fit_people
 from ...inference.prediction import base_rates, choice_scores, choices, held_out, unit_of_rows
 from ...inference.steps import make_steps
 from ...io.folders.output import Output
 from ...io.folders.result import Result
 from ...io.tables.trials import TrialTable
 from ...notes import Routine
+from ...predictive.checks import side_by_side
+from ...predictive.draws import forecast_people, held_out_people, run_free
+from ...predictive.replay import Replay
+from ...predictive.statistics import Behaviour, statistics
 from ...progress import progress
 from ...stats import mean_over_people
 from .findings import findings, procedure
@@ -100,7 +100,7 @@ def _cautions(fit: Fit, replay: Replay, design: Design, shift_sd: float) -> list
             "A term of effects changes while beliefs carry on. Simulated people keep its mean until the next "
             "fresh start, so the conditions and trials within that stretch do not show the effect."
         )
-    if shift_sd and SHIFTED in model.parameters:
+    if shift_sd and model.bias:
         notes.append(
             Routine(
                 "Conditions also differ in ways that no model explains. So each repeat shifts the "
@@ -109,7 +109,7 @@ def _cautions(fit: Fit, replay: Replay, design: Design, shift_sd: float) -> list
         )
     elif shift_sd:
         notes.append(
-            f"{model.name} has no {SHIFTED} to shift, so the intervals leave out the unexplained differences "
+            f"{model.name} has no bias to shift, so the intervals leave out the unexplained differences "
             "between conditions, and are too narrow."
         )
     return notes
@@ -141,7 +141,7 @@ def validate_and_conclude(
             design, shift_sd, cast = fit.likelihood.design, 0.0, held_out_people(fit, repeats, workers)
         else:
             design = replace(fit.likelihood.design, columns=terms, first_trial=whole.first_trial)
-            shift_sd = empirical.shift_sd({*left_out, *empirical.studies_in(study.frame)})
+            shift_sd = shift_sd_for(model, study.frame, left_out)
             cast = forecast_people(fit, whole.people, repeats, shift_sd)
         tables = _compared(replay, run_free(replay, fit, cast, design), trained, checked, cells, seed)
         tables["log_loss"] = _log_loss(fit, forecast)
@@ -155,7 +155,7 @@ def validate_and_conclude(
         notes = output.result.notes
         notes += [*found, *_cautions(fit, replay, design, shift_sd)]
         if settings["experience"]:
-            notes.append(Routine(prior_note(study.frame, left_out)))
+            notes.append(Routine(prior_note(model, study.frame, left_out)))
         notes += [*remarks, *assumption_notes(study.frame, scenario)]
         output.result.headline = tables["statistics"].drop(columns=["people", "covered"], errors="ignore")
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ....agents.distributions import Array
-from ...experiments.checking import (
+from ...io.tables.names import normalise
+from ...predictive.checks import (
     COPIED,
     FEWEST_PEOPLE,
     MOST_ERRORS,
@@ -16,8 +17,7 @@ from ...experiments.checking import (
     WRONG,
     misses,
 )
-from ...experiments.replaying import Replay
-from ...io.tables.names import normalise
+from ...predictive.replay import Replay
 from ...reports.formats import MOST_LISTED, listed
 
 NAMES = {

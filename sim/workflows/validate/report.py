@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ....agents.model import Model
-from ...experiments.behaviour import STATISTICS
-from ...experiments.checking import COPIED, WHEN_WRONG, WRONG
+from ...predictive.checks import COPIED, WHEN_WRONG, WRONG
+from ...predictive.statistics import STATISTICS
 from ...reports.formats import left_out
 from ...reports.page import Page
 from ...reports.style import COLOURS, add_legend, condition_panels, panels, style_forest_plot

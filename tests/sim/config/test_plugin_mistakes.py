@@ -30,10 +30,10 @@ def rarely(*lines, before=""):
 
 
 def declaring(parameter):
-    return f"PARAMETERS = {{\n    'rate': {parameter},  # here\n}}" + SIGNAL
+    return f"class Me(Policy):\n    rate = {parameter}  # here" + SIGNAL
 
 
-RATE = "PARAMETERS = {'rate': Parameter('a rate', 0.5, 0, 1)}\nSTATE = {'count': 'so far'}"
+RATE = "class Me(Policy):\n    rate = Parameter('a rate', 0.5, 0, 1)\n    count = State('so far')"
 POLICIES = {
     "SyntaxError": "def signal(me, trial)  # here\n    return 1",
     "No module named 'helpres'": "import helpres  # here" + SIGNAL,
@@ -43,7 +43,7 @@ POLICIES = {
     "Did you mean exp?": signal("return math.expp(0)  # here"),
     "Did you mean observe?": SIGNAL + "def obsreve(me, trial):  # here\n    pass",
     "The hooks are start, signal, observe": SIGNAL + "def update(me, trial):  # here\n    pass",
-    "Did you mean PARAMETERS?": "PARAMS = {}  # here" + SIGNAL,
+    "Did you mean SEES_OUTCOME?": "SEE_OUTCOME = True  # here" + SIGNAL,
     "name it as human=": "def believe(me):  # here\n    return 0.5",
     "no trial.ai_correct here. Choose from ai_confidence, policy_draw.": signal(
         "return trial.ai_correct  # here"
@@ -61,14 +61,13 @@ POLICIES = {
     "must return ASK, CONFIDENT, SILENT": signal("return None  # here"),
     "what observe returns is not used": RATE + SIGNAL + "def observe(me):\n    return me.count + 1  # here",
     "missing a required argument": signal("return twice()  # here", before="def twice(x):\n    return 2 * x"),
-    "must be a dict": "PARAMETERS = {\n    'rate': 0.5,  # here\n}" + SIGNAL,
-    "State starts at 0": "STATE = {'count': 0.0}  # here" + SIGNAL,
-    "already in PARAMETERS": RATE.replace("count", "rate") + "  # here" + SIGNAL,
+    "nothing reads PARAMETERS": "PARAMETERS = {'rate': Parameter('', 0.5, 0, 1)}  # here" + SIGNAL,
+    "nothing reads STATE": "STATE = {'count': 'so far'}  # here" + SIGNAL,
     "out of bounds": declaring("Parameter('a rate', 2, 0, 1)"),
     "with low below high": declaring("Parameter(0.5, 0, 1, 'a rate')"),
     "lies outside [0, 1]": declaring("Parameter('a rate', 0.5, 0, 1, prior=Normal(0.5, 1))"),
     "missing 2 required": declaring("Parameter('a rate', 0.5)"),
-    "prepare must give it": "DERIVED = {'a': 'b'}\ndef prepare(values, options):  # here\n    return {}"
+    "prepare must give it": "class Me(Policy): a = Derived('b')\ndef prepare(values, options):  # here\n    return {}"
     + SIGNAL,
     "KeyError": "def prepare(values, options):\n    return {'a': values['b']}  # here" + SIGNAL,
     "draws no random numbers": signal("return ask_if(random.random() < 0.2)  # here"),
@@ -127,8 +126,9 @@ POLICIES = {
     "default of rate": "class Me(Policy):\n    rate = Parameter('a rate', 2, 0, 1)  # here" + SIGNAL,
 }
 DIVERGING = """
-    PARAMETERS = {'step': Parameter('a step', 0.001, 0, 1)}
-    STATE = {'hope': 'q'}
+    class Me(Human):
+        step = Parameter('a step', 0.001, 0, 1)
+        hope = State('q')
     def believe(me):
         return 0.5 + me.hope  # here
     def learn(me, trial):
@@ -136,7 +136,7 @@ DIVERGING = """
 """
 CASES = [
     *(("policy", *case) for case in POLICIES.items()),
-    ("human", "a column or setting named belief", "STATE = {'belief': 'q'}  # here" + BELIEVE),
+    ("human", "a column or setting named belief", "class Me(Human): belief = State('q')  # here" + BELIEVE),
     (
         "human",
         "there is no trial.ai_correct here",
@@ -184,9 +184,9 @@ def test_a_fault_is_caught_in_one_corner_of_a_sweep_and_alone_gives_exit_code_2(
 
 def test_no_column_of_a_table_can_name_a_humans_field(tmp_path):
     result = run("human=projection", people=2, record="trials")
-    declared = [f"STATE = {{{name!r}: ''}}" for name in result.trials]
+    declared = [f"class Me(Human): {name} = State('')" for name in result.trials]
     metrics = result.people.loc[:, "human_accuracy":]
-    declared += [f"PARAMETERS = {{{name!r}: Parameter('', 0, 0, 1)}}" for name in metrics]
+    declared += [f"class Me(Human): {name} = Parameter('', 0, 0, 1)" for name in metrics]
     for text in declared:
         with pytest.raises(InputError, match="Rename it"):
             run(human=write(tmp_path, f"{text}  # here{BELIEVE}")[0])

@@ -83,7 +83,7 @@ def test_every_way_to_import_a_file_beside_it(tmp_path, line, call):
 
 
 def test_an_import_inside_a_function_finds_the_file_beside_it(tmp_path):
-    text = "DERIVED = {'p': ''}\n"
+    text = "from trustsim.agents import *\nclass Me(Policy): p = Derived('')\n"
     text += "def prepare(values, options):\n    import helpers\n    return {'p': helpers.LEVEL}\n"
     text += "def signal(me):\n    from other import level\n    return me.p + level()\n"
     assert said(project(tmp_path, mine=text, other=HELPER)) == 0.5
@@ -133,10 +133,12 @@ def test_a_level_of_difficulty_is_the_number_that_was_typed(tmp_path):
     [
         "LEVEL = read()\ndef signal(me, trial):\n    return LEVEL\n",
         "LEVELS = {'a': [read()]}\ndef signal(me, trial):\n    return LEVELS['a'][0]\n",
-        "PARAMETERS = {'p': Parameter('', read(), 0, 1)}\ndef signal(me, trial):\n    return me.p\n",
+        "from trustsim.agents import *\nclass Me(Policy): p = Parameter('', read(), 0, 1)\n"
+        "def signal(me, trial):\n    return me.p\n",
         "def making(level):\n    def signal():\n        return level\n    return signal\n"
         "signal = making(read())\n",
-        "DERIVED, LEVEL = {'p': ''}, read()\ndef prepare(values, options):\n    return {'p': LEVEL}\n"
+        "from trustsim.agents import *\nclass Me(Policy): p = Derived('')\n"
+        "LEVEL = read()\ndef prepare(values, options):\n    return {'p': LEVEL}\n"
         "def signal(me, trial):\n    return me.p\n",
     ],
 )

@@ -179,7 +179,7 @@ def test_a_replay_takes_covariates_from_its_table(tmp_path):
         (("population.correlations.beta0:heed=0.5",), "not drawn from a distribution"),
         (("population.correlations.beta0:alpha=0.9", "population.correlations.beta1:alpha=0.9"), "all hold"),
         ((FITTED, "population.covariates.group=c"), "levels are a, b"),
-        (("population=empirical", "human=bayes"), "describes people of human=judge"),
+        (("population=empirical", "human=bayes"), "fitted to real studies"),
         (("population.without=olsen2019",), "population=empirical"),
         (("scenario=advice", "human.sigma_m=0.1"), "human.insight"),
         (("scenario=advice", "human.accuracy=0.7", "human.bend=1"), "both set"),

@@ -64,7 +64,8 @@ def test_so_do_the_stages_of_a_fit(task, human):
 def test_the_check_notices_a_stage_that_does_not(tmp_path):
     (tmp_path / "slow.py").write_text(
         "def signal(me, trial):\n    return 1\n"
-        "STATE = {'steps': ''}\ndef observe(me, trial):\n    while me.steps < trial.ai_confidence:\n"
+        "from trustsim.agents import Policy, State\nclass Me(Policy): steps = State('')\n"
+        "def observe(me, trial):\n    while me.steps < trial.ai_confidence:\n"
         "        me.steps += 0.01\n"
     )
     assert ("slow", "observe") in scalar_stages({"policy": tmp_path / "slow.py"})

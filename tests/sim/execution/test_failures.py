@@ -6,9 +6,10 @@ from trustsim.sim import InputError, run
 
 FRAGILE = """
 from trustsim.agents.maths import log
-from trustsim.agents.parameters import Parameter
+from trustsim.agents import Human, Parameter
 
-PARAMETERS = {"odds": Parameter("fails when negative", 1, -1, 2)}
+class Me(Human):
+    odds = Parameter("fails when negative", 1, -1, 2)
 
 
 def believe(me):

@@ -10,9 +10,10 @@ from trustsim.sim.inference import pooling
 
 PLUGIN = """
 from trustsim.agents.distributions import Beta
-from trustsim.agents.parameters import Parameter
+from trustsim.agents import Human, Parameter
 
-PARAMETERS = {"hope": Parameter("a belief that never changes", 0.7, 0, 1, prior=Beta(4, 2))}
+class Me(Human):
+    hope = Parameter("a belief that never changes", 0.7, 0, 1, prior=Beta(4, 2))
 
 
 def believe(me):

@@ -7,7 +7,7 @@ import pytest
 
 from trustsim.sim import compare, fit, generate, optimize, run, sensitivity
 from trustsim.sim.config.plan import make_plan
-from trustsim.sim.experiments.empirical_people import ALREADY, empirical_people
+from trustsim.sim.contrasts.empirical_people import ALREADY, empirical_people
 from trustsim.sim.workflows import request_for
 
 SMALL = ("seed=1", "people=500", "draws=10", "workers=1")

@@ -11,10 +11,11 @@ from trustsim.sim import InputError, compare, load, run, sensitivity
 
 QUICK = ("scenario=images", "seed=3", "people=400", "robustness=false", "cautious=false")
 ASKS_BELOW = """
-from trustsim.agents.parameters import Parameter
+from trustsim.agents import Policy, Parameter
 from trustsim.agents.signals import ask_if
 
-PARAMETERS = {"cut": Parameter("asks below this", 0.5, 0, 1)}
+class Me(Policy):
+    cut = Parameter("asks below this", 0.5, 0, 1)
 
 def signal(me, trial):
     return ask_if(trial.ai_confidence < me.cut)

@@ -14,11 +14,12 @@ KNOWN = {
 }
 ISHIGAMI_POLICY = """
 import numpy as np
-from trustsim.agents.parameters import Parameter
+from trustsim.agents import Derived, Parameter, Policy
 from trustsim.agents.signals import ask_if
 
-PARAMETERS = {name: Parameter("an angle", 0, -4, 4) for name in "xyz"}
-DERIVED = {"rate": "the Ishigami function, squeezed into [0, 1]"}
+class Me(Policy):
+    x = y = z = Parameter("an angle", 0, -4, 4)
+    rate = Derived("the Ishigami function, squeezed into [0, 1]")
 
 def prepare(values, options):
     x, y, z = (values[name] for name in "xyz")

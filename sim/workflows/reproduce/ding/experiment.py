@@ -11,7 +11,7 @@ from .....scenarios.ding_results import PEOPLE, TRIALS
 from .....scenarios.observations import Rating
 from ....engine.setup import Setup
 from ....engine.simulate import simulate
-from ....experiments.recording import Recording
+from ....records.recording import Recording
 from ..conditions import run_request, setup_of
 from ..statistics import binned, spearman
 

@@ -9,10 +9,10 @@ import pandas as pd
 from .....agents.distributions import Array
 from .....scenarios.ding_results import EXAMPLE_PERSON, PEOPLE, TRIALS
 from ....engine.setup import Setup
-from ....experiments.observing import run_experiment
-from ....experiments.recording import Recording
 from ....inference.posterior import fit_people
 from ....inference.prediction import held_out, paths, thresholds
+from ....records.experiment import run_experiment
+from ....records.recording import Recording
 from ..statistics import FEWEST
 from .experiment import BLOCKS, Latent, people_of
 

@@ -9,14 +9,17 @@ step are ours, and they are those of `bayes`.
 
 from typing import Any
 
+from trustsim.agents import Human, Scratch, State
 from trustsim.agents.humans._common import LEARNING_RATE
 from trustsim.agents.humans._perception import LEVELS
 from trustsim.agents.humans.bayes import revised_noise
 from trustsim.agents.maths import NORMAL_PEAK, exp, logistic, normal_cdf
 
-PARAMETERS = {"alpha": LEARNING_RATE}
-STATE = {"sigma_ai": "the person's estimate σ_AI of the AI's noise"}
-SCRATCH = {"slope": "D, as in eq. 13"}
+
+class Me(Human):
+    alpha = LEARNING_RATE
+    sigma_ai = State("the person's estimate σ_AI of the AI's noise")
+    slope = Scratch("D, as in eq. 13")
 
 
 def start(me: Any) -> None:

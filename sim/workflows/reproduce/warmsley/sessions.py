@@ -12,9 +12,9 @@ from .....scenarios.warmsley_results import PEOPLE, TRIALS
 from ....config.request import Request
 from ....engine.setup import Setup
 from ....engine.simulate import simulate
-from ....experiments.metrics import person_metrics
-from ....experiments.trials import traced_fields, trials_table
+from ....metrics.estimates import person_metrics
 from ....networks.examples import Examples
+from ....records.trials import traced_fields, trials_table
 from ..conditions import setup_of
 from ..statistics import Difference, t_test
 from .classifiers import CLASSIFIERS

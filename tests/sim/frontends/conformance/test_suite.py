@@ -38,7 +38,7 @@ def test_a_task_or_a_file_of_metrics_is_checked_too():
     ("text", "message"),
     [
         (
-            "PARAMETERS = {'gain': Parameter('', 0.5, 0, 2)}\n"
+            "class Me(Policy): gain = Parameter('', 0.5, 0, 2)\n"
             "def signal(me, trial):\n    return me.gain * trial.ai_confidence",
             r"line 5: signal returned 1\..* with policy.gain=2,",
         ),
@@ -63,6 +63,6 @@ def test_reading_past_the_data_is_caught_before_compiled_code_does_it(tmp_path):
 
 def test_a_parameter_that_does_nothing_gets_a_note(tmp_path):
     checks = check(
-        tmp_path, "PARAMETERS = {'gain': Parameter('', 0.5, 0, 2)}\ndef signal(me, trial):\n    return 1"
+        tmp_path, "class Me(Policy): gain = Parameter('', 0.5, 0, 2)\ndef signal(me, trial):\n    return 1"
     )
     assert checks.result["parameter gain"] == "note"

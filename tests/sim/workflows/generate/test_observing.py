@@ -6,8 +6,8 @@ from scipy.stats import norm
 
 from trustsim.scenarios import Rating
 from trustsim.sim import run
-from trustsim.sim.experiments.observing import observe
-from trustsim.sim.experiments.recording import Recording
+from trustsim.sim.records.experiment import observe
+from trustsim.sim.records.recording import Recording
 
 RESPONSES = ("human_correct", "relied", "self_confidence", "confidence_in_ai", "trust")
 

@@ -4,15 +4,16 @@ import pytest
 from scipy import stats
 
 from trustsim.sim import InputError, load, recover, run
-from trustsim.sim.experiments import refitting
+from trustsim.sim.fitting import refitting
 
 ALONE = ("seed=1", "pooling=none", "report=false")
 TINY = (*ALONE, "people=6", "scenario.trials=20")
 STUBBORN = """
 from trustsim.agents.distributions import LogitNormal
-from trustsim.agents.parameters import Parameter
+from trustsim.agents import Human, Parameter
 
-PARAMETERS = {"faith": Parameter("a fixed belief in the AI", 0.6, 0, 1, prior=LogitNormal(0.6, 0.6))}
+class Me(Human):
+    faith = Parameter("a fixed belief in the AI", 0.6, 0, 1, prior=LogitNormal(0.6, 0.6))
 
 
 def believe(me):

@@ -9,7 +9,7 @@ import pytest
 from trustsim import sim
 from trustsim.scenarios import empirical
 from trustsim.sim import InputError
-from trustsim.sim.experiments import forecasting
+from trustsim.sim.predictive import draws as forecasting
 
 EXAMPLES = Path(__file__).parents[4] / "examples"
 FORECAST = ["simulated", "lo", "hi", "no_change"]
@@ -133,17 +133,16 @@ def test_a_forecast_follows_the_ai_and_allows_for_shifts(monkeypatch):
     rate = by_name(validate(data, train)).loc["switch_rate"]
     assert abs(rate["simulated"] - rate["real"]) < abs(rate["no_change"] - rate["real"])
     assert rate["covered"]
-    monkeypatch.setattr(empirical, "shift_sd", lambda without: 0.0)
+    monkeypatch.setattr(empirical.Studies, "shift_sd", lambda studies, without=(): 0.0)
     narrow = by_name(validate(data, train)).loc["switch_rate"]
     assert narrow["hi"] - narrow["lo"] < rate["hi"] - rate["lo"]
 
 
 def test_a_known_study_is_left_out_though_only_part_is_fitted(lab, monkeypatch):
-    monkeypatch.setitem(empirical.studies()["olsen2019"], "shift_sd", 50)
+    olsen = empirical.studies_of(sim.find_model("human", {"model": "judge"})).fits["olsen2019"]
+    monkeypatch.setitem(olsen, "shift_sd", 50)
     named = validate(lab, "train.arm=a", "repeats=20", "leave_out=[olsen2019]")
-    monkeypatch.setitem(
-        empirical.studies()["olsen2019"], "size", empirical.size_of(sim.read_trials(lab).frame)
-    )
+    monkeypatch.setitem(olsen, "size", empirical.size_of(sim.read_trials(lab).frame))
     pd.testing.assert_frame_equal(validate(lab, "train.arm=a", "repeats=20").statistics, named.statistics)
     assert by_name(named)["hi"]["switch_rate"] < 0.9
 

@@ -20,15 +20,24 @@ from ..engine.setup import Setup
 from ..engine.simulate import Simulation, compile_setup, simulate
 from ..engine.streams import subkey
 from ..execution.job import CellRows, Part, by_cell
+from ..execution.pieces import SplitJob
+from ..metrics.batch_means import group_sums
+from ..metrics.estimates import shared_metrics, trial_step
+from ..metrics.faults import TRUST_GROUPS, Fault, faults, shortfall_sums
+from ..metrics.job import people_per_piece
+from ..metrics.series import (
+    OVERALL,
+    Scope,
+    Series,
+    block_sums,
+    moments_by_scope,
+    person_series,
+    scopes,
+    scored_blocks,
+)
+from ..metrics.tables import by_fault, summary_tables
 from ..stats import Moments, power_sums
-from .groups import group_sums
-from .job import people_per_piece
-from .metrics import shared_metrics, trial_step
 from .pairing import Side, change_between, checksum, differences, is_behaviour, paired_margin, paired_sums
-from .pieces import SplitJob
-from .repair import TRUST_GROUPS, Fault, faults, shortfall_sums
-from .series import OVERALL, Scope, Series, block_sums, moments_by_scope, person_series, scopes, scored_blocks
-from .tables import by_fault, summary_tables
 
 OUTCOMES = ("team_accuracy", "score", "value")
 """The metrics on which conditions are ranked."""

@@ -11,7 +11,6 @@ from ..config.fitted import is_fitted, read_fitted
 from ..config.request import Request
 from ..engine.setup import Setup
 from ..errors import InputError
-from ..stats import margin
 from .empirical_people import EMPIRICAL
 
 CENTRE = "no draw"
@@ -88,15 +87,6 @@ def check_draws(request: Request, used: bool) -> None:
         )
     if 0 < count < LEAST_DRAWS:
         raise InputError(f"draws must be 0, or at least {LEAST_DRAWS} to measure a spread, not {count}.")
-
-
-def deviations(drawn: Array) -> Array:
-    """From (..., the centre and then each draw), values whose norm over the last axis is the margin.
-
-    They are taken about the centre and not the draws' mean: an assumed value may lie at one end of its prior.
-    """
-    count = drawn.shape[-1] - 1
-    return margin((drawn[..., 1:] - drawn[..., :1]) / np.sqrt(count), count)
 
 
 def hanging(names: Sequence[str]) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..config.plan import Batch
-from ..execution.job import Job
 from ..stats import Moments
+from .job import Job
 
 
 def in_ranges(whole: range, size: int) -> Iterator[range]:

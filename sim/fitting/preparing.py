@@ -8,12 +8,13 @@ import numpy as np
 
 from ...agents.distributions import Array
 from ...agents.humans._study import RATINGS
-from ...scenarios import empirical
+from ...agents.model import Model
 from ...scenarios.schedule import Scenario
 from ..config.request import Request
+from ..config.studies import experience_for, studies_of
 from ..errors import InputError
 from ..execution.executors import worker_count
-from ..inference.posterior import experience_for, structures
+from ..inference.posterior import structures
 from ..inference.steps import decided_alone, groups_of, make_steps
 from ..io.tables.layout import PAYOFFS
 from ..io.tables.names import normalise, some
@@ -78,7 +79,7 @@ def fit_settings(
         for (model, asked, _), own in zip(candidates, structures(studies, {**options, "by": by}), strict=True)
     ]
     if options["leave_out"] and not any(experience_for(model, trials) for model, *_ in candidates):
-        raise InputError("leave_out would have no effect: only judge has a prior from real studies.")
+        raise InputError("leave_out would have no effect: no model here has a prior from real studies.")
     return found
 
 
@@ -109,8 +110,9 @@ def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
     return notes
 
 
-def prior_note(trials: Any, left_out: Collection[str]) -> str:
-    itself = empirical.studies_in(trials)
-    used = [name for name in empirical.studies() if name not in (*itself, *left_out)]
-    own = f" This table is {itself[0]}, so that study is left out of it." if itself else ""
-    return f"judge's prior comes from real studies: {', '.join(used)}.{own}"
+def prior_note(model: Model, trials: Any, left_out: Collection[str]) -> str:
+    studies = studies_of(model)
+    itself = studies.matching(trials)
+    used = [name for name in studies.fits if name not in (*itself, *left_out)]
+    note = f"{model.name}'s prior comes from real studies: {', '.join(used)}."
+    return f"{note} This table is {itself[0]}, so that study is left out of it." if itself else note

@@ -11,7 +11,7 @@ from ..reports.formats import left_out
 from ..reports.page import Page
 from ..reports.style import COLOURS, condition_panels, evenly, style_forest_plot, zero_line
 from ..reports.trial_figures import WITHOUT_FAULT, Curves, over_trials
-from .shortfall import MOST_TOLD, RECOVERED
+from .trust_repair import MOST_TOLD, RECOVERED
 
 MOST_ROWS_DRAWN = 30
 

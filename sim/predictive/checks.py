@@ -8,13 +8,13 @@ import pandas as pd
 
 from ...agents.distributions import Array
 from ...scenarios.schedule import Scenario
+from ..fitting.preparing import seen
 from ..inference.importance import stream
 from ..inference.posterior import INTERVAL, Fit
 from ..io.tables.trials import TrialTable
-from .behaviour import OF_FIRST_ANSWERS, STATISTICS, Behaviour, standard_errors, statistics
-from .forecasting import held_out_people, run_free
-from .preparing import seen
-from .replaying import Replay
+from .draws import held_out_people, run_free
+from .replay import Replay
+from .statistics import OF_FIRST_ANSWERS, STATISTICS, Behaviour, standard_errors, statistics
 
 MOST_ERRORS = 3
 MOST_SDS = 2

@@ -12,7 +12,7 @@ from ...agents.distributions import Array
 from ...scenarios.schedule import Block, Scenario
 from ..engine.setup import Setup
 from ..engine.simulate import Simulation, simulate
-from .groups import group_sums
+from .batch_means import group_sums
 
 TRUST_GROUPS = 64
 MOST_FAULTS = 6

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..config.design import NAME_COLUMNS, REMARKS
-from ..config.options import is_number
-from ..config.overrides import Each, as_text
-from ..config.plan import Batch, Plan
-from ..config.request import Request
 from ..errors import InputError, suggest
+from .design import NAME_COLUMNS, REMARKS
+from .options import is_number
+from .overrides import Each, as_text
+from .plan import Batch, Plan
+from .request import Request
 
 
 def _text(value: Any) -> str:

@@ -19,11 +19,10 @@ from ..inference.population import PopulationDraws
 from ..inference.posterior import Fit
 from ..inference.prediction import fold_populations
 from ..inference.steps import column
-from .behaviour import Behaviour
-from .observing import Scale
-from .replaying import Replay
+from ..records.experiment import Scale
+from .replay import Replay
+from .statistics import Behaviour
 
-SHIFTED = "beta0"
 """The log odds of relying, in which conditions also differ for reasons that no model has."""
 _TRACED = ("human_correct", "self_confidence", "relied", "team_correct", "ai_correct", "feedback")
 _TRIALS_AT_ONCE = 2**20
@@ -37,7 +36,7 @@ class Cast(NamedTuple):
     deviations: Array
     """(repeat, person, varying parameter)."""
     shifts: Array | None = None
-    """Of `SHIFTED`, in each repeat."""
+    """Of the model's bias, in each repeat."""
 
 
 def _newcomers(population: PopulationDraws, count: int, repeats: int, rng: np.random.Generator) -> Cast:
@@ -84,8 +83,8 @@ def _values(fit: Fit, cast: Cast, design: Design, first_trial: Array) -> dict[st
         scores[..., term.parameter] += means[:, at] * cast.coefficients[:, person, design.parameters + at]
     values = {name: np.full(scores.shape[:2], own[0]) for name, own in likelihood.fixed.items()}
     values |= {name: likelihood.value(name, scores[..., at]) for at, name in enumerate(likelihood.priors)}
-    if cast.shifts is not None and SHIFTED in values:
-        values[SHIFTED] = values[SHIFTED] + cast.shifts[:, None]
+    if cast.shifts is not None and (bias := likelihood.model.bias):
+        values[bias] = values[bias] + cast.shifts[:, None]
     return values
 
 

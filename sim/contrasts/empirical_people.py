@@ -1,12 +1,13 @@
 """The same request with `empirical` people, so that advice need not hang on the papers' people."""
 
 from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import Any
 
 from ...agents.distributions import Distribution
 from ...agents.model import Model, PerPerson, Shift, declarations
 from ...agents.parameters import Parameter
-from ...scenarios.empirical import MODEL
+from ...scenarios.empirical import DEFAULT_HUMAN, has_studies
 from ..config.fitted import is_fitted
 from ..config.overrides import DELETE, Each, Interval
 from ..config.plan import Plan, make_plan
@@ -31,7 +32,8 @@ def empirical_people(request: Request, plan: Plan) -> Request | str:
     setup, population = plan.batches[0].setup, tree["population"]
     model = setup.human.model
     kept = {*ABILITY, *declarations(setup.scenario.task.traits, Parameter)}
-    if model.name == MODEL:
+    human = tree["human"]["model"] if has_studies(model) else DEFAULT_HUMAN
+    if has_studies(model):
         kept |= set(model.parameters)
     swept = [*plan.labels, *(key for key, v in request.typed.items() if isinstance(v, Each | Interval))]
     if len({(batch.choices["human"], batch.choices["population"]) for batch in plan.batches}) > 1:
@@ -41,13 +43,13 @@ def empirical_people(request: Request, plan: Plan) -> Request | str:
     for key in swept:
         section, _, name = key.partition(".")
         if section in ("human", "population") and name not in kept:
-            return f"the conditions differ in {key}, which has no counterpart in {MODEL}"
+            return f"the conditions differ in {key}, which has no counterpart in {Path(human).stem}"
     if name := next(_foreign_changes(plan, kept), None):
-        return f"a block sets human.{name}, which has no counterpart in {MODEL}"
+        return f"a block sets human.{name}, which has no counterpart in {Path(human).stem}"
 
     dropped = [key for key in request.typed if key.startswith(("human.", "population."))]
     dropped = [key for key in dropped if key.split(".")[1] not in kept]
-    changes = {"human": MODEL, "population": EMPIRICAL} | _ability(request, population, model)
+    changes = {"human": human, "population": EMPIRICAL} | _ability(request, population, model)
     if "people" in tree:  # which a population may have set
         changes["people"] = request.typed.get("people", tree["people"])
     changed = request.overriding(changes, dropped)
@@ -75,7 +77,9 @@ def _foreign_changes(plan: Plan, kept: Collection[str]) -> Iterator[str]:
     for batch in plan.batches:
         for block in batch.setup.scenario.blocks:
             for name, value in block.human.items():
-                if name not in kept and not (name == "beta0" and isinstance(value, Shift)):
+                if name not in kept and not (
+                    name == batch.setup.human.model.bias and isinstance(value, Shift)
+                ):
                     yield name
 
 

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from trustsim.sim import compare, run
-from trustsim.sim.experiments.comparing import GROUPS
-from trustsim.sim.experiments.groups import group_sizes, group_sums
+from trustsim.sim.contrasts.job import GROUPS
+from trustsim.sim.metrics.batch_means import group_sizes, group_sums
 from trustsim.sim.reports.formats import format_interval
 from trustsim.sim.workflows.compare.standings import GroupSums, Standings
 

@@ -10,9 +10,9 @@ from ...agents.model import PerPerson, Shift
 from ...scenarios.metrics import Metric
 from ...scenarios.schedule import Mix, numbers
 from ..engine.setup import Setup
+from ..metrics.estimates import MetricMoments, Metrics, rows_where
+from ..metrics.series import Series, series_names
 from ..stats import Moments, divergence, margin, power_sums
-from .metrics import MetricMoments, Metrics, rows_where
-from .series import Series, series_names
 
 
 def is_compound(metric: Metric) -> bool:

@@ -11,13 +11,13 @@ from ..config.plan import Batch, Plan
 from ..engine.setup import Setup
 from ..engine.simulate import compile_setup, simulate
 from ..execution.job import CellRows, Part, by_cell
+from ..execution.pieces import SplitJob, in_ranges
+from ..records.trials import column_types, traced_fields, trials_table
 from ..stats import Moments
 from . import tables
-from .pieces import SplitJob, in_ranges
-from .repair import TRUST_GROUPS, Fault, faults, shortfall_sums
+from .faults import TRUST_GROUPS, Fault, faults, shortfall_sums
 from .series import Scope, moments_by_scope
-from .shortfall import repair_columns
-from .trials import column_types, traced_fields, trials_table
+from .trust_repair import repair_columns
 
 TRIALS_PER_PIECE = 2**22
 PEOPLE_PER_PIECE = 2**15

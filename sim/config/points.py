@@ -8,12 +8,12 @@ import numpy as np
 
 from ...agents.distributions import Array
 from ...agents.parameters import Parameter
-from ..config.catalogue import KINDS, model_in
-from ..config.design import spread_over
-from ..config.overrides import Each, Interval, as_text
-from ..config.plan import Plan, make_plan
-from ..config.request import Request, first
 from ..errors import InputError
+from .catalogue import KINDS, model_in
+from .design import spread_over
+from .overrides import Each, Interval, as_text
+from .plan import Plan, make_plan
+from .request import Request, first
 
 Range = Interval | Each
 """A list stands for equally likely levels."""

@@ -13,11 +13,11 @@ from ..engine.rows import Rows
 from ..engine.setup import Setup
 from ..engine.simulate import Simulation
 from ..execution.job import CellRows
+from ..records.trials import arrow_column, block_names, person_numbers, positions
 from ..stats import Moments
-from .metrics import MetricMoments, person_metrics, rows_where
-from .repair import Fault, faults
+from .estimates import MetricMoments, person_metrics, rows_where
+from .faults import Fault, faults
 from .series import Scope, scopes, scored_blocks
-from .trials import arrow_column, block_names, person_numbers, positions
 
 
 def summary_tables(setup: Setup, moments: Mapping[Scope, Moments]) -> dict[str, pa.Table]:

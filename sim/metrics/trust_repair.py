@@ -8,9 +8,8 @@ import pandas as pd
 
 from ...agents.distributions import Array
 from ..reports.formats import listed
-from ..stats import Moments, margin
-from .draws import deviations
-from .groups import group_sizes
+from ..stats import Moments, deviations, margin
+from .batch_means import group_sizes
 
 RECOVERED = 0.9
 """The share of the drop that must be regained."""

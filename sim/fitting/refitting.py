@@ -11,9 +11,9 @@ from ..engine.rows import Rows
 from ..engine.setup import Setup
 from ..inference.posterior import Fit, fit_people, on_prior_scale
 from ..io.tables.trials import DERIVED
+from ..records.experiment import run_experiment
+from ..records.recording import Recording
 from .candidates import ModelToFit
-from .observing import run_experiment
-from .recording import Recording
 
 FIT_EFFORT = 10_000
 """Roughly how many trials can be simulated in the time that fitting one takes."""

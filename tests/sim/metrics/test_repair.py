@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trustsim.sim import compare, run
-from trustsim.sim.experiments.shortfall import RECOVERED, drop_and_recovery, repair_columns
+from trustsim.sim.metrics.trust_repair import RECOVERED, drop_and_recovery, repair_columns
 
 REPAIR = ("+experiment=trust_repair", "seed=1")
 FAULT = "scenario.blocks.fault.ai.accuracy"

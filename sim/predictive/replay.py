@@ -19,7 +19,7 @@ from ..inference.filtering import FRESH, WITH_AI
 from ..inference.steps import Steps, column
 from ..io.tables.layout import PAYOFFS
 from ..io.tables.trials import TrialTable
-from .behaviour import Behaviour
+from .statistics import Behaviour
 
 
 @cache

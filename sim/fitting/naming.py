@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...agents.model import Model
+from ...scenarios.empirical import DEFAULT_HUMAN
 from ...scenarios.schedule import Scenario
 from ..config.agents import Effects
 from ..config.blocks import ScenarioBuilder
@@ -18,7 +19,7 @@ from ..io.tables.layout import SETTINGS, Layout
 if TYPE_CHECKING:
     from ..io.tables.trials import TrialTable
 
-USUAL_MODELS = ("bayes", "judge")
+USUAL_MODELS = ("bayes", DEFAULT_HUMAN)
 _SCENARIO_KEYS = ("task", "payoffs", "stakes", "difficulty", "feedback", "blocks", "options", "classes")
 
 

@@ -1,0 +1,1 @@
+"""Differences between conditions on the same people, and how far they depend on who the people are."""

@@ -1,0 +1,83 @@
+"""A model's prior from real studies: inherited by a subclass, or built for a user's own model."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from trustsim.sim import InputError, find_model, fit, generate, run
+
+SCRIPT = Path(__file__).parents[3] / "scripts/rebuild_empirical.py"
+SUBCLASS = """
+from trustsim.agents.humans import judge
+from trustsim.agents.humans.judge import *
+
+class Me(judge.Me):
+    pass
+"""
+STEADY = """
+from pathlib import Path
+
+from trustsim.agents import Human, Parameter
+from trustsim.agents.distributions import Normal
+from trustsim.agents.maths import logistic
+
+class Me(Human):
+    STUDIES = Path(__file__).with_name("steady.yaml")
+    lean = Parameter("log odds of relying", 0, -20, 20, prior=Normal(0, 2), is_bias=True)
+
+def believe(me):
+    return 0.7
+
+def choose(me, trial):
+    return logistic(me.lean)
+"""
+
+
+def test_a_subclass_of_judge_gets_the_same_fit(tmp_path):
+    (tmp_path / "mine.py").write_text(SUBCLASS)
+    trials = generate("scenario=advice", "scenario.trials=30", people=10, ratings=False, seed=1).trials
+    theirs, ours = (
+        fit(data=trials, human=human, held_out=False, seed=1).population.drop(columns="model")
+        for human in ("judge", tmp_path / "mine.py")
+    )
+    pd.testing.assert_frame_equal(ours, theirs)
+
+
+def test_a_model_names_its_bias(tmp_path):
+    (tmp_path / "steady.py").write_text(STEADY)
+    assert find_model("human", {"model": str(tmp_path / "steady.py")}).bias == "lean"
+    assert (
+        find_model("human", {"model": "judge"}).bias == find_model("human", {"model": "rw"}).bias == "beta0"
+    )
+
+
+def test_the_script_gives_a_users_model_the_people_of_its_studies(tmp_path):
+    model = tmp_path / "steady.py"
+    model.write_text(STEADY)
+    with pytest.raises(InputError, match="rebuild_empirical"):
+        run(human=model, population="empirical")
+
+    studies = []
+    for seed in range(3):
+        people = {
+            "human": model,
+            "population": "wide",
+            "human.lean": {"dist": "normal", "mean": 1.5, "sd": 0.5},
+        }
+        made = generate(people, people=30, ratings=False, seed=seed).trials
+        made.assign(arm=made.person.factorize()[0] % 2).to_csv(tmp_path / f"{seed}.csv", index=False)
+        studies += ["--study", f"{seed}.csv:arm"]
+    subprocess.run([sys.executable, SCRIPT, tmp_path, "--human", model, *studies], check=True)
+
+    lean = run(human=model, people=2000, record="people", seed=1).people.lean
+    # Each study's mean has a standard error of about 0.1, and three are pooled.
+    assert lean.mean() == pytest.approx(1.5, abs=4 * 0.1 / 3**0.5)
+    notes = fit(data=tmp_path / "0.csv", human=model, held_out=False, seed=1).notes
+    assert any("real studies: 1, 2." in note for note in notes)
+
+    model.write_text(STEADY.replace("Normal(0, 2)", "Normal(1, 2)"))
+    with pytest.raises(InputError, match="prior of lean has changed"):
+        run(human=model)
