@@ -105,7 +105,7 @@ def rebuild(folder: Path, model: Model, studies: dict[str, Study]) -> Path:
         if model.bias and study.conditions:
             fits[name]["shift_sd"] = shift_sd_of(trials, model, study.conditions)
         fits[name] |= figures_of(trials, model)
-    priors = {name: repr(model.parameters[name].prior) for name in carried_over(model)}
+    priors = {name: empirical.as_recorded(model.parameters[name].prior) for name in carried_over(model)}
     header = "# Written by scripts/rebuild_empirical.py. Each pair is an estimate and its standard error.\n"
     text = yaml.safe_dump(
         {"priors": priors, "studies": fits}, sort_keys=False, default_flow_style=None, width=110

@@ -1,8 +1,5 @@
 """What every simulated person has. A model's own file adds to it, and overrides the hooks."""
 
-from pathlib import Path
-from typing import ClassVar
-
 from ..distributions import LogitNormal, LogNormal, Normal
 from ..parameters import Fields, Parameter, State
 from ..views import Deciding, Hearing, Learning
@@ -10,10 +7,11 @@ from . import _trust
 
 
 class Human(Fields):
-    """The `me` of every human model. Subclass it as `Me` to add fields."""
+    """The `me` of every human model. Subclass it as `Me` to add fields.
 
-    STUDIES: ClassVar[Path | None] = None
-    """A file of the model's fits to real studies, which gives its prior and `population=empirical`."""
+    A subclass may set `STUDIES` to the path of a file of its fits to real studies. That gives its prior, and
+    its people in `population=empirical`.
+    """
 
     sigma_h = Parameter("sensory noise σ_h", 0.4, 0.001, 100, prior=LogNormal(0.4, 0.45))
     sigma_m = Parameter("further noise σ_m on confidence", 0, 0, 100)

@@ -8,6 +8,7 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
+from ...agents import Human
 from ...agents.distributions import Distribution
 from ...agents.model import Source
 from ...agents.parameters import DataFile, Declaration, Parameter, declarations_in
@@ -64,7 +65,7 @@ class UsersFile:
         if not (inspect.isclass(own) and issubclass(own, base)):
             raise self.refuse(name, f"{name} must be a subclass of {base.__name__} here.")
         for field, item in vars(own).items():
-            if field == "STUDIES" and hasattr(base, field):
+            if field == "STUDIES" and base is Human:
                 if not isinstance(item, Path | None):
                     raise self.refuse(name, 'write STUDIES = Path(__file__).with_name("NAME.yaml").', field)
             elif not (field.startswith("_") or (isinstance(item, kinds) and isinstance(item.meaning, str))):

@@ -9,7 +9,7 @@ from trustsim.sim import InputError, run
 HEADER = """\
 import math, random
 import numpy as np
-from trustsim.agents import Human, Policy, SelfAssessing, State
+from trustsim.agents import Derived, Human, Policy, SelfAssessing, State
 from trustsim.agents.distributions import Normal
 from trustsim.agents.parameters import Parameter
 from trustsim.agents.signals import ask_if
@@ -64,11 +64,11 @@ POLICIES = {
     "nothing reads PARAMETERS": "PARAMETERS = {'rate': Parameter('', 0.5, 0, 1)}  # here" + SIGNAL,
     "nothing reads STATE": "STATE = {'count': 'so far'}  # here" + SIGNAL,
     "out of bounds": declaring("Parameter('a rate', 2, 0, 1)"),
-    "with low below high": declaring("Parameter(0.5, 0, 1, 'a rate')"),
+    "with low below high": declaring("Parameter('a rate', 0.5, 1, 0)"),
     "lies outside [0, 1]": declaring("Parameter('a rate', 0.5, 0, 1, prior=Normal(0.5, 1))"),
     "missing 2 required": declaring("Parameter('a rate', 0.5)"),
-    "prepare must give it": "class Me(Policy): a = Derived('b')\ndef prepare(values, options):  # here\n    return {}"
-    + SIGNAL,
+    "prepare must give it": "class Me(Policy): a = Derived('b')\n"
+    "def prepare(values, options):  # here\n    return {}" + SIGNAL,
     "KeyError": "def prepare(values, options):\n    return {'a': values['b']}  # here" + SIGNAL,
     "draws no random numbers": signal("return ask_if(random.random() < 0.2)  # here"),
     "policy_draw": signal("return rng.random()  # here", before="rng = np.random.default_rng(1)"),

@@ -29,7 +29,7 @@ def test_the_other_cells_go_on(fragile, people):
     with pytest.warns(UserWarning, match="2 cells failed"):
         result = run(fragile, "human.odds=0.5,-1,1,1.5,-0.5,2", settings)
     assert result.failures["human.odds"].tolist() == [-1, -0.5]
-    assert "fragile.py, line 9" in result.failures.error[0]
+    assert "fragile.py, line 10" in result.failures.error[0]
     sound = run(fragile, "human.odds=0.5,1,1.5,2", settings)
     for name in sound.tables:
         assert_frame_equal(result[name], sound[name])
@@ -44,5 +44,5 @@ def test_the_exit_code_says_so(cli, fragile, tmp_path):
 
 
 def test_a_model_that_fails_everywhere_is_a_mistake_and_no_result(fragile):
-    with pytest.raises(InputError, match=r"fragile\.py, line 9"):
+    with pytest.raises(InputError, match=r"fragile\.py, line 10"):
         run(fragile, "human.odds=-1,-0.5", people=10)

@@ -3,7 +3,7 @@ from every_model import EVERY_MODEL, EXAMPLES, needs
 
 from trustsim.sim import InputError, check_model
 
-HEADER = "import numpy as np\nfrom trustsim.agents.parameters import DataFile, Parameter\n"
+HEADER = "import numpy as np\nfrom trustsim.agents import DataFile, Parameter, Policy\n"
 
 
 def check(folder, text, *overrides):
