@@ -77,6 +77,8 @@ class Parameter(Declaration):
     """It is the person's bias toward relying, in log odds. A forecast shifts it between conditions."""
     of_items: bool = False
     """It describes a study's items or its AI, so what one study says of it does not carry over to another."""
+    ceiling: float | None = None
+    """The most that a draw of the empirical population gives it, where a normal tail would pass all sense."""
     open_low: bool = False
     open_high: bool = False
     integer: bool = False

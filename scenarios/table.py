@@ -67,8 +67,10 @@ class TrialArrays:
         difficulty, known = self["difficulty"], ~np.isnan(self["difficulty"])
         shares = np.linspace(0, 1, DIFFICULTY_BANDS + 1)[1:-1]
         band = np.searchsorted(np.quantile(difficulty[known], shares) if known.any() else [], difficulty)
-        overall = _rate_by(np.zeros_like(band), self["ai_correct"])
-        return ndtri(ai_rate(self)) + ndtri(_rate_by(band, self["ai_correct"])) - ndtri(overall)
+        by_band = _rate_by(band, self["ai_correct"])
+        # An AI that met only hard items is not thereby a worse one.
+        expected = (np.bincount(self.pairing, by_band) / np.bincount(self.pairing))[self.pairing]
+        return ndtri(by_band) + ndtri(_rate_by(self.pairing, self["ai_correct"], expected)) - ndtri(expected)
 
 
 def scale_of(ratings: Array) -> Array:
@@ -80,12 +82,13 @@ def cuts_between(levels: Array) -> Array:
     return (levels[1:] + levels[:-1]) / 2
 
 
-def _rate_by(group: Array, flag: Array) -> Array:
+def _rate_by(group: Array, flag: Array, expected: Array | None = None) -> Array:
+    """For each trial, its group's rate, drawn toward the `expected` one or else toward that of all."""
     ones, known = flag == 1, ~np.isnan(flag)
-    overall = (ones.sum() + 1.5) / (known.sum() + 2)
-    return (
-        (np.bincount(group, ones) + _PRIOR_TRIALS * overall) / (np.bincount(group, known) + _PRIOR_TRIALS)
-    )[group]
+    prior = (ones.sum() + 1.5) / (known.sum() + 2) if expected is None else expected
+    return (np.bincount(group, ones)[group] + _PRIOR_TRIALS * prior) / (
+        np.bincount(group, known)[group] + _PRIOR_TRIALS
+    )
 
 
 def ai_rate(table: TrialArrays) -> Array:

@@ -46,7 +46,10 @@ class Me(Doubting):
         "how sharply choices follow the weights", 1, 0, 100, prior=LogNormal(1, 0.5), relative=True
     )
     stickiness = _weight("log odds that a settled habit adds", Normal(0.4, 0.6), shared=False)
-    lapse = _share("chance of leaving an answer that the adviser gave too", LogitNormal(0.005, 1.5), "advice")
+    lapse = replace(
+        _share("chance of leaving an answer that the adviser gave too", LogitNormal(0.005, 1.5), "advice"),
+        ceiling=0.03,
+    )
 
     trust_weight = _size("weight on the log odds of trust", LogNormal(0.8, 0.6))
     heed = _weight("weight on the adviser's signal", Normal(5, 3), "signal", shared=False)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.distributions import Distribution, LogitNormal, LogNormal, Normal, Tabulated, Uniform
+from ...agents.distributions import FAR, Distribution, LogitNormal, LogNormal, Normal, Tabulated, Uniform
 from ...agents.humans import _study
 from ...agents.maths import logistic, logit
 from ...agents.model import Model
@@ -65,12 +65,17 @@ def fitted_human(folder: str) -> tuple[dict[str, Any], str]:
     return node, record["best"]
 
 
-def expected(name: str, prior: Distribution, experience: empirical.Experience) -> dict[str, Any]:
+def expected(
+    name: str, prior: Distribution, experience: empirical.Experience, ceiling: float | None = None
+) -> dict[str, Any]:
     """A parameter's entry in a record, in which each draw is a study that might be run."""
     scores = np.random.default_rng(int(name_bits(name))).standard_normal((2, _DRAWS // 2))
     first, second = np.concatenate([scores, -scores], axis=1)
     spreads = experience.spread.from_normal(second) if experience.spread else np.zeros(_DRAWS)
     centres = experience.centre.from_normal(first)[:, None]
+    if ceiling is not None:
+        grid = np.linspace(-FAR, FAR, 1401)
+        centres = np.minimum(centres, grid[prior.from_normal(grid) <= ceiling].max())
     return {"prior": describe(prior), "centres": centres.tolist(), "spreads": spreads.tolist()}
 
 
@@ -88,7 +93,7 @@ def _empirical(model: Model, without: tuple[str, ...], written: int) -> dict[str
     if set(without) == set(studies.fits):
         raise InputError("population.without leaves no study. For the priors alone, use population=wide.")
     fitted = {
-        name: expected(name, prior, experience)
+        name: expected(name, prior, experience, model.parameters[name].ceiling)
         for name, experience in studies.experience(without).items()
         if (prior := model.parameters[name].prior)
     }

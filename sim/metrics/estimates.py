@@ -46,6 +46,18 @@ def person_metrics(simulation: Simulation, blocks: list[int]) -> dict[str, Array
     return found
 
 
+def parts_in_contrast(simulation: Simulation, blocks: list[int], name: str) -> Array:
+    """Each person's part in a pooled contrast, as (cell, person), by the delta method.
+
+    Their mean is the pooled value, so a t test of them is a test of it with errors clustered by person.
+    """
+    metric, series = simulation.rows.setup.scenario.task.metrics[name], person_series(simulation, blocks)
+    parts = np.stack([series[name + end] for end in metric.formulas])
+    means = parts.mean(axis=-1, keepdims=True)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return metric.value(*means) + (metric.gradient(*means) * (parts - means)).sum(axis=0)
+
+
 def trial_step(metric: Metric, setup: Setup, blocks: list[int]) -> Any:
     """The most that one trial can move a person's metric, or the top of a pooled ratio."""
     own = [setup.scenario.blocks[position] for position in blocks]

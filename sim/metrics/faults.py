@@ -17,13 +17,13 @@ from .batch_means import group_sums
 TRUST_GROUPS = 64
 MOST_FAULTS = 6
 """In one cell. Each takes a simulation of its own."""
-PERFORMANCE = ("ai", "advisers", "difficulty")
+PERFORMANCE = ("ai", "advisers", "present", "difficulty")
 BEHAVIOUR = (*PERFORMANCE, "policy")
 """A fault starts where any of a block's `BEHAVIOUR` changes, and ends where its `PERFORMANCE` is restored."""
 
 
 class Fault(NamedTuple):
-    """The blocks at positions `first` up to `stop`. Those up to `reset` carry on from them."""
+    """The blocks at positions `first` up to `stop`. Recovery is followed in those up to `reset`."""
 
     first: int
     stop: int
@@ -64,7 +64,9 @@ def _faults_of_cell(joined: Sequence[bool], performance: Array, behaviour: Array
         undone = next((at for at in changes if performance[at] == performance[first - 1]), None)
         stop = undone or min(changes, default=reset)
         if undone or first != undoing:
-            yield Fault(first, stop, reset)
+            # Recovery can be followed only until the next change, which moves trust without the fault too.
+            later = (at for at in range(stop + 1, reset) if performance[at] != performance[stop])
+            yield Fault(first, stop, next(later, reset))
         first, undoing = stop, undone
 
 

@@ -211,6 +211,14 @@ def test_a_team_that_agrees_hardly_ever_departs_under_any_policy(name, scenario)
     assert trials.groupby("policy")[["relied", "agreed"]].apply(departures).max() < MOST_DEPARTURES
 
 
+def test_a_team_that_is_asked_for_help_seldom_departs_in_any_study_that_might_be_run():
+    asking = ("scenario=triage", "policy=handover", "policy.threshold=1", "population.draw=range(60)")
+    summary = run(*asking, people=200, seed=1).summary
+    departed = summary.agreement - (summary.reliance - summary.switch_rate * (1 - summary.agreement))
+    assert (departed / summary.agreement).max() < 2 * MOST_DEPARTURES
+    assert (summary.team_gain > -0.05).all()
+
+
 def test_a_request_for_help_is_no_reason_to_leave_an_agreed_answer():
     asked, silent = (advised("scenario=triage", *policy, people=1000) for policy in (
         ("policy=handover", "policy.threshold=1"), ("policy=silent",)
@@ -230,15 +238,35 @@ def test_people_who_cannot_tell_have_no_discernment_though_they_learn():
     assert_near(summary, "discernment", 0)
 
 
+def test_power_finds_no_discernment_in_people_who_cannot_tell():
+    blind = {f"human.{name}": 0 for name in ("insight", "hunch_weight", "ease", "projection")}
+    blind["human.accuracy"] = 0.62
+    world = ("scenario=advice", "scenario.trials=40", "ai.accuracy=0.85", "ai.error_correlation=0", blind)
+    contrast = ("scenario.difficulty=0.5", "scenario.feedback=never,always", "metric=discernment")
+    found = power(*world, *contrast, people=300, studies=400, seed=1).power.iloc[0]
+    assert abs(found.difference) < 4 * found.difference_se
+    assert abs(found.power - 0.05) < 4 * np.sqrt(0.05 * 0.95 / 400)
+
+
 def test_the_error_of_discernment_is_its_spread_over_seeds():
     summary = run("scenario=advice", "policy=transparent", "seed=range(400)", people=200).summary
     assert abs(summary.discernment_se.mean() / summary.discernment.std() - 1) < 4 / np.sqrt(2 * 400)
 
 
-@pytest.mark.parametrize("task", ["delegation", "advice"])
-def test_a_fit_finds_how_far_the_solver_shares_errors(task, tmp_path):
-    world = {"scenario.task": task, "ai": "mbm_solver", "ai.error_correlation": 0.6, "human": "judge"}
-    generate(world, people=100, seed=1, out=tmp_path, report=False)
+@pytest.mark.parametrize(
+    "world",
+    ["scenario.task=delegation", "scenario.task=advice", "scenario=advice scenario.difficulty=0.1,0.9"],
+)
+def test_a_fit_finds_how_far_errors_are_shared(world, tmp_path):
+    generate(
+        *world.split(),
+        "ai.error_correlation=0.6",
+        "human=judge",
+        people=100,
+        seed=1,
+        out=tmp_path,
+        report=False,
+    )
     fitted = fit(data=tmp_path / "trials.csv", human="judge", held_out=False, report=False, seed=1)
     estimate = fitted.population.set_index("parameter").loc["error_correlation"]
     sd = (estimate.hi - estimate.lo) / (2 * 1.645)
@@ -249,6 +277,23 @@ def test_a_fit_finds_how_far_the_solver_shares_errors(task, tmp_path):
 def test_a_setting_that_changes_only_the_record_is_no_condition(command):
     with pytest.raises(InputError, match="cannot be a condition"):
         command("scenario=advice", "scenario.first_answer=true,false")
+
+
+def repair_of(blocks, **settings):
+    blocks = [block | {"name": str(at), "carry_on": at > 0} for at, block in enumerate(blocks)]
+    return run({"scenario": "advice", "scenario.blocks": blocks}, settings, seed=1).repair.set_index("block")
+
+
+def test_recovery_from_one_fault_is_not_followed_into_the_next():
+    good, bad = {"ai": {"accuracy": 0.9}, "trials": 20}, {"ai": {"accuracy": 0.55}, "trials": 10}
+    once, twice = (repair_of(blocks).loc["1"] for blocks in ([good, bad, good], [good, bad, good, bad, good]))
+    assert twice.to_dict() == pytest.approx(once.to_dict(), nan_ok=True)
+
+
+def test_a_turn_with_a_worse_adviser_is_a_fall_in_trust():
+    advisers = {"scenario.advisers": {"good": {"accuracy": 0.9}, "bad": {"accuracy": 0.55}}}
+    turns = [{"adviser": name} for name in ("good", "bad", "good")]
+    assert repair_of(turns, **advisers).loc["1", "drop_lo"] > 0.1
 
 
 def test_a_parameter_of_advice_alone_is_no_condition_elsewhere():

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ....agents.distributions import Array
+from ....scenarios.metrics import Contrast
 from ....scenarios.observations import Rating
 from ....scenarios.task import Task
 from ....scenarios.tasks.handover import hands_over
@@ -15,7 +16,7 @@ from ...engine.setup import Setup
 from ...engine.simulate import Simulation, simulate
 from ...engine.streams import subkey
 from ...errors import InputError
-from ...metrics.estimates import person_metrics
+from ...metrics.estimates import parts_in_contrast, person_metrics
 from ...records.experiment import rating_scales
 from ...records.recording import Recording
 from ...records.trials import positions, trial_order
@@ -150,4 +151,6 @@ def measure(
             if name == AUROC:
                 ratings = _ordered(ratings, simulation.trace["human_correct"][0] == 1)
             found[name] = _mean(ratings)
+        elif isinstance(setup.scenario.task.metrics[name], Contrast):
+            found[name] = parts_in_contrast(simulation, blocks, name)
     return np.stack([found[name].ravel() for name in metrics])
