@@ -24,10 +24,10 @@ from .groups import Groups, Tree
 from .humans import block_changes
 from .options import choice, flag, whole_number
 from .partners import Partners
-from .plugin_checks import check_task
 from .recorded import RECORDED, filled_from, kept_settings, read_study, recorded_scenario
 from .request import Request
 from .schedule_checks import MOST_TRIALS, check_schedule
+from .task_checks import check_task
 from .values import number, parameter_value
 
 if TYPE_CHECKING:

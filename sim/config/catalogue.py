@@ -12,10 +12,11 @@ from ...agents.parameters import Parameter
 from ...scenarios.payoffs import Payoffs
 from ...scenarios.task import BUILT_IN, DELEGATION, Task, TaskSource
 from ..errors import InputError
+from .model_checks import check_plugin, check_size
 from .options import choice
-from .plugin_checks import check_plugin, check_size, check_task
 from .plugins import read_plugin
 from .recorded import read_study
+from .task_checks import check_task
 
 AGENTS = Path(import_module("...agents", __package__).__path__[0])
 KINDS = ("human", "ai", "policy")

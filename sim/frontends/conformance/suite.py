@@ -13,10 +13,11 @@ from ....agents.model import Agent, declarations
 from ....agents.parameters import Parameter
 from ....agents.signals import SILENT
 from ...config.catalogue import KINDS
+from ...config.model_checks import NEEDED
 from ...config.overrides import Each
 from ...config.plan import make_plan
-from ...config.plugin_checks import NEEDED, TASK_NAMES
 from ...config.plugins import read_plugin
+from ...config.task_checks import TASK_NAMES
 from ...engine.compiling.scope import is_users
 from ...engine.setup import Setup
 from ...engine.simulate import simulate

@@ -1,4 +1,4 @@
-"""Refuses a user's model or task for what it declares, before anything is compiled."""
+"""Refuses a user's task for what it declares, before anything is compiled."""
 
 import inspect
 from collections import Counter
@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ...agents import AI, Human, Policy, SelfAssessing
-from ...agents.model import HOOKS, OPTIONAL_HOOKS, Model, declarations
+from ...agents import Human
+from ...agents.model import HOOKS
 from ...agents.parameters import (
-    DataFile,
     Declaration,
     Derived,
     Fields,
@@ -27,88 +26,23 @@ from ...scenarios.metrics import Mean, Metric
 from ...scenarios.observations import Decision, Judgement, Observation
 from ...scenarios.task import ADVICE, DELEGATION, Stage, Task
 from ...scenarios.tasks import advice as advice_task
-from ..engine.compiling.scope import assigned_fields, field_uses, is_users, mistake, plain
+from ..engine.compiling.scope import assigned_fields, field_uses, mistake, plain
 from ..engine.layout import REGIONS, STREAMS, task_columns
-from ..errors import InputError, suggest
+from ..errors import suggest
 from .plugin_file import UsersFile
 
-NEEDED = {"human": "believe", "ai": "answer", "policy": "signal"}
 TASK_NAMES = {"STAGES": Stage, "OBSERVATIONS": Observation, "METRICS": Metric, "CURVES": str}
-_MODEL_NAMES = ("DATA", "OPTIONS", "SIGNALS", "SEES_OUTCOME", "REPORTS")
-_BASES = {"human": Human, "ai": AI, "policy": Policy}
-_OF_ME = (Parameter, Derived, State, Scratch)
+ME_FIELD_TYPES = (Parameter, Derived, State, Scratch)
 _METRIC_PARTS = ("se", "top", "base", "sum", "gap", "first", "second")
-_SETTINGS = ("model", "choice", "name")
-_KEYS = ("person", "block", "trial", "carry_on", *_SETTINGS)
+MODEL_SETTINGS = ("model", "choice", "name")
+KEY_COLUMNS = ("person", "block", "trial", "carry_on", *MODEL_SETTINGS)
 
 
-def _reserved(task: Task) -> dict[type, Collection[str]]:
+def reserved_names(task: Task) -> dict[type, Collection[str]]:
     """A human's state shares the trials table with the task's fields, and its parameters one with metrics."""
     added = task_columns(task).keys() - task_columns(DELEGATION).keys()
     columns = {name for name, field in task.fields.items() if field.column}
-    return {Declaration: _KEYS, State: columns | added, Parameter: task.metrics}
-
-
-@cache
-def check_plugin(model: Model, task: Task) -> None:
-    file, kind = UsersFile(model.sources[-1]), model.kind
-    if NEEDED[kind] not in file.own:
-        for other, hook in NEEDED.items():
-            if hook in file.own:
-                raise file.refuse(hook, f"this defines `{hook}`, so name it as {other}=, not {kind}=.")
-    file.check_unused(HOOKS[kind], (*_MODEL_NAMES, *OPTIONAL_HOOKS.get(kind, ()), "item_scale", "Me"))
-    for name, hook in model.hooks.items():
-        if hook is None:
-            raise file.refuse(name, f"the {kind} model needs a function `{name}`, at the top level.")
-        if not isinstance(plain(hook), FunctionType):
-            raise file.refuse(name, f"{name} is a hook, so it must be a function.")
-        if name != "update_all" and is_users(hook):
-            _check_arguments(file, name, bool(model.data_file))
-    if "DATA" in file.own and (kind == "human" or not isinstance(file.own["DATA"], DataFile)):
-        raise file.refuse("DATA", "DATA must be a DataFile, of an AI or a policy. Rename anything else.")
-    if "OPTIONS" in file.own and not (type(file.own["OPTIONS"]) is int and file.own["OPTIONS"] > 1):
-        raise file.refuse("OPTIONS", "OPTIONS must be the number of possible answers, 2 or more.")
-    file.check_class("Me", _BASES[kind], _OF_ME)
-    if issubclass(file.own.get("Me", object), SelfAssessing) and model.defines("assess"):
-        raise file.refuse("Me", "an AI with an `assess` of its own has Me(AI), not Me(SelfAssessing).")
-    shared = declarations((*model.sources[:-1], *model.extensions), Declaration)
-    # What the file inherits from a built-in model is none of its own doing.
-    shared = shared | declarations_in(
-        base for base in model.me.__mro__ if base.__module__.startswith("trustsim.agents.")
-    )
-    file.check_fields(shared, _reserved(task) if kind == "human" else {Declaration: _SETTINGS})
-
-
-def _check_arguments(file: UsersFile, hook: str, has_data: bool) -> None:
-    offered = {"start": ["me"], "rate_trust": ["me"], "believe": ["me", "percept"]}.get(hook, ["me", "trial"])
-    if has_data:
-        offered.append("data")
-    code = plain(file.own[hook]).__code__
-    taken = code.co_varnames[: code.co_argcount]
-    if len(taken) > len(offered) or any(
-        offered.index(own) != at for at, own in enumerate(taken) if own in offered
-    ):
-        raise file.refuse(hook, f"write it as {hook}({', '.join(offered)}).")
-
-
-@cache
-def check_size(model: Model) -> None:
-    """Any model must fit in its lane, beside what its task adds."""
-    own = declarations(model.sources, Declaration)
-    for extension in model.extensions:
-        file, shared = UsersFile(extension), declarations_in([Human])
-        taken = [("Me", name) for name in file.fields(shared) if name in own and name not in shared]
-        reserved = _reserved(Task((*DELEGATION.sources, extension)))
-        taken += [("Trial", name) for name in model.state if name in reserved[State]]
-        taken += [("METRICS", name) for name in model.parameters if name in reserved[Parameter]]
-        if taken:
-            group, name = taken[0]
-            raise file.refuse(group, f"the human model {model.name} has a field {name} too. Rename it.", name)
-    count, limit = len(declarations(model.layers, Declaration)), len(REGIONS[model.kind])
-    if count > limit:
-        message = f"{model.name} has {count} fields, with the shared ones, and the limit is {limit}."
-        files = [layer for layer in model.layers if layer.text is not None]
-        raise UsersFile(files[-1]).refuse("Me", message) if files else InputError(message)
+    return {Declaration: KEY_COLUMNS, State: columns | added, Parameter: task.metrics}
 
 
 @cache
@@ -118,7 +52,7 @@ def check_task(task: Task) -> None:
         file = UsersFile(task.layers[count])
         below, whole = Task(task.layers[:count]), Task(task.layers[: count + 1])
         file.check_unused((), tuple(TASK_NAMES))
-        file.check_class("Me", Human, _OF_ME)
+        file.check_class("Me", Human, ME_FIELD_TYPES)
         file.check_class("Trial", Fields, (Field, Draw, Sum))
         if issubclass(file.own.get("Trial", object), advice_task.Trial) and not task.includes("advice"):
             key = "scenario.extends" if count < len(task.sources) else "scenario.task"
@@ -133,7 +67,7 @@ def check_task(task: Task) -> None:
                 raise file.refuse(name, f"{name} is not in the form that the built-in task's has.")
         _check_stages(file, below)
         _check_names(file, whole)
-        file.check_fields(declarations_in([Human]), _reserved(whole))
+        file.check_fields(declarations_in([Human]), reserved_names(whole))
         if count >= len(task.sources):
             _check_only_watches(file, below)
         _check_order(file, whole)
@@ -264,7 +198,7 @@ def _check_names(file: UsersFile, task: Task) -> None:
     if len(task.fields) + len(task.draws) + len(task.sums) > len(REGIONS["task"]):
         raise file.refuse("Trial", f"a trial can have {len(REGIONS['task'])} fields, with the built-in ones.")
     for name, field in task.fields.items():
-        if field.column and name in _KEYS:
+        if field.column and name in KEY_COLUMNS:
             raise file.refuse("Trial", f"trustsim has a column or setting named {name}. Rename it.", name)
         if field.kind not in ("number", "flag", "share", "points") and field is not ADVICE.fields.get(name):
             raise file.refuse("Trial", f"the kind of {name} must be number, flag, share or points.", name)
@@ -272,7 +206,7 @@ def _check_names(file: UsersFile, task: Task) -> None:
         raise file.refuse("Trial", f"a formula has n.{name} already. Rename it.", name)
     for name in task.metrics:
         stem, _, ending = name.rpartition("_")
-        if name in _KEYS or (stem in task.metrics and ending in _METRIC_PARTS):
+        if name in KEY_COLUMNS or (stem in task.metrics and ending in _METRIC_PARTS):
             raise file.refuse("METRICS", f"trustsim has a column or setting named {name}. Rename it.", name)
     sharing = Counter(draw.stream for draw in task.draws.values())
     kinds = Counter((draw.stream, draw.distribution) for draw in task.draws.values())
