@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from ..atomic import atomically
 from ..config.manifest import command_line
 from ..engine.setup import Setup
-from ..notes import is_routine
+from ..notes import Detail, Finding, is_routine
 from .formats import as_text_table
 from .glossary import PAYOFFS, Glossary
 from .style import finish, house_style
@@ -39,7 +39,7 @@ class Page:
         """By key, as text. Remove any that played no part."""
         self.failures: dict[str, str] = {}
         """By column, how a cell begins if its row is to stand out as failed."""
-        self._findings: list[str] = []
+        self._findings: list[str] = [note for note in notes if isinstance(note, Finding | Detail)]
         self._parts: list[dict[str, Any]] = []
 
     def finding(self, *paragraphs: str) -> None:

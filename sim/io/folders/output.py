@@ -3,7 +3,7 @@
 import json
 import shutil
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -196,9 +196,31 @@ class Output:
             if not parquet:
                 write_csv(table, recorded(self.folder, f"{name}.csv"))
 
-    def report(self, title: str, fill: Callable[["Page"], None]) -> None:
-        """Writes report.html and its figures. `fill` is called only if they are wanted."""
-        self.result.offer_report(title, fill)
+    def conclude(
+        self,
+        title: str,
+        headline: pd.DataFrame | None,
+        notes: Iterable[str],
+        fill_page: Callable[["Page"], None],
+    ) -> None:
+        """States what the command found. The terminal, `result.notes` and report.html all follow from it.
+
+        Parameters
+        ----------
+        title
+            The heading of the page.
+        headline
+            The short table that the terminal and a notebook show.
+        notes
+            The findings, details, cautions and routine notes, in reading order. See `sim/notes.py`.
+        fill_page
+            Adds the figures and tables to the page. It is called only if a page is wanted.
+        """
+        self.result.headline = headline
+        self.report(title, fill_page, notes)
+
+    def report(self, title: str, fill: Callable[["Page"], None], notes: Iterable[str] = ()) -> None:
+        self.result.offer_report(title, notes, fill)
         if self.folder and self.request.options["report"]:
             # Drawn apart, which tells its figures from any that the user keeps beside them.
             scratch = self.folder / STORE / "report"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ...errors import InputError, suggest
+from ...notes import Detail
 from .provenance import combined
 
 if TYPE_CHECKING:
@@ -161,9 +162,11 @@ class Result:
         weakref.finalize(result, working._conclusion.abandon)
         return result
 
-    def offer_report(self, title: str, fill: Callable[[Page], None]) -> None:
-        """Keeps what the report needs. Nothing is drawn until it is written or asked for."""
-        self._conclusion.undrawn = title, list(self.notes), fill
+    def offer_report(self, title: str, notes: Iterable[str], fill: Callable[[Page], None]) -> None:
+        """Adds the notes, and keeps what the report needs. Nothing is drawn until it is wanted."""
+        stated = [*self.notes, *(note for note in notes if note)]
+        self.notes = [note for note in stated if not isinstance(note, Detail)]
+        self._conclusion.undrawn = title, stated, fill
 
     def write_report(self, folder: Path, once: bool = False) -> None:
         """With `once`, it lets go of what the drawing needed."""

@@ -66,7 +66,7 @@ def execute(request: Request) -> Result:
     from ...execution.sweep import sweep
     from ...metrics.estimates import shared_metrics
     from ...metrics.job import RunJob
-    from .conclusion import conclude
+    from .findings import conclude
 
     plan = plan_sensitivity(request, ranges)
     known = list(shared_metrics(batch.setup for batch in plan.batches))

@@ -53,10 +53,7 @@ def effect_figure(cells: pd.DataFrame, keys: list[str], metric: str) -> Figure:
     return figure
 
 
-def fill_report(
-    page: Page, result: Result, ranges: Mapping[str, Range], people: int, findings: list[str]
-) -> None:
-    page.finding(*findings)
+def fill_report(page: Page, result: Result, ranges: Mapping[str, Range], people: int) -> None:
     page.text(
         f"{len(result['summary']):,} cells of {people:,} simulated people. The settings vary independently "
         "over these ranges, and the indices hold for these ranges only. Nobody real was measured."

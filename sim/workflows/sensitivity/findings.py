@@ -8,6 +8,7 @@ import pandas as pd
 from ....agents.distributions import Array
 from ...config.points import Range
 from ...io.folders.output import Output
+from ...notes import Finding
 from ...reports import lazy_report
 from ...reports.formats import listed
 from .sobol import sobol_indices
@@ -61,7 +62,7 @@ def _findings(tables: Mapping[str, pd.DataFrame]) -> list[str]:
     for metric, indices in tables.items():
         sharing.setdefault(_dependence(indices), []).append(metric)
     return [
-        f"{'Each of ' if len(metrics) > 1 else ''}{listed(metrics)} {words}."
+        Finding(f"{'Each of ' if len(metrics) > 1 else ''}{listed(metrics)} {words}.")
         for words, metrics in sharing.items()
     ]
 
@@ -83,9 +84,9 @@ def conclude(ranges: Mapping[str, Range], output: Output) -> None:
     metrics = dict.fromkeys(options["metrics"])
     tables = {m: index_table(result["summary"], list(ranges), m, options["seed"]) for m in metrics}
     output.save("indices", pd.concat(tables.values(), ignore_index=True))
-    result.headline = result["indices"].drop(columns=["metric_sd", "noise_share"]).round(3)
-    findings = _findings(tables)
-    result.notes += [*findings, *_noise(tables)]
-    output.report(
-        "Which settings matter", lazy_report(__package__, result, ranges, options["people"], findings)
+    output.conclude(
+        "Which settings matter",
+        headline=result["indices"].drop(columns=["metric_sd", "noise_share"]).round(3),
+        notes=[*_findings(tables), *_noise(tables)],
+        fill_page=lazy_report(__package__, result, ranges, options["people"]),
     )
