@@ -9,8 +9,8 @@ from ...agents.model import Agent, Model, PerCell, Value
 from ..errors import InputError, suggest
 from .catalogue import owners, settings_of
 from .data_files import default_file, read_data
-from .effects import Effects
 from .options import choice
+from .usage import SettingUsage
 from .values import parameter_value
 
 Layer = tuple[str, Mapping[str, Any]]
@@ -29,7 +29,7 @@ def refuse_unknown(prefix: str, node: Any, known: Collection[str]) -> None:
 def build_agent(
     model: Model,
     layers: list[Layer],
-    effects: Effects,
+    usage: SettingUsage,
     lacking: Mapping[str, str],
     ai: str | None = None,
 ) -> tuple[Agent, dict[str, str]]:
@@ -38,7 +38,7 @@ def build_agent(
     `ai` is the name of the run's AI, which picks among a model's shipped data files.
     Returns the agent, and the key that each value came from.
     """
-    parameters, given = model.parameters, _merged(model, layers, effects)
+    parameters, given = model.parameters, _merged(model, layers, usage)
     replaced = {parameters[name].replaces for name in given if name in parameters}
     values: dict[str, Value] = {}
     for name, parameter in parameters.items():
@@ -49,9 +49,9 @@ def build_agent(
     declared = parameters | {c.key: c for c in (file.choices if file else ())}
     for name, (key, _) in given.items():
         if name in declared and (reason := lacking.get(declared[name].needs or "")):
-            effects.inert[key] = reason
+            usage.inert[key] = reason
         else:
-            effects.used.add(key)
+            usage.used.add(key)
     data = None
     if file:
         key, name = given.get(file.key, (f"{model.kind}.{file.key}", default_file(file, ai)))
@@ -62,8 +62,8 @@ def build_agent(
     if agent.item_scale and "error_correlation" not in given:
         values["error_correlation"] = 0.0
     elif agent.item_scale and (key := given["error_correlation"][0]).startswith("population."):
-        effects.used.discard(key)
-        effects.inert[key] = "the items of ai.data already say which errors are shared"
+        usage.used.discard(key)
+        usage.inert[key] = "the items of ai.data already say which errors are shared"
         values["error_correlation"] = 0.0
     elif agent.item_scale:
         correlation = values["error_correlation"]
@@ -75,7 +75,7 @@ def build_agent(
     return agent, {name: key for name, (key, _) in given.items()}
 
 
-def _merged(model: Model, layers: list[Layer], effects: Effects) -> dict[str, tuple[str, Any]]:
+def _merged(model: Model, layers: list[Layer], usage: SettingUsage) -> dict[str, tuple[str, Any]]:
     """For each of the model's settings that some layer gives, the key and the value that win."""
     accepted, given = settings_of(model), {}
     alternatives = [{name, p.replaces} for name, p in model.parameters.items() if p.replaces]
@@ -83,17 +83,17 @@ def _merged(model: Model, layers: list[Layer], effects: Effects) -> dict[str, tu
         for name, value in node.items():
             key = f"{prefix}.{name}"
             if name not in accepted:
-                _note_foreign(model, prefix, name, effects)
+                _note_foreign(model, prefix, name, usage)
             elif value is not None:
                 for beaten in {name}.union(*(pair for pair in alternatives if name in pair)) & given.keys():
-                    effects.absent[given.pop(beaten)[0]] = f"{key} takes its place"
+                    usage.absent[given.pop(beaten)[0]] = f"{key} takes its place"
                 given[name] = key, value
     return given
 
 
-def _note_foreign(model: Model, prefix: str, name: str, effects: Effects) -> None:
+def _note_foreign(model: Model, prefix: str, name: str, usage: SettingUsage) -> None:
     key, built_in = f"{prefix}.{name}", owners(model.kind)
     if name in built_in:
-        effects.absent[key] = f"{model.name} has no {name}; it belongs to {' or '.join(built_in[name])}"
+        usage.absent[key] = f"{model.name} has no {name}; it belongs to {' or '.join(built_in[name])}"
     else:
-        effects.unknown[key] = suggest(key, [f"{prefix}.{own}" for own in (*settings_of(model), *built_in)])
+        usage.unknown[key] = suggest(key, [f"{prefix}.{own}" for own in (*settings_of(model), *built_in)])

@@ -19,7 +19,6 @@ from ..io.tables.layout import SETTINGS
 from .agents import Layer, refuse_unknown
 from .catalogue import DIFFICULTY, PAYOFF, SCENARIO_KEYS, STAKES, find_model, find_task
 from .classes import read_classes
-from .effects import Effects
 from .groups import Groups, Tree
 from .humans import block_changes
 from .options import choice, flag, whole_number
@@ -28,6 +27,7 @@ from .recorded import RECORDED, filled_from, kept_settings, read_study, recorded
 from .request import Request
 from .schedule_checks import MOST_TRIALS, check_schedule
 from .task_checks import check_task
+from .usage import SettingUsage
 from .values import number, parameter_value
 
 if TYPE_CHECKING:
@@ -66,8 +66,8 @@ def _difficulty(key: str, value: Any) -> float | PerCell | Mix:
 
 
 class ScenarioBuilder:
-    def __init__(self, request: Request, tree: Tree, effects: Effects, records_confidence: bool) -> None:
-        self.request, self.tree, self.effects = request, tree, effects
+    def __init__(self, request: Request, tree: Tree, usage: SettingUsage, records_confidence: bool) -> None:
+        self.request, self.tree, self.usage = request, tree, usage
         self.node: dict[str, Any] = tree["scenario"]
         refuse_unknown("scenario", self.node, [*SCENARIO_KEYS, *SETTINGS])
         self.task = find_task(self.node, request.groups.folder)
@@ -134,7 +134,7 @@ class ScenarioBuilder:
             name = node.get("name", position) if isinstance(node, dict) else position
             refuse_unknown(f"scenario.blocks.{name}", node, BLOCK_KEYS)
         partners = Partners(
-            self.request, self.tree, self.effects, self.task, self.ai, self.options, self.records_confidence
+            self.request, self.tree, self.usage, self.task, self.ai, self.options, self.records_confidence
         )
         blocks = tuple(self._block(node, position, partners) for position, node in enumerate(nodes))
         first_answer = flag("scenario.first_answer", self.node.get("first_answer", True))
@@ -142,11 +142,11 @@ class ScenarioBuilder:
         scenario = Scenario(blocks, self.options, task, None, tuple(partners.advisers), answers, first_answer)
         check_schedule(scenario)
         scenario = replace(scenario, stated_stakes=self._stakes())
-        self.effects.used.add("scenario.blocks")
+        self.usage.used.add("scenario.blocks")
         if options := self.ai.declared("OPTIONS"):
-            self.effects.inert["scenario.options"] = f"{self.ai.name} always has {options}"
+            self.usage.inert["scenario.options"] = f"{self.ai.name} always has {options}"
         else:
-            self.effects.used.add("scenario.options")
+            self.usage.used.add("scenario.options")
         return scenario
 
     def _task_for(self, blocks: tuple[Block, ...]) -> Task:
@@ -171,11 +171,11 @@ class ScenarioBuilder:
         (prefix, shared), (own_prefix, own) = layers
         key, value = f"{prefix}.{name}", shared.get(name)
         if name in own:
-            self.effects.absent[key] = "every block sets its own"
+            self.usage.absent[key] = "every block sets its own"
             key, value = f"{own_prefix}.{name}", own[name]
         if value is None:
             raise InputError(f"{key} is missing. A value typed in {{...}} replaces the old one whole.")
-        self.effects.used.add(key)
+        self.usage.used.add(key)
         return key, value
 
     def _block(self, node: Any, position: int, partners: Partners) -> Block:
@@ -189,13 +189,13 @@ class ScenarioBuilder:
         if flags["solo"]:
             ais, policy = partners.solo(prefix, node)
         else:
-            ais, policy = partners.team(prefix, node, self.effects)
+            ais, policy = partners.team(prefix, node, self.usage)
         present = partners.present(prefix, node)
         ai, feedback = ais[min(present, default=0)], choice(*self._setting("feedback", *layers), FEEDBACK)
         levels = self._setting("difficulty", *layers)
         if ai.item_scale and not any(other.get("solo") for other in self.node.get("blocks") or ()):
-            self.effects.used.discard(levels[0])
-            self.effects.inert[levels[0]] = "each item of ai.data has its own"
+            self.usage.used.discard(levels[0])
+            self.usage.inert[levels[0]] = "each item of ai.data has its own"
         block = Block(
             name,
             whole_number(*self._setting("trials", *layers), 1, MOST_TRIALS),
@@ -215,7 +215,7 @@ class ScenarioBuilder:
         )
         if "human" in node:
             changes = block_changes(
-                f"{prefix}.human", node["human"], self._human(), self.tree, block, self.effects
+                f"{prefix}.human", node["human"], self._human(), self.tree, block, self.usage
             )
             block = replace(block, human=changes)
         return block
@@ -225,5 +225,7 @@ class ScenarioBuilder:
 def default_scenario(task: Task) -> Scenario:
     """Ding's, for trials that come with none. Their payoffs are a unit of their own."""
     request = Request("fit", {}, {}, Groups(), {})
-    scenario = ScenarioBuilder(request, request.tree({"scenario.stakes": "own"}), Effects(), False).build()
+    scenario = ScenarioBuilder(
+        request, request.tree({"scenario.stakes": "own"}), SettingUsage(), False
+    ).build()
     return replace(scenario, task=task)

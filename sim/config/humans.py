@@ -9,16 +9,16 @@ from ...scenarios.schedule import Block, Scenario
 from ..errors import InputError
 from .accuracy import ability_for, items_met, items_of_block, set_by_accuracy
 from .agents import build_agent, refuse_unknown
-from .effects import Effects
 from .groups import Tree
 from .populations import population_values, stakes_of
+from .usage import SettingUsage
 from .values import number, parameter_value
 
 _SHIFT = Parameter("", None, -1e6, 1e6)
 
 
 def build_human(
-    model: Model, tree: Tree, scenario: Scenario, effects: Effects, lacking: Mapping[str, str]
+    model: Model, tree: Tree, scenario: Scenario, usage: SettingUsage, lacking: Mapping[str, str]
 ) -> tuple[Agent, dict[str, float]]:
     """The people, and the stakes that their per-point values belong to."""
     population, typed = population_values(tree["population"], model), dict(tree["human"])
@@ -28,10 +28,10 @@ def build_human(
         population |= ability_for(
             "human.accuracy", accuracy, model, population | typed, scenario.scored[0], items
         )
-        effects.used.add("human.accuracy")
-    human, origins = build_agent(model, [("population", population), ("human", typed)], effects, lacking)
+        usage.used.add("human.accuracy")
+    human, origins = build_agent(model, [("population", population), ("human", typed)], usage, lacking)
     if "sigma_m" not in model.parameters:
-        effects.absent["human.sigma_m"] = (
+        usage.absent["human.sigma_m"] = (
             f"{model.name} has no sigma_m, and the noise in its confidence is set by human.insight and "
             "human.confidence_spread"
         )
@@ -52,7 +52,7 @@ def typed_parameters(tree: Tree, model: Model) -> set[str]:
 
 
 def block_changes(
-    prefix: str, node: Any, model: Model, tree: Tree, block: Block, effects: Effects
+    prefix: str, node: Any, model: Model, tree: Tree, block: Block, usage: SettingUsage
 ) -> dict[str, Value | Shift]:
     """A block's own values of the person's parameters."""
     refuse_unknown(prefix, node, [*model.parameters, "accuracy"])
@@ -63,7 +63,7 @@ def block_changes(
         items = items_of_block(block, f"{prefix}.accuracy")
         changes |= ability_for(f"{prefix}.accuracy", node["accuracy"], model, given, block, items)
     for name, value in node.items():
-        effects.used.add(key := f"{prefix}.{name}")
+        usage.used.add(key := f"{prefix}.{name}")
         if isinstance(value, Mapping) and set(value) == {"shift"} and name in model.parameters:
             changes[name] = Shift(number(f"{key}.shift", value["shift"], _SHIFT))
         elif name in model.parameters:

@@ -27,9 +27,9 @@ _BASES = {"human": Human, "ai": AI, "policy": Policy}
 @cache
 def check_plugin(model: Model, task: Task) -> None:
     file, kind = UsersFile(model.sources[-1]), model.kind
-    if NEEDED[kind] not in file.own:
+    if NEEDED[kind] not in file.namespace:
         for other, hook in NEEDED.items():
-            if hook in file.own:
+            if hook in file.namespace:
                 raise file.refuse(hook, f"this defines `{hook}`, so name it as {other}=, not {kind}=.")
     file.check_unused(HOOKS[kind], (*_MODEL_NAMES, *OPTIONAL_HOOKS.get(kind, ()), "item_scale", "Me"))
     for name, hook in model.hooks.items():
@@ -39,12 +39,14 @@ def check_plugin(model: Model, task: Task) -> None:
             raise file.refuse(name, f"{name} is a hook, so it must be a function.")
         if name != "update_all" and is_users(hook):
             _check_arguments(file, name, bool(model.data_file))
-    if "DATA" in file.own and (kind == "human" or not isinstance(file.own["DATA"], DataFile)):
+    if "DATA" in file.namespace and (kind == "human" or not isinstance(file.namespace["DATA"], DataFile)):
         raise file.refuse("DATA", "DATA must be a DataFile, of an AI or a policy. Rename anything else.")
-    if "OPTIONS" in file.own and not (type(file.own["OPTIONS"]) is int and file.own["OPTIONS"] > 1):
+    if "OPTIONS" in file.namespace and not (
+        type(file.namespace["OPTIONS"]) is int and file.namespace["OPTIONS"] > 1
+    ):
         raise file.refuse("OPTIONS", "OPTIONS must be the number of possible answers, 2 or more.")
     file.check_class("Me", _BASES[kind], ME_FIELD_TYPES)
-    if issubclass(file.own.get("Me", object), SelfAssessing) and model.defines("assess"):
+    if issubclass(file.namespace.get("Me", object), SelfAssessing) and model.defines("assess"):
         raise file.refuse("Me", "an AI with an `assess` of its own has Me(AI), not Me(SelfAssessing).")
     shared = declarations((*model.sources[:-1], *model.extensions), Declaration)
     # What the file inherits from a built-in model is none of its own doing.
@@ -58,7 +60,7 @@ def _check_arguments(file: UsersFile, hook: str, has_data: bool) -> None:
     offered = {"start": ["me"], "rate_trust": ["me"], "believe": ["me", "percept"]}.get(hook, ["me", "trial"])
     if has_data:
         offered.append("data")
-    code = plain(file.own[hook]).__code__
+    code = plain(file.namespace[hook]).__code__
     taken = code.co_varnames[: code.co_argcount]
     if len(taken) > len(offered) or any(
         offered.index(own) != at for at, own in enumerate(taken) if own in offered

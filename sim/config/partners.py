@@ -10,18 +10,18 @@ from ...scenarios.task import Task
 from ..errors import InputError
 from .agents import Layer, build_agent
 from .catalogue import BINARY, find_model
-from .effects import Effects
 from .groups import Tree
 from .options import choice
 from .populations import population_ai
 from .request import Request
+from .usage import SettingUsage
 
 
 @dataclass
 class Partners:
     request: Request
     tree: Tree
-    effects: Effects
+    usage: SettingUsage
     task: Task
     ai: Model
     options: int
@@ -52,15 +52,15 @@ class Partners:
         """A solo block has agents too, so that blocks are alike, but nothing in them takes effect."""
         if pointless := [key for key in ("ai", "adviser", "policy", "feedback") if key in node]:
             raise InputError(f"{prefix}.{pointless[0]} has no effect in a solo block.")
-        agents = self.team(prefix, node, unused := Effects())
-        self.effects.absent |= dict.fromkeys([*unused.used, *unused.inert], "no block with an AI uses it")
-        self.effects.absent |= unused.absent
-        self.effects.unknown |= unused.unknown
+        agents = self.team(prefix, node, unused := SettingUsage())
+        self.usage.absent |= dict.fromkeys([*unused.used, *unused.inert], "no block with an AI uses it")
+        self.usage.absent |= unused.absent
+        self.usage.unknown |= unused.unknown
         return agents
 
-    def team(self, prefix: str, node: Any, effects: Effects) -> tuple[list[Agent], Agent]:
+    def team(self, prefix: str, node: Any, usage: SettingUsage) -> tuple[list[Agent], Agent]:
         """The block's AI, or each adviser, and its policy."""
-        policy, lacking = self._policy(prefix, node.get("policy"), effects), {}
+        policy, lacking = self._policy(prefix, node.get("policy"), usage), {}
         if not (self.records_confidence or policy.model.reads("ai_confidence")):
             lacking["confidence"] = f"policy {policy.model.name} never reads the AI's confidence"
         shared = [("population", self._of_population), ("ai", self.tree["ai"])]
@@ -74,21 +74,21 @@ class Partners:
                     )
             if self.ai.data_file and own[1].keys() & self.ai.data_file.settings:
                 raise InputError(f"{own[0]}: advisers share the run's ai.{self.ai.data_file.key}.")
-            ais.append(build_agent(self.ai, [*shared, own, of_block], effects, lacking)[0])
+            ais.append(build_agent(self.ai, [*shared, own, of_block], usage, lacking)[0])
         return ais, policy
 
-    def _policy(self, prefix: str, node: Any, effects: Effects) -> Agent:
+    def _policy(self, prefix: str, node: Any, usage: SettingUsage) -> Agent:
         own = dict(node) if isinstance(node, Mapping) else {"name": node}
         groups, shared = self.request.groups, self.tree["policy"]
         layers: list[Layer] = [("policy", shared)]
         if name := own.pop("name", None):
-            effects.absent["policy"] = "every block sets its own"
+            usage.absent["policy"] = "every block sets its own"
             # Of the run's policy, only what was typed carries over to a block that names another.
             typed = {k: v for k, v in shared.items() if f"policy.{k}" in self.request.typed and k != "model"}
             layers = [(f"policy {name}", groups.compose({"policy": name})["policy"]), ("policy", typed)]
         elif "model" not in own:
-            effects.used.add("policy")
+            usage.used.add("policy")
         layers.append((f"{prefix}.policy", own))
         model = find_model("policy", {k: v for _, layer in layers for k, v in layer.items()}, groups.folder)
         lacking = {} if BINARY in self.task.sources else {"classes": "it needs two scenario.classes"}
-        return build_agent(model, layers, effects, lacking, ai=self.tree["choices"].get("ai"))[0]
+        return build_agent(model, layers, usage, lacking, ai=self.tree["choices"].get("ai"))[0]

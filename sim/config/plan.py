@@ -13,14 +13,14 @@ from ..engine.setup import Setup
 from ..engine.streams import subkey
 from ..errors import InputError
 from .design import NAME_COLUMNS, UNSET, Factor, blame_bad_cell, factors, size
-from .effects import Effects, refuse_as_condition, refuse_ineffective, refuse_unknown_keys
+from .dotted_keys import assign, references
 from .groups import Tree
 from .options import is_number
 from .overrides import Each, Interval, as_text
 from .plugins import plugins_of
 from .request import Request, checked_options
 from .setups import build_setup, interpolated
-from .trees import assign, references
+from .usage import SettingUsage, refuse_as_condition, refuse_ineffective, refuse_unknown_keys
 
 MOST_BATCHES = 100_000
 _RECORD_AS_A_LAB = ("generate", "recover", "power")
@@ -143,25 +143,25 @@ def _expand(request: Request, records_confidence: bool, strict: bool) -> Plan:
     if request.command not in _RECORD_AS_A_LAB:
         refuse_as_condition(labels)
     ids = np.zeros(grid.count, dtype=np.uint64)
-    batches, every_effect, typed = [], [], []
+    batches, usages, typed = [], [], []
     for cells, shared in grid.batches():
         tree = interpolated(request, request.tree(fixed | shared))
         columns = {key: labels[key][cells] for key in grid.columns}
-        batch, effects = _batch(request, tree, cells, columns, records_confidence)
+        batch, usage = _batch(request, tree, cells, columns, records_confidence)
         swept_options = {key: value for key, value in shared.items() if key in batch.options}
         files = {plugin.name: "file" for plugin in plugins_of(batch.setup)}
         identity = repr(sorted({**batch.choices, **swept_options, **files}.items()))
         ids[cells] = subkey(batch.setup.fingerprints, identity)
         for key in labels:
-            if effects.status(_named(key, tree)) in ("absent", "unknown"):
+            if usage.status(_named(key, tree)) in ("absent", "unknown"):
                 labels[key] = labels[key] if labels[key].dtype == object else labels[key].astype(float)
                 labels[key][cells] = None
         batches.append(batch)
-        every_effect.append(effects)
+        usages.append(usage)
         typed.append(_by_name((*fixed, *shared, *columns), tree))
-    refuse_unknown_keys(every_effect)
+    refuse_unknown_keys(usages)
     if strict:
-        refuse_ineffective(every_effect, typed)
+        refuse_ineffective(usages, typed)
     for key in labels.keys() & NAME_COLUMNS:
         ids += np.concatenate([subkey(0, f"{key}={name}") for name in labels[key]])
     return _without_repeats(Plan(batches, labels, ids))
@@ -178,7 +178,7 @@ def _referred(request: Request, fixed: Mapping[str, Any], found: Sequence[Factor
 
 def _batch(
     request: Request, tree: Tree, cells: Array, columns: dict[str, Array], records_confidence: bool
-) -> tuple[Batch, Effects]:
+) -> tuple[Batch, SettingUsage]:
     options = checked_options(request.declared, tree)
     seeds = columns.pop("seed", None)
     if seeds is not None:
@@ -191,10 +191,10 @@ def _batch(
     }
     for key, values in columns.items():
         assign(tree, key, PerCell(values.astype(float)))
-    setup, effects = build_setup(request, tree, sizes, records_confidence)
+    setup, usage = build_setup(request, tree, sizes, records_confidence)
     apart = {"seed", *(key for key, option in request.declared.items() if option.operational)}
     kept = {key: value for key, value in options.items() if key not in apart}
-    return Batch(setup, cells, kept, tree["choices"]), effects
+    return Batch(setup, cells, kept, tree["choices"]), usage
 
 
 def _named(key: str, tree: Tree) -> str:

@@ -22,7 +22,7 @@ from .values import number, parameter_value
 class UsersFile:
     def __init__(self, plugin: Source) -> None:
         assert isinstance(plugin, Plugin)
-        self.plugin, self.own, self.tree = plugin, vars(plugin.module), ast.parse(str(plugin.text))
+        self.plugin, self.namespace, self.tree = plugin, vars(plugin.module), ast.parse(str(plugin.text))
         names = [node for node in ast.walk(self.tree) if isinstance(node, ast.Name)]
         self.names_read = {name.id for name in names if type(name.ctx) is ast.Load}
 
@@ -41,27 +41,29 @@ class UsersFile:
         """A misspelt hook or declaration would otherwise be passed over in silence."""
         used = self.names_read
         defined = [node.name for node in self.tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
-        bases = [base for name in ("Me", "Trial") for base in getattr(self.own.get(name), "__mro__", ())]
-        for name, value in self.own.items():
+        bases = [
+            base for name in ("Me", "Trial") for base in getattr(self.namespace.get(name), "__mro__", ())
+        ]
+        for name, value in self.namespace.items():
             if name in defined and inspect.isclass(value) and value not in bases and declarations_in([value]):
                 raise self.refuse(name, f"nothing reads {name}. Name the class Me, or a task's fields Trial.")
             if name in (*hooks, *names, *used, "prepare") or name.startswith("_") or inspect.isclass(value):
                 continue
             if name in defined:
-                close = get_close_matches(name.lower(), {*hooks, "prepare"} - self.own.keys(), 1, 0.7)
+                close = get_close_matches(name.lower(), {*hooks, "prepare"} - self.namespace.keys(), 1, 0.7)
                 code = getattr(inspect.unwrap(plain(value)), "__code__", None)
                 if close or (code and {"me", "trial"} & set(code.co_varnames[:1])):
                     advice = f"The hooks are {', '.join(hooks)}." if hooks else "List it in STAGES."
                     advice = f"Did you mean {close[0]}?" if close else advice
                     raise self.refuse(name, f"{name} is not a hook, and nothing calls it. {advice}")
             elif isinstance(value, dict | list | bool | DataFile):
-                close = get_close_matches(name.upper(), set(names) - self.own.keys(), 1, 0.7)
+                close = get_close_matches(name.upper(), set(names) - self.namespace.keys(), 1, 0.7)
                 if close:
                     raise self.refuse(name, f"nothing reads {name}. Did you mean {close[0]}?")
 
     def check_class(self, name: str, base: type, kinds: tuple[type, ...]) -> None:
         """`Me` or `Trial`, where a plain number would be passed over too."""
-        own = self.own.get(name, base)
+        own = self.namespace.get(name, base)
         if not (inspect.isclass(own) and issubclass(own, base)):
             raise self.refuse(name, f"{name} must be a subclass of {base.__name__} here.")
         for field, item in vars(own).items():
@@ -74,7 +76,7 @@ class UsersFile:
 
     def fields(self, shared: Mapping[str, Declaration]) -> dict[str, Declaration]:
         """The fields that the file gives `me`, beyond those `shared`."""
-        declared = declarations_in([self.own.get("Me", object)])
+        declared = declarations_in([self.namespace.get("Me", object)])
         return {name: item for name, item in declared.items() if item is not shared.get(name)}
 
     def check_fields(
@@ -82,7 +84,7 @@ class UsersFile:
     ) -> None:
         """`shared` are the fields of the layers below. `reserved` are the names taken, by kind of field."""
         for name in ("PARAMETERS", "STATE", "SCRATCH", "DERIVED"):
-            if isinstance(self.own.get(name), dict) and name not in self.names_read:
+            if isinstance(self.namespace.get(name), dict) and name not in self.names_read:
                 raise self.refuse(name, f"nothing reads {name}. Declare these as the fields of a class Me.")
         added = self.fields(shared)
         parameters = {name for name, item in {**shared, **added}.items() if isinstance(item, Parameter)}

@@ -12,6 +12,7 @@ from hydra.core.override_parser.types import Glob
 
 from ..errors import InputError, require_extra, suggest
 from .covariate_sweeps import check_covariate_sweeps
+from .dotted_keys import assign, references, resolved
 from .groups import PRIMARY, Groups, Tree
 from .manifest import NAME, read_manifest, recorded_overrides
 from .options import Option
@@ -19,7 +20,6 @@ from .overrides import GROUPS, SECTIONS, Each, Interval, as_argument, flattened,
 from .plugins import forget_plugins, plugin_path
 from .recorded import RECORDED, forget_studies
 from .stored_code import PLUGIN_FLAG, Stored, python_files
-from .trees import assign, references, resolved
 
 _FLAGS = {
     "-cd": "--config-dir",

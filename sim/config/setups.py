@@ -9,13 +9,13 @@ from ..engine.setup import Setup
 from .agents import refuse_unknown
 from .blocks import ScenarioBuilder
 from .catalogue import COSTS, KINDS, find_model, model_in
-from .effects import Effects
+from .dotted_keys import references, resolved
 from .groups import Tree
 from .humans import build_human, typed_parameters
 from .populations import population_ai, population_ratings, population_values
 from .request import Request
 from .structures import build_structure
-from .trees import references, resolved
+from .usage import SettingUsage
 from .values import describe, number
 
 
@@ -61,26 +61,26 @@ def interpolated(request: Request, tree: Tree) -> Tree:
 
 def build_setup(
     request: Request, tree: Tree, sizes: Mapping[str, Any], records_confidence: bool
-) -> tuple[Setup, Effects]:
+) -> tuple[Setup, SettingUsage]:
     """`sizes` holds people, seed and replicate."""
-    effects = Effects()
-    scenario = ScenarioBuilder(request, tree, effects, records_confidence).build()
+    usage = SettingUsage()
+    scenario = ScenarioBuilder(request, tree, usage, records_confidence).build()
     signals = scenario.signals
     lacking = {} if signals else {"signal": "the policy never signals"}
     if not scenario.task.advises:
         lacking["advice"] = "in this task the person never sees the AI's answer"
 
     model = find_model("human", tree["human"], request.groups.folder, scenario.task)
-    human, stakes = build_human(model, tree, scenario, effects, lacking)
+    human, stakes = build_human(model, tree, scenario, usage, lacking)
 
     given = tree.get("costs", {})
     refuse_unknown("costs", given, COSTS)
     ask, override = (number(f"costs.{name}", given.get(name, 0), COSTS[name]) for name in ("ask", "override"))
-    effects.used |= {"population.stakes", "population.source", "costs.override"}
+    usage.used |= {"population.stakes", "population.source", "costs.override"}
     if signals:
-        effects.used.add("costs.ask")
+        usage.used.add("costs.ask")
     else:
-        effects.inert["costs.ask"] = lacking["signal"]
+        usage.inert["costs.ask"] = lacking["signal"]
     ratings = population_ratings(tree["population"], model)
     typed = typed_parameters(tree, model)
     if "rating_noise" in request.typed:
@@ -95,4 +95,4 @@ def build_setup(
         ratings=ratings,
         structure=structure,
         **sizes,
-    ), effects
+    ), usage

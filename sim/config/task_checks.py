@@ -54,13 +54,13 @@ def check_task(task: Task) -> None:
         file.check_unused((), tuple(TASK_NAMES))
         file.check_class("Me", Human, ME_FIELD_TYPES)
         file.check_class("Trial", Fields, (Field, Draw, Sum))
-        if issubclass(file.own.get("Trial", object), advice_task.Trial) and not task.includes("advice"):
+        if issubclass(file.namespace.get("Trial", object), advice_task.Trial) and not task.includes("advice"):
             key = "scenario.extends" if count < len(task.sources) else "scenario.task"
             raise file.refuse(
                 "Trial", f"this builds on the advice task. Set scenario=advice, or {key}=advice."
             )
         for name, kind in TASK_NAMES.items():
-            items = file.own.get(name, [] if name == "STAGES" else {})
+            items = file.namespace.get(name, [] if name == "STAGES" else {})
             shape = list | tuple if name == "STAGES" else dict
             listed = items.values() if isinstance(items, dict) else items
             if not (isinstance(items, shape) and all(isinstance(item, kind) for item in listed)):
@@ -77,10 +77,10 @@ def check_task(task: Task) -> None:
 
 def _check_stages(file: UsersFile, below: Task) -> None:
     known = [stage.name for stage in below.stages]
-    for stage in file.own.get("STAGES", ()):
+    for stage in file.namespace.get("STAGES", ()):
         if not isinstance(plain(stage.function), FunctionType):
             raise file.refuse("STAGES", "a Stage takes the function itself first, as in Stage(tally).")
-        if fault := _stage_fault(stage, known, file.own["STAGES"]):
+        if fault := _stage_fault(stage, known, file.namespace["STAGES"]):
             raise file.refuse("STAGES", fault, stage.name)
         _check_signature(file, stage)
         known.append(stage.name)
@@ -174,7 +174,7 @@ def _try_formulas(file: UsersFile, task: Task) -> None:
             )
         return first[0]
 
-    for name, metric in file.own.get("METRICS", {}).items():
+    for name, metric in file.namespace.get("METRICS", {}).items():
         for formula in metric.formulas.values():
             idle, once, twice = tried("METRICS", name, formula, n)
             if not np.isfinite(idle):
@@ -238,12 +238,12 @@ def _check_only_watches(file: UsersFile, below: Task) -> None:
         "A file of metrics only adds sums and metrics of its own. To change the trial, use scenario.task."
     )
     theirs = {*below.fields, *below.draws, *below.sums}
-    if name := min(file.own.keys() & {"Me", "OBSERVATIONS"}, default=None):
+    if name := min(file.namespace.keys() & {"Me", "OBSERVATIONS"}, default=None):
         raise file.refuse(name, advice)
-    stages = file.own.get("STAGES", ())
+    stages = file.namespace.get("STAGES", ())
     for group, own, taken in (
-        ("METRICS", file.own.get("METRICS", {}), below.metrics),
-        ("Trial", vars(file.own.get("Trial", object)), theirs),
+        ("METRICS", file.namespace.get("METRICS", {}), below.metrics),
+        ("Trial", vars(file.namespace.get("Trial", object)), theirs),
         ("STAGES", [stage.name for stage in stages], [stage.name for stage in below.stages]),
     ):
         if name := min(set(own) & set(taken), default=None):

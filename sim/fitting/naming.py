@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ...agents.model import Model
 from ...scenarios.empirical import DEFAULT_HUMAN
 from ...scenarios.schedule import Scenario
-from ..config.agents import Effects
 from ..config.blocks import ScenarioBuilder
 from ..config.catalogue import find_model, settings_of
 from ..config.groups import PRIMARY
 from ..config.overrides import Each, Interval
 from ..config.request import Request, first
 from ..config.setups import interpolated
+from ..config.usage import SettingUsage
 from ..errors import InputError, suggest
 from ..inference.options import Assumptions, assumptions, with_study
 from ..io.tables.layout import SETTINGS, Layout
@@ -102,7 +102,7 @@ def scenario_of(request: Request, data: "TrialTable | None" = None) -> Scenario:
     tree = _tree(request, _from_table(request, data) if data else {})
     if "scenario.stakes" not in request.typed:
         tree["scenario"]["stakes"] = "own"  # a table brings its own unit
-    scenario = ScenarioBuilder(request, tree, Effects(), False).build()
+    scenario = ScenarioBuilder(request, tree, SettingUsage(), False).build()
     if data and scenario.task.includes("advice"):
         data.check_options(scenario.options)
     return scenario

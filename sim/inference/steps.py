@@ -20,9 +20,9 @@ from ...scenarios.schedule import Block, Scenario
 from ...scenarios.table import TrialArrays
 from ...scenarios.task import Task
 from ..config.blocks import ScenarioBuilder
-from ..config.effects import Effects
 from ..config.groups import Groups
 from ..config.request import Request
+from ..config.usage import SettingUsage
 from ..errors import InputError, suggest
 from ..io.tables.labels import check_groups
 from ..io.tables.names import some
@@ -295,7 +295,7 @@ def scenario_of(trials: pd.DataFrame, model: Model) -> Scenario:
 def _built(settings: tuple[tuple[str, Any], ...]) -> Scenario:
     request = Request("fit", {}, {}, Groups(), {})
     return ScenarioBuilder(
-        request, request.tree({"population": "wide", **dict(settings)}), Effects(), False
+        request, request.tree({"population": "wide", **dict(settings)}), SettingUsage(), False
     ).build()
 
 

@@ -11,10 +11,10 @@ from ...agents.model import Model
 from ...scenarios.payoffs import Payoffs
 from ...scenarios.schedule import Block, Scenario
 from ..config.blocks import ScenarioBuilder
-from ..config.effects import Effects
 from ..config.groups import Groups
 from ..config.recorded import recorded_scenario
 from ..config.request import Request
+from ..config.usage import SettingUsage
 from ..inference.filtering import FRESH, WITH_AI
 from ..inference.steps import Steps, column
 from ..io.tables.layout import PAYOFFS
@@ -27,7 +27,7 @@ def _plain_block() -> Block:
     """With the AI and policy of `scenario=recorded`. The table supplies all that the person sees of them."""
     request = Request("validate", {}, {}, Groups(), {})
     tree = request.tree({"ai": "classifier", "policy": "transparent"})
-    return ScenarioBuilder(request, tree, Effects(), False).build().scored[0]
+    return ScenarioBuilder(request, tree, SettingUsage(), False).build().scored[0]
 
 
 @dataclass(frozen=True, eq=False)

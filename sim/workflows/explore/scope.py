@@ -10,10 +10,10 @@ from ....agents.model import Model, PerCell
 from ....agents.parameters import Parameter
 from ...config.accuracy import set_by_accuracy
 from ...config.catalogue import ACCURACY, DIFFICULTY, KINDS, model_in, settings_of
-from ...config.effects import Effects
 from ...config.groups import Tree
 from ...config.request import Request
 from ...config.setups import build_setup, interpolated
+from ...config.usage import SettingUsage
 from ...errors import InputError
 
 FEEDBACK_MENU, OPTIONS_SLIDER = "scenario.feedback", "scenario.options"
@@ -63,7 +63,7 @@ def _sliders(model: Model, given: Tree) -> tuple[dict[str, Parameter], dict[str,
     return sliders, replaced_by
 
 
-def _effects(request: Request, tree: Tree) -> Effects:
+def _usage(request: Request, tree: Tree) -> SettingUsage:
     zero = PerCell(np.zeros(1, np.uint64))
     return build_setup(request, tree, {"people": 1, "seed": zero, "replicate": zero}, False)[1]
 
@@ -72,10 +72,10 @@ def _unmet_need(request: Request, tree: Tree, key: str, parameter: Parameter) ->
     """Why a parameter with no default would change nothing, as a trial value shows."""
     kind, name = key.split(".")
     try:
-        effects = _effects(request, tree | {kind: tree[kind] | {name: parameter.limits[0]}})
+        usage = _usage(request, tree | {kind: tree[kind] | {name: parameter.limits[0]}})
     except InputError:
         return None  # The value was read, and another may do.
-    return None if key in effects.used else effects.reasons.get(key)
+    return None if key in usage.used else usage.reasons.get(key)
 
 
 def scope_of(request: Request) -> Scope:
@@ -98,13 +98,13 @@ def scope_of(request: Request) -> Scope:
             elif name not in given:
                 unset.append(key)
 
-    effects = _effects(request, tree)
+    usage = _usage(request, tree)
     # The defaults above hide the population's values, which stand or fall with their sliders.
-    settings = [key for key in request.typed if key in effects.reasons and slider_of(key) not in parameters]
+    settings = [key for key in request.typed if key in usage.reasons and slider_of(key) not in parameters]
     for key in (*parameters, *settings, FEEDBACK_MENU):
         if key not in unset:
-            idle.setdefault(key, effects.reasons.get(key, "it plays no part here"))
-    idle = {key: reason for key, reason in idle.items() if key not in effects.used}
+            idle.setdefault(key, usage.reasons.get(key, "it plays no part here"))
+    idle = {key: reason for key, reason in idle.items() if key not in usage.used}
     for key in unset:
         if parameters[key].needs and (reason := _unmet_need(request, tree, key, parameters[key])):
             idle[key] = reason

@@ -11,9 +11,9 @@ import numpy as np
 from ....agents.distributions import Array
 from ...config.conditions import describe, settings_of, single_cells
 from ...config.design import NAME_COLUMNS, REMARKS, factors
-from ...config.effects import refuse_as_condition
 from ...config.plan import Batch, Plan
 from ...config.request import Request
+from ...config.usage import refuse_as_condition
 from ...engine.setup import Setup
 from ...engine.streams import subkey
 from ...errors import InputError, suggest

@@ -9,7 +9,7 @@ from .request import SECTIONS
 
 
 @dataclass
-class Effects:
+class SettingUsage:
     """What became of each setting in one batch of cells. A key may be in several; the first wins."""
 
     used: set[str] = field(default_factory=set)
@@ -38,24 +38,24 @@ class Effects:
         return "used"
 
 
-def refuse_unknown_keys(batches: Sequence[Effects]) -> None:
+def refuse_unknown_keys(batches: Sequence[SettingUsage]) -> None:
     """A setting must be known to some cell's model."""
-    known = {key for effects in batches for key in (*effects.used, *effects.reasons)}
-    for effects in batches:
-        if unknown := [key for key in effects.unknown if key not in known]:
-            raise InputError(f"Unknown setting {unknown[0]}. {effects.unknown[unknown[0]]}")
+    known = {key for usage in batches for key in (*usage.used, *usage.reasons)}
+    for usage in batches:
+        if unknown := [key for key in usage.unknown if key not in known]:
+            raise InputError(f"Unknown setting {unknown[0]}. {usage.unknown[unknown[0]]}")
 
 
-def refuse_ineffective(batches: Sequence[Effects], typed: Sequence[Mapping[str, str]]) -> None:
+def refuse_ineffective(batches: Sequence[SettingUsage], typed: Sequence[Mapping[str, str]]) -> None:
     """A typed setting, or a block's own, must change some cell. `typed` gives each batch's keys as typed."""
-    used = {key for effects in batches for key in (*effects.used, *effects.inert) if ".blocks." in key}
-    for effects, keys in zip(batches, typed, strict=True):
-        used |= {key for key in keys if effects.status(key) == "used"}
-    for effects, keys in zip(batches, typed, strict=True):
-        in_blocks = {key: key for key in effects.absent if key.startswith("scenario.blocks.")}
+    used = {key for usage in batches for key in (*usage.used, *usage.inert) if ".blocks." in key}
+    for usage, keys in zip(batches, typed, strict=True):
+        used |= {key for key in keys if usage.status(key) == "used"}
+    for usage, keys in zip(batches, typed, strict=True):
+        in_blocks = {key: key for key in usage.absent if key.startswith("scenario.blocks.")}
         for key, as_typed in (in_blocks | dict(keys)).items():
             if key not in used:
-                why = next(why for whole, why in effects.reasons.items() if f"{key}.".startswith(f"{whole}."))
+                why = next(why for whole, why in usage.reasons.items() if f"{key}.".startswith(f"{whole}."))
                 raise InputError(f"{as_typed} would have no effect: {why}. Remove it, or change that.")
 
 
