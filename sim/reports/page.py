@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from ..atomic import atomically
 from ..config.manifest import command_line
 from ..engine.setup import Setup
-from ..notes import Detail, Finding, is_routine
+from ..notes import Detail, Finding, Routine
 from .formats import as_text_table
 from .glossary import PAYOFFS, Glossary
 from .style import finish, house_style
@@ -154,10 +154,10 @@ class Page:
         findings = [self.glossary.prose(text) for text in self._findings]
         findings = [re.sub(r"^[a-z](?=[a-z]* )", lambda first: first[0].upper(), text) for text in findings]
         notes = [note for note in self.notes if note not in self._findings]
-        if routine := [note for note in notes if is_routine(note)]:
+        if routine := [note for note in notes if isinstance(note, Routine)]:
             self.heading("Notes")
             self._add("list", texts=routine)
-        notes = [note for note in notes if not is_routine(note)]
+        notes = [note for note in notes if not isinstance(note, Routine)]
         self._add_glossary()
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
         template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))

@@ -8,7 +8,7 @@ from pathlib import Path
 from textwrap import fill
 from typing import TYPE_CHECKING
 
-from ...notes import is_routine
+from ...notes import Routine
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,7 +72,7 @@ def print_result(result: "Result") -> None:
             print(rest)
     has_page = bool(result.folder and (result.folder / "report.html").exists())
     for note in result.notes:
-        if has_page and is_routine(note):
+        if has_page and isinstance(note, Routine):
             continue
         # What follows a line break is there to be copied, so it stays on one line.
         prose, line_break, command = note.partition("\n")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError, suggest
+from ...notes import Routine
 from .grids import IsHeader
 from .layout import ANSWERS, FLAGS, OUTCOMES, PAYOFFS, Layout
 from .names import some
@@ -112,7 +113,7 @@ def _rename(sheet: Sheet, layout: Layout) -> Sheet:
         found.pop("difficulty", None)
     for name, header in found.items():
         if name != header and name not in layout.columns:
-            sheet.notes.append(f"The column {sheet.headers[header]} was read as {name}.")
+            sheet.notes.append(Routine(f"The column {sheet.headers[header]} was read as {name}."))
     # The rest are carried along, under names that no standard column has.
     used = {header for name, header in found.items() if name != "block" or header == "block"}
     for header in sheet.names:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...notes import Routine
 from .coding import CodedAnswers, code_answers
 from .columns import missing
 from .filters import matching
@@ -22,18 +23,18 @@ def derive_outcomes(sheet: Sheet, layout: Layout) -> tuple[dict[str, Floats], Co
     """Those of the three 0/1 columns that the sheet lacks and its answers give; and the answers."""
     derivable = [name for name, sources in SOURCES.items() if all(source in sheet for source in sources)]
     if present := [name for name in derivable if name in sheet]:
-        sheet.notes.append(f"Read from the file, and not derived from the answers: {some(present)}.")
+        sheet.notes.append(Routine(f"Read from the file, and not derived from the answers: {some(present)}."))
     wanted = [name for name in derivable if name not in sheet]
     if not (wanted or {"ai_correct", "relied"} <= set(derivable)):
         return {}, None
     answers, derived = code_answers(sheet, layout), {}
     for name in wanted:
         derived[name] = answers.same(*SOURCES[name])
-        sheet.notes.append(f"{name} was derived from {some(SOURCES[name])}.")
+        sheet.notes.append(Routine(f"{name} was derived from {some(SOURCES[name])}."))
     if "relied" in derived and "initial_answer" in sheet:
         same = answers.same("initial_answer", "ai_answer")
         derived["relied"][same != 0], agreed = np.nan, same == 1
-        sheet.notes.append(f"relied is empty where person and AI agreed (rows: {agreed.sum():,}).")
+        sheet.notes.append(Routine(f"relied is empty where person and AI agreed (rows: {agreed.sum():,})."))
         if third := ((derived["relied"] == 0) & (answers.same("final_answer", "initial_answer") == 0)).sum():
             sheet.notes.append(f"relied is 0 where the final answer was neither's (rows: {third:,}).")
     return derived, answers
@@ -62,7 +63,9 @@ def derive_difficulty(sheet: Sheet, person: Ints, correct: Floats | None) -> Flo
         raise sheet.error(None, "item", "no item was answered by two people, so none has a difficulty.")
     accuracy = (by_others(right, item, pair) + _PRIOR_TRIALS * overall) / (seen + _PRIOR_TRIALS)
     sheet.notes.append(
-        f"difficulty was derived from other people's accuracy on each item (median answers: "
-        f"{np.median(seen[seen > 0]):g}). This sets a typical person's sigma_h near {TYPICAL_SIGMA_H}."
+        Routine(
+            f"difficulty was derived from other people's accuracy on each item (median answers: "
+            f"{np.median(seen[seen > 0]):g}). This sets a typical person's sigma_h near {TYPICAL_SIGMA_H}."
+        )
     )
     return np.where(seen > 0, (1 - TYPICAL_SIGMA_H * ndtri(accuracy)).clip(0, 1), np.nan)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...errors import suggest
+from ...notes import Routine
 from .covariates import blank_cells
 from .layout import COLUMNS, LABELS, Cell, Filter, Layout, Span
 from .names import normalise, some
@@ -21,7 +22,9 @@ def apply_filters(sheet: Sheet, layout: Layout) -> Sheet:
         if name is None:
             raise sheet.error(None, typed, f"not found ({verb}.{typed}). {suggest(typed, sheet.names)}")
         passes = _select(sheet, name, rule, kept, f"{verb}.{typed}") == (verb == "keep")
-        sheet.notes.append(f"{verb}.{typed} left out {(kept & ~passes).sum():,} of {len(sheet):,} rows.")
+        sheet.notes.append(
+            Routine(f"{verb}.{typed} left out {(kept & ~passes).sum():,} of {len(sheet):,} rows.")
+        )
         kept &= passes
         if not kept.any():
             raise sheet.error(None, name, f"no rows are left after {verb}.{typed}.")

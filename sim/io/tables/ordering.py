@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ...errors import InputError
+from ...notes import Routine
 from .labels import Labels
 from .layout import COLUMNS
 from .names import some
@@ -57,7 +58,7 @@ class Ordering:
             raise self._error(order[at], None, message)
         person, trial = self.person.codes[order], np.empty_like(order)
         trial[order] = np.arange(len(order)) - np.searchsorted(person, person) + 1
-        self.sheet.notes.append("Each person's trials were numbered in file order.")
+        self.sheet.notes.append(Routine("Each person's trials were numbered in file order."))
         return order, trial
 
     def by_trial(self, trial: Ints, block_order: tuple[str, ...]) -> Ints:
@@ -100,7 +101,7 @@ class Ordering:
         position = {name: at for at, name in enumerate(block_order)}
         rank = np.array([position.get(name, -1) for name in self.block.names])[self.block.codes]
         self.sheet.refuse(rank < 0, "block", "is not in block_order.")
-        self.sheet.notes.append(f"Blocks follow block_order: {some(block_order)}.")
+        self.sheet.notes.append(Routine(f"Blocks follow block_order: {some(block_order)}."))
         return rank
 
     def _inferred_rank(self, by_session: Ints, first_rows: Ints) -> Ints:
@@ -108,7 +109,9 @@ class Ordering:
         person, session, notes = self.person.codes, self._session, self.sheet.notes
         carries, owner = _any_in(session, self.carry_on == 1), person[first_rows]
         if not carries.any():
-            notes.append("Trial numbers restart in each block. All start afresh, so they go by name.")
+            notes.append(
+                Routine("Trial numbers restart in each block. All start afresh, so they go by name.")
+            )
         blocks, carrying = np.bincount(owner), np.bincount(owner, carries)
         rank = np.where(carrying[person] > 0, carries[session], self.block.codes)
         # Of two blocks, the one that carries on came second.

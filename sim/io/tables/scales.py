@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...notes import Routine
 from .filters import matching
 from .layout import Cell, Layout, Scale, Span
 from .sheets import Floats, Sheet, mask, pc
@@ -21,7 +22,7 @@ def read_scaled(sheet: Sheet, name: str, scale: Scale | None, flag: bool = False
         hint = f" If it has another scale, set scale.{name}='[low,high]'."
         return _within(sheet, name, sheet.numbers(name), f"is outside 0 to 1.{hint}")
     if not isinstance(scale, Span):
-        sheet.notes.append(f"{name} was mapped from the labels in its scale.")
+        sheet.notes.append(Routine(f"{name} was mapped from the labels in its scale."))
         return _from_labels(sheet, name, scale)
     start, stop = scale
     values = sheet.numbers(name)
@@ -32,7 +33,7 @@ def read_scaled(sheet: Sheet, name: str, scale: Scale | None, flag: bool = False
     values = _within(sheet, name, (values - start) / (stop - start), f"is outside {start:g} to {stop:g}.")
     if flag:
         sheet.refuse(values % 1 > 0, name, f"is neither {start:g} nor {stop:g}.")
-    sheet.notes.append(f"{name} was mapped from {start:g}-{stop:g} to 0-1.")
+    sheet.notes.append(Routine(f"{name} was mapped from {start:g}-{stop:g} to 0-1."))
     return values
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...errors import InputError
+from ...notes import Routine
 from .grids import MAX_BYTES
 from .names import natural_key, normalise, some
 from .sheets import Sheet
@@ -93,7 +94,7 @@ def stack(sheets: list[Sheet], source: str) -> Sheet:
     headers = {name: header for sheet in sheets for name, header in sheet.headers.items()}
     tables = [pa.table({name: c.cast(pa.string()) for name, c in sheet.columns.items()}) for sheet in sheets]
     table = pa.concat_tables(tables, promote_options="default").combine_chunks()
-    notes = [f"Files that match {source}: {len(sheets):,}."]
+    notes: list[str] = [Routine(f"Files that match {source}: {len(sheets):,}.")]
     if partial := [headers[name] for name in table.column_names if any(name not in s for s in sheets)]:
         notes.append(f"Columns that some files lack are empty in their rows: {some(partial, 20)}.")
     files_of_note: dict[str, list[str]] = {}

@@ -13,6 +13,7 @@ import pyarrow as pa
 from ....agents.distributions import Array
 from ....scenarios.table import TrialArrays
 from ...errors import InputError
+from ...notes import Routine
 from .coding import CodedAnswers, code_answers
 from .columns import WITH_AI, missing, read_columns
 from .covariates import ambiguity, read_covariate
@@ -137,7 +138,7 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
         block = read_labels(sheet, "block")
     else:
         block = Labels(np.zeros(len(sheet), np.int64), [ONE_BLOCK])
-        sheet.notes.append("No blocks are given, so each person's trials are one block.")
+        sheet.notes.append(Routine("No blocks are given, so each person's trials are one block."))
     check_spellings(sheet, person, block, numbered)
     values, answers = _values(sheet, layout, person)
     options = find_options(sheet, layout, answers) if answers else Options((), {})
@@ -178,7 +179,7 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
             cells = read_covariate(sheet, name).iloc[order].reset_index(drop=True)
             columns[f"{name}_original" if taken else name] = cells
     if others := [name for name in sheet.names if name not in layout.names]:
-        sheet.notes.append(f"Carried along: {some(others, 12)}.")
+        sheet.notes.append(Routine(f"Carried along: {some(others, 12)}."))
 
     import pandas as pd
 
@@ -247,7 +248,8 @@ def _note_gaps(sheet: Sheet, values: dict[str, Floats]) -> None:
     if all(empty[name].all() for name in OUTCOMES if name in values):
         raise sheet.error(None, None, f"{some(OUTCOMES)} are empty in every row.")
     if absent := [name for name in ("difficulty", *OUTCOMES) if name not in values]:
-        notes.append(f"Not in the data, so unobserved on every trial: {some(absent)}.")
+        unobserved = f"Not in the data, so unobserved on every trial: {some(absent)}."
+        notes.append(Routine(unobserved) if absent == ["difficulty"] else unobserved)
     if "difficulty" in values and (unknown := empty["difficulty"].sum()):
         notes.append(f"difficulty is unknown in {unknown:,} of {len(sheet):,} rows.")
     with_ai = ~np.all([empty[name] for name in ("ai_correct", "relied") if name in values], axis=0)

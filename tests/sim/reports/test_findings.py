@@ -9,7 +9,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from trustsim.sim import compare, optimize, run
-from trustsim.sim.notes import is_routine
+from trustsim.sim.notes import Routine
 from trustsim.sim.reports.axes import shape_of
 from trustsim.sim.reports.page import Page
 from trustsim.sim.reports.trends import trends, what_matters
@@ -109,7 +109,7 @@ def test_every_cell_has_its_recovery_drawn_however_few_the_people(figures):
 def test_a_comparison_says_each_thing_once(figures):
     result = compare("scenario=advice", "policy=silent,transparent", people=100, draws=0, seed=1)
     accuracy, score, conclusion = result.verdict.verdict
-    assert [note for note in result.notes if not is_routine(note)] == [accuracy, conclusion]
+    assert [note for note in result.notes if not isinstance(note, Routine)] == [accuracy, conclusion]
     page = html.unescape(result.report.html)
     assert [page.count(text[:40]) for text in (accuracy, score, conclusion)] == [1, 1, 1]
     assert "Not checked under human=bayes" in page
