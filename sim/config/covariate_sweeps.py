@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError
-from .fitted import is_fitted, read_fitted
+from .fitted_populations import is_fitted, read_fitted
 from .overrides import Each, Interval, as_text
 from .structures import typed_terms
 

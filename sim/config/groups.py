@@ -23,7 +23,7 @@ from ...agents.model import Model, Source
 from ...scenarios import empirical
 from ..errors import InputError, one_line, suggest
 from .catalogue import built_in
-from .fitted import FITTED_FILE, fitted_human
+from .fitted_populations import FITTED_FILE, fitted_human
 from .overrides import GROUPS, as_text
 from .plugins import plugin_path, read_plugin
 from .stored_code import python_files

@@ -19,7 +19,7 @@ from ..errors import InputError
 from .plugin_file import UsersFile
 from .task_checks import ME_FIELD_TYPES, MODEL_SETTINGS, reserved_names
 
-NEEDED = {"human": "believe", "ai": "answer", "policy": "signal"}
+REQUIRED_HOOK = {"human": "believe", "ai": "answer", "policy": "signal"}
 _MODEL_NAMES = ("DATA", "OPTIONS", "SIGNALS", "SEES_OUTCOME", "REPORTS")
 _BASES = {"human": Human, "ai": AI, "policy": Policy}
 
@@ -27,8 +27,8 @@ _BASES = {"human": Human, "ai": AI, "policy": Policy}
 @cache
 def check_plugin(model: Model, task: Task) -> None:
     file, kind = UsersFile(model.sources[-1]), model.kind
-    if NEEDED[kind] not in file.namespace:
-        for other, hook in NEEDED.items():
+    if REQUIRED_HOOK[kind] not in file.namespace:
+        for other, hook in REQUIRED_HOOK.items():
             if hook in file.namespace:
                 raise file.refuse(hook, f"this defines `{hook}`, so name it as {other}=, not {kind}=.")
     file.check_unused(HOOKS[kind], (*_MODEL_NAMES, *OPTIONAL_HOOKS.get(kind, ()), "item_scale", "Me"))

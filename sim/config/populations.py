@@ -10,7 +10,7 @@ from ...agents.model import Model, PerPerson, Value
 from ...scenarios import ding_participants
 from ...scenarios.payoffs import STANDARD_STAKES
 from ..errors import InputError
-from .fitted import Fitted, is_fitted, read_fitted
+from .fitted_populations import Fitted, is_fitted, read_fitted
 from .options import Option, choice
 from .values import parameter_value
 

@@ -13,7 +13,7 @@ from ...scenarios.schedule import Scenario
 from ..engine.structure import Effect, Structure
 from ..errors import InputError, suggest
 from ..io.tables.layout import Layout
-from .fitted import Fitted, parameters_of
+from .fitted_populations import Fitted, parameters_of
 from .populations import SHARED_ERRORS, STRUCTURE
 from .values import number
 
@@ -34,7 +34,11 @@ def build_structure(
     fitted, values = Fitted.of(node, human.model), {**human.values, **ratings}
     record = fitted.record if fitted else {"fitted": {}}
     found = {name: own["effects"] for name, own in record["fitted"].items() if own.get("effects")}
-    pairs = {pair: fitted.among(own).mean() for pair, own in record.get("correlations", {}).items() if fitted}
+    pairs = {
+        pair: fitted.selected_draws(own).mean()
+        for pair, own in record.get("correlations", {}).items()
+        if fitted
+    }
     notes = []
     if SHARED_ERRORS in found or any(SHARED_ERRORS in pair.split(":") for pair in pairs):
         notes.append(f"{SHARED_ERRORS} is simulated without its fitted effects and correlations.")
@@ -84,7 +88,9 @@ def build_structure(
         if fitted and refitted:
             for term in refitted.values():
                 column = profiles.fitted_term(term, found[name][term])
-                fitted_shift = fitted_shift + fitted.among(found[name][term]["slopes"]).mean() * column
+                fitted_shift = (
+                    fitted_shift + fitted.selected_draws(found[name][term]["slopes"]).mean() * column
+                )
             made.append(
                 _effect(name, fitted.prior(name, record["fitted"][name]), True, fitted_shift, scenario)
             )

@@ -8,7 +8,7 @@ from ...agents.distributions import Distribution
 from ...agents.model import Model, PerPerson, Shift, declarations
 from ...agents.parameters import Parameter
 from ...scenarios.empirical import DEFAULT_HUMAN, has_studies
-from ..config.fitted import is_fitted
+from ..config.fitted_populations import is_fitted
 from ..config.overrides import DELETE, Each, Interval
 from ..config.plan import Plan, make_plan
 from ..config.populations import population_values

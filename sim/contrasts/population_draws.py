@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...agents.distributions import Array, Distribution
-from ..config.fitted import is_fitted, read_fitted
+from ..config.fitted_populations import is_fitted, read_fitted
 from ..config.request import Request
 from ..engine.setup import Setup
 from ..errors import InputError

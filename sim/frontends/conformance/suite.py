@@ -13,7 +13,7 @@ from ....agents.model import Agent, declarations
 from ....agents.parameters import Parameter
 from ....agents.signals import SILENT
 from ...config.catalogue import KINDS
-from ...config.model_checks import NEEDED
+from ...config.model_checks import REQUIRED_HOOK
 from ...config.overrides import Each
 from ...config.plan import make_plan
 from ...config.plugins import read_plugin
@@ -54,7 +54,9 @@ def check_model(*overrides: Any, **settings: Any) -> pd.DataFrame:
     if overrides and isinstance(overrides[0], str | PathLike) and "=" not in str(overrides[0]):
         path, *rest = overrides
         defined = vars(read_plugin("model", str(path), None).module)
-        signs = {hook: kind for kind, hook in NEEDED.items()} | dict.fromkeys(TASK_NAMES, "scenario.task")
+        signs = {hook: kind for kind, hook in REQUIRED_HOOK.items()} | dict.fromkeys(
+            TASK_NAMES, "scenario.task"
+        )
         kind = next((kind for name, kind in signs.items() if name in defined), None)
         if kind is None:
             raise InputError(f"{path} defines none of {', '.join(signs)}, so it is not a model or a task.")

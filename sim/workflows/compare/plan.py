@@ -8,8 +8,8 @@ import numpy as np
 from ....agents.model import Agent
 from ...config.catalogue import find_model
 from ...config.conditions import condition_names, find_baseline, typed_twice
+from ...config.derived_plans import check_sampled
 from ...config.plan import Batch, Plan, make_plan
-from ...config.points import check_sampled
 from ...config.request import Request
 from ...contrasts.empirical_people import EMPIRICAL, empirical_people
 from ...contrasts.job import AS_GIVEN, PairedPlanBuilder

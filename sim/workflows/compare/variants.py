@@ -10,7 +10,7 @@ from ....scenarios.empirical import has_studies
 from ...config.catalogue import find_model, owners
 from ...config.conditions import settings_of
 from ...config.design import NAME_COLUMNS
-from ...config.fitted import is_fitted, read_fitted
+from ...config.fitted_populations import is_fitted, read_fitted
 from ...config.overrides import read_value
 from ...config.plan import Plan, make_plan
 from ...config.request import Request, first

@@ -13,7 +13,7 @@ from ....agents.distributions import Array, Distribution, Normal
 from ....agents.humans import _study
 from ....scenarios.empirical import Experience
 from ...atomic import atomically
-from ...config.fitted import FITTED_FILE, FITTED_VERSION, expected
+from ...config.fitted_populations import FITTED_FILE, FITTED_VERSION, entry_from_studies
 from ...config.fitted_terms import stored_terms
 from ...config.plugins import Plugin
 from ...config.studies import experience_for
@@ -107,7 +107,7 @@ def _unknown(fit: Fit, assumed: Mapping[str, float]) -> dict[str, Any]:
             with suppress(InputError):  # A user's parameter may have no prior to draw from.
                 spare = assumptions([model], {"free": [name], "fix": None, "prior": None})[0].priors
                 prior: Distribution = parameter.prior or spare[name]
-                found[name] = expected(name, prior, experience.get(name, Experience(Normal(0, 1))))
+                found[name] = entry_from_studies(name, prior, experience.get(name, Experience(Normal(0, 1))))
     return found
 
 

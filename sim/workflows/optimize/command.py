@@ -73,7 +73,7 @@ def optimize(
 def execute(request: Request) -> Result:
     conditions = tunings(request)
 
-    from ...config.points import plan_with
+    from ...config.derived_plans import plan_with
     from ...metrics.estimates import shared_metrics
     from .winners import tune
 

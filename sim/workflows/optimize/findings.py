@@ -9,7 +9,7 @@ import pandas as pd
 from ....scenarios.classes import Classes
 from ....scenarios.schedule import numbers
 from ...config.conditions import describe
-from ...config.points import plan_with
+from ...config.derived_plans import plan_with
 from ...contrasts.population_draws import hanging
 from ...engine.setup import Setup
 from ...reports.formats import format_interval, listed

@@ -10,9 +10,9 @@ from ....scenarios.schedule import Scenario
 from ....scenarios.tasks.handover import hands_over
 from ...config.catalogue import BINARY, find_model, find_task
 from ...config.conditions import describe
+from ...config.derived_plans import check_ranges, is_whole, plan_with
 from ...config.options import choice, is_number
 from ...config.overrides import Each, Interval
-from ...config.points import check_ranges, is_whole, plan_with
 from ...config.request import Request, first
 from ...errors import InputError
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...config.points import plan_with, values_at
+from ...config.derived_plans import plan_with, values_at
 from ...errors import InputError
 from .goals import Goal, Tuning
 from .search import FIGURES, SAFETY, best_settings, evaluate, search, violation

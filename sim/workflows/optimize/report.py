@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ...config.derived_plans import plan_with
 from ...config.overrides import as_text
-from ...config.points import plan_with
 from ...io.folders.result import Result
 from ...reports.formats import left_out, listed
 from ...reports.page import Page

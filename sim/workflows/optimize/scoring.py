@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...config.points import plan_with
+from ...config.derived_plans import plan_with
 from ...config.request import Request
 from ...contrasts.idle_policies import idleness
 from ...contrasts.job import ALONE, AS_GIVEN, OUTCOMES, ComparisonJob, PairedPlanBuilder

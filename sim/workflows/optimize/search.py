@@ -11,7 +11,7 @@ from scipy.stats import qmc
 from ....agents.distributions import Array
 from ....scenarios.schedule import Scenario
 from ....scenarios.tasks.handover import hands_over
-from ...config.points import EDGE, plan_of_points, plan_with, values_at
+from ...config.derived_plans import EDGE, plan_of_points, plan_with, values_at
 from ...config.request import Request
 from ...errors import InputError
 from ...execution.sweep import sweep_in_memory

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...config.conditions import describe
+from ...config.derived_plans import plan_with
 from ...config.overrides import Each
-from ...config.points import plan_with
 from ...contrasts.empirical_people import empirical_people
 from ...contrasts.population_draws import SECOND_OPINION_DRAWS
 from ...reports.formats import listed

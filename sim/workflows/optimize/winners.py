@@ -6,9 +6,9 @@ from itertools import zip_longest
 import numpy as np
 import pandas as pd
 
+from ...config.derived_plans import plan_with
 from ...config.options import is_number
 from ...config.overrides import as_text
-from ...config.points import plan_with
 from ...config.request import Request
 from ...contrasts.empirical_people import not_run
 from ...contrasts.job import ComparisonJob

@@ -3,9 +3,9 @@
 from typing import Annotated, Literal
 
 from ...config import options as shared
+from ...config.derived_plans import check_sampled
 from ...config.options import Option
 from ...config.plan import make_plan
-from ...config.points import check_sampled
 from ...config.request import Request
 from ...io.folders.result import Result, SweepResult, Table
 from .. import command

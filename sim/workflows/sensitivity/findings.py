@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
-from ...config.points import Range
+from ...config.derived_plans import Range
 from ...io.folders.output import Output
 from ...notes import Finding
 from ...reports import lazy_report

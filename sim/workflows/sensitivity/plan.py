@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...config.derived_plans import Range, check_ranges, is_whole, plan_of_points, values_at
 from ...config.options import MOST_CELLS
 from ...config.overrides import Interval
 from ...config.plan import Plan
-from ...config.points import Range, check_ranges, is_whole, plan_of_points, values_at
 from ...config.request import Request
 from ...engine.streams import subkey
 from ...errors import InputError

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ...config.derived_plans import Range
 from ...config.overrides import as_text
-from ...config.points import Range
 from ...io.folders.result import Result
 from ...reports.formats import left_out
 from ...reports.page import Page

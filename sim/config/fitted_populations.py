@@ -65,7 +65,7 @@ def fitted_human(folder: str) -> tuple[dict[str, Any], str]:
     return node, record["best"]
 
 
-def expected(
+def entry_from_studies(
     name: str, prior: Distribution, experience: empirical.Experience, ceiling: float | None = None
 ) -> dict[str, Any]:
     """A parameter's entry in a record, in which each draw is a study that might be run."""
@@ -93,7 +93,7 @@ def _empirical(model: Model, without: tuple[str, ...], written: int) -> dict[str
     if set(without) == set(studies.fits):
         raise InputError("population.without leaves no study. For the priors alone, use population=wide.")
     fitted = {
-        name: expected(name, prior, experience, model.parameters[name].ceiling)
+        name: entry_from_studies(name, prior, experience, model.parameters[name].ceiling)
         for name, experience in studies.experience(without).items()
         if (prior := model.parameters[name].prior)
     }
@@ -129,7 +129,7 @@ def _record(folder: str, model: Model) -> dict[str, Any]:
         record = record | {"assumed": record["assumed"] | {"ask_confidence": 0.0}}
     if "unknown" not in record and record["assumed"].get("heed") == 1:
         # Format 1 did not mark the heed that it had to assume where there were no signals.
-        heed = expected("heed", Uniform(low=0, high=1), empirical.Experience(Normal(0, 1)))
+        heed = entry_from_studies("heed", Uniform(low=0, high=1), empirical.Experience(Normal(0, 1)))
         return record | {"unknown": {"heed": heed}}
     return record
 
@@ -167,7 +167,7 @@ class Fitted:
             group = choice("population.group", str(group), list(record["groups"]))
         return cls(record, model, draw, group)
 
-    def among(self, draws: list[Any]) -> Any:
+    def selected_draws(self, draws: list[Any]) -> Any:
         """The draws that count."""
         return np.array(draws if self.draw is None else [draws[self.draw]])
 
@@ -189,9 +189,11 @@ class Fitted:
         return values
 
     def _value(self, name: str, entry: Mapping[str, Any], shares: Any) -> Any:
-        centres, prior = self.among(entry["centres"]).mean(0), self.prior(name, entry)
+        centres, prior = self.selected_draws(entry["centres"]).mean(0), self.prior(name, entry)
         centre = float(shares @ centres)
-        spread = float(np.sqrt(np.mean(self.among(entry["spreads"]) ** 2) + shares @ (centres - centre) ** 2))
+        spread = float(
+            np.sqrt(np.mean(self.selected_draws(entry["spreads"]) ** 2) + shares @ (centres - centre) ** 2)
+        )
         integer = parameters_of(self.model)[name].integer
         if spread < 1e-9:
             value = float(prior.from_normal(centre))
