@@ -17,7 +17,7 @@ from importlib.util import decode_source
 from inspect import isclass
 from pathlib import Path
 from types import FunctionType, ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,15 +37,26 @@ _ENTRY_POINTS = {
 _NEVER_BESIDE = {*sys.stdlib_module_names, "trustsim", "numpy", "scipy", "numba"}
 
 
+class Helper(NamedTuple):
+    """A file that a user's file imports from its own folder."""
+
+    dotted_name: str
+    path: str
+    text: str
+
+
 @dataclass(frozen=True)
 class Plugin(Source):
-    helpers: tuple[tuple[str, str, str], ...] = ()
-    """The (dotted name, path, text) of each imported file beside it. They travel with it."""
+    """A user's Python file. It carries its text, so that a worker needs no copy of the file."""
+
+    helpers: tuple[Helper, ...] = ()
+    """The files beside it that it imports, which travel with it."""
     constants: str = ""
     """A digest of the values that its code uses, which may have come from other files."""
 
     @property
     def files(self) -> dict[str, str]:
+        """The text of the file and of each of its helpers, by path."""
         return {self.name: str(self.text)} | {path: text for _, path, text in self.helpers}
 
     @property
@@ -59,26 +70,27 @@ class Plugin(Source):
         return _modules[self]
 
     def mentions(self, name: str) -> bool:
-        """Errs toward yes, since a draw that is skipped would read as zero."""
+        """Whether any of its files might use the field. It errs toward yes: a skipped draw reads as 0."""
         return any(re.search(rf"[.'\"]{name}\b", text) for text in self.files.values())
 
     def prepare(self, values: Mapping[str, Array], options: int) -> dict[str, Array]:
+        """Runs the file's `prepare`, and refuses a result that leaves a derived field without a number."""
         try:
-            found = super().prepare(dict(values), options)
+            derived = super().prepare(dict(values), options)
         except Exception as error:
             raise self.blame(error) from None
         code = getattr(vars(self.module).get("prepare"), "__code__", None)
         line = code.co_firstlineno if code else None
-        if not isinstance(found, dict):
+        if not isinstance(derived, dict):
             raise mistake(self.name, line, "prepare must return a dict of the derived values.")
         shared = declarations_in([SelfAssessing, Doubting])
         for name in declarations((self,), Derived).keys() - shared.keys():
-            if name not in found or np.isnan(np.asarray(found[name], dtype=float)).any():
+            if name not in derived or np.isnan(np.asarray(derived[name], dtype=float)).any():
                 raise mistake(self.name, line, f"{name} is derived, so prepare must give it a number.")
-        return found
+        return derived
 
     def blame(self, error: BaseException) -> InputError:
-        """The error, at the innermost line of these files that it passed through."""
+        """Returns the error as a message at the innermost line of these files that it passed through."""
         frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
         message = str(error)
         if isinstance(error, SyntaxError):
@@ -91,7 +103,7 @@ _modules: dict[Plugin, ModuleType] = {}
 
 
 def _constants(module: ModuleType) -> str:
-    """A digest of a file's functions and declarations, and of every value that they name."""
+    """Returns a digest of a file's functions and declarations, and of every value that they name."""
     seen: set[int] = set()
 
     def describe(value: Any, names: tuple[str, ...] = ()) -> Any:
@@ -105,7 +117,9 @@ def _constants(module: ModuleType) -> str:
             wanted = (
                 [name for name in names if name in inside] if isinstance(value, ModuleType | type) else inside
             )
-            return [describe(inside[name], tuple(n for n in names if n != name)) for name in wanted]
+            return [
+                describe(inside[name], tuple(other for other in names if other != name)) for name in wanted
+            ]
         if isinstance(value, FunctionType) and SOURCE in value.__globals__ and id(value) not in seen:
             seen.add(id(value))
             names = tuple(names_in(value.__code__))
@@ -116,7 +130,7 @@ def _constants(module: ModuleType) -> str:
             return describe(to_numpy().tolist())
         return value if isinstance(value, int | float | str | np.generic) else None
 
-    entries = [v for k, v in vars(module).items() if k in _ENTRY_POINTS]
+    entries = [declared for entry, declared in vars(module).items() if entry in _ENTRY_POINTS]
     entries += [
         declarations_in([vars(module)[name]]) for name in ("Me", "Trial") if isclass(vars(module).get(name))
     ]
@@ -141,9 +155,12 @@ class _Package(Loader):
         return ModuleSpec(name, self, is_package=is_package)
 
     def exec_module(self, module: ModuleType) -> None:
-        path, text = self.files.get(module.__name__, ("", ""))
-        own = vars(builtins) | {"__import__": self.import_beside}
-        vars(module).update({"__file__": path, SOURCE: text, "__builtins__": own})
+        if module.__name__ not in self.files:
+            # A folder without an __init__.py has no file. An empty __file__ would break `inspect.stack`.
+            return
+        path, text = self.files[module.__name__]
+        builtins_with_import = vars(builtins) | {"__import__": self.import_beside}
+        vars(module).update({"__file__": path, SOURCE: text, "__builtins__": builtins_with_import})
         linecache.cache[path] = (len(text), None, text.splitlines(True), path)
         exec(compile(text, path, "exec"), vars(module))
 
@@ -157,6 +174,7 @@ class _Package(Loader):
 
 
 def _load(plugin: Plugin) -> ModuleType:
+    """Runs the user's file afresh, and returns its module."""
     package = _Package(plugin)
     others = [finder for finder in sys.meta_path if getattr(finder, "root", None) != package.root]
     sys.meta_path[:] = [package, *others]  # it stays, for imports inside functions
@@ -170,7 +188,7 @@ def _load(plugin: Plugin) -> ModuleType:
 
 @cache
 def _imports(text: str, package: str) -> list[str]:
-    """Every dotted name that the text might import, with its parents."""
+    """Returns every dotted name that the text might import, with its parents."""
     try:
         nodes = list(ast.walk(ast.parse(text)))
     except (SyntaxError, ValueError):
@@ -189,14 +207,16 @@ def _read(path: Path) -> str:
     return decode_source(path.read_bytes())
 
 
-def _helpers(text: str, package: str, folder: Path, seen: set[str]) -> Iterator[tuple[str, str, str]]:
+def _helpers(text: str, package: str, folder: Path, seen: set[str]) -> Iterator[Helper]:
+    """Yields each file in the folder that the text imports, directly or through another such file."""
     for name in _imports(text, package):
         stem = folder.joinpath(*name.split("."))
         for path, within in ((stem / "__init__.py", name), (Path(f"{stem}.py"), name.rpartition(".")[0])):
             if name not in seen and path.is_file():
                 seen.add(name)
-                yield name, str(path), (own := _read(path))
-                yield from _helpers(own, within, folder, seen)
+                helper = Helper(name, str(path), _read(path))
+                yield helper
+                yield from _helpers(helper.text, within, folder, seen)
 
 
 def forget_plugins() -> None:
@@ -213,11 +233,13 @@ def _loaded(plugin: Plugin) -> Plugin:
 
 
 def plugin_path(name: str, folder: Path | None) -> Path:
+    """Returns the file's full path, looking in the working folder and then in the config `folder`."""
     path = Path(name).expanduser()
     return (folder / path if folder and not path.exists() else path).resolve()
 
 
 def read_plugin(kind: str, name: str, folder: Path | None) -> Plugin:
+    """Loads the user's file `name`. `kind` is the setting that named it, for messages."""
     if not name.endswith(".py"):  # Under another name, a file of data could slip it past `refuse_unnamed`.
         raise InputError(f"{kind} takes a .py file, not {name}.")
     path = plugin_path(name, folder)
@@ -233,6 +255,8 @@ def read_plugin(kind: str, name: str, folder: Path | None) -> Plugin:
 
 
 def plugins_of(setup: Setup) -> list[Plugin]:
-    """The users' files that a setup runs."""
+    """Returns the users' files that a setup runs, in order of path."""
     sources = [*setup.scenario.task.layers, *(model.sources[-1] for model in setup.models)]
-    return sorted({source for source in sources if isinstance(source, Plugin)}, key=lambda own: own.name)
+    return sorted(
+        {source for source in sources if isinstance(source, Plugin)}, key=lambda plugin: plugin.name
+    )

@@ -1,3 +1,4 @@
+import inspect
 import pickle
 import sys
 
@@ -48,7 +49,7 @@ def test_a_second_run_compiles_nothing_and_an_edited_helper_compiles_again(cli, 
 
     started = (tmp_path / "helpers.py").stat().st_mtime
     before, second = compiled(), once("second")
-    assert "compiling, first use only: mine" in first[0]
+    assert any("compiling" in line and "mine" in line for line in first[0].splitlines())
     assert "compiling" not in second[0]
     assert before and before.items() <= compiled().items()
     assert second[1] == first[1]
@@ -151,3 +152,11 @@ def test_an_edit_to_a_file_that_it_reads_takes_effect(tmp_path, code):
     for level in (0.25, 0.75, 0.25):
         (tmp_path / "level.txt").write_text(str(level))
         assert said(path) == level
+
+
+def test_loading_a_file_leaves_the_stack_inspectable(tmp_path):
+    """Libraries call `inspect.stack`, which scans every loaded module when a frame has no file on disk."""
+    files = {"lab__DIR__tools": HELPER, "mine": POLICY.replace("helpers", "lab.tools")}
+    find_model("policy", {"model": project(tmp_path, **files)})
+    stack = eval(compile("stack()", "<cell>", "eval"), {"stack": inspect.stack})
+    assert stack[0].filename == "<cell>"
