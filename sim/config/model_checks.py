@@ -1,4 +1,7 @@
-"""Refuses a user's model for what it declares, before anything is compiled."""
+"""Refuses a user's model for what it declares, before anything is compiled.
+
+Each check prevents a wrong number, a declaration that is ignored in silence, or an unreadable traceback.
+"""
 
 from functools import cache
 from types import FunctionType
@@ -21,16 +24,15 @@ from .task_checks import ME_FIELD_TYPES, MODEL_SETTINGS, reserved_names
 
 REQUIRED_HOOK = {"human": "believe", "ai": "answer", "policy": "signal"}
 _MODEL_NAMES = ("DATA", "OPTIONS", "SIGNALS", "SEES_OUTCOME", "REPORTS")
+_HOOK_ARGUMENTS = {"start": ("me",), "rate_trust": ("me",), "believe": ("me", "percept")}
+"""Every other hook takes `me` and `trial`."""
 _BASES = {"human": Human, "ai": AI, "policy": Policy}
 
 
 @cache
 def check_plugin(model: Model, task: Task) -> None:
+    """Refuses a user's model whose hooks or declarations could not work as written in this task."""
     file, kind = UsersFile(model.sources[-1]), model.kind
-    if REQUIRED_HOOK[kind] not in file.namespace:
-        for other, hook in REQUIRED_HOOK.items():
-            if hook in file.namespace:
-                raise file.refuse(hook, f"this defines `{hook}`, so name it as {other}=, not {kind}=.")
     file.check_unused(HOOKS[kind], (*_MODEL_NAMES, *OPTIONAL_HOOKS.get(kind, ()), "item_scale", "Me"))
     for name, hook in model.hooks.items():
         if hook is None:
@@ -41,9 +43,8 @@ def check_plugin(model: Model, task: Task) -> None:
             _check_arguments(file, name, bool(model.data_file))
     if "DATA" in file.namespace and (kind == "human" or not isinstance(file.namespace["DATA"], DataFile)):
         raise file.refuse("DATA", "DATA must be a DataFile, of an AI or a policy. Rename anything else.")
-    if "OPTIONS" in file.namespace and not (
-        type(file.namespace["OPTIONS"]) is int and file.namespace["OPTIONS"] > 1
-    ):
+    options = file.namespace.get("OPTIONS", 2)
+    if type(options) is not int or options < 2:
         raise file.refuse("OPTIONS", "OPTIONS must be the number of possible answers, 2 or more.")
     file.check_class("Me", _BASES[kind], ME_FIELD_TYPES)
     if issubclass(file.namespace.get("Me", object), SelfAssessing) and model.defines("assess"):
@@ -57,29 +58,33 @@ def check_plugin(model: Model, task: Task) -> None:
 
 
 def _check_arguments(file: UsersFile, hook: str, has_data: bool) -> None:
-    offered = {"start": ["me"], "rate_trust": ["me"], "believe": ["me", "percept"]}.get(hook, ["me", "trial"])
+    """Refuses arguments that are too many or out of order, since a hook gets them by position."""
+    offered = list(_HOOK_ARGUMENTS.get(hook, ("me", "trial")))
     if has_data:
         offered.append("data")
     code = plain(file.namespace[hook]).__code__
     taken = code.co_varnames[: code.co_argcount]
-    if len(taken) > len(offered) or any(
-        offered.index(own) != at for at, own in enumerate(taken) if own in offered
-    ):
+    is_out_of_order = any(
+        name in offered and offered.index(name) != place for place, name in enumerate(taken)
+    )
+    if len(taken) > len(offered) or is_out_of_order:
         raise file.refuse(hook, f"write it as {hook}({', '.join(offered)}).")
 
 
 @cache
 def check_size(model: Model) -> None:
-    """Any model must fit in its lane, beside what its task adds."""
-    own = declarations(model.sources, Declaration)
+    """Refuses a model that shares a field's name with its task, or has more fields than the engine holds."""
+    model_fields = declarations(model.sources, Declaration)
     for extension in model.extensions:
         file, shared = UsersFile(extension), declarations_in([Human])
-        taken = [("Me", name) for name in file.fields(shared) if name in own and name not in shared]
+        clashes = [
+            ("Me", name) for name in file.fields(shared) if name in model_fields and name not in shared
+        ]
         reserved = reserved_names(Task((*DELEGATION.sources, extension)))
-        taken += [("Trial", name) for name in model.state if name in reserved[State]]
-        taken += [("METRICS", name) for name in model.parameters if name in reserved[Parameter]]
-        if taken:
-            group, name = taken[0]
+        clashes += [("Trial", name) for name in model.state if name in reserved[State]]
+        clashes += [("METRICS", name) for name in model.parameters if name in reserved[Parameter]]
+        if clashes:
+            group, name = clashes[0]
             raise file.refuse(group, f"the human model {model.name} has a field {name} too. Rename it.", name)
     count, limit = len(declarations(model.layers, Declaration)), len(REGIONS[model.kind])
     if count > limit:

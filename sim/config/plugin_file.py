@@ -1,4 +1,4 @@
-"""What a user's file declares, and the line that declares it. Models and tasks share these checks."""
+"""The checks that a user's model and a user's task share, each of which points at the line at fault."""
 
 import ast
 import inspect
@@ -18,55 +18,88 @@ from .options import is_number
 from .plugins import Plugin
 from .values import number, parameter_value
 
+_LIKELY_MISSPELLING = 0.7
+"""A name this similar to an expected one, by difflib's ratio, is taken for a slip."""
+
 
 class UsersFile:
+    """A user's loaded file, with its syntax tree, to find the line that declares a name."""
+
     def __init__(self, plugin: Source) -> None:
         assert isinstance(plugin, Plugin)
-        self.plugin, self.namespace, self.tree = plugin, vars(plugin.module), ast.parse(str(plugin.text))
-        names = [node for node in ast.walk(self.tree) if isinstance(node, ast.Name)]
-        self.names_read = {name.id for name in names if type(name.ctx) is ast.Load}
+        self.plugin = plugin
+        self.namespace = vars(plugin.module)
+        """The file's module-level names, with their values."""
+        self.tree = ast.parse(str(plugin.text))
+        self.names_read = _names_in(self.tree, ast.Load)
 
     def refuse(self, name: str, message: str, key: Any = None) -> InputError:
-        """At the line that defines the module-level `name`, or at `key` within it."""
+        """Returns an error at the line that defines the module-level `name`, or at `key` within it."""
         line = None
-        for node in self.tree.body:
-            names = [part for part in ast.walk(node) if isinstance(part, ast.Name)]
-            stored = [part.id for part in names if type(part.ctx) is ast.Store]
-            if name in ([node.name] if isinstance(node, ast.FunctionDef | ast.ClassDef) else stored):
-                keys = [p for p in ast.walk(node) if isinstance(p, ast.Constant) and key and p.value == key]
-                line = [*keys, *(part for part in names if part.id == key), node][0].lineno
+        for statement in self.tree.body:
+            is_definition = isinstance(statement, ast.FunctionDef | ast.ClassDef)
+            if name in ({statement.name} if is_definition else _names_in(statement, ast.Store)):
+                nodes = list(ast.walk(statement))
+                quoted = [
+                    node for node in nodes if isinstance(node, ast.Constant) and key and node.value == key
+                ]
+                named = [node for node in nodes if isinstance(node, ast.Name) and node.id == key]
+                line = [*quoted, *named, statement][0].lineno
         return mistake(self.plugin.name, line, message)
 
     def check_unused(self, hooks: tuple[str, ...], names: tuple[str, ...]) -> None:
-        """A misspelt hook or declaration would otherwise be passed over in silence."""
-        used = self.names_read
-        defined = [node.name for node in self.tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
-        bases = [
-            base for name in ("Me", "Trial") for base in getattr(self.namespace.get(name), "__mro__", ())
-        ]
+        """Refuses a misspelt hook or a misplaced declaration, which would be ignored in silence.
+
+        `hooks` are the functions that trustsim would call, and `names` are the other names that it reads.
+        """
+        defined = {node.name for node in self.tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+        assigned = _names_in(self.tree, ast.Store)
+        used = {*hooks, *names, *self.names_read, "prepare"}
         for name, value in self.namespace.items():
-            if name in defined and inspect.isclass(value) and value not in bases and declarations_in([value]):
-                raise self.refuse(name, f"nothing reads {name}. Name the class Me, or a task's fields Trial.")
-            if name in (*hooks, *names, *used, "prepare") or name.startswith("_") or inspect.isclass(value):
+            if inspect.isclass(value):
+                if name in defined:
+                    self._check_unused_class(name, value)
+            elif name in used or name.startswith("_"):
                 continue
-            if name in defined:
-                close = get_close_matches(name.lower(), {*hooks, "prepare"} - self.namespace.keys(), 1, 0.7)
-                code = getattr(inspect.unwrap(plain(value)), "__code__", None)
-                if close or (code and {"me", "trial"} & set(code.co_varnames[:1])):
-                    advice = f"The hooks are {', '.join(hooks)}." if hooks else "List it in STAGES."
-                    advice = f"Did you mean {close[0]}?" if close else advice
-                    raise self.refuse(name, f"{name} is not a hook, and nothing calls it. {advice}")
-            elif isinstance(value, dict | list | bool | DataFile):
-                close = get_close_matches(name.upper(), set(names) - self.namespace.keys(), 1, 0.7)
-                if close:
-                    raise self.refuse(name, f"nothing reads {name}. Did you mean {close[0]}?")
+            elif name in defined:
+                self._check_unused_function(name, value, hooks)
+            elif isinstance(value, dict | list | bool | DataFile) and (
+                meant := self._meant(name.upper(), names)
+            ):
+                raise self.refuse(name, f"nothing reads {name}. Did you mean {meant}?")
+            elif name in assigned and _holds_fields(value):
+                raise self.refuse(name, f"nothing reads {name}. Declare fields in a class Me or Trial.")
+
+    def _check_unused_class(self, name: str, declared: type) -> None:
+        read = [base for root in ("Me", "Trial") for base in getattr(self.namespace.get(root), "__mro__", ())]
+        if declared not in read and declarations_in([declared]):
+            raise self.refuse(name, f"nothing reads {name}. Name the class Me, or a task's fields Trial.")
+
+    def _check_unused_function(self, name: str, function: Any, hooks: tuple[str, ...]) -> None:
+        """Refuses a function that looks like a hook, by its name or by its first argument."""
+        code = getattr(inspect.unwrap(plain(function)), "__code__", None)
+        if meant := self._meant(name.lower(), (*hooks, "prepare")):
+            advice = f"Did you mean {meant}?"
+        elif code and {"me", "trial"} & set(code.co_varnames[:1]):
+            advice = f"The hooks are {', '.join(hooks)}." if hooks else "List it in STAGES."
+        else:
+            return
+        raise self.refuse(name, f"{name} is not a hook, and nothing calls it. {advice}")
+
+    def _meant(self, name: str, expected: Collection[str]) -> str | None:
+        """Returns the expected name that the file lacks and that `name` resembles, if there is one."""
+        close = get_close_matches(name, set(expected) - self.namespace.keys(), 1, _LIKELY_MISSPELLING)
+        return close[0] if close else None
 
     def check_class(self, name: str, base: type, kinds: tuple[type, ...]) -> None:
-        """`Me` or `Trial`, where a plain number would be passed over too."""
-        own = self.namespace.get(name, base)
-        if not (inspect.isclass(own) and issubclass(own, base)):
+        """Refuses a `Me` or `Trial` with the wrong base, or with an attribute that is none of `kinds`.
+
+        A plain number there would be ignored in silence.
+        """
+        declared = self.namespace.get(name, base)
+        if not (inspect.isclass(declared) and issubclass(declared, base)):
             raise self.refuse(name, f"{name} must be a subclass of {base.__name__} here.")
-        for field, item in vars(own).items():
+        for field, item in vars(declared).items():
             if field == "STUDIES" and base is Human:
                 if not isinstance(item, Path | None):
                     raise self.refuse(name, 'write STUDIES = Path(__file__).with_name("NAME.yaml").', field)
@@ -75,17 +108,17 @@ class UsersFile:
                 raise self.refuse(name, f"{field} must be one of {listed}, with its meaning first.", field)
 
     def fields(self, shared: Mapping[str, Declaration]) -> dict[str, Declaration]:
-        """The fields that the file gives `me`, beyond those `shared`."""
+        """Returns the fields that the file gives `me`, beyond those `shared`."""
         declared = declarations_in([self.namespace.get("Me", object)])
         return {name: item for name, item in declared.items() if item is not shared.get(name)}
 
     def check_fields(
         self, shared: Mapping[str, Declaration], reserved: Mapping[type, Collection[str]]
     ) -> None:
-        """`shared` are the fields of the layers below. `reserved` are the names taken, by kind of field."""
-        for name in ("PARAMETERS", "STATE", "SCRATCH", "DERIVED"):
-            if isinstance(self.namespace.get(name), dict) and name not in self.names_read:
-                raise self.refuse(name, f"nothing reads {name}. Declare these as the fields of a class Me.")
+        """Refuses a field of `me` whose name is taken, or a parameter that is ill formed.
+
+        `shared` are the fields of the layers below. `reserved` are the names taken, by kind of field.
+        """
         added = self.fields(shared)
         parameters = {name for name, item in {**shared, **added}.items() if isinstance(item, Parameter)}
         for name, item in added.items():
@@ -98,7 +131,19 @@ class UsersFile:
                 raise self.refuse("Me", fault, name)
 
 
+def _names_in(tree: ast.AST, context: type) -> set[str]:
+    """Returns the names that the code reads, for `ast.Load`, or assigns, for `ast.Store`."""
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and type(node.ctx) is context}
+
+
+def _holds_fields(value: Any) -> bool:
+    """Whether the value is the declaration of a field, or a dict with one."""
+    items = value.values() if isinstance(value, dict) else [value]
+    return any(isinstance(item, Declaration) for item in items)
+
+
 def _fault(name: str, parameter: Parameter, parameters: set[str]) -> str | None:
+    """Returns what is wrong with a parameter's declaration, if anything. `parameters` names them all."""
     ends = (parameter.low, parameter.high)
     if not (isinstance(parameter.meaning, str) and all(map(is_number, ends)) and ends[0] < ends[1]):
         return f'{name} must be Parameter("meaning", default, low, high), with low below high.'

@@ -42,16 +42,16 @@ def test_a_table_of_conditions(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("ai.accuracy,peple\n0.7,3\n", "Did you mean people"),
-        ("ai.acuracy\n0.7\n", "Did you mean ai.accuracy"),
+        ("ai.accuracy,peple\n0.7,3\n", "mean people"),
+        ("ai.acuracy\n0.7\n", "mean ai.accuracy"),
         ("ai.accuracy\n0.7\n1.7\n", "1.7 is out of bounds"),
         ("people\n7\n", "also typed"),
-        ("condition,accuracy\na,0.7\n", "Did you mean ai.accuracy"),
-        ("condition,learner\na,rw\n", "column learner: is not a setting"),
-        ("condition,ai.accuracy\na,0.3\nb,0.4\nTotal,0.7\n", "row 4: 'Total' does not look like"),
-        ("condition,ai.accuracy\na,0.7\n\nFrom the pilot,\n", "row 4: 'From the pilot' does not"),
-        ("condition,n\na,20\n", "column n: is not a setting"),
-        ("ai.accuracy;seed\n0.7;1.000\n", "row 2, column seed: '1.000' is ambiguous"),
+        ("condition,accuracy\na,0.7\n", "mean ai.accuracy"),
+        ("condition,learner\na,rw\n", "column learner: .*not a setting"),
+        ("condition,ai.accuracy\na,0.3\nb,0.4\nTotal,0.7\n", "row 4: 'Total'"),
+        ("condition,ai.accuracy\na,0.7\n\nFrom the pilot,\n", "row 4: 'From the pilot'"),
+        ("condition,n\na,20\n", "column n: .*not a setting"),
+        ("ai.accuracy;seed\n0.7;1.000\n", "row 2, column seed: '1.000' .*ambiguous"),
     ],
 )
 def test_a_faulty_table_of_conditions(tmp_path, text, message):

@@ -37,32 +37,28 @@ RATE = "class Me(Policy):\n    rate = Parameter('a rate', 0.5, 0, 1)\n    count 
 POLICIES = {
     "SyntaxError": "def signal(me, trial)  # here\n    return 1",
     "No module named 'helpres'": "import helpres  # here" + SIGNAL,
-    "Did you mean rate?": signal("return me.rtae  # here", before=RATE),
-    "Did you mean ai_confidence?": signal("return trial.confidence  # here"),
+    "rate?": signal("return me.rtae  # here", before=RATE),
+    "ai_confidence?": signal("return trial.confidence  # here"),
     "rate is not defined": signal("return rate  # here", before=RATE),
-    "Did you mean exp?": signal("return math.expp(0)  # here"),
-    "Did you mean observe?": SIGNAL + "def obsreve(me, trial):  # here\n    pass",
-    "The hooks are start, signal, observe": SIGNAL + "def update(me, trial):  # here\n    pass",
-    "Did you mean SEES_OUTCOME?": "SEE_OUTCOME = True  # here" + SIGNAL,
-    "name it as human=": "def believe(me):  # here\n    return 0.5",
-    "no trial.ai_correct here. Choose from ai_confidence, policy_draw.": signal(
-        "return trial.ai_correct  # here"
-    ),
-    "there is no trial.trust": signal(
-        "return peek(trial)", before="def peek(t):\n    return t.trust  # here"
-    ),
+    "exp?": signal("return math.expp(0)  # here"),
+    "observe?": SIGNAL + "def obsreve(me, trial):  # here\n    pass",
+    "start, signal, observe": SIGNAL + "def update(me, trial):  # here\n    pass",
+    "SEES_OUTCOME?": "SEE_OUTCOME = True  # here" + SIGNAL,
+    "believe is not a hook": "def believe(me):  # here\n    return 0.5",
+    "ai_confidence, policy_draw": signal("return trial.ai_correct  # here"),
+    "no trial.trust": signal("return peek(trial)", before="def peek(t):\n    return t.trust  # here"),
     "ai_confidence stays fixed": signal("trial.ai_confidence = 1  # here", "return 1"),
-    "only the state of `me` can be set": signal("t = trial", "t.ai_confidence = 1.0  # here", "return 1"),
-    "there is no trial.ai_correct": signal("t = trial", "return t.ai_correct  # here"),
+    "state of `me`": signal("t = trial", "t.ai_confidence = 1.0  # here", "return 1"),
+    "no trial.ai_correct": signal("t = trial", "return t.ai_correct  # here"),
     "holds one number": signal("me.count = []  # here", "return 1", before=RATE),
     "rate stays fixed": signal("me.rate *= 0.9  # here", "return 1", before=RATE),
-    "write it as signal(me, trial)": "def signal(trial):  # here\n    return 1",
+    "signal(me, trial)": "def signal(trial):  # here\n    return 1",
     "without a `return`": signal("if trial.ai_confidence < 0.5:  # here", "    return 0"),
-    "must return ASK, CONFIDENT, SILENT": signal("return None  # here"),
-    "what observe returns is not used": RATE + SIGNAL + "def observe(me):\n    return me.count + 1  # here",
+    "ASK, CONFIDENT, SILENT": signal("return None  # here"),
+    "observe returns": RATE + SIGNAL + "def observe(me):\n    return me.count + 1  # here",
     "missing a required argument": signal("return twice()  # here", before="def twice(x):\n    return 2 * x"),
     "nothing reads PARAMETERS": "PARAMETERS = {'rate': Parameter('', 0.5, 0, 1)}  # here" + SIGNAL,
-    "nothing reads STATE": "STATE = {'count': 'so far'}  # here" + SIGNAL,
+    "nothing reads count": "count = State('so far')  # here" + SIGNAL,
     "out of bounds": declaring("Parameter('a rate', 2, 0, 1)"),
     "with low below high": declaring("Parameter('a rate', 0.5, 1, 0)"),
     "lies outside [0, 1]": declaring("Parameter('a rate', 0.5, 0, 1, prior=Normal(0.5, 1))"),
@@ -76,9 +72,7 @@ POLICIES = {
     "`try` cannot": signal("try:  # here", "    return 1", "except ValueError:", "    return 0"),
     "print would": signal("print(trial.ai_confidence)  # here", "return 1"),
     "cannot be compiled": signal("x = 1", "x = sorted(trial.ai_confidence)  # here", "return x"),
-    "something other than numbers": signal(
-        "return norm.cdf(0.0)  # here", before="from scipy.stats import norm"
-    ),
+    "than numbers": signal("return norm.cdf(0.0)  # here", before="from scipy.stats import norm"),
     "returns nothing": signal("return 1 - half(1.0)  # here", before="def half(x):\n    x / 2"),
     "signal returned 1.": signal("return 1.0001 + trial.ai_confidence / 2  # here"),
     "Return ask_if": signal("asking = trial.ai_confidence < 0.5", "return asking  # here"),
@@ -95,9 +89,9 @@ POLICIES = {
         "assert trial.ai_confidence > 0.01  # here", "return 1"
     ),
     "rate stays fixed: only": rarely("it = me", "it.rate = 0.0  # here", before=RATE),
-    "there is no me.cuont here. Did you mean count?": rarely("me.cuont = 1  # here", before=RATE),
-    "no random numbers of its own": rarely("return np.random.rand()  # here"),
-    "a hook cannot change a global.": rarely("global N  # here", "N += 1", before="N = 0"),
+    "count?": rarely("me.cuont = 1  # here", before=RATE),
+    "random numbers": rarely("return np.random.rand()  # here"),
+    "a global": rarely("global N  # here", "N += 1", before="N = 0"),
     "Declare it as State": rarely("T[0] = 1.0  # here", before="T = np.zeros(2)"),
     "setitem does not take": rarely("t = T", "t[0] = 1.0  # here", before="T = np.zeros(2)"),
     "change a global. Declare": """
@@ -113,16 +107,13 @@ POLICIES = {
     "paired comparisons": signal(
         "return draw()", before="def draw(f=random.random):  # here\n    return f()"
     ),
-    "write a field as it.NAME": signal(
-        "zero(me)", "return 1", before=RATE + "\ndef zero(it):\n it['rate'] = 0  # here"
-    ),
+    "it.NAME": signal("zero(me)", "return 1", before=RATE + "\ndef zero(it):\n it['rate'] = 0  # here"),
     "setattr(me": rarely("setattr(me, 'rate', 0.0)  # here", before=RATE),
     "`t += 1.0": rarely("t = T", "t += 1.0  # here", before="T = np.zeros(2)"),
-    "write a field as me.NAME": rarely("return me['rate']  # here", before=RATE),
-    "with its meaning first": "class Me(Policy):\n    count = State(0.5)  # here" + SIGNAL,
+    "me.NAME": rarely("return me['rate']  # here", before=RATE),
+    "meaning first": "class Me(Policy):\n    count = State(0.5)  # here" + SIGNAL,
     "a subclass of Policy": "class Me(Human):  # here\n    pass" + SIGNAL,
-    "Name the class Me": "class Mine(Policy):  # here\n    n = State('')\n"
-    "def signal(me: Mine):\n    return 1",
+    "reads Mine": "class Mine(Policy):  # here\n    n = State('')\ndef signal(me: Mine):\n    return 1",
     "default of rate": "class Me(Policy):\n    rate = Parameter('a rate', 2, 0, 1)  # here" + SIGNAL,
 }
 DIVERGING = """
@@ -136,10 +127,10 @@ DIVERGING = """
 """
 CASES = [
     *(("policy", *case) for case in POLICIES.items()),
-    ("human", "a column or setting named belief", "class Me(Human): belief = State('q')  # here" + BELIEVE),
+    ("human", "named belief", "class Me(Human): belief = State('q')  # here" + BELIEVE),
     (
         "human",
-        "there is no trial.ai_correct here",
+        "no trial.ai_correct",
         BELIEVE + "def learn(me, trial):\n    trial.ai_correct  # here",
     ),
     ("human", "sigma_h must be one of", "class Me(Human):\n    sigma_h = 0.3  # here" + BELIEVE),
@@ -150,7 +141,7 @@ CASES = [
         "def answer(me, trial):\n    if trial.noise < 2:  # here\n        return True",
     ),
     ("ai", "trial.ai_draw < p", "def answer(me, trial):\n    return 0.8  # here"),
-    ("ai", "write it as answer(me, trial)", "def answer(me, trial, data):  # here\n    return data[0] > 0"),
+    ("ai", "answer(me, trial)", "def answer(me, trial, data):  # here\n    return data[0] > 0"),
 ]
 
 

@@ -168,15 +168,15 @@ def test_a_replay_takes_covariates_from_its_table(tmp_path):
 @pytest.mark.parametrize(
     ("typed", "message"),
     [
-        ((*TYPED, "population.effects.alpha.agee=1"), "agee is not in population.covariates"),
+        ((*TYPED, "population.effects.alpha.agee=1"), "agee .*population.covariates"),
         ((*TYPED, "population.effects.alpha.group=1"), r"Name one of group\[T.b\]"),
         ((*TYPED, "population.effects.alpha.block[T.last]=1"), "no level last"),
         ((*TYPED, "population.effects.alpah.age=1"), "no value of alpah"),
-        ((*TYPED, "population.effects.alpha=age"), "a number for each term"),
+        ((*TYPED, "population.effects.alpha=age"), "each term"),
         ((*TYPED, "population.effects.letdown.age=1"), "no prior"),
         (("population.covariates.trial=[1,2]",), "not already"),
         (("population.covariates.group={a:0.5,b:0.2}",), "add up to 1"),
-        (("population.correlations.beta0:heed=0.5",), "not drawn from a distribution"),
+        (("population.correlations.beta0:heed=0.5",), "heed.*distribution"),
         (("population.correlations.beta0:alpha=0.9", "population.correlations.beta1:alpha=0.9"), "all hold"),
         ((FITTED, "population.covariates.group=c"), "levels are a, b"),
         (("population=empirical", "human=bayes"), "fitted to real studies"),

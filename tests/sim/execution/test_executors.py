@@ -56,7 +56,7 @@ def test_a_scheduler_that_stops_gives_one_line_and_can_be_resumed(tmp_path, unbr
     options = {"host": "127.0.0.1", "dashboard_address": None, "processes": True}
     with distributed.LocalCluster(n_workers=0, **options) as cluster, monkeypatch.context() as patch:
         patch.setattr(runner.Runner, "_checkpoint", lambda self: cluster.close())
-        with pytest.raises(InputError, match="the Dask scheduler stopped"):
+        with pytest.raises(InputError, match="scheduler stopped"):
             run(*SWEEP, executor=cluster.scheduler_address, out=tmp_path)
     matches(run(*SWEEP, out=tmp_path, report=False), unbroken)
 

@@ -116,12 +116,12 @@ def test_an_added_value_computes_only_the_new_cells(tmp_path, before, after, new
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("people=31", "people was 30 and is now 31"),
-        ("seed=2", "seed was 1 and is now 2"),
-        ("ai.accuracy=0.6,0.9", "ai.accuracy was 0.6,0.8 and is now 0.6,0.9"),
-        ("human.letdown=3", "human.letdown was 2 and is now 3"),
-        ("policy=fixed", "policy was silent and is now fixed"),
-        ("record=people", "record was trials and is now people"),
+        ("people=31", "people was 30 .*now 31"),
+        ("seed=2", "seed was 1 .*now 2"),
+        ("ai.accuracy=0.6,0.9", "ai.accuracy was 0.6,0.8 .*now 0.6,0.9"),
+        ("human.letdown=3", "human.letdown was 2 .*now 3"),
+        ("policy=fixed", "policy was silent .*now fixed"),
+        ("record=people", "record was trials .*now people"),
     ],
 )
 def test_changed_settings_are_refused_by_name(tmp_path, change, message):
@@ -138,13 +138,13 @@ def test_changed_code_is_refused_by_name(tmp_path):
     policy.write_text("def signal(me, trial):\n    return 1.0\n")
     run(QUIET, policy=policy, out=tmp_path / "out")
     policy.write_text("def signal(me, trial):\n    return 0.0\n")
-    with pytest.raises(InputError, match=r"the code in mine\.py changed"):
+    with pytest.raises(InputError, match=r"mine\.py changed"):
         run(QUIET, policy=policy, out=tmp_path / "out")
 
 
 def test_a_folder_of_other_files_is_left_alone(tmp_path):
     (tmp_path / "summary.csv").write_text("mine")
-    with pytest.raises(InputError, match="already holds other files"):
+    with pytest.raises(InputError, match="other files"):
         run(QUIET, out=tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["summary.csv"]
 

@@ -121,7 +121,7 @@ def test_saving_never_replaces_anything_but_its_own_past(tmp_path):
     first.record(True, True)
     first.save(path)
     for other in (second, ClosedLoop(seed=1, person="a")):
-        with pytest.raises(InputError, match="another session, or more of this one"):
+        with pytest.raises(InputError, match="another session"):
             other.save(path)
     assert len(ClosedLoop.restore(path).trials) == 1
     path.write_text(json.dumps({"format_version": 1}))

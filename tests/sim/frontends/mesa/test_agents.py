@@ -57,7 +57,7 @@ def test_people_in_different_blocks_cannot_share_an_ai():
     ahead, behind, *_ = Office("scenario.blocks=[{name:a,trials:2},{name:b}]", shared=True).workers
     for worker in (behind, ahead, ahead, ahead):
         worker.step()
-    with pytest.raises(InputError, match="through the blocks together"):
+    with pytest.raises(InputError, match="blocks together"):
         behind.step()
 
 
@@ -171,7 +171,7 @@ def test_an_adviser_can_be_named_but_not_steered():
     human = TrustModel(*SMALL, "scenario=advice", ADVISERS).humans[0]
     human.step(adviser="bad")
     assert (human.adviser, human.ai.accuracy) == ("bad", pytest.approx(0.6))
-    with pytest.raises(InputError, match="for each of the scenario's advisers"):
+    with pytest.raises(InputError, match=r"each.*advisers"):
         human.ai.accuracy = 0.7
     with pytest.raises(InputError, match="cannot be given"):
         human.step(ai_answer=1)

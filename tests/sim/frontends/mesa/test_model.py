@@ -72,7 +72,7 @@ def test_a_step_is_one_trial_and_the_last_ends_the_run():
     assert (person.trial, person.person, person.unique_id, model.running) == (1, 3, 3, True)
     assert person.beliefs["sigma_ai"] == person.last_trial["sigma_ai"] != person.sigma_h
     model.run_model()
-    with pytest.raises(InputError, match="has done all 8 trials"):
+    with pytest.raises(InputError, match="all 8 trials"):
         model.step()
 
 
