@@ -29,12 +29,19 @@ def _special() -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Distribution:
-    """`low` and `high` truncate."""
+    """The base of every distribution. Each takes these two keywords after its other arguments.
+
+    Parameters
+    ----------
+    low, high
+        The ends at which it is truncated. By default it is not.
+    """
 
     low: float = -inf
     high: float = inf
 
     def from_normal(self, draws: ArrayLike) -> Array:
+        """Returns the values at the same quantiles as these standard normal `draws`, in their shape."""
         z: Any = np.asarray(draws, dtype=float)
         lowest, highest = self._transform(np.array([-FAR, FAR]))
         if lowest < self.low or highest > self.high:
@@ -45,27 +52,30 @@ class Distribution:
         return self._transform(z)
 
     def tails(self, low: float, high: float) -> tuple[float, float]:
-        """The untruncated probability below `low`, and above `high`."""
+        """Returns the probabilities below `low` and above `high`, before any truncation."""
         lowest, highest = self._transform(np.array([-FAR, FAR]))
         below = 0.0 if low <= lowest else 1.0 if low >= highest else self._cdf(low)
         above = 0.0 if high >= highest else 1.0 if high <= lowest else 1 - self._cdf(high)
         return float(below), float(above)
 
     def within(self, low: float, high: float) -> "Distribution":
+        """Returns this distribution, truncated further to run from `low` to `high`."""
         return replace(self, low=max(low, self.low), high=min(high, self.high))
 
     def fault(self) -> str | None:
-        """Why these arguments make no distribution, if they do not."""
+        """Returns why its arguments make no distribution, or None if they make one."""
         return None if self.low < self.high else "low must be below high"
 
     def link(self, values: Array) -> Array:
-        """Values on its own scale: logs for a lognormal, log odds for a logit-normal, else as they are."""
+        """Returns the `values` as logs for a lognormal, as log odds for a logit-normal, or else unchanged."""
         return values
 
     def unlink(self, values: Array) -> Array:
+        """Returns the `values` on their natural scale. It is the inverse of `link`."""
         return values
 
     def _transform(self, z: Array) -> Array:
+        """Maps standard normal draws to values, ignoring truncation."""
         raise NotImplementedError
 
     def _cdf(self, x: float) -> float:
@@ -74,6 +84,16 @@ class Distribution:
 
 @dataclass(frozen=True)
 class Normal(Distribution):
+    """A normal distribution: x = mean + sd·z, for a standard normal z.
+
+    Parameters
+    ----------
+    mean, sd
+        The mean and the standard deviation, before truncation.
+    low, high
+        Optional keywords that truncate it.
+    """
+
     mean: float
     sd: float
 
@@ -89,7 +109,17 @@ class Normal(Distribution):
 
 @dataclass(frozen=True)
 class LogNormal(Distribution):
-    """`sd` is that of the logarithm."""
+    """A distribution of positive values: x = median·exp(sd·z), for a standard normal z.
+
+    Parameters
+    ----------
+    median
+        The median, above 0.
+    sd
+        The standard deviation of log x, from 0 to 50.
+    low, high
+        Optional keywords that truncate it.
+    """
 
     median: float
     sd: float
@@ -114,7 +144,17 @@ class LogNormal(Distribution):
 
 @dataclass(frozen=True)
 class LogitNormal(Distribution):
-    """`sd` is that of the log odds."""
+    """A distribution between 0 and 1: x = logistic(logit(median) + sd·z), for a standard normal z.
+
+    Parameters
+    ----------
+    median
+        The median, strictly between 0 and 1.
+    sd
+        The standard deviation of the log odds, from 0 to 50.
+    low, high
+        Optional keywords that truncate it.
+    """
 
     median: float
     sd: float
@@ -138,6 +178,14 @@ class LogitNormal(Distribution):
 
 @dataclass(frozen=True)
 class Uniform(Distribution):
+    """A uniform distribution, as in `Uniform(low=0, high=1)`.
+
+    Parameters
+    ----------
+    low, high
+        Its ends, which must be finite and given as keywords.
+    """
+
     def fault(self) -> str | None:
         return super().fault() if np.isfinite([self.low, self.high]).all() else "needs low and high"
 
@@ -150,6 +198,16 @@ class Uniform(Distribution):
 
 @dataclass(frozen=True)
 class Beta(Distribution):
+    """A beta distribution between 0 and 1, whose mean is a / (a + b).
+
+    Parameters
+    ----------
+    a, b
+        The shape parameters, both above 0.
+    low, high
+        Optional keywords that truncate it.
+    """
+
     a: float
     b: float
 
@@ -163,24 +221,31 @@ class Beta(Distribution):
         return _special().betainc(self.a, self.b, x)
 
 
-_SCORES = np.linspace(-FAR, FAR, 281)
+_Z_GRID = np.linspace(-FAR, FAR, 281)
 
 
 @dataclass(frozen=True)
 class Tabulated(Distribution):
-    """One that no name fits, by its values at evenly spaced draws."""
+    """A distribution of no named family, which is interpolated in a table. `Tabulated.of` makes one.
+
+    Parameters
+    ----------
+    values
+        Its values, in rising order, at 281 evenly spaced standard normal draws from −7 to 7.
+    """
 
     values: tuple[float, ...]
 
     @classmethod
     def of(cls, from_normal: Callable[[Array], Array]) -> "Tabulated":
-        return cls(tuple(np.sort(from_normal(_SCORES)).tolist()))
+        """Returns the table of `from_normal`, a function from standard normal draws to values."""
+        return cls(tuple(np.sort(from_normal(_Z_GRID)).tolist()))
 
     def _transform(self, z: Array) -> Array:
-        return np.interp(z, _SCORES, self.values)
+        return np.interp(z, _Z_GRID, self.values)
 
     def _cdf(self, x: float) -> float:
-        return _special().ndtr(np.interp(x, self.values, _SCORES))
+        return _special().ndtr(np.interp(x, self.values, _Z_GRID))
 
 
 BY_NAME: dict[str, type[Distribution]] = {

@@ -88,9 +88,18 @@ def __dir__() -> list[str]:
 
 
 def load(folder: str | PathLike[str]) -> "_Loaded":
-    """Reopens a result folder, as the result class of the command that made it.
+    """Reopens a result folder.
 
-    A sweep that was stopped gives the cells that it finished.
+    Parameters
+    ----------
+    folder
+        The folder that a command wrote, in this release or an earlier one.
+
+    Returns
+    -------
+    Result
+        The result, in the class of the command that made it, such as `RunResult`. A sweep that was
+        stopped gives the cells that it finished.
     """
     from .io.folders.loading import read_folder
     from .workflows import declaration, names

@@ -7,12 +7,13 @@ from pathlib import Path
 
 
 def draft_of(path: Path) -> Path:
-    """Hidden, so that readers of a Parquet folder pass over it."""
+    """Returns the path to write before `publish`. It is hidden, so readers of a Parquet folder skip it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.with_name(f".{path.name}.tmp")
 
 
 def publish(draft: Path, path: Path) -> None:
+    """Flushes the draft to disk, and gives it its final name in one step."""
     with draft.open("rb+") as file:
         os.fsync(file.fileno())
     draft.replace(path)

@@ -16,13 +16,13 @@ console = Console(stderr=True, quiet=True, markup=False, highlight=False, soft_w
 
 
 def progress(description: str, total: float) -> AbstractContextManager[Callable[[float], None]]:
-    """Yields a function that takes the amount of work just finished."""
+    """Shows a bar for `total` units of work, and yields a function that takes the amount just finished."""
     return (_in_notebook if console.is_jupyter else _on_terminal)(description, total)
 
 
 @contextmanager
 def silently() -> Iterator[None]:
-    """For work made of many small sweeps, each of which would report its own progress."""
+    """Hides progress, for work made of many small sweeps that would each report their own."""
     before, console.quiet = console.quiet, True
     try:
         yield
@@ -32,7 +32,7 @@ def silently() -> Iterator[None]:
 
 @contextmanager
 def _in_notebook(description: str, total: float) -> Iterator[Callable[[float], None]]:
-    """Plain HTML, since rich's bar needs ipywidgets. Quick work shows none."""
+    """Shows a bar in plain HTML, since rich's needs ipywidgets. Quick work shows none."""
     handle = import_module("IPython.display").DisplayHandle()
     done, shown, due = 0.0, False, time.monotonic() + SECONDS_BEFORE_NOTEBOOK_BAR
 
@@ -54,7 +54,7 @@ def _in_notebook(description: str, total: float) -> Iterator[Callable[[float], N
 
 @contextmanager
 def _on_terminal(description: str, total: float) -> Iterator[Callable[[float], None]]:
-    """In a log file, the bar is lines."""
+    """Shows an animated bar on a terminal, and an occasional line in a log file."""
     columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
     animated = console.is_terminal and not console.quiet
     bar = Progress(*columns, console=console, transient=True)

@@ -10,18 +10,22 @@ T = TypeVar("T")
 
 
 def in_order(work: Callable[[Any], T], items: Iterable[Any], workers: int, ahead: float) -> Iterator[T]:
-    """Holds at most `ahead` results that have not been taken. `Executor.map` would hold them all."""
-    threads, flying = ThreadPoolExecutor(workers), deque[Future[T]]()
+    """Yields `work(item)` for each item, in order, computed on `workers` threads.
+
+    It holds at most `ahead` results that have not been taken, where `Executor.map` would hold them all.
+    """
+    threads, pending = ThreadPoolExecutor(workers), deque[Future[T]]()
     try:
         for item in items:
-            flying.append(threads.submit(work, item))
-            if len(flying) > ahead:
-                yield flying.popleft().result()
-        while flying:
-            yield flying.popleft().result()
+            pending.append(threads.submit(work, item))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
     finally:
         threads.shutdown(cancel_futures=True)
 
 
 def in_threads(work: Callable[[Any], T], items: Iterable[Any], workers: int) -> list[T]:
+    """Returns `work(item)` for each item, in order. One worker uses the calling thread."""
     return list(map(work, items) if workers == 1 else in_order(work, items, workers, inf))

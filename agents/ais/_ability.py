@@ -26,12 +26,13 @@ class AbilityCurve:
         self._abilities, self._log_odds = abilities[order], table[order]
 
     def ability(self, accuracy: Array, chance: float) -> Array:
-        """The least in the table at chance or below, and the most at an accuracy of 1."""
+        """Returns the ability that gives this accuracy, held within the ends of the table."""
         with np.errstate(divide="ignore"):
             log_odds = np.log(np.maximum(accuracy - chance, 0) / (1 - np.asarray(accuracy)))
         return np.interp(log_odds, self._log_odds, self._abilities)
 
     def accuracy(self, ability: Array, chance: float) -> Array:
+        """Returns the accuracy over the standard mix at this ability."""
         order = np.argsort(self._abilities)
         log_odds = np.interp(ability, self._abilities[order], self._log_odds[order])
         return chance + (1 - chance) / (1 + np.exp(-log_odds))

@@ -43,7 +43,7 @@ def accuracy_on_levels(values: Mapping[str, Array], levels: Sequence[Array], opt
 
 
 def share_known(accuracy: Array, options: int) -> Array:
-    """w. An AI that is no better than chance knows nothing."""
+    """Returns w, the share of items whose answer the AI knows. One at chance or below knows none."""
     return np.clip((accuracy - 1 / options) / (1 - 1 / options), EDGE, 1 - EDGE)
 
 
@@ -52,14 +52,15 @@ def _share_of_right(known: Array, options: int) -> Array:
 
 
 def highest_auroc(accuracy: Array, options: int) -> Array:
-    """That of an AI which always knows whether it is guessing. No calibrated AI can pass it."""
+    """Returns the AUROC of an AI that always knows when it guesses, which no calibrated AI can pass."""
     return 0.5 + 0.5 * _share_of_right(share_known(accuracy, options), options)
 
 
 def usual_auroc(accuracy: Array, options: int) -> Array:
-    """With two options, that of an ideal observer in equal-variance signal detection.
+    """Returns the AUROC that goes with an accuracy, where none is given.
 
-    With more, the AI tells knowing from guessing as well as such an observer who knows as many answers.
+    With two options, it is that of an ideal observer in equal-variance signal detection. With more, the
+    AI tells knowing from guessing as well as such an observer who knows as many answers.
     """
     from scipy.special import ndtr, ndtri
 

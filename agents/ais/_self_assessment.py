@@ -12,7 +12,10 @@ from ._common import AI
 
 
 class SelfAssessing(AI):
-    """The `me` of an AI that has no `assess` of its own."""
+    """The `me` of an AI that has no `assess` of its own. Subclass it as `Me` to add fields.
+
+    It gets a confidence from its `accuracy`, `auroc` and `bias`. Its `answer` must honour `accuracy`.
+    """
 
     accuracy = Parameter("mean accuracy over the standard mix", 0.8, 0, 1)
     auroc = Parameter(

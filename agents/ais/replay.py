@@ -20,6 +20,7 @@ WRONG, RIGHT, SCALE, ITEMS = range(4)
 
 
 def pack(columns: Mapping[str, Array], confidence: str) -> Array:
+    """Returns the flat data for a classifier's items, with the kind of `confidence` that was chosen."""
     from scipy.special import ndtri
 
     correct = columns["correct"]
@@ -66,6 +67,7 @@ def answer(me: AI, trial: Answering, data: Array) -> bool:
 
 
 def _item(trial: Assessing, data: Array) -> int:
+    """Returns where this trial's item starts in the data. It is drawn among those with its outcome."""
     first = data[WRONG] * trial.ai_correct
     count = data[WRONG] + trial.ai_correct * (data[RIGHT] - data[WRONG])
     return ITEMS + 2 * (int(first) + int(trial.ai_draw * count))

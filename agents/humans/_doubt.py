@@ -70,13 +70,14 @@ def strengths(
 
 
 def feel(me: Doubting, difficulty: float, strength: float, correct: float) -> float:
-    """The mean of C, for a right or a wrong answer."""
+    """Notes the person's hunch and the item's clarity, and returns the mean of C for this answer."""
     me.hunch = (2.0 * correct - 1.0) * clip(strength, -CLEAREST, CLEAREST)
     me.clarity = USUAL_DIFFICULTY - difficulty
     return me.confidence + me.confidence_spread * (me.insight * me.hunch + me.ease * me.clarity)
 
 
 def confidence_at(me: Doubting, centre: float, z: float) -> float:
+    """Returns C for a standard normal draw z, about its mean `centre`."""
     stretched = exp(TAILS * z)
     noise = (stretched - 1.0 / stretched) / (2.0 * TAILS)
     return clip(centre + me.confidence_spread * noise, me.lowest_confidence, 1.0)

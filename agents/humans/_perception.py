@@ -15,6 +15,8 @@ _DESCENDING = _NUMBERS[-2::-1]
 
 
 class Percept(NamedTuple):
+    """What a person makes of a trial's difficulty. A human's `believe` takes it after `me`."""
+
     value: float
     """x′: negative when the trial seems within the person's ability."""
     confidence: float
@@ -22,6 +24,7 @@ class Percept(NamedTuple):
     weights: tuple[float, ...]
     """The posterior weight of each ±level, up to the factor `total`."""
     total: float
+    """The sum of the weights."""
 
 
 def sense(difficulty: float, handicap: float, sigma_h: float, noise: float) -> float:
@@ -66,7 +69,10 @@ def _total(weights: tuple[float, ...]) -> float:
 
 
 def perceive(value: float, sigma_h: float, sigma_m: float) -> Percept:
-    """wⱼ ∝ exp(−(x′ − Gⱼ)² / 2(σ_h² + σ_m²)), and C = Σ wⱼ over Gⱼ < 0."""
+    """Returns the percept of x′ = `value`.
+
+    The weights are wⱼ ∝ exp(−(x′ − Gⱼ)² / 2(σ_h² + σ_m²)), and C = Σ wⱼ over Gⱼ < 0.
+    """
     precision = 1.0 / (sigma_h * sigma_h + sigma_m * sigma_m)
     near = _near_weights(abs(value), precision)
     # The level of the other sign is less likely, by a factor that is geometric in the level.

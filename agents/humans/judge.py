@@ -137,6 +137,7 @@ def weigh_signal(me: Me, trial: Hearing) -> float:
 
 
 def _for_self(me: Me, trial: Deciding) -> float:
+    """What speaks for the person's own answer: "for oneself" in the equations above."""
     gap = (trial.self_confidence - me.usual_confidence) * me.answers / (me.answers + 1.0)
     squares = me.confidence_squares + gap * gap + USUAL_SD_ANSWERS * USUAL_SD * USUAL_SD
     contrast = gap * sqrt((me.answers + USUAL_SD_ANSWERS) / squares)
@@ -148,8 +149,8 @@ def _for_self(me: Me, trial: Deciding) -> float:
 def choose(me: Me, trial: Deciding) -> float:
     for_adviser = me.trust_weight * _log_odds(me) + _this_answer(me, trial)
     adviser_stake = trial.pay_rely_right - trial.pay_rely_wrong + trial.pay_takeover
-    own_stake = trial.pay_self_right - trial.pay_self_wrong
-    evidence = (adviser_stake * for_adviser - own_stake * _for_self(me, trial)) * (1.0 / EVEN_STAKE)
+    self_stake = trial.pay_self_right - trial.pay_self_wrong
+    evidence = (adviser_stake * for_adviser - self_stake * _for_self(me, trial)) * (1.0 / EVEN_STAKE)
     stakes = me.beta1 * utility_difference(PIVOT, PIVOT, payoffs_of(trial))
     return logistic(me.beta0 + me.gain * (evidence + stakes) + me.stickiness * me.habit)
 

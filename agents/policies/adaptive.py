@@ -65,6 +65,7 @@ def signal(me: Me, trial: Signalling) -> float:
 
 
 def claim(me: Me, log_odds_right: float) -> float:
+    """Returns the signal: a request for help, a softened claim within the hedging band, or a firm one."""
     # Someone who overrides unasked needs less prompting.
     margin = log_odds_right - me.cut + RESTRAINT * me.unasked / (me.trials + RESTRAINT_TRIALS)
     standard_errors = margin * sqrt(me.trials / me.gap + 1.0 / BIAS_VARIANCE)
@@ -96,7 +97,7 @@ def _bias_trials(me: Me) -> float:
 
 
 def _gap(me: Me, sum_side: float) -> float:
-    """The likeliest, whatever the bias: solves spread = count · gap + side_spread · gap²."""
+    """Returns the likeliest gap, whatever the bias. It solves spread = count · gap + side_spread · gap²."""
     scale = _bias_trials(me)  # all three terms are multiplied by it, to save a division
     count = scale * (me.trials + 1.0)
     spread = scale * (me.sum_xx + EXPECTED_SQUARE) - me.sum_x * me.sum_x

@@ -72,6 +72,7 @@ TANH_SCALE = 27.74939297
 
 
 def pack(arrays: Mapping[str, Array]) -> Array:
+    """Checks the arrays of a file of weights, and returns them end to end in the order of `SHAPES`."""
     if "format_version" not in arrays:
         raise ValueError("these are not weights from `trustsim train`: there is no format_version.")
     if (version := arrays["format_version"].tolist()) != FORMAT_VERSION:
@@ -126,6 +127,7 @@ def _sigmoid(x: float) -> float:
 
 
 def _eight(data: Any, at: int) -> tuple[float, ...]:
+    """Returns the eight weights that start at `at`: one for each unit."""
     return tuple(data[at + k] for k in range(UNITS))
 
 

@@ -23,15 +23,18 @@ COST = Parameter("of a wrong answer to a case of the class", 1, 0, 1e9)
 
 
 def read_classes(node: Any, ai: Model, study: "TrialTable | None") -> Classes:
-    """The first class is the negative one. A recorded study gives the rates, and the answers' order."""
+    """Returns the classes that `scenario.classes` describes, of which the first is the negative one.
+
+    A recorded `study` gives the base rates and the order of the answers.
+    """
     if not (isinstance(node, Mapping) and 2 <= len(node) <= MOST_CLASSES):
         raise InputError(
             f"scenario.classes takes 2 to {MOST_CLASSES} named classes, the negative one first, as in "
             "{healthy:{cost:1},diseased:{rate:0.1,cost:5}}."
         )
-    given = {str(name): {} if own is None else own for name, own in node.items()}
-    for name, own in given.items():
-        refuse_unknown(f"scenario.classes.{name}", own, ("rate", "cost"))
+    given = {str(name): {} if settings is None else settings for name, settings in node.items()}
+    for name, settings in given.items():
+        refuse_unknown(f"scenario.classes.{name}", settings, ("rate", "cost"))
     _check_ai(ai, len(given))
     names, rates = (study.answers, _recorded_rates(given, study)) if study else (tuple(given), _rates(given))
     costs = tuple(_costs(name, given[name].get("cost", COST.default), names) for name in names)
@@ -41,6 +44,7 @@ def read_classes(node: Any, ai: Model, study: "TrialTable | None") -> Classes:
 
 
 def _check_ai(ai: Model, count: int) -> None:
+    """Refuses an AI that cannot answer with this many classes, or that brings items of its own."""
     if (options := ai.declared("OPTIONS", count)) != count:
         raise InputError(
             f"scenario.classes names {count} classes, and the AI {ai.name} always has {options} answers. "
@@ -54,27 +58,31 @@ def _check_ai(ai: Model, count: int) -> None:
 
 
 def _rates(given: Mapping[str, Any]) -> tuple[float, ...]:
-    """Classes without a rate share what the others leave."""
+    """Returns each class's base rate. Classes without one share what the others leave."""
     rates = {
-        name: numbers(number(f"scenario.classes.{name}.rate", own["rate"], RATE))
-        for name, own in given.items()
-        if own.get("rate") is not None
+        name: numbers(number(f"scenario.classes.{name}.rate", settings["rate"], RATE))
+        for name, settings in given.items()
+        if settings.get("rate") is not None
     }
-    total, others = sum(rates.values()), len(given) - len(rates)
-    if others and 1 - total < others * RATE.low:
+    total, unrated = sum(rates.values()), len(given) - len(rates)
+    if unrated and 1 - total < unrated * RATE.low:
         raise InputError(f"scenario.classes: the rates add up to {total:g}, which leaves the others none.")
-    if not others and not isclose(total, 1, abs_tol=1e-9):
+    if not unrated and not isclose(total, 1, abs_tol=1e-9):
         raise InputError(
             f"scenario.classes: the rates add up to {total:g}, not 1. Leave one out, and it takes the rest."
         )
-    return tuple(rates[name] if name in rates else (1 - total) / others for name in given)
+    return tuple(rates[name] if name in rates else (1 - total) / unrated for name in given)
 
 
 def _recorded_rates(given: Mapping[str, Any], study: "TrialTable") -> tuple[float, ...]:
+    """Returns each answer's share of the true answers in a recorded study."""
+    if not study.answers:
+        raise InputError("scenario.classes must name the answers in scenario.data, which were not recorded.")
     if set(given) != set(study.answers):
-        found = f"are {', '.join(study.answers)}" if study.answers else "were not recorded"
-        raise InputError(f"scenario.classes must name the answers in scenario.data, which {found}.")
-    if rated := [name for name, own in given.items() if own.get("rate") is not None]:
+        raise InputError(
+            f"scenario.classes must name the answers in scenario.data, which are {', '.join(study.answers)}."
+        )
+    if rated := [name for name, settings in given.items() if settings.get("rate") is not None]:
         raise InputError(f"scenario.classes.{rated[0]}.rate would have no effect: scenario.data settles it.")
     counts = (study.table()["true_answer"][:, None] == np.arange(len(given))).sum(axis=0)
     if not counts.all():
@@ -83,7 +91,10 @@ def _recorded_rates(given: Mapping[str, Any], study: "TrialTable") -> tuple[floa
 
 
 def _costs(truth: str, node: Any, names: tuple[str, ...]) -> tuple[float, ...]:
-    """Of each answer to a case of this class, from one number or from one for each wrong answer."""
+    """Returns the cost of each answer to a case whose class is `truth`.
+
+    `node` is one number for all wrong answers, or a mapping with one for each.
+    """
     key, wrong = f"scenario.classes.{truth}.cost", [name for name in names if name != truth]
     if isinstance(node, Mapping):
         node = {str(name): cost for name, cost in node.items()}

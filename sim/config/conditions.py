@@ -17,33 +17,44 @@ def _text(value: Any) -> str:
 
 
 def describe(settings: Mapping[str, Any]) -> str:
+    """Returns the settings as they would be typed, with spaces between them."""
     return " ".join(f"{key}={_text(value)}" for key, value in settings.items())
 
 
 def single_cells(plan: Plan) -> Iterator[Batch]:
-    """A batch for each cell, in the plan's order."""
+    """Yields a batch for each cell, in the plan's order."""
     places = {cell: (batch, row) for batch in plan.batches for row, cell in enumerate(batch.cells.tolist())}
     return (batch.take([row]) for _, (batch, row) in sorted(places.items()))
 
 
 def settings_of(plan: Plan, cell: int) -> dict[str, Any]:
-    """The swept settings that apply to a cell."""
+    """Returns the swept settings that apply to a cell. The others are None or NaN in the plan."""
     values = {key: labels[cell] for key, labels in plan.labels.items() if key != REMARKS}
     return {key: value for key, value in values.items() if value is not None and value == value}
 
 
 def condition_names(plan: Plan) -> list[str]:
-    """A conditions table's own names, or else the swept settings as they would be typed."""
-    given, full = [], []
+    """Returns a name for each cell.
+
+    These are the names in a conditions table if they tell all cells apart. Otherwise they also hold the
+    swept settings, as they would be typed.
+    """
+    table_names, full_names = [], []
     for cell in range(len(plan)):
         settings = settings_of(plan, cell)
         name = " ".join(filter(None, [str(settings.pop(key)) for key in NAME_COLUMNS if key in settings]))
-        given.append(name)
-        full.append(f"{name} {describe(settings)}".strip() or "defaults")
-    return given if all(given) and len(set(given)) == len(given) else full
+        table_names.append(name)
+        full_names.append(f"{name} {describe(settings)}".strip() or "defaults")
+    return table_names if all(table_names) and len(set(table_names)) == len(table_names) else full_names
 
 
-def _same(text: str, value: Any) -> bool:
+def _has_term(settings: Mapping[str, Any], term: str) -> bool:
+    """Whether the settings hold this `key=value`, or this bare value under any key."""
+    wanted_key, _, text = term.rpartition("=")
+    return any(wanted_key in ("", key) and _reads_as(text, value) for key, value in settings.items())
+
+
+def _reads_as(text: str, value: Any) -> bool:
     try:
         return float(text) == value if is_number(value) else text == value
     except ValueError:
@@ -51,23 +62,24 @@ def _same(text: str, value: Any) -> bool:
 
 
 def find_baseline(plan: Plan, names: list[str], wanted: str | None) -> int:
-    """`wanted` is a condition's name, or enough of its values or key=value pairs to single it out."""
+    """Returns the number of the baseline's cell, which by default is the first.
+
+    `wanted` is one of the conditions' `names`, or enough values or key=value pairs to single one out.
+    """
     if wanted is None or wanted in names:
         return names.index(wanted) if wanted else 0
-    terms = [term.rpartition("=") for term in re.split(r"[,\s]+", wanted.strip())]
-
-    def matches(cell: int) -> bool:
-        settings = settings_of(plan, cell).items()
-        return all(any(key in ("", k) and _same(text, v) for k, v in settings) for key, _, text in terms)
-
-    found = list(filter(matches, range(len(plan))))
-    if not found:
+    terms = re.split(r"[,\s]+", wanted.strip())
+    matching = [
+        cell for cell in range(len(plan)) if all(_has_term(settings_of(plan, cell), term) for term in terms)
+    ]
+    if not matching:
         raise InputError(f"baseline={wanted} is none of the conditions. {suggest(wanted, names)}")
-    if len(found) > 1:
+    if len(matching) > 1:
         raise InputError(
-            f"baseline={wanted} fits {len(found)} conditions. Name one, as in baseline='{names[found[0]]}'."
+            f"baseline={wanted} fits {len(matching)} conditions. "
+            f"Name one, as in baseline='{names[matching[0]]}'."
         )
-    return found[0]
+    return matching[0]
 
 
 def typed_twice(request: Request, plan: Plan, cell: int) -> bool:

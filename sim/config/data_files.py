@@ -17,12 +17,17 @@ MOST_BYTES = 2**30
 
 
 def default_file(declared: DataFile, ai: str | None) -> str | None:
+    """Returns the path of the shipped file named after the AI, or else of the first, if any ships."""
     name = ai if ai in declared.shipped else next(iter(declared.shipped), None)
     return name and str(SHIPPED / f"{name}.npz")
 
 
 def read_data(key: str, name: object, declared: DataFile, columns: object = (), **chosen: str) -> Array:
-    """`columns` names those of a classifier's table, in order."""
+    """Returns a model's data file, packed into the flat array that its hooks read.
+
+    `name` is the value of the setting `key`: a path, a result folder or the name of a shipped file.
+    `columns` names those of a classifier's table, in order. `chosen` holds the file's `choices`.
+    """
     if not isinstance(columns, list | tuple):
         raise InputError(f"{key.removesuffix(declared.key)}columns must be a list, as in [label,p_0,p_1].")
     if name is None:
@@ -46,7 +51,7 @@ def read_data(key: str, name: object, declared: DataFile, columns: object = (), 
 
 
 def read_arrays(path: Path) -> dict[str, Array]:
-    """The arrays of an .npz file. Nothing is ever unpickled."""
+    """Returns the arrays of an .npz file, by name. Nothing is ever unpickled."""
     if not is_zipfile(path):
         raise ValueError("this is not an .npz archive of arrays, or it is cut short.")
     with ZipFile(path) as archive:
@@ -66,6 +71,7 @@ def read_arrays(path: Path) -> dict[str, Array]:
 
 @lru_cache(maxsize=16)
 def _packed(path: Path, modified: int, declared: DataFile, columns: tuple[str, ...], **chosen: str) -> Array:
+    """Reads and packs the file. `modified` only keeps an edited file out of the cache."""
     if declared.classifier:
         from ..io.tables.answers import read_outcomes
 

@@ -1,4 +1,7 @@
-"""Plans whose cells are points that a study has chosen, rather than a grid that the user typed."""
+"""Plans that a command derives from the user's request, such as at the points of a search.
+
+Here a typed range is a space to explore, and the command itself picks the points in it.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -22,26 +25,32 @@ EDGE = 1e-9
 
 
 def plan_with(request: Request, strict: bool = False, paired: Sequence[str] = ()) -> Plan:
-    """A study's `samples` are its own affair, and not a design for the planner to draw."""
+    """Returns the request's plan, without drawing a design: `samples` is the command's to use.
+
+    The keys in `paired` move together. With `strict`, a setting that changes nothing is refused.
+    """
     options = {**request.options, "samples": None, "paired": list(paired)}
     return make_plan(replace(request, options=options), strict=strict)
 
 
 def plan_of_points(request: Request, points: Mapping[str, Sequence[Any]], names: Sequence[Any]) -> Plan:
-    """One cell for each name, in order, even where two points are the same."""
+    """Returns a plan with one cell for each name, in order, even where two points are the same.
+
+    `points` gives each key's value at each point.
+    """
     swept = {key: Each(tuple(values)) for key, values in points.items()}
     swept["label"] = Each(tuple(map(str, names)))
     return plan_with(request.overriding(swept), paired=list(swept))
 
 
-def declared(request: Request, key: str) -> Parameter | None:
-    """The parameter that a key sets, in any of the models that were chosen."""
+def _parameter_set_by(request: Request, key: str) -> Parameter | None:
+    """Returns the parameter that a key sets, in any of the models that were chosen."""
     kind, name = ["", *key.split(".")][-2:]
     if kind not in KINDS:
         return None
     firsts = {other: first(value) for other, value in request.typed.items()}
     chosen = request.typed.get(kind)
-    for choice in [{kind: each} for each in chosen.values] if isinstance(chosen, Each) else [{}]:
+    for choice in [{kind: member} for member in chosen.values] if isinstance(chosen, Each) else [{}]:
         model = model_in(request.tree(firsts | choice), kind, request.groups.folder)
         if name in model.parameters:
             return model.parameters[name]
@@ -49,12 +58,13 @@ def declared(request: Request, key: str) -> Parameter | None:
 
 
 def is_whole(request: Request, key: str) -> bool:
-    parameter = declared(request, key)
+    """Whether the setting takes only whole numbers."""
+    parameter = _parameter_set_by(request, key)
     return parameter.integer if parameter else key.endswith((".trials", ".options", "population.draw"))
 
 
 def values_at(key: str, span: Range, unit: Array, whole: bool = False) -> list[Any]:
-    """Points in [0, 1), carried onto a range. Whole numbers at the ends are as likely as the rest."""
+    """Maps points in [0, 1) onto a range. Whole numbers at the ends are as likely as the rest."""
     if isinstance(span, Each):
         return [span.values[at] for at in (unit * len(span.values)).astype(int)]
     if not whole:
@@ -67,11 +77,14 @@ def values_at(key: str, span: Range, unit: Array, whole: bool = False) -> list[A
 
 
 def check_ranges(request: Request, strict: bool = True) -> None:
-    """Refuses a range that leaves its bounds, wherever its points would fall. Bounds can depend on the
-    scenario, so the planner is shown the ends. With `strict`, a range must also change something."""
+    """Refuses a range that leaves its bounds, wherever its points would fall.
+
+    Bounds can depend on the scenario, so a plan is made at each end. With `strict`, a range must also
+    change something.
+    """
     ranges = {key: span for key, span in request.typed.items() if isinstance(span, Interval)}
     for key, span in ranges.items():
-        parameter = declared(request, key)
+        parameter = _parameter_set_by(request, key)
         if parameter and not parameter.low <= span.low <= span.high <= parameter.high:
             raise InputError(f"{key}={as_text(span)} must run from low to high within {parameter.bounds}.")
     for unit in np.array([[EDGE], [1 - EDGE]]):
@@ -88,5 +101,6 @@ def check_ranges(request: Request, strict: bool = True) -> None:
 
 
 def check_sampled(request: Request) -> None:
+    """Checks the ends of the ranges, if the request samples a design from them."""
     if request.options["samples"]:
         check_ranges(request, strict=False)

@@ -1,4 +1,7 @@
-"""Which cells a sweep has: the product of its factors, each a table of settings that move together."""
+"""The design of a sweep: its factors, whose every combination is a cell.
+
+A factor comes from a swept key, a set of paired keys, a conditions table, sampled ranges or replicates.
+"""
 
 import re
 import warnings
@@ -19,53 +22,59 @@ if TYPE_CHECKING:
     from ..io.tables.sheets import Sheet
 
 Factor = Mapping[str, Sequence[Any]]
+"""Settings that move together: for each key, its value at each of the factor's levels."""
 REMARKS = "remarks"
 NAME_COLUMNS = ("condition", "name", "label", REMARKS)
 """Columns of a conditions table that only name or describe the row."""
+_LIKELY_MISSPELLING = 0.75
+"""A header this similar to a setting's name, by difflib's ratio, is taken for a slip and not a remark."""
 _REMARK = re.compile(r"(remark|note|comment|description|column)s?(_\d+)?|id")
 UNSET: Any = type("Unset", (), {})()
 """An empty cell of a conditions table: the setting keeps its default."""
 
 
 def size(factor: Factor) -> int:
+    """Returns the number of the factor's levels."""
     return len(next(iter(factor.values())))
 
 
 def factors(request: Request) -> list[Factor]:
-    """In the order typed. The last varies fastest."""
+    """Returns the request's factors, in the order typed. The last varies fastest."""
     options = request.options
     swept = {key: value.values for key, value in request.typed.items() if isinstance(value, Each)}
     ranges = {key: value for key, value in request.typed.items() if isinstance(value, Interval)}
-    found: list[Factor] = [_conditions(request)] if options.get("conditions") else []
-    found += _paired(swept, options.get("paired") or [])
+    design: list[Factor] = [_conditions(request)] if options.get("conditions") else []
+    design += _paired(swept, options.get("paired") or [])
     replicates = options.get("replicates")
-    cells = prod(map(size, found)) * (options.get("samples") or 1) * (replicates or 1)
+    cells = prod(map(size, design)) * (options.get("samples") or 1) * (replicates or 1)
     if cells > MOST_CELLS:
         raise InputError(
             f"This sweep has {cells:,} cells, and the limit is {MOST_CELLS:,}. Try design=sobol."
         )
-    found += _sampled(ranges, options.get("design", "grid"), options.get("samples"), options["seed"])
-    return found + ([{"replicate": range(1, replicates + 1)}] if replicates else [])
+    design += _sampled(ranges, options.get("design", "grid"), options.get("samples"), options["seed"])
+    return design + ([{"replicate": range(1, replicates + 1)}] if replicates else [])
 
 
 def _paired(swept: Mapping[str, Sequence[Any]], paired: list[Any]) -> list[Factor]:
-    sets = paired if all(isinstance(keys, list) for keys in paired) else [paired]
-    listed = [str(key) for keys in sets for key in keys]
+    """Returns a factor for each swept key, or for each set of keys that `paired` moves together."""
+    pairings = paired if all(isinstance(keys, list) for keys in paired) else [paired]
+    listed = [str(key) for keys in pairings for key in keys]
     for key in listed:
         if key not in swept or listed.count(key) > 1:
             advice = suggest(key, swept) if swept else ""
             raise InputError(f"paired: {key} must be a swept key, named once. {advice}")
-    found: dict[str, Factor] = {}
+    by_first_key: dict[str, Factor] = {}
     for key in swept:
-        keys = next((keys for keys in sets if key in keys), [key])
+        keys = next((keys for keys in pairings if key in keys), [key])
         if len({len(swept[other]) for other in keys}) > 1:
             counts = ", ".join(f"{other} has {len(swept[other])}" for other in keys)
             raise InputError(f"paired keys need equally many values, but {counts}.")
-        found[keys[0]] = {other: swept[other] for other in swept if other in keys}
-    return list(found.values())
+        by_first_key[keys[0]] = {other: swept[other] for other in swept if other in keys}
+    return list(by_first_key.values())
 
 
 def _sampled(ranges: Mapping[str, Interval], design: str, samples: int | None, seed: int) -> list[Factor]:
+    """Returns the one factor of a Latin hypercube or Sobol design over the ranges. A grid has none."""
     if design == "grid":
         if ranges or samples:
             key = next(iter(ranges), "samples")
@@ -85,7 +94,7 @@ def _sampled(ranges: Mapping[str, Interval], design: str, samples: int | None, s
 
 
 def spread_over(key: str, interval: Interval, points: np.ndarray) -> np.ndarray:
-    """Points in [0, 1], carried onto the interval."""
+    """Maps points in [0, 1] onto the interval, rounding them if the key counts people or trials."""
     low, high = interval.low, interval.high
     if not (np.isfinite([low, high]).all() and (0 if interval.log else -np.inf) < low < high):
         raise InputError(f"{key}: an interval runs from low to high, both finite, and positive if it is log.")
@@ -94,7 +103,7 @@ def spread_over(key: str, interval: Interval, points: np.ndarray) -> np.ndarray:
 
 
 def _header_roots(request: Request) -> set[str]:
-    """What the header of a setting or a name begins with."""
+    """Returns the words that can begin the header of a setting or a name in a conditions table."""
     sweepable = (key for key, option in request.declared.items() if option.sweeps)
     return {*SECTIONS, "experiment", *sweepable, *NAME_COLUMNS} - {REMARKS}
 
@@ -107,6 +116,7 @@ def _read_conditions(request: Request) -> "Sheet":
 
 
 def _conditions(request: Request) -> Factor:
+    """Returns the conditions table as one factor, with a level for each row."""
     sheet, roots = _read_conditions(request), _header_roots(request)
     factor, remarks = {}, []
     for key in sheet.names:
@@ -127,7 +137,7 @@ def _conditions(request: Request) -> Factor:
 
 
 def _setting_column(request: Request, sheet: "Sheet", key: str) -> list[Any]:
-    """Each cell is read as if it had been typed after key=."""
+    """Returns a column's values, each read as if it had been typed after `key=`."""
     if key.endswith(".trials") or (key in request.declared and request.declared[key].kind is int):
         sheet.refuse_thousands([key], counts=True)
     cells = sheet.value(key)
@@ -138,7 +148,7 @@ def _setting_column(request: Request, sheet: "Sheet", key: str) -> list[Any]:
 
 
 def _refuse_footer(sheet: "Sheet", factor: Factor) -> None:
-    """A total or a note under the table would run as a condition."""
+    """Refuses a total or a note under the table, which would otherwise run as a condition."""
     text = sheet.text(sheet.names[0])[-1]
     is_apart = len(sheet) > 1 and sheet.lines[-1] > sheet.lines[-2] + 1
     sets_nothing = all(values[-1] is UNSET for key, values in factor.items() if key not in NAME_COLUMNS)
@@ -147,12 +157,12 @@ def _refuse_footer(sheet: "Sheet", factor: Factor) -> None:
 
 
 def _check_remark(request: Request, sheet: "Sheet", name: str) -> None:
-    """Refuse a column that may be meant as a setting, by its header or by its cells."""
+    """Refuses a column that may be meant as a setting, to judge by its header or its cells."""
     if _REMARK.fullmatch(name):
         return
     keys = [*known_keys(), *request.declared, *_header_roots(request)]
     spellings = {key.rpartition(".")[2]: key for key in keys} | {key: key for key in keys}
-    close = get_close_matches(name, spellings, n=1, cutoff=0.75)
+    close = get_close_matches(name, spellings, n=1, cutoff=_LIKELY_MISSPELLING)
     choices = {choice for group in request.groups.names for choice in request.groups.choices(group)}
     cells = [cell for cell in sheet.value(name) if cell != ""]
     values = [cell for cell in cells if not isinstance(cell, str) or cell in choices]

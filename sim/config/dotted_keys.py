@@ -1,4 +1,4 @@
-"""Nested settings, addressed by dotted keys."""
+"""Sets values in a tree of settings by dotted key, and resolves its `${...}` references."""
 
 import re
 from copy import deepcopy
@@ -13,11 +13,15 @@ from .stored_code import python_files, refuse_resolvers
 
 
 def _slot(node: Any, part: str, key: str) -> Any:
+    """Returns the dict key or list index that one `part` of the dotted `key` stands for in the node."""
     if isinstance(node, dict):
         return part
     if not isinstance(node, list):
         raise InputError(f"Unknown setting {key}: {key.rpartition('.' + part)[0]} has no parts.")
-    names = [str(item.get("name", at)) if isinstance(item, dict) else str(at) for at, item in enumerate(node)]
+    names = [
+        str(item.get("name", index)) if isinstance(item, dict) else str(index)
+        for index, item in enumerate(node)
+    ]
     if part in names:
         return names.index(part)
     if part.isdecimal() and int(part) < len(node):
@@ -26,7 +30,10 @@ def _slot(node: Any, part: str, key: str) -> Any:
 
 
 def assign(tree: dict[str, Any], key: str, value: Any) -> None:
-    """Replaces the old value whole, where Hydra would merge two distributions. List entries go by name."""
+    """Sets or deletes the value at a dotted key. A list's entries go by name or position.
+
+    The old value is replaced whole, where Hydra would merge two distributions.
+    """
     *parents, last = key.split(".")
     node: Any = tree
     for part in parents:
@@ -46,20 +53,24 @@ def assign(tree: dict[str, Any], key: str, value: Any) -> None:
 
 
 def references(node: Any) -> set[str]:
-    """The keys that `${...}` refers to anywhere in the node."""
+    """Returns the keys that `${...}` refers to anywhere in the node."""
     if isinstance(node, dict | list):
         return set().union(*map(references, node.values() if isinstance(node, dict) else node))
     return set(re.findall(r"\$\{\s*([^}$]*)", node)) if isinstance(node, str) else set()
 
 
 def resolved(tree: dict[str, Any]) -> dict[str, Any]:
+    """Returns the tree with every `${...}` replaced by its value."""
     # From Python, an option may hold an executor or a DataFrame, which OmegaConf cannot.
-    objects = {k: v for k, v in tree.items() if not isinstance(v, dict | list | str | int | float | None)}
+    objects = {
+        key: value
+        for key, value in tree.items()
+        if not isinstance(value, dict | list | str | int | float | None)
+    }
     refuse_resolvers(tree)
     try:
-        config = OmegaConf.create(
-            tree | dict.fromkeys(objects), flags={"allow_objects": True}
-        )  # as scenario.data
+        # A deeper key, such as scenario.data, may hold a DataFrame too.
+        config = OmegaConf.create(tree | dict.fromkeys(objects), flags={"allow_objects": True})
         plain: Any = OmegaConf.to_container(config, resolve=True)
     except OmegaConfBaseException as error:
         raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from None

@@ -1,4 +1,10 @@
-"""A population that was fitted: a fit's record, or the empirical one, and the people that it describes."""
+"""Populations that come from fits: that of a fit's folder, and the empirical one from real studies.
+
+Both are described by a record, as in a fit's population.json. For each fitted parameter it holds the
+prior, and posterior draws of each group's centre and of the spread between people. A person's value is
+
+    prior.from_normal(centre + spread·z),  with z standard normal.
+"""
 
 import json
 from collections.abc import Mapping
@@ -25,7 +31,11 @@ from .values import describe, distribution
 FITTED_FILE = "population.json"
 FITTED_VERSION = 3
 _DRAWS = 500
-"""As many as a fit keeps."""
+"""The number of draws in a record, which is as many as a fit keeps."""
+_CEILING_GRID = np.linspace(-FAR, FAR, 1401)
+"""The centres, 0.01 apart, among which the highest one under a parameter's ceiling is sought."""
+_NEGLIGIBLE = 1e-9
+"""A spread or a truncated share below this counts as none."""
 
 
 def is_fitted(node: Mapping[str, Any]) -> bool:
@@ -35,7 +45,7 @@ def is_fitted(node: Mapping[str, Any]) -> bool:
 
 
 def read_fitted(folder: str) -> dict[str, Any]:
-    """A fit's record of its populations. Do not change it: it is shared."""
+    """Returns the contents of a fit's population.json. Do not change them: they are shared."""
     path = Path(folder).expanduser() / FITTED_FILE
     if not path.is_file():
         raise InputError(f"population: {folder} is not a finished fit's folder: it has no {FITTED_FILE}.")
@@ -43,7 +53,8 @@ def read_fitted(folder: str) -> dict[str, Any]:
 
 
 @lru_cache(8)
-def _parsed(path: Path, changed: int) -> dict[str, Any]:
+def _parsed(path: Path, modified: int) -> dict[str, Any]:
+    """Reads the file. `modified` only keeps an edited file out of the cache."""
     try:
         record = json.loads(path.read_bytes())
         version = record["format_version"]
@@ -57,7 +68,7 @@ def _parsed(path: Path, changed: int) -> dict[str, Any]:
 
 
 def fitted_human(folder: str) -> tuple[dict[str, Any], str]:
-    """The settings and name of the fit's model with the most evidence."""
+    """Returns the settings and the name of the fit's model with the most evidence."""
     record = read_fitted(folder)
     node = dict(record["models"][record["best"]]["human"])
     if node["model"].endswith(".py"):
@@ -68,20 +79,26 @@ def fitted_human(folder: str) -> tuple[dict[str, Any], str]:
 def entry_from_studies(
     name: str, prior: Distribution, experience: empirical.Experience, ceiling: float | None = None
 ) -> dict[str, Any]:
-    """A parameter's entry in a record, in which each draw is a study that might be run."""
-    scores = np.random.default_rng(int(name_bits(name))).standard_normal((2, _DRAWS // 2))
-    first, second = np.concatenate([scores, -scores], axis=1)
-    spreads = experience.spread.from_normal(second) if experience.spread else np.zeros(_DRAWS)
-    centres = experience.centre.from_normal(first)[:, None]
+    """Returns a parameter's entry in a record, in which each draw is a study that might be run.
+
+    `experience` says how the centre and the spread vary between studies. No centre passes `ceiling`. The
+    draws come in antithetic pairs and are seeded by `name`, so they are the same in every run.
+    """
+    z = np.random.default_rng(int(name_bits(name))).standard_normal((2, _DRAWS // 2))
+    centre_z, spread_z = np.concatenate([z, -z], axis=1)
+    spreads = experience.spread.from_normal(spread_z) if experience.spread else np.zeros(_DRAWS)
+    centres = experience.centre.from_normal(centre_z)[:, None]
     if ceiling is not None:
-        grid = np.linspace(-FAR, FAR, 1401)
-        centres = np.minimum(centres, grid[prior.from_normal(grid) <= ceiling].max())
+        centres = np.minimum(centres, _CEILING_GRID[prior.from_normal(_CEILING_GRID) <= ceiling].max())
     return {"prior": describe(prior), "centres": centres.tolist(), "spreads": spreads.tolist()}
 
 
 @lru_cache(8)
 def _empirical(model: Model, without: tuple[str, ...], written: int) -> dict[str, Any]:
-    """The record of the empirical population. `written` keeps an edited file of studies out of the cache."""
+    """Returns the record of the empirical population, from all studies but those in `without`.
+
+    `written` only keeps an edited file of studies out of the cache.
+    """
     studies = studies_of(model)
     if not studies.fits:
         raise InputError(
@@ -101,6 +118,7 @@ def _empirical(model: Model, without: tuple[str, ...], written: int) -> dict[str
 
 
 def _record(folder: str, model: Model) -> dict[str, Any]:
+    """Returns a fit's record of this model, and refuses one that would give the wrong people."""
     models = read_fitted(folder)["models"]
     if model.name not in models:
         raise InputError(
@@ -120,11 +138,12 @@ def _record(folder: str, model: Model) -> dict[str, Any]:
         raise InputError(
             f"population: {folder} was fitted with {lost[0]}, which {model.name} lacks in this task."
         )
-    if (
-        "ask_confidence" in model.parameters
-        and "heed" in record["fitted"]
-        and read_fitted(folder)["format_version"] < 3
-    ):
+    return _migrated(record, read_fitted(folder)["format_version"], model)
+
+
+def _migrated(record: dict[str, Any], version: int, model: Model) -> dict[str, Any]:
+    """Returns a record of any format with what the current format would have said."""
+    if version < 3 and "ask_confidence" in model.parameters and "heed" in record["fitted"]:
         # That heed was fitted with a request for help read as a confidence of 0.
         record = record | {"assumed": record["assumed"] | {"ask_confidence": 0.0}}
     if "unknown" not in record and record["assumed"].get("heed") == 1:
@@ -135,7 +154,7 @@ def _record(folder: str, model: Model) -> dict[str, Any]:
 
 
 def parameters_of(model: Model) -> dict[str, Parameter]:
-    """All that a population describes: the person's own, their use of rating scales, and shared errors."""
+    """Returns all that a population describes: the model's parameters, rating scales and shared errors."""
     return _study.PARAMETERS | model.parameters
 
 
@@ -150,7 +169,7 @@ class Fitted:
 
     @classmethod
     def of(cls, node: Mapping[str, Any], model: Model) -> "Fitted | None":
-        """From the population's settings."""
+        """Returns the people that the population's settings name, or None if they come from no fit."""
         if node.get("source") == "empirical":
             without = node.get("without", [])
             without = without if isinstance(without, list) else [without]
@@ -168,16 +187,17 @@ class Fitted:
         return cls(record, model, draw, group)
 
     def selected_draws(self, draws: list[Any]) -> Any:
-        """The draws that count."""
+        """Returns the chosen draw, or all of them if none was chosen, along the first axis."""
         return np.array(draws if self.draw is None else [draws[self.draw]])
 
     def prior(self, name: str, entry: Mapping[str, Any]) -> Distribution:
+        """Returns the prior that the parameter was fitted under, truncated to its limits."""
         prior = distribution(f"{FITTED_FILE}: {name}", entry["prior"])
         return prior.within(*parameters_of(self.model)[name].limits)
 
     @cached_property
     def values(self) -> dict[str, Any]:
-        """By parameter, with every term of its effects at the fit's mean."""
+        """Each parameter's number or distribution, with every term of its effects at the fit's mean."""
         parameters, groups = parameters_of(self.model), self.record["groups"]
         shares = np.array([size * (self.group in (None, name)) for name, size in groups.items()], dtype=float)
         values = {name: value for name, value in self.record["assumed"].items() if name in parameters}
@@ -189,23 +209,27 @@ class Fitted:
         return values
 
     def _value(self, name: str, entry: Mapping[str, Any], shares: Any) -> Any:
+        """Returns one parameter's distribution over the groups, which are mixed in these shares.
+
+        The variance of the mixture is that within groups plus that between their centres.
+        """
         centres, prior = self.selected_draws(entry["centres"]).mean(0), self.prior(name, entry)
         centre = float(shares @ centres)
         spread = float(
             np.sqrt(np.mean(self.selected_draws(entry["spreads"]) ** 2) + shares @ (centres - centre) ** 2)
         )
         integer = parameters_of(self.model)[name].integer
-        if spread < 1e-9:
+        if spread < _NEGLIGIBLE:
             value = float(prior.from_normal(centre))
             return round(value) if integer else value
-        if named := _moved(prior, centre, spread):
+        if named := _named_distribution(prior, centre, spread):
             return named
         return Tabulated.of(lambda z: prior.from_normal(centre + spread * z).clip(prior.low, prior.high))
 
 
-def _moved(prior: Distribution, centre: float, spread: float) -> Distribution | None:
-    """The distribution of prior.from_normal(centre + spread·z), if it has a name."""
-    if sum(prior.tails(prior.low, prior.high)) < 1e-9:
+def _named_distribution(prior: Distribution, centre: float, spread: float) -> Distribution | None:
+    """Returns the distribution of prior.from_normal(centre + spread·z), if it has a name."""
+    if sum(prior.tails(prior.low, prior.high)) < _NEGLIGIBLE:
         match prior:
             case Normal(mean, sd):
                 return replace(prior, mean=mean + sd * centre, sd=sd * spread)

@@ -31,13 +31,18 @@ from .yaml_files import YamlFiles, reaches_other_groups
 
 SHIPPED = Path(__file__).parents[2] / "conf"
 PRIMARY = "trustsim"
-_OF_THE_PAPERS = ("ding2025", "warmsley")
+_PAPER_POPULATIONS = ("ding2025", "warmsley")
 
 Tree = dict[str, Any]
+"""Nested settings, as Hydra composes them."""
 
 
 class Groups:
-    """Composes once for each choice of groups, which is the slow part of Hydra."""
+    """The config groups that one command can choose from: ours, and those in the user's `folder`.
+
+    Composing is the slow part of Hydra, so it is done once for each choice of groups. `primary` is the
+    name of the top-level config.
+    """
 
     def __init__(
         self,
@@ -53,15 +58,15 @@ class Groups:
         self.data_file = data_file
         """A file of data that has a hand in the settings. With one, only the `named` files may run."""
         self.composed: dict[str, Tree] = dict(composed or {})
-        """By choice of groups. A result folder keeps these, so that it repeats without the user's files."""
+        """The tree for each choice of groups. A result keeps these, to repeat without the user's files."""
         self.is_recorded = composed is not None
         if folder and not composed:
             if not folder.is_dir():
                 raise InputError(f"--config-dir: there is no folder {folder}.")
-            for own in (*folder.glob("*.yaml"), *folder.glob("*/*.yaml")):
-                if (SHIPPED / own.relative_to(folder)).exists():
+            for file in (*folder.glob("*.yaml"), *folder.glob("*/*.yaml")):
+                if (SHIPPED / file.relative_to(folder)).exists():
                     raise InputError(
-                        f"{own} has the name of a built-in choice, which would hide it. Rename it."
+                        f"{file} has the name of a built-in choice, which would hide it. Rename it."
                     )
 
     @property
@@ -73,6 +78,7 @@ class Groups:
         return {file.parent.name for folder in self._folders for file in folder.glob("*/*.yaml")}
 
     def choices(self, group: str) -> list[str]:
+        """Returns the names of the group's members."""
         homes = [folder / group for folder in self._folders]
         files = [file.relative_to(home) for home in homes for file in home.rglob("[!_]*.yaml")]
         return sorted(file.with_suffix("").as_posix() for file in files)
@@ -84,12 +90,16 @@ class Groups:
         SourcesRegistry.instance().register(YamlFiles)
         search_path = create_config_search_path(f"{YamlFiles.scheme()}://{SHIPPED}")
         if self.folder:
-            own = f"{YamlFiles.scheme()}://{self.folder}"
-            search_path.prepend("user", own, SearchPathQuery(provider="schema"))
+            users_path = f"{YamlFiles.scheme()}://{self.folder}"
+            search_path.prepend("user", users_path, SearchPathQuery(provider="schema"))
         return ConfigLoaderImpl(search_path)
 
     def compose(self, chosen: Mapping[str, Any]) -> Tree:
-        """The settings, with `${...}` unresolved. `choices` names what each group ended up with."""
+        """Returns the settings for a choice of each group's member, with `${...}` unresolved.
+
+        The tree's `choices` names the member that each group ended up with, and its `sweep` holds any
+        sweep that the files ask for.
+        """
         key = " ".join(f"{group}={name}" for group, name in sorted(chosen.items())) or "defaults"
         if key not in self.composed:
             shipped = not any(self._is_path(*choice) for choice in chosen.items()) and not self.folder
@@ -108,19 +118,7 @@ class Groups:
 
     def _compose(self, chosen: Mapping[str, Any]) -> Tree:
         paths = {group: name for group, name in chosen.items() if self._is_path(group, name)}
-        overrides = [
-            f"{'' if group in GROUPS else '+'}{group}={'_path' if group in paths else name!r}"
-            for group, name in chosen.items()
-        ]
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                config = self._loader.load_configuration(
-                    self.primary, overrides, RunMode.RUN, from_shell=False
-                )
-            tree: Any = OmegaConf.to_container(config)
-        except (HydraException, OmegaConfBaseException, YAMLError, ValueError, OSError) as error:
-            reason = f"{error} {error.__cause__ or ''}".split("Config search path")[0]
-            raise InputError(f"{' '.join(overrides) or self.primary}: {one_line(reason)}") from None
+        tree = self._load(chosen, paths)
         hydra = tree.pop("hydra")
         if missing := [group for group in GROUPS if not isinstance(tree.get(group), dict)]:
             raise InputError(
@@ -133,16 +131,36 @@ class Groups:
         population = self.folder and self.folder / "population" / f"{picked.get('population')}.yaml"
         if population and population.is_file() and reaches_other_groups(population):
             self.data_file = self.data_file or population
-        if "population" in paths and "human" not in chosen:
-            tree["human"], picked["human"] = fitted_human(source := tree["population"]["source"])
-            self.refuse_unnamed(tree["human"], Path(source, FITTED_FILE))
-        elif (
-            chosen.get("population") == "empirical" and "human" not in chosen and not self._has_studies(tree)
-        ):
-            tree["human"], picked["human"] = {"model": empirical.DEFAULT_HUMAN}, empirical.DEFAULT_HUMAN
         if "population" not in chosen:
             self._suit_population(tree, picked)
+        elif "human" not in chosen:
+            self._suit_human(tree, picked, chosen["population"], is_folder="population" in paths)
         return tree | {"choices": picked | paths, "sweep": hydra["sweeper"]["params"] or {}}
+
+    def _load(self, chosen: Mapping[str, Any], paths: Collection[str]) -> Any:
+        """Returns Hydra's composition. A group in `paths` gets the placeholder member `_path`."""
+        overrides = [
+            f"{'' if group in GROUPS else '+'}{group}={'_path' if group in paths else name!r}"
+            for group, name in chosen.items()
+        ]
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                config = self._loader.load_configuration(
+                    self.primary, overrides, RunMode.RUN, from_shell=False
+                )
+            return OmegaConf.to_container(config)
+        except (HydraException, OmegaConfBaseException, YAMLError, ValueError, OSError) as error:
+            reason = f"{error} {error.__cause__ or ''}".split("Config search path")[0]
+            raise InputError(f"{' '.join(overrides) or self.primary}: {one_line(reason)}") from None
+
+    def _suit_human(self, tree: Tree, picked: dict[str, str], population: str, is_folder: bool) -> None:
+        """Where the user chose a fitted population and no human, picks a human that it describes."""
+        if is_folder:
+            source = tree["population"]["source"]
+            tree["human"], picked["human"] = fitted_human(source)
+            self.refuse_unnamed(tree["human"], Path(source, FITTED_FILE))
+        elif population == "empirical" and not self._has_studies(tree):
+            tree["human"], picked["human"] = {"model": empirical.DEFAULT_HUMAN}, empirical.DEFAULT_HUMAN
 
     def _has_studies(self, tree: Tree) -> bool:
         """Whether the chosen human was fitted to real studies. An unknown name is refused later."""
@@ -157,14 +175,22 @@ class Groups:
         return empirical.has_studies(Model("human", name, (source,)))
 
     def _suit_population(self, tree: Tree, picked: dict[str, str]) -> None:
-        """A scenario's own people give way to those that suit the human. What a user's file adds is kept."""
+        """Where the user chose no population, swaps the scenario's for one that suits the human.
+
+        A human that was fitted to real studies gets the empirical population, and any other gets Ding's.
+        What a user's file adds to the population is kept.
+        """
         old = picked.get("population")
-        if old not in ("empirical", *_OF_THE_PAPERS) or self._has_studies(tree) == (old == "empirical"):
+        if old not in ("empirical", *_PAPER_POPULATIONS) or self._has_studies(tree) == (old == "empirical"):
             return
-        new = _OF_THE_PAPERS[0] if old == "empirical" else "empirical"
-        theirs, suited = (_compose_shipped((("population", name),))["population"] for name in (old, new))
+        new = _PAPER_POPULATIONS[0] if old == "empirical" else "empirical"
+        replaced, suited = (_compose_shipped((("population", name),))["population"] for name in (old, new))
         # How well people see belongs to the task.
-        kept = {k: own for k, own in tree["population"].items() if k == "sigma_h" or own != theirs.get(k)}
+        kept = {
+            key: value
+            for key, value in tree["population"].items()
+            if key == "sigma_h" or value != replaced.get(key)
+        }
         if "source" not in kept:
             tree["population"], picked["population"] = deepcopy(suited) | kept, new
 
@@ -181,9 +207,12 @@ class Groups:
             raise InputError(
                 f"{group} takes a name, not a [list]. To sweep it, write {group}={as_text(name)[1:-1]}."
             )
-        own = " A fit's result folder will do too." if group == "population" else ""
-        own += "" if self.folder else " Your own YAML needs --config-dir."
-        raise InputError(f"{group} cannot be {name!r}. {suggest(str(name), choices)}{own}")
+        sentences = [f"{group} cannot be {name!r}.", suggest(str(name), choices)]
+        if group == "population":
+            sentences.append("A fit's result folder will do too.")
+        if not self.folder:
+            sentences.append("Your own YAML needs --config-dir.")
+        raise InputError(" ".join(sentences))
 
 
 @cache

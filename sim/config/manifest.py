@@ -1,4 +1,4 @@
-"""config.yaml: what made a result folder, in enough detail to repeat it."""
+"""Reads and writes a result's config.yaml, which says what made it in enough detail to repeat it."""
 
 import shlex
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ NAME = "config.yaml"
 
 
 def read_manifest(folder: Path) -> dict[str, Any] | None:
-    """None if the folder holds no result."""
+    """Returns the contents of the folder's config.yaml, or None if the folder holds no result."""
     if not (folder / NAME).is_file():
         return None
     try:
@@ -42,7 +42,7 @@ def write_manifest(folder: Path, manifest: Mapping[str, Any]) -> None:
 
 
 def storable(value: Any) -> Any:
-    """A typed value as plain YAML. A DataFrame is only named."""
+    """Returns a typed value as plain YAML. An object such as a DataFrame is only named."""
     match value:
         case Each(values):
             return {"each": storable(list(values))}
@@ -58,6 +58,8 @@ def storable(value: Any) -> Any:
 
 
 def recorded_overrides(manifest: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the settings that were typed, with their sweeps and ranges restored."""
+
     def restored(value: Any) -> Any:
         match value:
             case {"each": values}:
@@ -70,7 +72,7 @@ def recorded_overrides(manifest: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def command_line(manifest: Mapping[str, Any], longest: int = 200) -> str:
-    """The command as it could be typed, with very long lists cut short."""
+    """Returns the command as it could be typed, with values over `longest` characters cut short."""
     words = ["trustsim", manifest["command"]]
     if manifest.get("config_dir"):
         words += ["--config-dir", shlex.quote(manifest["config_dir"])]

@@ -1,4 +1,7 @@
-"""Top-level settings, as opposed to the parameters of a model."""
+"""A command's options, such as `people` and `seed`: how they are declared, and how values are checked.
+
+The parameters of a model are checked in `values`.
+"""
 
 from collections.abc import Mapping, Sequence
 from concurrent import futures
@@ -26,7 +29,10 @@ class Each:
 
 @dataclass(frozen=True)
 class Option:
-    """In a signature, `declared_option` takes `default`, `kind`, `choices` and `sweeps` from the keyword."""
+    """One top-level setting of a command.
+
+    Where it annotates a keyword, `declared_option` fills in `default`, `kind`, `choices` and `sweeps`.
+    """
 
     meaning: str
     default: Any = None
@@ -44,6 +50,7 @@ class Option:
     """Only decides which cells there are, so a resumed run may change it to add some."""
 
     def checked(self, key: str, value: Any) -> Any:
+        """Returns the value as this option's kind, or refuses it under the name `key`."""
         if value is None and self.default is None:
             return None
         if self.kind is list:
@@ -67,6 +74,7 @@ class Option:
 
 
 def is_number(value: Any) -> bool:
+    """Whether the value is a real number. True and False are not."""
     return type(value) in (float, int) or (isinstance(value, Real) and not isinstance(value, bool))
 
 
@@ -75,12 +83,14 @@ def _within(value: Any, low: float, high: float) -> bool:
 
 
 def whole_number(key: str, value: Any, low: float, high: float) -> int:
+    """Returns the value as an int, and refuses it unless it is whole and from `low` to `high`."""
     if not _within(value, low, high) or value % 1:
         raise InputError(f"{key} must be a whole number from {low:,} to {high:,}, not {value!r}.")
     return int(value)
 
 
 def flag(key: str, value: Any) -> bool:
+    """Returns the value as a bool. The words yes, no, on and off count too."""
     if isinstance(value, str) and value.lower() in ("yes", "on", "no", "off"):
         return value.lower() in ("yes", "on")
     if not isinstance(value, bool):
@@ -89,15 +99,17 @@ def flag(key: str, value: Any) -> bool:
 
 
 def choice(key: str, value: Any, choices: tuple[str, ...] | list[str]) -> str:
+    """Returns the value, and refuses it unless it is one of the choices."""
     if value not in choices:
         raise InputError(f"{key} cannot be {value!r}. {suggest(str(value), choices)}")
     return value
 
 
 def declared_option(annotation: Any, default: Any = None) -> Option:
-    """The option that a keyword declares, as in `rounds: Annotated[int, Option("...", low=1)] = 12`.
+    """Returns the option that a keyword declares.
 
-    The first type of a union is its kind, a `Literal` gives its choices, and `Each` lets it sweep.
+    An example is `rounds: Annotated[int, Option("...", low=1)] = 12`. The first type of a union is its
+    kind, a `Literal` gives its choices, and `Each` lets it sweep.
     """
     hint, option = get_args(annotation)
     types = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
@@ -111,7 +123,7 @@ def declared_option(annotation: Any, default: Any = None) -> Option:
 # The types of the keywords that commands share.
 Override = str | Mapping[str, Any] | Sequence["Override"]
 Member = PathLike[str] | str | Mapping[str, Any]
-"""Of a config group: its name or path, its settings, or both."""
+"""A member of a config group, given by its name or path, by its settings, or by both."""
 Group = Member | Each | None
 Costs = Mapping[str, Any] | None
 Experiment = str | Each | None

@@ -21,7 +21,7 @@ from .options import MOST_CELLS, Each, Option
 GROUPS = ("scenario", "human", "population", "ai", "policy")
 SECTIONS = (*GROUPS, "costs")
 DELETE: Any = "~"
-_NAMES = ("name",)
+"""The value of a key that was typed as `~key`, to remove it."""
 _COUNTS = ("people", "trials", "replicates", "samples", "repeats", "studies", "draws")
 _PATH = re.compile(r"^[^\[{$]*(\.(py|npz|csv|tsv|xlsx|parquet)(,|$)|[/\\])", re.IGNORECASE)
 
@@ -36,14 +36,26 @@ class Interval:
 
 
 def each(values: Iterable[Any]) -> Each:
-    """Sweeps a setting over the values: `run(ai={"accuracy": each([0.6, 0.8])})`."""
+    """Sweeps a setting, as in `run(ai={"accuracy": each([0.6, 0.8])})`.
+
+    Parameters
+    ----------
+    values
+        The values to try, each in a cell of its own: numbers, names, paths or distributions.
+
+    Returns
+    -------
+    Each
+        A sweep, to pass wherever the setting takes one value.
+    """
     return Each(tuple(map(_plain, values)))
 
 
 def read_overrides(arguments: Iterable[Any], options: Mapping[str, Option]) -> dict[str, Any]:
-    """Arguments are `key=value` strings or dicts, or lists of them.
+    """Returns the typed settings, by dotted key.
 
-    A key may not get two different values, except that a dict may replace an earlier argument's single one.
+    Arguments are `key=value` strings or dicts, or lists of them. A key may not get two different values,
+    except that a dict may replace an earlier argument's single one.
     """
     typed: dict[str, Any] = {}
     for argument in flattened(arguments):
@@ -52,18 +64,20 @@ def read_overrides(arguments: Iterable[Any], options: Mapping[str, Option]) -> d
             earlier = typed.get(key, value)
             replaces = key in replaceable and not isinstance(earlier, Each | Interval)
             if not (replaces or earlier is value or as_text(earlier) == as_text(value)):
-                values = " and to ".join(one_line(as_text(each))[:60] for each in (earlier, value))
+                values = " and to ".join(one_line(as_text(rival))[:60] for rival in (earlier, value))
                 raise InputError(f"{key} is set twice, to {values}. Remove one, or sweep a single list.")
             typed[key] = value
     return typed
 
 
 def flattened(arguments: Iterable[Any]) -> Iterator[Any]:
+    """Yields the arguments, with any nested lists unpacked."""
     for argument in arguments:
         yield from flattened(argument) if isinstance(argument, list | tuple) else [argument]
 
 
 def _settings(argument: Any, options: Mapping[str, Option]) -> Iterator[tuple[str, Any]]:
+    """Yields the dotted keys of one argument, with their values."""
     if isinstance(argument, str) and argument.startswith("~"):
         yield argument[1:].partition("=")[0], DELETE
         return
@@ -79,7 +93,7 @@ def _settings(argument: Any, options: Mapping[str, Option]) -> Iterator[tuple[st
 
 
 def _dotted(key: str, value: Any) -> Iterator[tuple[str, Any]]:
-    """A nested dict as dotted keys. A group's `name` chooses its member."""
+    """Yields the entries of a nested dict under dotted keys. A group's `name` chooses its member."""
     if not isinstance(value, Mapping):
         yield key, value
     elif "dist" in value and key not in SECTIONS:
@@ -95,22 +109,23 @@ def _dotted(key: str, value: Any) -> Iterator[tuple[str, Any]]:
 def stays_text(key: str, text: str) -> bool:
     """Whether reading it as a number could change what was meant: a name 1.10, or 2.000 people."""
     last = key.rpartition(".")[2]
-    return last in _NAMES or (last in _COUNTS and bool(re.fullmatch(r"[1-9]\d{0,2}\.000", text)))
+    return last == "name" or (last in _COUNTS and bool(re.fullmatch(r"[1-9]\d{0,2}\.000", text)))
 
 
 def _quote_texts(key: str, text: str) -> str:
     """Quotes each number that `stays_text`, at the top level or within {...}."""
 
-    def quoted(found: re.Match[str]) -> str:
-        if not stays_text(found["key"] or key, found["value"]):
-            return found[0]
-        return f"{found[0].removesuffix(found['value'])}'{found['value']}'"
+    def quoted(match: re.Match[str]) -> str:
+        if not stays_text(match["key"] or key, match["value"]):
+            return match[0]
+        return f"{match[0].removesuffix(match['value'])}'{match['value']}'"
 
     place = r"(?P<key>\w+):\s*" if "{" in text else r"(?P<key>)(?<![^,])"
     return re.sub(place + r"(?P<value>\d[\w.]*|true|false)(?=\s*([,}]|$))", quoted, text)
 
 
 def _plain(value: Any) -> Any:
+    """Returns the value in Python's plain types, in place of NumPy's, Hydra's and paths."""
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     if isinstance(value, list | tuple | range):
@@ -132,6 +147,7 @@ def _unquoted(text: str) -> str:
 
 
 def read_value(key: str, text: str, option: Option | None = None) -> Any:
+    """Returns what the text after `key=` stands for: a value, an `Each` or an `Interval`."""
     # Hydra's grammar rejects accents, spaces and brackets, so paths bypass it.
     if option and option.kind is Path:
         return None if text == "null" else _unquoted(text)
@@ -159,7 +175,10 @@ def read_value(key: str, text: str, option: Option | None = None) -> Any:
 
 
 def _range(key: str, *ends: Any) -> tuple[Any, ...]:
-    """In decimal arithmetic, so that values are the ones people mean, and the stop is never included."""
+    """Returns the values of range(start, stop, step), which never include the stop.
+
+    The arithmetic is decimal, so that three steps of 0.1 give 0.3.
+    """
     if not all(map(isfinite, ends)) or ends[2] == 0:
         raise InputError(f"{key}: a range needs finite ends and a step other than 0.")
     kind = int if all(isinstance(end, int) for end in ends) else float
@@ -173,14 +192,14 @@ def _range(key: str, *ends: Any) -> tuple[Any, ...]:
 
 
 def as_argument(key: str, value: Any, groups: Iterable[str]) -> str:
-    """A setting as it would be typed. Hydra wants a + before a group that has no default."""
+    """Returns a setting as it would be typed. Hydra wants a + before a group that has no default."""
     if isinstance(value, str) and value == DELETE:
         return f"~{key}"
     return f"{'+' if key in groups and key not in GROUPS else ''}{key}={as_text(value)}"
 
 
 def as_text(value: Any, inside: bool = False) -> str:
-    """A value as it would be typed."""
+    """Returns a value as it would be typed. `inside` a list or dict, text may need quotes."""
     match value:
         case Each(values):
             listed = ",".join(as_text(item, True) for item in values)

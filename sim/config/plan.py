@@ -25,7 +25,7 @@ from .usage import SettingUsage, refuse_as_condition, refuse_ineffective, refuse
 MOST_BATCHES = 100_000
 _RECORD_AS_A_LAB = ("generate", "recover", "power")
 """The commands whose results depend on what an experiment would record."""
-# Keys whose numbers can differ within a batch.
+# A column is a swept key whose numbers can differ within a batch. Any other swept key splits batches.
 _COLUMN = re.compile(
     r"(costs|(scenario\.blocks\.[^.]+\.)?(human|ai|policy)|scenario(\.blocks\.[^.]+)?\.payoffs)\.\w+"
     r"|scenario\.advisers\.[^.]+\.\w+"
@@ -35,9 +35,11 @@ _COLUMN = re.compile(
 
 @dataclass(frozen=True, eq=False)
 class Batch:
+    """Cells that differ only in numbers, so that one compiled loop runs them together."""
+
     setup: Setup
     cells: Array
-    """Row numbers in the plan."""
+    """The cells' row numbers in the plan."""
     options: Mapping[str, Any]
     """The command's options that can change results, with swept ones at this batch's values."""
     choices: Mapping[str, str]
@@ -47,11 +49,14 @@ class Batch:
         return len(self.cells)
 
     def take(self, rows: Any) -> "Batch":
+        """Returns a batch of only these rows."""
         return replace(self, setup=self.setup.take(rows), cells=self.cells[rows])
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """Every cell of a command, checked and ready to simulate. A cell is one combination of settings."""
+
     batches: Sequence[Batch]
     labels: Mapping[str, Array]
     """Each swept key's value in each cell: numbers or text, and NaN or None where it does not apply."""
@@ -63,7 +68,7 @@ class Plan:
 
     @property
     def notes(self) -> list[str]:
-        """How any recorded study's table was read, whether all of it is used, and what a fit lacks."""
+        """How a recorded study's table was read, whether all of it is used, and what a fit lacks."""
         notes, everyone = [], max(batch.setup.people for batch in self.batches)
         for recorded in filter(None, (batch.setup.scenario.recorded for batch in self.batches)):
             notes += recorded.notes
@@ -75,27 +80,33 @@ class Plan:
         return list(dict.fromkeys(notes))
 
     def cell(self, number: int) -> Batch:
+        """Returns a batch of this one cell."""
         batch = next(batch for batch in self.batches if number in batch.cells)
         return batch.take(np.flatnonzero(batch.cells == number))
 
 
 class _Grid:
-    """Every combination of the factors' rows."""
+    """Every combination of the factors' levels."""
 
-    def __init__(self, found: Sequence[Factor], referred: set[str]) -> None:
-        self.values = {key: values for factor in found for key, values in factor.items()}
-        shape = [size(factor) for factor in found] or [1]
+    def __init__(self, design: Sequence[Factor], referred: set[str]) -> None:
+        self.values = {key: values for factor in design for key, values in factor.items()}
+        """For each swept key, its value at each level of its factor."""
+        shape = [size(factor) for factor in design] or [1]
         self.count = int(np.prod(shape))
-        rows = np.unravel_index(np.arange(self.count), shape)
-        self.row = {key: rows[at] for at, factor in enumerate(found) for key in factor}
-        self.numbers = {k: np.array(v) for k, v in self.values.items() if all(map(is_number, v))}
+        levels = np.unravel_index(np.arange(self.count), shape)
+        self.level = {key: levels[position] for position, factor in enumerate(design) for key in factor}
+        """For each swept key, its level in each cell."""
+        self.numbers = {
+            key: np.array(values) for key, values in self.values.items() if all(map(is_number, values))
+        }
         # What an interpolation reads must be resolved value by value.
         read = {key for key in self.values for other in referred if other.lstrip(".") in key or key in other}
         self.columns = [key for key in self.numbers if _COLUMN.fullmatch(key) and key not in read]
         self.structural = [key for key in self.values if key not in (*self.columns, *NAME_COLUMNS)]
+        """The keys that split the cells into batches."""
 
     def labels(self, key: str) -> Array:
-        """The key's value in each cell: as numbers if they all are, and else as text."""
+        """Returns the key's value in each cell: as numbers if they all are, and else as text."""
         values = self.values[key]
         if key in self.numbers:
             levels = self.numbers[key]
@@ -103,30 +114,32 @@ class _Grid:
             levels = np.array([np.nan if value is UNSET else value for value in values], dtype=float)
         else:
             levels = np.array([None if value is UNSET else as_text(value) for value in values], dtype=object)
-        return levels[self.row[key]]
+        return levels[self.level[key]]
 
     def batches(self) -> Iterator[tuple[Array, dict[str, Any]]]:
-        """The cells that share all but their columns' values, and what they share."""
-        code = np.zeros(self.count, dtype=np.int64)
+        """Yields the cells of each batch, with the values of the structural keys that they share."""
+        batch_of = np.zeros(self.count, dtype=np.int64)
         for key in self.structural:
             _, levels = np.unique([as_text(value) for value in self.values[key]], return_inverse=True)
-            _, code = np.unique(code * len(levels) + levels[self.row[key]], return_inverse=True)
-        if code.max() >= MOST_BATCHES:
+            _, batch_of = np.unique(batch_of * len(levels) + levels[self.level[key]], return_inverse=True)
+        if batch_of.max() >= MOST_BATCHES:
             keys = ", ".join(self.structural)
             raise InputError(
-                f"{keys} make {code.max() + 1:,} combinations, and the limit is {MOST_BATCHES:,}."
+                f"{keys} make {batch_of.max() + 1:,} combinations, and the limit is {MOST_BATCHES:,}."
             )
-        order = np.argsort(code, kind="stable")
-        for cells in sorted(np.split(order, np.flatnonzero(np.diff(code[order])) + 1), key=lambda c: c[0]):
-            shared = {key: self.values[key][int(self.row[key][cells[0]])] for key in self.structural}
+        order = np.argsort(batch_of, kind="stable")
+        for cells in sorted(
+            np.split(order, np.flatnonzero(np.diff(batch_of[order])) + 1), key=lambda members: members[0]
+        ):
+            shared = {key: self.values[key][int(self.level[key][cells[0]])] for key in self.structural}
             yield cells, {key: value for key, value in shared.items() if value is not UNSET}
 
 
 def make_plan(request: Request, records_confidence: bool = False, strict: bool = True) -> Plan:
-    """Validates every cell.
+    """Returns the request's cells, and refuses the request if any of them is invalid.
 
-    `records_confidence` says that the AI's confidence is an output, whatever the policy. Without `strict`,
-    a setting may have no effect, which suits conditions that a command adds of its own accord.
+    `records_confidence` says that the AI's confidence is an output, whatever the policy. Without
+    `strict`, a setting may have no effect, which suits conditions that a command adds of its own accord.
     """
     try:
         return _expand(request, records_confidence, strict)
@@ -137,8 +150,8 @@ def make_plan(request: Request, records_confidence: bool = False, strict: bool =
 
 def _expand(request: Request, records_confidence: bool, strict: bool) -> Plan:
     fixed = {key: value for key, value in request.typed.items() if not isinstance(value, Each | Interval)}
-    found = factors(request)
-    grid = _Grid(found, _referred(request, fixed, found))
+    design = factors(request)
+    grid = _Grid(design, _referred(request, fixed, design))
     labels = {key: grid.labels(key) for key in grid.values}
     if request.command not in _RECORD_AS_A_LAB:
         refuse_as_condition(labels)
@@ -153,7 +166,7 @@ def _expand(request: Request, records_confidence: bool, strict: bool) -> Plan:
         identity = repr(sorted({**batch.choices, **swept_options, **files}.items()))
         ids[cells] = subkey(batch.setup.fingerprints, identity)
         for key in labels:
-            if usage.status(_named(key, tree)) in ("absent", "unknown"):
+            if usage.status(_with_block_name(key, tree)) in ("absent", "unknown"):
                 labels[key] = labels[key] if labels[key].dtype == object else labels[key].astype(float)
                 labels[key][cells] = None
         batches.append(batch)
@@ -167,18 +180,21 @@ def _expand(request: Request, records_confidence: bool, strict: bool) -> Plan:
     return _without_repeats(Plan(batches, labels, ids))
 
 
-def _referred(request: Request, fixed: Mapping[str, Any], found: Sequence[Factor]) -> set[str]:
-    """The keys that `${...}` refers to in any cell."""
-    swept = {key: values for factor in found for key, values in factor.items()}
+def _referred(request: Request, fixed: Mapping[str, Any], design: Sequence[Factor]) -> set[str]:
+    """Returns the keys that `${...}` refers to in any cell."""
+    swept = {key: values for factor in design for key, values in factor.items()}
     groups = swept.keys() & request.groups.names
     choices = [{key: name} for key in groups for name in set(swept[key]) - {UNSET}]
     trees = [request.tree(dict(fixed) | chosen) for chosen in choices or [{}]]
-    return references([*trees, *(v for values in swept.values() for v in values if not is_number(v))])
+    return references(
+        [*trees, *(value for values in swept.values() for value in values if not is_number(value))]
+    )
 
 
 def _batch(
     request: Request, tree: Tree, cells: Array, columns: dict[str, Array], records_confidence: bool
 ) -> tuple[Batch, SettingUsage]:
+    """Builds one batch from its tree and its columns, and returns it with the usage of its settings."""
     options = checked_options(request.declared, tree)
     seeds = columns.pop("seed", None)
     if seeds is not None:
@@ -192,13 +208,13 @@ def _batch(
     for key, values in columns.items():
         assign(tree, key, PerCell(values.astype(float)))
     setup, usage = build_setup(request, tree, sizes, records_confidence)
-    apart = {"seed", *(key for key, option in request.declared.items() if option.operational)}
-    kept = {key: value for key, value in options.items() if key not in apart}
+    not_per_batch = {"seed", *(key for key, option in request.declared.items() if option.operational)}
+    kept = {key: value for key, value in options.items() if key not in not_per_batch}
     return Batch(setup, cells, kept, tree["choices"]), usage
 
 
-def _named(key: str, tree: Tree) -> str:
-    """With a block's name in place of its position."""
+def _with_block_name(key: str, tree: Tree) -> str:
+    """Returns the key with a block's name in place of its position."""
     match key.split(".", 3):
         case ["scenario", "blocks", position, rest] if position.isdecimal():
             blocks = tree["scenario"]["blocks"]
@@ -208,16 +224,16 @@ def _named(key: str, tree: Tree) -> str:
 
 
 def _by_name(keys: Sequence[str], tree: Tree) -> dict[str, str]:
-    """Each key as typed, under its `_named` form."""
+    """Maps each key, with its block by name, to the key as typed. Two spellings of one are refused."""
     named: dict[str, str] = {}
     for key in keys:
-        if (other := named.setdefault(_named(key, tree), key)) != key:
+        if (other := named.setdefault(_with_block_name(key, tree), key)) != key:
             raise InputError(f"{other} and {key} are the same setting. Remove one.")
     return named
 
 
 def _without_repeats(plan: Plan) -> Plan:
-    """Cells repeat where a swept key does not apply to some of the choices."""
+    """Drops repeated cells, which arise where a swept key does not apply to some of the choices."""
     kept = np.zeros(len(plan), dtype=bool)
     kept[np.unique(plan.ids, return_index=True)[1]] = True
     if kept.all():

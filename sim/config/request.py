@@ -21,6 +21,7 @@ from .plugins import forget_plugins, plugin_path
 from .recorded import RECORDED, forget_studies
 from .stored_code import PLUGIN_FLAG, Stored, python_files
 
+# Hydra's other spellings of the two flags.
 _FLAGS = {
     "-cd": "--config-dir",
     "-cp": "--config-dir",
@@ -32,20 +33,26 @@ _MAY_BE_NULL = re.compile(r"scenario\.(blocks|(columns|keep|drop|scale)\..+)")
 
 @dataclass(frozen=True)
 class Request:
+    """What the user asked of a command, before it is expanded into cells."""
+
     command: str
     declared: Mapping[str, Option]
+    """The options that the command takes."""
     typed: Mapping[str, Any]
-    """By key: a value, an `Each` or an `Interval`."""
+    """The settings that were given, by dotted key. Each is a value, an `Each` or an `Interval`."""
     groups: Groups
     options: Mapping[str, Any]
-    """Checked, with defaults. A swept option holds its first value; a batch's `options` has its own."""
+    """The value of every option, checked. A swept one holds its first; see `Batch.options`."""
     always_write: bool = False
     """The command line makes a folder even without `out`."""
     defaulted: frozenset[str] = frozenset()
     """The keys of `typed` that are the command's own defaults."""
 
     def overriding(self, changes: Mapping[str, Any], without: Sequence[str] = ()) -> "Request":
-        """The same request with other settings, for a command that runs sweeps of its own making."""
+        """Returns the request with `changes` made and the keys in `without` unset.
+
+        It is for a command that runs sweeps of its own making.
+        """
         typed = {key: value for key, value in self.typed.items() if key not in without} | dict(changes)
         options = dict(self.options) | {
             key: self.declared[key].default for key in without if key in self.declared
@@ -69,11 +76,12 @@ class Request:
         return {plugin_path(name, self.groups.folder) for name in python_files(self.typed)}
 
     def tree(self, values: Mapping[str, Any]) -> Tree:
-        """The composed groups with these values applied."""
+        """Returns the composed groups, with these values laid over them."""
         return _tree(self.groups, values)
 
 
 def first(value: Any) -> Any:
+    """Returns the first value of a sweep, the low end of a range, or a single value as it is."""
     return value.values[0] if isinstance(value, Each) else value.low if isinstance(value, Interval) else value
 
 
@@ -88,7 +96,7 @@ def _tree(groups: Groups, values: Mapping[str, Any]) -> Tree:
 
 
 def _split_flags(arguments: Sequence[Any]) -> tuple[dict[str, str], list[str], list[Any]]:
-    """The flags that take one value, the files of --plugin, and the settings."""
+    """Returns the flags that take one value, the files of --plugin, and the settings."""
     flags, plugins, rest, remaining = {}, [], [], flattened(arguments)
     for argument in remaining:
         if not (isinstance(argument, str) and argument.startswith("-")):
@@ -114,6 +122,7 @@ def _split_flags(arguments: Sequence[Any]) -> tuple[dict[str, str], list[str], l
 def _groups_and_recorded(
     command: str, flags: Mapping[str, str], named: Sequence[str], data_file: Path | None
 ) -> tuple[Groups, dict[str, Any]]:
+    """Returns the groups that the flags select, and the overrides of any result that they repeat."""
     folder = Path(flags["--config-dir"]).expanduser().absolute() if "--config-dir" in flags else None
     if "--config-name" not in flags:
         return Groups(folder, named=named, data_file=data_file), {}
@@ -138,7 +147,12 @@ def _groups_and_recorded(
 def make_request(
     command: str, declared: Mapping[str, Option], arguments: Sequence[Any], defaults: Mapping[str, str] = {}
 ) -> Request:
-    """`defaults` are the command's own choices of groups, which yield to the user's."""
+    """Reads a command's arguments, checks its options and settles its seed.
+
+    `declared` holds the options that the command takes. `defaults` are its own choices of groups, which
+    yield to the user's. What is typed overrides a save's arguments, which override those of a repeated
+    result, which override the sweep of a YAML file.
+    """
     forget_plugins()
     forget_studies()
     arguments = list(flattened(arguments))
@@ -174,7 +188,7 @@ def make_request(
 def _defaults_that_apply(
     defaults: Mapping[str, str], typed: Mapping[str, Any], groups: Groups
 ) -> dict[str, Any]:
-    """Those that neither the user nor their experiment sets."""
+    """Returns the command's defaults that neither the user nor their experiment sets."""
     taken = set(typed)
     if defaults and "experiment" in typed:
         picked = groups.compose({"experiment": first(typed["experiment"])})["choices"]
@@ -197,6 +211,7 @@ def _check_executor(executor: Any, data_file: Path | None) -> None:
 
 
 def checked_options(declared: Mapping[str, Option], tree: Tree) -> dict[str, Any]:
+    """Returns the checked value of every declared option, from the tree or else its default."""
     given = {key: tree[key] for key in declared if key in tree}
     if references(given):
         given = resolved({key: option.default for key, option in declared.items()} | tree)
@@ -204,12 +219,12 @@ def checked_options(declared: Mapping[str, Option], tree: Tree) -> dict[str, Any
 
 
 def usable_choices(groups: Groups, group: str, typed: Mapping[str, Any]) -> list[str]:
-    """Without those that need a table, unless there is one."""
+    """Returns the group's members, without those that need a table unless one was given."""
     return [name for name in groups.choices(group) if name != RECORDED or "scenario.data" in typed]
 
 
 def _expanded(typed: Mapping[str, Any], groups: Groups, declared: Mapping[str, Option]) -> dict[str, Any]:
-    """With globs filled in, and lists told apart from sweeps."""
+    """Returns the settings with globs filled in, and with lists told apart from sweeps."""
     expanded = {}
     for key, value in typed.items():
         option = declared.get(key.partition(".")[0])
@@ -231,6 +246,7 @@ def _expanded(typed: Mapping[str, Any], groups: Groups, declared: Mapping[str, O
 def _refuse_unknown(
     typed: Mapping[str, Any], tree: Tree, declared: Mapping[str, Option], groups: Groups
 ) -> None:
+    """Refuses a top-level key that is no option or group. Deeper keys are checked by their builders."""
     from .catalogue import known_keys
 
     sections = (*SECTIONS, *groups.names) if "people" in declared else ()

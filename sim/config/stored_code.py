@@ -27,6 +27,7 @@ class Stored:
 
 
 def _texts(node: Any) -> Iterator[str]:
+    """Yields every string in the settings, at any depth."""
     if isinstance(node, str):
         yield node
     elif isinstance(node, Each):
@@ -37,11 +38,12 @@ def _texts(node: Any) -> Iterator[str]:
 
 
 def python_files(settings: Any) -> set[str]:
-    """Those named anywhere in the settings."""
+    """Returns the Python files that are named anywhere in the settings."""
     return {text for text in _texts(settings) if text.endswith(".py")}
 
 
 def _resolvers(node: Any) -> Iterator[str]:
+    """Yields the name of each resolver that a parsed `${...}` calls."""
     if isinstance(node, OmegaConfGrammarParser.ResolverNameContext):
         yield node.getText()
     for child in getattr(node, "children", None) or ():

@@ -1,4 +1,7 @@
-"""A model's fits to real studies, as commands ask for them."""
+"""The prior that a model brings from real studies, with some of those studies left out.
+
+A table must not inform its own prior, so a study is left out when the trials being fitted are that study.
+"""
 
 from collections.abc import Collection
 from typing import Any
@@ -13,7 +16,7 @@ from .options import choice
 
 
 def studies_of(model: Model) -> Studies:
-    """The real studies behind the model's prior. Most models have none."""
+    """Returns the real studies behind the model's prior. Most models have none."""
     try:
         return empirical.studies_of(model)
     except (ValueError, YAMLError) as error:
@@ -21,21 +24,22 @@ def studies_of(model: Model) -> Studies:
 
 
 def left_out(studies: Studies, trials: Any, named: Collection[str] = ()) -> set[str]:
-    """The studies that the user named, and the one that these trials are."""
+    """Returns the names of the studies to leave out: those `named`, and any that these trials are."""
     known = list(studies.fits)
     return {*(choice("leave_out", name, known) for name in named if known), *studies.matching(trials)}
 
 
 def experience_for(model: Model, trials: Any, named: Collection[str] = ()) -> dict[str, Experience]:
-    """By parameter, the model's prior for these trials, from the real studies that are not left out."""
+    """Returns the prior of each parameter for these trials, from the studies that are not left out."""
     studies = studies_of(model)
     return studies.experience(left_out(studies, trials, named))
 
 
 def shift_sd_for(model: Model, trials: Any, named: Collection[str] = ()) -> float:
-    """The SD of unexplained differences in bias between conditions, from the studies that are not left out.
+    """Returns the SD of unexplained differences in bias between conditions.
 
-    A model whose studies do not say takes that of the default human's.
+    It comes from the studies that are not left out. A model whose studies do not say takes the default
+    human's.
     """
     studies = studies_of(model)
     if not studies.shift_sd():

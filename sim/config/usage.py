@@ -1,4 +1,4 @@
-"""Which settings had an effect, so that one which is typed in vain is refused."""
+"""Records which settings a run uses, so that one which is typed in vain is refused."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,19 +13,25 @@ class SettingUsage:
     """What became of each setting in one batch of cells. A key may be in several; the first wins."""
 
     used: set[str] = field(default_factory=set)
+    """The keys that change something in the cells."""
     inert: dict[str, str] = field(default_factory=dict)
-    """Part of the cells, but changing nothing in them; with the reason."""
+    """The keys that are part of the cells but change nothing in them, each with the reason."""
     absent: dict[str, str] = field(default_factory=dict)
-    """No part of the cells; with the reason."""
+    """The keys that are no part of the cells, each with the reason."""
     unknown: dict[str, str] = field(default_factory=dict)
-    """Belongs to no model that these cells know of; with a suggestion."""
+    """The keys that belong to no model that these cells know of, each with a suggested spelling."""
 
     @property
     def reasons(self) -> dict[str, str]:
+        """For each key that is absent or inert, why it changes nothing."""
         return self.absent | self.inert
 
     def status(self, key: str) -> str:
-        """The name of the field that has the key, or else the whole that it is part of."""
+        """Returns `used`, `inert`, `absent` or `unknown`.
+
+        A key that was not recorded, such as the `sd` of a distribution, has the status of the setting
+        that it is part of. Failing that, it counts as used.
+        """
         if key.partition(".")[0] not in SECTIONS or (key in GROUPS and key != "policy"):
             return "used"
         while "." in key or key == "policy":
@@ -39,7 +45,7 @@ class SettingUsage:
 
 
 def refuse_unknown_keys(batches: Sequence[SettingUsage]) -> None:
-    """A setting must be known to some cell's model."""
+    """Refuses a setting that no batch's models know."""
     known = {key for usage in batches for key in (*usage.used, *usage.reasons)}
     for usage in batches:
         if unknown := [key for key in usage.unknown if key not in known]:
@@ -47,7 +53,10 @@ def refuse_unknown_keys(batches: Sequence[SettingUsage]) -> None:
 
 
 def refuse_ineffective(batches: Sequence[SettingUsage], typed: Sequence[Mapping[str, str]]) -> None:
-    """A typed setting, or a block's own, must change some cell. `typed` gives each batch's keys as typed."""
+    """Refuses a setting that was typed, or that a block gives, and that changes no cell.
+
+    For each batch, `typed` maps a key, with blocks by name, to the key as the user typed it.
+    """
     used = {key for usage in batches for key in (*usage.used, *usage.inert) if ".blocks." in key}
     for usage, keys in zip(batches, typed, strict=True):
         used |= {key for key in keys if usage.status(key) == "used"}
@@ -55,8 +64,10 @@ def refuse_ineffective(batches: Sequence[SettingUsage], typed: Sequence[Mapping[
         in_blocks = {key: key for key in usage.absent if key.startswith("scenario.blocks.")}
         for key, as_typed in (in_blocks | dict(keys)).items():
             if key not in used:
-                why = next(why for whole, why in usage.reasons.items() if f"{key}.".startswith(f"{whole}."))
-                raise InputError(f"{as_typed} would have no effect: {why}. Remove it, or change that.")
+                reason = next(
+                    reason for whole, reason in usage.reasons.items() if f"{key}.".startswith(f"{whole}.")
+                )
+                raise InputError(f"{as_typed} would have no effect: {reason}. Remove it, or change that.")
 
 
 def refuse_as_condition(keys: Collection[str]) -> None:

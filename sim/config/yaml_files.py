@@ -27,9 +27,13 @@ _SCALARS = {
     "merge": "<<",
 }
 _TAG = "tag:yaml.org,2002:"
+_HEADER_LENGTH = 512
+"""As in Hydra, `# @package` is sought in a file's first so many characters."""
 
 
 class _Loader(yaml.SafeLoader):
+    """Reads scalars as the command line does, and refuses a key that is set twice."""
+
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
         if kind is not yaml.ScalarNode or not implicit[0]:
             return super().resolve(kind, value, implicit)
@@ -50,20 +54,29 @@ _Loader.add_constructor(_TAG + "int", lambda _, node: int(str(node.value)))
 
 
 def _state_unit(scenario: dict[str, Any]) -> None:
-    """A file that gives a full set of payoffs brings its own unit, which later changes to them keep."""
+    """Sets `stakes` in a scenario that gives a full set of payoffs.
+
+    Such a file brings its own unit, which later changes to its payoffs keep.
+    """
     blocks = scenario.get("blocks")
-    blocks = [b for b in blocks if isinstance(b, dict) and not b.get("solo")] if type(blocks) is list else []
+    blocks = (
+        [block for block in blocks if isinstance(block, dict) and not block.get("solo")]
+        if type(blocks) is list
+        else []
+    )
     payoffs: dict[str, Any] = {"takeover": 0}
     for layer in (scenario, *blocks[:1]):
         if isinstance(layer.get("payoffs"), dict):
             payoffs |= layer["payoffs"]
         if payoffs.keys() == set(Payoffs._fields):
-            known = all(map(is_number, payoffs.values()))
-            scenario.setdefault("stakes", Payoffs(**payoffs).stakes if known else None)
+            are_numbers = all(map(is_number, payoffs.values()))
+            scenario.setdefault("stakes", Payoffs(**payoffs).stakes if are_numbers else None)
             return
 
 
 class YamlFiles(FileConfigSource):
+    """Hydra's source of config files, with our reader and without any way to run code."""
+
     @staticmethod
     def scheme() -> str:
         return "trustsim"
@@ -71,7 +84,7 @@ class YamlFiles(FileConfigSource):
     def load_config(self, config_path: str) -> ConfigResult:
         path = Path(self.path, self._normalize_file_name(config_path))
         with path.open(encoding="utf-8-sig") as file:
-            header = self._get_header_dict(file.read(512))
+            header = self._get_header_dict(file.read(_HEADER_LENGTH))
             file.seek(0)
             settings = yaml.load(file, _Loader) or {}
         refuse_resolvers(settings)

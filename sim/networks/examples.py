@@ -17,18 +17,23 @@ class Examples:
     """A row for each trial with an AI, in the order met. What was not observed is NaN."""
 
     labels: pd.DataFrame
-    """person, block and trial, and any swept settings."""
+    """The columns person, block and trial, and any swept settings."""
     inputs: Array
+    """The LSTM's three inputs, as `lstm_inputs` codes them."""
     history: Array
     """How many trials there have been since the last fresh start, this one included."""
     confidence: Array
     trust: Array
     """The rating after the trial."""
     assisted: Array
+    """1 where the person overrode the AI, and 0 where they relied on it."""
 
     @classmethod
     def of(cls, trials: pd.DataFrame, labels: tuple[str, ...] = ()) -> "Examples":
-        """`trials` is in order, and has `fresh`, as `read_trials` gives it."""
+        """Returns the examples in a table that is in order and has `fresh`, as `read_trials` gives it.
+
+        `labels` names further columns to keep beside person, block and trial.
+        """
         sessions = trials["fresh"].to_numpy().cumsum()
         with_ai = trials[["ai_correct", "relied"]].notna().to_numpy().any(axis=1)
         if not with_ai.any():
@@ -55,15 +60,17 @@ class Examples:
 
     @property
     def rated(self) -> Array:
+        """Marks the rows that the trust network can learn from."""
         return ~np.isnan(self.trust)
 
     @property
     def chose(self) -> Array:
+        """Marks the rows that the reasoning network can learn from."""
         return ~np.isnan(self.assisted + self.confidence)
 
     @property
     def session(self) -> Array:
-        """Counts the fresh starts."""
+        """For each row, the number of fresh starts so far."""
         return np.cumsum(self.history == 1)
 
     @cached_property
@@ -72,15 +79,15 @@ class Examples:
 
     @property
     def complete_people(self) -> Array:
-        """Those who have examples for both networks."""
+        """The numbers of the people who have examples for both networks."""
         return np.intersect1d(self.person[self.rated], self.person[self.chose])
 
     def windows(self, rows: Array) -> tuple[Array, Array]:
-        """The inputs of the trials up to each row, oldest first, and which of those trials took place."""
+        """Returns the inputs of the trials up to each row, oldest first, and which of them took place."""
         back = np.arange(WINDOW)[::-1]
         inputs = self.inputs.take(rows[..., None] - back, axis=0, mode="clip")
         return inputs, back < self.history[rows][..., None]
 
     def before(self, values: Array, at_start: float) -> Array:
-        """Each row's value from the trial before it."""
+        """Returns each row's value from the trial before it, or `at_start` after a fresh start."""
         return np.where(self.history > 1, np.roll(values, 1), at_start).astype(np.float32)

@@ -23,21 +23,51 @@ LEARNING_RATE = 0.02
 
 
 class Training(NamedTuple):
+    """The trained networks, what they predict, and how well."""
+
     networks: "Networks"
     predictions: pd.DataFrame
     """`Networks.predict` for every trial, with `held_out`."""
     scores: pd.DataFrame
+    """Each network's score on the held-out people, beside those of two baselines."""
 
 
 def examples_from(trials: pd.DataFrame) -> Examples:
-    """From any trial table, such as one cell of `run(..., record="trials").trials`."""
+    """Prepares a trial table for `train_networks`.
+
+    Parameters
+    ----------
+    trials
+        Any table that `read_trials` accepts, such as one cell of `run(..., record="trials").trials`.
+
+    Returns
+    -------
+    Examples
+        The networks' inputs and targets, with a row for each trial that had an AI.
+    """
     return Examples.of(read_trials(trials).frame)
 
 
 def train_networks(examples: Examples, seed: int, holdout: float = 0.2, patience: int = 60) -> Training:
-    """`holdout` is the share of people kept out of training, to be scored on.
+    """Trains the two networks of `policy=learned`: one predicts trust, and one whether a person assists.
 
-    `patience` is as in `Schedule`; the default never stops before the end.
+    Parameters
+    ----------
+    examples
+        The trials to learn from, as `examples_from` gives them.
+    seed
+        Fixes the split of people, the first weights and the batches.
+    holdout
+        The share of people who are kept out of training, to be scored on.
+    patience
+        Training stops after this many checks in a row without a gain in validation loss. The default
+        never stops it early.
+
+    Returns
+    -------
+    Training
+        Its `networks` has a method `save(path)` that writes a file for `policy.weights`. Its
+        `predictions` has a row for each trial, and its `scores` compares each network with two baselines.
     """
     check_examples(examples, holdout)
     from . import networks
@@ -69,7 +99,7 @@ def train_networks(examples: Examples, seed: int, holdout: float = 0.2, patience
 
 
 def check_examples(examples: Examples, holdout: float) -> None:
-    """Raises if they cannot be trained on."""
+    """Refuses examples that are too few or too uniform to train on."""
     for name, values, what in (
         ("trust", examples.trust[examples.rated], "a trust rating"),
         ("relied", examples.assisted[examples.chose], "both ai_confidence and relied"),
@@ -98,28 +128,28 @@ def _split(examples: Examples, holdout: float, rng: np.random.Generator) -> tupl
 
 
 def held_out_score(values: Array, person: Array, held_out: Array) -> dict[str, float]:
-    """The held-out mean of trials' scores on 0-1, with its error across people and a 95% interval.
+    """Returns the held-out mean of trials' scores on 0-1, its error across people and a 95% interval.
 
-    A few held-out people seldom include the rare one who is predicted badly, so the error is at least what
-    everyone's scores imply. The interval is Korn and Graubard's: Clopper and Pearson's, at the number of
-    independent trials that would give this error.
+    A few held-out people seldom include the rare one who is predicted badly, so the error is at least
+    what everyone's scores imply. The interval is Korn and Graubard's: Clopper and Pearson's, at the
+    number of independent trials that would give this error.
     """
-    value, own_error = mean_over_people(values[held_out], person[held_out])
+    value, held_out_error = mean_over_people(values[held_out], person[held_out])
     trials, people, everyone = int(held_out.sum()), len(np.unique(person[held_out])), len(np.unique(person))
-    error = np.fmax(own_error, mean_over_people(values, person).se * np.sqrt(everyone / people))
-    effective = value * (1 - value) / error**2 if 0 < value < 1 and error else trials
-    effective *= (Z_95 / stdtrit(everyone - 1, 0.975)) ** 2
-    hits, misses = effective * value, effective * (1 - value)
+    error = np.fmax(held_out_error, mean_over_people(values, person).se * np.sqrt(everyone / people))
+    effective_trials = value * (1 - value) / error**2 if 0 < value < 1 and error else trials
+    effective_trials *= (Z_95 / stdtrit(everyone - 1, 0.975)) ** 2
+    hits, misses = effective_trials * value, effective_trials * (1 - value)
     low, high = betaincinv([hits + 1e-12, hits + 1], [misses + 1, misses + 1e-12], [0.025, 0.975])
     return {"value": value, "se": error, "lo": low, "hi": high, "trials": trials, "people": people}
 
 
 def _scores(examples: Examples, predictions: pd.DataFrame) -> pd.DataFrame:
-    """Each network beside two baselines, on the held-out people."""
-    names = ["target", "predictor", "metric", "value", "se", "lo", "hi", "trials", "people"]
+    """Returns each network's score beside those of two baselines, on the held-out people."""
+    columns = ["target", "predictor", "metric", "value", "se", "lo", "hi", "trials", "people"]
     held_out, p_assist = predictions["held_out"].to_numpy(), predictions["p_assist"].to_numpy()
     if not held_out.any():
-        return pd.DataFrame([], columns=names)
+        return pd.DataFrame([], columns=columns)
     trust, assisted = examples.trust.astype(float), examples.assisted
     mean = np.nanmean(trust[~held_out])
     last = pd.Series(examples.before(trust, np.nan), dtype=float).groupby(examples.session).ffill()
@@ -137,5 +167,5 @@ def _scores(examples: Examples, predictions: pd.DataFrame) -> pd.DataFrame:
         values = (guess - trust) ** 2 if target == "trust" else np.where(chose, guess == assisted, np.nan)
         kept = ~np.isnan(values)
         score = held_out_score(values[kept], person[kept], held_out[kept])
-        rows.append((target, predictor, metric, *score.values()))
-    return pd.DataFrame(rows, columns=names)
+        rows.append({"target": target, "predictor": predictor, "metric": metric, **score})
+    return pd.DataFrame(rows, columns=columns)
