@@ -12,7 +12,12 @@ _PREFIX = "population.covariates."
 
 
 def check_covariate_sweeps(typed: Mapping[str, Any], population: Mapping[str, Any]) -> None:
-    swept = {k: v for k, v in typed.items() if k.startswith(_PREFIX) and isinstance(v, Each | Interval)}
+    """`typed` has the user's settings, with their sweeps, and `population` is that part of the config."""
+    swept = {
+        setting: sweep
+        for setting, sweep in typed.items()
+        if setting.startswith(_PREFIX) and isinstance(sweep, Each | Interval)
+    }
     if not (swept and isinstance(effects := population.get("effects"), Mapping)):
         return
     # These need pandas, which a plain population does without.
@@ -24,20 +29,20 @@ def check_covariate_sweeps(typed: Mapping[str, Any], population: Mapping[str, An
     key = "population.effects"
     terms = [term for node in effects.values() if isinstance(node, Mapping) for term, _ in typed_terms(node)]
     records = read_fitted(population["source"])["models"].values() if is_fitted(population) else ()
-    fitted = [each for record in records for each in fitted_parts(record).values()]
-    learnt = {each.part.identity(key) for each in fitted if each.part}
+    fitted = [stored for record in records for stored in fitted_parts(record).values()]
+    learnt = {stored.part.identity(key) for stored in fitted if stored.part}
     for setting, sweep in swept.items():
         name = normalise(setting.removeprefix(_PREFIX).partition(".")[0])
         parts = [part for term in terms for part in parts_of(key, term) if name in part.read(key).variables]
         for part in parts:
             if part.learns(key) and part.identity(key) not in learnt:
                 raise part.cannot_learn(setting, "each cell would be measured against itself")
-        levels = [part.level(key) if part.read(key).is_variable else None for part in parts]
+        levels = [part.named_levels(key, name) for part in parts]
         values = sweep.values if isinstance(sweep, Each) else (sweep.low, sweep.high)
         if setting.count(".") > 2 or any(isinstance(value, Mapping | list) for value in values):
             continue
-        if parts and None not in levels and not any(name in each.variables for each in fitted):
-            named = list(map(str, levels))
+        if parts and all(levels) and not any(name in stored.variables for stored in fitted):
+            named = [level for of_part in levels for level in of_part]
             if len(values) > 1 and not any(find_level(setting, value, named) for value in values):
                 raise InputError(
                     f"{setting}={as_text(sweep)} would have no effect: the effects name only the level "

@@ -1,8 +1,8 @@
 """The profiles that people draw from, and the value of a formula's terms for each profile and block."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from math import prod
-from typing import Any
+from math import ceil, prod
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,15 +14,21 @@ from ..engine.streams import name_bits
 from ..errors import InputError, suggest
 from ..io.tables.layout import LABELS
 from ..io.tables.names import normalise
-from .fitted_terms import KEY, FittedPart, fitted_parts, part_names
-from .formula_columns import read_column
+from .fitted_terms import KEY, FittedPart, check_reach, fitted_parts, part_names
 from .levels import TRUTH, as_columns, as_factor, find_level
 from .options import is_number
+from .recorded_covariates import RecordedCovariates
 from .terms import Part, learn_parts, parts_of
 from .values import distribution
 
 PROFILES = 4096
 _NO_FIT = {"means": {}, "covariates": {}, "levels": {}}
+
+
+class _PartValues(NamedTuple):
+    values: Array
+    known: Array
+    """Where the scenario gives the value. Elsewhere it is a fitted person's mean over trials."""
 
 
 def _shuffled(name: str, count: int) -> Array:
@@ -31,13 +37,16 @@ def _shuffled(name: str, count: int) -> Array:
 
 
 def _typed(name: str, value: Any, count: int) -> Array:
+    """The values of `count` profiles, from a covariate's setting."""
     key, places = f"population.covariates.{name}", _shuffled(name, count)
     if isinstance(value, Mapping) and "dist" in value:
         return distribution(key, dict(value)).from_normal(ndtri(places))
     levels = list(value) if isinstance(value, Mapping | list) else [value]
     levels = [str(level).lower() if isinstance(level, bool) else level for level in levels]
     shares = list(value.values()) if isinstance(value, Mapping) else [1] * len(levels)
-    plain = all(np.isfinite(own) if is_number(own) else isinstance(own, str) and own for own in levels)
+    plain = all(
+        np.isfinite(level) if is_number(level) else isinstance(level, str) and level for level in levels
+    )
     positive = all(is_number(share) and share > 0 for share in shares)
     if not (levels and plain and positive and (isinstance(value, list) or abs(sum(shares) - 1) < 0.011)):
         raise InputError(
@@ -46,22 +55,6 @@ def _typed(name: str, value: Any, count: int) -> Array:
         )
     column = np.array(levels, dtype=float if all(map(is_number, levels)) and name not in LABELS else str)
     return column[np.searchsorted(np.cumsum(shares) / sum(shares), places)]
-
-
-def _of_the_table(scenario: Scenario, name: str, readers: Sequence[Part], is_factor: bool) -> Array | None:
-    """Each recorded person's value in this column, if every one of them has just one."""
-    assert scenario.recorded
-    key, labels, first = "scenario.data", scenario.recorded.labels, scenario.recorded.first_trial
-    column = labels[name].to_pandas()
-    codes = pd.factorize(column)[0]
-    if (codes < 0).any() or (codes != np.repeat(codes[first[:-1]], np.diff(first))).any():
-        return None
-    people = pd.DataFrame({"person": labels["source"].to_pandas(), name: column}).iloc[first[:-1]]
-    people.attrs["ambiguous"] = scenario.recorded.ambiguous
-    is_factor = is_factor or any(part.level(key) is not None for part in readers)
-    as_is = any(name in part.read(key).as_is for part in readers)
-    values = read_column(key, name, people, is_factor, as_is, drop="scenario.drop")
-    return np.asarray(values, dtype=str) if isinstance(values, pd.Categorical) else values
 
 
 class Profiles:
@@ -80,34 +73,45 @@ class Profiles:
         self.fitted, recorded = record.get("people") or _NO_FIT, scenario.recorded
         self.parts, self.typed = fitted_parts(record), {normalise(name): typed[name] for name in typed}
         self.notes: list[str] = []
-        self.recorded, in_table = bool(recorded), recorded.labels.column_names if recorded else []
+        self._table = RecordedCovariates(recorded, self.fitted) if recorded else None
+        in_table = recorded.labels.column_names if recorded else []
         fitted_people = max(map(len, self.fitted["means"].values()), default=1)
         self.sources = len(recorded.lengths) if recorded else 1
-        self.count = self.sources * -(-max(PROFILES, fitted_people) // self.sources)
-        self._who = (_shuffled("fitted people", self.count) * fitted_people).astype(int)
+        self.count = self.sources * ceil(max(PROFILES, fitted_people) / self.sources)
+        self._fitted_person = (_shuffled("fitted people", self.count) * fitted_people).astype(int)
 
-        given, parts = {}, [*typed_parts, *filter(None, (self.parts[name].part for name in fitted_names))]
-        for name in sorted(set(in_table) - set(reserved)):
-            if readers := [part for part in parts if name in part.read(KEY).variables]:
-                values = _of_the_table(scenario, name, readers, name in self.fitted["levels"])
-                given |= {} if values is None else {name: np.resize(values, self.count)}
+        given = self._from_table(
+            [*typed_parts, *filter(None, (self.parts[name].part for name in fitted_names))]
+        )
         for name, value in self.typed.items():
-            is_name = name.isidentifier() or name in self.fitted["covariates"]
-            if name in (*reserved, *in_table) or name.startswith("_") or not is_name:
+            is_free = name.isidentifier() and not name.startswith("_") and name not in reserved
+            was_fitted = name in self.fitted["covariates"] and name != "block"
+            if name in in_table or not (is_free or was_fitted):
                 raise InputError(
                     f"population.covariates.{name}: choose a name of letters and digits that is not already "
                     "a parameter, or a column of the trials."
                 )
             given[name] = _typed(name, value, self.count)
-        self.covariates = {
-            name: np.array(values)[self._who]
+        variables = {
+            name: np.array(values)[self._fitted_person]
             for name, values in self.fitted["covariates"].items()
-            if name not in (*reserved, *in_table)
+            if name not in in_table
         } | given
-        self._columns = {name: values[None] for name, values in self.covariates.items()}
+        # A variable with a reserved name acts, but the results have no room for its column.
+        self.covariates = {name: values for name, values in variables.items() if name not in reserved}
+        self._columns = {name: values[None] for name, values in variables.items()}
         if not recorded:
             self._columns["block"] = np.array([[block.name] for block in scenario.blocks])
         self._given = {*given, *(() if recorded else ("block",))}
+
+    def _from_table(self, parts: Sequence[Part]) -> dict[str, Array]:
+        """Each profile's value of the variables that these parts read and a replayed table can give."""
+        table, columns = self._table, {}
+        for name in sorted({name for part in parts for name in part.read(KEY).variables}):
+            if table and table.has(name) and not table.obstacle(name):
+                readers = [part for part in parts if name in part.read(KEY).variables]
+                columns[name] = np.resize(table.values(name, readers), self.count)
+        return columns
 
     def _over(self, names: Collection[str], measure: Callable[[dict[str, Any]], Array]) -> Array:
         """`measure` of these variables' columns, as (block, profile). A constant axis has size 1."""
@@ -115,17 +119,18 @@ class Profiles:
         return np.reshape(measure(as_columns(dict(zip(names, grids, strict=True)))), grids[0].shape)
 
     def typed_term(self, key: str, term: str) -> Array:
+        """The value of a term that the user typed under the setting `key`, as (block, profile)."""
         return np.asarray(prod(self._typed_part(key, part) for part in parts_of(key, term)))
 
     def _typed_part(self, key: str, part: Part) -> Array:
         if part.learns(key):
             for fitted in self.parts.values():
                 if fitted.part and fitted.part.identity(key) == part.identity(key):
-                    return self._fitted_part(fitted)[0]
+                    return self._fitted_part(fitted, f"{key}.{part.name}").values
         names = part.read(key).variables
         if unknown := names - self._columns.keys():
             name = min(unknown)
-            also = "a column that is the same on all of a person's trials" if self.recorded else "block"
+            also = "a column that is the same on all of a person's trials" if self._table else "block"
             raise InputError(
                 f"{key}: {name} is not in population.covariates, nor {also}. {suggest(name, self._columns)}"
             )
@@ -135,13 +140,16 @@ class Profiles:
 
     def _measure(self, key: str, part: Part, columns: dict[str, Any]) -> Array:
         expression = part.read(key)
+        # A sweep may give everyone one level after another, so a single typed value need not be the level.
+        mixed = {
+            name: columns[name] for name in columns if isinstance(self.typed.get(name, []), Mapping | list)
+        }
+        expression.check_compared_levels(key, mixed)
         value = expression.evaluate(key, columns, {}, learning=True)
         if (level := part.level(key)) is not None:
             levels = list((factor := as_factor(value)).categories)
             match = find_level(key, level, levels)
-            # A sweep may give everyone one level after another.
-            values = [self.typed.get(name, []) for name in expression.variables]
-            if match is None and any(isinstance(each, Mapping | list) for each in values):
+            if match is None and mixed:
                 raise InputError(f"{key}: {part.expression} has no level {level}. {suggest(level, levels)}")
             return np.asarray(factor == match, dtype=float)
         if part.label is None and isinstance(value, pd.Categorical) and set(value.categories) <= TRUTH.keys():
@@ -153,43 +161,60 @@ class Profiles:
         names = [candidate.name for candidate in learnt] or [f"{part.expression}[T.LEVEL]"]
         raise InputError(f"{key}: {part.name} is not a term. Name one of {', '.join(names)}.")
 
-    def fitted_term(self, term: str, effect: Mapping[str, Any]) -> Array:
-        """Its distance from where the fit's centres hold."""
-        parts = {name: self._fitted_part(self.parts[name]) for name in part_names(term, effect)}
-        column = prod(values for name, (values, _) in parts.items() if name not in effect.get("within", ()))
-        if within := effect.get("within"):
+    def fitted_term(self, key: str, term: str, effect: Mapping[str, Any]) -> Array:
+        """A fitted term's distance from where the fit's centres hold, as (block, profile).
+
+        `effect` is its entry in the record, and `key` the setting that holds its parameter's effects.
+        """
+        parts = {
+            name: self._fitted_part(self.parts[name], f"{key}.{term}") for name in part_names(term, effect)
+        }
+        within = effect.get("within", ())
+        column = prod(part.values for name, part in parts.items() if name not in within)
+        if within:
             # The mean of a product is not the product of the means.
-            together = np.array(self.fitted["means"][":".join(within)])[self._who]
-            any_known = sum(parts[name][1] for name in within)
-            column = column * np.where(any_known, prod(parts[name][0] for name in within), together)
+            together = np.array(self.fitted["means"][":".join(within)])[self._fitted_person]
+            any_known = sum(parts[name].known for name in within)
+            column = column * np.where(any_known, prod(parts[name].values for name in within), together)
         return column - effect["at"]
 
-    def _fitted_part(self, fitted: FittedPart) -> tuple[Array, Array]:
-        """With where the scenario gives it. Elsewhere it is a fitted person's mean over trials."""
-        names, means = fitted.variables, fitted.means[self._who]
+    def _fitted_part(self, fitted: FittedPart, setting: str) -> _PartValues:
+        """`setting` is the one that would replace the slope of the part's term."""
+        names, means = fitted.variables, fitted.means[self._fitted_person]
         values, known = means, np.array(False)
         if not names & self._given:
-            known = np.array(names <= self.covariates.keys() and not self.recorded)
+            known = np.array(names <= self._columns.keys() and not self._table)
         elif fitted.part and names <= self._columns.keys():
             values = self._over(names, lambda columns: self._recomputed(fitted, columns))
             known = ~np.isnan(values)
         if not known.all():
-            if typed := names & self.typed.keys():
-                raise InputError(
-                    f"population.covariates.{min(typed)}: the fit's {fitted.name} cannot take it. "
-                    + self._advice(fitted, min(typed))
-                )
-            whole = "person" if self.recorded else "person or block"
+            self._refuse_unused_values(fitted, setting)
             self.notes.append(
-                f"The fit has an effect of {' and '.join(sorted(names))}. Where this scenario gives a "
-                f"{whole} no one value that the fit knows, a fitted person's mean over trials stands in."
+                f"The fit has an effect of {' and '.join(sorted(names))}. Where this scenario gives no one "
+                "value that the fit knows, a fitted person's mean over trials stands in."
             )
-        return np.atleast_2d(np.where(known, values, means)), known
+        return _PartValues(np.atleast_2d(np.where(known, values, means)), known)
+
+    def _refuse_unused_values(self, fitted: FittedPart, setting: str) -> None:
+        """A mean may stand in for a variable that nothing gives, but not for a typed or replayed one."""
+        if typed := sorted(fitted.variables & self.typed.keys()):
+            raise InputError(
+                f"population.covariates.{typed[0]}: the fit's {fitted.name} cannot take it. "
+                + self._advice(fitted, typed[0])
+            )
+        if (table := self._table) and (replayed := sorted(filter(table.has, fitted.variables))):
+            name = next(filter(table.obstacle, replayed), replayed[0])
+            raise InputError(
+                f"scenario.data: the fit's effect of {name} cannot follow this table's column. "
+                f"{table.obstacle(name) or self._advice(fitted, name)} To replay without the effect, set "
+                f'"{setting}=0".'
+            )
 
     def _recomputed(self, fitted: FittedPart, columns: dict[str, Any]) -> Array:
-        """NaN at a level that the fit never met."""
+        """The part's values for these columns, with NaN at a level that the fit never met."""
         assert fitted.part
         values = np.polyval(fitted.rescaled, fitted.part.values(KEY, columns))
+        check_reach(fitted, self.fitted, columns)
         for name in columns.keys() & self.fitted["levels"].keys():
             factor, levels = as_factor(columns[name]), self.fitted["levels"][name]
             is_new = np.array([find_level(KEY, level, levels) is None for level in factor.categories])
@@ -197,8 +222,11 @@ class Profiles:
         return values
 
     def _advice(self, fitted: FittedPart, name: str) -> str:
+        """Says why the part cannot be computed from the values given for this variable."""
         if not fitted.part:
             return "An earlier release saved too little of that term. Fit it again."
         if lacking := fitted.variables - self._columns.keys():
             return f"It also reads {min(lacking)}, which has no one value here."
-        return f"Its levels are {', '.join(fitted.part.coding or self.fitted['levels'].get(name, []))}."
+        return (
+            f"The fitted levels are {', '.join(fitted.part.coding or self.fitted['levels'].get(name, []))}."
+        )

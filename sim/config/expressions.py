@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ...agents.distributions import Array
-from ..errors import InputError, one_line
+from ..errors import InputError, one_line, suggest
 from ..io.tables.names import normalise
 from .levels import as_factor, find_level, meaning
 from .transforms import BASES, CONTRASTS, LEARNING, POINTWISE, learning_transform
@@ -40,7 +40,7 @@ class FactorOptions(NamedTuple):
 
 @dataclass
 class Expression:
-    """Do not change it: it is shared."""
+    """An expression that has been read and checked. It is cached and shared, so do not change it."""
 
     text: str
     """As a term's name spells it."""
@@ -50,7 +50,10 @@ class Expression:
     variables: set[str] = field(default_factory=set)
     as_is: set[str] = field(default_factory=set)
     """The variables whose numbers are all meant, even 999."""
+    compared: set[tuple[str, str]] = field(default_factory=set)
+    """Each variable that is compared with a level, and that level, as in arm == 'plain'."""
     learns: bool = False
+    """Whether it takes a centre, a scale or knots from the data."""
 
     @property
     def identity(self) -> str:
@@ -59,11 +62,31 @@ class Expression:
 
     @property
     def is_variable(self) -> bool:
-        return isinstance(self.tree, ast.Name)
+        """Whether it is just a column, with or without as_is(...) around it."""
+        tree: Any = self.tree
+        return isinstance(tree.args[0] if _function(tree) == "as_is" else tree, ast.Name)
 
     @property
     def is_basis(self) -> bool:
         return _function(self.tree) in BASES
+
+    @property
+    def shape(self) -> str:
+        """`spline`, `polynomial` or `plain`, by how fast it can run away beyond the fitted values."""
+        nodes = list(ast.walk(self.tree))
+        functions = {_function(node) for node in nodes if isinstance(node, ast.Call)}
+        if functions & {"bs", "cr"}:
+            return "spline"
+        has_power = any(isinstance(node, ast.Pow) for node in nodes)
+        return "polynomial" if has_power or functions & {"poly", "square", "power"} else "plain"
+
+    def check_compared_levels(self, key: str, columns: Mapping[str, Any]) -> None:
+        """Refuses a comparison with a level that one of these columns lacks, since it would never hold."""
+        for name, level in sorted(self.compared):
+            if name in columns:
+                levels = list(as_factor(columns[name]).categories)
+                if find_level(key, level, levels) is None:
+                    raise InputError(f"{key}: {name} has no level {level}. {suggest(level, levels)}")
 
     def evaluate(self, key: str, columns: Mapping[str, Any], learnt: dict[str, Any], learning: bool) -> Any:
         """Numbers, a Categorical, or a basis's columns by label.
@@ -196,6 +219,10 @@ def _check(node: ast.expr, expression: Expression, as_is: bool = False) -> None:
             operands = [left, right]
         case ast.Compare(left, [operator], [right]) if type(operator) in _OPERATORS:
             operands = [left, right]
+            for column, level in (operands, operands[::-1]):
+                is_text = isinstance(level, ast.Constant) and isinstance(level.value, str)
+                if is_text and isinstance(column, ast.Name) and isinstance(operator, ast.Eq | ast.NotEq):
+                    expression.compared.add((_variable(column), _literal(level)))
         case ast.Call(_, operands, keywords) if function in POINTWISE:
             if keywords or len(operands) != POINTWISE[function][1]:
                 raise ValueError(f"{function} takes {POINTWISE[function][1]} unnamed arguments")

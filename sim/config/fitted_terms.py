@@ -12,11 +12,14 @@ import pandas as pd
 
 from ...agents.distributions import Array
 from ..errors import InputError, one_line
+from .expressions import as_numbers
 from .formula_columns import read_column
 from .levels import as_columns
 from .terms import Part, end_of_factor, learn_parts, named_part, part_name, split_term
 
 KEY = "population: a fitted effect"
+_REACH = {"spline": 0.1, "polynomial": 0.25, "plain": 10}
+"""How far beyond the fitted values a term of each shape serves, in widths of their range. These are ours."""
 _LINEAR = re.compile(r"(center|scale|standardize)\(\w+\)")
 _NAME = re.compile(r"(?<![\w.'\"])[^\W\d]\w*\b(?![(.=])")
 
@@ -37,7 +40,8 @@ def stored_terms(
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """Each term's entry, and the record's `people`.
 
-    That has the parts, each person's means of them, the people's covariates, and the factors' levels.
+    That has the parts, each person's means of them, the people's covariates, the factors' levels, and
+    the range of each column of numbers.
     """
     starts, lengths = first_trial[:-1], np.diff(first_trial)
 
@@ -45,14 +49,19 @@ def stored_terms(
         return bool((values != np.repeat(values[starts], lengths)).any())
 
     parts = {part.name: part for term in terms for part in term}
-    values, covariates, levels = {}, {}, {}
+    values, covariates, levels, ranges = {}, {}, {}, {}
     for part in parts.values():
         # The fit has checked these columns, with all of each formula in view.
-        columns = {name: read_column(KEY, name, trials, True, True) for name in part.read(KEY).variables}
+        columns = {
+            name: read_column(KEY, name, trials, is_factor=True, as_is=True)
+            for name in part.read(KEY).variables
+        }
         values[part.name] = part.values(KEY, columns)
         for name, column in sorted(columns.items()):
             if isinstance(column, pd.Categorical):
                 levels[name] = list(column.categories)
+            else:
+                ranges[name] = [float(column.min()), float(column.max())]
             if not varies(column := np.asarray(column)):
                 covariates[name] = column[starts].tolist()
     entries = [{"parts": [part.name for part in term]} for term in terms]
@@ -61,18 +70,41 @@ def stored_terms(
             entry["within"], values[":".join(within)] = within, prod(values[name] for name in within)
     return entries, {
         "parts": {name: part.record() for name, part in parts.items()},
-        "means": {name: (np.add.reduceat(each, starts) / lengths).tolist() for name, each in values.items()},
+        "means": {
+            name: (np.add.reduceat(column, starts) / lengths).tolist() for name, column in values.items()
+        },
         "covariates": covariates,
         "levels": levels,
+        "ranges": ranges,
     }
 
 
+def check_reach(fitted: FittedPart, people: Mapping[str, Any], columns: Mapping[str, Any]) -> None:
+    """Refuses values in `columns` that lie too far beyond those of the record's `people` for this part."""
+    if not fitted.part or fitted.part.coding:
+        return
+    reach = _REACH[fitted.part.read(KEY).shape]
+    for name in sorted(fitted.variables - people["levels"].keys()):
+        # Earlier releases saved no ranges, but did save each person's value.
+        if not (met := people.get("ranges", {}).get(name) or people["covariates"].get(name)):
+            continue
+        low, high, values = min(met), max(met), as_numbers(columns[name])
+        beyond = np.maximum(low - values, values - high)
+        if beyond.max() > reach * (high - low) > 0:
+            raise InputError(
+                f"{KEY}, {fitted.name}, was fitted where {name} is {low:.4g} to {high:.4g}, and says nothing "
+                f"of {values[beyond.argmax()]:.4g}. Stay near that range, and give a distribution a low "
+                "and a high. A column that was written as 20% is typed as 20% or 0.2."
+            )
+
+
 def part_names(term: str, effect: Mapping[str, Any]) -> list[str]:
+    """The names of a fitted term's parts. Format 2 did not list them, so they are read from its name."""
     return effect.get("parts") or [part_name(*piece) for piece in split_term(term)]
 
 
 def fitted_parts(record: Mapping[str, Any]) -> dict[str, FittedPart]:
-    """By name, for one model's record."""
+    """The parts of one model's record, by name."""
     try:
         return _parts(record)
     except (LookupError, TypeError, AttributeError) as error:

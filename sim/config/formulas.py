@@ -43,6 +43,7 @@ def _with_stand_ins(key: str, formula: str) -> tuple[str, dict[str, tuple[str, s
 
 
 def variables_of(key: str, formula: str) -> set[str]:
+    """The columns that a formula reads. A message about it blames the setting `key`."""
     factors = _with_stand_ins(key, formula)[1].values()
     return {name for _, text in factors for name in read_expression(key, text).variables}
 
@@ -71,7 +72,7 @@ def _codings(key: str, formula: str, is_factor: Mapping[str, bool]) -> Iterator[
     for term in structure:
         for scoped in term.scoped_terms:
             if scoped.factors:
-                yield [(each.factor.expr, each.reduced) for each in scoped.factors]
+                yield [(coded.factor.expr, coded.reduced) for coded in scoped.factors]
 
 
 def term_columns(key: str, formula: str, trials: pd.DataFrame) -> list[TermColumn]:

@@ -1,23 +1,33 @@
 """A factor's levels: their names, and when two names mean the same level."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
 from ..io.tables.labels import lookalikes
+from ..io.tables.sheets import THOUSANDS
 
 TRUTH = {"false": 0.0, "true": 1.0}
 
 
 def meaning(level: Any) -> float | str:
-    """So that 10 is 10.0, and TRUE is true and 1."""
-    with suppress(ValueError):
-        return TRUTH[text] if (text := str(level).lower()) in TRUTH else float(text)
-    return str(level)
+    """What a level's name stands for, so that 10 is 10.0, TRUE is 1, 20% is 0.2 and 2,5 is 2.5.
+
+    The reader respells a column in these ways, while a user or a stored fit may spell it as the file does.
+    """
+    text = " ".join(normalize("NFC", str(level)).split())
+    if text.lower() in TRUTH:
+        return TRUTH[text.lower()]
+    if not re.match(THOUSANDS.format(","), text):
+        with suppress(ValueError):
+            return float(re.sub(" ?%$", "e-2", text).replace(",", ".").replace("−", "-"))
+    return text
 
 
 def as_factor(values: Any) -> Any:

@@ -29,22 +29,30 @@ def build_structure(
     scenario: Scenario,
     typed: Collection[str],
 ) -> Structure:
-    """`typed` names the parameters whose values replace the population's, and so its fitted effects."""
+    """The structure that the population's settings, `node`, give these people in this scenario.
+
+    `ratings` has the parameters of their rating scales. `typed` names the parameters whose values replace
+    the population's, and so its fitted effects.
+    """
     covariates, effects, correlations = (_section(node, key) for key in STRUCTURE)
     fitted, values = Fitted.of(node, human.model), {**human.values, **ratings}
     record = fitted.record if fitted else {"fitted": {}}
-    found = {name: own["effects"] for name, own in record["fitted"].items() if own.get("effects")}
+    fitted_effects = {
+        name: entry["effects"] for name, entry in record["fitted"].items() if entry.get("effects")
+    }
     pairs = {
-        pair: fitted.selected_draws(own).mean()
-        for pair, own in record.get("correlations", {}).items()
+        pair: fitted.selected_draws(draws).mean()
+        for pair, draws in record.get("correlations", {}).items()
         if fitted
     }
     notes = []
-    if SHARED_ERRORS in found or any(SHARED_ERRORS in pair.split(":") for pair in pairs):
+    if SHARED_ERRORS in fitted_effects or any(SHARED_ERRORS in pair.split(":") for pair in pairs):
         notes.append(f"{SHARED_ERRORS} is simulated without its fitted effects and correlations.")
     mixing = _mixing(pairs, correlations, values)
-    found = {name: own for name, own in found.items() if name in values and name not in typed}
-    if not (covariates or effects or found):
+    fitted_effects = {
+        name: terms for name, terms in fitted_effects.items() if name in values and name not in typed
+    }
+    if not (covariates or effects or fitted_effects):
         return Structure(mixing=mixing, notes=tuple(notes))
 
     # These need pandas, which a plain population does without.
@@ -56,7 +64,9 @@ def build_structure(
     typed_parts = {
         term: parts_of(f"population.effects.{name}", term) for name, terms in slopes.items() for term in terms
     }
-    in_use = {name for terms in found.values() for term in terms for name in part_names(term, terms[term])}
+    in_use = {
+        name for terms in fitted_effects.values() for term in terms for name in part_names(term, terms[term])
+    }
     parameters, task = parameters_of(human.model), scenario.task
     reserved = {
         *parameters,
@@ -72,34 +82,34 @@ def build_structure(
 
     def identity(term: str, effect: Mapping[str, Any]) -> frozenset[Any]:
         parts = [profiles.parts[name] for name in part_names(term, effect)]
-        return frozenset(each.part.identity(KEY) if each.part else each.name for each in parts)
+        return frozenset(stored.part.identity(KEY) if stored.part else stored.name for stored in parts)
 
-    made, full = [], np.zeros((1, profiles.count))
-    for name in dict.fromkeys([*found, *slopes]):
-        own, key = slopes.get(name, {}), f"population.effects.{name}"
-        refitted = {identity(term, effect): term for term, effect in found.get(name, {}).items()}
-        fitted_shift = typed_shift = full
-        for term, slope in own.items():
-            if replaced := refitted.pop(frozenset(part.identity(key) for part in typed_parts[term]), None):
-                column = profiles.fitted_term(replaced, found[name][replaced])
-            else:
-                column = profiles.typed_term(key, term)
-            typed_shift = typed_shift + slope * column
-        if fitted and refitted:
-            for term in refitted.values():
-                column = profiles.fitted_term(term, found[name][term])
-                fitted_shift = (
-                    fitted_shift + fitted.selected_draws(found[name][term]["slopes"]).mean() * column
+    moves, no_shift = [], np.zeros((1, profiles.count))
+    for name in dict.fromkeys([*fitted_effects, *slopes]):
+        key, fitted_terms = f"population.effects.{name}", fitted_effects.get(name, {})
+        kept = {identity(term, effect): term for term, effect in fitted_terms.items()}
+        fitted_shift = typed_shift = no_shift
+        for term, slope in slopes.get(name, {}).items():
+            replaced = kept.pop(frozenset(part.identity(key) for part in typed_parts[term]), None)
+            if not replaced:
+                typed_shift = typed_shift + slope * profiles.typed_term(key, term)
+            elif slope:  # A slope of 0 takes a fitted term out, even one that this scenario cannot serve.
+                typed_shift = typed_shift + slope * profiles.fitted_term(
+                    key, replaced, fitted_terms[replaced]
                 )
-            made.append(
-                _effect(name, fitted.prior(name, record["fitted"][name]), True, fitted_shift, scenario)
-            )
-        if own:
-            made.append(
-                _effect(name, _scale(name, parameters[name], values, fitted), False, typed_shift, scenario)
-            )
+        if fitted and kept:
+            for term in kept.values():
+                slope = fitted.selected_draws(fitted_terms[term]["slopes"]).mean()
+                fitted_shift = fitted_shift + slope * profiles.fitted_term(key, term, fitted_terms[term])
+            prior = fitted.prior(name, record["fitted"][name])
+            moves.append(_effect(name, prior, fitted_shift, scenario, in_scores=True))
+        if slopes.get(name):
+            scale = _scale(name, parameters[name], values, fitted)
+            moves.append(_effect(name, scale, typed_shift, scenario, in_scores=False))
     notes += dict.fromkeys(profiles.notes)
-    return Structure(profiles.covariates, tuple(made), profiles.count, profiles.sources, mixing, tuple(notes))
+    return Structure(
+        profiles.covariates, tuple(moves), profiles.count, profiles.sources, mixing, tuple(notes)
+    )
 
 
 def _section(node: Mapping[str, Any], key: str) -> Mapping[str, Any]:
@@ -108,7 +118,7 @@ def _section(node: Mapping[str, Any], key: str) -> Mapping[str, Any]:
     return section
 
 
-def _known(key: str, name: str, values: Mapping[str, Value]) -> None:
+def _check_parameter(key: str, name: str, values: Mapping[str, Value]) -> None:
     if name == SHARED_ERRORS:
         raise InputError(f"{key}: {name} is a setting of the AI, so it takes no effects or correlations.")
     if name not in values:
@@ -125,7 +135,7 @@ def typed_terms(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
 
 
 def _slopes(name: str, node: Any, values: Mapping[str, Value]) -> Iterator[tuple[str, float]]:
-    _known(key := f"population.effects.{name}", name, values)
+    _check_parameter(key := f"population.effects.{name}", name, values)
     if not isinstance(node, Mapping):
         raise InputError(f"{key} takes a number for each term, as in {key}.age=0.02.")
     # A key that was typed comes after the same one from a file, and wins.
@@ -148,27 +158,31 @@ def _scale(
     return scale.within(*parameter.limits)
 
 
-def _effect(name: str, scale: Distribution, in_scores: bool, shifts: Array, scenario: Scenario) -> Effect:
+def _effect(name: str, scale: Distribution, shifts: Array, scenario: Scenario, in_scores: bool) -> Effect:
+    """The effect whose `shifts`, as (block, profile), move the parameter `name`."""
     if not np.ptp(shifts, axis=0).any():
         return Effect(name, scale, in_scores, shifts[0], {})
     usual = np.average(shifts, axis=0, weights=[block.trials for block in scenario.blocks])
-    by_block = {block.name: own for block, own in zip(scenario.blocks, shifts, strict=True)}
+    by_block = {block.name: shift for block, shift in zip(scenario.blocks, shifts, strict=True)}
     return Effect(name, scale, in_scores, usual, by_block)
 
 
 def _mixing(
     fitted: Mapping[str, float], typed: Mapping[str, Any], values: Mapping[str, Value]
 ) -> dict[str, dict[str, float]]:
+    """For each correlated parameter, its row of the Cholesky factor. A typed pair replaces a fitted one."""
     varying = [name for name, value in values.items() if isinstance(value, Distribution)]
-    pairs: dict[frozenset[str], Any] = {frozenset(pair.split(":")): own for pair, own in fitted.items()}
-    pairs = {pair: own for pair, own in pairs.items() if pair <= set(varying)}
+    pairs: dict[frozenset[str], Any] = {
+        frozenset(pair.split(":")): correlation for pair, correlation in fitted.items()
+    }
+    pairs = {pair: correlation for pair, correlation in pairs.items() if pair <= set(varying)}
     for text, value in typed.items():
         key, pair = f"population.correlations.{text}", frozenset(str(text).split(":"))
         if len(pair) != 2:
             raise InputError(f"{key}: name two parameters, as in population.correlations.beta0:sigma_h=0.4.")
         if fixed := pair - set(varying):
             name = min(fixed)
-            _known(key, name, values)
+            _check_parameter(key, name, values)
             raise InputError(f"{key}: {name} is not drawn from a distribution. Give population.{name} one.")
         pairs[pair] = number(key, value, _CORRELATION)
     names = [name for name in varying if any(name in pair for pair in pairs)]

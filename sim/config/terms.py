@@ -31,6 +31,7 @@ class Part:
     """Of a factor, the value that each level gives this column."""
 
     def record(self) -> dict[str, Any]:
+        """The part as population.json holds it, under its name."""
         return {key: value for key, value in asdict(self).items() if value and key != "name"}
 
     def read(self, key: str) -> Expression:
@@ -43,6 +44,13 @@ class Part:
         if self.label is None or expression.is_basis or has_contrasts:
             return None
         return self.label.removeprefix("T.")
+
+    def named_levels(self, key: str, variable: str) -> list[str]:
+        """The levels of a variable that the part singles out, as arm[T.plain] and I(arm == 'plain') do."""
+        expression, level = self.read(key), self.level(key)
+        if expression.is_variable and level is not None:
+            return [level]
+        return sorted(level for name, level in expression.compared if name == variable)
 
     def learns(self, key: str) -> bool:
         """Whether a person's value depends on who else there is."""

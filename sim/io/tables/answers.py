@@ -93,22 +93,25 @@ def read_answers(data: "str | os.PathLike[str] | pd.DataFrame", columns: Sequenc
 def read_outcomes(path: str | os.PathLike[str], columns: Sequence[str] = ()) -> dict[str, Array]:
     """What `ai=replay` needs: `correct`, each NAME_confidence, and how hard each item is, if given."""
     sheet = read_sheet(path, _is_header, partial(_name_columns, columns))
-    found = {name: _proportions(sheet, name) for name in REPORTED if name in sheet}
-    if "correct" in sheet and found:
-        found["correct"] = sheet.flags("correct")
-        sheet.refuse(np.isnan(found["correct"]), "correct", "is not 0 or 1.")
+    outcomes = {name: _proportions(sheet, name) for name in REPORTED if name in sheet}
+    if "correct" in sheet and outcomes:
+        outcomes["correct"] = sheet.flags("correct")
+        sheet.refuse(np.isnan(outcomes["correct"]), "correct", "is not 0 or 1.")
     elif any(map(OUTPUT.fullmatch, sheet.names)):
         answers = _answers(sheet)
-        found = {"top_confidence": answers.probabilities.max(axis=1), "correct": answers.correct} | found
+        outcomes = {
+            "top_confidence": answers.probabilities.max(axis=1),
+            "correct": answers.correct,
+        } | outcomes
     else:
         wanted = "either correct and confidence, or label and p_CLASS or logit_CLASS for each class"
         message = f"the columns must be {wanted}. They are {some(sheet.names)}. {_NAMING}"
         raise sheet.error(None, None, message)
-    if "confidence" in found:
+    if "confidence" in outcomes:
         if "top_confidence" in sheet:
             raise sheet.error(None, None, "confidence and top_confidence mean the same. Keep one.")
-        found["top_confidence"] = found.pop("confidence")
-    return found | _difficulties(sheet)
+        outcomes["top_confidence"] = outcomes.pop("confidence")
+    return outcomes | _difficulties(sheet)
 
 
 def _answers(sheet: Sheet) -> Answers:
@@ -146,8 +149,8 @@ def _output_columns(sheet: Sheet) -> tuple[dict[str, str], bool]:
         twin = next(match[0] for match in matches if match[0] not in columns.values())
         raise sheet.error(None, twin, "another column is for the same class. Rename or remove one.")
     if len(columns) < 2:
-        found = f"only {matches[0][0]}" if matches else f"none among {some(sheet.names)}"
-        message = f"two or more classes need a column p_CLASS or logit_CLASS; found {found}. {_NAMING}"
+        present = f"only {matches[0][0]}" if matches else f"none among {some(sheet.names)}"
+        message = f"two or more classes need a column p_CLASS or logit_CLASS; found {present}. {_NAMING}"
         raise sheet.error(None, None, message)
     return {name: columns[name] for name in sorted(columns, key=natural_key)}, kinds == ["logit"]
 
@@ -160,8 +163,8 @@ def _class_name(text: str) -> str:
 def _labels(sheet: Sheet, classes: list[str]) -> Array:
     codes, texts = sheet.coded("label")
     position = {name: at for at, name in enumerate(classes)}
-    found = [position.get(_class_name(t), position.get(_class_name(normalise(t)), -1)) for t in texts]
-    label = np.array(found)[codes]
+    positions = [position.get(_class_name(t), position.get(_class_name(normalise(t)), -1)) for t in texts]
+    label = np.array(positions)[codes]
     sheet.refuse(label < 0, "label", f"is not one of the classes that have a column ({some(classes, 12)}).")
     if np.ptp(label) == 0:
         message = f"every item is of one class, {classes[label[0]]}. Give two or more."

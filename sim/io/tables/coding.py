@@ -44,6 +44,15 @@ class CodedAnswers:
         """How often each answer is among these codes."""
         return np.bincount(codes[codes >= 0], minlength=len(self.names))
 
+    def rows_with(self, rows: Mask | slice = slice(None)) -> Ints:
+        """For each answer, how many of these rows hold it."""
+        in_order = np.sort(self.cells[rows], axis=1)
+        return self.counts(np.where(np.diff(in_order, axis=1, prepend=-1) > 0, in_order, -1))
+
+    def without(self, left_out: Mask) -> Ints:
+        """The cells, with these answers emptied."""
+        return np.where(np.append(left_out, True)[self.cells], -1, self.cells)
+
     def held_by(self, *columns: str) -> Mask:
         """The answers that occur in any of these columns."""
         return np.any([self.counts(self.column(name)) > 0 for name in columns], axis=0)

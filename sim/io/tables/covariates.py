@@ -98,12 +98,12 @@ def _spelt(numbers: np.ndarray) -> pa.Array:
 
 
 def _factor(cells: pa.Array, codes: np.ndarray, levels: pd.CategoricalDtype) -> pd.Series:
-    """The levels that occur, in their given order. Those that are not text keep their type."""
+    """The levels that occur, in their given order. Any that is not a number becomes text."""
     import pandas as pd
 
     texts = _tidy(to_arrow(pd.Series(levels.categories)).cast(pa.string()).combine_chunks()).to_pylist()
     level_of: dict[str, Any] = {
-        text: text if isinstance(level, str) else level
+        text: level if isinstance(level, int | float | np.number | np.bool_) else text
         for text, level in zip(texts, levels.categories, strict=True)
     }
     position = pc.index_in(cells, pa.array(list(level_of), pa.string())).fill_null(-1).to_numpy()

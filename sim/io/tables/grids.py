@@ -7,6 +7,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import timedelta
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -82,6 +83,8 @@ def to_arrow(series: Any) -> pa.ChunkedArray:
     if series.dtype == "category":
         positions = series.cat.codes.to_numpy()
         return to_arrow(series.cat.categories.to_series()).take(pa.array(positions, mask=positions < 0))
+    if series.dtype.name.startswith(("interval", "period")):  # Arrow would show their inner numbers.
+        series = series.astype("string")
     try:
         cells = pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # Mixed types.
@@ -91,8 +94,11 @@ def to_arrow(series: Any) -> pa.ChunkedArray:
 
 
 def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Numbers and booleans stay, a duration becomes its seconds, and anything else becomes text."""
     if pa.types.is_dictionary(cells.type):
         cells = cells.cast(cells.type.value_type)
+    if pa.types.is_duration(cells.type):
+        return pa.chunked_array([pa.array(cells.to_pandas().dt.total_seconds())])
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or cells.type == pa.bool_():
         return cells
     try:
@@ -240,21 +246,24 @@ def _from_workbook(path: Path, is_header: IsHeader) -> Grid:
         raise
     except Exception as error:  # openpyxl lets through whatever a damaged file provokes.
         raise InputError(f"{path}: not a readable xlsx file ({_briefly(error)}).") from error
-    found = {title: _find_header(rows, is_header) for title, rows in sheets.items() if any(map(any, rows))}
-    if not found:
+    headers = {title: _find_header(rows, is_header) for title, rows in sheets.items() if any(map(any, rows))}
+    if not headers:
         raise InputError(f"{path}: no table found; the workbook is empty.")
-    title, *others = sorted(found, key=lambda title: (found[title].known, found[title].filled), reverse=True)
-    if others and found[others[0]].known == found[title].known > 0:
+    title, *others = sorted(
+        headers, key=lambda title: (headers[title].known, headers[title].filled), reverse=True
+    )
+    if others and headers[others[0]].known == headers[title].known > 0:
         raise InputError(f"{path}: sheets {title!r} and {others[0]!r} both look like the table. Keep one.")
     width = max(map(len, sheets[title]))
     _check_size(path, cells=len(sheets[title]) * width, columns=width)
     notes = [f"Only the sheet {title!r} was read."] if others else []
     columns = [pa.chunked_array([cells], pa.string()) for cells in zip_longest(*sheets[title], fillvalue="")]
-    return _under_header(columns, found[title].row, notes)
+    return _under_header(columns, headers[title].row, notes)
 
 
 def _text(cell: Any) -> str:
-    value = cell.value
+    """A workbook's cell, as a CSV file would hold it."""
+    value = cell.value.total_seconds() if isinstance(cell.value, timedelta) else cell.value
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if type(value) is int and cell.has_style and not cell.number_format.strip("0"):

@@ -10,6 +10,7 @@ import numpy as np
 from ....agents.distributions import Array
 from ...errors import InputError
 from .names import natural_key, some
+from .odd_values import OddLevel, missing_value_code, odd_level
 from .sheets import Ints, Sheet
 
 NOT_A_TRIAL = "If this row is not a trial, leave it out with drop.COLUMN=VALUE (null for an empty cell)."
@@ -50,21 +51,38 @@ def lookalikes(names: Sequence[str], zeros_matter: bool = False) -> dict[int, in
     return alike
 
 
-def _lookalikes(labels: Labels, zeros_matter: bool) -> dict[int, int]:
-    return lookalikes(labels.names, zeros_matter)
-
-
 def check_groups(trials: Any, name: str) -> None:
-    """Refuse look-alike spellings in a column that names groups, since they would split a group in two."""
-    counts = trials[name].dropna().astype(str).value_counts()
+    """Refuses a column of groups in which a slip or a code for a missing value would make one more group."""
+    if name in ("person", "adviser"):  # The reader has checked these.
+        return
+    grouped = trials.loc[trials[name].notna(), ["person", name]]
+    cells = grouped[name].astype(str)
+    counts = cells.value_counts()
     names = [re.sub(r"^(\d+)\.0+$", r"\1", text) for text in counts.index]
-    # The reader has checked people and advisers, and it keeps 007 apart from 7 in ids.
-    for rare, common in ({} if name in ("person", "adviser") else lookalikes(names, name == "item")).items():
-        person = trials["person"][trials[name].astype(str) == counts.index[rare]].iloc[0]
+    for rare, common in lookalikes(names, zeros_matter=name == "item").items():
+        person = grouped["person"][cells == counts.index[rare]].iloc[0]
         raise InputError(
             f"by: {name} is {counts.index[rare]!r} for person {person}, which looks like "
             f"{counts.index[common]!r}. Spell one group one way, or tell two clearly apart."
         )
+    if name not in ("item", "block") and (odd := _odd_group(grouped[name], grouped["person"])):
+        person = grouped["person"][cells == odd.name].iloc[0]
+        raise InputError(
+            f"by: {name} is {odd.name!r} for person {person}. {odd.reason} Mend it, or leave such rows out "
+            f"with drop.{name}. If it is a real group, give the column as an ordered Categorical."
+        )
+
+
+def _odd_group(groups: Any, people: Any) -> OddLevel | None:
+    import pandas as pd
+
+    if groups.empty or getattr(groups.dtype, "ordered", False):
+        return None
+    cells = groups.astype(str)
+    numbers = np.asarray(pd.to_numeric(cells, errors="coerce"), dtype=float)
+    if np.isfinite(numbers).all() and (code := missing_value_code(numbers)) is not None:
+        return OddLevel(cells[numbers == code].iloc[0], "That looks like a code for a missing value.")
+    return odd_level(pd.Categorical(cells), people)
 
 
 def _refuse_lookalike(sheet: Sheet, name: str, labels: Labels, pair: tuple[int, int]) -> None:
@@ -76,7 +94,7 @@ def _refuse_lookalike(sheet: Sheet, name: str, labels: Labels, pair: tuple[int, 
 def read_advisers(sheet: Sheet, advised: Array) -> Labels:
     """`advised` marks the trials with an AI. Elsewhere, or where there is only one, a cell may be empty."""
     adviser = _labels(sheet, "adviser")
-    for pair in _lookalikes(adviser, zeros_matter=True).items():
+    for pair in lookalikes(adviser.names, zeros_matter=True).items():
         _refuse_lookalike(sheet, "adviser", adviser, pair)
     if "" in adviser.names and len(adviser.names) > 2:
         unnamed = advised & (adviser.codes == adviser.names.index(""))
@@ -86,14 +104,14 @@ def read_advisers(sheet: Sheet, advised: Array) -> Labels:
 
 def check_spellings(sheet: Sheet, person: Labels, block: Labels, trial: Ints | None) -> None:
     """A slip of the shift key would reset beliefs, or split a person in two."""
-    for pair in _lookalikes(block, zeros_matter=False).items():
+    for pair in lookalikes(block.names, zeros_matter=False).items():
         _refuse_lookalike(sheet, "block", block, pair)
     if trial is not None:
-        for pair in _lookalikes(person, zeros_matter=True).items():
+        for pair in lookalikes(person.names, zeros_matter=True).items():
             one, other = (person.codes == code for code in pair)
             met = set(zip(block.codes[one], trial[one], strict=True))
             if met.isdisjoint(zip(block.codes[other], trial[other], strict=True)):
                 _refuse_lookalike(sheet, "person", person, pair)  # Two people would share some trial number.
-    if alike := _lookalikes(person, zeros_matter=False):
+    if alike := lookalikes(person.names, zeros_matter=False):
         pairs = [f"{person.names[one]!r} and {person.names[other]!r}" for other, one in alike.items()]
         sheet.notes.append(f"These ids look alike, and were kept apart: {some(pairs, 3)}.")

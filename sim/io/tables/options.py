@@ -1,5 +1,6 @@
 """How many options a trial had, from a table's answers."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,10 @@ from .coding import FEW_ANSWERS, CodedAnswers, check_codings, listed
 from .estimates import refuse_estimates
 from .layout import Layout
 from .sheets import Floats, Mask, Sheet
-from .strays import find_passes, refuse_large_sets, refuse_strays
+from .strays import find_outsiders, find_passes, refuse_large_sets, refuse_outsiders, refuse_strays
+
+_ROWS_TO_SHOW_A_CODING = 30
+"""In fewer rows than this, two columns that share a coding may well hold different answers."""
 
 
 class Options(NamedTuple):
@@ -19,21 +23,39 @@ class Options(NamedTuple):
     """For each column of answers, a position in `names`, a later one for a pass, or NaN where it is empty."""
 
 
+def with_stated_options(sheet: Sheet, layout: Layout) -> Layout:
+    """The layout, with the number of options that an `options` column gives on every row.
+
+    A number that the user has typed wins. A column that varies, or holds anything else, states nothing.
+    """
+    if layout.options or "options" not in sheet:
+        return layout
+    numbers = np.unique(sheet.numbers_or_nan("options"))
+    if len(numbers) > 1 or not (numbers[0] >= 2 and numbers[0] % 1 == 0):
+        return layout
+    sheet.notes.append(f"Each trial had {numbers[0]:,.0f} options, as the options column says.")
+    return replace(layout, options=int(numbers[0]))
+
+
 def find_options(sheet: Sheet, layout: Layout, answers: CodedAnswers) -> Options:
     """Refuses answers that are no choice among classes, or leave the number of classes in doubt."""
     stated, count = layout.options, len(answers.names)
+    if stated and count <= stated and len(sheet) < _ROWS_TO_SHOW_A_CODING:
+        return _one_set(sheet, answers, np.zeros(count, bool))
     check_codings(sheet, layout, answers, same_size_only=True)
     if count <= (stated or 2):
         check_codings(sheet, layout, answers)
         return _one_set(sheet, answers, np.zeros(count, bool))
 
-    passes = find_passes(answers)
-    cells = np.where(np.append(passes, True)[answers.cells], -1, answers.cells)
+    outsiders = find_outsiders(sheet, answers)
+    passes = find_passes(answers, outsiders)
+    cells = answers.without(passes)
     groupings = [sets for sets in (by_item(sheet, cells), by_company(cells)) if sets]
     fitting = [sets for sets in groupings if stated and sets.sizes.max() <= stated]
     sets = next(iter(fitting or [sets for sets in groupings if are_apart(sheet, answers, sets)]), None)
     if not fitting:
         refuse_estimates(sheet, answers, one_set=sets is None)
+        refuse_outsiders(sheet, answers, outsiders & ~passes)
     check_codings(sheet, layout, answers)
     if sets is None or len(sets.sizes) < FEW_ANSWERS:
         refuse_strays(sheet, answers, passes)
@@ -54,6 +76,7 @@ def find_options(sheet: Sheet, layout: Layout, answers: CodedAnswers) -> Options
 
 
 def _one_set(sheet: Sheet, answers: CodedAnswers, passes: Mask) -> Options:
+    """The options of a table whose trials all offer the same answers."""
     advice = "If one stands for a missing answer, set scale.COLUMN='{ANSWER:null}'."
     if passes.any():
         names = listed(answers, passes)

@@ -2,30 +2,63 @@
 
 import numpy as np
 
-from .answer_sets import AnswerSets
+from .answer_sets import AnswerSets, are_apart, by_company
 from .coding import FEW_ANSWERS, FEW_ROWS, CodedAnswers, listed
-from .sheets import Mask, Sheet
+from .sheets import Ints, Mask, Sheet
 
 _RARE = 8
 """A stray answer is this many times rarer than a usual one."""
 _RECURRING = 3
 """The same word, so many times over, is no slip of the finger."""
+_DOZENS = 24
+"""Among so many classes, it is usual for a real one to be neither the truth nor the advice on any trial."""
+_MOST_WORDS = 2
+"""A study has at most so many words for no answer, such as "timeout" and "skip"."""
 
 
-def find_passes(answers: CodedAnswers) -> Mask:
-    """Words such as "unsure" or "none of these", which are no option.
+def _truths_met(answers: CodedAnswers) -> Ints:
+    """For each answer, the number of different true answers that it shares a row with."""
+    truth, count = answers.column("true_answer")[:, None], len(answers.names)
+    given = (answers.cells >= 0) & (truth >= 0)
+    return answers.counts(np.unique((truth * count + answers.cells)[given]) % count)
+
+
+def find_outsiders(sheet: Sheet, answers: CodedAnswers) -> Mask:
+    """Where each item has answers of its own, the few that belong to no item, such as "timeout".
+
+    They are never right and turn up under several items, so they would join those items into one.
+    """
+    truths_met = np.where(answers.held_by("true_answer"), 0, _truths_met(answers))
+    suspects = np.zeros(len(answers.names), bool)
+    suspects[np.argsort(-truths_met)[:FEW_ANSWERS]] = True
+    suspects &= truths_met > 1
+    sets = by_company(answers.without(suspects)) if suspects.any() else None
+    if sets is None or not are_apart(sheet, answers, sets):
+        return np.zeros_like(suspects)
+    for code in np.flatnonzero(suspects):
+        suspects[code] = np.ptp(sets.of_row[(answers.cells == code).any(axis=1)]) > 0
+    return suspects
+
+
+def find_passes(answers: CodedAnswers, outsiders: Mask) -> Mask:
+    """Words such as "unsure" or "none of these", which count as wrong but are no option.
 
     They recur whatever the truth, are never right, and are only ever advice or only ever a final answer.
     """
-    truth, count = answers.column("true_answer"), len(answers.names)
     right = answers.held_by("true_answer")
     one_sided = answers.held_by("ai_answer") ^ answers.held_by("final_answer")
     passes = one_sided & ~right & ~answers.held_by("initial_answer") & np.isnan(answers.numbers)
-    if not (2 <= right.sum() <= FEW_ANSWERS and (~right).sum() <= 2):
-        given = (answers.cells >= 0) & (truth[:, None] >= 0)
-        truths_met = answers.counts(np.unique((truth[:, None] * count + answers.cells)[given]) % count)
-        passes &= truths_met > max(right.sum() / 2, 2)
+    if not (2 <= right.sum() <= FEW_ANSWERS and (~right).sum() <= _MOST_WORDS):
+        passes &= outsiders | (_truths_met(answers) > max(right.sum() / 2, 2))
     return passes & (answers.counts(answers.cells) >= _RECURRING)
+
+
+def refuse_outsiders(sheet: Sheet, answers: CodedAnswers, outsiders: Mask) -> None:
+    """Refuses the first cell that holds one of these answers, which belong to no item."""
+    if outsiders.any():
+        row, column = np.argwhere(np.append(outsiders, False)[answers.cells])[0]
+        problem = "is never right and is given for several items, while the other answers each belong to one"
+        _refuse_cell(sheet, answers, row, column, problem, "the number that an item had")
 
 
 def refuse_strays(sheet: Sheet, answers: CodedAnswers, passes: Mask) -> None:
@@ -34,11 +67,9 @@ def refuse_strays(sheet: Sheet, answers: CodedAnswers, passes: Mask) -> None:
     confirmed = answers.counts(truth[(cells == truth[:, None]).sum(axis=1) > 1]) > 0
     if confirmed.sum() < 2:
         return
-    in_order = np.sort(cells, axis=1)
-    once_a_row = np.where(np.diff(in_order, axis=1, prepend=-1) > 0, in_order, -1)
     # One of many classes may never be right, and so be met only in disagreements.
     few = confirmed.sum() <= FEW_ANSWERS
-    rows = answers.counts(once_a_row if few else once_a_row[answers.disputed])
+    rows = answers.rows_with() if few else answers.rows_with(answers.disputed)
     doubtful = ~confirmed & ~answers.declared & ~passes
     strays = doubtful & (rows * _RARE <= np.median(rows[confirmed]))
     # Real lures come in every frequency, and together they account for many of the disagreements.
@@ -48,14 +79,17 @@ def refuse_strays(sheet: Sheet, answers: CodedAnswers, passes: Mask) -> None:
         strays[:] = False
     if not np.isnan(answers.numbers[confirmed]).any():
         strays |= doubtful & np.isnan(answers.numbers)  # A word among numbers.
-    if not strays.any() and few:
+    if not strays.any() and confirmed.sum() < _DOZENS:
         # A code such as "timeout" can be common, but it is never the truth or the advice.
         from_people = doubtful & ~answers.held_by("true_answer", "ai_answer")
-        strays = from_people & (from_people.sum() == 1) & (rows >= FEW_ROWS)
+        is_word = np.isnan(answers.numbers)
+        words = is_word & (from_people.sum() <= _MOST_WORDS) & (rows >= _RECURRING)
+        numbers = ~is_word & few & (from_people.sum() == 1) & (rows >= FEW_ROWS)
+        strays = from_people & (words | numbers)
     if strays.any():
         row, column = np.argwhere(np.append(strays, False)[cells])[0]
         problem = f"is never rightly given, unlike the usual answers ({listed(answers, confirmed)})"
-        _refuse_cell(sheet, answers, row, column, problem, len(answers.names))
+        _refuse_cell(sheet, answers, row, column, problem, f"{len(answers.names)}")
 
 
 def refuse_large_sets(sheet: Sheet, answers: CodedAnswers, sets: AnswerSets) -> None:
@@ -71,19 +105,24 @@ def refuse_large_sets(sheet: Sheet, answers: CodedAnswers, sets: AnswerSets) -> 
     differ = (cells[:, :, None] != cells[:, None, :]) & (cells[:, :, None] >= 0) & (cells[:, None, :] >= 0)
     company = np.where(differ, counts[pair].reshape(pairs.shape), np.inf).min(axis=2)
     in_its_row = (cells[:, :, None] == cells[:, None, :]).sum(axis=2)
-    rarest = np.lexsort((in_its_row.ravel(), company.ravel(), answers.counts(cells)[cells].ravel() > 1))[0]
+    recurs = (answers.rows_with(sets.of_row == sets.sizes.argmax())[cells] > 1) | (cells < 0)
+    rarest = np.lexsort((in_its_row.ravel(), company.ravel(), recurs.ravel()))[0]
     row, column = np.unravel_index(rarest, cells.shape)
     problem = f"gives its item {sets.sizes.max():,} answers, where the other items have {usual:,}"
-    _refuse_cell(sheet, answers, int(rows[row]), int(column), problem, int(sets.sizes.max()))
+    _refuse_cell(sheet, answers, int(rows[row]), int(column), problem, f"{sets.sizes.max()}")
 
 
 def _refuse_cell(
-    sheet: Sheet, answers: CodedAnswers, row: int, column: int, problem: str, count: int
+    sheet: Sheet, answers: CodedAnswers, row: int, column: int, problem: str, options: str
 ) -> None:
-    name = list(answers.codes)[column]
+    """`options` is what the user would state if the cell's answer were a real option."""
+    name, code = list(answers.codes)[column], answers.cells[row, column]
+    cell = sheet.strings(name)[row].as_py()
+    emptying = [
+        f"scale.{holder}='{{{cell}:null}}'" for holder, codes in answers.codes.items() if code in codes
+    ]
     message = (
-        f"{problem}. If it is a slip, mend it. If it stands for no answer, set "
-        f"scale.{name}='{{{sheet.strings(name)[row].as_py()}:null}}'. If it is a real option, set "
-        f"scenario.options={count}."
+        f"{problem}. If it is a slip, mend it. If it stands for no answer, set {' '.join(emptying)}. "
+        f"If it is a real option, set scenario.options to {options}."
     )
     sheet.refuse(np.arange(len(sheet)) == row, name, message)

@@ -1,6 +1,7 @@
 """From a formula and a table to columns, and from a fit's stored terms to the same columns."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,9 @@ from hypothesis import strategies as st
 from trustsim.sim import InputError, fit
 from trustsim.sim.config.covariates import Profiles
 from trustsim.sim.config.fitted_terms import stored_terms
-from trustsim.sim.config.formula_columns import missing_value_code
 from trustsim.sim.config.formulas import term_columns
 from trustsim.sim.frontends.condition import one_condition
+from trustsim.sim.io.tables.odd_values import missing_value_code
 
 PEOPLE, TRIALS = 18, 4
 FACTORS = [
@@ -66,7 +67,9 @@ def simulated(formula, trials, typed):
     record = json.loads(json.dumps({"people": people}))
     profiles = Profiles(typed, record, scenario, [], people["parts"], ())
     for term, entry in zip(terms, entries, strict=True):
-        column = np.broadcast_to(profiles.fitted_term(term.name, entry | {"at": 0}), (2, profiles.count))
+        column = np.broadcast_to(
+            profiles.fitted_term("effects", term.name, entry | {"at": 0}), (2, profiles.count)
+        )
         yield term.values.reshape(PEOPLE, TRIALS), column
 
 
@@ -139,6 +142,9 @@ def changed(column, value):
         ("dose", table().assign(dose=["1,250", "2,500"] * 36), "not plainly a number"),
         ("C(arm, levels=['plain','chart'])", table(), "leaves out the level text"),
         ("C(arm, Treatment('plane'))", table(), "Did you mean plain"),
+        ("I((arm == 'plain') | (arm == 'graph'))", table(), "no level graph"),
+        ("age", table().assign(age=lambda rows: rows.age.map("{:g} years".format)), "not plainly a number"),
+        ("C(dose)", changed("dose", "999"), "drop.dose=999"),
         ("I(arm == 'Plain')", table(), "looks like"),
         ("log(age - 40)", table(), "not a finite number where age is"),
         ("center(arm)", table(), "is not a number"),
@@ -170,7 +176,20 @@ def test_a_files_doubtful_numbers_reach_no_fit(cells, message, tmp_path):
 
 def test_odd_values_are_read_once_the_formula_says_that_they_are_meant():
     assert columns_of("as_is(age)", changed("age", "999")).max(axis=None) == 999
-    assert list(columns_of("C(dose)", changed("dose", "ten"))) == ["C(dose)[T.2.0]", "C(dose)[T.ten]"]
+    assert columns_of("C(as_is(dose))", changed("dose", "ten")).iloc[:, -1].sum() == TRIALS
+    assert columns_of("as_is(arm)", changed("arm", "other")).shape[1] == 3
+
+
+@pytest.mark.parametrize("formula", ["arm", "C(arm)", "arm:age"])
+@pytest.mark.parametrize("marker", ["?", "--", "N.A.", "#NULL!", "NaT", "DATA_EXPIRED", "999", "P"])
+def test_a_level_of_one_person_is_refused_and_blamed(formula, marker):
+    with pytest.raises(InputError, match=re.escape(f"'{marker}' for person s05")):
+        columns_of(formula, changed("arm", marker))
+
+
+@pytest.mark.parametrize("levels", [["control", "70", "90"], ["0", "1", "2+"], ["5 mg", "10 mg", "20 mg"]])
+def test_a_few_well_filled_levels_are_a_factor_though_some_are_numbers(levels):
+    assert columns_of("x", table().assign(x=np.repeat(levels, 24))).sum().tolist() == [24, 24]
 
 
 @pytest.mark.parametrize(
@@ -189,6 +208,13 @@ def test_odd_values_are_read_once_the_formula_says_that_they_are_meant():
         ([*range(18, 25), 77], None),
         ([0, 1, 2, 3, 5, 8, 13, 40, 99], None),
         ([20, 35, 50, 80, 5000], None),
+        ([*range(1, 6), -1], -1),
+        ([*range(18, 80), -8, -9], -9),
+        ([*range(18, 80), -1, -2], -2),
+        ([2, 5, 10, -1], -1),
+        ([-2, -1, 1, 2], None),
+        ([-5, 0, 5, 10], None),
+        ([-3, -1, 0, 2, 7], None),
         ([-1, 0, 1], None),
         ([*range(-1, 8)], None),
     ],

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -158,7 +159,8 @@ def test_what_is_typed_replaces_a_fitted_effect():
 
 def test_a_replay_takes_covariates_from_its_table(tmp_path):
     study = generate(*WIDE, *COVARIATES, people=7, out=tmp_path / "study", **QUIET)
-    rows = rows_of(FITTED, "scenario=recorded", f"scenario.data={tmp_path / 'study/trials.csv'}", people=21)
+    data = pd.read_csv(tmp_path / "study/trials.csv").drop(columns="block")  # Its effect cannot be replayed.
+    rows = rows_of(FITTED, "scenario=recorded", {"scenario.data": data}, people=21)
     age = np.tile(study.truth.age, 3)
     assert rows.covariates()["age"][0] == pytest.approx(age)
     at_zero = rows_of(FITTED, "population.covariates.age=0", people=21).human()["beta0"]

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from trustsim.sim import InputError, fit, generate, run
@@ -40,6 +41,7 @@ def effect(term):
         ("arm=plain,chart", "C(arm, Treatment('plain'))[T.chart]", 1),
         ("expert=FALSE,TRUE", "expert[T.TRUE]", 1),
         ("expert=FALSE,TRUE", "expert", 1),
+        ("role=nurse,surgeon", "I(role=='surgeon')", 1),
         ("Age=39,42", "{Age-40}", 3),
     ],
 )
@@ -56,6 +58,8 @@ def test_a_sweep_shows_a_typed_effect(sweep, term, difference):
         (["population.covariates.role=Nurse,Surgeon"], "role[T.surgeon]", "looks like"),
         (["population.covariates.role=Surgeon"], "role[T.surgeon]", "looks like"),
         (["population.covariates.role=nurse,doctor"], "role[T.surgeon]", "no effect"),
+        (["population.covariates.role=nurse,doctor"], "I(role=='surgeon')", "no effect"),
+        (["population.covariates.role=[nurse,doctor]"], "I(role=='surgeon')", "no level surgeon"),
         (["population.covariates.dose=2,5"], "C(dose)[T.10]", "no effect"),
     ],
 )
@@ -130,3 +134,62 @@ def test_format_2s_misread_braces_are_mended(tmp_path):
     with_term = beta0(f"population={FOLDERS / 'population_2_braces'}", people=4000)
     shifts = with_term - beta0(f"population={path.parent}", people=4000)
     assert shifts.std() > 0.1 and shifts.mean() == pytest.approx(0, abs=4 * shifts.std() / np.sqrt(4000))
+
+
+def study(**covariates):
+    """Twelve people, with two blocks of four trials."""
+    person, trial = np.divmod(np.arange(96), 8)
+    columns = {name: np.resize(values, 12)[person] for name, values in covariates.items()}
+    outcomes = {"ai_correct": 1, "relied": np.random.default_rng(1).integers(2, size=96)}
+    return pd.DataFrame(
+        {"person": person, "trial": trial, "block": np.where(trial < 4, "a", "b")} | outcomes | columns
+    )
+
+
+def fitted_to(trials, formula, folder):
+    """The setting that names the fit, and each term's slope."""
+    fit(data=trials, effects={"beta0": formula}, human="rw", held_out=False, report=False, seed=1, out=folder)
+    effects = json.loads((folder / "population.json").read_text())["models"]["rw"]["fitted"]["beta0"][
+        "effects"
+    ]
+    return f"population={folder}", {term: 0.8 * np.mean(entry["slopes"]) for term, entry in effects.items()}
+
+
+def replayed(population, trials, *settings):
+    return beta0(population, "scenario=recorded", {"scenario.data": trials}, *settings, people=12)
+
+
+@pytest.mark.parametrize("spellings", [("20%", "50%"), ("2,5", "10,5"), ("NA", "plain"), ("FALSE", "TRUE")])
+def test_a_stored_fit_serves_the_table_whose_levels_the_reader_now_respells(spellings, tmp_path):
+    plain = study(x=["first_level", "second_level"])
+    population, _ = fitted_to(plain, "x", tmp_path / "fit")
+    wanted = replayed(population, plain)
+    path = tmp_path / "fit/population.json"
+    path.write_text(
+        path.read_text().replace("first_level", spellings[0]).replace("second_level", spellings[1])
+    )
+    assert replayed(population, study(x=spellings)) == pytest.approx(wanted)
+    with pytest.raises(InputError, match="fitted levels are"):
+        replayed(population, study(x=["other", "levels"]))
+
+
+def test_an_effect_within_people_acts_in_a_replay_or_is_refused(tmp_path):
+    population, slopes = fitted_to(study(), "block", tmp_path / "fit")
+    with pytest.raises(InputError, match=r"scenario\.keep\.block.*beta0\.block\[T\.b\]=0"):
+        replayed(population, study())
+    first, second = (replayed(population, study(), f"scenario.keep.block={name}") for name in "ab")
+    assert second - first == pytest.approx(slopes["block[T.b]"], abs=1e-4)
+    averaged = replayed(population, study(), "population.effects.beta0.block[T.b]=0")
+    assert averaged == pytest.approx((first + second) / 2, abs=1e-4)
+    assert replayed(population, study().drop(columns="block")) == pytest.approx(averaged, abs=1e-4)
+
+
+def test_a_fit_serves_only_near_the_values_that_it_met(tmp_path):
+    trials = study(score=["20%", "50%", "100%"], age=np.arange(20, 68, 4))
+    population, slopes = fitted_to(trials, "score + bs(age, df=3)", tmp_path / "fit")
+    for values in ("20%,50%", "0.2,0.5"):
+        difference = swept(population, f"population.covariates.score={values}")
+        assert difference == pytest.approx(0.3 * slopes["score"], abs=1e-4)
+    for setting, fitted_range in {"score=20": "0.2 to 1", "age=90": "20 to 64"}.items():
+        with pytest.raises(InputError, match=fitted_range):
+            beta0(population, f"population.covariates.{setting}")

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -115,3 +117,21 @@ def test_a_number_that_may_be_a_thousand_is_marked_for_whatever_uses_it():
     frame = read_trials(table(["950", "1.200"]).assign(score=["1,125", "0,5"])).frame
     assert list(frame.attrs["ambiguous"]) == ["x"]
     assert "row 2" in frame.attrs["ambiguous"]["x"]
+
+
+@pytest.mark.parametrize(("usual", "odd"), [("2 5 10", ["999"] * 3), ("yes no", ["Y"]), ("a b", ["?"] * 3)])
+def test_a_code_or_a_slip_is_no_group(usual, odd):
+    frame = read_trials(table(odd + usual.split() * 6)).frame
+    with pytest.raises(InputError, match=re.escape(f"'{odd[0]}' for person s0")):
+        groups_of(frame, "x")
+
+
+def test_intervals_become_levels_of_text_in_their_order():
+    column = read_trials(table(pd.cut([30, 7, 200], [5, 10, 100, 500]))).frame.x
+    assert list(column.cat.categories) == ["(5, 10]", "(10, 100]", "(100, 500]"]
+    assert list(column.cat.codes) == [1, 0, 2]
+
+
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_a_duration_is_read_in_seconds(unit):
+    assert cleaned(pd.to_timedelta([2.5, None, 90], "s").as_unit(unit)) == ["2.5", None, "90"]

@@ -80,6 +80,9 @@ def test_estimates_are_refused_however_they_are_written():
     for form in ("{:g}%", "${:g}", "{:g} kg", "{:g},5"):
         with pytest.raises(InputError, match="numeric estimates"):
             read(data.assign(**{name: data[name].map(form.format) for name in ANSWERS}))
+    times = {name: [f"{value // 60:.0f}:{value % 60:02.0f}" for value in data[name]] for name in ANSWERS}
+    with pytest.raises(InputError, match="numeric estimates"):
+        read(data.assign(**times))
     with pytest.raises(InputError, match="numeric estimates"):
         read(data, options=2)
 
@@ -197,3 +200,28 @@ def test_a_real_networks_confusions_among_numbered_classes_are_no_estimates(outs
     second, best = images.filter(regex="^p").to_numpy().argsort(axis=1)[:, -2:].T
     first = np.where(np.arange(len(best)) % 2, second, best)
     assert read(study(100, 100, (images.label, first, best, best))).options == 10
+
+
+@pytest.mark.parametrize("count", [1, 2, 10, 80])
+@pytest.mark.parametrize(
+    ("options", "label"), [(2, "q{}_{}"), (4, "{1} of {0}"), (8, "class {1}"), (16, "class {1}")]
+)
+@pytest.mark.parametrize("items_named", [False, True])
+def test_a_timeout_is_blamed_and_never_counted(options, label, count, items_named):
+    data = labelled_by_item(classes(options), label)
+    data = data.assign(item=data.trial) if items_named else data
+    columns = ["initial_answer", "final_answer"]
+    data.loc[np.arange(count) * 9, columns] = "timeout"
+    with pytest.raises(InputError, match="initial_answer: 'timeout'"):
+        read(data)
+    assert read(data, scale={name: {"timeout": None} for name in columns}).options == options
+
+
+def test_a_rare_pass_does_not_join_the_answers_of_items():
+    data = labelled_by_item(classes(2))
+    data.loc[:4, "final_answer"] = "unsure"
+    assert read(data).options == 2
+
+
+def test_a_few_trials_of_many_stated_options_are_not_taken_for_two_codings():
+    assert read(study(1, 3, ([4, 9, 20], [4, 7, 20], [4, 9, 11], [4, 9, 20])), options=30).options == 30
