@@ -23,7 +23,8 @@ from scipy.special import expit
 
 from trustsim.sim import generate, power, recover, run
 from trustsim.sim.config.catalogue import find_model
-from trustsim.sim.inference.posterior import fit_people, on_prior_scale
+from trustsim.sim.inference.parameters import on_prior_scale
+from trustsim.sim.inference.posterior import fit_people
 from trustsim.sim.io.tables.trials import read_trials
 from trustsim.sim.networks.fitting import examples_from, held_out_score, train_networks
 from trustsim.sim.stats import Z_95

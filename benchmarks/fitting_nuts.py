@@ -33,10 +33,10 @@ def compare(path):
     ours, fit = timed(fit_people, study.frame, JUDGE, seed=1)
     forecasting = timed(held_out, fit)[0]
     theirs, (exact, diagnostics) = timed(sample, study, fit, 1000, 1000)
-    draws = np.hstack([fit.pooled.draws.coefficients, fit.pooled.draws.spreads])
+    draws = np.hstack([fit.population.coefficients, fit.population.spreads])
     # A parameter that the trials do not bear on agrees for nothing.
-    bears = np.append(fit.pooled.pooling.bears.any(axis=0), [True] * len(fit.names))
-    names = np.array([*fit.likelihood.priors, *(f"spread of {name}" for name in fit.names)])[bears]
+    bears = np.append(fit.informative.any(axis=0), [True] * len(fit.names))
+    names = np.array([*fit.parameters.priors, *(f"spread of {name}" for name in fit.names)])[bears]
     gaps = np.abs((draws.mean(axis=0) - exact.mean(axis=0)) / exact.std(axis=0))[bears]
     ratios = (draws.std(axis=0) / exact.std(axis=0))[bears]
     print(

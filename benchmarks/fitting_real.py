@@ -36,7 +36,7 @@ def score(folder, study):
         found[name] = held_out(fit)
         if (study, name) == ("bang2022", "bayes"):
             theirs = pd.read_csv(folder / "bang2022_authors_sigma.csv", index_col="person")["sigma_h"]
-            solo = fit_people(trials.query("block == '0'"), fit.likelihood.model, seed=SEED)
+            solo = fit_people(trials.query("block == '0'"), fit.model, seed=SEED)
             r = [each.table().set_index("person")["sigma_h"].corr(theirs) for each in (solo, fit)]
             print(
                 f"sigma_h against the authors': r = {r[0]:.3f} on the solo session, {r[1]:.3f} on all trials"

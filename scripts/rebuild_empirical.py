@@ -17,7 +17,7 @@ from scipy.stats import multivariate_normal
 from trustsim.agents.model import Model
 from trustsim.scenarios import empirical
 from trustsim.sim import InputError, find_model, fit_people, read_trials
-from trustsim.sim.inference.posterior import EFFECT_SD
+from trustsim.sim.inference.specification import EFFECT_SD
 
 
 class Study(NamedTuple):
@@ -57,8 +57,8 @@ def carried_over(model: Model) -> list[str]:
 def figures_of(trials: Any, model: Model) -> dict[str, object]:
     """Each estimate with its standard error, for the parameters that the study bears on."""
     fit = fit_people(trials, model, experience={}, seed=1)
-    draws, centres, spreads = fit.pooled.draws, {}, {}
-    for name, scores in zip(fit.likelihood.priors, draws.coefficients.T, strict=True):
+    draws, centres, spreads = fit.population, {}, {}
+    for name, scores in zip(fit.parameters.priors, draws.coefficients.T, strict=True):
         # The prior is taken out, so that it counts once in the meta-analysis.
         information = 1 / scores.var() - 1
         if information > LEAST_INFORMATION and name in carried_over(model):
@@ -79,8 +79,8 @@ def shift_sd_of(trials: Any, model: Model, columns: list[str]) -> float:
     cell = trials[trials["ai_correct"].notna()].groupby(columns).ngroup().reindex(trials.index)
     trials = trials.assign(group=cell.bfill().ffill().astype(int).astype(str))
     fit = fit_people(trials, model, experience={}, effects={model.bias: "group"}, seed=1)
-    design, prior = fit.likelihood.design, fit.likelihood.priors[model.bias]
-    draws = fit.pooled.draws.coefficients[:, design.parameters :]
+    design, prior = fit.design, fit.parameters.priors[model.bias]
+    draws = fit.population.coefficients[:, design.parameters :]
     # The terms' own prior is taken out, which leaves what the data say of each difference from the first.
     count, precision = len(design.terms), np.linalg.inv(np.atleast_2d(np.cov(draws.T)))
     errors = np.linalg.inv(precision - np.eye(count) / EFFECT_SD**2)

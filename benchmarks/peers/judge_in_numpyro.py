@@ -165,8 +165,8 @@ def model(columns, advisers, priors, fixed, hyperprior, varying):
 
 def sample(study, fit, warmup, draws, seed=0):
     """One chain, under the priors of trustsim's `fit`. Returns draws of the centres and then the spreads."""
-    fixed = {name: float(own[0]) for name, own in fit.likelihood.fixed.items()}
-    arguments = *prepared(study), fit.likelihood.priors, fixed, fit.pooled.posterior.prior, fit.names
+    fixed = {name: float(own[0]) for name, own in fit.parameters.fixed.items()}
+    arguments = *prepared(study), fit.parameters.priors, fixed, fit.hyperprior, fit.names
     chain = MCMC(
         NUTS(lambda: model(*arguments), init_strategy=init_to_median),
         num_warmup=warmup, num_samples=draws, progress_bar=False,

@@ -1,6 +1,6 @@
 """Effects: how conditions and covariates move each parameter, on the scale of its prior.
 
-A person's score on a parameter is intercept + Σ coefficient·term + their own deviation. The part of a term
+A person's z-value of a parameter is intercept + Σ coefficient·term + their deviation. The part of a term
 that differs between people moves the person's mean. The part that varies within a person is a further
 coordinate of their likelihood, which all people share.
 """
@@ -30,6 +30,17 @@ class Term(NamedTuple):
     """The model's column is (the formula's − centre) / scale, so that one prior suits every term."""
 
 
+class Variants(NamedTuple):
+    """A variant is one person under one set of conditions, and so has one value of each parameter."""
+
+    of_trial: Array
+    """Each trial's variant, counted within its person."""
+    first: Array
+    """The position of each person's first variant, followed by the number of variants."""
+    offsets: Array
+    """(variant, `within` term): how far the term lies from the person's mean."""
+
+
 @dataclass(frozen=True, eq=False)
 class Design:
     """Coefficients run over the parameters' intercepts, and then the terms. Coordinates run over the
@@ -49,7 +60,7 @@ class Design:
 
     @cached_property
     def means(self) -> Array:
-        """(person, term)."""
+        """The mean of each term over each person's trials, as (person, term)."""
         return np.add.reduceat(self.columns, self.first_trial[:-1]) / np.diff(self.first_trial)[:, None]
 
     @cached_property
@@ -63,7 +74,10 @@ class Design:
 
     @cached_property
     def matrices(self) -> Array:
-        """(person, coordinate, coefficient). One stands for everyone, where they are all the same."""
+        """The matrices X that give each person's mean coordinates Xβ, as (person, coordinate, coefficient).
+
+        Where they are all the same, one stands for everyone.
+        """
         means = self.means if np.ptp(self.means, axis=0).max(initial=0) > _SAME else self.means[:1]
         matrices = np.tile(np.eye(self.coordinates, self.parameters + len(self.terms)), (len(means), 1, 1))
         matrices[:, self.parameters :] = 0
@@ -73,33 +87,40 @@ class Design:
         return matrices
 
     @cached_property
-    def variants(self) -> tuple[Array, Array, Array]:
-        """A variant is one person under one set of conditions.
-
-        Returns each trial's among its person's; each person's first, and then their number; and for each
-        variant, how far each `within` term lies from the person's mean.
-        """
+    def variants(self) -> Variants:
         offsets = (self.columns - self.means[self.person])[:, self.within]
         rows, variant = np.unique(np.column_stack([self.person, offsets]), axis=0, return_inverse=True)
         first = np.searchsorted(rows[:, 0], np.arange(len(self.first_trial)))
-        return variant - first[self.person], first, rows[:, 1:]
+        return Variants(variant - first[self.person], first, rows[:, 1:])
 
-    def estimable(self, bearing: Array) -> Array:
-        """For each term, whether the trials tell it from the others. `bearing` is (trial, parameter)."""
-        found = np.zeros(len(self.terms), dtype=bool)
+    def terms_of(self, parameter: int) -> list[int]:
+        """Returns the positions of the terms that move the free parameter at this position."""
+        return [at for at, term in enumerate(self.terms) if term.parameter == parameter]
+
+    def estimable(self, informative: Array) -> Array:
+        """Returns whether each term is estimable: not collinear with its parameter's other terms.
+
+        Only the trials that are `informative` about the parameter count. That array is (trial, parameter).
+        """
+        estimable = np.zeros(len(self.terms), dtype=bool)
         for parameter in {term.parameter for term in self.terms}:
-            own = [at for at, term in enumerate(self.terms) if term.parameter == parameter]
-            rows = self.columns[bearing[:, parameter]][:, own]
+            terms = self.terms_of(parameter)
+            rows = self.columns[informative[:, parameter]][:, terms]
             rows = np.column_stack([np.ones(len(rows)), rows])
             crossed = rows.T @ rows
-            found[own] = np.diag(np.linalg.pinv(crossed, 1e-10, hermitian=True) @ crossed)[1:] > 1 - 1e-6
-        return found
+            estimable[terms] = (
+                np.diag(np.linalg.pinv(crossed, 1e-10, hermitian=True) @ crossed)[1:] > 1 - 1e-6
+            )
+        return estimable
 
 
 def make_design(
     trials: pd.DataFrame, first_trial: Array, names: Sequence[str], effects: Mapping[str, str]
 ) -> Design:
-    """`trials` lie person by person, and `effects` has a formula for some of the free parameters."""
+    """Builds the columns of the `effects`, which are formulas for some of the free parameters in `names`.
+
+    `trials` lie person by person, and `first_trial` says where each person starts and the last one ends.
+    """
     terms, parts, columns, made = [], [], [np.empty((len(trials), 0))], {}
     for name, formula in effects.items():
         if name not in names:

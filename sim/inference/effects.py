@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from ...agents.distributions import Array
-from .posterior import Fit, on_prior_scale
+from .draws import Fit
+from .parameters import on_prior_scale
 
 
 def central(draws: Array, level: float) -> Array:
@@ -17,10 +18,10 @@ def effects_table(fit: Fit, level: float = 0.95) -> pd.DataFrame:
 
     Where the scale is not linear in the scores, as with a uniform prior, it is the slope about the centre.
     """
-    assert fit.pooled
-    design, coefficients = fit.likelihood.design, fit.pooled.draws.coefficients
-    priors, rows = list(fit.likelihood.priors.items()), []
-    estimable = design.estimable(fit.pooled.pooling.bearing)
+    assert fit.population
+    design, coefficients = fit.design, fit.population.coefficients
+    priors, rows = list(fit.parameters.priors.items()), []
+    estimable = design.estimable(fit.informative)
     for term, slopes, known in zip(design.terms, coefficients.T[design.parameters :], estimable, strict=True):
         name, prior = priors[term.parameter]
         ends = coefficients[:, term.parameter] + np.array([[-0.5], [0.5]]) * slopes

@@ -8,11 +8,12 @@ import numpy as np
 from ...agents.distributions import Array
 from ..engine.layout import padded
 from ..threads import in_threads
+from .draws import PopulationDraws
 from .importance import WeightedDraws, importance_sample, rotations, stream, student_points
 from .likelihood import Likelihood
 from .options import DRAWS
-from .pooling import Pooling
-from .population import PopulationDraws, PopulationPosterior
+from .pooling import ExpectationPropagation
+from .population import PopulationPosterior
 from .sites import Gaussians, matvec
 from .variational import Variational
 
@@ -22,7 +23,7 @@ BATCH, POOLED_ESS = 768, 150
 class Individuals(NamedTuple):
     """Arrays over the people."""
 
-    scores: Array
+    z: Array
     """(person, draw, varying parameter), equally weighted."""
     log_evidence: Array
     ess: Array
@@ -35,11 +36,16 @@ def _summary(sample: WeightedDraws, rng: np.random.Generator) -> tuple[Array, fl
 
 
 def each_alone(
-    likelihood: Likelihood, ess: int, seed: int, workers: int, advance: Callable[[float], None]
+    likelihood: Likelihood,
+    informative: Array,
+    ess: int,
+    seed: int,
+    workers: int,
+    advance: Callable[[float], None],
 ) -> Individuals:
     """Under the priors. A parameter that has no bearing on a person's trials keeps its prior."""
-    people, size = likelihood.steps.people, len(likelihood.priors)
-    bears = np.logical_or.reduceat(likelihood.bearing(workers), likelihood.steps.first_trial[:-1])
+    people, size = likelihood.steps.people, likelihood.design.parameters
+    bears = np.logical_or.reduceat(informative, likelihood.steps.first_trial[:-1])
     found: list = [None] * len(people)
     # Apart by what bears on them, so that one person's signals do not change another's draws.
     for own in np.unique(bears, axis=0):
@@ -65,7 +71,7 @@ def _alone(
     names, prior = [likelihood.steps.people[person] for person in members], Gaussians.isotropic(1, len(free))
 
     def log_likelihood(among: Array, own: Array) -> Array:
-        points = [np.zeros((1, 1))] * len(likelihood.priors)
+        points = [np.zeros((1, 1))] * likelihood.design.parameters
         for at, coordinate in enumerate(free):
             points[coordinate] = own[..., at]
         return likelihood(members[among], points)
@@ -90,7 +96,7 @@ def _alone(
 
 
 def among_others(
-    pooling: Pooling, posterior: PopulationPosterior, population: PopulationDraws, seed: int
+    pooling: ExpectationPropagation, posterior: PopulationPosterior, population: PopulationDraws, seed: int
 ) -> tuple[Individuals, float]:
     """Under the population, and the log evidence of everyone's trials.
 
@@ -145,5 +151,5 @@ def among_others(
     optimism = (slopes * matvec(covariance, slopes)).sum(axis=1) + (messages.precision * covariance).sum(
         (1, 2)
     )
-    total = population.log_evidence + float((evidence - of_sites).sum())
-    return Individuals(scores, evidence - np.maximum(optimism, 0) / 2, ess, pareto_k), total
+    correction = float((evidence - of_sites).sum())
+    return Individuals(scores, evidence - np.maximum(optimism, 0) / 2, ess, pareto_k), correction

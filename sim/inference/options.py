@@ -1,4 +1,4 @@
-"""The settings of a fit, for every command that fits. Light to import."""
+"""The settings of a fit, for every command that fits. This module is quick to import."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from ...agents.distributions import Distribution, LogitNormal, LogNormal, Normal, Uniform
 from ...agents.humans import _study
-from ...agents.model import Model, Source
+from ...agents.model import Model, Source, names_used
+from ...scenarios.task import Task
 from ..config.options import Option
 from ..config.values import number, parameter_value
 from ..errors import InputError, suggest
@@ -15,6 +16,8 @@ POOLINGS = ("partial", "none")
 DRAWS = 500
 """Posterior draws that are kept, of each person and of the population."""
 MOST_FREE = 40
+FIT_EFFORT = 10_000
+"""Roughly how many trials can be simulated in the time that fitting one takes."""
 
 FITTING = {
     "pooling": Option(
@@ -46,19 +49,22 @@ _STUDY = Source("humans._study")
 
 
 def with_study(model: Model) -> Model:
-    """With the parameters of the study as well as the person's."""
+    """Returns the model with the study's parameters, such as its rating scales, beside the person's."""
     return replace(model, study=(_STUDY,))
 
 
 class Assumptions(NamedTuple):
-    """What `fit_people` takes under the same names."""
+    """The values and priors that a user gave, which `fit_people` takes under the same names."""
 
     fixed: dict[str, float]
     priors: dict[str, Distribution]
 
 
 def assumptions(models: Sequence[Model], options: Mapping[str, Any]) -> list[Assumptions]:
-    """Checks `free`, `fix` and `prior`. A name applies to each of the models that has it."""
+    """Checks the settings `free`, `fix` and `prior` in `options`, and returns each model's share of them.
+
+    A name applies to each of the `models` that has such a parameter.
+    """
     models = [with_study(model) for model in models]
     free, fix, prior = list(map(str, options["free"] or [])), options["fix"] or {}, options["prior"] or {}
     known = {name for model in models for name in model.parameters}
@@ -69,26 +75,29 @@ def assumptions(models: Sequence[Model], options: Mapping[str, Any]) -> list[Ass
                 raise InputError(f"{key}: {name} is not a parameter of {owners}. {suggest(str(name), known)}")
             if key != "fix" and name in fix:
                 raise InputError(f"{name} cannot be both fixed and free. Remove one of the two settings.")
-    found = []
+    per_model = []
     for model in models:
-        own, priors = model.parameters, {}
-        for name in own:
+        parameters, priors = model.parameters, {}
+        for name in parameters:
             if name not in prior:
                 continue
-            priors[name] = parameter_value(f"prior.{name}", prior[name], own[name])
+            priors[name] = parameter_value(f"prior.{name}", prior[name], parameters[name])
             if not isinstance(priors[name], Distribution):
                 raise InputError(f"prior.{name} takes a distribution. To hold it at a value, use fix.{name}.")
-        for name, parameter in own.items():
+        for name, parameter in parameters.items():
             # One that needs a column is held without it, whatever prior it declares.
             if name in free and name not in priors and (parameter.needs or not parameter.prior):
-                priors[name] = parameter.prior or _spare_prior(model, name)
-        fixed: Any = {name: number(f"fix.{name}", fix[name], own[name]) for name in own if name in fix}
+                priors[name] = parameter.prior or spare_prior(model, name)
+        fixed: Any = {
+            name: number(f"fix.{name}", fix[name], parameters[name]) for name in parameters if name in fix
+        }
         free_priors(model, fixed, priors)
-        found.append(Assumptions(fixed, priors))
-    return found
+        per_model.append(Assumptions(fixed, priors))
+    return per_model
 
 
-def _spare_prior(model: Model, name: str) -> Distribution:
+def spare_prior(model: Model, name: str) -> Distribution:
+    """Returns the prior that `free` gives a parameter for which the model declares none."""
     parameter = model.parameters[name]
     if name in _SPARE_PRIORS:
         return _SPARE_PRIORS[name]
@@ -102,16 +111,39 @@ def _spare_prior(model: Model, name: str) -> Distribution:
 def with_heed(
     model: Model, fixed: Mapping[str, Any], priors: Mapping[str, Distribution]
 ) -> Mapping[str, Distribution]:
-    """The priors for trials with signals. Held at a wrong value, `heed` throws β₀ and β₁ far out."""
+    """Returns `priors` with one for `heed`, unless it is already fixed or free.
+
+    Trials with signals need that, because a wrong fixed value of `heed` biases β₀ and β₁ severely.
+    """
     if "heed" in fixed or "heed" in priors or model.parameters["heed"].prior:
         return priors
-    return {**priors, "heed": _spare_prior(model, "heed")}
+    return {**priors, "heed": spare_prior(model, "heed")}
+
+
+def is_read(parameter: str, model: Model, task: Task) -> bool:
+    """Whether the model, or a stage, draw or observation of the task, reads this parameter."""
+    observations = list(task.observations.values())
+    observations += [rival for observation in observations if (rival := getattr(observation, "rival", None))]
+    functions = [stage.function for stage in task.stages]
+    functions += [
+        part for observation in observations for part in vars(observation).values() if callable(part)
+    ]
+    return (
+        parameter in _study.PARAMETERS
+        or model.uses(parameter)
+        or any(parameter in names_used(function) for function in functions)
+        or any(draw.scaled_by == parameter for draw in task.draws.values())
+    )
 
 
 def free_priors(
-    model: Model, fixed: Mapping[str, Any], priors: Mapping[str, Distribution]
+    model: Model, fixed: Mapping[str, Any], priors: Mapping[str, Distribution], task: Task | None = None
 ) -> dict[str, Distribution]:
-    """The free parameters, in the model's order, each with its prior cut to the legal range."""
+    """Returns the free parameters, in the model's order, each with its prior cut to the legal range.
+
+    A parameter is free if the model or `priors` gives it a prior and it is not in `fixed`. Given the `task`,
+    a parameter that nothing reads is left out, since its posterior would only be its prior.
+    """
     if any(source.name == "choices.threshold" for source in model.sources):
         raise InputError(
             "human.choice=threshold cannot be fitted: its choices have no noise. Fit the logistic rule, "
@@ -123,7 +155,8 @@ def free_priors(
             raise InputError(f"{model.name} has no parameter {name}. {suggest(name, model.parameters)}")
     free = {}
     for name, parameter in model.parameters.items():
-        if name not in fixed and (prior := priors.get(name, parameter.prior)):
+        prior = priors.get(name, parameter.prior)
+        if prior and name not in fixed and (task is None or is_read(name, model, task)):
             free[name] = prior.within(*parameter.limits)
             if not free[name].from_normal(-1) < free[name].from_normal(1):
                 raise InputError(f"The prior of {name} has no spread. To hold it at a value, use fix.{name}.")

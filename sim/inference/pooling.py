@@ -2,8 +2,9 @@
 the present population, and then the population under those sites."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy.special import softmax
@@ -12,15 +13,16 @@ from ...agents.distributions import Array
 from ..threads import in_threads
 from .importance import rotations, stream, student_log_density, student_points
 from .information import score_and_information
-from .likelihood import Likelihood
-from .population import Hyperprior, Mode, PopulationPosterior, Shapes
+from .likelihood import Likelihood, likelihood_points
+from .population import Mode, PopulationPosterior, Shapes
 from .shared import floored, shared_scores, site_precision, standing_in
 from .sites import Gaussians, Sites, matvec
+from .specification import Specification
 from .trust_region import TrustRegion
 from .variational import Variational
 
 MOST_ROUGH, MOST_ROUNDS = 6, 30
-NEAR, SETTLED = 1.0, 0.2
+NEAR, CONVERGED = 1.0, 0.2
 """Moves of the population, in its posterior SDs. From the first on, rounds are `CAREFUL`."""
 
 Parts = TypeVar("Parts", Sites, Shapes)
@@ -58,41 +60,67 @@ def _covariance(values: Array, weights: Array) -> Array:
     return (values * weights[..., None]).mT @ values - means.mT @ means
 
 
-class Pooling:
-    def __init__(
-        self, likelihood: Likelihood, varying: Array, prior: Hyperprior, seed: int, workers: int
-    ) -> None:
-        self.likelihood, self.varying, self.prior, self.workers = likelihood, varying, prior, workers
-        steps, design = likelihood.steps, likelihood.design
+class Checkpoint(NamedTuple):
+    """What `ExpectationPropagation` needs in order to match further sites after its last round."""
+
+    around: Array
+    variational_sites: Sites
+    variational_posteriors: Gaussians
+    random_state: Any
+
+
+class Approximation(NamedTuple):
+    """Where expectation propagation ended. A `Fit` keeps this as its `approximation`."""
+
+    posterior: PopulationPosterior
+    mode: Mode
+    checkpoint: Checkpoint
+
+
+class ExpectationPropagation:
+    """The state of a pooled fit while it runs."""
+
+    def __init__(self, specification: Specification, informative: Array, seed: int, workers: int) -> None:
+        assert specification.hyperprior
+        steps, design = specification.steps, specification.design
+        self.likelihood = Likelihood(steps, specification.parameters, design)
+        self.varying, self.prior, self.workers = specification.varying, specification.hyperprior, workers
         self.everyone, self.matrices = np.arange(len(steps.people)), design.matrices
-        self.bearing = likelihood.bearing(workers)
-        bears = np.logical_or.reduceat(self.bearing, steps.first_trial[:-1])
-        self.bears = np.hstack([bears, bears[:, [design.terms[at].parameter for at in design.within]]])
-        """(person, coordinate): whether it makes any difference to their trials."""
-        self.shared = np.setdiff1d(np.flatnonzero(self.bears.any(axis=0)), varying)
-        self.turns, self.rng = rotations(len(varying), seed, steps.people), stream(seed, "rounds")
-        self.around = prior.means.copy()
-        """The coefficients about which the next sites are found."""
+        informed = np.logical_or.reduceat(informative, steps.first_trial[:-1])
+        self.informed = np.hstack(
+            [informed, informed[:, [design.terms[at].parameter for at in design.within]]]
+        )
+        """(person, coordinate): whether the coordinate changes the likelihood of that person's trials."""
+        self.shared = np.setdiff1d(np.flatnonzero(self.informed.any(axis=0)), self.varying)
+        self.turns, self.rng = rotations(len(self.varying), seed, steps.people), stream(seed, "rounds")
+        self.around = self.prior.means.copy()
+        """The coefficients about which the next sites are matched."""
         self.variational = Variational(self._log_likelihood, self.turns)
-        self.rounds, self.settled = 0, False
+        self.rounds, self.converged = 0, False
+
+    def checkpoint(self) -> Checkpoint:
+        return Checkpoint(
+            self.around, self.variational.sites, self.variational.current, self.rng.bit_generator.state
+        )
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        state = deepcopy(checkpoint)
+        self.around, self.rng.bit_generator.state = state.around, state.random_state
+        self.variational.sites, self.variational.current = (
+            state.variational_sites,
+            state.variational_posteriors,
+        )
 
     def means(self, coefficients: Array) -> Array:
-        """(person, coordinate), or one row for everyone."""
+        """Returns Xβ as (person, coordinate), or as one row for everyone."""
         return self.matrices @ coefficients
 
-    def points(self, people: Array, own: Array, means: Array) -> list[Array]:
-        """By coordinate: `own`, as (person, draw, varying), and the `means` of the others."""
-        means, alike = means[people] if len(means) > 1 else means, np.ptp(means, axis=0) == 0
-        points = [mean[: 1 if same else None, None] for mean, same in zip(means.T, alike, strict=True)]
-        for at, coordinate in enumerate(self.varying):
-            points[coordinate] = own[..., at]
-        return points
+    def points(self, people: Array, z: Array, means: Array) -> list[Array]:
+        return likelihood_points(people, z, means, self.varying)
 
     def priors(self, coefficients: Array, factor: Array) -> Gaussians:
-        """Of each person's varying coordinates."""
-        shape = len(self.everyone), len(self.varying)
-        means = np.broadcast_to(self.means(coefficients)[:, self.varying], shape)
-        return Gaussians(means, np.broadcast_to(factor, (*shape, shape[1])))
+        """Returns the prior of each person's varying coordinates, under β and the Cholesky factor of Σ."""
+        return Gaussians.about(self.means(coefficients)[:, self.varying], factor, len(self.everyone))
 
     def in_chunks(self, work: Callable[[slice], tuple[Array, ...]], people: Array, draws: int) -> list[Array]:
         parts = in_threads(work, self.likelihood.chunks(people, draws, self.workers), self.workers)
@@ -167,7 +195,7 @@ class Pooling:
         """They match the exact posteriors in the varying coordinates, and the information in the others."""
         size, order = len(self.varying), np.concatenate([self.varying, self.shared])
         posteriors, picks, excess = self._posteriors(priors, effort)
-        skews = np.zeros((*self.bears.shape, size))
+        skews = np.zeros((*self.informed.shape, size))
         skews[:, self.varying] = excess[:, :size, size:]
         own, prior = posteriors.natural().over(priors.natural()), priors.take([0]).natural().precision
         scores, precision = own.shift - matvec(own.precision, posteriors.means), own.precision
@@ -182,7 +210,7 @@ class Pooling:
                 precision = floored(corrected, precision, prior)
             skews[:, order] = stands_in.mT @ skews[:, self.varying]
 
-        bears, centres = self.bears[:, order], np.zeros(self.bears.shape) + self.means(self.around)
+        bears, centres = self.informed[:, order], np.zeros(self.informed.shape) + self.means(self.around)
         centres[:, self.varying] = posteriors.means
         sites = Sites(np.zeros((*centres.shape, centres.shape[1])), np.zeros(centres.shape))
         sites.precision[:, order[:, None], order] = precision * bears[:, :, None] * bears[:, None]
@@ -190,12 +218,12 @@ class Pooling:
         own = bears[:, None, :size]
         variances = (priors.factors[0] ** 2).sum(axis=1)
         shapes = Shapes(
-            skews * self.bears[..., None] * own, excess[:, size:, size:] * own * own.mT, variances
+            skews * self.informed[..., None] * own, excess[:, size:, size:] * own * own.mT, variances
         )
         return Sites(sites.precision, sites.shift + matvec(sites.precision, centres)), shapes
 
     def fit(self, advance: Callable[[float], None] = lambda share: None) -> tuple[PopulationPosterior, Mode]:
-        """Goes on until a round hardly moves the population, which `settled` then records."""
+        """Goes on until a round hardly moves the population, which `converged` then records."""
         tau, effort, count = np.zeros(self.prior.size), ROUGH, len(self.around)
         region, averaged = TrustRegion(count + len(tau)), 1
         found = self.sites(self.priors(self.around, self.prior.factor(tau)), effort)
@@ -203,16 +231,18 @@ class Pooling:
             self.rounds += 1
             posterior = PopulationPosterior(*found, self.matrices, self.varying, self.prior, self.around)
             mode = posterior.mode(tau, region.reach[count:])
-            wanted = np.concatenate([mode.found.mean - self.around, mode.tau - tau])
+            wanted = np.concatenate([mode.conditional.mean - self.around, mode.tau - tau])
             moved = np.abs(wanted / mode.sds).max()
             advance(0.5**self.rounds)
-            self.settled = averaged > 1 and moved < SETTLED
-            if self.settled or self.rounds == MOST_ROUNDS:
+            self.converged = averaged > 1 and moved < CONVERGED
+            if self.converged or self.rounds == MOST_ROUNDS:
                 return posterior, mode
 
-            if region.adapt(wanted, SETTLED * mode.sds)[count:].any():
+            if region.adapt(wanted, CONVERGED * mode.sds)[count:].any():
                 mode = posterior.mode(tau, region.reach[count:])
-            step = region.step(mode.found.mean - self.around, mode.found.covariance, mode.tau - tau)
+            step = region.step(
+                mode.conditional.mean - self.around, mode.conditional.covariance, mode.tau - tau
+            )
             self.around, tau = self.around + step, mode.tau
             # Near the end, rounds are averaged, which calms both swings and noise.
             averaged = min(averaged + 1, 3) if effort is CAREFUL and moved < NEAR else 1

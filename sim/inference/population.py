@@ -4,7 +4,6 @@ That is a linear mixed model. A person's coordinates are matrix·β + deviation,
 coordinates deviate. β is integrated out exactly, and the spreads and correlations τ numerically.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -13,13 +12,13 @@ import numpy as np
 from scipy.interpolate import CubicSpline, PchipInterpolator
 from scipy.special import logsumexp, ndtr, softmax
 
-from ...agents.distributions import Array, Distribution
+from ...agents.distributions import Array
+from .draws import PopulationDraws
 from .importance import balanced
 from .options import DRAWS
 from .sites import Gaussians, Sites, diagonal, matvec
+from .specification import Hyperprior
 
-CORRELATION_SD = 0.6
-"""Of each free entry of the correlations' Cholesky factor, before its rows are scaled to length 1."""
 _LEAST_CURVATURE = 0.5
 """A site that curves upward may at most double a person's variance."""
 _LEAST_SHARE = 0.3
@@ -27,28 +26,6 @@ _LEAST_SHARE = 0.3
 _FARTHEST = 6.0
 _GRID = np.linspace(-4, 4, 7)
 _FINE = np.linspace(-8, 8, 641)
-
-
-class Hyperprior(NamedTuple):
-    means: Array
-    sds: Array
-    """Of the coefficients, which are independent and normal."""
-    spreads: Sequence[Distribution]
-    """Of each varying coordinate's SD."""
-    correlated: Sequence[tuple[int, int]] = ()
-    """Pairs among the varying coordinates, the later one first."""
-
-    @property
-    def size(self) -> int:
-        return len(self.spreads) + len(self.correlated)
-
-    def factor(self, tau: Array) -> Array:
-        """The Cholesky factor of the deviations' covariance, over the leading axes of τ's standard scores."""
-        sds = np.stack([own.from_normal(tau[..., at]) for at, own in enumerate(self.spreads)], axis=-1)
-        factor = np.tile(np.eye(len(self.spreads)), (*tau.shape[:-1], 1, 1))
-        for at, (row, column) in enumerate(self.correlated, len(self.spreads)):
-            factor[..., row, column] = CORRELATION_SD * tau[..., at]
-        return factor * (np.maximum(sds, 1e-4) / np.linalg.norm(factor, axis=-1))[..., None]
 
 
 class Shapes(NamedTuple):
@@ -76,24 +53,6 @@ class Conditional(NamedTuple):
     messages: Sites
     """Each person's likelihood of their coordinates' population mean."""
     log_scales: Array
-
-
-class PopulationDraws(NamedTuple):
-    coefficients: Array
-    """(draw, coefficient)."""
-    factors: Array
-    """(draw, varying, varying): Cholesky factors of the deviations' covariance."""
-    log_evidence: float
-    """Of the sites."""
-
-    @property
-    def spreads(self) -> Array:
-        return np.linalg.norm(self.factors, axis=-1)
-
-    @property
-    def covariance(self) -> Array:
-        """The deviations', on average."""
-        return (self.factors @ self.factors.mT).mean(axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,7 +158,10 @@ class PopulationPosterior:
             if abs((tried - mode.tau) @ gradient) < 0.01:
                 break
             there = self.given(self.prior.factor(tried))
-            if there.log_evidence - tried @ tried / 2 > mode.found.log_evidence - mode.tau @ mode.tau / 2:
+            if (
+                there.log_evidence - tried @ tried / 2
+                > mode.conditional.log_evidence - mode.tau @ mode.tau / 2
+            ):
                 gradient, mode = self._newton(tried, there)
             else:
                 length /= 3
@@ -211,26 +173,26 @@ class PopulationPosterior:
             balanced(DRAWS, len(mode.tau) + len(self.around), rng), [len(mode.tau)], axis=1
         )
         tau = mode.tau + own @ np.linalg.cholesky(np.linalg.inv(mode.information)).T
-        coefficients = mode.found.mean + others @ np.linalg.cholesky(mode.found.covariance).T
-        return PopulationDraws(coefficients, self.prior.factor(tau), np.nan)
+        coefficients = mode.conditional.mean + others @ np.linalg.cholesky(mode.conditional.covariance).T
+        return PopulationDraws(coefficients, self.prior.factor(tau))
 
-    def sample(self, mode: "Mode", rng: np.random.Generator) -> PopulationDraws:
+    def sample(self, mode: "Mode", rng: np.random.Generator) -> tuple[PopulationDraws, float]:
         """Each spread from a grid of its own, since it may be skewed; the correlations as normal."""
         count, size = len(self.varying), self.prior.size
-        scores = rng.permutation(balanced(DRAWS, size + len(mode.found.mean), rng))
+        scores = rng.permutation(balanced(DRAWS, size + len(mode.conditional.mean), rng))
         covariance = np.linalg.inv(mode.information)
         sds = np.sqrt(np.diag(covariance))
         scores[:, :size] = scores[:, :size] @ np.linalg.cholesky(covariance / np.outer(sds, sds)).T
         tau = mode.tau + scores[:, :size] * sds
-        means, spread = np.tile(mode.found.mean, (DRAWS, 1)), mode.found.covariance.copy()
-        log_evidence = mode.found.log_evidence - mode.tau @ mode.tau / 2
+        means, spread = np.tile(mode.conditional.mean, (DRAWS, 1)), mode.conditional.covariance.copy()
+        log_evidence = mode.conditional.log_evidence - mode.tau @ mode.tau / 2
         log_evidence += 0.5 * (np.linalg.slogdet(covariance)[1] - 2 * np.log(sds[:count]).sum())
         for at in range(count):
             tau[:, at], moves, widening, log_width = self._along(mode, at, scores[:, at])
             means, spread, log_evidence = means + moves, spread + widening, log_evidence + log_width
         gains, axes = np.linalg.eigh(spread)
         coefficients = means + scores[:, size:] @ (axes * np.sqrt(np.maximum(gains, 0))).T
-        return PopulationDraws(coefficients, self.prior.factor(tau), float(log_evidence))
+        return PopulationDraws(coefficients, self.prior.factor(tau)), float(log_evidence)
 
     def _along(self, mode: "Mode", at: int, scores: Array) -> tuple[Array, Array, Array, float]:
         """Draws of one spread, how they move β's mean and widen its covariance, and its mode's log width.
@@ -246,7 +208,7 @@ class PopulationPosterior:
         grid = np.geomspace(ends[0] + offset, ends[1] + offset, len(_GRID)) - offset
         scale = np.where(np.arange(len(mode.factor)) == at, np.sqrt(grid / variance)[:, None], 1)
         found = [self.given(mode.factor * row[:, None]) for row in scale]
-        heights = np.array([each.log_evidence for each in found]) - mode.found.log_evidence
+        heights = np.array([each.log_evidence for each in found]) - mode.conditional.log_evidence
         # Sites were matched under a population no wider than this. If they favour a wider, they have failed.
         failed = (grid[:-1] >= mode.widened[at]) & (np.diff(heights) > 0.5)
         usable = max(int(failed.argmax()) + 1, 3) if failed.any() else len(grid)
@@ -263,9 +225,9 @@ class PopulationPosterior:
         drawn = np.interp(ndtr(scores), np.cumsum(weights) - weights / 2, taus)
         shares = PchipInterpolator(np.log(grid + offset), np.eye(len(grid)))(np.interp(drawn, taus, places))
         shares /= shares.sum(axis=1, keepdims=True)
-        moves = shares @ np.array([each.mean for each in found]) - mode.found.mean
+        moves = shares @ np.array([each.mean for each in found]) - mode.conditional.mean
         widening = (
-            np.tensordot(shares.mean(0), [each.covariance for each in found], 1) - mode.found.covariance
+            np.tensordot(shares.mean(0), [each.covariance for each in found], 1) - mode.conditional.covariance
         )
         return (
             drawn,
@@ -278,7 +240,7 @@ class PopulationPosterior:
 class Mode(NamedTuple):
     tau: Array
     factor: Array
-    found: Conditional
+    conditional: Conditional
     precisions: Array
     information: Array
     stretch: Array
@@ -287,7 +249,7 @@ class Mode(NamedTuple):
     @property
     def sds(self) -> Array:
         """Of the coefficients, and then of τ."""
-        return np.sqrt(np.concatenate([np.diag(self.found.covariance), 1 / np.diag(self.information)]))
+        return np.sqrt(np.concatenate([np.diag(self.conditional.covariance), 1 / np.diag(self.information)]))
 
     @property
     def variances(self) -> Array:

@@ -11,10 +11,11 @@ from ...agents.distributions import Array
 from ...scenarios.observations import Rating
 from ...scenarios.payoffs import STANDARD_STAKES
 from ..threads import in_threads
+from .draws import Fit, PopulationDraws
 from .filtering import WITH_AI
 from .importance import match_moments, normalised, rotations, stream, student_log_density, student_points
+from .likelihood import Likelihood, likelihood_points
 from .population import Mode, PopulationPosterior
-from .posterior import Fit
 from .sites import Gaussians
 
 FOLDS = 5
@@ -24,27 +25,40 @@ FIRST_STRETCH = 3
 _MIN_PROBABILITY = 1e-6
 
 
+def _likelihood(fit: Fit) -> Likelihood:
+    return Likelihood(fit.steps, fit.parameters, fit.design)
+
+
+def _points(fit: Fit, people: Array, z: Array, coefficients: Array | None = None) -> Sequence[Array]:
+    """Joins z-values of the varying parameters with the population's, by default its mean, for the others."""
+    if fit.population is None:
+        return list(np.moveaxis(z, -1, 0))
+    if coefficients is None:
+        coefficients = fit.population.coefficients.mean(axis=0)
+    return likelihood_points(people, z, fit.design.matrices @ coefficients, fit.varying)
+
+
 def _in_frame_order(fit: Fit, parts: list[Array]) -> Array:
     values = np.concatenate(parts)
     ordered = np.empty_like(values)
-    ordered[fit.likelihood.steps.rows] = values
+    ordered[fit.steps.rows] = values
     return ordered
 
 
 def choices(fit: Fit) -> Array:
     """For each row of the fitted frame, whether the person relied. NaN where they had no choice to make."""
-    return _in_frame_order(fit, [fit.likelihood.steps.choices])
+    return _in_frame_order(fit, [fit.steps.choices])
 
 
 def with_ai(fit: Fit) -> Array:
     """For each row of the fitted frame, whether the trial had an AI."""
-    steps = fit.likelihood.steps
+    steps = fit.steps
     return _in_frame_order(fit, [steps.table[steps.first_step[:-1], WITH_AI] > 0])
 
 
 def unit_of_rows(fit: Fit) -> Array:
     """For each row of the fitted frame, its index into `fit.people`."""
-    counts = np.diff(fit.likelihood.steps.first_trial)
+    counts = np.diff(fit.steps.first_trial)
     return _in_frame_order(fit, [np.repeat(np.arange(len(counts)), counts)])
 
 
@@ -57,7 +71,7 @@ def paths(fit: Fit, workers: int = 1) -> pd.DataFrame:
     the model's states, such as `sigma_ai`, are those after the trial. Any other field that the task has
     people rate comes last.
     """
-    likelihood, task = fit.likelihood, fit.likelihood.steps.task
+    likelihood, task = _likelihood(fit), fit.steps.task
     states = [name for name in likelihood.model.state if name not in ("kept", "broken")]
     names = ["p_answer", "self_confidence", "p_rely", "confidence_in_ai", "delta_eu", "trust", *states]
     rated = [name for name, rating in task.observed(Rating).items() if rating.scored and name not in names]
@@ -65,7 +79,7 @@ def paths(fit: Fit, workers: int = 1) -> pd.DataFrame:
     everyone = np.arange(len(fit.people))
 
     def follow(part: slice) -> Array:
-        points = fit.points(everyone[part], fit.scores[part, :PATH_DRAWS])
+        points = _points(fit, everyone[part], fit.z[part, :PATH_DRAWS])
         return likelihood.run(everyone[part], points, traced)[1].mean(axis=2).T
 
     parts = likelihood.chunks(everyone, PATH_DRAWS * len(traced), workers)
@@ -83,15 +97,17 @@ def folds_of(people: list[str], seed: int) -> Array:
     return stream(seed, "folds").permutation(len(names))[index] % FOLDS
 
 
-def _trace(fit: Fit, people: Array, points: Sequence[Array], trials: Array) -> tuple[Array, Array]:
+def _trace(
+    likelihood: Likelihood, people: Array, points: Sequence[Array], trials: Array
+) -> tuple[Array, Array]:
     """The log probability of each trial, and of what came before its choice; and the forecast of that choice.
 
     A rating that pins the hidden field is taken as given. Weighing it would spend the draws on how the person
     uses the scale, which says nothing of their choices.
     """
-    pins = fit.likelihood.steps.scoring.judgement[1].pin
+    pins = likelihood.steps.scoring.judgement[1].pin
     traced = ("log_trial", "log_before", "forecast", "p_judgement")
-    totals, trace = fit.likelihood.run(people, points, traced[: 4 if pins else 3], trials)
+    totals, trace = likelihood.run(people, points, traced[: 4 if pins else 3], trials)
     if pins:
         trace[0] -= trace[1]
         trace[0] += np.log(trace[3], out=trace[1])
@@ -99,14 +115,14 @@ def _trace(fit: Fit, people: Array, points: Sequence[Array], trials: Array) -> t
 
 
 def _forecasts(
-    fit: Fit, people: Array, priors: Gaussians, coefficients: Array | None, count: int
+    fit: Fit, likelihood: Likelihood, people: Array, priors: Gaussians, coefficients: Array | None, count: int
 ) -> list[Array]:
     """For each of the people, P(rely) on each trial, from their prior and their earlier trials alone.
 
     Sequential importance sampling, with fresh draws from the posterior so far whenever the trials double.
     """
     size = len(fit.names)
-    counts, done = np.diff(fit.likelihood.steps.first_trial)[people], np.zeros(len(people), int)
+    counts, done = np.diff(fit.steps.first_trial)[people], np.zeros(len(people), int)
     turns = rotations(size, fit.seed, [fit.people[person] for person in people])
     student = student_points(count, size)
     log_student = student_log_density(student, np.zeros(size), np.eye(size))
@@ -117,7 +133,7 @@ def _forecasts(
         active = np.flatnonzero(stops >= (FIRST_STRETCH if halvings else 1))
         own = means[active, None] + student @ (factors[active] @ turns[active]).mT
         totals, trace = _trace(
-            fit, people[active], fit.points(people[active], own, coefficients), stops[active]
+            likelihood, people[active], _points(fit, people[active], own, coefficients), stops[active]
         )
         log_weights = np.where(np.isfinite(totals), priors.take(active).log_density(own) - log_student, -1e30)
         traces = np.split(
@@ -142,10 +158,13 @@ def _forecasts(
     return forecasts
 
 
-def fold_populations(fit: Fit, workers: int = 1) -> tuple[Array, list[tuple[PopulationPosterior, Mode]]]:
+def _fold_posteriors(fit: Fit, workers: int = 1) -> tuple[Array, list[tuple[PopulationPosterior, Mode]]]:
     """Each person's fold of a pooled fit, and for each fold the population without its people."""
-    assert fit.pooled
-    folds, (_, posterior, mode, _) = folds_of(fit.people, fit.seed), fit.pooled
+    folds, posterior, mode = (
+        folds_of(fit.people, fit.seed),
+        fit.approximation.posterior,
+        fit.approximation.mode,
+    )
 
     # Sites cannot speak for a population wider than the one that they were matched under.
     scores, widest = np.linspace(-8, 8, 321), np.full(len(mode.tau), np.inf)
@@ -167,6 +186,15 @@ def fold_populations(fit: Fit, workers: int = 1) -> tuple[Array, list[tuple[Popu
     return folds, in_threads(without, range(folds.max() + 1), workers)
 
 
+def held_out_populations(fit: Fit, workers: int = 1) -> tuple[Array, list[PopulationDraws]]:
+    """Returns each person's fold of a pooled fit, and for each fold, the population without its people."""
+    folds, posteriors = _fold_posteriors(fit, workers)
+    # Every fold starts the same stream afresh, so that a draw errs the same way in all of them.
+    return folds, [
+        posterior.rough_sample(mode, stream(fit.seed, "repeats")) for posterior, mode in posteriors
+    ]
+
+
 def held_out(
     fit: Fit,
     workers: int = 1,
@@ -177,23 +205,26 @@ def held_out(
 
     With partial pooling the prior is the population fitted to the other four folds, and otherwise the priors.
     """
-    count, work = len(fit.people), []
-    if fit.pooled:
-        pooling, (folds, populations) = fit.pooled.pooling, fold_populations(fit, workers)
-        rows = pooling.matrices.mean(axis=0)[pooling.varying]
-        for fold, (_, (_, factor, found, *_)) in enumerate(populations):
-            predictive = np.linalg.cholesky(factor @ factor.T + rows @ found.covariance @ rows.T)
-            work.append((np.flatnonzero(folds == fold), pooling.priors(found.mean, predictive), found.mean))
+    count, likelihood, work = len(fit.people), _likelihood(fit), []
+    if fit.population:
+        folds, posteriors = _fold_posteriors(fit, workers)
+        rows = fit.design.matrices.mean(axis=0)[fit.varying]
+        for fold, (_, mode) in enumerate(posteriors):
+            beta = mode.conditional
+            # A new person varies by Σ, and by the doubt about β.
+            factor = np.linalg.cholesky(mode.factor @ mode.factor.T + rows @ beta.covariance @ rows.T)
+            priors = Gaussians.about((fit.design.matrices @ beta.mean)[:, fit.varying], factor, count)
+            work.append((np.flatnonzero(folds == fold), priors, beta.mean))
     else:
         work.append((np.arange(count), Gaussians.isotropic(count, len(fit.names)), None))
 
     def forecast(piece: tuple[Array, Gaussians, Array | None]) -> dict[int, Array]:
         people, priors, coefficients = piece
-        found = _forecasts(fit, people, priors.take(people), coefficients, draws)
+        found = _forecasts(fit, likelihood, people, priors.take(people), coefficients, draws)
         advance(len(people))
         return dict(zip(people.tolist(), found, strict=True))
 
-    chunks = partial(fit.likelihood.chunks, draws=draws, workers=1)
+    chunks = partial(likelihood.chunks, draws=draws, workers=1)
     pieces = [(people[part], *rest) for people, *rest in work for part in chunks(people)]
     by_person = ChainMap(*in_threads(forecast, pieces, workers))
     found = _in_frame_order(fit, [by_person[person] for person in range(count)])
@@ -231,7 +262,7 @@ def best_threshold(p_rely: Array, relied: Array) -> tuple[float, float]:
 def thresholds(fit: Fit, relied: Array, p_rely: Array, forecast: Array | None = None) -> pd.DataFrame:
     """For each person: Ding's threshold and its in-sample accuracy, beside the accuracy of always guessing
     their usual choice and, given a `held_out` forecast, that forecast's."""
-    steps, rows = fit.likelihood.steps, []
+    steps, rows = fit.steps, []
     for person, own in zip(fit.people, np.split(steps.rows, steps.first_trial[1:-1]), strict=True):
         own = own[~np.isnan(relied[own])]
         if not len(own):

@@ -42,6 +42,12 @@ class Gaussians(NamedTuple):
         return cls(matvec(covariances, natural.shift), np.linalg.cholesky(covariances))
 
     @classmethod
+    def about(cls, means: Array, factor: Array, count: int) -> "Gaussians":
+        """Returns `count` Gaussians with one covariance. `means` has a row for each, or one for all."""
+        size = len(factor)
+        return cls(np.broadcast_to(means, (count, size)), np.broadcast_to(factor, (count, size, size)))
+
+    @classmethod
     def isotropic(cls, count: int, dimension: int, sd: float = 1) -> "Gaussians":
         return cls(np.zeros((count, dimension)), np.tile(sd * np.eye(dimension), (count, 1, 1)))
 

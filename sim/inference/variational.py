@@ -61,7 +61,7 @@ class Variational:
         count, dimension = rotations.shape[:2]
         self._log_likelihood, self._rotations = log_likelihood, rotations
         self.sites = Sites(np.zeros((count, dimension, dimension)), np.zeros((count, dimension)))
-        self._current = Gaussians.isotropic(count, dimension, 0.5)
+        self.current = Gaussians.isotropic(count, dimension, 0.5)
         self._expected = np.full(count, -np.inf)  # The mean log likelihood under the current Gaussian.
 
     def refresh(self) -> None:
@@ -70,7 +70,7 @@ class Variational:
 
     def optimise(self, priors: Gaussians) -> Gaussians:
         """The posteriors under these priors, which are one for each person."""
-        current, (count, dimension) = self._current, priors.means.shape
+        current, (count, dimension) = self.current, priors.means.shape
         step_sizes, tolerance = np.ones(count), TOLERANCE * dimension
         is_first = np.isinf(self._expected).all()
         proposed = Gaussians(*map(np.copy, current)) if is_first else self._step(priors, step_sizes)
@@ -96,10 +96,10 @@ class Variational:
 
     def _step(self, priors: Gaussians, step_sizes: Array) -> Gaussians:
         """A natural-gradient step, from the current Gaussian toward prior × site."""
-        old = self._current.natural()
+        old = self.current.natural()
         change = priors.natural().times(self.sites).over(old)
         damped = Sites(step_sizes[:, None, None] * change.precision, step_sizes[:, None] * change.shift)
         goal = Gaussians.of(old.times(damped))
-        step = goal.means - self._current.means
+        step = goal.means - self.current.means
         length = np.maximum(np.linalg.norm(step, axis=1, keepdims=True), MAX_STEP)
-        return Gaussians(self._current.means + step * MAX_STEP / length, goal.factors)
+        return Gaussians(self.current.means + step * MAX_STEP / length, goal.factors)

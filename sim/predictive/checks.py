@@ -8,9 +8,8 @@ import pandas as pd
 
 from ...agents.distributions import Array
 from ...scenarios.schedule import Scenario
-from ..fitting.preparing import seen
+from ..inference.draws import INTERVAL, Fit
 from ..inference.importance import stream
-from ..inference.posterior import INTERVAL, Fit
 from ..io.tables.trials import TrialTable
 from .draws import held_out_people, run_free
 from .replay import Replay
@@ -79,7 +78,7 @@ def misses(table: Any) -> list[str]:
 
 def quick_check(fit: Fit, study: TrialTable, scenario: Scenario, workers: int = 1) -> Check:
     """The quick form of `validate`, for a pooled fit of the whole study in this scenario."""
-    replay = Replay(seen(study, 1, []), fit.likelihood.steps, scenario)
+    replay = Replay(study, fit.steps, scenario)
     if not (replay.real.switched >= 0).any():
         return Check(pd.DataFrame(columns=list(_COLUMNS)), [])
     simulated = run_free(replay, fit, held_out_people(fit, QUICK_REPEATS, workers))
@@ -87,7 +86,7 @@ def quick_check(fit: Fit, study: TrialTable, scenario: Scenario, workers: int = 
     if not (wrong := misses(table)):
         return Check(table, [])
     opening = (
-        f"Running free on these trials, {fit.likelihood.model.name}'s fitted people do not behave like the "
+        f"Running free on these trials, {fit.model.name}'s fitted people do not behave like the "
         f"real ones: they miss {len(wrong)} of {len(table)} statistics. Treat what-ifs from them with care."
     )
     closing = "trustsim validate shows more. If advice depended on first answers, add first_answers=recorded."

@@ -6,7 +6,6 @@ from ...config import options as common
 from ...config.options import Option
 from ...config.request import Request
 from ...errors import InputError
-from ...fitting.naming import candidates, layout_of, scenario_of
 from ...inference.options import FITTING
 from ...io.folders.result import Result, Table
 from .. import command
@@ -103,11 +102,8 @@ def fit(
 def execute(request: Request) -> Result:
     if request.options["data"] is None:
         raise InputError("fit needs a trial table, as in data=trials.csv.")
-    layout = layout_of(request)
 
-    from ...io.tables.trials import read_trials
+    from ...fitting.preparation import read_study
     from .conclusion import fit_and_conclude
 
-    data = read_trials(request.options["data"], layout)
-    scenario = scenario_of(request, data)
-    return fit_and_conclude(request, data, candidates(request, scenario), scenario)
+    return fit_and_conclude(request, read_study(request))

@@ -1,26 +1,26 @@
 """Runs the `fit` command: fits each model, and saves the tables, the population and the report."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ....agents.model import Model
-from ....scenarios.schedule import Scenario
 from ...config.plugins import Plugin
 from ...config.request import Request
-from ...fitting.as_used import as_used
-from ...fitting.effect_words import effect_wordings
-from ...fitting.naming import Candidate, names_no_human
-from ...fitting.preparing import assumption_notes, fit_settings, prior_note, seen
+from ...config.studies import experience_for
+from ...execution.executors import worker_count
+from ...fitting.assumptions import as_used, assumption_notes, prior_note
+from ...fitting.effect_wording import effect_wordings
+from ...fitting.preparation import Study, names_no_human, pooled_specifications, unpooled_specifications
+from ...inference.draws import Fit
 from ...inference.effects import effects_table
-from ...inference.posterior import Fit, fit_people
+from ...inference.posterior import sample_posterior
 from ...inference.prediction import FOLDS
 from ...inference.selection import select_models
+from ...inference.specification import Specification
 from ...io.folders.output import Output
 from ...io.folders.result import Result
-from ...io.tables.trials import TrialTable
 from ...notes import Routine
 from ...predictive.checks import quick_check
 from ...progress import progress
@@ -33,75 +33,82 @@ _LONG_TABLES = ("trials", "draws")
 _HEADLINE = ("model", "log_evidence", "log_loss", "base_log_loss", "accuracy", "base_accuracy", "frequency")
 
 
-def _fit(
-    trials: Any, model: Model, settings: dict[str, Any], options: Any
-) -> tuple[Fit, Fit, dict[str, Any]]:
-    """The people's fit, the pooled one that the population comes from, and their tables."""
-    alone = options["pooling"] == "none"
-    with progress(
-        f"fitting {model.name}", trials["person"].nunique() * (1 + alone + options["held_out"])
-    ) as advance:
-        fit = pooled = fit_people(trials, model, **settings, advance=advance)
-        if alone:
-            own = {key: settings[key] for key in ("fixed", "priors", "seed", "scenario", "by", "workers")}
-            fit = fit_people(trials, model, pooling="none", **own, advance=advance)
-        tables = tables_of(fit, trials, options["held_out"], settings["workers"], advance)
-    assert pooled.pooled
-    tables["models"]["settled"] = pooled.pooled.pooling.settled
+class ModelFit(NamedTuple):
+    """One model's fits and its part of each table."""
+
+    people: Fit
+    """The fit of the people, with the pooling that was asked for."""
+    pooled: Fit
+    """The fit that the population comes from. With partial pooling, the two are the same."""
+    tables: dict[str, Any]
+
+
+def _fit_model(
+    pooled_model: Specification, unpooled_model: Specification | None, trials: Any, options: Mapping[str, Any]
+) -> ModelFit:
+    seed, workers = options["seed"], worker_count(options)
+    passes = 1 + bool(unpooled_model) + options["held_out"]
+    with progress(f"fitting {pooled_model.model.name}", passes * len(pooled_model.people)) as advance:
+        pooled = sample_posterior(pooled_model, seed, workers, advance)
+        people = sample_posterior(unpooled_model, seed, workers, advance) if unpooled_model else pooled
+        tables = tables_of(people, trials, options["held_out"], workers, advance)
+    tables["models"]["settled"] = pooled.converged
     tables["population"] = population_table(pooled)
-    if pooled.likelihood.design.terms:
+    if pooled.design.terms:
         tables["effects"] = effects_table(pooled)
     if pooled.by:
         tables["groups"] = group_differences(pooled)
-    return fit, pooled, tables
+    for table in tables.values():
+        table.insert(0, "model", pooled.model.name)
+    return ModelFit(people, pooled, tables)
 
 
-def _compare(models: Any, fits: Sequence[tuple[Fit, Fit]], notes: list[str]) -> None:
+def _compare(models: Any, fits: Sequence[ModelFit], notes: list[str]) -> None:
     """Adds the random-effects comparison. Evidence is comparable only if it is of the same responses."""
-    compared = [fit for fit, _ in fits]
-    if len({bool(np.isfinite(fit.likelihood.steps.rated).any()) for fit in compared if not fit.pooled}) > 1:
-        compared = [pooled for _, pooled in fits]
+    compared = [fit.people for fit in fits]
+    if len({bool(np.isfinite(fit.steps.rated).any()) for fit in compared if fit.pooling == "none"}) > 1:
+        compared = [fit.pooled for fit in fits]
         models["log_evidence"] = [fit.total_log_evidence for fit in compared]
         notes.append(
             "Unpooled, only some models score the ratings, so the models are compared by pooled fits."
         )
     evidence: Any = pd.DataFrame(np.transpose([fit.log_evidence for fit in compared]))
-    found = select_models(evidence.groupby(np.array(compared[0].people)).sum().to_numpy())
-    models[["frequency", "exceedance", "protected_exceedance"]] = np.transpose(found[:3])
+    selection = select_models(evidence.groupby(np.array(compared[0].people)).sum().to_numpy())
+    for name in ("frequency", "exceedance", "protected_exceedance"):
+        models[name] = getattr(selection, name)
 
 
-def fit_and_conclude(
-    request: Request, data: TrialTable, candidates: Sequence[Candidate], scenario: Scenario
-) -> Result:
-    options, remarks = request.options, list(data.notes)
-    trials: Any = seen(data, len(candidates), remarks).frame
-    settings = fit_settings(request, trials, candidates, scenario)
-    parts: dict[str, list[pd.DataFrame]] = {}
-    records, fits = {}, []
-    with Output(as_used(request, trials, scenario, [each.model for each in candidates])) as output:
+def fit_and_conclude(request: Request, study: Study) -> Result:
+    """Fits each of the study's models, and saves the tables, the populations and the report."""
+    options, scenario, candidates = request.options, study.scenario, study.candidates
+    trials: Any = study.table.frame
+    alone = options["pooling"] == "none"
+    unpooled = unpooled_specifications(request, study) if alone else [None] * len(candidates)
+    pooled = pooled_specifications(request, study)
+    records, fits, left_out = {}, [], options["leave_out"] or ()
+    with Output(as_used(request, trials, scenario, [candidate.model for candidate in candidates])) as output:
         notes, folder = output.result.notes, output.folder
-        notes += [*remarks, *assumption_notes(trials, scenario)]
-        for (model, _, choice), own in zip(candidates, settings, strict=True):
-            fit, pooled, tables = _fit(trials, model, own, options)
-            fits.append((fit, pooled))
-            for name, table in tables.items():
-                table.insert(0, "model", model.name)
-                parts.setdefault(name, []).append(table)
-            if own["experience"]:
-                notes.append(Routine(prior_note(model, trials, options["leave_out"] or ())))
+        notes += [*study.table.notes, *assumption_notes(trials, scenario)]
+        for (model, _, choice), pooled_model, unpooled_model in zip(
+            candidates, pooled, unpooled, strict=True
+        ):
+            fit = _fit_model(pooled_model, unpooled_model, trials, options)
+            fits.append(fit)
+            if experience_for(model, trials, left_out):
+                notes.append(Routine(prior_note(model, trials, left_out)))
             if folder:
-                records[model.name] = population_record(pooled, choice)
-                write_posterior(folder, fit)
+                records[model.name] = population_record(fit.pooled, choice)
+                write_posterior(folder, fit.people)
                 if isinstance(source := model.sources[-1], Plugin):
                     records[model.name]["human"]["model"] = keep_plugin(folder, model.name, source)
 
-        results: dict[str, Any] = {name: _stacked(frames) for name, frames in parts.items()}
+        results = _stacked_tables(fits)
         models, people = results["models"], trials["person"].nunique()
         if len(candidates) > 1:
             _compare(models, fits, notes)
         first = int(models.sort_values(["settled", "log_evidence"], ascending=False).index[0])
         best = str(models["model"][first])
-        check = quick_check(fits[first][1], data, scenario, settings[first]["workers"])
+        check = quick_check(fits[first].pooled, study.table, scenario, worker_count(options))
         results["check"] = check.table
         check.table.insert(0, "model", best)
         for name, table in results.items():
@@ -120,9 +127,9 @@ def fit_and_conclude(
             notes.append(f"With under {FOLDS} people, held-out scores rest mostly on the priors.")
         notes += flag_notes(results["flags"], people, len(candidates), best)
         if "effects" in results:
-            wordings = [wording for _, pooled in fits for wording in effect_wordings(pooled)]
+            wordings = [wording for fit in fits for wording in effect_wordings(fit.pooled)]
             results["effects"] = results["effects"].join(pd.DataFrame(wordings))
-        found = findings(results, fits[first][1].likelihood.model, settings[0]["by"])
+        found = findings(results, pooled[first].model, pooled[first].by)
         if check.sentences:
             found.append(" ".join(check.sentences))
         notes[:0] = found
@@ -133,14 +140,20 @@ def fit_and_conclude(
         def fill(page: Any) -> None:
             from .report import fill_report
 
-            fill_report(page, results, found, scenario, [pooled for _, pooled in fits], best)
+            fill_report(page, results, found, scenario, [fit.pooled for fit in fits], best)
 
         output.report("Fit", fill)
     return output.result
 
 
-def _stacked(frames: list[pd.DataFrame]) -> Any:
-    """Every model's rows, with the columns that all of them end with kept last."""
-    table = pd.concat(frames, ignore_index=True)
-    ending = list(frames[0].columns[list(frames[0]).index("log_evidence") :]) if "flags" in table else []
-    return table[[*(name for name in table if name not in ending), *ending]]
+def _stacked_tables(fits: Sequence[ModelFit]) -> dict[str, Any]:
+    """Returns each table with every model's rows."""
+    tables = {
+        name: pd.concat([fit.tables[name] for fit in fits if name in fit.tables], ignore_index=True)
+        for name in dict.fromkeys(name for fit in fits for name in fit.tables)
+    }
+    # Models differ in their parameters, and all of those come before the evidence and the diagnostics.
+    columns = list(fits[0].tables["people"])
+    ending = columns[columns.index("log_evidence") :]
+    tables["people"] = tables["people"][[*tables["people"].columns.drop(ending), *ending]]
+    return tables

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
+from ...inference.draws import Fit
 from ...inference.importance import WORST_SHAPE
-from ...inference.posterior import Fit
 from ...inference.prediction import choices, unit_of_rows
 from ...inference.steps import column
 
@@ -28,15 +28,6 @@ MEANINGS = {
 }
 
 
-def sd_ratios(fit: Fit) -> Array:
-    """(person, parameter): the posterior SD over the prior's, from the person's own trials alone."""
-    if not fit.pooled:
-        return fit.scores.std(axis=1)
-    varying = fit.pooled.pooling.varying
-    gains, axes = np.linalg.eigh(fit.pooled.posterior.sites.precision[:, varying[:, None], varying])
-    return np.sqrt((axes**2 / (1 + gains.clip(0))[:, None]).sum(axis=-1))
-
-
 def _tests(fit: Fit, trials: pd.DataFrame) -> Iterator[tuple[str, str | None, Array]]:
     unit = unit_of_rows(fit)
     relied, correct = choices(fit), column(trials, "human_correct")
@@ -47,11 +38,11 @@ def _tests(fit: Fit, trials: pd.DataFrame) -> Iterator[tuple[str, str | None, Ar
     yield "no_choices", None, yes + no == 0
     yield "always_relies", None, (yes > 0) & (no == 0)
     yield "never_relies", None, (no > 0) & (yes == 0)
-    steps = fit.likelihood.steps
+    steps = fit.steps
     others = steps.options - 1 if steps.task.includes("advice") else 1
-    yield "below_chance", None, (right * others < wrong) & (fit.likelihood.fixed.get("handicap", np.inf) <= 0)
+    yield "below_chance", None, (right * others < wrong) & (fit.parameters.fixed.get("handicap", np.inf) <= 0)
     yield "poor_sample", None, (fit.ess < LEAST_ESS) | (fit.pareto_k > WORST_SHAPE)
-    for name, sd_ratio, score in zip(fit.names, sd_ratios(fit).T, fit.scores.mean(axis=1).T, strict=True):
+    for name, sd_ratio, score in zip(fit.names, fit.sd_ratios.T, fit.z.mean(axis=1).T, strict=True):
         yield "not_pinned_down", name, sd_ratio > MAX_SD_RATIO
         yield "outside_prior", name, (np.abs(score) > MAX_Z) & (fit.pooling == "none")
 

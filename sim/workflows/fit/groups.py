@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ....agents.distributions import Array
+from ...inference.draws import INTERVAL, Fit
 from ...inference.effects import central
-from ...inference.posterior import INTERVAL, Fit
 from ...inference.steps import groups_of
 
 _QUANTILES = ndtri((np.arange(40) + 0.5) / 40)
@@ -22,12 +22,10 @@ def centres(fit: Fit) -> Iterator[tuple[str, Array]]:
     Other terms are at their mean over the trials that bear on the parameter. A group with no such trial has
     NaN, since its value is only the prior's, which would pass for a finding.
     """
-    assert fit.pooled
-    design, coefficients = fit.likelihood.design, fit.pooled.draws.coefficients
-    group, labels = groups_of(fit.likelihood.steps.frame, fit.by)
-    for at, (name, bearing) in enumerate(
-        zip(fit.likelihood.priors, fit.pooled.pooling.bearing.T, strict=True)
-    ):
+    assert fit.population
+    design, coefficients = fit.design, fit.population.coefficients
+    group, labels = groups_of(fit.trials, fit.by)
+    for at, (name, bearing) in enumerate(zip(fit.parameters.priors, fit.informative.T, strict=True)):
         own = np.flatnonzero([term.parameter == at for term in design.terms])
         columns, scores = design.columns[:, own][bearing], np.full((len(labels), len(coefficients)), np.nan)
         for each, first in zip(*np.unique(group[bearing], return_index=True), strict=True):
@@ -42,14 +40,14 @@ def population_table(fit: Fit) -> pd.DataFrame:
 
     That range allows for the population's uncertainty, and a shared parameter has none.
     """
-    assert fit.pooled
-    frame, spreads = fit.likelihood.steps.frame, dict(zip(fit.names, fit.pooled.draws.spreads.T, strict=True))
+    assert fit.population
+    frame, spreads = fit.trials, dict(zip(fit.names, fit.population.spreads.T, strict=True))
     (group, labels), found, rows = groups_of(frame, fit.by), dict(centres(fit)), []
     for at, label in enumerate(labels):
         people = len(set(frame["person"][group == at]))
         for name, scores in found.items():
             medians = fit.value(name, np.quantile(scores[at], [0.5, *INTERVAL]))
-            if name in fit.likelihood.held_medians and not fit.by:
+            if name in fit.parameters.held_medians and not fit.by:
                 medians[1:] = np.nan
             everyone = scores[at] + _QUANTILES[:, None] * spreads.get(name, np.nan)
             ends = fit.value(name, np.quantile(everyone, INTERVAL))
@@ -65,7 +63,7 @@ def group_differences(fit: Fit, level: float = 0.95) -> pd.DataFrame:
     NaN where either group's trials do not bear on the parameter.
     """
     values = {name: fit.value(name, scores) for name, scores in centres(fit)}
-    labels, rows = groups_of(fit.likelihood.steps.frame, fit.by)[1], []
+    labels, rows = groups_of(fit.trials, fit.by)[1], []
     for baseline, group in combinations(range(len(labels)), 2):
         for name, value in values.items():
             change = value[group] - value[baseline]

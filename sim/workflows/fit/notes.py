@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ....agents.model import Model
-from ...fitting.effect_words import between_groups
+from ...fitting.effect_wording import between_groups
 from ...io.tables.names import some
 from ...notes import Routine
 from ...reports.formats import listed

@@ -9,8 +9,8 @@ import pandas as pd
 from ....scenarios.schedule import Scenario
 from ...config.overrides import as_text
 from ...config.values import describe
-from ...fitting.as_used import task_in_words
-from ...inference.posterior import Fit
+from ...fitting.assumptions import task_in_words
+from ...inference.draws import Fit
 from ...predictive.checks import WHEN_WRONG, WRONG
 from ...predictive.statistics import STATISTICS
 from ...reports.page import Page
@@ -28,19 +28,19 @@ def _thresholds(thresholds: pd.DataFrame) -> pd.DataFrame:
 def _assumptions(fit: Fit) -> pd.DataFrame:
     rows = [
         (name, "fitted for each" if name in fit.names else "fitted for all", as_text(describe(prior)))
-        for name, prior in fit.likelihood.priors.items()
+        for name, prior in fit.parameters.priors.items()
     ]
     unused = [
-        name for name in fit.likelihood.fixed if "_rating_" in name and name not in fit.likelihood.given
+        name for name in fit.parameters.fixed if "_rating_" in name and name not in fit.parameters.given
     ]
     rows += [
-        (name, "assumed", f"{own[0]:g}") for name, own in fit.likelihood.fixed.items() if name not in unused
+        (name, "assumed", f"{own[0]:g}") for name, own in fit.parameters.fixed.items() if name not in unused
     ]
     return pd.DataFrame(rows, columns=["parameter", "status", "prior or value"])
 
 
 def _size(fit: Fit, scenario: Scenario) -> str:
-    steps = fit.likelihood.steps
+    steps = fit.steps
     counts = np.diff(steps.first_trial)
     each = f"{counts.min():,} to {counts.max():,}" if np.ptp(counts) else f"{counts[0]:,}"
     return (
@@ -109,8 +109,8 @@ def _add_models(page: Page, tables: Mapping[str, pd.DataFrame], best: str) -> No
 
 
 def _add_parameters(page: Page, tables: Mapping[str, pd.DataFrame], fit: Fit) -> None:
-    model = fit.likelihood.model.name
-    page.glossary.add_model(fit.likelihood.model)
+    model = fit.model.name
+    page.glossary.add_model(fit.model)
     page.heading(f"Parameters of {model}")
     people, population = _rows_of(tables["people"], model), _rows_of(tables["population"], model)
     page.table(
@@ -157,8 +157,8 @@ def fill_report(
 ) -> None:
     """`fits` are the pooled ones. The table of effects has their wordings too."""
     page.glossary.models.clear()
-    for fit in sorted(fits, key=lambda fit: fit.likelihood.model.name == best):
-        page.glossary.add_model(fit.likelihood.model)
+    for fit in sorted(fits, key=lambda fit: fit.model.name == best):
+        page.glossary.add_model(fit.model)
     page.keep_used_settings()
     page.finding(*findings, _size(fits[0], scenario))
     _add_lead(page, tables, best)

@@ -19,11 +19,11 @@ from ...config.plugins import Plugin
 from ...config.studies import experience_for
 from ...config.values import describe
 from ...errors import InputError
+from ...inference.draws import Fit
 from ...inference.options import assumptions
-from ...inference.posterior import Fit
 from ...inference.steps import groups_of
 from ...io.folders.journal import recorded
-from .flags import MAX_SD_RATIO, sd_ratios
+from .flags import MAX_SD_RATIO
 from .groups import centres
 
 _OF_SIGNALS = ("letdown", "forgetting")
@@ -36,18 +36,18 @@ def _listed(values: Array) -> list[Any]:
 
 def population_record(fit: Fit, choice: str | None) -> dict[str, Any]:
     """Of a pooled fit. Centres, spreads and slopes are scores of each prior, with a row for each draw."""
-    assert fit.pooled
-    likelihood, draws = fit.likelihood, fit.pooled.draws
-    frame, (group, labels) = likelihood.steps.frame, groups_of(likelihood.steps.frame, fit.by)
+    assert fit.population and fit.hyperprior
+    parameters, draws = fit.parameters, fit.population
+    frame, (group, labels) = fit.trials, groups_of(fit.trials, fit.by)
     spreads = dict(zip(fit.names, draws.spreads.T, strict=True))
-    vague = dict(zip(fit.names, (sd_ratios(fit) > MAX_SD_RATIO).mean(axis=0), strict=True))
+    vague = dict(zip(fit.names, (fit.sd_ratios > MAX_SD_RATIO).mean(axis=0), strict=True))
     fitted, (effects, people) = {}, _effects(fit, len(labels))
     for at, (name, scores) in enumerate(centres(fit)):
         # A group that says nothing of a parameter takes the others' mean. If none does, it keeps its prior.
         silent = np.isnan(scores[:, 0])
         scores[silent] = draws.coefficients[:, at] if silent.all() else scores[~silent].mean(axis=0)
         fitted[name] = {
-            "prior": describe(likelihood.priors[name]),
+            "prior": describe(parameters.priors[name]),
             "share_not_pinned_down": float(vague.get(name, silent.all())),
             "centres": _listed(scores.T),
             "spreads": _listed(spreads.get(name, 0 * scores[0])),
@@ -56,20 +56,20 @@ def population_record(fit: Fit, choice: str | None) -> dict[str, Any]:
     rows = draws.factors / draws.spreads[..., None]
     assumed = {
         name: float(values[0])
-        for name, values in likelihood.fixed.items()
-        if name in likelihood.given or name not in _study.PARAMETERS
+        for name, values in parameters.fixed.items()
+        if name in parameters.given or name not in _study.PARAMETERS
     }
     return {
-        "human": {"model": likelihood.model.name} | ({"choice": choice} if choice else {}),
+        "human": {"model": fit.model.name} | ({"choice": choice} if choice else {}),
         "groups": {label: len(set(frame["person"][group == at])) for at, label in enumerate(labels)},
-        "settled": bool(fit.pooled.pooling.settled),
+        "settled": fit.converged,
         "assumed": assumed,
-        "stakes": likelihood.stakes_of,
+        "stakes": parameters.stakes_of,
         "fitted": fitted,
         "unknown": _unknown(fit, assumed),
         "correlations": {
             f"{fit.names[first]}:{fit.names[second]}": _listed((rows[:, first] * rows[:, second]).sum(axis=1))
-            for second, first in fit.pooled.posterior.prior.correlated
+            for second, first in fit.hyperprior.correlated
         },
         "people": people,
     }
@@ -80,14 +80,14 @@ def _effects(fit: Fit, groups: int) -> tuple[dict[str, dict[str, Any]], dict[str
 
     Each has a slope per unit, and the value at which the centres hold.
     """
-    assert fit.pooled
-    design, bearing, names = fit.likelihood.design, fit.pooled.pooling.bearing, list(fit.likelihood.priors)
+    assert fit.population
+    design, bearing, names = fit.design, fit.informative, list(fit.parameters.priors)
     kept = {
         at: term
         for at, (term, known) in enumerate(zip(design.terms, design.estimable(bearing), strict=True))
         if known and sum(other.parameter == term.parameter for other in design.terms[:at]) >= groups - 1
     }
-    steps, slopes, effects = fit.likelihood.steps, fit.pooled.draws.coefficients.T[design.parameters :], {}
+    steps, slopes, effects = fit.steps, fit.population.coefficients.T[design.parameters :], {}
     entries, people = stored_terms([design.parts[at] for at in kept], steps.frame, steps.first_trial)
     for (at, term), entry in zip(kept.items(), entries, strict=True):
         usual = term.centre + term.scale * design.columns[bearing[:, term.parameter], at].mean()
@@ -98,12 +98,12 @@ def _effects(fit: Fit, groups: int) -> tuple[dict[str, dict[str, Any]], dict[str
 
 def _unknown(fit: Fit, assumed: Mapping[str, float]) -> dict[str, Any]:
     """Draws from the prior of each parameter that was assumed because the trials could not show it."""
-    likelihood, found = fit.likelihood, {}
-    model, experience = likelihood.model, experience_for(likelihood.model, likelihood.steps.frame)
+    parameters, found = fit.parameters, {}
+    model, experience = fit.model, experience_for(fit.model, fit.trials)
     for name, value in assumed.items():
         parameter = model.parameters[name]
         idle = parameter.needs and value == parameter.default and not parameter.of_items
-        if idle or (name in _OF_SIGNALS and name not in likelihood.given):
+        if idle or (name in _OF_SIGNALS and name not in parameters.given):
             with suppress(InputError):  # A user's parameter may have no prior to draw from.
                 spare = assumptions([model], {"free": [name], "fix": None, "prior": None})[0].priors
                 prior: Distribution = parameter.prior or spare[name]
@@ -131,7 +131,7 @@ def write_posterior(folder: Path, fit: Fit) -> None:
     import h5netcdf
     import h5py
 
-    steps = fit.likelihood.steps
+    steps = fit.steps
     labels = fit.people
     if len(set(labels)) < len(labels):
         groups = [steps.group_names[group] for group in steps.groups]
@@ -146,5 +146,5 @@ def write_posterior(folder: Path, fit: Fit) -> None:
         posterior.create_variable("person", ("person",), dtype=h5py.string_dtype())[:] = labels
         for name, draws in zip(fit.names, fit.draws.T, strict=True):
             posterior.create_variable(name, ("chain", "draw", "person"), data=draws[None])
-    with atomically(recorded(folder, f"posterior_{fit.likelihood.model.name}.nc")) as draft:
+    with atomically(recorded(folder, f"posterior_{fit.model.name}.nc")) as draft:
         draft.write_bytes(content.getbuffer())

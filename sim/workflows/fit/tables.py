@@ -8,7 +8,7 @@ from scipy.stats import pearsonr
 
 from ....agents.distributions import Array
 from ....scenarios.observations import Rating
-from ...inference.posterior import Fit
+from ...inference.draws import Fit
 from ...inference.prediction import (
     base_rates,
     choice_scores,
@@ -67,7 +67,7 @@ def tables_of(
 ) -> dict[str, pd.DataFrame]:
     everyone, unit, relied = np.arange(len(fit.people)), unit_of_rows(fit), choices(fit)
     fitted = paths(fit, workers)
-    rated = [name for name in fit.likelihood.steps.task.observed(Rating) if name in trials and name in fitted]
+    rated = [name for name in fit.steps.task.observed(Rating) if name in trials and name in fitted]
     forecast = held_out(fit, workers, advance) if forecasts else None
 
     flags = flags_of(fit, trials)
@@ -89,7 +89,7 @@ def tables_of(
     draws.insert(0, "draw", np.tile(np.arange(count), len(everyone)))
     draws.insert(0, "person", people["person"].take(whose).array)
     tuned = thresholds(fit, relied, fitted["p_rely"].to_numpy(), forecast)
-    summary = {"parameters": len(fit.likelihood.priors), "log_evidence": fit.total_log_evidence}
+    summary = {"parameters": len(fit.parameters.priors), "log_evidence": fit.total_log_evidence}
     flagged, (of_trials, of_people) = flags.index.to_numpy(dtype=int), _groups(fit, trials, unit)
     grouped = {
         "people": (people, of_people),

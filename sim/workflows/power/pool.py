@@ -7,8 +7,6 @@ give a study of n: its posterior has precision A = nI + prior, and a mean that v
 
 # pyright: reportIncompatibleMethodOverride=false
 from collections.abc import Mapping
-from copy import copy
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,11 +17,12 @@ from ....scenarios.schedule import Scenario
 from ...engine.rows import Rows
 from ...errors import InputError
 from ...execution.job import CellRows, Job, Part
-from ...fitting.refitting import FIT_EFFORT
-from ...inference.options import Assumptions, assumptions, free_priors
-from ...inference.pooling import CAREFUL
-from ...inference.posterior import Fit, fit_people, on_prior_scale
-from ...inference.sites import Sites, matvec
+from ...inference.curvature import coefficient_likelihood, curvatures
+from ...inference.draws import Fit
+from ...inference.options import FIT_EFFORT, Assumptions, assumptions, free_priors, is_read
+from ...inference.parameters import on_prior_scale
+from ...inference.posterior import fit_people
+from ...inference.sites import matvec
 from ...io.tables.layout import Layout
 from ...io.tables.trials import read_trials
 from ...stats import Z_95
@@ -35,16 +34,19 @@ from .t_tests import sizes_up_to, t_power
 CODES = ("first_factor", "second_factor")
 ELSEWHERE = "other_block"
 MOST_TRIALS = 10**7
+MOST_STEADINESS = 3
+"""The measured curvature may correct the information by at most this factor."""
 TYPICAL_STUDY = 30
 """People per condition. The curvature is measured over one posterior SD of such a study."""
 
 
 def analysis(contrast: Contrast, options: Mapping[str, Any]) -> Assumptions:
     """An experimenter fits every condition in one way: here, with the baseline's model."""
-    model, tested = contrast.arms[0].setup.human.model, list(map(str, options["parameter"]))
+    setup, tested = contrast.arms[0].setup, list(map(str, options["parameter"]))
+    model, task = setup.human.model, setup.scenario.task
     for name in tested:
-        if name not in model.parameters:
-            known = ", ".join(free_priors(model, {}, {}))
+        if name not in model.parameters or not is_read(name, model, task):
+            known = ", ".join(free_priors(model, {}, {}, task))
             raise InputError(f"parameter: {model.name} has no {name}. It fits {known}.")
     return assumptions([model], {**options, "free": [*(options["free"] or []), *tested]})[0]
 
@@ -98,24 +100,6 @@ def pool_trials(contrast: Contrast) -> Any:
     return read_trials(trials.drop(columns=list(contrast.arms[0].labels)), layout).frame
 
 
-def _scores(messages: Sites, matrices: Array, coefficients: Array) -> Array:
-    """(person, coefficient): the slopes of their log likelihoods."""
-    return matvec(matrices.mT, messages.shift - matvec(messages.precision, matrices @ coefficients))
-
-
-def _curvature(fit: Fit, step: Array) -> float:
-    """step·H·step, from the scores on either side. The fit's own information falls short of this where a few
-    trials carry most of it, and its estimates then vary less than that information suggests."""
-    assert fit.pooled
-    pooling, mode, slopes = copy(fit.pooled.pooling), fit.pooled.mode, []
-    for around in (mode.found.mean - step, mode.found.mean + step):
-        pooling.around = around
-        sites = pooling.sites(pooling.priors(around, mode.factor), CAREFUL)[0]
-        messages = replace(fit.pooled.posterior, sites=sites, around=around).given(mode.factor).messages
-        slopes.append(_scores(messages, pooling.matrices, around).sum(axis=0) @ step)
-    return (slopes[0] - slopes[1]) / 2
-
-
 class PoolFit(NamedTuple):
     """Per person in each condition, over the fit's coefficients."""
 
@@ -129,29 +113,26 @@ class PoolFit(NamedTuple):
 
     @classmethod
     def of(cls, fit: Fit, groups: int, copies: int, distinct: int) -> "PoolFit":
-        assert fit.pooled
-        posterior, found, count = fit.pooled.posterior, fit.pooled.mode.found, copies * distinct
-        matrices, messages = posterior.matrices, found.messages
-        information = (matrices.mT @ messages.precision @ matrices).sum(axis=0) / count
-        gains, axes = np.linalg.eigh(information)
+        assert fit.hyperprior
+        likelihood, prior, count = coefficient_likelihood(fit), fit.hyperprior, copies * distinct
+        gains, axes = np.linalg.eigh(likelihood.information / count)
         information = (axes * gains.clip(0)) @ axes.T
-        own = _scores(messages, matrices, found.mean)
-        scores = np.zeros((groups * count, len(found.mean)))
-        scores[np.array(fit.people, dtype=int)] = own
+        scores = np.zeros((groups * count, len(likelihood.mode)))
+        scores[np.array(fit.people, dtype=int)] = likelihood.gradients
         scores = scores.reshape(groups, copies, distinct, -1)
         variance = sum(np.cov(group.reshape(count, -1).T) for group in scores)
         error = np.cov(scores.mean(axis=1).sum(axis=0).T) / distinct
-        shift, prior = information @ found.mean + own.sum(axis=0) / count, posterior.prior
+        shift = information @ likelihood.mode + likelihood.gradients.sum(axis=0) / count
         return cls(
             information, shift, np.array(variance), error, np.diag(prior.sds**-2), prior.means / prior.sds**2
         )
 
-    def steadiness(self, fit: Fit, tested: list[int], count: int) -> Array:
+    def steadiness(self, fit: Fit, tested: list[int], count: int, workers: int) -> Array:
         """For each tested coefficient, the true curvature over `information`. The pool has `count` people."""
         covariance = np.linalg.inv(TYPICAL_STUDY * self.information + self.prior_precision)
         steps = [covariance[at] / np.sqrt(covariance[at, at]) for at in tested]
-        ratios = [_curvature(fit, step) / (count * step @ self.information @ step + 1e-9) for step in steps]
-        return np.clip(ratios, 1 / 3, 3)
+        expected = np.array([count * step @ self.information @ step + 1e-9 for step in steps])
+        return np.clip(curvatures(fit, steps, workers) / expected, 1 / MOST_STEADINESS, MOST_STEADINESS)
 
     def study(self, sizes: Array, tested: list[int]) -> Array:
         """(mean | posterior SD | SD of the mean over studies | the pool's error, tested, size)."""
@@ -220,9 +201,9 @@ class PoolJob(Job):
 
     def effects(self, contrast: Contrast, fit: Fit) -> tuple[list[int], Array, Array]:
         """Each row's coefficient, what turns that into a difference on the prior's scale, and the truth."""
-        assert fit.pooled
-        likelihood, people = fit.likelihood, range(_distinct(contrast))
-        design, tested, units, truths = likelihood.design, [], [], []
+        parameters, people = fit.parameters, range(_distinct(contrast))
+        design, tested, units, truths = fit.design, [], [], []
+        mode = coefficient_likelihood(fit).mode
         wanted = [*CODES, ":".join(CODES)][: len(contrast.effects)]
         drawn = [
             Rows(recruited(arm.setup, people, 1), people).human(
@@ -231,11 +212,11 @@ class PoolJob(Job):
             for arm in contrast.arms
         ]
         for name in self.parameters:
-            prior, position = likelihood.priors[name], list(likelihood.priors).index(name)
+            prior, position = parameters.priors[name], parameters.position(name)
             terms = {term.name: at for at, term in enumerate(design.terms) if term.parameter == position}
-            scores = fit.pooled.mode.found.mean[position] + np.array([-0.5, 0.5])
+            scores = mode[position] + np.array([-0.5, 0.5])
             slope = np.ptp(
-                on_prior_scale(prior, likelihood.value(name, scores) * likelihood.unit(name).mean())
+                on_prior_scale(prior, parameters.value(name, scores) * parameters.unit(name).mean())
             )
             tested += [design.parameters + terms[term] for term in wanted]
             units += [slope / design.terms[terms[term]].scale for term in wanted]
@@ -245,13 +226,12 @@ class PoolJob(Job):
         return tested, np.array(units), np.array(truths)
 
     def tables(self, contrast: Contrast, fit: Fit) -> dict[str, CellRows]:
-        assert fit.pooled
         groups, copies, distinct = len(contrast.groups), len(contrast.sittings[0]), _distinct(contrast)
         pool, (tested, units, truths) = PoolFit.of(fit, groups, copies, distinct), self.effects(contrast, fit)
-        design = fit.likelihood.design
-        estimable = design.estimable(fit.pooled.pooling.bearing)[np.array(tested) - design.parameters]
+        design = fit.design
+        estimable = design.estimable(fit.informative)[np.array(tested) - design.parameters]
 
-        steadiness = pool.steadiness(fit, tested, copies * distinct)[:, None]
+        steadiness = pool.steadiness(fit, tested, copies * distinct, self.workers)[:, None]
 
         def curves(people: int, studies: int) -> Curves:
             sizes = sizes_up_to(people)
@@ -270,7 +250,7 @@ class PoolJob(Job):
             "difference_se": error * units / steadiness[:, 0],
             "cohens_d": signal * np.sqrt(groups) * np.tile(contrast.shares, len(self.parameters)),
             "true_difference": truths,
-            "settled": np.full(len(tested), fit.pooled.pooling.settled),
+            "settled": np.full(len(tested), fit.converged),
         }
         theory, asked = by_theory(contrast, effects, signal), curves(contrast.setup.people, 0)
         return power_tables(contrast, self.parameters, effects, theory, asked, curves)

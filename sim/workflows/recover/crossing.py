@@ -13,9 +13,9 @@ from ...config.plan import Batch, Plan
 from ...config.request import Request
 from ...engine.streams import subkey
 from ...errors import InputError
-from ...fitting.candidates import ModelToFit, drawn_from_priors, drawn_once, model_to_fit
 from ...inference.options import assumptions, free_priors, with_heed
 from ...records.recording import Recording
+from .known_values import ModelToFit, drawn_from_priors, drawn_once, model_to_fit
 
 MODEL_KEYS = ("human", "human.model", "human.choice")
 MOST_CELLS = 20_000
@@ -41,7 +41,9 @@ class RecoveryCell(Batch):
             return {}
         (model, fixed, priors), structure, formulas = self.candidate, self.setup.structure, {}
         signals = "heed" in priors or self.setup.scenario.signals
-        free = free_priors(model, fixed, with_heed(model, fixed, priors) if signals else priors)
+        free = free_priors(
+            model, fixed, with_heed(model, fixed, priors) if signals else priors, self.setup.scenario.task
+        )
         for effect in structure.effects:
             terms = list(structure.covariates) if np.ptp(effect.usual) else []
             if effect.by_block:

@@ -11,13 +11,13 @@ import pyarrow as pa
 from ....agents.distributions import Array, LogitNormal, LogNormal
 from ...execution.job import CellRows, Part, by_cell
 from ...execution.pieces import SplitJob
-from ...fitting.effect_words import effect_wordings
-from ...fitting.refitting import FIT_EFFORT, Refit, fitted_per_piece, refit
+from ...fitting.effect_wording import effect_wordings
+from ...inference.draws import INTERVAL, Fit
 from ...inference.effects import effects_table
-from ...inference.options import free_priors
-from ...inference.posterior import INTERVAL, Fit
+from ...inference.options import FIT_EFFORT, free_priors
 from .crossing import RecoveryCell
 from .scores import parameter_scores, trade_offs, verdict
+from .simulated_study import Refit, fitted_per_piece, refit
 
 SCALES = {LogNormal: "log", LogitNormal: "logit"}
 
@@ -51,10 +51,10 @@ def shared_table(fit: Fit, truth: Mapping[str, float]) -> pd.DataFrame:
     """
     rows = []
     for name, true in truth.items():
-        assert fit.pooled
-        at, pooling = list(fit.likelihood.priors).index(name), fit.pooled.pooling
-        scores = fit.pooled.draws.coefficients[:, at]
-        r = np.sqrt(max(0, 1 - scores.var() / pooling.prior.sds[at] ** 2)) * pooling.bears[:, at].any()
+        assert fit.population and fit.hyperprior
+        at = fit.parameters.position(name)
+        scores = fit.population.coefficients[:, at]
+        r = np.sqrt(max(0, 1 - scores.var() / fit.hyperprior.sds[at] ** 2)) * fit.informative[:, at].any()
         middle, lo, hi = fit.value(name, np.quantile(scores, [0.5, *INTERVAL]))
         rows.append((name, true, middle, lo, hi, r, float(lo <= true <= hi), verdict(r, True)))
     return pd.DataFrame(
@@ -91,7 +91,7 @@ class RecoveryJob(SplitJob):
 
     def long_rows(self, batch: RecoveryCell) -> dict[str, int]:
         people = batch.setup.people
-        parameters = len(free_priors(*batch.own)) if batch.matches else 0
+        parameters = len(free_priors(*batch.own, batch.setup.scenario.task)) if batch.matches else 0
         return {"estimates": people * parameters, "evidence": people}
 
     def split(self, batch: RecoveryCell) -> tuple[int, int]:
@@ -120,13 +120,12 @@ class RecoveryJob(SplitJob):
             **batch.structure,
         )
         checks = {name: getattr(found.fit, name) for name in ("log_evidence", "ess", "pareto_k")}
-        settled = not found.fit.pooled or found.fit.pooled.pooling.settled
-        evidence = pd.DataFrame({"person": np.array(piece) + 1, **checks, "settled": settled})
+        evidence = pd.DataFrame({"person": np.array(piece) + 1, **checks, "settled": found.fit.converged})
         if not batch.matches:
             return Part(_by_cell(batch, {"evidence": evidence}))
         estimates = estimates_table(found, piece)
         tables = {"evidence": evidence, "estimates": estimates}
-        if found.fit.pooled:
+        if found.fit.population:
             shared, slopes = found.population()
             tables |= {
                 "shared": shared_table(found.fit, shared),

@@ -95,7 +95,7 @@ def fill_report(
 def _assumed(plan: RecoveryPlan) -> pd.DataFrame:
     rows = []
     for batch, model in zip(plan.batches, plan.labels["fitted"], strict=True):
-        priors = free_priors(*batch.candidate).items()
+        priors = free_priors(*batch.candidate, batch.setup.scenario.task).items()
         rows += [(model, name, "fitted", as_text(_tidy(describe(prior)))) for name, prior in priors]
         rows += [(model, name, "fixed", f"{value:g}") for name, value in batch.candidate.fixed.items()]
     return pd.DataFrame(list(dict.fromkeys(rows)), columns=["model", "parameter", "role", "prior or value"])

@@ -1,6 +1,5 @@
 """The command `validate`."""
 
-from dataclasses import replace
 from typing import Annotated, Literal
 
 from ....scenarios.empirical import DEFAULT_HUMAN
@@ -9,7 +8,6 @@ from ...config.options import Option
 from ...config.overrides import Each, Interval
 from ...config.request import Request
 from ...errors import InputError
-from ...fitting.naming import candidates, layout_of, names_no_human, scenario_of
 from ...inference.options import DRAWS
 from ...io.folders.result import Result, Table
 from .. import command
@@ -91,16 +89,8 @@ def execute(request: Request) -> Result:
         raise InputError(f"{swept[0]} takes one value in validate.")
     if options["train"] and options["difficulty"] == "items":
         raise InputError("train cannot be used with difficulty=items, which reads the answers in every row.")
-    layout = layout_of(request)
 
-    from ...io.tables.trials import read_trials
+    from ...fitting.preparation import read_study
     from .conclusion import validate_and_conclude
 
-    data = read_trials(options["data"], layout)
-    scenario = scenario_of(request, data)
-    named = (
-        replace(request, typed={**request.typed, "human": DEFAULT_HUMAN})
-        if names_no_human(request)
-        else request
-    )
-    return validate_and_conclude(request, data, candidates(named, scenario)[0], scenario)
+    return validate_and_conclude(request, read_study(request, [DEFAULT_HUMAN]))

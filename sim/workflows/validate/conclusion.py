@@ -8,20 +8,19 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
-from ....scenarios.schedule import Scenario
 from ...config.request import Request
 from ...config.studies import experience_for, shift_sd_for
 from ...errors import InputError
-from ...fitting.as_used import as_used, task_in_words
-from ...fitting.naming import Candidate
-from ...fitting.preparing import assumption_notes, fit_settings, prior_note, rows_of, seen
+from ...execution.executors import worker_count
+from ...fitting.assumptions import as_used, assumption_notes, prior_note, task_in_words
+from ...fitting.preparation import Study, pooled_specifications
 from ...inference.design import Design
-from ...inference.posterior import Fit, fit_people
+from ...inference.draws import Fit
+from ...inference.posterior import sample_posterior
 from ...inference.prediction import base_rates, choice_scores, choices, held_out, unit_of_rows
 from ...inference.steps import make_steps
 from ...io.folders.output import Output
 from ...io.folders.result import Result
-from ...io.tables.trials import TrialTable
 from ...notes import Routine
 from ...predictive.checks import side_by_side
 from ...predictive.draws import forecast_people, held_out_people, run_free
@@ -33,20 +32,19 @@ from .findings import findings, procedure
 from .splitting import conditions, stretches, term_columns, training_rows
 
 
-def _parts(replay: Replay, options: Mapping[str, Any]) -> tuple[Array, Array]:
-    """Marks the rows to fit, and lists those to check."""
-    chose, everything = replay.real.switched[0] >= 0, np.ones(len(replay.person), dtype=bool)
+def _rows_to_check(replay: Replay, trained: Array | None) -> Array:
+    """Returns the positions of the trials with an AI, without any that `train` marked for the fit."""
+    chose = replay.real.switched[0] >= 0
     if not chose.any():
         raise InputError("The data has no trial on which a person chose whether to take the AI's answer.")
     if replay.first_answers and np.isnan(replay.real.human_correct).all():
         raise InputError("first_answers=recorded needs the people's own answers, and the table has none.")
-    if not options["train"]:
-        return everything, np.flatnonzero(replay.with_ai)
-    trained = training_rows(replay.study.frame, options["train"])
+    if trained is None:
+        return np.flatnonzero(replay.with_ai)
     for part, purpose in ((trained, "fit"), (~trained, "forecast")):
         if not chose[part].any():
             raise InputError(f"train leaves no choices to {purpose}.")
-    return trained, np.flatnonzero(replay.with_ai & ~trained)
+    return np.flatnonzero(replay.with_ai & ~trained)
 
 
 def _log_loss(fit: Fit, forecast: Array) -> pd.DataFrame:
@@ -54,7 +52,7 @@ def _log_loss(fit: Fit, forecast: Array) -> pd.DataFrame:
     chose = ~np.isnan(relied)
     forecasts = (forecast, *base_rates(fit, relied))
     losses, person = [choice_scores(relied, own)[0][chose] for own in forecasts], unit_of_rows(fit)[chose]
-    for name, own in zip((fit.likelihood.model.name, "constant", "own rate"), losses, strict=True):
+    for name, own in zip((fit.model.name, "constant", "own rate"), losses, strict=True):
         loss, excess = mean_over_people(own, person), mean_over_people(own - losses[0], person)
         rows.append((name, chose.sum(), *loss[:2], *excess[:2]))
     return pd.DataFrame(rows, columns=["forecast", "choices", "log_loss", "se", "excess", "excess_se"])
@@ -91,9 +89,8 @@ def _compared(
 
 
 def _cautions(fit: Fit, replay: Replay, design: Design, shift_sd: float) -> list[str]:
-    assert fit.pooled
-    notes, model = [], fit.likelihood.model
-    if not fit.pooled.pooling.settled:
+    notes, model = [], fit.model
+    if not fit.converged:
         notes.append("The fit did not settle, so its people are rough. Fewer free parameters would help.")
     if np.diff(design.columns, axis=0)[~replay.filled.frame["fresh"].to_numpy()[1:]].any():
         notes.append(
@@ -115,33 +112,38 @@ def _cautions(fit: Fit, replay: Replay, design: Design, shift_sd: float) -> list
     return notes
 
 
-def validate_and_conclude(
-    request: Request, data: TrialTable, candidate: Candidate, scenario: Scenario
-) -> Result:
-    options, remarks, model = request.options, list(data.notes), candidate.model
-    study, left_out = seen(data, 1, remarks), options["leave_out"] or ()
-    whole = make_steps(study.frame, model, scenario)
-    replay = Replay(study, whole, scenario, options["first_answers"] == "recorded")
-    trained, checked = _parts(replay, options)
+def validate_and_conclude(request: Request, study: Study) -> Result:
+    """Fits the study's model, sets its simulated people beside the real ones, and saves the result."""
+    options, scenario, model = request.options, study.scenario, study.candidates[0].model
+    trials, left_out = study.table.frame, options["leave_out"] or ()
+    seed, workers, repeats = options["seed"], worker_count(options), options["repeats"]
+    # Here `by` splits the statistics, and not the population.
+    ungrouped = replace(request, options={**options, "by": None})
+    trained = (
+        training_rows(trials, options["train"]) if options["train"] else np.ones(len(trials), dtype=bool)
+    )
+    if trained.all():
+        (specification,) = pooled_specifications(ungrouped, study)
+        whole = specification.steps
+    else:
+        specification, whole = None, make_steps(trials, model, scenario)
+    replay = Replay(study.table, whole, scenario, options["first_answers"] == "recorded")
+    checked = _rows_to_check(replay, trained if options["train"] else None)
     arms = [name for name, values in (options["train"] or {}).items() if not isinstance(values, Mapping)]
-    cells = conditions(study.frame, checked, options["by"] or (), arms)
-    trials: Any = rows_of(study, trained).frame
-    pooled = replace(request, options={**options, "by": None, "pooling": "partial"})
-    (settings,) = fit_settings(pooled, trials, [candidate], scenario)
-    # Only the whole table shows which study it is.
-    settings["experience"] = experience_for(model, study.frame, left_out)
-    terms = None if trained.all() else term_columns(whole, trained, settings["effects"])
-    seed, workers, repeats = options["seed"], settings["workers"], options["repeats"]
+    cells = conditions(trials, checked, options["by"] or (), arms)
+    specification = specification or pooled_specifications(ungrouped, study, trained)[0]
+    effects = {name: str(formula) for name, formula in (options["effects"] or {}).items()}
+    terms = None if trained.all() else term_columns(whole, trained, effects)
 
-    with Output(as_used(request, study.frame, scenario, [model])) as output:
-        with progress(f"fitting {model.name}", 2 * trials["person"].nunique()) as advance:
-            fit = fit_people(trials, model, **settings, advance=advance)
+    with Output(as_used(request, trials, scenario, [model])) as output:
+        with progress(f"fitting {model.name}", 2 * len(specification.people)) as advance:
+            fit = sample_posterior(specification, seed, workers, advance)
             forecast = held_out(fit, workers, advance)
         if terms is None:
-            design, shift_sd, cast = fit.likelihood.design, 0.0, held_out_people(fit, repeats, workers)
+            design, shift_sd, cast = fit.design, 0.0, held_out_people(fit, repeats, workers)
         else:
-            design = replace(fit.likelihood.design, columns=terms, first_trial=whole.first_trial)
-            shift_sd = shift_sd_for(model, study.frame, left_out)
+            design = replace(fit.design, columns=terms, first_trial=whole.first_trial)
+            shift_sd = shift_sd_for(model, trials, left_out)
             cast = forecast_people(fit, whole.people, repeats, shift_sd)
         tables = _compared(replay, run_free(replay, fit, cast, design), trained, checked, cells, seed)
         tables["log_loss"] = _log_loss(fit, forecast)
@@ -154,9 +156,9 @@ def validate_and_conclude(
         ]
         notes = output.result.notes
         notes += [*found, *_cautions(fit, replay, design, shift_sd)]
-        if settings["experience"]:
-            notes.append(Routine(prior_note(model, study.frame, left_out)))
-        notes += [*remarks, *assumption_notes(study.frame, scenario)]
+        if experience_for(model, trials, left_out):
+            notes.append(Routine(prior_note(model, trials, left_out)))
+        notes += [*study.table.notes, *assumption_notes(trials, scenario)]
         output.result.headline = tables["statistics"].drop(columns=["people", "covered"], errors="ignore")
 
         def fill(page: Any) -> None:

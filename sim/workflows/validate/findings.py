@@ -115,8 +115,8 @@ def procedure(model: str, replay: Replay, trained: Array, train: Mapping[str, An
     """What was fitted, and what was forecast."""
     if trained.all():
         return (
-            f"{model} was fitted to the whole table ({_size(replay, trained)}). Each person's trials were "
-            "then forecast by simulated people from a population fitted without that person."
+            f"{model} was checked by cross-validation over people ({_size(replay, trained)}). Each person's "
+            "trials were forecast by simulated people, drawn from a population fitted without that person."
         )
     rules = " and ".join(_rule(column, values) for column, values in train.items())
     rest, named = replay.study.frame.loc[~trained], ""

@@ -72,7 +72,7 @@ def test_a_forecast_sees_nothing_that_came_after_the_advice(human, name):
     np.testing.assert_allclose(alone[0][:12], alone[1][:12], atol=1e-5)
     # Pooled, the others' population is held, since their sites were matched with everyone present.
     first, second = (fit_people(own, human(name)) for own in frames)
-    second = replace(second, pooled=first.pooled)
+    second = replace(second, population=first.population, approximation=first.approximation)
     np.testing.assert_allclose(held_out(first)[:12], held_out(second)[:12], atol=1e-5)
     assert np.abs(held_out(first) - held_out(second))[12:20].max() > 0.05
 

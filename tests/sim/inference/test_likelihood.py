@@ -11,6 +11,8 @@ from scipy.special import expit, logit, ndtr
 from trustsim.agents.distributions import LogNormal
 from trustsim.sim import generate, run
 from trustsim.sim.inference.likelihood import Likelihood
+from trustsim.sim.inference.parameters import Parameters
+from trustsim.sim.inference.specification import specify_unpooled
 from trustsim.sim.inference.steps import make_steps, scenario_of
 from trustsim.sim.io.tables.trials import read_trials
 
@@ -20,7 +22,9 @@ def evaluate(trials, model, traced=(), scenario=None, **values):
     # One parameter must be free. Its prior is centred on its value.
     sigma_h = LogNormal(values.pop("sigma_h"), 0.1)
     fixed = {name: value for name, value in (defaults | values).items() if name != "sigma_h"}
-    likelihood = Likelihood(make_steps(trials, model, scenario), fixed, {"sigma_h": sigma_h})
+    steps = make_steps(trials, model, scenario)
+    parameters = Parameters.of(steps, fixed, {"sigma_h": sigma_h})
+    likelihood = Likelihood(steps, parameters, specify_unpooled(steps, parameters).design)
     totals, trace = likelihood.run([0], np.zeros((1, 1, 1)), traced)
     return trace[..., 0] if traced else totals[0, 0]
 

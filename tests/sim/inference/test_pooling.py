@@ -4,6 +4,7 @@ from scipy.special import ndtri, softmax
 from scipy.stats import qmc
 
 from trustsim.sim import find_model, run
+from trustsim.sim.inference.likelihood import Likelihood
 from trustsim.sim.inference.posterior import fit_people
 
 
@@ -15,7 +16,9 @@ def by_brute_force(fit, chains=32, steps=400):
     rng, width = np.random.default_rng(0), 1.5
     points = width * ndtri(qmc.Sobol(4, rng=1).random(4096)).astype(np.float32)
     everyone = np.arange(len(fit.people))
-    likelihood = softmax(fit.likelihood(everyone, points.T[:, None]), axis=1)
+    likelihood = softmax(
+        Likelihood(fit.steps, fit.parameters, fit.design)(everyone, points.T[:, None]), axis=1
+    )
     likelihood = np.maximum(likelihood, 1e-15).astype(np.float32)
     powers, proposal = np.hstack([points, points**2]).T, -0.5 * (points**2).sum(1) / width**2
 
@@ -51,11 +54,11 @@ def test_a_weak_design_agrees_with_brute_force(human, seed):
         run(*design, people=100, seed=seed, record="trials").trials, human(), fixed={"error_correlation": 0}
     )
     exact, sds = by_brute_force(fit)
-    found = np.hstack([fit.pooled.draws.coefficients, fit.pooled.draws.spreads])
+    found = np.hstack([fit.population.coefficients, fit.population.spreads])
     # Each side is worth about 100 independent draws, so these are four standard errors of a difference.
     np.testing.assert_allclose((found.mean(0) - exact.mean(0)) / exact.std(0), 0, atol=4 * np.sqrt(2 / 100))
     np.testing.assert_allclose(found.std(0), exact.std(0), rtol=4 / np.sqrt(100))
-    np.testing.assert_allclose(fit.scores.std(1).mean(0), sds.mean(0), rtol=0.2)
+    np.testing.assert_allclose(fit.z.std(1).mean(0), sds.mean(0), rtol=0.2)
 
 
 def test_the_sites_information_is_the_variance_of_their_scores():
@@ -70,8 +73,8 @@ def test_the_sites_information_is_the_variance_of_their_scores():
     ).trials
     trials = trials.drop(columns=["trust", "self_confidence", "confidence_in_ai"])
     model, effects = find_model("human", {"model": "bayes"}), dict.fromkeys(("beta0", "beta1"), "block")
-    pooled = fit_people(trials, model, fixed={"heed": 1, "error_correlation": 0}, effects=effects).pooled
-    sites, mean = pooled.mode.found.messages, pooled.mode.found.mean
+    fit = fit_people(trials, model, fixed={"heed": 1, "error_correlation": 0}, effects=effects)
+    sites, mean = fit.approximation.mode.conditional.messages, fit.approximation.mode.conditional.mean
     scores = sites.shift - sites.precision @ mean
     direction = np.linalg.inv(sites.precision.sum(axis=0))[-2]
     squares = (scores @ direction) ** 2

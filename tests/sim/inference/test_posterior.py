@@ -12,7 +12,6 @@ from trustsim.sim import run
 from trustsim.sim.config.catalogue import find_model
 from trustsim.sim.inference.effects import effects_table
 from trustsim.sim.inference.importance import pareto_shape
-from trustsim.sim.inference.individuals import POOLED_ESS
 from trustsim.sim.inference.posterior import fit_people
 from trustsim.sim.inference.prediction import best_threshold, held_out
 from trustsim.sim.inference.selection import select_models
@@ -30,7 +29,7 @@ def test_intervals_are_calibrated(simulated, human):
     truth = truth[fit.names].to_numpy()
     covered = ((fit.lo < truth) & (truth < fit.hi)).mean(axis=0)
     np.testing.assert_allclose(covered, 0.9, atol=3.5 * np.sqrt(0.9 * 0.1 / 300))
-    population = fit_people(trials, human(), fixed={"error_correlation": 0}).pooled.draws
+    population = fit_people(trials, human(), fixed={"error_correlation": 0}).population
     for draws, true in ((population.coefficients, 0), (population.spreads, 1)):
         assert (np.abs(draws.mean(0) - true) < 3.5 * draws.std(0)).all()
 
@@ -70,15 +69,15 @@ def test_one_parameter_matches_integration_on_a_grid(simulated, human, people):
     mean = posterior @ sigma
     sd = np.sqrt(posterior @ sigma**2 - mean**2)
     pooled = fit_people(trials, human(), fixed=ONLY_SIGMA)
-    # Four standard errors of the effective draws that a pooled fit aims at.
+    # Four standard errors of 300 effective draws.
     assert pooled.total_log_evidence == pytest.approx(logsumexp(joint), abs=0.15)
-    assert (np.abs(pooled.mean[:, 0] - mean) < 4 * sd / POOLED_ESS**0.5).all()
-    np.testing.assert_allclose(pooled.sd[:, 0], sd, rtol=4 / (2 * POOLED_ESS) ** 0.5)
+    assert (np.abs(pooled.mean[:, 0] - mean) < 4 * sd / 300**0.5).all()
+    np.testing.assert_allclose(pooled.sd[:, 0], sd, rtol=4 / 600**0.5)
 
 
 def test_the_populations_gradient_is_that_of_its_log_density(simulated, human):
     fit = fit_people(simulated("scenario.trials=15", people=12)[0], human())
-    posterior, tau = fit.pooled.posterior, fit.pooled.mode.tau - 0.4
+    posterior, tau = fit.approximation.posterior, fit.approximation.mode.tau - 0.4
     numeric = approx_fprime(
         tau - 5e-4, lambda at: posterior.given(posterior.prior.factor(at)).log_evidence, 1e-3
     )
@@ -144,7 +143,7 @@ def test_a_group_gets_no_difference_in_what_its_trials_do_not_bear_on(simulated,
     trials["signal"] = np.where(trials["block"] == "ai_90", 0.9, np.nan)
     fit = fit_people(trials, human(), fixed={"error_correlation": 0}, by="block")
     given = group_differences(fit).dropna().groupby(["group", "baseline"])["parameter"].agg(set)
-    assert given["ai_90", "ai_80"] == set(fit.likelihood.priors) - {"heed"}
+    assert given["ai_90", "ai_80"] == set(fit.parameters.priors) - {"heed"}
     assert given["solo", "ai_80"] == given["solo", "ai_90"] == {"sigma_h"}
     assert len(population_table(fit).dropna()) == 5 + 4 + 1
     assert effects_table(fit).query("parameter == 'heed'")["estimate"].isna().all()
@@ -153,7 +152,7 @@ def test_a_group_gets_no_difference_in_what_its_trials_do_not_bear_on(simulated,
 def test_a_centre_that_the_trials_say_nothing_of_keeps_its_prior(human):
     trials = run("population=wide", "scenario.trials=30", people=50, seed=1, record="trials").trials
     fit = fit_people(trials, human(), priors={"heed": Uniform(low=0, high=1)})
-    centres = fit.pooled.draws.coefficients[:, list(fit.likelihood.priors).index("heed")]
+    centres = fit.population.coefficients[:, list(fit.parameters.priors).index("heed")]
     # The draws are worth at least 100 independent ones.
     assert centres.std() == pytest.approx(1, abs=3 / np.sqrt(2 * 100))
     assert np.isnan(population_table(fit).set_index("parameter")["median"]["heed"])

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from trustsim.sim import InputError, load, recover, run
-from trustsim.sim.fitting import refitting
+from trustsim.sim.workflows.recover import simulated_study
 
 ALONE = ("seed=1", "pooling=none", "report=false")
 TINY = (*ALONE, "people=6", "scenario.trials=20")
@@ -103,7 +103,7 @@ def test_an_added_model_fits_only_the_new_pairs_and_pieces_change_nothing(tmp_pa
     kept = {path: path.read_bytes() for path in tmp_path.glob("evidence.parquet/*")}
     resumed = recover(*TINY, "human=bayes,projection", out=tmp_path)
     assert all(path.read_bytes() == content for path, content in kept.items())
-    monkeypatch.setattr(refitting, "TRIALS_PER_PIECE", 40)
+    monkeypatch.setattr(simulated_study, "TRIALS_PER_PIECE", 40)
     whole = recover(*TINY, "human=bayes,projection")
     for name in ("recovery", "confusion", "tradeoffs", "estimates", "evidence"):
         pd.testing.assert_frame_equal(resumed[name], whole[name])

@@ -72,7 +72,7 @@ def test_a_model_whose_people_are_too_alike_is_caught():
 
 
 def test_it_says_what_was_fitted_and_what_was_forecast(lab, passed):
-    assert "whole table (60 people" in passed.notes[0]
+    assert "cross-validation" in passed.notes[0] and "60 people" in passed.notes[0]
     result = validate(lab, "train.arm=a", "repeats=20")
     fitted, forecast = result.notes[0].split("forecast")
     assert "arm is a (30 people" in fitted and "arm is b (30 people" in forecast

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...agents.distributions import Distribution
-from ...agents.model import Model
-from ..engine.rows import standard_normals
-from ..engine.setup import Setup
-from ..inference.options import Assumptions, assumptions, with_heed
+from ....agents.distributions import Distribution
+from ....agents.model import Model
+from ...engine.rows import standard_normals
+from ...engine.setup import Setup
+from ...inference.options import Assumptions, assumptions, with_heed
 
 
 class ModelToFit(NamedTuple):

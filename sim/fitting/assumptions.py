@@ -1,6 +1,6 @@
-"""What a fit really used, where its table and its settings each have a say."""
+"""What a fit assumed where its table was silent, as settings for config.yaml and as notes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,9 @@ from ...scenarios.payoffs import Payoffs
 from ...scenarios.schedule import Block, Scenario
 from ..config.recorded import RECORDED
 from ..config.request import Request
-from .naming import names_no_human
+from ..config.studies import studies_of
+from ..io.tables.layout import PAYOFFS
+from .preparation import names_no_human
 
 MOST_VALUES = 10
 
@@ -59,7 +61,7 @@ def _scenario(node: dict[str, Any], trials: Any, scenario: Scenario) -> dict[str
 
 
 def as_used(request: Request, trials: Any, scenario: Scenario, models: Sequence[Model]) -> Request:
-    """The request to record in config.yaml. What was typed stays as it was, so it still repeats."""
+    """Returns the request to record in config.yaml. What was typed stays as it was, so it still repeats."""
     human, names = request.options["human"], [model.name for model in models]
     if names_no_human(request) or len(names) > 1:
         human = human | {"model": names if len(names) > 1 else names[0]}
@@ -71,3 +73,40 @@ def task_in_words(scenario: Scenario) -> str:
     if not scenario.task.includes("advice"):
         return "the delegation task"
     return f"the advice task with {scenario.options} options, where a choice is a trial without agreement"
+
+
+def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
+    """Returns a note on each thing that the scenario supplied because the trials left it out."""
+    notes, absent = [], [name for name in PAYOFFS if name not in trials and name != "pay_takeover"]
+    points: dict[str, Any] = dict(zip(PAYOFFS, scenario.scored[0].points, strict=True))
+    if "pay_takeover" not in trials and points["pay_takeover"]:
+        absent.append("pay_takeover")
+    if absent and trials["relied"].notna().any():
+        used = ", ".join(f"{name[4:]} {points[name]:g}" for name in absent)
+        notes.append(f"Payoffs that the data leaves out are the scenario's: {used}. See scenario.payoffs.")
+    if trials["difficulty"].isna().any():
+        notes.append(
+            "An unknown difficulty is averaged over the scenario's mix, so σ_h is relative to that mix."
+        )
+    if not scenario.task.includes("advice"):
+        return notes
+    if "true_answer" not in trials:
+        notes.append(f"The data has no answers, so {scenario.options} are assumed. See scenario.options.")
+    else:
+        shares = trials["true_answer"].value_counts(normalize=True)
+        if shares.max() > 1.5 / scenario.options and len(trials) > 50:
+            notes.append(
+                f"The true answer is {shares.idxmax()} on {shares.max():.0%} of trials. The fit does not "
+                "model a lean toward it, so σ_h and error_correlation take that up, and do not carry to "
+                "other base rates."
+            )
+    return notes
+
+
+def prior_note(model: Model, trials: Any, left_out: Collection[str]) -> str:
+    """Names the real studies behind the model's prior, without those `left_out` or that are these trials."""
+    studies = studies_of(model)
+    itself = studies.matching(trials)
+    used = [name for name in studies.fits if name not in (*itself, *left_out)]
+    note = f"{model.name}'s prior comes from real studies: {', '.join(used)}."
+    return f"{note} This table is {itself[0]}, so that study is left out of it." if itself else note

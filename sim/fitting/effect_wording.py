@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...agents.distributions import LogitNormal, LogNormal
 from ..config.terms import Part
-from ..inference.posterior import Fit
+from ..inference.draws import Fit
 from ..reports.glossary import in_words
 
 _SCALES = {LogNormal: "the log of ", LogitNormal: "the log odds of "}
@@ -84,13 +84,13 @@ def _wording(parameter: str, quantity: str, parts: list[_Part], others: list[lis
 
 def effect_wordings(fit: Fit) -> list[Wording]:
     """For each row of the fit's `effects_table`."""
-    likelihood, wordings = fit.likelihood, []
-    terms = list(zip(likelihood.design.terms, likelihood.design.parts, strict=True))
+    wordings = []
+    terms = list(zip(fit.design.terms, fit.design.parts, strict=True))
     for term, parts in terms:
-        name, prior = list(likelihood.priors.items())[term.parameter]
+        name, prior = list(fit.parameters.priors.items())[term.parameter]
         siblings = [theirs for other, theirs in terms if other.parameter == term.parameter]
         every_part = [part for theirs in siblings for part in theirs]
         plain, *others = ([_plain(part, every_part) for part in each] for each in (parts, *siblings))
         quantity = _SCALES.get(type(prior), "") + name
-        wordings.append(_wording(in_words(likelihood.model, name), quantity, plain, others))
+        wordings.append(_wording(in_words(fit.model, name), quantity, plain, others))
     return wordings

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...agents.distributions import Array
-from ..engine.rows import Rows
-from ..engine.setup import Setup
-from ..inference.posterior import Fit, fit_people, on_prior_scale
-from ..io.tables.trials import DERIVED
-from ..records.experiment import run_experiment
-from ..records.recording import Recording
-from .candidates import ModelToFit
+from ....agents.distributions import Array
+from ...engine.rows import Rows
+from ...engine.setup import Setup
+from ...inference.draws import Fit
+from ...inference.parameters import on_prior_scale
+from ...inference.posterior import fit_people
+from ...io.tables.trials import DERIVED
+from ...records.experiment import run_experiment
+from ...records.recording import Recording
+from .known_values import ModelToFit
 
-FIT_EFFORT = 10_000
-"""Roughly how many trials can be simulated in the time that fitting one takes."""
 TRIALS_PER_PIECE = 2**13
 
 
@@ -36,19 +36,19 @@ class Refit(NamedTuple):
 
         An effect is the regression, on the fit's own terms, of how far conditions truly moved its parameter.
         """
-        likelihood, rows, shared = self.fit.likelihood, self.rows, {}
-        design, frame, blocks = likelihood.design, likelihood.steps.frame, rows.setup.scenario.blocks
+        fit, rows, shared = self.fit, self.rows, {}
+        design, frame, blocks = fit.design, fit.trials, rows.setup.scenario.blocks
         person = frame["person"].to_numpy() - rows.people.start - 1
         block = pd.Index([own.name for own in blocks]).get_indexer(pd.Index(frame["block"]).astype(str))
         unmoved, moved = _unmoved(rows), [rows.human(block=own) for own in blocks]
         slopes = np.full(len(design.terms), np.nan)
-        for at, (name, prior) in enumerate(likelihood.priors.items()):
+        for at, (name, prior) in enumerate(fit.parameters.priors.items()):
             if name not in unmoved:
                 continue
             met = on_prior_scale(prior, [rows.flat(own[name]) for own in moved])[block, person]
-            if name not in self.fit.names:
+            if name not in fit.names:
                 shared[name] = float(prior.unlink(met.mean()))
-            if terms := [k for k, term in enumerate(design.terms) if term.parameter == at]:
+            if terms := design.terms_of(at):
                 columns = np.column_stack([np.ones(len(met)), design.columns[:, terms]])
                 found = np.linalg.lstsq(columns, met - on_prior_scale(prior, unmoved[name])[person])[0]
                 slopes[terms] = found[1:].round(9) / [design.terms[k].scale for k in terms]
@@ -74,7 +74,7 @@ def refit(
     table, rows = run_experiment(setup, people, observation)
     truth = {name: rows.flat(values) for name, values in rows.human().items()}
     if candidate.model == setup.human.model:
-        settings.setdefault("vary", [name for name, own in _unmoved(rows).items() if np.ptp(own) > 0])
+        settings.setdefault("vary", [name for name, drawn in _unmoved(rows).items() if np.ptp(drawn) > 0])
     fit = fit_people(
         _as_read(table.to_pandas()),
         candidate.model,
