@@ -69,10 +69,14 @@ def test_one_parameter_matches_integration_on_a_grid(simulated, human, people):
     mean = posterior @ sigma
     sd = np.sqrt(posterior @ sigma**2 - mean**2)
     pooled = fit_people(trials, human(), fixed=ONLY_SIGMA)
-    # Four standard errors of 300 effective draws.
     assert pooled.total_log_evidence == pytest.approx(logsumexp(joint), abs=0.15)
+    # The limits are four standard errors of 300 effective draws.
     assert (np.abs(pooled.mean[:, 0] - mean) < 4 * sd / 300**0.5).all()
-    np.testing.assert_allclose(pooled.sd[:, 0], sd, rtol=4 / 600**0.5)
+    z_sd = np.sqrt(posterior @ score**2 - (posterior @ score) ** 2)
+    np.testing.assert_allclose(pooled.z[..., 0].std(axis=1), z_sd, rtol=4 / 600**0.5)
+    # σ itself is skewed, and the standard error of an SD grows with the kurtosis.
+    kurtosis = (posterior * (sigma - mean[:, None]) ** 4).sum(axis=1) / sd**4
+    assert (np.abs(pooled.sd[:, 0] / sd - 1) < 4 * np.sqrt((kurtosis - 1) / (4 * 300))).all()
 
 
 def test_the_populations_gradient_is_that_of_its_log_density(simulated, human):

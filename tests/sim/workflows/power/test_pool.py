@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 from trustsim.sim import InputError, each, find_model, fit_people, generate, power
 
@@ -26,10 +27,11 @@ def test_power_matches_studies_that_are_generated_and_fitted_one_by_one():
 
 
 def test_identical_conditions_are_detected_at_about_the_level_of_the_test():
-    within, between = (table := power(*CHEAP, "subjects=within,between", people=200, pool=300).power).power
-    # A spread that is 3 standard errors out moves 5% to these. With so few trials, a fit's intervals within
-    # people are too wide.
-    assert 0.025 < between < 0.085 and within < 0.085
+    pool = 400
+    table = power(*CHEAP, "subjects=within,between", people=200, pool=pool).power
+    # The rate rests on an SD over the pool, whose log has a standard error of 1/√(2·pool). Three are allowed.
+    lowest, highest = 2 * norm.sf(norm.isf(0.025) * np.exp(np.array([3, -3]) / np.sqrt(2 * pool)))
+    assert table.power.between(lowest, highest).tolist() == [True, True]
     assert (abs(table.difference) < 0.01).all()
 
 
