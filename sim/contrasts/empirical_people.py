@@ -1,8 +1,14 @@
-"""The same request with `empirical` people, so that advice need not hang on the papers' people."""
+"""Repeats a study with `empirical` people, so that its advice need not depend on the papers' people.
 
-from collections.abc import Collection, Iterator
+`compare`, `optimize` and `power` all do this in the same way. `rerun_with_empirical_people` gives the request
+to repeat, `EmpiricalRerun.then` takes it through the command's own steps, and `EmpiricalRerun.cautions` tells
+the user if any step could not be taken.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from ...agents.distributions import Distribution
 from ...agents.model import Model, PerPerson, Shift, declarations
@@ -17,63 +23,127 @@ from ..config.values import describe
 from ..errors import InputError
 
 EMPIRICAL = "empirical"
-ALREADY = "the people already come from real data"
-"""The one reason that needs no caution."""
 ABILITY = ("accuracy", "sigma_h", "handicap")
+RERUN_DRAWS = 30
+"""The default number of draws of the spread between studies. A check needs fewer than a main result does."""
+
+Work = TypeVar("Work")
+Next = TypeVar("Next")
 
 
-def empirical_people(request: Request, plan: Plan) -> Request | str:
-    """The request for the cells of `plan`, in order, with `empirical` people; or why there is none.
+@dataclass(frozen=True)
+class EmpiricalRerun(Generic[Work]):
+    """A rerun with empirical people as far as it has got, or the reason why it stopped.
+
+    With neither, no rerun was needed: the user turned it off, or the people already come from real data.
+    """
+
+    work: Work | None = None
+    """What the last step gave: at first a request, and later a plan or a result."""
+    obstacle: str = ""
+
+    def then(self, step: Callable[[Work], Next]) -> "EmpiricalRerun[Next]":
+        """Applies `step` to the work so far. If it refuses its input, the rerun stops with that reason."""
+        if self.work is None:
+            return EmpiricalRerun(obstacle=self.obstacle)
+        try:
+            return EmpiricalRerun(step(self.work))
+        except InputError as error:
+            return EmpiricalRerun(obstacle=str(error).rstrip("."))
+
+    @staticmethod
+    def together(reruns: "Sequence[EmpiricalRerun[Next]]") -> "EmpiricalRerun[list[Next]]":
+        """Joins several reruns into one, which stops if any of them did."""
+        works = []
+        for rerun in reruns:
+            if rerun.work is None:
+                return EmpiricalRerun(obstacle=rerun.obstacle)
+            works.append(rerun.work)
+        return EmpiricalRerun(works)
+
+    @property
+    def cautions(self) -> list[str]:
+        """One note if the advice had to go without empirical people, and otherwise none."""
+        if not self.obstacle:
+            return []
+        return [f"Empirical people were not run, so the advice may not hold for them: {self.obstacle}."]
+
+
+def rerun_with_empirical_people(request: Request, plan: Plan) -> EmpiricalRerun[Request]:
+    """Starts a rerun of the same cells with `empirical` people.
 
     The people keep their ability and the task's own traits, so that they face the same problem. Other
-    `human.` settings describe another model's people, and are dropped. Plan the result with `strict=False`.
+    `human.` settings describe another model's people, and are dropped.
+
+    Parameters
+    ----------
+    request
+        What the user asked for. There is no rerun if its option `cautious` is false.
+    plan
+        The cells of that request.
+
+    Returns
+    -------
+    EmpiricalRerun
+        Its work is a request for the same cells in the same order. Plan that with `strict=False`.
     """
-    tree = request.tree({key: first(value) for key, value in request.typed.items()})
-    setup, population = plan.batches[0].setup, tree["population"]
-    model = setup.human.model
-    kept = {*ABILITY, *declarations(setup.scenario.task.traits, Parameter)}
-    human = tree["human"]["model"] if has_studies(model) else DEFAULT_HUMAN
-    if has_studies(model):
-        kept |= set(model.parameters)
-    swept = [*plan.labels, *(key for key, v in request.typed.items() if isinstance(v, Each | Interval))]
+    if not request.options["cautious"]:
+        return EmpiricalRerun()
     if len({(batch.choices["human"], batch.choices["population"]) for batch in plan.batches}) > 1:
-        return "the conditions differ in who the people are"
+        return EmpiricalRerun(obstacle="the conditions differ in who the people are")
+    population = _first_cell(request)["population"]
     if is_fitted(population) or population.get("source") == EMPIRICAL:
-        return ALREADY
-    for key in swept:
+        return EmpiricalRerun()
+    return EmpiricalRerun(request).then(lambda given: _with_empirical_people(given, plan))
+
+
+def _first_cell(request: Request) -> dict[str, Any]:
+    """Returns the settings with the first value of everything that is swept."""
+    return request.tree({key: first(value) for key, value in request.typed.items()})
+
+
+def _with_empirical_people(request: Request, plan: Plan) -> Request:
+    """Raises an `InputError` if the conditions have no counterpart among empirical people."""
+    settings, setup = _first_cell(request), plan.batches[0].setup
+    model = setup.human.model
+    human, kept = DEFAULT_HUMAN, {*ABILITY, *declarations(setup.scenario.task.traits, Parameter)}
+    if has_studies(model):
+        human, kept = settings["human"]["model"], kept | set(model.parameters)
+
+    swept = [key for key, value in request.typed.items() if isinstance(value, Each | Interval)]
+    for key in (*plan.labels, *swept):
         section, _, name = key.partition(".")
         if section in ("human", "population") and name not in kept:
-            return f"the conditions differ in {key}, which has no counterpart in {Path(human).stem}"
+            raise InputError(
+                f"the conditions differ in {key}, which has no counterpart in {Path(human).stem}"
+            )
     if name := next(_foreign_changes(plan, kept), None):
-        return f"a block sets human.{name}, which has no counterpart in {Path(human).stem}"
+        raise InputError(f"a block sets human.{name}, which has no counterpart in {Path(human).stem}")
 
-    dropped = [key for key in request.typed if key.startswith(("human.", "population."))]
-    dropped = [key for key in dropped if key.split(".")[1] not in kept]
-    changes = {"human": human, "population": EMPIRICAL} | _ability(request, population, model)
-    if "people" in tree:  # which a population may have set
-        changes["people"] = request.typed.get("people", tree["people"])
-    changed = request.overriding(changes, dropped)
-    try:
-        # An experiment's file may describe the people too.
-        composed = changed.tree({key: first(value) for key, value in changed.typed.items()})
-        own = {*kept, "model", "source"}
-        left = [f"{part}.{name}" for part in ("human", "population") for name in composed[part].keys() - own]
-        changed = changed.overriding(dict.fromkeys(sorted(left), DELETE))
-        cells = len(make_plan(changed, strict=False))
-    except InputError as reason:
-        return str(reason).rstrip(".")
-    return changed if cells == len(plan) else "some of the conditions are the same for them"
+    of_people = [key for key in request.typed if key.startswith(("human.", "population."))]
+    changes = {"human": human, "population": EMPIRICAL} | _ability(request, settings["population"], model)
+    if "people" in settings:  # The population that is being replaced may have set their number.
+        changes["people"] = request.typed.get("people", settings["people"])
+    rerun = request.overriding(changes, without=[key for key in of_people if key.split(".")[1] not in kept])
 
-
-def not_run(reason: str) -> list[str]:
-    """A caution, if advice had to go without these people."""
-    if reason in ("", ALREADY):
-        return []
-    return [f"Empirical people were not run, so the advice may not hold for them: {reason}."]
+    # An experiment's file may describe the people too.
+    composed, allowed = _first_cell(rerun), {*kept, "model", "source"}
+    foreign = [
+        f"{part}.{name}" for part in ("human", "population") for name in composed[part].keys() - allowed
+    ]
+    rerun = rerun.overriding(dict.fromkeys(sorted(foreign), DELETE))
+    if len(make_plan(rerun, strict=False)) != len(plan):
+        raise InputError("some of the conditions are the same for them")
+    if "draws" in rerun.options and "draws" not in rerun.typed:
+        rerun = replace(rerun, options={**rerun.options, "draws": RERUN_DRAWS})
+    return rerun
 
 
 def _foreign_changes(plan: Plan, kept: Collection[str]) -> Iterator[str]:
-    """A shift of the bias is in log odds in every model."""
+    """Yields the parameters that a block changes and that empirical people lack.
+
+    A shift of the bias carries over, because it is in log odds in every model.
+    """
     for batch in plan.batches:
         for block in batch.setup.scenario.blocks:
             for name, value in block.human.items():
@@ -84,6 +154,7 @@ def _foreign_changes(plan: Plan, kept: Collection[str]) -> Iterator[str]:
 
 
 def _ability(request: Request, population: dict[str, Any], model: Model) -> dict[str, Any]:
+    """Returns the settings that give empirical people the ability of the given population."""
     values, changes = population_values(population, model), {}
     for name in ("sigma_h", "handicap"):
         value = values.get(name, model.parameters[name].default)

@@ -51,8 +51,7 @@ def sweep(request: Request, plan: Plan, job: Job, conclude: Callable[[Output], N
             errors = list(failures.values())
             table = shards.labelled(pa.table({"error": errors}), np.array(list(failures)))
             output.save("failures", table.to_pandas())
-            note = f"{len(errors):,} of {len(plan):,} cells failed; see failures. {errors[0]}"
-            output.result.notes.append(note)
+            output.note(f"{len(errors):,} of {len(plan):,} cells failed; see failures. {errors[0]}")
         if len(failures) < len(plan):
             conclude(output)
     return output.result

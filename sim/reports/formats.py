@@ -60,3 +60,8 @@ def format_interval(difference: float, margin: float) -> str:
     nearest = min(margin, abs(difference) - margin) if abs(difference) > margin else margin
     form = f"+.{int(np.clip(np.ceil(-np.log10(nearest or abs(difference))), 3, 9))}f"
     return f"{difference:{form}} [{difference - margin:{form}}, {difference + margin:{form}}]"
+
+
+def sentences(*texts: str) -> str:
+    """Joins sentences into a paragraph, leaving out any that are empty."""
+    return " ".join(filter(None, texts))

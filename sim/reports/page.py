@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from ..atomic import atomically
 from ..config.manifest import command_line
 from ..engine.setup import Setup
-from ..notes import Detail, Finding, Routine
+from ..notes import Detail, Finding, NextStep, Routine
 from .formats import as_text_table
 from .glossary import PAYOFFS, Glossary
 from .style import finish, house_style
@@ -153,7 +153,7 @@ class Page:
     def write(self) -> None:
         findings = [self.glossary.prose(text) for text in self._findings]
         findings = [re.sub(r"^[a-z](?=[a-z]* )", lambda first: first[0].upper(), text) for text in findings]
-        notes = [note for note in self.notes if note not in self._findings]
+        notes = [note for note in self.notes if note not in self._findings and not isinstance(note, NextStep)]
         if routine := [note for note in notes if isinstance(note, Routine)]:
             self.heading("Notes")
             self._add("list", texts=routine)

@@ -159,7 +159,7 @@ class Output:
             return
         if self._earlier and self._gains_replicates:
             _set_aside(shards.folder, self._earlier["long_tables"])
-            self.result.notes.append(
+            self.note(
                 "Every replicate has new people, so the earlier run is not one of them. "
                 f"It is kept in {BEFORE_REPLICATES}/."
             )
@@ -178,7 +178,7 @@ class Output:
         if others := {name: own for name, own in summarising.items() if computing.get(name) != own}:
             result.config["summarised_with"] = others
         if "computed_by" in result:
-            result.notes.append(
+            self.note(
                 "The cells were not all computed with the same libraries and kind of CPU, which can change "
                 "the last digits; see computed_by."
             )
@@ -195,6 +195,10 @@ class Output:
                 table.to_parquet(draft, index=False)
             if not parquet:
                 write_csv(table, recorded(self.folder, f"{name}.csv"))
+
+    def note(self, note: str) -> None:
+        """Adds a note on the way, such as the reason why a command stops short of `conclude`."""
+        self.result.notes.append(note)
 
     def conclude(
         self,

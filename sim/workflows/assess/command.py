@@ -67,7 +67,7 @@ def execute(request: Request) -> Result:
 
     from ...io.folders.output import Output
     from .assessor import cross_fit
-    from .report import conclude
+    from .findings import conclude
 
     with Output(request) as output:
         conclude(output, answers, cross_fit(answers, options["folds"], options["seed"]))

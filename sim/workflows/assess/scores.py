@@ -10,7 +10,6 @@ from ....agents.distributions import Array
 from ...stats import Estimate, mean_of, placements
 
 BINS = 10
-SLIGHT = 0.01
 
 
 def auroc(right: Array, wrong: Array) -> Estimate:
@@ -62,23 +61,3 @@ def score_tables(confidences: Mapping[str, Array], correct: Array) -> dict[str, 
         "gains": pd.DataFrame(gains, columns=["over", "metric", "gain", "lo", "hi"]),
         "calibration": pd.concat(bins, names=["confidence"]).reset_index(0).reset_index(drop=True),
     }
-
-
-def verdict(gains: pd.DataFrame) -> str:
-    """Claims only what the 95% intervals show."""
-    gain = {(over, metric): rest for over, metric, *rest in gains.itertuples(index=False)}
-    value, low, high = gain["top", "auroc"]
-    figures = f"AUROC {value:+.4f} against the top probability (95% interval {low:+.4f} to {high:+.4f})"
-    if low > 0:
-        ranking = f"{'helps only slightly' if value < SLIGHT else 'helps'} to tell right from wrong"
-    elif high < 0:
-        ranking = "does not help, and tells right from wrong less well"
-    else:
-        ranking = "does not measurably help to tell right from wrong"
-    if gain["top", "brier"][1] <= 0:
-        brier = "are not measurably better than the top probability, by Brier score"
-    elif gain["recalibrated", "brier"][1] <= 0:
-        brier = "beat the top probability on Brier score, but do not measurably beat simply recalibrating it"
-    else:
-        brier = "beat the top probability on Brier score, even once that is recalibrated"
-    return f"Learning {ranking}: {figures}. Its probabilities {brier}."

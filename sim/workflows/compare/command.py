@@ -93,7 +93,7 @@ def execute(request: Request) -> Result:
 
     from ...contrasts.job import ComparisonJob
     from ...execution.sweep import sweep
-    from .conclusion import conclude
+    from .findings import conclude
     from .plan import plan_comparison
 
     study, plan = plan_comparison(request)

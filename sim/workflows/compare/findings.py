@@ -1,261 +1,126 @@
-"""Turns a comparison's finished cells into its tables."""
+"""What a comparison says once its cells are done: its tables, cautions and verdict."""
 
-from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ....agents.distributions import Array
-from ....scenarios.schedule import numbers
-from ...config.design import NAME_COLUMNS
-from ...contrasts.idle_policies import idleness
-from ...contrasts.job import ALONE, CONTRAST_KEYS, EXTRAS, OUTCOMES
-from ...contrasts.population_draws import CENTRE
-from ...io.folders.shards import Shards
-from ...metrics.faults import faults
-from ...stats import deviations
-from .plan import AS_GIVEN, NEVER_ASKING, Comparison
-from .repair import Shortfall, Shortfalls, recoveries, repair_table
-from .standings import GroupSums, Standings
+from ...config.plan import Plan
+from ...contrasts.empirical_people import EmpiricalRerun
+from ...contrasts.job import ALONE
+from ...io.folders.output import Output
+from ...metrics.belief_floor import typical_floor
+from ...metrics.trust_repair import repair_findings
+from ...notes import Finding, Routine
+from ...reports import lazy_report
+from ...reports.formats import format_interval, listed
+from .plan import AS_GIVEN, Comparison
+from .tables import ComparisonTables
+from .verdict import reach_verdict
 
-KEYS = ["condition", *CONTRAST_KEYS]
-UNPRICED = ("team_accuracy", "score")
-"""The outcomes that leave out the owner's costs."""
-
-RowsByCell = dict[tuple[str, str], Any]
-"""Rows by variant and condition."""
+MOST_ROWS_PER_REFERENCE = 3
+OPTIONAL_TABLES = ("block_contrasts", "who", "repair", "populations")
+TABLES = ("contrasts", "references", "robustness", "robustness_contrasts", *OPTIONAL_TABLES)
 
 
-def _interval(difference: Any, margin: Any) -> dict[str, Any]:
-    return {"difference": difference, "lo": difference - margin, "hi": difference + margin}
+def _reference_rows(tables: ComparisonTables, summary: pd.DataFrame) -> pd.DataFrame:
+    """Returns the means of the person alone, the AI alone and never asking."""
+    means = tables.references.pivot_table("reference_mean", ["reference", "condition"], "metric", sort=False)
+    if tables.has_classes:
+        costs = summary.set_index("condition")
+        means["expected_cost"] = [
+            costs.at[name, f"{ALONE[reference]}_expected_cost"] if reference in ALONE else np.nan
+            for reference, name in means.index
+        ]
+    rows: list[dict[str, Any]] = []
+    for reference, group in means.groupby(level="reference", sort=False):
+        by_condition = group.droplevel("reference")
+        distinct = by_condition.drop_duplicates()
+        shown = distinct if len(distinct) <= MOST_ROWS_PER_REFERENCE else by_condition.loc[[tables.baseline]]
+        for name, values in shown.iterrows():
+            rows.append({"condition": f"{reference} ({name})" if len(distinct) > 1 else reference, **values})
+    return pd.DataFrame(rows)
 
 
-class Findings:
-    """A failed cell leaves out its condition, or the check or draw that it belongs to."""
+def _headline(tables: ComparisonTables, summary: pd.DataFrame) -> pd.DataFrame:
+    """The references come first, so that a long list of conditions cannot push them out of sight."""
+    baseline, columns = tables.names.index(tables.baseline), ["condition"]
+    conditions = summary.copy()
+    for metric in tables.metrics:
+        standings = tables.standings[AS_GIVEN, metric]
+        changes = list(map(format_interval, standings.difference[:, baseline], standings.margin[:, baseline]))
+        if not tables.study.against_itself:
+            changes[baseline] = "baseline"
+        conditions[f"Δ {metric}"] = changes
+        columns += [metric, f"Δ {metric}"]
+    if tables.has_classes:
+        columns.append("expected_cost")
+    conditions["condition"] = [
+        f"{name} (never acts)" if name in tables.idle else name for name in conditions["condition"]
+    ]
+    rows = pd.concat([_reference_rows(tables, summary), conditions], ignore_index=True)
+    return rows.loc[:, [*columns, "ask_rate"]]
 
-    def __init__(self, study: Comparison, shards: Shards) -> None:
-        self.study, self.shards = study, shards
-        self._groups = self._by_cell("_groups")
-        pairs = zip(study.names, study.never_asking, strict=True)
-        self._silent = {name: silent for name, silent in pairs if self._finished(AS_GIVEN, [name, silent])}
-        self.names, self.baseline = list(self._silent), study.names[study.baseline]
-        self.checks = [check for check in study.checks if self._finished(check, self.names)]
-        draws = [d for d in study.drawn if self._finished(d, [*self.names, *self._silent.values()])]
-        self.draws = draws if len(draws) > 2 and CENTRE in draws else []
-        """The centre comes first."""
-        self.setups = {name: study.conditions.cell(study.names.index(name)).setup for name in self.names}
-        self.people = study.conditions.batches[0].setup.people
-        costs = [numbers(cost) for s in self.setups.values() for cost in (s.ask_cost, s.override_cost)]
-        self.has_classes = all(setup.scenario.task.includes("classes") for setup in self.setups.values())
-        self.metrics = OUTCOMES if self.has_classes or any(map(np.any, costs)) else UNPRICED
-        self.main_metric = "value" if self.has_classes else "team_accuracy"
-        self.referenced = OUTCOMES if self.has_classes else UNPRICED
-        """The metrics on which the conditions are set against the references."""
 
-    @cached_property
-    def empirical(self) -> "Findings | None":
-        """The same for empirical people, if they finished the same conditions."""
-        if isinstance(self.study.empirical, str):
-            return None
-        found = Findings(self.study.empirical, self.shards)
-        return found if found.names == self.names else None
-
-    def _read(self, name: str) -> pd.DataFrame:
-        table, prefix = self.shards.read(name).to_pandas(), self.study.prefix
-        own = table.loc[table["variant"].str.startswith(prefix)]
-        return own.assign(variant=own["variant"].str.removeprefix(prefix))
-
-    def _by_cell(self, name: str) -> RowsByCell:
-        return {(row["variant"], row["condition"]): row for row in self._read(name).to_dict("records")}
-
-    def _finished(self, variant: str, names: Sequence[str]) -> bool:
-        return all((variant, name) in self._groups for name in names)
-
-    def _as_given(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The rows of the user's conditions as given, in the order typed."""
-        given = frame.loc[frame["variant"] == AS_GIVEN].drop(columns="variant")
-        return pd.DataFrame({"condition": self.names}).merge(given, on="condition")
-
-    def levels(self, name: str) -> pd.DataFrame:
-        """`summary` or `blocks`, with a column per swept key."""
-        swept = {key: v for key, v in self.study.conditions.labels.items() if key not in NAME_COLUMNS}
-        labels = pd.DataFrame({"condition": self.study.names, **swept})
-        return labels.merge(self._as_given(self._read(name)), on="condition")
-
-    @cached_property
-    def idle(self) -> dict[str, str]:
-        """For each condition whose policy never acts, what it never does."""
-        rows = self.levels("summary").set_index("condition")
-        found = {name: idleness(setup.scenario, rows.loc[name]) for name, setup in self.setups.items()}
-        return {name: never for name, never in found.items() if never}
-
-    @cached_property
-    def paired(self) -> pd.DataFrame:
-        """Every difference from the baseline, the baseline's own included."""
-        every = self._read("_contrasts")
-        own = self._as_given(every)
-        if self.draws:
-            drawn = every.pivot(index=KEYS, columns="variant", values="difference")[self.draws]
-            # A ratio may be undefined in some draws.
-            squares = pd.DataFrame(deviations(drawn.to_numpy()) ** 2, drawn.index)
-            own["monte_carlo_margin"] = own["margin"]
-            fit_margin = np.sqrt(squares.mean(axis=1) * squares.shape[1])
-            own = own.join(pd.DataFrame({"fit_margin": fit_margin}), on=KEYS)
-            own["margin"] = np.hypot(own["margin"], own["fit_margin"])
-        return own.assign(baseline=self.baseline, **_interval(own["difference"], own["margin"]))
-
-    def _contrast_table(self, rows: Any, keys: list[str], extras: list[str]) -> pd.DataFrame:
-        rows = rows & ((self.paired["condition"] != self.baseline) | self.study.against_itself)
-        parts = ["monte_carlo_margin", "fit_margin"] if self.draws else []
-        columns = ["condition", "baseline", *keys, "difference", "lo", "hi", *extras, *parts]
-        return self.paired.loc[rows, columns].reset_index(drop=True)
-
-    @cached_property
-    def _overall(self) -> Any:
-        return (self.paired["block"] == "") & (self.paired["trait"] == "")
-
-    @cached_property
-    def contrasts(self) -> pd.DataFrame:
-        return self._contrast_table(self._overall, ["metric"], EXTRAS)
-
-    @cached_property
-    def block_contrasts(self) -> pd.DataFrame:
-        return self._contrast_table(self.paired["block"] != "", ["block", "metric"], EXTRAS)
-
-    @cached_property
-    def who(self) -> pd.DataFrame:
-        rows = (self.paired["trait"] != "") & self.paired["metric"].isin(self.metrics)
-        rows &= self.paired["difference"].notna()
-        return self._contrast_table(rows, ["metric", "trait", "third"], [])
-
-    def _stacked(self, table: RowsByCell, column: str, variants: list[str], names: list[str]) -> Array:
-        """(variant, name, value)."""
-        cells = [table[variant, name][column] for variant in variants for name in names]
-        return np.stack(cells).reshape(len(variants), len(names), -1)
-
-    def sums(self, metric: str, names: list[str], variant: str = AS_GIVEN, alone: str = "") -> GroupSums:
-        """Under another assumption, a fit's uncertainty is taken to be what it is as given."""
-        column, draws = f"{alone}_{metric}" if alone else metric, None
-        if self.draws:
-            sums = self._stacked(self._groups, column, self.draws, names)[..., 0]
-            draws = sums.T / self.study.draws.people
-        sums, step, identity = (
-            self._stacked(self._groups, name, [variant], names)[0]
-            for name in (column, f"{metric}_step", "identity")
+def _cautions(tables: ComparisonTables, blocks: pd.DataFrame) -> list[str]:
+    notes = []
+    floors = {name: np.max(typical_floor(setup.human)) for name, setup in tables.setups.items()}
+    low = blocks[blocks["ai_accuracy"] < blocks["condition"].map(floors.get) - 2 * blocks["ai_accuracy_se"]]
+    if len(low):
+        notes.append(
+            f"With {listed(list(dict.fromkeys(low['condition'])))}, the AI is right less often than the "
+            "simulated people are able to believe (see human.floor), so they over-rely on it by construction."
         )
-        identity = np.full(len(names), np.nan) if alone else identity[:, 0]
-        return GroupSums.of(sums, self.people, step[:, 0] / self.people, identity, draws)
+    payoffs = {
+        frozenset(tuple(np.hstack(block.points)) for block in setup.scenario.scored)
+        for setup in tables.setups.values()
+    }
+    if len(payoffs) > 1:
+        notes.append("The conditions pay differently, so a difference in score is partly one of payoffs.")
+    rerun = tables.study.rerun
+    if rerun.work and tables.empirical is None:
+        rerun = EmpiricalRerun(obstacle="some of their cells failed")
+    return notes + rerun.cautions
 
-    @cached_property
-    def standings(self) -> dict[tuple[str, str], Standings]:
-        """By variant and metric."""
-        found = {
-            (variant, metric): Standings(self.names, self.sums(metric, self.names, variant))
-            for variant in (AS_GIVEN, *self.checks)
-            for metric in self.metrics
-        }
-        for metric in self.metrics:
-            rows = self.paired.loc[self._overall & (self.paired["metric"] == metric)]
-            found[AS_GIVEN, metric].agree_with(rows, self.baseline)
-        return found
 
-    @cached_property
-    def references(self) -> pd.DataFrame:
-        """Each condition minus the person alone, the AI alone and never asking, in its own setting."""
-        parts = []
-        for metric in self.referenced:
-            own, standings = self.sums(metric, self.names), self.standings[AS_GIVEN, metric]
-            others = {name: self.sums(metric, self.names, alone=who) for name, who in ALONE.items()}
-            others[NEVER_ASKING] = self.sums(metric, list(self._silent.values()))
-            for reference, other in others.items():
-                difference, half = own.minus(other)
-                for at, silent in enumerate(self._silent.values()):
-                    if reference == NEVER_ASKING and silent in self.names:
-                        pair = at, self.names.index(silent)
-                        difference[at], half[at] = standings.difference[pair], standings.margin[pair]
-                keys = {"condition": self.names, "reference": reference, "metric": metric}
-                interval = _interval(difference, half)
-                parts.append(pd.DataFrame({**keys, "reference_mean": other.mean, **interval}))
-        return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+def _unchecked(tables: ComparisonTables) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for check, reason in tables.study.skipped.items():
+        by_reason.setdefault(reason, []).append(check)
+    notes = [f"Not checked under {listed(checks)}: {reason}." for reason, checks in by_reason.items()]
+    # That a default check does not suit the conditions is no news.
+    return notes if tables.study.asked_for_checks else [Routine(note) for note in notes]
 
-    @cached_property
-    def robustness(self) -> pd.DataFrame:
-        rows = []
-        for metric in self.metrics:
-            claims = self.standings[AS_GIVEN, metric].beats
-            for variant in (AS_GIVEN, *self.checks):
-                own = self.standings[variant, metric]
-                rows.append((metric, variant, own.survives(claims), own.ranking()))
-        return pd.DataFrame(rows, columns=["metric", "assumption", "ranking_survives", "ranking"])
 
-    @cached_property
-    def robustness_contrasts(self) -> pd.DataFrame:
-        at, parts = self.names.index(self.baseline), []
-        for (variant, metric), own in self.standings.items():
-            keys = {"assumption": variant, "condition": self.names, "baseline": self.baseline}
-            interval = _interval(own.difference[:, at], own.margin[:, at])
-            parts.append(pd.DataFrame({**keys, "metric": metric, "mean": own.mean, **interval}))
-        return pd.concat(parts, ignore_index=True)
-
-    @cached_property
-    def populations(self) -> pd.DataFrame:
-        """Each condition's mean and contrast, with the people as given and with empirical people."""
-        if self.empirical is None:
-            return pd.DataFrame()
-        parts = []
-        for found in (self, self.empirical):
-            means = found.levels("summary").melt(
-                "condition", list(found.contrasts["metric"].unique()), "metric", "mean"
-            )
-            rows = found.paired.loc[found._overall].merge(means, on=["condition", "metric"])
-            parts.append(rows.assign(population=found.study.population))
-        columns = ["population", "condition", "baseline", "metric", "mean", "difference", "lo", "hi"]
-        return pd.concat(parts, ignore_index=True).loc[:, columns]
-
-    def share_of_draws(self, metric: str, leader: int, rivals: list[int]) -> float:
-        """In which the leader is ahead of every rival."""
-        sums = self._stacked(self._groups, metric, self.draws[1:], self.names)[..., 0]
-        return float(np.mean(sums[:, leader] > sums[:, rivals].max(axis=1)))
-
-    def hangs_on(self, metric: str, one: int, other: int) -> list[str]:
-        """The assumed parameters that move the difference between two conditions more than luck does."""
-        if not self.draws:
-            return []
-        names, draws = [self.names[one], self.names[other]], self.draws[1:]
-        spread = np.subtract(*self.sums(metric, names).fit_deviations)
-        if np.linalg.norm(spread) ** 2 < self.standings[AS_GIVEN, metric].margin[one, other] ** 2 / 2:
-            return []
-        cell = self.study.names.index(names[0])
-        return self.study.draws.hangs_on([self.study.drawn[d].cell(cell).setup for d in draws], spread)
-
-    @cached_property
-    def shortfalls(self) -> Shortfalls:
-        if "_shortfall" not in self.shards.names:
-            return {}
-        sums = self._read("_shortfall").set_index(["variant", "condition", "block"])["sums"].to_dict()
-        shortfalls = {}
-        for name, setup in self.setups.items():
-            for fault in faults(setup):
-                scenario, block = setup.scenario, fault.name(setup.scenario)
-                drawn = np.array([sums[draw, name, block] for draw in self.draws]) / self.study.draws.people
-                groups = sums[AS_GIVEN, name, block].reshape(-1, scenario.trials)
-                shortfalls[name, block] = Shortfall(
-                    fault.trials(scenario), groups, drawn if self.draws else None
-                )
-        return shortfalls
-
-    @cached_property
-    def mean_trust(self) -> dict[str, Array]:
-        """After each trial, for the conditions that have a fault."""
-        table = self._as_given(self._read("_trust"))
-        return dict(zip(table["condition"], table["trust"] / self.people, strict=True))
-
-    @cached_property
-    def recoveries(self) -> pd.DataFrame:
-        return recoveries(self.shortfalls, self.people)
-
-    @cached_property
-    def repair(self) -> pd.DataFrame:
-        return repair_table(self.recoveries, self.shortfalls, self.baseline, self.people)
+def conclude(study: Comparison, plan: Plan, output: Output) -> None:
+    """Saves the tables of a comparison whose cells are done, and states its verdict."""
+    result = output.result
+    assert result.shards is not None
+    tables = ComparisonTables(study, result.shards)
+    if tables.baseline not in tables.names:
+        output.note("The baseline failed, so nothing can be compared.")
+        return
+    summary = tables.levels("summary")
+    output.save("summary", summary.assign(never_acts=summary["condition"].isin(list(tables.idle))))
+    output.save("blocks", tables.levels("blocks"))
+    for name in TABLES:
+        table = getattr(tables, name)
+        if len(table) or name not in OPTIONAL_TABLES:
+            output.save(name, table)
+    verdict = reach_verdict(tables)
+    rows = [(metric, verdict.paragraphs[metric], verdict.best[metric]) for metric in tables.metrics]
+    rows.append(("all", verdict.conclusion, None))
+    output.save("verdict", pd.DataFrame(rows, columns=["about", "verdict", "best"]))
+    findings = [
+        *repair_findings(tables.recoveries, len(tables.names)),
+        verdict.ranking,
+        verdict.reservations,
+        verdict.paragraphs[tables.main_metric],
+        verdict.scope,
+    ]
+    output.conclude(
+        "Conditions compared on the same simulated people",
+        headline=_headline(tables, result["summary"]),
+        notes=[*_cautions(tables, result["blocks"]), *_unchecked(tables), *map(Finding, findings)],
+        fill_page=lazy_report(__package__, tables, plan, result, verdict),
+    )

@@ -1,7 +1,9 @@
 """Lays out a comparison's cells: each condition as given, under other assumptions, and in draws."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from ...config.conditions import condition_names, find_baseline, typed_twice
 from ...config.derived_plans import check_sampled
 from ...config.plan import Batch, Plan, make_plan
 from ...config.request import Request
-from ...contrasts.empirical_people import EMPIRICAL, empirical_people
+from ...contrasts.empirical_people import EMPIRICAL, EmpiricalRerun, rerun_with_empirical_people
 from ...contrasts.job import AS_GIVEN, PairedPlanBuilder
 from ...contrasts.population_draws import Draws, check_draws, draws_for
 from ...errors import InputError
@@ -23,6 +25,8 @@ NEVER_ASKING = "never asking"
 
 @dataclass(frozen=True)
 class Comparison:
+    """The conditions to compare, and the further cells that check the result."""
+
     conditions: Plan
     """The user's own cells."""
     names: list[str]
@@ -38,9 +42,9 @@ class Comparison:
     """The conditions in each draw, after the centre."""
     asked_for_checks: bool
     prefix: str = ""
-    """Of its cells' variants."""
-    empirical: "Comparison | str" = ""
-    """The same with empirical people, or the reason why there is none."""
+    """What the names of its cells' variants begin with."""
+    rerun: "EmpiricalRerun[Comparison]" = field(default_factory=EmpiricalRerun[Any])
+    """The same comparison with empirical people."""
 
     @property
     def population(self) -> str:
@@ -48,6 +52,7 @@ class Comparison:
 
 
 def _silenced(batch: Batch) -> Batch:
+    """Returns the same cells with a policy that never signals."""
     silent, scenario = Agent(find_model("policy", {"model": "silent"}), {}), batch.setup.scenario
     blocks = tuple(replace(block, policy=silent) for block in scenario.blocks)
     if recorded := scenario.recorded:
@@ -57,12 +62,13 @@ def _silenced(batch: Batch) -> Batch:
 
 
 def _fingerprints(batches: Sequence[Batch]) -> list[int]:
-    """In the plan's order."""
+    """Returns each cell's fingerprint, in the plan's order."""
     order = np.argsort(np.concatenate([batch.cells for batch in batches]))
     return np.concatenate([batch.setup.fingerprints for batch in batches])[order].tolist()
 
 
 def _never_asking(plan: Plan, names: list[str]) -> list[str]:
+    """Names each condition's silent counterpart, which is one of the user's conditions if possible."""
     known = dict(zip(_fingerprints(plan.batches), names, strict=True))
     silenced = _fingerprints([_silenced(batch) for batch in plan.batches])
     return [known.setdefault(key, _silent_name(name)) for key, name in zip(silenced, names, strict=True)]
@@ -80,13 +86,16 @@ def _add_paired(
     variant: str,
     baseline: int,
 ) -> None:
+    """Adds the conditions, and any silent counterparts that they lack, each paired with the baseline."""
     reference = plan.cell(baseline).setup
     cells.add_plan(plan, names, variant, reference)
     needed = np.array([never_asking[at] == _silent_name(name) for at, name in enumerate(names)])
     for batch in plan.batches:
         if needed[batch.cells].any():
-            own = batch.take(needed[batch.cells])
-            cells.add(_silenced(own), [never_asking[cell] for cell in own.cells], variant, reference)
+            unmatched = batch.take(needed[batch.cells])
+            cells.add(
+                _silenced(unmatched), [never_asking[cell] for cell in unmatched.cells], variant, reference
+            )
 
 
 def _add_population(cells: PairedPlanBuilder, request: Request, study: Comparison) -> Comparison:
@@ -97,19 +106,15 @@ def _add_population(cells: PairedPlanBuilder, request: Request, study: Compariso
     return replace(study, drawn=drawn)
 
 
-def _second_opinion(cells: PairedPlanBuilder, request: Request, study: Comparison) -> Comparison | str:
-    if not request.options["cautious"]:
-        return ""
-    other = empirical_people(request, study.conditions)
-    if isinstance(other, str):
-        return other
-    plan, draws = make_plan(other, strict=False), draws_for(other, [EMPIRICAL], second_opinion=True)
-    second = replace(study, conditions=plan, checks=[], skipped={}, draws=draws, prefix=f"{EMPIRICAL}: ")
-    return _add_population(cells, other, second)
+def _add_rerun(cells: PairedPlanBuilder, study: Comparison, request: Request) -> Comparison:
+    """Adds the cells of `request`, which is for empirical people, and returns their comparison."""
+    plan, draws = make_plan(request, strict=False), draws_for(request, [EMPIRICAL])
+    rerun = replace(study, conditions=plan, checks=[], skipped={}, draws=draws, prefix=f"{EMPIRICAL}: ")
+    return _add_population(cells, request, rerun)
 
 
 def plan_comparison(request: Request) -> tuple[Comparison, Plan]:
-    """The study, and its every cell, labelled by condition and variant."""
+    """Returns the comparison, and a plan of all its cells, labelled by condition and variant."""
     check_sampled(request)
     conditions = make_plan(request)
     if len(conditions) > MOST_CONDITIONS:
@@ -128,7 +133,18 @@ def plan_comparison(request: Request) -> tuple[Comparison, Plan]:
     cells, never_asking = PairedPlanBuilder(), _never_asking(conditions, names)
     draws = draws_for(request, draw_sources(request, conditions))
     asked = any(key.startswith("check_") for key in request.typed)
-    study = Comparison(conditions, names, baseline, against_itself, never_asking, [], {}, draws, {}, asked)
+    study = Comparison(
+        conditions,
+        names,
+        baseline,
+        against_itself,
+        never_asking,
+        checks=[],
+        skipped={},
+        draws=draws,
+        drawn={},
+        asked_for_checks=asked,
+    )
     study, given = _add_population(cells, request, study), _fingerprints(conditions.batches)
     for name, changed in other_assumptions(request, conditions):
         if isinstance(changed, str):
@@ -136,6 +152,6 @@ def plan_comparison(request: Request) -> tuple[Comparison, Plan]:
         elif _fingerprints(changed.batches) != given:
             study.checks.append(name)
             cells.add_plan(changed, names, name, None)
-    second = _second_opinion(cells, request, study)
-    check_draws(request, used=bool(draws.sources) or isinstance(second, Comparison))
-    return replace(study, empirical=second), cells.plan()
+    rerun = rerun_with_empirical_people(request, conditions).then(partial(_add_rerun, cells, study))
+    check_draws(request, used=bool(draws.sources or rerun.work))
+    return replace(study, rerun=rerun), cells.plan()

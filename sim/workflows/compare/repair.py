@@ -42,7 +42,7 @@ def recoveries(shortfalls: Shortfalls, people: int) -> pd.DataFrame:
 
 
 def _drop_difference(shortfall: Shortfall, baseline: Shortfall | None, people: int) -> Array:
-    """With the ends of its interval. A baseline that has no such fault has no drop."""
+    """Returns the drop less the baseline's, and the ends of its interval. Without the fault, that is 0."""
     sums, drawn = shortfall.afterwards
     if baseline:
         their_sums, their_drawn = baseline.afterwards
@@ -53,8 +53,10 @@ def _drop_difference(shortfall: Shortfall, baseline: Shortfall | None, people: i
 
 
 def _time_difference(time: Array, baseline: Array) -> Array:
-    """Each is an estimate and its ends. The intervals are skewed, so they are combined end by end, which
-    takes no credit for the pairing."""
+    """Returns the time to recover less the baseline's. Each is an estimate and its interval's ends.
+
+    The intervals are skewed, so they are combined end by end, which takes no credit for the pairing.
+    """
     (_, below, above), (_, their_below, their_above) = time - time[0], baseline - baseline[0]
     return time[0] - baseline[0] + np.array([0, -np.hypot(below, their_above), np.hypot(above, their_below)])
 

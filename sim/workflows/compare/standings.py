@@ -32,7 +32,7 @@ class GroupSums(NamedTuple):
     def of(
         cls, sums: Array, people: int, step: Array, identity: Array, draws: Array | None = None
     ) -> "GroupSums":
-        """From (cell, group) sums over people, and the (cell, draw) means, the centre's first."""
+        """Takes sums over people as (cell, group), and any draws' means as (cell, draw), centre first."""
         return cls(people, sums, step, identity, sums[:, :0] if draws is None else deviations(draws))
 
     @property
@@ -47,7 +47,7 @@ class GroupSums(NamedTuple):
         return Moments.of(sums - sums.sum(axis=1, keepdims=True) / self.people * sizes)
 
     def minus(self, other: "GroupSums") -> tuple[Array, Array]:
-        """The differences, cell by cell, and their margins."""
+        """Returns the differences from `other`, cell by cell, and their 95% margins."""
         changes, groups = change_between(self.sums, other.sums), self.sums.shape[1]
         changed, per_group = np.count_nonzero(changes, axis=1), self.people / groups
         step = np.maximum(self.step, other.step) * ((changed > 0) | (self.identity != other.identity))
@@ -67,12 +67,13 @@ class Standings:
 
     def agree_with(self, contrasts: pd.DataFrame, baseline: str) -> None:
         """Takes over the intervals against the baseline, which come from single people and not groups."""
-        own, at = contrasts.set_index("condition").loc[self.names], self.names.index(baseline)
-        self.margin[at] = self.margin[:, at] = own["margin"]
-        self.difference[at], self.difference[:, at] = -own["difference"], own["difference"]
+        rows, at = contrasts.set_index("condition").loc[self.names], self.names.index(baseline)
+        self.margin[at] = self.margin[:, at] = rows["margin"]
+        self.difference[at], self.difference[:, at] = -rows["difference"], rows["difference"]
 
     @property
     def beats(self) -> Array:
+        """Entry (i, j) is whether condition i is clearly ahead of condition j."""
         return self.difference > self.margin
 
     @property
@@ -80,7 +81,7 @@ class Standings:
         return np.argsort(-self.mean, kind="stable").tolist()
 
     def ranking(self) -> str:
-        """Best first, with ≈ between neighbours whose interval includes 0."""
+        """Lists the conditions from the best, with ≈ between neighbours whose interval includes 0."""
         order, beats = self.order[:MOST_RANKED], self.beats
         text = self.names[order[0]]
         for above, below in pairwise(order):
@@ -88,7 +89,7 @@ class Standings:
         return f"{text} …" if len(self.names) > MOST_RANKED else text
 
     def survives(self, claims: Array) -> str:
-        """Whether the pairs marked in `claims` stand here as they did."""
+        """Says whether the pairs marked in `claims` are still clearly in that order here."""
         if not claims.any():
             return "no claim"
         if (claims & self.beats.T).any():

@@ -21,21 +21,24 @@ from ...errors import InputError
 
 
 def _populations(request: Request, plan: Plan) -> list[dict[str, Any]]:
-    """The settings of each batch's."""
-    firsts, found = {key: first(value) for key, value in request.typed.items()}, []
+    """Returns the settings of each batch's population."""
+    firsts, populations = {key: first(value) for key, value in request.typed.items()}, []
     for batch in plan.batches:
-        own = settings_of(plan, batch.cells[0])
-        chosen = {key: v for key, v in own.items() if key in (*request.groups.names, "population.source")}
-        found.append(request.tree(firsts | chosen)["population"])
-    return found
+        settings = settings_of(plan, batch.cells[0])
+        chosen = {
+            key: v for key, v in settings.items() if key in (*request.groups.names, "population.source")
+        }
+        populations.append(request.tree(firsts | chosen)["population"])
+    return populations
 
 
 def draw_sources(request: Request, plan: Plan) -> list[str | None]:
-    """For each batch, where its draws come from."""
+    """Returns, for each batch, where the draws of its population come from."""
     return [None if "population.draw" in plan.labels else source_of(p) for p in _populations(request, plan)]
 
 
 def _assuming(request: Request, plan: Plan, key: str, value: Any) -> Plan | str:
+    """Plans the conditions with `key` set to `value`, or returns the reason why that does not suit them."""
     policies = {block.policy.model for batch in plan.batches for block in batch.setup.scenario.scored}
     foreign, task = [], plan.batches[0].setup.scenario.task
     if {key, f"{key}.model"} & plan.labels.keys():
@@ -49,9 +52,11 @@ def _assuming(request: Request, plan: Plan, key: str, value: Any) -> Plan | str:
     if key == "human":
         populations = _populations(request, plan)
         model = find_model("human", {"model": value}, request.groups.folder, task)
-        if not has_studies(model) and any(own.get("source") == EMPIRICAL for own in populations):
+        if not has_studies(model) and any(
+            population.get("source") == EMPIRICAL for population in populations
+        ):
             return "the empirical population describes only a model that was fitted to real studies"
-        fits = [read_fitted(own["source"]) for own in populations if is_fitted(own)]
+        fits = [read_fitted(population["source"]) for population in populations if is_fitted(population)]
         if any(model.name not in fit["models"] for fit in fits):
             return "the population was not fitted with every model; list them in `trustsim fit human=...`"
         # Naming the model spares Hydra a composition. A plug-in's own settings mean nothing to its rivals.
@@ -82,6 +87,7 @@ def other_assumptions(request: Request, plan: Plan) -> Iterator[tuple[str, Plan 
 
 
 def drawn_plans(request: Request, plan: Plan, draws: Draws) -> Iterator[tuple[str, Plan]]:
+    """Yields the name of each draw of the population, and the plan of the conditions in that draw."""
     if not draws.count:
         return
     sources = draw_sources(request, plan)
@@ -95,17 +101,17 @@ def drawn_plans(request: Request, plan: Plan, draws: Draws) -> Iterator[tuple[st
     for name, changes in draws.changes():
         batches = [
             replace(batch, cells=cells[batch.cells])
-            for own, cells in parts
-            for batch in make_plan(own.overriding(changes), strict=False).batches
+            for part, cells in parts
+            for batch in make_plan(part.overriding(changes), strict=False).batches
         ]
         yield name, replace(plan, batches=[*batches, *others])
 
 
 def _alone(request: Request, plan: Plan, cell: int) -> Request:
-    """The request for one of its conditions."""
+    """Returns the request for just one of the conditions."""
     settings = {key: value for key, value in settings_of(plan, cell).items() if key not in NAME_COLUMNS}
-    own = {key: read_value(key, v) if isinstance(v, str) else _plain(v) for key, v in settings.items()}
-    return request.overriding(own, [*plan.labels, "conditions", "paired", "design", "samples"])
+    values = {key: read_value(key, v) if isinstance(v, str) else _plain(v) for key, v in settings.items()}
+    return request.overriding(values, [*plan.labels, "conditions", "paired", "design", "samples"])
 
 
 def _plain(value: Any) -> float:

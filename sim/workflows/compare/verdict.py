@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from ...contrasts.job import ALONE
-from ...contrasts.population_draws import hanging
-from ...reports.formats import format_interval, listed
-from .findings import UNPRICED, Findings
+from ...contrasts.population_draws import depends_on_assumed
+from ...reports.formats import format_interval, listed, sentences
 from .plan import AS_GIVEN
+from .tables import UNPRICED, ComparisonTables
 
 WORDS = {"team_accuracy": "Team accuracy", "score": "The person's score", "value": "The owner's value"}
 
@@ -22,54 +22,80 @@ class Ranked(NamedTuple):
     hangs_on: tuple[str, ...] = ()
 
 
+class Claim(NamedTuple):
+    """A clause that several metrics may share. Their names go between its two parts."""
+
+    opening: str
+    ending: str = ""
+
+    def about(self, metrics: list[str]) -> str:
+        names = " or on ".join(metrics) if self == NO_CLEAR_BEST else listed(metrics)
+        return f"{self.opening} {names}{self.ending}"
+
+
+NO_CLEAR_BEST = Claim("no condition is clearly the best on")
+
+
 class Verdict(NamedTuple):
-    paragraphs: list[str]
-    """One for each metric, then the conclusion."""
-    best: list[str | None]
-    """On each metric, the condition that is clearly the best for every population that was run."""
+    """What a comparison concludes, over every population that was run."""
+
+    paragraphs: dict[str, str]
+    """A paragraph for each metric."""
+    best: dict[str, str | None]
+    """On each metric, the condition that is clearly the best for every population."""
+    ranking: str
+    """One sentence on which condition is the best."""
+    reservations: str
+    """What speaks against that ranking, if anything does."""
+    scope: str
+    """What the intervals cover."""
+
+    @property
+    def conclusion(self) -> str:
+        return sentences(self.ranking, self.reservations, self.scope)
 
 
-def _cannot_see(found: Findings) -> list[int]:
-    """A policy that sees the outcome is a ceiling, and no choice."""
+def _not_oracles(tables: ComparisonTables) -> list[int]:
+    """Lists the conditions whose policy cannot see the outcome. One that can is a ceiling, and no choice."""
     fair = []
-    for at, setup in enumerate(found.setups.values()):
+    for at, setup in enumerate(tables.setups.values()):
         if not any(block.policy.model.declared("SEES_OUTCOME") for block in setup.scenario.scored):
             fair.append(at)
-    return fair if len(fair) > 1 else list(range(len(found.names)))
+    return fair if len(fair) > 1 else list(range(len(tables.names)))
 
 
-def _aside(found: Findings) -> str:
+def _which_are_ranked(tables: ComparisonTables) -> str:
     """Says which conditions were ranked, if not all."""
-    clauses = ["cannot see the outcome"] if len(_cannot_see(found)) < len(found.names) else []
-    if found.idle:
+    clauses = ["cannot see the outcome"] if len(_not_oracles(tables)) < len(tables.names) else []
+    if tables.idle:
         clauses.append("are ranked")
     return f"that {' and '.join(clauses)}" if clauses else ""
 
 
-def _idle(found: Findings) -> str:
-    each = [f"{name} {never}" for name, never in found.idle.items()]
-    return f" A policy that never acts is not ranked: {listed(each)}." if each else ""
+def _idle(tables: ComparisonTables) -> str:
+    each = [f"{name} {never}" for name, never in tables.idle.items()]
+    return f"A policy that never acts is not ranked: {listed(each)}." if each else ""
 
 
-def _against_baseline(found: Findings, metric: str, who: str) -> str:
-    own, at = found.standings[AS_GIVEN, metric], found.names.index(found.baseline)
+def _against_baseline(tables: ComparisonTables, metric: str, who: str) -> str:
+    standings, at = tables.standings[AS_GIVEN, metric], tables.names.index(tables.baseline)
     kinds: dict[str, list[str]] = {"higher": [], "lower": [], "not clearly different": [], "identical": []}
-    for cell in (cell for cell in own.order if cell != at or found.study.against_itself):
-        if own.beats[cell, at]:
+    for cell in (cell for cell in standings.order if cell != at or tables.study.against_itself):
+        if standings.beats[cell, at]:
             kind = "higher"
-        elif own.beats[at, cell]:
+        elif standings.beats[at, cell]:
             kind = "lower"
-        elif own.difference[cell, at] or own.margin[cell, at]:
+        elif standings.difference[cell, at] or standings.margin[cell, at]:
             kind = "not clearly different"
         else:
             kind = "identical"
-        kinds[kind].append(found.names[cell])
+        kinds[kind].append(tables.names[cell])
     clauses = "; ".join(f"{kind} with {listed(names)}" for kind, names in kinds.items() if names)
-    return f"{WORDS[metric]}{who}, against {found.baseline}: {clauses or 'no other condition finished'}."
+    return f"{WORDS[metric]}{who}, against {tables.baseline}: {clauses or 'no other condition finished'}."
 
 
-def _against_references(found: Findings, name: str, metric: str) -> str:
-    table = found.references
+def _against_references(tables: ComparisonTables, name: str, metric: str) -> str:
+    table = tables.references
     rows = table[(table["condition"] == name) & (table["metric"] == metric)]
     kinds: dict[str, list[str]] = {"beats": [], "falls short of": [], "is not clearly different from": []}
     for reference, lo, hi in zip(rows["reference"], rows["lo"], rows["hi"], strict=True):
@@ -80,129 +106,146 @@ def _against_references(found: Findings, name: str, metric: str) -> str:
     return f"{name} {'; it '.join(clauses)}." if clauses else ""
 
 
-def _under_checks(found: Findings, metric: str, leader: int, rivals: list[int]) -> tuple[str, bool]:
+def _under_checks(tables: ComparisonTables, metric: str, leader: int, rivals: list[int]) -> tuple[str, bool]:
+    """Says under which other assumptions the lead holds, and returns whether it holds under all."""
     lost, unclear = [], []
-    for check in found.checks:
-        own = found.standings[check, metric]
-        if winners := [rival for rival in own.order if rival in rivals and own.beats[rival, leader]]:
-            lost.append(f"under {check} (to {found.names[winners[0]]})")
-        elif not own.beats[leader, rivals].all():
+    for check in tables.checks:
+        standings = tables.standings[check, metric]
+        if winners := [
+            rival for rival in standings.order if rival in rivals and standings.beats[rival, leader]
+        ]:
+            lost.append(f"under {check} (to {tables.names[winners[0]]})")
+        elif not standings.beats[leader, rivals].all():
             unclear.append(check)
     parts = [f"is lost {listed(lost)}"] if lost else []
     parts += [f"is unclear under {listed(unclear)}"] if unclear else []
-    checks = len(found.checks)
+    checks = len(tables.checks)
     held = f"holds under {checks - len(lost) - len(unclear)} of {checks} other assumptions"
-    return f"Its lead {'; it '.join([held, *parts])}." if found.checks else "", not parts
+    return f"Its lead {'; it '.join([held, *parts])}." if tables.checks else "", not parts
 
 
-def _candidates(found: Findings) -> list[int]:
-    return [at for at in _cannot_see(found) if found.names[at] not in found.idle]
+def _candidates(tables: ComparisonTables) -> list[int]:
+    """Lists the conditions that could be chosen: those whose policy acts, and cannot see the outcome."""
+    return [at for at in _not_oracles(tables) if tables.names[at] not in tables.idle]
 
 
-def _who(found: Findings) -> str:
-    return f" with the {found.study.population} population"
+def _with_population(tables: ComparisonTables) -> str:
+    return f" with the {tables.study.population} population"
 
 
-def _on_metric(found: Findings, metric: str, who: str = "") -> Ranked:
-    own, names, among = found.standings[AS_GIVEN, metric], found.names, _candidates(found)
-    sentences, robust = [_against_baseline(found, metric, who)], False
+def _on_metric(tables: ComparisonTables, metric: str, who: str = "") -> Ranked:
+    """Ranks one population's conditions on a metric. `who` names the population, if there are two."""
+    standings, names, among = tables.standings[AS_GIVEN, metric], tables.names, _candidates(tables)
+    said, robust = [_against_baseline(tables, metric, who)], False
     if not among:
-        return Ranked(sentences[0])
-    leader, *rivals = (cell for cell in own.order if cell in among)
-    tied = [rival for rival in rivals if not own.beats[leader, rival]]
-    leads = [format_interval(own.difference[leader, at], own.margin[leader, at]) for at in tied or rivals]
+        return Ranked(said[0])
+    leader, *rivals = (cell for cell in standings.order if cell in among)
+    tied = [rival for rival in rivals if not standings.beats[leader, rival]]
+    leads = [
+        format_interval(standings.difference[leader, at], standings.margin[leader, at])
+        for at in tied or rivals
+    ]
     them = " for them" if who else ""
     if tied:
         others = listed([names[at] for at in tied])
         gap = f", at {leads[0]}" if len(tied) == 1 else ""
-        sentences.append(
-            f"There is no clear best{them}: {names[leader]} is not clearly ahead of {others}{gap}."
-        )
-        if found.draws:
-            share = found.share_of_draws(metric, leader, rivals)
-            sentences.append(f"It comes first in {share:.0%} of the population's draws.")
+        said.append(f"There is no clear best{them}: {names[leader]} is not clearly ahead of {others}{gap}.")
+        if tables.draws:
+            share = tables.share_of_draws(metric, leader, rivals)
+            said.append(f"It comes first in {share:.0%} of the population's draws.")
     elif rivals:
-        aside = f", of those {_aside(found)}," if len(among) < len(names) else ""
-        checked, robust = _under_checks(found, metric, leader, rivals)
-        sentences.append(
-            f"The best{them}{aside} is {names[leader]}, ahead of {names[rivals[0]]} by {leads[0]}."
-        )
-        sentences.append(checked)
-    sentences.append(_against_references(found, names[leader], metric))
-    hangs_on = found.hangs_on(metric, leader, (tied or rivals)[0]) if rivals else []
+        aside = f", of those {_which_are_ranked(tables)}," if len(among) < len(names) else ""
+        checked, robust = _under_checks(tables, metric, leader, rivals)
+        said.append(f"The best{them}{aside} is {names[leader]}, ahead of {names[rivals[0]]} by {leads[0]}.")
+        said.append(checked)
+    said.append(_against_references(tables, names[leader], metric))
+    hangs_on = tables.hangs_on(metric, leader, (tied or rivals)[0]) if rivals else []
     best = names[leader] if rivals and not tied else None
-    return Ranked(" ".join(filter(None, sentences)), best, robust, tuple(hangs_on))
+    return Ranked(sentences(*said), best, robust, tuple(hangs_on))
 
 
-def _outdone(found: Findings) -> str:
+def _outdone(tables: ComparisonTables) -> str:
     """Says where every condition that could be chosen is clearly worse than no team at all."""
-    table, better, among = found.references, {}, _candidates(found)
+    table, better, among = tables.references, {}, _candidates(tables)
     if not among:
         return ""
-    table = table.loc[table["condition"].isin([found.names[cell] for cell in among])]
+    table = table.loc[table["condition"].isin([tables.names[cell] for cell in among])]
     highest = table.groupby(["reference", "metric"])["hi"].max().to_dict()
     # Where errors differ in cost, a member who is right more often need not be the better one.
-    metrics = ["value"] if found.has_classes else UNPRICED
+    metrics = ["value"] if tables.has_classes else UNPRICED
     for reference in ALONE:
         if words := [WORDS[metric].lower() for metric in metrics if highest[reference, metric] < 0]:
             better.setdefault(listed(words), []).append(f"the {reference}")
     clauses = [f"{listed(references)} on {words}" for words, references in better.items()]
-    such = "such " if len(among) < len(found.names) else ""
+    such = "such " if len(among) < len(tables.names) else ""
     return f"{such}condition falls short of {', and of '.join(clauses)}." if clauses else ""
 
 
-def _shortfalls(found: Findings) -> str:
-    each = {_who(own): _outdone(own) for own in (found, found.empirical) if own}
-    if len(set(each.values())) == 1:
-        return f" Every {own}" if (own := each[_who(found)]) else ""
-    return "".join(f" W{who[2:]}, every {own}" for who, own in each.items() if own)
-
-
-def _claim(found: Findings, own: Ranked, other: Ranked) -> tuple[str, str]:
-    """What goes before and after the names of the metrics."""
-    if found.empirical and own.best != other.best:
-        first, second = (ranked.best or "none clearly" for ranked in (own, other))
-        both = f"{first}{_who(found)}, but {second}{_who(found.empirical)}"
-        return "the best on", f" depends on who the people are ({both})"
-    if own.best is None:
-        return "no condition is clearly the best on", ""
-    both = f",{_who(found)} and the empirical one alike" if found.empirical else ""
-    checked = ", under every assumption checked" if own.robust else ", but not under every assumption"
-    return f"{own.best} is the best on", both + (checked if found.checks else "")
-
-
-def _covered(found: Findings) -> str:
-    own = found.empirical or found
-    return own.study.draws.covered(own is not found) if own.draws else "Monte Carlo error only"
-
-
-def verdict(found: Findings) -> Verdict:
-    """A condition is the best only if empirical people, where they were run, agree."""
-    second, paragraphs, best, claims, hangs_on = found.empirical, {}, {}, {}, {}
-    # Where errors differ in cost, value is what the owner cares for.
-    for metric in sorted(found.metrics, key=lambda metric: not (found.has_classes and metric == "value")):
-        own = other = _on_metric(found, metric, _who(found) if second else "")
-        paragraphs[metric] = own.paragraph
-        if second:
-            other = _on_metric(second, metric, _who(second))
-            paragraphs[metric] += f" {other.paragraph}"
-        best[metric] = own.best if own.best == other.best else None
-        claims.setdefault(_claim(found, own, other), []).append(WORDS[metric].lower())
-        hangs_on |= dict.fromkeys(own.hangs_on)
-    clauses = [
-        f"{before} {' or on '.join(words) if before.startswith('no condition') else listed(words)}{after}"
-        for (before, after), words in claims.items()
-    ]
-    among = _candidates(found)
-    aside = f"of the conditions {_aside(found)}, " if len(among) < len(found.names) else ""
-    ranked = f"{aside}{'; '.join(clauses)}"
-    if found.idle and len(among) < 2:
-        ranked = "too few conditions are left to name a best"
-    conclusion = (
-        f"Verdict: {ranked}.{hanging(list(hangs_on))}{_shortfalls(found)}{_idle(found)} This is about "
-        f"simulated people: the 95% intervals cover {_covered(found)}, and not whether the model is "
-        "right."
+def _shortfalls(tables: ComparisonTables) -> str:
+    """Says if no team is worth having: once, or for each population if they differ in that."""
+    populations = [tables, tables.empirical] if tables.empirical else [tables]
+    clauses = [_outdone(population) for population in populations]
+    if len(set(clauses)) == 1:
+        return f"Every {clauses[0]}" if clauses[0] else ""
+    return " ".join(
+        f"With the {population.study.population} population, every {clause}"
+        for population, clause in zip(populations, clauses, strict=True)
+        if clause
     )
-    return Verdict(
-        [*map(paragraphs.__getitem__, found.metrics), conclusion], [best[m] for m in found.metrics]
+
+
+def _claim(tables: ComparisonTables, given: Ranked, empirical: Ranked) -> Claim:
+    """Returns what can be claimed on one metric, from how each population ranked the conditions."""
+    if tables.empirical and given.best != empirical.best:
+        return Claim(
+            "the best on",
+            f" depends on who the people are ({given.best or 'none clearly'}{_with_population(tables)}, "
+            f"but {empirical.best or 'none clearly'}{_with_population(tables.empirical)})",
+        )
+    if given.best is None:
+        return NO_CLEAR_BEST
+    qualifiers = f",{_with_population(tables)} and the empirical one alike" if tables.empirical else ""
+    if tables.checks:
+        qualifiers += (
+            ", under every assumption checked" if given.robust else ", but not under every assumption"
+        )
+    return Claim(f"{given.best} is the best on", qualifiers)
+
+
+def _scope(tables: ComparisonTables) -> str:
+    drawn = tables.empirical or tables
+    covered = drawn.study.draws.covered(drawn is not tables) if drawn.draws else "Monte Carlo error only"
+    return (
+        f"This is about simulated people: the 95% intervals cover {covered}, "
+        "and not whether the model is right."
     )
+
+
+def _ranking(tables: ComparisonTables, claims: dict[Claim, list[str]]) -> str:
+    """Joins the claims, each with the metrics that it holds on, into the verdict's first sentence."""
+    candidates = _candidates(tables)
+    if tables.idle and len(candidates) < 2:
+        return "Verdict: too few conditions are left to name a best."
+    clauses = "; ".join(claim.about(metrics) for claim, metrics in claims.items())
+    if len(candidates) < len(tables.names):
+        return f"Verdict: of the conditions {_which_are_ranked(tables)}, {clauses}."
+    return f"Verdict: {clauses}."
+
+
+def reach_verdict(tables: ComparisonTables) -> Verdict:
+    """Ranks the conditions on each metric. One is the best only if empirical people, where run, agree."""
+    paragraphs, best, claims, assumed = {}, {}, {}, {}
+    # Where errors differ in cost, value is what the owner cares for, so it comes first.
+    for metric in sorted(tables.metrics, key=lambda metric: not (tables.has_classes and metric == "value")):
+        if tables.empirical:
+            given = _on_metric(tables, metric, _with_population(tables))
+            empirical = _on_metric(tables.empirical, metric, _with_population(tables.empirical))
+            paragraphs[metric] = sentences(given.paragraph, empirical.paragraph)
+        else:
+            given = empirical = _on_metric(tables, metric)
+            paragraphs[metric] = given.paragraph
+        best[metric] = given.best if given.best == empirical.best else None
+        claims.setdefault(_claim(tables, given, empirical), []).append(WORDS[metric].lower())
+        assumed |= dict.fromkeys(given.hangs_on)
+    reservations = sentences(depends_on_assumed(list(assumed)), _shortfalls(tables), _idle(tables))
+    return Verdict(paragraphs, best, _ranking(tables, claims), reservations, _scope(tables))

@@ -22,12 +22,6 @@ def fill_report(
 ) -> None:
     first_rows, truth = first_trials.to_pandas(), pa.concat_tables(people).to_pandas()
     page.explain(batch.setup for batch in plan.batches)
-    rows, size = summary[["rows", "people"]].sum()
-    page.finding(
-        f"The data set holds {rows:,} trials of {size:,} simulated people.",
-        "Nobody real was measured. The trial table holds only what an experiment would record, and the table "
-        "truth holds each person's parameters.",
-    )
     page.table(summary, "Shares of the recorded trials. Each condition has people of its own.")
     page.payoffs(batch.setup for batch in plan.batches)
     page.table(

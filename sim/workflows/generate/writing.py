@@ -24,11 +24,12 @@ from ...io.folders.result import Result
 from ...io.tables.writing import csv_header, csv_rows, read_written
 from ...metrics.tables import with_columns
 from ...progress import progress
-from ...reports import lazy_report
 from ...threads import in_order
+from .findings import conclude
 from .groups import SUMMARISED, Generated, SyntheticStudy, joined
 
 TABLES = ("trials", "truth")
+ROWS_SHOWN = 8
 PEOPLE_SHOWN = 5000
 
 
@@ -137,10 +138,7 @@ def generate(request: Request, plan: Plan) -> Result:
                     shown.append(made.truth.filter(early))
                 np.add.at(counts, made.cells, made.counts)
                 advance(len(made.truth))
-        output.result.headline = summary = _summary(study, counts)
-        output.result.notes += plan.notes
-        first_rows = first.trials.slice(0, 8)
-        output.report("Synthetic trials", lazy_report(__package__, plan, summary, first_rows, shown))
+        conclude(output, plan, _summary(study, counts), first.trials.slice(0, ROWS_SHOWN), shown)
     return output.result
 
 

@@ -74,9 +74,14 @@ def execute(request: Request) -> Result:
     conditions = tunings(request)
 
     from ...config.derived_plans import plan_with
+    from ...io.folders.output import Output
     from ...metrics.estimates import shared_metrics
-    from .winners import tune
+    from .findings import conclude
+    from .winners import Search
 
     setups = [plan_with(condition.untuned).batches[0].setup for condition in conditions]
     goal = read_goal(request.options, shared_metrics(setups), [setup.scenario for setup in setups])
-    return tune(request, goal, conditions)
+    search = Search(request, goal, conditions)
+    with Output(request) as output:
+        conclude(output, search, search.run())
+    return output.result

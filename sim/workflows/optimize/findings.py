@@ -1,4 +1,4 @@
-"""What a tuning found, in plain words and a short table."""
+"""What a tuning found, in plain words."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,84 +10,90 @@ from ....scenarios.classes import Classes
 from ....scenarios.schedule import numbers
 from ...config.conditions import describe
 from ...config.derived_plans import plan_with
-from ...contrasts.population_draws import hanging
+from ...contrasts.population_draws import depends_on_assumed
 from ...engine.setup import Setup
-from ...reports.formats import format_interval, listed
+from ...io.folders.output import Output
+from ...notes import Finding
+from ...progress import silently
+from ...reports import lazy_report
+from ...reports.formats import format_interval, listed, sentences
 from ...stats import margin
 from .goals import Goal, Tuning
-from .scoring import BY_CLASS, Winner, contenders, ranked
-from .second_opinion import Opinion
+from .scoring import Winner, contenders, rank
+from .tables import distinct_members, headline, tuning_tables
+from .winners import Search, TunedCondition
 
 
-def _remark(tuning: Tuning, goal: Goal, row: dict[str, Any], people: int) -> str:
+def _on_fresh_people(goal: Goal, row: dict[str, Any], margin: float) -> str:
+    places = int(np.clip(np.ceil(-np.log10(margin or 1)), 3, 9))
+    return f"{goal.metric} is {row[goal.metric]:.{places}f} ± {margin:.{places}f} on fresh people"
+
+
+def _gain(goal: Goal, row: dict[str, Any]) -> str:
+    interval = format_interval(row["gain"], row["gain_hi"] - row["gain"])
+    change = f"a change of {interval} from the untuned settings"
+    if not (row["gain_lo"] > 0 or row["gain_hi"] < 0):
+        return f"{change}, which is not clear"
+    if goal.sign * row["gain"] < 0 and goal.constraints:
+        return f"{change} (which ignore the constraints)"
+    return change
+
+
+def _outcome(tuning: Tuning, goal: Goal, winner: Winner) -> str:
+    """Says which settings won, how well they do, and whether they keep the constraints."""
+    row, name = winner.row, tuning.name
     settings = describe({key: row[key] for key in tuning.ranges})
-    half = margin(row[f"{goal.metric}_se"], people)
-    if np.isnan(half):
-        return f"{tuning.name}: {goal.metric} is undefined here, so nothing was tuned."
-    places = int(np.clip(np.ceil(-np.log10(half or 1)), 3, 9))
-    outcome = f"{goal.metric} is {row[goal.metric]:.{places}f} ± {half:.{places}f} on fresh people"
+    half_width = margin(row[f"{goal.metric}_se"], winner.request.options["people"])
+    if np.isnan(half_width):
+        return f"{name}: {goal.metric} is undefined here, so nothing was tuned."
+    limits = listed([f"{limit} ({row[limit.metric]:.3g})" for limit in goal.constraints] or [""])
+    if winner.constraints == "missed":
+        closest = f"The closest is {settings}." if settings else ""
+        return sentences(f"{name}: nothing was found that keeps {limits}.", closest)
+    level = _on_fresh_people(goal, row, half_width)
+    kept = {"none": "", "met": f"It keeps {limits}.", "unclear": f"It may or may not keep {limits}."}
     if settings:
-        change = format_interval(row["gain"], row["gain_hi"] - row["gain"])
-        outcome += f", a change of {change} from the untuned settings"
-        if not (row["gain_lo"] > 0 or row["gain_hi"] < 0):
-            outcome += ", which is not clear"
-        elif goal.sign * row["gain"] < 0 and goal.constraints:
-            outcome += " (which ignore the constraints)"
-    limits = listed([f"{c} ({row[c.metric]:.3g})" for c in goal.constraints] or [""])
-    if row["constraints"] == "missed":
-        closest = f" The closest is {settings}." if settings else ""
-        return f"{tuning.name}: nothing was found that keeps {limits}.{closest}"
-    kept = {"none": "", "met": f" It keeps {limits}.", "unclear": f" It may or may not keep {limits}."}
-    start = f"with {settings}," if settings else "there is nothing to tune, and"
-    return f"{tuning.name}: {start} {outcome}.{kept[row['constraints']]}"
+        return sentences(f"{name}: with {settings}, {level}, {_gain(goal, row)}.", kept[winner.constraints])
+    return sentences(f"{name}: there is nothing to tune, and {level}.", kept[winner.constraints])
 
 
-def overall(goal: Goal, winners: list[Winner], opinions: Sequence[Opinion]) -> tuple[str | None, list[str]]:
-    """The condition that is clearly the best for every population that was run, and a note that says so."""
+def _overall(goal: Goal, tuned: Sequence[TunedCondition]) -> tuple[str | None, str]:
+    """Returns the condition that is clearly the best for every population that was run, and a paragraph."""
+    winners = [condition.winner for condition in tuned]
     if len(contenders(winners)) < 2:
-        return None, []
-    best, clause, hangs_on = ranked(goal, winners)
-    note = f"With the settings found, {clause}."
-    if opinions:
-        theirs, their_clause, _ = ranked(goal, [own.winner for own in opinions])
-        if theirs == best:
-            note += f" With empirical people, {their_clause}."
-        else:
+        return None, ""
+    given = rank(goal, winners)
+    best, said = given.best, [f"With the settings found, {given.clause}."]
+    if rescored := [condition.empirical.winner for condition in tuned if condition.empirical]:
+        empirical = rank(goal, rescored)
+        if empirical.best != given.best:
+            population = plan_with(winners[0].request).batches[0].choices["population"]
             best = None
-            note = (
-                f"With the settings found, the best depends on who the people are. With the "
-                f"{_population(winners)} population, {clause}. With empirical people, {their_clause}."
-            )
-    longer = " The interval does not cover what a longer search might find." if best else ""
-    return best, [note + hanging(hangs_on) + longer]
+            said = [
+                "With the settings found, the best depends on who the people are.",
+                f"With the {population} population, {given.clause}.",
+            ]
+        said.append(f"With empirical people, {empirical.clause}.")
+    longer = "The interval does not cover what a longer search might find." if best else ""
+    return best, sentences(*said, depends_on_assumed(given.hangs_on), longer)
 
 
-def _population(winners: Sequence[Winner]) -> str:
-    return plan_with(winners[0].request).batches[0].choices["population"]
-
-
-def remark(tuning: Tuning, goal: Goal, winner: Winner, second: Opinion | None, idle: Sequence[str]) -> str:
-    """One condition's paragraph. `idle` has the sentences on settings that change nothing."""
-    outcome = _remark(tuning, goal, winner.row, winner.request.options["people"])
-    sentences = [outcome + hanging(winner.gain.hangs_on), *idle]
-    tuned = tuning.ranges and winner.constraints != "missed" and not np.isnan(winner.gain.difference)
-    if second and (second.objections or tuned):
-        sentences.append(second.remark)
+def _paragraph(condition: TunedCondition, goal: Goal) -> str:
+    tuning, winner, empirical = condition.tuning, condition.winner, condition.empirical
+    said = [
+        _outcome(tuning, goal, winner),
+        depends_on_assumed(winner.gain.hangs_on),
+        *condition.idle_settings,
+    ]
+    was_tuned = tuning.ranges and winner.constraints != "missed" and not np.isnan(winner.gain.difference)
+    if empirical and (empirical.objections or was_tuned):
+        said.append(empirical.remark)
     if winner.idle:
-        sentences.append(f"With these settings the policy {winner.idle}, so it is not ranked.")
-    return " ".join(sentences)
+        said.append(f"With these settings the policy {winner.idle}, so it is not ranked.")
+    return sentences(*said)
 
 
-def distinct_members(alone: pd.DataFrame) -> pd.DataFrame:
-    """A row for each member, with its condition in its name only where the conditions differ in it."""
-    rows = alone.loc[~alone.drop(columns="condition").round(9).duplicated()]
-    named = rows["member"].where(
-        ~rows["member"].duplicated(keep=False), rows["member"] + " (" + rows["condition"] + ")"
-    )
-    return rows.assign(condition=named)
-
-
-def against_members(goal: Goal, alone: pd.DataFrame) -> str:
+def _against_members(goal: Goal, alone: pd.DataFrame) -> str:
     rows = distinct_members(alone).reindex(columns=["condition", goal.metric]).dropna()
     each = [f"{level:.3f} for the {name}" for name, level in rows.itertuples(index=False)]
     return (
@@ -106,7 +112,7 @@ def _errors(classes: Classes) -> str:
     return f"An error costs {', '.join(each[:-1])}, and {each[-1]}."
 
 
-def _costs(goal: Goal, setup: Setup) -> str:
+def _prices(goal: Goal, setup: Setup) -> str:
     prices = {"each ask": setup.ask_cost, "each override": setup.override_cost}
     charged = [f"{cost:g} for {name}" for name, price in prices.items() if (cost := np.max(numbers(price)))]
     classes = dict.fromkeys(block.classes for block in setup.scenario.scored if block.classes)
@@ -117,26 +123,37 @@ def _costs(goal: Goal, setup: Setup) -> str:
     return " ".join([*map(_errors, classes), *([value] if "value" in goal.watched else [])])
 
 
-def costs(goal: Goal, winners: Sequence[Winner]) -> Iterator[str]:
+def _costs(goal: Goal, winners: Sequence[Winner]) -> Iterator[str]:
     """The costs that were used: once, or for each set of conditions that share them."""
     sharing: dict[str, list[str]] = {}
     for winner in winners:
-        sharing.setdefault(_costs(goal, plan_with(winner.request).batches[0].setup), []).append(winner.name)
+        sharing.setdefault(_prices(goal, plan_with(winner.request).batches[0].setup), []).append(winner.name)
     for text, names in sharing.items():
         yield f"For {listed(names)}: {text}" if text and len(sharing) > 1 else text
 
 
-def headline(best: pd.DataFrame, alone: pd.DataFrame, goal: Goal, tunings: Sequence[Tuning]) -> pd.DataFrame:
-    settings = [
-        describe({key.removeprefix("policy."): best[key][at] for key in tuning.ranges}) or None
-        for at, tuning in enumerate(tunings)
+def _untuned(tunings: Sequence[Tuning]) -> Iterator[str]:
+    if left := list(dict.fromkeys(key for tuning in tunings for key in tuning.too_wide)):
+        yield f"Not tuned, for want of a range: {listed(left)}. Give one as {left[0]}='interval(LOW,HIGH)'."
+
+
+def conclude(output: Output, search: Search, tuned: Sequence[TunedCondition]) -> None:
+    """Saves the tables of the tuned conditions, and states which settings won."""
+    goal, result = search.goal, output.result
+    with silently():
+        leader, overall = _overall(goal, tuned)
+    for name, table in tuning_tables(tuned, goal, leader).items():
+        output.save(name, table)
+    winners = [condition.winner for condition in tuned]
+    findings = [
+        overall,
+        *(_paragraph(condition, goal) for condition in tuned),
+        sentences(_against_members(goal, result["alone"]), *_costs(goal, winners)),
     ]
-    outcomes = BY_CLASS if "expected_cost" in goal.metrics else ("team_accuracy", "score")
-    shown = dict.fromkeys([*goal.watched, *outcomes, goal.workload])
-    status = ["constraints"] if goal.constraints else []
-    if any(best["never_acts"]):
-        status.append("never_acts")
-    if "empirical_agrees" in best:
-        status.append("empirical_agrees")
-    table = pd.concat([best.assign(settings=settings), distinct_members(alone)], ignore_index=True)
-    return table.loc[:, ["condition", "settings", *shown, *status]]
+    covered = search.draws.covered(with_rerun=bool(search.rerun.work))
+    output.conclude(
+        "A policy tuned on simulated people",
+        headline=headline(result["best"], result["alone"], goal, search.tunings),
+        notes=[*map(Finding, findings), *search.rerun.cautions, *_untuned(search.tunings)],
+        fill_page=lazy_report(__package__, result, goal, search.tunings, covered),
+    )

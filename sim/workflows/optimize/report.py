@@ -89,9 +89,7 @@ def search_figure(result: Result, goal: Goal, shown: Sequence[tuple[str, str]]) 
     return figure
 
 
-def fill_report(
-    page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning], finding: Sequence[str], covered: str
-) -> None:
+def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning], covered: str) -> None:
     assert result.headline is not None
     setups = [batch.setup for tuning in tunings for batch in plan_with(tuning.untuned).batches]
     page.explain(setups)
@@ -100,7 +98,6 @@ def fill_report(
         page.glossary.names.pop(metric, None)
     page.failures["constraints"] = "missed"
     names = [tuning.name for tuning in tunings]
-    page.finding(*finding)
     options = tunings[0].untuned.options
     limits = f", with {listed(list(map(str, goal.constraints)))}" if goal.constraints else ""
     page.text(

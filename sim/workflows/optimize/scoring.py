@@ -21,6 +21,8 @@ BY_CLASS = ("expected_cost", "sensitivity", "specificity")
 
 
 class Lead(NamedTuple):
+    """One request's metric minus another's, on the same people."""
+
     summary: pd.DataFrame
     """The one row of the first request's metrics."""
     difference: float
@@ -37,17 +39,18 @@ class Lead(NamedTuple):
         return bool(goal.sign * self.difference > self.margin)
 
 
-def fresh(request: Request) -> Request:
+def on_fresh_people(request: Request) -> Request:
+    """Returns the same request on `fresh_people` others, whom the search never met."""
     seed = int(subkey(request.options["seed"], "fresh")[0] >> np.uint64(11))
     return request.overriding({"seed": seed, "people": request.options["fresh_people"]})
 
 
-def source(request: Request) -> str | None:
+def _source(request: Request) -> str | None:
     return source_of(request.tree(request.typed)["population"])
 
 
 def draws_of(*requests: Request) -> Draws:
-    return draws_for(requests[0], list(map(source, requests)))
+    return draws_for(requests[0], list(map(_source, requests)))
 
 
 def _alone(member: str, measured: dict[Any, Any]) -> dict[str, Any]:
@@ -66,36 +69,44 @@ def _alone(member: str, measured: dict[Any, Any]) -> dict[str, Any]:
     return {"member": member, **shared, **{k: v for k, v in workloads.items() if k in (*measured, "effort")}}
 
 
-def lead(own: Request, other: Request, metric: str) -> Lead:
-    """The margin covers Monte Carlo error and the population's draws."""
-    cells, setups, draws = PairedPlanBuilder(), {}, draws_of(own, other)
-    variants = {AS_GIVEN: {}, **dict(draws.changes() if own.typed != other.typed else ())}
+def lead(tuned: Request, rival: Request, metric: str) -> Lead:
+    """Returns `tuned` minus `rival` on the metric. The margin covers Monte Carlo error and any draws."""
+    cells, setups, draws = PairedPlanBuilder(), {}, draws_of(tuned, rival)
+    variants = {AS_GIVEN: {}, **dict(draws.changes() if tuned.typed != rival.typed else ())}
     for name, changes in variants.items():
         undrawn = {key: value for key, value in changes.items() if key == "people"}
-        ours, theirs = (plan_with(r.overriding(changes if source(r) else undrawn)) for r in (own, other))
+        ours, theirs = (
+            plan_with(request.overriding(changes if _source(request) else undrawn))
+            for request in (tuned, rival)
+        )
         setups[name] = ours.batches[0].setup
         cells.add_plan(ours, ["tuned"], name, theirs.batches[0].setup)
-    result = sweep_in_memory(own, cells.plan(), ComparisonJob())
+    result = sweep_in_memory(tuned, cells.plan(), ComparisonJob())
     assert result.shards is not None
     rows = result.shards.read("_contrasts").to_pandas()
     rows = rows[(rows["block"] == "") & (rows["trait"] == "") & (rows["metric"] == metric)]
     rows = rows.set_index("variant").loc[list(variants)]
     difference, *drawn = rows["difference"]
-    luck, half, hangs_on = rows["margin"].iloc[0], 0.0, []
+    monte_carlo_margin, draws_margin, hangs_on = rows["margin"].iloc[0], 0.0, []
     if drawn:
         spread = deviations(np.array(drawn))
-        half = np.sqrt(pd.Series(spread**2).mean() * len(spread))  # a ratio may be undefined in some draws
-        hangs_on = draws.hangs_on(list(setups.values())[2:], spread) if half > luck else []
+        draws_margin = np.sqrt(
+            pd.Series(spread**2).mean() * len(spread)
+        )  # a ratio may be undefined in some draws
+        hangs_on = (
+            draws.hangs_on(list(setups.values())[2:], spread) if draws_margin > monte_carlo_margin else []
+        )
     summary = result["summary"].drop(columns=["condition", "variant"])
     sums = result.shards.read("_groups").to_pandas().set_index("variant").loc[AS_GIVEN]
     outcomes = {
         name: sums[name].sum() / setups[AS_GIVEN].people for name in sums.index if name != "condition"
     }
     alone = [_alone(member, {**summary.iloc[0], **outcomes}) for member in ALONE]
-    return Lead(summary, difference, float(np.hypot(luck, half)), hangs_on, alone)
+    return Lead(summary, difference, float(np.hypot(monte_carlo_margin, draws_margin)), hangs_on, alone)
 
 
 def constraint_status(summary: pd.DataFrame, goal: Goal, people: int) -> str:
+    """Says whether the constraints are clearly `met`, clearly `missed` or `unclear`, or there are `none`."""
     if not goal.constraints:
         return "none"
     errors = margin(1, people)
@@ -118,7 +129,7 @@ class Winner(NamedTuple):
 
     @classmethod
     def of(cls, name: str, untuned: Request, settings: dict[str, Any], goal: Goal) -> "Winner":
-        untuned = fresh(untuned)
+        untuned = on_fresh_people(untuned)
         tuned = untuned.overriding(settings)
         gain = lead(tuned, untuned, goal.metric)
         status = constraint_status(gain.summary, goal, tuned.options["people"])
@@ -129,7 +140,7 @@ class Winner(NamedTuple):
 
     @property
     def row(self) -> dict[str, Any]:
-        summary, difference, half, *_ = self.gain
+        difference, half = self.gain.difference, self.gain.margin
         return {
             "condition": self.name,
             **self.settings,
@@ -139,23 +150,37 @@ class Winner(NamedTuple):
             "gain_lo": difference - half,
             "gain_hi": difference + half,
             "effort": self.effort,
-            **summary.iloc[0],
+            **self.gain.summary.iloc[0],
         }
 
 
 def contenders(winners: list[Winner]) -> list[Winner]:
-    return [one for one in winners if one.constraints in ("none", "met") and not one.idle]
+    """Returns the winners that keep the constraints and whose policy acts."""
+    return [winner for winner in winners if winner.constraints in ("none", "met") and not winner.idle]
 
 
-def ranked(goal: Goal, winners: list[Winner]) -> tuple[str | None, str, list[str]]:
-    """The clear leader among the conditions, a clause that says so, and what its narrowest lead hangs on."""
+class Ranking(NamedTuple):
+    """How the conditions' winners stand to each other."""
+
+    best: str | None
+    """The clear leader, if there is one."""
+    clause: str
+    """The same in words."""
+    hangs_on: list[str]
+    """The assumed parameters that move the narrowest lead."""
+
+
+def rank(goal: Goal, winners: list[Winner]) -> Ranking:
+    """Sets the best of the winners against each of the others, on the same fresh people."""
     eligible = contenders(winners)
-    if len(eligible) < 2:
-        only = eligible[0].name if eligible else None
-        return only, f"{f'only {only}' if only else 'no condition'} both acts and keeps any constraints", []
-    leader, *rivals = sorted(eligible, key=lambda one: -goal.sign * np.nan_to_num(one.row[goal.metric]))
+    if not eligible:
+        return Ranking(None, "no condition both acts and keeps any constraints", [])
+    if len(eligible) == 1:
+        return Ranking(eligible[0].name, f"only {eligible[0].name} both acts and keeps any constraints", [])
+    leader, *rivals = sorted(eligible, key=lambda winner: -goal.sign * np.nan_to_num(winner.row[goal.metric]))
     leads = {rival.name: lead(leader.request, rival.request, goal.metric) for rival in rivals}
-    if tied := [name for name, own in leads.items() if not own.is_clear(goal)]:
-        return None, f"{leader.name} is not clearly ahead of {listed(tied)}", leads[tied[0]].hangs_on
-    rival, own = next(iter(leads.items()))
-    return leader.name, f"{leader.name} leads on {goal.metric}: {own} against {rival}", own.hangs_on
+    if tied := [name for name, gap in leads.items() if not gap.is_clear(goal)]:
+        return Ranking(None, f"{leader.name} is not clearly ahead of {listed(tied)}", leads[tied[0]].hangs_on)
+    runner_up = rivals[0].name
+    clause = f"{leader.name} leads on {goal.metric}: {leads[runner_up]} against {runner_up}"
+    return Ranking(leader.name, clause, leads[runner_up].hangs_on)

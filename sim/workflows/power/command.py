@@ -120,15 +120,15 @@ def _refuse_idle(request: Request) -> None:
 def _prepared(request: Request, cells: Plan) -> tuple[ContrastPlan, Any]:
     """The contrasts among these cells, and the job that finds their power."""
     from ...execution.executors import worker_count
-    from .own_test import OwnTest, OwnTestJob
     from .studies import StudiesJob
+    from .users_test import UsersTest, UsersTestJob
 
     options = request.options
     threads = worker_count(options) if options["executor"] == "threads" else 1
-    test = OwnTest.of(options["test"], request.groups.folder) if options["test"] else None
+    test = UsersTest.of(options["test"], request.groups.folder) if options["test"] else None
     plan = plan_contrasts(request, cells, test.digest if test else "")
     if test:
-        job = OwnTestJob(test)
+        job = UsersTestJob(test)
     elif options["parameter"]:
         from .pool import PoolJob
 
@@ -146,35 +146,26 @@ def execute(request: Request) -> Result:
     records_confidence = bool(request.options["test"])
     cells = make_plan(request, records_confidence)
 
-    from ...contrasts.empirical_people import ALREADY, empirical_people
+    from ...contrasts.empirical_people import rerun_with_empirical_people
     from ...execution.estimate import START_AND_REPORT_SECONDS, estimate
     from ...execution.sweep import sweep, sweep_in_memory
-    from .conclusion import conclude
+    from .findings import conclude
 
     plan, job = _prepared(request, cells)
-    other, second = empirical_people(request, cells) if request.options["cautious"] else ALREADY, None
-    if isinstance(other, Request):
-        try:
-            second = _prepared(other, make_plan(other, records_confidence, strict=False))
-        except InputError as reason:
-            other = str(reason).rstrip(".")
+    rerun = rerun_with_empirical_people(request, cells).then(
+        lambda empirical: _prepared(empirical, make_plan(empirical, records_confidence, strict=False))
+    )
 
     def finish(output: Any) -> None:
-        empirical, reason = None, other
-        try:
-            empirical = sweep_in_memory(request, *second) if second else None
-        except InputError as error:
-            reason = str(error).rstrip(".")
-        if isinstance(reason, str) and reason != ALREADY:
-            output.result.notes.append(f"The size was not checked with empirical people: {reason}.")
-        conclude(plan, output, empirical)
+        conclude(plan, output, rerun.then(lambda prepared: sweep_in_memory(request, *prepared)))
 
     result = sweep(request, plan, job, finish)
     if request.options["dry_run"]:
-        found = result["estimate"]
-        found["trials"] = sum(map(job.trials, plan.batches))
-        if second:
-            found["trials"] += sum(map(second[1].trials, second[0].batches))
-            more = estimate(second[1], second[0], request.options)["seconds"]
-            found["seconds"] += more - START_AND_REPORT_SECONDS
+        expected = result["estimate"]
+        expected["trials"] = sum(map(job.trials, plan.batches))
+        if rerun.work:
+            rerun_plan, rerun_job = rerun.work
+            expected["trials"] += sum(map(rerun_job.trials, rerun_plan.batches))
+            seconds = estimate(rerun_job, rerun_plan, request.options)["seconds"]
+            expected["seconds"] += seconds - START_AND_REPORT_SECONDS
     return result

@@ -13,45 +13,16 @@ from ...reports.axes import describe_cell
 from ...reports.formats import left_out
 from ...reports.page import Page
 from ...reports.style import COLOURS, add_legend, evenly, line_style, panels
-from .conclusion import largest_studies
 from .contrasts import ContrastPlan
-from .own_test import MEASURE
+from .findings import largest_studies
 
 MOST_CURVES = len(COLOURS)
-MOST_SENTENCES = 6
 MOST_MEASURES = 9
 TESTS = {
     "within": "a paired t test within subjects",
     "between": "Welch's t test between subjects",
     "mixed": "Welch's t test of each person's mean or difference",
 }
-
-
-def _answer(row: Mapping[str, Any], varying: list[str], target: float) -> str:
-    design = describe_cell({key: row[key] for key in varying})
-    effect = f"the difference in {row['measure']}"
-    if "effect" in row:
-        named = row["effect"].replace(":", " and ")
-        kind = "interaction" if ":" in row["effect"] else "main effect"
-        effect = f"the {kind} of {named} on {row['measure']}"
-    elif row["measure"] == MEASURE:
-        effect = "an effect by your own test"
-    effect += f" ({design})" if design else ""
-    other = ""
-    if "set_by" in row:
-        chosen, empirical = (
-            "no size" if pd.isna(size) else f"{size:,}"
-            for size in (row["needed_chosen"], row["needed_empirical"])
-        )
-        other = f" The chosen people give {chosen}, and people fitted to real studies give {empirical}."
-    if pd.isna(row["people_needed"]):
-        return f"No size can be advised for {effect}: {row['basis']}.{other}"
-    high = "no upper limit" if pd.isna(row["needed_hi"]) else f"{row['needed_hi']:,}"
-    low = "no lower limit" if pd.isna(row["needed_lo"]) else f"{row['needed_lo']:,}"
-    return (
-        f"To find {effect} with a power of {target:.0%} takes about {row['people_needed']:,} people per "
-        f"condition ({row['basis']}; 95% interval {low} to {high}).{other}"
-    )
 
 
 def _method(options: Mapping[str, Any], subjects: list[str]) -> str:
@@ -73,29 +44,12 @@ def _method(options: Mapping[str, Any], subjects: list[str]) -> str:
     )
 
 
-def _add_finding(page: Page, needed: Any, keys: list[str], target: float) -> None:
-    varying = [
-        key for key in keys if key not in ("effect", "measure") and needed[key].nunique(dropna=False) > 1
-    ]
-    page.finding(*(_answer(row, varying, target) for row in needed.head(MOST_SENTENCES).to_dict("records")))
-    if len(needed) > MOST_SENTENCES:
-        page.finding(f"The table below has the other {len(needed) - MOST_SENTENCES:,}.")
-    page.finding(
-        *(
-            note
-            for note in page.notes
-            if note.startswith(("The contrast is", "The two kinds", "The size was not"))
-        )
-    )
-
-
 def fill_report(
     page: Page, plan: ContrastPlan, result: Result, keys: list[str], options: Mapping[str, Any]
 ) -> None:
     assert result.headline is not None
     setups = [arm.setup for contrast in plan.batches for arm in contrast.arms]
     page.explain(setups)
-    _add_finding(page, result["needed"], keys, options["target"])
     page.text(
         f"{_method(options, list(result['power']['subjects'].unique()))} People are counted per "
         "condition, so multiply by the number of groups. The answer holds as far as real people resemble "
@@ -136,9 +90,9 @@ def power_curves(curves: Any, designs: list[str], target: float) -> Figure:
     figure, axes = panels(len(measures), tall=1.25, legend=legend)
     for axis, measure in zip(axes, measures, strict=True):
         for at, (_, line) in enumerate(lines):
-            own = line[line["measure"] == measure]
-            people, low, high = own["first_people"], own["power_lo"], own["power_hi"]
-            axis.plot(people, own["power"], **line_style(at))
+            curve = line[line["measure"] == measure]
+            people, low, high = curve["first_people"], curve["power_lo"], curve["power_hi"]
+            axis.plot(people, curve["power"], **line_style(at))
             axis.fill_between(people, low, high, color=COLOURS[at], alpha=0.2, linewidth=0)
         axis.axhline(target, color="0.6", linewidth=0.8, zorder=0)
         axis.set(xlim=(2, max(3, largest)), ylim=(0, 1.02))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from .findings import LENIENT, LEVEL, STEADY, STRICT, TOLERANCE, Finding
+from .evidence import LENIENT, LEVEL, STEADY, STRICT, TOLERANCE, Evidence
 from .statistics import FEWEST, central_range
 
 REPRODUCED, SAME_DIRECTION, NOT_REPRODUCED = "reproduced", "same direction", "not reproduced"
@@ -40,10 +40,10 @@ class Control(NamedTuple):
     name: str
     verdict: str
     """For a claim that holds here too."""
-    findings: Mapping[str, Finding]
+    findings: Mapping[str, Evidence]
 
     @classmethod
-    def of(cls, name: str, verdict: str, findings: Iterable[Finding]) -> "Control":
+    def of(cls, name: str, verdict: str, findings: Iterable[Evidence]) -> "Control":
         return cls(name, verdict, {finding.claim: finding for finding in findings})
 
 
@@ -64,7 +64,7 @@ def _named(controls: Iterable[Control]) -> str:
     return " and with ".join(control.name for control in controls)
 
 
-def _verdict(finding: Finding, controls: Sequence[Control]) -> tuple[str, str]:
+def _verdict(finding: Evidence, controls: Sequence[Control]) -> tuple[str, str]:
     """With the reason. Monte Carlo error always counts against saying anything about the paper."""
     if finding.independent < FEWEST:
         return WITHHELD, f"too few independent repeats or fits ({finding.independent}, not {FEWEST})"
@@ -84,7 +84,7 @@ def _verdict(finding: Finding, controls: Sequence[Control]) -> tuple[str, str]:
     return REPRODUCED, f"fails with {_named(controls)}"
 
 
-def judge(finding: Finding, controls: Iterable[Control] = ()) -> Claim:
+def judge(finding: Evidence, controls: Iterable[Control] = ()) -> Claim:
     claim, paper = finding.claim, finding.paper
     if not len(finding.values):
         return Claim(claim, paper)
@@ -96,7 +96,7 @@ def judge(finding: Finding, controls: Iterable[Control] = ()) -> Claim:
     return Claim(claim, paper, finding.centre, lo, hi, verdict, agreeing, repeats, control, why)
 
 
-def claims_table(findings: Iterable[Finding], controls: Sequence[Control] = ()) -> pd.DataFrame:
+def claims_table(findings: Iterable[Evidence], controls: Sequence[Control] = ()) -> pd.DataFrame:
     return pd.DataFrame([judge(finding, controls) for finding in findings], columns=list(Claim._fields))
 
 

@@ -77,18 +77,19 @@ def execute(request: Request) -> Result:
 
     from ...execution.executors import worker_count
     from ...io.folders.output import Output
+    from .findings import conclude
     from .repeating import Effort
 
     effort = Effort(options["seed"], options["repeats"], worker_count(options))
     with Output(request) as output:
+        if changes:
+            output.note("The classifiers were changed, so this is not the paper's design.")
         if asked:
-            from .warmsley.report import reproduce
+            from .warmsley.findings import reproduce
 
-            if changes:
-                output.result.notes.append("The classifiers were changed, so this is not the paper's design.")
-            reproduce(output, effort, asked)
+            conclude(output, effort, reproduce(effort, asked))
         else:
-            from .ding.report import reproduce
+            from .ding.findings import reproduce
 
-            reproduce(output, effort, options["choice"])
+            conclude(output, effort, reproduce(effort, options["choice"]))
     return output.result

@@ -8,29 +8,29 @@ from matplotlib.figure import Figure
 
 from ...reports.page import Page
 from ...reports.style import COLOURS, condition_panels
-from .claims import BY_CONSTRUCTION, CALIBRATED, NOT_REPRODUCED, REPRODUCED, SAME_DIRECTION, VERDICTS, tally
+from .claims import (
+    NOT_REPRODUCED,
+    REPRODUCED,
+    RULES,
+    VERDICTS,
+    readable,
+)
 
 COLOUR = {REPRODUCED: COLOURS[0], NOT_REPRODUCED: COLOURS[1]}
-NAMED = {
-    REPRODUCED: "Reproduced",
-    SAME_DIRECTION: "Reproduced in direction only",
-    NOT_REPRODUCED: "Not reproduced",
-    BY_CONSTRUCTION: "These hold by construction, so they are no test of the model",
-    CALIBRATED: "These were tuned to or put in, so they are no test of the model",
-}
-"""The verdicts whose claims the page opens with."""
 
 
-def add_finding(page: Page, claims: pd.DataFrame, citation: str) -> None:
-    by_verdict = claims.groupby("verdict")["claim"].agg("; ".join)
-    page.finding(
-        tally(claims),
-        *(f"{words}: {by_verdict[name]}." for name, words in NAMED.items() if name in by_verdict),
-    )
+def add_claims(page: Page, claims: pd.DataFrame, citation: str) -> None:
+    """Opens the page with a figure of the verdicts, the paper's citation, and the table of claims."""
     page.failures["verdict"] = NOT_REPRODUCED
     caption = f"The paper's claims by verdict. Reproduced means that {VERDICTS[REPRODUCED]}."
     page.figure("verdicts", partial(_verdict_figure, claims), caption, lead=True)
     page.text(f"The paper: {citation}")
+    page.heading("Claims")
+    shown = readable(claims).loc[:, ["claim", "paper", "simulated", "lo", "hi", "agreeing", "control"]]
+    shown["verdict"] = (claims["verdict"] + ": " + claims["why"]).fillna(claims["verdict"])
+    page.table(shown, f"claims.csv. {RULES}", whole=True)
+    given = set(claims["verdict"])
+    page.text(" ".join(f"{name.capitalize()}: {words}." for name, words in VERDICTS.items() if name in given))
 
 
 def _verdict_figure(claims: pd.DataFrame) -> Figure:

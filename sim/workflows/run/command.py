@@ -67,7 +67,7 @@ def execute(request: Request) -> Result:
 
     from ...execution.sweep import sweep
     from ...metrics.job import RunJob
-    from .conclusion import conclude
+    from .findings import conclude
 
     job = RunJob(plan, record, request.options["by_trial"], repair=request.options["by_trial"])
     return sweep(request, plan, job, lambda output: conclude(plan, output))

@@ -7,30 +7,37 @@ import numpy as np
 import pandas as pd
 
 from ....scenarios.schedule import Block
+from ...config.overrides import Interval
 from ...config.plan import Plan
+from ...io.folders.output import Output
 from ...io.folders.result import Result
+from ...metrics.belief_floor import below_floor
+from ...metrics.estimates import added_metrics
 from ...metrics.trust_repair import falls, repair_findings
+from ...notes import Detail, Finding
+from ...reports import lazy_report
 from ...reports.axes import SweepShape, describe_cell, over_replicates, shape_of
-from ...reports.formats import format_interval
+from ...reports.formats import format_interval, sentences
 from ...reports.trends import what_matters
 from ...stats import Z_95, margin
 
 MOST_LEVELS = 12
 MOST_PLACES = 2
+HEADLINE = ("human_accuracy", "ai_accuracy", "team_accuracy", "synergy", "reliance", "trust", "score")
 
 
 def _spoken(cell: str) -> str:
-    """Without its equals signs, so that the page gives the keys their plain names."""
+    """Drops the equals signs from a cell's name, so that the page gives the keys their plain names."""
     return cell.replace("=", " ")
 
 
-def alone(cells: Any) -> list[str]:
+def _alone(cells: Any) -> list[str]:
     shares = dict.fromkeys(f"{share:.1%}" for share in cells["human_accuracy"].agg(["min", "max"]))
     return [f"Working alone, these simulated people were right on {' to '.join(shares)} of trials."]
 
 
-def against_better_member(cells: Any, shape: SweepShape, blocks: Sequence[Block]) -> list[str]:
-    """`cells` has a row for each condition with an AI."""
+def _against_better_member(cells: Any, shape: SweepShape, blocks: Sequence[Block]) -> list[str]:
+    """Sets the team's accuracy against its better member's. `cells` has a row for each condition."""
     margins = Z_95 * cells["synergy_se"]
     worse, better = cells["synergy"] + margins < 0, cells["synergy"] - margins > 0
 
@@ -39,11 +46,11 @@ def against_better_member(cells: Any, shape: SweepShape, blocks: Sequence[Block]
 
     if len(cells) == 1:
         how = "worse than" if worse.any() else "better than" if better.any() else "not clearly different from"
-        own = cells.iloc[0]
+        cell = cells.iloc[0]
         return [
             f"The team is {how} its better member alone: the gap in accuracy is {gap(cells.index[0])}.",
-            f"It is right on {own['team_accuracy']:.1%} of trials, the person alone on "
-            f"{own['human_accuracy']:.1%} and the AI alone on {own['ai_accuracy']:.1%}.",
+            f"It is right on {cell['team_accuracy']:.1%} of trials, the person alone on "
+            f"{cell['human_accuracy']:.1%} and the AI alone on {cell['ai_accuracy']:.1%}.",
             _why(cells[worse], blocks),
         ]
     extremes = []
@@ -60,22 +67,22 @@ def against_better_member(cells: Any, shape: SweepShape, blocks: Sequence[Block]
     ]
 
 
-def on_cost(cells: Any, shape: SweepShape) -> list[str]:
-    """Where errors differ in cost, the member who is right more often need not be the better one."""
+def _on_cost(cells: Any, shape: SweepShape) -> list[str]:
+    """Sets the cost of the team's errors against its better member's, where errors differ in cost."""
     members = ["human_expected_cost", "ai_expected_cost"]
     gap = cells["expected_cost"] - cells[members].min(axis=1)
     # The errors' sum bounds that of the difference, however they are correlated.
     margins = Z_95 * (cells["expected_cost_se"] + cells[[f"{name}_se" for name in members]].max(axis=1))
-    more, less, own = gap > margins, gap < -margins, cells.loc[cells["expected_cost"].idxmin()]
+    more, less, cheapest = gap > margins, gap < -margins, cells.loc[cells["expected_cost"].idxmin()]
     costs = (
-        f"{own['expected_cost']:.3f} a case, against {own[members[0]]:.3f} for the person alone and "
-        f"{own[members[1]]:.3f} for the AI alone"
+        f"{cheapest['expected_cost']:.3f} a case, against {cheapest[members[0]]:.3f} for the person "
+        f"alone and {cheapest[members[1]]:.3f} for the AI alone"
     )
     caveat = "Accuracy counts every error alike, and can rank them otherwise."
     if len(cells) == 1:
         how = "more than" if more.any() else "less than" if less.any() else "about as much as"
         return [f"The team's errors cost {how} its better member's alone.", f"They cost {costs}. {caveat}"]
-    where = describe_cell({key: own[key] for key in (*shape.levels, *shape.followers)})
+    where = describe_cell({key: cheapest[key] for key in (*shape.levels, *shape.followers)})
     return [
         f"The team's errors cost clearly more than its better member's alone in {more.sum():,} of "
         f"{len(cells):,} conditions, and clearly less in {less.sum():,}.",
@@ -84,26 +91,27 @@ def on_cost(cells: Any, shape: SweepShape) -> list[str]:
 
 
 def _where(cells: Any, worse: Any, shape: SweepShape) -> Iterator[str]:
-    """For the keys that best part the conditions that do worse from the rest."""
+    """Yields a sentence for each key that best parts the conditions that do worse from the rest."""
     counts = [
         worse.groupby(cells[key]).agg(["mean", "sum", "count"])
         for key, levels in shape.levels.items()
         if len(levels) <= MOST_LEVELS and 1 < cells[key].nunique() < len(cells)
     ]
-    for own in sorted(counts, key=lambda own: -own["mean"].std())[:MOST_PLACES]:
+    for tally in sorted(counts, key=lambda tally: -tally["mean"].std())[:MOST_PLACES]:
+        key = tally.index.name
         most, least = (
-            f"{own['sum'][level]:,} of {own['count'][level]:,} with {describe_cell({own.index.name: level})}"
-            for level in (own["mean"].idxmax(), own["mean"].idxmin())
+            f"{tally['sum'][level]:,} of {tally['count'][level]:,} with {describe_cell({key: level})}"
+            for level in (tally["mean"].idxmax(), tally["mean"].idxmin())
         )
         if most != least:
             yield _spoken(f"It does worse in {most}, against {least}.")
 
 
 def _why(worse: Any, blocks: Sequence[Block]) -> str:
-    """Which way people err in the conditions that do worse, and whether the payoffs push them that way."""
+    """Says which way people err where the team does worse, and whether the payoffs push them that way."""
     lead = worse["human_accuracy"] - worse["ai_accuracy"]
-    margin = Z_95 * (worse["human_accuracy_se"] + worse["ai_accuracy_se"])
-    deferring, overriding, sentences = worse[lead > margin], worse[lead < -margin], []
+    clear_lead = Z_95 * (worse["human_accuracy_se"] + worse["ai_accuracy_se"])
+    deferring, overriding, said = worse[lead > clear_lead], worse[lead < -clear_lead], []
 
     def place(some: Any) -> str:
         return (
@@ -115,18 +123,18 @@ def _why(worse: Any, blocks: Sequence[Block]) -> str:
         if "switch_rate" in deferring and deferring["switch_rate"].notna().all():
             # With answers, reliance counts agreement too.
             habit = f"take its answer in {deferring['switch_rate'].mean():.0%} of their disagreements"
-        sentences.append(f"{place(deferring)} people beat the AI, yet {habit}.")
-        sentences.append(_reward_for_deferring(blocks, deferring["ai_accuracy"].mean()))
+        said.append(f"{place(deferring)} people beat the AI, yet {habit}.")
+        said.append(_reward_for_deferring(blocks, deferring["ai_accuracy"].mean()))
     if len(overriding):
         share = overriding["under_reliance"].mean()
-        sentences.append(
+        said.append(
             f"{place(overriding)} the AI leads, and people override a right AI on {share:.1%} of trials."
         )
-    return " ".join(filter(None, sentences))
+    return sentences(*said)
 
 
 def _reward_for_deferring(blocks: Sequence[Block], accuracy: float) -> str:
-    """Only if there is one set of payoffs, under which relying pays more at equal accuracy."""
+    """Says so if there is one set of payoffs, under which relying pays more at equal accuracy."""
     payoffs = {tuple(row) for b in blocks for row in np.column_stack(np.broadcast_arrays(*b.points))}
     if len(payoffs) > 1:
         return ""
@@ -142,12 +150,14 @@ def _reward_for_deferring(blocks: Sequence[Block], accuracy: float) -> str:
     )
 
 
-class Findings(NamedTuple):
+class Reading(NamedTuple):
+    """What a run's tables show, as both its notes and its figures need it."""
+
     summary: pd.DataFrame
-    """With errors that 1.96 turns into 95% intervals."""
+    """The summary, with errors that 1.96 turns into 95% intervals."""
     shape: SweepShape
     metric: str
-    """The one that `paragraphs` are about."""
+    """The metric that `paragraphs` are about."""
     paragraphs: list[str]
     """The finding, then its detail."""
     repair: pd.DataFrame
@@ -155,8 +165,8 @@ class Findings(NamedTuple):
     on_repair: list[str]
 
 
-def widened(table: pd.DataFrame, people: int) -> pd.DataFrame:
-    """The figures draw 1.96 standard errors, which few people must widen to Student's t."""
+def with_t_errors(table: pd.DataFrame, people: int) -> pd.DataFrame:
+    """Scales the standard errors so that 1.96 of them, which figures draw, give Student's t interval."""
     factor = margin(1, table.get("people", people)) / Z_95
     return table.assign(**{name: table[name] * factor for name in map(str, table) if name.endswith("_se")})
 
@@ -173,9 +183,9 @@ def _repair(result: Result, keys: list[str]) -> pd.DataFrame:
     return pd.concat([pd.Series(names, table.index, name="condition"), table.drop(columns=keys)], axis=1)
 
 
-def find(plan: Plan, result: Result, sampled: Collection[str]) -> Findings:
+def _read(plan: Plan, result: Result, sampled: Collection[str]) -> Reading:
     keys = list(plan.labels)
-    summary = widened(result["summary"], min(batch.setup.people for batch in plan.batches))
+    summary = with_t_errors(result["summary"], min(batch.setup.people for batch in plan.batches))
     shape, cells = shape_of(summary, keys, sampled), over_replicates(summary, keys)
     teams = cells.dropna(subset="synergy")
     has_costs = len(teams) > 0 and "expected_cost" in teams and bool(teams["expected_cost"].notna().all())
@@ -183,12 +193,52 @@ def find(plan: Plan, result: Result, sampled: Collection[str]) -> Findings:
         metric = "expected_cost" if has_costs else "team_accuracy" if len(teams) else "human_accuracy"
         paragraphs = what_matters(shape, metric)
     elif has_costs:
-        metric, paragraphs = "expected_cost", on_cost(teams, shape)
+        metric, paragraphs = "expected_cost", _on_cost(teams, shape)
     elif len(teams):
         blocks = [block for batch in plan.batches for block in batch.setup.scenario.scored]
-        metric, paragraphs = "synergy", against_better_member(teams, shape, blocks)
+        metric, paragraphs = "synergy", _against_better_member(teams, shape, blocks)
     else:
-        metric, paragraphs = "human_accuracy", alone(cells)
+        metric, paragraphs = "human_accuracy", _alone(cells)
     repair = _repair(result, keys)
     on_repair = repair_findings(repair, len(summary), "conditions" if len(cells) == len(summary) else "cells")
-    return Findings(summary, shape, metric, paragraphs, repair, on_repair)
+    return Reading(summary, shape, metric, paragraphs, repair, on_repair)
+
+
+def _over_reliance_by_construction(plan: Plan, unbelievable: pd.DataFrame) -> str:
+    if unbelievable.empty:
+        return ""
+    cells = len(unbelievable[list(plan.labels)].drop_duplicates())
+    where = f"{cells:,} of {len(plan):,} cells" if plan.labels else "this run"
+    return (
+        f"In {where} the AI is right less often than the simulated people are able to believe (see "
+        "human.floor), so they over-rely on it by construction. The report lists where."
+    )
+
+
+def _conclude_now(plan: Plan, output: Output) -> None:
+    result, keys = output.result, list(plan.labels)
+    means = over_replicates(result["summary"], keys)
+    unbelievable = below_floor(plan, result)
+    sampled = [key for key, value in output.request.typed.items() if isinstance(value, Interval)]
+    reading = _read(plan, result, sampled)
+    finding, *details = reading.paragraphs
+    output.conclude(
+        "Simulated people working with an AI",
+        headline=means.loc[:, [*(key for key in keys if key in means), *HEADLINE, *added_metrics(plan)]],
+        notes=[
+            *plan.notes,
+            _over_reliance_by_construction(plan, unbelievable),
+            *map(Finding, [*reading.on_repair, finding]),
+            *map(Detail, details),
+        ],
+        fill_page=lazy_report(__package__, plan, result, reading, unbelievable),
+    )
+
+
+def conclude(plan: Plan, output: Output) -> None:
+    """States what a run found. Without a folder, that waits until the headline or the notes are read."""
+    if output.folder:
+        _conclude_now(plan, output)
+    else:
+        # It would add half again to a small run, and callers make those by the thousand.
+        output.result.defer(lambda: _conclude_now(plan, output))

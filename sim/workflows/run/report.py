@@ -18,7 +18,7 @@ from ...reports.page import Page
 from ...reports.style import COLOURS, condition_panels, evenly
 from ...reports.sweep_figures import add_sweep_figures, drawings
 from ...reports.trial_figures import WITHOUT_FAULT, Curves, over_trials
-from .findings import Findings, cell_name, widened
+from .findings import Reading, cell_name, with_t_errors
 
 DRAWN = ("team_accuracy", "synergy", "reliance", "trust", "confidence_in_ai", "score")
 OVER_TRIALS = ("trust", "confidence_in_ai", "reliance")
@@ -27,9 +27,7 @@ MOST_CELLS_DRAWN = 6
 SAMPLED_TRIALS = 500_000
 
 
-def fill_report(
-    page: Page, plan: Plan, result: Result, findings: Findings, below_floor: pd.DataFrame
-) -> None:
+def fill_report(page: Page, plan: Plan, result: Result, reading: Reading, below_floor: pd.DataFrame) -> None:
     keys, drawn = list(plan.labels), [*DRAWN, *added_metrics(plan)]
     page.explain(batch.setup for batch in plan.batches)
     people = sorted({batch.setup.people for batch in plan.batches})
@@ -38,28 +36,28 @@ def fill_report(
     page.text(f"{size} of {each} simulated people. Nobody real was measured.")
     page.payoffs(batch.setup for batch in plan.batches)
 
-    summary = findings.summary
+    summary = reading.summary
     solo = bool(np.all(summary["team_accuracy"].isna()))
     cells = {} if solo else _some_cells(plan, result)
     curves = _curves(plan, result, cells)
-    _add_finding(page, findings, _with_controls(result, findings, cells, curves))
+    _add_lead_figure(page, reading, _with_controls(result, reading, cells, curves))
 
     page.heading("Results")
     add_sweep_figures(page, summary, keys, ("human_accuracy", "self_confidence") if solo else drawn)
     shown = over_replicates(result["summary"], keys)
-    own_keys, main = [key for key in keys if key in shown], ["human_accuracy", "ai_accuracy", *drawn]
+    shown_keys, main = [key for key in keys if key in shown], ["human_accuracy", "ai_accuracy", *drawn]
     averaged = " Averaged over replicates." if len(shown) < len(result["summary"]) else ""
     caption = f"Means over people.{averaged} summary.csv has every metric."
-    page.table(shown.loc[:, [*own_keys, *main]], caption, keys)
+    page.table(shown.loc[:, [*shown_keys, *main]], caption, keys)
     caption = "Every metric, with its standard error (first 50 cells at most)."
     page.table(shown.head(50), caption, keys, folded=True)
     if len(result["blocks"]) > len(result["summary"]):
         page.heading("By block")
         blocks = over_replicates(result["blocks"], [*keys, "block"])
-        plotted = widened(blocks if solo else blocks.dropna(subset="reliance"), people[0])
+        plotted = with_t_errors(blocks if solo else blocks.dropna(subset="reliance"), people[0])
         metrics = ("human_accuracy",) if solo else OVER_PEOPLE
-        add_sweep_figures(page, plotted, [*own_keys, "block"], metrics, "blocks_")
-        page.table(blocks.loc[:, [*own_keys, "block", *main]], "From blocks.csv.", keys)
+        add_sweep_figures(page, plotted, [*shown_keys, "block"], metrics, "blocks_")
+        page.table(blocks.loc[:, [*shown_keys, "block", *main]], "From blocks.csv.", keys)
     if len(below_floor):
         caption = "Cells where the AI is worse than the simulated people are able to believe."
         page.table(below_floor, caption, keys, folded=True)
@@ -68,24 +66,23 @@ def fill_report(
         _add_details(page, plan, cells, curves)
 
 
-def _add_finding(page: Page, findings: Findings, curves: dict[str, Curves]) -> None:
-    page.finding(*findings.on_repair, *findings.paragraphs)
-    if findings.on_repair:
-        add_repair(page, findings.repair, curves, "finding")
+def _add_lead_figure(page: Page, reading: Reading, curves: dict[str, Curves]) -> None:
+    if reading.on_repair:
+        add_repair(page, reading.repair, curves, "finding")
     else:
-        _, draw, caption = next(drawings(findings.shape, [findings.metric]))
-        if findings.metric == "synergy":
+        _, draw, caption = next(drawings(reading.shape, [reading.metric]))
+        if reading.metric == "synergy":
             caption += " On the negative side of the zero line, one member would do better alone."
         page.figure("finding", draw, caption, lead=True)
 
 
 def _some_cells(plan: Plan, result: Result) -> dict[str, int]:
-    """By name, the finished cells of the first replicate: all of them, if there are colours enough."""
+    """Returns the finished cells of the first replicate, by name: all, if there are colours enough."""
     assert result.shards is not None
     first_replicate = plan.labels.get("replicate", np.ones(len(plan))) == 1
     cells = list(np.flatnonzero(result.shards.finished & first_replicate))
     cells = cells if len(cells) <= len(COLOURS) else evenly(cells, MOST_CELLS_DRAWN)
-    return {cell_name({key: own[at] for key, own in plan.labels.items()}): int(at) for at in cells}
+    return {cell_name({key: labels[at] for key, labels in plan.labels.items()}): int(at) for at in cells}
 
 
 def _which(plan: Plan, shown: Sized) -> str:
@@ -104,13 +101,13 @@ def _curves(plan: Plan, result: Result, cells: dict[str, int]) -> dict[str, Curv
 
 
 def _with_controls(
-    result: Result, findings: Findings, cells: dict[str, int], curves: dict[str, Curves]
+    result: Result, reading: Reading, cells: dict[str, int], curves: dict[str, Curves]
 ) -> dict[str, Curves]:
-    """The curves of the cells that have the first fault, with their trust without it."""
-    if findings.repair.empty or result.shards is None:
+    """Returns the curves of the cells that have the first fault, with their trust without it."""
+    if reading.repair.empty or result.shards is None:
         return {}
-    block = findings.repair["block"].iloc[0]
-    faulty, controlled = set(findings.repair.loc[findings.repair["block"] == block, "condition"]), {}
+    block = reading.repair["block"].iloc[0]
+    faulty, controlled = set(reading.repair.loc[reading.repair["block"] == block, "condition"]), {}
     for name, (scenario, means) in curves.items():
         if name in faulty:
             rows = result.shards.read("_shortfall", np.array([cells[name]])).to_pandas().set_index("block")

@@ -79,7 +79,7 @@ def _noise(tables: Mapping[str, pd.DataFrame]) -> list[str]:
 def conclude(ranges: Mapping[str, Range], output: Output) -> None:
     result, options = output.result, output.request.options
     if "failures" in result:
-        result.notes.append("There are no indices, since they need every cell. Narrow the ranges.")
+        output.note("There are no indices, since they need every cell. Narrow the ranges.")
         return
     metrics = dict.fromkeys(options["metrics"])
     tables = {m: index_table(result["summary"], list(ranges), m, options["seed"]) for m in metrics}

@@ -77,7 +77,7 @@ def execute(request: Request) -> Result:
     from ...io.tables.trials import read_trials
     from ...networks.examples import Examples
     from ...networks.fitting import check_examples, train_networks
-    from .report import conclude
+    from .findings import conclude
     from .round_one import by_adviser, simulated_examples
 
     if plan:
@@ -88,8 +88,7 @@ def execute(request: Request) -> Result:
     check_examples(examples, options["holdout"])  # before a folder is made
     console.print(f"training on {len(examples):,} trials")
     with Output(request) as output:
-        output.result.notes += notes
-        conclude(output, train_networks(examples, options["seed"], options["holdout"]), examples)
+        conclude(output, train_networks(examples, options["seed"], options["holdout"]), examples, notes)
     return output.result
 
 

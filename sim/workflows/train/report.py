@@ -1,89 +1,26 @@
-"""What `train` saves and shows."""
-
-import shlex
-from functools import partial
-from typing import TYPE_CHECKING
+"""The page of `train`."""
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from scipy.special import expit
 
-from ...io.folders.journal import recorded
-from ...io.folders.output import Output
 from ...networks.descent import on_every_row
 from ...networks.examples import Examples
 from ...networks.fitting import Training
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from ...reports.page import Page
+from ...reports.page import Page
+from ...reports.style import DIVERGING, add_legend, panels
 
 SHOWN_PEOPLE = 3
 
 
-def conclude(output: Output, training: Training, examples: Examples) -> None:
-    result, scores = output.result, training.scores
-    output.save("scores", scores)
-    output.save("predictions", training.predictions, parquet=True)
-    if len(scores):
-        # Squared errors on a 0-1 scale would vanish at the three decimals that suit accuracy.
-        as_text = {name: scores[name].map("{:.3g}".format) for name in ("value", "lo", "hi")}
-        result.headline = scores.drop(columns="se").assign(**as_text)
-        result.notes += _verdicts(dict(zip(scores["predictor"], scores["value"], strict=True)))
-    else:
-        result.notes.append("Nobody was held out, so there are no scores.")
-    if output.folder:
-        training.networks.save(recorded(output.folder, "weights.npz"))
-        result.notes.append(
-            f"Use the networks with:\n  policy=learned policy.weights={shlex.quote(str(output.folder))}"
-        )
-    output.report("Trust predictor and reasoning network", partial(_fill, output, training, examples))
-
-
-def _verdicts(value: dict[str, float]) -> list[str]:
-    notes = []
-    if value["LSTM"] >= value["mean rating"]:
-        notes.append("On held-out people, the LSTM predicts trust no better than the mean rating does.")
-    elif value["LSTM"] >= value["last value"]:
-        notes.append(
-            "Repeating the last rating beats the LSTM, but needs ratings, which the LSTM never sees."
-        )
-    rival = max("majority class", "confidence below 0.5", key=value.__getitem__)
-    if value["reasoning network"] <= value[rival]:
-        notes.append(f"On held-out people, the reasoning network is no more accurate than '{rival}'.")
-    return notes
-
-
-def _against(scores: pd.DataFrame, network: str, rival: str, sign: int) -> str:
-    """A lead is stated only where the two intervals do not overlap."""
-    own, other = (scores.set_index("predictor").loc[name] for name in (network, rival))
-    lead = sign * (int(own["lo"] > other["hi"]) - int(own["hi"] < other["lo"]))
-    words = {1: "better than", -1: "worse than", 0: "within the error of"}[lead]
-    return f"{own['value']:.3g}, which is {words} the {other['value']:.3g} of '{rival}'"
-
-
-def _findings(scores: pd.DataFrame) -> list[str]:
-    if scores.empty:
-        return ["The networks were trained, but nobody was held out to test them on."]
-    value = dict(zip(scores["predictor"], scores["value"], strict=True))
-    rival = max("majority class", "confidence below 0.5", key=value.__getitem__)
-    return [
-        "On held-out people, the trust predictor (an LSTM) has a mean squared error of "
-        f"{_against(scores, 'LSTM', 'mean rating', -1)}.",
-        "The reasoning network predicts whether they assist with an accuracy of "
-        f"{_against(scores, 'reasoning network', rival, 1)}.",
-    ]
-
-
-def _fill(output: Output, training: Training, examples: Examples, page: "Page") -> None:
+def fill_report(page: Page, training: Training, examples: Examples, scores: pd.DataFrame | None) -> None:
     predictions = training.predictions.assign(session=examples.session)
-    page.finding(*_findings(training.scores))
     page.glossary.names["mse"] = "mean squared error"
     whose = "training"
-    if output.result.headline is not None:
+    if scores is not None:
         page.table(
-            output.result.headline.rename(columns={"value": "estimate"}),
+            scores.rename(columns={"value": "estimate"}),
             "On held-out people. Trust is on 0-1; 95% intervals are across people.",
         )
         predictions, whose = predictions.loc[predictions["held_out"]], "held-out"
@@ -93,22 +30,18 @@ def _fill(output: Output, training: Training, examples: Examples, page: "Page") 
     page.figure("assist", lambda: _assist_figure(training), caption)
 
 
-def _trust_figure(predictions: pd.DataFrame) -> "Figure":
-    from ...reports.style import add_legend, panels
-
+def _trust_figure(predictions: pd.DataFrame) -> Figure:
     sessions = predictions.dropna(subset="trust").drop_duplicates("person")["session"].head(SHOWN_PEOPLE)
     figure, axes = panels(len(sessions), legend_rows=1)
     for axis, session in zip(axes, sessions, strict=True):
-        own = predictions.loc[predictions["session"] == session]
-        axis.plot(own["trial"], own["trust"], ".", own["trial"], own["predicted_trust"], "-")
-        axis.set(title=f"person {own['person'].iloc[0]}", xlabel="trial", ylabel="trust", ylim=(0, 1.02))
+        trials = predictions.loc[predictions["session"] == session]
+        axis.plot(trials["trial"], trials["trust"], ".", trials["trial"], trials["predicted_trust"], "-")
+        axis.set(title=f"person {trials['person'].iloc[0]}", xlabel="trial", ylabel="trust", ylim=(0, 1.02))
     add_legend(figure, list(axes[0].lines), ["rated", "predicted"], 2)
     return figure
 
 
-def _assist_figure(training: Training) -> "Figure":
-    from ...reports.style import DIVERGING, panels
-
+def _assist_figure(training: Training) -> Figure:
     predicted = training.predictions["predicted_trust"]
     ranges = np.linspace(0, 1, 64), np.linspace(predicted.min() - 0.01, predicted.max() + 0.01, 64)
     confidence, trust = (grid.ravel().astype(np.float32) for grid in np.meshgrid(*ranges))

@@ -13,7 +13,9 @@ from trustsim.sim.notes import Routine
 from trustsim.sim.reports.axes import shape_of
 from trustsim.sim.reports.page import Page
 from trustsim.sim.reports.trends import trends, what_matters
-from trustsim.sim.workflows.reproduce.report import add_finding
+from trustsim.sim.workflows.reproduce.claims import Claim
+from trustsim.sim.workflows.reproduce.findings import on_claims
+from trustsim.sim.workflows.reproduce.report import add_claims
 
 POLICIES = ["silent", "fixed", "dynamic", "cue", "adaptive", "oracle", "random", "transparent"]
 
@@ -109,7 +111,9 @@ def test_every_cell_has_its_recovery_drawn_however_few_the_people(figures):
 def test_a_comparison_says_each_thing_once(figures):
     result = compare("scenario=advice", "policy=silent,transparent", people=100, draws=0, seed=1)
     accuracy, score, conclusion = result.verdict.verdict
-    assert [note for note in result.notes if not isinstance(note, Routine)] == [accuracy, conclusion]
+    stated = [note for note in result.notes if not isinstance(note, Routine)]
+    assert stated.count(accuracy) == 1
+    assert " ".join(note for note in stated if note != accuracy) == conclusion
     page = html.unescape(result.report.html)
     assert [page.count(text[:40]) for text in (accuracy, score, conclusion)] == [1, 1, 1]
     assert "Not checked under human=bayes" in page
@@ -150,10 +154,12 @@ def test_values_that_are_not_drawn_are_named(figures):
 
 
 def test_a_failed_claim_stands_out_and_a_wide_table_loses_nothing(figures, tmp_path):
-    page = Page("", tmp_path, {"command": "reproduce", "overrides": {}, "versions": {}}, [])
-    claims = pd.DataFrame({"claim": ["one", "two"], "verdict": ["reproduced", "not reproduced"]})
-    add_finding(page, claims, "A paper.")
-    page.table(claims.assign(**{f"c{at}": [at + 0.25, at + 0.5] for at in range(30)}))
+    claims = pd.DataFrame(
+        [Claim("one", 1, verdict="reproduced", why="a"), Claim("two", 2, verdict="not reproduced", why="b")]
+    )
+    page = Page("", tmp_path, {"command": "reproduce", "overrides": {}, "versions": {}}, on_claims(claims))
+    add_claims(page, claims, "A paper.")
+    page.table(claims[["claim", "verdict"]].assign(**{f"c{at}": [at + 0.25, at + 0.5] for at in range(30)}))
     page.write()
     text = (tmp_path / "report.html").read_text("utf-8")
     assert text.index("Reproduced: one.") < text.index("Not reproduced: two.") < text.index("<img")

@@ -7,7 +7,8 @@ import pytest
 
 from trustsim.sim import compare, fit, generate, optimize, run, sensitivity
 from trustsim.sim.config.plan import make_plan
-from trustsim.sim.contrasts.empirical_people import ALREADY, empirical_people
+from trustsim.sim.contrasts.empirical_people import EmpiricalRerun, rerun_with_empirical_people
+from trustsim.sim.errors import InputError
 from trustsim.sim.workflows import request_for
 
 SMALL = ("seed=1", "people=500", "draws=10", "workers=1")
@@ -15,9 +16,9 @@ OLD_FIT = Path(__file__).parents[1] / "io/folders/format_1/fit"
 
 
 def counterpart(arguments):
-    request = request_for("run", [*arguments.split(), "seed=1"])
-    other = empirical_people(request, make_plan(request))
-    return other if isinstance(other, str) else make_plan(other, strict=False)
+    request = request_for("compare", [*arguments.split(), "seed=1"])
+    rerun = rerun_with_empirical_people(request, make_plan(request))
+    return rerun.then(lambda empirical: make_plan(empirical, strict=False))
 
 
 @pytest.mark.parametrize(
@@ -32,22 +33,38 @@ def counterpart(arguments):
 )
 def test_ability_carries_over_and_the_papers_weights_do_not(given, same):
     people = ["people=21"] if "table4" in given else []
-    typed = make_plan(request_for("run", [*same.split(), *people, "human=judge", "seed=1"]))
-    assert list(counterpart(given).ids) == list(typed.ids)
+    typed = make_plan(request_for("compare", [*same.split(), *people, "human=judge", "seed=1"]))
+    assert list(counterpart(given).work.ids) == list(typed.ids)
 
 
 @pytest.mark.parametrize(
     ("given", "reason"),
     [
-        ("scenario=advice", ALREADY),
-        (f"population={OLD_FIT}", ALREADY),
         ("human=bayes,rw", "differ in who the people are"),
         ("policy=fixed human.heed=0,1", "differ in human.heed"),
         ("scenario=ding2025 scenario.blocks.ai_60.human.beta1=0.1", "a block sets human.beta1"),
     ],
 )
 def test_a_request_without_a_counterpart_says_why(given, reason):
-    assert reason in counterpart(given)
+    rerun = counterpart(given)
+    (caution,) = rerun.cautions
+    assert rerun.work is None and reason in caution
+
+
+@pytest.mark.parametrize("given", ["scenario=advice", f"population={OLD_FIT}", "cautious=false"])
+def test_a_rerun_that_is_not_needed_is_no_cause_for_caution(given):
+    rerun = counterpart(given)
+    assert rerun.work is None and rerun.cautions == []
+
+
+def test_a_step_that_refuses_its_input_stops_the_rerun_with_that_reason():
+    def refuse(_):
+        raise InputError("A cell failed.")
+
+    stopped = EmpiricalRerun(1).then(refuse).then(pytest.fail)
+    assert stopped.work is None and "A cell failed" in stopped.cautions[0]
+    assert EmpiricalRerun.together([EmpiricalRerun(1), stopped]) == stopped
+    assert EmpiricalRerun.together([EmpiricalRerun(1), EmpiricalRerun(2)]).then(sum).work == 3
 
 
 def test_a_condition_is_the_best_only_if_both_populations_agree():

@@ -11,7 +11,7 @@ def test_compare_does_not_rank_a_policy_that_never_asks():
     assert result.summary.never_acts.tolist() == [False, True]
     assert result.contrasts.set_index("metric").lo["team_accuracy"] > 0
     assert "policy=fixed (never acts)" in result.headline.condition.tolist()
-    assert "policy=fixed never asks for help" in result.notes[-1]
+    assert "policy=fixed never asks for help" in " ".join(result.notes)
     assert "is the best" not in " ".join(result.notes)
 
 
@@ -20,14 +20,14 @@ def test_the_others_are_still_ranked():
         "draws=0", *QUICK, "policy=silent,transparent,handover", "policy.threshold=0,1", "robustness=false"
     )
     assert result.summary.never_acts.tolist() == [False, False, True, True]
-    assert "never hands a case over" in result.notes[-1]
-    assert "never lets the AI decide alone" in result.notes[-1]
-    assert "policy=transparent is the best on the owner's value" in result.notes[-1]
+    assert "never hands a case over" in " ".join(result.notes)
+    assert "never lets the AI decide alone" in " ".join(result.notes)
+    assert "policy=transparent is the best on the owner's value" in " ".join(result.notes)
 
 
 def test_conditions_that_are_all_idle_have_no_best():
     result = compare("draws=0", *QUICK, "policy=fixed", "ai.auroc=0.7,0.9", "robustness=false")
-    assert "too few conditions are left" in result.notes[-1]
+    assert "too few conditions are left" in " ".join(result.notes)
 
 
 def test_optimize_says_when_the_winner_never_acts():

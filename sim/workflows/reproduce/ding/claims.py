@@ -13,7 +13,7 @@ from .....agents.distributions import Array
 from .....scenarios import ding_results as paper
 from .....scenarios.ding_participants import PARAMETERS
 from ..claims import BY_CONSTRUCTION, NO_EVIDENCE, Control, claims_table
-from ..findings import LEVEL, Finding, context, direction, not_modelled, not_significant, number, significant
+from ..evidence import LEVEL, Evidence, context, direction, not_modelled, not_significant, number, significant
 from ..statistics import Difference, spearman, t_test
 from . import experiment
 from .experiment import BinnedTrials, Latent, Observed, correlation
@@ -50,12 +50,12 @@ def _with_difficulty(curves: BinnedTrials, values: Array) -> Array:
     return spearman(*(each.reshape(len(values), -1) for each in (curves.difficulty, values)))
 
 
-def _no_difference(figure: str, key: str, found: Difference) -> Finding:
+def _no_difference(figure: str, key: str, found: Difference) -> Evidence:
     what, _, pair = key.partition(", ")
     return not_significant(f"{figure}: {what} is alike at {pair} (p)", paper.P_VALUES[key], found)
 
 
-def _curve_claims(figure: str, kind: str, curves: BinnedTrials) -> Iterator[Finding]:
+def _curve_claims(figure: str, kind: str, curves: BinnedTrials) -> Iterator[Evidence]:
     _, own, in_ai = curves
     name = f"{figure}a: {kind} self-confidence"
     yield direction(f"{name} falls with difficulty (ρ)", -1, _with_difficulty(curves, own))
@@ -65,7 +65,7 @@ def _curve_claims(figure: str, kind: str, curves: BinnedTrials) -> Iterator[Find
     yield significant(f"{name} is lower at 60% than 90% (p)", paper.P_BOUND, _between(in_ai, WORST, BEST), -1)
 
 
-def observed_claims(observed: Observed) -> Iterator[Finding]:
+def observed_claims(observed: Observed) -> Iterator[Evidence]:
     r, (_, own, in_ai) = paper.CORRELATIONS, observed.ratings
     name, rho = "rated self-confidence", partial(number, top=1)
     yield rho(f"Fig. 7a: {name} and difficulty (ρ)", r["difficulty"], correlation(observed.by_difficulty))
@@ -81,12 +81,12 @@ def observed_claims(observed: Observed) -> Iterator[Finding]:
     yield direction("Fig. 11a: reliance rises with the true ΔEU (ρ)", 1, correlation(observed.by_utility))
 
 
-def _ordered(what: str, sigma_ai: Array) -> Finding:
+def _ordered(what: str, sigma_ai: Array) -> Evidence:
     """On the smaller step from 90% to 80% to 60%, in the median person's (repeat, block)."""
     return direction(f"Fig. 10c: {what} is ordered by ability (least gap)", 1, np.diff(sigma_ai).min(1))
 
 
-def latent_claims(latent: Latent, printed: Array) -> Iterator[Finding]:
+def latent_claims(latent: Latent, printed: Array) -> Iterator[Evidence]:
     """`printed` is the median person's last σ_AI under the learning rule as printed."""
     yield from _curve_claims("Fig. 10", "fitted", latent.curves)
     higher = t_test(latent.sigma_ai[:, WORST], latent.sigma_ai[:, BEST])
@@ -96,7 +96,7 @@ def latent_claims(latent: Latent, printed: Array) -> Iterator[Finding]:
     yield direction("Fig. 11a: fitted P(rely) rises with ΔEU (ρ)", 1, correlation(latent.by_utility))
 
 
-def parameter_claims(analyses: Sequence[Analysis]) -> Iterator[Finding]:
+def parameter_claims(analyses: Sequence[Analysis]) -> Iterator[Evidence]:
     """Table 4's people are the input, and we broke ties between thresholds with Table 5 in view."""
     calibrated = partial(number, tuned=True)
     for name in FITTED:
@@ -111,7 +111,7 @@ def parameter_claims(analyses: Sequence[Analysis]) -> Iterator[Finding]:
     yield calibrated(f"Fig. 11c: person {at + 1}'s tuned threshold", theirs[at], ours[:, at], top=1)
 
 
-def accuracy_claims(accuracy: Array, given_thresholds: bool) -> Iterator[Finding]:
+def accuracy_claims(accuracy: Array, given_thresholds: bool) -> Iterator[Evidence]:
     """Table 5's thresholds were tuned for its accuracies, so people who are given them are calibrated."""
     share, at = partial(number, top=1, tuned=given_thresholds), paper.EXAMPLE_PERSON - 1
     yield share("Table 5: mean accuracy in sample", paper.MEAN_ACCURACY, accuracy.mean(1))

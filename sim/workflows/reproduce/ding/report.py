@@ -1,54 +1,39 @@
-"""Runs Ding's reproduction into a result folder."""
+"""The page of Ding's reproduction."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+import pandas as pd
+
 from .....agents.distributions import Array
-from ....io.folders.output import Output
+from ....engine.setup import Setup
 from ....reports.page import Page
-from ..opening import open_with_claims, save_tables
 from ..repeating import Effort
-from ..report import add_finding
-from . import claims, figures, stimulus
-from .experiment import AS_FITTED, PRINTED_RULE, Observed, design, noise_estimates, observe
-from .pipeline import Analysis, analyse
+from ..report import add_claims
+from . import figures, stimulus
+from .experiment import Observed
+from .pipeline import Analysis
 
 CITATION = (
     "Ding, Pan, Hu and Liu (2025). A new model for calculating human trust behavior during human-AI "
     "collaboration in multiple decision-making tasks: A Bayesian approach. doi:10.1016/j.cie.2025.110872"
 )
-CHOICE_NOTES = {
-    "logistic": "Where they disagree with the AI, these people draw their choice from eq. 15, and that noise "
-    "limits how well any model can predict them. choice=threshold gives them eq. 16's noiseless rule.",
-    "threshold": "These people follow eq. 16 without noise, with Table 5's thresholds, which the paper tuned "
-    "for its accuracies. Check the fitted β₁ against Table 4's before you take a match as support.",
-}
 
 
-def reproduce(output: Output, effort: Effort, choice: str) -> None:
-    """Whichever rule the people choose by, the fit is the paper's: eq. 15 on every trial."""
-    setup = design(effort.seed, {"human.choice": choice})
-    assumed = design(effort.seed, AS_FITTED)
-    observed = observe(setup, effort.repeats, effort.seed)
-    designs = {"printed": design(effort.seed, {"human": str(PRINTED_RULE)}), "corrected": setup}
-    rules = {name: noise_estimates(each, effort.repeats) for name, each in designs.items()}
-    analyses = effort.each_fit(
-        f"fitting {effort.fits:,} experiments", lambda repeat: analyse(setup, assumed, repeat, effort.seed)
-    )
-    judged = claims.claims(observed, analyses, rules["printed"][..., -1], choice == "threshold", effort.seed)
-    table4, table5 = claims.table4(analyses[0]), claims.table5(analyses[0])
-    save_tables(output, effort, judged, table4=table4, table5=table5, recovery=claims.recovery(analyses))
-    output.result.notes.append(CHOICE_NOTES[choice])
-
-    def fill(page: Page) -> None:
-        page.explain([setup])
-        add_finding(page, judged, CITATION)
-        open_with_claims(page, output)
-        _method(page, effort)
-        _confidence(page, observed, analyses, rules)
-        _choices(page, output, observed, analyses)
-
-    output.report("Ding et al. (2025), on simulated people", fill)
+def fill_report(
+    page: Page,
+    setup: Setup,
+    effort: Effort,
+    tables: Mapping[str, pd.DataFrame],
+    observed: Observed,
+    analyses: Sequence[Analysis],
+    rules: Mapping[str, Array],
+) -> None:
+    page.explain([setup])
+    add_claims(page, tables["claims"], CITATION)
+    _method(page, effort)
+    _confidence(page, observed, analyses, rules)
+    _choices(page, tables, observed, analyses)
 
 
 def _method(page: Page, effort: Effort) -> None:
@@ -123,7 +108,9 @@ def _confidence(
     )
 
 
-def _choices(page: Page, output: Output, observed: Observed, analyses: Sequence[Analysis]) -> None:
+def _choices(
+    page: Page, tables: Mapping[str, pd.DataFrame], observed: Observed, analyses: Sequence[Analysis]
+) -> None:
     page.heading("Predicting choices")
     page.text(
         "The paper's 97.6% is in sample, after tuning a threshold for each person. These people rely on most "
@@ -143,9 +130,9 @@ def _choices(page: Page, output: Output, observed: Observed, analyses: Sequence[
         "is the person's lowest P(rely).",
     )
     page.table(
-        output.result["recovery"],
+        tables["recovery"],
         "recovery.csv: Table 4's values against those fitted to their simulated trials, over the repeats. "
         "α and β₁ differ too little between its people for this design to tell them apart.",
     )
-    page.table(output.result["table4"], "table4.csv: the paper's values and the first repeat's.", folded=True)
-    page.table(output.result["table5"], "table5.csv: likewise.", folded=True)
+    page.table(tables["table4"], "table4.csv: the paper's values and the first repeat's.", folded=True)
+    page.table(tables["table5"], "table5.csv: likewise.", folded=True)

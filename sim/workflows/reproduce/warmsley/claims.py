@@ -7,7 +7,7 @@ import pandas as pd
 
 from .....scenarios import warmsley_results as paper
 from ..claims import NO_EVIDENCE, Control, claims_table
-from ..findings import LEVEL, Finding, direction, not_modelled, number, significant
+from ..evidence import LEVEL, Evidence, direction, not_modelled, number, significant
 from ..statistics import central_range
 from .classifiers import CLASSIFIERS
 from .experiment import Experiment, auroc
@@ -28,7 +28,7 @@ LABELS = {
 ROUNDS = ("one", "two")
 
 
-def _hypotheses(found: Round, which: str) -> Iterator[Finding]:
+def _hypotheses(found: Round, which: str) -> Iterator[Evidence]:
     """The paper gives one p value, and says of the other tests that they were significant."""
     tuned = which == "one"
     for measure, (name, words, sign) in HYPOTHESES.items():
@@ -38,7 +38,7 @@ def _hypotheses(found: Round, which: str) -> Iterator[Finding]:
         yield significant(f"{claim} (p)", p, test, sign, tuned)
 
 
-def round_one_claims(found: Round) -> Iterator[Finding]:
+def round_one_claims(found: Round) -> Iterator[Evidence]:
     yield from _hypotheses(found, "one")
     ours, theirs = reported(found), paper.ROUND_ONE
     for key, words in (("trust_gain", "gain in trust (%)"), ("trust_d", "Cohen's d for trust")):
@@ -50,13 +50,13 @@ def round_one_claims(found: Round) -> Iterator[Finding]:
             yield number(f"Fig. 4: {LABELS[measure]} with {name}", theirs[key], ours[key], top, tuned=True)
 
 
-def round_two_claims(found: Round) -> Iterator[Finding]:
+def round_two_claims(found: Round) -> Iterator[Evidence]:
     yield from _hypotheses(found, "two")
     gain = reported(found)["trust_gain"]
     yield number("Fig. 6: gain in trust (%), round two", paper.ROUND_TWO_TRUST_GAIN, gain)
 
 
-def _abstract_claims(rounds: tuple[Round, Round]) -> Iterator[Finding]:
+def _abstract_claims(rounds: tuple[Round, Round]) -> Iterator[Evidence]:
     """These take in round one, so a match would be partly of our making."""
     both = [reported(found) for found in rounds]
     trust = np.mean([each["trust_gain"] for each in both], 0)
@@ -66,7 +66,7 @@ def _abstract_claims(rounds: tuple[Round, Round]) -> Iterator[Finding]:
     yield number(claim, paper.OVERALL_ACCURACY_GAIN, accuracy, tuned=True)
 
 
-def _network_claims(scores: Mapping[str, pd.DataFrame]) -> Iterator[Finding]:
+def _network_claims(scores: Mapping[str, pd.DataFrame]) -> Iterator[Evidence]:
     """`scores` has, for each classifier, a row for each training."""
     for key, words in (("validation", "held out of round one"), ("round_two", "in round two")):
         error = np.mean([own[key] for own in scores.values()], 0)

@@ -1,47 +1,36 @@
-"""Runs Warmsley's reproduction into a result folder."""
+"""The page of Warmsley's reproduction."""
 
 from collections.abc import Mapping
 from functools import partial
 
-from .....scenarios.warmsley_results import ROUND_ONE, ROUND_TWO_TRUST_GAIN
+import pandas as pd
+
+from .....scenarios.warmsley_results import ROUND_ONE
 from ....config.catalogue import find_model
 from ....config.plan import make_plan
 from ....config.request import Request
-from ....io.folders.output import Output
 from ....reports.page import Page
-from ..opening import open_with_claims, save_tables
 from ..repeating import Effort
-from ..report import add_finding
+from ..report import add_claims
 from . import figures
-from .claims import ROUNDS, claims, people_table, tests_table
-from .experiment import Experiment, run_rounds
-from .sessions import reported
+from .experiment import Experiment
 
 CITATION = "Warmsley, Choudhary, Rego, Viani and Pilly. Self-Awareness in Machines Boosts Human Trust."
 
 
-def reproduce(output: Output, effort: Effort, asked: Mapping[str, Request]) -> None:
-    experiment = run_rounds(asked, effort)
-    tests = tests_table("round", dict(zip(ROUNDS, experiment.rounds, strict=True)))
-    controls, people = tests_table("policy", experiment.controls), people_table(experiment)
-    save_tables(output, effort, claims(experiment), tests=tests, controls=controls, people=people)
-    one, two = (reported(found)["trust_gain"] for found in experiment.rounds)
-    output.result.notes.append(
-        f"The gain in trust is {one.mean():.0f}% in round one, which was tuned to, and {two.mean():.0f}% in "
-        f"round two, which was not. {(two >= ROUND_TWO_TRUST_GAIN).mean():.1%} of round two's repeats reach "
-        f"the paper's {ROUND_TWO_TRUST_GAIN:.0f}%."
-    )
-    output.report("Warmsley et al., on simulated people", partial(_fill, output, effort, asked, experiment))
-
-
-def _fill(
-    output: Output, effort: Effort, asked: Mapping[str, Request], experiment: Experiment, page: Page
+def fill_report(
+    page: Page,
+    tables: Mapping[str, pd.DataFrame],
+    effort: Effort,
+    asked: Mapping[str, Request],
+    experiment: Experiment,
 ) -> None:
-    page.explain(batch.setup for own in asked.values() for batch in make_plan(own, strict=False).batches)
+    page.explain(
+        batch.setup for request in asked.values() for batch in make_plan(request, strict=False).batches
+    )
     for policy in ("dynamic", "learned", *experiment.controls):
         page.glossary.add_model(find_model("policy", {"model": policy}))
-    add_finding(page, output.result["claims"], CITATION)
-    open_with_claims(page, output)
+    add_claims(page, tables["claims"], CITATION)
     page.figure(
         "trust_gain",
         partial(figures.gain_figure, experiment),
@@ -78,14 +67,12 @@ def _fill(
     caption = "Fig. 6. Round two. The paper's text gives no means."
     page.figure("fig6_round_two", partial(figures.round_figure, two, {}), caption)
     page.table(
-        output.result["tests"],
+        tables["tests"],
         "tests.csv: paired t tests of aware minus unaware. p is the median over repeats, and significant is "
         "the share with p < 0.05.",
     )
-    page.table(
-        output.result["controls"], "controls.csv: the same for round two's people, without the networks."
-    )
-    page.table(output.result["people"], "people.csv: the first repeat, person by person.", folded=True)
+    page.table(tables["controls"], "controls.csv: the same for round two's people, without the networks.")
+    page.table(tables["people"], "people.csv: the first repeat, person by person.", folded=True)
     page.heading("Self-assessment and trust prediction")
     page.figure(
         "fig1_confidence",

@@ -173,4 +173,4 @@ def test_opposite_signs_are_pointed_out():
 
 def test_a_contrast_that_empirical_people_cannot_meet_says_so():
     result = power(*QUICK[:3], "human.alpha=0.02,0.3", people=5, studies=20)
-    assert "not checked with empirical people" in result.notes[-1] and "set_by" not in result.needed
+    assert "Empirical people were not run" in result.notes[-1] and "set_by" not in result.needed

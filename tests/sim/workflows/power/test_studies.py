@@ -132,7 +132,7 @@ def test_a_table_of_conditions_names_them(tmp_path):
 def test_a_constant_parameter_and_an_undefined_metric_get_a_caution():
     result = power(*QUICK, "human.beta0=0,1", "metric=reliance,compliance", people=5, studies=50)
     assert result.power.power.isna().tolist() == [False, True]
-    assert "compliance has no value" in " ".join(result.notes)
+    assert any("compliance" in note and "undefined" in note for note in result.notes)
     assert "same human.beta0" in result.notes[-1]
 
 

@@ -13,7 +13,7 @@ from trustsim.sim.workflows.reproduce.claims import (
     judge,
     tally,
 )
-from trustsim.sim.workflows.reproduce.findings import (
+from trustsim.sim.workflows.reproduce.evidence import (
     context,
     direction,
     not_modelled,

@@ -31,12 +31,12 @@ TEST_EFFORT = 300
 """Roughly how many trials can be simulated in the time that tabulating and testing one takes."""
 
 
-class OwnTest(NamedTuple):
+class UsersTest(NamedTuple):
     source: Plugin | Callable[[Any], Any]
     digest: str
 
     @classmethod
-    def of(cls, given: Any, folder: Path | None) -> "OwnTest":
+    def of(cls, given: Any, folder: Path | None) -> "UsersTest":
         if callable(given):
             # Nothing shows that two functions do the same, so a folder never resumes with one.
             return cls(given, secrets.token_hex())
@@ -86,8 +86,8 @@ def _curves(detections: Array, people: int, studies: int) -> Curves:
     return curves
 
 
-class OwnTestJob(SplitJob):
-    def __init__(self, test: OwnTest) -> None:
+class UsersTestJob(SplitJob):
+    def __init__(self, test: UsersTest) -> None:
         self.test = test
 
     def rates(self, options: Mapping[str, Any]) -> bool:
