@@ -149,6 +149,7 @@ def make_plan(request: Request, records_confidence: bool = False, strict: bool =
 
 
 def _expand(request: Request, records_confidence: bool, strict: bool) -> Plan:
+    """Builds each batch of the design, and then refuses the settings that no batch used."""
     fixed = {key: value for key, value in request.typed.items() if not isinstance(value, Each | Interval)}
     design = factors(request)
     grid = _Grid(design, _referred(request, fixed, design))
@@ -161,12 +162,10 @@ def _expand(request: Request, records_confidence: bool, strict: bool) -> Plan:
         tree = interpolated(request, request.tree(fixed | shared))
         columns = {key: labels[key][cells] for key in grid.columns}
         batch, usage = _batch(request, tree, cells, columns, records_confidence)
-        swept_options = {key: value for key, value in shared.items() if key in batch.options}
-        files = {plugin.name: "file" for plugin in plugins_of(batch.setup)}
-        identity = repr(sorted({**batch.choices, **swept_options, **files}.items()))
-        ids[cells] = subkey(batch.setup.fingerprints, identity)
+        ids[cells] = _cell_ids(batch, shared)
         for key in labels:
             if usage.status(_with_block_name(key, tree)) in ("absent", "unknown"):
+                # The key does not apply here. Among floats, None is stored as NaN.
                 labels[key] = labels[key] if labels[key].dtype == object else labels[key].astype(float)
                 labels[key][cells] = None
         batches.append(batch)
@@ -175,9 +174,18 @@ def _expand(request: Request, records_confidence: bool, strict: bool) -> Plan:
     refuse_unknown_keys(usages)
     if strict:
         refuse_ineffective(usages, typed)
+    # Rows that the user named differently stay separate cells, even with the same settings.
     for key in labels.keys() & NAME_COLUMNS:
         ids += np.concatenate([subkey(0, f"{key}={name}") for name in labels[key]])
     return _without_repeats(Plan(batches, labels, ids))
+
+
+def _cell_ids(batch: Batch, shared: Mapping[str, Any]) -> Array:
+    """Returns a hash for each cell of its setup, its groups, its swept options and the files that it runs."""
+    swept_options = {key: value for key, value in shared.items() if key in batch.options}
+    files = {plugin.name: "file" for plugin in plugins_of(batch.setup)}
+    identity = repr(sorted({**batch.choices, **swept_options, **files}.items()))
+    return subkey(batch.setup.fingerprints, identity)
 
 
 def _referred(request: Request, fixed: Mapping[str, Any], design: Sequence[Factor]) -> set[str]:

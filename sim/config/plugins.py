@@ -107,6 +107,7 @@ def _constants(module: ModuleType) -> str:
     seen: set[int] = set()
 
     def describe(value: Any, names: tuple[str, ...] = ()) -> Any:
+        """Returns the value's contents as plain data. `names` are those that its user mentions."""
         value = plain(value)
         if isinstance(value, np.ndarray) and value.dtype != object:
             return value.shape, sha256(value.tobytes()).hexdigest()
@@ -114,9 +115,9 @@ def _constants(module: ModuleType) -> str:
             return [describe(item, names) for item in (value.items() if isinstance(value, dict) else value)]
         if isinstance(value, ModuleType | type | SimpleNamespace) or is_dataclass(value):
             inside = getattr(value, "__dict__", {})
-            wanted = (
-                [name for name in names if name in inside] if isinstance(value, ModuleType | type) else inside
-            )
+            wanted = list(inside)
+            if isinstance(value, ModuleType | type):  # these hold far more than the function uses
+                wanted = [name for name in names if name in inside]
             return [
                 describe(inside[name], tuple(other for other in names if other != name)) for name in wanted
             ]
