@@ -91,10 +91,14 @@ def check_reach(fitted: FittedPart, people: Mapping[str, Any], columns: Mapping[
         low, high, values = min(met), max(met), as_numbers(columns[name])
         beyond = np.maximum(low - values, values - high)
         if beyond.max() > reach * (high - low) > 0:
+            advice = (
+                "A share is typed as 20% or 0.2."
+                if low >= 0 and high <= 1
+                else "Stay near that range, and give a distribution a low and a high."
+            )
             raise InputError(
                 f"{KEY}, {fitted.name}, was fitted where {name} is {low:.4g} to {high:.4g}, and says nothing "
-                f"of {values[beyond.argmax()]:.4g}. Stay near that range, and give a distribution a low "
-                "and a high. A column that was written as 20% is typed as 20% or 0.2."
+                f"of {values[beyond.argmax()]:.4g}. {advice}"
             )
 
 

@@ -44,7 +44,8 @@ class RecordedCovariates:
                 f"It is empty in some rows. Fill them in, or leave them out with scenario.drop.{name}=null."
             )
         if (codes != np.repeat(codes[first[:-1]], np.diff(first))).any():
-            return f"{varying} You can replay one value at a time, with scenario.keep.{name}=VALUE."
+            in_turn = f"You can replay one value at a time, with scenario.keep.{name}=VALUE."
+            return varying if name == "trial" else f"{varying} {in_turn}"
         return None
 
     def values(self, name: str, readers: Sequence[Part]) -> Array:

@@ -7,17 +7,27 @@ import numpy as np
 from .coding import FEW_ANSWERS, FEW_ROWS, CodedAnswers
 from .sheets import Ints, Sheet
 
+_UNSHARED = 0.8
+"""Where sets are real, the different answers number at least this share of the sets' sizes, summed."""
+_LARGEST_SET = 2 / 3
+"""No real set holds more than this share of all the answers."""
+_FULL_SETS = 0.25
+"""At least this share of real sets show all their answers."""
+
 
 class AnswerSets(NamedTuple):
     """Rows that offer the same answers form a set."""
 
     of_row: Ints
+    """For each row, the number of its set."""
     sizes: Ints
+    """For each set, how many answers it has."""
     positions: Ints
     """For each cell, its answer's place in its set, or −1."""
 
     @classmethod
     def of(cls, group: Ints, cells: Ints) -> "AnswerSets":
+        """The sets that arise when the rows of `cells`, which holds answers' codes, are grouped so."""
         given, width = cells >= 0, cells.max() + 1
         pairs, pair = np.unique((group[:, None] * width + cells)[given], return_inverse=True)
         groups, first, sizes = np.unique(pairs // width, return_index=True, return_counts=True)
@@ -27,11 +37,12 @@ class AnswerSets(NamedTuple):
 
     @property
     def usual_size(self) -> int:
-        """Easy items do not show all their answers, so it is taken from near the top."""
+        """The size of most sets. Easy items do not show all their answers, so it is a high quantile."""
         return int(np.quantile(self.sizes, 0.9, method="lower"))
 
 
 def by_item(sheet: Sheet, cells: Ints) -> AnswerSets | None:
+    """A set for each item, or None if the table does not name its items."""
     return AnswerSets.of(sheet.coded("item")[0], cells) if "item" in sheet else None
 
 
@@ -49,17 +60,17 @@ def by_company(cells: Ints) -> AnswerSets | None:
 def are_apart(sheet: Sheet, answers: CodedAnswers, sets: AnswerSets) -> bool:
     """Whether these sets are real, and not just those of many classes that happened to be confused."""
     sizes, count = sets.sizes, len(answers.names)
-    shared = count < 0.8 * sizes.sum()
+    shared = count < _UNSHARED * sizes.sum()
     recurring = answers.disputed.sum() >= max(2 * (sizes - 1).sum(), FEW_ROWS) or _are_named_alike(
         answers, sets
     )
-    if shared or not recurring or (sizes > 1).sum() < 2 or sizes.max() > 2 * count / 3:
+    if shared or not recurring or (sizes > 1).sum() < 2 or sizes.max() > _LARGEST_SET * count:
         return False
     if np.isnan(answers.numbers).any():
         return True
     # Numbered classes may be confused only within families, but a person meets a family again and again.
     meetings = len(np.unique(sheet.coded("person")[0] * len(sizes) + sets.of_row))
-    return (sizes == sets.usual_size).mean() >= 0.25 and len(sheet) <= 2 * meetings
+    return (sizes == sets.usual_size).mean() >= _FULL_SETS and len(sheet) <= 2 * meetings
 
 
 def _are_named_alike(answers: CodedAnswers, sets: AnswerSets) -> bool:

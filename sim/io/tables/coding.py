@@ -19,6 +19,8 @@ _MAYBE_ANSWERS = {"none", "-", "."}  # No answer, unless the true answers use th
 
 @dataclass(frozen=True, eq=False)
 class CodedAnswers:
+    """The table's columns of answers, in one coding."""
+
     codes: dict[str, Ints]
     """For each column of answers that the table has, a position in `names`, or −1 where it is empty."""
     names: tuple[str, ...]
@@ -28,6 +30,7 @@ class CodedAnswers:
     """The answers that a `scale` setting names, which are therefore no slips."""
 
     def column(self, name: str) -> Ints:
+        """A column's codes, which are all −1 if the table lacks it."""
         return self.codes[name] if name in self.codes else np.full(len(self.cells), -1)
 
     @cached_property
@@ -58,7 +61,7 @@ class CodedAnswers:
         return np.any([self.counts(self.column(name)) > 0 for name in columns], axis=0)
 
     def same(self, one: str, other: str) -> Floats:
-        """NaN where either is empty or absent."""
+        """1 where two columns hold the same answer, 0 where they differ, and NaN where either is empty."""
         first, second = self.column(one), self.column(other)
         return np.where((first < 0) | (second < 0), np.nan, first == second)
 

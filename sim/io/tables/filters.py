@@ -32,6 +32,7 @@ def apply_filters(sheet: Sheet, layout: Layout) -> Sheet:
 
 
 def _select(sheet: Sheet, name: str, rule: Filter, kept: Mask, key: str) -> Mask:
+    """The rows that the rule of the setting `key` matches. Bounds apply only to the rows still `kept`."""
     selected = np.zeros(len(sheet), bool)
     if isinstance(rule, Span):
         values = sheet.take(kept).numbers(name)

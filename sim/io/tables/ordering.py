@@ -36,6 +36,8 @@ def _any_in(groups: Ints, marked: Mask) -> Mask:
 
 @dataclass
 class Ordering:
+    """Sorts a sheet's rows by person, and then into the order in which the trials were met."""
+
     sheet: Sheet
     person: Labels
     block: Labels
@@ -180,6 +182,7 @@ class Ordering:
         return self.sheet.error(row, name, f"person {self.person.at(row)!r}{block} {message}")
 
     def _resets(self, order: Ints) -> Mask:
+        """For the sorted rows, the first of each person and of each block that does not carry on."""
         first = _starts(self.person.codes[order])
         new_block = first | _starts(self.block.codes[order])
         visit, carry_on = np.cumsum(new_block) - 1, self.carry_on[order]
@@ -191,9 +194,11 @@ class Ordering:
     def fresh(self, order: Ints) -> Mask:
         """For the sorted rows, where beliefs reset. Surprising resets get a note."""
         person, block, notes = self.person.codes[order], self.block.codes[order], self.sheet.notes
-        if n := (_starts(person) & (self.carry_on[order] == 1)).sum():
-            notes.append(f"A first block has nothing to carry on from, and starts afresh (people: {n:,}).")
+        if people := (_starts(person) & (self.carry_on[order] == 1)).sum():
+            notes.append(
+                f"A first block has nothing to carry on from, and starts afresh (people: {people:,})."
+            )
         fresh = self._resets(order)
-        if n := fresh.sum() - len(set(zip(person[fresh], block[fresh], strict=True))):
-            notes.append(f"People return to a block that they had left, and start afresh (times: {n:,}).")
+        if times := fresh.sum() - len(set(zip(person[fresh], block[fresh], strict=True))):
+            notes.append(f"People return to a block that they had left, and start afresh (times: {times:,}).")
         return fresh

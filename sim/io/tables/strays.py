@@ -10,6 +10,10 @@ _RARE = 8
 """A stray answer is this many times rarer than a usual one."""
 _RECURRING = 3
 """The same word, so many times over, is no slip of the finger."""
+_STRAY_DISPUTES = 0.2
+"""Strays together account for no more than this share of the rows that hold a disagreement."""
+_REGULAR = 0.6
+"""Where this share of the items have the same number of answers, all of them should."""
 _DOZENS = 24
 """Among so many classes, it is usual for a real one to be neither the truth nor the advice on any trial."""
 _MOST_WORDS = 2
@@ -75,7 +79,9 @@ def refuse_strays(sheet: Sheet, answers: CodedAnswers, passes: Mask) -> None:
     # Real lures come in every frequency, and together they account for many of the disagreements.
     lures = rows[doubtful & ~strays]
     stand_apart = not lures.size or rows[strays].max(initial=0) * _RARE <= lures.min()
-    if not stand_apart or (strays.sum() > 1 and rows[strays].sum() > answers.disputed.sum() / 5):
+    if not stand_apart or (
+        strays.sum() > 1 and rows[strays].sum() > _STRAY_DISPUTES * answers.disputed.sum()
+    ):
         strays[:] = False
     if not np.isnan(answers.numbers[confirmed]).any():
         strays |= doubtful & np.isnan(answers.numbers)  # A word among numbers.
@@ -96,7 +102,7 @@ def refuse_large_sets(sheet: Sheet, answers: CodedAnswers, sets: AnswerSets) -> 
     """Where most items have the same number of answers, one with more holds a slip."""
     usual = sets.usual_size
     rows = np.flatnonzero(sets.of_row == sets.sizes.argmax())
-    if sets.sizes.max() == usual or (sets.sizes == usual).mean() < 0.6:
+    if sets.sizes.max() == usual or (sets.sizes == usual).mean() < _REGULAR:
         return
     # A slip is seldom met beside the other answers in its row, and is usually the rarer of the two.
     cells = answers.cells[rows]
