@@ -49,6 +49,9 @@ def find_options(sheet: Sheet, layout: Layout, answers: CodedAnswers) -> Options
 
     outsiders = find_outsiders(sheet, answers)
     passes = find_passes(answers, outsiders)
+    if stated and (~passes).sum() <= stated:
+        check_codings(sheet, layout, answers)
+        return _one_set(sheet, answers, passes)
     cells = answers.without(passes)
     groupings = [sets for sets in (by_item(sheet, cells), by_company(cells)) if sets]
     fitting = [sets for sets in groupings if stated and sets.sizes.max() <= stated]

@@ -140,6 +140,7 @@ def test_a_pass_is_wrong_but_no_option(column, by_item):
     data.loc[::11, column] = "unsure"
     table = read(data)
     assert table.options == 4
+    assert read(data.assign(item=data.trial), options=4).answers == table.answers
     assert (table.frame["ai_correct" if column == "ai_answer" else "team_correct"][::11] == 0).all()
 
 
