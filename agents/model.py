@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
 from inspect import unwrap
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from .distributions import Array, Distribution
+from .humans._study import STANDARD_STUDY, Study
 from .parameters import DataFile, Derived, Parameter, Scratch, State, declarations_in
+from .source import Source
 
 HOOKS = {
     "human": ("start", "believe", "weigh_signal", "choose", "stray", "learn", "remember", "rate_trust"),
@@ -38,33 +39,8 @@ RETURNS = {
 }
 
 
-@dataclass(frozen=True)
-class Source:
-    """A module of this package. A user's file is a subclass that carries its text."""
-
-    name: str
-    text: str | None = None
-
-    @property
-    def module(self) -> ModuleType:
-        return _built_in(self.name)
-
-    def mentions(self, name: str) -> bool:
-        """Whether it might use a field in a way that `names_used` cannot see."""
-        return False
-
-    def prepare(self, values: Mapping[str, Array], options: int) -> dict[str, Array]:
-        prepare = getattr(self.module, "prepare", None)
-        return prepare(values, options) if prepare else {}
-
-
 EVIDENCE = Source("ais._evidence")
 """The layer that gives an adviser its confidence, unless the adviser has an `assess` of its own."""
-
-
-@cache
-def _built_in(name: str) -> ModuleType:
-    return import_module(f".{name}", __package__)
 
 
 @cache
@@ -83,6 +59,10 @@ class Model:
     """A task's files, which add fields and no hooks."""
     study: tuple[Source, ...] = ()
     """In a fit, the parameters of the study that are estimated beside the person's."""
+    task_study: Study = STANDARD_STUDY
+    """The layer with those parameters, for the task that the model was found for."""
+    task_hooks: tuple[str, ...] | None = None
+    """The names of its hooks, where its task has its own in place of the standard ones."""
 
     @property
     def layers(self) -> tuple[Source, ...]:
@@ -134,6 +114,9 @@ class Model:
 
     @property
     def hooks(self) -> dict[str, Callable[..., Any]]:
+        """By name, the function that the last layer to define it gives."""
+        if self.task_hooks is not None:
+            return {name: self.declared(name) for name in self.task_hooks}
         optional = [name for name in OPTIONAL_HOOKS.get(self.kind, ()) if self.declared(name)]
         return {name: self.declared(name) for name in (*HOOKS[self.kind], *optional)}
 
@@ -179,7 +162,7 @@ def names_in(code: CodeType) -> Iterator[str]:
 @cache
 def names_used(function: Any) -> frozenset[str]:
     """The globals and attributes that a function names, or that any function does which it names."""
-    found: set[str] = set()
+    used: set[str] = set()
     seen, waiting = set(), [function]
     while waiting:
         function = waiting.pop()
@@ -187,10 +170,10 @@ def names_used(function: Any) -> frozenset[str]:
             continue
         seen.add(function)
         names = list(names_in(function.__code__))
-        found.update(names)
+        used.update(names)
         for value in map(function.__globals__.get, names):
             waiting += [vars(value).get(name) for name in names] if isinstance(value, ModuleType) else [value]
-    return frozenset(found)
+    return frozenset(used)
 
 
 @dataclass(frozen=True, eq=False)

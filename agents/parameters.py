@@ -56,7 +56,7 @@ def view_fields(view: type) -> list[str]:
 
 def declarations_in(classes: Iterable[type]) -> dict[str, Any]:
     """By name, those of the classes and their bases. A later class overrides one, or with None drops it."""
-    bases = dict.fromkeys(base for own in classes for base in reversed(own.__mro__))
+    bases = dict.fromkeys(base for declaring in classes for base in reversed(declaring.__mro__))
     items = {name: item for base in bases for name, item in vars(base).items()}
     return {name: item for name, item in items.items() if isinstance(item, Declaration)}
 

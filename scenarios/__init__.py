@@ -1,11 +1,14 @@
 """What simulated people are put through: tasks, and blocks of trials. These names are for a task's file."""
 
+from ..agents.parameters import Fields
 from .fields import Draw, Field, Sum
 from .metrics import Least, Mean, Ratio
-from .observations import Decision, Given, Judgement, Node, Rating
-from .task import Stage
+from .observations import Decision, Derivation, Given, Judgement, Node, Number, Rating
+from .statistics import Sample, Statistic
+from .table_rules import TableRules
+from .task import Chance, Stage
 
 __all__ = [
-    "Decision", "Draw", "Field", "Given", "Judgement", "Least", "Mean", "Node", "Rating",
-    "Ratio", "Stage", "Sum",
+    "Chance", "Decision", "Derivation", "Draw", "Field", "Fields", "Given", "Judgement", "Least", "Mean",
+    "Node", "Number", "Rating", "Ratio", "Sample", "Stage", "Statistic", "Sum", "TableRules",
 ]  # fmt: skip

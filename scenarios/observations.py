@@ -39,8 +39,27 @@ class Decision:
     probability: str
 
 
+@dataclass(frozen=True)
+class Number:
+    """A response on a continuous scale, such as an estimate or a time.
+
+    A fit runs the stage with the recorded value in place of the one that it draws. By default the value is
+    normal: log p = −½·((value − mean) / sd)² − log(sd) − ½·log(2π).
+    """
+
+    stage: str
+    """The stage that draws it. That stage may use its draws for nothing else."""
+    mean: str
+    """The field with its expected value, which is a fit's forecast of it."""
+    sd: str | None = None
+    """The field with its standard deviation."""
+    _: KW_ONLY
+    log_density: Callable[..., None] | None = None
+    """In place of `sd`, a function that is compiled as stages are, and sets `node.log_density`."""
+
+
 def legendre(count: int) -> tuple[Array, Array]:
-    """For integrating from 0 to 1."""
+    """The positions and weights of Gauss-Legendre quadrature from 0 to 1."""
     positions, weights = np.polynomial.legendre.leggauss(count)
     return (positions + 1) / 2, weights / 2
 
@@ -75,7 +94,7 @@ class Judgement:
 
 
 class Node:
-    """What a `Judgement`'s functions share with a fit. A subclass may add working values."""
+    """What an observation's functions share with a fit. A `Judgement`'s subclass may add working values."""
 
     share: float
     """The probability of this way of filling in the trial's empty cells. The density includes it."""
@@ -88,6 +107,8 @@ class Node:
     rated_low: float
     rated_high: float
     """The beliefs between which it is given."""
+    log_density: float
+    """For a `Number`: the log of the density, or of the probability, of the recorded value."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +120,8 @@ class Rating:
     before_choice: bool = False
     """So it is asked on every trial, and a forecast of that trial's choice may use it."""
     scored: bool = True
+    asked_with: str | None = None
+    """Another rating, whose trials and scale it takes in a repeat of a recorded study."""
 
     def draw(self, belief: Array, noise: Array | float) -> Array:
         """belief + noise, held within 0 to 1 and rounded to the scale. NaN stays NaN."""
@@ -117,4 +140,21 @@ class Label:
     """Observations that a reader derives from it, and that a table therefore leaves out."""
 
 
-Observation = Given | Decision | Judgement | Rating | Label
+Observation = Given | Decision | Number | Judgement | Rating | Label
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """How a reader works out an observed column that a table lacks, from others that it has."""
+
+    sources: tuple[str, ...]
+    formula: Callable[..., Array]
+    """Takes an array for each source, with NaN for an empty cell and a code for each class of answer."""
+    _: KW_ONLY
+    unless_same: tuple[str, str] | None = None
+    """Two answers. In a table that has both, the column has a value only where they differ."""
+
+
+def same(one: Array, other: Array) -> Array:
+    """1 where the two are equal, 0 where they differ, and NaN where either is."""
+    return np.where(np.isnan(one + other), np.nan, one == other)

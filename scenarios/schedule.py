@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..agents import HandingOver
 from ..agents.ais._ability import STANDARD_MIX
 from ..agents.distributions import Array
 from ..agents.model import Agent, PerCell, Shift, Value
@@ -86,6 +87,11 @@ class Block:
         return Payoffs(*map(numbers, self.payoffs))
 
     @property
+    def hands_over(self) -> bool:
+        """Whether its policy lets the AI decide some cases alone."""
+        return not self.solo and self.policy.model.inherits(HandingOver)
+
+    @property
     def has_balls(self) -> bool:
         """Whether the person chooses among Ding's balls, as the solver does."""
         return self.options == BALLS and self.ai.model.defines("runner_up")
@@ -149,8 +155,8 @@ class Scenario:
     @property
     def signals(self) -> bool:
         """Whether anyone may meet a signal."""
-        if self.recorded and "signal" in self.recorded.supplied:
-            return bool((self.recorded.supplied["signal"] != SILENT).any())
+        if self.recorded and (column := self.task.table.signal or "") in self.recorded.supplied:
+            return bool((self.recorded.supplied[column] != SILENT).any())
         return any(not b.solo and b.policy.model.declared("SIGNALS", True) for b in self.blocks)
 
     def levels_met(self, block: Block) -> list[Array] | None:

@@ -1,21 +1,28 @@
 """A task: what happens on a trial, what an experiment records of it, and what a run measures.
 
-A task's file declares any of `Trial`, `STAGES`, `OBSERVATIONS`, `METRICS` and `CURVES`, and `Me` for what it
-adds to each person. A user's file adds to a built-in task's, name by name. See docs/own-tasks.md.
+A task is a stack of layers. Each is a module, and a later one adds to the earlier ones name by name. The
+properties of `Task` say what a layer may declare, and docs/own-tasks.md says how to write one.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cache
 from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
 from types import ModuleType
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from ..agents.model import Model, Source, names_used
-from ..agents.parameters import declarations_in
+from ..agents.parameters import Fields, declarations_in
 from .fields import Draw, Field, Sum
 from .metrics import Metric
-from .observations import Observation
+from .observations import Decision, Derivation, Number, Observation, Rating
+from .statistics import Statistic
+from .table_rules import TableRules
+
+AGENT_CLASSES = {"human": "Me", "ai": "Ai"}
+"""The class in which a task that stands alone declares each agent's parameters and state."""
 
 
 @dataclass(frozen=True)
@@ -50,13 +57,40 @@ class Stage:
         return self.function.__name__
 
     def serves(self, model: Any) -> bool:
+        """Whether it runs for an agent with this model."""
         return not self.using or bool(self.using(model))
 
 
+class Chance(NamedTuple):
+    """How well a person who only guesses does."""
+
+    column: str
+    """The flag that says whether the person's own answer is right."""
+    level: Callable[[int], float]
+    """Gives the probability that a guess is right, from the number of options."""
+
+
 class TaskSource(Source):
+    """A module of `scenarios.tasks`."""
+
     @property
     def module(self) -> ModuleType:
         return import_module(f".{self.name}", f"{__package__}.tasks")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Role(Source):
+    """What a task that stands alone declares of one kind of agent, as the first layer of its models."""
+
+    root: Source
+    kind: str
+
+    @property
+    def module(self) -> ModuleType:
+        return _role_module(self)
+
+    def mentions(self, name: str) -> bool:
+        return self.root.mentions(name)
 
 
 @dataclass(frozen=True)
@@ -64,46 +98,55 @@ class Task:
     """The properties are shared between calls, so do not change them."""
 
     sources: tuple[Source, ...] = (TaskSource("delegation"),)
-    """Built-in tasks, and then any file. Each extends the one before."""
+    """The layers that make the trial. The first stands alone, and each other extends the one before."""
     measures: tuple[Source, ...] = ()
     """Files of further metrics. They watch the trials, and change none."""
+
+    # Its layers.
 
     @property
     def layers(self) -> tuple[Source, ...]:
         return (*self.sources, *self.measures)
 
     @property
-    def extended(self) -> bool:
-        """Whether a user's file changes what happens on a trial."""
-        return bool(self.files)
+    def name(self) -> str:
+        """The name of the last layer that is a task in its own right, which says so by declaring EXTENDS."""
+        return [Path(layer.name).stem for layer in self.sources if hasattr(layer.module, "EXTENDS")][-1]
 
     @property
     def files(self) -> tuple[Source, ...]:
+        """The users' files among its sources."""
         return tuple(source for source in self.sources if source.text is not None)
 
     @property
+    def extensions(self) -> tuple[Source, ...]:
+        """The users' files that extend another task."""
+        return tuple(source for source in self.sources[1:] if source.text is not None)
+
+    @property
+    def extended(self) -> bool:
+        """Whether a user's file has a say in what happens on a trial."""
+        return bool(self.files)
+
+    @property
     def traits(self) -> tuple[Source, ...]:
-        """The built-in layers that add parameters to each person."""
-        return tuple(own for own in self.sources if own.text is None and hasattr(own.module, "Me"))
+        """The further built-in layers that add parameters to each person."""
+        return tuple(each for each in self.sources[1:] if each.text is None and hasattr(each.module, "Me"))
 
-    def adding(self, *names: str) -> "Task":
-        """With further built-in layers, beneath any file."""
-        built_in = [source for source in self.sources if source.text is None]
-        return replace(self, sources=(*built_in, *map(TaskSource, names), *self.files))
+    def under(self, occasion: str) -> "Task":
+        """The task with the built-in layers that its LAYERS name for an occasion, beneath any extension.
 
-    def includes(self, name: str) -> bool:
-        """Whether it is, or extends, this built-in task."""
-        return TaskSource(name) in self.sources
+        The occasions are `classes`, `two_classes`, `recorded` and `handover`.
+        """
+        beneath = [source for source in self.sources if source not in self.extensions]
+        added = map(TaskSource, _merged(self.layers, "LAYERS").get(occasion, ()))
+        return replace(self, sources=(*dict.fromkeys([*beneath, *added]), *self.extensions))
 
-    @property
-    def counterpart(self) -> str | None:
-        """The label that says which of several AIs the person faces."""
-        return next(filter(None, (getattr(layer.module, "COUNTERPART", None) for layer in self.layers)), None)
+    def declared(self, name: str, default: Any = None) -> Any:
+        """The last layer's value of a module-level name."""
+        return _latest(self.sources, name, default)
 
-    @property
-    def advises(self) -> bool:
-        """Whether the person sees the AI's answer, which must then be the one that it finds likeliest."""
-        return any(getattr(layer.module, "ADVISES", False) for layer in self.layers if layer.text is None)
+    # The trial.
 
     @property
     def fields(self) -> dict[str, Field]:
@@ -122,33 +165,139 @@ class Task:
         return _stages(self.layers)
 
     @property
-    def observations(self) -> dict[str, Observation]:
-        """By field, in the order of a trial table's columns."""
-        return _merged(self.layers, "OBSERVATIONS")
+    def settings(self) -> tuple[str, ...]:
+        """SETTINGS: which it reads of difficulty, feedback, payoffs, options, advisers and the like."""
+        return self.declared("SETTINGS", ())
 
     @property
-    def metrics(self) -> dict[str, Metric]:
-        return _merged(self.layers, "METRICS")
+    def counterpart(self) -> str | None:
+        """COUNTERPART: the label that says which of several AIs the person faces."""
+        return self.declared("COUNTERPART")
 
     @property
-    def curves(self) -> dict[str, str]:
-        """The means over people to keep for each trial: by name, a flag or a share."""
-        return _merged(self.layers, "CURVES")
-
-    def observed(self, kind: Any) -> dict[str, Any]:
-        """The observations of one kind."""
-        return {name: each for name, each in self.observations.items() if isinstance(each, kind)}
+    def names_answers(self) -> bool:
+        """NAMES_ANSWERS: whether an answer is one of `scenario.options`, and not just right or wrong."""
+        return self.declared("NAMES_ANSWERS", False)
 
     def reads(self, field: str) -> bool:
         """Whether a stage needs the field, beyond the one that gives it."""
         named = any(field in names_used(stage.function) for stage in self.stages if stage.gives != field)
         return named or field in self.curves.values() or any(layer.mentions(field) for layer in self.layers)
 
+    # Its agents.
+
+    @property
+    def standard_agents(self) -> bool:
+        """STANDARD_AGENTS: whether its humans, AIs and policies have the hooks of docs/own-models.md."""
+        return self.declared("STANDARD_AGENTS", False)
+
+    @property
+    def hooks(self) -> Mapping[str, tuple[str, ...]]:
+        """HOOKS: without the standard agents, the functions that a model of each kind may replace.
+
+        A model of the task defines at least the first.
+        """
+        return getattr(self.sources[0].module, "HOOKS", {})
+
+    def role(self, kind: str) -> Role:
+        """Without the standard agents, the task's own human, AI or policy."""
+        return Role(f"{Path(self.sources[0].name).stem}_{kind}", root=self.sources[0], kind=kind)
+
+    @property
+    def lacks(self) -> dict[str, str]:
+        """LACKS: for each `Parameter.needs` that the task does not meet, the reason."""
+        return {need: reason for need, reason in _merged(self.layers, "LACKS").items() if reason}
+
+    # What is recorded and scored.
+
+    @property
+    def observations(self) -> dict[str, Observation]:
+        """OBSERVATIONS: by field, in the order of a trial table's columns."""
+        return _merged(self.layers, "OBSERVATIONS")
+
+    def observed(self, kind: Any) -> dict[str, Any]:
+        """The observations of one kind."""
+        return {name: each for name, each in self.observations.items() if isinstance(each, kind)}
+
+    @property
+    def scored_ratings(self) -> tuple[str, ...]:
+        """The ratings that a fit scores."""
+        return tuple(name for name, rating in self.observed(Rating).items() if rating.scored)
+
+    @property
+    def response(self) -> str | None:
+        """The response that a fit forecasts: the first `Decision`, or without one the last `Number`."""
+        return next(iter([*self.observed(Decision), *reversed(self.observed(Number))]), None)
+
+    @property
+    def derivations(self) -> dict[str, Derivation]:
+        """DERIVATIONS: how to work out an observed column that a table lacks."""
+        return _merged(self.layers, "DERIVATIONS")
+
+    @property
+    def first_answer(self) -> tuple[str, ...]:
+        """FIRST_ANSWER: the fields that the person settles before any advice, the answer itself first."""
+        return self.declared("FIRST_ANSWER", ())
+
+    @property
+    def chance(self) -> Chance | None:
+        """CHANCE, if answers can be guessed."""
+        return self.declared("CHANCE")
+
+    @property
+    def table(self) -> TableRules:
+        """Its class `Table`, which says what a recorded table implies."""
+        return self.declared("Table", TableRules)(self)
+
+    # What is measured.
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        """METRICS: what a run measures."""
+        return _merged(self.layers, "METRICS")
+
+    @property
+    def curves(self) -> dict[str, str]:
+        """CURVES: by name, a flag or a share whose mean over people is kept for each trial."""
+        return _merged(self.layers, "CURVES")
+
+    @property
+    def statistics(self) -> dict[str, Statistic]:
+        """STATISTICS: what `validate` compares between real people and simulated ones."""
+        return _merged(self.layers, "STATISTICS")
+
 
 DELEGATION = Task()
-ADVICE = Task((*DELEGATION.sources, TaskSource("advice")))
-SETS = Task((*DELEGATION.sources, TaskSource("sets")))
-BUILT_IN = {"delegation": DELEGATION, "advice": ADVICE, "sets": SETS}
+"""The task of any scenario or table that names no other."""
+
+
+@cache
+def built_in_tasks() -> dict[str, Task]:
+    """By name, each module of `scenarios.tasks` that declares EXTENDS, after the task that it extends."""
+
+    def stack(name: str) -> tuple[Source, ...]:
+        base = TaskSource(name).module.EXTENDS
+        return (*(stack(base) if base else ()), TaskSource(name))
+
+    names = [module.name for module in iter_modules([str(Path(__file__).with_name("tasks"))])]
+    tasks = {name: Task(stack(name)) for name in names if hasattr(TaskSource(name).module, "EXTENDS")}
+    return dict(sorted(tasks.items(), key=lambda pair: len(pair[1].sources)))
+
+
+@cache
+def _role_module(role: Role) -> ModuleType:
+    root = role.root.module
+    module = ModuleType(role.name, root.__doc__)
+    hooks = getattr(root, "HOOKS", {}).get(role.kind, ())
+    vars(module).update({hook: getattr(root, hook) for hook in hooks if hasattr(root, hook)})
+    vars(module).update(Me=getattr(root, AGENT_CLASSES.get(role.kind, ""), Fields), SIGNALS=False)
+    return module
+
+
+@cache
+def _latest(layers: tuple[Source, ...], name: str, default: Any) -> Any:
+    values = [getattr(layer.module, name) for layer in layers if hasattr(layer.module, name)]
+    return values[-1] if values else default
 
 
 @cache
@@ -159,12 +308,12 @@ def _merged(layers: tuple[Source, ...], name: str) -> dict[str, Any]:
 @cache
 def _fields(layers: tuple[Source, ...], kind: type) -> dict[str, Any]:
     classes = [layer.module.Trial for layer in layers if hasattr(layer.module, "Trial")]
-    built_in, found = declarations_in(layer.module.Trial for layer in layers if layer.text is None), {}
+    built_in, fields = declarations_in(layer.module.Trial for layer in layers if layer.text is None), {}
     for name, item in declarations_in(classes).items():
         if isinstance(item, kind):
             # A field that is read before it is set must not hold some other person's value.
-            found[name] = replace(item, carried=True) if kind is Field and name not in built_in else item
-    return found
+            fields[name] = replace(item, carried=True) if kind is Field and name not in built_in else item
+    return fields
 
 
 @cache

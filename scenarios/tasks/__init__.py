@@ -1,1 +1,1 @@
-"""The built-in tasks. `scenario.task` picks one, or names a file that extends one."""
+"""The built-in tasks, which declare EXTENDS, and the layers that their LAYERS add on occasion."""

@@ -1,6 +1,6 @@
 """Warmsley's procedure: sets of items with an exact accuracy, and the AI's confidence shown after each trial.
 
-It extends `delegation`. A block is one set.
+A block is one set.
 """
 
 from functools import cache
@@ -17,6 +17,7 @@ from ..fields import Field
 from ..task import Stage
 from . import delegation
 
+EXTENDS = "delegation"
 ITEMS = 2**20
 """The stock from which numbered sets are cut."""
 

@@ -1,5 +1,6 @@
 """Builds a scenario's blocks. What a block does not set comes from the run's own settings."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -10,14 +11,13 @@ from ...agents import SelfAssessing
 from ...agents.ais._ability import STANDARD_MIX
 from ...agents.distributions import Distribution
 from ...agents.model import Model, PerCell
-from ...scenarios.payoffs import Payoffs
+from ...scenarios.payoffs import STANDARD_STAKES, Payoffs
 from ...scenarios.schedule import Block, Mix, Scenario
 from ...scenarios.task import Task
-from ...scenarios.tasks.handover import hands_over
 from ..errors import InputError
 from ..io.tables.layout import SETTINGS
 from .agents import Layer, refuse_unknown
-from .catalogue import DIFFICULTY, PAYOFF, SCENARIO_KEYS, STAKES, find_model, find_task
+from .catalogue import DIFFICULTY, PAYOFF, SCENARIO_KEYS, STAKES, find_model, find_task, require_setting
 from .classes import read_classes
 from .groups import Groups, Tree
 from .humans import block_changes
@@ -51,6 +51,7 @@ BLOCK_KEYS = (
 )
 FEEDBACK = ("always", "relied", "never")
 _OF_RECORDINGS = {"first_answers", *SETTINGS} - {"difficulty"}
+_OF_SOME_TASKS = ("difficulty", "feedback", "payoffs", "options")
 _OF_THE_TABLE = ("trials", "blocks", "options", "advisers", "first_answer")
 
 
@@ -71,15 +72,15 @@ class ScenarioBuilder:
         self.node: dict[str, Any] = tree["scenario"]
         refuse_unknown("scenario", self.node, [*SCENARIO_KEYS, *SETTINGS])
         self.task = find_task(self.node, request.groups.folder)
-        self.study = read_study(self.node) if self.task.includes("recorded") else None
+        self.study = None if self.node.get("data") is None else read_study(self.node, self.task)
         self.ai = find_model("ai", tree["ai"], request.groups.folder, self.task)
         classes = self.node.get("classes")
         self.classes = None if classes is None else read_classes(classes, self.ai, self.study)
         self.options = self._options()
         self.records_confidence = records_confidence or self.task.reads("ai_confidence")
         for key in ("advisers", "first_answer"):
-            if key in self.node and not self.task.counterpart:
-                raise InputError(f"scenario.{key} belongs to the advice task. Set scenario.task=advice.")
+            if key in self.node:
+                require_setting(self.task, key)
 
     def _options(self) -> int:
         if self.study:
@@ -107,20 +108,23 @@ class ScenarioBuilder:
             typed.discard("scenario.options")  # The table has taken it in.
         if idle := typed & {"ai.accuracy", "ai.noise", *(f"scenario.{key}" for key in _OF_THE_TABLE)}:
             raise InputError(f"{min(idle)} would have no effect: the table in scenario.data settles it.")
-        if not self.ai.inherits(SelfAssessing) or (
-            self.task.advises and self.ai.declared("OPTIONS", self.options) != self.options
-        ):
-            raise InputError("scenario=recorded takes the AI's answers from its table. Leave ai= out.")
-        # Only a confidence that the table lacks is simulated, and it is calibrated to this.
-        accuracy = float(np.clip(study.frame["ai_correct"].mean(), 1 / self.options + 0.01, 0.99))
-        self.tree = self.tree | {"ai": self.tree["ai"] | {"accuracy": accuracy}}
+        if self.task.standard_agents:
+            self._fit_ai_to(study)
         if self.node["difficulty"] == "items":
             self.node = self.node | {"difficulty": list(STANDARD_MIX)}
-        elif "scenario.difficulty" in typed and study.frame["difficulty"].notna().to_numpy().all():
+        elif "scenario.difficulty" in typed and not np.isnan(study.table()["difficulty"]).any():
             raise InputError("scenario.difficulty would have no effect: the table gives it on every trial.")
-        kept = kept_settings(self.node, self.tree["choices"].get("policy"))
+        kept = kept_settings(self.node, self.tree["choices"].get("policy"), self.task)
         self.node = filled_from(study, self.node)
         return recorded_scenario(study, self._generated(), self._human(), kept)
+
+    def _fit_ai_to(self, study: "TrialTable") -> None:
+        """Only a confidence that the table lacks is simulated, and it is calibrated to this accuracy."""
+        has_other_options = self.ai.declared("OPTIONS", self.options) != self.options
+        if not self.ai.inherits(SelfAssessing) or (self.task.names_answers and has_other_options):
+            raise InputError("scenario=recorded takes the AI's answers from its table. Leave ai= out.")
+        accuracy = float(np.clip(study.frame["ai_correct"].mean(), 1 / self.options + 0.01, 0.99))
+        self.tree = self.tree | {"ai": self.tree["ai"] | {"accuracy": accuracy}}
 
     def _human(self) -> Model:
         return find_model("human", self.tree["human"], self.request.groups.folder, self.task)
@@ -147,17 +151,30 @@ class ScenarioBuilder:
             self.usage.inert["scenario.options"] = f"{self.ai.name} always has {options}"
         else:
             self.usage.used.add("scenario.options")
+        self._note_unread_settings()
         return scenario
+
+    def _note_unread_settings(self) -> None:
+        """Every block has these, but a task that stands alone may read none of them."""
+        unread = set(_OF_SOME_TASKS) - set(self.task.settings)
+        unread |= {"stakes"} if "payoffs" in unread else set()
+        for key in (*self.usage.used, *(f"scenario.{name}" for name in unread)):
+            path = key.split(".")
+            if path[0] == "scenario" and unread & set(path[3:4] if path[1] == "blocks" else path[1:2]):
+                self.usage.used.discard(key)
+                self.usage.absent[key] = f"the {self.task.name} task does not read it"
 
     def _task_for(self, blocks: tuple[Block, ...]) -> Task:
         """Only a scenario in which the AI may decide alone has the stages for that."""
-        if not any(map(hands_over, blocks)):
+        if not any(block.hands_over for block in blocks):
             return self.task
-        task = self.task.adding("handover", *(["handover.advice"] if self.task.includes("advice") else []))
+        task = self.task.under("handover")
         check_task(task)
         return task
 
     def _stakes(self) -> Any:
+        if "payoffs" not in self.task.settings:
+            return STANDARD_STAKES  # which rescale nothing
         stakes = self.node.get("stakes", "own")
         if stakes is None:
             raise InputError(
@@ -208,7 +225,7 @@ class ScenarioBuilder:
             shuffle=flags["shuffle"],
             feedback_always=feedback == "always",
             feedback_relied=feedback != "never",
-            options=self.ai.declared("OPTIONS", self.options) if self.task.includes("advice") else 2,
+            options=self.ai.declared("OPTIONS", self.options) if self.task.names_answers else 2,
             classes=self.classes,
             advisers=tuple(ais) if partners.advisers else (),
             present=present,
@@ -221,11 +238,17 @@ class ScenarioBuilder:
         return block
 
 
+def plain_scenario(settings: Mapping[str, Any], task: Task) -> Scenario:
+    """The scenario that these settings alone give, for trials that come with no command.
+
+    Args:
+        settings: Dotted keys and their values, which must be hashable.
+        task: Takes the place of the task that they name.
+    """
+    return replace(_plain_scenario(tuple(settings.items())), task=task)
+
+
 @cache
-def default_scenario(task: Task) -> Scenario:
-    """Ding's, for trials that come with none. Their payoffs are a unit of their own."""
+def _plain_scenario(settings: tuple[tuple[str, Any], ...]) -> Scenario:
     request = Request("fit", {}, {}, Groups(), {})
-    scenario = ScenarioBuilder(
-        request, request.tree({"scenario.stakes": "own"}), SettingUsage(), False
-    ).build()
-    return replace(scenario, task=task)
+    return ScenarioBuilder(request, request.tree(dict(settings)), SettingUsage(), False).build()

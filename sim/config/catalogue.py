@@ -1,26 +1,27 @@
 """Finds models by name or path, and lists what is built in."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from ...agents import Doubting, Human
-from ...agents.model import EVIDENCE, FOLDERS, Model, Source, declarations
+from ...agents.humans._study import Study
+from ...agents.model import FOLDERS, Model, Source, declarations
 from ...agents.parameters import Parameter
 from ...scenarios.payoffs import Payoffs
-from ...scenarios.task import BUILT_IN, DELEGATION, Task, TaskSource
+from ...scenarios.task import DELEGATION, Task, built_in_tasks
 from ..errors import InputError
-from .model_checks import check_plugin, check_size
+from .model_checks import REQUIRED_HOOK, check_plugin, check_size
 from .options import choice
 from .plugins import read_plugin
 from .recorded import read_study
-from .task_checks import check_task
+from .task_checks import check_model_of_task, check_task
 
 AGENTS = Path(import_module("...agents", __package__).__path__[0])
 KINDS = ("human", "ai", "policy")
-BINARY = TaskSource("classes.binary")
 
 COSTS = {
     "ask": Parameter("what one request for help costs the owner, in right answers", 0, 0, 1000),
@@ -36,7 +37,7 @@ ACCURACY = Parameter(
     1,
 )
 SCENARIO_KEYS = {
-    "task": f"what happens on a trial: {', '.join(BUILT_IN)}, or a .py file",
+    "task": f"what happens on a trial: {', '.join(built_in_tasks())}, or a .py file",
     "extends": "the built-in task that such a file extends",
     "metrics": "a .py file of further metrics, or a [list] of them",
     "trials": "trials in each block that does not set its own",
@@ -56,67 +57,111 @@ SCENARIO_KEYS = {
 
 @cache
 def built_in(kind: str) -> list[str]:
+    """The names of the models of one kind that come with trustsim."""
     return sorted(file.stem for file in (AGENTS / FOLDERS[kind]).glob("[!_]*.py"))
 
 
 def find_model(
     kind: str, node: Mapping[str, Any], folder: Path | None = None, task: Task = DELEGATION
 ) -> Model:
-    """The model that a group's settings name. A user's file is looked for here, then in their `folder`."""
+    """The model that a group's settings name.
+
+    Args:
+        kind: `human`, `ai` or `policy`.
+        node: The group's settings. `model` is a built-in name, or the path of a user's file.
+        folder: Where to look for a user's file that is not in the working folder.
+        task: The task that the model is for, which may add to it.
+
+    Returns:
+        The model, with every layer that the task gives it.
+    """
     name = node.get("model")
     if name is None:
         raise InputError(f"{kind}.model is not set. Give one of {', '.join(built_in(kind))}, or a .py file.")
     if str(name).endswith(".py"):
-        own = read_plugin(kind, str(name), folder)
-        name = Path(name).stem
+        name, file = Path(name).stem, read_plugin(kind, str(name), folder)
+    elif not task.standard_agents and not serves(kind, name, task):
+        # The default human and AI mean nothing to such a task. `suited_to_task` refuses any that was typed.
+        name, file = task.role(kind).name, task.role(kind)
     else:
-        own = Source(f"{FOLDERS[kind]}.{choice(f'{kind}.model', name, built_in(kind))}")
-    layers = [f"{FOLDERS[kind]}._common"]
-    if (
-        kind == "human"
-        and isinstance(me := getattr(own.module, "Me", None), type)
-        and issubclass(me, Doubting)
-    ):
-        layers.append("humans._doubt")
-    if kind == "human" and not hasattr(own.module, "choose"):
-        layers.append(f"choices.{choice('human.choice', node.get('choice', 'logistic'), built_in('choice'))}")
-    if kind == "ai" and task.advises:
-        layers.append("ais._adviser")
-    if kind == "ai" and not hasattr(own.module, "assess"):
-        layers += ["ais._self_assessment", *([EVIDENCE.name] if task.advises else [])]
-    traits, files = (task.traits, task.files) if kind == "human" else ((), ())
-    model = Model(kind, name, (*map(Source, layers), *traits, own), files)
-    if own.text is not None:
-        check_plugin(model, task)
+        file = Source(f"{FOLDERS[kind]}.{choice(f'{kind}.model', name, built_in(kind))}")
+        if not serves(kind, name, task):
+            raise InputError(f"The {kind} model {name} is not made for the {task.name} task.")
+    shared = _shared_layers(kind, file, node, task) if task.standard_agents else [task.role(kind)]
+    hooks = None if task.standard_agents else tuple(task.hooks.get(kind, ()))
+    model = Model(kind, name, tuple(dict.fromkeys([*shared, file])), task_hooks=hooks)
+    if kind == "human":
+        study = Study(ratings=task.scored_ratings, shared_errors=task.standard_agents)
+        sources = (*model.sources[:-1], *task.traits, file)
+        model = replace(model, sources=sources, extensions=task.extensions, task_study=study)
+    if file.text is not None:
+        (check_plugin if task.standard_agents else check_model_of_task)(model, task)
     check_size(model)
     return model
 
 
-def find_task(node: Mapping[str, Any], folder: Path | None = None) -> Task:
-    """The task that the scenario's settings name, with any further files of metrics."""
-    name, metrics = str(node.get("task", "delegation")), node.get("metrics") or []
-    is_file = name.endswith(".py")
-    key, base = (
-        ("scenario.extends", node.get("extends", "delegation")) if is_file else ("scenario.task", name)
+def serves(kind: str, name: str, task: Task) -> bool:
+    """Whether there is a built-in model of this name, with the hook that the task needs of it."""
+    needed = [REQUIRED_HOOK[kind]] if task.standard_agents else task.hooks.get(kind, ())[:1]
+    return name in built_in(kind) and any(
+        hasattr(Source(f"{FOLDERS[kind]}.{name}").module, n) for n in needed
     )
-    if base == "auto":
-        base = read_study(node).task
-    sources = BUILT_IN[choice(key, base, list(BUILT_IN))].sources
+
+
+def _shared_layers(kind: str, file: Source, node: Mapping[str, Any], task: Task) -> list[Source]:
+    """The layers beneath a standard agent's own file, which give what that file leaves out."""
+    layers = [Source(f"{FOLDERS[kind]}._common")]
+    if kind == "human":
+        if isinstance(me := getattr(file.module, "Me", None), type) and issubclass(me, Doubting):
+            layers.append(Source("humans._doubt"))
+        if not hasattr(file.module, "choose"):
+            rule = choice("human.choice", node.get("choice", "logistic"), built_in("choice"))
+            layers.append(Source(f"choices.{rule}"))
+    if kind == "ai":
+        layers += task.declared("AI_LAYERS", ())
+        if not hasattr(file.module, "assess"):
+            layers += [Source("ais._self_assessment"), *task.declared("AI_CONFIDENCE_LAYERS", ())]
+    return layers
+
+
+def find_task(node: Mapping[str, Any], folder: Path | None = None) -> Task:
+    """The task that the scenario's settings name, with its occasional layers and any files of metrics."""
+    task = _named_task(node, folder)
     if (classes := node.get("classes")) is not None:
-        if base != "advice":
-            raise InputError(f"scenario.classes belongs to the advice task. Set {key}=advice.")
-        sources += (TaskSource("classes"),)
+        require_setting(task, "classes", "scenario.extends" if task.files else "scenario.task")
+        task = task.under("classes")
         if isinstance(classes, Mapping) and len(classes) == 2:
-            sources += (BINARY,)
+            task = task.under("two_classes")
     if node.get("data") is not None:
-        sources += (TaskSource("recorded"),)
-    if is_file:
-        sources += (read_plugin("scenario.task", name, folder),)
+        task = task.under("recorded")
+    metrics = node.get("metrics") or []
     files = metrics if isinstance(metrics, list) else [metrics]
-    task = Task(sources, tuple(read_plugin("scenario.metrics", str(file), folder) for file in files))
+    task = replace(task, measures=tuple(read_plugin("scenario.metrics", str(file), folder) for file in files))
     if task.files or task.measures:
         check_task(task)
     return task
+
+
+def _named_task(node: Mapping[str, Any], folder: Path | None) -> Task:
+    """A built-in task, or a user's file on top of the task that it extends, if any."""
+    key, name, files = "scenario.task", str(node.get("task", DELEGATION.name)), ()
+    if name.endswith(".py"):
+        files = (read_plugin(key, name, folder),)
+        key, name = "scenario.extends", node.get("extends", DELEGATION.name)
+        if hasattr(files[0].module, "EXTENDS"):
+            key, name = f"EXTENDS in {Path(files[0].name).name}", files[0].module.EXTENDS
+            if name is None:
+                return Task(files)
+    if name == "auto":
+        name = read_study(node).task
+    return Task((*built_in_tasks()[choice(key, name, list(built_in_tasks()))].sources, *files))
+
+
+def require_setting(task: Task, setting: str, key: str = "scenario.task") -> None:
+    """Refuses a setting of the scenario that the task does not read. `key` is how to pick another task."""
+    if setting not in task.settings:
+        owner = next(name for name, other in built_in_tasks().items() if setting in other.settings)
+        raise InputError(f"scenario.{setting} belongs to the {owner} task. Set {key}={owner}.")
 
 
 def model_in(tree: Mapping[str, Any], kind: str, folder: Path | None = None) -> Model:
@@ -127,7 +172,7 @@ def model_in(tree: Mapping[str, Any], kind: str, folder: Path | None = None) -> 
 def settings_of(model: Model) -> list[str]:
     """The keys that a model takes."""
     keys = ["model", *model.parameters]
-    if model.kind == "human" and "accuracy" not in keys:
+    if model.kind == "human" and model.task_hooks is None and "accuracy" not in keys:
         keys.append("accuracy")
     if any(source.name.startswith("choices.") for source in model.sources):
         keys.append("choice")
@@ -136,24 +181,31 @@ def settings_of(model: Model) -> list[str]:
 
 def rule_parameters(rule: str) -> dict[str, Parameter]:
     """Those that a choice rule adds to a human."""
-    found = declarations((Source(f"choices.{rule}"),), Parameter)
-    return {name: parameter for name, parameter in found.items() if not hasattr(Human, name)}
+    parameters = declarations((Source(f"choices.{rule}"),), Parameter)
+    return {name: parameter for name, parameter in parameters.items() if not hasattr(Human, name)}
 
 
 @cache
 def owners(kind: str) -> dict[str, list[str]]:
     """For each key of the built-in models of a kind, the choices that have it."""
-    found: dict[str, list[str]] = {}
+    choices: dict[str, list[str]] = {}
     for name in built_in(kind):
-        for key in settings_of(find_model(kind, {"model": name})):
-            found.setdefault(key, []).append(f"{kind}.model={name}" if kind == "ai" else f"{kind}={name}")
+        task = next(task for task in built_in_tasks().values() if serves(kind, name, task))
+        for key in settings_of(find_model(kind, {"model": name}, task=task)):
+            choices.setdefault(key, []).append(f"{kind}.model={name}" if kind == "ai" else f"{kind}={name}")
     if kind == "human":
         for rule in built_in("choice"):
             for key in rule_parameters(rule):
-                found.setdefault(key, []).append(f"human.choice={rule}")
-        for key in sorted(declarations((BINARY,), Parameter).keys() - vars(Human).keys()):
-            found.setdefault(key, []).append("a scenario with two scenario.classes")
-    return found
+                choices.setdefault(key, []).append(f"human.choice={rule}")
+        leaning = [
+            trait
+            for task in built_in_tasks().values()
+            for trait in task.under("two_classes").traits
+            if trait not in task.traits
+        ]
+        for key in sorted(declarations(tuple(leaning), Parameter).keys() - vars(Human).keys()):
+            choices.setdefault(key, []).append("a scenario with two scenario.classes")
+    return choices
 
 
 def known_keys() -> list[str]:

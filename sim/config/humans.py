@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ...agents import Doubting
 from ...agents.model import Agent, Model, Shift, Value
 from ...agents.parameters import Parameter
 from ...scenarios.schedule import Block, Scenario
@@ -22,7 +23,7 @@ def build_human(
 ) -> tuple[Agent, dict[str, float]]:
     """The people, and the stakes that their per-point values belong to."""
     population, typed = population_values(tree["population"], model), dict(tree["human"])
-    if "accuracy" not in model.parameters and (accuracy := typed.pop("accuracy", None)) is not None:
+    if _takes_accuracy(model) and (accuracy := typed.pop("accuracy", None)) is not None:
         _refuse_two_abilities("human", typed, model)
         items = items_met(scenario)
         population |= ability_for(
@@ -30,12 +31,17 @@ def build_human(
         )
         usage.used.add("human.accuracy")
     human, origins = build_agent(model, [("population", population), ("human", typed)], usage, lacking)
-    if "sigma_m" not in model.parameters:
+    if model.inherits(Doubting):
         usage.absent["human.sigma_m"] = (
             f"{model.name} has no sigma_m, and the noise in its confidence is set by human.insight and "
             "human.confidence_spread"
         )
     return human, stakes_of(tree["population"], model, origins)
+
+
+def _takes_accuracy(model: Model) -> bool:
+    """Whether `accuracy` stands in for the parameters of a standard human's ability."""
+    return model.task_hooks is None and "accuracy" not in model.parameters
 
 
 def _refuse_two_abilities(prefix: str, node: Mapping[str, Any], model: Model) -> None:
@@ -47,7 +53,7 @@ def _refuse_two_abilities(prefix: str, node: Mapping[str, Any], model: Model) ->
 
 def typed_parameters(tree: Tree, model: Model) -> set[str]:
     """Those whose values take the place of a fitted population's."""
-    by_accuracy = "accuracy" in tree["human"] and "accuracy" not in model.parameters
+    by_accuracy = "accuracy" in tree["human"] and _takes_accuracy(model)
     return {*tree["population"], *tree["human"], *(set_by_accuracy(model) if by_accuracy else ())}
 
 
@@ -55,9 +61,9 @@ def block_changes(
     prefix: str, node: Any, model: Model, tree: Tree, block: Block, usage: SettingUsage
 ) -> dict[str, Value | Shift]:
     """A block's own values of the person's parameters."""
-    refuse_unknown(prefix, node, [*model.parameters, "accuracy"])
+    refuse_unknown(prefix, node, [*model.parameters, *(["accuracy"] if _takes_accuracy(model) else [])])
     changes: dict[str, Value | Shift] = {}
-    if "accuracy" in node and "accuracy" not in model.parameters:
+    if "accuracy" in node and _takes_accuracy(model):
         _refuse_two_abilities(prefix, node, model)
         given = population_values(tree["population"], model) | tree["human"] | node
         items = items_of_block(block, f"{prefix}.accuracy")

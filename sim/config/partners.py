@@ -9,7 +9,7 @@ from ...agents.model import Agent, Model
 from ...scenarios.task import Task
 from ..errors import InputError
 from .agents import Layer, build_agent
-from .catalogue import BINARY, find_model
+from .catalogue import find_model
 from .groups import Tree
 from .options import choice
 from .populations import population_ai
@@ -89,6 +89,10 @@ class Partners:
         elif "model" not in own:
             usage.used.add("policy")
         layers.append((f"{prefix}.policy", own))
-        model = find_model("policy", {k: v for _, layer in layers for k, v in layer.items()}, groups.folder)
-        lacking = {} if BINARY in self.task.sources else {"classes": "it needs two scenario.classes"}
-        return build_agent(model, layers, usage, lacking, ai=self.tree["choices"].get("ai"))[0]
+        settings = {key: value for _, layer in layers for key, value in layer.items()}
+        model = find_model("policy", settings, groups.folder, self.task)
+        if (name or "model" in own) and model.sources[-1] == self.task.role("policy"):
+            raise InputError(
+                f"{prefix}.policy would have no effect: the {self.task.name} task has no policy."
+            )
+        return build_agent(model, layers, usage, self.task.lacks, ai=self.tree["choices"].get("ai"))[0]

@@ -71,7 +71,11 @@ class UsersFile:
                 raise self.refuse(name, f"nothing reads {name}. Declare fields in a class Me or Trial.")
 
     def _check_unused_class(self, name: str, declared: type) -> None:
-        read = [base for root in ("Me", "Trial") for base in getattr(self.namespace.get(root), "__mro__", ())]
+        read = [
+            base
+            for root in ("Me", "Trial", "Ai")
+            for base in getattr(self.namespace.get(root), "__mro__", ())
+        ]
         if declared not in read and declarations_in([declared]):
             raise self.refuse(name, f"nothing reads {name}. Name the class Me, or a task's fields Trial.")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.humans import _study
+from ...agents.humans._study import SHARED_ERRORS
 from ...agents.model import Model, PerPerson, Value
 from ...scenarios import ding_participants
 from ...scenarios.payoffs import STANDARD_STAKES
@@ -17,7 +17,6 @@ from .values import parameter_value
 STRUCTURE = ("covariates", "effects", "correlations")
 _SETTINGS = ("stakes", "source", "draw", "group", "without", *STRUCTURE)
 _STAKES = Option("the stakes that per-point values belong to", STANDARD_STAKES, float, low=1e-12, high=1e13)
-SHARED_ERRORS = "error_correlation"
 
 
 def _values(node: Mapping[str, Any], model: Model) -> dict[str, Any]:
@@ -31,21 +30,23 @@ def _values(node: Mapping[str, Any], model: Model) -> dict[str, Any]:
     elif source and choice("population.source", source, ("priors", "table4")) == "priors":
         values = {name: parameter.prior for name, parameter in model.parameters.items() if parameter.prior}
     elif source:
-        values = {name: PerPerson(np.array(own)) for name, own in ding_participants.PARAMETERS.items()}
+        values = {name: PerPerson(np.array(listed)) for name, listed in ding_participants.PARAMETERS.items()}
     return values | {name: value for name, value in node.items() if name not in _SETTINGS}
 
 
 def population_values(node: Mapping[str, Any], model: Model) -> dict[str, Any]:
     """The person's own, by parameter. They are unchecked, and the model may lack some of them."""
-    return {name: value for name, value in _values(node, model).items() if name not in _study.PARAMETERS}
+    of_study = model.task_study.parameters
+    return {name: value for name, value in _values(node, model).items() if name not in of_study}
 
 
 def population_ratings(node: Mapping[str, Any], model: Model) -> dict[str, Value]:
     """How the people use rating scales, as far as the population says."""
+    of_study = model.task_study.parameters
     return {
-        name: parameter_value(f"population.{name}", value, _study.PARAMETERS[name])
+        name: parameter_value(f"population.{name}", value, of_study[name])
         for name, value in _values(node, model).items()
-        if name in _study.PARAMETERS and name != SHARED_ERRORS
+        if name in of_study and name != SHARED_ERRORS
     }
 
 

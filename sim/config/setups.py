@@ -6,11 +6,12 @@ from typing import Any
 from ...agents.distributions import Distribution, Tabulated
 from ...agents.model import PerPerson
 from ..engine.setup import Setup
+from ..errors import InputError
 from .agents import refuse_unknown
 from .blocks import ScenarioBuilder
-from .catalogue import COSTS, KINDS, find_model, model_in
+from .catalogue import COSTS, KINDS, find_model, find_task, model_in, serves
 from .dotted_keys import references, resolved
-from .groups import Tree
+from .groups import Groups, Tree
 from .humans import build_human, typed_parameters
 from .populations import population_ai, population_ratings, population_values
 from .request import Request
@@ -49,14 +50,40 @@ def filled_in(request: Request, tree: Tree) -> Tree:
 
 
 def interpolated(request: Request, tree: Tree) -> Tree:
-    """With `${...}` resolved. It may refer to a default, but defaults stay out of the tree."""
-    if not references(tree):
+    """With `${...}` resolved, and suited to its task. It may refer to a default, which stays out of it."""
+    if references(tree):
+        whole = resolved(filled_in(request, tree))
+        tree = {
+            key: {name: whole[key][name] for name in node} if isinstance(node, dict) else whole[key]
+            for key, node in tree.items()
+        }
+    return suited_to_task(request, tree)
+
+
+def suited_to_task(request: Request, tree: Tree) -> Tree:
+    """For a task with agents of its own, puts those in the place of the default models and population.
+
+    Raises:
+        InputError: If the user asked for a model that the task cannot use.
+    """
+    task = find_task(tree["scenario"], request.groups.folder)
+    if task.standard_agents:
         return tree
-    whole = resolved(filled_in(request, tree))
-    return {
-        key: {name: whole[key][name] for name in node} if isinstance(node, dict) else whole[key]
-        for key, node in tree.items()
-    }
+    typed, tree = request.typed.keys() - request.defaulted, dict(tree)
+    for kind in KINDS:
+        name, role = str(tree[kind].get("model")), task.role(kind)
+        if name.endswith(".py") or serves(kind, name, task):
+            continue
+        if typed & {kind, f"{kind}.model"} and name != role.name:
+            raise InputError(f"The {kind} model {name} is not made for the {task.name} task. Leave it out.")
+        tree[kind] = tree[kind] | {"model": role.name}
+    usual = Groups().compose({})
+    if "population" not in typed and tree["choices"].get("population") == usual["choices"]["population"]:
+        changed = {
+            key: value for key, value in tree["population"].items() if usual["population"].get(key) != value
+        }
+        tree["population"] = {"source": "priors"} | changed
+    return tree
 
 
 def build_setup(
@@ -67,8 +94,7 @@ def build_setup(
     scenario = ScenarioBuilder(request, tree, usage, records_confidence).build()
     signals = scenario.signals
     lacking = {} if signals else {"signal": "the policy never signals"}
-    if not scenario.task.advises:
-        lacking["advice"] = "in this task the person never sees the AI's answer"
+    lacking |= scenario.task.lacks
 
     model = find_model("human", tree["human"], request.groups.folder, scenario.task)
     human, stakes = build_human(model, tree, scenario, usage, lacking)
@@ -84,7 +110,7 @@ def build_setup(
     ratings = population_ratings(tree["population"], model)
     typed = typed_parameters(tree, model)
     if "rating_noise" in request.typed:
-        ratings = {n: own for n, own in ratings.items() if n in typed or not n.endswith("_rating_noise")}
+        ratings = {n: value for n, value in ratings.items() if n in typed or not n.endswith("_rating_noise")}
     structure = build_structure(tree["population"], human, ratings, scenario, typed)
     return Setup(
         scenario,

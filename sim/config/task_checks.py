@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...agents import Human
-from ...agents.model import HOOKS
+from ...agents.model import HOOKS, Model, declarations
 from ...agents.parameters import (
     Declaration,
     Derived,
@@ -23,15 +23,23 @@ from ...agents.parameters import (
 )
 from ...scenarios.fields import Draw, Field, Sum
 from ...scenarios.metrics import Mean, Metric
-from ...scenarios.observations import Decision, Judgement, Observation
-from ...scenarios.task import ADVICE, DELEGATION, Stage, Task
-from ...scenarios.tasks import advice as advice_task
+from ...scenarios.observations import Decision, Derivation, Judgement, Number, Observation, Rating
+from ...scenarios.statistics import Statistic
+from ...scenarios.table_rules import TableRules
+from ...scenarios.task import AGENT_CLASSES, DELEGATION, Chance, Stage, Task, built_in_tasks
 from ..engine.compiling.scope import assigned_fields, field_uses, mistake, plain
 from ..engine.layout import REGIONS, STREAMS, task_columns
 from ..errors import suggest
 from .plugin_file import UsersFile
 
-TASK_NAMES = {"STAGES": Stage, "OBSERVATIONS": Observation, "METRICS": Metric, "CURVES": str}
+TASK_NAMES = {
+    "STAGES": Stage,
+    "OBSERVATIONS": Observation,
+    "METRICS": Metric,
+    "CURVES": str,
+    "DERIVATIONS": Derivation,
+    "STATISTICS": Statistic,
+}
 ME_FIELD_TYPES = (Parameter, Derived, State, Scratch)
 _METRIC_PARTS = ("se", "top", "base", "sum", "gap", "first", "second")
 MODEL_SETTINGS = ("model", "choice", "name")
@@ -47,32 +55,83 @@ def reserved_names(task: Task) -> dict[type, Collection[str]]:
 
 @cache
 def check_task(task: Task) -> None:
-    """Each file against the task that it extends."""
-    for count in range(len(task.sources) - len(task.files), len(task.layers)):
-        file = UsersFile(task.layers[count])
+    """Checks each of the users' files against the layers beneath it."""
+    for count, layer in enumerate(task.layers):
+        if layer.text is None:
+            continue
+        file = UsersFile(layer)
         below, whole = Task(task.layers[:count]), Task(task.layers[: count + 1])
-        file.check_unused((), tuple(TASK_NAMES))
-        file.check_class("Me", Human, ME_FIELD_TYPES)
-        file.check_class("Trial", Fields, (Field, Draw, Sum))
-        if issubclass(file.namespace.get("Trial", object), advice_task.Trial) and not task.includes("advice"):
-            key = "scenario.extends" if count < len(task.sources) else "scenario.task"
-            raise file.refuse(
-                "Trial", f"this builds on the advice task. Set scenario=advice, or {key}=advice."
-            )
-        for name, kind in TASK_NAMES.items():
-            items = file.namespace.get(name, [] if name == "STAGES" else {})
-            shape = list | tuple if name == "STAGES" else dict
-            listed = items.values() if isinstance(items, dict) else items
-            if not (isinstance(items, shape) and all(isinstance(item, kind) for item in listed)):
-                raise file.refuse(name, f"{name} is not in the form that the built-in task's has.")
+        _check_declarations(file, whole)
+        _check_base(file, below, "scenario.extends" if count < len(task.sources) else "scenario.task")
         _check_stages(file, below)
         _check_names(file, whole)
-        file.check_fields(declarations_in([Human]), reserved_names(whole))
+        _check_observations(file, whole)
+        file.check_fields(declarations_in([Human] if task.standard_agents else []), reserved_names(whole))
         if count >= len(task.sources):
             _check_only_watches(file, below)
         _check_order(file, whole)
         _check_replacements(file, below, whole)
         _try_formulas(file, whole)
+    if not (task.metrics and task.sums):
+        raise UsersFile(task.sources[0]).refuse("METRICS", "a task needs a Sum, and METRICS to report it.")
+
+
+@cache
+def check_model_of_task(model: Model, task: Task) -> None:
+    """Checks a user's model for a task that has hooks of its own."""
+    file, hooks = UsersFile(model.sources[-1]), model.task_hooks
+    if not hooks:
+        raise file.refuse("Me", f"the {task.name} task lists no HOOKS that a {model.kind} could replace.")
+    if hooks[0] not in file.namespace:
+        raise file.refuse(hooks[0], f"a {model.kind} of the {task.name} task needs a function `{hooks[0]}`.")
+    file.check_unused(hooks, ("Me",))
+    file.check_class("Me", Fields, ME_FIELD_TYPES)
+    shared = declarations((*model.sources[:-1], *model.extensions), Declaration)
+    file.check_fields(
+        shared, reserved_names(task) if model.kind == "human" else {Declaration: MODEL_SETTINGS}
+    )
+
+
+def _check_declarations(file: UsersFile, task: Task) -> None:
+    """Each declaration must have its form, and none may go unread."""
+    stands_alone = len(task.layers) == 1
+    declared = file.namespace.get("HOOKS", {}) if stands_alone else {}
+    is_listed = isinstance(declared, dict) and all(
+        isinstance(names, list | tuple) for names in declared.values()
+    )
+    if not is_listed or declared.keys() - AGENT_CLASSES.keys():
+        raise file.refuse("HOOKS", 'write it as HOOKS = {"human": ["NAME"], "ai": ["NAME"]}.')
+    hooks = tuple(name for names in declared.values() for name in names)
+    for hook in hooks:
+        if not isinstance(plain(file.namespace.get(hook)), FunctionType):
+            raise file.refuse("HOOKS", f"{hook} is a hook, so the file needs a function of that name.", hook)
+    file.check_unused((), (*TASK_NAMES, *hooks, "HOOKS"))
+    file.check_class("Me", Human if task.standard_agents else Fields, ME_FIELD_TYPES)
+    file.check_class("Trial", Fields, (Field, Draw, Sum))
+    if stands_alone:
+        file.check_class("Ai", Fields, (Parameter, State, Scratch))
+    elif "Ai" in file.namespace:
+        raise file.refuse("Ai", "nothing reads Ai, which belongs to a task with EXTENDS = None.")
+    for name, kind in TASK_NAMES.items():
+        items = file.namespace.get(name, [] if name == "STAGES" else {})
+        shape = list | tuple if name == "STAGES" else dict
+        listed = items.values() if isinstance(items, dict) else items
+        if not (isinstance(items, shape) and all(isinstance(item, kind) for item in listed)):
+            raise file.refuse(name, f"{name} is not in the form that the built-in task's has.")
+    table = file.namespace.get("Table", TableRules)
+    if not (inspect.isclass(table) and issubclass(table, TableRules)):
+        raise file.refuse("Table", "Table must be a subclass of TableRules. Rename anything else.")
+    if not isinstance(file.namespace.get("CHANCE"), Chance | None):
+        raise file.refuse("CHANCE", "CHANCE must be a Chance(column, level). Rename anything else.")
+
+
+def _check_base(file: UsersFile, below: Task, key: str) -> None:
+    """A file's `Trial` may build only on a task that lies beneath it. The setting `key` picks that."""
+    for name, task in reversed(built_in_tasks().items()):
+        layer = task.sources[-1]
+        if issubclass(file.namespace.get("Trial", object), layer.module.Trial) and layer not in below.sources:
+            advice = f"Set {key}={name}." if below.sources else f'Write EXTENDS = "{name}".'
+            raise file.refuse("Trial", f"this builds on the {name} task. {advice}")
 
 
 def _check_stages(file: UsersFile, below: Task) -> None:
@@ -104,8 +163,8 @@ def _check_signature(file: UsersFile, stage: Stage) -> None:
         raise file.refuse("STAGES", f"{stage.name} takes `data`, so give its Stage data=.", stage.name)
 
 
-def _stage_fault(stage: Stage, known: list[str], own: list[Stage]) -> str | None:
-    if [other.name for other in own].count(stage.name) > 1:
+def _stage_fault(stage: Stage, known: list[str], declared: list[Stage]) -> str | None:
+    if [other.name for other in declared].count(stage.name) > 1:
         return f"two stages are named {stage.name}. If they are decorated, use functools.wraps."
     if stage.before not in (None, *known):
         return f"there is no stage {stage.before}. {suggest(str(stage.before), known)}"
@@ -200,7 +259,8 @@ def _check_names(file: UsersFile, task: Task) -> None:
     for name, field in task.fields.items():
         if field.column and name in KEY_COLUMNS:
             raise file.refuse("Trial", f"trustsim has a column or setting named {name}. Rename it.", name)
-        if field.kind not in ("number", "flag", "share", "points") and field is not ADVICE.fields.get(name):
+        is_added = name in vars(file.namespace.get("Trial", object)) and name != task.counterpart
+        if is_added and field.kind not in ("number", "flag", "share", "points"):
             raise file.refuse("Trial", f"the kind of {name} must be number, flag, share or points.", name)
     if name := min(task.sums.keys() & {"trials", "ask_cost", "override_cost", "unit"}, default=None):
         raise file.refuse("Trial", f"a formula has n.{name} already. Rename it.", name)
@@ -222,14 +282,31 @@ def _check_names(file: UsersFile, task: Task) -> None:
                 raise file.refuse(group, f"{name} is not a column of the trials table. {advice}", name)
             if group == "CURVES" and columns[name].kind not in ("flag", "share"):
                 raise file.refuse(group, f"{name} must be a flag or a share, to be averaged by trial.", name)
-    own = [stage.name for stage in task.stages if stage.agent == "human"]
-    for name, response in task.observed(Decision | Judgement).items():
-        if response.stage not in own or columns[name].kind != "flag":
-            raise file.refuse("OBSERVATIONS", f"{name} must be a flag that a stage of the human draws.", name)
-        if isinstance(response, Decision) and response.probability not in task.fields:
-            raise file.refuse("OBSERVATIONS", f"there is no field {response.probability}.", name)
-    if len(task.observed(Judgement)) != 1:
-        raise file.refuse("OBSERVATIONS", "a task has exactly one Judgement.")
+
+
+def _check_observations(file: UsersFile, task: Task) -> None:
+    """A fit must be able to find each response's stage, and the fields of its distribution."""
+    refuse = partial(file.refuse, "OBSERVATIONS")
+    stages = {stage.name: stage for stage in task.stages if stage.agent == "human"}
+    for name, response in task.observed(Decision | Judgement | Number).items():
+        kinds = ("number", "share") if isinstance(response, Number) else ("flag",)
+        if response.stage not in stages or task.fields[name].kind not in kinds:
+            raise refuse(f"{name} must be a {kinds[0]} that a stage of the human draws.", name)
+        if isinstance(response, Judgement):
+            continue
+        if isinstance(response, Number) and bool(response.sd) == bool(response.log_density):
+            raise refuse(f"give {name} either the field of its sd, or a log_density.", name)
+        named = [response.probability] if isinstance(response, Decision) else [response.mean, response.sd]
+        for field in filter(None, named):
+            if field not in task.fields:
+                raise refuse(f"there is no field {field}.", name)
+    for name in task.observed(Rating):
+        if task.fields[name].kind != "share":
+            raise refuse(f"{name} is rated from 0 to 1, so it must be a share.", name)
+    if len(task.observed(Judgement)) > 1:
+        raise refuse("a task has at most one Judgement.")
+    if name := min(task.derivations.keys() - task.observations.keys(), default=None):
+        raise file.refuse("DERIVATIONS", f"{name} is not among the OBSERVATIONS.", name)
 
 
 def _check_only_watches(file: UsersFile, below: Task) -> None:
@@ -241,12 +318,12 @@ def _check_only_watches(file: UsersFile, below: Task) -> None:
     if name := min(file.namespace.keys() & {"Me", "OBSERVATIONS"}, default=None):
         raise file.refuse(name, advice)
     stages = file.namespace.get("STAGES", ())
-    for group, own, taken in (
+    for group, added, taken in (
         ("METRICS", file.namespace.get("METRICS", {}), below.metrics),
         ("Trial", vars(file.namespace.get("Trial", object)), theirs),
         ("STAGES", [stage.name for stage in stages], [stage.name for stage in below.stages]),
     ):
-        if name := min(set(own) & set(taken), default=None):
+        if name := min(set(added) & set(taken), default=None):
             raise file.refuse(group, f"the task has {name} already. Rename it.", name)
     for stage in stages:
         if stage.agent:

@@ -70,7 +70,7 @@ class Setup:
     @cached_property
     def _conditions(self) -> Array:
         scenario = {"blocks": self.scenario.blocks, "options": self.scenario.options}
-        if self.scenario.task.includes("advice"):
+        if "advisers" in self.scenario.task.settings:
             scenario |= {"advisers": self.scenario.advisers, "first_answer": self.scenario.first_answer}
         if self.scenario.recorded:
             scenario["recorded"] = self.scenario.recorded.digest

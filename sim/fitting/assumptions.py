@@ -44,7 +44,7 @@ def _feedback(block: Block) -> str:
 def _scenario(node: dict[str, Any], trials: Any, scenario: Scenario) -> dict[str, Any]:
     """`node` has the settings as composed, before the table chose the task."""
     with_ai = trials[trials["ai_correct"].notna() | trials["relied"].notna()]
-    is_advice, task = scenario.task.includes("advice"), str(node.get("task", "delegation"))
+    is_advice, task = scenario.task.names_answers, str(node.get("task", "delegation"))
     used: dict[str, Any] = {"task": "advice" if is_advice and task == "delegation" else task}
     if task.endswith(".py") and "extends" in node:
         used["extends"] = node["extends"]
@@ -70,7 +70,7 @@ def as_used(request: Request, trials: Any, scenario: Scenario, models: Sequence[
 
 
 def task_in_words(scenario: Scenario) -> str:
-    if not scenario.task.includes("advice"):
+    if not scenario.task.names_answers:
         return "the delegation task"
     return f"the advice task with {scenario.options} options, where a choice is a trial without agreement"
 
@@ -88,7 +88,7 @@ def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
         notes.append(
             "An unknown difficulty is averaged over the scenario's mix, so σ_h is relative to that mix."
         )
-    if not scenario.task.includes("advice"):
+    if not scenario.task.names_answers:
         return notes
     if "true_answer" not in trials:
         notes.append(f"The data has no answers, so {scenario.options} are assumed. See scenario.options.")

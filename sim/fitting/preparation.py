@@ -136,7 +136,7 @@ def _scenario(request: Request, data: TrialTable | None = None) -> Scenario:
     if "scenario.stakes" not in request.typed:
         tree["scenario"]["stakes"] = "own"  # a table brings its own unit
     scenario = ScenarioBuilder(request, tree, SettingUsage(), False).build()
-    if data and scenario.task.includes("advice"):
+    if data and scenario.task.names_answers:
         data.check_options(scenario.options)
     return scenario
 

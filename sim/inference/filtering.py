@@ -2,16 +2,18 @@
 """The compiled filter behind the likelihood. Each lane is one set of parameter values for one person.
 
 Unless the task's hidden field was rated, the person's stages run at a few quadrature nodes of it. The nodes
-are weighted by the ratings and choices, and the person carries on from the weighted mean state.
+are weighted by the ratings and responses, and the person carries on from the weighted mean state. A task
+without a hidden field has one node, and its likelihood is exact.
 """
 
+from math import pi
 from typing import Any
 
 import numpy as np
 
-from ...agents.maths import clip, log, normal_between
+from ...agents.maths import clip, exp, log, normal_between
 from ...agents.parameters import view_fields
-from ...scenarios.observations import LEAST_RATING, Node
+from ...scenarios.observations import LEAST_RATING, Judgement, Node, legendre
 from ..engine.compiling.intrinsics import borrowed, call_stage
 from ..engine.driver import column_of, fill
 from ..engine.layout import LANES, REGIONS
@@ -24,6 +26,9 @@ UNOBSERVED = 0.5
 LEAST_CHOICE = 1e-7
 LEAST_JUDGEMENT = 1e-20
 _LEAST_TRIAL = 1e-37
+_LOG_ROOT_TWO_PI = 0.5 * log(2 * pi)
+_WIDEST_LOG_RATIO = 60.0
+"""Between two nodes' densities of a trial's numbers. Single precision overflows at 88."""
 
 
 class Work(Node):
@@ -34,11 +39,16 @@ class Work(Node):
     weight_sum: float
     forecast_sum: float
     forecast: float
-    """The probability of the task's first choice, given earlier trials and what came before it on this."""
+    """The expected response, given earlier trials and what came before it on this one."""
     p_judgement: float
     log_before: float
     """Of the judgement, and of any rating before the choice."""
     log_trial: float
+    log_numbers: float
+    """Of the numbers so far, at this node."""
+    log_first_numbers: float
+    """The same at the trial's first node. Weights are relative to it, since a density can be of any size."""
+    past_first_node: float
 
 
 class Chosen:
@@ -48,15 +58,35 @@ class Chosen:
     probability: float
 
 
-class Rated:
-    """Stands for any `Rating`: the belief, the ends of the level that was given, and the person's scale."""
+class Expected:
+    """Stands for the probability of any `Decision`, or the mean of any `Number`."""
 
-    belief: float
+    mean: float
+
+
+class Measured:
+    """Stands for the fields of any normal `Number`."""
+
+    value: float
+    mean: float
+    sd: float
+
+
+class Present:
+    """Stands for whether any `Number` was recorded."""
+
+    recorded: float
+
+
+class Rated:
+    """Stands for any `Rating`: what is rated, the ends of the level given, and the person's scale."""
+
+    latent: float
     low: float
     high: float
     bias: float
     gain: float
-    noise: float
+    sd: float
 
 
 # A fit has no AI and no policy, so its working values take their regions.
@@ -84,7 +114,7 @@ def open_node(work: Work) -> None:
 
 
 def score_rating(work: Work, rated: Rated) -> None:
-    centre, sharpness = rated.bias + 0.5 + rated.gain * (rated.belief - 0.5), 1.0 / rated.noise
+    centre, sharpness = rated.bias + 0.5 + rated.gain * (rated.latent - 0.5), 1.0 / rated.sd
     likelihood = normal_between((rated.low - centre) * sharpness, (rated.high - centre) * sharpness)
     work.weight *= likelihood + LEAST_RATING
 
@@ -93,13 +123,45 @@ def add_prior(work: Work) -> None:
     work.prior_sum += work.weight
 
 
-def add_forecast(work: Work, choice: Chosen) -> None:
-    work.forecast_sum += work.weight * choice.probability
+def add_forecast(work: Work, expected: Expected) -> None:
+    work.forecast_sum += work.weight * expected.mean
 
 
 def score_choice(work: Work, choice: Chosen) -> None:
     likelihood = (1.0 - choice.value) + (2.0 * choice.value - 1.0) * choice.probability
     work.weight *= 1.0 if choice.value == UNOBSERVED else clip(likelihood, LEAST_CHOICE, 1.0)
+
+
+def normal_log_density(work: Work, number: Measured) -> None:
+    z = (number.value - number.mean) / number.sd
+    work.log_density = -0.5 * z * z - log(number.sd) - _LOG_ROOT_TWO_PI
+
+
+def score_number(work: Work, number: Present) -> None:
+    work.log_numbers += work.log_density if number.recorded > 0.0 else 0.0
+
+
+def weigh_numbers(work: Work) -> None:
+    first = work.log_first_numbers if work.past_first_node > 0.0 else work.log_numbers
+    work.weight *= exp(clip(work.log_numbers - first, -_WIDEST_LOG_RATIO, _WIDEST_LOG_RATIO))
+    work.log_first_numbers, work.past_first_node, work.log_numbers = first, 1.0, 0.0
+
+
+def close_numbers(work: Work) -> None:
+    work.log_trial += work.log_first_numbers
+    work.log_first_numbers = work.past_first_node = 0.0
+
+
+def _certain(node: Node) -> None:
+    node.likelihood = 1.0
+
+
+def _only_node(node: Node) -> None:
+    node.density = node.share
+
+
+NO_JUDGEMENT = Judgement("", "", likelihood=_certain, place=_only_node, nodes=lambda: legendre(1), bands=1)
+"""Stands in where a task has no hidden field."""
 
 
 def close_node(work: Work, data: Any) -> None:
@@ -157,9 +219,9 @@ def _take_mean(lanes: Any, carried: Any, count: int) -> None:
 def _turn_to(lanes: Any, banked: Any, old: int, new: int, count: int) -> None:
     """Each of `banked` is a column, and its first place in the bank."""
     for k in range(len(banked)):
-        own = column_of(lanes, banked[k, 0])
-        _copy(own, column_of(lanes, banked[k, 1] + old), count)
-        _copy(column_of(lanes, banked[k, 1] + new), own, count)
+        in_use = column_of(lanes, banked[k, 0])
+        _copy(in_use, column_of(lanes, banked[k, 1] + old), count)
+        _copy(column_of(lanes, banked[k, 1] + new), in_use, count)
 
 
 START, BEFORE, JUDGE, PIN, BOUND, PLACE, AFTER, CLOSE = range(8)
@@ -222,11 +284,8 @@ def filter_trials(
             facing = 0
             for row in range(start, spans[person, 1]):
                 step, with_ai = np.intp(steps.ctypes.data) + row * steps.strides[0], steps[row, WITH_AI] > 0.0
-                own, pinned, last = (
-                    stages[1 if with_ai else 0],
-                    steps[row, PINNED] > 0.0,
-                    steps[row, LAST] > 0.0,
-                )
+                lists = stages[1 if with_ai else 0]
+                pinned, last = steps[row, PINNED] > 0.0, steps[row, LAST] > 0.0
                 if row == start or steps[row, VARIANT] != steps[row - 1, VARIANT]:
                     variant = spans[person, 2] + np.int64(steps[row, VARIANT])
                     for k in range(len(loaded)):
@@ -238,7 +297,7 @@ def filter_trials(
                 if steps[row, FRESH] > 0.0:
                     for k in range(len(zeroed)):
                         fill(column_of(lanes, zeroed[k]), 0.0, count)
-                    _call(lanes, own[START], step, count)
+                    _call(lanes, lists[START], step, count)
                     for other in range(counterparts):
                         _turn_to(lanes, banked, other, other, count)
                 if with_ai and steps[row, COUNTERPART] != facing:
@@ -246,18 +305,18 @@ def filter_trials(
                     facing = np.int64(steps[row, COUNTERPART])
 
                 if pinned and last and (row == start or steps[row - 1, LAST] > 0.0):
-                    _call(lanes, own[BEFORE], step, count)
-                    _call(lanes, own[PIN], step, count)
-                    _call(lanes, own[AFTER], step, count)
+                    _call(lanes, lists[BEFORE], step, count)
+                    _call(lanes, lists[PIN], step, count)
+                    _call(lanes, lists[AFTER], step, count)
                 elif with_ai or solo_nodes or steps[row, RATED] > 0.0:
-                    _integrate(lanes, own, nodes, carried, step, pinned, count)
+                    _integrate(lanes, lists, nodes, carried, step, pinned, count)
                     if last:
                         _take_mean(lanes, carried, count)
                 else:
-                    _call(lanes, own[BEFORE], step, count)
-                    _call(lanes, own[JUDGE], step, count)
+                    _call(lanes, lists[BEFORE], step, count)
+                    _call(lanes, lists[JUDGE], step, count)
                 if last:
-                    _call(lanes, own[CLOSE], step, count)
+                    _call(lanes, lists[CLOSE], step, count)
                     for lane in range(count):
                         total[lane] += latest[lane]
                     for k in range(len(traced)):

@@ -27,7 +27,7 @@ def _responses(likelihood: Likelihood, people: Array, points: Sequence[Array]) -
 
     Taken apart, a trial's responses add no chance products to the information.
     """
-    rated_first, choice_alone = likelihood.steps.responses
+    rated_first, choice_alone = likelihood.steps.rates_before_response, likelihood.steps.ends_with_one_choice
     traced = ("log_trial", "log_before", "p_judgement")[: 2 + rated_first]
     after, first, *judgement = likelihood.run(people, points, traced)[1]
     after -= first

@@ -157,7 +157,7 @@ class Likelihood:
             np.array(list(banked.items()), dtype=np.int64).reshape(-1, 2),
             steps.counterparts,
             stage_table(steps.scoring, self._blurred, bool(set(traced) - {"log_trial"})),
-            _nodes(steps.scoring.judgement[1]),
+            _nodes(steps.scoring.judgement),
             bool(latent) or task.extended,
             totals,
             indices(traced),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ...agents.distributions import Distribution, LogitNormal, LogNormal, Normal, Uniform
 from ...agents.humans import _study
-from ...agents.model import Model, Source, names_used
+from ...agents.model import Model, names_used
 from ...scenarios.task import Task
 from ..config.options import Option
 from ..config.values import number, parameter_value
@@ -45,12 +45,15 @@ _SPARE_PRIORS = {
     **_study.PRIORS,
 }
 _NARROW = 4
-_STUDY = Source("humans._study")
 
 
-def with_study(model: Model) -> Model:
-    """Returns the model with the study's parameters, such as its rating scales, beside the person's."""
-    return replace(model, study=(_STUDY,))
+def with_study(model: Model, task: Task | None = None) -> Model:
+    """Returns the model with the study's parameters, such as its rating scales, beside the person's.
+
+    The ratings are those of `task`, or by default of the task that the model was found for.
+    """
+    study = replace(model.task_study, ratings=task.scored_ratings) if task else model.task_study
+    return replace(model, study=(study,), task_study=study)
 
 
 class Assumptions(NamedTuple):

@@ -129,7 +129,7 @@ def _defaults_without(model: Model, missing_column: str, priors: Collection[str]
 def _near_chance(steps: Steps) -> bool:
     """Whether people do so badly alone that no amount of noise would explain it."""
     correct = column(steps.frame, "human_correct")
-    chance = 1 / steps.options if steps.task.includes("advice") else 0.5
+    chance = 1 / steps.options if steps.task.names_answers else 0.5
     return (correct == 1).sum() < (chance + NEAR_CHANCE) * (correct >= 0).sum()
 
 
@@ -144,7 +144,7 @@ def _called_for_by_columns(
         fixed = _defaults_without(model, "signal", priors) | dict(fixed)
     wanted = [f"{name}_rating_{part}" for name in steps.scoring.ratings for part in ("bias", "gain", "noise")]
     # Under advice, a first answer that went unrecorded still shows in the final one.
-    first_shows = steps.task.includes("advice") | (column(trials, "human_correct") >= 0)
+    first_shows = steps.task.names_answers | (column(trials, "human_correct") >= 0)
     if pooled and (first_shows & (column(trials, "ai_correct") >= 0)).any():
         wanted.append("error_correlation")
     priors = {name: _study.PRIORS[name] for name in wanted if name not in fixed} | dict(priors)

@@ -105,7 +105,7 @@ def _trace(
     A rating that pins the hidden field is taken as given. Weighing it would spend the draws on how the person
     uses the scale, which says nothing of their choices.
     """
-    pins = likelihood.steps.scoring.judgement[1].pin
+    pins = likelihood.steps.scoring.judgement.pin
     traced = ("log_trial", "log_before", "forecast", "p_judgement")
     totals, trace = likelihood.run(people, points, traced[: 4 if pins else 3], trials)
     if pins:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from ...agents.distributions import Array
-from ...agents.humans._study import RATINGS
 from ...scenarios.observations import RATING_POINTS
 from ...scenarios.table import TrialArrays, cuts_between, scale_of
 from .scoring import PINNED, Scoring
@@ -13,12 +12,13 @@ OPEN = 1e4
 
 
 def ratings_in(table: TrialArrays, name: str) -> Array:
-    """From 0 to 1, as the reader gives them. A frame from `observe` has them in points."""
+    """Ratings from 0 to 1, as the reader gives them. A frame from `observe` has them in points."""
     ratings = table[name]
     return (ratings - 1) / (RATING_POINTS - 1) if (ratings > 1).any() else ratings
 
 
 def _ends(ratings: Array) -> tuple[Array, Array]:
+    """The lowest and the highest belief that would be given each rating."""
     cuts, missing = cuts_between(scale_of(ratings)), np.isnan(ratings)
     level = np.searchsorted(cuts, ratings.round(2))
     ends = np.array([-OPEN / 2, *cuts, OPEN / 2])
@@ -26,12 +26,19 @@ def _ends(ratings: Array) -> tuple[Array, Array]:
 
 
 def with_ratings(scoring: Scoring, table: TrialArrays, scales: bool) -> tuple[Scoring, dict[str, Array]]:
-    """The scoring of the table's ratings, and the values that it needs supplied.
+    """Adds the task's ratings to what is scored, as far as the table has them.
 
-    Without `scales`, only a rating that pins the hidden field is scored.
+    Args:
+        scoring: What is scored so far.
+        table: The trials.
+        scales: Whether each person's use of a scale can be fitted. If not, only a rating that pins the
+            hidden field is scored.
+
+    Returns:
+        The scoring with those ratings, and the values that it needs supplied.
     """
-    judgement, values, scaled = scoring.judgement[1], {}, []
-    for name in RATINGS:
+    judgement, values, scaled = scoring.judgement, {}, []
+    for name in scoring.task.scored_ratings:
         ratings = ratings_in(table, name)
         if judgement.pin and name == judgement.hidden:
             values |= dict(zip(PINNED, (ratings, *_ends(ratings)), strict=True))

@@ -1,15 +1,16 @@
 """A task's stages as a fit runs them: what was recorded is supplied, and the responses are scored."""
 
 from collections.abc import Callable
-from functools import cache
-from typing import Any, NamedTuple
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ...agents.distributions import Array
+from ...agents.humans._study import scale_parameters
 from ...agents.model import Model, names_used
 from ...agents.parameters import view_fields
-from ...scenarios.observations import Decision, Given, Judgement, Rating
+from ...scenarios.observations import Decision, Given, Judgement, Number, Rating
 from ...scenarios.task import Stage, Task
 from ..engine.compiling.cache import compile_stage
 from ..engine.compiling.scope import assigned_fields
@@ -35,21 +36,48 @@ class Scoring(NamedTuple):
 
     @property
     def stages(self) -> list[Stage]:
-        own = [stage for stage in self.task.stages if stage.agent == "human" and stage.at != "change"]
-        own = [stage for stage in own if stage.serves(self.model) and stage.name not in self.skipped]
-        return [stage for stage in own if stage.gives not in self.task.observations]
+        """The person's stages that a fit runs, in order."""
+        return [
+            stage
+            for stage in self.task.stages
+            if stage.agent == "human" and stage.at != "change" and stage.serves(self.model)
+            if stage.name not in self.skipped and stage.gives not in self.task.observations
+        ]
 
     @property
-    def judgement(self) -> tuple[str, Judgement]:
-        ((name, own),) = self.task.observed(Judgement).items()
-        return name, own.rival if own.rival and all(own.stage != s.name for s in self.stages) else own
+    def judged(self) -> str | None:
+        """The name of the task's `Judgement`, if it has one."""
+        return next(iter(self.task.observed(Judgement)), None)
+
+    @property
+    def judgement(self) -> Judgement:
+        """The one that serves this model. A task without a hidden field gets one that is always certain."""
+        if not self.judged:
+            return filtering.NO_JUDGEMENT
+        declared = self.task.observed(Judgement)[self.judged]
+        is_drawn = any(stage.name == declared.stage for stage in self.stages)
+        return declared.rival if declared.rival and not is_drawn else declared
+
+    @property
+    def densities(self) -> list[Function]:
+        """The task's own functions for the probability of what was recorded."""
+        numbers = self.task.observed(Number).values()
+        return [self.judgement.likelihood, *(number.log_density for number in numbers if number.log_density)]
 
     def reads(self, field: str, but: tuple[str, ...] = ()) -> bool:
-        """Whether a stage, a hook or the judgement names the field, leaving out some stages."""
-        judgement = self.judgement[1]
+        """Whether a stage, a hook or a density names the field, leaving out some stages."""
+        return self._stages_read(field, but) or any(field in names_used(each) for each in self.densities)
+
+    def reads_elsewhere(self, response: str) -> bool:
+        """Whether a response matters to anything but the stage that draws it and its own density."""
+        observation = self.task.observed(Decision | Number)[response]
+        others = [each for each in self.densities if each is not getattr(observation, "log_density", None)]
+        in_densities = any(response in names_used(each) for each in others)
+        return in_densities or self._stages_read(response, (observation.stage,))
+
+    def _stages_read(self, field: str, but: tuple[str, ...]) -> bool:
         stages = [stage for stage in self.stages if stage.name not in but]
-        named = any(field in Call(stage, self.task, self.model, None, frozenset()).reads for stage in stages)
-        return named or field in names_used(judgement.likelihood)
+        return any(field in Call(stage, self.task, self.model, None, frozenset()).reads for stage in stages)
 
     @property
     def supplied(self) -> list[str]:
@@ -62,22 +90,31 @@ class Scoring(NamedTuple):
         return _columns(self)
 
 
+def was_recorded(number: str) -> str:
+    """The name of the supplied flag that says where a `Number` was recorded."""
+    return f"{number}_was_recorded"
+
+
 @cache
 def _supplied(scoring: Scoring) -> list[str]:
     task = scoring.task
-    responses = task.observed(Judgement | Decision)
+    responses = task.observed(Judgement | Decision | Number)
     assigned = {name for stage in scoring.stages for name in assigned_fields(stage.function)}
     settings = [name for name, field in task.fields.items() if field.setting and name not in assigned]
-    given = [name for name in dict.fromkeys([*task.observed(Given), *settings]) if scoring.reads(name)]
+    scored_by = {field for number in task.observed(Number).values() for field in (number.mean, number.sd)}
+    candidates = dict.fromkeys([*task.observed(Given), *settings])
+    given = [name for name in candidates if scoring.reads(name) or name in scored_by]
     _refuse_unrecorded(scoring, {*given, *responses, *assigned})
     ends = [f"{name}_{end}" for name in scoring.ratings for end in ("low", "high")]
-    return [*given, *responses, *ends, *(PINNED if scoring.judgement[1].pin else ())]
+    pinned = PINNED if scoring.judgement.pin else ()
+    return [*given, *responses, *ends, *pinned, *map(was_recorded, task.observed(Number))]
 
 
 @cache
 def _columns(scoring: Scoring) -> dict[str, int]:
-    columns = task_columns(scoring.task) | filtering.WORK
-    node = scoring.judgement[1].likelihood.__annotations__["node"]
+    # A field of the task may share its name with a working value. `_fused` keeps them apart.
+    columns = filtering.WORK | task_columns(scoring.task)
+    node = scoring.judgement.likelihood.__annotations__["node"]
     spare = (column for column in REGIONS["ai"] if column not in filtering.WORK.values())
     return columns | {
         name: next(spare) for name in (*view_fields(node), *scoring.supplied) if name not in columns
@@ -85,89 +122,144 @@ def _columns(scoring: Scoring) -> dict[str, int]:
 
 
 def _refuse_unrecorded(scoring: Scoring, known: set[str]) -> None:
+    """The person's stages may read nothing random that the table does not give."""
     task = scoring.task
-    drawing = {scoring.judgement[1].stage, *(each.stage for each in task.observed(Decision).values())}
+    drawing = {scoring.judgement.stage, *(each.stage for each in task.observed(Decision | Number).values())}
     others = [stage for stage in task.stages if stage.agent != "human"]
     unknown = {name for stage in others for name in assigned_fields(stage.function)} - known
+    advice = "Put it, or the field that follows from it, in the task's OBSERVATIONS."
     for stage in scoring.stages:
         if stage.data:
             raise InputError(f"A fit cannot run the person's stage {stage.name}, which has `data`.")
         needed = unknown if stage.name in drawing else unknown | task.draws.keys()
-        if hidden := needed & names_used(stage.function):
+        named = names_used(stage.function) | Call(stage, task, scoring.model, None, frozenset()).reads
+        if hidden := needed & (names_used(stage.function) if task.standard_agents else named):
             raise InputError(
-                f"The person's stage {stage.name} reads {min(hidden)}, which a fit cannot know. "
-                "Put it, or the field that follows from it, in the task's OBSERVATIONS."
+                f"The person's stage {stage.name} reads {min(hidden)}, which a fit cannot know. {advice}"
             )
+    for name, number in task.observed(Number).items():
+        named = names_used(number.log_density) | {number.mean, number.sd}
+        if hidden := (unknown | task.draws.keys()) & named:
+            raise InputError(f"The density of {name} needs {min(hidden)}, which a fit cannot know. {advice}")
 
 
-class _Fuser(NamedTuple):
-    """Compiles functions to run one after another on each lane."""
+class _Part(NamedTuple):
+    """A function of the filter, with the columns that its stand-in fields take."""
 
-    scoring: Scoring
+    function: Function
+    columns: dict[str, int]
 
-    def __call__(self, *parts: Function | tuple[Function, dict[str, int]] | None) -> int:
-        """A pair gives a function further columns. None is passed over."""
-        scoring, own = self.scoring, [p if isinstance(p, tuple) else (p, {}) for p in parts if p]
-        bound = [
-            (function, views_of(function, scoring.columns | more, scoring.model)) for function, more in own
+
+Parts = list[Function | _Part | None]
+
+
+def _fused(scoring: Scoring, *parts: Function | _Part | None) -> int:
+    """The address of compiled code that runs the functions in turn on each lane. None is passed over."""
+    bound = []
+    for part in filter(None, parts):
+        function, more = part if isinstance(part, _Part) else (part, {})
+        views = views_of(function, scoring.columns | more, scoring.model)
+        for name in views.keys() & {"work", "node"}:
+            views[name] = {field: filtering.WORK.get(field, at) for field, at in views[name].items()}
+        bound.append((function, views))
+    return compile_stage(bound, scoring.model, frozenset(scoring.supplied)).address
+
+
+def _scoring_ratings(scoring: Scoring, with_ai: bool, before_choice: bool) -> Parts:
+    columns, of_model, parts = scoring.columns, own_columns(scoring.model), []
+    for name in scoring.ratings:
+        is_asked = with_ai or scoring.task.fields[name].solo
+        if is_asked and scoring.task.observed(Rating)[name].before_choice == before_choice:
+            bias, gain, sd = (of_model[parameter] for parameter in scale_parameters(name).values())
+            level = {"latent": columns[name], "low": columns[f"{name}_low"], "high": columns[f"{name}_high"]}
+            parts.append(_Part(filtering.score_rating, level | {"bias": bias, "gain": gain, "sd": sd}))
+    return parts
+
+
+def _forecasting(scoring: Scoring, response: Decision | Number) -> _Part:
+    expected = response.probability if isinstance(response, Decision) else response.mean
+    return _Part(filtering.add_forecast, {"mean": scoring.columns[expected]})
+
+
+def _scoring_response(scoring: Scoring, name: str, response: Decision | Number) -> Parts:
+    columns = scoring.columns
+    if isinstance(response, Decision):
+        return [
+            _Part(
+                filtering.score_choice, {"value": columns[name], "probability": columns[response.probability]}
+            )
         ]
-        return compile_stage(bound, scoring.model, frozenset(scoring.supplied)).address
-
-    def choice(self, function: Function, name: str) -> tuple[Function, dict[str, int]]:
-        columns, choice = self.scoring.columns, self.scoring.task.observations[name]
-        assert isinstance(choice, Decision)
-        return function, {"value": columns[name], "probability": columns[choice.probability]}
-
-    def ratings(self, with_ai: bool, before_choice: bool) -> list[tuple[Function, dict[str, int]]]:
-        scoring, found = self.scoring, []
-        columns, own, declared = scoring.columns, own_columns(scoring.model), scoring.task.observed(Rating)
-        for name in scoring.ratings:
-            if declared[name].before_choice == before_choice and (with_ai or scoring.task.fields[name].solo):
-                rated = {
-                    "belief": columns[name],
-                    "low": columns[f"{name}_low"],
-                    "high": columns[f"{name}_high"],
-                }
-                scale = {part: own[f"{name}_rating_{part}"] for part in ("bias", "gain", "noise")}
-                found.append((filtering.score_rating, rated | scale))
-        return found
+    density = response.log_density or _Part(
+        filtering.normal_log_density,
+        {"value": columns[name], "mean": columns[response.mean], "sd": columns[str(response.sd)]},
+    )
+    return [density, _Part(filtering.score_number, {"recorded": columns[was_recorded(name)]})]
 
 
-def _after_judgement(fused: _Fuser, stages: list[Stage], with_ai: bool, forecasts: bool) -> list[int]:
-    """The person's stages, with each rating and choice scored in its turn."""
-    choices, codes = fused.scoring.task.observed(Decision), []
-    earlier: list[Any] = [*fused.ratings(with_ai, True), filtering.add_prior if forecasts else None]
-    for stage in stages:
-        parts: list[Any] = [stage.function]
-        for name, choice in choices.items():
-            if choice.stage != stage.name:
-                continue
-            if earlier:
-                parts += [*earlier, fused.choice(filtering.add_forecast, name) if forecasts else None]
-            parts.append(fused.choice(filtering.score_choice, name))
-            earlier = []
-        codes.append(parts)
-    last = [*(codes.pop() if codes else []), *earlier, *fused.ratings(with_ai, False), filtering.close_node]
-    return [fused(*parts) for parts in (*codes, last)]
+def _after_judgement(
+    scoring: Scoring, before: list[Stage], after: list[Stage], with_ai: bool, forecasts: bool
+) -> list[int]:
+    """The stages after the judgement, with each rating and response scored in its turn.
+
+    A response that was drawn in a stage `before` the judgement is scored first.
+    """
+    task = scoring.task
+    until_forecast = [*_scoring_ratings(scoring, with_ai, True), filtering.add_prior if forecasts else None]
+
+    def scoring_responses_of(stages: list[Stage]) -> Parts:
+        parts: Parts = []
+        for name, response in task.observed(Decision | Number).items():
+            if any(stage.name == response.stage for stage in stages):
+                if name == task.response:
+                    parts += [*until_forecast, _forecasting(scoring, response) if forecasts else None]
+                    until_forecast.clear()
+                parts += _scoring_response(scoring, name, response)
+        return parts
+
+    groups = [scoring_responses_of(before)]
+    groups += [[stage.function, *scoring_responses_of([stage])] for stage in after]
+    groups[-1] += [*until_forecast, *_scoring_ratings(scoring, with_ai, False)]
+    groups[-1] += [filtering.weigh_numbers if task.observed(Number) else None, filtering.close_node]
+    return [_fused(scoring, *parts) for parts in groups if parts]
 
 
 @cache
 def stage_table(scoring: Scoring, blurred: bool, forecasts: bool) -> Array:
-    """The filter's stages, as (solo or with an AI, list, address)."""
-    fused, judgement, lists = _Fuser(scoring), scoring.judgement[1], []
+    """Compiles the filter's stages.
+
+    Args:
+        scoring: What to run and score.
+        blurred: Whether any draw that is scaled by a parameter may be other than 0.
+        forecasts: Whether to keep the forecast of the response, which costs time.
+
+    Returns:
+        Addresses as (solo or with an AI, list, stage). The lists are the filter's, from START to CLOSE.
+    """
+    fused, judgement, lists = partial(_fused, scoring), scoring.judgement, []
     judging = filtering.open_step, judgement.likelihood, filtering.add_judgement
     placing = judgement.place, judgement.blur if blurred else None, filtering.weigh_node, filtering.open_node
+    closing = (
+        filtering.keep_forecast if forecasts else None,
+        filtering.close_trial,
+        filtering.close_numbers if scoring.task.observed(Number) else None,
+    )
     for with_ai in (False, True):
         stages = [stage for stage in scoring.stages if stage.at == "trial" and (with_ai or stage.solo)]
-        at = [stage.name for stage in stages].index(judgement.stage)
-        lists += [
-            [fused(stage.function) for stage in scoring.stages if stage.at == "start"],
-            [fused(stage.function) for stage in stages[:at]],
-            [fused(*judging)],
-            [fused(*judging), fused(judgement.pin, filtering.open_node)] if judgement.pin else [],
-            [fused(judgement.bound)] if judgement.bound else [],
-            [fused(*placing)],
-            _after_judgement(fused, stages[at + 1 :], with_ai, forecasts),
-            [fused(filtering.keep_forecast if forecasts else None, filtering.close_trial)],
-        ]
+        before, after = [], stages
+        if scoring.judged:
+            at = [stage.name for stage in stages].index(judgement.stage)
+            before, after = stages[:at], stages[at + 1 :]
+        by_position = {
+            filtering.START: [fused(stage.function) for stage in scoring.stages if stage.at == "start"],
+            filtering.BEFORE: [fused(stage.function) for stage in before],
+            filtering.JUDGE: [fused(*judging)],
+            filtering.PIN: [fused(*judging), fused(judgement.pin, filtering.open_node)]
+            if judgement.pin
+            else [],
+            filtering.BOUND: [fused(judgement.bound)] if judgement.bound else [],
+            filtering.PLACE: [fused(*placing)],
+            filtering.AFTER: _after_judgement(scoring, before, after, with_ai, forecasts),
+            filtering.CLOSE: [fused(*closing)],
+        }
+        lists += [by_position[position] for position in range(len(by_position))]
     return np.ascontiguousarray(table(lists, 0).reshape(2, len(lists) // 2, -1))

@@ -3,10 +3,9 @@
 A trial is one step. Where something that matters went unobserved, it is one step for each possibility.
 """
 
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,26 +13,21 @@ import pandas as pd
 
 from ...agents.distributions import Array
 from ...agents.model import Model
-from ...scenarios.observations import Decision, Given, Rating
-from ...scenarios.payoffs import STANDARD_STAKES, Payoffs
+from ...scenarios.observations import Decision, Number, Rating
+from ...scenarios.payoffs import STANDARD_STAKES
 from ...scenarios.schedule import Block, Scenario
 from ...scenarios.table import TrialArrays
-from ...scenarios.task import Task
-from ..config.blocks import ScenarioBuilder
-from ..config.groups import Groups
-from ..config.request import Request
-from ..config.usage import SettingUsage
+from ...scenarios.task import DELEGATION, Task, built_in_tasks
+from ..config.blocks import plain_scenario
 from ..errors import InputError, suggest
 from ..io.tables.labels import check_groups
 from ..io.tables.names import some
 from ..io.tables.trials import TrialTable
-from .filtering import SEQUEL, UNOBSERVED
+from . import filtering
+from .completions import Ways
 from .options import with_study
 from .ratings import OPEN, with_ratings
-from .scoring import Scoring
-
-MOST_LEVELS = 10
-"""An unknown level is summed over at most so many equally likely ones."""
+from .scoring import Scoring, was_recorded
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +55,7 @@ class Steps:
     counterparts: int
     """The most advisers that anyone has in mind at once."""
     choices: Array
-    """For each trial, whether the person relied; NaN where there was no choice to make, or none was seen."""
+    """For each trial, the task's response. It is NaN where there was none to make, or none was seen."""
     rated: Array
     """The ratings that pin the hidden field."""
 
@@ -70,14 +64,30 @@ class Steps:
         return self.scoring.task
 
     @cached_property
-    def responses(self) -> tuple[bool, bool]:
-        """Whether a rating is scored before the choice, and whether only the choice is scored after."""
-        before = [self.task.observed(Rating)[name].before_choice for name in self.scoring.ratings]
-        alone = all(before) and len(self.task.observed(Decision)) == 1 and (self.table[:, SEQUEL] == 1).all()
-        return any(before) or not np.isnan(self.rated).all(), bool(alone)
+    def rates_before_response(self) -> bool:
+        """Whether a rating is scored before the task's response."""
+        ratings = self.task.observed(Rating)
+        return (
+            any(ratings[name].before_choice for name in self.scoring.ratings)
+            or not np.isnan(self.rated).all()
+        )
+
+    @cached_property
+    def ends_with_one_choice(self) -> bool:
+        """Whether all that is scored from the response on is a single choice between two."""
+        ratings, responses = self.task.observed(Rating), self.task.observed(Decision | Number)
+        rates_after = not all(ratings[name].before_choice for name in self.scoring.ratings)
+        is_one_choice = len(responses) == 1 and bool(self.task.observed(Decision))
+        return is_one_choice and not rates_after and bool((self.table[:, filtering.SEQUEL] == 1).all())
+
+    @cached_property
+    def arrays(self) -> TrialArrays:
+        """The frame's numbers."""
+        return TrialArrays.of(self.frame, self.table[self.first_step[:-1], filtering.FRESH] > 0, self.options)
 
 
 def column(trials: pd.DataFrame, name: str, default: Any = np.nan) -> Array:
+    """A column as floats, with the default where it is empty or absent."""
     if name not in trials:
         return np.full(len(trials), default)
     values = trials[name].to_numpy(dtype=float, na_value=np.nan)
@@ -132,23 +142,21 @@ def groups_of(trials: pd.DataFrame, by: str | None) -> tuple[Array, list[str]]:
 
 def decided_alone(trials: pd.DataFrame) -> Array:
     """The trials that the AI kept, and the person never saw."""
-    if "handed_over" not in trials:
-        return np.zeros(len(trials), dtype=bool)
-    return trials["handed_over"].astype(str).str.casefold().isin(["0", "0.0", "false", "no"]).to_numpy()
+    return DELEGATION.table.unseen(trials)
 
 
-def _blocks(trials: pd.DataFrame, scenario: Scenario) -> tuple[list[Block], Array]:
+def blocks_of(trials: pd.DataFrame, scenario: Scenario) -> tuple[list[Block], Array]:
     """Some blocks, and each trial's among them: the one of its name, or else the first with an AI."""
     names = pd.Index([block.name for block in scenario.blocks])
-    found = -1
+    position = -1
     if "block" in trials:
         codes, met = pd.factorize(trials["block"], use_na_sentinel=False)
-        found = names.get_indexer(pd.Index(met).astype(str))[codes]
-    return [scenario.scored[0], *scenario.blocks], np.broadcast_to(found + 1, len(trials))
+        position = names.get_indexer(pd.Index(met).astype(str))[codes]
+    return [scenario.scored[0], *scenario.blocks], np.broadcast_to(position + 1, len(trials))
 
 
-def _recorded(table: TrialArrays, task: Task, blocks: list[Block], block: Array) -> dict[str, Array]:
-    """Each field that a table or the scenario can give, with NaN where neither does."""
+def field_values(table: TrialArrays, task: Task, blocks: list[Block], block: Array) -> dict[str, Array]:
+    """Each field that the table or its trials' blocks can give, with NaN where neither does."""
     values = {}
     for name, field in task.fields.items():
         default: Any = np.nan if field.empty is None else field.empty
@@ -156,8 +164,8 @@ def _recorded(table: TrialArrays, task: Task, blocks: list[Block], block: Array)
             settings = np.array([np.ravel(field.setting(each))[0] for each in blocks], dtype=float)
             default = settings[block] if np.ptp(settings) else np.broadcast_to(settings[0], len(block))
         if field.from_table or name in task.observations:
-            own = field.from_table(table) if field.from_table else table[name]
-            values[name] = np.where(np.isnan(own), default, own)
+            recorded = field.from_table(table) if field.from_table else table[name]
+            values[name] = np.where(np.isnan(recorded), default, recorded)
         elif field.setting:
             values[name] = default
     return values
@@ -179,19 +187,22 @@ def _skipped(scenario: Scenario) -> frozenset[str]:
     return frozenset(skipped)
 
 
-def _with_ai(task: Task, values: dict[str, Array]) -> Array:
-    """Whether a trial records a choice or an event that a solo trial does not have."""
-    events = [name for name, given in task.observed(Given).items() if given.shown_by]
-    flags = [name for name in (*events, *task.observed(Decision)) if not task.fields[name].solo]
-    return np.any([~np.isnan(values[name]) for name in flags], axis=0)
+def has_exact_beliefs(trials: pd.DataFrame, task: Task) -> bool:
+    """Whether the trials come from `run`, as the hidden probability or mean of a response shows."""
+    hidden = [choice.probability for choice in task.observed(Decision).values()]
+    hidden += [number.mean for number in task.observed(Number).values()]
+    return any(name in trials and name not in task.observations for name in hidden)
 
 
 def _stakes(
     values: dict[str, Array], with_ai: Array, unit: Array, people: list[str], shared: bool, scenario: Scenario
 ) -> Array:
+    """For each unit, the mean stakes of its trials with an AI, or if `shared` of everyone's."""
+    of_trial = scenario.task.table.stakes(values)
+    if of_trial is None:
+        return np.full(len(people), STANDARD_STAKES)
     index = np.zeros_like(unit) if shared else unit
-    each = Payoffs(*(values[f"pay_{name}"] for name in Payoffs._fields)).stakes
-    total, count = np.bincount(index, each * with_ai), np.bincount(index, with_ai)
+    total, count = np.bincount(index, of_trial * with_ai), np.bincount(index, with_ai)
     stakes = np.where(count > 0, total / np.maximum(count, 1), np.ravel(scenario.scored[0].points.stakes)[0])
     if not (stakes > 0).all():
         whose = "" if shared else f" of person {people[int(np.argmin(stakes))]}"
@@ -206,20 +217,31 @@ def make_steps(
     by: str | None = None,
     pooled: bool = True,
 ) -> Steps:
-    """Each person's rows must be in the order met. People who are not `pooled` each have their own stakes."""
+    """Lays a trial table out for the likelihood.
+
+    Args:
+        trials: A clean frame, with each person's rows in the order met.
+        model: The human model to fit.
+        scenario: Gives the task, and what the table leaves out. By default the table picks a built-in one.
+        by: A column in each of whose groups a person is a unit of their own.
+        pooled: Whether people are fitted together. If not, each has their own stakes and no rating scales.
+
+    Raises:
+        InputError: If the task cannot be fitted, or not to these trials.
+    """
     scenario = scenario or scenario_of(trials, model)
+    task, rules = scenario.task, scenario.task.table
     if trials.empty:
         raise InputError("There are no trials to fit.")
-    if (classes := scenario.scored[0].classes) and len(classes.names) == 2:
-        raise InputError(
-            "A fit cannot estimate a lean toward one of two classes, so it takes no scenario.classes. "
-            "With scenario=advice it estimates their accuracy over all cases, and how they take advice."
-        )
+    if refusal := rules.refusal():
+        raise InputError(refusal)
     person, ids = pd.factorize(trials["person"])
     rows = np.argsort(person, kind="stable")
     trials, person = trials.iloc[rows], person[rows]
     fresh = _fresh(trials, person, scenario)
-    _refuse(trials, decided_alone(trials), "A fit cannot take trials that nobody saw, and handed_over is 0")
+    _refuse(
+        trials, rules.unseen(trials), "A fit cannot take trials that nobody saw, and this was not handed over"
+    )
     group, group_names = groups_of(trials, by)
     changes = (np.diff(group, prepend=group[0]) != 0) & ~fresh
     _refuse(
@@ -230,185 +252,66 @@ def make_steps(
     keys, unit = np.unique(person * len(group_names) + group, return_inverse=True)
     people = [str(name) for name in np.asarray(ids)[keys // len(group_names)]]
 
-    task, table = scenario.task, TrialArrays.of(trials, fresh, scenario.scored[0].options)
+    table = TrialArrays.of(trials, fresh, scenario.scored[0].options)
     # One person's trials cannot tell a scale from what it measures, and a run's exact beliefs have none.
-    scales = pooled and "p_rely" not in trials
-    scoring, rated = with_ratings(Scoring(task, with_study(model), _skipped(scenario)), table, scales)
-    blocks, block = _blocks(trials, scenario)
-    values = _recorded(table, task, blocks, block) | rated
-    with_ai = _with_ai(task, values)
+    scales = pooled and not has_exact_beliefs(trials, task)
+    scoring, rated = with_ratings(Scoring(task, with_study(model, task), _skipped(scenario)), table, scales)
+    blocks, block = blocks_of(trials, scenario)
+    values = field_values(table, task, blocks, block) | rated
+    values |= {was_recorded(name): ~np.isnan(table[name]) for name in task.observed(Number)}
+    with_ai = rules.with_ai(values)
     stakes = _stakes(values, with_ai, unit, people, pooled, scenario)
     for name in values.keys() & task.fields.keys():
         if task.fields[name].kind == "points":
             values[name] = values[name] * STANDARD_STAKES / stakes[unit]
 
     order = np.argsort(unit, kind="stable")
-    ways = _Ways({name: values[name] for name in scoring.supplied}, with_ai, order)
+    ways = Ways({name: values[name] for name in scoring.supplied}, with_ai, order)
     ways.fill_in(scoring, blocks, block, table.stretch)
-    sequel = ways.kept_answers(table) if task.includes("advice") else np.ones(len(ways.trial))
+    sequel = rules.sequel(table, ways)
     last, counterpart = np.diff(ways.trial, append=-1) != 0, table.counterpart * bool(task.counterpart)
-    pinned = ~np.isnan(values.get("rated", table["rated"] * np.nan))
-    has_rating = pinned | np.any(
-        [values[f"{name}_high"] - values[f"{name}_low"] < OPEN for name in scoring.ratings], axis=0
-    )
-    of_trial = [own[ways.trial] for own in (pinned, has_rating, counterpart, np.zeros(len(trials)))]
-    # In the filter's order.
-    control = ways.share, fresh[ways.trial], ways.with_ai, last, ways.count, *of_trial, sequel
+    pinned = ~np.isnan(values["rated"]) if "rated" in values else np.zeros(len(trials), dtype=bool)
+    responded = [values[f"{name}_high"] - values[f"{name}_low"] < OPEN for name in scoring.ratings]
+    control = {
+        filtering.SHARE: ways.share,
+        filtering.FRESH: fresh[ways.trial],
+        filtering.WITH_AI: ways.with_ai,
+        filtering.LAST: last,
+        filtering.WAYS: ways.count,
+        filtering.PINNED: pinned[ways.trial],
+        # Without a judgement, there is nothing to score on a solo trial but by running its stages.
+        filtering.RATED: (np.any([pinned, *responded], axis=0) | (not scoring.judged))[ways.trial],
+        filtering.COUNTERPART: counterpart[ways.trial],
+        filtering.VARIANT: np.zeros(len(ways.trial)),
+        filtering.SEQUEL: sequel,
+    }
+    columns = [*(control[at] for at in range(filtering.SUPPLIED)), *ways.values.values()]
     return Steps(
-        np.stack([*control, *ways.values.values()], axis=1, dtype=np.float32),
-        scoring,
-        trials.iloc[order],
-        np.concatenate([[0], np.flatnonzero(last) + 1]),
-        np.searchsorted(unit[order], np.arange(len(people) + 1)),
-        rows[order],
-        people,
-        keys % len(group_names),
-        group_names,
-        stakes,
-        scenario.options,
-        int(counterpart.max()) + 1,
-        _choices(task, table)[order],
-        values.get("rated", np.empty(0)),
+        table=np.stack(columns, axis=1, dtype=np.float32),
+        scoring=scoring,
+        frame=trials.iloc[order],
+        first_step=np.concatenate([[0], np.flatnonzero(last) + 1]),
+        first_trial=np.searchsorted(unit[order], np.arange(len(people) + 1)),
+        rows=rows[order],
+        people=people,
+        groups=keys % len(group_names),
+        group_names=group_names,
+        stakes=stakes,
+        options=scenario.options,
+        counterparts=int(counterpart.max()) + 1,
+        choices=rules.responses(table)[order],
+        rated=values.get("rated", np.empty(0)),
     )
-
-
-def _choices(task: Task, table: TrialArrays) -> Array:
-    if not task.includes("advice"):
-        return table["relied"]
-    agreed = (table["agreed"] == 1) | (table["human_correct"] + table["ai_correct"] == 2)
-    if table.options == 2:
-        agreed |= table["human_correct"] == table["ai_correct"]
-    return np.where(agreed, np.nan, np.where(np.isnan(table["followed"]), table["relied"], table["followed"]))
 
 
 def scenario_of(trials: pd.DataFrame, model: Model) -> Scenario:
-    """For trials that come with none: the advice task if the table is of that task, and else Ding's."""
+    """The scenario for trials that come with none: that of the task which the table shows.
+
+    Its payoffs are a unit of their own.
+    """
+    if model.task_hooks is not None:
+        raise InputError(f"{model.name} belongs to a task that stands alone, so give that task's scenario.")
     table = TrialTable.of(trials)
-    settings: dict[str, Any] = {"scenario.stakes": "own"}
-    if table.task == "advice":
-        settings |= {"scenario": "advice", "scenario.options": table.options}
-    scenario = _built(tuple(settings.items()))
-    return replace(scenario, task=Task((*scenario.task.sources, *model.extensions)))
-
-
-@cache
-def _built(settings: tuple[tuple[str, Any], ...]) -> Scenario:
-    request = Request("fit", {}, {}, Groups(), {})
-    return ScenarioBuilder(
-        request, request.tree({"population": "wide", **dict(settings)}), SettingUsage(), False
-    ).build()
-
-
-def _bands(levels: Array, most: int) -> Array:
-    """Runs of neighbouring levels, as rows of their mean, their SD and their share."""
-    bands = np.array_split(levels, min(most, len(levels)))
-    return np.array([(band.mean(), band.std(), len(band) / len(levels)) for band in bands])
-
-
-class _Ways:
-    """Every way of filling in the trials' empty cells, each with its probability, its `share`."""
-
-    def __init__(self, values: dict[str, Array], with_ai: Array, order: Array) -> None:
-        self.recorded, self.trial = values, order
-        self.values = {name: own[order].astype(np.float32) for name, own in values.items()}
-        self.with_ai, self.share = with_ai[order], np.ones(len(order), np.float32)
-        self.count = np.ones(len(order), np.float32)
-
-    def split(self, name: str, ways: Any) -> tuple[Array, Array]:
-        """Repeats the steps where the field is unknown. Returns which are copies, and each copy's number."""
-        unknown = np.isnan(self.values[name])
-        counts = np.where(unknown, ways, 1)
-        if (counts > 1).any():
-            self.values = {other: np.repeat(own, counts) for other, own in self.values.items()}
-            for part in ("trial", "with_ai", "share", "count"):
-                setattr(self, part, np.repeat(getattr(self, part), counts))
-        copies = np.repeat(unknown, counts)
-        return copies, (np.arange(len(copies)) - np.repeat(np.cumsum(counts) - counts, counts))[copies]
-
-    def follow(self, task: Task) -> Array:
-        """Fills in the fields that follow from others. Returns the steps where one is still unknown."""
-        waiting = np.zeros(len(self.trial), dtype=bool)
-        for name, given in task.observed(Given).items():
-            if given.otherwise and name in self.values:
-                own = self.values[name]
-                np.copyto(own, given.otherwise(SimpleNamespace(**self.values)), where=np.isnan(own))
-                waiting |= np.isnan(own) & self.with_ai
-        return waiting
-
-    def fill_in(self, scoring: Scoring, blocks: list[Block], block: Array, stretch: Array) -> None:
-        """`stretch` numbers the runs of trials between fresh starts."""
-        task = scoring.task
-        drawing = tuple(choice.stage for choice in task.observed(Decision).values())
-        self.follow(task)
-        for name, given in task.observed(Given).items():
-            if name not in self.values:
-                continue
-            if given.levels:
-                spread = given.spread if given.spread in self.values else None
-                bands = scoring.judgement[1].bands if spread else MOST_LEVELS
-                self._over_levels(name, spread, [_bands(given.levels(each), bands) for each in blocks], block)
-            elif task.fields[name].kind == "flag" and not given.otherwise:
-                matters = self.with_ai | task.fields[name].solo
-                if given.shown_by and not scoring.reads(name, but=drawing):
-                    matters = matters & (self.values[given.shown_by] != 0)
-                self._at_its_rate(name, matters, stretch)
-
-        # Either judgement is scored, so their likelihoods are the shares. Alone on a trial, they add up to 1.
-        name = scoring.judgement[0]
-        matters = self.with_ai | task.extended
-        self.values[name][np.isnan(self.values[name]) & ~matters] = UNOBSERVED
-        copies, number = self.split(name, 2)
-        self.values[name][copies] = number
-        self._over_choices(scoring)
-        self.follow(task)
-        for name, own in self.values.items():
-            if name in task.fields and (np.isnan(own) & (self.with_ai | task.fields[name].solo)).any():
-                raise InputError(f"The task needs {name} on every trial, and the data lacks it on some.")
-            np.nan_to_num(own, copy=False)
-
-    def kept_answers(self, table: TrialArrays) -> Array:
-        """For each step, the chance that the final answer was as right or wrong as it was.
-
-        Among more than two options, turning down a wrong AI shows a first answer that went unrecorded.
-        """
-        hidden = np.isnan(table["human_correct"]) & (table["ai_correct"] == 0)
-        if table.options == 2 or not hidden.any():
-            return np.ones(len(self.trial))
-        chance = 1 / (table.options - 1)
-        self.values["same_lure"][hidden[self.trial] & (self.values["human_correct"] == 0)] = np.nan
-        copies, number = self.split("same_lure", 2)
-        self.values["same_lure"][copies] = number
-        self.share[copies] *= np.where(number, chance, 1 - chance)
-        # Someone who agreed at first, and yet did not follow, strayed to any other answer.
-        right = np.where(self.values["human_correct"] == 1, 1, self.values["same_lure"] * chance)
-        final = np.where(hidden & (table["followed"] == 0), table["team_correct"], np.nan)[self.trial]
-        return np.nan_to_num(final * right + (1 - final) * (1 - right), nan=1)
-
-    def _over_levels(self, name: str, spread: str | None, by_block: list[Array], block: Array) -> None:
-        sizes = np.array(list(map(len, by_block)))
-        copies, number = self.split(name, sizes[block[self.trial]])
-        bands = np.concatenate(by_block)[(np.cumsum(sizes) - sizes)[block[self.trial[copies]]] + number]
-        self.values[name][copies], self.share[copies] = bands[:, 0], self.share[copies] * bands[:, 2]
-        if spread:
-            self.values[spread][copies] = bands[:, 1]
-
-    def _at_its_rate(self, name: str, matters: Array, stretch: Array) -> None:
-        """A flag that went unrecorded is 1 as often as in the rest of that stretch of trials."""
-        known = self.recorded[name]
-        rate = (np.bincount(stretch, known == 1) + 1.5) / (np.bincount(stretch, ~np.isnan(known)) + 2)
-        self.values[name][np.isnan(self.values[name]) & ~matters] = 0
-        copies, number = self.split(name, 2)
-        self.values[name][copies] = number
-        own = rate[stretch[self.trial[copies]]]
-        self.share[copies] *= np.where(number, own, 1 - own)
-
-    def _over_choices(self, scoring: Scoring) -> None:
-        """An unobserved choice matters only where a later stage reads it, or a field follows from it."""
-        choices = scoring.task.observed(Decision)
-        for name, choice in choices.items():
-            matters = self.with_ai if scoring.reads(name, but=(choice.stage,)) else self.follow(scoring.task)
-            self.values[name][np.isnan(self.values[name]) & ~matters] = UNOBSERVED
-            copies, number = self.split(name, 2)
-            self.values[name][copies] = number
-            self.share[copies] /= 2
-            self.count[copies] *= 2
+    task = built_in_tasks()[table.task]
+    settings = {"population": "wide", "scenario.stakes": "own"} | table.scenario_settings
+    return plain_scenario(settings, Task((*task.sources, *model.extensions)))

@@ -127,7 +127,7 @@ def run_free(replay: Replay, fit: Fit, cast: Cast, design: Design | None = None)
 
     count, rng = len(recorded.lengths), stream(fit.seed, "ratings")
     met = recorded.rows(range(count)) >= 0
-    traced = (*_TRACED, "agreed") if scenario.task.includes("advice") else _TRACED
+    traced = (*_TRACED, "agreed") if scenario.task.names_answers else _TRACED
     levels, run = scale_of(column(fit.trials, "self_confidence")), np.nonzero(met)[0]
     repeats, step = len(cast.deviations), max(1, _TRIALS_AT_ONCE // met.size)
     for first in range(0, repeats, step):

@@ -77,7 +77,7 @@ class Replay:
             classes=block.classes,
             payoffs=Payoffs(*(float(column(self.filled.frame, n)[self.with_ai].mean()) for n in PAYOFFS)),
         )
-        task = task if task.includes("recorded") else task.adding("recorded")
+        task = task.under("recorded")
         template = Scenario((block,), self.scenario.options, task, stakes)
         kept = {"signal", "feedback", *PAYOFFS, *(["first_answers"] if self.first_answers else [])}
         return recorded_scenario(self.filled, template, human, kept)
@@ -94,7 +94,7 @@ class Replay:
     @cached_property
     def _advice(self) -> bool:
         """Whether there is a choice only where the two answers differ."""
-        return self.scenario.task.includes("advice") or self.study.task == "advice"
+        return self.scenario.task.names_answers or self.study.task == "advice"
 
     @cached_property
     def _columns(self) -> dict[str, Any]:

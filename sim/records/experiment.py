@@ -1,26 +1,26 @@
 """From simulated trials to what an experiment would record: no latent values, and ratings on their scales."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from ...agents.distributions import Array
+from ...agents.humans._study import scale_parameters
 from ...scenarios.observations import Given, Label, Rating
 from ...scenarios.recording import Recorded
 from ...scenarios.schedule import Scenario
 from ...scenarios.table import cuts_between
-from ...scenarios.task import ADVICE, DELEGATION, Task
+from ...scenarios.task import Task, built_in_tasks
 from ..engine.rows import Rows, standard_normals
 from ..engine.setup import Setup
 from ..engine.simulate import simulate
 from ..engine.streams import subkey
+from ..errors import InputError
 from ..io.tables.sheets import pc
 from .recording import Recording
 from .trials import KEYS, person_numbers, traced_fields, trials_table
-
-FIRST_ANSWER = ("initial_answer", "human_correct", "self_confidence")
 
 
 class Scale(NamedTuple):
@@ -51,18 +51,35 @@ def _counted(person: Array) -> Array:
     return np.arange(1, len(person) + 1) - np.repeat(first, np.diff(first, append=len(person)))
 
 
+def _task_of(table: pa.Table) -> Task:
+    """The built-in task that observes the most, among those whose observations the table has."""
+    fitting = [
+        task for task in built_in_tasks().values() if task.observations.keys() <= set(table.column_names)
+    ]
+    if not fitting:
+        raise InputError("These are not the trials of a built-in task, as run(record='trials') gives them.")
+    return max(fitting, key=lambda task: len(task.observations))
+
+
 def observe(
     trials: Any, observation: Recording, seed: Any, task: Task | None = None, scales: Mapping[str, Scale] = {}
 ) -> pa.Table:
-    """Takes one condition of `run`'s trials table, as a frame or an Arrow table, with whole people in it.
+    """What an experiment would record of simulated trials.
 
-    A draw depends on the seed, person and trial alone. On a missed trial the person's responses are lost,
-    but they still see the outcome, so that a fit of what remains is not biased.
+    On a missed trial the person's responses are lost, but they still see the outcome, so that a fit of what
+    remains is not biased.
+
+    Args:
+        trials: One condition of `run`'s trials table, as a frame or an Arrow table, with whole people in it.
+        observation: What is asked and what is lost.
+        seed: With the person and the trial, it fixes each draw.
+        task: By default, the built-in one whose columns the table has.
+        scales: How people report each rating. By default they add `observation.rating_noise`.
     """
     table = pa.table(trials)
-    task = task or (ADVICE if "final_answer" in table.column_names else DELEGATION)
-    person = table["person"].to_numpy()
-    trial = _counted(person) if task.includes("recorded") else table["trial"].to_numpy()
+    task, person = task or _task_of(table), table["person"].to_numpy()
+    # A recorded study, which names each person's source, may number its trials anew in each block.
+    trial = _counted(person) if "source" in table.column_names else table["trial"].to_numpy()
     people = subkey(seed, "observing", person)
     keys = subkey(people, trial)
     columns = {name: table[name] for name in KEYS}
@@ -77,7 +94,7 @@ def observe(
     if observation.missed:
         missed = _uniform(keys, "missed") < observation.missed
         design = [
-            name for name, own in task.observed(Given | Label).items() if not getattr(own, "response", 0)
+            name for name, kind in task.observed(Given | Label).items() if not getattr(kind, "response", 0)
         ]
         for name in columns.keys() - {*KEYS, *design}:
             columns[name] = pc.if_else(missed, None, columns[name])
@@ -96,24 +113,18 @@ def rows_of(rows: Rows, trials: pa.Table) -> Array:
 
 
 def rating_scales(rows: Rows, trials: pa.Table, observation: Recording) -> dict[str, Scale]:
-    """A population may have its own."""
-    setup, scales, person = rows.setup, {}, rows_of(rows, trials)
-    recorded, own = (
-        setup.scenario.recorded,
-        {n: rows.flat(each)[person] for n, each in rows.ratings().items()},
-    )
+    """How each rating is reported on these trials: as the population says, or else as `observation` does."""
+    setup, recorded, person = rows.setup, rows.setup.scenario.recorded, rows_of(rows, trials)
+    parameters = {name: rows.flat(values)[person] for name, values in rows.ratings().items()}
     if any(effect.by_block for effect in setup.structure.effects):
         for block in setup.scenario.blocks:
             inside = pc.equal(trials["block"].cast(pa.string()), block.name).to_numpy()
-            own = {
-                n: np.where(inside, rows.flat(each)[person], own[n])
-                for n, each in rows.ratings(block).items()
-            }
+            for name, values in rows.ratings(block).items():
+                parameters[name] = np.where(inside, rows.flat(values)[person], parameters[name])
+    scales, reported = {}, setup.human.model.declared("REPORTS", ())
     for name in setup.scenario.task.observed(Rating):
-        scale = Scale(
-            noise=0 if name in setup.human.model.declared("REPORTS", ()) else observation.rating_noise
-        )
-        parts = {part: own[key] for part in Scale._fields if (key := f"{name}_rating_{part}") in own}
+        scale = Scale(noise=0 if name in reported else observation.rating_noise)
+        parts = {part: parameters[key] for part, key in scale_parameters(name).items() if key in parameters}
         scales[name] = scale._replace(levels=recorded.scales.get(name) if recorded else None, **parts)
     return scales
 
@@ -144,28 +155,52 @@ def run_experiment(
     seeds = setup.noise_keys[rows_of(simulation.rows, table) // len(people)]
     table = observe(table, observation, seeds, scenario.task, scales)
     person = rows_of(simulation.rows, table)
-    for name, own in simulation.rows.covariates().items():
+    for name, values in simulation.rows.covariates().items():
         if name not in table.column_names:
-            table = table.append_column(name, pa.array(simulation.rows.flat(own)).take(person))
-    unasked = () if scenario.first_answer or not scenario.task.includes("advice") else FIRST_ANSWER
-    return table.drop_columns([name for name in unasked if name in table.column_names]), simulation.rows
+            table = table.append_column(name, pa.array(simulation.rows.flat(values)).take(person))
+    return _without(table, _unasked(scenario)), simulation.rows
+
+
+def _without(table: pa.Table, names: Collection[str]) -> pa.Table:
+    return table.drop_columns([name for name in table.column_names if name in names])
+
+
+def _unasked(scenario: Scenario) -> set[str]:
+    """The columns of the first answer, where the person gives none."""
+    task = scenario.task
+    if scenario.first_answer or "first_answer" not in task.settings:
+        return set()
+    labels = task.observed(Label).items()
+    return {
+        *task.first_answer,
+        *(name for name, label in labels if set(label.implies) & set(task.first_answer)),
+    }
 
 
 def as_published(table: pa.Table, scenario: Scenario) -> pa.Table:
     """Without empty columns, the outcomes that its answers imply, or answers that a study never had."""
-    labels = scenario.task.observed(Label)
-    if scenario.recorded and not scenario.answers:
-        dropped = [*(name for name in labels if name != scenario.task.counterpart), "final_confidence"]
-        if labels and scenario.first_answer:
-            agreed = pc.equal(table["initial_answer"], table["ai_answer"])
-            relied = pc.if_else(agreed, None, table["relied"])
-            table = table.set_column(table.column_names.index("relied"), "relied", relied)
+    task, recorded, labels = scenario.task, scenario.recorded, scenario.task.observed(Label)
+    if recorded and not scenario.answers:
+        dropped = [name for name in labels if name != task.counterpart]
+        dropped += [name for name, rating in task.observed(Rating).items() if rating.asked_with]
+        table = _as_outcomes(table, task)
     else:
         dropped = [implied for label in labels.values() for implied in label.implies]
-    if not (scenario.advisers or (scenario.recorded and "adviser" in scenario.recorded.labels.column_names)):
-        dropped.append("adviser")
-    if scenario.recorded:
-        dropped += [name for name, asked in scenario.recorded.asked.items() if not asked.any()]
-    if (labels or scenario.recorded) and not scenario.signals:
-        dropped.append("signal")
-    return table.drop_columns([name for name in dropped if name in table.column_names])
+    if not (scenario.advisers or (recorded and task.counterpart in recorded.labels.column_names)):
+        dropped.append(task.counterpart or "")
+    if recorded:
+        dropped += [name for name, asked in recorded.asked.items() if not asked.any()]
+    if (labels or recorded) and not scenario.signals:
+        dropped.append(task.table.signal or "")
+    return _without(table, dropped)
+
+
+def _as_outcomes(table: pa.Table, task: Task) -> pa.Table:
+    """With the cells empty that a reader would leave so, were it to derive the outcomes from the answers."""
+    for name, derivation in task.derivations.items():
+        if derivation.unless_same and set(derivation.unless_same) <= set(table.column_names):
+            agreed = pc.equal(*(table[answer] for answer in derivation.unless_same))
+            table = table.set_column(
+                table.column_names.index(name), name, pc.if_else(agreed, None, table[name])
+            )
+    return table

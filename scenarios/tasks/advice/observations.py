@@ -9,5 +9,5 @@ OBSERVATIONS = {
     "self_confidence": Rating(probability=True, before_choice=True),
     "ai_answer": Label(implies=("ai_correct",)),
     "final_answer": Label(response=True, implies=("relied",)),
-    "final_confidence": Rating(probability=True, scored=False),
+    "final_confidence": Rating(probability=True, scored=False, asked_with="self_confidence"),
 }

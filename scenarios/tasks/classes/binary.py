@@ -7,8 +7,10 @@ import numpy as np
 from ....agents import Classifying, HandingOver, Human, Parameter
 from ...fields import Field
 from ...task import Stage
+from .. import advice
 from . import fields
 
+LACKS = {"classes": None}
 FAINTEST = 0.1
 """The d′ that stands for any smaller one, where the ideal criterion would run off to infinity."""
 
@@ -24,6 +26,14 @@ class Trial(fields.Trial):
     first_rate = Field("of the first answer", column=False, setting=lambda block: block.classes.rates[0])
     base_log_odds = Field("of a positive case", column=False, setting=lambda block: block.classes.log_odds)
     log_beta = Field("the ideal observer's ln β", column=False, setting=lambda block: block.classes.log_beta)
+
+
+class Table(advice.Table):
+    def refusal(self) -> str:
+        return (
+            "A fit cannot estimate a lean toward one of two classes, so it takes no scenario.classes. "
+            "With scenario=advice it estimates their accuracy over all cases, and how they take advice."
+        )
 
 
 def pick_truth(trial: Trial) -> None:

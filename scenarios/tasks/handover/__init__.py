@@ -4,7 +4,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
-from ....agents import HandingOver, Human, views
+from ....agents import Human, views
 from ....agents.humans import _trust
 from ....agents.signals import CONFIDENT, UNSEEN
 from ...fields import Field, Sum
@@ -15,7 +15,7 @@ from .. import delegation
 
 
 def hands_over(block: Any) -> bool:
-    return not block.solo and block.policy.model.inherits(HandingOver)
+    return block.hands_over
 
 
 class Trial(delegation.Trial):

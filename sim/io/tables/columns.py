@@ -7,22 +7,38 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from ....scenarios.observations import Given
 from ...errors import InputError, suggest
 from ...notes import Routine
 from .grids import IsHeader
-from .layout import ANSWERS, FLAGS, OUTCOMES, PAYOFFS, Layout
+from .layout import Layout
 from .names import some
 from .sheets import Sheet, null_if_empty, pc, read_sheet
 from .sources import find_files, is_pattern, stack, with_constant
 
-# Columns that change a fit, so that overlooking a misspelt one would give a wrong result.
-_INPUTS = ("block", "difficulty", "signal", *FLAGS, *PAYOFFS)
-WITH_AI = {"ai_correct", "relied", "ai_answer", "final_answer"}
 _NUMBERED = r"^(\D*?)[_. ]?(\d+)[_. ]?(\D*)$"
 
 
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name)
+
+
+def _inputs(layout: Layout) -> list[str]:
+    """The columns that change a fit, so that overlooking a misspelt one would give a wrong result."""
+    rules = layout.task.table
+    # Without an optional column a fit loses nothing, unless it then has to sum over that column's levels.
+    idle = [name for name in rules.optional if not getattr(layout.task.observations[name], "levels", None)]
+    observed = layout.recorded("share", "flag", "points", "number")
+    return ["block", *(name for name in observed if name not in idle), "carry_on"]
+
+
+def _of_the_ai(layout: Layout) -> set[str]:
+    """The columns that only a trial with an AI has: those that show one, and the sources of those alone."""
+    task = layout.task
+    shown, sources = set(task.table.ai_columns), {True: set(), False: set()}
+    for name, derivation in task.derivations.items():
+        sources[name in shown].update(derivation.sources)
+    return shown | (sources[True] - sources[False])
 
 
 def read_columns(data: Any, layout: Layout) -> Sheet:
@@ -57,7 +73,7 @@ def _read_pattern(pattern: str | Path, is_header: IsHeader, layout: Layout) -> S
     whole = stack(sheets, str(pattern))
     if file_per_person:
         whole.notes.append("There is no person column, so each file is one person, named after the file.")
-    _check_alike(sheets, _locate(whole, layout))
+    _check_alike(sheets, _locate(whole, layout), layout)
     return whole
 
 
@@ -71,7 +87,7 @@ def _join_ids(sheet: Sheet, layout: Layout) -> Sheet:
 
 def _locate(sheet: Sheet, layout: Layout) -> dict[str, str]:
     """For each standard column that is there, its name in the sheet."""
-    found = {}
+    located = {}
     taken = {*layout.columns.values(), *layout.names}
     spare = {_letters(name): name for name in sheet.names if name not in taken}
     # A header like `trust` may be given another meaning. Naming blocks or items is only a second use.
@@ -86,52 +102,63 @@ def _locate(sheet: Sheet, layout: Layout) -> dict[str, str]:
         else:
             header = spare.pop(_letters(name), None)  # HumanCorrect, ai.correct
         if header:
-            found[name] = header
-    for name in _INPUTS:
-        absent = name not in found and name not in layout.columns
+            located[name] = header
+    for name in _inputs(layout):
+        absent = name not in located and name not in layout.columns
         if absent and (close := get_close_matches(_letters(name), spare, cutoff=0.88)):
             advice = f"If so, set columns.{name}={spare[close[0]]}; if not, columns.{name}=null."
             raise sheet.error(None, spare[close[0]], f"is this {name}? {advice}")
-    return found
+    return located
 
 
-def _check_alike(sheets: list[Sheet], found: dict[str, str]) -> None:
-    needed = found.keys() & {"person", "trial", "block", "difficulty", *OUTCOMES, *ANSWERS}
+def _check_alike(sheets: list[Sheet], located: dict[str, str], layout: Layout) -> None:
+    """Refuses a file that lacks a column on which the others' trials rest."""
+    levelled = [name for name, given in layout.task.observed(Given).items() if given.levels]
+    needed = located.keys() & {
+        "person",
+        "trial",
+        "block",
+        *levelled,
+        *layout.task.table.outcomes,
+        *layout.answers,
+    }
     for sheet in sheets:
-        lacking = {name for name in needed if found[name] not in sheet}
-        if lacking >= needed & WITH_AI:  # A file of solo trials.
-            lacking -= WITH_AI
+        lacking = {name for name in needed if located[name] not in sheet}
+        if lacking >= needed & _of_the_ai(layout):  # A file of solo trials.
+            lacking -= _of_the_ai(layout)
         if lacking:
-            raise sheet.error(None, found[min(lacking)], "missing here, though other files have it.")
+            raise sheet.error(None, located[min(lacking)], "missing here, though other files have it.")
 
 
 def _rename(sheet: Sheet, layout: Layout) -> Sheet:
-    found = _locate(sheet, layout)
+    located = _locate(sheet, layout)
     if layout.numbering == "file":
-        found.pop("trial", None)
+        located.pop("trial", None)
     if layout.difficulty == "items":
-        found.pop("difficulty", None)
-    for name, header in found.items():
+        located.pop("difficulty", None)
+    for name, header in located.items():
         if name != header and name not in layout.columns:
             sheet.notes.append(Routine(f"The column {sheet.headers[header]} was read as {name}."))
     # The rest are carried along, under names that no standard column has.
-    used = {header for name, header in found.items() if name != "block" or header == "block"}
+    used = {header for name, header in located.items() if name != "block" or header == "block"}
     for header in sheet.names:
         if header in used:
             continue
         name = header
-        while name in (*layout.names, "fresh") or name in found or (name != header and name in sheet):
+        while name in (*layout.names, "fresh") or name in located or (name != header and name in sheet):
             name += "_original"
         if name != header:
             note = f"The file's {header} column is not used as such, and is carried along as {name}."
             sheet.notes.append(note)
-        found[name] = header
-    columns = {name: sheet.columns[header] for name, header in found.items()}
-    return replace(sheet, columns=columns, headers={name: sheet.headers[h] for name, h in found.items()})
+        located[name] = header
+    columns = {name: sheet.columns[header] for name, header in located.items()}
+    return replace(sheet, columns=columns, headers={name: sheet.headers[h] for name, h in located.items()})
 
 
 def _refuse_wide(sheet: Sheet, layout: Layout) -> None:
-    if any(layout.header(name) in sheet.names for name in ("trial", *OUTCOMES, *ANSWERS)):
+    if any(
+        layout.header(name) in sheet.names for name in ("trial", *layout.task.table.outcomes, *layout.answers)
+    ):
         return
     person = name if (name := layout.header("person") or "") in sheet else sheet.names[0]
     numbered = Counter(m[1] + m[3] for header in sheet.headers.values() if (m := re.match(_NUMBERED, header)))

@@ -1,7 +1,10 @@
 """Columns worked out from others: outcomes from the answers, and difficulty from the items."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from ....scenarios.observations import same
 from ...notes import Routine
 from .coding import CodedAnswers, code_answers
 from .columns import missing
@@ -10,33 +13,49 @@ from .layout import Layout
 from .names import some
 from .sheets import Floats, Ints, Mask, Sheet
 
-SOURCES = {
-    "human_correct": ("initial_answer", "true_answer"),
-    "ai_correct": ("ai_answer", "true_answer"),
-    "relied": ("ai_answer", "final_answer"),
-}
 TYPICAL_SIGMA_H = 0.4  # The median of Ding's people.
 _PRIOR_TRIALS = 2  # How far a rarely seen item is drawn toward the overall accuracy.
 
 
-def derive_outcomes(sheet: Sheet, layout: Layout) -> tuple[dict[str, Floats], CodedAnswers | None]:
-    """Those of the three 0/1 columns that the sheet lacks and its answers give; and the answers."""
-    derivable = [name for name, sources in SOURCES.items() if all(source in sheet for source in sources)]
+def derive_columns(
+    sheet: Sheet, layout: Layout, values: Mapping[str, Floats]
+) -> tuple[dict[str, Floats], CodedAnswers | None]:
+    """Works out the columns that the sheet lacks, by the task's DERIVATIONS.
+
+    Args:
+        sheet: The table, whose notes say what was derived.
+        layout: How it is read.
+        values: The numeric columns that have been read.
+
+    Returns:
+        The derived columns, and the answers as codes if the table is one of answers.
+    """
+    derivations, rules = layout.task.derivations, layout.task.table
+    derivable = [name for name, how in derivations.items() if all(source in sheet for source in how.sources)]
     if present := [name for name in derivable if name in sheet]:
         sheet.notes.append(Routine(f"Read from the file, and not derived from the answers: {some(present)}."))
     wanted = [name for name in derivable if name not in sheet]
-    if not (wanted or {"ai_correct", "relied"} <= set(derivable)):
-        return {}, None
-    answers, derived = code_answers(sheet, layout), {}
+    needs_answers = any(source in rules.answers for name in wanted for source in derivations[name].sources)
+    is_compared = rules.compared_answers and all(name in sheet for name in rules.compared_answers)
+    answers = code_answers(sheet, layout) if needs_answers or is_compared else None
+
+    def read(name: str) -> Floats:
+        if answers and name in answers.codes:
+            return np.where(answers.codes[name] < 0, np.nan, answers.codes[name])
+        return values[name] if name in values else sheet.numbers(name)
+
+    derived = {}
     for name in wanted:
-        derived[name] = answers.same(*SOURCES[name])
-        sheet.notes.append(Routine(f"{name} was derived from {some(SOURCES[name])}."))
-    if "relied" in derived and "initial_answer" in sheet:
-        same = answers.same("initial_answer", "ai_answer")
-        derived["relied"][same != 0], agreed = np.nan, same == 1
-        sheet.notes.append(Routine(f"relied is empty where person and AI agreed (rows: {agreed.sum():,})."))
-        if third := ((derived["relied"] == 0) & (answers.same("final_answer", "initial_answer") == 0)).sum():
-            sheet.notes.append(f"relied is 0 where the final answer was neither's (rows: {third:,}).")
+        how = derivations[name]
+        derived[name] = np.array(how.formula(*map(read, how.sources)), dtype=float)
+        sheet.notes.append(Routine(f"{name} was derived from {some(how.sources)}."))
+        if how.unless_same and all(answer in sheet for answer in how.unless_same):
+            agreed = same(*map(read, how.unless_same))
+            derived[name][agreed != 0] = np.nan
+            note = f"{name} is empty where person and AI agreed (rows: {(agreed == 1).sum():,})."
+            sheet.notes.append(Routine(note))
+    if answers:
+        sheet.notes.extend(rules.remarks(derived, answers.same))
     return derived, answers
 
 
@@ -53,8 +72,8 @@ def derive_difficulty(sheet: Sheet, person: Ints, correct: Floats | None) -> Flo
     pair = np.unique(person * len(items) + item, return_inverse=True)[1]
     answered = ~np.isnan(correct) & ~matching(sheet, "item", None)
 
-    def by_others(values: Mask, group: Ints, own: Ints) -> Floats:
-        return (np.bincount(group, values)[group] - np.bincount(own, values)[own]).astype(float)
+    def by_others(values: Mask, group: Ints, of_person: Ints) -> Floats:
+        return (np.bincount(group, values)[group] - np.bincount(of_person, values)[of_person]).astype(float)
 
     right, everyone = answered & (correct == 1), np.zeros_like(person)
     overall = (by_others(right, everyone, person) + 1) / (by_others(answered, everyone, person) + 2)

@@ -3,29 +3,39 @@
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple, cast
 
-from ....scenarios.observations import Label, Rating
-from ....scenarios.task import ADVICE, DELEGATION, Task
+from ....scenarios.observations import Rating
+from ....scenarios.task import DELEGATION, Task
 from ...errors import InputError, suggest
 from .names import normalise
+
+LABELS = ("person", "block", "item", "condition", "group", "adviser")
+"""Columns of names that any table may have."""
 
 
 def recorded(task: Task, kind: str) -> tuple[str, ...]:
     """A task's observed fields of one kind, or with `rating`, the ratings that a fit scores."""
-    ratings = task.observed(Rating)
     if kind == "rating":
-        return tuple(name for name, rating in ratings.items() if rating.scored)
+        return task.scored_ratings
+    ratings = task.observed(Rating)
     return tuple(name for name in task.observations if name not in ratings and task.fields[name].kind == kind)
 
 
-OUTCOMES = tuple(name for name in recorded(DELEGATION, "flag") if name != "feedback")
-FLAGS = (*recorded(DELEGATION, "flag"), "carry_on")
-SHARES, RATINGS, PAYOFFS = (recorded(DELEGATION, kind) for kind in ("share", "rating", "points"))
-ANSWERS = tuple(name for name in ADVICE.observed(Label) if name != ADVICE.counterpart)
-LABELS = ("person", "block", "item", "condition", "group", "adviser")
-KINDS = ("number", "flag", "share", "points", "rating")
-COLUMNS = (*LABELS, "trial", *SHARES, *FLAGS, *PAYOFFS, *RATINGS, *ANSWERS)
+@cache
+def column_names(task: Task) -> tuple[str, ...]:
+    """Every column that has a meaning in a table of the task."""
+    sources = [source for derivation in task.derivations.values() for source in derivation.sources]
+    fields = [
+        name for kind in ("share", "flag", "points", "rating", "number") for name in recorded(task, kind)
+    ]
+    return tuple(dict.fromkeys((*LABELS, "trial", *fields, "carry_on", *task.table.answers, *sources)))
+
+
+# Those of the standard trial table.
+COLUMNS, OUTCOMES, ANSWERS = column_names(DELEGATION), DELEGATION.table.outcomes, DELEGATION.table.answers
+RATINGS, PAYOFFS = recorded(DELEGATION, "rating"), recorded(DELEGATION, "points")
 
 
 class Setting(NamedTuple):
@@ -87,12 +97,12 @@ class Layout:
         columns = _section(given["columns"], "columns.", plain.names)
         id_parts = columns.pop("person") if _is_list(columns.get("person")) else ()
         scalable = plain.recorded("share", "rating", "flag")
-        scales = _section(given["scale"], "scale.", (*scalable, "carry_on", *ANSWERS, "ratings"))
+        scales = _section(given["scale"], "scale.", (*scalable, "carry_on", *plain.answers, "ratings"))
         layout = cls(
             columns={name: _header(name, header) for name, header in columns.items()},
             keep=dict(_filters(given["keep"], "keep")),
             drop=dict(_filters(given["drop"], "drop")),
-            scale={name: _scale(name, v, plain.is_flag(name)) for name, v in scales.items() if v is not None},
+            scale={name: _scale(name, v, plain) for name, v in scales.items() if v is not None},
             numbering=_choice("numbering", given["numbering"], ("column", "file")),
             difficulty=_choice("difficulty", given["difficulty"], ("column", "items")),
             block_order=_block_order(given["block_order"]),
@@ -100,6 +110,10 @@ class Layout:
             id_parts=tuple(map(normalise, id_parts)),
             options=options and int(options),
         )
+        if layout.difficulty == "items" and "difficulty" not in layout.names:
+            raise InputError(
+                f"difficulty=items would have no effect: the {task.name} task has no difficulty."
+            )
         if layout.numbering == "file" and layout.block_order:
             raise InputError("block_order cannot be used with numbering=file, which orders the blocks too.")
         if layout.difficulty == "items" and layout.columns.get("difficulty"):
@@ -112,10 +126,16 @@ class Layout:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """The standard columns, and then any that the task adds."""
-        return tuple(dict.fromkeys((*COLUMNS, *self.recorded(*KINDS))))
+        """Every column that has a meaning in a table of the task."""
+        return column_names(self.task)
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        """The task's columns of answers among classes."""
+        return self.task.table.answers
 
     def recorded(self, *kinds: str) -> list[str]:
+        """The task's observed fields of these kinds."""
         return [name for kind in kinds for name in recorded(self.task, kind)]
 
     def is_flag(self, name: str) -> bool:
@@ -183,12 +203,12 @@ def _filters(settings: Any, key: str) -> Iterator[tuple[str, Filter]]:
             yield header, values
 
 
-def _scale(name: str, scale: Any, flag: bool) -> Scale:
+def _scale(name: str, scale: Any, layout: Layout) -> Scale:
     if isinstance(scale, Mapping) and scale:
         for label, value in scale.items():
-            if name in ANSWERS:
+            if name in layout.answers:
                 wanted, fits = "an answer", isinstance(value, Cell)
-            elif flag:
+            elif layout.is_flag(name):
                 wanted, fits = "0 or 1", value in (0, 1, None)
             else:
                 wanted = "a number from 0 to 1"
@@ -197,7 +217,7 @@ def _scale(name: str, scale: Any, flag: bool) -> Scale:
                 hint = " A range is written [low,high]." if label in ("min", "max") else ""
                 raise InputError(f"scale.{name}: {label} must map to {wanted} or null, not {value!r}.{hint}")
         return dict(scale)
-    if name in ANSWERS:
+    if name in layout.answers:
         raise InputError(f"scale.{name} must rename answers, as in {{f:left,j:right}}.")
     if _is_list(scale) and len(scale) == 2 and all(map(_is_number, scale)) and scale[0] != scale[1]:
         return Span(*scale)

@@ -5,22 +5,25 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from ....agents.distributions import Array
+from ....scenarios.observations import Given
 from ....scenarios.table import TrialArrays
+from ....scenarios.task import DELEGATION, Task, built_in_tasks
 from ...errors import InputError
 from ...notes import Routine
 from .coding import CodedAnswers, code_answers
-from .columns import WITH_AI, missing, read_columns
+from .columns import missing, read_columns
 from .covariates import ambiguity, read_covariate
-from .deriving import SOURCES, derive_difficulty, derive_outcomes
+from .deriving import derive_columns, derive_difficulty
 from .filters import apply_filters
 from .labels import NOT_A_TRIAL, Labels, check_spellings, read_advisers, read_labels
-from .layout import ANSWERS, OUTCOMES, PAYOFFS, Layout
+from .layout import Layout
 from .names import some
 from .options import Options, find_options
 from .ordering import Ordering
@@ -30,13 +33,7 @@ from .sheets import Floats, Ints, Sheet, null_if_empty, pc, sheet_of
 if TYPE_CHECKING:
     import pandas as pd
 
-ALWAYS = ("difficulty", *OUTCOMES, "signal", "ai_confidence", "feedback")
-DERIVED = {
-    "agreed": ("initial_answer", "ai_answer"),
-    "followed": ("final_answer", "ai_answer"),
-    "team_correct": ("final_answer", "true_answer"),
-}
-"""Each is 1 where its two answers are the same."""
+DERIVED = DELEGATION.table.comparisons
 ONE_BLOCK = "1"
 MAX_TRIAL = 2**31 - 1
 
@@ -46,9 +43,9 @@ class TrialTable:
     """Trials, grouped by person and in the order met, with what was filtered, derived or defaulted.
 
     `frame` has `person` and `block` (text), `trial` (as numbered in the file), `fresh` (beliefs reset
-    before this trial) and the columns in `ALWAYS` (floats, NaN where not observed). Payoffs, ratings
-    (on 0-1) and `carry_on` are there only if the data has them. A table of answers gains the
-    columns in `DERIVED`. Any other column is clean text, or a Categorical if it came as one.
+    before this trial) and the columns that the task always has (floats, NaN where not observed). Its other
+    columns, with ratings on 0-1, and `carry_on` are there only if the data has them. A table of answers
+    gains the task's comparisons. Any other column is clean text, or a Categorical if it came as one.
     `frame.attrs["ambiguous"]` says, by column, why text such as 1.250 must not be taken for a number.
     """
 
@@ -59,33 +56,39 @@ class TrialTable:
     codes: Mapping[str, Floats] = field(default_factory=dict)
     """For each of its columns of answers, their positions among those."""
 
+    read_for: Task = DELEGATION
+    """The task whose columns were looked for."""
+
     @classmethod
     def of(cls, frame: pd.DataFrame) -> TrialTable:
-        """From a frame that is clean already, such as some rows of another table's."""
-        if not {"ai_answer", "final_answer"} <= set(frame):
-            return cls(frame, ())
-        sheet = sheet_of(frame.filter(["person", "item", *ANSWERS]))
+        """From a standard frame that is clean already, such as some rows of another table's."""
         layout = Layout(options=frame.attrs.get("options"))
+        if not set(layout.task.derivations[str(layout.task.response)].sources) <= set(frame):
+            return cls(frame, ())
+        sheet = sheet_of(frame.filter(["person", "item", *layout.answers]))
         return cls(frame, (), *find_options(sheet, layout, code_answers(sheet, layout)))
 
-    @property
-    def _outcomes(self) -> Floats:
-        return self.frame.reindex(columns=list(OUTCOMES)).to_numpy(dtype=float, na_value=np.nan).T
+    @cached_property
+    def _columns(self) -> TrialArrays:
+        """What a task may look at to say whether the table is its own, which does not turn on the options."""
+        numbers = self.frame.select_dtypes(["number", "bool"])
+        numbers = numbers.drop(columns=list(self.read_for.table.answers), errors="ignore")
+        return TrialArrays(numbers.assign(**self.codes), np.zeros(len(numbers), dtype=bool), options=0)
+
+    @cached_property
+    def _task(self) -> Task:
+        """The last built-in task that recognises the table, among those that read the same columns."""
+        kin = [task for task in built_in_tasks().values() if task.sources[0] == self.read_for.sources[0]]
+        # A task that inherits its rules cannot be told from the one that it extends.
+        distinct = [task for task in kin if hasattr(task.sources[-1].module, "Table")]
+        return next(
+            (task for task in reversed(distinct) if task.table.recognises(self._columns)), self.read_for
+        )
 
     @property
     def task(self) -> str:
-        """`advice` where the person saw the AI's answer: a table of answers, or one whose `relied` is empty
-        just where the two outcomes are the same."""
-        human, ai, relied = self._outcomes
-        choices = ~np.isnan(human + ai + relied)
-        lacks_agreements = (
-            choices.any() and (~choices & (human == ai)).any() and not (choices & (human + ai == 2)).any()
-        )
-        return (
-            "advice"
-            if self.codes.keys() >= {"ai_answer", "final_answer"} or lacks_agreements
-            else "delegation"
-        )
+        """The name of the task that the table shows."""
+        return self._task.name
 
     @property
     def options(self) -> int:
@@ -93,8 +96,17 @@ class TrialTable:
         # The frame carries a stated number, since it is often passed on alone.
         return self.frame.attrs.get("options") or self._options_shown
 
+    @property
+    def scenario_settings(self) -> dict[str, Any]:
+        """The settings that pick the scenario of the table's task, where that is not the default one."""
+        if self._task in (DELEGATION, self.read_for) and not self._task.names_answers:
+            return {}
+        return {"scenario": self.task} | (
+            {"scenario.options": self.options} if self._task.names_answers else {}
+        )
+
     def check_options(self, options: int) -> None:
-        """Refuse a number of options that the table contradicts."""
+        """Refuses a number of options that the table contradicts."""
         # Without the answers, their number is only a guess.
         least = self._options_shown if self.answers else min(self._options_shown, 3)
         if options < least:
@@ -104,15 +116,9 @@ class TrialTable:
                 "If each item has its own answers, name the items with columns.item."
             )
 
-    @property
+    @cached_property
     def _options_shown(self) -> int:
-        """Where the answers are not recorded, a choice between two wrong ones shows that there are over two.
-        They are then taken to be as many as would make two wrong answers agree that often by chance."""
-        if self.answers or self.task != "advice":
-            return max(len(self.answers), 2)
-        human, ai, relied = self._outcomes
-        agreed = np.isnan(relied[human + ai == 0])
-        return 2 if agreed.all() else max(3, round(1 + len(agreed) / max(agreed.sum(), 1)))
+        return max(len(self.answers), 2) if self.answers else self._task.table.options_shown(self._columns)
 
     @property
     def carries_on(self) -> Array:
@@ -123,6 +129,7 @@ class TrialTable:
         return (~frame["fresh"].to_numpy()[starts])[np.cumsum(starts) - 1].astype(np.int8)
 
     def table(self) -> TrialArrays:
+        """Its numbers, with the answers as codes."""
         return TrialArrays.of(self.frame, self.frame["fresh"].to_numpy(), self.options, self.codes)
 
 
@@ -142,7 +149,8 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
     check_spellings(sheet, person, block, numbered)
     values, answers = _values(sheet, layout, person)
     options = find_options(sheet, layout, answers) if answers else Options((), {})
-    with_ai = ~(np.isnan(values["ai_correct"]) & np.isnan(values["relied"]))
+    rules = layout.task.table
+    with_ai = rules.with_ai(values)
     if totals := [
         code for code, name in enumerate(person.names) if name.casefold() in ("total", "totals", "sum")
     ]:
@@ -160,22 +168,22 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
         "trial": trial[order],
         "fresh": ordering.fresh(order),
     }
-    for name in (*ALWAYS, *layout.task.observations, "carry_on"):
+    for name in (*rules.always, *layout.task.observations, "carry_on"):
         if name in values:
             columns[name] = values.pop(name)[order]
     if "adviser" in sheet:
         adviser = read_advisers(sheet, with_ai)
         columns["adviser"] = null_if_empty(pa.array(adviser.names).take(adviser.codes[order])).to_pandas()
     derived = {}
-    if answers and answers.codes.keys() >= {"true_answer", "ai_answer", "final_answer"}:
-        derived = {name: answers.same(*pair)[order] for name, pair in DERIVED.items()}
+    if answers and answers.codes.keys() >= rules.compared_answers:
+        derived = {name: answers.same(*pair)[order] for name, pair in rules.comparisons.items()}
     for name in sheet.names:
         if answers and name in answers.codes:
             codes = answers.codes[name][order]
             names = pa.array(answers.names, pa.string())
             columns[name] = names.take(pa.array(codes, mask=codes < 0)).to_pandas()
         elif name not in columns:
-            taken = name in derived or name == "followed"
+            taken = name in derived or (name in rules.comparisons and name not in layout.task.fields)
             cells = read_covariate(sheet, name).iloc[order].reset_index(drop=True)
             columns[f"{name}_original" if taken else name] = cells
     if others := [name for name in sheet.names if name not in layout.names]:
@@ -187,10 +195,10 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
     if ambiguous := {name: reason for name in others if (reason := ambiguity(sheet, name))}:
         frame.attrs["ambiguous"] = ambiguous
     positions = {name: codes[order] for name, codes in options.codes.items()}
-    table = TrialTable(frame, tuple(sheet.notes), options.names, positions)
+    table = TrialTable(frame, tuple(sheet.notes), options.names, positions, layout.task)
     if layout.options:
         frame.attrs["options"] = layout.options
-        if table.task == "advice":
+        if table._task.names_answers:
             table.check_options(layout.options)
     return table
 
@@ -205,15 +213,15 @@ def _check_columns(sheet: Sheet, layout: Layout) -> None:
         raise missing(sheet, "person", ", or take it from file names, as in data='lab/{person}.csv'")
     if "trial" not in sheet and layout.numbering == "column":
         raise missing(sheet, "trial", ", or set numbering=file to number the rows in file order")
-    have = {name for name in OUTCOMES if name in sheet or all(source in sheet for source in SOURCES[name])}
-    needed = set()
-    if not have & {"human_correct", "relied"}:
-        needed.add("relied" if have else "human_correct")
-    if any(name in sheet for name in WITH_AI):
-        needed |= {name for name in ("ai_correct", "relied") if layout.header(name) is not None}
-    if needed - have:
-        name = min(needed - have)
-        raise missing(sheet, name, f", or name the answers that give it ({some(SOURCES[name])})")
+    derivations = layout.task.derivations
+    derivable = [name for name, how in derivations.items() if all(source in sheet for source in how.sources)]
+    present, ignored = (
+        {*sheet.names, *derivable},
+        [name for name in layout.columns if not layout.header(name)],
+    )
+    if name := min(layout.task.table.needed(present, ignored) - present, default=None):
+        sources = some(derivations[name].sources) if name in derivations else ""
+        raise missing(sheet, name, sources and f", or name the answers that give it ({sources})")
     for name in layout.scale:
         scaled = layout.recorded("rating") if name == "ratings" else [name]
         if not any(column in sheet for column in scaled):
@@ -234,28 +242,35 @@ def _values(sheet: Sheet, layout: Layout, person: Labels) -> tuple[dict[str, Flo
     sheet.refuse_thousands(layout.recorded("points"))
     values |= {name: sheet.numbers(name) for name in layout.recorded("points", "number") if name in sheet}
     values |= read_ratings(sheet, layout)
-    outcomes, answers = derive_outcomes(sheet, layout)
-    values |= outcomes
+    derived, answers = derive_columns(sheet, layout, values)
+    values |= derived
     if layout.difficulty == "items":
-        values["difficulty"] = derive_difficulty(sheet, person.codes, values.get("human_correct"))
-    _note_gaps(sheet, values)
-    return {name: np.full(len(sheet), np.nan) for name in ALWAYS if name not in values} | values, answers
+        values["difficulty"] = derive_difficulty(
+            sheet, person.codes, values.get(chance.column) if (chance := layout.task.chance) else None
+        )
+    _note_gaps(sheet, layout.task, values)
+    absent = [name for name in layout.task.table.always if name not in values]
+    return {name: np.full(len(sheet), np.nan) for name in absent} | values, answers
 
 
-def _note_gaps(sheet: Sheet, values: dict[str, Floats]) -> None:
+def _note_gaps(sheet: Sheet, task: Task, values: dict[str, Floats]) -> None:
     """Says what stands in for each column that is absent or partly empty."""
-    notes, empty = sheet.notes, {name: np.isnan(column) for name, column in values.items()}
-    if all(empty[name].all() for name in OUTCOMES if name in values):
-        raise sheet.error(None, None, f"{some(OUTCOMES)} are empty in every row.")
-    if absent := [name for name in ("difficulty", *OUTCOMES) if name not in values]:
+    notes, rules, givens = sheet.notes, task.table, task.observed(Given)
+    empty = {name: np.isnan(column) for name, column in values.items()}
+    if all(empty[name].all() for name in rules.outcomes if name in values):
+        raise sheet.error(None, None, f"{some(rules.outcomes)} are empty in every row.")
+    levelled = [name for name, given in givens.items() if given.levels]
+    if absent := [name for name in (*levelled, *rules.outcomes) if name not in values]:
         unobserved = f"Not in the data, so unobserved on every trial: {some(absent)}."
-        notes.append(Routine(unobserved) if absent == ["difficulty"] else unobserved)
-    if "difficulty" in values and (unknown := empty["difficulty"].sum()):
-        notes.append(f"difficulty is unknown in {unknown:,} of {len(sheet):,} rows.")
-    with_ai = ~np.all([empty[name] for name in ("ai_correct", "relied") if name in values], axis=0)
-    if with_ai.any() and "feedback" not in values:
-        notes.append("There is no feedback column, so feedback is the scenario's: by default, always.")
-    defaults = {"ai_correct": "unobserved"} | dict.fromkeys(("feedback", *PAYOFFS), "the scenario's")
-    for name, default in defaults.items():
-        if name in values and (count := (empty[name] & with_ai).sum()):
+        notes.append(Routine(unobserved) if set(absent) <= set(levelled) else unobserved)
+    for name in levelled:
+        if name in values and (unknown := empty[name].sum()):
+            notes.append(f"{name} is unknown in {unknown:,} of {len(sheet):,} rows.")
+    with_ai = rules.with_ai(values)
+    if with_ai.any():
+        notes += [note for name, note in rules.absence_notes.items() if name not in values]
+    for name, given in givens.items():
+        is_set = given.otherwise or task.fields[name].setting
+        if (is_set or given.shown_by) and name in values and (count := (empty[name] & with_ai).sum()):
+            default = "the scenario's" if is_set else "unobserved"
             notes.append(f"{name} is empty on {count:,} of the trials with an AI, and is {default} there.")

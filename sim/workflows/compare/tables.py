@@ -53,7 +53,7 @@ class ComparisonTables:
         costs = [
             numbers(cost) for setup in self.setups.values() for cost in (setup.ask_cost, setup.override_cost)
         ]
-        self.has_classes = all(setup.scenario.task.includes("classes") for setup in self.setups.values())
+        self.has_classes = all(setup.scenario.scored[0].classes for setup in self.setups.values())
         self.metrics = OUTCOMES if self.has_classes or any(map(np.any, costs)) else UNPRICED
         self.main_metric = "value" if self.has_classes else "team_accuracy"
         self.referenced = OUTCOMES if self.has_classes else UNPRICED

@@ -39,7 +39,7 @@ def _tests(fit: Fit, trials: pd.DataFrame) -> Iterator[tuple[str, str | None, Ar
     yield "always_relies", None, (yes > 0) & (no == 0)
     yield "never_relies", None, (no > 0) & (yes == 0)
     steps = fit.steps
-    others = steps.options - 1 if steps.task.includes("advice") else 1
+    others = steps.options - 1 if steps.task.names_answers else 1
     yield "below_chance", None, (right * others < wrong) & (fit.parameters.fixed.get("handicap", np.inf) <= 0)
     yield "poor_sample", None, (fit.ess < LEAST_ESS) | (fit.pareto_k > WORST_SHAPE)
     for name, sd_ratio, score in zip(fit.names, fit.sd_ratios.T, fit.z.mean(axis=1).T, strict=True):

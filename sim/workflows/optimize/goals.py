@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ....scenarios.metrics import Metric
 from ....scenarios.schedule import Scenario
 from ....scenarios.tasks.handover import hands_over
-from ...config.catalogue import BINARY, find_model, find_task
+from ...config.catalogue import find_model, find_task
 from ...config.conditions import describe
 from ...config.derived_plans import check_ranges, is_whole, plan_with
 from ...config.options import choice, is_number
@@ -80,7 +80,7 @@ def _workload(named: Sequence[str], metrics: Sequence[str], scenarios: Sequence[
         return chosen[0]
     if any(hands_over(block) for scenario in scenarios for block in scenario.scored):
         return "handover_rate" if "handover_rate" in metrics else "effort"
-    return "ask_rate" if all(scenario.task.includes("advice") for scenario in scenarios) else "effort"
+    return "ask_rate" if all(scenario.task.names_answers for scenario in scenarios) else "effort"
 
 
 def read_goal(
@@ -106,7 +106,7 @@ def _own_ranges(untuned: Request, typed: Mapping[str, Interval]) -> tuple[dict[s
     if typed:
         own = {f"policy.{name}" for name in parameters}
         return {key: span for key, span in typed.items() if key in own or not key.startswith("policy.")}, []
-    if BINARY not in find_task(tree["scenario"], folder).sources:
+    if "classes" in find_task(tree["scenario"], folder).lacks:
         parameters = {name: own for name, own in parameters.items() if own.needs != "classes"}
     bounds = {f"policy.{name}": Interval(own.low, own.high) for name, own in parameters.items()}
     free = {key: span for key, span in bounds.items() if key not in untuned.typed and span.low < span.high}

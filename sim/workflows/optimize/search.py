@@ -28,7 +28,7 @@ FIGURES = 4
 
 def effort(summary: pd.DataFrame | pd.Series, scenario: Scenario) -> Any:
     """The share of cases that the person works on. In the advice task, they answer all that they see."""
-    if scenario.task.includes("advice") or any(map(hands_over, scenario.scored)):
+    if scenario.task.names_answers or any(map(hands_over, scenario.scored)):
         return summary.get("handover_rate", 1.0)
     return 1 - summary["reliance"]
 

@@ -76,7 +76,7 @@ def refuse_unrecorded(arm: Arm, metrics: Sequence[str]) -> None:
     if any(map(hands_over, blocks)):
         unseen = own_answer - rated.keys() - _reading(arm, simulation, "n_alone.*")
         faults |= dict.fromkeys(unseen, "it counts the person's answers to cases that they never saw")
-    if not scenario.first_answer and task.includes("advice"):
+    if not scenario.first_answer and task.names_answers:
         faults |= dict.fromkeys(own_answer, "this design takes no first answer")
     for name, rating in rated.items():
         if scenario.recorded and not scenario.recorded.asked[rating].any():

@@ -56,7 +56,7 @@ class RecoveryCell(Batch):
 
     @property
     def ratings(self) -> str:
-        usual = self.setup.scenario.task.includes("advice") and self.options["pooling"] == "partial"
+        usual = self.setup.scenario.task.names_answers and self.options["pooling"] == "partial"
         return self.options["ratings"] or ("confidence" if usual else "none")
 
     @property

@@ -5,7 +5,7 @@ import re
 import pytest
 from every_model import EVERY_MODEL, needs
 
-from trustsim.scenarios.task import ADVICE, DELEGATION
+from trustsim.scenarios.task import DELEGATION, built_in_tasks
 from trustsim.sim.engine.compiling.cache import _loaded
 from trustsim.sim.engine.stages import block_calls
 from trustsim.sim.frontends.condition import one_condition
@@ -52,7 +52,7 @@ def test_so_do_those_of_the_advice_task(human, setting):
     assert scalar_stages("scenario=advice", "policy=transparent", setting, {"human": human}) == []
 
 
-@pytest.mark.parametrize(("task", "human"), [(DELEGATION, "bayes"), (ADVICE, "judge")])
+@pytest.mark.parametrize(("task", "human"), [(DELEGATION, "bayes"), (built_in_tasks()["advice"], "judge")])
 def test_so_do_the_stages_of_a_fit(task, human):
     model = with_study(one_condition({"human": human})[1].human.model)
     addresses = {*stage_table(Scoring(task, model, ratings=("trust",)), True, True).ravel(), 0}

@@ -182,7 +182,7 @@ def test_a_stated_number_of_options_may_exceed_the_tables_but_not_fall_short():
 )
 def test_a_fit_without_a_scenario_takes_the_tables_options(data, stated, options):
     scenario = scenario_of(read(data, stated).frame, find_model("human", {"model": "bayes"}))
-    assert scenario.task.includes("advice")
+    assert scenario.task.names_answers
     assert scenario.options == options
 
 

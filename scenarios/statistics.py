@@ -1,0 +1,81 @@
+"""Statistics of what people did, computed alike for a real study and for simulated repeats of it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from ..agents.distributions import Array
+
+Behaviour = Mapping[str, Array]
+"""Columns as (repeat, trial), with NaN where nothing was recorded. A real study is one repeat."""
+
+
+class Sample:
+    """Some trials of a study. Each column of its behaviour is an attribute, as (repeat, trial).
+
+    Its means and totals give one value for each repeat or, where the people of one repeat are resampled to
+    find a standard error, for each resample.
+    """
+
+    def __init__(
+        self, behaviour: Behaviour, person: Array, rows: Array, weights: Array | None = None
+    ) -> None:
+        """`rows` picks the trials, which lie person by person. `weights`, as (resample, person), say how
+        often each of their people counts."""
+        self._columns = {name: values[:, rows] for name, values in behaviour.items()}
+        newcomer = np.diff(person[rows], prepend=-1) != 0
+        self._first_rows, self.weights = np.flatnonzero(newcomer), weights
+        self.person_of_row = np.cumsum(newcomer) - 1
+
+    def __getattr__(self, name: str) -> Array:
+        if name not in self._columns:
+            raise AttributeError(f"there is no column {name} among {', '.join(self._columns)}")
+        return self._columns[name]
+
+    def by_person(self, values: Array) -> Array:
+        """Each person's sum over their trials, as (repeat, person)."""
+        return np.add.reduceat(
+            values, self._first_rows, axis=1, dtype=np.int32 if values.dtype == bool else float
+        )
+
+    def over_people(self, by_person: Array) -> Array:
+        """The sum over people, each as often as they count."""
+        return by_person.sum(axis=1) if self.weights is None else self.weights @ by_person[0]
+
+    def share(self, flags: Array, among: Array | bool = True) -> Array:
+        """How often a flag is 1, among the trials that are marked and have it."""
+        ones, known = self.by_person((flags == 1) & among), self.by_person((flags >= 0) & among)
+        return self.over_people(ones) / self.over_people(known)
+
+    def mean(self, values: Array, among: Array | bool = True) -> Array:
+        """The mean of the values, among the trials that are marked and have one."""
+        sums, counts = self._sums_and_counts(values, among)
+        return self.over_people(sums) / self.over_people(counts)
+
+    def sd_between_people(self, values: Array) -> Array:
+        """The standard deviation of people's own means."""
+        sums, counts = self._sums_and_counts(values, True)
+        means, people = sums / np.maximum(counts, 1), self.over_people(counts > 0)
+        squares = np.maximum(self.over_people(means**2) - self.over_people(means) ** 2 / people, 0)
+        return np.where(people > 1, np.sqrt(squares / (people - 1)), np.nan)
+
+    def _sums_and_counts(self, values: Array, among: Array | bool) -> tuple[Array, Array]:
+        known = np.isfinite(values) & among
+        return self.by_person(np.where(known, values, 0.0)), self.by_person(known)
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """A figure that `validate` compares between real people and simulated ones."""
+
+    meaning: str
+    formula: Callable[[Sample], Array]
+    _: KW_ONLY
+    label: str = ""
+    """Its plain name on a page, where the name with spaces would not do."""
+    of_first_answers: bool = False
+    """It rests on first answers alone, so it proves nothing where simulated people copy those."""
+    cases: Callable[[Sample], int] | None = None
+    """For a rate, counts the cases behind it. Resampling gives no error for what nobody did, so the standard
+    error is at least the step that one more case would make."""

@@ -1,0 +1,172 @@
+"""What a task makes of a recorded trial table: how it is read, fitted and replayed."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
+
+from ..agents.distributions import Array
+from ..agents.model import Model
+from .observations import Decision, Given, Judgement, Number
+from .statistics import Behaviour
+from .table import TrialArrays
+
+if TYPE_CHECKING:
+    from .schedule import Block
+    from .task import Task
+
+Same = Callable[[str, str], Array]
+"""Says, for two columns of answers, where they hold the same one. It gives NaN where either is empty."""
+
+
+class Replaying(NamedTuple):
+    """A recorded study that simulated people are about to go through."""
+
+    table: TrialArrays
+    condition: Array
+    """Numbers each trial's combination of block, condition and group."""
+    human: Model
+    block: "Block"
+    """It gives what the table lacks."""
+    kept: Collection[str]
+    """The table's columns that the user lets stand, and `first_answers` if those do."""
+
+
+class Completions(Protocol):
+    """The ways of filling in a table's empty cells, which a fit sums over. Arrays have a row for each."""
+
+    values: dict[str, Array]
+    trial: Array
+    """The row of the table that each way completes."""
+    share: Array
+    """The probability of each way."""
+
+    def split(self, name: str, ways: Any) -> tuple[Array, Array]:
+        """Repeats the rows where the field is NaN. Returns which are copies, and each copy's number."""
+        ...
+
+
+class TableRules:
+    """These rules follow from a task's OBSERVATIONS. A task that knows more subclasses them as `Table`."""
+
+    answers: ClassVar[tuple[str, ...]] = ()
+    """Columns that name one of several classes, the true one first. They are read as codes."""
+    comparisons: ClassVar[Mapping[str, tuple[str, str]]] = {}
+    """Columns that a table of answers gains, each of which is 1 where two of its answers are the same."""
+    compared_answers: ClassVar[frozenset[str]] = frozenset()
+    """The answers that a table needs to gain them."""
+    always: ClassVar[tuple[str, ...]] = ()
+    """Columns that every table has once it is read, if only as NaN."""
+    absence_notes: ClassVar[Mapping[str, str]] = {}
+    """What to tell the user of a table that has trials with an AI and lacks the column."""
+    optional: ClassVar[tuple[str, ...]] = ()
+    """Columns besides ratings that a simulated repeat of a study records only where the study did."""
+    signal: ClassVar[str | None] = None
+    """The column for what the AI says of itself."""
+    paths: ClassVar[tuple[str, ...]] = ()
+    """The fields whose posterior means a fit reports for each trial, besides the forecast and ratings."""
+
+    def __init__(self, task: "Task") -> None:
+        self.task = task
+
+    def in_words(self, options: int) -> str:
+        """The task, as a note names it."""
+        return f"the {self.task.name} task"
+
+    # Reading.
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        """The columns that say what happened. A table in which they are all empty says nothing."""
+        return tuple(self.task.observed(Judgement | Decision | Number))
+
+    @property
+    def ai_columns(self) -> tuple[str, ...]:
+        """The columns of which any shows that a trial had an AI."""
+        fields, observed = self.task.fields, self.task.observed(Given | Decision | Number)
+        return tuple(name for name in observed if not (fields[name].solo or fields[name].setting))
+
+    def with_ai(self, values: Mapping[str, Array]) -> Array:
+        """Marks the trials that had an AI, from a table's columns."""
+        shown = [~np.isnan(values[name]) for name in self.ai_columns if name in values]
+        return np.any([np.zeros(len(next(iter(values.values()))), dtype=bool), *shown], axis=0)
+
+    def needed(self, present: Collection[str], ignored: Collection[str]) -> set[str]:
+        """The columns that a table must have, given those that it has and those that it is to do without."""
+        return {self.task.response} if self.task.response else set()
+
+    def remarks(self, derived: Mapping[str, Array], same: Same) -> list[str]:
+        """What the user should know of the columns that were derived from a table's answers."""
+        return []
+
+    def recognises(self, table: TrialArrays) -> bool:
+        """Whether a table that names no task is of this one. The last built-in task to say so has it."""
+        return False
+
+    def options_shown(self, table: TrialArrays) -> int:
+        """How many options a trial had, as far as a table without answers shows."""
+        return 2
+
+    # Fitting.
+
+    def refusal(self) -> str | None:
+        """Why no table can be fitted under this task, if none can."""
+        return None if self.task.response else "This task has no Decision and no Number for a fit to score."
+
+    def unseen(self, frame: Any) -> Array:
+        """Marks the rows of a DataFrame whose trials the person never met."""
+        return np.zeros(len(frame), dtype=bool)
+
+    def responses(self, table: TrialArrays) -> Array:
+        """The response that a fit forecasts. It is NaN where none was recorded, or there was none to make."""
+        return table[str(self.task.response)]
+
+    def stakes(self, values: Mapping[str, Array]) -> Array | None:
+        """The points at stake on each trial, from the values of its fields; None if there are no points."""
+        return None
+
+    def sequel(self, table: TrialArrays, ways: Completions) -> Array:
+        """For each way, the probability of whatever else the response showed. It may add ways."""
+        return np.ones(len(ways.trial))
+
+    def unmet_needs(self, table: TrialArrays) -> set[str]:
+        """The values of `Parameter.needs` that the table does not meet."""
+        return set()
+
+    def shows_shared_errors(self, table: TrialArrays) -> bool:
+        """Whether the table bears on how far the person's errors go with the AI's."""
+        return False
+
+    # Replaying.
+
+    def replayed(self, study: Replaying) -> dict[str, Array]:
+        """By field, what simulated people are given of the study. A NaN is left to the simulation."""
+        task = self.task
+        names = [*task.observed(Given), *(task.first_answer if "first_answers" in study.kept else ())]
+        supplied = self.values_of(names, study.table)
+        return supplied | (
+            {task.counterpart: study.table.counterpart.astype(float)} if task.counterpart else {}
+        )
+
+    def values_of(self, names: Collection[str], table: TrialArrays) -> dict[str, Array]:
+        """The values that the table gives to those of these fields that the task has."""
+        fields = {name: self.task.fields[name] for name in names if name in self.task.fields}
+        return {
+            name: field.from_table(table) if field.from_table else table[name]
+            for name, field in fields.items()
+        }
+
+    @property
+    def traced(self) -> tuple[str, ...]:
+        """The fields of a simulated repeat that `simulated_behaviour` needs."""
+        return tuple(name for name in self.task.observations if name != self.task.counterpart)
+
+    def real_behaviour(self, table: TrialArrays, with_ai: Array) -> Behaviour:
+        """The columns that the task's STATISTICS read, for the real people."""
+        return {name: table[name][None] for name in self.traced}
+
+    def simulated_behaviour(
+        self, table: TrialArrays, real: Behaviour, trace: Mapping[str, Array]
+    ) -> Behaviour:
+        """The same from the `traced` fields of simulated repeats, with only what the study recorded."""
+        return {name: np.where(np.isnan(real[name]), np.nan, trace[name]) for name in real}

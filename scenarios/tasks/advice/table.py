@@ -1,0 +1,63 @@
+"""What a recorded table implies, where the person saw the AI's answer."""
+
+import numpy as np
+
+from ....agents.distributions import Array
+from ...table import TrialArrays
+from ...table_rules import Completions
+from .. import delegation
+from ..delegation.table import shows_advice
+
+
+class Table(delegation.Table):
+    """There is a choice only where the two answers differ."""
+
+    def in_words(self, options: int) -> str:
+        return f"the advice task with {options:,} options, where a choice is a trial without agreement"
+
+    def recognises(self, table: TrialArrays) -> bool:
+        return shows_advice(table)
+
+    def options_shown(self, table: TrialArrays) -> int:
+        """A choice between two wrong answers shows that there are over two options.
+
+        They are then taken to be as many as would make two wrong answers agree that often by chance.
+        """
+        agreed = np.isnan(table["relied"][table["human_correct"] + table["ai_correct"] == 0])
+        return 2 if agreed.all() else max(3, round(1 + len(agreed) / max(agreed.sum(), 1)))
+
+    def responses(self, table: TrialArrays) -> Array:
+        agreed = (table["agreed"] == 1) | (table["human_correct"] + table["ai_correct"] == 2)
+        if table.options == 2:
+            agreed |= table["human_correct"] == table["ai_correct"]
+        followed = np.where(np.isnan(table["followed"]), table["relied"], table["followed"])
+        return np.where(agreed, np.nan, followed)
+
+    def sequel(self, table: TrialArrays, ways: Completions) -> Array:
+        """The probability that the final answer was as right or wrong as it was.
+
+        Among more than two options, turning down a wrong AI shows a first answer that went unrecorded.
+        """
+        hidden = np.isnan(table["human_correct"]) & (table["ai_correct"] == 0)
+        if table.options == 2 or not hidden.any():
+            return super().sequel(table, ways)
+        chance = 1 / (table.options - 1)
+        ways.values["same_lure"][hidden[ways.trial] & (ways.values["human_correct"] == 0)] = np.nan
+        copies, number = ways.split("same_lure", 2)
+        ways.values["same_lure"][copies] = number
+        ways.share[copies] *= np.where(number, chance, 1 - chance)
+        # Someone who agreed at first, and yet did not follow, strayed to any other answer.
+        right = np.where(ways.values["human_correct"] == 1, 1, ways.values["same_lure"] * chance)
+        final = np.where(hidden & (table["followed"] == 0), table["team_correct"], np.nan)[ways.trial]
+        return np.nan_to_num(final * right + (1 - final) * (1 - right), nan=1)
+
+    def shows_shared_errors(self, table: TrialArrays) -> bool:
+        """A first answer that went unrecorded still shows in the final one."""
+        return bool((table["ai_correct"] >= 0).any())
+
+    @property
+    def traced(self) -> tuple[str, ...]:
+        return *super().traced, "agreed"
+
+    def chooses_only_on_disagreeing(self, table: TrialArrays) -> bool:
+        return True

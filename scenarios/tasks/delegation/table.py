@@ -1,0 +1,187 @@
+"""What a recorded table implies, where a person may rely on an AI."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ....agents.distributions import Array
+from ....agents.model import names_used
+from ....agents.signals import LEAST_SURE, SILENT, SUREST
+from ...observations import Decision, Derivation, Given, Number, same
+from ...payoffs import Payoffs
+from ...statistics import Behaviour
+from ...table import TrialArrays, scale_of
+from ...table_rules import Replaying, Same, TableRules
+
+DERIVATIONS = {
+    "human_correct": Derivation(("initial_answer", "true_answer"), same),
+    "ai_correct": Derivation(("ai_answer", "true_answer"), same),
+    "relied": Derivation(("ai_answer", "final_answer"), same, unless_same=("initial_answer", "ai_answer")),
+}
+_OF_THE_ITEM = ("difficulty", "ai_correct", "ai_luck", "luck_share", "ai_rate", "true_answer", "ai_lure")
+
+
+def shows_advice(table: TrialArrays) -> bool:
+    """Whether the person saw the AI's answer.
+
+    They did in a table of answers, and in one whose `relied` is empty just where the two outcomes agree.
+    """
+    human, ai, relied = table["human_correct"], table["ai_correct"], table["relied"]
+    chose = ~np.isnan(human + ai + relied)
+    lacks_agreements = (
+        chose.any() and (~chose & (human == ai)).any() and not (chose & (human + ai == 2)).any()
+    )
+    return bool(lacks_agreements) or ("ai_answer" in table and "final_answer" in table)
+
+
+class Table(TableRules):
+    """A table holds the three outcomes, or the answers from which they follow."""
+
+    answers = ("true_answer", "initial_answer", "ai_answer", "final_answer")
+    comparisons: ClassVar = {
+        "agreed": ("initial_answer", "ai_answer"),
+        "followed": ("final_answer", "ai_answer"),
+        "team_correct": ("final_answer", "true_answer"),
+    }
+    compared_answers = frozenset({"true_answer", "ai_answer", "final_answer"})
+    always = ("difficulty", "human_correct", "ai_correct", "relied", "signal", "ai_confidence", "feedback")
+    absence_notes: ClassVar = {
+        "feedback": "There is no feedback column, so feedback is the scenario's: by default, always."
+    }
+    optional = ("difficulty", "ai_confidence")
+    signal = "signal"
+    paths = ("self_confidence", "p_rely", "confidence_in_ai", "delta_eu", "trust")
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        return "human_correct", "ai_correct", "relied"
+
+    @property
+    def ai_columns(self) -> tuple[str, ...]:
+        responses = self.task.observed(Decision | Number)
+        return "ai_correct", *(name for name in responses if not self.task.fields[name].solo)
+
+    def needed(self, present: Collection[str], ignored: Collection[str]) -> set[str]:
+        needed = set()
+        if not {"human_correct", "relied"} & set(present):
+            needed.add("relied" if "ai_correct" in present else "human_correct")
+        if {"ai_correct", "relied", "ai_answer", "final_answer"} & set(present):
+            needed |= {"ai_correct", "relied"} - set(ignored)
+        return needed
+
+    def remarks(self, derived: Mapping[str, Array], same: Same) -> list[str]:
+        if "relied" not in derived:
+            return []
+        neither = ((derived["relied"] == 0) & (same("final_answer", "initial_answer") == 0)).sum()
+        return [f"relied is 0 where the final answer was neither's (rows: {neither:,})."] if neither else []
+
+    def recognises(self, table: TrialArrays) -> bool:
+        return True
+
+    def unseen(self, frame: Any) -> Array:
+        """The AI decided these alone."""
+        if "handed_over" not in frame:
+            return super().unseen(frame)
+        return frame["handed_over"].astype(str).str.casefold().isin(["0", "0.0", "false", "no"]).to_numpy()
+
+    def stakes(self, values: Mapping[str, Array]) -> Array:
+        return Payoffs(*(values[f"pay_{name}"] for name in Payoffs._fields)).stakes
+
+    def unmet_needs(self, table: TrialArrays) -> set[str]:
+        met = {
+            "signal": not np.isnan(table["signal"]).all(),
+            "difficulty": len(scale_of(table["difficulty"])) > 1,
+        }
+        return {need for need, is_met in met.items() if not is_met}
+
+    def shows_shared_errors(self, table: TrialArrays) -> bool:
+        return bool((table["human_correct"] + table["ai_correct"] >= 0).any())
+
+    def replayed(self, study: Replaying) -> dict[str, Array]:
+        """The items and the advice, and on request the first answers. None follows from a final answer."""
+        task, table = self.task, study.table
+        first_answer = task.first_answer if "first_answers" in study.kept else ()
+        supplied = self.values_of([*_OF_THE_ITEM, *first_answer], table)
+        supplied["ai_confidence"] = _ai_confidence(table).clip(LEAST_SURE, SUREST)
+        if task.counterpart:
+            supplied[task.counterpart] = table.counterpart.astype(float)
+        stages = [stage for stage in task.stages if stage.agent == "human" and stage.serves(study.human)]
+        for name, given in task.observed(Given).items():
+            if given.spread and given.levels and any(given.spread in names_used(s.function) for s in stages):
+                levels, unknown = given.levels(study.block), np.isnan(supplied[name])
+                supplied[name] = np.where(unknown, levels.mean(), supplied[name])
+                supplied[given.spread] = unknown * levels.std()
+        if "signal" in study.kept:
+            supplied["signal"] = np.nan_to_num(table["signal"], nan=SILENT)
+        if "feedback" in study.kept:
+            earned = _shown_only_if_relied(table, study.condition)
+            supplied["feedback"] = np.where(earned, np.nan, table["feedback"])
+            if earned.any():
+                supplied["feedback_always"] = 1.0 - earned
+        return supplied
+
+    @property
+    def traced(self) -> tuple[str, ...]:
+        return "human_correct", "self_confidence", "relied", "team_correct", "ai_correct", "feedback"
+
+    def chooses_only_on_disagreeing(self, table: TrialArrays) -> bool:
+        """Whether there is a choice only where the two answers differ."""
+        return shows_advice(table)
+
+    def real_behaviour(self, table: TrialArrays, with_ai: Array) -> Behaviour:
+        """Only trials with an AI and a final answer count. `switched` is NaN where there was no choice."""
+        switched, agreed = self.responses(table), table["agreed"]
+        human, ai = table["human_correct"].copy(), table["ai_correct"].copy()
+        last_outcome = _last_outcome(table, table["ai_correct"][None], table["feedback"][None], with_ai)
+        team = np.where((switched == 1) | (human == ai), ai, np.where(switched == 0, human, np.nan))
+        answered = switched >= 0
+        if "followed" in table:
+            team, answered = table["team_correct"], table["followed"] >= 0
+            switched = np.where(agreed == 1, np.nan, table["followed"])
+        elif self.chooses_only_on_disagreeing(table):
+            agreed = np.where(np.isnan(human + ai), np.nan, (human == ai) & np.isnan(switched))
+            answered |= agreed == 1
+        # An outcome that was recorded after only one of the choices would be a selected sample.
+        for outcome in (human, ai):
+            if any(rows.any() and np.isnan(outcome[rows]).all() for rows in (switched == 0, switched == 1)):
+                outcome[:], team = np.nan, team if "followed" in table else team * np.nan
+        columns = {"human_correct": human, "self_confidence": table["self_confidence"], "agreed": agreed}
+        columns |= {"switched": switched, "team_correct": team, "ai_correct": ai}
+        counted = {name: np.where(answered & with_ai, cells, np.nan)[None] for name, cells in columns.items()}
+        return counted | {"last_outcome": last_outcome, "with_ai": with_ai[None]}
+
+    def simulated_behaviour(
+        self, table: TrialArrays, real: Behaviour, trace: Mapping[str, Array]
+    ) -> Behaviour:
+        trace = {"agreed": trace["human_correct"] == trace["ai_correct"], **trace}
+        columns = {name: np.where(np.isnan(real[name]), np.nan, trace[name]) for name in real.keys() & trace}
+        answered = (real["switched"] >= 0) | (real["agreed"] == 1)
+        return columns | {
+            "switched": np.where(answered & (columns["agreed"] != 1), trace["relied"], np.nan),
+            "last_outcome": _last_outcome(table, trace["ai_correct"], trace["feedback"], real["with_ai"][0]),
+        }
+
+
+def _ai_confidence(table: TrialArrays) -> Array:
+    """Where the signals are confidences, and not only requests for help, they stand in for a missing one."""
+    confidence, signal = table["ai_confidence"], table["signal"]
+    is_graded = ((signal > 0) & (signal < 1)).any()
+    return np.where(np.isnan(confidence), signal, confidence) if is_graded else confidence
+
+
+def _shown_only_if_relied(table: TrialArrays, condition: Array) -> Array:
+    """Marks the conditions where feedback was the person's doing, so that a simulated one must earn it."""
+    total = table["feedback"] + table["relied"]
+    neither, only_one, both = (np.bincount(condition, total == count) > 0 for count in range(3))
+    return (both & neither & ~only_one)[condition]
+
+
+def _last_outcome(table: TrialArrays, ai_correct: Array, feedback: Array, with_ai: Array) -> Array:
+    """As (repeat, trial): whether the same adviser was right on their trial before, if that was shown."""
+    rows = np.flatnonzero(with_ai)
+    rows = rows[np.argsort(table.pairing[rows], kind="stable")]
+    before, follows = np.full(len(with_ai), -1), np.diff(table.pairing[rows]) == 0
+    before[rows[1:][follows]] = rows[:-1][follows]
+    shown = np.where(feedback == 0, np.nan, ai_correct)
+    return np.where(before < 0, np.nan, shown[:, before])
