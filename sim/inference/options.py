@@ -132,7 +132,7 @@ def is_read(parameter: str, model: Model, task: Task) -> bool:
         part for observation in observations for part in vars(observation).values() if callable(part)
     ]
     return (
-        parameter in _study.PARAMETERS
+        parameter in model.task_study.parameters
         or model.uses(parameter)
         or any(parameter in names_used(function) for function in functions)
         or any(draw.scaled_by == parameter for draw in task.draws.values())

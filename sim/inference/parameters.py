@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from ...agents.distributions import Array, Distribution
-from ...agents.humans import _study
 from ...agents.model import Model
 from ...scenarios.payoffs import STANDARD_STAKES
 from ...scenarios.table import scale_of
@@ -147,7 +146,7 @@ def _called_for_by_columns(
     first_shows = steps.task.names_answers | (column(trials, "human_correct") >= 0)
     if pooled and (first_shows & (column(trials, "ai_correct") >= 0)).any():
         wanted.append("error_correlation")
-    priors = {name: _study.PRIORS[name] for name in wanted if name not in fixed} | dict(priors)
+    priors = {name: model.task_study.priors[name] for name in wanted if name not in fixed} | dict(priors)
     if len(scale_of(column(trials, "difficulty"))) < 2:
         # They would stand in for other parameters, which tell people apart as well.
         held = _defaults_without(model, "difficulty", priors)

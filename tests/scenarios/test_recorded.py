@@ -64,7 +64,7 @@ def test_person_k_meets_the_trials_of_recorded_person_k_mod_n(answers):
         assert set(own.source) == {source}
         real = answers.loc[answers.person == source, design]
         pd.testing.assert_frame_equal(own[design].set_axis(real.index), real, check_dtype=False)
-    assert "Replayed the trials of 5 recorded people. The task is advice, with 3 options." in result.notes
+    assert any("5 recorded people" in note and "advice task with 3 options" in note for note in result.notes)
     assert any("only 3 of the 5 recorded" in note for note in replayed(answers, people=3).notes)
 
 
