@@ -44,7 +44,7 @@ STUDIES = {
     ),
 }
 LEAST_INFORMATION = 0.1
-"""A study's own, as a multiple of the prior's."""
+"""A study counts for a parameter if its information is at least this multiple of the prior's."""
 
 
 def carried_over(model: Model) -> list[str]:
@@ -58,17 +58,17 @@ def figures_of(trials: Any, model: Model) -> dict[str, object]:
     """Each estimate with its standard error, for the parameters that the study bears on."""
     fit = fit_people(trials, model, experience={}, seed=1)
     draws, centres, spreads = fit.population, {}, {}
-    for name, scores in zip(fit.parameters.priors, draws.coefficients.T, strict=True):
+    for name, z in zip(fit.parameters.priors, draws.coefficients.T, strict=True):
         # The prior is taken out, so that it counts once in the meta-analysis.
-        information = 1 / scores.var() - 1
+        information = 1 / z.var() - 1
         if information > LEAST_INFORMATION and name in carried_over(model):
-            centres[name] = [scores.mean() / scores.var() / information, information**-0.5]
-    for name, own in zip(fit.names, np.log(draws.spreads.T), strict=True):
+            centres[name] = [z.mean() / z.var() / information, information**-0.5]
+    for name, logs in zip(fit.names, np.log(draws.spreads.T), strict=True):
         if name in centres:
-            spreads[name] = [own.mean(), own.std()]
+            spreads[name] = [logs.mean(), logs.std()]
     parts = {"centres": centres, "log_spreads": spreads}
     rounded = {
-        key: {name: np.round(own, 3).tolist() for name, own in part.items()} for key, part in parts.items()
+        key: {name: np.round(pair, 3).tolist() for name, pair in part.items()} for key, part in parts.items()
     }
     return {"size": empirical.size_of(trials), **rounded}
 

@@ -1,6 +1,6 @@
 """What a fit assumed where its table was silent, as settings for config.yaml and as notes."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from ..config.recorded import RECORDED
 from ..config.request import Request
 from ..config.studies import studies_of
 from ..io.tables.layout import PAYOFFS
-from .preparation import names_no_human
+from .preparation import Study, names_no_human
 
 MOST_VALUES = 10
 
@@ -60,12 +60,15 @@ def _scenario(node: dict[str, Any], trials: Any, scenario: Scenario) -> dict[str
     return used | ({"blocks": node["blocks"]} if node.get("blocks") else {})
 
 
-def as_used(request: Request, trials: Any, scenario: Scenario, models: Sequence[Model]) -> Request:
+def as_used(request: Request, study: Study) -> Request:
     """Returns the request to record in config.yaml. What was typed stays as it was, so it still repeats."""
-    human, names = request.options["human"], [model.name for model in models]
+    human, names = request.options["human"], [candidate.model.name for candidate in study.candidates]
     if names_no_human(request) or len(names) > 1:
         human = human | {"model": names if len(names) > 1 else names[0]}
-    used = {"human": human, "scenario": _scenario(request.options["scenario"], trials, scenario)}
+    used = {
+        "human": human,
+        "scenario": _scenario(request.options["scenario"], study.table.frame, study.scenario),
+    }
     return replace(request, options={**request.options, **used})
 
 

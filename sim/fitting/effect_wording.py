@@ -41,7 +41,7 @@ def _group(column: str, level: str) -> str:
 
 
 def between_groups(parameter: str, quantity: str, column: str, level: str, baseline: str) -> Wording:
-    """`parameter` is in words."""
+    """Words a change in `quantity` from `baseline` to `level`. `parameter` is already in words."""
     groups = f"{_group(column, level)} and {_group(column, baseline)}"
     return Wording(
         f"difference in {parameter} between {groups}", quantity, _Part(column, level, baseline).step
@@ -83,7 +83,7 @@ def _wording(parameter: str, quantity: str, parts: list[_Part], others: list[lis
 
 
 def effect_wordings(fit: Fit) -> list[Wording]:
-    """For each row of the fit's `effects_table`."""
+    """Returns the wording of each row of the fit's `effects_table`."""
     wordings = []
     terms = list(zip(fit.design.terms, fit.design.parts, strict=True))
     for term, parts in terms:

@@ -9,14 +9,15 @@ from .parameters import on_prior_scale
 
 
 def central(draws: Array, level: float) -> Array:
-    """The median, and the ends of the central interval."""
+    """Returns the median of the draws, and the ends of their central interval at this level."""
     return np.quantile(draws, [0.5, (1 - level) / 2, (1 + level) / 2], method="hazen")
 
 
 def effects_table(fit: Fit, level: float = 0.95) -> pd.DataFrame:
-    """Each term's effect on its prior's scale, per unit of its column. NaN where it is not estimable.
+    """Returns each term's effect in a pooled fit, with its central interval at this `level`.
 
-    Where the scale is not linear in the scores, as with a uniform prior, it is the slope about the centre.
+    An effect is on its prior's scale, per unit of its column, and is NaN where it is not estimable.
+    Where that scale is not linear in z, as with a uniform prior, it is the slope about the centre.
     """
     assert fit.population
     design, coefficients = fit.design, fit.population.coefficients

@@ -54,11 +54,12 @@ def rotation(dimension: int, rng: np.random.Generator) -> Array:
 
 
 def stream(seed: int, purpose: str, person: str = "") -> np.random.Generator:
-    """Keyed by the person's id, so that nobody's draws depend on who else is there."""
+    """Returns a generator keyed by the person's id, so that nobody's draws depend on who else is there."""
     return np.random.default_rng([int(seed), int(name_bits(purpose)), int(name_bits(person))])
 
 
 def rotations(dimension: int, seed: int, people: Sequence[str]) -> Array:
+    """Returns a rotation for each person, which depends only on their id and the seed."""
     return np.array([rotation(dimension, stream(seed, "turn", name)) for name in people])
 
 
@@ -70,11 +71,12 @@ def balanced(count: int, dimension: int, rng: np.random.Generator) -> Array:
 
 
 def propose(mean: Array, factor: Array, count: int, rng: np.random.Generator) -> Array:
+    """Returns Student draws with this mean and this Cholesky factor of their scale matrix."""
     return mean + student_points(count, len(mean)) @ (factor @ rotation(len(mean), rng)).T
 
 
 def student_log_density(points: Array, mean: Array, factor: Array) -> Array:
-    """`factor` is the Cholesky factor of the scale matrix."""
+    """Returns the Student log density of the points. `factor` is the scale matrix's Cholesky factor."""
     dimension = len(mean)
     whitened = (points - mean) @ np.linalg.inv(factor).T
     constant = (
@@ -89,13 +91,13 @@ def student_log_density(points: Array, mean: Array, factor: Array) -> Array:
 
 
 def normalised(log_weights: Array) -> tuple[Array, float]:
-    """Weights that sum to 1, and the log of their mean before."""
+    """Returns weights that sum to 1, and the log of their mean before that."""
     weights = np.exp(log_weights - log_weights.max())
     return weights / weights.sum(), log_weights.max() + log(weights.mean())
 
 
 def tempered(weights: Array, min_ess: float) -> Array:
-    """The weights, or the highest power of them whose ESS is `min_ess`."""
+    """Returns the highest power of the weights, up to 1, whose effective sample size is `min_ess`."""
     flat, power = weights, 1.0
     while flat @ flat * min_ess > 1 and power > 1e-3:
         power *= 0.85

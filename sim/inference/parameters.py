@@ -135,7 +135,7 @@ def _near_chance(steps: Steps) -> bool:
 def _called_for_by_columns(
     steps: Steps, fixed: Mapping[str, Any], priors: Mapping[str, Distribution], pooled: bool
 ) -> tuple[Mapping[str, Any], Mapping[str, Distribution]]:
-    """Adds to the user's settings what the table's own columns call for."""
+    """Returns the user's fixed values and priors, with those that the table's columns call for."""
     model, trials = steps.scoring.model, steps.frame
     if not np.isnan(column(trials, "signal")).all():
         priors = with_heed(model, fixed, priors)

@@ -14,7 +14,7 @@ from ..threads import in_threads
 from .draws import Fit, PopulationDraws
 from .filtering import WITH_AI
 from .importance import match_moments, normalised, rotations, stream, student_log_density, student_points
-from .likelihood import Likelihood, likelihood_points
+from .likelihood import IMPOSSIBLE, Likelihood, likelihood_points
 from .population import Mode, PopulationPosterior
 from .sites import Gaussians
 
@@ -22,6 +22,9 @@ FOLDS = 5
 PATH_DRAWS = 64
 FORECAST_DRAWS = 512
 FIRST_STRETCH = 3
+"""A forecast first redraws a person's parameters after at least this many trials."""
+_FOLD_REACH = 3
+"""Leaving out a fold may move τ by this many posterior SDs."""
 _MIN_PROBABILITY = 1e-6
 
 
@@ -46,24 +49,24 @@ def _in_frame_order(fit: Fit, parts: list[Array]) -> Array:
 
 
 def choices(fit: Fit) -> Array:
-    """For each row of the fitted frame, whether the person relied. NaN where they had no choice to make."""
+    """Returns whether the person relied on each row of the fitted frame, or NaN if they had no choice."""
     return _in_frame_order(fit, [fit.steps.choices])
 
 
 def with_ai(fit: Fit) -> Array:
-    """For each row of the fitted frame, whether the trial had an AI."""
+    """Returns whether each row of the fitted frame had an AI."""
     steps = fit.steps
     return _in_frame_order(fit, [steps.table[steps.first_step[:-1], WITH_AI] > 0])
 
 
 def unit_of_rows(fit: Fit) -> Array:
-    """For each row of the fitted frame, its index into `fit.people`."""
+    """Returns each fitted row's index into `fit.people`."""
     counts = np.diff(fit.steps.first_trial)
     return _in_frame_order(fit, [np.repeat(np.arange(len(counts)), counts)])
 
 
 def paths(fit: Fit, workers: int = 1) -> pd.DataFrame:
-    """Posterior means for each row of the fitted frame, in its order.
+    """Returns posterior means for each row of the fitted frame, in its order.
 
     `p_rely` and `p_answer` are the probabilities of relying, given the person's own answer and earlier
     trials, and of the answer that they gave. They use parameters fitted to all of the person's trials.
@@ -92,7 +95,7 @@ def paths(fit: Fit, workers: int = 1) -> pd.DataFrame:
 
 
 def folds_of(people: list[str], seed: int) -> Array:
-    """Each person's fold, of five that are as equal as can be. It depends on the ids, not on their order."""
+    """Returns each person's fold, of five nearly equal ones. It depends on the ids, not on their order."""
     names, index = np.unique(people, return_inverse=True)
     return stream(seed, "folds").permutation(len(names))[index] % FOLDS
 
@@ -117,9 +120,9 @@ def _trace(
 def _forecasts(
     fit: Fit, likelihood: Likelihood, people: Array, priors: Gaussians, coefficients: Array | None, count: int
 ) -> list[Array]:
-    """For each of the people, P(rely) on each trial, from their prior and their earlier trials alone.
+    """Returns P(rely) on each trial of these people, from their prior and their earlier trials alone.
 
-    Sequential importance sampling, with fresh draws from the posterior so far whenever the trials double.
+    It uses sequential importance sampling, with fresh draws from the posterior whenever the trials double.
     """
     size = len(fit.names)
     counts, done = np.diff(fit.steps.first_trial)[people], np.zeros(len(people), int)
@@ -131,19 +134,19 @@ def _forecasts(
     for halvings in reversed(range(max(1, int(counts.max() // FIRST_STRETCH).bit_length()))):
         stops = counts >> halvings
         active = np.flatnonzero(stops >= (FIRST_STRETCH if halvings else 1))
-        own = means[active, None] + student @ (factors[active] @ turns[active]).mT
+        z = means[active, None] + student @ (factors[active] @ turns[active]).mT
         totals, trace = _trace(
-            likelihood, people[active], _points(fit, people[active], own, coefficients), stops[active]
+            likelihood, people[active], _points(fit, people[active], z, coefficients), stops[active]
         )
-        log_weights = np.where(np.isfinite(totals), priors.take(active).log_density(own) - log_student, -1e30)
+        log_weights = np.where(
+            np.isfinite(totals), priors.take(active).log_density(z) - log_student, IMPOSSIBLE
+        )
         traces = np.split(
             trace if np.isfinite(totals).all() else np.nan_to_num(trace),
             np.cumsum(stops[active])[:-1],
             axis=1,
         )
-        for at, draws, start, (trials, before, predicted) in zip(
-            active, own, log_weights, traces, strict=True
-        ):
+        for at, draws, start, (trials, before, predicted) in zip(active, z, log_weights, traces, strict=True):
             new = slice(done[at], stops[at])
             earlier = start + trials[: new.start].sum(axis=0, dtype=float)
             after = (earlier - earlier.max()).astype(np.float32) + np.cumsum(trials[new], axis=0)
@@ -159,7 +162,7 @@ def _forecasts(
 
 
 def _fold_posteriors(fit: Fit, workers: int = 1) -> tuple[Array, list[tuple[PopulationPosterior, Mode]]]:
-    """Each person's fold of a pooled fit, and for each fold the population without its people."""
+    """Returns each person's fold, and for each fold the posterior and its mode without those people."""
     folds, posterior, mode = (
         folds_of(fit.people, fit.seed),
         fit.approximation.posterior,
@@ -167,21 +170,23 @@ def _fold_posteriors(fit: Fit, workers: int = 1) -> tuple[Array, list[tuple[Popu
     )
 
     # Sites cannot speak for a population wider than the one that they were matched under.
-    scores, widest = np.linspace(-8, 8, 321), np.full(len(mode.tau), np.inf)
+    taus, widest = np.linspace(-8, 8, 321), np.full(len(mode.tau), np.inf)
     for at, spread in enumerate(posterior.prior.spreads):
-        widest[at] = np.interp(np.sqrt(mode.widened[at]), spread.from_normal(scores), scores)
+        widest[at] = np.interp(np.sqrt(mode.widened[at]), spread.from_normal(taus), taus)
 
     def without(fold: int) -> tuple[PopulationPosterior, Mode]:
         others = posterior.take(folds != fold)
         if (folds == fold).all():
             tau = np.zeros(len(mode.tau))
             factor = others.prior.factor(tau)
-            found = others.given(factor)
-            return others, Mode(tau, factor, found, mode.precisions[:0], np.eye(len(tau)), np.ones(len(tau)))
-        found = others.mode(mode.tau, reach=3 / np.sqrt(np.diag(mode.information)))
-        if (found.tau > widest).any():
-            found = others.mode(np.minimum(found.tau, widest), 0, steps=1)
-        return others, found
+            conditional = others.given(factor)
+            return others, Mode(
+                tau, factor, conditional, mode.precisions[:0], np.eye(len(tau)), np.ones(len(tau))
+            )
+        fold_mode = others.mode(mode.tau, reach=_FOLD_REACH / np.sqrt(np.diag(mode.information)))
+        if (fold_mode.tau > widest).any():
+            fold_mode = others.mode(np.minimum(fold_mode.tau, widest), 0, steps=1)
+        return others, fold_mode
 
     return folds, in_threads(without, range(folds.max() + 1), workers)
 
@@ -201,9 +206,10 @@ def held_out(
     advance: Callable[[float], None] = lambda people: None,
     draws: int = FORECAST_DRAWS,
 ) -> Array:
-    """For each row of the fitted frame, P(rely) one step ahead, with the person left out of the population.
+    """Returns P(rely) one step ahead for each fitted row, with the person left out of the population.
 
     With partial pooling the prior is the population fitted to the other four folds, and otherwise the priors.
+    Each person has `draws` importance samples, and `advance` hears of the progress in people.
     """
     count, likelihood, work = len(fit.people), _likelihood(fit), []
     if fit.population:
@@ -220,19 +226,19 @@ def held_out(
 
     def forecast(piece: tuple[Array, Gaussians, Array | None]) -> dict[int, Array]:
         people, priors, coefficients = piece
-        found = _forecasts(fit, likelihood, people, priors.take(people), coefficients, draws)
+        theirs = _forecasts(fit, likelihood, people, priors.take(people), coefficients, draws)
         advance(len(people))
-        return dict(zip(people.tolist(), found, strict=True))
+        return dict(zip(people.tolist(), theirs, strict=True))
 
     chunks = partial(likelihood.chunks, draws=draws, workers=1)
     pieces = [(people[part], *rest) for people, *rest in work for part in chunks(people)]
     by_person = ChainMap(*in_threads(forecast, pieces, workers))
-    found = _in_frame_order(fit, [by_person[person] for person in range(count)])
-    return np.where(with_ai(fit), found, np.nan)
+    forecasts = _in_frame_order(fit, [by_person[person] for person in range(count)])
+    return np.where(with_ai(fit), forecasts, np.nan)
 
 
 def base_rates(fit: Fit, relied: Array) -> tuple[Array, Array]:
-    """Two forecasts with no model: the other folds' rate of relying, and the person's own rate so far."""
+    """Returns two forecasts with no model: the other folds' rate of relying, and the person's so far."""
     unit, chosen = unit_of_rows(fit), ~np.isnan(relied)
     fold, counts = folds_of(fit.people, fit.seed)[unit], np.array([np.nan_to_num(relied), chosen])
     yes, total = (each.sum() - np.bincount(fold, each)[fold] for each in counts)
@@ -242,7 +248,7 @@ def base_rates(fit: Fit, relied: Array) -> tuple[Array, Array]:
 
 
 def choice_scores(relied: Array, forecast: Array) -> tuple[Array, Array]:
-    """Each choice's log loss, and whether the likelier choice was made. NaN where there was no choice."""
+    """Returns each choice's log loss and whether it was the likelier one, or NaN if there was none."""
     chance = np.clip(relied * forecast + (1 - relied) * (1 - forecast), _MIN_PROBABILITY, 1)
     return -np.log(chance), 0.5 + 0.5 * np.sign(chance - 0.5)
 
@@ -260,16 +266,20 @@ def best_threshold(p_rely: Array, relied: Array) -> tuple[float, float]:
 
 
 def thresholds(fit: Fit, relied: Array, p_rely: Array, forecast: Array | None = None) -> pd.DataFrame:
-    """For each person: Ding's threshold and its in-sample accuracy, beside the accuracy of always guessing
-    their usual choice and, given a `held_out` forecast, that forecast's."""
+    """Returns each person's threshold, as Ding tunes it on `p_rely`, with its in-sample accuracy.
+
+    Beside that are the accuracies of always guessing their usual choice and of the held-out `forecast`.
+    """
     steps, rows = fit.steps, []
-    for person, own in zip(fit.people, np.split(steps.rows, steps.first_trial[1:-1]), strict=True):
-        own = own[~np.isnan(relied[own])]
-        if not len(own):
+    for person, chosen in zip(fit.people, np.split(steps.rows, steps.first_trial[1:-1]), strict=True):
+        chosen = chosen[~np.isnan(relied[chosen])]
+        if not len(chosen):
             rows.append((person, 0, *[np.nan] * 4))
             continue
-        rate = relied[own].mean()
-        ahead = np.nan if forecast is None else choice_scores(relied[own], forecast[own])[1].mean()
-        rows.append((person, len(own), *best_threshold(p_rely[own], relied[own]), max(rate, 1 - rate), ahead))
+        rate = relied[chosen].mean()
+        ahead = np.nan if forecast is None else choice_scores(relied[chosen], forecast[chosen])[1].mean()
+        rows.append(
+            (person, len(chosen), *best_threshold(p_rely[chosen], relied[chosen]), max(rate, 1 - rate), ahead)
+        )
     names = ["choices", "threshold", "tuned_accuracy", "usual_choice_accuracy", "held_out_accuracy"]
     return pd.DataFrame(rows, columns=["person", *names])

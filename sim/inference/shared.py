@@ -1,6 +1,6 @@
 """The part of a person's site that concerns the coordinates that everyone shares.
 
-Everything here is by person, and lists the varying coordinates first. `scores` are the log likelihood's
+Everything here is by person, and lists the varying coordinates first. `gradients` are the log likelihood's
 slopes at a few picks from the person's posterior, and `information` is the mean Fisher information there.
 """
 
@@ -8,22 +8,28 @@ import numpy as np
 
 from ...agents.distributions import Array
 
-_RIDGE, _LEAST_KEPT = 0.2, 0.4
+_RIDGE = 0.2
+"""How strongly a person's regression in `standing_in` is pulled toward everyone's, in units of the prior."""
+_LEAST_KEPT = 0.4
+"""The share of the information that Louis's correction must leave."""
 
 
-def shared_scores(scores: Array, information: Array, pulls: Array, prior: Array) -> Array:
-    """The mean slope in each shared coordinate. `pulls` are those of the prior, whose precision is `prior`.
+def shared_gradients(gradients: Array, information: Array, pulls: Array, prior: Array) -> Array:
+    """Returns the mean gradient in each shared coordinate. `pulls` are `prior` precision × deviation.
 
     The log posterior's slope in a person's own coordinates is 0 on average. So letting them follow the shared
     ones adds no bias, and removes most of the picks' noise.
     """
     size = pulls.shape[-1]
     follows = -np.linalg.solve(information[:, :size, :size] + prior, information[:, :size, size:])
-    return (scores[..., size:] + (scores[..., :size] - pulls) @ follows).mean(axis=1)
+    return (gradients[..., size:] + (gradients[..., :size] - pulls) @ follows).mean(axis=1)
 
 
 def standing_in(information: Array, prior: Array) -> Array:
-    """(person, varying, coordinate): the change in the varying coordinates that each one most resembles."""
+    """Regresses each coordinate on the varying ones, whose change it most resembles in its effect.
+
+    The result is (person, varying, coordinate).
+    """
     size = prior.shape[-1]
     rows = information[:, :size]
     usual = np.linalg.solve(rows.sum(axis=0)[:, :size] + prior[0], rows.sum(axis=0))
@@ -33,26 +39,27 @@ def standing_in(information: Array, prior: Array) -> Array:
 
 
 def site_precision(
-    scores: Array, information: Array, stands_in: Array, own: Array, picks: Array | None
+    gradients: Array, information: Array, stands_in: Array, varying_precision: Array, picks: Array | None
 ) -> Array:
-    """As far as a shared coordinate stands in for varying ones, it takes their exact precision, `own`.
+    """Returns the precision of each person's site, in all the coordinates.
 
+    As far as a shared coordinate stands in for varying ones, it takes their exact `varying_precision`.
     The rest of it has its Fisher information. With `picks`, that is corrected as in Louis (1982): not
-    knowing a person costs as much information as their score varies.
+    knowing a person costs as much information as their gradient varies.
     """
-    size, every = own.shape[-1], np.eye(information.shape[-1])
+    size, every = varying_precision.shape[-1], np.eye(information.shape[-1])
     rest = every[:, size:] - every[:, :size] @ stands_in[..., size:]
     crossed, alone = information[:, :size] @ rest, rest.mT @ information @ rest
     if picks is not None:
-        scores = scores - scores.mean(axis=1, keepdims=True)
+        gradients = gradients - gradients.mean(axis=1, keepdims=True)
         moves = picks - picks.mean(axis=1, keepdims=True)
         count, linear = moves.shape[1], np.linalg.qr(moves)[0]
-        curved = scores - linear @ (linear.mT @ scores)
+        curved = gradients - linear @ (linear.mT @ gradients)
         crossed = crossed - curved[..., :size].mT @ curved @ rest / max(count - size - 1, 1)
-        # The site's cross term allows for that much of the score's variance already.
-        gaps = scores @ rest + moves @ crossed
+        # The site's cross term allows for that much of the gradient's variance already.
+        gaps = gradients @ rest + moves @ crossed
         alone = alone - gaps.mT @ gaps / (count - 1)
-    precision, mixed = stands_in.mT @ own @ stands_in, stands_in.mT @ crossed
+    precision, mixed = stands_in.mT @ varying_precision @ stands_in, stands_in.mT @ crossed
     precision[:, :, size:] += mixed
     precision[:, size:] += mixed.mT
     precision[:, size:, size:] += alone
@@ -60,7 +67,7 @@ def site_precision(
 
 
 def _in_all(precision: Array, prior: Array) -> Array:
-    """Everyone's information on the shared coordinates, with the population's means unknown too."""
+    """Returns everyone's information on the shared coordinates, with the population's means unknown."""
     size, rows = prior.shape[-1], precision[:, : prior.shape[-1]]
     messages = precision - rows.mT @ np.linalg.solve(rows[..., :size] + prior, rows)
     total = messages.sum(axis=0) + np.eye(precision.shape[-1])
@@ -70,12 +77,15 @@ def _in_all(precision: Array, prior: Array) -> Array:
 
 
 def floored(corrected: Array, plain: Array, prior: Array) -> Array:
-    """Where the correction takes nearly all the information, what is left is mostly the picks' noise."""
+    """Returns the `corrected` precisions, raised until they keep `_LEAST_KEPT` of the `plain` information.
+
+    Where the correction takes nearly all the information, what is left is mostly the picks' noise.
+    """
     size = prior.shape[-1]
     sizes, axes = np.linalg.eigh(_in_all(plain, prior))
     root = axes * np.sqrt(np.maximum(sizes, 1))
     shares, axes = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, _in_all(corrected, prior)).T))
     lacking = root @ axes * np.sqrt(np.maximum(_LEAST_KEPT - shares, 0))
-    found = corrected.copy()
-    found[:, size:, size:] += lacking @ lacking.T / len(found)
-    return found
+    raised = corrected.copy()
+    raised[:, size:, size:] += lacking @ lacking.T / len(raised)
+    return raised

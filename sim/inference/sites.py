@@ -16,7 +16,7 @@ def diagonal(matrices: Array) -> Array:
 
 
 class Sites(NamedTuple):
-    """exp(shift·z − z·precision·z / 2), as a function of scores z: a Gaussian in natural parameters."""
+    """exp(shift·z − z·precision·z / 2), as a function of z: a Gaussian in natural parameters."""
 
     precision: Array
     shift: Array
@@ -60,13 +60,13 @@ class Gaussians(NamedTuple):
         return Sites(precision, matvec(precision, self.means))
 
     def log_density(self, points: Array) -> Array:
-        """Of each Gaussian at its own points, which are (Gaussian, point, coordinate)."""
+        """Returns each Gaussian's log density at its points, which are (Gaussian, point, coordinate)."""
         whitened = (points - self.means[:, None]) @ np.linalg.inv(self.factors).mT
         constant = np.log(diagonal(self.factors) * np.sqrt(2 * np.pi)).sum(axis=-1, keepdims=True)
         return -0.5 * np.einsum("...i,...i->...", whitened, whitened) - constant
 
     def divergence(self, other: "Gaussians") -> Array:
-        """KL(self ‖ other)."""
+        """Returns KL(self ‖ other)."""
         whiten = np.linalg.inv(other.factors)
         ratio = whiten @ self.factors
         squares = (ratio**2).sum((-2, -1)) + (matvec(whiten, other.means - self.means) ** 2).sum(-1)

@@ -5,7 +5,7 @@ import numpy as np
 from ...agents.distributions import Array
 
 LONGEST_MOVE = 1.0
-"""In SDs of the parameters' priors."""
+"""The longest move in a round, in SDs of the parameters' priors."""
 
 
 class TrustRegion:

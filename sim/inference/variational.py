@@ -17,7 +17,7 @@ from .sites import Gaussians, Sites, matvec
 
 MAX_ITERATIONS = 40
 MAX_STEP = 1.5
-"""In SDs of the prior."""
+"""The longest step of a mean, in SDs of the prior."""
 TOLERANCE = 0.05
 """The KL divergence, in nats a parameter, between one iteration's Gaussian and the next."""
 MAX_GAIN = 3.0
@@ -65,11 +65,11 @@ class Variational:
         self._expected = np.full(count, -np.inf)  # The mean log likelihood under the current Gaussian.
 
     def refresh(self) -> None:
-        """For when the likelihood itself has changed."""
+        """Forgets the expected log likelihoods, for when the likelihood itself has changed."""
         self._expected[:] = -np.inf
 
     def optimise(self, priors: Gaussians) -> Gaussians:
-        """The posteriors under these priors, which are one for each person."""
+        """Returns the posteriors under these priors, of which there is one for each person."""
         current, (count, dimension) = self.current, priors.means.shape
         step_sizes, tolerance = np.ones(count), TOLERANCE * dimension
         is_first = np.isinf(self._expected).all()

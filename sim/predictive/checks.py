@@ -1,7 +1,7 @@
 """Sets simulated people's statistics beside the real ones, and says where they part."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from ...scenarios.schedule import Scenario
 from ..inference.draws import INTERVAL, Fit
 from ..inference.importance import stream
 from ..io.tables.trials import TrialTable
-from .draws import held_out_people, run_free
+from .draws import held_out_people, posterior_predictive
 from .replay import Replay
 from .statistics import OF_FIRST_ANSWERS, STATISTICS, Behaviour, standard_errors, statistics
 
@@ -30,17 +30,13 @@ RIGHT, WRONG, COPIED, UNJUDGED = "right", "wrong", "copied", "too few people"
 _COLUMNS = ("statistic", "people", "real", "se", "simulated", "lo", "hi", "z", "verdict")
 
 
-class Check(NamedTuple):
-    table: pd.DataFrame
-    """As `side_by_side` gives it."""
-    sentences: list[str]
-    """Empty unless the people fail."""
-
-
 def side_by_side(
     replay: Replay, simulated: Iterable[Behaviour], parts: Sequence[Array], seed: int
 ) -> list[pd.DataFrame]:
-    """For each part's rows, a table of the statistics that they have. 90% of repeats lie in `lo` to `hi`."""
+    """Returns a table of real and `simulated` statistics for each of the `parts`, which are lists of rows.
+
+    90% of the repeats lie between `lo` and `hi`. The `seed` is that of the bootstrap of the standard errors.
+    """
     batches = [[statistics(batch, replay.person, rows) for rows in parts] for batch in simulated]
     tables = []
     for at, rows in enumerate(parts):
@@ -52,22 +48,25 @@ def side_by_side(
 def _judged(replay: Replay, repeats: Mapping[str, Array], rows: Array, seed: int) -> pd.DataFrame:
     real = statistics(replay.real, replay.person, rows)
     errors = standard_errors(replay.real, replay.person, rows, stream(seed, "resampling"))
-    people, found = len(np.unique(replay.person[rows])), []
+    people, judged = len(np.unique(replay.person[rows])), []
     for name in STATISTICS:
-        value, own = real[name][0], repeats[name][np.isfinite(repeats[name])]
-        if np.isfinite(value) and len(own):
-            gap = own.mean() - value
-            z, is_wrong = gap / errors[name], abs(gap) > max(MOST_ERRORS * errors[name], MOST_SDS * own.std())
+        value, simulated = real[name][0], repeats[name][np.isfinite(repeats[name])]
+        if np.isfinite(value) and len(simulated):
+            gap = simulated.mean() - value
+            z, is_wrong = (
+                gap / errors[name],
+                abs(gap) > max(MOST_ERRORS * errors[name], MOST_SDS * simulated.std()),
+            )
             verdict = UNJUDGED if people < FEWEST_PEOPLE else WRONG if is_wrong else RIGHT
             if replay.first_answers and name in OF_FIRST_ANSWERS:
                 z, verdict = np.nan, COPIED
-            interval = np.quantile(own, INTERVAL, method="hazen")
-            found.append((name, people, value, errors[name], own.mean(), *interval, z, verdict))
-    return pd.DataFrame(found, columns=list(_COLUMNS))
+            interval = np.quantile(simulated, INTERVAL, method="hazen")
+            judged.append((name, people, value, errors[name], simulated.mean(), *interval, z, verdict))
+    return pd.DataFrame(judged, columns=list(_COLUMNS))
 
 
 def misses(table: Any) -> list[str]:
-    """A sentence for each statistic that is wrong, the worst first."""
+    """Returns a sentence for each statistic that is wrong, the worst first."""
     wrong = table[table["verdict"] == WRONG].sort_values("z", key=abs, ascending=False)
     return [
         f"{STATISTICS[row.statistic][0].upper()}{STATISTICS[row.statistic][1:]}: {row.simulated:z.3f} "
@@ -76,18 +75,13 @@ def misses(table: Any) -> list[str]:
     ]
 
 
-def quick_check(fit: Fit, study: TrialTable, scenario: Scenario, workers: int = 1) -> Check:
-    """The quick form of `validate`, for a pooled fit of the whole study in this scenario."""
+def quick_check(fit: Fit, study: TrialTable, scenario: Scenario, workers: int = 1) -> pd.DataFrame:
+    """Runs the quick form of `validate` on a pooled `fit` of the whole `study` in this `scenario`.
+
+    Returns the table of `side_by_side`, which is empty if nobody made a choice.
+    """
     replay = Replay(study, fit.steps, scenario)
     if not (replay.real.switched >= 0).any():
-        return Check(pd.DataFrame(columns=list(_COLUMNS)), [])
-    simulated = run_free(replay, fit, held_out_people(fit, QUICK_REPEATS, workers))
-    (table,) = side_by_side(replay, simulated, [np.flatnonzero(replay.with_ai)], fit.seed)
-    if not (wrong := misses(table)):
-        return Check(table, [])
-    opening = (
-        f"Running free on these trials, {fit.model.name}'s fitted people do not behave like the "
-        f"real ones: they miss {len(wrong)} of {len(table)} statistics. Treat what-ifs from them with care."
-    )
-    closing = "trustsim validate shows more. If advice depended on first answers, add first_answers=recorded."
-    return Check(table, [opening, *wrong, closing])
+        return pd.DataFrame(columns=list(_COLUMNS))
+    simulated = posterior_predictive(replay, fit, held_out_people(fit, QUICK_REPEATS, workers))
+    return side_by_side(replay, simulated, [np.flatnonzero(replay.with_ai)], fit.seed)[0]

@@ -1,4 +1,4 @@
-"""Lets fitted people run free on a real study's trials, many times over."""
+"""Posterior predictive simulation: people drawn from a fit meet a real study's trials, many times over."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -26,73 +26,81 @@ _TRACED = ("human_correct", "self_confidence", "relied", "team_correct", "ai_cor
 _TRIALS_AT_ONCE = 2**20
 
 
-class Cast(NamedTuple):
+class PredictiveDraws(NamedTuple):
     """Who stands in for each recorded person, in each repeat of a study."""
 
     coefficients: Array
-    """(repeat, person, coefficient): of the population that they come from."""
+    """(repeat, person, coefficient): β of the population that they come from."""
     deviations: Array
-    """(repeat, person, varying parameter)."""
+    """(repeat, person, varying parameter): how far they lie from its mean."""
     shifts: Array | None = None
-    """Of the model's bias, in each repeat."""
+    """What each repeat adds to the bias, since conditions also differ for reasons that no model has."""
 
 
-def _newcomers(population: PopulationDraws, count: int, repeats: int, rng: np.random.Generator) -> Cast:
-    """Each repeat has a population of its own from the posterior."""
-    draws = np.arange(repeats) % len(population.coefficients)
-    factors = population.factors[draws]
+def _newcomers(
+    population: PopulationDraws, count: int, repeats: int, rng: np.random.Generator
+) -> PredictiveDraws:
+    """Draws `count` new people for each repeat, which has a population of its own from the posterior."""
+    picks = np.arange(repeats) % len(population.coefficients)
+    factors = population.factors[picks]
     deviations = rng.standard_normal((repeats, count, factors.shape[1])) @ factors.mT
-    return Cast(np.repeat(population.coefficients[draws, None], count, axis=1), deviations)
+    return PredictiveDraws(np.repeat(population.coefficients[picks, None], count, axis=1), deviations)
 
 
-def held_out_people(fit: Fit, repeats: int, workers: int = 1) -> Cast:
-    """In each fitted person's place, new people from the population that was fitted without that person."""
+def held_out_people(fit: Fit, repeats: int, workers: int = 1) -> PredictiveDraws:
+    """Draws, in each fitted person's place, new people from the population fitted without that person."""
     (folds, populations), rng = held_out_populations(fit, workers), stream(fit.seed, "running free")
-    parts = [
-        _newcomers(own, int((folds == fold).sum()), repeats, rng) for fold, own in enumerate(populations)
+    by_fold = [
+        _newcomers(population, int((folds == fold).sum()), repeats, rng)
+        for fold, population in enumerate(populations)
     ]
     place = np.argsort(np.argsort(folds, kind="stable"))
-    coefficients, deviations, _ = zip(*parts, strict=True)
-    return Cast(np.hstack(coefficients)[:, place], np.hstack(deviations)[:, place])
+    return PredictiveDraws(
+        np.hstack([draws.coefficients for draws in by_fold])[:, place],
+        np.hstack([draws.deviations for draws in by_fold])[:, place],
+    )
 
 
-def forecast_people(fit: Fit, people: list[str], repeats: int, shift_sd: float) -> Cast:
-    """Those who were fitted come from their own posteriors, and the rest from the population."""
+def forecast_people(fit: Fit, people: list[str], repeats: int, shift_sd: float) -> PredictiveDraws:
+    """Draws the `people` of a forecast: those who were fitted from their posteriors, and the rest anew.
+
+    Each repeat shifts everyone's bias by a normal amount whose SD is `shift_sd`.
+    """
     assert fit.population
     rng = stream(fit.seed, "running free")
-    cast = _newcomers(fit.population, len(people), repeats, rng)
-    fitted, draws = {name: at for at, name in enumerate(fit.people)}, np.arange(repeats) % fit.z.shape[1]
+    draws = _newcomers(fit.population, len(people), repeats, rng)
+    fitted, picks = {name: at for at, name in enumerate(fit.people)}, np.arange(repeats) % fit.z.shape[1]
     matrices = fit.design.matrices[:, fit.varying]
     for at, name in enumerate(people):
         if name in fitted:
-            mean = cast.coefficients[:, at] @ matrices[fitted[name] % len(matrices)].T
-            cast.deviations[:, at] = fit.z[fitted[name], draws] - mean
-    return cast._replace(shifts=shift_sd * rng.standard_normal(repeats))
+            mean = draws.coefficients[:, at] @ matrices[fitted[name] % len(matrices)].T
+            draws.deviations[:, at] = fit.z[fitted[name], picks] - mean
+    return draws._replace(shifts=shift_sd * rng.standard_normal(repeats))
 
 
-def _values(fit: Fit, cast: Cast, design: Design, first_trial: Array) -> dict[str, Array]:
-    """Each parameter as (repeat, run of trials), under that run's mean conditions."""
+def _values(fit: Fit, draws: PredictiveDraws, design: Design, first_trial: Array) -> dict[str, Array]:
+    """Returns each parameter as (repeat, run of trials), under that run's mean conditions."""
     parameters, person = fit.parameters, design.person[first_trial[:-1]]
-    scores = cast.coefficients[:, person, : design.parameters]
-    scores[..., fit.varying] += cast.deviations[:, person]
+    z = draws.coefficients[:, person, : design.parameters]
+    z[..., fit.varying] += draws.deviations[:, person]
     means = np.add.reduceat(design.columns, first_trial[:-1]) / np.diff(first_trial)[:, None]
     for at, term in enumerate(design.terms):
-        scores[..., term.parameter] += means[:, at] * cast.coefficients[:, person, design.parameters + at]
-    values = {name: np.full(scores.shape[:2], own[0]) for name, own in parameters.fixed.items()}
-    values |= {name: parameters.value(name, scores[..., at]) for at, name in enumerate(parameters.priors)}
-    if cast.shifts is not None and (bias := fit.model.bias):
-        values[bias] = values[bias] + cast.shifts[:, None]
+        z[..., term.parameter] += means[:, at] * draws.coefficients[:, person, design.parameters + at]
+    values = {name: np.full(z.shape[:2], held[0]) for name, held in parameters.fixed.items()}
+    values |= {name: parameters.value(name, z[..., at]) for at, name in enumerate(parameters.priors)}
+    if draws.shifts is not None and (bias := fit.model.bias):
+        values[bias] = values[bias] + draws.shifts[:, None]
     return values
 
 
 def _setup(fit: Fit, scenario: Scenario, values: Mapping[str, Array]) -> Setup:
-    listed, model = {name: PerPerson(own.ravel()) for name, own in values.items()}, fit.model
+    listed, model = {name: PerPerson(drawn.ravel()) for name, drawn in values.items()}, fit.model
 
     def sharing(ai: Agent) -> Agent:
         return replace(ai, values={**ai.values, "error_correlation": listed["error_correlation"]})
 
     blocks = [replace(b, ai=sharing(b.ai), advisers=tuple(map(sharing, b.advisers))) for b in scenario.blocks]
-    seed, replicate = (PerCell(np.array([own], dtype=np.uint64)) for own in (fit.seed, 0))
+    seed, replicate = (PerCell(np.array([number], dtype=np.uint64)) for number in (fit.seed, 0))
     people, stakes = values["error_correlation"].size, fit.parameters.stakes_of
     scenario = replace(scenario, blocks=tuple(blocks))
     # Fresh noise, in case the table was itself simulated with this seed.
@@ -102,7 +110,7 @@ def _setup(fit: Fit, scenario: Scenario, values: Mapping[str, Array]) -> Setup:
 def _rated(
     fit: Fit, levels: Array, values: Mapping[str, Array], run: Array, beliefs: Array, rng: np.random.Generator
 ) -> Array:
-    """Confidence as people would report it, on these levels. `run` is each trial's."""
+    """Returns confidence as people would report it on these levels. `run` gives each trial's run."""
     name, scale, draws = "self_confidence", Scale(levels=levels), np.zeros(1)
     if name in fit.steps.scoring.ratings:
         parts = {part: values[f"{name}_rating_{part}"][:, run].ravel() for part in ("bias", "gain", "noise")}
@@ -110,9 +118,12 @@ def _rated(
     return scale.report(Rating(), beliefs.ravel(), draws).to_numpy(False).reshape(beliefs.shape)
 
 
-def run_free(replay: Replay, fit: Fit, cast: Cast, design: Design | None = None) -> Iterator[Behaviour]:
-    """A few repeats at a time, since all those of a large study would not fit in memory.
+def posterior_predictive(
+    replay: Replay, fit: Fit, draws: PredictiveDraws, design: Design | None = None
+) -> Iterator[Behaviour]:
+    """Yields what the people in `draws` do on the replay's trials, with no sight of the real choices.
 
+    It yields a few repeats at a time, since all those of a large study would not fit in memory.
     `design` has the fit's terms on the replay's trials, if those are not the fitted ones.
     """
     design = design or fit.design
@@ -122,20 +133,20 @@ def run_free(replay: Replay, fit: Fit, cast: Cast, design: Design | None = None)
     if len(design.within):
         # Parameters can change only at a fresh start, so each run of trials is a person of its own.
         recorded = replace(recorded, first_trial=np.flatnonzero(np.append(recorded.fresh, True)))
-    values = _values(fit, cast, design, recorded.first_trial)
+    values = _values(fit, draws, design, recorded.first_trial)
     setup = _setup(fit, replace(scenario, recorded=recorded), values)
 
     count, rng = len(recorded.lengths), stream(fit.seed, "ratings")
     met = recorded.rows(range(count)) >= 0
     traced = (*_TRACED, "agreed") if scenario.task.names_answers else _TRACED
     levels, run = scale_of(column(fit.trials, "self_confidence")), np.nonzero(met)[0]
-    repeats, step = len(cast.deviations), max(1, _TRIALS_AT_ONCE // met.size)
+    repeats, step = len(draws.deviations), max(1, _TRIALS_AT_ONCE // met.size)
     for first in range(0, repeats, step):
         last = min(first + step, repeats)
         simulation = simulate(setup, range(first * count, last * count), trace=traced)
         simulation.refuse_undefined()
-        trace = {name: own.reshape(-1, *met.shape)[:, met] for name, own in simulation.trace.items()}
+        trace = {name: array.reshape(-1, *met.shape)[:, met] for name, array in simulation.trace.items()}
         if len(levels) and not replay.first_answers:
-            theirs = {name: own[first:last] for name, own in values.items()}
-            trace["self_confidence"] = _rated(fit, levels, theirs, run, trace["self_confidence"], rng)
+            batch_values = {name: array[first:last] for name, array in values.items()}
+            trace["self_confidence"] = _rated(fit, levels, batch_values, run, trace["self_confidence"], rng)
         yield replay.observed(trace)

@@ -103,7 +103,14 @@ def execute(request: Request) -> Result:
     if request.options["data"] is None:
         raise InputError("fit needs a trial table, as in data=trials.csv.")
 
+    from ...fitting.assumptions import as_used
     from ...fitting.preparation import read_study
-    from .conclusion import fit_and_conclude
+    from ...io.folders.output import Output
+    from .findings import conclude
+    from .model_fits import fit_models, specify_models
 
-    return fit_and_conclude(request, read_study(request))
+    study = read_study(request)
+    models = specify_models(request, study)
+    with Output(as_used(request, study)) as output:
+        conclude(request, study, fit_models(study, models, request.options), output)
+    return output.result

@@ -9,6 +9,8 @@ from matplotlib.figure import Figure
 from ...reports.style import COLOURS, add_legend, condition_panels, evenly, legend_shape, panels
 
 MOST_PEOPLE, MOST_BINS, EXAMPLES = 60, 10, 3
+Z_90 = 1.645
+"""A normal distribution has 90% of its mass within this many SDs of its mean."""
 
 
 def estimates(people: pd.DataFrame, population: pd.DataFrame) -> Figure:
@@ -46,7 +48,7 @@ def _binned(rows: Any, along: str, seen: str, expected: str) -> pd.DataFrame:
     columns = {"x": x, "seen": rows[seen], "expected": p, "variance": p * (1 - p)}
     groups = pd.DataFrame(columns).groupby(bins.to_numpy())
     means: Any = groups.mean()
-    return means.assign(reach=1.645 * np.sqrt(means["variance"] / groups.size()))
+    return means.assign(reach=Z_90 * np.sqrt(means["variance"] / groups.size()))
 
 
 def predictive(trials: Any, best: str) -> Figure:
@@ -89,10 +91,10 @@ def latent_paths(trials: Any, states: list[str]) -> Figure:
     figure, axes = panels(len(people) * len(labels), len(labels), tall=0.7)
     for at, ax in enumerate(axes):
         person, name = people[at // len(labels)], list(labels)[at % len(labels)]
-        own = trials[trials["person"] == person]
+        rows = trials[trials["person"] == person]
         style = {"marker": ".", "markersize": 2, "linewidth": 0} if at % len(labels) < 2 else {"linewidth": 1}
-        ax.plot(np.arange(len(own)) + 1, own[name], color=COLOURS[at % len(labels)], **style)
-        for edge in np.flatnonzero(np.diff(pd.factorize(own["block"])[0]))[:50]:
+        ax.plot(np.arange(len(rows)) + 1, rows[name], color=COLOURS[at % len(labels)], **style)
+        for edge in np.flatnonzero(np.diff(pd.factorize(rows["block"])[0]))[:50]:
             ax.axvline(edge + 1.5, color="0.8", linewidth=0.8)
         ax.set(xlabel="trial with an AI", ylabel=labels[name], title=f"person {person[:30]}")
         if at % len(labels) < 2:

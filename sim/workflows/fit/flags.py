@@ -29,6 +29,7 @@ MEANINGS = {
 
 
 def _tests(fit: Fit, trials: pd.DataFrame) -> Iterator[tuple[str, str | None, Array]]:
+    """Yields each flag, the parameter that it concerns if any, and for each person whether it is raised."""
     unit = unit_of_rows(fit)
     relied, correct = choices(fit), column(trials, "human_correct")
     yes, no = np.bincount(unit, relied == 1), np.bincount(unit, relied == 0)
@@ -42,13 +43,13 @@ def _tests(fit: Fit, trials: pd.DataFrame) -> Iterator[tuple[str, str | None, Ar
     others = steps.options - 1 if steps.task.names_answers else 1
     yield "below_chance", None, (right * others < wrong) & (fit.parameters.fixed.get("handicap", np.inf) <= 0)
     yield "poor_sample", None, (fit.ess < LEAST_ESS) | (fit.pareto_k > WORST_SHAPE)
-    for name, sd_ratio, score in zip(fit.names, fit.sd_ratios.T, fit.z.mean(axis=1).T, strict=True):
+    for name, sd_ratio, mean_z in zip(fit.names, fit.sd_ratios.T, fit.z.mean(axis=1).T, strict=True):
         yield "not_pinned_down", name, sd_ratio > MAX_SD_RATIO
-        yield "outside_prior", name, (np.abs(score) > MAX_Z) & (fit.pooling == "none")
+        yield "outside_prior", name, (np.abs(mean_z) > MAX_Z) & (fit.pooling == "none")
 
 
 def flags_of(fit: Fit, trials: pd.DataFrame) -> pd.DataFrame:
-    """A row for each flag raised, indexed by position in `fit.people`."""
+    """Returns a row for each flag raised in a fit of `trials`, indexed by position in `fit.people`."""
     rows = [
         (at, fit.people[at], flag, name)
         for flag, name, raised in _tests(fit, trials)

@@ -13,11 +13,11 @@ from ...inference.effects import central
 from ...inference.steps import groups_of
 
 _QUANTILES = ndtri((np.arange(40) + 0.5) / 40)
-"""Evenly spread people, in SDs from their centre."""
+"""These stand for evenly spread people, in SDs from their centre."""
 
 
 def centres(fit: Fit) -> Iterator[tuple[str, Array]]:
-    """For each free parameter, draws of the median person's score, as (group, draw).
+    """Yields each free parameter with draws of the median person's z-value, as (group, draw).
 
     Other terms are at their mean over the trials that bear on the parameter. A group with no such trial has
     NaN, since its value is only the prior's, which would pass for a finding.
@@ -25,31 +25,31 @@ def centres(fit: Fit) -> Iterator[tuple[str, Array]]:
     assert fit.population
     design, coefficients = fit.design, fit.population.coefficients
     group, labels = groups_of(fit.trials, fit.by)
-    for at, (name, bearing) in enumerate(zip(fit.parameters.priors, fit.informative.T, strict=True)):
-        own = np.flatnonzero([term.parameter == at for term in design.terms])
-        columns, scores = design.columns[:, own][bearing], np.full((len(labels), len(coefficients)), np.nan)
-        for each, first in zip(*np.unique(group[bearing], return_index=True), strict=True):
+    for at, (name, informative) in enumerate(zip(fit.parameters.priors, fit.informative.T, strict=True)):
+        terms = np.array(design.terms_of(at), dtype=int)
+        columns, z = design.columns[:, terms][informative], np.full((len(labels), len(coefficients)), np.nan)
+        for member, first in zip(*np.unique(group[informative], return_index=True), strict=True):
             # The groups' terms come first.
-            row = np.where(np.arange(len(own)) < len(labels) - 1, columns[first], columns.mean(axis=0))
-            scores[each] = coefficients[:, at] + coefficients[:, design.parameters + own] @ row
-        yield name, scores
+            row = np.where(np.arange(len(terms)) < len(labels) - 1, columns[first], columns.mean(axis=0))
+            z[member] = coefficients[:, at] + coefficients[:, design.parameters + terms] @ row
+        yield name, z
 
 
 def population_table(fit: Fit) -> pd.DataFrame:
-    """By group and parameter: the median person with a 90% interval, and where 90% of people lie.
+    """Returns, by group and parameter, the median person with a 90% interval, and where 90% of people lie.
 
     That range allows for the population's uncertainty, and a shared parameter has none.
     """
     assert fit.population
     frame, spreads = fit.trials, dict(zip(fit.names, fit.population.spreads.T, strict=True))
-    (group, labels), found, rows = groups_of(frame, fit.by), dict(centres(fit)), []
+    (group, labels), median_z, rows = groups_of(frame, fit.by), dict(centres(fit)), []
     for at, label in enumerate(labels):
         people = len(set(frame["person"][group == at]))
-        for name, scores in found.items():
-            medians = fit.value(name, np.quantile(scores[at], [0.5, *INTERVAL]))
+        for name, z in median_z.items():
+            medians = fit.value(name, np.quantile(z[at], [0.5, *INTERVAL]))
             if name in fit.parameters.held_medians and not fit.by:
                 medians[1:] = np.nan
-            everyone = scores[at] + _QUANTILES[:, None] * spreads.get(name, np.nan)
+            everyone = z[at] + _QUANTILES[:, None] * spreads.get(name, np.nan)
             ends = fit.value(name, np.quantile(everyone, INTERVAL))
             rows.append((label, people, name, *medians, *ends, name not in spreads))
     names = ["group", "people", "parameter", "median", "lo", "hi", "people_lo", "people_hi", "shared"]
@@ -57,12 +57,13 @@ def population_table(fit: Fit) -> pd.DataFrame:
 
 
 def group_differences(fit: Fit, level: float = 0.95) -> pd.DataFrame:
-    """For each pair of groups of a `by` fit and each parameter: the median person's value in `group` less
-    that in `baseline`, its central interval `lo` to `hi`, and `p_greater`, the chance that it is positive.
+    """Returns the differences between the groups of a `by` fit, for each pair and each parameter.
 
-    NaN where either group's trials do not bear on the parameter.
+    A row has the median person's value in `group` less that in `baseline`, its central interval `lo` to `hi`
+    at this `level`, and `p_greater`, the probability that it is positive.
+    It has NaN where either group's trials do not bear on the parameter.
     """
-    values = {name: fit.value(name, scores) for name, scores in centres(fit)}
+    values = {name: fit.value(name, z) for name, z in centres(fit)}
     labels, rows = groups_of(fit.trials, fit.by)[1], []
     for baseline, group in combinations(range(len(labels)), 2):
         for name, value in values.items():

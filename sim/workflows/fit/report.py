@@ -3,13 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ....scenarios.schedule import Scenario
 from ...config.overrides import as_text
 from ...config.values import describe
-from ...fitting.assumptions import task_in_words
 from ...inference.draws import Fit
 from ...predictive.checks import WHEN_WRONG, WRONG
 from ...predictive.statistics import STATISTICS
@@ -34,24 +31,15 @@ def _assumptions(fit: Fit) -> pd.DataFrame:
         name for name in fit.parameters.fixed if "_rating_" in name and name not in fit.parameters.given
     ]
     rows += [
-        (name, "assumed", f"{own[0]:g}") for name, own in fit.parameters.fixed.items() if name not in unused
+        (name, "assumed", f"{values[0]:g}")
+        for name, values in fit.parameters.fixed.items()
+        if name not in unused
     ]
     return pd.DataFrame(rows, columns=["parameter", "status", "prior or value"])
 
 
-def _size(fit: Fit, scenario: Scenario) -> str:
-    steps = fit.steps
-    counts = np.diff(steps.first_trial)
-    each = f"{counts.min():,} to {counts.max():,}" if np.ptp(counts) else f"{counts[0]:,}"
-    return (
-        f"The data has {len(counts):,} {'people' if len(counts) > 1 else 'person'}, {counts.sum():,} trials "
-        f"({each} each) and {np.isfinite(steps.choices).sum():,} choices. It was fitted as "
-        f"{task_in_words(scenario)}."
-    )
-
-
 def _add_lead(page: Page, tables: Mapping[str, Any], best: str) -> None:
-    """What was asked about, or else how well the models forecast."""
+    """Leads with the effects that were asked about, or else with how well the models forecast."""
     effects: Any = tables["effects"].dropna() if "effects" in tables else []
     if len(effects):
         shown = effects.sort_values("model", key=lambda names: names != best, kind="stable").head(
@@ -147,20 +135,12 @@ def _add_trials(page: Page, tables: Mapping[str, pd.DataFrame], best: str) -> No
     )
 
 
-def fill_report(
-    page: Page,
-    tables: Mapping[str, pd.DataFrame],
-    findings: Sequence[str],
-    scenario: Scenario,
-    fits: Sequence[Fit],
-    best: str,
-) -> None:
-    """`fits` are the pooled ones. The table of effects has their wordings too."""
+def fill_report(page: Page, tables: Mapping[str, pd.DataFrame], fits: Sequence[Fit], best: str) -> None:
+    """Adds the figures and tables. `fits` are the pooled ones, and the effects come with their wordings."""
     page.glossary.models.clear()
     for fit in sorted(fits, key=lambda fit: fit.model.name == best):
         page.glossary.add_model(fit.model)
     page.keep_used_settings()
-    page.finding(*findings, _size(fits[0], scenario))
     _add_lead(page, tables, best)
     if "effects" in tables:
         page.heading("Effects")

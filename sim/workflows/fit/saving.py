@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,12 +19,14 @@ from ...config.plugins import Plugin
 from ...config.studies import experience_for
 from ...config.values import describe
 from ...errors import InputError
+from ...fitting.preparation import Candidate
 from ...inference.draws import Fit
-from ...inference.options import assumptions
+from ...inference.options import spare_prior
 from ...inference.steps import groups_of
 from ...io.folders.journal import recorded
 from .flags import MAX_SD_RATIO
 from .groups import centres
+from .model_fits import FittedStudy
 
 _OF_SIGNALS = ("letdown", "forgetting")
 """In the paper's models they shape trust, which acts only through a signal."""
@@ -35,22 +37,25 @@ def _listed(values: Array) -> list[Any]:
 
 
 def population_record(fit: Fit, choice: str | None) -> dict[str, Any]:
-    """Of a pooled fit. Centres, spreads and slopes are scores of each prior, with a row for each draw."""
+    """Returns the stored form of a pooled fit's population, under the `choice` rule if the model takes one.
+
+    Centres, spreads and slopes are z-values of each prior, with a row for each draw.
+    """
     assert fit.population and fit.hyperprior
     parameters, draws = fit.parameters, fit.population
     frame, (group, labels) = fit.trials, groups_of(fit.trials, fit.by)
     spreads = dict(zip(fit.names, draws.spreads.T, strict=True))
-    vague = dict(zip(fit.names, (fit.sd_ratios > MAX_SD_RATIO).mean(axis=0), strict=True))
+    not_pinned_down = dict(zip(fit.names, (fit.sd_ratios > MAX_SD_RATIO).mean(axis=0), strict=True))
     fitted, (effects, people) = {}, _effects(fit, len(labels))
-    for at, (name, scores) in enumerate(centres(fit)):
+    for at, (name, z) in enumerate(centres(fit)):
         # A group that says nothing of a parameter takes the others' mean. If none does, it keeps its prior.
-        silent = np.isnan(scores[:, 0])
-        scores[silent] = draws.coefficients[:, at] if silent.all() else scores[~silent].mean(axis=0)
+        silent = np.isnan(z[:, 0])
+        z[silent] = draws.coefficients[:, at] if silent.all() else z[~silent].mean(axis=0)
         fitted[name] = {
             "prior": describe(parameters.priors[name]),
-            "share_not_pinned_down": float(vague.get(name, silent.all())),
-            "centres": _listed(scores.T),
-            "spreads": _listed(spreads.get(name, 0 * scores[0])),
+            "share_not_pinned_down": float(not_pinned_down.get(name, silent.all())),
+            "centres": _listed(z.T),
+            "spreads": _listed(spreads.get(name, 0 * z[0])),
             "effects": effects.get(name, {}),
         }
     rows = draws.factors / draws.spreads[..., None]
@@ -76,39 +81,40 @@ def population_record(fit: Fit, choice: str | None) -> dict[str, Any]:
 
 
 def _effects(fit: Fit, groups: int) -> tuple[dict[str, dict[str, Any]], dict[str, Any]]:
-    """The estimable terms but the groups', and what they read.
+    """Returns the estimable terms other than the groups', and the people's columns that those terms read.
 
-    Each has a slope per unit, and the value at which the centres hold.
+    Each term has a slope per unit, and the value at which the centres hold.
     """
     assert fit.population
-    design, bearing, names = fit.design, fit.informative, list(fit.parameters.priors)
+    design, informative, names = fit.design, fit.informative, list(fit.parameters.priors)
     kept = {
         at: term
-        for at, (term, known) in enumerate(zip(design.terms, design.estimable(bearing), strict=True))
+        for at, (term, known) in enumerate(zip(design.terms, design.estimable(informative), strict=True))
         if known and sum(other.parameter == term.parameter for other in design.terms[:at]) >= groups - 1
     }
     steps, slopes, effects = fit.steps, fit.population.coefficients.T[design.parameters :], {}
     entries, people = stored_terms([design.parts[at] for at in kept], steps.frame, steps.first_trial)
     for (at, term), entry in zip(kept.items(), entries, strict=True):
-        usual = term.centre + term.scale * design.columns[bearing[:, term.parameter], at].mean()
-        effect = {"at": float(usual), "slopes": [float(f"{each:.5g}") for each in slopes[at] / term.scale]}
+        usual = term.centre + term.scale * design.columns[informative[:, term.parameter], at].mean()
+        effect = {"at": float(usual), "slopes": [float(f"{slope:.5g}") for slope in slopes[at] / term.scale]}
         effects.setdefault(names[term.parameter], {})[term.name] = entry | effect
     return effects, people
 
 
 def _unknown(fit: Fit, assumed: Mapping[str, float]) -> dict[str, Any]:
-    """Draws from the prior of each parameter that was assumed because the trials could not show it."""
-    parameters, found = fit.parameters, {}
+    """Returns draws from the prior of each parameter that was fixed because the trials could not show it."""
+    parameters, unknown = fit.parameters, {}
     model, experience = fit.model, experience_for(fit.model, fit.trials)
     for name, value in assumed.items():
         parameter = model.parameters[name]
         idle = parameter.needs and value == parameter.default and not parameter.of_items
         if idle or (name in _OF_SIGNALS and name not in parameters.given):
             with suppress(InputError):  # A user's parameter may have no prior to draw from.
-                spare = assumptions([model], {"free": [name], "fix": None, "prior": None})[0].priors
-                prior: Distribution = parameter.prior or spare[name]
-                found[name] = entry_from_studies(name, prior, experience.get(name, Experience(Normal(0, 1))))
-    return found
+                prior: Distribution = parameter.prior or spare_prior(model, name)
+                unknown[name] = entry_from_studies(
+                    name, prior, experience.get(name, Experience(Normal(0, 1)))
+                )
+    return unknown
 
 
 def keep_plugin(folder: Path, name: str, plugin: Plugin) -> str:
@@ -121,13 +127,22 @@ def keep_plugin(folder: Path, name: str, plugin: Plugin) -> str:
     return f"models/{name}/{name}.py"
 
 
-def write_populations(folder: Path, records: Mapping[str, Any], best: str) -> None:
+def write_fits(folder: Path, candidates: Sequence[Candidate], fitted: FittedStudy) -> None:
+    """Writes each model's draws for ArviZ, and the one file that holds all their populations."""
+    records = {}
+    for candidate, fit in zip(candidates, fitted.fits, strict=True):
+        name = candidate.model.name
+        records[name] = population_record(fit.pooled, candidate.choice)
+        write_posterior(folder, fit.people)
+        if isinstance(source := candidate.model.sources[-1], Plugin):
+            records[name]["human"]["model"] = keep_plugin(folder, name, source)
+    content = {"format_version": FITTED_VERSION, "best": fitted.best.model.name, "models": records}
     with atomically(recorded(folder, FITTED_FILE)) as draft:
-        draft.write_text(json.dumps({"format_version": FITTED_VERSION, "best": best, "models": records}))
+        draft.write_text(json.dumps(content))
 
 
 def write_posterior(folder: Path, fit: Fit) -> None:
-    """posterior_MODEL.nc, which `arviz.from_netcdf` opens. It has one chain."""
+    """Writes posterior_MODEL.nc, which `arviz.from_netcdf` opens. It has one chain."""
     import h5netcdf
     import h5py
 

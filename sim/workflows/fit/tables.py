@@ -30,21 +30,24 @@ def _with_groups(table: pd.DataFrame, groups: Array | None) -> pd.DataFrame:
 
 
 def _groups(fit: Fit, trials: pd.DataFrame, unit: Array) -> tuple[Array, Array]:
-    """Each trial's and each person's. Someone who is in several has them all, as a+b."""
+    """Returns each trial's group and each person's. Someone who is in several has them all, as a+b."""
     group, names = groups_of(trials, fit.by)
     labels, member = np.array(names, dtype=object), np.zeros((len(fit.people), len(names)), dtype=bool)
     member[unit, group] = True
-    return labels[group], np.array(["+".join(labels[own]) for own in member], dtype=object)
+    return labels[group], np.array(["+".join(labels[memberships]) for memberships in member], dtype=object)
 
 
 def _scores(fit: Fit, relied: Array, forecast: Array | None) -> dict[str, float]:
+    """Returns the log loss and accuracy of the held-out forecast and of the two baselines."""
     chosen = ~np.isnan(relied)
     names = ("log_loss", "log_loss_se", "accuracy", "base_log_loss", "base_accuracy")
     scores: dict[str, float] = dict.fromkeys((*names, "own_rate_log_loss", "own_rate_accuracy"), np.nan)
     if forecast is None or not chosen.any():
         return scores
-    for prefix, each in zip(("base_", "own_rate_", ""), (*base_rates(fit, relied), forecast), strict=True):
-        loss, right = choice_scores(relied[chosen], each[chosen])
+    for prefix, predicted in zip(
+        ("base_", "own_rate_", ""), (*base_rates(fit, relied), forecast), strict=True
+    ):
+        loss, right = choice_scores(relied[chosen], predicted[chosen])
         scores |= {f"{prefix}log_loss": loss.mean(), f"{prefix}accuracy": right.mean()}
     person = np.unique(fit.people, return_inverse=True)[1][unit_of_rows(fit)[chosen]]
     scores["log_loss_se"] = mean_over_people(choice_scores(relied[chosen], forecast[chosen])[0], person).se
@@ -52,7 +55,7 @@ def _scores(fit: Fit, relied: Array, forecast: Array | None) -> dict[str, float]
 
 
 def _ratings(names: list[str], trials: pd.DataFrame, fitted: pd.DataFrame, unit: Array) -> pd.DataFrame:
-    """Within people, so that their differing use of the scale does not count."""
+    """Correlates ratings with the model within people, so that their use of the scale does not count."""
     rows = []
     for name in names:
         pair = pd.DataFrame({"rated": column(trials, name), "fitted": fitted[name]}).dropna()
@@ -65,6 +68,10 @@ def _ratings(names: list[str], trials: pd.DataFrame, fitted: pd.DataFrame, unit:
 def tables_of(
     fit: Fit, trials: pd.DataFrame, forecasts: bool, workers: int, advance: Callable[[float], None]
 ) -> dict[str, pd.DataFrame]:
+    """Returns the tables about the people of a fit of `trials`, by name.
+
+    With `forecasts` they include held-out forecasts, whose progress goes to `advance`.
+    """
     everyone, unit, relied = np.arange(len(fit.people)), unit_of_rows(fit), choices(fit)
     fitted = paths(fit, workers)
     rated = [name for name in fit.steps.task.observed(Rating) if name in trials and name in fitted]
@@ -75,8 +82,8 @@ def tables_of(
     people = fit.table().assign(trials=np.bincount(unit), flags=words.reindex(everyone).fillna("").to_numpy())
 
     correct, answered = column(trials, "human_correct"), fitted.pop("p_answer")
-    seen = trials[["person", "block", "trial", "difficulty", "human_correct", "ai_correct", "relied"]]
-    by_trial = pd.concat([seen.reset_index(drop=True), fitted], axis=1).assign(
+    recorded = trials[["person", "block", "trial", "difficulty", "human_correct", "ai_correct", "relied"]]
+    by_trial = pd.concat([recorded.reset_index(drop=True), fitted], axis=1).assign(
         relied=relied,
         p_correct=correct * answered + (1 - correct) * (1 - answered),
         p_rely_held_out=np.nan if forecast is None else forecast,
@@ -101,4 +108,4 @@ def tables_of(
     return {
         "models": pd.DataFrame([summary | _scores(fit, relied, forecast)]),
         "ratings": _ratings(rated, trials, fitted, unit),
-    } | {name: _with_groups(table, own if fit.by else None) for name, (table, own) in grouped.items()}
+    } | {name: _with_groups(table, labels if fit.by else None) for name, (table, labels) in grouped.items()}

@@ -1,7 +1,7 @@
 """Power for an effect on a fitted parameter, under the hierarchical model that `fit` uses.
 
 Fitting every study would take hours. One large study is fitted instead, which leaves each person's likelihood
-of the coefficients as a Gaussian. Their mean information I, mean shift h and the variance V of their scores
+of the coefficients as a Gaussian. Their mean information I, mean shift h and the variance V of the gradients
 give a study of n: its posterior has precision A = nI + prior, and a mean that varies by A⁻¹ nV A⁻¹.
 """
 
@@ -22,7 +22,6 @@ from ...inference.draws import Fit
 from ...inference.options import FIT_EFFORT, Assumptions, assumptions, free_priors, is_read
 from ...inference.parameters import on_prior_scale
 from ...inference.posterior import fit_people
-from ...inference.sites import matvec
 from ...io.tables.layout import Layout
 from ...io.tables.trials import read_trials
 from ...stats import Z_95
@@ -61,7 +60,7 @@ def _distinct(contrast: Contrast) -> int:
 
 
 def _coded(contrast: Contrast, at: int, trials: Any) -> Any:
-    """With each factor as −½ or ½."""
+    """Adds a column for each factor, coded as −½ or ½."""
     arm = contrast.arms[at]
     for column, factor, codes in zip(CODES, contrast.factors, contrast.codes, strict=False):
         trials[column] = codes[at]
@@ -79,15 +78,15 @@ def pool_trials(contrast: Contrast) -> Any:
     the copies take each sitting's luck in turn. Luck then cancels from the effect, though not from its error.
     """
     people, observation, parts = range(_distinct(contrast)), recording(contrast.options), []
-    for own in contrast.sittings:
-        for twin in range(len(own)):
+    for group in contrast.sittings:
+        for twin in range(len(group)):
             sittings = [
                 _coded(
                     contrast,
                     at,
-                    sitting(contrast.arms[at], people, 1 + (turn + twin) % len(own), observation),
+                    sitting(contrast.arms[at], people, 1 + (turn + twin) % len(group), observation),
                 )
-                for turn, at in enumerate(own)
+                for turn, at in enumerate(group)
             ]
             trials = one_after_another(sittings)
             parts.append(trials.assign(person=trials["person"] + len(parts) * len(people)))
@@ -100,8 +99,21 @@ def pool_trials(contrast: Contrast) -> Any:
     return read_trials(trials.drop(columns=list(contrast.arms[0].labels)), layout).frame
 
 
+class PredictedStudy(NamedTuple):
+    """What a study would find of each tested coefficient. Arrays are (coefficient, size of study)."""
+
+    mean: Array
+    """The posterior mean to expect."""
+    sd: Array
+    """The posterior SD."""
+    spread: Array
+    """The SD of the posterior mean over studies."""
+    error: Array
+    """The standard error of `mean`, since the pool is finite."""
+
+
 class PoolFit(NamedTuple):
-    """Per person in each condition, over the fit's coefficients."""
+    """The likelihood of the fit's coefficients, scaled to one person in each condition."""
 
     information: Array
     shift: Array
@@ -117,11 +129,11 @@ class PoolFit(NamedTuple):
         likelihood, prior, count = coefficient_likelihood(fit), fit.hyperprior, copies * distinct
         gains, axes = np.linalg.eigh(likelihood.information / count)
         information = (axes * gains.clip(0)) @ axes.T
-        scores = np.zeros((groups * count, len(likelihood.mode)))
-        scores[np.array(fit.people, dtype=int)] = likelihood.gradients
-        scores = scores.reshape(groups, copies, distinct, -1)
-        variance = sum(np.cov(group.reshape(count, -1).T) for group in scores)
-        error = np.cov(scores.mean(axis=1).sum(axis=0).T) / distinct
+        gradients = np.zeros((groups * count, len(likelihood.mode)))
+        gradients[np.array(fit.people, dtype=int)] = likelihood.gradients
+        gradients = gradients.reshape(groups, copies, distinct, -1)
+        variance = sum(np.cov(group.reshape(count, -1).T) for group in gradients)
+        error = np.cov(gradients.mean(axis=1).sum(axis=0).T) / distinct
         shift = information @ likelihood.mode + likelihood.gradients.sum(axis=0) / count
         return cls(
             information, shift, np.array(variance), error, np.diag(prior.sds**-2), prior.means / prior.sds**2
@@ -134,27 +146,32 @@ class PoolFit(NamedTuple):
         expected = np.array([count * step @ self.information @ step + 1e-9 for step in steps])
         return np.clip(curvatures(fit, steps, workers) / expected, 1 / MOST_STEADINESS, MOST_STEADINESS)
 
-    def study(self, sizes: Array, tested: list[int]) -> Array:
-        """(mean | posterior SD | SD of the mean over studies | the pool's error, tested, size)."""
+    def study(self, sizes: Array, tested: list[int]) -> PredictedStudy:
+        """Predicts the `tested` coefficients in studies with these numbers of people in each condition."""
         n = sizes[:, None, None].astype(float)
         rows = np.linalg.inv(n * self.information + self.prior_precision)[:, tested]
-        mean = matvec(rows, n[:, 0] * self.shift + self.prior_shift)
-        spreads = [((rows @ own) * rows).sum(axis=-1) for own in (n * self.variance, n**2 * self.error)]
-        return np.stack([mean, *np.sqrt([rows[:, np.arange(len(tested)), tested], *spreads])]).mT
+
+        def propagated(covariance: Array) -> Array:
+            return np.sqrt(((rows @ covariance) * rows).sum(axis=-1)).T
+
+        return PredictedStudy(
+            mean=np.einsum("sij,sj->is", rows, n[:, 0] * self.shift + self.prior_shift),
+            sd=np.sqrt(rows[:, np.arange(len(tested)), tested]).T,
+            spread=propagated(n * self.variance),
+            error=propagated(n**2 * self.error),
+        )
 
 
-def _with_pool_error(
-    mean: Array, sd: Array, spread: Array, error: Array, freedom: Array, level: float, distinct: int
-) -> Curves:
-    """From `PoolFit.study`. The interval joins the pool's errors in the mean and in its spread."""
-    mean, spread, relative = abs(mean), np.maximum(spread, 1e-12), Z_95 / np.sqrt(2 * distinct)
+def _with_pool_error(study: PredictedStudy, freedom: Array, level: float, distinct: int) -> Curves:
+    """Returns the power, with an interval that joins the pool's errors in the mean and in its spread."""
+    mean, spread, relative = abs(study.mean), np.maximum(study.spread, 1e-12), Z_95 / np.sqrt(2 * distinct)
 
     def power(mean: Array, spread: Array) -> Array:
-        return t_power(mean / spread, freedom, level, sd / spread)
+        return t_power(mean / spread, freedom, level, study.sd / spread)
 
-    middle, margin = power(mean, spread), np.hypot(Z_95 * error, relative * mean)
-    moves = [power(own, spread) - middle for own in ((mean - margin).clip(0), mean + margin)]
-    moves += [power(mean, spread * np.exp(own)) - middle for own in (-relative, relative)]
+    middle, margin = power(mean, spread), np.hypot(Z_95 * study.error, relative * mean)
+    moves = [power(end, spread) - middle for end in ((mean - margin).clip(0), mean + margin)]
+    moves += [power(mean, spread * np.exp(change)) - middle for change in (-relative, relative)]
     down, up = (np.linalg.norm(np.maximum(side * np.array(moves), 0), axis=0) for side in (-1, 1))
     return {"power": middle, "power_lo": (middle - down).clip(0), "power_hi": (middle + up).clip(max=1)}
 
@@ -176,7 +193,7 @@ class PoolJob(Job):
         return FIT_EFFORT * self.trials(batch)
 
     def trials(self, batch: Contrast) -> int:
-        arms = [batch.arms[at] for own in batch.sittings for at in own]
+        arms = [batch.arms[at] for group in batch.sittings for at in group]
         return batch.options["pool"] * sum(arm.setup.scenario.trials for arm in arms)
 
     def fit(self, contrast: Contrast) -> Fit:
@@ -200,7 +217,7 @@ class PoolJob(Job):
         return Part(self.tables(batch, self.fit(batch)))
 
     def effects(self, contrast: Contrast, fit: Fit) -> tuple[list[int], Array, Array]:
-        """Each row's coefficient, what turns that into a difference on the prior's scale, and the truth."""
+        """Returns each row's coefficient, its factor to a difference on the prior's scale, and the truth."""
         parameters, people = fit.parameters, range(_distinct(contrast))
         design, tested, units, truths = fit.design, [], [], []
         mode = coefficient_likelihood(fit).mode
@@ -214,14 +231,13 @@ class PoolJob(Job):
         for name in self.parameters:
             prior, position = parameters.priors[name], parameters.position(name)
             terms = {term.name: at for at, term in enumerate(design.terms) if term.parameter == position}
-            scores = mode[position] + np.array([-0.5, 0.5])
-            slope = np.ptp(
-                on_prior_scale(prior, parameters.value(name, scores) * parameters.unit(name).mean())
-            )
+            z = mode[position] + np.array([-0.5, 0.5])
+            slope = np.ptp(on_prior_scale(prior, parameters.value(name, z) * parameters.unit(name).mean()))
             tested += [design.parameters + terms[term] for term in wanted]
             units += [slope / design.terms[terms[term]].scale for term in wanted]
             truths += list(
-                contrast.weights @ [on_prior_scale(prior, own.get(name, np.nan)).mean() for own in drawn]
+                contrast.weights
+                @ [on_prior_scale(prior, values.get(name, np.nan)).mean() for values in drawn]
             )
         return tested, np.array(units), np.array(truths)
 
@@ -237,13 +253,12 @@ class PoolJob(Job):
             sizes = sizes_up_to(people)
             # A study must also estimate how much people differ, which costs what it costs a t test.
             freedom, level = groups * (sizes - 1), contrast.options["significance"]
-            mean, sd, spread, error = pool.study(sizes, tested)
-            return _with_pool_error(
-                mean, sd, spread / steadiness, error / steadiness, freedom, level, distinct
-            )
+            study = pool.study(sizes, tested)
+            study = study._replace(spread=study.spread / steadiness, error=study.error / steadiness)
+            return _with_pool_error(study, freedom, level, distinct)
 
-        mean, sd, _, error = pool.study(np.array([copies * distinct]), tested)[..., 0]
-        mean = np.where(estimable, mean, np.nan)
+        whole = pool.study(np.array([copies * distinct]), tested)
+        mean, sd, error = np.where(estimable, whole.mean[:, 0], np.nan), whole.sd[:, 0], whole.error[:, 0]
         signal = mean / sd / np.sqrt(copies * distinct)
         effects = {
             "difference": mean * units,

@@ -76,8 +76,8 @@ def execute(request: Request) -> Result:
 
     from ...execution.executors import worker_count
     from ...execution.sweep import sweep
-    from .conclusion import conclude
     from .crossing import plan_fits
+    from .findings import conclude
     from .job import RecoveryJob
 
     plan = plan_fits(request, simulated)

@@ -27,12 +27,12 @@ class RecoveryCell(Batch):
     """One cell, whose setup simulates the people."""
 
     candidate: ModelToFit
-    own: ModelToFit
+    true_model: ModelToFit
     """The candidate that matches the setup."""
 
     @property
     def matches(self) -> bool:
-        return self.candidate is self.own
+        return self.candidate is self.true_model
 
     @property
     def structure(self) -> dict[str, Any]:
@@ -52,7 +52,10 @@ class RecoveryCell(Batch):
                 formulas[effect.parameter] = " + ".join(terms)
         formulas |= self.options["effects"] or {}
         correlated = [name for name in structure.mixing if name in free and self.matches]
-        return {"effects": {k: own for k, own in formulas.items() if k in free}, "correlated": correlated}
+        return {
+            "effects": {name: formula for name, formula in formulas.items() if name in free},
+            "correlated": correlated,
+        }
 
     @property
     def ratings(self) -> str:
@@ -77,14 +80,14 @@ def _model_names(plan: Plan, cells: list[Batch]) -> list[str]:
         return [cells[0].setup.human.model.name] * len(plan)
     parts = [[str(plan.labels[key][cell] or "") for key in keys] for cell in range(len(plan))]
     if keys == ["human.choice"]:
-        parts = [[cell.setup.human.model.name, *own] for cell, own in zip(cells, parts, strict=True)]
-    full = ["+".join(filter(None, own)) or "default" for own in parts]
-    short = ["+".join(Path(part).name.removesuffix(".py") for part in own if part) for own in parts]
+        parts = [[cell.setup.human.model.name, *labels] for cell, labels in zip(cells, parts, strict=True)]
+    full = ["+".join(filter(None, labels)) or "default" for labels in parts]
+    short = ["+".join(Path(part).name.removesuffix(".py") for part in labels if part) for labels in parts]
     return short if all(short) and len(set(short)) == len(set(full)) else full
 
 
 def _designs(plan: Plan, keys: list[str], names: list[str]) -> list[list[int]]:
-    """The cells that differ only in their human."""
+    """Groups the cells that differ only in their human."""
     several_humans = len(set(names)) > 1
     for key in keys:
         if several_humans and key.startswith("human.") and any(v is None or v != v for v in plan.labels[key]):
@@ -96,6 +99,7 @@ def _designs(plan: Plan, keys: list[str], names: list[str]) -> list[list[int]]:
 
 
 def plan_fits(request: Request, plan: Plan) -> RecoveryPlan:
+    """Returns a cell for each pair of a simulated and a fitted model, within each design of the `plan`."""
     if len(plan) > MOST_CELLS:
         raise InputError(f"This sweep has {len(plan):,} cells, and recover's limit is {MOST_CELLS:,}.")
     humans = list(dict.fromkeys(batch.setup.human.model for batch in plan.batches))
@@ -103,7 +107,7 @@ def plan_fits(request: Request, plan: Plan) -> RecoveryPlan:
     cells = list(single_cells(plan))
     setups, candidates = [], []
     for cell in cells:
-        setup, own = cell.setup, asked[cell.setup.human.model]
+        setup, assumed = cell.setup, asked[cell.setup.human.model]
         trials = setup.people * setup.scenario.trials
         if cell.options["pooling"] == "partial" and trials > MOST_POOLED_TRIALS:
             raise InputError(
@@ -111,7 +115,7 @@ def plan_fits(request: Request, plan: Plan) -> RecoveryPlan:
                 "Use fewer people, or pooling=none."
             )
         if cell.choices["population"] == "wide":
-            setup = drawn_from_priors(setup, own, request.typed)
+            setup = drawn_from_priors(setup, assumed, request.typed)
             setup = drawn_once(setup, request.typed) if cell.options["pooling"] == "partial" else setup
         if (
             cell.options["ratings"] not in (None, "none")
@@ -122,7 +126,7 @@ def plan_fits(request: Request, plan: Plan) -> RecoveryPlan:
                 "ratings: without pooling only some models score them, so their evidence cannot be compared."
             )
         setups.append(setup)
-        candidates.append(model_to_fit(setup, own))
+        candidates.append(model_to_fit(setup, assumed))
     keys, names = [key for key in plan.labels if key not in MODEL_KEYS], _model_names(plan, cells)
     pairs = [pair for design in _designs(plan, keys, names) for pair in product(design, repeat=2)]
     batches = []

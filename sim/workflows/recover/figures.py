@@ -44,25 +44,25 @@ def overview(verdicts: Any, designs: Sequence[str]) -> Figure:
 def scatter(estimates: pd.DataFrame, scores: Any) -> Figure:
     figure, axes = _panels(len(scores))
     for axis, (_, score) in zip(axes, scores.iterrows(), strict=True):
-        own = estimates[estimates["parameter"] == score["parameter"]].head(MOST_POINTS)
-        true, found = own["true_scaled"], own["estimate_scaled"]
+        people = estimates[estimates["parameter"] == score["parameter"]].head(MOST_POINTS)
+        true, estimated = people["true_scaled"], people["estimate_scaled"]
         name = score["parameter"] if score["scale"] == "linear" else f"{score['scale']} {score['parameter']}"
-        ends = min(true.min(), found.min()), max(true.max(), found.max())
-        size = 8 if len(own) <= 300 else 4
+        ends = min(true.min(), estimated.min()), max(true.max(), estimated.max())
+        size = 8 if len(people) <= 300 else 4
         axis.plot(ends, ends, color="0.6", linewidth=0.8)
-        axis.plot(true, found, ".", markersize=size, alpha=0.6, markeredgewidth=0, rasterized=True)
+        axis.plot(true, estimated, ".", markersize=size, alpha=0.6, markeredgewidth=0, rasterized=True)
         title = score["verdict"] if np.isnan(score["r"]) else f"r = {score['r']:.2f}, {score['verdict']}"
         axis.set(xlabel=f"true {name}", ylabel="estimate", title=title)
     return figure
 
 
 def ranks(estimates: pd.DataFrame) -> Figure:
-    each = estimates.groupby("parameter", sort=False)["rank"]
-    figure, axes = _panels(len(each))
-    for axis, (name, own) in zip(axes, each, strict=True):
-        bins = 10 if len(own) >= 100 else 5
-        axis.hist(own, np.linspace(0, 1, bins + 1), color=COLOURS[0], rwidth=0.9)
-        axis.axhspan(*binom.interval(0.99, len(own), 1 / bins), color="0.5", alpha=0.2, linewidth=0)
+    by_parameter = estimates.groupby("parameter", sort=False)["rank"]
+    figure, axes = _panels(len(by_parameter))
+    for axis, (name, shares) in zip(axes, by_parameter, strict=True):
+        bins = 10 if len(shares) >= 100 else 5
+        axis.hist(shares, np.linspace(0, 1, bins + 1), color=COLOURS[0], rwidth=0.9)
+        axis.axhspan(*binom.interval(0.99, len(shares), 1 / bins), color="0.5", alpha=0.2, linewidth=0)
         axis.set(xlabel=f"rank of the true {name}", ylabel="people", xlim=(0, 1))
     return figure
 
@@ -83,9 +83,9 @@ def trade_off_matrices(tables: Mapping[str, pd.DataFrame]) -> Figure:
     figure, axes = panels(max(len(tables), 2), 2 if len(tables) == 4 else 3, left=0.2)
     for axis in axes[len(tables) :]:
         axis.remove()
-    for axis, (name, own) in zip(axes, tables.items(), strict=False):
-        values = own.pivot(index="other", columns="parameter", values="error_r")
-        values = values.loc[own["other"].unique(), own["parameter"].unique()]
+    for axis, (name, pairs) in zip(axes, tables.items(), strict=False):
+        values = pairs.pivot(index="other", columns="parameter", values="error_r")
+        values = values.loc[pairs["other"].unique(), pairs["parameter"].unique()]
         _matrix(axis, values, cmap=DIVERGING, vmin=-1, vmax=1)
         axis.set_title(fill(name, 42), fontsize=8)
     return figure
@@ -105,12 +105,14 @@ def confusion_matrices(table: pd.DataFrame) -> Figure:
 
 def by_design(scores: pd.DataFrame, names: Sequence[str]) -> Figure:
     """`scores` has a column `design`, with one of the names."""
-    each = scores.groupby("parameter", sort=False)
+    by_parameter = scores.groupby("parameter", sort=False)
     figure, (axis,) = condition_panels(names, 1)
-    for at, (parameter, own) in enumerate(each):
-        rows = np.array([names.index(name) for name in own["design"]]) + dodge(at, len(each))
+    for at, (parameter, designs) in enumerate(by_parameter):
+        rows = np.array([names.index(name) for name in designs["design"]]) + dodge(at, len(by_parameter))
         marker = MARKERS[at % len(MARKERS)]
-        axis.errorbar(own["r"], rows, xerr=1.96 * own["r_se"], fmt=marker, linewidth=1, label=parameter)
+        axis.errorbar(
+            designs["r"], rows, xerr=1.96 * designs["r_se"], fmt=marker, linewidth=1, label=parameter
+        )
     between = np.arange(len(names) - 1) + 0.5
     axis.hlines(between, 0, 1, "0.9", linewidth=0.7, transform=axis.get_yaxis_transform())
     axis.set_xlim(right=1.01)

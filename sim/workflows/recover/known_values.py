@@ -1,4 +1,4 @@
-"""What a fit of simulated people is told about them."""
+"""Makes the simulated people and their fit agree on which parameters vary, and on the values of the rest."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -20,7 +20,7 @@ class ModelToFit(NamedTuple):
 
 
 def model_to_fit(setup: Setup, asked: Assumptions) -> ModelToFit:
-    """Settles each parameter that has no prior, and that the user has not settled.
+    """Decides on each parameter that has no prior, and that the user has neither fixed nor freed.
 
     One that everyone shares is known to the fit. One that varies is fitted, under the distribution that it
     is drawn from or, if people are listed, under the prior that `free` gives.
@@ -48,8 +48,8 @@ def drawn_once(setup: Setup, typed: Mapping[str, Any]) -> Setup:
     for name, parameter in setup.human.model.parameters.items():
         value, is_typed = values.get(name), any(key.split(".")[1:2] == [name] for key in typed)
         if parameter.shared and isinstance(value, Distribution) and not is_typed:
-            score = standard_normals(setup.people_keys[:1], f"shared {name}")[0]
-            values[name] = float(np.clip(value.from_normal(score), value.low, value.high))
+            z = standard_normals(setup.people_keys[:1], f"shared {name}")[0]
+            values[name] = float(np.clip(value.from_normal(z), value.low, value.high))
     return replace(setup, human=replace(setup.human, values=values))
 
 
@@ -67,9 +67,9 @@ def drawn_from_priors(setup: Setup, asked: Assumptions, typed: Mapping[str, Any]
             drawn[name] = prior.within(*parameter.limits)
     if np.ptp(np.concatenate([block.levels for block in setup.scenario.blocks])) == 0:
         # With one difficulty a fit holds these, so other values would show as a bias in what it does fit.
-        for name, own in setup.human.model.parameters.items():
-            if own.needs == "difficulty" and name not in priors and f"human.{name}" not in typed:
-                drawn[name] = own.default
+        for name, parameter in setup.human.model.parameters.items():
+            if parameter.needs == "difficulty" and name not in priors and f"human.{name}" not in typed:
+                drawn[name] = parameter.default
     return replace(
         setup,
         human=replace(setup.human, values={**setup.human.values, **drawn}),

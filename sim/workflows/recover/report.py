@@ -30,22 +30,10 @@ def _design_names(frame: Any, designs: list[str]) -> list[str]:
     return _names(frame, ["condition"] if "condition" in designs else designs)
 
 
-def _size(plan: RecoveryPlan) -> str:
-    sizes = np.array([(batch.setup.people, batch.setup.scenario.trials) for batch in plan.batches]).T
-    people, trials = (" to ".join(f"{n:,}" for n in np.unique([own.min(), own.max()])) for own in sizes)
-    rated = f" Ratings recorded: {' or '.join(dict.fromkeys(batch.ratings for batch in plan.batches))}."
-    return (
-        f"Each fit had {people} simulated people, with {trials} trials each.{rated} Nobody real was measured."
-    )
-
-
-def fill_report(
-    page: Page, plan: RecoveryPlan, result: Result, verdicts: Any, cell_keys: list[str], found: list[str]
-) -> None:
+def fill_report(page: Page, plan: RecoveryPlan, result: Result, verdicts: Any, cell_keys: list[str]) -> None:
     designs = [key for key in cell_keys if key != "replicate"]
-    averaged, shared = (verdicts[verdicts["shared"] == own] for own in (False, True))
+    averaged, shared = (verdicts[verdicts["shared"] == is_shared] for is_shared in (False, True))
     page.explain(batch.setup for batch in plan.batches)
-    page.finding(*found, _size(plan))
     caption = (
         "The correlation r between truth and estimate, with a point for each design. For a shared parameter, "
         "marked *, it is the r to expect over studies."
@@ -102,38 +90,38 @@ def _assumed(plan: RecoveryPlan) -> pd.DataFrame:
 
 
 def _tidy(prior: dict[str, Any]) -> dict[str, Any]:
-    """Without the legal range, which seldom cuts anything off."""
+    """Drops the legal range from a prior's description, since it seldom cuts anything off."""
     return {k: v for k, v in prior.items() if k not in ("low", "high") or prior["dist"] == "uniform"}
 
 
 def _add_designs(page: Page, recovery: Any, designs: list[str]) -> None:
     page.heading("The designs compared")
-    for at, (model, own) in enumerate(recovery.dropna(subset="r").groupby("model", sort=False), 1):
-        own = own.assign(design=_design_names(own, designs))
-        names = own["design"].unique().tolist()
+    for at, (model, scores) in enumerate(recovery.dropna(subset="r").groupby("model", sort=False), 1):
+        scores = scores.assign(design=_design_names(scores, designs))
+        names = scores["design"].unique().tolist()
         if len(names) <= MOST_DESIGNS_LISTED:
             caption = f"Recovery of {model} in each design, with 95% intervals."
-            page.figure(f"designs_{at}", partial(figures.by_design, own, names), caption)
+            page.figure(f"designs_{at}", partial(figures.by_design, scores, names), caption)
             continue
-        wide = own.drop_duplicates("design").loc[:, [*designs, "design"]]
-        for parameter, rows in own.groupby("parameter", sort=False):
+        wide = scores.drop_duplicates("design").loc[:, [*designs, "design"]]
+        for parameter, rows in scores.groupby("parameter", sort=False):
             renamed = rows.rename(columns={"r": f"r of {parameter}", "r_se": f"r of {parameter}_se"})
             wide = wide.merge(renamed[["design", f"r of {parameter}", f"r of {parameter}_se"]], how="left")
-        worst_first = own.groupby("parameter")["r"].mean().sort_values().index
+        worst_first = scores.groupby("parameter")["r"].mean().sort_values().index
         page.text(f"Recovery of {model}:")
         add_sweep_figures(page, wide, designs, [f"r of {name}" for name in worst_first], f"designs_{at}_")
 
 
 def _add_models(page: Page, confusion: pd.DataFrame, designs: list[str]) -> None:
     page.heading("Telling the models apart")
-    each = confusion.groupby(np.array(_names(confusion, designs)), sort=False)
-    for at, (name, own) in enumerate(evenly(each, MOST_CELLS_DRAWN), 1):
+    by_design = confusion.groupby(np.array(_names(confusion, designs)), sort=False)
+    for at, (name, rows) in enumerate(evenly(by_design, MOST_CELLS_DRAWN), 1):
         design = f", with {name}" if name else ""
         caption = (
             f"The model with the most evidence for each person{design}. Rows of the "
             "confusion matrix add up to 1, and so do columns of the inversion matrix."
         )
-        page.figure(f"confusion_{at}", partial(figures.confusion_matrices, own), caption)
+        page.figure(f"confusion_{at}", partial(figures.confusion_matrices, rows), caption)
     page.table(confusion, "From confusion.csv.", designs, folded=True)
 
 

@@ -36,11 +36,11 @@ def verdict(r: float, varies: bool) -> str:
 
 
 def parameter_scores(estimates: pd.DataFrame) -> pd.DataFrame:
-    """Of one cell's table of estimates. All but the coverage are on the prior's scale."""
+    """Scores each parameter in one cell's estimates. All but the coverage are on the prior's scale."""
     rows = []
-    for name, own in estimates.groupby("parameter", sort=False):
-        true, found = own["true_scaled"].to_numpy(), own["estimate_scaled"].to_numpy()
-        (r, r_se), errors, varies = correlation(true, found), found - true, bool(np.ptp(true) > 0)
+    for name, people in estimates.groupby("parameter", sort=False):
+        true, estimated = people["true_scaled"].to_numpy(), people["estimate_scaled"].to_numpy()
+        (r, r_se), errors, varies = correlation(true, estimated), estimated - true, bool(np.ptp(true) > 0)
         rows.append(
             {
                 "parameter": name,
@@ -48,10 +48,10 @@ def parameter_scores(estimates: pd.DataFrame) -> pd.DataFrame:
                 "r_se": r_se,
                 "bias": errors.mean(),
                 "rmse": np.sqrt(np.mean(errors**2)),
-                "coverage90": own["true"].between(own["lo"], own["hi"]).mean(),
-                "scale": own["scale"].iloc[0],
+                "coverage90": people["true"].between(people["lo"], people["hi"]).mean(),
+                "scale": people["scale"].iloc[0],
                 "true_sd": true.std() * varies,
-                "people": len(own),
+                "people": len(people),
                 "verdict": verdict(r, varies),
             }
         )
@@ -60,12 +60,17 @@ def parameter_scores(estimates: pd.DataFrame) -> pd.DataFrame:
 
 def trade_offs(estimates: pd.DataFrame) -> pd.DataFrame:
     """For each pair of parameters, the correlation over people of their errors, and of their estimates."""
-    each = estimates.groupby("parameter", sort=False)
-    found = {name: own["estimate_scaled"].to_numpy() for name, own in each}
-    errors = {name: found[name] - own["true_scaled"].to_numpy() for name, own in each}
+    by_parameter = estimates.groupby("parameter", sort=False)
+    estimated = {name: people["estimate_scaled"].to_numpy() for name, people in by_parameter}
+    errors = {name: estimated[name] - people["true_scaled"].to_numpy() for name, people in by_parameter}
     rows = [
-        (one, other, correlation(errors[one], errors[other])[0], correlation(found[one], found[other])[0])
-        for one, other in combinations(found, 2)
+        (
+            one,
+            other,
+            correlation(errors[one], errors[other])[0],
+            correlation(estimated[one], estimated[other])[0],
+        )
+        for one, other in combinations(estimated, 2)
     ]
     return pd.DataFrame(rows, columns=["parameter", "other", "error_r", "estimate_r"])
 
@@ -78,12 +83,12 @@ def confusion(evidence: pd.DataFrame, designs: list[str]) -> pd.DataFrame:
     `group_exceedance` is the fitted model's protected exceedance probability, over all these people.
     """
     tables = []
-    for _, own in evidence.groupby(designs, dropna=False, sort=False) if designs else [(None, evidence)]:
-        cells = own.drop_duplicates(["model", "fitted"]).loc[:, [*designs, "model", "fitted"]]
+    for _, rows in evidence.groupby(designs, dropna=False, sort=False) if designs else [(None, evidence)]:
+        cells = rows.drop_duplicates(["model", "fitted"]).loc[:, [*designs, "model", "fitted"]]
         count = len({*cells["model"], *cells["fitted"]})
         if count < 2 or len(cells) < count**2:
             continue
-        logs = own["log_evidence"].to_numpy().reshape(count, count, -1)
+        logs = rows["log_evidence"].to_numpy().reshape(count, count, -1)
         best = logs == logs.max(axis=1, keepdims=True)
         share, mean = (best / best.sum(axis=1, keepdims=True)).mean(axis=-1), logs.mean(axis=-1)
         with np.errstate(invalid="ignore"):

@@ -21,42 +21,46 @@ TRIALS_PER_PIECE = 2**13
 
 
 class Refit(NamedTuple):
+    """A fit of simulated people, beside the truth about them."""
+
     fit: Fit
     truth: Array
     """(person, parameter), as the fit's arrays are. NaN where the simulated model lacks the parameter."""
     rows: Rows
 
     def scaled(self, values: Array) -> Array:
-        """On the priors' scales. Parameters run along the last axis."""
+        """Puts values on their priors' scales. Parameters run along the last axis."""
         priors = self.fit.priors.values()
         return np.stack([on_prior_scale(prior, values[..., at]) for at, prior in enumerate(priors)], axis=-1)
 
     def population(self) -> tuple[dict[str, float], Array]:
-        """Of a pooled fit: the true value of each shared parameter of the person, and of each term's effect.
+        """Returns, for a pooled fit, the true value of each shared parameter and of each term's effect.
 
         An effect is the regression, on the fit's own terms, of how far conditions truly moved its parameter.
         """
         fit, rows, shared = self.fit, self.rows, {}
         design, frame, blocks = fit.design, fit.trials, rows.setup.scenario.blocks
         person = frame["person"].to_numpy() - rows.people.start - 1
-        block = pd.Index([own.name for own in blocks]).get_indexer(pd.Index(frame["block"]).astype(str))
-        unmoved, moved = _unmoved(rows), [rows.human(block=own) for own in blocks]
+        in_block = pd.Index([block.name for block in blocks]).get_indexer(
+            pd.Index(frame["block"]).astype(str)
+        )
+        unmoved, moved = _unmoved(rows), [rows.human(block=block) for block in blocks]
         slopes = np.full(len(design.terms), np.nan)
         for at, (name, prior) in enumerate(fit.parameters.priors.items()):
             if name not in unmoved:
                 continue
-            met = on_prior_scale(prior, [rows.flat(own[name]) for own in moved])[block, person]
+            met = on_prior_scale(prior, [rows.flat(values[name]) for values in moved])[in_block, person]
             if name not in fit.names:
                 shared[name] = float(prior.unlink(met.mean()))
             if terms := design.terms_of(at):
                 columns = np.column_stack([np.ones(len(met)), design.columns[:, terms]])
-                found = np.linalg.lstsq(columns, met - on_prior_scale(prior, unmoved[name])[person])[0]
-                slopes[terms] = found[1:].round(9) / [design.terms[k].scale for k in terms]
+                regression = np.linalg.lstsq(columns, met - on_prior_scale(prior, unmoved[name])[person])[0]
+                slopes[terms] = regression[1:].round(9) / [design.terms[k].scale for k in terms]
         return shared, slopes
 
 
 def _unmoved(rows: Rows) -> dict[str, Array]:
-    """The people's parameters before any effect."""
+    """Returns the people's parameters before any effect."""
     setup = replace(rows.setup, structure=replace(rows.setup.structure, effects=()))
     return {name: rows.flat(values) for name, values in Rows(setup, rows.people).human().items()}
 
@@ -70,7 +74,10 @@ def refit(
     workers: int = 1,
     **settings: Any,
 ) -> Refit:
-    """`settings` are further ones of `fit_people`. What differs between these people does so in the fit."""
+    """Simulates these `people` of the `setup`, records them by `observation`, and fits the `candidate`.
+
+    `pooling`, `workers` and `settings` go to `fit_people`. What differs between people does so in the fit.
+    """
     table, rows = run_experiment(setup, people, observation)
     truth = {name: rows.flat(values) for name, values in rows.human().items()}
     if candidate.model == setup.human.model:
@@ -86,19 +93,19 @@ def refit(
         workers=workers,
         **settings,
     )
-    own = np.stack([truth.get(name, np.full(len(people), np.nan)) for name in fit.names], axis=1)
-    return Refit(fit, own, rows)
+    true_values = np.stack([truth.get(name, np.full(len(people), np.nan)) for name in fit.names], axis=1)
+    return Refit(fit, true_values, rows)
 
 
 def _as_read(trials: Any) -> Any:
-    """With the columns that the reader derives from a table of answers."""
+    """Adds the columns that the reader derives from a table of answers."""
     for name, pair in DERIVED.items():
         if set(pair) <= set(trials):
-            first, second = (trials[own].astype(object) for own in pair)
+            first, second = (trials[answer].astype(object) for answer in pair)
             trials[name] = (first == second).astype(float).where(first.notna() & second.notna())
     return trials
 
 
 def fitted_per_piece(trials: int) -> int:
-    """The people who take about a second to fit."""
+    """Returns how many people with so many trials take about a second to fit."""
     return max(1, TRIALS_PER_PIECE // trials)

@@ -90,7 +90,14 @@ def execute(request: Request) -> Result:
     if options["train"] and options["difficulty"] == "items":
         raise InputError("train cannot be used with difficulty=items, which reads the answers in every row.")
 
+    from ...fitting.assumptions import as_used
     from ...fitting.preparation import read_study
-    from .conclusion import validate_and_conclude
+    from ...io.folders.output import Output
+    from .findings import conclude
+    from .validation import plan_validation, run_validation
 
-    return validate_and_conclude(request, read_study(request, [DEFAULT_HUMAN]))
+    study = read_study(request, [DEFAULT_HUMAN])
+    plan = plan_validation(request, study)
+    with Output(as_used(request, study)) as output:
+        conclude(study, plan, run_validation(plan, options), output)
+    return output.result

@@ -6,7 +6,12 @@ from typing import Any
 import numpy as np
 
 from ....agents.distributions import Array
+from ...config.studies import experience_for
+from ...fitting.assumptions import assumption_notes, prior_note, task_in_words
+from ...fitting.preparation import Study
+from ...io.folders.output import Output
 from ...io.tables.names import normalise
+from ...notes import Finding, Routine
 from ...predictive.checks import (
     COPIED,
     FEWEST_PEOPLE,
@@ -18,7 +23,9 @@ from ...predictive.checks import (
     misses,
 )
 from ...predictive.replay import Replay
+from ...reports import lazy_report
 from ...reports.formats import MOST_LISTED, listed
+from .validation import Validation, ValidationPlan
 
 NAMES = {
     "own_accuracy": "own accuracy",
@@ -41,23 +48,23 @@ def _overall(model: str, table: Any) -> list[str]:
     right, wrong = ((table["verdict"] == verdict).sum() for verdict in (RIGHT, WRONG))
     trials = "the rows that were not fitted" if "no_change" in table else "held-out people's trials"
     if (table["verdict"] == UNJUDGED).any():
-        found = [f"Under {FEWEST_PEOPLE} people are too few to judge {model} by, so there is no verdict."]
+        sentences = [f"Under {FEWEST_PEOPLE} people are too few to judge {model} by, so there is no verdict."]
     else:
         named = f": {_named(table, RIGHT)}" if right else ""
-        found = [
+        sentences = [
             f"Running free on {trials}, {model}'s simulated people get {right} of {right + wrong} statistics "
             f"right{named}."
         ]
     if wrong:
-        found.append(" ".join([f"They get {wrong} wrong.", *misses(table)]))
+        sentences.append(" ".join([f"They get {wrong} wrong.", *misses(table)]))
     if "covered" in table:
         held = table["covered"]
-        found[-1] += f" The forecasts' 90% intervals hold {held.sum()} of the {held.count()} real values."
+        sentences[-1] += f" The forecasts' 90% intervals hold {held.sum()} of the {held.count()} real values."
     if (table["z"][table["verdict"] == RIGHT].abs() > MOST_ERRORS).any():
-        found.append(f"A large z alone is no miss, where the fit itself is unsure. {WHEN_WRONG}")
+        sentences.append(f"A large z alone is no miss, where the fit itself is unsure. {WHEN_WRONG}")
     if copied := _named(table, COPIED):
-        found.append(f"Copied from the data, and so not counted: {copied}.")
-    return found
+        sentences.append(f"Copied from the data, and so not counted: {copied}.")
+    return sentences
 
 
 def _by_condition(table: Any) -> list[str]:
@@ -70,7 +77,7 @@ def _by_condition(table: Any) -> list[str]:
 
 
 def _forecast(overall: Any, conditions: Any) -> list[str]:
-    found = [
+    sentences = [
         f"The forecast switch rate is {row.simulated:.3f} (90% interval {row.lo:.3f} to {row.hi:.3f}), "
         f"and the real one {row.real:.3f}. Expecting no change gives {row.no_change:.3f}."
         for row in overall[overall["statistic"] == "switch_rate"].itertuples()
@@ -79,21 +86,22 @@ def _forecast(overall: Any, conditions: Any) -> list[str]:
     # Those of a second column would be the same trials again.
     if len(rates := rates[rates["by"].isin(rates["by"].head(1))]) > 1:
         error, unchanged = ((rates[name] - rates["real"]).abs().mean() for name in ("simulated", "no_change"))
-        found.append(
+        sentences.append(
             f"Over {len(rates)} conditions, its mean error is {error:.3f}, against {unchanged:.3f} for no "
             f"change, and {rates['covered'].sum()} of the intervals hold the real value."
         )
-    return [" ".join(found)] if found else []
+    return [" ".join(sentences)] if sentences else []
 
 
 def _next_choice(table: Any) -> str:
-    own, constant, running = table.itertuples()
+    model, constant, running = table.itertuples()
     best = min(constant, running, key=lambda row: row.log_loss)
     clear = abs(best.excess) > 2 * best.excess_se
     how = "not clearly different from" if not clear else "better than" if best.excess > 0 else "worse than"
     return (
-        f"One choice ahead, its held-out log loss is {own.log_loss:.3f}, which is {how} the plain baselines: "
-        f"{constant.log_loss:.3f} for a constant, and {running.log_loss:.3f} for one's own rate so far."
+        f"One choice ahead, its held-out log loss is {model.log_loss:.3f}, which is {how} the plain "
+        f"baselines: {constant.log_loss:.3f} for a constant, and "
+        f"{running.log_loss:.3f} for one's own rate so far."
     )
 
 
@@ -103,7 +111,7 @@ def _size(replay: Replay, rows: Array) -> str:
 
 
 def _rule(column: str, values: Any) -> str:
-    """One entry of `train`."""
+    """Puts one entry of `train` into words."""
     if isinstance(values, Mapping):
         ends = {"min": "at least", "max": "at most"}
         return f"{column} is " + " and ".join(f"{ends.get(end, end)} {at}" for end, at in values.items())
@@ -112,7 +120,7 @@ def _rule(column: str, values: Any) -> str:
 
 
 def procedure(model: str, replay: Replay, trained: Array, train: Mapping[str, Any]) -> str:
-    """What was fitted, and what was forecast."""
+    """Says what was fitted, and what was forecast."""
     if trained.all():
         return (
             f"{model} was checked by cross-validation over people ({_size(replay, trained)}). Each person's "
@@ -129,12 +137,54 @@ def procedure(model: str, replay: Replay, trained: Array, train: Mapping[str, An
     )
 
 
-def findings(model: str, tables: Mapping[str, Any]) -> list[str]:
+def _cautions(plan: ValidationPlan, validation: Validation) -> list[str]:
+    notes, model, shift_sd = [], validation.fit.model, validation.shift_sd
+    if not validation.fit.converged:
+        notes.append("The fit did not converge, so its people are rough. Fewer free parameters would help.")
+    if np.diff(plan.design.columns, axis=0)[~plan.replay.filled.frame["fresh"].to_numpy()[1:]].any():
+        notes.append(
+            "A term of effects changes while beliefs carry on. Simulated people keep its mean until the next "
+            "fresh start, so the conditions and trials within that stretch do not show the effect."
+        )
+    if shift_sd and model.bias:
+        notes.append(
+            Routine(
+                "Conditions also differ in ways that no model explains. So each repeat shifts the "
+                f"log odds of switching at random, by the SD that other real studies show: {shift_sd:.2f}."
+            )
+        )
+    elif shift_sd:
+        notes.append(
+            f"{model.name} has no bias to shift, so the intervals leave out the unexplained differences "
+            "between conditions, and are too narrow."
+        )
+    return notes
+
+
+def conclude(study: Study, plan: ValidationPlan, validation: Validation, output: Output) -> None:
+    """Saves the tables, and states what the model gets right and wrong."""
+    options, trials, model = output.request.options, study.table.frame, study.candidates[0].model
+    tables, left_out = validation.tables, options["leave_out"] or ()
+    for name, table in tables.items():
+        output.save(name, table)
     overall, conditions = tables["statistics"], tables["conditions"]
-    forecast = _forecast(overall, conditions) if "no_change" in overall else []
-    return [
-        *forecast,
-        *_overall(model, overall),
+    findings = [
+        procedure(model.name, plan.replay, plan.trained, options["train"]),
+        *(_forecast(overall, conditions) if "no_change" in overall else []),
+        *_overall(model.name, overall),
         *_by_condition(conditions),
         _next_choice(tables["log_loss"]),
     ]
+    notes = [
+        *map(Finding, findings),
+        Routine(f"The table was read as {task_in_words(study.scenario)}."),
+        *_cautions(plan, validation),
+    ]
+    if experience_for(model, trials, left_out):
+        notes.append(Routine(prior_note(model, trials, left_out)))
+    output.conclude(
+        "Validation",
+        headline=overall.drop(columns=["people", "covered"], errors="ignore"),
+        notes=[*notes, *study.table.notes, *assumption_notes(trials, study.scenario)],
+        fill_page=lazy_report(__package__, tables, model),
+    )

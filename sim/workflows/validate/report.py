@@ -39,7 +39,7 @@ def _legend(figure: Figure, names: Sequence[str]) -> Figure:
 
 
 def _draw(axis: Any, rows: Any, places: Any) -> None:
-    """Real above, and simulated below."""
+    """Draws each real value just above its place, and the simulated one just below."""
     real, right, wrong, unchanged = _MARKS.values()
     axis.errorbar(rows["real"], places - 0.15, xerr=rows["se"], linewidth=1, **real)
     for row, place in zip(rows.itertuples(), places + 0.15, strict=True):
@@ -83,7 +83,7 @@ def _over_trials(table: Any) -> Figure:
     return _legend(figure, marks)
 
 
-def fill_report(page: Page, tables: Mapping[str, Any], found: Sequence[str], model: Model) -> None:
+def fill_report(page: Page, tables: Mapping[str, Any], model: Model) -> None:
     overall, conditions, over_trials = (tables[n] for n in ("statistics", "conditions", "over_trials"))
     page.glossary.models.clear()
     page.glossary.add_model(model)
@@ -96,7 +96,6 @@ def fill_report(page: Page, tables: Mapping[str, Any], found: Sequence[str], mod
         rows = rows.drop(columns="covered", errors="ignore")
         page.table(rows.assign(statistic=rows["statistic"].map(page.glossary.name)), caption, folded=folded)
 
-    page.finding(*found)
     trials = "the rows that were not fitted" if "no_change" in overall else "the same trials"
     caption = (
         f"Real and simulated people on {trials}. Each row is one statistic, and the axis is its size, where "

@@ -33,7 +33,10 @@ def training_rows(frame: pd.DataFrame, train: Mapping[str, Any]) -> Array:
 def conditions(
     frame: Any, rows: Array, by: Sequence[str], train: Sequence[str]
 ) -> dict[tuple[str, str], Array]:
-    """By column and level, the condition's share of these rows. Rows with no level form a condition too."""
+    """Splits `rows`, which are positions in `frame`, by column and level. A blank counts as a level.
+
+    The columns in `by` are crossed. Without any, those in `train` and the usual ones are taken in turn.
+    """
     named = [normalise(str(name)) for name in by]
     for name in named:
         if name not in frame:
@@ -55,31 +58,32 @@ def conditions(
 
 
 def _levels(column: pd.Series) -> tuple[Array, list[str]]:
-    """Each row's position among the column's levels, and their names. Empty cells come last."""
+    """Returns each row's position among the column's levels, and their names. Empty cells come last."""
     codes, levels = pd.factorize(column, sort=True)
     return np.where(codes < 0, len(levels), codes), [*map(str, levels), BLANK]
 
 
 def stretches(person: Array, with_ai: Array, rows: Array) -> dict[tuple[int, int], Array]:
-    """By first and last number, counting each person's trials with an AI from 1."""
+    """Splits `rows` into stretches, keyed by first and last number among each person's trials with an AI."""
     number = pd.Series(with_ai).groupby(person).cumsum().to_numpy()[rows]
     levels = np.unique(number)
     parts = np.array_split(levels, min(STRETCHES, len(levels)))
-    return {(int(own[0]), int(own[-1])): rows[np.isin(number, own)] for own in parts}
+    return {(int(part[0]), int(part[-1])): rows[np.isin(number, part)] for part in parts}
 
 
 def term_columns(whole: Steps, trained: Array, effects: Mapping[str, str]) -> Array:
-    """(trial, term) for every trial, scaled as a fit of the trained rows scales them."""
-    own, known = (
+    """Returns (trial, term) for every trial, centred and scaled as in a fit of the `trained` rows."""
+    everywhere, fitted = (
         make_design(frame, np.array([0, len(frame)]), list(effects), effects)
         for frame in (whole.frame, whole.frame.loc[trained])
     )
-    if [term[:2] for term in own.terms] == [term[:2] for term in known.terms]:
-        (centre, scale), (known_centre, known_scale) = (
-            np.reshape([term[2:] for term in design.terms], (-1, 2)).T for design in (own, known)
-        )
-        columns = (own.columns * scale + centre - known_centre) / known_scale
-        if np.allclose(columns[trained], known.columns) and np.ptp(known.columns, axis=0).all():
+    names = [[(term.parameter, term.name) for term in design.terms] for design in (everywhere, fitted)]
+    if names[0] == names[1]:
+        columns = np.empty_like(everywhere.columns)
+        for at, (term, fitted_term) in enumerate(zip(everywhere.terms, fitted.terms, strict=True)):
+            values = everywhere.columns[:, at] * term.scale + term.centre
+            columns[:, at] = (values - fitted_term.centre) / fitted_term.scale
+        if np.allclose(columns[trained], fitted.columns) and np.ptp(fitted.columns, axis=0).all():
             return columns
     raise InputError(
         "effects: the rows in train cannot give these terms for the others. Every level must be among those "

@@ -199,6 +199,6 @@ def test_a_fit_that_did_not_settle_is_no_population(tmp_path, monkeypatch):
     monkeypatch.setattr(pooling, "MOST_ROUNDS", 1)
     trials = generate("scenario=ding2025", "scenario.trials=15", people=8, seed=1).trials
     found = fit(data=trials, human="bayes", held_out=False, seed=1, out=tmp_path, report=False)
-    assert "did not settle" in found.notes[0]
+    assert "converge" in found.notes[0]
     with pytest.raises(InputError, match="did not settle"):
         run(population=str(tmp_path), people=10)

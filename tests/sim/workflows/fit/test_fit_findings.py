@@ -1,6 +1,6 @@
 import pandas as pd
 
-from trustsim.sim.workflows.fit.notes import flag_notes, winner
+from trustsim.sim.workflows.fit.findings import flag_notes, winner
 
 
 def test_a_flag_that_every_model_raises_is_said_once():
@@ -8,10 +8,10 @@ def test_a_flag_that_every_model_raises_is_said_once():
     rows += [(model, "p2", "not_pinned_down", "alpha") for model in ("bayes", "rw")]
     flags = pd.DataFrame([*rows, ("rw", "p3", "poor_sample", None)])
     flags.columns = ["model", "person", "flag", "parameter"]
-    shared, own, loose = flag_notes(flags, 10, 2, "bayes")
-    assert shared.startswith("1 of 10 people scored under chance")
-    assert own.startswith("rw: 1 of 10 people have rough intervals")
-    assert loose.startswith("Under bayes, a person's own trials do not pin down alpha (1 of 10).")
+    shared, single, loose = flag_notes(flags, 10, 2, "bayes")
+    assert shared.startswith("1 of 10") and "chance" in shared and "p1" in shared
+    assert single.startswith("rw: 1 of 10") and "p3" in single
+    assert "bayes" in loose and "rw" not in loose and "alpha (1 of 10)" in loose
 
 
 def test_a_narrow_lead_is_called_narrow():
@@ -19,5 +19,7 @@ def test_a_narrow_lead_is_called_narrow():
         models = {"model": ["bayes", "rw", "beta"], "log_evidence": [-100, lead - 100, 0]}
         return winner(pd.DataFrame(models).assign(settled=[True, True, False]))[0]
 
-    assert said(0.9).startswith("rw has the most evidence, 0.9 nats above bayes, which is too little")
+    assert said(0.9).startswith("rw ") and all(
+        part in said(0.9) for part in ("0.9 nats", "bayes", "too little")
+    )
     assert "too little" not in said(40)

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
-from ...config.plan import Plan
 from ...inference.importance import WORST_SHAPE
 from ...io.folders.output import Output
-from ...notes import Routine
+from ...notes import Detail, Finding, Routine
 from ...reports import lazy_report
 from ...reports.axes import describe_cell, over_replicates
+from ...stats import Z_95
+from .crossing import RecoveryPlan
 from .scores import CONSTANT, NOT_RECOVERABLE, confusion, verdict
 
 MOST_NAMED = 3
@@ -21,11 +22,14 @@ IDENTIFIED = 0.7
 """A model that wins for fewer of its own people than this is said to be confused with another."""
 TRADE_OFF_R = 0.7
 # Coverage is remarked on when it is further below 90% than this, and than chance would put it.
-COVERAGE_SLACK = 0.05
+COVERAGE_SLACK, COVERAGE_P = 0.05, 1e-3
+MOST_DOUBTFUL = 0.02
+"""The share of people whose importance sampling may fail without remark."""
 POOLED_ERROR = " Pooled people also share any error in the population, which replicates= would average out."
 
 
 def _where(rows: Any, everywhere: Any, keys: list[str], all_of: str = "any") -> str:
+    """Names the designs of these rows among those of `everywhere`, as in " with people=20"."""
     if not keys:
         return ""
     cells = [describe_cell(row) for _, row in rows[keys].drop_duplicates().iterrows()]
@@ -41,20 +45,21 @@ def _span(values: Any, form: str = ".2f") -> str:
 
 
 def _on_parameters(recovery: Any, designs: list[str], pooled: bool) -> Iterator[str]:
-    for (model, parameter), own in recovery.groupby(["model", "parameter"], sort=False):
+    for (model, parameter), rows in recovery.groupby(["model", "parameter"], sort=False):
         name = f"{parameter} of {model}"
-        if len(poor := own[own["verdict"] == NOT_RECOVERABLE]):
+        if len(poor := rows[rows["verdict"] == NOT_RECOVERABLE]):
             yield Routine(
-                f"{name} is not recoverable{_where(poor, own, designs)}: r is {_span(poor['r'])}. People "
+                f"{name} is not recoverable{_where(poor, rows, designs)}: r is {_span(poor['r'])}. People "
                 f"differ by an SD of {_span(poor['true_sd'], '.2g')}, and estimates are out by "
-                f"{_span(poor['rmse'], '.2g')} ({own['scale'].iloc[0]} scale). Do not interpret one person's."
+                f"{_span(poor['rmse'], '.2g')} ({rows['scale'].iloc[0]} scale). "
+                "Do not interpret one person's."
             )
-        if (own["verdict"] == CONSTANT).any():
+        if (rows["verdict"] == CONSTANT).any():
             yield Routine(f"{name} is the same for everyone, so it has no r. Judge it by its bias and rmse.")
-        slack = np.fmax(COVERAGE_SLACK, 3 * own.get("coverage90_se", 0))
-        chance = bdtr(np.rint(own["coverage90"] * own["everyone"]), own["everyone"].astype(int), 0.9)
-        if len(narrow := own[(own["coverage90"] < 0.9 - slack) & (chance < 1e-3)]):
-            where = _where(narrow, own, designs, "every")
+        slack = np.fmax(COVERAGE_SLACK, 3 * rows.get("coverage90_se", 0))
+        chance = bdtr(np.rint(rows["coverage90"] * rows["everyone"]), rows["everyone"].astype(int), 0.9)
+        if len(narrow := rows[(rows["coverage90"] < 0.9 - slack) & (chance < COVERAGE_P)]):
+            where = _where(narrow, rows, designs, "every")
             yield (
                 f"The 90% intervals of {name} hold the truth for only {_span(narrow['coverage90'], '.0%')} "
                 f"of people{where}. A prior, or a value that the fit holds fixed, may not suit them."
@@ -63,8 +68,8 @@ def _on_parameters(recovery: Any, designs: list[str], pooled: bool) -> Iterator[
 
 
 def _on_effects(effects: Any) -> Iterator[str]:
-    for (model, meaning), own in effects.groupby(["model", "meaning"], sort=False):
-        name, known = f"Under {model}, the {meaning}", own.dropna(subset="estimate")
+    for (model, meaning), rows in effects.groupby(["model", "meaning"], sort=False):
+        name, known = f"Under {model}, the {meaning}", rows.dropna(subset="estimate")
         if known.empty:
             yield f"{name} cannot be estimated."
         else:
@@ -76,19 +81,19 @@ def _on_effects(effects: Any) -> Iterator[str]:
 
 
 def _on_trade_offs(tradeoffs: Any, designs: list[str]) -> Iterator[str]:
-    for (model, one, other), own in tradeoffs.groupby(["model", "parameter", "other"], sort=False):
-        if len(correlated := own[own["error_r"].abs() > TRADE_OFF_R]):
+    for (model, one, other), rows in tradeoffs.groupby(["model", "parameter", "other"], sort=False):
+        if len(correlated := rows[rows["error_r"].abs() > TRADE_OFF_R]):
             yield Routine(
-                f"{one} and {other} of {model} trade off{_where(correlated, own, designs, 'every')}: "
+                f"{one} and {other} of {model} trade off{_where(correlated, rows, designs, 'every')}: "
                 f"their errors correlate at {_span(correlated['error_r'])}."
             )
 
 
 def _on_models(table: Any, designs: list[str]) -> Iterator[str]:
-    for model, own in table.groupby("model", sort=False):
-        right = own[own["fitted"] == model]
+    for model, rows in table.groupby("model", sort=False):
+        right = rows[rows["fitted"] == model]
         if len(weak := right[right["share"] < IDENTIFIED]):
-            rival = own[own["fitted"] != model].groupby("fitted")["share"].mean().idxmax()
+            rival = rows[rows["fitted"] != model].groupby("fitted")["share"].mean().idxmax()
             yield (
                 f"One person's trials do not reliably identify {model}{_where(weak, right, designs)}: "
                 f"it wins for {_span(weak['share'], '.0%')} of its own people, who are most often "
@@ -98,16 +103,16 @@ def _on_models(table: Any, designs: list[str]) -> Iterator[str]:
 
 
 def _averaged(recovery: Any, designs: list[str]) -> Any:
-    """Over replicates, if there are any. `everyone` counts the people of them all."""
+    """Averages over replicates, if there are any. `everyone` counts the people of them all."""
     keys = [*designs, "model", "parameter", "scale"]
     table: Any = over_replicates(recovery, keys)
-    each = recovery.groupby(keys, dropna=False, sort=False)
+    by_design = recovery.groupby(keys, dropna=False, sort=False)
     verdicts = list(map(verdict, table["r"], table["true_sd"] > 0))
-    return table.assign(everyone=each["people"].sum().to_numpy(), verdict=verdicts)
+    return table.assign(everyone=by_design["people"].sum().to_numpy(), verdict=verdicts)
 
 
 def _verdicts(recovery: Any, result: Any, designs: list[str]) -> Any:
-    """Of every parameter, in each design."""
+    """Returns the verdict on every parameter, personal or shared, in each design."""
     tables = [recovery.assign(shared=False)]
     if "shared" in result:
         table: Any = over_replicates(result["shared"], [*designs, "model", "parameter"])
@@ -122,11 +127,11 @@ def _finding(verdicts: Any) -> Iterator[str]:
         NOT_RECOVERABLE: "not recoverable",
         "": "depends on the design",
     }
-    for (model, shared), own in verdicts[verdicts["verdict"] != CONSTANT].groupby(
+    for (model, shared), rows in verdicts[verdicts["verdict"] != CONSTANT].groupby(
         ["model", "shared"], sort=False
     ):
-        each = own.groupby("parameter", sort=False)["verdict"]
-        common = each.first().where(each.nunique() == 1, "")
+        by_parameter = rows.groupby("parameter", sort=False)["verdict"]
+        common = by_parameter.first().where(by_parameter.nunique() == 1, "")
         parts = [
             f"{phrase}: {', '.join(common.index[common == key])}"
             for key, phrase in phrases.items()
@@ -136,8 +141,20 @@ def _finding(verdicts: Any) -> Iterator[str]:
         yield f"Under {model}, {whose}. " + " ".join(f"{part[0].upper()}{part[1:]}." for part in parts)
 
 
-def conclude(plan: Plan, output: Output) -> None:
-    result, notes = output.result, output.result.notes
+def _size(plan: RecoveryPlan) -> Detail:
+    sizes = np.array([(batch.setup.people, batch.setup.scenario.trials) for batch in plan.batches]).T
+    people, trials = (
+        " to ".join(f"{n:,}" for n in np.unique([counts.min(), counts.max()])) for counts in sizes
+    )
+    rated = f" Ratings recorded: {' or '.join(dict.fromkeys(batch.ratings for batch in plan.batches))}."
+    return Detail(
+        f"Each fit had {people} simulated people, with {trials} trials each.{rated} Nobody real was measured."
+    )
+
+
+def conclude(plan: RecoveryPlan, output: Output) -> None:
+    """Saves the confusion matrix, and states which parameters and models were recovered."""
+    result, notes = output.result, []
     cell_keys = [key for key in plan.labels if key not in ("model", "fitted")]
     designs = [key for key in cell_keys if key != "replicate"]
     # Parameters are recovered only where the fitted model is the simulated one.
@@ -148,8 +165,9 @@ def conclude(plan: Plan, output: Output) -> None:
     recovery = _averaged(result["recovery"], designs)
     headline = recovery.loc[:, [*designs, "model", "parameter", "r", "bias", "rmse", "coverage90", "verdict"]]
     if (fewest := recovery["everyone"].min()) < FEW_PEOPLE:
+        margin = Z_95 * (1 - 0.5**2) / np.sqrt(fewest)  # The standard error of r is (1 − r²)/√n.
         notes.append(
-            f"With {fewest} people, an r near 0.5 can be out by {1.96 * 0.75 / np.sqrt(fewest):.2f}, so a "
+            f"With {fewest} people, an r near 0.5 can be out by {margin:.2f}, so a "
             "verdict may be luck. Raise people=, or repeat a small study with replicates=."
         )
     pooled = any(batch.options["pooling"] == "partial" for batch in plan.batches)
@@ -163,13 +181,15 @@ def conclude(plan: Plan, output: Output) -> None:
         notes.extend(_on_models(matrix, designs))
         right = matrix.query("model == fitted").rename(columns={"share": "model_found"})
         headline = headline.merge(right[[*designs, "model", "model_found"]], how="left")
-    if (doubtful := (result["evidence"]["pareto_k"].to_numpy() > WORST_SHAPE).mean()) > 0.02:
+    if (doubtful := (result["evidence"]["pareto_k"].to_numpy() > WORST_SHAPE).mean()) > MOST_DOUBTFUL:
         notes.append(f"{doubtful:.0%} of the fits failed their diagnostic: pareto_k is above {WORST_SHAPE}.")
     verdicts = _verdicts(recovery, result, designs)
-    found = [*(_on_effects(result["effects"]) if "effects" in result else ()), *_finding(verdicts)]
-    if (unsettled := (~result["evidence"]["settled"].to_numpy()).mean()) > 0:
-        found.insert(0, f"WARNING: {unsettled:.0%} of people are in fits that did not settle. See evidence.")
-    notes[:0] = found
-    result.headline = headline
-    fill = lazy_report(__package__, plan, result, verdicts, cell_keys, found)
-    output.report("What an experiment can recover", fill)
+    findings = [*(_on_effects(result["effects"]) if "effects" in result else ()), *_finding(verdicts)]
+    if (share := (~result["evidence"]["settled"].to_numpy()).mean()) > 0:
+        findings.insert(0, f"WARNING: {share:.0%} of people are in fits that did not converge. See evidence.")
+    output.conclude(
+        "What an experiment can recover",
+        headline=headline,
+        notes=[*map(Finding, findings), _size(plan), *notes],
+        fill_page=lazy_report(__package__, plan, result, verdicts, cell_keys),
+    )

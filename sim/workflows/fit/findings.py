@@ -1,0 +1,231 @@
+"""What a fit assumed and found, in sentences."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....agents.model import Model
+from ...config.request import Request
+from ...config.studies import experience_for
+from ...fitting.assumptions import assumption_notes, prior_note, task_in_words
+from ...fitting.effect_wording import between_groups, effect_wordings
+from ...fitting.preparation import Study, names_no_human
+from ...inference.draws import Fit
+from ...inference.prediction import FOLDS
+from ...io.folders.output import Output
+from ...io.tables.names import some
+from ...notes import Detail, Finding, Routine
+from ...predictive.checks import misses
+from ...reports import lazy_report
+from ...reports.formats import listed
+from ...reports.glossary import in_words
+from .flags import MEANINGS
+from .model_fits import FittedStudy
+from .saving import write_fits
+
+CLEAR_LEAD = 3.0
+"""A clear lead in log evidence, in nats. It is a Bayes factor of 20."""
+MOST_LISTED = 6
+_LONG_TABLES = ("trials", "draws")
+_HEADLINE = ("model", "log_evidence", "log_loss", "base_log_loss", "accuracy", "base_accuracy", "frequency")
+
+
+def flag_notes(flags: Any, people: int, models: int, best: str) -> list[str]:
+    """Returns a sentence for each kind of flag, said once for all the models that raise it."""
+    raised_by: dict[tuple[str, str, tuple[str, ...]], list[str]] = {}
+    not_pinned_down = []
+    for (model, flag, name), rows in flags.fillna("").groupby(["model", "flag", "parameter"], sort=False):
+        who = tuple(dict.fromkeys(rows["person"]))
+        if flag != "not_pinned_down":
+            raised_by.setdefault((flag, name, who), []).append(model)
+        elif model == best:
+            how_many = "everyone" if len(who) == people else f"{len(who):,} of {people:,}"
+            not_pinned_down.append(f"{name} ({how_many})")
+    notes = []
+    for (flag, name, who), its_models in raised_by.items():
+        which_models = ", ".join(its_models) if len(its_models) < models else ""
+        about = f"{which_models} {name}".strip()
+        named = "everyone" if len(who) == people > 3 else some(who, 3)
+        sentence = f"{len(who):,} of {people:,} people {MEANINGS[flag]} ({named})."
+        notes.append(f"{about}: {sentence}" if about else sentence)
+    if not_pinned_down:
+        notes.append(
+            Routine(
+                f"Under {best}, a person's own trials do not pin down {', '.join(not_pinned_down)}. "
+                "Those estimates lean on the prior or the population. "
+                "The table flags says whose, under every model."
+            )
+        )
+    return notes
+
+
+def winner(models: Any) -> list[str]:
+    """Names the converged model with the most evidence, if the table `models` has at least two."""
+    models = models[models["settled"]]
+    if len(models) < 2:
+        return []
+    first, second = models.nlargest(2, "log_evidence").itertuples()
+    lead = first.log_evidence - second.log_evidence
+    caveat = ", which is too little to tell them apart" if lead < CLEAR_LEAD else ""
+    return [
+        f"{first.model} has the most evidence, {lead:,.1f} nats above {second.model}{caveat}. It is the "
+        "model that population= takes from this fit."
+    ]
+
+
+def _medians(rows: Any) -> str:
+    parts = zip(rows["parameter"], rows["median"], rows["lo"], rows["hi"], strict=True)
+    return ", ".join(f"{name} {middle:.3g} ({lo:.3g} to {hi:.3g})" for name, middle, lo, hi in parts)
+
+
+def _contrast(row: Any) -> str:
+    verdict = f"There is a clear {row.subject}." if row.lo * row.hi > 0 else f"No clear {row.subject}."
+    return (
+        f"{verdict} Under {row.model}, {row.quantity} changes by {row.estimate:+.3g} {row.step} "
+        f"(95% interval {row.lo:+.3g} to {row.hi:+.3g})."
+    )
+
+
+def _contrasts(rows: Any, kind: str) -> list[str]:
+    """States a few contrasts in full. Of many, it states those whose intervals exclude 0."""
+    known, clear = rows["estimate"].notna(), rows["lo"] * rows["hi"] > 0
+    is_few = known.sum() <= MOST_LISTED
+    shown = known if is_few else clear & (clear.cumsum() <= MOST_LISTED)
+    sentences = [_contrast(row) for row in rows[shown].itertuples()]
+    if not is_few:
+        sentences.append(
+            f"Of {known.sum()} {kind}, the 95% interval excludes 0 for {clear.sum() or 'none'}. Where "
+            "nothing differs, up to 1 in 20 does so by chance."
+        )
+    if not known.all():
+        subjects = [f"the {subject}" for subject in rows["subject"][~known]]
+        sentences.append(f"These trials cannot estimate {listed(subjects)}.")
+    return sentences
+
+
+def _between_groups(groups: Any, by: str, model: Model) -> list[str]:
+    """States the differences in `groups`, which has only this model's rows."""
+    wordings = [
+        between_groups(in_words(model, row.parameter), row.parameter, by, row.group, row.baseline)
+        for row in groups.itertuples()
+    ]
+    rows = (
+        groups.reset_index(drop=True).rename(columns={"difference": "estimate"}).join(pd.DataFrame(wordings))
+    )
+    return _contrasts(
+        rows, f"differences between {listed(list(dict.fromkeys([*rows.baseline, *rows.group])))}"
+    )
+
+
+def _forecast(best: Any) -> list[str]:
+    if np.isnan(best["log_loss"]):
+        return []
+    return [
+        f"For people left out of the fit, {best['model']} forecasts {best['accuracy']:.0%} of choices, with "
+        f"a log loss of {best['log_loss']:.3f}. One constant rate gets {best['base_accuracy']:.0%} and "
+        f"{best['base_log_loss']:.3f}."
+    ]
+
+
+def _effects(effects: Any, best: str, by: str | None) -> list[str]:
+    """States the effects that formulas asked for, under the best model if it has any."""
+    asked = effects[~effects["term"].str.replace("`", "").str.startswith(f"C({by})[")]
+    if asked.empty:
+        return []
+    model = best if (asked["model"] == best).any() else asked["model"].iloc[0]
+    return _contrasts(asked[asked["model"] == model], "effects")
+
+
+def _median_person(population: Any, best: str) -> list[str]:
+    personal = ~population["shared"] & ~population["parameter"].str.contains("_rating_")
+    rows = population[personal].dropna(subset="lo")
+    sentences = [f"Under {best}, the median person (90% interval): {_medians(rows)}."]
+    if len(unknown := population["parameter"][population["median"].isna()]):
+        sentences.append(f"The trials do not bear on {', '.join(unknown)}, so no median is given.")
+    return sentences
+
+
+def _failed_check(check: Any, best: str) -> list[str]:
+    if not (wrong := misses(check)):
+        return []
+    return [
+        f"Running free on these trials, {best}'s fitted people do not behave like the real ones: they miss "
+        f"{len(wrong)} of {len(check)} statistics. Treat what-ifs from them with care. {' '.join(wrong)} "
+        "trustsim validate shows more. If advice depended on first answers, add first_answers=recorded."
+    ]
+
+
+def _findings(tables: Mapping[str, Any], fit: Fit) -> list[str]:
+    """States any warning, then what was asked, and then how the models did. `fit` is the best model's."""
+    best, models = fit.model.name, tables["models"]
+    sentences = [
+        f"WARNING: the fit of {name} did not converge, so do not report its estimates or its evidence. "
+        "Let fewer parameters differ between people, with shared=, or try fewer effects or another seed."
+        for name in models["model"][~models["settled"]]
+    ]
+    if "effects" in tables:
+        sentences += _effects(tables["effects"], best, fit.by)
+    if fit.by:
+        sentences += _between_groups(tables["groups"].query("model == @best"), fit.by, fit.model)
+    sentences += [*winner(models), *_forecast(models[models["model"] == best].iloc[0])]
+    notes: list[str] = list(map(Finding, sentences))
+    if not fit.by:
+        kind = Routine if "effects" in tables else Finding
+        notes += map(kind, _median_person(tables["population"].query("model == @best"), best))
+    return [*notes, *map(Finding, _failed_check(tables["check"], best))]
+
+
+def _size(fit: Fit, study: Study) -> Detail:
+    counts = np.diff(fit.steps.first_trial)
+    each = f"{counts.min():,} to {counts.max():,}" if np.ptp(counts) else f"{counts[0]:,}"
+    return Detail(
+        f"The data has {len(counts):,} {'people' if len(counts) > 1 else 'person'}, {counts.sum():,} trials "
+        f"({each} each) and {np.isfinite(fit.steps.choices).sum():,} choices. It was fitted as "
+        f"{task_in_words(study.scenario)}."
+    )
+
+
+def _procedure_notes(study: Study, fitted: FittedStudy, request: Request) -> list[str]:
+    """Says how the table was read, what was assumed, and how the models were compared."""
+    trials, left_out = study.table.frame, request.options["leave_out"] or ()
+    notes = [*study.table.notes, *assumption_notes(trials, study.scenario)]
+    for candidate in study.candidates:
+        if experience_for(candidate.model, trials, left_out):
+            notes.append(Routine(prior_note(candidate.model, trials, left_out)))
+    if fitted.compared_pooled:
+        notes.append(
+            "Unpooled, only some models score the ratings, so the models are compared by pooled fits."
+        )
+    if names_no_human(request):
+        notes.append(
+            Routine("No human was named, so the tables have rows for bayes and for judge. human= picks one.")
+        )
+    if request.options["held_out"] and len(fitted.best.people) < FOLDS:
+        notes.append(f"With under {FOLDS} people, held-out scores rest mostly on the priors.")
+    return notes
+
+
+def conclude(request: Request, study: Study, fitted: FittedStudy, output: Output) -> None:
+    """Saves the tables and the populations, and states what the fits found."""
+    tables, best, pooled = dict(fitted.tables), fitted.best, [fit.pooled for fit in fitted.fits]
+    for name, table in tables.items():
+        if name not in ("ratings", "check") or len(table):
+            output.save(name, table, parquet=name in _LONG_TABLES)
+    if output.folder:
+        write_fits(output.folder, study.candidates, fitted)
+    if "effects" in tables:
+        wordings = [wording for fit in pooled for wording in effect_wordings(fit)]
+        tables["effects"] = tables["effects"].join(pd.DataFrame(wordings))
+    output.conclude(
+        "Fit",
+        headline=tables["models"].filter(_HEADLINE).dropna(axis=1, how="all"),
+        notes=[
+            *_findings(tables, best),
+            _size(pooled[0], study),
+            *_procedure_notes(study, fitted, request),
+            *flag_notes(tables["flags"], len(best.people), len(pooled), best.model.name),
+        ],
+        fill_page=lazy_report(__package__, tables, pooled, best.model.name),
+    )

@@ -1,0 +1,111 @@
+"""Fits each model of the `fit` command, and joins their tables."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ...config.request import Request
+from ...execution.executors import worker_count
+from ...fitting.preparation import Study, pooled_specifications, unpooled_specifications
+from ...inference.draws import Fit
+from ...inference.effects import effects_table
+from ...inference.posterior import sample_posterior
+from ...inference.selection import select_models
+from ...inference.specification import Specification
+from ...predictive.checks import quick_check
+from ...progress import progress
+from .groups import group_differences, population_table
+from .tables import tables_of
+
+
+class ModelSpecifications(NamedTuple):
+    pooled: Specification
+    unpooled: Specification | None
+    """It is there only under pooling=none."""
+
+
+class ModelFit(NamedTuple):
+    """One model's fits and its part of each table."""
+
+    people: Fit
+    """The fit of the people, with the pooling that was asked for."""
+    pooled: Fit
+    """The fit that the population comes from. With partial pooling, the two are the same."""
+    tables: dict[str, Any]
+
+
+def _fit_model(model: ModelSpecifications, trials: Any, options: Mapping[str, Any]) -> ModelFit:
+    seed, workers = options["seed"], worker_count(options)
+    passes = 1 + bool(model.unpooled) + options["held_out"]
+    with progress(f"fitting {model.pooled.model.name}", passes * len(model.pooled.people)) as advance:
+        pooled = sample_posterior(model.pooled, seed, workers, advance)
+        people = sample_posterior(model.unpooled, seed, workers, advance) if model.unpooled else pooled
+        tables = tables_of(people, trials, options["held_out"], workers, advance)
+    tables["models"]["settled"] = pooled.converged
+    tables["population"] = population_table(pooled)
+    if pooled.design.terms:
+        tables["effects"] = effects_table(pooled)
+    if pooled.by:
+        tables["groups"] = group_differences(pooled)
+    for table in tables.values():
+        table.insert(0, "model", pooled.model.name)
+    return ModelFit(people, pooled, tables)
+
+
+def _add_comparison(models: Any, compared: Sequence[Fit]) -> None:
+    """Adds the evidence and the random-effects model selection to the table `models`."""
+    models["log_evidence"] = [fit.total_log_evidence for fit in compared]
+    evidence: Any = pd.DataFrame(np.transpose([fit.log_evidence for fit in compared]))
+    selection = select_models(evidence.groupby(np.array(compared[0].people)).sum().to_numpy())
+    for name in ("frequency", "exceedance", "protected_exceedance"):
+        models[name] = getattr(selection, name)
+
+
+class FittedStudy(NamedTuple):
+    """The fits of all the models, with the command's tables."""
+
+    fits: list[ModelFit]
+    best: Fit
+    """The pooled fit with the most evidence, of those that converged if any did."""
+    tables: dict[str, Any]
+    compared_pooled: bool
+    """Whether the pooled fits were compared in place of unpooled ones, whose evidence was not comparable."""
+
+
+def specify_models(request: Request, study: Study) -> list[ModelSpecifications]:
+    """Returns what is to be fitted for each of the study's models."""
+    alone = request.options["pooling"] == "none"
+    unpooled = unpooled_specifications(request, study) if alone else [None] * len(study.candidates)
+    return list(map(ModelSpecifications, pooled_specifications(request, study), unpooled))
+
+
+def fit_models(
+    study: Study, models: Sequence[ModelSpecifications], options: Mapping[str, Any]
+) -> FittedStudy:
+    """Fits and compares the `models`, and checks the best one's simulated people against the study."""
+    fits = [_fit_model(model, study.table.frame, options) for model in models]
+    tables = _stacked_tables(fits)
+    # Evidence is comparable only if it is of the same responses.
+    rated = {bool(np.isfinite(fit.people.steps.rated).any()) for fit in fits if fit.people.pooling == "none"}
+    compared_pooled = len(rated) > 1
+    if len(fits) > 1:
+        _add_comparison(tables["models"], [fit.pooled if compared_pooled else fit.people for fit in fits])
+    best = fits[tables["models"].sort_values(["settled", "log_evidence"], ascending=False).index[0]].pooled
+    tables["check"] = quick_check(best, study.table, study.scenario, worker_count(options))
+    tables["check"].insert(0, "model", best.model.name)
+    return FittedStudy(fits, best, tables, compared_pooled)
+
+
+def _stacked_tables(fits: Sequence[ModelFit]) -> dict[str, Any]:
+    """Returns each table with every model's rows."""
+    tables: dict[str, Any] = {
+        name: pd.concat([fit.tables[name] for fit in fits if name in fit.tables], ignore_index=True)
+        for name in dict.fromkeys(name for fit in fits for name in fit.tables)
+    }
+    # Models differ in their parameters, and all of those come before the evidence and the diagnostics.
+    columns = list(fits[0].tables["people"])
+    ending = columns[columns.index("log_evidence") :]
+    tables["people"] = tables["people"][[*tables["people"].columns.drop(ending), *ending]]
+    return tables
