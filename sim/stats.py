@@ -18,6 +18,8 @@ NEGLIGIBLE = 0.05
 
 
 class Moments(NamedTuple):
+    """The count, mean and central sums of some values, from which their errors follow."""
+
     count: Any
     mean: Array
     squares: Array
@@ -26,7 +28,7 @@ class Moments(NamedTuple):
 
     @classmethod
     def from_sums(cls, count: Any, sums: Any, origin: Any = 0.0) -> "Moments":
-        """From `power_sums` of the values less `origin`. An origin among the values keeps the precision."""
+        """Takes the `power_sums` of the values less `origin`. An origin among the values keeps precision."""
         total, squares, cubes = sums
         with np.errstate(invalid="ignore", divide="ignore"):
             shift = total / count
@@ -35,10 +37,11 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, values: Array) -> "Moments":
-        """Over the last axis."""
+        """Returns the moments over the last axis."""
         return cls.from_sums(values.shape[-1], power_sums(values - values[..., :1]), values[..., 0])
 
     def merged(self, other: "Moments") -> "Moments":
+        """Returns the moments of both sets of values together."""
         count, gap = self.count + other.count, other.mean - self.mean
         sums = (
             other.count * gap,
@@ -49,13 +52,14 @@ class Moments(NamedTuple):
 
     @property
     def variance(self) -> Array:
-        """Between people. One person gives none."""
+        """The sample variance between people, which is NaN for one person."""
         with np.errstate(invalid="ignore", divide="ignore"):
             return self.squares / np.where(self.count > 1, self.count - 1, np.nan)
 
     def error(self, step: Any, divergence: Any = 0.0) -> Array:
         """The standard error of the mean, with an allowance for what a small sample tends to miss.
 
+        The error is √(n s² + max(allowance − NEGLIGIBLE n s², 0)) / n, for n people with variance s².
         `step` is the most that one trial can move a person's value, and 0 where no trial can. The allowance
         is for rare trials, for people in whom they come in runs, and for a difference's `divergence`.
         """
@@ -87,13 +91,15 @@ def divergence(people: Any, changed: Any, unpaired_variance: Any) -> Array:
 
 
 def margin(error: Any, count: Any) -> Any:
-    """Half the width of the interval, for a standard error that comes from so many independent values."""
+    """Returns half the width of Student's 95% interval, for an error from `count` independent values."""
     from scipy.special import stdtrit
 
     return stdtrit(np.asarray(count) - 1.0, (1 + LEVEL) / 2) * error
 
 
 class Estimate(NamedTuple):
+    """A value with its standard error."""
+
     value: float
     se: float
 
@@ -103,11 +109,12 @@ class Estimate(NamedTuple):
 
 
 def mean_of(values: Array) -> Estimate:
+    """Returns the mean of independent values, with its standard error."""
     return Estimate(values.mean(), values.std(ddof=1) / np.sqrt(len(values)))
 
 
 def mean_over_people(values: Array, person: Array) -> Estimate:
-    """The mean over trials, with each person as one cluster. One person gives no standard error."""
+    """Returns the mean over trials, with each person as one cluster. One person gives no standard error."""
     people, index = np.unique(person, return_inverse=True)
     count, gaps = len(people), np.bincount(index, values - values.mean())
     error = np.sqrt(gaps @ gaps * count / (count - 1)) / len(values) if count > 1 else np.nan
@@ -115,7 +122,11 @@ def mean_over_people(values: Array, person: Array) -> Estimate:
 
 
 def placements(confidence: Array, correct: Array) -> tuple[Array, Array]:
-    """For each right item, then each wrong one, the share of the other kind that it ranks well against."""
+    """Returns DeLong's placement values, whose mean is the AUROC.
+
+    For each right item, that is the share of wrong items with less confidence. For each wrong item, it is the
+    share of right items with more. A tie counts as half.
+    """
 
     def share_below(values: Array, others: Array) -> Array:
         others = np.sort(others)
@@ -128,9 +139,10 @@ def placements(confidence: Array, correct: Array) -> tuple[Array, Array]:
 
 
 def deviations(drawn: Array) -> Array:
-    """From (..., the centre and then each draw), values whose norm over the last axis is the margin.
+    """Scales a population's draws so that their norm over the last axis is the 95% margin.
 
-    They are taken about the centre and not the draws' mean: an assumed value may lie at one end of its prior.
+    The last axis of `drawn` holds the centre and then each draw. Deviations are taken about the centre and
+    not the draws' mean, because an assumed value may lie at one end of its prior.
     """
     count = drawn.shape[-1] - 1
     return margin((drawn[..., 1:] - drawn[..., :1]) / np.sqrt(count), count)

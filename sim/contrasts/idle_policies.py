@@ -12,7 +12,7 @@ RARELY = 0.001
 
 
 def idleness(scenario: Scenario, metrics: Any) -> str:
-    """What a condition's policy never does, from its row of a summary. Empty if it acts, or is silent."""
+    """Says what a policy never does, from its row of a summary. It is empty if it acts or is silent."""
     if not scenario.signals or scenario.scored[0].solo:
         return ""
     if all(map(hands_over, scenario.scored)):

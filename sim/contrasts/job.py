@@ -54,16 +54,18 @@ PEOPLE_BEHIND_THIRDS = 4096
 
 @dataclass(frozen=True, eq=False)
 class PairedBatch(Batch):
+    """Some cells, and the baseline that they are compared with."""
+
     baseline: Setup | None = None
     """One cell, simulated beside these so that each person's difference is known."""
     is_draw: bool = False
 
 
 class PairedTotals(NamedTuple):
-    """Over some people. Without a baseline, all but the first are empty."""
+    """Sums over some people. Without a baseline, all but the working tables are empty."""
 
     working_tables: dict[str, dict[str, Array]]
-    own: dict[Scope, Moments]
+    condition: dict[Scope, Moments]
     baseline: dict[Scope, Moments]
     changes: dict[Scope, dict[str, Array]]
     """The `paired_sums` of each scope that both sides have. Blocks are matched by name."""
@@ -72,7 +74,7 @@ class PairedTotals(NamedTuple):
 
 
 def _alone(simulation: Simulation, series: Series) -> dict[str, Array]:
-    """What the person and the AI would get with nobody to defer to, or to override."""
+    """Returns what the person and the AI would get with nobody to defer to, or to override."""
     scenario, scores = simulation.rows.setup.scenario, np.zeros((2, *simulation.rows.shape))
     for n in (block_sums(simulation, position) for position in scored_blocks(scenario)):
         scores[0] += score(payoffs_of(n), n.trials, 0, 0, n.n_human, 0)
@@ -95,9 +97,12 @@ def _tertiles(baseline: Setup) -> dict[str, Array]:
     return {name: np.quantile(values, [1 / 3, 2 / 3]) for name, values in traits.items() if np.ptp(values)}
 
 
-def _sums_by_third(own: Series, baseline: Series, rows: Rows) -> dict[str, Array]:
-    """For each trait, (count or changed or one of the power sums, cell, metric, third)."""
-    changes = np.stack([change_between(own[name], baseline[name]) for name in OUTCOMES], axis=1)
+def _sums_by_third(condition: Series, baseline: Series, rows: Rows) -> dict[str, Array]:
+    """Returns, for each trait, an array of (sum, cell, metric, third).
+
+    The sums are the count of people, the count of those who changed, and the three power sums of the changes.
+    """
+    changes = np.stack([change_between(condition[name], baseline[name]) for name in OUTCOMES], axis=1)
     traits, sums = rows.human(), {}
     for name, cuts in _tertiles(rows.setup).items():
         third = np.searchsorted(cuts, traits[name][0])
@@ -123,6 +128,8 @@ def _steps_and_identity(setup: Setup, series: Series) -> dict[str, Array]:
 
 
 class ComparisonJob(SplitJob):
+    """Simulates each cell beside its baseline on the same people, and sums their differences."""
+
     def __init__(self, repair: bool = False) -> None:
         """With `repair`, the people also go through the scenario without each of its faults."""
         self.repair = repair
@@ -145,20 +152,24 @@ class ComparisonJob(SplitJob):
 
     def compute(self, batch: PairedBatch, piece: range) -> Part:
         has_faults, shortfalls = self._faults(batch) > 0, {}
-        simulation, own = _run(batch.setup, piece, ["trust"] if has_faults else [])
+        simulation, series = _run(batch.setup, piece, ["trust"] if has_faults else [])
         groups = 1 if batch.is_draw else min(GROUPS, batch.setup.people)
-        values = {name: own[OVERALL][name] for name in OUTCOMES} | _alone(simulation, own[OVERALL])
+        values = {name: series[OVERALL][name] for name in OUTCOMES} | _alone(simulation, series[OVERALL])
         sums = {name: group_sums(each, piece, groups) for name, each in values.items()}
-        tables = {"_groups": sums | _steps_and_identity(batch.setup, own[OVERALL])}
+        tables = {"_groups": sums | _steps_and_identity(batch.setup, series[OVERALL])}
         if has_faults:
             tables["_trust"] = {"trust": simulation.trace["trust"].sum(axis=1, dtype=float)}
             shortfalls = shortfall_sums(simulation, min(groups, TRUST_GROUPS))
         if batch.baseline is None:
             return Part({}, PairedTotals(tables, {}, {}, {}, {}, {}))
-        reference, theirs = _run(batch.baseline, piece, [])
+        reference, baseline_series = _run(batch.baseline, piece, [])
         metrics = shared_metrics([batch.setup, batch.baseline])
-        changes = {scope: paired_sums(metrics, own[scope], theirs[scope]) for scope in own if scope in theirs}
-        thirds = _sums_by_third(own[OVERALL], theirs[OVERALL], reference.rows)
+        changes = {
+            scope: paired_sums(metrics, series[scope], baseline_series[scope])
+            for scope in series
+            if scope in baseline_series
+        }
+        thirds = _sums_by_third(series[OVERALL], baseline_series[OVERALL], reference.rows)
         moments = moments_by_scope(simulation), moments_by_scope(reference)
         return Part({}, PairedTotals(tables, *moments, changes, thirds, shortfalls))
 
@@ -170,7 +181,7 @@ class ComparisonJob(SplitJob):
         if batch.baseline:
             tables["_contrasts"] = _contrasts(batch.setup, batch.baseline, carry)
             if not batch.is_draw:
-                tables |= summary_tables(batch.setup, carry.own)
+                tables |= summary_tables(batch.setup, carry.condition)
         return by_cell(batch, tables) | by_fault(
             batch, "_shortfall", carry.shortfalls, lambda _, sums: {"sums": list(sums.reshape(len(sums), -1))}
         )
@@ -181,16 +192,16 @@ def _contrasts(setup: Setup, baseline: Setup, totals: PairedTotals) -> pa.Table:
     metrics = shared_metrics([setup, baseline])
     names = list(metrics)
     solo = {block.name for block in (*setup.scenario.blocks, *baseline.scenario.blocks) if block.solo}
-    keys, parts, found = [], [], {}
+    keys, parts, by_scope = [], [], {}
     for scope, sums in totals.changes.items():
-        ours = Side(setup, scopes(setup.scenario)[scope], totals.own[scope])
+        ours = Side(setup, scopes(setup.scenario)[scope], totals.condition[scope])
         theirs = Side(baseline, scopes(baseline.scenario)[scope], totals.baseline[scope])
-        found[scope] = differences(metrics, sums, ours, theirs)
+        by_scope[scope] = differences(metrics, sums, ours, theirs)
         kept = [at for at, metric in enumerate(metrics.values()) if scope not in solo or metric.solo]
-        parts.append({name: found[scope][name][kept].T for name in ("difference", "margin", *EXTRAS)})
+        parts.append({name: by_scope[scope][name][kept].T for name in ("difference", "margin", *EXTRAS)})
         keys += [(scope or "", "", "", names[at]) for at in kept]
     outcomes = np.repeat([names.index(name) for name in OUTCOMES], len(THIRDS))
-    step, unpaired = (found[OVERALL][name][outcomes].T for name in ("step", "unpaired"))
+    step, unpaired = (by_scope[OVERALL][name][outcomes].T for name in ("step", "unpaired"))
     for trait, sums in totals.thirds.items():
         count, changed, *powers = sums.reshape(len(sums), setup.cells, -1)
         change = Moments.from_sums(count, powers)
@@ -211,6 +222,7 @@ class PairedPlanBuilder:
         self._seen: Counter[int] = Counter()
 
     def add(self, batch: Batch, names: Sequence[str], variant: str, baseline: Setup | None) -> None:
+        """Adds cells under these names. Without a `baseline`, only their own sums are kept."""
         cells = np.arange(len(batch)) + len(self.ids)
         is_draw = baseline is not None and not variant.endswith(AS_GIVEN)
         self.batches.append(PairedBatch(batch.setup, cells, batch.options, batch.choices, baseline, is_draw))

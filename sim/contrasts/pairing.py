@@ -14,6 +14,8 @@ from ..metrics.estimates import MetricMoments, Metrics, rows_where
 from ..metrics.series import Series, series_names
 from ..stats import Moments, divergence, margin, power_sums
 
+ROUNDING = 1e-12
+
 
 def is_compound(metric: Metric) -> bool:
     """Whether it is a function of several means over people, and so has no value for one person."""
@@ -25,7 +27,7 @@ def is_behaviour(metric: Metric) -> bool:
 
 
 class Side(NamedTuple):
-    """Cells, or their baseline, over some blocks."""
+    """One side of a contrast: some cells, or their baseline, over some blocks."""
 
     setup: Setup
     blocks: list[int]
@@ -36,28 +38,28 @@ class Side(NamedTuple):
         return dict(zip(series_names(self.setup.scenario.task), self.series.mean, strict=True))
 
 
-def change_between(own: Array, baseline: Array) -> Array:
-    """With what is only rounding set to 0."""
-    change = own - baseline
-    return change * (np.abs(change) > 1e-12 * np.abs(baseline))
+def change_between(condition: Array, baseline: Array) -> Array:
+    """Returns condition minus baseline, with a difference that is only rounding set to 0."""
+    change = condition - baseline
+    return change * (np.abs(change) > ROUNDING * np.abs(baseline))
 
 
 def _gradient(name: str, metric: Metric, means: Series) -> Array:
     return metric.gradient(*(means[name + end] for end in metric.formulas))
 
 
-def _difference_gradient(name: str, metric: Metric, own: Series, baseline: Series) -> Array:
-    """Of a difference, on the changes in the metric's parts and then on the baseline's parts."""
-    slope = _gradient(name, metric, own)
+def _difference_gradient(name: str, metric: Metric, condition: Series, baseline: Series) -> Array:
+    """Returns a difference's gradient on the changes in the metric's parts, then on the baseline's parts."""
+    slope = _gradient(name, metric, condition)
     return np.concatenate([slope, slope - _gradient(name, metric, baseline)])
 
 
-def paired_sums(metrics: Metrics, own: Series, baseline: Series) -> dict[str, Array]:
+def paired_sums(metrics: Metrics, condition: Series, baseline: Series) -> dict[str, Array]:
     """The power sums of the changes, as (power, metric, cell), and how many people rose, fell and changed."""
     sums, powers, counts = {}, [], []
     for name, metric in metrics.items():
         parts = [name + end for end in metric.formulas]
-        changes = [change_between(own[part], baseline[part]) for part in parts]
+        changes = [change_between(condition[part], baseline[part]) for part in parts]
         change = changes[0]
         if is_compound(metric):
             # Changes rather than the condition's own values, so that no change gives exactly no error.
@@ -67,7 +69,7 @@ def paired_sums(metrics: Metrics, own: Series, baseline: Series) -> dict[str, Ar
             for row, column in zip(*np.triu_indices(len(terms)), strict=True):
                 products[row, column] = products[column, row] = (terms[row] * terms[column]).sum(axis=-1)
             # Only the cubes are taken from this. They matter with few people, who are all in one piece.
-            means = ({part: side[part].mean(axis=-1) for part in parts} for side in (own, baseline))
+            means = ({part: side[part].mean(axis=-1) for part in parts} for side in (condition, baseline))
             slopes = _difference_gradient(name, metric, *means)[..., None]
             change = sum(map(np.multiply, slopes, terms), np.zeros(1))
         powers.append(power_sums(change))
@@ -111,45 +113,56 @@ def checksum(setup: Setup, blocks: list[int], agent: str | None = None) -> Array
             values += [change.by if isinstance(change, Shift) else change for change in block.human.values()]
     if recorded := setup.scenario.recorded:
         values += [
-            np.nansum(own) for name, own in recorded.supplied.items() if not agent or name == "ai_correct"
+            np.nansum(values_by_trial)
+            for name, values_by_trial in recorded.supplied.items()
+            if not agent or name == "ai_correct"
         ]
     return sum(map(_as_number, values), np.zeros(setup.cells))
 
 
-def _can_differ(metrics: Metrics, changed: Array, own: Side, baseline: Side) -> Array:
-    """(metric, cell). A difference is exactly 0 where nothing that it rests on has changed."""
-    found, beliefs = changed > 0, rows_where(metrics, lambda metric: metric.continuous)
+def _can_differ(metrics: Metrics, changed: Array, condition: Side, baseline: Side) -> Array:
+    """Says, as (metric, cell), where a difference may be other than 0: where what it rests on changed."""
+    can_differ, beliefs = changed > 0, rows_where(metrics, lambda metric: metric.continuous)
     # In a user's task, anything may affect anything.
-    extended = own.setup.scenario.task.extended or baseline.setup.scenario.task.extended
+    extended = condition.setup.scenario.task.extended or baseline.setup.scenario.task.extended
     resting = np.array([[None if extended else metric.rests_on] for metric in metrics.values()])
     for agent in (None, "human", "ai"):
         rows = resting == agent
         seen = np.any((changed > 0) & rows & rows_where(metrics, is_behaviour), axis=0)
-        nudged = checksum(own.setup, own.blocks, agent) != checksum(baseline.setup, baseline.blocks, agent)
+        nudged = checksum(condition.setup, condition.blocks, agent) != checksum(
+            baseline.setup, baseline.blocks, agent
+        )
         # A belief that stayed the same while choices changed does not depend on them.
-        found |= rows & np.where(beliefs, nudged & ~seen, nudged | seen)
-    return found & ~(beliefs & (changed > 0))
+        can_differ |= rows & np.where(beliefs, nudged & ~seen, nudged | seen)
+    return can_differ & ~(beliefs & (changed > 0))
 
 
 def paired_margin(change: Moments, changed: Any, step: Any, unpaired_variance: Any) -> Array:
+    """Returns the 95% margin of a mean change, of which `changed` people had any."""
     return margin(change.error(step, divergence(change.count, changed, unpaired_variance)), change.count)
 
 
-def differences(metrics: Metrics, sums: Mapping[str, Array], own: Side, baseline: Side) -> dict[str, Array]:
-    """Each column as (metric, cell). The errors of ratios and synergy come from the delta method."""
-    count = own.series.count
-    ours, theirs = (MetricMoments.of(*side, metrics) for side in (own, baseline))
+def differences(
+    metrics: Metrics, sums: Mapping[str, Array], condition: Side, baseline: Side
+) -> dict[str, Array]:
+    """Returns the columns of the table of contrasts, each as (metric, cell).
+
+    `sums` are the `paired_sums` over all the people. The errors of ratios and synergy come from the delta
+    method.
+    """
+    count = condition.series.count
+    ours, theirs = (MetricMoments.of(*side, metrics) for side in (condition, baseline))
     change, (higher, lower, changed) = Moments.from_sums(count, sums["powers"]), sums["counts"]
     for at, (name, metric) in enumerate(metrics.items()):
         if not is_compound(metric):
             continue
-        slopes = _difference_gradient(name, metric, own.means, baseline.means)
+        slopes = _difference_gradient(name, metric, condition.means, baseline.means)
         total = (slopes * sums[name]).sum(axis=0)
         squares = (slopes[:, None] * slopes * sums[f"{name}_products"]).sum(axis=(0, 1))
         change.squares[at] = Moments.from_sums(count, (total, squares, 0)).squares
     difference = ours.moments.mean - theirs.moments.mean
     unpaired = ours.moments.variance + theirs.moments.variance
-    step = np.where(_can_differ(metrics, changed, own, baseline), np.maximum(ours.step, theirs.step), 0)
+    step = np.where(_can_differ(metrics, changed, condition, baseline), np.maximum(ours.step, theirs.step), 0)
     spread, variance = np.sqrt(unpaired / 2), change.variance
     return {
         "difference": difference,

@@ -24,13 +24,14 @@ class Pool(NamedTuple):
 
 
 def worker_count(options: Mapping[str, Any]) -> int:
-    """By default, the cores that this process may use."""
+    """Returns the option `workers`, which defaults to the cores that this process may use."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return options.get("workers") or cores or 1
 
 
 @contextmanager
 def open_pool(options: Mapping[str, Any]) -> Iterator[Pool]:
+    """Opens the executor that the options name, and raises `Stopped` if its workers go away."""
     wanted, workers = options.get("executor", "threads"), worker_count(options)
     if isinstance(wanted, Executor):
         try:
@@ -83,7 +84,7 @@ def _main_left_out() -> Iterator[None]:
 
 
 def _ignore_ctrl_c() -> None:
-    """A terminal sends it to the local workers too, but the sweep saves its cells and then ends them."""
+    """A terminal sends Ctrl-C to local workers too, but the sweep must save its cells before they end."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 

@@ -13,10 +13,12 @@ MOST_ROWS_ON_DISK = 10**10
 MOST_ROWS_IN_MEMORY = 10**8
 # Upper estimates, from typical runs.
 BYTES_PER_ROW = {"trials": 50, "people": 150, "by_trial": 30}
+BYTES_PER_OTHER_ROW = 100
 BYTES_PER_BLOCK = 2000
 
 
 def check_size(job: Job, batches: Sequence[Batch], folder: Path | None) -> None:
+    """Raises an `InputError` if the sweep is too large for the `folder`, or for memory if there is none."""
     if (work := job.total_cost(batches)) > MOST_WORK:
         raise InputError(
             f"people: this sweep costs {work:.1e} simulated trials, and the limit is {MOST_WORK:.0e}."
@@ -31,7 +33,7 @@ def check_size(job: Job, batches: Sequence[Batch], folder: Path | None) -> None:
                 f"{key}: the table {name} would have {count:,} rows, and the limit is {most:,}. {advice}"
             )
     if folder:
-        needed = sum(count * BYTES_PER_ROW.get(name, 100) for name, count in rows.items())
+        needed = sum(count * BYTES_PER_ROW.get(name, BYTES_PER_OTHER_ROW) for name, count in rows.items())
         needed += BYTES_PER_BLOCK * sum(len(batch) * len(batch.setup.scenario.blocks) for batch in batches)
         free = shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
         if needed > free and needed > 10**6:

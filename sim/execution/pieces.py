@@ -9,6 +9,7 @@ from .job import Job
 
 
 def in_ranges(whole: range, size: int) -> Iterator[range]:
+    """Cuts a range into consecutive ranges of at most this size."""
     return (whole[start : start + size] for start in range(0, len(whole), size))
 
 
@@ -27,7 +28,7 @@ class SplitJob(Job):
     """A job whose pieces are ranges, and whose pieces' results add up."""
 
     def split(self, batch: Any) -> tuple[int, int]:
-        """How many people or studies a cell has, and how many make a piece."""
+        """Returns how many people or studies a cell has, and how many of them make a piece."""
         raise NotImplementedError
 
     def pieces(self, batch: Batch) -> Iterator[tuple[Any, float]]:

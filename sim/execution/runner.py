@@ -28,10 +28,12 @@ Computed = tuple[WorkItem, Part | Failure, str]
 
 
 class Runner:
+    """Runs a job's batches on a pool, commits their rows to the shards, and collects the failures."""
+
     def __init__(self, job: Job, shards: Shards, pool: Pool, advance: Callable[[float], None]) -> None:
         self.job, self.shards, self.pool, self.advance = job, shards, pool, advance
         self.failures: dict[int, Failure] = {}
-        """By cell."""
+        """Why each cell that failed did so."""
         self._started = self._committed = time.monotonic()
         self._half_written = False
         """Whether the shards hold rows that must not be committed as they stand."""
@@ -51,8 +53,8 @@ class Runner:
 
     def _run(self, batches: Iterable[Batch]) -> None:
         parts = self._results(work_items(self.job, batches))
-        for batch, own in groupby(parts, key=lambda computed: computed[0].batch):
-            failure = self._store(batch, own)
+        for batch, results in groupby(parts, key=lambda computed: computed[0].batch):
+            failure = self._store(batch, results)
             if failure and self._half_written:
                 self.shards.discard()
                 self._half_written = False
@@ -102,7 +104,7 @@ class Runner:
             self._half_written, self._committed = False, time.monotonic()
 
     def _results(self, items: Iterable[WorkItem]) -> Iterator[Computed]:
-        """Only a few bundles are in flight, which keeps memory flat."""
+        """Yields the items' results in order. Only a few bundles are in flight, which keeps memory flat."""
         waiting = bundles(items, REMOTE_BUNDLE_COST if self.pool.remote else LOCAL_BUNDLE_COST)
         in_flight: deque[tuple[list[WorkItem], Future[Any]]] = deque()
         code, workers, counted = package_code(), 0, -np.inf

@@ -26,7 +26,23 @@ from .runner import Runner
 def sweep(request: Request, plan: Plan, job: Job, conclude: Callable[[Output], None]) -> Result:
     """Fills the result folder with the job's tables, then calls `conclude` to add to them and report.
 
-    Handles the dry run, the limits, resuming, the executor and failing cells.
+    It handles the dry run, the limits, resuming, the executor and failing cells.
+
+    Parameters
+    ----------
+    request
+        Its options say where the results go, and where the work runs.
+    plan
+        The cells to compute.
+    job
+        The work to do for each cell.
+    conclude
+        Saves any further tables and calls `Output.conclude`. It is skipped if every cell failed.
+
+    Returns
+    -------
+    Result
+        The tables and notes, or after a dry run only the table `estimate`.
     """
     out = request.options["out"]
     folder = Path(out) if out else DEFAULT_HOME.absolute() if request.always_write else None
@@ -58,7 +74,10 @@ def sweep(request: Request, plan: Plan, job: Job, conclude: Callable[[Output], N
 
 
 def sweep_in_memory(request: Request, plan: Plan, job: Job) -> Result:
-    """For a command's own working runs, which write nothing. A failing cell raises."""
+    """Returns the job's tables without writing anything, for a command's working runs.
+
+    A failing cell raises an `InputError`.
+    """
     check_size(job, plan.batches, None)
     _prepare(job, plan.batches)
     shards = Shards(cells_table(plan.labels, plan.ids), job.long_tables)

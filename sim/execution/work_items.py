@@ -12,12 +12,14 @@ T = TypeVar("T")
 
 
 class WorkItem(NamedTuple):
+    """One piece of the work on some cells."""
+
     batch: Batch
     piece: Any
     cost: float
     first: bool
     last: bool
-    """Of its batch's pieces."""
+    """Whether it is the last of its batch's pieces."""
 
 
 class Failure(NamedTuple):
@@ -26,7 +28,7 @@ class Failure(NamedTuple):
 
 
 def work_items(job: Job, batches: Iterable[Batch]) -> Iterator[WorkItem]:
-    """Lazily, so that a billion people need no list of them."""
+    """Yields the work items one by one, so that a billion people need no list of them."""
     for whole in batches:
         together = job.cells_together(whole)
         for start in range(0, len(whole), together):
@@ -40,7 +42,7 @@ def work_items(job: Job, batches: Iterable[Batch]) -> Iterator[WorkItem]:
 
 
 def bundles(items: Iterable[WorkItem], cost: float, most: int = 64) -> Iterator[list[WorkItem]]:
-    """Small items travel together, up to about this cost."""
+    """Groups small items so that they travel together, up to about this cost or the `most` items."""
     bundle, total = [], 0.0
     for item in items:
         bundle.append(item)
@@ -53,7 +55,10 @@ def bundles(items: Iterable[WorkItem], cost: float, most: int = 64) -> Iterator[
 
 
 def attempt(function: Callable[..., T], *arguments: Any) -> T | Failure:
-    """The result, or a `Failure` if the cell is at fault. Bad input or a bad machine stops the sweep."""
+    """Calls the function, and returns a `Failure` if the cell is at fault.
+
+    Bad input or a failing machine is no fault of one cell, so those errors stop the sweep.
+    """
     try:
         return function(*arguments)
     except ModelFault as error:
@@ -72,7 +77,7 @@ def compute(job: Job, item: WorkItem) -> Part:
 
 
 def run_bundle(job: Job, bundle: list[WorkItem], code: dict[str, str]) -> tuple[str, list[Part | Failure]]:
-    """What computed the items, and their results."""
+    """Runs on a worker. Returns its `environment()`, and the result of each item."""
     if package_code() != code:
         raise InputError("executor: a worker has another version of trustsim. Install the same one on all.")
     return environment(), [attempt(compute, job, item) for item in bundle]

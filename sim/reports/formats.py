@@ -12,14 +12,14 @@ MOST_LISTED = 5
 
 
 def label(value: Any) -> str:
-    """A setting's value, in full."""
+    """Returns a setting's value as text, in full."""
     if pd.isna(value):
         return NOT_APPLICABLE
     return f"{value:.6g}" if isinstance(value, float | np.floating) else str(value)
 
 
 def leading_rows(frame: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    """What fits a screen, and a line about any rest."""
+    """Returns the rows that fit a screen, and a line about any others."""
     if len(frame) <= WHOLE_UP_TO:
         return frame, ""
     return frame.head(LEADING_ROWS), f"... and {len(frame) - LEADING_ROWS:,} more rows"
@@ -39,20 +39,20 @@ def as_text_table(frame: pd.DataFrame, settings: Collection[str] = ()) -> pd.Dat
 
 
 def listed(items: Sequence[str]) -> str:
-    """As "a, b and c", with a count in place of the rest of a long list."""
+    """Lists the items as "a, b and c", with a count in place of the rest of a long list."""
     if len(items) > MOST_LISTED:
         items = [*items[: MOST_LISTED - 1], f"{len(items) - MOST_LISTED + 1} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def left_out(every: Sequence[str], drawn: Collection[str]) -> str:
-    """A sentence to end a caption, if a figure has no room for everything."""
+    """Returns a sentence to end a caption, with a space before it, if not everything was drawn."""
     missing = [name for name in every if name not in drawn]
     return f" Not drawn: {listed(missing)}." if missing else ""
 
 
 def format_interval(difference: float, margin: float) -> str:
-    """With enough decimals that an end which excludes 0 does not print as 0."""
+    """Returns "difference [low, high]", with enough decimals that an end which excludes 0 is not 0."""
     if difference == 0 and margin == 0:
         return "0"
     if not np.isfinite(difference + margin):

@@ -30,7 +30,7 @@ _QUALIFIER = re.compile(r"(with|without|in|per|for|under|after) ")
 
 
 def without_symbols(meaning: str) -> str:
-    """A declared meaning for someone who has not read the equations."""
+    """Returns a declared meaning without its symbols, for someone who has not read the equations."""
     return _SYMBOL.sub("", meaning)
 
 
@@ -62,7 +62,10 @@ def _flat(node: Any, key: str) -> Iterator[tuple[str, Any]]:
 
 
 class Glossary:
-    """It starts with the models and task that the result's settings name, and remembers what is looked up."""
+    """The plain names and meanings of keys.
+
+    It starts with the models and task that the result's settings name, and remembers what is looked up.
+    """
 
     def __init__(self, config: Mapping[str, Any]) -> None:
         self.config, self.typed = config, recorded_overrides(config)
@@ -144,7 +147,7 @@ class Glossary:
         return re.sub(r"\bai\b", "AI", words.replace("_", " "))
 
     def prose(self, text: str) -> str:
-        """With declared keys put plainly. Ordinary words stay, and so does what is typed, as key=value."""
+        """Returns the text with declared keys under their plain names. What is typed as key=value stays."""
 
         def plain(match: re.Match[str]) -> str:
             key = match[0]
@@ -157,12 +160,12 @@ class Glossary:
 
     def settings(self) -> dict[str, str]:
         """Each setting's value, or its values where it is swept."""
-        found = dict(pair for key in SECTIONS if key in self.config for pair in _flat(self.config[key], key))
+        values = dict(pair for key in SECTIONS if key in self.config for pair in _flat(self.config[key], key))
         for key, value in self.typed.items():
             if isinstance(value, Each | Interval) and key.partition(".")[0] in SECTIONS:
-                found[key] = value
+                values[key] = value
         # A population's values stand under human, and the models have a table of their own.
-        repeated = {key.replace("human.", "population.") for key in found if key.startswith("human.")}
-        shown = [key for key in found if key not in repeated and (key in self.typed or ".model" not in key)]
+        repeated = {key.replace("human.", "population.") for key in values if key.startswith("human.")}
+        shown = [key for key in values if key not in repeated and (key in self.typed or ".model" not in key)]
         shown.sort(key=lambda key: key.partition(".")[0])
-        return {key: as_text(found[key]).replace(",", ", ") for key in shown}
+        return {key: as_text(values[key]).replace(",", ", ") for key in shown}

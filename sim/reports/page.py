@@ -27,9 +27,11 @@ KEY_COLUMNS = ("metric", "measure", "parameter", "setting", "trait")
 
 
 class Page:
-    """The finding and the lead figure come first, and other parts in the order added. All text is escaped.
+    """A report as it is built. All text is escaped.
 
-    Keys that head a column or label an axis get their plain names, and are explained at the foot.
+    The findings, the lead figure and the cautions come first, then the other parts in the order added, then
+    the routine notes. Keys that head a column or label an axis get their plain names, and are explained at
+    the foot.
     """
 
     def __init__(self, title: str, folder: Path, config: Mapping[str, Any], notes: Sequence[str]) -> None:
@@ -47,7 +49,7 @@ class Page:
         self._findings += filter(None, paragraphs)
 
     def explain(self, setups: Iterable[Setup]) -> None:
-        """Adds their tasks and models to the glossary. Call it first."""
+        """Adds the setups' tasks and models to the glossary. Call it before adding anything else."""
         setups = list(setups)
         for task in dict.fromkeys(setup.scenario.task for setup in setups):
             self.glossary.add_task(task)
@@ -56,7 +58,7 @@ class Page:
             self.glossary.add_model(model)
 
     def keep_used_settings(self) -> None:
-        """For a fit: what was typed, and the scenario as used. Its models have tables of their own."""
+        """Keeps only what was typed and the scenario as used. A fit's models have their own tables."""
         typed = self.glossary.typed
         self.settings = {
             k: text for k, text in self.settings.items() if k in typed or k.startswith("scenario.")
@@ -76,7 +78,11 @@ class Page:
         folded: bool = False,
         whole: bool = False,
     ) -> None:
-        """`settings` names the columns that hold settings rather than results. `whole` shows every row."""
+        """Adds a table under its caption.
+
+        `settings` names the columns that hold settings rather than results. A `folded` table opens on a
+        click. A long one is folded and cut short, unless it is to be shown `whole`.
+        """
         folded = folded or (len(frame) > MOST_UNFOLDED and not whole)
         if len(frame) > MOST_ROWS and not whole:
             caption = f"{caption} The first {MOST_ROWS} of {len(frame):,} rows."
@@ -92,7 +98,7 @@ class Page:
         self._add("table", caption=self.glossary.prose(caption), folded=folded, pieces=pieces, failed=failed)
 
     def payoffs(self, setups: Iterable[Setup]) -> None:
-        """A table of the distinct payoffs in the scored blocks."""
+        """Adds a table of the distinct payoffs in the scored blocks."""
         blocks = [block for setup in setups for block in setup.scenario.scored]
         rows = [np.unique(np.column_stack(np.broadcast_arrays(*block.points)), axis=0) for block in blocks]
         table = pd.DataFrame(np.concatenate(rows), columns=list(PAYOFFS.values())).drop_duplicates()
@@ -107,7 +113,9 @@ class Page:
         figures = self.folder / "figures"
         with house_style():
             figure = draw()
-            finish(figure, self.glossary.name, [key for key, own in self.glossary.sampled.items() if own.log])
+            finish(
+                figure, self.glossary.name, [key for key, span in self.glossary.sampled.items() if span.log]
+            )
             with atomically(figures / f"{name}.png") as draft:
                 figure.savefig(draft, format="png", pil_kwargs={"compress_level": 3})
             with atomically(figures / f"{name}.pdf") as draft:

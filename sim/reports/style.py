@@ -105,7 +105,7 @@ def legend_shape(names: Sequence[str], columns: int = 3) -> tuple[int, int]:
 
 
 def add_legend(figure: Figure, handles: Iterable[Any], names: Sequence[str], across: int = 0) -> None:
-    """By default, with as many names across as fit. With no names there is no legend."""
+    """Adds a legend on top, by default with as many names across as fit. With no names there is none."""
     if names:
         width = figure.get_figwidth()
         across = across or _legend_across(names, width)[1]
@@ -119,7 +119,7 @@ def condition_panels(
     """Panels side by side, with one row for each named condition."""
     names = [fill(name, 40) for name in names]
     lines = [name.split("\n") for name in names]
-    left = max(0, _LETTER * max(len(line) for own in lines for line in own) - 0.6)
+    left = max(0, _LETTER * max(len(line) for name_lines in lines for line in name_lines) - 0.6)
     needed = 0.085 * len(names) * max(map(len, lines))
     columns = 3 if left < 1.5 else 2
     figure, axes = panels(count, columns, left=left, tall=max(tall or 0.8, needed), legend=legend)
@@ -164,7 +164,7 @@ def line_style(line: int) -> dict[str, Any]:
 
 
 def mark_blocks(axis: Any, blocks: Sequence[Block]) -> None:
-    """On an axis of trial numbers. Names take turns at two heights, so that a short block's has room."""
+    """Marks where blocks start on an axis of trials. Names alternate in height, so that each has room."""
     start, above = 0.5, axis.get_xaxis_transform()
     for at, block in enumerate(blocks):
         axis.axvline(start, color="0.8", linewidth=0.7, zorder=0)
@@ -173,6 +173,6 @@ def mark_blocks(axis: Any, blocks: Sequence[Block]) -> None:
 
 
 def evenly(values: Any, most: int) -> list[Any]:
-    """At most so many of the values, spread from first to last."""
+    """Returns at most `most` of the values, spread evenly from the first to the last."""
     values = list(values)
     return [values[at] for at in np.unique(np.linspace(0, len(values) - 1, most).round().astype(int))]

@@ -11,6 +11,7 @@ import pandas as pd
 from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
 
+from ..stats import Z_95
 from .axes import SweepShape, describe_cell, shape_of
 from .formats import label, left_out, listed
 from .page import Page
@@ -46,13 +47,16 @@ class Drawing(NamedTuple):
 def add_sweep_figures(
     page: Page, frame: pd.DataFrame, keys: Sequence[str], metrics: Sequence[str], name: str = ""
 ) -> None:
-    """The first metrics matter most. `name` prefixes the files, where a page has several sweeps."""
+    """Adds the figures that suit a table of cells, with the most important `metrics` listed first.
+
+    `keys` are the table's swept columns. `name` prefixes the files, where a page has several sweeps.
+    """
     for kind, draw, caption in drawings(shape_of(frame, keys, page.glossary.sampled), metrics):
         page.figure(name + kind, draw, caption)
 
 
 def drawings(shape: SweepShape, metrics: Sequence[str]) -> Iterator[Drawing]:
-    """The most telling first."""
+    """Yields the figures that suit the sweep, with the most telling first."""
     metrics = [metric for metric in metrics if np.any(shape.frame[metric].notna())]
     ranked, counts = shape.ranked, [len(shape.levels[key]) for key in shape.ranked]
     bands = "with 95% intervals of the mean" if f"{metrics[0]}_se" in shape.frame else "as simulated"
@@ -126,7 +130,7 @@ def _curve(
     means = frame.groupby(x, sort=False)[columns].mean().reindex(shape.levels[x])
     y, colour = means[metric].to_numpy(), COLOURS[line // per_colour % len(COLOURS)]
     dash = line if per_colour == 1 else line % per_colour
-    margin = 1.96 * means[columns[-1]].to_numpy() if len(columns) > 1 else np.full(len(y), np.nan)
+    margin = Z_95 * means[columns[-1]].to_numpy() if len(columns) > 1 else np.full(len(y), np.nan)
     if not line:
         _label(axis, x, metric)
     if shape.is_numeric(x):
@@ -177,7 +181,7 @@ def facets(shape: SweepShape, metric: str) -> Figure:
 
 
 def effects(shape: SweepShape, metrics: Sequence[str]) -> Figure:
-    """In a sampled design, colour tells apart the choices that were crossed with the samples."""
+    """Draws the metrics against each key. Colour shows any choices that were crossed with samples."""
     crossed = [key for key in shape.levels if key not in shape.sampled] if shape.sampled else []
     points = shape.frame
     if len(points) > MOST_POINTS:
@@ -194,9 +198,9 @@ def effects(shape: SweepShape, metrics: Sequence[str]) -> Figure:
         if shape.is_grid:
             _curve(axis, shape, shape.frame[[key, metric]], key, metric)  # with no errors, and so no band
         else:
-            for _, own in hues:
+            for _, rows in hues:
                 axis.plot(
-                    own[key] if shape.is_numeric(key) else own[key].map(label), own[metric], ".", **style
+                    rows[key] if shape.is_numeric(key) else rows[key].map(label), rows[metric], ".", **style
                 )
             _label(axis, key, metric)
         axis.sharey(axes[at - at % len(keys)])
@@ -227,7 +231,7 @@ def dots(shape: SweepShape, metrics: Sequence[str]) -> Figure:
     names = [describe_cell({key: row[key] for key in keys}) or "all" for _, row in frame.iterrows()]
     figure, axes = condition_panels(names, len(metrics))
     for axis, metric in zip(axes, metrics, strict=True):
-        margin = 1.96 * frame[f"{metric}_se"] if f"{metric}_se" in frame else None
+        margin = Z_95 * frame[f"{metric}_se"] if f"{metric}_se" in frame else None
         axis.errorbar(frame[metric], range(len(frame)), xerr=margin, fmt="o")
         style_forest_plot(axis, metric)
         if metric in SIGNED:

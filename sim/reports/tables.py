@@ -35,7 +35,7 @@ class Column(NamedTuple):
 
 def naming_columns(frame: pd.DataFrame, settings: Collection[str]) -> int:
     """How many of the first columns say which row is which."""
-    results = (name not in settings and pd.api.types.is_float_dtype(own) for name, own in frame.items())
+    results = (name not in settings and pd.api.types.is_float_dtype(cells) for name, cells in frame.items())
     return next((at for at, is_result in enumerate(results) if is_result), 1)
 
 
@@ -44,7 +44,10 @@ def _width(columns: Sequence[Column]) -> float:
 
 
 def in_parts(columns: list[Column], naming: int) -> list[list[Column]]:
-    """Parts that each fit the page. Each repeats the naming columns, or numbers its rows if they are wide."""
+    """Splits a table into parts that each fit the page.
+
+    Each part repeats the first `naming` columns, or numbers its rows if those are too wide.
+    """
     if _width(columns) <= PAGE:
         return [columns]
     repeated, rest = columns[:naming], columns[naming:]

@@ -24,10 +24,10 @@ class Curves(NamedTuple):
 
 
 def over_trials(conditions: Mapping[str, Curves], measures: Sequence[str]) -> Figure:
-    """Conditions share their panels only if their blocks start on the same trials."""
+    """Draws each measure against the trial. Conditions share panels only if their blocks start together."""
     schedules = {
         name: tuple((block.name, block.trials) for block in blocks) if 1 < len(blocks) <= MOST_BLOCKS else ()
-        for name, blocks in ((name, own.scenario.blocks) for name, own in conditions.items())
+        for name, blocks in ((name, curves.scenario.blocks) for name, curves in conditions.items())
     }
     distinct, count = list(dict.fromkeys(schedules.values())), len(measures)
     legend = list(conditions) if len(conditions) > 1 else []

@@ -12,20 +12,21 @@ UNFINISHED = f"{STORE}/unfinished"
 
 
 def recorded(folder: Path, name: str) -> Path:
-    """The path of a file that is about to be written. It is listed first, since a kill may come between."""
+    """Lists a file and returns its path. Call it before writing, since a kill may come between."""
     with (folder / JOURNAL).open("a", encoding="utf-8") as journal:
         journal.write(f"{name}\n")
     return folder / name
 
 
 def written(folder: Path) -> list[Path]:
+    """Returns the listed files that lie inside the folder."""
     names = (folder / JOURNAL).read_text("utf-8").splitlines() if (folder / JOURNAL).exists() else []
     paths = [folder / name for name in dict.fromkeys(names)]
     return [path for path in paths if folder.resolve() in path.resolve().parents and not path.is_dir()]
 
 
 def remove_written(folder: Path) -> None:
-    """With the drafts that a kill left, and the folders that this empties."""
+    """Removes the listed files, the drafts that a kill left, and the folders that this empties."""
     for path in written(folder):
         path.unlink(missing_ok=True)
         draft_of(path).unlink(missing_ok=True)

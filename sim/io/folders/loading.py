@@ -29,7 +29,7 @@ def _saved_shards(folder: Path, manifest: dict[str, Any]) -> FolderShards:
 
 
 def read_folder(folder: str | os.PathLike[str]) -> Result:
-    """The folder's tables, of which none is read yet."""
+    """Returns the folder's result. Each table is read when it is first used."""
     folder = Path(folder).expanduser().absolute()
     manifest = read_manifest(folder)
     if manifest is None:

@@ -45,9 +45,10 @@ class Stopped(InputError):
 
 
 class Output:
-    """Use as `with Output(request) as output:`, and return `output.result`.
+    """A command's result while it is being made, and the folder that it is written to.
 
-    With no folder, tables stay in memory and nothing is drawn. A folder is locked while it is written.
+    Use it as `with Output(request) as output:`, `save` the tables, `conclude`, and return `output.result`.
+    With no folder, the tables stay in memory and nothing is drawn. A folder is locked while it is written.
     """
 
     def __init__(self, request: Request, resumable: bool = False) -> None:
@@ -97,7 +98,7 @@ class Output:
         self.folder = self.result.folder = folder
 
     def _earlier_run(self, folder: Path) -> dict[str, Any] | None:
-        """The manifest of the results that this command may add to or replace."""
+        """Returns the manifest of any results that this command may add to or replace."""
         earlier, unfinished = read_manifest(folder), (folder / UNFINISHED).exists()
         if earlier is None and any(folder.glob("[!.]*")):
             raise InputError(
@@ -125,7 +126,7 @@ class Output:
         write_manifest(folder, self.result.config)
 
     def shards(self, plan: Plan, long_tables: Sequence[str]) -> Shards:
-        """The store for a sweep, with any cells that an earlier run finished. `begin` must follow."""
+        """Returns the store for a sweep, with any cells that an earlier run finished. `begin` must follow."""
         self._cells = cells_table(plan.labels, plan.ids)
         if not self.folder:
             return Shards(self._cells, long_tables)
@@ -154,7 +155,7 @@ class Output:
             )
 
     def begin(self, shards: Shards) -> None:
-        """A sweep's first write, put off until nothing can refuse it. The earlier tables and report go."""
+        """Makes a sweep's first write, once nothing can refuse it, and removes the earlier report."""
         if not isinstance(shards, FolderShards):
             return
         if self._earlier and self._gains_replicates:
@@ -175,7 +176,9 @@ class Output:
         result = self.result
         result.attach(shards)
         computing, summarising = result.config["versions"], json.loads(environment())
-        if others := {name: own for name, own in summarising.items() if computing.get(name) != own}:
+        if others := {
+            name: version for name, version in summarising.items() if computing.get(name) != version
+        }:
             result.config["summarised_with"] = others
         if "computed_by" in result:
             self.note(

@@ -30,29 +30,33 @@ def _digest(text: str) -> str:
 
 @cache
 def package_code() -> dict[str, str]:
-    """A digest of every file that may have a hand in a cell's results."""
+    """Returns a digest of every file that may have a hand in a cell's results."""
     files = [file for folder in ("agents", "scenarios", "sim") for file in (ROOT / folder).rglob("*.py")]
     names = [file.relative_to(ROOT).as_posix() for file in sorted(files) if file.name != "report.py"]
     return {name: _digest((ROOT / name).read_text("utf-8")) for name in names if not name.startswith(EXEMPT)}
 
 
 def changed_code(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
-    """The files that differ. A model may be added, in the package or as a plug-in."""
+    """Names the files that differ. Adding a model, in the package or as a plug-in, is no change."""
     names = [*old, *(name for name in new if name.startswith("sim/") and name not in old)]
     return [name for name in names if old.get(name) != new.get(name) and ("/" in name or name in new)]
 
 
 def plugin_code(plan: Plan) -> dict[str, str]:
-    """Covers the functions that a plug-in imports, as well as its own text."""
+    """Returns a digest of each plug-in's text, and of the functions that it imports."""
     from ...engine.compiling.translate import translate
 
     code = {}
-    distinct = {(b.setup.scenario.task, *b.setup.models): b.setup for b in plan.batches}
+    distinct = {(batch.setup.scenario.task, *batch.setup.models): batch.setup for batch in plan.batches}
     for setup in distinct.values():
-        own = [stage.function for stage in setup.scenario.task.stages]
-        own += [hook for model in setup.models for hook in model.hooks.values()]
+        functions = [stage.function for stage in setup.scenario.task.stages]
+        functions += [hook for model in setup.models for hook in model.hooks.values()]
         for plugin in plugins_of(setup):
-            used = [each for each in own if any(each is value for value in vars(plugin.module).values())]
+            used = [
+                function
+                for function in functions
+                if any(function is value for value in vars(plugin.module).values())
+            ]
             compiled = sorted(translate(f).digest for f in used if "model" not in signature(f).parameters)
             parts = list(plugin.files.values()), plugin.constants, compiled
             code[Path(plugin.name).name] = _digest(repr(parts))
@@ -70,19 +74,22 @@ def environment() -> str:
 
 
 def combined(environments: Iterable[str]) -> str:
-    """One environment that names every version in these, as in `2.3.1 and 2.4.6`."""
+    """Merges environments into one that names every version in them, as in `2.3.1 and 2.4.6`."""
     first, *others = environments
     if not others:
         return first
-    found: dict[str, set[str]] = {}
+    by_library: dict[str, set[str]] = {}
     for text in (first, *others):
         for name, versions in json.loads(text).items():
-            found.setdefault(name, set()).update(versions.split(AND))
-    return json.dumps({name: AND.join(sorted(versions)) for name, versions in found.items()})
+            by_library.setdefault(name, set()).update(versions.split(AND))
+    return json.dumps({name: AND.join(sorted(versions)) for name, versions in by_library.items()})
 
 
 def make_manifest(request: Request) -> dict[str, Any]:
-    """The sections show the first cell's settings in full. `overrides` and `composed` repeat the run."""
+    """Returns the contents of config.yaml.
+
+    Its sections show the first cell's settings in full. `overrides` and `composed` repeat the run.
+    """
     declared = request.declared
     operational = {key for key, option in declared.items() if option.operational}
     typed = {key: value for key, value in request.typed.items() if key not in operational}
@@ -115,7 +122,9 @@ def _leaves(node: Any, path: str) -> Iterator[tuple[str, Any]]:
 def _settings(manifest: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, list[Any]]:
     """Every setting's values."""
     settings = {key: [name] for key, name in manifest.get("choices", {}).items()}
-    settings |= {key: [value] for s in SECTIONS for key, value in _leaves(manifest.get(s, {}), s)}
+    settings |= {
+        key: [value] for section in SECTIONS for key, value in _leaves(manifest.get(section, {}), section)
+    }
     settings |= {key: [manifest[key]] for key in options if key in manifest}
     for key, value in recorded_overrides(manifest).items():
         settings[key] = list(value.values) if isinstance(value, Each) else [value]
@@ -125,7 +134,7 @@ def _settings(manifest: Mapping[str, Any], options: Mapping[str, Any]) -> dict[s
 def changed_settings(
     old: Mapping[str, Any], new: Mapping[str, Any], options: Mapping[str, Any], ignored: str = ""
 ) -> list[str]:
-    """The settings that have lost a value that they had, typed ones first."""
+    """Describes each setting that has lost a value that it had, with the typed ones first."""
     before, after = _settings(old, options), _settings(new, options)
     changes = []
     for key in dict.fromkeys([*new["overrides"], *old["overrides"], *before]):

@@ -169,7 +169,7 @@ class Result:
         self._conclusion.undrawn = title, stated, fill
 
     def write_report(self, folder: Path, once: bool = False) -> None:
-        """With `once`, it lets go of what the drawing needed."""
+        """Draws the page into the folder. With `once`, it then lets go of what the drawing needed."""
         from ...reports.page import Page
 
         assert self._conclusion.undrawn is not None
@@ -214,7 +214,7 @@ class Result:
             self["computed_by"] = partial(_computed_by, shards)
 
     def scan(self, name: str) -> pyarrow.dataset.Dataset:
-        """A table as a dataset, to filter or stream one that is too long for memory."""
+        """Returns a table as a dataset, to filter or stream one that is too long for memory."""
         import pyarrow.dataset
 
         from .shards import FolderShards

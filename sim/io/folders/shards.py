@@ -91,13 +91,14 @@ class Shards:
         self._pending_rows: dict[str, list[pa.Table]] = {}
 
     def rows_of(self, ids: Array) -> Array:
+        """Returns the row of the plan that each cell's id belongs to."""
         return self._by_id[np.searchsorted(self.ids, ids, sorter=self._by_id)]
 
     def labelled(self, table: pa.Table, rows: Array) -> pa.Table:
-        """With the labels of these rows of the plan in front."""
-        own = [name for name in table.column_names if name not in self.labels.column_names]
+        """Returns the table with the labels of these rows of the plan in front."""
+        columns = [name for name in table.column_names if name not in self.labels.column_names]
         labels = self.labels.take(rows) if self.labels.num_columns else self.labels
-        return pa.table([*labels.columns, *table.select(own).columns], [*labels.column_names, *own])
+        return pa.table([*labels.columns, *table.select(columns).columns], [*labels.column_names, *columns])
 
     @property
     def names(self) -> list[str]:
@@ -113,7 +114,7 @@ class Shards:
         return np.concatenate([self.ids[:0], *self.environments.values()])
 
     def add(self, name: str, table: pa.Table, cells: Array) -> None:
-        """`cells` gives each row's place in the plan."""
+        """Adds rows to a table, pending the next commit. `cells` gives each row's place in the plan."""
         starts = np.append(0, np.flatnonzero(cells[1:] != cells[:-1]) + 1)[: len(cells)]
         runs = self.ids[cells[starts]], np.diff(starts, append=len(cells))
         self._pending_runs.setdefault((name, ""), []).append(runs)
@@ -143,7 +144,7 @@ class Shards:
                 self._segments.setdefault(name, []).append(_Segment(source_of(name), ids, counts))
 
     def read(self, name: str, cells: Array | None = None) -> pa.Table:
-        """A table with its labels, in the plan's order; of some cells only, if they are given."""
+        """Returns a table with its labels, in the plan's order, and of only these `cells` if given."""
         tables, rows = [], []
         for segment in self._segments[name]:
             places = self.rows_of(segment.ids)
@@ -262,7 +263,7 @@ def _check_part(path: Path, rows: int) -> None:
 
 def _write_ledger(ledger: Ledger, path: Path) -> None:
     ids, counts = _joined_runs(list(ledger.values()))
-    entry = np.repeat(np.arange(len(ledger)), [len(own) for own, _ in ledger.values()])
+    entry = np.repeat(np.arange(len(ledger)), [len(cells) for cells, _ in ledger.values()])
     names, environments = (pa.array(key).dictionary_encode().take(entry) for key in zip(*ledger, strict=True))
     table = pa.table({"table": names, "cell": ids, "rows": counts, "environment": environments})
     with atomically(path) as draft:
@@ -274,7 +275,7 @@ def _read_ledger(path: Path) -> Ledger:
     frame: Any = pq.read_table(path).to_pandas()
     keys = [frame["table"], frame.get("environment", np.full(len(frame), "{}"))]
     groups = frame.groupby(keys, observed=True, sort=False)
-    return {key: (own["cell"].to_numpy(), own["rows"].to_numpy()) for key, own in groups}
+    return {key: (entry["cell"].to_numpy(), entry["rows"].to_numpy()) for key, entry in groups}
 
 
 def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
@@ -284,7 +285,7 @@ def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
 
 
 def cells_table(labels: Mapping[str, Array], ids: Array) -> pa.Table:
-    """What `Shards` takes as its cells."""
+    """Returns a plan's labels with its ids as the last column, which is what `Shards` takes."""
     columns = {
         key: pa.array(values, pa.string() if values.dtype == object else None, from_pandas=True)
         for key, values in labels.items()

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ NEAR_CHANCE = 1.2
 
 def _verdict(gains: pd.DataFrame) -> str:
     """Claims only what the 95% intervals show."""
-    gain = gains.set_index(["over", "metric"])
+    gain: Any = gains.set_index(["over", "metric"])
     value, low, high = gain.loc[("top", "auroc"), ["gain", "lo", "hi"]]
     figures = f"AUROC {value:+.4f} against the top probability (95% interval {low:+.4f} to {high:+.4f})"
     if low > 0:

@@ -17,11 +17,11 @@ def auroc(right: Array, wrong: Array) -> Estimate:
     return Estimate(right.mean(), np.hypot(mean_of(right).se, mean_of(wrong).se))
 
 
-def auroc_interval(found: Estimate) -> tuple[float, float]:
+def auroc_interval(area: Estimate) -> tuple[float, float]:
     """95%, on the log odds: near 1, the error itself shrinks as the estimate rises."""
-    if not 0 < found.value < 1:
+    if not 0 < area.value < 1:
         return np.nan, np.nan
-    low, high = expit(Estimate(logit(found.value), found.se / (found.value * (1 - found.value))).interval)
+    low, high = expit(Estimate(logit(area.value), area.se / (area.value * (1 - area.value))).interval)
     return low, high
 
 
@@ -47,8 +47,8 @@ def score_tables(confidences: Mapping[str, Array], correct: Array) -> dict[str, 
     bins = {name: calibration(values, correct) for name, values in confidences.items()}
     scores, gains = [], []
     for name, values in confidences.items():
-        area, own = auroc(*placed[name]), bins[name]
-        ece = np.average(abs(own["accuracy"] - own["mean_confidence"]), weights=own["items"])
+        area, binned = auroc(*placed[name]), bins[name]
+        ece = np.average(abs(binned["accuracy"] - binned["mean_confidence"]), weights=binned["items"])
         brier = mean_of(squares[name])
         scores.append((name, *area, *auroc_interval(area), ece, *brier, values.mean(), correct.mean()))
         if name != "learned":

@@ -22,6 +22,7 @@ trials_of = lru_cache(maxsize=4)(
 
 
 def follow(now: Condition, person: int, trial: int) -> dict[str, Any]:
+    """Returns what the page shows of one person, at one of their trials."""
     trials, scenario = trials_of(now, person), now.setup.scenario
     row, count = trials.iloc[trial - 1].dropna().to_dict(), len(trials)
     has_balls = scenario.scored[0].ai.model.defines("runner_up") and not scenario.recorded
@@ -87,7 +88,7 @@ def _memory(row: Mapping[str, Any], human: Model) -> list[str]:
 
 
 def _story(row: Mapping[str, Any], has_balls: bool) -> dict[str, str]:
-    """`row` lacks what the trial had none of."""
+    """Describes one trial, as a label and a text for each step. `row` lacks what the trial had none of."""
 
     def answer(column: str, correct: str, confidence: str = "") -> str:
         text = "✓ right" if row[correct] else "✗ wrong"

@@ -12,7 +12,7 @@ ORDER = ("scenario", "ai", "policy", "population", "human")
 
 
 def menus(start: Request) -> dict[str, dict[str, str]]:
-    """By group, each choice with its meaning."""
+    """Returns each group's choices, with the meaning of each."""
     chosen, offered = start.tree(start.typed)["choices"], {}
     for group in ORDER:
         usable = usable_choices(start.groups, group, start.typed)

@@ -34,7 +34,7 @@ class Scope(NamedTuple):
 
 
 def most_trials(people: int) -> int:
-    """For each person. A billion in all take several seconds."""
+    """Returns the most trials that each person may do. A billion in all take several seconds."""
     return min(10_000, 10**9 // people)
 
 
@@ -44,8 +44,8 @@ def slider_of(key: str) -> str:
 
 
 def _scenario_parameters(node: Tree, people: int) -> dict[str, Parameter]:
-    own = [block.get("trials", 0) for block in node.get("blocks") or [{}]]
-    longest = max(1, (most_trials(people) - sum(own)) // max(own.count(0), 1))
+    lengths = [block.get("trials", 0) for block in node.get("blocks") or [{}]]
+    longest = max(1, (most_trials(people) - sum(lengths)) // max(lengths.count(0), 1))
     trials = Parameter("trials in each block", 100, 1, longest, integer=True)
     difficulty = replace(DIFFICULTY, meaning="difficulty of every trial; 0 is easiest")
     options = Parameter("possible answers, which fix the chance level", 2, 2, MOST_OPTIONS, integer=True)
@@ -55,8 +55,10 @@ def _scenario_parameters(node: Tree, people: int) -> dict[str, Parameter]:
 def _sliders(model: Model, given: Tree) -> tuple[dict[str, Parameter], dict[str, str]]:
     """By name, a model's sliders, and the slider that can take each one's place."""
     declared = model.parameters
-    sliders = {name: each for name, each in declared.items() if name in given or not each.replaces}
-    replaced_by = {each.replaces: name for name, each in sliders.items() if each.replaces}
+    sliders = {
+        name: parameter for name, parameter in declared.items() if name in given or not parameter.replaces
+    }
+    replaced_by = {parameter.replaces: name for name, parameter in sliders.items() if parameter.replaces}
     if model.kind == "human" and "accuracy" not in declared:
         sliders = {"accuracy": ACCURACY} | sliders
         replaced_by |= dict.fromkeys(set_by_accuracy(model), "accuracy")

@@ -45,8 +45,8 @@ def _local_only(app: Any) -> Any:
             await send(message)
 
         headers = {name: value.decode("latin-1") for name, value in scope.get("headers", ())}
-        own = f"http://{headers.get(b'host', HOST)}"
-        if urlsplit(own).hostname in _NAMES and headers.get(b"origin", own) == own:
+        origin = f"http://{headers.get(b'host', HOST)}"
+        if urlsplit(origin).hostname in _NAMES and headers.get(b"origin", origin) == origin:
             await app(scope, receive, send_with_policy)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})

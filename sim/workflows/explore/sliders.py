@@ -36,7 +36,7 @@ def stops(parameter: Parameter) -> Array:
 
 
 def parameter_in(now: Condition, key: str) -> Parameter:
-    """With a per-point default in the scenario's own points, as a typed value is."""
+    """Returns a slider's parameter. A per-point default is in the scenario's points, as a typed value is."""
     parameter = now.scope.parameters[key]
     if key == "human.accuracy" and parameter.default is None:
         return replace(parameter, low=1 / now.setup.scenario.scored[0].options)
@@ -67,6 +67,7 @@ def _implied(now: Condition, key: str, parameter: Parameter) -> float:
 
 
 def slider(now: Condition, key: str) -> dict[str, Any]:
+    """Returns what the page shows of one slider."""
     (kind, name), parameter = key.split("."), parameter_in(now, key)
     setup, block, typed = now.setup, now.setup.scenario.scored[0], now.request.typed.get(key)
     agents = {"human": setup.human, "ai": block.ai, "policy": block.policy}

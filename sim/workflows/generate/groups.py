@@ -23,6 +23,8 @@ SUMMARISED = {"human_accuracy": "human_correct", "ai_accuracy": "ai_correct", "r
 
 
 class Generated(NamedTuple):
+    """The rows of some people."""
+
     cells: Array
     """The cell of each person in `truth`."""
     trials: pa.Table
@@ -32,6 +34,8 @@ class Generated(NamedTuple):
 
 
 class SyntheticStudy:
+    """A plan's cells as groups of people, which are generated a piece at a time."""
+
     def __init__(self, plan: Plan) -> None:
         self.plan, self.parameters = plan, parameter_names(plan)
         if len({tuple(batch.setup.scenario.task.observations) for batch in plan.batches}) > 1:
@@ -43,17 +47,17 @@ class SyntheticStudy:
             self._rows[batch.cells] = range(len(batch))
         self.ends = np.cumsum(self.sizes)
         self.digits = len(str(self.sizes.sum()))
-        self.recordings = [own for batch in plan.batches if (own := batch.setup.scenario.recorded)]
+        self.recordings = [recorded for batch in plan.batches if (recorded := batch.setup.scenario.recorded)]
         self.blocks = [block for batch in plan.batches for block in batch.setup.scenario.blocks]
         self.carries_on = any(block.carry_on for block in self.blocks) or any(
-            pc.any(pc.equal(own.labels["carry_on"], 1)).as_py() for own in self.recordings
+            pc.any(pc.equal(recorded.labels["carry_on"], 1)).as_py() for recorded in self.recordings
         )
         self.labels = cells_table(plan.labels, plan.ids).drop_columns("_id")
         if plan.labels and "condition" not in plan.labels:
             self.labels = self.labels.add_column(0, "condition", pa.array(condition_names(plan)))
 
     def pieces(self) -> Iterator[range]:
-        """Of people. They are numbered on through the cells, so each group has new people and new noise."""
+        """Yields ranges of people. They are numbered on through the cells, so each group has new people."""
         trials = max(batch.setup.scenario.trials for batch in self.plan.batches)
         start, size = 0, max(1, TRACED_PER_PIECE // trials)
         while start < self.ends[-1]:
@@ -72,9 +76,9 @@ class SyntheticStudy:
             return
         cells = np.arange(first, last + 1)
         for number in np.unique(self._batches[cells]):
-            own = cells[self._batches[cells] == number]
-            batch = self.plan.batches[number].take(self._rows[own])
-            yield self.generate(batch, range(batch.setup.people), self.ends[own] - self.sizes[own])
+            in_batch = cells[self._batches[cells] == number]
+            batch = self.plan.batches[number].take(self._rows[in_batch])
+            yield self.generate(batch, range(batch.setup.people), self.ends[in_batch] - self.sizes[in_batch])
 
     def generate(self, batch: Batch, people: range, offsets: Any = 0) -> Generated:
         trials, rows = run_experiment(batch.setup, people, Recording.of(batch.options), offsets)
@@ -91,23 +95,25 @@ class SyntheticStudy:
         for name in SUMMARISED.values():
             flags = trials[name].to_numpy() if name in trials.column_names else np.full(len(trials), np.nan)
             tallies += [flags == 1, flags >= 0]
-        counts = np.stack([np.bincount(owners, own, len(ids)) for own in tallies], axis=1).astype(np.int64)
+        counts = np.stack([np.bincount(owners, tally, len(ids)) for tally in tallies], axis=1).astype(
+            np.int64
+        )
         truth = self._table(cells, ids, parameter_columns(rows, self.parameters))
         return Generated(cells, self._table(cells[owners], ids.take(owners), columns), truth, counts)
 
     def _table(self, cells: Array, ids: pa.Array, columns: dict[str, pa.Array]) -> pa.Table:
         labels = {name: self.labels[name].take(cells) for name in self.labels.column_names}
         # A real study's own conditions give way to the sweep's.
-        columns = {f"source_{name}" if name in labels else name: own for name, own in columns.items()}
+        columns = {f"source_{name}" if name in labels else name: column for name, column in columns.items()}
         return pa.table({"person": ids, **labels, **columns})
 
 
 def joined(parts: list[Generated]) -> Generated:
-    """In the order of the cells. The parts have the same columns."""
+    """Joins parts that have the same columns, in the order of the cells."""
     if len(parts) == 1:
         return parts[0]
     cells, trials, truth, counts = zip(*parts, strict=True)
     cells, counts = np.concatenate(cells), np.concatenate(counts)
-    order, trial_order = (np.argsort(own, kind="stable") for own in (cells, np.repeat(cells, counts[:, 0])))
+    order, trial_order = (np.argsort(keys, kind="stable") for keys in (cells, np.repeat(cells, counts[:, 0])))
     trials, truth = pa.concat_tables(trials).take(trial_order), pa.concat_tables(truth).take(order)
     return Generated(cells[order], trials, truth, counts[order])

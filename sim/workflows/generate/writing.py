@@ -48,6 +48,7 @@ def _check_rows(plan: Plan, folder: Path | None) -> int:
 
 
 def _open(stack: ExitStack, path: Path, schema: pa.Schema, study: SyntheticStudy) -> Callable[[Any], Any]:
+    """Opens a table's file, and returns the function that writes a piece to it."""
     draft = stack.enter_context(atomically(path))
     if path.suffix == ".parquet":
         repeating: Any = [field.name for field in schema if field.type != pa.float32()]
@@ -59,9 +60,11 @@ def _open(stack: ExitStack, path: Path, schema: pa.Schema, study: SyntheticStudy
         for name in (*batch.setup.scenario.answers, *batch.setup.scenario.advisers)
     ]
     texts.append(pa.chunked_array([names], pa.string()))
-    texts += [cells for own in study.recordings for cells in own.labels.columns]
-    covariates = [own for batch in study.plan.batches for own in batch.setup.structure.covariates.values()]
-    texts += [pa.chunked_array([np.unique(own)]) for own in covariates]
+    texts += [cells for source in study.recordings for cells in source.labels.columns]
+    covariates = [
+        values for batch in study.plan.batches for values in batch.setup.structure.covariates.values()
+    ]
+    texts += [pa.chunked_array([np.unique(values)]) for values in covariates]
     file = stack.enter_context(draft.open("wb"))
     file.write(csv_header(schema.names, [cells for cells in texts if cells.type == pa.string()]))
     return file.write
@@ -77,12 +80,22 @@ def _frame(parts: list[pa.Table]) -> pd.DataFrame:
 
 def _kind_of(batch: Batch) -> tuple[Any, ...]:
     """What the batches that record the same columns share."""
-    own, people = batch.setup.scenario, (frozenset(batch.setup.models), *batch.setup.structure.covariates)
-    return people, own.task, own.first_answer, own.advisers, own.signals, own.recorded
+    scenario, people = (
+        batch.setup.scenario,
+        (frozenset(batch.setup.models), *batch.setup.structure.covariates),
+    )
+    return (
+        people,
+        scenario.task,
+        scenario.first_answer,
+        scenario.advisers,
+        scenario.signals,
+        scenario.recorded,
+    )
 
 
 def _shared_schema(schemas: list[pa.Schema]) -> pa.Schema:
-    """Every condition's columns. They are empty in a condition that lacks them."""
+    """Returns every condition's columns. They are empty in a condition that lacks them."""
     if len({"final_answer" in schema.names for schema in schemas}) > 1:
         raise InputError("Some of these conditions record answers, and others outcomes. Generate each apart.")
     return pa.unify_schemas(sorted(schemas, key=len, reverse=True), promote_options="permissive")
@@ -108,7 +121,7 @@ def generate(request: Request, plan: Plan) -> Result:
 
     def work(people: range) -> tuple[Generated, list[Any]]:
         made = joined(
-            [own._replace(trials=_conformed(own.trials, trials_schema)) for own in study.parts(people)]
+            [part._replace(trials=_conformed(part.trials, trials_schema)) for part in study.parts(people)]
         )
         tables = [made.trials, made.truth]
         return made, list(map(csv_rows, tables)) if folder and form == "csv" else tables

@@ -39,6 +39,8 @@ class Axis(NamedTuple):
 
 
 class Goal(NamedTuple):
+    """The metric to tune for, and the limits to keep."""
+
     metric: str
     sign: int
     """1 to maximise, and −1 to minimise."""
@@ -75,7 +77,7 @@ class Tuning(NamedTuple):
 
 
 def _workload(named: Sequence[str], metrics: Sequence[str], scenarios: Sequence[Scenario]) -> str:
-    """The one that the user named, or else the one that the policies move."""
+    """Picks the measure of the person's work: the one that the user named, or that the policies move."""
     if chosen := [name for name in named if name in WORKLOADS]:
         return chosen[0]
     if any(hands_over(block) for scenario in scenarios for block in scenario.scored):
@@ -86,6 +88,7 @@ def _workload(named: Sequence[str], metrics: Sequence[str], scenarios: Sequence[
 def read_goal(
     options: Mapping[str, Any], declared: Mapping[str, Metric], scenarios: Sequence[Scenario]
 ) -> Goal:
+    """Reads the goal from the options. `declared` has the metrics that all the `scenarios` share."""
     metrics = list(declared)
     metric, constraints = choice("metric", options["metric"], metrics), []
     for key, sign in (("at_most", 1), ("at_least", -1)):
@@ -99,16 +102,25 @@ def read_goal(
     return Goal(metric, -1 if lowest else 1, constraints, metrics, workload)
 
 
-def _own_ranges(untuned: Request, typed: Mapping[str, Interval]) -> tuple[dict[str, Interval], list[str]]:
-    """The typed ranges that apply to this condition's policy, or else its parameters' bounds."""
+def _ranges_to_tune(untuned: Request, typed: Mapping[str, Interval]) -> tuple[dict[str, Interval], list[str]]:
+    """Returns the ranges to tune, and the parameters whose bounds are too wide to serve as one.
+
+    The ranges are the typed ones that apply to this condition's policy, or else its parameters' bounds.
+    """
     tree, folder = untuned.tree(untuned.typed), untuned.groups.folder
     parameters = find_model("policy", tree["policy"], folder).parameters
     if typed:
-        own = {f"policy.{name}" for name in parameters}
-        return {key: span for key, span in typed.items() if key in own or not key.startswith("policy.")}, []
+        of_policy = {f"policy.{name}" for name in parameters}
+        return {
+            key: span for key, span in typed.items() if key in of_policy or not key.startswith("policy.")
+        }, []
     if "classes" in find_task(tree["scenario"], folder).lacks:
-        parameters = {name: own for name, own in parameters.items() if own.needs != "classes"}
-    bounds = {f"policy.{name}": Interval(own.low, own.high) for name, own in parameters.items()}
+        parameters = {
+            name: parameter for name, parameter in parameters.items() if parameter.needs != "classes"
+        }
+    bounds = {
+        f"policy.{name}": Interval(parameter.low, parameter.high) for name, parameter in parameters.items()
+    }
     free = {key: span for key, span in bounds.items() if key not in untuned.typed and span.low < span.high}
     too_wide = [key for key, span in free.items() if span.high - span.low > WIDEST_BOUNDS]
     return {key: span for key, span in free.items() if key not in too_wide}, too_wide
@@ -134,18 +146,19 @@ def _conditions(
 
 
 def tunings(request: Request) -> list[Tuning]:
+    """Returns a tuning for each distinct condition that the request's lists make."""
     typed = {key: span for key, span in request.typed.items() if isinstance(span, Interval)}
-    conditions = list(_conditions(request, typed))
+    untuned_conditions = list(_conditions(request, typed))
     check_ranges(request)
-    found = []
-    for name, chosen, untuned in conditions:
-        ranges, too_wide = _own_ranges(untuned, typed)
+    conditions_to_tune = []
+    for name, chosen, untuned in untuned_conditions:
+        ranges, too_wide = _ranges_to_tune(untuned, typed)
         whole = {key for key in ranges if is_whole(untuned, key)}
-        found.append(Tuning(name, chosen, untuned, ranges, whole, too_wide))
-    if not any(tuning.ranges for tuning in found):
-        policy = first(request.typed.get("policy")) or found[0].name.removeprefix("policy=")
+        conditions_to_tune.append(Tuning(name, chosen, untuned, ranges, whole, too_wide))
+    if not any(tuning.ranges for tuning in conditions_to_tune):
+        policy = first(request.typed.get("policy")) or conditions_to_tune[0].name.removeprefix("policy=")
         raise InputError(
             f"There is nothing to tune in policy={policy}. Choose another, as in policy=fixed, "
             "or give a range, as in policy.threshold='interval(0,1)'."
         )
-    return found
+    return conditions_to_tune

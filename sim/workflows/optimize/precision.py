@@ -19,7 +19,7 @@ STEPS, FEWEST_STEPS = 20, 2
 
 
 def _allowed(tuning: Tuning, key: str, value: float) -> bool:
-    """A range's end may be an open bound."""
+    """Says whether the value is in the range and can be run. A range's end may be an open bound."""
     span = tuning.ranges[key]
     if value not in (span.low, span.high):
         return span.low < value < span.high

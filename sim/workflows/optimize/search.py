@@ -34,7 +34,7 @@ def effort(summary: pd.DataFrame | pd.Series, scenario: Scenario) -> Any:
 
 
 def evaluate(request: Request, points: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
-    """A row of settings and metrics for each point. With no points, the request as it stands."""
+    """Returns a row of settings and metrics for each point, or with no points for the request as it is."""
     count = len(next(iter(points.values()), ()))
     plan = plan_of_points(request, points, range(count)) if points else plan_with(request)
     summary = sweep_in_memory(request, plan, RunJob(plan, by_trial=False))["summary"]
@@ -44,7 +44,7 @@ def evaluate(request: Request, points: Mapping[str, Sequence[Any]]) -> pd.DataFr
 
 
 def violation(table: pd.DataFrame, goal: Goal, errors: float) -> Array:
-    """By how far each row misses the constraints, once it is moved so many standard errors toward them."""
+    """Returns how far each row misses the constraints, once moved `errors` standard errors toward them."""
     total = np.zeros(len(table))
     for metric, sign, limit in goal.constraints:
         excess = sign * (table[metric] - limit) + errors * table[f"{metric}_se"]
@@ -53,7 +53,7 @@ def violation(table: pd.DataFrame, goal: Goal, errors: float) -> Array:
 
 
 def loss(table: pd.DataFrame, goal: Goal) -> Array:
-    """Any row that keeps the constraints comes before any that does not."""
+    """Returns what the search minimises. Any row that keeps the constraints beats any that does not."""
     violated = violation(table, goal, SAFETY) + table[goal.metric].isna().to_numpy()
     return np.where(violated > 0, ABOVE_ANY_METRIC * (1 + violated), -goal.sign * table[goal.metric])
 
@@ -108,6 +108,7 @@ def search(tuning: Tuning, goal: Goal) -> pd.DataFrame:
 
 
 def best_settings(tuning: Tuning, candidates: pd.DataFrame) -> dict[str, Any]:
+    """Returns the tuned settings of the first candidate."""
     return {key: candidates[key].iloc[0].item() for key in tuning.ranges}
 
 

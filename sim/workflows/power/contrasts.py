@@ -24,8 +24,10 @@ BLOCK = "block"
 
 
 class Arm(NamedTuple):
+    """One condition of a study, as it is measured."""
+
     setup: Setup
-    """Of one cell."""
+    """The setup of one cell."""
     blocks: list[int]
     """The positions of the blocks that are measured."""
     group: int
@@ -38,13 +40,15 @@ class Arm(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Contrast(Batch):
+    """One study: the two arms that it compares, or the four of a 2 × 2 design."""
+
     arms: Sequence[Arm]
     """The baseline first, and with two factors the second varying fastest."""
     factors: Sequence[str]
 
     @property
     def codes(self) -> Array:
-        """(factor, arm): −½ at the baseline's level, and ½ at the other."""
+        """The contrast codes, as (factor, arm): −½ at the baseline's level, and ½ at the other."""
         return np.array(list(product((-0.5, 0.5), repeat=len(self.factors)))).T
 
     @property
@@ -53,8 +57,10 @@ class Contrast(Batch):
 
     @property
     def weights(self) -> Array:
-        """(effect, arm). A main effect is averaged over the other factor, and the interaction is a difference
-        of differences."""
+        """Each arm's weight in each effect, as (effect, arm).
+
+        A main effect is averaged over the other factor, and the interaction is a difference of differences.
+        """
         codes = self.codes
         return 2 * codes if len(codes) == 1 else np.vstack([codes, 4 * codes.prod(axis=0)])
 
@@ -66,14 +72,14 @@ class Contrast(Batch):
 
     @property
     def groups(self) -> list[list[int]]:
-        """The arms of each."""
+        """For each group of people, the arms that it meets."""
         count = self.arms[-1].group + 1
         return [[at for at, arm in enumerate(self.arms) if arm.group == group] for group in range(count)]
 
     @property
     def sittings(self) -> list[list[int]]:
         """For each group, the first arm of each of its occasions."""
-        return [sorted({self.arms[at].occasion: at for at in own[::-1]}.values()) for own in self.groups]
+        return [sorted({self.arms[at].occasion: at for at in arms[::-1]}.values()) for arms in self.groups]
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,18 +93,18 @@ def _is_design(key: str, request: Request) -> bool:
 
 def contrasted_keys(request: Request) -> list[list[str]]:
     """For each factor, the swept keys that tell its levels apart. Keys that move together count as one."""
-    found = [list(factor) for factor in factors(request)]
+    swept = [list(factor) for factor in factors(request)]
     named = [key for term in request.options["contrast"] or [] for key in re.split(r"\s*[*:]\s*", str(term))]
     if not named:
-        found = [keys for keys in found if not all(_is_design(key, request) for key in keys)]
-        if len(found) > 1:
-            one, other = found[0][0], found[1][0]
+        swept = [keys for keys in swept if not all(_is_design(key, request) for key in keys)]
+        if len(swept) > 1:
+            one, other = swept[0][0], swept[1][0]
             raise InputError(
-                f"{' and '.join(keys[0] for keys in found)} are swept. Name the one to test, as in "
+                f"{' and '.join(keys[0] for keys in swept)} are swept. Name the one to test, as in "
                 f"contrast={one}, or two for their interaction, as in contrast={one},{other}."
             )
-        return found or [[]]
-    by_key = {key: keys for keys in [*found, [BLOCK]] for key in keys if key not in request.declared}
+        return swept or [[]]
+    by_key = {key: keys for keys in [*swept, [BLOCK]] for key in keys if key not in request.declared}
     for key in named:
         if key in request.declared:
             raise InputError(f"contrast cannot be {key}, which belongs to the study and not to a condition.")
@@ -115,10 +121,11 @@ def _absent(values: Array) -> Array:
 
 
 def _names(plan: Plan, keys: list[str]) -> Array:
-    if own := [key for key in keys if key in NAME_COLUMNS and key != REMARKS]:
-        return plan.labels[own[0]]
-    settings = (settings_of(plan, cell) for cell in range(len(plan)))
-    names = [describe({key: own[key] for key in keys if key in own}) or "defaults" for own in settings]
+    """Names each cell's level of the factor that these keys make up."""
+    if name_columns := [key for key in keys if key in NAME_COLUMNS and key != REMARKS]:
+        return plan.labels[name_columns[0]]
+    cells = (settings_of(plan, cell) for cell in range(len(plan)))
+    names = [describe({key: cell[key] for key in keys if key in cell}) or "defaults" for cell in cells]
     return np.array(names, dtype=object)
 
 
@@ -129,14 +136,16 @@ def _crossings(names: Sequence[Array], design: Mapping[str, Array], count: int) 
     """
     absent = {key: _absent(values) for key, values in design.items()}
     is_tested = np.ones(count, dtype=bool)
-    for own in names:
-        is_tested &= (own != own[0]) | (own == own[0]).all()
+    for levels in names:
+        is_tested &= (levels != levels[0]) | (levels == levels[0]).all()
     for cell in np.flatnonzero(is_tested).tolist():
         alike = np.ones(count, dtype=bool)
         for key, values in design.items():
             alike &= (values == values[cell]) | absent[key] | absent[key][cell]
         corners = [
-            np.flatnonzero(np.all([alike, *(own == own[at] for own, at in zip(names, like, strict=True))], 0))
+            np.flatnonzero(
+                np.all([alike, *(levels == levels[at] for levels, at in zip(names, like, strict=True))], 0)
+            )
             for like in product((0, cell), repeat=len(names))
         ]
         yield from ([*map(int, cells), cell] for cells in product(*corners[:-1]))
@@ -177,12 +186,21 @@ def _check(request: Request, plan: Plan, contrasted: list[list[str]], blocks: li
             )
 
 
+def _combination(levels: Sequence[int]) -> int:
+    """Numbers a combination of two-level factors from 0, with the last factor varying fastest."""
+    return sum(level * 2**place for place, level in enumerate(reversed(levels)))
+
+
 def _factors_between(subjects: str) -> int:
     return {"between": 2, "mixed": 1, "within": 0}[subjects]
 
 
 def plan_contrasts(request: Request, plan: Plan, salt: str = "") -> ContrastPlan:
-    """`salt` stands for whatever else a contrast's results depend on."""
+    """Returns a plan with a cell for each study that the sweep's cells make up.
+
+    `salt` goes into each study's id. It stands for whatever else the results depend on, such as a user's
+    test.
+    """
     contrasted = contrasted_keys(request)
     refuse_as_condition([key for keys in contrasted for key in keys])
     blocks = list(dict.fromkeys(map(str, request.options["blocks"] or [])))
@@ -194,14 +212,14 @@ def plan_contrasts(request: Request, plan: Plan, salt: str = "") -> ContrastPlan
     factor_names = [keys[0] if keys else "condition" for keys in contrasted]
 
     def arm(corners: list[int], block: str | None, levels: tuple[int, ...]) -> Arm:
-        own = dict(zip(factor_names, levels, strict=True))
-        sitting = int("0" + "".join(str(level) for key, level in own.items() if key != BLOCK), 2)
+        level_of = dict(zip(factor_names, levels, strict=True))
+        sitting = _combination([level for key, level in level_of.items() if key != BLOCK])
         cell = corners[sitting]
         between = levels[: _factors_between(cells[cell].options["subjects"])]
-        measured = [block if own[BLOCK] else blocks[0]] if block else blocks
+        measured = [block if level_of[BLOCK] else blocks[0]] if block else blocks
         labels = {key: plan.labels[key][cell] for key in flat if key != REMARKS}
-        labels["condition"] = " ".join(own[cell] for own in names) or "defaults"
-        group, setup = int("0" + "".join(map(str, between)), 2), cells[cell].setup
+        labels["condition"] = " ".join(factor[cell] for factor in names) or "defaults"
+        group, setup = _combination(between), cells[cell].setup
         return Arm(setup, _positions(setup, measured), group, sitting + 1, labels)
 
     batches, rows, ids = [], [], []
@@ -219,7 +237,7 @@ def plan_contrasts(request: Request, plan: Plan, salt: str = "") -> ContrastPlan
                 Contrast(last.setup, np.array([len(rows)]), last.options, last.choices, arms, factor_names)
             )
             pair = [
-                " ".join([*(own[cell] for own in names), *([name] if name else [])])
+                " ".join([*(factor[cell] for factor in names), *([name] if name else [])])
                 for cell, name in ((corners[-1], block), (first, block and blocks[0]))
             ]
             rows.append((pair, labels))
@@ -229,7 +247,7 @@ def plan_contrasts(request: Request, plan: Plan, salt: str = "") -> ContrastPlan
     if not batches:
         raise InputError("contrast: no condition of this sweep has a baseline that is alike in all else.")
     labels: dict[str, Any] = {
-        "design" if key == "condition" else key: np.array([own[key] for _, own in rows], dtype=values.dtype)
+        "design" if key == "condition" else key: np.array([row[key] for _, row in rows], dtype=values.dtype)
         for key, values in design.items()
     }
     pairs = np.array([pair for pair, _ in rows], dtype=object)

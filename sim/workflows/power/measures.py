@@ -29,13 +29,14 @@ _OWN_ANSWER = ".*_(human|both|agreed|switched|told|complied|pairs|ordered|self_c
 
 
 def users_metrics(task: Task) -> list[str]:
-    """Those whose formulas come from outside the package."""
+    """Names the task's metrics whose formulas come from outside the package."""
     ours = (__name__.partition(".")[0] + ".", "operator")
     return [
         name
         for name, metric in task.metrics.items()
         if not all(
-            getattr(own, "__module__", "operator").startswith(ours) for own in metric.formulas.values()
+            getattr(formula, "__module__", "operator").startswith(ours)
+            for formula in metric.formulas.values()
         )
     ]
 
@@ -45,7 +46,7 @@ def _rating_of(task: Task, metric: str) -> str | None:
 
 
 def traced_for(setup: Setup, metrics: Sequence[str]) -> list[str]:
-    """The fields that these metrics need from every trial."""
+    """Names the fields that these metrics need from every trial."""
     task = setup.scenario.task
     fields = [rating for name in metrics if (rating := _rating_of(task, name))]
     if AUROC in metrics:
@@ -55,46 +56,49 @@ def traced_for(setup: Setup, metrics: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(fields))
 
 
-def _reading(arm: Arm, simulation: Simulation, sums: str) -> set[str]:
-    """The metrics that read any sum of this pattern, found by spoiling those sums."""
+def _metrics_that_read(arm: Arm, simulation: Simulation, sums: str) -> set[str]:
+    """Names the metrics that read any sum whose name matches `sums`, by setting those sums to NaN."""
     spoilt = np.array([bool(re.fullmatch(sums, name)) for name in arm.setup.scenario.task.sums])
     totals = np.random.default_rng(0).random(simulation.totals.shape)
     with np.errstate(all="ignore"):
         before, after = (
-            person_metrics(replace(simulation, totals=own), arm.blocks)
-            for own in (totals, np.where(spoilt[:, None, None], np.nan, totals))
+            person_metrics(replace(simulation, totals=version), arm.blocks)
+            for version in (totals, np.where(spoilt[:, None, None], np.nan, totals))
         )
     return {name for name in before if (np.isnan(after[name]) & ~np.isnan(before[name])).any()}
 
 
 def refuse_unrecorded(arm: Arm, metrics: Sequence[str]) -> None:
+    """Raises an `InputError` if no real experiment could record one of these metrics in this arm."""
     scenario, simulation = arm.setup.scenario, simulate(arm.setup, range(16))
     task, blocks = scenario.task, [scenario.blocks[at] for at in arm.blocks]
     rated = {name: rating for name in task.metrics if (rating := _rating_of(task, name))}
-    own_answer = _reading(arm, simulation, _OWN_ANSWER)
-    faults = dict.fromkeys(_reading(arm, simulation, _BELIEFS) - rated.keys(), "it reads an exact belief")
+    own_answer = _metrics_that_read(arm, simulation, _OWN_ANSWER)
+    reasons = dict.fromkeys(
+        _metrics_that_read(arm, simulation, _BELIEFS) - rated.keys(), "it reads an exact belief"
+    )
     if any(map(hands_over, blocks)):
-        unseen = own_answer - rated.keys() - _reading(arm, simulation, "n_alone.*")
-        faults |= dict.fromkeys(unseen, "it counts the person's answers to cases that they never saw")
+        unseen = own_answer - rated.keys() - _metrics_that_read(arm, simulation, "n_alone.*")
+        reasons |= dict.fromkeys(unseen, "it counts the person's answers to cases that they never saw")
     if not scenario.first_answer and task.names_answers:
-        faults |= dict.fromkeys(own_answer, "this design takes no first answer")
+        reasons |= dict.fromkeys(own_answer, "this design takes no first answer")
     for name, rating in rated.items():
         if scenario.recorded and not scenario.recorded.asked[rating].any():
-            faults[name] = f"the recorded study has no ratings of {rating}"
+            reasons[name] = f"the recorded study has no ratings of {rating}"
     for block in blocks:
         if block.solo:
             with_ai = [name for name, metric in task.metrics.items() if not metric.solo]
-            faults |= dict.fromkeys(with_ai, f"the block {block.name} has no AI")
-    if refused := [name for name in metrics if name in faults]:
+            reasons |= dict.fromkeys(with_ai, f"the block {block.name} has no AI")
+    if refused := [name for name in metrics if name in reasons]:
         name = refused[0]
-        others = ", ".join(other for other in task.metrics if other not in faults)
+        others = ", ".join(other for other in task.metrics if other not in reasons)
         raise InputError(
-            f"metric: no experiment would record {name} here, since {faults[name]}. Try {others}."
+            f"metric: no experiment would record {name} here, since {reasons[name]}. Try {others}."
         )
 
 
 def _asked(simulation: Simulation, blocks: list[int], name: str, every: int) -> Array:
-    """(person, trial): where the rating is given in these blocks."""
+    """Marks, as (person, trial), where the rating is given in these blocks."""
     rows, scenario = simulation.rows, simulation.rows.setup.scenario
     order, recorded = trial_order(rows), scenario.recorded
     asked = np.broadcast_to(np.isin(positions(scenario)[0], blocks), simulation.trace[name].shape[1:])
@@ -109,13 +113,13 @@ def _asked(simulation: Simulation, blocks: list[int], name: str, every: int) -> 
 
 
 def _ratings(simulation: Simulation, blocks: list[int], name: str, observation: Recording) -> Array:
-    """(person, trial), with NaN where none is given."""
+    """Returns the ratings as (person, trial), with NaN where none is given."""
     rows, asked = simulation.rows, _asked(simulation, blocks, name, observation.rating_every)
     beliefs, rating = simulation.trace[name][0][asked], rows.setup.scenario.task.observed(Rating)[name]
     rng = np.random.default_rng(subkey(rows.setup.noise_keys, name, rows.people.start, repr(blocks)))
     (person, trial), scenario = asked.nonzero(), rows.setup.scenario
     block = pa.DictionaryArray.from_arrays(
-        positions(scenario)[0][trial], [own.name for own in scenario.blocks]
+        positions(scenario)[0][trial], [each_block.name for each_block in scenario.blocks]
     )
     keys = pa.table({"person": person + rows.people.start + 1, "block": block})
     scale, ratings = rating_scales(rows, keys, observation)[name], np.full(asked.shape, np.nan)
@@ -132,7 +136,9 @@ def _mean(values: Array) -> Array:
 def _ordered(confidence: Array, right: Array) -> Array:
     """Whether each answer and the latest one of the other outcome were rated in the right order."""
     given, steps = ~np.isnan(confidence), np.arange(confidence.shape[1])
-    latest = [np.maximum.accumulate(np.where(given & own, steps, -1), axis=1) for own in (~right, right)]
+    latest = [
+        np.maximum.accumulate(np.where(given & outcome, steps, -1), axis=1) for outcome in (~right, right)
+    ]
     other = np.where(right, *latest)
     gap = (confidence - np.take_along_axis(confidence, other, axis=1)) * np.where(right, 1, -1)
     return np.where(other < 0, np.nan, (1 + np.sign(gap)) / 2)
@@ -141,16 +147,16 @@ def _ordered(confidence: Array, right: Array) -> Array:
 def measure(
     setup: Setup, people: range, blocks: list[int], metrics: Sequence[str], observation: Recording
 ) -> Array:
-    """(metric, person)."""
+    """Simulates the people, and returns their metrics in these blocks, as (metric, person)."""
     simulation = simulate(setup, people, trace=traced_for(setup, metrics))
     simulation.refuse_undefined()
-    found = person_metrics(simulation, blocks)
+    measured = person_metrics(simulation, blocks)
     for name in metrics:
         if rating := _rating_of(setup.scenario.task, name):
             ratings = _ratings(simulation, blocks, rating, observation)
             if name == AUROC:
                 ratings = _ordered(ratings, simulation.trace["human_correct"][0] == 1)
-            found[name] = _mean(ratings)
+            measured[name] = _mean(ratings)
         elif isinstance(setup.scenario.task.metrics[name], Contrast):
-            found[name] = parts_in_contrast(simulation, blocks, name)
-    return np.stack([found[name].ravel() for name in metrics])
+            measured[name] = parts_in_contrast(simulation, blocks, name)
+    return np.stack([measured[name].ravel() for name in metrics])

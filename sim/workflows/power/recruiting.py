@@ -21,6 +21,7 @@ GROUP_STRIDE = 2**40
 
 
 def people_of(group: int, size: int, studies: range) -> range:
+    """Returns the numbers of one group's people, in these studies of `size` people each."""
     return range(group * GROUP_STRIDE + studies.start * size, group * GROUP_STRIDE + studies.stop * size)
 
 
@@ -39,7 +40,9 @@ class _Sampled(Recorded):
 
 
 def recruited(setup: Setup, people: range, occasion: int) -> Setup:
-    """Samples a listed population with replacement, or every study would get the same people."""
+    """Returns the setup for these people. A listed population is sampled with replacement, or every study
+    would get the same people.
+    """
     draws = subkey(setup.people_keys, "recruits", np.arange(people.start, people.stop))
     draws = np.roll(draws, people.start % len(people))
     values, scenario = dict(setup.human.values), setup.scenario
@@ -52,13 +55,13 @@ def recruited(setup: Setup, people: range, occasion: int) -> Setup:
 
 
 def recording(options: Mapping[str, Any]) -> Recording:
-    """Of a table for a fit or a user's test."""
+    """Returns what the trial table records, for a fit or a user's test."""
     asked = options["ratings"]
     return Recording.of({**options, "ratings": bool(options["test"]) if asked is None else asked})
 
 
 def sitting(arm: Arm, people: range, occasion: int, observation: Recording) -> Any:
-    """As `generate` would write it, but with the people numbered from 0."""
+    """Returns one sitting's trial table as `generate` would write it, but with people numbered from 0."""
     setup = recruited(arm.setup, people, occasion)
     trials = as_published(run_experiment(setup, people, observation)[0], setup.scenario).to_pandas()
     # A real study's own conditions give way to the sweep's.
@@ -67,12 +70,12 @@ def sitting(arm: Arm, people: range, occasion: int, observation: Recording) -> A
 
 
 def one_after_another(sittings: Sequence[Any]) -> Any:
-    """Of the same people. Blocks get the condition's name too, so that a fit starts each sitting afresh."""
+    """Joins the same people's sittings. Blocks get the condition's name too, so a fit starts each afresh."""
     if len(sittings) == 1:
         return sittings[0]
     trials: Any = pd.concat(
-        own.assign(block=own["block"].astype(str) + f" ({own['condition'].iloc[0]}, {at})")
-        for at, own in enumerate(sittings, 1)
+        table.assign(block=table["block"].astype(str) + f" ({table['condition'].iloc[0]}, {at})")
+        for at, table in enumerate(sittings, 1)
     )
     trials = trials.sort_values("person", kind="stable", ignore_index=True)
     return trials.assign(trial=trials.groupby("person").cumcount() + 1)

@@ -13,7 +13,11 @@ from .contrasts import Contrast
 from .t_tests import normal_people, sizes_up_to, wilson_interval
 
 CLEAR = 4
+"""An effect is clear if it is this many standard errors from 0."""
 SMALLEST_EFFECT = 1e-3
+"""A smaller Cohen's d is taken for rounding."""
+OVERSHOOT = 1.3
+"""A follow-up is this much larger than theory asks for, so that one is usually enough."""
 SIZES = ("people_needed", "needed_lo", "needed_hi")
 LARGEST_FOLLOW_UP = 5000
 """People per condition. A larger study is simulated only if `people` asks for it."""
@@ -25,7 +29,7 @@ Curves = dict[str, Array]
 
 
 def counted_power(detections: Array, studies: int) -> Curves:
-    """The share of the studies that detect the effect, with Wilson's 95% interval."""
+    """Returns the share of the studies that detect the effect, with Wilson's 95% interval."""
     power = detections / studies
     low, high = wilson_interval(power, studies)
     return {"power": power, "power_lo": low, "power_hi": high}
@@ -38,9 +42,9 @@ def is_clear(effects: Any) -> Any:
 
 
 def by_theory(contrast: Contrast, effects: Mapping[str, Array], signal: Array) -> Array:
-    """(estimate | low | high, measure), for normal data. NaN where the effect is not clear.
+    """Returns the people that normal data would need, as (estimate or low or high, measure).
 
-    `signal` is as for `normal_people`.
+    It is NaN where the effect is not clear. `signal` is as for `normal_people`.
     """
     options = contrast.options
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -63,7 +67,7 @@ def _followed_up(
         guesses = theory[0, short & (theory[1] <= LARGEST_FOLLOW_UP)]
         if not len(guesses):
             break
-        people = int(min(max(1.3 * guesses.max(), 2 * sizes[-1]), LARGEST_FOLLOW_UP))
+        people = int(min(max(OVERSHOOT * guesses.max(), 2 * sizes[-1]), LARGEST_FOLLOW_UP))
         further = simulate(people, min(options["studies"], MOST_RECRUITS // people))
         new = sizes_up_to(people) > sizes[-1]
         sizes = np.append(sizes, sizes_up_to(people)[new])
@@ -79,13 +83,13 @@ def _first_enough(sizes: Array, power: Array, target: float) -> Array:
 
 def _needed(sizes: Array, curves: Curves, theory: Array, defined: Array, target: float) -> dict[str, Array]:
     ends = curves["power"], curves["power_hi"], curves["power_lo"]
-    found = np.array([_first_enough(sizes, power, target) for power in ends])
+    simulated = np.array([_first_enough(sizes, power, target) for power in ends])
     basis = np.select(
-        [~defined, ~np.isnan(found[0]), ~np.isnan(theory[0])],
+        [~defined, ~np.isnan(simulated[0]), ~np.isnan(theory[0])],
         ["not defined", "simulated", "extrapolated"],
         "no clear effect",
     )
-    people = np.where(np.isnan(found), np.maximum(theory, sizes[-1] + 1), found)
+    people = np.where(np.isnan(simulated), np.maximum(theory, sizes[-1] + 1), simulated)
     people[:, np.isnan(people[0])] = np.nan
     return {**dict(zip(SIZES, people, strict=True)), "basis": basis}
 
@@ -122,7 +126,7 @@ def power_tables(
         },
         "needed": {**names, **_needed(sizes, curves, theory, defined, target)},
         "curves": {
-            **{key: np.repeat(own, len(sizes)) for key, own in names.items()},
+            **{key: np.repeat(labels, len(sizes)) for key, labels in names.items()},
             "first_people": np.tile(sizes, count),
             **{name: values.ravel() for name, values in curves.items()},
         },

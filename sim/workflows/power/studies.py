@@ -28,14 +28,16 @@ RATING_EFFORT = 10
 
 def _scores(contrast: Contrast, values: Array) -> Array:
     """Each person's part in each effect: from (arm, metric, study, person) to (group, row, study, person)."""
-    scores = [np.einsum("ea,am...->me...", contrast.weights[:, own], values[own]) for own in contrast.groups]
+    scores = [
+        np.einsum("ea,am...->me...", contrast.weights[:, arms], values[arms]) for arms in contrast.groups
+    ]
     return np.reshape(scores, (len(scores), -1, *values.shape[2:]))
 
 
 def _detections(contrast: Contrast, scores: Array) -> Array:
-    """(row, size): how many studies detect the effect."""
+    """Counts the studies that detect the effect, as (row, size)."""
     sizes, level = sizes_up_to(scores.shape[-1]), contrast.options["significance"]
-    return np.array([(p_values(list(own), sizes) < level).sum(axis=0) for own in scores.swapaxes(0, 1)])
+    return np.array([(p_values(list(groups), sizes) < level).sum(axis=0) for groups in scores.swapaxes(0, 1)])
 
 
 def _sums(values: Array) -> Array:
@@ -44,7 +46,10 @@ def _sums(values: Array) -> Array:
 
 
 def _effect_sizes(contrast: Contrast, of_arms: Array, of_scores: Array, recruits: int) -> dict[str, Array]:
-    """From `_sums`, over so many people per condition. Cohen's d is d_z for an effect within subjects."""
+    """Returns the effects, from the `_sums` of the arms and scores over `recruits` people per condition.
+
+    Cohen's d is d_z for an effect within subjects.
+    """
     count, total, squares = of_scores
     moments, weights = Moments.from_sums(count, (total, squares, 0)), contrast.weights
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -61,6 +66,8 @@ def _effect_sizes(contrast: Contrast, of_arms: Array, of_scores: Array, recruits
 
 
 class StudiesJob(SplitJob):
+    """Simulates many studies of each contrast, and runs a t test on each."""
+
     def __init__(self, plan: ContrastPlan, metrics: Sequence[str], threads: int) -> None:
         """`threads` run the larger studies that follow if `people` was too few."""
         self.threads = threads
@@ -105,7 +112,9 @@ class StudiesJob(SplitJob):
 
     def compute(self, batch: Contrast, piece: range) -> Part:
         scores = _scores(batch, values := self.run_studies(batch, batch.setup.people, piece))
-        return Part({}, {"found": _detections(batch, scores), "arms": _sums(values), "scores": _sums(scores)})
+        return Part(
+            {}, {"detections": _detections(batch, scores), "arms": _sums(values), "scores": _sums(scores)}
+        )
 
     def finish(self, batch: Contrast, carry: dict[str, Array]) -> dict[str, CellRows]:
         def larger(people: int, studies: int) -> Curves:
@@ -123,5 +132,5 @@ class StudiesJob(SplitJob):
         )
         with np.errstate(invalid="ignore", divide="ignore"):
             signal = effects["difference"] / effects["difference_se"] / np.sqrt(recruits)
-        theory, curves = by_theory(batch, effects, signal), counted_power(carry["found"], studies)
+        theory, curves = by_theory(batch, effects, signal), counted_power(carry["detections"], studies)
         return power_tables(batch, self.metrics, effects, theory, curves, larger)

@@ -12,7 +12,7 @@ SIZE_STEP = 1.03
 
 
 def sizes_up_to(people: int) -> Array:
-    """Every small size, then steps of 3%, which is about the error of a size found from 1,000 studies."""
+    """Returns every small size, then steps of 3%, which is about the error of a size from 1,000 studies."""
     steps = np.rint(2 * SIZE_STEP ** np.arange(np.log(people / 2) / np.log(SIZE_STEP)))
     return np.unique([*steps, people]).astype(int)
 
@@ -27,13 +27,13 @@ def _running_moments(values: Array, sizes: Array) -> tuple[Array, Array, Array]:
 
 
 def p_values(scores: Sequence[Array], sizes: Array) -> Array:
-    """Two-sided, from each group's (study, person) to (study, size), for the sum of the groups' means.
+    """Tests the sum of the groups' means against 0, and returns two-sided p as (study, size).
 
-    With one group of differences it is a paired t test, and with more it is Welch's. NaN where there is
-    nothing to test.
+    Each group's scores are (study, person), and a size uses the first so many people. With one group of
+    differences this is a paired t test, and with more it is Welch's. p is NaN where there is nothing to test.
     """
     with np.errstate(invalid="ignore", divide="ignore"):
-        counts, means, errors = np.array([_running_moments(own, sizes) for own in scores]).swapaxes(0, 1)
+        counts, means, errors = np.array([_running_moments(group, sizes) for group in scores]).swapaxes(0, 1)
         error = errors.sum(axis=0)
         freedom = np.where(error > 0, error**2 / (errors**2 / (counts - 1)).sum(axis=0), 1)
         p = 2 * stdtr(freedom, -np.abs(means.sum(axis=0)) / np.sqrt(error))
@@ -41,7 +41,10 @@ def p_values(scores: Sequence[Array], sizes: Array) -> Array:
 
 
 def t_power(shift: Array, freedom: Array, level: float, strictness: Array | float = 1) -> Array:
-    """From the noncentral t distribution. `strictness` is the test's standard error over the true one."""
+    """Returns a two-sided t test's power, from the noncentral t distribution with noncentrality `shift`.
+
+    `strictness` is the test's standard error over the true one.
+    """
     # Past this the power is 1, and the distribution's tails cannot be computed.
     shift, critical = np.minimum(np.abs(shift), 30), -stdtrit(freedom, level / 2) * strictness
     upper, lower = (np.nan_to_num(nctdtr(freedom, shift, end)) for end in (critical, -critical))
@@ -49,8 +52,9 @@ def t_power(shift: Array, freedom: Array, level: float, strictness: Array | floa
 
 
 def normal_people(signal: Array, groups: int, level: float, power: float) -> Array:
-    """The people per condition that normal data needs, with Guenther's (1981) correction for the t test.
+    """Returns the people per condition that normal data needs, with Guenther's (1981) correction.
 
+    That is ((z + z_power) / signal)² + z² / (2 groups), where z is the two-sided critical value at `level`.
     `signal` is the effect over its standard error, with one person in each condition.
     """
     z = -ndtri(level / 2)
@@ -58,7 +62,7 @@ def normal_people(signal: Array, groups: int, level: float, power: float) -> Arr
 
 
 def wilson_interval(share: Array, count: int) -> tuple[Array, Array]:
-    """95%, for a share of so many studies."""
+    """Returns Wilson's 95% interval for a share of `count` studies."""
     weight = Z_95**2 / count
     centre, margin = share + weight / 2, np.sqrt(weight * share * (1 - share) + weight**2 / 4)
     return np.maximum((centre - margin) / (1 + weight), 0), np.minimum((centre + margin) / (1 + weight), 1)

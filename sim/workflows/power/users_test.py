@@ -25,6 +25,9 @@ from .t_tests import normal_people, sizes_up_to
 
 MEASURE = "test"
 SMALLEST_STUDY = 5
+TESTED_SIZES = 6
+MOST_STUDIES_PER_PIECE = 50
+FEWEST_STUDIES = 100
 MOST_TESTED = 200_000
 """People per condition, over all the studies of one follow-up."""
 TEST_EFFORT = 300
@@ -32,6 +35,8 @@ TEST_EFFORT = 300
 
 
 class UsersTest(NamedTuple):
+    """A user's test, as a function or a file, with a digest that changes when the file does."""
+
     source: Plugin | Callable[[Any], Any]
     digest: str
 
@@ -50,26 +55,28 @@ class UsersTest(NamedTuple):
         return cls(plugin, sha256(repr(list(plugin.files.values())).encode()).hexdigest())
 
     def detects(self, trials: pd.DataFrame, level: float, size: int) -> bool:
+        """Runs the test on one study of `size` people per condition, and says whether it finds the effect."""
         source, where = self.source, f"on a study of {size:,} people per condition"
         try:
-            found = (source.module.test if isinstance(source, Plugin) else source)(trials)
+            answer = (source.module.test if isinstance(source, Plugin) else source)(trials)
         except Exception as error:
             fault = f"{type(error).__name__}: {one_line(error)}"
             fault = source.blame(error) if isinstance(source, Plugin) else fault
             raise InputError(f"test failed {where}. Return NaN where it cannot be run. {fault}") from error
-        found = found.item() if isinstance(found, np.generic | np.ndarray) and found.size == 1 else found
-        if isinstance(found, bool):
-            return found
+        answer = answer.item() if isinstance(answer, np.generic | np.ndarray) and answer.size == 1 else answer
+        if isinstance(answer, bool):
+            return answer
         # A verdict of 1 or 0 would be read as its opposite.
-        if not is_number(found) or isinstance(found, int) or found < 0 or found > 1:
+        if not is_number(answer) or isinstance(answer, int) or answer < 0 or answer > 1:
             raise InputError(
-                f"test must return a p-value as a float, or True or False. It gave {found!r:.60} {where}."
+                f"test must return a p-value as a float, or True or False. It gave {answer!r:.60} {where}."
             )
-        return bool(found < level)
+        return bool(answer < level)
 
 
 def _tested_sizes(people: int) -> Array:
-    halved = np.rint(people / 2 ** np.arange(6)).astype(int)
+    """Returns the sizes at which the test is run, which halve from `people`."""
+    halved = np.rint(people / 2 ** np.arange(TESTED_SIZES)).astype(int)
     return np.unique(halved[halved >= min(SMALLEST_STUDY, people)])
 
 
@@ -94,7 +101,7 @@ class UsersTestJob(SplitJob):
         return recording(options).ratings
 
     def trials(self, batch: Contrast) -> int:
-        trials = sum(batch.arms[at].setup.scenario.trials for own in batch.sittings for at in own)
+        trials = sum(batch.arms[at].setup.scenario.trials for arms in batch.sittings for at in arms)
         return batch.options["studies"] * batch.setup.people * trials
 
     def cost(self, batch: Contrast) -> float:
@@ -102,16 +109,16 @@ class UsersTestJob(SplitJob):
 
     def split(self, batch: Contrast, people: int | None = None) -> tuple[int, int]:
         rows = (people or batch.setup.people) * sum(arm.setup.scenario.trials for arm in batch.arms)
-        return batch.options["studies"], max(1, min(50, TRACED_PER_PIECE // rows))
+        return batch.options["studies"], max(1, min(MOST_STUDIES_PER_PIECE, TRACED_PER_PIECE // rows))
 
     def prepare(self, batch: Contrast) -> None:
         self.detections(batch, batch.setup.people, range(1))
 
     def detections(self, contrast: Contrast, people: int, studies: range) -> Array:
-        """At each tested size."""
+        """Simulates these studies, and counts those that detect the effect at each tested size."""
         groups, observation = [], recording(contrast.options)
-        for group, own in enumerate(contrast.sittings):
-            recruits, arms = people_of(group, people, studies), [contrast.arms[at] for at in own]
+        for group, sittings in enumerate(contrast.sittings):
+            recruits, arms = people_of(group, people, studies), [contrast.arms[at] for at in sittings]
             groups.append(one_after_another([sitting(a, recruits, a.occasion, observation) for a in arms]))
         trials: Any = pd.concat(groups, ignore_index=True)
         study, place = np.divmod(trials["person"].to_numpy(), people)
@@ -119,23 +126,23 @@ class UsersTestJob(SplitJob):
         ids = [f"p{at + 1:0{len(str(len(groups) * people))}}" for at in range(len(groups) * people)]
         trials["person"] = pd.array(ids, dtype="str").take(number)
         sizes, level = _tested_sizes(people), contrast.options["significance"]
-        found = np.zeros(len(sizes), dtype=int)
+        detected = np.zeros(len(sizes), dtype=int)
         for at in range(len(studies)):
             rows = np.flatnonzero(study == at)
             for index, size in enumerate(sizes):
-                own = trials.take(rows[place[rows] < size]).reset_index(drop=True)
-                found[index] += self.test.detects(own, level, size)
-        return found
+                sample = trials.take(rows[place[rows] < size]).reset_index(drop=True)
+                detected[index] += self.test.detects(sample, level, size)
+        return detected
 
     def compute(self, batch: Contrast, piece: range) -> Part:
         return Part({}, self.detections(batch, batch.setup.people, piece))
 
     def finish(self, batch: Contrast, carry: Array) -> dict[str, CellRows]:
         def larger(people: int, studies: int) -> Curves:
-            studies = min(studies, max(100, MOST_TESTED // people))
+            studies = min(studies, max(FEWEST_STUDIES, MOST_TESTED // people))
             pieces = in_ranges(range(studies), self.split(batch, people)[1])
             return _curves(
-                np.sum([self.detections(batch, people, own) for own in pieces], 0), people, studies
+                np.sum([self.detections(batch, people, piece) for piece in pieces], 0), people, studies
             )
 
         people, studies, level = batch.setup.people, batch.options["studies"], batch.options["significance"]

@@ -40,11 +40,11 @@ class Control(NamedTuple):
     name: str
     verdict: str
     """For a claim that holds here too."""
-    findings: Mapping[str, Evidence]
+    evidence: Mapping[str, Evidence]
 
     @classmethod
-    def of(cls, name: str, verdict: str, findings: Iterable[Evidence]) -> "Control":
-        return cls(name, verdict, {finding.claim: finding for finding in findings})
+    def of(cls, name: str, verdict: str, all_evidence: Iterable[Evidence]) -> "Control":
+        return cls(name, verdict, {evidence.claim: evidence for evidence in all_evidence})
 
 
 class Claim(NamedTuple):
@@ -64,51 +64,52 @@ def _named(controls: Iterable[Control]) -> str:
     return " and with ".join(control.name for control in controls)
 
 
-def _verdict(finding: Evidence, controls: Sequence[Control]) -> tuple[str, str]:
-    """With the reason. Monte Carlo error always counts against saying anything about the paper."""
-    if finding.independent < FEWEST:
-        return WITHHELD, f"too few independent repeats or fits ({finding.independent}, not {FEWEST})"
-    if not finding.holds(LENIENT):
-        return NOT_REPRODUCED, finding.unmet(LENIENT)[0]
-    if finding.tuned:
+def _verdict(evidence: Evidence, controls: Sequence[Control]) -> tuple[str, str]:
+    """Returns the verdict and its reason. Monte Carlo error always counts against saying anything."""
+    if evidence.independent < FEWEST:
+        return WITHHELD, f"too few independent repeats or fits ({evidence.independent}, not {FEWEST})"
+    if not evidence.holds(LENIENT):
+        return NOT_REPRODUCED, evidence.unmet(LENIENT)[0]
+    if evidence.tuned:
         return CALIBRATED, "we tuned to it or put it in"
-    alike = [each for each in controls if each.findings[finding.claim].holds(STRICT)]
-    if alike and finding.holds(STRICT):
+    alike = [control for control in controls if control.evidence[evidence.claim].holds(STRICT)]
+    if alike and evidence.holds(STRICT):
         return alike[0].verdict, f"also holds with {_named(alike)}"
-    if alike := [each for each in controls if each.findings[finding.claim].holds(LENIENT)]:
+    if alike := [control for control in controls if control.evidence[evidence.claim].holds(LENIENT)]:
         return NO_EVIDENCE, f"may also hold with {_named(alike)}"
-    if not finding.holds(STRICT):
+    if not evidence.holds(STRICT):
         return WITHHELD, "so near the line that another seed could decide it"
-    if unmet := finding.unmet(STRICT):
+    if unmet := evidence.unmet(STRICT):
         return SAME_DIRECTION, unmet[0]
     return REPRODUCED, f"fails with {_named(controls)}"
 
 
-def judge(finding: Evidence, controls: Iterable[Control] = ()) -> Claim:
-    claim, paper = finding.claim, finding.paper
-    if not len(finding.values):
+def judge(evidence: Evidence, controls: Iterable[Control] = ()) -> Claim:
+    """Returns a claim's row of the table, given the evidence on it and the controls."""
+    claim, paper = evidence.claim, evidence.paper
+    if not len(evidence.values):
         return Claim(claim, paper)
-    controls = [control for control in controls if claim in control.findings]
-    verdict, why = _verdict(finding, controls) if finding.criteria else (None, None)
-    (lo, hi), repeats = central_range(finding.values), len(finding.values)
-    agreeing = nan if finding.agrees is None else float(finding.agrees.mean())
-    control = controls[0].findings[claim].centre if controls else nan
-    return Claim(claim, paper, finding.centre, lo, hi, verdict, agreeing, repeats, control, why)
+    controls = [control for control in controls if claim in control.evidence]
+    verdict, why = _verdict(evidence, controls) if evidence.criteria else (None, None)
+    (lo, hi), repeats = central_range(evidence.values), len(evidence.values)
+    agreeing = nan if evidence.agrees is None else float(evidence.agrees.mean())
+    control = controls[0].evidence[claim].centre if controls else nan
+    return Claim(claim, paper, evidence.centre, lo, hi, verdict, agreeing, repeats, control, why)
 
 
-def claims_table(findings: Iterable[Evidence], controls: Sequence[Control] = ()) -> pd.DataFrame:
-    return pd.DataFrame([judge(finding, controls) for finding in findings], columns=list(Claim._fields))
+def claims_table(all_evidence: Iterable[Evidence], controls: Sequence[Control] = ()) -> pd.DataFrame:
+    return pd.DataFrame([judge(evidence, controls) for evidence in all_evidence], columns=list(Claim._fields))
 
 
 def tally(claims: pd.DataFrame) -> str:
-    """Context is not counted. The count of reproduced claims is always given, even if it is none."""
+    """Counts the verdicts in a sentence. The count of reproduced claims is given even if it is none."""
     counts = Counter(claims["verdict"].dropna())
     parts = [f"{counts[name]} {name}" for name in VERDICTS if counts[name] or name == REPRODUCED]
     return f"Of {counts.total()} claims: {', '.join(parts)}."
 
 
 def readable(claims: pd.DataFrame) -> pd.DataFrame:
-    """As text, since one column holds percentages and p values alike."""
+    """Returns the claims with numbers as text, since one column holds percentages and p values alike."""
     numbers = ("paper", "simulated", "lo", "hi", "agreeing", "control")
     forms = {name: "{:z.4g}" if name == "paper" else "{:z.3g}" for name in numbers}
     return claims.assign(**{n: claims[n].map(form.format, na_action="ignore") for n, form in forms.items()})

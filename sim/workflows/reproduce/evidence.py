@@ -80,17 +80,19 @@ def direction(claim: str, sign: int, values: Array, tuned: bool = False) -> Evid
     return Evidence(claim, nan, values, {"too few repeats have its sign": _steady(values, sign)}, tuned=tuned)
 
 
-def significant(claim: str, paper: float, found: Difference, sign: int, tuned: bool = False) -> Evidence:
+def significant(claim: str, paper: float, difference: Difference, sign: int, tuned: bool = False) -> Evidence:
     """A difference that the paper found. `paper` is its p value, or the bound that it gives."""
-    agrees = (found.p < LEVEL) & (found.mean * sign > 0)
+    agrees = (difference.p < LEVEL) & (difference.mean * sign > 0)
     criteria = {"too few repeats find it": agrees - 0.5}
-    return Evidence(claim, paper, found.p, criteria, _steady(found.mean, sign), agrees, tuned)
+    return Evidence(claim, paper, difference.p, criteria, _steady(difference.mean, sign), agrees, tuned)
 
 
-def not_significant(claim: str, paper: float, found: Difference) -> Evidence:
+def not_significant(claim: str, paper: float, difference: Difference) -> Evidence:
     """A difference that the paper looked for and did not find."""
-    agrees = found.p >= LEVEL
-    return Evidence(claim, paper, found.p, {"most repeats find a difference": agrees - 0.5}, agrees=agrees)
+    agrees = difference.p >= LEVEL
+    return Evidence(
+        claim, paper, difference.p, {"most repeats find a difference": agrees - 0.5}, agrees=agrees
+    )
 
 
 def context(finding: str, values: Array, agrees: Array | None = None) -> Evidence:

@@ -30,8 +30,8 @@ class Effort(NamedTuple):
         with progress(description, self.fits) as advance:
 
             def step(repeat: int) -> Found:
-                found = work(repeat)
+                outcome = work(repeat)
                 advance(1)
-                return found
+                return outcome
 
             return [step(0), *in_threads(step, range(1, self.fits), self.workers)]

@@ -36,8 +36,8 @@ def t_test(first: Array, second: Array, paired: bool = True) -> Difference:
 
 def spearman(x: Array, y: Array) -> Array:
     """SciPy's `spearmanr` would correlate every repeat with every other."""
-    found: Any = stats.pearsonr(stats.rankdata(x, axis=-1), stats.rankdata(y, axis=-1), axis=-1)
-    return found.statistic
+    correlation: Any = stats.pearsonr(stats.rankdata(x, axis=-1), stats.rankdata(y, axis=-1), axis=-1)
+    return correlation.statistic
 
 
 def central_range(values: Array) -> Array:

@@ -5,45 +5,18 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ....agents.distributions import Array
 from ...config.derived_plans import Range
 from ...io.folders.output import Output
 from ...notes import Finding
 from ...reports import lazy_report
 from ...reports.formats import listed
-from .sobol import sobol_indices
+from .sobol import index_table
 
 MOST_NOISE, MOSTLY_NOISE = 0.05, 0.5
-ROUNDING = 1e-12
-
-
-def allowing_for_noise(indices: dict[str, Array], noise: float) -> dict[str, Array]:
-    """Noise adds its share to the whole variance, and from none to all of it to a setting's part. More
-    samples do not remove that bias, so the intervals are widened to span it."""
-    signal, widened = max(1 - noise, ROUNDING), dict(indices)
-    for order in ("first", "total"):
-        low, high = indices[f"{order}_lo"], indices[f"{order}_hi"]
-        widened[f"{order}_lo"] = np.minimum(low, np.maximum((low - noise) / signal, 0))
-        widened[f"{order}_hi"] = np.maximum(high, np.minimum(high / signal, 1))
-    return widened
-
-
-def index_table(summary: pd.DataFrame, keys: list[str], metric: str, seed: int) -> pd.DataFrame:
-    """Only whole samples count, since leaving some out would change the ranges."""
-    outputs = summary[metric].to_numpy(dtype=float).reshape(-1, len(keys) + 2)
-    independent = outputs[:, :2]
-    spread = independent.std()
-    if not spread > ROUNDING * np.abs(independent).max():
-        outputs, spread = outputs * np.nan, spread * 0
-    errors = summary[f"{metric}_se"].to_numpy(dtype=float).reshape(outputs.shape)[:, :2]
-    noise = np.mean(errors**2) / spread**2 if spread else np.nan
-    indices = allowing_for_noise(sobol_indices(outputs, seed), noise)
-    table = pd.DataFrame({"metric": metric, "parameter": keys, **indices})
-    return table.assign(metric_sd=spread, noise_share=noise)
 
 
 def _dependence(indices: pd.DataFrame) -> str:
-    """What one metric depends on, as words that other metrics may share."""
+    """Says what one metric depends on, in words that other metrics may share."""
     if np.isnan(indices["total"].to_numpy()).all():
         why = "does not vary" if indices["metric_sd"].iloc[0] == 0 else "is undefined in some cells"
         return f"{why} over these ranges, so it has no indices"
@@ -77,12 +50,15 @@ def _noise(tables: Mapping[str, pd.DataFrame]) -> list[str]:
 
 
 def conclude(ranges: Mapping[str, Range], output: Output) -> None:
+    """Saves the Sobol indices over these ranges, and states which setting matters most."""
     result, options = output.result, output.request.options
     if "failures" in result:
         output.note("There are no indices, since they need every cell. Narrow the ranges.")
         return
     metrics = dict.fromkeys(options["metrics"])
-    tables = {m: index_table(result["summary"], list(ranges), m, options["seed"]) for m in metrics}
+    tables = {
+        metric: index_table(result["summary"], list(ranges), metric, options["seed"]) for metric in metrics
+    }
     output.save("indices", pd.concat(tables.values(), ignore_index=True))
     output.conclude(
         "Which settings matter",

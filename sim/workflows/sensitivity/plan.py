@@ -16,7 +16,7 @@ from .sobol import saltelli_points
 
 
 def varied(request: Request) -> dict[str, Range]:
-    """Sorted, so that the order of typing does not change the design."""
+    """Returns the ranges to vary. They are sorted, so that the order of typing does not change the design."""
     ranges = {key: span for key, span in sorted(request.typed.items()) if isinstance(span, Range)}
     if not ranges:
         raise InputError(

@@ -24,11 +24,11 @@ def index_figure(indices: pd.DataFrame, name: Callable[[str], str]) -> Figure:
     by_metric = indices.groupby("metric", sort=False)
     legend = ["first order: alone", "total: with interactions"]
     figure, axes = condition_panels(names, len(by_metric), max(0.7, 0.14 * len(names)), legend)
-    for axis, (metric, own) in zip(axes, by_metric, strict=True):
+    for axis, (metric, rows) in zip(axes, by_metric, strict=True):
         for line, order in enumerate(("first", "total")):
             heights = np.arange(len(names)) + 0.36 * line - 0.18
-            axis.barh(heights, own[order], 0.34, color=COLOURS[(5, 0)[line]])
-            axis.hlines(heights, own[f"{order}_lo"], own[f"{order}_hi"], color="black", linewidth=1)
+            axis.barh(heights, rows[order], 0.34, color=COLOURS[(5, 0)[line]])
+            axis.hlines(heights, rows[f"{order}_lo"], rows[f"{order}_hi"], color="black", linewidth=1)
         axis.set_xlabel(f"share of the variance of {metric}")
         axis.set_xlim(right=max(1, axis.get_xlim()[1]))
     add_legend(figure, axes[0].containers, legend)
@@ -38,17 +38,17 @@ def index_figure(indices: pd.DataFrame, name: Callable[[str], str]) -> Figure:
 def effect_figure(cells: pd.DataFrame, keys: list[str], metric: str) -> Figure:
     figure, axes = panels(len(keys), 2 if len(keys) == 4 else 3)
     for axis, key in zip(axes, keys, strict=True):
-        own = cells.dropna(subset=key)
-        places = own[key]
+        rows = cells.dropna(subset=key)
+        places = rows[key]
         if not pd.api.types.is_numeric_dtype(places):
             codes, levels = pd.factorize(places, sort=True)
-            places = pd.Series(codes, own.index)
+            places = pd.Series(codes, rows.index)
             axis.set_xticks(range(len(levels)), [level[-14:] for level in levels])
             axis.set_xlim(-0.5, len(levels) - 0.5)
         few = len(set(places)) <= BINS
         bins = places if few else pd.qcut(places, BINS, labels=False, duplicates="drop")
-        axis.plot(places[:MOST_POINTS], own[metric][:MOST_POINTS], ".", color="0.75", markersize=2)
-        axis.plot(places.groupby(bins).mean(), own[metric].groupby(bins).mean(), "o" if few else "o-")
+        axis.plot(places[:MOST_POINTS], rows[metric][:MOST_POINTS], ".", color="0.75", markersize=2)
+        axis.plot(places.groupby(bins).mean(), rows[metric].groupby(bins).mean(), "o" if few else "o-")
         axis.set(xlabel=key, ylabel=metric)
     return figure
 

@@ -11,7 +11,7 @@ from trustsim.sim import InputError, compare, fit, load, run
 def test_a_result_without_a_folder_shows_its_table_and_cautions():
     shown = run("ai.accuracy=0.3,0.8", people=50, seed=1)._repr_html_()
     assert "team_accuracy" in shown
-    assert "In 1 of 2 cells the AI is right less often" in shown
+    assert "1 of 2 cells" in shown and "human.floor" in shown
 
 
 def test_a_report_drawn_on_demand_is_the_one_that_is_written(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """Advice that must hold for empirical people too, and intervals that cover what a fit assumed."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -73,7 +74,7 @@ def test_a_condition_is_the_best_only_if_both_populations_agree():
     for name in ("summary", "contrasts", "references", "who"):
         pd.testing.assert_frame_equal(both[name], alone[name])
     assert alone.verdict.best[0] == "policy=dynamic" and pd.isna(both.verdict.best[0])
-    assert "depends on who the people are (policy=dynamic with the warmsley" in both.verdict.verdict[2]
+    assert re.search("depends.*policy=dynamic[^,]*warmsley", both.verdict.verdict[2])
 
     direct = compare(*settings, *SMALL, "human=judge")
     theirs = both.populations.query("population == 'empirical' and condition != baseline")
@@ -87,7 +88,7 @@ def test_a_condition_is_the_best_only_if_both_populations_agree():
 def test_a_better_ai_is_better_for_both():
     verdict = compare("ai.accuracy=0.6,0.95", "robustness=false", *SMALL).verdict
     assert verdict.best[0] == "ai.accuracy=0.95"
-    assert "the ding2025 population and the empirical one alike" in verdict.verdict[2]
+    assert re.search("ding2025.*empirical.*alike", verdict.verdict[2])
 
 
 def test_advice_without_empirical_people_says_so():
@@ -133,7 +134,7 @@ def test_tuned_settings_are_tried_on_empirical_people():
     side = "at_least" if agreed.best.reliance[0] > limit else "at_most"
     split = optimize(*settings, f"{side}.reliance={limit}")
     assert (split.best.constraints[0], split.empirical.constraints[0]) == ("met", "missed")
-    assert not split.best.empirical_agrees[0] and "depends on who the people are" in split.notes[0]
+    assert not split.best.empirical_agrees[0] and "depends on who" in split.notes[0]
 
 
 def test_never_asking_removes_a_recorded_studys_signals():

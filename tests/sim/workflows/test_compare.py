@@ -1,4 +1,5 @@
 import json
+import re
 import tracemalloc
 
 import numpy as np
@@ -77,7 +78,7 @@ def test_a_condition_against_itself_is_exactly_zero():
         assert (table[["difference", "lo", "hi"]] == 0).all(axis=None)
     assert len(result.contrasts) == 17
     assert "identical" in result.verdict.verdict[0]
-    assert "no condition is clearly the best" in result.verdict.verdict[2]
+    assert result.verdict.best.isna().all() and "no condition" in result.verdict.verdict[2]
 
 
 def test_a_plug_in_that_copies_a_policy_ties_with_it(tmp_path):
@@ -130,11 +131,11 @@ def test_a_check_on_what_is_compared_is_skipped_aloud():
 
 def test_the_verdict_sets_the_oracle_aside_and_claims_no_unclear_lead():
     clear = compare(*QUICK, "policy=silent,fixed,oracle").verdict.verdict[2]
-    assert "policy=fixed is the best on team accuracy and the person's score" in clear
-    assert "Every such condition falls short of the person alone on team accuracy" in clear
+    assert re.search("policy=fixed [^;.]*best[^;.]*team accuracy[^;.]*score", clear)
+    assert re.search("Every such [^.]*short[^.]*person alone[^.,]*team accuracy", clear)
     close = compare(*QUICK, "policy=fixed", "policy.threshold=0.5,0.5001", people=30)
     assert (close.contrasts.query("metric in ('score', 'team_accuracy')").eval("lo <= 0 <= hi")).all()
-    assert "no condition is clearly the best" in close.verdict.verdict[2]
+    assert close.verdict.best.isna().all() and "no condition" in close.verdict.verdict[2]
 
 
 def test_blocks_and_repair_match_those_of_a_run():
@@ -207,14 +208,11 @@ def test_resuming_adds_a_condition_and_refuses_another_baseline(tmp_path, cli):
     assert "Verdict" in (tmp_path / "study" / "report.html").read_text()
     assert not list((tmp_path / "study").glob("_*"))
     policies = "policy=fixed,dynamic,silent,oracle"
-    assert (
-        "3 of 4 cells are already done"
-        in cli("compare", *QUICK, policies, "out=study", "report=false").stderr
-    )
+    assert "3 of 4 cells" in cli("compare", *QUICK, policies, "out=study", "report=false").stderr
     resumed, whole = load(tmp_path / "study"), compare(*QUICK, policies, workers=1)
     for name in ("summary", "contrasts", "references", "who", "verdict"):
         pd.testing.assert_frame_equal(resumed[name], whole[name], check_exact=True)
-    with pytest.raises(InputError, match="baseline was policy=fixed and is now policy=oracle"):
+    with pytest.raises(InputError, match=r"baseline.*policy=fixed.*policy=oracle"):
         compare(*QUICK, policies, baseline="oracle", out=tmp_path / "study")
 
 

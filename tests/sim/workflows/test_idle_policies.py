@@ -22,7 +22,7 @@ def test_the_others_are_still_ranked():
     assert result.summary.never_acts.tolist() == [False, False, True, True]
     assert "never hands a case over" in " ".join(result.notes)
     assert "never lets the AI decide alone" in " ".join(result.notes)
-    assert "policy=transparent is the best on the owner's value" in " ".join(result.notes)
+    assert result.verdict.set_index("about").best["value"] == "policy=transparent"
 
 
 def test_conditions_that_are_all_idle_have_no_best():

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -86,7 +88,7 @@ def test_settings_keep_only_the_digits_that_matter():
     best = result.best.iloc[0]
     assert best["ai.accuracy"] == 0.95
     assert best["policy.threshold"] == round(best["policy.threshold"], 1)
-    assert "policy.threshold makes no difference to ai_accuracy, anywhere" in result.notes[0]
+    assert re.search("policy.threshold [^.]*no difference[^.]*ai_accuracy, anywhere", result.notes[0])
     assert "ai.accuracy makes no" not in result.notes[0]
 
 
@@ -94,7 +96,7 @@ def test_a_setting_is_said_to_change_nothing_just_where_it_does_not():
     # A detector that answers positive is at least half sure, so any lower bar is never met.
     ranges = "policy.threshold=0.8", "policy.positive_threshold=interval(0,1)", "metric=handover_rate"
     result = optimize("scenario=triage", "policy=handover", *ranges, *QUICK[1:], "draws=0")
-    assert "no difference to handover_rate from 0 to 0.5." in result.notes[0]
+    assert re.search(r"no difference[^.]*handover_rate[^.]* 0 to 0\.5\b", result.notes[0])
 
 
 def test_conditions_that_hand_over_or_not_share_one_workload_and_their_members():

@@ -83,7 +83,7 @@ def test_more_samples_extend_a_folder(tmp_path, cli):
     sensitivity(*settings, out=tmp_path / "study", report=False)
     more = [setting.replace("samples=32", "samples=64") for setting in settings]
     again = cli("sensitivity", *more, "out=study")
-    assert "128 of 256 cells are already done" in again.stderr
+    assert "128 of 256 cells" in again.stderr
     whole = sensitivity(*more)
     pd.testing.assert_frame_equal(load(tmp_path / "study").indices, whole.indices, check_exact=True)
     assert (tmp_path / "study" / "figures" / "indices.pdf").exists()

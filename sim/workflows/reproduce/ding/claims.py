@@ -50,29 +50,29 @@ def _with_difficulty(curves: BinnedTrials, values: Array) -> Array:
     return spearman(*(each.reshape(len(values), -1) for each in (curves.difficulty, values)))
 
 
-def _no_difference(figure: str, key: str, found: Difference) -> Evidence:
+def _no_difference(figure: str, key: str, difference: Difference) -> Evidence:
     what, _, pair = key.partition(", ")
-    return not_significant(f"{figure}: {what} is alike at {pair} (p)", paper.P_VALUES[key], found)
+    return not_significant(f"{figure}: {what} is alike at {pair} (p)", paper.P_VALUES[key], difference)
 
 
 def _curve_claims(figure: str, kind: str, curves: BinnedTrials) -> Iterator[Evidence]:
-    _, own, in_ai = curves
+    _, in_self, in_ai = curves
     name = f"{figure}a: {kind} self-confidence"
-    yield direction(f"{name} falls with difficulty (ρ)", -1, _with_difficulty(curves, own))
-    yield _no_difference(f"{figure}a", f"{kind} self-confidence, 90% and 60%", _between(own, BEST, WORST))
+    yield direction(f"{name} falls with difficulty (ρ)", -1, _with_difficulty(curves, in_self))
+    yield _no_difference(f"{figure}a", f"{kind} self-confidence, 90% and 60%", _between(in_self, BEST, WORST))
     name = f"{figure}b: {kind} confidence in the AI"
     yield direction(f"{name} falls with difficulty (ρ)", -1, _with_difficulty(curves, in_ai))
     yield significant(f"{name} is lower at 60% than 90% (p)", paper.P_BOUND, _between(in_ai, WORST, BEST), -1)
 
 
 def observed_claims(observed: Observed) -> Iterator[Evidence]:
-    r, (_, own, in_ai) = paper.CORRELATIONS, observed.ratings
+    r, (_, in_self, in_ai) = paper.CORRELATIONS, observed.ratings
     name, rho = "rated self-confidence", partial(number, top=1)
     yield rho(f"Fig. 7a: {name} and difficulty (ρ)", r["difficulty"], correlation(observed.by_difficulty))
     yield not_modelled(f"Fig. 7b: {name} and response time (ρ)", r["response_time"])
     yield rho(f"Fig. 7c: {name} and accuracy (ρ)", r["accuracy"], correlation(observed.by_rating))
     yield from _curve_claims("Fig. 8", "rated", observed.ratings)
-    yield _no_difference("Fig. 8a", "rated self-confidence, 90% and 80%", _between(own, BEST, MIDDLE))
+    yield _no_difference("Fig. 8a", "rated self-confidence, 90% and 80%", _between(in_self, BEST, MIDDLE))
     yield _no_difference("Fig. 8b", "rated confidence in the AI, 90% and 80%", _between(in_ai, BEST, MIDDLE))
     # The paper does not say what its tests compare. Its figure plots ten means for each AI.
     p = t_test(in_ai[:, BEST].mean(1), in_ai[:, MIDDLE].mean(1), paired=False).p
@@ -164,8 +164,8 @@ def recovery(analyses: Sequence[Analysis]) -> pd.DataFrame:
     """How well the pipeline finds Table 4's values again, as means over the repeats."""
     rows = []
     for name in FITTED:
-        truth, found = np.array(PARAMETERS[name]), column(analyses, name)
-        error = found - truth
-        correlated: Any = pearsonr(truth, found, axis=-1)
+        truth, estimates = np.array(PARAMETERS[name]), column(analyses, name)
+        error = estimates - truth
+        correlated: Any = pearsonr(truth, estimates, axis=-1)
         rows.append((name, correlated.statistic.mean(), error.mean(), np.sqrt(np.mean(error**2))))
     return pd.DataFrame(rows, columns=["parameter", "r", "bias", "rmse"])

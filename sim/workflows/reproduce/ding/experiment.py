@@ -110,7 +110,7 @@ def _pieces(repeats: int) -> list[range]:
 
 def _observe(setup: Setup, repeats: range, rng: np.random.Generator) -> Observed:
     trace = _traced(setup, repeats, _TRACED)
-    own, in_ai = (
+    in_self, in_ai = (
         Rating().draw(
             trace[name], Recording().rating_noise * rng.standard_normal(trace[name].shape, np.float32)
         )
@@ -118,9 +118,9 @@ def _observe(setup: Setup, repeats: range, rng: np.random.Generator) -> Observed
     )
     count, difficulty = len(repeats), trace["difficulty"]
     return Observed(
-        np.stack(binned(difficulty[:, 0], own[:, 0]), 1).reshape(count, 2, -1),
-        np.stack(binned(own[:, 0], trace["human_correct"][:, 0]), 1).reshape(count, 2, -1),
-        BinnedTrials(*binned(difficulty[:, 1:], own[:, 1:], in_ai[:, 1:])),
+        np.stack(binned(difficulty[:, 0], in_self[:, 0]), 1).reshape(count, 2, -1),
+        np.stack(binned(in_self[:, 0], trace["human_correct"][:, 0]), 1).reshape(count, 2, -1),
+        BinnedTrials(*binned(difficulty[:, 1:], in_self[:, 1:], in_ai[:, 1:])),
         _by_utility(trace["delta_eu"][:, 1:], trace["relied"][:, 1:]),
     )
 

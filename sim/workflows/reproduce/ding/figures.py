@@ -55,16 +55,16 @@ def confidence_figure(curves: BinnedTrials, scale: str, sigma_ai: Array | None =
     figure, axes = panels(2 if sigma_ai is None else 3, legend_rows=1)
     titles = "(a) self-confidence", "(b) confidence in the AI"
     for axis, title, values in zip(axes, titles, curves[1:], strict=False):
-        for x, own, colour in zip(curves.difficulty[0], values[0], COLOURS, strict=False):
-            mean, sd = own.mean(0), own.std(0, ddof=1)
+        for x, block, colour in zip(curves.difficulty[0], values[0], COLOURS, strict=False):
+            mean, sd = block.mean(0), block.std(0, ddof=1)
             _band(axis, x.mean(0), mean, mean - sd, mean + sd, colour, "o")
         axis.set(title=title, xlabel="difficulty", ylabel=scale)
     axes[1].sharey(axes[0])
     axes[0].update_datalim(axes[1].dataLim.get_points())
     axes[0].autoscale_view()
     if sigma_ai is not None:
-        for own, colour in zip(sigma_ai, COLOURS, strict=False):
-            _band(axes[2], TRIAL_NUMBERS, *np.quantile(own, (0.5, 0.25, 0.75), axis=0), colour=colour)
+        for block, colour in zip(sigma_ai, COLOURS, strict=False):
+            _band(axes[2], TRIAL_NUMBERS, *np.quantile(block, (0.5, 0.25, 0.75), axis=0), colour=colour)
         axes[2].set(title="(c) estimate of the AI's noise", xlabel="trial", ylabel="σ_AI")
     add_legend(figure, list(axes[0].lines), NAMES, 3)
     return figure
@@ -74,8 +74,8 @@ def rules_figure(rules: Mapping[str, Array]) -> Figure:
     figure, axes = panels(2, columns=2, legend_rows=1)
     axes[1].sharey(axes[0])
     for axis, (name, estimates) in zip(axes, rules.items(), strict=True):
-        for own, colour in zip(estimates.swapaxes(0, 1), COLOURS, strict=False):
-            _band(axis, TRIAL_NUMBERS, own.mean(0), *central_range(own), colour=colour)
+        for block, colour in zip(estimates.swapaxes(0, 1), COLOURS, strict=False):
+            _band(axis, TRIAL_NUMBERS, block.mean(0), *central_range(block), colour=colour)
         axis.set(title=f"the {name} learning rule", xlabel="trial")
         axis.set_ylabel("σ_AI, the AI's perceived noise")
     axes[0].set_ylim(bottom=0)

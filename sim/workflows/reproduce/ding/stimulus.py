@@ -36,16 +36,16 @@ def arenas(trials: dict[float, Balls]) -> tuple[Figure, Callable[[float], None]]
         axis.set_axis_off()
         axis.add_patch(Circle((0, 0), 1, facecolor="0.92", edgecolor="0.8"))
         axis.plot(0, 0, "+", color="black", markersize=8)
-        own = [Circle((0, 0), r, color=colour) for r, colour in zip(balls.radii, COLOURS, strict=False)]
-        circles.append([axis.add_patch(circle) for circle in own])
+        arena = [Circle((0, 0), r, color=colour) for r, colour in zip(balls.radii, COLOURS, strict=False)]
+        circles.append([axis.add_patch(circle) for circle in arena])
 
     def move(seconds: float) -> None:
         hidden = seconds > SECONDS_SHOWN
         clock.set_text(
             f"{seconds:.1f} s: " + ("past the end of what people see" if hidden else "which arrives first?")
         )
-        for own, balls in zip(circles, trials.values(), strict=True):
-            for circle, centre, arrival in zip(own, balls.positions(seconds), balls.arrivals, strict=True):
+        for arena, balls in zip(circles, trials.values(), strict=True):
+            for circle, centre, arrival in zip(arena, balls.positions(seconds), balls.arrivals, strict=True):
                 circle.set(center=centre, alpha=0.4 if hidden else 1, visible=seconds <= arrival)
 
     return figure, move

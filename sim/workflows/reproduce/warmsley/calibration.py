@@ -49,8 +49,8 @@ def calibrate(scenario: str = "warmsley", repeats: int = REPEATS) -> tuple[str, 
 
     def figures(point: Any) -> Array:
         settings = {f"population.{name}": value for name, value in population(point).items()}
-        found = reported(run_round(asked, range(repeats), settings))
-        return np.array([found[name] for name in ROUND_ONE])
+        simulated = reported(run_round(asked, range(repeats), settings))
+        return np.array([simulated[name] for name in ROUND_ONE])
 
     spread = figures(START).std(1)
 

@@ -28,19 +28,19 @@ LABELS = {
 ROUNDS = ("one", "two")
 
 
-def _hypotheses(found: Round, which: str) -> Iterator[Evidence]:
+def _hypotheses(sessions: Round, which: str) -> Iterator[Evidence]:
     """The paper gives one p value, and says of the other tests that they were significant."""
     tuned = which == "one"
     for measure, (name, words, sign) in HYPOTHESES.items():
         p = paper.ROUND_ONE_TRUST_P if (which, measure) == ("one", "trust") else LEVEL
-        claim, test = f"{name}, round {which}: {words} with aware", compared(found, measure)
+        claim, test = f"{name}, round {which}: {words} with aware", compared(sessions, measure)
         yield direction(f"{claim} (difference)", sign, test.mean, tuned)
         yield significant(f"{claim} (p)", p, test, sign, tuned)
 
 
-def round_one_claims(found: Round) -> Iterator[Evidence]:
-    yield from _hypotheses(found, "one")
-    ours, theirs = reported(found), paper.ROUND_ONE
+def round_one_claims(sessions: Round) -> Iterator[Evidence]:
+    yield from _hypotheses(sessions, "one")
+    ours, theirs = reported(sessions), paper.ROUND_ONE
     for key, words in (("trust_gain", "gain in trust (%)"), ("trust_d", "Cohen's d for trust")):
         yield number(f"Fig. 4: {words}, round one", theirs[key], ours[key], tuned=True)
     for measure in ("takeovers", "unaided_errors", "team_accuracy"):
@@ -50,15 +50,15 @@ def round_one_claims(found: Round) -> Iterator[Evidence]:
             yield number(f"Fig. 4: {LABELS[measure]} with {name}", theirs[key], ours[key], top, tuned=True)
 
 
-def round_two_claims(found: Round) -> Iterator[Evidence]:
-    yield from _hypotheses(found, "two")
-    gain = reported(found)["trust_gain"]
+def round_two_claims(sessions: Round) -> Iterator[Evidence]:
+    yield from _hypotheses(sessions, "two")
+    gain = reported(sessions)["trust_gain"]
     yield number("Fig. 6: gain in trust (%), round two", paper.ROUND_TWO_TRUST_GAIN, gain)
 
 
 def _abstract_claims(rounds: tuple[Round, Round]) -> Iterator[Evidence]:
     """These take in round one, so a match would be partly of our making."""
-    both = [reported(found) for found in rounds]
+    both = [reported(sessions) for sessions in rounds]
     trust = np.mean([each["trust_gain"] for each in both], 0)
     accuracy = np.mean([each["team_accuracy_aware"] - each["team_accuracy_unaware"] for each in both], 0)
     yield number("Abstract: gain in trust (%), both rounds", paper.OVERALL_TRUST_GAIN, trust, tuned=True)
@@ -69,26 +69,32 @@ def _abstract_claims(rounds: tuple[Round, Round]) -> Iterator[Evidence]:
 def _network_claims(scores: Mapping[str, pd.DataFrame]) -> Iterator[Evidence]:
     """`scores` has, for each classifier, a row for each training."""
     for key, words in (("validation", "held out of round one"), ("round_two", "in round two")):
-        error = np.mean([own[key] for own in scores.values()], 0)
+        error = np.mean([table[key] for table in scores.values()], 0)
         yield number(f"Fig. 2, §3.2: the LSTM's MSE {words}", paper.TRUST_MSE[key], error)
-    for name, own in scores.items():
+    for name, table in scores.items():
         claim = f"§3.3: held-out accuracy on assisting (%), {name}"
-        yield number(claim, paper.ASSIST_ACCURACY[name], own["assist_accuracy"].to_numpy(), top=100)
+        yield number(claim, paper.ASSIST_ACCURACY[name], table["assist_accuracy"].to_numpy(), top=100)
 
 
 def policy_controls(rounds: Mapping[str, Round], fits: int | None = None) -> list[Control]:
     """`fits` counts the runs of repeats that share their image sets."""
     return [
-        Control.of(f"policy={name}", NO_EVIDENCE, (f._replace(fits=fits) for f in round_two_claims(found)))
-        for name, found in rounds.items()
+        Control.of(f"policy={name}", NO_EVIDENCE, (f._replace(fits=fits) for f in round_two_claims(sessions)))
+        for name, sessions in rounds.items()
     ]
 
 
 def claims(experiment: Experiment) -> pd.DataFrame:
     one, two = experiment.rounds
     trained = experiment.trained
-    scores = {name: pd.DataFrame([each.scores for each in own]) for name, own in trained.items()}
-    baselines = {name: pd.DataFrame([each.baselines for each in own]) for name, own in trained.items()}
+    scores = {
+        name: pd.DataFrame([each.scores for each in fits_of_classifier])
+        for name, fits_of_classifier in trained.items()
+    }
+    baselines = {
+        name: pd.DataFrame([each.baselines for each in fits_of_classifier])
+        for name, fits_of_classifier in trained.items()
+    }
     aware, unaware = (auroc(*experiment.answers[name]) for name in CLASSIFIERS)
     on_round_two = (*round_two_claims(two), *_abstract_claims(experiment.rounds))
     findings = [
@@ -105,12 +111,12 @@ def claims(experiment: Experiment) -> pd.DataFrame:
 def tests_table(key: str, rounds: Mapping[str, Round]) -> pd.DataFrame:
     """The paired t tests of Figs. 4 and 6, over the repeats. The column `key` names each round."""
     rows = []
-    for label, found in rounds.items():
+    for label, sessions in rounds.items():
         for measure in MEASURES:
-            test = compared(found, measure)
+            test = compared(sessions, measure)
             rows.append(
                 {key: label, "measure": measure}
-                | {name: found[name][measure].mean() for name in CLASSIFIERS}
+                | {name: sessions[name][measure].mean() for name in CLASSIFIERS}
                 | {"difference": test.mean.mean()}
                 | dict(zip(("lo", "hi"), central_range(test.mean), strict=True))
                 | {"cohens_d": test.d.mean(), "p": np.median(test.p), "significant": np.mean(test.p < LEVEL)}
@@ -123,9 +129,9 @@ def people_table(experiment: Experiment) -> pd.DataFrame:
     frames = [
         pd.DataFrame(
             {"round": which, "classifier": name, "person": np.arange(paper.PEOPLE) + 1}
-            | {measure: values[0] for measure, values in found[name].items()}
+            | {measure: values[0] for measure, values in sessions[name].items()}
         )
-        for which, found in zip(ROUNDS, experiment.rounds, strict=True)
+        for which, sessions in zip(ROUNDS, experiment.rounds, strict=True)
         for name in CLASSIFIERS
     ]
     return pd.concat(frames, ignore_index=True)

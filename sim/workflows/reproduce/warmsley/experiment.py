@@ -118,8 +118,8 @@ def run_rounds(asked: Mapping[str, Request], effort: Effort) -> Experiment:
         )
     trained: dict[str, Sequence[Trained]] = dict(zip(CLASSIFIERS, zip(*both, strict=True), strict=True))
     round_two = {
-        name: {key: np.concatenate([each.round_two[key] for each in own]) for key in MEASURES}
-        for name, own in trained.items()
+        name: {key: np.concatenate([each.round_two[key] for each in fits]) for key in MEASURES}
+        for name, fits in trained.items()
     }
     return Experiment(
         (run_round(asked, range(effort.repeats)), round_two),

@@ -35,9 +35,9 @@ def prediction_figure(experiment: Experiment) -> Figure:
     figure, axes = panels(2, columns=2, legend_rows=1)
     for axis, name in zip(axes, CLASSIFIERS, strict=True):
         predictions = experiment.trained[name][0].predictions
-        own = predictions[predictions["person"] == predictions["person"].iloc[0]].iloc[WINDOW:]
-        axis.plot(own["trial"], RATING_SCALE * own["trust"], color="black")
-        axis.plot(own["trial"], RATING_SCALE * own["predicted_trust"], "--", color=COLOURS[2])
+        trials = predictions[predictions["person"] == predictions["person"].iloc[0]].iloc[WINDOW:]
+        axis.plot(trials["trial"], RATING_SCALE * trials["trust"], color="black")
+        axis.plot(trials["trial"], RATING_SCALE * trials["predicted_trust"], "--", color=COLOURS[2])
         axis.set(title=name, xlabel="trial", ylabel=LABELS["trust"], ylim=(0, RATING_SCALE))
     add_legend(figure, list(axes[0].lines), ["the simulated person's trust", "the LSTM's prediction"], 2)
     return figure
@@ -48,19 +48,19 @@ def _mean_and_range(axis: Any, at: float, values: Any, colour: str) -> Any:
     return axis.plot(at, values.mean(), "o", color=colour, markersize=7)[0]
 
 
-def round_figure(found: Round, published: Mapping[str, float]) -> Figure:
+def round_figure(sessions: Round, published: Mapping[str, float]) -> Figure:
     figure, axes = panels(4, columns=2, legend_rows=1)
     handles = {}
     for axis, (measure, label) in zip(axes, LABELS.items(), strict=True):
-        people = np.array([found[name][measure][0] for name in CLASSIFIERS])
+        people = np.array([sessions[name][measure][0] for name in CLASSIFIERS])
         lines = axis.plot([0.15, 0.85], people, ".-", color="0.7", lw=0.8)
         handles["a person in the first repeat"] = lines[0]
         for at, name in enumerate(CLASSIFIERS):
-            mean = _mean_and_range(axis, at, found[name][measure].mean(-1), COLOUR[name])
+            mean = _mean_and_range(axis, at, sessions[name][measure].mean(-1), COLOUR[name])
             handles.setdefault("mean and 95% range of repeats", mean)
             if (key := f"{measure}_{name}") in published:
                 handles["the paper"] = axis.plot(1.3 * at - 0.15, published[key], **PAPER)[0]
-        test = compared(found, measure)
+        test = compared(sessions, measure)
         title = f"median p = {np.median(test.p):.2g}, mean d = {test.d.mean():.2f}"
         axis.set(title=title, ylabel=label, xlim=(-0.4, 1.4))
         axis.set_xticks([0, 1], CLASSIFIERS)
@@ -70,7 +70,7 @@ def round_figure(found: Round, published: Mapping[str, float]) -> Figure:
 
 def gain_figure(experiment: Experiment) -> Figure:
     figure, (axis,) = panels(1, legend_rows=1)
-    gains = [reported(found)["trust_gain"] for found in experiment.rounds]
+    gains = [reported(sessions)["trust_gain"] for sessions in experiment.rounds]
     ours = [_mean_and_range(axis, at, gain, COLOURS[0]) for at, gain in enumerate(gains)]
     theirs = axis.plot([0.1, 1.1], [paper.ROUND_ONE["trust_gain"], paper.ROUND_TWO_TRUST_GAIN], **PAPER)
     axis.axhline(0, color="0.7", linewidth=0.8)

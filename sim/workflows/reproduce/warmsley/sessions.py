@@ -75,13 +75,13 @@ def run_round(
     }
 
 
-def compared(found: Round, measure: str) -> Difference:
+def compared(sessions: Round, measure: str) -> Difference:
     """Aware minus unaware."""
-    return t_test(found["aware"][measure], found["unaware"][measure])
+    return t_test(sessions["aware"][measure], sessions["unaware"][measure])
 
 
-def reported(found: Round) -> dict[str, Array]:
+def reported(sessions: Round) -> dict[str, Array]:
     """For each repeat, the figures that the paper gives, under their names in `ROUND_ONE`."""
-    figures = {f"{key}_{name}": np.mean(found[name][key], -1) for key in MEASURES for name in CLASSIFIERS}
+    figures = {f"{key}_{name}": np.mean(sessions[name][key], -1) for key in MEASURES for name in CLASSIFIERS}
     gain = 100 * (figures["trust_aware"] / figures["trust_unaware"] - 1)
-    return figures | {"trust_gain": gain, "trust_d": compared(found, "trust").d}
+    return figures | {"trust_gain": gain, "trust_d": compared(sessions, "trust").d}

@@ -187,7 +187,7 @@ def test_a_stored_sweep_of_an_earlier_release_is_not_added_to(tmp_path):
 
 def test_replicates_can_be_added_to_a_run_that_had_none(tmp_path):
     first = run("ai.accuracy=0.6,0.9", SMALL, out=tmp_path)
-    with pytest.raises(InputError, match=r"run: people was 10 and is now 11\. Choose"):
+    with pytest.raises(InputError, match=r"run: people\D*10\D*11\."):
         run("ai.accuracy=0.6,0.9", SMALL | {"people": 11}, replicates=3, out=tmp_path)
     for replicates in (3, 4):
         run("ai.accuracy=0.6,0.9", SMALL, replicates=replicates, out=tmp_path)

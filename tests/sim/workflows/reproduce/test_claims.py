@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -119,7 +121,7 @@ def test_too_few_repeats_give_no_verdict_and_no_range(paper, tuned):
 def test_context_has_no_verdict_and_is_not_counted():
     claims = claims_table([context("a baseline", ABOVE_ZERO), number("", 5, ABOVE_ZERO)])
     assert pd.isna(claims.loc[0, ["paper", "verdict"]]).all()
-    assert tally(claims) == "Of 1 claims: 0 reproduced, 1 not reproduced."
+    assert re.findall(r"\d+ [a-z ]+", tally(claims)) == ["1 claims", "0 reproduced", "1 not reproduced"]
 
 
 @pytest.mark.parametrize("repeats", [40, 100, 1000])

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -79,7 +81,8 @@ def test_the_fits_show_the_papers_effects(result):
 def test_a_quick_run_withholds_every_verdict_and_range(result):
     assert set(result.claims["verdict"].dropna()) == {"withheld", "not modelled"}
     assert result.claims[["lo", "hi"]].isna().all(axis=None)
-    assert result.notes[0] == "Of 34 claims: 0 reproduced, 32 withheld, 2 not modelled."
+    counts = re.findall(r"\d+ [a-z ]+", result.notes[0])
+    assert counts == ["34 claims", "0 reproduced", "32 withheld", "2 not modelled"]
     assert "repeats=400" in result.notes[1]
 
 

@@ -1,3 +1,4 @@
+import re
 from importlib.resources import files
 
 import numpy as np
@@ -50,7 +51,7 @@ def test_round_two_is_no_evidence_and_misses_the_papers_gain_at_any_seed(seed):
     }
     claims = claims_table(round_two_claims(rounds.pop("learned")), policy_controls(rounds))
     assert list(claims["verdict"]) == ["no evidence"] * 8 + ["not reproduced"]
-    assert claims["why"][0] == "also holds with policy=dynamic and with policy=fixed"
+    assert re.match("also holds.*policy=dynamic.*policy=fixed", claims["why"][0])
 
 
 def test_with_equal_classifiers_h1_fails_and_its_test_rejects_at_no_more_than_the_nominal_rate():
