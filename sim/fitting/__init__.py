@@ -1,1 +1,1 @@
-"""Prepares a fit from a command's settings, for a real table or a simulated one."""
+"""Takes a command from its settings and its table to what is fitted, and words what was assumed."""

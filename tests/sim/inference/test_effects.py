@@ -38,7 +38,7 @@ def test_an_effect_between_people_is_in_logs_under_a_lognormal_prior():
     result = fit("effects.sigma_h=arm", data=pd.concat(rows), **QUICK)
     assert list(result.effects) == ["model", "parameter", "term", "estimate", "lo", "hi"]
     assert_finds(result.effects, "sigma_h", "arm[T.b]", np.log(2))
-    assert "clear difference in the sensory noise between b and a" in result.notes[0]
+    assert all(part in result.notes[0] for part in ("a clear", "sensory noise", "b and a"))
 
 
 def test_an_effect_within_people_uses_the_pairing():

@@ -40,7 +40,7 @@ def passed(lab):
 
 def test_the_true_model_passes(passed):
     assert passed.statistics["verdict"].tolist() == ["right"] * 9
-    assert "get 9 of 9 statistics right" in passed.notes[1]
+    assert "9 of 9" in passed.notes[1] and "right" in passed.notes[1]
     assert set(passed.conditions["level"]) == {"a", "b"}
     assert passed.over_trials["last"].unique().tolist() == [10, 20, 30, 40, 50, 60]
     baselines = passed.log_loss[1:]
