@@ -13,6 +13,7 @@ from ..config.recorded import RECORDED
 from ..config.request import Request
 from ..config.studies import studies_of
 from ..io.tables.layout import PAYOFFS
+from ..notes import Routine
 from .preparation import Study, names_no_human
 
 MOST_VALUES = 10
@@ -89,7 +90,9 @@ def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
         notes.append(f"Payoffs that the data leaves out are the scenario's: {used}. See scenario.payoffs.")
     if trials["difficulty"].isna().any():
         notes.append(
-            "An unknown difficulty is averaged over the scenario's mix, so σ_h is relative to that mix."
+            Routine(
+                "An unknown difficulty is averaged over the scenario's mix, so σ_h is relative to that mix."
+            )
         )
     if not scenario.task.names_answers:
         return notes

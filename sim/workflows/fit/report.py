@@ -8,6 +8,7 @@ import pandas as pd
 from ...config.overrides import as_text
 from ...config.values import describe
 from ...inference.draws import Fit
+from ...inference.options import is_read
 from ...predictive.checks import WHEN_WRONG, WRONG
 from ...predictive.statistics import STATISTICS
 from ...reports.page import Page
@@ -30,6 +31,7 @@ def _assumptions(fit: Fit) -> pd.DataFrame:
     unused = [
         name for name in fit.parameters.fixed if "_rating_" in name and name not in fit.parameters.given
     ]
+    unused += [name for name in fit.parameters.fixed if not is_read(name, fit.model, fit.steps.task)]
     rows += [
         (name, "assumed", f"{values[0]:g}")
         for name, values in fit.parameters.fixed.items()

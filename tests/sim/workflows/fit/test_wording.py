@@ -68,6 +68,7 @@ def test_the_terminal_has_findings_and_cautions_and_the_page_has_everything(answ
     table.loc[table["age"] == 20, "final_answer"] = table["ai_answer"]
     table.to_csv(tmp_path / "trials.csv", index=False)
     routine = ["No blocks are given", "Carried along", "was derived", "prior comes from", "do not pin down"]
+    routine.append("is averaged over")
 
     def printed(*arguments):
         assert main(["fit", *map(str, arguments)]) == 0
