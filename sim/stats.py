@@ -57,7 +57,7 @@ class Moments(NamedTuple):
             return self.squares / np.where(self.count > 1, self.count - 1, np.nan)
 
     def error(self, step: Any, divergence: Any = 0.0) -> Array:
-        """The standard error of the mean, with an allowance for what a small sample tends to miss.
+        """Returns the standard error of the mean, with an allowance for what a small sample tends to miss.
 
         The error is √(n s² + max(allowance − NEGLIGIBLE n s², 0)) / n, for n people with variance s².
         `step` is the most that one trial can move a person's value, and 0 where no trial can. The allowance
@@ -73,13 +73,13 @@ class Moments(NamedTuple):
 
 
 def power_sums(values: Array) -> Array:
-    """The sums of the first three powers over the last axis, as (power, ...)."""
+    """Returns the sums of the first three powers over the last axis, as (power, ...)."""
     squares = values * values
     return np.stack([values.sum(axis=-1), squares.sum(axis=-1), (squares * values).sum(axis=-1)])
 
 
 def divergence(people: Any, changed: Any, unpaired_variance: Any) -> Array:
-    """What to allow in a paired difference's sum of squares, where it left some people untouched.
+    """Returns what to allow in a paired difference's sum of squares, where it left some people untouched.
 
     One changed trial alters what the person and the policy learn, and now and then the two runs part for
     good. They then differ as unrelated people do, which a few changed people are too few to show.

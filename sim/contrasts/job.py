@@ -92,7 +92,7 @@ def _alone(simulation: Simulation, series: Series) -> dict[str, Array]:
 
 @lru_cache(8)
 def _tertiles(baseline: Setup) -> dict[str, Array]:
-    """For each trait that varies, the two values that cut the people into thirds."""
+    """Returns, for each trait that varies, the two values that cut the people into thirds."""
     traits = Rows(baseline, range(min(baseline.people, PEOPLE_BEHIND_THIRDS))).human()
     return {name: np.quantile(values, [1 / 3, 2 / 3]) for name, values in traits.items() if np.ptp(values)}
 
@@ -188,7 +188,7 @@ class ComparisonJob(SplitJob):
 
 
 def _contrasts(setup: Setup, baseline: Setup, totals: PairedTotals) -> pa.Table:
-    """For each cell, a row per block and metric, then a row per trait, metric and third."""
+    """Returns, for each cell, a row per block and metric, then a row per trait, metric and third."""
     metrics = shared_metrics([setup, baseline])
     names = list(metrics)
     solo = {block.name for block in (*setup.scenario.blocks, *baseline.scenario.blocks) if block.solo}

@@ -18,7 +18,7 @@ ROUNDING = 1e-12
 
 
 def is_compound(metric: Metric) -> bool:
-    """Whether it is a function of several means over people, and so has no value for one person."""
+    """Says whether it is a function of several means over people, and so has no value for one person."""
     return len(metric.formulas) > 1
 
 
@@ -55,7 +55,7 @@ def _difference_gradient(name: str, metric: Metric, condition: Series, baseline:
 
 
 def paired_sums(metrics: Metrics, condition: Series, baseline: Series) -> dict[str, Array]:
-    """The power sums of the changes, as (power, metric, cell), and how many people rose, fell and changed."""
+    """Returns the changes' power sums, as (power, metric, cell), and how many rose, fell and changed."""
     sums, powers, counts = {}, [], []
     for name, metric in metrics.items():
         parts = [name + end for end in metric.formulas]
@@ -87,7 +87,7 @@ def _as_number(value: Any) -> Any:
 
 
 def checksum(setup: Setup, blocks: list[int], agent: str | None = None) -> Array:
-    """The sum of the settings behind these blocks: all, or those behind the AI's answers alone.
+    """Returns the sum of the settings behind these blocks: all, or those behind the AI's answers alone.
 
     It shows a setting that was nudged too little to change any trial. The person's own answers need none,
     since any nudge to them shows in self-confidence.

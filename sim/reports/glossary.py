@@ -40,7 +40,7 @@ def _main_clause(meaning: str) -> str:
 
 
 def in_words(model: Model, name: str) -> str:
-    """A parameter as a sentence names it, such as "the bias toward relying" for beta0."""
+    """Returns a parameter as a sentence names it, such as "the bias toward relying" for beta0."""
     phrase = _main_clause(without_symbols(model.parameters[name].meaning))
     if not phrase:
         return name
@@ -121,7 +121,7 @@ class Glossary:
             self.names[key] = name
 
     def _declared(self, key: str) -> str | None:
-        """The key that declares a block's own setting, or a person's parameter that lacks its prefix."""
+        """Returns the key that declares a block's setting, or a person's parameter without its prefix."""
         inner = re.sub(r"^scenario\.blocks\.[^.]+\.", "", key)
         forms = key, inner, f"scenario.{inner}" if inner != key else f"human.{key}"
         return next((form for form in forms if form in self.meanings), None)
@@ -130,7 +130,10 @@ class Glossary:
         return self.meanings.get(self._declared(key) or "", "")
 
     def name(self, key: str) -> str:
-        """The plain name of a metric, setting or column. Text that is no key comes back as `prose`."""
+        """Returns the plain name of a metric, setting or column.
+
+        Text that is no key comes back as `prose`.
+        """
         if not _KEY.fullmatch(key):
             return self.prose(key)
         declared = self._declared(key)
@@ -159,7 +162,7 @@ class Glossary:
         return _KEY.sub(plain, text)
 
     def settings(self) -> dict[str, str]:
-        """Each setting's value, or its values where it is swept."""
+        """Returns each setting's value, or its values where it is swept."""
         values = dict(pair for key in SECTIONS if key in self.config for pair in _flat(self.config[key], key))
         for key, value in self.typed.items():
             if isinstance(value, Each | Interval) and key.partition(".")[0] in SECTIONS:

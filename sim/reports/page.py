@@ -26,6 +26,11 @@ KEY_COLUMNS = ("metric", "measure", "parameter", "setting", "trait")
 """Columns whose cells are themselves keys."""
 
 
+def _capitalised(text: str) -> str:
+    """Gives a capital to an opening word, but not to an opening setting such as policy=fixed."""
+    return re.sub(r"^[a-z](?=[a-z]* )", lambda first: first[0].upper(), text)
+
+
 class Page:
     """A report as it is built. All text is escaped.
 
@@ -38,15 +43,10 @@ class Page:
         self.title, self.folder, self.config, self.notes = title, folder, config, notes
         self.glossary = Glossary(config)
         self.settings = self.glossary.settings()
-        """By key, as text. Remove any that played no part."""
+        """The settings to list at the foot, by key and as text. Remove any that played no part."""
         self.failures: dict[str, str] = {}
         """By column, how a cell begins if its row is to stand out as failed."""
-        self._findings: list[str] = [note for note in notes if isinstance(note, Finding | Detail)]
         self._parts: list[dict[str, Any]] = []
-
-    def finding(self, *paragraphs: str) -> None:
-        """The answer, in plain words. A note that is given here is not shown twice."""
-        self._findings += filter(None, paragraphs)
 
     def explain(self, setups: Iterable[Setup]) -> None:
         """Adds the setups' tasks and models to the glossary. Call it before adding anything else."""
@@ -159,17 +159,23 @@ class Page:
             self.table(pd.DataFrame(rows, columns=["key", "set to", "meaning"]), caption, whole=True)
 
     def write(self) -> None:
-        findings = [self.glossary.prose(text) for text in self._findings]
-        findings = [re.sub(r"^[a-z](?=[a-z]* )", lambda first: first[0].upper(), text) for text in findings]
-        notes = [note for note in self.notes if note not in self._findings and not isinstance(note, NextStep)]
-        if routine := [note for note in notes if isinstance(note, Routine)]:
+        findings, cautions, routine = [], [], []
+        for note in self.notes:
+            if isinstance(note, Finding | Detail):
+                findings.append(_capitalised(self.glossary.prose(note)))
+            elif isinstance(note, Routine):
+                routine.append(note)
+            elif not isinstance(note, NextStep):
+                cautions.append(note)
+        if routine:
             self.heading("Notes")
             self._add("list", texts=routine)
-        notes = [note for note in notes if not isinstance(note, Routine)]
         self._add_glossary()
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
         template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
         command = command_line(self.config)
-        html = template.render(page=self, findings=findings, notes=notes, parts=self._parts, command=command)
+        html = template.render(
+            page=self, findings=findings, cautions=cautions, parts=self._parts, command=command
+        )
         with atomically(self.folder / "report.html") as draft:
             draft.write_text(html, encoding="utf-8")

@@ -69,10 +69,11 @@ def panels(
     tall: float = 1.0,
     legend: Sequence[str] = (),
 ) -> tuple[Figure, list[Any]]:
-    """A figure of equal panels. Margins are fixed, since automatic layout would double the drawing time.
+    """Returns a figure of equal panels.
 
-    `left` is extra room, in inches, for long tick labels, and `tall` stretches the panels. Room is left above
-    them for a legend of so many rows, or for one with the names in `legend`.
+    Margins are fixed, since automatic layout would double the drawing time. `left` is extra room, in inches,
+    for long tick labels, and `tall` stretches the panels. Room is left above them for a legend of so many
+    rows, or for one with the names in `legend`.
     """
     columns = min(columns, count)
     rows = ceil(count / columns)
@@ -92,7 +93,7 @@ def panels(
 
 
 def _legend_across(names: Sequence[str], width: float) -> tuple[int, int]:
-    """The rows of text and the columns of a legend that is at most so many inches wide."""
+    """Returns the rows of text and the columns of a legend that is at most so many inches wide."""
     letters = int(width / _LETTER)
     across = max(1, letters // (max(map(len, names), default=0) + 9))
     lines = sum(fill(name, letters - 9).count("\n") + 1 for name in names)
@@ -100,7 +101,7 @@ def _legend_across(names: Sequence[str], width: float) -> tuple[int, int]:
 
 
 def legend_shape(names: Sequence[str], columns: int = 3) -> tuple[int, int]:
-    """The rows and columns of a legend across a figure that is so many panels wide."""
+    """Returns the rows and columns of a legend across a figure that is so many panels wide."""
     return _legend_across(names, min(WIDEST, max(columns, 1.6) * (_PANEL[0] + _GAP[0])))
 
 
@@ -155,7 +156,7 @@ def style_forest_plot(axis: Any, label: str) -> None:
 
 
 def dodge(line: int, lines: int) -> float:
-    """How far to move one of several markers that share a row."""
+    """Returns how far to move one of several markers that share a row."""
     return 0.6 * ((line + 0.5) / lines - 0.5)
 
 

@@ -146,7 +146,7 @@ def _curve(
 def _line_panels(
     shape: SweepShape, cells: Sequence[tuple[Where, str]], hues: Sequence[Where], columns: int, shared: bool
 ) -> Figure:
-    """A panel for each (selection, metric), with a line for each hue."""
+    """Draws a panel for each (selection, metric), with a line for each hue."""
     names = [describe_cell(hue) for hue in hues if hue]
     figure, axes = panels(len(cells), columns, legend=names)
     # With two keys, colour shows the first and dashes the second.

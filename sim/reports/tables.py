@@ -34,7 +34,7 @@ class Column(NamedTuple):
 
 
 def naming_columns(frame: pd.DataFrame, settings: Collection[str]) -> int:
-    """How many of the first columns say which row is which."""
+    """Counts how many of the first columns say which row is which."""
     results = (name not in settings and pd.api.types.is_float_dtype(cells) for name, cells in frame.items())
     return next((at for at, is_result in enumerate(results) if is_result), 1)
 

@@ -16,7 +16,8 @@ GOOD_FIT = 0.7
 
 
 def trends(samples: Any, keys: Sequence[str], metric: str) -> tuple[Any, float]:
-    """Each key's effect from one end of its range to the other, largest first, and the variance explained.
+    """Returns each key's effect from one end of its range to the other, largest first, and the variance
+    explained.
 
     Ranks stand for the values, which suits a logarithmic range too. The errors are HC3's. Cells share their
     people, whose luck the residuals cannot show, so the error of a difference of two cells is added.
@@ -32,7 +33,10 @@ def trends(samples: Any, keys: Sequence[str], metric: str) -> tuple[Any, float]:
 
 
 def what_matters(shape: SweepShape, metric: str) -> list[str]:
-    """A setting is put first only if its interval lies clear of all the others'."""
+    """Says which sampled setting matters most to the metric, as a finding and then its detail.
+
+    A setting is put first only if its interval lies clear of all the others'.
+    """
     keys = list(shape.sampled)
     frame: Any = shape.frame
     samples = frame.groupby(keys)[[metric, f"{metric}_se"]].mean().dropna().reset_index()

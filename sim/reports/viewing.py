@@ -18,7 +18,7 @@ class Picture:
     pdf: bytes = field(repr=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As PNG or PDF, by the file's ending."""
+        """Saves the figure as PNG or PDF, by the file's ending."""
         path = Path(path).expanduser()
         if path.suffix.lower() not in (".png", ".pdf"):
             raise InputError(f"{path}: a figure is saved as .png or .pdf.")
@@ -52,7 +52,7 @@ class Report:
 
 
 def overview(headline: pd.DataFrame | None, notes: Sequence[str], contents: str) -> str:
-    """What the command line prints, as HTML."""
+    """Returns what the command line prints, as HTML."""
     parts = []
     if headline is not None:
         shown, rest = leading_rows(headline)

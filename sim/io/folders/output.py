@@ -224,10 +224,7 @@ class Output:
             Adds the figures and tables to the page. It is called only if a page is wanted.
         """
         self.result.headline = headline
-        self.report(title, fill_page, notes)
-
-    def report(self, title: str, fill: Callable[["Page"], None], notes: Iterable[str] = ()) -> None:
-        self.result.offer_report(title, notes, fill)
+        self.result.offer_report(title, notes, fill_page)
         if self.folder and self.request.options["report"]:
             # Drawn apart, which tells its figures from any that the user keeps beside them.
             scratch = self.folder / STORE / "report"
@@ -253,7 +250,7 @@ def _locked(folder: Path) -> BaseFileLock:
 
 
 def _promised_ids(shards: FolderShards) -> np.ndarray:
-    """The cells that a resumed sweep must keep: those saved, and all those of a run that finished."""
+    """Returns the cells that a resumed sweep must keep: those saved, and all those of a run that finished."""
     if not (shards.folder / UNFINISHED).exists():
         with suppress(InputError), reading(shards.folder / CELLS) as path:
             return np.append(shards.finished_ids, pq.read_table(path)["_id"].to_numpy())

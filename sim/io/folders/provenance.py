@@ -120,7 +120,7 @@ def _leaves(node: Any, path: str) -> Iterator[tuple[str, Any]]:
 
 
 def _settings(manifest: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, list[Any]]:
-    """Every setting's values."""
+    """Returns every setting's values."""
     settings = {key: [name] for key, name in manifest.get("choices", {}).items()}
     settings |= {
         key: [value] for section in SECTIONS for key, value in _leaves(manifest.get(section, {}), section)

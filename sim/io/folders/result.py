@@ -152,7 +152,7 @@ class Result:
 
     @classmethod
     def adopt(cls, working: Result) -> Self:
-        """The result that a command filled, as the class that its caller gets.
+        """Returns the result that a command filled, as the class that its caller gets.
 
         Work left for later refers back to `working`. It is dropped along with the caller's result, or that
         cycle would keep the tables in memory until a full garbage search.

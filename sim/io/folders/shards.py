@@ -64,7 +64,7 @@ class _Segment(NamedTuple):
             return pq.ParquetFile(self.source).read()
 
     def stream(self) -> Iterator[tuple[int, pa.Table]]:
-        """The rows in pieces that fit in memory, each with the number of its first row."""
+        """Yields the rows in pieces that fit in memory, each with the number of its first row."""
         if isinstance(self.source, pa.Table):
             yield 0, self.source
             return

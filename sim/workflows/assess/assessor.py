@@ -18,6 +18,9 @@ from ...progress import progress
 
 HIDDEN, RANKS, MOST_CLASSES = 64, 5, 100
 SMALLEST = 1e-12
+LARGEST_Z = 10
+RIDGE = 0.01
+"""Keeps Platt's line finite where confidence separates right from wrong perfectly."""
 VALIDATION_FOLDS = 5
 SCHEDULE = Schedule(rate=0.002, patience=6, may_keep_start=True)
 
@@ -37,7 +40,7 @@ def _loss(network: Assessor, inputs: Any, start: Any, correct: Any) -> Any:
 
 
 def network_inputs(answers: Answers) -> Array:
-    """Standardised. The first is the top probability's log odds. No input depends on a label."""
+    """Returns the standardised inputs. The first is the top probability's log odds. None uses a label."""
     probabilities = answers.probabilities
     ranked = np.sort(probabilities, axis=1)[:, ::-1]
     # Rounding turns small probabilities into 0, which should not look far smaller than the smallest kept.
@@ -48,31 +51,31 @@ def network_inputs(answers: Answers) -> Array:
         columns += [np.log(probabilities.clip(floor)), np.eye(len(answers.classes))[answers.predicted]]
     inputs = np.column_stack([*columns, answers.features])
     spread = np.where(np.ptp(inputs, axis=0) > 0, inputs.std(axis=0), 1)
-    return ((inputs - inputs.mean(axis=0)) / spread).clip(-10, 10).astype(np.float32)
+    return ((inputs - inputs.mean(axis=0)) / spread).clip(-LARGEST_Z, LARGEST_Z).astype(np.float32)
 
 
 def stratified_folds(correct: Array, count: int, rng: np.random.Generator) -> Array:
-    """Each item's fold, with the errors dealt evenly."""
+    """Returns each item's fold, with the errors dealt evenly."""
     folds = np.empty(len(correct), int)
     folds[np.lexsort((rng.random(len(correct)), correct))] = np.arange(len(correct)) % count
     return folds
 
 
 def recalibrated(log_odds: Array, correct: Array, known: Array) -> Array:
-    """Platt scaling, fitted on the `known` items, as log odds for all."""
+    """Fits Platt scaling on the `known` items, and returns every item's log odds of being right."""
     x, y = np.column_stack([log_odds[known], np.ones(len(known))]), correct[known]
 
     def penalised_loss(line: Array) -> tuple[float, Array]:
         z = x @ line
-        loss = -(y * log_expit(z) + (1 - y) * log_expit(-z)).sum() + 0.005 * line @ line
-        return loss, x.T @ (expit(z) - y) + 0.01 * line
+        loss = -(y * log_expit(z) + (1 - y) * log_expit(-z)).sum() + RIDGE / 2 * line @ line
+        return loss, x.T @ (expit(z) - y) + RIDGE * line
 
     slope, intercept = minimize(penalised_loss, np.zeros(2), jac=True).x
     return (slope * log_odds + intercept).astype(np.float32)
 
 
 def cross_fit(answers: Answers, folds: int, seed: int) -> dict[str, Array]:
-    """Each item's fold, and its confidences from models that were fitted on the other folds."""
+    """Returns each item's fold, and its confidences from models that were fitted on the other folds."""
     rng = np.random.default_rng(seed)
     inputs, correct = network_inputs(answers), answers.correct.astype(np.float32)
     fold = stratified_folds(correct, folds, rng)

@@ -13,12 +13,12 @@ BINS = 10
 
 
 def auroc(right: Array, wrong: Array) -> Estimate:
-    """From placements, or from differences between two confidences' placements, with DeLong's error."""
+    """Returns the AUROC with DeLong's error, from placements or from two confidences' differences in them."""
     return Estimate(right.mean(), np.hypot(mean_of(right).se, mean_of(wrong).se))
 
 
 def auroc_interval(area: Estimate) -> tuple[float, float]:
-    """95%, on the log odds: near 1, the error itself shrinks as the estimate rises."""
+    """Returns a 95% interval made on the log odds, since near 1 the error shrinks as the estimate rises."""
     if not 0 < area.value < 1:
         return np.nan, np.nan
     low, high = expit(Estimate(logit(area.value), area.se / (area.value * (1 - area.value))).interval)

@@ -32,7 +32,7 @@ Shortfalls = Mapping[tuple[str, str], Shortfall]
 
 
 def recoveries(shortfalls: Shortfalls, people: int) -> pd.DataFrame:
-    """A row for each condition and fault, as `run` gives."""
+    """Returns a row for each condition and fault, as `run` gives."""
     rows = []
     for (condition, block), shortfall in shortfalls.items():
         sums, drawn = shortfall.afterwards
@@ -62,7 +62,7 @@ def _time_difference(time: Array, baseline: Array) -> Array:
 
 
 def repair_table(levels: pd.DataFrame, shortfalls: Shortfalls, baseline: str, people: int) -> pd.DataFrame:
-    """A row for the drop and one for the time to recover, from each row that `recoveries` gives."""
+    """Returns a row for the drop and one for the time to recover, from each row that `recoveries` gives."""
     rows, by_key = [], {(row["condition"], row["block"]): row for row in levels.to_dict("records")}
 
     def estimate(key: tuple[str, str], measure: str) -> Array:

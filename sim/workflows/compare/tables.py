@@ -79,7 +79,7 @@ class ComparisonTables:
         return all((variant, name) in self._groups for name in names)
 
     def _as_given(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The rows of the user's conditions as given, in the order typed."""
+        """Returns the rows of the user's conditions as given, in the order typed."""
         given = frame.loc[frame["variant"] == AS_GIVEN].drop(columns="variant")
         return pd.DataFrame({"condition": self.names}).merge(given, on="condition")
 
@@ -232,7 +232,7 @@ class ComparisonTables:
         return float(np.mean(sums[:, leader] > sums[:, rivals].max(axis=1)))
 
     def hangs_on(self, metric: str, one: int, other: int) -> list[str]:
-        """The assumed parameters that move the difference between two conditions more than luck does."""
+        """Names the assumed parameters that move two conditions' difference more than luck does."""
         if not self.draws:
             return []
         names, draws = [self.names[one], self.names[other]], self.draws[1:]

@@ -70,7 +70,7 @@ def _assuming(request: Request, plan: Plan, key: str, value: Any) -> Plan | str:
 
 
 def other_assumptions(request: Request, plan: Plan) -> Iterator[tuple[str, Plan | str]]:
-    """Each check's name, with its plan or the reason why it does not suit these conditions."""
+    """Yields each check's name, with its plan or the reason why it does not suit these conditions."""
     if not request.options["robustness"]:
         return
     setup = plan.batches[0].setup

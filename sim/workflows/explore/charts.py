@@ -16,7 +16,10 @@ def across(trial: Any, trials: int) -> Any:
 
 
 def path(shares: Any, trials: int, joined: bool = True) -> str:
-    """An SVG path, broken where there is no value. A long series is drawn as means of neighbours."""
+    """Returns an SVG path, broken where there is no value.
+
+    A long series is drawn as means of neighbours.
+    """
     values: Array = np.asarray(shares, dtype=float)
     starts = np.arange(0, len(values), -(-trials // MOST_POINTS))
     counts = np.diff(starts, append=len(values))
@@ -30,12 +33,12 @@ def path(shares: Any, trials: int, joined: bool = True) -> str:
 
 
 def marks(happened: Any) -> str:
-    """An SVG path with an upright stroke on each trial on which something happened."""
+    """Returns an SVG path with an upright stroke on each trial on which something happened."""
     return "".join(f"M{x},20V80" for x in across(np.flatnonzero(happened) + 1, len(happened)).tolist())
 
 
 def frame(blocks: Sequence[str], trials: int) -> dict[str, Any]:
-    """The ticks, and where each block starts. `blocks` names each trial's."""
+    """Returns the ticks, and where each block starts. `blocks` names each trial's."""
     round_steps = (size * 10**power for power in range(7) for size in (1, 2, 5))
     step = next(step for step in round_steps if 5 * step >= trials)
     ticks = [{"x": float(across(t, trials)), "text": t} for t in sorted({1, *range(step, trials + 1, step)})]

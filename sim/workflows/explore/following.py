@@ -82,7 +82,7 @@ def _balls(row: Mapping[str, Any], seed: tuple[int, ...]) -> list[dict[str, Any]
 
 
 def _memory(row: Mapping[str, Any], human: Model) -> list[str]:
-    """The model's states, by their declared meanings."""
+    """Lists the model's states, by their declared meanings."""
     meanings = {name: without_symbols(human.state[name].meaning) or name for name in belief_states(human)}
     return [f"{text[0].upper()}{text[1:]}: {row[name]:.3g}" for name, text in meanings.items() if name in row]
 

@@ -22,7 +22,7 @@ def menus(start: Request) -> dict[str, dict[str, str]]:
 
 
 def _lacks_file(start: Request, group: str, name: str) -> bool:
-    """Whether the choice reads a file that nothing names. The page cannot name one."""
+    """Says whether the choice reads a file that nothing names. The page cannot name one."""
     if group not in KINDS:
         return False
     try:
@@ -34,7 +34,7 @@ def _lacks_file(start: Request, group: str, name: str) -> bool:
 
 
 def _meaning(group: str, name: str, folder: Path | None) -> str:
-    """The first sentence of its YAML's comment, or else the first line of its model's docstring."""
+    """Returns the first sentence of its YAML's comment, or else the first line of its model's docstring."""
     files = [home / group / f"{name}.yaml" for home in (SHIPPED, folder) if home]
     text = "".join(file.read_text("utf-8") for file in files if file.is_file())
     if comment := re.search(r"^# (?!@package)(.+?\.(?= )|.+)", text, re.MULTILINE):

@@ -39,7 +39,7 @@ def most_trials(people: int) -> int:
 
 
 def slider_of(key: str) -> str:
-    """The slider that a setting is behind, if it is behind any: human.beta0 for population.beta0.sd."""
+    """Names the slider that a setting is behind, if it is behind any: human.beta0 for population.beta0.sd."""
     return ".".join(key.replace("population.", "human.", 1).split(".")[:2])
 
 
@@ -53,7 +53,7 @@ def _scenario_parameters(node: Tree, people: int) -> dict[str, Parameter]:
 
 
 def _sliders(model: Model, given: Tree) -> tuple[dict[str, Parameter], dict[str, str]]:
-    """By name, a model's sliders, and the slider that can take each one's place."""
+    """Returns a model's sliders by name, and the slider that can take each one's place."""
     declared = model.parameters
     sliders = {
         name: parameter for name, parameter in declared.items() if name in given or not parameter.replaces
@@ -71,7 +71,7 @@ def _usage(request: Request, tree: Tree) -> SettingUsage:
 
 
 def _unmet_need(request: Request, tree: Tree, key: str, parameter: Parameter) -> str | None:
-    """Why a parameter with no default would change nothing, as a trial value shows."""
+    """Says why a parameter with no default would change nothing, as a trial value shows."""
     kind, name = key.split(".")
     try:
         usage = _usage(request, tree | {kind: tree[kind] | {name: parameter.limits[0]}})

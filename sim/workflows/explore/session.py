@@ -34,7 +34,7 @@ _PEOPLE = ("human", "population")
 
 
 def read_number(key: str, text: str) -> Any:
-    """The text itself, unless it is plainly a number."""
+    """Returns the text itself, unless it is plainly a number."""
     if stays_text(key, text) or not re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?", text):
         return text
     value = float(text)
@@ -42,7 +42,7 @@ def read_number(key: str, text: str) -> Any:
 
 
 def _refusal(key: str, value: Any, scope: Scope) -> str | None:
-    """Why these choices have no use for a setting, if they have none."""
+    """Says why these choices have no use for a setting, if they have none."""
     if reason := scope.idle.get(key) or scope.idle.get(slider_of(key)):
         return reason
     if key in scope.parameters and is_number(value):
@@ -110,7 +110,7 @@ class Session:
         raise refusals[0]
 
     def set(self, key: str, text: str) -> None:
-        """Without text, it goes back to how it started."""
+        """Sets a slider or the feedback menu. Without text, it goes back to how it started."""
         changes, (parameters, idle, _) = dict(self.now.changes), self.now.scope
         if not text:
             changes.pop(key, None)
@@ -161,10 +161,10 @@ class Session:
         return groups.compose({key: value for key, value in typed.items() if key in groups.names})["choices"]
 
     def _by_the_menus(self, typed: dict[str, Any]) -> dict[str, Any]:
-        """The one way to type what the menus show, whatever the route to them.
+        """Returns the one way to type what the menus show, whatever the route to them.
 
-        A population that follows from the human keeps the scenario's sensory noise, and a named one does
-        not. So each of the two is named only where the start named it, or the menus need it.
+        A population that follows from the human keeps the scenario's sensory noise, and a named one does not.
+        So each of the two is named only where the start named it, or the menus need it.
         """
         shown, start = self._choices(typed), self.start.typed
         rest = {k: v for k, v in typed.items() if k not in _PEOPLE}
@@ -177,7 +177,7 @@ class Session:
         return rest | {group: shown[group] for group in _PEOPLE}
 
     def _started_with(self, chosen: Changes) -> tuple[dict[str, Any], dict[str, str]]:
-        """The start's settings under other choices, and those that stay behind with its own choice."""
+        """Returns the start's settings under other choices, and those that are left behind, with why."""
         start, aside = self.start, {}
         typed = {key: value for key, value in {**start.typed, **chosen}.items() if chosen.get(key) != ""}
         typed = self._by_the_menus(typed)

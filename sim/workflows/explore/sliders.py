@@ -20,7 +20,7 @@ FARTHEST = 1e9
 
 @cache
 def stops(parameter: Parameter) -> Array:
-    """Round values across the bounds: even or, where those are wide, crowded near the default's size."""
+    """Returns round values across the bounds: even or, if those are wide, crowded near the default."""
     low, high = max(parameter.low, -FARTHEST), min(parameter.high, FARTHEST)
     size = max(abs(parameter.default or 1), 1 / FARTHEST)
     if high - low <= max(20 * size, 1) or (parameter.integer and high - low <= 1000):
@@ -47,7 +47,7 @@ def parameter_in(now: Condition, key: str) -> Parameter:
 
 
 def _typical(value: Any) -> tuple[float, bool]:
-    """The median, and whether the value varies."""
+    """Returns the median, and whether the value varies."""
     if isinstance(value, Distribution):
         return float(value.from_normal(0)), True
     if isinstance(value, PerPerson | Mix):
@@ -56,7 +56,7 @@ def _typical(value: Any) -> tuple[float, bool]:
 
 
 def _implied(now: Condition, key: str, parameter: Parameter) -> float:
-    """Where a setting that follows from others stands: as the AI derives it, or as the run measured it."""
+    """Returns a setting that follows from others, as the AI derives it or as the run measured it."""
     (kind, name), block = key.split("."), now.setup.scenario.scored[0]
     value: float = now.summary.to_dict().get(f"{kind}_{name}", np.nan)
     if kind == "ai":

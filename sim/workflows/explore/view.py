@@ -37,7 +37,10 @@ class Explorer:
             self._attempt("open", "The address", address)
 
     def handle(self, event: Mapping[str, Any]) -> dict[str, Any]:
-        """The view after the event. It changes even when nothing else does, since the page waits for that."""
+        """Returns the view after the event.
+
+        It changes even when nothing else does, since the page waits for that.
+        """
         self.revision += 1
         self._attempt(event["action"], event["key"], str(event["value"]).strip())
         return self.view()

@@ -79,7 +79,7 @@ def _frame(parts: list[pa.Table]) -> pd.DataFrame:
 
 
 def _kind_of(batch: Batch) -> tuple[Any, ...]:
-    """What the batches that record the same columns share."""
+    """Returns what the batches that record the same columns share."""
     scenario, people = (
         batch.setup.scenario,
         (frozenset(batch.setup.models), *batch.setup.structure.covariates),
@@ -109,7 +109,28 @@ def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
     )
 
 
+def _writer(
+    stack: ExitStack, output: Output, name: str, schema: pa.Schema, study: SyntheticStudy
+) -> Callable[[Any], Any]:
+    """Offers a table in the result, and returns the function that adds a piece to its file or to memory."""
+    if output.folder:
+        path = recorded(output.folder, f"{name}.{output.request.options['format']}")
+        output.result[name] = partial(_read, path, schema)
+        return _open(stack, path, schema, study)
+    parts: list[pa.Table] = []
+    output.result[name] = partial(_frame, parts)
+    return parts.append
+
+
+def _to_draw(cells: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Marks the people of a piece whom the page draws: the first few of each cell that has no rows yet."""
+    place_in_cell = np.arange(len(cells)) - np.searchsorted(cells, cells)
+    is_early = (place_in_cell < max(1, PEOPLE_SHOWN // len(counts))) & (cells < PEOPLE_SHOWN)
+    return is_early & (counts[cells, 0] == 0)
+
+
 def generate(request: Request, plan: Plan) -> Result:
+    """Simulates a group of people for each cell, and returns the result with the tables trials and truth."""
     out, form = request.options["out"], request.options["format"]
     folder = Path(out) if out else DEFAULT_HOME.absolute() if request.always_write else None
     rows, study = _check_rows(plan, folder), SyntheticStudy(plan)
@@ -130,25 +151,14 @@ def generate(request: Request, plan: Plan) -> Result:
     workers = worker_count(request.options)
     with Output(request) as output:
         with ExitStack() as stack, progress(f"generating {rows:,} trials", study.sizes.sum()) as advance:
-            writers = []
-            for name, schema in schemas.items():
-                if output.folder:
-                    path = recorded(output.folder, f"{name}.{form}")
-                    writers.append(_open(stack, path, schema, study))
-                    output.result[name] = partial(_read, path, schema)
-                else:
-                    parts: list[pa.Table] = []
-                    writers.append(parts.append)
-                    output.result[name] = partial(_frame, parts)
+            writers = [_writer(stack, output, name, schema, study) for name, schema in schemas.items()]
             for made, encoded in in_order(work, study.pieces(), workers, ahead=workers):
                 for write, part in zip(writers, encoded, strict=True):
                     write(part)
                 if not shown:
                     first = made
-                places = np.arange(len(made.cells)) - np.searchsorted(made.cells, made.cells)
-                early = (places < max(1, PEOPLE_SHOWN // len(plan))) & (made.cells < PEOPLE_SHOWN)
-                if (early := early & (counts[made.cells, 0] == 0)).any():
-                    shown.append(made.truth.filter(early))
+                if (drawn := _to_draw(made.cells, counts)).any():
+                    shown.append(made.truth.filter(drawn))
                 np.add.at(counts, made.cells, made.counts)
                 advance(len(made.truth))
         conclude(output, plan, _summary(study, counts), first.trials.slice(0, ROWS_SHOWN), shown)

@@ -124,7 +124,7 @@ def _prices(goal: Goal, setup: Setup) -> str:
 
 
 def _costs(goal: Goal, winners: Sequence[Winner]) -> Iterator[str]:
-    """The costs that were used: once, or for each set of conditions that share them."""
+    """Describes the costs that were used: once, or for each set of conditions that share them."""
     sharing: dict[str, list[str]] = {}
     for winner in winners:
         sharing.setdefault(_prices(goal, plan_with(winner.request).batches[0].setup), []).append(winner.name)

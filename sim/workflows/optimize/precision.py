@@ -37,7 +37,10 @@ def _varying(tuning: Tuning, settings: dict[str, Any], key: str, values: list[An
 
 
 def _roundings(tuning: Tuning, key: str, value: float) -> dict[float, int]:
-    """The neighbours with fewer digits, and how many each has. The shortest and nearest come first."""
+    """Returns the neighbours with fewer digits, and how many each has.
+
+    The shortest and nearest come first.
+    """
     span, digits_of = tuning.ranges[key], {}
     magnitude = ceil(log10(value if span.log else span.high - span.low))
     for digits in range(1, FIGURES + 1):
@@ -51,7 +54,7 @@ def _roundings(tuning: Tuning, key: str, value: float) -> dict[float, int]:
 
 
 def rounded_search(tuning: Tuning, goal: Goal) -> pd.DataFrame:
-    """The candidates, headed by the best of them with every digit dropped that does not matter."""
+    """Returns the candidates, headed by the best of them with every digit dropped that does not matter."""
     candidates = search(tuning, goal)
     best = winner = candidates.iloc[:1]
     level, error = best[goal.metric].iloc[0], best[f"{goal.metric}_se"].iloc[0]
@@ -78,7 +81,7 @@ def _scanned(tuning: Tuning, key: str) -> list[Any]:
 
 
 def idle_settings(tuning: Tuning, goal: Goal, winner: pd.DataFrame) -> Iterator[str]:
-    """A sentence for each setting that can move far from the winner's, with no effect on what was asked."""
+    """Yields a sentence for each setting that can move far from the winner's with no effect on the goal."""
     settings, outcomes = best_settings(tuning, winner), " or ".join(goal.watched)
     levels, errors = (winner[[name + end for name in goal.watched]].to_numpy()[0] for end in ("", "_se"))
     for key, value in settings.items():

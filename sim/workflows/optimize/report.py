@@ -41,7 +41,7 @@ def _draw_limits(axis: Any, goal: Goal, across: str) -> None:
 def _draw_members(
     axis: Any, alone: pd.DataFrame, across: str, up: str, colours: dict[str, str]
 ) -> dict[str, Any]:
-    """Black, unless the conditions differ in that member."""
+    """Marks each member alone, in black unless the conditions differ in it. Returns the legend's handles."""
     handles, rows = {}, alone.reindex(columns=["member", "condition", across, up]).dropna(subset=up)
     for member, (marker, dashes) in MEMBERS.items():
         places = rows.loc[rows["member"] == member]

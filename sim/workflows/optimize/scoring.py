@@ -54,7 +54,10 @@ def draws_of(*requests: Request) -> Draws:
 
 
 def _alone(member: str, measured: dict[Any, Any]) -> dict[str, Any]:
-    """The team's metrics that a member also has alone. Neither then pays for asks or overrides."""
+    """Returns the team's metrics that a member also has alone.
+
+    Neither then pays for asks or overrides.
+    """
     who = ALONE[member]
     works = float(who == "human")
     shared = {

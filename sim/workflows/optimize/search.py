@@ -27,7 +27,10 @@ FIGURES = 4
 
 
 def effort(summary: pd.DataFrame | pd.Series, scenario: Scenario) -> Any:
-    """The share of cases that the person works on. In the advice task, they answer all that they see."""
+    """Returns the share of cases that the person works on.
+
+    In the advice task, they answer all that they see.
+    """
     if scenario.task.names_answers or any(map(hands_over, scenario.scored)):
         return summary.get("handover_rate", 1.0)
     return 1 - summary["reliance"]
@@ -70,9 +73,10 @@ def _points(tuning: Tuning, unit: Array) -> dict[str, list[Any]]:
 
 
 def search(tuning: Tuning, goal: Goal) -> pd.DataFrame:
-    """Every candidate, best first. Round 0 is the untuned condition, which competes if it lies in the ranges.
+    """Returns every candidate that was tried, with the best first.
 
-    Round 1 covers the ranges with a Sobol sample, and differential evolution goes on from there.
+    Round 0 is the untuned condition, which competes if it lies in the ranges. Round 1 covers the ranges with
+    a Sobol sample, and differential evolution goes on from there.
     """
     options, size = tuning.untuned.options, len(tuning.ranges)
     if not size:
@@ -123,7 +127,7 @@ def _starting_points(tuning: Tuning) -> list[pd.DataFrame]:
 
 
 def on_front(table: pd.DataFrame, across: Axis, up: Axis) -> pd.DataFrame:
-    """The rows that no other beats on both axes, from the best on `across` to the worst."""
+    """Returns the rows that no other beats on both axes, from the best on `across` to the worst."""
     merits = pd.DataFrame({"across": across.sign * table[across.metric], "up": up.sign * table[up.metric]})
     heights: Any = (
         merits.dropna().astype(float).sort_values(["across", "up"], ascending=False, kind="stable")["up"]

@@ -44,7 +44,7 @@ def _joined(tables: Sequence[pd.DataFrame], keys: Sequence[str], goal: Goal) -> 
 
 
 def _as_conditions(best: pd.DataFrame, tunings: Sequence[Tuning]) -> pd.DataFrame:
-    """The winners as a table that `compare conditions=` takes."""
+    """Returns the winners as a table that `compare conditions=` takes."""
     rows = []
     for at, tuning in enumerate(tunings):
         chosen = {key: value if is_number(value) else as_text(value) for key, value in tuning.chosen.items()}
@@ -54,7 +54,7 @@ def _as_conditions(best: pd.DataFrame, tunings: Sequence[Tuning]) -> pd.DataFram
 
 
 def distinct_members(alone: pd.DataFrame) -> pd.DataFrame:
-    """A row for each member, with its condition in its name only where the conditions differ in it."""
+    """Returns a row for each member, named for its condition only where the conditions differ in it."""
     rows = alone.loc[~alone.drop(columns="condition").round(9).duplicated()]
     named = rows["member"].where(
         ~rows["member"].duplicated(keep=False), rows["member"] + " (" + rows["condition"] + ")"

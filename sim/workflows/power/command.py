@@ -118,7 +118,7 @@ def _refuse_idle(request: Request) -> None:
 
 
 def _prepared(request: Request, cells: Plan) -> tuple[ContrastPlan, Any]:
-    """The contrasts among these cells, and the job that finds their power."""
+    """Returns the contrasts among these cells, and the job that finds their power."""
     from ...execution.executors import worker_count
     from .studies import StudiesJob
     from .users_test import UsersTest, UsersTestJob

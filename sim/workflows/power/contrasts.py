@@ -92,7 +92,7 @@ def _is_design(key: str, request: Request) -> bool:
 
 
 def contrasted_keys(request: Request) -> list[list[str]]:
-    """For each factor, the swept keys that tell its levels apart. Keys that move together count as one."""
+    """Returns the swept keys of each factor. Keys that move together are one factor."""
     swept = [list(factor) for factor in factors(request)]
     named = [key for term in request.options["contrast"] or [] for key in re.split(r"\s*[*:]\s*", str(term))]
     if not named:
@@ -130,9 +130,10 @@ def _names(plan: Plan, keys: list[str]) -> Array:
 
 
 def _crossings(names: Sequence[Array], design: Mapping[str, Array], count: int) -> Iterator[list[int]]:
-    """The cells of each study, in the order of its arms. `names` are each swept factor's levels, by cell.
+    """Yields the cells of each study, in the order of its arms.
 
-    A key that does not apply to a cell, as a threshold under `silent`, matches any value.
+    `names` are each swept factor's levels, by cell. A key that does not apply to a cell, as a threshold under
+    `silent`, matches any value.
     """
     absent = {key: _absent(values) for key, values in design.items()}
     is_tested = np.ones(count, dtype=bool)
@@ -161,7 +162,7 @@ def _positions(setup: Setup, names: list[str]) -> list[int]:
 
 
 def _plugin_code(baseline: Batch) -> list[tuple[str, str]]:
-    """For a contrast's id. A result folder watches only the code in a batch's own setup."""
+    """Returns a cell's plug-ins' digests, for a contrast's id. A folder watches only a batch's setup."""
     if all(model.sources[-1].text is None for model in baseline.setup.models):
         return []
     return sorted(plugin_code(Plan([baseline], {}, baseline.cells)).items())
@@ -195,61 +196,88 @@ def _factors_between(subjects: str) -> int:
     return {"between": 2, "mixed": 1, "within": 0}[subjects]
 
 
-def plan_contrasts(request: Request, plan: Plan, salt: str = "") -> ContrastPlan:
-    """Returns a plan with a cell for each study that the sweep's cells make up.
+class _Factors:
+    """The contrasted factors of a sweep, from which each study's arms are made."""
 
-    `salt` goes into each study's id. It stands for whatever else the results depend on, such as a user's
-    test.
+    def __init__(self, plan: Plan, contrasted: list[list[str]], blocks: list[str]) -> None:
+        self.plan, self.blocks, self.cells = plan, blocks, list(single_cells(plan))
+        self.names = [keys[0] if keys else "condition" for keys in contrasted]
+        swept = [keys for keys in contrasted if keys != [BLOCK]]
+        self.keys = [key for keys in swept for key in keys]
+        self.levels = [_names(plan, keys) for keys in swept]
+        """For each swept factor, the name of its level in each cell."""
+
+    def condition(self, cell: int, block: str | None = None) -> str:
+        """Names a cell by its levels, and by the block if blocks are contrasted."""
+        return " ".join([*(levels[cell] for levels in self.levels), *([block] if block else [])])
+
+    def arms(self, corners: list[int], block: str | None) -> list[Arm]:
+        """Returns a study's arms, given its cells and any block that it sets against the first."""
+        return [self._arm(corners, block, levels) for levels in product((0, 1), repeat=len(self.names))]
+
+    def _arm(self, corners: list[int], block: str | None, levels: tuple[int, ...]) -> Arm:
+        level_of = dict(zip(self.names, levels, strict=True))
+        sitting = _combination([level for key, level in level_of.items() if key != BLOCK])
+        cell = corners[sitting]
+        setup, subjects = self.cells[cell].setup, self.cells[cell].options["subjects"]
+        measured = [block if level_of[BLOCK] else self.blocks[0]] if block else self.blocks
+        labels = {key: self.plan.labels[key][cell] for key in self.keys if key != REMARKS}
+        labels["condition"] = self.condition(cell) or "defaults"
+        group = _combination(levels[: _factors_between(subjects)])
+        return Arm(setup, _positions(setup, measured), group, sitting + 1, labels)
+
+
+def _last_that_applies(values: Array) -> Any:
+    """Returns the last value that is not absent, or an absent one if all are."""
+    return values[::-1][_absent(values[::-1]).argmin()]
+
+
+def plan_contrasts(request: Request, plan: Plan, salt: str = "") -> ContrastPlan:
+    """Turns a sweep's cells into the studies whose power is wanted.
+
+    Parameters
+    ----------
+    request
+        Its options `contrast`, `blocks` and `subjects` say what is compared, and on whom.
+    plan
+        The sweep's cells.
+    salt
+        Goes into each study's id. It stands for whatever else the results depend on, such as a user's test.
+
+    Returns
+    -------
+    ContrastPlan
+        A cell for each study, labelled by its condition, its baseline and the keys that are not contrasted.
     """
     contrasted = contrasted_keys(request)
     refuse_as_condition([key for keys in contrasted for key in keys])
     blocks = list(dict.fromkeys(map(str, request.options["blocks"] or [])))
     _check(request, plan, contrasted, blocks)
-    swept = [keys for keys in contrasted if keys != [BLOCK]]
-    flat = [key for keys in swept for key in keys]
-    design = {key: values for key, values in plan.labels.items() if key not in flat}
-    names, cells = [_names(plan, keys) for keys in swept], list(single_cells(plan))
-    factor_names = [keys[0] if keys else "condition" for keys in contrasted]
+    crossed = _Factors(plan, contrasted, blocks)
+    design = {key: values for key, values in plan.labels.items() if key not in crossed.keys}
 
-    def arm(corners: list[int], block: str | None, levels: tuple[int, ...]) -> Arm:
-        level_of = dict(zip(factor_names, levels, strict=True))
-        sitting = _combination([level for key, level in level_of.items() if key != BLOCK])
-        cell = corners[sitting]
-        between = levels[: _factors_between(cells[cell].options["subjects"])]
-        measured = [block if level_of[BLOCK] else blocks[0]] if block else blocks
-        labels = {key: plan.labels[key][cell] for key in flat if key != REMARKS}
-        labels["condition"] = " ".join(factor[cell] for factor in names) or "defaults"
-        group, setup = _combination(between), cells[cell].setup
-        return Arm(setup, _positions(setup, measured), group, sitting + 1, labels)
-
-    batches, rows, ids = [], [], []
-    for corners in _crossings(names, design, len(plan)):
-        first, last = corners[0], cells[corners[-1]]
-        if any(
-            (cells[at].options, cells[at].setup.people) != (last.options, last.setup.people) for at in corners
-        ):
+    batches, ids, conditions, baselines = [], [], [], []
+    designs: dict[str, list[Any]] = {key: [] for key in design}
+    for corners in _crossings(crossed.levels, design, len(plan)):
+        cells = [crossed.cells[at] for at in corners]
+        last = cells[-1]
+        if any((cell.options, cell.setup.people) != (last.options, last.setup.people) for cell in cells):
             raise InputError("The conditions of a contrast must have the same people and subjects.")
-        labels = {k: v[corners[::-1]][_absent(v[corners[::-1]]).argmin()] for k, v in design.items()}
-        plugins = [_plugin_code(cells[at]) for at in corners]
+        plugins = [_plugin_code(cell) for cell in cells]
         for block in blocks[1:] if [BLOCK] in contrasted else [None]:
-            arms = [arm(corners, block, levels) for levels in product((0, 1), repeat=len(contrasted))]
-            batches.append(
-                Contrast(last.setup, np.array([len(rows)]), last.options, last.choices, arms, factor_names)
-            )
-            pair = [
-                " ".join([*(factor[cell] for factor in names), *([name] if name else [])])
-                for cell, name in ((corners[-1], block), (first, block and blocks[0]))
-            ]
-            rows.append((pair, labels))
+            row, arms = np.array([len(batches)]), crossed.arms(corners, block)
+            batches.append(Contrast(last.setup, row, last.options, last.choices, arms, crossed.names))
             ids.append(
                 subkey(*plan.ids[corners], repr((blocks[:1] if block else blocks, block, plugins, salt)))
             )
+            conditions.append(crossed.condition(corners[-1], block))
+            baselines.append(crossed.condition(corners[0], blocks[0] if block else None))
+            for key, values in design.items():
+                designs[key].append(_last_that_applies(values[corners]))
     if not batches:
         raise InputError("contrast: no condition of this sweep has a baseline that is alike in all else.")
-    labels: dict[str, Any] = {
-        "design" if key == "condition" else key: np.array([row[key] for _, row in rows], dtype=values.dtype)
-        for key, values in design.items()
-    }
-    pairs = np.array([pair for pair, _ in rows], dtype=object)
-    labels = {"condition": pairs[:, 0], "baseline": pairs[:, 1]} | labels
+
+    labels = {"condition": np.array(conditions, dtype=object), "baseline": np.array(baselines, dtype=object)}
+    for key, values in designs.items():
+        labels["design" if key == "condition" else key] = np.array(values, dtype=design[key].dtype)
     return ContrastPlan(batches, labels, np.concatenate(ids))

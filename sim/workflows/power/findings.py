@@ -28,14 +28,14 @@ LARGER_OF_TWO = (
 
 
 def largest_studies(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """The rows of each design's largest swept number of people, whose curve covers the smaller ones."""
+    """Keeps the rows of each design's largest swept number of people, whose curve covers the smaller ones."""
     if "people" not in table:
         return table
     return table.loc[table["people"] == table.groupby(keys, dropna=False)["people"].transform("max")]
 
 
 def _without_spread(contrast: Contrast) -> Iterator[str]:
-    """Contrasted parameters that are one number for everyone in a condition."""
+    """Yields contrasted parameters that are one number for everyone in a condition."""
     one, other = (contrast.arms[at].setup.human for at in (0, -1))
     for name in one.values.keys() & other.values.keys():
         values = [agent.values[name] for agent in (one, other)]
@@ -130,31 +130,35 @@ def _opposite_signs(chosen: Any, empirical: Any, keys: list[str]) -> str:
     )
 
 
+def _effect_in_words(row: Mapping[str, Any]) -> str:
+    measure = row["measure"]
+    if "effect" not in row:
+        return "an effect by your own test" if measure == MEASURE else f"the difference in {measure}"
+    if ":" in row["effect"]:
+        return f"the interaction of {row['effect'].replace(':', ' and ')} on {measure}"
+    return f"the main effect of {row['effect']} on {measure}"
+
+
+def _size(people: Any, missing: str) -> str:
+    return missing if pd.isna(people) else f"{people:,}"
+
+
 def _answer(row: Mapping[str, Any], varying: list[str], target: float) -> str:
+    """Puts one row of the table `needed` into words. `varying` are the keys that tell it from the others."""
     design = describe_cell({key: row[key] for key in varying})
-    effect = f"the difference in {row['measure']}"
-    if "effect" in row:
-        named = row["effect"].replace(":", " and ")
-        kind = "interaction" if ":" in row["effect"] else "main effect"
-        effect = f"the {kind} of {named} on {row['measure']}"
-    elif row["measure"] == MEASURE:
-        effect = "an effect by your own test"
-    effect += f" ({design})" if design else ""
-    other = ""
-    if "set_by" in row:
-        chosen, empirical = (
-            "no size" if pd.isna(size) else f"{size:,}"
-            for size in (row["needed_chosen"], row["needed_empirical"])
-        )
-        other = f" The chosen people give {chosen}, and people fitted to real studies give {empirical}."
+    effect = f"{_effect_in_words(row)} ({design})" if design else _effect_in_words(row)
     if pd.isna(row["people_needed"]):
-        return f"No size can be advised for {effect}: {row['basis']}.{other}"
-    high = "no upper limit" if pd.isna(row["needed_hi"]) else f"{row['needed_hi']:,}"
-    low = "no lower limit" if pd.isna(row["needed_lo"]) else f"{row['needed_lo']:,}"
-    return (
-        f"To find {effect} with a power of {target:.0%} takes about {row['people_needed']:,} people per "
-        f"condition ({row['basis']}; 95% interval {low} to {high}).{other}"
-    )
+        advice = f"No size can be advised for {effect}: {row['basis']}."
+    else:
+        low, high = _size(row["needed_lo"], "no lower limit"), _size(row["needed_hi"], "no upper limit")
+        advice = (
+            f"To find {effect} with a power of {target:.0%} takes about {row['people_needed']:,} people per "
+            f"condition ({row['basis']}; 95% interval {low} to {high})."
+        )
+    if "set_by" not in row:
+        return advice
+    chosen, empirical = _size(row["needed_chosen"], "no size"), _size(row["needed_empirical"], "no size")
+    return f"{advice} The chosen people give {chosen}, and people fitted to real studies give {empirical}."
 
 
 def _answers(needed: Any, keys: list[str], target: float) -> list[str]:

@@ -134,7 +134,7 @@ def _mean(values: Array) -> Array:
 
 
 def _ordered(confidence: Array, right: Array) -> Array:
-    """Whether each answer and the latest one of the other outcome were rated in the right order."""
+    """Says whether each answer and the latest one of the other outcome were rated in the right order."""
     given, steps = ~np.isnan(confidence), np.arange(confidence.shape[1])
     latest = [
         np.maximum.accumulate(np.where(given & outcome, steps, -1), axis=1) for outcome in (~right, right)

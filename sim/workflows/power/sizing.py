@@ -36,7 +36,7 @@ def counted_power(detections: Array, studies: int) -> Curves:
 
 
 def is_clear(effects: Any) -> Any:
-    """Whether a difference stands out from its error, and from rounding, enough to size a study for."""
+    """Says whether a difference stands out from its error, and from rounding, enough to size a study for."""
     beyond_error = abs(effects["difference"]) > CLEAR * effects["difference_se"]
     return beyond_error & (abs(effects["cohens_d"]) > SMALLEST_EFFECT)
 
@@ -57,7 +57,7 @@ def by_theory(contrast: Contrast, effects: Mapping[str, Array], signal: Array) -
 def _followed_up(
     contrast: Contrast, curves: Curves, theory: Array, simulate: Callable[[int, int], Curves]
 ) -> tuple[Array, Curves]:
-    """The sizes and the curves, carried on until the power is surely at the target.
+    """Returns the sizes and the curves, carried on until the power is surely at the target.
 
     Theory only says where to look: it is far out for a metric that is skewed, or that few people have.
     """
@@ -76,7 +76,7 @@ def _followed_up(
 
 
 def _first_enough(sizes: Array, power: Array, target: float) -> Array:
-    """For each measure, the smallest study from which the power stays at the target. NaN if there is none."""
+    """Returns each measure's smallest study from which the power stays at the target, or else NaN."""
     stays = np.logical_and.accumulate(power[:, ::-1] >= target, axis=1).sum(axis=1)
     return np.append(sizes, np.nan)[len(sizes) - stays]
 
@@ -102,9 +102,13 @@ def power_tables(
     curves: Curves,
     simulate: Callable[[int, int], Curves],
 ) -> dict[str, CellRows]:
-    """The contrast's rows of power, needed and curves. `simulate(people, studies)` gives further curves.
+    """Returns the contrast's rows of the tables `power`, `needed` and `curves`.
 
-    Arrays run over the measures, and within each over the contrast's effects. A user's test has no `effects`.
+    `curves` has the power up to the contrast's own size, and `theory` the sizes that `by_theory` gives. If
+    the power falls short of the target, `simulate(people, studies)` is called for further curves.
+
+    Arrays run over the `measures`, and within each over the contrast's effects. A user's test has no
+    `effects`.
     """
     names = {"measure": np.array(measures)}
     if effects and len(contrast.effects) > 1:

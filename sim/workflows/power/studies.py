@@ -27,7 +27,10 @@ RATING_EFFORT = 10
 
 
 def _scores(contrast: Contrast, values: Array) -> Array:
-    """Each person's part in each effect: from (arm, metric, study, person) to (group, row, study, person)."""
+    """Returns each person's part in each effect.
+
+    `values` is (arm, metric, study, person), and the result is (group, metric × effect, study, person).
+    """
     scores = [
         np.einsum("ea,am...->me...", contrast.weights[:, arms], values[arms]) for arms in contrast.groups
     ]
@@ -41,7 +44,7 @@ def _detections(contrast: Contrast, scores: Array) -> Array:
 
 
 def _sums(values: Array) -> Array:
-    """The count, sum and sum of squares over studies and people, skipping NaN."""
+    """Returns the count, sum and sum of squares over studies and people, skipping NaN."""
     return np.stack([np.nansum(part, axis=(-2, -1)) for part in (~np.isnan(values), values, values**2)])
 
 
@@ -102,7 +105,7 @@ class StudiesJob(SplitJob):
             compile_setup(arm.setup, traced_for(arm.setup, self.metrics))
 
     def run_studies(self, contrast: Contrast, size: int, studies: range) -> Array:
-        """Each person's metrics, as (arm, metric, study, person)."""
+        """Returns each person's metrics, as (arm, metric, study, person)."""
         values, recording = [], Recording.of({**contrast.options, "ratings": True})
         for arm in contrast.arms:
             people = people_of(arm.group, size, studies)

@@ -18,7 +18,7 @@ def sizes_up_to(people: int) -> Array:
 
 
 def _running_moments(values: Array, sizes: Array) -> tuple[Array, Array, Array]:
-    """The count, mean and squared standard error of each study's first so many people, skipping NaN."""
+    """Returns the count, mean and squared error of each study's first `sizes` people, skipping NaN."""
     given = ~np.isnan(values)
     centre = values[given][0] if given.any() else 0.0
     centred = np.where(given, values - centre, 0)

@@ -15,5 +15,8 @@ def run_request(settings: Mapping[str, Any]) -> Request:
 
 
 def setup_of(request: Request, occasion: int = 0) -> Setup:
-    """Each occasion gives the same people fresh trial noise, as a second session gives real ones."""
+    """Returns the setup of a request that has one cell.
+
+    Each occasion gives the same people fresh trial noise, as a second session gives real ones.
+    """
     return replace(make_plan(request, records_confidence=True).batches[0].setup, occasion=occasion)

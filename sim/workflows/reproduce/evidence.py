@@ -46,7 +46,7 @@ class Evidence(NamedTuple):
         return float(np.mean(self.values) if self.agrees is None else np.median(self.values))
 
     def _meets(self, criterion: Array, errors: int) -> bool:
-        """With so many standard errors added, which come from batch means."""
+        """Says whether the criterion's mean is positive, once `errors` batch-means errors are added."""
         starts = [batch.start for batch in batches(len(criterion), self.independent)]
         means = np.add.reduceat(criterion, starts) / np.diff([*starts, len(criterion)])
         return bool(criterion.mean() + errors * means.std(ddof=1) / np.sqrt(len(means)) > 0)
@@ -55,7 +55,7 @@ class Evidence(NamedTuple):
         return [words for words, criterion in self.criteria.items() if not self._meets(criterion, errors)]
 
     def holds(self, errors: int) -> bool:
-        """In full, or for a test at least in its sign."""
+        """Says whether the claim holds in full or, for a test, at least in its sign."""
         return not self.unmet(errors) or (self.sign is not None and self._meets(self.sign, errors))
 
 
@@ -64,7 +64,10 @@ def _steady(values: Array, sign: int) -> Array:
 
 
 def number(claim: str, paper: float, values: Array, top: float = inf, tuned: bool = False) -> Evidence:
-    """`top` is the largest size on the scale. The tolerance comes from `paper`, so no range widens it."""
+    """Returns the evidence on a number that the paper gives.
+
+    `top` is the largest size on the scale. The tolerance comes from `paper`, so no range widens it.
+    """
     tolerance = TOLERANCE * min(abs(paper), top - abs(paper))
     criteria = {
         "ours is too low": values - (paper - tolerance),
@@ -76,19 +79,19 @@ def number(claim: str, paper: float, values: Array, top: float = inf, tuned: boo
 
 
 def direction(claim: str, sign: int, values: Array, tuned: bool = False) -> Evidence:
-    """An effect of which the paper's text gives only the sign."""
+    """Returns the evidence on an effect of which the paper's text gives only the sign."""
     return Evidence(claim, nan, values, {"too few repeats have its sign": _steady(values, sign)}, tuned=tuned)
 
 
 def significant(claim: str, paper: float, difference: Difference, sign: int, tuned: bool = False) -> Evidence:
-    """A difference that the paper found. `paper` is its p value, or the bound that it gives."""
+    """Returns the evidence on a difference that the paper found. `paper` is its p, or its bound on p."""
     agrees = (difference.p < LEVEL) & (difference.mean * sign > 0)
     criteria = {"too few repeats find it": agrees - 0.5}
     return Evidence(claim, paper, difference.p, criteria, _steady(difference.mean, sign), agrees, tuned)
 
 
 def not_significant(claim: str, paper: float, difference: Difference) -> Evidence:
-    """A difference that the paper looked for and did not find."""
+    """Returns the evidence on a difference that the paper looked for and did not find."""
     agrees = difference.p >= LEVEL
     return Evidence(
         claim, paper, difference.p, {"most repeats find a difference": agrees - 0.5}, agrees=agrees
@@ -96,7 +99,7 @@ def not_significant(claim: str, paper: float, difference: Difference) -> Evidenc
 
 
 def context(finding: str, values: Array, agrees: Array | None = None) -> Evidence:
-    """A figure of our own, about which the paper claims nothing."""
+    """Returns a figure of our own, about which the paper claims nothing."""
     return Evidence(f"Context: {finding}", nan, values, {}, agrees=agrees)
 
 

@@ -7,16 +7,18 @@ from typing import NamedTuple, TypeVar
 from ...progress import progress
 from ...threads import in_threads
 
-Found = TypeVar("Found")
+Outcome = TypeVar("Outcome")
 REPEATS_PER_FIT = 10
 
 
 def batches(repeats: int, count: int) -> list[range]:
-    """The repeats in `count` runs of nearly equal length."""
+    """Cuts the repeats into `count` runs of nearly equal length."""
     return [range(*ends) for ends in pairwise(at * repeats // count for at in range(count + 1))]
 
 
 class Effort(NamedTuple):
+    """How much work a reproduction does."""
+
     seed: int
     repeats: int
     workers: int = 1
@@ -25,11 +27,11 @@ class Effort(NamedTuple):
     def fits(self) -> int:
         return max(1, self.repeats // REPEATS_PER_FIT)
 
-    def each_fit(self, description: str, work: Callable[[int], Found]) -> list[Found]:
-        """The first runs alone, so that whatever it compiles is compiled once."""
+    def each_fit(self, description: str, work: Callable[[int], Outcome]) -> list[Outcome]:
+        """Calls `work(repeat)` for each fit. The first runs alone, so that its code is compiled once."""
         with progress(description, self.fits) as advance:
 
-            def step(repeat: int) -> Found:
+            def step(repeat: int) -> Outcome:
                 outcome = work(repeat)
                 advance(1)
                 return outcome

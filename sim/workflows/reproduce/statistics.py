@@ -23,7 +23,7 @@ class Difference(NamedTuple):
 
 
 def t_test(first: Array, second: Array, paired: bool = True) -> Difference:
-    """First minus second, from arrays of (repeat, unit). Unpaired, it is Welch's test."""
+    """Tests first minus second, from arrays of (repeat, unit). Unpaired, it is Welch's test."""
     first, second = first.astype(float), second.astype(float)
     mean = first.mean(-1) - second.mean(-1)
     # Identical scores leave nothing to test, which is no evidence of a difference.
@@ -35,13 +35,13 @@ def t_test(first: Array, second: Array, paired: bool = True) -> Difference:
 
 
 def spearman(x: Array, y: Array) -> Array:
-    """SciPy's `spearmanr` would correlate every repeat with every other."""
+    """Returns each repeat's rank correlation. SciPy's would correlate every repeat with every other."""
     correlation: Any = stats.pearsonr(stats.rankdata(x, axis=-1), stats.rankdata(y, axis=-1), axis=-1)
     return correlation.statistic
 
 
 def central_range(values: Array) -> Array:
-    """(lo, hi) along the first axis, which hold a new repeat 95% of the time. NaN from too few repeats."""
+    """Returns (lo, hi) along the first axis, which hold a new repeat 95% of the time, or NaN if too few."""
     if len(values) < FEWEST:
         return np.full((2, *values.shape[1:]), np.nan)
     # NumPy's default quantiles of 100 repeats would hold 93%.
@@ -49,7 +49,10 @@ def central_range(values: Array) -> Array:
 
 
 def binned(by: Array, *values: Array, bins: int = 10) -> list[Array]:
-    """The means of `by` and of each of `values`, in equally full bins of `by`. Ties keep their order."""
+    """Returns the means of `by` and of each of `values`, in equally full bins of `by`.
+
+    Ties keep their order.
+    """
     order = np.argsort(by, axis=-1, kind="stable")
     shape = (*by.shape[:-1], bins, -1)
     return [np.take_along_axis(v, order, -1).reshape(shape).mean(-1, dtype=float) for v in (by, *values)]

@@ -30,7 +30,7 @@ def _dependence(indices: pd.DataFrame) -> str:
 
 
 def _findings(tables: Mapping[str, pd.DataFrame]) -> list[str]:
-    """A sentence for each distinct finding."""
+    """Returns a sentence for each distinct finding."""
     sharing: dict[str, list[str]] = {}
     for metric, indices in tables.items():
         sharing.setdefault(_dependence(indices), []).append(metric)

@@ -34,7 +34,9 @@ def varied(request: Request) -> dict[str, Range]:
 
 
 def plan_sensitivity(request: Request, ranges: Mapping[str, Range]) -> Plan:
-    """The cells of one sample share their people and noise, and each sample has its own.
+    """Returns the cells of a Saltelli design over these ranges.
+
+    The cells of one sample share their people and noise, and each sample has its own.
 
     So the luck of the draw averages out over the samples, and the intervals see what is left of it.
     """

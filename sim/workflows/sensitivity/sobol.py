@@ -10,9 +10,10 @@ ROUNDING = 1e-12
 
 
 def saltelli_points(parameters: int, samples: int, seed: int) -> Array:
-    """(sample, matrix, parameter) in [0, 1). The matrices are A, B, then A with each column in turn from B.
+    """Returns the design's points in [0, 1), as (sample, matrix, parameter).
 
-    More samples extend the design, and leave its first rows as they were.
+    The matrices are A, B, and then A with each column in turn from B. More samples extend the design, and
+    leave its first rows as they were.
     """
     from scipy.stats import qmc
 
@@ -22,9 +23,11 @@ def saltelli_points(parameters: int, samples: int, seed: int) -> Array:
 
 
 def sobol_indices(outputs: Array, seed: int) -> dict[str, Array]:
-    """From outputs as (sample, matrix): `first` and `total`, each with the ends of its 95% interval.
+    """Returns `first` and `total` with the ends of their 95% intervals, from outputs as (sample, matrix).
 
-    First-order indices are Saltelli's (2010) estimate, and total ones Jansen's (1999).
+    With f(AB) the output where one setting comes from B, and V the outputs' variance, the first-order index
+    is cov(f(B), f(AB) − f(A)) / V (Saltelli, 2010). The total one is mean((f(AB) − f(A))²) / 2V (Jansen,
+    1999).
     """
     samples, centred = len(outputs), outputs - outputs[:, :2].mean()
     a, b, change = centred[:, :1], centred[:, 1:2], centred[:, 2:] - centred[:, :1]

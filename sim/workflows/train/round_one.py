@@ -14,7 +14,10 @@ NEEDED += ["signal", "ai_confidence", "trust"]
 
 
 def simulated_examples(plan: Plan) -> Examples:
-    """Every cell's trials, pooled. A person keeps one number, so is held out of all cells or none."""
+    """Returns every cell's trials, pooled.
+
+    A person keeps one number, so is held out of all cells or none.
+    """
     frames = []
     for batch in plan.batches:
         simulation = simulate(batch.setup, range(batch.setup.people), trace=traced_fields(batch.setup))
@@ -34,7 +37,7 @@ def simulated_examples(plan: Plan) -> Examples:
 
 
 def by_adviser(trials: pd.DataFrame) -> pd.DataFrame:
-    """With a session for each adviser, since a policy knows only its own adviser's trials."""
+    """Makes a session of each adviser's trials, since a policy knows only its own adviser's."""
     if "adviser" not in trials:
         return trials
     session = trials.groupby([trials["fresh"].cumsum(), "adviser"], dropna=False).ngroup().to_numpy()

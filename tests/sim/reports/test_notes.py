@@ -1,9 +1,11 @@
 """A note's kind decides whether the terminal, `result.notes` and the page show it."""
 
 import re
+from pathlib import Path
 
 import pytest
 
+from trustsim.sim import workflows
 from trustsim.sim.frontends.cli.printing import print_result
 from trustsim.sim.io.folders.output import Output
 from trustsim.sim.io.tables.trials import read_trials
@@ -53,3 +55,11 @@ def test_an_ordinary_table_gets_only_routine_notes_and_a_doubtful_one_a_caution(
     assert cautions("ann", "bob") == []
     (caution,) = cautions("ann", "Ann")
     assert "Ann" in caution
+
+
+@pytest.mark.parametrize("name", [name for name in workflows.names() if name != "explore"])
+def test_every_command_with_a_page_states_its_findings_in_one_place(name):
+    folder = Path(workflows.__file__).with_name(name)
+    calls = {file.name: file.read_text("utf-8").count("output.conclude(") for file in folder.glob("*.py")}
+    assert {"command.py", "findings.py", "report.py"} <= calls.keys()
+    assert {file: count for file, count in calls.items() if count} == {"findings.py": 1}

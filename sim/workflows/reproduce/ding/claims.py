@@ -36,13 +36,13 @@ CONTEXT = {
 
 
 def column(analyses: Sequence[Analysis], name: str) -> Array:
-    """As (repeat, person), over the repeats that have it."""
-    values = np.array([each.people[name] for each in analyses])
+    """Returns one of the people's columns as (repeat, person), over the repeats that have it."""
+    values = np.array([analysis.people[name] for analysis in analyses])
     return values[~np.isnan(values).all(1)]
 
 
 def _between(values: Array, first: int, second: int) -> Difference:
-    """A paired t test of two blocks, on each person's mean."""
+    """Runs a paired t test of two blocks, on each person's mean."""
     return t_test(values[:, first].mean(-1), values[:, second].mean(-1))
 
 
@@ -66,6 +66,7 @@ def _curve_claims(figure: str, kind: str, curves: BinnedTrials) -> Iterator[Evid
 
 
 def observed_claims(observed: Observed) -> Iterator[Evidence]:
+    """Yields the evidence on Figs. 7 to 9 and 11a, which need no fit."""
     r, (_, in_self, in_ai) = paper.CORRELATIONS, observed.ratings
     name, rho = "rated self-confidence", partial(number, top=1)
     yield rho(f"Fig. 7a: {name} and difficulty (ρ)", r["difficulty"], correlation(observed.by_difficulty))
@@ -82,12 +83,15 @@ def observed_claims(observed: Observed) -> Iterator[Evidence]:
 
 
 def _ordered(what: str, sigma_ai: Array) -> Evidence:
-    """On the smaller step from 90% to 80% to 60%, in the median person's (repeat, block)."""
+    """Tests the smaller step in σ_AI from 90% to 80% to 60%, given the median person's as (repeat, block)."""
     return direction(f"Fig. 10c: {what} is ordered by ability (least gap)", 1, np.diff(sigma_ai).min(1))
 
 
 def latent_claims(latent: Latent, printed: Array) -> Iterator[Evidence]:
-    """`printed` is the median person's last σ_AI under the learning rule as printed."""
+    """Yields the evidence on Figs. 10 and 11a.
+
+    `printed` is the median person's last σ_AI under the learning rule as printed.
+    """
     yield from _curve_claims("Fig. 10", "fitted", latent.curves)
     higher = t_test(latent.sigma_ai[:, WORST], latent.sigma_ai[:, BEST])
     yield significant("Fig. 10c: fitted σ_AI ends higher at 60% than 90% (p)", paper.P_BOUND, higher, 1)
@@ -97,7 +101,10 @@ def latent_claims(latent: Latent, printed: Array) -> Iterator[Evidence]:
 
 
 def parameter_claims(analyses: Sequence[Analysis]) -> Iterator[Evidence]:
-    """Table 4's people are the input, and we broke ties between thresholds with Table 5 in view."""
+    """Yields the evidence on the fitted parameters and thresholds, all of which counts as calibrated.
+
+    Table 4's people are the input, and we broke ties between thresholds with Table 5 in view.
+    """
     calibrated = partial(number, tuned=True)
     for name in FITTED:
         theirs, ours = np.array(PARAMETERS[name]), column(analyses, name)
@@ -112,7 +119,10 @@ def parameter_claims(analyses: Sequence[Analysis]) -> Iterator[Evidence]:
 
 
 def accuracy_claims(accuracy: Array, given_thresholds: bool) -> Iterator[Evidence]:
-    """Table 5's thresholds were tuned for its accuracies, so people who are given them are calibrated."""
+    """Yields the evidence on how well choices are predicted, from accuracies as (repeat, person).
+
+    Table 5's thresholds were tuned for its accuracies, so people who are given them are calibrated.
+    """
     share, at = partial(number, top=1, tuned=given_thresholds), paper.EXAMPLE_PERSON - 1
     yield share("Table 5: mean accuracy in sample", paper.MEAN_ACCURACY, accuracy.mean(1))
     yield share("Table 5: lowest accuracy in sample", min(paper.ACCURACIES), accuracy.min(1))
@@ -123,29 +133,33 @@ def accuracy_claims(accuracy: Array, given_thresholds: bool) -> Iterator[Evidenc
 
 
 def arbitrary_people(seed: int) -> Control:
-    """Their own parameters stand in for a fit's: what holds of them would hold whatever a fit returned."""
+    """Returns the control of people who never learn, and who are not Table 4's.
+
+    Their own parameters stand in for a fit's: what holds of them would hold whatever a fit returned.
+    """
     people, repeats = experiment.CONTROL_PEOPLE, experiment.CONTROL_REPEATS
     observed = experiment.observe(experiment.design(seed, people), repeats, seed)
     latent = experiment.true_latent(experiment.design(seed, people | experiment.AS_FITTED), repeats)
-    findings = chain(observed_claims(observed), latent_claims(latent, np.median(latent.sigma_ai, -1)))
-    return Control.of("arbitrary people who never learn", BY_CONSTRUCTION, findings)
+    evidence = chain(observed_claims(observed), latent_claims(latent, np.median(latent.sigma_ai, -1)))
+    return Control.of("arbitrary people who never learn", BY_CONSTRUCTION, evidence)
 
 
 def claims(
     observed: Observed, analyses: Sequence[Analysis], printed: Array, given_thresholds: bool, seed: int
 ) -> pd.DataFrame:
+    """Returns the table of claims, with a verdict on each."""
     tuned, usual = column(analyses, "tuned_accuracy"), column(analyses, "usual_choice_accuracy")
     baselines = [context(words, column(analyses, name).mean(1)) for name, words in CONTEXT.items()]
-    findings = chain(
+    evidence = chain(
         accuracy_claims(tuned, given_thresholds),
         baselines,
         observed_claims(observed),
-        latent_claims(experiment.concatenated([each.latent for each in analyses]), printed),
+        latent_claims(experiment.concatenated([analysis.latent for analysis in analyses]), printed),
         parameter_claims(analyses),
     )
     guessed = accuracy_claims(usual, given_thresholds)
     guessing = Control.of("a guess of the usual choice", NO_EVIDENCE, guessed)
-    return claims_table(findings, [arbitrary_people(seed), guessing])
+    return claims_table(evidence, [arbitrary_people(seed), guessing])
 
 
 def table4(analysis: Analysis) -> pd.DataFrame:
@@ -161,7 +175,7 @@ def table5(analysis: Analysis) -> pd.DataFrame:
 
 
 def recovery(analyses: Sequence[Analysis]) -> pd.DataFrame:
-    """How well the pipeline finds Table 4's values again, as means over the repeats."""
+    """Says how well the pipeline finds Table 4's values again, as means over the repeats."""
     rows = []
     for name in FITTED:
         truth, estimates = np.array(PARAMETERS[name]), column(analyses, name)

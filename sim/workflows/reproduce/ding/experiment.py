@@ -66,7 +66,7 @@ class Latent(NamedTuple):
 
     @classmethod
     def of(cls, trace: Mapping[str, Array]) -> "Latent":
-        """From the columns in `LATENT`, each as (repeat, block, person, trial)."""
+        """Takes the columns in `LATENT`, each as (repeat, block, person, trial)."""
         curves = BinnedTrials(*binned(*(trace[name] for name in BinnedTrials._fields)))
         return cls(curves, trace["sigma_ai"][..., -1], _by_utility(trace["delta_eu"], trace["p_rely"]))
 
@@ -88,7 +88,10 @@ def concatenated(parts: Sequence[Any]) -> Any:
 
 
 def design(seed: int, settings: Mapping[str, Any] = {}) -> Setup:
-    """Table 4 repeats, so people 22 to 42 are the same 21 again, with fresh trial noise."""
+    """Returns the setup of both experiments, with any changed `settings`.
+
+    Table 4 repeats, so people 22 to 42 are the same 21 again, with fresh trial noise.
+    """
     as_run: dict[str, Any] = {"scenario": "ding2025", "scenario.task": "advice", "population": "table4"}
     as_run["ai.error_correlation"] = 0  # the paper's AI has noise of its own
     return setup_of(run_request({**as_run, "seed": seed, **settings}))
@@ -99,7 +102,7 @@ def people_of(repeats: range) -> range:
 
 
 def _traced(setup: Setup, repeats: range, columns: Sequence[str]) -> dict[str, Array]:
-    """As (repeat, block, person, trial), with the solo block first."""
+    """Simulates the columns as (repeat, block, person, trial), with the solo block first."""
     trace = simulate(setup, people_of(repeats), trace=columns).trace
     return {name: v.reshape(len(repeats), PEOPLE, -1, TRIALS).swapaxes(1, 2) for name, v in trace.items()}
 
@@ -126,21 +129,22 @@ def _observe(setup: Setup, repeats: range, rng: np.random.Generator) -> Observed
 
 
 def observe(setup: Setup, repeats: int, seed: int) -> Observed:
+    """Repeats both experiments, and returns what the paper would have observed in each repeat."""
     rng = np.random.default_rng(seed)
     return concatenated([_observe(setup, piece, rng) for piece in _pieces(repeats)])
 
 
 def true_latent(setup: Setup, repeats: int) -> Latent:
-    """From the people's own parameters, with no fit."""
+    """Returns the latent quantities under the people's own parameters, with no fit."""
     return Latent.of({name: values[:, 1:] for name, values in _traced(setup, range(repeats), LATENT).items()})
 
 
 def correlation(pairs: Array) -> Array:
-    """From (repeat, 2, point)."""
+    """Returns each repeat's Spearman correlation, from pairs as (repeat, 2, point)."""
     return spearman(pairs[:, 0], pairs[:, 1])
 
 
 def noise_estimates(setup: Setup, repeats: int) -> Array:
-    """The median person's σ_AI after each trial, as (repeat, block, trial)."""
+    """Returns the median person's σ_AI after each trial, as (repeat, block, trial)."""
     traces = (_traced(setup, piece, ["sigma_ai"])["sigma_ai"] for piece in _pieces(repeats))
     return np.concatenate([np.median(sigma_ai[:, 1:], 2) for sigma_ai in traces])

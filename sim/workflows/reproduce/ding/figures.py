@@ -21,7 +21,7 @@ TRIAL_NUMBERS = np.arange(1, paper.TRIALS + 1)
 
 
 def prediction_interval(x: Array, y: Array, at: Array) -> tuple[Array, Array]:
-    """95%, for a new point about the least-squares line."""
+    """Returns the 95% interval for a new point about the least-squares line."""
     line, n = np.polynomial.Polynomial.fit(x, y, 1), len(x)
     leverage = 1 / n + (at - x.mean()) ** 2 / (n * x.var())
     margin = student.isf(TAIL, n - 2) * np.sqrt(np.sum((y - line(x)) ** 2) / (n - 2) * (1 + leverage))

@@ -16,7 +16,10 @@ CHOICE_NOTES = {
 
 
 def reproduce(effort: Effort, choice: str) -> Reproduction:
-    """Whichever rule the people choose by, the fit is the paper's: eq. 15 on every trial."""
+    """Runs the experiments and the analysis, on people who choose by the rule `choice`.
+
+    Whichever rule the people choose by, the fit is the paper's: eq. 15 on every trial.
+    """
     setup = design(effort.seed, {"human.choice": choice})
     assumed = design(effort.seed, AS_FITTED)
     observed = observe(setup, effort.repeats, effort.seed)

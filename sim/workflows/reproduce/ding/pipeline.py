@@ -32,7 +32,9 @@ class Analysis(NamedTuple):
 
 
 def analyse(setup: Setup, assumed: Setup, repeat: int, seed: int) -> Analysis:
-    """Each person is fitted alone, under the wide priors, from choices and outcomes but no ratings.
+    """Simulates one repeat of `setup`, and analyses it as the paper did.
+
+    Each person is fitted alone, under the wide priors, from choices and outcomes but no ratings.
 
     The model and task of the fit are those of `assumed`. The paper's take no notice of whether the two
     answers agreed, so every trial counts as a choice.

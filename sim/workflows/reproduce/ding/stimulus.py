@@ -25,7 +25,7 @@ def example_trials(seed: int) -> dict[float, Balls]:
 
 
 def arenas(trials: dict[float, Balls]) -> tuple[Figure, Callable[[float], None]]:
-    """The trials side by side, and a function that moves them to a time in seconds."""
+    """Returns the trials side by side, and a function that moves them to a time in seconds."""
     figure = Figure(figsize=(WIDTH / DPI, 3), dpi=DPI)
     figure.subplots_adjust(0.01, 0.1, 0.99, 0.9, 0.04)
     clock, circles = figure.text(0.5, 0.03, "", ha="center"), []
@@ -52,7 +52,7 @@ def arenas(trials: dict[float, Balls]) -> tuple[Figure, Callable[[float], None]]
 
 
 def last_frame(trials: dict[float, Balls]) -> Figure:
-    """What people see as they answer, with the path that each ball has come along."""
+    """Draws what people see as they answer, with the path that each ball has come along."""
     figure, move = arenas(trials)
     move(SECONDS_SHOWN)
     for axis, balls in zip(figure.axes, trials.values(), strict=True):
@@ -62,7 +62,7 @@ def last_frame(trials: dict[float, Balls]) -> Figure:
 
 
 def write_animation(trials: dict[float, Balls], path: Path) -> None:
-    """A GIF in real time, until the last ball has arrived."""
+    """Writes a GIF in real time, until the last ball has arrived."""
     end = max(balls.arrivals.max() for balls in trials.values())
     frames: list[Image.Image] = []
     with matplotlib.rc_context(STYLE):

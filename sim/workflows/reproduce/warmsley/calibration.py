@@ -44,7 +44,7 @@ def population(point: Any) -> dict[str, dict[str, Any]]:
 
 
 def calibrate(scenario: str = "warmsley", repeats: int = REPEATS) -> tuple[str, pd.DataFrame]:
-    """The population's YAML, and how near it comes to each figure."""
+    """Returns the population's YAML, and how near it comes to each figure."""
     asked, paper = requests(SEED, scenario=scenario), np.array(list(ROUND_ONE.values()))
 
     def figures(point: Any) -> Array:

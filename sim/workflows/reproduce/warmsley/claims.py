@@ -29,7 +29,10 @@ ROUNDS = ("one", "two")
 
 
 def _hypotheses(sessions: Round, which: str) -> Iterator[Evidence]:
-    """The paper gives one p value, and says of the other tests that they were significant."""
+    """Yields the evidence on H1 to H3 in one round.
+
+    The paper gives one p value, and says of the other tests that they were significant.
+    """
     tuned = which == "one"
     for measure, (name, words, sign) in HYPOTHESES.items():
         p = paper.ROUND_ONE_TRUST_P if (which, measure) == ("one", "trust") else LEVEL
@@ -59,8 +62,10 @@ def round_two_claims(sessions: Round) -> Iterator[Evidence]:
 def _abstract_claims(rounds: tuple[Round, Round]) -> Iterator[Evidence]:
     """These take in round one, so a match would be partly of our making."""
     both = [reported(sessions) for sessions in rounds]
-    trust = np.mean([each["trust_gain"] for each in both], 0)
-    accuracy = np.mean([each["team_accuracy_aware"] - each["team_accuracy_unaware"] for each in both], 0)
+    trust = np.mean([figures["trust_gain"] for figures in both], 0)
+    accuracy = np.mean(
+        [figures["team_accuracy_aware"] - figures["team_accuracy_unaware"] for figures in both], 0
+    )
     yield number("Abstract: gain in trust (%), both rounds", paper.OVERALL_TRUST_GAIN, trust, tuned=True)
     claim = "Abstract: gain in team accuracy (points)"
     yield number(claim, paper.OVERALL_ACCURACY_GAIN, accuracy, tuned=True)
@@ -77,39 +82,47 @@ def _network_claims(scores: Mapping[str, pd.DataFrame]) -> Iterator[Evidence]:
 
 
 def policy_controls(rounds: Mapping[str, Round], fits: int | None = None) -> list[Control]:
-    """`fits` counts the runs of repeats that share their image sets."""
+    """Returns a control for each policy that round two's people also met.
+
+    `fits` counts the runs of repeats that share their image sets.
+    """
     return [
-        Control.of(f"policy={name}", NO_EVIDENCE, (f._replace(fits=fits) for f in round_two_claims(sessions)))
+        Control.of(
+            f"policy={name}", NO_EVIDENCE, (claim._replace(fits=fits) for claim in round_two_claims(sessions))
+        )
         for name, sessions in rounds.items()
     ]
 
 
 def claims(experiment: Experiment) -> pd.DataFrame:
+    """Returns the table of claims, with a verdict on each."""
     one, two = experiment.rounds
     trained = experiment.trained
     scores = {
-        name: pd.DataFrame([each.scores for each in fits_of_classifier])
-        for name, fits_of_classifier in trained.items()
+        name: pd.DataFrame([training.scores for training in trainings]) for name, trainings in trained.items()
     }
     baselines = {
-        name: pd.DataFrame([each.baselines for each in fits_of_classifier])
-        for name, fits_of_classifier in trained.items()
+        name: pd.DataFrame([training.baselines for training in trainings])
+        for name, trainings in trained.items()
     }
     aware, unaware = (auroc(*experiment.answers[name]) for name in CLASSIFIERS)
     on_round_two = (*round_two_claims(two), *_abstract_claims(experiment.rounds))
-    findings = [
+    evidence = [
         *round_one_claims(one),
-        *(finding._replace(fits=len(trained["aware"])) for finding in on_round_two),
+        *(claim._replace(fits=len(trained["aware"])) for claim in on_round_two),
         direction("Fig. 1: aware tells right from wrong better (AUROC gap)", 1, aware - unaware, tuned=True),
         *_network_claims(scores),
         not_modelled("Fig. 5: the survey favours the aware classifier"),
     ]
     guessing = Control.of("a guess that needs no network", NO_EVIDENCE, _network_claims(baselines))
-    return claims_table(findings, [*policy_controls(experiment.controls, len(trained["aware"])), guessing])
+    return claims_table(evidence, [*policy_controls(experiment.controls, len(trained["aware"])), guessing])
 
 
 def tests_table(key: str, rounds: Mapping[str, Round]) -> pd.DataFrame:
-    """The paired t tests of Figs. 4 and 6, over the repeats. The column `key` names each round."""
+    """Returns the paired t tests of Figs.
+
+    4 and 6, over the repeats. The column `key` names each round.
+    """
     rows = []
     for label, sessions in rounds.items():
         for measure in MEASURES:
@@ -125,7 +138,7 @@ def tests_table(key: str, rounds: Mapping[str, Round]) -> pd.DataFrame:
 
 
 def people_table(experiment: Experiment) -> pd.DataFrame:
-    """The first repeat, person by person."""
+    """Returns the first repeat, person by person."""
     frames = [
         pd.DataFrame(
             {"round": which, "classifier": name, "person": np.arange(paper.PEOPLE) + 1}

@@ -16,7 +16,7 @@ CHANGEABLE = ("auroc", "bias")
 def requests(
     seed: int, changes: Mapping[str, Mapping[str, Any]] = {}, scenario: str = "warmsley"
 ) -> dict[str, Request]:
-    """`changes` gives either classifier another self-assessment."""
+    """Returns each classifier's request. `changes` gives either of them another self-assessment."""
     asked = {}
     for name in CLASSIFIERS:
         settings = {"scenario": scenario, "ai": name, "seed": seed}

@@ -55,12 +55,12 @@ def _answers(setup: Setup, repeats: int) -> tuple[Array, Array]:
 
 
 def auroc(confidence: Array, right: Array) -> Array:
-    """Of each repeat."""
+    """Returns each repeat's AUROC."""
     return np.array([placements(*repeat)[0].mean() for repeat in zip(confidence, right, strict=True)])
 
 
 def _trust_error(predictions: pd.DataFrame) -> float:
-    """On the paper's scale, and like the paper's, only once there is a full window."""
+    """Returns the mean squared error on the paper's scale and, as there, only once the window is full."""
     full = predictions[predictions["trial"] > WINDOW]
     return float(np.mean((RATING_SCALE * (full["predicted_trust"] - full["trust"])) ** 2))
 
@@ -79,7 +79,9 @@ def _without_networks(predictions: pd.DataFrame, mean_trust: float) -> pd.DataFr
 
 
 def run_rounds(asked: Mapping[str, Request], effort: Effort) -> Experiment:
-    """Training is slow, so each repeat of round one that is trained on serves ten of round two.
+    """Runs both rounds and the controls, given each classifier's request.
+
+    Training is slow, so each repeat of round one that is trained on serves ten of round two.
 
     As in the paper, those meet the same two image sets as the round one before them.
     """

@@ -67,7 +67,7 @@ def examples(setup: Setup, experiment: int) -> Examples:
 def run_round(
     asked: Mapping[str, Request], experiments: range, settings: Mapping[str, Any] = {}, pairs: Any = None
 ) -> Round:
-    """Under round one's policy and on fresh image sets for each experiment, unless others are given."""
+    """Runs these experiments, by default under round one's policy and each on fresh image sets."""
     pairs = range(experiments.stop) if pairs is None else pairs
     return {
         name: measured(counterbalanced(session(asked, name, settings), name, pairs), experiments)
@@ -76,12 +76,12 @@ def run_round(
 
 
 def compared(sessions: Round, measure: str) -> Difference:
-    """Aware minus unaware."""
+    """Tests aware minus unaware on one measure."""
     return t_test(sessions["aware"][measure], sessions["unaware"][measure])
 
 
 def reported(sessions: Round) -> dict[str, Array]:
-    """For each repeat, the figures that the paper gives, under their names in `ROUND_ONE`."""
+    """Returns each repeat's figures that the paper gives, under their names in `ROUND_ONE`."""
     figures = {f"{key}_{name}": np.mean(sessions[name][key], -1) for key in MEASURES for name in CLASSIFIERS}
     gain = 100 * (figures["trust_aware"] / figures["trust_unaware"] - 1)
     return figures | {"trust_gain": gain, "trust_d": compared(sessions, "trust").d}
