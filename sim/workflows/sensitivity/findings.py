@@ -10,7 +10,7 @@ from ...io.folders.output import Output
 from ...notes import Finding
 from ...reports import lazy_report
 from ...reports.formats import listed
-from .sobol import index_table
+from .tables import index_table
 
 MOST_NOISE, MOSTLY_NOISE = 0.05, 0.5
 
