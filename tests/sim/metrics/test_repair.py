@@ -41,7 +41,7 @@ def test_the_measures_are_those_of_a_run_beside_one_with_no_fault(record):
         ([0.9, 0.9, 0.5, 0.5, 0.9, 0.9], [("b2", 20)]),
         ([0.7, 0.9, 0.5, 0.9], [("b2", 10)]),
         ([0.9, 0.5, 0.8], [("b1", 10)]),
-        ([0.9, 0.5, 0.9, 0.5, 0.9], [("b1", 30), ("b3", 10)]),
+        ([0.9, 0.5, 0.9, 0.5, 0.9], [("b1", 10), ("b3", 10)]),
     ],
 )
 def test_a_fault_runs_until_the_ai_is_restored(accuracies, expected):
