@@ -52,6 +52,8 @@ def declarations(sources: tuple[Source, ...], kind: type) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Model:
+    """A human, AI or policy: a stack of layers, of which the last source is its own file."""
+
     kind: str
     name: str
     sources: tuple[Source, ...]
@@ -66,6 +68,7 @@ class Model:
 
     @property
     def layers(self) -> tuple[Source, ...]:
+        """Every layer, in the order in which later ones override earlier ones."""
         return (*self.sources[:-1], *self.extensions, self.sources[-1], *self.study)
 
     @property

@@ -48,7 +48,7 @@ class Number:
     """
 
     stage: str
-    """The stage that draws it. That stage may use its draws for nothing else."""
+    """The stage that draws it. Nothing else that is scored or remembered may depend on its draws."""
     mean: str
     """The field with its expected value, which is a fit's forecast of it."""
     sd: str | None = None

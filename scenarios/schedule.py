@@ -58,6 +58,8 @@ class Mix:
 
 @dataclass(frozen=True, eq=False)
 class Block:
+    """A run of trials under one set of conditions."""
+
     name: str
     trials: int
     difficulty: float | PerCell | Mix
@@ -84,6 +86,7 @@ class Block:
 
     @property
     def points(self) -> Payoffs:
+        """The payoffs as numbers, or as arrays where they are swept."""
         return Payoffs(*map(numbers, self.payoffs))
 
     @property
@@ -129,6 +132,8 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
+    """The task, and the blocks that each person goes through."""
+
     blocks: tuple[Block, ...]
     options: int
     task: Task
@@ -144,7 +149,7 @@ class Scenario:
 
     @property
     def trials(self) -> int:
-        """The most that anyone has."""
+        """The most trials that anyone has."""
         return int(self.recorded.lengths.max()) if self.recorded else sum(b.trials for b in self.blocks)
 
     @property

@@ -26,7 +26,7 @@ class TrialArrays:
 
     @classmethod
     def of(cls, frame: Any, fresh: Array, options: int, more: Mapping[str, Array] = {}) -> "TrialArrays":
-        """From a DataFrame's numbers, and its advisers' names."""
+        """Takes a DataFrame's numbers and `more`, with its advisers' names as codes."""
         numbers = frame.select_dtypes(["number", "bool"]).assign(**more)
         if "adviser" in frame:
             codes = frame["adviser"].factorize()[0]
@@ -79,6 +79,7 @@ def scale_of(ratings: Array) -> Array:
 
 
 def cuts_between(levels: Array) -> Array:
+    """The midpoints between neighbouring levels."""
     return (levels[1:] + levels[:-1]) / 2
 
 
@@ -92,6 +93,7 @@ def _rate_by(group: Array, flag: Array, expected: Array | None = None) -> Array:
 
 
 def ai_rate(table: TrialArrays) -> Array:
+    """For each trial, how often its adviser is right in that stretch."""
     return _rate_by(table.pairing, table["ai_correct"])
 
 

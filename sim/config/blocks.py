@@ -67,6 +67,8 @@ def _difficulty(key: str, value: Any) -> float | PerCell | Mix:
 
 
 class ScenarioBuilder:
+    """Turns the composed settings into a `Scenario`, and notes in `usage` which of them had an effect."""
+
     def __init__(self, request: Request, tree: Tree, usage: SettingUsage, records_confidence: bool) -> None:
         self.request, self.tree, self.usage = request, tree, usage
         self.node: dict[str, Any] = tree["scenario"]
@@ -94,6 +96,7 @@ class ScenarioBuilder:
         return count
 
     def build(self) -> Scenario:
+        """The scenario, which replays a table if the settings name one."""
         if self.study:
             return self._recorded(self.study)
         if keys := self.node.keys() & _OF_RECORDINGS:
@@ -173,6 +176,7 @@ class ScenarioBuilder:
         return task
 
     def _stakes(self) -> Any:
+        """The unit of the payoffs, or None where each cell's payoffs are their own unit."""
         if "payoffs" not in self.task.settings:
             return STANDARD_STAKES  # which rescale nothing
         stakes = self.node.get("stakes", "own")
@@ -185,11 +189,11 @@ class ScenarioBuilder:
 
     def _setting(self, name: str, *layers: Layer) -> tuple[str, Any]:
         """The key and value of the block's own setting, or else of the scenario's."""
-        (prefix, shared), (own_prefix, own) = layers
+        (prefix, shared), (block_prefix, of_block) = layers
         key, value = f"{prefix}.{name}", shared.get(name)
-        if name in own:
+        if name in of_block:
             self.usage.absent[key] = "every block sets its own"
-            key, value = f"{own_prefix}.{name}", own[name]
+            key, value = f"{block_prefix}.{name}", of_block[name]
         if value is None:
             raise InputError(f"{key} is missing. A value typed in {{...}} replaces the old one whole.")
         self.usage.used.add(key)

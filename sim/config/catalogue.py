@@ -164,6 +164,21 @@ def require_setting(task: Task, setting: str, key: str = "scenario.task") -> Non
         raise InputError(f"scenario.{setting} belongs to the {owner} task. Set {key}={owner}.")
 
 
+def require_standard_agents(task: Task, user: str) -> None:
+    """Refuses a task with agents of its own. `user` names what is built on the standard ones."""
+    if not task.standard_agents:
+        raise InputError(f"{user} is about signals and reliance, which the {task.name} task does not have.")
+
+
+def built_in_models(kind: str) -> dict[str, Model]:
+    """Each built-in model of a kind, as the first built-in task that it serves has it."""
+    models = {}
+    for name in built_in(kind):
+        task = next(task for task in built_in_tasks().values() if serves(kind, name, task))
+        models[name] = find_model(kind, {"model": name}, task=task)
+    return models
+
+
 def model_in(tree: Mapping[str, Any], kind: str, folder: Path | None = None) -> Model:
     """The human, AI or policy that composed settings name, as their task extends it."""
     return find_model(kind, tree[kind], folder, find_task(tree["scenario"], folder))
@@ -189,9 +204,8 @@ def rule_parameters(rule: str) -> dict[str, Parameter]:
 def owners(kind: str) -> dict[str, list[str]]:
     """For each key of the built-in models of a kind, the choices that have it."""
     choices: dict[str, list[str]] = {}
-    for name in built_in(kind):
-        task = next(task for task in built_in_tasks().values() if serves(kind, name, task))
-        for key in settings_of(find_model(kind, {"model": name}, task=task)):
+    for name, model in built_in_models(kind).items():
+        for key in settings_of(model):
             choices.setdefault(key, []).append(f"{kind}.model={name}" if kind == "ai" else f"{kind}={name}")
     if kind == "human":
         for rule in built_in("choice"):

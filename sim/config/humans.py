@@ -52,7 +52,7 @@ def _refuse_two_abilities(prefix: str, node: Mapping[str, Any], model: Model) ->
 
 
 def typed_parameters(tree: Tree, model: Model) -> set[str]:
-    """Those whose values take the place of a fitted population's."""
+    """The names of the parameters whose typed values take the place of a fitted population's."""
     by_accuracy = "accuracy" in tree["human"] and _takes_accuracy(model)
     return {*tree["population"], *tree["human"], *(set_by_accuracy(model) if by_accuracy else ())}
 

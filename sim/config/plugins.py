@@ -31,7 +31,7 @@ from ..errors import InputError
 
 _ENTRY_POINTS = {
     *("DATA", "OPTIONS", "SIGNALS", "SEES_OUTCOME", "prepare"),
-    *("REPORTS", "STAGES", "OBSERVATIONS", "METRICS", "CURVES"),
+    *("REPORTS", "STAGES", "OBSERVATIONS", "METRICS", "CURVES", "DERIVATIONS", "STATISTICS"),
     *(hook for hooks in (*HOOKS.values(), *OPTIONAL_HOOKS.values()) for hook in hooks),
 }
 _NEVER_BESIDE = {*sys.stdlib_module_names, "trustsim", "numpy", "scipy", "numba"}
@@ -102,6 +102,11 @@ class Plugin(Source):
 _modules: dict[Plugin, ModuleType] = {}
 
 
+def _is_hook(value: Any) -> bool:
+    """Whether it is a function of `me`. A task that stands alone gives its hooks any names."""
+    return isinstance(plain(value), FunctionType) and plain(value).__code__.co_varnames[:1] == ("me",)
+
+
 def _constants(module: ModuleType) -> str:
     """Returns a digest of a file's functions and declarations, and of every value that they name."""
     seen: set[int] = set()
@@ -131,9 +136,13 @@ def _constants(module: ModuleType) -> str:
             return describe(to_numpy().tolist())
         return value if isinstance(value, int | float | str | np.generic) else None
 
-    entries = [declared for entry, declared in vars(module).items() if entry in _ENTRY_POINTS]
+    entries = [
+        declared for entry, declared in vars(module).items() if entry in _ENTRY_POINTS or _is_hook(declared)
+    ]
     entries += [
-        declarations_in([vars(module)[name]]) for name in ("Me", "Trial") if isclass(vars(module).get(name))
+        declarations_in([vars(module)[name]])
+        for name in ("Me", "Ai", "Trial")
+        if isclass(vars(module).get(name))
     ]
     return sha256(repr(describe(entries)).encode()).hexdigest()
 

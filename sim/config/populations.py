@@ -35,7 +35,7 @@ def _values(node: Mapping[str, Any], model: Model) -> dict[str, Any]:
 
 
 def population_values(node: Mapping[str, Any], model: Model) -> dict[str, Any]:
-    """The person's own, by parameter. They are unchecked, and the model may lack some of them."""
+    """The population's values of the person's parameters. They are unchecked, and the model may lack some."""
     of_study = model.task_study.parameters
     return {name: value for name, value in _values(node, model).items() if name not in of_study}
 

@@ -59,7 +59,7 @@ def _is_solo(study: "TrialTable") -> Array:
 
 
 def _replayable(study: "TrialTable") -> "TrialTable":
-    """Without people who never met the AI, and with a name for each option that no answer shows."""
+    """The study without people who never met the AI, and with a name for each option that no answer shows."""
     solo, person = _is_solo(study), study.frame["person"].factorize()[0]
     if solo.all():
         raise InputError("scenario.data has no trial with an AI.")
@@ -76,7 +76,7 @@ def _replayable(study: "TrialTable") -> "TrialTable":
 
 
 def forget_studies() -> None:
-    """So that each command reads the file as it now is."""
+    """Empties the store of tables, so that each command reads the file as it now is."""
     _studies.clear()
 
 

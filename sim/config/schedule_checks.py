@@ -16,6 +16,7 @@ LARGEST_PAYOFF = 10_000
 
 
 def check_schedule(scenario: Scenario) -> None:
+    """Refuses blocks, advisers or payoffs that cannot go together."""
     _check_order(scenario.blocks)
     for at, name in enumerate(scenario.advisers):
         if not any(at in block.present for block in scenario.scored):
@@ -32,7 +33,7 @@ def check_schedule(scenario: Scenario) -> None:
 
 
 def _at(value: Value, score: float) -> Array:
-    """As (cell, person)."""
+    """A setting's value as (cell, person), with a distribution taken at this standard normal score."""
     if isinstance(value, Distribution):
         return value.from_normal(np.full((1, 1), score))
     return value.values[None] if isinstance(value, PerPerson) else np.reshape(numbers(value), (-1, 1))

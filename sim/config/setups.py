@@ -43,7 +43,7 @@ def _described(value: Any) -> Any:
 
 
 def filled_in(request: Request, tree: Tree) -> Tree:
-    """With every default written out."""
+    """The tree with every default written out."""
     defaults = declared_defaults(request, tree)
     options = {key: option.default for key, option in request.declared.items() if key not in tree}
     return tree | {section: values | tree.get(section, {}) for section, values in defaults.items()} | options
@@ -89,7 +89,17 @@ def suited_to_task(request: Request, tree: Tree) -> Tree:
 def build_setup(
     request: Request, tree: Tree, sizes: Mapping[str, Any], records_confidence: bool
 ) -> tuple[Setup, SettingUsage]:
-    """`sizes` holds people, seed and replicate."""
+    """Validates one batch's settings.
+
+    Args:
+        request: The command's call.
+        tree: The composed settings, in which a swept number is a `PerCell`.
+        sizes: The setup's people, seed and replicate.
+        records_confidence: Whether the AI's confidence is an output, whatever the policy.
+
+    Returns:
+        The setup, and what became of each setting.
+    """
     usage = SettingUsage()
     scenario = ScenarioBuilder(request, tree, usage, records_confidence).build()
     signals = scenario.signals

@@ -24,10 +24,10 @@ _INDEX, _FIXED, _COUNT, _PAIRS, _HEADER = range(5)
 def _move(lanes: Any, count: int, data: Any, storing: bool) -> None:
     index, fixed = np.int64(data[_INDEX]) * LANES, data[_FIXED]
     for pair in range(np.int64(data[_PAIRS])):
-        own, first = np.int64(data[_HEADER + 2 * pair]), np.int64(data[_HEADER + 2 * pair + 1])
+        in_use, first = np.int64(data[_HEADER + 2 * pair]), np.int64(data[_HEADER + 2 * pair + 1])
         for other in range(np.int64(data[_COUNT])):
-            source = (own if storing else first + other) * LANES
-            target, number = (first + other if storing else own) * LANES, np.float32(other)
+            source = (in_use if storing else first + other) * LANES
+            target, number = (first + other if storing else in_use) * LANES, np.float32(other)
             for lane in range(count):
                 met = (lanes[index + lane] if fixed < 0.0 else fixed) == number
                 new, old = lanes[source + lane], lanes[target + lane]
@@ -35,10 +35,12 @@ def _move(lanes: Any, count: int, data: Any, storing: bool) -> None:
 
 
 def recall(lanes: Any, count: int, data: Any) -> None:
+    """Brings each lane's present counterpart out of the bank."""
     _move(lanes, count, data, False)
 
 
 def store(lanes: Any, count: int, data: Any) -> None:
+    """Puts each lane's present counterpart back in the bank."""
     _move(lanes, count, data, True)
 
 
@@ -77,6 +79,6 @@ def bank(task: Task, count: int, human: Model, *machine: Model) -> dict[int, int
 
 
 def exchange_data(task: Task, count: int, places: dict[int, int], fixed: int = -1) -> Array:
-    """For `recall` and `store`. They go by each lane's own counterpart, or else by the `fixed` one."""
+    """The data of `recall` and `store`, which go by each lane's counterpart or else the `fixed` one."""
     header = task_columns(task)[str(task.counterpart)], fixed, count, len(places)
     return np.array([*header, *np.ravel(list(places.items()))], dtype=np.float32)

@@ -30,7 +30,7 @@ def _uniform(word: Any) -> Any:
 
 
 def draw_uniforms(keys: Any, counter: Any, first: Any, second: Any, count: int) -> None:
-    """Strictly between 0 and 1."""
+    """Fills both columns with uniform numbers strictly between 0 and 1."""
     _draw_words(keys, counter, first, second, count)
     lane = 0
     while lane < count:
@@ -40,7 +40,7 @@ def draw_uniforms(keys: Any, counter: Any, first: Any, second: Any, count: int) 
 
 
 def draw_normals(keys: Any, counter: Any, first: Any, second: Any, count: int) -> None:
-    """Box-Muller, on half a turn and a random sign. The largest possible draw is 6.7."""
+    """Fills both columns with standard normal numbers, by Box-Muller. The largest possible is 6.7."""
     _draw_words(keys, counter, first, second, count)
     lane = 0
     while lane < count:

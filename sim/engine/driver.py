@@ -77,18 +77,24 @@ _SIGNATURE = (
 )
 
 
+def _add_no_curves(lanes: Any, curves: Any, step: int, first: int, count: int, people: int) -> None:
+    """Numba cannot compile a sum over an empty tuple."""
+
+
 def curve_adder(curve_columns: tuple[int, ...]) -> Callable[..., None]:
-    """The curves' columns are compiled in, so that one pass sums them all."""
+    """The function that adds a trial to the curves. Their columns are compiled in, so one pass sums all."""
+    if not curve_columns:
+        return _add_no_curves
     offsets, curve_count = tuple(column * LANES for column in curve_columns), len(curve_columns)
 
     def add_to_curves(lanes: Any, curves: Any, step: int, first: int, count: int, people: int) -> None:
         """The lanes begin at row `first`, part of the way through some cell's people."""
         cell, done = first // people, 0
         while done < count:
-            own, size = lanes[done:], min((cell + 1) * people - first, count) - done
+            of_cell, size = lanes[done:], min((cell + 1) * people - first, count) - done
             sums = tuple(np.int32(0) for _ in range(curve_count))
             for lane in range(size):
-                units = tuple(np.int32(own[lane + offset] * CURVE_UNIT) for offset in offsets)
+                units = tuple(np.int32(of_cell[lane + offset] * CURVE_UNIT) for offset in offsets)
                 sums = tuple(np.int32(sums[k] + units[k]) for k in range(curve_count))
             for k in range(curve_count):
                 curves[cell, step, k] += sums[k]
@@ -129,10 +135,10 @@ def trial_loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
             for block in range(len(trials)):
                 load_columns(lanes, loads[block], constants[block], varying, first, padded)
                 call_stages(lanes, entering[block], padded)
-                own_keys, own_streams, own_stages = keys[first:], streams[block], stages[block]
+                lane_keys, block_streams, block_stages = keys[first:], streams[block], stages[block]
                 for trial in range(trials[block]):
-                    draw_trial(lanes, own_keys, own_streams, block, trial, padded)
-                    call_stages(lanes, own_stages, padded)
+                    draw_trial(lanes, lane_keys, block_streams, block, trial, padded)
+                    call_stages(lanes, block_stages, padded)
                     if len(curves):
                         add_to_curves(lanes, curves, step, first, count, people)
                     for k in range(len(traced)):

@@ -53,7 +53,7 @@ def own_columns(model: Model) -> dict[str, int]:
 
 
 def record(columns: Mapping[str, int]) -> np.dtype[np.void]:
-    """One lane, with these fields."""
+    """The structured type through which a stage sees these fields of one lane."""
     offsets = [4 * LANES * column for column in columns.values()]
     return np.dtype(
         {"names": list(columns), "formats": ["f4"] * len(columns), "offsets": offsets}, align=True
@@ -61,11 +61,12 @@ def record(columns: Mapping[str, int]) -> np.dtype[np.void]:
 
 
 def padded(count: int) -> int:
+    """The count, rounded up to whole vectors."""
     return -(-count // VECTOR) * VECTOR
 
 
 def new_lanes() -> Array:
-    """Zeroed, and aligned to a cache line."""
+    """A zeroed lanes array, aligned to a cache line."""
     spare = np.zeros(WIDTH * LANES + VECTOR, dtype=np.float32)
     skip = -spare.ctypes.data % 64 // 4
     return spare[skip : skip + WIDTH * LANES]

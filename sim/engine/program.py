@@ -16,6 +16,8 @@ from .stages import Call, agents_of, bank_of, block_calls, streams_for, with_cou
 
 
 class BlockProgram(NamedTuple):
+    """What the driver does in one block."""
+
     loads: dict[int, Array]
     """By column, the values to load on entering the block."""
     entering: list[Call]
@@ -50,6 +52,7 @@ def own_values(
 
 
 def _task_values(scenario: Scenario, block: Block) -> dict[int, Array]:
+    """By column, the fields that the block sets, and 0 for those that a fresh start clears."""
     columns, to_standard, values = task_columns(scenario.task), STANDARD_STAKES / scenario.stakes, {}
     for name, field in scenario.task.fields.items():
         if field.setting:
@@ -62,14 +65,14 @@ def _task_values(scenario: Scenario, block: Block) -> dict[int, Array]:
 
 
 def idle_parameters(rows: Rows) -> list[str]:
-    """Those that scale a draw, and are 0 for everyone."""
+    """The parameters that scale a draw and are 0 for everyone, so that the draw can be skipped."""
     scenario, people = rows.setup.scenario, rows.human()
     scales = {draw.scaled_by for draw in scenario.task.draws.values() if draw.scaled_by} & people.keys()
     return [name for name in scales - rows.setup.changing if not people[name].any()]
 
 
 def _human_values(rows: Rows, block: Block, first: bool) -> dict[int, Array]:
-    """All of them at first, and after that those that some block changes."""
+    """The person's parameters by column: all in the first block, and later those that some block changes."""
     scenario, human, changed = rows.setup.scenario, rows.setup.human, rows.setup.changing
     if not (first or changed):
         return {}
@@ -79,6 +82,7 @@ def _human_values(rows: Rows, block: Block, first: bool) -> dict[int, Array]:
 
 
 def _loads(rows: Rows, block: Block, starting: set[str], first: bool) -> dict[int, Array]:
+    """By column, everything to load on entering the block."""
     scenario, human = rows.setup.scenario, rows.setup.human
     loads = _task_values(scenario, block) | _human_values(rows, block, first)
     for kind, agent in agents_of(human, block).items():
@@ -89,17 +93,22 @@ def _loads(rows: Rows, block: Block, starting: set[str], first: bool) -> dict[in
             loads |= own_values(agent, rows.parameters(agent), scenario, block)
     places, banked = bank_of(scenario.task, human, block), {}
     for number, adviser in enumerate(block.advisers):
-        own = loads if block.solo else loads | own_values(adviser, rows.parameters(adviser), scenario, block)
-        banked |= {places[column] + number: own[column] for column in places.keys() & own.keys()}
+        of_adviser = (
+            loads if block.solo else loads | own_values(adviser, rows.parameters(adviser), scenario, block)
+        )
+        banked |= {
+            places[column] + number: of_adviser[column] for column in places.keys() & of_adviser.keys()
+        }
     return loads | banked
 
 
 def _entering(task: Task, human: Agent, block: Block, starting: set[str]) -> list[Call]:
+    """The calls that start the `starting` agents, and tell the others of a change."""
     calls = [call for call in block_calls(task, human, block, "start") if call.stage.agent in starting]
     if block.carry_on:
         calls += [c for c in block_calls(task, human, block, "change") if c.stage.agent not in starting]
     for_each = [with_counterpart(task, human, block, calls, number) for number in range(len(block.advisers))]
-    return [call for own in for_each for call in own] or calls
+    return [call for of_adviser in for_each for call in of_adviser] or calls
 
 
 def build_program(
@@ -125,11 +134,12 @@ def table(rows: Sequence[Sequence[Any]], filler: Any, dtype: Any = np.int64) -> 
 
 
 def call_table(blocks: Sequence[Sequence[Call]]) -> Array:
-    """Compiles the calls."""
+    """Compiles the calls, and returns their addresses as (block, call, code or data)."""
     return table([[call.addresses for call in calls] for calls in blocks], (0, 0))
 
 
 def stream_table(blocks: Sequence[Sequence[tuple[int, ...]]]) -> Array:
+    """The rows of `streams_for`, as (block, stream, part)."""
     return table(blocks, (-1, 0, 0, 0))
 
 

@@ -51,9 +51,9 @@ def _loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
 
     def loop(
         lanes: Any,
-        own_keys: Any,
+        lane_keys: Any,
         keys: Any,
-        own_totals: Any,
+        lane_totals: Any,
         members: Any,
         first_member: Any,
         cells: int,
@@ -73,9 +73,9 @@ def _loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
         traced: Any,
         trace: Any,
     ) -> None:
-        """`members` lists the rows by recorded person, and then by cell. What is `own_` is for the lanes."""
-        lanes, own_keys, streams, stages, curves = (
-            borrowed(lanes), borrowed(own_keys), borrowed(streams), borrowed(stages), borrowed(curves)
+        """`members` lists the rows by recorded person, and then by cell. `lane_` arrays are scratch space."""
+        lanes, lane_keys, streams, stages, curves = (
+            borrowed(lanes), borrowed(lane_keys), borrowed(streams), borrowed(stages), borrowed(curves)
         )  # fmt: skip
         for source in range(len(first_member) - 1):
             group = members[first_member[source] : first_member[source + 1]]
@@ -84,7 +84,7 @@ def _loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
                 rows, count = group[first:], min(LANES, len(group) - first)
                 padded = (count + VECTOR - 1) // VECTOR * VECTOR
                 for lane in range(padded):
-                    own_keys[lane] = keys[rows[min(lane, count - 1)]]
+                    lane_keys[lane] = keys[rows[min(lane, count - 1)]]
                 for at in range(start, stop):
                     step, kind, block = at - start, script[at, _KIND], script[at, _BLOCK]
                     if script[at, _FRESH]:
@@ -94,7 +94,7 @@ def _loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
                         value = values[at, k]
                         if value == value and (script[at, _FRESH] or value != values[at - 1, k]):
                             fill(column_of(lanes, supplied[k]), value, padded)
-                    draw_trial(lanes, own_keys, streams[kind], 0, step, padded)
+                    draw_trial(lanes, lane_keys, streams[kind], 0, step, padded)
                     call_stages(lanes, stages[kind], padded)
                     if len(curves) and script[at, _WITH_AI]:
                         add_to_curves(lanes, curves, step, first, count, len(group) // cells)
@@ -103,19 +103,19 @@ def _loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
                         for lane in range(count):
                             trace[k, rows[lane], step] = column[lane]
                     if at + 1 == stop or script[at + 1, _BLOCK] != block or (step + 1) % FLUSH_EVERY == 0:
-                        flush_sums(lanes, summed, own_totals[block], 0, padded)
+                        flush_sums(lanes, summed, lane_totals[block], 0, padded)
                 for block in range(len(totals)):
                     for k in range(len(summed)):
-                        own, target = own_totals[block, k], totals[block, k]
+                        of_lanes, target = lane_totals[block, k], totals[block, k]
                         for lane in range(count):
-                            target[rows[lane]] = own[lane]
-                        fill(own, 0.0, padded)
+                            target[rows[lane]] = of_lanes[lane]
+                        fill(of_lanes, 0.0, padded)
 
     return compile_kernel(loop, _SIGNATURE)
 
 
 def replay_program(rows: Rows, recorded: Recorded, wanted: Collection[str]) -> list[BlockProgram]:
-    """One for each of the recording's kinds of trial. They differ in their calls and streams."""
+    """A program for each of the recording's kinds of trial. They differ in their calls and streams."""
     scenario, human = rows.setup.scenario, rows.setup.human
     opening, idle, program = build_program(rows, wanted, blocks=scenario.scored)[0], idle_parameters(rows), []
     for solo, supplied in recorded.kinds[0]:
@@ -133,7 +133,7 @@ def replay(
     curves: tuple[int, ...],
     *out: Array,
 ) -> None:
-    """`out` are the last five arguments of the driver's loop, which this one shares."""
+    """Runs the rows through their recorded trials. It fills `out`, the driver's last five arguments."""
     scenario = rows.setup.scenario
     sources = rows.flat(recorded.sources(rows.people))
     first_member = np.concatenate([[0], np.cumsum(np.bincount(sources, minlength=len(recorded.lengths)))])

@@ -17,7 +17,7 @@ from .streams import draw_bits, name_bits
 
 
 def standard_normals(keys: Array, purpose: str) -> Array:
-    """One draw from each stream, in the shape of `keys`."""
+    """One standard normal draw from each stream, in the shape of `keys`. `purpose` tells draws apart."""
     first, second = np.empty((2, keys.size), dtype=np.float32)
     kernel = compile_kernel(draw_normals, "u8[::1], u8, f4[::1], f4[::1], i8")
     kernel(keys.ravel(), name_bits(purpose), first, second, keys.size)
@@ -27,12 +27,13 @@ def standard_normals(keys: Array, purpose: str) -> Array:
 def _fill_person_keys(cell_keys: Any, firsts: Any, keys: Any) -> None:
     """`subkey(cell key, person)`, in one pass."""
     for cell in range(len(cell_keys)):
-        key, first, own = cell_keys[cell], firsts[cell], keys[cell]
-        for person in range(len(own)):
-            own[person] = draw_bits(key, np.uint64(first + person + 1))
+        key, first, of_cell = cell_keys[cell], firsts[cell], keys[cell]
+        for person in range(len(of_cell)):
+            of_cell[person] = draw_bits(key, np.uint64(first + person + 1))
 
 
 def per_cell(value: float | Array) -> Array:
+    """A number, or one for each cell, as a column that broadcasts over people."""
     return np.reshape(value, (-1, 1))
 
 
@@ -55,13 +56,16 @@ class Rows:
 
     @cached_property
     def people_keys(self) -> Array:
+        """For each person, the stream behind their parameters."""
         return self._person_keys(self.setup.people_keys)
 
     @cached_property
     def noise_keys(self) -> Array:
+        """For each person, the stream behind their trials."""
         return self._person_keys(self.setup.noise_keys)
 
     def value(self, value: Value, name: str) -> Array:
+        """A setting's value for each person. `name` picks the stream of any draw."""
         if isinstance(value, Distribution):
             return value.from_normal(standard_normals(self.people_keys, name))
         if isinstance(value, PerPerson):
@@ -69,6 +73,7 @@ class Rows:
         return per_cell(value.values if isinstance(value, PerCell) else value)
 
     def parameters(self, agent: Agent) -> dict[str, Array]:
+        """By name, each person's value of an agent's parameters."""
         kind, declared = agent.model.kind, agent.model.parameters
         values = {name: self.value(value, f"{kind}.{name}") for name, value in agent.values.items()}
         return {name: np.rint(value) if declared[name].integer else value for name, value in values.items()}
@@ -78,16 +83,22 @@ class Rows:
         return self.setup.structure.profiles_of(self.people_keys, self.numbers)
 
     def covariates(self) -> dict[str, Array]:
-        return {name: own[self._profiles] for name, own in self.setup.structure.covariates.items()}
+        """By name, each person's value of the population's covariates."""
+        return {
+            name: by_profile[self._profiles] for name, by_profile in self.setup.structure.covariates.items()
+        }
 
     def _drawn(self, name: str, value: Value) -> Array:
         """A person's own value, before any effect."""
         if isinstance(value, Distribution) and (mixed := self.setup.structure.mixing.get(name)):
-            scores = (own * standard_normals(self.people_keys, f"human.{n}") for n, own in mixed.items())
+            scores = (
+                loading * standard_normals(self.people_keys, f"human.{n}") for n, loading in mixed.items()
+            )
             return value.from_normal(sum(scores))
         return self.value(value, f"human.{name}")
 
     def _moved(self, values: Mapping[str, Array], block: Block | None) -> dict[str, Array]:
+        """The values under the population's effects, in a block or else on average."""
         moved = dict(values)
         for effect in self.setup.structure.effects:
             if (name := effect.parameter) in moved:
@@ -100,7 +111,9 @@ class Rows:
 
     def ratings(self, block: Block | None = None) -> dict[str, Array]:
         """How the people use each rating's scale."""
-        return self._moved({name: self._drawn(name, own) for name, own in self.setup.ratings.items()}, block)
+        return self._moved(
+            {name: self._drawn(name, value) for name, value in self.setup.ratings.items()}, block
+        )
 
     def human(self, standard: bool = False, block: Block | None = None) -> dict[str, Array]:
         """The people's parameters, per point of the scenario's own payoffs or else of standard ones.
@@ -108,7 +121,9 @@ class Rows:
         With a block, they are as that block changes them. Without, effects are at their mean over the trials.
         """
         values, stakes, human = self._moved(self._human, block), self.setup.scenario.stakes, self.setup.human
-        values |= {name: np.rint(own) for name, own in values.items() if human.model.parameters[name].integer}
+        values |= {
+            name: np.rint(drawn) for name, drawn in values.items() if human.model.parameters[name].integer
+        }
         stakes_of: dict[str, Any] = dict(self.setup.stakes_of)
         if block:
             for name, change in block.human.items():
@@ -126,4 +141,5 @@ class Rows:
         return values
 
     def flat(self, values: Array) -> Array:
+        """One value for each row, cell by cell."""
         return np.broadcast_to(values, self.shape).ravel()

@@ -59,7 +59,7 @@ class Setup:
         )
 
     def take(self, cells: Any) -> "Setup":
-        """Some of the cells, by slice or index array."""
+        """The setup with only some of the cells, picked by a slice or an index array."""
         return _map_per_cell(self, lambda swept: PerCell(swept.values[cells]))
 
     @cached_property
@@ -69,6 +69,7 @@ class Setup:
 
     @cached_property
     def _conditions(self) -> Array:
+        """For each cell, a digest of everything but its size and its seed."""
         scenario = {"blocks": self.scenario.blocks, "options": self.scenario.options}
         if "advisers" in self.scenario.task.settings:
             scenario |= {"advisers": self.scenario.advisers, "first_answer": self.scenario.first_answer}
@@ -121,8 +122,10 @@ def _map_per_cell(node: Any, change: Callable[[PerCell], PerCell]) -> Any:
 
 def _leaves(node: Any, path: str) -> Iterator[tuple[str, Any]]:
     if isinstance(node, Block | Agent | Mix | PerPerson | Shift):
-        own = [f for f in fields(node) if f.metadata != OPTIONAL or getattr(node, f.name) != f.default]
-        node = {f.name: getattr(node, f.name) for f in own}
+        identifying = [
+            f for f in fields(node) if f.metadata != OPTIONAL or getattr(node, f.name) != f.default
+        ]
+        node = {f.name: getattr(node, f.name) for f in identifying}
     if isinstance(node, dict | tuple):
         for key, child in node.items() if isinstance(node, dict) else enumerate(node):
             yield from _leaves(child, f"{path}.{key}")

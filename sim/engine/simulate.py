@@ -17,6 +17,8 @@ from .setup import Setup
 
 @dataclass(frozen=True)
 class Simulation:
+    """What the trial loop gives for some people in every cell of a setup."""
+
     rows: Rows
     totals: Array
     """(block, sum, cell, person), for the task's running sums."""
@@ -26,6 +28,7 @@ class Simulation:
     """Each traced field, as (cell, person, trial), with the blocks in the scenario's order."""
 
     def refuse_undefined(self) -> None:
+        """Raises FloatingPointError if any sum is not a number."""
         for block, totals in zip(self.rows.setup.scenario.blocks, self.totals, strict=True):
             if not np.isfinite(totals.sum()):
                 raise FloatingPointError(f"a model gave a value that is not a number, in block {block.name}")
@@ -53,7 +56,18 @@ def compile_setup(setup: Setup, trace: Collection[str] = ()) -> None:
 def simulate(
     setup: Setup, people: range, curves: bool = False, trace: Collection[str] = (), offsets: Any = 0
 ) -> Simulation:
-    """`trace` names the fields to record after every trial. `offsets` are as for `Rows`, in no recording."""
+    """Runs the trial loop.
+
+    Args:
+        setup: The cells to simulate.
+        people: The numbers of the people, from 0.
+        curves: Whether to sum the task's curves over people on each trial.
+        trace: The fields to record after every trial.
+        offsets: For each cell, a number to add to its people's. A recorded scenario takes none.
+
+    Returns:
+        Each person's sums, and any curves and traces.
+    """
     rows, scenario = Rows(setup, people, offsets), setup.scenario
     task, count = scenario.task, setup.cells * len(people)
     columns = traceable(setup) if trace else task_columns(task)
@@ -65,7 +79,9 @@ def simulate(
     curve_sums = np.zeros((setup.cells if curves else 0, scenario.trials, len(task.curves)), dtype=np.int64)
     traces = np.zeros((len(trace), count, scenario.trials), dtype=np.float32)
     curve_columns = tuple(columns[name] for name in task.curves.values())
-    summed, traced = (np.array([columns[name] for name in own], dtype=np.int64) for own in (task.sums, trace))
+    summed, traced = (
+        np.array([columns[name] for name in names], dtype=np.int64) for names in (task.sums, trace)
+    )
     results = summed, totals, curve_sums, traced, traces
     if scenario.recorded:
         replay(rows, scenario.recorded, program, keys, curve_columns, *results)

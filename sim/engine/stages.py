@@ -68,12 +68,14 @@ class Call(NamedTuple):
 @cache
 def _fields_named(function: Callable[..., Any], task: Task, model: Model | None) -> frozenset[str]:
     named, views = names_used(function), views_of(function, task_columns(task), model)
-    own = {field for field in views.get("trial", ()) if field in named}
+    of_trial = {field for field in views.get("trial", ()) if field in named}
     if is_users(function):
-        own |= {field for field in task_columns(task) if any(layer.mentions(field) for layer in task.layers)}
+        of_trial |= {
+            field for field in task_columns(task) if any(layer.mentions(field) for layer in task.layers)
+        }
     shown = {field for name, view in views.items() if name not in ("me", "trial") for field in view}
     return frozenset(
-        own | {field for field in shown if field in named or (model and model.reads(field, named))}
+        of_trial | {field for field in shown if field in named or (model and model.reads(field, named))}
     )
 
 
@@ -83,6 +85,7 @@ def _compiled(function: Callable[..., Any], task: Task, model: Model | None, sup
 
 
 def agents_of(human: Agent, block: Block) -> dict[str, Agent]:
+    """The agents who take part in a block, by kind."""
     return {"human": human} if block.solo else {"human": human, "ai": block.ai, "policy": block.policy}
 
 
@@ -94,7 +97,16 @@ def block_calls(
     supplied: Collection[str] = (),
     wanted: Collection[str] = (),
 ) -> list[Call]:
-    """In order. `wanted` are the fields that the caller will read."""
+    """Picks the stages that a block runs, in order.
+
+    Args:
+        task: Gives the stages.
+        human: The simulated people.
+        block: Gives the AI, the policy and the settings.
+        at: `trial`, `start` or `change`.
+        supplied: The fields whose values are given, so that no stage may set them.
+        wanted: The fields that the caller will read, so that a stage which only gives one must run.
+    """
     agents, calls = agents_of(human, block), []
     for stage in task.stages:
         applies = stage.at == at and (stage.solo or not block.solo) and (not stage.when or stage.when(block))
@@ -119,6 +131,7 @@ def block_calls(
 
 
 def bank_of(task: Task, human: Agent, block: Block) -> dict[int, int]:
+    """For each column that the block keeps for each adviser apart, its first place in the bank."""
     models = (agent.model for agent in agents_of(human, block).values())
     return bank(task, len(block.advisers), *models) if block.advisers else {}
 
@@ -149,8 +162,9 @@ def streams_for(
 
 @cache
 def _streams(task: Task) -> dict[int, tuple[int, ...]]:
-    found: dict[int, tuple[int, ...]] = {}
+    """For each stream, the row that `streams_for` describes."""
+    rows: dict[int, tuple[int, ...]] = {}
     for name, draw in task.draws.items():
-        start = found.get(draw.stream, (draw.stream, draw.distribution == "normal"))
-        found[draw.stream] = (*start, task_columns(task)[name])
-    return {stream: (*row, SPARE)[:4] for stream, row in found.items()}
+        start = rows.get(draw.stream, (draw.stream, draw.distribution == "normal"))
+        rows[draw.stream] = (*start, task_columns(task)[name])
+    return {stream: (*row, SPARE)[:4] for stream, row in rows.items()}

@@ -31,13 +31,13 @@ class Stepper:
         self.setup, self.watcher = setup, watcher
         self.rows = Rows(setup, people or range(setup.people))
         self.columns = task_columns(setup.scenario.task)
-        own = [column for model in setup.models for column in own_columns(model).values()]
+        used = [column for model in setup.models for column in own_columns(model).values()]
         for block in setup.scenario.blocks:
-            own += [
+            used += [
                 first + len(block.advisers)
                 for first in bank_of(setup.scenario.task, setup.human, block).values()
             ]
-        last = max(REGIONS["policy"].start, *own)
+        last = max(REGIONS["policy"].start, *used)
         self.ai_side = slice(PERSON.stop, last + 1)
         self.values = np.zeros((len(self.rows.people), last + 1), np.float32)
         self.keys = self.rows.flat(self.rows.noise_keys)
@@ -97,12 +97,12 @@ class Stepper:
 
     def first_impression(self, block: int, person: int, mind: list[int]) -> Array:
         """What the columns of their `mind` would hold, were this person to meet an AI afresh."""
-        own, scenario = self.values[person].copy(), self.setup.scenario
+        before, scenario = self.values[person].copy(), self.setup.scenario
         self.values[person, mind] = 0
         starting = [stage.name for stage in scenario.task.stages if stage.agent == "human"]
         self.run(block, [person], [person], at="start", only=starting)
-        found, self.values[person] = self.values[person, mind], own
-        return found
+        impression, self.values[person] = self.values[person, mind], before
+        return impression
 
     def run(
         self,

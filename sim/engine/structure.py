@@ -62,11 +62,11 @@ class Structure:
         """None where there is no structure."""
         if not (self.covariates or self.effects or self.mixing):
             return None
-        shifts = [own for effect in self.effects for own in (effect.usual, *effect.by_block.values())]
+        shifts = [shift for effect in self.effects for shift in (effect.usual, *effect.by_block.values())]
         names = [
             *self.covariates,
             *((effect.parameter, effect.scale) for effect in self.effects),
             self.mixing,
         ]
-        arrays = (own.tobytes() for own in (*self.covariates.values(), *shifts))
+        arrays = (array.tobytes() for array in (*self.covariates.values(), *shifts))
         return sha256(b"".join([repr(names).encode(), *arrays])).hexdigest()

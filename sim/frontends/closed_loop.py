@@ -11,6 +11,7 @@ import pandas as pd
 from ...agents.signals import LEAST_SURE, SILENT, SUREST
 from ...scenarios.observations import Decision, Label, Rating
 from ..atomic import atomically
+from ..config.catalogue import require_standard_agents
 from ..config.stored_code import PLUGIN_FLAG, Stored
 from ..config.values import field_value
 from ..engine.stepping import Stepper
@@ -36,6 +37,7 @@ class ClosedLoop:
         self.person = person
         self._request, setup = one_condition(*overrides, settings)
         self._scenario, self._task = setup.scenario, setup.scenario.task
+        require_standard_agents(self._task, "A ClosedLoop")
         if self._scenario.recorded:
             raise InputError("A ClosedLoop takes its trials from you, so it cannot use scenario=recorded.")
         if self._scenario.advisers:
@@ -53,7 +55,9 @@ class ClosedLoop:
             slice(None) if order is None else order[0, 0]
         ]
         stages = self._task.stages
-        choosing = [stage.name for stage in stages].index(self._task.observed(Decision)["relied"].stage)
+        choosing = [stage.name for stage in stages].index(
+            self._task.observed(Decision)[str(self._task.response)].stage
+        )
         self._before = [stage.name for stage in stages[:choosing] if stage.agent == "policy"]
         self._after = [stages[choosing].name, *(s.name for s in stages[choosing:] if s.agent == "policy")]
         self._rows: list[dict[str, Any]] = []

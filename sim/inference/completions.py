@@ -12,7 +12,8 @@ from ...scenarios.schedule import Block
 from ...scenarios.task import Task
 from ..errors import InputError
 from .filtering import UNOBSERVED
-from .scoring import Scoring
+from .ratings import is_rated
+from .scoring import Scoring, was_recorded
 
 MOST_LEVELS = 10
 """An unknown level is summed over at most so many equally likely ones."""
@@ -82,13 +83,34 @@ class Ways:
             self._both_ways(scoring.judged, self.with_ai | task.extended, UNOBSERVED)
         self._over_choices(scoring)
         self._follow(task)
-        for name in task.observed(Number):
-            if not scoring.reads_elsewhere(name):
-                np.nan_to_num(self.values[name], copy=False)
+        self._pass_over_numbers(scoring)
         for name, column in self.values.items():
             if name in task.fields and (np.isnan(column) & (self.with_ai | task.fields[name].solo)).any():
                 raise InputError(f"The task needs {name} on every trial, and the data lacks it on some.")
             np.nan_to_num(column, copy=False)
+
+    def _pass_over_numbers(self, scoring: Scoring) -> None:
+        """An empty `Number` is not scored. It cannot be summed over, so nothing else may rest on it."""
+        task = scoring.task
+        for name in task.observed(Number):
+            empty = np.isnan(self.values[name]) & (self.with_ai | task.fields[name].solo)
+            for resting in sorted(scoring.resting_on(name)) if empty.any() else ():
+                if (empty & self._counts(resting, scoring)).any():
+                    raise InputError(
+                        f"{name} is empty on some trials, and {resting} depends on it. Leave those trials "
+                        f"out with drop.{name}=null."
+                    )
+            np.nan_to_num(self.values[name], copy=False)
+
+    def _counts(self, name: str, scoring: Scoring) -> Array | bool:
+        """Marks the rows where a response or a rating is scored. State counts on every row."""
+        if name in scoring.ratings:
+            return is_rated(self.values, name)
+        if name in scoring.task.observed(Number):
+            return self.values[was_recorded(name)] > 0
+        return (
+            ~np.isnan(self._recorded[name][self.trial]) if name in scoring.task.observed(Decision) else True
+        )
 
     def _follow(self, task: Task) -> Array:
         """Fills in the fields that follow from others. Returns the rows where one is still unknown."""
@@ -147,7 +169,7 @@ class Ways:
         task = scoring.task
         for name in task.observed(Decision):
             made = self.with_ai | task.fields[name].solo
-            matters = made if scoring.reads_elsewhere(name) else self._follow(task)
+            matters = made if scoring.reads_choice(name) else self._follow(task)
             copies = self._both_ways(name, matters, UNOBSERVED)
             self.share[copies] /= 2
             self.count[copies] *= 2

@@ -1,5 +1,7 @@
 """Ratings on any scale, as intervals: each level stands for the beliefs that are nearest to it."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from ...agents.distributions import Array
@@ -23,6 +25,11 @@ def _ends(ratings: Array) -> tuple[Array, Array]:
     level = np.searchsorted(cuts, ratings.round(2))
     ends = np.array([-OPEN / 2, *cuts, OPEN / 2])
     return np.where(missing, -OPEN, ends[level]), np.where(missing, OPEN, ends[level + 1])
+
+
+def is_rated(values: Mapping[str, Array], name: str) -> Array:
+    """Marks the rows that have this rating, from the values that `with_ratings` supplies."""
+    return values[f"{name}_high"] - values[f"{name}_low"] < OPEN
 
 
 def with_ratings(scoring: Scoring, table: TrialArrays, scales: bool) -> tuple[Scoring, dict[str, Array]]:

@@ -19,6 +19,7 @@ from ..engine.program import table
 from ..engine.stages import Call, views_of
 from ..errors import InputError
 from . import filtering
+from .influence import influenced, read_before_set
 
 Function = Callable[..., None]
 PINNED = ("rated", "rated_low", "rated_high")
@@ -66,18 +67,30 @@ class Scoring(NamedTuple):
 
     def reads(self, field: str, but: tuple[str, ...] = ()) -> bool:
         """Whether a stage, a hook or a density names the field, leaving out some stages."""
-        return self._stages_read(field, but) or any(field in names_used(each) for each in self.densities)
-
-    def reads_elsewhere(self, response: str) -> bool:
-        """Whether a response matters to anything but the stage that draws it and its own density."""
-        observation = self.task.observed(Decision | Number)[response]
-        others = [each for each in self.densities if each is not getattr(observation, "log_density", None)]
-        in_densities = any(response in names_used(each) for each in others)
-        return in_densities or self._stages_read(response, (observation.stage,))
-
-    def _stages_read(self, field: str, but: tuple[str, ...]) -> bool:
         stages = [stage for stage in self.stages if stage.name not in but]
-        return any(field in Call(stage, self.task, self.model, None, frozenset()).reads for stage in stages)
+        named = any(field in Call(stage, self.task, self.model, None, frozenset()).reads for stage in stages)
+        return named or any(field in names_used(density) for density in self.densities)
+
+    def reads_choice(self, name: str) -> bool:
+        """Whether a `Decision` matters to anything but the stage that draws it."""
+        return self.reads(name, but=(self.task.observed(Decision)[name].stage,))
+
+    def resting_on(self, source: str) -> set[str]:
+        """The responses and ratings whose probability may depend on a value, and any state that may."""
+        task, responses = self.task, self.task.observed(Decision | Number)
+        stages = [s.function for s in self.stages if s.at == "trial" and s.name != self.judgement.stage]
+        reached = influenced(stages, self.model.hooks, [source], responses)
+        carried = {name for name, field in task.fields.items() if field.carried} - task.observations.keys()
+        lasting = {*self.model.state, *self.model.scratch, *(read_before_set(stages) & carried)}
+        resting = reached & ((lasting | set(self.ratings)) - {source})
+        for name, response in responses.items():
+            if isinstance(response, Decision):
+                needs = {response.probability}
+            else:
+                needs = {response.mean, response.sd, *names_used(response.log_density)}
+            if name != source and needs & reached:
+                resting.add(name)
+        return resting
 
     @property
     def supplied(self) -> list[str]:
@@ -122,8 +135,8 @@ def _columns(scoring: Scoring) -> dict[str, int]:
 
 
 def _refuse_unrecorded(scoring: Scoring, known: set[str]) -> None:
-    """The person's stages may read nothing random that the table does not give."""
-    task = scoring.task
+    """Nothing that is scored or remembered may rest on a random value that the table does not give."""
+    task, numbers = scoring.task, scoring.task.observed(Number)
     drawing = {scoring.judgement.stage, *(each.stage for each in task.observed(Decision | Number).values())}
     others = [stage for stage in task.stages if stage.agent != "human"]
     unknown = {name for stage in others for name in assigned_fields(stage.function)} - known
@@ -132,15 +145,16 @@ def _refuse_unrecorded(scoring: Scoring, known: set[str]) -> None:
         if stage.data:
             raise InputError(f"A fit cannot run the person's stage {stage.name}, which has `data`.")
         needed = unknown if stage.name in drawing else unknown | task.draws.keys()
-        named = names_used(stage.function) | Call(stage, task, scoring.model, None, frozenset()).reads
-        if hidden := needed & (names_used(stage.function) if task.standard_agents else named):
+        if hidden := needed & names_used(stage.function):
             raise InputError(
                 f"The person's stage {stage.name} reads {min(hidden)}, which a fit cannot know. {advice}"
             )
-    for name, number in task.observed(Number).items():
-        named = names_used(number.log_density) | {number.mean, number.sd}
-        if hidden := (unknown | task.draws.keys()) & named:
-            raise InputError(f"The density of {name} needs {min(hidden)}, which a fit cannot know. {advice}")
+    if scoring.judged and not numbers:
+        return
+    # A hook may be shown such a value, and a stage that draws a response may use its draws for more.
+    for source in (*sorted(unknown), *task.draws):
+        if resting := scoring.resting_on(source):
+            raise InputError(f"{min(resting)} depends on {source}, which a fit cannot know. {advice}")
 
 
 class _Part(NamedTuple):

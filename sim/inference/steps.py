@@ -26,7 +26,7 @@ from ..io.tables.trials import TrialTable
 from . import filtering
 from .completions import Ways
 from .options import with_study
-from .ratings import OPEN, with_ratings
+from .ratings import is_rated, with_ratings
 from .scoring import Scoring, was_recorded
 
 
@@ -271,7 +271,7 @@ def make_steps(
     sequel = rules.sequel(table, ways)
     last, counterpart = np.diff(ways.trial, append=-1) != 0, table.counterpart * bool(task.counterpart)
     pinned = ~np.isnan(values["rated"]) if "rated" in values else np.zeros(len(trials), dtype=bool)
-    responded = [values[f"{name}_high"] - values[f"{name}_low"] < OPEN for name in scoring.ratings]
+    responded = [is_rated(values, name) for name in scoring.ratings]
     control = {
         filtering.SHARE: ways.share,
         filtering.FRESH: fresh[ways.trial],

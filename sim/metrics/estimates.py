@@ -20,30 +20,32 @@ Metrics = Mapping[str, Metric]
 
 
 def metrics_of(plan: Plan) -> dict[str, Metric]:
-    """Those of any of its cells."""
+    """The metrics of any of the plan's cells."""
     tasks = dict.fromkeys(batch.setup.scenario.task for batch in plan.batches)
     return {name: metric for task in tasks for name, metric in task.metrics.items()}
 
 
 def added_metrics(plan: Plan) -> list[str]:
-    """Those from users' own files, which whoever added them wants to see."""
+    """The names of the plan's metrics beyond the default task's, which whoever chose them wants to see."""
     return [name for name in metrics_of(plan) if name not in DELEGATION.metrics]
 
 
 def shared_metrics(setups: Iterable[Setup]) -> dict[str, Metric]:
-    """Those that all of the setups have."""
+    """The metrics that all of the setups have."""
     first, *others = dict.fromkeys(setup.scenario.task for setup in setups)
-    return {name: own for name, own in first.metrics.items() if all(name in task.metrics for task in others)}
+    return {
+        name: metric for name, metric in first.metrics.items() if all(name in task.metrics for task in others)
+    }
 
 
 def person_metrics(simulation: Simulation, blocks: list[int]) -> dict[str, Array]:
-    """Each person's own, as (cell, person)."""
-    series, found = person_series(simulation, blocks), {}
+    """Each person's value of each metric over these blocks, as (cell, person)."""
+    series, metrics = person_series(simulation, blocks), {}
     for name, metric in simulation.rows.setup.scenario.task.metrics.items():
         parts = [series[name + end] for end in metric.formulas]
         with np.errstate(invalid="ignore"):
-            found[name] = metric.value(*parts)
-    return found
+            metrics[name] = metric.value(*parts)
+    return metrics
 
 
 def parts_in_contrast(simulation: Simulation, blocks: list[int], name: str) -> Array:
@@ -60,20 +62,20 @@ def parts_in_contrast(simulation: Simulation, blocks: list[int], name: str) -> A
 
 def trial_step(metric: Metric, setup: Setup, blocks: list[int]) -> Any:
     """The most that one trial can move a person's metric, or the top of a pooled ratio."""
-    own = [setup.scenario.blocks[position] for position in blocks]
+    measured = [setup.scenario.blocks[position] for position in blocks]
     if callable(metric.bounds):
-        lows, highs = zip(*(metric.bounds(block_settings(setup, block)) for block in own), strict=True)
+        lows, highs = zip(*(metric.bounds(block_settings(setup, block)) for block in measured), strict=True)
         span = np.ravel(reduce(np.maximum, highs) - reduce(np.minimum, lows))
     else:
         span = metric.bounds[1] - metric.bounds[0]
     if isinstance(metric, Contrast):
         return 1.0
     pooled = isinstance(metric, Ratio) and not metric.by_person
-    return span if pooled else span / sum(block.trials for block in own)
+    return span if pooled else span / sum(block.trials for block in measured)
 
 
 def rows_where(metrics: Metrics, test: Callable[[Metric], Any]) -> Array:
-    """Marks rows of a (metric, cell) array."""
+    """Marks the rows of a (metric, cell) array whose metrics pass the test."""
     return np.array([[bool(test(metric))] for metric in metrics.values()])
 
 
@@ -116,11 +118,12 @@ class MetricMoments(NamedTuple):
 
     @property
     def error(self) -> Array:
+        """The standard error of each metric in each cell."""
         # A belief that is the same in everyone may only lack the rare trial that would move it.
         smooth = rows_where(self.metrics, lambda metric: metric.continuous) & (self.moments.squares > 0)
         error = self.moments.error(np.where(smooth, 0, self.step))
         # No share's standard deviation exceeds a half, however few trials it rests on.
-        shares = rows_where(self.metrics, lambda own: isinstance(own, Ratio) and own.bounds == (0, 1))
+        shares = rows_where(self.metrics, lambda ratio: isinstance(ratio, Ratio) and ratio.bounds == (0, 1))
         return np.where(shares, np.minimum(error, 0.5), error)
 
 

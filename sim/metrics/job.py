@@ -56,7 +56,7 @@ class RunJob(SplitJob):
         self.parameters = tables.parameter_names(plan)
         # Every cell's long tables get the columns of every model and task in the sweep.
         every = [batch.setup for batch in plan.batches]
-        setups = {(own.scenario.task, own.human.model, own.scenario.recorded): own for own in every}
+        setups = {(each.scenario.task, each.human.model, each.scenario.recorded): each for each in every}
         self.columns: dict[str, dict[str, pa.DataType]] = {"by_trial": {}, "people": {}, "trials": {}}
         for (task, *_), setup in setups.items():
             self.columns["by_trial"] |= dict.fromkeys(task.curves, pa.float32())
@@ -98,27 +98,29 @@ class RunJob(SplitJob):
         compile_setup(batch.setup, traced_fields(batch.setup) if self.traces else ())
 
     def compute(self, batch: Batch, piece: RunPiece) -> Part:
-        setup, found = batch.setup, {}
+        setup, by_name = batch.setup, {}
         has_faults = piece.summarised and self._runs(batch) > 1
         trace = traced_fields(setup) if piece.traced else ["trust"] if has_faults else ()
         simulation = simulate(setup, piece.people, self.by_trial and piece.summarised, trace)
         simulation.refuse_undefined()
         if piece.traced:
-            found["trials"] = trials_table(simulation)
+            by_name["trials"] = trials_table(simulation)
         if not piece.summarised:
-            return Part(self._by_cell(batch, found))
+            return Part(self._by_cell(batch, by_name))
         if "people" in self.long_tables:
-            found["people"] = tables.people_table(simulation, self.parameters)
+            by_name["people"] = tables.people_table(simulation, self.parameters)
         # Each group keeps a curve, so a very long scenario gets fewer.
         groups = min(setup.people, TRUST_GROUPS, people_per_piece(setup))
         shortfalls = shortfall_sums(simulation, groups) if has_faults else {}
         totals = RunTotals(moments_by_scope(simulation), simulation.curves, shortfalls)
-        return Part(self._by_cell(batch, found), totals)
+        return Part(self._by_cell(batch, by_name), totals)
 
     def finish(self, batch: Batch, carry: RunTotals) -> dict[str, CellRows]:
-        found = tables.summary_tables(batch.setup, carry.moments)
+        by_name = tables.summary_tables(batch.setup, carry.moments)
         if self.by_trial:
-            found["by_trial"] = tables.by_trial_table(batch.setup.scenario, carry.curves, batch.setup.people)
+            by_name["by_trial"] = tables.by_trial_table(
+                batch.setup.scenario, carry.curves, batch.setup.people
+            )
         people, shortfalls = batch.setup.people, carry.shortfalls
         repair = tables.by_fault(
             batch, "repair", shortfalls, lambda trials, sums: repair_columns(sums[..., trials], people)
@@ -126,8 +128,10 @@ class RunJob(SplitJob):
         curves = tables.by_fault(
             batch, "_shortfall", shortfalls, lambda _, sums: {"means": list(sums.sum(axis=1) / people)}
         )
-        return self._by_cell(batch, found) | repair | curves
+        return self._by_cell(batch, by_name) | repair | curves
 
-    def _by_cell(self, batch: Batch, found: Mapping[str, pa.Table]) -> dict[str, CellRows]:
-        padded = {name: tables.with_columns(own, self.columns.get(name, {})) for name, own in found.items()}
+    def _by_cell(self, batch: Batch, by_name: Mapping[str, pa.Table]) -> dict[str, CellRows]:
+        padded = {
+            name: tables.with_columns(table, self.columns.get(name, {})) for name, table in by_name.items()
+        }
         return by_cell(batch, padded)

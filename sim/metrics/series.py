@@ -60,6 +60,7 @@ def _series_ends(metric: Metric) -> list[str]:
 
 @cache
 def series_names(task: Task) -> list[str]:
+    """The names of the task's series, in the order of their moments."""
     return [name + end for name, metric in task.metrics.items() for end in _series_ends(metric)]
 
 
@@ -117,7 +118,7 @@ def _totals(simulation: Simulation, blocks: list[int]) -> Iterator[tuple[str, Ar
 
 
 def person_series(simulation: Simulation, blocks: list[int]) -> Series:
-    """Over the blocks at these positions."""
+    """Each person's value of each series, over the blocks at these positions."""
     return {name: total / divisor for name, total, divisor in _totals(simulation, blocks)}
 
 
@@ -147,6 +148,6 @@ def _series_moments(simulation: Simulation, blocks: list[int]) -> Moments:
 
 
 def moments_by_scope(simulation: Simulation) -> dict[Scope, Moments]:
-    """Of the series, as (series, cell), in each of the `scopes`."""
+    """The moments of the series, as (series, cell), in each of the `scopes`."""
     scenario = simulation.rows.setup.scenario
     return {scope: _series_moments(simulation, blocks) for scope, blocks in scopes(scenario).items()}

@@ -24,12 +24,12 @@ def summary_tables(setup: Setup, moments: Mapping[Scope, Moments]) -> dict[str, 
     """`summary` has a row per cell, and `blocks` a row per cell and block. Takes `moments_by_scope`."""
     scenario, metrics, count = setup.scenario, setup.scenario.task.metrics, len(setup.scenario.blocks)
     needs_ai = rows_where(metrics, lambda metric: not metric.solo)
-    found = []
+    by_scope = []
     for scope, blocks in scopes(scenario).items():
-        own = MetricMoments.of(setup, blocks, moments[scope], metrics)
+        of_scope = MetricMoments.of(setup, blocks, moments[scope], metrics)
         undefined = needs_ai & scenario.blocks[blocks[0]].solo
-        found.append(np.where(undefined, np.nan, [own.moments.mean, own.error]))
-    values = np.array(found)  # (scope, mean or error, metric, cell)
+        by_scope.append(np.where(undefined, np.nan, [of_scope.moments.mean, of_scope.error]))
+    values = np.array(by_scope)  # (scope, mean or error, metric, cell)
     summary, by_block = {}, {"block": block_names(scenario, np.tile(np.arange(count), setup.cells))}
     for at, name in enumerate(metrics):
         for kind, column in enumerate((name, f"{name}_se")):
@@ -75,7 +75,7 @@ def by_fault(
 
 
 def parameter_names(plan: Plan) -> dict[str, pa.DataType]:
-    """With types: covariates, every human's parameters, and any other that differs between people."""
+    """By name, the type of each covariate, each human's parameter, and any other that people differ in."""
     setups = [batch.setup for batch in plan.batches]
     humans = dict.fromkeys(setup.human.model for setup in setups)
     names = [name for human in humans for name in human.parameters]
@@ -84,7 +84,7 @@ def parameter_names(plan: Plan) -> dict[str, pa.DataType]:
             drawn = [name for name, value in agent.values.items() if isinstance(value, Distribution)]
             names += [f"{agent.model.kind}.{name}" for name in drawn]
     covariates = [pair for setup in setups for pair in setup.structure.covariates.items()]
-    factors = {name for name, own in covariates if own.dtype.kind == "U"}
+    factors = {name for name, by_profile in covariates if by_profile.dtype.kind == "U"}
     names = [*(name for name, _ in covariates), *names]
     return {name: pa.string() if name in factors else pa.float64() for name in names}
 
@@ -96,12 +96,15 @@ def parameter_columns(rows: Rows, names: Mapping[str, pa.DataType]) -> dict[str,
         values |= {f"{agent.model.kind}.{name}": value for name, value in rows.parameters(agent).items()}
     columns = {name: rows.flat(values.get(name, np.array(np.nan))) for name in names}
     return {
-        name: pa.array(own) if own.dtype.kind == "U" else arrow_column(own.astype(float)).cast(names[name])
-        for name, own in columns.items()
+        name: pa.array(column)
+        if column.dtype.kind == "U"
+        else arrow_column(column.astype(float)).cast(names[name])
+        for name, column in columns.items()
     }
 
 
 def people_table(simulation: Simulation, parameters: Mapping[str, pa.DataType]) -> pa.Table:
+    """A row for each cell and person, with their parameters and metrics."""
     rows, scenario = simulation.rows, simulation.rows.setup.scenario
     table = {"person": person_numbers(rows), **parameter_columns(rows, parameters)}
     for name, values in person_metrics(simulation, scored_blocks(scenario)).items():
@@ -110,10 +113,10 @@ def people_table(simulation: Simulation, parameters: Mapping[str, pa.DataType]) 
 
 
 def with_columns(table: pa.Table, types: Mapping[str, pa.DataType]) -> pa.Table:
-    """With these columns last, in this order. Those that it lacks are empty."""
+    """The table with these columns last, in this order. Those that it lacks are empty."""
     if not types or table.column_names[-len(types) :] == list(types):
         return table
-    own: dict[str, Any] = {name: table[name] for name in table.column_names}
+    columns: dict[str, Any] = {name: table[name] for name in table.column_names}
     for name, kind in types.items():
-        own[name] = own.pop(name) if name in own else pa.nulls(len(table), kind)
-    return pa.table(own)
+        columns[name] = columns.pop(name) if name in columns else pa.nulls(len(table), kind)
+    return pa.table(columns)

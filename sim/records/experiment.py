@@ -33,6 +33,7 @@ class Scale(NamedTuple):
     """A real study's, to which reports are rounded in place of the rating's own."""
 
     def report(self, rating: Rating, belief: Array, draws: Array) -> pa.Array:
+        """The ratings given for these beliefs. `draws` are standard normal, and NaN gives an empty cell."""
         noise = self.bias + (self.gain - 1) * (belief - 0.5) + self.noise * draws
         if self.levels is not None:
             nearest = self.levels[np.searchsorted(cuts_between(self.levels), belief + noise)]
@@ -46,7 +47,7 @@ def _uniform(keys: Array, purpose: str) -> Array:
 
 
 def _counted(person: Array) -> Array:
-    """Each person's rows, from 1."""
+    """Numbers each person's rows from 1."""
     first = np.flatnonzero(np.diff(person, prepend=person[:1] - 1))
     return np.arange(1, len(person) + 1) - np.repeat(first, np.diff(first, append=len(person)))
 
@@ -130,7 +131,7 @@ def rating_scales(rows: Rows, trials: pa.Table, observation: Recording) -> dict[
 
 
 def _as_asked(table: pa.Table, recorded: Recorded, people: range) -> pa.Table:
-    """With the cells empty that the real study left so."""
+    """The table with the cells empty that the real study left so."""
     met = recorded.rows(people)
     for name, asked in recorded.asked.items():
         blanked = pc.if_else(asked[met[met >= 0]], table[name], None)
@@ -178,7 +179,7 @@ def _unasked(scenario: Scenario) -> set[str]:
 
 
 def as_published(table: pa.Table, scenario: Scenario) -> pa.Table:
-    """Without empty columns, the outcomes that its answers imply, or answers that a study never had."""
+    """The table without empty columns, the outcomes that its answers imply, or answers never asked for."""
     task, recorded, labels = scenario.task, scenario.recorded, scenario.task.observed(Label)
     if recorded and not scenario.answers:
         dropped = [name for name in labels if name != task.counterpart]

@@ -35,10 +35,10 @@ def _is_steady(scenario: Scenario, field: Field) -> bool:
 def traced_fields(setup: Setup) -> list[str]:
     """What the engine must record for the table."""
     fields = setup.scenario.task.fields.items()
-    own = [
+    traced = [
         n for n, field in fields if field.column and not (field.formula or _is_steady(setup.scenario, field))
     ]
-    return [*own, *belief_states(setup.human.model)]
+    return [*traced, *belief_states(setup.human.model)]
 
 
 def positions(scenario: Scenario) -> tuple[Array, Array]:
@@ -106,7 +106,7 @@ def trial_columns(
 
 
 def named_column(scenario: Scenario, name: str, values: Array, empty: Any) -> pa.Array:
-    """With labels by name."""
+    """A column as an Arrow array, in which a label has its name in place of its number."""
     column, field = arrow_column(values, empty), scenario.task.fields.get(name)
     if not (field and field.labels):
         return column
@@ -115,7 +115,7 @@ def named_column(scenario: Scenario, name: str, values: Array, empty: Any) -> pa
 
 
 def column_types(setup: Setup) -> dict[str, pa.DataType]:
-    """Those of the trials table, but for `person`, `block` and `trial`."""
+    """The types of the trials table's columns, but for `person`, `block` and `trial`."""
     scenario, trace = (
         setup.scenario,
         dict.fromkeys(traced_fields(setup), np.zeros((setup.cells, 1, 1), np.float32)),
@@ -127,7 +127,7 @@ def column_types(setup: Setup) -> dict[str, pa.DataType]:
 
 
 def arrow_column(values: Array, empty: Any = False) -> pa.Array:
-    """NaN is empty too."""
+    """The values as a flat Arrow array, which is null where they are `empty` or NaN."""
     if values.dtype.kind == "f":
         empty = np.isnan(values) | empty
     mask = np.broadcast_to(empty, values.shape).ravel() if np.any(empty) else None
@@ -135,15 +135,17 @@ def arrow_column(values: Array, empty: Any = False) -> pa.Array:
 
 
 def block_names(scenario: Scenario, at: Array) -> pa.Array:
+    """The names of the blocks at these positions."""
     return pa.array([block.name for block in scenario.blocks], pa.string()).take(at.ravel())
 
 
 def person_numbers(rows: Rows) -> Array:
+    """The number of each row's person, from 1."""
     return rows.flat(rows.numbers + 1)
 
 
 def trials_table(simulation: Simulation) -> pa.Table:
-    """Takes a simulation that traced `traced_fields`. State is as it stood after the trial."""
+    """The trials table of a simulation that traced `traced_fields`. State is as it stood after the trial."""
     rows, scenario = simulation.rows, simulation.rows.setup.scenario
     shape = (*rows.shape, scenario.trials)
     trace, block = simulation.trace, np.broadcast_to(positions(scenario)[0], shape)
@@ -164,5 +166,5 @@ def trials_table(simulation: Simulation) -> pa.Table:
     if not recorded:
         return pa.table(table)
     labels = recorded.labels.take(met[met >= 0])
-    own = {name: pa.array(column).filter(met.ravel() >= 0) for name, column in table.items()}
-    return pa.table(own | {name: labels[name] for name in labels.column_names})
+    simulated = {name: pa.array(column).filter(met.ravel() >= 0) for name, column in table.items()}
+    return pa.table(simulated | {name: labels[name] for name in labels.column_names})

@@ -66,9 +66,9 @@ def time_balls(me: Human, trial: Trial) -> None:
     spacing, rivals = _spacing(me, trial), (trial.ball_2, trial.ball_3, trial.ball_4, trial.ball_5)
     lead, place = -1e30, 0.0
     for k in range(BALLS - 1):
-        own = sqrt(0.5) * (trial.percept_noise - rivals[k]) - k * spacing
-        place = k + 1.0 if own > lead else place
-        lead = max(lead, own)
+        ahead = sqrt(0.5) * (trial.percept_noise - rivals[k]) - k * spacing
+        place = k + 1.0 if ahead > lead else place
+        lead = max(lead, ahead)
     timed = 1.0 - trial.errors_shared
     trial.percept_noise = timed * (lead - trial.guess) + trial.errors_shared * trial.percept_noise
     trial.lure = _ball_at(place, trial)
@@ -98,8 +98,8 @@ def _around(position: float, trial: Trial) -> float:
 
 def _final_lure(trial: Trial) -> float:
     """0 for the right answer."""
-    own, advised = (1.0 - trial.human_correct) * trial.lure, (1.0 - trial.ai_correct) * trial.ai_lure
-    return advised if trial.relied > 0.0 else _around(own + trial.agreed * trial.stray_step, trial)
+    first, advised = (1.0 - trial.human_correct) * trial.lure, (1.0 - trial.ai_correct) * trial.ai_lure
+    return advised if trial.relied > 0.0 else _around(first + trial.agreed * trial.stray_step, trial)
 
 
 def conclude(trial: Trial) -> None:
@@ -120,13 +120,13 @@ def name_final_answer(trial: Trial) -> None:
 
 def reconsider(trial: Trial) -> None:
     """The chance that the final answer is right, were the two confidences calibrated and independent."""
-    own, advised = clip(trial.self_confidence, 0.001, 0.999), clip(trial.confidence_in_ai, 0.001, 0.999)
+    first, advised = clip(trial.self_confidence, 0.001, 0.999), clip(trial.confidence_in_ai, 0.001, 0.999)
     rivals = trial.options - 1.0
-    own, advised = own * rivals / (1.0 - own), advised * rivals / (1.0 - advised)
+    first, advised = first * rivals / (1.0 - first), advised * rivals / (1.0 - advised)
     if trial.agreed > 0.0:
-        chosen, total = own * advised if trial.relied > 0.0 else 1.0, own * advised + rivals
+        chosen, total = first * advised if trial.relied > 0.0 else 1.0, first * advised + rivals
     else:
-        chosen, total = advised if trial.relied > 0.0 else own, own + advised + rivals - 1.0
+        chosen, total = advised if trial.relied > 0.0 else first, first + advised + rivals - 1.0
     trial.final_confidence = chosen / total
 
 
@@ -139,14 +139,14 @@ def tally_advice(trial: Trial) -> None:
 def tally_confidence(trial: Trial) -> None:
     """Pairs each answer with the latest of the other outcome, so that an AUROC needs no ranks."""
     right, wrong = trial.human_correct, 1.0 - trial.human_correct
-    own = 1.0 + trial.self_confidence  # 0 stands for none yet
+    latest = 1.0 + trial.self_confidence  # 0 stands for none yet
     # Sums of products, since a choice between two columns would not vectorise.
     other = right * trial.last_wrong + wrong * trial.last_right
     paired = 1.0 if other > 0.0 else 0.0
     trial.n_pairs += paired
-    trial.n_ordered += paired * (0.5 if own == other else right if own > other else wrong)
-    trial.last_right = right * own + wrong * trial.last_right
-    trial.last_wrong = wrong * own + right * trial.last_wrong
+    trial.n_ordered += paired * (0.5 if latest == other else right if latest > other else wrong)
+    trial.last_right = right * latest + wrong * trial.last_right
+    trial.last_wrong = wrong * latest + right * trial.last_wrong
 
 
 def tally_signal(trial: Trial) -> None:

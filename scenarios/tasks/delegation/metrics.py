@@ -15,7 +15,7 @@ def points(n: Any) -> Any:
 
 
 def point_bounds(n: Any) -> tuple[Any, Any]:
-    keeping = [own - cost for own in (n.pay_self_right, n.pay_self_wrong) for cost in (0, n.pay_takeover)]
+    keeping = [kept - cost for kept in (n.pay_self_right, n.pay_self_wrong) for cost in (0, n.pay_takeover)]
     paid = np.broadcast_arrays(n.pay_rely_right, n.pay_rely_wrong, *keeping)
     return np.min(paid, axis=0), np.max(paid, axis=0)
 

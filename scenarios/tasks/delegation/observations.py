@@ -42,16 +42,16 @@ def answer_likelihood(me: Any, trial: Trial, node: PerceptNode) -> None:
 
 def bound_percept(me: Any, trial: Trial, node: PerceptNode) -> None:
     spread = sqrt(node.sigma * node.sigma + me.sigma_m * me.sigma_m)
-    shared, own = node.sigma / spread, me.sigma_m / spread
+    shared, private = node.sigma / spread, me.sigma_m / spread
     cut = min(node.cut, FARTHEST_CUT)
     direction = -1.0 if trial.human_correct > 0.5 else 1.0
     node.origin += direction * node.sigma * (node.cut - cut)
     node.scale = direction * spread
-    node.lowest = max(shared * cut - 2.5 * own, -REACH) if cut > -REACH else -REACH
-    top = shared * max(cut, 0.0) + REACH * own
+    node.lowest = max(shared * cut - 2.5 * private, -REACH) if cut > -REACH else -REACH
+    top = shared * max(cut, 0.0) + REACH * private
     node.span = sqrt(top * top + REACH * REACH * shared * shared) - node.lowest
-    node.steepness = shared / max(own, 1e-6)
-    node.cut = cut / max(own, 1e-6)
+    node.steepness = shared / max(private, 1e-6)
+    node.cut = cut / max(private, 1e-6)
 
 
 def place_percept(trial: Trial, node: PerceptNode, data: Array) -> None:

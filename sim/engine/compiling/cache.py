@@ -84,16 +84,16 @@ def compile_stage(
     """
     hooks = model.hooks if model else {}
     called = [hook for name, hook in hooks.items() if any(name in names_used(body) for body, _ in parts)]
-    own = [each for each in map(plain, [*(body for body, _ in parts), *called]) if is_users(each)]
+    users_code = [each for each in map(plain, [*(body for body, _ in parts), *called]) if is_users(each)]
     seen: dict[str, set[str]] = {"me": set(), "trial": set()}
     given, identities, calls = {"carray": carray, "fault": intrinsics.lane_view(record(FAULT))}, [], []
     with _one_at_a_time:
         for at, (body, views) in enumerate(parts):
             names = [name for name in inspect.signature(body).parameters if name != "model"]
-            watch = "stage" if own and "state" not in names else None
+            watch = "stage" if users_code and "state" not in names else None
             ranges = _ranges(task) if task and is_users(body) else ()
             translation = translate(body, True, SimpleNamespace(**hooks), watch, supplied, ranges)
-            if own:
+            if users_code:
                 for name in views.keys() if is_users(body) else views.keys() - {"trial"}:
                     seen["me" if name == "me" else "trial"].update(views[name])
                 views = {name: _with_setters(name, columns, model) for name, columns in views.items()}
@@ -111,8 +111,8 @@ def compile_stage(
             calls.append(f"body_{at}({', '.join(arguments)})")
         loops_itself = "count" in inspect.signature(parts[0][0]).parameters
         call = calls[0] if loops_itself else f"for lane in range(count): {'; '.join(calls)}"
-        source, path = _STAGE.format(call=call), own[0].__code__.co_filename if own else ""
-        if own:
+        source, path = _STAGE.format(call=call), users_code[0].__code__.co_filename if users_code else ""
+        if users_code:
             step = parts[0][0].__name__
             advice = f"the step `{step}` raised an exception. trustsim.sim.check_model finds the line."
             source = _WATCHED_STAGE.format(call=call, elsewhere=faults.site(path, 0, advice))
@@ -121,7 +121,7 @@ def compile_stage(
         try:
             return _load(model.name if model else "the engine", source, given, repr(identities), jit)
         except Exception as error:
-            if not own or isinstance(error, OSError | InputError):
+            if not users_code or isinstance(error, OSError | InputError):
                 raise
             raise faults.uncompilable(error, path, seen) from None
 
@@ -136,13 +136,13 @@ def _with_setters(view: str, columns: Mapping[str, int], model: Model | None) ->
 
 
 def _ranges(task: Task) -> tuple[tuple[str, Returns], ...]:
-    found = dict.fromkeys(task.sums, Returns("finite", "a finite number"))
+    ranges = dict.fromkeys(task.sums, Returns("finite", "a finite number"))
     for name, field in task.fields.items():
         if field.kind == "flag" and field.empty is None:
-            found[name] = Returns("verdict", "0 or 1")
+            ranges[name] = Returns("verdict", "0 or 1")
         elif field.kind == "share" and field.empty in (None, SILENT):
-            found[name] = Returns("probability" if field.empty is None else "claim", "a share from 0 to 1")
-    return tuple(found.items())
+            ranges[name] = Returns("probability" if field.empty is None else "claim", "a share from 0 to 1")
+    return tuple(ranges.items())
 
 
 @cache

@@ -72,8 +72,8 @@ _REASONS = (
 
 
 def _places(error: Exception, text: str) -> Iterator[tuple[str, int]]:
-    for found in re.finditer(r'File "(.+?)", line (\d+)| at (\S.*?) \((\d+)\)', text):
-        yield found[1] or found[3], int(found[2] or found[4])
+    for matched in re.finditer(r'File "(.+?)", line (\d+)| at (\S.*?) \((\d+)\)', text):
+        yield matched[1] or matched[3], int(matched[2] or matched[4])
     # An error from inside one of numba's own overloads names no place, but the compiler's frames know it.
     for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
         place = getattr(frame.f_locals.get("self"), "loc", None)
@@ -83,12 +83,12 @@ def _places(error: Exception, text: str) -> Iterator[tuple[str, int]]:
 
 def _wrong_field(text: str, code: str, views: Mapping[str, Collection[str]]) -> str | None:
     """What to say if numba missed a field of `me` or `trial` in this line of code."""
-    found = re.search(rf"^'(\w+?)({SETTER})?'$", text)
-    if not found:
+    matched = re.search(rf"^'(\w+?)({SETTER})?'$", text)
+    if not matched:
         return None
-    name = found[1]
+    name = matched[1]
     owner = "me" if re.search(rf"\bme\.{name}\b", code) else "trial"
-    if found[2] and any(name in fields for fields in views.values()):
+    if matched[2] and any(name in fields for fields in views.values()):
         return (
             f"{name} stays fixed: only the state of `me` can be set, and a stage's `trial`. Copy it to state."
         )
@@ -102,7 +102,7 @@ def uncompilable(error: Exception, fallback: str, views: Mapping[str, Collection
     """
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
     reasons = (
-        advice.format(*found.groups()) for sign, advice in _REASONS if (found := re.search(sign, text))
+        advice.format(*matched.groups()) for sign, advice in _REASONS if (matched := re.search(sign, text))
     )
     reason = next(reasons, "it is not arithmetic on numbers")
     for name, line in _places(error, text):

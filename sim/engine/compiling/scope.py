@@ -51,36 +51,38 @@ def text_of(function: FunctionType) -> str:
 
 @cache
 def _definitions(text: str, nested: bool) -> dict[str, list[ast.FunctionDef]]:
-    found: dict[str, list[ast.FunctionDef]] = {}
+    by_name: dict[str, list[ast.FunctionDef]] = {}
     for node in ast.walk(ast.parse(text)) if nested else ast.parse(text).body:
         if isinstance(node, ast.Lambda):
             body: Any = [ast.copy_location(ast.Return(node.body), node)]
             named = ast.FunctionDef(name="anonymous", args=node.args, body=body, decorator_list=[])
-            found.setdefault("<lambda>", []).append(ast.copy_location(named, node))
+            by_name.setdefault("<lambda>", []).append(ast.copy_location(named, node))
         elif isinstance(node, ast.FunctionDef):
-            found.setdefault(node.name, []).append(node)
-    return found
+            by_name.setdefault(node.name, []).append(node)
+    return by_name
 
 
 def definition_of(function: FunctionType) -> ast.FunctionDef:
     """By the code's own name and line, which a decorator or a second `def` of that name cannot disguise."""
     code = function.__code__
-    found = _definitions(text_of(function), is_users(function) or "." in code.co_qualname).get(
+    candidates = _definitions(text_of(function), is_users(function) or "." in code.co_qualname).get(
         code.co_name, []
     )
-    if len(found) > 1:
-        found = [node for node in found if [*node.decorator_list, node][0].lineno == code.co_firstlineno]
-    if len(found) != 1:
+    if len(candidates) > 1:
+        candidates = [
+            node for node in candidates if [*node.decorator_list, node][0].lineno == code.co_firstlineno
+        ]
+    if len(candidates) != 1:
         advice = f"{code.co_name} cannot be compiled. Define it with `def`, in a file."
         raise mistake(code.co_filename, code.co_firstlineno, advice)
-    return found[0]
+    return candidates[0]
 
 
-def _own_names(code: CodeType) -> Iterator[str]:
+def _local_names(code: CodeType) -> Iterator[str]:
     yield from code.co_varnames + code.co_cellvars
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
-            yield from _own_names(inner)
+            yield from _local_names(inner)
 
 
 def is_number(value: Any) -> bool:
@@ -100,7 +102,7 @@ class FunctionScope:
                         exec(compile(ast.Module([node], []), "", "exec"), function.__globals__, self._outer)
                     except ImportError as error:
                         raise self.mistake(node, f"{type(error).__name__}: {error}") from None
-        self.locals = set(_own_names(function.__code__)) - self._outer.keys()
+        self.locals = set(_local_names(function.__code__)) - self._outer.keys()
 
     def mistake(self, node: Any, message: str) -> InputError:
         line = getattr(node, "lineno", self.definition.lineno)  # a default value has none
@@ -114,8 +116,8 @@ class FunctionScope:
             case ast.Name(name, ast.Load()) if name in self.bound:
                 return self.bound[name]
             case ast.Name(name, ast.Load()) if name not in self.locals:
-                found = self.function.__globals__.get(name, getattr(builtins, name, UNKNOWN))
-                return self._outer.get(name, found)
+                of_module = self.function.__globals__.get(name, getattr(builtins, name, UNKNOWN))
+                return self._outer.get(name, of_module)
             case ast.Attribute(owner, name, ast.Load()):
                 holder = self.known(owner)
                 is_record = is_dataclass(holder) or name in getattr(holder, "_fields", ())
@@ -152,7 +154,7 @@ class Use(NamedTuple):
 @cache
 def field_uses(stage: Any) -> list[Use]:
     """Where a stage, or any function that it names, uses a field of anything but `me`."""
-    found, functions = [], [plain(stage)]
+    uses, functions = [], [plain(stage)]
     for function in functions:
         scope = FunctionScope(function)
         nodes = [node for line in scope.definition.body for node in ast.walk(line)]
@@ -164,8 +166,8 @@ def field_uses(stage: Any) -> list[Use]:
                     functions.append(callee)
             if isinstance(node, ast.Attribute) and value is UNKNOWN and ast.unparse(node.value) != "me":
                 action = "add" if node in added else "set" if type(node.ctx) is ast.Store else "read"
-                found.append(Use(node.attr, action, function.__code__.co_filename, node.lineno))
-    return found
+                uses.append(Use(node.attr, action, function.__code__.co_filename, node.lineno))
+    return uses
 
 
 def assigned_fields(stage: Any) -> set[str]:

@@ -7,7 +7,7 @@ import yaml
 from ....agents.parameters import Parameter
 from ....scenarios.task import DELEGATION
 from ... import workflows as commands
-from ...config.catalogue import COSTS, KINDS, SCENARIO_KEYS, built_in, find_model, rule_parameters
+from ...config.catalogue import COSTS, KINDS, SCENARIO_KEYS, built_in, built_in_models, rule_parameters
 from ...config.groups import Groups
 from ...config.manifest import storable
 from ...config.options import Option
@@ -52,13 +52,13 @@ def _parameter_row(key: str, parameter: Parameter, holders: Sequence[str] = ()) 
 
 def parameter_rows(kind: str) -> Iterator[Row]:
     """Each parameter once, naming the models that have it unless all do."""
-    models = {name: find_model(kind, {"model": name}) for name in built_in(kind)}
+    models = built_in_models(kind)
     holders: dict[tuple[str, Parameter], list[str]] = {}
     for name, model in models.items():
         for item in model.parameters.items():
             holders.setdefault(item, []).append(name)
-    for (name, parameter), own in sorted(holders.items(), key=lambda item: len(item[1]) < len(models)):
-        yield _parameter_row(f"{kind}.{name}", parameter, own if len(own) < len(models) else ())
+    for (name, parameter), having in sorted(holders.items(), key=lambda item: len(item[1]) < len(models)):
+        yield _parameter_row(f"{kind}.{name}", parameter, having if len(having) < len(models) else ())
     for name, model in models.items():
         if model.data_file:
             for key, meaning in model.data_file.settings.items():

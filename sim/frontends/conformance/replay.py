@@ -60,8 +60,8 @@ class PythonTwin:
         for python, compiled in zip(np.array(expected)[:, columns], grid.T[:, columns], strict=False):
             self.calls[call.stage.name] += 1
             for at in np.flatnonzero(~np.isclose(compiled, python, RELATIVE, ABSOLUTE, equal_nan=True))[:1]:
-                found = names[at], float(python[at]), float(compiled[at])
-                self.differences.setdefault(call.stage.name, []).append(found)
+                difference = names[at], float(python[at]), float(compiled[at])
+                self.differences.setdefault(call.stage.name, []).append(difference)
         return None
 
 

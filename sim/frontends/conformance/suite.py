@@ -1,4 +1,4 @@
-"""`check_model`: puts one human, AI, policy or task through a fixed study, and says what it found."""
+"""`check_model`: puts one human, AI, policy or task through a fixed study, and reports on each check."""
 
 from collections.abc import Iterator, Mapping
 from math import isfinite
@@ -12,11 +12,13 @@ from ....agents.distributions import Array
 from ....agents.model import Agent, declarations
 from ....agents.parameters import Parameter
 from ....agents.signals import SILENT
-from ...config.catalogue import KINDS
+from ....scenarios.fields import Field
+from ...config.catalogue import KINDS, find_task
 from ...config.model_checks import REQUIRED_HOOK
 from ...config.overrides import Each
 from ...config.plan import make_plan
 from ...config.plugins import read_plugin
+from ...config.request import first
 from ...config.task_checks import TASK_NAMES
 from ...engine.compiling.scope import is_users
 from ...engine.setup import Setup
@@ -30,8 +32,8 @@ from .replay import PythonTwin
 PEOPLE, TRIALS, REPLAYED = 200, 30, 6
 MOST_DIFFERING = 0.02
 """The share of calls on which rounding may put the two forms on opposite sides of a threshold."""
-SHARES = ("belief", "confidence_in_ai", "p_rely", "ai_confidence", "trust")
-OUTPUTS = (*SHARES, "signal", "ai_correct", "relied")
+_ROUNDING = 1e-5
+"""How far single precision may take a share beyond 0 or 1."""
 _STUDY = {
     "seed": 1,
     "people": PEOPLE,
@@ -43,6 +45,8 @@ _STUDY = {
         {"name": "afresh", "difficulty": [0, 1]},
     ],
 }
+_PLAIN_BLOCKS = [{"name": "first"}, {"name": "later", "carry_on": True}, {"name": "afresh"}]
+"""For a task that may read neither difficulty nor feedback."""
 
 
 def check_model(*overrides: Any, **settings: Any) -> pd.DataFrame:
@@ -54,9 +58,9 @@ def check_model(*overrides: Any, **settings: Any) -> pd.DataFrame:
     if overrides and isinstance(overrides[0], str | PathLike) and "=" not in str(overrides[0]):
         path, *rest = overrides
         defined = vars(read_plugin("model", str(path), None).module)
-        signs = {hook: kind for kind, hook in REQUIRED_HOOK.items()} | dict.fromkeys(
-            TASK_NAMES, "scenario.task"
-        )
+        signs = dict.fromkeys(TASK_NAMES, "scenario.task") | {
+            hook: kind for kind, hook in REQUIRED_HOOK.items()
+        }
         kind = next((kind for name, kind in signs.items() if name in defined), None)
         if kind is None:
             raise InputError(f"{path} defines none of {', '.join(signs)}, so it is not a model or a task.")
@@ -70,9 +74,21 @@ def _row(check: str, passed: Any, note: str, detail: str = "") -> tuple[str, str
     return (check, "passed", detail) if passed else (check, "note", note)
 
 
+def _is_legal(values: Array, field: Field | None) -> Array:
+    """Marks the values that a column may hold. With no field, they are a model's state."""
+    if field is None:
+        return ~np.isnan(values)
+    if field.kind not in ("flag", "share"):
+        return np.ones(values.shape, dtype=bool)
+    return ((values >= -_ROUNDING) & (values <= 1 + _ROUNDING)) | (values == field.empty)
+
+
 class _Suite:
+    """Each public method is a check, which yields rows of the result or raises InputError."""
+
     def __init__(self, arguments: list[Any]) -> None:
-        typed = request_for("run", arguments).typed
+        asked = request_for("run", arguments)
+        typed = asked.typed
         if typed.get("scenario") == "recorded" or "scenario.data" in typed:
             raise InputError("check_model runs a study of its own. Use scenario=advice in place of a table.")
         self.kind = next((key.partition(".")[0] for key in typed if key.partition(".")[0] in KINDS), "")
@@ -83,32 +99,35 @@ class _Suite:
             raise InputError(
                 'Name the model to check, as in check_model("my.py") or check_model("policy=cue").'
             )
+        tree = asked.tree({key: first(value) for key, value in typed.items()})
+        self.task = task = find_task(tree["scenario"], asked.groups.folder)
+        self.outputs = {
+            name: field for name, field in task.fields.items() if field.column and not field.formula
+        }
         partner = {"human": {"policy": "fixed"}, "ai": {"policy": "transparent"}, "policy": {}}[self.kind]
-        self.request = request_for(
-            "run", [{k: v for k, v in (_STUDY | partner).items() if k not in typed}, *arguments]
-        )
+        study = _STUDY | partner if task.standard_agents else _STUDY | {"scenario.blocks": _PLAIN_BLOCKS}
+        self.request = request_for("run", [{k: v for k, v in study.items() if k not in typed}, *arguments])
         if any(isinstance(value, Each) for value in self.request.typed.values()):
             raise InputError("check_model takes one model with one value for each setting, and no sweep.")
         self.setup = self._setup()
         block = self.setup.scenario.scored[0]
         self.agent: Agent = {"human": self.setup.human, "ai": block.ai, "policy": block.policy}[self.kind]
         self.model = self.agent.model
-        self.own = self.setup.scenario.task.layers[-1] if self.is_task else self.model.sources[-1]
+        self.checked = self.setup.scenario.task.layers[-1] if self.is_task else self.model.sources[-1]
 
     def _setup(self, changes: Mapping[str, Any] = {}) -> Setup:
         return make_plan(self.request.overriding(changes), True, strict=False).batches[0].setup
 
     def _trace(self, changes: Mapping[str, Any] = {}, people: range | None = None) -> dict[str, Array]:
         prefix = "" if self.kind == "human" else f"{self.kind}."
-        columns = [*OUTPUTS, *(prefix + name for name in self.model.state)]
+        columns = [*self.outputs, *(prefix + name for name in self.model.state)]
         setup = self._setup(changes) if changes else self.setup
         try:
             trace = simulate(setup, people or range(setup.people), trace=columns).trace
         except InputError as error:
             raise InputError(f"{error} {self._where(changes)}".strip()) from None
         for name, values in trace.items():
-            legal = (values >= -1e-5) & (values <= 1 + 1e-5) | (values == SILENT) & (name == "signal")
-            if not (legal if name in OUTPUTS else ~np.isnan(values)).all():
+            if not (legal := _is_legal(values, self.outputs.get(name))).all():
                 raise self._failure(f"{name} reached {values[~legal][0]:.6g}. {self._where(changes)}")
         return trace
 
@@ -118,7 +137,7 @@ class _Suite:
         )
 
     def _failure(self, message: str) -> InputError:
-        return InputError(f"{self.own.name}: {message}".strip())
+        return InputError(f"{self.checked.name}: {message}".strip())
 
     def _is_checked(self, call: Call) -> bool:
         return is_users(call.stage.function) if self.is_task else call.model == self.model
@@ -128,33 +147,40 @@ class _Suite:
         cohort, everyone = Cohort(self._setup({"people": REPLAYED}), watcher=replay), range(REPLAYED)
         for _ in range(cohort.trials):
             cohort.step(everyone, everyone)
-        for stage, found in replay.differences.items():
-            if len(found) > MOST_DIFFERING * replay.calls[stage]:
-                name, python, compiled = found[0]
+        for stage, differing in replay.differences.items():
+            if len(differing) > MOST_DIFFERING * replay.calls[stage]:
+                name, python, compiled = differing[0]
                 raise self._failure(
-                    f"in {len(found)} of {replay.calls[stage]} calls of the step `{stage}`, single precision "
+                    f"in {len(differing)} of {replay.calls[stage]} calls of the step `{stage}`, single precision "
                     f"changes the result: {name} is {compiled:.6g}, and {python:.6g} in Python. Look for a "
                     "difference of nearly equal numbers, or a number beyond 1e±38."
                 )
         yield _row("compiled as written", True, "", f"{replay.calls.total():,} calls agree with plain Python")
 
     def ranges(self) -> Iterator[tuple[str, str, str]]:
-        self.usual = self._trace()
-        yield _row("results in range", True, "", f"{self.usual['relied'].size:,} trials")
+        self.usual, trials = self._trace(), self.setup.people * self.setup.scenario.trials
+        yield _row("results in range", True, "", f"{trials:,} trials")
 
     def company(self) -> Iterator[tuple[str, str, str]]:
         last = self.setup.people - 1
         for name, values in self._trace(people=range(last, last + 1)).items():
-            if not np.array_equal(values[0, 0], self.usual[name][0, last]):
+            if not np.array_equal(values[0, 0], self.usual[name][0, last], equal_nan=True):
                 raise self._failure(f"a person's {name} depends on who else is simulated, or on the run.")
         yield _row("repeatable", True, "", "a person gives the same trials alone as among others")
 
-    def _own_parameters(self) -> dict[str, Parameter]:
-        shared = declarations(tuple(layer for layer in self.model.layers if layer != self.own), Parameter)
-        return {name: own for name, own in self.model.parameters.items() if own != shared.get(name)}
+    def _added_parameters(self) -> dict[str, Parameter]:
+        shared = declarations(
+            tuple(
+                layer
+                for layer in self.model.layers
+                if self.checked not in (layer, getattr(layer, "root", None))
+            ),
+            Parameter,
+        )
+        return {name: added for name, added in self.model.parameters.items() if added != shared.get(name)}
 
     def parameters(self) -> Iterator[tuple[str, str, str]]:
-        for name, parameter in self._own_parameters().items():
+        for name, parameter in self._added_parameters().items():
             # An open end has no last value that single precision can tell from the end itself.
             step = 1 if parameter.integer else 1e-3 * min(parameter.high - parameter.low, 1)
             low, high = parameter.low + step * parameter.open_low, parameter.high - step * parameter.open_high
@@ -165,13 +191,17 @@ class _Suite:
                 for end, far in ((low, -10), (high, 10))
             ]
             lowest, highest = (self._trace({f"{self.kind}.{name}": end}) for end in ends)
-            matters = any(not np.array_equal(lowest[output], highest[output]) for output in OUTPUTS)
+            matters = any(
+                not np.array_equal(lowest[name], highest[name], equal_nan=True) for name in self.outputs
+            )
             span = f"from {ends[0]:g} to {ends[1]:g}"
             yield _row(
                 f"parameter {name}", matters, f"changed nothing {span}", f"in range, and matters, {span}"
             )
 
     def of_its_kind(self) -> Iterator[tuple[str, str, str]]:
+        if not self.task.standard_agents:
+            return
         if self.kind == "human":
             late = {
                 accuracy: self._trace({"ai.accuracy": accuracy})["belief"][..., TRIALS // 2 : TRIALS].mean()

@@ -94,11 +94,15 @@ class HumanAgent(_Fields, mesa.Agent):
     @property
     def trust(self) -> float:
         """Their trust in their present AI. It follows from their beliefs, which can be set."""
+        if "trust" not in self.cohort.task.fields:
+            raise AttributeError("trust")
         return self.cohort.read("human", self.index, "trust")
 
     @property
     def beliefs(self) -> dict[str, float]:
-        return {"trust": self.trust} | super().beliefs
+        """The task's fields about their present AI, such as trust, and then the model's state."""
+        about_ai = [name for name, field in self.cohort.task.fields.items() if field.relational]
+        return self._read(about_ai) | super().beliefs
 
     @property
     def last_trial(self) -> dict[str, Any]:
@@ -120,11 +124,11 @@ class HumanAgent(_Fields, mesa.Agent):
 
         It tells them about `ai`, by default their own.
         """
-        own, self.ai = self.ai, ai or self.ai
+        present, self.ai = self.ai, ai or self.ai
         try:
             self.cohort.witness(self.index, trial)
         finally:
-            self.ai = own
+            self.ai = present
 
     def __getattr__(self, name: str) -> Any:
         if "index" in vars(self) and name in self.cohort.columns and name not in self._settable():

@@ -13,7 +13,7 @@ from ....agents import Doubting
 from ....agents.distributions import Array
 from ....agents.model import Agent, Model
 from ....agents.parameters import Parameter
-from ....scenarios.observations import Decision, Given, Judgement
+from ....scenarios.observations import Decision, Given, Judgement, Number
 from ....scenarios.payoffs import STANDARD_STAKES
 from ....scenarios.schedule import Block, numbers
 from ...config.options import choice
@@ -179,8 +179,8 @@ class Cohort:
         for stop, pairs in together.items():
             for first in range(0, len(pairs), LANES):
                 some, theirs = map(list, zip(*pairs[first : first + LANES], strict=True))
-                own = self.itinerary.supplied(stop) | supplied
-                self.stepper.run(stop.block, some, theirs, own, trial=stop.trial)
+                values = self.itinerary.supplied(stop) | supplied
+                self.stepper.run(stop.block, some, theirs, values, trial=stop.trial)
                 self._record(stop, some)
 
     def _record(self, stop: Stop, people: list[int]) -> None:
@@ -205,7 +205,9 @@ class Cohort:
         """Runs the person's own stages on what was seen and done in someone else's trial."""
         fields, hidden = self.task.fields, [each.hidden for each in self.task.observed(Judgement).values()]
         names = [
-            name for name in self.task.observed(Given | Judgement | Decision) if not fields[name].setting
+            name
+            for name in self.task.observed(Given | Judgement | Decision | Number)
+            if not fields[name].setting
         ]
         if missing := [name for name in (*names, *hidden) if name not in trial]:
             raise InputError(f"witness takes a person's last_trial, and this has no {missing[0]}.")
@@ -222,8 +224,8 @@ class Cohort:
             seen |= {name: trial[name] for name in (*felt, "agreed") if name in trial and fields[name].column}
             if (who := self.task.counterpart) and self.blocks[block].advisers:
                 seen[who] = self._supplied(who, trial.get(who))
-            own = [stage.name for stage in self.task.stages if stage.agent == "human"]
-            self.stepper.run(block, [person], [person], seen, only=own)
+            of_person = [stage.name for stage in self.task.stages if stage.agent == "human"]
+            self.stepper.run(block, [person], [person], seen, only=of_person)
 
     def agent(self, kind: str, index: int) -> Agent:
         """The human, AI or policy model now at work, with its settings."""
@@ -252,8 +254,8 @@ class Cohort:
             self.stepper.values[index, own_columns(model)[name]] = numbers(number(key, value, _STATE))
         else:
             self._set_parameter(agent, index, name, value)
-        own = [stage.name for stage in self.task.stages if stage.agent == kind]
-        self.stepper.run(block, [index], [index], at="change", only=own)
+        of_agent = [stage.name for stage in self.task.stages if stage.agent == kind]
+        self.stepper.run(block, [index], [index], at="change", only=of_agent)
 
     def _set_parameter(self, agent: Agent, index: int, name: str, value: Any) -> None:
         model = agent.model
@@ -278,13 +280,13 @@ class Cohort:
         changed, block = self._changed[model.kind, index], self._block(self._person_in[index])
         drawn = rows.human(standard=True, block=block) if model.kind == "human" else rows.parameters(agent)
         values = {
-            name: np.broadcast_to(own, rows.shape)[:, index : index + 1]
-            for name, own in drawn.items()
+            name: np.broadcast_to(everyones, rows.shape)[:, index : index + 1]
+            for name, everyones in drawn.items()
             if not (name in model.parameters and model.parameters[name].replaces in changed)
         }
         check_auroc(model, values | changed, self.setup.scenario, block)
-        for column, own in own_values(agent, values | changed, self.setup.scenario, block).items():
-            self.stepper.values[index, column] = own.item()
+        for column, value in own_values(agent, values | changed, self.setup.scenario, block).items():
+            self.stepper.values[index, column] = value.item()
 
 
 @cache

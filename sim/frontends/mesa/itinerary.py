@@ -31,7 +31,7 @@ class Itinerary:
             sources, stretch = recorded.sources(rows.people), np.cumsum(recorded.fresh)
             phase = stretch - np.repeat(stretch[recorded.first_trial[:-1]], recorded.lengths)
             columns = phase, recorded.fresh, len(self.blocks) - 1 - recorded.solo, recorded.steps
-            self._stops = list(map(Stop, *(own.tolist() for own in columns), range(len(phase))))
+            self._stops = list(map(Stop, *(column.tolist() for column in columns), range(len(phase))))
             self._first, self.lengths = (
                 recorded.first_trial[sources].tolist(),
                 recorded.lengths[sources].tolist(),
@@ -51,7 +51,7 @@ class Itinerary:
     def supplied(self, stop: Stop) -> dict[str, float]:
         """The fields that a recording gives."""
         columns = self.recorded.supplied if self.recorded else {}
-        return {name: own[stop.row] for name, own in columns.items() if not np.isnan(own[stop.row])}
+        return {name: column[stop.row] for name, column in columns.items() if not np.isnan(column[stop.row])}
 
     def labels(self, stop: Stop) -> dict[str, Any]:
         """The columns that a recording passes through."""

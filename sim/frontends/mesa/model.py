@@ -33,7 +33,7 @@ class _HumansOnly:
         latest = max(done, default=0)
         # Someone whose recording has ended has no more rows.
         self.agents = [
-            own for own, count in zip(started, done, strict=True) if count == latest or not own.finished
+            human for human, count in zip(started, done, strict=True) if count == latest or not human.finished
         ]
 
     def __getattr__(self, name: str) -> Any:
