@@ -1,11 +1,14 @@
-"""Imports run one way, counting those inside functions."""
+"""Imports run one way, counting those inside functions, and `sim` leaves a task's knowledge to the task."""
 
 import ast
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
-from trustsim.scenarios.task import DELEGATION
+import pytest
+
+from trustsim.agents.parameters import declarations_in
+from trustsim.scenarios.task import TaskSource, built_in_tasks
 
 ROOT = Path(__file__).parents[1]
 
@@ -56,9 +59,39 @@ def test_the_architecture_page_gives_every_package_of_sim_its_job():
         assert f"`sim/{package.parent.name}/`" in page
 
 
-def test_the_engine_names_no_field_of_a_task():
-    fields = {*DELEGATION.fields, *DELEGATION.draws, *DELEGATION.sums}
-    for file in (ROOT / "sim/engine").rglob("*.py"):
-        nodes = list(ast.walk(ast.parse(file.read_text("utf-8"))))
-        words = [getattr(node, key, None) for node in nodes for key in ("id", "attr", "arg", "name", "value")]
-        assert not fields & {word for word in words if isinstance(word, str)}, file
+LAYERS = sorted(
+    ".".join(file.relative_to(ROOT / "scenarios/tasks").with_suffix("").parts).removesuffix(".__init__")
+    for file in (ROOT / "scenarios/tasks").glob("*/**/*.py")
+) + [file.stem for file in (ROOT / "scenarios/tasks").glob("[!_]*.py")]
+# The scenario has a number of options whatever the task, and Python has items.
+HOMONYMS = {"options", "item"}
+
+
+def syntax(folder):
+    """(file, node) for every node of the folder's code."""
+    for file in (ROOT / folder).rglob("*.py"):
+        yield from ((file, node) for node in ast.walk(ast.parse(file.read_text("utf-8"))))
+
+
+@pytest.mark.parametrize("folder", ["sim/engine", "sim/inference", "sim/predictive"])
+def test_the_general_code_names_no_field_of_any_task_or_layer(folder):
+    trials = [module.Trial for name in LAYERS if hasattr(module := TaskSource(name).module, "Trial")]
+    fields = declarations_in(trials).keys() - HOMONYMS
+    assert {"relied", "final_answer", "handed_over", "set_size", "log_beta", "ai_rate"} <= fields
+    for file, node in syntax(folder):
+        words = [getattr(node, key, None) for key in ("id", "attr", "arg", "name", "value")]
+        assert not fields & {word for word in words if isinstance(word, str)}, f"{file}:{node.lineno}"
+
+
+def test_nothing_in_sim_imports_a_task():
+    assert [module for module, name in imports("sim") if name[:3] == ["trustsim", "scenarios", "tasks"]] == []
+
+
+def test_nothing_in_sim_branches_on_the_name_of_a_task():
+    names = set(built_in_tasks())
+    for file, node in syntax("sim"):
+        if isinstance(node, ast.Compare | ast.MatchValue):
+            constants = {part.value for part in ast.walk(node) if isinstance(part, ast.Constant)}
+            assert not names & constants, f"{file}:{node.lineno}"
+        if isinstance(node, ast.Call | ast.Subscript) and ast.unparse(node).startswith(("built_in_tasks", "TaskSource")):
+            assert not any(isinstance(part, ast.Constant) for part in ast.walk(node)), f"{file}:{node.lineno}"
