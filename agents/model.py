@@ -104,6 +104,12 @@ class Model:
         return declarations(self.layers, State)
 
     @property
+    def shown_state(self) -> list[str]:
+        """The state that tables show: all but what every standard human has."""
+        shared = declarations((Source("humans._common"),), State) if self.task_hooks is None else ()
+        return [name for name in self.state if name not in shared]
+
+    @property
     def scratch(self) -> dict[str, Scratch]:
         return declarations(self.layers, Scratch)
 

@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any, Self, overload
 
 from .distributions import Array, Distribution
 
+NEEDS = ("signal", "confidence", "advice", "difficulty")
+"""What a user's parameter may say that it needs."""
+
 
 class Fields:
     """The base of every `me` and `trial`. Each declared attribute is one number for each simulated person."""

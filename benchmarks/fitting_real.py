@@ -16,7 +16,7 @@ from fitting_baselines import forecasts
 
 from trustsim.sim.config.catalogue import built_in, find_model
 from trustsim.sim.inference.posterior import fit_people
-from trustsim.sim.inference.prediction import base_rates, choice_scores, choices, folds_of, held_out
+from trustsim.sim.inference.prediction import baselines, choice_scores, choices, folds_of, held_out
 from trustsim.sim.io.tables.trials import read_trials
 
 SEED = 1
@@ -43,7 +43,7 @@ def score(folder, study):
             )
     relied = choices(fit)
     found = found.join(forecasts(trials.assign(relied=relied), folds_of(list(people), SEED)))
-    found["one constant rate"], found["the person's running rate"] = base_rates(fit, relied)
+    found["one constant rate"], found["the person's running rate"] = baselines(fit, relied)
     losses = found.apply(lambda forecast: choice_scores(relied, forecast.to_numpy())[0]).dropna()
     unseen = losses[people[losses.index].isin(sorted(set(people))[1::2])]
     table = pd.DataFrame({"everyone": losses.mean(), "unseen": unseen.mean()})

@@ -160,7 +160,7 @@ class Scenario:
     @property
     def signals(self) -> bool:
         """Whether anyone may meet a signal."""
-        if self.recorded and (column := self.task.table.signal or "") in self.recorded.supplied:
+        if self.recorded and (column := self.task.table.signal_column or "") in self.recorded.supplied:
             return bool((self.recorded.supplied[column] != SILENT).any())
         return any(not b.solo and b.policy.model.declared("SIGNALS", True) for b in self.blocks)
 

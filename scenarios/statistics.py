@@ -27,10 +27,11 @@ class Sample:
         newcomer = np.diff(person[rows], prepend=-1) != 0
         self._first_rows, self.weights = np.flatnonzero(newcomer), weights
         self.person_of_row = np.cumsum(newcomer) - 1
+        self.size = max(map(len, behaviour.values())) if weights is None else len(weights)
 
     def __getattr__(self, name: str) -> Array:
-        if name not in self._columns:
-            raise AttributeError(f"there is no column {name} among {', '.join(self._columns)}")
+        if name.startswith("_") or name not in self._columns:
+            raise AttributeError(f"there is no observation {name}.")
         return self._columns[name]
 
     def by_person(self, values: Array) -> Array:
@@ -74,6 +75,8 @@ class Statistic:
     _: KW_ONLY
     label: str = ""
     """Its plain name on a page, where the name with spaces would not do."""
+    leads: bool = False
+    """A forecast is stated in it. By default that is the first statistic."""
     of_first_answers: bool = False
     """It rests on first answers alone, so it proves nothing where simulated people copy those."""
     cases: Callable[[Sample], int] | None = None

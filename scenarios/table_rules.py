@@ -61,10 +61,12 @@ class TableRules:
     """What to tell the user of a table that has trials with an AI and lacks the column."""
     optional: ClassVar[tuple[str, ...]] = ()
     """Columns besides ratings that a simulated repeat of a study records only where the study did."""
-    signal: ClassVar[str | None] = None
+    signal_column: ClassVar[str | None] = None
     """The column for what the AI says of itself."""
     paths: ClassVar[tuple[str, ...]] = ()
-    """The fields whose posterior means a fit reports for each trial, besides the forecast and ratings."""
+    """The fields whose posterior means a fit reports for each trial. The forecast and ratings always are."""
+    drawn_paths: ClassVar[Mapping[str, str]] = {}
+    """The shares among those that a fit's page draws, with their labels."""
 
     def __init__(self, task: "Task") -> None:
         self.task = task
@@ -136,6 +138,10 @@ class TableRules:
     def shows_shared_errors(self, table: TrialArrays) -> bool:
         """Whether the table bears on how far the person's errors go with the AI's."""
         return False
+
+    def cautions(self, frame: Any, options: int) -> list[str]:
+        """What a fit of this DataFrame takes for granted, and should tell the user."""
+        return []
 
     # Replaying.
 

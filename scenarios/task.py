@@ -230,6 +230,18 @@ class Task:
         return next(iter([*self.observed(Decision), *reversed(self.observed(Number))]), None)
 
     @property
+    def forecasts_choice(self) -> bool:
+        """Whether that response is a choice between two, and not a number."""
+        return bool(self.observed(Decision))
+
+    @property
+    def forecast_column(self) -> str:
+        """The name that a fit's tables give to the expected value of that response."""
+        response = self.observed(Decision | Number)[str(self.response)]
+        field = response.probability if isinstance(response, Decision) else response.mean
+        return f"{self.response}_expected" if field in self.observations else field
+
+    @property
     def derivations(self) -> dict[str, Derivation]:
         """DERIVATIONS: how to work out an observed column that a table lacks."""
         return _merged(self.layers, "DERIVATIONS")

@@ -93,5 +93,7 @@ def test_nothing_in_sim_branches_on_the_name_of_a_task():
         if isinstance(node, ast.Compare | ast.MatchValue):
             constants = {part.value for part in ast.walk(node) if isinstance(part, ast.Constant)}
             assert not names & constants, f"{file}:{node.lineno}"
-        if isinstance(node, ast.Call | ast.Subscript) and ast.unparse(node).startswith(("built_in_tasks", "TaskSource")):
+        if isinstance(node, ast.Call | ast.Subscript) and ast.unparse(node).startswith(
+            ("built_in_tasks", "TaskSource")
+        ):
             assert not any(isinstance(part, ast.Constant) for part in ast.walk(node)), f"{file}:{node.lineno}"

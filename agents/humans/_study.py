@@ -69,7 +69,5 @@ def _module_of(study: Study) -> ModuleType:
     return module
 
 
-RATINGS = ("self_confidence", "confidence_in_ai", "trust")
-STANDARD_STUDY = Study(ratings=RATINGS, shared_errors=True)
+STANDARD_STUDY = Study(ratings=("self_confidence", "confidence_in_ai", "trust"), shared_errors=True)
 """That of a model which was found for no particular task."""
-PARAMETERS, PRIORS = STANDARD_STUDY.parameters, STANDARD_STUDY.priors

@@ -9,13 +9,14 @@ import numpy as np
 
 from ...agents import SelfAssessing
 from ...agents.ais._ability import STANDARD_MIX
-from ...agents.distributions import Distribution
+from ...agents.distributions import Array, Distribution
 from ...agents.model import Model, PerCell
 from ...scenarios.payoffs import STANDARD_STAKES, Payoffs
 from ...scenarios.schedule import Block, Mix, Scenario
+from ...scenarios.table import TrialArrays
 from ...scenarios.task import Task
 from ..errors import InputError
-from ..io.tables.layout import SETTINGS
+from ..io.tables.layout import PAYOFFS, SETTINGS
 from .agents import Layer, refuse_unknown
 from .catalogue import DIFFICULTY, PAYOFF, SCENARIO_KEYS, STAKES, find_model, find_task, require_setting
 from .classes import read_classes
@@ -256,3 +257,26 @@ def plain_scenario(settings: Mapping[str, Any], task: Task) -> Scenario:
 def _plain_scenario(settings: tuple[tuple[str, Any], ...]) -> Scenario:
     request = Request("fit", {}, {}, Groups(), {})
     return ScenarioBuilder(request, request.tree(dict(settings)), SettingUsage(), False).build()
+
+
+def block_for_replay(scenario: Scenario, table: TrialArrays, with_ai: Array) -> Block:
+    """The block that gives whatever a table lacks, when people who were fitted in this scenario repeat it.
+
+    Args:
+        scenario: The fit's.
+        table: The trials, with any payoffs filled in.
+        with_ai: Marks those that had an AI.
+    """
+    block = scenario.scored[0]
+    if not scenario.task.standard_agents:
+        return replace(block, carry_on=False, shuffle=False, human={}, advisers=(), present=())
+    # The partners of scenario=recorded. The table supplies all that the person sees of them.
+    plain = plain_scenario({"ai": "classifier", "policy": "transparent"}, scenario.task).scored[0]
+    return replace(
+        plain,
+        ai=block.ai if block.has_balls else plain.ai,
+        difficulty=block.difficulty,
+        options=block.options,
+        classes=block.classes,
+        payoffs=Payoffs(*(float(table[name][with_ai].mean()) for name in PAYOFFS)),
+    )

@@ -17,7 +17,6 @@ from typing import Any
 import numpy as np
 
 from ...agents.distributions import FAR, Distribution, LogitNormal, LogNormal, Normal, Tabulated, Uniform
-from ...agents.humans import _study
 from ...agents.maths import logistic, logit
 from ...agents.model import Model
 from ...agents.parameters import Parameter
@@ -155,7 +154,7 @@ def _migrated(record: dict[str, Any], version: int, model: Model) -> dict[str, A
 
 def parameters_of(model: Model) -> dict[str, Parameter]:
     """Returns all that a population describes: the model's parameters, rating scales and shared errors."""
-    return _study.PARAMETERS | model.parameters
+    return model.task_study.parameters | model.parameters
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from typing import Any
 from ...agents import Human
 from ...agents.distributions import Distribution
 from ...agents.model import Source
-from ...agents.parameters import DataFile, Declaration, Parameter, declarations_in
+from ...agents.parameters import NEEDS, DataFile, Declaration, Parameter, declarations_in
 from ..engine.compiling.scope import mistake, plain
 from ..errors import InputError
 from .options import is_number
@@ -153,8 +153,8 @@ def _fault(name: str, parameter: Parameter, parameters: set[str]) -> str | None:
         return f'{name} must be Parameter("meaning", default, low, high), with low below high.'
     if parameter.replaces not in (None, *parameters):
         return f"{name} replaces {parameter.replaces}, which is not a parameter."
-    if parameter.needs not in (None, "signal", "confidence", "advice", "difficulty"):
-        return f"{name}: needs must be 'signal', 'confidence', 'advice' or 'difficulty'."
+    if parameter.needs not in (None, *NEEDS):
+        return f"{name}: needs must be one of {', '.join(NEEDS)}."
     prior = parameter.prior
     if prior is not None and not isinstance(prior, Distribution):
         return f"the prior of {name} must come from trustsim.agents.distributions, as in LogNormal(1, 0.5)."

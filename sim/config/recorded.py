@@ -86,7 +86,7 @@ def kept_settings(node: Mapping[str, Any], policy: str | None, task: Task) -> se
     payoffs = node["payoffs"] if isinstance(node.get("payoffs"), dict) else {}
     settings = {f"pay_{name}": value for name, value in payoffs.items()}
     settings |= {name: node.get(name) for name in ("feedback", "first_answers")}
-    if column := task.table.signal:
+    if column := task.table.signal_column:
         settings[column] = policy
     return {name for name, value in settings.items() if value == RECORDED}
 

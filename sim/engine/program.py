@@ -92,12 +92,15 @@ def _loads(rows: Rows, block: Block, starting: set[str], first: bool) -> dict[in
         if kind != "human":
             loads |= own_values(agent, rows.parameters(agent), scenario, block)
     places, banked = bank_of(scenario.task, human, block), {}
-    for number, adviser in enumerate(block.advisers):
-        of_adviser = (
-            loads if block.solo else loads | own_values(adviser, rows.parameters(adviser), scenario, block)
+    for number, counterpart in enumerate(block.advisers):
+        of_counterpart = (
+            loads
+            if block.solo
+            else loads | own_values(counterpart, rows.parameters(counterpart), scenario, block)
         )
         banked |= {
-            places[column] + number: of_adviser[column] for column in places.keys() & of_adviser.keys()
+            places[column] + number: of_counterpart[column]
+            for column in places.keys() & of_counterpart.keys()
         }
     return loads | banked
 

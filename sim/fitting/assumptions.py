@@ -12,6 +12,7 @@ from ...scenarios.schedule import Block, Scenario
 from ..config.recorded import RECORDED
 from ..config.request import Request
 from ..config.studies import studies_of
+from ..inference.steps import column
 from ..io.tables.layout import PAYOFFS
 from ..notes import Routine
 from .preparation import Study, names_no_human
@@ -32,9 +33,9 @@ def _blocks_filling(name: str, trials: Any, scenario: Scenario) -> list[Block]:
 
 
 def _payoff(name: str, trials: Any, scenario: Scenario) -> Any:
-    column = f"pay_{name}"
-    filled = [np.ravel(getattr(block.points, name))[0] for block in _blocks_filling(column, trials, scenario)]
-    given = trials[column].dropna().unique() if column in trials else ()
+    header = f"pay_{name}"
+    filled = [np.ravel(getattr(block.points, name))[0] for block in _blocks_filling(header, trials, scenario)]
+    given = trials[header].dropna().unique() if header in trials else ()
     return _one_or_several(float(f"{points:.7g}") for points in (*given, *filled))
 
 
@@ -44,20 +45,23 @@ def _feedback(block: Block) -> str:
 
 def _scenario(node: dict[str, Any], trials: Any, scenario: Scenario) -> dict[str, Any]:
     """`node` has the settings as composed, before the table chose the task."""
-    with_ai = trials[trials["ai_correct"].notna() | trials["relied"].notna()]
-    is_advice, task = scenario.task.names_answers, str(node.get("task", "delegation"))
-    used: dict[str, Any] = {"task": "advice" if is_advice and task == "delegation" else task}
-    if task.endswith(".py") and "extends" in node:
+    task, named = scenario.task, str(node.get("task"))
+    used: dict[str, Any] = {"task": named if named.endswith(".py") else task.name}
+    if task.extensions and "extends" in node:
         used["extends"] = node["extends"]
-    if is_advice:
+    if task.names_answers:
         used["options"] = int(scenario.options)
-    used["difficulty"] = node["difficulty"] if trials["difficulty"].isna().any() else RECORDED
-    if len(with_ai):
+    if "difficulty" in task.settings:
+        used["difficulty"] = node["difficulty"] if np.isnan(column(trials, "difficulty")).any() else RECORDED
+    with_ai = trials[trials.filter(task.table.ai_columns).notna().any(axis=1)]
+    if len(with_ai) and "feedback" in task.settings:
         given = [RECORDED] if "feedback" in with_ai and with_ai["feedback"].notna().any() else []
         filled = map(_feedback, _blocks_filling("feedback", with_ai, scenario))
         used["feedback"] = _one_or_several([*given, *filled])
-        used["payoffs"] = {name: _payoff(name, with_ai, scenario) for name in Payoffs._fields}
-    used["stakes"] = float(scenario.stated_stakes) if scenario.stated_stakes else "own"
+    if "payoffs" in task.settings:
+        if len(with_ai):
+            used["payoffs"] = {name: _payoff(name, with_ai, scenario) for name in Payoffs._fields}
+        used["stakes"] = float(scenario.stated_stakes) if scenario.stated_stakes else "own"
     return used | ({"blocks": node["blocks"]} if node.get("blocks") else {})
 
 
@@ -74,39 +78,27 @@ def as_used(request: Request, study: Study) -> Request:
 
 
 def task_in_words(scenario: Scenario) -> str:
-    if not scenario.task.names_answers:
-        return "the delegation task"
-    return f"the advice task with {scenario.options} options, where a choice is a trial without agreement"
+    """Names the scenario's task for a note."""
+    return scenario.task.table.in_words(scenario.options)
 
 
 def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
     """Returns a note on each thing that the scenario supplied because the trials left it out."""
+    task = scenario.task
     notes, absent = [], [name for name in PAYOFFS if name not in trials and name != "pay_takeover"]
     points: dict[str, Any] = dict(zip(PAYOFFS, scenario.scored[0].points, strict=True))
     if "pay_takeover" not in trials and points["pay_takeover"]:
         absent.append("pay_takeover")
-    if absent and trials["relied"].notna().any():
+    if absent and "payoffs" in task.settings and trials[task.response].notna().any():
         used = ", ".join(f"{name[4:]} {points[name]:g}" for name in absent)
         notes.append(f"Payoffs that the data leaves out are the scenario's: {used}. See scenario.payoffs.")
-    if trials["difficulty"].isna().any():
+    if "difficulty" in task.table.always and trials["difficulty"].isna().any():
         notes.append(
             Routine(
                 "An unknown difficulty is averaged over the scenario's mix, so σ_h is relative to that mix."
             )
         )
-    if not scenario.task.names_answers:
-        return notes
-    if "true_answer" not in trials:
-        notes.append(f"The data has no answers, so {scenario.options} are assumed. See scenario.options.")
-    else:
-        shares = trials["true_answer"].value_counts(normalize=True)
-        if shares.max() > 1.5 / scenario.options and len(trials) > 50:
-            notes.append(
-                f"The true answer is {shares.idxmax()} on {shares.max():.0%} of trials. The fit does not "
-                "model a lean toward it, so σ_h and error_correlation take that up, and do not carry to "
-                "other base rates."
-            )
-    return notes
+    return notes + task.table.cautions(trials, scenario.options)
 
 
 def prior_note(model: Model, trials: Any, left_out: Collection[str]) -> str:

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents.distributions import Array
-from ...agents.humans._study import RATINGS
 from ...agents.model import Model
 from ...scenarios.empirical import DEFAULT_HUMAN
+from ...scenarios.observations import Given
 from ...scenarios.schedule import Scenario
+from ...scenarios.task import DELEGATION, Task
 from ..config.blocks import ScenarioBuilder
-from ..config.catalogue import find_model, settings_of
+from ..config.catalogue import find_model, find_task, settings_of
 from ..config.groups import PRIMARY
 from ..config.overrides import Each, Interval
 from ..config.request import Request, first
@@ -26,8 +27,8 @@ from ..errors import InputError, suggest
 from ..inference.options import Assumptions, assumptions, is_read, with_study
 from ..inference.parameters import Parameters, choose_parameters
 from ..inference.specification import Specification, specify_pooled, specify_unpooled
-from ..inference.steps import Steps, decided_alone, groups_of, make_steps
-from ..io.tables.layout import PAYOFFS, SETTINGS, Layout
+from ..inference.steps import Steps, column, groups_of, has_exact_beliefs, make_steps
+from ..io.tables.layout import SETTINGS, Layout
 from ..io.tables.names import normalise, some
 from ..io.tables.trials import TrialTable, read_trials
 
@@ -60,7 +61,7 @@ def read_study(request: Request, usual_models: Sequence[str] = USUAL_MODELS) -> 
     table = read_trials(request.options["data"], _layout(request))
     scenario = _scenario(request, table)
     candidates = _candidates(request, scenario, usual_models)
-    return Study(_scorable(table, len(candidates)), scenario, candidates)
+    return Study(_scorable(table, scenario.task, len(candidates)), scenario, candidates)
 
 
 def pooled_specifications(request: Request, study: Study, rows: Array | None = None) -> list[Specification]:
@@ -68,7 +69,7 @@ def pooled_specifications(request: Request, study: Study, rows: Array | None = N
     options, whole = request.options, study.table.frame
     trials = whole if rows is None else _rows_of(study.table, rows).frame
     by, left_out = _by(request, trials), options["leave_out"] or ()
-    _refuse_overruled_settings(request, trials)
+    _refuse_overruled_settings(request, trials, study.scenario.task)
     if left_out and not any(experience_for(candidate.model, trials) for candidate in study.candidates):
         raise InputError("leave_out would have no effect: no model here has a prior from real studies.")
 
@@ -112,15 +113,16 @@ def names_no_human(request: Request) -> bool:
 
 def _from_table(request: Request, data: TrialTable) -> dict[str, Any]:
     """Returns the task and the number of options that the table shows, unless the user set them."""
-    changes, node = {}, _tree(request, {})["scenario"]
-    if data.task == "advice" and "scenario.task" not in request.typed:
+    node, shown, changes = _tree(request, {})["scenario"], data.scenario_settings, {}
+    task = find_task(node, request.groups.folder)
+    is_default = task.sources == DELEGATION.sources
+    if "scenario" in shown and "scenario.task" not in request.typed:
         if "scenario" not in request.typed and request.groups.primary == PRIMARY:
-            changes["scenario"] = "advice"
-        elif node.get("task", "delegation") == "delegation":
-            changes["scenario.task"] = "advice"
-    is_advice = changes or node.get("task", "delegation") != "delegation"
-    has_options = data.answers or data.options > 2
-    if is_advice and has_options and "scenario.options" not in request.typed and not node.get("classes"):
+            changes["scenario"] = shown["scenario"]
+        elif is_default:
+            changes["scenario.task"] = data.task
+    shows_options = (changes or not is_default) and (data.answers or data.options > 2)
+    if shows_options and "scenario.options" not in request.typed and not node.get("classes"):
         changes["scenario.options"] = data.options
     return changes
 
@@ -135,7 +137,10 @@ def _scenario(request: Request, data: TrialTable | None = None) -> Scenario:
     tree = _tree(request, _from_table(request, data) if data else {})
     if "scenario.stakes" not in request.typed:
         tree["scenario"]["stakes"] = "own"  # a table brings its own unit
-    scenario = ScenarioBuilder(request, tree, SettingUsage(), False).build()
+    scenario = ScenarioBuilder(request, tree, usage := SettingUsage(), False).build()
+    for key in request.typed:
+        if not scenario.task.standard_agents and usage.status(key) == "absent":
+            raise InputError(f"{key} would have no effect: the {scenario.task.name} task does not read it.")
     if data and scenario.task.names_answers:
         data.check_options(scenario.options)
     return scenario
@@ -152,7 +157,8 @@ def _candidates(request: Request, scenario: Scenario, usual_models: Sequence[str
     for key, value in request.typed.items():
         if key != "human" and isinstance(value, Each | Interval):
             raise InputError(f"{key} takes one value in a fit. Only human takes several.")
-    typed = Each(tuple(usual_models)) if names_no_human(request) else request.typed.get("human")
+    takes_usual = names_no_human(request) and scenario.task.standard_agents
+    typed = Each(tuple(usual_models)) if takes_usual else request.typed.get("human")
     named = typed.values if isinstance(typed, Each) else [typed]
     nodes = [_tree(request, {"human": name} if name else {})["human"] for name in named]
     models = [find_model("human", node, request.groups.folder, scenario.task) for node in nodes]
@@ -200,17 +206,17 @@ def _rows_of(table: TrialTable, kept: Array) -> TrialTable:
     return replace(table, frame=frame, codes={name: codes[kept] for name, codes in table.codes.items()})
 
 
-def _scorable(table: TrialTable, models: int) -> TrialTable:
+def _scorable(table: TrialTable, task: Task, models: int) -> TrialTable:
     """Keeps the trials that people met, and the columns on which all the models can be scored."""
     notes = list(table.notes)
-    if (alone := decided_alone(table.frame)).any():
+    if (alone := task.table.unseen(table.frame)).any():
         table = _rows_of(table, ~alone)
         notes.append(
             f"{alone.sum():,} trials that the AI decided alone are left out, since nobody saw them. The "
             "estimates, error_correlation above all, describe the cases that were handed over."
         )
-    if "p_rely" in table.frame and models > 1:
-        table = replace(table, frame=table.frame.drop(columns=list(RATINGS), errors="ignore"))
+    if has_exact_beliefs(table.frame, task) and task.scored_ratings and models > 1:
+        table = replace(table, frame=table.frame.drop(columns=list(task.scored_ratings), errors="ignore"))
         notes.append(
             "A simulation's exact beliefs are not ratings, so they are left out. generate gives ratings."
         )
@@ -225,14 +231,13 @@ def _by(request: Request, trials: Any) -> str | None:
     return by
 
 
-def _refuse_overruled_settings(request: Request, trials: Any) -> None:
-    with_ai = trials["ai_correct"].notna() | trials["relied"].notna()
+def _refuse_overruled_settings(request: Request, trials: Any, task: Task) -> None:
+    """Refuses a setting of the scenario whose column the table gives on every trial that has one."""
+    with_ai = task.table.with_ai({name: column(trials, name) for name in ("trial", *task.table.ai_columns)})
     for key in request.typed:
-        name = key.replace("scenario.payoffs.", "pay_").replace("scenario.", "")
-        is_column = (
-            key.startswith("scenario.") and name in trials and name in (*PAYOFFS, "difficulty", "feedback")
-        )
-        if is_column and trials[name][with_ai | (name == "difficulty")].notna().all():
+        name = key.replace("scenario.payoffs.", "pay_").removeprefix("scenario.")
+        is_column = key.startswith("scenario.") and name in trials and name in task.observed(Given)
+        if is_column and trials[name][with_ai | task.fields[name].solo].notna().all():
             raise InputError(f"{key} would have no effect: the data gives {name} on every trial.")
 
 

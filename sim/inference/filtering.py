@@ -91,6 +91,8 @@ class Rated:
 
 # A fit has no AI and no policy, so its working values take their regions.
 WORK = dict(zip(view_fields(Work), REGIONS["ai"], strict=False))
+RESULTS = {name: WORK[name] for name in ("log_trial", "log_before", "p_judgement", "forecast")}
+"""The working values that a caller may trace, whatever the task and the model call their own fields."""
 MOST_CARRIED = len(REGIONS["policy"]) // 2
 _SAVED, _SUMMED = REGIONS["policy"].start, REGIONS["policy"].start + MOST_CARRIED
 _WEIGHT, _WEIGHT_SUM, _LOG_TRIAL = WORK["weight"], WORK["weight_sum"], WORK["log_trial"]

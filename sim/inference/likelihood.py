@@ -120,7 +120,7 @@ class Likelihood:
     ) -> tuple[Array, Array]:
         """Log likelihoods as (person, draw), and a trace as (name, trial, draw) with the people end to end.
 
-        Traced names are the model's states, the trial's columns and the filter's `WORK`. `trials` says how
+        Traced names are the model's states, the trial's columns and the filter's `RESULTS`. `trials` says how
         many of each person's to take, by default all.
         """
         steps, model, people = self.steps, self.model, np.asarray(people)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...agents.distributions import Distribution, LogitNormal, LogNormal, Normal, Uniform
-from ...agents.humans import _study
 from ...agents.model import Model, names_used
 from ...scenarios.task import Task
 from ..config.options import Option
@@ -42,7 +41,6 @@ _SPARE_PRIORS = {
     "letdown": LogNormal(2, 0.7),
     "forgetting": LogitNormal(0.1, 1),
     "loss_aversion": LogNormal(2, 0.5),
-    **_study.PRIORS,
 }
 _NARROW = 4
 
@@ -102,7 +100,9 @@ def assumptions(models: Sequence[Model], options: Mapping[str, Any]) -> list[Ass
 def spare_prior(model: Model, name: str) -> Distribution:
     """Returns the prior that `free` gives a parameter for which the model declares none."""
     parameter = model.parameters[name]
-    if name in _SPARE_PRIORS:
+    if name in model.task_study.priors:
+        return model.task_study.priors[name]
+    if name in _SPARE_PRIORS and model.task_hooks is None:
         return _SPARE_PRIORS[name]
     if parameter.high - parameter.low > _NARROW or parameter.per_point:
         raise InputError(

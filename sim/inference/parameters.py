@@ -3,13 +3,14 @@
 A free parameter is handled as its z-value: the standard normal number that its prior turns into a value.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ...agents.distributions import Array, Distribution
+from ...agents.humans._study import SHARED_ERRORS, scale_parameters
 from ...agents.model import Model
 from ...scenarios.payoffs import STANDARD_STAKES
 from ...scenarios.table import scale_of
@@ -116,44 +117,35 @@ def _for_each_person(steps: Steps, name: str, value: Any) -> Array:
     return values
 
 
-def _defaults_without(model: Model, missing_column: str, priors: Collection[str]) -> dict[str, Any]:
-    """Returns the defaults of the parameters that only this column could reveal, except any in `priors`."""
-    return {
-        name: parameter.default
-        for name, parameter in model.parameters.items()
-        if parameter.needs == missing_column and name not in priors and parameter.default is not None
-    }
-
-
 def _near_chance(steps: Steps) -> bool:
     """Whether people do so badly alone that no amount of noise would explain it."""
-    correct = column(steps.frame, "human_correct")
-    chance = 1 / steps.options if steps.task.names_answers else 0.5
-    return (correct == 1).sum() < (chance + NEAR_CHANCE) * (correct >= 0).sum()
+    if not (chance := steps.task.chance):
+        return False
+    correct = column(steps.frame, chance.column)
+    return (correct == 1).sum() < (chance.level(steps.options) + NEAR_CHANCE) * (correct >= 0).sum()
 
 
 def _called_for_by_columns(
     steps: Steps, fixed: Mapping[str, Any], priors: Mapping[str, Distribution], pooled: bool
 ) -> tuple[Mapping[str, Any], Mapping[str, Distribution]]:
     """Returns the user's fixed values and priors, with those that the table's columns call for."""
-    model, trials = steps.scoring.model, steps.frame
-    if not np.isnan(column(trials, "signal")).all():
+    model, rules = steps.scoring.model, steps.task.table
+    unmet = rules.unmet_needs(steps.arrays)
+    if rules.signal_column and rules.signal_column not in unmet:
         priors = with_heed(model, fixed, priors)
-    else:
-        fixed = _defaults_without(model, "signal", priors) | dict(fixed)
-    wanted = [f"{name}_rating_{part}" for name in steps.scoring.ratings for part in ("bias", "gain", "noise")]
-    # Under advice, a first answer that went unrecorded still shows in the final one.
-    first_shows = steps.task.names_answers | (column(trials, "human_correct") >= 0)
-    if pooled and (first_shows & (column(trials, "ai_correct") >= 0)).any():
-        wanted.append("error_correlation")
-    priors = {name: model.task_study.priors[name] for name in wanted if name not in fixed} | dict(priors)
-    if len(scale_of(column(trials, "difficulty"))) < 2:
-        # They would stand in for other parameters, which tell people apart as well.
-        held = _defaults_without(model, "difficulty", priors)
-        if _near_chance(steps):
-            held.pop("handicap", None)
-        fixed = held | dict(fixed)
+    of_study = [name for rating in steps.scoring.ratings for name in scale_parameters(rating).values()]
+    if pooled and rules.shows_shared_errors(steps.arrays):
+        of_study.append(SHARED_ERRORS)
+    priors = {name: model.task_study.priors[name] for name in of_study if name not in fixed} | dict(priors)
+    # What the table cannot reveal is held at its default, or it would stand in for other parameters.
+    held: dict[str, Any] = {
+        name: parameter.default
+        for name, parameter in model.parameters.items()
+        if parameter.needs in unmet and name not in priors and parameter.default is not None
+    }
+    if _near_chance(steps):
+        held.pop("handicap", None)
     if "lowest_confidence" in model.parameters and "lowest_confidence" not in priors:
         levels = scale_of(steps.rated)
-        fixed = {"lowest_confidence": float(levels[0]) if len(levels) > 1 else 0.0} | dict(fixed)
-    return fixed, priors
+        held.setdefault("lowest_confidence", float(levels[0]) if len(levels) > 1 else 0.0)
+    return held | dict(fixed), priors

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from ...agents.distributions import Array
-from ...scenarios.observations import Rating
 from ...scenarios.payoffs import STANDARD_STAKES
 from ..threads import in_threads
 from .draws import Fit, PopulationDraws
@@ -49,7 +48,7 @@ def _in_frame_order(fit: Fit, parts: list[Array]) -> Array:
 
 
 def choices(fit: Fit) -> Array:
-    """Returns whether the person relied on each row of the fitted frame, or NaN if they had no choice."""
+    """Returns the task's response on each row of the fitted frame, or NaN where there was none."""
     return _in_frame_order(fit, [fit.steps.choices])
 
 
@@ -68,17 +67,19 @@ def unit_of_rows(fit: Fit) -> Array:
 def paths(fit: Fit, workers: int = 1) -> pd.DataFrame:
     """Returns posterior means for each row of the fitted frame, in its order.
 
-    `p_rely` and `p_answer` are the probabilities of relying, given the person's own answer and earlier
-    trials, and of the answer that they gave. They use parameters fitted to all of the person's trials.
-    `self_confidence` (C), `confidence_in_ai` (P) and `delta_eu` also use this trial's choice. `trust` and
-    the model's states, such as `sigma_ai`, are those after the trial. Any other field that the task has
-    people rate comes last.
+    They use parameters fitted to all of the person's trials. The columns are, in order:
+
+    - `p_answer`, if the task has a judgement: the probability of the one that was recorded;
+    - the task's `paths`, which also use this trial's response, and among them its `forecast_column`, which
+      uses only what came before;
+    - the model's states, as they were after the trial;
+    - any other field that the task has people rate.
     """
     likelihood, task = _likelihood(fit), fit.steps.task
-    states = [name for name in likelihood.model.state if name not in ("kept", "broken")]
-    names = ["p_answer", "self_confidence", "p_rely", "confidence_in_ai", "delta_eu", "trust", *states]
-    rated = [name for name, rating in task.observed(Rating).items() if rating.scored and name not in names]
-    traced = [{"p_answer": "p_judgement", "p_rely": "forecast"}.get(name, name) for name in (*names, *rated)]
+    judged = ["p_answer"] if fit.steps.scoring.judged else []
+    shown = [*judged, *task.table.paths, task.forecast_column, *fit.model.shown_state, *task.scored_ratings]
+    names = list(dict.fromkeys(shown))
+    traced = [{"p_answer": "p_judgement", task.forecast_column: "forecast"}.get(name, name) for name in names]
     everyone = np.arange(len(fit.people))
 
     def follow(part: slice) -> Array:
@@ -86,11 +87,15 @@ def paths(fit: Fit, workers: int = 1) -> pd.DataFrame:
         return likelihood.run(everyone[part], points, traced)[1].mean(axis=2).T
 
     parts = likelihood.chunks(everyone, PATH_DRAWS * len(traced), workers)
-    means = _in_frame_order(fit, in_threads(follow, parts, workers)).astype(float)
-    means[:, names.index("delta_eu")] *= likelihood.steps.stakes[unit_of_rows(fit)] / STANDARD_STAKES
-    table = pd.DataFrame(means, columns=[*names, *rated])
-    need_ai = [*names[2:], *(name for name in rated if not task.fields[name].solo)]
-    table.loc[~with_ai(fit), need_ai] = np.nan
+    table = pd.DataFrame(
+        _in_frame_order(fit, in_threads(follow, parts, workers)).astype(float), columns=names
+    )
+    for name in names[len(judged) :]:
+        field = task.fields.get(str(task.response) if name == task.forecast_column else name)
+        if field and field.kind == "points":
+            table[name] *= fit.steps.stakes[unit_of_rows(fit)] / STANDARD_STAKES
+        if not (field and field.solo):
+            table.loc[~with_ai(fit), name] = np.nan
     return table
 
 
@@ -120,7 +125,7 @@ def _trace(
 def _forecasts(
     fit: Fit, likelihood: Likelihood, people: Array, priors: Gaussians, coefficients: Array | None, count: int
 ) -> list[Array]:
-    """Returns P(rely) on each trial of these people, from their prior and their earlier trials alone.
+    """Returns the expected response on each trial of these people, from their prior and their earlier trials alone.
 
     It uses sequential importance sampling, with fresh draws from the posterior whenever the trials double.
     """
@@ -206,7 +211,7 @@ def held_out(
     advance: Callable[[float], None] = lambda people: None,
     draws: int = FORECAST_DRAWS,
 ) -> Array:
-    """Returns P(rely) one step ahead for each fitted row, with the person left out of the population.
+    """Returns the expected response one step ahead for each fitted row, with the person left out of the population.
 
     With partial pooling the prior is the population fitted to the other four folds, and otherwise the priors.
     Each person has `draws` importance samples, and `advance` hears of the progress in people.
@@ -234,52 +239,73 @@ def held_out(
     pieces = [(people[part], *rest) for people, *rest in work for part in chunks(people)]
     by_person = ChainMap(*in_threads(forecast, pieces, workers))
     forecasts = _in_frame_order(fit, [by_person[person] for person in range(count)])
-    return np.where(with_ai(fit), forecasts, np.nan)
+    return np.where(
+        with_ai(fit) | fit.steps.task.fields[str(fit.steps.task.response)].solo, forecasts, np.nan
+    )
 
 
-def base_rates(fit: Fit, relied: Array) -> tuple[Array, Array]:
-    """Returns two forecasts with no model: the other folds' rate of relying, and the person's so far."""
-    unit, chosen = unit_of_rows(fit), ~np.isnan(relied)
-    fold, counts = folds_of(fit.people, fit.seed)[unit], np.array([np.nan_to_num(relied), chosen])
-    yes, total = (each.sum() - np.bincount(fold, each)[fold] for each in counts)
-    constant = (yes + 0.5) / (total + 1)
-    yes, total = (pd.DataFrame(counts.T).groupby(unit).cumsum().to_numpy() - counts.T).T
-    return constant, (yes + 2 * constant) / (total + 2)
+def baselines(fit: Fit, responses: Array) -> tuple[Array, Array]:
+    """Returns two forecasts with no model: the other folds' mean response, and the person's own so far.
+
+    The person's own starts from the other folds', which counts as two trials.
+    """
+    unit, given = unit_of_rows(fit), ~np.isnan(responses)
+    fold, tallies = folds_of(fit.people, fit.seed)[unit], np.array([np.nan_to_num(responses), given])
+    total, count = (each.sum() - np.bincount(fold, each)[fold] for each in tallies)
+    if fit.steps.task.forecasts_choice:
+        constant = (total + 0.5) / (count + 1)
+    else:
+        constant = total / np.where(count > 0, count, np.nan)
+    total, count = (pd.DataFrame(tallies.T).groupby(unit).cumsum().to_numpy() - tallies.T).T
+    return constant, (total + 2 * constant) / (count + 2)
 
 
-def choice_scores(relied: Array, forecast: Array) -> tuple[Array, Array]:
+def losses(fit: Fit, responses: Array, forecast: Array) -> Array:
+    """Returns each forecast's log loss for a choice, or its squared error for a number."""
+    if fit.steps.task.forecasts_choice:
+        return choice_scores(responses, forecast)[0]
+    return (responses - forecast) ** 2
+
+
+def choice_scores(chose: Array, forecast: Array) -> tuple[Array, Array]:
     """Returns each choice's log loss and whether it was the likelier one, or NaN if there was none."""
-    chance = np.clip(relied * forecast + (1 - relied) * (1 - forecast), _MIN_PROBABILITY, 1)
+    chance = np.clip(chose * forecast + (1 - chose) * (1 - forecast), _MIN_PROBABILITY, 1)
     return -np.log(chance), 0.5 + 0.5 * np.sign(chance - 0.5)
 
 
-def best_threshold(p_rely: Array, relied: Array) -> tuple[float, float]:
-    """The threshold on P(rely) that best reproduces these choices, and its accuracy (Ding eqs. 16-17).
+def best_threshold(probability: Array, chose: Array) -> tuple[float, float]:
+    """The threshold on the expected response that best reproduces these choices, and its accuracy (Ding eqs. 16-17).
 
     Of equally good thresholds, it is the one nearest to a half.
     """
-    levels, level = np.unique(p_rely, return_inverse=True)
-    right = relied.sum() + np.concatenate([[0], np.cumsum(np.bincount(level, 1 - 2 * relied))])
+    levels, level = np.unique(probability, return_inverse=True)
+    right = chose.sum() + np.concatenate([[0], np.cumsum(np.bincount(level, 1 - 2 * chose))])
     cuts = np.concatenate([[0], (levels[1:] + levels[:-1]) / 2, [1]])
     best = cuts[right == right.max()]
-    return float(best[np.abs(best - 0.5).argmin()]), float(right.max() / len(relied))
+    return float(best[np.abs(best - 0.5).argmin()]), float(right.max() / len(chose))
 
 
-def thresholds(fit: Fit, relied: Array, p_rely: Array, forecast: Array | None = None) -> pd.DataFrame:
-    """Returns each person's threshold, as Ding tunes it on `p_rely`, with its in-sample accuracy.
+def thresholds(fit: Fit, chose: Array, probability: Array, forecast: Array | None = None) -> pd.DataFrame:
+    """Returns each person's threshold, as Ding tunes it on `probability`, with its in-sample accuracy.
 
     Beside that are the accuracies of always guessing their usual choice and of the held-out `forecast`.
     """
     steps, rows = fit.steps, []
     for person, chosen in zip(fit.people, np.split(steps.rows, steps.first_trial[1:-1]), strict=True):
-        chosen = chosen[~np.isnan(relied[chosen])]
+        chosen = chosen[~np.isnan(chose[chosen])]
         if not len(chosen):
             rows.append((person, 0, *[np.nan] * 4))
             continue
-        rate = relied[chosen].mean()
-        ahead = np.nan if forecast is None else choice_scores(relied[chosen], forecast[chosen])[1].mean()
+        rate = chose[chosen].mean()
+        ahead = np.nan if forecast is None else choice_scores(chose[chosen], forecast[chosen])[1].mean()
         rows.append(
-            (person, len(chosen), *best_threshold(p_rely[chosen], relied[chosen]), max(rate, 1 - rate), ahead)
+            (
+                person,
+                len(chosen),
+                *best_threshold(probability[chosen], chose[chosen]),
+                max(rate, 1 - rate),
+                ahead,
+            )
         )
     names = ["choices", "threshold", "tuned_accuracy", "usual_choice_accuracy", "held_out_accuracy"]
     return pd.DataFrame(rows, columns=["person", *names])

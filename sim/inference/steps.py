@@ -17,7 +17,7 @@ from ...scenarios.observations import Decision, Number, Rating
 from ...scenarios.payoffs import STANDARD_STAKES
 from ...scenarios.schedule import Block, Scenario
 from ...scenarios.table import TrialArrays
-from ...scenarios.task import DELEGATION, Task, built_in_tasks
+from ...scenarios.task import Task, built_in_tasks
 from ..config.blocks import plain_scenario
 from ..errors import InputError, suggest
 from ..io.tables.labels import check_groups
@@ -138,11 +138,6 @@ def groups_of(trials: pd.DataFrame, by: str | None) -> tuple[Array, list[str]]:
         )
     check_groups(trials, by)
     return group, [str(name) for name in names]
-
-
-def decided_alone(trials: pd.DataFrame) -> Array:
-    """The trials that the AI kept, and the person never saw."""
-    return DELEGATION.table.unseen(trials)
 
 
 def blocks_of(trials: pd.DataFrame, scenario: Scenario) -> tuple[list[Block], Array]:

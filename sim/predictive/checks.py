@@ -8,12 +8,13 @@ import pandas as pd
 
 from ...agents.distributions import Array
 from ...scenarios.schedule import Scenario
+from ...scenarios.statistics import Behaviour, Statistic
 from ..inference.draws import INTERVAL, Fit
 from ..inference.importance import stream
 from ..io.tables.trials import TrialTable
 from .draws import held_out_people, posterior_predictive
 from .replay import Replay
-from .statistics import OF_FIRST_ANSWERS, STATISTICS, Behaviour, standard_errors, statistics
+from .statistics import standard_errors
 
 MOST_ERRORS = 3
 MOST_SDS = 2
@@ -37,39 +38,44 @@ def side_by_side(
 
     90% of the repeats lie between `lo` and `hi`. The `seed` is that of the bootstrap of the standard errors.
     """
-    batches = [[statistics(batch, replay.person, rows) for rows in parts] for batch in simulated]
+    batches = [[replay.statistics(batch, rows) for rows in parts] for batch in simulated]
     tables = []
     for at, rows in enumerate(parts):
-        repeats = {name: np.concatenate([batch[at][name] for batch in batches]) for name in STATISTICS}
+        repeats = {
+            name: np.concatenate([batch[at][name] for batch in batches]) for name in replay.task.statistics
+        }
         tables.append(_judged(replay, repeats, rows, seed))
     return tables
 
 
 def _judged(replay: Replay, repeats: Mapping[str, Array], rows: Array, seed: int) -> pd.DataFrame:
-    real = statistics(replay.real, replay.person, rows)
-    errors = standard_errors(replay.real, replay.person, rows, stream(seed, "resampling"))
+    real = replay.statistics(replay.real, rows)
+    errors = standard_errors(
+        replay.task.statistics, replay.real, replay.person, rows, stream(seed, "resampling")
+    )
     people, judged = len(np.unique(replay.person[rows])), []
-    for name in STATISTICS:
+    for name, statistic in replay.task.statistics.items():
         value, simulated = real[name][0], repeats[name][np.isfinite(repeats[name])]
         if np.isfinite(value) and len(simulated):
             gap = simulated.mean() - value
             z, is_wrong = (
-                gap / errors[name],
+                gap / errors[name] if errors[name] else np.nan,
                 abs(gap) > max(MOST_ERRORS * errors[name], MOST_SDS * simulated.std()),
             )
             verdict = UNJUDGED if people < FEWEST_PEOPLE else WRONG if is_wrong else RIGHT
-            if replay.first_answers and name in OF_FIRST_ANSWERS:
+            if replay.first_answers and statistic.of_first_answers:
                 z, verdict = np.nan, COPIED
             interval = np.quantile(simulated, INTERVAL, method="hazen")
             judged.append((name, people, value, errors[name], simulated.mean(), *interval, z, verdict))
     return pd.DataFrame(judged, columns=list(_COLUMNS))
 
 
-def misses(table: Any) -> list[str]:
+def misses(table: Any, statistics: Mapping[str, Statistic]) -> list[str]:
     """Returns a sentence for each statistic that is wrong, the worst first."""
     wrong = table[table["verdict"] == WRONG].sort_values("z", key=abs, ascending=False)
+    meanings = {name: each.meaning[:1].upper() + each.meaning[1:] for name, each in statistics.items()}
     return [
-        f"{STATISTICS[row.statistic][0].upper()}{STATISTICS[row.statistic][1:]}: {row.simulated:z.3f} "
+        f"{meanings[row.statistic]}: {row.simulated:z.3f} "
         f"simulated, against {row.real:z.3f} in the data ({abs(row.z):.1f} standard errors apart)."
         for row in wrong.itertuples()
     ]
@@ -78,10 +84,10 @@ def misses(table: Any) -> list[str]:
 def quick_check(fit: Fit, study: TrialTable, scenario: Scenario, workers: int = 1) -> pd.DataFrame:
     """Runs the quick form of `validate` on a pooled `fit` of the whole `study` in this `scenario`.
 
-    Returns the table of `side_by_side`, which is empty if nobody made a choice.
+    Returns the table of `side_by_side`, which is empty if nobody responded or the task has no statistics.
     """
     replay = Replay(study, fit.steps, scenario)
-    if not (replay.real.switched >= 0).any():
+    if not (replay.task.statistics and (replay.responded & replay.with_ai).any()):
         return pd.DataFrame(columns=list(_COLUMNS))
     simulated = posterior_predictive(replay, fit, held_out_people(fit, QUICK_REPEATS, workers))
     return side_by_side(replay, simulated, [np.flatnonzero(replay.with_ai)], fit.seed)[0]

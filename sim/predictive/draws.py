@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...agents.distributions import Array
+from ...agents.humans._study import SHARED_ERRORS, scale_parameters
 from ...agents.model import Agent, PerCell, PerPerson
 from ...scenarios.observations import Rating
 from ...scenarios.schedule import Scenario
+from ...scenarios.statistics import Behaviour
 from ...scenarios.table import scale_of
 from ..engine.setup import Setup
 from ..engine.simulate import simulate
@@ -20,9 +22,7 @@ from ..inference.prediction import held_out_populations
 from ..inference.steps import column
 from ..records.experiment import Scale
 from .replay import Replay
-from .statistics import Behaviour
 
-_TRACED = ("human_correct", "self_confidence", "relied", "team_correct", "ai_correct", "feedback")
 _TRIALS_AT_ONCE = 2**20
 
 
@@ -94,26 +94,30 @@ def _values(fit: Fit, draws: PredictiveDraws, design: Design, first_trial: Array
 
 
 def _setup(fit: Fit, scenario: Scenario, values: Mapping[str, Array]) -> Setup:
-    listed, model = {name: PerPerson(drawn.ravel()) for name, drawn in values.items()}, fit.model
+    """Returns one cell, whose people have these values in turn."""
+    listed = {name: PerPerson(drawn.ravel()) for name, drawn in values.items()}
+    shared_errors = {SHARED_ERRORS: listed[SHARED_ERRORS]} if fit.model.task_study.shared_errors else {}
 
     def sharing(ai: Agent) -> Agent:
-        return replace(ai, values={**ai.values, "error_correlation": listed["error_correlation"]})
+        return replace(ai, values={**ai.values, **shared_errors})
 
     blocks = [replace(b, ai=sharing(b.ai), advisers=tuple(map(sharing, b.advisers))) for b in scenario.blocks]
     seed, replicate = (PerCell(np.array([number], dtype=np.uint64)) for number in (fit.seed, 0))
-    people, stakes = values["error_correlation"].size, fit.parameters.stakes_of
+    people, stakes = next(iter(values.values())).size, fit.parameters.stakes_of
     scenario = replace(scenario, blocks=tuple(blocks))
     # Fresh noise, in case the table was itself simulated with this seed.
-    return Setup(scenario, Agent(model, listed), stakes, people, 0.0, 0.0, seed, replicate, occasion=1)
+    return Setup(scenario, Agent(fit.model, listed), stakes, people, 0.0, 0.0, seed, replicate, occasion=1)
 
 
 def _rated(
-    fit: Fit, levels: Array, values: Mapping[str, Array], run: Array, beliefs: Array, rng: np.random.Generator
+    fit: Fit, name: str, values: Mapping[str, Array], run: Array, beliefs: Array, rng: np.random.Generator
 ) -> Array:
-    """Returns confidence as people would report it on these levels. `run` gives each trial's run."""
-    name, scale, draws = "self_confidence", Scale(levels=levels), np.zeros(1)
+    """Returns beliefs as people would report them on the levels of a rating. `run` gives each trial's run."""
+    scale, draws = Scale(levels=scale_of(column(fit.trials, name))), np.zeros(1)
     if name in fit.steps.scoring.ratings:
-        parts = {part: values[f"{name}_rating_{part}"][:, run].ravel() for part in ("bias", "gain", "noise")}
+        parts = {
+            part: values[parameter][:, run].ravel() for part, parameter in scale_parameters(name).items()
+        }
         scale, draws = scale._replace(**parts), rng.standard_normal(beliefs.size)
     return scale.report(Rating(), beliefs.ravel(), draws).to_numpy(False).reshape(beliefs.shape)
 
@@ -138,15 +142,17 @@ def posterior_predictive(
 
     count, rng = len(recorded.lengths), stream(fit.seed, "ratings")
     met = recorded.rows(range(count)) >= 0
-    traced = (*_TRACED, "agreed") if scenario.task.names_answers else _TRACED
-    levels, run = scale_of(column(fit.trials, "self_confidence")), np.nonzero(met)[0]
+    task, run = scenario.task, np.nonzero(met)[0]
+    traced, copied = task.table.traced, task.first_answer if replay.first_answers else ()
+    asked = [name for name in task.observed(Rating) if not np.isnan(column(fit.trials, name)).all()]
+    rated = [name for name in asked if name in traced and name not in copied]
     repeats, step = len(draws.deviations), max(1, _TRIALS_AT_ONCE // met.size)
     for first in range(0, repeats, step):
         last = min(first + step, repeats)
         simulation = simulate(setup, range(first * count, last * count), trace=traced)
         simulation.refuse_undefined()
         trace = {name: array.reshape(-1, *met.shape)[:, met] for name, array in simulation.trace.items()}
-        if len(levels) and not replay.first_answers:
-            batch_values = {name: array[first:last] for name, array in values.items()}
-            trace["self_confidence"] = _rated(fit, levels, batch_values, run, trace["self_confidence"], rng)
+        batch_values = {name: array[first:last] for name, array in values.items()}
+        for name in rated:
+            trace[name] = _rated(fit, name, batch_values, run, trace[name], rng)
         yield replay.observed(trace)

@@ -192,7 +192,7 @@ def as_published(table: pa.Table, scenario: Scenario) -> pa.Table:
     if recorded:
         dropped += [name for name, asked in recorded.asked.items() if not asked.any()]
     if (labels or recorded) and not scenario.signals:
-        dropped.append(task.table.signal or "")
+        dropped.append(task.table.signal_column or "")
     return _without(table, dropped)
 
 

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ...agents import Human
 from ...agents.distributions import Array
-from ...agents.model import Model
 from ...scenarios.fields import Field
 from ...scenarios.payoffs import STANDARD_STAKES
 from ...scenarios.schedule import Scenario
@@ -20,11 +18,6 @@ from ..engine.streams import subkey
 from ..io.tables.sheets import pc
 
 KEYS = ("person", "block", "trial", "carry_on")
-
-
-def belief_states(human: Model) -> list[str]:
-    """The state that has a column: all but what every human has."""
-    return [name for name in human.state if not hasattr(Human, name)]
 
 
 def _is_steady(scenario: Scenario, field: Field) -> bool:
@@ -38,7 +31,7 @@ def traced_fields(setup: Setup) -> list[str]:
     traced = [
         n for n, field in fields if field.column and not (field.formula or _is_steady(setup.scenario, field))
     ]
-    return [*traced, *belief_states(setup.human.model)]
+    return [*traced, *setup.human.model.shown_state]
 
 
 def positions(scenario: Scenario) -> tuple[Array, Array]:

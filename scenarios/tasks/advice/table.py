@@ -1,5 +1,7 @@
 """What a recorded table implies, where the person saw the AI's answer."""
 
+from typing import Any
+
 import numpy as np
 
 from ....agents.distributions import Array
@@ -7,6 +9,9 @@ from ...table import TrialArrays
 from ...table_rules import Completions
 from .. import delegation
 from ..delegation.table import shows_advice
+
+_COMMON, _FEW_TRIALS = 1.5, 50
+"""An answer is common if it is right so many times as often as by chance, in more than a few trials."""
 
 
 class Table(delegation.Table):
@@ -54,6 +59,17 @@ class Table(delegation.Table):
     def shows_shared_errors(self, table: TrialArrays) -> bool:
         """A first answer that went unrecorded still shows in the final one."""
         return bool((table["ai_correct"] >= 0).any())
+
+    def cautions(self, frame: Any, options: int) -> list[str]:
+        if "true_answer" not in frame:
+            return [f"The data has no answers, so {options} are assumed. See scenario.options."]
+        shares = frame["true_answer"].value_counts(normalize=True)
+        if len(frame) <= _FEW_TRIALS or not shares.max() > _COMMON / options:
+            return []
+        return [
+            f"The true answer is {shares.idxmax()} on {shares.max():.0%} of trials. The fit does not model a "
+            "lean toward it, so σ_h and error_correlation take that up, and do not carry to other base rates."
+        ]
 
     @property
     def traced(self) -> tuple[str, ...]:

@@ -61,6 +61,7 @@ STATISTICS = {
     "confidence_auroc": Statistic(
         "how well confidence tells right first answers from wrong ones",
         _confidence_auroc,
+        label="confidence AUROC",
         of_first_answers=True,
         cases=_trials,
     ),
@@ -71,7 +72,10 @@ STATISTICS = {
         cases=_trials,
     ),
     "switch_rate": Statistic(
-        "how often people take the AI's answer, given a choice", lambda s: s.share(s.switched), cases=_choices
+        "how often people take the AI's answer, given a choice",
+        lambda s: s.share(s.switched),
+        leads=True,
+        cases=_choices,
     ),
     "discernment": Statistic(
         "the switch rate when the AI is right, less that when it is wrong",
@@ -84,14 +88,21 @@ STATISTICS = {
         cases=_trials,
     ),
     "switch_sd": Statistic(
-        "the SD of people's own switch rates", lambda s: s.sd_between_people(s.switched), cases=_choices
+        "the SD of people's own switch rates",
+        lambda s: s.sd_between_people(s.switched),
+        label="SD of switch rates",
+        cases=_choices,
     ),
     "never_switch": Statistic(
-        "the share of people who never take the AI's answer", _never_switch, cases=_choosers
+        "the share of people who never take the AI's answer",
+        _never_switch,
+        label="share who never switch",
+        cases=_choosers,
     ),
     "after_error": Statistic(
         "the switch rate just after the AI is seen to err, less that after it is seen to succeed",
         lambda s: _extra_switching(s, s.last_outcome, 0),
+        label="switching after an error",
         cases=_choices,
     ),
 }

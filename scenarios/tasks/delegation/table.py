@@ -50,8 +50,12 @@ class Table(TableRules):
         "feedback": "There is no feedback column, so feedback is the scenario's: by default, always."
     }
     optional = ("difficulty", "ai_confidence")
-    signal = "signal"
+    signal_column = "signal"
     paths = ("self_confidence", "p_rely", "confidence_in_ai", "delta_eu", "trust")
+    drawn_paths: ClassVar = {
+        "self_confidence": "self-confidence C",
+        "confidence_in_ai": "confidence in the AI, P",
+    }
 
     @property
     def outcomes(self) -> tuple[str, ...]:

@@ -151,9 +151,9 @@ class _Suite:
             if len(differing) > MOST_DIFFERING * replay.calls[stage]:
                 name, python, compiled = differing[0]
                 raise self._failure(
-                    f"in {len(differing)} of {replay.calls[stage]} calls of the step `{stage}`, single precision "
-                    f"changes the result: {name} is {compiled:.6g}, and {python:.6g} in Python. Look for a "
-                    "difference of nearly equal numbers, or a number beyond 1e±38."
+                    f"in {len(differing)} of {replay.calls[stage]} calls of the step `{stage}`, single "
+                    f"precision changes the result: {name} is {compiled:.6g}, and {python:.6g} in Python. "
+                    "Look for a difference of nearly equal numbers, or a number beyond 1e±38."
                 )
         yield _row("compiled as written", True, "", f"{replay.calls.total():,} calls agree with plain Python")
 

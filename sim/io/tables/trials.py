@@ -33,7 +33,6 @@ from .sheets import Floats, Ints, Sheet, null_if_empty, pc, sheet_of
 if TYPE_CHECKING:
     import pandas as pd
 
-DERIVED = DELEGATION.table.comparisons
 ONE_BLOCK = "1"
 MAX_TRIAL = 2**31 - 1
 

@@ -10,7 +10,6 @@ import pandas as pd
 from ....agents.model import Model
 from ....agents.signals import ASK, CONFIDENT
 from ....scenarios import ball_motion
-from ...records.trials import belief_states
 from ...reports.glossary import without_symbols
 from ...reports.style import COLOURS
 from . import charts
@@ -83,7 +82,7 @@ def _balls(row: Mapping[str, Any], seed: tuple[int, ...]) -> list[dict[str, Any]
 
 def _memory(row: Mapping[str, Any], human: Model) -> list[str]:
     """Lists the model's states, by their declared meanings."""
-    meanings = {name: without_symbols(human.state[name].meaning) or name for name in belief_states(human)}
+    meanings = {name: without_symbols(human.state[name].meaning) or name for name in human.shown_state}
     return [f"{text[0].upper()}{text[1:]}: {row[name]:.3g}" for name, text in meanings.items() if name in row]
 
 

@@ -1,11 +1,13 @@
 """The figures of a fit's report."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ....scenarios.observations import Given, Judgement
+from ....scenarios.task import Task
 from ...reports.style import COLOURS, add_legend, condition_panels, evenly, legend_shape, panels
 
 MOST_PEOPLE, MOST_BINS, EXAMPLES = 60, 10, 3
@@ -41,62 +43,94 @@ def forest(effects: Any) -> Figure:
     return figure
 
 
-def _binned(rows: Any, along: str, seen: str, expected: str) -> pd.DataFrame:
-    rows = rows.dropna(subset=[along, seen, expected])
-    x, p = rows[along], rows[expected]
+class _View(NamedTuple):
+    """One panel of the predictive figure. The first three are columns of the table `trials`."""
+
+    along: str
+    seen: str
+    expected: str
+    xlabel: str
+    ylabel: str
+
+
+def _binned(rows: Any, view: _View, is_choice: bool) -> pd.DataFrame:
+    rows = rows.dropna(subset=[view.along, view.seen, view.expected])
+    x, seen, expected = rows[view.along], rows[view.seen], rows[view.expected]
     bins = x if x.nunique() <= MOST_BINS else np.floor(x.rank(pct=True) * (MOST_BINS - 1e-9))
-    columns = {"x": x, "seen": rows[seen], "expected": p, "variance": p * (1 - p)}
-    groups = pd.DataFrame(columns).groupby(bins.to_numpy())
+    variance = expected * (1 - expected) if is_choice else (seen - expected) ** 2
+    groups = pd.DataFrame({"x": x, "seen": seen, "expected": expected, "variance": variance}).groupby(
+        bins.to_numpy()
+    )
     means: Any = groups.mean()
     return means.assign(reach=Z_90 * np.sqrt(means["variance"] / groups.size()))
 
 
-def predictive(trials: Any, best: str) -> Figure:
+def _views(task: Task) -> list[_View]:
+    """Returns the panels that the task's observations allow, the most telling first."""
+    response, expected, held_out = (
+        str(task.response),
+        task.forecast_column,
+        f"{task.forecast_column}_held_out",
+    )
+    judged = [(name, "p_correct", "own answer right") for name in task.observed(Judgement)]
+    views = [
+        _View(along, seen, predicted, along, label)
+        for along, given in task.observed(Given).items()
+        if given.levels
+        for seen, predicted, label in (*judged, (response, expected, response))
+    ]
+    views.append(_View("position", response, expected, "trial in the block", response))
+    views.append(_View(held_out, response, held_out, "held-out forecast", response))
+    return views + [
+        _View("position", seen, predicted, "trial in the block", label) for seen, predicted, label in judged
+    ]
+
+
+def predictive(trials: Any, best: str, task: Task) -> Figure:
+    """Draws the observed responses against each model's predictions, with a band for the `best` model."""
     models = list(dict.fromkeys([best, *trials["model"]]))
     trials = trials.assign(position=trials.groupby(["model", "person", "block"]).cumcount() + 1)
-    views = [
-        ("difficulty", "human_correct", "p_correct", "difficulty", "own answer right"),
-        ("difficulty", "relied", "p_rely", "difficulty", "relied"),
-        ("position", "relied", "p_rely", "trial in the block", "relied"),
-        ("p_rely_held_out", "relied", "p_rely_held_out", "held-out forecast", "relied"),
-        ("position", "human_correct", "p_correct", "trial in the block", "own answer right"),
-    ]
-    views = [view for view in views if trials[list(view[:3])].notna().all(axis=1).any()][:4]
+    views = [view for view in _views(task) if trials[list(view[:3])].notna().all(axis=1).any()][:4]
     rows, across = legend_shape([*models, "observed"], min(len(views), 2))
     figure, axes = panels(len(views), 2, rows)
-    handles = {}
-    for ax, (along, seen, expected, xlabel, ylabel) in zip(axes, views, strict=True):
+    handles, limits = {}, (0, 1) if task.forecasts_choice else (-np.inf, np.inf)
+    for ax, view in zip(axes, views, strict=True):
+        calibration = view.along == view.expected
         for at, model in enumerate(models):
-            bins, colour = _binned(trials[trials["model"] == model], along, seen, expected), COLOURS[at % 6]
-            calibration = along == expected
+            bins, colour = (
+                _binned(trials[trials["model"] == model], view, task.forecasts_choice),
+                COLOURS[at % 6],
+            )
             shown, marker = ("seen", ".") if calibration else ("expected", "")
-            line = ax.plot(bins["x"], bins[shown], color=colour, marker=marker)
-            handles[model] = line[0]
+            handles[model] = ax.plot(bins["x"], bins[shown], color=colour, marker=marker)[0]
             if model == best and not calibration:
-                band = (np.clip(bins["expected"] + side * bins["reach"], 0, 1) for side in (-1, 1))
+                band = (np.clip(bins["expected"] + side * bins["reach"], *limits) for side in (-1, 1))
                 ax.fill_between(bins["x"], *band, color=colour, alpha=0.2, linewidth=0)
                 handles["observed"] = ax.plot(bins["x"], bins["seen"], "o", color="black", zorder=3)[0]
-        if along == expected:
-            ax.plot([0, 1], [0, 1], color="0.6", linestyle=":", zorder=0)
-        ax.set(xlabel=xlabel, ylabel=ylabel)
+        if calibration:
+            ends = limits if task.forecasts_choice else ax.get_xlim()
+            ax.plot(ends, ends, color="0.6", linestyle=":", zorder=0)
+        ax.set(xlabel=view.xlabel, ylabel=view.ylabel)
     add_legend(figure, list(handles.values()), list(handles), across)
     return figure
 
 
-def latent_paths(trials: Any, states: list[str]) -> Figure:
-    labels = {"self_confidence": "self-confidence C", "confidence_in_ai": "confidence in the AI, P"}
-    labels |= {name: name for name in states[:1]}
-    trials = trials[trials["p_rely"].notna()]
+def latent_paths(trials: Any, task: Task, states: list[str]) -> Figure:
+    """Draws, for a few people, the task's paths or else its forecast, and the first of the `states`."""
+    shares = task.table.drawn_paths
+    dotted = shares or {task.forecast_column: task.forecast_column}
+    labels = {**dotted, **{name: name for name in states[:1]}}
+    trials = trials[trials[task.forecast_column].notna()]
     people = evenly(dict.fromkeys(trials["person"]), EXAMPLES)
-    figure, axes = panels(len(people) * len(labels), len(labels), tall=0.7)
+    figure, axes = panels(len(people) * len(labels), len(labels) if len(labels) > 1 else EXAMPLES, tall=0.7)
     for at, ax in enumerate(axes):
         person, name = people[at // len(labels)], list(labels)[at % len(labels)]
         rows = trials[trials["person"] == person]
-        style = {"marker": ".", "markersize": 2, "linewidth": 0} if at % len(labels) < 2 else {"linewidth": 1}
+        style = {"marker": ".", "markersize": 2, "linewidth": 0} if name in dotted else {"linewidth": 1}
         ax.plot(np.arange(len(rows)) + 1, rows[name], color=COLOURS[at % len(labels)], **style)
         for edge in np.flatnonzero(np.diff(pd.factorize(rows["block"])[0]))[:50]:
             ax.axvline(edge + 1.5, color="0.8", linewidth=0.8)
         ax.set(xlabel="trial with an AI", ylabel=labels[name], title=f"person {person[:30]}")
-        if at % len(labels) < 2:
+        if name in shares:
             ax.set_ylim(-0.03, 1.03)
     return figure

@@ -29,7 +29,17 @@ CLEAR_LEAD = 3.0
 """A clear lead in log evidence, in nats. It is a Bayes factor of 20."""
 MOST_LISTED = 6
 _LONG_TABLES = ("trials", "draws")
-_HEADLINE = ("model", "log_evidence", "log_loss", "base_log_loss", "accuracy", "base_accuracy", "frequency")
+_HEADLINE = (
+    "model",
+    "log_evidence",
+    "log_loss",
+    "base_log_loss",
+    "accuracy",
+    "base_accuracy",
+    "rmse",
+    "base_rmse",
+    "frequency",
+)
 
 
 def flag_notes(flags: Any, people: int, models: int, best: str) -> list[str]:
@@ -119,9 +129,14 @@ def _between_groups(groups: Any, by: str, model: Model) -> list[str]:
     )
 
 
-def _forecast(best: Any) -> list[str]:
-    if np.isnan(best["log_loss"]):
+def _forecast(best: Any, response: str | None) -> list[str]:
+    if np.isnan(best.get("log_loss", best.get("rmse"))):
         return []
+    if "rmse" in best:
+        return [
+            f"For people left out of the fit, {best['model']} forecasts each {response} with a root mean "
+            f"squared error of {best['rmse']:.3g}. One constant gets {best['base_rmse']:.3g}."
+        ]
     return [
         f"For people left out of the fit, {best['model']} forecasts {best['accuracy']:.0%} of choices, with "
         f"a log loss of {best['log_loss']:.3f}. One constant rate gets {best['base_accuracy']:.0%} and "
@@ -147,8 +162,9 @@ def _median_person(population: Any, best: str) -> list[str]:
     return sentences
 
 
-def _failed_check(check: Any, best: str) -> list[str]:
-    if not (wrong := misses(check)):
+def _failed_check(check: Any, fit: Fit) -> list[str]:
+    best = fit.model.name
+    if not (wrong := misses(check, fit.steps.task.statistics)):
         return []
     return [
         f"Running free on these trials, {best}'s fitted people do not behave like the real ones: they miss "
@@ -169,20 +185,26 @@ def _findings(tables: Mapping[str, Any], fit: Fit) -> list[str]:
         sentences += _effects(tables["effects"], best, fit.by)
     if fit.by:
         sentences += _between_groups(tables["groups"].query("model == @best"), fit.by, fit.model)
-    sentences += [*winner(models), *_forecast(models[models["model"] == best].iloc[0])]
+    sentences += [
+        *winner(models),
+        *_forecast(models[models["model"] == best].iloc[0], fit.steps.task.response),
+    ]
     notes: list[str] = list(map(Finding, sentences))
     if not fit.by:
         kind = Routine if "effects" in tables else Finding
         notes += map(kind, _median_person(tables["population"].query("model == @best"), best))
-    return [*notes, *map(Finding, _failed_check(tables["check"], best))]
+    return [*notes, *map(Finding, _failed_check(tables["check"], fit))]
 
 
 def _size(fit: Fit, study: Study) -> Detail:
-    counts = np.diff(fit.steps.first_trial)
+    counts, responses = (
+        np.diff(fit.steps.first_trial),
+        "choices" if fit.steps.task.forecasts_choice else "responses",
+    )
     each = f"{counts.min():,} to {counts.max():,}" if np.ptp(counts) else f"{counts[0]:,}"
     return Detail(
         f"The data has {len(counts):,} {'people' if len(counts) > 1 else 'person'}, {counts.sum():,} trials "
-        f"({each} each) and {np.isfinite(fit.steps.choices).sum():,} choices. It was fitted as "
+        f"({each} each) and {np.isfinite(fit.steps.choices).sum():,} {responses}. It was fitted as "
         f"{task_in_words(study.scenario)}."
     )
 
@@ -198,7 +220,7 @@ def _procedure_notes(study: Study, fitted: FittedStudy, request: Request) -> lis
         notes.append(
             "Unpooled, only some models score the ratings, so the models are compared by pooled fits."
         )
-    if names_no_human(request):
+    if names_no_human(request) and len(study.candidates) > 1:
         notes.append(
             Routine("No human was named, so the tables have rows for bayes and for judge. human= picks one.")
         )

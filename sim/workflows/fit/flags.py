@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
+from ....scenarios.observations import Judgement, Number
 from ...inference.draws import Fit
 from ...inference.importance import WORST_SHAPE
 from ...inference.prediction import choices, unit_of_rows
@@ -22,7 +23,7 @@ MEANINGS = {
     "no_choices": "made no reliance choice",
     "always_relies": "always relied, so the data bound their bias from one side only",
     "never_relies": "never relied, so the data bound their bias from one side only",
-    "below_chance": "scored under chance, which is below what the model allows; try free=handicap",
+    "below_chance": "scored under chance, which a model may not allow; if it has one, try free=handicap",
     "outside_prior": f"lie over {MAX_Z:g} SDs out in its prior, which pulls them in; try pooling=partial",
     "poor_sample": f"have rough intervals, with ess under {LEAST_ESS} or pareto_k over {WORST_SHAPE}",
 }
@@ -30,18 +31,23 @@ MEANINGS = {
 
 def _tests(fit: Fit, trials: pd.DataFrame) -> Iterator[tuple[str, str | None, Array]]:
     """Yields each flag, the parameter that it concerns if any, and for each person whether it is raised."""
-    unit = unit_of_rows(fit)
-    relied, correct = choices(fit), column(trials, "human_correct")
-    yes, no = np.bincount(unit, relied == 1), np.bincount(unit, relied == 0)
-    right, wrong = np.bincount(unit, correct == 1), np.bincount(unit, correct == 0)
-    observed = np.bincount(unit, ~np.isnan(relied) | ~np.isnan(correct))
-    yield "few_trials", None, observed < FEW_TRIALS
-    yield "no_choices", None, yes + no == 0
-    yield "always_relies", None, (yes > 0) & (no == 0)
-    yield "never_relies", None, (no > 0) & (yes == 0)
-    steps = fit.steps
-    others = steps.options - 1 if steps.task.names_answers else 1
-    yield "below_chance", None, (right * others < wrong) & (fit.parameters.fixed.get("handicap", np.inf) <= 0)
+    unit, task, responses = unit_of_rows(fit), fit.steps.task, choices(fit)
+    recorded = [responses, *(column(trials, name) for name in task.observed(Judgement | Number))]
+    yield "few_trials", None, np.bincount(unit, ~np.isnan(recorded).all(axis=0)) < FEW_TRIALS
+    if task.standard_agents:
+        yes, no = np.bincount(unit, responses == 1), np.bincount(unit, responses == 0)
+        yield "no_choices", None, yes + no == 0
+        yield "always_relies", None, (yes > 0) & (no == 0)
+        yield "never_relies", None, (no > 0) & (yes == 0)
+    if task.chance:
+        correct, odds_against = (
+            column(trials, task.chance.column),
+            1 / task.chance.level(fit.steps.options) - 1,
+        )
+        is_below = np.bincount(unit, correct == 1) * round(odds_against, 9) < np.bincount(unit, correct == 0)
+        # A free or positive handicap lets the model do worse than chance.
+        handicap = fit.parameters.fixed.get("handicap", np.inf if task.standard_agents else 0)
+        yield "below_chance", None, is_below & (handicap <= 0)
     yield "poor_sample", None, (fit.ess < LEAST_ESS) | (fit.pareto_k > WORST_SHAPE)
     for name, sd_ratio, mean_z in zip(fit.names, fit.sd_ratios.T, fit.z.mean(axis=1).T, strict=True):
         yield "not_pinned_down", name, sd_ratio > MAX_SD_RATIO

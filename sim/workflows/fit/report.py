@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from ....scenarios.task import Task
 from ...config.overrides import as_text
 from ...config.values import describe
 from ...inference.draws import Fit
 from ...inference.options import is_read
 from ...predictive.checks import WHEN_WRONG, WRONG
-from ...predictive.statistics import STATISTICS
 from ...reports.page import Page
 from .figures import MOST_PEOPLE, estimates, forest, latent_paths, predictive
 
@@ -40,7 +40,7 @@ def _assumptions(fit: Fit) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["parameter", "status", "prior or value"])
 
 
-def _add_lead(page: Page, tables: Mapping[str, Any], best: str) -> None:
+def _add_lead(page: Page, tables: Mapping[str, Any], best: str, task: Task) -> None:
     """Leads with the effects that were asked about, or else with how well the models forecast."""
     effects: Any = tables["effects"].dropna() if "effects" in tables else []
     if len(effects):
@@ -52,8 +52,8 @@ def _add_lead(page: Page, tables: Mapping[str, Any], best: str) -> None:
         page.figure("effects", lambda: forest(shown), caption, lead=True)
     page.figure(
         "predictive",
-        lambda: predictive(tables["trials"], best),
-        f"Observed rates against the posterior predictions. Bands are where 90% of {best}'s replicated rates "
+        lambda: predictive(tables["trials"], best, task),
+        f"Observed means against the posterior predictions. Bands are where 90% of {best}'s replicated means "
         "would fall, given the earlier trials. A calibrated held-out forecast follows the dotted line.",
         lead=not len(effects),
     )
@@ -63,11 +63,11 @@ def _rows_of(table: Any, model: str) -> Any:
     return table[table["model"] == model].drop(columns="model").dropna(axis=1, how="all")
 
 
-def _add_models(page: Page, tables: Mapping[str, pd.DataFrame], best: str) -> None:
+def _add_models(page: Page, tables: Mapping[str, pd.DataFrame], best: str, task: Task) -> None:
     models = tables["models"].dropna(axis=1, how="all")
     page.heading("Models")
     evidence = ["model", "parameters", "log_evidence", "frequency", "protected_exceedance"]
-    caption = "Log evidence is of the first answers, choices and ratings; higher is better."
+    caption = "Log evidence is of all the responses and ratings; higher is better."
     if len(models) > 1:
         caption += (
             " Frequency is the share of people who follow each model, and protected exceedance the "
@@ -78,13 +78,20 @@ def _add_models(page: Page, tables: Mapping[str, pd.DataFrame], best: str) -> No
         page.table(
             models.filter(regex="model|log_loss|accuracy"),
             "Each choice is forecast one step ahead, for people left out of the population. Lower log "
-            "loss is better. The base forecast is the other people's rate of relying, and own rate is the "
+            "loss is better. The base forecast is the other people's rate, and own rate is the "
+            "person's so far.",
+        )
+    if "rmse" in models:
+        page.table(
+            models.filter(regex="model|rmse"),
+            "Each response is forecast one step ahead, for people left out of the population. A lower root "
+            "mean squared error is better. The base forecast is the other people's mean, and own mean is the "
             "person's so far.",
         )
     if len(tables["check"]):
         page.failures["verdict"] = WRONG
-        for name, meaning in STATISTICS.items():
-            page.glossary.define(name, meaning)
+        for name, statistic in task.statistics.items():
+            page.glossary.define(name, statistic.meaning)
         page.table(
             tables["check"].drop(columns=["model", "people"]).rename(columns={"statistic": "measure"}),
             f"Simulated people from {best}'s fit ran free on held-out people's trials. 90% of their "
@@ -118,16 +125,17 @@ def _add_parameters(page: Page, tables: Mapping[str, pd.DataFrame], fit: Fit) ->
     page.table(_assumptions(fit), "What was fitted, and what assumed.", folded=True)
 
 
-def _add_trials(page: Page, tables: Mapping[str, pd.DataFrame], best: str) -> None:
+def _add_trials(page: Page, tables: Mapping[str, pd.DataFrame], fit: Fit) -> None:
     page.heading("Trial by trial")
+    best = fit.model.name
     rows = _rows_of(tables["trials"], best)
-    after = list(rows.columns[list(rows).index("trust") + 1 :])
-    states = [name for name in after if not name.startswith("p_") and not name.endswith("_rating")]
     page.figure(
         "paths",
-        lambda: latent_paths(rows, states),
+        lambda: latent_paths(rows, fit.steps.task, fit.model.shown_state),
         f"Posterior means under {best}. Grey lines part the blocks. trials.parquet has everyone.",
     )
+    if "thresholds" not in tables:
+        return
     page.heading("Ding's thresholds")
     page.table(
         _thresholds(tables["thresholds"]),
@@ -143,7 +151,9 @@ def fill_report(page: Page, tables: Mapping[str, pd.DataFrame], fits: Sequence[F
     for fit in sorted(fits, key=lambda fit: fit.model.name == best):
         page.glossary.add_model(fit.model)
     page.keep_used_settings()
-    _add_lead(page, tables, best)
+    leader = next(fit for fit in fits if fit.model.name == best)
+    task = leader.steps.task
+    _add_lead(page, tables, best, task)
     if "effects" in tables:
         page.heading("Effects")
         page.table(
@@ -151,7 +161,7 @@ def fill_report(page: Page, tables: Mapping[str, pd.DataFrame], fits: Sequence[F
             "On the scale of each parameter's prior (log, log odds or linear), per unit of the term, with "
             "95% intervals. A term with no figure is not estimable.",
         )
-    _add_models(page, tables, best)
+    _add_models(page, tables, best, task)
     if "groups" in tables:
         page.heading("Groups")
         page.table(
@@ -160,8 +170,8 @@ def fill_report(page: Page, tables: Mapping[str, pd.DataFrame], fits: Sequence[F
 
     for fit in fits:
         _add_parameters(page, tables, fit)
-    if tables["trials"]["relied"].notna().to_numpy().any():
-        _add_trials(page, tables, best)
+    if tables["trials"][task.response].notna().to_numpy().any():
+        _add_trials(page, tables, leader)
     if len(tables["flags"]):
         page.heading("Flags")
         page.table(tables["flags"], "People and parameters to treat with care.", folded=True)

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from ....agents.distributions import Array, Distribution, Normal
-from ....agents.humans import _study
 from ....scenarios.empirical import Experience
 from ...atomic import atomically
 from ...config.fitted_populations import FITTED_FILE, FITTED_VERSION, entry_from_studies
@@ -62,7 +61,7 @@ def population_record(fit: Fit, choice: str | None) -> dict[str, Any]:
     assumed = {
         name: float(values[0])
         for name, values in parameters.fixed.items()
-        if name in parameters.given or name not in _study.PARAMETERS
+        if name in parameters.given or name not in fit.model.task_study.parameters
     }
     return {
         "human": {"model": fit.model.name} | ({"choice": choice} if choice else {}),

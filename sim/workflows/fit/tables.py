@@ -7,13 +7,14 @@ import pandas as pd
 from scipy.stats import pearsonr
 
 from ....agents.distributions import Array
-from ....scenarios.observations import Rating
+from ....scenarios.observations import Given, Rating
 from ...inference.draws import Fit
 from ...inference.prediction import (
-    base_rates,
+    baselines,
     choice_scores,
     choices,
     held_out,
+    losses,
     paths,
     thresholds,
     unit_of_rows,
@@ -37,21 +38,42 @@ def _groups(fit: Fit, trials: pd.DataFrame, unit: Array) -> tuple[Array, Array]:
     return labels[group], np.array(["+".join(labels[memberships]) for memberships in member], dtype=object)
 
 
-def _scores(fit: Fit, relied: Array, forecast: Array | None) -> dict[str, float]:
+def _choice_scores(fit: Fit, chose: Array, forecast: Array | None) -> dict[str, float]:
     """Returns the log loss and accuracy of the held-out forecast and of the two baselines."""
-    chosen = ~np.isnan(relied)
+    made = ~np.isnan(chose)
     names = ("log_loss", "log_loss_se", "accuracy", "base_log_loss", "base_accuracy")
     scores: dict[str, float] = dict.fromkeys((*names, "own_rate_log_loss", "own_rate_accuracy"), np.nan)
-    if forecast is None or not chosen.any():
+    if forecast is None or not made.any():
         return scores
-    for prefix, predicted in zip(
-        ("base_", "own_rate_", ""), (*base_rates(fit, relied), forecast), strict=True
-    ):
-        loss, right = choice_scores(relied[chosen], predicted[chosen])
+    for prefix, predicted in zip(("base_", "own_rate_", ""), (*baselines(fit, chose), forecast), strict=True):
+        loss, right = choice_scores(chose[made], predicted[made])
         scores |= {f"{prefix}log_loss": loss.mean(), f"{prefix}accuracy": right.mean()}
-    person = np.unique(fit.people, return_inverse=True)[1][unit_of_rows(fit)[chosen]]
-    scores["log_loss_se"] = mean_over_people(choice_scores(relied[chosen], forecast[chosen])[0], person).se
+    person = np.unique(fit.people, return_inverse=True)[1][unit_of_rows(fit)[made]]
+    scores["log_loss_se"] = mean_over_people(choice_scores(chose[made], forecast[made])[0], person).se
     return scores
+
+
+def _number_scores(fit: Fit, responses: Array, forecast: Array | None) -> dict[str, float]:
+    """Returns the root mean squared error of the held-out forecast and of the two baselines."""
+    names, given = ("rmse", "base_rmse", "own_mean_rmse"), ~np.isnan(responses)
+    if forecast is None or not given.any():
+        return dict.fromkeys(names, np.nan)
+    forecasts = zip(names, (forecast, *baselines(fit, responses)), strict=True)
+    return {name: np.sqrt(losses(fit, responses, predicted)[given].mean()) for name, predicted in forecasts}
+
+
+def _by_trial(fit: Fit, trials: pd.DataFrame, fitted: pd.DataFrame, forecast: Array | None) -> pd.DataFrame:
+    """Returns what was recorded on each trial, beside the `fitted` paths and the held-out `forecast`."""
+    task = fit.steps.task
+    levelled = [name for name, given in task.observed(Given).items() if given.levels]
+    recorded = trials.reindex(columns=["person", "block", "trial", *levelled, *task.table.outcomes])
+    table = pd.concat([recorded.reset_index(drop=True), fitted], axis=1)
+    table[task.response] = choices(fit)
+    if judged := fit.steps.scoring.judged:
+        correct, answered = column(trials, judged), table.pop("p_answer")
+        table["p_correct"] = correct * answered + (1 - correct) * (1 - answered)
+    table[f"{task.forecast_column}_held_out"] = np.nan if forecast is None else forecast
+    return table
 
 
 def _ratings(names: list[str], trials: pd.DataFrame, fitted: pd.DataFrame, unit: Array) -> pd.DataFrame:
@@ -72,40 +94,35 @@ def tables_of(
 
     With `forecasts` they include held-out forecasts, whose progress goes to `advance`.
     """
-    everyone, unit, relied = np.arange(len(fit.people)), unit_of_rows(fit), choices(fit)
-    fitted = paths(fit, workers)
-    rated = [name for name in fit.steps.task.observed(Rating) if name in trials and name in fitted]
+    everyone, unit, responses = np.arange(len(fit.people)), unit_of_rows(fit), choices(fit)
+    task, fitted = fit.steps.task, paths(fit, workers)
+    rated = [name for name in task.observed(Rating) if name in trials and name in fitted]
     forecast = held_out(fit, workers, advance) if forecasts else None
 
     flags = flags_of(fit, trials)
     words = (flags["flag"] + (":" + flags["parameter"]).fillna("")).groupby(level=0).agg(" ".join)
     people = fit.table().assign(trials=np.bincount(unit), flags=words.reindex(everyone).fillna("").to_numpy())
 
-    correct, answered = column(trials, "human_correct"), fitted.pop("p_answer")
-    recorded = trials[["person", "block", "trial", "difficulty", "human_correct", "ai_correct", "relied"]]
-    by_trial = pd.concat([recorded.reset_index(drop=True), fitted], axis=1).assign(
-        relied=relied,
-        p_correct=correct * answered + (1 - correct) * (1 - answered),
-        p_rely_held_out=np.nan if forecast is None else forecast,
-        **{f"{name}_rating": column(trials, name) for name in rated},
-    )
+    by_trial = _by_trial(fit, trials, fitted, forecast)
+    by_trial = by_trial.assign(**{f"{name}_rating": column(trials, name) for name in rated})
 
     count = fit.draws.shape[1]
     whose = np.repeat(everyone, count)
     draws = pd.DataFrame(fit.draws.reshape(len(whose), -1), columns=fit.names)
     draws.insert(0, "draw", np.tile(np.arange(count), len(everyone)))
     draws.insert(0, "person", people["person"].take(whose).array)
-    tuned = thresholds(fit, relied, fitted["p_rely"].to_numpy(), forecast)
     summary = {"parameters": len(fit.parameters.priors), "log_evidence": fit.total_log_evidence}
     flagged, (of_trials, of_people) = flags.index.to_numpy(dtype=int), _groups(fit, trials, unit)
     grouped = {
         "people": (people, of_people),
         "flags": (flags, of_people[flagged]),
-        "thresholds": (tuned, of_people),
-        "trials": (by_trial, of_trials),
-        "draws": (draws, of_people[whose]),
     }
+    if task.forecasts_choice:
+        tuned = thresholds(fit, responses, fitted[task.forecast_column].to_numpy(), forecast)
+        grouped["thresholds"] = tuned, of_people
+    grouped |= {"trials": (by_trial, of_trials), "draws": (draws, of_people[whose])}
+    scores = _choice_scores if task.forecasts_choice else _number_scores
     return {
-        "models": pd.DataFrame([summary | _scores(fit, relied, forecast)]),
+        "models": pd.DataFrame([summary | scores(fit, responses, forecast)]),
         "ratings": _ratings(rated, trials, fitted, unit),
     } | {name: _with_groups(table, labels if fit.by else None) for name, (table, labels) in grouped.items()}

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
+from ....scenarios.task import Task
 from ...engine.rows import Rows
 from ...engine.setup import Setup
 from ...inference.draws import Fit
 from ...inference.parameters import on_prior_scale
 from ...inference.posterior import fit_people
-from ...io.tables.trials import DERIVED
 from ...records.experiment import run_experiment
 from ...records.recording import Recording
 from .known_values import ModelToFit
@@ -83,7 +83,7 @@ def refit(
     if candidate.model == setup.human.model:
         settings.setdefault("vary", [name for name, drawn in _unmoved(rows).items() if np.ptp(drawn) > 0])
     fit = fit_people(
-        _as_read(table.to_pandas()),
+        _as_read(table.to_pandas(), setup.scenario.task),
         candidate.model,
         fixed=candidate.fixed,
         priors=candidate.priors,
@@ -97,9 +97,9 @@ def refit(
     return Refit(fit, true_values, rows)
 
 
-def _as_read(trials: Any) -> Any:
+def _as_read(trials: Any, task: Task) -> Any:
     """Adds the columns that the reader derives from a table of answers."""
-    for name, pair in DERIVED.items():
+    for name, pair in task.table.comparisons.items():
         if set(pair) <= set(trials):
             first, second = (trials[answer].astype(object) for answer in pair)
             trials[name] = (first == second).astype(float).where(first.notna() & second.notna())

@@ -27,6 +27,7 @@ class ValidateResult(Result):
     conditions = Table("the same in each condition")
     over_trials = Table("the same in successive stretches of each person's trials with an AI")
     log_loss = Table("of one-step-ahead forecasts for people left out, beside two that use no model")
+    squared_error = Table("in place of log_loss, where the task's response is a number")
 
 
 @command

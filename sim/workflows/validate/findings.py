@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ....agents.distributions import Array
+from ....scenarios.task import Task
 from ...config.studies import experience_for
 from ...fitting.assumptions import assumption_notes, prior_note, task_in_words
 from ...fitting.preparation import Study
@@ -27,62 +28,56 @@ from ...reports import lazy_report
 from ...reports.formats import MOST_LISTED, listed
 from .validation import Validation, ValidationPlan
 
-NAMES = {
-    "own_accuracy": "own accuracy",
-    "confidence_auroc": "confidence AUROC",
-    "disagreement": "disagreement",
-    "switch_rate": "switch rate",
-    "discernment": "discernment",
-    "team_gain": "team gain",
-    "switch_sd": "SD of switch rates",
-    "never_switch": "share who never switch",
-    "after_error": "switching after an error",
-}
+
+def plain_names(task: Task) -> dict[str, str]:
+    """Returns the name that sentences and figures give to each of the task's statistics."""
+    return {name: statistic.label or name.replace("_", " ") for name, statistic in task.statistics.items()}
 
 
-def _named(table: Any, verdict: str) -> str:
-    return ", ".join(NAMES[name] for name in table["statistic"][table["verdict"] == verdict])
+def _named(table: Any, verdict: str, task: Task) -> str:
+    return ", ".join(plain_names(task)[name] for name in table["statistic"][table["verdict"] == verdict])
 
 
-def _overall(model: str, table: Any) -> list[str]:
+def _overall(model: str, table: Any, task: Task) -> list[str]:
     right, wrong = ((table["verdict"] == verdict).sum() for verdict in (RIGHT, WRONG))
     trials = "the rows that were not fitted" if "no_change" in table else "held-out people's trials"
     if (table["verdict"] == UNJUDGED).any():
         sentences = [f"Under {FEWEST_PEOPLE} people are too few to judge {model} by, so there is no verdict."]
     else:
-        named = f": {_named(table, RIGHT)}" if right else ""
+        named = f": {_named(table, RIGHT, task)}" if right else ""
         sentences = [
             f"Running free on {trials}, {model}'s simulated people get {right} of {right + wrong} statistics "
             f"right{named}."
         ]
     if wrong:
-        sentences.append(" ".join([f"They get {wrong} wrong.", *misses(table)]))
+        sentences.append(" ".join([f"They get {wrong} wrong.", *misses(table, task.statistics)]))
     if "covered" in table:
         held = table["covered"]
         sentences[-1] += f" The forecasts' 90% intervals hold {held.sum()} of the {held.count()} real values."
     if (table["z"][table["verdict"] == RIGHT].abs() > MOST_ERRORS).any():
         sentences.append(f"A large z alone is no miss, where the fit itself is unsure. {WHEN_WRONG}")
-    if copied := _named(table, COPIED):
+    if copied := _named(table, COPIED, task):
         sentences.append(f"Copied from the data, and so not counted: {copied}.")
     return sentences
 
 
-def _by_condition(table: Any) -> list[str]:
+def _by_condition(table: Any, task: Task) -> list[str]:
     judged = table[table["verdict"].isin([RIGHT, WRONG])]
     wrong = judged[judged["verdict"] == WRONG].sort_values("z", key=abs, ascending=False)
-    where = [f"{NAMES[row.statistic]} in {row.by} {row.level}" for row in wrong.itertuples()]
+    where = [f"{plain_names(task)[row.statistic]} in {row.by} {row.level}" for row in wrong.itertuples()]
     if where:
         return [f"Within conditions, {len(wrong)} of {len(judged)} are wrong: {listed(where)}."]
     return [f"Within conditions, all {len(judged)} are right."] if len(judged) else []
 
 
-def _forecast(overall: Any, conditions: Any) -> list[str]:
+def _forecast(overall: Any, conditions: Any, task: Task) -> list[str]:
+    leading = max(task.statistics, key=lambda name: task.statistics[name].leads)
     sentences = [
-        f"The forecast switch rate is {row.simulated:.3f} (90% interval {row.lo:.3f} to {row.hi:.3f}), "
-        f"and the real one {row.real:.3f}. Expecting no change gives {row.no_change:.3f}."
-        for row in overall[overall["statistic"] == "switch_rate"].itertuples()
+        f"The forecast {plain_names(task)[leading]} is {row.simulated:.3f} (90% interval {row.lo:.3f} to "
+        f"{row.hi:.3f}), and the real one {row.real:.3f}. Expecting no change gives {row.no_change:.3f}."
+        for row in overall[overall["statistic"] == leading].itertuples()
     ]
-    rates = conditions[conditions["statistic"] == "switch_rate"]
+    rates = conditions[conditions["statistic"] == leading]
     # Those of a second column would be the same trials again.
     if len(rates := rates[rates["by"].isin(rates["by"].head(1))]) > 1:
         error, unchanged = ((rates[name] - rates["real"]).abs().mean() for name in ("simulated", "no_change"))
@@ -93,21 +88,26 @@ def _forecast(overall: Any, conditions: Any) -> list[str]:
     return [" ".join(sentences)] if sentences else []
 
 
-def _next_choice(table: Any) -> str:
-    model, constant, running = table.itertuples()
-    best = min(constant, running, key=lambda row: row.log_loss)
+def _next_response(tables: Mapping[str, Any]) -> str:
+    is_choice = "log_loss" in tables
+    measure, response, average = (
+        ("log_loss", "choice", "rate") if is_choice else ("squared_error", "response", "mean")
+    )
+    model, constant, running = tables[measure].rename(columns={measure: "loss"}).itertuples()
+    best = min(constant, running, key=lambda row: row.loss)
     clear = abs(best.excess) > 2 * best.excess_se
     how = "not clearly different from" if not clear else "better than" if best.excess > 0 else "worse than"
     return (
-        f"One choice ahead, its held-out log loss is {model.log_loss:.3f}, which is {how} the plain "
-        f"baselines: {constant.log_loss:.3f} for a constant, and "
-        f"{running.log_loss:.3f} for one's own rate so far."
+        f"One {response} ahead, its held-out {measure.replace('_', ' ')} is {model.loss:.3f}, which is {how} "
+        f"the plain baselines: {constant.loss:.3f} for a constant, and {running.loss:.3f} for one's own "
+        f"{average} so far."
     )
 
 
 def _size(replay: Replay, rows: Array) -> str:
-    people, choices = len(np.unique(replay.person[rows])), (replay.real.switched[0, rows] >= 0).sum()
-    return f"{people:,} {'people' if people > 1 else 'person'}, {choices:,} choices"
+    people, responses = len(np.unique(replay.person[rows])), replay.responded[rows].sum()
+    counted = "choices" if replay.task.forecasts_choice else "responses"
+    return f"{people:,} {'people' if people > 1 else 'person'}, {responses:,} {counted}"
 
 
 def _rule(column: str, values: Any) -> str:
@@ -167,13 +167,13 @@ def conclude(study: Study, plan: ValidationPlan, validation: Validation, output:
     tables, left_out = validation.tables, options["leave_out"] or ()
     for name, table in tables.items():
         output.save(name, table)
-    overall, conditions = tables["statistics"], tables["conditions"]
+    overall, conditions, task = tables["statistics"], tables["conditions"], study.scenario.task
     findings = [
         procedure(model.name, plan.replay, plan.trained, options["train"]),
-        *(_forecast(overall, conditions) if "no_change" in overall else []),
-        *_overall(model.name, overall),
-        *_by_condition(conditions),
-        _next_choice(tables["log_loss"]),
+        *(_forecast(overall, conditions, task) if "no_change" in overall else []),
+        *_overall(model.name, overall, task),
+        *_by_condition(conditions, task),
+        _next_response(tables),
     ]
     notes = [
         *map(Finding, findings),
@@ -186,5 +186,5 @@ def conclude(study: Study, plan: ValidationPlan, validation: Validation, output:
         "Validation",
         headline=overall.drop(columns=["people", "covered"], errors="ignore"),
         notes=[*notes, *study.table.notes, *assumption_notes(trials, study.scenario)],
-        fill_page=lazy_report(__package__, tables, model),
+        fill_page=lazy_report(__package__, tables, model, task),
     )

@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ....agents.model import Model
+from ....scenarios.task import Task
 from ...predictive.checks import COPIED, WHEN_WRONG, WRONG
-from ...predictive.statistics import STATISTICS
 from ...reports.formats import left_out
 from ...reports.page import Page
 from ...reports.style import COLOURS, add_legend, condition_panels, panels, style_forest_plot
-from .findings import NAMES
+from .findings import plain_names
 
 MOST_DRAWN = 16
 _REAL = {"color": "black", "marker": "o", "linestyle": ""}
@@ -50,27 +50,34 @@ def _draw(axis: Any, rows: Any, places: Any) -> None:
         axis.plot(rows["no_change"], places + 0.15, **unchanged)
 
 
-def _overall(table: Any) -> Figure:
-    names = [NAMES[name] for name in table["statistic"]]
+def _are_rates(task: Task) -> bool:
+    """Whether the statistics are all proportions, which can share one axis."""
+    return all(statistic.cases for statistic in task.statistics.values())
+
+
+def _overall(table: Any, task: Task) -> Figure:
+    if not _are_rates(task):
+        return _by_condition(table.assign(level="everyone"), ["everyone"], task)
+    names = [plain_names(task)[name] for name in table["statistic"]]
     figure, (axis,) = condition_panels(names, 1, tall=0.17 * max(len(names), 5), legend=_marks(table))
     _draw(axis, table, np.arange(len(table)))
     style_forest_plot(axis, "the statistic, as a proportion")
     return _legend(figure, _marks(table))
 
 
-def _by_condition(table: Any, levels: list[str]) -> Figure:
-    names = [name for name in STATISTICS if name in set(table["statistic"])]
+def _by_condition(table: Any, levels: list[str], task: Task) -> Figure:
+    names = [name for name in task.statistics if name in set(table["statistic"])]
     shown = [level[:60] for level in levels]
     figure, axes = condition_panels(shown, len(names), max(0.4, 0.12 * len(levels)), _marks(table))
     for axis, name in zip(axes, names, strict=True):
         rows = table[(table["statistic"] == name) & table["level"].isin(levels)]
         _draw(axis, rows, np.array([levels.index(level) for level in rows["level"]]))
-        style_forest_plot(axis, NAMES[name])
+        style_forest_plot(axis, plain_names(task)[name])
     return _legend(figure, _marks(table))
 
 
-def _over_trials(table: Any) -> Figure:
-    names, marks = [name for name in STATISTICS if name in set(table["statistic"])], _marks(table)[:3]
+def _over_trials(table: Any, task: Task) -> Figure:
+    names, marks = [name for name in task.statistics if name in set(table["statistic"])], _marks(table)[:3]
     figure, axes = panels(len(names), tall=0.7, legend=marks)
     for axis, name in zip(axes, names, strict=True):
         rows = table[table["statistic"] == name]
@@ -79,17 +86,18 @@ def _over_trials(table: Any) -> Figure:
         axis.plot(middle, rows["simulated"], **_MARKS[marks[1]])
         axis.plot(middle[wrong], rows["simulated"][wrong], linestyle="", **_MARKS["wrong"])
         axis.errorbar(middle, rows["real"], rows["se"], linewidth=1, **_REAL)
-        axis.set(xlabel="trials with an AI", ylabel=NAMES[name])
+        axis.set(xlabel="trials with an AI", ylabel=plain_names(task)[name])
     return _legend(figure, marks)
 
 
-def fill_report(page: Page, tables: Mapping[str, Any], model: Model) -> None:
+def fill_report(page: Page, tables: Mapping[str, Any], model: Model, task: Task) -> None:
+    """Adds the figures and tables of a validation of the `model` on a table of the `task`."""
     overall, conditions, over_trials = (tables[n] for n in ("statistics", "conditions", "over_trials"))
     page.glossary.models.clear()
     page.glossary.add_model(model)
     page.keep_used_settings()
-    for name, meaning in STATISTICS.items():
-        page.glossary.define(name, meaning, NAMES[name])
+    for name, statistic in task.statistics.items():
+        page.glossary.define(name, statistic.meaning, plain_names(task)[name])
     page.failures["verdict"] = WRONG
 
     def table(rows: Any, caption: str, folded: bool = False) -> None:
@@ -97,11 +105,11 @@ def fill_report(page: Page, tables: Mapping[str, Any], model: Model) -> None:
         page.table(rows.assign(statistic=rows["statistic"].map(page.glossary.name)), caption, folded=folded)
 
     trials = "the rows that were not fitted" if "no_change" in overall else "the same trials"
-    caption = (
-        f"Real and simulated people on {trials}. Each row is one statistic, and the axis is its size, where "
-        "0.1 is 10 percentage points. Intervals hold 90% of the simulated repeats."
+    axis = (
+        " Each row is one statistic, and 0.1 on the axis is 10 percentage points." if _are_rates(task) else ""
     )
-    page.figure("statistics", lambda: _overall(_forecast(overall)), caption, lead=True)
+    caption = f"Real and simulated people on {trials}.{axis} Intervals hold 90% of the simulated repeats."
+    page.figure("statistics", lambda: _overall(_forecast(overall), task), caption, lead=True)
     page.heading("Running free")
     table(
         overall.drop(columns="people"),
@@ -109,12 +117,13 @@ def fill_report(page: Page, tables: Mapping[str, Any], model: Model) -> None:
         + WHEN_WRONG
         + (" No change is its value in the fitted rows." if "no_change" in overall else ""),
     )
-    page.heading("The next choice")
+    response, average = ("choice", "rate") if task.forecasts_choice else ("response", "mean")
+    page.heading(f"The next {response}")
     page.table(
-        tables["log_loss"],
-        "Each fitted choice is forecast one step ahead, with its person left out of the population. Lower is "
-        "better, and the excess is over the model's. Constant is the other people's rate of switching, and "
-        "own rate the person's so far.",
+        tables["log_loss" if task.forecasts_choice else "squared_error"],
+        f"Each fitted {response} is forecast one step ahead, with its person left out of the population. "
+        f"Lower is better, and the excess is over the model's. Constant is the other people's {average}, and "
+        f"own {average} the person's so far.",
     )
     for at, (by, rows) in enumerate(conditions.groupby("by", sort=False)):
         page.heading(f"By {by}")
@@ -122,10 +131,10 @@ def fill_report(page: Page, tables: Mapping[str, Any], model: Model) -> None:
         levels = [level for level in largest.index if level in largest.nlargest(MOST_DRAWN)]
         page.figure(
             f"conditions_{at + 1}",
-            lambda rows=rows, levels=levels: _by_condition(_forecast(rows), levels),
+            lambda rows=rows, levels=levels: _by_condition(_forecast(rows), levels, task),
             f"Each statistic by {by}.{left_out(list(largest.index), levels)}",
         )
         table(rows.drop(columns="by"), f"The figures by {by}.", folded=True)
     page.heading("Over trials")
-    page.figure("over_trials", lambda: _over_trials(_forecast(over_trials)), "In successive stretches.")
+    page.figure("over_trials", lambda: _over_trials(_forecast(over_trials), task), "In successive stretches.")
     table(over_trials, "The figures over trials.", folded=True)

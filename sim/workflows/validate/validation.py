@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
+from ....scenarios.statistics import Behaviour
 from ...config.request import Request
 from ...config.studies import shift_sd_for
 from ...errors import InputError
@@ -16,13 +17,12 @@ from ...fitting.preparation import Study, pooled_specifications
 from ...inference.design import Design
 from ...inference.draws import Fit
 from ...inference.posterior import sample_posterior
-from ...inference.prediction import base_rates, choice_scores, choices, held_out, unit_of_rows
+from ...inference.prediction import baselines, choices, held_out, losses, unit_of_rows
 from ...inference.specification import Specification
 from ...inference.steps import make_steps
 from ...predictive.checks import side_by_side
 from ...predictive.draws import forecast_people, held_out_people, posterior_predictive
 from ...predictive.replay import Replay
-from ...predictive.statistics import Behaviour, statistics
 from ...progress import progress
 from ...stats import mean_over_people
 from .splitting import conditions, stretches, term_columns, training_rows
@@ -30,10 +30,14 @@ from .splitting import conditions, stretches, term_columns, training_rows
 
 def _rows_to_check(replay: Replay, trained: Array | None) -> Array:
     """Returns the positions of the trials with an AI, without any that `train` marked for the fit."""
-    chose = replay.real.switched[0] >= 0
-    if not chose.any():
-        raise InputError("The data has no trial on which a person chose whether to take the AI's answer.")
-    if replay.first_answers and np.isnan(replay.real.human_correct).all():
+    task, chose = replay.task, replay.responded
+    if not task.statistics:
+        raise InputError(f"The {task.name} task declares no STATISTICS, so validate has nothing to check.")
+    if not (chose & replay.with_ai).any():
+        raise InputError(
+            f"The data has no trial with an AI on which a person chose: {task.response} is empty."
+        )
+    if replay.first_answers and all(np.isnan(replay.real[name]).all() for name in task.first_answer[:1]):
         raise InputError("first_answers=recorded needs the people's own answers, and the table has none.")
     if trained is None:
         return np.flatnonzero(replay.with_ai)
@@ -43,18 +47,23 @@ def _rows_to_check(replay: Replay, trained: Array | None) -> Array:
     return np.flatnonzero(replay.with_ai & ~trained)
 
 
-def _log_loss(fit: Fit, forecast: Array) -> pd.DataFrame:
-    relied, rows = choices(fit), []
-    chose = ~np.isnan(relied)
-    forecasts = (forecast, *base_rates(fit, relied))
-    losses, person = (
-        [choice_scores(relied, chances)[0][chose] for chances in forecasts],
-        unit_of_rows(fit)[chose],
+def _one_step_ahead(fit: Fit, forecast: Array) -> dict[str, pd.DataFrame]:
+    """Returns the table of the held-out forecast's loss and the baselines', under the name of that loss."""
+    responses, rows = choices(fit), []
+    given = ~np.isnan(responses)
+    by_forecast = [losses(fit, responses, each)[given] for each in (forecast, *baselines(fit, responses))]
+    person = unit_of_rows(fit)[given]
+    is_choice = fit.steps.task.forecasts_choice
+    running, counted, measure = (
+        ("own rate", "choices", "log_loss") if is_choice else ("own mean", "responses", "squared_error")
     )
-    for name, per_choice in zip((fit.model.name, "constant", "own rate"), losses, strict=True):
-        loss, excess = mean_over_people(per_choice, person), mean_over_people(per_choice - losses[0], person)
-        rows.append((name, chose.sum(), *loss[:2], *excess[:2]))
-    return pd.DataFrame(rows, columns=["forecast", "choices", "log_loss", "se", "excess", "excess_se"])
+    for name, per_trial in zip((fit.model.name, "constant", running), by_forecast, strict=True):
+        loss, excess = (
+            mean_over_people(per_trial, person),
+            mean_over_people(per_trial - by_forecast[0], person),
+        )
+        rows.append((name, given.sum(), *loss[:2], *excess[:2]))
+    return {measure: pd.DataFrame(rows, columns=["forecast", counted, measure, "se", "excess", "excess_se"])}
 
 
 def _joined(replay: Replay, trained: Array, parts: Mapping[Any, pd.DataFrame], keys: Sequence[str]) -> Any:
@@ -62,7 +71,7 @@ def _joined(replay: Replay, trained: Array, parts: Mapping[Any, pd.DataFrame], k
     labelled = [table.assign(**dict(zip(keys, key, strict=True))) for key, table in parts.items()]
     table: Any = pd.concat([part for part in labelled if len(part)] or labelled, ignore_index=True)
     if not trained.all():
-        before = statistics(replay.real, replay.person, np.flatnonzero(trained & replay.with_ai))
+        before = replay.statistics(replay.real, np.flatnonzero(trained & replay.with_ai))
         table["no_change"] = [before[name][0] for name in table["statistic"]]
         covered = table["real"].between(table["lo"], table["hi"]).astype("boolean")
         table["covered"] = covered.where(table["z"].notna())
@@ -134,7 +143,7 @@ def run_validation(plan: ValidationPlan, options: Mapping[str, Any]) -> Validati
         shift_sd = shift_sd_for(model, plan.replay.study.frame, options["leave_out"] or ())
         draws = forecast_people(fit, plan.people, repeats, shift_sd)
     tables = _compared(plan, posterior_predictive(plan.replay, fit, draws, plan.design), options["seed"])
-    return Validation(fit, tables | {"log_loss": _log_loss(fit, forecast)}, shift_sd)
+    return Validation(fit, tables | _one_step_ahead(fit, forecast), shift_sd)
 
 
 def _compared(plan: ValidationPlan, simulated: Iterable[Behaviour], seed: int) -> dict[str, Any]:
