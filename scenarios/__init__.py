@@ -1,6 +1,7 @@
 """What simulated people are put through: tasks, and blocks of trials. These names are for a task's file."""
 
 from ..agents.parameters import Fields
+from .display import Display
 from .fields import Draw, Field, Sum
 from .metrics import Least, Mean, Ratio
 from .observations import Decision, Derivation, Given, Judgement, Node, Number, Rating
@@ -9,6 +10,6 @@ from .table_rules import TableRules
 from .task import Chance, Stage
 
 __all__ = [
-    "Chance", "Decision", "Derivation", "Draw", "Field", "Fields", "Given", "Judgement", "Least", "Mean",
-    "Node", "Number", "Rating", "Ratio", "Sample", "Stage", "Statistic", "Sum", "TableRules",
+    "Chance", "Decision", "Derivation", "Display", "Draw", "Field", "Fields", "Given", "Judgement", "Least",
+    "Mean", "Node", "Number", "Rating", "Ratio", "Sample", "Stage", "Statistic", "Sum", "TableRules",
 ]  # fmt: skip

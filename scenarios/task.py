@@ -15,6 +15,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..agents.model import Model, Source, names_used
 from ..agents.parameters import Fields, declarations_in
+from .display import Display
 from .fields import Draw, Field, Sum
 from .metrics import Metric
 from .observations import Decision, Derivation, Number, Observation, Rating
@@ -274,6 +275,12 @@ class Task:
         return _merged(self.layers, "CURVES")
 
     @property
+    def display(self) -> Display:
+        """DISPLAY: which metrics the commands put first."""
+        responses = list(self.observed(Decision | Number))
+        return self.declared("DISPLAY") or Display.of(self.metrics, list(self.curves), responses)
+
+    @property
     def statistics(self) -> dict[str, Statistic]:
         """STATISTICS: what `validate` compares between real people and simulated ones."""
         return _merged(self.layers, "STATISTICS")
@@ -299,10 +306,11 @@ def built_in_tasks() -> dict[str, Task]:
 @cache
 def _role_module(role: Role) -> ModuleType:
     root = role.root.module
-    module = ModuleType(role.name, root.__doc__)
+    declaring = getattr(root, AGENT_CLASSES.get(role.kind, ""), Fields)
+    module = ModuleType(role.name, vars(declaring).get("__doc__") or root.__doc__)
     hooks = getattr(root, "HOOKS", {}).get(role.kind, ())
     vars(module).update({hook: getattr(root, hook) for hook in hooks if hasattr(root, hook)})
-    vars(module).update(Me=getattr(root, AGENT_CLASSES.get(role.kind, ""), Fields), SIGNALS=False)
+    vars(module).update(Me=declaring, SIGNALS=False)
     return module
 
 

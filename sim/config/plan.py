@@ -171,6 +171,7 @@ def _expand(request: Request, records_confidence: bool, strict: bool) -> Plan:
         batches.append(batch)
         usages.append(usage)
         typed.append(_by_name((*fixed, *shared, *columns), tree))
+    _refuse_unlike_tasks(batches)
     refuse_unknown_keys(usages)
     if strict:
         refuse_ineffective(usages, typed)
@@ -186,6 +187,13 @@ def _cell_ids(batch: Batch, shared: Mapping[str, Any]) -> Array:
     files = {plugin.name: "file" for plugin in plugins_of(batch.setup)}
     identity = repr(sorted({**batch.choices, **swept_options, **files}.items()))
     return subkey(batch.setup.fingerprints, identity)
+
+
+def _refuse_unlike_tasks(batches: Sequence[Batch]) -> None:
+    """Tasks can share a table if they have the standard metrics, or else all the same ones."""
+    tasks = {batch.setup.scenario.task for batch in batches}
+    if len({None if task.standard_agents else tuple(task.metrics) for task in tasks}) > 1:
+        raise InputError("scenario.task: these tasks have different metrics. Run each apart.")
 
 
 def _referred(request: Request, fixed: Mapping[str, Any], design: Sequence[Factor]) -> set[str]:

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...agents.distributions import Distribution, Tabulated
-from ...agents.model import PerPerson
+from ...agents.model import PerPerson, names_used
+from ...scenarios.empirical import has_studies
+from ...scenarios.task import Task
 from ..engine.setup import Setup
 from ..errors import InputError
 from .agents import refuse_unknown
@@ -14,7 +16,7 @@ from .dotted_keys import references, resolved
 from .groups import Groups, Tree
 from .humans import build_human, typed_parameters
 from .populations import population_ai, population_ratings, population_values
-from .request import Request
+from .request import Request, first
 from .structures import build_structure
 from .usage import SettingUsage
 from .values import describe, number
@@ -60,6 +62,12 @@ def interpolated(request: Request, tree: Tree) -> Tree:
     return suited_to_task(request, tree)
 
 
+def task_of(request: Request) -> Task:
+    """The task of the request's first cell."""
+    tree = interpolated(request, request.tree({key: first(value) for key, value in request.typed.items()}))
+    return find_task(tree["scenario"], request.groups.folder)
+
+
 def suited_to_task(request: Request, tree: Tree) -> Tree:
     """For a task with agents of its own, puts those in the place of the default models and population.
 
@@ -77,12 +85,16 @@ def suited_to_task(request: Request, tree: Tree) -> Tree:
         if typed & {kind, f"{kind}.model"} and name != role.name:
             raise InputError(f"The {kind} model {name} is not made for the {task.name} task. Leave it out.")
         tree[kind] = tree[kind] | {"model": role.name}
-    usual = Groups().compose({})
-    if "population" not in typed and tree["choices"].get("population") == usual["choices"]["population"]:
-        changed = {
-            key: value for key, value in tree["population"].items() if usual["population"].get(key) != value
-        }
+    usual, population = Groups().compose({}), tree["population"]
+    if "population" in typed:
+        return tree
+    if tree["choices"].get("population") == usual["choices"]["population"]:
+        changed = {key: value for key, value in population.items() if usual["population"].get(key) != value}
         tree["population"] = {"source": "priors"} | changed
+    elif population.get("source") == "empirical" and not has_studies(
+        model_in(tree, "human", request.groups.folder)
+    ):
+        tree["population"] = population | {"source": "priors"}
     return tree
 
 
@@ -112,7 +124,12 @@ def build_setup(
     given = tree.get("costs", {})
     refuse_unknown("costs", given, COSTS)
     ask, override = (number(f"costs.{name}", given.get(name, 0), COSTS[name]) for name in ("ask", "override"))
-    usage.used |= {"population.stakes", "population.source", "costs.override"}
+    usage.used |= {"population.stakes", "population.source"}
+    formulas = [formula for metric in scenario.task.metrics.values() for formula in metric.formulas.values()]
+    if scenario.task.standard_agents or any("override_cost" in names_used(formula) for formula in formulas):
+        usage.used.add("costs.override")
+    else:
+        usage.inert["costs.override"] = "none of the task's metrics reads it"
     if signals:
         usage.used.add("costs.ask")
     else:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...agents.distributions import Array, Distribution
-from ...agents.model import Agent, Value
+from ...agents.model import Agent, Model, Value
 from ...agents.parameters import Parameter
 from ...scenarios.schedule import Scenario
 from ..engine.structure import Effect, Structure
@@ -72,7 +72,7 @@ def build_structure(
         *human.model.state,
         *task.fields,
         *task.metrics,
-        *Layout().names,
+        *Layout(task=task).names,
         "source",
         "cell",
     }
@@ -103,9 +103,7 @@ def build_structure(
             prior = fitted.prior(name, record["fitted"][name])
             moves.append(_effect(name, prior, fitted_shift, scenario, in_scores=True))
         if slopes.get(name):
-            scale = _scale(
-                name, parameters[name].prior or human.model.task_study.priors.get(name), values, fitted
-            )
+            scale = _scale(name, parameters[name], human.model, values, fitted)
             moves.append(_effect(name, scale, typed_shift, scenario, in_scores=False))
     notes += dict.fromkeys(profiles.notes)
     return Structure(
@@ -146,12 +144,14 @@ def _slopes(name: str, node: Any, values: Mapping[str, Value]) -> Iterator[tuple
 
 
 def _scale(
-    name: str, prior: Distribution | None, values: Mapping[str, Value], fitted: Fitted | None
+    name: str, parameter: Parameter, model: Model, values: Mapping[str, Value], fitted: Fitted | None
 ) -> Distribution:
     """The prior that a fit of these people would take."""
     if fitted and name in fitted.record["fitted"]:
         return fitted.prior(name, fitted.record["fitted"][name])
-    if not isinstance(scale := prior or values[name], Distribution):
+    if not isinstance(
+        scale := parameter.prior or model.task_study.priors.get(name) or values[name], Distribution
+    ):
         raise InputError(
             f"population.effects.{name}: {name} has no prior to give its effects a scale. Give it a "
             f"distribution, as in population.{name}='{{dist:lognormal,median:1,sd:0.2}}'."

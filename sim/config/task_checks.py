@@ -21,6 +21,7 @@ from ...agents.parameters import (
     declarations_in,
     view_fields,
 )
+from ...scenarios.display import Display
 from ...scenarios.fields import Draw, Field, Sum
 from ...scenarios.metrics import Mean, Metric
 from ...scenarios.observations import Decision, Derivation, Judgement, Number, Observation, Rating
@@ -42,6 +43,7 @@ TASK_NAMES = {
 }
 ME_FIELD_TYPES = (Parameter, Derived, State, Scratch)
 _METRIC_PARTS = ("se", "top", "base", "sum", "gap", "first", "second")
+_SCENARIO_SETTINGS = ("difficulty", "feedback", "payoffs", "options", "advisers", "first_answer", "classes")
 MODEL_SETTINGS = ("model", "choice", "name")
 KEY_COLUMNS = ("person", "block", "trial", "carry_on", *MODEL_SETTINGS)
 
@@ -121,8 +123,13 @@ def _check_declarations(file: UsersFile, task: Task) -> None:
     table = file.namespace.get("Table", TableRules)
     if not (inspect.isclass(table) and issubclass(table, TableRules)):
         raise file.refuse("Table", "Table must be a subclass of TableRules. Rename anything else.")
-    if not isinstance(file.namespace.get("CHANCE"), Chance | None):
-        raise file.refuse("CHANCE", "CHANCE must be a Chance(column, level). Rename anything else.")
+    for name, kind in {"CHANCE": Chance, "DISPLAY": Display}.items():
+        if not isinstance(file.namespace.get(name), kind | None):
+            raise file.refuse(name, f"{name} must be a {kind.__name__}. Rename anything else.")
+    for name, known in {"FIRST_ANSWER": task.fields, "SETTINGS": _SCENARIO_SETTINGS}.items():
+        listed = file.namespace.get(name, ())
+        if not (isinstance(listed, list | tuple) and all(item in known for item in listed)):
+            raise file.refuse(name, f"{name} must list some of {', '.join(known)}. Rename anything else.")
 
 
 def _check_base(file: UsersFile, below: Task, key: str) -> None:

@@ -78,7 +78,8 @@ def rerun_with_empirical_people(request: Request, plan: Plan) -> EmpiricalRerun[
     Parameters
     ----------
     request
-        What the user asked for. There is no rerun if its option `cautious` is false.
+        What the user asked for. There is no rerun if its option `cautious` is false, or if
+        the task has people of its own.
     plan
         The cells of that request.
 
@@ -87,7 +88,7 @@ def rerun_with_empirical_people(request: Request, plan: Plan) -> EmpiricalRerun[
     EmpiricalRerun
         Its work is a request for the same cells in the same order. Plan that with `strict=False`.
     """
-    if not request.options["cautious"]:
+    if not (request.options["cautious"] and plan.batches[0].setup.scenario.task.standard_agents):
         return EmpiricalRerun()
     if len({(batch.choices["human"], batch.choices["population"]) for batch in plan.batches}) > 1:
         return EmpiricalRerun(obstacle="the conditions differ in who the people are")

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from ...scenarios.schedule import Scenario
-from ...scenarios.tasks.handover import hands_over
 
 RARELY = 0.001
 """A policy that acts on a smaller share of the trials is as good as idle."""
@@ -15,7 +14,7 @@ def idleness(scenario: Scenario, metrics: Any) -> str:
     """Says what a policy never does, from its row of a summary. It is empty if it acts or is silent."""
     if not scenario.signals or scenario.scored[0].solo:
         return ""
-    if all(map(hands_over, scenario.scored)):
+    if all(block.hands_over for block in scenario.scored):
         handed = metrics["handover_rate"]
         rates = {"hands a case over": handed, "lets the AI decide alone": 1 - handed}
     else:

@@ -13,7 +13,7 @@ import pyarrow as pa
 from ...agents.choices._utility import payoffs_of
 from ...agents.distributions import Array
 from ...scenarios.payoffs import score
-from ...scenarios.task import DELEGATION
+from ...scenarios.task import Task
 from ..config.plan import Batch, Plan
 from ..engine.rows import Rows
 from ..engine.setup import Setup
@@ -39,8 +39,6 @@ from ..metrics.tables import by_fault, summary_tables
 from ..stats import Moments, power_sums
 from .pairing import Side, change_between, checksum, differences, is_behaviour, paired_margin, paired_sums
 
-OUTCOMES = ("team_accuracy", "score", "value")
-"""The metrics on which conditions are ranked."""
 ALONE = {"person alone": "human", "AI alone": "ai"}
 CONTRAST_KEYS = ["block", "trait", "third", "metric"]
 """The block is "" in rows about all the scored blocks, as are the trait and third in rows about everyone."""
@@ -102,7 +100,8 @@ def _sums_by_third(condition: Series, baseline: Series, rows: Rows) -> dict[str,
 
     The sums are the count of people, the count of those who changed, and the three power sums of the changes.
     """
-    changes = np.stack([change_between(condition[name], baseline[name]) for name in OUTCOMES], axis=1)
+    ranked = rows.setup.scenario.task.display.ranked
+    changes = np.stack([change_between(condition[name], baseline[name]) for name in ranked], axis=1)
     traits, sums = rows.human(), {}
     for name, cuts in _tertiles(rows.setup).items():
         third = np.searchsorted(cuts, traits[name][0])
@@ -120,11 +119,13 @@ def _run(setup: Setup, people: range, trace: list[str]) -> tuple[Simulation, dic
 
 def _steps_and_identity(setup: Setup, series: Series) -> dict[str, Array]:
     """Sums over people of each metric's step, and of a checksum that only identical conditions share."""
-    blocks, people = scored_blocks(setup.scenario), series["score"].shape[-1]
-    steps = {name: trial_step(setup.scenario.task.metrics[name], setup, blocks) for name in OUTCOMES}
-    behaviour = [name for name, metric in DELEGATION.metrics.items() if is_behaviour(metric)]
+    task, blocks = setup.scenario.task, scored_blocks(setup.scenario)
+    people = series[task.display.ranked[0]].shape[-1]
+    steps = {name: trial_step(task.metrics[name], setup, blocks) for name in task.display.ranked}
+    # The first layer's metrics are those that every condition has.
+    behaviour = [name for name, metric in Task(task.sources[:1]).metrics.items() if is_behaviour(metric)]
     identity = people * checksum(setup, blocks) + sum(series[name].sum(axis=-1) for name in behaviour)
-    return {"identity": identity} | {f"{m}_step": np.full(setup.cells, people * steps[m]) for m in OUTCOMES}
+    return {"identity": identity} | {f"{m}_step": np.full(setup.cells, people * steps[m]) for m in steps}
 
 
 class ComparisonJob(SplitJob):
@@ -154,7 +155,10 @@ class ComparisonJob(SplitJob):
         has_faults, shortfalls = self._faults(batch) > 0, {}
         simulation, series = _run(batch.setup, piece, ["trust"] if has_faults else [])
         groups = 1 if batch.is_draw else min(GROUPS, batch.setup.people)
-        values = {name: series[OVERALL][name] for name in OUTCOMES} | _alone(simulation, series[OVERALL])
+        task = batch.setup.scenario.task
+        values = {name: series[OVERALL][name] for name in task.display.ranked}
+        if task.standard_agents:
+            values |= _alone(simulation, series[OVERALL])
         sums = {name: group_sums(each, piece, groups) for name, each in values.items()}
         tables = {"_groups": sums | _steps_and_identity(batch.setup, series[OVERALL])}
         if has_faults:
@@ -190,7 +194,7 @@ class ComparisonJob(SplitJob):
 def _contrasts(setup: Setup, baseline: Setup, totals: PairedTotals) -> pa.Table:
     """Returns, for each cell, a row per block and metric, then a row per trait, metric and third."""
     metrics = shared_metrics([setup, baseline])
-    names = list(metrics)
+    names, ranked = list(metrics), setup.scenario.task.display.ranked
     solo = {block.name for block in (*setup.scenario.blocks, *baseline.scenario.blocks) if block.solo}
     keys, parts, by_scope = [], [], {}
     for scope, sums in totals.changes.items():
@@ -200,14 +204,14 @@ def _contrasts(setup: Setup, baseline: Setup, totals: PairedTotals) -> pa.Table:
         kept = [at for at, metric in enumerate(metrics.values()) if scope not in solo or metric.solo]
         parts.append({name: by_scope[scope][name][kept].T for name in ("difference", "margin", *EXTRAS)})
         keys += [(scope or "", "", "", names[at]) for at in kept]
-    outcomes = np.repeat([names.index(name) for name in OUTCOMES], len(THIRDS))
+    outcomes = np.repeat([names.index(name) for name in ranked], len(THIRDS))
     step, unpaired = (by_scope[OVERALL][name][outcomes].T for name in ("step", "unpaired"))
     for trait, sums in totals.thirds.items():
         count, changed, *powers = sums.reshape(len(sums), setup.cells, -1)
         change = Moments.from_sums(count, powers)
         shown = {"difference": change.mean, "margin": paired_margin(change, changed, step, unpaired)}
         parts.append(shown | dict.fromkeys(EXTRAS, np.full(count.shape, np.nan)))
-        keys += [("", trait, third, metric) for metric in OUTCOMES for third in THIRDS]
+        keys += [("", trait, third, metric) for metric in ranked for third in THIRDS]
     labels = {name: [key[at] for key in keys] * setup.cells for at, name in enumerate(CONTRAST_KEYS)}
     return pa.table(labels | {name: np.hstack([part[name] for part in parts]).ravel() for name in parts[0]})
 

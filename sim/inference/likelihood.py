@@ -160,7 +160,7 @@ class Likelihood:
             _nodes(steps.scoring.judgement),
             bool(latent) or task.extended,
             totals,
-            indices(traced),
+            np.array([(columns | filtering.RESULTS)[name] for name in traced], dtype=np.int64),
             trace,
         )
         return totals[:, :draws], trace[..., :draws]

@@ -125,7 +125,7 @@ def _trace(
 def _forecasts(
     fit: Fit, likelihood: Likelihood, people: Array, priors: Gaussians, coefficients: Array | None, count: int
 ) -> list[Array]:
-    """Returns the expected response on each trial of these people, from their prior and their earlier trials alone.
+    """Returns these people's expected response on each trial, from their prior and earlier trials alone.
 
     It uses sequential importance sampling, with fresh draws from the posterior whenever the trials double.
     """
@@ -211,7 +211,7 @@ def held_out(
     advance: Callable[[float], None] = lambda people: None,
     draws: int = FORECAST_DRAWS,
 ) -> Array:
-    """Returns the expected response one step ahead for each fitted row, with the person left out of the population.
+    """Returns each fitted row's expected response one step ahead, for a person left out of the population.
 
     With partial pooling the prior is the population fitted to the other four folds, and otherwise the priors.
     Each person has `draws` importance samples, and `advance` hears of the progress in people.
@@ -274,7 +274,7 @@ def choice_scores(chose: Array, forecast: Array) -> tuple[Array, Array]:
 
 
 def best_threshold(probability: Array, chose: Array) -> tuple[float, float]:
-    """The threshold on the expected response that best reproduces these choices, and its accuracy (Ding eqs. 16-17).
+    """The threshold on a probability that best reproduces these choices, and its accuracy (Ding eqs. 16-17).
 
     Of equally good thresholds, it is the one nearest to a half.
     """

@@ -22,6 +22,8 @@ def typical_floor(human: Agent) -> Any:
 def below_floor(plan: Plan, result: Result) -> pd.DataFrame:
     """The blocks whose AI is worse than the lowest belief that the human model allows."""
     assert result.shards is not None
+    if not plan.batches[0].setup.scenario.task.standard_agents:
+        return pd.DataFrame()
     floors, blocks = np.zeros(len(plan)), np.zeros(len(plan), dtype=int)
     for batch in plan.batches:
         floors[batch.cells] = typical_floor(batch.setup.human)

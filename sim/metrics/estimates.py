@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents.distributions import Array
+from ...scenarios.display import Display
 from ...scenarios.metrics import Contrast, Least, Metric, Ratio
 from ...scenarios.task import DELEGATION
 from ..config.plan import Plan
@@ -25,9 +26,13 @@ def metrics_of(plan: Plan) -> dict[str, Metric]:
     return {name: metric for task in tasks for name, metric in task.metrics.items()}
 
 
-def added_metrics(plan: Plan) -> list[str]:
-    """The names of the plan's metrics beyond the default task's, which whoever chose them wants to see."""
-    return [name for name in metrics_of(plan) if name not in DELEGATION.metrics]
+def display_of(plan: Plan) -> Display:
+    """Which metrics to put first, with any beyond the standard ones, since whoever chose them wants those."""
+    task = plan.batches[0].setup.scenario.task
+    if not task.standard_agents:
+        return task.display
+    display, added = task.display, [name for name in metrics_of(plan) if name not in DELEGATION.metrics]
+    return display._replace(headline=(*display.headline, *added), drawn=(*display.drawn, *added))
 
 
 def shared_metrics(setups: Iterable[Setup]) -> dict[str, Metric]:

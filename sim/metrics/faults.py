@@ -72,11 +72,11 @@ def _faults_of_cell(joined: Sequence[bool], performance: Array, behaviour: Array
 
 @lru_cache(8)
 def faults(setup: Setup) -> dict[Fault, list[int]]:
-    """Each with the cells that have it. Only a simulation can tell whether the change is for the worse."""
+    """Each fault, with the cells that have it. Only a simulation can tell whether trust suffers."""
     blocks = setup.scenario.blocks
     joined = [at > 0 and b.carry_on and not (b.solo or blocks[at - 1].solo) for at, b in enumerate(blocks)]
     cells: dict[Fault, list[int]] = {}
-    if any(joined):
+    if any(joined) and setup.scenario.task.standard_agents:
         identities = zip(_identities(setup, PERFORMANCE), _identities(setup, BEHAVIOUR), strict=True)
         for cell, (performance, behaviour) in enumerate(identities):
             for fault in islice(_faults_of_cell(joined, performance, behaviour), MOST_FAULTS):

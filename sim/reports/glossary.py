@@ -80,12 +80,13 @@ class Glossary:
             self.define(f"scenario.payoffs.{key}", f"{points} for {event}")
             self.names[f"pay_{key}"] = f"{points} for {event}"
         self.used: dict[str, None] = {}
-        self.add_task(DELEGATION)
+        task = DELEGATION
+        self.add_task(task)
         folder = Path(config["config_dir"]) if config.get("config_dir") else None
         # A user's file may have moved since the run, and a group's choice need not name a model.
         with suppress(InputError):
-            self.add_task(find_task(config.get("scenario", {}), folder))
-        for kind in KINDS:
+            self.add_task(task := find_task(config.get("scenario", {}), folder))
+        for kind in KINDS if task.standard_agents else ():
             if not isinstance(config.get(kind), dict):
                 continue
             swept = self.typed.get(kind)
@@ -102,7 +103,8 @@ class Glossary:
             self.define(name, metric.meaning, metric.label)
 
     def add_model(self, model: Model) -> None:
-        self.models[f"{model.kind} {model.name}"] = _summary(model.sources[-1].module)
+        if model.parameters or model.hooks:
+            self.models[f"{model.kind} {model.name}"] = _summary(model.sources[-1].module)
         for source in model.sources:
             if source.name.startswith("choices."):
                 self.models[f"choice rule {source.name.removeprefix('choices.')}"] = _summary(source.module)

@@ -99,7 +99,14 @@ class Page:
 
     def payoffs(self, setups: Iterable[Setup]) -> None:
         """Adds a table of the distinct payoffs in the scored blocks."""
-        blocks = [block for setup in setups for block in setup.scenario.scored]
+        blocks = [
+            block
+            for setup in setups
+            if "payoffs" in setup.scenario.task.settings
+            for block in setup.scenario.scored
+        ]
+        if not blocks:
+            return
         rows = [np.unique(np.column_stack(np.broadcast_arrays(*block.points)), axis=0) for block in blocks]
         table = pd.DataFrame(np.concatenate(rows), columns=list(PAYOFFS.values())).drop_duplicates()
         table[f"added for {PAYOFFS['takeover']}"] = 0 - table.pop(PAYOFFS["takeover"])

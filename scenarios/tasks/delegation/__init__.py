@@ -2,7 +2,7 @@
 
 from ...task import Chance
 from .fields import Trial
-from .metrics import CURVES, METRICS
+from .metrics import CURVES, DISPLAY, METRICS
 from .observations import OBSERVATIONS
 from .stages import STAGES
 from .statistics import STATISTICS
@@ -20,4 +20,14 @@ FIRST_ANSWER = ("human_correct", "self_confidence")
 # The person's evidence is for or against their answer, however many options there are.
 CHANCE = Chance("human_correct", lambda options: 0.5)
 
-__all__ = ["CURVES", "DERIVATIONS", "METRICS", "OBSERVATIONS", "STAGES", "STATISTICS", "Table", "Trial"]
+__all__ = [
+    "CURVES",
+    "DERIVATIONS",
+    "DISPLAY",
+    "METRICS",
+    "OBSERVATIONS",
+    "STAGES",
+    "STATISTICS",
+    "Table",
+    "Trial",
+]

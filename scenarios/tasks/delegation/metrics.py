@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ....agents.choices._utility import payoffs_of
+from ...display import Display
 from ...metrics import Least, Mean, Ratio
 from ...payoffs import score
 
@@ -90,3 +91,13 @@ CURVES = {
     "reliance": "relied",
     "team_accuracy": "team_correct",
 }
+DISPLAY = Display(
+    ranked=("team_accuracy", "score", "value"),
+    main=("team_accuracy", "score", "reliance"),
+    headline=("human_accuracy", "ai_accuracy", "team_accuracy", "synergy", "reliance", "trust", "score"),
+    drawn=("team_accuracy", "synergy", "reliance", "trust", "confidence_in_ai", "score"),
+    drawn_solo=("human_accuracy", "self_confidence"),
+    over_people=("team_accuracy", "reliance", "trust"),
+    over_trials=("trust", "confidence_in_ai", "reliance"),
+    recorded_means={"human_accuracy": "human_correct", "ai_accuracy": "ai_correct", "reliance": "relied"},
+)

@@ -58,11 +58,15 @@ def _headline(tables: ComparisonTables, summary: pd.DataFrame) -> pd.DataFrame:
     conditions["condition"] = [
         f"{name} (never acts)" if name in tables.idle else name for name in conditions["condition"]
     ]
+    if not tables.referenced:
+        return conditions.loc[:, list(dict.fromkeys([*columns, *tables.study.task.display.headline]))]
     rows = pd.concat([_reference_rows(tables, summary), conditions], ignore_index=True)
     return rows.loc[:, [*columns, "ask_rate"]]
 
 
 def _cautions(tables: ComparisonTables, blocks: pd.DataFrame) -> list[str]:
+    if not tables.study.task.standard_agents:
+        return []
     notes = []
     floors = {name: np.max(typical_floor(setup.human)) for name, setup in tables.setups.items()}
     low = blocks[blocks["ai_accuracy"] < blocks["condition"].map(floors.get) - 2 * blocks["ai_accuracy_se"]]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ....agents.model import Agent
+from ....scenarios.task import Task
 from ...config.catalogue import find_model
 from ...config.conditions import condition_names, find_baseline, typed_twice
 from ...config.derived_plans import check_sampled
@@ -50,6 +51,10 @@ class Comparison:
     def population(self) -> str:
         return self.conditions.batches[0].choices["population"]
 
+    @property
+    def task(self) -> Task:
+        return self.conditions.batches[0].setup.scenario.task
+
 
 def _silenced(batch: Batch) -> Batch:
     """Returns the same cells with a policy that never signals."""
@@ -69,6 +74,8 @@ def _fingerprints(batches: Sequence[Batch]) -> list[int]:
 
 def _never_asking(plan: Plan, names: list[str]) -> list[str]:
     """Names each condition's silent counterpart, which is one of the user's conditions if possible."""
+    if not plan.batches[0].setup.scenario.task.standard_agents:
+        return names
     known = dict(zip(_fingerprints(plan.batches), names, strict=True))
     silenced = _fingerprints([_silenced(batch) for batch in plan.batches])
     return [known.setdefault(key, _silent_name(name)) for key, name in zip(silenced, names, strict=True)]
@@ -124,6 +131,8 @@ def plan_comparison(request: Request) -> tuple[Comparison, Plan]:
         )
     if any(batch.setup.scenario.scored[0].solo for batch in conditions.batches):
         raise InputError("scenario.blocks are all solo, so there is no team to compare.")
+    if not (task := conditions.batches[0].setup.scenario.task).display.ranked:
+        raise InputError(f"compare ranks conditions on a Mean, and the {task.name} task has no such metric.")
     names = condition_names(conditions)
     baseline = find_baseline(conditions, names, request.options["baseline"])
     against_itself = typed_twice(request, conditions, baseline)

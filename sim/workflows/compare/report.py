@@ -49,7 +49,7 @@ def _bars(rows: pd.DataFrame) -> np.ndarray:
 
 def contrast_figure(tables: ComparisonTables) -> Figure:
     names = _leading(tables, MOST_ROWS_DRAWN)
-    metrics = [*tables.metrics, "reliance"][:3]
+    metrics = list(dict.fromkeys([*tables.metrics, *tables.study.task.display.main]))[:3]
     populations = [tables, tables.empirical] if tables.empirical else [tables]
     legend = (
         [f"{population.study.population} population" for population in populations]
@@ -94,8 +94,8 @@ def robustness_figure(tables: ComparisonTables) -> Figure:
     return figure
 
 
-def who_figure(tables: ComparisonTables) -> Figure:
-    table = tables.who.loc[tables.who["metric"] == "score"]
+def who_figure(tables: ComparisonTables, metric: str) -> Figure:
+    table = tables.who.loc[tables.who["metric"] == metric]
     names = _leading(tables, MOST_LINES)
     spans: Any = table.groupby(["trait", "condition"], sort=False)["difference"].agg(np.ptp)
     traits = list(spans.groupby(level="trait").max().nlargest(MOST_TRAITS).index)
@@ -107,7 +107,7 @@ def who_figure(tables: ComparisonTables) -> Figure:
             places = [THIRDS.index(third) for third in rows["third"]]
             axis.errorbar(places, rows["difference"], _bars(rows), marker=MARKERS[line], color=COLOURS[line])
         axis.set_xticks(range(len(THIRDS)), [f"{third}\nthird" for third in THIRDS])
-        axis.set(xlabel=trait, ylabel="change in score", xlim=(-0.3, 2.3))
+        axis.set(xlabel=trait, ylabel=f"change in {metric}", xlim=(-0.3, 2.3))
     for axis in axes[1:]:
         axis.sharey(axes[0])
     axes[0].autoscale(axis="y")
@@ -143,7 +143,9 @@ def fill_report(page: Page, tables: ComparisonTables, plan: Plan, result: Result
         f"{fitted}. Δ is a condition minus {tables.baseline}, with its 95% interval. "
         "Nobody real was measured."
     )
-    caption = "Means over people. references.csv has each condition against the first rows."
+    caption = "Means over people."
+    if tables.referenced:
+        caption += " references.csv has each condition against the first rows."
     if tables.empirical:
         caption += f" This table and those after the next are of the {tables.study.population} population."
     if tables.has_classes:
@@ -174,12 +176,14 @@ def fill_report(page: Page, tables: ComparisonTables, plan: Plan, result: Result
         "need more people for the same Monte Carlo error, by the pairing factor.",
     )
     page.table(tables.contrasts.drop(columns="baseline"), "Every metric.", folded=True)
-    page.table(tables.references, "Against the person alone, the AI alone and never asking.", folded=True)
+    if tables.referenced:
+        page.table(tables.references, "Against the person alone, the AI alone and never asking.", folded=True)
     if len(tables.who):
         page.heading("Who gains and who loses")
-        caption = f"The mean change in score for each third of the people, by up to {MOST_TRAITS} traits."
+        metric = "score" if "score" in tables.metrics else tables.main_metric
+        caption = f"The mean change in {metric} for each third of the people, by up to {MOST_TRAITS} traits."
         caption += _left_out(tables, MOST_LINES)
-        page.figure("who", partial(who_figure, tables), caption)
+        page.figure("who", partial(who_figure, tables, metric), caption)
         page.table(tables.who.drop(columns="baseline"), "From who.csv.", folded=True)
     if len(tables.block_contrasts):
         page.heading("By block")
@@ -194,7 +198,8 @@ def fill_report(page: Page, tables: ComparisonTables, plan: Plan, result: Result
             f"Each condition minus {tables.baseline}. Times are compared only if both came back.",
         )
     _add_robustness(page, tables)
-    page.heading("The other outcomes")
+    if len(tables.metrics) > 1:
+        page.heading("The other outcomes")
     for metric in tables.metrics:
         if metric != tables.main_metric:
             page.text(verdict.paragraphs[metric])

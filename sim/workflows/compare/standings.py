@@ -60,8 +60,10 @@ class GroupSums(NamedTuple):
 class Standings:
     """Every pair of conditions on one metric. Entry (i, j) is condition i minus condition j."""
 
-    def __init__(self, names: Sequence[str], sums: GroupSums) -> None:
+    def __init__(self, names: Sequence[str], sums: GroupSums, lower_is_better: bool = False) -> None:
         self.names, self.mean = list(names), sums.mean
+        self.sign = -1 if lower_is_better else 1
+        """Turns a difference into a lead."""
         rows = [sums.take([cell]).minus(sums) for cell in range(len(names))]
         self.difference, self.margin = map(np.array, zip(*rows, strict=True))
 
@@ -74,11 +76,11 @@ class Standings:
     @property
     def beats(self) -> Array:
         """Entry (i, j) is whether condition i is clearly ahead of condition j."""
-        return self.difference > self.margin
+        return self.sign * self.difference > self.margin
 
     @property
     def order(self) -> list[int]:
-        return np.argsort(-self.mean, kind="stable").tolist()
+        return np.argsort(-self.sign * self.mean, kind="stable").tolist()
 
     def ranking(self) -> str:
         """Lists the conditions from the best, with ≈ between neighbours whose interval includes 0."""

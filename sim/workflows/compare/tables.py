@@ -11,7 +11,7 @@ from ....agents.distributions import Array
 from ....scenarios.schedule import numbers
 from ...config.design import NAME_COLUMNS
 from ...contrasts.idle_policies import idleness
-from ...contrasts.job import ALONE, CONTRAST_KEYS, EXTRAS, OUTCOMES
+from ...contrasts.job import ALONE, CONTRAST_KEYS, EXTRAS
 from ...contrasts.population_draws import CENTRE
 from ...io.folders.shards import Shards
 from ...metrics.faults import faults
@@ -54,9 +54,11 @@ class ComparisonTables:
             numbers(cost) for setup in self.setups.values() for cost in (setup.ask_cost, setup.override_cost)
         ]
         self.has_classes = all(setup.scenario.scored[0].classes for setup in self.setups.values())
-        self.metrics = OUTCOMES if self.has_classes or any(map(np.any, costs)) else UNPRICED
-        self.main_metric = "value" if self.has_classes else "team_accuracy"
-        self.referenced = OUTCOMES if self.has_classes else UNPRICED
+        ranked, has_references = study.task.display.ranked, study.task.standard_agents
+        is_priced = self.has_classes or any(map(np.any, costs))
+        self.metrics = ranked if is_priced or not has_references else UNPRICED
+        self.main_metric = "value" if self.has_classes else ranked[0]
+        self.referenced = () if not has_references else ranked if self.has_classes else UNPRICED
         """The metrics on which the conditions are set against the references."""
 
     @cached_property
@@ -163,7 +165,11 @@ class ComparisonTables:
     def standings(self) -> dict[tuple[str, str], Standings]:
         """How each pair of conditions stands, by variant and metric."""
         standings = {
-            (variant, metric): Standings(self.names, self.sums(metric, self.names, variant))
+            (variant, metric): Standings(
+                self.names,
+                self.sums(metric, self.names, variant),
+                self.study.task.metrics[metric].lower_is_better,
+            )
             for variant in (AS_GIVEN, *self.checks)
             for metric in self.metrics
         }
@@ -175,6 +181,10 @@ class ComparisonTables:
     @cached_property
     def references(self) -> pd.DataFrame:
         """Each condition minus the person alone, the AI alone and never asking, in its own setting."""
+        if not self.referenced:
+            return pd.DataFrame(
+                columns=["condition", "reference", "metric", "reference_mean", *_interval(0, 0)]
+            )
         parts = []
         for metric in self.referenced:
             team, standings = self.sums(metric, self.names), self.standings[AS_GIVEN, metric]
@@ -229,6 +239,7 @@ class ComparisonTables:
     def share_of_draws(self, metric: str, leader: int, rivals: list[int]) -> float:
         """Returns the share of the population's draws in which the leader is ahead of every rival."""
         sums = self._stacked(self._groups, metric, self.draws[1:], self.names)[..., 0]
+        sums = self.standings[AS_GIVEN, metric].sign * sums
         return float(np.mean(sums[:, leader] > sums[:, rivals].max(axis=1)))
 
     def hangs_on(self, metric: str, one: int, other: int) -> list[str]:

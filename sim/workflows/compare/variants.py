@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ....agents.parameters import Parameter
 from ....scenarios.empirical import has_studies
 from ...config.catalogue import find_model, owners
 from ...config.conditions import settings_of
@@ -75,11 +76,14 @@ def other_assumptions(request: Request, plan: Plan) -> Iterator[tuple[str, Plan 
         return
     setup = plan.batches[0].setup
     human, ai = setup.human.model, setup.scenario.scored[0].ai.model
-    checks = {
-        "check_humans": ("human", None),
-        "check_heed": ("human.heed", human.parameters["heed"]),
-        "check_correlation": ("ai.error_correlation", ai.parameters["error_correlation"]),
-    }
+    checks: dict[str, tuple[str, Parameter | None]] = {"check_humans": ("human", None)}
+    if setup.scenario.task.standard_agents:
+        checks["check_heed"] = "human.heed", human.parameters["heed"]
+        checks["check_correlation"] = "ai.error_correlation", ai.parameters["error_correlation"]
+    elif idle := request.typed.keys() & {"check_heed", "check_correlation"}:
+        raise InputError(f"{min(idle)} would have no effect in the {setup.scenario.task.name} task.")
+    elif "check_humans" not in request.typed:
+        return
     for option, (key, parameter) in checks.items():
         values = [number(option, v, parameter) if parameter else str(v) for v in request.options[option]]
         for value in dict.fromkeys(values):

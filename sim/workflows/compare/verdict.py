@@ -11,6 +11,11 @@ from .tables import UNPRICED, ComparisonTables
 WORDS = {"team_accuracy": "Team accuracy", "score": "The person's score", "value": "The owner's value"}
 
 
+def _words(metric: str) -> str:
+    """Names a metric at the start of a sentence."""
+    return WORDS.get(metric, metric.replace("_", " ").capitalize())
+
+
 class Ranked(NamedTuple):
     """What one population says on one metric."""
 
@@ -81,17 +86,15 @@ def _against_baseline(tables: ComparisonTables, metric: str, who: str) -> str:
     standings, at = tables.standings[AS_GIVEN, metric], tables.names.index(tables.baseline)
     kinds: dict[str, list[str]] = {"higher": [], "lower": [], "not clearly different": [], "identical": []}
     for cell in (cell for cell in standings.order if cell != at or tables.study.against_itself):
-        if standings.beats[cell, at]:
-            kind = "higher"
-        elif standings.beats[at, cell]:
-            kind = "lower"
+        if standings.beats[cell, at] or standings.beats[at, cell]:
+            kind = "higher" if standings.difference[cell, at] > 0 else "lower"
         elif standings.difference[cell, at] or standings.margin[cell, at]:
             kind = "not clearly different"
         else:
             kind = "identical"
         kinds[kind].append(tables.names[cell])
     clauses = "; ".join(f"{kind} with {listed(names)}" for kind, names in kinds.items() if names)
-    return f"{WORDS[metric]}{who}, against {tables.baseline}: {clauses or 'no other condition finished'}."
+    return f"{_words(metric)}{who}, against {tables.baseline}: {clauses or 'no other condition finished'}."
 
 
 def _against_references(tables: ComparisonTables, name: str, metric: str) -> str:
@@ -142,7 +145,7 @@ def _on_metric(tables: ComparisonTables, metric: str, who: str = "") -> Ranked:
     leader, *rivals = (cell for cell in standings.order if cell in among)
     tied = [rival for rival in rivals if not standings.beats[leader, rival]]
     leads = [
-        format_interval(standings.difference[leader, at], standings.margin[leader, at])
+        format_interval(standings.sign * standings.difference[leader, at], standings.margin[leader, at])
         for at in tied or rivals
     ]
     them = " for them" if who else ""
@@ -167,14 +170,14 @@ def _on_metric(tables: ComparisonTables, metric: str, who: str = "") -> Ranked:
 def _outdone(tables: ComparisonTables) -> str:
     """Says where every condition that could be chosen is clearly worse than no team at all."""
     table, better, among = tables.references, {}, _candidates(tables)
-    if not among:
+    if not (among and tables.referenced):
         return ""
     table = table.loc[table["condition"].isin([tables.names[cell] for cell in among])]
     highest = table.groupby(["reference", "metric"])["hi"].max().to_dict()
     # Where errors differ in cost, a member who is right more often need not be the better one.
     metrics = ["value"] if tables.has_classes else UNPRICED
     for reference in ALONE:
-        if words := [WORDS[metric].lower() for metric in metrics if highest[reference, metric] < 0]:
+        if words := [_words(metric).lower() for metric in metrics if highest[reference, metric] < 0]:
             better.setdefault(listed(words), []).append(f"the {reference}")
     clauses = [f"{listed(references)} on {words}" for words, references in better.items()]
     such = "such " if len(among) < len(tables.names) else ""
@@ -245,7 +248,7 @@ def reach_verdict(tables: ComparisonTables) -> Verdict:
             given = empirical = _on_metric(tables, metric)
             paragraphs[metric] = given.paragraph
         best[metric] = given.best if given.best == empirical.best else None
-        claims.setdefault(_claim(tables, given, empirical), []).append(WORDS[metric].lower())
+        claims.setdefault(_claim(tables, given, empirical), []).append(_words(metric).lower())
         assumed |= dict.fromkeys(given.hangs_on)
     reservations = sentences(depends_on_assumed(list(assumed)), _shortfalls(tables), _idle(tables))
     return Verdict(paragraphs, best, _ranking(tables, claims), reservations, _scope(tables))

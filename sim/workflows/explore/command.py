@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from ...config import options as shared
+from ...config.catalogue import require_standard_agents
 from ...config.options import Each, Option
 from ...config.overrides import Interval
 from ...config.plan import make_plan
@@ -55,7 +56,7 @@ def execute(request: Request) -> Result:
             raise InputError(
                 f"{key}: the page starts from one condition. Give one value, and pin it to compare."
             )
-    make_plan(request)
+    require_standard_agents(make_plan(request).batches[0].setup.scenario.task, "explore")
     require_extra("explore", "explore", "solara")
 
     with suppress(KeyboardInterrupt):

@@ -19,8 +19,6 @@ from ...records.experiment import as_published, rows_of, run_experiment
 from ...records.recording import Recording
 from ...records.trials import person_numbers
 
-SUMMARISED = {"human_accuracy": "human_correct", "ai_accuracy": "ai_correct", "reliance": "relied"}
-
 
 class Generated(NamedTuple):
     """The rows of some people."""
@@ -30,7 +28,7 @@ class Generated(NamedTuple):
     trials: pa.Table
     truth: pa.Table
     counts: Array
-    """For each person: rows, and then each of SUMMARISED's sum and count."""
+    """For each person: rows, and then the sum and the count of each of the task's `recorded_means`."""
 
 
 class SyntheticStudy:
@@ -40,6 +38,7 @@ class SyntheticStudy:
         self.plan, self.parameters = plan, parameter_names(plan)
         if len({tuple(batch.setup.scenario.task.observations) for batch in plan.batches}) > 1:
             raise InputError("scenario.task: these tasks record different columns. Generate each apart.")
+        self.recorded_means = plan.batches[0].setup.scenario.task.display.recorded_means
         # For each cell: its people, its batch, and its row in that batch.
         self.sizes, self._batches, self._rows = np.zeros((3, len(plan)), dtype=np.int64)
         for number, batch in enumerate(plan.batches):
@@ -88,16 +87,14 @@ class SyntheticStudy:
         ids = pc.binary_join_element_wise("p", pc.utf8_lpad(numbers, self.digits, "0"), "")
         published = as_published(trials, batch.setup.scenario)
         columns = {name: published[name] for name in published.column_names[1:]}
-        columns |= {name: columns[name].cast(pa.float64()) for name in PAYOFFS}
+        columns |= {name: columns[name].cast(pa.float64()) for name in PAYOFFS if name in columns}
         if not self.carries_on:
             del columns["carry_on"]
         tallies = [np.ones(len(trials))]
-        for name in SUMMARISED.values():
-            flags = trials[name].to_numpy() if name in trials.column_names else np.full(len(trials), np.nan)
-            tallies += [flags == 1, flags >= 0]
-        counts = np.stack([np.bincount(owners, tally, len(ids)) for tally in tallies], axis=1).astype(
-            np.int64
-        )
+        for name in self.recorded_means.values():
+            values = trials[name].to_numpy() if name in trials.column_names else np.full(len(trials), np.nan)
+            tallies += [np.nan_to_num(values), ~np.isnan(values)]
+        counts = np.stack([np.bincount(owners, tally, len(ids)) for tally in tallies], axis=1)
         truth = self._table(cells, ids, parameter_columns(rows, self.parameters))
         return Generated(cells, self._table(cells[owners], ids.take(owners), columns), truth, counts)
 
@@ -114,6 +111,8 @@ def joined(parts: list[Generated]) -> Generated:
         return parts[0]
     cells, trials, truth, counts = zip(*parts, strict=True)
     cells, counts = np.concatenate(cells), np.concatenate(counts)
-    order, trial_order = (np.argsort(keys, kind="stable") for keys in (cells, np.repeat(cells, counts[:, 0])))
+    order, trial_order = (
+        np.argsort(keys, kind="stable") for keys in (cells, np.repeat(cells, counts[:, 0].astype(int)))
+    )
     trials, truth = pa.concat_tables(trials).take(trial_order), pa.concat_tables(truth).take(order)
     return Generated(cells[order], trials, truth, counts[order])

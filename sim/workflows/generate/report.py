@@ -22,7 +22,7 @@ def fill_report(
 ) -> None:
     first_rows, truth = first_trials.to_pandas(), pa.concat_tables(people).to_pandas()
     page.explain(batch.setup for batch in plan.batches)
-    page.table(summary, "Shares of the recorded trials. Each condition has people of its own.")
+    page.table(summary, "Means over the recorded trials. Each condition has people of its own.")
     page.payoffs(batch.setup for batch in plan.batches)
     page.table(
         first_rows,

@@ -26,7 +26,7 @@ from ...metrics.tables import with_columns
 from ...progress import progress
 from ...threads import in_order
 from .findings import conclude
-from .groups import SUMMARISED, Generated, SyntheticStudy, joined
+from .groups import Generated, SyntheticStudy, joined
 
 TABLES = ("trials", "truth")
 ROWS_SHOWN = 8
@@ -147,7 +147,7 @@ def generate(request: Request, plan: Plan) -> Result:
         tables = [made.trials, made.truth]
         return made, list(map(csv_rows, tables)) if folder and form == "csv" else tables
 
-    counts, shown = np.zeros((len(plan), first.counts.shape[1]), dtype=np.int64), []
+    counts, shown = np.zeros((len(plan), first.counts.shape[1])), []
     workers = worker_count(request.options)
     with Output(request) as output:
         with ExitStack() as stack, progress(f"generating {rows:,} trials", study.sizes.sum()) as advance:
@@ -168,5 +168,5 @@ def generate(request: Request, plan: Plan) -> Result:
 def _summary(study: SyntheticStudy, counts: np.ndarray) -> pd.DataFrame:
     names = {"condition": study.labels["condition"].to_pylist()} if study.labels.num_columns else {}
     with np.errstate(invalid="ignore"):
-        rates = dict(zip(SUMMARISED, (counts[:, 1::2] / counts[:, 2::2]).T, strict=True))
-    return pd.DataFrame(names | {"people": study.sizes, "rows": counts[:, 0]} | rates)
+        rates = dict(zip(study.recorded_means, (counts[:, 1::2] / counts[:, 2::2]).T, strict=True))
+    return pd.DataFrame(names | {"people": study.sizes, "rows": counts[:, 0].astype(np.int64)} | rates)

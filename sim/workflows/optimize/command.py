@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from ...config import options as shared
+from ...config.catalogue import require_standard_agents
 from ...config.options import Option
 from ...config.request import Request
+from ...config.setups import task_of
 from ...contrasts.keywords import Cautious, DrawCount
 from ...io.folders.result import Result, Table
 from .. import command
@@ -71,6 +73,7 @@ def optimize(
 
 
 def execute(request: Request) -> Result:
+    require_standard_agents(task_of(request), "optimize")
     conditions = tunings(request)
 
     from ...config.derived_plans import plan_with

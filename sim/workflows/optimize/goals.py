@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from ....scenarios.metrics import Metric
 from ....scenarios.schedule import Scenario
-from ....scenarios.tasks.handover import hands_over
 from ...config.catalogue import find_model, find_task
 from ...config.conditions import describe
 from ...config.derived_plans import check_ranges, is_whole, plan_with
@@ -80,7 +79,7 @@ def _workload(named: Sequence[str], metrics: Sequence[str], scenarios: Sequence[
     """Picks the measure of the person's work: the one that the user named, or that the policies move."""
     if chosen := [name for name in named if name in WORKLOADS]:
         return chosen[0]
-    if any(hands_over(block) for scenario in scenarios for block in scenario.scored):
+    if any(block.hands_over for scenario in scenarios for block in scenario.scored):
         return "handover_rate" if "handover_rate" in metrics else "effort"
     return "ask_rate" if all(scenario.task.names_answers for scenario in scenarios) else "effort"
 

@@ -8,7 +8,7 @@ import pandas as pd
 from ...config.derived_plans import plan_with
 from ...config.request import Request
 from ...contrasts.idle_policies import idleness
-from ...contrasts.job import ALONE, AS_GIVEN, OUTCOMES, ComparisonJob, PairedPlanBuilder
+from ...contrasts.job import ALONE, AS_GIVEN, ComparisonJob, PairedPlanBuilder
 from ...contrasts.population_draws import Draws, draws_for, source_of
 from ...engine.streams import subkey
 from ...execution.sweep import sweep_in_memory
@@ -61,7 +61,9 @@ def _alone(member: str, measured: dict[Any, Any]) -> dict[str, Any]:
     who = ALONE[member]
     works = float(who == "human")
     shared = {
-        name: measured[f"{who}_{name}"] for name in (*OUTCOMES, *BY_CLASS) if f"{who}_{name}" in measured
+        name: measured[f"{who}_{name}"]
+        for name in ("team_accuracy", "score", "value", *BY_CLASS)
+        if f"{who}_{name}" in measured
     }
     workloads = {
         "effort": works,

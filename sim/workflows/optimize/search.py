@@ -10,7 +10,6 @@ from scipy.stats import qmc
 
 from ....agents.distributions import Array
 from ....scenarios.schedule import Scenario
-from ....scenarios.tasks.handover import hands_over
 from ...config.derived_plans import EDGE, plan_of_points, plan_with, values_at
 from ...config.request import Request
 from ...errors import InputError
@@ -31,7 +30,7 @@ def effort(summary: pd.DataFrame | pd.Series, scenario: Scenario) -> Any:
 
     In the advice task, they answer all that they see.
     """
-    if scenario.task.names_answers or any(map(hands_over, scenario.scored)):
+    if scenario.task.names_answers or any(block.hands_over for block in scenario.scored):
         return summary.get("handover_rate", 1.0)
     return 1 - summary["reliance"]
 

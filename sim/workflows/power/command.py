@@ -52,7 +52,9 @@ def power(
     blocks: Annotated[
         shared.Names | None, Option("the blocks to measure; with contrast=block, those to compare")
     ] = None,
-    metric: Annotated[shared.Names | None, Option("the metrics to test; by default team_accuracy")] = None,
+    metric: Annotated[
+        shared.Names | None, Option("the metrics to test; by default the first of the task, as team_accuracy")
+    ] = None,
     parameter: Annotated[
         shared.Names | None, Option("fitted parameters to test, in place of metrics")
     ] = None,
@@ -134,7 +136,9 @@ def _prepared(request: Request, cells: Plan) -> tuple[ContrastPlan, Any]:
 
         job = PoolJob(plan, options, max(1, threads // len(plan)))
     else:
-        job = StudiesJob(plan, options["metric"] or ["team_accuracy"], threads)
+        job = StudiesJob(
+            plan, options["metric"] or list(plan.batches[0].setup.scenario.task.display.main[:1]), threads
+        )
     for key in ("rating_noise", "rating_every"):
         if key in request.typed and not job.rates(options):
             raise InputError(f"{key} would have no effect, since this analysis reads no ratings. Remove it.")

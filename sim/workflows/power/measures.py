@@ -11,7 +11,6 @@ from ....agents.distributions import Array
 from ....scenarios.metrics import Contrast
 from ....scenarios.observations import Rating
 from ....scenarios.task import Task
-from ....scenarios.tasks.handover import hands_over
 from ...engine.setup import Setup
 from ...engine.simulate import Simulation, simulate
 from ...engine.streams import subkey
@@ -42,16 +41,18 @@ def users_metrics(task: Task) -> list[str]:
 
 
 def _rating_of(task: Task, metric: str) -> str | None:
-    return "self_confidence" if metric == AUROC else metric if metric in task.observed(Rating) else None
+    if metric == AUROC and task.standard_agents:
+        return "self_confidence"
+    return metric if metric in task.observed(Rating) else None
 
 
 def traced_for(setup: Setup, metrics: Sequence[str]) -> list[str]:
     """Names the fields that these metrics need from every trial."""
     task = setup.scenario.task
     fields = [rating for name in metrics if (rating := _rating_of(task, name))]
-    if AUROC in metrics:
+    if AUROC in metrics and task.standard_agents:
         fields.append("human_correct")
-    if fields and any(map(hands_over, setup.scenario.blocks)):
+    if fields and any(block.hands_over for block in setup.scenario.blocks):
         fields.append("handed_over")
     return list(dict.fromkeys(fields))
 
@@ -77,10 +78,10 @@ def refuse_unrecorded(arm: Arm, metrics: Sequence[str]) -> None:
     reasons = dict.fromkeys(
         _metrics_that_read(arm, simulation, _BELIEFS) - rated.keys(), "it reads an exact belief"
     )
-    if any(map(hands_over, blocks)):
+    if any(block.hands_over for block in blocks):
         unseen = own_answer - rated.keys() - _metrics_that_read(arm, simulation, "n_alone.*")
         reasons |= dict.fromkeys(unseen, "it counts the person's answers to cases that they never saw")
-    if not scenario.first_answer and task.names_answers:
+    if not scenario.first_answer and "first_answer" in task.settings:
         reasons |= dict.fromkeys(own_answer, "this design takes no first answer")
     for name, rating in rated.items():
         if scenario.recorded and not scenario.recorded.asked[rating].any():
@@ -154,7 +155,7 @@ def measure(
     for name in metrics:
         if rating := _rating_of(setup.scenario.task, name):
             ratings = _ratings(simulation, blocks, rating, observation)
-            if name == AUROC:
+            if rating != name:
                 ratings = _ordered(ratings, simulation.trace["human_correct"][0] == 1)
             measured[name] = _mean(ratings)
         elif isinstance(setup.scenario.task.metrics[name], Contrast):

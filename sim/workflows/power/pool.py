@@ -91,11 +91,10 @@ def pool_trials(contrast: Contrast) -> Any:
             trials = one_after_another(sittings)
             parts.append(trials.assign(person=trials["person"] + len(parts) * len(people)))
     trials: Any = pd.concat(parts, ignore_index=True)
-    if "handed_over" in trials:
-        trials = trials[trials["handed_over"] != 0]
-    layout = Layout(
-        options=max(block.options for arm in contrast.arms for block in arm.setup.scenario.blocks)
-    )
+    task = contrast.setup.scenario.task
+    trials = trials[~task.table.unseen(trials)]
+    options = max(block.options for arm in contrast.arms for block in arm.setup.scenario.blocks)
+    layout = Layout(task=task, options=options)
     return read_trials(trials.drop(columns=list(contrast.arms[0].labels)), layout).frame
 
 

@@ -12,7 +12,7 @@ from ...config.plan import Plan
 from ...io.folders.output import Output
 from ...io.folders.result import Result
 from ...metrics.belief_floor import below_floor
-from ...metrics.estimates import added_metrics
+from ...metrics.estimates import display_of, metrics_of
 from ...metrics.trust_repair import falls, repair_findings
 from ...notes import Detail, Finding
 from ...reports import lazy_report
@@ -23,7 +23,6 @@ from ...stats import Z_95, margin
 
 MOST_LEVELS = 12
 MOST_PLACES = 2
-HEADLINE = ("human_accuracy", "ai_accuracy", "team_accuracy", "synergy", "reliance", "trust", "score")
 
 
 def _spoken(cell: str) -> str:
@@ -183,22 +182,48 @@ def _repair(result: Result, keys: list[str]) -> pd.DataFrame:
     return pd.concat([pd.Series(names, table.index, name="condition"), table.drop(columns=keys)], axis=1)
 
 
-def _read(plan: Plan, result: Result, sampled: Collection[str]) -> Reading:
-    keys = list(plan.labels)
-    summary = with_t_errors(result["summary"], min(batch.setup.people for batch in plan.batches))
-    shape, cells = shape_of(summary, keys, sampled), over_replicates(summary, keys)
+def _on_teams(plan: Plan, cells: Any, shape: SweepShape) -> tuple[str, list[str]]:
+    """Returns the metric that best says how the standard agents did as a team, and paragraphs about it."""
     teams = cells.dropna(subset="synergy")
     has_costs = len(teams) > 0 and "expected_cost" in teams and bool(teams["expected_cost"].notna().all())
     if shape.sampled:
         metric = "expected_cost" if has_costs else "team_accuracy" if len(teams) else "human_accuracy"
-        paragraphs = what_matters(shape, metric)
-    elif has_costs:
-        metric, paragraphs = "expected_cost", _on_cost(teams, shape)
-    elif len(teams):
+        return metric, what_matters(shape, metric)
+    if has_costs:
+        return "expected_cost", _on_cost(teams, shape)
+    if len(teams):
         blocks = [block for batch in plan.batches for block in batch.setup.scenario.scored]
-        metric, paragraphs = "synergy", _against_better_member(teams, shape, blocks)
-    else:
-        metric, paragraphs = "human_accuracy", _alone(cells)
+        return "synergy", _against_better_member(teams, shape, blocks)
+    return "human_accuracy", _alone(cells)
+
+
+def _on_main_metric(plan: Plan, cells: Any, shape: SweepShape) -> tuple[str, list[str]]:
+    """Returns the first of a task's metrics that has a value, and a paragraph about it."""
+    names = [*display_of(plan).main, *metrics_of(plan)]
+    metric = next((name for name in names if cells[name].notna().any()), None)
+    if metric is None:
+        return names[0], ["None of the task's metrics has a value in these blocks."]
+    if shape.sampled:
+        return metric, what_matters(shape, metric)
+
+    def value(row: Any) -> str:
+        mean, reach = cells[metric][row], Z_95 * cells[f"{metric}_se"][row]
+        interval = f" (95% interval {mean - reach:.4g} to {mean + reach:.4g})" if reach >= 0 else ""
+        where = describe_cell({key: cells[key][row] for key in (*shape.levels, *shape.followers)})
+        return f"{mean:.4g}{interval}" + (f" at {_spoken(where)}" if where else "")
+
+    lowest, highest = cells[metric].idxmin(), cells[metric].idxmax()
+    if len(cells) == 1:
+        return metric, [f"For these simulated people, {metric} is {value(lowest)}."]
+    return metric, [f"For these simulated people, {metric} runs from {value(lowest)} to {value(highest)}."]
+
+
+def _read(plan: Plan, result: Result, sampled: Collection[str]) -> Reading:
+    keys = list(plan.labels)
+    summary = with_t_errors(result["summary"], min(batch.setup.people for batch in plan.batches))
+    shape, cells = shape_of(summary, keys, sampled), over_replicates(summary, keys)
+    is_standard = plan.batches[0].setup.scenario.task.standard_agents
+    metric, paragraphs = (_on_teams if is_standard else _on_main_metric)(plan, cells, shape)
     repair = _repair(result, keys)
     on_repair = repair_findings(repair, len(summary), "conditions" if len(cells) == len(summary) else "cells")
     return Reading(summary, shape, metric, paragraphs, repair, on_repair)
@@ -224,7 +249,7 @@ def _conclude_now(plan: Plan, output: Output) -> None:
     finding, *details = reading.paragraphs
     output.conclude(
         "Simulated people working with an AI",
-        headline=means.loc[:, [*(key for key in keys if key in means), *HEADLINE, *added_metrics(plan)]],
+        headline=means.loc[:, [*(key for key in keys if key in means), *display_of(plan).headline]],
         notes=[
             *plan.notes,
             _over_reliance_by_construction(plan, unbelievable),

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from ...config.plan import Plan
 from ...engine.simulate import simulate
 from ...io.folders.result import Result
-from ...metrics.estimates import added_metrics, person_metrics
+from ...metrics.estimates import display_of, person_metrics
 from ...metrics.repair_figures import add_repair
 from ...metrics.series import scored_blocks
 from ...reports.axes import over_replicates
@@ -20,15 +20,12 @@ from ...reports.sweep_figures import add_sweep_figures, drawings
 from ...reports.trial_figures import WITHOUT_FAULT, Curves, over_trials
 from .findings import Reading, cell_name, with_t_errors
 
-DRAWN = ("team_accuracy", "synergy", "reliance", "trust", "confidence_in_ai", "score")
-OVER_TRIALS = ("trust", "confidence_in_ai", "reliance")
-OVER_PEOPLE = ("team_accuracy", "reliance", "trust")
 MOST_CELLS_DRAWN = 6
 SAMPLED_TRIALS = 500_000
 
 
 def fill_report(page: Page, plan: Plan, result: Result, reading: Reading, below_floor: pd.DataFrame) -> None:
-    keys, drawn = list(plan.labels), [*DRAWN, *added_metrics(plan)]
+    keys, display = list(plan.labels), display_of(plan)
     page.explain(batch.setup for batch in plan.batches)
     people = sorted({batch.setup.people for batch in plan.batches})
     each = f"{people[0]:,}" if len(people) == 1 else f"{people[0]:,} to {people[-1]:,}"
@@ -37,15 +34,18 @@ def fill_report(page: Page, plan: Plan, result: Result, reading: Reading, below_
     page.payoffs(batch.setup for batch in plan.batches)
 
     summary = reading.summary
-    solo = bool(np.all(summary["team_accuracy"].isna()))
+    solo = all(batch.setup.scenario.scored[0].solo for batch in plan.batches)
     cells = {} if solo else _some_cells(plan, result)
     curves = _curves(plan, result, cells)
     _add_lead_figure(page, reading, _with_controls(result, reading, cells, curves))
 
     page.heading("Results")
-    add_sweep_figures(page, summary, keys, ("human_accuracy", "self_confidence") if solo else drawn)
+    add_sweep_figures(page, summary, keys, display.drawn_solo if solo else display.drawn)
     shown = over_replicates(result["summary"], keys)
-    shown_keys, main = [key for key in keys if key in shown], ["human_accuracy", "ai_accuracy", *drawn]
+    shown_keys, main = (
+        [key for key in keys if key in shown],
+        list(dict.fromkeys([*display.headline, *display.drawn])),
+    )
     averaged = " Averaged over replicates." if len(shown) < len(result["summary"]) else ""
     caption = f"Means over people.{averaged} summary.csv has every metric."
     page.table(shown.loc[:, [*shown_keys, *main]], caption, keys)
@@ -54,8 +54,8 @@ def fill_report(page: Page, plan: Plan, result: Result, reading: Reading, below_
     if len(result["blocks"]) > len(result["summary"]):
         page.heading("By block")
         blocks = over_replicates(result["blocks"], [*keys, "block"])
-        plotted = with_t_errors(blocks if solo else blocks.dropna(subset="reliance"), people[0])
-        metrics = ("human_accuracy",) if solo else OVER_PEOPLE
+        plotted = with_t_errors(blocks if solo else blocks.dropna(subset=display.over_people[0]), people[0])
+        metrics = display.drawn_solo[:1] if solo else display.over_people
         add_sweep_figures(page, plotted, [*shown_keys, "block"], metrics, "blocks_")
         page.table(blocks.loc[:, [*shown_keys, "block", *main]], "From blocks.csv.", keys)
     if len(below_floor):
@@ -90,12 +90,13 @@ def _which(plan: Plan, shown: Sized) -> str:
 
 
 def _curves(plan: Plan, result: Result, cells: dict[str, int]) -> dict[str, Curves]:
-    if not cells or result.shards is None or "by_trial" not in result:
+    drawn = list(display_of(plan).over_trials)
+    if not (cells and drawn) or result.shards is None or "by_trial" not in result:
         return {}
     table = result.shards.read("by_trial", np.array(list(cells.values()))).to_pandas()
     each = table.groupby((table["trial"] == 1).cumsum())
     return {
-        name: Curves(plan.cell(cell).setup.scenario, means.loc[:, list(OVER_TRIALS)])
+        name: Curves(plan.cell(cell).setup.scenario, means.loc[:, drawn])
         for (name, cell), (_, means) in zip(cells.items(), each, strict=True)
     }
 
@@ -118,25 +119,27 @@ def _with_controls(
 
 def _add_details(page: Page, plan: Plan, cells: dict[str, int], curves: dict[str, Curves]) -> None:
     setups, which = [plan.cell(cell).setup for cell in cells.values()], _which(plan, cells)
-    page.heading("Over trials and people")
+    display = display_of(plan)
+    page.heading("Over trials and people" if curves else "Over people")
     if curves:
         caption = f"Means over people by trial{which}. Blocks stand in their listed order."
-        page.figure("over_trials", partial(over_trials, curves, OVER_TRIALS), caption)
+        page.figure("over_trials", partial(over_trials, curves, display.over_trials), caption)
     samples = []
     for setup in setups:
         people = range(min(setup.people, max(16, SAMPLED_TRIALS // setup.scenario.trials)))
         samples.append(person_metrics(simulate(setup, people), scored_blocks(setup.scenario)))
-    count = max(sample["trust"].size for sample in samples)
+    count = max(sample[display.over_people[0]].size for sample in samples)
     spread = f"The spread over the first {count:,} people{which}"
     caption = f"{spread}: median, quartiles, and 5th to 95th percentile."
-    page.figure("over_people", partial(over_people, samples, list(cells)), caption)
+    page.figure("over_people", partial(over_people, samples, list(cells), display.over_people), caption)
 
 
-def over_people(samples: Sequence[dict[str, np.ndarray]], names: list[str]) -> Figure:
-    figure, axes = condition_panels(names, len(OVER_PEOPLE))
+def over_people(samples: Sequence[dict[str, np.ndarray]], names: list[str], metrics: Sequence[str]) -> Figure:
+    """Draws the spread of each metric over the people of each named sample."""
+    figure, axes = condition_panels(names, len(metrics))
     rows = np.arange(len(names))
-    for axis, metric in zip(axes, OVER_PEOPLE, strict=True):
-        percentiles = [np.percentile(sample[metric], [5, 25, 50, 75, 95]) for sample in samples]
+    for axis, metric in zip(axes, metrics, strict=True):
+        percentiles = [np.nanpercentile(sample[metric], [5, 25, 50, 75, 95]) for sample in samples]
         low, lower, median, upper, high = np.transpose(percentiles)
         axis.hlines(rows, low, high, color=COLOURS[0], linewidth=1)
         axis.hlines(rows, lower, upper, color=COLOURS[5], linewidth=7)

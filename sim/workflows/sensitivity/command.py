@@ -70,7 +70,10 @@ def execute(request: Request) -> Result:
 
     plan = plan_sensitivity(request, ranges)
     known = list(shared_metrics(batch.setup for batch in plan.batches))
-    if "expected_cost" in known and "metrics" not in request.typed:
+    task = plan.batches[0].setup.scenario.task
+    if not task.standard_agents and "metrics" not in request.typed:
+        request = request.overriding({"metrics": list(task.display.main)})
+    elif "expected_cost" in known and "metrics" not in request.typed:
         request = request.overriding({"metrics": ["expected_cost", *request.options["metrics"]]})
     for metric in request.options["metrics"]:
         choice("metrics", metric, known)

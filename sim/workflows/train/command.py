@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from ...config import options as shared
+from ...config.catalogue import require_standard_agents
 from ...config.options import Option
 from ...config.plan import make_plan
 from ...config.request import SECTIONS, Request
@@ -67,6 +68,8 @@ def execute(request: Request) -> Result:
     stated = None if simulated else request.typed.get("scenario.options")
     layout = Layout.from_settings({key: options[key] for key in _LAYOUT}, options=stated)
     plan = make_plan(request, records_confidence=True) if simulated else None
+    if plan:
+        require_standard_agents(plan.batches[0].setup.scenario.task, "train")
     trials = sum(len(b) * b.setup.people * b.setup.scenario.trials for b in plan.batches) if plan else 0
     if trials > MOST_TRIALS:
         raise InputError(f"That is {trials:,} trials to train on, and the limit is {MOST_TRIALS:,}.")
