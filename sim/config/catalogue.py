@@ -80,6 +80,8 @@ def find_model(
         raise InputError(f"{kind}.model is not set. Give one of {', '.join(built_in(kind))}, or a .py file.")
     if str(name).endswith(".py"):
         name, file = Path(name).stem, read_plugin(kind, str(name), folder)
+        if file == task.sources[0]:  # The task's file stands for its own model, to set that beside a rival.
+            name, file = task.role(kind).name, task.role(kind)
     elif not task.standard_agents and not serves(kind, name, task):
         # The default human and AI mean nothing to such a task. `suited_to_task` refuses any that was typed.
         name, file = task.role(kind).name, task.role(kind)

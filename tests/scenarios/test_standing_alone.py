@@ -40,7 +40,7 @@ def log_likelihoods(trials, values, *settings):
 
 
 def by_person(trials, values):
-    return pd.Series(np.nan_to_num(values)).groupby(trials.person.to_numpy()).sum().to_numpy()
+    return pd.Series(np.nan_to_num(values)).groupby(trials.person.to_numpy()).sum().to_numpy(copy=True)
 
 
 def faith_before(trials, rate=0.2):
@@ -147,7 +147,7 @@ def test_what_the_task_cannot_use_is_refused(command, setting, word):
 def test_a_number_on_which_another_depends_cannot_be_left_empty(study):
     trials = study.trials.copy()
     trials.loc[trials.final_guess.first_valid_index(), "first_guess"] = np.nan
-    with pytest.raises(InputError, match="drop.first_guess"):
+    with pytest.raises(InputError, match=r"drop\.first_guess"):
         sim.fit(ESTIMATING, data=trials)
 
 
@@ -239,7 +239,9 @@ def test_a_choice_is_scored_under_rival_models_from_a_derived_column(tmp_path):
 
     trials.loc[trials.person == "p01", "bet"] = 0
     raw = trials.assign(gain=trials.edge + 5, loss=5).drop(columns="edge")
-    fit = sim.fit(task, data=raw, human=sim.each("mine_human", shrewd), seed=1, out=tmp_path / "fit")
+    fit = sim.fit(
+        task, data=raw, human=sim.each([task["scenario.task"], shrewd]), seed=1, out=tmp_path / "fit"
+    )
     models = fit.models.set_index("model")
     assert models.log_evidence["shrewd"] > models.log_evidence["mine_human"] + 10
     assert models.log_loss["shrewd"] < models.base_log_loss["shrewd"]
