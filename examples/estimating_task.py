@@ -15,7 +15,7 @@ EXTENDS = None
 
 
 class Me(Fields):
-    """The person."""
+    """Moves a fixed share of the way from their first guess to the advice."""
 
     spread = Parameter("SD of the first guess about the truth", 10, 0.01, 1000, prior=LogNormal(10, 0.5))
     weight = Parameter("weight on advice", 0.4, 0, 1, prior=LogitNormal(0.4, 1))
@@ -23,7 +23,7 @@ class Me(Fields):
 
 
 class Ai(Fields):
-    """The adviser."""
+    """Gives an unbiased estimate with normal noise."""
 
     spread = Parameter("SD of the advice about the truth", 5, 0, 1000)
 

@@ -112,7 +112,7 @@ class Task:
     @property
     def name(self) -> str:
         """The name of the last layer that is a task in its own right, which says so by declaring EXTENDS."""
-        return [Path(layer.name).stem for layer in self.sources if hasattr(layer.module, "EXTENDS")][-1]
+        return [_name_of(layer) for layer in self.sources if hasattr(layer.module, "EXTENDS")][-1]
 
     @property
     def files(self) -> tuple[Source, ...]:
@@ -171,6 +171,12 @@ class Task:
         return self.declared("SETTINGS", ())
 
     @property
+    def unread_settings(self) -> set[str]:
+        """The settings that every scenario has, and that this task has no use for."""
+        unread = {"difficulty", "feedback", "payoffs", "options"} - set(self.settings)
+        return unread | {"stakes"} if "payoffs" in unread else unread
+
+    @property
     def counterpart(self) -> str | None:
         """COUNTERPART: the label that says which of several AIs the person faces."""
         return self.declared("COUNTERPART")
@@ -202,7 +208,7 @@ class Task:
 
     def role(self, kind: str) -> Role:
         """Without the standard agents, the task's own human, AI or policy."""
-        return Role(f"{Path(self.sources[0].name).stem}_{kind}", root=self.sources[0], kind=kind)
+        return Role(f"{_name_of(self.sources[0])}_{kind}", root=self.sources[0], kind=kind)
 
     @property
     def lacks(self) -> dict[str, str]:
@@ -301,6 +307,10 @@ def built_in_tasks() -> dict[str, Task]:
     names = [module.name for module in iter_modules([str(Path(__file__).with_name("tasks"))])]
     tasks = {name: Task(stack(name)) for name in names if hasattr(TaskSource(name).module, "EXTENDS")}
     return dict(sorted(tasks.items(), key=lambda pair: len(pair[1].sources)))
+
+
+def _name_of(layer: Source) -> str:
+    return Path(layer.name).stem.removesuffix("_task")
 
 
 @cache

@@ -52,7 +52,6 @@ BLOCK_KEYS = (
 )
 FEEDBACK = ("always", "relied", "never")
 _OF_RECORDINGS = {"first_answers", *SETTINGS} - {"difficulty"}
-_OF_SOME_TASKS = ("difficulty", "feedback", "payoffs", "options")
 _OF_THE_TABLE = ("trials", "blocks", "options", "advisers", "first_answer")
 
 
@@ -160,8 +159,7 @@ class ScenarioBuilder:
 
     def _note_unread_settings(self) -> None:
         """Every block has these, but a task that stands alone may read none of them."""
-        unread = set(_OF_SOME_TASKS) - set(self.task.settings)
-        unread |= {"stakes"} if "payoffs" in unread else set()
+        unread = self.task.unread_settings
         for key in (*self.usage.used, *(f"scenario.{name}" for name in unread)):
             path = key.split(".")
             if path[0] == "scenario" and unread & set(path[3:4] if path[1] == "blocks" else path[1:2]):

@@ -84,7 +84,8 @@ def find_model(
             name, file = task.role(kind).name, task.role(kind)
     elif not task.standard_agents and not serves(kind, name, task):
         # The default human and AI mean nothing to such a task. `suited_to_task` refuses any that was typed.
-        name, file = task.role(kind).name, task.role(kind)
+        name = usual_model(kind, task)
+        file = task.role(kind) if name == task.role(kind).name else Source(f"{FOLDERS[kind]}.{name}")
     else:
         file = Source(f"{FOLDERS[kind]}.{choice(f'{kind}.model', name, built_in(kind))}")
         if not serves(kind, name, task):
@@ -108,6 +109,14 @@ def serves(kind: str, name: str, task: Task) -> bool:
     return name in built_in(kind) and any(
         hasattr(Source(f"{FOLDERS[kind]}.{name}").module, n) for n in needed
     )
+
+
+def usual_model(kind: str, task: Task) -> str:
+    """Names a task's own model if that has every hook, and otherwise the first that is made for it."""
+    role = task.role(kind)
+    if all(hasattr(role.module, hook) for hook in task.hooks.get(kind, ())):
+        return role.name
+    return next(name for name in built_in(kind) if serves(kind, name, task))
 
 
 def _shared_layers(kind: str, file: Source, node: Mapping[str, Any], task: Task) -> list[Source]:

@@ -11,7 +11,7 @@ from typing import Any
 from ...agents import Human
 from ...agents.distributions import Distribution
 from ...agents.model import Source
-from ...agents.parameters import NEEDS, DataFile, Declaration, Parameter, declarations_in
+from ...agents.parameters import NEEDS, DataFile, Declaration, Fields, Parameter, declarations_in
 from ..engine.compiling.scope import mistake, plain
 from ..errors import InputError
 from .options import is_number
@@ -104,7 +104,7 @@ class UsersFile:
         if not (inspect.isclass(declared) and issubclass(declared, base)):
             raise self.refuse(name, f"{name} must be a subclass of {base.__name__} here.")
         for field, item in vars(declared).items():
-            if field == "STUDIES" and base is Human:
+            if field == "STUDIES" and name == "Me" and base in (Human, Fields):
                 if not isinstance(item, Path | None):
                     raise self.refuse(name, 'write STUDIES = Path(__file__).with_name("NAME.yaml").', field)
             elif not (field.startswith("_") or (isinstance(item, kinds) and isinstance(item.meaning, str))):

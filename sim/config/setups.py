@@ -11,7 +11,7 @@ from ..engine.setup import Setup
 from ..errors import InputError
 from .agents import refuse_unknown
 from .blocks import ScenarioBuilder
-from .catalogue import COSTS, KINDS, find_model, find_task, model_in, serves
+from .catalogue import COSTS, KINDS, find_model, find_task, model_in, serves, usual_model
 from .dotted_keys import references, resolved
 from .groups import Groups, Tree
 from .humans import build_human, typed_parameters
@@ -79,17 +79,19 @@ def suited_to_task(request: Request, tree: Tree) -> Tree:
         return tree
     typed, tree = request.typed.keys() - request.defaulted, dict(tree)
     for kind in KINDS:
-        name, role = str(tree[kind].get("model")), task.role(kind)
+        name, usual = str(tree[kind].get("model")), usual_model(kind, task)
         if name.endswith(".py") or serves(kind, name, task):
             continue
-        if typed & {kind, f"{kind}.model"} and name != role.name:
+        if typed & {kind, f"{kind}.model"} and name != usual:
             raise InputError(f"The {kind} model {name} is not made for the {task.name} task. Leave it out.")
-        tree[kind] = tree[kind] | {"model": role.name}
-    usual, population = Groups().compose({}), tree["population"]
+        tree[kind] = tree[kind] | {"model": usual}
+    defaults, population = Groups().compose({}), tree["population"]
     if "population" in typed:
         return tree
-    if tree["choices"].get("population") == usual["choices"]["population"]:
-        changed = {key: value for key, value in population.items() if usual["population"].get(key) != value}
+    if tree["choices"].get("population") == defaults["choices"]["population"]:
+        changed = {
+            key: value for key, value in population.items() if defaults["population"].get(key) != value
+        }
         tree["population"] = {"source": "priors"} | changed
     elif population.get("source") == "empirical" and not has_studies(
         model_in(tree, "human", request.groups.folder)

@@ -80,13 +80,14 @@ class Glossary:
             self.define(f"scenario.payoffs.{key}", f"{points} for {event}")
             self.names[f"pay_{key}"] = f"{points} for {event}"
         self.used: dict[str, None] = {}
-        task = DELEGATION
-        self.add_task(task)
+        self.task = DELEGATION
+        self.add_task(DELEGATION)
         folder = Path(config["config_dir"]) if config.get("config_dir") else None
         # A user's file may have moved since the run, and a group's choice need not name a model.
         with suppress(InputError):
-            self.add_task(task := find_task(config.get("scenario", {}), folder))
-        for kind in KINDS if task.standard_agents else ():
+            self.task = find_task(config.get("scenario", {}), folder)
+            self.add_task(self.task)
+        for kind in KINDS if self.task.standard_agents else ():
             if not isinstance(config.get(kind), dict):
                 continue
             swept = self.typed.get(kind)
@@ -172,5 +173,8 @@ class Glossary:
         # A population's values stand under human, and the models have a table of their own.
         repeated = {key.replace("human.", "population.") for key in values if key.startswith("human.")}
         shown = [key for key in values if key not in repeated and (key in self.typed or ".model" not in key)]
+        if not self.task.standard_agents:
+            unread = ("costs.", *(f"scenario.{name}" for name in self.task.unread_settings))
+            shown = [key for key in shown if key in self.typed or not key.startswith(unread)]
         shown.sort(key=lambda key: key.partition(".")[0])
         return {key: as_text(values[key]).replace(",", ", ") for key in shown}

@@ -8,6 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
+from ....scenarios.task import built_in_tasks
 from .coding import FEW_ANSWERS, FEW_ROWS, CodedAnswers
 from .sheets import Floats, Sheet
 
@@ -49,6 +50,9 @@ def refuse_estimates(sheet: Sheet, answers: CodedAnswers, one_set: bool) -> None
         "and would count a near miss as wrong and a move toward the AI as no reliance. If the numbers "
         "do name classes, say how many there are with scenario.options."
     )
+    for name, task in built_in_tasks().items():
+        if not task.forecasts_choice and task.response in sheet:
+            message += f" If they are estimates, set scenario.task={name}."
     raise sheet.error(None, None, message)
 
 
