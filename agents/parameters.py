@@ -45,7 +45,7 @@ class State(Variable):
 
 
 class Scratch(Variable):
-    """As state, but not recorded."""
+    """A value that is carried as state is, but not recorded."""
 
 
 class Derived(Declaration):
@@ -120,7 +120,7 @@ class Choice:
     meaning: str
     names: tuple[str, ...]
     needs: str | None = None
-    """As for a parameter."""
+    """What a run must have for the choice to matter, as for a parameter."""
 
 
 @dataclass(frozen=True)

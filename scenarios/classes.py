@@ -8,13 +8,13 @@ class Classes(NamedTuple):
     names: tuple[str, ...]
     rates: tuple[float, ...]
     costs: tuple[tuple[float, ...], ...]
-    """By the true class, and then by the answer given."""
+    """The cost of each error, by the true class and then by the answer given."""
     negative: int = 0
     """The class that specificity is about. The others are positive."""
 
     @property
     def log_odds(self) -> float:
-        """Of a positive case."""
+        """The log odds of a positive case."""
         return log((1 - self.rates[self.negative]) / self.rates[self.negative])
 
     @property

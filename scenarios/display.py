@@ -9,7 +9,7 @@ MOST_PANELS = 3
 
 
 class Display(NamedTuple):
-    """Each holds names of metrics, unless it says otherwise."""
+    """What each command shows first. A field holds names of metrics, unless it says otherwise."""
 
     ranked: tuple[str, ...]
     """`compare` ranks conditions on these, which are `Mean`s."""

@@ -43,11 +43,11 @@ class Metric:
         raise NotImplementedError
 
     def value(self, *parts: Any) -> Any:
-        """From the means of its parts, in the order of `formulas`."""
+        """The metric, from the means of its parts in the order of `formulas`."""
         return parts[0]
 
     def gradient(self, *parts: Any) -> Array:
-        """Of `value`, with a row for each part. Standard errors follow from it by the delta method."""
+        """The gradient of `value`, with a row for each part, for standard errors by the delta method."""
         return np.ones_like(parts)
 
 

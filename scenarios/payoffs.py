@@ -7,7 +7,7 @@ STANDARD_STAKES = 80.0
 
 
 class Payoffs(NamedTuple):
-    """Each is a number, or an array of them."""
+    """The points for each way that a trial can end. Each is a number, or an array of them."""
 
     rely_right: Any
     rely_wrong: Any

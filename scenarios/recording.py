@@ -16,7 +16,7 @@ class Recorded:
     """Arrays have a row for each trial, person by person, unless they say otherwise."""
 
     first_trial: Array
-    """Of each person, and then the number of trials."""
+    """The row of each person's first trial, and then the number of trials."""
     fresh: Array
     solo: Array
     supplied: Mapping[str, Array]
@@ -38,7 +38,7 @@ class Recorded:
 
     @cached_property
     def counts(self) -> dict[bool, Array]:
-        """Each person's solo trials, under True, and their others."""
+        """How many solo trials each person has, under True, and how many others, under False."""
         solo = np.add.reduceat(self.solo.astype(int), self.first_trial[:-1])
         return {True: solo, False: self.lengths - solo}
 

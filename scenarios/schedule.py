@@ -80,9 +80,9 @@ class Block:
     human: Mapping[str, Value | Shift] = field(default_factory=dict)
     """The person's parameters that differ in this block."""
     advisers: tuple[Agent, ...] = ()
-    """Each of the scenario's, as it is in this block."""
+    """Each of the scenario's advisers, as it is in this block."""
     present: tuple[int, ...] = ()
-    """Those who advise in it, in a random order."""
+    """The numbers of the advisers who take part, of whom each trial picks one at random."""
 
     @property
     def points(self) -> Payoffs:

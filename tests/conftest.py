@@ -45,12 +45,12 @@ def cli(tmp_path):
 @pytest.fixture(scope="session")
 def one_step():
     """Takes one silent `bayes` trial through the compiled stages, and returns the lane's values by name."""
-    from trustsim.sim.engine.layout import own_columns
+    from trustsim.sim.engine.layout import model_columns
     from trustsim.sim.engine.stepping import PERSON, Stepper
     from trustsim.sim.frontends.condition import one_condition
 
     stepper = Stepper(one_condition("people=1", "seed=1")[1])
-    own = own_columns(stepper.setup.human.model)
+    own = model_columns(stepper.setup.human.model)
 
     def step(**values):
         stepper.enter(0, [0], PERSON)

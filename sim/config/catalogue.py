@@ -206,7 +206,7 @@ def settings_of(model: Model) -> list[str]:
 
 
 def rule_parameters(rule: str) -> dict[str, Parameter]:
-    """Those that a choice rule adds to a human."""
+    """The parameters that a choice rule adds to a human."""
     parameters = declarations((Source(f"choices.{rule}"),), Parameter)
     return {name: parameter for name, parameter in parameters.items() if not hasattr(Human, name)}
 

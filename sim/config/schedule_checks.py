@@ -12,7 +12,7 @@ from .values import RARE_SCORE
 
 MOST_TRIALS = 10**6
 LARGEST_PAYOFF = 10_000
-"""As a multiple of the stakes."""
+"""The largest payoff allowed, as a multiple of the stakes."""
 
 
 def check_schedule(scenario: Scenario) -> None:

@@ -15,7 +15,7 @@ from ...agents.model import Model, declarations
 from ...agents.parameters import Scratch, State
 from ...scenarios.task import Stage, Task
 from ..errors import InputError
-from .layout import LANES, REGIONS, own_columns, task_columns
+from .layout import LANES, REGIONS, model_columns, task_columns
 
 # The data of `recall` and `store`. After this header come pairs of a column and its first place in the bank.
 _INDEX, _FIXED, _COUNT, _PAIRS, _HEADER = range(5)
@@ -54,7 +54,7 @@ def mind(task: Task, human: Model) -> list[int]:
     names = [name for name, state in declarations(human.sources, State).items() if not state.personal]
     names += [name for name in declarations(human.sources, Scratch) if not hasattr(Doubting, name)]
     fields = [task_columns(task)[name] for name, field in task.fields.items() if field.relational]
-    return [*fields, *(own_columns(human)[name] for name in names)]
+    return [*fields, *(model_columns(human)[name] for name in names)]
 
 
 @cache
@@ -65,7 +65,7 @@ def bank(task: Task, count: int, human: Model, *machine: Model) -> dict[int, int
         "AI's bank": [
             column
             for model in machine
-            for name, column in own_columns(model).items()
+            for name, column in model_columns(model).items()
             if model.kind == "ai" or name in (*model.state, *model.scratch)
         ],
     }

@@ -45,7 +45,7 @@ def task_columns(task: Task) -> dict[str, int]:
 
 
 @cache
-def own_columns(model: Model) -> dict[str, int]:
+def model_columns(model: Model) -> dict[str, int]:
     """The columns of a model's state, scratch values, parameters and derived values."""
     # State comes first, so that `update_all` finds each of its rows by the order declared.
     names = [*model.state, *model.scratch, *model.parameters, *model.derived]

@@ -10,7 +10,7 @@ from ...agents.model import Agent
 from ...scenarios.payoffs import STANDARD_STAKES
 from ...scenarios.schedule import Block, Scenario
 from ...scenarios.task import Task
-from .layout import own_columns, padded, task_columns
+from .layout import model_columns, padded, task_columns
 from .rows import Rows, per_cell
 from .stages import Call, agents_of, bank_of, block_calls, streams_for, with_counterpart
 
@@ -42,11 +42,11 @@ def starting_agents(blocks: Sequence[Block]) -> list[set[str]]:
     return starting
 
 
-def own_values(
+def agent_values(
     agent: Agent, values: Mapping[str, Array], scenario: Scenario, block: Block
 ) -> dict[int, Array]:
     """An agent's parameters and derived values in a block, by column."""
-    columns = own_columns(agent.model)
+    columns = model_columns(agent.model)
     prepared = agent.model.prepare(values, scenario.options, scenario.levels_met(block))
     return {columns[name]: np.asarray(value) for name, value in prepared.items() if name in columns}
 
@@ -76,8 +76,8 @@ def _human_values(rows: Rows, block: Block, first: bool) -> dict[int, Array]:
     scenario, human, changed = rows.setup.scenario, rows.setup.human, rows.setup.changing
     if not (first or changed):
         return {}
-    values = own_values(human, rows.human(standard=True, block=block), scenario, block)
-    columns = [own_columns(human.model)[name] for name in (*changed, *human.model.derived)]
+    values = agent_values(human, rows.human(standard=True, block=block), scenario, block)
+    columns = [model_columns(human.model)[name] for name in (*changed, *human.model.derived)]
     return values if first else {column: values[column] for column in columns}
 
 
@@ -86,17 +86,17 @@ def _loads(rows: Rows, block: Block, starting: set[str], first: bool) -> dict[in
     scenario, human = rows.setup.scenario, rows.setup.human
     loads = _task_values(scenario, block) | _human_values(rows, block, first)
     for kind, agent in agents_of(human, block).items():
-        columns = own_columns(agent.model)
+        columns = model_columns(agent.model)
         if kind in starting:
             loads |= {columns[name]: np.zeros(1) for name in (*agent.model.state, *agent.model.scratch)}
         if kind != "human":
-            loads |= own_values(agent, rows.parameters(agent), scenario, block)
+            loads |= agent_values(agent, rows.parameters(agent), scenario, block)
     places, banked = bank_of(scenario.task, human, block), {}
     for number, counterpart in enumerate(block.advisers):
         of_counterpart = (
             loads
             if block.solo
-            else loads | own_values(counterpart, rows.parameters(counterpart), scenario, block)
+            else loads | agent_values(counterpart, rows.parameters(counterpart), scenario, block)
         )
         banked |= {
             places[column] + number: of_counterpart[column]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...agents.distributions import Array
 from .driver import CURVE_UNIT, trial_loop
-from .layout import VECTOR, new_lanes, own_columns, padded, task_columns
+from .layout import VECTOR, model_columns, new_lanes, padded, task_columns
 from .program import BlockProgram, build_program, call_table, load_tables, stream_table
 from .replay import replay, replay_program
 from .rows import Rows
@@ -37,9 +37,9 @@ class Simulation:
 def traceable(setup: Setup) -> dict[str, int]:
     """The column of each field of the task and the human, and of each `ai.NAME` and `policy.NAME`."""
     block = setup.scenario.scored[0]
-    columns = own_columns(setup.human.model) | task_columns(setup.scenario.task)
+    columns = model_columns(setup.human.model) | task_columns(setup.scenario.task)
     for model in (block.ai.model, block.policy.model):
-        columns |= {f"{model.kind}.{name}": column for name, column in own_columns(model).items()}
+        columns |= {f"{model.kind}.{name}": column for name, column in model_columns(model).items()}
     return columns
 
 

@@ -15,7 +15,7 @@ from ...scenarios.task import Stage, Task
 from .compiling.cache import compile_stage
 from .compiling.scope import is_users
 from .counterparts import RECALL, STORE, bank, exchange_data
-from .layout import SPARE, own_columns, task_columns
+from .layout import SPARE, model_columns, task_columns
 
 Columns = Mapping[str, int]
 
@@ -25,7 +25,7 @@ def views_of(function: Callable[..., Any], columns: Columns, model: Model | None
     views: dict[str, Columns] = {}
     for name, argument in inspect.signature(function, eval_str=True).parameters.items():
         if name == "me" and model:
-            views[name] = own_columns(model)
+            views[name] = model_columns(model)
         elif name == "trial" and is_users(function):
             views[name] = columns
         elif name == "trial":
@@ -61,7 +61,7 @@ class Call(NamedTuple):
 
     @property
     def addresses(self) -> tuple[int, int]:
-        """Those of its compiled code and of its data."""
+        """The addresses of its compiled code and of its data."""
         return self.compiled.address, 0 if self.data is None else self.data.ctypes.data
 
 

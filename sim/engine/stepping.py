@@ -10,7 +10,7 @@ from ...agents.distributions import Array
 from .compiling.cache import compile_kernel
 from .counterparts import RECALL, STORE
 from .driver import call_stages, draw_trial
-from .layout import LANES, REGIONS, new_lanes, own_columns, padded, task_columns
+from .layout import LANES, REGIONS, model_columns, new_lanes, padded, task_columns
 from .program import BlockProgram, build_program, call_table, stream_table
 from .rows import Rows
 from .setup import Setup
@@ -31,7 +31,7 @@ class Stepper:
         self.setup, self.watcher = setup, watcher
         self.rows = Rows(setup, people or range(setup.people))
         self.columns = task_columns(setup.scenario.task)
-        used = [column for model in setup.models for column in own_columns(model).values()]
+        used = [column for model in setup.models for column in model_columns(model).values()]
         for block in setup.scenario.blocks:
             used += [
                 first + len(block.advisers)
@@ -43,7 +43,7 @@ class Stepper:
         self.keys = self.rows.flat(self.rows.noise_keys)
         human, changed = setup.human.model, setup.changing
         steady = human.parameters.keys() - changed if changed else (*human.parameters, *human.derived)
-        self._lifelong = {own_columns(human)[name] for name in steady}
+        self._lifelong = {model_columns(human)[name] for name in steady}
         for column in self._lifelong & self._program[0].loads.keys():
             self.values[:, column] = self.rows.flat(self._program[0].loads[column])
 

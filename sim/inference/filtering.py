@@ -35,17 +35,17 @@ class Work(Node):
     likelihood_sum: float
     density_sum: float
     prior_sum: float
-    """Of the nodes' weights before the choice."""
+    """The sum of the nodes' weights before the response."""
     weight_sum: float
     forecast_sum: float
     forecast: float
     """The expected response, given earlier trials and what came before it on this one."""
     p_judgement: float
     log_before: float
-    """Of the judgement, and of any rating before the choice."""
+    """The log probability of the judgement, and of any rating before the response."""
     log_trial: float
     log_numbers: float
-    """Of the numbers so far, at this node."""
+    """The log density of the trial's numbers so far, at this node."""
     log_first_numbers: float
     """The same at the trial's first node. Weights are relative to it, since a density can be of any size."""
     past_first_node: float

@@ -11,7 +11,7 @@ from ...scenarios.observations import Judgement
 from ...scenarios.payoffs import STANDARD_STAKES
 from ..engine.compiling.cache import compile_kernel
 from ..engine.counterparts import bank
-from ..engine.layout import new_lanes, own_columns, padded
+from ..engine.layout import model_columns, new_lanes, padded
 from ..errors import InputError
 from ..threads import in_threads
 from . import filtering
@@ -124,9 +124,9 @@ class Likelihood:
         many of each person's to take, by default all.
         """
         steps, model, people = self.steps, self.model, np.asarray(people)
-        draws, model_columns = max(z.shape[1] for z in points), own_columns(model)
+        draws, of_model = max(z.shape[1] for z in points), model_columns(model)
         values, variants = self._values(people, points)
-        values = {name: value for name, value in values.items() if name in model_columns}
+        values = {name: value for name, value in values.items() if name in of_model}
         loaded = np.empty((len(values), variants.sum(), padded(draws)), dtype=np.float32)
         for target, value in zip(loaded, values.values(), strict=True):
             target[:, :draws] = value.astype(np.float32)
@@ -136,7 +136,7 @@ class Likelihood:
         counts = steps.first_trial[people + 1] - first if trials is None else trials
         spans = steps.first_step[first], steps.first_step[first + counts]
         spans += np.cumsum(variants) - variants, np.cumsum(counts) - counts
-        task, columns = steps.task, steps.scoring.columns | model_columns
+        task, columns = steps.task, steps.scoring.columns | of_model
         latent = [name for name in traced if name in task.fields and name not in self._lasting]
 
         def indices(names: Iterable[str]) -> Array:

@@ -14,7 +14,7 @@ from ...scenarios.observations import Decision, Given, Judgement, Number, Rating
 from ...scenarios.task import Stage, Task
 from ..engine.compiling.cache import compile_stage
 from ..engine.compiling.scope import assigned_fields
-from ..engine.layout import REGIONS, own_columns, task_columns
+from ..engine.layout import REGIONS, model_columns, task_columns
 from ..engine.program import table
 from ..engine.stages import Call, views_of
 from ..errors import InputError
@@ -94,12 +94,12 @@ class Scoring(NamedTuple):
 
     @property
     def supplied(self) -> list[str]:
-        """Fields, and then the ends of the levels that were rated."""
+        """The names of what a step supplies: fields, the ends of rated levels, and flags for numbers."""
         return _supplied(self)
 
     @property
     def columns(self) -> dict[str, int]:
-        """Those of the task, the model and the filter's own work."""
+        """The column of each of the task's fields, the filter's working values and what is supplied."""
         return _columns(self)
 
 
@@ -180,7 +180,7 @@ def _fused(scoring: Scoring, *parts: Function | _Part | None) -> int:
 
 
 def _scoring_ratings(scoring: Scoring, with_ai: bool, before_choice: bool) -> Parts:
-    columns, of_model, parts = scoring.columns, own_columns(scoring.model), []
+    columns, of_model, parts = scoring.columns, model_columns(scoring.model), []
     for name in scoring.ratings:
         is_asked = with_ai or scoring.task.fields[name].solo
         if is_asked and scoring.task.observed(Rating)[name].before_choice == before_choice:

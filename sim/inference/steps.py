@@ -32,7 +32,7 @@ from .scoring import Scoring, was_recorded
 
 @dataclass(frozen=True, eq=False)
 class Steps:
-    """The units are people, or with `by`, each person's trials in one group."""
+    """A table, laid out by unit: a person, or with `by`, a person's trials in one group."""
 
     table: Array
     """A row for each step: the filter's own columns, and then what `scoring` says is supplied."""
@@ -40,9 +40,9 @@ class Steps:
     frame: pd.DataFrame
     """The trials, unit by unit."""
     first_step: Array
-    """Of each trial, and then the number of steps."""
+    """The row of each trial's first step, and then the number of steps."""
     first_trial: Array
-    """Of each unit, and then the number of trials."""
+    """The position of each unit's first trial, and then the number of trials."""
     rows: Array
     """Each trial's position in the frame."""
     people: list[str]

@@ -95,7 +95,7 @@ class MetricMoments(NamedTuple):
 
     @classmethod
     def of(cls, setup: Setup, blocks: list[int], series: Moments, metrics: Metrics) -> "MetricMoments":
-        """From the moments of the series, as (series, cell)."""
+        """Works them out from the moments of the series, which are (series, cell)."""
         task = setup.scenario.task
         rows = dict(zip(series_names(task), np.stack(series[1:], axis=1), strict=True))
         means = {name: row[0] for name, row in rows.items()}

@@ -16,7 +16,7 @@ from .batch_means import group_sums
 
 TRUST_GROUPS = 64
 MOST_FAULTS = 6
-"""In one cell. Each takes a simulation of its own."""
+"""The most faults that are followed in one cell. Each takes a simulation of its own."""
 PERFORMANCE = ("ai", "advisers", "present", "difficulty")
 BEHAVIOUR = (*PERFORMANCE, "policy")
 """A fault starts where any of a block's `BEHAVIOUR` changes, and ends where its `PERFORMANCE` is restored."""

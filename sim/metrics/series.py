@@ -24,7 +24,7 @@ from ..errors import ModelFault, one_line
 from ..stats import Moments
 
 Series = dict[str, Array]
-"""By name, as (cell, person)."""
+"""Each series by name, as (cell, person)."""
 Scope = str | None
 """A block's name, or OVERALL."""
 OVERALL = None

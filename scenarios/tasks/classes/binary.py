@@ -37,7 +37,7 @@ class Table(advice.Table):
 
 
 def pick_truth(trial: Trial) -> None:
-    """Without the loop over classes, so that it vectorises."""
+    """Draws the class without a loop, so that it vectorises."""
     trial.true_answer = 1.0 if trial.truth_draw >= trial.first_rate else 0.0
 
 

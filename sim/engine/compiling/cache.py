@@ -178,7 +178,7 @@ def cache_folder() -> Path:
 
 @cache
 def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
-    """For compute nodes whose home folder is read-only."""
+    """A stand-in for the cache, on compute nodes whose home folder is read-only."""
     return tempfile.TemporaryDirectory(prefix="trustsim-")
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from ....agents.distributions import Array
 from ...config.plugins import Plugin
 from ...engine.compiling.scope import plain
-from ...engine.layout import own_columns, task_columns
+from ...engine.layout import model_columns, task_columns
 from ...engine.stages import Call
 
 RELATIVE, ABSOLUTE = 2e-3, 2e-4
@@ -55,7 +55,7 @@ class PythonTwin:
             return run()
         expected = [in_python(call, lane) for lane in grid.T[: self.lanes].tolist()]
         run()
-        fields = task_columns(call.task) | (own_columns(call.model) if call.model else {})
+        fields = task_columns(call.task) | (model_columns(call.model) if call.model else {})
         names, columns = list(fields), list(fields.values())
         for python, compiled in zip(np.array(expected)[:, columns], grid.T[:, columns], strict=False):
             self.calls[call.stage.name] += 1

@@ -20,8 +20,8 @@ from ...config.options import choice
 from ...config.schedule_checks import check_auroc
 from ...config.values import field_value, number
 from ...engine.counterparts import mind
-from ...engine.layout import LANES, REGIONS, own_columns
-from ...engine.program import own_values
+from ...engine.layout import LANES, REGIONS, model_columns
+from ...engine.program import agent_values
 from ...engine.setup import Setup
 from ...engine.simulate import traceable
 from ...engine.stages import bank_of
@@ -68,7 +68,7 @@ class Cohort:
 
     @cached_property
     def columns(self) -> list[str]:
-        """Those of `run`'s trials table."""
+        """The names of the columns of `run`'s trials table."""
         return [*trials.KEYS[:-1], *trials.column_types(self.setup)]
 
     def claim(self, kind: str) -> int:
@@ -238,20 +238,20 @@ class Cohort:
 
     def read(self, kind: str, index: int, name: str) -> float:
         model = self.agent(kind, index).model
-        value = float(self.stepper.values[index, (self.stepper.columns | own_columns(model))[name]])
+        value = float(self.stepper.values[index, (self.stepper.columns | model_columns(model))[name]])
         return value / self._unit if kind == "human" and _is_per_point(model.parameters.get(name)) else value
 
     def write(self, kind: str, index: int, name: str, value: Any) -> None:
         agent = self.agent(kind, index)
         model, key = agent.model, f"{kind}.{name}"
         block = self.itinerary.block_of((self._person_in if kind == "human" else self._ai_in)[index])
-        if own_columns(model)[name] in bank_of(self.task, self.setup.human, self.blocks[block]):
+        if model_columns(model)[name] in bank_of(self.task, self.setup.human, self.blocks[block]):
             raise InputError(
                 f"{key} is kept for each of the scenario's advisers, and cannot be set. To steer advisers, "
                 "leave scenario.advisers out, and make an AIAgent for each."
             )
         if name not in model.parameters:
-            self.stepper.values[index, own_columns(model)[name]] = numbers(number(key, value, _STATE))
+            self.stepper.values[index, model_columns(model)[name]] = numbers(number(key, value, _STATE))
         else:
             self._set_parameter(agent, index, name, value)
         of_agent = [stage.name for stage in self.task.stages if stage.agent == kind]
@@ -285,7 +285,7 @@ class Cohort:
             if not (name in model.parameters and model.parameters[name].replaces in changed)
         }
         check_auroc(model, values | changed, self.setup.scenario, block)
-        for column, value in own_values(agent, values | changed, self.setup.scenario, block).items():
+        for column, value in agent_values(agent, values | changed, self.setup.scenario, block).items():
             self.stepper.values[index, column] = value.item()
 
 

@@ -19,7 +19,7 @@ class Stop(NamedTuple):
     trial: int
     """The number that its random draws go by."""
     row: int = -1
-    """Of the recording."""
+    """Its row in the recording, if there is one."""
 
 
 class Itinerary:

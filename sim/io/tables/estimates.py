@@ -51,7 +51,7 @@ def refuse_estimates(sheet: Sheet, answers: CodedAnswers, one_set: bool) -> None
         "do name classes, say how many there are with scenario.options."
     )
     for name, task in built_in_tasks().items():
-        if not task.forecasts_choice and task.response in sheet:
+        if not task.forecasts_choice and str(task.response) in sheet:
             message += f" If they are estimates, set scenario.task={name}."
     raise sheet.error(None, None, message)
 

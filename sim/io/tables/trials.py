@@ -54,13 +54,12 @@ class TrialTable:
     """The names of the options that a table of answers shows."""
     codes: Mapping[str, Floats] = field(default_factory=dict)
     """For each of its columns of answers, their positions among those."""
-
     read_for: Task = DELEGATION
     """The task whose columns were looked for."""
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> TrialTable:
-        """From a standard frame that is clean already, such as some rows of another table's."""
+        """Wraps a standard frame that is clean already, such as some rows of another table's."""
         layout = Layout(options=frame.attrs.get("options"))
         if not set(layout.task.derivations[str(layout.task.response)].sources) <= set(frame):
             return cls(frame, ())
@@ -98,11 +97,9 @@ class TrialTable:
     @property
     def scenario_settings(self) -> dict[str, Any]:
         """The settings that pick the scenario of the table's task, where that is not the default one."""
-        if self._task in (DELEGATION, self.read_for) and not self._task.names_answers:
-            return {}
-        return {"scenario": self.task} | (
-            {"scenario.options": self.options} if self._task.names_answers else {}
-        )
+        if self._task.names_answers:
+            return {"scenario": self.task, "scenario.options": self.options}
+        return {} if self._task in (DELEGATION, self.read_for) else {"scenario": self.task}
 
     def check_options(self, options: int) -> None:
         """Refuses a number of options that the table contradicts."""

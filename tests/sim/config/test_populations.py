@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trustsim.sim import InputError, fit, generate, run
-from trustsim.sim.engine.layout import own_columns
+from trustsim.sim.engine.layout import model_columns
 from trustsim.sim.engine.rows import Rows
 from trustsim.sim.engine.stepping import PERSON, Stepper
 from trustsim.sim.frontends.condition import one_condition
@@ -71,7 +71,7 @@ def test_correlations_hold_and_nobody_depends_on_their_chunk(correlation, cut):
 
 def test_a_stepped_person_takes_each_blocks_value():
     rows = rows_of(*TYPED, people=3)
-    stepper, column = Stepper(rows.setup), own_columns(rows.setup.human.model)["beta0"]
+    stepper, column = Stepper(rows.setup), model_columns(rows.setup.human.model)["beta0"]
     for block, values in enumerate(by_block(rows, "beta0")):
         stepper.enter(block, [0, 1, 2], PERSON)
         assert stepper.values[:, column] == pytest.approx(values, abs=1e-5)
