@@ -206,7 +206,7 @@ def test_replicates_can_be_added_to_a_run_that_had_none(tmp_path):
 )
 def test_a_command_stopped_late_can_be_repeated(tmp_path, monkeypatch, command, settings):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(output.Output, "report", interrupt)
+        patch.setattr(output.Output, "conclude", interrupt)
         getattr(sim, command)(settings, out=tmp_path / "stopped")
     with pytest.raises(InputError, match="holds the results"):
         run(SMALL, out=tmp_path / "stopped")
@@ -219,7 +219,7 @@ def test_a_command_stopped_late_can_be_repeated(tmp_path, monkeypatch, command, 
 
 def test_a_repeat_with_other_settings_leaves_nothing_of_the_stopped_one(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(output.Output, "report", interrupt)
+        patch.setattr(output.Output, "conclude", interrupt)
         generate(SMALL, format="parquet", out=tmp_path)
     generate(SMALL, out=tmp_path)
     assert {path.name for path in tmp_path.glob("[!.]*")} == {"config.yaml", "trials.csv", "truth.csv"}
