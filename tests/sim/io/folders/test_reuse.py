@@ -33,7 +33,7 @@ def assert_same(left, right):
         assert_frame_equal(left[name], right[name], check_exact=True)
 
 
-def interrupt(*_):
+def interrupt(*_, **__):
     raise KeyboardInterrupt
 
 
