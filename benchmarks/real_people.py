@@ -46,8 +46,8 @@ def validated(folder: Path, name: str, **settings: Any) -> sim.ValidateResult:
     study = STUDIES[name]
     settings = {"leave_out": None if "human" in settings else [name], "by": study.cells} | settings
     result = sim.validate(data=folder / study.file, first_answers=study.first_answers, seed=1, **settings)
-    if any("did not settle" in note for note in result.notes):
-        print(f"Did not settle: {name} {settings}", file=sys.stderr)
+    if any("did not converge" in note for note in result.notes):
+        print(f"Did not converge: {name} {settings}", file=sys.stderr)
     return result
 
 

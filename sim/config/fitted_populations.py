@@ -127,7 +127,7 @@ def _record(folder: str, model: Model) -> dict[str, Any]:
     record = models[model.name]
     if not record.get("settled", True):
         raise InputError(
-            f"population: the fit of {model.name} in {folder} did not settle, so its people would be wrong. "
+            f"population: the fit of {model.name} in {folder} did not converge, so its people would be wrong. "
             "Fit it again with fewer parameters that differ between people, by shared=, or with another seed."
         )
     rule = record["human"].get("choice", "logistic")
@@ -182,7 +182,10 @@ class Fitted:
             count = len(next(iter(record["fitted"].values()))["spreads"])
             draw = whole_number("population.draw", draw, 0, count - 1)
         if group is not None:
-            group = choice("population.group", str(group), list(record["groups"]))
+            from .levels import find_level  # It needs pandas, which a plain population does without.
+
+            key, groups = "population.group", list(record["groups"])
+            group = choice(key, find_level(key, group, groups) or str(group), groups)
         return cls(record, model, draw, group)
 
     def selected_draws(self, draws: list[Any]) -> Any:

@@ -193,6 +193,9 @@ def as_published(table: pa.Table, scenario: Scenario) -> pa.Table:
         dropped += [name for name, asked in recorded.asked.items() if not asked.any()]
     if (labels or recorded) and not scenario.signals:
         dropped.append(task.table.signal_column or "")
+    if task.names_answers and scenario.options > 2 and "options" not in table.column_names:
+        # The answers of a small study need not show all the options.
+        table = table.append_column("options", pa.repeat(scenario.options, len(table)))
     return _without(table, dropped)
 
 

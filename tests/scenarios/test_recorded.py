@@ -186,9 +186,9 @@ def test_the_readers_settings_and_references_apply_to_a_frame(answers):
 def test_generate_writes_the_columns_that_the_study_had(table, request, tmp_path):
     study = request.getfixturevalue(table)
     made = replayed(study, command=generate, people=5, out=tmp_path).trials
-    assert set(made) - {"source", "feedback", *PAYOFFS} == set(study) - {"feedback", *PAYOFFS}
+    assert set(made) - {"source", "options", "feedback", *PAYOFFS} == set(study) - {"feedback", *PAYOFFS}
     back, real = read_trials(tmp_path / "trials.csv"), read_trials(study)
-    assert back.task == real.task
+    assert (back.task, back.options) == (real.task, real.options)
     pd.testing.assert_frame_equal(
         *(own.frame[["trial", "fresh", "ai_correct", "signal"]] for own in (back, real))
     )

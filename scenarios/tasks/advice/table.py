@@ -6,7 +6,7 @@ import numpy as np
 
 from ....agents.distributions import Array
 from ...table import TrialArrays
-from ...table_rules import Completions
+from ...table_rules import Completions, Replaying
 from .. import delegation
 from ..delegation.table import shows_advice
 
@@ -70,6 +70,13 @@ class Table(delegation.Table):
             f"The true answer is {shares.idxmax()} on {shares.max():.0%} of trials. The fit does not model a "
             "lean toward it, so σ_h and error_correlation take that up, and do not carry to other base rates."
         ]
+
+    def replayed(self, study: Replaying) -> dict[str, Array]:
+        supplied, table = super().replayed(study), study.table
+        if (passed := table["ai_answer"] >= table.options).any():
+            # Advice such as "unsure" is no option, so no wrong first answer agrees with it.
+            supplied["same_lure"] = np.where(passed, 0, 1 if table.options == 2 else np.nan)
+        return supplied
 
     @property
     def traced(self) -> tuple[str, ...]:

@@ -25,7 +25,7 @@ from .filters import apply_filters
 from .labels import NOT_A_TRIAL, Labels, check_spellings, read_advisers, read_labels
 from .layout import Layout
 from .names import some
-from .options import Options, find_options
+from .options import Options, find_options, with_stated_options
 from .ordering import Ordering
 from .scales import read_ratings, read_scaled
 from .sheets import Floats, Ints, Sheet, null_if_empty, pc, sheet_of
@@ -134,6 +134,7 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
     layout = layout or Layout()
     sheet = apply_filters(read_columns(data, layout), layout)
     _check_columns(sheet, layout)
+    layout = with_stated_options(sheet, layout)
 
     person = read_labels(sheet, "person")
     numbered = _trial_numbers(sheet) if layout.numbering == "column" else None

@@ -193,3 +193,19 @@ def test_a_fit_serves_only_near_the_values_that_it_met(tmp_path):
     for setting, fitted_range in {"score=20": "0.2 to 1", "age=90": "20 to 64"}.items():
         with pytest.raises(InputError, match=fitted_range):
             beta0(population, f"population.covariates.{setting}")
+
+
+def test_a_group_may_be_named_as_the_file_spelt_it(tmp_path):
+    fit(
+        data=study(x=["FALSE", "TRUE"]),
+        by="x",
+        human="rw",
+        held_out=False,
+        report=False,
+        seed=1,
+        out=tmp_path / "fit",
+    )
+    true, one, zero = (
+        beta0(f"population={tmp_path / 'fit'}", f"population.group={name}") for name in ("TRUE", 1, 0)
+    )
+    assert true == pytest.approx(one) and true != pytest.approx(zero)

@@ -200,5 +200,5 @@ def test_a_fit_that_did_not_settle_is_no_population(tmp_path, monkeypatch):
     trials = generate("scenario=ding2025", "scenario.trials=15", people=8, seed=1).trials
     found = fit(data=trials, human="bayes", held_out=False, seed=1, out=tmp_path, report=False)
     assert "converge" in found.notes[0]
-    with pytest.raises(InputError, match="did not settle"):
+    with pytest.raises(InputError, match="did not converge"):
         run(population=str(tmp_path), people=10)

@@ -34,3 +34,15 @@ def test_a_replay_has_the_stated_options(grades, options):
         run(*replay)
     trials = run(*replay, f"scenario.options={options}", people=60, seed=1, record="trials").trials
     assert trials["initial_answer"].nunique() == options
+
+
+@pytest.mark.parametrize("options", [2, 3])
+def test_nobody_in_a_replay_agrees_with_advice_that_is_a_pass(options):
+    truth, first, advice = np.random.default_rng(1).choice(list("abc")[:options], (3, 200))
+    advice = np.where(np.arange(200) % 4, advice, "unsure")
+    answers = {"true_answer": truth, "initial_answer": first, "ai_answer": advice, "final_answer": first}
+    data = pd.DataFrame({"person": "s1", "trial": range(200)} | answers)
+    replay = run(
+        "scenario=recorded", "scenario.first_answers=recorded", {"scenario.data": data}, people=2, seed=1
+    )
+    assert replay.summary.agreement[0] == pytest.approx((first == advice).mean())

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trustsim.sim import find_model
+from trustsim.sim import find_model, generate
 from trustsim.sim.errors import InputError
 from trustsim.sim.inference.steps import scenario_of
 from trustsim.sim.io.tables.layout import ANSWERS, Layout
@@ -226,3 +226,14 @@ def test_a_rare_pass_does_not_join_the_answers_of_items():
 
 def test_a_few_trials_of_many_stated_options_are_not_taken_for_two_codings():
     assert read(study(1, 3, ([4, 9, 20], [4, 7, 20], [4, 9, 11], [4, 9, 20])), options=30).options == 30
+
+
+@pytest.mark.parametrize(("options", "people", "trials"), [(100, 5, 20), (30, 1, 5), (6, 2, 4)])
+def test_a_small_generated_table_keeps_its_number_of_options(options, people, trials):
+    settings = ("scenario=advice", f"scenario.options={options}", f"scenario.trials={trials}")
+    table = read(generate(*settings, people=people, seed=1).trials)
+    assert table.options == TrialTable.of(table.frame).options == options
+
+
+def test_a_typed_number_of_options_wins_over_the_column():
+    assert read(classes(4).assign(options=6), options=5).options == 5
