@@ -95,7 +95,11 @@ class TableRules:
 
     def needed(self, present: Collection[str], ignored: Collection[str]) -> set[str]:
         """The columns that a table must have, given those that it has and those that it is to do without."""
-        return {self.task.response} if self.task.response else set()
+        fields, given = self.task.fields, self.task.observed(Given)
+        stands_in = {
+            name for name, how in given.items() if how.levels or how.otherwise or fields[name].setting
+        }
+        return {*filter(None, [self.task.response]), *(given.keys() - stands_in)}
 
     def remarks(self, derived: Mapping[str, Array], same: Same) -> list[str]:
         """What the user should know of the columns that were derived from a table's answers."""

@@ -191,6 +191,19 @@ class Task:
         named = any(field in names_used(stage.function) for stage in self.stages if stage.gives != field)
         return named or field in self.curves.values() or any(layer.mentions(field) for layer in self.layers)
 
+    def reads_parameter(self, name: str, model: Model) -> bool:
+        """Whether this model of the person, or a stage, draw or observation, reads the parameter."""
+        observations = list(self.observations.values())
+        observations += [rival for each in observations if (rival := getattr(each, "rival", None))]
+        functions = [stage.function for stage in self.stages]
+        functions += [part for each in observations for part in vars(each).values() if callable(part)]
+        return (
+            name in model.task_study.parameters
+            or model.uses(name)
+            or any(name in names_used(function) for function in functions)
+            or any(draw.scaled_by == name for draw in self.draws.values())
+        )
+
     # Its agents.
 
     @property

@@ -1,5 +1,6 @@
 """The manual's commands and code run as written, top to bottom in an empty folder, at a small size."""
 
+import inspect
 import re
 import shlex
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from trustsim.agents import views
 from trustsim.sim import workflows as commands
 from trustsim.sim.frontends.cli.main import main
 
@@ -82,3 +84,10 @@ def test_the_settings_reference_is_current():
     script = [sys.executable, "-X", "utf8", ROOT / "scripts/settings_reference.py"]
     made = subprocess.run(script, capture_output=True, encoding="utf-8", check=True).stdout
     assert made == (ROOT / "docs/settings.md").read_text("utf-8")
+
+
+def test_the_manual_lists_every_field_that_a_hook_can_read():
+    page = (ROOT / "docs/own-models.md").read_text("utf-8")
+    for name in ("Hearing", "Deciding", "Learning", "Answering", "Assessing", "Signalling", "Observing"):
+        row = next(line for line in page.splitlines() if line.startswith(f"| `{name}` |"))
+        assert set(re.findall(r"`(\w+)`", row)) - {name} == set(inspect.get_annotations(getattr(views, name)))

@@ -127,8 +127,9 @@ def _record(folder: str, model: Model) -> dict[str, Any]:
     record = models[model.name]
     if not record.get("settled", True):
         raise InputError(
-            f"population: the fit of {model.name} in {folder} did not converge, so its people would be wrong. "
-            "Fit it again with fewer parameters that differ between people, by shared=, or with another seed."
+            f"population: the fit of {model.name} in {folder} did not converge, so its people would be "
+            "wrong. Fit it again with fewer parameters that differ between people, by shared=, or with "
+            "another seed."
         )
     rule = record["human"].get("choice", "logistic")
     if rule != "logistic" and all(source.name != f"choices.{rule}" for source in model.sources):

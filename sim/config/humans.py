@@ -31,6 +31,11 @@ def build_human(
         )
         usage.used.add("human.accuracy")
     human, origins = build_agent(model, [("population", population), ("human", typed)], usage, lacking)
+    if model.sources[-1].text is not None:  # A built-in model reads all that it declares.
+        for name in typed.keys() & model.parameters.keys():
+            if not scenario.task.reads_parameter(name, model):
+                usage.used.discard(key := f"human.{name}")
+                usage.inert[key] = f"{model.name} never reads {name}"
     if model.inherits(Doubting):
         usage.absent["human.sigma_m"] = (
             f"{model.name} has no sigma_m, and the noise in its confidence is set by human.insight and "

@@ -24,7 +24,7 @@ from ..config.setups import interpolated
 from ..config.studies import experience_for
 from ..config.usage import SettingUsage
 from ..errors import InputError, suggest
-from ..inference.options import Assumptions, assumptions, is_read, with_study
+from ..inference.options import Assumptions, assumptions, with_study
 from ..inference.parameters import Parameters, choose_parameters
 from ..inference.specification import Specification, specify_pooled, specify_unpooled
 from ..inference.steps import Steps, column, groups_of, has_exact_beliefs, make_steps
@@ -116,11 +116,14 @@ def _from_table(request: Request, data: TrialTable) -> dict[str, Any]:
     node, shown, changes = _tree(request, {})["scenario"], data.scenario_settings, {}
     task = find_task(node, request.groups.folder)
     is_default = task.sources == DELEGATION.sources
-    if "scenario" in shown and "scenario.task" not in request.typed:
-        if "scenario" not in request.typed and request.groups.primary == PRIMARY:
-            changes["scenario"] = shown["scenario"]
-        elif is_default:
-            changes["scenario.task"] = data.task
+    if "scenario" in shown and "scenario" not in request.typed and request.groups.primary == PRIMARY:
+        # A typed task that is the table's, or extends it, takes the rest of that scenario too.
+        suggested = {"scenario": shown["scenario"]}
+        typed_task = find_task(_tree(request, suggested)["scenario"], request.groups.folder)
+        if "scenario.task" not in request.typed or typed_task.names_answers:
+            changes |= suggested
+    elif "scenario" in shown and "scenario.task" not in request.typed and is_default:
+        changes["scenario.task"] = data.task
     shows_options = (changes or not is_default) and (data.answers or data.options > 2)
     if shows_options and "scenario.options" not in request.typed and not node.get("classes"):
         changes["scenario.options"] = data.options
@@ -143,6 +146,11 @@ def _scenario(request: Request, data: TrialTable | None = None) -> Scenario:
             raise InputError(f"{key} would have no effect: the {scenario.task.name} task does not read it.")
     if data and scenario.task.names_answers:
         data.check_options(scenario.options)
+        if data.answers and (offered := scenario.scored[0].options) != scenario.options:
+            raise InputError(
+                f"The scenario's AI always has {offered} answers, and the table has {scenario.options}. "
+                f"Leave scenario= out, or if people did have {offered}, set scenario.options={offered}."
+            )
     return scenario
 
 
@@ -175,7 +183,7 @@ def _candidates(request: Request, scenario: Scenario, usual_models: Sequence[str
     assumptions(models, request.options)  # This refuses a name that none of the models has.
     for key in ("free", "prior"):
         for name in map(str, request.options[key] or ()):
-            if not any(is_read(name, model, scenario.task) for model in models):
+            if not any(scenario.task.reads_parameter(name, model) for model in models):
                 raise InputError(
                     f"{key}: {name} cannot be fitted, because {' or '.join(names)} never reads it."
                 )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...agents.distributions import Distribution, LogitNormal, LogNormal, Normal, Uniform
-from ...agents.model import Model, names_used
+from ...agents.model import Model
 from ...scenarios.task import Task
 from ..config.options import Option
 from ..config.values import number, parameter_value
@@ -123,22 +123,6 @@ def with_heed(
     return {**priors, "heed": spare_prior(model, "heed")}
 
 
-def is_read(parameter: str, model: Model, task: Task) -> bool:
-    """Whether the model, or a stage, draw or observation of the task, reads this parameter."""
-    observations = list(task.observations.values())
-    observations += [rival for observation in observations if (rival := getattr(observation, "rival", None))]
-    functions = [stage.function for stage in task.stages]
-    functions += [
-        part for observation in observations for part in vars(observation).values() if callable(part)
-    ]
-    return (
-        parameter in model.task_study.parameters
-        or model.uses(parameter)
-        or any(parameter in names_used(function) for function in functions)
-        or any(draw.scaled_by == parameter for draw in task.draws.values())
-    )
-
-
 def free_priors(
     model: Model, fixed: Mapping[str, Any], priors: Mapping[str, Distribution], task: Task | None = None
 ) -> dict[str, Distribution]:
@@ -159,7 +143,7 @@ def free_priors(
     free = {}
     for name, parameter in model.parameters.items():
         prior = priors.get(name, parameter.prior)
-        if prior and name not in fixed and (task is None or is_read(name, model, task)):
+        if prior and name not in fixed and (task is None or task.reads_parameter(name, model)):
             free[name] = prior.within(*parameter.limits)
             if not free[name].from_normal(-1) < free[name].from_normal(1):
                 raise InputError(f"The prior of {name} has no spread. To hold it at a value, use fix.{name}.")

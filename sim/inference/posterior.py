@@ -9,6 +9,7 @@ import pandas as pd
 from ...agents.distributions import Array, Distribution
 from ...agents.model import Model
 from ...scenarios.empirical import Experience
+from ...scenarios.observations import Number
 from ...scenarios.schedule import Scenario
 from ..config.options import choice
 from ..config.studies import experience_for
@@ -122,7 +123,15 @@ def sample_posterior(
         )
 
     sampler = ExpectationPropagation(specification, informative, seed, workers)
-    posterior, mode = sampler.fit(lambda share: advance(share * len(specification.people)))
+    try:
+        posterior, mode = sampler.fit(lambda share: advance(share * len(specification.people)))
+    except np.linalg.LinAlgError:
+        numbers = " or ".join(specification.steps.task.observed(Number))
+        advice = f" Check that {numbers} is in the unit that the priors assume." if numbers else ""
+        raise InputError(
+            f"The fit of {specification.model.name} broke down, because the data lie far from anything that "
+            f"its priors allow.{advice}"
+        ) from None
     population, site_evidence = posterior.sample(mode, stream(seed, "population"))
     people, correction = among_others(sampler, posterior, population, seed)
     return Fit(

@@ -294,3 +294,12 @@ def test_an_extensions_own_rating_is_fitted_on_a_scale_of_its_own(tmp_path):
     # The ratings' noise is 0.1, over 250 trials whose ease has an SD of 0.23.
     np.testing.assert_allclose(gains, [1, -1], atol=4 * 0.1 / (0.23 * np.sqrt(250)))
     assert fits[0].models.log_evidence[0] > fits[1].models.log_evidence[0] + 2
+
+
+def test_a_table_without_a_given_column_or_with_a_code_is_refused_by_name():
+    trials = sim.generate(ESTIMATING, SMALL).trials
+    with pytest.raises(InputError, match="advice"):
+        sim.fit(ESTIMATING, data=trials.drop(columns="advice"))
+    trials.loc[7, "final_guess"] = -9999
+    with pytest.raises(InputError, match=r"final_guess.*-9999"):
+        sim.fit(ESTIMATING, data=trials)

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from ....agents.distributions import Array
-from ....scenarios.observations import Given
+from ....scenarios.observations import Given, Number
 from ....scenarios.table import TrialArrays
 from ....scenarios.task import DELEGATION, Task, built_in_tasks
 from ...errors import InputError
@@ -25,6 +25,7 @@ from .filters import apply_filters
 from .labels import NOT_A_TRIAL, Labels, check_spellings, read_advisers, read_labels
 from .layout import Layout
 from .names import some
+from .odd_values import missing_value_code
 from .options import Options, find_options, with_stated_options
 from .ordering import Ordering
 from .scales import read_ratings, read_scaled
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ONE_BLOCK = "1"
+SMALLEST_RESPONSE_CODE = 99
+"""Among a task's numeric responses, a smaller value such as -1 may well be real."""
 MAX_TRIAL = 2**31 - 1
 
 
@@ -238,6 +241,8 @@ def _values(sheet: Sheet, layout: Layout, person: Labels) -> tuple[dict[str, Flo
     values = {name: read_scaled(sheet, name, layout.scale.get(name), layout.is_flag(name)) for name in scaled}
     sheet.refuse_thousands(layout.recorded("points"))
     values |= {name: sheet.numbers(name) for name in layout.recorded("points", "number") if name in sheet}
+    for name in layout.task.observed(Number).keys() & values.keys():
+        _refuse_missing_value_code(sheet, name, values[name])
     values |= read_ratings(sheet, layout)
     derived, answers = derive_columns(sheet, layout, values)
     values |= derived
@@ -248,6 +253,13 @@ def _values(sheet: Sheet, layout: Layout, person: Labels) -> tuple[dict[str, Flo
     _note_gaps(sheet, layout.task, values)
     absent = [name for name in layout.task.table.always if name not in values]
     return {name: np.full(len(sheet), np.nan) for name in absent} | values, answers
+
+
+def _refuse_missing_value_code(sheet: Sheet, name: str, responses: Floats) -> None:
+    code = missing_value_code(responses[~np.isnan(responses)])
+    if code is not None and abs(code) >= SMALLEST_RESPONSE_CODE:
+        advice = f"looks like a code for a missing value. Empty it or, if it is real, write {code:g}.01."
+        sheet.refuse(responses == code, name, advice)
 
 
 def _note_gaps(sheet: Sheet, task: Task, values: dict[str, Floats]) -> None:

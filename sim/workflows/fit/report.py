@@ -9,7 +9,6 @@ from ....scenarios.task import Task
 from ...config.overrides import as_text
 from ...config.values import describe
 from ...inference.draws import Fit
-from ...inference.options import is_read
 from ...predictive.checks import WHEN_WRONG, WRONG
 from ...reports.page import Page
 from .figures import MOST_PEOPLE, estimates, forest, latent_paths, predictive
@@ -31,7 +30,7 @@ def _assumptions(fit: Fit) -> pd.DataFrame:
     unused = [
         name for name in fit.parameters.fixed if "_rating_" in name and name not in fit.parameters.given
     ]
-    unused += [name for name in fit.parameters.fixed if not is_read(name, fit.model, fit.steps.task)]
+    unused += [name for name in fit.parameters.fixed if not fit.steps.task.reads_parameter(name, fit.model)]
     rows += [
         (name, "assumed", f"{values[0]:g}")
         for name, values in fit.parameters.fixed.items()

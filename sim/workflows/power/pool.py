@@ -19,7 +19,7 @@ from ...errors import InputError
 from ...execution.job import CellRows, Job, Part
 from ...inference.curvature import coefficient_likelihood, curvatures
 from ...inference.draws import Fit
-from ...inference.options import FIT_EFFORT, Assumptions, assumptions, free_priors, is_read
+from ...inference.options import FIT_EFFORT, Assumptions, assumptions, free_priors
 from ...inference.parameters import on_prior_scale
 from ...inference.posterior import fit_people
 from ...io.tables.layout import Layout
@@ -44,7 +44,7 @@ def analysis(contrast: Contrast, options: Mapping[str, Any]) -> Assumptions:
     setup, tested = contrast.arms[0].setup, list(map(str, options["parameter"]))
     model, task = setup.human.model, setup.scenario.task
     for name in tested:
-        if name not in model.parameters or not is_read(name, model, task):
+        if name not in model.parameters or not task.reads_parameter(name, model):
             known = ", ".join(free_priors(model, {}, {}, task))
             raise InputError(f"parameter: {model.name} has no {name}. It fits {known}.")
     return assumptions([model], {**options, "free": [*(options["free"] or []), *tested]})[0]

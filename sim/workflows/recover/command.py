@@ -46,7 +46,10 @@ def recover(
     effects: Formulas = None,
     ratings: Annotated[
         Literal["none", "confidence", "all"] | Each | None,
-        Option("the ratings to record; by default first confidence in a pooled advice task, and else none"),
+        Option(
+            "the ratings to record. A pooled fit by default has all if your task adds one, first confidence "
+            "in the advice task, and else none"
+        ),
     ] = None,
     missed: Missed = 0,
     dropout: Dropout = 0,

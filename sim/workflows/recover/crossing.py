@@ -59,8 +59,14 @@ class RecoveryCell(Batch):
 
     @property
     def ratings(self) -> str:
-        usual = self.setup.scenario.task.names_answers and self.options["pooling"] == "partial"
-        return self.options["ratings"] or ("confidence" if usual else "none")
+        """The ratings to record. By default they are those that the task's usual study would have."""
+        task = self.setup.scenario.task
+        if self.options["ratings"] or self.options["pooling"] != "partial":
+            return self.options["ratings"] or "none"
+        declared = (getattr(file.module, "OBSERVATIONS", {}) for file in task.files)
+        if any(name in task.scored_ratings for observations in declared for name in observations):
+            return "all"
+        return "confidence" if task.names_answers else "none"
 
     @property
     def recording(self) -> Recording:

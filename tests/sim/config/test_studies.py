@@ -81,3 +81,9 @@ def test_the_script_gives_a_users_model_the_people_of_its_studies(tmp_path):
     model.write_text(STEADY.replace("Normal(0, 2)", "Normal(1, 2)"))
     with pytest.raises(InputError, match="prior of lean has changed"):
         run(human=model)
+
+
+def test_a_parameter_that_the_model_never_reads_cannot_be_swept(tmp_path):
+    (tmp_path / "steady.py").write_text(STEADY)
+    with pytest.raises(InputError, match="never reads beta0"):
+        run("population=wide", "human.beta0=0,3", human=tmp_path / "steady.py")

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from trustsim.sim import InputError, fit, run
+from trustsim.sim import InputError, fit, generate, run
 
 COLUMNS = ["person", "block", "trial", "difficulty", "human_correct", "ai_correct", "relied"]
 BLOCKS = [{"name": "a", "feedback": "relied"}, {"name": "b", "carry_on": True}]
@@ -39,3 +39,17 @@ def test_blocks_met_in_another_order_are_refused(trials):
     blocks = [BLOCKS[0], {"name": "between"}, BLOCKS[1]]
     with pytest.raises(InputError, match="b carries on from between"):
         fitted(trials[COLUMNS], {"scenario.blocks": blocks})
+
+
+def test_naming_the_task_that_a_table_shows_changes_nothing(tmp_path):
+    (tmp_path / "empty.py").write_text("STAGES = []\n")
+    (tmp_path / "stated.py").write_text("EXTENDS = 'advice'\n")
+    trials = generate("scenario=advice", "scenario.trials=30", people=6, ratings=False, seed=1).trials
+    settings = {"data": trials, "human": "rw", "held_out": False, "seed": 1}
+    usual = fit(**settings).models.log_evidence[0]
+    for task in ("advice", tmp_path / "empty.py", tmp_path / "stated.py"):
+        assert fit({"scenario.task": task}, **settings).models.log_evidence[0] == pytest.approx(
+            usual, abs=0.5
+        )
+    with pytest.raises(InputError, match="5 answers"):
+        fit("scenario=mbm", **settings)
