@@ -9,7 +9,7 @@ prior, and posterior draws of each group's centre and of the spread between peop
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from math import exp
 from pathlib import Path
 from typing import Any
@@ -153,6 +153,7 @@ def _migrated(record: dict[str, Any], version: int, model: Model) -> dict[str, A
     return record
 
 
+@cache
 def parameters_of(model: Model) -> dict[str, Parameter]:
     """Returns all that a population describes: the model's parameters, rating scales and shared errors."""
     return model.task_study.parameters | model.parameters
