@@ -26,7 +26,7 @@ from .options import choice, flag, whole_number
 from .partners import Partners
 from .recorded import RECORDED, filled_from, kept_settings, read_study, recorded_scenario
 from .request import Request
-from .schedule_checks import MOST_TRIALS, check_schedule
+from .schedule_checks import MOST_TRIALS, check_advisers, check_schedule
 from .task_checks import check_task
 from .usage import SettingUsage
 from .values import number, parameter_value
@@ -148,6 +148,8 @@ class ScenarioBuilder:
         task, answers = self._task_for(blocks), self.classes.names if self.classes else ()
         scenario = Scenario(blocks, self.options, task, None, tuple(partners.advisers), answers, first_answer)
         check_schedule(scenario)
+        if not self.request.real_ai:
+            check_advisers(scenario)
         scenario = replace(scenario, stated_stakes=self._stakes())
         self.usage.used.add("scenario.blocks")
         if options := self.ai.declared("OPTIONS"):

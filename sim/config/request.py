@@ -47,6 +47,8 @@ class Request:
     """The command line makes a folder even without `out`."""
     defaulted: frozenset[str] = frozenset()
     """The keys of `typed` that are the command's own defaults."""
+    real_ai: bool = False
+    """The AI's answers and confidence come from outside, so a simulated AI's need not be possible."""
 
     def overriding(self, changes: Mapping[str, Any], without: Sequence[str] = ()) -> "Request":
         """Returns the request with `changes` made and the keys in `without` unset.

@@ -24,6 +24,10 @@ def check_schedule(scenario: Scenario) -> None:
     if scenario.trials > MOST_TRIALS:
         raise InputError(f"scenario.trials add up to {scenario.trials:,}; the limit is {MOST_TRIALS:,}.")
     _check_stakes(scenario)
+
+
+def check_advisers(scenario: Scenario) -> None:
+    """Refuses an adviser, in any block, whose AUROC its accuracy does not allow."""
     for block in scenario.scored:
         for ai in [block.advisers[at] for at in block.present] or [block.ai]:
             # Among people who each have their own AI, a pair is refused unless it is rare.

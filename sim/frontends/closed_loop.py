@@ -35,7 +35,7 @@ class ClosedLoop:
         if not (isinstance(person, str) or (type(person) is int and 0 < person < 2**40)):
             raise InputError(f"person must be a name or a number from 1, not {one_line(repr(person)):.60}.")
         self.person = person
-        self._request, setup = one_condition(*overrides, settings)
+        self._request, setup = one_condition(*overrides, settings, real_ai=True)
         self._scenario, self._task = setup.scenario, setup.scenario.task
         require_standard_agents(self._task, "A ClosedLoop")
         if self._scenario.recorded:

@@ -185,3 +185,15 @@ def test_a_damaged_save_gets_one_line(odd, tmp_path):
     path.write_text(json.dumps(saved | {"trials": odd if odd != [] else None}))
     with pytest.raises(InputError, match="a list of rows"):
         ClosedLoop.restore(path)
+
+
+@pytest.mark.parametrize("typed", ["scenario=advice ai=aware", "human=judge human.lapse=0.1"])
+def test_a_save_opens_though_a_simulation_would_refuse_its_settings(typed, tmp_path):
+    trial = {"person": 1, "block": "main", "trial": 1, "signal": 1.0, "ai_confidence": 0.7, "relied": 1.0}
+    settings = [*typed.split(), "policy=dynamic", "seed=1"]
+    saved = {"format_version": 1, "person": 1, "settings": settings, "trials": [trial], "pending": None}
+    (tmp_path / "session.json").write_text(json.dumps(saved))
+    loop = ClosedLoop.restore(tmp_path / "session.json")
+    assert (len(loop.trials), loop.signal(0.4)) == (1, 0)
+    with pytest.raises(InputError):
+        run(*settings)
