@@ -6,7 +6,7 @@ the distribution changes.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from math import inf
+from math import inf, isfinite
 from typing import Any
 
 import numpy as np
@@ -251,3 +251,9 @@ class Tabulated(Distribution):
 BY_NAME: dict[str, type[Distribution]] = {
     kind.__name__.lower(): kind for kind in (Normal, LogNormal, LogitNormal, Uniform, Beta)
 }
+
+
+def describe(spread: Distribution) -> dict[str, Any]:
+    """Returns the settings that a user would type to get this distribution."""
+    arguments = {name: value for name, value in vars(spread).items() if isfinite(value)}
+    return {"dist": type(spread).__name__.lower(), **arguments}

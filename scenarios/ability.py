@@ -36,7 +36,7 @@ class Curve(NamedTuple):
         return np.interp(accuracy, self.accuracies, self.values)
 
 
-class Answering(NamedTuple):
+class Circumstances(NamedTuple):
     """All that decides how often a person is right, but for their ability."""
 
     items: Items
@@ -64,15 +64,15 @@ class Answering(NamedTuple):
 
 
 @lru_cache(64)
-def by_noise(answering: Answering) -> Curve:
+def by_noise(circumstances: Circumstances) -> Curve:
     """Its values are ln σ_h, for people with no handicap."""
-    accuracies = answering.accuracy(_NOISES[:, None], 0.0)
+    accuracies = circumstances.accuracy(_NOISES[:, None], 0.0)
     # Someone who sees nothing can still answer with the commoner class, so past a point more noise helps.
     worst = accuracies.argmin()
     return Curve(accuracies[worst:], np.log(_NOISES[worst:]))
 
 
 @lru_cache(8)
-def by_handicap(answering: Answering) -> Curve:
+def by_handicap(circumstances: Circumstances) -> Curve:
     """Its values are handicaps, for people with `MISLED_NOISE` who lean toward no class."""
-    return Curve(answering.accuracy(MISLED_NOISE, _HANDICAPS[:, None]), _HANDICAPS)
+    return Curve(circumstances.accuracy(MISLED_NOISE, _HANDICAPS[:, None]), _HANDICAPS)

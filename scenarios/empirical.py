@@ -6,13 +6,13 @@ figure in it is a standard normal score of the parameter's declared prior.
 
 from collections.abc import Collection, Mapping
 from functools import lru_cache
-from math import exp, isfinite, log
+from math import exp, log
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..agents.distributions import Distribution, LogNormal, Normal
+from ..agents.distributions import Distribution, LogNormal, Normal, describe
 from ..agents.model import Model
 from ..agents.parameters import declarations_in
 
@@ -88,14 +88,9 @@ def studies_of(model: Model) -> Studies:
         name for name in record["priors"] if name in declared and model.parameters.get(name) == declared[name]
     ]
     for name in names:
-        if record["priors"][name] != as_recorded(declared[name].prior):
+        if record["priors"][name] != describe(declared[name].prior):
             raise ValueError(f"The prior of {name} has changed since {owner.STUDIES} was written. {rebuild}")
     return Studies(record["studies"], names, written)
-
-
-def as_recorded(prior: Distribution) -> dict[str, Any]:
-    """A prior as the file of studies holds it, to tell whether the model's has changed since."""
-    return {"dist": type(prior).__name__, **{key: x for key, x in vars(prior).items() if isfinite(x)}}
 
 
 @lru_cache(8)

@@ -14,6 +14,7 @@ import numpy as np
 import yaml
 from scipy.stats import multivariate_normal
 
+from trustsim.agents.distributions import describe
 from trustsim.agents.model import Model
 from trustsim.scenarios import empirical
 from trustsim.sim import InputError, find_model, fit_people, read_trials
@@ -105,7 +106,7 @@ def rebuild(folder: Path, model: Model, studies: dict[str, Study]) -> Path:
         if model.bias and study.conditions:
             fits[name]["shift_sd"] = shift_sd_of(trials, model, study.conditions)
         fits[name] |= figures_of(trials, model)
-    priors = {name: empirical.as_recorded(model.parameters[name].prior) for name in carried_over(model)}
+    priors = {name: describe(model.parameters[name].prior) for name in carried_over(model)}
     header = "# Written by scripts/rebuild_empirical.py. Each pair is an estimate and its standard error.\n"
     text = yaml.safe_dump(
         {"priors": priors, "studies": fits}, sort_keys=False, default_flow_style=None, width=110

@@ -1,26 +1,26 @@
 # Written by scripts/rebuild_empirical.py. Each pair is an estimate and its standard error.
 priors:
-  sigma_h: {dist: LogNormal, median: 0.8, sd: 0.65}
-  beta0: {dist: Normal, mean: -0.3, sd: 1.2}
-  beta1: {dist: LogNormal, median: 0.08, sd: 0.7}
-  heed: {dist: Normal, mean: 5, sd: 3}
-  letdown: {dist: LogNormal, median: 2, sd: 0.8}
-  confidence: {dist: Normal, mean: 0.72, sd: 0.15}
-  confidence_spread: {dist: LogNormal, median: 0.1, sd: 0.6}
-  insight: {dist: Normal, mean: 0.35, sd: 0.25}
-  ease: {dist: Normal, mean: 1.5, sd: 2}
-  gain: {dist: LogNormal, median: 1, sd: 0.5}
-  stickiness: {dist: Normal, mean: 0.4, sd: 0.6}
-  lapse: {dist: LogitNormal, median: 0.005, sd: 1.5}
-  trust_weight: {dist: LogNormal, median: 0.8, sd: 0.6}
-  projection: {dist: Normal, mean: 0, sd: 2}
-  doubt_weight: {dist: Normal, mean: 3, sd: 3}
-  contrast_weight: {dist: Normal, mean: 0.5, sd: 0.4}
-  hunch_weight: {dist: Normal, mean: 0.2, sd: 0.2}
-  record_weight: {dist: Normal, mean: 1.5, sd: 1.5}
-  alpha: {dist: LogitNormal, median: 0.04, sd: 1}
-  first_impression: {dist: LogNormal, median: 1.5, sd: 0.7}
-  agreement_rate: {dist: LogitNormal, median: 0.02, sd: 1}
+  sigma_h: {dist: lognormal, median: 0.8, sd: 0.65}
+  beta0: {dist: normal, mean: -0.3, sd: 1.2}
+  beta1: {dist: lognormal, median: 0.08, sd: 0.7}
+  heed: {dist: normal, mean: 5, sd: 3}
+  letdown: {dist: lognormal, median: 2, sd: 0.8}
+  confidence: {dist: normal, mean: 0.72, sd: 0.15}
+  confidence_spread: {dist: lognormal, median: 0.1, sd: 0.6}
+  insight: {dist: normal, mean: 0.35, sd: 0.25}
+  ease: {dist: normal, mean: 1.5, sd: 2}
+  gain: {dist: lognormal, median: 1, sd: 0.5}
+  stickiness: {dist: normal, mean: 0.4, sd: 0.6}
+  lapse: {dist: logitnormal, median: 0.005, sd: 1.5}
+  trust_weight: {dist: lognormal, median: 0.8, sd: 0.6}
+  projection: {dist: normal, mean: 0, sd: 2}
+  doubt_weight: {dist: normal, mean: 3, sd: 3}
+  contrast_weight: {dist: normal, mean: 0.5, sd: 0.4}
+  hunch_weight: {dist: normal, mean: 0.2, sd: 0.2}
+  record_weight: {dist: normal, mean: 1.5, sd: 1.5}
+  alpha: {dist: logitnormal, median: 0.04, sd: 1}
+  first_impression: {dist: lognormal, median: 1.5, sd: 0.7}
+  agreement_rate: {dist: logitnormal, median: 0.02, sd: 1}
 studies:
   bang2022:
     credit: Bang, Moran, Daw and Fleming (2022), Nature Communications 13:4238. MIT

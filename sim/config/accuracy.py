@@ -8,7 +8,7 @@ import numpy as np
 from ...agents.ais._ability import STANDARD_MIX
 from ...agents.distributions import Array, Distribution, Tabulated
 from ...agents.model import Model, PerCell, Value
-from ...scenarios.ability import MISLED_NOISE, Answering, Items, by_handicap, by_noise
+from ...scenarios.ability import MISLED_NOISE, Circumstances, Items, by_handicap, by_noise
 from ...scenarios.schedule import Block, Scenario, few_levels, numbers
 from ..errors import InputError
 from .catalogue import ACCURACY
@@ -61,15 +61,18 @@ def ability_for(
 
     `given` holds the person's other settings. With two classes, people lean toward neither unless it says so.
     """
-    answering = Answering(items, block.options, block.has_balls)
+    circumstances = Circumstances(items, block.options, block.has_balls)
     lean = {name: _lean(key, name, given, model) for name in LEAN if _has_two_classes(block)}
     wanted = parameter_value(key, accuracy, ACCURACY)
     if any(np.any(numbers(value)) for value in lean.values()):
-        noise, handicap = _noise_with_lean(key, wanted, answering._replace(classes=block.classes), lean), 0.0
+        noise, handicap = (
+            _noise_with_lean(key, wanted, circumstances._replace(classes=block.classes), lean),
+            0.0,
+        )
     elif isinstance(wanted, Distribution):
-        noise, handicap = _across_people(wanted, answering)
+        noise, handicap = _across_people(wanted, circumstances)
     else:
-        noise, handicap = _in_each_cell(key, np.asarray(numbers(wanted)), answering)  # pyright: ignore[reportArgumentType]
+        noise, handicap = _in_each_cell(key, np.asarray(numbers(wanted)), circumstances)  # pyright: ignore[reportArgumentType]
     values = {"sigma_h": noise, "handicap": handicap, "bend": 0.0}
     return {name: values[name] for name in sorted(set_by_accuracy(model))} | {
         name: value for name, value in lean.items() if name not in given
@@ -100,30 +103,30 @@ def _refuse_beyond(key: str, accuracy: Array, lowest: float, highest: float, why
         )
 
 
-def _in_each_cell(key: str, accuracy: Array, answering: Answering) -> tuple[Value, Value]:
+def _in_each_cell(key: str, accuracy: Array, circumstances: Circumstances) -> tuple[Value, Value]:
     """σ_h and the handicap."""
-    able = by_noise(answering)
+    able = by_noise(circumstances)
     noise, misled = np.exp(able.value_for(accuracy)), accuracy < able.accuracies[0]
-    lowest = by_handicap(answering).accuracies[0] if misled.any() else 0
+    lowest = by_handicap(circumstances).accuracies[0] if misled.any() else 0
     _refuse_beyond(key, accuracy, lowest, able.accuracies[-1])
     if not misled.any():
         return _value(noise), 0.0
-    handicap = by_handicap(answering).value_for(accuracy)
+    handicap = by_handicap(circumstances).value_for(accuracy)
     return _value(np.where(misled, MISLED_NOISE, noise)), _value(np.where(misled, handicap, 0))
 
 
-def _across_people(spread: Distribution, answering: Answering) -> tuple[Value, Value]:
+def _across_people(spread: Distribution, circumstances: Circumstances) -> tuple[Value, Value]:
     """People differ in σ_h or, if some are no better than chance, in their handicap."""
-    chance, able = 1 / answering.options, by_noise(answering)
+    chance, able = 1 / circumstances.options, by_noise(circumstances)
     if spread.from_normal(-RARE_SCORE) > chance:
         above = spread.within(chance, 1)
         return Tabulated.of(lambda z: np.exp(able.value_for(above.from_normal(z)))), 0.0
-    curve = by_handicap(answering)
+    curve = by_handicap(circumstances)
     return MISLED_NOISE, Tabulated.of(lambda z: curve.value_for(spread.from_normal(z)))
 
 
 def _noise_with_lean(
-    key: str, wanted: Value, answering: Answering, lean: Mapping[str, float | PerCell]
+    key: str, wanted: Value, circumstances: Circumstances, lean: Mapping[str, float | PerCell]
 ) -> Value:
     if isinstance(wanted, Distribution):
         raise InputError(
@@ -132,7 +135,7 @@ def _noise_with_lean(
     cells = np.broadcast(numbers(wanted), *map(numbers, lean.values()))  # pyright: ignore[reportArgumentType]
     noises = []
     for accuracy, criterion, adaptation in cells:
-        curve = by_noise(answering._replace(criterion=float(criterion), adaptation=float(adaptation)))
+        curve = by_noise(circumstances._replace(criterion=float(criterion), adaptation=float(adaptation)))
         why = f", for people with a criterion of {criterion:g} and an adaptation of {adaptation:g}"
         _refuse_beyond(key, np.asarray(accuracy), curve.accuracies[0], curve.accuracies[-1], why)
         noises.append(np.exp(curve.value_for(accuracy)))

@@ -16,7 +16,16 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.distributions import FAR, Distribution, LogitNormal, LogNormal, Normal, Tabulated, Uniform
+from ...agents.distributions import (
+    FAR,
+    Distribution,
+    LogitNormal,
+    LogNormal,
+    Normal,
+    Tabulated,
+    Uniform,
+    describe,
+)
 from ...agents.maths import logistic, logit
 from ...agents.model import Model
 from ...agents.parameters import Parameter
@@ -25,7 +34,7 @@ from ..engine.streams import name_bits
 from ..errors import InputError, one_line
 from .options import choice, whole_number
 from .studies import studies_of
-from .values import describe, distribution
+from .values import distribution
 
 FITTED_FILE = "population.json"
 FITTED_VERSION = 3

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ...agents.distributions import Distribution, Tabulated
+from ...agents.distributions import Distribution, Tabulated, describe
 from ...agents.model import PerPerson, names_used
 from ...scenarios.empirical import has_studies
 from ...scenarios.task import Task
@@ -19,7 +19,7 @@ from .populations import population_ai, population_ratings, population_values
 from .request import Request, first
 from .structures import build_structure
 from .usage import SettingUsage
-from .values import describe, number
+from .values import number
 
 
 def declared_defaults(request: Request, tree: Tree) -> Tree:

@@ -92,12 +92,6 @@ def distribution(key: str, node: dict[str, Any]) -> Distribution:
     return spread
 
 
-def describe(spread: Distribution) -> dict[str, Any]:
-    """Returns the settings that `distribution` would turn into this one."""
-    arguments = {name: value for name, value in vars(spread).items() if isfinite(value)}
-    return {"dist": type(spread).__name__.lower(), **arguments}
-
-
 def parameter_value(key: str, value: Any, parameter: Parameter) -> Value:
     """Returns the checked number, or the distribution truncated to the parameter's bounds."""
     if isinstance(value, dict):

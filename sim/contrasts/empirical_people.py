@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from ...agents.distributions import Distribution
+from ...agents.distributions import Distribution, describe
 from ...agents.model import Model, PerPerson, Shift, declarations
 from ...agents.parameters import Parameter
 from ...scenarios.empirical import DEFAULT_HUMAN, has_studies
@@ -19,7 +19,6 @@ from ..config.overrides import DELETE, Each, Interval
 from ..config.plan import Plan, make_plan
 from ..config.populations import population_values
 from ..config.request import Request, first
-from ..config.values import describe
 from ..errors import InputError
 
 EMPIRICAL = "empirical"

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from ....agents.distributions import describe
 from ....scenarios.task import Task
 from ...config.overrides import as_text
-from ...config.values import describe
 from ...inference.draws import Fit
 from ...predictive.checks import WHEN_WRONG, WRONG
 from ...reports.page import Page

@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ....agents.distributions import Array, Distribution, Normal
+from ....agents.distributions import Array, Distribution, Normal, describe
 from ....scenarios.empirical import Experience
 from ...atomic import atomically
 from ...config.fitted_populations import FITTED_FILE, FITTED_VERSION, entry_from_studies
 from ...config.fitted_terms import stored_terms
 from ...config.plugins import Plugin
 from ...config.studies import experience_for
-from ...config.values import describe
 from ...errors import InputError
 from ...fitting.preparation import Candidate
 from ...inference.draws import Fit

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ....agents.distributions import describe
 from ...config.overrides import as_text
-from ...config.values import describe
 from ...inference.options import free_priors
 from ...io.folders.result import Result
 from ...reports.axes import describe_cell
