@@ -1,6 +1,7 @@
 """Functions for models to build on. These are the definitions; the engine swaps in vectorised forms."""
 
 from math import erfc, exp, log, pi, sqrt
+from statistics import NormalDist
 
 __all__ = [
     "clip",
@@ -12,6 +13,7 @@ __all__ = [
     "normal_between",
     "normal_cdf",
     "normal_pdf",
+    "normal_quantile",
     "power",
     "rounded",
     "sqrt",
@@ -53,6 +55,11 @@ def mills_ratio(x: float) -> float:
 def normal_cdf(x: float) -> float:
     tail = normal_pdf(x) * mills_ratio(abs(x))
     return tail if x < 0.0 else 1.0 - tail
+
+
+def normal_quantile(p: float) -> float:
+    """Φ⁻¹(p), for 0 < p < 1."""
+    return NormalDist().inv_cdf(p)
 
 
 def normal_between(low: float, high: float) -> float:

@@ -37,6 +37,9 @@ class Decision:
     stage: str
     """The stage that draws it."""
     probability: str
+    _: KW_ONLY
+    item_effect: str | None = None
+    """Names the random effect that items have on it, in a fit of a table that has `item`."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,8 @@ class Judgement:
     """An unknown `Given` with a `spread` is summed over so many bands of its levels."""
     rival: "Judgement | None" = None
     """Serves the humans that do not use `stage`."""
+    item_effect: str | None = None
+    """Names the random effect that items have on it, in a fit of a table that has `item`."""
 
 
 class Node:

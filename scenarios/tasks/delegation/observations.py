@@ -103,6 +103,7 @@ OBSERVATIONS = {
         bound=bound_percept,
         place=place_percept,
         blur=blur_percept,
+        item_effect="ease",
         rival=Judgement(
             "doubt",
             "self_confidence",
@@ -114,7 +115,7 @@ OBSERVATIONS = {
         ),
     ),
     "ai_correct": Given(shown_by="feedback"),
-    "relied": Decision("act", "p_rely"),
+    "relied": Decision("act", "p_rely", item_effect="pull"),
     "signal": Given(),
     "ai_confidence": Given(),
     "feedback": Given(otherwise=_feedback),

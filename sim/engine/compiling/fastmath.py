@@ -63,6 +63,18 @@ def mills_ratio(x: Any) -> Any:
     return above / (8.711273688 + x * (11.053839741 + x * (5.264936726 + x)))
 
 
+def normal_quantile(p: Any) -> Any:
+    """Is within 4e-5 of Φ⁻¹(p), for p from 3e-8 to 1 − 3e-8."""
+    p = np.float32(p)
+    t = np.sqrt(4.0 - positive_log(4.0 * p * (1.0 - p))) - 2.0
+    square = t * t
+    high = (
+        -0.7333764805 + t * 0.577274967 + square * (-0.2211312507 + t * 0.0430713131 - square * 0.0034198439)
+    )
+    series = 1.253116967 + t * 1.319244547 + square * (0.525415541 + t * 0.1810864878 + square * high)
+    return (2.0 * p - 1.0) * series
+
+
 def half_turn(x: Any) -> tuple[Any, Any]:
     """sin(πx) and cos(πx), for |x| <= 1/2."""
     s = x * x
@@ -81,5 +93,6 @@ REPLACEMENTS: dict[Any, Any] = {
     math.tanh: tanh,
     np.tanh: tanh,
     maths.mills_ratio: mills_ratio,
+    maths.normal_quantile: normal_quantile,
     maths.rounded: np.rint,
 }

@@ -14,11 +14,12 @@ def evaluate(xs, out):
         out[2, i] = maths.normal_cdf(xs[i])
         out[3, i] = maths.logistic(xs[i])
         out[4, i], out[5, i] = fastmath.half_turn(xs[i])
+        out[6, i] = maths.normal_quantile(xs[i])
 
 
 def compiled(row, xs):
     xs = np.asarray(xs, dtype=np.float32)
-    out = np.empty((6, len(xs)), dtype=np.float32)
+    out = np.empty((7, len(xs)), dtype=np.float32)
     compile_kernel(evaluate, "f4[::1], f4[:,::1]")(xs, out)
     return xs.astype(float), out[row].astype(float)
 
@@ -33,6 +34,7 @@ def compiled(row, xs):
         (3, np.linspace(-60, 60, 20_001), special.expit, 1e-6, 0),
         (4, np.linspace(-0.5, 0.5, 20_001), lambda x: np.sin(np.pi * x), 0, 3e-7),
         (5, np.linspace(-0.5, 0.5, 20_001), lambda x: np.cos(np.pi * x), 0, 3e-7),
+        (6, special.expit(np.linspace(-17, 16, 20_001)), special.ndtri, 0, 4e-5),
     ],
 )
 def test_accuracy(row, xs, exact, rtol, atol):
