@@ -1,7 +1,7 @@
 """A model: files of parameters, state and hooks, layered so that each adds to the one before."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from inspect import unwrap
 from types import CodeType, FunctionType, ModuleType
@@ -19,6 +19,10 @@ HOOKS = {
 }
 OPTIONAL_HOOKS = {"ai": ("item_level", "runner_up"), "policy": ("update_all",)}
 FOLDERS = {"human": "humans", "ai": "ais", "policy": "policies", "choice": "choices"}
+
+
+OPTIONAL = {"optional": True}
+"""Marks a setting that is part of a condition's identity only where it is not the default."""
 
 
 class Returns(NamedTuple):
@@ -216,6 +220,14 @@ class Agent:
     model: Model
     values: Mapping[str, Value]
     data: Array | None = None
+    item_names: Any = field(default=None, metadata=OPTIONAL)
+    """An Arrow array with the names of the items in its data, where the file gives them."""
+
+    @property
+    def item_outcomes(self) -> Array | None:
+        """Whether it is right on each of its items, for an AI that brings items to deal."""
+        file = self.model.data_file
+        return self.model.declared("item_outcomes")(self.data) if file and file.dealt else None
 
     @property
     def item_scale(self) -> str | None:

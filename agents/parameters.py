@@ -137,6 +137,8 @@ class DataFile:
     _: KW_ONLY
     classifier: bool = False
     """The table holds a classifier's answers, which are checked and reduced to one outcome an item."""
+    dealt: bool = False
+    """Its items are dealt to people, and the model's `item_outcomes` says which of them it got right."""
     choices: tuple[Choice, ...] = ()
     shipped: tuple[str, ...] = ()
     """Files that come with trustsim. The default is the one named after the run's AI, or else the first."""

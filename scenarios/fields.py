@@ -51,5 +51,12 @@ class Draw(Variable):
     """A parameter of the human that multiplies it, so that it is not needed while that is 0."""
 
 
+@dataclass(frozen=True)
+class ItemDraw(Variable):
+    """A random number that belongs to the trial's item, and so is the same for everyone who meets that."""
+
+    distribution: Literal["uniform", "normal"]
+
+
 class Sum(Variable):
     """A running sum over a person's trials in a block. A stage adds to it, and metrics follow from it."""

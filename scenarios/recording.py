@@ -1,7 +1,7 @@
 """A real study's trials, for simulated people to meet. Simulated person k takes recorded person k mod N's."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
 from typing import Any
@@ -60,6 +60,10 @@ class Recorded:
         _, examples, kind = np.unique(code, return_index=True, return_inverse=True)
         names = np.array(list(self.supplied))
         return [(bool(self.solo[at]), frozenset(names[known[at]].tolist())) for at in examples], kind
+
+    def supplying(self, name: str, values: Array) -> "Recorded":
+        """Returns the recording with one more supplied field."""
+        return replace(self, supplied={**self.supplied, name: values.astype(np.float32)})
 
     def sources(self, people: range) -> Array:
         return np.arange(people.start, people.stop) % len(self.lengths)

@@ -10,16 +10,14 @@ import numpy as np
 from ..agents import HandingOver
 from ..agents.ais._ability import STANDARD_MIX
 from ..agents.distributions import Array
-from ..agents.model import Agent, PerCell, Shift, Value
+from ..agents.model import OPTIONAL, Agent, PerCell, Shift, Value
 from ..agents.signals import SILENT
 from .ball_motion import BALLS
 from .classes import Classes
+from .items import Items, ItemSet
 from .payoffs import Payoffs
 from .recording import Recorded
 from .task import Task
-
-OPTIONAL = {"optional": True}
-"""Marks a setting that is part of a condition's identity only where it is not the default."""
 
 
 def numbers(value: float | PerCell) -> Any:
@@ -83,6 +81,8 @@ class Block:
     """Each of the scenario's advisers, as it is in this block."""
     present: tuple[int, ...] = ()
     """The numbers of the advisers who take part, of whom each trial picks one at random."""
+    items: Items | None = field(default=None, metadata=OPTIONAL)
+    """Without any, each person's every trial is a new problem."""
 
     @property
     def points(self) -> Payoffs:
@@ -146,6 +146,18 @@ class Scenario:
     """Whether the person gives one. If not, it is what they would have said alone, and goes unrecorded."""
     recorded: Recorded | None = None
     """With it, the blocks stand for the trials with an AI and those without, wherever they fall."""
+    item_set: ItemSet = 0.0
+    item_names: Any = ()
+    """An Arrow array with the name of each dealt item, if they have names."""
+
+    @property
+    def has_items(self) -> bool:
+        return self.blocks[0].items is not None
+
+    @property
+    def shares_items(self) -> bool:
+        """Whether everyone meets one set of items, whose luck no number of people averages out."""
+        return self.has_items and not isinstance(self.item_set, str)
 
     @property
     def trials(self) -> int:

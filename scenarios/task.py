@@ -16,7 +16,7 @@ from typing import Any, Literal, NamedTuple
 from ..agents.model import Model, Source, names_used
 from ..agents.parameters import Fields, declarations_in
 from .display import Display
-from .fields import Draw, Field, Sum
+from .fields import Draw, Field, ItemDraw, Sum
 from .metrics import Metric
 from .observations import Decision, Derivation, Number, Observation, Rating
 from .statistics import Statistic
@@ -137,7 +137,7 @@ class Task:
     def under(self, occasion: str) -> "Task":
         """The task with the built-in layers that its LAYERS name for an occasion, beneath any extension.
 
-        The occasions are `classes`, `two_classes`, `recorded` and `handover`.
+        The occasions are `classes`, `two_classes`, `recorded`, `handover`, `items` and `recorded_items`.
         """
         beneath = [source for source in self.sources if source not in self.extensions]
         added = map(TaskSource, _merged(self.layers, "LAYERS").get(occasion, ()))
@@ -156,6 +156,15 @@ class Task:
     @property
     def draws(self) -> dict[str, Draw]:
         return _fields(self.layers, Draw)
+
+    @property
+    def item_draws(self) -> dict[str, ItemDraw]:
+        return _fields(self.layers, ItemDraw)
+
+    @property
+    def takes_items(self) -> bool:
+        """Whether its LAYERS say what items change on a trial."""
+        return "items" in _merged(self.layers, "LAYERS")
 
     @property
     def sums(self) -> dict[str, Sum]:

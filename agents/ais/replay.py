@@ -1,11 +1,10 @@
-"""Replays a real classifier: each trial is one of its items, drawn with replacement."""
+"""Replays a real classifier: each trial is one of its items, dealt without replacement."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
 from ..distributions import Array
-from ..maths import normal_cdf
 from ..parameters import Choice, DataFile
 from ..views import Answering, Assessing
 from ._common import AI
@@ -15,8 +14,9 @@ SCALES = (None, "difficulty", "human_accuracy")
 MOST_ITEMS = 4_000_000
 """A trial's draw has 23 bits, and has to reach every item."""
 SUREST_PEOPLE = 0.9999
-# The data is a header, then a (confidence, level) pair an item, with the wrong answers first.
-WRONG, RIGHT, SCALE, ITEMS = range(4)
+# The data is a header, and then a row for each item.
+COUNT, SCALE, HEADER = range(3)
+CORRECT, CONFIDENCE, LEVEL, WIDTH = range(4)
 
 
 def pack(columns: Mapping[str, Array], confidence: str) -> Array:
@@ -32,8 +32,8 @@ def pack(columns: Mapping[str, Array], confidence: str) -> Array:
     levels = columns[scale] if scale else np.zeros(len(correct))
     if scale == "human_accuracy":
         levels = ndtri(levels.clip(1 - SUREST_PEOPLE, SUREST_PEOPLE))
-    items = np.stack([columns[name], levels], axis=1)[np.argsort(correct, kind="stable")]
-    return np.concatenate([[len(correct) - correct.sum(), correct.sum(), SCALES.index(scale)], items.ravel()])
+    rows = np.stack([correct, columns[name], levels], axis=1)
+    return np.concatenate([[len(correct), SCALES.index(scale)], rows.ravel()])
 
 
 DATA = DataFile(
@@ -41,6 +41,7 @@ DATA = DataFile(
     "a classifier's answers: a result of `trustsim assess`, its input, or columns correct and confidence",
     pack,
     classifier=True,
+    dealt=True,
     choices=(
         Choice(
             "confidence",
@@ -57,25 +58,26 @@ def item_scale(data: Array) -> str | None:
     return SCALES[int(data[SCALE])]
 
 
+def item_outcomes(data: Array) -> Array:
+    return data[HEADER + CORRECT :: WIDTH]
+
+
 def item_levels(data: Array) -> Array:
-    return data[ITEMS + 1 :: 2]
+    return data[HEADER + LEVEL :: WIDTH]
+
+
+def _row(trial: Answering, data: Array) -> int:
+    """Returns where this trial's item starts in the data. The task points the draw at the item it dealt."""
+    return HEADER + WIDTH * int(trial.ai_draw * data[COUNT])
 
 
 def answer(me: AI, trial: Answering, data: Array) -> bool:
-    """The outcome is drawn before the item, so that `error_correlation` acts as it does on other AIs."""
-    return normal_cdf(-trial.noise) > data[WRONG] / (data[WRONG] + data[RIGHT])
-
-
-def _item(trial: Assessing, data: Array) -> int:
-    """Returns where this trial's item starts in the data. It is drawn among those with its outcome."""
-    first = data[WRONG] * trial.ai_correct
-    count = data[WRONG] + trial.ai_correct * (data[RIGHT] - data[WRONG])
-    return ITEMS + 2 * (int(first) + int(trial.ai_draw * count))
+    return data[_row(trial, data) + CORRECT] > 0.0
 
 
 def assess(me: AI, trial: Assessing, data: Array) -> float:
-    return data[_item(trial, data)]
+    return data[_row(trial, data) + CONFIDENCE]
 
 
 def item_level(me: AI, trial: Assessing, data: Array) -> float:
-    return data[_item(trial, data) + 1]
+    return data[_row(trial, data) + LEVEL]

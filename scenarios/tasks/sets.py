@@ -18,6 +18,7 @@ from ..task import Stage
 from . import delegation
 
 EXTENDS = "delegation"
+LACKS = {"items": "the sets task deals its own, which people share by human.item_set"}
 ITEMS = 2**20
 """The stock from which numbered sets are cut."""
 

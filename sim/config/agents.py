@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...agents.distributions import Array
 from ...agents.model import Agent, Model, PerCell, Value
 from ..errors import InputError, suggest
 from .catalogue import owners, settings_of
-from .data_files import default_file, read_data
+from .data_files import Packed, default_file, read_data
 from .options import choice
 from .usage import SettingUsage
 from .values import parameter_value
@@ -62,17 +61,17 @@ def build_agent(
             usage.inert[setting.key] = reason
         else:
             usage.used.add(setting.key)
-    agent = Agent(model, values, _data_of(model, given, ai))
+    agent = Agent(model, values, *_data_of(model, given, ai))
     if agent.item_scale:
         _drop_error_correlation(agent.item_scale, values, given.get("error_correlation"), usage)
     return agent, {name: setting.key for name, setting in given.items()}
 
 
-def _data_of(model: Model, given: Mapping[str, _Setting], ai: str | None) -> Array | None:
+def _data_of(model: Model, given: Mapping[str, _Setting], ai: str | None) -> Packed:
     """Returns the packed contents of the model's data file, if it declares one."""
     file = model.data_file
     if not file:
-        return None
+        return Packed()
     key, name = given.get(file.key, (f"{model.kind}.{file.key}", default_file(file, ai)))
     chosen = {}
     for option in file.choices:

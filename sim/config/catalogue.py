@@ -50,6 +50,10 @@ SCENARIO_KEYS = {
     "first_answer": "in the advice task, whether the person answers before they see the advice",
     "advisers": "in the advice task, several AIs by name, as in {good:{accuracy:0.85},bad:{accuracy:0.65}}",
     "classes": "in the advice task, the answers by name, as in {healthy:{cost:1},diseased:{rate:0.1,cost:5}}",
+    "items": "how many items there are, which everyone meets in an order of their own",
+    "item_ease_sd": "the SD of the items' effects on people's first answers being right, in probits",
+    "item_pull_sd": "the SD of the items' effects on following the AI, in probits",
+    "item_set": "which of a seed's sets of items everyone meets, from 0",
     "data": "for scenario=recorded, the trial table. scenario.columns, keep and the rest say how to read it",
     "first_answers": "for scenario=recorded: simulated, or recorded, which keeps them and their confidence",
 }

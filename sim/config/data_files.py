@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from pathlib import Path
+from typing import Any, NamedTuple
 from zipfile import BadZipFile, ZipFile, is_zipfile
 from zlib import error as ZlibError
 
@@ -16,13 +17,20 @@ SHIPPED = AGENTS / "policies" / "weights"
 MOST_BYTES = 2**30
 
 
+class Packed(NamedTuple):
+    """A data file, as an `Agent` holds it."""
+
+    data: Array | None = None
+    item_names: Any = None
+
+
 def default_file(declared: DataFile, ai: str | None) -> str | None:
     """Returns the path of the shipped file named after the AI, or else of the first, if any ships."""
     name = ai if ai in declared.shipped else next(iter(declared.shipped), None)
     return name and str(SHIPPED / f"{name}.npz")
 
 
-def read_data(key: str, name: object, declared: DataFile, columns: object = (), **chosen: str) -> Array:
+def read_data(key: str, name: object, declared: DataFile, columns: object = (), **chosen: str) -> Packed:
     """Returns a model's data file, packed into the flat array that its hooks read.
 
     `name` is the value of the setting `key`: a path, a result folder or the name of a shipped file.
@@ -70,9 +78,14 @@ def read_arrays(path: Path) -> dict[str, Array]:
 
 
 @lru_cache(maxsize=16)
-def _packed(path: Path, modified: int, declared: DataFile, columns: tuple[str, ...], **chosen: str) -> Array:
+def _packed(path: Path, modified: int, declared: DataFile, columns: tuple[str, ...], **chosen: str) -> Packed:
     """Reads and packs the file. `modified` only keeps an edited file out of the cache."""
-    if declared.classifier:
+    item_names = None
+    if declared.dealt:
+        from ..io.tables.answers import read_items
+
+        arrays, item_names = read_items(path, columns)
+    elif declared.classifier:
         from ..io.tables.answers import read_outcomes
 
         arrays = read_outcomes(path, columns)
@@ -83,4 +96,4 @@ def _packed(path: Path, modified: int, declared: DataFile, columns: tuple[str, .
 
         sheet = read_sheet(path, lambda name: name in declared.columns)
         arrays = {name: sheet.numbers(name) for name in declared.columns if name in sheet}
-    return np.ascontiguousarray(declared.pack(arrays, **chosen), dtype=np.float32)
+    return Packed(np.ascontiguousarray(declared.pack(arrays, **chosen), dtype=np.float32), item_names)

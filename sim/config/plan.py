@@ -15,6 +15,7 @@ from ..errors import InputError
 from .design import NAME_COLUMNS, UNSET, Factor, blame_bad_cell, factors, size
 from .dotted_keys import assign, references
 from .groups import Tree
+from .items import item_notes
 from .options import is_number
 from .overrides import Each, Interval, as_text
 from .plugins import plugins_of
@@ -29,7 +30,7 @@ _RECORD_AS_A_LAB = ("generate", "recover", "power")
 _COLUMN = re.compile(
     r"(costs|(scenario\.blocks\.[^.]+\.)?(human|ai|policy)|scenario(\.blocks\.[^.]+)?\.payoffs)\.\w+"
     r"|scenario\.advisers\.[^.]+\.\w+"
-    r"|scenario(\.blocks\.[^.]+)?\.difficulty|seed|replicate"
+    r"|scenario(\.blocks\.[^.]+)?\.difficulty|scenario\.item_\w+|seed|replicate"
 )
 
 
@@ -77,6 +78,7 @@ class Plan:
                     f"A condition meets only {everyone:,} of the {count:,} recorded people. Raise people."
                 )
         notes += [note for batch in self.batches for note in batch.setup.structure.notes]
+        notes += [note for batch in self.batches for note in item_notes(batch.setup.scenario)]
         return list(dict.fromkeys(notes))
 
     def cell(self, number: int) -> Batch:

@@ -15,6 +15,7 @@ from .catalogue import COSTS, KINDS, find_model, find_task, model_in, serves, us
 from .dotted_keys import references, resolved
 from .groups import Groups, Tree
 from .humans import build_human, typed_parameters
+from .items import with_items
 from .populations import population_ai, population_ratings, population_values
 from .request import Request, first
 from .structures import build_structure
@@ -142,7 +143,7 @@ def build_setup(
         ratings = {n: value for n, value in ratings.items() if n in typed or not n.endswith("_rating_noise")}
     structure = build_structure(tree["population"], human, ratings, scenario, typed)
     return Setup(
-        scenario,
+        with_items(scenario, request, tree, model, usage),
         human,
         stakes,
         ask_cost=ask,

@@ -261,7 +261,7 @@ def _try_formulas(file: UsersFile, task: Task) -> None:
 
 def _check_names(file: UsersFile, task: Task) -> None:
     columns = {name: field for name, field in task.fields.items() if field.column}
-    if len(task.fields) + len(task.draws) + len(task.sums) > len(REGIONS["task"]):
+    if len(task.fields) + len(task.draws) + len(task.item_draws) + len(task.sums) > len(REGIONS["task"]):
         raise file.refuse("Trial", f"a trial can have {len(REGIONS['task'])} fields, with the built-in ones.")
     for name, field in task.fields.items():
         if field.column and name in KEY_COLUMNS:

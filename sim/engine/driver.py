@@ -11,6 +11,7 @@ from .compiling.cache import compile_kernel
 from .compiling.intrinsics import borrowed, call_stage
 from .draws import draw_normals, draw_uniforms
 from .layout import LANES, STREAMS, VECTOR
+from .streams import draw_bits
 
 BLOCK_STRIDE = 2**40
 FLUSH_EVERY = 128
@@ -63,6 +64,14 @@ def draw_trial(lanes: Any, keys: Any, streams: Any, block: int, trial: int, coun
             draw_uniforms(keys, counter, first, second, count)
 
 
+def draw_items(lanes: Any, set_keys: Any, item_keys: Any, streams: Any, column: int, count: int) -> None:
+    """Makes the draws of each lane's item, whose number is in `column`. `item_keys` is scratch space."""
+    items = column_of(lanes, column)
+    for lane in range(count):
+        item_keys[lane] = draw_bits(set_keys[lane], np.uint64(np.int32(items[lane]) + 1))
+    draw_trial(lanes, item_keys, streams, 0, 0, count)
+
+
 def flush_sums(lanes: Any, summed: Any, totals: Any, first: int, count: int) -> None:
     for k in range(len(summed)):
         source, target = column_of(lanes, summed[k]), totals[k][first:]
@@ -73,7 +82,8 @@ def flush_sums(lanes: Any, summed: Any, totals: Any, first: int, count: int) -> 
 
 _SIGNATURE = (
     "f4[::1], u8[::1], i8, i8, i8[::1], i8[:,:,::1], i8[:,:,::1], f4[:,::1], f4[:,::1], "
-    "i8[:,:,::1], i8[:,:,::1], i8[::1], f8[:,:,::1], i8[:,:,::1], i8[::1], f4[:,:,::1]"
+    "i8[:,:,::1], i8[:,:,::1], i4[:,::1], u8[::1], u8[::1], i8[:,:,::1], i8, "
+    "i8[::1], f8[:,:,::1], i8[:,:,::1], i8[::1], f4[:,:,::1]"
 )
 
 
@@ -119,13 +129,21 @@ def trial_loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
         varying: Any,
         entering: Any,
         stages: Any,
+        order: Any,
+        set_keys: Any,
+        item_keys: Any,
+        item_streams: Any,
+        item_column: int,
         summed: Any,
         totals: Any,
         curves: Any,
         traced: Any,
         trace: Any,
     ) -> None:
-        """A row is one person in one cell. `keys`, `varying` and `totals` are padded to whole vectors."""
+        """A row is one person in one cell. The keys, `varying` and `totals` are padded to whole vectors.
+
+        `order` has each row's item on each trial, and is empty where there are no items.
+        """
         lanes, keys, streams, stages, curves = (
             borrowed(lanes), borrowed(keys), borrowed(streams), borrowed(stages), borrowed(curves)
         )  # fmt: skip
@@ -138,6 +156,13 @@ def trial_loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
                 lane_keys, block_streams, block_stages = keys[first:], streams[block], stages[block]
                 for trial in range(trials[block]):
                     draw_trial(lanes, lane_keys, block_streams, block, trial, padded)
+                    if len(order):
+                        items = column_of(lanes, item_column)
+                        for lane in range(padded):
+                            items[lane] = order[first + min(lane, count - 1), step]
+                        draw_items(
+                            lanes, set_keys[first:], item_keys, item_streams[block], item_column, padded
+                        )
                     call_stages(lanes, block_stages, padded)
                     if len(curves):
                         add_to_curves(lanes, curves, step, first, count, people)

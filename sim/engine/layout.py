@@ -40,7 +40,7 @@ def task_columns(task: Task) -> dict[str, int]:
     for count in range(1, len(task.layers) + 1):
         part = Task(task.layers[:count])
         stored = [name for name, field in part.fields.items() if not field.formula]
-        names |= dict.fromkeys([*part.draws, *stored, *part.sums])
+        names |= dict.fromkeys([*part.draws, *part.item_draws, *stored, *part.sums])
     return dict(zip(names, REGIONS["task"], strict=False))
 
 

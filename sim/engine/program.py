@@ -12,7 +12,7 @@ from ...scenarios.schedule import Block, Scenario
 from ...scenarios.task import Task
 from .layout import model_columns, padded, task_columns
 from .rows import Rows, per_cell
-from .stages import Call, agents_of, bank_of, block_calls, streams_for, with_counterpart
+from .stages import Call, agents_of, bank_of, block_calls, item_streams_for, streams_for, with_counterpart
 
 
 class BlockProgram(NamedTuple):
@@ -23,6 +23,7 @@ class BlockProgram(NamedTuple):
     entering: list[Call]
     calls: list[Call]
     streams: list[tuple[int, ...]]
+    item_streams: list[tuple[int, ...]]
 
 
 def starting_agents(blocks: Sequence[Block]) -> list[set[str]]:
@@ -126,7 +127,8 @@ def build_program(
             block_calls(task, human, block, wanted=wanted),
         )
         entering = _entering(task, human, block, starting)
-        program.append(BlockProgram(loads, entering, calls, streams_for(task, calls, wanted, idle)))
+        streams = streams_for(task, calls, wanted, idle), item_streams_for(task, calls, wanted)
+        program.append(BlockProgram(loads, entering, calls, *streams))
     return program
 
 

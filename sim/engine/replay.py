@@ -15,11 +15,12 @@ from ...agents.distributions import Array
 from ...scenarios.recording import Recorded
 from .compiling.cache import compile_kernel
 from .compiling.intrinsics import borrowed
-from .driver import FLUSH_EVERY, call_stages, column_of, curve_adder, draw_trial, fill, flush_sums
+from .dealing import ItemDraws
+from .driver import FLUSH_EVERY, call_stages, column_of, curve_adder, draw_items, draw_trial, fill, flush_sums
 from .layout import LANES, VECTOR, new_lanes, task_columns
 from .program import BlockProgram, build_program, call_table, idle_parameters, load_tables, stream_table
 from .rows import Rows
-from .stages import block_calls, streams_for
+from .stages import block_calls, item_streams_for, streams_for
 
 _KIND, _BLOCK, _FRESH, _WITH_AI = range(4)
 """The columns of a trial's `script`."""
@@ -40,8 +41,8 @@ def _gather(
 
 _SIGNATURE = (
     "f4[::1], u8[::1], u8[::1], f8[:,:,::1], i8[::1], i8[::1], i8, i8[::1], i8[:,::1], i8[::1], f4[:,::1], "
-    "i8[:,:,::1], i8[:,::1], f4[::1], f4[:,::1], i8[:,::1], i8[:,:,::1], i8[::1], f8[:,:,::1], i8[:,:,::1], "
-    "i8[::1], f4[:,:,::1]"
+    "i8[:,:,::1], i8[:,::1], f4[::1], f4[:,::1], i8[:,::1], i8[:,:,::1], "
+    "u8[::1], u8[::1], u8[::1], i8[:,:,::1], i8, i8[::1], f8[:,:,::1], i8[:,:,::1], i8[::1], f4[:,:,::1]"
 )
 
 
@@ -67,6 +68,11 @@ def _loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
         varying: Any,
         entering: Any,
         stages: Any,
+        lane_set_keys: Any,
+        set_keys: Any,
+        item_keys: Any,
+        item_streams: Any,
+        item_column: int,
         summed: Any,
         totals: Any,
         curves: Any,
@@ -85,6 +91,8 @@ def _loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
                 padded = (count + VECTOR - 1) // VECTOR * VECTOR
                 for lane in range(padded):
                     lane_keys[lane] = keys[rows[min(lane, count - 1)]]
+                    if len(set_keys):
+                        lane_set_keys[lane] = set_keys[rows[min(lane, count - 1)]]
                 for at in range(start, stop):
                     step, kind, block = at - start, script[at, _KIND], script[at, _BLOCK]
                     if script[at, _FRESH]:
@@ -95,6 +103,8 @@ def _loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
                         if value == value and (script[at, _FRESH] or value != values[at - 1, k]):
                             fill(column_of(lanes, supplied[k]), value, padded)
                     draw_trial(lanes, lane_keys, streams[kind], 0, step, padded)
+                    if len(set_keys):
+                        draw_items(lanes, lane_set_keys, item_keys, item_streams[kind], item_column, padded)
                     call_stages(lanes, stages[kind], padded)
                     if len(curves) and script[at, _WITH_AI]:
                         add_to_curves(lanes, curves, step, first, count, len(group) // cells)
@@ -121,7 +131,9 @@ def replay_program(rows: Rows, recorded: Recorded, wanted: Collection[str]) -> l
     for solo, supplied in recorded.kinds[0]:
         block = next(block for block in scenario.blocks if block.solo == solo)
         calls = block_calls(scenario.task, human, block, supplied=supplied, wanted=wanted)
-        program.append(opening._replace(calls=calls, streams=streams_for(scenario.task, calls, wanted, idle)))
+        streams = streams_for(scenario.task, calls, wanted, idle)
+        item_streams = item_streams_for(scenario.task, calls, wanted)
+        program.append(opening._replace(calls=calls, streams=streams, item_streams=item_streams))
     return program
 
 
@@ -156,6 +168,8 @@ def replay(
         varying,
         call_table([program[0].entering])[0],
         call_table([kind.calls for kind in program]),
+        np.empty(LANES, np.uint64),
+        *ItemDraws.of(rows, program),
         *out,
     )
 

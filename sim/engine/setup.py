@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from ...agents.distributions import Array
-from ...agents.model import Agent, Model, PerCell, PerPerson, Shift, Value
+from ...agents.model import OPTIONAL, Agent, Model, PerCell, PerPerson, Shift, Value
+from ...scenarios.items import Items
 from ...scenarios.payoffs import Payoffs
-from ...scenarios.schedule import OPTIONAL, Block, Mix, Scenario
+from ...scenarios.schedule import Block, Mix, Scenario
 from .streams import name_bits, subkey
 from .structure import Structure
 
@@ -62,6 +63,13 @@ class Setup:
         """The setup with only some of the cells, picked by a slice or an index array."""
         return _map_per_cell(self, lambda swept: PerCell(swept.values[cells]))
 
+    def with_item_set(self, number: int | PerCell) -> "Setup":
+        """The setup as under `scenario.item_set`, where it has items, and otherwise unchanged."""
+        if not self.scenario.has_items:
+            return self
+        item_set = PerCell(number.values.astype(float)) if isinstance(number, PerCell) else float(number)
+        return replace(self, scenario=replace(self.scenario, item_set=item_set))
+
     @cached_property
     def fingerprints(self) -> Array:
         """A 64-bit identity for each cell. It depends on the values, not on how they were typed or swept."""
@@ -75,6 +83,8 @@ class Setup:
             scenario |= {"advisers": self.scenario.advisers, "first_answer": self.scenario.first_answer}
         if self.scenario.recorded:
             scenario["recorded"] = self.scenario.recorded.digest
+        if self.scenario.has_items:
+            scenario["item_set"] = self.scenario.item_set
         parts = (scenario, self.human, self.stakes_of, self.ask_cost, self.override_cost)
         if self.ratings or self.structure.digest:
             parts += (self.ratings, self.structure.digest)
@@ -109,7 +119,7 @@ class Setup:
 def _map_per_cell(node: Any, change: Callable[[PerCell], PerCell]) -> Any:
     if isinstance(node, PerCell):
         return change(node)
-    if isinstance(node, Setup | Scenario | Block | Agent | Shift):
+    if isinstance(node, Setup | Scenario | Block | Items | Agent | Shift):
         return replace(node, **{f.name: _map_per_cell(getattr(node, f.name), change) for f in fields(node)})
     if isinstance(node, dict):
         return {key: _map_per_cell(value, change) for key, value in node.items()}
@@ -121,7 +131,7 @@ def _map_per_cell(node: Any, change: Callable[[PerCell], PerCell]) -> Any:
 
 
 def _leaves(node: Any, path: str) -> Iterator[tuple[str, Any]]:
-    if isinstance(node, Block | Agent | Mix | PerPerson | Shift):
+    if isinstance(node, Block | Items | Agent | Mix | PerPerson | Shift):
         identifying = [
             f for f in fields(node) if f.metadata != OPTIONAL or getattr(node, f.name) != f.default
         ]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...agents.distributions import Array
+from .dealing import ItemDraws, item_order
 from .driver import CURVE_UNIT, trial_loop
 from .layout import VECTOR, model_columns, new_lanes, padded, task_columns
 from .program import BlockProgram, build_program, call_table, load_tables, stream_table
@@ -96,6 +97,8 @@ def simulate(
             *load_tables([block.loads for block in program], rows.shape),
             call_table([block.entering for block in program]),
             call_table([block.calls for block in program]),
+            item_order(rows),
+            *ItemDraws.of(rows, program),
             *results,
         )
     return Simulation(

@@ -16,6 +16,7 @@ from .compiling.cache import compile_stage
 from .compiling.scope import is_users
 from .counterparts import RECALL, STORE, bank, exchange_data
 from .layout import SPARE, model_columns, task_columns
+from .streams import name_bits
 
 Columns = Mapping[str, int]
 
@@ -158,6 +159,16 @@ def streams_for(
         if name in wanted or (name in read and draw.scaled_by not in idle)
     }
     return [_streams(task)[stream] for stream in sorted(needed)]
+
+
+def item_streams_for(task: Task, calls: Sequence[Call], wanted: Collection[str]) -> list[tuple[int, ...]]:
+    """As `streams_for`, for the item's draws. Each has a stream of its own, which goes by its name."""
+    read, columns = frozenset(wanted).union(*(call.reads for call in calls)), task_columns(task)
+    return [
+        (int(name_bits(name)) % 2**32, draw.distribution == "normal", columns[name], SPARE)
+        for name, draw in task.item_draws.items()
+        if name in read
+    ]
 
 
 @cache

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from ...agents.distributions import Array
+from ...scenarios.items import ITEM
 from .compiling.cache import compile_kernel
 from .counterparts import RECALL, STORE
-from .driver import call_stages, draw_trial
+from .dealing import ItemDraws, item_order
+from .driver import call_stages, draw_items, draw_trial
 from .layout import LANES, REGIONS, model_columns, new_lanes, padded, task_columns
 from .program import BlockProgram, build_program, call_table, stream_table
 from .rows import Rows
@@ -62,6 +64,16 @@ class Stepper:
     def _lanes(self) -> Array:
         return new_lanes()
 
+    @cached_property
+    def _item_draws(self) -> ItemDraws:
+        return ItemDraws.of(self.rows, self._program)
+
+    @cached_property
+    def _item_order(self) -> list[Array]:
+        """For each block, the items as (person, trial)."""
+        ends = np.cumsum([block.trials for block in self.setup.scenario.blocks])
+        return np.split(item_order(self.rows), ends[:-1], axis=1)
+
     def __getstate__(self) -> dict[str, Any]:
         """Addresses mean nothing in another process, so a copy compiles its own."""
         return {k: v for k, v in vars(self).items() if k not in ("_program", "_tables", "_lanes")}
@@ -82,6 +94,21 @@ class Stepper:
             return
         for call, row in zip(calls, addresses, strict=False):
             self.watcher(call, grid, partial(kernel, self._lanes, row[None], grid.shape[1]))
+
+    def _draw(
+        self, block: int, trial: int, people: list[int], supplied: Mapping[str, float], grid: Array
+    ) -> None:
+        """Makes a trial's draws, and those of its item. A recorded trial's item is among the `supplied`."""
+        scenario, count = self.setup.scenario, grid.shape[1]
+        whole = people + people[-1:] * (count - len(people))
+        streams = stream_table([self._program[block].streams])[0]
+        draw = compile_kernel(draw_trial, "f4[::1], u8[::1], i8[:,::1], i8, i8, i8")
+        draw(self._lanes, self.keys[whole], streams, 0 if scenario.recorded else block, trial, count)
+        if scenario.has_items:
+            set_keys, item_keys, streams, column = self._item_draws
+            grid[column] = supplied[ITEM] if scenario.recorded else self._item_order[block][whole, trial]
+            draw = compile_kernel(draw_items, "f4[::1], u8[::1], u8[::1], i8[:,::1], i8, i8")
+            draw(self._lanes, set_keys[whole], item_keys, streams[block], column, count)
 
     def enter(self, block: int, agents: Sequence[int], side: slice) -> None:
         """Takes people, or AIs, into a block: loads its settings, and starts afresh where it says so."""
@@ -131,16 +158,7 @@ class Stepper:
             self._tables[key] = calls, call_table([calls])[0]
         grid = self._gather(people, ais)
         if trial is not None:
-            keys = self.keys[people + people[-1:] * (grid.shape[1] - len(people))]
-            draw = compile_kernel(draw_trial, "f4[::1], u8[::1], i8[:,::1], i8, i8, i8")
-            draw(
-                self._lanes,
-                keys,
-                stream_table([self._program[block].streams])[0],
-                0 if self.setup.scenario.recorded else block,
-                trial,
-                grid.shape[1],
-            )
+            self._draw(block, trial, people, supplied, grid)
         for name, value in supplied.items():
             grid[self.columns[name]] = value
         self._call(*self._tables[key], grid)

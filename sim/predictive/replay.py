@@ -9,12 +9,14 @@ import numpy as np
 
 from ...agents.distributions import Array
 from ...agents.model import Model
+from ...scenarios.items import EACH_REPEAT, USUAL_SDS
 from ...scenarios.observations import Decision, Given
 from ...scenarios.schedule import Scenario
 from ...scenarios.statistics import Behaviour, Sample
 from ...scenarios.table import TrialArrays
 from ...scenarios.task import Task
 from ..config.blocks import block_for_replay
+from ..config.items import ItemSds, with_recorded_items
 from ..config.recorded import recorded_scenario
 from ..inference.filtering import FRESH, WITH_AI
 from ..inference.steps import Steps, blocks_of, column, field_values
@@ -67,12 +69,17 @@ class Replay:
     def _table(self) -> TrialArrays:
         return replace(self.filled.table(), options=self.scenario.scored[0].options)
 
-    def recorded(self, human: Model, stakes: float) -> Scenario:
-        """The scenario as `scenario=recorded` builds it, for people who were fitted under these stakes."""
+    def recorded(self, human: Model, stakes: float, item_sds: ItemSds = USUAL_SDS) -> Scenario:
+        """The scenario as `scenario=recorded` builds it, for people who were fitted under these stakes.
+
+        Each repeat of the study draws its items' ease and pull anew.
+        """
         block = block_for_replay(self.scenario, self._table, self.with_ai)
         template = Scenario((block,), self.scenario.options, self.task.under("recorded"), stakes)
         kept = {*self.task.observed(Given), *(["first_answers"] if self.first_answers else [])}
-        return recorded_scenario(self.filled, template, human, kept)
+        return with_recorded_items(
+            recorded_scenario(self.filled, template, human, kept), item_sds, EACH_REPEAT
+        )
 
     @cached_property
     def real(self) -> Behaviour:

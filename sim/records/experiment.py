@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from ...agents.distributions import Array
 from ...agents.humans._study import scale_parameters
+from ...scenarios.items import ITEM
 from ...scenarios.observations import Given, Label, Rating
 from ...scenarios.recording import Recorded
 from ...scenarios.schedule import Scenario
@@ -83,7 +84,8 @@ def observe(
     trial = _counted(person) if "source" in table.column_names else table["trial"].to_numpy()
     people = subkey(seed, "observing", person)
     keys = subkey(people, trial)
-    columns = {name: table[name] for name in KEYS}
+    described = [name for name in (*KEYS, ITEM) if name in table.column_names]
+    columns = {name: table[name] for name in described}
     for name, recorded in task.observations.items():
         if not isinstance(recorded, Rating):
             columns[name] = table[name]
@@ -97,7 +99,7 @@ def observe(
         design = [
             name for name, kind in task.observed(Given | Label).items() if not getattr(kind, "response", 0)
         ]
-        for name in columns.keys() - {*KEYS, *design}:
+        for name in columns.keys() - {*described, *design}:
             columns[name] = pc.if_else(missed, None, columns[name])
     columns |= {name: table[name] for name in table.column_names if name in observation.carried}
     if not observation.dropout:

@@ -104,7 +104,7 @@ def named_column(scenario: Scenario, name: str, values: Array, empty: Any) -> pa
     if not (field and field.labels):
         return column
     names = field.labels(scenario)
-    return pa.array(names, pa.string()).take(column) if names else pc.add(column, 1).cast(pa.string())
+    return pa.array(names, pa.string()).take(column) if len(names) else pc.add(column, 1).cast(pa.string())
 
 
 def column_types(setup: Setup) -> dict[str, pa.DataType]:

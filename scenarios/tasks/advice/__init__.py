@@ -13,6 +13,7 @@ EXTENDS = "delegation"
 SETTINGS = (*delegation.SETTINGS, "advisers", "first_answer", "classes")
 LAYERS = {
     "handover": ("handover", "handover.advice"),
+    "items": ("items", "items.dealt", "items.advice"),
     "classes": ("classes",),
     "two_classes": ("classes.binary",),
 }

@@ -11,7 +11,12 @@ from .table import DERIVATIONS, Table
 EXTENDS = None
 STANDARD_AGENTS = True
 SETTINGS = ("difficulty", "feedback", "payoffs", "options")
-LAYERS = {"recorded": ("recorded",), "handover": ("handover",)}
+LAYERS = {
+    "recorded": ("recorded",),
+    "handover": ("handover",),
+    "items": ("items", "items.dealt"),
+    "recorded_items": ("items", "items.recorded"),
+}
 LACKS = {
     "advice": "in this task the person never sees the AI's answer",
     "classes": "it needs two scenario.classes",

@@ -91,8 +91,34 @@ def read_answers(data: "str | os.PathLike[str] | pd.DataFrame", columns: Sequenc
 
 
 def read_outcomes(path: str | os.PathLike[str], columns: Sequence[str] = ()) -> dict[str, Array]:
-    """What `ai=replay` needs: `correct`, each NAME_confidence, and how hard each item is, if given."""
+    """Returns each row's `correct`, each NAME_confidence, and how hard it is, if given."""
+    return _outcomes(read_sheet(path, _is_header, partial(_name_columns, columns)))
+
+
+def read_items(
+    path: str | os.PathLike[str], columns: Sequence[str] = ()
+) -> tuple[dict[str, Array], pa.Array | None]:
+    """Returns the outcomes of each item, and the items' names if the file has any.
+
+    Rows with the same name are one item, and must agree. A row with no name is an item of its own.
+    """
     sheet = read_sheet(path, _is_header, partial(_name_columns, columns))
+    outcomes = _outcomes(sheet)
+    if "item" not in sheet:
+        return outcomes, None
+    names = [name or f"row {line}" for name, line in zip(sheet.text("item"), sheet.lines, strict=True)]
+    coded = pa.array(names, pa.string()).dictionary_encode()
+    item = coded.indices.to_numpy()
+    first_rows = np.unique(item, return_index=True)[1]
+    for name, values in outcomes.items():
+        advice = (
+            f"names an earlier row too, whose {name} differs. Give each item one row, or a name of its own."
+        )
+        sheet.refuse(values != values[first_rows][item], "item", advice)
+    return {name: values[first_rows] for name, values in outcomes.items()}, coded.dictionary
+
+
+def _outcomes(sheet: Sheet) -> dict[str, Array]:
     outcomes = {name: _proportions(sheet, name) for name in REPORTED if name in sheet}
     if "correct" in sheet and outcomes:
         outcomes["correct"] = sheet.flags("correct")

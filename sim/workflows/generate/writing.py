@@ -60,6 +60,8 @@ def _open(stack: ExitStack, path: Path, schema: pa.Schema, study: SyntheticStudy
         for name in (*batch.setup.scenario.answers, *batch.setup.scenario.advisers)
     ]
     texts.append(pa.chunked_array([names], pa.string()))
+    scenarios = [batch.setup.scenario for batch in study.plan.batches]
+    texts += [pa.chunked_array([scenario.item_names], pa.string()) for scenario in scenarios]
     texts += [cells for source in study.recordings for cells in source.labels.columns]
     covariates = [
         values for batch in study.plan.batches for values in batch.setup.structure.covariates.values()

@@ -149,6 +149,11 @@ def execute(request: Request) -> Result:
     _refuse_idle(request)
     records_confidence = bool(request.options["test"])
     cells = make_plan(request, records_confidence)
+    if any(batch.setup.scenario.shares_items for batch in cells.batches):
+        raise InputError(
+            "power cannot size a study whose people share a set of items, and would advise too few people. "
+            "Leave out scenario.items and scenario.item_set."
+        )
 
     from ...contrasts.empirical_people import rerun_with_empirical_people
     from ...execution.estimate import START_AND_REPORT_SECONDS, estimate

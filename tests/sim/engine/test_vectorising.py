@@ -13,7 +13,7 @@ from trustsim.sim.inference.options import with_study
 from trustsim.sim.inference.scoring import Scoring, stage_table
 
 # These look numbers up in a table, which only some processors can do for several people at once.
-LOOK_UPS = {("replay", "assess"), ("replay", "set_level"), (None, "pick_adviser")}
+LOOK_UPS = {("replay", "ai_answer"), ("replay", "assess"), ("replay", "set_level"), (None, "pick_adviser")}
 
 
 def is_vectorised(compiled):
@@ -50,6 +50,11 @@ def test_every_stage_of_every_built_in_model_vectorises(kind, name, tmp_path):
 )
 def test_so_do_those_of_the_advice_task(human, setting):
     assert scalar_stages("scenario=advice", "policy=transparent", setting, {"human": human}) == []
+
+
+@pytest.mark.parametrize("ai", ["classifier", "mbm_solver"])
+def test_so_do_those_that_items_add(ai):
+    assert scalar_stages("scenario=advice", "scenario.items=10", "policy=transparent", {"ai": ai}) == []
 
 
 @pytest.mark.parametrize(("task", "human"), [(DELEGATION, "bayes"), (built_in_tasks()["advice"], "judge")])
