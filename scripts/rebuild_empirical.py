@@ -85,7 +85,8 @@ def shift_sd_of(trials: Any, model: Model, columns: list[str]) -> float:
     # The terms' own prior is taken out, which leaves what the data say of each difference from the first.
     count, precision = len(design.terms), np.linalg.inv(np.atleast_2d(np.cov(draws.T)))
     errors = np.linalg.inv(precision - np.eye(count) / EFFECT_SD**2)
-    differences, errors = prior.sd * errors @ precision @ draws.mean(axis=0), prior.sd**2 * errors
+    per_unit = prior.sd * design.basis
+    differences, errors = per_unit @ errors @ precision @ draws.mean(axis=0), per_unit @ errors @ per_unit.T
     sds, shared_baseline = np.linspace(0, 3, 301), (np.eye(count) + 1) / 2
     fits = [multivariate_normal(cov=errors + sd**2 * shared_baseline).logpdf(differences) for sd in sds]
     return round(float(sds[np.argmax(fits)]), 2)

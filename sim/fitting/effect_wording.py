@@ -85,12 +85,11 @@ def _wording(parameter: str, quantity: str, parts: list[_Part], others: list[lis
 def effect_wordings(fit: Fit) -> list[Wording]:
     """Returns the wording of each row of the fit's `effects_table`."""
     wordings = []
-    terms = list(zip(fit.design.terms, fit.design.parts, strict=True))
-    for term, parts in terms:
+    for term in fit.design.terms:
         name, prior = list(fit.parameters.priors.items())[term.parameter]
-        siblings = [theirs for other, theirs in terms if other.parameter == term.parameter]
+        siblings = [other.parts for other in fit.design.terms if other.parameter == term.parameter]
         every_part = [part for theirs in siblings for part in theirs]
-        plain, *others = ([_plain(part, every_part) for part in each] for each in (parts, *siblings))
+        plain, *others = ([_plain(part, every_part) for part in each] for each in (term.parts, *siblings))
         quantity = _SCALES.get(type(prior), "") + name
         wordings.append(_wording(in_words(fit.model, name), quantity, plain, others))
     return wordings

@@ -1,13 +1,15 @@
 """`Fit`, the one object that a fit returns. It holds data only, and every summary is computed from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import block_diag
 
 from ...agents.distributions import Array
+from .parameters import on_prior_scale
 from .specification import Specification
 
 INTERVAL = (0.05, 0.95)
@@ -17,13 +19,13 @@ class PopulationDraws(NamedTuple):
     """Equally weighted draws of β and Σ, on the scale of z-values."""
 
     coefficients: Array
-    """(draw, coefficient): each free parameter's intercept, and then the coefficient of each term."""
+    """(draw, coefficient): each free parameter's intercept, and then the coefficient of each column."""
     factors: Array
-    """(draw, varying parameter, varying parameter): the Cholesky factors of Σ."""
+    """(draw, varying coordinate, varying coordinate): the Cholesky factors of Σ."""
 
     @property
     def spreads(self) -> Array:
-        """The SDs between people, as (draw, varying parameter)."""
+        """The SDs between people, as (draw, varying coordinate)."""
         return np.linalg.norm(self.factors, axis=-1)
 
     @property
@@ -42,7 +44,7 @@ class Fit(Specification):
 
     seed: int
     z: Array
-    """(person, draw, parameter): equally weighted draws, as z-values of the priors."""
+    """(person, draw, varying coordinate): equally weighted draws, as z-values of the priors."""
     log_evidence: Array
     """The log marginal likelihood of each person's trials. With pooling, it is given everyone else's."""
     ess: Array
@@ -50,7 +52,7 @@ class Fit(Specification):
     pareto_k: Array
     """The Pareto k̂ of each person's importance weights."""
     sd_ratios: Array
-    """(person, parameter): the posterior SD over the prior SD, from that person's trials alone."""
+    """(person, varying coordinate): the posterior SD over the prior SD, from that person's trials alone."""
     informative: Array
     """(trial, free parameter): whether the parameter changes the likelihood of that row of `trials`."""
     total_log_evidence: float
@@ -59,11 +61,25 @@ class Fit(Specification):
     """The population's draws. It is None without pooling."""
     approximation: Any = None
     """The arrays that the sampler ended with. Only sim/inference reads them, to leave people out."""
+    chains: int = 0
+    """The number of Markov chains. It is 0 where only an approximation was made."""
+    warmup: int = 0
+    """The iterations of each chain that tuned the sampler and were then discarded."""
+    r_hat: float = np.nan
+    """The largest R̂."""
+    least_ess: float = np.nan
+    """The least effective sample size."""
+    divergences: float = 0.0
+    """The number of divergent transitions after the warmup."""
+    items: Any = None
+    """The items' random effects, with their `names` and the draws of their `spreads`, if there are any."""
+    evidence_parts: dict[str, float] = field(default_factory=dict)
+    """`total_log_evidence` split by what it scores, such as "first answers", "choices" and "ratings"."""
 
     @cached_property
     def draws(self) -> Array:
-        """The draws in `z` as values. With effects, they hold under each person's mean conditions."""
-        draws = np.empty_like(self.z)
+        """The draws of `names` as values. With effects, they hold under each person's mean conditions."""
+        draws = np.empty_like(self.z[..., : len(self.names)])
         for at, name in enumerate(self.names):
             draws[..., at] = (
                 self.parameters.value(name, self.z[..., at]) * self.parameters.unit(name)[:, None]
@@ -96,11 +112,55 @@ class Fit(Specification):
         """Turns z-values of any free parameter into values, per point of the table's mean stakes."""
         return self.parameters.value(name, z) / np.mean(1 / self.parameters.unit(name))
 
+    @cached_property
+    def in_terms(self) -> PopulationDraws:
+        """The population's draws per unit of the formulas' terms, in place of the design's columns.
+
+        `coefficient_names` and `varying_names` label them. The factors are square roots of Σ, not triangular.
+        """
+        assert self.population
+        design, (coefficients, factors) = self.design, self.population
+        rows = block_diag(np.eye(len(self.names)), design.basis[np.ix_(design.slopes, design.slopes)])
+        intercepts = coefficients[:, : design.parameters]
+        return PopulationDraws(np.hstack([intercepts, design.per_unit(coefficients)]), rows @ factors)
+
+    def effect(self, term: int, slope: Array, about: Array) -> Array:
+        """Puts a term's `slope`, in z-values per unit, on the scale of its parameter's prior.
+
+        Where that scale is not linear in z, as with a uniform prior, it is the slope `about` this z-value.
+        """
+        name, prior = list(self.parameters.priors.items())[self.design.terms[term].parameter]
+        step = self.design.scales[term]
+        low, high = (
+            on_prior_scale(prior, self.value(name, about + end * step * slope)) for end in (-0.5, 0.5)
+        )
+        return (high - low) / step
+
+    @cached_property
+    def slopes(self) -> dict[str, Array]:
+        """Each person's effect of each term that has slopes, as (person, draw), on the scale of `effect`."""
+        design, count = self.design, len(self.names)
+        if not self.population or not len(design.slopes):
+            return {}
+        coefficients = self.population.coefficients
+        coefficients = coefficients[np.arange(self.z.shape[1]) % len(coefficients)]
+        slopes = np.moveaxis(design.person_slopes(self.z[..., count:], coefficients), -1, 0)
+        return {
+            name: self.effect(term, slope, coefficients[:, design.terms[term].parameter])
+            for name, term, slope in zip(self.varying_names[count:], design.slopes, slopes, strict=True)
+        }
+
     def table(self) -> pd.DataFrame:
-        """Returns a row per person: NAME, NAME_sd, NAME_lo and NAME_hi, the log evidence and diagnostics."""
+        """Returns a row per person: NAME, NAME_sd, NAME_lo and NAME_hi, the log evidence and diagnostics.
+
+        The names are `varying_names`: the parameters, and then the slopes.
+        """
         parts = {"": self.mean, "_sd": self.sd, "_lo": self.lo, "_hi": self.hi}
         columns = {
             name + end: part[:, at] for at, name in enumerate(self.names) for end, part in parts.items()
         }
+        for name, draws in self.slopes.items():
+            summary = draws.mean(axis=1), draws.std(axis=1), *np.quantile(draws, INTERVAL, 1, method="hazen")
+            columns |= {name + end: part for end, part in zip(parts, summary, strict=True)}
         diagnostics = {"log_evidence": self.log_evidence, "ess": self.ess, "pareto_k": self.pareto_k}
         return pd.DataFrame({"person": self.people, **columns, **diagnostics})

@@ -1,11 +1,14 @@
 """The effects that a pooled fit found."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from ...agents.distributions import Array
 from .draws import Fit
-from .parameters import on_prior_scale
+
+SLOPE_SD_COLUMNS = ["slope_sd", "slope_sd_lo", "slope_sd_hi"]
 
 
 def central(draws: Array, level: float) -> Array:
@@ -16,17 +19,18 @@ def central(draws: Array, level: float) -> Array:
 def effects_table(fit: Fit, level: float = 0.95) -> pd.DataFrame:
     """Returns each term's effect in a pooled fit, with its central interval at this `level`.
 
-    An effect is on its prior's scale, per unit of its column, and is NaN where it is not estimable.
-    Where that scale is not linear in z, as with a uniform prior, it is the slope about the centre.
+    An effect is on its prior's scale, per unit of its term, and is NaN where it is not estimable. If people
+    have slopes, `SLOPE_SD_COLUMNS` give the SD between them, on the same scale.
     """
-    assert fit.population
-    design, coefficients = fit.design, fit.population.coefficients
-    priors, rows = list(fit.parameters.priors.items()), []
-    estimable = design.estimable(fit.informative)
-    for term, slopes, known in zip(design.terms, coefficients.T[design.parameters :], estimable, strict=True):
-        name, prior = priors[term.parameter]
-        ends = coefficients[:, term.parameter] + np.array([[-0.5], [0.5]]) * slopes
-        low, high = on_prior_scale(prior, fit.value(name, ends))
-        summary = central((high - low) / term.scale, level) if known else [np.nan] * 3
-        rows.append((name, term.name, *summary))
-    return pd.DataFrame(rows, columns=["parameter", "term", "estimate", "lo", "hi"])
+    design, draws, names, rows = fit.design, fit.in_terms, list(fit.parameters.priors), []
+    spreads = dict(zip(design.slopes, draws.spreads.T[len(fit.names) :], strict=True))
+    for at, (term, known) in enumerate(zip(design.terms, design.estimable(fit.informative), strict=True)):
+        row: list[Any] = [names[term.parameter], term.name]
+        for slope in (draws.coefficients[:, design.parameters + at], spreads.get(at)):
+            if known and slope is not None:
+                row.extend(central(fit.effect(at, slope, draws.coefficients[:, term.parameter]), level))
+            else:
+                row.extend([np.nan] * 3)
+        rows.append(row)
+    table = pd.DataFrame(rows, columns=["parameter", "term", "estimate", "lo", "hi", *SLOPE_SD_COLUMNS])
+    return table if spreads else table.drop(columns=SLOPE_SD_COLUMNS)

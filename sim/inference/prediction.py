@@ -129,7 +129,7 @@ def _forecasts(
 
     It uses sequential importance sampling, with fresh draws from the posterior whenever the trials double.
     """
-    size = len(fit.names)
+    size = len(fit.varying)
     counts, done = np.diff(fit.steps.first_trial)[people], np.zeros(len(people), int)
     turns = rotations(size, fit.seed, [fit.people[person] for person in people])
     student = student_points(count, size)

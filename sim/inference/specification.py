@@ -5,11 +5,12 @@ With partial pooling, person i has the z-values
     zᵢ = Xᵢβ + uᵢ,    uᵢ ~ Normal(0, Σ),
 
 where β holds each parameter's intercept and the coefficients of its effects, and Xᵢ comes from the design.
-Only the varying parameters have a deviation u. Without pooling, zᵢ ~ Normal(0, I) for each person apart.
+Only the varying coordinates have a deviation u. They are the parameters that differ between people, and then
+the slopes of within-person terms. Without pooling, zᵢ ~ Normal(0, I) for each person apart.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from ...agents.distributions import Array, Distribution, Normal
 from ...agents.model import Model
 from ...scenarios.empirical import Experience
 from ..config.formulas import variables_of
+from ..config.random_parts import MixedFormula, RandomPart, split_formula
 from ..errors import InputError, suggest
 from ..io.tables.names import normalise
 from .design import Design, make_design
@@ -27,13 +29,16 @@ from .parameters import Parameters
 from .steps import Steps
 
 EFFECT_SD = 2.0
-"""The prior SD of a term's effect over its whole range, in SDs of its parameter's prior."""
+"""The prior SD of a column's effect over two of its SDs, in SDs of its parameter's prior."""
 SPREAD_PRIOR = Normal(0, 1, low=0)
 """The prior of the SD between people's z-values, where no real study gives one."""
+SLOPE_SPREAD_PRIOR = Normal(0, 3, low=0)
+"""The prior of the SD between people's slopes. Too narrow a one would make the mean slope look too sure."""
 HELD_MEDIAN = Normal(0, 0.01)
 CORRELATION_SD = 0.6
 """The prior SD of each entry of the correlations' Cholesky factor, before its rows are scaled to length 1."""
 _LEAST_SPREAD = 1e-4
+_NO_SLOPES = RandomPart(intercept=False, slopes="", correlated=False)
 
 
 class Hyperprior(NamedTuple):
@@ -46,9 +51,9 @@ class Hyperprior(NamedTuple):
     sds: Array
     """The means and SDs of the coefficients, which are independent and normal."""
     spreads: Sequence[Distribution]
-    """The prior of each varying parameter's SD between people."""
+    """The prior of each varying coordinate's SD between people."""
     correlated: Sequence[tuple[int, int]] = ()
-    """The pairs of varying parameters that may correlate, by position, with the later one first."""
+    """The pairs of varying coordinates that may correlate, by position, with the later one first."""
 
     @property
     def size(self) -> int:
@@ -77,6 +82,8 @@ class Specification:
     """The prior of the population. It is None without pooling."""
     by: str | None
     """The column whose groups are compared."""
+    cautions: Sequence[str] = field(default=(), kw_only=True)
+    """What the user asked for that may make an effect look surer than it is."""
 
     @property
     def model(self) -> Model:
@@ -102,8 +109,21 @@ class Specification:
 
     @property
     def varying(self) -> Array:
-        """The positions of the varying parameters among the free ones."""
-        return np.array([self.parameters.position(name) for name in self.names])
+        """The positions of the varying coordinates in the design: those of `names`, and then the slopes."""
+        slopes = self.design.parameters + np.searchsorted(self.design.within, self.design.slopes)
+        return np.array([*map(self.parameters.position, self.names), *slopes])
+
+    @property
+    def coefficient_names(self) -> list[str]:
+        """A name for each intercept and then each term, as in beta0 and beta0_slope_age."""
+        free = list(self.parameters.priors)
+        return [*free, *(f"{free[term.parameter]}_slope_{term.name}" for term in self.design.terms)]
+
+    @property
+    def varying_names(self) -> list[str]:
+        """A name for each varying coordinate, and so for each spread."""
+        of_terms = self.coefficient_names[self.design.parameters :]
+        return [*self.names, *(of_terms[at] for at in self.design.slopes)]
 
 
 def specify_unpooled(steps: Steps, parameters: Parameters, by: str | None = None) -> Specification:
@@ -127,17 +147,57 @@ def specify_pooled(
 ) -> Specification:
     """Specifies a fit with partial pooling. `fit_people` describes the settings."""
     free = list(parameters.priors)
-    varying = _varying(parameters.model, free, shared, vary, correlated)
-    design = make_design(steps.frame, steps.first_trial, free, _with_groups(by, free, effects))
-    hyperprior = _hyperprior(parameters, design, varying, correlated, experience)
-    return Specification(steps, parameters, design, varying, hyperprior, by)
+    formulas = _formulas(steps.frame, free, effects, by, shared)
+    # With no deviation to absorb them, chance differences between people would pass for effects.
+    moved = [name for name in formulas if name in free and name not in shared]
+    varying = _varying(parameters.model, free, shared, [*vary, *moved], correlated)
+    design = make_design(steps.frame, steps.first_trial, free, formulas)
+    pairs = _correlated_pairs(free, varying, correlated, design, formulas)
+    hyperprior = _hyperprior(parameters, design, varying, pairs, experience)
+    cautions = _cautions(free, shared, design)
+    return Specification(steps, parameters, design, varying, hyperprior, by, cautions=cautions)
+
+
+def _correlated_pairs(
+    free: Sequence[str],
+    varying: Sequence[str],
+    correlated: Collection[str],
+    design: Design,
+    formulas: Mapping[str, MixedFormula],
+) -> list[tuple[int, int]]:
+    """Returns the pairs among the `correlated` parameters, and within each random part with a single bar."""
+    by_part: dict[tuple[str, int], list[int]] = {}
+    for at, term in enumerate((term for term in design.terms if term.has_slopes), len(varying)):
+        if term.correlated_in is not None:
+            name = free[term.parameter]
+            intercept = [varying.index(name)] * formulas[name].by_person[term.correlated_in].intercept
+            by_part.setdefault((name, term.correlated_in), intercept).append(at)
+    groups = [[at for at, name in enumerate(varying) if name in correlated], *by_part.values()]
+    return [(later, earlier) for group in groups for earlier, later in combinations(group, 2)]
+
+
+def _cautions(free: Sequence[str], shared: Collection[str], design: Design) -> list[str]:
+    """Names the effects whose intervals leave out how people differ, because the user said so."""
+    cautions = []
+    for at, name in enumerate(free):
+        if name in shared and design.terms_of(at):
+            cautions.append(
+                f"shared= holds {name} the same for everyone. If people differ in it, the intervals of its "
+                "effects are too narrow, and chance differences will look clear."
+            )
+        elif terms := design.lacking_slopes(at):
+            cautions.append(
+                f"effects.{name} gives everyone the same effect of {', '.join(terms)}. If people differ in "
+                "it, its interval is too narrow. Without the random part, each person has a slope."
+            )
+    return cautions
 
 
 def _hyperprior(
     parameters: Parameters,
     design: Design,
     varying: list[str],
-    correlated: Collection[str],
+    correlated: Sequence[tuple[int, int]],
     experience: Mapping[str, Experience],
 ) -> Hyperprior:
     # Other studies speak in z-values of the model's priors, so they do not apply under another prior.
@@ -148,8 +208,7 @@ def _hyperprior(
     coefficients += [Normal(0, EFFECT_SD)] * len(design.terms)
     means, sds = np.array([(prior.mean, prior.sd) for prior in coefficients], dtype=float).T
     spreads = [(name in known and known[name].spread) or SPREAD_PRIOR for name in varying]
-    together = [at for at, name in enumerate(varying) if name in correlated]
-    return Hyperprior(means, sds, spreads, [(later, earlier) for earlier, later in combinations(together, 2)])
+    return Hyperprior(means, sds, spreads + [SLOPE_SPREAD_PRIOR] * len(design.slopes), correlated)
 
 
 def _varying(
@@ -174,13 +233,23 @@ def _varying(
     return varying
 
 
-def _with_groups(by: str | None, free: Collection[str], effects: Mapping[str, str]) -> Mapping[str, str]:
-    """Returns the formulas with the groups of `by` as the first term of every parameter."""
-    if not by:
-        return effects
-    for name, formula in effects.items():
-        if normalise(by) in variables_of(f"effects.{name}", formula):
+def _formulas(
+    trials: pd.DataFrame,
+    free: Collection[str],
+    effects: Mapping[str, str],
+    by: str | None,
+    shared: Collection[str],
+) -> dict[str, MixedFormula]:
+    """Reads the formulas. The groups of `by` come first in each, and `shared` parameters get no slopes."""
+    columns = list(trials.dropna(axis=1, how="all")) if effects else []
+    formulas = {name: MixedFormula("", []) for name in free if by}
+    formulas |= {name: split_formula(f"effects.{name}", text, columns) for name, text in effects.items()}
+    for name, (fixed, by_person) in formulas.items():
+        if by and normalise(by) in variables_of(f"effects.{name}", fixed):
             raise InputError(f"effects.{name} names {by}, and so does by. Remove one of the two.")
-    return {
-        name: f"C(`{by}`)" + (f" + {effects[name]}" if name in effects else "") for name in (*free, *effects)
-    }
+        if by_person and name in shared:
+            raise InputError(f"effects.{name} lets {name} differ by person, and shared names it. Remove one.")
+        if by:
+            fixed = f"C(`{by}`) + {fixed}" if fixed else f"C(`{by}`)"
+        formulas[name] = MixedFormula(fixed, [_NO_SLOPES] if name in shared else by_person)
+    return formulas

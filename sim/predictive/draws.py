@@ -15,6 +15,7 @@ from ...scenarios.statistics import Behaviour
 from ...scenarios.table import scale_of
 from ..engine.setup import Setup
 from ..engine.simulate import simulate
+from ..inference.basis import person_means
 from ..inference.design import Design
 from ..inference.draws import Fit, PopulationDraws
 from ..inference.importance import stream
@@ -32,7 +33,7 @@ class PredictiveDraws(NamedTuple):
     coefficients: Array
     """(repeat, person, coefficient): β of the population that they come from."""
     deviations: Array
-    """(repeat, person, varying parameter): how far they lie from its mean."""
+    """(repeat, person, varying coordinate): how far they lie from its mean."""
     shifts: Array | None = None
     """What each repeat adds to the bias, since conditions also differ for reasons that no model has."""
 
@@ -61,10 +62,13 @@ def held_out_people(fit: Fit, repeats: int, workers: int = 1) -> PredictiveDraws
     )
 
 
-def forecast_people(fit: Fit, people: list[str], repeats: int, shift_sd: float) -> PredictiveDraws:
+def forecast_people(
+    fit: Fit, people: list[str], design: Design, repeats: int, shift_sd: float
+) -> PredictiveDraws:
     """Draws the `people` of a forecast: those who were fitted from their posteriors, and the rest anew.
 
-    Each repeat shifts everyone's bias by a normal amount whose SD is `shift_sd`.
+    `design` has the fit's terms on their trials. Each repeat shifts everyone's bias by a normal amount
+    whose SD is `shift_sd`.
     """
     assert fit.population
     rng = stream(fit.seed, "running free")
@@ -75,6 +79,11 @@ def forecast_people(fit: Fit, people: list[str], repeats: int, shift_sd: float) 
         if name in fitted:
             mean = draws.coefficients[:, at] @ matrices[fitted[name] % len(matrices)].T
             draws.deviations[:, at] = fit.z[fitted[name], picks] - mean
+            # A deviation holds at the person's mean conditions, which the further trials change.
+            moved = design.means[at] - fit.design.means[fitted[name]]
+            for slope, term in enumerate(design.slopes, len(fit.names)):
+                intercept = list(fit.varying).index(design.terms[term].parameter)
+                draws.deviations[:, at, intercept] += moved[term] * draws.deviations[:, at, slope]
     return draws._replace(shifts=shift_sd * rng.standard_normal(repeats))
 
 
@@ -82,8 +91,12 @@ def _values(fit: Fit, draws: PredictiveDraws, design: Design, first_trial: Array
     """Returns each parameter as (repeat, run of trials), under that run's mean conditions."""
     parameters, person = fit.parameters, design.person[first_trial[:-1]]
     z = draws.coefficients[:, person, : design.parameters]
-    z[..., fit.varying] += draws.deviations[:, person]
-    means = np.add.reduceat(design.columns, first_trial[:-1]) / np.diff(first_trial)[:, None]
+    deviations, count = draws.deviations[:, person], len(fit.names)
+    z[..., fit.varying[:count]] += deviations[..., :count]
+    means = person_means(design.columns, first_trial)
+    offsets = means - design.means[person]
+    for slope, at in enumerate(design.slopes, count):
+        z[..., design.terms[at].parameter] += offsets[:, at] * deviations[..., slope]
     for at, term in enumerate(design.terms):
         z[..., term.parameter] += means[:, at] * draws.coefficients[:, person, design.parameters + at]
     values = {name: np.full(z.shape[:2], held[0]) for name, held in parameters.fixed.items()}

@@ -245,6 +245,7 @@ def conclude(request: Request, study: Study, fitted: FittedStudy, output: Output
         headline=tables["models"].filter(_HEADLINE).dropna(axis=1, how="all"),
         notes=[
             *_findings(tables, best),
+            *dict.fromkeys(caution for fit in pooled for caution in fit.cautions),
             _size(pooled[0], study),
             *_procedure_notes(study, fitted, request),
             *flag_notes(tables["flags"], len(best.people), len(pooled), best.model.name),

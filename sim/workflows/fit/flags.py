@@ -49,9 +49,9 @@ def _tests(fit: Fit, trials: pd.DataFrame) -> Iterator[tuple[str, str | None, Ar
         handicap = fit.parameters.fixed.get("handicap", np.inf if task.standard_agents else 0)
         yield "below_chance", None, is_below & (handicap <= 0)
     yield "poor_sample", None, (fit.ess < LEAST_ESS) | (fit.pareto_k > WORST_SHAPE)
-    for name, sd_ratio, mean_z in zip(fit.names, fit.sd_ratios.T, fit.z.mean(axis=1).T, strict=True):
-        yield "not_pinned_down", name, sd_ratio > MAX_SD_RATIO
-        yield "outside_prior", name, (np.abs(mean_z) > MAX_Z) & (fit.pooling == "none")
+    for at, name in enumerate(fit.names):
+        yield "not_pinned_down", name, fit.sd_ratios[:, at] > MAX_SD_RATIO
+        yield "outside_prior", name, (np.abs(fit.z[..., at].mean(axis=1)) > MAX_Z) & (fit.pooling == "none")
 
 
 def flags_of(fit: Fit, trials: pd.DataFrame) -> pd.DataFrame:

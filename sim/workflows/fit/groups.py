@@ -22,12 +22,12 @@ def centres(fit: Fit) -> Iterator[tuple[str, Array]]:
     Other terms are at their mean over the trials that bear on the parameter. A group with no such trial has
     NaN, since its value is only the prior's, which would pass for a finding.
     """
-    assert fit.population
-    design, coefficients = fit.design, fit.population.coefficients
+    design, coefficients = fit.design, fit.in_terms.coefficients
     group, labels = groups_of(fit.trials, fit.by)
     for at, (name, informative) in enumerate(zip(fit.parameters.priors, fit.informative.T, strict=True)):
         terms = np.array(design.terms_of(at), dtype=int)
-        columns, z = design.columns[:, terms][informative], np.full((len(labels), len(coefficients)), np.nan)
+        columns = design.values[:, terms][informative] - [design.terms[term].centre for term in terms]
+        z = np.full((len(labels), len(coefficients)), np.nan)
         for member, first in zip(*np.unique(group[informative], return_index=True), strict=True):
             # The groups' terms come first.
             row = np.where(np.arange(len(terms)) < len(labels) - 1, columns[first], columns.mean(axis=0))
@@ -41,7 +41,7 @@ def population_table(fit: Fit) -> pd.DataFrame:
     That range allows for the population's uncertainty, and a shared parameter has none.
     """
     assert fit.population
-    frame, spreads = fit.trials, dict(zip(fit.names, fit.population.spreads.T, strict=True))
+    frame, spreads = fit.trials, dict(zip(fit.varying_names, fit.population.spreads.T, strict=True))
     (group, labels), median_z, rows = groups_of(frame, fit.by), dict(centres(fit)), []
     for at, label in enumerate(labels):
         people = len(set(frame["person"][group == at]))

@@ -41,7 +41,7 @@ def _assumptions(fit: Fit) -> pd.DataFrame:
 
 def _add_lead(page: Page, tables: Mapping[str, Any], best: str, task: Task) -> None:
     """Leads with the effects that were asked about, or else with how well the models forecast."""
-    effects: Any = tables["effects"].dropna() if "effects" in tables else []
+    effects: Any = tables["effects"].dropna(subset="estimate") if "effects" in tables else []
     if len(effects):
         shown = effects.sort_values("model", key=lambda names: names != best, kind="stable").head(
             MOST_EFFECTS

@@ -42,8 +42,8 @@ def population_record(fit: Fit, choice: str | None) -> dict[str, Any]:
     assert fit.population and fit.hyperprior
     parameters, draws = fit.parameters, fit.population
     frame, (group, labels) = fit.trials, groups_of(fit.trials, fit.by)
-    spreads = dict(zip(fit.names, draws.spreads.T, strict=True))
-    not_pinned_down = dict(zip(fit.names, (fit.sd_ratios > MAX_SD_RATIO).mean(axis=0), strict=True))
+    spreads = dict(zip(fit.varying_names, draws.spreads.T, strict=True))
+    not_pinned_down = dict(zip(fit.varying_names, (fit.sd_ratios > MAX_SD_RATIO).mean(axis=0), strict=True))
     fitted, (effects, people) = {}, _effects(fit, len(labels))
     for at, (name, z) in enumerate(centres(fit)):
         # A group that says nothing of a parameter takes the others' mean. If none does, it keeps its prior.
@@ -73,6 +73,7 @@ def population_record(fit: Fit, choice: str | None) -> dict[str, Any]:
         "correlations": {
             f"{fit.names[first]}:{fit.names[second]}": _listed((rows[:, first] * rows[:, second]).sum(axis=1))
             for second, first in fit.hyperprior.correlated
+            if second < len(fit.names)
         },
         "people": people,
     }
@@ -83,18 +84,17 @@ def _effects(fit: Fit, groups: int) -> tuple[dict[str, dict[str, Any]], dict[str
 
     Each term has a slope per unit, and the value at which the centres hold.
     """
-    assert fit.population
     design, informative, names = fit.design, fit.informative, list(fit.parameters.priors)
     kept = {
         at: term
         for at, (term, known) in enumerate(zip(design.terms, design.estimable(informative), strict=True))
         if known and sum(other.parameter == term.parameter for other in design.terms[:at]) >= groups - 1
     }
-    steps, slopes, effects = fit.steps, fit.population.coefficients.T[design.parameters :], {}
-    entries, people = stored_terms([design.parts[at] for at in kept], steps.frame, steps.first_trial)
+    steps, slopes, effects = fit.steps, fit.in_terms.coefficients.T[design.parameters :], {}
+    entries, people = stored_terms([term.parts for term in kept.values()], steps.frame, steps.first_trial)
     for (at, term), entry in zip(kept.items(), entries, strict=True):
-        usual = term.centre + term.scale * design.columns[informative[:, term.parameter], at].mean()
-        effect = {"at": float(usual), "slopes": [float(f"{slope:.5g}") for slope in slopes[at] / term.scale]}
+        usual = design.values[informative[:, term.parameter], at].mean()
+        effect = {"at": float(usual), "slopes": [float(f"{slope:.10g}") for slope in slopes[at]]}
         effects.setdefault(names[term.parameter], {})[term.name] = entry | effect
     return effects, people
 

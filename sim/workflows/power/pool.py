@@ -138,24 +138,24 @@ class PoolFit(NamedTuple):
             information, shift, np.array(variance), error, np.diag(prior.sds**-2), prior.means / prior.sds**2
         )
 
-    def steadiness(self, fit: Fit, tested: list[int], count: int, workers: int) -> Array:
-        """For each tested coefficient, the true curvature over `information`. The pool has `count` people."""
+    def steadiness(self, fit: Fit, tested: Array, count: int, workers: int) -> Array:
+        """For each `tested` contrast of β, the true curvature over `information`, with `count` people."""
         covariance = np.linalg.inv(TYPICAL_STUDY * self.information + self.prior_precision)
-        steps = [covariance[at] / np.sqrt(covariance[at, at]) for at in tested]
+        steps = [row @ covariance / np.sqrt(row @ covariance @ row) for row in tested]
         expected = np.array([count * step @ self.information @ step + 1e-9 for step in steps])
         return np.clip(curvatures(fit, steps, workers) / expected, 1 / MOST_STEADINESS, MOST_STEADINESS)
 
-    def study(self, sizes: Array, tested: list[int]) -> PredictedStudy:
-        """Predicts the `tested` coefficients in studies with these numbers of people in each condition."""
+    def study(self, sizes: Array, tested: Array) -> PredictedStudy:
+        """Predicts the `tested` contrasts of β in studies with these numbers of people per condition."""
         n = sizes[:, None, None].astype(float)
-        rows = np.linalg.inv(n * self.information + self.prior_precision)[:, tested]
+        rows = tested @ np.linalg.inv(n * self.information + self.prior_precision)
 
         def propagated(covariance: Array) -> Array:
             return np.sqrt(((rows @ covariance) * rows).sum(axis=-1)).T
 
         return PredictedStudy(
             mean=np.einsum("sij,sj->is", rows, n[:, 0] * self.shift + self.prior_shift),
-            sd=np.sqrt(rows[:, np.arange(len(tested)), tested]).T,
+            sd=np.sqrt((rows * tested).sum(axis=-1)).T,
             spread=propagated(n * self.variance),
             error=propagated(n**2 * self.error),
         )
@@ -216,7 +216,7 @@ class PoolJob(Job):
         return Part(self.tables(batch, self.fit(batch)))
 
     def effects(self, contrast: Contrast, fit: Fit) -> tuple[list[int], Array, Array]:
-        """Returns each row's coefficient, its factor to a difference on the prior's scale, and the truth."""
+        """Returns each row's term, its factor to a difference on the prior's scale, and the truth."""
         parameters, people = fit.parameters, range(_distinct(contrast))
         design, tested, units, truths = fit.design, [], [], []
         mode = coefficient_likelihood(fit).mode
@@ -232,8 +232,8 @@ class PoolJob(Job):
             terms = {term.name: at for at, term in enumerate(design.terms) if term.parameter == position}
             z = mode[position] + np.array([-0.5, 0.5])
             slope = np.ptp(on_prior_scale(prior, parameters.value(name, z) * parameters.unit(name).mean()))
-            tested += [design.parameters + terms[term] for term in wanted]
-            units += [slope / design.terms[terms[term]].scale for term in wanted]
+            tested += [terms[term] for term in wanted]
+            units += [slope] * len(wanted)
             truths += list(
                 contrast.weights
                 @ [on_prior_scale(prior, values.get(name, np.nan)).mean() for values in drawn]
@@ -242,9 +242,10 @@ class PoolJob(Job):
 
     def tables(self, contrast: Contrast, fit: Fit) -> dict[str, CellRows]:
         groups, copies, distinct = len(contrast.groups), len(contrast.sittings[0]), _distinct(contrast)
-        pool, (tested, units, truths) = PoolFit.of(fit, groups, copies, distinct), self.effects(contrast, fit)
+        pool, (terms, units, truths) = PoolFit.of(fit, groups, copies, distinct), self.effects(contrast, fit)
         design = fit.design
-        estimable = design.estimable(fit.informative)[np.array(tested) - design.parameters]
+        estimable = design.estimable(fit.informative)[terms]
+        tested = design.per_unit(np.eye(len(pool.shift))).T[terms]
 
         steadiness = pool.steadiness(fit, tested, copies * distinct, self.workers)[:, None]
 

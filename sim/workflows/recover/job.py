@@ -13,7 +13,7 @@ from ...execution.job import CellRows, Part, by_cell
 from ...execution.pieces import SplitJob
 from ...fitting.effect_wording import effect_wordings
 from ...inference.draws import INTERVAL, Fit
-from ...inference.effects import effects_table
+from ...inference.effects import SLOPE_SD_COLUMNS, effects_table
 from ...inference.options import FIT_EFFORT, free_priors
 from .crossing import RecoveryCell
 from .scores import parameter_scores, trade_offs, verdict
@@ -65,7 +65,7 @@ def shared_table(fit: Fit, truth: Mapping[str, float]) -> pd.DataFrame:
 
 def judged_effects(fit: Fit, truth: Array) -> pd.DataFrame:
     """Returns the table of effects, with whether each interval holds the `truth` and excludes 0."""
-    table = effects_table(fit)
+    table = effects_table(fit).drop(columns=SLOPE_SD_COLUMNS, errors="ignore")
     table.insert(2, "true", truth)
     lo, hi = table["lo"].astype(float), table["hi"].astype(float)
     judged = {"coverage95": (lo <= truth) & (truth <= hi), "detected": lo * hi > 0}

@@ -55,8 +55,9 @@ class Refit(NamedTuple):
             if terms := design.terms_of(at):
                 columns = np.column_stack([np.ones(len(met)), design.columns[:, terms]])
                 regression = np.linalg.lstsq(columns, met - on_prior_scale(prior, unmoved[name])[person])[0]
-                slopes[terms] = regression[1:].round(9) / [design.terms[k].scale for k in terms]
-        return shared, slopes
+                slopes[terms] = design.basis[np.ix_(terms, terms)] @ regression[1:]
+        # Rounding makes an effect that is absent exactly 0.
+        return shared, (slopes * design.scales).round(9) / design.scales
 
 
 def _unmoved(rows: Rows) -> dict[str, Array]:

@@ -138,7 +138,7 @@ def procedure(model: str, replay: Replay, trained: Array, train: Mapping[str, An
 
 
 def _cautions(plan: ValidationPlan, validation: Validation) -> list[str]:
-    notes, model, shift_sd = [], validation.fit.model, validation.shift_sd
+    notes, model, shift_sd = list(validation.fit.cautions), validation.fit.model, validation.shift_sd
     if not validation.fit.converged:
         notes.append("The fit did not converge, so its people are rough. Fewer free parameters would help.")
     if np.diff(plan.design.columns, axis=0)[~plan.replay.filled.frame["fresh"].to_numpy()[1:]].any():

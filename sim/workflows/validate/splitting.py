@@ -1,14 +1,16 @@
 """Parts of a trial table: the rows to fit, its conditions, and stretches of trials."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
+from ...config.formula_columns import read_columns
 from ...errors import InputError, suggest
-from ...inference.design import make_design
+from ...inference.design import Design
 from ...inference.steps import Steps
 from ...io.tables.filters import apply_filters
 from ...io.tables.labels import check_groups
@@ -71,21 +73,17 @@ def stretches(person: Array, with_ai: Array, rows: Array) -> dict[tuple[int, int
     return {(int(part[0]), int(part[-1])): rows[np.isin(number, part)] for part in parts}
 
 
-def term_columns(whole: Steps, trained: Array, effects: Mapping[str, str]) -> Array:
-    """Returns (trial, term) for every trial, centred and scaled as in a fit of the `trained` rows."""
-    everywhere, fitted = (
-        make_design(frame, np.array([0, len(frame)]), list(effects), effects)
-        for frame in (whole.frame, whole.frame.loc[trained])
-    )
-    names = [[(term.parameter, term.name) for term in design.terms] for design in (everywhere, fitted)]
-    if names[0] == names[1]:
-        columns = np.empty_like(everywhere.columns)
-        for at, (term, fitted_term) in enumerate(zip(everywhere.terms, fitted.terms, strict=True)):
-            values = everywhere.columns[:, at] * term.scale + term.centre
-            columns[:, at] = (values - fitted_term.centre) / fitted_term.scale
-        if np.allclose(columns[trained], fitted.columns) and np.ptp(fitted.columns, axis=0).all():
-            return columns
+def on_every_row(fitted: Design, whole: Steps) -> Design:
+    """Returns the design of a fit of some rows, carried over to the whole table."""
+    values = np.ones((len(whole.frame), len(fitted.terms)))
+    expressions = [part.read("effects") for term in fitted.terms for part in term.parts]
+    columns = read_columns("effects", expressions, whole.frame)
+    for at, term in enumerate(fitted.terms):
+        for part in term.parts:
+            values[:, at] *= part.values("effects", columns)
+    if np.isfinite(values).all() and np.ptp(fitted.values, axis=0).all():
+        return replace(fitted, values=values, first_trial=whole.first_trial)
     raise InputError(
         "effects: the rows in train cannot give these terms for the others. Every level must be among those "
-        "rows, every number must vary in them, and no term may depend on other rows."
+        "rows, and every number must vary in them."
     )

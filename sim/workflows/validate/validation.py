@@ -25,7 +25,7 @@ from ...predictive.draws import forecast_people, held_out_people, posterior_pred
 from ...predictive.replay import Replay
 from ...progress import progress
 from ...stats import mean_over_people
-from .splitting import conditions, stretches, term_columns, training_rows
+from .splitting import conditions, on_every_row, stretches, training_rows
 
 
 def _rows_to_check(replay: Replay, trained: Array | None) -> Array:
@@ -125,9 +125,7 @@ def plan_validation(request: Request, study: Study) -> ValidationPlan:
         )
 
     (specification,) = pooled_specifications(ungrouped, study, trained)
-    effects = {name: str(formula) for name, formula in (options["effects"] or {}).items()}
-    columns = term_columns(whole, trained, effects)
-    design = replace(specification.design, columns=columns, first_trial=whole.first_trial)
+    design = on_every_row(specification.design, whole)
     return ValidationPlan(specification, replay, whole.people, design, trained, checked, cells)
 
 
@@ -141,7 +139,7 @@ def run_validation(plan: ValidationPlan, options: Mapping[str, Any]) -> Validati
         shift_sd, draws = 0.0, held_out_people(fit, repeats, workers)
     else:
         shift_sd = shift_sd_for(model, plan.replay.study.frame, options["leave_out"] or ())
-        draws = forecast_people(fit, plan.people, repeats, shift_sd)
+        draws = forecast_people(fit, plan.people, plan.design, repeats, shift_sd)
     tables = _compared(plan, posterior_predictive(plan.replay, fit, draws, plan.design), options["seed"])
     return Validation(fit, tables | _one_step_ahead(fit, forecast), shift_sd)
 

@@ -1,5 +1,7 @@
 """Conditions and covariates that move a parameter."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,9 @@ from trustsim.sim import fit, generate
 from trustsim.sim.inference import pooling
 
 QUICK = {"human": "bayes", "held_out": False, "seed": 1}
+DATA = Path(__file__).parents[2] / "data"
+LOG_ODDS = {"human": "rw", "fix": {"beta1": 0, "alpha": 0.05}, "held_out": False, "report": False, "seed": 1}
+"""These settings make β₀ the plain log odds of relying."""
 HIDDEN, SHOWN = (
     {"name": name, "policy": {"name": own}} for name, own in (("a", "silent"), ("b", "transparent"))
 )
@@ -62,6 +67,50 @@ def test_a_covariate_is_per_unit_of_its_column():
     np.testing.assert_allclose(
         12 * months[["estimate", "lo", "hi"]], found[["estimate", "lo", "hi"]], rtol=0.02
     )
+
+
+def test_people_who_differ_in_an_effect_widen_its_interval():
+    trials = pd.read_csv(DATA / "slopes.csv")
+    counts = trials.groupby(["person", "cue"])["relied"].agg(["sum", "size"])
+    log_odds = np.log((counts["sum"] + 0.5) / (counts["size"] - counts["sum"] + 0.5)).unstack()
+    slopes = log_odds["shown"] - log_odds["hidden"]
+    result = fit("effects.beta0=cue", data=trials, **LOG_ODDS)
+    effect = result.effects.iloc[0]
+    assert abs(effect["estimate"] - slopes.mean()) < slopes.sem() / 2
+    assert effect["hi"] - effect["lo"] == pytest.approx(3.92 * slopes.sem(), rel=0.25)
+    assert effect["slope_sd_lo"] < slopes.std() < effect["slope_sd_hi"]
+    people = result.people.set_index("person")
+    name = "beta0_slope_cue[T.shown]"
+    assert ((people[name] - slopes).abs() < 2 * people[f"{name}_sd"]).all()
+
+    alike = fit("effects.beta0='cue + (1 | person)'", data=trials, **LOG_ODDS)
+    assert alike.effects.eval("hi - lo").item() < 2 * slopes.sem()
+    assert any("too narrow" in note for note in alike.notes)
+
+
+def test_an_interaction_does_not_depend_on_the_origin_of_a_covariate():
+    trials = pd.read_csv(DATA / "born.csv")
+    born, centred = (
+        fit("effects.beta0='arm*born'", data=data, **LOG_ODDS)
+        .effects.set_index("term")
+        .drop(columns=["model", "parameter"])
+        for data in (trials, trials.assign(born=trials["born"] - 1980))
+    )
+    # A logistic regression gives 0.087, with a standard error of 0.012.
+    assert born.loc["arm[T.b]:born", "estimate"] == pytest.approx(0.087, abs=0.012)
+    np.testing.assert_allclose(born.iloc[1:], centred.iloc[1:], atol=0.006)
+
+
+def test_arms_dealt_at_random_do_not_move_a_parameter_that_the_model_shares():
+    spread = "human.alpha={dist:logitnormal,median:0.1,sd:1.5}"
+    trials = generate("scenario=advice", "human=judge", spread, people=16, seed=1, ratings=True).trials
+    deal = np.random.default_rng(0).permutation(16) % 2
+    trials = trials.assign(arm=np.array(["a", "b"])[deal[pd.factorize(trials["person"])[0]]])
+    result = fit("effects.alpha=arm", data=trials, human="judge", held_out=False, report=False, seed=1)
+    assert "alpha" in result.people
+    # Two arms of 8 people, whose log odds have an SD of 1.5, leave a standard error of at least 0.75.
+    assert result.effects.eval("hi - lo").item() > 0.6 * 3.92 * 0.75
+    assert result.effects.eval("lo * hi").item() < 0
 
 
 def test_a_term_that_the_trials_do_not_bear_on_gets_no_number():
