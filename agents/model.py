@@ -222,6 +222,8 @@ class Agent:
     data: Array | None = None
     item_names: Any = field(default=None, metadata=OPTIONAL)
     """An Arrow array with the names of the items in its data, where the file gives them."""
+    shifts: Mapping[str, Shift] = field(default_factory=dict)
+    """How far some of a human's values are moved, throughout the scenario."""
 
     @property
     def item_outcomes(self) -> Array | None:

@@ -83,6 +83,18 @@ class TableRules:
         return tuple(self.task.observed(Judgement | Decision | Number))
 
     @property
+    def response_columns(self) -> tuple[str, ...]:
+        """The columns of what people did, with the answers that give only those. A design has none."""
+        responses, derivations = self.task.observed(Judgement | Decision | Number), self.task.derivations
+        given = {
+            source for name, how in derivations.items() if name not in responses for source in how.sources
+        }
+        answers = [
+            source for name in responses if name in derivations for source in derivations[name].sources
+        ]
+        return tuple(dict.fromkeys([*responses, *(name for name in answers if name not in given)]))
+
+    @property
     def ai_columns(self) -> tuple[str, ...]:
         """The columns of which any shows that a trial had an AI."""
         fields, observed = self.task.fields, self.task.observed(Given | Decision | Number)

@@ -61,6 +61,8 @@ def ability_for(
 
     `given` holds the person's other settings. With two classes, people lean toward neither unless it says so.
     """
+    if isinstance(accuracy, Mapping) and "shift" in accuracy:
+        raise InputError(f"{key} takes a value and not a shift. Shift sigma_h or handicap in its place.")
     circumstances = Circumstances(items, block.options, block.has_balls)
     lean = {name: _lean(key, name, given, model) for name in LEAN if _has_two_classes(block)}
     wanted = parameter_value(key, accuracy, ACCURACY)

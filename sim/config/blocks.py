@@ -109,6 +109,8 @@ class ScenarioBuilder:
         typed = {".".join(key.split(".")[:2]) for key in self.request.typed}
         if self.node.get("trials") == RECORDED:
             typed.discard("scenario.options")  # The table has taken it in.
+        if study.is_design:
+            typed.discard("scenario.first_answer")
         if idle := typed & {"ai.accuracy", "ai.noise", *(f"scenario.{key}" for key in _OF_THE_TABLE)}:
             raise InputError(f"{min(idle)} would have no effect: the table in scenario.data settles it.")
         if self.task.standard_agents:

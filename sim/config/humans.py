@@ -1,6 +1,7 @@
 """Builds the simulated people: their population, what is typed over it, and what a block changes."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ...agents import Doubting
@@ -22,7 +23,7 @@ def build_human(
     model: Model, tree: Tree, scenario: Scenario, usage: SettingUsage, lacking: Mapping[str, str]
 ) -> tuple[Agent, dict[str, float]]:
     """The people, and the stakes that their per-point values belong to."""
-    population, typed = population_values(tree["population"], model), dict(tree["human"])
+    population, typed = population_values(tree["population"], model), _typed_values(tree, model)
     if _takes_accuracy(model) and (accuracy := typed.pop("accuracy", None)) is not None:
         _refuse_two_abilities("human", typed, model)
         items = items_met(scenario)
@@ -31,8 +32,13 @@ def build_human(
         )
         usage.used.add("human.accuracy")
     human, origins = build_agent(model, [("population", population), ("human", typed)], usage, lacking)
+    shifts = {
+        name: _shift(f"human.{name}", value, human, usage, lacking)
+        for name, value in tree["human"].items()
+        if name in model.parameters and _is_shift(value)
+    }
     if model.sources[-1].text is not None:  # A built-in model reads all that it declares.
-        for name in typed.keys() & model.parameters.keys():
+        for name in tree["human"].keys() & model.parameters.keys():
             if not scenario.task.reads_parameter(name, model):
                 usage.used.discard(key := f"human.{name}")
                 usage.inert[key] = f"{model.name} never reads {name}"
@@ -41,7 +47,32 @@ def build_human(
             f"{model.name} has no sigma_m, and the noise in its confidence is set by human.insight and "
             "human.confidence_spread"
         )
-    return human, stakes_of(tree["population"], model, origins)
+    return replace(human, shifts=shifts), stakes_of(tree["population"], model, origins)
+
+
+def _is_shift(value: Any) -> bool:
+    return isinstance(value, Mapping) and set(value) == {"shift"}
+
+
+def _typed_values(tree: Tree, model: Model) -> dict[str, Any]:
+    """The human's settings but for shifts, which leave the population's values in use."""
+    return {
+        name: value
+        for name, value in tree["human"].items()
+        if not (name in model.parameters and _is_shift(value))
+    }
+
+
+def _shift(key: str, node: Any, human: Agent, usage: SettingUsage, lacking: Mapping[str, str]) -> Shift:
+    """Checks a shift of one of the people's parameters, and notes whether it can change anything."""
+    name = key.removeprefix("human.")
+    if name not in human.values:
+        raise InputError(f"{key}: these people have no {name} to shift. Give one, as in population.{name}=1.")
+    if reason := lacking.get(human.model.parameters[name].needs or ""):
+        usage.inert[key] = reason
+    else:
+        usage.used.add(key)
+    return Shift(number(f"{key}.shift", node["shift"], _SHIFT))
 
 
 def _takes_accuracy(model: Model) -> bool:
@@ -59,7 +90,11 @@ def _refuse_two_abilities(prefix: str, node: Mapping[str, Any], model: Model) ->
 def typed_parameters(tree: Tree, model: Model) -> set[str]:
     """The names of the parameters whose typed values take the place of a fitted population's."""
     by_accuracy = "accuracy" in tree["human"] and _takes_accuracy(model)
-    return {*tree["population"], *tree["human"], *(set_by_accuracy(model) if by_accuracy else ())}
+    return {
+        *tree["population"],
+        *_typed_values(tree, model),
+        *(set_by_accuracy(model) if by_accuracy else ()),
+    }
 
 
 def block_changes(
@@ -70,12 +105,12 @@ def block_changes(
     changes: dict[str, Value | Shift] = {}
     if "accuracy" in node and _takes_accuracy(model):
         _refuse_two_abilities(prefix, node, model)
-        given = population_values(tree["population"], model) | tree["human"] | node
+        given = population_values(tree["population"], model) | _typed_values(tree, model) | node
         items = items_of_block(block, f"{prefix}.accuracy")
         changes |= ability_for(f"{prefix}.accuracy", node["accuracy"], model, given, block, items)
     for name, value in node.items():
         usage.used.add(key := f"{prefix}.{name}")
-        if isinstance(value, Mapping) and set(value) == {"shift"} and name in model.parameters:
+        if _is_shift(value) and name in model.parameters:
             changes[name] = Shift(number(f"{key}.shift", value["shift"], _SHIFT))
         elif name in model.parameters:
             changes[name] = parameter_value(key, value, model.parameters[name])

@@ -29,6 +29,7 @@ _RECORD_AS_A_LAB = ("generate", "recover", "power")
 # A column is a swept key whose numbers can differ within a batch. Any other swept key splits batches.
 _COLUMN = re.compile(
     r"(costs|(scenario\.blocks\.[^.]+\.)?(human|ai|policy)|scenario(\.blocks\.[^.]+)?\.payoffs)\.\w+"
+    r"|(scenario\.blocks\.[^.]+\.)?human\.\w+\.shift"
     r"|scenario\.advisers\.[^.]+\.\w+"
     r"|scenario(\.blocks\.[^.]+)?\.difficulty|scenario\.item_\w+|seed|replicate"
 )

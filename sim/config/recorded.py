@@ -43,6 +43,7 @@ def read_study(node: Mapping[str, Any], task: Task = DELEGATION) -> "TrialTable"
     # The standard tasks read alike, so a table that has picked one of them need not be read again.
     reading = DELEGATION if task.standard_agents and not task.extensions else task
     layout = Layout.from_settings(settings, reading, node.get("options") if is_stated else None)
+    layout = replace(layout, takes_design=True)
     key = (data if isinstance(data, str) else id(data)), repr(layout)
     if key not in _studies:
         _studies[key] = _replayable(read_trials(data, layout))
@@ -122,8 +123,9 @@ def recorded_scenario(
         kept: The table's columns that stand, and `first_answers` if those do.
     """
     task, (block,), table, solo = template.task, template.blocks, study.table(), _is_solo(study)
-    first_answer = any(not np.isnan(table[name]).all() for name in task.first_answer[:1])
-    if "first_answers" in kept and not first_answer:
+    answered_first = any(not np.isnan(table[name]).all() for name in task.first_answer[:1])
+    first_answer = template.first_answer if study.is_design else answered_first
+    if "first_answers" in kept and not answered_first:
         raise InputError(
             "scenario.first_answers=recorded needs the people's own answers, and the table has none."
         )
@@ -134,8 +136,11 @@ def recorded_scenario(
 
     first_trial = np.flatnonzero(np.diff(study.frame["person"].factorize()[0], prepend=-1, append=-1))
     ratings = {name: table[rating.asked_with or name] for name, rating in task.observed(Rating).items()}
+    if study.is_design:  # It does not say which ratings people will give.
+        ratings = {}
     optional = ratings | {name: table[name] for name in task.table.optional}
-    people, described = len(first_trial) - 1, task.table.in_words(study.options)
+    whose = "the design" if study.is_design else f"{len(first_trial) - 1:,} recorded people"
+    described = task.table.in_words(study.options)
     recorded = Recorded(
         first_trial,
         table.fresh,
@@ -144,7 +149,7 @@ def recorded_scenario(
         _labels(study, task, human),
         asked={name: ~np.isnan(values) for name, values in optional.items()},
         scales={name: scale_of(values) for name, values in ratings.items() if not np.isnan(values).all()},
-        notes=(*study.notes, Routine(f"Replayed the trials of {people:,} recorded people, as {described}.")),
+        notes=(*study.notes, Routine(f"Replayed the trials of {whose}, as {described}.")),
         ambiguous=study.frame.attrs.get("ambiguous", {}),
     )
     advisers = int(table.counterpart.max()) + 1 if task.counterpart else 1

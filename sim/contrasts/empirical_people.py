@@ -111,16 +111,19 @@ def _with_empirical_people(request: Request, plan: Plan) -> Request:
         human, kept = settings["human"]["model"], kept | set(model.parameters)
 
     swept = [key for key, value in request.typed.items() if isinstance(value, Each | Interval)]
+    carried = _shifts_of_bias(request, plan)
     for key in (*plan.labels, *swept):
-        section, _, name = key.partition(".")
-        if section in ("human", "population") and name not in kept:
+        section, _, name = key.removesuffix(".shift").partition(".")
+        if section in ("human", "population") and name not in kept and key not in carried:
             raise InputError(
                 f"the conditions differ in {key}, which has no counterpart in {Path(human).stem}"
             )
     if name := next(_foreign_changes(plan, kept), None):
         raise InputError(f"a block sets human.{name}, which has no counterpart in {Path(human).stem}")
 
-    of_people = [key for key in request.typed if key.startswith(("human.", "population."))]
+    of_people = [
+        key for key in request.typed if key.startswith(("human.", "population.")) and key not in carried
+    ]
     changes = {"human": human, "population": EMPIRICAL} | _ability(request, settings["population"], model)
     if "people" in settings:  # The population that is being replaced may have set their number.
         changes["people"] = request.typed.get("people", settings["people"])
@@ -131,12 +134,24 @@ def _with_empirical_people(request: Request, plan: Plan) -> Request:
     foreign = [
         f"{part}.{name}" for part in ("human", "population") for name in composed[part].keys() - allowed
     ]
-    rerun = rerun.overriding(dict.fromkeys(sorted(foreign), DELETE))
+    rerun = rerun.overriding(dict.fromkeys(sorted(set(foreign) - carried), DELETE))
     if len(make_plan(rerun, strict=False)) != len(plan):
         raise InputError("some of the conditions are the same for them")
     if "draws" in rerun.options and "draws" not in rerun.typed:
         rerun = replace(rerun, options={**rerun.options, "draws": RERUN_DRAWS})
     return rerun
+
+
+def _shifts_of_bias(request: Request, plan: Plan) -> set[str]:
+    """Returns the keys of the bias, if the conditions shift it and none gives it a value."""
+    bias = plan.batches[0].setup.human.model.bias
+    key = f"human.{bias}"
+    typed = request.typed.get(key)
+    values = [*(typed.values if isinstance(typed, Each) else [typed]), *plan.labels.get(key, ())]
+    is_shifted = any(bias in batch.setup.human.shifts for batch in plan.batches)
+    return (
+        {key, f"{key}.shift"} if is_shifted and all(v is None or "shift" in str(v) for v in values) else set()
+    )
 
 
 def _foreign_changes(plan: Plan, kept: Collection[str]) -> Iterator[str]:

@@ -98,6 +98,7 @@ def checksum(setup: Setup, blocks: list[int], agent: str | None = None) -> Array
     while first and every[first].carry_on:
         first -= 1
     values: list[Any] = [] if agent == "ai" else list(setup.human.values.values())
+    values += [] if agent == "ai" else [shift.by for shift in setup.human.shifts.values()]
     for block in every[first : max(blocks) + 1]:
         values.append(block.difficulty)
         for adviser in block.advisers:

@@ -115,12 +115,16 @@ class Rows:
             {name: self._drawn(name, value) for name, value in self.setup.ratings.items()}, block
         )
 
+    def _shifted(self, name: str, values: Array, shift: Shift) -> Array:
+        return self.setup.human.model.parameters[name].shifted(values, self.value(shift.by, name))
+
     def human(self, standard: bool = False, block: Block | None = None) -> dict[str, Array]:
         """The people's parameters, per point of the scenario's own payoffs or else of standard ones.
 
         With a block, they are as that block changes them. Without, effects are at their mean over the trials.
         """
         values, stakes, human = self._moved(self._human, block), self.setup.scenario.stakes, self.setup.human
+        values |= {name: self._shifted(name, values[name], shift) for name, shift in human.shifts.items()}
         values |= {
             name: np.rint(drawn) for name, drawn in values.items() if human.model.parameters[name].integer
         }
@@ -128,9 +132,7 @@ class Rows:
         if block:
             for name, change in block.human.items():
                 if isinstance(change, Shift):
-                    values[name] = human.model.parameters[name].shifted(
-                        values[name], self.value(change.by, name)
-                    )
+                    values[name] = self._shifted(name, values[name], change)
                 else:
                     values |= self.parameters(Agent(human.model, {name: change}))
                     stakes_of.pop(name, None)

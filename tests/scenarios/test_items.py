@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from every_model import EXAMPLES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import ndtr, ndtri
 from scipy.stats import chisquare
 
-from trustsim.sim import InputError, generate, power, run
+from trustsim.sim import ClosedLoop, InputError, generate, power, run
 from trustsim.sim.engine.dealing import deal
 from trustsim.sim.engine.simulate import simulate
 from trustsim.sim.engine.streams import subkey
@@ -171,6 +172,19 @@ def test_generate_writes_the_items_for_all_groups_and_on_missed_trials():
 def test_what_cannot_be_dealt_is_refused(settings, message):
     with pytest.raises(InputError, match=message):
         run(*settings)
+
+
+def test_a_closed_loop_refuses_items():
+    with pytest.raises(InputError, match="come from you"):
+        ClosedLoop("policy=fixed", "scenario.items=9")
+
+
+def test_a_users_task_takes_items_if_it_extends_a_built_in_one():
+    small = ("scenario.items=9", "scenario.trials=9", "people=5")
+    trials = trials_of({"scenario.task": EXAMPLES / "deskilling_task.py"}, *small)
+    assert (trials.groupby("item")["ai_confidence"].nunique() == 1).all()
+    with pytest.raises(InputError, match="needs the delegation or advice task"):
+        run({"scenario.task": EXAMPLES / "estimating_task.py"}, *small)
 
 
 def test_power_refuses_shared_items():

@@ -80,6 +80,7 @@ class Layout:
     task: Task = DELEGATION
     id_parts: tuple[str, ...] = ()  # Headers that name a person together.
     options: int | None = None  # `scenario.options`, where the user has given it.
+    takes_design: bool = False  # Whether a table without responses is welcome.
 
     @classmethod
     def from_settings(

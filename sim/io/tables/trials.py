@@ -21,6 +21,7 @@ from .coding import CodedAnswers, code_answers
 from .columns import missing, read_columns
 from .covariates import ambiguity, read_covariate
 from .deriving import derive_columns, derive_difficulty
+from .designs import as_unanswered, is_design
 from .filters import apply_filters
 from .labels import NOT_A_TRIAL, Labels, check_spellings, read_advisers, read_labels
 from .layout import Layout
@@ -59,6 +60,8 @@ class TrialTable:
     """For each of its columns of answers, their positions among those."""
     read_for: Task = DELEGATION
     """The task whose columns were looked for."""
+    is_design: bool = False
+    """Whether nobody has responded to its trials yet."""
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> TrialTable:
@@ -136,6 +139,8 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
     """Read a file, a DataFrame, or the files that match a pattern such as `lab/{person}_{condition}.csv`."""
     layout = layout or Layout()
     sheet = apply_filters(read_columns(data, layout), layout)
+    if unanswered := is_design(sheet, layout):
+        sheet, layout = as_unanswered(sheet, layout)
     _check_columns(sheet, layout)
     layout = with_stated_options(sheet, layout)
 
@@ -147,7 +152,7 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
         block = Labels(np.zeros(len(sheet), np.int64), [ONE_BLOCK])
         sheet.notes.append(Routine("No blocks are given, so each person's trials are one block."))
     check_spellings(sheet, person, block, numbered)
-    values, answers = _values(sheet, layout, person)
+    values, answers = _values(sheet, layout, person, unanswered)
     options = find_options(sheet, layout, answers) if answers else Options((), {})
     rules = layout.task.table
     with_ai = rules.with_ai(values)
@@ -195,7 +200,7 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
     if ambiguous := {name: reason for name in others if (reason := ambiguity(sheet, name))}:
         frame.attrs["ambiguous"] = ambiguous
     positions = {name: codes[order] for name, codes in options.codes.items()}
-    table = TrialTable(frame, tuple(sheet.notes), options.names, positions, layout.task)
+    table = TrialTable(frame, tuple(sheet.notes), options.names, positions, layout.task, unanswered)
     if layout.options:
         frame.attrs["options"] = layout.options
         if table._task.names_answers:
@@ -235,7 +240,9 @@ def _trial_numbers(sheet: Sheet) -> Ints:
     return trial.astype(np.int64)
 
 
-def _values(sheet: Sheet, layout: Layout, person: Labels) -> tuple[dict[str, Floats], CodedAnswers | None]:
+def _values(
+    sheet: Sheet, layout: Layout, person: Labels, unanswered: bool
+) -> tuple[dict[str, Floats], CodedAnswers | None]:
     """Every numeric column, and the answers, in the sheet's order."""
     scaled = [name for name in (*layout.recorded("share", "flag"), "carry_on") if name in sheet]
     values = {name: read_scaled(sheet, name, layout.scale.get(name), layout.is_flag(name)) for name in scaled}
@@ -250,6 +257,9 @@ def _values(sheet: Sheet, layout: Layout, person: Labels) -> tuple[dict[str, Flo
         values["difficulty"] = derive_difficulty(
             sheet, person.codes, values.get(chance.column) if (chance := layout.task.chance) else None
         )
+    outcomes = layout.task.table.outcomes
+    if not unanswered and all(np.isnan(values[name]).all() for name in outcomes if name in values):
+        raise sheet.error(None, None, f"{some(outcomes)} are empty in every row.")
     _note_gaps(sheet, layout.task, values)
     absent = [name for name in layout.task.table.always if name not in values]
     return {name: np.full(len(sheet), np.nan) for name in absent} | values, answers
@@ -266,8 +276,6 @@ def _note_gaps(sheet: Sheet, task: Task, values: dict[str, Floats]) -> None:
     """Says what stands in for each column that is absent or partly empty."""
     notes, rules, givens = sheet.notes, task.table, task.observed(Given)
     empty = {name: np.isnan(column) for name, column in values.items()}
-    if all(empty[name].all() for name in rules.outcomes if name in values):
-        raise sheet.error(None, None, f"{some(rules.outcomes)} are empty in every row.")
     levelled = [name for name, given in givens.items() if given.levels]
     if absent := [name for name in (*levelled, *rules.outcomes) if name not in values]:
         unobserved = f"Not in the data, so unobserved on every trial: {some(absent)}."

@@ -10,7 +10,7 @@ from ....agents.distributions import Array, Distribution
 from ....agents.model import PerPerson
 from ....agents.parameters import Parameter
 from ....scenarios.payoffs import STANDARD_STAKES
-from ....scenarios.schedule import Mix
+from ....scenarios.schedule import Mix, numbers
 from .session import Condition
 
 STEPS = 200
@@ -75,6 +75,8 @@ def slider(now: Condition, key: str) -> dict[str, Any]:
     is_exact = isinstance(typed, int | float)
     stated = typed if is_exact else values.get(name)
     value, varies = _typical(_implied(now, key, parameter) if stated is None else stated)
+    if kind == "human" and (shift := setup.human.shifts.get(name)):
+        value = float(parameter.shifted(np.array(value), numbers(shift.by)))
     if kind == "human" and parameter.per_point and not is_exact:
         stakes = float(setup.scenario.stakes)
         value *= setup.stakes_of.get(name, stakes) / stakes

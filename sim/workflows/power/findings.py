@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Distribution
-from ....agents.model import PerCell, PerPerson
+from ....agents.model import PerCell, PerPerson, Shift
 from ....scenarios.observations import Rating
 from ...contrasts.empirical_people import EmpiricalRerun
 from ...io.folders.output import Output
@@ -40,8 +40,11 @@ def _without_spread(contrast: Contrast) -> Iterator[str]:
     for name in one.values.keys() & other.values.keys():
         values = [agent.values[name] for agent in (one, other)]
         if not any(isinstance(value, Distribution | PerPerson) for value in values):
-            first, second = (value.values[0] if isinstance(value, PerCell) else value for value in values)
-            if first != second:
+            values += [agent.shifts.get(name, Shift(0.0)).by for agent in (one, other)]
+            first, second, first_shift, second_shift = (
+                value.values[0] if isinstance(value, PerCell) else value for value in values
+            )
+            if first != second or first_shift != second_shift:
                 yield f"human.{name}"
 
 

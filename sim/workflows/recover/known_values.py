@@ -8,6 +8,7 @@ import numpy as np
 
 from ....agents.distributions import Distribution
 from ....agents.model import Model
+from ....scenarios.schedule import numbers
 from ...engine.rows import standard_normals
 from ...engine.setup import Setup
 from ...inference.options import Assumptions, assumptions, with_heed
@@ -32,7 +33,9 @@ def model_to_fit(setup: Setup, asked: Assumptions) -> ModelToFit:
             continue
         listed: Any = getattr(value, "values", value)
         values = value.from_normal([-1, 1]) if isinstance(value, Distribution) else np.ravel(listed)
-        if np.ptp(values) > 0 and isinstance(value, Distribution):
+        if shift := setup.human.shifts.get(name):
+            values = parameter.shifted(values, np.ravel(numbers(shift.by))[0])
+        if np.ptp(values) > 0 and isinstance(value, Distribution) and not shift:
             priors[name] = value
         elif np.ptp(values) > 0:
             priors |= assumptions([model], {"free": [name], "fix": None, "prior": None})[0].priors

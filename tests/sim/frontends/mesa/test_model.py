@@ -34,6 +34,7 @@ def test_every_model_gives_the_trials_of_run(kind, name, tmp_path):
     "overrides",
     [
         ["scenario=ding2025", "population=table4", {"people": 140}],
+        ["scenario=ding2025", "scenario.items=20", "human.beta0={shift:0.5}"],
         ["+experiment=trust_repair", "scenario.feedback=relied", "human.sigma_m=0.1"],
         [
             "scenario=images",
@@ -52,7 +53,7 @@ def test_every_model_gives_the_trials_of_run(kind, name, tmp_path):
             "scenario.blocks=[{solo:true},{adviser:bad,carry_on:true},{carry_on:true,human:{confidence:0.9}}]",
         ],
     ],
-    ids=["shuffled", "carrying on", "drawn", "changing policy", "advice", "balls", "advisers"],
+    ids=["shuffled", "items", "carrying on", "drawn", "changing policy", "advice", "balls", "advisers"],
 )
 def test_every_kind_of_scenario_gives_the_trials_of_run(overrides):
     assert_same_as_run(*SMALL, *overrides)

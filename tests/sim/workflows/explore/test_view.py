@@ -46,6 +46,14 @@ def test_stops_are_legal_and_span_the_bounds(low, width, share, is_open):
     assert (np.diff(values) > 0).all() and len(values) < 600
 
 
+def test_items_and_a_shift_are_shown_as_run_has_them():
+    view = act(opened("scenario.items=20", "human.beta0={shift:1}"), "type", "ai.accuracy", "0.7")
+    assert_command_repeats(view)
+    usual = act(opened(), "type", "ai.accuracy", "0.7")
+    medians = [float(sliders(each)["human.beta0"]["median"]) for each in (view, usual)]
+    assert medians[0] - medians[1] == pytest.approx(1, abs=0.01)
+
+
 def test_every_choice_runs_and_its_command_repeats_it():
     explorer = opened("ai.accuracy=0.7", "human.alpha=0.2")
     for group in explorer.view()["groups"]:
