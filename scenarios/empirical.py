@@ -23,6 +23,19 @@ DEFAULT_HUMAN = "judge"
 _CENTRE, _LOG_SPREAD = Normal(0, 1), Normal(log(0.75), 0.7)
 _BETWEEN = np.linspace(0.01, 4, 200)
 
+SHARED_ERRORS_BY_STUDY = {
+    "corvelo2025": 0.69,
+    "glickman2025": 0.43,
+    "he2025_loans": 0.61,
+    "jaquiery2021_dates": 0.21,
+    "jaquiery2021_dots": 0.01,
+    "lu2021": 0.10,
+    "lu2022": 0.12,
+    "olsen2019": 0.05,
+    "zhang2023": 0.36,
+}
+"""The tetrachoric correlation between a person's first answer being right and the adviser's being right."""
+
 
 class Experience(NamedTuple):
     """What to expect of a parameter in a new study."""
@@ -63,6 +76,12 @@ class Studies(NamedTuple):
         return float(np.sqrt(np.mean(np.square(sds)))) if sds else 0.0
 
 
+def shared_errors_sd(without: Collection[str] = ()) -> float:
+    """The predictive SD of a new study's shared errors as Fisher's z, which is s·√(1 + 1/n) for n studies."""
+    z = np.arctanh([value for name, value in SHARED_ERRORS_BY_STUDY.items() if name not in without])
+    return float(z.std(ddof=1) * np.sqrt(1 + 1 / len(z))) if len(z) > 1 else shared_errors_sd()
+
+
 def has_studies(model: Model) -> bool:
     return bool(getattr(model.me, "STUDIES", None))
 
@@ -83,10 +102,8 @@ def studies_of(model: Model) -> Studies:
     written = owner.STUDIES.stat().st_mtime_ns
     record = _read(owner.STUDIES, written)
     # What a subclass declares anew may mean something else, so the fits say nothing of it.
-    declared = declarations_in([owner])
-    names = [
-        name for name in record["priors"] if name in declared and model.parameters.get(name) == declared[name]
-    ]
+    declared, parameters = declarations_in([owner]), model.parameters
+    names = [name for name in record["priors"] if name in declared and parameters.get(name) == declared[name]]
     for name in names:
         if record["priors"][name] != describe(declared[name].prior):
             raise ValueError(f"The prior of {name} has changed since {owner.STUDIES} was written. {rebuild}")

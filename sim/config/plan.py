@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -46,13 +47,18 @@ class Batch:
     """The command's options that can change results, with swept ones at this batch's values."""
     choices: Mapping[str, str]
     """What was chosen in each group."""
+    tree: Tree = field(default_factory=dict, kw_only=True)
+    """The settings that the setup was built from, with a stand-in for each of the `columns`."""
+    columns: Mapping[str, Array] = field(default_factory=dict, kw_only=True)
+    """For each setting that differs between the cells, its value in each."""
 
     def __len__(self) -> int:
         return len(self.cells)
 
     def take(self, rows: Any) -> "Batch":
         """Returns a batch of only these rows."""
-        return replace(self, setup=self.setup.take(rows), cells=self.cells[rows])
+        columns = {key: values[rows] for key, values in self.columns.items()}
+        return replace(self, setup=self.setup.take(rows), cells=self.cells[rows], columns=columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,12 +230,28 @@ def _batch(
         "seed": PerCell(np.full(len(cells), options["seed"] if seeds is None else seeds).astype(np.uint64)),
         "replicate": PerCell(np.full(len(cells), columns.pop("replicate", 0)).astype(np.uint64)),
     }
-    for key, values in columns.items():
-        assign(tree, key, PerCell(values.astype(float)))
-    setup, usage = build_setup(request, tree, sizes, records_confidence)
+    columns = {key: values.astype(float) for key, values in columns.items()}
+    for key in columns:
+        assign(tree, key, 0.0)
+    setup, usage = build_setup(request, _with_columns(tree, columns), sizes, records_confidence)
     not_per_batch = {"seed", *(key for key, option in request.declared.items() if option.operational)}
     kept = {key: value for key, value in options.items() if key not in not_per_batch}
-    return Batch(setup, cells, kept, tree["choices"]), usage
+    return Batch(setup, cells, kept, tree["choices"], tree=tree, columns=columns), usage
+
+
+def _with_columns(tree: Tree, columns: Mapping[str, Array]) -> Tree:
+    """Returns the settings with each column's values in place, and leaves `tree` as it was."""
+    tree = deepcopy(tree) if columns else tree
+    for key, values in columns.items():
+        assign(tree, key, PerCell(values))
+    return tree
+
+
+def with_population_draw(request: Request, batch: Batch, draw: int) -> Setup:
+    """Returns the batch's setup as it would be with `population.draw` set to `draw`."""
+    tree, setup = _with_columns(batch.tree, batch.columns), batch.setup
+    sizes = {"people": setup.people, "seed": setup.seed, "replicate": setup.replicate}
+    return build_setup(request, tree | {"population": tree["population"] | {"draw": draw}}, sizes, False)[0]
 
 
 def _with_block_name(key: str, tree: Tree) -> str:

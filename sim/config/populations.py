@@ -1,6 +1,9 @@
 """Where people's parameters come from, before `human.NAME=` overrides any."""
 
 from collections.abc import Mapping
+from functools import lru_cache
+from math import atanh, tanh
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -8,23 +11,45 @@ import numpy as np
 from ...agents.humans._study import SHARED_ERRORS
 from ...agents.model import Model, PerPerson, Value
 from ...scenarios import ding_participants
+from ...scenarios.empirical import shared_errors_sd
 from ...scenarios.payoffs import STANDARD_STAKES
 from ..errors import InputError
 from .fitted_populations import Fitted, is_fitted, read_fitted
-from .options import Option, choice
+from .options import Option, choice, is_number
 from .values import parameter_value
 
+EMPIRICAL = "empirical"
 STRUCTURE = ("covariates", "effects", "correlations")
 _SETTINGS = ("stakes", "source", "draw", "group", "without", *STRUCTURE)
 _STAKES = Option("the stakes that per-point values belong to", STANDARD_STAKES, float, low=1e-12, high=1e13)
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+
+
+class _SameFitted:
+    """A key under which the same people, from the same record, count as equal."""
+
+    def __init__(self, fitted: Fitted) -> None:
+        self.fitted, self._key = fitted, (id(fitted.record), fitted.model, fitted.draw, fitted.group)
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __eq__(self, other: Any) -> bool:
+        return self._key == other._key
+
+
+@lru_cache(1024)
+def _fitted_values(people: _SameFitted) -> dict[str, Any]:
+    """Every batch asks for the same draws, and working one out takes as long as simulating it."""
+    return people.fitted.values
 
 
 def _values(node: Mapping[str, Any], model: Model) -> dict[str, Any]:
     source, values = node.get("source"), {}
-    if source != "empirical" and "without" in node:
+    if source != EMPIRICAL and "without" in node:
         raise InputError("population.without leaves studies out of population=empirical. Set that too.")
     if fitted := Fitted.of(node, model):
-        values = fitted.values
+        values = _fitted_values(_SameFitted(fitted))
     elif stray := [key for key in ("draw", "group") if node.get(key) is not None]:
         raise InputError(f"population.{stray[0]} needs a fitted population, as in population=outputs/pilot.")
     elif source and choice("population.source", source, ("priors", "table4")) == "priors":
@@ -51,9 +76,30 @@ def population_ratings(node: Mapping[str, Any], model: Model) -> dict[str, Value
 
 
 def population_ai(node: Mapping[str, Any], human: Model, ai: Model) -> dict[str, Any]:
-    """The AI's defaults: how far these people share its errors, if it can take that."""
-    value = _values(node, human).get(SHARED_ERRORS)
-    return {SHARED_ERRORS: value} if value is not None and SHARED_ERRORS in ai.parameters else {}
+    """The AI's defaults: how far these people share its errors, if it can take that.
+
+    Where the population does not say, a draw of it varies the AI's own default as real studies vary.
+    """
+    if SHARED_ERRORS not in ai.parameters:
+        return {}
+    value, default = _values(node, human).get(SHARED_ERRORS), ai.parameters[SHARED_ERRORS].default
+    if value is None and node.get("draw") is not None and is_number(default) and abs(default) < 1:
+        # Steps of the golden ratio fill the quantiles evenly, however few draws are made.
+        z = NormalDist().inv_cdf((node["draw"] + 0.5) * _GOLDEN_RATIO % 1)
+        value = tanh(atanh(default) + shared_errors_sd(studies_left_out(node)) * z)
+    return {} if value is None else {SHARED_ERRORS: value}
+
+
+def draws_held(node: Mapping[str, Any], model: Model) -> int:
+    """The number of values that `population.draw` can take, for fitted or empirical people."""
+    fitted = Fitted.of(node, model)
+    assert fitted
+    return len(next(iter(fitted.record["fitted"].values()))["spreads"])
+
+
+def studies_left_out(node: Mapping[str, Any]) -> list[str]:
+    """The names in `population.without`, which may be one name or a list."""
+    return np.atleast_1d(node.get("without", [])).tolist()
 
 
 def stakes_of(node: Mapping[str, Any], model: Model, origins: Mapping[str, str]) -> dict[str, float]:

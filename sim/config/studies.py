@@ -24,9 +24,10 @@ def studies_of(model: Model) -> Studies:
 
 
 def left_out(studies: Studies, trials: Any, named: Collection[str] = ()) -> set[str]:
-    """Returns the names of the studies to leave out: those `named`, and any that these trials are."""
+    """Returns the names of the studies to leave out: those `named`, and any that the `trials` are."""
     known = list(studies.fits)
-    return {*(choice("leave_out", name, known) for name in named if known), *studies.matching(trials)}
+    matching = () if trials is None else studies.matching(trials)
+    return {*(choice("leave_out", name, known) for name in named if known), *matching}
 
 
 def experience_for(model: Model, trials: Any, named: Collection[str] = ()) -> dict[str, Experience]:

@@ -17,11 +17,10 @@ from ...scenarios.empirical import DEFAULT_HUMAN, has_studies
 from ..config.fitted_populations import is_fitted
 from ..config.overrides import DELETE, Each, Interval
 from ..config.plan import Plan, make_plan
-from ..config.populations import population_values
+from ..config.populations import EMPIRICAL, population_values
 from ..config.request import Request, first
 from ..errors import InputError
 
-EMPIRICAL = "empirical"
 ABILITY = ("accuracy", "sigma_h", "handicap")
 RERUN_DRAWS = 30
 """The default number of draws of the spread between studies. A check needs fewer than a main result does."""

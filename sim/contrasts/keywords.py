@@ -4,15 +4,18 @@ from typing import Annotated
 
 from ..config.options import Option
 
+MOST_DRAWS = 500
+"""As many as a population has."""
+
 Cautious = Annotated[
     bool, Option("run empirical people too, and name a best only if they agree", shapes_design=True)
 ]
 DrawCount = Annotated[
     int,
     Option(
-        "draws of a fitted or empirical population's uncertainty to carry into the intervals; 0 for none",
+        "studies to draw, with fitted or empirical people, for the intervals to cover; 0 for none",
         low=0,
-        high=500,
+        high=MOST_DRAWS,
         shapes_design=True,
     ),
 ]

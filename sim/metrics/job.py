@@ -73,7 +73,7 @@ class RunJob(SplitJob):
     def long_rows(self, batch: Batch) -> dict[str, int]:
         people, trials = batch.setup.people, batch.setup.scenario.trials
         rows = {"by_trial": trials, "people": people, "trials": people * trials}
-        return {name: rows[name] for name in self.long_tables}
+        return {name: count for name, count in rows.items() if name in self.long_tables}
 
     def cells_together(self, batch: Batch) -> int:
         rows = self.long_rows(batch)
@@ -85,7 +85,7 @@ class RunJob(SplitJob):
         everyone, trials = range(batch.setup.people), batch.setup.scenario.trials
         size, traced_size = people_per_piece(batch.setup), TRACED_PER_PIECE // trials
         if self.traces and len(everyone) <= min(size, traced_size):
-            yield RunPiece(everyone, traced=True, summarised=True), len(batch) * self.cost(batch)
+            yield RunPiece(everyone, traced=True, summarised=True), len(batch) * RunJob.cost(self, batch)
             return
         cost, runs = len(batch) * trials, self._runs(batch)
         if self.traces:

@@ -15,6 +15,7 @@ from ...scenarios.statistics import Behaviour
 from ...scenarios.table import scale_of
 from ..engine.setup import Setup
 from ..engine.simulate import simulate
+from ..engine.streams import subkey
 from ..inference.basis import person_means
 from ..inference.design import Design
 from ..inference.draws import Fit, PopulationDraws
@@ -22,6 +23,7 @@ from ..inference.importance import stream
 from ..inference.prediction import held_out_populations
 from ..inference.steps import column
 from ..records.experiment import Scale
+from .new_studies import bias_shifts
 from .replay import Replay
 
 _TRIALS_AT_ONCE = 2**20
@@ -67,8 +69,8 @@ def forecast_people(
 ) -> PredictiveDraws:
     """Draws the `people` of a forecast: those who were fitted from their posteriors, and the rest anew.
 
-    `design` has the fit's terms on their trials. Each repeat shifts everyone's bias by a normal amount
-    whose SD is `shift_sd`.
+    `design` has the fit's terms on their trials. Each repeat shifts everyone's bias, as two conditions
+    differ with an SD of `shift_sd`.
     """
     assert fit.population
     rng = stream(fit.seed, "running free")
@@ -84,7 +86,8 @@ def forecast_people(
             for slope, term in enumerate(design.slopes, len(fit.names)):
                 intercept = list(fit.varying).index(design.terms[term].parameter)
                 draws.deviations[:, at, intercept] += moved[term] * draws.deviations[:, at, slope]
-    return draws._replace(shifts=shift_sd * rng.standard_normal(repeats))
+    (shifts,) = bias_shifts(shift_sd, subkey(fit.seed, "forecast"), repeats, from_pilot=True)
+    return draws._replace(shifts=shifts)
 
 
 def _values(fit: Fit, draws: PredictiveDraws, design: Design, first_trial: Array) -> dict[str, Array]:

@@ -63,7 +63,8 @@ def over_replicates(frame: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
     between, count = groups.var(), groups.count()
     weight = (count - 1) / (count - 1 + REPLICATES_WORTH)
     variance = (weight * between.fillna(0) + (1 - weight) * within).fillna(between)
-    return groups.mean().join(((variance / count) ** 0.5).add_suffix("_se")).reset_index(drop=not keys)
+    errors = (variance / count)[[name for name in metrics if not name.endswith(("_lo", "_hi"))]] ** 0.5
+    return groups.mean().join(errors.add_suffix("_se")).reset_index(drop=not keys)
 
 
 def shape_of(frame: pd.DataFrame, keys: Sequence[str], sampled: Collection[str] = ()) -> SweepShape:

@@ -13,12 +13,14 @@ from ...config.catalogue import find_model
 from ...config.conditions import condition_names, find_baseline, typed_twice
 from ...config.derived_plans import check_sampled
 from ...config.plan import Batch, Plan, make_plan
+from ...config.populations import EMPIRICAL
 from ...config.request import Request
-from ...contrasts.empirical_people import EMPIRICAL, EmpiricalRerun, rerun_with_empirical_people
+from ...contrasts.empirical_people import EmpiricalRerun, rerun_with_empirical_people
 from ...contrasts.job import AS_GIVEN, PairedPlanBuilder
-from ...contrasts.population_draws import Draws, check_draws, draws_for
+from ...engine.setup import Setup
 from ...errors import InputError
-from .variants import draw_sources, drawn_plans, other_assumptions
+from ...predictive.new_studies import Draws, check_draws
+from .variants import other_assumptions
 
 MOST_CONDITIONS = 500
 NEVER_ASKING = "never asking"
@@ -56,14 +58,14 @@ class Comparison:
         return self.conditions.batches[0].setup.scenario.task
 
 
-def _silenced(batch: Batch) -> Batch:
+def _silenced(setup: Setup) -> Setup:
     """Returns the same cells with a policy that never signals."""
-    silent, scenario = Agent(find_model("policy", {"model": "silent"}), {}), batch.setup.scenario
+    silent, scenario = Agent(find_model("policy", {"model": "silent"}), {}), setup.scenario
     blocks = tuple(replace(block, policy=silent) for block in scenario.blocks)
     if recorded := scenario.recorded:
         supplied = {name: values for name, values in recorded.supplied.items() if name != "signal"}
         scenario = replace(scenario, recorded=replace(recorded, supplied=supplied))
-    return replace(batch, setup=replace(batch.setup, scenario=replace(scenario, blocks=blocks)))
+    return replace(setup, scenario=replace(scenario, blocks=blocks))
 
 
 def _fingerprints(batches: Sequence[Batch]) -> list[int]:
@@ -77,7 +79,7 @@ def _never_asking(plan: Plan, names: list[str]) -> list[str]:
     if not plan.batches[0].setup.scenario.task.standard_agents:
         return names
     known = dict(zip(_fingerprints(plan.batches), names, strict=True))
-    silenced = _fingerprints([_silenced(batch) for batch in plan.batches])
+    silenced = _fingerprints([replace(batch, setup=_silenced(batch.setup)) for batch in plan.batches])
     return [known.setdefault(key, _silent_name(name)) for key, name in zip(silenced, names, strict=True)]
 
 
@@ -85,37 +87,35 @@ def _silent_name(name: str) -> str:
     return f"{NEVER_ASKING} in place of {name}"
 
 
-def _add_paired(
-    cells: PairedPlanBuilder,
-    plan: Plan,
-    names: list[str],
-    never_asking: list[str],
-    variant: str,
-    baseline: int,
-) -> None:
-    """Adds the conditions, and any silent counterparts that they lack, each paired with the baseline."""
-    reference = plan.cell(baseline).setup
-    cells.add_plan(plan, names, variant, reference)
-    needed = np.array([never_asking[at] == _silent_name(name) for at, name in enumerate(names)])
-    for batch in plan.batches:
-        if needed[batch.cells].any():
-            unmatched = batch.take(needed[batch.cells])
-            cells.add(
-                _silenced(unmatched), [never_asking[cell] for cell in unmatched.cells], variant, reference
-            )
-
-
 def _add_population(cells: PairedPlanBuilder, request: Request, study: Comparison) -> Comparison:
-    """Adds the conditions as given and in each draw, and returns the study with its draws."""
-    drawn = dict(drawn_plans(request, study.conditions, study.draws))
-    for name, plan in {AS_GIVEN: study.conditions, **drawn}.items():
-        _add_paired(cells, plan, study.names, study.never_asking, study.prefix + name, study.baseline)
-    return replace(study, drawn=drawn)
+    """Adds the conditions as given and in each draw, and returns the study with its draws.
+
+    Any silent counterparts that the conditions lack are added too, and all are paired with the baseline.
+    """
+    plan, draws, names = study.conditions, study.draws, study.names
+    variants = [[batch.setup, *draws.setups(request, batch)] for batch in plan.batches]
+    needed = np.array([study.never_asking[at] == _silent_name(name) for at, name in enumerate(names)])
+    unmatched = [batch.take(needed[batch.cells]) for batch in plan.batches if needed[batch.cells].any()]
+    silenced = [[_silenced(batch.setup), *draws.setups(request, batch, _silenced)] for batch in unmatched]
+    plans = {}
+    for at, name in enumerate([AS_GIVEN, *draws.names]):
+        plans[name] = _with_setups(plan, plan.batches, [setups[at] for setups in variants])
+        counterparts = _with_setups(plan, unmatched, [setups[at] for setups in silenced])
+        baseline = plans[name].cell(study.baseline).setup
+        cells.add_plan(plans[name], names, study.prefix + name, baseline)
+        cells.add_plan(counterparts, study.never_asking, study.prefix + name, baseline)
+    return replace(study, drawn={name: plans[name] for name in draws.names})
+
+
+def _with_setups(plan: Plan, batches: Sequence[Batch], setups: Sequence[Setup]) -> Plan:
+    pairs = zip(batches, setups, strict=True)
+    return replace(plan, batches=[replace(batch, setup=setup) for batch, setup in pairs])
 
 
 def _add_rerun(cells: PairedPlanBuilder, study: Comparison, request: Request) -> Comparison:
     """Adds the cells of `request`, which is for empirical people, and returns their comparison."""
-    plan, draws = make_plan(request, strict=False), draws_for(request, [EMPIRICAL])
+    plan = make_plan(request, strict=False)
+    draws = Draws.of(plan.batches, request.options["draws"])
     rerun = replace(study, conditions=plan, checks=[], skipped={}, draws=draws, prefix=f"{EMPIRICAL}: ")
     return _add_population(cells, request, rerun)
 
@@ -140,7 +140,7 @@ def plan_comparison(request: Request) -> tuple[Comparison, Plan]:
         raise InputError("compare needs two conditions or more, as in policy=silent,fixed.")
 
     cells, never_asking = PairedPlanBuilder(), _never_asking(conditions, names)
-    draws = draws_for(request, draw_sources(request, conditions))
+    draws = Draws.of(conditions.batches, request.options["draws"])
     asked = any(key.startswith("check_") for key in request.typed)
     study = Comparison(
         conditions,

@@ -12,10 +12,9 @@ from ....scenarios.schedule import numbers
 from ...config.design import NAME_COLUMNS
 from ...contrasts.idle_policies import idleness
 from ...contrasts.job import ALONE, CONTRAST_KEYS, EXTRAS
-from ...contrasts.population_draws import CENTRE
 from ...io.folders.shards import Shards
 from ...metrics.faults import faults
-from ...stats import deviations
+from ...predictive.new_studies import CENTRE, draws_margin
 from .plan import AS_GIVEN, NEVER_ASKING, Comparison
 from .repair import Shortfall, Shortfalls, recoveries, repair_table
 from .standings import GroupSums, Standings
@@ -105,11 +104,9 @@ class ComparisonTables:
         contrasts = self._as_given(every)
         if self.draws:
             drawn = every.pivot(index=KEYS, columns="variant", values="difference")[self.draws]
-            # A ratio may be undefined in some draws.
-            squares = pd.DataFrame(deviations(drawn.to_numpy()) ** 2, drawn.index)
             contrasts["monte_carlo_margin"] = contrasts["margin"]
-            fit_margin = np.sqrt(squares.mean(axis=1) * squares.shape[1])
-            contrasts = contrasts.join(pd.DataFrame({"fit_margin": fit_margin}), on=KEYS)
+            fit_margin = pd.DataFrame({"fit_margin": draws_margin(drawn.to_numpy())}, drawn.index)
+            contrasts = contrasts.join(fit_margin, on=KEYS)
             contrasts["margin"] = np.hypot(contrasts["margin"], contrasts["fit_margin"])
         return contrasts.assign(
             baseline=self.baseline, **_interval(contrasts["difference"], contrasts["margin"])

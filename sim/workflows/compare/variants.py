@@ -1,41 +1,17 @@
-"""The same conditions again: under another assumption, or under a draw of their population."""
+"""The same conditions again, under another assumption."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from ....agents.parameters import Parameter
 from ....scenarios.empirical import has_studies
 from ...config.catalogue import find_model, owners
-from ...config.conditions import settings_of
-from ...config.design import NAME_COLUMNS
 from ...config.fitted_populations import is_fitted, read_fitted
-from ...config.overrides import read_value
 from ...config.plan import Plan, make_plan
-from ...config.request import Request, first
+from ...config.populations import EMPIRICAL
+from ...config.request import Request
 from ...config.values import number
-from ...contrasts.empirical_people import EMPIRICAL
-from ...contrasts.population_draws import Draws, source_of
 from ...errors import InputError
-
-
-def _populations(request: Request, plan: Plan) -> list[dict[str, Any]]:
-    """Returns the settings of each batch's population."""
-    firsts, populations = {key: first(value) for key, value in request.typed.items()}, []
-    for batch in plan.batches:
-        settings = settings_of(plan, batch.cells[0])
-        chosen = {
-            key: v for key, v in settings.items() if key in (*request.groups.names, "population.source")
-        }
-        populations.append(request.tree(firsts | chosen)["population"])
-    return populations
-
-
-def draw_sources(request: Request, plan: Plan) -> list[str | None]:
-    """Returns, for each batch, where the draws of its population come from."""
-    return [None if "population.draw" in plan.labels else source_of(p) for p in _populations(request, plan)]
 
 
 def _assuming(request: Request, plan: Plan, key: str, value: Any) -> Plan | str:
@@ -51,7 +27,7 @@ def _assuming(request: Request, plan: Plan, key: str, value: Any) -> Plan | str:
             if model.parameters["heed"].high != 1:
                 return f"{model.name}'s heed is a weight and not a share; give its values as check_heed"
     if key == "human":
-        populations = _populations(request, plan)
+        populations = [batch.tree["population"] for batch in plan.batches]
         model = find_model("human", {"model": value}, request.groups.folder, task)
         if not has_studies(model) and any(
             population.get("source") == EMPIRICAL for population in populations
@@ -88,36 +64,3 @@ def other_assumptions(request: Request, plan: Plan) -> Iterator[tuple[str, Plan 
         values = [number(option, v, parameter) if parameter else str(v) for v in request.options[option]]
         for value in dict.fromkeys(values):
             yield f"{key}={value:g}" if parameter else f"{key}={value}", _assuming(request, plan, key, value)
-
-
-def drawn_plans(request: Request, plan: Plan, draws: Draws) -> Iterator[tuple[str, Plan]]:
-    """Yields the name of each draw of the population, and the plan of the conditions in that draw."""
-    if not draws.count:
-        return
-    sources = draw_sources(request, plan)
-    others = [batch for batch, source in zip(plan.batches, sources, strict=True) if not source]
-    others = [replace(batch, setup=replace(batch.setup, people=draws.people)) for batch in others]
-    # Conditions whose people have no draws stand unchanged in every one.
-    standing = {int(cell) for batch in others for cell in batch.cells}
-    parts = [(request, np.arange(len(plan)))]
-    if others:
-        parts = [(_alone(request, plan, at), np.array([at])) for at in range(len(plan)) if at not in standing]
-    for name, changes in draws.changes():
-        batches = [
-            replace(batch, cells=cells[batch.cells])
-            for part, cells in parts
-            for batch in make_plan(part.overriding(changes), strict=False).batches
-        ]
-        yield name, replace(plan, batches=[*batches, *others])
-
-
-def _alone(request: Request, plan: Plan, cell: int) -> Request:
-    """Returns the request for just one of the conditions."""
-    settings = {key: value for key, value in settings_of(plan, cell).items() if key not in NAME_COLUMNS}
-    values = {key: read_value(key, v) if isinstance(v, str) else _plain(v) for key, v in settings.items()}
-    return request.overriding(values, [*plan.labels, "conditions", "paired", "design", "samples"])
-
-
-def _plain(value: Any) -> float:
-    """A label holds a count as a float where some condition lacks it."""
-    return int(value) if value % 1 == 0 else float(value)

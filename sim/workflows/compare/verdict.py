@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ...contrasts.job import ALONE
-from ...contrasts.population_draws import depends_on_assumed
+from ...predictive.new_studies import depends_on_assumed
 from ...reports.formats import format_interval, listed, sentences
 from .plan import AS_GIVEN
 from .tables import UNPRICED, ComparisonTables

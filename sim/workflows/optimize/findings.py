@@ -10,10 +10,10 @@ from ....scenarios.classes import Classes
 from ....scenarios.schedule import numbers
 from ...config.conditions import describe
 from ...config.derived_plans import plan_with
-from ...contrasts.population_draws import depends_on_assumed
 from ...engine.setup import Setup
 from ...io.folders.output import Output
 from ...notes import Finding
+from ...predictive.new_studies import depends_on_assumed
 from ...progress import silently
 from ...reports import lazy_report
 from ...reports.formats import format_interval, listed, sentences

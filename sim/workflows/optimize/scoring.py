@@ -1,5 +1,6 @@
 """Sets two choices of settings against each other, on people that the search never met."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +10,11 @@ from ...config.derived_plans import plan_with
 from ...config.request import Request
 from ...contrasts.idle_policies import idleness
 from ...contrasts.job import ALONE, AS_GIVEN, ComparisonJob, PairedPlanBuilder
-from ...contrasts.population_draws import Draws, draws_for, source_of
 from ...engine.streams import subkey
 from ...execution.sweep import sweep_in_memory
+from ...predictive.new_studies import Draws, draws_margin
 from ...reports.formats import format_interval, listed
-from ...stats import deviations, margin
+from ...stats import margin
 from .goals import Goal
 from .search import effort, violation
 
@@ -45,14 +46,6 @@ def on_fresh_people(request: Request) -> Request:
     return request.overriding({"seed": seed, "people": request.options["fresh_people"]})
 
 
-def _source(request: Request) -> str | None:
-    return source_of(request.tree(request.typed)["population"])
-
-
-def draws_of(*requests: Request) -> Draws:
-    return draws_for(requests[0], list(map(_source, requests)))
-
-
 def _alone(member: str, measured: dict[Any, Any]) -> dict[str, Any]:
     """Returns the team's metrics that a member also has alone.
 
@@ -76,38 +69,30 @@ def _alone(member: str, measured: dict[Any, Any]) -> dict[str, Any]:
 
 def lead(tuned: Request, rival: Request, metric: str) -> Lead:
     """Returns `tuned` minus `rival` on the metric. The margin covers Monte Carlo error and any draws."""
-    cells, setups, draws = PairedPlanBuilder(), {}, draws_of(tuned, rival)
-    variants = {AS_GIVEN: {}, **dict(draws.changes() if tuned.typed != rival.typed else ())}
-    for name, changes in variants.items():
-        undrawn = {key: value for key, value in changes.items() if key == "people"}
-        ours, theirs = (
-            plan_with(request.overriding(changes if _source(request) else undrawn))
-            for request in (tuned, rival)
-        )
-        setups[name] = ours.batches[0].setup
-        cells.add_plan(ours, ["tuned"], name, theirs.batches[0].setup)
+    cells, batches = PairedPlanBuilder(), [plan_with(request).batches[0] for request in (tuned, rival)]
+    draws = Draws.of(batches, tuned.options["draws"] if tuned.typed != rival.typed else 0)
+    ours, theirs = (
+        [batch.setup, *draws.setups(request, batch)]
+        for request, batch in zip((tuned, rival), batches, strict=True)
+    )
+    variants = [AS_GIVEN, *draws.names]
+    for name, setup, baseline in zip(variants, ours, theirs, strict=True):
+        cells.add(replace(batches[0], setup=setup), ["tuned"], name, baseline)
     result = sweep_in_memory(tuned, cells.plan(), ComparisonJob())
     assert result.shards is not None
     rows = result.shards.read("_contrasts").to_pandas()
     rows = rows[(rows["block"] == "") & (rows["trait"] == "") & (rows["metric"] == metric)]
-    rows = rows.set_index("variant").loc[list(variants)]
+    rows = rows.set_index("variant").loc[variants]
     difference, *drawn = rows["difference"]
-    monte_carlo_margin, draws_margin, hangs_on = rows["margin"].iloc[0], 0.0, []
-    if drawn:
-        spread = deviations(np.array(drawn))
-        draws_margin = np.sqrt(
-            pd.Series(spread**2).mean() * len(spread)
-        )  # a ratio may be undefined in some draws
-        hangs_on = (
-            draws.hangs_on(list(setups.values())[2:], spread) if draws_margin > monte_carlo_margin else []
-        )
+    monte_carlo_margin, hangs_on = rows["margin"].iloc[0], []
+    spread = float(draws_margin(np.array(drawn))) if drawn else 0.0
+    if spread > monte_carlo_margin:
+        hangs_on = draws.hangs_on(ours[2:], np.array(drawn[1:]))
     summary = result["summary"].drop(columns=["condition", "variant"])
     sums = result.shards.read("_groups").to_pandas().set_index("variant").loc[AS_GIVEN]
-    outcomes = {
-        name: sums[name].sum() / setups[AS_GIVEN].people for name in sums.index if name != "condition"
-    }
+    outcomes = {name: sums[name].sum() / ours[0].people for name in sums.index if name != "condition"}
     alone = [_alone(member, {**summary.iloc[0], **outcomes}) for member in ALONE]
-    return Lead(summary, difference, float(np.hypot(monte_carlo_margin, draws_margin)), hangs_on, alone)
+    return Lead(summary, difference, float(np.hypot(monte_carlo_margin, spread)), hangs_on, alone)
 
 
 def constraint_status(summary: pd.DataFrame, goal: Goal, people: int) -> str:

@@ -11,12 +11,12 @@ from ...config.derived_plans import plan_with
 from ...config.request import Request
 from ...contrasts.empirical_people import EmpiricalRerun
 from ...contrasts.job import ComparisonJob
-from ...contrasts.population_draws import Draws, check_draws
+from ...predictive.new_studies import Draws, check_draws
 from ...progress import console, silently
 from .empirical_check import EmpiricalCheck, check_with_empirical_people, tuning_for_empirical_people
 from .goals import Axis, Goal, Tuning
 from .precision import idle_settings, rounded_search
-from .scoring import Winner, draws_of, on_fresh_people
+from .scoring import Winner, on_fresh_people
 from .search import best_settings, evaluate, on_front
 
 MOST_ON_FRONT = 16
@@ -55,10 +55,11 @@ class Search:
         self.goal, self.tunings = goal, tunings
         self.rerun = EmpiricalRerun.together([tuning_for_empirical_people(tuning) for tuning in tunings])
         untuned = [tuning.untuned for tuning in (*tunings, *(self.rerun.work or ()))]
-        self.draws: Draws = draws_of(*untuned)
+        batches = [plan_with(condition).batches[0] for condition in untuned]
+        self.draws = Draws.of(batches, request.options["draws"])
         check_draws(request, used=bool(self.draws.sources))
-        for condition in untuned:
-            ComparisonJob().prepare(plan_with(condition).batches[0])
+        for batch in batches:
+            ComparisonJob().prepare(batch)
 
     def run(self) -> list[TunedCondition]:
         """Tunes each condition in turn."""

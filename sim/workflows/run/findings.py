@@ -15,11 +15,13 @@ from ...metrics.belief_floor import below_floor
 from ...metrics.estimates import display_of, metrics_of
 from ...metrics.trust_repair import falls, repair_findings
 from ...notes import Detail, Finding
+from ...predictive.new_studies import Draws
 from ...reports import lazy_report
 from ...reports.axes import SweepShape, describe_cell, over_replicates, shape_of
 from ...reports.formats import format_interval, sentences
 from ...reports.trends import what_matters
 from ...stats import Z_95, margin
+from .forecast import forecast_note, with_intervals
 
 MOST_LEVELS = 12
 MOST_PLACES = 2
@@ -240,30 +242,35 @@ def _over_reliance_by_construction(plan: Plan, unbelievable: pd.DataFrame) -> st
     )
 
 
-def _conclude_now(plan: Plan, output: Output) -> None:
+def _conclude_now(plan: Plan, draws: Draws, output: Output) -> None:
     result, keys = output.result, list(plan.labels)
     means = over_replicates(result["summary"], keys)
     unbelievable = below_floor(plan, result)
     sampled = [key for key, value in output.request.typed.items() if isinstance(value, Interval)]
     reading = _read(plan, result, sampled)
     finding, *details = reading.paragraphs
+    display, shown = display_of(plan), [key for key in keys if key in means]
+    forecast = with_intervals(means, [display.main[0], reading.metric])
+    for name in display.headline:
+        shown += [name, f"{name}_lo", f"{name}_hi"] if name in forecast[:1] else [name]
     output.conclude(
         "Simulated people working with an AI",
-        headline=means.loc[:, [*(key for key in keys if key in means), *display_of(plan).headline]],
+        headline=means.loc[:, shown],
         notes=[
             *plan.notes,
             _over_reliance_by_construction(plan, unbelievable),
             *map(Finding, [*reading.on_repair, finding]),
             *map(Detail, details),
+            forecast_note(means, forecast, draws, was_chosen="draws" in output.request.typed),
         ],
         fill_page=lazy_report(__package__, plan, result, reading, unbelievable),
     )
 
 
-def conclude(plan: Plan, output: Output) -> None:
+def conclude(plan: Plan, draws: Draws, output: Output) -> None:
     """States what a run found. Without a folder, that waits until the headline or the notes are read."""
     if output.folder:
-        _conclude_now(plan, output)
+        _conclude_now(plan, draws, output)
     else:
         # It would add half again to a small run, and callers make those by the thousand.
-        output.result.defer(lambda: _conclude_now(plan, output))
+        output.result.defer(lambda: _conclude_now(plan, draws, output))

@@ -19,6 +19,7 @@ from ...reports.style import COLOURS, condition_panels, evenly
 from ...reports.sweep_figures import add_sweep_figures, drawings
 from ...reports.trial_figures import WITHOUT_FAULT, Curves, over_trials
 from .findings import Reading, cell_name, with_t_errors
+from .forecast import add_forecast
 
 MOST_CELLS_DRAWN = 6
 SAMPLED_TRIALS = 500_000
@@ -38,6 +39,9 @@ def fill_report(page: Page, plan: Plan, result: Result, reading: Reading, below_
     cells = {} if solo else _some_cells(plan, result)
     curves = _curves(plan, result, cells)
     _add_lead_figure(page, reading, _with_controls(result, reading, cells, curves))
+
+    conditions = over_replicates(summary, keys)
+    add_forecast(page, conditions, [key for key in keys if key in conditions], display.drawn)
 
     page.heading("Results")
     add_sweep_figures(page, summary, keys, display.drawn_solo if solo else display.drawn)

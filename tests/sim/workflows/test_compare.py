@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.special import expit
 
 from trustsim.sim import InputError, compare, load, run, sensitivity
+from trustsim.sim.predictive import new_studies
 
 QUICK = ("scenario=images", "seed=3", "people=400", "robustness=false", "cautious=false")
 ASKS_BELOW = """
@@ -175,7 +176,27 @@ def reliance_margin(centres):
     return stats.t.ppf(0.975, 19) * np.sqrt(np.mean((expit(centres[:20]) - expit(centres.mean())) ** 2))
 
 
-def test_a_fit_widens_the_intervals_by_its_own_uncertainty(fitted):
+@pytest.fixture
+def no_shifts(monkeypatch):
+    monkeypatch.setattr(new_studies, "shift_sd_for", lambda *_: 0.0)
+
+
+def test_conditions_differ_by_a_shift_that_the_fit_cannot_explain(fitted, monkeypatch):
+    """Nothing that these people do depends on the AI, so only the shift parts their rates of reliance."""
+    folder, _ = fitted
+    monkeypatch.setattr(new_studies, "shift_sd_for", lambda *_: 0.3)
+    settings = (f"population={folder}", "people=500", "seed=1", "scenario.trials=20", "robustness=false")
+
+    def margin(*more):
+        return compare(*settings, *more, draws=100).contrasts.set_index("metric").fit_margin["reliance"]
+
+    # The logistic's slope is a quarter. The two shifts are correlated by chance, with an SD of 0.1.
+    assert margin("ai.accuracy=0.6,0.9") == pytest.approx(stats.t.ppf(0.975, 99) * 0.3 / 4, rel=0.15)
+    assert margin("ai.accuracy=0.6,0.9", "human.beta0=0") == 0
+    assert margin("costs.override=0,1") == 0
+
+
+def test_a_fit_widens_the_intervals_by_its_own_uncertainty(fitted, no_shifts):
     folder, centres = fitted
     settings = (f"population={folder}", "ai.accuracy=0.6,0.9", "people=2000", "seed=1", "scenario.trials=50")
     result = compare(*settings, draws=20, check_correlation=0)
@@ -194,7 +215,7 @@ def test_a_fit_widens_the_intervals_by_its_own_uncertainty(fitted):
     assert widths[0] > 2 * widths[1]
 
 
-def test_fitted_people_compare_with_others(fitted):
+def test_fitted_people_compare_with_others(fitted, no_shifts):
     folder, centres = fitted
     result = compare(f"population=ding2025,{folder}", "draws=20", "people=2000", "seed=1", "robustness=false")
     expected = reliance_margin(centres)
