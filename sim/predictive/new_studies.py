@@ -4,7 +4,8 @@ A new study differs from the settings as given in whatever the user left open:
 
 - its population, which is a draw of a fit's posterior, or of the spread between real studies;
 - how far its people share the AI's errors, which comes with the population;
-- a shift in the bias in each condition, since real conditions differ in ways that no model explains.
+- a shift in the bias in each condition, since real conditions differ in ways that no model explains;
+- its set of items, where it has one.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -26,6 +27,7 @@ from ..engine.setup import Setup
 from ..engine.streams import subkey
 from ..engine.structure import Structure
 from ..errors import InputError
+from ..reports.formats import listed
 from ..stats import deviations
 
 CENTRE = "no draw"
@@ -60,12 +62,24 @@ def source_of(batch: Batch) -> str | None:
     return population["source"] if drawable and population.get("draw") is None else None
 
 
+def _item_set_is_open(batch: Batch) -> bool:
+    """Whether the cells have items, of which the user chose no particular set."""
+    return batch.setup.scenario.has_items and "item_set" not in batch.tree["scenario"]
+
+
+def _rests_on_chance_items(batch: Batch) -> bool:
+    """Whether everyone meets one accidental set of items, which calls for draws whoever the people are."""
+    return batch.setup.scenario.shares_items and _item_set_is_open(batch)
+
+
 @dataclass(frozen=True)
 class Draws:
     """The studies to draw for some cells."""
 
     sources: tuple[str, ...]
     """Fits' folders, or `empirical`."""
+    items: bool
+    """Whether each study has another set of items."""
     count: int
     people: int
 
@@ -73,11 +87,18 @@ class Draws:
     def of(cls, batches: Sequence[Batch], count: int) -> "Draws":
         """Returns `count` draws for these batches, or none if they leave nothing to draw."""
         sources = tuple(dict.fromkeys(filter(None, map(source_of, batches))))
+        items = any(_rests_on_chance_items(b) or (source_of(b) and _item_set_is_open(b)) for b in batches)
         # A draw meets each person of a recorded study equally often.
         tables = [batch.setup.scenario.recorded for batch in batches]
         recorded = max((len(table.lengths) for table in tables if table), default=1)
         people = recorded * -(-PEOPLE_IN_A_DRAW // recorded)
-        return cls(sources, count if sources else 0, min(people, *(batch.setup.people for batch in batches)))
+        people = min(people, *(batch.setup.people for batch in batches))
+        return cls(sources, items, count if sources or items else 0, people)
+
+    @property
+    def are_possible(self) -> bool:
+        """Whether there is anything to draw."""
+        return bool(self.sources or self.items)
 
     @property
     def names(self) -> list[str]:
@@ -91,31 +112,45 @@ class Draws:
 
         `change` makes another condition of a setup, which then has its own shift.
         """
+        if not self.count:
+            return []
         centre = self._smaller(change(batch.setup))
-        if not (self.count and source_of(batch)):
-            return [centre] * len(self.names)
-        held = draws_held(batch.tree["population"], batch.setup.human.model)
-        drawn = [change(with_population_draw(request, batch, draw % held)) for draw in range(self.count)]
-        return [centre, *map(self._smaller, _with_shifts(drawn, batch, _condition_keys(centre)))]
+        drawn = [centre] * self.count
+        if source_of(batch):
+            held = draws_held(batch.tree["population"], batch.setup.human.model)
+            drawn = [change(with_population_draw(request, batch, draw % held)) for draw in range(self.count)]
+            drawn = map(self._smaller, _with_shifts(drawn, batch, _condition_keys(centre)))
+        if self.items and _item_set_is_open(batch):
+            drawn = (setup.with_item_set(number) for number, setup in enumerate(drawn, 1))
+        return [centre, *drawn]
 
     def _smaller(self, setup: Setup) -> Setup:
-        """A replicate has fresh noise under any change, which would pass for a difference between studies."""
-        return replace(setup, people=self.people, replicate=_zeros(setup))
+        """Returns the setup on the draws' people.
+
+        A replicate has fresh noise under any change, which would pass for a difference between studies. So
+        it is dropped, unless its set of items goes with it.
+        """
+        replicate = setup.replicate if setup.scenario.shares_items else _zeros(setup)
+        return replace(setup, people=self.people, replicate=replicate)
 
     def covered(self, with_rerun: bool = False) -> str:
         """Says what the intervals cover. `with_rerun` is whether empirical people were run too."""
         if not self.count:
             return "Monte Carlo error only"
         if with_rerun:
-            return "Monte Carlo error and, for empirical people, the spread between studies and conditions"
-        return f"Monte Carlo error and {self.varied}"
+            items = ", other sets of items" if self.items else ""
+            return f"Monte Carlo error{items} and, for empirical people, the spread between studies"
+        return listed(["Monte Carlo error", *self.varied])
 
     @property
-    def varied(self) -> str:
+    def varied(self) -> list[str]:
         """What differs between the draws, in words."""
-        fit = "the fit's uncertainty, its assumed parameters included"
-        parts = dict.fromkeys("the spread between studies" if s == EMPIRICAL else fit for s in self.sources)
-        return f"{' and '.join(parts)}, with the unexplained differences between real conditions"
+        fit = "the fit's uncertainty (assumed parameters included)"
+        parts = list(
+            dict.fromkeys("the spread between studies" if s == EMPIRICAL else fit for s in self.sources)
+        )
+        parts += ["unexplained differences between conditions"] if self.sources else []
+        return [*parts, "other sets of items"] if self.items else parts
 
     def hangs_on(self, setups: Sequence[Setup], differences: Array) -> list[str]:
         """Names the parameters that a fit assumed and that move a difference.
@@ -143,7 +178,9 @@ def _condition_keys(setup: Setup) -> Array:
     """Returns a key for what people meet in each cell, whoever they are and whatever the owner pays."""
     anyone = Agent(setup.human.model, {})
     anonymous = replace(setup, human=anyone, stakes_of={}, ratings={}, structure=Structure(), people=1)
-    return replace(anonymous, ask_cost=0.0, override_cost=0.0, seed=_zeros(setup)).fingerprints
+    return replace(
+        anonymous, ask_cost=0.0, override_cost=0.0, seed=_zeros(setup), replicate=_zeros(setup)
+    ).fingerprints
 
 
 def _with_shifts(drawn: Sequence[Setup], batch: Batch, conditions: Array) -> Iterator[Setup]:
@@ -186,7 +223,8 @@ def check_draws(request: Request, used: bool) -> None:
     count = request.options["draws"]
     if count and "draws" in request.typed and not used:
         raise InputError(
-            "draws would have no effect: it needs fitted or empirical people, and no population.draw."
+            "draws would have no effect: it needs fitted or empirical people and no population.draw, or "
+            "scenario.items and no scenario.item_set."
         )
     if count and count < LEAST_DRAWS:
         raise InputError(f"draws must be 0, or at least {LEAST_DRAWS} to measure a spread, not {count}.")

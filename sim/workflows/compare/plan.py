@@ -162,5 +162,5 @@ def plan_comparison(request: Request) -> tuple[Comparison, Plan]:
             study.checks.append(name)
             cells.add_plan(changed, names, name, None)
     rerun = rerun_with_empirical_people(request, conditions).then(partial(_add_rerun, cells, study))
-    check_draws(request, used=bool(draws.sources or rerun.work))
+    check_draws(request, used=bool(draws.are_possible or rerun.work))
     return replace(study, rerun=rerun), cells.plan()

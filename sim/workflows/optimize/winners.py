@@ -57,7 +57,7 @@ class Search:
         untuned = [tuning.untuned for tuning in (*tunings, *(self.rerun.work or ()))]
         batches = [plan_with(condition).batches[0] for condition in untuned]
         self.draws = Draws.of(batches, request.options["draws"])
-        check_draws(request, used=bool(self.draws.sources))
+        check_draws(request, used=self.draws.are_possible)
         for batch in batches:
             ComparisonJob().prepare(batch)
 

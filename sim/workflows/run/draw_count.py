@@ -27,5 +27,5 @@ def draws_for(request: Request, plan: Plan) -> Draws:
     if count is None:
         count = DEFAULT_DRAWS if is_quick(plan) else 0
     draws = Draws.of(plan.batches, count)
-    check_draws(request, used=draws.count > 0)
+    check_draws(request, used=draws.are_possible)
     return draws

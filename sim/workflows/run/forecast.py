@@ -32,7 +32,7 @@ def _ends(cell: pd.Series, metric: str) -> str:
 def forecast_note(cells: pd.DataFrame, metrics: Sequence[str], draws: Draws, was_chosen: bool) -> str:
     """Says what to expect of a new study. `was_chosen` is whether the user typed the number of draws."""
     if not (metrics := with_intervals(cells, metrics)):
-        if was_chosen or draws.count or not draws.sources:
+        if was_chosen or draws.count or not draws.are_possible:
             return ""
         return Routine(
             f"This sweep is too large to get prediction intervals by default. Add draws={DEFAULT_DRAWS} to "
@@ -43,7 +43,9 @@ def forecast_note(cells: pd.DataFrame, metrics: Sequence[str], draws: Draws, was
         forecast = f"In a new study, expect {ranges}, with a probability of 90%."
     else:
         forecast = f"{metrics[0]}_lo and {metrics[0]}_hi give a 90% prediction interval for a new study."
-    return Finding(f"{forecast} That covers {draws.varied}. The 95% intervals cover Monte Carlo error only.")
+    return Finding(
+        f"{forecast} That covers {listed(draws.varied)}. The 95% intervals cover Monte Carlo error only."
+    )
 
 
 def add_forecast(page: Page, cells: pd.DataFrame, keys: Sequence[str], metrics: Sequence[str]) -> None:
@@ -52,8 +54,9 @@ def add_forecast(page: Page, cells: pd.DataFrame, keys: Sequence[str], metrics: 
         return
     page.heading("In a new study")
     page.text(
-        "Each interval is for the true value in a study that has these settings and is like other studies in "
-        "all that you left open. What a small study observes will stray further, by its own sampling error."
+        "Each interval is for the true value in a study that has these settings, and is like other "
+        "studies in all that you left open. What a small study observes will stray further, by its own "
+        "sampling error."
     )
     names = pd.Series([describe_cell(row[list(keys)].to_dict()) or "all" for _, row in cells.iterrows()])
     rows = evenly(list(range(len(cells))), MOST_DOTS)
