@@ -17,8 +17,9 @@ import numpy as np
 
 from ...agents.distributions import Array, Distribution
 from ...agents.model import Agent, PerCell, Shift
-from ...scenarios.schedule import Block, numbers
+from ...scenarios.schedule import numbers
 from ..config.fitted_populations import is_fitted, read_fitted
+from ..config.humans import typed_parameters
 from ..config.plan import Batch, with_population_draw
 from ..config.populations import EMPIRICAL, draws_held, studies_left_out
 from ..config.request import Request
@@ -186,26 +187,15 @@ def _condition_keys(setup: Setup) -> Array:
 def _with_shifts(drawn: Sequence[Setup], batch: Batch, conditions: Array) -> Iterator[Setup]:
     """Yields each draw with its conditions' shifts, unless the model has no bias or the user has set it."""
     model, population = batch.setup.human.model, batch.tree["population"]
-    if not (bias := model.bias) or bias in population or _is_value(batch.tree["human"].get(bias)):
+    if not (bias := model.bias) or bias in typed_parameters(batch.tree, model):
         yield from drawn
         return
     sd = shift_sd_for(model, None, studies_left_out(population))
     shifts = bias_shifts(sd, conditions, len(drawn), is_fitted(population))
     for setup, shift in zip(drawn, shifts.T, strict=True):
-        blocks = tuple(_shifted(block, bias, shift) for block in setup.scenario.blocks)
-        yield replace(setup, scenario=replace(setup.scenario, blocks=blocks))
-
-
-def _is_value(setting: Any) -> bool:
-    """Whether a setting replaces the population's value, which a shift does not."""
-    return setting is not None and not (isinstance(setting, Mapping) and "shift" in setting)
-
-
-def _shifted(block: Block, bias: str, shift: Array) -> Block:
-    given = block.human.get(bias, Shift(0.0))
-    if not isinstance(given, Shift):
-        return block
-    return replace(block, human={**block.human, bias: Shift(PerCell(numbers(given.by) + shift))})
+        typed = setup.human.shifts.get(bias, Shift(0.0))
+        moved = {**setup.human.shifts, bias: Shift(PerCell(numbers(typed.by) + shift))}
+        yield replace(setup, human=replace(setup.human, shifts=moved))
 
 
 def draws_margin(drawn: Array) -> Array:
