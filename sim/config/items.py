@@ -33,6 +33,8 @@ _ONE_SET = (
 )
 _RUN_ONE_STUDY = ("generate", "recover")
 """The commands whose people share one set of a file's or a table's items. The others average over sets."""
+_GENERALISE = ("optimize", "train", "sensitivity")
+"""These average over sets of simulated items too, since what they found on one would not hold on another."""
 
 
 def with_items(
@@ -56,7 +58,8 @@ def with_items(
     if node["difficulty"] == "items":  # The difficulty then follows from the ease.
         sds["item_ease_sd"] = 0.0
     sds |= {key: number(f"scenario.{key}", node[key], _SD) for key in sds if node.get(key) is not None}
-    item_set: ItemSet = 0.0 if count or request.command in _RUN_ONE_STUDY else EACH_PERSON
+    is_one_set = request.command not in _GENERALISE if count else request.command in _RUN_ONE_STUDY
+    item_set: ItemSet = 0.0 if is_one_set else EACH_PERSON
     if node.get("item_set") is not None:
         item_set = number("scenario.item_set", node["item_set"], _SET)
     if all(_says_ease(block) for block in scenario.blocks):

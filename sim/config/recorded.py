@@ -136,9 +136,10 @@ def recorded_scenario(
 
     first_trial = np.flatnonzero(np.diff(study.frame["person"].factorize()[0], prepend=-1, append=-1))
     ratings = {name: table[rating.asked_with or name] for name, rating in task.observed(Rating).items()}
-    if study.is_design:  # It does not say which ratings people will give.
-        ratings = {}
     optional = ratings | {name: table[name] for name in task.table.optional}
+    asked = {name: ~np.isnan(values) for name, values in optional.items()}
+    if study.is_design:  # People give every rating, as in any simulated study.
+        asked |= dict.fromkeys(ratings, np.ones(len(solo), dtype=bool))
     whose = "the design" if study.is_design else f"{len(first_trial) - 1:,} recorded people"
     described = task.table.in_words(study.options)
     recorded = Recorded(
@@ -147,7 +148,7 @@ def recorded_scenario(
         solo,
         {name: values.astype(np.float32) for name, values in supplied.items() if not np.isnan(values).all()},
         _labels(study, task, human),
-        asked={name: ~np.isnan(values) for name, values in optional.items()},
+        asked=asked,
         scales={name: scale_of(values) for name, values in ratings.items() if not np.isnan(values).all()},
         notes=(*study.notes, Routine(f"Replayed the trials of {whose}, as {described}.")),
         ambiguous=study.frame.attrs.get("ambiguous", {}),

@@ -80,10 +80,14 @@ class ItemDraws(NamedTuple):
 
 def _hands(rows: Rows, items: Items, turns: int) -> Array:
     """(cell, person, turn): the numbers of the items that come from one deck."""
-    hands = deal(subkey(rows.noise_keys, "deal", items.first), items.count, turns)
-    if items.count < items.stock:
-        keys, of_cell = np.unique(subkey(set_keys(rows), "sample"), return_inverse=True)
-        hands = deal(keys, items.stock, items.count)[of_cell.reshape(-1, 1, 1), hands]
+    count = items.count
+    if count < items.stock and not rows.setup.scenario.shares_items:
+        count = min(count, turns)  # Nobody else meets the rest of this person's sample.
+    hands = deal(subkey(rows.noise_keys, "deal", items.first), count, turns)
+    if count < items.stock:
+        keys = subkey(set_keys(rows), "sample")
+        distinct, sample = np.unique(keys, return_inverse=True)
+        hands = deal(distinct, items.stock, count)[sample.reshape(*keys.shape, 1), hands]
     return hands + np.int32(items.first)
 
 

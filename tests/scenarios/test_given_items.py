@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from scipy.stats import chi2
 
-from trustsim.scenarios.items import EACH_REPEAT
-from trustsim.sim import InputError, TrustModel, fit, generate, run
+from trustsim.scenarios.items import EACH_PERSON, EACH_REPEAT
+from trustsim.sim import InputError, TrustModel, fit, generate, power, run
 from trustsim.sim.engine.simulate import simulate
 from trustsim.sim.frontends.condition import one_condition
 
@@ -82,6 +82,16 @@ def test_a_number_of_items_picks_one_sample_of_the_file_for_everyone(saved):
         replayed(file, "scenario.items=31")
 
 
+def test_people_with_a_set_each_sample_the_whole_file(saved):
+    setup = one_condition(
+        "ai=replay", {"ai.data": saved(CLASSIFIER)}, "scenario.items=4", "scenario.trials=8", "seed=1"
+    )[1]
+    setup = replace(setup, scenario=replace(setup.scenario, item_set=EACH_PERSON))
+    met = simulate(setup, range(200), trace=["item"]).trace["item"][0]
+    assert {len(set(hand)) for hand in met} == {4}
+    assert len(np.unique(met)) == COUNT
+
+
 def test_each_file_has_its_own_deck_and_a_solo_block_takes_from_none(saved):
     other = CLASSIFIER[:5].assign(item=list("abcde"), correct=0)
     blocks = [
@@ -139,6 +149,12 @@ def test_a_design_gains_responses_and_can_then_be_fitted(saved):
         assert trials[name].tolist() == pytest.approx(DESIGN[name].tolist() * 12)
     assert trials[["initial_answer", "self_confidence", "final_answer"]].notna().all(axis=None)
     assert len(fit(data=trials, human="judge", pooling="none", seed=1, workers=1).people) == 12
+
+
+def test_power_sizes_a_design_by_any_rating(saved):
+    design = ("scenario=recorded", {"scenario.data": saved(DESIGN)}, "human.confidence.shift=0,0.1")
+    result = power(*design, "metric=self_confidence", "people=20", "studies=20", "seed=1")
+    assert result.power["difference"].item() > 0.05
 
 
 def test_empty_columns_of_responses_make_the_same_design(saved):

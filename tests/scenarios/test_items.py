@@ -10,10 +10,12 @@ from scipy.special import ndtr, ndtri
 from scipy.stats import chisquare
 
 from trustsim.sim import ClosedLoop, InputError, generate, power, run
+from trustsim.sim.config.plan import make_plan
 from trustsim.sim.engine.dealing import deal
 from trustsim.sim.engine.simulate import simulate
 from trustsim.sim.engine.streams import subkey
 from trustsim.sim.frontends.condition import one_condition
+from trustsim.sim.workflows import request_for
 
 ALIKE = ("scenario=advice", "population=wide", "human.sigma_h=0.9", "human.handicap=0", "human.bend=0")
 OF_THE_ITEM = ["difficulty", "ai_correct", "ai_confidence", "true_answer", "ai_answer"]
@@ -172,6 +174,16 @@ def test_generate_writes_the_items_for_all_groups_and_on_missed_trials():
 def test_what_cannot_be_dealt_is_refused(settings, message):
     with pytest.raises(InputError, match=message):
         run(*settings)
+
+
+def test_a_search_averages_over_sets_unless_one_is_named():
+    def ai_accuracy(*more):
+        request = request_for("optimize", ["scenario.items=5", "scenario.trials=5", "seed=1", *more])
+        setup = make_plan(request).batches[0].setup
+        return simulate(setup, range(2000), trace=["ai_correct"]).trace["ai_correct"].mean(axis=-1).ravel()
+
+    assert np.ptp(ai_accuracy("scenario.item_set=0")) == 0
+    assert abs(ai_accuracy("ai.accuracy=0.7").mean() - 0.7) < 4 * np.sqrt(0.7 * 0.3 / 10_000)
 
 
 def test_a_closed_loop_refuses_items():

@@ -151,7 +151,7 @@ def execute(request: Request) -> Result:
     cells = make_plan(request, records_confidence)
     if any(batch.setup.scenario.shares_items for batch in cells.batches):
         raise InputError(
-            "power cannot size a study whose people share a set of items, and would advise too few people. "
+            "power takes people as independent, so it cannot size a study in which they share items. "
             "Leave out scenario.items and scenario.item_set."
         )
 
