@@ -166,17 +166,27 @@ class Profiles:
 
         `effect` is its entry in the record, and `key` the setting that holds its parameter's effects.
         """
+        between, within, _ = self._factors(key, term, effect)
+        return between * within - effect["at"]
+
+    def fitted_offset(self, key: str, term: str, effect: Mapping[str, Any]) -> Array:
+        """A fitted term's distance from a fitted person's mean, which is what their slope multiplies."""
+        between, within, usual = self._factors(key, term, effect)
+        return between * (within - usual)
+
+    def _factors(self, key: str, term: str, effect: Mapping[str, Any]) -> tuple[Any, Any, Any]:
+        """The products of a term's between-person and within-person parts, and the second's usual value."""
         parts = {
             name: self._fitted_part(self.parts[name], f"{key}.{term}") for name in part_names(term, effect)
         }
         within = effect.get("within", ())
-        column = prod(part.values for name, part in parts.items() if name not in within)
-        if within:
-            # The mean of a product is not the product of the means.
-            together = np.array(self.fitted["means"][":".join(within)])[self._fitted_person]
-            any_known = sum(parts[name].known for name in within)
-            column = column * np.where(any_known, prod(parts[name].values for name in within), together)
-        return column - effect["at"]
+        between = prod(part.values for name, part in parts.items() if name not in within)
+        if not within:
+            return between, 1, 1
+        # The mean of a product is not the product of the means.
+        usual = np.array(self.fitted["means"][":".join(within)])[self._fitted_person]
+        any_known = sum(parts[name].known for name in within)
+        return between, np.where(any_known, prod(parts[name].values for name in within), usual), usual
 
     def _fitted_part(self, fitted: FittedPart, setting: str) -> _PartValues:
         """`setting` is the one that would replace the slope of the part's term."""

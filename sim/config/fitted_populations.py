@@ -4,6 +4,9 @@ Both are described by a record, as in a fit's population.json. For each fitted p
 prior, and posterior draws of each group's centre and of the spread between people. A person's value is
 
     prior.from_normal(centre + spread·z),  with z standard normal.
+
+Effects add to that centre. Each of a parameter's `person_slopes` adds its spread times another such z, times
+a weighted sum of terms, each measured from the person's mean.
 """
 
 import json
@@ -37,7 +40,7 @@ from .studies import studies_of
 from .values import distribution
 
 FITTED_FILE = "population.json"
-FITTED_VERSION = 3
+FITTED_VERSION = 4
 _DRAWS = 500
 """The number of draws in a record, which is as many as a fit keeps."""
 _CEILING_GRID = np.linspace(-FAR, FAR, 1401)
@@ -228,9 +231,9 @@ class Fitted:
         """
         centres, prior = self.selected_draws(entry["centres"]).mean(0), self.prior(name, entry)
         centre = float(shares @ centres)
-        spread = float(
-            np.sqrt(np.mean(self.selected_draws(entry["spreads"]) ** 2) + shares @ (centres - centre) ** 2)
-        )
+        variances = np.mean(self.selected_draws(entry.get("group_spreads", entry["spreads"])) ** 2, axis=0)
+        within_groups = shares @ variances if "group_spreads" in entry else variances
+        spread = float(np.sqrt(within_groups + shares @ (centres - centre) ** 2))
         integer = parameters_of(self.model)[name].integer
         if spread < _NEGLIGIBLE:
             value = float(prior.from_normal(centre))

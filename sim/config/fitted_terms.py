@@ -66,7 +66,7 @@ def stored_terms(
                 covariates[name] = column[starts].tolist()
     entries = [{"parts": [part.name for part in term]} for term in terms]
     for entry in entries:
-        if len(within := [name for name in entry["parts"] if varies(values[name])]) > 1:
+        if within := [name for name in entry["parts"] if varies(values[name])]:
             entry["within"], values[":".join(within)] = within, prod(values[name] for name in within)
     return entries, {
         "parts": {name: part.record() for name, part in parts.items()},

@@ -1,6 +1,7 @@
 """Builds a population's covariates, effects and correlations: a fit's, and what is typed over them."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -47,10 +48,13 @@ def build_structure(
     notes = []
     if SHARED_ERRORS in fitted_effects or any(SHARED_ERRORS in pair.split(":") for pair in pairs):
         notes.append(f"{SHARED_ERRORS} is simulated without its fitted effects and correlations.")
-    mixing = _mixing(pairs, correlations, values)
     fitted_effects = {
         name: terms for name, terms in fitted_effects.items() if name in values and name not in typed
     }
+    person_slopes = {name: record["fitted"][name].get("person_slopes", {}) for name in fitted_effects}
+    mixing = _mixing(
+        pairs, correlations, values, [slope for each in person_slopes.values() for slope in each]
+    )
     if not (covariates or effects or fitted_effects):
         return Structure(mixing=mixing, notes=tuple(notes))
 
@@ -88,11 +92,14 @@ def build_structure(
         key, fitted_terms = f"population.effects.{name}", fitted_effects.get(name, {})
         kept = {identity(term, effect): term for term, effect in fitted_terms.items()}
         fitted_shift = typed_shift = no_shift
+        acting = set(fitted_terms)
         for term, slope in slopes.get(name, {}).items():
             replaced = kept.pop(frozenset(part.identity(key) for part in typed_parts[term]), None)
             if not replaced:
                 typed_shift = typed_shift + slope * profiles.typed_term(key, term)
-            elif slope:  # A slope of 0 takes a fitted term out, even one that this scenario cannot serve.
+            elif not slope:  # This takes a fitted term out, even one that this scenario cannot serve.
+                acting.remove(replaced)
+            else:
                 typed_shift = typed_shift + slope * profiles.fitted_term(
                     key, replaced, fitted_terms[replaced]
                 )
@@ -102,6 +109,18 @@ def build_structure(
                 fitted_shift = fitted_shift + slope * profiles.fitted_term(key, term, fitted_terms[term])
             prior = fitted.prior(name, record["fitted"][name])
             moves.append(_effect(name, prior, fitted_shift, scenario, in_scores=True))
+        for label, entry in person_slopes.get(name, {}).items():
+            assert fitted
+            offsets = no_shift + sum(
+                weight * profiles.fitted_offset(key, term, fitted_terms[term])
+                for term, weight in entry["terms"].items()
+                if term in acting
+            )
+            if offsets.any():
+                spread = np.sqrt(np.mean(fitted.selected_draws(entry["spreads"]) ** 2))
+                prior = fitted.prior(name, record["fitted"][name])
+                effect = _effect(name, prior, spread * offsets, scenario, in_scores=True)
+                moves.append(replace(effect, slope=label))
         if slopes.get(name):
             scale = _scale(name, parameters[name], human.model, values, fitted)
             moves.append(_effect(name, scale, typed_shift, scenario, in_scores=False))
@@ -169,10 +188,13 @@ def _effect(name: str, scale: Distribution, shifts: Array, scenario: Scenario, i
 
 
 def _mixing(
-    fitted: Mapping[str, float], typed: Mapping[str, Any], values: Mapping[str, Value]
+    fitted: Mapping[str, float],
+    typed: Mapping[str, Any],
+    values: Mapping[str, Value],
+    slopes: Collection[str],
 ) -> dict[str, dict[str, float]]:
-    """For each correlated parameter, its row of the Cholesky factor. A typed pair replaces a fitted one."""
-    varying = [name for name, value in values.items() if isinstance(value, Distribution)]
+    """The Cholesky factor's row for each parameter or slope. A typed pair replaces a fitted one."""
+    varying = [*(name for name, value in values.items() if isinstance(value, Distribution)), *slopes]
     pairs: dict[frozenset[str], Any] = {
         frozenset(pair.split(":")): correlation for pair, correlation in fitted.items()
     }

@@ -88,13 +88,17 @@ class Rows:
             name: by_profile[self._profiles] for name, by_profile in self.setup.structure.covariates.items()
         }
 
+    def _normal_scores(self, name: str) -> Array:
+        """Each person's standard normal score of a parameter or a slope, with any correlations."""
+        loadings = self.setup.structure.mixing.get(name, {name: 1.0})
+        return np.asarray(
+            sum(by * standard_normals(self.people_keys, f"human.{n}") for n, by in loadings.items())
+        )
+
     def _drawn(self, name: str, value: Value) -> Array:
         """A person's own value, before any effect."""
-        if isinstance(value, Distribution) and (mixed := self.setup.structure.mixing.get(name)):
-            scores = (
-                loading * standard_normals(self.people_keys, f"human.{n}") for n, loading in mixed.items()
-            )
-            return value.from_normal(sum(scores))
+        if isinstance(value, Distribution) and name in self.setup.structure.mixing:
+            return value.from_normal(self._normal_scores(name))
         return self.value(value, f"human.{name}")
 
     def _moved(self, values: Mapping[str, Array], block: Block | None) -> dict[str, Array]:
@@ -102,7 +106,8 @@ class Rows:
         moved = dict(values)
         for effect in self.setup.structure.effects:
             if (name := effect.parameter) in moved:
-                moved[name] = effect.moved(moved[name], self._profiles, block and block.name)
+                times = self._normal_scores(effect.slope) if effect.slope else 1.0
+                moved[name] = effect.moved(moved[name], self._profiles, block and block.name, times)
         return moved
 
     @cached_property

@@ -30,9 +30,11 @@ class Effect:
     """Each profile's shift, on average over the trials."""
     by_block: Mapping[str, Array]
     """Empty, unless the shift differs between blocks."""
+    slope: str | None = None
+    """Names the standard normal score that multiplies the shift, where this is how people's slopes differ."""
 
-    def moved(self, values: Array, profiles: Array, block: str | None) -> Array:
-        scale, by = self.scale, self.by_block.get(block or "", self.usual)[profiles]
+    def moved(self, values: Array, profiles: Array, block: str | None, times: Array | float = 1.0) -> Array:
+        scale, by = self.scale, times * self.by_block.get(block or "", self.usual)[profiles]
         if self.in_scores:
             scores = np.interp(scale.link(values), scale.link(scale.from_normal(_SCORES)), _SCORES)
             return scale.from_normal(scores + by).clip(scale.low, scale.high)
@@ -49,7 +51,7 @@ class Structure:
     sources: int = 1
     """The people of a recorded study. Profile k has the covariates of number k mod so many."""
     mixing: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
-    """For each correlated parameter, its row of the correlations' Cholesky factor."""
+    """For each correlated parameter or slope, its row of the correlations' Cholesky factor."""
     notes: tuple[str, ...] = ()
     """What could not apply in this scenario, and what was done instead."""
 
@@ -67,6 +69,7 @@ class Structure:
             *self.covariates,
             *((effect.parameter, effect.scale) for effect in self.effects),
             self.mixing,
+            *(effect.slope for effect in self.effects if effect.slope),
         ]
         arrays = (array.tobytes() for array in (*self.covariates.values(), *shifts))
         return sha256(b"".join([repr(names).encode(), *arrays])).hexdigest()

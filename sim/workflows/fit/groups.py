@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ....agents.distributions import Array
+from ...inference.basis import within_people
 from ...inference.draws import INTERVAL, Fit
 from ...inference.effects import central
 from ...inference.steps import groups_of
@@ -35,13 +36,33 @@ def centres(fit: Fit) -> Iterator[tuple[str, Array]]:
         yield name, z
 
 
+def group_spreads(fit: Fit) -> dict[str, Array]:
+    """Returns draws of each varying parameter's SD between people in each group, as (group, draw).
+
+    Where people are in several groups, their slopes add to it.
+    """
+    design, factors, spreads = fit.design, fit.in_terms.factors, {}
+    group, labels = groups_of(fit.trials, fit.by)
+    for at, name in enumerate(fit.names):
+        of_groups = design.terms_of(fit.parameters.position(name))[: len(labels) - 1]
+        sloped = np.flatnonzero(np.isin(design.slopes, of_groups))
+        offsets = within_people(design.values[:, design.slopes[sloped]], design.first_trial)
+        weights, rows = (
+            np.column_stack([np.ones(len(group)), offsets]),
+            factors[:, [at, *len(fit.names) + sloped]],
+        )
+        members = [weights[group == member] for member in range(len(labels))]
+        moments = np.array([theirs.T @ theirs / len(theirs) for theirs in members])
+        spreads[name] = np.sqrt(np.einsum("gij,dij->gd", moments, rows @ rows.mT))
+    return spreads
+
+
 def population_table(fit: Fit) -> pd.DataFrame:
     """Returns, by group and parameter, the median person with a 90% interval, and where 90% of people lie.
 
     That range allows for the population's uncertainty, and a shared parameter has none.
     """
-    assert fit.population
-    frame, spreads = fit.trials, dict(zip(fit.varying_names, fit.population.spreads.T, strict=True))
+    frame, spreads = fit.trials, group_spreads(fit)
     (group, labels), median_z, rows = groups_of(frame, fit.by), dict(centres(fit)), []
     for at, label in enumerate(labels):
         people = len(set(frame["person"][group == at]))
@@ -49,7 +70,7 @@ def population_table(fit: Fit) -> pd.DataFrame:
             medians = fit.value(name, np.quantile(z[at], [0.5, *INTERVAL]))
             if name in fit.parameters.held_medians and not fit.by:
                 medians[1:] = np.nan
-            everyone = z[at] + _QUANTILES[:, None] * spreads.get(name, np.nan)
+            everyone = z[at] + _QUANTILES[:, None] * (spreads[name][at] if name in spreads else np.nan)
             ends = fit.value(name, np.quantile(everyone, INTERVAL))
             rows.append((label, people, name, *medians, *ends, name not in spreads))
     names = ["group", "people", "parameter", "median", "lo", "hi", "people_lo", "people_hi", "shared"]

@@ -23,7 +23,7 @@ from ...inference.options import spare_prior
 from ...inference.steps import groups_of
 from ...io.folders.journal import recorded
 from .flags import MAX_SD_RATIO
-from .groups import centres
+from .groups import centres, group_spreads
 from .model_fits import FittedStudy
 
 _OF_SIGNALS = ("letdown", "forgetting")
@@ -39,7 +39,7 @@ def population_record(fit: Fit, choice: str | None) -> dict[str, Any]:
 
     Centres, spreads and slopes are z-values of each prior, with a row for each draw.
     """
-    assert fit.population and fit.hyperprior
+    assert fit.population
     parameters, draws = fit.parameters, fit.population
     frame, (group, labels) = fit.trials, groups_of(fit.trials, fit.by)
     spreads = dict(zip(fit.varying_names, draws.spreads.T, strict=True))
@@ -56,7 +56,11 @@ def population_record(fit: Fit, choice: str | None) -> dict[str, Any]:
             "spreads": _listed(spreads.get(name, 0 * z[0])),
             "effects": effects.get(name, {}),
         }
-    rows = draws.factors / draws.spreads[..., None]
+    for name, by_group in group_spreads(fit).items():
+        if not np.allclose(by_group, spreads[name]):
+            fitted[name]["group_spreads"] = _listed(by_group.T)
+    for name, slopes in _person_slopes(fit, effects).items():
+        fitted[name]["person_slopes"] = slopes
     assumed = {
         name: float(values[0])
         for name, values in parameters.fixed.items()
@@ -70,13 +74,47 @@ def population_record(fit: Fit, choice: str | None) -> dict[str, Any]:
         "stakes": parameters.stakes_of,
         "fitted": fitted,
         "unknown": _unknown(fit, assumed),
-        "correlations": {
-            f"{fit.names[first]}:{fit.names[second]}": _listed((rows[:, first] * rows[:, second]).sum(axis=1))
-            for second, first in fit.hyperprior.correlated
-            if second < len(fit.names)
-        },
+        "correlations": _correlations(fit),
         "people": people,
     }
+
+
+def _varying_labels(fit: Fit) -> list[str]:
+    """Names the varying coordinates. Slopes go by number, since a term's name may hold a colon."""
+    free, terms = list(fit.parameters.priors), fit.design.terms
+    return [*fit.names, *(f"{free[terms[at].parameter]}_slope_{at + 1}" for at in fit.design.slopes)]
+
+
+def _correlations(fit: Fit) -> dict[str, list[float]]:
+    """Returns draws of each correlation between parameters or slopes that is not held at 0."""
+    assert fit.population
+    labels, rows = _varying_labels(fit), fit.population.factors / fit.population.spreads[..., None]
+    correlations = rows @ rows.mT
+    return {
+        f"{labels[first]}:{labels[second]}": _listed(correlations[:, first, second])
+        for first, second in np.argwhere(np.triu(correlations.any(axis=0), 1))
+    }
+
+
+def _person_slopes(fit: Fit, effects: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Returns, by parameter, how people differ in the slopes of its stored `effects`.
+
+    They stay slopes of the design's columns, each a weighted sum of terms. Those of the terms themselves may
+    correlate almost perfectly, as with a year and its square.
+    """
+    assert fit.population
+    design, free, count = fit.design, list(fit.parameters.priors), len(fit.names)
+    spreads, by_parameter = fit.population.spreads.T[count:], {}
+    for column, label, spread in zip(design.slopes, _varying_labels(fit)[count:], spreads, strict=True):
+        name = free[design.terms[column].parameter]
+        weights = {
+            design.terms[at].name: float(design.basis[at, column])
+            for at in design.slopes
+            if design.basis[at, column] and design.terms[at].name in effects.get(name, {})
+        }
+        if weights:
+            by_parameter.setdefault(name, {})[label] = {"terms": weights, "spreads": _listed(spread)}
+    return by_parameter
 
 
 def _effects(fit: Fit, groups: int) -> tuple[dict[str, dict[str, Any]], dict[str, Any]]:

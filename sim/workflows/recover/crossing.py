@@ -44,7 +44,7 @@ class RecoveryCell(Batch):
         free = free_priors(
             model, fixed, with_heed(model, fixed, priors) if signals else priors, self.setup.scenario.task
         )
-        for effect in structure.effects:
+        for effect in (effect for effect in structure.effects if not effect.slope):
             terms = list(structure.covariates) if np.ptp(effect.usual) else []
             if effect.by_block:
                 terms.append("block")

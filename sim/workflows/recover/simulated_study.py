@@ -1,5 +1,6 @@
 """Runs an experiment on simulated people, and fits what it recorded."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from ....agents.distributions import Array
 from ....scenarios.task import Task
 from ...engine.rows import Rows
 from ...engine.setup import Setup
+from ...engine.structure import Effect
 from ...inference.draws import Fit
 from ...inference.parameters import on_prior_scale
 from ...inference.posterior import fit_people
@@ -44,7 +46,9 @@ class Refit(NamedTuple):
         in_block = pd.Index([block.name for block in blocks]).get_indexer(
             pd.Index(frame["block"]).astype(str)
         )
-        unmoved, moved = _unmoved(rows), [rows.human(block=block) for block in blocks]
+        # The truth is the population's effect, and not that of the slopes which these people drew.
+        alike = _under(rows, [effect for effect in rows.setup.structure.effects if not effect.slope])
+        unmoved, moved = _unmoved(rows), [alike.human(block=block) for block in blocks]
         slopes = np.full(len(design.terms), np.nan)
         for at, (name, prior) in enumerate(fit.parameters.priors.items()):
             if name not in unmoved:
@@ -60,10 +64,15 @@ class Refit(NamedTuple):
         return shared, (slopes * design.scales).round(9) / design.scales
 
 
+def _under(rows: Rows, effects: Sequence[Effect]) -> Rows:
+    """Returns the same people under only these effects."""
+    structure = replace(rows.setup.structure, effects=tuple(effects))
+    return Rows(replace(rows.setup, structure=structure), rows.people)
+
+
 def _unmoved(rows: Rows) -> dict[str, Array]:
     """Returns the people's parameters before any effect."""
-    setup = replace(rows.setup, structure=replace(rows.setup.structure, effects=()))
-    return {name: rows.flat(values) for name, values in Rows(setup, rows.people).human().items()}
+    return {name: rows.flat(values) for name, values in _under(rows, ()).human().items()}
 
 
 def refit(

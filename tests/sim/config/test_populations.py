@@ -80,7 +80,7 @@ def test_a_stepped_person_takes_each_blocks_value():
 def test_typed_effects_are_recovered_and_simulated_again(tmp_path):
     study = generate(*TYPED, people=100, ratings=False, **QUIET)
     assert study.trials.groupby("person").age.first().tolist() == study.truth.age.tolist()
-    formulas = {"beta0": "age + group * block", "sigma_h": "group"}
+    formulas = {"beta0": "age + group * block + (1 | person)", "sigma_h": "group"}
     found = fit(data=study.trials, human="rw", effects=formulas, held_out=False, out=tmp_path / "f", **QUIET)
     effects = found.effects
     assert (abs(effects.estimate - [0.05, 0, -1, 0.8, 0.5]) < 0.8 * (effects.hi - effects.lo)).all()

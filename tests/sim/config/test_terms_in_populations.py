@@ -174,7 +174,7 @@ def test_a_stored_fit_serves_the_table_whose_levels_the_reader_now_respells(spel
 
 
 def test_an_effect_within_people_acts_in_a_replay_or_is_refused(tmp_path):
-    population, slopes = fitted_to(study(), "block", tmp_path / "fit")
+    population, slopes = fitted_to(study(), "block + (1 | person)", tmp_path / "fit")
     with pytest.raises(InputError, match=r"scenario\.keep\.block.*beta0\.block\[T\.b\]=0"):
         replayed(population, study())
     first, second = (replayed(population, study(), f"scenario.keep.block={name}") for name in "ab")

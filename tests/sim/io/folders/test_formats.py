@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 from trustsim.sim import InputError, fit, load, run
+from trustsim.sim.engine.rows import Rows
+from trustsim.sim.frontends.condition import one_condition
 
 STORED = Path(__file__).with_name("format_1")
 
@@ -38,6 +40,14 @@ def test_a_stored_judge_reads_a_request_for_help_as_it_did_when_it_was_fitted():
     settings = ("scenario=advice", "policy=random", "people=5", "record=people")
     assert (run(*settings, population=STORED.with_name("population_2_asks")).people.ask_confidence == 0).all()
     assert (run(*settings).people.ask_confidence == 0.5).all()
+
+
+def test_a_fit_of_format_3_gives_the_people_that_its_release_gave():
+    blocks = {"scenario.blocks": [{"name": "hidden"}, {"name": "shown"}]}
+    setup = one_condition(f"population={STORED.with_name('population_3')}", blocks, "people=3", "seed=1")[1]
+    hidden, shown = (Rows(setup, range(3)).human(block=block)["beta0"][0] for block in setup.scenario.blocks)
+    assert hidden == pytest.approx([-0.127265, -0.285149, -0.433926], abs=1e-6)
+    assert shown == pytest.approx([0.2135, 0.055616, -0.093162], abs=1e-6)
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
