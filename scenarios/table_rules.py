@@ -187,6 +187,10 @@ class TableRules:
         """The columns that the task's STATISTICS read, for the real people."""
         return {name: table[name][None] for name in self.traced}
 
+    def real_sums(self, table: TrialArrays, real: Behaviour) -> dict[str, Array]:
+        """What each real trial adds to the task's running sums. It is NaN where the table does not say."""
+        return {}
+
     def simulated_behaviour(
         self, table: TrialArrays, real: Behaviour, trace: Mapping[str, Array]
     ) -> Behaviour:

@@ -9,9 +9,11 @@ import numpy as np
 from ...agents.model import Model
 from ...scenarios.payoffs import Payoffs
 from ...scenarios.schedule import Block, Scenario
+from ...scenarios.task import Task
 from ..config.recorded import RECORDED
 from ..config.request import Request
 from ..config.studies import studies_of
+from ..inference.parameters import Parameters
 from ..inference.steps import column
 from ..io.tables.layout import PAYOFFS
 from ..notes import Routine
@@ -75,6 +77,16 @@ def as_used(request: Request, study: Study) -> Request:
         "scenario": _scenario(request.options["scenario"], study.table.frame, study.scenario),
     }
     return replace(request, options={**request.options, **used})
+
+
+def held_values(parameters: Parameters, task: Task) -> dict[str, float]:
+    """Returns the values of the parameters that a fit held fixed, without those that played no part."""
+    return {
+        name: values[0]
+        for name, values in parameters.fixed.items()
+        if task.reads_parameter(name, parameters.model)
+        and ("_rating_" not in name or name in parameters.given)
+    }
 
 
 def task_in_words(scenario: Scenario) -> str:

@@ -47,7 +47,7 @@ def in_words(model: Model, name: str) -> str:
     return phrase if re.match(r"(?i)(the|an?|how|what|whether) ", phrase) else f"the {phrase}"
 
 
-def _summary(module: Any) -> str:
+def summary_of(module: Any) -> str:
     return " ".join((module.__doc__ or "A file with no docstring.").split("\n\n")[0].split())
 
 
@@ -105,10 +105,10 @@ class Glossary:
 
     def add_model(self, model: Model) -> None:
         if model.parameters or model.hooks:
-            self.models[f"{model.kind} {model.name}"] = _summary(model.sources[-1].module)
+            self.models[f"{model.kind} {model.name}"] = summary_of(model.sources[-1].module)
         for source in model.sources:
             if source.name.startswith("choices."):
-                self.models[f"choice rule {source.name.removeprefix('choices.')}"] = _summary(source.module)
+                self.models[f"choice rule {source.name.removeprefix('choices.')}"] = summary_of(source.module)
         for name, parameter in model.parameters.items():
             # A person's parameters go by symbols, which their meanings' first words spell out.
             clause = _main_clause(parameter.meaning)

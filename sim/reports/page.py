@@ -70,6 +70,10 @@ class Page:
     def text(self, text: str) -> None:
         self._add("text", text=self.glossary.prose(text))
 
+    def quotation(self, text: str) -> None:
+        """Adds text that is to be copied, so its keys stay as they are."""
+        self._add("text", text=text)
+
     def table(
         self,
         frame: pd.DataFrame,

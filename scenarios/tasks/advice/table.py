@@ -9,6 +9,7 @@ from ...table import TrialArrays
 from ...table_rules import Completions, Replaying
 from .. import delegation
 from ..delegation.table import shows_advice
+from .stages import tally_advice
 
 _COMMON, _FEW_TRIALS = 1.5, 50
 """An answer is common if it is right so many times as often as by chance, in more than a few trials."""
@@ -16,6 +17,8 @@ _COMMON, _FEW_TRIALS = 1.5, 50
 
 class Table(delegation.Table):
     """There is a choice only where the two answers differ."""
+
+    tallies = (*delegation.Table.tallies, tally_advice)
 
     def in_words(self, options: int) -> str:
         return f"the advice task with {options:,} options, where a choice is a trial without agreement"

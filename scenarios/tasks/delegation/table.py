@@ -1,6 +1,7 @@
 """What a recorded table implies, where a person may rely on an AI."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from types import SimpleNamespace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from ...payoffs import Payoffs
 from ...statistics import Behaviour
 from ...table import TrialArrays, scale_of
 from ...table_rules import Replaying, Same, TableRules
+from .stages import tally
 
 DERIVATIONS = {
     "human_correct": Derivation(("initial_answer", "true_answer"), same),
@@ -56,6 +58,8 @@ class Table(TableRules):
         "self_confidence": "self-confidence C",
         "confidence_in_ai": "confidence in the AI, P",
     }
+    tallies: ClassVar[tuple[Callable[[Any], None], ...]] = (tally,)
+    """The stages that count outcomes. They are plain arithmetic, so they take whole columns too."""
 
     @property
     def outcomes(self) -> tuple[str, ...]:
@@ -154,6 +158,17 @@ class Table(TableRules):
         columns |= {"switched": switched, "team_correct": team, "ai_correct": ai}
         counted = {name: np.where(answered & with_ai, cells, np.nan)[None] for name, cells in columns.items()}
         return counted | {"last_outcome": last_outcome, "with_ai": with_ai[None]}
+
+    def real_sums(self, table: TrialArrays, real: Behaviour) -> dict[str, Array]:
+        """The task's tallies count them, as they do in a run. Beliefs stay unknown, even if rated."""
+        shown = {name: real[name][0] for name in ("human_correct", "ai_correct", "team_correct", "agreed")}
+        after_agreeing = np.nan_to_num(table["followed"], nan=1)
+        shown["relied"] = np.where(shown["agreed"] == 1, after_agreeing, real["switched"][0])
+        blank = dict.fromkeys(self.task.fields, np.nan) | dict.fromkeys(self.task.sums, 0.0)
+        trials: Any = SimpleNamespace(**blank | shown)
+        for count in self.tallies:
+            count(trials)
+        return {name: added for name in self.task.sums if np.ndim(added := getattr(trials, name))}
 
     def simulated_behaviour(
         self, table: TrialArrays, real: Behaviour, trace: Mapping[str, Array]

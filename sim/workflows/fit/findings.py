@@ -18,12 +18,16 @@ from ...io.folders.output import Output
 from ...io.tables.names import some
 from ...notes import Detail, Finding, Routine
 from ...predictive.checks import misses
+from ...predictive.replay import Replay
 from ...reports import lazy_report
 from ...reports.formats import listed
 from ...reports.glossary import in_words
 from .flags import MEANINGS
+from .measures import real_measures
+from .methods import methods_text, write_methods
 from .model_fits import FittedStudy
 from .saving import write_fits
+from .tables import evidence_columns
 
 CLEAR_LEAD = 3.0
 """A clear lead in log evidence, in nats. It is a Bayes factor of 20."""
@@ -32,6 +36,7 @@ _LONG_TABLES = ("trials", "draws")
 _HEADLINE = (
     "model",
     "log_evidence",
+    "log_evidence_choices",
     "log_loss",
     "base_log_loss",
     "accuracy",
@@ -76,13 +81,17 @@ def winner(models: Any) -> list[str]:
     models = models[models["settled"]]
     if len(models) < 2:
         return []
-    first, second = models.nlargest(2, "log_evidence").itertuples()
-    lead = first.log_evidence - second.log_evidence
+    first, second = models.nlargest(2, "log_evidence").to_dict("records")
+    lead = first["log_evidence"] - second["log_evidence"]
     caveat = ", which is too little to tell them apart" if lead < CLEAR_LEAD else ""
-    return [
-        f"{first.model} has the most evidence, {lead:,.1f} nats above {second.model}{caveat}. It is the "
-        "model that population= takes from this fit."
-    ]
+    sentences = [f"{first['model']} has the most evidence, {lead:,.1f} nats above {second['model']}{caveat}."]
+    leads = {scored: first[name] - second[name] for name, scored in evidence_columns(models).items()}
+    if len(leads := {scored: nats for scored, nats in leads.items() if np.isfinite(nats)}) > 1:
+        shares = [f"the {scored} give {nats:z,.1f}" for scored, nats in leads.items()]
+        sentences.append(f"Of that lead, {listed(shares)}.")
+        if leads.get("choices", 0) < 0:
+            sentences.append(f"So {second['model']} explains the choices better.")
+    return [" ".join([*sentences, f"population= takes {first['model']} from this fit."])]
 
 
 def _medians(rows: Any) -> str:
@@ -91,10 +100,13 @@ def _medians(rows: Any) -> str:
 
 
 def _contrast(row: Any) -> str:
+    differing = ""
+    if np.isfinite(getattr(row, "slope_sd", np.nan)):
+        differing = f" The SD between people's slopes is {row.slope_sd:.3g}."
     verdict = f"There is a clear {row.subject}." if row.lo * row.hi > 0 else f"No clear {row.subject}."
     return (
         f"{verdict} Under {row.model}, {row.quantity} changes by {row.estimate:+.3g} {row.step} "
-        f"(95% interval {row.lo:+.3g} to {row.hi:+.3g})."
+        f"(95% interval {row.lo:+.3g} to {row.hi:+.3g}).{differing}"
     )
 
 
@@ -232,11 +244,14 @@ def _procedure_notes(study: Study, fitted: FittedStudy, request: Request) -> lis
 def conclude(request: Request, study: Study, fitted: FittedStudy, output: Output) -> None:
     """Saves the tables and the populations, and states what the fits found."""
     tables, best, pooled = dict(fitted.tables), fitted.best, [fit.pooled for fit in fitted.fits]
+    tables["measures"] = real_measures(Replay(study.table, best.steps, study.scenario), best)
+    methods = methods_text(best, pooled, request.options)
     for name, table in tables.items():
-        if name not in ("ratings", "check") or len(table):
+        if name not in ("ratings", "check", "measures") or len(table):
             output.save(name, table, parquet=name in _LONG_TABLES)
     if output.folder:
         write_fits(output.folder, study.candidates, fitted)
+        write_methods(output.folder, methods)
     if "effects" in tables:
         wordings = [wording for fit in pooled for wording in effect_wordings(fit)]
         tables["effects"] = tables["effects"].join(pd.DataFrame(wordings))
@@ -250,5 +265,5 @@ def conclude(request: Request, study: Study, fitted: FittedStudy, output: Output
             *_procedure_notes(study, fitted, request),
             *flag_notes(tables["flags"], len(best.people), len(pooled), best.model.name),
         ],
-        fill_page=lazy_report(__package__, tables, pooled, best.model.name),
+        fill_page=lazy_report(__package__, tables, pooled, best.model.name, methods),
     )

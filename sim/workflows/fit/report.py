@@ -8,12 +8,16 @@ import pandas as pd
 from ....agents.distributions import describe
 from ....scenarios.task import Task
 from ...config.overrides import as_text
+from ...fitting.assumptions import held_values
 from ...inference.draws import Fit
 from ...predictive.checks import WHEN_WRONG, WRONG
 from ...reports.page import Page
 from .figures import MOST_PEOPLE, estimates, forest, latent_paths, predictive
+from .measures import WHOLE_STUDY
+from .tables import evidence_columns
 
 MOST_EFFECTS = 30
+_DIAGNOSTICS = {"r_hat": "largest R̂", "ess": "effective sample size"}
 
 
 def _thresholds(thresholds: pd.DataFrame) -> pd.DataFrame:
@@ -27,14 +31,8 @@ def _assumptions(fit: Fit) -> pd.DataFrame:
         (name, "fitted for each" if name in fit.names else "fitted for all", as_text(describe(prior)))
         for name, prior in fit.parameters.priors.items()
     ]
-    unused = [
-        name for name in fit.parameters.fixed if "_rating_" in name and name not in fit.parameters.given
-    ]
-    unused += [name for name in fit.parameters.fixed if not fit.steps.task.reads_parameter(name, fit.model)]
     rows += [
-        (name, "assumed", f"{values[0]:g}")
-        for name, values in fit.parameters.fixed.items()
-        if name not in unused
+        (name, "assumed", f"{value:g}") for name, value in held_values(fit.parameters, fit.steps.task).items()
     ]
     return pd.DataFrame(rows, columns=["parameter", "status", "prior or value"])
 
@@ -62,17 +60,45 @@ def _rows_of(table: Any, model: str) -> Any:
     return table[table["model"] == model].drop(columns="model").dropna(axis=1, how="all")
 
 
+def _add_measures(page: Page, measures: Any, task: Task) -> None:
+    """Adds a table for each column of conditions, with a row for each measure."""
+    page.heading("What people did")
+    page.glossary.add_task(task)
+    cells = [
+        f"{row.value:z.3f}" + (f" ({row.lo:z.3f} to {row.hi:z.3f})" if pd.notna(row.lo) else "")
+        for row in measures.itertuples()
+    ]
+    for by, rows in measures.assign(cell=cells).groupby("by", sort=False):
+        table = pd.DataFrame({"measure": list(dict.fromkeys(rows["measure"]))})
+        for level, theirs in rows.groupby("level", sort=False):
+            heading = f"{level} (n = {theirs['people'].max():,})"
+            table[heading] = table["measure"].map(theirs.set_index("measure")["cell"]).fillna("")
+        split = "" if by == WHOLE_STUDY else f" by {by}"
+        caption = f"The real data{split}, on trials with an AI, with 95% intervals over people."
+        page.table(table, caption, folded=by == WHOLE_STUDY and measures["by"].nunique() > 1)
+
+
 def _add_models(page: Page, tables: Mapping[str, pd.DataFrame], best: str, task: Task) -> None:
     models = tables["models"].dropna(axis=1, how="all")
     page.heading("Models")
-    evidence = ["model", "parameters", "log_evidence", "frequency", "protected_exceedance"]
+    parts = evidence_columns(models)
+    page.glossary.names |= {name: f"from {scored}" for name, scored in parts.items()} | _DIAGNOSTICS
+    evidence = ["model", "parameters", "log_evidence", *parts, "frequency", "protected_exceedance"]
     caption = "Log evidence is of all the responses and ratings; higher is better."
+    if parts:
+        caption += " The columns after it split it by what is scored."
     if len(models) > 1:
         caption += (
             " Frequency is the share of people who follow each model, and protected exceedance the "
             "probability that it is the commonest."
         )
     page.table(models.filter(evidence), caption)
+    if "r_hat" in models:
+        page.table(
+            models.filter(["model", "method", *_DIAGNOSTICS, "settled"]),
+            "Chains that agree have an R̂ near 1. A rival that is far behind is only approximated, so it has "
+            "no diagnostics.",
+        )
     if "log_loss" in models:
         page.table(
             models.filter(regex="model|log_loss|accuracy"),
@@ -144,7 +170,9 @@ def _add_trials(page: Page, tables: Mapping[str, pd.DataFrame], fit: Fit) -> Non
     )
 
 
-def fill_report(page: Page, tables: Mapping[str, pd.DataFrame], fits: Sequence[Fit], best: str) -> None:
+def fill_report(
+    page: Page, tables: Mapping[str, pd.DataFrame], fits: Sequence[Fit], best: str, methods: Sequence[str]
+) -> None:
     """Adds the figures and tables. `fits` are the pooled ones, and the effects come with their wordings."""
     page.glossary.models.clear()
     for fit in sorted(fits, key=lambda fit: fit.model.name == best):
@@ -153,7 +181,10 @@ def fill_report(page: Page, tables: Mapping[str, pd.DataFrame], fits: Sequence[F
     leader = next(fit for fit in fits if fit.model.name == best)
     task = leader.steps.task
     _add_lead(page, tables, best, task)
+    if len(tables["measures"]):
+        _add_measures(page, tables["measures"], task)
     if "effects" in tables:
+        page.glossary.define("slope_sd", "how far people differ in a within-person effect", "SD of slopes")
         page.heading("Effects")
         page.table(
             tables["effects"].drop(columns=["quantity", "step"]).rename(columns={"subject": "meaning"}),
@@ -166,6 +197,11 @@ def fill_report(page: Page, tables: Mapping[str, pd.DataFrame], fits: Sequence[F
         page.table(
             tables["groups"], "The median person in each group less that in the baseline, with 95% intervals."
         )
+
+    page.heading("Methods")
+    page.text("The text below is also in methods.txt, to paste into a paper.")
+    for paragraph in methods:
+        page.quotation(paragraph)
 
     for fit in fits:
         _add_parameters(page, tables, fit)

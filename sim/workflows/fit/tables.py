@@ -23,6 +23,15 @@ from ...inference.steps import column, groups_of
 from ...stats import mean_over_people
 from .flags import flags_of
 
+_EVIDENCE_PART = "log_evidence_"
+
+
+def evidence_columns(models: pd.DataFrame) -> dict[str, str]:
+    """Returns the columns of `models` that split the evidence, choices first, each with what it scores."""
+    names = [name for name in models.columns if name.startswith(_EVIDENCE_PART)]
+    scored = {name: name.removeprefix(_EVIDENCE_PART).replace("_", " ") for name in names}
+    return dict(sorted(scored.items(), key=lambda pair: pair[1] != "choices"))
+
 
 def _with_groups(table: pd.DataFrame, groups: Array | None) -> pd.DataFrame:
     if groups is not None:
@@ -122,7 +131,10 @@ def tables_of(
         grouped["thresholds"] = tuned, of_people
     grouped |= {"trials": (by_trial, of_trials), "draws": (draws, of_people[whose])}
     scores = _choice_scores if task.forecasts_choice else _number_scores
+    # A rating that pins the model's belief is an input, so the two would agree by construction.
+    judgement = fit.steps.scoring.judgement
+    predicted = [name for name in rated if not (judgement.pin and name == judgement.hidden)]
     return {
         "models": pd.DataFrame([summary | scores(fit, responses, forecast)]),
-        "ratings": _ratings(rated, trials, fitted, unit),
+        "ratings": _ratings(predicted, trials, fitted, unit),
     } | {name: _with_groups(table, labels if fit.by else None) for name, (table, labels) in grouped.items()}

@@ -14,6 +14,16 @@ def test_a_flag_that_every_model_raises_is_said_once():
     assert "bayes" in loose and "rw" not in loose and "alpha (1 of 10)" in loose
 
 
+def test_a_lead_is_split_by_what_is_scored():
+    def said(choices):
+        parts = {"log_evidence_ratings": [0, 700], "log_evidence_choices": [0, choices]}
+        models = pd.DataFrame(parts).assign(log_evidence=lambda table: table.sum(axis=1))
+        return winner(models.assign(model=["bayes", "judge"], settled=True))[0]
+
+    assert all(part in said(438) for part in ("1,138.0 nats", "choices give 438.0", "ratings give 700.0"))
+    assert "bayes explains the choices" in said(-20) and "bayes explains" not in said(438)
+
+
 def test_a_narrow_lead_is_called_narrow():
     def said(lead):
         models = {"model": ["bayes", "rw", "beta"], "log_evidence": [-100, lead - 100, 0]}

@@ -1,0 +1,192 @@
+"""The methods paragraph of a fit, and its references, to paste into a paper."""
+
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ....agents.distributions import Distribution, describe
+from ...atomic import atomically
+from ...config.studies import experience_for, left_out, studies_of
+from ...fitting.assumptions import held_values
+from ...inference.basis import COLUMN_SD
+from ...inference.draws import Fit
+from ...inference.effects import central
+from ...inference.prediction import FOLDS
+from ...inference.specification import EFFECT_SD, SLOPE_SPREAD_PRIOR, SPREAD_PRIOR
+from ...io.folders.journal import recorded
+from ...reports.formats import sentences
+from ...reports.glossary import summary_of
+
+METHODS_FILE = "methods.txt"
+REFERENCES = {
+    "Ding et al., 2025": (
+        "Ding, S., Pan, X., Hu, L., & Liu, L. (2025). A new model for calculating human trust behavior "
+        "during human-AI collaboration in multiple decision-making tasks: A Bayesian approach. Computers & "
+        "Industrial Engineering, 110872. doi:10.1016/j.cie.2025.110872"
+    ),
+    "Hoffman & Gelman, 2014": (
+        "Hoffman, M. D., & Gelman, A. (2014). The No-U-Turn Sampler: Adaptively setting path lengths in "
+        "Hamiltonian Monte Carlo. Journal of Machine Learning Research, 15, 1593-1623."
+    ),
+    "Neal, 2011": (
+        "Neal, R. M. (2011). MCMC using Hamiltonian dynamics. In S. Brooks, A. Gelman, G. L. Jones, & "
+        "X.-L. Meng (Eds.), Handbook of Markov Chain Monte Carlo (pp. 113-162). Chapman & Hall/CRC."
+    ),
+    "Vehtari et al., 2021": (
+        "Vehtari, A., Gelman, A., Simpson, D., Carpenter, B., & Bürkner, P.-C. (2021). Rank-normalization, "
+        "folding, and localization: An improved R̂ for assessing convergence of MCMC. Bayesian Analysis, "
+        "16(2), 667-718."
+    ),
+}
+"""Each reference, under the words that cite it."""
+_OF_ITEMS = {"item_ease_sd": "the first answer being right", "item_pull_sd": "following the advice"}
+
+
+def _all(items: list[str]) -> str:
+    """Lists the items as "a, b and c", however many there are."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def _distribution(prior: Distribution, declared: tuple[float, float]) -> str:
+    """Writes a prior as in lognormal(median 0.4, sd 0.45), without the `declared` limits of its parameter."""
+    settings = describe(prior)
+    for end, limit in zip(("low", "high"), declared, strict=True):
+        if settings.get(end) == limit and settings["dist"] != "uniform":
+            del settings[end]
+    name = settings.pop("dist")
+    return f"{name}({', '.join(f'{key} {value:.4g}' for key, value in settings.items())})"
+
+
+def _model(fit: Fit) -> str:
+    summary = summary_of(fit.model.sources[-1].module).removesuffix(".").removesuffix(" (ours)")
+    scored = f" It was scored on the {_all(list(fit.evidence_parts))}." if fit.evidence_parts else ""
+    return (
+        f"We fitted a hierarchical Bayesian model to {len(fit.trials):,} trials from {len(fit.people):,} "
+        f"participant{'s' * (len(fit.people) > 1)}, with trustsim {version('trustsim')}, which builds on the "
+        f"model of confidence in oneself and in an AI (Ding et al., 2025). Each participant was described by "
+        f"the model {fit.model.name} (“{summary}”).{scored}"
+    )
+
+
+def _priors(fit: Fit, named: list[str]) -> str:
+    """States every prior and fixed value. `named` are the studies that the user left out."""
+    parameters, studies = fit.parameters, studies_of(fit.model)
+    priors = [
+        f"{name} ~ {_distribution(prior, fit.model.parameters[name].limits)}"
+        for name, prior in parameters.priors.items()
+    ]
+    known = experience_for(fit.model, fit.trials, named).keys() - parameters.custom_priors
+    said = [
+        f"Each parameter was modelled as the normal score of a reference prior: {'; '.join(priors)}.",
+        "On that scale, population means had N(0, 1) priors, and SDs between participants had half-normal "
+        f"priors with scale {SPREAD_PRIOR.sd:g}.",
+    ]
+    if informed := [name for name in parameters.priors if name in known]:
+        count = len(studies.fits.keys() - left_out(studies, fit.trials, named))
+        said.append(f"Priors from fits of {count} earlier studies took their place for {_all(informed)}.")
+    if parameters.held_medians:
+        said.append(f"The median of {_all(sorted(parameters.held_medians))} was held at its prior's.")
+    if fit.design.terms:
+        said.append(
+            f"Each parameter's terms were orthogonalised and scaled to an SD of {COLUMN_SD:g}, and their "
+            f"coefficients had normal priors with an SD of {EFFECT_SD:g}."
+        )
+    if len(fit.design.slopes):
+        said.append(f"The SDs of random slopes had half-normal priors with scale {SLOPE_SPREAD_PRIOR.sd:g}.")
+    if fixed := held_values(parameters, fit.steps.task):
+        said.append(f"We fixed {_all([f'{name} at {value:g}' for name, value in fixed.items()])}.")
+    return sentences(*said)
+
+
+def _effects(fit: Fit) -> str:
+    by_terms: dict[str, list[str]] = {}
+    for at, name in enumerate(fit.parameters.priors):
+        if terms := fit.design.terms_of(at):
+            by_terms.setdefault(_all([fit.design.terms[term].name for term in terms]), []).append(name)
+    effects = [f"of {terms} on {_all(names)}" for terms, names in by_terms.items()]
+    return f"We estimated the effects {'; and '.join(effects)}." if effects else ""
+
+
+def _random_effects(fit: Fit) -> str:
+    assert fit.hyperprior
+    free = list(fit.parameters.priors)
+    slopes = [f"{term.name} on {free[term.parameter]}" for term in fit.design.terms if term.has_slopes]
+    said = [f"Participants had normal random intercepts for {_all(fit.names)}."]
+    if slopes:
+        said.append(f"They had random slopes of {_all(slopes)}.")
+    if len(free) > len(fit.names):
+        said.append("The other parameters were the same for everyone.")
+    labels = [*fit.names, *(f"the slope of {slope}" for slope in slopes)]
+    if pairs := [f"{labels[first]} with {labels[second]}" for second, first in fit.hyperprior.correlated]:
+        said.append(f"We estimated the correlation of {_all(pairs)}.")
+    elif len(labels) > 1:
+        said.append("The random effects were taken to be independent.")
+    return sentences(*said)
+
+
+def _items(fit: Fit) -> str:
+    if fit.items is None:
+        return ""
+    effects = []
+    for name, draws in fit.items.spreads.items():
+        middle, low, high = central(np.ravel(draws), 0.95)
+        effects.append(
+            f"on {_OF_ITEMS[name]} (SD {middle:.2f} probits, 95% interval {low:.2f} to {high:.2f})"
+        )
+    return (
+        f"The {len(fit.items.names):,} items had random effects, crossed with participants, {_all(effects)}."
+    )
+
+
+def _sampler(fit: Fit) -> str:
+    assert fit.population
+    failure = "" if fit.converged else "The fit did not converge, so its estimates should not be reported."
+    if not fit.chains:
+        return sentences("The posterior was approximated, and no Markov chains were run.", failure)
+    return sentences(
+        "We sampled the posterior by Hamiltonian Monte Carlo (Neal, 2011), with the step size tuned by dual "
+        "averaging (Hoffman & Gelman, 2014).",
+        f"We ran {fit.chains} chains with {fit.warmup:,} warmup iterations each, and kept "
+        f"{len(fit.population.coefficients):,} draws in all.",
+        f"The largest R̂ was {fit.r_hat:.3f}, and the smallest effective sample size was "
+        f"{fit.least_ess:,.0f} (Vehtari et al., 2021).",
+        f"The number of divergent transitions was {fit.divergences:,.0f}.",
+        failure,
+    )
+
+
+def _further_fits(best: Fit, rivals: Sequence[Fit], options: Mapping[str, Any]) -> str:
+    said = []
+    if options["pooling"] == "none":
+        said.append("Each participant's estimates came from a further fit of their trials alone.")
+    if rivals:
+        names = _all([fit.model.name for fit in rivals])
+        said.append(f"We compared the model with {names} by approximate log marginal likelihood.")
+    if approximated := [fit.model.name for fit in rivals if best.chains and not fit.chains]:
+        said.append(f"The posterior of {_all(approximated)} was only approximated.")
+    if options["held_out"]:
+        said.append(f"We forecast each response one trial ahead, in {FOLDS} folds of held-out participants.")
+    return sentences(*said)
+
+
+def methods_text(best: Fit, fits: Sequence[Fit], options: Mapping[str, Any]) -> list[str]:
+    """Returns a paragraph on the `best` of the pooled `fits`, one on its priors, and each reference cited."""
+    rivals = [fit for fit in fits if fit is not best]
+    method = sentences(
+        _model(best),
+        _effects(best),
+        _random_effects(best),
+        _items(best),
+        _sampler(best),
+        _further_fits(best, rivals, options),
+    )
+    references = [reference for cited, reference in REFERENCES.items() if cited in method]
+    return [method, _priors(best, options["leave_out"] or []), *references]
+
+
+def write_methods(folder: Path, paragraphs: list[str]) -> None:
+    with atomically(recorded(folder, METHODS_FILE)) as draft:
+        draft.write_text("\n\n".join(paragraphs) + "\n", encoding="utf-8")
