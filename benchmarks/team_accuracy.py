@@ -1,10 +1,11 @@
 """Forecasts published teams' accuracy from their members', beside a linear regression.
 
-    python benchmarks/team_accuracy.py TABLE [--by-paper] [SETTING=VALUE ...]
+    python benchmarks/team_accuracy.py TABLE [--by-paper] [--sds 1,2] [SETTING=VALUE ...]
 
 TABLE has a row for each published condition, with the columns paper, options, confidence_shown, explained,
 people, human_accuracy, ai_accuracy and team_accuracy. docs/real-people.md says where ours comes from.
-Papers count alike, and each is left out of the regression that forecasts it. Any settings go to `run`.
+Papers count alike. Each is left out of the regression that forecasts it, and of the choice among --sds of
+`population.discernment_sd`, the one figure that trustsim takes from this table. Any settings go to `run`.
 """
 
 import argparse
@@ -15,7 +16,9 @@ import pandas as pd
 from trustsim.scenarios.empirical import DEFAULT_HUMAN, studies_of
 from trustsim.sim import find_model, run
 
-PEOPLE, DRAWS = 2000, 100
+PEOPLE, DRAWS = 400, 100
+MISS_PENALTY = 2 / 0.1
+"""The interval score of a 90% interval is its width plus so many times the distance of a miss."""
 MEMBERS = {"human.accuracy": "human_accuracy", "ai.accuracy": "ai_accuracy"}
 STUDY_OF_PAPER = {"Lu_2022": "lu2022"}
 """The papers whose trials may be behind the empirical population, and must then be left out of it."""
@@ -64,7 +67,7 @@ def regressed(published):
 
 
 def scores_by_paper(published, forecasts):
-    """Returns each paper's mean error, bias and width in points, and its coverage in percent."""
+    """Returns each paper's mean scores: coverage in percent, and the others in points."""
     team = published["team_accuracy"]
     scores = {
         "error": (forecasts["forecast"] - team).abs(),
@@ -72,7 +75,16 @@ def scores_by_paper(published, forecasts):
         "coverage": team.between(forecasts["lo"], forecasts["hi"]),
         "width": forecasts["hi"] - forecasts["lo"],
     }
+    miss = (team - team.clip(forecasts["lo"], forecasts["hi"])).abs()
+    scores["interval_score"] = scores["width"] + MISS_PENALTY * miss
     return 100 * pd.DataFrame(scores).groupby(published["paper"]).mean()
+
+
+def cross_validated(by_sd):
+    """Returns each paper's scores under the SD that gives the other papers the best interval score."""
+    interval_scores = pd.DataFrame({sd: scores["interval_score"] for sd, scores in by_sd.items()})
+    chosen = (interval_scores.sum() - interval_scores).idxmin(axis=1)
+    return pd.DataFrame([by_sd[sd].loc[paper] for paper, sd in chosen.items()]).assign(sd=chosen)
 
 
 def main():
@@ -80,14 +92,21 @@ def main():
     parser.add_argument("table")
     parser.add_argument("settings", nargs="*")
     parser.add_argument("--by-paper", action="store_true", help="also print each paper's scores")
+    parser.add_argument("--sds", default="0,1,2,3", help="values of population.discernment_sd to try")
     arguments = parser.parse_intermixed_args()
     published = pd.read_csv(arguments.table)
-    ours = scores_by_paper(published, simulated(published, arguments.settings))
+    by_sd = {}
+    for sd in map(float, arguments.sds.split(",")):
+        forecasts = simulated(published, [*arguments.settings, f"population.discernment_sd={sd}"])
+        by_sd[sd] = scores_by_paper(published, forecasts)
+    ours = cross_validated(by_sd)
     theirs = scores_by_paper(published, regressed(published))
     if arguments.by_paper:
         print(ours.assign(regression_error=theirs["error"]).round(1).to_string(), end="\n\n")
     print(f"{len(published)} conditions of {len(ours)} papers, in points of accuracy")
-    print(pd.DataFrame({"trustsim": ours.mean(), "regression": theirs.mean()}).T.round(2).to_string())
+    rows = {f"discernment_sd={sd:g}": scores for sd, scores in by_sd.items()}
+    rows |= {"trustsim, each paper left out": ours.drop(columns="sd"), "regression, the same": theirs}
+    print(pd.DataFrame({name: scores.mean() for name, scores in rows.items()}).T.round(2).to_string())
     ratio, gap = ours["error"].mean() / theirs["error"].mean(), ours["error"] - theirs["error"]
     print(f"error ratio {ratio:.2f}; the errors differ by {gap.mean():+.2f}, with an SE of {gap.sem():.2f}")
     print("bars: a ratio of at most 1, coverage of 80 to 95%, and a width of at most 22")

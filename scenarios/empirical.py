@@ -36,6 +36,13 @@ SHARED_ERRORS_BY_STUDY = {
 }
 """The tetrachoric correlation between a person's first answer being right and the adviser's being right."""
 
+DISCERNMENT = "hunch_weight"
+"""The parameter by which people tell good advice from bad, beyond the confidence that they report."""
+DISCERNMENT_SD = 2.0
+"""How far it differs between tasks. Some let people check the advice, and in some the wrong advice is the
+more convincing. The trial tables span few tasks, so `benchmarks/team_accuracy.py` estimates this from
+published teams."""
+
 
 class Experience(NamedTuple):
     """What to expect of a parameter in a new study."""

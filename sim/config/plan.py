@@ -194,7 +194,9 @@ def _cell_ids(batch: Batch, shared: Mapping[str, Any]) -> Array:
     """Returns a hash for each cell of its setup, its groups, its swept options and the files that it runs."""
     swept_options = {key: value for key, value in shared.items() if key in batch.options}
     files = {plugin.name: "file" for plugin in plugins_of(batch.setup)}
-    identity = repr(sorted({**batch.choices, **swept_options, **files}.items()))
+    # This setting changes only the draws, so the setup does not show it.
+    of_draws = {key: value for key, value in batch.tree["population"].items() if key == "discernment_sd"}
+    identity = repr(sorted({**batch.choices, **swept_options, **files, **of_draws}.items()))
     return subkey(batch.setup.fingerprints, identity)
 
 

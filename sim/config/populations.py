@@ -11,7 +11,7 @@ import numpy as np
 from ...agents.humans._study import SHARED_ERRORS
 from ...agents.model import Model, PerPerson, Value
 from ...scenarios import ding_participants
-from ...scenarios.empirical import shared_errors_sd
+from ...scenarios.empirical import DISCERNMENT_SD, shared_errors_sd
 from ...scenarios.payoffs import STANDARD_STAKES
 from ..errors import InputError
 from .fitted_populations import Fitted, is_fitted, read_fitted
@@ -20,8 +20,9 @@ from .values import parameter_value
 
 EMPIRICAL = "empirical"
 STRUCTURE = ("covariates", "effects", "correlations")
-_SETTINGS = ("stakes", "source", "draw", "group", "without", *STRUCTURE)
+_SETTINGS = ("stakes", "source", "draw", "group", "without", "discernment_sd", *STRUCTURE)
 _STAKES = Option("the stakes that per-point values belong to", STANDARD_STAKES, float, low=1e-12, high=1e13)
+_DISCERNMENT_SD = Option("how far tasks differ in discernment", DISCERNMENT_SD, float, low=0, high=20)
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -48,6 +49,9 @@ def _values(node: Mapping[str, Any], model: Model) -> dict[str, Any]:
     source, values = node.get("source"), {}
     if source != EMPIRICAL and "without" in node:
         raise InputError("population.without leaves studies out of population=empirical. Set that too.")
+    if "discernment_sd" in node and source != EMPIRICAL:
+        raise InputError("population.discernment_sd varies the tasks of population=empirical. Set that too.")
+    discernment_sd(node)  # A bad value is refused even where nothing is drawn.
     if fitted := Fitted.of(node, model):
         values = _fitted_values(_SameFitted(fitted))
     elif stray := [key for key in ("draw", "group") if node.get(key) is not None]:
@@ -95,6 +99,12 @@ def draws_held(node: Mapping[str, Any], model: Model) -> int:
     fitted = Fitted.of(node, model)
     assert fitted
     return len(next(iter(fitted.record["fitted"].values()))["spreads"])
+
+
+def discernment_sd(node: Mapping[str, Any]) -> float:
+    """How far discernment differs between the tasks of new studies. A fit is of one task, and so has 0."""
+    usual = DISCERNMENT_SD if node.get("source") == EMPIRICAL else 0
+    return float(_DISCERNMENT_SD.checked("population.discernment_sd", node.get("discernment_sd", usual)))
 
 
 def studies_left_out(node: Mapping[str, Any]) -> list[str]:

@@ -22,6 +22,7 @@ from ..config.plan import MOST_BATCHES, Batch, Plan
 from ..config.request import Request
 from ..engine.setup import Setup
 from ..engine.simulate import simulate
+from ..engine.streams import subkey
 from ..errors import InputError
 from ..execution.job import CellRows, Part, by_cell
 from ..execution.pieces import in_ranges
@@ -54,7 +55,12 @@ def with_studies(request: Request, plan: Plan, count: int) -> Plan:
         DrawnBatch(**vars(batch), studies=tuple(Draws.of([batch], count).setups(request, batch)))
         for batch in plan.batches
     ]
-    return replace(plan, batches=batches)
+    # A setting that is typed at its default changes the draws alone, and a resumed run must notice that.
+    ids = plan.ids.copy()
+    for batch in batches:
+        if batch.studies:
+            ids[batch.cells] = subkey(ids[batch.cells], batch.studies[-1].fingerprints)
+    return replace(plan, batches=batches, ids=ids)
 
 
 class Totals(NamedTuple):

@@ -4,11 +4,12 @@ A new study differs from the settings as given in whatever the user left open:
 
 - its population, which is a draw of a fit's posterior, or of the spread between real studies;
 - how far its people share the AI's errors, which comes with the population;
+- with empirical people, how well its task lets them tell good advice from bad;
 - a shift in the bias in each condition, since real conditions differ in ways that no model explains;
 - its set of items, where it has one.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Any
@@ -17,11 +18,12 @@ import numpy as np
 
 from ...agents.distributions import Array, Distribution
 from ...agents.model import Agent, PerCell, Shift
+from ...scenarios.empirical import DISCERNMENT
 from ...scenarios.schedule import numbers
 from ..config.fitted_populations import is_fitted, read_fitted
 from ..config.humans import typed_parameters
 from ..config.plan import Batch, with_population_draw
-from ..config.populations import EMPIRICAL, draws_held, studies_left_out
+from ..config.populations import EMPIRICAL, discernment_sd, draws_held, studies_left_out
 from ..config.request import Request
 from ..config.studies import shift_sd_for
 from ..engine.setup import Setup
@@ -42,6 +44,15 @@ SURE_SHARE = 0.8
 """A parameter that explains this share is named however few the draws are."""
 
 
+def _normal_scores(keys: Array, count: int) -> Array:
+    """Returns `count` standard normal scores for each key, as (key, study).
+
+    They are evenly spaced quantiles in a random order, which cover the tails better than random draws do.
+    """
+    quantiles = np.array([NormalDist().inv_cdf((rank + 0.5) / count) for rank in range(count)])
+    return quantiles[np.argsort(subkey(keys[:, None], np.arange(count)), axis=1)]
+
+
 def bias_shifts(sd: float, conditions: Array, count: int, from_pilot: bool) -> Array:
     """Returns what each of `count` studies adds to the bias in each condition, as (condition, study).
 
@@ -49,10 +60,7 @@ def bias_shifts(sd: float, conditions: Array, count: int, from_pilot: bool) -> A
     an SD of `sd`. People who were fitted to a pilot carry the effect of the pilot's condition, which
     `from_pilot` takes out again. `conditions` holds a key for each, and equal keys get equal shifts.
     """
-    # Evenly spaced quantiles in a random order cover the distribution better than random draws do.
-    quantiles = np.array([NormalDist().inv_cdf((rank + 0.5) / count) for rank in range(count)])
-    keys = np.append(conditions, subkey(0, "pilot"))
-    effects = sd / np.sqrt(2) * quantiles[np.argsort(subkey(keys[:, None], np.arange(count)), axis=1)]
+    effects = sd / np.sqrt(2) * _normal_scores(np.append(conditions, subkey(0, "pilot")), count)
     return effects[:-1] - from_pilot * effects[-1]
 
 
@@ -120,7 +128,8 @@ class Draws:
         if source_of(batch):
             held = draws_held(batch.tree["population"], batch.setup.human.model)
             drawn = [change(with_population_draw(request, batch, draw % held)) for draw in range(self.count)]
-            drawn = map(self._smaller, _with_shifts(drawn, batch, _condition_keys(centre)))
+            shifts = _shifts(batch, _condition_keys(centre), self.count)
+            drawn = [self._smaller(_shifted(setup, shifts, study)) for study, setup in enumerate(drawn)]
         if self.items and _item_set_is_open(batch):
             drawn = (setup.with_item_set(number) for number, setup in enumerate(drawn, 1))
         return [centre, *drawn]
@@ -184,18 +193,26 @@ def _condition_keys(setup: Setup) -> Array:
     ).fingerprints
 
 
-def _with_shifts(drawn: Sequence[Setup], batch: Batch, conditions: Array) -> Iterator[Setup]:
-    """Yields each draw with its conditions' shifts, unless the model has no bias or the user has set it."""
-    model, population = batch.setup.human.model, batch.tree["population"]
-    if not (bias := model.bias) or bias in typed_parameters(batch.tree, model):
-        yield from drawn
-        return
-    sd = shift_sd_for(model, None, studies_left_out(population))
-    shifts = bias_shifts(sd, conditions, len(drawn), is_fitted(population))
-    for setup, shift in zip(drawn, shifts.T, strict=True):
-        typed = setup.human.shifts.get(bias, Shift(0.0))
-        moved = {**setup.human.shifts, bias: Shift(PerCell(numbers(typed.by) + shift))}
-        yield replace(setup, human=replace(setup.human, shifts=moved))
+def _shifts(batch: Batch, conditions: Array, count: int) -> dict[str, Array]:
+    """Returns what each study adds to parameters that the user left open, each as (cell, study)."""
+    model, population, shifts = batch.setup.human.model, batch.tree["population"], {}
+    if model.bias:
+        sd = shift_sd_for(model, None, studies_left_out(population))
+        shifts[model.bias] = bias_shifts(sd, conditions, count, from_pilot=is_fitted(population))
+    # The published teams behind this spread all took advice.
+    takes_advice = "advice" not in batch.setup.scenario.task.lacks
+    if (sd := discernment_sd(population)) and takes_advice and DISCERNMENT in model.parameters:
+        shifts[DISCERNMENT] = sd * _normal_scores(subkey(0, DISCERNMENT), count).repeat(len(batch), axis=0)
+    typed = typed_parameters(batch.tree, model)
+    return {name: shift for name, shift in shifts.items() if name not in typed}
+
+
+def _shifted(setup: Setup, shifts: Mapping[str, Array], study: int) -> Setup:
+    """Returns the setup with one study's shifts added to any that were typed."""
+    total = dict(setup.human.shifts)
+    for name, shift in shifts.items():
+        total[name] = Shift(PerCell(numbers(total.get(name, Shift(0.0)).by) + shift[:, study]))
+    return replace(setup, human=replace(setup.human, shifts=total))
 
 
 def draws_margin(drawn: Array) -> Array:
@@ -216,6 +233,8 @@ def check_draws(request: Request, used: bool) -> None:
             "draws would have no effect: it needs fitted or empirical people and no population.draw, or "
             "scenario.items and no scenario.item_set."
         )
+    if not count and "population.discernment_sd" in request.typed:
+        raise InputError("population.discernment_sd would have no effect without draws. Add draws=100.")
     if count and count < LEAST_DRAWS:
         raise InputError(f"draws must be 0, or at least {LEAST_DRAWS} to measure a spread, not {count}.")
 

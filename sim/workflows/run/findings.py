@@ -226,6 +226,8 @@ def _read(plan: Plan, result: Result, sampled: Collection[str]) -> Reading:
     shape, cells = shape_of(summary, keys, sampled), over_replicates(summary, keys)
     is_standard = plan.batches[0].setup.scenario.task.standard_agents
     metric, paragraphs = (_on_teams if is_standard else _on_main_metric)(plan, cells, shape)
+    if any(batch.setup.scenario.shares_items for batch in plan.batches):
+        paragraphs[0] = f"{paragraphs[0]} That holds for this set of items only."
     repair = _repair(result, keys)
     on_repair = repair_findings(repair, len(summary), "conditions" if len(cells) == len(summary) else "cells")
     return Reading(summary, shape, metric, paragraphs, repair, on_repair)
