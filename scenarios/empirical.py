@@ -42,6 +42,8 @@ DISCERNMENT_SD = 2.0
 """How far it differs between tasks. Some let people check the advice, and in some the wrong advice is the
 more convincing. The trial tables span few tasks, so `benchmarks/team_accuracy.py` estimates this from
 published teams."""
+DISCERNMENT_NEEDS = "advice"
+"""Those teams all took advice, so the spread applies only in a task that meets this need."""
 
 
 class Experience(NamedTuple):

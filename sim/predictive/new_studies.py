@@ -18,7 +18,7 @@ import numpy as np
 
 from ...agents.distributions import Array, Distribution
 from ...agents.model import Agent, PerCell, Shift
-from ...scenarios.empirical import DISCERNMENT
+from ...scenarios.empirical import DISCERNMENT, DISCERNMENT_NEEDS
 from ...scenarios.schedule import numbers
 from ..config.fitted_populations import is_fitted, read_fitted
 from ..config.humans import typed_parameters
@@ -199,8 +199,7 @@ def _shifts(batch: Batch, conditions: Array, count: int) -> dict[str, Array]:
     if model.bias:
         sd = shift_sd_for(model, None, studies_left_out(population))
         shifts[model.bias] = bias_shifts(sd, conditions, count, from_pilot=is_fitted(population))
-    # The published teams behind this spread all took advice.
-    takes_advice = "advice" not in batch.setup.scenario.task.lacks
+    takes_advice = DISCERNMENT_NEEDS not in batch.setup.scenario.task.lacks
     if (sd := discernment_sd(population)) and takes_advice and DISCERNMENT in model.parameters:
         shifts[DISCERNMENT] = sd * _normal_scores(subkey(0, DISCERNMENT), count).repeat(len(batch), axis=0)
     typed = typed_parameters(batch.tree, model)
