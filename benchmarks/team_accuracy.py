@@ -3,7 +3,7 @@
     python benchmarks/team_accuracy.py TABLE [--by-paper] [--sds 1,2] [SETTING=VALUE ...]
 
 TABLE has a row for each published condition, with the columns paper, options, confidence_shown, explained,
-people, human_accuracy, ai_accuracy and team_accuracy. docs/real-people.md says where ours comes from.
+people, human_accuracy, ai_accuracy and team_accuracy. docs/intervals.md says where ours comes from.
 Papers count alike. Each is left out of the regression that forecasts it, and of the choice among --sds of
 `population.discernment_sd`, the one figure that trustsim takes from this table. Any settings go to `run`.
 """

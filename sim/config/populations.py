@@ -15,7 +15,7 @@ from ...scenarios.empirical import DISCERNMENT_SD, shared_errors_sd
 from ...scenarios.payoffs import STANDARD_STAKES
 from ..errors import InputError
 from .fitted_populations import Fitted, is_fitted, read_fitted
-from .options import Option, choice, is_number
+from .options import Option, choice
 from .values import parameter_value
 
 EMPIRICAL = "empirical"
@@ -87,7 +87,7 @@ def population_ai(node: Mapping[str, Any], human: Model, ai: Model) -> dict[str,
     if SHARED_ERRORS not in ai.parameters:
         return {}
     value, default = _values(node, human).get(SHARED_ERRORS), ai.parameters[SHARED_ERRORS].default
-    if value is None and node.get("draw") is not None and is_number(default) and abs(default) < 1:
+    if value is None and node.get("draw") is not None and default is not None and abs(default) < 1:
         # Steps of the golden ratio fill the quantiles evenly, however few draws are made.
         z = NormalDist().inv_cdf((node["draw"] + 0.5) * _GOLDEN_RATIO % 1)
         value = tanh(atanh(default) + shared_errors_sd(studies_left_out(node)) * z)

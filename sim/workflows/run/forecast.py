@@ -21,7 +21,8 @@ LEGEND = ("90% prediction interval for a new study", "estimate, with its 95% Mon
 
 def with_intervals(cells: pd.DataFrame, metrics: Sequence[str]) -> list[str]:
     """Returns those of the metrics that have a prediction interval in some cell."""
-    return [name for name in dict.fromkeys(metrics) if f"{name}_lo" in cells and cells[f"{name}_lo"].count()]
+    filled = set(cells.dropna(axis=1, how="all"))
+    return [name for name in dict.fromkeys(metrics) if f"{name}_lo" in filled]
 
 
 def _ends(cell: pd.Series, metric: str) -> str:
@@ -58,7 +59,7 @@ def add_forecast(page: Page, cells: pd.DataFrame, keys: Sequence[str], metrics: 
         "studies in all that you left open. What a small study observes will stray further, by its own "
         "sampling error."
     )
-    names = pd.Series([describe_cell(row[list(keys)].to_dict()) or "all" for _, row in cells.iterrows()])
+    names = pd.Series([describe_cell({key: cells[key][row] for key in keys}) or "all" for row in cells.index])
     rows = evenly(list(range(len(cells))), MOST_DOTS)
     caption = "Where a new study may lie, beside the simulation's own error."
     caption += left_out(list(names), set(names[rows]))
