@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -238,12 +237,21 @@ def _batch(
     setup, usage = build_setup(request, _with_columns(tree, columns), sizes, records_confidence)
     not_per_batch = {"seed", *(key for key, option in request.declared.items() if option.operational)}
     kept = {key: value for key, value in options.items() if key not in not_per_batch}
-    return Batch(setup, cells, kept, tree["choices"], tree=tree, columns=columns), usage
+    # A batch travels to workers, which an executor cannot.
+    settings = {key: value for key, value in tree.items() if key not in not_per_batch}
+    return Batch(setup, cells, kept, tree["choices"], tree=settings, columns=columns), usage
+
+
+def _copied(node: Any) -> Any:
+    """Copies the dicts and lists of a tree, and shares its leaves, which may be whole tables."""
+    if isinstance(node, dict):
+        return {key: _copied(child) for key, child in node.items()}
+    return [_copied(child) for child in node] if isinstance(node, list) else node
 
 
 def _with_columns(tree: Tree, columns: Mapping[str, Array]) -> Tree:
     """Returns the settings with each column's values in place, and leaves `tree` as it was."""
-    tree = deepcopy(tree) if columns else tree
+    tree = _copied(tree) if columns else tree
     for key, values in columns.items():
         assign(tree, key, PerCell(values))
     return tree

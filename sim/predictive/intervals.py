@@ -51,8 +51,11 @@ def with_studies(request: Request, plan: Plan, count: int) -> Plan:
     """Returns the plan with `count` studies drawn for each of its batches."""
     if (most := min(MOST_BATCHES // len(plan.batches), MOST_DRAWN_CELLS // len(plan))) < count:
         raise InputError(f"draws: a sweep of this size can have {most:,} at most. Sweep less, or draw fewer.")
+    # Each interval stands alone, so one shift serves every cell, and keeps the ends smooth along a sweep.
     batches = [
-        DrawnBatch(**vars(batch), studies=tuple(Draws.of([batch], count).setups(request, batch)))
+        DrawnBatch(
+            **vars(batch), studies=tuple(Draws.of([batch], count, as_arms=False).setups(request, batch))
+        )
         for batch in plan.batches
     ]
     # A setting that is typed at its default changes the draws alone, and a resumed run must notice that.

@@ -91,9 +91,11 @@ class Draws:
     """Whether each study has another set of items."""
     count: int
     people: int
+    as_arms: bool
+    """Whether the cells are arms of one study, each with its own shift. Otherwise they share one."""
 
     @classmethod
-    def of(cls, batches: Sequence[Batch], count: int) -> "Draws":
+    def of(cls, batches: Sequence[Batch], count: int, as_arms: bool = True) -> "Draws":
         """Returns `count` draws for these batches, or none if they leave nothing to draw."""
         sources = tuple(dict.fromkeys(filter(None, map(source_of, batches))))
         items = any(_rests_on_chance_items(b) or (source_of(b) and _item_set_is_open(b)) for b in batches)
@@ -102,7 +104,7 @@ class Draws:
         recorded = max((len(table.lengths) for table in tables if table), default=1)
         people = recorded * -(-PEOPLE_IN_A_DRAW // recorded)
         people = min(people, *(batch.setup.people for batch in batches))
-        return cls(sources, items, count if sources or items else 0, people)
+        return cls(sources, items, count if sources or items else 0, people, as_arms)
 
     @property
     def are_possible(self) -> bool:
@@ -128,7 +130,8 @@ class Draws:
         if source_of(batch):
             held = draws_held(batch.tree["population"], batch.setup.human.model)
             drawn = [change(with_population_draw(request, batch, draw % held)) for draw in range(self.count)]
-            shifts = _shifts(batch, _condition_keys(centre), self.count)
+            conditions = _condition_keys(centre) if self.as_arms else _zeros(centre).values
+            shifts = _shifts(batch, conditions, self.count)
             drawn = [self._smaller(_shifted(setup, shifts, study)) for study, setup in enumerate(drawn)]
         if self.items and _item_set_is_open(batch):
             drawn = (setup.with_item_set(number) for number, setup in enumerate(drawn, 1))
