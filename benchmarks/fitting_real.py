@@ -15,8 +15,9 @@ import pandas as pd
 from fitting_baselines import forecasts
 
 from trustsim.sim.config.catalogue import built_in, find_model
+from trustsim.sim.inference.cross_validation import baselines, cross_validate, folds_of
 from trustsim.sim.inference.posterior import fit_people
-from trustsim.sim.inference.prediction import baselines, choice_scores, choices, folds_of, held_out
+from trustsim.sim.inference.prediction import choice_scores, choices
 from trustsim.sim.io.tables.trials import read_trials
 
 SEED = 1
@@ -33,7 +34,7 @@ def score(folder, study):
     people, found = trials["person"], pd.DataFrame()
     for name in built_in("human"):
         fit = fit_people(trials, find_model("human", {"model": name}), seed=SEED)
-        found[name] = held_out(fit)
+        found[name] = cross_validate(fit).forecast
         if (study, name) == ("bang2022", "bayes"):
             theirs = pd.read_csv(folder / "bang2022_authors_sigma.csv", index_col="person")["sigma_h"]
             solo = fit_people(trials.query("block == '0'"), fit.model, seed=SEED)

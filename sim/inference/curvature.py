@@ -4,16 +4,18 @@
 """
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ...agents.distributions import Array
+from .approximation import Approximation, Centres
 from .draws import Fit
-from .pooling import CAREFUL, ExpectationPropagation
-from .sites import Sites, matvec
+from .mixed_model import Solution, solve
+from .pooling import Pooled
+
+CURVATURE_DRAWS = 32
 
 
 class CoefficientLikelihood(NamedTuple):
@@ -26,15 +28,18 @@ class CoefficientLikelihood(NamedTuple):
     """The Fisher information of everyone's trials."""
 
 
-def _gradients(messages: Sites, matrices: Array, coefficients: Array) -> Array:
-    return matvec(matrices.mT, messages.shift - matvec(messages.precision, matrices @ coefficients))
+def _gradients(solution: Solution, at: Approximation) -> Array:
+    return solution.gradients[:, : at.hierarchy.coefficients] @ np.append(1, at.population.gamma)
 
 
 def coefficient_likelihood(fit: Fit) -> CoefficientLikelihood:
     """Returns the mode of β in a pooled fit, with the gradients and the information there."""
-    beta, matrices = fit.approximation.mode.conditional, fit.design.matrices
-    information = (matrices.mT @ beta.messages.precision @ matrices).sum(axis=0)
-    return CoefficientLikelihood(beta.mean, _gradients(beta.messages, matrices, beta.mean), information)
+    approximation: Approximation = fit.approximation
+    count, solution = approximation.hierarchy.coefficients, approximation.solution
+    information = -solution.gradients[:, :count, 1 : 1 + count].sum(axis=0)
+    return CoefficientLikelihood(
+        approximation.theta[:count], _gradients(solution, approximation), information
+    )
 
 
 def curvatures(fit: Fit, steps: Sequence[Array], workers: int = 1) -> Array:
@@ -43,16 +48,15 @@ def curvatures(fit: Fit, steps: Sequence[Array], workers: int = 1) -> Array:
     It is measured from the gradients at the mode ± s. The Fisher information falls short of it where a few
     trials carry most of the information, and estimates then vary less than the information suggests.
     """
-    posterior, mode = fit.approximation.posterior, fit.approximation.mode
-    sampler = ExpectationPropagation(fit, fit.informative, fit.seed, workers)
-    sampler.restore(fit.approximation.checkpoint)
+    approximation: Approximation = fit.approximation
+    rounds = Pooled.of(fit, workers).rounds()
+    normals = rounds.normals(CURVATURE_DRAWS)
 
-    def gradient(coefficients: Array) -> Array:
-        moved = copy(sampler)
-        moved.around = coefficients
-        sites, _ = moved.sites(moved.priors(coefficients, mode.factor), CAREFUL)
-        messages = replace(posterior, sites=sites, around=coefficients).given(mode.factor).messages
-        return _gradients(messages, moved.matrices, coefficients).sum(axis=0)
+    def gradient(step: Array) -> Array:
+        moved = replace(
+            approximation, theta=approximation.theta + np.pad(step, (0, len(approximation.theta) - len(step)))
+        )
+        quadratic = rounds.quadratic(Centres(moved.population, *moved.posteriors), normals)
+        return _gradients(solve(quadratic, moved.hierarchy, moved.population), moved).sum(axis=0)
 
-    centre = mode.conditional.mean
-    return np.array([(gradient(centre - step) @ step - gradient(centre + step) @ step) / 2 for step in steps])
+    return np.array([(gradient(-step) - gradient(step)) @ step / 2 for step in steps])

@@ -1,6 +1,6 @@
 """`Fit`, the one object that a fit returns. It holds data only, and every summary is computed from it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -34,6 +34,16 @@ class PopulationDraws(NamedTuple):
         return (self.factors @ self.factors.mT).mean(axis=0)
 
 
+class ItemDraws(NamedTuple):
+    """Draws of the items' random effects, in probits. They go with the population's, draw for draw."""
+
+    names: list[str]
+    effects: dict[str, Array]
+    """Each effect, such as ease and pull, as (item, draw)."""
+    spreads: dict[str, Array]
+    """The SD of each between items, under a name such as item_pull_sd."""
+
+
 @dataclass(frozen=True, eq=False)
 class Fit(Specification):
     """A specification with its posterior draws and their diagnostics.
@@ -50,7 +60,7 @@ class Fit(Specification):
     ess: Array
     """The effective sample size behind each person's draws."""
     pareto_k: Array
-    """The Pareto k̂ of each person's importance weights."""
+    """The Pareto k̂ of each person's importance weights, or NaN where chains gave the draws."""
     sd_ratios: Array
     """(person, varying coordinate): the posterior SD over the prior SD, from that person's trials alone."""
     informative: Array
@@ -60,21 +70,21 @@ class Fit(Specification):
     population: PopulationDraws | None = None
     """The population's draws. It is None without pooling."""
     approximation: Any = None
-    """The arrays that the sampler ended with. Only sim/inference reads them, to leave people out."""
+    """The Gaussian approximation. Only sim/inference reads it, to start chains and to leave people out."""
     chains: int = 0
-    """The number of Markov chains. It is 0 where only an approximation was made."""
+    """The number of Markov chains, or 0 if none were run. Draws lie one chain after another."""
     warmup: int = 0
     """The iterations of each chain that tuned the sampler and were then discarded."""
     r_hat: float = np.nan
-    """The largest R̂."""
+    """The largest R̂ of the population's parameters."""
     least_ess: float = np.nan
-    """The least effective sample size."""
-    divergences: float = 0.0
+    """Their least bulk effective sample size."""
+    iterations: int = 0
+    """The iterations of each chain after the warmup. Of a long chain, only every so many are kept."""
+    divergences: int = 0
     """The number of divergent transitions after the warmup."""
-    items: Any = None
-    """The items' random effects, with their `names` and the draws of their `spreads`, if there are any."""
-    evidence_parts: dict[str, float] = field(default_factory=dict)
-    """`total_log_evidence` split by what it scores, such as "first answers", "choices" and "ratings"."""
+    items: ItemDraws | None = None
+    """It is None where the table has no items."""
 
     @cached_property
     def draws(self) -> Array:

@@ -4,6 +4,9 @@
 Unless the task's hidden field was rated, the person's stages run at a few quadrature nodes of it. The nodes
 are weighted by the ratings and responses, and the person carries on from the weighted mean state. A task
 without a hidden field has one node, and its likelihood is exact.
+
+An item shifts the probability p of a response to Φ(scale·Φ⁻¹(p) + effect). The mean state is weighted without
+those shifts, so an item bears on its own trials alone.
 """
 
 from math import pi
@@ -11,14 +14,14 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.maths import clip, exp, log, normal_between
+from ...agents.maths import clip, exp, log, normal_between, normal_cdf, normal_quantile
 from ...agents.parameters import view_fields
 from ...scenarios.observations import LEAST_RATING, Judgement, Node, legendre
 from ..engine.compiling.intrinsics import borrowed, call_stage
 from ..engine.driver import column_of, fill
 from ..engine.layout import LANES, REGIONS
 
-SHARE, FRESH, WITH_AI, LAST, WAYS, PINNED, RATED, COUNTERPART, VARIANT, SEQUEL, SUPPLIED = range(11)
+SHARE, FRESH, WITH_AI, LAST, WAYS, PINNED, RATED, COUNTERPART, VARIANT, ITEM, SEQUEL, SUPPLIED = range(12)
 """The columns of a step. WAYS counts those of filling in its choices. VARIANT numbers the person's sets of
 parameter values, of which an effect within people makes several. SEQUEL is the chance of what else
 the response showed, which counts only after the forecast."""
@@ -26,6 +29,8 @@ UNOBSERVED = 0.5
 LEAST_CHOICE = 1e-7
 LEAST_JUDGEMENT = 1e-20
 _LEAST_TRIAL = 1e-37
+_LEAST_SHIFTED = 1e-6
+"""A probability is kept so far from 0 and 1 before an item shifts it."""
 _LOG_ROOT_TWO_PI = 0.5 * log(2 * pi)
 _WIDEST_LOG_RATIO = 60.0
 """Between two nodes' densities of a trial's numbers. Single precision overflows at 88."""
@@ -49,6 +54,25 @@ class Work(Node):
     log_first_numbers: float
     """The same at the trial's first node. Weights are relative to it, since a density can be of any size."""
     past_first_node: float
+    state_weight_sum: float
+    """The sum of the weights by which the nodes' states are averaged."""
+    judgement_ratio: float
+    """The judgement's likelihood with this item, over that without it."""
+    without_item: float
+    """The factor that takes the item's shifts out of the node's weight."""
+    probit: float
+    """Φ⁻¹ of the probability of a choice, with this item."""
+    unrated_sum: float
+    rated_sum: float
+    """The sums of the nodes' weights before and after the ratings that follow the response."""
+    log_later_ratings: float
+
+
+class Shift:
+    """Stands for what the item does to any response."""
+
+    scale: float
+    effect: float
 
 
 class Chosen:
@@ -91,11 +115,13 @@ class Rated:
 
 # A fit has no AI and no policy, so its working values take their regions.
 WORK = dict(zip(view_fields(Work), REGIONS["ai"], strict=False))
-RESULTS = {name: WORK[name] for name in ("log_trial", "log_before", "p_judgement", "forecast")}
+RESULTS = {
+    name: WORK[name] for name in ("log_trial", "log_before", "log_later_ratings", "p_judgement", "forecast")
+}
 """The working values that a caller may trace, whatever the task and the model call their own fields."""
 MOST_CARRIED = len(REGIONS["policy"]) // 2
 _SAVED, _SUMMED = REGIONS["policy"].start, REGIONS["policy"].start + MOST_CARRIED
-_WEIGHT, _WEIGHT_SUM, _LOG_TRIAL = WORK["weight"], WORK["weight_sum"], WORK["log_trial"]
+_WEIGHT, _WEIGHT_SUM, _LOG_TRIAL = WORK["weight"], WORK["state_weight_sum"], WORK["log_trial"]
 
 
 def open_step(work: Work, data: Any) -> None:
@@ -129,9 +155,67 @@ def add_forecast(work: Work, expected: Expected) -> None:
     work.forecast_sum += work.weight * expected.mean
 
 
-def score_choice(work: Work, choice: Chosen) -> None:
+def _choice_likelihood(choice: Chosen) -> float:
     likelihood = (1.0 - choice.value) + (2.0 * choice.value - 1.0) * choice.probability
-    work.weight *= 1.0 if choice.value == UNOBSERVED else clip(likelihood, LEAST_CHOICE, 1.0)
+    return 1.0 if choice.value == UNOBSERVED else clip(likelihood, LEAST_CHOICE, 1.0)
+
+
+def score_choice(work: Work, choice: Chosen) -> None:
+    work.weight *= _choice_likelihood(choice)
+
+
+def _scaled_probit(probability: float, item: Shift) -> float:
+    return item.scale * normal_quantile(clip(probability, _LEAST_SHIFTED, 1.0 - _LEAST_SHIFTED))
+
+
+def shift_judgement(work: Work, judged: Chosen, item: Shift) -> None:
+    side = 2.0 * judged.value - 1.0
+    shifted = normal_cdf(_scaled_probit(work.likelihood, item) + side * item.effect) + LEAST_JUDGEMENT
+    work.judgement_ratio = (
+        1.0 if judged.value == UNOBSERVED else shifted / (work.likelihood + LEAST_JUDGEMENT)
+    )
+
+
+def leave_judgement(work: Work) -> None:
+    work.judgement_ratio = 1.0
+
+
+def add_shifted_judgement(work: Work) -> None:
+    work.likelihood += LEAST_JUDGEMENT
+    work.likelihood_sum += work.share * work.likelihood * work.judgement_ratio
+
+
+def shift_node(work: Work) -> None:
+    work.density *= work.judgement_ratio
+    work.weight *= work.judgement_ratio
+    work.without_item = 1.0 / work.judgement_ratio
+
+
+def shift_choice(work: Work, choice: Chosen, item: Shift) -> None:
+    work.probit = _scaled_probit(choice.probability, item) + item.effect
+
+
+def add_shifted_forecast(work: Work) -> None:
+    work.forecast_sum += work.weight * normal_cdf(work.probit)
+
+
+def score_shifted_choice(work: Work, choice: Chosen) -> None:
+    shifted = max(normal_cdf((2.0 * choice.value - 1.0) * work.probit), LEAST_CHOICE)
+    likelihood = 1.0 if choice.value == UNOBSERVED else shifted
+    work.weight *= likelihood
+    work.without_item *= _choice_likelihood(choice) / likelihood
+
+
+def unshift_node(work: Work) -> None:
+    work.weight *= work.without_item
+
+
+def add_unrated(work: Work) -> None:
+    work.unrated_sum += work.weight
+
+
+def add_rated(work: Work) -> None:
+    work.rated_sum += work.weight
 
 
 def normal_log_density(work: Work, number: Measured) -> None:
@@ -176,7 +260,8 @@ def keep_forecast(work: Work) -> None:
     work.p_judgement = work.likelihood_sum
     given_judgement = work.prior_sum / work.density_sum if work.density_sum > 0.0 else 1.0
     work.log_before = log(work.likelihood_sum * given_judgement + _LEAST_TRIAL)
-    work.prior_sum = work.forecast_sum = 0.0
+    work.log_later_ratings = log((work.rated_sum + _LEAST_TRIAL) / (work.unrated_sum + _LEAST_TRIAL))
+    work.prior_sum = work.forecast_sum = work.unrated_sum = work.rated_sum = 0.0
 
 
 def close_trial(work: Work, data: Any) -> None:
@@ -200,7 +285,9 @@ def _call(lanes: Any, stages: Any, data: int, count: int) -> None:
 
 def _add_node(lanes: Any, carried: Any, count: int) -> None:
     """Adds the state after this node to the weighted sum, and goes back to the state before it."""
-    weight = column_of(lanes, _WEIGHT)
+    weight, weight_sum = column_of(lanes, _WEIGHT), column_of(lanes, _WEIGHT_SUM)
+    for lane in range(count):
+        weight_sum[lane] += weight[lane]
     for k in range(len(carried)):
         state, saved = column_of(lanes, carried[k]), column_of(lanes, _SAVED + k)
         summed = column_of(lanes, _SUMMED + k)
@@ -210,12 +297,21 @@ def _add_node(lanes: Any, carried: Any, count: int) -> None:
 
 
 def _take_mean(lanes: Any, carried: Any, count: int) -> None:
-    weight = column_of(lanes, _WEIGHT_SUM)
+    weight_sum = column_of(lanes, _WEIGHT_SUM)
     for k in range(len(carried)):
         state, summed = column_of(lanes, carried[k]), column_of(lanes, _SUMMED + k)
         for lane in range(count):
-            state[lane] += summed[lane] / max(weight[lane], _LEAST_TRIAL)
+            state[lane] += summed[lane] / max(weight_sum[lane], _LEAST_TRIAL)
             summed[lane] = 0.0
+    fill(weight_sum, 0.0, count)
+
+
+def _load(source: Any, first: int, target: Any, count: int) -> None:
+    """`source` has a value for each draw, or one for them all."""
+    if len(source) == 1:
+        fill(target, source[0], count)
+    else:
+        _copy(source[first:], target, count)
 
 
 def _turn_to(lanes: Any, banked: Any, old: int, new: int, count: int) -> None:
@@ -249,8 +345,8 @@ def _integrate(
 
 
 SIGNATURE = (
-    "f4[::1], f4[:,::1], i8[::1], i8[:,::1], i8[::1], f4[:,:,::1], i8[::1], i8[::1], i8[:,::1], i8, "
-    "i8[:,:,::1], f4[:,::1], b1, f8[:,::1], i8[::1], f4[:,:,::1]"
+    "f4[::1], f4[:,::1], i8[::1], i8[:,::1], i8[:,::1], f4[:,::1], i8[::1], f4[:,:,::1], i8[::1], i8[::1], "
+    "i8[:,::1], i8, i8[:,:,::1], f4[:,::1], b1, f8[:,::1], i8[::1], f4[:,:,::1]"
 )
 
 
@@ -261,6 +357,8 @@ def filter_trials(
     spans: Any,
     loaded: Any,
     values: Any,
+    shifted: Any,
+    shifts: Any,
     zeroed: Any,
     carried: Any,
     banked: Any,
@@ -272,13 +370,16 @@ def filter_trials(
     traced: Any,
     trace: Any,
 ) -> None:
-    """`values` is (loaded column, variant, draw). `spans` has each person's first step, the step after their
-    last, their first variant, and their first row of `trace`, which is (traced column, trial, draw).
+    """Adds each person's log likelihoods to `totals`, which is (person, draw).
+
+    `spans` has each person's first step, the step after their last, their first variant, and their first row
+    of `trace`, which is (traced column, trial, draw). Each of `loaded` is a column, its first row of
+    `values`, and whether it has a row for each variant. `shifts` is (item, `shifted` column, draw).
 
     Without `solo_nodes`, a solo trial that has no rating scores its judgement and changes no state.
     """
     lanes, stages, nodes, carried = borrowed(lanes), borrowed(stages), borrowed(nodes), borrowed(carried)
-    draws = values.shape[2]
+    values, shifts, draws = borrowed(values), borrowed(shifts), values.shape[1]
     for person in range(len(spans)):
         for first in range(0, draws, LANES):
             count, start = min(LANES, draws - first), spans[person, 0]
@@ -291,7 +392,13 @@ def filter_trials(
                 if row == start or steps[row, VARIANT] != steps[row - 1, VARIANT]:
                     variant = spans[person, 2] + np.int64(steps[row, VARIANT])
                     for k in range(len(loaded)):
-                        _copy(values[k, variant][first:], column_of(lanes, loaded[k]), count)
+                        source = values[loaded[k, 1] + loaded[k, 2] * variant]
+                        _copy(source[first:], column_of(lanes, loaded[k, 0]), count)
+                if row == start or steps[row, ITEM] != steps[row - 1, ITEM]:
+                    for k in range(len(shifted)):
+                        _load(
+                            shifts[np.int64(steps[row, ITEM]), k], first, column_of(lanes, shifted[k]), count
+                        )
                 for k in range(len(supplied)):
                     value = steps[row, SUPPLIED + k]
                     if row == start or value != steps[row - 1, SUPPLIED + k]:

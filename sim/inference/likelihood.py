@@ -1,6 +1,6 @@
 """The likelihood of each person's trials under one model, for many parameter values at once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from typing import Any
 
@@ -43,17 +43,16 @@ def ranges(starts: Array, stops: Array) -> Array:
     return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
 
 
-def likelihood_points(people: Array, z: Array, means: Array, varying: Array) -> list[Array]:
-    """Returns the `Points` of people in a population.
+def item_shifts(scales: Any, effects: Array) -> Array:
+    """Returns what the filter reads of the items: (item, each scale and then each effect, draw).
 
-    The `varying` coordinates come from `z`, which is (person, draw, varying). The others are at their
-    `means`, which have a row for each person of the table or one for everyone.
+    `effects` is (item, effect, draw), and `scales` broadcasts to it. A last row serves trials with no item.
     """
-    means, alike = means[people] if len(means) > 1 else means, np.ptp(means, axis=0) == 0
-    points = [mean[: 1 if same else None, None] for mean, same in zip(means.T, alike, strict=True)]
-    for at, coordinate in enumerate(varying):
-        points[coordinate] = z[..., at]
-    return points
+    items, size, draws = effects.shape
+    shifts = np.empty((items + 1, 2 * size, draws), dtype=np.float32)
+    shifts[:-1, :size], shifts[:-1, size:] = scales, effects
+    shifts[-1, :size], shifts[-1, size:] = 1, 0
+    return shifts
 
 
 class Likelihood:
@@ -66,7 +65,8 @@ class Likelihood:
         self.steps, self.parameters, self.design, self.model = steps, parameters, design, parameters.model
         scales = self.model.parameters.keys() & {draw.scaled_by or "" for draw in steps.task.draws.values()}
         self._blurred = any(name in parameters.priors or parameters.fixed[name].any() for name in scales)
-        self._table = steps.table
+        self._table, self._chunked = steps.table, {}
+        self._columns = steps.scoring.columns | model_columns(self.model)
         if len(design.within):
             self._table = steps.table.copy()
             self._table[:, filtering.VARIANT] = np.repeat(design.variants.of_trial, np.diff(steps.first_step))
@@ -81,63 +81,115 @@ class Likelihood:
         ends = [0, *ends[ends > 0], len(people)]
         return list(map(slice, ends, ends[1:]))
 
-    def __call__(self, people: Any, points: Points) -> Array:
+    def everyone_in_chunks(self, draws: int, workers: int) -> list[Array]:
+        """Returns everyone's positions, cut as by `chunks`."""
+        if (draws, workers) not in self._chunked:
+            everyone = np.arange(len(self.steps.people))
+            self._chunked[draws, workers] = [everyone[part] for part in self.chunks(everyone, draws, workers)]
+        return self._chunked[draws, workers]
+
+    def __call__(self, people: Any, points: Points, shifts: Array | None = None) -> Array:
         """Returns the log likelihood of these people at these points, as (person, draw)."""
-        totals = self.run(people, points)[0]
-        broken = ~np.isfinite(totals)
-        if broken.all(axis=1).any():
-            person = self.steps.people[people[broken.all(axis=1).argmax()]]
+        totals = self.run(people, points, shifts=shifts)[0]
+        self.refuse_undefined(people, totals)
+        return np.where(np.isfinite(totals), totals, IMPOSSIBLE)
+
+    def refuse_undefined(self, people: Any, totals: Array) -> None:
+        """Raises an `InputError` if any of these people has no finite log likelihood among their `totals`."""
+        if (undefined := ~np.isfinite(totals).any(axis=1)).any():
+            person = self.steps.people[people[undefined.argmax()]]
             raise InputError(
                 f"{self.model.name} gives NaN on the trials of person {person}. Check its hooks."
             )
-        return np.where(broken, IMPOSSIBLE, totals)
 
-    def _values(self, people: Array, points: Points) -> tuple[dict[str, Array], Array]:
-        """Returns each parameter and derived value as (variant, draw), and each person's variant count."""
-        design, parameters = self.design, self.parameters
-        z, counts = list(points[: design.parameters]), np.ones(len(people), int)
-        if len(design.within):
-            first = design.variants.first
-            counts = np.diff(first)[people]
-            offsets = design.variants.offsets[ranges(first[people], first[people + 1])]
-            z = [np.repeat(column, counts, axis=0) if len(column) > 1 else column for column in points]
-            for at, term in enumerate(design.within):
-                moved = design.terms[term].parameter
-                z[moved] = z[moved] + offsets[:, at, None] * z[design.parameters + at]
-            people = np.repeat(people, counts)
-        values = {
-            name: held[people, None] if len(held) > 1 else held[None]
-            for name, held in parameters.fixed.items()
-        }
-        values |= {name: parameters.value(name, z[at]) for at, name in enumerate(parameters.priors)}
-        for name in parameters.given & values.keys():
-            if self.model.parameters[name].per_point:
-                values[name] = values[name] * (self.steps.stakes[people, None] / STANDARD_STAKES)
-        return self.model.prepare(values, self.steps.options), counts
+    def variants_of(self, people: Array) -> tuple[Array, Array]:
+        """Returns how many variants each of these people has, and the variants' `offsets`."""
+        if not len(self.design.within):
+            return np.ones(len(people), int), np.empty((len(people), 0))
+        first, offsets = self.design.variants.first, self.design.variants.offsets
+        return first[people + 1] - first[people], offsets[ranges(first[people], first[people + 1])]
+
+    def by_variant(self, people: Array, points: Points) -> list[Array]:
+        """Returns each free parameter's z-values as (variant, draw), with one row where all are alike."""
+        design = self.design
+        if not len(design.within):
+            return list(points[: design.parameters])
+        counts, offsets = self.variants_of(people)
+        z = [np.repeat(column, counts, axis=0) if len(column) > 1 else column for column in points]
+        for at, term in enumerate(design.within):
+            moved = design.terms[term].parameter
+            z[moved] = z[moved] + offsets[:, at, None] * z[design.parameters + at]
+        return z[: design.parameters]
 
     def run(
-        self, people: Any, points: Points, traced: Sequence[str] = (), trials: Array | None = None
+        self,
+        people: Any,
+        points: Points,
+        traced: Sequence[str] = (),
+        trials: Array | None = None,
+        shifts: Array | None = None,
     ) -> tuple[Array, Array]:
-        """Log likelihoods as (person, draw), and a trace as (name, trial, draw) with the people end to end.
+        """Runs the filter on these people, at these points.
 
-        Traced names are the model's states, the trial's columns and the filter's `RESULTS`. `trials` says how
-        many of each person's to take, by default all.
+        Args:
+            people: Their positions.
+            points: The z-values of each coordinate.
+            traced: Any of the model's states, the trial's columns and the filter's `RESULTS`.
+            trials: How many of each person's trials to take. The default is all.
+            shifts: What the items do, from `item_shifts`. By default they do nothing.
+
+        Returns:
+            The log likelihoods as (person, draw), and a trace as (name, trial, draw), person after person.
         """
-        steps, model, people = self.steps, self.model, np.asarray(people)
-        draws, of_model = max(z.shape[1] for z in points), model_columns(model)
-        values, variants = self._values(people, points)
-        values = {name: value for name, value in values.items() if name in of_model}
-        loaded = np.empty((len(values), variants.sum(), padded(draws)), dtype=np.float32)
-        for target, value in zip(loaded, values.values(), strict=True):
-            target[:, :draws] = value.astype(np.float32)
-        loaded[..., draws:] = loaded[..., :1]
+        people, parameters = np.asarray(people), self.parameters
+        z = self.by_variant(people, points)
+        free = {name: parameters.value(name, z[at]) for at, name in enumerate(parameters.priors)}
+        return self.run_values(people, free, traced, trials, shifts)
 
-        first = steps.first_trial[people]
+    def _loaded(self, people: Array, free: Mapping[str, Array], draws: int) -> tuple[Array, Array]:
+        """Returns the filter's `loaded` and `values`, for every parameter and derived value."""
+        parameters, of_model = self.parameters, model_columns(self.model)
+        whose = np.repeat(people, self.variants_of(people)[0])
+        values = {
+            name: held[whose, None] if len(held) > 1 else held[None]
+            for name, held in parameters.fixed.items()
+        } | dict(free)
+        for name in parameters.given & values.keys():
+            if self.model.parameters[name].per_point:
+                values[name] = values[name] * (self.steps.stakes[whose, None] / STANDARD_STAKES)
+        prepared = self.model.prepare(values, self.steps.options)
+        values = {name: np.atleast_2d(value) for name, value in prepared.items() if name in of_model}
+        rows = np.array([len(value) for value in values.values()])
+        starts, table = np.cumsum(rows) - rows, np.empty((rows.sum(), padded(draws)), dtype=np.float32)
+        for start, value in zip(starts, values.values(), strict=True):
+            table[start : start + len(value), :draws] = value
+        table[:, draws:] = table[:, :1]
+        return np.column_stack([[of_model[name] for name in values], starts, rows > 1]), table
+
+    def run_values(
+        self,
+        people: Array,
+        free: Mapping[str, Array],
+        traced: Sequence[str] = (),
+        trials: Array | None = None,
+        shifts: Array | None = None,
+    ) -> tuple[Array, Array]:
+        """Does what `run` does, given the values of the `free` parameters as (variant, draw)."""
+        steps, model, task = self.steps, self.model, self.steps.task
+        if shifts is None:
+            shifts = item_shifts(1.0, np.zeros((len(steps.items), len(steps.scoring.item_effects), 1)))
+        draws = max(value.shape[-1] for value in (*free.values(), shifts))
+        if 1 < shifts.shape[2] < padded(draws):
+            shifts = np.pad(shifts, [(0, 0), (0, 0), (0, padded(draws) - draws)], "edge")
+
+        first, variants = steps.first_trial[people], self.variants_of(people)[0]
         counts = steps.first_trial[people + 1] - first if trials is None else trials
         spans = steps.first_step[first], steps.first_step[first + counts]
         spans += np.cumsum(variants) - variants, np.cumsum(counts) - counts
-        task, columns = steps.task, steps.scoring.columns | of_model
-        latent = [name for name in traced if name in task.fields and name not in self._lasting]
+        columns, latent = (
+            self._columns,
+            [name for name in traced if name in task.fields and name not in self._lasting],
+        )
 
         def indices(names: Iterable[str]) -> Array:
             return np.array([columns[name] for name in names], dtype=np.int64)
@@ -150,8 +202,9 @@ class Likelihood:
             self._table,
             np.array([steps.scoring.columns[name] for name in steps.scoring.supplied]),
             np.stack(spans, axis=1),
-            indices(values),
-            loaded,
+            *self._loaded(people, free, draws),
+            indices(steps.scoring.shifted),
+            shifts,
             indices([*model.state, *model.scratch, *self._lasting]),
             indices([*model.state, *self._lasting, *latent]),
             np.array(list(banked.items()), dtype=np.int64).reshape(-1, 2),
@@ -173,12 +226,12 @@ class Likelihood:
 
     def informative_trials(self, workers: int = 1) -> Array:
         """Returns (trial, parameter): whether the parameter changes that trial's likelihood."""
-        count, everyone = self.design.parameters, np.arange(len(self.steps.people))
+        count = self.design.parameters
         # Away from the priors' centres, where a weight of exactly 0 would hide what it multiplies.
         points = 0.1 + np.eye(self.design.coordinates, count + 1)[:, None] * (np.arange(count + 1) < count)
 
-        def moved(part: slice) -> Array:
-            trace = self.run(everyone[part], points, ["log_trial"])[1][0]
+        def moved(people: Array) -> Array:
+            trace = self.run(people, points, ["log_trial"])[1][0]
             return np.abs(trace[:, :-1] - trace[:, -1:]) > _LEAST_CHANGE
 
-        return np.concatenate(in_threads(moved, self.chunks(everyone, count + 1, workers), workers))
+        return np.concatenate(in_threads(moved, self.everyone_in_chunks(count + 1, workers), workers))

@@ -60,7 +60,8 @@ class Parameters:
         """Turns z-values of a free parameter into values, in the unit of its prior."""
         prior = self.priors[name]
         with np.errstate(over="ignore"):
-            value = np.clip(prior.from_normal(np.clip(z, -LARGEST_Z, LARGEST_Z)), prior.low, prior.high)
+            value = prior.from_normal(np.minimum(np.maximum(z, -LARGEST_Z), LARGEST_Z))
+        value = np.minimum(np.maximum(value, prior.low), prior.high)
         return np.rint(value) if self.model.parameters[name].integer else value
 
     def unit(self, name: str) -> Array:

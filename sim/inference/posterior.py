@@ -1,12 +1,13 @@
 """Samples the posterior of a specification. `fit_people` does that for a table, and touches no file."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Generator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...agents.distributions import Array, Distribution
+from ...agents.distributions import Distribution
 from ...agents.model import Model
 from ...scenarios.empirical import Experience
 from ...scenarios.observations import Number
@@ -15,17 +16,15 @@ from ..config.options import choice
 from ..config.studies import experience_for
 from ..errors import InputError
 from .draws import Fit
-from .importance import stream
-from .individuals import among_others, each_alone
+from .individuals import each_alone
 from .likelihood import Likelihood
-from .options import POOLINGS
+from .options import POOLINGS, TARGET_ESS
 from .parameters import choose_parameters
-from .pooling import Approximation, ExpectationPropagation
-from .sites import Sites
+from .pooling import Pooled
 from .specification import Specification, specify_pooled, specify_unpooled
 from .steps import make_steps
 
-TARGET_ESS = 300
+UNPOOLED_ESS = 300
 
 
 def fit_people(
@@ -40,7 +39,8 @@ def fit_people(
     vary: Collection[str] = (),
     correlated: Collection[str] = (),
     experience: Mapping[str, Experience] | None = None,
-    ess: int = TARGET_ESS,
+    sample: bool = True,
+    ess: int | None = None,
     seed: int = 0,
     scenario: Scenario | None = None,
     by: str | None = None,
@@ -66,7 +66,9 @@ def fit_people(
         correlated: Varying parameters whose correlations are estimated.
         experience: What other studies say of each parameter. The default is the model's real studies, and
             an empty mapping leaves only its priors.
-        ess: The effective sample size to aim at for a person who is fitted alone.
+        sample: Whether a pooled fit runs Markov chains. If not, it stops at the quick Gaussian approximation.
+        ess: The effective sample size to aim at. The default is 400 for the population, or 300 for a person
+            who is fitted alone.
         seed: The seed of the draws.
         scenario: Supplies missing payoffs, and the mix behind a missing difficulty. The default is Ding's,
             or the advice task for a table of that task.
@@ -99,7 +101,7 @@ def fit_people(
         )
     else:
         specification = specify_unpooled(steps, parameters, by)
-    return sample_posterior(specification, seed, workers, advance, ess)
+    return sample_posterior(specification, seed, workers, advance, ess, sample)
 
 
 def sample_posterior(
@@ -107,24 +109,48 @@ def sample_posterior(
     seed: int,
     workers: int = 1,
     advance: Callable[[float], None] = lambda people: None,
-    ess: int = TARGET_ESS,
+    ess: int | None = None,
+    sample: bool = True,
 ) -> Fit:
     """Returns the `Fit` of a specification. The other arguments are those of `fit_people`."""
-    likelihood = Likelihood(specification.steps, specification.parameters, specification.design)
-    informative = likelihood.informative_trials(workers)
-    common: dict[str, Any] = {**vars(specification), "seed": seed, "informative": informative}
     if specification.hyperprior is None:
-        people = each_alone(likelihood, informative, ess, seed, workers, advance)
-        return Fit(
-            **common,
-            **people._asdict(),
-            sd_ratios=people.z.std(axis=1),
-            total_log_evidence=float(people.log_evidence.sum()),
+        return _unpooled(specification, seed, workers, advance, ess or UNPOOLED_ESS)
+    pooled, count = Pooled(specification, seed, workers), len(specification.people)
+    with _explaining_breakdowns(specification):
+        if not sample:
+            return pooled.approximate_fit(pooled.approximate(lambda share: advance(share * count)))
+        return pooled.sampled_fit(
+            pooled.approximate(lambda share: None), ess or TARGET_ESS, lambda share: advance(share * count)
         )
 
-    sampler = ExpectationPropagation(specification, informative, seed, workers)
+
+def sample_from(fit: Fit, workers: int, advance: Callable[[float], None], ess: int = TARGET_ESS) -> Fit:
+    """Runs Markov chains from an approximate `fit`, and returns what `sample_posterior` would have."""
+    with _explaining_breakdowns(fit):
+        pooled = Pooled.of(fit, workers)
+        return pooled.sampled_fit(fit.approximation, ess, lambda share: advance(share * len(fit.people)))
+
+
+def _unpooled(
+    specification: Specification, seed: int, workers: int, advance: Callable[[float], None], ess: int
+) -> Fit:
+    likelihood = Likelihood(specification.steps, specification.parameters, specification.design)
+    informative = likelihood.informative_trials(workers)
+    people = each_alone(likelihood, informative, ess, seed, workers, advance)
+    return Fit(
+        **vars(specification),
+        **people._asdict(),
+        seed=seed,
+        informative=informative,
+        sd_ratios=people.z.std(axis=1),
+        total_log_evidence=float(people.log_evidence.sum()),
+    )
+
+
+@contextmanager
+def _explaining_breakdowns(specification: Specification) -> Generator[None]:
     try:
-        posterior, mode = sampler.fit(lambda share: advance(share * len(specification.people)))
+        yield
     except np.linalg.LinAlgError:
         numbers = " or ".join(specification.steps.task.observed(Number))
         advice = f" Check that {numbers} is in the unit that the priors assume." if numbers else ""
@@ -132,20 +158,3 @@ def sample_posterior(
             f"The fit of {specification.model.name} broke down, because the data lie far from anything that "
             f"its priors allow.{advice}"
         ) from None
-    population, site_evidence = posterior.sample(mode, stream(seed, "population"))
-    people, correction = among_others(sampler, posterior, population, seed)
-    return Fit(
-        **common,
-        **people._asdict(),
-        sd_ratios=_sd_ratios(posterior.sites, specification.varying),
-        total_log_evidence=site_evidence + correction,
-        converged=bool(sampler.converged),
-        population=population,
-        approximation=Approximation(posterior, mode, sampler.checkpoint()),
-    )
-
-
-def _sd_ratios(sites: Sites, varying: Array) -> Array:
-    """Returns each person's posterior SDs under a standard normal prior: √diag (I + precision)⁻¹."""
-    gains, axes = np.linalg.eigh(sites.precision[:, varying[:, None], varying])
-    return np.sqrt((axes**2 / (1 + gains.clip(0))[:, None]).sum(axis=-1))

@@ -34,6 +34,20 @@ class Scoring(NamedTuple):
     """Stages that the scenario has no use for."""
     ratings: tuple[str, ...] = ()
     """Those to score by a scale of the person's own. One that pins the hidden field needs none."""
+    by_item: tuple[str, ...] = ()
+    """The responses on which items have a random effect."""
+
+    @property
+    def item_effects(self) -> dict[str, str]:
+        """The name of the items' effect on each of those responses."""
+        return {
+            name: str(self.task.observed(Judgement | Decision)[name].item_effect) for name in self.by_item
+        }
+
+    @property
+    def shifted(self) -> list[str]:
+        """The names of the columns that an item fills: every response's scale, and then every effect."""
+        return [f"{name}_item_{part}" for part in ("scale", "effect") for name in self.item_effects]
 
     @property
     def stages(self) -> list[Stage]:
@@ -129,9 +143,8 @@ def _columns(scoring: Scoring) -> dict[str, int]:
     columns = filtering.WORK | task_columns(scoring.task)
     node = scoring.judgement.likelihood.__annotations__["node"]
     spare = (column for column in REGIONS["ai"] if column not in filtering.WORK.values())
-    return columns | {
-        name: next(spare) for name in (*view_fields(node), *scoring.supplied) if name not in columns
-    }
+    further = (*view_fields(node), *scoring.supplied, *scoring.shifted)
+    return columns | {name: next(spare) for name in further if name not in columns}
 
 
 def _refuse_unrecorded(scoring: Scoring, known: set[str]) -> None:
@@ -190,24 +203,46 @@ def _scoring_ratings(scoring: Scoring, with_ai: bool, before_choice: bool) -> Pa
     return parts
 
 
-def _forecasting(scoring: Scoring, response: Decision | Number) -> _Part:
-    expected = response.probability if isinstance(response, Decision) else response.mean
-    return _Part(filtering.add_forecast, {"mean": scoring.columns[expected]})
+def _item_columns(scoring: Scoring, response: str) -> dict[str, int]:
+    return {part: scoring.columns[f"{response}_item_{part}"] for part in ("scale", "effect")}
 
 
-def _scoring_response(scoring: Scoring, name: str, response: Decision | Number) -> Parts:
-    columns = scoring.columns
-    if isinstance(response, Decision):
+def _judging(scoring: Scoring) -> Parts:
+    """Finds the likelihood of the judgement, and adds it to the trial's."""
+    opening, judged = [filtering.open_step, scoring.judgement.likelihood], scoring.judged
+    if not scoring.item_effects:
+        return [*opening, filtering.add_judgement]
+    shift = filtering.leave_judgement
+    if judged in scoring.item_effects:
+        column = scoring.columns[judged]
+        columns = {"value": column, "probability": column} | _item_columns(scoring, judged)
+        shift = _Part(filtering.shift_judgement, columns)
+    return [*opening, shift, filtering.add_shifted_judgement]
+
+
+def _scoring_choice(scoring: Scoring, name: str, choice: Decision, forecasts: bool) -> Parts:
+    chosen = {"value": scoring.columns[name], "probability": scoring.columns[choice.probability]}
+    if name in scoring.item_effects:
         return [
-            _Part(
-                filtering.score_choice, {"value": columns[name], "probability": columns[response.probability]}
-            )
+            _Part(filtering.shift_choice, chosen | _item_columns(scoring, name)),
+            filtering.add_shifted_forecast if forecasts else None,
+            _Part(filtering.score_shifted_choice, chosen),
         ]
-    density = response.log_density or _Part(
+    forecast = _Part(filtering.add_forecast, {"mean": chosen["probability"]})
+    return [forecast if forecasts else None, _Part(filtering.score_choice, chosen)]
+
+
+def _scoring_number(scoring: Scoring, name: str, number: Number, forecasts: bool) -> Parts:
+    columns = scoring.columns
+    density = number.log_density or _Part(
         filtering.normal_log_density,
-        {"value": columns[name], "mean": columns[response.mean], "sd": columns[str(response.sd)]},
+        {"value": columns[name], "mean": columns[number.mean], "sd": columns[str(number.sd)]},
     )
-    return [density, _Part(filtering.score_number, {"recorded": columns[was_recorded(name)]})]
+    return [
+        _Part(filtering.add_forecast, {"mean": columns[number.mean]}) if forecasts else None,
+        density,
+        _Part(filtering.score_number, {"recorded": columns[was_recorded(name)]}),
+    ]
 
 
 def _after_judgement(
@@ -225,15 +260,23 @@ def _after_judgement(
         for name, response in task.observed(Decision | Number).items():
             if any(stage.name == response.stage for stage in stages):
                 if name == task.response:
-                    parts += [*until_forecast, _forecasting(scoring, response) if forecasts else None]
+                    parts += until_forecast
                     until_forecast.clear()
-                parts += _scoring_response(scoring, name, response)
+                is_forecast = forecasts and name == task.response
+                if isinstance(response, Decision):
+                    parts += _scoring_choice(scoring, name, response, is_forecast)
+                else:
+                    parts += _scoring_number(scoring, name, response, is_forecast)
         return parts
 
     groups = [scoring_responses_of(before)]
     groups += [[stage.function, *scoring_responses_of([stage])] for stage in after]
-    groups[-1] += [*until_forecast, *_scoring_ratings(scoring, with_ai, False)]
+    later_ratings = _scoring_ratings(scoring, with_ai, False)
+    if later_ratings and forecasts:
+        later_ratings = [filtering.add_unrated, *later_ratings, filtering.add_rated]
+    groups[-1] += [*until_forecast, *later_ratings]
     groups[-1] += [filtering.weigh_numbers if task.observed(Number) else None, filtering.close_node]
+    groups[-1] += [filtering.unshift_node if scoring.item_effects else None]
     return [_fused(scoring, *parts) for parts in groups if parts]
 
 
@@ -250,8 +293,9 @@ def stage_table(scoring: Scoring, blurred: bool, forecasts: bool) -> Array:
         Addresses as (solo or with an AI, list, stage). The lists are the filter's, from START to CLOSE.
     """
     fused, judgement, lists = partial(_fused, scoring), scoring.judgement, []
-    judging = filtering.open_step, judgement.likelihood, filtering.add_judgement
-    placing = judgement.place, judgement.blur if blurred else None, filtering.weigh_node, filtering.open_node
+    judging = _judging(scoring)
+    opening = filtering.shift_node if scoring.item_effects else None, filtering.open_node
+    placing = judgement.place, judgement.blur if blurred else None, filtering.weigh_node, *opening
     closing = (
         filtering.keep_forecast if forecasts else None,
         filtering.close_trial,
@@ -267,9 +311,7 @@ def stage_table(scoring: Scoring, blurred: bool, forecasts: bool) -> Array:
             filtering.START: [fused(stage.function) for stage in scoring.stages if stage.at == "start"],
             filtering.BEFORE: [fused(stage.function) for stage in before],
             filtering.JUDGE: [fused(*judging)],
-            filtering.PIN: [fused(*judging), fused(judgement.pin, filtering.open_node)]
-            if judgement.pin
-            else [],
+            filtering.PIN: [fused(*judging), fused(judgement.pin, *opening)] if judgement.pin else [],
             filtering.BOUND: [fused(judgement.bound)] if judgement.bound else [],
             filtering.PLACE: [fused(*placing)],
             filtering.AFTER: _after_judgement(scoring, before, after, with_ai, forecasts),

@@ -54,6 +54,10 @@ class Gaussians(NamedTuple):
     def take(self, index: Any) -> "Gaussians":
         return Gaussians(self.means[index], self.factors[index])
 
+    @property
+    def covariances(self) -> Array:
+        return self.factors @ self.factors.mT
+
     def natural(self) -> Sites:
         whiten = np.linalg.inv(self.factors)
         precision = whiten.mT @ whiten

@@ -34,6 +34,8 @@ SPREAD_PRIOR = Normal(0, 1, low=0)
 """The prior of the SD between people's z-values, where no real study gives one."""
 SLOPE_SPREAD_PRIOR = Normal(0, 3, low=0)
 """The prior of the SD between people's slopes. Too narrow a one would make the mean slope look too sure."""
+ITEM_SPREAD_PRIOR = Normal(0, 1, low=0)
+"""The prior of the SD of each item effect, in probits."""
 HELD_MEDIAN = Normal(0, 0.01)
 CORRELATION_SD = 0.6
 """The prior SD of each entry of the correlations' Cholesky factor, before its rows are scaled to length 1."""

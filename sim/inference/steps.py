@@ -13,7 +13,7 @@ import pandas as pd
 
 from ...agents.distributions import Array
 from ...agents.model import Model
-from ...scenarios.observations import Decision, Number, Rating
+from ...scenarios.observations import Decision, Judgement, Number, Rating
 from ...scenarios.payoffs import STANDARD_STAKES
 from ...scenarios.schedule import Block, Scenario
 from ...scenarios.table import TrialArrays
@@ -28,6 +28,8 @@ from .completions import Ways
 from .options import with_study
 from .ratings import is_rated, with_ratings
 from .scoring import Scoring, was_recorded
+
+FIRST_ANSWERS, RATINGS = "first answers", "ratings"
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +60,25 @@ class Steps:
     """For each trial, the task's response. It is NaN where there was none to make, or none was seen."""
     rated: Array
     """The ratings that pin the hidden field."""
+    items: list[str]
+    """The items that have random effects."""
+    item: Array
+    """For each trial, its position among `items`, or their number if it has none of them."""
 
     @property
     def task(self) -> Task:
         return self.scoring.task
+
+    @cached_property
+    def scored_kinds(self) -> list[str]:
+        """The kinds of response that the likelihood scores, in the order in which results list them."""
+        judged = self.scoring.judged
+        kinds = {
+            "choices" if self.task.forecasts_choice else "responses": True,
+            FIRST_ANSWERS: judged is not None and not np.isnan(self.arrays[judged]).all(),
+            RATINGS: bool(self.scoring.ratings) or self.rates_before_response,
+        }
+        return [kind for kind, is_scored in kinds.items() if is_scored]
 
     @cached_property
     def rates_before_response(self) -> bool:
@@ -182,6 +199,24 @@ def _skipped(scenario: Scenario) -> frozenset[str]:
     return frozenset(skipped)
 
 
+def _varying_by_item(table: TrialArrays, task: Task) -> tuple[str, ...]:
+    """Returns the responses that items may shift. Of one that was never recorded, they cannot be told to."""
+    responses = task.observed(Judgement | Decision)
+    return tuple(
+        name for name in responses if responses[name].item_effect and not np.isnan(table[name]).all()
+    )
+
+
+def _items_of(trials: pd.DataFrame) -> tuple[list[str], Array]:
+    """Returns the `items` and `item` of `Steps`.
+
+    An item that was met only once needs no effect, since averaging over that effect changes nothing.
+    """
+    labels: Any = trials["item"].astype("string")
+    items = pd.Index(sorted(labels[labels.duplicated()].dropna().unique()), dtype="string")
+    return list(items), items.get_indexer(pd.Index(labels)) % (len(items) + 1)
+
+
 def has_exact_beliefs(trials: pd.DataFrame, task: Task) -> bool:
     """Whether the trials come from `run`, as the hidden probability or mean of a response shows."""
     hidden = [choice.probability for choice in task.observed(Decision).values()]
@@ -219,7 +254,8 @@ def make_steps(
         model: The human model to fit.
         scenario: Gives the task, and what the table leaves out. By default the table picks a built-in one.
         by: A column in each of whose groups a person is a unit of their own.
-        pooled: Whether people are fitted together. If not, each has their own stakes and no rating scales.
+        pooled: Whether people are fitted together. If not, each has their own stakes, no rating scales
+            and no item effects.
 
     Raises:
         InputError: If the task cannot be fitted, or not to these trials.
@@ -250,7 +286,10 @@ def make_steps(
     table = TrialArrays.of(trials, fresh, scenario.scored[0].options)
     # One person's trials cannot tell a scale from what it measures, and a run's exact beliefs have none.
     scales = pooled and not has_exact_beliefs(trials, task)
-    scoring, rated = with_ratings(Scoring(task, with_study(model, task), _skipped(scenario)), table, scales)
+    by_item = _varying_by_item(table, task) if pooled and "item" in trials else ()
+    items, item = _items_of(trials) if by_item else ([], np.zeros(len(trials), dtype=int))
+    scoring = Scoring(task, with_study(model, task), _skipped(scenario), by_item=by_item if items else ())
+    scoring, rated = with_ratings(scoring, table, scales)
     blocks, block = blocks_of(trials, scenario)
     values = field_values(table, task, blocks, block) | rated
     values |= {was_recorded(name): ~np.isnan(table[name]) for name in task.observed(Number)}
@@ -278,6 +317,7 @@ def make_steps(
         filtering.RATED: (np.any([pinned, *responded], axis=0) | (not scoring.judged))[ways.trial],
         filtering.COUNTERPART: counterpart[ways.trial],
         filtering.VARIANT: np.zeros(len(ways.trial)),
+        filtering.ITEM: item[ways.trial],
         filtering.SEQUEL: sequel,
     }
     columns = [*(control[at] for at in range(filtering.SUPPLIED)), *ways.values.values()]
@@ -296,6 +336,8 @@ def make_steps(
         counterparts=int(counterpart.max()) + 1,
         choices=rules.responses(table)[order],
         rated=values.get("rated", np.empty(0)),
+        items=items,
+        item=item[order],
     )
 
 

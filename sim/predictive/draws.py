@@ -9,6 +9,7 @@ import numpy as np
 from ...agents.distributions import Array
 from ...agents.humans._study import SHARED_ERRORS, scale_parameters
 from ...agents.model import Agent, PerCell, PerPerson
+from ...scenarios.items import USUAL_SDS
 from ...scenarios.observations import Rating
 from ...scenarios.schedule import Scenario
 from ...scenarios.statistics import Behaviour
@@ -17,10 +18,10 @@ from ..engine.setup import Setup
 from ..engine.simulate import simulate
 from ..engine.streams import subkey
 from ..inference.basis import person_means
+from ..inference.cross_validation import held_out_populations
 from ..inference.design import Design
 from ..inference.draws import Fit, PopulationDraws
 from ..inference.importance import stream
-from ..inference.prediction import held_out_populations
 from ..inference.steps import column
 from ..records.experiment import Scale
 from .new_studies import bias_shifts
@@ -138,6 +139,10 @@ def _rated(
     return scale.report(Rating(), beliefs.ravel(), draws).to_numpy(False).reshape(beliefs.shape)
 
 
+def _item_sds(fit: Fit) -> dict[str, float]:
+    return {name: float(sds.mean()) for name, sds in fit.items.spreads.items()} if fit.items else {}
+
+
 def posterior_predictive(
     replay: Replay, fit: Fit, draws: PredictiveDraws, design: Design | None = None
 ) -> Iterator[Behaviour]:
@@ -147,7 +152,7 @@ def posterior_predictive(
     `design` has the fit's terms on the replay's trials, if those are not the fitted ones.
     """
     design = design or fit.design
-    scenario = replay.recorded(fit.model, float(fit.steps.stakes[0]))
+    scenario = replay.recorded(fit.model, float(fit.steps.stakes[0]), USUAL_SDS | _item_sds(fit))
     recorded = scenario.recorded
     assert recorded
     if len(design.within):

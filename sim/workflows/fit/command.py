@@ -6,7 +6,7 @@ from ...config import options as common
 from ...config.options import Option
 from ...config.request import Request
 from ...errors import InputError
-from ...inference.options import FITTING
+from ...inference.options import FITTING, TARGET_ESS
 from ...io.folders.result import Result, Table
 from .. import command
 from ..keywords import (
@@ -40,10 +40,14 @@ class FitResult(Result):
     """The tables of `fit`."""
 
     people = Table("each person's posterior means and 90% intervals, log evidence and diagnostics")
-    models = Table("each model's log evidence, and how well it predicts people who were left out")
+    models = Table(
+        "each model's log evidence and diagnostics, and how well it predicts people who were left out"
+    )
     population = Table("for each parameter, the median person and the range that holds 90% of people")
     effects = Table("with effects or by, each term's estimate and 95% interval, on its prior's scale")
     groups = Table("with by, the differences between the groups' median people")
+    items = Table("where the data has items, each one's ease and pull, in probits")
+    measures = Table("what the real people did, by condition, in the metrics of run, with 95% intervals")
     check = Table("statistics of the best model's people as they run free, beside the real ones")
     flags = Table("who and what to treat with care")
     thresholds = Table("Ding's threshold for each person, and its accuracy")
@@ -72,6 +76,13 @@ def fit(
     correlated: Correlated = None,
     leave_out: LeaveOut = None,
     by: Annotated[str | None, Option("a column whose groups are compared")] = None,
+    sample: Annotated[
+        bool | None,
+        Option("whether to run Markov chains; by default they run for every model but a clear loser"),
+    ] = None,
+    ess: Annotated[
+        int, Option("the effective sample size that the chains run to", low=50, high=4000)
+    ] = TARGET_ESS,
     held_out: Annotated[
         bool, Option("score one-step-ahead forecasts for people left out, in 5 folds")
     ] = True,
@@ -93,8 +104,8 @@ def fit(
 ) -> FitResult:
     """Fit human models to a trial table: each person's posterior, the evidence, and held-out predictions.
 
-    Tables: people, models, population, check, flags, thresholds, trials and draws, and if asked for,
-    effects and groups.
+    Tables: people, models, population, measures, check, flags, thresholds, trials and draws. Some data and
+    settings add items, effects and groups.
     """
     ...
 

@@ -1,6 +1,6 @@
 """What a fit assumed and found, in sentences."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,13 @@ import pandas as pd
 from ....agents.model import Model
 from ...config.request import Request
 from ...config.studies import experience_for
+from ...execution.executors import worker_count
 from ...fitting.assumptions import assumption_notes, prior_note, task_in_words
 from ...fitting.effect_wording import between_groups, effect_wordings
 from ...fitting.preparation import Study, names_no_human
+from ...inference.cross_validation import FOLDS
 from ...inference.draws import Fit
-from ...inference.prediction import FOLDS
+from ...inference.options import WORST_R_HAT
 from ...io.folders.output import Output
 from ...io.tables.names import some
 from ...notes import Detail, Finding, Routine
@@ -32,11 +34,15 @@ from .tables import evidence_columns
 CLEAR_LEAD = 3.0
 """A clear lead in log evidence, in nats. It is a Bayes factor of 20."""
 MOST_LISTED = 6
+_FEW_DIVERGENCES = 0.005
+"""Up to this share of iterations, divergences are only counted in the table `models`."""
 _LONG_TABLES = ("trials", "draws")
 _HEADLINE = (
     "model",
     "log_evidence",
     "log_evidence_choices",
+    "r_hat",
+    "ess",
     "log_loss",
     "base_log_loss",
     "accuracy",
@@ -77,8 +83,7 @@ def flag_notes(flags: Any, people: int, models: int, best: str) -> list[str]:
 
 
 def winner(models: Any) -> list[str]:
-    """Names the converged model with the most evidence, if the table `models` has at least two."""
-    models = models[models["settled"]]
+    """Names the model with the most evidence, if the table `models` has at least two."""
     if len(models) < 2:
         return []
     first, second = models.nlargest(2, "log_evidence").to_dict("records")
@@ -87,10 +92,10 @@ def winner(models: Any) -> list[str]:
     sentences = [f"{first['model']} has the most evidence, {lead:,.1f} nats above {second['model']}{caveat}."]
     leads = {scored: first[name] - second[name] for name, scored in evidence_columns(models).items()}
     if len(leads := {scored: nats for scored, nats in leads.items() if np.isfinite(nats)}) > 1:
-        shares = [f"the {scored} give {nats:z,.1f}" for scored, nats in leads.items()]
-        sentences.append(f"Of that lead, {listed(shares)}.")
-        if leads.get("choices", 0) < 0:
-            sentences.append(f"So {second['model']} explains the choices better.")
+        shares = [f"{nats:z,.0f} from the {scored}" for scored, nats in leads.items()]
+        sentences.append(f"That lead has {listed(shares)}.")
+        if leads.get("choices", 0) < -CLEAR_LEAD:
+            sentences.append(f"So {second['model']} forecasts the choices better.")
     return [" ".join([*sentences, f"population= takes {first['model']} from this fit."])]
 
 
@@ -185,14 +190,39 @@ def _failed_check(check: Any, fit: Fit) -> list[str]:
     ]
 
 
+def _not_converged(fit: Fit, ess: int) -> str:
+    warning = f"WARNING: the fit of {fit.model.name} did not converge, so do not report its estimates."
+    if not fit.chains:
+        return f"{warning} It was only approximated, and sample=true would run Markov chains."
+    return (
+        f"{warning} After {fit.iterations:,} iterations its largest R̂ is {fit.r_hat:.2f} and its least "
+        f"effective sample size is {fit.least_ess:,.0f}, where under {WORST_R_HAT} and {ess:,} are needed. "
+        "Hold what the data cannot tell apart with fix=, or let fewer parameters differ between people "
+        "with shared=."
+    )
+
+
+def _convergence(fits: Sequence[Fit], ess: int) -> list[str]:
+    """Warns of fits that did not converge or that diverged, and names those that were only approximated."""
+    notes: list[str] = [Finding(_not_converged(fit, ess)) for fit in fits if not fit.converged]
+    for fit in fits:
+        if fit.divergences > _FEW_DIVERGENCES * fit.chains * fit.iterations:
+            notes.append(
+                f"{fit.divergences:,} of {fit.model.name}'s {fit.chains * fit.iterations:,} iterations "
+                "diverged, so its chains may have missed part of the posterior."
+            )
+    if approximated := [fit.model.name for fit in fits if not fit.chains]:
+        kind = Routine if len(approximated) < len(fits) else str
+        notes.append(
+            kind(f"The posterior of {listed(approximated)} was only approximated. sample=true samples it.")
+        )
+    return notes
+
+
 def _findings(tables: Mapping[str, Any], fit: Fit) -> list[str]:
-    """States any warning, then what was asked, and then how the models did. `fit` is the best model's."""
+    """States what was asked, and then how the models did. `fit` is the best model's."""
     best, models = fit.model.name, tables["models"]
-    sentences = [
-        f"WARNING: the fit of {name} did not converge, so do not report its estimates or its evidence. "
-        "Let fewer parameters differ between people, with shared=, or try fewer effects or another seed."
-        for name in models["model"][~models["settled"]]
-    ]
+    sentences = []
     if "effects" in tables:
         sentences += _effects(tables["effects"], best, fit.by)
     if fit.by:
@@ -250,7 +280,7 @@ def conclude(request: Request, study: Study, fitted: FittedStudy, output: Output
         if name not in ("ratings", "check", "measures") or len(table):
             output.save(name, table, parquet=name in _LONG_TABLES)
     if output.folder:
-        write_fits(output.folder, study.candidates, fitted)
+        write_fits(output.folder, study.candidates, fitted, worker_count(request.options))
         write_methods(output.folder, methods)
     if "effects" in tables:
         wordings = [wording for fit in pooled for wording in effect_wordings(fit)]
@@ -259,6 +289,7 @@ def conclude(request: Request, study: Study, fitted: FittedStudy, output: Output
         "Fit",
         headline=tables["models"].filter(_HEADLINE).dropna(axis=1, how="all"),
         notes=[
+            *_convergence(pooled, request.options["ess"]),
             *_findings(tables, best),
             *dict.fromkeys(caution for fit in pooled for caution in fit.cautions),
             _size(pooled[0], study),

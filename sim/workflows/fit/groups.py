@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from ....agents.distributions import Array
 from ...inference.basis import within_people
-from ...inference.draws import INTERVAL, Fit
+from ...inference.draws import INTERVAL, Fit, ItemDraws
 from ...inference.effects import central
 from ...inference.steps import groups_of
 
@@ -73,8 +73,18 @@ def population_table(fit: Fit) -> pd.DataFrame:
             everyone = z[at] + _QUANTILES[:, None] * (spreads[name][at] if name in spreads else np.nan)
             ends = fit.value(name, np.quantile(everyone, INTERVAL))
             rows.append((label, people, name, *medians, *ends, name not in spreads))
+        for name, sds in fit.items.spreads.items() if fit.items else ():
+            rows.append((label, people, name, *np.quantile(sds, [0.5, *INTERVAL]), np.nan, np.nan, True))
     names = ["group", "people", "parameter", "median", "lo", "hi", "people_lo", "people_hi", "shared"]
     return pd.DataFrame(rows, columns=names)
+
+
+def items_table(items: ItemDraws) -> pd.DataFrame:
+    """Returns a row for each item, with the posterior mean and SD of each of its effects."""
+    table = pd.DataFrame({"item": items.names})
+    for name, draws in items.effects.items():
+        table[name], table[f"{name}_sd"] = draws.mean(axis=1, dtype=float), draws.std(axis=1, dtype=float)
+    return table
 
 
 def group_differences(fit: Fit, level: float = 0.95) -> pd.DataFrame:

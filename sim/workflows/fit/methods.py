@@ -12,10 +12,10 @@ from ...atomic import atomically
 from ...config.studies import experience_for, left_out, studies_of
 from ...fitting.assumptions import held_values
 from ...inference.basis import COLUMN_SD
+from ...inference.cross_validation import FOLDS
 from ...inference.draws import Fit
 from ...inference.effects import central
-from ...inference.prediction import FOLDS
-from ...inference.specification import EFFECT_SD, SLOPE_SPREAD_PRIOR, SPREAD_PRIOR
+from ...inference.specification import EFFECT_SD, ITEM_SPREAD_PRIOR, SLOPE_SPREAD_PRIOR, SPREAD_PRIOR
 from ...io.folders.journal import recorded
 from ...reports.formats import sentences
 from ...reports.glossary import summary_of
@@ -27,10 +27,6 @@ REFERENCES = {
         "during human-AI collaboration in multiple decision-making tasks: A Bayesian approach. Computers & "
         "Industrial Engineering, 110872. doi:10.1016/j.cie.2025.110872"
     ),
-    "Hoffman & Gelman, 2014": (
-        "Hoffman, M. D., & Gelman, A. (2014). The No-U-Turn Sampler: Adaptively setting path lengths in "
-        "Hamiltonian Monte Carlo. Journal of Machine Learning Research, 15, 1593-1623."
-    ),
     "Neal, 2011": (
         "Neal, R. M. (2011). MCMC using Hamiltonian dynamics. In S. Brooks, A. Gelman, G. L. Jones, & "
         "X.-L. Meng (Eds.), Handbook of Markov Chain Monte Carlo (pp. 113-162). Chapman & Hall/CRC."
@@ -40,6 +36,7 @@ REFERENCES = {
         "folding, and localization: An improved R̂ for assessing convergence of MCMC. Bayesian Analysis, "
         "16(2), 667-718."
     ),
+    "Zhou, 2022": "Zhou, G. (2022). Metropolis augmented Hamiltonian Monte Carlo. arXiv:2201.08044.",
 }
 """Each reference, under the words that cite it."""
 _OF_ITEMS = {"item_ease_sd": "the first answer being right", "item_pull_sd": "following the advice"}
@@ -62,12 +59,12 @@ def _distribution(prior: Distribution, declared: tuple[float, float]) -> str:
 
 def _model(fit: Fit) -> str:
     summary = summary_of(fit.model.sources[-1].module).removesuffix(".").removesuffix(" (ours)")
-    scored = f" It was scored on the {_all(list(fit.evidence_parts))}." if fit.evidence_parts else ""
+    scored = _all(fit.steps.scored_kinds)
     return (
         f"We fitted a hierarchical Bayesian model to {len(fit.trials):,} trials from {len(fit.people):,} "
         f"participant{'s' * (len(fit.people) > 1)}, with trustsim {version('trustsim')}, which builds on the "
         f"model of confidence in oneself and in an AI (Ding et al., 2025). Each participant was described by "
-        f"the model {fit.model.name} (“{summary}”).{scored}"
+        f"the model {fit.model.name} (“{summary}”). It was scored on the {scored}."
     )
 
 
@@ -96,6 +93,8 @@ def _priors(fit: Fit, named: list[str]) -> str:
         )
     if len(fit.design.slopes):
         said.append(f"The SDs of random slopes had half-normal priors with scale {SLOPE_SPREAD_PRIOR.sd:g}.")
+    if fit.items:
+        said.append(f"The SDs between items had half-normal priors with scale {ITEM_SPREAD_PRIOR.sd:g}.")
     if fixed := held_values(parameters, fit.steps.task):
         said.append(f"We fixed {_all([f'{name} at {value:g}' for name, value in fixed.items()])}.")
     return sentences(*said)
@@ -133,9 +132,8 @@ def _items(fit: Fit) -> str:
     effects = []
     for name, draws in fit.items.spreads.items():
         middle, low, high = central(np.ravel(draws), 0.95)
-        effects.append(
-            f"on {_OF_ITEMS[name]} (SD {middle:.2f} probits, 95% interval {low:.2f} to {high:.2f})"
-        )
+        response = _OF_ITEMS.get(name, name.removesuffix("_sd"))
+        effects.append(f"on {response} (SD {middle:.2f} probits, 95% interval {low:.2f} to {high:.2f})")
     return (
         f"The {len(fit.items.names):,} items had random effects, crossed with participants, {_all(effects)}."
     )
@@ -147,12 +145,12 @@ def _sampler(fit: Fit) -> str:
     if not fit.chains:
         return sentences("The posterior was approximated, and no Markov chains were run.", failure)
     return sentences(
-        "We sampled the posterior by Hamiltonian Monte Carlo (Neal, 2011), with the step size tuned by dual "
-        "averaging (Hoffman & Gelman, 2014).",
-        f"We ran {fit.chains} chains with {fit.warmup:,} warmup iterations each, and kept "
-        f"{len(fit.population.coefficients):,} draws in all.",
-        f"The largest R̂ was {fit.r_hat:.3f}, and the smallest effective sample size was "
-        f"{fit.least_ess:,.0f} (Vehtari et al., 2021).",
+        "We sampled the population by Hamiltonian Monte Carlo (Neal, 2011), and updated the random effects "
+        "between its leapfrog steps (Zhou, 2022).",
+        f"We ran {fit.chains} chains, each with {fit.warmup:,} warmup iterations and {fit.iterations:,} "
+        f"further ones, and kept {len(fit.population.coefficients):,} draws in all.",
+        f"Among the population's parameters, the largest R̂ was {fit.r_hat:.3f} and the smallest bulk "
+        f"effective sample size was {fit.least_ess:,.0f} (Vehtari et al., 2021).",
         f"The number of divergent transitions was {fit.divergences:,.0f}.",
         failure,
     )

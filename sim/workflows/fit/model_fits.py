@@ -11,13 +11,16 @@ from ...execution.executors import worker_count
 from ...fitting.preparation import Study, pooled_specifications, unpooled_specifications
 from ...inference.draws import Fit
 from ...inference.effects import effects_table
-from ...inference.posterior import sample_posterior
+from ...inference.posterior import sample_from, sample_posterior
 from ...inference.selection import select_models
 from ...inference.specification import Specification
 from ...predictive.checks import quick_check
 from ...progress import progress
-from .groups import group_differences, population_table
+from .groups import group_differences, items_table, population_table
 from .tables import tables_of
+
+FAR_BEHIND = 20.0
+"""A model that is so many nats behind another is not sampled. The approximation's evidence errs by less."""
 
 
 class ModelSpecifications(NamedTuple):
@@ -36,14 +39,49 @@ class ModelFit(NamedTuple):
     tables: dict[str, Any]
 
 
-def _fit_model(model: ModelSpecifications, trials: Any, options: Mapping[str, Any]) -> ModelFit:
+def _pooled_fits(models: Sequence[ModelSpecifications], options: Mapping[str, Any]) -> list[Fit]:
+    """Approximates every model, and samples those that are asked for: by default, those not far behind."""
+    seed, workers, ess = options["seed"], worker_count(options), options["ess"]
+    sample_at_once = options["sample"] if options["sample"] is not None else len(models) == 1
+    fits = []
+    for model in models:
+        with progress(f"fitting {model.pooled.model.name}", len(model.pooled.people)) as advance:
+            fits.append(sample_posterior(model.pooled, seed, workers, advance, ess, sample_at_once))
+    while options["sample"] is None:
+        waiting = [at for at, fit in enumerate(fits) if not fit.chains and not _is_far_behind(fit, fits)]
+        if not waiting:
+            break
+        at = max(waiting, key=lambda at: fits[at].total_log_evidence)
+        with progress(f"sampling {fits[at].model.name}", len(fits[at].people)) as advance:
+            fits[at] = sample_from(fits[at], workers, advance, ess)
+    return fits
+
+
+def _is_far_behind(fit: Fit, fits: Sequence[Fit]) -> bool:
+    return fit.total_log_evidence < max(other.total_log_evidence for other in fits) - FAR_BEHIND
+
+
+def _diagnostics(fit: Fit) -> dict[str, Any]:
+    return {
+        "method": "sampled" if fit.chains else "approximate",
+        "r_hat": fit.r_hat,
+        "ess": fit.least_ess,
+        "divergences": fit.divergences if fit.chains else np.nan,
+        "settled": fit.converged,
+    }
+
+
+def _with_tables(
+    model: ModelSpecifications, pooled: Fit, trials: Any, options: Mapping[str, Any]
+) -> ModelFit:
     seed, workers = options["seed"], worker_count(options)
-    passes = 1 + bool(model.unpooled) + options["held_out"]
-    with progress(f"fitting {model.pooled.model.name}", passes * len(model.pooled.people)) as advance:
-        pooled = sample_posterior(model.pooled, seed, workers, advance)
+    passes = bool(model.unpooled) + options["held_out"]
+    with progress(f"scoring {pooled.model.name}", max(passes, 1) * len(pooled.people)) as advance:
         people = sample_posterior(model.unpooled, seed, workers, advance) if model.unpooled else pooled
         tables = tables_of(people, trials, options["held_out"], workers, advance)
-    tables["models"]["settled"] = pooled.converged
+    tables["models"] = tables["models"].assign(**_diagnostics(pooled))
+    if pooled.items:
+        tables["items"] = items_table(pooled.items)
     tables["population"] = population_table(pooled)
     if pooled.design.terms:
         tables["effects"] = effects_table(pooled)
@@ -68,7 +106,7 @@ class FittedStudy(NamedTuple):
 
     fits: list[ModelFit]
     best: Fit
-    """The pooled fit with the most evidence, of those that converged if any did."""
+    """The pooled fit with the most evidence."""
     tables: dict[str, Any]
     compared_pooled: bool
     """Whether the pooled fits were compared in place of unpooled ones, whose evidence was not comparable."""
@@ -85,14 +123,17 @@ def fit_models(
     study: Study, models: Sequence[ModelSpecifications], options: Mapping[str, Any]
 ) -> FittedStudy:
     """Fits and compares the `models`, and checks the best one's simulated people against the study."""
-    fits = [_fit_model(model, study.table.frame, options) for model in models]
+    fits = [
+        _with_tables(model, pooled, study.table.frame, options)
+        for model, pooled in zip(models, _pooled_fits(models, options), strict=True)
+    ]
     tables = _stacked_tables(fits)
     # Evidence is comparable only if it is of the same responses.
     rated = {bool(np.isfinite(fit.people.steps.rated).any()) for fit in fits if fit.people.pooling == "none"}
     compared_pooled = len(rated) > 1
     if len(fits) > 1:
         _add_comparison(tables["models"], [fit.pooled if compared_pooled else fit.people for fit in fits])
-    best = fits[tables["models"].sort_values(["settled", "log_evidence"], ascending=False).index[0]].pooled
+    best = fits[tables["models"]["log_evidence"].argmax()].pooled
     tables["check"] = quick_check(best, study.table, study.scenario, worker_count(options))
     tables["check"].insert(0, "model", best.model.name)
     return FittedStudy(fits, best, tables, compared_pooled)

@@ -86,7 +86,10 @@ def _add_models(page: Page, tables: Mapping[str, pd.DataFrame], best: str, task:
     evidence = ["model", "parameters", "log_evidence", *parts, "frequency", "protected_exceedance"]
     caption = "Log evidence is of all the responses and ratings; higher is better."
     if parts:
-        caption += " The columns after it split it by what is scored."
+        caption += (
+            " The columns after it add up to it. Each is the log probability of held-out people's responses "
+            "of one kind, except the last, which is the remainder."
+        )
     if len(models) > 1:
         caption += (
             " Frequency is the share of people who follow each model, and protected exceedance the "

@@ -1,6 +1,5 @@
-"""The files of a fit that are not tables: the population, for simulating, and the draws, for ArviZ."""
+"""Saves a fit's populations, for simulating."""
 
-import io
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -22,6 +21,7 @@ from ...inference.draws import Fit
 from ...inference.options import spare_prior
 from ...inference.steps import groups_of
 from ...io.folders.journal import recorded
+from .arviz_file import write_posterior
 from .flags import MAX_SD_RATIO
 from .groups import centres, group_spreads
 from .model_fits import FittedStudy
@@ -76,6 +76,7 @@ def population_record(fit: Fit, choice: str | None) -> dict[str, Any]:
         "unknown": _unknown(fit, assumed),
         "correlations": _correlations(fit),
         "people": people,
+        "items": {name: _listed(sds) for name, sds in fit.items.spreads.items()} if fit.items else {},
     }
 
 
@@ -163,39 +164,15 @@ def keep_plugin(folder: Path, name: str, plugin: Plugin) -> str:
     return f"models/{name}/{name}.py"
 
 
-def write_fits(folder: Path, candidates: Sequence[Candidate], fitted: FittedStudy) -> None:
+def write_fits(folder: Path, candidates: Sequence[Candidate], fitted: FittedStudy, workers: int) -> None:
     """Writes each model's draws for ArviZ, and the one file that holds all their populations."""
     records = {}
     for candidate, fit in zip(candidates, fitted.fits, strict=True):
         name = candidate.model.name
         records[name] = population_record(fit.pooled, candidate.choice)
-        write_posterior(folder, fit.people)
+        write_posterior(folder, fit.people, workers)
         if isinstance(source := candidate.model.sources[-1], Plugin):
             records[name]["human"]["model"] = keep_plugin(folder, name, source)
     content = {"format_version": FITTED_VERSION, "best": fitted.best.model.name, "models": records}
     with atomically(recorded(folder, FITTED_FILE)) as draft:
         draft.write_text(json.dumps(content))
-
-
-def write_posterior(folder: Path, fit: Fit) -> None:
-    """Writes posterior_MODEL.nc, which `arviz.from_netcdf` opens. It has one chain."""
-    import h5netcdf
-    import h5py
-
-    steps = fit.steps
-    labels = fit.people
-    if len(set(labels)) < len(labels):
-        groups = [steps.group_names[group] for group in steps.groups]
-        labels = [f"{person}/{group}" for person, group in zip(labels, groups, strict=True)]
-    # HDF5 crashes the process when a write to disk fails, so it writes to memory.
-    with h5netcdf.File(content := io.BytesIO(), "w") as file:
-        posterior: Any = file.create_group("posterior")
-        posterior.dimensions = {"chain": 1, "draw": fit.draws.shape[1], "person": len(labels)}
-        posterior.attrs["inference_library"] = "trustsim"
-        posterior.create_variable("chain", ("chain",), data=np.arange(1))
-        posterior.create_variable("draw", ("draw",), data=np.arange(fit.draws.shape[1]))
-        posterior.create_variable("person", ("person",), dtype=h5py.string_dtype())[:] = labels
-        for name, draws in zip(fit.names, fit.draws.T, strict=True):
-            posterior.create_variable(name, ("chain", "draw", "person"), data=draws[None])
-    with atomically(recorded(folder, f"posterior_{fit.model.name}.nc")) as draft:
-        draft.write_bytes(content.getbuffer())

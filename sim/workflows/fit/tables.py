@@ -8,18 +8,10 @@ from scipy.stats import pearsonr
 
 from ....agents.distributions import Array
 from ....scenarios.observations import Given, Rating
+from ...inference.cross_validation import HeldOut, baselines, cross_validate
 from ...inference.draws import Fit
-from ...inference.prediction import (
-    baselines,
-    choice_scores,
-    choices,
-    held_out,
-    losses,
-    paths,
-    thresholds,
-    unit_of_rows,
-)
-from ...inference.steps import column, groups_of
+from ...inference.prediction import choice_scores, choices, losses, paths, thresholds, unit_of_rows
+from ...inference.steps import FIRST_ANSWERS, RATINGS, column, groups_of
 from ...stats import mean_over_people
 from .flags import flags_of
 
@@ -31,6 +23,19 @@ def evidence_columns(models: pd.DataFrame) -> dict[str, str]:
     names = [name for name in models.columns if name.startswith(_EVIDENCE_PART)]
     scored = {name: name.removeprefix(_EVIDENCE_PART).replace("_", " ") for name in names}
     return dict(sorted(scored.items(), key=lambda pair: pair[1] != "choices"))
+
+
+def _evidence_parts(fit: Fit, left_out: HeldOut) -> dict[str, float]:
+    """Splits the log evidence, which is a sum of log probabilities of forecasts, by the kind of response.
+
+    The ratings take the remainder, since a forecast of choices has no need to forecast them.
+    """
+    kinds = fit.steps.scored_kinds
+    parts = {kinds[0]: left_out.log_responses.sum()}
+    if FIRST_ANSWERS in kinds:
+        parts[FIRST_ANSWERS] = left_out.log_judgements.sum()
+    parts[RATINGS if RATINGS in kinds else "rest"] = fit.total_log_evidence - sum(parts.values())
+    return {_EVIDENCE_PART + kind.replace(" ", "_"): float(part) for kind, part in parts.items()}
 
 
 def _with_groups(table: pd.DataFrame, groups: Array | None) -> pd.DataFrame:
@@ -106,7 +111,8 @@ def tables_of(
     everyone, unit, responses = np.arange(len(fit.people)), unit_of_rows(fit), choices(fit)
     task, fitted = fit.steps.task, paths(fit, workers)
     rated = [name for name in task.observed(Rating) if name in trials and name in fitted]
-    forecast = held_out(fit, workers, advance) if forecasts else None
+    left_out = cross_validate(fit, workers, advance) if forecasts else None
+    forecast = left_out.forecast if left_out else None
 
     flags = flags_of(fit, trials)
     words = (flags["flag"] + (":" + flags["parameter"]).fillna("")).groupby(level=0).agg(" ".join)
@@ -121,6 +127,7 @@ def tables_of(
     draws.insert(0, "draw", np.tile(np.arange(count), len(everyone)))
     draws.insert(0, "person", people["person"].take(whose).array)
     summary = {"parameters": len(fit.parameters.priors), "log_evidence": fit.total_log_evidence}
+    summary |= _evidence_parts(fit, left_out) if left_out else {}
     flagged, (of_trials, of_people) = flags.index.to_numpy(dtype=int), _groups(fit, trials, unit)
     grouped = {
         "people": (people, of_people),

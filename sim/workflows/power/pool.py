@@ -207,6 +207,7 @@ class PoolJob(Job):
             fixed=fixed,
             priors=priors,
             effects=dict.fromkeys(self.parameters, formula),
+            sample=False,
             seed=int(setup.noise_keys[0]),
             scenario=None if _from_table_alone(setup.scenario) else setup.scenario,
             workers=self.workers,

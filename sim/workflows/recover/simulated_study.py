@@ -98,6 +98,7 @@ def refit(
         fixed=candidate.fixed,
         priors=candidate.priors,
         pooling=pooling,
+        sample=False,
         seed=int(setup.noise_keys[0]),
         scenario=setup.scenario,
         workers=workers,

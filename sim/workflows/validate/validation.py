@@ -14,10 +14,11 @@ from ...config.studies import shift_sd_for
 from ...errors import InputError
 from ...execution.executors import worker_count
 from ...fitting.preparation import Study, pooled_specifications
+from ...inference.cross_validation import baselines, cross_validate
 from ...inference.design import Design
 from ...inference.draws import Fit
 from ...inference.posterior import sample_posterior
-from ...inference.prediction import baselines, choices, held_out, losses, unit_of_rows
+from ...inference.prediction import choices, losses, unit_of_rows
 from ...inference.specification import Specification
 from ...inference.steps import make_steps
 from ...predictive.checks import side_by_side
@@ -133,8 +134,8 @@ def run_validation(plan: ValidationPlan, options: Mapping[str, Any]) -> Validati
     """Fits the model, and sets the statistics of its simulated people beside the real ones."""
     model, workers, repeats = plan.specification.model, worker_count(options), options["repeats"]
     with progress(f"fitting {model.name}", 2 * len(plan.specification.people)) as advance:
-        fit = sample_posterior(plan.specification, options["seed"], workers, advance)
-        forecast = held_out(fit, workers, advance)
+        fit = sample_posterior(plan.specification, options["seed"], workers, advance, sample=False)
+        forecast = cross_validate(fit, workers, advance).forecast
     if plan.trained.all():
         shift_sd, draws = 0.0, held_out_people(fit, repeats, workers)
     else:

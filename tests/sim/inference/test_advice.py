@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from trustsim.sim import InputError, fit, generate, recover
+from trustsim.sim.inference.cross_validation import cross_validate
 from trustsim.sim.inference.posterior import fit_people
-from trustsim.sim.inference.prediction import held_out
 from trustsim.sim.io.tables.trials import read_trials
 
 ADVISERS = {
@@ -68,13 +68,15 @@ def test_a_forecast_sees_nothing_that_came_after_the_advice(human, name):
     responses = ["initial_answer", "self_confidence", "signal"]
     changed.loc[later & (table["trial"] > 12), responses] = shuffled[responses]
     frames = [read_trials(own).frame for own in (table, changed)]
-    alone = [held_out(fit_people(own, human(name), pooling="none")) for own in frames]
+    alone = [cross_validate(fit_people(own, human(name), pooling="none")).forecast for own in frames]
     np.testing.assert_allclose(alone[0][:12], alone[1][:12], atol=1e-5)
     # Pooled, the others' population is held, since their sites were matched with everyone present.
     first, second = (fit_people(own, human(name)) for own in frames)
     second = replace(second, population=first.population, approximation=first.approximation)
-    np.testing.assert_allclose(held_out(first)[:12], held_out(second)[:12], atol=1e-5)
-    assert np.abs(held_out(first) - held_out(second))[12:20].max() > 0.05
+    np.testing.assert_allclose(
+        cross_validate(first).forecast[:12], cross_validate(second).forecast[:12], atol=1e-5
+    )
+    assert np.abs(cross_validate(first).forecast - cross_validate(second).forecast)[12:20].max() > 0.05
 
 
 def test_a_typed_feedback_applies_to_a_table_without_that_column():

@@ -9,8 +9,8 @@ import pytest
 
 from trustsim import sim
 from trustsim.sim.fitting import preparation
+from trustsim.sim.inference.cross_validation import cross_validate
 from trustsim.sim.inference.curvature import curvatures
-from trustsim.sim.inference.prediction import held_out
 
 ROOT = Path(__file__).parents[3]
 SAMPLER = {
@@ -76,7 +76,7 @@ def test_a_fit_is_data_that_using_it_does_not_change(trials, human):
     curvatures(fit, step)
     copy = pickle.loads(stored)
     np.testing.assert_array_equal(curvatures(copy, step), curvatures(fit, step))
-    np.testing.assert_array_equal(held_out(copy), held_out(fit))
+    np.testing.assert_array_equal(cross_validate(copy).forecast, cross_validate(fit).forecast)
     assert copy.table().equals(fit.table())
 
 

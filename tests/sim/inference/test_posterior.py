@@ -10,10 +10,11 @@ from scipy.stats import norm
 from trustsim.agents.distributions import LogNormal, Uniform
 from trustsim.sim import run
 from trustsim.sim.config.catalogue import find_model
+from trustsim.sim.inference.cross_validation import cross_validate
 from trustsim.sim.inference.effects import effects_table
 from trustsim.sim.inference.importance import pareto_shape
 from trustsim.sim.inference.posterior import fit_people
-from trustsim.sim.inference.prediction import best_threshold, held_out
+from trustsim.sim.inference.prediction import best_threshold
 from trustsim.sim.inference.selection import select_models
 from trustsim.sim.io.tables.trials import read_trials
 from trustsim.sim.workflows.fit.groups import group_differences, population_table
@@ -165,7 +166,9 @@ def test_a_centre_that_the_trials_say_nothing_of_keeps_its_prior(human):
 def test_a_forecast_does_not_see_its_own_or_any_later_choice(simulated, human):
     trials = simulated("scenario.trials=20", people=2)[0]
     changed = trials.assign(relied=trials["relied"].where(np.arange(160) % 80 < 55, 1 - trials["relied"]))
-    first, second = (held_out(fit_people(each, human(), pooling="none")) for each in (trials, changed))
+    first, second = (
+        cross_validate(fit_people(each, human(), pooling="none")).forecast for each in (trials, changed)
+    )
     np.testing.assert_allclose(first[:56], second[:56], atol=1e-5)
     assert np.abs(first - second)[60:80].max() > 0.05
 

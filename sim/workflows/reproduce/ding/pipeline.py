@@ -9,8 +9,9 @@ import pandas as pd
 from .....agents.distributions import Array
 from .....scenarios.ding_results import EXAMPLE_PERSON, PEOPLE, TRIALS
 from ....engine.setup import Setup
+from ....inference.cross_validation import cross_validate
 from ....inference.posterior import fit_people
-from ....inference.prediction import held_out, paths, thresholds
+from ....inference.prediction import paths, thresholds
 from ....records.experiment import run_experiment
 from ....records.recording import Recording
 from ..statistics import FEWEST
@@ -58,7 +59,10 @@ def analyse(setup: Setup, assumed: Setup, repeat: int, seed: int) -> Analysis:
     p_rely, differ = latent["p_rely"].to_numpy(), together["initial_answer"] != together["ai_answer"]
     # Forecasts cost as much as the fit and decide no verdict, so there are just enough for a range.
     people = thresholds(
-        second, relied, p_rely, held_out(second, draws=ROUGH_FORECASTS) if repeat < FEWEST else None
+        second,
+        relied,
+        p_rely,
+        cross_validate(second, draws=ROUGH_FORECASTS).forecast if repeat < FEWEST else None,
     )
     contested = thresholds(second, np.where(differ, relied, np.nan), p_rely)
     people["agreement"] = 1 - contested["choices"] / people["choices"]

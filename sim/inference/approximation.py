@@ -1,0 +1,212 @@
+"""A Gaussian approximation of the pooled posterior, by Fisher scoring of its variational bound.
+
+Each round draws people and items from the present approximation, and takes the mean gradient and Fisher
+information of the log likelihood there. These make a linear mixed model, whose solution is the next
+approximation (Khan and Rue 2023). It starts and shapes the chains, and serves where many fits are needed.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from ...agents.distributions import Array
+from ..threads import in_threads
+from .gradients import STEP, Differences
+from .hierarchy import Hierarchy, Population
+from .importance import balanced
+from .levels import posteriors
+from .likelihood import ranges
+from .mixed_model import Quadratic, Solution, SpreadPosterior, coefficients, solve
+from .sites import Gaussians, Sites, matvec
+
+MOST_ROUGH_ROUNDS, ROUGH_DRAWS, ROUGH_SHARE = 30, 4, 0.7
+"""Rough rounds find the posterior. Each has this share in the quadratic, and earlier ones have the rest."""
+FINE_ROUNDS, FINE_DRAWS = 6, 8
+"""Fine rounds are averaged, to calm the noise of the draws."""
+NEAR = 0.5
+"""Rough rounds end with one that moves θ by less than this many posterior SDs, as a root mean square."""
+PEOPLE_PER_TAU = 10
+"""For that test, so many people are taken to tell as much of τ as its prior does."""
+LONGEST_MOVE = 1.0
+"""No round moves anything by more SDs of its prior than this, since the quadratic holds only nearby."""
+
+
+@dataclass(frozen=True, eq=False)
+class Approximation:
+    hierarchy: Hierarchy
+    quadratic: Quadratic
+    solution: Solution
+    theta: Array
+    """The posterior's mode."""
+    beta_precision: Array
+    converged: bool = True
+
+    @cached_property
+    def population(self) -> Population:
+        return self.hierarchy.population(self.theta)
+
+    @cached_property
+    def posteriors(self) -> list[Gaussians]:
+        """The posteriors of people's deviations and of items' effects, at the mode."""
+        return posteriors(self.solution.levels, self.population)
+
+    @cached_property
+    def factor(self) -> Array:
+        """A square root of the posterior covariance of θ. It is triangular."""
+        spreads = SpreadPosterior(self.solution.levels, self.hierarchy, self.theta, self.beta_precision)
+        precision = block_diag(
+            self.beta_precision, spreads.precision(self.theta[self.hierarchy.coefficients :])
+        )
+        return np.linalg.inv(np.linalg.cholesky(np.asarray(precision))).T
+
+    def draws(self, count: int, rng: np.random.Generator) -> Array:
+        """Returns draws of θ."""
+        return self.theta + balanced(count, len(self.theta), rng) @ self.factor.T
+
+    def with_spreads_moved(self) -> "Approximation":
+        spreads, theta = (
+            SpreadPosterior(self.solution.levels, self.hierarchy, self.theta, self.beta_precision),
+            self.theta,
+        )
+        count = self.hierarchy.coefficients
+        return replace(self, theta=np.append(theta[:count], spreads.mode(theta[count:], LONGEST_MOVE / 2)))
+
+
+def solved(hierarchy: Hierarchy, quadratic: Quadratic, theta: Array) -> Approximation:
+    """Moves β from where it is in `theta` toward its mode under the `quadratic`."""
+    count, population = hierarchy.coefficients, hierarchy.population(theta)
+    solution = solve(quadratic, hierarchy, population)
+    beta = coefficients(solution, hierarchy, population.gamma)
+    theta = np.append(theta[:count] + _shortened(beta.mean - theta[:count], beta.precision), theta[count:])
+    return Approximation(hierarchy, quadratic, solution, theta, beta.precision)
+
+
+def _shortened(step: Array, precision: Array) -> Array:
+    """Damps a Newton step as Levenberg and Marquardt do, until it is short enough."""
+    gradient, damping = precision @ step, 0.5
+    while np.abs(step).max() > LONGEST_MOVE:
+        step, damping = np.linalg.solve(precision + damping * np.eye(len(step)), gradient), 2 * damping
+    return step
+
+
+class Centres(NamedTuple):
+    """Where a round takes its draws."""
+
+    population: Population
+    people: Gaussians
+    items: Gaussians
+
+    def toward(self, approximation: Approximation) -> "Centres":
+        moved = []
+        for old, new in zip(self[1:], approximation.posteriors, strict=True):
+            step = new.means - old.means
+            length = np.linalg.norm(step, axis=1, keepdims=True).clip(LONGEST_MOVE)
+            moved.append(Gaussians(old.means + step * LONGEST_MOVE / length, new.factors))
+        return Centres(approximation.population, *moved)
+
+
+@dataclass(frozen=True, eq=False)
+class Rounds:
+    """Makes the rounds for some of a table's people."""
+
+    hierarchy: Hierarchy
+    differences: Differences
+    people: Array
+    rng: np.random.Generator
+    workers: int
+
+    def normals(self, count: int) -> list[Array]:
+        """Returns standard normal draws for people and for items, as (unit, coordinate, draw).
+
+        All units share one balanced set, which each turns its own way so that their errors cancel.
+        """
+        items, hierarchy, draws = len(self.differences.likelihood.steps.items), self.hierarchy, []
+        for units, size in ((len(self.people), len(hierarchy.varying)), (items, hierarchy.effects)):
+            turns = np.linalg.svd(self.rng.standard_normal((units, size, size)))
+            draws.append(turns.U @ turns.Vh @ balanced(count, size, self.rng).T)
+        return draws
+
+    def quadratic(self, centres: Centres, normals: Iterable[Array]) -> Quadratic:
+        """Returns the quadratic with the likelihood's mean gradient and information about `centres`."""
+        hierarchy, differences, gamma = self.hierarchy, self.differences, centres.population.gamma
+        likelihood, table = differences.likelihood, differences.likelihood.steps
+        deviations, effects = (
+            level.means[..., None] + level.factors @ normal
+            for level, normal in zip(centres[1:], normals, strict=True)
+        )
+        # Draws step up and down in turn, so that the differences' bias cancels.
+        steps = STEP * np.resize([1, -1, -1, 1], deviations.shape[2])
+        shifts = differences.shifts(gamma[hierarchy.coefficients :, None], effects, steps)
+
+        def work(part: slice) -> tuple[Array, ...]:
+            people = self.people[part]
+            points = hierarchy.points(gamma[None], deviations[part], people)
+            gradients, information = differences.with_information(people, points, shifts, steps)
+            likelihood.refuse_undefined(people, gradients.log_likelihood)
+            return *(np.nan_to_num(slopes).mean(axis=2) for slopes in gradients[1:]), *information
+
+        parts = in_threads(
+            work, likelihood.chunks(self.people, differences.lanes * len(steps), self.workers), self.workers
+        )
+        gradient, item_gradient, precision, item_precision, crossed = (
+            np.nan_to_num(np.concatenate(pieces), copy=False) for pieces in zip(*parts, strict=True)
+        )
+        starts, stops = table.first_trial[self.people], table.first_trial[self.people + 1]
+        item, first_trial = table.item[ranges(starts, stops)], np.append(0, np.cumsum(stops - starts))
+
+        x = np.zeros_like(gradient) + hierarchy.matrices_of(self.people) @ gamma
+        x[:, hierarchy.varying] += centres.people.means
+        shift, item_shift = gradient + matvec(precision, x), np.zeros((len(item), 0))
+        if table.items:
+            a = np.pad(centres.items.means, [(0, 1), (0, 0)])[item]
+            shift += np.add.reduceat(matvec(crossed, a), first_trial[:-1])
+            item_shift = (
+                item_gradient
+                + matvec(item_precision, a)
+                + matvec(crossed.mT, x.repeat(stops - starts, axis=0))
+            )
+        sites = Sites(precision, shift), Sites(item_precision, item_shift)
+        return Quadratic(self.people, first_trial, item, len(table.items), *sites, crossed)
+
+    def rough(self, advance: Callable[[float], None]) -> Approximation:
+        """Starts from the priors, and makes rounds until θ hardly moves."""
+        hierarchy, theta = self.hierarchy, self.hierarchy.prior_means
+        population, normals = hierarchy.population(theta), self.normals(ROUGH_DRAWS)
+        priors = (
+            Gaussians.about(np.zeros(len(factor)), factor / 2, len(normal))
+            for factor, normal in zip(population.factors, normals, strict=True)
+        )
+        centres = Centres(population, *priors)
+        approximation = solved(hierarchy, self.quadratic(centres, normals), theta)
+        for done in range(MOST_ROUGH_ROUNDS):
+            centres, last = centres.toward(approximation), approximation
+            quadratic = last.quadratic.toward(self.quadratic(centres, normals), ROUGH_SHARE)
+            approximation = solved(hierarchy, quadratic, last.theta).with_spreads_moved()
+            advance(0.5 ** (done + 1))
+            if _moved(last, approximation) < NEAR:
+                break
+        return approximation
+
+    def refine(
+        self, start: Approximation, rounds: int = FINE_ROUNDS, draws: int = FINE_DRAWS
+    ) -> Approximation:
+        """Makes rounds from the `start`, and keeps the mean of their quadratics alone."""
+        normals, last, approximation = self.normals(rounds * draws), start, start
+        centres = Centres(start.population, *start.posteriors)
+        for done, picks in enumerate(np.split(np.arange(rounds * draws), rounds)):
+            centres, last = centres.toward(approximation), approximation
+            quadratic = self.quadratic(centres, (normal[..., picks] for normal in normals))
+            mean = last.quadratic.toward(quadratic, 1 / (done + 1)) if done else quadratic
+            approximation = solved(self.hierarchy, mean, last.theta).with_spreads_moved()
+        return replace(approximation, converged=_moved(last, approximation) < NEAR)
+
+
+def _moved(before: Approximation, after: Approximation) -> float:
+    """Returns the root mean square of θ's move, in posterior SDs."""
+    beta, tau = np.split(after.theta - before.theta, [after.hierarchy.coefficients])
+    tau_precision = 1 + len(after.quadratic.people) / PEOPLE_PER_TAU
+    return float(np.sqrt((beta @ after.beta_precision @ beta + tau_precision * tau @ tau) / len(after.theta)))

@@ -1,0 +1,158 @@
+"""Runs Markov chains from the approximation, until they have enough effective draws."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ...agents.distributions import Array
+from . import hamiltonian
+from .approximation import Approximation
+from .diagnostics import bulk_ess, r_hat
+from .gradients import Differences
+from .hamiltonian import Reference, Transition, Visit
+from .levels import Level
+from .matching import Sample, matched
+from .options import CHAINS, DRAWS, WORST_R_HAT
+from .whitening import Whitened
+
+WINDOWS = (8, 14, 20)
+"""The iterations of warm-up after each of which the sampler is tuned anew."""
+LAST_WINDOW = 10
+"""The last iterations of warm-up, which tune the step size alone."""
+LEAPFROGS = (3, 4, 5)
+FIRST_STEP, LONGEST_STEP = 0.3, 0.7
+ACCEPTANCE = 0.85
+"""The mean acceptance that the step size is tuned to. A rejection turns the chain back, so it is high."""
+FIRST_REACH, SHORTEST_REACH, MOVE_RATE = 0.9, 0.05, 0.5
+"""A unit's reach is tuned so that it moves at least at this rate."""
+MOST_ITERATIONS_PER_ESS = 5
+CHECK_EVERY = 25
+_STEPS_PER_GRADIENT = 2
+"""Gradients about so many leapfrog steps apart count as independent."""
+
+
+class Chains(NamedTuple):
+    """The draws that were kept, as (chain, draw, ...)."""
+
+    theta: Array
+    deviations: Array
+    """(chain, draw, person, varying coordinate)."""
+    effects: Array
+    """(chain, draw, item, item effect)."""
+    levels: Sequence[Level]
+    """The Gaussian likelihoods, as warm-up matched them."""
+    iterations: int
+    """Those of each chain after warm-up."""
+    divergences: int
+
+
+def diagnose(theta: Array) -> tuple[float, float]:
+    """Returns the largest R̂ and the least bulk effective sample size of (chain, draw, entry)."""
+    by_entry = np.moveaxis(theta, -1, 0)
+    return float(r_hat(by_entry).max()), float(bulk_ess(by_entry).min())
+
+
+def _reference(approximation: Approximation, visits: list[Visit]) -> Reference:
+    """Returns a Gaussian with the chains' mean, whose precision is the covariance of their gradients.
+
+    That is the log density's mean curvature. It is shrunk toward the approximation's, as far as chance would
+    explain their difference (Ledoit and Wolf 2004).
+    """
+    gradients = np.concatenate([visit.gradient for visit in visits]) @ approximation.factor
+    count, size = gradients.shape
+    difference = np.atleast_2d(np.cov(gradients.T)) - np.eye(size)
+    chance = (np.trace(difference) + size) ** 2 * _STEPS_PER_GRADIENT / count
+    precision = np.eye(size) + max(1 - chance / (difference**2).sum(), 0) * difference
+    centre = np.mean([visit.theta for visit in visits], axis=(0, 1))
+    return Reference(centre, approximation.factor @ np.linalg.inv(np.linalg.cholesky(precision)).T)
+
+
+class _Sampler:
+    def __init__(self, posterior: Whitened, approximation: Approximation, rng: np.random.Generator) -> None:
+        self.posterior, self.approximation, self.rng = posterior, approximation, rng
+        self.reference, self.size = Reference(approximation.theta, approximation.factor), FIRST_STEP
+        theta = self.reference.theta(rng.standard_normal((CHAINS, len(approximation.theta))))
+        normals = tuple(
+            rng.standard_normal((CHAINS, *level.precision.shape[:2])) for level in posterior.levels
+        )
+        self.state = hamiltonian.init(posterior, theta, normals, rng)
+
+    def iterate(self) -> Transition:
+        # Trajectories vary in length, since one length could resonate with a parameter's period.
+        sizes, count = self.size * self.rng.uniform(0.7, 1.3, CHAINS), int(self.rng.choice(LEAPFROGS))
+        transition = hamiltonian.step(self.posterior, self.state, self.reference, sizes, count, self.rng)
+        self.state = transition.state
+        return transition
+
+    def tune_step(self, iterations: int) -> list[Visit]:
+        """Iterates, and moves the step size toward the `ACCEPTANCE`. Returns what sound trajectories saw."""
+        visits = []
+        for done in range(iterations):
+            transition = self.iterate()
+            error = transition.acceptance.mean() - ACCEPTANCE
+            self.size = min(self.size * np.exp(error / np.sqrt(1 + done / 2)), LONGEST_STEP)
+            if not transition.diverged.any():
+                visits += transition.visits
+        return visits
+
+    def tune_rest(self, visits: list[Visit]) -> None:
+        """Matches the reference, the levels and the units' reaches to what the chains saw."""
+        theta, reaches = self.state.theta, list(self.posterior.reaches)
+        for level in visits[0].moved:
+            rate = np.mean([visit.moved[level] for visit in visits if visit.moved], axis=0)
+            reaches[level] = (reaches[level] * np.exp(2 * (rate - MOVE_RATE))).clip(SHORTEST_REACH, 1)
+        values = self.posterior.values(theta, self.state.normals)
+        self.reference = _reference(self.approximation, visits)
+        levels = matched(self.approximation, Sample.joined([visit.sample for visit in visits]))
+        self.posterior = replace(self.posterior, levels=levels, reaches=reaches)
+        self.state = hamiltonian.init(self.posterior, theta, self.posterior.normals(theta, values), self.rng)
+
+    def warm_up(self) -> None:
+        for window in WINDOWS:
+            if visits := self.tune_step(window):
+                self.tune_rest(visits)
+        self.tune_step(LAST_WINDOW)
+
+    def draw(self) -> tuple[Array, ...]:
+        values = self.posterior.values(self.state.theta, self.state.normals)
+        return self.state.theta, *(part.astype(np.float32) for part in values)
+
+
+def run_chains(
+    approximation: Approximation,
+    differences: Differences,
+    ess: int,
+    rng: np.random.Generator,
+    workers: int,
+    advance: Callable[[float], None],
+) -> Chains:
+    """Warms up, and samples until every entry of θ has this `ess` and a small R̂, or until that is given up.
+
+    At least `DRAWS` draws are kept. Once there are twice as many as that, and as `ess` needs, every second
+    one is dropped. `advance` hears of the progress, which adds up to at most 1.
+    """
+    levels, most_kept = approximation.solution.levels, 2 * max(DRAWS, 2 * ess) // CHAINS
+    reaches = [np.full(len(level.precision), FIRST_REACH) for level in levels]
+    with ThreadPoolExecutor(workers) as threads:
+        posterior = Whitened(approximation.hierarchy, differences, levels, reaches, threads, workers)
+        sampler = _Sampler(posterior, approximation, rng)
+        sampler.warm_up()
+        kept, thinning, divergences, progress, done = [], 1, 0, 0.0, 0
+        for done in range(1, max(MOST_ITERATIONS_PER_ESS * ess, DRAWS // CHAINS) + 1):
+            divergences += int(sampler.iterate().diverged.sum())
+            if done % thinning:
+                continue
+            kept.append(sampler.draw())
+            if len(kept) % CHECK_EVERY == 0:
+                worst_r_hat, least_ess = diagnose(np.stack([draw[0] for draw in kept], axis=1))
+                advance(gain := max(min(least_ess / ess, 1) - progress, 0))
+                progress += gain
+                if CHAINS * len(kept) >= DRAWS and least_ess >= ess and worst_r_hat < WORST_R_HAT:
+                    break
+            if len(kept) > most_kept:
+                kept, thinning = kept[1::2], 2 * thinning
+    theta, deviations, effects = (np.stack(part, axis=1) for part in zip(*kept, strict=True))
+    return Chains(theta, deviations, effects, sampler.posterior.levels, done, divergences)
