@@ -1,55 +1,167 @@
-"""`judge` on five real studies, beside NumPyro's NUTS on the same hierarchical model and priors.
+"""`judge` on seven real studies, beside long runs of NumPyro's NUTS on the same model and priors.
 
-    taskset -c 0 python benchmarks/fitting_nuts.py FOLDER [STUDY ...]
+    python benchmarks/fitting_nuts.py FOLDER RUNS [STUDY ...]
 
-FOLDER is as for scripts/rebuild_empirical.py. Times are processor seconds. NUTS runs one chain of
-1,000 + 1,000 iterations, and its time includes compiling, which it does for every table. Ours compiles once.
+FOLDER is as for scripts/rebuild_empirical.py. RUNS keeps each study's NUTS run, which is made if it is
+missing and otherwise used again.
+
+Agreement is over the population's coefficients, spreads and item SDs, under three seeds of our fit. Gaps are
+in NUTS's posterior SDs, and hold its Monte Carlo error too, which is about 1 / √ESS.
+
+Speed is in one thread's processor seconds for each effective draw of the parameter that has the fewest, by
+ArviZ's rank-normalised bulk ESS. Neither side pays for compiling. Ours is the median over the seeds of the
+whole of `fit_people`, with its approximation and warm-up. NUTS starts cold, and pays for the leapfrog steps
+of its warm-up and its sampling. A stored run may come from a busier machine, so those steps are counted, and
+one gradient is timed again here. That favours NUTS twice: building its trees costs it nothing, and its
+warm-up is spread over a long run.
 """
 
-import sys
+import os
+
+# XLA and BLAS read these as they load. The flags are the quickest that we know for the peer.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", PJRT_NPROC="1")
+os.environ["XLA_FLAGS"] = (
+    "--xla_cpu_multi_thread_eigen=false --xla_cpu_prefer_vector_width=512 "
+    "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=100000"
+)
+
+import argparse
 import time
 from pathlib import Path
 
+import arviz
 import numpy as np
+import pandas as pd
 from measuring import machine
-from peers.judge_in_numpyro import sample
-from real_people import STUDIES
+from peers.judge_in_numpyro import Chain, Posterior
 
 from trustsim.sim import find_model, fit_people, read_trials
-from trustsim.sim.inference.prediction import held_out
+from trustsim.sim.inference.likelihood import Likelihood
 
 JUDGE = find_model("human", {"model": "judge"})
+FIXED = {}
+"""Parameters to hold. Any mechanism of `judge` that the peer lacks must be held where it vanishes."""
+STUDIES = (
+    "jaquiery2021_dots", "olsen2019", "zhang2023", "jaquiery2021_dates", "corvelo2025", "he2025_images",
+    "nguyen2022",
+)  # fmt: skip
+SEEDS = (1, 2, 3)
+NUTS_DRAWS = 5000
+SAME_LIKELIHOOD = 1e-4
+"""The most that the two log likelihoods may differ by, for each trial on average."""
+HEADINGS = (
+    "study", "largest gap from NUTS", "largest gap between seeds", "SD ratios", "our least ESS",
+    "NUTS's least ESS", "NUTS's divergences", "our ms per effective draw", "NUTS's", "ratio",
+)  # fmt: skip
 
 
-def timed(function, *arguments, **keywords):
-    start = time.process_time()
-    found = function(*arguments, **keywords)
-    return time.process_time() - start, found
+def labelled(coefficient_names, coefficients, spread_names, spreads, item_sds):
+    """Returns the population's draws, with a column for each parameter."""
+    columns = dict(zip(coefficient_names, coefficients.T, strict=True))
+    columns |= {f"spread of {name}": draws for name, draws in zip(spread_names, spreads.T, strict=True)}
+    return pd.DataFrame(columns | dict(item_sds), dtype=float)
 
 
-def compare(path):
-    study = read_trials(path)
-    held_out(fit_people(study.frame, JUDGE, seed=0))
-    ours, fit = timed(fit_people, study.frame, JUDGE, seed=1)
-    forecasting = timed(held_out, fit)[0]
-    theirs, (exact, diagnostics) = timed(sample, study, fit, 1000, 1000)
-    draws = np.hstack([fit.population.coefficients, fit.population.spreads])
-    # A parameter that the trials do not bear on agrees for nothing.
-    bears = np.append(fit.informative.any(axis=0), [True] * len(fit.names))
-    names = np.array([*fit.parameters.priors, *(f"spread of {name}" for name in fit.names)])[bears]
-    gaps = np.abs((draws.mean(axis=0) - exact.mean(axis=0)) / exact.std(axis=0))[bears]
-    ratios = (draws.std(axis=0) / exact.std(axis=0))[bears]
-    print(
-        f"| {path.stem} | {ours:.2f} | {forecasting:.2f} | {theirs:.0f} ({theirs / ours:.0f}×) "
-        f"| {(gaps <= 0.2).sum()} of {len(gaps)} | {gaps.max():.2f} ({names[gaps.argmax()]}) "
-        f"| {(abs(ratios - 1) <= 0.2).sum()} | {ratios.min():.2f} to {ratios.max():.2f} |",
-        f"{diagnostics['diverging']:.1%} diverged" if diagnostics["diverging"] else "",
-        flush=True,
+def our_draws(fit):
+    population, item_sds = fit.population, fit.items.spreads if fit.items else {}
+    return labelled(fit.parameters.priors, population.coefficients, fit.names, population.spreads, item_sds)
+
+
+def nuts_draws(run):
+    item_sds = zip(run["item_sd_names"], run["item_sds"].T, strict=True)
+    return labelled(
+        run["coefficient_names"], run["coefficients"], run["spread_names"], run["spreads"], item_sds
     )
 
 
+def least_ess(draws, chains):
+    return min(arviz.ess(draws[name].to_numpy().reshape(chains, -1), method="bulk") for name in draws)
+
+
+def check_likelihood(name, fit, posterior):
+    """Stops unless the peer's likelihood is ours, at an arbitrary point and with items left aside."""
+    point = posterior.arbitrary_point()
+    point.pop("items", None)
+    z = np.repeat(np.asarray(posterior.parameters(point["population"])[0])[:, None], len(fit.people), axis=1)
+    z[fit.varying] = point["people"]
+    ours = Likelihood(fit.steps, fit.parameters, fit.design)(np.arange(len(fit.people)), z[..., None])[:, 0]
+    theirs = np.asarray(posterior.jit(posterior.log_likelihood)(point), dtype=float).sum(axis=0)
+    gap = np.abs(ours - theirs).sum() / len(fit.trials)
+    if not gap < SAME_LIKELIHOOD:
+        raise SystemExit(f"On {name}, the peer's log likelihood differs from ours by {gap:.2g} a trial.")
+
+
+def nuts_run(path, posterior):
+    if not path.exists():
+        chain = Chain(posterior)
+        chain.warm_up()
+        chain.draw(NUTS_DRAWS)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.savez(path, **chain.results())
+    with np.load(path) as stored:
+        run = dict(stored)
+    then, now = run["fingerprint"], posterior.fingerprint()
+    if then.shape != now.shape or not np.allclose(then, now, rtol=1e-5, atol=1e-5):
+        raise SystemExit(f"{path} is a run on another table, model or prior. Move it away to run NUTS again.")
+    return run
+
+
+def largest(gaps):
+    return f"{gaps.max():.2f} ({gaps.idxmax()})"
+
+
+def compare(name, folder, runs):
+    """Returns the study's row of the table."""
+    trials = read_trials(folder / "advice" / f"{name}.csv").frame
+    fit = fit_people(trials, JUDGE, fixed=FIXED)  # This one compiles, and is not timed.
+    posterior = Posterior(fit)
+    check_likelihood(name, fit, posterior)
+    run = nuts_run(runs / f"{name}.npz", posterior)
+    reference = nuts_draws(run)
+
+    means, sds, sizes, costs = [], [], [], []
+    for seed in SEEDS:
+        started = time.process_time()
+        fit = fit_people(trials, JUDGE, fixed=FIXED, seed=seed)
+        seconds, draws = time.process_time() - started, our_draws(fit)
+        if set(draws) != set(reference):
+            raise SystemExit(f"On {name}, only one side has {', '.join(set(draws) ^ set(reference))}.")
+        means.append((draws.mean() - reference.mean()) / reference.std())
+        sds.append(draws.std() / reference.std())
+        sizes.append(least_ess(draws, fit.chains))
+        costs.append(seconds / sizes[-1])
+
+    gaps, nuts_size = pd.DataFrame(means), least_ess(reference, 1)
+    leapfrogs = run["warmup_leapfrogs"] + run["sampling_leapfrogs"]
+    our_cost, nuts_cost = np.median(costs), leapfrogs * posterior.seconds_per_gradient() / nuts_size
+    return (
+        name,
+        largest(gaps.abs().max()),
+        largest(gaps.max() - gaps.min()),
+        f"{np.min(sds):.2f} to {np.max(sds):.2f}",
+        f"{np.median(sizes):,.0f}",
+        f"{nuts_size:,.0f}",
+        f"{run['diverged'].sum()} of {len(reference):,}",
+        f"{1000 * our_cost:.1f}",
+        f"{1000 * nuts_cost:.1f}",
+        f"{nuts_cost / our_cost:.1f}×",
+    )
+
+
+def show(cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("runs", type=Path)
+    parser.add_argument("studies", nargs="*", default=STUDIES)
+    arguments = parser.parse_args()
     print(machine())
-    print("| study | fit | forecasts | NUTS | means within 0.2 SD | worst | SDs within 20% | their range |")
-    for name in sys.argv[2:] or STUDIES:
-        compare(Path(sys.argv[1], STUDIES[name].file))
+    show(HEADINGS)
+    show(["---"] * len(HEADINGS))
+    for study in arguments.studies:
+        show(compare(study, arguments.folder, arguments.runs))

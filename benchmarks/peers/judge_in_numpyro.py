@@ -1,177 +1,305 @@
-"""`judge`'s hierarchical model for NumPyro's NUTS, written from the equations and as quick as we can make it.
+"""NumPyro's NUTS on the hierarchical model of `judge`, with items, tuned as well as we can.
 
-It takes two-option tables with every first answer and confidence, or tables in which those have no bearing on
-the choice. Whatever does not depend on a parameter is worked out once, so only trust needs a scan.
+The population is a standard normal vector a priori, which gives the coefficients, the spreads between people
+and the SDs of items' effects. Each person's z-value and each item's effect is Normal(μ, σ²), and is sampled
+partly centred: if its likelihood is roughly exp(h·z − λ·z²/2), the sampler moves x, where
+
+    z = v·(h + μ/σ²) + √v·x,    v = 1 / (λ + 1/σ²).
+
+That is non-centred at λ = 0, and centred as λ grows. Any λ and h leave the posterior as it is. The chain
+starts cold, and each window of warm-up estimates them again, with a dense metric for the population.
 """
+
+import time
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import numpyro
-import numpyro.distributions as dist
-import pandas as pd
-from jax.scipy.special import logit, ndtr, ndtri
-from numpyro.infer import MCMC, NUTS, init_to_median
+from numpyro.infer.hmc import hmc
+from numpyro.infer.hmc_util import dual_averaging
 
-from trustsim.agents.distributions import LogitNormal, LogNormal
-from trustsim.scenarios.table import ai_luck, luck_share
+from trustsim.agents.distributions import Normal
 
-# With so much data on each person, these mix faster centred.
-CENTRED = ("confidence", "confidence_spread")
-MIX = np.arange(10) / 10
+from .judge_in_jax import Study, log_likelihood, value
 
-
-def fading(values, rate, start):
-    """The fading mean before each trial, over those that have a value."""
-    means = pd.Series([start, *values]).ewm(alpha=rate, adjust=False, ignore_na=True).mean()
-    return means.to_numpy()[:-1]
-
-
-def prepared(study):
-    """Columns as (person, trial), padded with trials that count for nothing."""
-    table, t = study.table(), study.frame.copy()
-    advice = "followed" in t
-    t["advised"] = t.ai_correct.notna()
-    t["followed"], t["agreed"] = (t.followed, t.agreed) if advice else (t.relied, 0.0)
-    t["feedback"] = t.feedback.fillna(1) * t.advised
-    t["luck"], t["share"], t["fresh"] = ai_luck(table), luck_share(table), table.fresh
-    t["adviser"], t["pairing"], t["stretch"] = table.counterpart, table.pairing, table.stretch
-    t["unknown"], t["difficulty"] = t.difficulty.isna() * MIX.std(), t.difficulty.fillna(MIX.mean())
-    t["claim"], t["rated"] = (t.signal - 0.75).fillna(0), "self_confidence" in t
-    t["confidence"] = t.get("self_confidence", 0.75)
-    levels = np.unique(t.confidence.round(2))
-    cuts = np.array([-50, *(levels[1:] + levels[:-1]) / 2, 50])
-    level = np.searchsorted(cuts, t.confidence.round(2))
-    t["low"], t["high"] = cuts[level - 1], cuts[level]
-
-    paid = {name: t.get(f"pay_{name}", default) for name, default in
-            {"rely_right": 1, "rely_wrong": -1, "self_right": 1, "self_wrong": -1}.items()}  # fmt: skip
-    rely, own = paid["rely_right"] - paid["rely_wrong"], paid["self_right"] - paid["self_wrong"]
-    unit = 80 / np.nanmean(rely + own)
-    t["rely_share"], t["own_share"] = rely * unit / 40, own * unit / 40
-    t["stakes"] = (paid["rely_wrong"] - paid["self_wrong"] + 0.75 * (rely - own)) * unit
-
-    a = t[t.advised].copy()
-    by_stretch = a.groupby("stretch")
-    a["met"], count = a.groupby("pairing").cumcount(), by_stretch.cumcount()
-    usual = ((by_stretch.confidence.cumsum() - a.confidence) / count).fillna(0)
-    squares = (a.confidence**2).groupby(a.stretch).cumsum() - a.confidence**2 - count * usual**2
-    gap = (a.confidence - usual) * count / (count + 1)
-    a["contrast"] = gap * np.sqrt((count + 3) / (squares + gap**2 + 0.03))
-    shown, chosen = (
-        a.human_correct.where((a.feedback > 0) & advice),
-        (2 * a.followed - 1).where(a.agreed == 0),
-    )
-    a["record"] = shown.groupby(a.stretch).transform(fading, 0.07, 0.65) - 0.65
-    a["habit"] = chosen.groupby(a.stretch).transform(fading, 0.3, 0)
-    a["compares"] = (a.feedback == 0) & advice
-    t = t.join(a[["met", "contrast", "record", "habit", "compares"]])
-    t["answered"], t["chose"] = t.human_correct.notna(), t.followed.notna()
-
-    person, step = t.person.factorize()[0], t.groupby("person").cumcount().to_numpy()
-    columns = {}
-    for name in t.select_dtypes(["number", "bool", "object"], exclude="str"):
-        columns[name] = np.zeros((person.max() + 1, step.max() + 1), np.float32)
-        columns[name][person, step] = t[name].astype(float).fillna(0)
-    columns["high"] += columns["high"] == columns["low"]
-    return columns, int(t.adviser.max()) + 1
+ITEM_SD_PRIOR = Normal(0, 1, low=0)
+WINDOWS = (15, 15, 25, 60, 120)
+"""The iterations of warm-up after which the sampler is tuned again."""
+LAST_WINDOW = 40
+"""The iterations that then adapt the step size alone."""
+TARGET_ACCEPTANCE = 0.8
+EARLY_WINDOWS = 3
+"""These have short trajectories, and a diagonal metric."""
+MOST_DOUBLINGS, MOST_DOUBLINGS_EARLY = 9, 6
+FIRST_SCALE, FIRST_STEP = 0.1, 0.05
+METRIC_PRIOR_DRAWS = 15
+"""The latest metric counts for so many draws in the next."""
 
 
-def value(prior, score):
-    if isinstance(prior, LogNormal):
-        return prior.median * jnp.exp(prior.sd * score)
-    if isinstance(prior, LogitNormal):
-        return jax.nn.sigmoid(logit(prior.median) + prior.sd * score)
-    below, above = prior.tails(prior.low, prior.high)
-    return prior.mean + prior.sd * (
-        ndtri(below + (1 - below - above) * ndtr(score)) if below + above else score
-    )
+class Site(NamedTuple):
+    """The Gaussian stand-in for the likelihood of some effects."""
+
+    precision: Any
+    shift: Any
 
 
-def trust_before(p, d, advisers):
-    """q on each trial."""
-    fall = p["letdown"] * (1 + d["claim"] / 0.75)
-    rate = (
-        d["feedback"] * p["alpha"] * jnp.where(d["ai_correct"] > 0, 1, fall)
-        + d["compares"] * p["agreement_rate"]
-    )
-    rate = rate * (1 + p["first_impression"] * 5 / (5 + d["met"]))
-    target, facing = (
-        np.where(d["feedback"] > 0, d["ai_correct"], d["agreed"]),
-        np.eye(advisers)[d["adviser"].astype(int)],
-    )
-
-    def step(q, trial):
-        rate, target, fresh, facing = trial
-        q = jnp.where(fresh[:, None] > 0, p["first_trust"], q)
-        return q + facing * (rate / (1 + rate))[:, None] * (target[:, None] - q), (q * facing).sum(axis=1)
-
-    trials = rate.T, target.T, d["fresh"].T, facing.swapaxes(0, 1).astype(np.float32)
-    return jax.lax.scan(step, jnp.zeros((len(rate), advisers)), trials, unroll=4)[1].T
+class Tuning(NamedTuple):
+    factor: Any
+    """The population is this matrix times the sampler's coordinates."""
+    sites: dict[str, Site]
 
 
-def log_likelihood(p, d, advisers):
-    """For each person. Parameters are numbers, or (person, 1)."""
-    clarity, side = 0.45 - d["difficulty"], 2 * d["human_correct"] - 1
-    strength = (1 - d["difficulty"] - p["handicap"]) / jnp.sqrt(p["sigma_h"] ** 2 + d["unknown"] ** 2)
-    strength += p["bend"] * (1 - d["difficulty"]) * clarity
-    rho = p["error_correlation"]
-    total = d["answered"] * jnp.log(
-        ndtr(side * (strength - rho * d["luck"]) / jnp.sqrt(1 - rho**2 * d["share"])) + 1e-20
-    )
+class Posterior:
+    """The posterior of a trustsim specification that has no effects and no correlations.
 
-    hunch = side * jnp.clip(strength, -2, 2)
-    if d["rated"].any():
-        centre = p["confidence"] + p["confidence_spread"] * (p["insight"] * hunch + p["ease"] * clarity)
-        low, high = (
-            2 * jnp.arcsinh((d[end] - centre) / (2 * p["confidence_spread"])) for end in ("low", "high")
+    A point has the `population`, the z-values of `people` as (parameter, person), and the effects of any
+    `items` as (effect, item). A position has the same parts, in the sampler's coordinates.
+    """
+
+    def __init__(self, specification):
+        if specification.design.terms or specification.hyperprior.correlated:
+            raise ValueError("This peer has no effects and no correlations.")
+        self.study, self.names = Study(specification.steps), specification.names
+        self.priors, self.hyperprior = specification.parameters.priors, specification.hyperprior
+        self.varying, self.people = specification.varying, specification.people
+        self.fixed = {name: held.item() for name, held in specification.parameters.fixed.items()}
+        self.sd_priors = [*self.hyperprior.spreads, *(ITEM_SD_PRIOR for _ in self.study.item_effects)]
+        self.shapes = {"people": (len(self.names), self.study.people)}
+        if self.study.items:
+            self.shapes["items"] = (len(self.study.item_effects), len(self.study.items))
+        self.size = len(self.priors) + len(self.sd_priors)
+
+    def jit(self, function):
+        """XLA's library of reductions speeds the filter up, and slows the other tables down."""
+        options = {} if self.study.memories is None else {"xla_cpu_experimental_ynn_fusion_type": ""}
+        return jax.jit(function, compiler_options=options)
+
+    def parameters(self, population):
+        """Returns the coefficients, the spreads between people, and the SDs of items' effects."""
+        count = len(self.priors)
+        sds = jnp.stack([value(prior, population[at]) for at, prior in enumerate(self.sd_priors, count)])
+        coefficients = self.hyperprior.means + self.hyperprior.sds * population[:count]
+        return coefficients, sds[: len(self.names)], sds[len(self.names) :]
+
+    def _effect_priors(self, population):
+        coefficients, spreads, item_sds = self.parameters(population)
+        return {
+            "people": (coefficients[self.varying, None], spreads[:, None]),
+            "items": (0, item_sds[:, None]),
+        }
+
+    def _conditionals(self, population, sites):
+        """Returns the mean and the SD of each effect, were its site its likelihood."""
+        priors, conditionals = self._effect_priors(population), {}
+        for part, site in sites.items():
+            mean, sd = priors[part]
+            shrinkage = 1 / (1 + site.precision * sd**2)
+            conditionals[part] = shrinkage * (mean + site.shift * sd**2), jnp.sqrt(shrinkage) * sd
+        return conditionals
+
+    def point(self, position, tuning):
+        population = tuning.factor @ position["population"]
+        conditionals = self._conditionals(population, tuning.sites)
+        effects = {part: mean + sd * position[part] for part, (mean, sd) in conditionals.items()}
+        return {"population": population, **effects}
+
+    def position(self, point, tuning):
+        conditionals = self._conditionals(point["population"], tuning.sites)
+        effects = {part: (point[part] - mean) / sd for part, (mean, sd) in conditionals.items()}
+        return {"population": jnp.linalg.solve(tuning.factor, point["population"]), **effects}
+
+    def log_likelihood(self, point):
+        """Returns it for each trial, as (trial, person). A point without `items` leaves them aside."""
+        coefficients, _, item_sds = self.parameters(point["population"])
+        z = dict(zip(self.priors, coefficients, strict=True)) | dict(
+            zip(self.names, point["people"], strict=True)
         )
-        flip = low + high > 0
-        total += d["rated"] * jnp.log(
-            ndtr(jnp.where(flip, -low, high)) - ndtr(jnp.where(flip, -high, low)) + 1e-12
-        )
+        values = self.fixed | {name: value(prior, z[name]) for name, prior in self.priors.items()}
+        return log_likelihood(self.study, values, point.get("items", ()), item_sds)
 
-    for_self = p["doubt_weight"] * (d["confidence"] - 0.75) + p["contrast_weight"] * d["contrast"]
-    for_self += p["hunch_weight"] * hunch / (jnp.abs(hunch) + 0.2) + p["record_weight"] * d["record"]
-    record = logit(jnp.clip(trust_before(p, d, advisers), 0.01, 0.99))
-    for_adviser = p["trust_weight"] * record + p["heed"] * d["claim"] + p["projection"] * clarity
-    weighed = d["rely_share"] * for_adviser - d["own_share"] * for_self + p["beta1"] * d["stakes"]
-    switch = p["beta0"] + p["gain"] * weighed + p["stickiness"] * d["habit"]
-    stay = jnp.maximum(for_self + p["heed"] * d["claim"], np.log(0.1)) - logit(p["lapse"])
-    chosen = jax.nn.log_sigmoid((2 * d["followed"] - 1) * jnp.where(d["agreed"] > 0, stay, switch))
-    return (total + d["chose"] * jnp.maximum(chosen, np.log(1e-7))).sum(axis=1)
+    def potential(self, position, tuning):
+        """Returns minus the log density of a position, up to a constant."""
+        point = self.point(position, tuning)
+        priors = self._effect_priors(point["population"])
+        log_density = self.log_likelihood(point).sum(axis=0).sum() - 0.5 * (point["population"] ** 2).sum()
+        for part, (_, scale) in self._conditionals(point["population"], tuning.sites).items():
+            mean, sd = priors[part]
+            log_density += (jnp.log(scale / sd) - 0.5 * ((point[part] - mean) / sd) ** 2).sum()
+        return -log_density
+
+    def start(self):
+        """Returns a position at the priors' medians, and a non-centred tuning."""
+        zeros = {part: np.zeros(shape, np.float32) for part, shape in self.shapes.items()}
+        sites = {part: Site(zero, zero) for part, zero in zeros.items()}
+        tuning = Tuning(FIRST_SCALE * np.eye(self.size, dtype=np.float32), sites)
+        return {"population": np.zeros(self.size, np.float32), **zeros}, tuning
+
+    def arbitrary_point(self):
+        """Returns the same arbitrary point each time."""
+        rng = np.random.default_rng(0)
+        shapes = {"population": self.size, **self.shapes}
+        return {part: rng.normal(0, 0.5, shape).astype(np.float32) for part, shape in shapes.items()}
+
+    def fingerprint(self):
+        """Returns numbers that change with the table, the priors or the model."""
+
+        def numbers(point):
+            return jnp.hstack([*self.parameters(point["population"]), self.log_likelihood(point).mean()])
+
+        return np.asarray(self.jit(numbers)(self.arbitrary_point()))
+
+    def seconds_per_gradient(self, repeats=50):
+        """Times the gradient in a compiled loop, as NUTS runs it."""
+
+        def descend(position, tuning):
+            def step(_, position):
+                gradient = jax.grad(self.potential)(position, tuning)
+                return jax.tree.map(lambda x, slope: x - 1e-7 * slope, position, gradient)
+
+            return jax.lax.fori_loop(0, repeats, step, position)
+
+        loop, times = self.jit(descend), []
+        for _ in range(4):
+            started = time.process_time()
+            jax.block_until_ready(loop(*self.start()))
+            times.append(time.process_time() - started)
+        return min(times) / repeats
 
 
-def model(columns, advisers, priors, fixed, hyperprior, varying):
-    centres = hyperprior.means + hyperprior.sds * numpyro.sample("z", dist.Normal().expand([len(priors)]))
-    numpyro.deterministic("centres", centres)
-    p, people = dict(fixed), len(columns["fresh"])
-    for centre, (name, prior) in zip(centres, priors.items(), strict=True):
-        if name in varying:
-            own = hyperprior.spreads[varying.index(name)]
-            kind = (
-                dist.LogNormal(np.log(own.median), own.sd)
-                if isinstance(own, LogNormal)
-                else dist.HalfNormal()
+def _diagonal_factor(factor, draws, gradients):
+    """Takes each scale as √(SD of draws / SD of gradients), which holds before a chain has gone far.
+
+    The gradients are in the sampler's coordinates, under the diagonal `factor`.
+    """
+    return np.diag(np.sqrt(np.diag(factor) * draws.std(axis=0) / gradients.std(axis=0)))
+
+
+def _dense_factor(factor, draws):
+    covariance = len(draws) * np.cov(draws.T) + METRIC_PRIOR_DRAWS * factor @ factor.T
+    return np.linalg.cholesky(covariance / (len(draws) + METRIC_PRIOR_DRAWS)).astype(np.float32)
+
+
+def _site(draws, gradients):
+    """Regresses the gradient of the log likelihood on each effect."""
+    mean = draws.mean(axis=0)
+    precision = np.maximum(-((draws - mean) * gradients).mean(axis=0) / draws.var(axis=0), 0)
+    return Site(precision, gradients.mean(axis=0) + precision * mean)
+
+
+def _stacked(trees):
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
+
+
+class Chain:
+    """One chain, which is compiled when it is made. Call `warm_up`, and then `draw` as often as needed."""
+
+    def __init__(self, posterior, seed=0):
+        started, self.posterior = time.process_time(), posterior
+        position, self.tuning = posterior.start()
+        initialise, transition = hmc(potential_fn_gen=lambda tuning: lambda x: posterior.potential(x, tuning))
+
+        def begin(position, tuning, key):
+            return initialise(
+                position,
+                num_warmup=MOST_DOUBLINGS,
+                adapt_step_size=False,
+                adapt_mass_matrix=False,
+                max_tree_depth=(MOST_DOUBLINGS_EARLY, MOST_DOUBLINGS),
+                trajectory_length=None,
+                model_args=(tuning,),
+                rng_key=key,
             )
-            spread = numpyro.sample(f"{name}_sd", kind)
-            if name in CENTRED and columns["rated"].any():
-                centre = numpyro.sample(name, dist.Normal(centre, spread).expand([people, 1]))
+
+        def advance(state, tuning, step_size, early):
+            # NumPyro takes the lower limit on doublings while its count of iterations is within warm-up.
+            adapted = state.adapt_state._replace(step_size=step_size)
+            state = state._replace(i=jnp.where(early, 0, MOST_DOUBLINGS), adapt_state=adapted)
+            state = transition(state, model_args=(tuning,))
+            return state, posterior.point(state.z, tuning)
+
+        def compiled(function, *arguments):
+            return posterior.jit(function).lower(*arguments).compile()
+
+        self.step_size, key = np.float32(FIRST_STEP), jax.random.PRNGKey(seed)
+        self._begin = compiled(begin, position, self.tuning, key)
+        self.state = self._begin(position, self.tuning, key)
+        self._advance = compiled(advance, self.state, self.tuning, self.step_size, True)
+        self._position = compiled(posterior.position, position, self.tuning)
+        self._gradient = compiled(jax.grad(lambda point: posterior.log_likelihood(point).sum()), position)
+        self.fingerprint = posterior.fingerprint()
+        self.seconds = {"compiling": time.process_time() - started, "warmup": 0.0, "sampling": 0.0}
+        self.leapfrogs = {"warmup": 0, "sampling": 0}
+        self.populations, self.diverged = [], []
+        self.sums = {part: np.zeros((2, *shape)) for part, shape in posterior.shapes.items()}
+        """The sums of each effect's draws, and of their squares."""
+
+    def _iterate(self, phase, early=False):
+        self.state, point = self._advance(self.state, self.tuning, self.step_size, early)
+        self.leapfrogs[phase] += int(self.state.num_steps)
+        return jax.device_get(point)
+
+    def _adapt_step_size(self, iterations, early=False):
+        """Runs a window with dual averaging, and returns its points and the population's gradients."""
+        begin, update = dual_averaging()
+        averaging, points, gradients = begin(np.log(2 * self.step_size)), [], []
+        for _ in range(iterations):
+            points.append(self._iterate("warmup", early))
+            gradients.append(self.state.z_grad["population"])
+            averaging = update(TARGET_ACCEPTANCE - self.state.accept_prob, averaging)
+            log_step, mean_log_step, *_ = averaging
+            self.step_size = np.float32(np.exp(log_step))
+        self.step_size = np.float32(np.exp(mean_log_step))
+        return points, np.stack(gradients)
+
+    def warm_up(self):
+        started = time.process_time()
+        for window, iterations in enumerate(WINDOWS):
+            early, factor = window < EARLY_WINDOWS, self.tuning.factor
+            points, population_gradients = self._adapt_step_size(iterations, early)
+            draws, gradients = _stacked(points), _stacked([self._gradient(point) for point in points])
+            self.leapfrogs["warmup"] += iterations
+            if early:
+                factor = _diagonal_factor(factor, draws["population"], population_gradients)
             else:
-                centre += spread * numpyro.sample(name, dist.Normal().expand([people, 1]))
-        p[name] = value(prior, centre)
-    numpyro.factor("trials", log_likelihood(p, columns, advisers).sum())
+                factor = _dense_factor(factor, draws["population"])
+            self.tuning = Tuning(
+                factor, {part: _site(draws[part], gradients[part]) for part in self.tuning.sites}
+            )
+            self.state = self._begin(self._position(points[-1], self.tuning), self.tuning, self.state.rng_key)
+        self._adapt_step_size(LAST_WINDOW)
+        self.seconds["warmup"] = time.process_time() - started
 
+    def draw(self, iterations):
+        started = time.process_time()
+        for _ in range(iterations):
+            point = self._iterate("sampling")
+            self.populations.append(point["population"])
+            self.diverged.append(bool(self.state.diverging))
+            for part, sums in self.sums.items():
+                sums += [point[part], point[part].astype(float) ** 2]
+        self.seconds["sampling"] += time.process_time() - started
 
-def sample(study, fit, warmup, draws, seed=0):
-    """One chain, under the priors of trustsim's `fit`. Returns draws of the centres and then the spreads."""
-    fixed = {name: float(own[0]) for name, own in fit.parameters.fixed.items()}
-    arguments = *prepared(study), fit.parameters.priors, fixed, fit.hyperprior, fit.names
-    chain = MCMC(
-        NUTS(lambda: model(*arguments), init_strategy=init_to_median),
-        num_warmup=warmup, num_samples=draws, progress_bar=False,
-    )  # fmt: skip
-    chain.run(jax.random.key(seed), extra_fields=("diverging", "num_steps"))
-    found = chain.get_samples()
-    draws = np.column_stack([found["centres"], *(found[f"{name}_sd"] for name in fit.names)])
-    return draws, {name: np.asarray(own).mean() for name, own in chain.get_extra_fields().items()}
+    def results(self):
+        """Returns arrays for `np.savez`. Means and SDs are (person, parameter), and (item, effect)."""
+        posterior = self.posterior
+        coefficients, spreads, item_sds = jax.vmap(posterior.parameters)(np.array(self.populations))
+        results = {
+            "coefficient_names": list(posterior.priors),
+            "coefficients": coefficients,
+            "spread_names": posterior.names,
+            "spreads": spreads,
+            "item_sd_names": [f"item_{name}_sd" for name in posterior.study.item_effects],
+            "item_sds": item_sds,
+            "people": posterior.people,
+            "items": posterior.study.items,
+            "fingerprint": self.fingerprint,
+            "diverged": self.diverged,
+            "step_size": self.step_size,
+            **{f"{phase}_leapfrogs": count for phase, count in self.leapfrogs.items()},
+            **{f"{phase}_seconds": seconds for phase, seconds in self.seconds.items()},
+        }
+        for part, sums in self.sums.items():
+            mean, square = sums / len(self.populations)
+            results |= {f"{part}_mean": mean.T, f"{part}_sd": np.sqrt(square - mean**2).T}
+        return {name: np.asarray(result) for name, result in results.items()}
