@@ -9,7 +9,7 @@ import numpy as np
 from ...agents.ais.replay import MOST_ITEMS
 from ...agents.model import Model, PerCell
 from ...agents.parameters import Parameter
-from ...scenarios.items import EACH_PERSON, ITEM, USUAL_SDS, Items, ItemSet
+from ...scenarios.items import EACH_PERSON, ITEM, USUAL_SDS, Items, ItemSet, sds_after_fit
 from ...scenarios.schedule import Block, Scenario
 from ...scenarios.task import Task
 from ..errors import InputError
@@ -54,7 +54,7 @@ def with_items(
         reason = "there are no items, as scenario.items, ai=replay or a recorded table's `item` would give"
         usage.absent |= {f"scenario.{key}": reason for key in _SETTINGS}
         return scenario
-    sds = _usual_sds(tree["population"], human)
+    sds = dict(_usual_sds(tree["population"], human))
     if node["difficulty"] == "items":  # The difficulty then follows from the ease.
         sds["item_ease_sd"] = 0.0
     sds |= {key: number(f"scenario.{key}", node[key], _SD) for key in sds if node.get(key) is not None}
@@ -82,14 +82,13 @@ def _refuse_unsuited(scenario: Scenario, request: Request) -> None:
         raise InputError(f"scenario.items cannot be used here: {reason}.")
 
 
-def _usual_sds(population: Mapping[str, Any], human: Model) -> dict[str, float | PerCell]:
+def _usual_sds(population: Mapping[str, Any], human: Model) -> ItemSds:
     """Those that were fitted with the population, or else those of real studies."""
     fitted = Fitted.of(population, human)
-    draws = fitted.record.get("items", {}) if fitted else {}
-    return {
-        key: float(fitted.selected_draws(draws[key]).mean()) if fitted and key in draws else usual
-        for key, usual in USUAL_SDS.items()
-    }
+    if not fitted:
+        return USUAL_SDS
+    draws = fitted.record.get("items", {})
+    return sds_after_fit({key: float(fitted.selected_draws(sds).mean()) for key, sds in draws.items()})
 
 
 def _file_size(block: Block) -> int:

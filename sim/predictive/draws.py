@@ -9,7 +9,7 @@ import numpy as np
 from ...agents.distributions import Array
 from ...agents.humans._study import SHARED_ERRORS, scale_parameters
 from ...agents.model import Agent, PerCell, PerPerson
-from ...scenarios.items import USUAL_SDS
+from ...scenarios.items import sds_after_fit
 from ...scenarios.observations import Rating
 from ...scenarios.schedule import Scenario
 from ...scenarios.statistics import Behaviour
@@ -152,7 +152,7 @@ def posterior_predictive(
     `design` has the fit's terms on the replay's trials, if those are not the fitted ones.
     """
     design = design or fit.design
-    scenario = replay.recorded(fit.model, float(fit.steps.stakes[0]), USUAL_SDS | _item_sds(fit))
+    scenario = replay.recorded(fit.model, float(fit.steps.stakes[0]), sds_after_fit(_item_sds(fit)))
     recorded = scenario.recorded
     assert recorded
     if len(design.within):

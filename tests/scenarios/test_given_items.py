@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy.stats import chi2
 
-from trustsim.scenarios.items import EACH_PERSON, EACH_REPEAT
+from trustsim.scenarios.items import EACH_PERSON, EACH_REPEAT, USUAL_SDS, sds_after_fit
 from trustsim.sim import InputError, TrustModel, fit, generate, power, run
 from trustsim.sim.engine.simulate import simulate
 from trustsim.sim.frontends.condition import one_condition
@@ -199,3 +199,8 @@ def test_a_fitted_population_brings_its_item_sds(tmp_path):
     assert sds() == pytest.approx((1.5, 0.2))
     assert sds("population.draw=1") == (2, 0.3)
     assert sds("scenario.item_ease_sd=0") == pytest.approx((0, 0.2))
+
+
+def test_a_fit_with_a_pull_alone_adds_no_ease():
+    assert sds_after_fit({"item_pull_sd": 1.3}) == {"item_ease_sd": 0, "item_pull_sd": 1.3}
+    assert sds_after_fit({}) == USUAL_SDS
