@@ -47,7 +47,7 @@ def small(words):
         key: min(int(typed[key]), most) for key, most in AT_MOST.items() if typed.get(key, "").isdigit()
     }
     added = {key: AT_MOST[key] for key in SHRUNK.get(command, ()) if key not in typed}
-    changes = capped | added | {"report": "false"}
+    changes = capped | added | {"report": "false"} | ({"sample": "false"} if command == "fit" else {})
     kept = [word for word in words if word.partition("=")[0] not in changes]
     return [*kept, *(f"{key}={value}" for key, value in changes.items())]
 

@@ -55,7 +55,11 @@ def test_the_human_fits_and_beats_its_rival_on_its_own_data(tmp_path):
         report=False,
     )
     result = fit(
-        data=tmp_path / "study" / "trials.csv", human=each([PATHS["human"], "rw"]), seed=1, held_out=False
+        data=tmp_path / "study" / "trials.csv",
+        human=each([PATHS["human"], "rw"]),
+        seed=1,
+        held_out=False,
+        sample=False,
     )
     evidence = result.models.set_index("model").log_evidence
     assert evidence.idxmax() != "rw"

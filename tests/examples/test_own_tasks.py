@@ -113,8 +113,8 @@ def test_they_run_on_dask():
 
 def test_the_task_fits_and_the_fit_serves_as_its_population(tmp_path):
     trials = sim.generate(TASK, "human.decay=0.03", people=20, seed=1).trials
-    own, plain = (sim.fit(task, "human=bayes", data=trials, held_out=False, seed=1, out=out, report=False)
-                  for task, out in ((TASK, tmp_path), ({}, None)))  # fmt: skip
+    quick = {"data": trials, "human": "bayes", "sample": False, "held_out": False, "seed": 1, "report": False}
+    own, plain = sim.fit(TASK, out=tmp_path, **quick), sim.fit(**quick)
     decay = own.population.set_index("parameter").loc["decay"]
     assert decay.lo < 0.03 < decay.hi < 2 * decay.lo
     assert own.models.log_evidence[0] > plain.models.log_evidence[0] + 100

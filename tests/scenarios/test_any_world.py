@@ -267,7 +267,9 @@ def test_a_fit_finds_how_far_errors_are_shared(world, tmp_path):
         out=tmp_path,
         report=False,
     )
-    fitted = fit(data=tmp_path / "trials.csv", human="judge", held_out=False, report=False, seed=1)
+    fitted = fit(
+        data=tmp_path / "trials.csv", human="judge", held_out=False, report=False, seed=1, sample=False
+    )
     estimate = fitted.population.set_index("parameter").loc["error_correlation"]
     sd = (estimate.hi - estimate.lo) / (2 * 1.645)
     assert abs(estimate["median"] - 0.6) < 3 * sd < 0.1

@@ -148,7 +148,7 @@ def test_a_design_gains_responses_and_can_then_be_fitted(saved):
     for name in DESIGN:
         assert trials[name].tolist() == pytest.approx(DESIGN[name].tolist() * 12)
     assert trials[["initial_answer", "self_confidence", "final_answer"]].notna().all(axis=None)
-    assert len(fit(data=trials, human="judge", pooling="none", seed=1, workers=1).people) == 12
+    assert len(fit(data=trials, human="judge", pooling="none", seed=1, workers=1, sample=False).people) == 12
 
 
 def test_power_sizes_a_design_by_any_rating(saved):

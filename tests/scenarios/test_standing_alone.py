@@ -69,7 +69,7 @@ def test_numbers_are_scored_by_their_densities_however_far_off(scale):
 
 
 def test_a_fit_recovers_the_people_that_were_generated(study, tmp_path):
-    fit = sim.fit(ESTIMATING, data=study.trials, seed=1, out=tmp_path / "fit")
+    fit = sim.fit(ESTIMATING, data=study.trials, seed=1, out=tmp_path / "fit", sample=False)
     people, truth = fit.people.set_index("person"), study.truth.set_index("person")
     for name in ("spread", "weight"):
         z = (people[name] - truth[name]) / people[f"{name}_sd"]
@@ -240,7 +240,12 @@ def test_a_choice_is_scored_under_rival_models_from_a_derived_column(tmp_path):
     trials.loc[trials.person == "p01", "bet"] = 0
     raw = trials.assign(gain=trials.edge + 5, loss=5).drop(columns="edge")
     fit = sim.fit(
-        task, data=raw, human=sim.each([task["scenario.task"], shrewd]), seed=1, out=tmp_path / "fit"
+        task,
+        data=raw,
+        human=sim.each([task["scenario.task"], shrewd]),
+        seed=1,
+        out=tmp_path / "fit",
+        sample=False,
     )
     models = fit.models.set_index("model")
     assert models.log_evidence["shrewd"] > models.log_evidence["mine_human"] + 10
@@ -288,7 +293,8 @@ def test_an_extensions_own_rating_is_fitted_on_a_scale_of_its_own(tmp_path):
     task = {"scenario.task": saved(tmp_path, EXTENSION), "human": "rw", "seed": 1}
     trials = sim.generate(task, SMALL | {"people": 10}).trials
     fits = [
-        sim.fit(task, data=data, held_out=False) for data in (trials, trials.assign(ease=1 - trials.ease))
+        sim.fit(task, data=data, held_out=False, sample=False)
+        for data in (trials, trials.assign(ease=1 - trials.ease))
     ]
     gains = [fit.population.set_index("parameter").loc["ease_rating_gain", "median"] for fit in fits]
     # The ratings' noise is 0.1, over 250 trials whose ease has an SD of 0.23.

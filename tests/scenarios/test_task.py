@@ -62,7 +62,12 @@ def test_new_fields_are_simulated_and_move_no_other_draw(checking):
 def test_a_second_decision_adds_its_own_likelihood(checking, study):
     """It reads only what is recorded, so its part of the evidence is an integral over one parameter."""
     study = study.assign(checked=study.checked.where(study.trial % 7 > 0))
-    fixed = {"fix": {"sigma_h": 0.4, "alpha": 0.03, "beta1": 0.18}, "pooling": "none", "seed": 1}
+    fixed = {
+        "fix": {"sigma_h": 0.4, "alpha": 0.03, "beta1": 0.18},
+        "pooling": "none",
+        "sample": False,
+        "seed": 1,
+    }
     plain, own = (sim.fit(task, fixed, data=study, held_out=False).people for task in ({}, checking))
     care = np.linspace(-5, 5, 1001)
     for at, (_, rows) in enumerate(study.dropna(subset="checked").groupby("person")):
@@ -80,7 +85,7 @@ def test_a_second_decision_adds_its_own_likelihood(checking, study):
 def test_the_reader_knows_the_tasks_columns(checking, study, tmp_path):
     theirs = study.assign(Rush=100 * study.pressure, checked=study.checked.map({0: "no", 1: "yes"}))
     theirs.drop(columns="pressure").to_csv(tmp_path / "lab.csv", index=False)
-    options = (checking, "pooling=none", "held_out=false", "seed=1")
+    options = (checking, "pooling=none", "sample=false", "held_out=false", "seed=1")
     read = sim.fit(*options, "columns.pressure=Rush", "scale.pressure=[0,100]", data=tmp_path / "lab.csv")
     np.testing.assert_allclose(read.people.care, sim.fit(*options, data=study).people.care, atol=1e-3)
     assert "p_check" in set(read.ratings.rating)

@@ -81,7 +81,15 @@ def test_typed_effects_are_recovered_and_simulated_again(tmp_path):
     study = generate(*TYPED, people=100, ratings=False, **QUIET)
     assert study.trials.groupby("person").age.first().tolist() == study.truth.age.tolist()
     formulas = {"beta0": "age + group * block + (1 | person)", "sigma_h": "group"}
-    found = fit(data=study.trials, human="rw", effects=formulas, held_out=False, out=tmp_path / "f", **QUIET)
+    found = fit(
+        data=study.trials,
+        human="rw",
+        effects=formulas,
+        held_out=False,
+        out=tmp_path / "f",
+        **QUIET,
+        sample=False,
+    )
     effects = found.effects
     assert (abs(effects.estimate - [0.05, 0, -1, 0.8, 0.5]) < 0.8 * (effects.hi - effects.lo)).all()
     rows = rows_of(f"population={tmp_path / 'f'}", BLOCKS)

@@ -31,7 +31,7 @@ def study():
 def correlated(study, tmp_path_factory):
     folder = tmp_path_factory.mktemp("slopes") / "fit"
     formula = {"beta0": "block + (1 + block | person)"}
-    return fit(data=study[1], effects=formula, held_out=False, out=folder, **LOG_ODDS), folder
+    return fit(data=study[1], effects=formula, sample=False, held_out=False, out=folder, **LOG_ODDS), folder
 
 
 def beta0(folder, *settings):
@@ -63,7 +63,7 @@ def test_a_typed_effect_moves_the_mean_slope_and_0_takes_it_out(correlated):
 
 
 def test_a_group_within_people_has_the_spread_of_its_slopes_too(study, tmp_path):
-    result = fit(data=study[1], by="block", held_out=False, out=tmp_path / "fit", **LOG_ODDS)
+    result = fit(data=study[1], by="block", sample=False, held_out=False, out=tmp_path / "fit", **LOG_ODDS)
     expected = np.sqrt(study[0].var(axis=0).mean())
     assert beta0(tmp_path / "fit", "population.group=a").std() == pytest.approx(expected, rel=0.2)
     ranges = result.population.query("parameter == 'beta0'").eval("people_hi - people_lo")

@@ -40,7 +40,7 @@ def test_a_subclass_of_judge_gets_the_same_fit(tmp_path):
     (tmp_path / "mine.py").write_text(SUBCLASS)
     trials = generate("scenario=advice", "scenario.trials=30", people=10, ratings=False, seed=1).trials
     theirs, ours = (
-        fit(data=trials, human=human, held_out=False, seed=1).population.drop(columns="model")
+        fit(data=trials, human=human, held_out=False, seed=1, sample=False).population.drop(columns="model")
         for human in ("judge", tmp_path / "mine.py")
     )
     pd.testing.assert_frame_equal(ours, theirs)
@@ -75,7 +75,7 @@ def test_the_script_gives_a_users_model_the_people_of_its_studies(tmp_path):
     lean = run(human=model, people=2000, record="people", seed=1).people.lean
     # Each study's mean has a standard error of about 0.1, and three are pooled.
     assert lean.mean() == pytest.approx(1.5, abs=4 * 0.1 / 3**0.5)
-    notes = fit(data=tmp_path / "0.csv", human=model, held_out=False, seed=1).notes
+    notes = fit(data=tmp_path / "0.csv", human=model, held_out=False, seed=1, sample=False).notes
     assert any("real studies: 1, 2." in note for note in notes)
 
     model.write_text(STEADY.replace("Normal(0, 2)", "Normal(1, 2)"))

@@ -81,7 +81,14 @@ def test_a_fits_terms_serve_any_typed_value(tmp_path):
     )
     trials = generate(*WIDE, *covariates, "scenario.trials=10", people=16, seed=1, ratings=False).trials
     formula = "scale(np.log(Age)) + {age-40} + C(arm, Treatment('plain')) + expert"
-    settings = {"human": "rw", "held_out": False, "report": False, "seed": 1, "out": tmp_path / "fit"}
+    settings = {
+        "human": "rw",
+        "sample": False,
+        "held_out": False,
+        "report": False,
+        "seed": 1,
+        "out": tmp_path / "fit",
+    }
     fit(data=trials, effects={"beta0": formula}, **settings)
     record = json.loads((tmp_path / "fit/population.json").read_text())["models"]["rw"]["fitted"]["beta0"]
     logs, linear, arm, expert = (0.8 * np.mean(each["slopes"]) for each in record["effects"].values())
@@ -148,7 +155,16 @@ def study(**covariates):
 
 def fitted_to(trials, formula, folder):
     """The setting that names the fit, and each term's slope."""
-    fit(data=trials, effects={"beta0": formula}, human="rw", held_out=False, report=False, seed=1, out=folder)
+    fit(
+        data=trials,
+        effects={"beta0": formula},
+        human="rw",
+        held_out=False,
+        report=False,
+        seed=1,
+        out=folder,
+        sample=False,
+    )
     effects = json.loads((folder / "population.json").read_text())["models"]["rw"]["fitted"]["beta0"][
         "effects"
     ]
@@ -204,6 +220,7 @@ def test_a_group_may_be_named_as_the_file_spelt_it(tmp_path):
         report=False,
         seed=1,
         out=tmp_path / "fit",
+        sample=False,
     )
     true, one, zero = (
         beta0(f"population={tmp_path / 'fit'}", f"population.group={name}") for name in ("TRUE", 1, 0)

@@ -67,7 +67,7 @@ def test_fit_reads_its_table_as_it_reads_the_simulated_one(tmp_path):
     play(loop, trials)
     loop.trials.to_csv(tmp_path / "trials.csv", index=False)
     ours, theirs = (
-        fit(data=data, pooling="none", held_out=False, seed=1).people
+        fit(data=data, pooling="none", held_out=False, seed=1, sample=False).people
         for data in (tmp_path / "trials.csv", trials.drop(columns=["self_confidence", "trust"]))
     )
     pd.testing.assert_frame_equal(ours, theirs, rtol=1e-4)

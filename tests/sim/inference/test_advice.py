@@ -25,7 +25,7 @@ def study(*settings, people=6, trials=20):
 
 
 def fitted(table, *settings):
-    return fit(*settings, data=table, seed=1, workers=1)
+    return fit(*settings, data=table, seed=1, workers=1, sample=False)
 
 
 @pytest.mark.parametrize(
@@ -70,8 +70,8 @@ def test_a_forecast_sees_nothing_that_came_after_the_advice(human, name):
     frames = [read_trials(own).frame for own in (table, changed)]
     alone = [cross_validate(fit_people(own, human(name), pooling="none")).forecast for own in frames]
     np.testing.assert_allclose(alone[0][:12], alone[1][:12], atol=1e-5)
-    # Pooled, the others' population is held, since their sites were matched with everyone present.
-    first, second = (fit_people(own, human(name)) for own in frames)
+    # Pooled, the others' population is held, since their likelihoods were approximated with everyone present.
+    first, second = (fit_people(own, human(name), sample=False) for own in frames)
     second = replace(second, population=first.population, approximation=first.approximation)
     np.testing.assert_allclose(
         cross_validate(first).forecast[:12], cross_validate(second).forecast[:12], atol=1e-5

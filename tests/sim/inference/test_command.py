@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from trustsim.sim import InputError, fit, generate, load, run
-from trustsim.sim.inference import pooling
+from trustsim.sim.inference import chains
 
 PLUGIN = """
 from trustsim.agents.distributions import Beta
@@ -33,7 +33,9 @@ def trials(simulated):
 
 @pytest.fixture(scope="module")
 def pilot(trials, tmp_path_factory):
-    return fit("human=rw,bayes", "by=Arm", data=trials, seed=1, out=tmp_path_factory.mktemp("pilot"))
+    return fit(
+        "human=rw,bayes", "by=Arm", data=trials, sample=False, seed=1, out=tmp_path_factory.mktemp("pilot")
+    )
 
 
 def test_the_folder_holds_every_table(pilot):
@@ -89,7 +91,9 @@ def test_a_plugin_fits_and_its_population_outlives_the_file(tmp_path):
     (tmp_path / "steady.py").write_text(PLUGIN)
     settings = (f"human={tmp_path / 'steady.py'}", "human.beta0=0", "human.beta1=0.1")
     made = run(*settings, "human.hope=0.55", people=20, seed=1, record="trials")
-    result = fit(*settings, data=made.trials, seed=1, out=tmp_path / "a", report=False, held_out=False)
+    result = fit(
+        *settings, data=made.trials, seed=1, out=tmp_path / "a", report=False, held_out=False, sample=False
+    )
     hope = result.population.set_index("parameter").loc["hope"]
     assert hope["median"] == pytest.approx(0.55, abs=hope["hi"] - hope["lo"]) and "beta0" not in result.people
     (tmp_path / "steady.py").unlink()
@@ -108,7 +112,7 @@ def test_odd_people_are_fitted_and_flagged(trials, pooling):
         usual.assign(person="brief").tail(1),
         usual.assign(person="alone").query("block == 'solo'"),
     ]
-    result = fit("human=bayes", data=pd.concat([trials, *odd]), pooling=pooling, seed=1)
+    result = fit("human=bayes", data=pd.concat([trials, *odd]), pooling=pooling, seed=1, sample=False)
     people = result.people.set_index("person")
     assert np.isfinite(people.drop(columns=["model", "flags"]).to_numpy(float)).all()
     wanted = {"eager": "always_relies", "lost": "below_chance", "brief": "few_trials", "alone": "no_choices"}
@@ -124,19 +128,22 @@ def test_a_lab_export_fits_as_the_clean_table_does(trials, tmp_path, cli):
         rows = pd.concat([rows.head(2).assign(block="practice"), rows])
         rows.to_csv(tmp_path / f"s_{person}.csv", sep=";", decimal=",", index=False)
     layout = ("human=bayes", "numbering=file", "columns.relied=Took AI", "drop.block=practice")
-    done = cli("fit", "data=s_{person}.csv", *layout, "seed=1", "out=a", "report=false", "pooling=none")
+    layout += ("pooling=none", "sample=false")
+    done = cli("fit", "data=s_{person}.csv", *layout, "seed=1", "out=a", "report=false")
     assert done.returncode == 0, done.stderr
     assert "drop.block" in done.stdout
     ours, theirs = (
         r.people.set_index("person").sort_index()
-        for r in (load(tmp_path / "a"), fit("human=bayes", data=clean, seed=1, pooling="none"))
+        for r in (load(tmp_path / "a"), fit("human=bayes", data=clean, seed=1, pooling="none", sample=False))
     )
     np.testing.assert_allclose(ours["sigma_h"], theirs["sigma_h"], rtol=0.01)
 
 
 def test_the_user_chooses_what_is_free(trials):
     prior = "prior.beta0={dist:uniform,low:2,high:3}"
-    people = fit("free=sigma_m,handicap", "fix.alpha=0.05", prior, data=trials, seed=1, held_out=False).people
+    people = fit(
+        "free=sigma_m,handicap", "fix.alpha=0.05", prior, data=trials, seed=1, held_out=False, sample=False
+    ).people
     assert {"sigma_m", "handicap"} <= set(people) and "alpha" not in people
     assert people["beta0_lo"].min() > 2
     assert people.groupby("model")["sigma_m"].count().to_dict() == {"bayes": 12, "judge": 0}
@@ -176,7 +183,9 @@ def test_bad_settings_are_refused_before_a_folder_is_made(trials, tmp_path, sett
 
 def test_signals_free_heed_so_that_it_cannot_bias_the_choice_rule():
     made = generate("policy=fixed", "human.heed=0.4", people=40, seed=2)
-    found = fit("human=bayes", data=made.trials, held_out=False, seed=1).population.set_index("parameter")
+    found = fit("human=bayes", data=made.trials, held_out=False, seed=1, sample=False).population.set_index(
+        "parameter"
+    )
     # Twice the half-width of a 90% interval is 3.3 SDs. With heed held at 1, beta1 is out by over 20.
     for name in ("heed", "beta0", "beta1"):
         row = found.loc[name]
@@ -184,21 +193,25 @@ def test_signals_free_heed_so_that_it_cannot_bias_the_choice_rule():
     for held in ({"fix": {"heed": 1}}, {"data": made.trials.head(100).drop(columns="signal")}):
         assert (
             "heed"
-            not in fit("human=bayes", **{"data": made.trials.head(100)} | held, held_out=False, seed=1).people
+            not in fit(
+                "human=bayes", **{"data": made.trials.head(100)} | held, held_out=False, seed=1, sample=False
+            ).people
         )
 
 
 def test_a_runs_exact_beliefs_are_not_taken_for_ratings():
     trials = run("scenario=ding2025", "scenario.trials=15", people=8, record="trials", seed=1).trials
     bare = trials.drop(columns=["self_confidence", "confidence_in_ai", "trust"])
-    found, wanted = (fit(data=own, human="bayes", held_out=False, seed=1) for own in (trials, bare))
+    found, wanted = (
+        fit(data=own, human="bayes", held_out=False, seed=1, sample=False) for own in (trials, bare)
+    )
     pd.testing.assert_frame_equal(found.population, wanted.population)
 
 
 def test_a_fit_that_did_not_settle_is_no_population(tmp_path, monkeypatch):
-    monkeypatch.setattr(pooling, "MOST_ROUNDS", 1)
+    monkeypatch.setattr(chains, "MOST_ITERATIONS_PER_ESS", 0)
     trials = generate("scenario=ding2025", "scenario.trials=15", people=8, seed=1).trials
-    found = fit(data=trials, human="bayes", held_out=False, seed=1, out=tmp_path, report=False)
+    found = fit(data=trials, human="bayes", held_out=False, seed=1, out=tmp_path, report=False, ess=4000)
     assert "converge" in found.notes[0]
     with pytest.raises(InputError, match="did not converge"):
         run(population=str(tmp_path), people=10)

@@ -7,11 +7,18 @@ import pandas as pd
 import pytest
 
 from trustsim.sim import fit, generate
-from trustsim.sim.inference import pooling
+from trustsim.sim.inference import approximation
 
-QUICK = {"human": "bayes", "held_out": False, "seed": 1}
+QUICK = {"human": "bayes", "sample": False, "held_out": False, "seed": 1}
 DATA = Path(__file__).parents[2] / "data"
-LOG_ODDS = {"human": "rw", "fix": {"beta1": 0, "alpha": 0.05}, "held_out": False, "report": False, "seed": 1}
+LOG_ODDS = {
+    "human": "rw",
+    "fix": {"beta1": 0, "alpha": 0.05},
+    "sample": False,
+    "held_out": False,
+    "report": False,
+    "seed": 1,
+}
 """These settings make β₀ the plain log odds of relying."""
 HIDDEN, SHOWN = (
     {"name": name, "policy": {"name": own}} for name, own in (("a", "silent"), ("b", "transparent"))
@@ -43,7 +50,8 @@ def test_an_effect_between_people_is_in_logs_under_a_lognormal_prior():
     result = fit("effects.sigma_h=arm", data=pd.concat(rows), **QUICK)
     assert list(result.effects) == ["model", "parameter", "term", "estimate", "lo", "hi"]
     assert_finds(result.effects, "sigma_h", "arm[T.b]", np.log(2))
-    assert all(part in result.notes[0] for part in ("a clear", "sensory noise", "b and a"))
+    assert "only approximated" in result.notes[0]
+    assert all(part in result.notes[1] for part in ("a clear", "sensory noise", "b and a"))
 
 
 def test_an_effect_within_people_uses_the_pairing():
@@ -106,7 +114,9 @@ def test_arms_dealt_at_random_do_not_move_a_parameter_that_the_model_shares():
     trials = generate("scenario=advice", "human=judge", spread, people=16, seed=1, ratings=True).trials
     deal = np.random.default_rng(0).permutation(16) % 2
     trials = trials.assign(arm=np.array(["a", "b"])[deal[pd.factorize(trials["person"])[0]]])
-    result = fit("effects.alpha=arm", data=trials, human="judge", held_out=False, report=False, seed=1)
+    result = fit(
+        "effects.alpha=arm", data=trials, human="judge", held_out=False, report=False, seed=1, sample=False
+    )
     assert "alpha" in result.people
     # Two arms of 8 people, whose log odds have an SD of 1.5, leave a standard error of at least 0.75.
     assert result.effects.eval("hi - lo").item() > 0.6 * 3.92 * 0.75
@@ -126,14 +136,14 @@ def test_a_term_that_the_trials_do_not_bear_on_gets_no_number():
 
 def test_a_name_applies_to_the_models_that_have_it():
     settings = ("effects.gain=trial", "shared=[beta0]", "correlated=[sigma_h,alpha]", "human.choice=logistic")
-    result = fit(*settings, data=made(people=6).trials, held_out=False, seed=1)
+    result = fit(*settings, data=made(people=6).trials, held_out=False, seed=1, sample=False)
     assert set(result.effects["model"]) == {"judge"} and "beta0" not in result.people
     assert result.people["alpha"].notna().all()
     assert result.population.query("parameter == 'beta0'")["shared"].tolist() == [True, True]
 
 
 def test_a_fit_that_did_not_settle_says_so_first(monkeypatch):
-    monkeypatch.setattr(pooling, "MOST_ROUNDS", 1)
+    monkeypatch.setattr(approximation, "NEAR", 0)
     result = fit(data=made(people=4).trials, **QUICK)
     assert result.notes[0].startswith("WARNING") and not result.models["settled"].any()
 

@@ -14,15 +14,21 @@ from trustsim.sim.inference.curvature import curvatures
 
 ROOT = Path(__file__).parents[3]
 SAMPLER = {
-    "pooling",
-    "population",
+    "approximation",
+    "chains",
+    "evidence",
+    "gradients",
+    "hamiltonian",
+    "hierarchy",
     "individuals",
+    "levels",
     "likelihood",
+    "matching",
+    "mixed_model",
+    "pooling",
     "sites",
-    "shared",
     "variational",
-    "information",
-    "trust_region",
+    "whitening",
 }
 LEANER = """
 from trustsim.agents import Human, Parameter
@@ -71,7 +77,7 @@ def test_nothing_outside_inference_reaches_into_the_sampler():
 def test_a_fit_is_data_that_using_it_does_not_change(trials, human):
     fit = sim.fit_people(trials, human())
     stored = pickle.dumps(fit)
-    assert b"Likelihood" not in stored and b"ExpectationPropagation" not in stored
+    assert b"Likelihood" not in stored and b"Differences" not in stored
     step = [np.full(fit.population.coefficients.shape[1], 0.1)]
     curvatures(fit, step)
     copy = pickle.loads(stored)
@@ -89,13 +95,13 @@ def test_a_command_prepares_its_table_once_for_each_model(trials, monkeypatch):
 
     for module in ("fitting.preparation", "inference.posterior", "workflows.validate.validation"):
         monkeypatch.setattr(f"trustsim.sim.{module}.make_steps", counted)
-    sim.fit(data=trials, human="bayes", held_out=False, seed=1)
+    sim.fit(data=trials, human="bayes", held_out=False, seed=1, sample=False)
     sim.validate(data=trials, human="bayes", repeats=20, seed=1)
     assert prepared == ["bayes", "bayes"]
 
 
 def test_a_model_is_fitted_only_on_what_it_or_the_task_reads(trials, leaner):
-    fitted = sim.fit(data=trials, human=leaner, held_out=False, seed=1).population["parameter"]
+    fitted = sim.fit(data=trials, human=leaner, held_out=False, seed=1, sample=False).population["parameter"]
     assert set(fitted) == {"lean", "sigma_h", "error_correlation"}
     recovered = sim.recover("scenario.trials=10", human=leaner, people=4, seed=1).recovery["parameter"]
     assert set(recovered) == {"lean", "sigma_h"}

@@ -4,12 +4,13 @@ from scipy.special import ndtri, softmax
 from scipy.stats import qmc
 
 from trustsim.sim import find_model, run
+from trustsim.sim.inference.curvature import coefficient_likelihood
 from trustsim.sim.inference.likelihood import Likelihood
 from trustsim.sim.inference.posterior import fit_people
 
 
 def by_brute_force(fit, chains=32, steps=400):
-    """Draws of the centres and spreads by Metropolis, and people's posterior SDs, with no Gaussian sites.
+    """Draws of the centres and spreads by Metropolis, and people's posterior SDs.
 
     Each person's scores are integrated out over one wide, fixed set of points.
     """
@@ -51,7 +52,10 @@ def test_a_weak_design_agrees_with_brute_force(human, seed):
     biases = "human.beta0={dist:normal,mean:1.4,sd:0.8}"
     design = ("population=wide", "scenario.trials=24", "ai.accuracy=0.95", biases)
     fit = fit_people(
-        run(*design, people=100, seed=seed, record="trials").trials, human(), fixed={"error_correlation": 0}
+        run(*design, people=100, seed=seed, record="trials").trials,
+        human(),
+        fixed={"error_correlation": 0},
+        ess=100,
     )
     exact, sds = by_brute_force(fit)
     found = np.hstack([fit.population.coefficients, fit.population.spreads])
@@ -61,7 +65,7 @@ def test_a_weak_design_agrees_with_brute_force(human, seed):
     np.testing.assert_allclose(fit.z.std(1).mean(0), sds.mean(0), rtol=0.2)
 
 
-def test_the_sites_information_is_the_variance_of_their_scores():
+def test_the_information_is_the_variance_of_peoples_scores():
     """The information identity, for effects within people that trade off against each other."""
     blocks = [{"name": "hidden", "policy": "silent"}, {"name": "shown", "policy": "transparent"}]
     trials = run(
@@ -73,10 +77,9 @@ def test_the_sites_information_is_the_variance_of_their_scores():
     ).trials
     trials = trials.drop(columns=["trust", "self_confidence", "confidence_in_ai"])
     model, effects = find_model("human", {"model": "bayes"}), dict.fromkeys(("beta0", "beta1"), "block")
-    fit = fit_people(trials, model, fixed={"heed": 1, "error_correlation": 0}, effects=effects)
-    sites, mean = fit.approximation.mode.conditional.messages, fit.approximation.mode.conditional.mean
-    scores = sites.shift - sites.precision @ mean
-    direction = np.linalg.inv(sites.precision.sum(axis=0))[-2]
+    fit = fit_people(trials, model, fixed={"heed": 1, "error_correlation": 0}, effects=effects, sample=False)
+    _, scores, information = coefficient_likelihood(fit)
+    direction = np.linalg.inv(information)[-2]
     squares = (scores @ direction) ** 2
-    claimed = direction @ sites.precision.mean(axis=0) @ direction
+    claimed = direction @ information @ direction / len(scores)
     assert abs(squares.mean() - claimed) < 3 * squares.std() / np.sqrt(len(squares))

@@ -13,6 +13,7 @@ from trustsim.sim.config.catalogue import find_model
 from trustsim.sim.inference.cross_validation import cross_validate
 from trustsim.sim.inference.effects import effects_table
 from trustsim.sim.inference.importance import pareto_shape
+from trustsim.sim.inference.mixed_model import SpreadPosterior
 from trustsim.sim.inference.posterior import fit_people
 from trustsim.sim.inference.prediction import best_threshold
 from trustsim.sim.inference.selection import select_models
@@ -30,7 +31,7 @@ def test_intervals_are_calibrated(simulated, human):
     truth = truth[fit.names].to_numpy()
     covered = ((fit.lo < truth) & (truth < fit.hi)).mean(axis=0)
     np.testing.assert_allclose(covered, 0.9, atol=3.5 * np.sqrt(0.9 * 0.1 / 300))
-    population = fit_people(trials, human(), fixed={"error_correlation": 0}).population
+    population = fit_people(trials, human(), fixed={"error_correlation": 0}, sample=False).population
     for draws, true in ((population.coefficients, 0), (population.spreads, 1)):
         assert (np.abs(draws.mean(0) - true) < 3.5 * draws.std(0)).all()
 
@@ -45,7 +46,9 @@ def test_posteriors_agree_with_nuts(ours, human):
 
 def test_sigma_h_agrees_with_bangs_own_estimates(outside, human):
     # The authors' estimates are of the solo session.
-    fit = fit_people(read_trials(outside / "data/bang2022_trials.csv").frame.query("block == '0'"), human())
+    fit = fit_people(
+        read_trials(outside / "data/bang2022_trials.csv").frame.query("block == '0'"), human(), sample=False
+    )
     theirs = pd.read_csv(outside / "data/bang2022_authors_sigma.csv", index_col="person")["sigma_h"]
     assert fit.table().set_index("person")["sigma_h"].corr(theirs) > 0.9
 
@@ -81,18 +84,17 @@ def test_one_parameter_matches_integration_on_a_grid(simulated, human, people):
 
 
 def test_the_populations_gradient_is_that_of_its_log_density(simulated, human):
-    fit = fit_people(simulated("scenario.trials=15", people=12)[0], human())
-    posterior, tau = fit.approximation.posterior, fit.approximation.mode.tau - 0.4
-    numeric = approx_fprime(
-        tau - 5e-4, lambda at: posterior.given(posterior.prior.factor(at)).log_evidence, 1e-3
-    )
-    gradient = posterior._newton(tau, posterior.given(posterior.prior.factor(tau)))[0]
-    np.testing.assert_allclose(gradient, numeric - tau, atol=0.1)
+    fit = fit_people(simulated("scenario.trials=15", people=12)[0], human(), sample=False)
+    at = fit.approximation
+    posterior = SpreadPosterior(at.solution.levels, at.hierarchy, at.theta, at.beta_precision)
+    tau = at.theta[at.hierarchy.coefficients :] - 0.4
+    numeric = approx_fprime(tau, lambda near: posterior(near)[0], 1e-6)
+    np.testing.assert_allclose(posterior(tau)[1], numeric, atol=1e-3)
 
 
 def test_a_population_far_from_the_prior_is_found(simulated, human):
     trials, truth = simulated("human.sigma_h=0.07", "human.beta0=-2", "scenario.trials=60", people=25)
-    fit = fit_people(trials, human())
+    fit = fit_people(trials, human(), sample=False)
     for name in ("sigma_h", "beta0"):
         at = fit.names.index(name)
         assert ((fit.lo[:, at] < truth[name]) & (truth[name] < fit.hi[:, at])).mean() > 0.6
@@ -109,12 +111,15 @@ def test_unpooled_people_do_not_depend_on_each_other_or_on_threads(simulated, hu
 def test_the_unit_of_the_payoffs_only_rescales_beta1(simulated, human):
     trials = simulated("scenario.trials=20", people=3)[0].assign(**PAYOFFS)
     cents = trials.assign(**{name: 100 * points for name, points in PAYOFFS.items()})
-    usual = fit_people(trials, human())
+    usual = fit_people(trials, human(), sample=False)
     unit = np.where(np.array(usual.names) == "beta1", 100, 1)
-    np.testing.assert_allclose(fit_people(cents, human()).mean * unit, usual.mean, rtol=1e-4)
-    typed = fit_people(cents, human(), priors={"beta1": LogNormal(0.0018, 0.5)})
+    np.testing.assert_allclose(fit_people(cents, human(), sample=False).mean * unit, usual.mean, rtol=1e-4)
+    typed = fit_people(cents, human(), priors={"beta1": LogNormal(0.0018, 0.5)}, sample=False)
     np.testing.assert_allclose(typed.mean * unit, usual.mean, rtol=0.02, atol=0.01)
-    held = [fit_people(t, human(), fixed={"beta1": b}).mean for t, b in ((trials, 0.2), (cents, 0.002))]
+    held = [
+        fit_people(t, human(), fixed={"beta1": b}, sample=False).mean
+        for t, b in ((trials, 0.2), (cents, 0.002))
+    ]
     np.testing.assert_allclose(*held, rtol=0.02, atol=0.01)
 
 
@@ -138,7 +143,9 @@ def test_groups_differ_only_where_they_were_made_to(simulated, human):
     trials = pd.concat(
         rows.assign(arm=arm, person=arm + rows["person"]) for arm, rows in zip("ab", groups, strict=True)
     )
-    found = group_differences(fit_people(trials, human(), by="arm"), level=0.99).set_index("parameter")
+    found = group_differences(fit_people(trials, human(), by="arm", sample=False), level=0.99).set_index(
+        "parameter"
+    )
     assert 0 < found.loc["sigma_h", "lo"] < 0.3 < found.loc["sigma_h", "hi"]
     assert (found.drop("sigma_h").eval("lo * hi") < 0).all()
 
@@ -146,7 +153,7 @@ def test_groups_differ_only_where_they_were_made_to(simulated, human):
 def test_a_group_gets_no_difference_in_what_its_trials_do_not_bear_on(simulated, human):
     trials = simulated("scenario.trials=15", people=8)[0].query("block in ['solo', 'ai_80', 'ai_90']")
     trials["signal"] = np.where(trials["block"] == "ai_90", 0.9, np.nan)
-    fit = fit_people(trials, human(), fixed={"error_correlation": 0}, by="block")
+    fit = fit_people(trials, human(), fixed={"error_correlation": 0}, by="block", sample=False)
     given = group_differences(fit).dropna().groupby(["group", "baseline"])["parameter"].agg(set)
     assert given["ai_90", "ai_80"] == set(fit.parameters.priors) - {"heed"}
     assert given["solo", "ai_80"] == given["solo", "ai_90"] == {"sigma_h"}
@@ -156,7 +163,7 @@ def test_a_group_gets_no_difference_in_what_its_trials_do_not_bear_on(simulated,
 
 def test_a_centre_that_the_trials_say_nothing_of_keeps_its_prior(human):
     trials = run("population=wide", "scenario.trials=30", people=50, seed=1, record="trials").trials
-    fit = fit_people(trials, human(), priors={"heed": Uniform(low=0, high=1)})
+    fit = fit_people(trials, human(), priors={"heed": Uniform(low=0, high=1)}, ess=100)
     centres = fit.population.coefficients[:, list(fit.parameters.priors).index("heed")]
     # The draws are worth at least 100 independent ones.
     assert centres.std() == pytest.approx(1, abs=3 / np.sqrt(2 * 100))

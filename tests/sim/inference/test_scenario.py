@@ -16,7 +16,9 @@ def trials():
 
 
 def fitted(table, *overrides):
-    return fit("human=bayes", *overrides, data=table, seed=1, pooling="none", held_out=False).people
+    return fit(
+        "human=bayes", *overrides, data=table, seed=1, pooling="none", held_out=False, sample=False
+    ).people
 
 
 def test_feedback_and_carrying_on(trials):
@@ -45,7 +47,7 @@ def test_naming_the_task_that_a_table_shows_changes_nothing(tmp_path):
     (tmp_path / "empty.py").write_text("STAGES = []\n")
     (tmp_path / "stated.py").write_text("EXTENDS = 'advice'\n")
     trials = generate("scenario=advice", "scenario.trials=30", people=6, ratings=False, seed=1).trials
-    settings = {"data": trials, "human": "rw", "held_out": False, "seed": 1}
+    settings = {"data": trials, "human": "rw", "sample": False, "held_out": False, "seed": 1}
     usual = fit(**settings).models.log_evidence[0]
     for task in ("advice", tmp_path / "empty.py", tmp_path / "stated.py"):
         assert fit({"scenario.task": task}, **settings).models.log_evidence[0] == pytest.approx(

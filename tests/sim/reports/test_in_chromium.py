@@ -18,7 +18,7 @@ PAGES = [
     "policy=silent,dynamic people=10",
     "compare +experiment=trust_repair policy=silent,dynamic people=50 check_humans=[rw]",
     "generate policy=silent,dynamic people=5",
-    "fit data={study}",
+    "fit data={study} ess=50",
     "validate data={study} by=block repeats=20",
     "recover people=6 scenario.trials=30",
     "power policy=silent,dynamic subjects=within,between studies=100 people=10",

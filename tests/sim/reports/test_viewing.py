@@ -53,7 +53,7 @@ def test_a_users_text_stays_text():
 
 def test_a_result_stands_for_its_folder(tmp_path):
     trials = run(people=5, record="trials", seed=1).trials
-    pilot = fit(data=trials, held_out=False, seed=1, out=tmp_path, report=False)
+    pilot = fit(data=trials, held_out=False, seed=1, out=tmp_path, report=False, sample=False)
     by_result, by_name = (run(population=given, people=5, seed=1).summary for given in (pilot, tmp_path))
     assert by_result.equals(by_name)
     with pytest.raises(InputError, match="Give run an out="):

@@ -100,7 +100,7 @@ def test_advice_without_empirical_people_says_so():
 def silent_pilot(tmp_path_factory):
     trials = generate("scenario=images", "policy=silent", "population=wide", people=30, seed=1).trials
     folder = tmp_path_factory.mktemp("pilot") / "fit"
-    fit(data=trials, human="bayes", held_out=False, report=False, seed=1, workers=1, out=folder)
+    fit(data=trials, human="bayes", held_out=False, report=False, seed=1, workers=1, out=folder, sample=False)
     return folder
 
 

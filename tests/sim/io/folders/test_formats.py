@@ -27,7 +27,9 @@ def test_stored_values_are_unchanged():
 
 
 def test_stored_trials_fits_and_weights_still_serve():
-    assert fit(data=STORED / "generate/trials.csv", human="bayes", held_out=False).people.person.tolist() == [
+    assert fit(
+        data=STORED / "generate/trials.csv", human="bayes", held_out=False, sample=False
+    ).people.person.tolist() == [
         "p1",
         "p2",
         "p3",

@@ -19,7 +19,7 @@ from trustsim.sim.io.folders import output, provenance
 
 STORED = Path(__file__).with_name("format_1")
 SMALL = {"people": 10, "seed": 1, "scenario.trials": 10, "report": False}
-FIT = {"data": STORED / "generate/trials.csv", "held_out": False, "seed": 1, "report": False}
+FIT = {"data": STORED / "generate/trials.csv", "sample": False, "held_out": False, "seed": 1, "report": False}
 
 
 def contents(folder):
@@ -245,7 +245,7 @@ def test_a_file_system_without_locks(tmp_path, monkeypatch, number):
 @pytest.mark.parametrize(
     "arguments",
     [
-        ["fit", f"data={FIT['data']}", "held_out=false"],
+        ["fit", f"data={FIT['data']}", "sample=false", "held_out=false"],
         ["generate", "format=parquet"],
         ["run", "people=100", "record=trials"],
     ],

@@ -9,7 +9,7 @@ import pytest
 from trustsim.sim import find_model, fit, fit_people, generate, run
 from trustsim.sim.workflows.fit.methods import REFERENCES, methods_text
 
-QUICK = {"human": "rw", "held_out": False, "report": False, "seed": 1}
+QUICK = {"human": "rw", "sample": False, "held_out": False, "report": False, "seed": 1}
 OUTCOMES = {"human_accuracy", "ai_accuracy", "team_accuracy", "synergy", "reliance", "rair", "rsr"}
 OUTCOMES |= {"over_reliance", "under_reliance"}
 
@@ -56,7 +56,9 @@ def test_a_rating_that_the_model_is_given_is_not_correlated_with_itself(tmp_path
 def test_the_methods_state_what_was_done_and_cite_only_that():
     trials = generate("scenario.trials=20", people=5, ratings=False, seed=1).trials
     effects = {"beta0": "trial + (trial | person)"}
-    fitted = fit_people(trials, find_model("human", {"model": "rw"}), fixed={"alpha": 0.07}, effects=effects)
+    fitted = fit_people(
+        trials, find_model("human", {"model": "rw"}), fixed={"alpha": 0.07}, effects=effects, sample=False
+    )
     options = {"leave_out": None, "pooling": "partial", "held_out": False}
     items = SimpleNamespace(names=list("abc"), spreads={"item_pull_sd": np.full(9, 0.37)})
     sampled = replace(fitted, chains=4, warmup=150, r_hat=1.004, least_ess=812, items=items, converged=True)

@@ -8,7 +8,7 @@ import pytest
 from trustsim import sim
 from trustsim.sim.frontends.cli.main import main
 
-QUICK = {"human": "rw", "held_out": False, "seed": 1}
+QUICK = {"human": "rw", "sample": False, "held_out": False, "seed": 1}
 PAYOFFS = ["pay_rely_right", "pay_rely_wrong", "pay_self_right", "pay_self_wrong", "pay_takeover"]
 
 
@@ -74,7 +74,7 @@ def test_the_terminal_has_findings_and_cautions_and_the_page_has_everything(answ
         assert main(["fit", *map(str, arguments)]) == 0
         return capsys.readouterr().out
 
-    settings = f"data={tmp_path / 'trials.csv'}", "human=judge", "held_out=false", "seed=1"
+    settings = f"data={tmp_path / 'trials.csv'}", "human=judge", "sample=false", "held_out=false", "seed=1"
     short = printed(*settings, f"out={tmp_path / 'a'}")
     page = html.unescape((tmp_path / "a" / "report.html").read_text("utf-8"))
     assert "always relied" in short and not any(words in short for words in routine)

@@ -14,7 +14,9 @@ def test_power_matches_studies_that_are_generated_and_fitted_one_by_one():
     trials = generate(NOISES, "scenario.trials=15", people=studies * people, seed=5, ratings=False).trials
     for _, own in trials.groupby(trials.person.factorize()[0] % studies):
         model, effects = find_model("human", {"model": "bayes"}), {"sigma_h": "condition"}
-        draws = fit_people(own, model, fixed=FIXED, effects=effects).population.coefficients[:, -1]
+        draws = fit_people(own, model, fixed=FIXED, effects=effects, sample=False).population.coefficients[
+            :, -1
+        ]
         found.append(abs(draws.mean()) / draws.std())
     result = power(*CHEAP, NOISES, people=people, pool=300)
     row, expected = result.power.iloc[0], np.mean(np.array(found) > 1.96)
