@@ -113,7 +113,7 @@ def largest(gaps):
 def compare(name, folder, runs):
     """Returns the study's row of the table."""
     trials = read_trials(folder / "advice" / f"{name}.csv").frame
-    fit = fit_people(trials, JUDGE, fixed=FIXED)  # This one compiles, and is not timed.
+    fit = fit_people(trials, JUDGE, fixed=FIXED, sample=False)  # This one compiles, and is not timed.
     posterior = Posterior(fit)
     check_likelihood(name, fit, posterior)
     run = nuts_run(runs / f"{name}.npz", posterior)
