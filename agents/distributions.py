@@ -6,6 +6,7 @@ the distribution changes.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from math import inf, isfinite
 from typing import Any
 
@@ -43,13 +44,12 @@ class Distribution:
     def from_normal(self, draws: ArrayLike) -> Array:
         """Returns the values at the same quantiles as these standard normal `draws`, in their shape."""
         z: Any = np.asarray(draws, dtype=float)
-        lowest, highest = self._transform(np.array([-FAR, FAR]))
-        if lowest < self.low or highest > self.high:
-            below, above = self.tails(self.low, self.high)
-            if below + above > NEGLIGIBLE_TAILS:
-                z = _special().ndtri(below + (1 - below - above) * _special().ndtr(z))
-            return np.clip(self._transform(z), self.low, self.high)
-        return self._transform(z)
+        if not (cut := _cut_tails(self)):
+            return self._transform(z)
+        below, above = cut
+        if below + above > NEGLIGIBLE_TAILS:
+            z = _special().ndtri(below + (1 - below - above) * _special().ndtr(z))
+        return np.minimum(np.maximum(self._transform(z), self.low), self.high)
 
     def tails(self, low: float, high: float) -> tuple[float, float]:
         """Returns the probabilities below `low` and above `high`, before any truncation."""
@@ -251,6 +251,13 @@ class Tabulated(Distribution):
 BY_NAME: dict[str, type[Distribution]] = {
     kind.__name__.lower(): kind for kind in (Normal, LogNormal, LogitNormal, Uniform, Beta)
 }
+
+
+@lru_cache(1024)
+def _cut_tails(spread: Distribution) -> tuple[float, float] | None:
+    """Returns the `tails` that truncation removes, or None if it removes nothing."""
+    lowest, highest = spread._transform(np.array([-FAR, FAR]))
+    return spread.tails(spread.low, spread.high) if lowest < spread.low or highest > spread.high else None
 
 
 def describe(spread: Distribution) -> dict[str, Any]:

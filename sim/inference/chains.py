@@ -28,8 +28,12 @@ ACCEPTANCE = 0.85
 """The mean acceptance that the step size is tuned to. A rejection turns the chain back, so it is high."""
 FIRST_REACH, SHORTEST_REACH, MOVE_RATE = 0.9, 0.05, 0.5
 """A unit's reach is tuned so that it moves at least at this rate."""
-MOST_ITERATIONS_PER_ESS = 5
+LEAST_EFFICIENCY, PATIENCE = 0.1, 2
+"""Sampling is given up if an iteration brings fewer effective draws than this, once there have been so many
+iterations for each effective draw that is wanted."""
 CHECK_EVERY = 25
+_LONGEST_GRADIENT = 1.4
+"""Gradients are cut to this multiple of their median length, or one steep spot would slow every step."""
 _STEPS_PER_GRADIENT = 2
 """Gradients about so many leapfrog steps apart count as independent."""
 
@@ -55,13 +59,17 @@ def diagnose(theta: Array) -> tuple[float, float]:
     return float(r_hat(by_entry).max()), float(bulk_ess(by_entry).min())
 
 
-def _reference(approximation: Approximation, visits: list[Visit]) -> Reference:
+def _reference(approximation: Approximation, last: Reference, visits: list[Visit]) -> Reference:
     """Returns a Gaussian with the chains' mean, whose precision is the covariance of their gradients.
 
     That is the log density's mean curvature. It is shrunk toward the approximation's, as far as chance would
     explain their difference (Ledoit and Wolf 2004).
     """
-    gradients = np.concatenate([visit.gradient for visit in visits]) @ approximation.factor
+    gradients = np.concatenate([visit.gradient for visit in visits])
+    lengths = np.linalg.norm(gradients @ last.factor, axis=1, keepdims=True)
+    gradients = (
+        gradients / np.maximum(lengths / (_LONGEST_GRADIENT * np.median(lengths)), 1) @ approximation.factor
+    )
     count, size = gradients.shape
     difference = np.atleast_2d(np.cov(gradients.T)) - np.eye(size)
     chance = (np.trace(difference) + size) ** 2 * _STEPS_PER_GRADIENT / count
@@ -105,7 +113,7 @@ class _Sampler:
             rate = np.mean([visit.moved[level] for visit in visits if visit.moved], axis=0)
             reaches[level] = (reaches[level] * np.exp(2 * (rate - MOVE_RATE))).clip(SHORTEST_REACH, 1)
         values = self.posterior.values(theta, self.state.normals)
-        self.reference = _reference(self.approximation, visits)
+        self.reference = _reference(self.approximation, self.reference, visits)
         levels = matched(self.approximation, Sample.joined([visit.sample for visit in visits]))
         self.posterior = replace(self.posterior, levels=levels, reaches=reaches)
         self.state = hamiltonian.init(self.posterior, theta, self.posterior.normals(theta, values), self.rng)
@@ -141,18 +149,19 @@ def run_chains(
         sampler = _Sampler(posterior, approximation, rng)
         sampler.warm_up()
         kept, thinning, divergences, progress, done = [], 1, 0, 0.0, 0
-        for done in range(1, max(MOST_ITERATIONS_PER_ESS * ess, DRAWS // CHAINS) + 1):
-            divergences += int(sampler.iterate().diverged.sum())
+        while True:
+            divergences, done = divergences + int(sampler.iterate().diverged.sum()), done + 1
             if done % thinning:
                 continue
             kept.append(sampler.draw())
-            if len(kept) % CHECK_EVERY == 0:
+            if len(kept) % CHECK_EVERY == 0 and CHAINS * len(kept) >= DRAWS:
                 worst_r_hat, least_ess = diagnose(np.stack([draw[0] for draw in kept], axis=1))
                 advance(gain := max(min(least_ess / ess, 1) - progress, 0))
                 progress += gain
-                if CHAINS * len(kept) >= DRAWS and least_ess >= ess and worst_r_hat < WORST_R_HAT:
+                is_hopeless = done >= PATIENCE * ess and not min(least_ess, ess) > LEAST_EFFICIENCY * done
+                if is_hopeless or (least_ess >= ess and worst_r_hat < WORST_R_HAT):
                     break
-            if len(kept) > most_kept:
+            if len(kept) >= most_kept:
                 kept, thinning = kept[1::2], 2 * thinning
     theta, deviations, effects = (np.stack(part, axis=1) for part in zip(*kept, strict=True))
     return Chains(theta, deviations, effects, sampler.posterior.levels, done, divergences)

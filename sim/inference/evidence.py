@@ -69,13 +69,13 @@ class _AtMeans:
             )
 
         def sample(person: int, first: tuple[Array, Array]) -> Individuals:
-            rng, guess = stream(seed, "draws", names[person]), guesses.take(person)
+            rng, start = stream(seed, "draws", names[person]), guesses.take(person)
 
             def of_one(deviations: Array) -> Array:
                 return target(np.array([person]), deviations[None])[0]
 
             return summarise(
-                importance_sample(of_one, *guess, BATCH, ENOUGH_ESS, rng, first, MOST_BATCHES), rng
+                importance_sample(of_one, *start, BATCH, ENOUGH_ESS, rng, first, MOST_BATCHES), rng
             )
 
         def work(people: Array) -> list[Individuals]:

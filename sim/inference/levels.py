@@ -36,7 +36,10 @@ class Level(NamedTuple):
         pressed = (self.precision.reshape(rows[1:]) @ factor).reshape(shape)
         whiten = (pressed.mT.reshape(rows) @ factor).reshape(shape)
         compile_kernel(_whiten, "f8[:,:,::1]", False)(whiten.reshape(len(factor) * units, size, size))
-        pull = np.insert(gamma, 0, 1, axis=1) @ self.pulls.reshape(units * size, self.pulls.shape[2]).T
+        pull = (
+            np.hstack([np.ones((len(gamma), 1)), gamma])
+            @ self.pulls.reshape(units * size, self.pulls.shape[2]).T
+        )
         pull = pull.reshape(shape[:3])
         return Conditional(self, factor, pull, pressed, whiten, matvec(whiten, pull @ factor))
 

@@ -1,13 +1,12 @@
 """The likelihood of each person's trials under one model, for many parameter values at once."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...agents.distributions import Array
-from ...scenarios.observations import Judgement
 from ...scenarios.payoffs import STANDARD_STAKES
 from ..engine.compiling.cache import compile_kernel
 from ..engine.counterparts import bank
@@ -30,11 +29,6 @@ _TRIALS_AT_ONCE = 2**22
 
 Points = Sequence[Array] | Array
 """The z-values of each coordinate of the design. Each broadcasts to (person, draw)."""
-
-
-@cache
-def _nodes(judgement: Judgement) -> Array:
-    return np.stack(judgement.nodes(), axis=1, dtype=np.float32)
 
 
 def ranges(starts: Array, stops: Array) -> Array:
@@ -67,6 +61,8 @@ class Likelihood:
         self._blurred = any(name in parameters.priors or parameters.fixed[name].any() for name in scales)
         self._table, self._chunked = steps.table, {}
         self._columns = steps.scoring.columns | model_columns(self.model)
+        self._supplied = np.array([steps.scoring.columns[name] for name in steps.scoring.supplied])
+        self._nodes = np.stack(steps.scoring.judgement.nodes(), axis=1, dtype=np.float32)
         if len(design.within):
             self._table = steps.table.copy()
             self._table[:, filtering.VARIANT] = np.repeat(design.variants.of_trial, np.diff(steps.first_step))
@@ -200,7 +196,7 @@ class Likelihood:
         compile_kernel(filtering.filter_trials, filtering.SIGNATURE)(
             new_lanes(),
             self._table,
-            np.array([steps.scoring.columns[name] for name in steps.scoring.supplied]),
+            self._supplied,
             np.stack(spans, axis=1),
             *self._loaded(people, free, draws),
             indices(steps.scoring.shifted),
@@ -210,7 +206,7 @@ class Likelihood:
             np.array(list(banked.items()), dtype=np.int64).reshape(-1, 2),
             steps.counterparts,
             stage_table(steps.scoring, self._blurred, bool(set(traced) - {"log_trial"})),
-            _nodes(steps.scoring.judgement),
+            self._nodes,
             bool(latent) or task.extended,
             totals,
             np.array([(columns | filtering.RESULTS)[name] for name in traced], dtype=np.int64),

@@ -5,6 +5,7 @@ A free parameter is handled as its z-value: the standard normal number that its 
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -62,7 +63,11 @@ class Parameters:
         with np.errstate(over="ignore"):
             value = prior.from_normal(np.minimum(np.maximum(z, -LARGEST_Z), LARGEST_Z))
         value = np.minimum(np.maximum(value, prior.low), prior.high)
-        return np.rint(value) if self.model.parameters[name].integer else value
+        return np.rint(value) if name in self._integers else value
+
+    @cached_property
+    def _integers(self) -> set[str]:
+        return {name for name, parameter in self.model.parameters.items() if parameter.integer}
 
     def unit(self, name: str) -> Array:
         """Returns each person's factor from the prior's unit to a value per point of the table's payoffs."""
