@@ -36,7 +36,7 @@ from measuring import machine
 from peers.judge_in_numpyro import Chain, Posterior
 
 from trustsim.sim import find_model, fit_people, read_trials
-from trustsim.sim.inference.likelihood import Likelihood
+from trustsim.sim.inference.prediction import likelihood_of
 
 JUDGE = find_model("human", {"model": "judge"})
 FIXED = {}
@@ -84,7 +84,7 @@ def check_likelihood(name, fit, posterior):
     point.pop("items", None)
     z = np.repeat(np.asarray(posterior.parameters(point["population"])[0])[:, None], len(fit.people), axis=1)
     z[fit.varying] = point["people"]
-    ours = Likelihood(fit.steps, fit.parameters, fit.design)(np.arange(len(fit.people)), z[..., None])[:, 0]
+    ours = likelihood_of(fit)(np.arange(len(fit.people)), z[..., None])[:, 0]
     theirs = np.asarray(posterior.jit(posterior.log_likelihood)(point), dtype=float).sum(axis=0)
     gap = np.abs(ours - theirs).sum() / len(fit.trials)
     if not gap < SAME_LIKELIHOOD:

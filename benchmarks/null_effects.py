@@ -2,8 +2,8 @@
 
     python benchmarks/null_effects.py [DATA SETS] [FIRST SEED] [--approximate]
 
-Each data set has 40 simulated people, who meet the same 40 items in two blocks and rate their trust. The world
-is richer than the model that is fitted: people differ in parameters that `judge` shares by default, and the
+Each data set has 40 simulated people, who meet the same 40 items in two blocks and rate their trust. The
+world is richer than the fitted model: people differ in parameters that `judge` shares by default, and the
 second block moves each person's bias up or down by a fixed amount, where the fit takes slopes to be normal.
 All four effects are estimated in one fit, whose chains run to an effective sample size of 100.
 """
