@@ -54,12 +54,16 @@ class Approximation:
         """The posteriors of people's deviations and of items' effects, at the mode."""
         return posteriors(self.solution.levels, self.population)
 
+    @property
+    def spreads(self) -> SpreadPosterior:
+        levels, excess = self.solution.levels, self.quadratic.excess
+        return SpreadPosterior(levels, self.hierarchy, self.theta, self.beta_precision, excess)
+
     @cached_property
     def factor(self) -> Array:
         """A square root of the posterior covariance of θ. It is triangular."""
-        spreads = SpreadPosterior(self.solution.levels, self.hierarchy, self.theta, self.beta_precision)
         precision = block_diag(
-            self.beta_precision, spreads.precision(self.theta[self.hierarchy.coefficients :])
+            self.beta_precision, self.spreads.precision(self.theta[self.hierarchy.coefficients :])
         )
         return np.linalg.inv(np.linalg.cholesky(np.asarray(precision))).T
 
@@ -68,12 +72,8 @@ class Approximation:
         return self.theta + balanced(count, len(self.theta), rng) @ self.factor.T
 
     def with_spreads_moved(self) -> "Approximation":
-        spreads, theta = (
-            SpreadPosterior(self.solution.levels, self.hierarchy, self.theta, self.beta_precision),
-            self.theta,
-        )
-        count = self.hierarchy.coefficients
-        return replace(self, theta=np.append(theta[:count], spreads.mode(theta[count:], LONGEST_MOVE / 2)))
+        beta, tau = np.split(self.theta, [self.hierarchy.coefficients])
+        return replace(self, theta=np.append(beta, self.spreads.mode(tau, LONGEST_MOVE / 2)))
 
 
 def solved(hierarchy: Hierarchy, quadratic: Quadratic, theta: Array) -> Approximation:
@@ -101,12 +101,12 @@ class Centres(NamedTuple):
     items: Gaussians
 
     def toward(self, approximation: Approximation) -> "Centres":
-        moved = []
+        levels = []
         for old, new in zip(self[1:], approximation.posteriors, strict=True):
             step = new.means - old.means
             length = np.linalg.norm(step, axis=1, keepdims=True).clip(LONGEST_MOVE)
-            moved.append(Gaussians(old.means + step * LONGEST_MOVE / length, new.factors))
-        return Centres(approximation.population, *moved)
+            levels.append(Gaussians(old.means + step * LONGEST_MOVE / length, new.factors))
+        return Centres(approximation.population, *levels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,9 +124,12 @@ class Rounds:
 
         All units share one balanced set, which each turns its own way so that their errors cancel.
         """
-        items, hierarchy, draws = len(self.differences.likelihood.steps.items), self.hierarchy, []
-        for units, size in ((len(self.people), len(hierarchy.varying)), (items, hierarchy.effects)):
-            turns = np.linalg.svd(self.rng.standard_normal((units, size, size)))
+        table, hierarchy, draws = self.differences.likelihood.steps, self.hierarchy, []
+        people = np.take(table.people, self.people)
+        for names, size in ((people, len(hierarchy.varying)), (table.items, hierarchy.effects)):
+            # Turns are dealt in the order of the names, so that the table's order does not matter.
+            ranks = np.argsort(np.argsort(names))
+            turns = np.linalg.svd(self.rng.standard_normal((len(names), size, size))[ranks])
             draws.append(turns.U @ turns.Vh @ balanced(count, size, self.rng).T)
         return draws
 
@@ -187,9 +190,9 @@ class Rounds:
             quadratic = last.quadratic.toward(self.quadratic(centres, normals), ROUGH_SHARE)
             approximation = solved(hierarchy, quadratic, last.theta).with_spreads_moved()
             advance(0.5 ** (done + 1))
-            if _moved(last, approximation) < NEAR:
-                break
-        return approximation
+            if moved(last, approximation) < NEAR:
+                return approximation
+        return replace(approximation, converged=False)
 
     def refine(
         self, start: Approximation, rounds: int = FINE_ROUNDS, draws: int = FINE_DRAWS
@@ -202,10 +205,12 @@ class Rounds:
             quadratic = self.quadratic(centres, (normal[..., picks] for normal in normals))
             mean = last.quadratic.toward(quadratic, 1 / (done + 1)) if done else quadratic
             approximation = solved(self.hierarchy, mean, last.theta).with_spreads_moved()
-        return replace(approximation, converged=_moved(last, approximation) < NEAR)
+        # A mean of many rounds moves little even on its way, so an unsettled start must not drift either.
+        has_arrived = start.converged or moved(start, approximation) < 2 * NEAR
+        return replace(approximation, converged=has_arrived and moved(last, approximation) < NEAR)
 
 
-def _moved(before: Approximation, after: Approximation) -> float:
+def moved(before: Approximation, after: Approximation) -> float:
     """Returns the root mean square of θ's move, in posterior SDs."""
     beta, tau = np.split(after.theta - before.theta, [after.hierarchy.coefficients])
     tau_precision = 1 + len(after.quadratic.people) / PEOPLE_PER_TAU

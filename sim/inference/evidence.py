@@ -117,14 +117,17 @@ def evidence(
     approximation: Approximation,
     likelihood: Likelihood,
     levels: Sequence[Level],
-    theta: Array,
+    draws: Array,
     seed: int,
     workers: int,
 ) -> Evidence:
-    """Returns the `Evidence`, given the posterior mean `theta` and `levels` that hold near it."""
+    """Returns the `Evidence`, given posterior `draws` of θ and `levels` that hold near their mean."""
+    theta = draws.mean(axis=0)
     at_means = _AtMeans(approximation, likelihood, levels, theta, workers)
     people = at_means.sample_people(seed)
-    log_volume = np.linalg.slogdet(np.sqrt(2 * np.pi) * approximation.factor)[1]
+    # The draws give the widths and the approximation the axes, since a whole covariance would be too noisy.
+    widths = np.linalg.solve(approximation.factor, draws.T).std(axis=1)
+    log_volume = np.linalg.slogdet(np.sqrt(2 * np.pi) * approximation.factor * widths)[1]
     total = (
         people.log_evidence.sum()
         + at_means.item_correction()

@@ -13,14 +13,24 @@ import numpy as np
 
 from ...agents.distributions import Array
 from ...agents.maths import clip
+from ...scenarios.observations import Number
 from ..engine.compiling.cache import compile_kernel
 from .likelihood import Likelihood, item_shifts
+from .sites import diagonal
 
 STEP = 0.005
 """The step, in SDs of the priors or in probits. A shorter one would drown in single precision's rounding."""
+JUMP_STEP = 0.5
+"""The step of a parameter such as a threshold, in which the likelihood is flat but for jumps."""
+_CLEAR_CHANGE = 0.05
+"""If an SD of a parameter changes a trial's log likelihood by this, a `STEP` is not lost to rounding."""
 _STEEPEST = 300.0
 """A hook with a threshold in it has no slope there, and must not drown the other trials."""
 _SUREST = 1 - 1e-4
+_WIDE_STEPS = 10
+"""A second difference takes so many steps back, since rounding harms it more than a slope."""
+_MOST_EXCESS = 2.0
+"""The information in a `Number` or a jump is kept within this multiple of the likelihood's curvature."""
 
 
 class Gradients(NamedTuple):
@@ -58,10 +68,15 @@ class Differences:
         self.lanes = len(self.stepped) + self.effects + 1
         """The lanes of a draw. The last takes no step."""
         self._lanes_of = [np.flatnonzero(moved[informed] == at) for at in range(design.parameters)]
+        self._jumps = np.pad(_jumps(likelihood)[moved], (0, self.effects))
+
+    def _sizes(self, steps: Array) -> Array:
+        """Returns the step that is taken, as (coordinate, draw)."""
+        return np.where(self._jumps[:, None], JUMP_STEP * np.sign(steps), steps)
 
     def _values(self, people: Array, points: Sequence[Array], steps: Array) -> dict[str, Array]:
         """Returns each free parameter as (variant, lane), and transforms only the z-values that differ."""
-        likelihood, values = self.likelihood, {}
+        likelihood, values, sizes = self.likelihood, {}, self._sizes(steps)
         parameters, offsets = likelihood.parameters, likelihood.variants_of(people)[1]
         count, z = likelihood.design.parameters, likelihood.by_variant(people, points)
         for at, (name, lanes) in enumerate(zip(parameters.priors, self._lanes_of, strict=True)):
@@ -70,7 +85,9 @@ class Differences:
             if len(lanes) > 1:
                 within = offsets[:, self.stepped[lanes[1:]] - count]
                 moves = np.hstack([moves.repeat(len(within), axis=0), within])
-            distinct = parameters.value(name, z[at][:, None] + moves[..., None] * steps).astype(np.float32)
+            distinct = parameters.value(name, z[at][:, None] + moves[..., None] * sizes[at]).astype(
+                np.float32
+            )
             picks = np.zeros(self.lanes, dtype=int)
             picks[lanes] = 1 + np.arange(len(lanes))
             values[name] = distinct.take(picks, axis=1).reshape(len(distinct), -1)
@@ -95,7 +112,9 @@ class Differences:
         of_items = log_trials.reshape(-1, self.lanes, len(steps))[:, len(self.stepped) :]
         return Gradients(
             totals[:, -1],
-            self._spread((totals[:, : len(self.stepped)] - totals[:, -1:]) / steps),
+            self._spread(
+                (totals[:, : len(self.stepped)] - totals[:, -1:]) / self._sizes(steps)[self.stepped]
+            ),
             (of_items[:, :-1] - of_items[:, -1:]) / steps.astype(np.float32),
         )
 
@@ -126,16 +145,58 @@ class Differences:
             chance = np.minimum(np.exp(logs[:, -1]), _SUREST) if is_binary else np.full_like(logs[:, -1], 0.5)
             weights = np.sqrt(chance / (1 - chance) / (len(steps) * steps**2)).astype(np.float32)
             compile_kernel(_weighted_differences, _SIGNATURE)(logs, weights, at, slopes)
+        slopes[np.flatnonzero(self._jumps[self.stepped])] *= np.abs(steps) / JUMP_STEP
 
         of_people, of_items = np.split(slopes.reshape(*slopes.shape[:2], -1), [len(self.stepped)])
         first = np.append(0, np.cumsum(np.diff(table.first_trial)[people]))
         blocks = (of_people[:, start:stop].reshape(len(of_people), -1) for start, stop in pairwise(first))
         by_trial = of_items.transpose(1, 2, 0)
-        return gradients, Information(
+        information = Information(
             self._spread(np.array([block @ block.T for block in blocks], dtype=float), axes=2),
             by_trial.mT @ by_trial,
             self._spread(of_people.swapaxes(0, 1) @ by_trial),
         )
+        if table.task.observed(Number) or self._jumps.any():
+            back = -_WIDE_STEPS * steps
+            behind = self.gradients(people, points, shifts, back).of_people
+            curvatures = 2 * (behind - gradients.of_people) / (self._sizes(steps) - self._sizes(back))
+            information = self._tempered(information, gradients.of_people, curvatures, np.diff(first))
+        return gradients, information
+
+    def _tempered(
+        self, information: Information, slopes: Array, curvatures: Array, trials: Array
+    ) -> Information:
+        """Scales down each person's information in a coordinate, where it far exceeds the curvature.
+
+        A number that lies r SDs from its mean has slopes whose products are about r² times the curvature, and
+        a jump's are too large as well. A fit would then crawl, and be too sure wherever it stopped. The slope
+        is a floor for the curvature, so that no step gets longer than an SD of the prior.
+        """
+        slope, curvature = (np.nan_to_num(each).mean(axis=2) for each in (slopes, curvatures))
+        claimed, curvature = diagonal(information.of_people), np.maximum(curvature, np.abs(slope))
+        is_excessive = claimed > _MOST_EXCESS * curvature
+        # The items' scales took no wide step.
+        is_excessive[:, self.likelihood.design.coordinates :] = False
+        # The further out a number is, the less its products say of how coordinates trade off.
+        kept = np.divide(_MOST_EXCESS * curvature, claimed, out=np.ones_like(claimed), where=is_excessive)
+        of_people = kept[:, :, None] * information.of_people * kept[:, None]
+        of_people += (curvature * (1 - kept))[..., None] * np.eye(self.coordinates)
+        crossed = kept[..., None].astype(np.float32).repeat(trials, axis=0) * information.crossed
+        return information._replace(of_people=of_people, crossed=crossed)
+
+
+def _jumps(likelihood: Likelihood) -> Array:
+    """Returns, for each parameter, whether a `STEP` does nothing to most trials that a whole SD changes."""
+    count, lanes = likelihood.design.parameters, 2 * likelihood.design.parameters + 1
+    axes = np.eye(likelihood.design.coordinates, count)
+    points = 0.1 + np.hstack([axes, STEP * axes, 0 * axes[:, :1]])[:, None]
+    changed, flat = np.zeros((2, count))
+    for people in likelihood.everyone_in_chunks(lanes, 1):
+        trace = likelihood.run(people, points, ["log_trial"])[1][0]
+        by_sd, by_step = np.split(np.abs(trace[:, :-1] - trace[:, -1:]), 2, axis=1)
+        changed += (by_sd > _CLEAR_CHANGE).sum(axis=0)
+        flat += ((by_sd > _CLEAR_CHANGE) & (by_step == 0)).sum(axis=0)
+    return flat > changed / 2
 
 
 def _responses(trace: Array, rated_first: bool, choice_alone: bool) -> list[tuple[Array, bool]]:

@@ -41,14 +41,18 @@ class Quadratic:
     """Each trial's likelihood of its item's effects."""
     crossed: Array
     """C, as (trial, coordinate, item effect)."""
+    excess: Array | None = None
+    """(person, varying coordinate, varying coordinate): V⁻¹(S − V)V⁻¹, where a person's exact posterior has
+    the covariance S and their Gaussian one has V. Added to bbᵀ, it gives Σ the exact gradient."""
 
     def take(self, kept: Array) -> "Quadratic":
         """Returns the likelihood of the people at these positions among `people`."""
         starts, stops = self.first_trial[kept], self.first_trial[kept + 1]
         trials, first = ranges(starts, stops), np.append(0, np.cumsum(stops - starts))
         sites = self.of_people.take(kept), self.of_trials.take(trials)
+        excess = None if self.excess is None else self.excess[kept]
         return Quadratic(
-            self.people[kept], first, self.item[trials], self.items, *sites, self.crossed[trials]
+            self.people[kept], first, self.item[trials], self.items, *sites, self.crossed[trials], excess
         )
 
     def toward(self, other: "Quadratic", share: float) -> "Quadratic":
@@ -92,8 +96,8 @@ def _through(crossing: Any, values: Array, units: int, size: int) -> Array:
 
 def sum_by_item(item: Array, items: int, values: Array) -> Array:
     """Sums `values`, which have a row for each trial, over each item's trials."""
-    if not items:
-        return np.zeros((0, *values.shape[1:]))
+    if not items or not len(item):
+        return np.zeros((items, *values.shape[1:]))
     membership = sparse.csc_array(
         (np.ones(len(item)), item, np.arange(len(item) + 1)), (items + 1, len(item))
     )
@@ -195,7 +199,12 @@ class SpreadPosterior:
     """The log posterior of τ under Gaussian `levels`, averaged over the posterior of β as in REML."""
 
     def __init__(
-        self, levels: Sequence[Level], hierarchy: Hierarchy, theta: Array, beta_precision: Array
+        self,
+        levels: Sequence[Level],
+        hierarchy: Hierarchy,
+        theta: Array,
+        beta_precision: Array,
+        excess: Array | None = None,
     ) -> None:
         self.levels, self.hierarchy, self.beta = levels, hierarchy, theta[: hierarchy.coefficients]
         self.gamma, doubt = (
@@ -207,6 +216,8 @@ class SpreadPosterior:
         )
         self.second_moments = [(pulls := level.pulls @ columns) @ pulls.mT for level in levels]
         """The mean of bbᵀ for each unit."""
+        if excess is not None:
+            self.second_moments[0] += excess
 
     def __call__(self, tau: Array) -> tuple[float, Array]:
         """Returns minus the log posterior, and its gradient."""

@@ -18,6 +18,7 @@ from .importance import stream
 from .levels import Level, conditionals
 from .likelihood import Likelihood
 from .options import CHAINS, DRAWS, WORST_R_HAT
+from .reweighting import reweighted
 from .specification import Specification
 
 _NUMBERS_AT_ONCE = 2**20
@@ -47,15 +48,13 @@ class Pooled:
     def approximate(self, advance: Callable[[float], None]) -> Approximation:
         """`advance` hears of the progress, which adds up to at most 1."""
         rounds = self.rounds()
-        return rounds.refine(rounds.rough(advance))
+        return reweighted(rounds.refine(rounds.rough(advance)), self.likelihood, self.seed, self.workers)
 
     def approximate_fit(self, approximation: Approximation) -> Fit:
         """Returns the fit whose population is Gaussian. People keep the shapes of their exact posteriors."""
         levels, rng = approximation.solution.levels, stream(self.seed, "population")
-        weighed = evidence(
-            approximation, self.likelihood, levels, approximation.theta, self.seed, self.workers
-        )
         theta = rng.permutation(approximation.draws(DRAWS, rng))
+        weighed = evidence(approximation, self.likelihood, levels, theta, self.seed, self.workers)
         means, factors = approximation.posteriors[0]
         normals = (
             ((weighed.people.z - means[:, None]) @ np.linalg.inv(factors).mT).swapaxes(0, 1),
@@ -93,9 +92,7 @@ class Pooled:
         theta, deviations, effects = (
             part.reshape(CHAINS * part.shape[1], *part.shape[2:]) for part in chains[:3]
         )
-        weighed = evidence(
-            approximation, self.likelihood, chains.levels, theta.mean(axis=0), self.seed, self.workers
-        )
+        weighed = evidence(approximation, self.likelihood, chains.levels, theta, self.seed, self.workers)
         r_hat, least_ess = diagnose(chains.theta)
         by_person = np.moveaxis(chains.deviations, (2, 3), (0, 1))
         groups = np.array_split(by_person, 1 + by_person.size // _NUMBERS_AT_ONCE)

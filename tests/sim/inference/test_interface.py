@@ -26,6 +26,7 @@ SAMPLER = {
     "matching",
     "mixed_model",
     "pooling",
+    "reweighting",
     "sites",
     "variational",
     "whitening",

@@ -76,7 +76,10 @@ def test_the_information_is_the_variance_of_peoples_scores():
         seed=1,
     ).trials
     trials = trials.drop(columns=["trust", "self_confidence", "confidence_in_ai"])
-    model, effects = find_model("human", {"model": "bayes"}), dict.fromkeys(("beta0", "beta1"), "block")
+    model, effects = (
+        find_model("human", {"model": "bayes"}),
+        dict.fromkeys(("beta0", "beta1"), "block + (1 | person)"),
+    )
     fit = fit_people(trials, model, fixed={"heed": 1, "error_correlation": 0}, effects=effects, sample=False)
     _, scores, information = coefficient_likelihood(fit)
     direction = np.linalg.inv(information)[-2]

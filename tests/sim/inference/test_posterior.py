@@ -13,7 +13,6 @@ from trustsim.sim.config.catalogue import find_model
 from trustsim.sim.inference.cross_validation import cross_validate
 from trustsim.sim.inference.effects import effects_table
 from trustsim.sim.inference.importance import pareto_shape
-from trustsim.sim.inference.mixed_model import SpreadPosterior
 from trustsim.sim.inference.posterior import fit_people
 from trustsim.sim.inference.prediction import best_threshold
 from trustsim.sim.inference.selection import select_models
@@ -86,8 +85,7 @@ def test_one_parameter_matches_integration_on_a_grid(simulated, human, people):
 def test_the_populations_gradient_is_that_of_its_log_density(simulated, human):
     fit = fit_people(simulated("scenario.trials=15", people=12)[0], human(), sample=False)
     at = fit.approximation
-    posterior = SpreadPosterior(at.solution.levels, at.hierarchy, at.theta, at.beta_precision)
-    tau = at.theta[at.hierarchy.coefficients :] - 0.4
+    posterior, tau = at.spreads, at.theta[at.hierarchy.coefficients :] - 0.4
     numeric = approx_fprime(tau, lambda near: posterior(near)[0], 1e-6)
     np.testing.assert_allclose(posterior(tau)[1], numeric, atol=1e-3)
 

@@ -18,16 +18,16 @@ def test_a_lead_is_split_by_what_is_scored():
     def said(choices):
         parts = {"log_evidence_ratings": [0, 700], "log_evidence_choices": [0, choices]}
         models = pd.DataFrame(parts).assign(log_evidence=lambda table: table.sum(axis=1))
-        return winner(models.assign(model=["bayes", "judge"], settled=True))[0]
+        return winner(models.assign(model=["bayes", "judge"]))[0]
 
-    assert all(part in said(438) for part in ("1,138.0 nats", "choices give 438.0", "ratings give 700.0"))
-    assert "bayes explains the choices" in said(-20) and "bayes explains" not in said(438)
+    assert all(part in said(438) for part in ("1,138.0 nats", "438 from the choices", "700 from the ratings"))
+    assert "bayes forecasts the choices" in said(-20) and "bayes forecasts" not in said(438)
 
 
 def test_a_narrow_lead_is_called_narrow():
     def said(lead):
-        models = {"model": ["bayes", "rw", "beta"], "log_evidence": [-100, lead - 100, 0]}
-        return winner(pd.DataFrame(models).assign(settled=[True, True, False]))[0]
+        models = {"model": ["bayes", "rw", "beta"], "log_evidence": [-100, lead - 100, -200]}
+        return winner(pd.DataFrame(models))[0]
 
     assert said(0.9).startswith("rw ") and all(
         part in said(0.9) for part in ("0.9 nats", "bayes", "too little")

@@ -34,7 +34,8 @@ def answers():
 )
 def test_an_effect_names_both_groups_and_the_parameter_in_words(answers, formula, phrases):
     result = sim.fit(data=answers, effects={"beta0": formula}, **QUICK)
-    for note, phrase, row in zip(result.notes, phrases, result.effects.itertuples(), strict=False):
+    findings = [note for note in result.notes if "only approximated" not in note]
+    for note, phrase, row in zip(findings, phrases, result.effects.itertuples(), strict=False):
         assert phrase in note and "the bias toward relying" in note and "[T." not in note
         assert f"{row.estimate:+.3g}" in note
         assert note.startswith("No clear") == (row.lo < 0 < row.hi)

@@ -24,6 +24,10 @@ def validate(data, *settings):
     return sim.validate(*settings, data=data, seed=1, workers=1)
 
 
+def fitted_population(data, *settings):
+    return sim.fit(*settings, data=data, human="judge", sample=False, held_out=False, seed=1).population
+
+
 def by_name(result):
     return result.statistics.set_index("statistic")
 
@@ -221,9 +225,7 @@ def test_shared_errors_show_without_first_answers():
     data = generated("scenario=advice", *settings, "scenario.trials=30", "people=60")
     table = by_name(validate(data, "repeats=50"))
     assert table.loc["discernment", "verdict"] == "right"
-    found = sim.fit(data=data, human="judge", held_out=False, seed=1, sample=False).population.set_index(
-        "parameter"
-    )
+    found = fitted_population(data).set_index("parameter")
     assert found.loc["error_correlation", "lo"] > 0
 
 
@@ -247,14 +249,7 @@ def test_outcomes_of_many_answers_are_fitted_as_the_answers_are():
 
 def test_a_parameter_that_is_held_for_want_of_a_column_can_be_freed(lab):
     data = lab[:600].drop(columns="difficulty")
-    held, freed = (
-        set(
-            sim.fit(*free, data=data, human="judge", held_out=False, seed=1, sample=False).population[
-                "parameter"
-            ]
-        )
-        for free in ([], ["free=[handicap]"])
-    )
+    held, freed = (set(fitted_population(data, *free)["parameter"]) for free in ([], ["free=[handicap]"]))
     assert freed - held == {"handicap"}
 
 
