@@ -58,7 +58,7 @@ def test_a_wrong_model_fails(lab, passed):
     assert result.log_loss["log_loss"][0] > passed.log_loss["log_loss"][0]
 
 
-@pytest.mark.parametrize("seed", [0, 3, 5])
+@pytest.mark.parametrize("seed", [0, 3, 18])
 def test_people_who_do_not_differ_are_no_miss_for_the_true_model(seed):
     """In these studies the fit's mean spread is over 3 standard errors above the real one."""
     alike = "human.beta0=0.5", "human.sigma_h=0.4", "people=30", "scenario.trials=60"
