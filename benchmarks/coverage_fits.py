@@ -1,11 +1,11 @@
 """How often the intervals of power, fit, recover, train and assess hold the truth, in simulated studies.
 
-python benchmarks/coverage_fits.py [REPEATS] [power|fit|recover|train|assess|effects|models ...]
+python benchmarks/coverage_fits.py [REPEATS] [power|fit|recover|train|assess|models ...]
 
 Each design is fitted REPEATS times (default 20) at 20 people, 3/4 as often at 100 and 1/10 at 1,000. power is
 repeated twice as often, and the others 25 or 50 times. A figure is a percentage ± its Monte Carlo error.
 
-effects fits 10 × REPEATS data sets of each case, and models REPEATS of each design and model.
+fit stops at the approximation, and models fits REPEATS studies of each design and model.
 """
 
 import sys
@@ -18,7 +18,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import yaml
 from scipy.special import expit
 
 from trustsim.sim import generate, power, recover, run
@@ -172,34 +171,6 @@ def recover_coverage(repeats: int) -> Iterator[Row]:
             yield "unpooled", f"person's {name}", 90, 1000, holds(low, value, high)
 
 
-def effects_coverage(repeats: int) -> Iterator[Any]:
-    """Every data set is fitted with all of its case's terms at once."""
-    halves = {"scenario.blocks": [{"name": "a"}, {"name": "b"}], "scenario.trials": 12, "people": 40}
-    covariates = {"arm": ["a", "b"], "age": {"dist": "normal", "mean": 40, "sd": 10}}
-    short = halves | {"population.covariates": covariates}
-    short["effects"] = dict.fromkeys(("sigma_h", "beta0", "alpha"), "arm + block + age")
-    sizes = {"arm[T.b]": 0.4, "block[T.b]": -0.4, "age": 0.02}
-    two_blocks = {
-        "scenario.blocks": yaml.safe_load(TWO_BLOCKS)["blocks"],
-        "scenario.trials": 40,
-        "people": 100,
-    }
-    two_blocks["effects"] = dict.fromkeys(("sigma_h", "beta0", "beta1", "alpha", "heed"), "block")
-    cases = {
-        "24 trials, null": short,
-        "24 trials, true": short | {"population.effects": dict.fromkeys(short["effects"], sizes)},
-        "two blocks, null": two_blocks,
-    }
-    for case, settings in cases.items():
-        found = recover(settings, replicates=10 * repeats, seed=1).effects
-        each = found.groupby(["term", "parameter"])
-        table = each.agg(true=("true", "mean"), mean=("estimate", "mean"), fits=("estimate", "count"))
-        table = table.assign(covered=each["coverage95"].agg(figure), excludes_0=each["detected"].agg(figure))
-        yield case, table
-        by_term = found.groupby(["term", "replicate"])["coverage95"].mean().groupby("term")
-        yield f"{case}, over the parameters", by_term.agg(figure).to_frame("covered")
-
-
 def models_coverage(repeats: int) -> Iterator[Any]:
     """Of 90% intervals. Corvelo's design has a fifth of its 600 people, and neither has trust ratings."""
     olsen = [{"name": name, "ai": {"accuracy": own}} for name, own in (("good", 0.85), ("bad", 0.65))]
@@ -292,9 +263,9 @@ def figure(shares: pd.Series) -> str:
 if __name__ == "__main__":
     repeats = int(sys.argv[1]) if sys.argv[1:] else 20
     print("| command | case | interval | aim | 20 | 100 | 1,000 |\n|---|---|---|---|---|---|---|")
-    for command in sys.argv[2:] or ("power", "fit", "recover", "train", "assess", "effects", "models"):
-        if command in ("effects", "models"):
-            for case, table in globals()[f"{command}_coverage"](repeats):
+    for command in sys.argv[2:] or ("power", "fit", "recover", "train", "assess", "models"):
+        if command == "models":
+            for case, table in models_coverage(repeats):
                 print(
                     f"\n{case} ({time.process_time():.0f} s of CPU so far)\n{table.round(3).to_string()}",
                     flush=True,

@@ -1,4 +1,4 @@
-"""Milliseconds a person on one core, beside Stan's NUTS, and how that grows with people and trials.
+"""Milliseconds a person on one core, for fits without pooling, beside Stan's NUTS.
 
     python benchmarks/fitting.py --build    # compiles the Stan model, once
     python benchmarks/fitting.py
@@ -8,7 +8,6 @@ Stan is left out unless CMDSTAN is set, as it is in a conda-forge `cmdstan` envi
 
 import logging
 import os
-import resource
 import sys
 import time
 
@@ -50,12 +49,9 @@ def main():
     stan = stan_milliseconds(trials) if "CMDSTAN" in os.environ else None
     ways = {
         "posteriors, pooling=none": lambda frame: fit_people(frame, BAYES, pooling="none"),
-        "posteriors, pooling=partial": lambda frame: fit_people(frame, BAYES),
         "fit(), with held-out forecasts and every table": lambda frame: fit(
-            BY_NAME, data=frame, workers=1, seed=1
+            BY_NAME, data=frame, workers=1, seed=1, pooling="none", sample=False
         ),
-        "the same, pooling=none": lambda frame: fit(BY_NAME, data=frame, workers=1, seed=1, pooling="none"),
-        "the same, partial, on every core": lambda frame: fit(BY_NAME, data=frame, seed=1),
     }
     if stan:
         print(f"{'Stan, one chain of 500 + 500':48}{stan:9,.0f} ms")
@@ -63,10 +59,6 @@ def main():
         work(few)
         taken = each_person(work, trials)
         print(f"{name:48}{taken:9.1f} ms" + (f"{stan / taken:8,.0f}x" if stan else ""))
-    for people, length in ((21, 100), (500, 100), (5000, 100), (21, 25), (21, 400), (21, 1250)):
-        taken = each_person(ways["posteriors, pooling=partial"], simulated(people, length))
-        print(f"{f'{people} people, {4 * length:,} trials each':48}{taken:9.1f} ms", flush=True)
-    print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB")
 
 
 if __name__ == "__main__":

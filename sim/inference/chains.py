@@ -34,8 +34,6 @@ iterations for each effective draw that is wanted."""
 CHECK_EVERY = 25
 _LONGEST_GRADIENT = 1.4
 """Gradients are cut to this multiple of their median length, or one steep spot would slow every step."""
-_STEPS_PER_GRADIENT = 2
-"""Gradients about so many leapfrog steps apart count as independent."""
 
 
 class Chains(NamedTuple):
@@ -60,22 +58,17 @@ def diagnose(theta: Array) -> tuple[float, float]:
 
 
 def _reference(approximation: Approximation, last: Reference, visits: list[Visit]) -> Reference:
-    """Returns a Gaussian with the chains' mean, whose precision is the covariance of their gradients.
+    """Returns a Gaussian with the chains' mean, and a precision halfway between two, as a geometric mean.
 
-    That is the log density's mean curvature. It is shrunk toward the approximation's, as far as chance would
-    explain their difference (Ledoit and Wolf 2004).
+    One is the approximation's, which says how far θ must travel. The other is the covariance of the gradients,
+    which is the curvature with the units held, and says how long a step can be.
     """
     gradients = np.concatenate([visit.gradient for visit in visits])
     lengths = np.linalg.norm(gradients @ last.factor, axis=1, keepdims=True)
-    gradients = (
-        gradients / np.maximum(lengths / (_LONGEST_GRADIENT * np.median(lengths)), 1) @ approximation.factor
-    )
-    count, size = gradients.shape
-    difference = np.atleast_2d(np.cov(gradients.T)) - np.eye(size)
-    chance = (np.trace(difference) + size) ** 2 * _STEPS_PER_GRADIENT / count
-    precision = np.eye(size) + max(1 - chance / (difference**2).sum(), 0) * difference
+    gradients /= np.maximum(lengths / (_LONGEST_GRADIENT * np.median(lengths)), 1)
+    curvatures, axes = np.linalg.eigh(np.atleast_2d(np.cov((gradients @ approximation.factor).T)))
     centre = np.mean([visit.theta for visit in visits], axis=(0, 1))
-    return Reference(centre, approximation.factor @ np.linalg.inv(np.linalg.cholesky(precision)).T)
+    return Reference(centre, approximation.factor @ (axes / curvatures.clip(1) ** 0.25) @ axes.T)
 
 
 class _Sampler:

@@ -30,9 +30,7 @@ class Sample(NamedTuple):
 
     @classmethod
     def joined(cls, samples: Sequence["Sample"]) -> "Sample":
-        return cls(
-            *(np.concatenate(parts, axis=-1, dtype=np.float32) for parts in zip(*samples, strict=True))
-        )
+        return cls(*(np.concatenate(parts, axis=-1) for parts in zip(*samples, strict=True)))
 
 
 def _further_precision(
@@ -60,11 +58,12 @@ def matched(approximation: Approximation, sample: Sample) -> list[Level]:
         approximation.solution.levels,
     )
     varying, matrices = hierarchy.varying, hierarchy.matrices_of(quadratic.people)
-    x = np.zeros_like(sample.of_people) + matrices @ sample.gamma
+    x = np.zeros_like(sample.of_people)
+    x += matrices.astype(x.dtype) @ sample.gamma
     x[:, varying] += sample.deviations
     expected, ridges = quadratic.gradients(x, sample.effects), approximation.posteriors
 
-    residuals = sample.of_people - expected[0]
+    residuals = np.subtract(sample.of_people, expected[0], out=expected[0])
     further = _further_precision(residuals, x[:, varying], ridges[0], levels[0].precision, varying)
     pull = residuals[:, varying].mean(axis=2) + matvec(further, x.mean(axis=2))
     pulls = np.concatenate([pull[..., None], -further @ matrices], axis=2)

@@ -69,13 +69,17 @@ class Quadratic:
     def of_items(self) -> Sites:
         return Sites(*(sum_by_item(self.item, self.items, part) for part in self.of_trials))
 
-    def gradients(self, x: Array, effects: Array) -> tuple[Array, Array]:
+    def gradients(self, x: Array, effects: Array) -> list[Array]:
         """Returns the gradients in `x` and in the `effects`, which are (unit, coordinate, draw)."""
-        crossing, people, items = self.crossing(slice(None)), self.of_people, self.of_items
-        return (
-            people.shift[..., None] - people.precision @ x - _through(crossing, effects, *x.shape[:2]),
-            items.shift[..., None] - items.precision @ effects - _through(crossing.T, x, *effects.shape[:2]),
-        )
+        crossing, gradients = self.crossing(slice(None)), []
+        for sites, values, across, others in (
+            (self.of_people, x, crossing, effects),
+            (self.of_items, effects, crossing.T, x),
+        ):
+            slopes = sites.precision.astype(values.dtype) @ values
+            slopes += _through(across, others, *values.shape[:2])
+            gradients.append(np.subtract(sites.shift[..., None], slopes, out=slopes))
+        return gradients
 
     def crossing(self, coordinates: Array | slice) -> sparse.bsr_array | sparse.csr_array:
         """Returns C as one matrix, from these coordinates of every person to the effects of every item."""
@@ -90,8 +94,8 @@ class Quadratic:
 
 def _through(crossing: Any, values: Array, units: int, size: int) -> Array:
     """Carries `values` of one level, as (unit, coordinate, column), to the other."""
-    flat = values.reshape(-1, values.shape[-1]).astype(np.float32)
-    return (crossing @ flat).reshape(units, size, values.shape[-1]).astype(float)
+    flat = values.reshape(-1, values.shape[-1]).astype(np.float32, copy=False)
+    return (crossing @ flat).reshape(units, size, values.shape[-1])
 
 
 def sum_by_item(item: Array, items: int, values: Array) -> Array:

@@ -102,9 +102,8 @@ class Whitened:
         of_rows = of_people if len(hierarchy.matrices) > 1 else of_people.sum(axis=0, keepdims=True)
         in_gamma = np.tensordot(of_rows, hierarchy.matrices, ([0, 1], [0, 1])) + sum(in_gammas)
         in_theta = hierarchy.chain_rule(derivatives, Population(in_gamma, *in_factors))
-        return in_theta + hierarchy.prior_gradient(theta), Sample(
-            gamma.T, deviations, effects, of_people, of_items
-        )
+        sample = (part.astype(np.float32) for part in (gamma.T, deviations, effects, of_people, of_items))
+        return in_theta + hierarchy.prior_gradient(theta), Sample(*sample)
 
     def _log_likelihoods(self, gamma: Array, values: list[Array], level: int) -> Array:
         """Returns (chain, unit of the level, draw). A last unit has the trials that belong to none."""
