@@ -105,7 +105,7 @@ def _fit_rows(case: str, people: int, seed: int, folder: str) -> Iterator[Row]:
         "--config-dir", folder, "population=wide", *settings, biases, people=people, seed=seed, ratings=False
     )
     trials = read_trials(made.trials).frame
-    fit: Any = fit_people(trials, BAYES, fixed={"error_correlation": 0}, by=by, seed=seed)
+    fit: Any = fit_people(trials, BAYES, fixed={"error_correlation": 0}, by=by, sample=False, seed=seed)
     truth = made.truth.set_index("person").loc[fit.people]
     population = population_table(fit).set_index("parameter")
     differences = group_differences(fit).set_index("parameter")

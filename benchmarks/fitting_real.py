@@ -33,7 +33,7 @@ def score(folder, study):
     trials = read_trials(folder / f"{study}_trials.csv").frame
     people, found = trials["person"], pd.DataFrame()
     for name in built_in("human"):
-        fit = fit_people(trials, find_model("human", {"model": name}), seed=SEED)
+        fit = fit_people(trials, find_model("human", {"model": name}), sample=False, seed=SEED)
         found[name] = cross_validate(fit).forecast
         if (study, name) == ("bang2022", "bayes"):
             theirs = pd.read_csv(folder / "bang2022_authors_sigma.csv", index_col="person")["sigma_h"]

@@ -18,7 +18,7 @@ STUDIES = (
     "olsen2019", "jaquiery2021_dots", "zhang2023", "jaquiery2021_dates", "corvelo2025", "he2025_images",
     "nguyen2022",
 )  # fmt: skip
-DESIGN = ("scenario=advice", "scenario.trials=100", "scenario.items=500", "ratings=confidence", "seed=1")
+DESIGN = ("scenario=advice", "scenario.trials=100", "scenario.items=500", "seed=1")
 
 
 def fit(label, table, *settings):

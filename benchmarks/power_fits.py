@@ -39,7 +39,7 @@ def main(studies: int) -> None:
             [],
         )
         for _, own in trials.groupby(trials.person.factorize()[0] % studies):
-            fit = fit_people(own, BAYES, fixed=FIXED, effects={"sigma_h": column}, seed=1)
+            fit = fit_people(own, BAYES, fixed=FIXED, effects={"sigma_h": column}, ess=100, seed=1)
             low, high = np.quantile(fit.population.coefficients[:, -1], [0.025, 0.975])
             found.append(low > 0 or high < 0)
         one_fit = f"{row.power:.3f} ({row.power_lo:.3f} to {row.power_hi:.3f})"

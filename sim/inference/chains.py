@@ -60,8 +60,8 @@ def diagnose(theta: Array) -> tuple[float, float]:
 def _reference(approximation: Approximation, last: Reference, visits: list[Visit]) -> Reference:
     """Returns a Gaussian with the chains' mean, and a precision halfway between two, as a geometric mean.
 
-    One is the approximation's, which says how far θ must travel. The other is the covariance of the gradients,
-    which is the curvature with the units held, and says how long a step can be.
+    One is the approximation's, which says how far θ must travel. The other is the covariance of the
+    gradients, which is the curvature with the units held, and says how long a step can be.
     """
     gradients = np.concatenate([visit.gradient for visit in visits])
     lengths = np.linalg.norm(gradients @ last.factor, axis=1, keepdims=True)
