@@ -10,13 +10,13 @@ import numpy as np
 from ...agents.distributions import Array
 from . import hamiltonian
 from .approximation import Approximation
-from .diagnostics import bulk_ess, r_hat
+from .diagnostics import bulk_ess, r_hat, tail_ess
 from .gradients import Differences
 from .hamiltonian import Reference, Transition, Visit
 from .levels import Level
 from .matching import Sample, matched
 from .options import CHAINS, DRAWS, WORST_R_HAT
-from .whitening import Whitened
+from .whitening import Normals, Whitened
 
 WINDOWS = (8, 14, 20)
 """The iterations of warm-up after each of which the sampler is tuned anew."""
@@ -51,10 +51,10 @@ class Chains(NamedTuple):
     divergences: int
 
 
-def diagnose(theta: Array) -> tuple[float, float]:
-    """Returns the largest R̂ and the least bulk effective sample size of (chain, draw, entry)."""
+def diagnose(theta: Array) -> tuple[Array, Array]:
+    """Returns each entry's R̂, and the lesser of its two effective sample sizes, from (chain, draw, entry)."""
     by_entry = np.moveaxis(theta, -1, 0)
-    return float(r_hat(by_entry).max()), float(bulk_ess(by_entry).min())
+    return r_hat(by_entry), np.minimum(bulk_ess(by_entry), tail_ess(by_entry))
 
 
 def _reference(approximation: Approximation, last: Reference, visits: list[Visit]) -> Reference:
@@ -79,7 +79,11 @@ class _Sampler:
         normals = tuple(
             rng.standard_normal((CHAINS, *level.precision.shape[:2])) for level in posterior.levels
         )
-        self.state = hamiltonian.init(posterior, theta, normals, rng)
+        self._start(theta, normals)
+
+    def _start(self, theta: Array, normals: Normals) -> None:
+        self.state = hamiltonian.init(self.posterior, theta, normals, self.rng)
+        self.posterior = self.posterior.unbiased(theta, self.state.normals)
 
     def iterate(self) -> Transition:
         # Trajectories vary in length, since one length could resonate with a parameter's period.
@@ -109,7 +113,7 @@ class _Sampler:
         self.reference = _reference(self.approximation, self.reference, visits)
         levels = matched(self.approximation, Sample.joined([visit.sample for visit in visits]))
         self.posterior = replace(self.posterior, levels=levels, reaches=reaches)
-        self.state = hamiltonian.init(self.posterior, theta, self.posterior.normals(theta, values), self.rng)
+        self._start(theta, self.posterior.normals(theta, values))
 
     def warm_up(self) -> None:
         for window in WINDOWS:
@@ -148,7 +152,8 @@ def run_chains(
                 continue
             kept.append(sampler.draw())
             if len(kept) % CHECK_EVERY == 0 and CHAINS * len(kept) >= DRAWS:
-                worst_r_hat, least_ess = diagnose(np.stack([draw[0] for draw in kept], axis=1))
+                r_hats, sizes = diagnose(np.stack([draw[0] for draw in kept], axis=1))
+                worst_r_hat, least_ess = r_hats.max(), sizes.min()
                 advance(gain := max(min(least_ess / ess, 1) - progress, 0))
                 progress += gain
                 is_hopeless = done >= PATIENCE * ess and not min(least_ess, ess) > LEAST_EFFICIENCY * done

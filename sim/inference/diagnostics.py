@@ -35,8 +35,17 @@ def r_hat(draws: Array) -> Array:
 
 
 def bulk_ess(draws: Array) -> Array:
-    """Returns the bulk effective sample size, by Geyer's initial monotone sequence."""
-    scores = _normal_scores(_halves(draws))
+    return _ess(_normal_scores(_halves(draws)))
+
+
+def tail_ess(draws: Array) -> Array:
+    """Returns the lesser of the effective sample sizes of the 5% and 95% quantiles."""
+    ends = np.quantile(draws, [0.05, 0.95], axis=(1, 2), keepdims=True)
+    return np.min([_ess(_halves(draws <= end).astype(float)) for end in ends], axis=0)
+
+
+def _ess(scores: Array) -> Array:
+    """Sums the autocorrelations by Geyer's initial monotone sequence."""
     (within, total), (_, chains, count) = _variances(scores), scores.shape
     spectrum = np.fft.rfft(scores - scores.mean(axis=2, keepdims=True), 2 * count)
     covariances = np.fft.irfft((np.abs(spectrum) ** 2).mean(axis=1))[:, :count] / count

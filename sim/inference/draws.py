@@ -1,5 +1,6 @@
 """`Fit`, the one object that a fit returns. It holds data only, and every summary is computed from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -78,7 +79,9 @@ class Fit(Specification):
     r_hat: float = np.nan
     """The largest R̂ of the population's parameters."""
     least_ess: float = np.nan
-    """Their least bulk effective sample size."""
+    """Their least effective sample size, in the bulk or in the tails."""
+    unconverged: Sequence[str] = ()
+    """Those that fall short in either, the worst first."""
     iterations: int = 0
     """The iterations of each chain after the warmup. Of a long chain, only every so many are kept."""
     divergences: int = 0

@@ -16,7 +16,7 @@ DRAWS = 500
 """The fewest posterior draws that are kept, of each person and of the population."""
 CHAINS = 4
 TARGET_ESS, WORST_R_HAT = 400, 1.05
-"""Chains have converged with this bulk effective sample size and an R̂ under this, as in RStan and brms."""
+"""Chains have converged with this effective sample size and an R̂ under this, as in RStan and brms."""
 MOST_FREE = 40
 FIT_EFFORT = 10_000
 """Roughly how many trials can be simulated in the time that fitting one takes."""

@@ -40,6 +40,20 @@ class Pooled:
     def of(cls, fit: Fit, workers: int) -> "Pooled":
         return cls(fit, fit.seed, workers, fit.informative)
 
+    @property
+    def labels(self) -> list[str]:
+        """Names each entry of θ."""
+        names, effects = self.specification.varying_names, self.specification.steps.scoring.item_effects
+        return [
+            *self.specification.coefficient_names,
+            *(f"the SD of {name}" for name in names),
+            *(
+                f"the correlation of {names[one]} with {names[other]}"
+                for other, one in self.hierarchy.prior.correlated
+            ),
+            *(f"the SD of the items' {name}" for name in effects.values()),
+        ]
+
     def rounds(self, people: Array | None = None) -> Rounds:
         """Returns the rounds of the approximation for these people, by default everyone."""
         people = np.arange(len(self.specification.people)) if people is None else people
@@ -93,7 +107,8 @@ class Pooled:
             part.reshape(CHAINS * part.shape[1], *part.shape[2:]) for part in chains[:3]
         )
         weighed = evidence(approximation, self.likelihood, chains.levels, theta, self.seed, self.workers)
-        r_hat, least_ess = diagnose(chains.theta)
+        r_hats, sizes = diagnose(chains.theta)
+        r_hat, least_ess = float(r_hats.max()), float(sizes.min())
         by_person = np.moveaxis(chains.deviations, (2, 3), (0, 1))
         groups = np.array_split(by_person, 1 + by_person.size // _NUMBERS_AT_ONCE)
         ess_of_people = np.concatenate(
@@ -114,6 +129,9 @@ class Pooled:
             r_hat=r_hat,
             least_ess=least_ess,
             divergences=chains.divergences,
+            unconverged=[
+                self.labels[at] for at in sizes.argsort() if sizes[at] < ess or r_hats[at] >= WORST_R_HAT
+            ],
         )
 
     def _fit(

@@ -11,7 +11,7 @@ so θ and the units have their exact posterior, however poor the approximation i
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +59,8 @@ class Whitened:
     """For each unit, how far its candidates lie from it, from 0 to 1, where they are independent of it."""
     threads: Executor
     workers: int
+    bias: Array | float = 0.0
+    """What forward differences add to the gradient, which in a large study would reject most trajectories."""
 
     def values(self, theta: Array, normals: Normals) -> list[Array]:
         """Returns people's deviations and items' effects, as (chain, unit, coordinate)."""
@@ -75,14 +77,19 @@ class Whitened:
         results = self.threads.map(work, parts) if self.workers > 1 else map(work, parts)
         return [np.concatenate(pieces) for pieces in zip(*results, strict=True)]
 
-    def gradient(self, theta: Array, normals: Normals) -> tuple[Array, Sample]:
+    def unbiased(self, theta: Array, normals: Normals) -> "Whitened":
+        """Returns the same, with the `bias` that it has at these states."""
+        forward, backward = (self.gradient(theta, normals, step)[0] for step in (STEP, -STEP))
+        return replace(self, bias=(forward - backward).mean(axis=0) / 2)
+
+    def gradient(self, theta: Array, normals: Normals, step: float = STEP) -> tuple[Array, Sample]:
         """Returns each chain's gradient in θ, and the likelihood's gradients that it came from."""
         hierarchy, differences, table = self.hierarchy, self.differences, self.differences.likelihood.steps
         population, derivatives = hierarchy.differentiated(theta)
         gamma, levels, steps = (
             population.gamma,
             conditionals(self.levels, population),
-            np.full(len(theta), STEP),
+            np.full(len(theta), step),
         )
         etas = [level.standardised(u[:, :, None]) for level, u in zip(levels, normals, strict=True)]
         deviations, effects = (_by_unit(level.values(eta)) for level, eta in zip(levels, etas, strict=True))
@@ -103,7 +110,7 @@ class Whitened:
         in_gamma = np.tensordot(of_rows, hierarchy.matrices, ([0, 1], [0, 1])) + sum(in_gammas)
         in_theta = hierarchy.chain_rule(derivatives, Population(in_gamma, *in_factors))
         sample = (part.astype(np.float32) for part in (gamma.T, deviations, effects, of_people, of_items))
-        return in_theta + hierarchy.prior_gradient(theta), Sample(*sample)
+        return in_theta + hierarchy.prior_gradient(theta) - self.bias, Sample(*sample)
 
     def _log_likelihoods(self, gamma: Array, values: list[Array], level: int) -> Array:
         """Returns (chain, unit of the level, draw). A last unit has the trials that belong to none."""
@@ -175,8 +182,11 @@ def _candidates(u: Array, reach: Array, rng: np.random.Generator) -> tuple[Array
     """
     freedom = STUDENT_DF + u.shape[2]
     scale = np.sqrt((STUDENT_DF + _squares(u)) / rng.chisquare(freedom, u.shape[:2]))
-    kept, noise = np.sqrt(1 - reach**2)[:, None], rng.standard_normal((*u.shape[:2], CANDIDATES, u.shape[2]))
-    noise *= (scale * reach)[..., None, None]
-    noise += (kept * (kept * u + noise[:, :, 0]))[:, :, None]
-    noise[:, :, 0] = u
-    return noise, -freedom / 2 * np.log(STUDENT_DF + _squares(noise))
+    kept, proposals = (
+        np.sqrt(1 - reach**2)[:, None],
+        rng.standard_normal((*u.shape[:2], CANDIDATES, u.shape[2])),
+    )
+    proposals *= (scale * reach)[..., None, None]
+    proposals += (kept * (kept * u + proposals[:, :, 0]))[:, :, None]
+    proposals[:, :, 0] = u
+    return proposals, -freedom / 2 * np.log(STUDENT_DF + _squares(proposals))

@@ -197,8 +197,8 @@ def _not_converged(fit: Fit, ess: int) -> str:
     return (
         f"{warning} After {fit.iterations:,} iterations its largest R̂ is {fit.r_hat:.2f} and its least "
         f"effective sample size is {fit.least_ess:,.0f}, where under {WORST_R_HAT} and {ess:,} are needed. "
-        "Hold what the data cannot tell apart with fix=, or let fewer parameters differ between people "
-        "with shared=."
+        f"The slowest to converge: {some(fit.unconverged, 3)}. Hold what the data cannot tell apart with "
+        "fix=, or let fewer parameters differ between people with shared=."
     )
 
 
@@ -214,7 +214,10 @@ def _convergence(fits: Sequence[Fit], ess: int) -> list[str]:
     if approximated := [fit.model.name for fit in fits if not fit.chains]:
         kind = Routine if len(approximated) < len(fits) else str
         notes.append(
-            kind(f"The posterior of {listed(approximated)} was only approximated. sample=true samples it.")
+            kind(
+                f"The posterior of {listed(approximated)} was only approximated, so its intervals may be "
+                "too narrow. sample=true runs Markov chains."
+            )
         )
     return notes
 

@@ -150,7 +150,7 @@ def _sampler(fit: Fit) -> str:
         f"We ran {fit.chains} chains, each with {fit.warmup:,} warmup iterations and {fit.iterations:,} "
         f"further ones, and kept {len(fit.population.coefficients):,} draws in all.",
         f"Among the population's parameters, the largest R̂ was {fit.r_hat:.3f} and the smallest bulk "
-        f"effective sample size was {fit.least_ess:,.0f} (Vehtari et al., 2021).",
+        f"or tail effective sample size was {fit.least_ess:,.0f} (Vehtari et al., 2021).",
         f"The number of divergent transitions was {fit.divergences:,.0f}.",
         failure,
     )

@@ -10,7 +10,9 @@ from trustsim import sim
 from trustsim.sim.inference import chains
 from trustsim.sim.inference.cross_validation import cross_validate, folds_of
 from trustsim.sim.inference.likelihood import item_shifts
+from trustsim.sim.inference.pooling import Pooled
 from trustsim.sim.inference.prediction import likelihood_of
+from trustsim.sim.inference.whitening import Whitened
 
 PROBIT = """
 from trustsim.agents import Human, Parameter
@@ -138,6 +140,26 @@ def test_the_evidence_agrees_with_quadrature(relied, model):
     assert fit.total_log_evidence == pytest.approx(logsumexp(people + priors) + constant, abs=0.5)
 
 
+def test_the_gradient_of_a_large_study_has_no_bias():
+    """Forward differences err by half a step of curvature, which grows with the number of trials."""
+    trials = sim.generate("scenario=advice", "scenario.trials=100", people=30, seed=1).trials
+    judge = sim.find_model("human", {"model": "judge"})
+    fit = sim.fit_people(sim.read_trials(trials).frame, judge, sample=False)
+    pooled, approximation = Pooled.of(fit, 1), fit.approximation
+    levels, axes = approximation.solution.levels, approximation.factor.T
+    posterior = Whitened(pooled.hierarchy, pooled.differences, levels, (), None, 1)
+    normals = tuple(np.zeros((len(axes), *level.precision.shape[:2])) for level in levels)
+    above, below = (
+        posterior.redraw(approximation.theta + step * axes, normals, None).after for step in (0.05, -0.05)
+    )
+    state = approximation.theta[None], tuple(u[:1] for u in normals)
+    errors = [
+        np.linalg.norm(axes @ each.gradient(*state)[0][0] - (above - below) / 0.1)
+        for each in (posterior, posterior.unbiased(*state))
+    ]
+    assert errors[1] < errors[0] / 4
+
+
 def test_threads_change_no_draw(relied, model):
     one, two = (sim.fit_people(table(relied), model, fixed=FIXED, ess=50, workers=count) for count in (1, 2))
     np.testing.assert_array_equal(one.z, two.z)
@@ -148,6 +170,7 @@ def test_chains_that_cannot_move_are_given_up_and_have_not_converged(relied, mod
     monkeypatch.setattr(chains, "LONGEST_STEP", 1e-4)
     fit = sim.fit_people(table(relied), model, fixed=FIXED, ess=50)
     assert not fit.converged and fit.r_hat > 1.5 and fit.iterations == 125
+    assert {"slope", "the SD of lean"} <= set(fit.unconverged)
 
 
 def test_an_item_bears_on_its_own_trials_alone_and_averages_out():
@@ -195,7 +218,8 @@ def test_the_command_samples_all_but_a_clear_loser_and_arviz_agrees(relied, path
 
     saved = arviz.from_netcdf(tmp_path / "posterior_probit.nc")
     of_population = saved.posterior[["population_mean", "population_sd", "item_sd"]]
-    assert float(arviz.ess(of_population).to_dataarray().min()) == pytest.approx(winner.ess, rel=0.02)
+    sizes = [float(arviz.ess(of_population, method=part).to_dataarray().min()) for part in ("bulk", "tail")]
+    assert min(sizes) == pytest.approx(winner.ess, rel=0.02)
     assert saved.log_likelihood["responses"].shape[::2] == (4, relied.size)
     loo = arviz.loo(saved)
     assert 0 < loo.p_loo < 4 + PEOPLE + 2 * ITEMS and loo.elpd_loo > winner.log_evidence

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from trustsim.sim.inference.diagnostics import bulk_ess, r_hat
+from trustsim.sim.inference.diagnostics import bulk_ess, r_hat, tail_ess
 
 
 @given(st.integers(0, 2**32), st.floats(-0.7, 0.9), st.floats(0, 1), st.integers(100, 301))
@@ -14,6 +14,7 @@ def test_the_diagnostics_are_those_of_arviz(seed, autocorrelation, offset, count
     np.testing.assert_allclose(r_hat(draws[None]), arviz.rhat(draws), rtol=1e-9)
     # The two may end the sum of autocorrelations a lag apart.
     np.testing.assert_allclose(bulk_ess(draws[None]), arviz.ess(draws), rtol=0.02)
+    np.testing.assert_allclose(tail_ess(draws[None]), arviz.ess(draws, method="tail"), rtol=0.02)
 
 
 def test_chains_that_never_move_have_not_converged():
