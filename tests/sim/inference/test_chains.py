@@ -142,7 +142,7 @@ def test_the_evidence_agrees_with_quadrature(relied, model):
 
 def test_the_gradient_of_a_large_study_has_no_bias():
     """Forward differences err by half a step of curvature, which grows with the number of trials."""
-    trials = sim.generate("scenario=advice", "scenario.trials=100", people=30, seed=1).trials
+    trials = sim.generate("scenario=advice", "scenario.trials=100", people=150, seed=1).trials
     judge = sim.find_model("human", {"model": "judge"})
     fit = sim.fit_people(sim.read_trials(trials).frame, judge, sample=False)
     pooled, approximation = Pooled.of(fit, 1), fit.approximation
