@@ -200,10 +200,10 @@ def _skipped(scenario: Scenario) -> frozenset[str]:
 
 
 def _varying_by_item(table: TrialArrays, task: Task) -> tuple[str, ...]:
-    """Returns the responses that items may shift. Of one that was never recorded, they cannot be told to."""
-    responses = task.observed(Judgement | Decision)
+    """Returns the responses on which items have an effect, which one that was never recorded cannot show."""
+    names = [name for name, response in task.observed(Judgement | Decision).items() if response.item_effect]
     return tuple(
-        name for name in responses if responses[name].item_effect and not np.isnan(table[name]).all()
+        name for name, values in task.table.values_of(names, table).items() if np.isfinite(values).any()
     )
 
 
