@@ -29,6 +29,7 @@ AT_MOST = {
     "repeats": 20,
     "rounds": 2,
 }
+LEAST_ESS = 50
 # Keys whose defaults are large, by command.
 SHRUNK = {
     "compare": ("people", "draws"),
@@ -41,13 +42,15 @@ SHRUNK = {
 }
 
 
-def small(words):
+def small(words, needs_chains):
     command, typed = words[0], dict(word.partition("=")[::2] for word in words[1:])
     capped = {
         key: min(int(typed[key]), most) for key, most in AT_MOST.items() if typed.get(key, "").isdigit()
     }
     added = {key: AT_MOST[key] for key in SHRUNK.get(command, ()) if key not in typed}
-    changes = capped | added | {"report": "false"} | ({"sample": "false"} if command == "fit" else {})
+    changes = capped | added | {"report": "false"}
+    if command == "fit":
+        changes |= {"ess": LEAST_ESS} if needs_chains else {"sample": "false"}
     kept = [word for word in words if word.partition("=")[0] not in changes]
     return [*kept, *(f"{key}={value}" for key, value in changes.items())]
 
@@ -55,8 +58,10 @@ def small(words):
 @pytest.mark.parametrize("page", PAGES)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    namespace = {}
-    for file, language, text in BLOCK.findall((ROOT / page).read_text("utf-8")):
+    monkeypatch.setattr("trustsim.sim.inference.posterior.TARGET_ESS", LEAST_ESS)
+    namespace, blocks = {}, BLOCK.findall((ROOT / page).read_text("utf-8"))
+    needs_chains = any("arviz" in text for *_, text in blocks)
+    for file, language, text in blocks:
         if file:
             Path(file).parent.mkdir(parents=True, exist_ok=True)
             Path(file).write_text(text, encoding="utf-8")
@@ -64,7 +69,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             exec(compile(text, page, "exec"), namespace)
         elif language == "sh":
             for line in COMMAND.findall(text.replace("\\\n", " ")):
-                assert main(small(shlex.split(line, comments=True)[1:])) == 0, line
+                assert main(small(shlex.split(line, comments=True)[1:], needs_chains)) == 0, line
 
 
 @pytest.mark.parametrize("page", PAGES)
