@@ -58,7 +58,6 @@ def small(words, needs_chains):
 @pytest.mark.parametrize("page", PAGES)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("trustsim.sim.inference.posterior.TARGET_ESS", LEAST_ESS)
     namespace, blocks = {}, BLOCK.findall((ROOT / page).read_text("utf-8"))
     needs_chains = any("arviz" in text for *_, text in blocks)
     for file, language, text in blocks:
