@@ -5,7 +5,7 @@ information of the log likelihood there. These make a linear mixed model, whose 
 approximation (Khan and Rue 2023). It starts and shapes the chains, and serves where many fits are needed.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -19,14 +19,15 @@ from .gradients import STEP, Differences
 from .hierarchy import Hierarchy, Population
 from .importance import balanced
 from .levels import posteriors
-from .likelihood import ranges
+from .likelihood import item_shifts, ranges
 from .mixed_model import Quadratic, Solution, SpreadPosterior, coefficients, solve
+from .reweighting import resample
 from .sites import Gaussians, Sites, matvec
 
 MOST_ROUGH_ROUNDS, ROUGH_DRAWS, ROUGH_SHARE = 30, 4, 0.7
 """Rough rounds find the posterior. Each has this share in the quadratic, and earlier ones have the rest."""
-FINE_ROUNDS, FINE_DRAWS = 6, 8
-"""Fine rounds are averaged, to calm the noise of the draws."""
+FINE_SHARES, FINE_DRAWS = (1, 2 / 3, 1 / 2, 1 / 2, 1 / 3, 1 / 4, 1 / 5), 8
+"""Fine rounds draw people from their exact posteriors. The last ones are averaged, to calm their noise."""
 NEAR = 0.5
 """Rough rounds end with one that moves θ by less than this many posterior SDs, as a root mean square."""
 PEOPLE_PER_TAU = 10
@@ -119,19 +120,26 @@ class Rounds:
     rng: np.random.Generator
     workers: int
 
+    @cached_property
+    def _ranks(self) -> list[Array]:
+        """People's and items' random numbers are dealt by name, so that the table's order does not matter."""
+        table = self.differences.likelihood.steps
+        return [np.argsort(np.argsort(names)) for names in (np.take(table.people, self.people), table.items)]
+
+    def turns(self) -> list[Array]:
+        """Returns a random rotation for each person, and one for each item."""
+        sizes, turns = (len(self.hierarchy.varying), self.hierarchy.effects), []
+        for ranks, size in zip(self._ranks, sizes, strict=True):
+            axes = np.linalg.svd(self.rng.standard_normal((len(ranks), size, size))[ranks])
+            turns.append(axes.U @ axes.Vh)
+        return turns
+
     def normals(self, count: int) -> list[Array]:
         """Returns standard normal draws for people and for items, as (unit, coordinate, draw).
 
         All units share one balanced set, which each turns its own way so that their errors cancel.
         """
-        table, hierarchy, draws = self.differences.likelihood.steps, self.hierarchy, []
-        people = np.take(table.people, self.people)
-        for names, size in ((people, len(hierarchy.varying)), (table.items, hierarchy.effects)):
-            # Turns are dealt in the order of the names, so that the table's order does not matter.
-            ranks = np.argsort(np.argsort(names))
-            turns = np.linalg.svd(self.rng.standard_normal((len(names), size, size))[ranks])
-            draws.append(turns.U @ turns.Vh @ balanced(count, size, self.rng).T)
-        return draws
+        return [turns @ balanced(count, turns.shape[1], self.rng).T for turns in self.turns()]
 
     def quadratic(self, centres: Centres, normals: Iterable[Array]) -> Quadratic:
         """Returns the quadratic with the likelihood's mean gradient and information about `centres`."""
@@ -194,16 +202,44 @@ class Rounds:
                 return approximation
         return replace(approximation, converged=False)
 
+    def _reweighted(self, centres: Centres, item_normals: Array) -> Quadratic:
+        """Returns the quadratic at draws from people's exact posteriors, given the items' means."""
+        hierarchy, likelihood, (gamma, spread, _) = (
+            self.hierarchy,
+            self.differences.likelihood,
+            centres.population,
+        )
+        shifts = item_shifts(gamma[hierarchy.coefficients :, None], centres.items.means[..., None])
+
+        def log_density(deviations: Array) -> Array:
+            def work(part: slice) -> Array:
+                people = self.people[part]
+                return likelihood(people, hierarchy.points(gamma[None], deviations[part], people), shifts)
+
+            parts = likelihood.chunks(self.people, deviations.shape[2], self.workers)
+            log_priors = -0.5 * ((np.linalg.inv(spread) @ deviations) ** 2).sum(axis=1)
+            return np.concatenate(in_threads(work, parts, self.workers)) + log_priors
+
+        drawn = resample(
+            log_density,
+            centres.people,
+            self.turns()[0],
+            item_normals.shape[2],
+            self.rng.random(len(self.people))[self._ranks[0]],
+        )
+        quadratic = self.quadratic(centres._replace(people=drawn.people), (drawn.normals, item_normals))
+        return replace(quadratic, excess=drawn.excess)
+
     def refine(
-        self, start: Approximation, rounds: int = FINE_ROUNDS, draws: int = FINE_DRAWS
+        self, start: Approximation, shares: Sequence[float] = FINE_SHARES, draws: int = FINE_DRAWS
     ) -> Approximation:
-        """Makes rounds from the `start`, and keeps the mean of their quadratics alone."""
-        normals, last, approximation = self.normals(rounds * draws), start, start
+        """Makes a round from the `start` for each of the `shares`, which it has in the quadratic so far."""
+        item_normals, last, approximation = self.normals(len(shares) * draws)[1], start, start
         centres = Centres(start.population, *start.posteriors)
-        for done, picks in enumerate(np.split(np.arange(rounds * draws), rounds)):
+        for share, normals in zip(shares, np.split(item_normals, len(shares), axis=2), strict=True):
             centres, last = centres.toward(approximation), approximation
-            quadratic = self.quadratic(centres, (normal[..., picks] for normal in normals))
-            mean = last.quadratic.toward(quadratic, 1 / (done + 1)) if done else quadratic
+            quadratic = self._reweighted(centres, normals)
+            mean = last.quadratic.toward(quadratic, share) if share < 1 else quadratic
             approximation = solved(self.hierarchy, mean, last.theta).with_spreads_moved()
         # A mean of many rounds moves little even on its way, so an unsettled start must not drift either.
         has_arrived = start.converged or moved(start, approximation) < 2 * NEAR

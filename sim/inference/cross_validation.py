@@ -24,8 +24,8 @@ FORECAST_DRAWS = 512
 _LEAST_CHANCE = 1e-30
 FIRST_STRETCH = 3
 """A forecast first redraws a person's parameters after at least this many trials."""
-_FOLD_STEPS, _FOLD_ROUNDS = 2, 3
-"""Without a fold, the mixed model is solved so often, and items are then given so many rounds."""
+_FOLD_STEPS, _FOLD_SHARES = 2, (1, 1 / 2)
+"""Without a fold, the mixed model is solved so often, and items are then given rounds with these shares."""
 
 
 def folds_of(people: list[str], seed: int) -> Array:
@@ -152,7 +152,7 @@ def _without_each_fold(fit: Fit, workers: int, item_rounds: bool) -> tuple[Array
         for _ in range(_FOLD_STEPS):
             approximation = solved(whole.hierarchy, quadratic, approximation.theta).with_spreads_moved()
         if item_rounds and fit.items and len(others):
-            return pooled.rounds(others).refine(approximation, _FOLD_ROUNDS, ROUGH_DRAWS)
+            return pooled.rounds(others).refine(approximation, _FOLD_SHARES, ROUGH_DRAWS)
         return approximation
 
     return folds, [without(fold) for fold in range(folds.max() + 1)]

@@ -62,7 +62,8 @@ class Quadratic:
             return old + share * (new - old)
 
         people, trials = map(mix, self.of_people, other.of_people), map(mix, self.of_trials, other.of_trials)
-        parts = Sites(*people), Sites(*trials), mix(self.crossed, other.crossed)
+        excess = None if self.excess is None or other.excess is None else mix(self.excess, other.excess)
+        parts = Sites(*people), Sites(*trials), mix(self.crossed, other.crossed), excess
         return Quadratic(self.people, self.first_trial, self.item, self.items, *parts)
 
     @cached_property

@@ -18,7 +18,6 @@ from .importance import stream
 from .levels import Level, conditionals
 from .likelihood import Likelihood
 from .options import CHAINS, DRAWS, WORST_R_HAT
-from .reweighting import reweighted
 from .specification import Specification
 
 _NUMBERS_AT_ONCE = 2**20
@@ -62,7 +61,7 @@ class Pooled:
     def approximate(self, advance: Callable[[float], None]) -> Approximation:
         """`advance` hears of the progress, which adds up to at most 1."""
         rounds = self.rounds()
-        return reweighted(rounds.refine(rounds.rough(advance)), self.likelihood, self.seed, self.workers)
+        return rounds.refine(rounds.rough(advance))
 
     def approximate_fit(self, approximation: Approximation) -> Fit:
         """Returns the fit whose population is Gaussian. People keep the shapes of their exact posteriors."""
