@@ -26,12 +26,10 @@ from .sites import Gaussians, Sites, matvec
 
 MOST_ROUGH_ROUNDS, ROUGH_DRAWS, ROUGH_SHARE = 30, 4, 0.7
 """Rough rounds find the posterior. Each has this share in the quadratic, and earlier ones have the rest."""
-FINE_SHARES, FINE_DRAWS = (1, 2 / 3, 1 / 2, 1 / 2, 1 / 3, 1 / 4, 1 / 5), 8
+FINE_SHARES, FINE_DRAWS = (1, 1, 3 / 4, 3 / 4, 1 / 2, 1 / 3, 1 / 4, 1 / 5), 8
 """Fine rounds draw people from their exact posteriors. The last ones are averaged, to calm their noise."""
 NEAR = 0.5
 """Rough rounds end with one that moves θ by less than this many posterior SDs, as a root mean square."""
-PEOPLE_PER_TAU = 10
-"""For that test, so many people are taken to tell as much of τ as its prior does."""
 LONGEST_MOVE = 1.0
 """No round moves anything by more SDs of its prior than this, since the quadratic holds only nearby."""
 
@@ -198,7 +196,7 @@ class Rounds:
             quadratic = last.quadratic.toward(self.quadratic(centres, normals), ROUGH_SHARE)
             approximation = solved(hierarchy, quadratic, last.theta).with_spreads_moved()
             advance(0.5 ** (done + 1))
-            if moved(last, approximation) < NEAR:
+            if _moved(last, approximation) < NEAR:
                 return approximation
         return replace(approximation, converged=False)
 
@@ -242,12 +240,10 @@ class Rounds:
             mean = last.quadratic.toward(quadratic, share) if share < 1 else quadratic
             approximation = solved(self.hierarchy, mean, last.theta).with_spreads_moved()
         # A mean of many rounds moves little even on its way, so an unsettled start must not drift either.
-        has_arrived = start.converged or moved(start, approximation) < 2 * NEAR
-        return replace(approximation, converged=has_arrived and moved(last, approximation) < NEAR)
+        has_arrived = start.converged or _moved(start, approximation) < 2 * NEAR
+        return replace(approximation, converged=has_arrived and _moved(last, approximation) < NEAR)
 
 
-def moved(before: Approximation, after: Approximation) -> float:
+def _moved(before: Approximation, after: Approximation) -> float:
     """Returns the root mean square of θ's move, in posterior SDs."""
-    beta, tau = np.split(after.theta - before.theta, [after.hierarchy.coefficients])
-    tau_precision = 1 + len(after.quadratic.people) / PEOPLE_PER_TAU
-    return float(np.sqrt((beta @ after.beta_precision @ beta + tau_precision * tau @ tau) / len(after.theta)))
+    return float(np.sqrt(np.mean(np.linalg.solve(after.factor, after.theta - before.theta) ** 2)))
