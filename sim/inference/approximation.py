@@ -18,7 +18,7 @@ from ..threads import in_threads
 from .gradients import STEP, Differences
 from .hierarchy import Hierarchy, Population
 from .importance import balanced
-from .levels import posteriors
+from .levels import ITEMS, PEOPLE, posteriors
 from .likelihood import item_shifts, ranges
 from .mixed_model import Quadratic, Solution, SpreadPosterior, coefficients, solve
 from .reweighting import resample
@@ -71,8 +71,17 @@ class Approximation:
         return self.theta + balanced(count, len(self.theta), rng) @ self.factor.T
 
     def with_spreads_moved(self) -> "Approximation":
-        beta, tau = np.split(self.theta, [self.hierarchy.coefficients])
-        return replace(self, theta=np.append(beta, self.spreads.mode(tau, LONGEST_MOVE / 2)))
+        """Moves τ toward its mode. β follows, as far as it makes up for the items' scales."""
+        count = self.hierarchy.coefficients
+        theta = np.append(self.theta[:count], self.spreads.mode(self.theta[count:], LONGEST_MOVE / 2))
+        change = (self.hierarchy.population(theta).gamma - self.population.gamma)[count:]
+        crossed = self.solution.gradients[:, :count, 1 + count :].sum(axis=0)
+        theta[:count] += np.linalg.solve(self.beta_precision, crossed @ change)
+        return replace(self, theta=theta)
+
+    def with_scales_held(self) -> "Approximation":
+        scales = self.population.gamma[self.hierarchy.coefficients :]
+        return replace(self, hierarchy=replace(self.hierarchy, scales=scales))
 
 
 def solved(hierarchy: Hierarchy, quadratic: Quadratic, theta: Array) -> Approximation:
@@ -124,20 +133,18 @@ class Rounds:
         table = self.differences.likelihood.steps
         return [np.argsort(np.argsort(names)) for names in (np.take(table.people, self.people), table.items)]
 
-    def turns(self) -> list[Array]:
-        """Returns a random rotation for each person, and one for each item."""
-        sizes, turns = (len(self.hierarchy.varying), self.hierarchy.effects), []
-        for ranks, size in zip(self._ranks, sizes, strict=True):
-            axes = np.linalg.svd(self.rng.standard_normal((len(ranks), size, size))[ranks])
-            turns.append(axes.U @ axes.Vh)
-        return turns
+    def _orthogonal(self, level: int, count: int) -> Array:
+        """Returns a random (coordinate, `count`) for each unit, with orthogonal rows or columns."""
+        ranks, size = self._ranks[level], (len(self.hierarchy.varying), self.hierarchy.effects)[level]
+        axes = np.linalg.svd(self.rng.standard_normal((len(ranks), size, count))[ranks], full_matrices=False)
+        return axes.U @ axes.Vh * np.sqrt(max(size, count))
 
-    def normals(self, count: int) -> list[Array]:
-        """Returns standard normal draws for people and for items, as (unit, coordinate, draw).
+    def normals(self, level: int, count: int) -> Array:
+        """Returns standard normal draws for people or for items, as (unit, coordinate, draw).
 
-        All units share one balanced set, which each turns its own way so that their errors cancel.
+        Each comes beside its opposite, and each unit's have as near the right covariance as can be.
         """
-        return [turns @ balanced(count, turns.shape[1], self.rng).T for turns in self.turns()]
+        return self._orthogonal(level, count // 2).repeat(2, axis=2) * np.resize([1, -1], count)
 
     def quadratic(self, centres: Centres, normals: Iterable[Array]) -> Quadratic:
         """Returns the quadratic with the likelihood's mean gradient and information about `centres`."""
@@ -184,7 +191,10 @@ class Rounds:
     def rough(self, advance: Callable[[float], None]) -> Approximation:
         """Starts from the priors, and makes rounds until θ hardly moves."""
         hierarchy, theta = self.hierarchy, self.hierarchy.prior_means
-        population, normals = hierarchy.population(theta), self.normals(ROUGH_DRAWS)
+        population, normals = (
+            hierarchy.population(theta),
+            [self.normals(level, ROUGH_DRAWS) for level in (PEOPLE, ITEMS)],
+        )
         priors = (
             Gaussians.about(np.zeros(len(factor)), factor / 2, len(normal))
             for factor, normal in zip(population.factors, normals, strict=True)
@@ -200,7 +210,7 @@ class Rounds:
                 return approximation
         return replace(approximation, converged=False)
 
-    def _reweighted(self, centres: Centres, item_normals: Array) -> Quadratic:
+    def _reweighted(self, centres: Centres, draws: int) -> Quadratic:
         """Returns the quadratic at draws from people's exact posteriors, given the items' means."""
         hierarchy, likelihood, (gamma, spread, _) = (
             self.hierarchy,
@@ -218,25 +228,23 @@ class Rounds:
             log_priors = -0.5 * ((np.linalg.inv(spread) @ deviations) ** 2).sum(axis=1)
             return np.concatenate(in_threads(work, parts, self.workers)) + log_priors
 
+        size, offsets = len(hierarchy.varying), self.rng.random(len(self.people))[self._ranks[PEOPLE]]
         drawn = resample(
-            log_density,
-            centres.people,
-            self.turns()[0],
-            item_normals.shape[2],
-            self.rng.random(len(self.people))[self._ranks[0]],
+            log_density, centres.people, self._orthogonal(PEOPLE, size) / np.sqrt(size), draws, offsets
         )
-        quadratic = self.quadratic(centres._replace(people=drawn.people), (drawn.normals, item_normals))
+        quadratic = self.quadratic(
+            centres._replace(people=drawn.people), (drawn.normals, self.normals(ITEMS, draws))
+        )
         return replace(quadratic, excess=drawn.excess)
 
     def refine(
         self, start: Approximation, shares: Sequence[float] = FINE_SHARES, draws: int = FINE_DRAWS
     ) -> Approximation:
         """Makes a round from the `start` for each of the `shares`, which it has in the quadratic so far."""
-        item_normals, last, approximation = self.normals(len(shares) * draws)[1], start, start
-        centres = Centres(start.population, *start.posteriors)
-        for share, normals in zip(shares, np.split(item_normals, len(shares), axis=2), strict=True):
+        last, approximation, centres = start, start, Centres(start.population, *start.posteriors)
+        for share in shares:
             centres, last = centres.toward(approximation), approximation
-            quadratic = self._reweighted(centres, normals)
+            quadratic = self._reweighted(centres, draws)
             mean = last.quadratic.toward(quadratic, share) if share < 1 else quadratic
             approximation = solved(self.hierarchy, mean, last.theta).with_spreads_moved()
         # A mean of many rounds moves little even on its way, so an unsettled start must not drift either.

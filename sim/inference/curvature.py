@@ -12,6 +12,7 @@ import numpy as np
 from ...agents.distributions import Array
 from .approximation import Approximation, Centres
 from .draws import Fit
+from .levels import ITEMS, PEOPLE
 from .mixed_model import Solution, solve
 from .pooling import Pooled
 
@@ -50,7 +51,7 @@ def curvatures(fit: Fit, steps: Sequence[Array], workers: int = 1) -> Array:
     """
     approximation: Approximation = fit.approximation
     rounds = Pooled.of(fit, workers).rounds()
-    normals = rounds.normals(CURVATURE_DRAWS)
+    normals = [rounds.normals(level, CURVATURE_DRAWS) for level in (PEOPLE, ITEMS)]
 
     def gradient(step: Array) -> Array:
         moved = replace(

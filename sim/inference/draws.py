@@ -43,6 +43,8 @@ class ItemDraws(NamedTuple):
     """Each effect, such as ease and pull, as (item, draw)."""
     spreads: dict[str, Array]
     """The SD of each between items, under a name such as item_pull_sd."""
+    scales: Array
+    """For each effect, the √(1 + s²) that the fit held, from the approximation's SD s."""
 
 
 @dataclass(frozen=True, eq=False)

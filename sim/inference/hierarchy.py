@@ -6,8 +6,12 @@ Person i's likelihood reads their coordinates xᵢ, and the effects aⱼ of the 
 
 The coordinates are the design's, and then the items' scales √(1 + s²). Likewise γ is the coefficients β, and
 then those scales. The population is θ = (β, τ), where the standard normal τ gives Σ and then s.
+
+The scales are plug-in values, from the approximation's s, and the likelihood's slope in them has no say in s.
+Otherwise a model that fits badly could make its choices sharper by claiming that items differ more.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -34,6 +38,13 @@ class Population(NamedTuple):
         return self.people_factor, self.item_factor
 
 
+def gradient_in_tau(derivatives: Sequence[Array], in_factors: Sequence[Array]) -> Array:
+    """Applies the chain rule to gradients in the two factors, given their `derivatives` in τ."""
+    return np.sum(
+        [np.einsum("ctkl,ckl->ct", *pair) for pair in zip(derivatives, in_factors, strict=True)], axis=0
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
     matrices: Array
@@ -42,6 +53,8 @@ class Hierarchy:
     prior: Hyperprior
     effects: int
     """How many effects each item has. It is 0 where there are no items."""
+    scales: Array | None = None
+    """The items' scales once they are held. Until then they follow s."""
 
     @classmethod
     def of(cls, specification: Specification) -> "Hierarchy":
@@ -80,23 +93,16 @@ class Hierarchy:
             theta, [self.coefficients, self.coefficients + self.prior.size], axis=-1
         )
         sds = ITEM_SPREAD_PRIOR.from_normal(item_tau) if self.effects else item_tau
-        gamma = np.concatenate([beta, np.sqrt(1 + sds**2)], axis=-1)
+        scales = np.sqrt(1 + sds**2) if self.scales is None else np.broadcast_to(self.scales, sds.shape)
+        gamma = np.concatenate([beta, scales], axis=-1)
         return Population(gamma, self.prior.factor(tau), sds[..., None] * np.eye(self.effects))
 
-    def differentiated(self, theta: Array) -> tuple[Population, Population]:
-        """Returns the population of each row of θ, and its derivatives in τ along a second axis."""
+    def differentiated(self, theta: Array) -> tuple[Population, list[Array]]:
+        """Returns the population of each row of θ, and its `factors`' derivatives in τ along a second axis."""
         steps = _TAU_STEP * np.eye(theta.shape[-1])[self.coefficients :]
         nudged = self.population(theta[:, None] + np.vstack([0 * steps[0], steps, -steps]))
-        slopes = (np.subtract(*np.split(part[:, 1:], 2, axis=1)) / (2 * _TAU_STEP) for part in nudged)
-        return Population(*(part[:, 0] for part in nudged)), Population(*slopes)
-
-    def chain_rule(self, derivatives: Population, gradient: Population) -> Array:
-        """Turns a `gradient` in the parts of each population into one in θ."""
-        in_tau = sum(
-            (slopes * part[:, None]).reshape(*slopes.shape[:2], -1).sum(axis=-1)
-            for slopes, part in zip(derivatives, gradient, strict=True)
-        )
-        return np.hstack([gradient.gamma[:, : self.coefficients], in_tau])
+        slopes = [np.subtract(*np.split(part[:, 1:], 2, axis=1)) / (2 * _TAU_STEP) for part in nudged.factors]
+        return Population(*(part[:, 0] for part in nudged)), slopes
 
     def means(self, gamma: Array, people: Array) -> list[Array]:
         """Returns each coordinate of Xγ as (person, row of `gamma`), with one person if all are alike."""

@@ -20,6 +20,9 @@ from ..engine.compiling.cache import compile_kernel
 from .hierarchy import Population
 from .sites import Gaussians, diagonal, matvec
 
+PEOPLE, ITEMS = range(2)
+"""The order of the two levels, wherever they are listed."""
+
 
 class Level(NamedTuple):
     """The Gaussian likelihoods of all people, or of all items."""

@@ -14,7 +14,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 
 from ...agents.distributions import Array
-from .hierarchy import Hierarchy, Population
+from .hierarchy import Hierarchy, Population, gradient_in_tau
 from .levels import Level
 from .likelihood import ranges
 from .sites import Sites
@@ -235,8 +235,7 @@ class SpreadPosterior:
             height += np.sum(factor * solved) / 2 + conditional.log_determinant[0]
             pressure = conditional.pressed @ inverse @ (factor.mT @ solved + np.eye(factor.shape[-1]))
             in_factors.append((solved - pressure).sum(axis=1))
-        gradient = self.hierarchy.chain_rule(derivatives, Population(0 * population.gamma, *in_factors))
-        return -float(height), tau - gradient[0, len(self.beta) :]
+        return -float(height), tau - gradient_in_tau(derivatives, in_factors)[0]
 
     def mode(self, tau: Array, reach: float) -> Array:
         """Climbs toward the mode, within `reach` of `tau`."""

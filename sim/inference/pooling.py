@@ -23,6 +23,21 @@ from .specification import Specification
 _NUMBERS_AT_ONCE = 2**20
 
 
+def _under_each(
+    hierarchy: Hierarchy, theta: Array, levels: Sequence[Level], normals: Sequence[Array]
+) -> list[Array]:
+    """Returns people's deviations and items' effects, from each draw's `normals` and under its θ."""
+    size = sum(level.precision.size for level in levels)
+    values = [np.empty(u.shape, dtype=np.float32) for u in normals]
+    for draws in np.array_split(
+        np.arange(len(theta)), min(1 + len(theta) * size // _NUMBERS_AT_ONCE, len(theta))
+    ):
+        given = conditionals(levels, hierarchy.population(theta[draws]))
+        for target, level, u in zip(values, given, normals, strict=True):
+            target[draws] = level.values(level.standardised(u[draws, :, None]))[:, :, 0]
+    return values
+
+
 class Pooled:
     """A pooled specification, made ready to fit."""
 
@@ -73,7 +88,7 @@ class Pooled:
             ((weighed.people.z - means[:, None]) @ np.linalg.inv(factors).mT).swapaxes(0, 1),
             rng.standard_normal((DRAWS, *levels[1].precision.shape[:2])),
         )
-        deviations, effects = self._under_each(theta, levels, normals)
+        deviations, effects = _under_each(approximation.with_scales_held().hierarchy, theta, levels, normals)
         diagnostics = {"ess": weighed.people.ess, "pareto_k": weighed.people.pareto_k}
         return self._fit(
             approximation,
@@ -85,27 +100,14 @@ class Pooled:
             **diagnostics,
         )
 
-    def _under_each(self, theta: Array, levels: Sequence[Level], normals: Sequence[Array]) -> list[Array]:
-        """Returns people's deviations and items' effects, from each draw's `normals` and under its θ."""
-        size = sum(level.precision.size for level in levels)
-        values = [np.empty(u.shape, dtype=np.float32) for u in normals]
-        for draws in np.array_split(
-            np.arange(len(theta)), min(1 + len(theta) * size // _NUMBERS_AT_ONCE, len(theta))
-        ):
-            given = conditionals(levels, self.hierarchy.population(theta[draws]))
-            for target, level, u in zip(values, given, normals, strict=True):
-                target[draws] = level.values(level.standardised(u[draws, :, None]))[:, :, 0]
-        return values
-
     def sampled_fit(self, approximation: Approximation, ess: int, advance: Callable[[float], None]) -> Fit:
         """Returns the fit whose draws come from Markov chains, which aim at this effective sample size."""
-        chains = run_chains(
-            approximation, self.differences, ess, stream(self.seed, "chains"), self.workers, advance
-        )
+        held = approximation.with_scales_held()
+        chains = run_chains(held, self.differences, ess, stream(self.seed, "chains"), self.workers, advance)
         theta, deviations, effects = (
             part.reshape(CHAINS * part.shape[1], *part.shape[2:]) for part in chains[:3]
         )
-        weighed = evidence(approximation, self.likelihood, chains.levels, theta, self.seed, self.workers)
+        weighed = evidence(held, self.likelihood, chains.levels, theta, self.seed, self.workers)
         r_hats, sizes = diagnose(chains.theta)
         r_hat, least_ess = float(r_hats.max()), float(sizes.min())
         by_person = np.moveaxis(chains.deviations, (2, 3), (0, 1))
@@ -157,6 +159,7 @@ class Pooled:
             table.items,
             dict(zip(names, effects.T, strict=True)),
             {f"item_{name}_sd": population.item_factor[:, at, at] for at, name in enumerate(names)},
+            approximation.population.gamma[hierarchy.coefficients :],
         )
         precision = approximation.solution.people.precision
         return Fit(

@@ -100,8 +100,7 @@ def pointwise(fit: Fit, starts: Array, workers: int = 1) -> Array:
     likelihood, shifts, first_trial = likelihood_of(fit), None, fit.steps.first_trial
     coefficients = fit.population.coefficients if fit.population else None
     if fit.items:
-        scales = np.sqrt(1 + np.array(list(fit.items.spreads.values())) ** 2)
-        shifts = item_shifts(scales, np.stack(list(fit.items.effects.values()), axis=1))
+        shifts = item_shifts(fit.items.scales[:, None], np.stack(list(fit.items.effects.values()), axis=1))
     logs = np.empty((len(starts), fit.z.shape[1]), dtype=np.float32)
 
     def work(people: Array) -> None:

@@ -18,8 +18,8 @@ import numpy as np
 
 from ...agents.distributions import Array
 from .gradients import Differences
-from .hierarchy import Hierarchy, Population
-from .levels import Level, conditionals
+from .hierarchy import Hierarchy, gradient_in_tau
+from .levels import ITEMS, PEOPLE, Level, conditionals
 from .likelihood import IMPOSSIBLE, item_shifts
 from .matching import Sample
 from .mixed_model import sum_by_item
@@ -29,7 +29,6 @@ STEP = 0.0005
 CANDIDATES = 8
 """The values among which a unit chooses its next, counting the present one."""
 STUDENT_DF = 8
-PEOPLE, ITEMS = range(2)
 
 Normals = tuple[Array, ...]
 """The u of people and of items, each as (chain, unit, coordinate)."""
@@ -108,7 +107,9 @@ class Whitened:
         )
         of_rows = of_people if len(hierarchy.matrices) > 1 else of_people.sum(axis=0, keepdims=True)
         in_gamma = np.tensordot(of_rows, hierarchy.matrices, ([0, 1], [0, 1])) + sum(in_gammas)
-        in_theta = hierarchy.chain_rule(derivatives, Population(in_gamma, *in_factors))
+        in_theta = np.hstack(
+            [in_gamma[:, : hierarchy.coefficients], gradient_in_tau(derivatives, in_factors)]
+        )
         sample = (part.astype(np.float32) for part in (gamma.T, deviations, effects, of_people, of_items))
         return in_theta + hierarchy.prior_gradient(theta) - self.bias, Sample(*sample)
 

@@ -67,19 +67,19 @@ def fitted(relied, model):
     return sim.fit_people(table(relied), model, fixed=FIXED, seed=1)
 
 
-def log_likelihoods(relied, state):
+def log_likelihoods(relied, scale, state):
     """`state` has the mean lean, the slope, the two SDs, and then people's and items' z-values."""
     (mean, slope), (people_sd, item_sd) = state.T[:2, :, None], np.abs(state.T[2:4, :, None])
     leans, pulls = mean + people_sd * state[:, 4:-ITEMS], item_sd * state[:, -ITEMS:]
     probits = leans[:, :, None] + (slope * (4 * DIFFICULTY - 2))[:, None]
-    return log_ndtr((2 * relied - 1) * (np.sqrt(1 + item_sd**2)[:, None] * probits + pulls[:, None]))
+    return log_ndtr((2 * relied - 1) * (scale * probits + pulls[:, None]))
 
 
-def by_metropolis(relied, count=1000, sweeps=120):
+def by_metropolis(relied, scale, count=1000, sweeps=120):
     """The last draw of many independent chains. Every prior is standard normal, and the SDs are folded."""
     rng = np.random.default_rng(0)
     state = rng.normal(size=(count, 4 + PEOPLE + ITEMS)) / 2
-    current = log_likelihoods(relied, state)
+    current = log_likelihoods(relied, scale, state)
     blocks = [
         *((slice(at, at + 1), (1, 2)) for at in range(4)),
         (slice(4, -ITEMS), 2),
@@ -89,7 +89,7 @@ def by_metropolis(relied, count=1000, sweeps=120):
         for block, summed in blocks:
             tried = state.copy()
             tried[:, block] += rng.normal(size=tried[:, block].shape) * (0.3 if summed == (1, 2) else 1)
-            proposed = log_likelihoods(relied, tried)
+            proposed = log_likelihoods(relied, scale, tried)
             gain = (proposed - current).sum(axis=summed).reshape(count, -1) - (tried**2 - state**2)[
                 :, block
             ] / 2
@@ -100,7 +100,7 @@ def by_metropolis(relied, count=1000, sweeps=120):
 
 
 def test_the_chains_agree_with_an_independent_sampler(fitted, relied):
-    state = by_metropolis(relied)
+    state = by_metropolis(relied, fitted.items.scales[1])
     sds = np.abs(state[:, 2:4])
     exact = np.column_stack(
         [state[:, :2], sds, state[:, 0] + sds[:, 0] * state[:, 4], sds[:, 1] * state[:, -ITEMS]]
