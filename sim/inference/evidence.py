@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
+from scipy.stats import iqr
 
 from ...agents.distributions import Array
 from ..threads import in_threads
@@ -126,7 +127,8 @@ def evidence(
     at_means = _AtMeans(approximation, likelihood, levels, theta, workers)
     people = at_means.sample_people(seed)
     # The draws give the widths and the approximation the axes, since a whole covariance would be too noisy.
-    widths = np.linalg.solve(approximation.factor, draws.T).std(axis=1)
+    # Quartiles, unlike SDs, tell how high the density is near its middle even if the tails are heavy.
+    widths = iqr(np.linalg.solve(approximation.factor, draws.T), axis=1, scale="normal")
     log_volume = np.linalg.slogdet(np.sqrt(2 * np.pi) * approximation.factor * widths)[1]
     total = (
         people.log_evidence.sum()

@@ -98,7 +98,7 @@ class Hierarchy:
         return Population(gamma, self.prior.factor(tau), sds[..., None] * np.eye(self.effects))
 
     def differentiated(self, theta: Array) -> tuple[Population, list[Array]]:
-        """Returns the population of each row of θ, and its `factors`' derivatives in τ along a second axis."""
+        """Returns the population of each row of θ, and its factors' derivatives in τ along a second axis."""
         steps = _TAU_STEP * np.eye(theta.shape[-1])[self.coefficients :]
         nudged = self.population(theta[:, None] + np.vstack([0 * steps[0], steps, -steps]))
         slopes = [np.subtract(*np.split(part[:, 1:], 2, axis=1)) / (2 * _TAU_STEP) for part in nudged.factors]

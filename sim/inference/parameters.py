@@ -16,7 +16,7 @@ from ...agents.model import Model
 from ...scenarios.payoffs import STANDARD_STAKES
 from ...scenarios.table import scale_of
 from ..errors import InputError
-from .options import free_priors, with_heed
+from .options import free_priors, spare_prior, with_heed
 from .steps import Steps, column
 
 NEAR_CHANCE = 0.03
@@ -151,6 +151,9 @@ def _called_for_by_columns(
     }
     if _near_chance(steps):
         held.pop("handicap", None)
+        if pooled and "handicap" in model.parameters and model.parameters["handicap"].prior:
+            # A narrow prior would start the fit toward a false mode, in which noise explains everything.
+            priors = {"handicap": spare_prior(model, "handicap")} | priors
     if "lowest_confidence" in model.parameters and "lowest_confidence" not in priors:
         levels = scale_of(steps.rated)
         held.setdefault("lowest_confidence", float(levels[0]) if len(levels) > 1 else 0.0)

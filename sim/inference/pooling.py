@@ -69,9 +69,12 @@ class Pooled:
         ]
 
     def rounds(self, people: Array | None = None) -> Rounds:
-        """Returns the rounds of the approximation for these people, by default everyone."""
+        """Returns the rounds of the approximation for these people, by default everyone.
+
+        They ignore the seed, so that the items' scales, and so the model, are the same under every one.
+        """
         people = np.arange(len(self.specification.people)) if people is None else people
-        return Rounds(self.hierarchy, self.differences, people, stream(self.seed, "rounds"), self.workers)
+        return Rounds(self.hierarchy, self.differences, people, stream(0, "rounds"), self.workers)
 
     def approximate(self, advance: Callable[[float], None]) -> Approximation:
         """`advance` hears of the progress, which adds up to at most 1."""
