@@ -21,7 +21,7 @@ from .importance import balanced
 from .levels import ITEMS, PEOPLE, posteriors
 from .likelihood import item_shifts, ranges
 from .mixed_model import Quadratic, Solution, SpreadPosterior, coefficients, solve
-from .reweighting import resample
+from .reweighting import reweight
 from .sites import Gaussians, Sites, matvec
 
 MOST_ROUGH_ROUNDS, ROUGH_DRAWS, ROUGH_SHARE = 30, 4, 0.7
@@ -146,8 +146,13 @@ class Rounds:
         """
         return self._orthogonal(level, count // 2).repeat(2, axis=2) * np.resize([1, -1], count)
 
-    def quadratic(self, centres: Centres, normals: Iterable[Array]) -> Quadratic:
-        """Returns the quadratic with the likelihood's mean gradient and information about `centres`."""
+    def quadratic(
+        self, centres: Centres, normals: Iterable[Array], weights: Array | None = None
+    ) -> Quadratic:
+        """Returns the quadratic with the likelihood's mean gradient and information about `centres`.
+
+        Each person's draws count by their `weights`, or else equally.
+        """
         hierarchy, differences, gamma = self.hierarchy, self.differences, centres.population.gamma
         likelihood, table = differences.likelihood, differences.likelihood.steps
         deviations, effects = (
@@ -158,12 +163,17 @@ class Rounds:
         steps = STEP * np.resize([1, -1, -1, 1], deviations.shape[2])
         shifts = differences.shifts(gamma[hierarchy.coefficients :, None], effects, steps)
 
+        shares = np.full((len(self.people), len(steps)), 1 / len(steps)) if weights is None else weights
+
         def work(part: slice) -> tuple[Array, ...]:
             people = self.people[part]
             points = hierarchy.points(gamma[None], deviations[part], people)
-            gradients, information = differences.with_information(people, points, shifts, steps)
+            of_trials = shares[part].repeat(np.diff(table.first_trial)[people], axis=0)
+            gradients, information = differences.with_information(people, points, shifts, steps, of_trials)
             likelihood.refuse_undefined(people, gradients.log_likelihood)
-            return *(np.nan_to_num(slopes).mean(axis=2) for slopes in gradients[1:]), *information
+            # An item's draws are not those that the weights were made for.
+            of_items = np.nan_to_num(gradients.of_items).mean(axis=2)
+            return matvec(np.nan_to_num(gradients.of_people), shares[part]), of_items, *information
 
         parts = in_threads(
             work, likelihood.chunks(self.people, differences.lanes * len(steps), self.workers), self.workers
@@ -228,13 +238,11 @@ class Rounds:
             log_priors = -0.5 * ((np.linalg.inv(spread) @ deviations) ** 2).sum(axis=1)
             return np.concatenate(in_threads(work, parts, self.workers)) + log_priors
 
-        size, offsets = len(hierarchy.varying), self.rng.random(len(self.people))[self._ranks[PEOPLE]]
-        drawn = resample(
-            log_density, centres.people, self._orthogonal(PEOPLE, size) / np.sqrt(size), draws, offsets
-        )
-        quadratic = self.quadratic(
-            centres._replace(people=drawn.people), (drawn.normals, self.normals(ITEMS, draws))
-        )
+        size = len(hierarchy.varying)
+        turns = self._orthogonal(PEOPLE, size) / np.sqrt(size)
+        drawn = reweight(log_density, centres.people, turns, self.normals(PEOPLE, draws))
+        normals = drawn.normals, self.normals(ITEMS, draws)
+        quadratic = self.quadratic(centres._replace(people=drawn.people), normals, drawn.weights)
         return replace(quadratic, excess=drawn.excess)
 
     def refine(

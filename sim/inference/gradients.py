@@ -125,9 +125,9 @@ class Differences:
         return self._gradients(totals, trace, steps)
 
     def with_information(
-        self, people: Array, points: Sequence[Array], shifts: Array, steps: Array
+        self, people: Array, points: Sequence[Array], shifts: Array, steps: Array, shares: Array
     ) -> tuple[Gradients, Information]:
-        """Returns what `gradients` does, and the Fisher information.
+        """Returns what `gradients` does, and the Fisher information, with `shares` as (trial, draw).
 
         That is the sum of the products of each response's slopes, which is never negative however far a fit
         is from its end. A response with two outcomes, of which the observed one has probability p, adds
@@ -143,7 +143,7 @@ class Differences:
         for at, (logs, is_binary) in enumerate(responses):
             logs = np.ascontiguousarray(logs).reshape(-1, self.lanes, len(steps))
             chance = np.minimum(np.exp(logs[:, -1]), _SUREST) if is_binary else np.full_like(logs[:, -1], 0.5)
-            weights = np.sqrt(chance / (1 - chance) / (len(steps) * steps**2)).astype(np.float32)
+            weights = np.sqrt(chance / (1 - chance) * shares / steps**2).astype(np.float32)
             compile_kernel(_weighted_differences, _SIGNATURE)(logs, weights, at, slopes)
         slopes[np.flatnonzero(self._jumps[self.stepped])] *= np.abs(steps) / JUMP_STEP
 
