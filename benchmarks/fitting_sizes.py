@@ -4,9 +4,11 @@
     python benchmarks/fitting_sizes.py extended FOLDER            # a model whose parameters multiply
     python benchmarks/fitting_sizes.py simulated [PEOPLE ...]     # 100 trials each, and 500 items
 
-FOLDER holds the studies as NAME.csv. Times are by the clock, on every core, with the compiled code cached.
+FOLDER holds the studies as NAME.csv. Settings of `fit`, such as workers=1, may follow. Simulated people rate
+their confidence in their first answers, and nothing else.
 """
 
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -19,22 +21,30 @@ STUDIES = (
     "nguyen2022",
 )  # fmt: skip
 DESIGN = ("scenario=advice", "scenario.trials=100", "scenario.items=500", "seed=1")
+SETTINGS = [word for word in sys.argv if "=" in word]
+
+
+def processor_seconds():
+    return os.times().children_user + os.times().children_system
 
 
 def fit(label, table, *settings):
     with tempfile.TemporaryDirectory() as folder:
-        common = "fit", f"data={table.resolve()}", *settings, "seed=1"
+        common, started = (
+            ("fit", f"data={table.resolve()}", *settings, *SETTINGS, "seed=1"),
+            processor_seconds(),
+        )
         seconds, megabytes = whole_command([*common, "out=fit"], folder)
         best = pd.read_csv(Path(folder, "fit", "models.csv")).nlargest(1, "log_evidence").iloc[0]
     print(
-        f"| {label} | {seconds:.0f} | {megabytes:,.0f} | {best.model} | {best.r_hat:.2f} | {best.ess:.0f} "
-        f"| {best.settled} | {best.log_loss:.3f} |",
+        f"| {label} | {seconds:.0f} | {processor_seconds() - started:.0f} | {megabytes:,.0f} | {best.model} "
+        f"| {best.r_hat:.2f} | {best.ess:.0f} | {best.settled} | {best.log_loss:.3f} |",
         flush=True,
     )
 
 
 def main(job, *arguments):
-    print(machine(), "| table | seconds | MB | model | R̂ | ESS | settled | log loss |", sep="\n")
+    print(machine(), "| table | seconds | processor | MB | model | R̂ | ESS | settled | log loss |", sep="\n")
     if job == "real":
         for study in arguments[1:] or STUDIES:
             fit(study, Path(arguments[0], f"{study}.csv"))
@@ -45,10 +55,12 @@ def main(job, *arguments):
         for people in arguments or (500, 5000):
             with tempfile.TemporaryDirectory() as folder:
                 whole_command(["generate", *DESIGN, f"people={people}", "out=study"], folder)
-                fit(f"{int(people):,} people", Path(folder, "study", "trials.csv"), "human=judge")
+                table = Path(folder, "study", "trials.csv")
+                pd.read_csv(table).drop(columns=["trust", "confidence_in_ai"]).to_csv(table, index=False)
+                fit(f"{int(people):,} people", table, "human=judge")
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] not in (["real"], ["extended"], ["simulated"]):
         sys.exit(__doc__)
-    main(*sys.argv[1:])
+    main(*(word for word in sys.argv[1:] if word not in SETTINGS))

@@ -30,6 +30,8 @@ FINE_SHARES, FINE_DRAWS = (1, 1, 3 / 4, 3 / 4, 1 / 2, 1 / 3, 1 / 4, 1 / 5), 8
 """Fine rounds draw people from their exact posteriors. The last ones are averaged, to calm their noise."""
 NEAR = 0.5
 """Rough rounds end with one that moves θ by less than this many posterior SDs, as a root mean square."""
+LEAST_KEPT = 0.4
+"""Louis's correction leaves at least this share of the information, since it is noisy where it is large."""
 LONGEST_MOVE = 1.0
 """No round moves anything by more SDs of its prior than this, since the quadratic holds only nearby."""
 
@@ -59,10 +61,29 @@ class Approximation:
         return SpreadPosterior(levels, self.hierarchy, self.theta, self.beta_precision, excess)
 
     @cached_property
+    def observed_precision(self) -> Array:
+        """The precision of β, less the information that is lost by not knowing each person (Louis 1982).
+
+        The quadratic allows for that loss only as far as a person's gradient is linear in their deviation.
+        """
+        quadratic, varying, count = self.quadratic, self.hierarchy.varying, self.hierarchy.coefficients
+        matrices = self.hierarchy.matrices_of(quadratic.people)[..., :count]
+        paths = np.zeros((len(quadratic.people), 1, 1)) + matrices
+        paths[:, varying] += (
+            self.posteriors[PEOPLE].covariances @ self.solution.people.pulls[..., 1 : 1 + count]
+        )
+        lost, root = (
+            (paths.mT @ quadratic.unexplained @ paths).sum(axis=0),
+            np.linalg.cholesky(self.beta_precision),
+        )
+        shares, axes = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, lost).T))
+        return (root @ axes * np.maximum(1 - shares, LEAST_KEPT)) @ (root @ axes).T
+
+    @cached_property
     def factor(self) -> Array:
         """A square root of the posterior covariance of θ. It is triangular."""
         precision = block_diag(
-            self.beta_precision, self.spreads.precision(self.theta[self.hierarchy.coefficients :])
+            self.observed_precision, self.spreads.precision(self.theta[self.hierarchy.coefficients :])
         )
         return np.linalg.inv(np.linalg.cholesky(np.asarray(precision))).T
 
@@ -173,17 +194,18 @@ class Rounds:
             likelihood.refuse_undefined(people, gradients.log_likelihood)
             # An item's draws are not those that the weights were made for.
             of_items = np.nan_to_num(gradients.of_items).mean(axis=2)
-            return matvec(np.nan_to_num(gradients.of_people), shares[part]), of_items, *information
+            return gradients.of_people, of_items, *information
 
         parts = in_threads(
             work, likelihood.chunks(self.people, differences.lanes * len(steps), self.workers), self.workers
         )
-        gradient, item_gradient, precision, item_precision, crossed = (
+        slopes, item_gradient, precision, item_precision, crossed = (
             np.nan_to_num(np.concatenate(pieces), copy=False) for pieces in zip(*parts, strict=True)
         )
         starts, stops = table.first_trial[self.people], table.first_trial[self.people + 1]
         item, first_trial = table.item[ranges(starts, stops)], np.append(0, np.cumsum(stops - starts))
 
+        gradient = matvec(slopes, shares)
         x = np.zeros_like(gradient) + hierarchy.matrices_of(self.people) @ gamma
         x[:, hierarchy.varying] += centres.people.means
         shift, item_shift = gradient + matvec(precision, x), np.zeros((len(item), 0))
@@ -196,7 +218,15 @@ class Rounds:
                 + matvec(crossed.mT, x.repeat(stops - starts, axis=0))
             )
         sites = Sites(precision, shift), Sites(item_precision, item_shift)
-        return Quadratic(self.people, first_trial, item, len(table.items), *sites, crossed)
+        no_excess = np.zeros_like(centres.people.factors)
+        quadratic = Quadratic(
+            self.people, first_trial, item, len(table.items), *sites, crossed, no_excess, 0 * precision
+        )
+
+        drawn = np.repeat(x[..., None], len(steps), axis=2)
+        drawn[:, hierarchy.varying] += deviations - centres.people.means[..., None]
+        residuals = slopes - quadratic.gradients(drawn, effects)[PEOPLE]
+        return replace(quadratic, unexplained=(residuals * shares[:, None]) @ residuals.mT)
 
     def rough(self, advance: Callable[[float], None]) -> Approximation:
         """Starts from the priors, and makes rounds until θ hardly moves."""

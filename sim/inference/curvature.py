@@ -26,7 +26,7 @@ class CoefficientLikelihood(NamedTuple):
     gradients: Array
     """(person, coefficient): the gradient of each person's log likelihood at the mode."""
     information: Array
-    """The Fisher information of everyone's trials."""
+    """The information in everyone's trials."""
 
 
 def _gradients(solution: Solution, at: Approximation) -> Array:
@@ -37,7 +37,7 @@ def coefficient_likelihood(fit: Fit) -> CoefficientLikelihood:
     """Returns the mode of β in a pooled fit, with the gradients and the information there."""
     approximation: Approximation = fit.approximation
     count, solution = approximation.hierarchy.coefficients, approximation.solution
-    information = -solution.gradients[:, :count, 1 : 1 + count].sum(axis=0)
+    information = approximation.observed_precision - np.diag(approximation.hierarchy.prior.sds**-2)
     return CoefficientLikelihood(
         approximation.theta[:count], _gradients(solution, approximation), information
     )

@@ -5,7 +5,7 @@ takes the other at that mean, which leaves it a Gaussian likelihood of its own t
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -41,18 +41,26 @@ class Quadratic:
     """Each trial's likelihood of its item's effects."""
     crossed: Array
     """C, as (trial, coordinate, item effect)."""
-    excess: Array | None = None
+    excess: Array
     """(person, varying coordinate, varying coordinate): V⁻¹(S − V)V⁻¹, where a person's exact posterior has
     the covariance S and their Gaussian one has V. Added to bbᵀ, it gives Σ the exact gradient."""
+    unexplained: Array
+    """(person, coordinate, coordinate): the covariance of the exact gradient about the quadratic's."""
 
     def take(self, kept: Array) -> "Quadratic":
         """Returns the likelihood of the people at these positions among `people`."""
         starts, stops = self.first_trial[kept], self.first_trial[kept + 1]
-        trials, first = ranges(starts, stops), np.append(0, np.cumsum(stops - starts))
-        sites = self.of_people.take(kept), self.of_trials.take(trials)
-        excess = None if self.excess is None else self.excess[kept]
-        return Quadratic(
-            self.people[kept], first, self.item[trials], self.items, *sites, self.crossed[trials], excess
+        trials = ranges(starts, stops)
+        return replace(
+            self,
+            people=self.people[kept],
+            first_trial=np.append(0, np.cumsum(stops - starts)),
+            item=self.item[trials],
+            of_people=self.of_people.take(kept),
+            of_trials=self.of_trials.take(trials),
+            crossed=self.crossed[trials],
+            excess=self.excess[kept],
+            unexplained=self.unexplained[kept],
         )
 
     def toward(self, other: "Quadratic", share: float) -> "Quadratic":
@@ -61,10 +69,14 @@ class Quadratic:
         def mix(old: Array, new: Array) -> Array:
             return old + share * (new - old)
 
-        people, trials = map(mix, self.of_people, other.of_people), map(mix, self.of_trials, other.of_trials)
-        excess = None if self.excess is None or other.excess is None else mix(self.excess, other.excess)
-        parts = Sites(*people), Sites(*trials), mix(self.crossed, other.crossed), excess
-        return Quadratic(self.people, self.first_trial, self.item, self.items, *parts)
+        return replace(
+            self,
+            of_people=Sites(*map(mix, self.of_people, other.of_people)),
+            of_trials=Sites(*map(mix, self.of_trials, other.of_trials)),
+            crossed=mix(self.crossed, other.crossed),
+            excess=mix(self.excess, other.excess),
+            unexplained=mix(self.unexplained, other.unexplained),
+        )
 
     @cached_property
     def of_items(self) -> Sites:
@@ -209,7 +221,7 @@ class SpreadPosterior:
         hierarchy: Hierarchy,
         theta: Array,
         beta_precision: Array,
-        excess: Array | None = None,
+        excess: Array,
     ) -> None:
         self.levels, self.hierarchy, self.beta = levels, hierarchy, theta[: hierarchy.coefficients]
         self.gamma, doubt = (
@@ -221,8 +233,7 @@ class SpreadPosterior:
         )
         self.second_moments = [(pulls := level.pulls @ columns) @ pulls.mT for level in levels]
         """The mean of bbᵀ for each unit."""
-        if excess is not None:
-            self.second_moments[0] += excess
+        self.second_moments[0] += excess
 
     def __call__(self, tau: Array) -> tuple[float, Array]:
         """Returns minus the log posterior, and its gradient."""
