@@ -166,27 +166,39 @@ class Profiles:
 
         `effect` is its entry in the record, and `key` the setting that holds its parameter's effects.
         """
-        between, within, _ = self._factors(key, term, effect)
+        between, within, *_ = self._factors(key, term, effect)
         return between * within - effect["at"]
 
-    def fitted_offset(self, key: str, term: str, effect: Mapping[str, Any]) -> Array:
-        """A fitted term's distance from a fitted person's mean, which is what their slope multiplies."""
-        between, within, usual = self._factors(key, term, effect)
-        return between * (within - usual)
+    def fitted_offset(self, key: str, term: str, effect: Mapping[str, Any], share: float) -> Array:
+        """A fitted term's distance from the person's mean, which is what their slope multiplies.
 
-    def _factors(self, key: str, term: str, effect: Mapping[str, Any]) -> tuple[Any, Any, Any]:
-        """The products of a term's between-person and within-person parts, and the second's usual value."""
+        The `share` w of the term's variance lay within the fitted people, whose means m average m̄. Someone
+        who is met at a high value x tends to have a high mean, so theirs is drawn given x, as
+
+            m̄ + (1 − w)(x − m̄) + √w (m − m̄).
+
+        Over the fitted values of x, people then lie as far from their means as the fitted ones did.
+        """
+        between, within, usual, known = self._factors(key, term, effect)
+        met = np.atleast_2d(within).mean(axis=0)
+        centre = np.mean(usual)
+        mean = centre + (1 - share) * (met - centre) + np.sqrt(share) * (usual - centre)
+        return between * np.where(known, within - mean, 0)
+
+    def _factors(self, key: str, term: str, effect: Mapping[str, Any]) -> tuple[Any, Any, Any, Any]:
+        """The products of a term's between-person and within-person parts, the second's usual value, and
+        where the scenario gives the second."""
         parts = {
             name: self._fitted_part(self.parts[name], f"{key}.{term}") for name in part_names(term, effect)
         }
         within = effect.get("within", ())
         between = prod(part.values for name, part in parts.items() if name not in within)
         if not within:
-            return between, 1, 1
+            return between, 1, 1, False
         # The mean of a product is not the product of the means.
         usual = np.array(self.fitted["means"][":".join(within)])[self._fitted_person]
-        any_known = sum(parts[name].known for name in within)
-        return between, np.where(any_known, prod(parts[name].values for name in within), usual), usual
+        known = sum(parts[name].known for name in within)
+        return between, np.where(known, prod(parts[name].values for name in within), usual), usual, known
 
     def _fitted_part(self, fitted: FittedPart, setting: str) -> _PartValues:
         """`setting` is the one that would replace the slope of the part's term."""

@@ -48,6 +48,13 @@ def stored_terms(
     def varies(values: Array) -> bool:
         return bool((values != np.repeat(values[starts], lengths)).any())
 
+    def means(values: Array) -> Array:
+        return np.add.reduceat(values, starts) / lengths
+
+    def within_share(values: Array) -> float:
+        within = means((values - means(values).repeat(lengths)) ** 2).mean()
+        return float(within / (within + means(values).var())) if varies(values) else 0.0
+
     parts = {part.name: part for term in terms for part in term}
     values, covariates, levels, ranges = {}, {}, {}, {}
     for part in parts.values():
@@ -68,11 +75,10 @@ def stored_terms(
     for entry in entries:
         if within := [name for name in entry["parts"] if varies(values[name])]:
             entry["within"], values[":".join(within)] = within, prod(values[name] for name in within)
+            entry["within_share"] = within_share(values[":".join(within)])
     return entries, {
         "parts": {name: part.record() for name, part in parts.items()},
-        "means": {
-            name: (np.add.reduceat(column, starts) / lengths).tolist() for name, column in values.items()
-        },
+        "means": {name: means(column).tolist() for name, column in values.items()},
         "covariates": covariates,
         "levels": levels,
         "ranges": ranges,

@@ -111,8 +111,10 @@ def build_structure(
             moves.append(_effect(name, prior, fitted_shift, scenario, in_scores=True))
         for label, entry in person_slopes.get(name, {}).items():
             assert fitted
+            # The slope is that of the last term. The earlier ones only make its column orthogonal.
+            share = fitted_terms[list(entry["terms"])[-1]].get("within_share", 1.0)
             offsets = no_shift + sum(
-                weight * profiles.fitted_offset(key, term, fitted_terms[term])
+                weight * profiles.fitted_offset(key, term, fitted_terms[term], share)
                 for term, weight in entry["terms"].items()
                 if term in acting
             )

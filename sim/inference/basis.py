@@ -1,6 +1,6 @@
 """The linear algebra of a design. Columns are (trial, term), with each person's trials together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -10,6 +10,12 @@ COLUMN_SD = 0.5
 """The SD of each column of the basis, so that a coefficient is the difference between two equal groups."""
 NEGLIGIBLE = 1e-9
 """What is left of a column counts as rounding if it is under this share of the column's SD."""
+SEVERAL_PEOPLE = 3
+"""A change within fewer people than this may well be a slip."""
+_SLIGHT_SQUARES, _AMPLE_SQUARES = 0.1, 1.0
+"""Sums of squares within a person, in variances of the column: the least that counts, and an ample mean."""
+_LARGE_SHARE = 0.25
+"""With this share of a column's variance within people, its effect rests on them, however few they are."""
 
 
 def person_means(columns: Array, first_trial: Array) -> Array:
@@ -54,21 +60,52 @@ def orthogonal_basis(columns: Array, order: Sequence[int]) -> Array:
     return COLUMN_SD * weights / sds[:, None]
 
 
+def _new_within_people(
+    columns: Array, first_trial: Array, is_enough: Callable[[Array], bool]
+) -> Iterator[int]:
+    """Yields each column that adds enough variation within people to the columns yielded before it.
+
+    `is_enough` is given each person's sum of squares, about their regression on those earlier columns.
+    """
+    counts, directions = np.diff(first_trial), []
+
+    def total(values: Array) -> Array:
+        return np.add.reduceat(values, first_trial[:-1])
+
+    for at, residual in enumerate(within_people(columns, first_trial).T):
+        for direction in directions:
+            residual = residual - direction * total(direction * residual).repeat(counts)
+        squares = total(residual**2)
+        squares[squares <= counts * NEGLIGIBLE**2] = 0
+        if is_enough(squares):
+            directions.append(residual / np.sqrt(np.where(squares, squares, np.inf)).repeat(counts))
+            yield at
+
+
 def independent_within_people(columns: Array, first_trial: Array, among: Sequence[int]) -> list[int]:
     """Returns those of `among` that, within someone, are no combination of 1 and the earlier ones."""
-    offsets = within_people(standardised(columns[:, list(among)])[0], first_trial)
-    counts = np.diff(first_trial)
+    scaled = standardised(columns[:, list(among)])[0]
+    return [among[at] for at in _new_within_people(scaled, first_trial, lambda squares: squares.any())]
 
-    def mean(values: Array) -> Array:
-        return np.repeat(np.add.reduceat(values, first_trial[:-1]) / counts, counts)
 
-    directions: dict[int, Array] = {}
-    for at, residual in zip(among, offsets.T, strict=True):
-        for direction in directions.values():
-            residual = residual - direction * mean(direction * residual)
-        if (is_left := (left := np.sqrt(mean(residual**2))) > NEGLIGIBLE).any():
-            directions[at] = residual / np.where(is_left, left, np.inf)
-    return list(directions)
+def varying_within_people(columns: Array, first_trial: Array, among: Sequence[int]) -> list[int]:
+    """Returns those of `among` that vary enough within people, beyond the earlier ones, to call for slopes.
+
+    A birthday or a mistyped cell does not. Slopes would then have only their prior, and leaving them out
+    costs no accuracy, since the effect is estimated between people. What a person's trials say of their
+    slope grows with the column's sum of squares within them, which is measured here in variances of the
+    column's orthogonal part, so that no origin or unit matters. The thresholds are ours.
+    """
+
+    def is_enough(squares: Array) -> bool:
+        people = (squares >= _SLIGHT_SQUARES).sum()
+        in_most = 2 * people > len(squares)
+        much_in_several = people >= SEVERAL_PEOPLE and squares.mean() >= _AMPLE_SQUARES
+        return bool(in_most or much_in_several or squares.sum() >= _LARGE_SHARE * len(columns))
+
+    scaled = standardised(columns[:, list(among)])[0]
+    orthogonal = scaled @ orthogonal_basis(scaled, range(len(among))) / COLUMN_SD
+    return [among[at] for at in _new_within_people(orthogonal, first_trial, is_enough)]
 
 
 def identified(columns: Array) -> Array:

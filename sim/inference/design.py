@@ -29,6 +29,7 @@ from .basis import (
     independent_within_people,
     orthogonal_basis,
     person_means,
+    varying_within_people,
     within_people,
 )
 
@@ -143,10 +144,13 @@ class Design:
         return estimable
 
     def lacking_slopes(self, parameter: int) -> list[str]:
-        """Names this parameter's terms that could have a slope for each person, and do not."""
-        terms = sorted(self.terms_of(parameter), key=lambda at: not self.terms[at].has_slopes)
-        possible = [self.terms[at] for at in independent_within_people(self.values, self.first_trial, terms)]
-        return [term.name for term in possible if not term.has_slopes]
+        """Names this parameter's terms that call for a slope for each person, and have none."""
+        terms = self.terms_of(parameter)
+        usual = _default_slopes(self.values, self.first_trial, terms)
+        sloped = [at for at in terms if self.terms[at].has_slopes]
+        lacking = [at for at in usual if at not in sloped]
+        beyond = independent_within_people(self.values, self.first_trial, [*sloped, *lacking])
+        return [self.terms[at].name for at in lacking if at in beyond]
 
     def per_unit(self, coefficients: Array) -> Array:
         """Returns the effect of one unit of each of the formulas' terms. Leading axes of β are kept."""
@@ -185,9 +189,15 @@ def _nested(values: Array, first_trial: Array, sloped: Sequence[int], among: Seq
     """Returns the terms `among` these that vary within people, but only as the `sloped` ones do."""
 
     def adds_to(earlier: Sequence[int], at: int) -> bool:
-        return at in independent_within_people(values, first_trial, [*earlier, at])
+        return at in varying_within_people(values, first_trial, [*earlier, at])
 
     return [at for at in among if at not in sloped and adds_to([], at) and not adds_to(sloped, at)]
+
+
+def _default_slopes(values: Array, first_trial: Array, among: Sequence[int]) -> list[int]:
+    """Returns the terms `among` these that have slopes where a formula has no random part."""
+    between_first = sorted(among, key=lambda at: within_people(values[:, [at]], first_trial).any())
+    return varying_within_people(values, first_trial, between_first)
 
 
 def _factors(key: str, term: TermColumn) -> frozenset[str]:
@@ -198,9 +208,7 @@ def _factors(key: str, term: TermColumn) -> frozenset[str]:
 def _asked_slopes(
     key: str, formula: MixedFormula, terms: Sequence[TermColumn], within: Sequence[int], trials: pd.DataFrame
 ) -> dict[int, int | None]:
-    """Returns the terms that are to have slopes, by default those `within`, with their `correlated_in`."""
-    if not formula.by_person:
-        return dict.fromkeys(within)
+    """Returns the terms that the formula's random parts give slopes, with their `correlated_in`."""
     asked, factors = {}, [_factors(key, term) for term in terms]
     for position, part in enumerate(formula.by_person):
         for slope in term_columns(key, part.slopes, trials) if part.slopes else ():
@@ -223,8 +231,8 @@ def make_design(
     """Builds the design of the `effects`, which are formulas for some of the free parameters in `names`.
 
     `trials` lie person by person, and `first_trial` says where each person starts and the last one ends.
-    As in a maximal mixed model, a term that varies within people has a slope for each of them, unless within
-    each person it is a combination of earlier terms. A formula's random parts replace that default.
+    As in a maximal mixed model, a term has a slope for each person if it really varies within people, and not
+    only as earlier terms do. A formula's random parts replace that default.
     """
     terms, values, bases, made = [], [np.empty((len(trials), 0))], [np.empty((0, 0))], {"": []}
     for name, formula in effects.items():
@@ -241,7 +249,10 @@ def make_design(
         raw = np.array([column.values for column in columns], dtype=float).reshape(-1, len(trials)).T
         within = np.flatnonzero(within_people(raw, first_trial).any(axis=0)).tolist()
         asked = _asked_slopes(key, formula, columns, within, trials)
-        sloped = independent_within_people(raw, first_trial, sorted(asked))
+        if formula.by_person:
+            sloped = independent_within_people(raw, first_trial, sorted(asked))
+        else:
+            sloped = _default_slopes(raw, first_trial, range(len(columns)))
         # In this order, no between-person column comes to vary within people, and no slope reaches a term
         # that is to have none.
         order = sorted(range(len(columns)), key=lambda at: (at in within, at not in sloped))

@@ -20,10 +20,12 @@ import pandas as pd
 from ...agents.distributions import Array, Distribution, Normal
 from ...agents.model import Model
 from ...scenarios.empirical import Experience
+from ..config.formula_columns import read_column
 from ..config.formulas import variables_of
 from ..config.random_parts import MixedFormula, RandomPart, split_formula
 from ..errors import InputError, suggest
-from ..io.tables.names import normalise
+from ..io.tables.names import normalise, some
+from .basis import SEVERAL_PEOPLE
 from .design import Design, make_design
 from .parameters import Parameters
 from .steps import Steps
@@ -40,6 +42,7 @@ HELD_MEDIAN = Normal(0, 0.01)
 CORRELATION_SD = 0.6
 """The prior SD of each entry of the correlations' Cholesky factor, before its rows are scaled to length 1."""
 _LEAST_SPREAD = 1e-4
+_MANY_PEOPLE = 6
 _NO_SLOPES = RandomPart(intercept=False, slopes="", correlated=False)
 
 
@@ -85,7 +88,7 @@ class Specification:
     by: str | None
     """The column whose groups are compared."""
     cautions: Sequence[str] = field(default=(), kw_only=True)
-    """What the user asked for that may make an effect look surer than it is."""
+    """What in the table or the settings may make an effect look surer than it is."""
 
     @property
     def model(self) -> Model:
@@ -156,7 +159,7 @@ def specify_pooled(
     design = make_design(steps.frame, steps.first_trial, free, formulas)
     pairs = _correlated_pairs(free, varying, correlated, design, formulas)
     hyperprior = _hyperprior(parameters, design, varying, pairs, experience)
-    cautions = _cautions(free, shared, design)
+    cautions = [*_rare_changes(steps, design), *_cautions(free, shared, design)]
     return Specification(steps, parameters, design, varying, hyperprior, by, cautions=cautions)
 
 
@@ -176,6 +179,22 @@ def _correlated_pairs(
             by_part.setdefault((name, term.correlated_in), intercept).append(at)
     groups = [[at for at, name in enumerate(varying) if name in correlated], *by_part.values()]
     return [(later, earlier) for group in groups for earlier, later in combinations(group, 2)]
+
+
+def _rare_changes(steps: Steps, design: Design) -> list[str]:
+    """Names each column of the formulas that changes within only one or two people of many, and them."""
+    parts = [part for term in design.terms for part in term.parts]
+    cautions, count = [], len(steps.people)
+    for name in sorted({name for part in parts for name in part.read("effects").variables}):
+        column = read_column("effects", name, steps.frame, is_factor=True, as_is=True)
+        values_met = pd.Series(column).groupby(design.person).nunique().to_numpy()
+        changing = [steps.people[at] for at in np.flatnonzero(values_met > 1)]
+        if 0 < len(changing) < SEVERAL_PEOPLE and count >= _MANY_PEOPLE:
+            cautions.append(
+                f"{name} changes within only {len(changing)} of {count:,} people ({some(changing)}). If that "
+                "is a slip, mend it. If it is real, they are too few to show how people differ in its effect."
+            )
+    return cautions
 
 
 def _cautions(free: Sequence[str], shared: Collection[str], design: Design) -> list[str]:

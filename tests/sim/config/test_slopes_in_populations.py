@@ -62,6 +62,20 @@ def test_a_typed_effect_moves_the_mean_slope_and_0_takes_it_out(correlated):
     assert slopes(1).std() > 1 and not slopes(0).any()
 
 
+def test_a_term_that_differs_mostly_between_people_leaves_their_spread_as_fitted(study, tmp_path):
+    rng, trials = np.random.default_rng(2), study[1].query("block == 'a'")
+    within = rng.normal(0, 0.15, len(trials))
+    trials = trials.assign(load=rng.normal(size=PEOPLE).repeat(TRIALS) + within)
+    settings = {"effects": {"beta0": "load"}, "sample": False, "held_out": False, **LOG_ODDS}
+    result = fit(data=trials, out=tmp_path / "fit", **settings)
+    typed = "population.covariates.load=0.5"
+    sloped, flat = (
+        beta0(tmp_path / "fit", typed, *more) for more in ([], ["population.effects.beta0.load=0"])
+    )
+    # A slope adds its variance times that of the term within people, and not times the term's whole variance.
+    assert 0 < (sloped - flat).std() < within.std() * result.effects["slope_sd_hi"].item()
+
+
 def test_a_group_within_people_has_the_spread_of_its_slopes_too(study, tmp_path):
     result = fit(data=study[1], by="block", sample=False, held_out=False, out=tmp_path / "fit", **LOG_ODDS)
     expected = np.sqrt(study[0].var(axis=0).mean())

@@ -104,6 +104,52 @@ def test_what_a_formula_lets_vary(formula, slopes, pairs, cautions):
     )
 
 
+def slipped(trials, name, rows, value):
+    trials = trials.copy()
+    trials.loc[rows, name] = value
+    return trials
+
+
+@pytest.mark.parametrize(
+    "formula", ["arm + age", "arm * cue", "cue * age + dose", "I(2020 - age) + I((2020 - age)**2)"]
+)
+def test_a_nearly_constant_column_has_the_slopes_of_a_constant_one(formula):
+    trials = table()
+    clean = design_of(formula, trials)
+    for changed in (
+        slipped(trials, "age", 0, trials["age"][0] + 1),
+        slipped(trials, "arm", 0, "b"),
+        slipped(trials, "arm", [0, 2 * TRIALS], "b"),
+        trials.assign(age=trials["age"] + 1e-6 * trials["trial"]),
+    ):
+        design = design_of(formula, changed)
+        assert list(design.slopes) == list(clean.slopes) and not design.lacking_slopes(0)
+
+
+def test_a_birthday_leaves_the_interaction_in_each_persons_slope():
+    trials = table()
+    design = design_of("cue * age", slipped(trials, "age", 0, trials["age"][0] + 1))
+    coefficients = np.append(0, np.linalg.solve(design.basis, [1, 0, 0.1]))[None]
+    slopes = design.person_slopes(np.full((PEOPLE, 1, 1), coefficients[0, 1]), coefficients)[:, 0, 0]
+    np.testing.assert_allclose(slopes, 1 + 0.1 * trials["age"][::TRIALS], atol=0.03)
+
+
+def test_modest_but_real_variation_within_people_has_slopes():
+    trials = table()
+    in_everyone = trials["age"] + 2 * trials["dose"]
+    in_three = np.where((trials.index < 3 * TRIALS) & (trials["trial"] > 6), "b", "a")
+    crossing = trials["arm"].where(trials.index >= 3 * TRIALS, in_three)
+    in_one_alone = trials["dose"].where(trials.index < TRIALS, 1.5)
+    for column in (in_everyone, crossing, in_one_alone):
+        assert len(design_of("x", trials.assign(x=column)).slopes) == 1
+
+
+@pytest.mark.parametrize("structure", [{"effects": {"beta0": "arm * cue"}}, {"by": "arm"}])
+def test_a_factor_that_changes_within_one_person_names_them(structure):
+    (caution,) = specified(slipped(table(), "arm", 2 * TRIALS, "b"), **structure).cautions
+    assert "arm" in caution and "(s2)" in caution
+
+
 def test_a_slope_reaches_no_term_that_is_to_have_none():
     design = design_of("cue + dose + (1 + dose | person)", table())
     assert design.basis[0, 1] == 0
