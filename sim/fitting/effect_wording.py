@@ -22,10 +22,15 @@ class Wording(NamedTuple):
 
 
 class _Part(NamedTuple):
+    expression: str
     column: str
     level: str | None = None
     baseline: str | None = None
     """With a level but no baseline, the part only picks out that level's rows."""
+
+    @property
+    def picks_rows(self) -> bool:
+        return self.level is not None and self.baseline is None
 
     @property
     def step(self) -> str:
@@ -43,30 +48,35 @@ def _group(column: str, level: str) -> str:
 def between_groups(parameter: str, quantity: str, column: str, level: str, baseline: str) -> Wording:
     """Words a change in `quantity` from `baseline` to `level`. `parameter` is already in words."""
     groups = f"{_group(column, level)} and {_group(column, baseline)}"
-    return Wording(
-        f"difference in {parameter} between {groups}", quantity, _Part(column, level, baseline).step
-    )
+    step = _Part(column, column, level, baseline).step
+    return Wording(f"difference in {parameter} between {groups}", quantity, step)
 
 
 def _plain(part: Part, others: Sequence[Part]) -> _Part:
     """A factor's baseline is the one level that none of the parameter's parts, `others`, sets against it."""
     level, columns = part.level("effects"), part.read("effects").variables
     if level is None or not part.coding:
-        return _Part(part.name)
+        return _Part(part.expression, part.name)
     column = next(iter(columns)) if len(columns) == 1 else part.expression
     if part.label in part.coding:
-        return _Part(column, part.label)
+        return _Part(part.expression, column, part.label)
     labels = {other.label for other in others if other.expression == part.expression}
-    return _Part(column, level, next(name for name in part.coding if f"T.{name}" not in labels))
+    baseline = next(name for name in part.coding if f"T.{name}" not in labels)
+    return _Part(part.expression, column, level, baseline)
 
 
 def _wording(parameter: str, quantity: str, parts: list[_Part], others: list[list[_Part]]) -> Wording:
-    """A term that is also part of an interaction holds only where the rest of that interaction is 0."""
-    held = {part.column: part.level for part in parts if part.level is not None and part.baseline is None}
+    """A term that is also part of an interaction holds only where the rest of that interaction is 0.
+
+    The interaction may code the term's factors in another way, as that of cue + cue:arm does.
+    """
+    held = {part.column: part.level for part in parts if part.picks_rows}
     moving = [part for part in parts if part.column not in held] or parts
+    expressions = {part.expression for part in parts}
     for other in others:
-        if set(parts) < set(other):
-            held |= {part.column: part.baseline or "0" for part in other if part not in parts}
+        if expressions < {part.expression for part in other}:
+            rest = [part for part in other if part.expression not in expressions and not part.picks_rows]
+            held |= {part.column: part.baseline or "0" for part in rest}
     conditions = " and ".join(
         f"{column} is {str(level).removesuffix('.0')}" for column, level in held.items()
     )

@@ -28,6 +28,8 @@ def answers():
         ("C(site)", ["between site 2 and site 1"]),
         ("age", ["with age"]),
         ("C(site):age", ["with age where site is 1", "with age where site is 2"]),
+        ("C(site) + C(site):age", ["and site 1 where age is 0", "where site is 1", "where site is 2"]),
+        ("C(site) + C(site):arm", ["and site 1 where arm is chart", *["and chart where site is"] * 4]),
         ("C(site, Sum)", ["with C(site, Sum)"]),
         ("C(site) * age", ["and site 1 where age is 0", "with age where site is 1", "of site and age"]),
     ],
