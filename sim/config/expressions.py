@@ -21,6 +21,7 @@ from .transforms import BASES, CONTRASTS, LEARNING, POINTWISE, learning_transfor
 
 LONGEST = 400
 QUOTED = r"""`[^`]*`|'[^']*'|"[^"]*\""""
+_FACTORS_IN_R = ("factor", "ordered")
 _OPERATORS: dict[type, Any] = {
     **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power},
     **{ast.FloorDiv: np.floor_divide, ast.Mod: np.mod, ast.USub: np.negative, ast.UAdd: np.positive},
@@ -144,6 +145,7 @@ def _parse(text: str) -> ast.expr:
         return f" {alias} "
 
     source = re.sub(rf"""\bQ\(['"](?P<called>[^'"]+)['"]\)|{QUOTED}""", stand_in, text)
+    source = re.sub(r"\bas\.factor\(", "factor(", source)  # Python would not parse it.
     tree = ast.parse(source.strip(), mode="eval").body
     for node in ast.walk(tree):
         if isinstance(node, ast.Name):
@@ -229,6 +231,12 @@ def _check(node: ast.expr, expression: Expression, as_is: bool = False) -> None:
         case ast.Call(_, [operand, *_]) if function in LEARNING:
             _options(node)
             operands, expression.learns = [operand], True
+        case ast.BinOp(left, ast.BitXor(), right):
+            raise ValueError(
+                f"a power is written with **, as in {ast.unparse(ast.BinOp(left, ast.Pow(), right))}"
+            )
+        case ast.Call(_, [operand, *_]) if function in _FACTORS_IN_R:
+            raise ValueError(f"a factor is written C({ast.unparse(operand)})")
         case _:
             raise ValueError(
                 f"{function or ast.unparse(node)} is not allowed. A term may use columns, arithmetic, "

@@ -176,8 +176,11 @@ def test_groups_make_every_parameter_vary_unless_the_user_shares_it():
         ("cue + 1 | person", "brackets"),
         ("cue + (1 | person", "brackets"),
         ("0 + cue + (1 | person)", "intercept"),
+        ("factor(arm)", r"C\(arm\)"),
+        ("as.factor(arm)", r"C\(arm\)"),
+        ("I(age^2)", r"age \*\* 2"),
     ],
 )
-def test_a_random_part_that_cannot_be_fitted_is_refused(formula, cause):
+def test_a_formula_that_cannot_be_fitted_is_refused(formula, cause):
     with pytest.raises(InputError, match=cause):
         specified(effects={"beta0": formula})
