@@ -14,8 +14,9 @@ from ..config.recorded import RECORDED
 from ..config.request import Request
 from ..config.studies import studies_of
 from ..inference.parameters import Parameters
-from ..inference.steps import column
+from ..inference.steps import FEWEST_ITEMS, Steps, column
 from ..io.tables.layout import PAYOFFS
+from ..io.tables.names import some
 from ..notes import Routine
 from .preparation import Study, names_no_human
 
@@ -111,6 +112,47 @@ def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
             )
         )
     return notes + task.table.cautions(trials, scenario.options)
+
+
+def item_notes(steps: Steps) -> list[str]:
+    """Says where the labels in `item` give no random effects, or may give the wrong ones."""
+    trials: Any = steps.frame
+    if "item" not in trials or (blank := trials["item"].isna()).all():
+        return []
+    if not steps.items:
+        repeated = (trials["item"].value_counts() > 1).sum()
+        note = (
+            f"Items have no random effects here. They need {FEWEST_ITEMS} or more items that were each met "
+            f"more than once, and the table has {repeated}."
+        )
+        return [note if repeated else Routine(note)] if repeated < FEWEST_ITEMS else []
+    notes = _reused_labels(trials) if "true_answer" in trials else []
+    if blank.any():
+        notes.append(
+            f"item is empty in {blank.sum():,} of {len(trials):,} rows, so each of those counts as an item "
+            "that nobody else met. If people shared them, label them, or intervals may be too narrow."
+        )
+    return notes
+
+
+def _reused_labels(trials: Any) -> list[str]:
+    """Cautions where one label has several true answers, and so seems to name several items."""
+
+    def answers(*columns: str) -> Any:
+        return trials.groupby(["item", *columns], observed=True)["true_answer"].nunique()
+
+    counts = answers()
+    if not (reused := [str(label) for label in counts.index[counts > 1]]):
+        return []
+    splitting = [
+        name for name in ("condition", "group", "block") if name in trials and answers(name).max() == 1
+    ]
+    how = f", as by joining {splitting[0]} and item in one column" if splitting else ""
+    return [
+        f"true_answer differs between rows with the same item ({some(reused, 3)}), but each label is fitted "
+        f"as one item. If they are different items, give each a label of its own{how}, and name that column "
+        "with columns.item=. To fit no item effects, set columns.item=null."
+    ]
 
 
 def prior_note(model: Model, trials: Any, left_out: Collection[str]) -> str:

@@ -30,6 +30,8 @@ from .ratings import is_rated, with_ratings
 from .scoring import Scoring, was_recorded
 
 FIRST_ANSWERS, RATINGS = "first answers", "ratings"
+FEWEST_ITEMS = 5
+"""With fewer items than this, the SD between them would be little more than its prior."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,6 +216,8 @@ def _items_of(trials: pd.DataFrame) -> tuple[list[str], Array]:
     """
     labels: Any = trials["item"].astype("string")
     items = pd.Index(sorted(labels[labels.duplicated()].dropna().unique()), dtype="string")
+    if len(items) < FEWEST_ITEMS:
+        items = items[:0]
     return list(items), items.get_indexer(pd.Index(labels)) % (len(items) + 1)
 
 

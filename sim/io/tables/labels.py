@@ -9,6 +9,7 @@ import numpy as np
 
 from ....agents.distributions import Array
 from ...errors import InputError
+from .covariates import read_covariate
 from .names import natural_key, some
 from .odd_values import OddLevel, missing_value_code, odd_level
 from .sheets import Ints, Sheet
@@ -51,6 +52,10 @@ def lookalikes(names: Sequence[str], zeros_matter: bool = False) -> dict[int, in
     return alike
 
 
+def _without_zero_decimals(name: str) -> str:
+    return re.sub(r"^(\d+)\.0+$", r"\1", name)
+
+
 def check_groups(trials: Any, name: str) -> None:
     """Refuses a column of groups in which a slip or a code for a missing value would make one more group."""
     if name in ("person", "adviser"):  # The reader has checked these.
@@ -58,7 +63,7 @@ def check_groups(trials: Any, name: str) -> None:
     grouped = trials.loc[trials[name].notna(), ["person", name]]
     cells = grouped[name].astype(str)
     counts = cells.value_counts()
-    names = [re.sub(r"^(\d+)\.0+$", r"\1", text) for text in counts.index]
+    names = list(map(_without_zero_decimals, counts.index))
     for rare, common in lookalikes(names, zeros_matter=name == "item").items():
         person = grouped["person"][cells == counts.index[rare]].iloc[0]
         raise InputError(
@@ -115,3 +120,24 @@ def check_spellings(sheet: Sheet, person: Labels, block: Labels, trial: Ints | N
     if alike := lookalikes(person.names, zeros_matter=False):
         pairs = [f"{person.names[one]!r} and {person.names[other]!r}" for other, one in alike.items()]
         sheet.notes.append(f"These ids look alike, and were kept apart: {some(pairs, 3)}.")
+
+
+def check_items(sheet: Sheet, person: Labels) -> None:
+    """Refuses an item that is spelt in two ways, since it would count as two.
+
+    Labels that look alike are two items if someone met both, or if their true answers differ. A replay that
+    `generate` wrote has the labels of its source, and they are kept as they are.
+    """
+    codes, names = read_covariate(sheet, "item").factorize()
+    item, kept_apart = Labels(codes, list(map(str, names))), []
+    alike = lookalikes(list(map(_without_zero_decimals, item.names)), zeros_matter=True)
+    is_replay = "source" in sheet and "pay_takeover" in sheet
+    truth = sheet.coded("true_answer")[0] if alike and "true_answer" in sheet else np.zeros(len(sheet))
+    for pair in alike.items():
+        one, other = (codes == code for code in pair)
+        met_both = np.isin(person.codes[one], person.codes[other]).any()
+        if not (is_replay or met_both) and np.isin(truth[one], truth[other]).any():
+            _refuse_lookalike(sheet, "item", item, pair)
+        kept_apart.append(" and ".join(repr(item.names[code]) for code in sorted(pair)))
+    if kept_apart:
+        sheet.notes.append(f"These items look alike, and were kept apart: {some(kept_apart, 3)}.")

@@ -23,7 +23,7 @@ from .covariates import ambiguity, read_covariate
 from .deriving import derive_columns, derive_difficulty
 from .designs import as_unanswered, is_design
 from .filters import apply_filters
-from .labels import NOT_A_TRIAL, Labels, check_spellings, read_advisers, read_labels
+from .labels import NOT_A_TRIAL, Labels, check_items, check_spellings, read_advisers, read_labels
 from .layout import Layout
 from .names import some
 from .odd_values import missing_value_code
@@ -152,6 +152,8 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
         block = Labels(np.zeros(len(sheet), np.int64), [ONE_BLOCK])
         sheet.notes.append(Routine("No blocks are given, so each person's trials are one block."))
     check_spellings(sheet, person, block, numbered)
+    if "item" in sheet:
+        check_items(sheet, person)
     values, answers = _values(sheet, layout, person, unanswered)
     options = find_options(sheet, layout, answers) if answers else Options((), {})
     rules = layout.task.table

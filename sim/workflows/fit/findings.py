@@ -10,7 +10,7 @@ from ....agents.model import Model
 from ...config.request import Request
 from ...config.studies import experience_for
 from ...execution.executors import worker_count
-from ...fitting.assumptions import assumption_notes, prior_note, task_in_words
+from ...fitting.assumptions import assumption_notes, item_notes, prior_note, task_in_words
 from ...fitting.effect_wording import between_groups, effect_wordings
 from ...fitting.preparation import Study, names_no_human
 from ...inference.cross_validation import FOLDS
@@ -152,12 +152,13 @@ def _forecast(best: Any, response: str | None) -> list[str]:
     if "rmse" in best:
         return [
             f"For people left out of the fit, {best['model']} forecasts each {response} with a root mean "
-            f"squared error of {best['rmse']:.3g}. One constant gets {best['base_rmse']:.3g}."
+            f"squared error of {best['rmse']:.3g}. The mean of the other folds' people gets "
+            f"{best['base_rmse']:.3g}."
         ]
     return [
         f"For people left out of the fit, {best['model']} forecasts {best['accuracy']:.0%} of choices, with "
-        f"a log loss of {best['log_loss']:.3f}. One constant rate gets {best['base_accuracy']:.0%} and "
-        f"{best['base_log_loss']:.3f}."
+        f"a log loss of {best['log_loss']:.3f}. The rate of the other folds' people gets "
+        f"{best['base_accuracy']:.0%} and {best['base_log_loss']:.3f}."
     ]
 
 
@@ -257,7 +258,7 @@ def _size(fit: Fit, study: Study) -> Detail:
 def _procedure_notes(study: Study, fitted: FittedStudy, request: Request) -> list[str]:
     """Says how the table was read, what was assumed, and how the models were compared."""
     trials, left_out = study.table.frame, request.options["leave_out"] or ()
-    notes = [*study.table.notes, *assumption_notes(trials, study.scenario)]
+    notes = [*study.table.notes, *assumption_notes(trials, study.scenario), *item_notes(fitted.best.steps)]
     for candidate in study.candidates:
         if experience_for(candidate.model, trials, left_out):
             notes.append(Routine(prior_note(candidate.model, trials, left_out)))
