@@ -71,7 +71,7 @@ def stored_terms(
                 ranges[name] = [float(column.min()), float(column.max())]
             if not varies(column := np.asarray(column)):
                 covariates[name] = column[starts].tolist()
-    entries = [{"parts": [part.name for part in term]} for term in terms]
+    entries: list[dict[str, Any]] = [{"parts": [part.name for part in term]} for term in terms]
     for entry in entries:
         if within := [name for name in entry["parts"] if varies(values[name])]:
             entry["within"], values[":".join(within)] = within, prod(values[name] for name in within)

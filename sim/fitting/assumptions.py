@@ -150,7 +150,7 @@ def _reused_labels(trials: Any) -> list[str]:
     how = f", as by joining {splitting[0]} and item in one column" if splitting else ""
     return [
         f"true_answer differs between rows with the same item ({some(reused, 3)}), but each label is fitted "
-        f"as one item. If they are different items, give each a label of its own{how}, and name that column "
+        f"as one item. If they are different items, give each a different label{how}, and name that column "
         "with columns.item=. To fit no item effects, set columns.item=null."
     ]
 

@@ -85,7 +85,7 @@ def _new_within_people(
 def independent_within_people(columns: Array, first_trial: Array, among: Sequence[int]) -> list[int]:
     """Returns those of `among` that, within someone, are no combination of 1 and the earlier ones."""
     scaled = standardised(columns[:, list(among)])[0]
-    return [among[at] for at in _new_within_people(scaled, first_trial, lambda squares: squares.any())]
+    return [among[at] for at in _new_within_people(scaled, first_trial, lambda sums: bool(sums.any()))]
 
 
 def varying_within_people(columns: Array, first_trial: Array, among: Sequence[int]) -> list[int]:

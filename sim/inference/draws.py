@@ -139,6 +139,17 @@ class Fit(Specification):
         intercepts = coefficients[:, : design.parameters]
         return PopulationDraws(np.hstack([intercepts, design.per_unit(coefficients)]), rows @ factors)
 
+    @property
+    def correlations(self) -> dict[tuple[str, str], Array]:
+        """The draws of each estimated correlation between z-values, by its pair of `varying_names`."""
+        if not self.hyperprior:
+            return {}
+        rows, names = self.in_terms.factors / self.in_terms.spreads[..., None], self.varying_names
+        return {
+            (names[first], names[second]): (rows[:, first] * rows[:, second]).sum(axis=-1)
+            for second, first in self.hyperprior.correlated
+        }
+
     def effect(self, term: int, slope: Array, about: Array) -> Array:
         """Puts a term's `slope`, in z-values per unit, on the scale of its parameter's prior.
 

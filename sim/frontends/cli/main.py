@@ -4,8 +4,8 @@ import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.metadata import version
 
+from .... import __version__  # pyright: ignore[reportMissingImports]
 from ... import workflows as commands
 from ...errors import InputError, one_line
 from ...progress import console
@@ -54,7 +54,7 @@ def _drop_output() -> None:
 
 def _dispatch(arguments: list[str]) -> int:
     if arguments[:1] == ["--version"]:
-        print(f"trustsim {version('trustsim')}")
+        print(f"trustsim {__version__}")
         return 0
     if not arguments or arguments[0] in ("-h", "--help", "help"):
         about = [word for word in arguments[1:2] if word in commands.names()]

@@ -11,6 +11,7 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
+from .... import __version__  # pyright: ignore[reportMissingImports]
 from ...config.manifest import FORMAT_VERSION, recorded_overrides, storable
 from ...config.overrides import Each, as_text
 from ...config.plan import Plan
@@ -19,7 +20,7 @@ from ...config.request import SECTIONS, Request, first
 from ...config.setups import filled_in, interpolated
 
 ROOT = Path(__file__).parents[3]
-LIBRARIES = ("trustsim", "numpy", "scipy", "numba", "llvmlite", "pandas")
+LIBRARIES = ("numpy", "scipy", "numba", "llvmlite", "pandas")
 EXEMPT = ("sim/frontends/", "sim/workflows/explore/", "sim/reports/")  # They have no part in any cell.
 AND = " and "
 
@@ -69,7 +70,7 @@ def environment() -> str:
     from llvmlite.binding import get_host_cpu_name
 
     cpu = f"{platform.machine()} {os.environ.get('NUMBA_CPU_NAME') or get_host_cpu_name()}"
-    versions = {name: version(name) for name in LIBRARIES}
+    versions = {"trustsim": __version__} | {name: version(name) for name in LIBRARIES}
     return json.dumps(versions | {"python": platform.python_version(), "cpu": cpu})
 
 

@@ -1,4 +1,4 @@
-"""Writes a fit's draws as posterior_MODEL.nc, which `arviz.from_netcdf` opens."""
+"""Writes a fit's draws as a file that `arviz.from_netcdf` opens."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -40,6 +40,9 @@ def _posterior(fit: Fit) -> tuple[dict[str, Sequence[str]], dict[str, _Variable]
         labels |= {"coefficient": fit.coefficient_names, "varying": fit.varying_names}
         variables["population_mean"] = _Variable("coefficient", fit.in_terms.coefficients.T)
         variables["population_sd"] = _Variable("varying", fit.in_terms.spreads.T)
+    if correlations := fit.correlations:
+        labels["pair"] = [" with ".join(pair) for pair in correlations]
+        variables["population_correlation"] = _Variable("pair", np.array(list(correlations.values())))
     if fit.items:
         labels |= {"item": fit.items.names, "item_effect": list(fit.items.effects)}
         variables["item_sd"] = _Variable("item_effect", np.array(list(fit.items.spreads.values())))
@@ -71,7 +74,7 @@ def _add_group(
         group.create_variable(name, ("chain", "draw", dimension), data=draws.T.reshape(chains, count, -1))
 
 
-def write_posterior(folder: Path, fit: Fit, workers: int) -> None:
+def write_posterior(folder: Path, name: str, fit: Fit, workers: int) -> None:
     """Draws that came from no Markov chain are written as one. An approximation's have no likelihoods."""
     import h5netcdf
 
@@ -80,5 +83,5 @@ def write_posterior(folder: Path, fit: Fit, workers: int) -> None:
         _add_group(file.create_group("posterior"), fit.chains or 1, *_posterior(fit))
         if fit.chains or not fit.population:
             _add_group(file.create_group("log_likelihood"), fit.chains or 1, *_log_likelihood(fit, workers))
-    with atomically(recorded(folder, f"posterior_{fit.model.name}.nc")) as draft:
+    with atomically(recorded(folder, name)) as draft:
         draft.write_bytes(content.getbuffer())

@@ -45,6 +45,7 @@ class FitResult(Result):
     )
     population = Table("for each parameter, the median person and the range that holds 90% of people")
     effects = Table("with effects or by, each term's estimate and 95% interval, on its prior's scale")
+    correlations = Table("each correlation between people's parameters or slopes that was asked for")
     groups = Table("with by, the differences between the groups' median people")
     items = Table("where the data has items, each one's ease and pull, in probits")
     measures = Table("what the real people did, by condition, in the metrics of run, with 95% intervals")
@@ -105,7 +106,7 @@ def fit(
     """Fit human models to a trial table: each person's posterior, the evidence, and held-out predictions.
 
     Tables: people, models, population, measures, check, flags, thresholds, trials and draws. Some data and
-    settings add items, effects and groups.
+    settings add items, effects, correlations and groups.
     """
     ...
 

@@ -79,6 +79,12 @@ def population_table(fit: Fit) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=names)
 
 
+def correlations_table(fit: Fit) -> pd.DataFrame:
+    """Returns a row for each estimated correlation between people's parameters or slopes."""
+    rows = [(*pair, *central(draws, 0.95)) for pair, draws in fit.correlations.items()]
+    return pd.DataFrame(rows, columns=["parameter", "other", "correlation", "lo", "hi"])
+
+
 def items_table(items: ItemDraws) -> pd.DataFrame:
     """Returns a row for each item, with the posterior mean and SD of each of its effects."""
     table = pd.DataFrame({"item": items.names})

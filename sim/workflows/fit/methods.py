@@ -1,12 +1,12 @@
 """The methods paragraph of a fit, and its references, to paste into a paper."""
 
 from collections.abc import Mapping, Sequence
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .... import __version__  # pyright: ignore[reportMissingImports]
 from ....agents.distributions import Distribution, describe
 from ...atomic import atomically
 from ...config.studies import experience_for, left_out, studies_of
@@ -15,7 +15,13 @@ from ...inference.basis import COLUMN_SD
 from ...inference.cross_validation import FOLDS
 from ...inference.draws import Fit
 from ...inference.effects import central
-from ...inference.specification import EFFECT_SD, ITEM_SPREAD_PRIOR, SLOPE_SPREAD_PRIOR, SPREAD_PRIOR
+from ...inference.specification import (
+    CORRELATION_SD,
+    EFFECT_SD,
+    ITEM_SPREAD_PRIOR,
+    SLOPE_SPREAD_PRIOR,
+    SPREAD_PRIOR,
+)
 from ...io.folders.journal import recorded
 from ...reports.formats import sentences
 from ...reports.glossary import summary_of
@@ -62,7 +68,7 @@ def _model(fit: Fit) -> str:
     scored = _all(fit.steps.scored_kinds)
     return (
         f"We fitted a hierarchical Bayesian model to {len(fit.trials):,} trials from {len(fit.people):,} "
-        f"participant{'s' * (len(fit.people) > 1)}, with trustsim {version('trustsim')}, which builds on the "
+        f"participant{'s' * (len(fit.people) > 1)}, with trustsim {__version__}, which builds on the "
         f"model of confidence in oneself and in an AI (Ding et al., 2025). Each participant was described by "
         f"the model {fit.model.name} (“{summary}”). It was scored on the {scored}."
     )
@@ -93,6 +99,12 @@ def _priors(fit: Fit, named: list[str]) -> str:
         )
     if len(fit.design.slopes):
         said.append(f"The SDs of random slopes had half-normal priors with scale {SLOPE_SPREAD_PRIOR.sd:g}.")
+    if fit.correlations:
+        said.append(
+            "The prior of the correlations was on their Cholesky factor, which had 1 on its diagonal and "
+            f"normal entries with an SD of {CORRELATION_SD:g} for the estimated pairs, before each row was "
+            "scaled to length 1."
+        )
     if fit.items:
         said.append(f"The SDs between items had half-normal priors with scale {ITEM_SPREAD_PRIOR.sd:g}.")
     if fixed := held_values(parameters, fit.steps.task):
@@ -119,8 +131,10 @@ def _random_effects(fit: Fit) -> str:
     if len(free) > len(fit.names):
         said.append("The other parameters were the same for everyone.")
     labels = [*fit.names, *(f"the slope of {slope}" for slope in slopes)]
-    if pairs := [f"{labels[first]} with {labels[second]}" for second, first in fit.hyperprior.correlated]:
-        said.append(f"We estimated the correlation of {_all(pairs)}.")
+    if pairs := [
+        f"between {labels[first]} and {labels[second]}" for second, first in fit.hyperprior.correlated
+    ]:
+        said.append(f"We estimated the correlation{'s' * (len(pairs) > 1)} {'; and '.join(pairs)}.")
     elif len(labels) > 1:
         said.append("The random effects were taken to be independent.")
     return sentences(*said)

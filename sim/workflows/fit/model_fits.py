@@ -16,7 +16,7 @@ from ...inference.selection import select_models
 from ...inference.specification import Specification
 from ...predictive.checks import quick_check
 from ...progress import progress
-from .groups import group_differences, items_table, population_table
+from .groups import correlations_table, group_differences, items_table, population_table
 from .tables import tables_of
 
 FAR_BEHIND = 20.0
@@ -85,6 +85,8 @@ def _with_tables(
     tables["population"] = population_table(pooled)
     if pooled.design.terms:
         tables["effects"] = effects_table(pooled)
+    if pooled.correlations:
+        tables["correlations"] = correlations_table(pooled)
     if pooled.by:
         tables["groups"] = group_differences(pooled)
     for table in tables.values():

@@ -194,6 +194,13 @@ def fill_report(
             "On the scale of each parameter's prior (log, log odds or linear), per unit of the term, with "
             "95% intervals. A term with no figure is not estimable.",
         )
+    if "correlations" in tables:
+        page.heading("Correlations")
+        page.table(
+            tables["correlations"],
+            "How people's parameters and slopes go together, as normal scores of their priors, with 95% "
+            "intervals. A parameter is taken at the person's mean conditions.",
+        )
     _add_models(page, tables, best, task)
     if "groups" in tables:
         page.heading("Groups")

@@ -170,7 +170,9 @@ def write_fits(folder: Path, candidates: Sequence[Candidate], fitted: FittedStud
     for candidate, fit in zip(candidates, fitted.fits, strict=True):
         name = candidate.model.name
         records[name] = population_record(fit.pooled, candidate.choice)
-        write_posterior(folder, fit.people, workers)
+        write_posterior(folder, f"posterior_{name}.nc", fit.people, workers)
+        if fit.pooled is not fit.people:
+            write_posterior(folder, f"pooled_posterior_{name}.nc", fit.pooled, workers)
         if isinstance(source := candidate.model.sources[-1], Plugin):
             records[name]["human"]["model"] = keep_plugin(folder, name, source)
     content = {"format_version": FITTED_VERSION, "best": fitted.best.model.name, "models": records}

@@ -1,11 +1,13 @@
 """The real data's measures, the ratings and the methods text of a fit."""
 
+import json
 from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from trustsim import __version__
 from trustsim.sim import find_model, fit, fit_people, generate, run
 from trustsim.sim.workflows.fit.methods import REFERENCES, methods_text
 
@@ -72,3 +74,25 @@ def test_the_methods_state_what_was_done_and_cite_only_that():
     failed = replace(fitted, chains=0, converged=False)
     text = " ".join(methods_text(failed, [failed], options))
     assert "Hamiltonian" not in text and "did not converge" in text
+
+
+def test_correlations_are_reported_with_their_intervals_and_prior(tmp_path):
+    arviz = pytest.importorskip("arviz")
+    trials = generate("scenario.trials=20", people=6, ratings=False, seed=1).trials
+    settings = "effects.beta0='trial + (trial | person)'", "correlated=[beta0,beta1]", "pooling=none"
+    result = fit(*settings, data=trials, out=tmp_path, **QUICK | {"report": True})
+    table = result.correlations
+    assert list(table["other"]) == ["beta1", "beta0_slope_trial"] and set(table["parameter"]) == {"beta0"}
+    stored = json.loads((tmp_path / "population.json").read_text())["models"]["rw"]["correlations"]
+    pooled = arviz.from_netcdf(tmp_path / "pooled_posterior_rw.nc").posterior
+    for row, saved in zip(table.itertuples(), ("beta0:beta1", "beta0:beta0_slope_1"), strict=True):
+        draws = pooled["population_correlation"].sel(pair=f"beta0 with {row.other}").to_numpy().ravel()
+        np.testing.assert_allclose(draws, stored[saved], atol=1e-4)
+        ends = np.quantile(draws, [0.025, 0.5, 0.975], method="hazen")
+        np.testing.assert_allclose([row.lo, row.correlation, row.hi], ends, atol=1e-6)
+    assert "population_mean" not in arviz.from_netcdf(tmp_path / "posterior_rw.nc").posterior
+    assert "Correlations" in (tmp_path / "report.html").read_text("utf-8")
+    methods = (tmp_path / "methods.txt").read_text("utf-8")
+    assert all(
+        part in methods for part in ("between beta0 and beta1;", "Cholesky", f"trustsim {__version__}")
+    )
