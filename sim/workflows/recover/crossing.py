@@ -15,7 +15,7 @@ from ...engine.streams import subkey
 from ...errors import InputError
 from ...inference.options import assumptions, free_priors, with_heed
 from ...records.recording import Recording
-from .known_values import ModelToFit, drawn_from_priors, drawn_once, model_to_fit
+from .known_values import ModelToFit, drawn_from_priors, drawn_once, held_parameters, model_to_fit
 
 MODEL_KEYS = ("human", "human.model", "human.choice")
 MOST_CELLS = 20_000
@@ -132,7 +132,9 @@ def plan_fits(request: Request, plan: Plan) -> RecoveryPlan:
                 "ratings: without pooling only some models score them, so their evidence cannot be compared."
             )
         setups.append(setup)
-        candidates.append(model_to_fit(setup, assumed))
+        freed = {*(request.options["free"] or ()), *(request.options["effects"] or ())}
+        held = held_parameters(setup, cell.tree["population"], request.typed) - freed
+        candidates.append(model_to_fit(setup, assumed, held))
     keys, names = [key for key in plan.labels if key not in MODEL_KEYS], _model_names(plan, cells)
     pairs = [pair for design in _designs(plan, keys, names) for pair in product(design, repeat=2)]
     batches = []

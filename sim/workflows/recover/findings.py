@@ -152,6 +152,18 @@ def _size(plan: RecoveryPlan) -> Detail:
     )
 
 
+def _on_held(plan: RecoveryPlan) -> list[str]:
+    """Names the parameters that have a prior, and were held although the user did not fix them."""
+    held = {
+        name
+        for batch in plan.batches
+        for name in batch.true_model.fixed
+        if name not in (batch.options["fix"] or ()) and batch.true_model.model.parameters[name].prior
+    }
+    note = "The fits knew the true {}, which the population's fit held or a prior cannot reach. See free=."
+    return [note.format(", ".join(sorted(held)))] if held else []
+
+
 def conclude(plan: RecoveryPlan, output: Output) -> None:
     """Saves the confusion matrix, and states which parameters and models were recovered."""
     result, notes = output.result, []
@@ -171,6 +183,7 @@ def conclude(plan: RecoveryPlan, output: Output) -> None:
             "verdict may be luck. Raise people=, or repeat a small study with replicates=."
         )
     pooled = any(batch.options["pooling"] == "partial" for batch in plan.batches)
+    notes.extend(_on_held(plan))
     notes.extend(_on_parameters(recovery, designs, pooled and designs == cell_keys))
     if "tradeoffs" in result:
         pairs = over_replicates(result["tradeoffs"], [*designs, "model", "parameter", "other"])

@@ -1,14 +1,15 @@
 """Makes the simulated people and their fit agree on which parameters vary, and on the values of the rest."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....agents.distributions import Distribution
+from ....agents.distributions import Distribution, LogitNormal, LogNormal
 from ....agents.model import Model
 from ....scenarios.schedule import numbers
+from ...config.fitted_populations import is_fitted, read_fitted
 from ...engine.rows import standard_normals
 from ...engine.setup import Setup
 from ...inference.options import Assumptions, assumptions, with_heed
@@ -20,8 +21,37 @@ class ModelToFit(NamedTuple):
     priors: dict[str, Distribution]
 
 
-def model_to_fit(setup: Setup, asked: Assumptions) -> ModelToFit:
-    """Decides on each parameter that has no prior, and that the user has neither fixed nor freed.
+def _is_beyond(prior: Distribution, value: float) -> bool:
+    """Whether the value lies at infinity on the prior's scale, as 0 does on that of a lognormal."""
+    return isinstance(prior, LogNormal | LogitNormal) and not 0 < value < prior.unlink(np.array(np.inf))
+
+
+def held_parameters(setup: Setup, population: Mapping[str, Any], typed: Mapping[str, Any]) -> set[str]:
+    """Returns the parameters that are held at their true values, although they have a prior.
+
+    They are those that the fit behind the `population` held, and those whose prior cannot reach the truth.
+    """
+    model, held = setup.human.model, set()
+    if is_fitted(population):
+        assumed = read_fitted(population["source"])["models"][model.name]["assumed"]
+        held = assumed.keys() - {key.split(".")[1] for key in typed if "." in key}
+    moved = setup.changing | {effect.parameter for effect in setup.structure.effects}
+    return {
+        name
+        for name, value in setup.human.values.items()
+        if (prior := model.parameters[name].prior) and name not in moved
+        if (true := _single(value)) is not None and (name in held or _is_beyond(prior, true))
+    }
+
+
+def _single(value: Any) -> float | None:
+    """Returns the one number that everyone has, if there is one."""
+    listed = np.ravel(getattr(value, "values", value))
+    return None if isinstance(value, Distribution) or np.ptp(listed) else float(listed[0])
+
+
+def model_to_fit(setup: Setup, asked: Assumptions, held: Collection[str]) -> ModelToFit:
+    """Decides on each parameter that is `held` or has no prior, and that the user has not fixed or freed.
 
     One that everyone shares is known to the fit. One that varies is fitted, under the distribution that it
     is drawn from or, if people are listed, under the prior that `free` gives.
@@ -29,7 +59,7 @@ def model_to_fit(setup: Setup, asked: Assumptions) -> ModelToFit:
     model, fixed, priors = setup.human.model, dict(asked.fixed), dict(asked.priors)
     for name, value in setup.human.values.items():
         parameter = model.parameters[name]
-        if parameter.prior or name in fixed or name in priors:
+        if (parameter.prior and name not in held) or name in fixed or name in priors:
             continue
         listed: Any = getattr(value, "values", value)
         values = value.from_normal([-1, 1]) if isinstance(value, Distribution) else np.ravel(listed)
@@ -39,7 +69,7 @@ def model_to_fit(setup: Setup, asked: Assumptions) -> ModelToFit:
             priors[name] = value
         elif np.ptp(values) > 0:
             priors |= assumptions([model], {"free": [name], "fix": None, "prior": None})[0].priors
-        elif values[0] != parameter.default or name == "heed":  # A fit would otherwise free heed.
+        elif values[0] != parameter.default or name in ("heed", *held):  # A fit would otherwise free these.
             stakes = float(np.ravel(setup.scenario.stakes)[0])
             fixed[name] = float(values[0]) * (setup.stakes_of.get(name, stakes) / stakes)
     return ModelToFit(model, fixed, priors)

@@ -14,6 +14,7 @@ GOOD, ROUGH = 0.8, 0.5
 """The correlations at which the verdict changes. They are a convention of ours."""
 CONSTANT = "does not vary"
 NOT_RECOVERABLE = "not recoverable"
+_ENDS = {"log": (0,), "logit": (0, 1)}
 
 
 def correlation(first: Array, second: Array) -> tuple[float, float]:
@@ -41,6 +42,9 @@ def parameter_scores(estimates: pd.DataFrame) -> pd.DataFrame:
     for name, people in estimates.groupby("parameter", sort=False):
         true, estimated = people["true_scaled"].to_numpy(), people["estimate_scaled"].to_numpy()
         (r, r_se), errors, varies = correlation(true, estimated), estimated - true, bool(np.ptp(true) > 0)
+        # A truth of 0 has no log, and one of 0 or 1 has no log odds.
+        if np.isin(people["true"], _ENDS.get(people["scale"].iloc[0], ())).all():
+            errors = errors * np.nan
         rows.append(
             {
                 "parameter": name,

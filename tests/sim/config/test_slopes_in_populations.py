@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from trustsim.sim import fit, validate
+from trustsim.sim import fit, recover, validate
 from trustsim.sim.engine.rows import Rows
 from trustsim.sim.frontends.condition import one_condition
 
@@ -74,6 +74,18 @@ def test_a_term_that_differs_mostly_between_people_leaves_their_spread_as_fitted
     )
     # A slope adds its variance times that of the term within people, and not times the term's whole variance.
     assert 0 < (sloped - flat).std() < within.std() * result.effects["slope_sd_hi"].item()
+
+
+def test_recovery_holds_what_the_fit_held(correlated):
+    def recovered(*settings):
+        small = "people=12", "scenario.trials=20", "seed=1", "report=false"
+        return recover(f"population={correlated[1]}", BLOCKS, *small, *settings)
+
+    held, typed = recovered(), recovered("fix.beta1=0", "fix.alpha=0.05")
+    pd.testing.assert_frame_equal(held.recovery, typed.recovery)
+    pd.testing.assert_frame_equal(held.effects, typed.effects)
+    bias = recovered("free=[beta1]").recovery.set_index("parameter")["bias"]
+    assert np.isnan(bias["beta1"]) and "alpha" not in bias
 
 
 def test_a_group_within_people_has_the_spread_of_its_slopes_too(study, tmp_path):
