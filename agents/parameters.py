@@ -8,7 +8,12 @@ from typing import TYPE_CHECKING, Any, Self, overload
 
 from .distributions import Array, Distribution
 
-NEEDS = ("signal", "confidence", "advice", "difficulty")
+MANIPULATIONS = {"first_answer": "advice_first", "explanation": "explained"}
+"""The settings of a scenario that act only through a human's parameters, with the flag that each gives a
+trial. Such a parameter `needs` that flag."""
+NEEDS_OF_FITS = ("rated_confidence", "feedback")
+"""Without these a parameter still acts, but a fit cannot tell it from others, which make up for its value."""
+NEEDS = ("signal", "confidence", "advice", "difficulty", *NEEDS_OF_FITS, *MANIPULATIONS.values())
 """What a user's parameter may say that it needs."""
 
 
@@ -90,8 +95,11 @@ class Parameter(Declaration):
     replaces: str | None = None
     """A parameter that this one, when given, stands in for."""
     needs: str | None = None
-    """What a run must have for the parameter to matter: `signal`, the AI's `confidence`, `advice`, or
-    for a fit, items of known `difficulty`."""
+    """What a run must have for the parameter to matter: `signal`, the AI's `confidence`, `advice`,
+    advice that is `advice_first` or `explained`, or for a fit, items of known `difficulty`,
+    `rated_confidence` or `feedback`."""
+    formerly: float | None = None
+    """Its value for the people of a fit that was stored before the model had it."""
 
     @property
     def limits(self) -> tuple[float, float]:

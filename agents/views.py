@@ -21,6 +21,8 @@ class Deciding(Hearing):
     pay_self_right: float
     pay_self_wrong: float
     pay_takeover: float
+    advice_first: float
+    explained: float
 
 
 class Learning(Deciding):

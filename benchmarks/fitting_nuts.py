@@ -112,7 +112,7 @@ def largest(gaps):
 
 def compare(name, folder, runs):
     """Returns the study's row of the table."""
-    trials = read_trials(folder / "advice" / f"{name}.csv").frame
+    trials = read_trials(next(folder.rglob(f"{name}.csv"), folder / f"{name}.csv")).frame
     fit = fit_people(trials, JUDGE, fixed=FIXED, sample=False)  # This one compiles, and is not timed.
     posterior = Posterior(fit)
     check_likelihood(name, fit, posterior)

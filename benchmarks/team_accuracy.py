@@ -29,6 +29,8 @@ def settings_of(condition):
     settings = ["scenario=advice", f"scenario.options={condition.options}"]
     if condition.confidence_shown:
         settings.append("policy=transparent")
+    if condition.explained:
+        settings.append("scenario.explanation=true")
     study = STUDY_OF_PAPER.get(condition.paper)
     if study in studies_of(find_model("human", {"model": DEFAULT_HUMAN})).fits:
         settings.append(f"population.without={study}")

@@ -20,7 +20,7 @@ DEFAULT_HUMAN = "judge"
 """The model that stands for real people wherever the user names none."""
 
 # Before any study, half of a centre's variance is taken to lie between studies, and half of a log spread's.
-_CENTRE, _LOG_SPREAD = Normal(0, 1), Normal(log(0.75), 0.7)
+_CENTRE, LOG_SPREAD = Normal(0, 1), Normal(log(0.75), 0.7)
 _BETWEEN = np.linspace(0.01, 4, 200)
 
 SHARED_ERRORS_BY_STUDY = {
@@ -144,7 +144,7 @@ def _experience_of(name: str, fits: list[Any]) -> Experience:
     log_spreads = [fit["log_spreads"][name] for fit in fits if name in fit["log_spreads"]]
     if not log_spreads:
         return Experience(predictive(centres, _CENTRE))
-    log_spread = predictive(log_spreads, _LOG_SPREAD)
+    log_spread = predictive(log_spreads, LOG_SPREAD)
     return Experience(predictive(centres, _CENTRE), LogNormal(exp(log_spread.mean), log_spread.sd))
 
 

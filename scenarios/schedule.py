@@ -75,6 +75,10 @@ class Block:
     options: int = field(default=2, metadata=OPTIONAL)
     """How many answers the person chooses among. In `delegation` they are only right or wrong."""
     classes: Classes | None = field(default=None, metadata=OPTIONAL)
+    advice_first: bool = field(default=False, metadata=OPTIONAL)
+    """The person sees the AI's answer before giving any of their own."""
+    explained: bool = field(default=False, metadata=OPTIONAL)
+    """The AI's answer comes with an explanation."""
     human: Mapping[str, Value | Shift] = field(default_factory=dict)
     """The person's parameters that differ in this block."""
     advisers: tuple[Agent, ...] = ()
@@ -175,6 +179,12 @@ class Scenario:
         if self.recorded and (column := self.task.table.signal_column or "") in self.recorded.supplied:
             return bool((self.recorded.supplied[column] != SILENT).any())
         return any(not b.solo and b.policy.model.declared("SIGNALS", True) for b in self.blocks)
+
+    def has(self, flag: str) -> bool:
+        """Whether any trial is `advice_first`, or `explained`."""
+        if self.recorded and flag in self.recorded.supplied:
+            return bool((self.recorded.supplied[flag] == 1).any())
+        return any(getattr(block, flag) for block in self.scored)
 
     def levels_met(self, block: Block) -> list[Array] | None:
         """The difficulties to calibrate an AI to. A recorded AI's accuracy is already that on its items."""

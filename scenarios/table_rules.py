@@ -155,6 +155,10 @@ class TableRules:
         """Whether the table bears on how far the person's errors go with the AI's."""
         return False
 
+    def assumed_shared_errors(self) -> float:
+        """The correlation that a pooled fit takes where the table does not bear on it."""
+        return 0.0
+
     def cautions(self, frame: Any, options: int) -> list[str]:
         """What a fit of this DataFrame takes for granted, and should tell the user."""
         return []

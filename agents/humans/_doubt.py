@@ -3,9 +3,10 @@
 The evidence has strength μ = (1 − d − handicap) / σ_h + bend·(1 − d)(0.45 − d). As in signal detection, it
 feels stronger behind a right answer than behind a wrong one, by an amount that grows with μ:
 
-    C = confidence + confidence_spread·(insight·(±μ) + ease·(0.45 − d) + 2 sinh(z/2)), held within the scale
+    C = confidence + realism·skill + confidence_spread·(insight·(±μ) + ease·(0.45 − d) + 2 sinh(z/2))
 
-The sign is + for a right answer. Where μ < 0, most people are wrong, and the wrong ones are the surer.
+C is held within the scale. The sign is + for a right answer. Where μ < 0, most people are wrong, and the
+wrong ones are the surer. `skill` is Φ⁻¹ of the person's chance on such an item, less that of a usual person.
 """
 
 from ..distributions import LogNormal, Normal
@@ -33,13 +34,18 @@ class Doubting(Human):
         "how far evidence falls off faster among easy items than among hard ones",
         0, -20, 20, prior=Normal(0, 1), shared=True, needs="difficulty", of_items=True,
     )  # fmt: skip
-    confidence = Parameter("usual confidence in one's own answer", 0.72, -2, 3, prior=Normal(0.72, 0.15))
+    confidence = Parameter(
+        "usual confidence in one's own answer, at a usual skill",
+        0.72, -2, 3, prior=Normal(0.72, 0.15), needs="rated_confidence",
+    )  # fmt: skip
+    realism = Parameter("confidence gained per probit of accuracy", 0, -10, 10, shared=True, formerly=0)
     confidence_spread = Parameter(
-        "SD of confidence from trial to trial", 0.1, 0.001, 100, prior=LogNormal(0.1, 0.6)
-    )
+        "SD of confidence from trial to trial",
+        0.1, 0.001, 100, prior=LogNormal(0.1, 0.6), needs="rated_confidence",
+    )  # fmt: skip
     insight = Parameter(
         "how far confidence tells right from wrong; about 0.6 is ideal, and 0 is not at all",
-        0.35, -10, 10, prior=Normal(0.35, 0.25), shared=True,
+        0.35, -10, 10, prior=Normal(0.35, 0.25), shared=True, needs="rated_confidence",
     )  # fmt: skip
     ease = Parameter(
         "how far confidence follows the ease of the item",
@@ -47,6 +53,7 @@ class Doubting(Human):
     )  # fmt: skip
     lowest_confidence = Parameter("the bottom of the scale of confidence", 0, 0, 1, open_high=True)
     clarity = Scratch("how much easier than usual the item is")
+    skill = Scratch("how much likelier than a usual person they are to be right on such an item, in probits")
     hunch = Scratch("±μ: what the person senses of being right, whether or not they report it")
 
 
@@ -55,6 +62,8 @@ REPORTS = ("self_confidence",)
 CLEAREST = 2.0
 """Stronger evidence than this feels no different."""
 USUAL_DIFFICULTY = 0.45
+USUAL_MARGIN = 0.5
+"""Φ⁻¹ of a usual accuracy, 69%."""
 TAILS = 0.5
 """Real ratings have heavier tails than a normal, which is the limit as this goes to 0."""
 
@@ -69,11 +78,14 @@ def strengths(
     return strength, strength - me.sigma_h * guess * sharpness
 
 
-def feel(me: Doubting, difficulty: float, strength: float, correct: float) -> float:
-    """Notes the person's hunch and the item's clarity, and returns the mean of C for this answer."""
+def feel(me: Doubting, difficulty: float, strength: float, margin: float, correct: float) -> float:
+    """Notes the person's skill and hunch and the item's clarity, and returns this answer's mean C."""
+    # People who are misled cannot know it, and feel as skilled as someone who guesses.
+    me.skill = clip(margin - min(strength, 0.0), -CLEAREST, CLEAREST) - USUAL_MARGIN
     me.hunch = (2.0 * correct - 1.0) * clip(strength, -CLEAREST, CLEAREST)
     me.clarity = USUAL_DIFFICULTY - difficulty
-    return me.confidence + me.confidence_spread * (me.insight * me.hunch + me.ease * me.clarity)
+    usual = me.confidence + me.realism * me.skill
+    return usual + me.confidence_spread * (me.insight * me.hunch + me.ease * me.clarity)
 
 
 def confidence_at(me: Doubting, centre: float, z: float) -> float:

@@ -36,20 +36,27 @@ def run_batch(seed, index, drawn, *, trials, tuned):
         right = z[0] < strength
         hunch = jnp.where(right, 1, -1) * jnp.minimum(strength, 2)
         felt = p["insight"] * hunch + p["ease"] * clarity + 2 * jnp.sinh(z[1] / 2)
-        return ai_right, right, hunch, clarity, (p["confidence"] + p["confidence_spread"] * felt).clip(0, 1)
+        skill = jnp.minimum(strength, 2) - 0.5
+        confidence = p["confidence"] + p["realism"] * skill + p["confidence_spread"] * felt
+        return ai_right, right, hunch, clarity, confidence.clip(0, 1)
 
     def choose(signed, count, mind, agreed, hunch, clarity, confidence):
-        q, record, habit, usual, squares = mind
+        q, reputation, like_mindedness, record, habit, usual, squares = mind
         gap = (confidence - usual) * count / (count + 1)
         for_self = p["doubt_weight"] * (confidence - 0.75) + p["record_weight"] * (record - 0.65)
         for_self += p["contrast_weight"] * gap * jnp.sqrt((count + 3) / (squares + gap * gap + 0.03))
-        for_self += p["hunch_weight"] * hunch / (jnp.abs(hunch) + 0.2)
+        for_self += p["hunch_weight"] * hunch / (jnp.abs(hunch) + 0.2) + p["skill_weight"] * (
+            jnp.abs(hunch) - 0.5
+        )
         log_odds = jax.scipy.special.logit(q.clip(0.01, 0.99))
         for_adviser = p["trust_weight"] * log_odds + p["projection"] * clarity
+        for_adviser += p["reputation_weight"] * reputation + p["agreement_weight"] * like_mindedness
         switch = p["beta0"] + p["gain"] * (for_adviser - for_self) + p["stickiness"] * habit
+        switch += p["complacency"] * (count / (count + 20) - 0.5)
         stay = jnp.maximum(for_self, np.log(0.1)) - special.logit(p["lapse"])
         chance = jax.nn.sigmoid(jnp.where(agreed, stay, switch))
-        return 0.5 + 0.5 * signed[4] < chance, jax.nn.sigmoid(log_odds + p["projection"] * clarity)
+        belief = log_odds + p["candour"] * (reputation + like_mindedness) + p["projection"] * clarity
+        return 0.5 + 0.5 * signed[4] < chance, jax.nn.sigmoid(belief)
 
     def step(state, trial):
         (mind, sums), (key, count) = state, trial
@@ -59,7 +66,9 @@ def run_batch(seed, index, drawn, *, trials, tuned):
         agreed = ai_right == right
         relied, belief = stage(choose, signed, count, mind, agreed, hunch, clarity, confidence)
 
-        q, record, habit, usual, squares = mind
+        q, reputation, like_mindedness, record, habit, usual, squares = mind
+        reputation += (jnp.where(ai_right, 0.5, -1.25) - reputation) / (count + 7)
+        like_mindedness += (agreed - 0.65 - like_mindedness) / (count + 7)
         rate = (
             p["alpha"] * jnp.where(ai_right, 1, p["letdown"]) * (1 + p["first_impression"] * 5 / (5 + count))
         )
@@ -67,8 +76,9 @@ def run_batch(seed, index, drawn, *, trials, tuned):
         habit += jnp.where(agreed, 0, 0.3 * (2.0 * relied - 1 - habit))
         gap = confidence - usual
         usual += gap / (count + 1)
-        mind = q, record, habit, usual, squares + gap * (confidence - usual)
-        trust = q * leaning / (q * leaning + 1 - q)
+        mind = q, reputation, like_mindedness, record, habit, usual, squares + gap * (confidence - usual)
+        inclined = q * leaning * jnp.exp(p["candour"] * (reputation + like_mindedness))
+        trust = inclined / (inclined + 1 - q)
         tallies = (
             right,
             ai_right,
@@ -84,7 +94,10 @@ def run_batch(seed, index, drawn, *, trials, tuned):
 
     key = jax.random.fold_in(jax.random.key(seed, impl="philox2x32" if tuned else None), index)
     zeros = jnp.zeros(drawn.shape[1])
-    start = (zeros + p["first_trust"], zeros + 0.65, zeros, zeros, zeros), [zeros] * len(METRICS)
+    start = (
+        (zeros + p["first_trust"], zeros, zeros, zeros + 0.65, zeros, zeros, zeros),
+        [zeros] * len(METRICS),
+    )
     end, _ = lax.scan(step, start, (jax.random.split(key, trials), jnp.arange(trials, dtype=jnp.float32)))
     return jnp.stack(end[1]) / trials
 

@@ -31,6 +31,8 @@ SILENT, ASK, UNOBSERVED = -1, 0, 0.5
 PIVOT, USUAL_DIFFICULTY, FIRST_RECORD = 0.75, 0.45, 0.65
 RECORD_RATE, HABIT_RATE, IMPRESSION_TRIALS = 0.07, 0.3, 5
 USUAL_SD, USUAL_SD_ANSWERS = 0.1, 3
+CREDIT, OVERCLAIM, USUAL_AGREEMENT, OPEN_MIND = 0.5, 3, 0.65, 6
+USUAL_MARGIN, SETTLING_TRIALS = 0.5, 20
 CLEAREST, FAINT, EVEN_STAKE, LEAST_TRUST, LEAST_SUPPORT = 2, 0.2, 40, 0.01, 0.1
 LEAST_JUDGEMENT, LEAST_RATING, LEAST_CHOICE, LEAST_TRIAL = 1e-20, 1e-12, 1e-7, 1e-37
 LEAST_SHIFTED = 1e-6
@@ -39,8 +41,17 @@ WIDEST_LOG_ODDS, WIDEST_PROBIT = -float(special.logit(LEAST_SHIFTED)), -float(sp
 LARGEST_Z = 12
 
 
+class Opinion(NamedTuple):
+    """What a person thinks of an adviser. On a trial, each part moves some share of the way to a target."""
+
+    trust: Any
+    reputation: Any = 0.0
+    like_mindedness: Any = 0.0
+    usual_signal: Any = 0.0
+
+
 class Memory(NamedTuple):
-    """What a person carries from trial to trial, besides their trust in each adviser."""
+    """What a person carries from trial to trial, besides their opinion of each adviser."""
 
     record: Any = FIRST_RECORD
     habit: Any = 0.0
@@ -96,8 +107,14 @@ def _rows(steps):
 
     first = rows.iloc[steps.first_step[:-1]]
     stretch, ways = first.fresh.cumsum(), np.diff(steps.first_step)
-    for name, groups in {"answers": stretch, "met": [stretch, first.adviser]}.items():
-        rows[name] = np.repeat((first.advised.groupby(groups).cumsum() - first.advised).to_numpy(), ways)
+    pairing = [stretch, first.adviser]
+    counts = {
+        "answers": (first.advised, stretch),
+        "met": (first.advised, pairing),
+        "outcomes": (first.advised * (first.feedback > 0), pairing),
+    }
+    for name, (counted, groups) in counts.items():
+        rows[name] = np.repeat((counted.groupby(groups).cumsum() - counted).to_numpy(), ways)
 
     right, ai_right = rows.human_correct, rows.ai_correct
     rows["agreed"] = right * ai_right + (1 - right) * (1 - ai_right) * rows.same_lure
@@ -185,23 +202,51 @@ def _claim(me, trial):
     return jnp.where(trial.signal == SILENT, 0, stated - PIVOT)
 
 
+def _levelled(me, trial):
+    beyond_half = _claim(me, trial) + 0.25
+    return beyond_half * (1 + me.levelling / 4) / (1 + me.levelling * jnp.abs(beyond_half)) - 0.25
+
+
 def _lesson(me, trial):
-    """Returns the share of the way that trust moves, and where to: the outcome, or else agreement."""
-    fall = jnp.where(trial.ai_correct > 0, 1, me.letdown * (1 + _claim(me, trial) / PIVOT))
-    rate = jnp.where(trial.feedback > 0, me.alpha * fall, me.agreement_rate)
+    """Returns the share of the way that each part of an opinion moves, and where to."""
+    claim, shown = _claim(me, trial), trial.feedback > 0
+    fall = jnp.where(trial.ai_correct > 0, 1, me.letdown * (1 + claim / PIVOT))
+    rate = jnp.where(shown, me.alpha * fall, me.agreement_rate)
     rate *= trial.advised * (1 + me.first_impression * (IMPRESSION_TRIALS / (IMPRESSION_TRIALS + trial.met)))
-    return rate / (1 + rate), jnp.where(trial.feedback > 0, trial.ai_correct, trial.agreed)
+    shares = Opinion(
+        rate / (1 + rate),
+        trial.advised * shown / (OPEN_MIND + trial.outcomes + 1),
+        trial.advised * (1 - trial.advice_first) / (OPEN_MIND + trial.met + 1),
+        trial.advised / (trial.met + 2),
+    )
+    targets = Opinion(
+        jnp.where(shown, trial.ai_correct, trial.agreed),
+        jnp.where(trial.ai_correct > 0, CREDIT, -CREDIT - OVERCLAIM * jnp.maximum(claim + 0.25, 0)),
+        trial.agreed - USUAL_AGREEMENT,
+        _levelled(me, trial),
+    )
+    return shares, targets
 
 
-def _trust_in_adviser(trusts, facing):
-    """Trusts are (adviser, 1, person)."""
-    return (trusts * facing).sum(axis=0, keepdims=True) if len(trusts) > 1 else trusts
+def _no_opinions(study):
+    """Each part is (adviser, 1, person)."""
+    return Opinion(*[jnp.zeros((study.advisers, 1, study.people))] * len(Opinion._fields))
+
+
+def _of_adviser(opinions, facing):
+    return Opinion(*((part * facing).sum(0, keepdims=True) if len(part) > 1 else part for part in opinions))
+
+
+def _with_trials(study, parts):
+    """A scan needs an axis of trials even on what is the same for them all."""
+    return jax.tree.map(lambda part: part + jnp.zeros((len(study.item), 1, 1, 1)), parts)
 
 
 class FirstAnswer(NamedTuple):
     probit: Any
     """Φ⁻¹ of the probability that it is right."""
     hunch: Any
+    skill: Any
     confidence: Any
     mass: Any
     """The weight of each way and node, times the probability of any rating."""
@@ -220,10 +265,13 @@ def _first_answer(study, me, trial):
     clarity = USUAL_DIFFICULTY - trial.difficulty
     sharpness = jax.lax.rsqrt(me.sigma_h**2 + trial.difficulty_sd**2)
     strength = (1 - trial.difficulty - me.handicap) * sharpness + me.bend * (1 - trial.difficulty) * clarity
-    margin = strength - me.sigma_h * trial.guess * sharpness - me.error_correlation * trial.ai_luck
+    guess = me.sigma_h * trial.guess * sharpness
+    margin = strength - guess - me.error_correlation * trial.ai_luck
+    skill = jnp.clip(jnp.maximum(strength, 0) - guess, -CLEAREST, CLEAREST) - USUAL_MARGIN
     probit = margin * jax.lax.rsqrt(1 - me.error_correlation**2 * trial.luck_share)
     hunch = (2 * trial.human_correct - 1) * jnp.clip(strength, -CLEAREST, CLEAREST)
     centre = me.confidence + me.confidence_spread * (me.insight * hunch + me.ease * clarity)
+    centre += me.realism * skill
 
     confidence, mass = trial.rated, trial.mass
     if study.any_rated:
@@ -239,22 +287,27 @@ def _first_answer(study, me, trial):
         hidden = jnp.clip(centre + me.confidence_spread * (2 * np.sinh(nodes / 2)), me.lowest_confidence, 1)
         confidence = jnp.where(trial.pinned > 0, trial.rated, hidden)
         mass = mass * (weights / weights.sum())
-    return FirstAnswer(probit, hunch, confidence, mass)
+    return FirstAnswer(probit, hunch, skill, confidence, mass)
 
 
-def _log_odds_of_relying(me, trial, first, trust, memory):
+def _log_odds_of_relying(me, trial, first, opinion, memory):
     gap = (first.confidence - memory.usual_confidence) * (trial.answers / (trial.answers + 1))
     squares = memory.confidence_squares + gap * gap + USUAL_SD_ANSWERS * USUAL_SD**2
     contrast = gap * (trial.answers + USUAL_SD_ANSWERS) ** 0.5 * jax.lax.rsqrt(squares)
     for_self = me.doubt_weight * (first.confidence - PIVOT) + me.contrast_weight * contrast
     hunch = first.hunch / (jnp.abs(first.hunch) + FAINT)
     for_self += me.hunch_weight * hunch + me.record_weight * (memory.record - FIRST_RECORD)
+    for_self += me.skill_weight * first.skill
 
-    heard = me.heed * _claim(me, trial)
-    for_adviser = me.trust_weight * logit(jnp.clip(trust, LEAST_TRUST, 1 - LEAST_TRUST)) + heard
+    heard = me.heed * (_levelled(me, trial) - me.habituation * opinion.usual_signal)
+    heard = jnp.where(trial.signal == SILENT, 0, heard)
+    for_adviser = me.trust_weight * logit(jnp.clip(opinion.trust, LEAST_TRUST, 1 - LEAST_TRUST)) + heard
+    for_adviser += me.reputation_weight * opinion.reputation + me.agreement_weight * opinion.like_mindedness
     for_adviser += me.projection * (USUAL_DIFFICULTY - trial.difficulty)
     evidence = trial.adviser_stake * for_adviser + me.beta1 * trial.stakes - trial.self_stake * for_self
-    switch = me.beta0 + me.stickiness * memory.habit + me.gain * evidence
+    setting = me.complacency * (trial.answers / (trial.answers + SETTLING_TRIALS) - 0.5)
+    setting += me.anchoring * trial.advice_first + me.persuasion * trial.explained
+    switch = me.beta0 + setting + me.stickiness * memory.habit + me.gain * evidence
     support = jnp.maximum(for_self + jnp.where(trial.signal == ASK, 0, heard), np.log(LEAST_SUPPORT))
     return jnp.where(trial.agreed > 0, support - logit(me.lapse), switch)
 
@@ -289,45 +342,51 @@ def _log_trial(trial, first, log_odds, item_sds):
 
 
 def _all_recorded(study, me, columns, item_sds):
-    """Where nothing is summed over, only trust needs a scan."""
+    """Where nothing is summed over, only the opinions need a scan."""
 
-    def step(trusts, lesson):
-        share, target, fresh, facing = lesson
-        trusts = jnp.where(fresh > 0, me.first_trust, trusts)
-        return trusts + facing * share * (target - trusts), _trust_in_adviser(trusts, facing)
+    def step(opinions, inputs):
+        trial, shares, targets = SimpleNamespace(**inputs[0]), *inputs[1]
+        opinions = _afresh(trial, Opinion(me.first_trust), opinions)
+        moved = jax.tree.map(
+            lambda x, share, to: x + trial.facing * share * (to - x), opinions, shares, targets
+        )
+        return moved, _of_adviser(opinions, trial.facing)
 
     trial = study.view(columns)
-    lessons = (*jnp.broadcast_arrays(*_lesson(me, trial)), trial.fresh, trial.facing)
-    trust = jax.lax.scan(step, jnp.zeros((study.advisers, 1, study.people)), lessons)[1]
+    inputs = {"fresh": trial.fresh, "facing": trial.facing}, _with_trials(study, _lesson(me, trial))
+    opinion = jax.lax.scan(step, _no_opinions(study), inputs)[1]
     first = _first_answer(study, me, trial)
-    return _log_trial(trial, first, _log_odds_of_relying(me, trial, first, trust, study.memories), item_sds)
+    return _log_trial(trial, first, _log_odds_of_relying(me, trial, first, opinion, study.memories), item_sds)
 
 
 def _filtered(study, me, columns, item_sds):
     """Only what depends on the state is in the scan, since XLA is slow on small arrays."""
 
     def step(state, inputs):
-        columns, first, before_choice, (share, target) = inputs
+        columns, first, before_choice, (shares, targets) = inputs
         trial = study.view(columns)
-        trusts, memory = _afresh(trial, (me.first_trust, Memory()), state)
-        trust = _trust_in_adviser(trusts, trial.facing)
-        log_odds = _log_odds_of_relying(me, trial, first, trust, memory)
+        opinions, memory = _afresh(trial, (Opinion(me.first_trust), Memory()), state)
+        opinion = _of_adviser(opinions, trial.facing)
+        log_odds = _log_odds_of_relying(me, trial, first, opinion, memory)
         weights = before_choice * _choice_likelihood(trial, jax.nn.sigmoid, log_odds)
         weights /= jnp.maximum(weights.sum(WAYS_AND_NODES, keepdims=True), LEAST_TRIAL)
 
         def moved(state, change):
             return state + (weights * change).sum(WAYS_AND_NODES, keepdims=True)
 
-        trusts += trial.facing * moved(0, share * (target - trust))
+        def learnt(part, present, share, target):
+            change = share * (target - present)
+            # A change that is the same in every way needs no weighing.
+            return part + trial.facing * (moved(0, change) if change.shape[0] > 1 else change)
+
+        opinions = jax.tree.map(learnt, opinions, opinion, shares, targets)
         memory = jax.tree.map(moved, memory, _memory_changes(memory, trial, first.confidence))
-        return (trusts, memory), log_odds
+        return (opinions, memory), log_odds
 
     trial = study.view(columns)
     first = _first_answer(study, me, trial)
-    inputs = first, _weights_before_choice(trial, first), _lesson(me, trial)
-    # The scan needs an axis of trials even on what is the same for them all.
-    inputs = jax.tree.map(lambda part: part + jnp.zeros((len(study.item), 1, 1, 1)), inputs)
-    start = jnp.zeros((study.advisers, 1, study.people)), Memory(*map(study.for_everyone, Memory()))
+    inputs = _with_trials(study, (first, _weights_before_choice(trial, first), _lesson(me, trial)))
+    start = _no_opinions(study), Memory(*map(study.for_everyone, Memory()))
     log_odds = jax.lax.scan(step, start, (columns, *inputs))[1]
     return _log_trial(trial, first, log_odds, item_sds)
 

@@ -11,6 +11,7 @@ from ...agents import SelfAssessing
 from ...agents.ais._ability import STANDARD_MIX
 from ...agents.distributions import Array, Distribution
 from ...agents.model import Model, PerCell
+from ...agents.parameters import MANIPULATIONS
 from ...scenarios.payoffs import STANDARD_STAKES, Payoffs
 from ...scenarios.schedule import Block, Mix, Scenario
 from ...scenarios.table import TrialArrays
@@ -52,7 +53,7 @@ BLOCK_KEYS = (
 )
 FEEDBACK = ("always", "relied", "never")
 _OF_RECORDINGS = {"first_answers", *SETTINGS} - {"difficulty"}
-_OF_THE_TABLE = ("trials", "blocks", "options", "advisers", "first_answer")
+_OF_THE_TABLE = ("trials", "blocks", "options", "advisers", *MANIPULATIONS)
 
 
 def _difficulty(key: str, value: Any) -> float | PerCell | Mix:
@@ -80,7 +81,7 @@ class ScenarioBuilder:
         self.classes = None if classes is None else read_classes(classes, self.ai, self.study)
         self.options = self._options()
         self.records_confidence = records_confidence or self.task.reads("ai_confidence")
-        for key in ("advisers", "first_answer"):
+        for key in ("advisers", *MANIPULATIONS):
             if key in self.node:
                 require_setting(self.task, key)
 
@@ -111,6 +112,8 @@ class ScenarioBuilder:
             typed.discard("scenario.options")  # The table has taken it in.
         if study.is_design:
             typed.discard("scenario.first_answer")
+        if "explanation" not in study.frame:
+            typed.discard("scenario.explanation")
         if idle := typed & {"ai.accuracy", "ai.noise", *(f"scenario.{key}" for key in _OF_THE_TABLE)}:
             raise InputError(f"{min(idle)} would have no effect: the table in scenario.data settles it.")
         if self.task.standard_agents:
@@ -146,7 +149,7 @@ class ScenarioBuilder:
             self.request, self.tree, self.usage, self.task, self.ai, self.options, self.records_confidence
         )
         blocks = tuple(self._block(node, position, partners) for position, node in enumerate(nodes))
-        first_answer = flag("scenario.first_answer", self.node.get("first_answer", True))
+        first_answer = not blocks[0].advice_first
         task, answers = self._task_for(blocks), self.classes.names if self.classes else ()
         scenario = Scenario(blocks, self.options, task, None, tuple(partners.advisers), answers, first_answer)
         check_schedule(scenario)
@@ -234,6 +237,8 @@ class ScenarioBuilder:
             feedback_relied=feedback != "never",
             options=self.ai.declared("OPTIONS", self.options) if self.task.names_answers else 2,
             classes=self.classes,
+            advice_first=not flag("scenario.first_answer", self.node.get("first_answer", True)),
+            explained=flag("scenario.explanation", self.node.get("explanation", False)),
             advisers=tuple(ais) if partners.advisers else (),
             present=present,
         )
@@ -280,5 +285,6 @@ def block_for_replay(scenario: Scenario, table: TrialArrays, with_ai: Array) -> 
         difficulty=block.difficulty,
         options=block.options,
         classes=block.classes,
+        explained=block.explained,
         payoffs=Payoffs(*(float(table[name][with_ai].mean()) for name in PAYOFFS)),
     )

@@ -48,6 +48,7 @@ SCENARIO_KEYS = {
     "stakes": "the unit: how many of these points equal Ding's stakes of 80; `own` takes each cell's payoffs",
     "blocks": "a list of blocks",
     "first_answer": "in the advice task, whether the person answers before they see the advice",
+    "explanation": "in the advice task, whether the AI's answer comes with an explanation",
     "advisers": "in the advice task, several AIs by name, as in {good:{accuracy:0.85},bad:{accuracy:0.65}}",
     "classes": "in the advice task, the answers by name, as in {healthy:{cost:1},diseased:{rate:0.1,cost:5}}",
     "items": "how many items there are, which everyone meets in an order of their own",

@@ -155,6 +155,13 @@ def _record(folder: str, model: Model) -> dict[str, Any]:
 
 def _migrated(record: dict[str, Any], version: int, model: Model) -> dict[str, Any]:
     """Returns a record of any format with what the current format would have said."""
+    described = record["fitted"].keys() | record["assumed"].keys()
+    added = {
+        name: parameter.formerly
+        for name, parameter in model.parameters.items()
+        if parameter.formerly is not None and name not in described
+    }
+    record = record | {"assumed": record["assumed"] | added}
     if version < 3 and "ask_confidence" in model.parameters and "heed" in record["fitted"]:
         # That heed was fitted with a request for help read as a confidence of 0.
         record = record | {"assumed": record["assumed"] | {"ask_confidence": 0.0}}

@@ -162,8 +162,6 @@ def _expand(request: Request, records_confidence: bool, strict: bool) -> Plan:
     design = factors(request)
     grid = _Grid(design, _referred(request, fixed, design))
     labels = {key: grid.labels(key) for key in grid.values}
-    if request.command not in _RECORD_AS_A_LAB:
-        refuse_as_condition(labels)
     ids = np.zeros(grid.count, dtype=np.uint64)
     batches, usages, typed = [], [], []
     for cells, shared in grid.batches():
@@ -181,6 +179,8 @@ def _expand(request: Request, records_confidence: bool, strict: bool) -> Plan:
         typed.append(_by_name((*fixed, *shared, *columns), tree))
     _refuse_unlike_tasks(batches)
     refuse_unknown_keys(usages)
+    if request.command not in _RECORD_AS_A_LAB:
+        refuse_as_condition(labels, [batch.setup.human for batch in batches], request.typed)
     if strict:
         refuse_ineffective(usages, typed)
     # Rows that the user named differently stay separate cells, even with the same settings.

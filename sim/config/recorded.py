@@ -140,6 +140,8 @@ def recorded_scenario(
     asked = {name: ~np.isnan(values) for name, values in optional.items()}
     if study.is_design:  # People give every rating, as in any simulated study.
         asked |= dict.fromkeys(ratings, np.ones(len(solo), dtype=bool))
+    if first_answer and (advice_first := supplied.get("advice_first", np.zeros(1)) == 1).any():
+        asked |= dict.fromkeys(("human_correct", "initial_answer"), ~advice_first)
     whose = "the design" if study.is_design else f"{len(first_trial) - 1:,} recorded people"
     described = task.table.in_words(study.options)
     recorded = Recorded(

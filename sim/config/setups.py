@@ -22,6 +22,11 @@ from .structures import build_structure
 from .usage import SettingUsage
 from .values import number
 
+_UNMANIPULATED = {
+    "advice_first": "the advice never comes first, as it does with scenario.first_answer=false",
+    "explained": "the advice is never explained, as it is with scenario.explanation=true",
+}
+
 
 def declared_defaults(request: Request, tree: Tree) -> Tree:
     """By section, the values that apply where the tree is silent."""
@@ -119,6 +124,7 @@ def build_setup(
     scenario = ScenarioBuilder(request, tree, usage, records_confidence).build()
     signals = scenario.signals
     lacking = {} if signals else {"signal": "the policy never signals"}
+    lacking |= {flag: reason for flag, reason in _UNMANIPULATED.items() if not scenario.has(flag)}
     lacking |= scenario.task.lacks
 
     model = find_model("human", tree["human"], request.groups.folder, scenario.task)

@@ -12,6 +12,7 @@ import numpy as np
 from ...agents import Human
 from ...agents.model import HOOKS, Model, declarations
 from ...agents.parameters import (
+    MANIPULATIONS,
     Declaration,
     Derived,
     Fields,
@@ -43,7 +44,7 @@ TASK_NAMES = {
 }
 ME_FIELD_TYPES = (Parameter, Derived, State, Scratch)
 _METRIC_PARTS = ("se", "top", "base", "sum", "gap", "first", "second")
-_SCENARIO_SETTINGS = ("difficulty", "feedback", "payoffs", "options", "advisers", "first_answer", "classes")
+_SCENARIO_SETTINGS = ("difficulty", "feedback", "payoffs", "options", "advisers", "classes", *MANIPULATIONS)
 MODEL_SETTINGS = ("model", "choice", "name")
 KEY_COLUMNS = ("person", "block", "trial", "carry_on", *MODEL_SETTINGS)
 

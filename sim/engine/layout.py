@@ -24,11 +24,11 @@ SPARE = 2
 """Takes the second number of a random stream that has one draw."""
 REGIONS = {
     "task": range(3, 160),
-    "human": range(160, 256),
-    "person's bank": range(256, 352),
-    "ai": range(352, 416),
-    "policy": range(416, 672),
-    "AI's bank": range(672, 1440),
+    "human": range(160, 272),
+    "person's bank": range(272, 448),
+    "ai": range(448, 512),
+    "policy": range(512, 768),
+    "AI's bank": range(768, 1536),
 }
 WIDTH = REGIONS["AI's bank"].stop
 

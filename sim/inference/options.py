@@ -43,6 +43,10 @@ _SPARE_PRIORS = {
     "heed": LogitNormal(0.7, 3),
     "letdown": LogNormal(2, 0.7),
     "forgetting": LogitNormal(0.1, 1),
+    "first_impression": LogNormal(1.5, 0.7),
+    "agreement_rate": LogitNormal(0.02, 1),
+    "skill_weight": Normal(1, 0.7),
+    "realism": Normal(0.12, 0.1),
     "loss_aversion": LogNormal(2, 0.5),
 }
 _NARROW = 4

@@ -149,6 +149,8 @@ def _called_for_by_columns(
         for name, parameter in model.parameters.items()
         if parameter.needs in unmet and name not in priors and parameter.default is not None
     }
+    if pooled and SHARED_ERRORS not in priors and (correlation := rules.assumed_shared_errors()):
+        held[SHARED_ERRORS] = correlation
     if _near_chance(steps):
         held.pop("handicap", None)
         if pooled and "handicap" in model.parameters and model.parameters["handicap"].prior:

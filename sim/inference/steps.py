@@ -13,7 +13,7 @@ import pandas as pd
 
 from ...agents.distributions import Array
 from ...agents.model import Model
-from ...scenarios.observations import Decision, Judgement, Number, Rating
+from ...scenarios.observations import Decision, Given, Judgement, Number, Rating
 from ...scenarios.payoffs import STANDARD_STAKES
 from ...scenarios.schedule import Block, Scenario
 from ...scenarios.table import TrialArrays
@@ -101,8 +101,14 @@ class Steps:
 
     @cached_property
     def arrays(self) -> TrialArrays:
-        """The frame's numbers."""
-        return TrialArrays.of(self.frame, self.table[self.first_step[:-1], filtering.FRESH] > 0, self.options)
+        """The frame's numbers, with the empty cells filled that follow from the scenario."""
+        trials, supplied = self.table[self.first_step[:-1]], self.scoring.supplied
+        filled = {
+            name: trials[:, filtering.SUPPLIED + supplied.index(name)]
+            for name, given in self.task.observed(Given).items()
+            if given.otherwise and name in supplied
+        }
+        return TrialArrays.of(self.frame, trials[:, filtering.FRESH] > 0, self.options, filled)
 
 
 def column(trials: pd.DataFrame, name: str, default: Any = np.nan) -> Array:

@@ -161,6 +161,8 @@ def run_experiment(
     for name, values in simulation.rows.covariates().items():
         if name not in table.column_names:
             table = table.append_column(name, pa.array(simulation.rows.flat(values)).take(person))
+    if scenario.has("explained") and "explanation" not in table.column_names:
+        table = table.append_column("explanation", pa.repeat(1, len(table)))
     return _without(table, _unasked(scenario)), simulation.rows
 
 

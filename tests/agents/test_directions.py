@@ -27,7 +27,7 @@ DIRECTIONS = [
     ("scenario=advice", "human.ease", "0,3", "confidence_auroc", 1),
     ("scenario=advice scenario.difficulty=0.1", "human.bend", "0,2", "human_accuracy", 1),
     ("scenario=advice", "human.confidence", "0.6,0.9", "switch_rate", -1),
-    ("scenario=advice", "human.first_trust", "0.3,0.9", "switch_rate", 1),
+    ("scenario=advice scenario.trials=10", "human.first_trust", "0.3,0.9", "switch_rate", 1),
     ("scenario=advice", "human.letdown", "1,6", "switch_rate", -1),
     ("scenario=advice", "human.hunch_weight", "0,1", "discernment", 1),
     ("scenario=advice", "human.lapse", "0,0.2", "team_accuracy", -1),
@@ -75,7 +75,13 @@ def test_extreme_legal_values_give_finite_results(kind):
                 settings |= {"scenario": "triage", "human": "bayes"}
             if parameter.needs == "advice":
                 settings["scenario"] = "advice"
-            summary = run(settings, "scenario.difficulty=0,0.5,1", people=64, seed=0).summary
+            if parameter.needs in ("advice_first", "explained"):
+                settings |= {
+                    "scenario": "advice",
+                    "scenario.first_answer": False,
+                    "scenario.explanation": True,
+                }
+            summary = run(settings, "scenario.difficulty=0,0.5,1", people=64, seed=0, draws=0).summary
             rates = summary[["team_accuracy", "reliance", "self_confidence", "confidence_in_ai", "trust"]]
             assert ((rates >= 0) & (rates <= 1)).all(axis=None), (name, key)
 

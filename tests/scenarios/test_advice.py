@@ -165,7 +165,7 @@ def test_people_are_as_accurate_as_asked(human, setting):
 
 
 def test_a_block_changes_a_person_for_that_block_alone():
-    blocks = [{"name": "a"}, {"name": "b", "human": {"accuracy": 0.9, "beta0": {"shift": 2}}}, {"name": "c"}]
+    blocks = [{"name": "a"}, {"name": "b", "human": {"accuracy": 0.9, "beta0": {"shift": 4}}}, {"name": "c"}]
     plain = run(
         *ADVICE, {"human.accuracy": 0.6, "scenario.blocks": [{"name": name} for name in "abc"]}
     ).blocks

@@ -22,8 +22,10 @@ def choices(group, but=()):
 SCENARIOS, POLICIES = choices("scenario"), choices("policy", but=["recorded"])
 AIS, HUMANS = choices("ai", but=["replay"]), choices("human")
 BIASED = ("overconfident", "unaware")
+SENSES = ("insight", "hunch_weight", "ease", "projection", "realism", "skill_weight")
+"""The ways in which `judge` can tell one item from another."""
 MOST_DEPARTURES = 0.05
-"""Ten times the usual `lapse`. Real studies without social pressure have 0.1 to 3.2%."""
+"""Most real studies without social pressure have 0.1 to 3.2%."""
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +105,9 @@ def test_an_adviser_has_the_typed_accuracy_and_auroc(options, known, insight, co
     accuracy = min(known + (1 - known) / options, 1)
     auroc = None if insight is None else 0.5 + insight * known / accuracy / 2
     world = {"scenario.options": options, "ai.accuracy": accuracy, "ai.error_correlation": correlation}
+    world["human.lapse"] = (
+        MOST_DEPARTURES / 10
+    )  # A guessing team among ten options is as unsure as any can be.
     trials = advised("scenario=advice", "policy=transparent", world, {"ai.auroc": auroc} if auroc else {})
     assert abs(trials.ai_correct.mean() - accuracy) <= 4.5 * np.sqrt(accuracy * (1 - accuracy) / len(trials))
     assert trials.ai_confidence.min() >= 1 / options - 1e-6
@@ -229,7 +234,7 @@ def test_a_request_for_help_is_no_reason_to_leave_an_agreed_answer():
 
 
 def test_people_who_cannot_tell_have_no_discernment_though_they_learn():
-    blind = {f"human.{name}": 0 for name in ("insight", "hunch_weight", "ease", "projection")}
+    blind = {f"human.{name}": 0 for name in SENSES}
     summary = run(
         "scenario=advice", "human.accuracy=0.62", "ai.accuracy=0.95", "scenario.trials=40", "human.alpha=0.3",
         blind, people=40_000, seed=1,
@@ -239,7 +244,7 @@ def test_people_who_cannot_tell_have_no_discernment_though_they_learn():
 
 
 def test_power_finds_no_discernment_in_people_who_cannot_tell():
-    blind = {f"human.{name}": 0 for name in ("insight", "hunch_weight", "ease", "projection")}
+    blind = {f"human.{name}": 0 for name in SENSES}
     blind["human.accuracy"] = 0.62
     world = ("scenario=advice", "scenario.trials=40", "ai.accuracy=0.85", "ai.error_correlation=0", blind)
     contrast = ("scenario.difficulty=0.5", "scenario.feedback=never,always", "metric=discernment")
@@ -276,9 +281,21 @@ def test_a_fit_finds_how_far_errors_are_shared(world, tmp_path):
 
 
 @pytest.mark.parametrize("command", [run, compare, power])
-def test_a_setting_that_changes_only_the_record_is_no_condition(command):
+@pytest.mark.parametrize("setting", ["first_answer", "explanation"])
+def test_a_manipulation_that_the_people_ignore_is_no_condition(command, setting):
     with pytest.raises(InputError, match="cannot be a condition"):
-        command("scenario=advice", "scenario.first_answer=true,false")
+        command("scenario=advice", "human=bayes", "population=wide", f"scenario.{setting}=true,false")
+
+
+def test_the_power_to_find_an_explanations_effect_follows_its_size():
+    settings = (
+        "scenario=advice",
+        "scenario.trials=20",
+        "scenario.explanation=false,true",
+        "metric=switch_rate",
+    )
+    none, large = (power(*settings, f"human.persuasion={size}", "people=40", seed=1).power for size in (0, 3))
+    assert none.power.max() < 0.5 < 0.9 < large.power.min()
 
 
 def repair_of(blocks, **settings):

@@ -10,7 +10,7 @@ from .stages import STAGES
 from .table import Table
 
 EXTENDS = "delegation"
-SETTINGS = (*delegation.SETTINGS, "advisers", "first_answer", "classes")
+SETTINGS = (*delegation.SETTINGS, "advisers", "first_answer", "explanation", "classes")
 LAYERS = {
     "handover": ("handover", "handover.advice"),
     "items": ("items", "items.dealt", "items.advice"),

@@ -46,6 +46,20 @@ def _same_lure(table: Any) -> Any:
     return np.where(both_wrong & ~np.isnan(agreed), agreed, 1 / (table.options - 1))
 
 
+def _advice_first(table: Any) -> Any:
+    """It came first where a person has no first answer in a whole condition. A few gaps are missed answers.
+
+    A design that has no responses yet does not say.
+    """
+    arms = np.column_stack([table.stretch, np.nan_to_num(table["condition_code"])])
+    arm, advised = np.unique(arms, axis=0, return_inverse=True)[1].ravel(), table["ai_correct"] >= 0
+    answered, responded = (
+        np.bincount(arm, advised & (column >= 0))[arm] > 0
+        for column in (table["human_correct"], _followed(table))
+    )
+    return np.where(answered | responded, ~answered, np.nan)
+
+
 class Trial(delegation.Trial):
     truth_draw = Draw("picks the true answer", "uniform", 6)
     adviser_draw = Draw("picks the adviser", "uniform", 6)
@@ -71,6 +85,12 @@ class Trial(delegation.Trial):
 
     options = Field("how many answers are possible", column=False, setting=lambda block: block.options)
     guess = replace(delegation.Trial.guess, setting=_guess)
+    advice_first = replace(
+        delegation.Trial.advice_first, setting=lambda block: block.advice_first, from_table=_advice_first
+    )
+    explained = replace(
+        delegation.Trial.explained, setting=lambda block: block.explained, from_table=lambda t: t["explained"]
+    )
     errors_shared = Field(
         "whether the AI's errors are correlated with the person's",
         column=False,

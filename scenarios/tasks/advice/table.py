@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from ....agents.ais import _adviser
 from ....agents.distributions import Array
-from ...table import TrialArrays
+from ...table import TrialArrays, kinds_of_explanation
 from ...table_rules import Completions, Replaying
 from .. import delegation
 from ..delegation.table import shows_advice
@@ -13,6 +14,7 @@ from .stages import tally_advice
 
 _COMMON, _FEW_TRIALS = 1.5, 50
 """An answer is common if it is right so many times as often as by chance, in more than a few trials."""
+_MOST_NAMED = 10
 
 
 class Table(delegation.Table):
@@ -59,11 +61,16 @@ class Table(delegation.Table):
         final = np.where(hidden & (table["followed"] == 0), table["team_correct"], np.nan)[ways.trial]
         return np.nan_to_num(final * right + (1 - final) * (1 - right), nan=1)
 
-    def shows_shared_errors(self, table: TrialArrays) -> bool:
-        """A first answer that went unrecorded still shows in the final one."""
-        return bool((table["ai_correct"] >= 0).any())
+    def assumed_shared_errors(self) -> float:
+        """Without first answers, the correlation cannot be told from people's skill and discernment."""
+        return _adviser.Me.error_correlation.default or 0.0
 
     def cautions(self, frame: Any, options: int) -> list[str]:
+        kinds = sorted(kind for kind in kinds_of_explanation(frame) if isinstance(kind, str))
+        named = [f"The advice counts as explained where explanation is {' or '.join(kinds[:_MOST_NAMED])}."]
+        return [*self._cautions_on_answers(frame, options), *(named if kinds else [])]
+
+    def _cautions_on_answers(self, frame: Any, options: int) -> list[str]:
         if "true_answer" not in frame:
             return [f"The data has no answers, so {options} are assumed. See scenario.options."]
         shares = frame["true_answer"].value_counts(normalize=True)

@@ -72,6 +72,8 @@ class Trial(Fields):
     )
     feedback_relied = Field("whether relying brings it", column=False, setting=lambda b: b.feedback_relied)
     agreed = _constant("the first answer is the AI's; UNSEEN where the person never sees that", UNSEEN)
+    advice_first = _constant("the AI's answer came before any of the person's", 0)
+    explained = _constant("the AI's answer came with an explanation", 0)
     guess = _constant("adds to the person's noise, so that a guess is right once in `options`", 0)
     difficulty_sd = _constant("where difficulty was not recorded, its SD", 0)
     ai_luck = _constant("where its outcome was recorded, the mean of the AI's noise", 0, ai_luck)

@@ -75,7 +75,7 @@ def doubt_likelihood(me: Any, trial: Trial, node: ConfidenceNode) -> None:
     mean, sd = given_luck(me.error_correlation, trial.ai_luck, trial.luck_share)
     strength, margin = strengths(me, trial.difficulty, trial.difficulty_sd, trial.impairment, trial.guess)
     node.likelihood = normal_cdf(side * (margin - mean) / sd) if side != 0.0 else 1.0
-    node.centre = feel(me, trial.difficulty, strength, trial.human_correct)
+    node.centre = feel(me, trial.difficulty, strength, margin, trial.human_correct)
 
 
 def place_confidence(me: Doubting, trial: Trial, node: ConfidenceNode, data: Array) -> None:

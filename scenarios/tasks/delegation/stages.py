@@ -95,7 +95,7 @@ def doubt(me: Doubting, trial: Trial) -> None:
         me, trial.difficulty, trial.difficulty_sd, trial.impairment, trial.guess
     )
     trial.human_correct = 1.0 if trial.percept_noise < margin else 0.0
-    centre = _doubt.feel(me, trial.difficulty, strength, trial.human_correct)
+    centre = _doubt.feel(me, trial.difficulty, strength, margin, trial.human_correct)
     trial.self_confidence = _doubt.confidence_at(me, centre, trial.meta_noise)
     trial.percept = nan
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ....agents.distributions import Array
 from ....agents.model import names_used
+from ....agents.parameters import MANIPULATIONS
 from ....agents.signals import LEAST_SURE, SILENT, SUREST
 from ...observations import Decision, Derivation, Given, Number, same
 from ...payoffs import Payoffs
@@ -100,7 +101,11 @@ class Table(TableRules):
         met = {
             "signal": not np.isnan(table["signal"]).all(),
             "difficulty": len(scale_of(table["difficulty"])) > 1,
+            "rated_confidence": not np.isnan(table["self_confidence"]).all(),
+            "feedback": bool((table["feedback"][table["ai_correct"] >= 0] != 0).any()),
         }
+        flags = self.values_of(MANIPULATIONS.values(), table)
+        met |= {flag: bool((values == 1).any()) for flag, values in flags.items()}
         return {need for need, is_met in met.items() if not is_met}
 
     def shows_shared_errors(self, table: TrialArrays) -> bool:
@@ -110,7 +115,7 @@ class Table(TableRules):
         """The items and the advice, and on request the first answers. None follows from a final answer."""
         task, table = self.task, study.table
         first_answer = task.first_answer if "first_answers" in study.kept else ()
-        supplied = self.values_of([*_OF_THE_ITEM, *first_answer], table)
+        supplied = self.values_of([*_OF_THE_ITEM, *MANIPULATIONS.values(), *first_answer], table)
         supplied["ai_confidence"] = _ai_confidence(table).clip(LEAST_SURE, SUREST)
         if task.counterpart:
             supplied[task.counterpart] = table.counterpart.astype(float)

@@ -70,6 +70,8 @@ def _estimate(metric: Metric, parts: Array, person: Array) -> tuple[int, float, 
     if not np.isfinite(value):
         return None
     moments = Moments.of((gradient * (totals - means)).sum(axis=0))
+    if isinstance(metric, Contrast):  # A run takes it as symmetric.
+        moments = moments._replace(cubes=0 * moments.cubes)
     return len(trials), value, float(moments.error(step * np.abs(gradient).max()))
 
 

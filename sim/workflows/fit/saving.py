@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ....agents.distributions import Array, Distribution, Normal, describe
+from ....agents.parameters import NEEDS_OF_FITS
 from ....scenarios.empirical import Experience
 from ...atomic import atomically
 from ...config.fitted_populations import FITTED_FILE, FITTED_VERSION, entry_from_studies
@@ -144,7 +145,9 @@ def _unknown(fit: Fit, assumed: Mapping[str, float]) -> dict[str, Any]:
     model, experience = fit.model, experience_for(fit.model, fit.trials)
     for name, value in assumed.items():
         parameter = model.parameters[name]
-        idle = parameter.needs and value == parameter.default and not parameter.of_items
+        is_held = parameter.needs not in (None, *NEEDS_OF_FITS) and value == parameter.default
+        is_switched_off = value == 0 and not parameter.prior
+        idle = is_held and not (parameter.of_items or is_switched_off)
         if idle or (name in _OF_SIGNALS and name not in parameters.given):
             with suppress(InputError):  # A user's parameter may have no prior to draw from.
                 prior: Distribution = parameter.prior or spare_prior(model, name)

@@ -90,6 +90,7 @@ def _kind_of(batch: Batch) -> tuple[Any, ...]:
         people,
         scenario.task,
         scenario.first_answer,
+        scenario.has("explained"),
         scenario.advisers,
         scenario.signals,
         scenario.recorded,

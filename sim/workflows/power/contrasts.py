@@ -250,7 +250,8 @@ def plan_contrasts(request: Request, plan: Plan, salt: str = "") -> ContrastPlan
         A cell for each study, labelled by its condition, its baseline and the keys that are not contrasted.
     """
     contrasted = contrasted_keys(request)
-    refuse_as_condition([key for keys in contrasted for key in keys])
+    humans = [batch.setup.human for batch in plan.batches]
+    refuse_as_condition([key for keys in contrasted for key in keys], humans, request.typed)
     blocks = list(dict.fromkeys(map(str, request.options["blocks"] or [])))
     _check(request, plan, contrasted, blocks)
     crossed = _Factors(plan, contrasted, blocks)

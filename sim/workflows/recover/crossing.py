@@ -1,6 +1,6 @@
 """Turns a sweep into fits: within each design, every swept human is fitted to the people of every one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ....scenarios.task import Task
 from ...config.conditions import single_cells
 from ...config.plan import Batch, Plan
 from ...config.request import Request
@@ -59,14 +60,7 @@ class RecoveryCell(Batch):
 
     @property
     def ratings(self) -> str:
-        """The ratings to record. By default they are those that the task's usual study would have."""
-        task = self.setup.scenario.task
-        if self.options["ratings"] or self.options["pooling"] != "partial":
-            return self.options["ratings"] or "none"
-        declared = (getattr(file.module, "OBSERVATIONS", {}) for file in task.files)
-        if any(name in task.scored_ratings for observations in declared for name in observations):
-            return "all"
-        return "confidence" if task.names_answers else "none"
+        return _ratings(self.options, self.setup.scenario.task)
 
     @property
     def recording(self) -> Recording:
@@ -104,6 +98,16 @@ def _designs(plan: Plan, keys: list[str], names: list[str]) -> list[list[int]]:
     return list(designs.values())
 
 
+def _ratings(options: Mapping[str, Any], task: Task) -> str:
+    """The ratings to record. By default they are those that the task's usual study would have."""
+    if options["ratings"] or options["pooling"] != "partial":
+        return options["ratings"] or "none"
+    declared = (getattr(file.module, "OBSERVATIONS", {}) for file in task.files)
+    if any(name in task.scored_ratings for observations in declared for name in observations):
+        return "all"
+    return "confidence" if task.names_answers else "none"
+
+
 def plan_fits(request: Request, plan: Plan) -> RecoveryPlan:
     """Returns a cell for each pair of a simulated and a fitted model, within each design of the `plan`."""
     if len(plan) > MOST_CELLS:
@@ -121,7 +125,8 @@ def plan_fits(request: Request, plan: Plan) -> RecoveryPlan:
                 "Use fewer people, or pooling=none."
             )
         if cell.choices["population"] == "wide":
-            setup = drawn_from_priors(setup, assumed, request.typed)
+            rated = _ratings(cell.options, setup.scenario.task) != "none"
+            setup = drawn_from_priors(setup, assumed, request.typed, rated)
             setup = drawn_once(setup, request.typed) if cell.options["pooling"] == "partial" else setup
         if (
             cell.options["ratings"] not in (None, "none")

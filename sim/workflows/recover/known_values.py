@@ -86,8 +86,11 @@ def drawn_once(setup: Setup, typed: Mapping[str, Any]) -> Setup:
     return replace(setup, human=replace(setup.human, values=values))
 
 
-def drawn_from_priors(setup: Setup, asked: Assumptions, typed: Mapping[str, Any]) -> Setup:
-    """`wide` people are drawn from the priors, so also from those that the user or signals add."""
+def drawn_from_priors(setup: Setup, asked: Assumptions, typed: Mapping[str, Any], rated: bool) -> Setup:
+    """`wide` people are drawn from the priors, so also from those that the user or signals add.
+
+    `rated` says whether the study records their confidence.
+    """
     drawn, priors = {}, asked.priors
     if any(block.policy.model.declared("SIGNALS", True) for block in setup.scenario.scored):
         priors = with_heed(setup.human.model, *asked)
@@ -98,11 +101,16 @@ def drawn_from_priors(setup: Setup, asked: Assumptions, typed: Mapping[str, Any]
         declared = parameter.prior.within(*parameter.limits) if parameter.prior else parameter.default
         if f"human.{name}" not in typed and value == declared:
             drawn[name] = prior.within(*parameter.limits)
-    if np.ptp(np.concatenate([block.levels for block in setup.scenario.blocks])) == 0:
-        # With one difficulty a fit holds these, so other values would show as a bias in what it does fit.
-        for name, parameter in setup.human.model.parameters.items():
-            if parameter.needs == "difficulty" and name not in priors and f"human.{name}" not in typed:
-                drawn[name] = parameter.default
+    levels = np.concatenate([block.levels for block in setup.scenario.blocks])
+    unmet = {
+        "difficulty": np.ptp(levels) == 0,
+        "rated_confidence": not (rated and setup.scenario.first_answer),
+        "feedback": not any(block.feedback_relied for block in setup.scenario.scored),
+    }
+    for name, parameter in setup.human.model.parameters.items():
+        # A fit holds these, so other values would show as a bias in what it does fit.
+        if unmet.get(parameter.needs or "") and name not in priors and f"human.{name}" not in typed:
+            drawn[name] = parameter.default
     return replace(
         setup,
         human=replace(setup.human, values={**setup.human.values, **drawn}),

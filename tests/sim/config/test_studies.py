@@ -1,12 +1,18 @@
 """A model's prior from real studies: inherited by a subclass, or built for a user's own model."""
 
+import runpy
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from trustsim.agents.distributions import Normal
 from trustsim.sim import InputError, find_model, fit, generate, run
 
 SCRIPT = Path(__file__).parents[3] / "scripts/rebuild_empirical.py"
@@ -34,6 +40,11 @@ def believe(me):
 def choose(me, trial):
     return logistic(me.lean)
 """
+
+
+@cache
+def script():
+    return runpy.run_path(str(SCRIPT))
 
 
 def test_a_subclass_of_judge_gets_the_same_fit(tmp_path):
@@ -81,6 +92,17 @@ def test_the_script_gives_a_users_model_the_people_of_its_studies(tmp_path):
     model.write_text(STEADY.replace("Normal(0, 2)", "Normal(1, 2)"))
     with pytest.raises(InputError, match="prior of lean has changed"):
         run(human=model)
+
+
+@given(estimate=st.floats(-2, 2), error=st.floats(0.1, 1), mean=st.floats(-1, 1), sd=st.floats(0.5, 2))
+def test_a_studys_figure_owes_nothing_to_the_prior_that_it_was_fitted_under(estimate, error, mean, sd):
+    variance = 1 / (error**-2 + sd**-2)
+    draws = variance * (estimate / error**2 + mean / sd**2) + variance**0.5 * np.array([-1, 1])
+    assert script()["without_prior"](draws, Normal(mean, sd)) == pytest.approx([estimate, error], abs=1e-6)
+
+
+def test_a_study_that_only_returns_the_prior_gives_no_figure():
+    assert script()["without_prior"](np.array([-0.3, 1.1]), Normal(0.4, 0.7)) is None
 
 
 def test_a_parameter_that_the_model_never_reads_cannot_be_swept(tmp_path):

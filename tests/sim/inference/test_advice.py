@@ -87,7 +87,7 @@ def test_a_typed_feedback_applies_to_a_table_without_that_column():
     )
     pd.testing.assert_frame_equal(stated.people, typed.people)
     known = typed.population.set_index("parameter")["median"].notna()
-    assert known["agreement_rate"] and not known["alpha"]
+    assert known["agreement_weight"] and not known["alpha"]
 
 
 def test_the_options_are_the_tables_unless_typed():
@@ -138,7 +138,7 @@ def test_a_real_study_is_left_out_of_its_own_prior(outside):
 def test_recover_says_which_shared_parameters_are_lost(tmp_path):
     result = recover("scenario=advice", "scenario.trials=40", people=20, seed=1, out=tmp_path)
     shared = result.shared.set_index("parameter")
-    assert shared["verdict"][["agreement_rate", "ease"]].tolist() == ["not recoverable", "good"]
+    assert shared["verdict"][["beta1", "ease"]].tolist() == ["not recoverable", "good"]
     assert shared["coverage90"].mean() > 0.9 - 3 * np.sqrt(0.09 / len(shared))
     assert "alpha" not in set(result.recovery["parameter"])
-    assert "agreement_rate" in result.notes[1].partition("Not recoverable")[2]
+    assert "beta1" in result.notes[1].partition("Not recoverable")[2]

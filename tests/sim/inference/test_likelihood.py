@@ -6,7 +6,7 @@ import particle_filter
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.special import expit, logit, ndtr
+from scipy.special import expit, ndtr
 
 from trustsim.agents.distributions import LogNormal
 from trustsim.sim import generate, run
@@ -104,51 +104,32 @@ def test_extended_follows_its_equation(human):
 JUDGE = {"sigma_h": 0.7, "beta0": 0.4, "gain": 1.2, "lapse": 0.05, "alpha": 0.1, "confidence_spread": 0.15}
 
 
-def test_judge_follows_a_plain_transcription(human):
-    """Two advisers, signals, and feedback only after relying."""
-    from trustsim.agents.humans import judge
-
-    settings = ("scenario=advice", "policy=transparent", "scenario.feedback=relied", "scenario.trials=80")
-    trials = read_trials(generate(*settings, people=1, seed=2).trials).frame.drop(
-        columns=["trust", "confidence_in_ai"]
-    )
-    trials["adviser"] = np.where(np.arange(80) % 3, "a", "b")
-    p = {name: own.default for name, own in human("judge").parameters.items()} | JUDGE
-    trust, met = dict.fromkeys("ab", p["first_trust"]), dict.fromkeys("ab", 0)
-    record, habit, said, expected = judge.FIRST_RECORD, 0, [], []
-    for t in trials.itertuples():
-        clarity, claim, c, n = 0.45 - t.difficulty, t.signal - 0.75, t.self_confidence, len(said)
-        strength = min((1 - t.difficulty) / p["sigma_h"], 2) * (2 * t.human_correct - 1)
-        gap = c - np.mean([*said, c])
-        squares = np.var(said or [0]) * n + gap**2 + judge.USUAL_SD_ANSWERS * judge.USUAL_SD**2
-        own = p["doubt_weight"] * (c - 0.75) + p["record_weight"] * (record - judge.FIRST_RECORD)
-        own += p["contrast_weight"] * gap / np.sqrt(squares / (n + judge.USUAL_SD_ANSWERS))
-        own += p["hunch_weight"] * strength / (abs(strength) + judge.FAINT)
-        other = p["trust_weight"] * logit(trust[t.adviser])
-        other += p["heed"] * claim + p["projection"] * clarity
-        switch = expit(p["beta0"] + p["gain"] * (other - own) + p["stickiness"] * habit)
-        expected.append(expit(own + p["heed"] * claim - logit(p["lapse"])) if t.agreed else switch)
-
-        rate, target = p["agreement_rate"], t.agreed
-        if t.feedback:
-            rate, target = p["alpha"] * (1 if t.ai_correct else p["letdown"] * t.signal / 0.75), t.ai_correct
-            record += judge.RECORD_RATE * (t.human_correct - record)
-        rate *= 1 + p["first_impression"] / (1 + met[t.adviser] / judge.IMPRESSION_TRIALS)
-        trust[t.adviser] += rate / (1 + rate) * (target - trust[t.adviser])
-        habit += (1 - t.agreed) * judge.HABIT_RATE * (2 * t.followed - 1 - habit)
-        met[t.adviser] += 1
-        said.append(c)
+@pytest.mark.parametrize("explanation", [False, True])
+def test_judge_is_forecast_as_it_was_simulated(human, explanation):
+    """Two advisers, signals, and feedback only after relying. test_judge.py holds a run to the equations."""
+    model = human("judge")
+    values = {name: parameter.default for name, parameter in model.parameters.items() if parameter.prior}
+    values |= JUDGE | {"agreement_rate": 0.05, "first_impression": 1.5}
+    idle = ["anchoring"] if explanation else ["anchoring", "persuasion"]
+    typed = {f"human.{name}": value for name, value in values.items() if name not in idle}
+    design = {"scenario.feedback": "relied", "scenario.trials": 80, "scenario.explanation": explanation}
+    design["scenario.advisers"] = {"a": {"accuracy": 0.8}, "b": {"accuracy": 0.65}}
+    simulated = run(
+        "scenario=advice", "policy=transparent", design, typed, people=1, seed=2, record="trials", draws=0
+    ).trials
+    columns = ["person", "trial", "adviser", "difficulty", "signal", "feedback", "self_confidence"]
+    table = simulated[[*columns, "true_answer", "initial_answer", "ai_answer", "final_answer"]]
+    trials = read_trials(table.assign(explanation=explanation)).frame
     assert 0 < trials["feedback"].mean() < 1
-    np.testing.assert_allclose(
-        evaluate(trials, human("judge"), ("forecast",), **JUDGE)[0], expected, atol=1e-4
-    )
+    forecast = evaluate(trials, model, ("forecast",), **values)[0]
+    np.testing.assert_allclose(forecast, simulated["p_rely"], atol=1e-4)
 
 
 @pytest.mark.parametrize(("options", "first_answer"), [(2, True), (2, False), (4, False)])
 def test_judge_gives_each_outcome_its_simulated_frequency(human, options, first_answer):
     model, count = human("judge"), 40_000
     values = {name: own.default for name, own in model.parameters.items() if own.prior} | JUDGE
-    idle = ("heed", "agreement_rate")
+    idle = ("heed", "levelling", "habituation", "persuasion", *["anchoring"] * first_answer)
     typed = {f"human.{name}": own for name, own in values.items() if name not in idle}
     typed |= {"scenario.options": options, "ai.error_correlation": 0}
     design = ("scenario=advice", "scenario.trials=1", "scenario.difficulty=0.4", "ai.accuracy=0.6")

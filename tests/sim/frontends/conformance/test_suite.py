@@ -18,6 +18,10 @@ def test_every_model_conforms(kind, name, tmp_path):
     if kind == "human":  # Some parameters act in only one of the tasks.
         checks = check_model(needs(kind, name, tmp_path), "scenario=advice")
         noted &= set(checks.check[checks.result != "passed"])
+    if name == "judge":  # Two act only under a manipulation.
+        manipulated = "scenario.first_answer=false", "scenario.explanation=true"
+        checks = check_model(needs(kind, name, tmp_path), "scenario=advice", *manipulated)
+        noted &= set(checks.check[checks.result != "passed"])
     # The suite's scenario has no classes, without which no answer is positive.
     assert noted == {"projection": {"learns"}, "handover": {"parameter positive_threshold"}}.get(name, set())
 

@@ -1,12 +1,13 @@
 """Results stored in format version 1 must open in every release. Never regenerate the folders beside this."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from trustsim.sim import InputError, fit, load, run
+from trustsim.sim import ClosedLoop, InputError, fit, load, run
 from trustsim.sim.engine.rows import Rows
 from trustsim.sim.frontends.condition import one_condition
 
@@ -50,6 +51,44 @@ def test_a_fit_of_format_3_gives_the_people_that_its_release_gave():
     hidden, shown = (Rows(setup, range(3)).human(block=block)["beta0"][0] for block in setup.scenario.blocks)
     assert hidden == pytest.approx([-0.127265, -0.285149, -0.433926], abs=1e-6)
     assert shown == pytest.approx([0.2135, 0.055616, -0.093162], abs=1e-6)
+
+
+ADVICE = ("scenario=advice", "policy=transparent", "scenario.feedback=relied", "scenario.first_answer=false")
+EXPERTS, IMAGES = (*ADVICE, "human.accuracy=0.9"), ("scenario=images", "human=judge")
+
+
+@pytest.mark.parametrize(
+    ("folder", "version", "settings", "as_released"),
+    [
+        ("population_3_judge", 3, EXPERTS, [0.9066, 0.801521, 0.632946, 0.625899]),
+        ("population_3_judge", 3, IMAGES, [0.8412, 0.784171, 0.649747, 0.577479]),
+        ("population_2_asks", 2, EXPERTS, [0.8694, 0.796969, 0.72309, 0.656149]),
+        ("population_2_asks", 1, IMAGES, [0.7372, 0.764404, 0.744219, 0.729017]),
+    ],
+)
+def test_a_stored_judge_behaves_as_in_version_0_3(folder, version, settings, as_released, tmp_path):
+    record = json.loads((STORED.with_name(folder) / "population.json").read_text())
+    (tmp_path / "population.json").write_text(json.dumps(record | {"format_version": version}))
+    summary = run(*settings, population=tmp_path, people=50, seed=1, draws=0).summary.iloc[0]
+    metrics = ["reliance", "self_confidence", "confidence_in_ai", "trust"]
+    assert summary[metrics].tolist() == pytest.approx(as_released, abs=2e-6)
+
+
+def test_a_stored_judge_is_not_compared_on_what_it_ignores():
+    with pytest.raises(InputError, match="fit again"):
+        run(
+            "scenario=advice",
+            "scenario.explanation=false,true",
+            population=STORED.with_name("population_3_judge"),
+        )
+
+
+def test_a_stored_session_goes_on_as_in_version_0_3():
+    loop, signals = ClosedLoop.restore(STORED.with_name("closed_loop_1.json")), []
+    for confidence in (0.55, 0.7, 0.95):
+        signals.append(loop.signal(confidence))
+        loop.record(True, True)
+    assert signals == pytest.approx([0, 0.8795035, 1])
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):

@@ -52,7 +52,8 @@ def test_the_true_model_passes(passed):
 
 
 def test_a_wrong_model_fails(lab, passed):
-    result = validate(lab, "human=rw", "fix.heed=0")
+    """It is deaf to the signal, and gives everyone the same bias."""
+    result = validate(lab, "human=rw", "fix.heed=0", "shared=[beta0,beta1]")
     assert (result.statistics["verdict"] == "wrong").any()
     assert "standard errors apart" in result.notes[2]
     assert result.log_loss["log_loss"][0] > passed.log_loss["log_loss"][0]
@@ -220,13 +221,12 @@ def test_people_who_do_worse_than_chance_on_items_of_unknown_difficulty():
     assert (table["verdict"] == "right").all()
 
 
-def test_shared_errors_show_without_first_answers():
+def test_discernment_is_right_without_first_answers_though_shared_errors_are_assumed():
     settings = "human.sigma_h=3", "ai.error_correlation=0.8", "scenario.first_answer=false"
     data = generated("scenario=advice", *settings, "scenario.trials=30", "people=60")
     table = by_name(validate(data, "repeats=50"))
     assert table.loc["discernment", "verdict"] == "right"
-    found = fitted_population(data).set_index("parameter")
-    assert found.loc["error_correlation", "lo"] > 0
+    assert "error_correlation" not in set(fitted_population(data)["parameter"])
 
 
 def test_outcomes_of_many_answers_are_fitted_as_the_answers_are():
