@@ -39,14 +39,13 @@ from trustsim.sim import find_model, fit_people, read_trials
 from trustsim.sim.inference.prediction import likelihood_of
 
 JUDGE = find_model("human", {"model": "judge"})
-FIXED = {}
-"""Parameters to hold. Any mechanism of `judge` that the peer lacks must be held where it vanishes."""
 STUDIES = (
     "jaquiery2021_dots", "olsen2019", "zhang2023", "jaquiery2021_dates", "corvelo2025", "he2025_images",
     "nguyen2022",
 )  # fmt: skip
 SEEDS = (1, 2, 3)
-NUTS_DRAWS = 5000
+NUTS_ESS, NUTS_BATCH, MOST_LEAPFROG_TRIALS = 400, 50, 1.5e9
+"""NUTS draws in batches until it has this least ESS, or its leapfrog steps × the trials pass the limit."""
 SAME_LIKELIHOOD = 1e-4
 """The most that the two log likelihoods may differ by, for each trial on average."""
 HEADINGS = (
@@ -91,11 +90,14 @@ def check_likelihood(name, fit, posterior):
         raise SystemExit(f"On {name}, the peer's log likelihood differs from ours by {gap:.2g} a trial.")
 
 
-def nuts_run(path, posterior):
+def nuts_run(path, posterior, trials):
     if not path.exists():
         chain = Chain(posterior)
         chain.warm_up()
-        chain.draw(NUTS_DRAWS)
+        while chain.leapfrogs["sampling"] * trials < MOST_LEAPFROG_TRIALS:
+            chain.draw(NUTS_BATCH)
+            if len(chain.diverged) >= NUTS_ESS and least_ess(nuts_draws(chain.results()), 1) >= NUTS_ESS:
+                break
         path.parent.mkdir(parents=True, exist_ok=True)
         np.savez(path, **chain.results())
     with np.load(path) as stored:
@@ -113,22 +115,24 @@ def largest(gaps):
 def compare(name, folder, runs):
     """Returns the study's row of the table."""
     trials = read_trials(next(folder.rglob(f"{name}.csv"), folder / f"{name}.csv")).frame
-    fit = fit_people(trials, JUDGE, fixed=FIXED, sample=False)  # This one compiles, and is not timed.
+    fit = fit_people(trials, JUDGE, sample=False)  # This one compiles, and is not timed.
     posterior = Posterior(fit)
     check_likelihood(name, fit, posterior)
-    run = nuts_run(runs / f"{name}.npz", posterior)
+    run = nuts_run(runs / f"{name}.npz", posterior, len(trials))
     reference = nuts_draws(run)
 
     means, sds, sizes, costs = [], [], [], []
     for seed in SEEDS:
         started = time.process_time()
-        fit = fit_people(trials, JUDGE, fixed=FIXED, seed=seed)
+        fit = fit_people(trials, JUDGE, seed=seed)
         seconds, draws = time.process_time() - started, our_draws(fit)
         if set(draws) != set(reference):
             raise SystemExit(f"On {name}, only one side has {', '.join(set(draws) ^ set(reference))}.")
         means.append((draws.mean() - reference.mean()) / reference.std())
         sds.append(draws.std() / reference.std())
         sizes.append(least_ess(draws, fit.chains))
+        if not fit.converged:
+            print(f"{name} did not converge under seed {seed}.")
         costs.append(seconds / sizes[-1])
 
     gaps, nuts_size = pd.DataFrame(means), least_ess(reference, 1)

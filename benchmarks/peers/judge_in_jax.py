@@ -325,23 +325,23 @@ def _weights_before_choice(trial, first):
     return first.mass * _judgement_likelihood(trial, first.probit)
 
 
-def _shifted(probit, effect, sd):
-    return jnp.sqrt(1 + sd**2) * jnp.clip(probit, -WIDEST_PROBIT, WIDEST_PROBIT) + effect
+def _shifted(probit, effect, scale):
+    return scale * jnp.clip(probit, -WIDEST_PROBIT, WIDEST_PROBIT) + effect
 
 
-def _log_trial(trial, first, log_odds, item_sds):
+def _log_trial(trial, first, log_odds, item_scales):
     weights = _weights_before_choice(trial, first) * _choice_likelihood(trial, jax.nn.sigmoid, log_odds)
-    if item_sds:
+    if item_scales:
         right = (
-            _shifted(first.probit, trial.item_ease, item_sds["ease"]) if "ease" in item_sds else first.probit
+            _shifted(first.probit, trial.item_ease, item_scales["ease"]) if "ease" in item_scales else first.probit
         )
-        relying = _shifted(probit_of(log_odds), trial.item_pull, item_sds["pull"])
+        relying = _shifted(probit_of(log_odds), trial.item_pull, item_scales["pull"])
         judged, chosen = _judgement_likelihood(trial, right), _choice_likelihood(trial, normal_cdf, relying)
         weights = jnp.where(trial.has_item > 0, first.mass * judged * chosen, weights)
     return trial.counted * jnp.log(weights.sum(WAYS_AND_NODES, keepdims=True) + LEAST_TRIAL)
 
 
-def _all_recorded(study, me, columns, item_sds):
+def _all_recorded(study, me, columns, item_scales):
     """Where nothing is summed over, only the opinions need a scan."""
 
     def step(opinions, inputs):
@@ -356,10 +356,10 @@ def _all_recorded(study, me, columns, item_sds):
     inputs = {"fresh": trial.fresh, "facing": trial.facing}, _with_trials(study, _lesson(me, trial))
     opinion = jax.lax.scan(step, _no_opinions(study), inputs)[1]
     first = _first_answer(study, me, trial)
-    return _log_trial(trial, first, _log_odds_of_relying(me, trial, first, opinion, study.memories), item_sds)
+    return _log_trial(trial, first, _log_odds_of_relying(me, trial, first, opinion, study.memories), item_scales)
 
 
-def _filtered(study, me, columns, item_sds):
+def _filtered(study, me, columns, item_scales):
     """Only what depends on the state is in the scan, since XLA is slow on small arrays."""
 
     def step(state, inputs):
@@ -388,21 +388,21 @@ def _filtered(study, me, columns, item_sds):
     inputs = _with_trials(study, (first, _weights_before_choice(trial, first), _lesson(me, trial)))
     start = _no_opinions(study), Memory(*map(study.for_everyone, Memory()))
     log_odds = jax.lax.scan(step, start, (columns, *inputs))[1]
-    return _log_trial(trial, first, log_odds, item_sds)
+    return _log_trial(trial, first, log_odds, item_scales)
 
 
-def log_likelihood(study, values, item_effects=(), item_sds=()):
+def log_likelihood(study, values, item_effects=(), item_scales=()):
     """Returns the log likelihood of each trial, as (trial, person), with 0 after a person's last.
 
     Args:
         study: The table.
         values: Each parameter, as one number or as one for each person.
         item_effects: Each of `study.item_effects` for each of `study.items`. By default items are left aside.
-        item_sds: The SD of each of `study.item_effects`.
+        item_scales: The √(1 + s²) that is held for each of `study.item_effects`.
     """
-    columns, sds = dict(study.columns), {}
+    columns, scales = dict(study.columns), {}
     for at, effects in enumerate(item_effects):
         name = study.item_effects[at]
-        columns[f"item_{name}"], sds[name] = effects[study.item], item_sds[at]
+        columns[f"item_{name}"], scales[name] = effects[study.item], item_scales[at]
     over_trials = _filtered if study.memories is None else _all_recorded
-    return over_trials(study, SimpleNamespace(**values), columns, sds)[:, 0, 0]
+    return over_trials(study, SimpleNamespace(**values), columns, scales)[:, 0, 0]

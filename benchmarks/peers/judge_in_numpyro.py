@@ -51,7 +51,7 @@ class Tuning(NamedTuple):
 
 
 class Posterior:
-    """The posterior of a trustsim specification that has no effects and no correlations.
+    """The posterior of a trustsim fit that has no effects and no correlations.
 
     A point has the `population`, the z-values of `people` as (parameter, person), and the effects of any
     `items` as (effect, item). A position has the same parts, in the sampler's coordinates.
@@ -68,6 +68,7 @@ class Posterior:
         self.shapes = {"people": (len(self.names), self.study.people)}
         if self.study.items:
             self.shapes["items"] = (len(self.study.item_effects), len(self.study.items))
+        self.item_scales = specification.items.scales.tolist() if specification.items else []
         self.size = len(self.priors) + len(self.sd_priors)
 
     def jit(self, function):
@@ -111,12 +112,12 @@ class Posterior:
 
     def log_likelihood(self, point):
         """Returns it for each trial, as (trial, person). A point without `items` leaves them aside."""
-        coefficients, _, item_sds = self.parameters(point["population"])
+        coefficients = self.parameters(point["population"])[0]
         z = dict(zip(self.priors, coefficients, strict=True)) | dict(
             zip(self.names, point["people"], strict=True)
         )
         values = self.fixed | {name: value(prior, z[name]) for name, prior in self.priors.items()}
-        return log_likelihood(self.study, values, point.get("items", ()), item_sds)
+        return log_likelihood(self.study, values, point.get("items", ()), self.item_scales)
 
     def potential(self, position, tuning):
         """Returns minus the log density of a position, up to a constant."""
