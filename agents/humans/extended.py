@@ -20,12 +20,13 @@ class Me(Human):
     beta0 = replace(Human.beta0, prior=Normal(0.3, 1.2))
     beta1 = replace(Human.beta1, default=0.08, prior=LogNormal(0.08, 0.6))
     heed = replace(Human.heed, default=0.7, prior=LogitNormal(0.7, 0.8))
-    alpha = LEARNING_RATE
+    # One person's trials cannot tell these three from β₀, β₁ and heed, so by default a fit shares them.
+    alpha = replace(LEARNING_RATE, shared=True)
     first_belief = Parameter(
-        "belief in the AI at the start of a block", 0.65, 0, 1, prior=LogitNormal(0.65, 0.4)
+        "belief in the AI at the start of a block", 0.65, 0, 1, prior=LogitNormal(0.65, 0.4), shared=True
     )
     ai_weight = Parameter(
-        "weight on confidence in the AI; 1 is rational", 1.5, 0, 100, prior=LogNormal(1.5, 0.5)
+        "weight on confidence in the AI; 1 is rational", 1.5, 0, 100, prior=LogNormal(1.5, 0.5), shared=True
     )
     self_weight = Parameter(
         "weight on self-confidence; 1 is rational", 0.6, 0, 100, prior=LogNormal(0.6, 0.7)

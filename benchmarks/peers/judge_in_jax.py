@@ -333,7 +333,9 @@ def _log_trial(trial, first, log_odds, item_scales):
     weights = _weights_before_choice(trial, first) * _choice_likelihood(trial, jax.nn.sigmoid, log_odds)
     if item_scales:
         right = (
-            _shifted(first.probit, trial.item_ease, item_scales["ease"]) if "ease" in item_scales else first.probit
+            _shifted(first.probit, trial.item_ease, item_scales["ease"])
+            if "ease" in item_scales
+            else first.probit
         )
         relying = _shifted(probit_of(log_odds), trial.item_pull, item_scales["pull"])
         judged, chosen = _judgement_likelihood(trial, right), _choice_likelihood(trial, normal_cdf, relying)
@@ -356,7 +358,9 @@ def _all_recorded(study, me, columns, item_scales):
     inputs = {"fresh": trial.fresh, "facing": trial.facing}, _with_trials(study, _lesson(me, trial))
     opinion = jax.lax.scan(step, _no_opinions(study), inputs)[1]
     first = _first_answer(study, me, trial)
-    return _log_trial(trial, first, _log_odds_of_relying(me, trial, first, opinion, study.memories), item_scales)
+    return _log_trial(
+        trial, first, _log_odds_of_relying(me, trial, first, opinion, study.memories), item_scales
+    )
 
 
 def _filtered(study, me, columns, item_scales):
