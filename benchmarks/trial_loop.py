@@ -1,9 +1,10 @@
-"""The trial loop beside the same model in JAX, NumPy and Mesa: python benchmarks/trial_loop.py
+"""The trial loop beside the same model in JAX, NumPy and Mesa: python benchmarks/trial_loop.py [CASE ...]
 
 trustsim is timed through `run`, from settings to summary table. The peers are timed on their loops alone,
 already compiled. Each peer's metrics must agree with trustsim's.
 """
 
+import sys
 from functools import partial
 
 import numpy as np
@@ -42,8 +43,9 @@ def fastest(simulate, people, trials, batches):
 
 def main():
     print(machine())
-    for case, (overrides, cells, people, trials, jax) in CASES.items():
-        settings = {"people": people, "scenario.trials": trials, "seed": 1}
+    for case in sys.argv[1:] or CASES:
+        overrides, cells, people, trials, jax = CASES[case]
+        settings = {"people": people, "scenario.trials": trials, "draws": 0, "seed": 1}
         seconds, _ = best_of(4, run, *overrides.split(), settings)
         ours = seconds / (cells * people * trials) * 1e9
         print(f"\n{case}: trustsim {ours:.2f} ns a trial")
@@ -65,7 +67,8 @@ def main():
             )
             check_agreement(name, found, same.summary.iloc[0])
             print(f"  {name:<11}{theirs:>9.1f} ns {theirs / ours:>8.1f}x")
-    recorded_beside_generated()
+    if not sys.argv[1:]:
+        recorded_beside_generated()
 
 
 def recorded_beside_generated():
@@ -73,8 +76,8 @@ def recorded_beside_generated():
     for recorded, trials, people in ((39, 240, 1_000_000), (600, 24, 4_000_000)):
         design = {"scenario": "advice", "scenario.trials": trials, "policy": "transparent", "seed": 1}
         table = generate(design, people=recorded).trials
-        afresh = best_of(3, run, design, people=people)[0]
-        replayed = best_of(3, run, {"scenario": "recorded", "scenario.data": table}, people=people, seed=1)[0]
+        afresh = best_of(3, run, design, people=people, draws=0)[0]
+        replayed = best_of(3, run, {"scenario": "recorded", "scenario.data": table}, people=people, draws=0, seed=1)[0]
         print(f"\nreplaying {recorded} people's {trials} trials: {replayed / afresh:.2f}x the time")
 
 

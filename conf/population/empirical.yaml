@@ -1,2 +1,2 @@
-# `judge` as fitted to five real studies. docs/real-people.md has the method and the credits.
+# `judge` as fitted to 15 real studies. docs/real-people.md has the method and the credits.
 source: empirical
