@@ -77,7 +77,9 @@ def recorded_beside_generated():
         design = {"scenario": "advice", "scenario.trials": trials, "policy": "transparent", "seed": 1}
         table = generate(design, people=recorded).trials
         afresh = best_of(3, run, design, people=people, draws=0)[0]
-        replayed = best_of(3, run, {"scenario": "recorded", "scenario.data": table}, people=people, draws=0, seed=1)[0]
+        replayed = best_of(
+            3, run, {"scenario": "recorded", "scenario.data": table}, people=people, draws=0, seed=1
+        )[0]
         print(f"\nreplaying {recorded} people's {trials} trials: {replayed / afresh:.2f}x the time")
 
 

@@ -28,7 +28,7 @@ ACCEPTANCE = 0.85
 """The mean acceptance that the step size is tuned to. A rejection turns the chain back, so it is high."""
 FIRST_REACH, SHORTEST_REACH, MOVE_RATE = 0.9, 0.05, 0.5
 """A unit's reach is tuned so that it moves at least at this rate."""
-LEAST_EFFICIENCY, PATIENCE = 0.1, 2
+LEAST_EFFICIENCY, PATIENCE = 0.1, 3
 """Sampling is given up if an iteration brings fewer effective draws than this, once there have been so many
 iterations for each effective draw that is wanted."""
 CHECK_EVERY = 25
@@ -51,10 +51,30 @@ class Chains(NamedTuple):
     divergences: int
 
 
-def diagnose(theta: Array) -> tuple[Array, Array]:
-    """Returns each entry's R̂, and the lesser of its two effective sample sizes, from (chain, draw, entry)."""
-    by_entry = np.moveaxis(theta, -1, 0)
-    return r_hat(by_entry), np.minimum(bulk_ess(by_entry), tail_ess(by_entry))
+class Diagnostics(NamedTuple):
+    """Each has a value for every entry of θ."""
+
+    r_hat: Array
+    bulk_ess: Array
+    tail_ess: Array
+
+    @classmethod
+    def of(cls, theta: Array) -> "Diagnostics":
+        """`theta` is (chain, draw, entry)."""
+        by_entry = np.moveaxis(theta, -1, 0)
+        return cls(r_hat(by_entry), bulk_ess(by_entry), tail_ess(by_entry))
+
+    def unconverged(self, ess: int) -> list[int]:
+        """Returns the entries that fall short of this bulk effective sample size or in R̂, worst first."""
+        has_converged = (self.bulk_ess >= ess) & (self.r_hat < WORST_R_HAT)
+        return [int(at) for at in self.bulk_ess.argsort() if not has_converged[at]]
+
+    def are_final(self, ess: int, iterations: int) -> bool:
+        """Whether to stop. The tails are waited for only a while, since a far one can take very long."""
+        if not self.unconverged(ess):
+            return self.tail_ess.min() >= ess or iterations >= ess
+        is_worthwhile = min(self.bulk_ess.min(), ess) > LEAST_EFFICIENCY * iterations
+        return iterations >= PATIENCE * ess and not is_worthwhile
 
 
 def _reference(approximation: Approximation, last: Reference, visits: list[Visit]) -> Reference:
@@ -87,7 +107,7 @@ class _Sampler:
 
     def iterate(self) -> Transition:
         # Trajectories vary in length, since one length could resonate with a parameter's period.
-        sizes, count = self.size * self.rng.uniform(0.7, 1.3, CHAINS), int(self.rng.choice(LEAPFROGS))
+        sizes, count = self.size * self.rng.uniform(0.5, 1.3, CHAINS), int(self.rng.choice(LEAPFROGS))
         transition = hamiltonian.step(self.posterior, self.state, self.reference, sizes, count, self.rng)
         self.state = transition.state
         return transition
@@ -152,12 +172,10 @@ def run_chains(
                 continue
             kept.append(sampler.draw())
             if len(kept) % CHECK_EVERY == 0 and CHAINS * len(kept) >= DRAWS:
-                r_hats, sizes = diagnose(np.stack([draw[0] for draw in kept], axis=1))
-                worst_r_hat, least_ess = r_hats.max(), sizes.min()
-                advance(gain := max(min(least_ess / ess, 1) - progress, 0))
+                diagnostics = Diagnostics.of(np.stack([draw[0] for draw in kept], axis=1))
+                advance(gain := max(min(diagnostics.bulk_ess.min() / ess, 1) - progress, 0))
                 progress += gain
-                is_hopeless = done >= PATIENCE * ess and not min(least_ess, ess) > LEAST_EFFICIENCY * done
-                if is_hopeless or (least_ess >= ess and worst_r_hat < WORST_R_HAT):
+                if diagnostics.are_final(ess, done):
                     break
             if len(kept) >= most_kept:
                 kept, thinning = kept[1::2], 2 * thinning

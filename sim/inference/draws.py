@@ -81,9 +81,10 @@ class Fit(Specification):
     r_hat: float = np.nan
     """The largest R̂ of the population's parameters."""
     least_ess: float = np.nan
-    """Their least effective sample size, in the bulk or in the tails."""
+    """Their least bulk effective sample size."""
+    least_tail_ess: float = np.nan
     unconverged: Sequence[str] = ()
-    """Those that fall short in either, the worst first."""
+    """Those that fall short in R̂ or in the bulk, the worst first."""
     iterations: int = 0
     """The iterations of each chain after the warmup. Of a long chain, only every so many are kept."""
     divergences: int = 0

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...agents.distributions import Array
 from .approximation import Approximation, Rounds
-from .chains import LAST_WINDOW, WINDOWS, diagnose, run_chains
+from .chains import LAST_WINDOW, WINDOWS, Diagnostics, run_chains
 from .diagnostics import bulk_ess
 from .draws import Fit, ItemDraws, PopulationDraws
 from .evidence import Evidence, evidence
@@ -17,7 +17,7 @@ from .hierarchy import Hierarchy
 from .importance import stream
 from .levels import Level, conditionals
 from .likelihood import Likelihood
-from .options import CHAINS, DRAWS, WORST_R_HAT
+from .options import CHAINS, DRAWS
 from .specification import Specification
 
 _NUMBERS_AT_ONCE = 2**20
@@ -111,8 +111,8 @@ class Pooled:
             part.reshape(CHAINS * part.shape[1], *part.shape[2:]) for part in chains[:3]
         )
         weighed = evidence(held, self.likelihood, chains.levels, theta, self.seed, self.workers)
-        r_hats, sizes = diagnose(chains.theta)
-        r_hat, least_ess = float(r_hats.max()), float(sizes.min())
+        diagnostics = Diagnostics.of(chains.theta)
+        unconverged = [self.labels[at] for at in diagnostics.unconverged(ess)]
         by_person = np.moveaxis(chains.deviations, (2, 3), (0, 1))
         groups = np.array_split(by_person, 1 + by_person.size // _NUMBERS_AT_ONCE)
         ess_of_people = np.concatenate(
@@ -126,16 +126,15 @@ class Pooled:
             effects,
             ess=ess_of_people.reshape(by_person.shape[:2]).min(axis=1),
             pareto_k=np.full(len(by_person), np.nan),
-            converged=r_hat < WORST_R_HAT and least_ess >= ess,
+            converged=not unconverged,
             chains=CHAINS,
             warmup=sum(WINDOWS) + LAST_WINDOW,
             iterations=chains.iterations,
-            r_hat=r_hat,
-            least_ess=least_ess,
+            r_hat=float(diagnostics.r_hat.max()),
+            least_ess=float(diagnostics.bulk_ess.min()),
+            least_tail_ess=float(diagnostics.tail_ess.min()),
+            unconverged=unconverged,
             divergences=chains.divergences,
-            unconverged=[
-                self.labels[at] for at in sizes.argsort() if sizes[at] < ess or r_hats[at] >= WORST_R_HAT
-            ],
         )
 
     def _fit(

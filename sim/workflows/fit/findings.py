@@ -207,6 +207,11 @@ def _convergence(fits: Sequence[Fit], ess: int) -> list[str]:
     """Warns of fits that did not converge or that diverged, and names those that were only approximated."""
     notes: list[str] = [Finding(_not_converged(fit, ess)) for fit in fits if not fit.converged]
     for fit in fits:
+        if fit.converged and fit.least_tail_ess < ess:
+            notes.append(
+                f"In the tails, {fit.model.name}'s least effective sample size is {fit.least_tail_ess:,.0f}, "
+                "so the ends of some intervals are rough. A larger ess= runs the chains for longer."
+            )
         if fit.divergences > _FEW_DIVERGENCES * fit.chains * fit.iterations:
             notes.append(
                 f"{fit.divergences:,} of {fit.model.name}'s {fit.chains * fit.iterations:,} iterations "

@@ -163,8 +163,9 @@ def _sampler(fit: Fit) -> str:
         "between its leapfrog steps (Zhou, 2022).",
         f"We ran {fit.chains} chains, each with {fit.warmup:,} warmup iterations and {fit.iterations:,} "
         f"further ones, and kept {len(fit.population.coefficients):,} draws in all.",
-        f"Among the population's parameters, the largest R̂ was {fit.r_hat:.3f} and the smallest bulk "
-        f"or tail effective sample size was {fit.least_ess:,.0f} (Vehtari et al., 2021).",
+        f"Among the population's parameters, the largest R̂ was {fit.r_hat:.3f} and the smallest "
+        f"effective sample size was {fit.least_ess:,.0f} in the bulk and {fit.least_tail_ess:,.0f} in the "
+        "tails (Vehtari et al., 2021).",
         f"The number of divergent transitions was {fit.divergences:,.0f}.",
         failure,
     )

@@ -66,6 +66,7 @@ def _diagnostics(fit: Fit) -> dict[str, Any]:
         "method": "sampled" if fit.chains else "approximate",
         "r_hat": fit.r_hat,
         "ess": fit.least_ess,
+        "ess_tail": fit.least_tail_ess,
         "divergences": fit.divergences if fit.chains else np.nan,
         "settled": fit.converged,
     }

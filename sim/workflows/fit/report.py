@@ -17,7 +17,7 @@ from .measures import WHOLE_STUDY
 from .tables import evidence_columns
 
 MOST_EFFECTS = 30
-_DIAGNOSTICS = {"r_hat": "largest R̂", "ess": "effective sample size"}
+_DIAGNOSTICS = {"r_hat": "largest R̂", "ess": "effective sample size", "ess_tail": "in the tails"}
 
 
 def _thresholds(thresholds: pd.DataFrame) -> pd.DataFrame:

@@ -169,7 +169,7 @@ def test_chains_that_cannot_move_are_given_up_and_have_not_converged(relied, mod
     monkeypatch.setattr(chains, "FIRST_STEP", 1e-4)
     monkeypatch.setattr(chains, "LONGEST_STEP", 1e-4)
     fit = sim.fit_people(table(relied), model, fixed=FIXED, ess=50)
-    assert not fit.converged and fit.r_hat > 1.5 and fit.iterations == 125
+    assert not fit.converged and fit.r_hat > 1.5 and fit.iterations == 150
     assert {"slope", "the SD of lean"} <= set(fit.unconverged)
 
 
@@ -219,7 +219,7 @@ def test_the_command_samples_all_but_a_clear_loser_and_arviz_agrees(relied, path
     saved = arviz.from_netcdf(tmp_path / "posterior_probit.nc")
     of_population = saved.posterior[["population_mean", "population_sd", "item_sd"]]
     sizes = [float(arviz.ess(of_population, method=part).to_dataarray().min()) for part in ("bulk", "tail")]
-    assert min(sizes) == pytest.approx(winner.ess, rel=0.02)
+    assert sizes == pytest.approx([winner.ess, winner.ess_tail], rel=0.02)
     assert saved.log_likelihood["responses"].shape[::2] == (4, relied.size)
     loo = arviz.loo(saved)
     assert 0 < loo.p_loo < 4 + PEOPLE + 2 * ITEMS and loo.elpd_loo > winner.log_evidence
