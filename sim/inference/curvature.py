@@ -60,4 +60,6 @@ def curvatures(fit: Fit, steps: Sequence[Array], workers: int = 1) -> Array:
         quadratic = rounds.quadratic(Centres(moved.population, *moved.posteriors), normals)
         return _gradients(solve(quadratic, moved.hierarchy, moved.population), moved).sum(axis=0)
 
-    return np.array([(gradient(-step) - gradient(step)) @ step / 2 for step in steps])
+    # The gradients are taken at Gaussian draws, which hide the loss that Louis's correction finds.
+    lost = approximation.beta_precision - approximation.observed_precision
+    return np.array([((gradient(-step) - gradient(step)) / 2 - lost @ step) @ step for step in steps])

@@ -22,6 +22,8 @@ from ...agents.distributions import Array
 from .specification import ITEM_SPREAD_PRIOR, Hyperprior, Specification
 
 _TAU_STEP = 1e-5
+_LARGEST_TAU = 6.0
+"""Further out, a half-normal quantile loses its digits and then is infinite."""
 
 
 class Population(NamedTuple):
@@ -92,6 +94,7 @@ class Hierarchy:
         beta, tau, item_tau = np.split(
             theta, [self.coefficients, self.coefficients + self.prior.size], axis=-1
         )
+        tau, item_tau = (part.clip(-_LARGEST_TAU, _LARGEST_TAU) for part in (tau, item_tau))
         sds = ITEM_SPREAD_PRIOR.from_normal(item_tau) if self.effects else item_tau
         scales = np.sqrt(1 + sds**2) if self.scales is None else np.broadcast_to(self.scales, sds.shape)
         gamma = np.concatenate([beta, scales], axis=-1)

@@ -83,10 +83,12 @@ def test_a_second_decision_adds_its_own_likelihood(checking, study):
 
 
 def test_the_reader_knows_the_tasks_columns(checking, study, tmp_path):
-    theirs = study.assign(Rush=100 * study.pressure, checked=study.checked.map({0: "no", 1: "yes"}))
+    theirs = study.assign(
+        Rush=128 * study.pressure.astype(float), checked=study.checked.map({0: "no", 1: "yes"})
+    )
     theirs.drop(columns="pressure").to_csv(tmp_path / "lab.csv", index=False)
     options = (checking, "pooling=none", "sample=false", "held_out=false", "seed=1")
-    read = sim.fit(*options, "columns.pressure=Rush", "scale.pressure=[0,100]", data=tmp_path / "lab.csv")
+    read = sim.fit(*options, "columns.pressure=Rush", "scale.pressure=[0,128]", data=tmp_path / "lab.csv")
     np.testing.assert_allclose(read.people.care, sim.fit(*options, data=study).people.care, atol=1e-3)
     assert "p_check" in set(read.ratings.rating)
     with pytest.raises(sim.InputError, match="needs pressure on every trial"):

@@ -230,4 +230,6 @@ class _Suite:
         informed = 0 < right.mean() < 1 and confidence[right].mean() > confidence[~right].mean()
         yield _row("surer when right", informed, "its confidence is no higher when it is right")
         ignored = "ai.error_correlation cannot act, because `answer` does not read trial.noise"
-        yield _row("shares errors", self.model.reads("noise"), ignored)
+        # Where the AI brings items to deal, the task works its noise out from their outcomes.
+        brings_items = bool(self.model.data_file and self.model.data_file.dealt)
+        yield _row("shares errors", brings_items or self.model.reads("noise"), ignored)

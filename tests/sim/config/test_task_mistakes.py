@@ -101,9 +101,9 @@ IN_A_TASK = {
         marking('METRICS = {"skill_lost"', 'METRICS = {\n"floor"'),
         ("# here:", "# here\n:"),
     ],
-    "and the limit is 96": [
+    "and the limit is 112": [
         marking("class Me(Human):"),
-        (RUST, RUST + "".join(f"    s{k} = State('')\n" for k in range(90))),
+        (RUST, RUST + "".join(f"    s{k} = State('')\n" for k in range(106))),
     ],
     "a trial can have 157 fields": [
         marking("class Trial(delegation.Trial):"),

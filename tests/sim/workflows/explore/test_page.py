@@ -154,7 +154,7 @@ def test_nothing_overflows_or_shrinks_with_many_sliders(page, address):
         expect(page.locator("figure.reliance")).to_be_in_viewport(ratio=1)
         layout = page.evaluate(LAYOUT)
         assert layout["overflow"] == 0 and layout["text"] >= 12 and layout["slider"] >= 100, (width, layout)
-    page.fill("input[name=search]", "habit")
+    page.fill("input[name=search]", "settled")
     expect(page.locator(".slider:visible")).to_have_text([re.compile("stickiness.*settled habit")])
 
 
