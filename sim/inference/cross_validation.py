@@ -10,13 +10,14 @@ import pandas as pd
 
 from ...agents.distributions import Array
 from ..threads import in_threads
-from .approximation import ROUGH_DRAWS, Approximation, solved
+from .approximation import Approximation, solved
 from .draws import Fit, PopulationDraws
 from .importance import match_moments, normalised, rotations, stream, student_log_density, student_points
 from .likelihood import IMPOSSIBLE, Likelihood, item_shifts
 from .options import DRAWS
 from .pooling import Pooled
 from .prediction import in_frame_order, likelihood_of, points_of, unit_of_rows, with_ai
+from .rounds import ROUGH_DRAWS
 from .sites import Gaussians, diagonal
 
 FOLDS = 5

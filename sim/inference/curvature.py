@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...agents.distributions import Array
-from .approximation import Approximation, Centres
+from .approximation import Approximation
 from .draws import Fit
 from .levels import ITEMS, PEOPLE
 from .mixed_model import Solution, solve
 from .pooling import Pooled
+from .rounds import Centres
 
 CURVATURE_DRAWS = 32
 

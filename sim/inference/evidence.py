@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logsumexp, ndtri
 from scipy.stats import iqr
 
 from ...agents.distributions import Array
@@ -128,7 +128,7 @@ def evidence(
     people = at_means.sample_people(seed)
     # The draws give the widths and the approximation the axes, since a whole covariance would be too noisy.
     # Quartiles, unlike SDs, tell how high the density is near its middle even if the tails are heavy.
-    widths = iqr(np.linalg.solve(approximation.factor, draws.T), axis=1, scale="normal")
+    widths = iqr(np.linalg.solve(approximation.factor, draws.T), axis=1, scale=2 * ndtri(0.75))
     log_volume = np.linalg.slogdet(np.sqrt(2 * np.pi) * approximation.factor * widths)[1]
     total = (
         people.log_evidence.sum()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...agents.distributions import Array
-from .approximation import Approximation, Rounds
+from .approximation import Approximation
 from .chains import LAST_WINDOW, WINDOWS, Diagnostics, run_chains
 from .diagnostics import bulk_ess
 from .draws import Fit, ItemDraws, PopulationDraws
@@ -18,6 +18,7 @@ from .importance import stream
 from .levels import Level, conditionals
 from .likelihood import Likelihood
 from .options import CHAINS, DRAWS
+from .rounds import Rounds
 from .specification import Specification
 
 _NUMBERS_AT_ONCE = 2**20

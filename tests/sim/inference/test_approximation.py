@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from trustsim.sim import fit, fit_people, generate
-from trustsim.sim.inference import approximation
+from trustsim.sim.inference import rounds
 from trustsim.sim.inference.cross_validation import cross_validate
 from trustsim.sim.io.tables.trials import read_trials
 
@@ -48,7 +48,7 @@ def test_numbers_far_from_the_priors_are_reached(spread, jitter):
 
 
 def test_a_fit_that_is_still_on_its_way_has_not_converged(monkeypatch):
-    monkeypatch.setattr(approximation, "MOST_ROUGH_ROUNDS", 1)
+    monkeypatch.setattr(rounds, "MOST_ROUGH_ROUNDS", 1)
     assert not fit(ESTIMATING, data=estimates(spread=500, jitter=300), **QUICK).models["settled"].any()
 
 

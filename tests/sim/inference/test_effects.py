@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from trustsim.sim import fit, generate
-from trustsim.sim.inference import approximation
+from trustsim.sim.inference import rounds
 
 QUICK = {"human": "bayes", "sample": False, "held_out": False, "seed": 1}
 DATA = Path(__file__).parents[2] / "data"
@@ -143,7 +143,7 @@ def test_a_name_applies_to_the_models_that_have_it():
 
 
 def test_a_fit_that_did_not_settle_says_so_first(monkeypatch):
-    monkeypatch.setattr(approximation, "NEAR", 0)
+    monkeypatch.setattr(rounds, "NEAR", 0)
     result = fit(data=made(people=4).trials, **QUICK)
     assert result.notes[0].startswith("WARNING") and not result.models["settled"].any()
 

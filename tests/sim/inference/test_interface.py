@@ -27,6 +27,7 @@ SAMPLER = {
     "mixed_model",
     "pooling",
     "reweighting",
+    "rounds",
     "sites",
     "variational",
     "whitening",
