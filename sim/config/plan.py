@@ -16,12 +16,13 @@ from .design import NAME_COLUMNS, UNSET, Factor, blame_bad_cell, factors, size
 from .dotted_keys import assign, references
 from .groups import Tree
 from .items import item_notes
+from .manipulations import manipulation_notes, refuse_as_condition
 from .options import is_number
 from .overrides import Each, Interval, as_text
 from .plugins import plugins_of
 from .request import Request, checked_options
 from .setups import build_setup, interpolated
-from .usage import SettingUsage, refuse_as_condition, refuse_ineffective, refuse_unknown_keys
+from .usage import SettingUsage, refuse_ineffective, refuse_unknown_keys
 
 MOST_BATCHES = 100_000
 _RECORD_AS_A_LAB = ("generate", "recover", "power")
@@ -75,7 +76,7 @@ class Plan:
 
     @property
     def notes(self) -> list[str]:
-        """How a recorded study's table was read, whether all of it is used, and what a fit lacks."""
+        """How a recorded study's table was read, whether all of it is used, and what the people lack."""
         notes, everyone = [], max(batch.setup.people for batch in self.batches)
         for recorded in filter(None, (batch.setup.scenario.recorded for batch in self.batches)):
             notes += recorded.notes
@@ -85,6 +86,7 @@ class Plan:
                 )
         notes += [note for batch in self.batches for note in batch.setup.structure.notes]
         notes += [note for batch in self.batches for note in item_notes(batch.setup.scenario)]
+        notes += manipulation_notes(self.batches)
         return list(dict.fromkeys(notes))
 
     def cell(self, number: int) -> Batch:
@@ -180,7 +182,7 @@ def _expand(request: Request, records_confidence: bool, strict: bool) -> Plan:
     _refuse_unlike_tasks(batches)
     refuse_unknown_keys(usages)
     if request.command not in _RECORD_AS_A_LAB:
-        refuse_as_condition(labels, [batch.setup.human for batch in batches], request.typed)
+        refuse_as_condition(labels, batches)
     if strict:
         refuse_ineffective(usages, typed)
     # Rows that the user named differently stay separate cells, even with the same settings.

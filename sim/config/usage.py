@@ -1,11 +1,8 @@
 """Records which settings a run uses, so that one which is typed in vain is refused."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import product
 
-from ...agents.model import Agent
-from ...agents.parameters import MANIPULATIONS
 from ..errors import InputError
 from .overrides import GROUPS
 from .request import SECTIONS
@@ -71,27 +68,3 @@ def refuse_ineffective(batches: Sequence[SettingUsage], typed: Sequence[Mapping[
                     reason for whole, reason in usage.reasons.items() if f"{key}.".startswith(f"{whole}.")
                 )
                 raise InputError(f"{as_typed} would have no effect: {reason}. Remove it, or change that.")
-
-
-def refuse_as_condition(keys: Collection[str], humans: Iterable[Agent], typed: Collection[str]) -> None:
-    """Refuses to compare on a manipulation that some of the people ignore. Finding no effect would mislead.
-
-    Args:
-        keys: The settings that are compared.
-        humans: The people of each batch.
-        typed: The keys that the user gave. Someone who types an effect of 0 means it.
-    """
-    for (setting, flag), human in product(MANIPULATIONS.items(), humans):
-        if (key := f"scenario.{setting}") not in keys:
-            continue
-        effects = [name for name, parameter in human.model.parameters.items() if parameter.needs == flag]
-        if not effects:
-            raise InputError(
-                f"{key} cannot be a condition: {human.model.name}'s people behave the same either way. "
-                "Choose human=judge, or to model an effect, sweep human.beta0."
-            )
-        if all(human.values.get(name) == 0 and f"human.{name}" not in typed for name in effects):
-            raise InputError(
-                f"{key} cannot be a condition: {effects[0]} is 0 in this population, so its people behave "
-                f"the same either way. Set human.{effects[0]}, or if it comes from an old fit, fit again."
-            )

@@ -11,9 +11,9 @@ import numpy as np
 from ....agents.distributions import Array
 from ...config.conditions import describe, settings_of, single_cells
 from ...config.design import NAME_COLUMNS, REMARKS, factors
+from ...config.manipulations import refuse_as_condition, refuse_unsettled_effects
 from ...config.plan import Batch, Plan
 from ...config.request import Request
-from ...config.usage import refuse_as_condition
 from ...engine.setup import Setup
 from ...engine.streams import subkey
 from ...errors import InputError, suggest
@@ -250,8 +250,7 @@ def plan_contrasts(request: Request, plan: Plan, salt: str = "") -> ContrastPlan
         A cell for each study, labelled by its condition, its baseline and the keys that are not contrasted.
     """
     contrasted = contrasted_keys(request)
-    humans = [batch.setup.human for batch in plan.batches]
-    refuse_as_condition([key for keys in contrasted for key in keys], humans, request.typed)
+    refuse_as_condition([key for keys in contrasted for key in keys], plan.batches)
     blocks = list(dict.fromkeys(map(str, request.options["blocks"] or [])))
     _check(request, plan, contrasted, blocks)
     crossed = _Factors(plan, contrasted, blocks)
@@ -264,6 +263,7 @@ def plan_contrasts(request: Request, plan: Plan, salt: str = "") -> ContrastPlan
         last = cells[-1]
         if any((cell.options, cell.setup.people) != (last.options, last.setup.people) for cell in cells):
             raise InputError("The conditions of a contrast must have the same people and subjects.")
+        refuse_unsettled_effects(cells)
         plugins = [_plugin_code(cell) for cell in cells]
         for block in blocks[1:] if [BLOCK] in contrasted else [None]:
             row, arms = np.array([len(batches)]), crossed.arms(corners, block)
