@@ -21,6 +21,8 @@ from ..io.tables.layout import PAYOFFS, SETTINGS
 from .agents import Layer, refuse_unknown
 from .catalogue import DIFFICULTY, PAYOFF, SCENARIO_KEYS, STAKES, find_model, find_task, require_setting
 from .classes import read_classes
+from .data_files import class_count
+from .design import factors
 from .groups import Groups, Tree
 from .humans import block_changes
 from .options import choice, flag, whole_number
@@ -96,6 +98,24 @@ class ScenarioBuilder:
             raise InputError(f"scenario.options={options}, but scenario.classes names {count}. Remove it.")
         return count
 
+    def _classes_in_files(self, blocks: list[dict[str, Any]]) -> int | None:
+        """The number of classes in a replayed classifier's files, unless something else gives the options."""
+        file, request = self.ai.data_file, self.request
+        if not (file and self.task.names_answers) or self.study or self.classes:
+            return None
+        conditions = factors(request) if request.options.get("conditions") else []
+        if any("scenario.options" in keys for keys in (request.typed, *conditions)):
+            return None
+        changes = [block.get("ai", {}) for block in blocks if not block.get("solo")]
+        settings = [self.tree["ai"] | change for change in changes if isinstance(change, dict)]
+        counts = sorted({count for of_ai in settings if (count := class_count(of_ai, file))})
+        if len(counts) > 1:
+            raise InputError(
+                f"The blocks' files have {counts[0]} and {counts[-1]} classes, and a scenario has one number "
+                "of options. Set scenario.options, or run each apart."
+            )
+        return counts[0] if counts else None
+
     def build(self) -> Scenario:
         """The scenario, which replays a table if the settings name one."""
         if self.study:
@@ -145,6 +165,7 @@ class ScenarioBuilder:
         for position, node in enumerate(nodes):
             name = node.get("name", position) if isinstance(node, dict) else position
             refuse_unknown(f"scenario.blocks.{name}", node, BLOCK_KEYS)
+        self.options = self._classes_in_files(nodes) or self.options
         partners = Partners(
             self.request, self.tree, self.usage, self.task, self.ai, self.options, self.records_confidence
         )

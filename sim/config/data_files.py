@@ -1,5 +1,6 @@
 """Reads the file of numbers that a model declares as DATA."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,6 +39,41 @@ def read_data(key: str, name: object, declared: DataFile, columns: object = (), 
     """
     if not isinstance(columns, list | tuple):
         raise InputError(f"{key.removesuffix(declared.key)}columns must be a list, as in [label,p_0,p_1].")
+    path = _path_of(key, name, declared)
+    try:
+        return _packed(path, path.stat().st_mtime_ns, declared, tuple(map(str, columns)), **chosen)
+    except InputError:
+        raise
+    except (ValueError, OSError, EOFError, BadZipFile, ZlibError, MemoryError) as error:
+        raise InputError(f"{key}: {path}: {one_line(error)}") from None
+
+
+def class_count(settings: Mapping[str, Any], declared: DataFile) -> int | None:
+    """Returns how many classes have a probability in the file that an AI's settings name, if any have.
+
+    What is wrong with the settings or the file is left for `read_data` to say.
+    """
+    columns = settings.get("columns") or ()
+    if not (declared.classifier and isinstance(columns, list | tuple)):
+        return None
+    try:
+        path = _path_of(declared.key, settings.get(declared.key), declared)
+    except InputError:
+        return None
+    return _class_count(path, path.stat().st_mtime_ns, tuple(map(str, columns)))
+
+
+@lru_cache(maxsize=16)
+def _class_count(path: Path, modified: int, columns: tuple[str, ...]) -> int | None:
+    from ..io.tables.answers import read_answers
+
+    try:
+        return len(read_answers(path, columns).classes)
+    except (InputError, OSError):
+        return None
+
+
+def _path_of(key: str, name: object, declared: DataFile) -> Path:
     if name is None:
         raise InputError(f"{key} is needed: {declared.meaning}.")
     if not isinstance(name, str | int | float):
@@ -50,12 +86,7 @@ def read_data(key: str, name: object, declared: DataFile, columns: object = (), 
     if not path.is_file():
         shipped = f" Those that ship are {' and '.join(declared.shipped)}." if declared.shipped else ""
         raise InputError(f"{key}: there is no file {path}.{shipped}")
-    try:
-        return _packed(path, path.stat().st_mtime_ns, declared, tuple(map(str, columns)), **chosen)
-    except InputError:
-        raise
-    except (ValueError, OSError, EOFError, BadZipFile, ZlibError, MemoryError) as error:
-        raise InputError(f"{key}: {path}: {one_line(error)}") from None
+    return path
 
 
 def read_arrays(path: Path) -> dict[str, Array]:

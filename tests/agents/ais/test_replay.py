@@ -87,3 +87,17 @@ def test_what_cannot_be_replayed_is_refused(replay, columns, settings, message):
 def test_the_file_is_needed():
     with pytest.raises(InputError, match=r"ai\.data is needed"):
         run("ai=replay")
+
+
+def test_advice_has_as_many_options_as_the_file_has_classes_unless_they_are_typed(tmp_path):
+    file = tmp_path / "classifier.csv"
+    file.write_text("label,p_a,p_b,p_c\na,0.8,0.1,0.1\nb,0.2,0.7,0.1\nc,0.5,0.1,0.4\n", encoding="utf-8")
+    settings = "scenario=advice", "ai=replay", f"ai.data={file}", "people=50", "draws=0", "seed=1"
+    untyped, two, three = (
+        run(*settings, *options).summary.agreement[0]
+        for options in ([], ["scenario.options=2"], ["scenario.options=3"])
+    )
+    assert untyped == three != two
+    conditions = tmp_path / "conditions.csv"
+    conditions.write_text("scenario.options\n2\n3\n", encoding="utf-8")
+    assert run(*settings, conditions=conditions).summary.agreement.tolist() == [two, three]
