@@ -186,6 +186,12 @@ class Scenario:
             return bool((self.recorded.supplied[flag] == 1).any())
         return any(getattr(block, flag) for block in self.scored)
 
+    def always_has(self, flag: str) -> bool:
+        """Whether every trial with an AI is `advice_first`, or `explained`."""
+        if self.recorded and flag in self.recorded.supplied:
+            return self.has(flag) and not (self.recorded.supplied[flag][~self.recorded.solo] == 0).any()
+        return self.has(flag) and all(getattr(block, flag) for block in self.scored)
+
     def levels_met(self, block: Block) -> list[Array] | None:
         """The difficulties to calibrate an AI to. A recorded AI's accuracy is already that on its items."""
         return None if self.recorded else block.levels_met

@@ -151,6 +151,10 @@ class TableRules:
         """The values of `Parameter.needs` that the table does not meet."""
         return set()
 
+    def manipulations(self, table: TrialArrays) -> dict[str, set[float]]:
+        """For the flag of each manipulation that the task has, which of 0 and 1 the advised trials show."""
+        return {}
+
     def shows_shared_errors(self, table: TrialArrays) -> bool:
         """Whether the table bears on how far the person's errors go with the AI's."""
         return False

@@ -7,6 +7,9 @@ prior, and posterior draws of each group's centre and of the spread between peop
 
 Effects add to that centre. Each of a parameter's `person_slopes` adds its spread times another such z, times
 a weighted sum of terms, each measured from the person's mean.
+
+A parameter that the trials could not show is `unknown`, and each draw gives it a value from other studies.
+Where the trials showed only its sum with the bias, what a draw adds to it is `taken_from` that bias.
 """
 
 import json
@@ -210,8 +213,11 @@ class Fitted:
         return cls(record, model, draw, group)
 
     def selected_draws(self, draws: list[Any]) -> Any:
-        """Returns the chosen draw, or all of them if none was chosen, along the first axis."""
-        return np.array(draws if self.draw is None else [draws[self.draw]])
+        """Returns the chosen draw, or all of them if none was chosen, along the first axis.
+
+        The draws of an unknown parameter repeat, since chains may keep more than it has.
+        """
+        return np.array(draws if self.draw is None else [draws[self.draw % len(draws)]])
 
     def prior(self, name: str, entry: Mapping[str, Any]) -> Distribution:
         """Returns the prior that the parameter was fitted under, truncated to its limits."""
@@ -229,6 +235,8 @@ class Fitted:
         for name, entry in self.record.get("unknown", {}).items():
             if self.draw is not None and name in parameters:
                 values[name] = self._value(name, entry, np.ones(1))
+                if (bias := entry.get("taken_from")) in values:
+                    values[bias] = _moved(values[bias], self.record["assumed"][name] - _median(values[name]))
         return values
 
     def _value(self, name: str, entry: Mapping[str, Any], shares: Any) -> Any:
@@ -248,6 +256,19 @@ class Fitted:
         if named := _named_distribution(prior, centre, spread):
             return named
         return Tabulated.of(lambda z: prior.from_normal(centre + spread * z).clip(prior.low, prior.high))
+
+
+def _median(value: float | Distribution) -> float:
+    return float(value.from_normal(np.zeros(1))[0]) if isinstance(value, Distribution) else value
+
+
+def _moved(value: float | Distribution, by: float) -> float | Distribution:
+    """Returns a number, or a distribution between people, with `by` added for everyone."""
+    if not isinstance(value, Distribution):
+        return value + by
+    if isinstance(value, Normal):
+        return replace(value, mean=value.mean + by)
+    return Tabulated.of(lambda z: value.from_normal(z) + by)
 
 
 def _named_distribution(prior: Distribution, centre: float, spread: float) -> Distribution | None:

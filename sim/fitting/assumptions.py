@@ -13,7 +13,7 @@ from ...scenarios.task import Task
 from ..config.recorded import RECORDED
 from ..config.request import Request
 from ..config.studies import studies_of
-from ..inference.parameters import Parameters
+from ..inference.parameters import Parameters, absorbed_by_bias
 from ..inference.steps import FEWEST_ITEMS, Steps, column
 from ..io.tables.layout import PAYOFFS
 from ..io.tables.names import some
@@ -112,6 +112,15 @@ def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
             )
         )
     return notes + task.table.cautions(trials, scenario.options)
+
+
+def absorbed_effect_notes(steps: Steps, parameters: Parameters) -> list[str]:
+    """Says which manipulations' effects the table cannot measure, since all its advice had them."""
+    return [
+        f"The table cannot measure {name}, which applies to all of its advice. That is held at "
+        f"{parameters.fixed[name][0]:g}, and {parameters.model.bias or 'the bias'} takes up the rest."
+        for name in absorbed_by_bias(steps, parameters)
+    ]
 
 
 def item_notes(steps: Steps) -> list[str]:

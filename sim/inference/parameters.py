@@ -108,6 +108,20 @@ def choose_parameters(
     return replace(parameters, custom_priors=custom)
 
 
+def absorbed_by_bias(steps: Steps, parameters: Parameters) -> list[str]:
+    """Returns the effects that are held at their defaults, though all the advice had their manipulation.
+
+    The trials show only the sum of such an effect and the bias, so the fitted bias has the rest of it.
+    """
+    shown, model = steps.task.table.manipulations(steps.arrays), parameters.model
+    return [
+        name
+        for name, values in parameters.fixed.items()
+        if shown.get(model.parameters[name].needs or "") == {1}
+        and (values == model.parameters[name].default).all()
+    ]
+
+
 def _for_each_person(steps: Steps, name: str, value: Any) -> Array:
     """Checks a fixed value, which is one number or a mapping from person to number."""
     parameter = steps.scoring.model.parameters[name]

@@ -6,6 +6,7 @@ import numpy as np
 
 from ....agents.ais import _adviser
 from ....agents.distributions import Array
+from ....agents.parameters import MANIPULATIONS
 from ...table import TrialArrays, kinds_of_explanation
 from ...table_rules import Completions, Replaying
 from .. import delegation
@@ -60,6 +61,10 @@ class Table(delegation.Table):
         right = np.where(ways.values["human_correct"] == 1, 1, ways.values["same_lure"] * chance)
         final = np.where(hidden & (table["followed"] == 0), table["team_correct"], np.nan)[ways.trial]
         return np.nan_to_num(final * right + (1 - final) * (1 - right), nan=1)
+
+    def manipulations(self, table: TrialArrays) -> dict[str, set[float]]:
+        flags, advised = self.values_of(MANIPULATIONS.values(), table), table["ai_correct"] >= 0
+        return {flag: set(np.unique(values[advised & (values >= 0)])) for flag, values in flags.items()}
 
     def assumed_shared_errors(self) -> float:
         """Without first answers, the correlation cannot be told from people's skill and discernment."""

@@ -104,8 +104,9 @@ class Table(TableRules):
             "rated_confidence": not np.isnan(table["self_confidence"]).all(),
             "feedback": bool((table["feedback"][table["ai_correct"] >= 0] != 0).any()),
         }
-        flags = self.values_of(MANIPULATIONS.values(), table)
-        met |= {flag: bool((values == 1).any()) for flag, values in flags.items()}
+        # A manipulation that every trial had cannot be told from the person's bias.
+        shown = self.manipulations(table)
+        met |= {flag: shown.get(flag) == {0, 1} for flag in MANIPULATIONS.values()}
         return {need for need, is_met in met.items() if not is_met}
 
     def shows_shared_errors(self, table: TrialArrays) -> bool:
@@ -115,7 +116,7 @@ class Table(TableRules):
         """The items and the advice, and on request the first answers. None follows from a final answer."""
         task, table = self.task, study.table
         first_answer = task.first_answer if "first_answers" in study.kept else ()
-        supplied = self.values_of([*_OF_THE_ITEM, *MANIPULATIONS.values(), *first_answer], table)
+        supplied = self.values_of([*_OF_THE_ITEM, *self.manipulations(table), *first_answer], table)
         supplied["ai_confidence"] = _ai_confidence(table).clip(LEAST_SURE, SUREST)
         if task.counterpart:
             supplied[task.counterpart] = table.counterpart.astype(float)

@@ -10,7 +10,13 @@ from ....agents.model import Model
 from ...config.request import Request
 from ...config.studies import experience_for
 from ...execution.executors import worker_count
-from ...fitting.assumptions import assumption_notes, item_notes, prior_note, task_in_words
+from ...fitting.assumptions import (
+    absorbed_effect_notes,
+    assumption_notes,
+    item_notes,
+    prior_note,
+    task_in_words,
+)
 from ...fitting.effect_wording import between_groups, effect_wordings
 from ...fitting.preparation import Study, names_no_human
 from ...inference.cross_validation import FOLDS
@@ -264,6 +270,8 @@ def _procedure_notes(study: Study, fitted: FittedStudy, request: Request) -> lis
     """Says how the table was read, what was assumed, and how the models were compared."""
     trials, left_out = study.table.frame, request.options["leave_out"] or ()
     notes = [*study.table.notes, *assumption_notes(trials, study.scenario), *item_notes(fitted.best.steps)]
+    for fit in fitted.fits:
+        notes += absorbed_effect_notes(fit.pooled.steps, fit.pooled.parameters)
     for candidate in study.candidates:
         if experience_for(candidate.model, trials, left_out):
             notes.append(Routine(prior_note(candidate.model, trials, left_out)))

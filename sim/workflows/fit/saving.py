@@ -20,6 +20,7 @@ from ...errors import InputError
 from ...fitting.preparation import Candidate
 from ...inference.draws import Fit
 from ...inference.options import spare_prior
+from ...inference.parameters import absorbed_by_bias
 from ...inference.steps import groups_of
 from ...io.folders.journal import recorded
 from .arviz_file import write_posterior
@@ -140,7 +141,10 @@ def _effects(fit: Fit, groups: int) -> tuple[dict[str, dict[str, Any]], dict[str
 
 
 def _unknown(fit: Fit, assumed: Mapping[str, float]) -> dict[str, Any]:
-    """Returns draws from the prior of each parameter that was fixed because the trials could not show it."""
+    """Returns draws from the prior of each parameter that was fixed because the trials could not show it.
+
+    An effect that the fitted bias has absorbed names that bias, as what it is `taken_from`.
+    """
     parameters, unknown = fit.parameters, {}
     model, experience = fit.model, experience_for(fit.model, fit.trials)
     for name, value in assumed.items():
@@ -154,6 +158,8 @@ def _unknown(fit: Fit, assumed: Mapping[str, float]) -> dict[str, Any]:
                 unknown[name] = entry_from_studies(
                     name, prior, experience.get(name, Experience(Normal(0, 1)))
                 )
+    for name in unknown.keys() & absorbed_by_bias(fit.steps, parameters):
+        unknown[name]["taken_from"] = model.bias
     return unknown
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ....agents.distributions import Distribution, LogitNormal, LogNormal
 from ....agents.model import Model
+from ....agents.parameters import MANIPULATIONS
 from ....scenarios.schedule import numbers
 from ...config.fitted_populations import is_fitted, read_fitted
 from ...engine.rows import standard_normals
@@ -29,12 +30,15 @@ def _is_beyond(prior: Distribution, value: float) -> bool:
 def held_parameters(setup: Setup, population: Mapping[str, Any], typed: Mapping[str, Any]) -> set[str]:
     """Returns the parameters that are held at their true values, although they have a prior.
 
-    They are those that the fit behind the `population` held, and those whose prior cannot reach the truth.
+    They are those that the fit behind the `population` held, the effects of manipulations that all the
+    advice has, and those whose prior cannot reach the truth.
     """
     model, held = setup.human.model, set()
     if is_fitted(population):
         assumed = read_fitted(population["source"])["models"][model.name]["assumed"]
         held = assumed.keys() - {key.split(".")[1] for key in typed if "." in key}
+    everywhere = [flag for flag in MANIPULATIONS.values() if setup.scenario.always_has(flag)]
+    held |= {name for name, parameter in model.parameters.items() if parameter.needs in everywhere}
     moved = setup.changing | {effect.parameter for effect in setup.structure.effects}
     return {
         name
@@ -106,7 +110,7 @@ def drawn_from_priors(setup: Setup, asked: Assumptions, typed: Mapping[str, Any]
         "difficulty": np.ptp(levels) == 0,
         "rated_confidence": not (rated and setup.scenario.first_answer),
         "feedback": not any(block.feedback_relied for block in setup.scenario.scored),
-    }
+    } | {flag: setup.scenario.always_has(flag) for flag in MANIPULATIONS.values()}
     for name, parameter in setup.human.model.parameters.items():
         # A fit holds these, so other values would show as a bias in what it does fit.
         if unmet.get(parameter.needs or "") and name not in priors and f"human.{name}" not in typed:
