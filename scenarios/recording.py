@@ -31,6 +31,8 @@ class Recorded:
     """How the table was read."""
     ambiguous: Mapping[str, str] = field(default_factory=dict)
     """By column of `labels`, why text such as 1.250 must not be taken for a number."""
+    unclear: Mapping[str, str] = field(default_factory=dict)
+    """By a manipulation's flag, why the table does not settle which trials had it."""
 
     @cached_property
     def lengths(self) -> Array:

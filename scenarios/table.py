@@ -1,6 +1,5 @@
 """Recorded trials as arrays, and what follows from them for a fit or a replay."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,23 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..agents.distributions import Array
+from .explanations import EXPLANATION, kinds_of_explanation
 
 DIFFICULTY_BANDS = 5
-NO_EXPLANATION = (
-    "",
-    "none",
-    "no",
-    "n",
-    "false",
-    "0",
-    "0.0",
-    "off",
-    "absent",
-    "without",
-    "control",
-    "baseline",
-)
-"""Any other word in the column `explanation` names a kind of explanation."""
 _PRIOR_TRIALS = 20
 """How far the accuracy of a few trials is drawn toward that of all."""
 
@@ -49,8 +34,8 @@ class TrialArrays:
             numbers["adviser"] = np.where(codes < 0, np.nan, codes)
         if "condition" in frame:
             numbers["condition_code"] = frame["condition"].factorize()[0]
-        if "explanation" in frame:
-            numbers["explained"] = frame["explanation"].isin(kinds_of_explanation(frame)).to_numpy(bool)
+        if EXPLANATION in frame:
+            numbers["explained"] = frame[EXPLANATION].isin(kinds_of_explanation(frame)).to_numpy(bool)
         return cls(numbers, fresh, options)
 
     def __contains__(self, name: str) -> bool:
@@ -91,13 +76,6 @@ class TrialArrays:
         # An AI that met only hard items is not thereby a worse one.
         expected = (np.bincount(self.pairing, by_band) / np.bincount(self.pairing))[self.pairing]
         return ndtri(by_band) + ndtri(_rate_by(self.pairing, self["ai_correct"], expected)) - ndtri(expected)
-
-
-def kinds_of_explanation(frame: Any) -> list[Any]:
-    """The values of a DataFrame's column `explanation` which say that there was one."""
-    values = frame["explanation"].dropna().unique() if "explanation" in frame else ()
-    # "No explanation" and "no_xai" say what their first word does.
-    return [v for v in values if re.split("[ _-]", str(v).strip().casefold())[0] not in NO_EXPLANATION]
 
 
 def scale_of(ratings: Array) -> Array:

@@ -155,6 +155,14 @@ class TableRules:
         """For the flag of each manipulation that the task has, which of 0 and 1 the advised trials show."""
         return {}
 
+    def manipulation_notes(self, frame: Any, table: TrialArrays) -> list[str]:
+        """Says which trials of a DataFrame, whose numbers are `table`, are taken to have had each one."""
+        return []
+
+    def unclear_manipulations(self, frame: Any) -> dict[str, str]:
+        """By flag, why a DataFrame does not settle which trials had the manipulation."""
+        return {}
+
     def shows_shared_errors(self, table: TrialArrays) -> bool:
         """Whether the table bears on how far the person's errors go with the AI's."""
         return False

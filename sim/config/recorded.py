@@ -152,7 +152,15 @@ def recorded_scenario(
         _labels(study, task, human),
         asked=asked,
         scales={name: scale_of(values) for name, values in ratings.items() if not np.isnan(values).all()},
-        notes=(*study.notes, Routine(f"Replayed the trials of {whose}, as {described}.")),
+        notes=(
+            *study.notes,
+            *task.table.manipulation_notes(study.frame, table),
+            Routine(f"Replayed the trials of {whose}, as {described}."),
+        ),
+        unclear={
+            flag: f"{reason} In a replay, both settings begin with scenario., as scenario.data does."
+            for flag, reason in task.table.unclear_manipulations(study.frame).items()
+        },
         ambiguous=study.frame.attrs.get("ambiguous", {}),
     )
     advisers = int(table.counterpart.max()) + 1 if task.counterpart else 1
@@ -165,6 +173,18 @@ def recorded_scenario(
     return replace(
         template, blocks=tuple(blocks), answers=study.answers, first_answer=first_answer, recorded=recorded
     )
+
+
+def refuse_unclear_manipulations(unclear: Mapping[str, str], model: Model, values: Mapping[str, Any]) -> None:
+    """Refuses a table that does not settle which trials had a manipulation, if that moves these people.
+
+    `unclear` has the reason for each flag, and `values` has those of the people's parameters that are given.
+    """
+    for name, parameter in model.parameters.items():
+        value = values.get(name)
+        is_off = isinstance(value, int | float) and value == 0
+        if (reason := unclear.get(parameter.needs or "")) and not is_off:
+            raise InputError(reason)
 
 
 def _varying_payoffs(

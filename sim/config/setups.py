@@ -17,6 +17,7 @@ from .groups import Groups, Tree
 from .humans import build_human, typed_parameters
 from .items import with_items
 from .populations import population_ai, population_ratings, population_values
+from .recorded import refuse_unclear_manipulations
 from .request import Request, first
 from .structures import build_structure
 from .usage import SettingUsage
@@ -129,6 +130,8 @@ def build_setup(
 
     model = find_model("human", tree["human"], request.groups.folder, scenario.task)
     human, stakes = build_human(model, tree, scenario, usage, lacking)
+    if scenario.recorded:
+        refuse_unclear_manipulations(scenario.recorded.unclear, model, human.values)
 
     given = tree.get("costs", {})
     refuse_unknown("costs", given, COSTS)

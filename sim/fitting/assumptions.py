@@ -9,6 +9,7 @@ import numpy as np
 from ...agents.model import Model
 from ...scenarios.payoffs import Payoffs
 from ...scenarios.schedule import Block, Scenario
+from ...scenarios.table import TrialArrays
 from ...scenarios.task import Task
 from ..config.recorded import RECORDED
 from ..config.request import Request
@@ -111,7 +112,10 @@ def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
                 "An unknown difficulty is averaged over the scenario's mix, so σ_h is relative to that mix."
             )
         )
-    return notes + task.table.cautions(trials, scenario.options)
+    numbers = TrialArrays.of(trials, trials["fresh"].to_numpy(), scenario.options)
+    return (
+        notes + task.table.cautions(trials, scenario.options) + task.table.manipulation_notes(trials, numbers)
+    )
 
 
 def absorbed_effect_notes(steps: Steps, parameters: Parameters) -> list[str]:

@@ -19,6 +19,7 @@ from ..config.blocks import ScenarioBuilder
 from ..config.catalogue import find_model, find_task, settings_of
 from ..config.groups import PRIMARY
 from ..config.overrides import Each, Interval
+from ..config.recorded import refuse_unclear_manipulations
 from ..config.request import Request, first
 from ..config.setups import interpolated
 from ..config.studies import experience_for
@@ -61,6 +62,9 @@ def read_study(request: Request, usual_models: Sequence[str] = USUAL_MODELS) -> 
     table = read_trials(request.options["data"], _layout(request))
     scenario = _scenario(request, table)
     candidates = _candidates(request, scenario, usual_models)
+    unclear = scenario.task.table.unclear_manipulations(table.frame)
+    for model, assumed, _ in candidates:
+        refuse_unclear_manipulations(unclear, model, assumed.fixed)
     return Study(_scorable(table, scenario.task, len(candidates)), scenario, candidates)
 
 

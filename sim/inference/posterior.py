@@ -13,6 +13,7 @@ from ...scenarios.empirical import Experience
 from ...scenarios.observations import Number
 from ...scenarios.schedule import Scenario
 from ..config.options import choice
+from ..config.recorded import refuse_unclear_manipulations
 from ..config.studies import experience_for
 from ..errors import InputError
 from .draws import Fit
@@ -86,6 +87,7 @@ def fit_people(
             "effects, shared and correlated describe a population, so they need pooling=partial."
         )
     steps = make_steps(trials, model, scenario, None if pooled else by, pooled)
+    refuse_unclear_manipulations(steps.task.table.unclear_manipulations(trials), model, fixed)
     parameters = choose_parameters(steps, fixed, priors, pooled)
     if pooled:
         experience = experience_for(model, trials) if experience is None else experience

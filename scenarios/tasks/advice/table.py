@@ -7,7 +7,8 @@ import numpy as np
 from ....agents.ais import _adviser
 from ....agents.distributions import Array
 from ....agents.parameters import MANIPULATIONS
-from ...table import TrialArrays, kinds_of_explanation
+from ...explanations import doubt_about_explanations, explanation_notes
+from ...table import TrialArrays
 from ...table_rules import Completions, Replaying
 from .. import delegation
 from ..delegation.table import shows_advice
@@ -15,7 +16,6 @@ from .stages import tally_advice
 
 _COMMON, _FEW_TRIALS = 1.5, 50
 """An answer is common if it is right so many times as often as by chance, in more than a few trials."""
-_MOST_NAMED = 10
 
 
 class Table(delegation.Table):
@@ -66,16 +66,25 @@ class Table(delegation.Table):
         flags, advised = self.values_of(MANIPULATIONS.values(), table), table["ai_correct"] >= 0
         return {flag: set(np.unique(values[advised & (values >= 0)])) for flag, values in flags.items()}
 
+    def manipulation_notes(self, frame: Any, table: TrialArrays) -> list[str]:
+        advised, notes = table["ai_correct"] >= 0, explanation_notes(frame)
+        if (first := advised & (self.values_of(["advice_first"], table)["advice_first"] == 1)).any():
+            people = frame["person"]
+            notes.append(
+                f"{people[first].nunique():,} of {people.nunique():,} people have no first answer in a whole "
+                f"condition or block, so the advice is taken to have come first there ({first.sum():,} of "
+                f"{advised.sum():,} advised trials). If those answers were only lost, drop these people."
+            )
+        return notes
+
+    def unclear_manipulations(self, frame: Any) -> dict[str, str]:
+        return {"explained": doubt} if (doubt := doubt_about_explanations(frame)) else {}
+
     def assumed_shared_errors(self) -> float:
         """Without first answers, the correlation cannot be told from people's skill and discernment."""
         return _adviser.Me.error_correlation.default or 0.0
 
     def cautions(self, frame: Any, options: int) -> list[str]:
-        kinds = sorted(kind for kind in kinds_of_explanation(frame) if isinstance(kind, str))
-        named = [f"The advice counts as explained where explanation is {' or '.join(kinds[:_MOST_NAMED])}."]
-        return [*self._cautions_on_answers(frame, options), *(named if kinds else [])]
-
-    def _cautions_on_answers(self, frame: Any, options: int) -> list[str]:
         if "true_answer" not in frame:
             return [f"The data has no answers, so {options} are assumed. See scenario.options."]
         shares = frame["true_answer"].value_counts(normalize=True)

@@ -90,9 +90,11 @@ def _locate(sheet: Sheet, layout: Layout) -> dict[str, str]:
     located = {}
     taken = {*layout.columns.values(), *layout.names}
     spare = {_letters(name): name for name in sheet.names if name not in taken}
-    # A header like `trust` may be given another meaning. Naming blocks or items is only a second use.
-    reassigned = {header for name, header in layout.columns.items() if name not in ("block", "item")}
-    for name in layout.names:
+    # A header like `trust` may be given another meaning. Naming these is only a second use.
+    second_uses = ("block", "item", *layout.manipulations)
+    reassigned = {header for name, header in layout.columns.items() if name not in second_uses}
+    reassigned -= set(layout.manipulations)
+    for name in layout.sought:
         if name in layout.columns:
             header = layout.columns[name]
             if header and header not in sheet:
@@ -140,12 +142,13 @@ def _rename(sheet: Sheet, layout: Layout) -> Sheet:
         if name != header and name not in layout.columns:
             sheet.notes.append(Routine(f"The column {sheet.headers[header]} was read as {name}."))
     # The rest are carried along, under names that no standard column has.
-    used = {header for name, header in located.items() if name != "block" or header == "block"}
+    copied = ("block", *layout.manipulations)
+    used = {header for name, header in located.items() if name not in copied or header == name}
     for header in sheet.names:
         if header in used:
             continue
         name = header
-        while name in (*layout.names, "fresh") or name in located or (name != header and name in sheet):
+        while name in (*layout.sought, "fresh") or name in located or (name != header and name in sheet):
             name += "_original"
         if name != header:
             note = f"The file's {header} column is not used as such, and is carried along as {name}."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple, cast
 
+from ....scenarios.explanations import EXPLANATION
 from ....scenarios.observations import Rating
 from ....scenarios.task import DELEGATION, Task
 from ...errors import InputError, suggest
@@ -95,9 +96,9 @@ class Layout:
         given = {key: setting.default for key, setting in SETTINGS.items()}
         given |= {key: v for key, v in _section(settings, "", SETTINGS).items() if v is not None}
         plain = cls(task=task)
-        columns = _section(given["columns"], "columns.", plain.names)
+        columns = _section(given["columns"], "columns.", plain.sought)
         id_parts = columns.pop("person") if _is_list(columns.get("person")) else ()
-        scalable = plain.recorded("share", "rating", "flag")
+        scalable = (*plain.recorded("share", "rating", "flag"), *plain.manipulations)
         scales = _section(given["scale"], "scale.", (*scalable, "carry_on", *plain.answers, "ratings"))
         layout = cls(
             columns={name: _header(name, header) for name, header in columns.items()},
@@ -131,6 +132,16 @@ class Layout:
         return column_names(self.task)
 
     @property
+    def manipulations(self) -> tuple[str, ...]:
+        """The columns whose labels say where the advice had a manipulation. They serve as covariates too."""
+        return (EXPLANATION,) if self.task.standard_agents and EXPLANATION not in self.names else ()
+
+    @property
+    def sought(self) -> tuple[str, ...]:
+        """Every column that the reader looks for, and that the setting `columns` may name."""
+        return *self.names, *self.manipulations
+
+    @property
     def answers(self) -> tuple[str, ...]:
         """The task's columns of answers among classes."""
         return self.task.table.answers
@@ -140,7 +151,7 @@ class Layout:
         return [name for kind in kinds for name in recorded(self.task, kind)]
 
     def is_flag(self, name: str) -> bool:
-        return name in (*self.recorded("flag"), "carry_on")
+        return name in (*self.recorded("flag"), "carry_on", *self.manipulations)
 
     def header(self, name: str) -> str | None:
         """Where to look for a column; None if it is to be ignored."""

@@ -193,7 +193,11 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
             taken = name in derived or (name in rules.comparisons and name not in layout.task.fields)
             cells = read_covariate(sheet, name).iloc[order].reset_index(drop=True)
             columns[f"{name}_original" if taken else name] = cells
-    if others := [name for name in sheet.names if name not in layout.names]:
+    for name in layout.scale.keys() & layout.manipulations:
+        flags = read_scaled(sheet, name, layout.scale[name], flag=True)[order]
+        columns[f"{name}_original"] = columns[name]
+        columns[name] = pa.array(flags, from_pandas=True).cast(pa.string()).to_pandas()
+    if others := [name for name in sheet.names if name not in layout.sought]:
         sheet.notes.append(Routine(f"Carried along: {some(others, 12)}."))
 
     import pandas as pd
