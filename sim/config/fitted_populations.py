@@ -9,7 +9,8 @@ Effects add to that centre. Each of a parameter's `person_slopes` adds its sprea
 a weighted sum of terms, each measured from the person's mean.
 
 A parameter that the trials could not show is `unknown`, and each draw gives it a value from other studies.
-Where the trials showed only its sum with the bias, what a draw adds to it is `taken_from` that bias.
+Where the trials showed only its sum with the bias, what a draw adds to it is `taken_from` that bias, and
+without a draw it has its `usual` value in the same way.
 """
 
 import json
@@ -233,10 +234,13 @@ class Fitted:
         for name, entry in self.record["fitted"].items():
             values[name] = self._value(name, entry, shares / shares.sum())
         for name, entry in self.record.get("unknown", {}).items():
-            if self.draw is not None and name in parameters:
+            drawn = self.draw is not None and name in parameters
+            if (bias := entry.get("taken_from")) in values:
+                effect = _median(self._value(name, entry, np.ones(1))) if drawn else entry["usual"]
+                change = effect - _median(values[name])
+                values[name], values[bias] = _moved(values[name], change), _moved(values[bias], -change)
+            elif drawn:
                 values[name] = self._value(name, entry, np.ones(1))
-                if (bias := entry.get("taken_from")) in values:
-                    values[bias] = _moved(values[bias], self.record["assumed"][name] - _median(values[name]))
         return values
 
     def _value(self, name: str, entry: Mapping[str, Any], shares: Any) -> Any:

@@ -14,7 +14,7 @@ from ...scenarios.task import Task
 from ..config.recorded import RECORDED
 from ..config.request import Request
 from ..config.studies import studies_of
-from ..inference.parameters import Parameters, absorbed_by_bias
+from ..inference.parameters import Parameters, confounded_with_bias
 from ..inference.steps import FEWEST_ITEMS, Steps, column
 from ..io.tables.layout import PAYOFFS
 from ..io.tables.names import some
@@ -118,12 +118,13 @@ def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
     )
 
 
-def absorbed_effect_notes(steps: Steps, parameters: Parameters) -> list[str]:
+def confounding_notes(steps: Steps, parameters: Parameters) -> list[str]:
     """Says which manipulations' effects the table cannot measure, since all its advice had them."""
+    bias = parameters.model.bias or "the bias"
     return [
-        f"The table cannot measure {name}, which applies to all of its advice. That is held at "
-        f"{parameters.fixed[name][0]:g}, and {parameters.model.bias or 'the bias'} takes up the rest."
-        for name in absorbed_by_bias(steps, parameters)
+        f"The table cannot measure {name}, which applies to all of its advice: choices show only its sum "
+        f"with {bias}. Simulated people keep that sum, and take {name} from other studies."
+        for name in confounded_with_bias(steps, parameters)
     ]
 
 

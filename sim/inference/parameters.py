@@ -108,18 +108,20 @@ def choose_parameters(
     return replace(parameters, custom_priors=custom)
 
 
-def absorbed_by_bias(steps: Steps, parameters: Parameters) -> list[str]:
-    """Returns the effects that are held at their defaults, though all the advice had their manipulation.
+def confounded_with_bias(steps: Steps, parameters: Parameters) -> list[str]:
+    """Returns the effects of the manipulations that all the advice had, but for those that the user set.
 
-    The trials show only the sum of such an effect and the bias, so the fitted bias has the rest of it.
+    Choices show only the sum of such an effect and the bias, so the fit does not measure it.
     """
-    shown, model = steps.task.table.manipulations(steps.arrays), parameters.model
-    return [
-        name
-        for name, values in parameters.fixed.items()
-        if shown.get(model.parameters[name].needs or "") == {1}
-        and (values == model.parameters[name].default).all()
-    ]
+    everywhere, declared = _without_control(steps), parameters.model.parameters
+    held = [name for name, values in parameters.fixed.items() if (values == declared[name].default).all()]
+    free = [name for name in parameters.priors if name not in parameters.given]
+    return [name for name in (*held, *free) if declared[name].needs in everywhere]
+
+
+def _without_control(steps: Steps) -> set[str]:
+    """The flags of the manipulations that all the advice had."""
+    return {flag for flag, shown in steps.task.table.manipulations(steps.arrays).items() if shown == {1}}
 
 
 def _for_each_person(steps: Steps, name: str, value: Any) -> Array:
@@ -151,6 +153,10 @@ def _called_for_by_columns(
     """Returns the user's fixed values and priors, with those that the table's columns call for."""
     model, rules = steps.scoring.model, steps.task.table
     unmet = rules.unmet_needs(steps.arrays)
+    if steps.scoring.ratings:
+        # Ratings pin the bias, so with these effects held the sum could not follow the choices.
+        # They are nuisance parameters then: see `confounded_with_bias`.
+        unmet -= _without_control(steps)
     if rules.signal_column and rules.signal_column not in unmet:
         priors = with_heed(model, fixed, priors)
     of_study = [name for rating in steps.scoring.ratings for name in scale_parameters(rating).values()]

@@ -34,6 +34,11 @@ def as_unanswered(sheet: Sheet, layout: Layout) -> tuple[Sheet, Layout]:
         if name not in sheet and (name in rules.answers) == has_answers:
             sheet = with_constant(sheet, name, "")
     sheet.notes.append("The table has no responses, so it is taken as a design.")
+    if "human_accuracy" in sheet:
+        sheet.notes.append(
+            "The design's column human_accuracy is not used: it does not change how well people do. To say "
+            "how hard each item is, give a column difficulty, or use the file with ai=replay."
+        )
     if "person" not in sheet:
         sheet = with_constant(sheet, "person", ONE_LIST)
         sheet.notes.append("There is no person column, so everyone meets all of its rows, in one order.")

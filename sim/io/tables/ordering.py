@@ -42,6 +42,7 @@ class Ordering:
     person: Labels
     block: Labels
     carry_on: Floats  # 0, 1 or NaN for each row.
+    is_design: bool = False
 
     @cached_property
     def _session(self) -> Ints:
@@ -107,8 +108,11 @@ class Ordering:
         return rank
 
     def _inferred_rank(self, by_session: Ints, first_rows: Ints) -> Ints:
-        """For each row, a key that sorts a person's blocks. Their order matters only to carry_on."""
+        """For each row, a key that sorts a person's blocks. Only carry_on or a design needs an order."""
         person, session, notes = self.person.codes, self._session, self.sheet.notes
+        if self.is_design:
+            notes.append(Routine("Trial numbers restart in each block, so blocks follow the file's order."))
+            return np.unique(session, return_index=True)[1][session]
         carries, owner = _any_in(session, self.carry_on == 1), person[first_rows]
         if not carries.any():
             notes.append(

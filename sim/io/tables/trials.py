@@ -164,7 +164,7 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
         lone = np.isin(person.codes, totals) & (np.bincount(person.codes)[person.codes] == 1)
         sheet.refuse(lone, "person", f"does not look like a person. {NOT_A_TRIAL}")
 
-    ordering = Ordering(sheet, person, block, values.get("carry_on", np.zeros(len(sheet))))
+    ordering = Ordering(sheet, person, block, values.get("carry_on", np.zeros(len(sheet))), unanswered)
     if numbered is None:
         order, trial = ordering.by_file()
     else:

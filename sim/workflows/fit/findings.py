@@ -11,8 +11,8 @@ from ...config.request import Request
 from ...config.studies import experience_for
 from ...execution.executors import worker_count
 from ...fitting.assumptions import (
-    absorbed_effect_notes,
     assumption_notes,
+    confounding_notes,
     item_notes,
     prior_note,
     task_in_words,
@@ -271,7 +271,7 @@ def _procedure_notes(study: Study, fitted: FittedStudy, request: Request) -> lis
     trials, left_out = study.table.frame, request.options["leave_out"] or ()
     notes = [*study.table.notes, *assumption_notes(trials, study.scenario), *item_notes(fitted.best.steps)]
     for fit in fitted.fits:
-        notes += absorbed_effect_notes(fit.pooled.steps, fit.pooled.parameters)
+        notes += confounding_notes(fit.pooled.steps, fit.pooled.parameters)
     for candidate in study.candidates:
         if experience_for(candidate.model, trials, left_out):
             notes.append(Routine(prior_note(candidate.model, trials, left_out)))

@@ -11,6 +11,7 @@ from ....agents.distributions import Array
 from ...inference.basis import within_people
 from ...inference.draws import INTERVAL, Fit, ItemDraws
 from ...inference.effects import central
+from ...inference.parameters import confounded_with_bias
 from ...inference.steps import groups_of
 
 _QUANTILES = ndtri((np.arange(40) + 0.5) / 40)
@@ -64,6 +65,8 @@ def population_table(fit: Fit) -> pd.DataFrame:
     """
     frame, spreads = fit.trials, group_spreads(fit)
     (group, labels), median_z, rows = groups_of(frame, fit.by), dict(centres(fit)), []
+    for name in confounded_with_bias(fit.steps, fit.parameters):
+        median_z.pop(name, None)  # Its estimate would pass for a finding.
     for at, label in enumerate(labels):
         people = len(set(frame["person"][group == at]))
         for name, z in median_z.items():

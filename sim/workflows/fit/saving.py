@@ -20,7 +20,7 @@ from ...errors import InputError
 from ...fitting.preparation import Candidate
 from ...inference.draws import Fit
 from ...inference.options import spare_prior
-from ...inference.parameters import absorbed_by_bias
+from ...inference.parameters import confounded_with_bias
 from ...inference.steps import groups_of
 from ...io.folders.journal import recorded
 from .arviz_file import write_posterior
@@ -58,6 +58,8 @@ def population_record(fit: Fit, choice: str | None) -> dict[str, Any]:
             "spreads": _listed(spreads.get(name, 0 * z[0])),
             "effects": effects.get(name, {}),
         }
+    for name in fitted.keys() & confounded_with_bias(fit.steps, parameters):
+        fitted[name]["share_not_pinned_down"] = 1.0
     for name, by_group in group_spreads(fit).items():
         if not np.allclose(by_group, spreads[name]):
             fitted[name]["group_spreads"] = _listed(by_group.T)
@@ -143,10 +145,15 @@ def _effects(fit: Fit, groups: int) -> tuple[dict[str, dict[str, Any]], dict[str
 def _unknown(fit: Fit, assumed: Mapping[str, float]) -> dict[str, Any]:
     """Returns draws from the prior of each parameter that was fixed because the trials could not show it.
 
-    An effect that the fitted bias has absorbed names that bias, as what it is `taken_from`.
+    So it does for an effect that is confounded with the bias, and names that as what it is `taken_from`.
     """
     parameters, unknown = fit.parameters, {}
     model, experience = fit.model, experience_for(fit.model, fit.trials)
+
+    def drawn(name: str) -> dict[str, Any]:
+        prior: Distribution = model.parameters[name].prior or spare_prior(model, name)
+        return entry_from_studies(name, prior, experience.get(name, Experience(Normal(0, 1))))
+
     for name, value in assumed.items():
         parameter = model.parameters[name]
         is_held = parameter.needs not in (None, *NEEDS_OF_FITS) and value == parameter.default
@@ -154,12 +161,10 @@ def _unknown(fit: Fit, assumed: Mapping[str, float]) -> dict[str, Any]:
         idle = is_held and not (parameter.of_items or is_switched_off)
         if idle or (name in _OF_SIGNALS and name not in parameters.given):
             with suppress(InputError):  # A user's parameter may have no prior to draw from.
-                prior: Distribution = parameter.prior or spare_prior(model, name)
-                unknown[name] = entry_from_studies(
-                    name, prior, experience.get(name, Experience(Normal(0, 1)))
-                )
-    for name in unknown.keys() & absorbed_by_bias(fit.steps, parameters):
-        unknown[name]["taken_from"] = model.bias
+                unknown[name] = drawn(name)
+    for name in confounded_with_bias(fit.steps, parameters):
+        if name in unknown or name in parameters.priors:
+            unknown[name] = drawn(name) | {"taken_from": model.bias, "usual": model.parameters[name].default}
     return unknown
 
 

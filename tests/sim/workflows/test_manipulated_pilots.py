@@ -31,6 +31,21 @@ def test_a_pilot_without_a_control_leaves_the_effect_open_and_its_own_setting_as
     assert abs(slope[0] + 1) < 4 * np.sqrt(residuals[0, 0]) < 0.5
 
 
+def test_ratings_do_not_pull_the_people_of_such_a_pilot_away_from_its_choices(tmp_path):
+    design = "scenario=advice", "scenario.trials=40", "scenario.explanation=true"
+    trials = generate(*design, "human.persuasion=2.5", people=20, seed=1).trials
+    sums = []
+    for name, free in (("plain", []), ("freed", ["persuasion"])):
+        fitted = fit(data=trials, human="judge", free=free, out=str(tmp_path / name), **QUICK)
+        assert ("persuasion" in set(fitted.population.parameter)) == bool(free)
+        people = run(
+            *design, population=str(tmp_path / name), people=5, record="people", seed=1, draws=0
+        ).people
+        assert (people.persuasion.mean() == pytest.approx(0.4)) != bool(free)
+        sums.append(people.beta0 + people.persuasion)
+    np.testing.assert_allclose(*sums, atol=1e-3)
+
+
 def two_arms(control, treated):
     """One trial for each of two people, who differ in the label of their explanation."""
     answers = {"true_answer": [0, 1], "initial_answer": [1, 0], "ai_answer": [0, 1], "final_answer": [0, 0]}
