@@ -26,6 +26,7 @@ from ...predictive.checks import (
 from ...predictive.replay import Replay
 from ...reports import lazy_report
 from ...reports.formats import MOST_LISTED, listed
+from .splitting import by_column
 from .validation import Validation, ValidationPlan
 
 
@@ -169,7 +170,7 @@ def conclude(study: Study, plan: ValidationPlan, validation: Validation, output:
         output.save(name, table)
     overall, conditions, task = tables["statistics"], tables["conditions"], study.scenario.task
     findings = [
-        procedure(model.name, plan.replay, plan.trained, options["train"]),
+        procedure(model.name, plan.replay, plan.trained, by_column(options["train"] or {})),
         *(_forecast(overall, conditions, task) if "no_change" in overall else []),
         *_overall(model.name, overall, task),
         *_by_condition(conditions, task),

@@ -23,6 +23,17 @@ MOST_CONDITIONS, STRETCHES = 60, 6
 BLANK = "(blank)"
 
 
+def by_column(train: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns each column's rule in `train`, where Hydra has nested those with a dot in their name."""
+    rules = {}
+    for name, rule in train.items():
+        if isinstance(rule, Mapping) and not set(rule) <= {"min", "max"}:
+            rules |= {f"{name}.{rest}": inner for rest, inner in by_column(rule).items()}
+        else:
+            rules[name] = rule
+    return rules
+
+
 def training_rows(frame: pd.DataFrame, train: Mapping[str, Any]) -> Array:
     """Marks the rows that `keep` would keep."""
     sheet = sheet_of(frame)

@@ -26,7 +26,7 @@ from ...predictive.draws import forecast_people, held_out_people, posterior_pred
 from ...predictive.replay import Replay
 from ...progress import progress
 from ...stats import mean_over_people
-from .splitting import conditions, on_every_row, stretches, training_rows
+from .splitting import by_column, conditions, on_every_row, stretches, training_rows
 
 
 def _rows_to_check(replay: Replay, trained: Array | None) -> Array:
@@ -118,7 +118,7 @@ def plan_validation(request: Request, study: Study) -> ValidationPlan:
     replay = Replay(study.table, whole, study.scenario, options["first_answers"] == "recorded")
     trained = training_rows(trials, train) if train else np.ones(len(trials), dtype=bool)
     checked = _rows_to_check(replay, trained if train else None)
-    arms = [name for name, values in train.items() if not isinstance(values, Mapping)]
+    arms = [name for name, values in by_column(train).items() if not isinstance(values, Mapping)]
     cells = conditions(trials, checked, options["by"] or (), arms)
     if specification:
         return ValidationPlan(

@@ -76,6 +76,13 @@ def test_a_model_whose_people_are_too_alike_is_caught():
     assert table.loc["switch_sd", "verdict"] == "wrong"
 
 
+def test_a_column_with_a_dot_in_its_name_is_an_arm_like_any_other():
+    data = generated("scenario=advice", "ai.accuracy=0.65,0.75,0.85", "scenario.trials=20", "people=10")
+    result = validate(data.drop(columns="condition"), "train.ai.accuracy=0.65", "repeats=20")
+    assert "ai.accuracy is 0.65" in result.notes[0]
+    assert set(result.conditions["level"]) == {"0.75", "0.85"}
+
+
 def test_it_says_what_was_fitted_and_what_was_forecast(lab, passed):
     assert "cross-validation" in passed.notes[0] and "60 people" in passed.notes[0]
     result = validate(lab, "train.arm=a", "repeats=20")
