@@ -37,6 +37,17 @@ def _alone(cells: Any) -> list[str]:
     return [f"Working alone, these simulated people were right on {' to '.join(shares)} of trials."]
 
 
+def _typical_study_only(clear: Any) -> str:
+    """A sentence to add where a gap is clear of Monte Carlo error, but its prediction interval spans 0."""
+    if "synergy_lo" not in clear:
+        return ""
+    unsure = (clear["synergy_lo"] < 0) & (clear["synergy_hi"] > 0)
+    if not unsure.any():
+        return ""
+    where = "" if unsure.all() else f" in {unsure.sum():,} of those {len(clear):,} conditions"
+    return f" That is for the typical study: in a new one, the gap could have either sign{where}."
+
+
 def _against_better_member(cells: Any, shape: SweepShape, blocks: Sequence[Block]) -> list[str]:
     """Sets the team's accuracy against its better member's. `cells` has a row for each condition."""
     margins = Z_95 * cells["synergy_se"]
@@ -45,11 +56,12 @@ def _against_better_member(cells: Any, shape: SweepShape, blocks: Sequence[Block
     def gap(row: Any) -> str:
         return format_interval(cells["synergy"][row], margins[row])
 
+    scope = _typical_study_only(cells[worse | better])
     if len(cells) == 1:
         how = "worse than" if worse.any() else "better than" if better.any() else "not clearly different from"
         cell = cells.iloc[0]
         return [
-            f"The team is {how} its better member alone: the gap in accuracy is {gap(cells.index[0])}.",
+            f"The team is {how} its better member alone: the gap in accuracy is {gap(cell.name)}.{scope}",
             f"It is right on {cell['team_accuracy']:.1%} of trials, the person alone on "
             f"{cell['human_accuracy']:.1%} and the AI alone on {cell['ai_accuracy']:.1%}.",
             _why(cells[worse], blocks),
@@ -62,7 +74,7 @@ def _against_better_member(cells: Any, shape: SweepShape, blocks: Sequence[Block
             extremes.append(f"The largest {word} in accuracy is {gap(row)}, at {_spoken(where)}.")
     return [
         f"The team does worse than its better member alone in {worse.sum():,} of {len(cells):,} conditions, "
-        f"and better in {better.sum():,}.",
+        f"and better in {better.sum():,}.{scope}",
         " ".join([*_where(cells, worse, shape), *extremes, "Each is judged by its own 95% interval."]),
         _why(cells[worse], blocks),
     ]

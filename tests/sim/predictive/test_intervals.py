@@ -156,3 +156,11 @@ def test_any_two_conditions_and_the_pilot_differ_by_the_stated_sd(sd, keys):
     assert [first.std(), (first - second).std()] == pytest.approx([sd, sd], rel=5 / (2 * np.sqrt(500)))
     assert first.mean() == pytest.approx(0, abs=1e-9)
     assert (first == again).all()
+
+
+@pytest.mark.parametrize(("accuracy", "is_open"), [(0.78, True), (0.99, False)])
+def test_a_gap_whose_sign_is_open_in_a_new_study_is_said_to_be_the_typical_studys(accuracy, is_open):
+    settings = "scenario=advice", "human.accuracy=0.7", f"ai.accuracy={accuracy}", "scenario.trials=40"
+    result = run(*settings, "policy=transparent", people=500, draws=20, seed=1)
+    assert (result.summary.synergy_lo[0] < 0 < result.summary.synergy_hi[0]) == is_open
+    assert any("typical study" in note for note in result.notes) == is_open
