@@ -19,12 +19,14 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
 from math import exp
 from pathlib import Path
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from ...agents.distributions import (
     FAR,
+    Array,
     Distribution,
     LogitNormal,
     LogNormal,
@@ -45,7 +47,8 @@ from .values import distribution
 
 FITTED_FILE = "population.json"
 FITTED_VERSION = 4
-_DRAWS = 500
+_DRAWS, _STRATA = 500, 20
+_QUANTILES = np.array([NormalDist().inv_cdf((rank + 0.5) / _DRAWS) for rank in range(_DRAWS)])
 """The number of draws in a record, which is as many as a fit keeps."""
 _CEILING_GRID = np.linspace(-FAR, FAR, 1401)
 """The centres, 0.01 apart, among which the highest one under a parameter's ceiling is sought."""
@@ -91,16 +94,25 @@ def fitted_human(folder: str) -> tuple[dict[str, Any], str]:
     return node, record["best"]
 
 
+def _stratified(rng: np.random.Generator) -> Array:
+    """Returns evenly spaced normal quantiles, in an order that spreads each run of `_STRATA` of them evenly.
+
+    A command takes only the first hundred or so, and random ones would misjudge its interval by chance.
+    """
+    ranks = rng.permuted(np.arange(_DRAWS).reshape(_STRATA, -1), axis=1).T
+    return _QUANTILES[rng.permuted(ranks, axis=1).ravel()]
+
+
 def entry_from_studies(
     name: str, prior: Distribution, experience: empirical.Experience, ceiling: float | None = None
 ) -> dict[str, Any]:
     """Returns a parameter's entry in a record, in which each draw is a study that might be run.
 
     `experience` says how the centre and the spread vary between studies. No centre passes `ceiling`. The
-    draws come in antithetic pairs and are seeded by `name`, so they are the same in every run.
+    draws are seeded by `name`, so they are the same in every run.
     """
-    z = np.random.default_rng(int(name_bits(name))).standard_normal((2, _DRAWS // 2))
-    centre_z, spread_z = np.concatenate([z, -z], axis=1)
+    rng = np.random.default_rng(int(name_bits(name)))
+    centre_z, spread_z = _stratified(rng), _stratified(rng)
     spreads = experience.spread.from_normal(spread_z) if experience.spread else np.zeros(_DRAWS)
     centres = experience.centre.from_normal(centre_z)[:, None]
     if ceiling is not None:

@@ -11,9 +11,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import ndtr
 
 from trustsim.agents.distributions import Normal
+from trustsim.scenarios.empirical import Experience
 from trustsim.sim import InputError, find_model, fit, generate, run
+from trustsim.sim.config.fitted_populations import entry_from_studies
 
 SCRIPT = Path(__file__).parents[3] / "scripts/rebuild_empirical.py"
 SUBCLASS = """
@@ -27,7 +30,10 @@ STEADY = """
 from pathlib import Path
 
 from trustsim.agents import Human, Parameter
+from scipy.special import ndtr
 from trustsim.agents.distributions import Normal
+from trustsim.scenarios.empirical import Experience
+from trustsim.sim.config.fitted_populations import entry_from_studies
 from trustsim.agents.maths import logistic
 
 class Me(Human):
@@ -109,3 +115,11 @@ def test_a_parameter_that_the_model_never_reads_cannot_be_swept(tmp_path):
     (tmp_path / "steady.py").write_text(STEADY)
     with pytest.raises(InputError, match="never reads beta0"):
         run("population=wide", "human.beta0=0,3", human=tmp_path / "steady.py")
+
+
+@given(st.text("abcdefgh", min_size=1, max_size=6))
+def test_the_first_draws_of_a_parameter_have_its_whole_spread(name):
+    centres = np.ravel(entry_from_studies(name, Normal(0, 1), Experience(Normal(0, 1)))["centres"])
+    # Random draws would have standard errors of 0.1 and 0.07.
+    assert abs(centres[:100].mean()) < 0.06 and abs(centres[:100].std() - 1) < 0.1
+    assert list(np.sort(ndtr(centres[:20]) * 20).astype(int)) == list(range(20))
