@@ -49,7 +49,7 @@ def one_repeat(world, repeat, folder):
         *DESIGN, *world, PILOT, in_pilot, people=PILOT_PEOPLE, seed=repeat, out=folder / "pilot", **quiet
     )
     trials, people = folder / "pilot" / "trials.csv", folder / "people"
-    fit(data=trials, human="judge", held_out=False, seed=repeat, out=people, **quiet)
+    fit(data=trials, human="judge", sample=False, held_out=False, seed=repeat, out=people, **quiet)
     forecast = run(*design, NEW, population=str(people), seed=1000 + repeat, **quiet).summary.iloc[0]
     truth = run(
         *DESIGN, *world, NEW, in_new, people=TRUE_PEOPLE, draws=0, seed=2000 + repeat, **quiet
