@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from trustsim.sim import InputError, fit, generate, load, run
-from trustsim.sim.inference import pooling
+from trustsim.sim.inference import chains
 
 PLUGIN = """
 from trustsim.agents.distributions import Beta
@@ -209,7 +209,9 @@ def test_a_runs_exact_beliefs_are_not_taken_for_ratings():
 
 
 def test_a_fit_that_did_not_settle_is_no_population(tmp_path, monkeypatch):
-    monkeypatch.setattr(pooling, "WORST_R_HAT", 0)
+    monkeypatch.setattr(chains, "WORST_R_HAT", 0)
+    monkeypatch.setattr(chains, "PATIENCE", 0)
+    monkeypatch.setattr(chains, "LEAST_EFFICIENCY", 1)
     trials = generate("scenario=ding2025", "scenario.trials=15", people=8, seed=1).trials
     found = fit(data=trials, human="bayes", held_out=False, seed=1, out=tmp_path, report=False, ess=50)
     assert "converge" in found.notes[0]
