@@ -121,6 +121,8 @@ RESULTS = {
 """The working values that a caller may trace, whatever the task and the model call their own fields."""
 MOST_CARRIED = len(REGIONS["policy"]) // 2
 _SAVED, _SUMMED = REGIONS["policy"].start, REGIONS["policy"].start + MOST_CARRIED
+ACCUMULATORS = (*WORK.values(), *range(_SUMMED, _SUMMED + MOST_CARRIED))
+"""The columns through which a trial's steps add up. No trial reads what an earlier one left in them."""
 _WEIGHT, _WEIGHT_SUM, _LOG_TRIAL = WORK["weight"], WORK["state_weight_sum"], WORK["log_trial"]
 
 
@@ -275,7 +277,12 @@ def _copy(source: Any, target: Any, count: int) -> None:
         target[lane] = source[lane]
 
 
-def _call(lanes: Any, stages: Any, data: int, count: int) -> None:
+def row_of(table: Any, row: int) -> int:
+    """Returns the address of a row."""
+    return np.intp(table.ctypes.data) + row * table.strides[0]
+
+
+def call_stages(lanes: Any, stages: Any, data: int, count: int) -> None:
     """Address 0 ends the list."""
     for k in range(len(stages)):
         if stages[k] == 0:
@@ -332,16 +339,44 @@ def _integrate(
     for k in range(len(carried)):
         _copy(column_of(lanes, carried[k]), column_of(lanes, _SAVED + k), count)
     for node in range(1 if pinned else len(nodes)):
-        _call(lanes, stages[BEFORE], step, count)
+        call_stages(lanes, stages[BEFORE], step, count)
         if pinned:
-            _call(lanes, stages[PIN], step, count)
+            call_stages(lanes, stages[PIN], step, count)
         else:
             if node == 0:
-                _call(lanes, stages[JUDGE], step, count)
-                _call(lanes, stages[BOUND], step, count)
-            _call(lanes, stages[PLACE], np.intp(nodes.ctypes.data) + node * nodes.strides[0], count)
-        _call(lanes, stages[AFTER], step, count)
+                call_stages(lanes, stages[JUDGE], step, count)
+                call_stages(lanes, stages[BOUND], step, count)
+            call_stages(lanes, stages[PLACE], row_of(nodes, node), count)
+        call_stages(lanes, stages[AFTER], step, count)
         _add_node(lanes, carried, count)
+
+
+def take_step(
+    lanes: Any,
+    stages: Any,
+    nodes: Any,
+    carried: Any,
+    step: Any,
+    pinned: bool,
+    opens: bool,
+    last: bool,
+    learns: bool,
+    count: int,
+) -> None:
+    """Runs one step, which `opens` its trial, or is its `last`, or both. Unless it `learns`, no state changes."""
+    if pinned and opens and last:
+        call_stages(lanes, stages[BEFORE], step, count)
+        call_stages(lanes, stages[PIN], step, count)
+        call_stages(lanes, stages[AFTER], step, count)
+    elif learns:
+        _integrate(lanes, stages, nodes, carried, step, pinned, count)
+        if last:
+            _take_mean(lanes, carried, count)
+    else:
+        call_stages(lanes, stages[BEFORE], step, count)
+        call_stages(lanes, stages[JUDGE], step, count)
+    if last:
+        call_stages(lanes, stages[CLOSE], step, count)
 
 
 SIGNATURE = (
@@ -386,7 +421,7 @@ def filter_trials(
             total, latest, trial = totals[person][first:], column_of(lanes, _LOG_TRIAL), spans[person, 3]
             facing = 0
             for row in range(start, spans[person, 1]):
-                step, with_ai = np.intp(steps.ctypes.data) + row * steps.strides[0], steps[row, WITH_AI] > 0.0
+                step, with_ai = row_of(steps, row), steps[row, WITH_AI] > 0.0
                 lists = stages[1 if with_ai else 0]
                 pinned, last = steps[row, PINNED] > 0.0, steps[row, LAST] > 0.0
                 if row == start or steps[row, VARIANT] != steps[row - 1, VARIANT]:
@@ -406,26 +441,17 @@ def filter_trials(
                 if steps[row, FRESH] > 0.0:
                     for k in range(len(zeroed)):
                         fill(column_of(lanes, zeroed[k]), 0.0, count)
-                    _call(lanes, lists[START], step, count)
+                    call_stages(lanes, lists[START], step, count)
                     for other in range(counterparts):
                         _turn_to(lanes, banked, other, other, count)
                 if with_ai and steps[row, COUNTERPART] != facing:
                     _turn_to(lanes, banked, facing, np.int64(steps[row, COUNTERPART]), count)
                     facing = np.int64(steps[row, COUNTERPART])
 
-                if pinned and last and (row == start or steps[row - 1, LAST] > 0.0):
-                    _call(lanes, lists[BEFORE], step, count)
-                    _call(lanes, lists[PIN], step, count)
-                    _call(lanes, lists[AFTER], step, count)
-                elif with_ai or solo_nodes or steps[row, RATED] > 0.0:
-                    _integrate(lanes, lists, nodes, carried, step, pinned, count)
-                    if last:
-                        _take_mean(lanes, carried, count)
-                else:
-                    _call(lanes, lists[BEFORE], step, count)
-                    _call(lanes, lists[JUDGE], step, count)
+                opens = row == start or steps[row - 1, LAST] > 0.0
+                learns = with_ai or solo_nodes or steps[row, RATED] > 0.0
+                take_step(lanes, lists, nodes, carried, step, pinned, opens, last, learns, count)
                 if last:
-                    _call(lanes, lists[CLOSE], step, count)
                     for lane in range(count):
                         total[lane] += latest[lane]
                     for k in range(len(traced)):

@@ -58,14 +58,14 @@ class Likelihood:
     def __init__(self, steps: Steps, parameters: Parameters, design: Design) -> None:
         self.steps, self.parameters, self.design, self.model = steps, parameters, design, parameters.model
         scales = self.model.parameters.keys() & {draw.scaled_by or "" for draw in steps.task.draws.values()}
-        self._blurred = any(name in parameters.priors or parameters.fixed[name].any() for name in scales)
-        self._table, self._chunked = steps.table, {}
-        self._columns = steps.scoring.columns | model_columns(self.model)
+        self.blurred = any(name in parameters.priors or parameters.fixed[name].any() for name in scales)
+        self.table, self._chunked = steps.table, {}
+        self.columns = steps.scoring.columns | model_columns(self.model)
         self._supplied = np.array([steps.scoring.columns[name] for name in steps.scoring.supplied])
-        self._nodes = np.stack(steps.scoring.judgement.nodes(), axis=1, dtype=np.float32)
+        self.nodes = np.stack(steps.scoring.judgement.nodes(), axis=1, dtype=np.float32)
         if len(design.within):
-            self._table = steps.table.copy()
-            self._table[:, filtering.VARIANT] = np.repeat(design.variants.of_trial, np.diff(steps.first_step))
+            self.table = steps.table.copy()
+            self.table[:, filtering.VARIANT] = np.repeat(design.variants.of_trial, np.diff(steps.first_step))
 
     def chunks(self, people: Array, draws: int, workers: int) -> list[slice]:
         """Cuts the people into runs that are each worth one call."""
@@ -142,19 +142,23 @@ class Likelihood:
         free = {name: parameters.value(name, z[at]) for at, name in enumerate(parameters.priors)}
         return self.run_values(people, free, traced, trials, shifts)
 
+    def prepared(self, values: dict[str, Any], stakes: Any) -> dict[str, Any]:
+        """Returns the parameters and derived values as the stages read them, for people with these `stakes`."""
+        for name in self.parameters.given & values.keys():
+            if self.model.parameters[name].per_point:
+                values[name] = values[name] * (stakes / STANDARD_STAKES)
+        prepared = self.model.prepare(values, self.steps.options)
+        return {name: value for name, value in prepared.items() if name in model_columns(self.model)}
+
     def _loaded(self, people: Array, free: Mapping[str, Array], draws: int) -> tuple[Array, Array]:
         """Returns the filter's `loaded` and `values`, for every parameter and derived value."""
-        parameters, of_model = self.parameters, model_columns(self.model)
-        whose = np.repeat(people, self.variants_of(people)[0])
-        values = {
+        of_model, whose = model_columns(self.model), np.repeat(people, self.variants_of(people)[0])
+        fixed = {
             name: held[whose, None] if len(held) > 1 else held[None]
-            for name, held in parameters.fixed.items()
-        } | dict(free)
-        for name in parameters.given & values.keys():
-            if self.model.parameters[name].per_point:
-                values[name] = values[name] * (self.steps.stakes[whose, None] / STANDARD_STAKES)
-        prepared = self.model.prepare(values, self.steps.options)
-        values = {name: np.atleast_2d(value) for name, value in prepared.items() if name in of_model}
+            for name, held in self.parameters.fixed.items()
+        }
+        prepared = self.prepared(fixed | dict(free), self.steps.stakes[whose, None])
+        values = {name: np.atleast_2d(value) for name, value in prepared.items()}
         rows = np.array([len(value) for value in values.values()])
         starts, table = np.cumsum(rows) - rows, np.empty((rows.sum(), padded(draws)), dtype=np.float32)
         for start, value in zip(starts, values.values(), strict=True):
@@ -171,7 +175,7 @@ class Likelihood:
         shifts: Array | None = None,
     ) -> tuple[Array, Array]:
         """Does what `run` does, given the values of the `free` parameters as (variant, draw)."""
-        steps, model, task = self.steps, self.model, self.steps.task
+        steps, task = self.steps, self.steps.task
         if shifts is None:
             shifts = item_shifts(1.0, np.zeros((len(steps.items), len(steps.scoring.item_effects), 1)))
         draws = max(value.shape[-1] for value in (*free.values(), shifts))
@@ -183,7 +187,7 @@ class Likelihood:
         spans = steps.first_step[first], steps.first_step[first + counts]
         spans += np.cumsum(variants) - variants, np.cumsum(counts) - counts
         columns, latent = (
-            self._columns,
+            self.columns,
             [name for name in traced if name in task.fields and name not in self._lasting],
         )
 
@@ -192,27 +196,42 @@ class Likelihood:
 
         totals = np.zeros((len(people), padded(draws)))
         trace = np.empty((len(traced), counts.sum(), padded(draws)), dtype=np.float32)
-        banked = bank(task, steps.counterparts, model) if steps.counterparts > 1 else {}
         compile_kernel(filtering.filter_trials, filtering.SIGNATURE)(
             new_lanes(),
-            self._table,
+            self.table,
             self._supplied,
             np.stack(spans, axis=1),
             *self._loaded(people, free, draws),
             indices(steps.scoring.shifted),
             shifts,
-            indices([*model.state, *model.scratch, *self._lasting]),
-            indices([*model.state, *self._lasting, *latent]),
-            np.array(list(banked.items()), dtype=np.int64).reshape(-1, 2),
+            indices(self.zeroed),
+            indices([*self.carried, *latent]),
+            np.array(list(self.banked.items()), dtype=np.int64).reshape(-1, 2),
             steps.counterparts,
-            stage_table(steps.scoring, self._blurred, bool(set(traced) - {"log_trial"})),
-            self._nodes,
+            stage_table(steps.scoring, self.blurred, bool(set(traced) - {"log_trial"})),
+            self.nodes,
             bool(latent) or task.extended,
             totals,
             np.array([(columns | filtering.RESULTS)[name] for name in traced], dtype=np.int64),
             trace,
         )
         return totals[:, :draws], trace[..., :draws]
+
+    @property
+    def carried(self) -> list[str]:
+        """The names of what a person takes from one trial to the next."""
+        return [*self.model.state, *self._lasting]
+
+    @property
+    def zeroed(self) -> list[str]:
+        """The names of what a fresh start clears."""
+        return [*self.carried, *self.model.scratch]
+
+    @property
+    def banked(self) -> dict[int, int]:
+        """For each column that is kept by counterpart, its first place in the bank."""
+        count = self.steps.counterparts
+        return bank(self.steps.task, count, self.model) if count > 1 else {}
 
     @cached_property
     def _lasting(self) -> list[str]:

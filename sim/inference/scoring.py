@@ -16,7 +16,7 @@ from ..engine.compiling.cache import compile_stage
 from ..engine.compiling.scope import assigned_fields
 from ..engine.layout import REGIONS, model_columns, task_columns
 from ..engine.program import table
-from ..engine.stages import Call, views_of
+from ..engine.stages import Call, Columns, views_of
 from ..errors import InputError
 from . import filtering
 from .influence import influenced, read_before_set
@@ -180,8 +180,12 @@ class _Part(NamedTuple):
 Parts = list[Function | _Part | None]
 
 
-def _fused(scoring: Scoring, *parts: Function | _Part | None) -> int:
-    """The address of compiled code that runs the functions in turn on each lane. None is passed over."""
+Fused = list[tuple[Function, dict[str, Columns]]]
+"""Functions that run in turn on each lane, each with the columns of its arguments' fields."""
+
+
+def _fused(scoring: Scoring, *parts: Function | _Part | None) -> Fused:
+    """Gives each function its columns. None is passed over."""
     bound = []
     for part in filter(None, parts):
         function, more = part if isinstance(part, _Part) else (part, {})
@@ -189,7 +193,7 @@ def _fused(scoring: Scoring, *parts: Function | _Part | None) -> int:
         for name in views.keys() & {"work", "node"}:
             views[name] = {field: filtering.WORK.get(field, at) for field, at in views[name].items()}
         bound.append((function, views))
-    return compile_stage(bound, scoring.model, frozenset(scoring.supplied)).address
+    return bound
 
 
 def _scoring_ratings(scoring: Scoring, with_ai: bool, before_choice: bool) -> Parts:
@@ -247,7 +251,7 @@ def _scoring_number(scoring: Scoring, name: str, number: Number, forecasts: bool
 
 def _after_judgement(
     scoring: Scoring, before: list[Stage], after: list[Stage], with_ai: bool, forecasts: bool
-) -> list[int]:
+) -> list[Fused]:
     """The stages after the judgement, with each rating and response scored in its turn.
 
     A response that was drawn in a stage `before` the judgement is scored first.
@@ -280,9 +284,8 @@ def _after_judgement(
     return [_fused(scoring, *parts) for parts in groups if parts]
 
 
-@cache
-def stage_table(scoring: Scoring, blurred: bool, forecasts: bool) -> Array:
-    """Compiles the filter's stages.
+def stage_lists(scoring: Scoring, blurred: bool, forecasts: bool) -> list[list[list[Fused]]]:
+    """Lists the filter's stages.
 
     Args:
         scoring: What to run and score.
@@ -290,7 +293,7 @@ def stage_table(scoring: Scoring, blurred: bool, forecasts: bool) -> Array:
         forecasts: Whether to keep the forecast of the response, which costs time.
 
     Returns:
-        Addresses as (solo or with an AI, list, stage). The lists are the filter's, from START to CLOSE.
+        They are nested as (solo or with an AI, list, stage). The lists are the filter's, from START to CLOSE.
     """
     fused, judgement, lists = partial(_fused, scoring), scoring.judgement, []
     judging = _judging(scoring)
@@ -317,5 +320,16 @@ def stage_table(scoring: Scoring, blurred: bool, forecasts: bool) -> Array:
             filtering.AFTER: _after_judgement(scoring, before, after, with_ai, forecasts),
             filtering.CLOSE: [fused(*closing)],
         }
-        lists += [by_position[position] for position in range(len(by_position))]
-    return np.ascontiguousarray(table(lists, 0).reshape(2, len(lists) // 2, -1))
+        lists.append([by_position[position] for position in range(len(by_position))])
+    return lists
+
+
+@cache
+def stage_table(scoring: Scoring, blurred: bool, forecasts: bool) -> Array:
+    """Compiles the `stage_lists`, and returns their addresses in an array of the same shape."""
+    solo, with_ai = stage_lists(scoring, blurred, forecasts)
+    addresses = [
+        [compile_stage(fused, scoring.model, frozenset(scoring.supplied)).address for fused in stages]
+        for stages in (*solo, *with_ai)
+    ]
+    return np.ascontiguousarray(table(addresses, 0).reshape(2, len(solo), -1))

@@ -81,6 +81,18 @@ def call_stage(typing: Any, address: Any, lanes: Any, count: Any, data: Any) -> 
     return types.void(types.intp, types.intp, types.intp, types.intp), codegen
 
 
+@intrinsic
+def call_with_pointers(typing: Any, address: Any, first: Any, second: Any, third: Any) -> Any:
+    """Calls a function of three pointers by address."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = ir.FloatType().as_pointer()
+        function = builder.inttoptr(args[0], ir.FunctionType(ir.VoidType(), [pointer] * 3).as_pointer())
+        builder.call(function, [builder.inttoptr(each, pointer) for each in args[1:]])
+
+    return types.void(types.intp, types.intp, types.intp, types.intp), codegen
+
+
 def _control_register(builder: Any, instruction: str, slot: Any) -> None:
     byte_pointer = ir.IntType(8).as_pointer()
     signature = ir.FunctionType(ir.VoidType(), [byte_pointer])

@@ -83,9 +83,10 @@ def _fresh(node: Any) -> Any:
     return node
 
 
-def _narrow(value: Any) -> Any:
+def narrow(value: Any) -> Any:
+    """Returns a float, or a tuple of them, in single precision."""
     if type(value) is tuple:
-        return tuple(map(_narrow, value))
+        return tuple(map(narrow, value))
     if not isinstance(value, float):
         return value
     # A guard such as 1e-300 must not become 0, nor 1e300 infinite.
@@ -178,7 +179,7 @@ class Rewriter(FunctionScope, ast.NodeTransformer):
             value = fastmath.REPLACEMENTS.get(value, value)
         if is_source(value := plain(value)):
             return self.callee(value)
-        value = _narrow(value) if self.single else value
+        value = narrow(value) if self.single else value
         return self.named(value, _identity(value))
 
     def callee(self, function: FunctionType, watch: str | None = None) -> ast.expr:
