@@ -9,7 +9,7 @@ from typing import Any
 from .graph import FLOAT, Node, in_order, where
 
 Branches = dict[tuple[Node, bool], None]
-"""The conditions, each with its outcome, under which alone a value is used. It is a set that keeps its order."""
+"""The conditions, each with its outcome, under which alone a value is used: a set that keeps its order."""
 
 
 def smooth_operands(node: Node) -> list[Any]:
@@ -47,7 +47,7 @@ def gradient(seeds: Sequence[tuple[Any, Any]], varying: Collection[Any]) -> Mapp
     """Returns the adjoints of the inputs that are named in `varying`, and that a result depends on.
 
     Each of the `seeds` is a result with its adjoint. A branch that is not taken may hold an infinity, which
-    an adjoint of 0 would turn into NaN. So an adjoint is masked where it leaves a branch, not where it enters.
+    an adjoint of 0 would turn into NaN. So an adjoint is masked as it leaves a branch, not as it enters.
     """
     order, is_varying = in_order([result for result, _ in seeds], smooth_operands), set()
     for node in order:

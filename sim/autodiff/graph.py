@@ -214,7 +214,9 @@ def interpolate(x: Node, function: Callable[[Any], Any], reach: float) -> Node:
     return here + rise * (position - knot)
 
 
-def in_order(results: Iterable[Any], operands: Callable[[Node], Any] = lambda each: each.operands) -> list[Node]:
+def in_order(
+    results: Iterable[Any], operands: Callable[[Node], Any] = lambda each: each.operands
+) -> list[Node]:
     """Returns the nodes that the `results` need, each after its operands."""
     ordered, seen, pending = [], set(), [(result, False) for result in reversed(list(results))]
     while pending:

@@ -79,7 +79,9 @@ class _Writer:
         return f"<{WIDTH} x {type}>", f"splat ({type} {f'0x{bits:016X}' if type == FLOAT else int(value)})"
 
     def address(self, place: Place) -> str:
-        return self.emit(f"getelementptr float, ptr %p{place.pointer}, i64 {place.index * WIDTH // place.copies}")
+        return self.emit(
+            f"getelementptr float, ptr %p{place.pointer}, i64 {place.index * WIDTH // place.copies}"
+        )
 
     def load(self, place: Place) -> str:
         stored = f"<{WIDTH // place.copies} x float>"

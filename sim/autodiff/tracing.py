@@ -93,7 +93,9 @@ class Tracer:
         result = self._block(definition_of(function).body, ChainMap(dict(bound.arguments), *outer))
         return None if result is _NOT_RETURNED else result
 
-    def _either(self, condition: Any, ways: Sequence[Callable[[Variables], Any]], variables: Variables) -> Any:
+    def _either(
+        self, condition: Any, ways: Sequence[Callable[[Variables], Any]], variables: Variables
+    ) -> Any:
         """Takes the first of two `ways` where the condition holds, and the second elsewhere."""
         condition = as_flag(condition)
         if not isinstance(condition, Node):
@@ -208,7 +210,9 @@ class Tracer:
                 ways = (right, left) if isinstance(operation, ast.And) else (left, right)
                 return value(ast.IfExp(left, *ways))
             case ast.IfExp(test, body, orelse):
-                return self._either(value(test), [partial(self._value, way) for way in (body, orelse)], variables)
+                return self._either(
+                    value(test), [partial(self._value, way) for way in (body, orelse)], variables
+                )
             case ast.Call(function, arguments, keywords):
                 by_name = {str(keyword.arg): value(keyword.value) for keyword in keywords}
                 return self.call(value(function), *self._values(arguments, variables), **by_name)

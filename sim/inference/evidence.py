@@ -16,7 +16,6 @@ from ..threads import in_threads
 from .approximation import Approximation
 from .importance import importance_sample, rotations, stream, student_log_density, student_points
 from .individuals import Individuals, summarise
-from .levels import Level, posteriors
 from .likelihood import Likelihood, item_shifts
 from .mixed_model import sum_by_item
 from .sites import Gaussians, matvec
@@ -39,16 +38,13 @@ class _AtMeans:
         self,
         approximation: Approximation,
         likelihood: Likelihood,
-        levels: Sequence[Level],
+        guesses: Sequence[Gaussians],
         theta: Array,
         workers: int,
     ) -> None:
         self.hierarchy, self.likelihood, self.workers = approximation.hierarchy, likelihood, workers
         self.population = self.hierarchy.population(theta)
-        self.people, self.items = (
-            Gaussians(means, np.linalg.cholesky(factors @ factors.mT))
-            for means, factors in posteriors(levels, self.population)
-        )
+        self.people, self.items = guesses
         self.scales = self.population.gamma[self.hierarchy.coefficients :, None]
         self.shifts = item_shifts(self.scales, self.items.means[..., None])
 
@@ -117,14 +113,14 @@ class _AtMeans:
 def evidence(
     approximation: Approximation,
     likelihood: Likelihood,
-    levels: Sequence[Level],
+    guesses: Sequence[Gaussians],
     draws: Array,
     seed: int,
     workers: int,
 ) -> Evidence:
-    """Returns the `Evidence`, given posterior `draws` of θ and `levels` that hold near their mean."""
+    """Returns the `Evidence`, given posterior `draws` of θ and `guesses` at people and items."""
     theta = draws.mean(axis=0)
-    at_means = _AtMeans(approximation, likelihood, levels, theta, workers)
+    at_means = _AtMeans(approximation, likelihood, guesses, theta, workers)
     people = at_means.sample_people(seed)
     # The draws give the widths and the approximation the axes, since a whole covariance would be too noisy.
     # Quartiles, unlike SDs, tell how high the density is near its middle even if the tails are heavy.

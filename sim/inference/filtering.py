@@ -58,8 +58,8 @@ class Work(Node):
     """The sum of the weights by which the nodes' states are averaged."""
     judgement_ratio: float
     """The judgement's likelihood with this item, over that without it."""
-    without_item: float
-    """The factor that takes the item's shifts out of the node's weight."""
+    with_item: float
+    """The factor by which the item's shifts so far change the node's weight."""
     probit: float
     """Φ⁻¹ of the probability of a choice, with this item."""
     unrated_sum: float
@@ -140,6 +140,7 @@ def weigh_node(work: Work) -> None:
 
 
 def open_node(work: Work) -> None:
+    work.with_item = 1.0
     work.density_sum += work.density
 
 
@@ -150,11 +151,11 @@ def score_rating(work: Work, rated: Rated) -> None:
 
 
 def add_prior(work: Work) -> None:
-    work.prior_sum += work.weight
+    work.prior_sum += work.weight * work.with_item
 
 
 def add_forecast(work: Work, expected: Expected) -> None:
-    work.forecast_sum += work.weight * expected.mean
+    work.forecast_sum += work.weight * work.with_item * expected.mean
 
 
 def _choice_likelihood(choice: Chosen) -> float:
@@ -187,10 +188,9 @@ def add_shifted_judgement(work: Work) -> None:
     work.likelihood_sum += work.share * work.likelihood * work.judgement_ratio
 
 
-def shift_node(work: Work) -> None:
-    work.density *= work.judgement_ratio
-    work.weight *= work.judgement_ratio
-    work.without_item = 1.0 / work.judgement_ratio
+def open_shifted_node(work: Work) -> None:
+    work.with_item = work.judgement_ratio
+    work.density_sum += work.density * work.with_item
 
 
 def shift_choice(work: Work, choice: Chosen, item: Shift) -> None:
@@ -198,26 +198,21 @@ def shift_choice(work: Work, choice: Chosen, item: Shift) -> None:
 
 
 def add_shifted_forecast(work: Work) -> None:
-    work.forecast_sum += work.weight * normal_cdf(work.probit)
+    work.forecast_sum += work.weight * work.with_item * normal_cdf(work.probit)
 
 
 def score_shifted_choice(work: Work, choice: Chosen) -> None:
     shifted = max(normal_cdf((2.0 * choice.value - 1.0) * work.probit), LEAST_CHOICE)
-    likelihood = 1.0 if choice.value == UNOBSERVED else shifted
-    work.weight *= likelihood
-    work.without_item *= _choice_likelihood(choice) / likelihood
-
-
-def unshift_node(work: Work) -> None:
-    work.weight *= work.without_item
+    work.weight *= _choice_likelihood(choice)
+    work.with_item *= 1.0 if choice.value == UNOBSERVED else shifted / _choice_likelihood(choice)
 
 
 def add_unrated(work: Work) -> None:
-    work.unrated_sum += work.weight
+    work.unrated_sum += work.weight * work.with_item
 
 
 def add_rated(work: Work) -> None:
-    work.rated_sum += work.weight
+    work.rated_sum += work.weight * work.with_item
 
 
 def normal_log_density(work: Work, number: Measured) -> None:
@@ -254,7 +249,7 @@ NO_JUDGEMENT = Judgement("", "", likelihood=_certain, place=_only_node, nodes=la
 
 def close_node(work: Work, data: Any) -> None:
     work.weight *= data[SEQUEL]
-    work.weight_sum += work.weight
+    work.weight_sum += work.weight * work.with_item
 
 
 def keep_forecast(work: Work) -> None:
@@ -363,7 +358,7 @@ def take_step(
     learns: bool,
     count: int,
 ) -> None:
-    """Runs one step, which `opens` its trial, or is its `last`, or both. Unless it `learns`, no state changes."""
+    """Runs one step, which may be its trial's first and its `last`. Unless it `learns`, no state changes."""
     if pinned and opens and last:
         call_stages(lanes, stages[BEFORE], step, count)
         call_stages(lanes, stages[PIN], step, count)

@@ -1,6 +1,6 @@
 """The log likelihood's gradients and Fisher information, for people and for items.
 
-A model's hooks have no derivatives, but lanes are cheap, so slopes are differences. A draw takes one lane as
+The information needs each response's slopes apart, so they are differences. A draw takes one lane as
 it is, one with a step in each coordinate, and one with a step in each item effect. That last step is taken by
 all items at once, since an item bears on its own trials alone.
 """
@@ -68,11 +68,12 @@ class Differences:
         self.lanes = len(self.stepped) + self.effects + 1
         """The lanes of a draw. The last takes no step."""
         self._lanes_of = [np.flatnonzero(moved[informed] == at) for at in range(design.parameters)]
-        self._jumps = np.pad(_jumps(likelihood)[moved], (0, self.effects))
+        self.jumps = np.pad(_jumps(likelihood)[moved], (0, self.effects))
+        """Whether the likelihood is flat in each coordinate, but for jumps."""
 
     def _sizes(self, steps: Array) -> Array:
         """Returns the step that is taken, as (coordinate, draw)."""
-        return np.where(self._jumps[:, None], JUMP_STEP * np.sign(steps), steps)
+        return np.where(self.jumps[:, None], JUMP_STEP * np.sign(steps), steps)
 
     def _values(self, people: Array, points: Sequence[Array], steps: Array) -> dict[str, Array]:
         """Returns each free parameter as (variant, lane), and transforms only the z-values that differ."""
@@ -145,7 +146,7 @@ class Differences:
             chance = np.minimum(np.exp(logs[:, -1]), _SUREST) if is_binary else np.full_like(logs[:, -1], 0.5)
             weights = np.sqrt(chance / (1 - chance) * shares / steps**2).astype(np.float32)
             compile_kernel(_weighted_differences, _SIGNATURE)(logs, weights, at, slopes)
-        slopes[np.flatnonzero(self._jumps[self.stepped])] *= np.abs(steps) / JUMP_STEP
+        slopes[np.flatnonzero(self.jumps[self.stepped])] *= np.abs(steps) / JUMP_STEP
 
         of_people, of_items = np.split(slopes.reshape(*slopes.shape[:2], -1), [len(self.stepped)])
         first = np.append(0, np.cumsum(np.diff(table.first_trial)[people]))
@@ -156,7 +157,7 @@ class Differences:
             by_trial.mT @ by_trial,
             self._spread(of_people.swapaxes(0, 1) @ by_trial),
         )
-        if table.task.observed(Number) or self._jumps.any():
+        if table.task.observed(Number) or self.jumps.any():
             back = -_WIDE_STEPS * steps
             behind = self.gradients(people, points, shifts, back).of_people
             curvatures = 2 * (behind - gradients.of_people) / (self._sizes(steps) - self._sizes(back))

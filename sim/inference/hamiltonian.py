@@ -1,18 +1,17 @@
-"""Hamiltonian Monte Carlo (Neal 2011) on the population, with people and items redrawn along the way.
+"""Hamiltonian Monte Carlo (Neal 2011), in which each person accepts or rejects their own moves.
 
-Between leapfrog steps, every unit is redrawn given the population, and the trajectory is accepted by the
-energy that the leapfrog steps alone gained (Zhou 2022). The part of the motion that is due to a reference
-Gaussian is a rotation, and is made exactly (Shahbaba et al. 2014). An error in the gradient lowers the
-acceptance, and cannot bias the draws. Every array has a row for each chain.
+A trajectory moves what people have in common. Between its leapfrog steps every person makes one of their own,
+so a person whose posterior is awkward holds up nobody else. The trajectory is accepted by the energy that its
+own steps gained (Zhou 2022). The motion that is due to a standard normal is a rotation, and is made exactly
+(Shahbaba et al. 2014). An error in the gradient lowers the acceptance, and cannot bias the draws.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...agents.distributions import Array
-from .matching import Sample
-from .whitening import Normals, Whitened
+from .density import Common, Density, People, squares
 
 PERSISTENCE = 0.7
 """A trajectory keeps so much of the last one's momentum, to press on in slow directions (Horowitz 1991)."""
@@ -20,85 +19,115 @@ DIVERGENT = 1000.0
 """A trajectory whose energy errs by more than this has diverged, as in Stan."""
 
 
-class Reference(NamedTuple):
-    """θ = centre + factor·q. The momentum of q is standard normal."""
-
-    centre: Array
-    factor: Array
-
-    def theta(self, q: Array) -> Array:
-        return self.centre + q @ self.factor.T
-
-
 class State(NamedTuple):
-    theta: Array
-    normals: Normals
-    log_density: Array
+    common: Common
+    people: People
+    gradient: Array
     momentum: Array
 
-    @property
-    def arrays(self) -> tuple[Array, ...]:
-        return self.theta, *self.normals, self.log_density, self.momentum
+
+class StepSizes(NamedTuple):
+    """How many leapfrog steps a trajectory has, and their sizes in radians."""
+
+    count: int
+    common: Array
+    """(chain, 1)."""
+    people: Array
+    """(chain, 1, person)."""
 
 
 class Visit(NamedTuple):
     """What one leapfrog step saw, from which warm-up learns."""
 
-    theta: Array
+    position: Array
     gradient: Array
-    sample: Sample
-    moved: dict[int, Array]
+    normals: Array
+    people_gradient: Array
 
 
 class Transition(NamedTuple):
     state: State
     acceptance: Array
     """The probability with which each chain's trajectory was accepted."""
+    people_acceptance: Array
+    """The mean probability with which each person's steps were accepted."""
     diverged: Array
     visits: list[Visit]
 
 
-def init(posterior: Whitened, theta: Array, normals: Normals, rng: np.random.Generator) -> State:
-    """Returns the state at θ, after the units have been redrawn once."""
-    redrawn = posterior.redraw(theta, normals, rng)
-    return State(theta, redrawn.normals, redrawn.after, rng.standard_normal(theta.shape))
+def init(density: Density, position: Array, normals: Array, rng: np.random.Generator) -> State:
+    common = density.common(position)
+    people = density.people(common, normals)
+    return State(common, people, density.gradient(common, people), rng.standard_normal(position.shape))
 
 
-def step(
-    posterior: Whitened,
-    start: State,
-    reference: Reference,
-    sizes: Array,
-    count: int,
-    rng: np.random.Generator,
-) -> Transition:
-    """Makes `count` leapfrog steps, of each chain's size in radians, and accepts or rejects their end."""
-    q, size = np.linalg.solve(reference.factor, (start.theta - reference.centre).T).T, sizes[:, None]
-    momentum = PERSISTENCE * start.momentum + np.sqrt(1 - PERSISTENCE**2) * rng.standard_normal(q.shape)
-    state, visits, turned_back = start, [], start._replace(momentum=-momentum)
-    error, diverged = np.zeros(len(q)), np.zeros(len(q), dtype=bool)
+def _leap(position: Array, gradient: Array, momentum: Array, size: Array) -> tuple[Array, Array]:
+    """Makes the first half kick of a leapfrog step, and its rotation."""
+    momentum, cosine, sine = _kicked(position, gradient, momentum, size), np.cos(size), np.sin(size)
+    return cosine * position + sine * momentum, cosine * momentum - sine * position
 
-    def rotated(q: Array, momentum: Array) -> tuple[Array, Array]:
-        cosine, sine = np.cos(size / 2), np.sin(size / 2)
-        return cosine * q + sine * momentum, cosine * momentum - sine * q
 
-    for remaining in reversed(range(count)):
-        error -= (momentum**2).sum(axis=1) / 2 - state.log_density
-        q, momentum = rotated(q, momentum)
-        midway = reference.theta(q)
-        gradient, sample = posterior.gradient(midway, state.normals)
-        force = gradient @ reference.factor + q
-        diverged |= ~((force**2).sum(axis=1) * sizes**2 < 2 * DIVERGENT)
-        # A chain that has diverged coasts to the end, where the density is still defined.
-        q, momentum = rotated(q, momentum + np.where(diverged[:, None], 0, size * force))
-        redrawn = posterior.redraw(reference.theta(q), state.normals, rng if remaining else None)
-        state = State(reference.theta(q), redrawn.normals, redrawn.after, momentum)
-        error += (momentum**2).sum(axis=1) / 2 - redrawn.before
-        diverged |= ~(error < DIVERGENT)
-        visits.append(Visit(midway, gradient, sample, redrawn.moved))
+def _kicked(position: Array, gradient: Array, momentum: Array, size: Array) -> Array:
+    return momentum + size / 2 * (gradient + position)
 
-    acceptance = np.where(diverged, 0, np.exp(-np.nan_to_num(error).clip(0)))
-    rejected = rng.random(len(q)) >= acceptance
-    for new, old in zip(state.arrays, turned_back.arrays, strict=True):
-        new[rejected] = old[rejected]
-    return Transition(state, acceptance, diverged, visits)
+
+def _acceptance(energy_error: Array) -> Array:
+    return np.where(energy_error < DIVERGENT, np.exp(-np.maximum(energy_error, 0)), 0)
+
+
+def _move_people(
+    density: Density, state: State, size: Array, rng: np.random.Generator
+) -> tuple[State, Array]:
+    """Makes one leapfrog step for each person, from a fresh momentum. Returns their acceptances too."""
+    old, fresh = state.people, rng.standard_normal(state.people.normals.shape, np.float32)
+    normals, momentum = _leap(old.normals, old.gradient, fresh, size)
+    new = density.people(state.common, normals)
+    kinetic = squares(_kicked(normals, new.gradient, momentum, size)) - squares(fresh)
+    acceptance = _acceptance(kinetic / 2 - new.log_densities + old.log_densities)
+    people = density.chosen(rng.random(acceptance.shape) < acceptance, new, old)
+    return state._replace(people=people, gradient=density.gradient(state.common, people)), acceptance
+
+
+def _move_common(density: Density, state: State, size: Array) -> State:
+    position, momentum = _leap(state.common.position, state.gradient, state.momentum, size)
+    common = density.common(position)
+    people = density.people(common, state.people.normals)
+    gradient = density.gradient(common, people)
+    return State(common, people, gradient, _kicked(position, gradient, momentum, size))
+
+
+def _energy(density: Density, state: State) -> Array:
+    return squares(state.momentum) / 2 - density.log_density(state.common, state.people)
+
+
+def _by_chain(kept: Array, new: Any, old: Any) -> Any:
+    """Returns `new` in the chains that are `kept`, and `old` in the others, through any nested tuples."""
+    if isinstance(new, tuple):
+        return type(new)(*(_by_chain(kept, *pair) for pair in zip(new, old, strict=True)))
+    return np.where(kept.reshape(-1, *[1] * (new.ndim - 1)), new, old)
+
+
+@np.errstate(all="ignore")
+def step(density: Density, state: State, sizes: StepSizes, rng: np.random.Generator) -> Transition:
+    """Moves people once, and then makes a trajectory, whose end is accepted or rejected."""
+    state, acceptance = _move_people(density, state, sizes.people, rng)
+    fresh = np.sqrt(1 - PERSISTENCE**2) * rng.standard_normal(state.momentum.shape)
+    state = start = state._replace(momentum=PERSISTENCE * state.momentum + fresh)
+    error, acceptances, visits = np.zeros(len(fresh)), [acceptance], []
+    for done in range(sizes.count):
+        if done:
+            state, acceptance = _move_people(density, state, sizes.people, rng)
+            acceptances.append(acceptance)
+        before, state = state, _move_common(density, state, sizes.common)
+        error += _energy(density, state) - _energy(density, before)
+        if (diverged := ~(error < DIVERGENT)).any():
+            # A chain that has diverged waits at its start, where the density is defined.
+            state, error[diverged] = _by_chain(diverged, start, state), np.inf
+        visits.append(
+            Visit(state.common.position, state.gradient, state.people.normals, state.people.gradient)
+        )
+
+    acceptance, diverged = _acceptance(error), np.isinf(error)
+    if not (accepted := rng.random(len(acceptance)) < acceptance).all():
+        state = _by_chain(accepted, state, start._replace(momentum=-start.momentum))
+    return Transition(state, acceptance, np.mean(acceptances, axis=(0, 1)), diverged, visits)

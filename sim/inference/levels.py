@@ -44,7 +44,7 @@ class Level(NamedTuple):
             @ self.pulls.reshape(units * size, self.pulls.shape[2]).T
         )
         pull = pull.reshape(shape[:3])
-        return Conditional(self, factor, pull, pressed, whiten, matvec(whiten, pull @ factor))
+        return Conditional(self, factor, pressed, whiten, matvec(whiten, pull @ factor))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +53,6 @@ class Conditional:
 
     level: Level
     factor: Array
-    pull: Array
-    """b."""
     pressed: Array
     """ΛF."""
     whiten: Array
@@ -73,37 +71,9 @@ class Conditional:
         factors = self.factor[0] @ self.whiten[0].mT
         return Gaussians(matvec(factors, self.whitened_mean[0]), factors)
 
-    def standardised(self, u: Array) -> Array:
-        """Returns η. It and `u` are (population, unit, draw, coordinate)."""
-        return (self.whitened_mean[:, :, None] + u) @ self.whiten
-
-    def values(self, eta: Array) -> Array:
-        """Returns d = Fη."""
-        count, units, draws, size = eta.shape
-        return (eta.reshape(count, units * draws, size) @ self.factor.mT).reshape(eta.shape)
-
-    def normals(self, values: Array) -> Array:
-        """Returns the u that gives these values of d, of which each unit has one."""
-        eta = np.linalg.solve(self.factor, values.mT).mT
-        return np.linalg.solve(self.whiten.mT, eta[..., None])[..., 0] - self.whitened_mean
-
-    def gradients(self, u: Array, eta: Array, in_values: Array) -> tuple[Array, Array]:
-        """Returns the gradients in γ and in F of ℓ(d) − ½ |η|² + log |W|, with u held.
-
-        Each unit has one `u`, its `eta`, and the gradient of ℓ `in_values`. The derivative of a Cholesky
-        factor is as in Murray (2016).
-        """
-        (count, units, size), pulls = u.shape, self.level.pulls
-        whitened = matvec(self.whiten, in_values @ self.factor - eta)
-        solved = matvec(self.whiten.mT, whitened)
-        lower = np.tri(size) - np.eye(size) / 2
-        half = (u[..., None] * lower + self.whitened_mean[..., None]) * whitened[..., None, :]
-        in_precision = self.whiten.mT @ (np.eye(size) + half + half.mT) @ self.whiten
-        rows = (count, units * size, size)
-        in_factor = in_values.mT @ eta + self.pull.mT @ solved
-        in_factor -= self.pressed.mT.reshape(rows).mT @ in_precision.reshape(rows)
-        in_pull = (solved @ self.factor.mT).reshape(rows[:2])
-        return (in_pull @ pulls.reshape(units * size, pulls.shape[2]))[:, 1:], in_factor
+    def values(self, u: Array) -> Array:
+        """Returns d = Fη. It and `u` are (population, unit, coordinate)."""
+        return matvec(self.whiten.mT, self.whitened_mean + u) @ self.factor.mT
 
 
 def conditionals(levels: Sequence[Level], population: Population) -> list[Conditional]:

@@ -143,7 +143,7 @@ class Likelihood:
         return self.run_values(people, free, traced, trials, shifts)
 
     def prepared(self, values: dict[str, Any], stakes: Any) -> dict[str, Any]:
-        """Returns the parameters and derived values as the stages read them, for people with these `stakes`."""
+        """Returns the parameters and derived values that the stages read, given people's `stakes`."""
         for name in self.parameters.given & values.keys():
             if self.model.parameters[name].per_point:
                 values[name] = values[name] * (stakes / STANDARD_STAKES)

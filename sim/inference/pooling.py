@@ -1,6 +1,7 @@
 """A pooled `Fit`, from the approximation alone or from Markov chains that start there."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 from typing import Any
 
@@ -8,20 +9,24 @@ import numpy as np
 
 from ...agents.distributions import Array
 from .approximation import Approximation
-from .chains import LAST_WINDOW, WINDOWS, Diagnostics, run_chains
+from .chains import Diagnostics, run_chains
 from .diagnostics import bulk_ess
+from .differentiation import slope_function
 from .draws import Fit, ItemDraws, PopulationDraws
 from .evidence import Evidence, evidence
 from .gradients import Differences
 from .hierarchy import Hierarchy
 from .importance import stream
-from .levels import Level, conditionals
+from .levels import Level, conditionals, posteriors
 from .likelihood import Likelihood
 from .options import CHAINS, DRAWS
 from .rounds import Rounds
+from .sites import Gaussians, diagonal
 from .specification import Specification
+from .tuning import Sampler
 
 _NUMBERS_AT_ONCE = 2**20
+_LEAST_VARIANCE = 1e-10
 
 
 def _under_each(
@@ -35,8 +40,16 @@ def _under_each(
     ):
         given = conditionals(levels, hierarchy.population(theta[draws]))
         for target, level, u in zip(values, given, normals, strict=True):
-            target[draws] = level.values(level.standardised(u[draws, :, None]))[:, :, 0]
+            target[draws] = level.values(u[draws])
     return values
+
+
+def _matching(draws: Array) -> Gaussians:
+    """Returns each unit's Gaussian with the moments of its `draws`, which are (draw, unit, coordinate)."""
+    means = draws.mean(axis=0, dtype=float)
+    squares = np.einsum("dnk,dnl->nkl", draws, draws, dtype=float) / len(draws)
+    covariances = squares - means[:, :, None] * means[:, None]
+    return Gaussians.with_covariances(means, covariances + _LEAST_VARIANCE * np.eye(draws.shape[2]))
 
 
 class Pooled:
@@ -86,7 +99,9 @@ class Pooled:
         """Returns the fit whose population is Gaussian. People keep the shapes of their exact posteriors."""
         levels, rng = approximation.solution.levels, stream(self.seed, "population")
         theta = rng.permutation(approximation.draws(DRAWS, rng))
-        weighed = evidence(approximation, self.likelihood, levels, theta, self.seed, self.workers)
+        at_mean = posteriors(levels, approximation.hierarchy.population(theta.mean(axis=0)))
+        guesses = [Gaussians.with_covariances(level.means, level.covariances) for level in at_mean]
+        weighed = evidence(approximation, self.likelihood, guesses, theta, self.seed, self.workers)
         means, factors = approximation.posteriors[0]
         normals = (
             ((weighed.people.z - means[:, None]) @ np.linalg.inv(factors).mT).swapaxes(0, 1),
@@ -107,11 +122,17 @@ class Pooled:
     def sampled_fit(self, approximation: Approximation, ess: int, advance: Callable[[float], None]) -> Fit:
         """Returns the fit whose draws come from Markov chains, which aim at this effective sample size."""
         held = approximation.with_scales_held()
-        chains = run_chains(held, self.differences, ess, stream(self.seed, "chains"), self.workers, advance)
+        with ThreadPoolExecutor(self.workers) as threads:
+            slopes = slope_function(
+                self.differences, np.asarray(held.hierarchy.scales), threads, self.workers
+            )
+            sampler = Sampler(held, self.specification.steps, slopes, stream(self.seed, "chains"))
+            chains = run_chains(sampler, ess, advance)
         theta, deviations, effects = (
             part.reshape(CHAINS * part.shape[1], *part.shape[2:]) for part in chains[:3]
         )
-        weighed = evidence(held, self.likelihood, chains.levels, theta, self.seed, self.workers)
+        guesses = [_matching(deviations), _matching(effects)]
+        weighed = evidence(held, self.likelihood, guesses, theta, self.seed, self.workers)
         diagnostics = Diagnostics.of(chains.theta)
         unconverged = [self.labels[at] for at in diagnostics.unconverged(ess)]
         by_person = np.moveaxis(chains.deviations, (2, 3), (0, 1))
@@ -129,7 +150,7 @@ class Pooled:
             pareto_k=np.full(len(by_person), np.nan),
             converged=not unconverged,
             chains=CHAINS,
-            warmup=sum(WINDOWS) + LAST_WINDOW,
+            warmup=chains.warmup,
             iterations=chains.iterations,
             r_hat=float(diagnostics.r_hat.max()),
             least_ess=float(diagnostics.bulk_ess.min()),
@@ -171,7 +192,7 @@ class Pooled:
             informative=self.informative,
             z=z,
             log_evidence=weighed.people.log_evidence,
-            sd_ratios=np.sqrt(np.einsum("nkk->nk", np.linalg.inv(precision + np.eye(precision.shape[1])))),
+            sd_ratios=np.sqrt(diagonal(np.linalg.inv(precision + np.eye(precision.shape[1])))),
             total_log_evidence=weighed.total,
             population=PopulationDraws(theta[:, : hierarchy.coefficients], population.people_factor),
             items=items if names else None,

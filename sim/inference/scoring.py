@@ -280,7 +280,6 @@ def _after_judgement(
         later_ratings = [filtering.add_unrated, *later_ratings, filtering.add_rated]
     groups[-1] += [*until_forecast, *later_ratings]
     groups[-1] += [filtering.weigh_numbers if task.observed(Number) else None, filtering.close_node]
-    groups[-1] += [filtering.unshift_node if scoring.item_effects else None]
     return [_fused(scoring, *parts) for parts in groups if parts]
 
 
@@ -297,8 +296,8 @@ def stage_lists(scoring: Scoring, blurred: bool, forecasts: bool) -> list[list[l
     """
     fused, judgement, lists = partial(_fused, scoring), scoring.judgement, []
     judging = _judging(scoring)
-    opening = filtering.shift_node if scoring.item_effects else None, filtering.open_node
-    placing = judgement.place, judgement.blur if blurred else None, filtering.weigh_node, *opening
+    opening = filtering.open_shifted_node if scoring.item_effects else filtering.open_node
+    placing = judgement.place, judgement.blur if blurred else None, filtering.weigh_node, opening
     closing = (
         filtering.keep_forecast if forecasts else None,
         filtering.close_trial,
@@ -314,7 +313,7 @@ def stage_lists(scoring: Scoring, blurred: bool, forecasts: bool) -> list[list[l
             filtering.START: [fused(stage.function) for stage in scoring.stages if stage.at == "start"],
             filtering.BEFORE: [fused(stage.function) for stage in before],
             filtering.JUDGE: [fused(*judging)],
-            filtering.PIN: [fused(*judging), fused(judgement.pin, *opening)] if judgement.pin else [],
+            filtering.PIN: [fused(*judging), fused(judgement.pin, opening)] if judgement.pin else [],
             filtering.BOUND: [fused(judgement.bound)] if judgement.bound else [],
             filtering.PLACE: [fused(*placing)],
             filtering.AFTER: _after_judgement(scoring, before, after, with_ai, forecasts),

@@ -39,7 +39,11 @@ class Gaussians(NamedTuple):
     @classmethod
     def of(cls, natural: Sites) -> "Gaussians":
         covariances = np.linalg.inv(natural.precision)
-        return cls(matvec(covariances, natural.shift), np.linalg.cholesky(covariances))
+        return cls.with_covariances(matvec(covariances, natural.shift), covariances)
+
+    @classmethod
+    def with_covariances(cls, means: Array, covariances: Array) -> "Gaussians":
+        return cls(means, np.linalg.cholesky(covariances))
 
     @classmethod
     def about(cls, means: Array, factor: Array, count: int) -> "Gaussians":

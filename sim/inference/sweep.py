@@ -12,7 +12,6 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ...agents.distributions import Array
 from ..autodiff.machine_code import WIDTH
@@ -23,6 +22,7 @@ from . import filtering
 from .filtering import row_of
 from .likelihood import Likelihood
 from .options import CHAINS
+from .slopes import Slopes
 from .traced_filter import COORDINATE, FACING, FIXED, OFFSET, SCALE, STAKES, Data, TracedFilter
 
 GROUP = WIDTH // CHAINS
@@ -30,16 +30,6 @@ _LEAST_ROWS = 1000
 """Fewer rows take less time than it takes to hand them to a thread."""
 _LOAD, _START, _TURN, _STEP = range(4)
 """What a person may have to do at a step, in order."""
-
-
-class Slopes(NamedTuple):
-    """The last axis runs over the chains."""
-
-    log_likelihood: Array
-    of_people: Array
-    """(person, coordinate, chain)."""
-    of_items: Array
-    """(item, item effect, chain)."""
 
 
 class _Kind(NamedTuple):
@@ -84,9 +74,14 @@ def _kinds(likelihood: Likelihood, person: Array, data: Mapping[Any, Array]) -> 
         for at in (filtering.FRESH, filtering.WITH_AI, filtering.PINNED, filtering.LAST, filtering.RATED)
     )
     is_first, every = np.diff(person, prepend=-1) > 0, np.ones(len(person), bool)
-    traced, learns = TracedFilter(likelihood, data_at(is_first)), with_ai | rated | likelihood.steps.task.extended
+    traced, learns = (
+        TracedFilter(likelihood, data_at(is_first)),
+        with_ai | rated | likelihood.steps.task.extended,
+    )
     yield from kinds(_LOAD, is_first, lambda _: traced.load)
-    yield from kinds(_LOAD, ~is_first & (np.diff(data[filtering.VARIANT], prepend=0) != 0), lambda _: traced.reload)
+    yield from kinds(
+        _LOAD, ~is_first & (np.diff(data[filtering.VARIANT], prepend=0) != 0), lambda _: traced.reload
+    )
     yield from kinds(_START, fresh, traced.start, with_ai)
     yield from kinds(_TURN, with_ai & (data[filtering.COUNTERPART] != data[FACING]), traced.turn)
     yield from kinds(_STEP, every, traced.step, with_ai, pinned, np.roll(last, 1), last, learns)
@@ -132,41 +127,38 @@ class Sweep:
         )
         sizes = [int(part.max()) + 1 for part in when]
         _, first, row = np.unique(np.ravel_multi_index(when, sizes), return_index=True, return_inverse=True)
-        self.kinds, self.first_row = kind[first], np.searchsorted(when[0][first], np.arange(len(self.groups) + 1))
+        self.kinds, self.first_row = (
+            kind[first],
+            np.searchsorted(when[0][first], np.arange(len(self.groups) + 1)),
+        )
         seats = row, seat[person[step]]
 
         self.data = np.zeros((len(first), len(programs.data), GROUP), np.float32)
         for at, key in enumerate(programs.data):
             self.data[:, at][seats] = 1 if key == ACTIVE else data[key][step]
-        self.items = np.full((len(first), GROUP), len(steps.items))
-        self.items[seats] = np.where(when[3] == _STEP, steps.item[trial[step]], len(steps.items))
-        has_item = np.flatnonzero(self.items < len(steps.items))
-        self.by_item = sparse.csr_array(
-            (np.ones(len(has_item), np.float32), (self.items.ravel()[has_item], has_item)),
-            (len(steps.items), self.items.size),
-        )
-        self.of_rows = np.zeros((len(first), GROUP, len(effects), CHAINS), np.float32)
+        # A seat that scores no trial in a row has the one after the last.
+        self.trials, self.trial_count = np.full((len(first), GROUP), len(ways)), len(ways)
+        self.trials[seats] = np.where(when[3] == _STEP, trial[step], len(ways))
+        self.items = np.append(steps.item, len(steps.items))[self.trials]
 
         parts = max(1, min(workers, len(first) // _LEAST_ROWS))
         ends = np.searchsorted(self.first_row, np.linspace(0, len(first), parts + 1))
         longest = np.add.reduceat(self.functions[self.kinds, 2], self.first_row[:-1]).max()
         self.parts = [
-            (start, stop, _vectors(2 * len(programs.slots)), _vectors(longest + 1))
+            (start, stop, _vectors(2 * len(programs.slots)), _vectors(longest + 1), np.zeros(WIDTH))
             for start, stop in pairwise(ends)
         ]
 
     def __call__(self, coordinates: Array, effects: Array) -> Slopes:
-        """`coordinates` is (person, coordinate, chain), and `effects` is (item, item effect, chain)."""
-        totals, of_people = np.empty((len(coordinates), CHAINS)), np.empty_like(coordinates)
-        schedule = self.functions, self.groups, self.first_row, self.kinds, self.data, self.items
-        arguments = *schedule, coordinates, effects, totals, of_people, self.of_rows
-        sweep = partial(compile_kernel(_sweep, _SIGNATURE), *arguments)
+        of_trials = np.zeros((*effects.shape[:2], self.trial_count), np.float32)
+        slopes = Slopes(np.zeros((CHAINS, coordinates.shape[2])), np.zeros_like(coordinates), of_trials)
+        schedule = self.functions, self.groups, self.first_row, self.kinds, self.data, self.trials, self.items
+        sweep = partial(compile_kernel(_sweep, _SIGNATURE), *schedule, coordinates, effects, *slopes)
         others = [self.threads.submit(sweep, *part) for part in self.parts[1:]]
         sweep(*self.parts[0])
         for other in others:
             other.result()
-        of_items = self.by_item @ self.of_rows.reshape(self.items.size, -1) if effects.size else effects
-        return Slopes(totals, of_people, of_items.reshape(effects.shape))
+        return slopes
 
 
 def _vectors(count: int) -> Array:
@@ -175,25 +167,32 @@ def _vectors(count: int) -> Array:
     return spare[-spare.ctypes.data % 64 // 4 :][: count * WIDTH].reshape(count, WIDTH)
 
 
-def _put(source: Any, units: Any, work: Any, first: int) -> None:
-    """Copies these units of `source`, which is (unit, vector, chain), into the vectors from the `first`."""
-    for seat in range(GROUP):
-        unit = units[seat]
-        for at in range(source.shape[1]):
+def _put(source: Any, units: Any, row: int, work: Any, first: int) -> None:
+    """Copies a row's units of `source`, which is (chain, vector, unit), into the vectors from the `first`."""
+    for at in range(source.shape[1]):
+        for seat in range(GROUP):
+            unit = np.uint64(units[row, seat])
             for chain in range(CHAINS):
-                work[first + at, seat * CHAINS + chain] = source[unit, at, chain] if unit < len(source) else 0.0
+                work[first + at, seat * CHAINS + chain] = (
+                    source[chain, at, unit] if unit < source.shape[2] else 0.0
+                )
 
 
-def _take(work: Any, first: int, seat: int, target: Any) -> None:
-    """Copies one seat of the vectors from the `first` into `target`, which is (vector, chain)."""
-    for at in range(len(target)):
-        for chain in range(CHAINS):
-            target[at, chain] = work[first + at, seat * CHAINS + chain]
+def _collect(target: Any, units: Any, row: int, work: Any, first: int) -> None:
+    """Adds the vectors from the `first` to a row's units of `target`, and clears them."""
+    for at in range(target.shape[1]):
+        for seat in range(GROUP):
+            unit = np.uint64(units[row, seat])
+            if unit < target.shape[2]:
+                for chain in range(CHAINS):
+                    target[chain, at, unit] += work[first + at, seat * CHAINS + chain]
+        for lane in range(WIDTH):
+            work[first + at, lane] = 0.0
 
 
 _SIGNATURE = (
-    "i8[:,::1], i8[:,::1], i8[::1], i8[::1], f4[:,:,::1], i8[:,::1], f4[:,:,::1], f4[:,:,::1], f8[:,::1], "
-    "f4[:,:,::1], f4[:,:,:,::1], i8, i8, f4[:,::1], f4[:,::1]"
+    "i8[:,::1], i8[:,::1], i8[::1], i8[::1], f4[:,:,::1], i8[:,::1], i8[:,::1], f4[:,:,::1], f4[:,:,::1], "
+    "f8[:,::1], f4[:,:,::1], f4[:,:,::1], i8, i8, f4[:,::1], f4[:,::1], f8[::1]"
 )
 
 
@@ -203,47 +202,44 @@ def _sweep(
     first_row: Any,
     kinds: Any,
     data: Any,
+    trials: Any,
     items: Any,
     coordinates: Any,
     effects: Any,
-    totals: Any,
+    log_likelihoods: Any,
     of_people: Any,
-    of_rows: Any,
+    of_trials: Any,
     start: int,
     stop: int,
     work: Any,
     tape: Any,
+    totals: Any,
 ) -> None:
     """Sweeps the groups from `start` to `stop`. `work` is laid out as in `Programs`."""
-    items, groups, of_people, of_rows = borrowed(items), borrowed(groups), borrowed(of_people), borrowed(of_rows)
-    work, effects, coordinates = borrowed(work), borrowed(effects), borrowed(coordinates)
-    adjoints, first_effect = len(work) // 2, 1 + coordinates.shape[1]
+    work, effects, items = borrowed(work), borrowed(effects), borrowed(items)
+    trials, of_trials = borrowed(trials), borrowed(of_trials)
+    adjoints, first_effect, taped = len(work) // 2, 1 + coordinates.shape[1], 0
     for group in range(start, stop):
         for at in range(len(work)):
             for lane in range(WIDTH):
-                work[at, lane] = 0.0
-        _put(coordinates, groups[group], work, 1)
-        taped = 0
+                work[at, lane] = totals[lane] = 0.0
+        _put(coordinates, groups, group, work, 1)
         for row in range(first_row[group], first_row[group + 1]):
-            _put(effects, items[row], work, first_effect)
-            call_with_pointers(functions[kinds[row], 0], row_of(work, 0), row_of(tape, taped), row_of(data, row))
+            _put(effects, items, row, work, first_effect)
+            call_with_pointers(
+                functions[kinds[row], 0], row_of(work, 0), row_of(tape, taped), row_of(data, row)
+            )
             taped += functions[kinds[row], 2]
-        for seat in range(GROUP):
-            if groups[group, seat] < len(totals):
-                for chain in range(CHAINS):
-                    totals[groups[group, seat], chain] = 0.0
         for row in range(first_row[group + 1] - 1, first_row[group] - 1, -1):
             taped -= functions[kinds[row], 2]
-            _put(effects, items[row], work, first_effect)
-            call_with_pointers(functions[kinds[row], 1], row_of(work, 0), row_of(tape, taped), row_of(data, row))
-            for seat in range(GROUP):
-                _take(work, adjoints + first_effect, seat, of_rows[row, seat])
-                if groups[group, seat] < len(totals):
-                    for chain in range(CHAINS):
-                        totals[groups[group, seat], chain] += work[0, seat * CHAINS + chain]
-            for at in range(effects.shape[1]):
-                for lane in range(WIDTH):
-                    work[adjoints + first_effect + at, lane] = 0.0
-        for seat in range(GROUP):
-            if groups[group, seat] < len(totals):
-                _take(work, adjoints + 1, seat, of_people[groups[group, seat]])
+            _put(effects, items, row, work, first_effect)
+            call_with_pointers(
+                functions[kinds[row], 1], row_of(work, 0), row_of(tape, taped), row_of(data, row)
+            )
+            _collect(of_trials, trials, row, work, adjoints + first_effect)
+            for lane in range(WIDTH):
+                totals[lane] += work[0, lane]
+        _collect(of_people, groups, group, work, adjoints + 1)
+        for lane in range(WIDTH):
+            if groups[group, lane // CHAINS] < log_likelihoods.shape[1]:
+                log_likelihoods[lane % CHAINS, groups[group, lane // CHAINS]] = totals[lane]

@@ -1,7 +1,7 @@
 """The filter's steps as graphs, which `autodiff` can differentiate. They come from tracing the filter itself.
 
-A slot is a column of the lanes, or one of a person's coordinates. A datum is a column of the table of steps, or
-something of the person's. Where all the steps of a kind have the same datum, it is compiled in.
+A slot is a column of the lanes, or one of a person's coordinates. A datum is a column of the table of steps,
+or something of the person's. Where all the steps of a kind have the same datum, it is compiled in.
 """
 
 import inspect
@@ -22,7 +22,14 @@ from .likelihood import Likelihood
 from .parameters import LARGEST_Z
 from .scoring import Fused, stage_lists
 
-COORDINATE, OFFSET, FIXED, STAKES, SCALE, FACING = "coordinate", "offset", "fixed", "stakes", "scale", "facing"
+COORDINATE, OFFSET, FIXED, STAKES, SCALE, FACING = (
+    "coordinate",
+    "offset",
+    "fixed",
+    "stakes",
+    "scale",
+    "facing",
+)
 """With a position or a name, each is the key of a slot or of a datum. So is a column's number alone."""
 
 Data = Callable[[Any], Any]
@@ -102,7 +109,9 @@ class TracedFilter:
         """Fills the memory as a step finds it."""
         scoring, columns = self.scoring, self.likelihood.columns
         given = {columns[name]: data(at) for at, name in enumerate(scoring.supplied, filtering.SUPPLIED)}
-        given |= {columns[name]: data((SCALE, at)) for at, name in enumerate(scoring.shifted[: self._effects])}
+        given |= {
+            columns[name]: data((SCALE, at)) for at, name in enumerate(scoring.shifted[: self._effects])
+        }
         self.memory.maps = [{}, self.slots | dict.fromkeys(cleared, 0.0) | self.constants | given]
 
     @property
