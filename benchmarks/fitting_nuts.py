@@ -30,6 +30,7 @@ import time
 from pathlib import Path
 
 import arviz
+import jax
 import numpy as np
 import pandas as pd
 from measuring import machine
@@ -44,8 +45,8 @@ STUDIES = (
     "nguyen2022",
 )  # fmt: skip
 SEEDS = (1, 2, 3)
-NUTS_ESS, NUTS_BATCH, MOST_LEAPFROG_TRIALS = 400, 50, 1.5e9
-"""NUTS draws in batches until it has this least ESS, or its leapfrog steps × the trials pass the limit."""
+NUTS_ESS, NUTS_BATCH, MOST_SECONDS = 400, 50, 240
+"""NUTS draws in batches until it has this least ESS, or has sampled for so many processor seconds."""
 SAME_LIKELIHOOD = 1e-4
 """The most that the two log likelihoods may differ by, for each trial on average."""
 HEADINGS = (
@@ -78,7 +79,10 @@ def least_ess(draws, chains):
 
 
 def check_likelihood(name, fit, posterior):
-    """Stops unless the peer's likelihood is ours, at an arbitrary point and with items left aside."""
+    """Stops unless the peer's likelihood is ours, at an arbitrary point and with items left aside.
+
+    It also stops unless the peer's gradient is the same compiled as not.
+    """
     point = posterior.arbitrary_point()
     point.pop("items", None)
     z = np.repeat(np.asarray(posterior.parameters(point["population"])[0])[:, None], len(fit.people), axis=1)
@@ -88,13 +92,16 @@ def check_likelihood(name, fit, posterior):
     gap = np.abs(ours - theirs).sum() / len(fit.trials)
     if not gap < SAME_LIKELIHOOD:
         raise SystemExit(f"On {name}, the peer's log likelihood differs from ours by {gap:.2g} a trial.")
+    gradient, start = jax.grad(posterior.potential), posterior.start()
+    if not np.allclose(posterior.jit(gradient)(*start)["people"], gradient(*start)["people"], 1e-2, 1e-2):
+        raise SystemExit(f"On {name}, compiling changes the peer's gradient.")
 
 
-def nuts_run(path, posterior, trials):
+def nuts_run(path, posterior):
     if not path.exists():
         chain = Chain(posterior)
         chain.warm_up()
-        while chain.leapfrogs["sampling"] * trials < MOST_LEAPFROG_TRIALS:
+        while chain.seconds["sampling"] < MOST_SECONDS:
             chain.draw(NUTS_BATCH)
             if len(chain.diverged) >= NUTS_ESS and least_ess(nuts_draws(chain.results()), 1) >= NUTS_ESS:
                 break
@@ -118,7 +125,7 @@ def compare(name, folder, runs):
     fit = fit_people(trials, JUDGE, sample=False)  # This one compiles, and is not timed.
     posterior = Posterior(fit)
     check_likelihood(name, fit, posterior)
-    run = nuts_run(runs / f"{name}.npz", posterior, len(trials))
+    run = nuts_run(runs / f"{name}.npz", posterior)
     reference = nuts_draws(run)
 
     means, sds, sizes, costs = [], [], [], []

@@ -18,6 +18,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpyro.infer.hmc import hmc
 from numpyro.infer.hmc_util import dual_averaging
+from scipy.linalg import fractional_matrix_power
 
 from trustsim.agents.distributions import Normal
 
@@ -72,8 +73,11 @@ class Posterior:
         self.size = len(self.priors) + len(self.sd_priors)
 
     def jit(self, function):
-        """XLA's library of reductions speeds the filter up, and slows the other tables down."""
-        options = {} if self.study.memories is None else {"xla_cpu_experimental_ynn_fusion_type": ""}
+        """Under XLA's defaults in JAX 0.10, the filter's compiled gradient is not the one that JAX gives
+        without compiling. Its library of reductions also slows the other tables down."""
+        options = {"xla_cpu_experimental_ynn_fusion_type": ""}
+        if self.study.memories is None:
+            options["xla_cpu_use_fusion_emitters"] = False
         return jax.jit(function, compiler_options=options)
 
     def parameters(self, population):
@@ -176,9 +180,16 @@ def _diagonal_factor(factor, draws, gradients):
     return np.diag(np.sqrt(np.diag(factor) * draws.std(axis=0) / gradients.std(axis=0)))
 
 
-def _dense_factor(factor, draws):
-    covariance = len(draws) * np.cov(draws.T) + METRIC_PRIOR_DRAWS * factor @ factor.T
-    return np.linalg.cholesky(covariance / (len(draws) + METRIC_PRIOR_DRAWS)).astype(np.float32)
+def _dense_factor(factor, draws, gradients):
+    """Takes the geometric mean of the draws' covariance and the inverse of the gradients'."""
+
+    def covariance(vectors):
+        shrunk = len(vectors) * np.cov(vectors.T) + METRIC_PRIOR_DRAWS * np.eye(len(factor))
+        return shrunk / (len(vectors) + METRIC_PRIOR_DRAWS)
+
+    root = fractional_matrix_power(covariance(np.linalg.solve(factor, draws.T).T), 1 / 2)
+    balanced = root @ fractional_matrix_power(root @ covariance(gradients) @ root, -1 / 4)
+    return (factor @ balanced.real).astype(np.float32)
 
 
 def _site(draws, gradients):
@@ -263,7 +274,7 @@ class Chain:
             if early:
                 factor = _diagonal_factor(factor, draws["population"], population_gradients)
             else:
-                factor = _dense_factor(factor, draws["population"])
+                factor = _dense_factor(factor, draws["population"], population_gradients)
             self.tuning = Tuning(
                 factor, {part: _site(draws[part], gradients[part]) for part in self.tuning.sites}
             )

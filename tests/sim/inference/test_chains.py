@@ -7,12 +7,11 @@ import pytest
 from scipy.special import log_ndtr, logsumexp, ndtr
 
 from trustsim import sim
-from trustsim.sim.inference import chains
+from trustsim.sim.inference import tuning
 from trustsim.sim.inference.cross_validation import cross_validate, folds_of
 from trustsim.sim.inference.likelihood import item_shifts
-from trustsim.sim.inference.pooling import Pooled
 from trustsim.sim.inference.prediction import likelihood_of
-from trustsim.sim.inference.whitening import Whitened
+from trustsim.sim.inference.sweep import Sweep
 
 PROBIT = """
 from trustsim.agents import Human, Parameter
@@ -140,24 +139,24 @@ def test_the_evidence_agrees_with_quadrature(relied, model):
     assert fit.total_log_evidence == pytest.approx(logsumexp(people + priors) + constant, abs=0.5)
 
 
-def test_the_gradient_of_a_large_study_has_no_bias():
-    """Forward differences err by half a step of curvature, which grows with the number of trials."""
-    trials = sim.generate("scenario=advice", "scenario.trials=100", people=150, seed=1).trials
-    judge = sim.find_model("human", {"model": "judge"})
-    fit = sim.fit_people(sim.read_trials(trials).frame, judge, sample=False)
-    pooled, approximation = Pooled.of(fit, 1), fit.approximation
-    levels, axes = approximation.solution.levels, approximation.factor.T
-    posterior = Whitened(pooled.hierarchy, pooled.differences, levels, (), None, 1)
-    normals = tuple(np.zeros((len(axes), *level.precision.shape[:2])) for level in levels)
-    above, below = (
-        posterior.redraw(approximation.theta + step * axes, normals, None).after for step in (0.05, -0.05)
-    )
-    state = approximation.theta[None], tuple(u[:1] for u in normals)
-    errors = [
-        np.linalg.norm(axes @ each.gradient(*state)[0][0] - (above - below) / 0.1)
-        for each in (posterior, posterior.unbiased(*state))
+def test_the_gradient_is_the_slope_of_the_density():
+    trials = sim.generate("scenario=advice", "scenario.items=30", people=50, seed=1).trials
+    trials["age"] = pd.factorize(trials["person"])[0] % 7
+    judge, terms = sim.find_model("human", {"model": "judge"}), {"beta0": "age + trial + (trial | person)"}
+    fit = sim.fit_people(sim.read_trials(trials).frame, judge, effects=terms, sample=False)
+    held, rng = fit.approximation.with_scales_held(), np.random.default_rng(0)
+    sampler = tuning.Sampler(held, fit.steps, Sweep(likelihood_of(fit), fit.items.scales, None, 1), rng)
+    density, (common, people, gradient, _) = sampler.density, sampler.state
+
+    def log_density(position):
+        moved = density.common(position)
+        return density.log_density(moved, density.people(moved, people.normals))
+
+    axes = 0.05 * np.eye(gradient.shape[1])[: len(held.theta) + 3]
+    slopes = [
+        (log_density(common.position + axis) - log_density(common.position - axis)) / 0.1 for axis in axes
     ]
-    assert errors[1] < errors[0] / 4
+    np.testing.assert_allclose(gradient.T[: len(axes)], slopes, rtol=0.02, atol=0.03)
 
 
 def test_threads_change_no_draw(relied, model):
@@ -166,8 +165,8 @@ def test_threads_change_no_draw(relied, model):
 
 
 def test_chains_that_cannot_move_are_given_up_and_have_not_converged(relied, model, monkeypatch):
-    monkeypatch.setattr(chains, "FIRST_STEP", 1e-4)
-    monkeypatch.setattr(chains, "LONGEST_STEP", 1e-4)
+    monkeypatch.setattr(tuning, "FIRST_STEP", 1e-4)
+    monkeypatch.setattr(tuning, "LONGEST_STEP", 1e-4)
     fit = sim.fit_people(table(relied), model, fixed=FIXED, ess=50)
     assert not fit.converged and fit.r_hat > 1.5 and fit.iterations == 150
     assert {"slope", "the SD of lean"} <= set(fit.unconverged)
