@@ -145,14 +145,15 @@ def _without_each_fold(fit: Fit, workers: int, item_rounds: bool) -> tuple[Array
     An item's few trials were linearised about a point that the fold helped to choose. With `item_rounds`, the
     other people's are linearised afresh.
     """
-    folds, whole, pooled = folds_of(fit.people, fit.seed), fit.approximation, Pooled.of(fit, workers)
+    folds, whole = folds_of(fit.people, fit.seed), fit.approximation
+    pooled = Pooled.of(fit, workers) if item_rounds and fit.items else None
 
     def without(fold: int) -> Approximation:
         others = np.flatnonzero(folds != fold)
         quadratic, approximation = whole.quadratic.take(others), whole
         for _ in range(_FOLD_STEPS):
             approximation = solved(whole.hierarchy, quadratic, approximation.theta).with_spreads_moved()
-        if item_rounds and fit.items and len(others):
+        if pooled and len(others):
             return pooled.rounds(others).refine(approximation, _FOLD_SHARES, ROUGH_DRAWS)
         return approximation
 

@@ -38,11 +38,16 @@ def as_text_table(frame: pd.DataFrame, settings: Collection[str] = ()) -> pd.Dat
     return pd.DataFrame({name: column(str(name), values) for name, values in frame.items()})
 
 
+def joined(items: Sequence[str]) -> str:
+    """Lists the items as "a, b and c", however many there are."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
 def listed(items: Sequence[str]) -> str:
     """Lists the items as "a, b and c", with a count in place of the rest of a long list."""
     if len(items) > MOST_LISTED:
         items = [*items[: MOST_LISTED - 1], f"{len(items) - MOST_LISTED + 1} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+    return joined(items)
 
 
 def left_out(every: Sequence[str], drawn: Collection[str]) -> str:

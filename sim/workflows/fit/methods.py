@@ -23,7 +23,7 @@ from ...inference.specification import (
     SPREAD_PRIOR,
 )
 from ...io.folders.journal import recorded
-from ...reports.formats import sentences
+from ...reports.formats import joined, sentences
 from ...reports.glossary import summary_of
 
 METHODS_FILE = "methods.txt"
@@ -48,11 +48,6 @@ REFERENCES = {
 _OF_ITEMS = {"item_ease_sd": "the first answer being right", "item_pull_sd": "following the advice"}
 
 
-def _all(items: list[str]) -> str:
-    """Lists the items as "a, b and c", however many there are."""
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
 def _distribution(prior: Distribution, declared: tuple[float, float]) -> str:
     """Writes a prior as in lognormal(median 0.4, sd 0.45), without the `declared` limits of its parameter."""
     settings = describe(prior)
@@ -65,7 +60,7 @@ def _distribution(prior: Distribution, declared: tuple[float, float]) -> str:
 
 def _model(fit: Fit) -> str:
     summary = summary_of(fit.model.sources[-1].module).removesuffix(".").removesuffix(" (ours)")
-    scored = _all(fit.steps.scored_kinds)
+    scored = joined(fit.steps.scored_kinds)
     return (
         f"We fitted a hierarchical Bayesian model to {len(fit.trials):,} trials from {len(fit.people):,} "
         f"participant{'s' * (len(fit.people) > 1)}, with trustsim {__version__}, which builds on the "
@@ -89,9 +84,9 @@ def _priors(fit: Fit, named: list[str]) -> str:
     ]
     if informed := [name for name in parameters.priors if name in known]:
         count = len(studies.fits.keys() - left_out(studies, fit.trials, named))
-        said.append(f"Priors from fits of {count} earlier studies took their place for {_all(informed)}.")
+        said.append(f"Priors from fits of {count} earlier studies took their place for {joined(informed)}.")
     if parameters.held_medians:
-        said.append(f"The median of {_all(sorted(parameters.held_medians))} was held at its prior's.")
+        said.append(f"The median of {joined(sorted(parameters.held_medians))} was held at its prior's.")
     if fit.design.terms:
         said.append(
             f"Each parameter's terms were orthogonalised and scaled to an SD of {COLUMN_SD:g}, and their "
@@ -108,7 +103,7 @@ def _priors(fit: Fit, named: list[str]) -> str:
     if fit.items:
         said.append(f"The SDs between items had half-normal priors with scale {ITEM_SPREAD_PRIOR.sd:g}.")
     if fixed := held_values(parameters, fit.steps.task):
-        said.append(f"We fixed {_all([f'{name} at {value:g}' for name, value in fixed.items()])}.")
+        said.append(f"We fixed {joined([f'{name} at {value:g}' for name, value in fixed.items()])}.")
     return sentences(*said)
 
 
@@ -116,8 +111,8 @@ def _effects(fit: Fit) -> str:
     by_terms: dict[str, list[str]] = {}
     for at, name in enumerate(fit.parameters.priors):
         if terms := fit.design.terms_of(at):
-            by_terms.setdefault(_all([fit.design.terms[term].name for term in terms]), []).append(name)
-    effects = [f"of {terms} on {_all(names)}" for terms, names in by_terms.items()]
+            by_terms.setdefault(joined([fit.design.terms[term].name for term in terms]), []).append(name)
+    effects = [f"of {terms} on {joined(names)}" for terms, names in by_terms.items()]
     return f"We estimated the effects {'; and '.join(effects)}." if effects else ""
 
 
@@ -125,9 +120,9 @@ def _random_effects(fit: Fit) -> str:
     assert fit.hyperprior
     free = list(fit.parameters.priors)
     slopes = [f"{term.name} on {free[term.parameter]}" for term in fit.design.terms if term.has_slopes]
-    said = [f"Participants had normal random intercepts for {_all(fit.names)}."]
+    said = [f"Participants had normal random intercepts for {joined(fit.names)}."]
     if slopes:
-        said.append(f"They had random slopes of {_all(slopes)}.")
+        said.append(f"They had random slopes of {joined(slopes)}.")
     if len(free) > len(fit.names):
         said.append("The other parameters were the same for everyone.")
     labels = [*fit.names, *(f"the slope of {slope}" for slope in slopes)]
@@ -148,9 +143,7 @@ def _items(fit: Fit) -> str:
         middle, low, high = central(np.ravel(draws), 0.95)
         response = _OF_ITEMS.get(name, name.removesuffix("_sd"))
         effects.append(f"on {response} (SD {middle:.2f} probits, 95% interval {low:.2f} to {high:.2f})")
-    return (
-        f"The {len(fit.items.names):,} items had random effects, crossed with participants, {_all(effects)}."
-    )
+    return f"The {len(fit.items.names):,} items had random effects, crossed with participants, {joined(effects)}."
 
 
 def _sampler(fit: Fit) -> str:
@@ -176,10 +169,10 @@ def _further_fits(best: Fit, rivals: Sequence[Fit], options: Mapping[str, Any]) 
     if options["pooling"] == "none":
         said.append("Each participant's estimates came from a further fit of their trials alone.")
     if rivals:
-        names = _all([fit.model.name for fit in rivals])
+        names = joined([fit.model.name for fit in rivals])
         said.append(f"We compared the model with {names} by approximate log marginal likelihood.")
     if approximated := [fit.model.name for fit in rivals if best.chains and not fit.chains]:
-        said.append(f"The posterior of {_all(approximated)} was only approximated.")
+        said.append(f"The posterior of {joined(approximated)} was only approximated.")
     if options["held_out"]:
         said.append(f"We forecast each response one trial ahead, in {FOLDS} folds of held-out participants.")
     return sentences(*said)
