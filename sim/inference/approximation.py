@@ -12,7 +12,7 @@ from scipy.linalg import block_diag
 from ...agents.distributions import Array
 from .hierarchy import Hierarchy, Population
 from .importance import balanced
-from .levels import PEOPLE, posteriors
+from .levels import ITEMS, PEOPLE, posteriors
 from .mixed_model import Quadratic, Solution, SpreadPosterior, coefficients, solve
 from .sites import Gaussians
 
@@ -43,7 +43,10 @@ class Approximation:
 
     @property
     def spreads(self) -> SpreadPosterior:
-        levels, excess = self.solution.levels, self.quadratic.excess
+        levels, quadratic = self.solution.levels, self.quadratic
+        excess = quadratic.excess + quadratic.excess_from_items(
+            self.hierarchy.varying, self.posteriors[ITEMS]
+        )
         return SpreadPosterior(levels, self.hierarchy, self.theta, self.beta_precision, excess)
 
     @cached_property

@@ -17,7 +17,7 @@ from ...agents.distributions import Array
 from .hierarchy import Hierarchy, Population, gradient_in_tau
 from .levels import Level
 from .likelihood import ranges
-from .sites import Sites
+from .sites import Gaussians, Sites
 
 _SOLVER_STEPS, _SOLVER_TOLERANCE = 50, 1e-7
 _CLIMBING_STEPS = 5
@@ -93,6 +93,17 @@ class Quadratic:
             slopes += _through(across, others, *values.shape[:2])
             gradients.append(np.subtract(sites.shift[..., None], slopes, out=slopes))
         return gradients
+
+    def excess_from_items(self, varying: Array, items: Gaussians) -> Array:
+        """Returns what doubt about the `items` adds to each person's `excess`: Σ C V Cᵀ over their trials.
+
+        A person's posterior takes the items as known. Left at that, people would seem to differ far too
+        little where each item is met only a few times, since the items absorb part of their deviations.
+        """
+        if not self.items:
+            return np.zeros_like(self.excess)
+        roots = self.crossed[:, varying] @ items.factors.astype(np.float32)[self.item % self.items]
+        return np.add.reduceat(roots @ roots.mT, self.first_trial[:-1])
 
     def crossing(self, coordinates: Array | slice) -> sparse.bsr_array | sparse.csr_array:
         """Returns C as one matrix, from these coordinates of every person to the effects of every item."""
