@@ -195,6 +195,15 @@ def test_an_item_that_was_met_once_has_no_effect(relied, model):
     assert alone.items is None and alone.total_log_evidence == without.total_log_evidence
 
 
+def test_the_approximation_sees_how_people_differ_where_each_item_is_met_a_few_times(model):
+    rng, shape, spread = np.random.default_rng(0), (1500, ITEMS), 0.25
+    item = rng.permutation(np.arange(np.prod(shape)) // 3).reshape(shape)
+    probits = np.hypot(1, 1.3) * rng.normal(0, spread, (len(item), 1)) + rng.normal(0, 1.3, item.size)[item]
+    trials = table(rng.random(shape) < ndtr(probits)).assign(item=item.ravel())
+    spreads = sim.fit_people(trials, model, fixed=FIXED, sample=False).population.spreads
+    assert abs(spreads.mean() - spread) < 3 * spreads.std() < spread / 2
+
+
 def test_a_forecast_learns_an_item_from_other_folds_alone(relied, model):
     def first_forecasts(relied):
         fit = sim.fit_people(table(relied), model, fixed=FIXED, sample=False)
