@@ -1,20 +1,23 @@
 """The command `power`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from ...config import options as shared
 from ...config.options import Each, Option
 from ...config.plan import Plan, make_plan
 from ...config.request import Request
+from ...contrasts.keywords import MOST_DRAWS
 from ...errors import InputError
 from ...io.folders.result import Result, SweepResult, Table
 from ...records.recording import RATING_NOISE
 from .. import command
 from ..keywords import Fix, Free, Prior
-from .contrasts import ContrastPlan, plan_contrasts
+from .contrasts import ITEM_COUNT, ContrastPlan, plan_contrasts
 
 EXAMPLES = (
+    "scenario=advice human.accuracy=0.62 ai.accuracy=0.82 policy=silent,transparent scenario.items=100",
     "policy=silent,dynamic subjects=within,between metric=team_accuracy,trust",
     "policy=silent,transparent ai.accuracy=0.7,0.9 contrast=policy,ai.accuracy subjects=mixed",
 )
@@ -22,6 +25,8 @@ ANALYSES = ("parameter", "test", "metric")
 ONLY_WITH = {
     **dict.fromkeys(("pool", "free", "fix", "prior"), ("parameter",)),
     "ratings": ("parameter", "test"),
+    "smallest_effect": ("metric", "parameter"),
+    **dict.fromkeys(("person_cost", "item_cost"), ("metric", "test")),
 }
 
 
@@ -31,6 +36,11 @@ class PowerResult(SweepResult):
     power = Table("the power of each contrast, measure and design, with its interval")
     needed = Table("the people per condition that reach the target power")
     curves = Table("power against the number of people")
+    detectable = Table("the smallest effect that each number of people detects")
+    item_designs = Table("the people that each number of items needs, and what that costs")
+    item_curves = Table("power against the numbers of people and of items")
+    study = Table("the study to run, with a paragraph for its preregistration")
+    trial_lists = Table("the trials that each person of that study is to meet")
     empirical_power = Table("the same as power, with `empirical` people")
     empirical_curves = Table("the same as curves, with `empirical` people")
 
@@ -81,8 +91,29 @@ def power(
     studies: Annotated[int, Option("simulated studies behind each power", low=10, high=10**6)] = 1000,
     significance: Annotated[float, Option("the two-sided level of the test", low=1e-9, high=0.5)] = 0.05,
     target: Annotated[float, Option("the power that people_needed is for", low=0.5, high=0.999)] = 0.8,
+    smallest_effect: Annotated[
+        float | None,
+        Option("the smallest difference of interest, to size for in place of the simulated one", low=1e-9),
+    ] = None,
+    draws: Annotated[
+        int,
+        Option(
+            "populations to average the power over, if fitted or empirical; 0 for none",
+            low=0,
+            high=MOST_DRAWS,
+        ),
+    ] = 250,
+    attrition: Annotated[
+        float, Option("the share of recruits that you expect to lose", low=0, high=0.9, shapes_design=True)
+    ] = 0.0,
+    person_cost: Annotated[
+        float | None, Option("what a recruit costs, to find the cheapest design", low=0, shapes_design=True)
+    ] = None,
+    item_cost: Annotated[
+        float | None, Option("what an item costs to make", low=0, shapes_design=True)
+    ] = None,
     pool: Annotated[
-        int, Option("with parameter, the people fitted in each condition", low=20, high=10**6)
+        int, Option("with parameter, the people fitted in each condition, in all", low=20, high=10**6)
     ] = 1000,
     free: Free = None,
     fix: Fix = None,
@@ -98,11 +129,11 @@ def power(
     executor: shared.Executor = "threads",
     dry_run: shared.DryRun = False,
 ) -> PowerResult:
-    """Find how many people and trials a study needs to detect a contrast.
+    """Find how many people and items a study needs, and write out its design.
 
     Sweep the setting to test, the baseline first: policy=silent,dynamic. Sweep people, scenario.trials or
     subjects beside it to compare designs. Name two keys in contrast for their interaction.
-    Tables: power, needed and curves.
+    With scenario.items, people and items are both random. Tables: power, needed, study and trial_lists.
     """
     ...
 
@@ -116,31 +147,29 @@ def _refuse_idle(request: Request) -> None:
         raise InputError(f"{others[0]} would have no effect with {analysis}=. Remove one, or change that.")
     for key, analyses in ONLY_WITH.items():
         if key in typed and analysis not in analyses:
-            raise InputError(f"{key} would have no effect without {'= or '.join(analyses)}=. Remove it.")
+            why = f"with {analysis}=" if "metric" in analyses else f"without {'= or '.join(analyses)}="
+            raise InputError(f"{key} would have no effect {why}. Remove it.")
+
+
+def _check_costs(request: Request, has_items: bool) -> None:
+    given = [key for key in ("person_cost", "item_cost") if request.options[key] is not None]
+    if given and not has_items:
+        raise InputError(f"{given[0]} weighs people against items, so it needs {ITEM_COUNT}.")
+    if len(given) == 1:
+        raise InputError("To find the cheapest design, give both person_cost and item_cost.")
 
 
 def _prepared(request: Request, cells: Plan) -> tuple[ContrastPlan, Any]:
     """Returns the contrasts among these cells, and the job that finds their power."""
-    from ...execution.executors import worker_count
-    from .studies import StudiesJob
-    from .users_test import UsersTest, UsersTestJob
+    from .job import PowerJob
+    from .users_test import UsersTest
 
-    options = request.options
-    threads = worker_count(options) if options["executor"] == "threads" else 1
+    options, varies_items = request.options, ITEM_COUNT not in cells.labels
     test = UsersTest.of(options["test"], request.groups.folder) if options["test"] else None
-    plan = plan_contrasts(request, cells, test.digest if test else "")
-    if test:
-        job = UsersTestJob(test)
-    elif options["parameter"]:
-        from .pool import PoolJob
-
-        job = PoolJob(plan, options, max(1, threads // len(plan)))
-    else:
-        job = StudiesJob(
-            plan, options["metric"] or list(plan.batches[0].setup.scenario.task.display.main[:1]), threads
-        )
+    plan = plan_contrasts(request, cells, f"{test.digest if test else ''} {varies_items}")
+    job = PowerJob(plan, options, test, varies_items)
     for key in ("rating_noise", "rating_every"):
-        if key in request.typed and not job.rates(options):
+        if key in request.typed and not any(each.rates(options) for each in job.analyses.values()):
             raise InputError(f"{key} would have no effect, since this analysis reads no ratings. Remove it.")
     return plan, job
 
@@ -149,24 +178,27 @@ def execute(request: Request) -> Result:
     _refuse_idle(request)
     records_confidence = bool(request.options["test"])
     cells = make_plan(request, records_confidence)
-    if any(batch.setup.scenario.shares_items for batch in cells.batches):
-        raise InputError(
-            "power takes people as independent, so it cannot size a study in which they share items. "
-            "Leave out scenario.items and scenario.item_set."
-        )
+    has_items = any(batch.setup.scenario.shares_items for batch in cells.batches)
+    _check_costs(request, has_items)
 
     from ...contrasts.empirical_people import rerun_with_empirical_people
     from ...execution.estimate import START_AND_REPORT_SECONDS, estimate
     from ...execution.sweep import sweep, sweep_in_memory
+    from ...predictive.new_studies import check_draws
     from .findings import conclude
 
+    def prepared_again(empirical: Request) -> tuple[ContrastPlan, Any]:
+        # The rerun may set the size, so it needs all the draws.
+        empirical = replace(empirical, options={**empirical.options, "draws": request.options["draws"]})
+        return _prepared(empirical, make_plan(empirical, records_confidence, strict=False))
+
     plan, job = _prepared(request, cells)
-    rerun = rerun_with_empirical_people(request, cells).then(
-        lambda empirical: _prepared(empirical, make_plan(empirical, records_confidence, strict=False))
-    )
+    rerun = rerun_with_empirical_people(request, cells).then(prepared_again)
+    check_draws(request, bool(has_items or rerun.work or any(each.draws > 1 for each in plan.batches)))
 
     def finish(output: Any) -> None:
-        conclude(plan, output, rerun.then(lambda prepared: sweep_in_memory(request, *prepared)))
+        tables = rerun.then(lambda prepared: sweep_in_memory(request, *prepared))
+        conclude(plan, job, output, tables, rerun.work[0] if rerun.work else None)
 
     result = sweep(request, plan, job, finish)
     if request.options["dry_run"]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -12,15 +12,28 @@ from ....agents.distributions import Array
 from ...config.conditions import describe, settings_of, single_cells
 from ...config.design import NAME_COLUMNS, REMARKS, factors
 from ...config.manipulations import refuse_as_condition, refuse_unsettled_effects
-from ...config.plan import Batch, Plan
+from ...config.plan import MOST_BATCHES, Batch, Plan
 from ...config.request import Request
 from ...engine.setup import Setup
 from ...engine.streams import subkey
 from ...errors import InputError, suggest
 from ...io.folders.provenance import plugin_code
+from ...predictive.new_studies import Draws, source_of
 
 MOST_CONDITIONS = 5000
 BLOCK = "block"
+ITEM_COUNT = "scenario.items"
+
+
+class DrawnCell(NamedTuple):
+    """One cell in each of the studies that might be run."""
+
+    setups: Sequence[Setup]
+    """For each draw, the cell's whole batch."""
+    row: int
+
+    def setup(self, draw: int) -> Setup:
+        return self.setups[draw].take([self.row])
 
 
 class Arm(NamedTuple):
@@ -36,6 +49,8 @@ class Arm(NamedTuple):
     """Arms of one group and occasion are blocks of one sitting."""
     labels: Mapping[str, Any]
     """The columns that tell its trials from other sittings', as in `generate`."""
+    drawn: DrawnCell
+    """It has no setups if the population has no draws."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +60,25 @@ class Contrast(Batch):
     arms: Sequence[Arm]
     """The baseline first, and with two factors the second varying fastest."""
     factors: Sequence[str]
+
+    @property
+    def draws(self) -> int:
+        """How many populations its studies come from. Without draws there is one."""
+        return max(1, *(len(arm.drawn.setups) for arm in self.arms))
+
+    @property
+    def shares_items(self) -> bool:
+        return self.setup.scenario.shares_items
+
+    @property
+    def has_open_items(self) -> bool:
+        """Whether each study has a set of items of its own, because the user named none."""
+        return self.shares_items and "item_set" not in self.tree["scenario"]
+
+    @property
+    def trials(self) -> int:
+        """The trials of a study with one person in each condition."""
+        return sum(self.arms[at].setup.scenario.trials for group in self.sittings for at in group)
 
     @property
     def codes(self) -> Array:
@@ -88,7 +122,7 @@ class ContrastPlan(Plan):
 
 
 def _is_design(key: str, request: Request) -> bool:
-    return key in request.declared or key.endswith(".trials")
+    return key in request.declared or key.endswith(".trials") or key == ITEM_COUNT
 
 
 def contrasted_keys(request: Request) -> list[list[str]]:
@@ -176,6 +210,8 @@ def _check(request: Request, plan: Plan, contrasted: list[list[str]], blocks: li
     for keys in contrasted:
         if len(keys) == 1 and keys[0] in request.typed and _absent(plan.labels[keys[0]]).any():
             raise InputError(f"contrast: {keys[0]} does not apply to every swept choice. Leave those out.")
+    if any(keys == [ITEM_COUNT] for keys in contrasted):
+        raise InputError(f"contrast cannot be {ITEM_COUNT}, since every condition has the same items.")
     for subjects in {batch.options["subjects"] for batch in plan.batches}:
         if subjects == "mixed" and len(contrasted) < 2:
             raise InputError("subjects=mixed needs two factors, as in contrast=BETWEEN_KEY,WITHIN_KEY.")
@@ -196,10 +232,23 @@ def _factors_between(subjects: str) -> int:
     return {"between": 2, "mixed": 1, "within": 0}[subjects]
 
 
+def _drawn_cells(request: Request, plan: Plan) -> dict[int, DrawnCell]:
+    """Draws the populations that each cell's studies come from, with two studies or more for each."""
+    count, cells = min(request.options["draws"], request.options["studies"] // 2), {}
+    draws = replace(Draws.of(plan.batches, count), items=False)
+    if draws.sources and (most := MOST_BATCHES // len(plan.batches)) < count:
+        raise InputError(f"draws: a sweep of this size can have {most:,} at most. Sweep less, or draw fewer.")
+    for batch in plan.batches:
+        setups = replace(draws, people=batch.setup.people).setups(request, batch) if source_of(batch) else []
+        cells |= {cell: DrawnCell(setups[1:], row) for row, cell in enumerate(batch.cells.tolist())}
+    return cells
+
+
 class _Factors:
     """The contrasted factors of a sweep, from which each study's arms are made."""
 
-    def __init__(self, plan: Plan, contrasted: list[list[str]], blocks: list[str]) -> None:
+    def __init__(self, request: Request, plan: Plan, contrasted: list[list[str]], blocks: list[str]) -> None:
+        self.drawn = _drawn_cells(request, plan)
         self.plan, self.blocks, self.cells = plan, blocks, list(single_cells(plan))
         self.names = [keys[0] if keys else "condition" for keys in contrasted]
         swept = [keys for keys in contrasted if keys != [BLOCK]]
@@ -224,7 +273,7 @@ class _Factors:
         labels = {key: self.plan.labels[key][cell] for key in self.keys if key != REMARKS}
         labels["condition"] = self.condition(cell) or "defaults"
         group = _combination(levels[: _factors_between(subjects)])
-        return Arm(setup, _positions(setup, measured), group, sitting + 1, labels)
+        return Arm(setup, _positions(setup, measured), group, sitting + 1, labels, self.drawn[cell])
 
 
 def _last_that_applies(values: Array) -> Any:
@@ -253,7 +302,7 @@ def plan_contrasts(request: Request, plan: Plan, salt: str = "") -> ContrastPlan
     refuse_as_condition([key for keys in contrasted for key in keys], plan.batches)
     blocks = list(dict.fromkeys(map(str, request.options["blocks"] or [])))
     _check(request, plan, contrasted, blocks)
-    crossed = _Factors(plan, contrasted, blocks)
+    crossed = _Factors(request, plan, contrasted, blocks)
     design = {key: values for key, values in plan.labels.items() if key not in crossed.keys}
 
     batches, ids, conditions, baselines = [], [], [], []
@@ -263,14 +312,20 @@ def plan_contrasts(request: Request, plan: Plan, salt: str = "") -> ContrastPlan
         last = cells[-1]
         if any((cell.options, cell.setup.people) != (last.options, last.setup.people) for cell in cells):
             raise InputError("The conditions of a contrast must have the same people and subjects.")
+        if len({cell.setup.scenario.shares_items for cell in cells}) > 1:
+            raise InputError("Either all the conditions of a contrast must have items, or none.")
         refuse_unsettled_effects(cells)
         plugins = [_plugin_code(cell) for cell in cells]
+        # A setting that is typed at its default changes the draws alone, and a resumed run must notice that.
+        drawn = [crossed.drawn[at] for at in corners]
+        draws = [(len(cell.setups), cell.setup(-1).fingerprints.item()) for cell in drawn if cell.setups]
         for block in blocks[1:] if [BLOCK] in contrasted else [None]:
             row, arms = np.array([len(batches)]), crossed.arms(corners, block)
-            batches.append(Contrast(last.setup, row, last.options, last.choices, arms, crossed.names))
-            ids.append(
-                subkey(*plan.ids[corners], repr((blocks[:1] if block else blocks, block, plugins, salt)))
+            batches.append(
+                Contrast(last.setup, row, last.options, last.choices, arms, crossed.names, tree=last.tree)
             )
+            measured = blocks[:1] if block else blocks
+            ids.append(subkey(*plan.ids[corners], repr((measured, block, plugins, draws, salt))))
             conditions.append(crossed.condition(corners[-1], block))
             baselines.append(crossed.condition(corners[0], blocks[0] if block else None))
             for key, values in design.items():

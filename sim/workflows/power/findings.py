@@ -1,216 +1,218 @@
-"""How many people each contrast needs, and what to be wary of."""
+"""How many people each contrast needs, and the study to run."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ....agents.distributions import Distribution
-from ....agents.model import PerCell, PerPerson, Shift
-from ....scenarios.observations import Rating
+from ...atomic import atomically
 from ...contrasts.empirical_people import EmpiricalRerun
+from ...io.folders.journal import recorded
 from ...io.folders.output import Output
 from ...io.folders.result import Result
-from ...notes import Detail, Finding
+from ...notes import Detail, Finding, NextStep, Routine
 from ...reports import lazy_report
 from ...reports.axes import describe_cell
-from .contrasts import Contrast, ContrastPlan
-from .measures import users_metrics
-from .sizing import LARGEST_FOLLOW_UP, SIZES, is_clear
-from .users_test import MEASURE
+from ...reports.formats import sentences
+from .advice import Advice
+from .cautions import cautions, on_lists, opposite_signs
+from .contrasts import ITEM_COUNT, ContrastPlan
+from .effects import OUTLOOKS
+from .job import PowerJob, item_count
+from .preregistration import effect_in_words, paragraph
+from .sizing import SIZES
+from .trial_lists import trial_lists
 
 MOST_SENTENCES = 6
 LARGER_OF_TWO = (
     "The study was also simulated with empirical people, who were fitted to real studies, and "
     "people_needed is the larger of the two sizes. cautious=false turns that off."
 )
-
-
-def largest_studies(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """Keeps the rows of each design's largest swept number of people, whose curve covers the smaller ones."""
-    if "people" not in table:
-        return table
-    return table.loc[table["people"] == table.groupby(keys, dropna=False)["people"].transform("max")]
-
-
-def _without_spread(contrast: Contrast) -> Iterator[str]:
-    """Yields contrasted parameters that are one number for everyone in a condition."""
-    one, other = (contrast.arms[at].setup.human for at in (0, -1))
-    for name in one.values.keys() & other.values.keys():
-        values = [agent.values[name] for agent in (one, other)]
-        if not any(isinstance(value, Distribution | PerPerson) for value in values):
-            values += [agent.shifts.get(name, Shift(0.0)).by for agent in (one, other)]
-            first, second, first_shift, second_shift = (
-                value.values[0] if isinstance(value, PerCell) else value for value in values
-            )
-            if first != second or first_shift != second_shift:
-                yield f"human.{name}"
-
-
-def _cautions(plan: ContrastPlan, power: Any, needed: Any) -> Iterator[str]:
-    if (power["condition"] == power["baseline"]).all():
-        yield (
-            "The two conditions are the same, so the power shown is the rate of false positives. To test an "
-            "effect, sweep a setting, as in policy=silent,dynamic."
-        )
-    elif (needed["basis"] == "no clear effect").any():
-        yield (
-            "Where the basis is `no clear effect`, the conditions differ by too little to size a study for. "
-            f"A larger {'pool' if 'settled' in power else 'people'}= would show a smaller effect."
-        )
-    if (needed["basis"] == "extrapolated").any():
-        yield (
-            f"Where the basis is `extrapolated`, over {LARGEST_FOLLOW_UP:,} people are needed, and the "
-            "number comes from the effect size. Raise people= to simulate it."
-        )
-    if undefined := needed.loc[needed["basis"] == "not defined", "measure"].unique().tolist():
-        names = ", ".join(undefined)
-        yield f"{names} is not tested in conditions where it is undefined or unidentified."
-    if flat := sorted({name for contrast in plan.batches for name in _without_spread(contrast)}):
-        yield (
-            f"Everyone in a condition has the same {', '.join(flat)}. Real people differ, so this overstates "
-            "the power. To allow for that, sweep two distributions."
-        )
-    task, measures = plan.batches[0].setup.scenario.task, power["measure"].unique()
-    if "usable" in power:
-        for name, rating in task.observed(Rating).items():
-            if name in measures:
-                scale = "from 0 to 1" if rating.probability else "from 1 to 7"
-                scale = (
-                    "on the study's scale, from 0 to 1" if plan.batches[0].setup.scenario.recorded else scale
-                )
-                yield f"{name} is each person's mean rating, {scale}, and not the belief behind it."
-        if custom := [name for name in users_metrics(task) if name in measures]:
-            yield f"{', '.join(custom)} is tested as your file defines it. Check that a study can record it."
-    if "true_difference" in power:
-        if not power["settled"].all():
-            yield "A fit did not converge, so its power is rough. Raise pool=, or fix more parameters."
-        spurious = (power["true_difference"].abs() < 1e-12) & is_clear(power)
-        if names := power.loc[spurious, "measure"].unique().tolist():
-            yield (
-                f"The true {', '.join(names)} is the same in both conditions, but the estimates differ, "
-                "because the conditions bias them differently. A detection there is a false positive."
-            )
-
-
-def _needed(result: Result, keys: list[str]) -> Any:
-    needed = largest_studies(result["needed"], keys).loc[:, [*keys, *SIZES, "basis"]]
-    return needed.astype(dict.fromkeys(SIZES, "Int64")).reset_index(drop=True)
-
-
-def _larger(chosen: Any, empirical: Any, keys: list[str]) -> Any:
-    """Takes each row from whichever people need more. An unclear effect needs more than any number."""
-    empirical = chosen[keys].merge(empirical, on=keys, how="left")
-    sizes = [table["people_needed"].astype(float).fillna(np.inf) for table in (chosen, empirical)]
-    more, needed = sizes[1] > sizes[0], chosen.copy()
-    for name in (*SIZES, "basis"):
-        needed[name] = chosen[name].mask(more, empirical[name])
-    return needed.assign(
-        set_by=np.where(more, "empirical", "chosen"),
-        needed_chosen=chosen["people_needed"],
-        needed_empirical=empirical["people_needed"],
-    )
-
-
-def _opposite_signs(chosen: Any, empirical: Any, keys: list[str]) -> str:
-    """Says so if an effect is clearly positive for one kind of people, and clearly negative for the other."""
-    if "difference" not in chosen:
-        return ""
-    keys = list(dict.fromkeys([*keys, "people"]))
-    empirical = chosen[keys].merge(empirical, on=keys, how="left")
-    opposed = is_clear(chosen) & is_clear(empirical) & (chosen["difference"] * empirical["difference"] < 0)
-    if not opposed.any():
-        return ""
-    first, rows = opposed.idxmax(), chosen[opposed]
-    names = rows["measure"] + " (" + rows["effect"] + ")" if "effect" in chosen else rows["measure"]
-    return (
-        f"The two kinds of people disagree on the sign of the effect on {', '.join(names.unique())}: "
-        f"{chosen['difference'][first]:+.3g} with the chosen people, and "
-        f"{empirical['difference'][first]:+.3g} with empirical ones"
-        f"{', in the first such row' if opposed.sum() > 1 else ''}. "
-        "Do not count on its direction."
-    )
-
-
-def _effect_in_words(row: Mapping[str, Any]) -> str:
-    measure = row["measure"]
-    if "effect" not in row:
-        return "an effect by your own test" if measure == MEASURE else f"the difference in {measure}"
-    if ":" in row["effect"]:
-        return f"the interaction of {row['effect'].replace(':', ' and ')} on {measure}"
-    return f"the main effect of {row['effect']} on {measure}"
+PREREGISTRATION = "preregistration.txt"
 
 
 def _size(people: Any, missing: str) -> str:
     return missing if pd.isna(people) else f"{people:,}"
 
 
-def _answer(row: Mapping[str, Any], varying: list[str], target: float) -> str:
+def _percent(share: float) -> str:
+    return f"{100 * share:g}%"
+
+
+def _outlooks(test: Mapping[str, Any]) -> str:
+    if all(pd.isna(test[name]) for name in OUTLOOKS):
+        return ""
+    optimistic, typical, pessimistic = (_size(test[name], "more than any number") for name in OUTLOOKS)
+    return (
+        f"An optimistic study would need {optimistic} per condition, a typical one {typical}, and a "
+        f"pessimistic one {pessimistic}."
+    )
+
+
+def _answer(test: Mapping[str, Any], varying: list[str], target: float) -> str:
     """Puts one row of the table `needed` into words. `varying` are the keys that tell it from the others."""
-    design = describe_cell({key: row[key] for key in varying})
-    effect = f"{_effect_in_words(row)} ({design})" if design else _effect_in_words(row)
-    if pd.isna(row["people_needed"]):
-        advice = f"No size can be advised for {effect}: {row['basis']}."
+    design = describe_cell({key: test[key] for key in varying})
+    effect = f"{effect_in_words(test)} ({design})" if design else effect_in_words(test)
+    if pd.isna(test["people_needed"]):
+        answer = f"No size can be advised for {effect}: {test['basis']}."
     else:
-        low, high = _size(row["needed_lo"], "no lower limit"), _size(row["needed_hi"], "no upper limit")
-        advice = (
-            f"To find {effect} with a power of {target:.0%} takes about {row['people_needed']:,} people per "
-            f"condition ({row['basis']}; 95% interval {low} to {high})."
+        low, high = _size(test["needed_lo"], "no lower limit"), _size(test["needed_hi"], "no upper limit")
+        answer = (
+            f"To find {effect} with a power of {_percent(target)} takes about {test['people_needed']:,} "
+            f"people per condition (95% interval {low} to {high})."
         )
-    if "set_by" not in row:
-        return advice
-    chosen, empirical = _size(row["needed_chosen"], "no size"), _size(row["needed_empirical"], "no size")
-    return f"{advice} The chosen people give {chosen}, and people fitted to real studies give {empirical}."
+    if "set_by" not in test:
+        return answer
+    chosen, empirical = _size(test["needed_chosen"], "no size"), _size(test["needed_empirical"], "no size")
+    return f"{answer} The chosen people give {chosen}, and people fitted to real studies give {empirical}."
 
 
-def _answers(needed: Any, keys: list[str], target: float) -> list[str]:
+def _answers(advice: Advice) -> list[str]:
     """Puts the first rows of the table `needed` into words."""
-    designs = [key for key in keys if key not in ("effect", "measure")]
+    needed, designs = advice.needed, [key for key in advice.keys if key not in ("effect", "measure")]
     varying = [key for key in designs if needed[key].nunique(dropna=False) > 1]
-    answers = [_answer(row, varying, target) for row in needed.head(MOST_SENTENCES).to_dict("records")]
+    tests = needed.head(MOST_SENTENCES).to_dict("records")
+    answers = [_answer(test, varying, advice.options["target"]) for test in tests]
     if len(needed) > MOST_SENTENCES:
         answers.append(f"The table below has the other {len(needed) - MOST_SENTENCES:,}.")
     return answers
+
+
+def _recommendation(advice: Advice, draws: int) -> str:
+    study, target = advice.study, _percent(advice.options["target"])
+    if study.sized.empty:
+        return ""
+    hardest = study.sized.loc[study.sized["people_needed"].idxmax()].to_dict()
+    design = describe_cell(study.design) if len(advice.designs) > 1 else ""
+    return sentences(
+        f"The design that needs fewest people is {design}." if design else "",
+        f"Recruit {study.to_recruit:,} people in all, to have {study.people:,} per condition.",
+        f"That gives {target} power in the expected direction, on average over the studies that might be run."
+        if draws > 1
+        else f"That gives {target} power with these people.",
+        _outlooks(hardest),
+    )
+
+
+def _out_of_reach(advice: Advice, largest: int) -> str:
+    """Says what can be had of the first test that no size is enough for."""
+    tests = advice.study.tests[advice.study.tests["basis"] == "out of reach"].to_dict("records")
+    if not tests:
+        return ""
+    test, contrast = tests[0], advice.study.contrasts[0]
+    which = f" ({test['condition']})" if advice.study.tests["condition"].nunique() > 1 else ""
+    sizes = sorted({contrast.setup.people, 200, 1000})
+    smallest = [f"{advice.smallest_detected(test, size):.2g} with {size:,}" for size in sizes]
+    return sentences(
+        f"No size reaches {_percent(advice.options['target'])} power for {effect_in_words(test)}{which}: even "
+        f"{largest:,} people per condition give about {test['best_power']:.0%}.",
+        f"The smallest effect that it can detect is {', '.join(smallest)} people per condition. To plan for "
+        "one, type it as smallest_effect=."
+        if advice.detectable is not None
+        else "",
+    )
+
+
+def _on_items(advice: Advice) -> str:
+    """Names the cheapest design, or without costs the fewest items that are enough if the study's are not."""
+    designs, typed = advice.item_designs.dropna(subset="people_needed"), item_count(advice.study.contrasts[0])
+    if designs.empty or not ("cost" in designs or advice.study.sized.empty):
+        return ""
+    best = (designs[designs["cheapest"]] if "cost" in designs else designs).to_dict("records")[0]
+    design = f"{best['items']:,} items and {best['to_recruit']:,} people in all"
+    return sentences(
+        f"The cheapest design tried has {design}, at a cost of {best['cost']:,.0f}."
+        if "cost" in best
+        else f"More items would do: {design}.",
+        f"To plan that study, use {ITEM_COUNT}={best['items']} scenario.trials={best['trials']}."
+        if best["items"] != typed
+        else "",
+    )
 
 
 def _only_contrast(plan: ContrastPlan, condition: str, baseline: str) -> str:
     if condition == baseline:
         return ""
     if len(plan.batches[0].factors) > 1:
-        return f"The contrast is 2 × 2, from {baseline} to {condition}. People are per condition."
-    return f"The contrast is {condition} against {baseline}. People are per condition."
+        return f"The contrast is 2 × 2, from {baseline} to {condition}."
+    return f"The contrast is {condition} against {baseline}."
 
 
-def conclude(plan: ContrastPlan, output: Output, rerun: EmpiricalRerun[Result]) -> None:
-    """Saves the sizes that the contrasts need, which are the larger of the two if the `rerun` was made."""
-    result, power, options = output.result, output.result["power"], output.request.options
-    keys = [key for key in plan.labels if key != "people"]
-    keys += [key for key in ("effect", "measure") if key in power]
-    needed = _needed(result, keys)
-    columns = [*keys, "difference", "cohens_d", "people", "power", *SIZES, "basis"]
-    on_rerun = rerun.cautions
-    if (empirical := rerun.work) is not None:
-        needed = _larger(needed, _needed(empirical, keys), keys)
-        output.save("empirical_power", empirical["power"])
-        output.save("empirical_curves", empirical["curves"])
-        on_rerun = [LARGER_OF_TWO, Finding(_opposite_signs(power, empirical["power"], keys))]
-        designs = list(dict.fromkeys([*keys, "people"]))
-        empirical_power = empirical["power"][designs].assign(power_empirical=empirical["power"]["power"])
-        power = power.merge(empirical_power, on=designs, how="left")
-        columns = [*keys, "difference", "people", "power", "power_empirical", *SIZES, "basis", "set_by"]
-    output.save("needed", needed)
+def _headline(advice: Advice) -> Any:
+    power, keys = advice.chosen["power"], advice.keys
+    columns = [*keys, "difference", "people", "power", "power_empirical", *SIZES, "to_recruit", "basis"]
+    if advice.empirical is not None:
+        designs, empirical = list(dict.fromkeys([*keys, "people"])), advice.empirical["power"]
+        power = power.merge(empirical[designs].assign(power_empirical=empirical["power"]), how="left")
+    return power.merge(advice.needed, on=keys).filter([*columns, "set_by"])
 
-    # The terminal has the sizes in its table, so only the page puts them into words.
-    notes: list[str] = [Detail(answer) for answer in _answers(needed, keys, options["target"])]
-    headline = power.merge(needed, on=keys).filter(columns)
+
+def _save_tables(advice: Advice, output: Output) -> None:
+    tables = {"needed": advice.needed}
+    if advice.detectable is not None:
+        tables["detectable"] = advice.detectable
+    if advice.has_items:
+        tables |= {"item_designs": advice.item_designs, "item_curves": advice.item_curves}
+    if advice.empirical is not None:
+        tables |= {f"empirical_{name}": advice.empirical[name] for name in ("power", "curves")}
+    for name, table in tables.items():
+        output.save(name, table)
+
+
+def _save_study(advice: Advice, output: Output, text: str) -> Iterator[str]:
+    """Saves the trial lists and the paragraph, and yields what to say of them."""
+    study = advice.study
+    summary = {"people": study.people, "groups": len(study.groups), "to_recruit": study.to_recruit}
+    output.save("study", pd.DataFrame([{**study.design, **summary, "preregistration": text}]))
+    if not output.folder:
+        output.result["trial_lists"] = partial(trial_lists, study)
+        return
+    output.save("trial_lists", trial_lists(study))
+    with atomically(recorded(output.folder, PREREGISTRATION)) as draft:
+        draft.write_text(f"{text}\n", encoding="utf-8")
+    yield from on_lists(study)
+    if len(study.sized):
+        yield NextStep(f"The study is written out in trial_lists.csv and {PREREGISTRATION}.")
+
+
+def conclude(
+    plan: ContrastPlan, job: PowerJob, output: Output, rerun: EmpiricalRerun[Result], rerun_plan: Any
+) -> None:
+    """Saves the sizes and the planned study, and says what they are.
+
+    `rerun` has the same tables for empirical people, if they were run, and `rerun_plan` their contrasts.
+    """
+    advice = Advice(plan, output.result, rerun.work, output.request.options)
+    study, power = advice.study, output.result["power"]
+    analysis = job.analysis(contrast := study.contrasts[0])
+    plans = [plan] if rerun.work is None else [plan, rerun_plan]
+    draws = max(analysis.first_studies(each.batches[0]).draws for each in plans)
+    is_one_test = len(study.tests) == 1
+    smallest = advice.smallest_detected(study.tests.iloc[0], study.people) if is_one_test else np.nan
+    text = paragraph(study, analysis, advice.tests, smallest, draws, output.result.config)
+    _save_tables(advice, output)
+
+    headline, contrasted = _headline(advice), ""
     # Long names that are the same on every row would push the answer off the screen.
     if len(contrasts := headline[["condition", "baseline"]].drop_duplicates()) == 1:
-        notes.append(Finding(_only_contrast(plan, *contrasts.iloc[0])))
+        contrasted = _only_contrast(plan, *contrasts.iloc[0])
         headline = headline.drop(columns=["condition", "baseline"])
+    notes: list[str] = [
+        Finding(sentences(contrasted, _recommendation(advice, draws))),
+        Finding(_out_of_reach(advice, max(analysis.largest, contrast.setup.people))),
+        Finding(_on_items(advice) if advice.has_items else ""),
+        # The terminal has the sizes in its table, so only the page puts them into words.
+        *map(Detail, _answers(advice)),
+        *cautions(plan, power, advice.needed),
+        *rerun.cautions,
+    ]
+    if rerun.work is not None:
+        notes += [Routine(LARGER_OF_TWO), opposite_signs(power, rerun.work["power"], advice.keys)]
     output.conclude(
         "How many people a study needs",
         headline=headline,
-        notes=[*notes, *_cautions(plan, power, needed), *on_rerun],
-        fill_page=lazy_report(__package__, plan, result, keys, options),
+        notes=[*notes, *_save_study(advice, output, text)],
+        fill_page=lazy_report(__package__, advice, analysis, draws),
     )

@@ -40,7 +40,7 @@ def users_metrics(task: Task) -> list[str]:
     ]
 
 
-def _rating_of(task: Task, metric: str) -> str | None:
+def rating_of(task: Task, metric: str) -> str | None:
     if metric == AUROC and task.standard_agents:
         return "self_confidence"
     return metric if metric in task.observed(Rating) else None
@@ -49,7 +49,7 @@ def _rating_of(task: Task, metric: str) -> str | None:
 def traced_for(setup: Setup, metrics: Sequence[str]) -> list[str]:
     """Names the fields that these metrics need from every trial."""
     task = setup.scenario.task
-    fields = [rating for name in metrics if (rating := _rating_of(task, name))]
+    fields = [rating for name in metrics if (rating := rating_of(task, name))]
     if AUROC in metrics and task.standard_agents:
         fields.append("human_correct")
     if fields and any(block.hands_over for block in setup.scenario.blocks):
@@ -73,7 +73,7 @@ def refuse_unrecorded(arm: Arm, metrics: Sequence[str]) -> None:
     """Raises an `InputError` if no real experiment could record one of these metrics in this arm."""
     scenario, simulation = arm.setup.scenario, simulate(arm.setup, range(16))
     task, blocks = scenario.task, [scenario.blocks[at] for at in arm.blocks]
-    rated = {name: rating for name in task.metrics if (rating := _rating_of(task, name))}
+    rated = {name: rating for name in task.metrics if (rating := rating_of(task, name))}
     own_answer = _metrics_that_read(arm, simulation, _OWN_ANSWER)
     reasons = dict.fromkeys(
         _metrics_that_read(arm, simulation, _BELIEFS) - rated.keys(), "it reads an exact belief"
@@ -98,15 +98,22 @@ def refuse_unrecorded(arm: Arm, metrics: Sequence[str]) -> None:
         )
 
 
+def blocks_met(simulation: Simulation) -> Array:
+    """Returns the position of each trial's block, as (person, trial), with −1 after a person's last."""
+    people, scenario = simulation.rows.people, simulation.rows.setup.scenario
+    if recorded := scenario.recorded:
+        met = recorded.rows(people)
+        return np.where(met >= 0, len(scenario.blocks) - 1 - recorded.solo[met], -1)
+    return np.broadcast_to(positions(scenario)[0], (len(people), scenario.trials))
+
+
 def _asked(simulation: Simulation, blocks: list[int], name: str, every: int) -> Array:
     """Marks, as (person, trial), where the rating is given in these blocks."""
     rows, scenario = simulation.rows, simulation.rows.setup.scenario
     order, recorded = trial_order(rows), scenario.recorded
-    asked = np.broadcast_to(np.isin(positions(scenario)[0], blocks), simulation.trace[name].shape[1:])
+    asked = np.isin(blocks_met(simulation), blocks)
     if recorded:
-        met = recorded.rows(rows.people)
-        block = len(scenario.blocks) - 1 - recorded.solo[met]
-        asked = (met >= 0) & np.isin(block, blocks) & recorded.asked[name][met]
+        asked &= recorded.asked[name][recorded.rows(rows.people)]
     if not scenario.task.observed(Rating)[name].before_choice:
         number = 1 + (np.arange(scenario.trials) if order is None else np.argsort(order[0], axis=-1))
         asked = asked & (number % every == 0)
@@ -145,6 +152,13 @@ def _ordered(confidence: Array, right: Array) -> Array:
     return np.where(other < 0, np.nan, (1 + np.sign(gap)) / 2)
 
 
+def rated_trials(simulation: Simulation, blocks: list[int], metric: str, observation: Recording) -> Array:
+    """Returns what each trial gives a metric that rests on a rating, as (person, trial), or else NaN."""
+    rating = str(rating_of(simulation.rows.setup.scenario.task, metric))
+    ratings = _ratings(simulation, blocks, rating, observation)
+    return ratings if rating == metric else _ordered(ratings, simulation.trace["human_correct"][0] == 1)
+
+
 def measure(
     setup: Setup, people: range, blocks: list[int], metrics: Sequence[str], observation: Recording
 ) -> Array:
@@ -153,11 +167,8 @@ def measure(
     simulation.refuse_undefined()
     measured = person_metrics(simulation, blocks)
     for name in metrics:
-        if rating := _rating_of(setup.scenario.task, name):
-            ratings = _ratings(simulation, blocks, rating, observation)
-            if rating != name:
-                ratings = _ordered(ratings, simulation.trace["human_correct"][0] == 1)
-            measured[name] = _mean(ratings)
+        if rating_of(setup.scenario.task, name):
+            measured[name] = _mean(rated_trials(simulation, blocks, name, observation))
         elif isinstance(setup.scenario.task.metrics[name], Contrast):
             measured[name] = parts_in_contrast(simulation, blocks, name)
     return np.stack([measured[name].ravel() for name in metrics])

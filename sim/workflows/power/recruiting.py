@@ -25,6 +25,11 @@ def people_of(group: int, size: int, studies: range) -> range:
     return range(group * GROUP_STRIDE + studies.start * size, group * GROUP_STRIDE + studies.stop * size)
 
 
+def person_ids(count: int) -> Any:
+    """Returns names for so many people, as `generate` gives them."""
+    return pd.array([f"p{at + 1:0{len(str(count))}}" for at in range(count)], dtype="str")
+
+
 class _Sampled(Recorded):
     """Each simulated person meets a random recorded person's trials.
 

@@ -1,6 +1,5 @@
 """The page of a power analysis."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -8,62 +7,59 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from ...io.folders.result import Result
 from ...reports.axes import describe_cell
-from ...reports.formats import left_out
+from ...reports.formats import left_out, sentences
 from ...reports.page import Page
 from ...reports.style import COLOURS, add_legend, evenly, line_style, panels
-from .contrasts import ContrastPlan
-from .findings import largest_studies
+from .advice import Advice, largest_studies
+from .effects import OUTLOOKS
+from .planned import TEST_KEYS
+from .studies import Analysis
 
 MOST_CURVES = len(COLOURS)
 MOST_MEASURES = 9
-TESTS = {
-    "within": "a paired t test within subjects",
-    "between": "Welch's t test between subjects",
-    "mixed": "Welch's t test of each person's mean or difference",
-}
+SHOWN_TRIALS = 8
 
 
-def _method(options: Mapping[str, Any], subjects: list[str]) -> str:
-    level, studies = options["significance"], f"{options['studies']:,} simulated studies"
-    if options["parameter"]:
-        return (
-            f"Power is the chance that the hierarchical model of fit gives the effect a "
-            f"{100 * (1 - level):g}% interval that leaves out 0. It is worked out from one fit of "
-            f"{options['pool']:,} simulated people in each condition."
-        )
-    if options["test"]:
-        return (
-            f"Power is the share of {studies} in which your test gives True, or a p below {level:g}. It was "
-            "run at sizes that halve, and the curve between them is interpolated."
-        )
-    return (
-        f"Power is the share of {studies} in which {' or '.join(map(TESTS.__getitem__, subjects))} gives a "
-        f"two-sided p below {level:g}. Each study has its own people, and each condition fresh noise."
+def _method(advice: Advice, analysis: Analysis, draws: int) -> str:
+    options, contrast = advice.options, advice.study.contrasts[0]
+    studies = analysis.first_studies(contrast)
+    items = ", its own set of items" if contrast.has_open_items else ""
+    if smallest := options["smallest_effect"]:
+        power = f"They measure the noise, and normal theory gives the power for an effect of {smallest:g}."
+    elif analysis.counts_detections:
+        power = f"Power is the share that find the effect at a level of {options['significance']:g}."
+    else:
+        power = "They measure the effect and its posterior SD, and normal theory gives the power."
+    return sentences(
+        f"Each of {studies.count:,} simulated studies has its own people{items}, and is analysed with "
+        f"{analysis.in_words(contrast)}.",
+        power,
+        "Where there is an effect, only its expected direction counts."
+        if "difference" in advice.tests
+        else "",
+        f"The studies' populations are {draws:,} draws of what the real one may be like, so their mean power "
+        "is the assurance."
+        if draws > 1
+        else "",
+        "The answer holds as far as real people resemble these.",
     )
 
 
-def fill_report(
-    page: Page, plan: ContrastPlan, result: Result, keys: list[str], options: Mapping[str, Any]
-) -> None:
-    assert result.headline is not None
-    setups = [arm.setup for contrast in plan.batches for arm in contrast.arms]
-    page.explain(setups)
-    page.text(
-        f"{_method(options, list(result['power']['subjects'].unique()))} People are counted per "
-        "condition, so multiply by the number of groups. The answer holds as far as real people resemble "
-        "these."
-    )
-    caption = f"The people needed are for a power of {options['target']:g}, with a 95% interval."
-    page.table(result.headline, caption, keys)
-    curves: Any = largest_studies(result["curves"], keys).dropna(subset="power")
-    drawn = keys
-    if "empirical_curves" in result:
-        theirs = largest_studies(result["empirical_curves"], keys).dropna(subset="power")
-        curves = pd.concat([curves.assign(who="chosen"), theirs.assign(who="empirical")])
-        drawn = [*keys, "who"]
-    designs = [key for key in drawn if key != "measure" and curves[key].nunique(dropna=False) > 1]
+def _varying(table: Any, keys: list[str]) -> list[str]:
+    return [key for key in keys if key in table and table[key].nunique(dropna=False) > 1]
+
+
+def _add_curves(page: Page, advice: Advice) -> None:
+    keys, drawn = advice.keys, advice.keys
+    curves = largest_studies(advice.chosen["curves"], keys).dropna(subset="power")
+    if advice.empirical is not None:
+        theirs = largest_studies(advice.empirical["curves"], keys).dropna(subset="power")
+        curves, drawn = (
+            pd.concat([curves.assign(who="chosen"), theirs.assign(who="empirical")]),
+            [*keys, "who"],
+        )
+    designs = [key for key in _varying(curves, drawn) if key != "measure"]
     count = len(curves.drop_duplicates(designs)) if designs else 1
     caption = "Power against the size of the study, with 95% intervals. The grey line is the target."
     if count > MOST_CURVES:
@@ -71,21 +67,97 @@ def fill_report(
     measures = list(curves["measure"].unique())
     caption += left_out(measures, measures[:MOST_MEASURES])
     if len(curves):
-        page.figure(
-            "power_curves", partial(power_curves, curves, designs, options["target"]), caption, lead=True
-        )
+        draw = partial(power_curves, curves, designs, advice.options["target"])
+        page.figure("power_curves", draw, caption, lead=True)
+
+
+def _add_outlooks(page: Page, advice: Advice) -> None:
+    needed, keys = advice.needed, _varying(advice.needed, advice.keys) or ["measure"]
+    page.heading("If the study turns out better or worse")
+    page.table(
+        needed[[*keys, "people_needed", *OUTLOOKS]],
+        "People per condition. One study in ten needs fewer than the optimistic one, half need fewer than the "
+        "typical one, and one in ten needs more than the pessimistic one. A dash means that no size would do.",
+        keys,
+    )
+
+
+def _add_items(page: Page, advice: Advice) -> None:
+    curves, designs = advice.item_curves.dropna(subset="power"), advice.item_designs
+    if len(designs) < 2 or curves.empty:
+        return
+    page.heading("People and items")
+    caption = (
+        "Power against the number of people, for each number of items. A curve that levels off is held down "
+        "by its items. With more items than trials, each person meets a sample of them."
+    )
+    page.figure("people_and_items", partial(people_and_items, curves, advice.options["target"]), caption)
+    costs = "" if "cost" in designs else " Give person_cost= and item_cost= to find the cheapest."
+    page.table(designs, f"The people per condition that each number of items needs.{costs}")
+
+
+def _add_detectable(page: Page, advice: Advice) -> None:
+    table, keys = advice.detectable, _varying(advice.detectable, advice.keys) or ["measure"]
+    names = [describe_cell(row).replace("measure=", "") for row in table[keys].to_dict("records")]
+    wide = table.assign(test=names).pivot_table("smallest", "first_people", "test", sort=False)
+    page.heading("The smallest effect that each size detects")
+    page.table(
+        wide.iloc[:, :MOST_MEASURES].sort_index().rename_axis("people per condition").reset_index(),
+        f"With a power of {advice.options['target']:g}, in the units of the measure, by normal theory."
+        + left_out(list(wide), list(wide)[:MOST_MEASURES]),
+    )
+
+
+def fill_report(page: Page, advice: Advice, analysis: Analysis, draws: int) -> None:
+    result, keys = advice.chosen, advice.keys
+    assert result.headline is not None
+    setups = [arm.setup for contrast in advice.plan.batches for arm in contrast.arms]
+    page.explain(setups)
+    page.text(_method(advice, analysis, draws))
+    caption = (
+        f"The people needed are per condition, for a power of {advice.options['target']:g}, with a 95% "
+        "interval for the simulation's own error."
+    )
+    page.table(result.headline, caption, keys)
+    _add_curves(page, advice)
+    if draws > 1 and advice.needed[list(OUTLOOKS)].notna().any(axis=None):
+        _add_outlooks(page, advice)
+    if advice.has_items:
+        _add_items(page, advice)
+    if advice.detectable is not None and advice.detectable["smallest"].notna().any():
+        _add_detectable(page, advice)
+    page.heading("For the preregistration")
+    page.quotation(result["study"]["preregistration"][0])
+    lists = result["trial_lists"].head(SHOWN_TRIALS)
+    page.table(lists, "The first rows of trial_lists.csv.", list(lists), folded=True)
+    page.heading("Details")
     page.table(result["power"], "From power.csv. Cohen's d is d_z within subjects.", keys, folded=True)
-    if "empirical_power" in result:
+    if advice.empirical is not None:
         page.table(
-            result["empirical_power"], "The same with people fitted to real studies.", keys, folded=True
+            advice.empirical["power"], "The same with people fitted to real studies.", keys, folded=True
         )
     page.payoffs(setups)
+
+
+def _people_axis(axis: Any, people: Any) -> None:
+    smallest, largest = people.min(), max(people.max(), people.min() + 1)
+    axis.set(xscale="log", xlim=(smallest, largest), xlabel="people per condition")
+    axis.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if largest / smallest <= 250 else (1,)))
+    axis.xaxis.set_major_formatter("{x:,.0f}")
+    axis.xaxis.set_minor_formatter(NullFormatter())
+
+
+def people_and_items(curves: Any, target: float) -> Figure:
+    """Draws a panel for each test, and in it a curve for each number of items."""
+    tests = _varying(curves, list(TEST_KEYS)) or ["measure"]
+    titles = [", ".join(map(str, row)) for row in curves[tests].to_numpy()]
+    return power_curves(curves.assign(measure=titles), _varying(curves, ["items", "trials"]), target)
 
 
 def power_curves(curves: Any, designs: list[str], target: float) -> Figure:
     lines = evenly(curves.groupby(designs or "baseline", dropna=False, sort=False), MOST_CURVES)
     names = [describe_cell(line[designs].iloc[0].to_dict()).replace("condition=", "") for _, line in lines]
-    measures, largest = curves["measure"].unique()[:MOST_MEASURES], curves["first_people"].max()
+    measures = curves["measure"].unique()[:MOST_MEASURES]
     legend = names if designs else []
     figure, axes = panels(len(measures), tall=1.25, legend=legend)
     for axis, measure in zip(axes, measures, strict=True):
@@ -95,10 +167,7 @@ def power_curves(curves: Any, designs: list[str], target: float) -> Figure:
             axis.plot(people, curve["power"], **line_style(at))
             axis.fill_between(people, low, high, color=COLOURS[at], alpha=0.2, linewidth=0)
         axis.axhline(target, color="0.6", linewidth=0.8, zorder=0)
-        axis.set(xlim=(2, max(3, largest)), ylim=(0, 1.02))
-        axis.set(xlabel="people per condition", ylabel="power", title=measure, xscale="log")
-        axis.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if largest <= 500 else (1,)))
-        axis.xaxis.set_major_formatter("{x:,.0f}")
-        axis.xaxis.set_minor_formatter(NullFormatter())
+        axis.set(ylim=(0, 1.02), ylabel="power", title=measure)
+        _people_axis(axis, curves["first_people"])
     add_legend(figure, axes[0].lines[: len(lines)], legend)
     return figure

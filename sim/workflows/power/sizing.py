@@ -1,138 +1,119 @@
 """The people that a contrast needs, found by simulating studies until they are large enough."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from ....agents.distributions import Array
-from ...execution.job import CellRows, by_cell
-from ...stats import Z_95
-from .contrasts import Contrast
-from .t_tests import normal_people, sizes_up_to, wilson_interval
+from .curves import Curves
+from .effects import Effects, Theory
+from .studies import FEWEST_STUDIES, Analysis, Studies, Sums, sizes_up_to
 
-CLEAR = 4
-"""An effect is clear if it is this many standard errors from 0."""
-SMALLEST_EFFECT = 1e-3
-"""A smaller Cohen's d is taken for rounding."""
+SIZES = ("people_needed", "needed_lo", "needed_hi")
 OVERSHOOT = 1.3
 """A follow-up is this much larger than theory asks for, so that one is usually enough."""
-SIZES = ("people_needed", "needed_lo", "needed_hi")
-LARGEST_FOLLOW_UP = 5000
-"""People per condition. A larger study is simulated only if `people` asks for it."""
-MOST_RECRUITS = 1000 * LARGEST_FOLLOW_UP
-"""Per condition, over all the studies of one follow-up."""
-
-Curves = dict[str, Array]
-"""`power`, `power_lo` and `power_hi`, as (measure, size)."""
+LEAST_GROWTH, BLIND_GROWTH = 2, 4
+"""A follow-up is so many times the last size: at least, and where theory sees no end."""
 
 
-def counted_power(detections: Array, studies: int) -> Curves:
-    """Returns the share of the studies that detect the effect, with Wilson's 95% interval."""
-    power = detections / studies
-    low, high = wilson_interval(power, studies)
-    return {"power": power, "power_lo": low, "power_hi": high}
+class Sizing(NamedTuple):
+    """What is known of a contrast's power, at one number of items."""
+
+    curves: Curves
+    theory: Theory
+    """From the largest studies."""
 
 
-def is_clear(effects: Any) -> Any:
-    """Says whether a difference stands out from its error, and from rounding, enough to size a study for."""
-    beyond_error = abs(effects["difference"]) > CLEAR * effects["difference_se"]
-    return beyond_error & (abs(effects["cohens_d"]) > SMALLEST_EFFECT)
+@dataclass(frozen=True)
+class Search:
+    """The search for one contrast's size."""
 
+    analysis: Analysis
+    first: Studies
+    effects: Effects
+    """As the `first` studies measured them. They settle the direction to expect."""
+    simulate: Callable[[Studies], Sums]
 
-def by_theory(contrast: Contrast, effects: Mapping[str, Array], signal: Array) -> Array:
-    """Returns the people that normal data would need, as (estimate or low or high, measure).
+    @property
+    def largest(self) -> int:
+        return max(self.analysis.largest, self.first.contrast.setup.people)
 
-    It is NaN where the effect is not clear. `signal` is as for `normal_people`.
-    """
-    options = contrast.options
-    with np.errstate(invalid="ignore", divide="ignore"):
-        margin = Z_95 * effects["difference_se"] / abs(effects["difference"])
-        signals = signal * (1 + np.outer([0, 1, -1], margin))
-        people = normal_people(signals, len(contrast.groups), options["significance"], options["target"])
-    return np.where(is_clear(effects), np.ceil(people), np.nan)
+    @property
+    def is_by_theory(self) -> bool:
+        return bool(self.first.contrast.options["smallest_effect"]) or not self.analysis.counts_detections
 
+    def further(self, people: int, items: int | None = None, above: int = 0) -> Studies:
+        """Returns as many studies of this size as can be afforded, to be tested at sizes `above` one."""
+        contrast, sizes = self.first.contrast, self.analysis.tested_sizes(people)
+        count = min(self.first.count, max(FEWEST_STUDIES, self.analysis.affordable(contrast, people)))
+        return Studies(contrast, people, count, sizes[sizes > above], items)
 
-def _followed_up(
-    contrast: Contrast, curves: Curves, theory: Array, simulate: Callable[[int, int], Curves]
-) -> tuple[Array, Curves]:
-    """Returns the sizes and the curves, carried on until the power is surely at the target.
+    def sizing(self, studies: Studies, sums: Sums, earlier: Curves | None = None) -> Sizing:
+        """Returns what these studies show, with the curves carried on from any `earlier` ones."""
+        contrast, direction = studies.contrast, self.effects.direction
+        effects = self.analysis.effects(studies, sums)
+        theory = Theory.of(effects, direction, len(contrast.groups), contrast.options)
+        if not self.is_by_theory:
+            curves = Curves.counted(studies, sums["detections"], direction)
+            return Sizing(Curves.joined([earlier, curves] if earlier else [curves]), theory)
+        ends = np.nan_to_num(theory.ends[0].people_needed(), nan=np.inf)[~theory.either_way]
+        reach = int(np.clip(LEAST_GROWTH * ends.max(initial=0), contrast.setup.people, self.largest))
+        return Sizing(Curves.of_theory(theory, np.union1d(sizes_up_to(reach), contrast.setup.people)), theory)
 
-    Theory only says where to look: it is far out for a metric that is skewed, or that few people have.
-    """
-    sizes, options = sizes_up_to(contrast.setup.people), contrast.options
-    while sizes[-1] < LARGEST_FOLLOW_UP:
-        short = (curves["power_lo"][:, -1] < options["target"]) & (curves["power"][:, -1] < 1)
-        guesses = theory[0, short & (theory[1] <= LARGEST_FOLLOW_UP)]
-        if not len(guesses):
-            break
-        people = int(min(max(OVERSHOOT * guesses.max(), 2 * sizes[-1]), LARGEST_FOLLOW_UP))
-        further = simulate(people, min(options["studies"], MOST_RECRUITS // people))
-        new = sizes_up_to(people) > sizes[-1]
-        sizes = np.append(sizes, sizes_up_to(people)[new])
-        curves = {name: np.hstack([values, further[name][:, new]]) for name, values in curves.items()}
-    return sizes, curves
+    def _next_size(self, people: int, sizing: Sizing) -> int | None:
+        """Returns the size of the next follow-up, or None if another would add nothing.
 
+        Theory only says where to look. It is far out for a metric that is skewed or that few people have,
+        and small studies overstate how much items differ.
+        """
+        (curves, theory), contrast = sizing, self.first.contrast
+        if self.is_by_theory and not (contrast.shares_items and self.analysis.counts_detections):
+            return None
+        at = min(curves.sizes.searchsorted(people), len(curves.sizes) - 1)
+        is_short = (curves.power_lo[:, at] < theory.target) & (curves.power[:, at] < 1) & ~theory.either_way
+        at_best = replace(theory.ends[1], item_variance=0 * theory.item_variance).people_needed()
+        guesses = theory.people_needed()[is_short & (at_best <= self.largest)]
+        if not len(guesses) or people >= self.largest:
+            return None
+        guess = np.nan_to_num(OVERSHOOT * guesses, nan=BLIND_GROWTH * people).max()
+        return int(min(max(guess, LEAST_GROWTH * people), self.largest))
 
-def _first_enough(sizes: Array, power: Array, target: float) -> Array:
-    """Returns each measure's smallest study from which the power stays at the target, or else NaN."""
-    stays = np.logical_and.accumulate(power[:, ::-1] >= target, axis=1).sum(axis=1)
-    return np.append(sizes, np.nan)[len(sizes) - stays]
+    def followed_up(self, sums: Sums) -> Sizing:
+        """Carries on from the `first` studies' sums, until the power is surely at the target."""
+        studies, sizing = self.first, self.sizing(self.first, sums)
+        while people := self._next_size(studies.people, sizing):
+            studies = self.further(people, above=studies.people)
+            sizing = self.sizing(studies, self.simulate(studies), sizing.curves)
+        return sizing
 
+    def needed(self, sizing: Sizing) -> dict[str, Array]:
+        """Returns the columns of the table `needed`.
 
-def _needed(sizes: Array, curves: Curves, theory: Array, defined: Array, target: float) -> dict[str, Array]:
-    ends = curves["power"], curves["power_hi"], curves["power_lo"]
-    simulated = np.array([_first_enough(sizes, power, target) for power in ends])
-    basis = np.select(
-        [~defined, ~np.isnan(simulated[0]), ~np.isnan(theory[0])],
-        ["not defined", "simulated", "extrapolated"],
-        "no clear effect",
-    )
-    people = np.where(np.isnan(simulated), np.maximum(theory, sizes[-1] + 1), simulated)
-    people[:, np.isnan(people[0])] = np.nan
-    return {**dict(zip(SIZES, people, strict=True)), "basis": basis}
-
-
-def power_tables(
-    contrast: Contrast,
-    measures: Sequence[str],
-    effects: Mapping[str, Array],
-    theory: Array,
-    curves: Curves,
-    simulate: Callable[[int, int], Curves],
-) -> dict[str, CellRows]:
-    """Returns the contrast's rows of the tables `power`, `needed` and `curves`.
-
-    `curves` has the power up to the contrast's own size, and `theory` the sizes that `by_theory` gives. If
-    the power falls short of the target, `simulate(people, studies)` is called for further curves.
-
-    Arrays run over the `measures`, and within each over the contrast's effects. A user's test has no
-    `effects`.
-    """
-    names = {"measure": np.array(measures)}
-    if effects and len(contrast.effects) > 1:
-        names = {
-            "effect": np.tile(contrast.effects, len(measures)),
-            "measure": np.repeat(measures, len(contrast.effects)),
+        Theory carries a size past the curves only where every study has the same effect. With draws or items
+        the power may level off below the target, and theory cannot say well enough where.
+        """
+        (curves, theory), contrast = sizing, self.first.contrast
+        on_curve, beyond = curves.people_needed(theory.target), curves.sizes[-1] + 1
+        by_theory = np.array([each.people_needed() for each in (theory, *theory.ends[::-1])])
+        if contrast.draws > 1 or contrast.shares_items:
+            by_theory[:] = np.nan
+        basis = np.select(
+            [np.isnan(self.effects.mean), ~np.isnan(on_curve[0]), theory.either_way, ~np.isnan(by_theory[0])],
+            [
+                "not defined",
+                "theory" if self.is_by_theory else "simulated",
+                "no clear effect",
+                "extrapolated",
+            ],
+            "out of reach",
+        )
+        people = np.where(np.isnan(on_curve), np.maximum(by_theory, beyond), on_curve)
+        people[:, ~np.isin(basis, ["simulated", "theory", "extrapolated"])] = np.nan
+        at_largest = curves.power if beyond > self.largest else theory.power(np.array([[self.largest]]))
+        return {
+            **dict(zip(SIZES, people, strict=True)),
+            "basis": basis,
+            "best_power": np.where(basis == "out of reach", at_largest[:, -1], np.nan),
         }
-    people, count, target = contrast.setup.people, len(names["measure"]), contrast.options["target"]
-    defined = ~np.isnan(effects["difference"]) if effects else np.ones(count, dtype=bool)
-    sizes, curves = _followed_up(contrast, curves, theory, simulate)
-    curves = {name: np.where(defined[:, None], values, np.nan) for name, values in curves.items()}
-    tables = {
-        "power": {
-            **names,
-            "subjects": [contrast.options["subjects"]] * count,
-            "people": np.full(count, people),
-            **{name: values[:, sizes.searchsorted(people)] for name, values in curves.items()},
-            **effects,
-        },
-        "needed": {**names, **_needed(sizes, curves, theory, defined, target)},
-        "curves": {
-            **{key: np.repeat(labels, len(sizes)) for key, labels in names.items()},
-            "first_people": np.tile(sizes, count),
-            **{name: values.ravel() for name, values in curves.items()},
-        },
-    }
-    return by_cell(contrast, {name: pa.table(columns) for name, columns in tables.items()})

@@ -1,139 +1,146 @@
-"""Power for a metric: whole studies are simulated and tested, each with people and noise of its own."""
+"""Simulated studies, and what any analysis of them must provide.
 
-# pyright: reportIncompatibleMethodOverride=false
-from collections.abc import Mapping, Sequence
+A study has people and noise of its own, and a set of items of its own where there are items. Its population
+is one of the draws of `predictive/new_studies.py`, if there are any.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import ceil
 from typing import Any
 
 import numpy as np
 
 from ....agents.distributions import Array
-from ...config.options import choice
-from ...engine.simulate import compile_setup
-from ...execution.job import CellRows, Part
-from ...execution.pieces import SplitJob, in_ranges
-from ...metrics.estimates import shared_metrics
-from ...metrics.job import TRACED_PER_PIECE, people_per_piece
-from ...records.recording import Recording
-from ...stats import Moments
-from ...threads import in_threads
-from .contrasts import Contrast, ContrastPlan
-from .measures import measure, refuse_unrecorded, traced_for
-from .recruiting import people_of, recruited
-from .sizing import MOST_RECRUITS, Curves, by_theory, counted_power, power_tables
-from .t_tests import p_values, sizes_up_to
+from ...engine.setup import Setup
+from .contrasts import Arm, Contrast
+from .effects import Effects
 
-RATING_EFFORT = 10
-"""Roughly how many trials can be simulated in the time that rating one takes."""
+SIZE_STEP = 1.03
+HALVINGS, SMALLEST_HALVED = 5, 5
+FEWEST_STUDIES = 200
+"""However large they are, a follow-up has so many, unless the user asked for fewer."""
+
+Sums = dict[str, Array]
+"""What an analysis keeps of its studies. Each array has a row for each study, or adds those up by draw.
+
+`detections` is (study, sign of the estimate, row, size), with the positive sign first. Rows run over the
+measures, and within each over the contrast's effects.
+"""
 
 
-def _scores(contrast: Contrast, values: Array) -> Array:
-    """Returns each person's part in each effect.
-
-    `values` is (arm, metric, study, person), and the result is (group, metric × effect, study, person).
-    """
-    scores = [
-        np.einsum("ea,am...->me...", contrast.weights[:, arms], values[arms]) for arms in contrast.groups
-    ]
-    return np.reshape(scores, (len(scores), -1, *values.shape[2:]))
+def sizes_up_to(people: int) -> Array:
+    """Returns every small size, then steps of 3%, which is about the error of a size from 1,000 studies."""
+    steps = np.rint(2 * SIZE_STEP ** np.arange(np.log(people / 2) / np.log(SIZE_STEP)))
+    return np.unique([*steps, people]).astype(int)
 
 
-def _detections(contrast: Contrast, scores: Array) -> Array:
-    """Counts the studies that detect the effect, as (row, size)."""
-    sizes, level = sizes_up_to(scores.shape[-1]), contrast.options["significance"]
-    return np.array([(p_values(list(groups), sizes) < level).sum(axis=0) for groups in scores.swapaxes(0, 1)])
+def halved_sizes(people: int) -> Array:
+    """Returns the few sizes at which to run an analysis that is slow."""
+    halved = np.rint(people / 2 ** np.arange(HALVINGS + 1)).astype(int)
+    return np.unique(halved[halved >= min(SMALLEST_HALVED, people)])
 
 
-def _sums(values: Array) -> Array:
-    """Returns the count, sum and sum of squares over studies and people, skipping NaN."""
-    return np.stack([np.nansum(part, axis=(-2, -1)) for part in (~np.isnan(values), values, values**2)])
+def by_sign(is_detected: Array, estimates: Array) -> Array:
+    """Splits detections, as (study, row, size), by the sign of their estimates."""
+    return np.stack([is_detected & (estimates > 0), is_detected & (estimates < 0)], axis=1)
 
 
-def _effect_sizes(contrast: Contrast, of_arms: Array, of_scores: Array, recruits: int) -> dict[str, Array]:
-    """Returns the effects, from the `_sums` of the arms and scores over `recruits` people per condition.
-
-    Cohen's d is d_z for an effect within subjects.
-    """
-    count, total, squares = of_scores
-    moments, weights = Moments.from_sums(count, (total, squares, 0)), contrast.weights
-    with np.errstate(invalid="ignore", divide="ignore"):
-        means, difference = of_arms[1] / of_arms[0], moments.mean.sum(axis=0)
-        spread = np.sqrt(moments.variance.mean(axis=0)) / np.tile(contrast.shares, means.shape[1])
-        return {
-            "baseline_mean": np.repeat(means[0], len(weights)),
-            "condition_mean": np.repeat(means[-1], len(weights)),
-            "difference": difference,
-            "difference_se": np.sqrt((moments.variance / count).sum(axis=0)),
-            "cohens_d": difference / spread,
-            "usable": count.min(axis=0) / recruits,
-        }
+def with_items(setup: Setup, count: int) -> Setup:
+    """Returns the setup with this many items. Sessions get shorter if they must, and never longer."""
+    scenario, blocks = setup.scenario, []
+    for block in scenario.blocks:
+        assert block.items
+        share = min(1, count / min(block.items.count, scenario.trials))
+        stock = count if block.ai.item_outcomes is None else block.items.stock
+        items = replace(block.items, count=count, stock=stock)
+        blocks.append(replace(block, items=items, trials=ceil(block.trials * share)))
+    return replace(setup, scenario=replace(scenario, blocks=tuple(blocks)))
 
 
-class StudiesJob(SplitJob):
-    """Simulates many studies of each contrast, and runs a t test on each."""
+@dataclass(frozen=True, eq=False)
+class Studies:
+    """Some simulated studies of one contrast, all of one size."""
 
-    def __init__(self, plan: ContrastPlan, metrics: Sequence[str], threads: int) -> None:
-        """`threads` run the larger studies that follow if `people` was too few."""
-        self.threads = threads
-        arms = [arm for contrast in plan.batches for arm in contrast.arms]
-        known = shared_metrics(arm.setup for arm in arms)
-        self.metrics = list(dict.fromkeys(choice("metric", name, list(known)) for name in metrics))
-        for arm in arms:
-            refuse_unrecorded(arm, self.metrics)
-        self.is_rated = any(traced_for(arm.setup, self.metrics) for arm in arms)
+    contrast: Contrast
+    people: int
+    """In each condition."""
+    count: int
+    sizes: Array
+    """Each study is analysed with its first so many people."""
+    items: int | None = None
+    """A number of items to have in place of the contrast's."""
+
+    @property
+    def draws(self) -> int:
+        """Each draw has two studies or more, so that their spread within a draw can be measured."""
+        return min(self.contrast.draws, self.count // 2)
+
+    def draw_of(self, numbers: range) -> Array:
+        return np.array(numbers) * self.draws // self.count
+
+    def each(self, numbers: range) -> Iterator[tuple[Contrast, int]]:
+        """Yields each of these studies, as the contrast with that study's population and items."""
+        for contrast, alike in self.by_draw(numbers):
+            for number in alike:
+                arms = contrast.arms
+                if contrast.has_open_items:
+                    arms = [arm._replace(setup=arm.setup.with_item_set(number + 1)) for arm in arms]
+                yield replace(contrast, arms=arms), number
+
+    def by_draw(self, numbers: range) -> Iterator[tuple[Contrast, range]]:
+        """Yields runs of these studies that have one population, each as the contrast with that one."""
+        draws, firsts = np.unique(self.draw_of(numbers), return_index=True)
+        for draw, first, stop in zip(draws, firsts, [*firsts[1:], len(numbers)], strict=True):
+            arms = [self._in_draw(arm, draw) for arm in self.contrast.arms]
+            yield replace(self.contrast, arms=arms), numbers[first:stop]
+
+    def _in_draw(self, arm: Arm, draw: int) -> Arm:
+        setup = arm.drawn.setup(draw) if arm.drawn.setups else arm.setup
+        return arm._replace(setup=with_items(setup, self.items) if self.items else setup)
+
+
+class Analysis:
+    """How each simulated study is analysed."""
+
+    measures: Sequence[str]
+    effort: float = 1
+    """Roughly how many trials can be simulated in the time that analysing one takes."""
+    largest = 5000
+    """People per condition. A larger study is simulated only if `people` asks for it."""
+    counts_detections = True
+    """Otherwise its studies only measure the effect, and theory gives the power."""
 
     def rates(self, options: Mapping[str, Any]) -> bool:
-        return self.is_rated
+        """Whether it reads any rating."""
+        raise NotImplementedError
 
-    def cost(self, batch: Contrast) -> float:
-        return self.trials(batch) * (RATING_EFFORT if self.is_rated else 1)
+    def in_words(self, contrast: Contrast) -> str:
+        """Names the analysis, to follow "with"."""
+        raise NotImplementedError
 
-    def studies_per_piece(self, contrast: Contrast, people: int) -> int:
-        most = [people_per_piece(arm.setup) for arm in contrast.arms]
-        if self.is_rated:
-            most += [TRACED_PER_PIECE // arm.setup.scenario.trials for arm in contrast.arms]
-        return max(1, min(most) // people)
+    def first_studies(self, contrast: Contrast) -> Studies:
+        """Returns the studies that the user asked for."""
+        people = contrast.setup.people
+        return Studies(contrast, people, contrast.options["studies"], self.tested_sizes(people))
 
-    def trials(self, batch: Contrast) -> int:
-        trials = sum(arm.setup.scenario.trials for arm in batch.arms)
-        return batch.options["studies"] * batch.setup.people * trials
+    def tested_sizes(self, people: int) -> Array:
+        return halved_sizes(people)
 
-    def split(self, batch: Contrast) -> tuple[int, int]:
-        return batch.options["studies"], self.studies_per_piece(batch, batch.setup.people)
+    def affordable(self, contrast: Contrast, people: int) -> int:
+        """Returns how many studies of this size a follow-up can run in some seconds."""
+        raise NotImplementedError
 
-    def prepare(self, batch: Contrast) -> None:
-        for arm in batch.arms:
-            compile_setup(arm.setup, traced_for(arm.setup, self.metrics))
+    def studies_per_piece(self, studies: Studies) -> int:
+        return 1
 
-    def run_studies(self, contrast: Contrast, size: int, studies: range) -> Array:
-        """Returns each person's metrics, as (arm, metric, study, person)."""
-        values, recording = [], Recording.of({**contrast.options, "ratings": True})
-        for arm in contrast.arms:
-            people = people_of(arm.group, size, studies)
-            setup = recruited(arm.setup, people, arm.occasion)
-            values.append(measure(setup, people, arm.blocks, self.metrics, recording))
-        return np.reshape(values, (len(values), -1, len(studies), size))
+    def prepare(self, contrast: Contrast) -> None:
+        """Compiles, so that a fault is reported before anything is written."""
 
-    def compute(self, batch: Contrast, piece: range) -> Part:
-        scores = _scores(batch, values := self.run_studies(batch, batch.setup.people, piece))
-        return Part(
-            {}, {"detections": _detections(batch, scores), "arms": _sums(values), "scores": _sums(scores)}
-        )
+    def analyse(self, studies: Studies, numbers: range) -> Sums:
+        """Simulates and analyses the studies with these numbers."""
+        raise NotImplementedError
 
-    def finish(self, batch: Contrast, carry: dict[str, Array]) -> dict[str, CellRows]:
-        def larger(people: int, studies: int) -> Curves:
-            def count(piece: range) -> Array:
-                return _detections(batch, _scores(batch, self.run_studies(batch, people, piece)))
-
-            if self.is_rated:
-                studies = min(studies, MOST_RECRUITS // RATING_EFFORT // people)
-            pieces = list(in_ranges(range(studies), self.studies_per_piece(batch, people)))
-            return counted_power(np.sum(in_threads(count, pieces, self.threads), axis=0), studies)
-
-        studies = batch.options["studies"]
-        effects = _effect_sizes(
-            batch, carry["arms"], carry["scores"], recruits := studies * batch.setup.people
-        )
-        with np.errstate(invalid="ignore", divide="ignore"):
-            signal = effects["difference"] / effects["difference_se"] / np.sqrt(recruits)
-        theory, curves = by_theory(batch, effects, signal), counted_power(carry["detections"], studies)
-        return power_tables(batch, self.metrics, effects, theory, curves, larger)
+    def effects(self, studies: Studies, sums: Sums) -> Effects:
+        """Returns the effects, from all the studies' sums by draw."""
+        raise NotImplementedError

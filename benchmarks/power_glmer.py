@@ -1,0 +1,147 @@
+"""`power` with items, against lme4::glmer with crossed random effects and slopes, on the same studies.
+
+python benchmarks/power_glmer.py [power|null|speed]
+
+power  sets the two side by side. glmer's results are kept in peers/glmer_results.csv, by a digest of each
+       study, and R is needed only for studies that are not there. All of them take half an hour.
+null   counts false positives, and needs no R.
+speed  times glmer on a few studies of each design. That is a lower limit on simr's route, which also
+       simulates them.
+
+Rscript must be on PATH, with lme4. Both are on conda-forge, as r-lme4.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from trustsim.sim import power
+from trustsim.sim.workflows.power.mixed_models import fit_crossed
+
+PEERS = Path(__file__).with_name("peers")
+CACHE = PEERS / "glmer_results.csv"
+STUDIES, NULL_STUDIES, TIMED_STUDIES = 200, 2000, 4
+CRITICAL_Z = 1.96
+FORMULAS = {
+    "between": "y ~ x + (1 | person) + (1 + x | item)",
+    "within": "y ~ x + (1 + x | person) + (1 + x | item)",
+}
+OUTCOMES = {
+    "team_accuracy": lambda t: t.final_answer.astype(str) == t.true_answer.astype(str),
+    "agreement": lambda t: t.initial_answer.astype(str) == t.ai_answer.astype(str),
+    "reliance": lambda t: t.relied,
+    "switch_rate": lambda t: (t.final_answer.astype(str) == t.ai_answer.astype(str)).where(
+        t.initial_answer.astype(str) != t.ai_answer.astype(str)
+    ),
+}
+
+
+class Design(NamedTuple):
+    world: str
+    contrast: str
+    metric: str
+    subjects: str
+    people: int
+    items: int
+    trials: int
+
+    def power(self, studies: int, *contrast: str, **analysis):
+        """The user's sweep of the items keeps `power` from trying other numbers of them."""
+        sizes = f"scenario.items=choice({self.items})", f"scenario.trials={self.trials}"
+        return power(
+            *self.world.split(),
+            *contrast,
+            *sizes,
+            subjects=self.subjects,
+            people=self.people,
+            studies=studies,
+            **analysis,
+            cautious=False,
+            seed=24,
+            workers=1,
+        )
+
+
+# The fit was developed on three other designs, with other seeds.
+ADVICE = "scenario=advice draws=0"
+DESIGNS = {
+    "confidence shown": Design(
+        f"{ADVICE} human.accuracy=0.7 ai.accuracy=0.8 ai.auroc=0.86",
+        *("policy=silent,transparent", "team_accuracy", "between", 60, 36, 36),
+    ),
+    "a better AI, few items": Design(
+        f"{ADVICE} scenario.options=4", "ai.accuracy=0.6,0.8", "team_accuracy", "between", 40, 16, 16
+    ),
+    "switching, sampled items": Design(
+        f"{ADVICE} human.accuracy=0.65", "human.beta0.shift=0,0.6", "switch_rate", "between", 60, 100, 25
+    ),
+    "feedback, within": Design(
+        f"{ADVICE} human.accuracy=0.6 ai.accuracy=0.9",
+        *("scenario.feedback=never,always", "team_accuracy", "within", 40, 24, 24),
+    ),
+    "Ding's people, within": Design(
+        "population=wide", "ai.accuracy=0.7,0.8", "reliance", "within", 20, 30, 30
+    ),
+    "Ding's people, many trials": Design(
+        "population=ding2025", "policy=silent,dynamic", "reliance", "between", 90, 60, 60
+    ),
+}
+
+
+def simulated_studies(design: Design, count: int) -> dict[str, pd.DataFrame]:
+    """Returns the studies that `power` simulates, as a user's test is given them, by their digests."""
+    studies, groups = {}, 2 if design.subjects == "between" else 1
+
+    def keep(trials: pd.DataFrame) -> bool:
+        if trials.person.nunique() == groups * design.people:
+            study = pd.DataFrame(
+                {
+                    "person": trials.person.factorize()[0],
+                    "item": trials["item"].astype(str).factorize()[0],
+                    "x": trials.condition.factorize()[0] - 0.5,
+                    "y": OUTCOMES[design.metric](trials).astype(float),
+                }
+            )
+            studies[sha256(study.to_csv(index=False).encode()).hexdigest()[:12]] = study
+        return True
+
+    design.power(count, design.contrast, test=keep)
+    assert len(studies) == count
+    return studies
+
+
+def run_glmer(design: Design, studies: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, f"{digest}.csv") for digest in studies]
+        for file, study in zip(files, studies.values(), strict=True):
+            study.dropna().to_csv(file, index=False)
+        command = ["Rscript", PEERS / "glmer.R", FORMULAS[design.subjects], *files]
+        lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    rows = [line.split(",") for line in lines]
+    return pd.DataFrame(rows, columns=["study", "z", "seconds"]).set_index("study").astype(float)
+
+
+def cached_glmer(design: Design, studies: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    results = pd.read_csv(CACHE, dtype={"study": str}).set_index("study")
+    if new := {digest: study for digest, study in studies.items() if digest not in results.index}:
+        results = pd.concat([results, run_glmer(design, new)])
+        results.to_csv(CACHE)
+    return results.loc[list(studies)]
+
+
+def our_z(design: Design, studies: dict[str, pd.DataFrame]) -> np.ndarray:
+    ordered = [study.sort_values(["x", "person"], kind="stable") for study in studies.values()]
+    outcomes, items = (
+        np.reshape([study[name] for study in ordered], (len(ordered), 2, design.people, -1))
+        for name in ("y", "item")
+    )
+    fit = fit_crossed(outcomes, items, 2 if design.subjects == "between" else 1, np.array([[-1, 1]]), True)
+    return (fit.estimate / np.sqrt(fit.variance))[:, 0]

@@ -1,0 +1,153 @@
+"""The analysis of a study with shared items: a mixed model of its trials, with people and items random."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....agents.distributions import Array
+from ....scenarios.metrics import Mean, Ratio
+from ...engine.simulate import compile_setup
+from ...errors import InputError
+from ...records.recording import Recording
+from ...reports.formats import listed
+from .contrasts import Contrast
+from .effects import Effects, mean_of_defined, moments, powers_of
+from .measures import measure, rating_of, traced_for
+from .mixed_models import fit_crossed
+from .outcomes import traced_by_trial, trial_outcomes
+from .person_means import metric_columns
+from .recruiting import people_of, recruited
+from .studies import Analysis, Studies, Sums, by_sign
+
+MOST_TRIALS = 16_000_000
+"""Over all the studies of one follow-up."""
+TRIALS_PER_PIECE = 500_000
+PROBED_PEOPLE = range(64)
+
+
+def _is_binary(contrast: Contrast, name: str) -> bool:
+    """Whether the metric is 0 or 1 on each trial. It refuses one that its trials do not add up to."""
+    arm, recording = contrast.arms[-1], Recording.of({**contrast.options, "ratings": True})
+    task, probe = arm.setup.scenario.task, (arm.setup, PROBED_PEOPLE, arm.blocks, [name], recording)
+    metric, outcomes = task.metrics[name], trial_outcomes(*probe)[0]
+    if isinstance(metric, Mean) and not np.allclose(
+        mean_of_defined(outcomes), measure(*probe), rtol=1e-3, atol=1e-3, equal_nan=True
+    ):
+        raise InputError(
+            f"metric: {name} is no mean over trials, so it has no value on an item. Test another metric, or "
+            "give your own test=."
+        )
+    is_share = isinstance(metric, Mean | Ratio) and metric.bounds == (0, 1) and not metric.continuous
+    is_flag = np.isin(outcomes[~np.isnan(outcomes)], (0, 1)).all()
+    return bool(is_share and is_flag and not rating_of(task, name))
+
+
+def _padded(arms: Sequence[Array], filler: float) -> Array:
+    """Stacks the arms, whose last axes may differ in their numbers of trials."""
+    stacked = np.full((len(arms), *max(arm.shape for arm in arms)), filler, dtype=arms[0].dtype)
+    for target, arm in zip(stacked, arms, strict=True):
+        target[..., : arm.shape[-1]] = arm
+    return stacked
+
+
+def formula(contrast: Contrast) -> str:
+    """Returns the model in lme4's notation, with A and B for two factors."""
+    names = ["condition"] if len(contrast.factors) == 1 else ["A", "B"]
+    within = names[len(contrast.groups) // 2 :]
+    fixed, of_people = " * ".join(names), " + ".join(filter(None, ["1", " * ".join(within)]))
+    return f"y ~ {fixed} + ({of_people} | person) + (1 + {fixed} | item)"
+
+
+class CrossedModel(Analysis):
+    effort = 20
+    largest = 1000
+
+    def __init__(self, contrasts: Sequence[Contrast], metrics: Sequence[str]) -> None:
+        self.measures, self.is_binary = metrics, {name: _is_binary(contrasts[0], name) for name in metrics}
+        self.is_rated = any(traced_for(arm.setup, metrics) for each in contrasts for arm in each.arms)
+
+    def rates(self, options: Mapping[str, Any]) -> bool:
+        return self.is_rated
+
+    def in_words(self, contrast: Contrast) -> str:
+        logistic = "a mixed-effects logistic regression and Wald's z"
+        linear = "a linear mixed model and a t test with Satterthwaite's degrees of freedom"
+        binary = [name for name in self.measures if self.is_binary[name]]
+        if 0 < len(binary) < len(self.measures):
+            model = f"{logistic} for {listed(binary)}, and otherwise {linear}"
+        else:
+            model = logistic if binary else linear
+        return f"{model}, with crossed random effects of people and items: {formula(contrast)}"
+
+    def affordable(self, contrast: Contrast, people: int) -> int:
+        return MOST_TRIALS // (people * contrast.trials)
+
+    def studies_per_piece(self, studies: Studies) -> int:
+        return max(1, TRIALS_PER_PIECE // (studies.people * studies.contrast.trials))
+
+    def prepare(self, contrast: Contrast) -> None:
+        for arm in contrast.arms:
+            compile_setup(arm.setup, traced_by_trial(arm.setup, self.measures))
+
+    def _trials(self, contrast: Contrast, size: int, number: int) -> tuple[Array, Array]:
+        """Returns a study's outcomes as (arm, metric, person, trial), and its items without the metric."""
+        arms, recording = [], Recording.of({**contrast.options, "ratings": True})
+        for arm in contrast.arms:
+            people = people_of(arm.group, size, range(number, number + 1))
+            setup = recruited(arm.setup, people, arm.occasion)
+            arms.append(trial_outcomes(setup, people, arm.blocks, self.measures, recording))
+        items = _padded([items for _, items in arms], arms[0][1][0, 0])
+        # Numbered as people come, so that a study's first people have the lowest numbers.
+        codes = pd.factorize(items.swapaxes(0, 1).ravel())[0].astype(np.int32)
+        items = codes.reshape(size, len(arms), -1).swapaxes(0, 1)
+        return _padded([outcomes for outcomes, _ in arms], np.nan), items
+
+    def analyse(self, studies: Studies, numbers: range) -> Sums:
+        contrast, trials = studies.contrast, []
+        for study, number in studies.each(numbers):
+            trials.append(self._trials(study, studies.people, number))
+        outcomes = _padded([outcomes for outcomes, _ in trials], np.nan)
+        items, groups = _padded([items for _, items in trials], 0), len(contrast.groups)
+        fits = [
+            [
+                fit_crossed(
+                    outcomes[:, :, at, :size],
+                    items[:, :, :size],
+                    groups,
+                    contrast.weights,
+                    self.is_binary[name],
+                )
+                for at, name in enumerate(self.measures)
+            ]
+            for size in studies.sizes
+        ]
+        # From (size, metric, field, study, effect) to (field, study, row, size).
+        estimate, variance, item_variance, p_value, unit = np.transpose(fits, (2, 3, 1, 4, 0)).reshape(
+            len(fits[0][0]), len(numbers), -1, len(fits)
+        )
+        means = mean_of_defined(outcomes.reshape(*outcomes.shape[:3], -1))
+        differences = np.einsum("ea,sam->sme", contrast.weights, means).reshape(len(numbers), -1)
+        return {
+            "detections": by_sign(p_value < contrast.options["significance"], estimate),
+            "arms": powers_of(means),
+            "differences": powers_of(differences),
+            "estimates": powers_of(estimate[..., -1]),
+            **{
+                name: powers_of(values[..., -1] + 0 * estimate[..., -1])
+                for name, values in {"variance": variance, "of_items": item_variance, "unit": unit}.items()
+            },
+        }
+
+    def effects(self, studies: Studies, sums: Sums) -> Effects:
+        variance, of_items, unit = (moments(sums[name])[1] for name in ("variance", "of_items", "unit"))
+        of_people = (variance - of_items) * studies.people
+        effects = Effects.of_estimates(
+            sums["estimates"], of_people, item_variance=of_items, unit=mean_of_defined(unit)
+        )
+        contrast, in_metric = studies.contrast, Effects.of_estimates(sums["differences"], of_people)
+        is_binary = np.repeat(list(self.is_binary.values()), len(contrast.effects))
+        columns = metric_columns(contrast, moments(sums["arms"])[1], in_metric)
+        return replace(effects, columns=columns | {"log_odds": np.where(is_binary, effects.mean, np.nan)})

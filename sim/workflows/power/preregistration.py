@@ -1,0 +1,119 @@
+"""A paragraph that states the planned study's size, its analysis, and where the size came from."""
+
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...config.manifest import command_line
+from ...reports.formats import listed, sentences
+from .job import item_count
+from .planned import PlannedStudy
+from .studies import Analysis
+from .users_test import MEASURE
+
+ASSIGNMENTS = {
+    "between": "Each will be assigned at random to one of the conditions {conditions}.",
+    "within": "Each will meet all of the conditions {conditions}, in a counterbalanced order.",
+    "mixed": (
+        "The conditions are {conditions}. Each person will be assigned at random to one level of {first}, "
+        "and will meet every level of {second}."
+    ),
+}
+
+
+def effect_in_words(test: Mapping[str, Any]) -> str:
+    """Names what one row of the table `needed` tests."""
+    measure = test["measure"]
+    if "effect" not in test:
+        return "the effect" if measure == MEASURE else f"the difference in {measure}"
+    if ":" in test["effect"]:
+        return f"the interaction of {test['effect'].replace(':', ' and ')} on {measure}"
+    return f"the main effect of {test['effect']} on {measure}"
+
+
+def _test_in_words(test: Mapping[str, Any], study: PlannedStudy) -> str:
+    is_only = study.tests["condition"].nunique() == 1
+    return effect_in_words(test) + ("" if is_only else f" ({test['condition']} against {test['baseline']})")
+
+
+def _sample(study: PlannedStudy) -> str:
+    contrast, groups = study.contrasts[0], study.groups
+    names = [name for group in groups for name in group]
+    lost = f", so that {study.people:,} remain in each condition if {study.attrition:.0%} are lost"
+    per_condition = f", which is {study.people:,} in each condition" if len(groups) > 1 else ""
+    assignment = ASSIGNMENTS[contrast.options["subjects"]].format(
+        conditions=f"{', '.join(names[:-1])} and {names[-1]}",
+        first=contrast.factors[0],
+        second=contrast.factors[-1],
+    )
+    each = " in each condition" if len(groups[0]) > 1 else ""
+    items = f", on items from one set of {item_count(contrast):,}" if contrast.shares_items else ""
+    return sentences(
+        f"We will recruit {study.to_recruit:,} people{lost if study.attrition else per_condition}.",
+        assignment if len(names) > 1 else "",
+        f"They will do {contrast.setup.scenario.trials:,} trials{each}{items}.",
+    )
+
+
+def _analysis(study: PlannedStudy, analysis: Analysis) -> str:
+    contrast, tests = study.contrasts[0], study.tests.to_dict("records")
+    level, is_custom = contrast.options["significance"], MEASURE in analysis.measures
+    return sentences(
+        f"We will test {listed([_test_in_words(test, study) for test in tests])} with "
+        f"{analysis.in_words(contrast)}.",
+        f"The level is {level:g}." if is_custom else f"Tests are two-sided, at a level of {level:g}.",
+        "We will not correct for making several." if len(tests) > 1 else "",
+    )
+
+
+def _justification(study: PlannedStudy, tests: Any, detectable: float, draws: int) -> str:
+    """`tests` are the study's rows of the table `needed`, with the expected `difference` if there is one."""
+    options, sized = study.contrasts[0].options, tests.dropna(subset="people_needed")
+    target = f"{100 * options['target']:g}%"
+    sensitivity = f"The smallest effect that this size detects with {target} power is {detectable:.2g}."
+    sensitivity = "" if np.isnan(detectable) else sensitivity
+    if sized.empty:
+        return sentences(f"No size was found to give {target} power for the simulated effect.", sensitivity)
+    hardest = sized.loc[sized["people_needed"].idxmax()].to_dict()
+    claim = f"This size gives {target} power for {_test_in_words(hardest, study)}"
+    if smallest := options["smallest_effect"]:
+        claim, sensitivity = f"{claim}, if that is {smallest:g}, the smallest effect of interest.", ""
+    elif "difference" in hardest:
+        claim += f", in the expected direction. We expect it to be {hardest['difference']:+.2g}."
+    else:
+        claim += "."
+    unsized = [_test_in_words(test, study) for test in tests.drop(sized.index).to_dict("records")]
+    return sentences(
+        claim,
+        f"The power is the mean over {draws:,} draws of what the population may be like (assurance)."
+        if draws > 1
+        else "The power is for one assumed population.",
+        sensitivity,
+        f"The study is not powered for {listed(unsized)}." if unsized else "",
+    )
+
+
+def paragraph(
+    study: PlannedStudy,
+    analysis: Analysis,
+    tests: pd.DataFrame,
+    detectable: float,
+    draws: int,
+    config: Mapping[str, Any],
+) -> str:
+    """Returns the text for a preregistration.
+
+    `detectable` is the smallest effect that the study's size detects, or NaN if it has several measures.
+    `draws` counts the populations behind the size, and `config` is the result's.
+    """
+    command = command_line(config)
+    command += "" if " seed=" in command else f" seed={config['seed']}"
+    return sentences(
+        _sample(study),
+        _analysis(study, analysis),
+        _justification(study, tests, detectable, draws),
+        f"These figures come from simulated people, in trustsim {version('trustsim')}: {command}",
+    )

@@ -1,0 +1,56 @@
+"""The trials that each person of the planned study is to meet, as a table for an experiment to loop over."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....scenarios.items import ITEM
+from ....scenarios.observations import Given, Label
+from ...records.recording import Recording
+from ...records.trials import KEYS
+from .contrasts import Arm
+from .planned import PlannedStudy, recruits
+from .recruiting import one_after_another, people_of, person_ids, sitting
+
+MOST_LISTS = 1000
+"""For each group."""
+OF_THE_DESIGN = (ITEM, "options", "explanation")
+
+
+def decided_live(arm: Arm) -> list[str]:
+    """Names the columns that follow from what the person does, and so cannot be listed beforehand."""
+    task, blocks = arm.setup.scenario.task, arm.setup.scenario.blocks
+    adapts = any(block.policy.model.defines(hook) for block in blocks for hook in ("observe", "update_all"))
+    names = [task.table.signal_column, "handed_over"] if adapts else []
+    names += ["feedback"] if any(block.feedback_always != block.feedback_relied for block in blocks) else []
+    return [name for name in names if name in task.observations]
+
+
+def _lists(name: str, arm: Arm, people: range) -> Any:
+    """Returns one sitting's trials without responses. PsychoPy needs headers that are names in Python."""
+    trials = sitting(arm, people, arm.occasion, Recording(ratings=False))
+    observed = arm.setup.scenario.task.observed(Given | Label)
+    given = [column for column, kind in observed.items() if not getattr(kind, "response", False)]
+    listed = [column for column in trials if column in (*KEYS, *OF_THE_DESIGN, *given)]
+    factors = {key.replace(".", "_"): level for key, level in arm.labels.items() if len(arm.labels) > 2}
+    lists = trials[listed].assign(**factors | {"condition": name})
+    return lists.assign(**{column: np.nan for column in decided_live(arm) if column in lists})
+
+
+def trial_lists(study: PlannedStudy) -> pd.DataFrame:
+    """Returns a list for each recruit.
+
+    People go to the groups in turn. Within subjects, the order of the conditions rotates from person to
+    person, as in a Latin square.
+    """
+    groups, count, parts = study.groups, min(recruits(study.people, study.attrition), MOST_LISTS), []
+    for number, group in enumerate(groups):
+        sittings = [_lists(name, arm, people_of(number, count, range(1))) for name, arm in group.items()]
+        for first in range(min(len(sittings), count)):
+            ordered = sittings[first:] + sittings[:first]
+            trials = one_after_another([each[each["person"] % len(sittings) == first] for each in ordered])
+            parts.append(trials.assign(person=trials["person"] * len(groups) + number))
+    lists: Any = pd.concat(parts).sort_values("person", kind="stable", ignore_index=True)
+    lists["person"] = person_ids(count * len(groups)).take(lists["person"].to_numpy())
+    return lists[list(dict.fromkeys(["person", "condition", *lists]))]
