@@ -28,7 +28,10 @@ from trustsim.sim.workflows.power.mixed_models import fit_crossed
 
 PEERS = Path(__file__).with_name("peers")
 CACHE = PEERS / "glmer_results.csv"
-STUDIES, NULL_STUDIES, TIMED_STUDIES = 200, 2000, 4
+STUDIES, NULL_STUDIES, BATCHES = 200, 2000, 20
+TIMED_GLMER, TIMED_POWER = 5, 500
+SLOPE_SD = 0.4
+"""In log odds, over items and over people."""
 CRITICAL_Z = 1.96
 FORMULAS = {
     "between": "y ~ x + (1 | person) + (1 + x | item)",
@@ -54,7 +57,7 @@ class Design(NamedTuple):
     trials: int
 
     def power(self, studies: int, *contrast: str, **analysis):
-        """The user's sweep of the items keeps `power` from trying other numbers of them."""
+        """A sweep of the items keeps `power` from trying other numbers of them."""
         sizes = f"scenario.items=choice({self.items})", f"scenario.trials={self.trials}"
         return power(
             *self.world.split(),
@@ -145,3 +148,67 @@ def our_z(design: Design, studies: dict[str, pd.DataFrame]) -> np.ndarray:
     )
     fit = fit_crossed(outcomes, items, 2 if design.subjects == "between" else 1, np.array([[-1, 1]]), True)
     return (fit.estimate / np.sqrt(fit.variance))[:, 0]
+
+
+def compare_power() -> None:
+    """Power is for the expected direction. The gap's standard error is that of a paired difference."""
+    for name, design in DESIGNS.items():
+        row = design.power(STUDIES, design.contrast, metric=design.metric).power.iloc[0]
+        studies = simulated_studies(design, STUDIES)
+        theirs = row.direction * cached_glmer(design, studies).z.to_numpy() > CRITICAL_Z
+        ours = row.direction * our_z(design, studies) > CRITICAL_Z
+        error = np.std(1.0 * ours - theirs) / np.sqrt(STUDIES)
+        print(
+            f"{name}: power {row.power:.3f}, glmer {theirs.mean():.3f}, "
+            f"gap {row.power - theirs.mean():+.3f} (SE {error:.3f}), "
+            f"same verdict {np.mean(ours == theirs):.1%}",
+            flush=True,
+        )
+
+
+def with_no_mean_effect(design: Design, rng: np.random.Generator) -> float:
+    """Returns the false positives where the effect differs between items, and between people, about 0."""
+    shape = NULL_STUDIES // BATCHES, 2, design.people
+    groups, x, detections = 2 if design.subjects == "between" else 1, np.array([-0.5, 0.5])[:, None], []
+    for _ in range(BATCHES):
+        items = rng.random((*shape, design.items)).argsort()[..., : design.trials]
+        of_items = rng.normal(1, 1, (shape[0], 1, design.items))
+        of_items = of_items + x * rng.normal(0, SLOPE_SD, of_items.shape)
+        of_people = rng.normal(0, 0.7, (shape[0], groups, design.people))
+        of_people = of_people + x * rng.normal(0, SLOPE_SD * (groups == 1), (shape[0], 1, design.people))
+        log_odds = of_people[..., None] + np.take_along_axis(of_items[:, :, None], items, axis=-1)
+        outcomes = 1.0 * (rng.random(items.shape) < expit(log_odds))
+        detections.append(fit_crossed(outcomes, items, groups, np.array([[-1, 1]]), True).p_value < 0.05)
+    return float(np.mean(detections))
+
+
+def count_false_positives() -> None:
+    for name, design in DESIGNS.items():
+        key, _, levels = design.contrast.partition("=")
+        same = design.power(NULL_STUDIES, f"{key}={levels.split(',')[-1]}", metric=design.metric).power.power
+        varied = with_no_mean_effect(design, np.random.default_rng(24))
+        print(f"{name}: {same[0]:.1%} between like conditions, {varied:.1%} with slopes", flush=True)
+
+
+def compare_speed() -> None:
+    """The time of `power` is that of the whole call, which also gives the curve up to the design's size.
+
+    A huge smallest effect keeps it from going on to larger studies.
+    """
+    for name, design in DESIGNS.items():
+        studies = list(simulated_studies(design, 10).items())[:TIMED_GLMER]
+        theirs = run_glmer(design, dict(studies)).seconds.mean()
+        design.power(10, design.contrast, metric=design.metric, smallest_effect=1)
+        started = time.process_time()
+        design.power(TIMED_POWER, design.contrast, metric=design.metric, smallest_effect=1)
+        ours = (time.process_time() - started) / TIMED_POWER
+        print(
+            f"{name}: glmer {theirs:.2f} s a study, power {1e3 * ours:.1f} ms, {theirs / ours:.0f}×",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    parts = {"power": compare_power, "null": count_false_positives, "speed": compare_speed}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

@@ -77,7 +77,7 @@ def _on_items(plan: ContrastPlan, power: Any) -> Iterator[str]:
     if power["log_odds"].notna().any() and min(map(item_count, with_items)) < FEW_ITEMS:
         yield f"With fewer than {FEW_ITEMS} items, this model's test can give too many false positives."
     if any(item_count(contrast) < contrast.setup.scenario.trials for contrast in with_items):
-        yield "There are more trials than items, so people meet an item again. Simulated people do not notice."
+        yield "With more trials than items, people meet an item again. Simulated people do not notice."
 
 
 def _on_fits(power: Any) -> Iterator[str]:

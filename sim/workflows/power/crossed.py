@@ -8,19 +8,20 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
+from ....agents.model import PerCell
 from ....scenarios.metrics import Mean, Ratio
-from ...engine.simulate import compile_setup
+from ...engine.simulate import compile_setup, simulate
 from ...errors import InputError
 from ...records.recording import Recording
 from ...reports.formats import listed
-from .contrasts import Contrast
+from .contrasts import Arm, Contrast
 from .effects import Effects, mean_of_defined, moments, powers_of
 from .measures import measure, rating_of, traced_for
 from .mixed_models import fit_crossed
 from .outcomes import traced_by_trial, trial_outcomes
 from .person_means import metric_columns
 from .recruiting import people_of, recruited
-from .studies import Analysis, Studies, Sums, by_sign
+from .studies import Analysis, Studies, Sums, by_sign, item_set_of
 
 MOST_TRIALS = 16_000_000
 """Over all the studies of one follow-up."""
@@ -28,14 +29,18 @@ TRIALS_PER_PIECE = 500_000
 PROBED_PEOPLE = range(64)
 
 
+def _recording(contrast: Contrast) -> Recording:
+    return Recording.of({**contrast.options, "ratings": True})
+
+
 def _is_binary(contrast: Contrast, name: str) -> bool:
     """Whether the metric is 0 or 1 on each trial. It refuses one that its trials do not add up to."""
-    arm, recording = contrast.arms[-1], Recording.of({**contrast.options, "ratings": True})
-    task, probe = arm.setup.scenario.task, (arm.setup, PROBED_PEOPLE, arm.blocks, [name], recording)
-    metric, outcomes = task.metrics[name], trial_outcomes(*probe)[0]
-    if isinstance(metric, Mean) and not np.allclose(
-        mean_of_defined(outcomes), measure(*probe), rtol=1e-3, atol=1e-3, equal_nan=True
-    ):
+    arm = contrast.arms[-1]
+    task, asked = arm.setup.scenario.task, (arm.blocks, [name], _recording(contrast))
+    simulation = simulate(arm.setup, PROBED_PEOPLE, trace=traced_by_trial(arm.setup, [name]))
+    metric, outcomes = task.metrics[name], trial_outcomes(simulation, *asked)[0]
+    means, whole = mean_of_defined(outcomes), measure(arm.setup, PROBED_PEOPLE, *asked)
+    if isinstance(metric, Mean) and not np.allclose(means, whole, rtol=1e-3, atol=1e-3, equal_nan=True):
         raise InputError(
             f"metric: {name} is no mean over trials, so it has no value on an item. Test another metric, or "
             "give your own test=."
@@ -45,12 +50,11 @@ def _is_binary(contrast: Contrast, name: str) -> bool:
     return bool(is_share and is_flag and not rating_of(task, name))
 
 
-def _padded(arms: Sequence[Array], filler: float) -> Array:
-    """Stacks the arms, whose last axes may differ in their numbers of trials."""
-    stacked = np.full((len(arms), *max(arm.shape for arm in arms)), filler, dtype=arms[0].dtype)
-    for target, arm in zip(stacked, arms, strict=True):
-        target[..., : arm.shape[-1]] = arm
-    return stacked
+def _side_by_side(arms: Sequence[Array], mode: Any) -> Array:
+    """Stacks the arms on a second axis. Those with fewer trials are padded: by NaN, or with their `edge`."""
+    most, filler = max(arm.shape[-1] for arm in arms), {} if mode == "edge" else {"constant_values": np.nan}
+    widths = [[(0, 0)] * (arm.ndim - 1) + [(0, most - arm.shape[-1])] for arm in arms]
+    return np.stack([np.pad(*padding, mode, **filler) for padding in zip(arms, widths, strict=True)], axis=1)
 
 
 def formula(contrast: Contrast) -> str:
@@ -92,25 +96,34 @@ class CrossedModel(Analysis):
         for arm in contrast.arms:
             compile_setup(arm.setup, traced_by_trial(arm.setup, self.measures))
 
-    def _trials(self, contrast: Contrast, size: int, number: int) -> tuple[Array, Array]:
-        """Returns a study's outcomes as (arm, metric, person, trial), and its items without the metric."""
-        arms, recording = [], Recording.of({**contrast.options, "ratings": True})
-        for arm in contrast.arms:
-            people = people_of(arm.group, size, range(number, number + 1))
-            setup = recruited(arm.setup, people, arm.occasion)
-            arms.append(trial_outcomes(setup, people, arm.blocks, self.measures, recording))
-        items = _padded([items for _, items in arms], arms[0][1][0, 0])
-        # Numbered as people come, so that a study's first people have the lowest numbers.
-        codes = pd.factorize(items.swapaxes(0, 1).ravel())[0].astype(np.int32)
-        items = codes.reshape(size, len(arms), -1).swapaxes(0, 1)
-        return _padded([outcomes for outcomes, _ in arms], np.nan), items
+    def _arm(self, contrast: Contrast, arm: Arm, size: int, numbers: range) -> tuple[Array, Array]:
+        """Returns the arm's outcomes as (study, metric, person, trial), and its items without the metric."""
+        people, offsets = people_of(arm.group, size, numbers), 0
+        setup = recruited(arm.setup, people, arm.occasion)
+        if contrast.has_open_items:  # Each study is then a cell, so that one pass simulates them all.
+            setup = setup.take([0] * len(numbers)).with_item_set(PerCell(item_set_of(np.array(numbers))))
+            people, offsets = people[:size], size * np.arange(len(numbers))
+        simulation = simulate(setup, people, trace=traced_by_trial(arm.setup, self.measures), offsets=offsets)
+        outcomes, items = trial_outcomes(simulation, arm.blocks, self.measures, _recording(contrast))
+        shape = len(numbers), size, -1
+        return outcomes.reshape(len(outcomes), *shape).swapaxes(0, 1), items.reshape(shape)
+
+    def _trials(self, studies: Studies, numbers: range) -> tuple[Array, Array]:
+        """Returns the studies' outcomes and items, as `_arm` does but with the arms after the studies."""
+        runs = [
+            [self._arm(contrast, arm, studies.people, alike) for arm in contrast.arms]
+            for contrast, alike in studies.by_draw(numbers)
+        ]
+        outcomes = np.concatenate([_side_by_side([arm[0] for arm in arms], "constant") for arms in runs])
+        items = np.concatenate([_side_by_side([arm[1] for arm in arms], "edge") for arms in runs])
+        # Items are numbered as people come, so that a study's first people have the lowest numbers.
+        for study in items.swapaxes(1, 2):
+            study[:] = pd.factorize(study.ravel())[0].reshape(study.shape)
+        return outcomes, items
 
     def analyse(self, studies: Studies, numbers: range) -> Sums:
-        contrast, trials = studies.contrast, []
-        for study, number in studies.each(numbers):
-            trials.append(self._trials(study, studies.people, number))
-        outcomes = _padded([outcomes for outcomes, _ in trials], np.nan)
-        items, groups = _padded([items for _, items in trials], 0), len(contrast.groups)
+        contrast, (outcomes, items) = studies.contrast, self._trials(studies, numbers)
+        groups = len(contrast.groups)
         fits = [
             [
                 fit_crossed(

@@ -15,17 +15,18 @@ from ...io.folders.result import Result
 from ...notes import Detail, Finding, NextStep, Routine
 from ...reports import lazy_report
 from ...reports.axes import describe_cell
-from ...reports.formats import sentences
+from ...reports.formats import listed, sentences
 from .advice import Advice
 from .cautions import cautions, on_lists, opposite_signs
 from .contrasts import ITEM_COUNT, ContrastPlan
 from .effects import OUTLOOKS
 from .job import PowerJob, item_count
-from .preregistration import effect_in_words, paragraph
+from .preregistration import effect_in_words, paragraph, test_in_words
 from .sizing import SIZES
 from .trial_lists import trial_lists
 
 MOST_SENTENCES = 6
+QUOTED_SIZES = (200, 1000)
 LARGER_OF_TWO = (
     "The study was also simulated with empirical people, who were fitted to real studies, and "
     "people_needed is the larger of the two sizes. cautious=false turns that off."
@@ -44,10 +45,11 @@ def _percent(share: float) -> str:
 def _outlooks(test: Mapping[str, Any]) -> str:
     if all(pd.isna(test[name]) for name in OUTLOOKS):
         return ""
-    optimistic, typical, pessimistic = (_size(test[name], "more than any number") for name in OUTLOOKS)
-    return (
-        f"An optimistic study would need {optimistic} per condition, a typical one {typical}, and a "
-        f"pessimistic one {pessimistic}."
+    sizes = [f"{test[name]:,} in the {name} case" for name in OUTLOOKS if pd.notna(test[name])]
+    hopeless = " or ".join(name for name in OUTLOOKS if pd.isna(test[name]))
+    return sentences(
+        f"A condition needs {listed(sizes)}.",
+        f"In the {hopeless} case, no size would do." if hopeless else "",
     )
 
 
@@ -101,15 +103,14 @@ def _out_of_reach(advice: Advice, largest: int) -> str:
     tests = advice.study.tests[advice.study.tests["basis"] == "out of reach"].to_dict("records")
     if not tests:
         return ""
-    test, contrast = tests[0], advice.study.contrasts[0]
-    which = f" ({test['condition']})" if advice.study.tests["condition"].nunique() > 1 else ""
-    sizes = sorted({contrast.setup.people, 200, 1000})
-    smallest = [f"{advice.smallest_detected(test, size):.2g} with {size:,}" for size in sizes]
+    test, target = tests[0], _percent(advice.options["target"])
+    sizes = sorted({advice.study.contrasts[0].setup.people, *QUOTED_SIZES})
+    smallest = listed([f"{advice.smallest_detected(test, size):.2g} with {size:,}" for size in sizes])
     return sentences(
-        f"No size reaches {_percent(advice.options['target'])} power for {effect_in_words(test)}{which}: even "
-        f"{largest:,} people per condition give about {test['best_power']:.0%}.",
-        f"The smallest effect that it can detect is {', '.join(smallest)} people per condition. To plan for "
-        "one, type it as smallest_effect=."
+        f"No size reaches {target} power for {test_in_words(test, advice.study)}: even {largest:,} people "
+        f"per condition give about {test['best_power']:.0%}.",
+        _outlooks(test),
+        f"The smallest detectable effect is {smallest}. To plan for one, type it as smallest_effect=."
         if advice.detectable is not None
         else "",
     )

@@ -18,7 +18,7 @@ from ...errors import InputError
 from ...metrics.estimates import parts_in_contrast, person_metrics
 from ...records.experiment import rating_scales
 from ...records.recording import Recording
-from ...records.trials import positions, trial_order
+from ...records.trials import person_numbers, positions, trial_order
 from .contrasts import Arm
 
 AUROC = "confidence_auroc"
@@ -98,13 +98,20 @@ def refuse_unrecorded(arm: Arm, metrics: Sequence[str]) -> None:
         )
 
 
+def traced(simulation: Simulation, name: str) -> Array:
+    """Returns a traced field as (person, trial), with one cell's people after another's."""
+    return simulation.trace[name].reshape(-1, simulation.rows.setup.scenario.trials)
+
+
 def blocks_met(simulation: Simulation) -> Array:
     """Returns the position of each trial's block, as (person, trial), with −1 after a person's last."""
     people, scenario = simulation.rows.people, simulation.rows.setup.scenario
     if recorded := scenario.recorded:
         met = recorded.rows(people)
         return np.where(met >= 0, len(scenario.blocks) - 1 - recorded.solo[met], -1)
-    return np.broadcast_to(positions(scenario)[0], (len(people), scenario.trials))
+    return np.broadcast_to(
+        positions(scenario)[0], (simulation.rows.setup.cells * len(people), scenario.trials)
+    )
 
 
 def _asked(simulation: Simulation, blocks: list[int], name: str, every: int) -> Array:
@@ -115,21 +122,21 @@ def _asked(simulation: Simulation, blocks: list[int], name: str, every: int) -> 
     if recorded:
         asked &= recorded.asked[name][recorded.rows(rows.people)]
     if not scenario.task.observed(Rating)[name].before_choice:
-        number = 1 + (np.arange(scenario.trials) if order is None else np.argsort(order[0], axis=-1))
+        number = 1 + (np.arange(scenario.trials) if order is None else np.argsort(np.vstack(order)))
         asked = asked & (number % every == 0)
-    return asked & (simulation.trace["handed_over"][0] > 0) if "handed_over" in simulation.trace else asked
+    return asked & (traced(simulation, "handed_over") > 0) if "handed_over" in simulation.trace else asked
 
 
 def _ratings(simulation: Simulation, blocks: list[int], name: str, observation: Recording) -> Array:
     """Returns the ratings as (person, trial), with NaN where none is given."""
     rows, asked = simulation.rows, _asked(simulation, blocks, name, observation.rating_every)
-    beliefs, rating = simulation.trace[name][0][asked], rows.setup.scenario.task.observed(Rating)[name]
+    beliefs, rating = traced(simulation, name)[asked], rows.setup.scenario.task.observed(Rating)[name]
     rng = np.random.default_rng(subkey(rows.setup.noise_keys, name, rows.people.start, repr(blocks)))
     (person, trial), scenario = asked.nonzero(), rows.setup.scenario
     block = pa.DictionaryArray.from_arrays(
         positions(scenario)[0][trial], [each_block.name for each_block in scenario.blocks]
     )
-    keys = pa.table({"person": person + rows.people.start + 1, "block": block})
+    keys = pa.table({"person": person_numbers(rows)[person], "block": block})
     scale, ratings = rating_scales(rows, keys, observation)[name], np.full(asked.shape, np.nan)
     reports = scale.report(rating, beliefs, rng.standard_normal(len(beliefs), dtype=np.float32))
     ratings[asked] = reports.to_numpy(zero_copy_only=False)
@@ -156,7 +163,7 @@ def rated_trials(simulation: Simulation, blocks: list[int], metric: str, observa
     """Returns what each trial gives a metric that rests on a rating, as (person, trial), or else NaN."""
     rating = str(rating_of(simulation.rows.setup.scenario.task, metric))
     ratings = _ratings(simulation, blocks, rating, observation)
-    return ratings if rating == metric else _ordered(ratings, simulation.trace["human_correct"][0] == 1)
+    return ratings if rating == metric else _ordered(ratings, traced(simulation, "human_correct") == 1)
 
 
 def measure(

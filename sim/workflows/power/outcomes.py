@@ -14,12 +14,12 @@ from ....scenarios.items import ITEM
 from ....scenarios.metrics import Mean, Metric, Ratio
 from ...engine.driver import FLUSH_EVERY
 from ...engine.setup import Setup
-from ...engine.simulate import Simulation, simulate
+from ...engine.simulate import Simulation
 from ...metrics.series import block_settings
 from ...records.recording import Recording
 from ...records.trials import positions
 from .effects import mean_of_defined
-from .measures import blocks_met, rated_trials, rating_of, traced_for
+from .measures import blocks_met, rated_trials, rating_of, traced, traced_for
 
 
 class _Reader(SimpleNamespace):
@@ -44,7 +44,7 @@ def _increments(simulation: Simulation, block: Array) -> dict[str, Array]:
     scenario, increments = simulation.rows.setup.scenario, {}
     carries_on = (positions(scenario)[1][1:] % FLUSH_EVERY != 1) & (block[:, 1:] == block[:, :-1])
     for name in scenario.task.sums.keys() & simulation.trace.keys():
-        increments[name] = (running := simulation.trace[name][0]).copy()
+        increments[name] = (running := traced(simulation, name)).copy()
         increments[name][:, 1:] -= running[:, :-1] * carries_on
     return increments
 
@@ -65,13 +65,15 @@ def _from_parts(metric: Metric, parts: Array) -> Array:
 
 
 def trial_outcomes(
-    setup: Setup, people: range, blocks: list[int], metrics: Sequence[str], observation: Recording
+    simulation: Simulation, blocks: list[int], metrics: Sequence[str], observation: Recording
 ) -> tuple[Array, Array]:
-    """Simulates the people, and returns their outcomes and items on the trials of these blocks.
+    """Returns people's outcomes and items on the trials of these blocks.
 
     The outcomes are (metric, person, trial), with NaN where there is none. The items are (person, trial).
+    The simulation's cells may differ only in their people and items, and follow each other.
     """
-    simulation, scenario = simulate(setup, people, trace=traced_by_trial(setup, metrics)), setup.scenario
+    setup = simulation.rows.setup.take([0])
+    scenario = setup.scenario
     simulation.refuse_undefined()
     block = blocks_met(simulation)
     increments, outcomes = _increments(simulation, block), []
@@ -88,4 +90,4 @@ def trial_outcomes(
                 np.copyto(part, formula(trial), where=block == position)
         outcomes.append(_from_parts(metric, parts))
     measured = np.isin(block if scenario.recorded else block[:1], blocks).any(axis=0)
-    return np.array(outcomes)[..., measured], simulation.trace[ITEM][0][:, measured].astype(np.int32)
+    return np.array(outcomes)[..., measured], traced(simulation, ITEM)[:, measured].astype(np.int32)

@@ -34,7 +34,7 @@ def effect_in_words(test: Mapping[str, Any]) -> str:
     return f"the main effect of {test['effect']} on {measure}"
 
 
-def _test_in_words(test: Mapping[str, Any], study: PlannedStudy) -> str:
+def test_in_words(test: Mapping[str, Any], study: PlannedStudy) -> str:
     is_only = study.tests["condition"].nunique() == 1
     return effect_in_words(test) + ("" if is_only else f" ({test['condition']} against {test['baseline']})")
 
@@ -62,7 +62,7 @@ def _analysis(study: PlannedStudy, analysis: Analysis) -> str:
     contrast, tests = study.contrasts[0], study.tests.to_dict("records")
     level, is_custom = contrast.options["significance"], MEASURE in analysis.measures
     return sentences(
-        f"We will test {listed([_test_in_words(test, study) for test in tests])} with "
+        f"We will test {listed([test_in_words(test, study) for test in tests])} with "
         f"{analysis.in_words(contrast)}.",
         f"The level is {level:g}." if is_custom else f"Tests are two-sided, at a level of {level:g}.",
         "We will not correct for making several." if len(tests) > 1 else "",
@@ -78,14 +78,14 @@ def _justification(study: PlannedStudy, tests: Any, detectable: float, draws: in
     if sized.empty:
         return sentences(f"No size was found to give {target} power for the simulated effect.", sensitivity)
     hardest = sized.loc[sized["people_needed"].idxmax()].to_dict()
-    claim = f"This size gives {target} power for {_test_in_words(hardest, study)}"
+    claim = f"This size gives {target} power for {test_in_words(hardest, study)}"
     if smallest := options["smallest_effect"]:
         claim, sensitivity = f"{claim}, if that is {smallest:g}, the smallest effect of interest.", ""
     elif "difference" in hardest:
         claim += f", in the expected direction. We expect it to be {hardest['difference']:+.2g}."
     else:
         claim += "."
-    unsized = [_test_in_words(test, study) for test in tests.drop(sized.index).to_dict("records")]
+    unsized = [test_in_words(test, study) for test in tests.drop(sized.index).to_dict("records")]
     return sentences(
         claim,
         f"The power is the mean over {draws:,} draws of what the population may be like (assurance)."

@@ -76,8 +76,8 @@ def _add_outlooks(page: Page, advice: Advice) -> None:
     page.heading("If the study turns out better or worse")
     page.table(
         needed[[*keys, "people_needed", *OUTLOOKS]],
-        "People per condition. One study in ten needs fewer than the optimistic one, half need fewer than the "
-        "typical one, and one in ten needs more than the pessimistic one. A dash means that no size would do.",
+        "People per condition. One study in ten needs fewer than the optimistic one, half need fewer than "
+        "the typical one, and one in ten needs more than the pessimistic one. A dash means no size would do.",
         keys,
     )
 

@@ -46,6 +46,11 @@ def by_sign(is_detected: Array, estimates: Array) -> Array:
     return np.stack([is_detected & (estimates > 0), is_detected & (estimates < 0)], axis=1)
 
 
+def item_set_of(study: Any) -> Any:
+    """Returns the number of a study's set of items. Set 0 is left for the trial lists."""
+    return study + 1
+
+
 def with_items(setup: Setup, count: int) -> Setup:
     """Returns the setup with this many items. Sessions get shorter if they must, and never longer."""
     scenario, blocks = setup.scenario, []
@@ -85,7 +90,7 @@ class Studies:
             for number in alike:
                 arms = contrast.arms
                 if contrast.has_open_items:
-                    arms = [arm._replace(setup=arm.setup.with_item_set(number + 1)) for arm in arms]
+                    arms = [arm._replace(setup=arm.setup.with_item_set(item_set_of(number))) for arm in arms]
                 yield replace(contrast, arms=arms), number
 
     def by_draw(self, numbers: range) -> Iterator[tuple[Contrast, range]]:
