@@ -10,7 +10,6 @@ import pytest
 from trustsim import sim
 from trustsim.sim.fitting import preparation
 from trustsim.sim.inference.cross_validation import cross_validate
-from trustsim.sim.inference.curvature import curvatures
 
 ROOT = Path(__file__).parents[3]
 SAMPLER = {
@@ -80,11 +79,9 @@ def test_a_fit_is_data_that_using_it_does_not_change(trials, human):
     fit = sim.fit_people(trials, human())
     stored = pickle.dumps(fit)
     assert b"Likelihood" not in stored and b"Differences" not in stored
-    step = [np.full(fit.population.coefficients.shape[1], 0.1)]
-    curvatures(fit, step)
+    forecast = cross_validate(fit).forecast
     copy = pickle.loads(stored)
-    np.testing.assert_array_equal(curvatures(copy, step), curvatures(fit, step))
-    np.testing.assert_array_equal(cross_validate(copy).forecast, cross_validate(fit).forecast)
+    np.testing.assert_array_equal(cross_validate(copy).forecast, forecast)
     assert copy.table().equals(fit.table())
 
 

@@ -4,7 +4,6 @@ from scipy.special import ndtri, softmax
 from scipy.stats import qmc
 
 from trustsim.sim import find_model, run
-from trustsim.sim.inference.curvature import coefficient_likelihood
 from trustsim.sim.inference.likelihood import Likelihood
 from trustsim.sim.inference.posterior import fit_people
 
@@ -81,7 +80,10 @@ def test_the_information_is_the_variance_of_peoples_scores():
         dict.fromkeys(("beta0", "beta1"), "block + (1 | person)"),
     )
     fit = fit_people(trials, model, fixed={"heed": 1, "error_correlation": 0}, effects=effects, sample=False)
-    _, scores, information = coefficient_likelihood(fit)
+    approximation, hierarchy = fit.approximation, fit.approximation.hierarchy
+    gradients = approximation.solution.gradients[:, : hierarchy.coefficients]
+    scores = gradients @ np.append(1, approximation.population.gamma)
+    information = approximation.observed_precision - np.diag(hierarchy.prior.sds**-2)
     direction = np.linalg.inv(information)[-2]
     squares = (scores @ direction) ** 2
     claimed = direction @ information @ direction / len(scores)
