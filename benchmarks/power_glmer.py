@@ -3,7 +3,7 @@
 python benchmarks/power_glmer.py [power|null|speed]
 
 power  sets the two side by side. glmer's results are kept in peers/glmer_results.csv, by a digest of each
-       study, and R is needed only for studies that are not there. All of them take half an hour.
+       study, and R is needed only for studies that are not there. All of them take twenty minutes.
 null   counts false positives, and needs no R.
 speed  times glmer on a few studies of each design. That is a lower limit on simr's route, which also
        simulates them.
@@ -28,10 +28,11 @@ from trustsim.sim.workflows.power.mixed_models import fit_crossed
 
 PEERS = Path(__file__).with_name("peers")
 CACHE = PEERS / "glmer_results.csv"
-STUDIES, NULL_STUDIES, BATCHES = 200, 2000, 20
+NULL_STUDIES, BATCHES = 2000, 20
 TIMED_GLMER, TIMED_POWER = 5, 500
 SLOPE_SD = 0.4
 """In log odds, over items and over people."""
+SAVE_EVERY = 25
 CRITICAL_Z = 1.96
 FORMULAS = {
     "between": "y ~ x + (1 | person) + (1 + x | item)",
@@ -55,6 +56,7 @@ class Design(NamedTuple):
     people: int
     items: int
     trials: int
+    studies: int = 200
 
     def power(self, studies: int, *contrast: str, **analysis):
         """A sweep of the items keeps `power` from trying other numbers of them."""
@@ -94,7 +96,7 @@ DESIGNS = {
         "population=wide", "ai.accuracy=0.7,0.8", "reliance", "within", 20, 30, 30
     ),
     "Ding's people, many trials": Design(
-        "population=ding2025", "policy=silent,dynamic", "reliance", "between", 90, 60, 60
+        "population=ding2025", "policy=silent,dynamic", "reliance", "between", 90, 60, 60, 100
     ),
 }
 
@@ -134,8 +136,10 @@ def run_glmer(design: Design, studies: dict[str, pd.DataFrame]) -> pd.DataFrame:
 
 def cached_glmer(design: Design, studies: dict[str, pd.DataFrame]) -> pd.DataFrame:
     results = pd.read_csv(CACHE, dtype={"study": str}).set_index("study")
-    if new := {digest: study for digest, study in studies.items() if digest not in results.index}:
-        results = pd.concat([results, run_glmer(design, new)])
+    new = [digest for digest in studies if digest not in results.index]
+    for first in range(0, len(new), SAVE_EVERY):
+        fits = run_glmer(design, {digest: studies[digest] for digest in new[first : first + SAVE_EVERY]})
+        results = pd.concat([results, fits])
         results.to_csv(CACHE)
     return results.loc[list(studies)]
 
@@ -153,11 +157,11 @@ def our_z(design: Design, studies: dict[str, pd.DataFrame]) -> np.ndarray:
 def compare_power() -> None:
     """Power is for the expected direction. The gap's standard error is that of a paired difference."""
     for name, design in DESIGNS.items():
-        row = design.power(STUDIES, design.contrast, metric=design.metric).power.iloc[0]
-        studies = simulated_studies(design, STUDIES)
+        row = design.power(design.studies, design.contrast, metric=design.metric).power.iloc[0]
+        studies = simulated_studies(design, design.studies)
         theirs = row.direction * cached_glmer(design, studies).z.to_numpy() > CRITICAL_Z
         ours = row.direction * our_z(design, studies) > CRITICAL_Z
-        error = np.std(1.0 * ours - theirs) / np.sqrt(STUDIES)
+        error = np.std(1.0 * ours - theirs) / np.sqrt(design.studies)
         print(
             f"{name}: power {row.power:.3f}, glmer {theirs.mean():.3f}, "
             f"gap {row.power - theirs.mean():+.3f} (SE {error:.3f}), "

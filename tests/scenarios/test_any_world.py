@@ -248,7 +248,7 @@ def test_power_finds_no_discernment_in_people_who_cannot_tell():
     blind["human.accuracy"] = 0.62
     world = ("scenario=advice", "scenario.trials=40", "ai.accuracy=0.85", "ai.error_correlation=0", blind)
     contrast = ("scenario.difficulty=0.5", "scenario.feedback=never,always", "metric=discernment")
-    found = power(*world, *contrast, people=300, studies=400, seed=1).power.iloc[0]
+    found = power(*world, *contrast, people=300, studies=400, draws=0, seed=1).power.iloc[0]
     assert abs(found.difference) < 4 * found.difference_se
     assert abs(found.power - 0.05) < 4 * np.sqrt(0.05 * 0.95 / 400)
 
@@ -294,7 +294,9 @@ def test_the_power_to_find_an_explanations_effect_follows_its_size():
         "scenario.explanation=false,true",
         "metric=switch_rate",
     )
-    none, large = (power(*settings, f"human.persuasion={size}", "people=40", seed=1).power for size in (0, 3))
+    none, large = (
+        power(*settings, f"human.persuasion={size}", "people=40", "draws=20", seed=1).power for size in (0, 3)
+    )
     assert none.power.max() < 0.5 < 0.9 < large.power.min()
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.special import ndtr, ndtri
 from scipy.stats import chisquare
 
-from trustsim.sim import ClosedLoop, InputError, generate, power, run
+from trustsim.sim import ClosedLoop, InputError, generate, run
 from trustsim.sim.config.plan import make_plan
 from trustsim.sim.engine.dealing import deal
 from trustsim.sim.engine.simulate import simulate
@@ -197,8 +197,3 @@ def test_a_users_task_takes_items_if_it_extends_a_built_in_one():
     assert (trials.groupby("item")["ai_confidence"].nunique() == 1).all()
     with pytest.raises(InputError, match="needs the delegation or advice task"):
         run({"scenario.task": EXAMPLES / "estimating_task.py"}, *small)
-
-
-def test_power_refuses_shared_items():
-    with pytest.raises(InputError, match=r"scenario\.items"):
-        power("policy=silent,dynamic", "scenario.items=40")

@@ -11,7 +11,7 @@ import pandas as pd
 from ...io.folders.result import Result
 from .contrasts import ITEM_COUNT, ContrastPlan
 from .effects import OUTLOOKS
-from .planned import PlannedStudy, best_of, designs_of, priced, to_recruit
+from .planned import TEST_KEYS, PlannedStudy, best_of, designs_of, priced, to_recruit
 from .sizing import SIZES
 
 BY_ITEMS = (ITEM_COUNT, "scenario.trials")
@@ -140,7 +140,9 @@ class Advice:
     @cached_property
     def item_curves(self) -> Any:
         by_size = ["items", "trials", "first_people"]
-        return self._at_any_items(self._cautious("item_curves", by_size, "power", sign=-1))
+        curves = self._at_any_items(self._cautious("item_curves", by_size, "power", sign=-1))
+        tests = [key for key in TEST_KEYS if key in curves]
+        return curves.drop_duplicates(tests + by_size).sort_values(by_size, kind="stable", ignore_index=True)
 
     @cached_property
     def item_designs(self) -> Any:

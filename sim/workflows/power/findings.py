@@ -75,6 +75,8 @@ def _answers(advice: Advice) -> list[str]:
     """Puts the first rows of the table `needed` into words."""
     needed, designs = advice.needed, [key for key in advice.keys if key not in ("effect", "measure")]
     varying = [key for key in designs if needed[key].nunique(dropna=False) > 1]
+    if len(needed) == 1 and needed["basis"][0] == "out of reach":
+        return []
     tests = needed.head(MOST_SENTENCES).to_dict("records")
     answers = [_answer(test, varying, advice.options["target"]) for test in tests]
     if len(needed) > MOST_SENTENCES:
@@ -89,8 +91,8 @@ def _recommendation(advice: Advice, draws: int) -> str:
     hardest = study.sized.loc[study.sized["people_needed"].idxmax()].to_dict()
     design = describe_cell(study.design) if len(advice.designs) > 1 else ""
     return sentences(
-        f"The design that needs fewest people is {design}." if design else "",
-        f"Recruit {study.to_recruit:,} people in all, to have {study.people:,} per condition.",
+        f"Recruit {study.to_recruit:,} people in all, to have {study.people:,} per condition"
+        + (f", with {design}, the design that needs fewest." if design else "."),
         f"That gives {target} power in the expected direction, on average over the studies that might be run."
         if draws > 1
         else f"That gives {target} power with these people.",
@@ -109,6 +111,9 @@ def _out_of_reach(advice: Advice, largest: int) -> str:
     return sentences(
         f"No size reaches {target} power for {test_in_words(test, advice.study)}: even {largest:,} people "
         f"per condition give about {test['best_power']:.0%}.",
+        f"That is for people fitted to real studies. The chosen people would need {test['needed_chosen']:,}."
+        if pd.notna(test.get("needed_chosen"))
+        else "",
         _outlooks(test),
         f"The smallest detectable effect is {smallest}. To plan for one, type it as smallest_effect=."
         if advice.detectable is not None
@@ -201,9 +206,10 @@ def conclude(
         contrasted = _only_contrast(plan, *contrasts.iloc[0])
         headline = headline.drop(columns=["condition", "baseline"])
     notes: list[str] = [
-        Finding(sentences(contrasted, _recommendation(advice, draws))),
+        Finding(_recommendation(advice, draws)),
         Finding(_out_of_reach(advice, max(analysis.largest, contrast.setup.people))),
         Finding(_on_items(advice) if advice.has_items else ""),
+        Finding(contrasted),
         # The terminal has the sizes in its table, so only the page puts them into words.
         *map(Detail, _answers(advice)),
         *cautions(plan, power, advice.needed),

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from ....agents.distributions import Array
 from ...config.options import choice
+from ...execution.executors import worker_count
 from ...execution.job import CellRows, Part, by_cell
 from ...execution.pieces import SplitJob, add_up, in_ranges
 from ...metrics.estimates import shared_metrics
@@ -78,8 +79,6 @@ class PowerJob(SplitJob):
         self, plan: ContrastPlan, options: Mapping[str, Any], test: UsersTest | None, varies_items: bool
     ) -> None:
         """`varies_items` is whether to try other numbers of items."""
-        from ...execution.executors import worker_count
-
         self.analyses, self.varies_items = _analyses(plan, options, test), varies_items
         self.threads = worker_count(options) if options["executor"] == "threads" else 1
 

@@ -1,7 +1,6 @@
 """A paragraph that states the planned study's size, its analysis, and where the size came from."""
 
 from collections.abc import Mapping
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -115,5 +114,5 @@ def paragraph(
         _sample(study),
         _analysis(study, analysis),
         _justification(study, tests, detectable, draws),
-        f"These figures come from simulated people, in trustsim {version('trustsim')}: {command}",
+        f"These figures come from simulated people, in trustsim {config['versions']['trustsim']}: {command}",
     )

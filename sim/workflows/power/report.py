@@ -24,7 +24,7 @@ SHOWN_TRIALS = 8
 def _method(advice: Advice, analysis: Analysis, draws: int) -> str:
     options, contrast = advice.options, advice.study.contrasts[0]
     studies = analysis.first_studies(contrast)
-    items = ", its own set of items" if contrast.has_open_items else ""
+    items = " and items" if contrast.has_open_items else ""
     if smallest := options["smallest_effect"]:
         power = f"They measure the noise, and normal theory gives the power for an effect of {smallest:g}."
     elif analysis.counts_detections:

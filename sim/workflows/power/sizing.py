@@ -58,9 +58,11 @@ class Search:
         if not self.is_by_theory:
             curves = Curves.counted(studies, sums["detections"], direction)
             return Sizing(Curves.joined([earlier, curves] if earlier else [curves]), theory)
-        ends = np.nan_to_num(theory.ends[0].people_needed(), nan=np.inf)[~theory.either_way]
-        reach = int(np.clip(LEAST_GROWTH * ends.max(initial=0), contrast.setup.people, self.largest))
-        return Sizing(Curves.of_theory(theory, np.union1d(sizes_up_to(reach), contrast.setup.people)), theory)
+        needed = np.array([each.people_needed() for each in (theory, *theory.ends)])[:, ~theory.either_way]
+        needed = np.nan_to_num(needed, nan=self.largest).clip(max=self.largest).astype(int)
+        reach = np.clip(LEAST_GROWTH * needed.max(initial=0), contrast.setup.people, self.largest)
+        sizes = np.unique([*sizes_up_to(reach), *needed.ravel(), contrast.setup.people])
+        return Sizing(Curves.of_theory(theory, sizes), theory)
 
     def _next_size(self, people: int, sizing: Sizing) -> int | None:
         """Returns the size of the next follow-up, or None if another would add nothing.

@@ -66,7 +66,7 @@ def test_block_can_be_a_factor():
 def test_a_belief_is_measured_by_the_ratings_that_generate_records(scenario, metric):
     settings = (f"scenario={scenario}", "scenario.trials=20", "rating_noise=0.4", "rating_every=10")
     ratings = generate(*settings, people=4000, seed=2).trials.groupby("person")[metric].mean()
-    row = power(*settings, "seed=1", "cautious=false", metric=metric, people=20).power.iloc[0]
+    row = power(*settings, "seed=1", "cautious=false", "draws=0", metric=metric, people=20).power.iloc[0]
     assert abs(row.baseline_mean - ratings.mean()) < 4.5 * ratings.sem()
     assert row.difference_se * np.sqrt(20_000 / 2) == pytest.approx(ratings.std(), rel=0.05)
     assert abs(row.power - 0.05) < margin(0.05, 1000)
@@ -86,7 +86,7 @@ def test_a_recorded_study_whose_arms_differ_has_the_nominal_size():
     trials = generate(
         "scenario=advice", "ai.accuracy=0.55,0.95", "scenario.trials=20", people=30, seed=2
     ).trials
-    settings = ("scenario=recorded", {"scenario.data": trials.drop(columns="trust")}, "seed=1")
+    settings = ("scenario=recorded", {"scenario.data": trials.drop(columns="trust")}, "seed=1", "draws=0")
     table = power(*settings, "people=10,60", "metric=team_accuracy,self_confidence").power
     assert (abs(table.power - 0.05) < margin(0.05, 1000)).all()
     with pytest.raises(InputError, match="no ratings of trust"):
@@ -155,7 +155,7 @@ def test_the_size_is_the_larger_of_the_papers_peoples_and_empirical_peoples(tmp_
         "people=20",
         "studies=200",
     )
-    result, alone = power(*settings, out=tmp_path), power(*settings, cautious=False)
+    result, alone = power(*settings, draws=0, out=tmp_path), power(*settings, cautious=False)
     needed = result.needed
     pd.testing.assert_frame_equal(result.power, alone.power)
     assert needed.needed_chosen.tolist() == alone.needed.people_needed.tolist()
@@ -166,7 +166,7 @@ def test_the_size_is_the_larger_of_the_papers_peoples_and_empirical_peoples(tmp_
 
 
 def test_opposite_signs_are_pointed_out():
-    result = power(*QUICK[:3], "policy=silent,dynamic", metric="reliance", people=20, studies=200)
+    result = power(*QUICK[:3], "policy=silent,dynamic", metric="reliance", people=20, studies=200, draws=0)
     assert result.power.difference[0] * result.empirical_power.difference[0] < 0
     assert "disagree on the sign" in " ".join(result.notes)
 

@@ -87,7 +87,7 @@ def test_the_advised_size_has_the_power_in_studies_that_are_simulated_apart(arms
 def test_a_size_beyond_the_largest_follow_up_is_close_to_the_simulated_one(monkeypatch):
     settings = (*QUICK, "ai.accuracy=0.8,0.84", "people=30", "studies=3000")
     large = power(*settings).needed
-    monkeypatch.setattr("trustsim.sim.workflows.power.sizing.LARGEST_FOLLOW_UP", 30)
+    monkeypatch.setattr("trustsim.sim.workflows.power.studies.Analysis.largest", 30)
     small = power(*settings).needed
     assert (small.basis[0], large.basis[0]) == ("extrapolated", "simulated")
     for table in (small, large):

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy.stats import norm
 
 from trustsim.sim import InputError, each, find_model, fit_people, generate, power
 
@@ -28,13 +27,16 @@ def test_power_matches_studies_that_are_generated_and_fitted_one_by_one():
     assert abs(row.difference - row.true_difference) < 4 * row.difference_se
 
 
-def test_identical_conditions_are_detected_at_about_the_level_of_the_test():
-    pool = 400
-    table = power(*CHEAP, "subjects=within,between", people=200, pool=pool).power
-    # The rate rests on an SD over the pool, whose log has a standard error of 1/√(2·pool). Three are allowed.
-    lowest, highest = 2 * norm.sf(norm.isf(0.025) * np.exp(np.array([3, -3]) / np.sqrt(2 * pool)))
-    assert table.power.between(lowest, highest).tolist() == [True, True]
+def test_identical_conditions_are_detected_at_the_level_of_the_test():
+    table = power(*CHEAP, "subjects=within,between", people=200, pool=100).power
+    assert table.power.tolist() == pytest.approx([0.05, 0.05])
     assert (abs(table.difference) < 0.01).all()
+
+
+def test_people_who_differ_in_learning_and_give_ratings_show_no_false_effect():
+    rates = {"human.alpha": {"dist": "logitnormal", "median": 0.05, "sd": 0.8}}
+    settings = ("scenario=advice", "scenario.trials=20", "parameter=alpha", "ratings=true", "seed=1")
+    assert power(*settings, rates, pool=40).power.power[0] == pytest.approx(0.05)
 
 
 def test_a_factorial_design_finds_the_one_effect_that_is_there():

@@ -1,0 +1,144 @@
+"""Assurance, items, and the study to take away."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from trustsim.sim import InputError, generate, load, power, read_trials, run
+from trustsim.sim.config.plan import make_plan
+from trustsim.sim.engine.simulate import simulate
+from trustsim.sim.records.recording import Recording
+from trustsim.sim.workflows import request_for
+from trustsim.sim.workflows.power.measures import measure
+from trustsim.sim.workflows.power.outcomes import traced_by_trial, trial_outcomes
+
+ADVICE = ("scenario=advice", "scenario.trials=20", "human.accuracy=0.62", "seed=1")
+ITEMS = (*ADVICE, "draws=0", "scenario.items=choice(20)")
+
+
+def margin(share, *studies):
+    return 4 * np.sqrt(share * (1 - share) * sum(1 / count for count in studies))
+
+
+def test_the_size_has_its_power_on_average_over_populations_that_are_run_apart():
+    """The bias is typed, so the studies differ only by `population.draw`."""
+    world = (*ADVICE[:3], "human.beta0=0", "human.hunch_weight=0", "ai.accuracy=0.7,0.76")
+    needed = power(*world, seed=1, draws=40, studies=400, people=40).needed.iloc[0]
+    size = int(needed.people_needed)
+    people = run(*world, "population.draw=range(40)", people=20 * size, seed=2, record="people").people
+    worse, better = (
+        arm.team_accuracy.to_numpy().reshape(40, 2, 10, size) for _, arm in people.groupby("ai.accuracy")
+    )
+    test = stats.ttest_ind(better[:, 0], worse[:, 1], axis=-1, equal_var=False)
+    assert abs(((test.pvalue < 0.05) & (test.statistic > 0)).mean() - 0.8) < margin(0.8, 400, 400)
+    assert needed.optimistic < needed.typical < needed.pessimistic and needed.typical < size
+    assert needed.to_recruit == 2 * size
+
+
+def test_an_effect_of_either_sign_is_out_of_reach_until_the_smallest_of_interest_is_typed():
+    settings = (*ADVICE, "scenario.feedback=never,always", "metric=reliance", "ai.accuracy=0.7", "draws=30")
+    result = power(*settings, studies=120)
+    needed = result.needed.iloc[0]
+    assert needed.basis == "out of reach" and pd.isna(needed.people_needed) and needed.best_power < 0.8
+    assert "No size reaches" in result.notes[0]
+    smallest = result.detectable.set_index("first_people").smallest[200]
+    typed = power(*settings, studies=120, smallest_effect=smallest)
+    assert abs(typed.needed.people_needed[0] - 200) <= 1
+
+
+def test_typing_the_simulated_effect_gives_the_simulated_size():
+    settings = (*ADVICE, "draws=0", "ai.accuracy=0.7,0.8", "people=40")
+    simulated = power(*settings, studies=2000)
+    typed = power(*settings, smallest_effect=simulated.power.difference[0]).needed.iloc[0]
+    assert simulated.needed.needed_lo[0] - 1 <= typed.people_needed <= simulated.needed.needed_hi[0] + 1
+
+
+@pytest.mark.parametrize("trials", [20, 150])
+def test_the_outcomes_of_trials_add_up_to_each_persons_metrics(trials):
+    blocks = [{"name": "one"}, {"name": "two", "carry_on": True}]
+    settings = [*ADVICE, "scenario.items=30", {"scenario.blocks": blocks, "scenario.trials": trials}]
+    setup = make_plan(request_for("power", settings)).batches[0].setup
+    metrics = ["team_accuracy", "switch_rate", "score", "team_gain", "trust", "discernment"]
+    asked = ([0, 1], metrics, Recording())
+    outcomes, items = trial_outcomes(simulate(setup, range(9), trace=traced_by_trial(setup, metrics)), *asked)
+    expected = measure(setup, range(9), *asked)
+    np.testing.assert_allclose(np.nanmean(outcomes, axis=-1), expected, atol=1e-4)
+    assert set(items.ravel()) == set(range(30))
+
+
+def test_items_cost_power_where_the_effect_differs_between_them():
+    contrast = ("ai.accuracy=0.7,0.8", "metric=team_accuracy,score", "people=150", "studies=60", "target=0.5")
+    alone, crossed = power(*ADVICE, "draws=0", *contrast).power, power(*ITEMS, *contrast).power
+    assert (crossed.power < alone.power - margin(0.4, 60, 60)).all()
+    assert (abs(crossed.difference - alone.difference) < 4 * crossed.difference_se).all()
+    assert crossed.log_odds.notna().tolist() == [True, False]
+
+
+@pytest.mark.parametrize("subjects", ["between", "within"])
+def test_like_conditions_with_items_differ_at_the_level_of_the_test(subjects):
+    table = power(*ITEMS, "metric=team_accuracy,trust", subjects=subjects, people=20, studies=300).power
+    assert (abs(table.power - 0.05) < margin(0.05, 300)).all()
+
+
+def test_the_cheapest_design_follows_the_costs(tmp_path):
+    settings = (*ADVICE, "draws=0", "scenario.items=20", "ai.accuracy=0.6,0.9", "people=20", "studies=40")
+    designs = power(*settings, person_cost=1, item_cost=0, out=tmp_path).item_designs
+    assert designs[["items", "trials"]].to_numpy().tolist() == [[10, 10], [20, 20], [40, 20], [80, 20]]
+    assert designs.cost[designs.cheapest].iloc[0] == 2 * designs.people_needed.min()
+    assert (tmp_path / "figures" / "people_and_items.png").exists()
+    dear = power(*settings, person_cost=1, item_cost=1000, out=tmp_path, report=False).item_designs
+    assert dear["items"][dear.cheapest].item() == dear.dropna(subset="people_needed")["items"].min()
+
+
+def test_the_lists_cover_every_condition_and_read_back_with_responses(tmp_path):
+    settings = (
+        *ADVICE,
+        "draws=0",
+        "ai.accuracy=0.6,0.9,0.95",
+        "scenario.items=choice(20)",
+        "policy=transparent",
+    )
+    result = power(*settings, people=20, studies=20, attrition=0.2, out=tmp_path, report=False)
+    study, lists = load(tmp_path).study.iloc[0], pd.read_csv(tmp_path / "trial_lists.csv")
+    assert study.to_recruit == 3 * np.ceil(result.needed.people_needed.max() / 0.8) == lists.person.nunique()
+    assert f"recruit {study.to_recruit} people" in (tmp_path / "preregistration.txt").read_text("utf-8")
+    assert all(name.isidentifier() for name in lists) and "final_answer" not in lists
+    assert (lists.groupby(["condition", "item"]).ai_answer.nunique() == 1).all()
+    answered = read_trials(lists.assign(initial_answer=lists.true_answer, final_answer=lists.ai_answer)).frame
+    assert answered.ai_correct.tolist() == (lists.ai_answer == lists.true_answer).tolist()
+    assert answered.signal.to_numpy() == pytest.approx(lists.signal.to_numpy())
+    design = {"scenario.data": tmp_path / "trial_lists.csv"}
+    rehearsed = generate("scenario=recorded", design, people=study.to_recruit, seed=1).trials
+    assert rehearsed["item"].astype(int).tolist() == lists["item"].tolist()
+
+
+def test_the_order_of_conditions_rotates_and_a_signal_that_adapts_is_left_empty():
+    settings = ("policy=transparent,dynamic", "subjects=within", "scenario.trials=10", "cautious=false")
+    lists = power(*settings, seed=1, people=10, studies=20, smallest_effect=0.1).trial_lists
+    firsts = lists.groupby("person").condition.first().value_counts()
+    assert len(firsts) == 2 and np.ptp(firsts) <= 1
+    assert lists.groupby("condition").signal.count().to_dict() == {
+        "policy=dynamic": 0,
+        "policy=transparent": len(lists) // 2,
+    }
+
+
+def test_a_test_that_gives_nan_is_named():
+    result = power(*ADVICE, "policy=silent,transparent", test=lambda trials: np.nan, people=5, studies=10)
+    assert result.needed.basis[0] == "not defined" and "NaN on 100%" in " ".join(result.notes)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ("person_cost=1 item_cost=1", "needs scenario.items"),
+        ("scenario.items=10 person_cost=1", "give both"),
+        ("scenario.items=10,20 contrast=scenario.items", "the same items"),
+        ("smallest_effect=0.1 test=mine.py", "no effect with test="),
+        ("draws=50 cautious=false", "draws would have no effect"),
+    ],
+)
+def test_bad_settings_are_named(settings, message):
+    with pytest.raises(InputError, match=message):
+        power(*settings.split())
