@@ -1,7 +1,6 @@
 """The analysis of a study with shared items: a mixed model of its trials, with people and items random."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from ...errors import InputError
 from ...records.recording import Recording
 from ...reports.formats import listed
 from .contrasts import Arm, Contrast
-from .effects import Effects, mean_of_defined, moments, powers_of
+from .effects import Effects, Measured, mean_of_defined, moments, powers_of
 from .measures import measure, rating_of, traced_for
 from .mixed_models import fit_crossed
 from .outcomes import traced_by_trial, trial_outcomes
@@ -143,24 +142,28 @@ class CrossedModel(Analysis):
         )
         means = mean_of_defined(outcomes.reshape(*outcomes.shape[:3], -1))
         differences = np.einsum("ea,sam->sme", contrast.weights, means).reshape(len(numbers), -1)
+        of_whole = {
+            "estimates": estimate,
+            "of_people": (variance - item_variance) * studies.people,
+            "of_items": item_variance,
+            "unit": unit,
+        }
+        is_defined = ~np.isnan(estimate[..., -1])
         return {
             "detections": by_sign(p_value < contrast.options["significance"], estimate),
             "arms": powers_of(means),
             "differences": powers_of(differences),
-            "estimates": powers_of(estimate[..., -1]),
             **{
-                name: powers_of(values[..., -1] + 0 * estimate[..., -1])
-                for name, values in {"variance": variance, "of_items": item_variance, "unit": unit}.items()
+                name: powers_of(np.where(is_defined, each[..., -1], np.nan))
+                for name, each in of_whole.items()
             },
         }
 
     def effects(self, studies: Studies, sums: Sums) -> Effects:
-        variance, of_items, unit = (moments(sums[name])[1] for name in ("variance", "of_items", "unit"))
-        of_people = (variance - of_items) * studies.people
-        effects = Effects.of_estimates(
-            sums["estimates"], of_people, item_variance=of_items, unit=mean_of_defined(unit)
+        estimates, of_people, of_items, unit, in_metric = (
+            Measured.of(sums[name]) for name in ("estimates", "of_people", "of_items", "unit", "differences")
         )
-        contrast, in_metric = studies.contrast, Effects.of_estimates(sums["differences"], of_people)
-        is_binary = np.repeat(list(self.is_binary.values()), len(contrast.effects))
-        columns = metric_columns(contrast, moments(sums["arms"])[1], in_metric)
-        return replace(effects, columns=columns | {"log_odds": np.where(is_binary, effects.mean, np.nan)})
+        is_binary = np.repeat(list(self.is_binary.values()), len(studies.contrast.effects))
+        columns = metric_columns(studies.contrast, moments(sums["arms"])[1], in_metric)
+        columns["log_odds"] = np.where(is_binary, estimates.mean, np.nan)
+        return Effects(estimates, of_people, of_items, unit.mean, columns)

@@ -44,47 +44,38 @@ def moments(sums: Array) -> tuple[Array, Array, Array]:
 
 
 @dataclass(frozen=True)
-class Effects:
-    """Arrays are (row, draw), on the scale of the analysis, and NaN where a draw had nothing to measure."""
+class Measured:
+    """A quantity as the simulation measured it, as (row, draw). It is NaN where a draw has no value."""
 
-    differences: Array
+    values: Array
     noise: Array
-    """The Monte Carlo variance of each difference."""
-    people_variance: Array
-    """The variance of an estimate from one person in each condition, less the items' part."""
-    item_variance: Array | float = 0.0
-    unit: Array | float = 1.0
-    """For each row, how far the measure moves for each unit on the scale of the analysis."""
+    """The Monte Carlo variance of each value."""
     freedom: float = np.inf
-    """The degrees of freedom of `noise`."""
-    columns: Mapping[str, Array] = field(default_factory=dict)
-    """What the table `power` says of each row."""
+    """The degrees of freedom of the noise, over all draws."""
 
     @classmethod
-    def of_estimates(cls, estimates: Array, people_variance: Array, **others: Any) -> "Effects":
-        """Returns the effects whose `estimates` by study were summed by draw, as for `moments`."""
-        count, mean, variance = moments(estimates)
-        freedom = max(1, count.sum(axis=1).max() - count.shape[1])
-        return cls(mean, variance / count.clip(1), people_variance, freedom=freedom, **others)
+    def of(cls, sums: Array) -> "Measured":
+        """Returns the mean over each draw's studies, from the sums of their `powers_of`."""
+        count, mean, variance = moments(sums)
+        return cls(mean, variance / count.clip(1), max(1, count.sum(axis=1).max() - count.shape[1]))
 
     @property
     def draws(self) -> int:
-        return self.differences.shape[1]
+        return self.values.shape[1]
 
     @property
     def mean(self) -> Array:
-        return mean_of_defined(self.differences)
+        return mean_of_defined(self.values)
 
     @property
-    def _spread(self) -> Array:
-        """The variance of the measured differences between draws."""
-        squares = mean_of_defined((self.differences - self.mean[:, None]) ** 2)
-        return squares * self.draws / max(self.draws - 1, 1)
+    def spread(self) -> Array:
+        """The variance between draws, which includes the noise."""
+        return mean_of_defined((self.values - self.mean[:, None]) ** 2) * self.draws / max(self.draws - 1, 1)
 
     @property
     def error(self) -> Array:
         """The standard error of `mean`."""
-        return np.sqrt(np.maximum(self._spread, mean_of_defined(self.noise)) / self.draws)
+        return np.sqrt(np.maximum(self.spread, mean_of_defined(self.noise)) / self.draws)
 
     @property
     def margin(self) -> Array:
@@ -92,21 +83,47 @@ class Effects:
         return stdtrit(self.draws - 1 if self.draws > 1 else self.freedom, 0.975) * self.error
 
     @property
-    def direction(self) -> Array:
-        """The sign to expect. It is 0 unless the mean is clearly not 0, or the draws clearly differ."""
-        noise, least = mean_of_defined(self.noise), LEAST_SIGNAL**2 * mean_of_defined(self.people_variance)
-        has_mean = self.mean**2 > np.maximum(CLEAR**2 * noise / self.draws, least)
-        # The log of a ratio of variances has about this standard error.
-        chance = np.sqrt(2 / max(self.draws - 1, 1) + 2 / self.freedom)
-        has_spread = self._spread > np.maximum(noise * np.exp(CLEAR * chance), least)
-        return np.where(has_mean | has_spread, np.sign(self.mean), 0).astype(int)
+    def denoised(self) -> Array:
+        """The values, drawn together until they have only the spread that noise does not explain."""
+        with np.errstate(invalid="ignore", divide="ignore"):
+            kept = np.sqrt(np.nan_to_num(1 - mean_of_defined(self.noise) / self.spread).clip(0))
+        return self.mean[:, None] + kept[:, None] * (self.values - self.mean[:, None])
+
+
+@dataclass(frozen=True)
+class Effects:
+    """A contrast's effects on the scale of the analysis, and how precisely one study estimates them."""
+
+    differences: Measured
+    people_variance: Measured
+    """The variance of an estimate from one person in each condition, less the items' part."""
+    item_variance: Measured | None = None
+    unit: Array | float = 1.0
+    """For each row, how far the measure moves for each unit on the scale of the analysis."""
+    columns: Mapping[str, Array] = field(default_factory=dict)
+    """What the table `power` says of each row."""
 
     @property
-    def denoised(self) -> Array:
-        """The differences, drawn together until they have the spread that noise does not explain."""
-        with np.errstate(invalid="ignore", divide="ignore"):
-            kept = np.sqrt(np.nan_to_num(1 - mean_of_defined(self.noise) / self._spread).clip(0))
-        return self.mean[:, None] + kept[:, None] * (self.differences - self.mean[:, None])
+    def is_defined(self) -> Array:
+        return ~np.isnan(self.differences.mean)
+
+    @property
+    def direction(self) -> Array:
+        """The sign to expect. It is 0 unless the mean is clearly not 0, or the draws clearly differ."""
+        measured, least = self.differences, LEAST_SIGNAL**2 * self.people_variance.mean
+        noise = mean_of_defined(measured.noise)
+        has_mean = measured.mean**2 > np.maximum(CLEAR**2 * noise / measured.draws, least)
+        # The log of a ratio of variances has about this standard error.
+        chance = np.sqrt(2 / max(measured.draws - 1, 1) + 2 / measured.freedom)
+        has_spread = measured.spread > np.maximum(noise * np.exp(CLEAR * chance), least)
+        return np.where(has_mean | has_spread, np.sign(measured.mean), 0).astype(int)
+
+    def sd_margin(self, people: int) -> Array:
+        """Returns half the 95% interval of an estimate's SD at this size, as a share of that SD."""
+        variance, margin = self.people_variance.mean / people, self.people_variance.margin / people
+        if self.item_variance:
+            variance, margin = variance + self.item_variance.mean, margin + self.item_variance.margin
+        return margin / (2 * variance + TINY)
 
 
 def _least(reaches: Callable[[Array], Array], low: Array, high: Array) -> Array:
@@ -126,6 +143,7 @@ class Theory:
     differences: Array
     """As (row, draw)."""
     margin: Array
+    """How far the mean difference may be out, counting an error in its SD as one in itself."""
     people_variance: Array
     item_variance: Array
     unit: Array
@@ -137,17 +155,23 @@ class Theory:
     """The people that estimating the variance costs a t test, which is z² / (2 groups) (Guenther 1981)."""
 
     @classmethod
-    def of(cls, effects: Effects, direction: Array, groups: int, options: Mapping[str, Any]) -> "Theory":
-        """A typed `smallest_effect` takes the place of the simulated differences, in every draw."""
+    def of(
+        cls, effects: Effects, direction: Array, groups: int, people: int, options: Mapping[str, Any]
+    ) -> "Theory":
+        """Returns the theory of `effects` that were measured at a size of `people`.
+
+        A typed `smallest_effect` takes the place of the simulated differences, in every draw.
+        """
         critical, unit = -ndtri(options["significance"] / 2), effects.unit * np.ones(len(direction))
-        differences, margin = effects.denoised * direction[:, None], effects.margin * abs(direction)
+        differences = effects.differences.denoised * direction[:, None]
+        margin = effects.differences.margin * abs(direction)
         if smallest := options["smallest_effect"]:
             differences, margin = 0 * differences + (smallest / unit)[:, None], 0 * margin
         return cls(
             differences,
-            margin,
-            effects.people_variance,
-            effects.item_variance * np.ones_like(differences),
+            np.hypot(margin, effects.sd_margin(people) * mean_of_defined(differences)),
+            effects.people_variance.denoised,
+            effects.item_variance.denoised if effects.item_variance else np.zeros_like(differences),
             unit,
             (direction == 0) & (not smallest),
             critical,

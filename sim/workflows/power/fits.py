@@ -6,7 +6,6 @@ is what a real study's would be. Normal theory then gives the power at any size.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,7 +24,7 @@ from ...inference.posterior import fit_people
 from ...io.tables.layout import Layout
 from ...io.tables.trials import read_trials
 from .contrasts import BLOCK, Contrast
-from .effects import Effects, mean_of_defined, moments, powers_of
+from .effects import Effects, Measured, powers_of
 from .recruiting import one_after_another, people_of, recording, recruited, sitting
 from .studies import Analysis, Studies, Sums
 
@@ -158,20 +157,22 @@ class FittedParameters(Analysis):
         sd = (table["hi"] - table["lo"]).to_numpy() / (2 * ndtri(0.5 + LEVEL / 2))
         return {
             "estimates": powers_of(table["estimate"].to_numpy()[None]),
-            "variance": powers_of(sd[None] ** 2),
+            "variance": powers_of(sd[None] ** 2 * studies.people),
             "truths": powers_of(self._truths(contrast, people, fit)[None]),
             "converged": np.array([fit.converged]),
         }
 
     def effects(self, studies: Studies, sums: Sums) -> Effects:
-        contrast, variance = studies.contrast, moments(sums["variance"])[1] * studies.people
-        effects = Effects.of_estimates(sums["estimates"], variance)
-        spread = np.sqrt(mean_of_defined(variance) / len(contrast.groups))
+        differences, variance, truths = (
+            Measured.of(sums[name]) for name in ("estimates", "variance", "truths")
+        )
+        contrast = studies.contrast
+        spread = np.sqrt(variance.mean / len(contrast.groups)) / np.tile(contrast.shares, len(self.measures))
         columns = {
-            "difference": effects.mean,
-            "difference_se": effects.error,
-            "cohens_d": effects.mean / spread * np.tile(contrast.shares, len(self.measures)),
-            "true_difference": mean_of_defined(moments(sums["truths"])[1]),
+            "difference": differences.mean,
+            "difference_se": differences.error,
+            "cohens_d": differences.mean / spread,
+            "true_difference": truths.mean,
             "settled": np.full(len(spread), sums["converged"].sum() == studies.count),
         }
-        return replace(effects, columns=columns)
+        return Effects(differences, variance, columns=columns)

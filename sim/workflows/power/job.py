@@ -118,7 +118,7 @@ class PowerJob(SplitJob):
         analysis = self.analysis(batch)
         first = analysis.first_studies(batch)
         search = Search(analysis, first, analysis.effects(first, carry), self._simulate)
-        sizing, count = search.followed_up(carry), len(search.effects.mean)
+        sizing, count = search.followed_up(carry), len(search.effects.is_defined)
         names = {"measure": np.repeat(analysis.measures, count // len(analysis.measures))}
         if count > len(analysis.measures):
             names = {"effect": np.tile(batch.effects, len(analysis.measures)), **names}
@@ -149,7 +149,7 @@ class PowerJob(SplitJob):
 
 
 def _where_defined(search: Search, curves: Curves) -> dict[str, Array]:
-    is_defined = ~np.isnan(search.effects.mean)[:, None]
+    is_defined = search.effects.is_defined[:, None]
     return {name: np.where(is_defined, values, np.nan) for name, values in curves.columns.items()}
 
 
@@ -170,7 +170,7 @@ def _size_tables(search: Search, sizing: Sizing, names: dict[str, Array]) -> dic
         **search.effects.columns,
     }
     outlooks = (
-        theory.outlooks() if search.effects.draws > 1 else dict.fromkeys(OUTLOOKS, np.full(count, np.nan))
+        theory.outlooks() if search.first.draws > 1 else dict.fromkeys(OUTLOOKS, np.full(count, np.nan))
     )
     tables = {
         "power": pa.table(names | power),

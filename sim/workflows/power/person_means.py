@@ -1,7 +1,6 @@
 """The analysis of a study without shared items: a t test of each person's value of a metric."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from ...engine.simulate import compile_setup
 from ...metrics.job import TRACED_PER_PIECE, people_per_piece
 from ...records.recording import Recording
 from .contrasts import Contrast
-from .effects import Effects, mean_of_defined, moments, powers_of
+from .effects import Effects, Measured, mean_of_defined, moments, powers_of
 from .measures import measure, traced_for
 from .recruiting import people_of, recruited
 from .studies import Analysis, Studies, Sums, by_sign, sizes_up_to
@@ -43,14 +42,14 @@ def _by_study(values: Array) -> Array:
     return np.moveaxis(powers_of(values).sum(axis=-2), -2, 0)
 
 
-def metric_columns(contrast: Contrast, means: Array, effects: Effects) -> dict[str, Array]:
+def metric_columns(contrast: Contrast, means: Array, differences: Measured) -> dict[str, Array]:
     """Returns what the table `power` says of each metric, whose `means` are (arm, metric, draw)."""
     baseline, condition = (np.repeat(mean_of_defined(means[at]), len(contrast.effects)) for at in (0, -1))
     return {
         "baseline_mean": baseline,
         "condition_mean": condition,
-        "difference": effects.mean,
-        "difference_se": effects.error,
+        "difference": differences.mean,
+        "difference_se": differences.error,
     }
 
 
@@ -107,12 +106,12 @@ class PersonMeans(Analysis):
         contrast, (count, mean, variance) = studies.contrast, moments(sums["scores"])
         noise = (variance / count.clip(1)).sum(axis=1)
         recruits = np.bincount(studies.draw_of(range(studies.count))) * studies.people
-        effects = Effects(mean.sum(axis=1), noise, noise * recruits)
+        differences, of_people = Measured(mean.sum(axis=1), noise), noise * recruits
         spread = np.sqrt(mean_of_defined(variance.mean(axis=1))) / np.tile(
             contrast.shares, len(self.measures)
         )
         with np.errstate(invalid="ignore", divide="ignore"):
-            columns = metric_columns(contrast, moments(sums["arms"])[1], effects)
-            columns["cohens_d"] = effects.mean / spread
+            columns = metric_columns(contrast, moments(sums["arms"])[1], differences)
+            columns["cohens_d"] = differences.mean / spread
         columns["usable"] = count.sum(axis=-1).min(axis=1) / recruits.sum()
-        return replace(effects, columns=columns)
+        return Effects(differences, Measured(of_people, 2 * of_people**2 / recruits), columns=columns)

@@ -64,7 +64,8 @@ def _analysis(study: PlannedStudy, analysis: Analysis) -> str:
         f"We will test {listed([test_in_words(test, study) for test in tests])} with "
         f"{analysis.in_words(contrast)}.",
         f"The level is {level:g}." if is_custom else f"Tests are two-sided, at a level of {level:g}.",
-        "We will not correct for making several." if len(tests) > 1 else "",
+        "Each comparison uses only its own conditions." if study.tests["condition"].nunique() > 1 else "",
+        "We will not correct for making several tests." if len(tests) > 1 else "",
     )
 
 

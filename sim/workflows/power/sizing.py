@@ -14,6 +14,8 @@ from .studies import FEWEST_STUDIES, Analysis, Studies, Sums, sizes_up_to
 SIZES = ("people_needed", "needed_lo", "needed_hi")
 OVERSHOOT = 1.3
 """A follow-up is this much larger than theory asks for, so that one is usually enough."""
+MOST_AT_OTHER_ITEMS = 400
+"""Studies. They only have to show which number of items is worth a closer look."""
 LEAST_GROWTH, BLIND_GROWTH = 2, 4
 """A follow-up is so many times the last size: at least, and where theory sees no end."""
 
@@ -48,13 +50,17 @@ class Search:
         """Returns as many studies of this size as can be afforded, to be tested at sizes `above` one."""
         contrast, sizes = self.first.contrast, self.analysis.tested_sizes(people)
         count = min(self.first.count, max(FEWEST_STUDIES, self.analysis.affordable(contrast, people)))
-        return Studies(contrast, people, count, sizes[sizes > above], items)
+        if self.is_by_theory:  # They have only to measure the variances.
+            return Studies(contrast, people, min(count, FEWEST_STUDIES), sizes[-1:], items)
+        return Studies(
+            contrast, people, min(count, MOST_AT_OTHER_ITEMS) if items else count, sizes[sizes > above], items
+        )
 
     def sizing(self, studies: Studies, sums: Sums, earlier: Curves | None = None) -> Sizing:
         """Returns what these studies show, with the curves carried on from any `earlier` ones."""
         contrast, direction = studies.contrast, self.effects.direction
         effects = self.analysis.effects(studies, sums)
-        theory = Theory.of(effects, direction, len(contrast.groups), contrast.options)
+        theory = Theory.of(effects, direction, len(contrast.groups), studies.people, contrast.options)
         if not self.is_by_theory:
             curves = Curves.counted(studies, sums["detections"], direction)
             return Sizing(Curves.joined([earlier, curves] if earlier else [curves]), theory)
@@ -102,7 +108,7 @@ class Search:
         if contrast.draws > 1 or contrast.shares_items:
             by_theory[:] = np.nan
         basis = np.select(
-            [np.isnan(self.effects.mean), ~np.isnan(on_curve[0]), theory.either_way, ~np.isnan(by_theory[0])],
+            [~self.effects.is_defined, ~np.isnan(on_curve[0]), theory.either_way, ~np.isnan(by_theory[0])],
             [
                 "not defined",
                 "theory" if self.is_by_theory else "simulated",

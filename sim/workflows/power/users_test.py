@@ -16,7 +16,7 @@ from ...config.plugins import Plugin, read_plugin
 from ...errors import InputError, one_line
 from ...metrics.job import TRACED_PER_PIECE
 from .contrasts import Contrast
-from .effects import CLEAR, Effects
+from .effects import CLEAR, Effects, Measured
 from .recruiting import one_after_another, people_of, person_ids, recording, sitting
 from .studies import Analysis, Studies, Sums
 
@@ -129,6 +129,9 @@ class UsersAnalysis(Analysis):
         if power > level + CLEAR * np.sqrt(level * (1 - level) / count):
             power = min(power, 1 - 0.5 / count)
             signal, density = ndtri(power) - ndtri(level / 2), norm.pdf(ndtri(power))
+            # The effect is clear by the rule above, which `Effects.direction` must not undo.
             noise = min(power * (1 - power) / count / density**2, (signal / (CLEAR + 1)) ** 2)
         signal, noise, variance = np.reshape([signal, noise, studies.people], (3, 1, 1))
-        return Effects(signal, noise, variance, columns={"usable": np.array([usable])})
+        return Effects(
+            Measured(signal, noise), Measured(variance, 0 * variance), columns={"usable": np.array([usable])}
+        )

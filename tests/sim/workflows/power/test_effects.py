@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
 
-from trustsim.sim.workflows.power.effects import Effects, Theory
+from trustsim.sim.workflows.power.effects import Effects, Measured, Theory
 
 OPTIONS = {"significance": 0.05, "target": 0.8, "smallest_effect": None}
 QUANTILES = norm.ppf((np.arange(2000) + 0.5) / 2000)
@@ -13,8 +13,10 @@ QUANTILES = norm.ppf((np.arange(2000) + 0.5) / 2000)
 def theory(differences, groups=2, noise=1e-12, item_variance=0.0):
     """People's values have an SD of 1."""
     differences = np.reshape(differences, (1, -1))
-    effects = Effects(differences, noise + 0 * differences, groups + 0 * differences, item_variance)
-    return Theory.of(effects, effects.direction, groups, OPTIONS)
+    zeros = np.zeros_like(differences)
+    variances = (Measured(variance + zeros, zeros) for variance in (groups, item_variance))
+    effects = Effects(Measured(differences, noise + zeros), *variances)
+    return Theory.of(effects, effects.direction, groups, 100, OPTIONS)
 
 
 @pytest.mark.parametrize(("groups", "people"), [(2, 64), (1, 34)])
