@@ -3,7 +3,7 @@
 python benchmarks/power_glmer.py [power|null|speed]
 
 power  sets the two side by side. glmer's results are kept in peers/glmer_results.csv, by a digest of each
-       study, and R is needed only for studies that are not there. All of them take twenty minutes.
+       study, and R is needed only for studies that are not there. All of them take a quarter of an hour.
 null   counts false positives, and needs no R.
 speed  times glmer on a few studies of each design. That is a lower limit on simr's route, which also
        simulates them.
@@ -90,10 +90,10 @@ DESIGNS = {
     ),
     "feedback, within": Design(
         f"{ADVICE} human.accuracy=0.6 ai.accuracy=0.9",
-        *("scenario.feedback=never,always", "team_accuracy", "within", 40, 24, 24),
+        *("scenario.feedback=never,always", "team_accuracy", "within", 40, 24, 24, 100),
     ),
     "Ding's people, within": Design(
-        "population=wide", "ai.accuracy=0.7,0.8", "reliance", "within", 20, 30, 30
+        "population=wide", "ai.accuracy=0.7,0.8", "reliance", "within", 20, 30, 30, 100
     ),
     "Ding's people, many trials": Design(
         "population=ding2025", "policy=silent,dynamic", "reliance", "between", 90, 60, 60, 100

@@ -49,11 +49,15 @@ def _is_binary(contrast: Contrast, name: str) -> bool:
     return bool(is_share and is_flag and not rating_of(task, name))
 
 
-def _side_by_side(arms: Sequence[Array], mode: Any) -> Array:
-    """Stacks the arms on a second axis. Those with fewer trials are padded: by NaN, or with their `edge`."""
-    most, filler = max(arm.shape[-1] for arm in arms), {} if mode == "edge" else {"constant_values": np.nan}
-    widths = [[(0, 0)] * (arm.ndim - 1) + [(0, most - arm.shape[-1])] for arm in arms]
-    return np.stack([np.pad(*padding, mode, **filler) for padding in zip(arms, widths, strict=True)], axis=1)
+def _side_by_side(arms: Sequence[Array], filler: float | None = None) -> Array:
+    """Stacks the arms on a second axis. One with fewer trials is padded, by default with its last trial."""
+    most, padded = max(arm.shape[-1] for arm in arms), []
+    for arm in arms:
+        widths = [(0, 0)] * (arm.ndim - 1) + [(0, most - arm.shape[-1])]
+        padded.append(
+            np.pad(arm, widths, "edge") if filler is None else np.pad(arm, widths, constant_values=filler)
+        )
+    return np.stack(padded, axis=1)
 
 
 def formula(contrast: Contrast) -> str:
@@ -113,8 +117,8 @@ class CrossedModel(Analysis):
             [self._arm(contrast, arm, studies.people, alike) for arm in contrast.arms]
             for contrast, alike in studies.by_draw(numbers)
         ]
-        outcomes = np.concatenate([_side_by_side([arm[0] for arm in arms], "constant") for arms in runs])
-        items = np.concatenate([_side_by_side([arm[1] for arm in arms], "edge") for arms in runs])
+        outcomes = np.concatenate([_side_by_side([arm[0] for arm in arms], np.nan) for arms in runs])
+        items = np.concatenate([_side_by_side([arm[1] for arm in arms]) for arms in runs])
         # Items are numbered as people come, so that a study's first people have the lowest numbers.
         for study in items.swapaxes(1, 2):
             study[:] = pd.factorize(study.ravel())[0].reshape(study.shape)

@@ -112,7 +112,7 @@ def _out_of_reach(advice: Advice, largest: int) -> str:
         f"No size reaches {target} power for {test_in_words(test, advice.study)}: even {largest:,} people "
         f"per condition give about {test['best_power']:.0%}.",
         f"That is for people fitted to real studies. The chosen people would need {test['needed_chosen']:,}."
-        if pd.notna(test.get("needed_chosen"))
+        if "needed_chosen" in test and _size(test["needed_chosen"], "")
         else "",
         _outlooks(test),
         f"The smallest detectable effect is {smallest}. To plan for one, type it as smallest_effect=."

@@ -122,7 +122,7 @@ def _asked(simulation: Simulation, blocks: list[int], name: str, every: int) -> 
     if recorded:
         asked &= recorded.asked[name][recorded.rows(rows.people)]
     if not scenario.task.observed(Rating)[name].before_choice:
-        number = 1 + (np.arange(scenario.trials) if order is None else np.argsort(np.vstack(order)))
+        number = 1 + (np.arange(scenario.trials) if order is None else order.argsort().reshape(asked.shape))
         asked = asked & (number % every == 0)
     return asked & (traced(simulation, "handed_over") > 0) if "handed_over" in simulation.trace else asked
 

@@ -86,8 +86,8 @@ def trial_outcomes(
         for position in blocks:
             settings = vars(block_settings(setup, scenario.blocks[position]))
             trial = SimpleNamespace(**settings | increments | {"trials": 1})
-            for part, formula in zip(parts, metric.formulas.values(), strict=True):
-                np.copyto(part, formula(trial), where=block == position)
+            for at, formula in enumerate(metric.formulas.values()):
+                np.copyto(parts[at], formula(trial), where=block == position)
         outcomes.append(_from_parts(metric, parts))
     measured = np.isin(block if scenario.recorded else block[:1], blocks).any(axis=0)
     return np.array(outcomes)[..., measured], traced(simulation, ITEM)[:, measured].astype(np.int32)

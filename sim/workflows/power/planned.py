@@ -38,7 +38,7 @@ class PlannedStudy:
     contrasts: Sequence[Contrast]
     design: Mapping[str, Any]
     """Its value of each swept key that is not contrasted."""
-    tests: pd.DataFrame
+    tests: Any
     """Its rows of the table `needed`."""
     attrition: float
 

@@ -127,7 +127,7 @@ def fill_report(page: Page, advice: Advice, analysis: Analysis, draws: int) -> N
     if advice.detectable is not None and advice.detectable["smallest"].notna().any():
         _add_detectable(page, advice)
     page.heading("For the preregistration")
-    page.quotation(result["study"]["preregistration"][0])
+    page.quotation(str(result["study"]["preregistration"][0]))
     lists = result["trial_lists"].head(SHOWN_TRIALS)
     page.table(lists, "The first rows of trial_lists.csv.", list(lists), folded=True)
     page.heading("Details")

@@ -47,7 +47,7 @@ def by_sign(is_detected: Array, estimates: Array) -> Array:
 
 
 def item_set_of(study: Any) -> Any:
-    """Returns the number of a study's set of items. Set 0 is left for the trial lists."""
+    """Returns the number of a study's set of items. They count from 1, as in the draws of other commands."""
     return study + 1
 
 

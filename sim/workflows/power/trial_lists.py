@@ -1,12 +1,16 @@
 """The trials that each person of the planned study is to meet, as a table for an experiment to loop over."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ....agents.model import PerCell
 from ....scenarios.items import ITEM
 from ....scenarios.observations import Given, Label
+from ...engine.simulate import simulate
+from ...metrics.estimates import person_metrics
 from ...records.recording import Recording
 from ...records.trials import KEYS
 from .contrasts import Arm
@@ -15,6 +19,7 @@ from .recruiting import one_after_another, people_of, person_ids, sitting
 
 MOST_LISTS = 1000
 """For each group."""
+TRIED_SETS, PEOPLE_ON_A_SET = 200, 64
 OF_THE_DESIGN = (ITEM, "options", "explanation")
 
 
@@ -25,6 +30,22 @@ def decided_live(arm: Arm) -> list[str]:
     names = [task.table.signal_column, "handed_over"] if adapts else []
     names += ["feedback"] if any(block.feedback_always != block.feedback_relied for block in blocks) else []
     return [name for name in names if name in task.observations]
+
+
+def _typical_item_set(arms: Sequence[Arm]) -> int:
+    """Returns the set of items, among some that are tried, on which the AI does most nearly as it was set to.
+
+    On a set that is drawn blindly, an AI whose accuracy is 0.8 may be right on 0.7 of the items.
+    """
+    misses = np.zeros(TRIED_SETS)
+    for arm in arms:
+        setup = arm.setup.take([0] * TRIED_SETS).with_item_set(PerCell(np.arange(TRIED_SETS)))
+        measured = person_metrics(simulate(setup, range(PEOPLE_ON_A_SET)), arm.blocks)
+        for name, metric in setup.scenario.task.metrics.items():
+            if metric.rests_on == "ai":
+                by_set = measured[name].mean(axis=1)
+                misses += np.nan_to_num(by_set - by_set.mean()) ** 2
+    return int(misses.argmin())
 
 
 def _lists(name: str, arm: Arm, people: range) -> Any:
@@ -45,6 +66,12 @@ def trial_lists(study: PlannedStudy) -> pd.DataFrame:
     person, as in a Latin square.
     """
     groups, count, parts = study.groups, min(recruits(study.people, study.attrition), MOST_LISTS), []
+    if study.contrasts[0].has_open_items:
+        chosen = _typical_item_set([arm for group in groups for arm in group.values()])
+        groups = [
+            {name: arm._replace(setup=arm.setup.with_item_set(chosen)) for name, arm in group.items()}
+            for group in groups
+        ]
     for number, group in enumerate(groups):
         sittings = [_lists(name, arm, people_of(number, count, range(1))) for name, arm in group.items()]
         for first in range(min(len(sittings), count)):

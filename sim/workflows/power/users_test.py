@@ -66,7 +66,7 @@ class UsersTest(NamedTuple):
         return np.nan if np.isnan(answer) else float(answer < level)
 
 
-def _tables(contrast: Contrast, people: int, numbers: range) -> Iterator[tuple[pd.DataFrame, Any]]:
+def _tables(contrast: Contrast, people: int, numbers: range) -> Iterator[tuple[Any, Any]]:
     """Yields each study's trials, with each row's person's place in their group, from 0."""
     groups, observation = [], recording(contrast.options)
     for group, sittings in enumerate(contrast.sittings):

@@ -44,7 +44,7 @@ def test_an_effect_of_either_sign_is_out_of_reach_until_the_smallest_of_interest
     assert "No size reaches" in result.notes[0]
     smallest = result.detectable.set_index("first_people").smallest[200]
     typed = power(*settings, studies=120, smallest_effect=smallest)
-    assert abs(typed.needed.people_needed[0] - 200) <= 1
+    assert typed.needed.needed_lo[0] <= 200 <= typed.needed.needed_hi[0] < 1.3 * typed.needed.needed_lo[0]
 
 
 def test_typing_the_simulated_effect_gives_the_simulated_size():
@@ -105,6 +105,8 @@ def test_the_lists_cover_every_condition_and_read_back_with_responses(tmp_path):
     assert f"recruit {study.to_recruit} people" in (tmp_path / "preregistration.txt").read_text("utf-8")
     assert all(name.isidentifier() for name in lists) and "final_answer" not in lists
     assert (lists.groupby(["condition", "item"]).ai_answer.nunique() == 1).all()
+    accuracies = (lists.ai_answer == lists.true_answer).groupby(lists.condition).mean()
+    assert accuracies.tolist() == pytest.approx([0.6, 0.9, 0.95], abs=0.051)
     answered = read_trials(lists.assign(initial_answer=lists.true_answer, final_answer=lists.ai_answer)).frame
     assert answered.ai_correct.tolist() == (lists.ai_answer == lists.true_answer).tolist()
     assert answered.signal.to_numpy() == pytest.approx(lists.signal.to_numpy())
