@@ -26,6 +26,9 @@ MOST_TRIALS = 16_000_000
 """Over all the studies of one follow-up."""
 TRIALS_PER_PIECE = 500_000
 PROBED_PEOPLE = range(64)
+LARGEST_ERROR = 3
+"""In log odds. A larger standard error means that a condition's outcomes were all alike, or nearly. Such a
+study counts toward the power, but would swamp the means over studies."""
 
 
 def _recording(contrast: Contrast) -> Recording:
@@ -99,6 +102,9 @@ class CrossedModel(Analysis):
         for arm in contrast.arms:
             compile_setup(arm.setup, traced_by_trial(arm.setup, self.measures))
 
+    def _logistic_rows(self, contrast: Contrast) -> Array:
+        return np.repeat(list(self.is_binary.values()), len(contrast.effects))
+
     def _arm(self, contrast: Contrast, arm: Arm, size: int, numbers: range) -> tuple[Array, Array]:
         """Returns the arm's outcomes as (study, metric, person, trial), and its items without the metric."""
         people, offsets = people_of(arm.group, size, numbers), 0
@@ -152,7 +158,8 @@ class CrossedModel(Analysis):
             "of_items": item_variance,
             "unit": unit,
         }
-        is_defined = ~np.isnan(estimate[..., -1])
+        is_separated = self._logistic_rows(contrast) & (variance[..., -1] > LARGEST_ERROR**2)
+        is_defined = ~np.isnan(estimate[..., -1]) & ~is_separated
         return {
             "detections": by_sign(p_value < contrast.options["significance"], estimate),
             "arms": powers_of(means),
@@ -167,7 +174,6 @@ class CrossedModel(Analysis):
         estimates, of_people, of_items, unit, in_metric = (
             Measured.of(sums[name]) for name in ("estimates", "of_people", "of_items", "unit", "differences")
         )
-        is_binary = np.repeat(list(self.is_binary.values()), len(studies.contrast.effects))
         columns = metric_columns(studies.contrast, moments(sums["arms"])[1], in_metric)
-        columns["log_odds"] = np.where(is_binary, estimates.mean, np.nan)
+        columns["log_odds"] = np.where(self._logistic_rows(studies.contrast), estimates.mean, np.nan)
         return Effects(estimates, of_people, of_items, unit.mean, columns)

@@ -43,7 +43,7 @@ def _percent(share: float) -> str:
 
 
 def _outlooks(test: Mapping[str, Any]) -> str:
-    if all(pd.isna(test[name]) for name in OUTLOOKS):
+    if len({_size(test[name], "") for name in OUTLOOKS}) == 1:
         return ""
     sizes = [f"{test[name]:,} in the {name} case" for name in OUTLOOKS if pd.notna(test[name])]
     hopeless = " or ".join(name for name in OUTLOOKS if pd.isna(test[name]))
@@ -93,7 +93,7 @@ def _recommendation(advice: Advice, draws: int) -> str:
     return sentences(
         f"Recruit {study.to_recruit:,} people in all, to have {study.people:,} per condition"
         + (f", with {design}, the design that needs fewest." if design else "."),
-        f"That gives {target} power in the expected direction, on average over the studies that might be run."
+        f"That gives {target} power, on average over the studies that might be run."
         if draws > 1
         else f"That gives {target} power with these people.",
         _outlooks(hardest),

@@ -169,9 +169,9 @@ def _size_tables(search: Search, sizing: Sizing, names: dict[str, Array]) -> dic
         "direction": search.effects.direction,
         **search.effects.columns,
     }
-    outlooks = (
-        theory.outlooks() if search.first.draws > 1 else dict.fromkeys(OUTLOOKS, np.full(count, np.nan))
-    )
+    outlooks = dict.fromkeys(OUTLOOKS, np.full(count, np.nan))
+    if search.effects.differences.draws > 1:
+        outlooks = theory.outlooks()
     tables = {
         "power": pa.table(names | power),
         "needed": pa.table(names | needed | outlooks),

@@ -1,13 +1,14 @@
 """A paragraph that states the planned study's size, its analysis, and where the size came from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...config.manifest import command_line
-from ...reports.formats import listed, sentences
+from ...reports.formats import sentences
+from .contrasts import BLOCK
 from .job import item_count
 from .planned import PlannedStudy
 from .studies import Analysis
@@ -23,6 +24,11 @@ ASSIGNMENTS = {
 }
 
 
+def _all_of(names: Sequence[str]) -> str:
+    """Lists the names in full, however many there are."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
 def effect_in_words(test: Mapping[str, Any]) -> str:
     """Names what one row of the table `needed` tests."""
     measure = test["measure"]
@@ -34,7 +40,7 @@ def effect_in_words(test: Mapping[str, Any]) -> str:
 
 
 def test_in_words(test: Mapping[str, Any], study: PlannedStudy) -> str:
-    is_only = study.tests["condition"].nunique() == 1
+    is_only = study.tests["condition"].nunique() == 1 and BLOCK not in study.contrasts[0].factors
     return effect_in_words(test) + ("" if is_only else f" ({test['condition']} against {test['baseline']})")
 
 
@@ -44,7 +50,7 @@ def _sample(study: PlannedStudy) -> str:
     lost = f", so that {study.people:,} remain in each condition if {study.attrition:.0%} are lost"
     per_condition = f", which is {study.people:,} in each condition" if len(groups) > 1 else ""
     assignment = ASSIGNMENTS[contrast.options["subjects"]].format(
-        conditions=f"{', '.join(names[:-1])} and {names[-1]}",
+        conditions=_all_of(names),
         first=contrast.factors[0],
         second=contrast.factors[-1],
     )
@@ -61,7 +67,7 @@ def _analysis(study: PlannedStudy, analysis: Analysis) -> str:
     contrast, tests = study.contrasts[0], study.tests.to_dict("records")
     level, is_custom = contrast.options["significance"], MEASURE in analysis.measures
     return sentences(
-        f"We will test {listed([test_in_words(test, study) for test in tests])} with "
+        f"We will test {_all_of([test_in_words(test, study) for test in tests])} with "
         f"{analysis.in_words(contrast)}.",
         f"The level is {level:g}." if is_custom else f"Tests are two-sided, at a level of {level:g}.",
         "Each comparison uses only its own conditions." if study.tests["condition"].nunique() > 1 else "",
@@ -92,7 +98,7 @@ def _justification(study: PlannedStudy, tests: Any, detectable: float, draws: in
         if draws > 1
         else "The power is for one assumed population.",
         sensitivity,
-        f"The study is not powered for {listed(unsized)}." if unsized else "",
+        f"The study is not powered for {_all_of(unsized)}." if unsized else "",
     )
 
 

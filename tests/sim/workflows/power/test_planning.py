@@ -144,3 +144,8 @@ def test_a_test_that_gives_nan_is_named():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(InputError, match=message):
         power(*settings.split())
+
+
+def test_a_few_studies_in_which_everyone_is_right_do_not_spoil_the_detectable_effect():
+    settings = (*ITEMS[:2], *ITEMS[3:], "ai.accuracy=0.97", "human.accuracy=0.97", "people=4", "studies=60")
+    assert power(*settings).detectable.smallest.max() < 0.2
