@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, ndtri
 
 from trustsim.sim import power
 from trustsim.sim.workflows.power.mixed_models import fit_crossed
@@ -33,7 +33,6 @@ TIMED_GLMER, TIMED_POWER = 5, 500
 SLOPE_SD = 0.4
 """In log odds, over items and over people."""
 SAVE_EVERY = 25
-CRITICAL_Z = 1.96
 FORMULAS = {
     "between": "y ~ x + (1 | person) + (1 + x | item)",
     "within": "y ~ x + (1 + x | person) + (1 + x | item)",
@@ -155,19 +154,23 @@ def our_z(design: Design, studies: dict[str, pd.DataFrame]) -> np.ndarray:
 
 
 def compare_power() -> None:
-    """Power is for the expected direction. The gap's standard error is that of a paired difference."""
+    """Power is for the expected direction, at 0.05 and at any stricter level that `power` chooses.
+
+    The gap's standard error is that of a paired difference.
+    """
     for name, design in DESIGNS.items():
-        row = design.power(design.studies, design.contrast, metric=design.metric).power.iloc[0]
         studies = simulated_studies(design, design.studies)
-        theirs = row.direction * cached_glmer(design, studies).z.to_numpy() > CRITICAL_Z
-        ours = row.direction * our_z(design, studies) > CRITICAL_Z
-        error = np.std(1.0 * ours - theirs) / np.sqrt(design.studies)
-        print(
-            f"{name}: power {row.power:.3f}, glmer {theirs.mean():.3f}, "
-            f"gap {row.power - theirs.mean():+.3f} (SE {error:.3f}), "
-            f"same verdict {np.mean(ours == theirs):.1%}",
-            flush=True,
-        )
+        z = np.array([our_z(design, studies), cached_glmer(design, studies).z])
+        for calibrate in (False, True):
+            asked = {"metric": design.metric, "calibrate": calibrate}
+            row = design.power(design.studies, design.contrast, **asked).power.iloc[0]
+            ours, theirs = row.direction * z > -ndtri(row.level / 2)
+            error = np.std(1.0 * ours - theirs) / np.sqrt(design.studies)
+            print(
+                f"{name}, at {row.level:.3g}: power {row.power:.3f}, glmer {theirs.mean():.3f}, "
+                f"gap {row.power - theirs.mean():+.3f} (SE {error:.3f})",
+                flush=True,
+            )
 
 
 def with_no_mean_effect(design: Design, rng: np.random.Generator) -> float:
@@ -187,11 +190,21 @@ def with_no_mean_effect(design: Design, rng: np.random.Generator) -> float:
 
 
 def count_false_positives() -> None:
+    """`power` chooses its level on other studies than those that it counts."""
     for name, design in DESIGNS.items():
         key, _, levels = design.contrast.partition("=")
-        same = design.power(NULL_STUDIES, f"{key}={levels.split(',')[-1]}", metric=design.metric).power.power
+        plain, calibrated = (
+            design.power(
+                NULL_STUDIES, f"{key}={levels.split(',')[-1]}", metric=design.metric, calibrate=calibrate
+            ).power.iloc[0]
+            for calibrate in (False, True)
+        )
         varied = with_no_mean_effect(design, np.random.default_rng(24))
-        print(f"{name}: {same[0]:.1%} between like conditions, {varied:.1%} with slopes", flush=True)
+        print(
+            f"{name}: between like conditions, {plain.power:.1%} at 0.05 and {calibrated.power:.1%} at "
+            f"{calibrated.level:.3g}; with slopes, {varied:.1%}",
+            flush=True,
+        )
 
 
 def compare_speed() -> None:

@@ -34,7 +34,7 @@ def _without_spread(contrast: Contrast) -> Iterator[str]:
                 yield f"human.{name}"
 
 
-def _on_sizes(power: Any, needed: Any) -> Iterator[str]:
+def _on_sizes(power: Any, needed: Any, significance: float) -> Iterator[str]:
     unclear = (needed["basis"] == "no clear effect").any()
     if unclear and (power["condition"] == power["baseline"]).all():
         yield (
@@ -45,6 +45,11 @@ def _on_sizes(power: Any, needed: Any) -> Iterator[str]:
         yield (
             "Where the basis is `no clear effect`, the conditions differ by too little to size a study for. "
             f"A larger {'pool' if 'settled' in power else 'people'}= would show a smaller effect."
+        )
+    if (level := needed["level"].min()) < significance:
+        yield (
+            f"Between like conditions, the mixed model gives a p under {significance:g} too often. So the "
+            f"power is for a stricter level, down to {level:.3g}, which the preregistration states."
         )
     if (needed["basis"] == "extrapolated").any():
         yield "Where the basis is `extrapolated`, the size is too large to simulate, and comes from theory."
@@ -96,7 +101,7 @@ def _is_clear(power: Any) -> Any:
 
 
 def cautions(plan: ContrastPlan, power: Any, needed: Any) -> Iterator[str]:
-    yield from _on_sizes(power, needed)
+    yield from _on_sizes(power, needed, plan.batches[0].options["significance"])
     if flat := sorted({name for contrast in plan.batches for name in _without_spread(contrast)}):
         yield (
             f"Everyone in a condition has the same {', '.join(flat)}. Real people differ, so this overstates "

@@ -25,6 +25,7 @@ ANALYSES = ("parameter", "test", "metric")
 ONLY_WITH = {
     **dict.fromkeys(("pool", "free", "fix", "prior"), ("parameter",)),
     "ratings": ("parameter", "test"),
+    "calibrate": ("metric",),
     "smallest_effect": ("metric", "parameter"),
     **dict.fromkeys(("person_cost", "item_cost"), ("metric", "test")),
 }
@@ -103,6 +104,9 @@ def power(
             high=MOST_DRAWS,
         ),
     ] = 250,
+    calibrate: Annotated[
+        bool, Option("with items, use a stricter level if the model's test gives too many false positives")
+    ] = True,
     attrition: Annotated[
         float, Option("the share of recruits that you expect to lose", low=0, high=0.9, shapes_design=True)
     ] = 0.0,
@@ -151,10 +155,12 @@ def _refuse_idle(request: Request) -> None:
             raise InputError(f"{key} would have no effect {why}. Remove it.")
 
 
-def _check_costs(request: Request, has_items: bool) -> None:
+def _check_item_options(request: Request, has_items: bool) -> None:
     given = [key for key in ("person_cost", "item_cost") if request.options[key] is not None]
     if given and not has_items:
         raise InputError(f"{given[0]} weighs people against items, so it needs {ITEM_COUNT}.")
+    if "calibrate" in request.typed and not has_items:
+        raise InputError(f"calibrate would have no effect without {ITEM_COUNT}. Remove it.")
     if len(given) == 1:
         raise InputError("To find the cheapest design, give both person_cost and item_cost.")
 
@@ -179,7 +185,7 @@ def execute(request: Request) -> Result:
     records_confidence = bool(request.options["test"])
     cells = make_plan(request, records_confidence)
     has_items = any(batch.setup.scenario.shares_items for batch in cells.batches)
-    _check_costs(request, has_items)
+    _check_item_options(request, has_items)
 
     from ...contrasts.empirical_people import rerun_with_empirical_people
     from ...execution.estimate import START_AND_REPORT_SECONDS, estimate

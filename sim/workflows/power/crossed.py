@@ -1,10 +1,13 @@
 """The analysis of a study with shared items: a mixed model of its trials, with people and items random."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from ....agents.distributions import Array
 from ....agents.model import PerCell
@@ -13,6 +16,7 @@ from ...engine.simulate import compile_setup, simulate
 from ...errors import InputError
 from ...records.recording import Recording
 from ...reports.formats import listed
+from .calibration import MOST_NULL_STUDIES, chosen_levels, critical_values, possible_levels
 from .contrasts import Arm, Contrast
 from .effects import Effects, Measured, mean_of_defined, moments, powers_of
 from .measures import measure, rating_of, traced_for
@@ -26,6 +30,8 @@ MOST_TRIALS = 16_000_000
 """Over all the studies of one follow-up."""
 TRIALS_PER_PIECE = 500_000
 PROBED_PEOPLE = range(64)
+LEAST_P = 1e-9
+"""Keeps one wild study from setting the spread of z."""
 LARGEST_ERROR = 3
 """In log odds. A larger standard error means that a condition's outcomes were all alike, or nearly. Such a
 study counts toward the power, but would swamp the means over studies."""
@@ -78,6 +84,8 @@ class CrossedModel(Analysis):
     def __init__(self, contrasts: Sequence[Contrast], metrics: Sequence[str]) -> None:
         self.measures, self.is_binary = metrics, {name: _is_binary(contrasts[0], name) for name in metrics}
         self.is_rated = any(traced_for(arm.setup, metrics) for each in contrasts for arm in each.arms)
+        self.levels = np.zeros(len(metrics) * len(contrasts[0].effects), dtype=int)
+        """Each row's place among the `possible_levels`."""
 
     def rates(self, options: Mapping[str, Any]) -> bool:
         return self.is_rated
@@ -152,7 +160,9 @@ class CrossedModel(Analysis):
         )
         means = mean_of_defined(outcomes.reshape(*outcomes.shape[:3], -1))
         differences = np.einsum("ea,sam->sme", contrast.weights, means).reshape(len(numbers), -1)
+        levels = possible_levels(contrast.options["significance"])
         of_whole = {
+            "z_squared": ndtri(p_value.clip(LEAST_P) / 2) ** 2,
             "estimates": estimate,
             "of_people": (variance - item_variance) * studies.people,
             "of_items": item_variance,
@@ -161,7 +171,7 @@ class CrossedModel(Analysis):
         is_separated = self._logistic_rows(contrast) & (variance[..., -1] > LARGEST_ERROR**2)
         is_defined = ~np.isnan(estimate[..., -1]) & ~is_separated
         return {
-            "detections": by_sign(p_value < contrast.options["significance"], estimate),
+            "detections": by_sign(p_value[..., None] < levels, estimate[..., None]),
             "arms": powers_of(means),
             "differences": powers_of(differences),
             **{
@@ -170,10 +180,33 @@ class CrossedModel(Analysis):
             },
         }
 
+    def calibrated(self, first: Studies, simulate: Callable[[Studies], Sums]) -> Analysis:
+        """Half of the studies without an effect are like the baseline, and half like the last arm."""
+        options, calibrated = first.contrast.options, copy(self)
+        if options["calibrate"]:
+            null = replace(first, count=min(first.count, MOST_NULL_STUDIES) // 2, sizes=first.sizes[-1:])
+            halves = [
+                simulate(replace(null, like=arm))["z_squared"] for arm in (0, len(first.contrast.arms) - 1)
+            ]
+            pooled = np.sum(halves, axis=(0, 1))[None]
+            calibrated.levels = chosen_levels(Measured.of(pooled), options["significance"])
+        return calibrated
+
+    def detections(self, sums: Sums) -> Array:
+        """`analyse` counts them at every level that can be chosen, along a further axis."""
+        return np.take_along_axis(sums["detections"], self.levels.reshape(1, 1, -1, 1, 1), axis=-1)[..., 0]
+
     def effects(self, studies: Studies, sums: Sums) -> Effects:
         estimates, of_people, of_items, unit, in_metric = (
             Measured.of(sums[name]) for name in ("estimates", "of_people", "of_items", "unit", "differences")
         )
         columns = metric_columns(studies.contrast, moments(sums["arms"])[1], in_metric)
         columns["log_odds"] = np.where(self._logistic_rows(studies.contrast), estimates.mean, np.nan)
-        return Effects(estimates, of_people, of_items, unit.mean, columns)
+        significance = studies.contrast.options["significance"]
+        columns["level"], critical = (
+            possible_levels(significance)[self.levels],
+            critical_values(significance),
+        )
+        # A stricter level stands for the variance that the model misses.
+        missed = (critical[self.levels] / critical[0]) ** 2
+        return Effects(estimates, of_people.times(missed), of_items.times(missed), unit.mean, columns)

@@ -59,6 +59,10 @@ class Measured:
         count, mean, variance = moments(sums)
         return cls(mean, variance / count.clip(1), max(1, count.sum(axis=1).max() - count.shape[1]))
 
+    def times(self, factors: Array) -> "Measured":
+        """Returns the quantity times a factor for each row."""
+        return replace(self, values=self.values * factors[:, None], noise=self.noise * factors[:, None] ** 2)
+
     @property
     def draws(self) -> int:
         return self.values.shape[1]

@@ -117,6 +117,7 @@ class PowerJob(SplitJob):
     def finish(self, batch: Contrast, carry: Sums) -> dict[str, CellRows]:
         analysis = self.analysis(batch)
         first = analysis.first_studies(batch)
+        analysis = analysis.calibrated(first, self._simulate)
         search = Search(analysis, first, analysis.effects(first, carry), self._simulate)
         sizing, count = search.followed_up(carry), len(search.effects.is_defined)
         names = {"measure": np.repeat(analysis.measures, count // len(analysis.measures))}

@@ -66,10 +66,17 @@ def _sample(study: PlannedStudy) -> str:
 def _analysis(study: PlannedStudy, analysis: Analysis) -> str:
     contrast, tests = study.contrasts[0], study.tests.to_dict("records")
     level, is_custom = contrast.options["significance"], MEASURE in analysis.measures
+    stricter = [
+        f"{test['level']:.3g} for {test_in_words(test, study)}" for test in tests if test["level"] < level
+    ]
     return sentences(
         f"We will test {_all_of([test_in_words(test, study) for test in tests])} with "
         f"{analysis.in_words(contrast)}.",
         f"The level is {level:g}." if is_custom else f"Tests are two-sided, at a level of {level:g}.",
+        f"In simulation the model's p-values were too small, so to keep that rate of false positives we will "
+        f"require a p under {_all_of(stricter)}."
+        if stricter
+        else "",
         "Each comparison uses only its own conditions." if study.tests["condition"].nunique() > 1 else "",
         "We will not correct for making several tests." if len(tests) > 1 else "",
     )

@@ -28,13 +28,14 @@ def _method(advice: Advice, analysis: Analysis, draws: int) -> str:
     if smallest := options["smallest_effect"]:
         power = f"They measure the noise, and normal theory gives the power for an effect of {smallest:g}."
     elif analysis.counts_detections:
-        power = f"Power is the share that find the effect at a level of {options['significance']:g}."
+        power = "Power is the share that find the effect."
     else:
         power = "They measure the effect and its posterior SD, and normal theory gives the power."
     return sentences(
         f"Each of {studies.count:,} simulated studies has its own people{items}, and is analysed with "
         f"{analysis.in_words(contrast)}.",
         power,
+        f"The significance level is {options['significance']:g}.",
         "Where there is an effect, only its expected direction counts."
         if "difference" in advice.tests
         else "",

@@ -62,7 +62,7 @@ class Search:
         effects = self.analysis.effects(studies, sums)
         theory = Theory.of(effects, direction, len(contrast.groups), studies.people, contrast.options)
         if not self.is_by_theory:
-            curves = Curves.counted(studies, sums["detections"], direction)
+            curves = Curves.counted(studies, self.analysis.detections(sums), direction)
             return Sizing(Curves.joined([earlier, curves] if earlier else [curves]), theory)
         needed = np.array([each.people_needed() for each in (theory, *theory.ends)])[:, ~theory.either_way]
         needed = np.nan_to_num(needed, nan=self.largest).clip(max=self.largest).astype(int)
@@ -123,5 +123,6 @@ class Search:
         return {
             **dict(zip(SIZES, people, strict=True)),
             "basis": basis,
+            "level": self.effects.columns.get("level", np.full(len(basis), contrast.options["significance"])),
             "best_power": np.where(basis == "out of reach", at_largest[:, -1], np.nan),
         }

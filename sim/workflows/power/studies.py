@@ -4,7 +4,7 @@ A study has people and noise of its own, and a set of items of its own where the
 is one of the draws of `predictive/new_studies.py`, if there are any.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ....agents.distributions import Array
+from ....agents.model import PerCell
 from ...engine.setup import Setup
 from .contrasts import Arm, Contrast
 from .effects import Effects
@@ -75,6 +76,8 @@ class Studies:
     """Each study is analysed with its first so many people."""
     items: int | None = None
     """A number of items to have in place of the contrast's."""
+    like: int | None = None
+    """An arm that all the arms are to be like, so that there is no effect. Such studies have other people."""
 
     @property
     def draws(self) -> int:
@@ -98,6 +101,13 @@ class Studies:
         draws, firsts = np.unique(self.draw_of(numbers), return_index=True)
         for draw, first, stop in zip(draws, firsts, [*firsts[1:], len(numbers)], strict=True):
             arms = [self._in_draw(arm, draw) for arm in self.contrast.arms]
+            if self.like is not None:
+                model = arms[self.like]
+                setup = replace(model.setup, replicate=PerCell(np.array([1 + self.like], dtype=np.uint64)))
+                arms = [
+                    model._replace(setup=setup, group=arm.group, occasion=at + 1)
+                    for at, arm in enumerate(arms)
+                ]
             yield replace(self.contrast, arms=arms), numbers[first:stop]
 
     def _in_draw(self, arm: Arm, draw: int) -> Arm:
@@ -145,6 +155,14 @@ class Analysis:
     def analyse(self, studies: Studies, numbers: range) -> Sums:
         """Simulates and analyses the studies with these numbers."""
         raise NotImplementedError
+
+    def calibrated(self, first: Studies, simulate: Callable[[Studies], Sums]) -> "Analysis":
+        """Returns the analysis as it is to be used for this contrast, if its test needs checking."""
+        return self
+
+    def detections(self, sums: Sums) -> Array:
+        """Returns the detections, from the studies' sums by draw."""
+        return sums["detections"]
 
     def effects(self, studies: Studies, sums: Sums) -> Effects:
         """Returns the effects, from all the studies' sums by draw."""

@@ -149,3 +149,17 @@ def test_bad_settings_are_named(settings, message):
 def test_a_few_studies_in_which_everyone_is_right_do_not_spoil_the_detectable_effect():
     settings = (*ITEMS[:2], *ITEMS[3:], "ai.accuracy=0.97", "human.accuracy=0.97", "people=4", "studies=60")
     assert power(*settings).detectable.smallest.max() < 0.2
+
+
+def test_a_stricter_level_keeps_the_false_positives_where_people_differ_in_more_than_an_intercept():
+    settings = (
+        *ITEMS,
+        "ai.accuracy=0.8",
+        "human.beta0={dist:normal,mean:0,sd:3}",
+        "people=20",
+        "studies=600",
+    )
+    plain, result = power(*settings, calibrate=False).power.iloc[0], power(*settings)
+    assert plain.power > 0.05 + margin(0.05, 600) and plain.level == 0.05
+    assert abs(result.power.power[0] - 0.05) < margin(0.05, 600)
+    assert f"a p under {result.needed.level[0]:.3g}" in result.study.preregistration[0]
