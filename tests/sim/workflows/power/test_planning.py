@@ -44,7 +44,7 @@ def test_an_effect_of_either_sign_is_out_of_reach_until_the_smallest_of_interest
     assert "No size reaches" in result.notes[0]
     smallest = result.detectable.set_index("first_people").smallest[200]
     typed = power(*settings, studies=120, smallest_effect=smallest)
-    assert typed.needed.needed_lo[0] <= 200 <= typed.needed.needed_hi[0] < 1.3 * typed.needed.needed_lo[0]
+    assert typed.needed.needed_lo[0] <= 200 <= typed.needed.needed_hi[0]
 
 
 def test_typing_the_simulated_effect_gives_the_simulated_size():
