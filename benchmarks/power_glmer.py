@@ -3,7 +3,7 @@
 python benchmarks/power_glmer.py [power|null|speed]
 
 power  sets the two side by side. glmer's results are kept in peers/glmer_results.csv, by a digest of each
-       study, and R is needed only for studies that are not there. All of them take a quarter of an hour.
+       study, and R is needed only for studies that are not there. All of them take about twelve minutes.
 null   counts false positives, and needs no R.
 speed  times glmer on a few studies of each design. That is a lower limit on simr's route, which also
        simulates them.
@@ -32,7 +32,7 @@ NULL_STUDIES, BATCHES = 2000, 20
 TIMED_GLMER, TIMED_POWER = 5, 500
 SLOPE_SD = 0.4
 """In log odds, over items and over people."""
-SAVE_EVERY = 25
+SAVE_EVERY = 10
 FORMULAS = {
     "between": "y ~ x + (1 | person) + (1 + x | item)",
     "within": "y ~ x + (1 + x | person) + (1 + x | item)",
@@ -89,13 +89,13 @@ DESIGNS = {
     ),
     "feedback, within": Design(
         f"{ADVICE} human.accuracy=0.6 ai.accuracy=0.9",
-        *("scenario.feedback=never,always", "team_accuracy", "within", 40, 24, 24, 100),
+        *("scenario.feedback=never,always", "team_accuracy", "within", 40, 24, 24, 50),
     ),
     "Ding's people, within": Design(
-        "population=wide", "ai.accuracy=0.7,0.8", "reliance", "within", 20, 30, 30, 100
+        "population=wide", "ai.accuracy=0.7,0.8", "reliance", "within", 20, 30, 30, 50
     ),
     "Ding's people, many trials": Design(
-        "population=ding2025", "policy=silent,dynamic", "reliance", "between", 90, 60, 60, 100
+        "population=ding2025", "policy=silent,dynamic", "reliance", "between", 90, 60, 60, 50
     ),
 }
 
