@@ -7,10 +7,21 @@ from .humans._doubt import Doubting
 from .humans._perception import Percept
 from .parameters import DataFile, Derived, Parameter, Scratch, State
 from .policies._common import HandingOver, Policy
-from .views import Answering, Assessing, Deciding, Foreseeing, Hearing, Learning, Observing, Signalling
+from .views import (
+    Answering,
+    Assessing,
+    Deciding,
+    Foreseeing,
+    Hearing,
+    Learning,
+    Observing,
+    Responding,
+    Reviewing,
+    Signalling,
+)
 
 __all__ = [
     "AI", "Answering", "Assessing", "Classifying", "DataFile", "Deciding", "Derived", "Doubting",
     "Foreseeing", "HandingOver", "Hearing", "Human", "Learning", "Observing", "Parameter", "Percept",
-    "Policy", "Scratch", "SelfAssessing", "Signalling", "State",
+    "Policy", "Responding", "Reviewing", "Scratch", "SelfAssessing", "Signalling", "State",
 ]  # fmt: skip

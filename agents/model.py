@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from inspect import unwrap
+from inspect import get_annotations, unwrap
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -11,13 +11,14 @@ from .distributions import Array, Distribution
 from .humans._study import STANDARD_STUDY, Study
 from .parameters import DataFile, Derived, Parameter, Scratch, State, declarations_in
 from .source import Source
+from .views import Responding
 
 HOOKS = {
     "human": ("start", "believe", "weigh_signal", "choose", "stray", "learn", "remember", "rate_trust"),
     "ai": ("start", "answer", "assess"),
     "policy": ("start", "signal", "observe"),
 }
-OPTIONAL_HOOKS = {"ai": ("item_level", "runner_up"), "policy": ("update_all",)}
+OPTIONAL_HOOKS = {"ai": ("item_level", "runner_up"), "policy": ("respond", "update_all")}
 FOLDERS = {"human": "humans", "ai": "ais", "policy": "policies", "choice": "choices"}
 
 
@@ -27,7 +28,7 @@ OPTIONAL = {"optional": True}
 
 class Returns(NamedTuple):
     kind: str
-    """`probability`, `claim` (that, or SILENT) or `verdict` (true or false)."""
+    """`probability`, `claim` (that, or SILENT), `response` (a claim, WITHHOLD or OVERRULE) or `verdict`."""
     wanted: str
 
 
@@ -39,6 +40,7 @@ RETURNS = {
     "rate_trust": Returns("probability", "a share from 0 to 1"),
     "assess": Returns("probability", "a confidence from 0 to 1"),
     "signal": Returns("claim", "ASK, CONFIDENT, SILENT or a confidence from 0 to 1"),
+    "respond": Returns("response", "WITHHOLD, OVERRULE, ASK, CONFIDENT, SILENT or a confidence from 0 to 1"),
     "answer": Returns("verdict", "True or False; to be right with probability p, return trial.ai_draw < p"),
 }
 
@@ -132,6 +134,13 @@ class Model:
             return {name: self.declared(name) for name in self.task_hooks}
         optional = [name for name in OPTIONAL_HOOKS.get(self.kind, ()) if self.declared(name)]
         return {name: self.declared(name) for name in (*HOOKS[self.kind], *optional)}
+
+    @property
+    def reads_of_answers(self) -> list[str]:
+        """What a policy's `respond` reads of the two members' answers. To overrule, it must compare them."""
+        named = names_used(self.declared("respond"))
+        named |= {"agreed"} if "OVERRULE" in named else set()
+        return [field for field in get_annotations(Responding) if field in named]
 
     def prepare(
         self, values: Mapping[str, Array], options: int, levels: Sequence[Array] | None = None

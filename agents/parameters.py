@@ -98,6 +98,8 @@ class Parameter(Declaration):
     """What a run must have for the parameter to matter: `signal`, the AI's `confidence`, `advice`,
     advice that is `advice_first` or `explained`, or for a fit, items of known `difficulty`,
     `rated_confidence` or `feedback`."""
+    tuned: bool = True
+    """Whether `optimize` tunes a policy's parameter where the user gives no range."""
     formerly: float | None = None
     """Its value for the people of a fit that was stored before the model had it."""
 

@@ -68,6 +68,15 @@ class Foreseeing(Signalling):
     ai_correct: float
 
 
+class Responding(Signalling):
+    """The `trial` of a policy's `respond`, where the person answers first: what they said, and no more."""
+
+    initial_answer: float
+    self_confidence: float
+    ai_answer: float
+    agreed: float
+
+
 class Observing:
     """The `trial` of a policy's `observe`."""
 
@@ -76,3 +85,11 @@ class Observing:
     relied: float
     feedback: float
     outcome: float
+
+
+class Reviewing(Observing):
+    """The same, for a policy that has `respond` or lets the AI decide alone."""
+
+    handed_over: float
+    advice_shown: float
+    first_outcome: float

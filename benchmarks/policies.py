@@ -1,10 +1,13 @@
 """What each policy costs beside the silent loop, and `learned` beside the same networks in JAX.
 
     python benchmarks/policies.py
+    python benchmarks/policies.py advice
 
-Times are wall-clock nanoseconds a trial on every core, best of several, after compiling.
+The second times only the advice task, whose policies may read the person's answer. Times are wall-clock
+nanoseconds a trial on every core, best of several, after compiling.
 """
 
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,7 +17,7 @@ from measuring import best_of, machine
 from peers import in_jax, networks_in_jax
 from peers.batches import CORES
 
-from trustsim.sim.config.catalogue import built_in
+from trustsim.sim.config.catalogue import built_in_models
 from trustsim.sim.config.data_files import SHIPPED
 from trustsim.sim.config.plan import make_plan
 from trustsim.sim.engine.simulate import simulate
@@ -23,15 +26,18 @@ from trustsim.sim.workflows import request_for
 PEOPLE, PIECE, ROUNDS = 2**16, 2**13, 12
 
 
+ADVICE = ("advice", "advice scenario.options=6", "triage", "advice human=bayes")
+OF_ADVICE = ("silent", "transparent", "handover", "defer", "combine", "tailored")
+
+
 def setup_of(scenario, policy):
-    return (
-        make_plan(request_for("run", [f"scenario={scenario}", f"policy={policy}", "seed=1"])).batches[0].setup
-    )
+    settings = [*f"scenario={scenario}".split(), f"policy={policy}", "seed=1"]
+    return make_plan(request_for("run", settings)).batches[0].setup
 
 
-def loop_times(scenario):
+def loop_times(scenario, policies):
     """The trial loop alone: the rest of a run costs the same under every policy, and would flatter them."""
-    setups = {policy: setup_of(scenario, policy) for policy in built_in("policy")}
+    setups = {policy: setup_of(scenario, policy) for policy in policies}
     pieces = [range(first, first + PIECE) for first in range(0, PEOPLE, PIECE)]
     times = dict.fromkeys(setups, np.inf)
     with ThreadPoolExecutor(CORES) as pool:
@@ -64,18 +70,25 @@ def jax_time():
     return min(times.items(), key=lambda item: item[1])
 
 
+def print_times(scenario, policies):
+    times = loop_times(scenario, policies)
+    for policy, nanoseconds in sorted(times.items(), key=lambda item: item[1]):
+        print(f"{scenario:27}{policy:13}{nanoseconds:6.2f} ns {nanoseconds / times['silent']:6.2f}x silent")
+    return times
+
+
 if __name__ == "__main__":
     print(machine())
-    found = {scenario: loop_times(scenario) for scenario in ("mbm", "images")}
-    for scenario, times in found.items():
-        for policy, nanoseconds in sorted(times.items(), key=lambda item: item[1]):
-            print(
-                f"{scenario:8}{policy:13}{nanoseconds:6.2f} ns {nanoseconds / times['silent']:6.2f}x silent"
-            )
+    if sys.argv[1:] == ["advice"]:
+        for scenario in ADVICE:
+            print_times(scenario, OF_ADVICE)
+        sys.exit()
+    policies = [name for name, model in built_in_models("policy").items() if not model.reads_of_answers]
+    times = {scenario: print_times(scenario, policies) for scenario in ("mbm", "images")}
 
     layout, networks = jax_time()
     loop = 1e9 * best_of(4, in_jax.simulate_images, PEOPLE, 50, 1)[0] / (PEOPLE * 50)
-    whole, rest = found["images"]["learned"], found["images"]["fixed"]
+    whole, rest = times["images"]["learned"], times["images"]["fixed"]
     print(f"\nJAX: networks {networks:.1f} ns ({layout}); the rest of a trial {loop:.1f} ns")
     print(f"networks alone: trustsim is {networks / (whole - rest):.2f}x as fast")
     print(f"whole trials:   trustsim is {(networks + loop) / whole:.2f}x as fast")

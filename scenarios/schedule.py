@@ -99,6 +99,17 @@ class Block:
         return not self.solo and self.policy.model.inherits(HandingOver)
 
     @property
+    def routes(self) -> bool:
+        """Whether its policy may keep a case or its advice from the person."""
+        return self.hands_over or (not self.solo and self.policy.model.defines("respond"))
+
+    @property
+    def advises(self) -> bool:
+        """Whether the person may be offered the AI's answer. A built-in policy can say that they never are."""
+        policy = self.policy.model
+        return not self.solo and (policy.sources[-1].text is not None or policy.declared("ADVISES", True))
+
+    @property
     def has_balls(self) -> bool:
         """Whether the person chooses among Ding's balls, as the solver does."""
         return self.options == BALLS and self.ai.model.defines("runner_up")

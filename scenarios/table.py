@@ -11,6 +11,8 @@ from ..agents.distributions import Array
 from .explanations import EXPLANATION, kinds_of_explanation
 
 DIFFICULTY_BANDS = 5
+WITHHELD_OUTCOME = "withheld_ai_correct"
+"""The column that holds `ai_correct` on the trials that the person answered unaided."""
 _PRIOR_TRIALS = 20
 """How far the accuracy of a few trials is drawn toward that of all."""
 
@@ -65,6 +67,11 @@ class TrialArrays:
         return self.pairing - np.minimum.reduceat(self.pairing, np.flatnonzero(self.fresh))[self.stretch]
 
     @cached_property
+    def ai_outcome(self) -> Array:
+        """Whether the AI was right, even where its advice was withheld."""
+        return np.fmax(self["ai_correct"], self[WITHHELD_OUTCOME])
+
+    @cached_property
     def ai_cut(self) -> Array:
         """Φ⁻¹ of the AI's chance of being right, given who it is and how hard the item."""
         from scipy.special import ndtri
@@ -72,10 +79,10 @@ class TrialArrays:
         difficulty, known = self["difficulty"], ~np.isnan(self["difficulty"])
         shares = np.linspace(0, 1, DIFFICULTY_BANDS + 1)[1:-1]
         band = np.searchsorted(np.quantile(difficulty[known], shares) if known.any() else [], difficulty)
-        by_band = _rate_by(band, self["ai_correct"])
+        by_band = _rate_by(band, self.ai_outcome)
         # An AI that met only hard items is not thereby a worse one.
         expected = (np.bincount(self.pairing, by_band) / np.bincount(self.pairing))[self.pairing]
-        return ndtri(by_band) + ndtri(_rate_by(self.pairing, self["ai_correct"], expected)) - ndtri(expected)
+        return ndtri(by_band) + ndtri(_rate_by(self.pairing, self.ai_outcome, expected)) - ndtri(expected)
 
 
 def scale_of(ratings: Array) -> Array:
@@ -106,7 +113,7 @@ def ai_luck(table: TrialArrays) -> Array:
     """The mean of the AI's standard normal noise, given that it fell below `ai_cut` or above it."""
     from scipy.special import ndtr
 
-    side, cut = 1 - 2 * table["ai_correct"], table.ai_cut
+    side, cut = 1 - 2 * table.ai_outcome, table.ai_cut
     return np.nan_to_num(side * np.exp(-cut * cut / 2) / np.sqrt(2 * np.pi) / ndtr(-side * cut))
 
 

@@ -117,6 +117,10 @@ class TableRules:
         """What the user should know of the columns that were derived from a table's answers."""
         return []
 
+    def as_met(self, frame: Any) -> tuple[Any, list[str]]:
+        """Returns a DataFrame with the cells empty that its people never met, and notes that say so."""
+        return frame, []
+
     def recognises(self, table: TrialArrays) -> bool:
         """Whether a table that names no task is of this one. The last built-in task to say so has it."""
         return False
@@ -174,6 +178,12 @@ class TableRules:
     def cautions(self, frame: Any, options: int) -> list[str]:
         """What a fit of this DataFrame takes for granted, and should tell the user."""
         return []
+
+    # Recording.
+
+    def unrecorded(self, trials: Any) -> dict[str, Array]:
+        """By column, marks the simulated trials of an Arrow table on which no experiment could record it."""
+        return {}
 
     # Replaying.
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, cast
 __all__ = [
     "AIAgent", "AssessResult", "ClosedLoop", "Cohort", "CompareResult", "ExploreResult", "FitResult",
     "GenerateResult", "HumanAgent", "InputError", "Layout", "OptimizeResult", "PowerResult", "Recording",
-    "RecoverResult", "ReproduceResult", "Result", "RunResult", "SensitivityResult", "TrainResult",
-    "TrialCollector", "TrustModel", "ValidateResult",
+    "RecoverResult", "ReproduceResult", "Result", "RunResult", "SelfAssessment", "SensitivityResult",
+    "TrainResult", "TrialCollector", "TrustModel", "ValidateResult",
     "assess", "check_model", "compare", "each", "examples_from", "explore",
     "find_model", "fit", "fit_people", "generate", "load", "observe", "optimize", "power", "read_trials",
     "recover", "reproduce", "run", "sensitivity", "train", "train_networks", "validate",
@@ -26,6 +26,7 @@ _HOMES = {
     "Layout": ".io.tables.layout",
     "Recording": ".records.recording",
     "Result": ".io.folders.result",
+    "SelfAssessment": ".networks.self_assessment",
     "TrialCollector": ".frontends.mesa.model",
     "TrustModel": ".frontends.mesa.model",
     "check_model": ".frontends.conformance.suite",
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
     from .io.tables.layout import Layout
     from .io.tables.trials import read_trials
     from .networks.fitting import examples_from, train_networks
+    from .networks.self_assessment import SelfAssessment
     from .records.experiment import observe
     from .records.recording import Recording
     from .workflows.assess.command import AssessResult, assess

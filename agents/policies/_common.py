@@ -4,6 +4,7 @@ from ..parameters import Fields, Parameter, Scratch
 from ..views import Observing
 
 THRESHOLD = Parameter("confidence below which the AI asks for help", 0.5, 0, 1)
+FOUND_POSITIVE = Scratch("with two classes, whether the AI's answer is the positive one")
 
 
 class Policy(Fields):
@@ -13,7 +14,7 @@ class Policy(Fields):
 class HandingOver(Policy):
     """The `me` of a policy whose CONFIDENT means that the AI decides alone, unseen by the person."""
 
-    found_positive = Scratch("with two classes, whether the AI's answer is the positive one")
+    found_positive = FOUND_POSITIVE
 
 
 Me = Policy

@@ -1,4 +1,4 @@
-"""Asks exactly when the AI is wrong: a ceiling that no real policy reaches."""
+"""Asks exactly when the AI is wrong, which no real policy can know."""
 
 from ..views import Foreseeing
 from ._common import Policy

@@ -35,7 +35,8 @@ def tally_points(trial: Trial) -> None:
         trial.pay_takeover,
     )
     relied_right, kept_right = trial.relied * trial.ai_correct, kept * trial.team_correct
-    trial.sum_points += score(points, 1, trial.relied, relied_right, kept_right, kept * trial.ai_correct)
+    overrode_right = kept * trial.advice_shown * trial.ai_correct
+    trial.sum_points += score(points, 1, trial.relied, relied_right, kept_right, overrode_right)
     trial.sum_human_points += score(points, 1, 0.0, 0.0, trial.human_correct, 0.0)
     trial.sum_ai_points += score(points, 1, 1.0, trial.ai_correct, 0.0, 0.0)
 

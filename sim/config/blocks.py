@@ -195,8 +195,8 @@ class ScenarioBuilder:
                 self.usage.absent[key] = f"the {self.task.name} task does not read it"
 
     def _task_for(self, blocks: tuple[Block, ...]) -> Task:
-        """Only a scenario in which the AI may decide alone has the stages for that."""
-        if not any(block.hands_over for block in blocks):
+        """Only a scenario in which a policy chooses who decides has the stages for that."""
+        if not any(block.routes for block in blocks):
             return self.task
         task = self.task.under("handover")
         check_task(task)

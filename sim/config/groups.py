@@ -26,6 +26,7 @@ from .catalogue import built_in
 from .fitted_populations import FITTED_FILE, fitted_human
 from .overrides import GROUPS, as_text
 from .plugins import plugin_path, read_plugin
+from .saved_policies import is_saved_policy, read_policy
 from .stored_code import python_files
 from .yaml_files import YamlFiles, reaches_other_groups
 
@@ -125,8 +126,12 @@ class Groups:
                 f"{missing[0]} is not set. Begin your config with `defaults: [{PRIMARY}, _self_]`."
             )
         for group, path in paths.items():
-            key = "source" if group == "population" else "model"
-            tree[group][key] = str(Path(path).expanduser().absolute())
+            if group == "policy" and is_saved_policy(path):
+                tree[group], file = read_policy(path)
+                self.refuse_unnamed(tree[group], file)
+            else:
+                key = "source" if group == "population" else "model"
+                tree[group][key] = str(Path(path).expanduser().absolute())
         picked = {group: name for group, name in hydra["runtime"]["choices"].items() if group in self.names}
         population = self.folder and self.folder / "population" / f"{picked.get('population')}.yaml"
         if population and population.is_file() and reaches_other_groups(population):
@@ -203,6 +208,8 @@ class Groups:
             return True
         if group in ("human", "ai", "policy") and str(name).endswith(".py"):
             return True
+        if group == "policy" and is_saved_policy(name):
+            return True
         if isinstance(name, list):
             raise InputError(
                 f"{group} takes a name, not a [list]. To sweep it, write {group}={as_text(name)[1:-1]}."
@@ -210,7 +217,9 @@ class Groups:
         sentences = [f"{group} cannot be {name!r}.", suggest(str(name), choices)]
         if group == "population":
             sentences.append("A fit's result folder will do too.")
-        if not self.folder:
+        if group == "policy":
+            sentences.append("A file that `optimize` saved will do too, as in tuned/policy.yaml.")
+        elif not self.folder:
             sentences.append("Your own YAML needs --config-dir.")
         raise InputError(" ".join(sentences))
 

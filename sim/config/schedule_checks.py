@@ -24,6 +24,7 @@ def check_schedule(scenario: Scenario) -> None:
     if scenario.trials > MOST_TRIALS:
         raise InputError(f"scenario.trials add up to {scenario.trials:,}; the limit is {MOST_TRIALS:,}.")
     _check_stakes(scenario)
+    _check_first_answers(scenario)
 
 
 def check_advisers(scenario: Scenario) -> None:
@@ -75,6 +76,19 @@ def _check_order(blocks: tuple[Block, ...]) -> None:
             raise InputError(f"{prefix}.carry_on: the first block has nothing to carry on from.")
         if block.carry_on and before and (block.shuffle or before.shuffle):
             raise InputError(f"{prefix}.carry_on: a shuffled block, and the one after it, must start afresh.")
+
+
+def _check_first_answers(scenario: Scenario) -> None:
+    """Refuses a policy that reads or overrules the person's answer, where they give none before it acts."""
+    for block in scenario.scored:
+        policy = block.policy.model
+        if not policy.reads_of_answers:
+            continue
+        reason = f"The policy {policy.name} responds to the person's first answer, and here they give none"
+        if not scenario.task.names_answers:
+            raise InputError(f"{reason}. Use scenario=advice, or add scenario.task=advice.")
+        if block.advice_first:
+            raise InputError(f"{reason}. Remove scenario.first_answer=false, or choose policy=defer.")
 
 
 def _check_stakes(scenario: Scenario) -> None:

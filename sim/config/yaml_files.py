@@ -53,6 +53,11 @@ class _Loader(yaml.SafeLoader):
 _Loader.add_constructor(_TAG + "int", lambda _, node: int(str(node.value)))
 
 
+def read_yaml(source: Any) -> Any:
+    """Returns the plain values in a text or an open file."""
+    return yaml.load(source, _Loader)
+
+
 def _state_unit(scenario: dict[str, Any]) -> None:
     """Sets `stakes` in a scenario that gives a full set of payoffs.
 
@@ -86,7 +91,7 @@ class YamlFiles(FileConfigSource):
         with path.open(encoding="utf-8-sig") as file:
             header = self._get_header_dict(file.read(_HEADER_LENGTH))
             file.seek(0)
-            settings = yaml.load(file, _Loader) or {}
+            settings = read_yaml(file) or {}
         refuse_resolvers(settings)
         if isinstance(settings, dict):
             # Hydra would import the packages that it lists.

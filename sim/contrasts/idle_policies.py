@@ -16,7 +16,10 @@ def idleness(scenario: Scenario, metrics: Any) -> str:
         return ""
     if all(block.hands_over for block in scenario.scored):
         handed = metrics["handover_rate"]
-        rates = {"hands a case over": handed, "lets the AI decide alone": 1 - handed}
+        decided = 1 - handed + metrics.get("overrule_rate", 0)
+        rates = {"hands a case over": handed, "lets the AI decide alone": decided}
+    elif all(block.routes for block in scenario.scored):
+        rates = {"advises or overrules": metrics["advice_rate"] + metrics.get("overrule_rate", 0)}
     else:
         rates = {"signals": metrics["signal_rate"]}
         # Compliance is undefined under a policy that only shows a confidence, and so has no asking to do.

@@ -40,6 +40,8 @@ from ..stats import Moments, power_sums
 from .pairing import Side, change_between, checksum, differences, is_behaviour, paired_margin, paired_sums
 
 ALONE = {"person alone": "human", "AI alone": "ai"}
+CEILING = "ceiling"
+"""Stands beside the members in `ALONE`, for whichever of the two has the better answer on each trial."""
 CONTRAST_KEYS = ["block", "trait", "third", "metric"]
 """The block is "" in rows about all the scored blocks, as are the trait and third in rows about everyone."""
 EXTRAS = ["cohens_d", "share_higher", "share_lower", "pairing_factor"]
@@ -69,6 +71,19 @@ class PairedTotals(NamedTuple):
     """The `paired_sums` of each scope that both sides have. Blocks are matched by name."""
     thirds: dict[str, Array]
     shortfalls: dict[Fault, Array]
+
+
+def _ceiling(simulation: Simulation) -> dict[str, Array]:
+    """Returns what a team would get that always took the better of its members' answers."""
+    blocks = scored_blocks(simulation.rows.setup.scenario)
+    sums = [block_sums(simulation, position) for position in blocks]
+    trials = sum(n.trials for n in sums)
+    both_wrong = [n.trials - n.n_human - n.n_ai + n.n_both for n in sums]
+    costs = [getattr(n, "sum_least_cost", errors) for n, errors in zip(sums, both_wrong, strict=True)]
+    return {
+        f"{CEILING}_team_accuracy": 1 - sum(both_wrong) / trials,
+        f"{CEILING}_value": 1 - sum(costs) / trials,
+    }
 
 
 def _alone(simulation: Simulation, series: Series) -> dict[str, Array]:
@@ -158,7 +173,7 @@ class ComparisonJob(SplitJob):
         task = batch.setup.scenario.task
         values = {name: series[OVERALL][name] for name in task.display.ranked}
         if task.standard_agents:
-            values |= _alone(simulation, series[OVERALL])
+            values |= _alone(simulation, series[OVERALL]) | _ceiling(simulation)
         sums = {name: group_sums(each, piece, groups) for name, each in values.items()}
         tables = {"_groups": sums | _steps_and_identity(batch.setup, series[OVERALL])}
         if has_faults:

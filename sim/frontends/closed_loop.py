@@ -2,30 +2,46 @@
 
 import json
 from os import PathLike
-from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from ...agents.signals import LEAST_SURE, SILENT, SUREST
+from ...agents import Parameter
+from ...agents.signals import LEAST_SURE, SILENT, SUREST, UNSEEN
 from ...scenarios.observations import Decision, Label, Rating
 from ..atomic import atomically
 from ..config.catalogue import require_standard_agents
+from ..config.options import choice
 from ..config.stored_code import PLUGIN_FLAG, Stored
-from ..config.values import field_value
+from ..config.values import field_value, number
 from ..engine.stepping import Stepper
 from ..engine.streams import name_bits
 from ..errors import InputError, one_line
 from ..records.trials import KEYS, positions, trial_order
 from .condition import one_condition
+from .saved_session import FORMAT_VERSION, goes_on_from, read_session, session_path
 
-FORMAT_VERSION = 1
 _EVERY_COLUMN = slice(None)
+_SHARE = Parameter("", None, 0, 1)
+_RESPOND = "respond"
+_ANSWERS = ("initial_answer", "ai_answer")
+
+
+class Step(NamedTuple):
+    """What the policy does on the present trial."""
+
+    action: Literal["decide", "listen", "withhold", "overrule", "advise"]
+    """The AI `decide`s alone, or will `listen` to the person's answer first. It may then `withhold` its
+    advice, `overrule` that answer, or `advise`."""
+    signal: float | None
 
 
 class ClosedLoop:
     """One person's session with a policy. On each trial, call `signal` and then `record`.
+
+    Between the two, give `respond` the person's first answer, if the policy reads that. `step` says what the
+    policy does.
 
     It takes the settings of `run` for one condition. The scenario's blocks apply in turn, and the last goes
     on for as long as the person does. A numbered `person` has the luck of that simulated person.
@@ -42,12 +58,6 @@ class ClosedLoop:
             raise InputError("A ClosedLoop takes its trials from you, so it cannot use scenario=recorded.")
         if self._scenario.advisers:
             raise InputError("A ClosedLoop runs one AI's policy. For several advisers, make one for each.")
-        for policy in (block.policy for block in self._scenario.scored):
-            for name in policy.values:
-                if policy.model.parameters[name].needs == "classes":
-                    raise InputError(
-                        f"A ClosedLoop is not told the AI's answer, so it cannot use policy.{name}."
-                    )
         index = person - 1 if isinstance(person, int) else int(name_bits(person)) % 2**40
         self._stepper = Stepper(setup, people=range(index, index + 1))
         order = trial_order(self._stepper.rows)
@@ -58,35 +68,70 @@ class ClosedLoop:
         choosing = [stage.name for stage in stages].index(
             self._task.observed(Decision)[str(self._task.response)].stage
         )
-        self._before = [stage.name for stage in stages[:choosing] if stage.agent == "policy"]
+        self._before = [s.name for s in stages[:choosing] if s.agent == "policy" and s.name != _RESPOND]
         self._after = [stages[choosing].name, *(s.name for s in stages[choosing:] if s.agent == "policy")]
         self._rows: list[dict[str, Any]] = []
         self._open: dict[str, Any] | None = None
         self._entered = -1
 
-    def signal(self, ai_confidence: float | None = None, *, ai_correct: bool | None = None) -> float | None:
+    def signal(
+        self,
+        ai_confidence: float | None = None,
+        *,
+        ai_correct: bool | None = None,
+        ai_answer: str | int | None = None,
+    ) -> float | None:
         """Begins a trial. Returns what to tell the person: 0 to ask for help, 1 to decline it, a confidence
         in between, or None for nothing.
 
-        A solo trial needs no confidence, and only a policy that sees the outcome needs `ai_correct`.
+        A solo trial needs no confidence. Only a policy that sees the outcome needs `ai_correct`, and only one
+        that treats the classes apart needs `ai_answer`.
         """
         if self._open is not None:
             raise InputError(f"Trial {len(self._rows) + 1} has had its signal. Call record first.")
-        return self._begin(self._checked({"ai_confidence": ai_confidence, "ai_correct": ai_correct}))
+        given = {"ai_confidence": ai_confidence, "ai_correct": ai_correct, "ai_answer": ai_answer}
+        return self._begin(self._checked(given))
+
+    def respond(
+        self,
+        initial_answer: str | int | None = None,
+        self_confidence: float | None = None,
+        *,
+        agreed: bool | None = None,
+    ) -> Step:
+        """Tells the policy the person's first answer, and their confidence in it from 0 to 1.
+
+        If `signal` was not given `ai_answer`, say whether the two `agreed`. Returns what the policy does.
+        """
+        given = {"initial_answer": initial_answer, "self_confidence": self_confidence, "agreed": agreed}
+        row = self._with(self._checked(given))
+        if self.step.action == "decide":
+            raise InputError("The AI decided this trial alone, so nobody answers it. Call record.")
+        self._open = self._respond(row) if self.step.action == "listen" else row
+        return self.step
+
+    @property
+    def step(self) -> Step:
+        """What the policy does on the trial that has begun."""
+        row = self._with({})
+        if row.get("handed_over") == 0:
+            action = "decide"
+        elif "handed_over" in row and "advice_shown" not in row:
+            action = "listen"
+        elif row.get("advice_shown") == 0 or "signal" not in row:
+            action = "overrule" if row.get("relied") else "withhold"
+        else:
+            action = "advise"
+        return Step(action, row.get("signal"))
 
     def record(self, relied: bool | None = None, ai_correct: bool | None = None, **more: Any) -> None:
         """Ends the trial with the person's choice and, if it is known, whether the AI was right.
 
-        `feedback` says whether that outcome was shown; by default the scenario does. Anything else, such as
-        `human_correct`, `difficulty`, a rating or a response time, only goes into the table.
+        Without advice there is no choice, so leave `relied` out. `feedback` says whether the outcome was
+        shown; by default the scenario does. A policy may learn from `human_correct`. Anything else, such as
+        `difficulty`, a rating or a response time, only goes into the table.
         """
-        if self._open is None:
-            raise InputError("No trial has begun. Call signal first.")
-        given = self._checked({"relied": relied, "ai_correct": ai_correct, **more})
-        for name in given.keys() & {*KEYS, "signal", *self._open}:
-            if given[name] != self._open.get(name):
-                raise InputError(f"This trial already has its {name}.")
-        self._end(self._open | given)
+        self._end(self._with(self._checked({"relied": relied, "ai_correct": ai_correct, **more})))
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -103,15 +148,15 @@ class ClosedLoop:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the settings and trials to one JSON file. It replaces only an earlier save of itself."""
-        path = _path(path)
+        path = session_path(path)
         # Only whoever restores it can say which files may run.
         settings = [argument for argument in self._request.arguments if not argument.startswith(PLUGIN_FLAG)]
         saved = {"format_version": FORMAT_VERSION, "person": self.person, "settings": settings}
         try:
             if path.exists():
-                earlier = _read(path)
+                earlier = read_session(path)
                 same = all(earlier[key] == saved[key] for key in saved)
-                if not same or earlier["trials"] != self._rows[: len(earlier["trials"])]:
+                if not same or not goes_on_from(earlier["trials"], self._rows):
                     raise InputError(
                         f"{path} holds another session, or more of this one. Choose another file."
                     )
@@ -128,7 +173,7 @@ class ClosedLoop:
         """
         if not all(isinstance(flag, str) and flag.startswith(f"{PLUGIN_FLAG}=") for flag in flags):
             raise InputError(f"After the path, restore takes only {PLUGIN_FLAG}=FILE.")
-        saved = _read(path := _path(path))
+        saved = read_session(path := session_path(path))
         loop = cls(Stored(path, saved["settings"]), *flags, person=saved["person"])
         try:
             for row in saved["trials"]:
@@ -146,6 +191,16 @@ class ClosedLoop:
         checked = self._checked({name: row[name] for name in row.keys() - derived - set(KEYS)})
         # A signal of None is silence, and any other None was never given.
         self._begin({k: checked.get(k, v) for k, v in row.items() if v is not None or k == "signal"})
+
+    def _with(self, given: dict[str, Any]) -> dict[str, Any]:
+        """The open trial's row with these values, which may not contradict it."""
+        if self._open is None:
+            raise InputError("No trial has begun. Call signal first.")
+        for name in given.keys() & {*KEYS, "signal", *self._open}:
+            if given[name] != self._open.get(name):
+                advice = " The person had no advice to rely on, so leave it out." if name == "relied" else ""
+                raise InputError(f"This trial already has its {name}.{advice}")
+        return self._open | given
 
     def _place(self) -> tuple[int, int]:
         """The present trial's block, and its number in it from 0."""
@@ -173,39 +228,84 @@ class ClosedLoop:
     def _read(self, field: str) -> float:
         return float(self._stepper.values[0, self._stepper.columns[field]])
 
+    def _signal(self) -> float | None:
+        return None if self._read("signal") == SILENT else self._read("signal")
+
+    def _supplied(self, row: dict[str, Any], needed: list[str], call: str) -> dict[str, Any]:
+        """The needed values of a row, as stages see them. `call` is the method that should have had them."""
+        if missing := [name for name in needed if name not in row]:
+            raise InputError(f"Trial {len(self._rows) + 1} has an AI, so {call} needs {missing[0]}.")
+        names = list(self._scenario.answers or map(str, range(1, self._scenario.options + 1)))
+        return {
+            name: names.index(choice(name, str(row[name]), names))
+            if name in _ANSWERS
+            else number(name, row[name], _SHARE)
+            for name in needed
+        }
+
     def _begin(self, given: dict[str, Any]) -> float | None:
+        """`given` may be a saved row. What that says the policy did then stands."""
         at, trial = self._place()
-        block = self._scenario.blocks[at]
-        needed = (
-            ["ai_confidence", "ai_correct"]
-            if block.policy.model.declared("SEES_OUTCOME")
-            else ["ai_confidence"]
-        )
-        missing = [name for name in needed if name not in given]
-        if missing and not block.solo:
-            raise InputError(f"Trial {len(self._rows) + 1} has an AI, so signal needs {missing[0]}.")
+        block, policy = self._scenario.blocks[at], self._scenario.blocks[at].policy
+        needed = ["ai_confidence", *(["ai_correct"] if policy.model.declared("SEES_OUTCOME") else [])]
+        by_class = any(policy.model.parameters[name].needs == "classes" for name in policy.values)
+        if by_class or "ai_answer" in policy.model.reads_of_answers:
+            needed.append("ai_answer")
+        supplied = {} if block.solo else self._supplied(given, needed, "signal")
         if self._entered != at:
             self._stepper.enter(at, [0], _EVERY_COLUMN)
             self._entered = at
         row: dict[str, Any] = dict(
             zip(KEYS, (self.person, block.name, len(self._rows) + 1, int(block.carry_on)), strict=True)
         )
-        if not block.solo:
-            supplied = {name: given[name] for name in (*needed, "signal") if name in given}
-            supplied["ai_confidence"] = min(max(given["ai_confidence"], LEAST_SURE), SUREST)
-            if "signal" in supplied and supplied["signal"] is None:
-                supplied["signal"] = SILENT
-            self._stepper.run(at, [0], [0], supplied, trial=trial, only=self._before)
-            row["signal"] = None if self._read("signal") == SILENT else self._read("signal")
-            for name, field in self._task.fields.items():
-                if field.setting and field.column and not field.varies:
-                    row[name] = float(np.ravel(field.setting(block))[0])
+        if block.solo:
+            self._open = row | given
+            return None
+        supplied["ai_confidence"] = min(max(given["ai_confidence"], LEAST_SURE), SUREST)
+        self._stepper.run(at, [0], [0], supplied | _as_saved(given), trial=trial, only=self._before)
+        row["signal"] = self._signal()
+        for name, field in self._task.fields.items():
+            if field.setting and field.column and not field.varies:
+                row[name] = float(np.ravel(field.setting(block))[0])
+        if "handed_over" in self._task.fields:
+            row["handed_over"] = self._read("handed_over")
+            if not (row["handed_over"] and policy.model.defines(_RESPOND)):
+                row["advice_shown"] = row["handed_over"]
+            elif "advice_shown" in given or not policy.model.reads_of_answers:
+                row = self._respond(row | given)
         self._open = row | given
-        return row.get("signal")
+        return row["signal"]
+
+    def _respond(self, row: dict[str, Any]) -> dict[str, Any]:
+        """Runs the policy's `respond`, and returns the row with what it did."""
+        at = self._place()[0]
+        if all(name in row for name in _ANSWERS):
+            row = {**row, "agreed": row.get("agreed", float(str(row[_ANSWERS[0]]) == str(row[_ANSWERS[1]])))}
+        needed = self._scenario.blocks[at].policy.model.reads_of_answers
+        if "agreed" in needed and "agreed" not in row:
+            raise InputError("respond needs agreed, or else initial_answer once signal has had ai_answer.")
+        saved = _as_saved(row) if "advice_shown" in row else {}
+        self._stepper.run(at, [0], [0], self._supplied(row, needed, "respond") | saved, only=[_RESPOND])
+        row = row | {"signal": self._signal(), "advice_shown": self._read("advice_shown")}
+        return row if row["advice_shown"] else row | {"relied": row.get("relied", self._read("imposed"))}
+
+    def _first_answer_right(self, row: dict[str, Any]) -> float | None:
+        """Whether the person's first answer was right, as far as the row settles that."""
+        if "human_correct" in row or not row.keys() >= {"agreed", "ai_correct"}:
+            return row.get("human_correct")
+        if row["agreed"]:
+            return row["ai_correct"]
+        return 1 - row["ai_correct"] if row["ai_correct"] or self._scenario.options == 2 else None
 
     def _end(self, row: dict[str, Any]) -> None:
         at = self._place()[0]
         if not self._scenario.blocks[at].solo:
+            if self.step.action == "listen":
+                raise InputError(
+                    f"The policy waits for the answer to trial {row['trial']}. Call respond first."
+                )
+            if self.step.action == "decide":
+                row = row | {"relied": row.get("relied", 1.0)}
             if "relied" not in row:
                 raise InputError(f"Trial {row['trial']} has an AI, so record needs relied.")
             if row.get("feedback") and "ai_correct" not in row:
@@ -213,40 +313,16 @@ class ClosedLoop:
             supplied = {name: row[name] for name in ("relied", "ai_correct", "feedback") if name in row}
             if "ai_correct" not in row:
                 supplied["feedback"] = 0
+            if "first_outcome" in self._task.fields:
+                right = self._first_answer_right(row)
+                supplied |= {"first_outcome": UNSEEN} if right is None else {"human_correct": right}
             self._stepper.run(at, [0], [0], supplied, only=self._after)
             row = row | {"feedback": self._read("feedback")}
         self._rows.append(row)
         self._open = None
 
 
-def _path(path: Any) -> Path:
-    if not isinstance(path, str | PathLike):
-        raise InputError(f"path must name a file, not {type(path).__name__}.")
-    return Path(path).expanduser()
-
-
-def _is_list_of(kind: type, items: Any) -> bool:
-    return isinstance(items, list) and all(isinstance(item, kind) for item in items)
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        saved = json.loads(path.read_bytes())
-        version, _ = (
-            saved["format_version"],
-            [saved[key] for key in ("person", "settings", "trials", "pending")],
-        )
-    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(f"{path} is not a saved ClosedLoop: {one_line(error)}") from None
-    if version != FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}; this trustsim reads {FORMAT_VERSION}. Upgrade."
-        )
-    for key, is_sound, wanted in (
-        ("settings", _is_list_of(str, saved["settings"]), "a list of settings"),
-        ("trials", _is_list_of(dict, saved["trials"]), "a list of rows"),
-        ("pending", isinstance(saved["pending"], dict | None), "a row or null"),
-    ):
-        if not is_sound:
-            raise InputError(f"{path} is not a saved ClosedLoop: its {key} must be {wanted}.")
-    return saved
+def _as_saved(row: dict[str, Any]) -> dict[str, float]:
+    """What a row says that the policy did, as stages see it."""
+    did = {name: row[name] for name in ("signal", "handed_over", "advice_shown") if name in row}
+    return {name: SILENT if value is None else value for name, value in did.items()}

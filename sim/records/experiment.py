@@ -94,6 +94,9 @@ def observe(
             belief = np.where(asked, table[name].to_numpy(), np.nan)
             scale = scales.get(name, Scale(noise=observation.rating_noise))
             columns[name] = scale.report(recorded, belief, standard_normals(keys, name))
+    for name, unrecorded in task.table.unrecorded(table).items():
+        if name in columns:
+            columns[name] = pc.if_else(unrecorded, None, columns[name])
     if observation.missed:
         missed = _uniform(keys, "missed") < observation.missed
         design = [

@@ -77,7 +77,8 @@ def trial_columns(
     solo = _by_block([each.solo for each in scenario.blocks], block)
     unit = per_cell(scenario.stakes / STANDARD_STAKES)[..., None].astype(np.float32)
     values: dict[str, Array] = {}
-    for name, field in fields.items():
+    # A formula may read the column of any layer, so formulas come last.
+    for name, field in sorted(fields.items(), key=lambda item: bool(item[1].formula)):
         if field.setting and _is_steady(scenario, field):
             values[name] = _by_block([field.setting(each) for each in scenario.blocks], block)
         elif field.formula:

@@ -84,9 +84,13 @@ def name_ai_ball(model: Any, me: AI, trial: Trial, view: views.Answering) -> Non
     trial.same_lure = 1.0 if trial.lure == trial.ai_lure else 0.0
 
 
-def weigh(model: Any, me: Human, trial: Trial, heard: views.Hearing, view: views.Deciding) -> None:
+def agreement(trial: Trial) -> float:
     both_wrong = (1.0 - trial.human_correct) * (1.0 - trial.ai_correct)
-    trial.agreed = trial.human_correct * trial.ai_correct + both_wrong * trial.same_lure
+    return trial.human_correct * trial.ai_correct + both_wrong * trial.same_lure
+
+
+def weigh(model: Any, me: Human, trial: Trial, heard: views.Hearing, view: views.Deciding) -> None:
+    trial.agreed = agreement(trial)
     weigh_up(trial, model.weigh_signal(me, heard))
     switch, stay = model.choose(me, view), 1.0 - model.stray(me, view)
     trial.p_rely = trial.agreed * stay + (1.0 - trial.agreed) * switch
@@ -176,13 +180,13 @@ STAGES = (
     ),
     Stage(pick_lure, solo=True, when=lambda block: block.options > 2, before="signal"),
     Stage(pick_ai_lure, "ai", when=lambda block: block.options > 2 and not _balls(block), before="signal"),
-    Stage(narrow_field, "human", solo=True, when=_balls, before="answer"),
-    Stage(time_balls, "human", solo=True, when=_balls, gives="human_correct", before="answer"),
-    Stage(name_ai_ball, "ai", when=_balls, before="answer"),
+    Stage(narrow_field, "human", solo=True, when=_balls, before="signal"),
+    Stage(time_balls, "human", solo=True, when=_balls, gives="human_correct", before="signal"),
+    Stage(name_ai_ball, "ai", when=_balls, before="signal"),
+    Stage(name_ai_answer, gives="ai_answer", before="signal"),
+    Stage(name_first_answer, solo=True, gives="initial_answer", before="believe"),
     Stage(weigh, "human"),
     Stage(conclude, before="learn"),
-    Stage(name_first_answer, solo=True, gives="initial_answer", before="learn"),
-    Stage(name_ai_answer, gives="ai_answer", before="learn"),
     Stage(name_final_answer, gives="final_answer", before="learn"),
     Stage(reconsider, gives="final_confidence", before="learn"),
     Stage(tally_signal, when=signals),

@@ -51,7 +51,7 @@ def show_case(me: Classifying, trial: Trial) -> None:
 
 
 def show_finding(me: HandingOver, trial: Trial) -> None:
-    me.found_positive = trial.ai_correct if _side(trial) > 0.0 else 1.0 - trial.ai_correct
+    me.found_positive = 0.0 if trial.ai_answer == trial.negative else 1.0
 
 
 def criterion_at(d_prime: Any, criterion: float, adaptation: float, log_beta: float) -> Any:
@@ -68,6 +68,6 @@ def lean(me: Me, trial: Trial) -> None:
 STAGES = (
     Stage(pick_truth, solo=True, gives="true_answer"),
     Stage(show_case, "ai", using=lambda ai: ai.inherits(Classifying), before="ai_answer"),
-    Stage(show_finding, "policy", using=lambda policy: policy.inherits(HandingOver), before="signal"),
+    Stage(show_finding, "policy", using=lambda policy: "found_positive" in policy.scratch, before="signal"),
     Stage(lean, "human", solo=True, before="answer"),
 )

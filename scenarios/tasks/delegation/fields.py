@@ -12,7 +12,8 @@ from ...table import ai_luck, luck_share
 
 def _score(row: Any) -> Any:
     kept = 1 - row.relied
-    counts = row.relied, row.relied * row.ai_correct, kept * row.team_correct, kept * row.ai_correct
+    overrode = kept * getattr(row, "advice_shown", 1)
+    counts = row.relied, row.relied * row.ai_correct, kept * row.team_correct, overrode * row.ai_correct
     return score(payoffs_of(row), 1, *counts)
 
 
@@ -72,6 +73,7 @@ class Trial(Fields):
     )
     feedback_relied = Field("whether relying brings it", column=False, setting=lambda b: b.feedback_relied)
     agreed = _constant("the first answer is the AI's; UNSEEN where the person never sees that", UNSEEN)
+    advice_shown = _constant("the person was offered the AI's answer, and had the last word", 1)
     advice_first = _constant("the AI's answer came before any of the person's", 0)
     explained = _constant("the AI's answer came with an explanation", 0)
     guess = _constant("adds to the person's noise, so that a guess is right once in `options`", 0)

@@ -10,9 +10,18 @@ from ...metrics import Least, Mean, Ratio
 from ...payoffs import score
 
 
+def _overrides(n: Any) -> Any:
+    """Someone who answered unaided, which only some policies let happen, overrode nothing."""
+    return n.trials - n.n_relied - getattr(n, "n_unaided", 0)
+
+
+def _overrides_of_right_ai(n: Any) -> Any:
+    return n.n_ai - n.n_relied_ai - getattr(n, "n_unaided_ai", 0)
+
+
 def points(n: Any) -> Any:
-    kept_right, overrode_right = n.n_team - n.n_relied_ai, n.n_ai - n.n_relied_ai
-    return score(payoffs_of(n), n.trials, n.n_relied, n.n_relied_ai, kept_right, overrode_right)
+    kept_right = n.n_team - n.n_relied_ai
+    return score(payoffs_of(n), n.trials, n.n_relied, n.n_relied_ai, kept_right, _overrides_of_right_ai(n))
 
 
 def point_bounds(n: Any) -> tuple[Any, Any]:
@@ -35,7 +44,7 @@ METRICS = {
     "team_accuracy": Mean("the final answer is right", lambda n: n.n_team),
     "reliance": Mean("relied on the AI", lambda n: n.n_relied),
     "over_reliance": Mean("relied on a wrong AI", lambda n: n.n_relied - n.n_relied_ai, lower_is_better=True),
-    "under_reliance": Mean("overrode a right AI", lambda n: n.n_ai - n.n_relied_ai, lower_is_better=True),
+    "under_reliance": Mean("overrode a right AI", _overrides_of_right_ai, lower_is_better=True),
     "rair": Ratio(
         "relied, given own answer wrong and AI right",
         lambda n: n.n_relied_ai - n.n_relied_both,
@@ -79,7 +88,7 @@ METRICS = {
     ),
     "value": Mean(
         "team accuracy, less the owner's costs of asks and overrides",
-        lambda n: n.n_team - n.ask_cost * n.n_asked - n.override_cost * (n.trials - n.n_relied),
+        lambda n: n.n_team - n.ask_cost * n.n_asked - n.override_cost * _overrides(n),
         bounds=lambda n: (-n.ask_cost - n.override_cost, 1),
         priced=True,
     ),

@@ -13,7 +13,7 @@ from ....agents.signals import LEAST_SURE, SILENT, SUREST
 from ...observations import Decision, Derivation, Given, Number, same
 from ...payoffs import Payoffs
 from ...statistics import Behaviour
-from ...table import TrialArrays, scale_of
+from ...table import WITHHELD_OUTCOME, TrialArrays, scale_of
 from ...table_rules import Replaying, Same, TableRules
 from .stages import tally
 
@@ -23,6 +23,19 @@ DERIVATIONS = {
     "relied": Derivation(("ai_answer", "final_answer"), same, unless_same=("initial_answer", "ai_answer")),
 }
 _OF_THE_ITEM = ("difficulty", "ai_correct", "ai_luck", "luck_share", "ai_rate", "true_answer", "ai_lure")
+_RATINGS_OF_ADVICE = ("confidence_in_ai", "trust", "final_confidence")
+_WITH_ADVICE = (
+    "ai_correct", "ai_answer", "ai_confidence", "signal", "relied", "final_answer", "feedback",
+    *_RATINGS_OF_ADVICE,
+)  # fmt: skip
+"""The columns that a solo trial leaves empty."""
+
+
+def _is_off(frame: Any, flag: str) -> Array:
+    """Marks the rows of a DataFrame in which a flag that it may lack, or hold as text, is 0."""
+    if flag not in frame:
+        return np.zeros(len(frame), dtype=bool)
+    return frame[flag].astype(str).str.casefold().isin(["0", "0.0", "false", "no"]).to_numpy()
 
 
 def shows_advice(table: TrialArrays) -> bool:
@@ -90,9 +103,34 @@ class Table(TableRules):
 
     def unseen(self, frame: Any) -> Array:
         """The AI decided these alone."""
-        if "handed_over" not in frame:
-            return super().unseen(frame)
-        return frame["handed_over"].astype(str).str.casefold().isin(["0", "0.0", "false", "no"]).to_numpy()
+        return _is_off(frame, "handed_over")
+
+    def as_met(self, frame: Any) -> tuple[Any, list[str]]:
+        """To someone who answered unaided, the trial was a solo one.
+
+        A policy picks such trials by what the AI made of them, so a fit would be biased without its outcome.
+        """
+        unaided = _is_off(frame, "advice_shown") & ~self.unseen(frame)
+        if not unaided.any():
+            return frame, []
+        earlier = frame[WITHHELD_OUTCOME].astype(float) if WITHHELD_OUTCOME in frame else np.nan
+        withheld = np.fmax(frame["ai_correct"].where(unaided), earlier)
+        emptied = {
+            name: frame[name].mask(unaided) for name in (*_WITH_ADVICE, *self.comparisons) if name in frame
+        }
+        note = (
+            f"{unaided.sum():,} trials on which the person saw no advice count as solo trials. They show how "
+            "well people answer, and not how they take advice."
+        )
+        return frame.assign(**emptied, **{WITHHELD_OUTCOME: withheld}), [note]
+
+    def unrecorded(self, trials: Any) -> dict[str, Array]:
+        """Nobody answers a case that they never see, or rates advice that they were not offered."""
+        if "advice_shown" not in trials.column_names:
+            return {}
+        unseen, unadvised = (trials[flag].to_numpy() == 0 for flag in ("handed_over", "advice_shown"))
+        of_case = dict.fromkeys(("human_correct", "initial_answer", "self_confidence"), unseen)
+        return of_case | dict.fromkeys(_RATINGS_OF_ADVICE, unadvised)
 
     def stakes(self, values: Mapping[str, Array]) -> Array:
         return Payoffs(*(values[f"pay_{name}"] for name in Payoffs._fields)).stakes
@@ -110,12 +148,14 @@ class Table(TableRules):
         return {need for need, is_met in met.items() if not is_met}
 
     def shows_shared_errors(self, table: TrialArrays) -> bool:
-        return bool((table["human_correct"] + table["ai_correct"] >= 0).any())
+        return bool((table["human_correct"] + table.ai_outcome >= 0).any())
 
     def replayed(self, study: Replaying) -> dict[str, Array]:
         """The items and the advice, and on request the first answers. None follows from a final answer."""
         task, table = self.task, study.table
-        first_answer = task.first_answer if "first_answers" in study.kept else ()
+        # Who got the recorded advice may have turned on their answers, so those must be kept with it.
+        was_routed = WITHHELD_OUTCOME in table and "signal" in study.kept
+        first_answer = task.first_answer if "first_answers" in study.kept or was_routed else ()
         supplied = self.values_of([*_OF_THE_ITEM, *self.manipulations(table), *first_answer], table)
         supplied["ai_confidence"] = _ai_confidence(table).clip(LEAST_SURE, SUREST)
         if task.counterpart:

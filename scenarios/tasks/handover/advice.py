@@ -1,8 +1,66 @@
-"""In the advice task, switching too is measured on the cases that were handed over."""
+"""In the advice task the person answers first, so a policy may read that answer, and overrule it."""
 
+from typing import Any
+
+from ....agents import Policy, views
+from ....agents.distributions import Array
+from ....agents.signals import UNSEEN
+from ...metrics import Mean
+from ...task import Stage
 from .. import advice
-from . import Trial, among_seen
+from ..advice.stages import agreement
+from . import fields
+from .metrics import among_advised
+from .stages import carry_out, responds
 
-METRICS = among_seen(advice.METRICS, "switch_rate", "discernment")
 
-__all__ = ["METRICS", "Trial"]
+class Trial(advice.Trial, fields.Trial):
+    pass
+
+
+def compare_answers(trial: Trial) -> None:
+    trial.agreed = agreement(trial)
+
+
+def respond(model: Any, me: Policy, trial: Trial, view: views.Responding, data: Array) -> None:
+    if trial.handed_over > 0.0:
+        carry_out(model.respond(me, view, data), trial)
+
+
+def keep_answer(trial: Trial) -> None:
+    """Someone who has not seen that the AI agrees has no occasion to leave their answer."""
+    trial.stray_step = trial.advice_shown * max(trial.stray_step, 1.0)
+
+
+def keep_confidence(trial: Trial) -> None:
+    unaided = trial.handed_over - trial.advice_shown
+    trial.final_confidence = unaided * trial.self_confidence + (1.0 - unaided) * trial.final_confidence
+
+
+def mark_first_answer(trial: Trial) -> None:
+    """Feedback shows the true answer, and so whether the person's was right."""
+    trial.first_outcome = trial.feedback * trial.human_correct + (1.0 - trial.feedback) * UNSEEN
+
+
+STAGES = (
+    Stage(compare_answers, "policy", using=responds, before="respond"),
+    Stage(respond, "policy", using=responds),
+    Stage(keep_answer, "policy", using=responds, before="conclude"),
+    Stage(keep_confidence, "policy", using=responds, gives="final_confidence", before="learn"),
+    Stage(
+        mark_first_answer,
+        "policy",
+        when=lambda block: not block.advice_first,
+        gives="first_outcome",
+        before="observe",
+    ),
+)
+METRICS = {
+    **among_advised(advice.METRICS, "switch_rate", "discernment"),
+    "overrule_rate": Mean(
+        "the AI's answer replaced the person's",
+        lambda n: n.n_overruled,
+        label="answers overruled",
+        lower_is_better=True,
+    ),
+}

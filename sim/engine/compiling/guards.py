@@ -13,7 +13,7 @@ from numba import types
 from numba.extending import intrinsic, overload
 
 from ....agents.maths import clip
-from ....agents.signals import SILENT
+from ....agents.signals import OVERRULE, SILENT, WITHHOLD
 from .translate import JIT_OPTIONS, translate_callee
 
 ROUNDING = 1e-5
@@ -52,6 +52,13 @@ def claim(fault: Any, value: Any, site: float) -> float:
     silent = np.float32(value) == SILENT
     share = probability(fault, 0.0 if silent else np.float32(value), site)
     return SILENT if silent else share
+
+
+def response(fault: Any, value: Any, site: float) -> float:
+    given = np.float32(value)
+    unadvised = (given == WITHHOLD) | (given == OVERRULE)
+    signal = claim(fault, SILENT if unadvised else given, site)
+    return given if unadvised else signal
 
 
 def not_flag(fault: Any, value: Any, site: float) -> Any:

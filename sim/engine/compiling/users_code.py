@@ -195,8 +195,10 @@ class UsersRewriter(Rewriter):
             raise self.mistake(node, f"what {self.definition.name} returns is not used. Keep it in a field.")
         self.generic_visit(node)
         if self.result and node.value:
-            if self.result.kind == "claim":
-                advice = "signal returned True or False. Return ask_if(...), which asks when given True."
+            if self.result.kind in ("claim", "response"):
+                advice = (
+                    f"{self.watch} returned True or False. Return ask_if(...), which asks when given True."
+                )
                 node.value = self.guard(guards.not_flag, node, advice, node.value)
             node.value = self.in_range(
                 node, f"{self.watch} returned {{}}, and must give", self.result, node.value

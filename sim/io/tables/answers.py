@@ -51,8 +51,17 @@ class Answers:
         return self.predicted == self.label
 
     @property
+    def feature_names(self) -> list[str]:
+        """The columns of `features`, in order."""
+        return _feature_columns(self.sheet)
+
+    @property
     def unused(self) -> list[str]:
         return [header for name, header in self.sheet.headers.items() if not _is_header(name)]
+
+
+def _feature_columns(sheet: Sheet) -> list[str]:
+    return sorted(filter(FEATURE.fullmatch, sheet.names), key=natural_key)
 
 
 def _is_header(name: str) -> bool:
@@ -147,7 +156,7 @@ def _answers(sheet: Sheet) -> Answers:
     label = _labels(sheet, list(columns))
     _refuse_summaries(sheet, columns, outputs, label)
     probabilities = _softmax(sheet, outputs) if are_logits else _probabilities(sheet, names, outputs)
-    features = _matrix(sheet, sorted(filter(FEATURE.fullmatch, sheet.names), key=natural_key))
+    features = _matrix(sheet, _feature_columns(sheet))
     return Answers(sheet, list(columns), label, probabilities, features, _difficulties(sheet))
 
 

@@ -202,10 +202,13 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
 
     import pandas as pd
 
-    frame = pd.DataFrame(columns | derived, copy=False)
+    frame, unmet = rules.as_met(pd.DataFrame(columns | derived, copy=False))
+    sheet.notes.extend(unmet)
     if ambiguous := {name: reason for name in others if (reason := ambiguity(sheet, name))}:
         frame.attrs["ambiguous"] = ambiguous
     positions = {name: codes[order] for name, codes in options.codes.items()}
+    if unmet:
+        positions = {name: np.where(frame[name].isna(), np.nan, at) for name, at in positions.items()}
     table = TrialTable(frame, tuple(sheet.notes), options.names, positions, layout.task, unanswered)
     if layout.options:
         frame.attrs["options"] = layout.options

@@ -42,7 +42,8 @@ def assess(
 ) -> AssessResult:
     """Learn a real classifier's self-assessment, and compare it with its top probability.
 
-    Tables: scores, gains, calibration, and items, which ai=replay reads.
+    Tables: scores, gains, calibration, and items, which ai=replay reads. The folder also gets the network,
+    which SelfAssessment.load reads.
     """
     ...
 
@@ -70,5 +71,5 @@ def execute(request: Request) -> Result:
     from .findings import conclude
 
     with Output(request) as output:
-        conclude(output, answers, cross_fit(answers, options["folds"], options["seed"]))
+        conclude(output, answers, *cross_fit(answers, options["folds"], options["seed"]))
     return output.result

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
+from ...io.folders.journal import recorded
 from ...io.folders.output import Output
 from ...io.tables.answers import Answers
 from ...io.tables.names import some
+from ...networks.self_assessment import FILE, SelfAssessment
 from ...notes import Finding, NextStep
 from ...reports import lazy_report
 from .scores import score_tables
@@ -47,8 +49,8 @@ def _cautions(answers: Answers) -> Iterator[str]:
         yield "The classifier is near or below chance. Check that labels and columns agree."
 
 
-def conclude(output: Output, answers: Answers, fitted: Mapping[str, Array]) -> None:
-    """Scores the confidences and saves the tables. `fitted` has the columns that `cross_fit` gives."""
+def conclude(output: Output, answers: Answers, fitted: Mapping[str, Array], network: SelfAssessment) -> None:
+    """Scores the confidences, and saves the tables and the network. `cross_fit` gives the last two."""
     sheet, classes, result = answers.sheet, np.array(answers.classes), output.result
     items = {
         "item": sheet.text("item") if "item" in sheet else np.arange(len(sheet)) + 1,
@@ -64,10 +66,17 @@ def conclude(output: Output, answers: Answers, fitted: Mapping[str, Array]) -> N
         output.save(name, table)
     notes = [Finding(_verdict(result["gains"])), *sheet.notes, *_cautions(answers)]
     if output.folder:
+        network.save(recorded(output.folder, FILE))
         notes.append(
             NextStep(
                 "To put it in front of simulated people:\n  trustsim run scenario=images ai=replay "
                 f"ai.data={shlex.quote(str(output.folder))} ai.confidence=top,learned"
+            )
+        )
+        notes.append(
+            NextStep(
+                "To give it new items, in Python:\n  "
+                f"SelfAssessment.load({str(output.folder)!r}).confidence(probabilities)"
             )
         )
     output.conclude(

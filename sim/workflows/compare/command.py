@@ -26,6 +26,7 @@ class CompareResult(SweepResult):
     contrasts = Table("each condition's paired difference from the baseline, for each metric")
     block_contrasts = Table("with several blocks, the same for each block")
     references = Table("each condition against the person alone, the AI alone and never asking")
+    attainable = Table("each condition's workload and share of the attainable gain, beside the ceiling")
     who = Table("the contrasts within thirds of the people, by each trait that varies")
     repair = Table(
         "where the AI has a fault, how far trust drops below its course without it, and for how long"
@@ -79,9 +80,9 @@ def compare(
 ) -> CompareResult:
     """Compare conditions with a baseline, on the same people and random numbers.
 
-    Tables: summary, contrasts, references, who, robustness, robustness_contrasts, populations and verdict;
-    with several blocks, also block_contrasts and repair. The first condition is the default baseline.
-    A condition is called the best only if empirical people agree.
+    Tables: summary, contrasts, references, attainable, who, robustness, robustness_contrasts, populations and
+    verdict; with several blocks, also block_contrasts and repair. The first condition is the default
+    baseline. A condition is called the best only if empirical people agree.
     """
     ...
 

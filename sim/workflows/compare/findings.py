@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...config.plan import Plan
+from ...contrasts.attainable import SHARE, ceiling_finding, gain_metric
 from ...contrasts.empirical_people import EmpiricalRerun
 from ...contrasts.job import ALONE
 from ...io.folders.output import Output
@@ -16,10 +17,10 @@ from ...reports import lazy_report
 from ...reports.formats import format_interval, listed
 from .plan import AS_GIVEN, Comparison
 from .tables import ComparisonTables
-from .verdict import reach_verdict
+from .verdict import Verdict, reach_verdict
 
 MOST_ROWS_PER_REFERENCE = 3
-OPTIONAL_TABLES = ("block_contrasts", "who", "repair", "populations")
+OPTIONAL_TABLES = ("attainable", "block_contrasts", "who", "repair", "populations")
 TABLES = ("contrasts", "references", "robustness", "robustness_contrasts", *OPTIONAL_TABLES)
 
 
@@ -60,8 +61,19 @@ def _headline(tables: ComparisonTables, summary: pd.DataFrame) -> pd.DataFrame:
     ]
     if not tables.referenced:
         return conditions.loc[:, list(dict.fromkeys([*columns, *tables.study.task.display.headline]))]
+    conditions[[SHARE, "effort"]] = tables.attainable[[SHARE, "effort"]]
     rows = pd.concat([_reference_rows(tables, summary), conditions], ignore_index=True)
-    return rows.loc[:, [*columns, "ask_rate"]]
+    # What the main metric comes to goes first, where a narrow terminal has room for it.
+    return rows.loc[:, [*columns[:3], SHARE, "effort", *columns[3:], "ask_rate"]]
+
+
+def _against_ceiling(tables: ComparisonTables, verdict: Verdict) -> str:
+    """Says how much of the attainable gain the leading condition has."""
+    if not (tables.referenced and verdict.candidates):
+        return ""
+    metric, rows = gain_metric(tables.has_classes), tables.attainable.iloc[verdict.candidates]
+    row = rows.iloc[rows[metric].argmax()]
+    return ceiling_finding(row["condition"], metric, row)
 
 
 def _cautions(tables: ComparisonTables, blocks: pd.DataFrame) -> list[str]:
@@ -120,6 +132,7 @@ def conclude(study: Comparison, plan: Plan, output: Output) -> None:
         verdict.ranking,
         verdict.reservations,
         verdict.paragraphs[tables.main_metric],
+        _against_ceiling(tables, verdict),
         verdict.scope,
     ]
     output.conclude(

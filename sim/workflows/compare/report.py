@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ...config.plan import Plan
+from ...contrasts.attainable import MEANINGS, gain_metric
 from ...contrasts.job import THIRDS
 from ...io.folders.result import Result
 from ...metrics.repair_figures import add_repair
@@ -22,6 +23,7 @@ from ...reports.style import (
     style_forest_plot,
 )
 from ...reports.trial_figures import WITHOUT_FAULT, Curves
+from ...reports.workload_figure import REFERENCES, draw_references
 from .plan import AS_GIVEN
 from .tables import ComparisonTables
 from .verdict import Verdict
@@ -30,6 +32,8 @@ MOST_ROWS_DRAWN = 30
 MOST_LINES = len(COLOURS) - 1
 MOST_TRAITS = 6
 MARKERS = "osD^vPX<>"
+WORKLOAD_MARKERS = "o^vPX<>ph*"
+"""Without the square and the diamond, which are the members'."""
 
 
 def _leading(tables: ComparisonTables, most: int) -> list[str]:
@@ -73,6 +77,40 @@ def contrast_figure(tables: ComparisonTables) -> Figure:
     if legend:
         add_legend(figure, axes[0].containers, legend)
     return figure
+
+
+def workload_figure(tables: ComparisonTables) -> Figure:
+    metric, shown = gain_metric(tables.has_classes), [tables.baseline, *_leading(tables, MOST_LINES)]
+    rows = tables.attainable.loc[tables.attainable["condition"].isin(shown)]
+    colours = dict(zip(rows["condition"], COLOURS, strict=False))
+    figure, (axis,) = panels(1, tall=1.4, legend=[*colours, *REFERENCES])
+    handles = {}
+    for line, (name, x, y) in enumerate(rows[["condition", "effort", metric]].itertuples(index=False)):
+        # Hollow, since many policies have the person work on every case.
+        style = {"marker": WORKLOAD_MARKERS[line], "markerfacecolor": "none", "markeredgewidth": 1.6}
+        (handles[name],) = axis.plot(x, y, linestyle="", color=colours[name], markersize=8, zorder=5, **style)
+    places = zip(REFERENCES, ("person_alone", "ai_alone", "ceiling"), (1, 0, np.nan), strict=True)
+    references = pd.concat(
+        rows.assign(member=member, effort=effort, **{metric: rows[column]})
+        for member, column, effort in places
+    )
+    handles |= draw_references(axis, references, "effort", metric, colours)
+    axis.set(xlabel="effort", ylabel=metric, xlim=(-0.05, 1.05))
+    add_legend(figure, handles.values(), list(handles))
+    return figure
+
+
+def _add_workload(page: Page, tables: ComparisonTables) -> None:
+    page.heading("What each gains, and for how much work")
+    caption = (
+        "Each condition beside the person alone and the AI alone. The ceiling always takes the better of "
+        f"their two answers, which no real policy can.{_left_out(tables, MOST_LINES)}"
+    )
+    page.figure("workload", partial(workload_figure, tables), caption)
+    page.table(
+        tables.attainable,
+        "From attainable.csv. A share of 0 matches the better member alone.",
+    )
 
 
 def robustness_figure(tables: ComparisonTables) -> Figure:
@@ -136,6 +174,8 @@ def _outcomes(tables: ComparisonTables, table: pd.DataFrame, *more: str) -> pd.D
 def fill_report(page: Page, tables: ComparisonTables, plan: Plan, result: Result, verdict: Verdict) -> None:
     assert result.headline is not None
     page.explain(batch.setup for batch in plan.batches)
+    for column, words in MEANINGS.items():
+        page.glossary.define(column, *words)
     page.failures["ranking_survives"] = "no"
     fitted = f", and again under {len(tables.draws) - 1} draws of the population" if tables.draws else ""
     page.text(
@@ -163,6 +203,9 @@ def fill_report(page: Page, tables: ComparisonTables, plan: Plan, result: Result
             "ability as the others. Their intervals also say how much one study differs from the next.",
         )
     page.payoffs(batch.setup for batch in tables.study.conditions.batches)
+
+    if tables.referenced:
+        _add_workload(page, tables)
 
     page.heading("Differences from the baseline")
     caption = (

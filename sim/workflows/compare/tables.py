@@ -10,14 +10,16 @@ import pandas as pd
 from ....agents.distributions import Array
 from ....scenarios.schedule import numbers
 from ...config.design import NAME_COLUMNS
+from ...contrasts.attainable import effort, gain_metric, share_of_gain
+from ...contrasts.group_sums import GroupSums
 from ...contrasts.idle_policies import idleness
-from ...contrasts.job import ALONE, CONTRAST_KEYS, EXTRAS
+from ...contrasts.job import ALONE, CEILING, CONTRAST_KEYS, EXTRAS
 from ...io.folders.shards import Shards
 from ...metrics.faults import faults
 from ...predictive.new_studies import CENTRE, draws_margin
 from .plan import AS_GIVEN, NEVER_ASKING, Comparison
 from .repair import Shortfall, Shortfalls, recoveries, repair_table
-from .standings import GroupSums, Standings
+from .standings import Standings
 
 KEYS = ["condition", *CONTRAST_KEYS]
 UNPRICED = ("team_accuracy", "score")
@@ -197,6 +199,17 @@ class ComparisonTables:
                 interval = _interval(difference, margin)
                 parts.append(pd.DataFrame({**keys, "reference_mean": other.mean, **interval}))
         return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+
+    @cached_property
+    def attainable(self) -> pd.DataFrame:
+        """Each condition's workload, and its share of what the ceiling gains over the better member."""
+        if not self.referenced:
+            return pd.DataFrame()
+        metric, summary = gain_metric(self.has_classes), self.levels("summary").set_index("condition")
+        sums = [self.sums(metric, self.names, alone=who) for who in ("", *ALONE.values(), CEILING)]
+        efforts = [effort(summary.loc[name].dropna(), setup.scenario) for name, setup in self.setups.items()]
+        means = dict(zip((metric, "person_alone", "ai_alone"), (each.mean for each in sums), strict=False))
+        return pd.DataFrame({"condition": self.names, "effort": efforts, **means, **share_of_gain(*sums)})
 
     @cached_property
     def robustness(self) -> pd.DataFrame:

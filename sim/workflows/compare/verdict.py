@@ -54,6 +54,8 @@ class Verdict(NamedTuple):
     """What speaks against that ranking, if anything does."""
     scope: str
     """What the intervals cover."""
+    candidates: list[int]
+    """The conditions that could be chosen."""
 
     @property
     def conclusion(self) -> str:
@@ -61,7 +63,7 @@ class Verdict(NamedTuple):
 
 
 def _not_oracles(tables: ComparisonTables) -> list[int]:
-    """Lists the conditions whose policy cannot see the outcome. One that can is a ceiling, and no choice."""
+    """Lists the conditions whose policy cannot see the outcome. One that can is no real choice."""
     fair = []
     for at, setup in enumerate(tables.setups.values()):
         if not any(block.policy.model.declared("SEES_OUTCOME") for block in setup.scenario.scored):
@@ -251,4 +253,6 @@ def reach_verdict(tables: ComparisonTables) -> Verdict:
         claims.setdefault(_claim(tables, given, empirical), []).append(_words(metric).lower())
         assumed |= dict.fromkeys(given.hangs_on)
     reservations = sentences(depends_on_assumed(list(assumed)), _shortfalls(tables), _idle(tables))
-    return Verdict(paragraphs, best, _ranking(tables, claims), reservations, _scope(tables))
+    return Verdict(
+        paragraphs, best, _ranking(tables, claims), reservations, _scope(tables), _candidates(tables)
+    )

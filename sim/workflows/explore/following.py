@@ -54,7 +54,7 @@ def _events(trials: pd.DataFrame) -> dict[str, Any]:
         {"switched to AI": relied & (trials["agreed"] == 0)} if "agreed" in trials else {"relied": relied}
     )
     if "handed_over" in trials:
-        alone = trials["handed_over"] == 0
+        alone = relied & (trials["advice_shown"] == 0)
         choices = {text: on & ~alone for text, on in choices.items()} | {"AI decided": alone}
     wrong = {"person wrong": "human_correct", "AI wrong": "ai_correct", "final wrong": "team_correct"}
     return choices | {text: trials[column] == 0 for text, column in wrong.items()}
@@ -121,6 +121,8 @@ def _story(row: Mapping[str, Any], has_balls: bool) -> dict[str, str]:
 def _choice(row: Mapping[str, Any]) -> str:
     if row.get("handed_over") == 0:
         return "none: the AI decides alone"
+    if row.get("advice_shown") == 0:
+        return "none: the AI overrules them" if row["relied"] else "none: they see no advice"
     if row.get("agreed") == 1:
         return "keeps the answer that both gave" if row["relied"] else "leaves the answer that both gave"
     if not row["relied"]:

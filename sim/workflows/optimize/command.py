@@ -67,7 +67,8 @@ def optimize(
 
     It tunes the ranges that you give, as policy.threshold='interval(0,1)', or else every parameter of the
     policy. Lists make conditions, each tuned apart. Tables: best, front, candidates, and winners for compare.
-    The table empirical says whether the winners hold for empirical people.
+    The table empirical says whether the winners hold for empirical people. The best is saved as
+    policy.yaml, which policy= takes.
     """
     ...
 

@@ -76,7 +76,7 @@ def check_with_empirical_people(tuning: Tuning, goal: Goal, given: Winner) -> Em
     """Scores the `given` people's winner on the empirical people of `tuning`, and searches among them."""
     empirical = Winner.of(tuning.name, tuning.untuned, given.settings, goal)
     preferred = best_settings(tuning, rounded_search(tuning, goal)) if tuning.ranges else {}
-    shortfall = lead(empirical.request.overriding(preferred), empirical.request, goal.metric)
+    shortfall = lead(empirical.request.overriding(preferred), empirical.request, goal)
     objections = list(_objections(goal, given, empirical))
     allowed = constraint_status(shortfall.summary, goal, empirical.request.options["people"]) in (
         "none",

@@ -10,18 +10,23 @@ from ....scenarios.classes import Classes
 from ....scenarios.schedule import numbers
 from ...config.conditions import describe
 from ...config.derived_plans import plan_with
+from ...contrasts.attainable import ceiling_finding
 from ...engine.setup import Setup
 from ...io.folders.output import Output
-from ...notes import Finding
+from ...notes import Detail, Finding
 from ...predictive.new_studies import depends_on_assumed
 from ...progress import silently
 from ...reports import lazy_report
 from ...reports.formats import format_interval, listed, sentences
 from ...stats import margin
 from .goals import Goal, Tuning
-from .scoring import Winner, contenders, rank
+from .saving import save_policies
+from .scoring import Winner, contenders, in_order, rank
 from .tables import distinct_members, headline, tuning_tables
 from .winners import Search, TunedCondition
+
+FEW_SETTINGS = 2
+"""Of a policy with more, only the table gives them, and only the page says which make no difference."""
 
 
 def _on_fresh_people(goal: Goal, row: dict[str, Any], margin: float) -> str:
@@ -53,6 +58,7 @@ def _outcome(tuning: Tuning, goal: Goal, winner: Winner) -> str:
     level = _on_fresh_people(goal, row, half_width)
     kept = {"none": "", "met": f"It keeps {limits}.", "unclear": f"It may or may not keep {limits}."}
     if settings:
+        settings = settings if len(tuning.ranges) <= FEW_SETTINGS else "the settings in the table"
         return sentences(f"{name}: with {settings}, {level}, {_gain(goal, row)}.", kept[winner.constraints])
     return sentences(f"{name}: there is nothing to tune, and {level}.", kept[winner.constraints])
 
@@ -83,7 +89,7 @@ def _paragraph(condition: TunedCondition, goal: Goal) -> str:
     said = [
         _outcome(tuning, goal, winner),
         depends_on_assumed(winner.gain.hangs_on),
-        *condition.idle_settings,
+        *(condition.idle_settings if len(tuning.ranges) <= FEW_SETTINGS else ()),
     ]
     was_tuned = tuning.ranges and winner.constraints != "missed" and not np.isnan(winner.gain.difference)
     if empirical and (empirical.objections or was_tuned):
@@ -145,15 +151,32 @@ def conclude(output: Output, search: Search, tuned: Sequence[TunedCondition]) ->
     for name, table in tuning_tables(tuned, goal, leader).items():
         output.save(name, table)
     winners = [condition.winner for condition in tuned]
+    leading = in_order(contenders(winners), goal)[:1]
     findings = [
         overall,
         *(_paragraph(condition, goal) for condition in tuned),
-        sentences(_against_members(goal, result["alone"]), *_costs(goal, winners)),
+        sentences(
+            _against_members(goal, result["alone"]),
+            *(ceiling_finding(winner.name, goal.gain_metric, winner.row) for winner in leading),
+            *_costs(goal, winners),
+        ),
     ]
+    details = [
+        Detail(sentences(f"On {condition.tuning.name}:", *condition.idle_settings))
+        for condition in tuned
+        if condition.idle_settings and len(condition.tuning.ranges) > FEW_SETTINGS
+    ]
+    next_steps = list(save_policies(output.folder, winners, goal)) if output.folder else []
     covered = search.draws.covered(with_rerun=bool(search.rerun.work))
     output.conclude(
         "A policy tuned on simulated people",
         headline=headline(result["best"], result["alone"], goal, search.tunings),
-        notes=[*map(Finding, findings), *search.rerun.cautions, *_untuned(search.tunings)],
+        notes=[
+            *map(Finding, findings),
+            *details,
+            *search.rerun.cautions,
+            *_untuned(search.tunings),
+            *next_steps,
+        ],
         fill_page=lazy_report(__package__, result, goal, search.tunings, covered),
     )

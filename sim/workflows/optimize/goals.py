@@ -13,6 +13,7 @@ from ...config.derived_plans import check_ranges, is_whole, plan_with
 from ...config.options import choice, is_number
 from ...config.overrides import Each, Interval
 from ...config.request import Request, first
+from ...contrasts.attainable import gain_metric
 from ...errors import InputError
 
 WORKLOADS = ("handover_rate", "ask_rate")
@@ -54,6 +55,11 @@ class Goal(NamedTuple):
         return list(dict.fromkeys([self.metric, *(constraint.metric for constraint in self.constraints)]))
 
     @property
+    def gain_metric(self) -> str:
+        """The metric on which the ceiling is given. Without classes, value is accuracy less any prices."""
+        return "value" if self.metric == "value" else gain_metric("expected_cost" in self.metrics)
+
+    @property
     def against(self) -> list[Axis]:
         """What the goal is traded against: the constraints, or else the workload."""
         limited = {
@@ -81,7 +87,8 @@ def _workload(named: Sequence[str], metrics: Sequence[str], scenarios: Sequence[
         return chosen[0]
     if any(block.hands_over for scenario in scenarios for block in scenario.scored):
         return "handover_rate" if "handover_rate" in metrics else "effort"
-    return "ask_rate" if all(scenario.task.names_answers for scenario in scenarios) else "effort"
+    asks = all(s.task.names_answers and not any(block.routes for block in s.scored) for s in scenarios)
+    return "ask_rate" if asks else "effort"
 
 
 def read_goal(
@@ -117,9 +124,7 @@ def _ranges_to_tune(untuned: Request, typed: Mapping[str, Interval]) -> tuple[di
         parameters = {
             name: parameter for name, parameter in parameters.items() if parameter.needs != "classes"
         }
-    bounds = {
-        f"policy.{name}": Interval(parameter.low, parameter.high) for name, parameter in parameters.items()
-    }
+    bounds = {f"policy.{name}": Interval(p.low, p.high) for name, p in parameters.items() if p.tuned}
     free = {key: span for key, span in bounds.items() if key not in untuned.typed and span.low < span.high}
     too_wide = [key for key, span in free.items() if span.high - span.low > WIDEST_BOUNDS]
     return {key: span for key, span in free.items() if key not in too_wide}, too_wide

@@ -10,7 +10,7 @@ import pandas as pd
 from ...config.derived_plans import plan_with, values_at
 from ...errors import InputError
 from .goals import Goal, Tuning
-from .search import FIGURES, SAFETY, best_settings, evaluate, search, violation
+from .search import FIGURES, SAFETY, best_settings, evaluate, merit, search, violation
 
 NEGLIGIBLE, WITHIN_LUCK = 0.1, 0.5
 """In standard errors of the search: what one digit may cost, and what two or more may."""
@@ -30,10 +30,9 @@ def _allowed(tuning: Tuning, key: str, value: float) -> bool:
     return True
 
 
-def _varying(tuning: Tuning, settings: dict[str, Any], key: str, values: list[Any]) -> pd.DataFrame:
-    return evaluate(
-        tuning.untuned, {name: [value] * len(values) for name, value in settings.items()} | {key: values}
-    )
+def _varying(settings: dict[str, Any], key: str, values: list[Any]) -> dict[str, list[Any]]:
+    """Returns the points at which one of the settings takes each of these values."""
+    return {name: [value] * len(values) for name, value in settings.items()} | {key: values}
 
 
 def _roundings(tuning: Tuning, key: str, value: float) -> dict[float, int]:
@@ -57,13 +56,13 @@ def rounded_search(tuning: Tuning, goal: Goal) -> pd.DataFrame:
     """Returns the candidates, headed by the best of them with every digit dropped that does not matter."""
     candidates = search(tuning, goal)
     best = winner = candidates.iloc[:1]
-    level, error = best[goal.metric].iloc[0], best[f"{goal.metric}_se"].iloc[0]
+    level, error = merit(best, goal)[0], best[f"{goal.metric}_se"].iloc[0]
     for key in (key for key in tuning.ranges if key not in tuning.whole):
         settings = best_settings(tuning, winner)
         if not (digits_of := _roundings(tuning, key, settings[key])):
             continue
-        tried = _varying(tuning, settings, key, list(digits_of))
-        digits, cost = np.array(list(digits_of.values())), goal.sign * (level - tried[goal.metric].to_numpy())
+        tried = evaluate(tuning.untuned, _varying(settings, key, list(digits_of)), goal)
+        digits, cost = np.array(list(digits_of.values())), level - merit(tried, goal)
         good = cost <= error * np.where(digits == 1, NEGLIGIBLE, WITHIN_LUCK)
         good &= violation(tried, goal, SAFETY) <= violation(best, goal, SAFETY)
         if good.any():
@@ -86,7 +85,9 @@ def idle_settings(tuning: Tuning, goal: Goal, winner: pd.DataFrame) -> Iterator[
     levels, errors = (winner[[name + end for name in goal.watched]].to_numpy()[0] for end in ("", "_se"))
     for key, value in settings.items():
         values = sorted({*_scanned(tuning, key), value})
-        moved = np.abs(_varying(tuning, settings, key, values)[goal.watched].to_numpy() - levels)
+        moved = np.abs(
+            evaluate(tuning.untuned, _varying(settings, key, values))[goal.watched].to_numpy() - levels
+        )
         differs, at = np.flatnonzero(~(moved <= NEGLIGIBLE * errors).all(axis=1)), values.index(value)
         first, last = (
             max(differs[differs <= at], default=-1) + 1,

@@ -9,10 +9,13 @@ from matplotlib.figure import Figure
 
 from ...config.derived_plans import plan_with
 from ...config.overrides import as_text
+from ...contrasts.attainable import MEANINGS
+from ...contrasts.job import CEILING
 from ...io.folders.result import Result
 from ...reports.formats import left_out, listed
 from ...reports.page import Page
 from ...reports.style import COLOURS, add_legend, line_style, panels
+from ...reports.workload_figure import REFERENCES, draw_references
 from .goals import Goal, Tuning
 from .scoring import BY_CLASS
 from .search import SAFETY, violation
@@ -20,8 +23,6 @@ from .search import SAFETY, violation
 MOST_PANELS = 9
 STAR = {"marker": "*", "markersize": 13, "markeredgecolor": "black", "linestyle": "", "zorder": 5}
 FAINT = {"marker": ".", "markersize": 3, "alpha": 0.2, "linestyle": ""}
-MEMBERS = {"person alone": ("s", "--"), "AI alone": ("D", "-.")}
-"""Each one's marker, and its line where it has no place on the horizontal axis."""
 
 
 def _draw_limits(axis: Any, goal: Goal, across: str) -> None:
@@ -38,28 +39,15 @@ def _draw_limits(axis: Any, goal: Goal, across: str) -> None:
             span(*((limit, high) if sign > 0 else (low, limit)), color="0.93", zorder=0, linewidth=0)
 
 
-def _draw_members(
-    axis: Any, alone: pd.DataFrame, across: str, up: str, colours: dict[str, str]
-) -> dict[str, Any]:
-    """Marks each member alone, in black unless the conditions differ in it. Returns the legend's handles."""
-    handles, rows = {}, alone.reindex(columns=["member", "condition", across, up]).dropna(subset=up)
-    for member, (marker, dashes) in MEMBERS.items():
-        places = rows.loc[rows["member"] == member]
-        places = places.loc[~places[[across, up]].round(9).duplicated()]
-        for _, condition, x, y in places.itertuples(index=False):
-            colour = colours[condition] if len(places) > 1 else "black"
-            if pd.isna(x):
-                handle = axis.axhline(y, color=colour, linestyle=dashes, linewidth=1)
-            else:
-                (handle,) = axis.plot(x, y, marker, color=colour, markersize=6, zorder=4)
-            handles.setdefault(member, handle)
-    return handles
-
-
 def front_figure(result: Result, goal: Goal) -> Figure:
     colours = dict(zip(result["best"]["condition"], COLOURS, strict=False))
     alone = result["alone"].loc[result["alone"]["condition"].isin(list(colours))]
-    figure, axes = panels(len(goal.against), 2, tall=1.3, legend=[*colours, *MEMBERS])
+    best = result["best"].loc[result["best"]["condition"].isin(list(colours))]
+    ceiling = pd.DataFrame(
+        {"member": CEILING, "condition": best["condition"], goal.gain_metric: best[CEILING]}
+    )
+    references = pd.concat([alone, ceiling])
+    figure, axes = panels(len(goal.against), 2, tall=1.3, legend=[*colours, *REFERENCES])
     for at, (axis, (across, _)) in enumerate(zip(axes, goal.against, strict=True)):
         handles = {}
         for line, (name, colour) in enumerate(colours.items()):
@@ -69,7 +57,7 @@ def front_figure(result: Result, goal: Goal) -> Figure:
             axis.plot(tried[across], tried[goal.metric], color=colour, **FAINT)
             (handles[name],) = axis.plot(front[across], front[goal.metric], marker="o", markersize=3, **style)
             axis.plot(best[across], best[goal.metric], color=colour, **STAR)
-        handles |= _draw_members(axis, alone, across, goal.metric, colours)
+        handles |= draw_references(axis, references, across, goal.metric, colours)
         _draw_limits(axis, goal, across)
         axis.set(xlabel=across, ylabel=goal.metric)
         if not at:
@@ -93,7 +81,8 @@ def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning
     assert result.headline is not None
     setups = [batch.setup for tuning in tunings for batch in plan_with(tuning.untuned).batches]
     page.explain(setups)
-    page.glossary.define("effort", "the share of cases that the person works on", "the person's effort")
+    for column, words in MEANINGS.items():
+        page.glossary.define(column, *words)
     for metric in BY_CLASS:  # whose usual names say "of the team", in a table that has the members too
         page.glossary.names.pop(metric, None)
     page.failures["constraints"] = "missed"

@@ -8,15 +8,17 @@ import pandas as pd
 
 from ...config.derived_plans import plan_with
 from ...config.request import Request
+from ...contrasts.attainable import effort, share_of_gain
+from ...contrasts.group_sums import GroupSums
 from ...contrasts.idle_policies import idleness
-from ...contrasts.job import ALONE, AS_GIVEN, ComparisonJob, PairedPlanBuilder
+from ...contrasts.job import ALONE, AS_GIVEN, CEILING, ComparisonJob, PairedPlanBuilder
 from ...engine.streams import subkey
 from ...execution.sweep import sweep_in_memory
 from ...predictive.new_studies import Draws, draws_margin
 from ...reports.formats import format_interval, listed
 from ...stats import margin
 from .goals import Goal
-from .search import effort, violation
+from .search import violation
 
 BY_CLASS = ("expected_cost", "sensitivity", "specificity")
 
@@ -32,6 +34,8 @@ class Lead(NamedTuple):
     """The assumed parameters that move the difference more than luck does."""
     alone: list[dict[str, Any]]
     """A row for each member without the other, under the first request."""
+    attainable: dict[str, float]
+    """Its ceiling and its share of the attainable gain, with an interval for Monte Carlo error."""
 
     def __str__(self) -> str:
         return format_interval(self.difference, self.margin)
@@ -67,8 +71,16 @@ def _alone(member: str, measured: dict[Any, Any]) -> dict[str, Any]:
     return {"member": member, **shared, **{k: v for k, v in workloads.items() if k in (*measured, "effort")}}
 
 
-def lead(tuned: Request, rival: Request, metric: str) -> Lead:
-    """Returns `tuned` minus `rival` on the metric. The margin covers Monte Carlo error and any draws."""
+def _attainable(sums: Any, people: int, metric: str) -> dict[str, float]:
+    """Returns the columns of `share_of_gain`, from one cell's sums over groups of people."""
+    step, unlike = sums[f"{metric}_step"] / people, np.full(1, np.nan)
+    names = (metric, *(f"{who}_{metric}" for who in (*ALONE.values(), CEILING)))
+    shares = share_of_gain(*(GroupSums.of(sums[name][None], people, step, unlike) for name in names))
+    return {column: float(values[0]) for column, values in shares.items()}
+
+
+def lead(tuned: Request, rival: Request, goal: Goal) -> Lead:
+    """Returns `tuned` minus `rival` on the goal. The margin covers Monte Carlo error and any draws."""
     cells, batches = PairedPlanBuilder(), [plan_with(request).batches[0] for request in (tuned, rival)]
     draws = Draws.of(batches, tuned.options["draws"] if tuned.typed != rival.typed else 0)
     ours, theirs = (
@@ -81,7 +93,7 @@ def lead(tuned: Request, rival: Request, metric: str) -> Lead:
     result = sweep_in_memory(tuned, cells.plan(), ComparisonJob())
     assert result.shards is not None
     rows = result.shards.read("_contrasts").to_pandas()
-    rows = rows[(rows["block"] == "") & (rows["trait"] == "") & (rows["metric"] == metric)]
+    rows = rows[(rows["block"] == "") & (rows["trait"] == "") & (rows["metric"] == goal.metric)]
     rows = rows.set_index("variant").loc[variants]
     difference, *drawn = rows["difference"]
     monte_carlo_margin, hangs_on = rows["margin"].iloc[0], []
@@ -92,7 +104,8 @@ def lead(tuned: Request, rival: Request, metric: str) -> Lead:
     sums = result.shards.read("_groups").to_pandas().set_index("variant").loc[AS_GIVEN]
     outcomes = {name: sums[name].sum() / ours[0].people for name in sums.index if name != "condition"}
     alone = [_alone(member, {**summary.iloc[0], **outcomes}) for member in ALONE]
-    return Lead(summary, difference, float(np.hypot(monte_carlo_margin, spread)), hangs_on, alone)
+    attainable = _attainable(sums, ours[0].people, goal.gain_metric)
+    return Lead(summary, difference, float(np.hypot(monte_carlo_margin, spread)), hangs_on, alone, attainable)
 
 
 def constraint_status(summary: pd.DataFrame, goal: Goal, people: int) -> str:
@@ -116,17 +129,19 @@ class Winner(NamedTuple):
     constraints: str
     idle: str
     effort: float
+    foresees: bool
+    """Whether its policy sees the outcome, as no real one can."""
 
     @classmethod
     def of(cls, name: str, untuned: Request, settings: dict[str, Any], goal: Goal) -> "Winner":
         untuned = on_fresh_people(untuned)
         tuned = untuned.overriding(settings)
-        gain = lead(tuned, untuned, goal.metric)
+        gain = lead(tuned, untuned, goal)
         status = constraint_status(gain.summary, goal, tuned.options["people"])
         scenario, metrics = plan_with(tuned).batches[0].setup.scenario, gain.summary.iloc[0]
-        return cls(
-            name, settings, tuned, gain, status, idleness(scenario, metrics), effort(metrics, scenario)
-        )
+        foresees = any(block.policy.model.declared("SEES_OUTCOME") for block in scenario.scored)
+        idle, works = idleness(scenario, metrics), effort(metrics, scenario)
+        return cls(name, settings, tuned, gain, status, idle, works, foresees)
 
     @property
     def row(self) -> dict[str, Any]:
@@ -140,6 +155,7 @@ class Winner(NamedTuple):
             "gain_lo": difference - half,
             "gain_hi": difference + half,
             "effort": self.effort,
+            **self.gain.attainable,
             **self.gain.summary.iloc[0],
         }
 
@@ -147,6 +163,11 @@ class Winner(NamedTuple):
 def contenders(winners: list[Winner]) -> list[Winner]:
     """Returns the winners that keep the constraints and whose policy acts."""
     return [winner for winner in winners if winner.constraints in ("none", "met") and not winner.idle]
+
+
+def in_order(winners: list[Winner], goal: Goal) -> list[Winner]:
+    """Returns the winners from the best to the worst."""
+    return sorted(winners, key=lambda winner: -goal.sign * np.nan_to_num(winner.row[goal.metric]))
 
 
 class Ranking(NamedTuple):
@@ -167,8 +188,8 @@ def rank(goal: Goal, winners: list[Winner]) -> Ranking:
         return Ranking(None, "no condition both acts and keeps any constraints", [])
     if len(eligible) == 1:
         return Ranking(eligible[0].name, f"only {eligible[0].name} both acts and keeps any constraints", [])
-    leader, *rivals = sorted(eligible, key=lambda winner: -goal.sign * np.nan_to_num(winner.row[goal.metric]))
-    leads = {rival.name: lead(leader.request, rival.request, goal.metric) for rival in rivals}
+    leader, *rivals = in_order(eligible, goal)
+    leads = {rival.name: lead(leader.request, rival.request, goal) for rival in rivals}
     if tied := [name for name, gap in leads.items() if not gap.is_clear(goal)]:
         return Ranking(None, f"{leader.name} is not clearly ahead of {listed(tied)}", leads[tied[0]].hangs_on)
     runner_up = rivals[0].name

@@ -9,13 +9,14 @@ from scipy.optimize import differential_evolution
 from scipy.stats import qmc
 
 from ....agents.distributions import Array
-from ....scenarios.schedule import Scenario
 from ...config.derived_plans import EDGE, plan_of_points, plan_with, values_at
 from ...config.request import Request
+from ...contrasts.attainable import effort
 from ...errors import InputError
 from ...execution.sweep import sweep_in_memory
 from ...metrics.job import RunJob
 from .goals import Axis, Goal, Tuning
+from .over_draws import OVER_DRAWS, is_tailored, mean_over_draws
 
 SAMPLES_PER_SETTING = 16
 ABOVE_ANY_METRIC = 1e15
@@ -25,24 +26,23 @@ FIGURES = 4
 """Candidates are rounded to so many digits of their range."""
 
 
-def effort(summary: pd.DataFrame | pd.Series, scenario: Scenario) -> Any:
-    """Returns the share of cases that the person works on.
+def evaluate(request: Request, points: Mapping[str, Sequence[Any]], goal: Goal | None = None) -> pd.DataFrame:
+    """Returns a row of settings and metrics for each point, or with no points for the request as it is.
 
-    In the advice task, they answer all that they see.
+    With a `goal`, a policy that reads the person's answers is also scored over the population's draws.
     """
-    if scenario.task.names_answers or any(block.hands_over for block in scenario.scored):
-        return summary.get("handover_rate", 1.0)
-    return 1 - summary["reliance"]
-
-
-def evaluate(request: Request, points: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
-    """Returns a row of settings and metrics for each point, or with no points for the request as it is."""
     count = len(next(iter(points.values()), ()))
     plan = plan_of_points(request, points, range(count)) if points else plan_with(request)
     summary = sweep_in_memory(request, plan, RunJob(plan, by_trial=False))["summary"]
-    return summary.drop(columns="label", errors="ignore").assign(
-        effort=effort(summary, plan.batches[0].setup.scenario)
-    )
+    added = {"effort": effort(summary, plan.batches[0].setup.scenario)}
+    if goal and is_tailored(plan) and (means := mean_over_draws(request, plan, goal.metric)) is not None:
+        added[OVER_DRAWS] = means
+    return summary.drop(columns="label", errors="ignore").assign(**added)
+
+
+def merit(table: pd.DataFrame, goal: Goal) -> Array:
+    """Returns what the search maximises, constraints aside."""
+    return goal.sign * table[OVER_DRAWS if OVER_DRAWS in table else goal.metric].to_numpy()
 
 
 def violation(table: pd.DataFrame, goal: Goal, errors: float) -> Array:
@@ -57,7 +57,7 @@ def violation(table: pd.DataFrame, goal: Goal, errors: float) -> Array:
 def loss(table: pd.DataFrame, goal: Goal) -> Array:
     """Returns what the search minimises. Any row that keeps the constraints beats any that does not."""
     violated = violation(table, goal, SAFETY) + table[goal.metric].isna().to_numpy()
-    return np.where(violated > 0, ABOVE_ANY_METRIC * (1 + violated), -goal.sign * table[goal.metric])
+    return np.where(violated > 0, ABOVE_ANY_METRIC * (1 + violated), -merit(table, goal))
 
 
 def _points(tuning: Tuning, unit: Array) -> dict[str, list[Any]]:
@@ -84,10 +84,13 @@ def search(tuning: Tuning, goal: Goal) -> pd.DataFrame:
 
     def losses(unit: Array) -> Array:
         points = _points(tuning, unit.T.clip(EDGE, 1 - EDGE))
-        rounds.append(evaluate(tuning.untuned, points).assign(round=len(rounds) + 1))
+        rounds.append(evaluate(tuning.untuned, points, goal).assign(round=len(rounds) + 1))
         return loss(rounds[-1], goal)
 
     start: Any = qmc.Sobol(size, rng=options["seed"]).random_base2(samples.bit_length())[:samples]
+    untuned = _untuned_point(tuning)
+    if untuned and is_tailored(plan_with(tuning.untuned)):
+        start = _around(tuning, untuned, start)
     try:
         differential_evolution(
             losses,
@@ -105,7 +108,9 @@ def search(tuning: Tuning, goal: Goal) -> pd.DataFrame:
         if isinstance(error.__cause__, InputError):
             raise error.__cause__ from None
         raise
-    table = pd.concat([*_starting_points(tuning), *rounds], ignore_index=True)
+    if untuned:
+        rounds.insert(0, evaluate(tuning.untuned, untuned, goal).assign(round=0))
+    table = pd.concat(rounds, ignore_index=True)
     ranked = table.iloc[np.argsort(loss(table, goal), kind="stable")]
     return ranked.drop_duplicates(list(tuning.ranges)).reset_index(drop=True)
 
@@ -115,14 +120,28 @@ def best_settings(tuning: Tuning, candidates: pd.DataFrame) -> dict[str, Any]:
     return {key: candidates[key].iloc[0].item() for key in tuning.ranges}
 
 
-def _starting_points(tuning: Tuning) -> list[pd.DataFrame]:
+def _untuned_point(tuning: Tuning) -> dict[str, list[Any]]:
+    """Returns the untuned settings as one point, or none unless they all lie in the ranges."""
     policy = plan_with(tuning.untuned).batches[0].setup.scenario.scored[0].policy
     values: dict[str, Any] = {f"policy.{name}": value for name, value in policy.values.items()}
+    if policy.model.reads_of_answers:  # A setting for positive answers starts as the one for all.
+        values = {key.replace(".", ".positive_"): value for key, value in values.items()} | values
     for key, span in tuning.ranges.items():
         if not (isinstance(values.get(key), float) and span.low <= values[key] <= span.high):
-            return []
-    points = {key: [int(values[key]) if key in tuning.whole else values[key]] for key in tuning.ranges}
-    return [evaluate(tuning.untuned, points).assign(round=0)]
+            return {}
+    return {key: [int(values[key]) if key in tuning.whole else values[key]] for key in tuning.ranges}
+
+
+def _around(tuning: Tuning, point: Mapping[str, Sequence[Any]], unit: Array) -> Array:
+    """Draws a sample of the unit cube toward a point: its first member all the way, and its last not at all.
+
+    With many settings, an even sample has none as good as the untuned ones.
+    """
+    centre = np.empty(len(point))
+    for at, (key, span) in enumerate(tuning.ranges.items()):
+        scale = np.log if span.log else np.asarray
+        centre[at] = np.interp(scale(point[key][0]), scale([span.low, span.high]), [0, 1])
+    return centre + np.linspace(0, 1, len(unit))[:, None] * (unit - centre)
 
 
 def on_front(table: pd.DataFrame, across: Axis, up: Axis) -> pd.DataFrame:

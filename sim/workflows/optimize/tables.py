@@ -7,6 +7,7 @@ import pandas as pd
 from ...config.conditions import describe
 from ...config.options import is_number
 from ...config.overrides import as_text
+from ...contrasts.attainable import SHARE
 from .goals import Goal, Tuning
 from .scoring import BY_CLASS
 from .winners import TunedCondition
@@ -69,7 +70,7 @@ def headline(best: pd.DataFrame, alone: pd.DataFrame, goal: Goal, tunings: Seque
         for at, tuning in enumerate(tunings)
     ]
     outcomes = BY_CLASS if "expected_cost" in goal.metrics else ("team_accuracy", "score")
-    shown = dict.fromkeys([*goal.watched, *outcomes, goal.workload])
+    shown = dict.fromkeys([*goal.watched, SHARE, *outcomes, goal.workload])
     status = ["constraints"] if goal.constraints else []
     if any(best["never_acts"]):
         status.append("never_acts")

@@ -5,10 +5,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from trustsim.sim import compare, run
+from trustsim.sim.contrasts.group_sums import GroupSums
 from trustsim.sim.contrasts.job import GROUPS
 from trustsim.sim.metrics.batch_means import group_sizes, group_sums
 from trustsim.sim.reports.formats import format_interval
-from trustsim.sim.workflows.compare.standings import GroupSums, Standings
+from trustsim.sim.workflows.compare.standings import Standings
 
 
 def sample(sums, people, step=0.0):

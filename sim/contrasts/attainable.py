@@ -1,0 +1,79 @@
+"""How much of what a team could gain a policy does gain, and for how much of the person's work.
+
+The ceiling is the team that always takes the better of its two members' answers. No choice between those
+answers can pass it, whatever the chooser knows.
+
+    share of the gain = (team − better member) / (ceiling − better member)
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ...agents.distributions import Array
+from ...scenarios.schedule import Scenario
+from .group_sums import GroupSums
+
+SHARE = "share_of_gain"
+MEANINGS = {
+    "effort": ("the share of cases that the person works on", "the person's effort"),
+    "ceiling": ("the team that always takes the better of its members' two answers", "ceiling"),
+    SHARE: (
+        "the team's gain over its better member, as a share of the ceiling's",
+        "share of the attainable gain",
+    ),
+}
+"""For a page's glossary, each column's meaning and plain name."""
+
+
+def gain_metric(has_classes: bool) -> str:
+    """The metric whose gain is shared out. Where errors differ in cost, accuracy would mislead."""
+    return "value" if has_classes else "team_accuracy"
+
+
+def effort(summary: Any, scenario: Scenario) -> Any:
+    """Returns the share of cases that the person works on, from a summary or one of its rows.
+
+    In the advice task, they answer all that they see.
+    """
+    if scenario.task.names_answers or any(block.hands_over for block in scenario.scored):
+        return summary.get("handover_rate", 1.0)
+    return 1 - summary["reliance"]
+
+
+def _mixed(first: GroupSums, second: GroupSums, weight: Array) -> GroupSums:
+    """Returns (1 − weight)·first + weight·second, with a weight for each cell."""
+    sums, deviations = (
+        one + weight[:, None] * (other - one)
+        for one, other in ((first.sums, second.sums), (first.fit_deviations, second.fit_deviations))
+    )
+    return first._replace(sums=sums, fit_deviations=deviations)
+
+
+def share_of_gain(team: GroupSums, person: GroupSums, ai: GroupSums, ceiling: GroupSums) -> dict[str, Array]:
+    """Returns each cell's ceiling and share, with the share's 95% interval by the delta method.
+
+    The share is NaN where the ceiling gains nothing.
+    """
+    better = _mixed(person, ai, (ai.mean > person.mean).astype(float))
+    room = ceiling.mean - better.mean
+    room = np.where(room > 1e-9, room, np.nan)
+    share = (team.mean - better.mean) / room
+    margin = team.minus(_mixed(better, ceiling, np.nan_to_num(share)))[1] / room
+    return {
+        "ceiling": ceiling.mean,
+        SHARE: share,
+        f"{SHARE}_lo": share - margin,
+        f"{SHARE}_hi": share + margin,
+    }
+
+
+def ceiling_finding(name: str, metric: str, row: Any) -> str:
+    """Says where the ceiling lies, and how near a condition comes, from its `share_of_gain`."""
+    if np.isnan(row[SHARE]):
+        return ""
+    return (
+        f"Always taking the better of the two answers would make {metric} {row['ceiling']:.3f}. Of that gain "
+        f"over the better member, {name} has {row[SHARE]:.0%} ({row[f'{SHARE}_lo']:.0%} to "
+        f"{row[f'{SHARE}_hi']:.0%})."
+    )
