@@ -7,8 +7,9 @@ advice. Half of each study's people are fitted. The forecast gives simulated peo
 and AI, and the truth is the policy run on that half's real first answers. The policy always gets feedback.
 
 `defer` hands over the cases below the AI's median confidence, so it needs a study that recorded one. Where a
-member's confidence was not recorded, `combine` is given a constant. As a yardstick, each policy is also
-scored on the fitted half's real answers, which needs no model.
+member's confidence was not recorded, `combine` is given a constant. It runs untuned, and again once told
+the fitted half's accuracy. As a yardstick, each policy is also scored on that half's real answers, which
+needs no model.
 """
 
 import sys
@@ -54,7 +55,8 @@ def forecasts(study, fitted, rest, folder):
     people = folder / "people"
     fit(data=fitted, human="judge", sample=False, held_out=False, report=False, seed=1, workers=1, out=people)
     filled, simulated = {}, {"population": people}
-    policies = {"combine": {"policy": "combine"}}
+    expected = {"policy.human_accuracy": (fitted["initial_answer"] == fitted["true_answer"]).mean()}
+    policies = {"combine": {"policy": "combine"}, "combine, told": {"policy": "combine", **expected}}
     if "signal" in fitted:
         policies["defer"] = {"policy": "defer", "policy.threshold": fitted["signal"].median()}
     accuracy = (fitted["ai_answer"] == fitted["true_answer"]).mean()

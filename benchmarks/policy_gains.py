@@ -83,7 +83,7 @@ def combine(worlds):
 
 
 def overstatement(world):
-    """By how many points the confidence that `tailored` states against an answer exceeds its accuracy then."""
+    """By how many points `tailored` overstates its chance, where it advises against an answer."""
     trace = traced([*world, "policy=tailored"], SCORING, ["signal", "agreed", "ai_correct"])
     stated = (trace["signal"] > 0) & (trace["agreed"] == 0)
     return 100 * (trace["signal"] - trace["ai_correct"])[stated].mean()
@@ -114,7 +114,8 @@ def summarise_tailored(table):
             print(
                 f"{human}, {version}: closes {gains.sum() / rows['combine'].sum():.0%} of the mean gap, and "
                 f"{(gains / rows['combine']).median():.0%} in the median world. Clearly worse in "
-                f"{(gains < -rows['margin']).sum()} of {len(rows)} worlds; the least gain is {gains.min():+.2f}."
+                f"{(gains < -rows['margin']).sum()} of {len(rows)} worlds; "
+                f"the least gain is {gains.min():+.2f}."
             )
 
 

@@ -39,7 +39,7 @@ def scoring(classifier):
         "an overconfident AI": world(4, 0.65, 0.7, "ai.bias=1"),
         "an underconfident AI": world(10, 0.75, 0.85, "ai.bias=-0.7"),
         "eight options": world(8, 0.8, 0.88),
-        "Ding's balls": world(5, 0.7, 0.8, "ai=mbm_solver"),
+        "Ding's balls": ("scenario=advice", "ai=mbm_solver", "human.accuracy=0.7", "ai.accuracy=0.8"),
         "40 trials": world(2, 0.78, 0.82, "scenario.trials=40"),
         "300 trials, shared errors": world(4, 0.7, 0.85, "scenario.trials=300", "ai.error_correlation=0.6"),
     }

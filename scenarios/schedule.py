@@ -105,7 +105,7 @@ class Block:
 
     @property
     def advises(self) -> bool:
-        """Whether the person may be offered the AI's answer. A built-in policy can say that they never are."""
+        """Whether the person may be offered the AI's answer. A built-in policy can rule that out."""
         policy = self.policy.model
         return not self.solo and (policy.sources[-1].text is not None or policy.declared("ADVISES", True))
 

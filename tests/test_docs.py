@@ -92,6 +92,6 @@ def test_the_settings_reference_is_current():
 
 def test_the_manual_lists_every_field_that_a_hook_can_read():
     page = (ROOT / "docs/own-models.md").read_text("utf-8")
-    for name in ("Hearing", "Deciding", "Learning", "Answering", "Assessing", "Signalling", "Observing"):
+    for name in {name for name, view in vars(views).items() if inspect.isclass(view)} - {"Foreseeing"}:
         row = next(line for line in page.splitlines() if line.startswith(f"| `{name}` |"))
         assert set(re.findall(r"`(\w+)`", row)) - {name} == set(inspect.get_annotations(getattr(views, name)))

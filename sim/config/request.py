@@ -11,6 +11,7 @@ from typing import Any
 from hydra.core.override_parser.types import Glob
 
 from ..errors import InputError, require_extra, suggest
+from .catalogue import built_in_models, find_task
 from .covariate_sweeps import check_covariate_sweeps
 from .dotted_keys import assign, references, resolved
 from .groups import PRIMARY, Groups, Tree
@@ -242,7 +243,17 @@ def _expanded(typed: Mapping[str, Any], groups: Groups, declared: Mapping[str, O
                 raise InputError(f"{key} takes one value, and cannot be swept.")
             value = list(value.values)
         expanded[key] = value
+    if isinstance(typed.get("policy"), Glob) and not _takes_first_answers(expanded, groups):
+        listening = [name for name, model in built_in_models("policy").items() if model.reads_of_answers]
+        if usable := tuple(name for name in expanded["policy"].values if name not in listening):
+            expanded["policy"] = Each(usable)
     return expanded
+
+
+def _takes_first_answers(typed: Mapping[str, Any], groups: Groups) -> bool:
+    """Whether, in the first cell, the person gives an answer that a policy could read."""
+    scenario = _tree(groups, {key: first(value) for key, value in typed.items()})["scenario"]
+    return find_task(scenario, groups.folder).names_answers and scenario.get("first_answer", True)
 
 
 def _refuse_unknown(

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -73,7 +73,7 @@ class PairedTotals(NamedTuple):
     shortfalls: dict[Fault, Array]
 
 
-def _ceiling(simulation: Simulation) -> dict[str, Array]:
+def _ceiling(simulation: Simulation) -> dict[str, Any]:
     """Returns what a team would get that always took the better of its members' answers."""
     blocks = scored_blocks(simulation.rows.setup.scenario)
     sums = [block_sums(simulation, position) for position in blocks]

@@ -71,7 +71,9 @@ def test_extreme_legal_values_give_finite_results(kind):
                 kind: names.get(name, name),
                 f"{kind}.{key}": f"{low!r},{high!r}",
             }
-            if key == "positive_threshold" or name == "detector":
+            if model.reads_of_answers:
+                settings["scenario"] = "advice"
+            if parameter.needs == "classes" or name == "detector":
                 settings |= {"scenario": "triage", "human": "bayes"}
             if parameter.needs == "advice":
                 settings["scenario"] = "advice"

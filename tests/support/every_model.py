@@ -13,13 +13,16 @@ EVERY_MODEL = [
 
 
 def needs(kind, name, folder):
-    """The overrides that choose a model, with a small file of answers if it reads one."""
+    """The overrides that choose a model, with any file of answers or task that it needs."""
     if name.endswith(".py"):
         return {kind: EXAMPLES / name}
     if kind == "choice":
         return {"human.choice": name}
     overrides = {"ai.model" if kind == "ai" else kind: name}
-    file = find_model(kind, {"model": name}).data_file
+    model = find_model(kind, {"model": name})
+    if model.reads_of_answers:
+        overrides["scenario.task"] = "advice"
+    file = model.data_file
     if file and not file.shipped:
         rows = [f"{int(k % 4 > 0)},{0.4 + 0.3 * (k % 4 > 0) + k / 200},{0.5 + k / 100}" for k in range(40)]
         (folder / "answers.csv").write_text("\n".join(["correct,confidence,human_accuracy", *rows]))

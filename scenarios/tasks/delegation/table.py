@@ -23,6 +23,7 @@ DERIVATIONS = {
     "relied": Derivation(("ai_answer", "final_answer"), same, unless_same=("initial_answer", "ai_answer")),
 }
 _OF_THE_ITEM = ("difficulty", "ai_correct", "ai_luck", "luck_share", "ai_rate", "true_answer", "ai_lure")
+_OF_THE_CASE = ("human_correct", "initial_answer", "self_confidence")
 _RATINGS_OF_ADVICE = ("confidence_in_ai", "trust", "final_confidence")
 _WITH_ADVICE = (
     "ai_correct", "ai_answer", "ai_confidence", "signal", "relied", "final_answer", "feedback",
@@ -129,8 +130,8 @@ class Table(TableRules):
         if "advice_shown" not in trials.column_names:
             return {}
         unseen, unadvised = (trials[flag].to_numpy() == 0 for flag in ("handed_over", "advice_shown"))
-        of_case = dict.fromkeys(("human_correct", "initial_answer", "self_confidence"), unseen)
-        return of_case | dict.fromkeys(_RATINGS_OF_ADVICE, unadvised)
+        masks = ((_OF_THE_CASE, unseen), (_RATINGS_OF_ADVICE, unadvised))
+        return {name: mask for names, mask in masks for name in names}
 
     def stakes(self, values: Mapping[str, Array]) -> Array:
         return Payoffs(*(values[f"pay_{name}"] for name in Payoffs._fields)).stakes

@@ -54,11 +54,11 @@ def claim(fault: Any, value: Any, site: float) -> float:
     return SILENT if silent else share
 
 
-def response(fault: Any, value: Any, site: float) -> float:
+def response(fault: Any, value: Any, site: float) -> Any:
     given = np.float32(value)
     unadvised = (given == WITHHOLD) | (given == OVERRULE)
-    signal = claim(fault, SILENT if unadvised else given, site)
-    return given if unadvised else signal
+    checked = claim(fault, SILENT if unadvised else given, site)
+    return given if unadvised else checked
 
 
 def not_flag(fault: Any, value: Any, site: float) -> Any:

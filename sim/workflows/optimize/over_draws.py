@@ -42,4 +42,4 @@ def mean_over_draws(request: Request, plan: Plan, metric: str) -> Array | None:
             cells.add(replace(batch, setup=smaller), list(map(str, batch.cells)), str(draw), None)
     drawn = cells.plan()
     summary = sweep_in_memory(request, drawn, RunJob(drawn, by_trial=False))["summary"]
-    return summary[metric].groupby(summary["condition"].astype(int)).mean().to_numpy()
+    return np.asarray(summary[metric].groupby(summary["condition"].astype(int)).mean())

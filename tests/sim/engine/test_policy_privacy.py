@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from trustsim.agents import Observing, Signalling
+from trustsim.agents import Observing, Responding, Reviewing, Signalling
 from trustsim.agents.parameters import view_fields
 from trustsim.sim import InputError, run
 from trustsim.sim.config.catalogue import built_in
@@ -15,7 +15,9 @@ from trustsim.sim.workflows import request_for
 
 BEFORE_THE_CHOICE = {"ai_confidence", "policy_draw"}
 AFTER_THE_CHOICE = {"ai_confidence", "signal", "relied", "feedback", "outcome"}
-HONEST = [name for name in built_in("policy") if name != "oracle"]
+LISTENING = ["combine", "tailored"]
+"""These are told what the person answered, and so have a check of their own."""
+HONEST = [name for name in built_in("policy") if name not in ("oracle", *LISTENING)]
 
 
 def setup_of(*settings):
@@ -67,6 +69,51 @@ def test_signals_do_not_depend_on_anything_hidden(name):
     assert name == "silent" or len(np.unique(first)) > 1
 
 
+def responses(name, secret):
+    """As `signals`, for a policy that responds to the person's answer."""
+    setup = setup_of(f"policy={name}", "scenario.task=advice", f"people={LANES}")
+    stepper, everyone = Stepper(setup), list(range(LANES))
+    table, columns = stepper.values.T, stepper.columns
+    others = slice(REGIONS["task"].start, REGIONS["policy"].start)
+    public, hidden, done = np.random.default_rng(0), np.random.default_rng(secret), []
+
+    def call(stage, view):
+        table[others] = hidden.random(table[others].shape)
+        for field in view_fields(view):
+            is_share = field.endswith(("confidence", "draw"))
+            table[columns[field]] = public.random(LANES) if is_share else public.random(LANES) < 0.7
+        table[columns["handed_over"]], table[columns["signal"]] = 1, 0
+        stepper.run(0, everyone, everyone, only=[stage])
+
+    stepper.enter(0, everyone, stepper.ai_side)
+    for _ in range(30):
+        call("signal", Signalling)
+        call("respond", Responding)
+        done.append(table[[columns[field] for field in ("signal", "advice_shown", "imposed")]])
+        call("observe", Reviewing)
+    return np.array(done)
+
+
+@pytest.mark.parametrize("name", LISTENING)
+def test_responses_do_not_depend_on_anything_hidden(name):
+    first = responses(name, secret=1)
+    assert np.array_equal(first, responses(name, secret=2))
+    assert first[:, 1:].any(axis=1).std() > 0
+
+
+@pytest.mark.parametrize("options", [2, 4])
+def test_the_answers_names_say_nothing_of_who_is_right(options):
+    setup = setup_of("policy=combine", "scenario.task=advice", f"scenario.options={options}", "ai=classifier")
+    trace = simulate(setup, range(500), trace=("initial_answer", "ai_answer", "ai_correct", "agreed")).trace
+    differ = trace["agreed"] == 0
+    pair, right = (
+        (options * trace["initial_answer"] + trace["ai_answer"])[differ],
+        trace["ai_correct"][differ],
+    )
+    for rights in (right[pair == each] for each in np.unique(pair)):
+        assert abs(rights.mean() - right.mean()) < 4 * right.std() / np.sqrt(len(rights))
+
+
 def test_the_same_check_catches_the_oracle():
     assert not np.array_equal(signals("oracle", secret=1), signals("oracle", secret=2))
 
@@ -91,6 +138,17 @@ def test_an_outcome_without_feedback_is_withheld():
 def test_the_views_hold_only_what_a_real_system_has():
     assert set(view_fields(Signalling)) == BEFORE_THE_CHOICE
     assert set(view_fields(Observing)) == AFTER_THE_CHOICE
+    stated = {"initial_answer", "self_confidence", "ai_answer", "agreed"}
+    assert set(view_fields(Responding)) == BEFORE_THE_CHOICE | stated
+    assert set(view_fields(Reviewing)) == AFTER_THE_CHOICE | {"handed_over", "advice_shown", "first_outcome"}
+
+
+@pytest.mark.parametrize("secret", ["trial.human_correct", "trial.true_answer", "trial.first_outcome"])
+def test_a_response_that_reads_the_outcome_is_refused(tmp_path, secret):
+    file = tmp_path / "peek.py"
+    file.write_text(f"def signal():\n    return 0\ndef respond(me, trial):\n    return {secret}\n")
+    with pytest.raises(InputError, match=secret.partition(".")[2]):
+        run("scenario=advice", policy=file, people=4)
 
 
 @pytest.mark.parametrize("secret", ["trial.ai_correct", "trial.outcome", "trial.trust", "me.sigma_h"])

@@ -52,6 +52,11 @@ def test_so_do_those_of_the_advice_task(human, setting):
     assert scalar_stages("scenario=advice", "policy=transparent", setting, {"human": human}) == []
 
 
+@pytest.mark.parametrize("policy", ["defer", "combine", "tailored"])
+def test_so_do_those_that_route_a_trial(policy):
+    assert scalar_stages("scenario=advice", {"policy": policy}) == []
+
+
 @pytest.mark.parametrize("ai", ["classifier", "mbm_solver"])
 def test_so_do_those_that_items_add(ai):
     assert scalar_stages("scenario=advice", "scenario.items=10", "policy=transparent", {"ai": ai}) == []

@@ -25,6 +25,8 @@ def play(loop, trials, foresees=False):
     signals = []
     for row in trials.itertuples():
         signals.append(loop.signal(row.ai_confidence, ai_correct=row.ai_correct if foresees else None))
+        if loop.step.action == "listen":
+            signals[-1] = loop.respond(self_confidence=row.self_confidence, agreed=row.agreed).signal
         loop.record(row.relied, row.ai_correct, human_correct=row.human_correct, difficulty=row.difficulty)
     return np.array(signals, dtype=float)
 
@@ -39,8 +41,9 @@ def test_a_simulated_runs_choices_give_its_signals_exactly(name, tmp_path):
     for person in (1, 3):
         trials, loop = simulated(policy, person=person), ClosedLoop(*STUDY, policy, person=person)
         np.testing.assert_array_equal(play(loop, trials, name == "oracle"), trials.signal)
+        recorded = loop.trials.drop(columns="self_confidence", errors="ignore")  # given only if listened to
         pd.testing.assert_frame_equal(
-            loop.trials, trials[loop.trials.columns].reset_index(drop=True), check_dtype=False
+            recorded, trials[recorded.columns].reset_index(drop=True), check_dtype=False
         )
 
 
@@ -129,10 +132,55 @@ def test_saving_never_replaces_anything_but_its_own_past(tmp_path):
         ClosedLoop.restore(path)
 
 
-def test_a_threshold_that_needs_the_ais_answer_is_refused():
+def test_a_threshold_for_positive_answers_needs_the_ais_answer():
     assert ClosedLoop("scenario=triage", "policy=handover").signal(0.5) == 0
-    with pytest.raises(InputError, match="positive_threshold"):
-        ClosedLoop("scenario=triage", "policy=handover", "policy.positive_threshold=0.3")
+    for answer, action in (("diseased", "decide"), ("healthy", "withhold")):
+        loop = ClosedLoop("scenario=triage", "policy=defer", "policy.positive_threshold=0.3")
+        for unusable in (None, "ill"):
+            with pytest.raises(InputError, match="ai_answer"):
+                loop.signal(0.5, ai_answer=unusable)
+        loop.signal(0.5, ai_answer=answer)
+        assert loop.step.action == action
+
+
+@pytest.mark.parametrize("policy", [["policy=tailored"], ["policy=combine", "policy.threshold=0.95"]])
+def test_a_policy_that_listens_does_as_in_a_run_though_restored_at_every_step(policy, tmp_path):
+    study, path = ("scenario=advice", "scenario.trials=16", "seed=3", *policy), tmp_path / "session.json"
+    trials = run(*study, people=1, record="trials", draws=0).trials
+    loop, actions = ClosedLoop(*study), set()
+
+    def restored(loop):
+        loop.save(path)
+        return ClosedLoop.restore(path)
+
+    for row in trials.itertuples():
+        loop.signal(row.ai_confidence, ai_answer=row.ai_answer)
+        loop = restored(loop)
+        if loop.step.action == "listen":
+            with pytest.raises(InputError, match="respond"):
+                loop.record(ai_correct=True)
+            loop.respond(row.initial_answer, row.self_confidence)
+            loop = restored(loop)
+        actions.add(loop.step.action)
+        loop.record(row.relied if loop.step.action == "advise" else None, row.ai_correct)
+    routing = ["signal", "handed_over", "advice_shown", "relied", "feedback"]
+    np.testing.assert_allclose(loop.trials[routing].astype(float), trials[routing].astype(float), atol=1e-6)
+    assert len(actions) > 1
+
+
+def test_a_handover_that_was_saved_without_its_routing_goes_on(tmp_path):
+    loop, path = ClosedLoop("scenario=triage", "policy=handover", seed=1), tmp_path / "session.json"
+    for confidence in (0.6, 0.99):
+        loop.signal(confidence)
+        loop.record(True, True)
+    loop.save(path)
+    saved = json.loads(path.read_text())
+    for row in saved["trials"]:
+        del row["handed_over"], row["advice_shown"]
+    path.write_text(json.dumps(saved))
+    restored = ClosedLoop.restore(path)
+    pd.testing.assert_frame_equal(restored.trials, loop.trials, check_like=True)
+    restored.save(path)
 
 
 @pytest.mark.parametrize("missing", [None, np.nan, pd.NA, pd.NaT])

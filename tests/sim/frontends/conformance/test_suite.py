@@ -23,7 +23,14 @@ def test_every_model_conforms(kind, name, tmp_path):
         checks = check_model(needs(kind, name, tmp_path), "scenario=advice", *manipulated)
         noted &= set(checks.check[checks.result != "passed"])
     # The suite's scenario has no classes, without which no answer is positive.
-    assert noted == {"projection": {"learns"}, "handover": {"parameter positive_threshold"}}.get(name, set())
+    threshold, lead = "parameter positive_threshold", "parameter positive_lead"
+    by_class = {
+        "handover": {threshold},
+        "defer": {threshold},
+        "combine": {threshold, lead},
+        "tailored": {lead},
+    }
+    assert noted == ({"projection": {"learns"}} | by_class).get(name, set())
 
 
 def test_a_path_alone_is_enough():

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from trustsim.sim import InputError, assess, load, run
+from trustsim.sim import InputError, SelfAssessment, assess, load, run
 
 pytest.importorskip("optax")
 
@@ -30,6 +30,24 @@ def test_it_learns_from_a_telling_feature():
     assert (result.gains["lo"] > 0).all()
 
 
+def test_the_kept_network_assesses_new_items_as_well_as_the_folds_did(tmp_path):
+    result = assess(data=classifier(telling=2), seed=1, out=tmp_path, report=False)
+    network, new = SelfAssessment.load(tmp_path), classifier(20_000, telling=2, seed=9)
+    probabilities, features = new[["p_0", "p_1"]], new.filter(like="feature_")
+    confidence = network.confidence(probabilities, features)
+    brier = np.mean((confidence - ((new.p_1 > 0.5) == new.label)) ** 2)
+    top, _, learned = result.scores.itertuples()
+    assert brier < learned.brier + 3 * learned.brier_se < top.brier
+    by_name = network.confidence({1: new.p_1[0], 0: new.p_0[0]}, features.iloc[0])
+    assert by_name == pytest.approx(confidence[0], abs=1e-5)
+    for wrong in ([[0.5, 0.5]], [[2.0, -1.0], np.zeros(10)], [[0.2, 0.3, 0.5], np.zeros(10)]):
+        with pytest.raises(InputError, match="must"):
+            network.confidence(*wrong)
+    np.savez(tmp_path / "pickled.npz", format_version=np.array([print], dtype=object))
+    with pytest.raises(InputError, match="pickled"):
+        SelfAssessment.load(tmp_path / "pickled.npz")
+
+
 def test_it_says_so_when_there_is_nothing_to_learn():
     result = assess(data=classifier(), seed=1)
     assert result.notes[0].startswith("Learning does not")
@@ -38,15 +56,16 @@ def test_it_says_so_when_there_is_nothing_to_learn():
 
 
 def test_no_item_is_assessed_by_a_model_that_saw_its_label():
-    from trustsim.sim.workflows.assess.assessor import _learned, recalibrated
+    from trustsim.sim.workflows.assess.assessor import _applied, _trained, platt_line
 
     rng = np.random.default_rng(0)
     inputs, correct = rng.normal(size=(600, 18)).astype("f4"), (rng.random(600) < 0.7).astype("f4")
     known, unseen = np.arange(400), np.arange(400, 600)
 
     def confidences(outcomes):
-        start = recalibrated(inputs[:, 0], outcomes, known)
-        return _learned(inputs, start, outcomes, known, unseen, np.random.default_rng(1))
+        start = np.polyval(platt_line(inputs[:, 0], outcomes, known), inputs[:, 0]).astype("f4")
+        network = _trained(inputs, start, outcomes, known, np.random.default_rng(1))
+        return _applied(network, inputs[unseen], start[unseen])
 
     assert np.array_equal(confidences(correct), confidences(np.r_[correct[known], 1 - correct[unseen]]))
 

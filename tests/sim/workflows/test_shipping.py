@@ -1,0 +1,77 @@
+"""The ceiling that `compare` and `optimize` measure against, and the files in which winners are saved."""
+
+import numpy as np
+import pytest
+
+from trustsim.sim import ClosedLoop, InputError, compare, optimize, run
+
+QUICK = {"people": 200, "seed": 1, "draws": 0, "cautious": False}
+SEARCH = QUICK | {"rounds": 2, "samples": 8, "fresh_people": 200, "report": False}
+
+
+@pytest.mark.parametrize(("scenario", "metric"), [("advice", "team_accuracy"), ("triage", "value")])
+def test_the_ceiling_takes_the_better_answer_on_every_trial(scenario, metric):
+    rows = compare(
+        {"scenario": scenario}, "policy=oracle,defer,combine", robustness=False, **QUICK
+    ).attainable
+    t = run({"scenario": scenario}, people=200, seed=1, draws=0, record="trials").trials
+    cost = np.where(t.true_answer == "diseased", 5, 1)
+    human, ai = (1 - cost * (answer != t.true_answer) for answer in (t.initial_answer, t.ai_answer))
+    ceiling, better = np.maximum(human, ai).mean(), max(human.mean(), ai.mean())
+    np.testing.assert_allclose(rows.ceiling, ceiling)
+    np.testing.assert_allclose(rows.share_of_gain, (rows[metric] - better) / (ceiling - better))
+    assert (rows.share_of_gain_hi < 1).all()
+    assert rows.effort[0] == rows.effort[2] == 1 > rows.effort[1]
+
+
+def test_the_shares_interval_matches_its_spread_over_seeds():
+    study = "scenario=advice", "policy=silent,combine", "robustness=false"
+    rows = [compare(*study, **QUICK | {"seed": seed}).attainable.iloc[1] for seed in range(16)]
+    spread = np.std([row.share_of_gain for row in rows], ddof=1)
+    stated = np.mean([row.share_of_gain_hi - row.share_of_gain for row in rows]) / 1.96
+    assert abs(np.log(spread / stated)) < 3 / np.sqrt(2 * 15)
+
+
+def test_a_saved_winner_is_the_tuned_policy_wherever_it_is_used(tmp_path):
+    result = optimize("scenario=triage", "policy=handover,defer", out=tmp_path, **SEARCH)
+    best = result.best.loc[result.best.value.idxmax()]
+    typed = best.condition, best.filter(like="policy.").to_dict()
+    assert {file.stem for file in (tmp_path / "policies").iterdir()} == {"handover", "defer"}
+    assert best.value < best.ceiling
+    values = [
+        run("scenario=triage", *policy, people=50, seed=2, draws=0).summary.value[0]
+        for policy in (typed, [{"policy": tmp_path}], [{"policy": tmp_path / "policy.yaml"}])
+    ]
+    assert len(set(values)) == 1
+    loop = ClosedLoop("scenario=triage", policy=tmp_path / "policy.yaml")
+    assert loop.signal(best["policy.threshold"] - 0.01, ai_answer="healthy") == 0
+    loop.save(tmp_path / "session.json")
+    assert ClosedLoop.restore(tmp_path / "session.json").step == loop.step
+
+
+def test_tailored_is_tuned_over_draws_and_stays_honest():
+    result = optimize("scenario=advice", "policy=tailored", **SEARCH | {"draws": 10})
+    tried = result.candidates
+    assert not {"policy.boldness", "policy.human_accuracy"} & set(tried)
+    assert (tried.over_draws != tried.value).all()
+    assert tried.over_draws[1:].is_monotonic_decreasing
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("model: {mine}", "--plugin"),
+        ("model: defer\nthreshold: ${{oc.env:HOME}}", "plain"),
+        ("model: !!python/name:os.system", "cannot be read"),
+        ("threshold: 0.5", "not a saved policy"),
+        ("model: defer\nthreshhold: 0.5", "threshold"),
+        ("model: defer\nthreshold: 7", "threshold"),
+    ],
+)
+def test_a_saved_policy_is_checked_and_runs_no_code(tmp_path, text, message):
+    mine, ran = tmp_path / "mine.py", tmp_path / "ran"
+    mine.write_text(f"open({str(ran)!r}, 'w').close()\ndef signal():\n    return 0\n")
+    (tmp_path / "policy.yaml").write_text(text.format(mine=mine))
+    with pytest.raises(InputError, match=message):
+        run("scenario=advice", policy=tmp_path / "policy.yaml", people=2)
+    assert not ran.exists()
