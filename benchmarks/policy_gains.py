@@ -86,7 +86,7 @@ def overstatement(world):
     """By how many points `tailored` overstates its chance, where it advises against an answer."""
     trace = traced([*world, "policy=tailored"], SCORING, ["signal", "agreed", "ai_correct"])
     stated = (trace["signal"] > 0) & (trace["agreed"] == 0)
-    return 100 * (trace["signal"] - trace["ai_correct"])[stated].mean()
+    return 100 * (trace["signal"] - trace["ai_correct"])[stated].mean(dtype=float)
 
 
 def tailored(worlds):

@@ -2,7 +2,8 @@
 
 Let p be the probability that the AI is right given all that it knows, the person's answer included. It never
 states more than p, unless it is given some `boldness`. Against the person's answer it states less, by a
-standard error in the log odds, since it speaks up just where its estimates happen to favour it.
+standard error in the log odds, since it speaks up just where its estimates happen to favour it. For each
+error that such advice has had beyond what it stated, it takes off one more unit.
 
 Where the two disagree, it advises only if its answer is the likelier:
 
@@ -18,16 +19,18 @@ Noti and Chen (2023) learn when to advise, and Vodrahalli et al. (2022) tune the
 The rule here is ours.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
+
+from ..distributions import Array
 from ..maths import clip, exp
-from ..parameters import Parameter, Scratch, State
+from ..parameters import Derived, Parameter, Scratch, State
 from ..signals import LEAST_SURE, SILENT, SUREST, WITHHOLD
 from ..views import Responding, Reviewing, Signalling
 from . import _weighing
-from ._weighing import Weighing, lead_error, learn_calibration, prepare, weigh, weigh_ai
-
-__all__ = ["Me", "observe", "prepare", "respond", "signal", "start"]
+from ._weighing import Weighing, lead_error, learn_calibration, weigh, weigh_ai
 
 FIRST_UPTAKE, OPEN_MIND = 0.5, 2.0
 """The uptake starts as if from so many choices, with this share of the advice taken."""
@@ -49,11 +52,18 @@ class Me(Weighing):
     confirm_surer = Parameter("how much surer than usual the person must be for it to confirm", 0, -1, 1)
     confirm_word = Parameter("the most confidence that it states when it confirms", 0.65, 0.01, 1)
 
+    bold_odds = Derived("exp(boldness)")
     uptake = State("the share of advice against their answer that the person has taken")
     choices = Scratch("how often they have had such advice")
     usual_confidence = State("the mean of the person's confidence")
     answers = Scratch("the answers behind that")
+    warranted = Scratch("the confidence that it may honestly state against this answer")
+    shortfall = Scratch("how many more errors such advice has had than those confidences allowed for")
     differed = Scratch("whether the two answers differ")
+
+
+def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
+    return _weighing.prepare(values, options) | {"bold_odds": np.exp(values["boldness"])}
 
 
 def start(me: Me) -> None:
@@ -73,8 +83,9 @@ def _on_agreement(me: Me, confidence: float) -> float:
 
 
 def _on_disagreement(me: Me, lead: float) -> float:
-    raised = me.ai_chance * exp(me.boldness - lead_error(me))
-    stated = clip(raised / (raised + (1.0 - me.ai_chance)), LEAST_SURE, SUREST)
+    for_it, against = me.ai_chance * exp(-lead_error(me) - max(me.shortfall, 0.0)), 1.0 - me.ai_chance
+    me.warranted = for_it / (for_it + against)
+    stated = clip(for_it * me.bold_odds / (for_it * me.bold_odds + against), LEAST_SURE, SUREST)
     word = SILENT if stated < me.quiet_below else stated
     return word if lead > me.reserve * (me.uptake - FIRST_UPTAKE) else WITHHOLD
 
@@ -91,4 +102,6 @@ def observe(me: Me, trial: Reviewing) -> None:
     learn_calibration(me, trial)
     chose = trial.advice_shown * me.differed
     me.choices += chose
+    claimed = 0.0 if trial.signal == SILENT else chose * trial.feedback
+    me.shortfall += claimed * (me.warranted - trial.outcome)
     me.uptake += chose * (trial.relied - me.uptake) / (OPEN_MIND + me.choices)

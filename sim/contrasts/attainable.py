@@ -72,9 +72,10 @@ def ceiling_finding(name: str, metric: str, row: Any) -> str:
     """Says where the ceiling lies, and how near a condition comes, from its `share_of_gain`."""
     if np.isnan(row[SHARE]):
         return ""
+    words = metric.replace("_", " ")
     low, high = (f"{row[SHARE + end]:.0%}" for end in ("_lo", "_hi"))
     interval = f" ({low} to {high})" if low != high else ""
     return (
-        f"Always taking the better of the two answers would make {metric} {row['ceiling']:.3f}. Of that gain "
+        f"Always taking the better of the two answers would make {words} {row['ceiling']:.3f}. Of that gain "
         f"over the better member, {name} has {row[SHARE]:.0%}{interval}."
     )

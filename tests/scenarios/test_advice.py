@@ -219,7 +219,9 @@ def test_a_cell_ignores_its_neighbours_and_the_threads():
 
 
 def test_every_policy_can_be_swept():
-    assert {"silent", "learned"} <= (names := set(run(*ADVICE, "policy=glob(*)", people=16).summary.policy))
+    assert {"silent", "learned", "combine"} <= (
+        names := set(run(*ADVICE, "policy=glob(*)", people=16).summary.policy)
+    )
     assert "recorded" not in names
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...config.plan import Plan
-from ...contrasts.attainable import SHARE, ceiling_finding, gain_metric
+from ...contrasts.attainable import SHARE
 from ...contrasts.empirical_people import EmpiricalRerun
 from ...contrasts.job import ALONE
 from ...io.folders.output import Output
@@ -17,7 +17,7 @@ from ...reports import lazy_report
 from ...reports.formats import format_interval, listed
 from .plan import AS_GIVEN, Comparison
 from .tables import ComparisonTables
-from .verdict import Verdict, reach_verdict
+from .verdict import reach_verdict
 
 MOST_ROWS_PER_REFERENCE = 3
 OPTIONAL_TABLES = ("attainable", "block_contrasts", "who", "repair", "populations")
@@ -65,15 +65,6 @@ def _headline(tables: ComparisonTables, summary: pd.DataFrame) -> pd.DataFrame:
     rows = pd.concat([_reference_rows(tables, summary), conditions], ignore_index=True)
     # What the main metric comes to goes first, where a narrow terminal has room for it.
     return rows.loc[:, [*columns[:3], SHARE, "effort", *columns[3:], "ask_rate"]]
-
-
-def _against_ceiling(tables: ComparisonTables, verdict: Verdict) -> str:
-    """Says how much of the attainable gain the leading condition has."""
-    if not (tables.referenced and verdict.candidates):
-        return ""
-    metric, rows = gain_metric(tables.has_classes), tables.attainable.iloc[verdict.candidates]
-    row = rows.iloc[rows[metric].argmax()]
-    return ceiling_finding(row["condition"], metric, row)
 
 
 def _cautions(tables: ComparisonTables, blocks: pd.DataFrame) -> list[str]:
@@ -132,7 +123,7 @@ def conclude(study: Comparison, plan: Plan, output: Output) -> None:
         verdict.ranking,
         verdict.reservations,
         verdict.paragraphs[tables.main_metric],
-        _against_ceiling(tables, verdict),
+        verdict.attained,
         verdict.scope,
     ]
     output.conclude(

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ...contrasts.attainable import ceiling_finding, gain_metric
 from ...contrasts.job import ALONE
 from ...predictive.new_studies import depends_on_assumed
 from ...reports.formats import format_interval, listed, sentences
@@ -54,12 +55,12 @@ class Verdict(NamedTuple):
     """What speaks against that ranking, if anything does."""
     scope: str
     """What the intervals cover."""
-    candidates: list[int]
-    """The conditions that could be chosen."""
+    attained: str
+    """How much of the attainable gain the leading condition has."""
 
     @property
     def conclusion(self) -> str:
-        return sentences(self.ranking, self.reservations, self.scope)
+        return sentences(self.ranking, self.reservations, self.attained, self.scope)
 
 
 def _not_oracles(tables: ComparisonTables) -> list[int]:
@@ -217,6 +218,14 @@ def _claim(tables: ComparisonTables, given: Ranked, empirical: Ranked) -> Claim:
     return Claim(f"{given.best} is the best on", qualifiers)
 
 
+def _attained(tables: ComparisonTables) -> str:
+    if not (tables.referenced and (among := _candidates(tables))):
+        return ""
+    metric, rows = gain_metric(tables.has_classes), tables.attainable.iloc[among]
+    leader = rows.iloc[rows[metric].argmax()]
+    return ceiling_finding(leader["condition"], metric, leader)
+
+
 def _scope(tables: ComparisonTables) -> str:
     drawn = tables.empirical or tables
     covered = drawn.study.draws.covered(drawn is not tables) if drawn.draws else "Monte Carlo error only"
@@ -254,5 +263,5 @@ def reach_verdict(tables: ComparisonTables) -> Verdict:
         assumed |= dict.fromkeys(given.hangs_on)
     reservations = sentences(depends_on_assumed(list(assumed)), _shortfalls(tables), _idle(tables))
     return Verdict(
-        paragraphs, best, _ranking(tables, claims), reservations, _scope(tables), _candidates(tables)
+        paragraphs, best, _ranking(tables, claims), reservations, _scope(tables), _attained(tables)
     )

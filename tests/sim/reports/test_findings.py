@@ -141,7 +141,7 @@ def test_eight_policies_are_all_drawn_and_explained(figures):
     legend = figures["lines"].legends[0]
     assert [text.get_text() for text in legend.texts] == [f"policy={name}" for name in POLICIES]
     assert len({line.get_color() for line in legend.legend_handles}) == 8
-    assert "a ceiling" in page
+    assert "no real policy" in page
 
 
 def test_values_that_are_not_drawn_are_named(figures):
