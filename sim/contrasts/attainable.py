@@ -20,7 +20,7 @@ MEANINGS = {
     "ceiling": ("the team that always takes the better of its members' two answers", "ceiling"),
     SHARE: (
         "the team's gain over its better member, as a share of the ceiling's",
-        "share of the attainable gain",
+        "share of gain",
     ),
 }
 """For a page's glossary, each column's meaning and plain name."""
@@ -64,7 +64,7 @@ def share_of_gain(team: GroupSums, person: GroupSums, ai: GroupSums, ceiling: Gr
         "ceiling": ceiling.mean,
         SHARE: share,
         f"{SHARE}_lo": share - margin,
-        f"{SHARE}_hi": share + margin,
+        f"{SHARE}_hi": np.minimum(share + margin, 1),
     }
 
 

@@ -70,7 +70,7 @@ def assert_near(summary, metric, expected):
 
 
 def departures(trials):
-    return 1 - trials.relied[trials.agreed == 1].mean()
+    return (trials.final_answer != trials.initial_answer)[trials.agreed == 1].mean()
 
 
 @pytest.mark.parametrize("name", sorted(set(SCENARIOS) - {"recorded"}))
@@ -213,7 +213,10 @@ def test_five_balls_are_judged_as_accurately_as_typed(correlation):
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_a_team_that_agrees_hardly_ever_departs_under_any_policy(name, scenario):
     trials = advised(scenario(name), {"policy": each(POLICIES)}, people=80)
-    assert trials.groupby("policy")[["relied", "agreed"]].apply(departures).max() < MOST_DEPARTURES
+    assert (
+        trials.groupby("policy")[["initial_answer", "final_answer", "agreed"]].apply(departures).max()
+        < MOST_DEPARTURES
+    )
 
 
 def test_a_team_that_is_asked_for_help_seldom_departs_in_any_study_that_might_be_run():

@@ -110,6 +110,17 @@ def test_an_experiment_records_only_what_the_person_met(every_way):
     assert np.array_equal(frame.ai_correct.isna(), (t.advice_shown == 0) & (t.handed_over == 1))
 
 
+def test_a_control_arm_is_generated_and_replayed_beside_a_routed_one(tmp_path):
+    t = generate(
+        "scenario=advice", "policy=transparent,tailored", people=5, seed=1, out=tmp_path, report=False
+    ).trials
+    unaided = t.advice_shown.eq(0).fillna(False).sum()
+    assert t.advice_shown.isna().mean() == 0.5
+    replay = {"scenario": "recorded", "scenario.data": tmp_path / "trials.csv"}
+    replayed = run(replay, people=10, seed=1, draws=0, record="trials").trials
+    assert replayed.relied.isna().sum() == unaided > 0
+
+
 def test_a_fit_is_not_misled_by_which_trials_had_advice():
     truth = {"human.sigma_h": 0.8, "ai.error_correlation": 0.5, "human.beta0": -0.5}
     table = generate("scenario=advice", truth, "policy=tailored", "ratings=false", people=60, seed=1).trials

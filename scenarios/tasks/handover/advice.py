@@ -1,5 +1,6 @@
 """In the advice task the person answers first, so a policy may read that answer, and overrule it."""
 
+from dataclasses import replace
 from typing import Any
 
 from ....agents import Policy, views
@@ -15,7 +16,7 @@ from .stages import carry_out, responds
 
 
 class Trial(advice.Trial, fields.Trial):
-    pass
+    relied = replace(advice.Trial.relied, meaning="the final answer is the AI's, and was not given unaided")
 
 
 def compare_answers(trial: Trial) -> None:

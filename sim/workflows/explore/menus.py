@@ -6,6 +6,7 @@ from pathlib import Path
 from ...config.catalogue import KINDS, built_in, find_model
 from ...config.groups import SHIPPED
 from ...config.request import Request, usable_choices
+from ...config.saved_policies import is_saved_policy
 from ...errors import InputError
 
 ORDER = ("scenario", "ai", "policy", "population", "human")
@@ -42,4 +43,6 @@ def _meaning(group: str, name: str, folder: Path | None) -> str:
     if group in KINDS and (name in built_in(group) or name.endswith(".py")):
         summary = find_model(group, {"model": name}, folder).sources[-1].module.__doc__ or "Your own."
         return summary.strip().splitlines()[0].replace("`", "")
+    if group == "policy" and is_saved_policy(name):
+        return "The saved policy that you named."
     return "Your own." if text else "From the fit that you named."

@@ -36,7 +36,9 @@ class SyntheticStudy:
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.parameters = plan, parameter_names(plan)
-        if len({tuple(batch.setup.scenario.task.observations) for batch in plan.batches}) > 1:
+        # A policy that chooses who decides only adds columns, which the other conditions leave empty.
+        tasks = (batch.setup.scenario.task.under("handover") for batch in plan.batches)
+        if len({frozenset(task.observations) for task in tasks}) > 1:
             raise InputError("scenario.task: these tasks record different columns. Generate each apart.")
         self.recorded_means = plan.batches[0].setup.scenario.task.display.recorded_means
         # For each cell: its people, its batch, and its row in that batch.

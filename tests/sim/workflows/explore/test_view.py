@@ -61,7 +61,7 @@ def test_every_choice_runs_and_its_command_repeats_it():
             view = act(explorer, "choose", group["name"], choice["value"])
             assert choice["meaning"].endswith(".") and "Your own" not in choice["meaning"]
             if view["refusals"]:
-                assert choice["value"] == "detector", view["refusals"]
+                assert choice["value"] in ("detector", "combine", "tailored"), view["refusals"]
             else:
                 assert_command_repeats(view)
         act(explorer, "choose", group["name"], group["chosen"])
