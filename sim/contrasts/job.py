@@ -42,6 +42,8 @@ from .pairing import Side, change_between, checksum, differences, is_behaviour, 
 ALONE = {"person alone": "human", "AI alone": "ai"}
 CEILING = "ceiling"
 """Stands beside the members in `ALONE`, for whichever of the two has the better answer on each trial."""
+LEAST_COST = "sum_least_cost"
+"""With classes, the sum behind the ceiling."""
 CONTRAST_KEYS = ["block", "trait", "third", "metric"]
 """The block is "" in rows about all the scored blocks, as are the trait and third in rows about everyone."""
 EXTRAS = ["cohens_d", "share_higher", "share_lower", "pairing_factor"]
@@ -79,7 +81,7 @@ def _ceiling(simulation: Simulation) -> dict[str, Any]:
     sums = [block_sums(simulation, position) for position in blocks]
     trials = sum(n.trials for n in sums)
     both_wrong = [n.trials - n.n_human - n.n_ai + n.n_both for n in sums]
-    costs = [getattr(n, "sum_least_cost", errors) for n, errors in zip(sums, both_wrong, strict=True)]
+    costs = [getattr(n, LEAST_COST, errors) for n, errors in zip(sums, both_wrong, strict=True)]
     return {
         f"{CEILING}_team_accuracy": 1 - sum(both_wrong) / trials,
         f"{CEILING}_value": 1 - sum(costs) / trials,
@@ -127,7 +129,7 @@ def _sums_by_third(condition: Series, baseline: Series, rows: Rows) -> dict[str,
 
 
 def _run(setup: Setup, people: range, trace: list[str]) -> tuple[Simulation, dict[Scope, Series]]:
-    simulation = simulate(setup, people, trace=trace)
+    simulation = simulate(setup, people, trace=trace, wanted=[LEAST_COST])
     simulation.refuse_undefined()
     return simulation, {name: person_series(simulation, at) for name, at in scopes(setup.scenario).items()}
 
@@ -164,7 +166,7 @@ class ComparisonJob(SplitJob):
         return max(1, size // max(people, GROUPS))
 
     def prepare(self, batch: Batch) -> None:
-        compile_setup(batch.setup)
+        compile_setup(batch.setup, [LEAST_COST])
 
     def compute(self, batch: PairedBatch, piece: range) -> Part:
         has_faults, shortfalls = self._faults(batch) > 0, {}

@@ -55,7 +55,12 @@ def compile_setup(setup: Setup, trace: Collection[str] = ()) -> None:
 
 
 def simulate(
-    setup: Setup, people: range, curves: bool = False, trace: Collection[str] = (), offsets: Any = 0
+    setup: Setup,
+    people: range,
+    curves: bool = False,
+    trace: Collection[str] = (),
+    offsets: Any = 0,
+    wanted: Collection[str] = (),
 ) -> Simulation:
     """Runs the trial loop.
 
@@ -65,6 +70,7 @@ def simulate(
         curves: Whether to sum the task's curves over people on each trial.
         trace: The fields to record after every trial.
         offsets: For each cell, a number to add to its people's. A recorded scenario takes none.
+        wanted: Sums that the task keeps only on request, through a stage that `gives` them.
 
     Returns:
         Each person's sums, and any curves and traces.
@@ -72,7 +78,7 @@ def simulate(
     rows, scenario = Rows(setup, people, offsets), setup.scenario
     task, count = scenario.task, setup.cells * len(people)
     columns = traceable(setup) if trace else task_columns(task)
-    program = _program(rows, {*trace, *task.curves.values()})
+    program = _program(rows, {*trace, *wanted, *task.curves.values()})
     keys = np.zeros(padded(count), dtype=np.uint64)
     keys[:count] = rows.flat(rows.noise_keys)
     # The spare vector keeps rows from lying a power of two apart, where they would fight for cache sets.

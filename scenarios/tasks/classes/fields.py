@@ -9,7 +9,6 @@ class Trial(advice.Trial):
         "the class that specificity is about", column=False, setting=lambda b: b.classes.negative
     )
     worst_cost = Field("of the dearest error", column=False, setting=lambda b: max(map(max, b.classes.costs)))
-    first_cost = Field("of the person's first answer", column=False)
 
     n_positive = Sum("positive cases")
     n_team_hits = Sum("those that the final answer calls positive")
@@ -21,4 +20,4 @@ class Trial(advice.Trial):
     n_ai_hits = Sum("the same, for the AI's answer")
     n_ai_rejections = Sum("the same")
     sum_ai_cost = Sum("the same")
-    sum_least_cost = Sum("of the cost of the cheaper of the two members' answers")
+    sum_least_cost = Sum("of the cost of the cheaper of the two members' answers, where that is asked for")

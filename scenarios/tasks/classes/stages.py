@@ -34,19 +34,20 @@ def tally_first_errors(trial: Trial, data: Array) -> None:
     trial.n_positive += 0.0 if trial.true_answer == trial.negative else 1.0
     trial.n_human_hits += _hit(trial.initial_answer, trial)
     trial.n_human_rejections += _rejection(trial.initial_answer, trial)
-    trial.first_cost = _cost(trial.initial_answer, trial, data)
-    trial.sum_human_cost += trial.first_cost
+    trial.sum_human_cost += _cost(trial.initial_answer, trial, data)
 
 
 def tally_later_errors(trial: Trial, data: Array) -> None:
     trial.n_ai_hits += _hit(trial.ai_answer, trial)
     trial.n_ai_rejections += _rejection(trial.ai_answer, trial)
-    ai_cost = _cost(trial.ai_answer, trial, data)
-    trial.sum_ai_cost += ai_cost
-    trial.sum_least_cost += min(ai_cost, trial.first_cost)
+    trial.sum_ai_cost += _cost(trial.ai_answer, trial, data)
     trial.n_team_hits += _hit(trial.final_answer, trial)
     trial.n_team_rejections += _rejection(trial.final_answer, trial)
     trial.sum_team_cost += _cost(trial.final_answer, trial, data)
+
+
+def tally_least_cost(trial: Trial, data: Array) -> None:
+    trial.sum_least_cost += min(_cost(trial.initial_answer, trial, data), _cost(trial.ai_answer, trial, data))
 
 
 def _costs(block: Any) -> Array:
@@ -57,4 +58,5 @@ STAGES = (
     Stage(pick_truth, solo=True, gives="true_answer", data=lambda block: np.cumsum(block.classes.rates)),
     Stage(tally_first_errors, solo=True, data=_costs),
     Stage(tally_later_errors, data=_costs),
+    Stage(tally_least_cost, gives="sum_least_cost", data=_costs),
 )
