@@ -20,3 +20,4 @@ class Trial(advice.Trial):
     n_ai_hits = Sum("the same, for the AI's answer")
     n_ai_rejections = Sum("the same")
     sum_ai_cost = Sum("the same")
+    sum_least_cost = Sum("of the cost of the cheaper of the two members' answers, where that is asked for")

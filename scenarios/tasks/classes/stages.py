@@ -46,6 +46,10 @@ def tally_later_errors(trial: Trial, data: Array) -> None:
     trial.sum_team_cost += _cost(trial.final_answer, trial, data)
 
 
+def tally_least_cost(trial: Trial, data: Array) -> None:
+    trial.sum_least_cost += min(_cost(trial.initial_answer, trial, data), _cost(trial.ai_answer, trial, data))
+
+
 def _costs(block: Any) -> Array:
     return np.ravel(block.classes.costs)
 
@@ -54,4 +58,5 @@ STAGES = (
     Stage(pick_truth, solo=True, gives="true_answer", data=lambda block: np.cumsum(block.classes.rates)),
     Stage(tally_first_errors, solo=True, data=_costs),
     Stage(tally_later_errors, data=_costs),
+    Stage(tally_least_cost, gives="sum_least_cost", data=_costs),
 )
