@@ -5,11 +5,12 @@ from .display import Display
 from .fields import Draw, Field, Sum
 from .metrics import Least, Mean, Ratio
 from .observations import Decision, Derivation, Given, Judgement, Node, Number, Rating
-from .statistics import Sample, Statistic
+from .statistics import Histogram, Sample, Statistic
 from .table_rules import TableRules
 from .task import Chance, Stage
 
 __all__ = [
-    "Chance", "Decision", "Derivation", "Display", "Draw", "Field", "Fields", "Given", "Judgement", "Least",
-    "Mean", "Node", "Number", "Rating", "Ratio", "Sample", "Stage", "Statistic", "Sum", "TableRules",
+    "Chance", "Decision", "Derivation", "Display", "Draw", "Field", "Fields", "Given", "Histogram",
+    "Judgement", "Least", "Mean", "Node", "Number", "Rating", "Ratio", "Sample", "Stage", "Statistic", "Sum",
+    "TableRules",
 ]  # fmt: skip

@@ -27,7 +27,7 @@ class Metric:
 
     # The rest tell the standard errors what a small sample may have missed. See docs/intervals.md.
     bounds: tuple[float, float] | Formula = (0, 1)
-    """The least and the most that one trial can give."""
+    """The least and the most that one trial can give. A `continuous` metric's may be infinite."""
     continuous: bool = False
     """It moves a little on every trial, where others count events that may be rare."""
     priced: bool = False

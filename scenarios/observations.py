@@ -59,6 +59,10 @@ class Number:
     _: KW_ONLY
     log_density: Callable[..., None] | None = None
     """In place of `sd`, a function that is compiled as stages are, and sets `node.log_density`."""
+    may_be_empty: bool = False
+    """The person's stages allow for an empty cell, which they see as 0, and learn of from another field."""
+    is_rating: bool = False
+    """It is a share that is read on a rating's scale, and that an experiment without ratings lacks."""
 
 
 def legendre(count: int) -> tuple[Array, Array]:

@@ -87,6 +87,8 @@ class Block:
     """The numbers of the advisers who take part, of whom each trial picks one at random."""
     items: Items | None = field(default=None, metadata=OPTIONAL)
     """Without any, each person's every trial is a new problem."""
+    task_settings: Mapping[str, float | PerCell] | None = field(default=None, metadata=OPTIONAL)
+    """The values of the task's SCENARIO, if it has one. A setting with no value is left out."""
 
     @property
     def points(self) -> Payoffs:

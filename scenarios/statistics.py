@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -82,3 +84,23 @@ class Statistic:
     cases: Callable[[Sample], int] | None = None
     """For a rate, counts the cases behind it. Resampling gives no error for what nobody did, so the standard
     error is at least the step that one more case would make."""
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """A quantity of each trial, whose distribution the commands' pages draw."""
+
+    label: str
+    formula: Callable[[Any], Array]
+    """Gives it from the trials' observations, as attributes. It is NaN where a trial has none."""
+    edges: tuple[float, ...]
+    """The edges of the bars. The first and the last bar also count what lies beyond them."""
+    caption: str = ""
+
+    def shares(self, behaviour: Behaviour) -> Array:
+        """Returns the share of the trials in each bar, as (repeat, bar). It is NaN if none has a value."""
+        values = self.formula(SimpleNamespace(**behaviour))
+        bins = np.array([-np.inf, *self.edges[1:-1], np.inf])
+        counts = np.array([np.histogram(repeat[np.isfinite(repeat)], bins)[0] for repeat in values])
+        with np.errstate(invalid="ignore"):
+            return counts / counts.sum(axis=1, keepdims=True)

@@ -32,6 +32,16 @@ class Replaying(NamedTuple):
     """The table's columns that the user lets stand, and `first_answers` if those do."""
 
 
+class Baseline(NamedTuple):
+    """A forecast that uses no model: `start` + `reach` times the mean of a measure over other trials."""
+
+    name: str
+    """Of the measure."""
+    measure: Array
+    start: Array | float = 0.0
+    reach: Array | float = 1.0
+
+
 class Completions(Protocol):
     """The ways of filling in a table's empty cells, which a fit sums over. Arrays have a row for each."""
 
@@ -63,6 +73,8 @@ class TableRules:
     """Columns besides ratings that a simulated repeat of a study records only where the study did."""
     signal_column: ClassVar[str | None] = None
     """The column for what the AI says of itself."""
+    settled: ClassVar[tuple[str, ...]] = ()
+    """The task's own settings that have no effect in a replay, since the table takes their place."""
     paths: ClassVar[tuple[str, ...]] = ()
     """The fields whose posterior means a fit reports for each trial. The forecast and ratings always are."""
     drawn_paths: ClassVar[Mapping[str, str]] = {}
@@ -125,6 +137,13 @@ class TableRules:
         """How many options a trial had, as far as a table without answers shows."""
         return 2
 
+    def scenario_shown(self, table: TrialArrays, stated: Mapping[str, Any]) -> dict[str, Any]:
+        """The values of the task's SCENARIO for this table, given those that the user has `stated`.
+
+        Raises ValueError, with a message for the user, if the table cannot have any.
+        """
+        return dict(stated)
+
     # Fitting.
 
     def refusal(self) -> str | None:
@@ -138,6 +157,10 @@ class TableRules:
     def responses(self, table: TrialArrays) -> Array:
         """The response that a fit forecasts. It is NaN where none was recorded, or there was none to make."""
         return table[str(self.task.response)]
+
+    def baseline(self, table: TrialArrays) -> Baseline:
+        """What the plain forecasts average, with which a model's are compared."""
+        return Baseline("", self.responses(table))
 
     def stakes(self, values: Mapping[str, Array]) -> Array | None:
         """The points at stake on each trial, from the values of its fields; None if there are no points."""

@@ -14,12 +14,12 @@ from types import ModuleType
 from typing import Any, Literal, NamedTuple
 
 from ..agents.model import Model, Source, names_used
-from ..agents.parameters import Fields, declarations_in
+from ..agents.parameters import Fields, Parameter, declarations_in
 from .display import Display
 from .fields import Draw, Field, ItemDraw, Sum
 from .metrics import Metric
 from .observations import Decision, Derivation, Number, Observation, Rating
-from .statistics import Statistic
+from .statistics import Histogram, Statistic
 from .table_rules import TableRules
 
 AGENT_CLASSES = {"human": "Me", "ai": "Ai"}
@@ -177,7 +177,16 @@ class Task:
     @property
     def settings(self) -> tuple[str, ...]:
         """SETTINGS: which it reads of difficulty, feedback, payoffs, options, advisers and the like."""
-        return self.declared("SETTINGS", ())
+        return (*self.declared("SETTINGS", ()), *self.scenario_parameters)
+
+    @property
+    def scenario_parameters(self) -> dict[str, Parameter]:
+        """SCENARIO: the task's own numbers among the scenario's settings, for `Block.task_settings`."""
+        return _merged(self.sources, "SCENARIO")
+
+    def fault_in(self, block: Any) -> str | None:
+        """What its function `fault_in` says against a block's settings, if anything."""
+        return self.declared("fault_in", _no_fault)(block)
 
     @property
     def unread_settings(self) -> set[str]:
@@ -221,12 +230,24 @@ class Task:
         return self.declared("STANDARD_AGENTS", False)
 
     @property
+    def shares_errors(self) -> bool:
+        """SHARES_ERRORS: whether its AIs have an `error_correlation`, which a fit estimates with the people."""
+        return self.declared("SHARES_ERRORS", self.standard_agents)
+
+    @property
     def hooks(self) -> Mapping[str, tuple[str, ...]]:
         """HOOKS: without the standard agents, the functions that a model of each kind may replace.
 
         A model of the task defines at least the first.
         """
         return getattr(self.sources[0].module, "HOOKS", {})
+
+    def usual(self, group: str) -> tuple[str, ...]:
+        """USUAL: without the standard agents, the names to take where the user gives none, the default first.
+
+        The groups are `human`, all of whose names a fit compares, `ai` and `population`.
+        """
+        return _merged(self.sources, "USUAL").get(group, ())
 
     def role(self, kind: str) -> Role:
         """Without the standard agents, the task's own human, AI or policy."""
@@ -252,6 +273,11 @@ class Task:
     def scored_ratings(self) -> tuple[str, ...]:
         """The ratings that a fit scores."""
         return tuple(name for name, rating in self.observed(Rating).items() if rating.scored)
+
+    @property
+    def rated_numbers(self) -> tuple[str, ...]:
+        """The numbers that are given as ratings."""
+        return tuple(name for name, number in self.observed(Number).items() if number.is_rating)
 
     @property
     def response(self) -> str | None:
@@ -313,6 +339,11 @@ class Task:
         """STATISTICS: what `validate` compares between real people and simulated ones."""
         return _merged(self.layers, "STATISTICS")
 
+    @property
+    def histograms(self) -> dict[str, Histogram]:
+        """HISTOGRAMS: the distributions over trials that pages draw."""
+        return _merged(self.layers, "HISTOGRAMS")
+
 
 DELEGATION = Task()
 """The task of any scenario or table that names no other."""
@@ -328,7 +359,11 @@ def built_in_tasks() -> dict[str, Task]:
 
     names = [module.name for module in iter_modules([str(Path(__file__).with_name("tasks"))])]
     tasks = {name: Task(stack(name)) for name in names if hasattr(TaskSource(name).module, "EXTENDS")}
-    return dict(sorted(tasks.items(), key=lambda pair: len(pair[1].sources)))
+    return dict(sorted(tasks.items(), key=lambda pair: (not pair[1].standard_agents, len(pair[1].sources))))
+
+
+def _no_fault(block: Any) -> None:
+    return None
 
 
 def _name_of(layer: Source) -> str:
@@ -343,6 +378,8 @@ def _role_module(role: Role) -> ModuleType:
     hooks = getattr(root, "HOOKS", {}).get(role.kind, ())
     vars(module).update({hook: getattr(root, hook) for hook in hooks if hasattr(root, hook)})
     vars(module).update(Me=declaring, SIGNALS=False)
+    if hasattr(declaring, "prepare"):  # One file declares both agents, so each class has its own.
+        vars(module).update(prepare=declaring.prepare)
     return module
 
 

@@ -15,7 +15,7 @@ from ...agents.parameters import MANIPULATIONS
 from ...scenarios.payoffs import STANDARD_STAKES, Payoffs
 from ...scenarios.schedule import Block, Mix, Scenario
 from ...scenarios.table import TrialArrays
-from ...scenarios.task import Task
+from ...scenarios.task import Task, built_in_tasks
 from ..errors import InputError
 from ..io.tables.layout import PAYOFFS, SETTINGS
 from .agents import Layer, refuse_unknown
@@ -27,7 +27,7 @@ from .groups import Groups, Tree
 from .humans import block_changes
 from .options import choice, flag, whole_number
 from .partners import Partners
-from .recorded import RECORDED, filled_from, kept_settings, read_study, recorded_scenario
+from .recorded import RECORDED, filled_from, kept_settings, read_study, recorded_scenario, scenario_shown
 from .request import Request
 from .schedule_checks import MOST_TRIALS, check_advisers, check_schedule
 from .task_checks import check_task
@@ -56,6 +56,7 @@ BLOCK_KEYS = (
 FEEDBACK = ("always", "relied", "never")
 _OF_RECORDINGS = {"first_answers", *SETTINGS} - {"difficulty"}
 _OF_THE_TABLE = ("trials", "blocks", "options", "advisers", *MANIPULATIONS)
+_OF_SOME_TASKS = tuple(key for task in built_in_tasks().values() for key in task.scenario_parameters)
 
 
 def _difficulty(key: str, value: Any) -> float | PerCell | Mix:
@@ -75,15 +76,15 @@ class ScenarioBuilder:
     def __init__(self, request: Request, tree: Tree, usage: SettingUsage, records_confidence: bool) -> None:
         self.request, self.tree, self.usage = request, tree, usage
         self.node: dict[str, Any] = tree["scenario"]
-        refuse_unknown("scenario", self.node, [*SCENARIO_KEYS, *SETTINGS])
         self.task = find_task(self.node, request.groups.folder)
+        refuse_unknown("scenario", self.node, [*SCENARIO_KEYS, *SETTINGS, *self.task.scenario_parameters])
         self.study = None if self.node.get("data") is None else read_study(self.node, self.task)
         self.ai = find_model("ai", tree["ai"], request.groups.folder, self.task)
         classes = self.node.get("classes")
         self.classes = None if classes is None else read_classes(classes, self.ai, self.study)
         self.options = self._options()
         self.records_confidence = records_confidence or self.task.reads("ai_confidence")
-        for key in ("advisers", *MANIPULATIONS):
+        for key in ("advisers", *MANIPULATIONS, *_OF_SOME_TASKS):
             if key in self.node:
                 require_setting(self.task, key)
 
@@ -134,7 +135,8 @@ class ScenarioBuilder:
             typed.discard("scenario.first_answer")
         if "explanation" not in study.frame:
             typed.discard("scenario.explanation")
-        if idle := typed & {"ai.accuracy", "ai.noise", *(f"scenario.{key}" for key in _OF_THE_TABLE)}:
+        settled = {"ai.accuracy", "ai.noise", *self.task.table.settled}
+        if idle := typed & {*settled, *(f"scenario.{key}" for key in _OF_THE_TABLE)}:
             raise InputError(f"{min(idle)} would have no effect: the table in scenario.data settles it.")
         if self.task.standard_agents:
             self._fit_ai_to(study)
@@ -143,7 +145,7 @@ class ScenarioBuilder:
         elif "scenario.difficulty" in typed and not np.isnan(study.table()["difficulty"]).any():
             raise InputError("scenario.difficulty would have no effect: the table gives it on every trial.")
         kept = kept_settings(self.node, self.tree["choices"].get("policy"), self.task)
-        self.node = filled_from(study, self.node)
+        self.node = filled_from(study, self.node) | scenario_shown(study, self.task, self.node)
         return recorded_scenario(study, self._generated(), self._human(), kept)
 
     def _fit_ai_to(self, study: "TrialTable") -> None:
@@ -226,6 +228,14 @@ class ScenarioBuilder:
         self.usage.used.add(key)
         return key, value
 
+    def _task_settings(self) -> dict[str, Any] | None:
+        declared, values = self.task.scenario_parameters, {}
+        for name, parameter in declared.items():
+            self.usage.used.add(key := f"scenario.{name}")
+            if (value := self.node.get(name, parameter.default)) is not None or parameter.default is not None:
+                values[name] = number(key, value, parameter)
+        return values if declared else None
+
     def _block(self, node: Any, position: int, partners: Partners) -> Block:
         name = str(node.get("name", position))
         prefix = f"scenario.blocks.{name}"
@@ -262,7 +272,10 @@ class ScenarioBuilder:
             explained=flag("scenario.explanation", self.node.get("explanation", False)),
             advisers=tuple(ais) if partners.advisers else (),
             present=present,
+            task_settings=self._task_settings(),
         )
+        if fault := self.task.fault_in(block):
+            raise InputError(fault)
         if "human" in node:
             changes = block_changes(
                 f"{prefix}.human", node["human"], self._human(), self.tree, block, self.usage

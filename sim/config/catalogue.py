@@ -47,9 +47,9 @@ SCENARIO_KEYS = {
     "payoffs": f"points for {', '.join(Payoffs._fields)}",
     "stakes": "the unit: how many of these points equal Ding's stakes of 80; `own` takes each cell's payoffs",
     "blocks": "a list of blocks",
-    "first_answer": "in the advice task, whether the person answers before they see the advice",
+    "first_answer": "with advice or estimates, whether the person answers before they see the advice",
     "explanation": "in the advice task, whether the AI's answer comes with an explanation",
-    "advisers": "in the advice task, several AIs by name, as in {good:{accuracy:0.85},bad:{accuracy:0.65}}",
+    "advisers": "with advice or estimates, several AIs by name, as in {good:{accuracy:0.85},bad:{accuracy:0.65}}",
     "classes": "in the advice task, the answers by name, as in {healthy:{cost:1},diseased:{rate:0.1,cost:5}}",
     "items": "how many items there are, which everyone meets in an order of their own",
     "item_ease_sd": "the SD of the items' effects on people's first answers being right, in probits",
@@ -57,6 +57,11 @@ SCENARIO_KEYS = {
     "item_set": "which of a seed's sets of items everyone meets, from 0",
     "data": "for scenario=recorded, the trial table. scenario.columns, keep and the rest say how to read it",
     "first_answers": "for scenario=recorded: simulated, or recorded, which keeps them and their confidence",
+} | {
+    key: f"in the {name} task, {parameter.meaning}"
+    + ("" if parameter.default is None else f" (by default {parameter.default:g})")
+    for name, task in built_in_tasks().items()
+    for key, parameter in task.scenario_parameters.items()
 }
 
 
@@ -94,12 +99,13 @@ def find_model(
     else:
         file = Source(f"{FOLDERS[kind]}.{choice(f'{kind}.model', name, built_in(kind))}")
         if not serves(kind, name, task):
-            raise InputError(f"The {kind} model {name} is not made for the {task.name} task.")
+            owner = next(other for other, its_task in built_in_tasks().items() if serves(kind, name, its_task))
+            raise InputError(f"The {kind} model {name} is not made for the {task.name} task. Set scenario={owner}.")
     shared = _shared_layers(kind, file, node, task) if task.standard_agents else [task.role(kind)]
     hooks = None if task.standard_agents else tuple(task.hooks.get(kind, ()))
     model = Model(kind, name, tuple(dict.fromkeys([*shared, file])), task_hooks=hooks)
     if kind == "human":
-        study = Study(ratings=task.scored_ratings, shared_errors=task.standard_agents)
+        study = Study(ratings=task.scored_ratings, shared_errors=task.shares_errors)
         sources = (*model.sources[:-1], *task.traits, file)
         model = replace(model, sources=sources, extensions=task.extensions, task_study=study)
     if file.text is not None:
@@ -117,8 +123,10 @@ def serves(kind: str, name: str, task: Task) -> bool:
 
 
 def usual_model(kind: str, task: Task) -> str:
-    """Names a task's own model if that has every hook, and otherwise the first that is made for it."""
+    """Names a task's usual model, or its own if that has every hook, or else the first that is made for it."""
     role = task.role(kind)
+    if task.usual(kind):
+        return task.usual(kind)[0]
     if all(hasattr(role.module, hook) for hook in task.hooks.get(kind, ())):
         return role.name
     return next(name for name in built_in(kind) if serves(kind, name, task))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...agents.distributions import Array
-from ...agents.model import Model
+from ...agents.model import Model, PerCell
 from ...scenarios.observations import Rating
 from ...scenarios.payoffs import STANDARD_STAKES, Payoffs
 from ...scenarios.recording import Recorded
@@ -19,6 +19,7 @@ from ..errors import InputError
 from ..io.tables.layout import PAYOFFS, SETTINGS, Layout
 from ..notes import Routine
 from .options import choice
+from .values import number
 
 if TYPE_CHECKING:
     from ..io.tables.trials import TrialTable
@@ -32,7 +33,7 @@ _studies: dict[Any, "TrialTable"] = {}
 
 def read_study(node: Mapping[str, Any], task: Task = DELEGATION) -> "TrialTable":
     """The table that the scenario's settings name. A sweep reads it once."""
-    from ..io.tables.trials import read_trials
+    from ..io.tables.trials import read_classes_or_estimates, read_trials
 
     if (data := node.get("data")) is None:
         raise InputError("scenario=recorded needs a trial table, as in scenario.data=trials.csv.")
@@ -46,8 +47,25 @@ def read_study(node: Mapping[str, Any], task: Task = DELEGATION) -> "TrialTable"
     layout = replace(layout, takes_design=True)
     key = (data if isinstance(data, str) else id(data)), repr(layout)
     if key not in _studies:
-        _studies[key] = _replayable(read_trials(data, layout))
+        read = read_classes_or_estimates if node.get("task") == "auto" else read_trials
+        _studies[key] = _replayable(read(data, layout))
     return _studies[key]
+
+
+def scenario_shown(study: "TrialTable", task: Task, node: Mapping[str, Any]) -> dict[str, Any]:
+    """The values of the task's own settings for this table. Those that the scenario's `node` has stand."""
+    declared = task.scenario_parameters
+    if not declared:
+        return {}
+    stated = {name: node[name] for name in declared if name in node}
+    for name, value in stated.items():
+        if isinstance(value, PerCell):
+            raise InputError(f"scenario.{name} describes the table, so it takes one value.")
+        stated[name] = None if value is None else number(f"scenario.{name}", value, declared[name])
+    try:
+        return task.table.scenario_shown(study.table(), stated)
+    except ValueError as error:
+        raise InputError(str(error)) from None
 
 
 def _is_solo(study: "TrialTable") -> Array:
@@ -139,9 +157,9 @@ def recorded_scenario(
     optional = ratings | {name: table[name] for name in task.table.optional}
     asked = {name: ~np.isnan(values) for name, values in optional.items()}
     if study.is_design:  # People give every rating, as in any simulated study.
-        asked |= dict.fromkeys(ratings, np.ones(len(solo), dtype=bool))
+        asked |= dict.fromkeys([*ratings, *task.rated_numbers], np.ones(len(solo), dtype=bool))
     if first_answer and (advice_first := supplied.get("advice_first", np.zeros(1)) == 1).any():
-        asked |= dict.fromkeys(("human_correct", "initial_answer"), ~advice_first)
+        asked |= dict.fromkeys({task.first_answer[0], "initial_answer"}, ~advice_first)
     whose = "the design" if study.is_design else f"{len(first_trial) - 1:,} recorded people"
     described = task.table.in_words(study.options)
     recorded = Recorded(

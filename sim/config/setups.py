@@ -99,12 +99,19 @@ def suited_to_task(request: Request, tree: Tree) -> Tree:
         changed = {
             key: value for key, value in population.items() if defaults["population"].get(key) != value
         }
-        tree["population"] = {"source": "priors"} | changed
+        tree["population"] = _usual_population(task) | changed
     elif population.get("source") == "empirical" and not has_studies(
         model_in(tree, "human", request.groups.folder)
     ):
-        tree["population"] = population | {"source": "priors"}
+        added = {key: value for key, value in population.items() if key != "source"}
+        tree["population"] = _usual_population(task) | added
     return tree
+
+
+def _usual_population(task: Task) -> Tree:
+    """The population that the task names, or else people who are drawn from their priors."""
+    names = task.usual("population")
+    return Groups().compose({"population": names[0]})["population"] if names else {"source": "priors"}
 
 
 def build_setup(

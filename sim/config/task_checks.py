@@ -26,7 +26,7 @@ from ...scenarios.display import Display
 from ...scenarios.fields import Draw, Field, Sum
 from ...scenarios.metrics import Mean, Metric
 from ...scenarios.observations import Decision, Derivation, Judgement, Number, Observation, Rating
-from ...scenarios.statistics import Statistic
+from ...scenarios.statistics import Histogram, Statistic
 from ...scenarios.table_rules import TableRules
 from ...scenarios.task import AGENT_CLASSES, DELEGATION, Chance, Stage, Task, built_in_tasks
 from ..engine.compiling.scope import assigned_fields, field_uses, mistake, plain
@@ -41,6 +41,8 @@ TASK_NAMES = {
     "CURVES": str,
     "DERIVATIONS": Derivation,
     "STATISTICS": Statistic,
+    "HISTOGRAMS": Histogram,
+    "SCENARIO": Parameter,
 }
 ME_FIELD_TYPES = (Parameter, Derived, State, Scratch)
 _METRIC_PARTS = ("se", "top", "base", "sum", "gap", "first", "second")
@@ -108,7 +110,7 @@ def _check_declarations(file: UsersFile, task: Task) -> None:
     for hook in hooks:
         if not isinstance(plain(file.namespace.get(hook)), FunctionType):
             raise file.refuse("HOOKS", f"{hook} is a hook, so the file needs a function of that name.", hook)
-    file.check_unused((), (*TASK_NAMES, *hooks, "HOOKS"))
+    file.check_unused((), (*TASK_NAMES, *hooks, "HOOKS", "fault_in"))
     file.check_class("Me", Human if task.standard_agents else Fields, ME_FIELD_TYPES)
     file.check_class("Trial", Fields, (Field, Draw, Sum))
     if stands_alone:

@@ -79,7 +79,7 @@ def _human_values(rows: Rows, block: Block, first: bool) -> dict[int, Array]:
         return {}
     values = agent_values(human, rows.human(standard=True, block=block), scenario, block)
     columns = [model_columns(human.model)[name] for name in (*changed, *human.model.derived)]
-    return values if first else {column: values[column] for column in columns}
+    return values if first else {column: values[column] for column in columns if column in values}
 
 
 def _loads(rows: Rows, block: Block, starting: set[str], first: bool) -> dict[int, Array]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...agents.model import Model
+from ...scenarios.observations import Decision, Judgement
 from ...scenarios.payoffs import Payoffs
 from ...scenarios.schedule import Block, Scenario
 from ...scenarios.table import TrialArrays
@@ -66,6 +67,7 @@ def _scenario(node: dict[str, Any], trials: Any, scenario: Scenario) -> dict[str
         if len(with_ai):
             used["payoffs"] = {name: _payoff(name, with_ai, scenario) for name in Payoffs._fields}
         used["stakes"] = float(scenario.stated_stakes) if scenario.stated_stakes else "own"
+    used |= scenario.blocks[0].task_settings or {}
     return used | ({"blocks": node["blocks"]} if node.get("blocks") else {})
 
 
@@ -133,6 +135,8 @@ def item_notes(steps: Steps) -> list[str]:
     trials: Any = steps.frame
     if "item" not in trials or (blank := trials["item"].isna()).all():
         return []
+    if not any(each.item_effect for each in steps.task.observed(Judgement | Decision).values()):
+        return [Routine(f"Items have no random effects in the {steps.task.name} task, so intervals take them as given.")]
     if not steps.items:
         repeated = (trials["item"].value_counts() > 1).sum()
         note = (

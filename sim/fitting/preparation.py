@@ -19,7 +19,7 @@ from ..config.blocks import ScenarioBuilder
 from ..config.catalogue import find_model, find_task, settings_of
 from ..config.groups import PRIMARY
 from ..config.overrides import Each, Interval
-from ..config.recorded import refuse_unclear_manipulations
+from ..config.recorded import refuse_unclear_manipulations, scenario_shown
 from ..config.request import Request, first
 from ..config.setups import interpolated
 from ..config.studies import experience_for
@@ -31,7 +31,7 @@ from ..inference.specification import Specification, specify_pooled, specify_unp
 from ..inference.steps import Steps, column, groups_of, has_exact_beliefs, make_steps
 from ..io.tables.layout import SETTINGS, Layout
 from ..io.tables.names import normalise, some
-from ..io.tables.trials import TrialTable, read_trials
+from ..io.tables.trials import TrialTable, read_classes_or_estimates, read_trials
 
 USUAL_MODELS = ("bayes", DEFAULT_HUMAN)
 MOST_GROUPS = 12
@@ -59,7 +59,9 @@ class Study(NamedTuple):
 
 def read_study(request: Request, usual_models: Sequence[str] = USUAL_MODELS) -> Study:
     """Reads the request's table and finds its models. `usual_models` serve where it names no human."""
-    table = read_trials(request.options["data"], _layout(request))
+    names_task = request.groups.primary != PRIMARY or request.typed.keys() & {"scenario", "scenario.task"}
+    read = read_trials if names_task else read_classes_or_estimates
+    table = read(request.options["data"], _layout(request))
     scenario = _scenario(request, table)
     candidates = _candidates(request, scenario, usual_models)
     unclear = scenario.task.table.unclear_manipulations(table.frame)
@@ -120,6 +122,8 @@ def _from_table(request: Request, data: TrialTable) -> dict[str, Any]:
     node, shown, changes = _tree(request, {})["scenario"], data.scenario_settings, {}
     task = find_task(node, request.groups.folder)
     is_default = task.sources == DELEGATION.sources
+    if task.standard_agents and not data.read_for.standard_agents:
+        return {"scenario": data.task}
     if "scenario" in shown and "scenario" not in request.typed and request.groups.primary == PRIMARY:
         # A typed task that is the table's, or extends it, takes the rest of that scenario too.
         suggested = {"scenario": shown["scenario"]}
@@ -135,13 +139,16 @@ def _from_table(request: Request, data: TrialTable) -> dict[str, Any]:
 
 
 def _scenario(request: Request, data: TrialTable | None = None) -> Scenario:
+    tree = _tree(request, _from_table(request, data) if data else {})
+    task = find_task(tree["scenario"], request.groups.folder)
     for key in request.typed:
-        if key.startswith("scenario.") and key.split(".")[1] not in _SCENARIO_KEYS:
+        if key.startswith("scenario.") and key.split(".")[1] not in (*_SCENARIO_KEYS, *task.scenario_parameters):
             raise InputError(
                 f"{key} would have no effect: a fit takes its trials from the data, and from the scenario "
                 "only the payoffs, difficulty, feedback and carry_on that the data leaves out."
             )
-    tree = _tree(request, _from_table(request, data) if data else {})
+    if data:
+        tree["scenario"] |= scenario_shown(data, task, tree["scenario"])
     if "scenario.stakes" not in request.typed:
         tree["scenario"]["stakes"] = "own"  # a table brings its own unit
     scenario = ScenarioBuilder(request, tree, usage := SettingUsage(), False).build()
@@ -169,8 +176,9 @@ def _candidates(request: Request, scenario: Scenario, usual_models: Sequence[str
     for key, value in request.typed.items():
         if key != "human" and isinstance(value, Each | Interval):
             raise InputError(f"{key} takes one value in a fit. Only human takes several.")
-    takes_usual = names_no_human(request) and scenario.task.standard_agents
-    typed = Each(tuple(usual_models)) if takes_usual else request.typed.get("human")
+    if not scenario.task.standard_agents:
+        usual_models = scenario.task.usual("human")[: len(usual_models)]
+    typed = Each(tuple(usual_models)) if names_no_human(request) and usual_models else request.typed.get("human")
     named = typed.values if isinstance(typed, Each) else [typed]
     nodes = [_tree(request, {"human": name} if name else {})["human"] for name in named]
     models = [find_model("human", node, request.groups.folder, scenario.task) for node in nodes]

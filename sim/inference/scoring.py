@@ -92,6 +92,8 @@ class Scoring(NamedTuple):
     def resting_on(self, source: str) -> set[str]:
         """The responses and ratings whose probability may depend on a value, and any state that may."""
         task, responses = self.task, self.task.observed(Decision | Number)
+        if getattr(responses.get(source), "may_be_empty", False):
+            return set()  # The stages have a stand-in for it.
         stages = [s.function for s in self.stages if s.at == "trial" and s.name != self.judgement.stage]
         reached = influenced(stages, self.model.hooks, [source], responses)
         carried = {name for name, field in task.fields.items() if field.carried} - task.observations.keys()

@@ -302,7 +302,7 @@ def make_steps(
     scoring, rated = with_ratings(scoring, table, scales)
     blocks, block = blocks_of(trials, scenario)
     values = field_values(table, task, blocks, block) | rated
-    values |= {was_recorded(name): ~np.isnan(table[name]) for name in task.observed(Number)}
+    values |= {was_recorded(name): ~np.isnan(values[name]) for name in task.observed(Number)}
     with_ai = rules.with_ai(values)
     stakes = _stakes(values, with_ai, unit, people, pooled, scenario)
     for name in values.keys() & task.fields.keys():

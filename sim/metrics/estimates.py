@@ -75,6 +75,7 @@ def trial_step(metric: Metric, setup: Setup, blocks: list[int]) -> Any:
         span = metric.bounds[1] - metric.bounds[0]
     if isinstance(metric, Contrast):
         return 1.0
+    span = np.nan_to_num(span, posinf=0)  # With no bounds, the error rests on the sample alone.
     pooled = isinstance(metric, Ratio) and not metric.by_person
     return span if pooled else span / sum(block.trials for block in measured)
 

@@ -88,7 +88,7 @@ def observe(
     columns = {name: table[name] for name in described}
     for name, recorded in task.observations.items():
         if not isinstance(recorded, Rating):
-            columns[name] = table[name]
+            columns |= {name: table[name]} if observation.ratings or name not in task.rated_numbers else {}
         elif observation.ratings:
             asked = recorded.before_choice | (trial % observation.rating_every == 0)
             belief = np.where(asked, table[name].to_numpy(), np.nan)

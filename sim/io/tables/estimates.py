@@ -8,7 +8,8 @@ from itertools import combinations
 
 import numpy as np
 
-from ....scenarios.task import built_in_tasks
+from ....scenarios.task import Task, built_in_tasks
+from ...errors import InputError
 from .coding import FEW_ANSWERS, FEW_ROWS, CodedAnswers
 from .sheets import Floats, Sheet
 
@@ -24,6 +25,17 @@ _NEAR = 0.36
 """The mean percentile of a miss among chance ones. Classes give 0.5, and misses by one on 1 to 4 give 0.3."""
 _SPIKE = 3
 """Classes that resemble their neighbours are still hit this many times as often as they are missed by one."""
+_MANY_VALUES = 20
+"""Ordered grades, which may be classes, have fewer values than this."""
+
+
+class EstimatesAsClasses(InputError):
+    """A table was read as a choice among classes, and can only be one of numeric estimates."""
+
+
+def task_for_estimates() -> Task:
+    """The built-in task whose response is a number."""
+    return next(task for task in built_in_tasks().values() if not task.forecasts_choice)
 
 
 def refuse_estimates(sheet: Sheet, answers: CodedAnswers, one_set: bool) -> None:
@@ -35,25 +47,26 @@ def refuse_estimates(sheet: Sheet, answers: CodedAnswers, one_set: bool) -> None
     rank = np.where(np.isnan(numbers), np.nan, np.searchsorted(levels, numbers))
     ranks = {name: rank[codes] for name, codes in answers.codes.items()}
     many = len(levels) > FEW_ANSWERS
-    if _compromises(ranks, len(levels)):
+    is_near = one_set and _near_misses(ranks, len(levels))
+    if compromises := _compromises(ranks, len(levels)):
         sign = "final answers often lie between the first answer and the AI's"
     elif many and _seldom_agree(answers):
         sign = f"they take {len(levels):,} values, and seldom match exactly"
     elif many and one_set and (levels % 1 != 0).any():
         sign = f"they take {len(levels):,} values, and not all are whole"
-    elif one_set and _near_misses(ranks, len(levels)):
+    elif is_near:
         sign = "wrong answers lie close to the true one"
     else:
         return
     message = (
-        f"the answers look like numeric estimates, since {sign}. trustsim models a choice among classes, "
-        "and would count a near miss as wrong and a move toward the AI as no reliance. If the numbers "
-        "do name classes, say how many there are with scenario.options."
+        f"the answers look like numeric estimates, since {sign}. As a choice among classes, a near miss "
+        "would count as wrong and a move toward the AI as no reliance. If they are estimates, set "
+        f"scenario.task={task_for_estimates().name}. If the numbers do name classes, say how many there are "
+        "with scenario.options."
     )
-    for name, task in built_in_tasks().items():
-        if not task.forecasts_choice and str(task.response) in sheet:
-            message += f" If they are estimates, set scenario.task={name}."
-    raise sheet.error(None, None, message)
+    error = sheet.error(None, None, message)
+    is_clear = len(levels) >= _MANY_VALUES and (compromises or is_near or (levels % 1 != 0).any())
+    raise EstimatesAsClasses(*error.args) if is_clear else error
 
 
 def _magnitudes(answers: CodedAnswers) -> Floats:

@@ -19,8 +19,8 @@ LABELS = ("person", "block", "item", "condition", "group", "adviser")
 def recorded(task: Task, kind: str) -> tuple[str, ...]:
     """A task's observed fields of one kind, or with `rating`, the ratings that a fit scores."""
     if kind == "rating":
-        return task.scored_ratings
-    ratings = task.observed(Rating)
+        return *task.scored_ratings, *task.rated_numbers
+    ratings = {*task.observed(Rating), *task.rated_numbers}
     return tuple(name for name in task.observations if name not in ratings and task.fields[name].kind == kind)
 
 

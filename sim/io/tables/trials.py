@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from ....agents.distributions import Array
-from ....scenarios.observations import Given, Number
+from ....scenarios.observations import Given
 from ....scenarios.table import TrialArrays
 from ....scenarios.task import DELEGATION, Task, built_in_tasks
 from ...errors import InputError
@@ -22,9 +22,10 @@ from .columns import missing, read_columns
 from .covariates import ambiguity, read_covariate
 from .deriving import derive_columns, derive_difficulty
 from .designs import as_unanswered, is_design
+from .estimates import EstimatesAsClasses, task_for_estimates
 from .filters import apply_filters
 from .labels import NOT_A_TRIAL, Labels, check_items, check_spellings, read_advisers, read_labels
-from .layout import Layout
+from .layout import Layout, column_names
 from .names import some
 from .odd_values import missing_value_code
 from .options import Options, find_options, with_stated_options
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
 
 ONE_BLOCK = "1"
 SMALLEST_RESPONSE_CODE = 99
-"""Among a task's numeric responses, a smaller value such as -1 may well be real."""
+"""Among a task's numbers, a smaller value such as -1 may well be real."""
 MAX_TRIAL = 2**31 - 1
 
 
@@ -214,6 +215,24 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
     return table
 
 
+def read_classes_or_estimates(data: Any, layout: Layout) -> TrialTable:
+    """As `read_trials`, for a user who named no task: answers that can only be estimates are read as such."""
+    try:
+        return read_trials(data, layout)
+    except EstimatesAsClasses:
+        if layout.options:
+            raise
+    task = task_for_estimates()
+    if foreign := sorted({*layout.columns, *layout.scale} - {*column_names(task), "ratings"}):
+        raise InputError(
+            f"The answers are numeric estimates, and the {task.name} task has no {foreign[0]}. Leave out the "
+            "setting that names it or, if the numbers name classes, say how many with scenario.options."
+        )
+    table = read_trials(data, replace(layout, task=task))
+    note = Routine(f"The answers are numeric estimates, so the task is {task.name}.")
+    return replace(table, notes=(note, *table.notes))
+
+
 def _check_columns(sheet: Sheet, layout: Layout) -> None:
     first = "responseid" if "responseid" in sheet else sheet.names[0]
     *above, cell = sheet.strings(first)[:2].to_pylist()
@@ -254,8 +273,9 @@ def _values(
     values = {name: read_scaled(sheet, name, layout.scale.get(name), layout.is_flag(name)) for name in scaled}
     sheet.refuse_thousands(layout.recorded("points"))
     values |= {name: sheet.numbers(name) for name in layout.recorded("points", "number") if name in sheet}
-    for name in layout.task.observed(Number).keys() & values.keys():
-        _refuse_missing_value_code(sheet, name, values[name])
+    for name in layout.recorded("number"):
+        if name in values:
+            _refuse_missing_value_code(sheet, name, values[name])
     values |= read_ratings(sheet, layout)
     derived, answers = derive_columns(sheet, layout, values)
     values |= derived
@@ -293,7 +313,7 @@ def _note_gaps(sheet: Sheet, task: Task, values: dict[str, Floats]) -> None:
     if with_ai.any():
         notes += [note for name, note in rules.absence_notes.items() if name not in values]
     for name, given in givens.items():
-        is_set = given.otherwise or task.fields[name].setting
+        is_set = given.otherwise or (task.fields[name].setting and task.fields[name].empty is None)
         if (is_set or given.shown_by) and name in values and (count := (empty[name] & with_ai).sum()):
             default = "the scenario's" if is_set else "unobserved"
             notes.append(f"{name} is empty on {count:,} of the trials with an AI, and is {default} there.")

@@ -59,7 +59,7 @@ def _estimate(metric: Metric, parts: Array, person: Array) -> tuple[int, float, 
     if not len(trials):
         return None
     totals = np.array([np.bincount(index, part) for part in parts[:, known]])
-    step = 1.0 if isinstance(metric, Contrast) else np.ptp(np.array(metric.bounds))
+    step = 1.0 if isinstance(metric, Contrast) else np.nan_to_num(np.ptp(np.array(metric.bounds)), posinf=0)
     if isinstance(metric, Ratio) and metric.by_person:
         totals = np.stack([totals[0] / np.where(totals[1], totals[1], 1), np.sign(totals[1])])
     elif not isinstance(metric, Ratio | Contrast):

@@ -12,6 +12,7 @@ from ...inference.cross_validation import HeldOut, baselines, cross_validate
 from ...inference.draws import Fit
 from ...inference.prediction import choice_scores, choices, losses, paths, thresholds, unit_of_rows
 from ...inference.steps import FIRST_ANSWERS, RATINGS, column, groups_of
+from ...predictive.baselines import plain_forecasts
 from ...stats import mean_over_people
 from .flags import flags_of
 
@@ -72,7 +73,7 @@ def _number_scores(fit: Fit, responses: Array, forecast: Array | None) -> dict[s
     names, given = ("rmse", "base_rmse", "own_mean_rmse"), ~np.isnan(responses)
     if forecast is None or not given.any():
         return dict.fromkeys(names, np.nan)
-    forecasts = zip(names, (forecast, *baselines(fit, responses)), strict=True)
+    forecasts = zip(names, (forecast, *plain_forecasts(fit)), strict=True)
     return {name: np.sqrt(losses(fit, responses, predicted)[given].mean()) for name, predicted in forecasts}
 
 

@@ -105,7 +105,7 @@ def _ratings(options: Mapping[str, Any], task: Task) -> str:
     declared = (getattr(file.module, "OBSERVATIONS", {}) for file in task.files)
     if any(name in task.scored_ratings for observations in declared for name in observations):
         return "all"
-    return "confidence" if task.names_answers else "none"
+    return "confidence" if task.names_answers or task.rated_numbers else "none"
 
 
 def plan_fits(request: Request, plan: Plan) -> RecoveryPlan:

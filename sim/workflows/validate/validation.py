@@ -14,13 +14,14 @@ from ...config.studies import shift_sd_for
 from ...errors import InputError
 from ...execution.executors import worker_count
 from ...fitting.preparation import Study, pooled_specifications
-from ...inference.cross_validation import baselines, cross_validate
+from ...inference.cross_validation import cross_validate
 from ...inference.design import Design
 from ...inference.draws import Fit
 from ...inference.posterior import sample_posterior
 from ...inference.prediction import choices, losses, unit_of_rows
 from ...inference.specification import Specification
 from ...inference.steps import make_steps
+from ...predictive.baselines import plain_forecasts
 from ...predictive.checks import side_by_side
 from ...predictive.draws import forecast_people, held_out_people, posterior_predictive
 from ...predictive.replay import Replay
@@ -52,7 +53,7 @@ def _one_step_ahead(fit: Fit, forecast: Array) -> dict[str, pd.DataFrame]:
     """Returns the table of the held-out forecast's loss and the baselines', under the name of that loss."""
     responses, rows = choices(fit), []
     given = ~np.isnan(responses)
-    by_forecast = [losses(fit, responses, each)[given] for each in (forecast, *baselines(fit, responses))]
+    by_forecast = [losses(fit, responses, each)[given] for each in (forecast, *plain_forecasts(fit))]
     person = unit_of_rows(fit)[given]
     is_choice = fit.steps.task.forecasts_choice
     running, counted, measure = (

@@ -1,0 +1,2 @@
+# Estimates a number, in scenario=estimation.
+model: estimator

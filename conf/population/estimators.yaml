@@ -1,0 +1,2 @@
+# placeholder
+keeping: -2

@@ -1,0 +1,207 @@
+"""The steps of a trial. A stage that `gives` an answer draws it, and a fit scores that answer instead."""
+
+from typing import Any, NamedTuple
+
+from ....agents.ais._estimating import Estimating, EstimatingAI
+from ....agents.estimates import Z_90, stretched
+from ....agents.humans._estimating import USUAL_MISS, EstimatingHuman, Responding, Reviewing, Revising
+from ....agents.maths import clip, exp, log, logistic, rounded, sqrt
+from ...task import Stage
+from ..advice.stages import pick_adviser
+from .fields import Trial
+from .metrics import CLOSE_ENOUGH
+from .scale import FINEST
+
+_TINY = 1e-6
+
+
+def score_of(answer: float, trial: Trial) -> float:
+    ratio = (answer - trial.log_origin) / (trial.truth_median - trial.log_origin)
+    curved = log(max(ratio, _TINY * _TINY)) / trial.scale_curvature
+    return curved if trial.scale_curvature > 0.0 else (answer - trial.truth_median) / trial.truth_sd
+
+
+def units_per_score(answer: float, trial: Trial) -> float:
+    """The slope of the scale at an answer."""
+    curved = trial.scale_curvature * max(answer - trial.log_origin, _TINY * _TINY * trial.truth_sd)
+    return curved if trial.scale_curvature > 0.0 else trial.truth_sd
+
+
+def _answer_at(score: float, trial: Trial) -> float:
+    curved = trial.log_origin + (trial.truth_median - trial.log_origin) * exp(trial.scale_curvature * score)
+    answer = curved if trial.scale_curvature > 0.0 else trial.truth_median + trial.truth_sd * score
+    return clip(answer, trial.lowest_answer, trial.highest_answer)
+
+
+def _as_given(answer: float, trial: Trial) -> float:
+    """The answer, rounded. Three steps of 0.1 make 0.3 only when they are divided by 10."""
+    steps = rounded((answer - trial.rounding_origin) / trial.rounding)
+    on_grid = steps * trial.rounding if trial.rounding >= 1.0 else steps / (1.0 / trial.rounding)
+    within = clip(trial.rounding_origin + on_grid, trial.lowest_answer, trial.highest_answer)
+    return within if trial.rounding > 0.0 else answer
+
+
+def pose(trial: Trial) -> None:
+    trial.true_answer = _as_given(_answer_at(trial.truth_noise, trial), trial)
+
+
+def expect(me: EstimatingHuman, trial: Trial) -> None:
+    bias, shrinkage = me.bias_in_scores + me.bias_in_units / trial.truth_sd, 1.0 - me.tracking
+    trial.true_score = score_of(trial.true_answer, trial)
+    trial.first_mean = me.tracking * trial.true_score + bias
+    trial.first_sd = max(me.noise_in_scores + me.noise_in_units / trial.truth_sd, _TINY)
+    trial.first_rmse = sqrt(trial.first_sd * trial.first_sd + bias * bias + shrinkage * shrinkage)
+
+
+def advise(model: Any, me: EstimatingAI, trial: Trial, view: Estimating) -> None:
+    trial.ai_sd = me.noise_in_scores + me.noise_in_units / trial.truth_sd
+    bias = me.bias_in_scores + me.bias_in_units / trial.truth_sd
+    advice = _answer_at(trial.true_score + bias + model.estimation_error(me, view), trial)
+    trial.ai_width = model.interval_width(me, view) * units_per_score(advice, trial)
+    trial.ai_answer = _as_given(advice, trial)
+    trial.ai_luck = trial.ai_noise
+
+
+def share_error(me: EstimatingAI, trial: Trial) -> None:
+    shared = me.error_correlation
+    trial.first_noise = shared * trial.ai_luck + sqrt(1.0 - shared * shared) * trial.first_noise
+
+
+def estimate(me: EstimatingHuman, trial: Trial) -> None:
+    error = trial.first_sd * me.error_core * stretched(trial.first_noise, me.tails)
+    trial.initial_answer = _as_given(_answer_at(trial.first_mean + error, trial), trial)
+
+
+def _unstated_sd(trial: Trial) -> float:
+    """The SD of the first estimate about `first_score`, which is 0 where it was given."""
+    return trial.advice_first * trial.first_sd
+
+
+def _root_sum_square(one: float, other: float) -> float:
+    return sqrt(one * one + other * other)
+
+
+def reflect(me: EstimatingHuman, trial: Trial) -> None:
+    given = score_of(trial.initial_answer, trial)
+    trial.first_score = trial.first_mean if trial.advice_first > 0.0 else given
+    trial.first_miss = _root_sum_square(trial.first_score - trial.true_score, _unstated_sd(trial))
+    usual = USUAL_MISS * trial.first_rmse
+    trial.hunch = (1.0 - trial.advice_first) * (usual - trial.first_miss) / (usual + trial.first_miss)
+    trial.mean_confidence = me.confidence + me.insight * trial.hunch
+
+
+def rate(me: EstimatingHuman, trial: Trial) -> None:
+    felt = trial.mean_confidence + me.confidence_spread * trial.confidence_noise
+    trial.self_confidence = rounded(100.0 * clip(felt, 0.0, 1.0)) / 100.0
+
+
+def hear(trial: Trial) -> None:
+    trial.ai_score = score_of(trial.ai_answer, trial)
+    ai_miss = abs(trial.ai_score - trial.true_score)
+    trial.advice_distance = _root_sum_square(trial.ai_score - trial.first_score, _unstated_sd(trial))
+    trial.advice_hunch = (trial.first_miss - ai_miss) / (trial.first_miss + ai_miss + FINEST)
+    trial.ai_miss = trial.feedback * ai_miss
+    trial.stated_sd = trial.ai_width / (2.0 * Z_90 * units_per_score(trial.ai_answer, trial))
+    rated = trial.self_confidence
+    trial.felt_confidence = rated + trial.unrated * (trial.mean_confidence - rated)
+
+
+def weigh(model: Any, me: EstimatingHuman, trial: Trial, heard: Revising, view: Responding) -> None:
+    trial.inclination = model.incline(me, heard)
+    trial.settling_weight = logistic(trial.inclination)
+    trial.p_keep = model.keep_chance(me, view)
+    trial.p_adopt = (1.0 - trial.p_keep) * model.adopt_chance(me, view)
+    trial.expected_weight = trial.p_adopt + (1.0 - trial.p_keep - trial.p_adopt) * trial.settling_weight
+
+
+class Finals(NamedTuple):
+    """The distribution of the final estimate under each way of responding. A size is the s of its noise."""
+
+    keep_size: float
+    adopt_size: float
+    compromise: float
+    settle_size: float
+    tails: float
+
+
+def finals_of(me: EstimatingHuman, trial: Trial) -> Finals:
+    """Where no first estimate was given, its error is part of the noise, which then has its tails."""
+    unstated, gap = _unstated_sd(trial), trial.ai_score - trial.first_score
+    core = me.slip_core + trial.advice_first * (me.error_core - me.slip_core)
+    retained, wobble = (1.0 - trial.settling_weight) * unstated, me.wobble * trial.advice_distance
+    return Finals(
+        core * max(unstated + (1.0 - trial.advice_first) * me.keep_slip, _TINY),
+        core * max(me.adopt_slip, _TINY),
+        trial.first_score + trial.settling_weight * gap,
+        core * sqrt(retained * retained + wobble * wobble + me.jitter * me.jitter + _TINY * _TINY),
+        me.slip_tails + trial.advice_first * (me.tails - me.slip_tails),
+    )
+
+
+def foresee(trial: Trial) -> None:
+    compromise = trial.first_score + trial.settling_weight * (trial.ai_score - trial.first_score)
+    trial.expected_answer = (
+        trial.p_keep * _answer_at(trial.first_score, trial)
+        + trial.p_adopt * _answer_at(trial.ai_score, trial)
+        + (1.0 - trial.p_keep - trial.p_adopt) * _answer_at(compromise, trial)
+    )
+
+
+def revise(me: EstimatingHuman, trial: Trial) -> None:
+    finals = finals_of(me, trial)
+    keeps, adopts = trial.choice_draw > 1.0 - trial.p_keep, trial.choice_draw < trial.p_adopt
+    first, advice = trial.first_score, trial.ai_score
+    centre = first if keeps else advice if adopts else finals.compromise
+    size = finals.keep_size if keeps else finals.adopt_size if adopts else finals.settle_size
+    noise = trial.final_noise + trial.advice_first * (trial.first_noise - trial.final_noise)
+    score = centre + size * stretched(noise, finals.tails)
+    # A score does not turn back into the very digits that it came from.
+    first_answer, advised, answer = trial.initial_answer, trial.ai_answer, _answer_at(score, trial)
+    answer = advised if abs(score - advice) < 0.5 * FINEST else answer
+    is_kept = abs(score - first) < 0.5 * FINEST and trial.advice_first == 0.0
+    # Adding 0·weight carries a model's NaN into the results, where it is caught.
+    trial.final_answer = (first_answer if is_kept else _as_given(answer, trial)) + 0.0 * trial.expected_weight
+
+
+def learn(model: Any, me: EstimatingHuman, view: Reviewing) -> None:
+    model.review(me, view)
+
+
+def tally_first(trial: Trial) -> None:
+    trial.sum_human_error += abs(trial.initial_answer - trial.true_answer)
+
+
+def tally(trial: Trial) -> None:
+    gap = trial.ai_answer - trial.initial_answer
+    differs = 0.0 if gap == 0.0 else 1.0
+    weight = (trial.final_answer - trial.initial_answer) / (gap + (1.0 - differs))
+    trial.sum_ai_error += abs(trial.ai_answer - trial.true_answer)
+    trial.sum_team_error += abs(trial.final_answer - trial.true_answer)
+    trial.n_human_differs += differs
+    trial.sum_weight += differs * clip(weight, 0.0, 1.0)
+    trial.n_kept += differs if abs(weight) < CLOSE_ENOUGH else 0.0
+    trial.n_adopted += differs if abs(weight - 1.0) < CLOSE_ENOUGH else 0.0
+
+
+STAGES = (
+    Stage(
+        pick_adviser,
+        gives="adviser",
+        when=lambda block: block.present,
+        data=lambda block: (len(block.present), *block.present),
+    ),
+    Stage(pose, solo=True, gives="true_answer"),
+    Stage(expect, "human", solo=True),
+    Stage(advise, "ai", gives="ai_answer"),
+    Stage(share_error, "ai", gives="initial_answer"),
+    Stage(estimate, "human", solo=True, gives="initial_answer"),
+    Stage(reflect, "human", solo=True),
+    Stage(rate, "human", solo=True, gives="self_confidence"),
+    Stage(hear, "human"),
+    Stage(weigh, "human"),
+    Stage(foresee, "human", gives="expected_answer"),
+    Stage(revise, "human", gives="final_answer"),
+    Stage(learn, "human"),
+    Stage(tally_first, solo=True),
+    Stage(tally),
+)

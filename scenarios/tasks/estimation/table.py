@@ -1,0 +1,117 @@
+"""What a recorded table of estimates implies."""
+
+from collections.abc import Collection, Mapping
+from types import SimpleNamespace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ....agents.distributions import Array
+from ...statistics import Behaviour
+from ...table import TrialArrays
+from ...table_rules import Baseline, Replaying, TableRules
+from .fields import first_answers
+from .metrics import near, weights
+from .scale import shown_by
+
+_ANSWERS = ("true_answer", "initial_answer", "ai_answer", "final_answer")
+
+
+class Table(TableRules):
+    """It has the columns of a table of answers, with numbers in them."""
+
+    absence_notes: ClassVar = {
+        "feedback": "There is no feedback column, so feedback is the scenario's: by default, always."
+    }
+    optional = ("self_confidence",)
+    settled = tuple(f"ai.{name}" for name in ("bias", "relative_bias", "relative_noise", "unevenness", "coverage"))
+    paths = ("expected_weight", "p_keep", "p_adopt")
+    drawn_paths: ClassVar = {"expected_weight": "expected weight on advice", "p_keep": "chance of keeping"}
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        return "initial_answer", "final_answer"
+
+    @property
+    def ai_columns(self) -> tuple[str, ...]:
+        return ("ai_answer",)
+
+    def needed(self, present: Collection[str], ignored: Collection[str]) -> set[str]:
+        return {"true_answer", "ai_answer", "final_answer"}
+
+    def scenario_shown(self, table: TrialArrays, stated: Mapping[str, Any]) -> dict[str, Any]:
+        if np.isnan(table["true_answer"]).any():
+            raise ValueError(
+                "true_answer is empty on some trials, and errors are measured from it. Leave those trials out "
+                "with drop.true_answer=null."
+            )
+        if (table["ai_width"] < 0).any():
+            raise ValueError("The AI's interval has a width under 0 on some trials. Are its ends swapped?")
+        answers = np.stack([first_answers(table), table["final_answer"]])
+        return shown_by(table["true_answer"], table["ai_answer"], answers, stated)
+
+    def responses(self, table: TrialArrays) -> Array:
+        return np.where(np.isnan(table["ai_answer"]), np.nan, table["final_answer"])
+
+    def baseline(self, table: TrialArrays) -> Baseline:
+        """People's mean weight on advice or, with no first answers, their mean step from the advice."""
+        trials = SimpleNamespace(**{name: table[name] for name in _ANSWERS})
+        first, advice = trials.initial_answer, trials.ai_answer
+        if np.isnan(first + advice).all():
+            return Baseline("step from the advice", self.responses(table) - advice, advice, 1.0)
+        start = np.where(np.isnan(first), advice, first)
+        return Baseline("weight on advice", weights(trials).clip(0, 1), start, advice - start)
+
+    def unmet_needs(self, table: TrialArrays) -> set[str]:
+        met = {
+            "rated_confidence": np.isfinite(table["self_confidence"]).any(),
+            "feedback": (table["feedback"][np.isfinite(table["ai_answer"])] != 0).any(),
+            "interval": (table["ai_width"] > 0).any(),
+        }
+        return {need for need, is_met in met.items() if not is_met}
+
+    def shows_shared_errors(self, table: TrialArrays) -> bool:
+        return bool(np.isfinite(table["initial_answer"] + table["ai_answer"]).any())
+
+    def replayed(self, study: Replaying) -> dict[str, Array]:
+        """The items and the advice, and on request the first answers. People rate only where real ones did."""
+        table, first_answer = study.table, self.task.first_answer if "first_answers" in study.kept else ()
+        names = ["true_answer", "ai_answer", "ai_luck", "advice_first", "unrated", *first_answer]
+        supplied = self.values_of(names, table) | {"adviser": table.counterpart.astype(float)}
+        supplied["ai_width"] = np.nan_to_num(table["ai_width"])
+        if "feedback" in study.kept:
+            supplied["feedback"] = np.nan_to_num(table["feedback"], nan=study.block.feedback_always)
+        return supplied
+
+    @property
+    def traced(self) -> tuple[str, ...]:
+        return _ANSWERS
+
+    def real_behaviour(self, table: TrialArrays, with_ai: Array) -> Behaviour:
+        """Only trials with an AI and a final answer count."""
+        counts = with_ai & np.isfinite(table["final_answer"])
+        return {name: np.where(counts, table[name], np.nan)[None] for name in _ANSWERS}
+
+    def real_sums(self, table: TrialArrays, real: Behaviour) -> dict[str, Array]:
+        trials = SimpleNamespace(**{name: values[0] for name, values in real.items()})
+        weight = weights(trials)
+        return {
+            "sum_human_error": np.abs(trials.initial_answer - trials.true_answer),
+            "sum_ai_error": np.abs(trials.ai_answer - trials.true_answer),
+            "sum_team_error": np.abs(trials.final_answer - trials.true_answer),
+            "n_human_differs": np.where(np.isnan(weight), np.nan, 1.0),
+            "sum_weight": weight.clip(0, 1),
+            "n_kept": near(weight, 0),
+            "n_adopted": near(weight, 1),
+        }
+
+    def simulated_behaviour(
+        self, table: TrialArrays, real: Behaviour, trace: Mapping[str, Array]
+    ) -> Behaviour:
+        """An answer that is the table's but for single precision becomes the table's, so that it can tie."""
+        behaviour = {name: real[name] for name in ("true_answer", "ai_answer")}
+        advice, simulated = real["ai_answer"], super().simulated_behaviour(table, real, trace)
+        for name in self.outcomes:
+            is_advice = np.abs(simulated[name] - advice) <= 4 * np.spacing(np.abs(advice, dtype=np.float32))
+            behaviour[name] = np.where(is_advice, advice, simulated[name])
+        return behaviour
