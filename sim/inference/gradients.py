@@ -173,6 +173,8 @@ class Differences:
         is a floor for the curvature, so that no step gets longer than an SD of the prior.
         """
         slope, curvature = (np.nan_to_num(each).mean(axis=2) for each in (slopes, curvatures))
+        shortfall = np.maximum(curvature - diagonal(information.of_people), 0)
+        shortfall[:, self.likelihood.design.coordinates :] = 0
         claimed, curvature = diagonal(information.of_people), np.maximum(curvature, np.abs(slope))
         is_excessive = claimed > _MOST_EXCESS * curvature
         # The items' scales took no wide step.
@@ -180,7 +182,7 @@ class Differences:
         # The further out a number is, the less its products say of how coordinates trade off.
         kept = np.divide(_MOST_EXCESS * curvature, claimed, out=np.ones_like(claimed), where=is_excessive)
         of_people = kept[:, :, None] * information.of_people * kept[:, None]
-        of_people += (curvature * (1 - kept))[..., None] * np.eye(self.coordinates)
+        of_people += (curvature * (1 - kept) + shortfall)[..., None] * np.eye(self.coordinates)
         crossed = kept[..., None].astype(np.float32).repeat(trials, axis=0) * information.crossed
         return information._replace(of_people=of_people, crossed=crossed)
 
