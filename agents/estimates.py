@@ -37,15 +37,20 @@ def core_share(tails: Array) -> Array:
     return np.sqrt(2 * tails**2 / np.expm1(2 * tails**2))
 
 
+def normal_bin(low: float, high: float, width: float) -> float:
+    """Φ(high) − Φ(low). `width` is high − low where that is small, with the digits that it would lose."""
+    narrow = normal_pdf(0.5 * (low + high)) * width
+    return narrow if high - low < _NARROW else normal_between(low, high)
+
+
 def probability_between(low: float, high: float, width: float, tails: float, mean: float, sd: float) -> float:
     """The probability of an error from `low` to `high`, in units of s, if its z has this mean and SD.
 
-    `width` is high − low, with the digits that the subtraction would lose.
+    `width` is high − low, as in `normal_bin`.
     """
     z_low, z_high = (normal_score(low, tails) - mean) / sd, (normal_score(high, tails) - mean) / sd
     middle = 0.5 * tails * (low + high)
-    narrow = normal_pdf(0.5 * (z_low + z_high)) * width / (sd * sqrt(1.0 + middle * middle))
-    return narrow if z_high - z_low < _NARROW else normal_between(z_low, z_high)
+    return normal_bin(z_low, z_high, width / (sd * sqrt(1.0 + middle * middle)))
 
 
 def in_either_unit(values: Mapping[str, Array], name: str, relative: str) -> dict[str, Array]:

@@ -11,9 +11,9 @@ confidence is `confidence` + `insight`·hunch + normal noise, held within 0 to 1
 
 from collections.abc import Mapping
 
-from ..distributions import Array, LogNormal, Normal
+from ..distributions import Array, LogitNormal, LogNormal, Normal
 from ..estimates import core_share, in_either_unit
-from ..parameters import Derived, Fields, Parameter
+from ..parameters import Derived, Fields, Parameter, Scratch, State
 
 USUAL_CONFIDENCE = 0.6
 USUAL_MISS = 0.6
@@ -43,7 +43,7 @@ class EstimatingHuman(Fields):
     )
     tails = Parameter(
         "heaviness of the errors' tails, from 0 for normal ones",
-        0.6,
+        0.45,
         0.02,
         2.5,
         prior=LogNormal(0.6, 0.5),
@@ -58,24 +58,37 @@ class EstimatingHuman(Fields):
     confidence_spread = Parameter(
         "SD of confidence between trials", 0.15, 0.01, 2, prior=LogNormal(0.15, 0.5), **_RATED
     )
-    wobble = Parameter("SD of the weight in a compromise", 0.2, 0, 10, prior=LogNormal(0.2, 0.6))
+    wobble = Parameter(
+        "SD of the log odds of the weight in a compromise", 1.15, 0.01, 20, prior=LogNormal(1, 0.5)
+    )
+    roughness = Parameter(
+        "share of compromises that are rough, and can fall outside the two estimates",
+        0.6,
+        0,
+        1,
+        prior=LogitNormal(0.4, 1.5),
+        shared=True,
+    )
     jitter = Parameter(
-        "further noise on a compromise, as an SD in SDs of the true values",
-        0.08,
+        "further noise on a rough compromise, as an SD in SDs of the true values",
+        0.04,
         0,
         100,
-        prior=LogNormal(0.08, 1),
+        prior=LogNormal(0.08, 1.2),
     )
     slip_tails = Parameter(
         "heaviness of the tails of the noise on a final estimate",
-        0.7,
+        0.5,
         0.02,
         2.5,
-        prior=LogNormal(0.7, 0.5),
+        prior=LogNormal(0.6, 0.5),
         shared=True,
     )
     keep_slip = Parameter("SD of the noise on a kept estimate, in SDs of the true values", 0, 0, 100)
     adopt_slip = Parameter("SD of the noise on adopted advice, in SDs of the true values", 0, 0, 100)
+
+    usual_distance = State("the mean distance to this adviser's estimates so far, in SDs of the true values")
+    heard = Scratch("trials with this adviser")
 
     noise_in_units = Derived("noise, or 0")
     noise_in_scores = Derived("relative_noise, unless noise is given")
@@ -98,14 +111,13 @@ class Revising:
     """The `trial` of a person's `incline`. Sizes are in SDs of the true values.
 
     Where no first estimate was given, the distance and the misses are root mean squares over what it might
-    have been, and the hunch is 0.
+    have been.
     """
 
     first_sd: float
     """σ."""
     first_rmse: float
     """The root mean square of the person's errors over all items, with their bias."""
-    hunch: float
     advice_hunch: float
     """From −1 to 1: how much nearer the truth the advice is than the first estimate."""
     felt_confidence: float
@@ -130,13 +142,18 @@ class Reviewing(Responding):
     """How far off the advice was. It is 0 without feedback."""
 
 
+def ignore_chance(me: EstimatingHuman, trial: Responding) -> float:
+    """The probability of ignoring the advice, and guessing again about the first estimate."""
+    return 0.0
+
+
 def keep_chance(me: EstimatingHuman, trial: Responding) -> float:
-    """The probability of keeping the first estimate."""
+    """The probability of keeping the first estimate, for a person who does not ignore the advice."""
     return 0.0
 
 
 def adopt_chance(me: EstimatingHuman, trial: Responding) -> float:
-    """The probability of adopting the advice, for a person who does not keep their estimate."""
+    """The probability of adopting the advice, for a person who does neither of those."""
     return 0.0
 
 

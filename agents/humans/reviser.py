@@ -1,80 +1,98 @@
 """Keeps their estimate, adopts the advice or settles between, by confidence, distance and record (ours).
 
-That people do one of the three, and seldom average, is the finding of Soll and Larrick (2009). One
-inclination η toward the advice moves all three:
+That people often choose one estimate, and do not average, is the finding of Soll and Larrick (2009). One
+inclination η toward the advice moves all three responses:
 
-    η = beta0 + record_weight·record − doubt_weight·(confidence − 0.6) − hunch_weight·hunch
-        + discernment·advice hunch + distance_weight·(log(1 + d/σ) − 0.6) + interval_weight·sharpness,
+    η = beta0 + record_weight·record − doubt_weight·(confidence − 0.6) + discernment·advice hunch
+        + distance_weight·(d / (d + 0.3) − 0.6) + interval_weight·sharpness,
 
-where d is the distance to the advice, and σ the person's noise. The person
+where d is the distance to the advice, in SDs of the true values. In turn, the person
 
-- keeps their estimate with the log odds keeping + inertia·nearness − decisiveness·η;
-- otherwise adopts the advice with the log odds adopting + decisiveness·η;
-- otherwise settles, with a weight on the advice about logistic(η).
+- ignores the advice and guesses again, with the log odds ignoring + estrangement·(usual distance − 0.8);
+- keeps their estimate, with the log odds keeping + inertia·0.15 / (0.15 + d) − decisiveness·η;
+- adopts the advice, with the log odds adopting + decisiveness·η;
+- or else settles, with a weight on the advice about logistic(η).
 """
 
 from dataclasses import replace
+from typing import Any
 
 from ..distributions import LogNormal, Normal
-from ..maths import log, logistic
+from ..maths import logistic
 from ..parameters import Parameter, Scratch, State
 from ._estimating import USUAL_CONFIDENCE, EstimatingHuman, Responding, Reviewing, Revising
 
-USUAL_REMOTENESS = 0.6
-"""log(1 + d/σ) at a common distance, so that beta0 is the inclination there."""
-NEAR = 0.2
-"""Nearness falls from 1 to a half at this distance, in units of σ."""
+REMOTE, NEAR = 0.3, 0.15
+"""At these distances, remoteness has risen to a half and nearness has fallen to a half."""
+USUAL_REMOTENESS, USUAL_DISTANCE = 0.6, 0.8
+"""Common values, at which the intercepts hold."""
 PRIOR_TRIALS = 3.0
 """A new adviser is taken to have matched the person on so many trials."""
-_SLIP = {"prior": LogNormal(0.005, 1.5), "shared": True}
+_SLIP_PRIOR = LogNormal(0.005, 1.5)
+
+
+def _log_odds(meaning: str, default: float, prior: Normal, **settings: Any) -> Parameter:
+    return Parameter(meaning, default, -50, 50, prior=prior, **settings)
 
 
 class Me(EstimatingHuman):
-    beta0 = Parameter("inclination toward advice, in log odds", 0, -50, 50, prior=Normal(0, 1), is_bias=True)
-    keeping = Parameter("tendency to keep, in log odds", -2, -50, 50, prior=Normal(-2, 1.8))
-    adopting = Parameter("tendency to adopt, in log odds", -2, -50, 50, prior=Normal(-2, 1.8))
+    beta0 = _log_odds("inclination toward advice", 0.75, Normal(0, 1), is_bias=True)
+    keeping = _log_odds("tendency to keep", -2, Normal(-2, 2.5))
+    adopting = _log_odds("tendency to adopt", -3, Normal(-2, 2.5))
+    ignoring = _log_odds("tendency to guess again", -5, Normal(-5, 2), needs="first_estimate")
     decisiveness = Parameter(
         "how far the inclination sways keeping and adopting", 1, 0, 50, prior=LogNormal(1, 0.6), shared=True
     )
-    inertia = Parameter(
-        "how much more often near advice is ignored", 2, -50, 50, prior=Normal(1, 2), shared=True
+    inertia = _log_odds(
+        "how much more often an estimate is kept if the advice is near it",
+        1,
+        Normal(1, 2),
+        shared=True,
+        needs="first_estimate",
     )
-    distance_weight = Parameter("weight on the advice's distance", 0, -50, 50, prior=Normal(0, 0.7), shared=True)
-    hunch_weight = Parameter(
-        "weight on sensing one's own error", 0.2, -50, 50, prior=Normal(0, 0.5), shared=True
+    estrangement = _log_odds(
+        "how much more often an adviser is ignored who is usually far away",
+        0.5,
+        Normal(0.5, 1),
+        shared=True,
+        needs="first_estimate",
     )
-    discernment = Parameter(
-        "weight on sensing which estimate is nearer the truth", 0.2, -50, 50, prior=Normal(0, 0.5), shared=True
+    distance_weight = _log_odds("weight on the distance to the advice", 2, Normal(0.5, 1.5), shared=True)
+    discernment = _log_odds(
+        "weight on sensing which estimate is nearer the truth", 0.3, Normal(0, 0.5), shared=True
     )
-    doubt_weight = Parameter(
-        "weight on one's own confidence", 1.5, -50, 50, prior=Normal(1.5, 1.5), shared=True, needs="rated_confidence"
+    doubt_weight = _log_odds(
+        "weight on one's own confidence", 1.5, Normal(1.5, 1.5), shared=True, needs="rated_confidence"
     )
-    record_weight = Parameter(
-        "weight on the adviser's record", 1, -50, 50, prior=Normal(1, 1.5), shared=True, needs="feedback"
+    record_weight = _log_odds(
+        "weight on the adviser's record", 1.1, Normal(1, 1.5), shared=True, needs="feedback"
     )
-    interval_weight = Parameter(
-        "weight on a narrow interval", 0.5, -50, 50, prior=Normal(0.5, 0.7), shared=True, needs="interval"
+    interval_weight = _log_odds(
+        "weight on a narrow interval", 0.5, Normal(0.5, 0.7), shared=True, needs="interval"
     )
     forgetting = Parameter("the least share of the record that the latest trial has", 0.05, 0, 1)
-    keep_slip = replace(EstimatingHuman.keep_slip, **_SLIP)
-    adopt_slip = replace(EstimatingHuman.adopt_slip, **_SLIP)
+    keep_slip = replace(EstimatingHuman.keep_slip, prior=_SLIP_PRIOR, shared=True, needs="first_estimate")
+    adopt_slip = replace(EstimatingHuman.adopt_slip, prior=_SLIP_PRIOR, shared=True)
 
     record = State("from −1 to 1, how much nearer the truth the adviser has been than the person")
     reviewed = Scratch("trials with feedback")
 
 
 def incline(me: Me, trial: Revising) -> float:
-    remoteness = log(1.0 + trial.advice_distance / trial.first_sd) - USUAL_REMOTENESS
+    remoteness = trial.advice_distance / (trial.advice_distance + REMOTE) - USUAL_REMOTENESS
     sharpness = (trial.first_sd - trial.stated_sd) / (trial.first_sd + trial.stated_sd)
-    for_advice = me.record_weight * me.record + me.distance_weight * remoteness
-    for_advice += me.discernment * trial.advice_hunch
-    for_advice += me.interval_weight * sharpness if trial.stated_sd > 0.0 else 0.0
-    for_self = me.doubt_weight * (trial.felt_confidence - USUAL_CONFIDENCE) + me.hunch_weight * trial.hunch
-    return me.beta0 + for_advice - for_self
+    for_advice = me.record_weight * me.record + me.discernment * trial.advice_hunch
+    for_advice += me.distance_weight * remoteness
+    for_advice += me.interval_weight * (sharpness if trial.stated_sd > 0.0 else 0.0)
+    return me.beta0 + for_advice - me.doubt_weight * (trial.felt_confidence - USUAL_CONFIDENCE)
+
+
+def ignore_chance(me: Me, trial: Responding) -> float:
+    return logistic(me.ignoring + me.estrangement * (me.usual_distance - USUAL_DISTANCE))
 
 
 def keep_chance(me: Me, trial: Responding) -> float:
-    nearness = NEAR * trial.first_sd / (NEAR * trial.first_sd + trial.advice_distance)
+    nearness = NEAR / (NEAR + trial.advice_distance)
     return logistic(me.keeping + me.inertia * nearness - me.decisiveness * trial.inclination)
 
 

@@ -99,8 +99,12 @@ def find_model(
     else:
         file = Source(f"{FOLDERS[kind]}.{choice(f'{kind}.model', name, built_in(kind))}")
         if not serves(kind, name, task):
-            owner = next(other for other, its_task in built_in_tasks().items() if serves(kind, name, its_task))
-            raise InputError(f"The {kind} model {name} is not made for the {task.name} task. Set scenario={owner}.")
+            owner = next(
+                other for other, its_task in built_in_tasks().items() if serves(kind, name, its_task)
+            )
+            raise InputError(
+                f"The {kind} model {name} is not made for the {task.name} task. Set scenario={owner}."
+            )
     shared = _shared_layers(kind, file, node, task) if task.standard_agents else [task.role(kind)]
     hooks = None if task.standard_agents else tuple(task.hooks.get(kind, ()))
     model = Model(kind, name, tuple(dict.fromkeys([*shared, file])), task_hooks=hooks)

@@ -77,7 +77,9 @@ def _refuse_unsuited(scenario: Scenario, request: Request) -> None:
     if request.real_ai:
         raise InputError("scenario.items would have no effect: these trials come from you.")
     if not task.takes_items:
-        raise InputError(f"scenario.items needs a built-in task or one that extends it, and this is {task.name}.")
+        raise InputError(
+            f"scenario.items needs a built-in task or one that extends it, and this is {task.name}."
+        )
     if reason := task.lacks.get("items"):
         raise InputError(f"scenario.items cannot be used here: {reason}.")
 

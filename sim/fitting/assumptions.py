@@ -136,7 +136,11 @@ def item_notes(steps: Steps) -> list[str]:
     if "item" not in trials or (blank := trials["item"].isna()).all():
         return []
     if not any(each.item_effect for each in steps.task.observed(Judgement | Decision).values()):
-        return [Routine(f"Items have no random effects in the {steps.task.name} task, so intervals take them as given.")]
+        return [
+            Routine(
+                f"Items have no random effects in the {steps.task.name} task, so intervals take them as given."
+            )
+        ]
     if not steps.items:
         repeated = (trials["item"].value_counts() > 1).sum()
         note = (

@@ -142,7 +142,10 @@ def _scenario(request: Request, data: TrialTable | None = None) -> Scenario:
     tree = _tree(request, _from_table(request, data) if data else {})
     task = find_task(tree["scenario"], request.groups.folder)
     for key in request.typed:
-        if key.startswith("scenario.") and key.split(".")[1] not in (*_SCENARIO_KEYS, *task.scenario_parameters):
+        if key.startswith("scenario.") and key.split(".")[1] not in (
+            *_SCENARIO_KEYS,
+            *task.scenario_parameters,
+        ):
             raise InputError(
                 f"{key} would have no effect: a fit takes its trials from the data, and from the scenario "
                 "only the payoffs, difficulty, feedback and carry_on that the data leaves out."
@@ -178,7 +181,9 @@ def _candidates(request: Request, scenario: Scenario, usual_models: Sequence[str
             raise InputError(f"{key} takes one value in a fit. Only human takes several.")
     if not scenario.task.standard_agents:
         usual_models = scenario.task.usual("human")[: len(usual_models)]
-    typed = Each(tuple(usual_models)) if names_no_human(request) and usual_models else request.typed.get("human")
+    typed = (
+        Each(tuple(usual_models)) if names_no_human(request) and usual_models else request.typed.get("human")
+    )
     named = typed.values if isinstance(typed, Each) else [typed]
     nodes = [_tree(request, {"human": name} if name else {})["human"] for name in named]
     models = [find_model("human", node, request.groups.folder, scenario.task) for node in nodes]

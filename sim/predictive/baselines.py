@@ -23,5 +23,7 @@ def plain_forecasts(fit: Fit) -> tuple[Array, Array]:
 
 
 def averaged_measure(fit: Fit) -> str:
-    """Returns a phrase for what those forecasts average, such as "mean" or "mean weight on advice"."""
+    """Returns a phrase for what those forecasts average, such as "rate" or "mean weight on advice"."""
+    if fit.steps.task.forecasts_choice:
+        return "rate"
     return f"mean {fit.steps.task.table.baseline(fit.steps.arrays).name}".strip()

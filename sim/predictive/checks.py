@@ -70,13 +70,18 @@ def _judged(replay: Replay, repeats: Mapping[str, Array], rows: Array, seed: int
     return pd.DataFrame(judged, columns=list(_COLUMNS))
 
 
+def format_statistic(value: float) -> str:
+    """Returns a statistic with three decimals or, if its unit is large or small, with four digits."""
+    return f"{value:z.3f}" if value == 0 or 0.001 <= abs(value) < 100 else f"{value:.4g}"
+
+
 def misses(table: Any, statistics: Mapping[str, Statistic]) -> list[str]:
     """Returns a sentence for each statistic that is wrong, the worst first."""
     wrong = table[table["verdict"] == WRONG].sort_values("z", key=abs, ascending=False)
     meanings = {name: each.meaning[:1].upper() + each.meaning[1:] for name, each in statistics.items()}
     return [
-        f"{meanings[row.statistic]}: {row.simulated:z.3f} "
-        f"simulated, against {row.real:z.3f} in the data ({abs(row.z):.1f} standard errors apart)."
+        f"{meanings[row.statistic]}: {format_statistic(row.simulated)} "
+        f"simulated, against {format_statistic(row.real)} in the data ({abs(row.z):.1f} standard errors apart)."
         for row in wrong.itertuples()
     ]
 

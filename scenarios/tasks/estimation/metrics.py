@@ -105,7 +105,9 @@ def _rate(meaning: str, formula: Any, **settings: Any) -> Statistic:
 
 STATISTICS = {
     "weight_on_advice": _rate(
-        "the share of the way that people move to the advice", lambda s: s.mean(weights(s).clip(0, 1)), leads=True
+        "the share of the way that people move to the advice",
+        lambda s: s.mean(weights(s).clip(0, 1)),
+        leads=True,
     ),
     "keep_rate": _rate("how often people keep their estimate", lambda s: s.mean(near(weights(s), 0))),
     "adopt_rate": _rate("how often people adopt the advice", lambda s: s.mean(near(weights(s), 1))),

@@ -4,12 +4,12 @@ An answer stands for all the values that round to it, and one at an end of the s
 a kept estimate and a compromise have probabilities that can be added, and the likelihood has no unit.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....agents.estimates import probability_between
-from ....agents.maths import log, normal_between, sqrt
+from ....agents.estimates import normal_bin, probability_between
+from ....agents.maths import clip, log, logit, normal_between, sqrt
 from ...observations import Derivation, Given, Label, Node, Number
 from .fields import Trial
 from .scale import FINEST
@@ -19,25 +19,31 @@ LEAST_PROBABILITY = 1e-9
 """So that one slip of the hand cannot dominate a fit."""
 _BEYOND = 1e6
 """Stands for infinity, as a score."""
+_LEAST_WEIGHT = 1e-6
+"""A weight is kept so far from 0 and 1, where its log odds are infinite."""
 _HALF_A_POINT = 0.005
 """Confidence is taken to be given in hundredths."""
 
 
-def _reach_of(answer: float, trial: Trial) -> tuple[float, float, float]:
-    """An answer's score, and how far below and above that lie the scores which give it."""
+class Reach(NamedTuple):
+    """An answer's score, and how far below and above it lie the scores that give this answer."""
+
+    score: float
+    below: float
+    above: float
+
+
+def _reach_of(answer: float, trial: Trial) -> Reach:
     half = 0.5 * max(trial.rounding / units_per_score(answer, trial), FINEST)
     below = _BEYOND if answer <= trial.lowest_answer else half
-    return score_of(answer, trial), below, _BEYOND if answer >= trial.highest_answer else half
+    return Reach(score_of(answer, trial), below, _BEYOND if answer >= trial.highest_answer else half)
 
 
-def _probability(
-    reach: tuple[float, float, float], centre: float, size: float, tails: float, mean: float, sd: float
-) -> float:
-    """The probability of an answer, if it is centre + size·stretched(z), and z has this mean and SD."""
-    score, below, above = reach
-    error, per_score = score - centre, 1.0 / size
-    low, high = (error - below) * per_score, (error + above) * per_score
-    return probability_between(low, high, (below + above) * per_score, tails, mean, sd)
+def _probability(reach: Reach, centre: float, size: float, tails: float, mean: float, sd: float) -> float:
+    """The probability of an answer, if its score is centre + size·stretched(z), and z has this mean and SD."""
+    error, per_score = reach.score - centre, 1.0 / size
+    low, high = (error - reach.below) * per_score, (error + reach.above) * per_score
+    return probability_between(low, high, (reach.below + reach.above) * per_score, tails, mean, sd)
 
 
 def first_probability(me: Any, trial: Trial, node: Node) -> None:
@@ -56,13 +62,34 @@ def confidence_probability(me: Any, trial: Trial, node: Node) -> None:
     node.log_density = log(normal_between((low - mean) / sd, (high - mean) / sd) + LEAST_PROBABILITY)
 
 
+def _probability_between(reach: Reach, me: Any, trial: Trial) -> float:
+    """The probability of the final answer, if the log odds of the weight on advice are normal."""
+    gap, moved = trial.ai_answer - trial.starting_answer, trial.final_answer - trial.starting_answer
+    units = units_per_score(trial.final_answer, trial)
+    gap, moved = gap / units, moved / units
+    per_gap = 1.0 / (gap if abs(gap) > _LEAST_WEIGHT else _LEAST_WEIGHT)
+    one, other = (moved - reach.below) * per_gap, (moved + reach.above) * per_gap
+    low = clip(min(one, other), _LEAST_WEIGHT, 1.0 - _LEAST_WEIGHT)
+    high = clip(max(one, other), _LEAST_WEIGHT, 1.0 - _LEAST_WEIGHT)
+    middle = 0.5 * (low + high)
+    z_low, z_high = (
+        (logit(low) - trial.inclination) / me.wobble,
+        (logit(high) - trial.inclination) / me.wobble,
+    )
+    return normal_bin(z_low, z_high, (high - low) / (middle * (1.0 - middle) * me.wobble))
+
+
 def final_probability(me: Any, trial: Trial, node: Node) -> None:
     reach, finals = _reach_of(trial.final_answer, trial), finals_of(me, trial)
     keeping = _probability(reach, trial.first_score, finals.keep_size, finals.tails, 0.0, 1.0)
+    ignoring = _probability(reach, trial.first_score, finals.ignore_size, finals.tails, 0.0, 1.0)
     adopting = _probability(reach, trial.ai_score, finals.adopt_size, finals.tails, 0.0, 1.0)
-    settling = _probability(reach, finals.compromise, finals.settle_size, finals.tails, 0.0, 1.0)
-    probability = settling + trial.p_keep * (keeping - settling) + trial.p_adopt * (adopting - settling)
-    node.log_density = log(max(probability, 0.0) + LEAST_PROBABILITY)
+    rough = _probability(reach, finals.rough_score, finals.rough_size, finals.tails, 0.0, 1.0)
+    between = _probability_between(reach, me, trial)
+    settling = finals.rough_share * rough + (1.0 - finals.rough_share) * between
+    probability = trial.p_keep * keeping + trial.p_ignore * ignoring
+    probability += trial.p_adopt * adopting + trial.p_settle * settling
+    node.log_density = log(probability + LEAST_PROBABILITY)
 
 
 OBSERVATIONS = {

@@ -74,7 +74,9 @@ def fault_in(block: Any) -> str | None:
     given = {name: numbers(value) for name, value in block.task_settings.items()}
     median, origin = given["truth_median"], given.get("log_origin", -np.inf)
     if block.feedback_relied and not block.feedback_always:
-        return "scenario.feedback must be always or never here, since a person can rely on an estimate in part."
+        return (
+            "scenario.feedback must be always or never here, since a person can rely on an estimate in part."
+        )
     if np.any(origin >= median):
         return "scenario.log_origin must lie below scenario.truth_median."
     scale = Scale.of(block)
@@ -104,12 +106,16 @@ def shown_by(truth: Array, advice: Array, answers: Array, stated: Mapping[str, A
     everything = np.concatenate([truth, advice, given])
     least, shown = np.nanmin(everything), {}
     if not np.nanmax(everything) > least:
-        raise ValueError(f"Every answer and true value in the table is {least:g}, so there is nothing to estimate.")
+        raise ValueError(
+            f"Every answer and true value in the table is {least:g}, so there is nothing to estimate."
+        )
     if len(np.unique(given)) > 1:
         shown = {"lowest_answer": given.min(), "highest_answer": given.max(), **_grid_of(given)}
     origin = stated["log_origin"] if "log_origin" in stated else _log_origin(truth, answers, least)
     if origin is not None and origin >= least:
-        raise ValueError(f"scenario.log_origin must lie below every value in the table, and one is {least:g}.")
+        raise ValueError(
+            f"scenario.log_origin must lie below every value in the table, and one is {least:g}."
+        )
     # A study of one item has no spread of true values, so that of the estimates stands in.
     values = truth if np.nanmax(truth) > np.nanmin(truth) else everything
     if origin is None:

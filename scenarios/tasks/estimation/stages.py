@@ -1,5 +1,6 @@
 """The steps of a trial. A stage that `gives` an answer draws it, and a fit scores that answer instead."""
 
+from math import pi
 from typing import Any, NamedTuple
 
 from ....agents.ais._estimating import Estimating, EstimatingAI
@@ -13,6 +14,10 @@ from .metrics import CLOSE_ENOUGH
 from .scale import FINEST
 
 _TINY = 1e-6
+_FARTHEST_REMEMBERED = 6.0
+"""One wild estimate must not swamp the mean distance to an adviser."""
+_FLATTENING = pi / 8
+"""For a normal x of mean m and SD s, the mean of logistic(x) is near logistic(m / √(1 + πs²/8))."""
 
 
 def score_of(answer: float, trial: Trial) -> float:
@@ -34,11 +39,11 @@ def _answer_at(score: float, trial: Trial) -> float:
 
 
 def _as_given(answer: float, trial: Trial) -> float:
-    """The answer, rounded. Three steps of 0.1 make 0.3 only when they are divided by 10."""
+    """The answer, rounded and within bounds. Three steps of 0.1 make 0.3 only when they are divided by 10."""
     steps = rounded((answer - trial.rounding_origin) / trial.rounding)
     on_grid = steps * trial.rounding if trial.rounding >= 1.0 else steps / (1.0 / trial.rounding)
-    within = clip(trial.rounding_origin + on_grid, trial.lowest_answer, trial.highest_answer)
-    return within if trial.rounding > 0.0 else answer
+    given = trial.rounding_origin + on_grid if trial.rounding > 0.0 else answer
+    return clip(given, trial.lowest_answer, trial.highest_answer)
 
 
 def pose(trial: Trial) -> None:
@@ -84,10 +89,12 @@ def _root_sum_square(one: float, other: float) -> float:
 def reflect(me: EstimatingHuman, trial: Trial) -> None:
     given = score_of(trial.initial_answer, trial)
     trial.first_score = trial.first_mean if trial.advice_first > 0.0 else given
+    stated, usual_answer = trial.initial_answer, _answer_at(trial.first_mean, trial)
+    trial.starting_answer = usual_answer if trial.advice_first > 0.0 else stated
     trial.first_miss = _root_sum_square(trial.first_score - trial.true_score, _unstated_sd(trial))
     usual = USUAL_MISS * trial.first_rmse
-    trial.hunch = (1.0 - trial.advice_first) * (usual - trial.first_miss) / (usual + trial.first_miss)
-    trial.mean_confidence = me.confidence + me.insight * trial.hunch
+    hunch = (1.0 - trial.advice_first) * (usual - trial.first_miss) / (usual + trial.first_miss)
+    trial.mean_confidence = me.confidence + me.insight * hunch
 
 
 def rate(me: EstimatingHuman, trial: Trial) -> None:
@@ -95,10 +102,12 @@ def rate(me: EstimatingHuman, trial: Trial) -> None:
     trial.self_confidence = rounded(100.0 * clip(felt, 0.0, 1.0)) / 100.0
 
 
-def hear(trial: Trial) -> None:
+def hear(me: EstimatingHuman, trial: Trial) -> None:
     trial.ai_score = score_of(trial.ai_answer, trial)
     ai_miss = abs(trial.ai_score - trial.true_score)
     trial.advice_distance = _root_sum_square(trial.ai_score - trial.first_score, _unstated_sd(trial))
+    me.heard += 1.0
+    me.usual_distance += (min(trial.advice_distance, _FARTHEST_REMEMBERED) - me.usual_distance) / me.heard
     trial.advice_hunch = (trial.first_miss - ai_miss) / (trial.first_miss + ai_miss + FINEST)
     trial.ai_miss = trial.feedback * ai_miss
     trial.stated_sd = trial.ai_width / (2.0 * Z_90 * units_per_score(trial.ai_answer, trial))
@@ -108,59 +117,77 @@ def hear(trial: Trial) -> None:
 
 def weigh(model: Any, me: EstimatingHuman, trial: Trial, heard: Revising, view: Responding) -> None:
     trial.inclination = model.incline(me, heard)
-    trial.settling_weight = logistic(trial.inclination)
-    trial.p_keep = model.keep_chance(me, view)
-    trial.p_adopt = (1.0 - trial.p_keep) * model.adopt_chance(me, view)
-    trial.expected_weight = trial.p_adopt + (1.0 - trial.p_keep - trial.p_adopt) * trial.settling_weight
+    trial.settling_weight = logistic(trial.inclination / sqrt(1.0 + _FLATTENING * me.wobble * me.wobble))
+    trial.p_ignore = model.ignore_chance(me, view)
+    trial.p_keep = (1.0 - trial.p_ignore) * model.keep_chance(me, view)
+    trial.p_adopt = (1.0 - trial.p_ignore - trial.p_keep) * model.adopt_chance(me, view)
+    trial.p_settle = max(1.0 - trial.p_ignore - trial.p_keep - trial.p_adopt, 0.0)
+    trial.expected_weight = trial.p_adopt + trial.p_settle * trial.settling_weight
 
 
-class Finals(NamedTuple):
-    """The distribution of the final estimate under each way of responding. A size is the s of its noise."""
-
-    keep_size: float
-    adopt_size: float
-    compromise: float
-    settle_size: float
-    tails: float
-
-
-def finals_of(me: EstimatingHuman, trial: Trial) -> Finals:
-    """Where no first estimate was given, its error is part of the noise, which then has its tails."""
-    unstated, gap = _unstated_sd(trial), trial.ai_score - trial.first_score
-    core = me.slip_core + trial.advice_first * (me.error_core - me.slip_core)
-    retained, wobble = (1.0 - trial.settling_weight) * unstated, me.wobble * trial.advice_distance
-    return Finals(
-        core * max(unstated + (1.0 - trial.advice_first) * me.keep_slip, _TINY),
-        core * max(me.adopt_slip, _TINY),
-        trial.first_score + trial.settling_weight * gap,
-        core * sqrt(retained * retained + wobble * wobble + me.jitter * me.jitter + _TINY * _TINY),
-        me.slip_tails + trial.advice_first * (me.tails - me.slip_tails),
-    )
+def _toward_advice(weight: float, trial: Trial) -> float:
+    return trial.starting_answer + weight * (trial.ai_answer - trial.starting_answer)
 
 
 def foresee(trial: Trial) -> None:
-    compromise = trial.first_score + trial.settling_weight * (trial.ai_score - trial.first_score)
-    trial.expected_answer = (
-        trial.p_keep * _answer_at(trial.first_score, trial)
-        + trial.p_adopt * _answer_at(trial.ai_score, trial)
-        + (1.0 - trial.p_keep - trial.p_adopt) * _answer_at(compromise, trial)
+    trial.expected_answer = _toward_advice(trial.expected_weight, trial)
+
+
+class Finals(NamedTuple):
+    """The noise on a final estimate that is not a plain compromise. A size is the s of that noise."""
+
+    keep_size: float
+    ignore_size: float
+    adopt_size: float
+    rough_size: float
+    tails: float
+    rough_score: float
+    """The middle of a rough compromise."""
+    rough_share: float
+    """The share of compromises that are rough."""
+
+
+def finals_of(me: EstimatingHuman, trial: Trial) -> Finals:
+    """Where no first estimate was given, every compromise is rough, and that estimate's error is noise."""
+    unstated, weight = _unstated_sd(trial), trial.settling_weight
+    core = me.slip_core + trial.advice_first * (me.error_core - me.slip_core)
+    retained, wobble = (1.0 - weight) * unstated, me.wobble * weight * (1.0 - weight) * trial.advice_distance
+    return Finals(
+        core * max(unstated + (1.0 - trial.advice_first) * me.keep_slip, _TINY),
+        core * trial.first_sd,
+        core * max(me.adopt_slip, _TINY),
+        core * sqrt(retained * retained + wobble * wobble + me.jitter * me.jitter + _TINY * _TINY),
+        me.slip_tails + trial.advice_first * (me.tails - me.slip_tails),
+        score_of(_toward_advice(weight, trial), trial),
+        max(me.roughness, trial.advice_first),
     )
 
 
 def revise(me: EstimatingHuman, trial: Trial) -> None:
-    finals = finals_of(me, trial)
-    keeps, adopts = trial.choice_draw > 1.0 - trial.p_keep, trial.choice_draw < trial.p_adopt
-    first, advice = trial.first_score, trial.ai_score
-    centre = first if keeps else advice if adopts else finals.compromise
-    size = finals.keep_size if keeps else finals.adopt_size if adopts else finals.settle_size
+    finals, first, advice = finals_of(me, trial), trial.first_score, trial.ai_score
+    # The ways of responding lie in this order: adopting, settling roughly, settling, ignoring and keeping.
+    draw = trial.choice_draw
+    adopts, stays, keeps = (
+        draw < trial.p_adopt,
+        draw > trial.p_adopt + trial.p_settle,
+        draw > 1.0 - trial.p_keep,
+    )
+    is_noisy = stays or draw < trial.p_adopt + trial.p_settle * finals.rough_share
+
+    centre = first if stays else advice if adopts else finals.rough_score
+    staying_size = finals.keep_size if keeps else finals.ignore_size
+    size = staying_size if stays else finals.adopt_size if adopts else finals.rough_size
     noise = trial.final_noise + trial.advice_first * (trial.first_noise - trial.final_noise)
     score = centre + size * stretched(noise, finals.tails)
     # A score does not turn back into the very digits that it came from.
-    first_answer, advised, answer = trial.initial_answer, trial.ai_answer, _answer_at(score, trial)
-    answer = advised if abs(score - advice) < 0.5 * FINEST else answer
-    is_kept = abs(score - first) < 0.5 * FINEST and trial.advice_first == 0.0
+    first_answer, advised, noisy = trial.initial_answer, trial.ai_answer, _answer_at(score, trial)
+    noisy = advised if abs(score - advice) < 0.5 * FINEST else noisy
+    is_kept = is_noisy and abs(score - first) < 0.5 * FINEST and trial.advice_first == 0.0
+
+    between = _toward_advice(logistic(trial.inclination + me.wobble * trial.final_noise), trial)
+    answer = _as_given(noisy if is_noisy else between, trial)
     # Adding 0·weight carries a model's NaN into the results, where it is caught.
-    trial.final_answer = (first_answer if is_kept else _as_given(answer, trial)) + 0.0 * trial.expected_weight
+    trial.final_answer = (first_answer if is_kept else answer) + 0.0 * trial.expected_weight
 
 
 def learn(model: Any, me: EstimatingHuman, view: Reviewing) -> None:

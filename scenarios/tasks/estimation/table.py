@@ -15,6 +15,8 @@ from .metrics import near, weights
 from .scale import shown_by
 
 _ANSWERS = ("true_answer", "initial_answer", "ai_answer", "final_answer")
+_ECHO, _FEW_TRIALS = 0.5, 30
+"""Advice echoes the person if it is this share as far from them as from the truth, on more than a few trials."""
 
 
 class Table(TableRules):
@@ -24,7 +26,9 @@ class Table(TableRules):
         "feedback": "There is no feedback column, so feedback is the scenario's: by default, always."
     }
     optional = ("self_confidence",)
-    settled = tuple(f"ai.{name}" for name in ("bias", "relative_bias", "relative_noise", "unevenness", "coverage"))
+    settled = tuple(
+        f"ai.{name}" for name in ("bias", "relative_bias", "relative_noise", "unevenness", "coverage")
+    )
     paths = ("expected_weight", "p_keep", "p_adopt")
     drawn_paths: ClassVar = {"expected_weight": "expected weight on advice", "p_keep": "chance of keeping"}
 
@@ -66,12 +70,30 @@ class Table(TableRules):
         met = {
             "rated_confidence": np.isfinite(table["self_confidence"]).any(),
             "feedback": (table["feedback"][np.isfinite(table["ai_answer"])] != 0).any(),
+            "first_estimate": self.shows_shared_errors(table),
             "interval": (table["ai_width"] > 0).any(),
         }
         return {need for need, is_met in met.items() if not is_met}
 
     def shows_shared_errors(self, table: TrialArrays) -> bool:
         return bool(np.isfinite(table["initial_answer"] + table["ai_answer"]).any())
+
+    def cautions(self, frame: Any, options: int) -> list[str]:
+        """Names any adviser whose estimates were made from the person's."""
+        trials = frame.reindex(columns=["adviser", *_ANSWERS]).dropna(subset=list(_ANSWERS[:3]))
+        sizes = trials.assign(
+            adviser=trials["adviser"].astype(object).fillna("the adviser"),
+            distance=(trials["ai_answer"] - trials["initial_answer"]).abs(),
+            miss=(trials["ai_answer"] - trials["true_answer"]).abs(),
+        ).groupby("adviser")
+        follows = (sizes["distance"].median() < _ECHO * sizes["miss"].median()) & (
+            sizes.size() >= _FEW_TRIALS
+        )
+        return [
+            f"The advice of {adviser} lies much nearer the first estimates than the truth. If it was made from "
+            "them, check and replay this study with first_answers=recorded."
+            for adviser in follows.index[follows]
+        ]
 
     def replayed(self, study: Replaying) -> dict[str, Array]:
         """The items and the advice, and on request the first answers. People rate only where real ones did."""

@@ -50,6 +50,7 @@ class FitResult(Result):
     items = Table("where the data has items, each one's ease and pull, in probits")
     measures = Table("what the real people did, by condition, in the metrics of run, with 95% intervals")
     check = Table("statistics of the best model's people as they run free, beside the real ones")
+    histograms = Table("where the task has any, the real and simulated share of the trials in each bar")
     flags = Table("who and what to treat with care")
     thresholds = Table("Ding's threshold for each person, and its accuracy")
     ratings = Table("where the data has ratings, how they correlate with the model's confidence and trust")

@@ -25,7 +25,10 @@ from ...inference.options import WORST_R_HAT
 from ...io.folders.output import Output
 from ...io.tables.names import some
 from ...notes import Detail, Finding, Routine
-from ...predictive.checks import misses
+from ...predictive.baselines import averaged_measure
+from ...predictive.checks import QUICK_REPEATS, misses
+from ...predictive.draws import held_out_people, posterior_predictive
+from ...predictive.histograms import compared_histograms
 from ...predictive.replay import Replay
 from ...reports import lazy_report
 from ...reports.formats import listed
@@ -152,14 +155,14 @@ def _between_groups(groups: Any, by: str, model: Model) -> list[str]:
     )
 
 
-def _forecast(best: Any, response: str | None) -> list[str]:
+def _forecast(best: Any, fit: Fit) -> list[str]:
     if np.isnan(best.get("log_loss", best.get("rmse"))):
         return []
     if "rmse" in best:
         return [
-            f"For people left out of the fit, {best['model']} forecasts each {response} with a root mean "
-            f"squared error of {best['rmse']:.3g}. The mean of the other folds' people gets "
-            f"{best['base_rmse']:.3g}."
+            f"For people left out of the fit, {best['model']} forecasts each {fit.steps.task.response} with a "
+            f"root mean squared error of {best['rmse']:.3g}. The {averaged_measure(fit)} of the other folds' "
+            f"people gets {best['base_rmse']:.3g}, and each person's own so far {best['own_mean_rmse']:.3g}."
         ]
     return [
         f"For people left out of the fit, {best['model']} forecasts {best['accuracy']:.0%} of choices, with "
@@ -244,7 +247,7 @@ def _findings(tables: Mapping[str, Any], fit: Fit) -> list[str]:
         sentences += _between_groups(tables["groups"].query("model == @best"), fit.by, fit.model)
     sentences += [
         *winner(models),
-        *_forecast(models[models["model"] == best].iloc[0], fit.steps.task.response),
+        *_forecast(models[models["model"] == best].iloc[0], fit),
     ]
     notes: list[str] = list(map(Finding, sentences))
     if not fit.by:
@@ -280,9 +283,8 @@ def _procedure_notes(study: Study, fitted: FittedStudy, request: Request) -> lis
             "Unpooled, only some models score the ratings, so the models are compared by pooled fits."
         )
     if names_no_human(request) and len(study.candidates) > 1:
-        notes.append(
-            Routine("No human was named, so the tables have rows for bayes and for judge. human= picks one.")
-        )
+        names = " and for ".join(candidate.model.name for candidate in study.candidates)
+        notes.append(Routine(f"No human was named, so the tables have rows for {names}. human= picks one."))
     if request.options["held_out"] and len(fitted.best.people) < FOLDS:
         notes.append(f"With under {FOLDS} people, held-out scores rest mostly on the priors.")
     return notes
@@ -291,10 +293,15 @@ def _procedure_notes(study: Study, fitted: FittedStudy, request: Request) -> lis
 def conclude(request: Request, study: Study, fitted: FittedStudy, output: Output) -> None:
     """Saves the tables and the populations, and states what the fits found."""
     tables, best, pooled = dict(fitted.tables), fitted.best, [fit.pooled for fit in fitted.fits]
-    tables["measures"] = real_measures(Replay(study.table, best.steps, study.scenario), best)
+    replay = Replay(study.table, best.steps, study.scenario)
+    tables["measures"] = real_measures(replay, best)
+    if replay.task.histograms and len(tables["check"]):
+        people = held_out_people(best, QUICK_REPEATS, worker_count(request.options))
+        simulated = posterior_predictive(replay, best, people)
+        tables["histograms"] = compared_histograms(replay, simulated, np.flatnonzero(replay.with_ai))
     methods = methods_text(best, pooled, request.options)
     for name, table in tables.items():
-        if name not in ("ratings", "check", "measures") or len(table):
+        if name not in ("ratings", "check", "measures", "histograms") or len(table):
             output.save(name, table, parquet=name in _LONG_TABLES)
     if output.folder:
         write_fits(output.folder, study.candidates, fitted, worker_count(request.options))

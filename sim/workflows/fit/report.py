@@ -10,7 +10,9 @@ from ....scenarios.task import Task
 from ...config.overrides import as_text
 from ...fitting.assumptions import held_values
 from ...inference.draws import Fit
-from ...predictive.checks import WHEN_WRONG, WRONG
+from ...predictive.baselines import averaged_measure
+from ...predictive.checks import WHEN_WRONG, WRONG, format_statistic
+from ...reports.histograms import add_compared_histograms
 from ...reports.page import Page
 from .figures import MOST_PEOPLE, estimates, forest, latent_paths, predictive
 from .measures import WHOLE_STUDY
@@ -65,7 +67,8 @@ def _add_measures(page: Page, measures: Any, task: Task) -> None:
     page.heading("What people did")
     page.glossary.add_task(task)
     cells = [
-        f"{row.value:z.3f}" + (f" ({row.lo:z.3f} to {row.hi:z.3f})" if pd.notna(row.lo) else "")
+        format_statistic(row.value)
+        + (f" ({format_statistic(row.lo)} to {format_statistic(row.hi)})" if pd.notna(row.lo) else "")
         for row in measures.itertuples()
     ]
     for by, rows in measures.assign(cell=cells).groupby("by", sort=False):
@@ -78,8 +81,8 @@ def _add_measures(page: Page, measures: Any, task: Task) -> None:
         page.table(table, caption, folded=by == WHOLE_STUDY and measures["by"].nunique() > 1)
 
 
-def _add_models(page: Page, tables: Mapping[str, pd.DataFrame], best: str, task: Task) -> None:
-    models = tables["models"].dropna(axis=1, how="all")
+def _add_models(page: Page, tables: Mapping[str, pd.DataFrame], fit: Fit) -> None:
+    models, best, task = tables["models"].dropna(axis=1, how="all"), fit.model.name, fit.steps.task
     page.heading("Models")
     parts = evidence_columns(models)
     page.glossary.names |= {name: f"from {scored}" for name, scored in parts.items()} | _DIAGNOSTICS
@@ -113,8 +116,8 @@ def _add_models(page: Page, tables: Mapping[str, pd.DataFrame], best: str, task:
         page.table(
             models.filter(regex="model|rmse"),
             "Each response is forecast one step ahead, for people left out of the population. A lower root "
-            "mean squared error is better. The base forecast is the other people's mean, and own mean is the "
-            "person's so far.",
+            f"mean squared error is better. The base forecast is the other people's {averaged_measure(fit)}, "
+            "and own mean is the person's so far.",
         )
     if len(tables["check"]):
         page.failures["verdict"] = WRONG
@@ -186,6 +189,8 @@ def fill_report(
     _add_lead(page, tables, best, task)
     if len(tables["measures"]):
         _add_measures(page, tables["measures"], task)
+    if "histograms" in tables:
+        add_compared_histograms(page, tables["histograms"], task)
     if "effects" in tables:
         page.glossary.define("slope_sd", "how far people differ in a within-person effect", "SD of slopes")
         page.heading("Effects")
@@ -201,7 +206,7 @@ def fill_report(
             "How people's parameters and slopes go together, as normal scores of their priors, with 95% "
             "intervals. A parameter is taken at the person's mean conditions.",
         )
-    _add_models(page, tables, best, task)
+    _add_models(page, tables, leader)
     if "groups" in tables:
         page.heading("Groups")
         page.table(

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from ...config.plan import Plan
 from ...reports.formats import left_out
+from ...reports.histograms import add_simulated_histograms, named_setups
 from ...reports.page import Page
 from ...reports.style import add_legend, panels
 
@@ -29,6 +30,7 @@ def fill_report(
         "The first rows of the trial table.",
         first_rows.columns.drop("ai_confidence", errors="ignore"),
     )
+    add_simulated_histograms(page, named_setups(plan))
     values: Any = truth.drop(columns=list(plan.labels)).select_dtypes("number")
     varying = [name for name in values if values[name].nunique() > 1]
     if varying:

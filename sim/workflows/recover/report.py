@@ -11,6 +11,7 @@ from ...config.overrides import as_text
 from ...inference.options import free_priors
 from ...io.folders.result import Result
 from ...reports.axes import describe_cell
+from ...reports.histograms import add_simulated_histograms
 from ...reports.page import Page
 from ...reports.style import evenly
 from ...reports.sweep_figures import add_sweep_figures
@@ -71,6 +72,8 @@ def fill_report(page: Page, plan: RecoveryPlan, result: Result, verdicts: Any, c
     if "confusion" in result:
         _add_models(page, result["confusion"], cell_keys)
     _add_cells(page, plan, result, [*cell_keys, "model"])
+    named = zip(_design_names(pd.DataFrame(plan.labels), [*designs, "model"]), plan.batches, strict=True)
+    add_simulated_histograms(page, {name: batch.setup for name, batch in named})
     page.heading("What the fits assumed")
     page.table(
         _assumed(plan),

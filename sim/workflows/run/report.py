@@ -14,6 +14,7 @@ from ...metrics.estimates import display_of, person_metrics
 from ...metrics.repair_figures import add_repair
 from ...metrics.series import scored_blocks
 from ...reports.axes import over_replicates
+from ...reports.histograms import add_simulated_histograms
 from ...reports.page import Page
 from ...reports.style import COLOURS, condition_panels, evenly
 from ...reports.sweep_figures import add_sweep_figures, drawings
@@ -67,6 +68,7 @@ def fill_report(page: Page, plan: Plan, result: Result, reading: Reading, below_
         page.table(below_floor, caption, keys, folded=True)
 
     if cells:
+        add_simulated_histograms(page, {name: plan.cell(cell).setup for name, cell in cells.items()})
         _add_details(page, plan, cells, curves)
 
 

@@ -28,6 +28,7 @@ class ValidateResult(Result):
     over_trials = Table("the same in successive stretches of each person's trials with an AI")
     log_loss = Table("of one-step-ahead forecasts for people left out, beside two that use no model")
     squared_error = Table("in place of log_loss, where the task's response is a number")
+    histograms = Table("where the task has any, the real and simulated share of the trials in each bar")
 
 
 @command

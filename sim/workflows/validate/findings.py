@@ -13,6 +13,7 @@ from ...fitting.preparation import Study
 from ...io.folders.output import Output
 from ...io.tables.names import normalise
 from ...notes import Finding, Routine
+from ...predictive.baselines import averaged_measure
 from ...predictive.checks import (
     COPIED,
     FEWEST_PEOPLE,
@@ -21,6 +22,7 @@ from ...predictive.checks import (
     UNJUDGED,
     WHEN_WRONG,
     WRONG,
+    format_statistic,
     misses,
 )
 from ...predictive.replay import Replay
@@ -89,18 +91,16 @@ def _forecast(overall: Any, conditions: Any, task: Task) -> list[str]:
     return [" ".join(sentences)] if sentences else []
 
 
-def _next_response(tables: Mapping[str, Any]) -> str:
+def _next_response(tables: Mapping[str, Any], average: str) -> str:
     is_choice = "log_loss" in tables
-    measure, response, average = (
-        ("log_loss", "choice", "rate") if is_choice else ("squared_error", "response", "mean")
-    )
+    measure, response = ("log_loss", "choice") if is_choice else ("squared_error", "response")
     model, constant, running = tables[measure].rename(columns={measure: "loss"}).itertuples()
     best = min(constant, running, key=lambda row: row.loss)
     clear = abs(best.excess) > 2 * best.excess_se
     how = "not clearly different from" if not clear else "better than" if best.excess > 0 else "worse than"
     return (
-        f"One {response} ahead, its held-out {measure.replace('_', ' ')} is {model.loss:.3f}, which is {how} "
-        f"the plain baselines: {constant.loss:.3f} for a constant, and {running.loss:.3f} for one's own "
+        f"One {response} ahead, its held-out {measure.replace('_', ' ')} is {format_statistic(model.loss)}, which is {how} "
+        f"the plain baselines: {format_statistic(constant.loss)} for a constant, and {format_statistic(running.loss)} for one's own "
         f"{average} so far."
     )
 
@@ -174,7 +174,7 @@ def conclude(study: Study, plan: ValidationPlan, validation: Validation, output:
         *(_forecast(overall, conditions, task) if "no_change" in overall else []),
         *_overall(model.name, overall, task),
         *_by_condition(conditions, task),
-        _next_response(tables),
+        _next_response(tables, average := averaged_measure(validation.fit)),
     ]
     notes = [
         *map(Finding, findings),
@@ -187,5 +187,5 @@ def conclude(study: Study, plan: ValidationPlan, validation: Validation, output:
         "Validation",
         headline=overall.drop(columns=["people", "covered"], errors="ignore"),
         notes=[*notes, *study.table.notes, *assumption_notes(trials, study.scenario)],
-        fill_page=lazy_report(__package__, tables, model, task),
+        fill_page=lazy_report(__package__, tables, model, task, average),
     )

@@ -11,6 +11,7 @@ from ....agents.model import Model
 from ....scenarios.task import Task
 from ...predictive.checks import COPIED, WHEN_WRONG, WRONG
 from ...reports.formats import left_out
+from ...reports.histograms import add_compared_histograms
 from ...reports.page import Page
 from ...reports.style import COLOURS, add_legend, condition_panels, panels, style_forest_plot
 from .findings import plain_names
@@ -90,8 +91,8 @@ def _over_trials(table: Any, task: Task) -> Figure:
     return _legend(figure, marks)
 
 
-def fill_report(page: Page, tables: Mapping[str, Any], model: Model, task: Task) -> None:
-    """Adds the figures and tables of a validation of the `model` on a table of the `task`."""
+def fill_report(page: Page, tables: Mapping[str, Any], model: Model, task: Task, average: str) -> None:
+    """Adds the figures and tables of a validation. `average` names what the plain forecasts go by."""
     overall, conditions, over_trials = (tables[n] for n in ("statistics", "conditions", "over_trials"))
     page.glossary.models.clear()
     page.glossary.add_model(model)
@@ -117,13 +118,15 @@ def fill_report(page: Page, tables: Mapping[str, Any], model: Model, task: Task)
         + WHEN_WRONG
         + (" No change is its value in the fitted rows." if "no_change" in overall else ""),
     )
-    response, average = ("choice", "rate") if task.forecasts_choice else ("response", "mean")
+    if "histograms" in tables:
+        add_compared_histograms(page, tables["histograms"], task)
+    response = "choice" if task.forecasts_choice else "response"
     page.heading(f"The next {response}")
     page.table(
         tables["log_loss" if task.forecasts_choice else "squared_error"],
         f"Each fitted {response} is forecast one step ahead, with its person left out of the population. "
         f"Lower is better, and the excess is over the model's. Constant is the other people's {average}, and "
-        f"own {average} the person's so far.",
+        f"own {average.split()[0]} is the person's so far.",
     )
     for at, (by, rows) in enumerate(conditions.groupby("by", sort=False)):
         page.heading(f"By {by}")

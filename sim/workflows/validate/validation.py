@@ -24,6 +24,7 @@ from ...inference.steps import make_steps
 from ...predictive.baselines import plain_forecasts
 from ...predictive.checks import side_by_side
 from ...predictive.draws import forecast_people, held_out_people, posterior_predictive
+from ...predictive.histograms import compared_histograms
 from ...predictive.replay import Replay
 from ...progress import progress
 from ...stats import mean_over_people
@@ -143,6 +144,9 @@ def run_validation(plan: ValidationPlan, options: Mapping[str, Any]) -> Validati
         shift_sd = shift_sd_for(model, plan.replay.study.frame, options["leave_out"] or ())
         draws = forecast_people(fit, plan.people, plan.design, repeats, shift_sd)
     tables = _compared(plan, posterior_predictive(plan.replay, fit, draws, plan.design), options["seed"])
+    if plan.replay.task.histograms:
+        repeated = posterior_predictive(plan.replay, fit, draws, plan.design)
+        tables["histograms"] = compared_histograms(plan.replay, repeated, plan.checked)
     return Validation(fit, tables | _one_step_ahead(fit, forecast), shift_sd)
 
 
