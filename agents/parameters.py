@@ -11,7 +11,7 @@ from .distributions import Array, Distribution
 MANIPULATIONS = {"first_answer": "advice_first", "explanation": "explained"}
 """The settings of a scenario that act only through a human's parameters, with the flag that each gives a
 trial. Such a parameter `needs` that flag."""
-NEEDS_OF_FITS = ("rated_confidence", "feedback")
+NEEDS_OF_FITS = ("rated_confidence", "feedback", "first_estimate")
 """Without these a parameter still acts, but a fit cannot tell it from others, which make up for its value."""
 NEEDS = ("signal", "confidence", "advice", "difficulty", *NEEDS_OF_FITS, *MANIPULATIONS.values())
 """What a user's parameter may say that it needs."""
@@ -97,7 +97,7 @@ class Parameter(Declaration):
     needs: str | None = None
     """What a run must have for the parameter to matter: `signal`, the AI's `confidence`, `advice`,
     advice that is `advice_first` or `explained`, or for a fit, items of known `difficulty`,
-    `rated_confidence` or `feedback`."""
+    `rated_confidence`, `feedback`, a `first_estimate` or the AI's `interval`."""
     formerly: float | None = None
     """Its value for the people of a fit that was stored before the model had it."""
 

@@ -231,7 +231,7 @@ class Task:
 
     @property
     def shares_errors(self) -> bool:
-        """SHARES_ERRORS: whether its AIs have an `error_correlation`, which a fit estimates with the people."""
+        """SHARES_ERRORS: whether its AIs have an `error_correlation`, for a fit to estimate."""
         return self.declared("SHARES_ERRORS", self.standard_agents)
 
     @property

@@ -10,6 +10,7 @@ confidence is `confidence` + `insight`·hunch + normal noise, held within 0 to 1
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 from ..distributions import Array, LogitNormal, LogNormal, Normal
 from ..estimates import core_share, in_either_unit
@@ -18,7 +19,8 @@ from ..parameters import Derived, Fields, Parameter, Scratch, State
 USUAL_CONFIDENCE = 0.6
 USUAL_MISS = 0.6
 """About the median size of an error, in SDs of the errors."""
-_RATED = {"needs": "rated_confidence"}
+_RATED: dict[str, Any] = {"needs": "rated_confidence"}
+_TWO_STAGE: dict[str, Any] = {"needs": "first_estimate"}
 
 
 class EstimatingHuman(Fields):
@@ -59,7 +61,12 @@ class EstimatingHuman(Fields):
         "SD of confidence between trials", 0.15, 0.01, 2, prior=LogNormal(0.15, 0.5), **_RATED
     )
     wobble = Parameter(
-        "SD of the log odds of the weight in a compromise", 1.15, 0.01, 20, prior=LogNormal(1, 0.5)
+        "SD of the log odds of the weight in a compromise",
+        1.15,
+        0.01,
+        20,
+        prior=LogNormal(1, 0.5),
+        **_TWO_STAGE,
     )
     roughness = Parameter(
         "share of compromises that are rough, and can fall outside the two estimates",
@@ -68,6 +75,7 @@ class EstimatingHuman(Fields):
         1,
         prior=LogitNormal(0.4, 1.5),
         shared=True,
+        **_TWO_STAGE,
     )
     jitter = Parameter(
         "further noise on a rough compromise, as an SD in SDs of the true values",
@@ -75,6 +83,7 @@ class EstimatingHuman(Fields):
         0,
         100,
         prior=LogNormal(0.08, 1.2),
+        **_TWO_STAGE,
     )
     slip_tails = Parameter(
         "heaviness of the tails of the noise on a final estimate",
@@ -82,6 +91,7 @@ class EstimatingHuman(Fields):
         0.02,
         2.5,
         prior=LogNormal(0.6, 0.5),
+        **_TWO_STAGE,
         shared=True,
     )
     keep_slip = Parameter("SD of the noise on a kept estimate, in SDs of the true values", 0, 0, 100)

@@ -1,9 +1,9 @@
 """An ideal Bayesian, who always averages, and weighs the two estimates by their precisions.
 
-With independent errors of variance v for the person and V for the adviser, the posterior mean gives the advice
-the weight v / (v + V). The person knows v. They take V to be a multiple of what the adviser's interval claims,
-or without one of v, and learn that multiple as a running mean under a conjugate prior. Feedback shows the
-adviser's squared error. Without it, the squared distance between the two estimates has the mean v + V.
+With independent errors of variance v for the person and V for the adviser, the posterior mean gives the
+advice the weight v / (v + V). The person knows v. They take V to be a multiple of what the adviser's interval
+claims, or without one of v, and learn that multiple as a running mean under a conjugate prior. Feedback shows
+the adviser's squared error. Without it, the squared distance between the two estimates has the mean v + V.
 """
 
 from ..distributions import LogNormal

@@ -32,7 +32,7 @@ from .request import Request
 from .schedule_checks import MOST_TRIALS, check_advisers, check_schedule
 from .task_checks import check_task
 from .usage import SettingUsage
-from .values import number, parameter_value
+from .values import number, parameter_value, task_setting
 
 if TYPE_CHECKING:
     from ..io.tables.trials import TrialTable
@@ -56,7 +56,8 @@ BLOCK_KEYS = (
 FEEDBACK = ("always", "relied", "never")
 _OF_RECORDINGS = {"first_answers", *SETTINGS} - {"difficulty"}
 _OF_THE_TABLE = ("trials", "blocks", "options", "advisers", *MANIPULATIONS)
-_OF_SOME_TASKS = tuple(key for task in built_in_tasks().values() for key in task.scenario_parameters)
+OF_SOME_TASKS = tuple(key for task in built_in_tasks().values() for key in task.scenario_parameters)
+"""The settings of the scenario that built-in tasks declare for themselves."""
 
 
 def _difficulty(key: str, value: Any) -> float | PerCell | Mix:
@@ -84,7 +85,7 @@ class ScenarioBuilder:
         self.classes = None if classes is None else read_classes(classes, self.ai, self.study)
         self.options = self._options()
         self.records_confidence = records_confidence or self.task.reads("ai_confidence")
-        for key in ("advisers", *MANIPULATIONS, *_OF_SOME_TASKS):
+        for key in ("advisers", *MANIPULATIONS, *OF_SOME_TASKS):
             if key in self.node:
                 require_setting(self.task, key)
 
@@ -232,8 +233,8 @@ class ScenarioBuilder:
         declared, values = self.task.scenario_parameters, {}
         for name, parameter in declared.items():
             self.usage.used.add(key := f"scenario.{name}")
-            if (value := self.node.get(name, parameter.default)) is not None or parameter.default is not None:
-                values[name] = number(key, value, parameter)
+            if (value := self.node.get(name, parameter.default)) is not None:
+                values[name] = task_setting(key, value, parameter)
         return values if declared else None
 
     def _block(self, node: Any, position: int, partners: Partners) -> Block:

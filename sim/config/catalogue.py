@@ -49,7 +49,7 @@ SCENARIO_KEYS = {
     "blocks": "a list of blocks",
     "first_answer": "with advice or estimates, whether the person answers before they see the advice",
     "explanation": "in the advice task, whether the AI's answer comes with an explanation",
-    "advisers": "with advice or estimates, several AIs by name, as in {good:{accuracy:0.85},bad:{accuracy:0.65}}",
+    "advisers": "with advice or estimates, AIs by name, as in {good:{accuracy:0.85},bad:{accuracy:0.65}}",
     "classes": "in the advice task, the answers by name, as in {healthy:{cost:1},diseased:{rate:0.1,cost:5}}",
     "items": "how many items there are, which everyone meets in an order of their own",
     "item_ease_sd": "the SD of the items' effects on people's first answers being right, in probits",
@@ -127,7 +127,7 @@ def serves(kind: str, name: str, task: Task) -> bool:
 
 
 def usual_model(kind: str, task: Task) -> str:
-    """Names a task's usual model, or its own if that has every hook, or else the first that is made for it."""
+    """Names a task's usual model, or its own if that has every hook, or else the first made for it."""
     role = task.role(kind)
     if task.usual(kind):
         return task.usual(kind)[0]

@@ -19,7 +19,7 @@ from ..errors import InputError
 from ..io.tables.layout import PAYOFFS, SETTINGS, Layout
 from ..notes import Routine
 from .options import choice
-from .values import number
+from .values import task_setting
 
 if TYPE_CHECKING:
     from ..io.tables.trials import TrialTable
@@ -57,11 +57,11 @@ def scenario_shown(study: "TrialTable", task: Task, node: Mapping[str, Any]) -> 
     declared = task.scenario_parameters
     if not declared:
         return {}
-    stated = {name: node[name] for name in declared if name in node}
+    stated = {name: node[name] for name in declared if node.get(name) is not None}
     for name, value in stated.items():
         if isinstance(value, PerCell):
             raise InputError(f"scenario.{name} describes the table, so it takes one value.")
-        stated[name] = None if value is None else number(f"scenario.{name}", value, declared[name])
+        stated[name] = task_setting(f"scenario.{name}", value, declared[name])
     try:
         return task.table.scenario_shown(study.table(), stated)
     except ValueError as error:

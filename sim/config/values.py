@@ -112,3 +112,9 @@ def parameter_value(key: str, value: Any, parameter: Parameter) -> Value:
             "Narrow it, or truncate it with low and high."
         )
     return bounded
+
+
+def task_setting(key: str, value: Any, parameter: Parameter) -> float | PerCell:
+    """Checks a number of a task's SCENARIO. One that can only be 0 or 1 may be typed as false or true."""
+    is_flag = parameter.integer and parameter.limits == (0, 1)
+    return number(key, int(value) if is_flag and isinstance(value, bool) else value, parameter)

@@ -137,9 +137,7 @@ def item_notes(steps: Steps) -> list[str]:
         return []
     if not any(each.item_effect for each in steps.task.observed(Judgement | Decision).values()):
         return [
-            Routine(
-                f"Items have no random effects in the {steps.task.name} task, so intervals take them as given."
-            )
+            Routine(f"Items have no random effects in the {steps.task.name} task, so they count as given.")
         ]
     if not steps.items:
         repeated = (trials["item"].value_counts() > 1).sum()

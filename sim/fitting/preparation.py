@@ -15,7 +15,7 @@ from ...scenarios.empirical import DEFAULT_HUMAN
 from ...scenarios.observations import Given
 from ...scenarios.schedule import Scenario
 from ...scenarios.task import DELEGATION, Task
-from ..config.blocks import ScenarioBuilder
+from ..config.blocks import OF_SOME_TASKS, ScenarioBuilder
 from ..config.catalogue import find_model, find_task, settings_of
 from ..config.groups import PRIMARY
 from ..config.overrides import Each, Interval
@@ -141,17 +141,17 @@ def _from_table(request: Request, data: TrialTable) -> dict[str, Any]:
 def _scenario(request: Request, data: TrialTable | None = None) -> Scenario:
     tree = _tree(request, _from_table(request, data) if data else {})
     task = find_task(tree["scenario"], request.groups.folder)
+    of_tasks = {*OF_SOME_TASKS, *task.scenario_parameters}
     for key in request.typed:
-        if key.startswith("scenario.") and key.split(".")[1] not in (
-            *_SCENARIO_KEYS,
-            *task.scenario_parameters,
-        ):
+        if key.startswith("scenario.") and key.split(".")[1] not in (*_SCENARIO_KEYS, *of_tasks):
             raise InputError(
                 f"{key} would have no effect: a fit takes its trials from the data, and from the scenario "
                 "only the payoffs, difficulty, feedback and carry_on that the data leaves out."
             )
     if data:
         tree["scenario"] |= scenario_shown(data, task, tree["scenario"])
+    else:  # These can be judged only beside the table's.
+        tree["scenario"] = {key: value for key, value in tree["scenario"].items() if key not in of_tasks}
     if "scenario.stakes" not in request.typed:
         tree["scenario"]["stakes"] = "own"  # a table brings its own unit
     scenario = ScenarioBuilder(request, tree, usage := SettingUsage(), False).build()

@@ -80,8 +80,8 @@ def misses(table: Any, statistics: Mapping[str, Statistic]) -> list[str]:
     wrong = table[table["verdict"] == WRONG].sort_values("z", key=abs, ascending=False)
     meanings = {name: each.meaning[:1].upper() + each.meaning[1:] for name, each in statistics.items()}
     return [
-        f"{meanings[row.statistic]}: {format_statistic(row.simulated)} "
-        f"simulated, against {format_statistic(row.real)} in the data ({abs(row.z):.1f} standard errors apart)."
+        f"{meanings[row.statistic]}: {format_statistic(row.simulated)} simulated, against "
+        f"{format_statistic(row.real)} in the data ({abs(row.z):.1f} standard errors apart)."
         for row in wrong.itertuples()
     ]
 

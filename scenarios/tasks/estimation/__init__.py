@@ -27,5 +27,6 @@ FIRST_ANSWER = ("initial_answer", "self_confidence")
 
 __all__ = [
     "CURVES", "DERIVATIONS", "DISPLAY", "HISTOGRAMS", "METRICS", "OBSERVATIONS", "SCENARIO", "STAGES",
-    "STATISTICS", "Ai", "Me", "Table", "Trial", "adopt_chance", "fault_in", "ignore_chance", "keep_chance", "review",
+    "STATISTICS", "Ai", "Me", "Table", "Trial", "adopt_chance", "fault_in", "ignore_chance", "keep_chance",
+    "review",
 ]  # fmt: skip

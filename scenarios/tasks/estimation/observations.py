@@ -40,7 +40,7 @@ def _reach_of(answer: float, trial: Trial) -> Reach:
 
 
 def _probability(reach: Reach, centre: float, size: float, tails: float, mean: float, sd: float) -> float:
-    """The probability of an answer, if its score is centre + size·stretched(z), and z has this mean and SD."""
+    """An answer's probability, if its score is centre + size·stretched(z), for z of this mean and SD."""
     error, per_score = reach.score - centre, 1.0 / size
     low, high = (error - reach.below) * per_score, (error + reach.above) * per_score
     return probability_between(low, high, (reach.below + reach.above) * per_score, tails, mean, sd)

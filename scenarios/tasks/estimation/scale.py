@@ -19,6 +19,8 @@ FARTHEST_SCORE = 6.0
 """A logarithmic scale with no stated top ends here, or a heavy tail would leave the errors no mean."""
 FINEST = 1e-3
 """Two scores that are closer than this are the same answer."""
+_LEAST_CURVATURE = 0.01
+"""A scale that bends less is linear, which single precision serves better."""
 _SINGLE_PRECISION = 2.0**-23
 _ON_GRID, _MOST_GAPS = 0.95, 20
 """Answers are rounded to a step if this share of them lie on its grid. So many common gaps are tried."""
@@ -30,9 +32,10 @@ _CLEAR_GAIN = 0.02
 SCENARIO = {
     "truth_median": Parameter("the median of the true values", 100, -LARGEST, LARGEST),
     "truth_sd": Parameter("the SD of the true values", 20, 1 / LARGEST, LARGEST),
-    "log_origin": Parameter(
-        "makes the scale logarithmic from this value up: 0 for prices or counts", None, -LARGEST, LARGEST
+    "logarithmic": Parameter(
+        "whether errors grow with the answer, as with prices and counts", 0, 0, 1, integer=True
     ),
+    "log_origin": Parameter("the value from which a logarithmic scale starts", 0, -LARGEST, LARGEST),
     "lowest_answer": Parameter("the least that anyone can answer", None, -LARGEST, LARGEST),
     "highest_answer": Parameter("the most that anyone can answer", None, -LARGEST, LARGEST),
     "rounding": Parameter("the step to which answers are rounded; 0 for none", 0, 0, LARGEST),
@@ -56,32 +59,39 @@ class Scale(NamedTuple):
     @classmethod
     def of(cls, block: Any) -> "Scale":
         given = {name: numbers(value) for name, value in block.task_settings.items()}
-        median, sd, origin = given["truth_median"], given["truth_sd"], given.get("log_origin")
-        curvature, lowest, highest = 0.0, -LARGEST, LARGEST
-        if origin is not None:
-            curvature = sd / (median - origin)
-            lowest, highest = (
-                origin + (median - origin) * np.exp(np.minimum(side * curvature * FARTHEST_SCORE, 30))
-                for side in (-1, 1)
-            )
-        lowest, highest = given.get("lowest_answer", lowest), given.get("highest_answer", highest)
-        rounding = given["rounding"], given["rounding_origin"]
-        return cls(median, sd, 0.0 if origin is None else origin, curvature, lowest, highest, *rounding)
+        median, sd, origin = given["truth_median"], given["truth_sd"], given["log_origin"]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            curvature = np.where(given["logarithmic"], np.divide(sd, median - origin), 0)
+        is_curved, growth = curvature > _LEAST_CURVATURE, np.exp(np.clip(curvature * FARTHEST_SCORE, 0, 20))
+        return cls(
+            median,
+            sd,
+            np.where(is_curved, origin, median - sd),
+            np.where(is_curved, curvature, 0),
+            given.get("lowest_answer", np.where(is_curved, origin + (median - origin) / growth, -LARGEST)),
+            given.get("highest_answer", np.where(is_curved, origin + (median - origin) * growth, LARGEST)),
+            given["rounding"],
+            given["rounding_origin"],
+        )
 
 
 def fault_in(block: Any) -> str | None:
     """Says why a block's settings do not go together, if they do not."""
     given = {name: numbers(value) for name, value in block.task_settings.items()}
-    median, origin = given["truth_median"], given.get("log_origin", -np.inf)
+    median, origin = given["truth_median"], given["log_origin"]
     if block.feedback_relied and not block.feedback_always:
         return (
             "scenario.feedback must be always or never here, since a person can rely on an estimate in part."
         )
-    if np.any(origin >= median):
+    if np.any(origin != 0) and not np.any(given["logarithmic"]):
+        return "scenario.log_origin would have no effect without scenario.logarithmic=true."
+    if np.any(np.logical_and(given["logarithmic"], origin >= median)):
         return "scenario.log_origin must lie below scenario.truth_median."
     scale = Scale.of(block)
     if np.any(scale.lowest >= scale.highest):
         return "scenario.lowest_answer must lie below scenario.highest_answer."
+    if np.any(np.maximum(scale.lowest - median, median - scale.highest) > FARTHEST_SCORE * scale.sd):
+        return "scenario.truth_median lies far outside the lowest and highest answers. Set it and truth_sd."
     if np.any(_SINGLE_PRECISION * np.abs(median) > FINEST * scale.sd):
         return (
             "The true values are too large for how little they differ, so their last digits would be lost. "
@@ -111,7 +121,11 @@ def shown_by(truth: Array, advice: Array, answers: Array, stated: Mapping[str, A
         )
     if len(np.unique(given)) > 1:
         shown = {"lowest_answer": given.min(), "highest_answer": given.max(), **_grid_of(given)}
-    origin = stated["log_origin"] if "log_origin" in stated else _log_origin(truth, answers, least)
+    origin = None
+    if stated.get("logarithmic", "log_origin" in stated):
+        origin = stated.get("log_origin", 0.0)
+    elif "logarithmic" not in stated:
+        origin = _log_origin(truth, answers, least)
     if origin is not None and origin >= least:
         raise ValueError(
             f"scenario.log_origin must lie below every value in the table, and one is {least:g}."
@@ -123,8 +137,13 @@ def shown_by(truth: Array, advice: Array, answers: Array, stated: Mapping[str, A
     else:
         logs = np.log(values - origin)
         median, sd = origin + np.exp(np.nanmean(logs)), np.exp(np.nanmean(logs)) * np.nanstd(logs)
-    shown |= {"truth_median": median, "truth_sd": sd, "log_origin": origin}
-    return {name: None if value is None else float(value) for name, value in shown.items()} | dict(stated)
+    shown |= {
+        "truth_median": median,
+        "truth_sd": sd,
+        "logarithmic": origin is not None,
+        "log_origin": origin or 0,
+    }
+    return {name: float(value) for name, value in shown.items()} | dict(stated)
 
 
 def _grid_of(answers: Array) -> dict[str, float]:

@@ -152,11 +152,12 @@ def finals_of(me: EstimatingHuman, trial: Trial) -> Finals:
     unstated, weight = _unstated_sd(trial), trial.settling_weight
     core = me.slip_core + trial.advice_first * (me.error_core - me.slip_core)
     retained, wobble = (1.0 - weight) * unstated, me.wobble * weight * (1.0 - weight) * trial.advice_distance
+    jitter = (1.0 - trial.advice_first) * me.jitter
     return Finals(
         core * max(unstated + (1.0 - trial.advice_first) * me.keep_slip, _TINY),
         core * trial.first_sd,
         core * max(me.adopt_slip, _TINY),
-        core * sqrt(retained * retained + wobble * wobble + me.jitter * me.jitter + _TINY * _TINY),
+        core * sqrt(retained * retained + wobble * wobble + jitter * jitter + _TINY * _TINY),
         me.slip_tails + trial.advice_first * (me.tails - me.slip_tails),
         score_of(_toward_advice(weight, trial), trial),
         max(me.roughness, trial.advice_first),

@@ -16,7 +16,7 @@ from .scale import shown_by
 
 _ANSWERS = ("true_answer", "initial_answer", "ai_answer", "final_answer")
 _ECHO, _FEW_TRIALS = 0.5, 30
-"""Advice echoes the person if it is this share as far from them as from the truth, on more than a few trials."""
+"""Advice echoes the person if it is under this share as far from them as from the truth, over some trials."""
 
 
 class Table(TableRules):
@@ -46,8 +46,8 @@ class Table(TableRules):
     def scenario_shown(self, table: TrialArrays, stated: Mapping[str, Any]) -> dict[str, Any]:
         if np.isnan(table["true_answer"]).any():
             raise ValueError(
-                "true_answer is empty on some trials, and errors are measured from it. Leave those trials out "
-                "with drop.true_answer=null."
+                "true_answer is empty on some trials, and errors are measured from it. Leave those trials "
+                "out with drop.true_answer=null."
             )
         if (table["ai_width"] < 0).any():
             raise ValueError("The AI's interval has a width under 0 on some trials. Are its ends swapped?")
@@ -90,13 +90,13 @@ class Table(TableRules):
             sizes.size() >= _FEW_TRIALS
         )
         return [
-            f"The advice of {adviser} lies much nearer the first estimates than the truth. If it was made from "
-            "them, check and replay this study with first_answers=recorded."
+            f"The advice of {adviser} lies much nearer the first estimates than the truth. If it was made "
+            "from them, check and replay this study with first_answers=recorded."
             for adviser in follows.index[follows]
         ]
 
     def replayed(self, study: Replaying) -> dict[str, Array]:
-        """The items and the advice, and on request the first answers. People rate only where real ones did."""
+        """The items and the advice, and on request the first answers. People rate where real ones did."""
         table, first_answer = study.table, self.task.first_answer if "first_answers" in study.kept else ()
         names = ["true_answer", "ai_answer", "ai_luck", "advice_first", "unrated", *first_answer]
         supplied = self.values_of(names, table) | {"adviser": table.counterpart.astype(float)}

@@ -160,9 +160,9 @@ def _forecast(best: Any, fit: Fit) -> list[str]:
         return []
     if "rmse" in best:
         return [
-            f"For people left out of the fit, {best['model']} forecasts each {fit.steps.task.response} with a "
-            f"root mean squared error of {best['rmse']:.3g}. The {averaged_measure(fit)} of the other folds' "
-            f"people gets {best['base_rmse']:.3g}, and each person's own so far {best['own_mean_rmse']:.3g}."
+            f"For people left out of the fit, {best['model']} forecasts each {fit.steps.task.response} with "
+            f"a root mean squared error of {best['rmse']:.3g}. Other people's {averaged_measure(fit)} gets "
+            f"{best['base_rmse']:.3g}, and each person's own so far {best['own_mean_rmse']:.3g}."
         ]
     return [
         f"For people left out of the fit, {best['model']} forecasts {best['accuracy']:.0%} of choices, with "

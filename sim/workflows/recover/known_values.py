@@ -109,6 +109,7 @@ def drawn_from_priors(setup: Setup, asked: Assumptions, typed: Mapping[str, Any]
     unmet = {
         "difficulty": np.ptp(levels) == 0,
         "rated_confidence": not (rated and setup.scenario.first_answer),
+        "first_estimate": not setup.scenario.first_answer,
         "feedback": not any(block.feedback_relied for block in setup.scenario.scored),
     } | {flag: setup.scenario.always_has(flag) for flag in MANIPULATIONS.values()}
     for name, parameter in setup.human.model.parameters.items():

@@ -98,10 +98,10 @@ def _next_response(tables: Mapping[str, Any], average: str) -> str:
     best = min(constant, running, key=lambda row: row.loss)
     clear = abs(best.excess) > 2 * best.excess_se
     how = "not clearly different from" if not clear else "better than" if best.excess > 0 else "worse than"
+    of_model, of_constant, of_running = (format_statistic(row.loss) for row in (model, constant, running))
     return (
-        f"One {response} ahead, its held-out {measure.replace('_', ' ')} is {format_statistic(model.loss)}, which is {how} "
-        f"the plain baselines: {format_statistic(constant.loss)} for a constant, and {format_statistic(running.loss)} for one's own "
-        f"{average} so far."
+        f"One {response} ahead, its held-out {measure.replace('_', ' ')} is {of_model}, which is {how} the "
+        f"plain baselines: {of_constant} for a constant, and {of_running} for one's own {average} so far."
     )
 
 
