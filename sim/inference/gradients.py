@@ -29,8 +29,8 @@ _STEEPEST = 300.0
 _SUREST = 1 - 1e-4
 _WIDE_STEPS = 10
 """A second difference takes so many steps back, since rounding harms it more than a slope."""
-_MOST_EXCESS = 2.0
-"""The information in a `Number` or a jump is kept within this multiple of the likelihood's curvature."""
+_LEAST_SHARE, _MOST_EXCESS = 0.75, 2.0
+"""The information in a `Number` or a jump is kept between these multiples of the likelihood's curvature."""
 
 
 class Gradients(NamedTuple):
@@ -166,14 +166,15 @@ class Differences:
     def _tempered(
         self, information: Information, slopes: Array, curvatures: Array, trials: Array
     ) -> Information:
-        """Scales down each person's information in a coordinate, where it far exceeds the curvature.
+        """Brings each person's information in a coordinate toward the curvature, where it is far off.
 
         A number that lies r SDs from its mean has slopes whose products are about r² times the curvature, and
         a jump's are too large as well. A fit would then crawl, and be too sure wherever it stopped. The slope
-        is a floor for the curvature, so that no step gets longer than an SD of the prior.
+        is a floor for the curvature, so that no step gets longer than an SD of the prior. The products are
+        too small for a rare part of a mixture that a person never shows, and its spread would run away.
         """
         slope, curvature = (np.nan_to_num(each).mean(axis=2) for each in (slopes, curvatures))
-        shortfall = np.maximum(curvature - diagonal(information.of_people), 0)
+        shortfall = np.maximum(_LEAST_SHARE * curvature - diagonal(information.of_people), 0)
         shortfall[:, self.likelihood.design.coordinates :] = 0
         claimed, curvature = diagonal(information.of_people), np.maximum(curvature, np.abs(slope))
         is_excessive = claimed > _MOST_EXCESS * curvature
