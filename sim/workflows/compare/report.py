@@ -12,6 +12,7 @@ from ...contrasts.job import THIRDS
 from ...io.folders.result import Result
 from ...metrics.repair_figures import add_repair
 from ...reports.formats import left_out
+from ...reports.histograms import add_simulated_histograms
 from ...reports.page import Page
 from ...reports.style import (
     COLOURS,
@@ -178,6 +179,7 @@ def fill_report(page: Page, tables: ComparisonTables, plan: Plan, result: Result
     page.table(tables.contrasts.drop(columns="baseline"), "Every metric.", folded=True)
     if tables.referenced:
         page.table(tables.references, "Against the person alone, the AI alone and never asking.", folded=True)
+    add_simulated_histograms(page, {name: tables.setups[name] for name in tables.names})
     if len(tables.who):
         page.heading("Who gains and who loses")
         metric = "score" if "score" in tables.metrics else tables.main_metric
