@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 from measuring import best_of, machine
-from peers import advice_in_jax, in_jax, in_mesa, in_numpy
+from peers import advice_in_jax, estimation_in_jax, in_jax, in_mesa, in_numpy
 
 from trustsim.sim import generate, run
 
@@ -19,6 +19,7 @@ CASES = {
     "default trial": ("", 1, 2_000_000, 100, in_jax.simulate),
     "scenario=images": ("scenario=images human.letdown=2", 1, 4_000_000, 50, in_jax.simulate_images),
     "scenario=advice": ("scenario=advice", 1, 2_000_000, 100, advice_in_jax.simulate),
+    "scenario=estimation": ("scenario=estimation", 1, 1_000_000, 100, estimation_in_jax.simulate),
     "32 people, long": ("", 1, 32, 500_000, in_jax.simulate),
     "10,000 cells of 21": (SMALL_CELLS, 10_000, 21, 100, in_jax.simulate),
 }
