@@ -11,6 +11,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from ...io.folders.result import Result
 from ...reports.axes import describe_cell
 from ...reports.formats import left_out
+from ...reports.histograms import add_simulated_histograms
 from ...reports.page import Page
 from ...reports.style import COLOURS, add_legend, evenly, line_style, panels
 from .contrasts import ContrastPlan
@@ -79,6 +80,8 @@ def fill_report(
         page.table(
             result["empirical_power"], "The same with people fitted to real studies.", keys, folded=True
         )
+    arms = plan.batches[0].arms
+    add_simulated_histograms(page, {describe_cell(arm.labels): arm.setup for arm in arms})
     page.payoffs(setups)
 
 
