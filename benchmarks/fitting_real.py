@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 from fitting_baselines import forecasts
 
-from trustsim.sim.config.catalogue import built_in, find_model
+from trustsim.scenarios.task import DELEGATION
+from trustsim.sim.config.catalogue import built_in, find_model, serves
 from trustsim.sim.inference.cross_validation import baselines, cross_validate, folds_of
 from trustsim.sim.inference.posterior import fit_people
 from trustsim.sim.inference.prediction import choice_scores, choices
@@ -32,7 +33,7 @@ def gap(losses, people):
 def score(folder, study):
     trials = read_trials(folder / f"{study}_trials.csv").frame
     people, found = trials["person"], pd.DataFrame()
-    for name in built_in("human"):
+    for name in [name for name in built_in("human") if serves("human", name, DELEGATION)]:
         fit = fit_people(trials, find_model("human", {"model": name}), sample=False, seed=SEED)
         found[name] = cross_validate(fit).forecast
         if (study, name) == ("bang2022", "bayes"):

@@ -38,7 +38,7 @@ def _log_odds(meaning: str, default: float, prior: Normal, **settings: Any) -> P
 class Me(EstimatingHuman):
     beta0 = _log_odds("inclination toward advice", 0.75, Normal(0, 1), is_bias=True)
     keeping = _log_odds("tendency to keep", -2, Normal(-2, 2.5), needs="first_estimate")
-    adopting = _log_odds("tendency to adopt", -3, Normal(-2, 2.5))
+    adopting = _log_odds("tendency to adopt", -4, Normal(-2, 2.5))
     ignoring = _log_odds("tendency to guess again", -5, Normal(-5, 2), needs="first_estimate")
     decisiveness = Parameter(
         "how far the inclination sways keeping and adopting", 1, 0, 50, prior=LogNormal(1, 0.6), shared=True

@@ -6,7 +6,7 @@ wobble: { dist: lognormal, median: 1.15, sd: 0.3 }
 jitter: { dist: lognormal, median: 0.04, sd: 1.3 }
 beta0: { dist: normal, mean: 0.75, sd: 1.15 }
 keeping: { dist: normal, mean: -2, sd: 1.7 }
-adopting: { dist: normal, mean: -3.5, sd: 2.2 }
+adopting: { dist: normal, mean: -4, sd: 2.2 }
 ignoring: { dist: normal, mean: -5, sd: 1.5 }
 # Neither study asked for confidence, so these two are our assumption.
 confidence: { dist: normal, mean: 0.6, sd: 0.15 }

@@ -126,6 +126,13 @@ def serves(kind: str, name: str, task: Task) -> bool:
     )
 
 
+def choices_of(task: Task, group: str) -> list[str]:
+    """The shipped choices of a group that are made for a built-in task with agents of its own."""
+    if group in KINDS:
+        return [name for name in built_in(group) if serves(group, name, task)]
+    return [task.name] if group == "scenario" else list(task.usual(group))
+
+
 def usual_model(kind: str, task: Task) -> str:
     """Names a task's usual model, or its own if that has every hook, or else the first made for it."""
     role = task.role(kind)

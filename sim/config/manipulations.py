@@ -52,6 +52,8 @@ def _is_measured(batch: "Batch", name: str) -> bool:
 def _why_ignored(batch: "Batch", flag: str) -> str:
     """Says why the people ignore a manipulation, if they do. Someone who types an effect of 0 means it."""
     human, effects = batch.setup.human, _effects(batch, flag)
+    if not (effects or batch.setup.scenario.task.standard_agents):
+        return ""  # The task's own stages read the setting.
     if not effects:
         return (
             f"{human.model.name}'s people behave the same either way. "

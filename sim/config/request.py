@@ -221,8 +221,21 @@ def checked_options(declared: Mapping[str, Option], tree: Tree) -> dict[str, Any
 
 
 def usable_choices(groups: Groups, group: str, typed: Mapping[str, Any]) -> list[str]:
-    """Returns the group's members, without those that need a table unless one was given."""
-    return [name for name in groups.choices(group) if name != RECORDED or "scenario.data" in typed]
+    """Returns the group's members that can run together with what was typed.
+
+    Some need a table, and a task with agents of its own shares no models with the others.
+    """
+    from ...scenarios.task import built_in_tasks
+    from .catalogue import KINDS, choices_of
+
+    names = [name for name in groups.choices(group) if name != RECORDED or "scenario.data" in typed]
+    chosen = str(typed.get("scenario.task", typed.get("scenario")))
+    for task in built_in_tasks().values():
+        if not task.standard_agents and task.name != chosen:
+            names = [name for name in names if name not in choices_of(task, group)]
+        elif not task.standard_agents and group in KINDS:
+            return choices_of(task, group)
+    return names
 
 
 def _expanded(typed: Mapping[str, Any], groups: Groups, declared: Mapping[str, Option]) -> dict[str, Any]:

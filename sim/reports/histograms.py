@@ -81,15 +81,16 @@ def add_simulated_histograms(page: Page, setups: Mapping[str, Setup]) -> None:
     for name, histogram in task.histograms.items():
         shares = {condition: histogram.shares(behaviour)[0] for condition, behaviour in trials.items()}
         if shares := {condition: bars for condition, bars in shares.items() if np.isfinite(bars).all()}:
-            page.heading(f"The {histogram.label}, trial by trial")
+            page.heading(f"The distribution of the {histogram.label}")
             caption = f"Simulated people. {histogram.caption} {_ENDS}{left_out(list(setups), drawn)}"
             page.figure(name, partial(_by_condition, histogram, shares), caption)
 
 
-def add_compared_histograms(page: Page, table: Any, task: Task) -> None:
-    """Adds each histogram in a `table` of `compared_histograms`."""
+def add_compared_histograms(page: Page, table: Any, task: Task, lead: bool = False) -> None:
+    """Adds each histogram in a `table` of `compared_histograms`, under the findings if they `lead`."""
     for name, bars in table.groupby("histogram", sort=False):
         histogram = task.histograms[name]
-        page.heading(f"The {histogram.label}, trial by trial")
+        if not lead:
+            page.heading(f"The distribution of the {histogram.label}")
         caption = f"Real people, and simulated ones on the same trials. {histogram.caption} {_ENDS}"
-        page.figure(name, partial(_real_and_simulated, histogram, bars), caption)
+        page.figure(name, partial(_real_and_simulated, histogram, bars), caption, lead)

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from every_model import standard_models
 
 from trustsim.sim import run
-from trustsim.sim.config.catalogue import KINDS, built_in, find_model
+from trustsim.sim.config.catalogue import KINDS, find_model
 
 # (other settings, key, low and high value, metric, the sign of its change)
 DIRECTIONS = [
@@ -60,7 +61,7 @@ def test_a_parameter_moves_results_the_expected_way(others, key, values, metric,
 @pytest.mark.parametrize("kind", KINDS)
 def test_extreme_legal_values_give_finite_results(kind):
     names = {"solver": "mbm_solver", "classifier": "aware"}
-    for name in built_in(kind):
+    for name in standard_models(kind):
         model = find_model(kind, {"model": name})
         if model.data_file and not model.data_file.shipped:
             continue

@@ -1,13 +1,21 @@
-"""Every built-in model and choice rule, found and not listed, and the example of each kind."""
+"""Every standard model and choice rule, found and not listed, and the example of each kind."""
 
 from pathlib import Path
 
-from trustsim.sim.config.catalogue import KINDS, built_in, find_model
+from trustsim.scenarios.task import DELEGATION
+from trustsim.sim.config.catalogue import KINDS, built_in, find_model, serves
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PLUGINS = {"human": "grudge_human.py", "ai": "drifting_ai.py", "policy": "humble_policy.py"}
+
+
+def standard_models(kind):
+    """The built-in models of a kind, without those of a task that has agents of its own."""
+    return [name for name in built_in(kind) if kind == "choice" or serves(kind, name, DELEGATION)]
+
+
 EVERY_MODEL = [
-    *((kind, name) for kind in (*KINDS, "choice") for name in built_in(kind)),
+    *((kind, name) for kind in (*KINDS, "choice") for name in standard_models(kind)),
     *PLUGINS.items(),
 ]
 

@@ -19,6 +19,17 @@ _ECHO, _FEW_TRIALS = 0.5, 30
 """Advice echoes the person if it is under this share as far from them as from the truth, over some trials."""
 
 
+def _echoes(table: TrialArrays) -> Array:
+    """Marks the trials of any adviser whose estimates seem to have been made from the person's."""
+    advice, adviser = table["ai_answer"], np.nan_to_num(table["adviser"], nan=-1)
+    distance, miss = np.abs(advice - table["initial_answer"]), np.abs(advice - table["true_answer"])
+    echoes, known = np.zeros(len(advice), dtype=bool), np.isfinite(distance + miss)
+    for number in np.unique(adviser[known]):
+        rows = known & (adviser == number)
+        echoes[rows] = rows.sum() >= _FEW_TRIALS and np.median(distance[rows]) < _ECHO * np.median(miss[rows])
+    return echoes
+
+
 class Table(TableRules):
     """It has the columns of a table of answers, with numbers in them."""
 
@@ -78,28 +89,23 @@ class Table(TableRules):
     def shows_shared_errors(self, table: TrialArrays) -> bool:
         return bool(np.isfinite(table["initial_answer"] + table["ai_answer"]).any())
 
-    def cautions(self, frame: Any, options: int) -> list[str]:
-        """Names any adviser whose estimates were made from the person's."""
-        trials = frame.reindex(columns=["adviser", *_ANSWERS]).dropna(subset=list(_ANSWERS[:3]))
-        sizes = trials.assign(
-            adviser=trials["adviser"].astype(object).fillna("the adviser"),
-            distance=(trials["ai_answer"] - trials["initial_answer"]).abs(),
-            miss=(trials["ai_answer"] - trials["true_answer"]).abs(),
-        ).groupby("adviser")
-        follows = (sizes["distance"].median() < _ECHO * sizes["miss"].median()) & (
-            sizes.size() >= _FEW_TRIALS
-        )
+    def manipulation_notes(self, frame: Any, table: TrialArrays) -> list[str]:
+        if not (echoes := _echoes(table)).any():
+            return []
+        names = frame["adviser"][echoes].dropna().unique() if "adviser" in frame else []
+        whose = f" of {', '.join(map(str, names))}" if len(names) else ""
         return [
-            f"The advice of {adviser} lies much nearer the first estimates than the truth. If it was made "
-            "from them, check and replay this study with first_answers=recorded."
-            for adviser in follows.index[follows]
+            f"The advice{whose} lies much nearer the first estimates than the truth, as if it was made from "
+            f"them. So simulated people are given the real first estimates on those {echoes.sum():,} trials."
         ]
 
     def replayed(self, study: Replaying) -> dict[str, Array]:
         """The items and the advice, and on request the first answers. People rate where real ones did."""
-        table, first_answer = study.table, self.task.first_answer if "first_answers" in study.kept else ()
-        names = ["true_answer", "ai_answer", "ai_luck", "advice_first", "unrated", *first_answer]
+        table, names = study.table, ["true_answer", "ai_answer", "ai_luck", "advice_first", "unrated"]
         supplied = self.values_of(names, table) | {"adviser": table.counterpart.astype(float)}
+        is_kept = _echoes(table) | ("first_answers" in study.kept)
+        for name, values in self.values_of(self.task.first_answer, table).items():
+            supplied[name] = np.where(is_kept, values, np.nan)
         supplied["ai_width"] = np.nan_to_num(table["ai_width"])
         if "feedback" in study.kept:
             supplied["feedback"] = np.nan_to_num(table["feedback"], nan=study.block.feedback_always)

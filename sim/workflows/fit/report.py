@@ -49,12 +49,15 @@ def _add_lead(page: Page, tables: Mapping[str, Any], best: str, task: Task) -> N
         some = f" The first {len(shown)} of {len(effects)} are shown." if len(shown) < len(effects) else ""
         caption = f"Each effect with its 95% interval. One that crosses the line at 0 is not clear.{some}"
         page.figure("effects", lambda: forest(shown), caption, lead=True)
+    histograms = tables.get("histograms", [])
+    if len(histograms):
+        add_compared_histograms(page, histograms, task, lead=not len(effects))
     page.figure(
         "predictive",
         lambda: predictive(tables["trials"], best, task),
         f"Observed means against the posterior predictions. Bands are where 90% of {best}'s replicated means "
         "would fall, given the earlier trials. A calibrated held-out forecast follows the dotted line.",
-        lead=not len(effects),
+        lead=not (len(effects) or len(histograms)),
     )
 
 
@@ -189,8 +192,6 @@ def fill_report(
     _add_lead(page, tables, best, task)
     if len(tables["measures"]):
         _add_measures(page, tables["measures"], task)
-    if "histograms" in tables:
-        add_compared_histograms(page, tables["histograms"], task)
     if "effects" in tables:
         page.glossary.define("slope_sd", "how far people differ in a within-person effect", "SD of slopes")
         page.heading("Effects")

@@ -29,8 +29,8 @@ def test_float_ranges_are_clean_and_leave_out_their_stop(start, count, step, sca
 @pytest.mark.parametrize("group", ["scenario", "human", "population", "ai", "policy", "experiment"])
 def test_every_shipped_choice_runs(group):
     summary = run(f"{group}=glob(*,exclude=replay)", SMALL).summary
-    needs_a_table = ("replay", "recorded")
-    assert summary[group].tolist() == [name for name in Groups().choices(group) if name not in needs_a_table]
+    left_out = ("replay", "recorded", "estimation", "estimator", "estimators", "reviser", "averager")
+    assert summary[group].tolist() == [name for name in Groups().choices(group) if name not in left_out]
     assert summary.team_accuracy.between(0.5, 1).all()
 
 

@@ -57,6 +57,11 @@ def test_so_do_those_that_items_add(ai):
     assert scalar_stages("scenario=advice", "scenario.items=10", "policy=transparent", {"ai": ai}) == []
 
 
+@pytest.mark.parametrize("setting", ["human=reviser", "human=averager", "scenario.items=10"])
+def test_so_do_those_of_the_estimation_task(setting):
+    assert scalar_stages("scenario=estimation", setting) == []
+
+
 @pytest.mark.parametrize(("task", "human"), [(DELEGATION, "bayes"), (built_in_tasks()["advice"], "judge")])
 def test_so_do_the_stages_of_a_fit(task, human):
     model = with_study(one_condition({"human": human})[1].human.model)

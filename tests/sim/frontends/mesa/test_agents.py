@@ -2,9 +2,9 @@ import mesa
 import numpy as np
 import pandas as pd
 import pytest
+from every_model import standard_models
 
 from trustsim.sim import AIAgent, Cohort, HumanAgent, InputError, TrialCollector, TrustModel, run
-from trustsim.sim.config.catalogue import built_in
 
 SMALL = ("people=6", "scenario.trials=10", "seed=2")
 
@@ -103,7 +103,7 @@ def test_beliefs_can_be_set_and_outcomes_given():
         human.step(pay_takeover=1)
 
 
-@pytest.mark.parametrize("name", [name for name in built_in("human") if name != "projection"])
+@pytest.mark.parametrize("name", [name for name in standard_models("human") if name != "projection"])
 def test_witnessing_a_trial_teaches_what_living_it_would(name):
     one, other = (TrustModel(*SMALL, human=name, policy="fixed").humans[0] for _ in range(2))
     before = other.beliefs
