@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...agents import Doubting, SelfAssessing
+from ...agents import Doubting, EstimatingAI, EstimatingHuman, SelfAssessing
 from ...agents.distributions import Array
 from ...agents.model import HOOKS, OPTIONAL_HOOKS, Source, declarations, names_in
 from ...agents.parameters import Derived, declarations_in
@@ -83,7 +83,7 @@ class Plugin(Source):
         line = code.co_firstlineno if code else None
         if not isinstance(derived, dict):
             raise mistake(self.name, line, "prepare must return a dict of the derived values.")
-        shared = declarations_in([SelfAssessing, Doubting])
+        shared = declarations_in([SelfAssessing, Doubting, EstimatingHuman, EstimatingAI])
         for name in declarations((self,), Derived).keys() - shared.keys():
             if name not in derived or np.isnan(np.asarray(derived[name], dtype=float)).any():
                 raise mistake(self.name, line, f"{name} is derived, so prepare must give it a number.")

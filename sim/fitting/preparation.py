@@ -59,8 +59,7 @@ class Study(NamedTuple):
 
 def read_study(request: Request, usual_models: Sequence[str] = USUAL_MODELS) -> Study:
     """Reads the request's table and finds its models. `usual_models` serve where it names no human."""
-    names_task = request.groups.primary != PRIMARY or request.typed.keys() & {"scenario", "scenario.task"}
-    read = read_trials if names_task else read_classes_or_estimates
+    read = read_trials if _names_task(request) else read_classes_or_estimates
     table = read(request.options["data"], _layout(request))
     scenario = _scenario(request, table)
     candidates = _candidates(request, scenario, usual_models)
@@ -117,6 +116,10 @@ def names_no_human(request: Request) -> bool:
     return request.groups.primary == PRIMARY and not {"human", "human.model"} & request.typed.keys()
 
 
+def _names_task(request: Request) -> bool:
+    return request.groups.primary != PRIMARY or bool({"scenario", "scenario.task"} & request.typed.keys())
+
+
 def _from_table(request: Request, data: TrialTable) -> dict[str, Any]:
     """Returns the task and the number of options that the table shows, unless the user set them."""
     node, shown, changes = _tree(request, {})["scenario"], data.scenario_settings, {}
@@ -152,6 +155,8 @@ def _scenario(request: Request, data: TrialTable | None = None) -> Scenario:
         tree["scenario"] |= scenario_shown(data, task, tree["scenario"])
     else:  # These can be judged only beside the table's.
         tree["scenario"] = {key: value for key, value in tree["scenario"].items() if key not in of_tasks}
+        if not (_names_task(request) or tree["scenario"].get("blocks")):
+            tree["human"] = {"model": DEFAULT_HUMAN}  # The typed one may suit only the table's task.
     if "scenario.stakes" not in request.typed:
         tree["scenario"]["stakes"] = "own"  # a table brings its own unit
     scenario = ScenarioBuilder(request, tree, usage := SettingUsage(), False).build()

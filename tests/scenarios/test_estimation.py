@@ -234,6 +234,14 @@ def test_the_scale_of_a_table_moves_with_its_unit(unit, zero, is_skewed, step):
     )
 
 
+def test_a_slip_of_the_hand_is_named_and_leaves_the_rounding_alone(study):
+    slipped = study.copy()
+    slipped.loc[slipped.final_answer.first_valid_index(), "final_answer"] = 55_555
+    result = sim.validate(data=slipped, seed=1, repeats=20)
+    assert result.config["scenario"]["rounding"] == 5
+    assert any("55555" in note for note in result.notes)
+
+
 def test_a_table_that_might_hold_classes_is_refused_with_both_settings(study):
     grades = study.assign(**(study[ANSWERS] / 20).round())
     with pytest.raises(InputError, match=r"scenario\.task=estimation.*scenario\.options"):

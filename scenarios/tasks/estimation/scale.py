@@ -24,6 +24,8 @@ _LEAST_CURVATURE = 0.01
 _SINGLE_PRECISION = 2.0**-23
 _ON_GRID, _MOST_GAPS = 0.95, 20
 """Answers are rounded to a step if this share of them lie on its grid. So many common gaps are tried."""
+_OFF_GRID = 0.02
+"""An answer that is this share of a step from the grid is not on it."""
 _ORIGINS = 2.0 ** np.arange(-16, 4)
 """Origins are tried at these distances below the least value, in units of its distance from the median."""
 _CLEAR_GAIN = 0.02
@@ -155,10 +157,15 @@ def _grid_of(answers: Array) -> dict[str, float]:
     steps = (np.bincount(kind, gaps) / sizes)[np.argsort(-sizes, kind="stable")[:_MOST_GAPS]]
     for step in sorted(steps, reverse=True):
         places = (levels - commonest) / step
-        is_on_grid = np.abs(places - places.round()) < 0.02
-        if counts[is_on_grid].sum() >= _ON_GRID * len(answers) and is_on_grid.sum() > 2:
+        is_on_grid = np.abs(places - places.round()) < _OFF_GRID
+        # One wild answer makes a gap so wide that all the others lie at a single place.
+        tells_apart = len(np.unique(places[is_on_grid].round())) > max(2, is_on_grid.sum() / 2)
+        if tells_apart and counts[is_on_grid].sum() >= _ON_GRID * len(answers):
             origin = commonest - step * np.round(commonest / step)
-            return {"rounding": float(f"{step:.6g}"), "rounding_origin": origin * (abs(origin) > 0.02 * step)}
+            return {
+                "rounding": float(f"{step:.6g}"),
+                "rounding_origin": origin if abs(origin) > _OFF_GRID * step else 0,
+            }
     return {"rounding": 0.0}
 
 

@@ -22,7 +22,7 @@ _FLATTENING = pi / 8
 
 def score_of(answer: float, trial: Trial) -> float:
     ratio = (answer - trial.log_origin) / (trial.truth_median - trial.log_origin)
-    curved = log(max(ratio, _TINY * _TINY)) / trial.scale_curvature
+    curved = log(max(ratio, _TINY * _TINY)) / max(trial.scale_curvature, _TINY)
     return curved if trial.scale_curvature > 0.0 else (answer - trial.truth_median) / trial.truth_sd
 
 
@@ -40,8 +40,9 @@ def _answer_at(score: float, trial: Trial) -> float:
 
 def _as_given(answer: float, trial: Trial) -> float:
     """The answer, rounded and within bounds. Three steps of 0.1 make 0.3 only when they are divided by 10."""
-    steps = rounded((answer - trial.rounding_origin) / trial.rounding)
-    on_grid = steps * trial.rounding if trial.rounding >= 1.0 else steps / (1.0 / trial.rounding)
+    step = trial.rounding if trial.rounding > 0.0 else 1.0
+    steps = rounded((answer - trial.rounding_origin) / step)
+    on_grid = steps * step if step >= 1.0 else steps / (1.0 / step)
     given = trial.rounding_origin + on_grid if trial.rounding > 0.0 else answer
     return clip(given, trial.lowest_answer, trial.highest_answer)
 

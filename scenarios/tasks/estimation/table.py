@@ -15,6 +15,8 @@ from .metrics import near, weights
 from .scale import shown_by
 
 _ANSWERS = ("true_answer", "initial_answer", "ai_answer", "final_answer")
+_WILD = 10
+"""An answer is wild if it is so many times further from the true values' middle than their range."""
 _ECHO, _FEW_TRIALS = 0.5, 30
 """Advice echoes the person if it is under this share as far from them as from the truth, over some trials."""
 
@@ -88,6 +90,20 @@ class Table(TableRules):
 
     def shows_shared_errors(self, table: TrialArrays) -> bool:
         return bool(np.isfinite(table["initial_answer"] + table["ai_answer"]).any())
+
+    def cautions(self, frame: Any, options: int) -> list[str]:
+        """Names the first of any answers that look like slips of the hand."""
+        least, most = np.nanquantile(frame[["true_answer", "ai_answer"]], [0, 1])
+        answers = frame.filter(self.outcomes)
+        is_wild = (answers - (least + most) / 2).abs() > _WILD * (most - least)
+        if least == most or not is_wild.any(axis=None):
+            return []
+        row, column = np.argwhere(is_wild.to_numpy())[0]
+        return [
+            f"Some answers lie far beyond every true value ({is_wild.to_numpy().sum():,} in all), as "
+            f"{answers.iloc[row, column]:g} does for person {frame['person'].iloc[row]} at trial "
+            f"{frame['trial'].iloc[row]}. They can swamp a mean error, so empty any that are slips."
+        ]
 
     def manipulation_notes(self, frame: Any, table: TrialArrays) -> list[str]:
         if not (echoes := _echoes(table)).any():

@@ -25,7 +25,7 @@ _NEAR = 0.36
 """The mean percentile of a miss among chance ones. Classes give 0.5, and misses by one on 1 to 4 give 0.3."""
 _SPIKE = 3
 """Classes that resemble their neighbours are still hit this many times as often as they are missed by one."""
-_MANY_VALUES = 20
+MANY_VALUES = 20
 """Ordered grades, which may be classes, have fewer values than this."""
 
 
@@ -47,14 +47,13 @@ def refuse_estimates(sheet: Sheet, answers: CodedAnswers, one_set: bool) -> None
     rank = np.where(np.isnan(numbers), np.nan, np.searchsorted(levels, numbers))
     ranks = {name: rank[codes] for name, codes in answers.codes.items()}
     many = len(levels) > FEW_ANSWERS
-    is_near = one_set and _near_misses(ranks, len(levels))
     if compromises := _compromises(ranks, len(levels)):
         sign = "final answers often lie between the first answer and the AI's"
     elif many and _seldom_agree(answers):
         sign = f"they take {len(levels):,} values, and seldom match exactly"
     elif many and one_set and (levels % 1 != 0).any():
         sign = f"they take {len(levels):,} values, and not all are whole"
-    elif is_near:
+    elif one_set and _near_misses(ranks, len(levels)):
         sign = "wrong answers lie close to the true one"
     else:
         return
@@ -65,7 +64,8 @@ def refuse_estimates(sheet: Sheet, answers: CodedAnswers, one_set: bool) -> None
         "with scenario.options."
     )
     error = sheet.error(None, None, message)
-    is_clear = len(levels) >= _MANY_VALUES and (compromises or is_near or (levels % 1 != 0).any())
+    # Near misses alone could come from classes that are numbered from 0 in one column and from 1 in another.
+    is_clear = len(levels) >= MANY_VALUES and (compromises or (levels % 1 != 0).any())
     raise EstimatesAsClasses(*error.args) if is_clear else error
 
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...errors import InputError
 from .answer_sets import are_apart, by_company, by_item, refuse_scattered
 from .coding import FEW_ANSWERS, CodedAnswers, check_codings, listed
-from .estimates import refuse_estimates
+from .estimates import MANY_VALUES, refuse_estimates
 from .layout import Layout
 from .sheets import Floats, Mask, Sheet
 from .strays import find_outsiders, find_passes, refuse_large_sets, refuse_outsiders, refuse_strays
@@ -42,7 +43,13 @@ def find_options(sheet: Sheet, layout: Layout, answers: CodedAnswers) -> Options
     stated, count = layout.options, len(answers.names)
     if stated and count <= stated and len(sheet) < _ROWS_TO_SHOW_A_CODING:
         return _one_set(sheet, answers, np.zeros(count, bool))
-    check_codings(sheet, layout, answers, same_size_only=True)
+    try:
+        check_codings(sheet, layout, answers, same_size_only=True)
+    except InputError:
+        # An adviser's estimates of a few items share no value with the truth either.
+        if not stated and count >= MANY_VALUES:
+            refuse_estimates(sheet, answers, one_set=False)
+        raise
     if count <= (stated or 2):
         check_codings(sheet, layout, answers)
         return _one_set(sheet, answers, np.zeros(count, bool))
