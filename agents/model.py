@@ -27,7 +27,7 @@ OPTIONAL = {"optional": True}
 
 class Returns(NamedTuple):
     kind: str
-    """`probability`, `claim` (that, or SILENT) or `verdict` (true or false)."""
+    """`probability`, `claim` (that, or SILENT), `verdict` (true or false) or `finite` (any number)."""
     wanted: str
 
 
@@ -40,6 +40,12 @@ RETURNS = {
     "assess": Returns("probability", "a confidence from 0 to 1"),
     "signal": Returns("claim", "ASK, CONFIDENT, SILENT or a confidence from 0 to 1"),
     "answer": Returns("verdict", "True or False; to be right with probability p, return trial.ai_draw < p"),
+    "incline": Returns("finite", "the log odds of the weight on advice"),
+    "ignore_chance": Returns("probability", "a probability from 0 to 1"),
+    "keep_chance": Returns("probability", "a probability from 0 to 1"),
+    "adopt_chance": Returns("probability", "a probability from 0 to 1"),
+    "estimation_error": Returns("finite", "an error, in SDs of the true values"),
+    "interval_width": Returns("finite", "a width, in SDs of the true values"),
 }
 
 

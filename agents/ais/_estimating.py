@@ -33,3 +33,8 @@ class Estimating:
     ai_noise: float
     hardness: float
     """These two are standard normal draws."""
+
+
+def interval_width(me: EstimatingAI, trial: Estimating) -> float:
+    """The width of the interval that it shows, or 0 for none."""
+    return 0.0

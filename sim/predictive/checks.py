@@ -28,6 +28,7 @@ FEWEST_PEOPLE = 10
 """With fewer, resampling them understates the errors."""
 QUICK_REPEATS = 20
 RIGHT, WRONG, COPIED, UNJUDGED = "right", "wrong", "copied", "too few people"
+_ROUNDING = 1e-12
 _COLUMNS = ("statistic", "people", "real", "se", "simulated", "lo", "hi", "z", "verdict")
 
 
@@ -71,8 +72,10 @@ def _judged(replay: Replay, repeats: Mapping[str, Array], rows: Array, seed: int
 
 
 def format_statistic(value: float) -> str:
-    """Returns a statistic with three decimals or, if its unit is large or small, with four digits."""
-    return f"{value:z.3f}" if value == 0 or 0.001 <= abs(value) < 100 else f"{value:.4g}"
+    """Returns a statistic with three decimals, unless its unit calls for fewer or more."""
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.3g}" if _ROUNDING < abs(value) < 0.001 else f"{value:z.3f}"
 
 
 def misses(table: Any, statistics: Mapping[str, Statistic]) -> list[str]:

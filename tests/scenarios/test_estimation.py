@@ -191,6 +191,7 @@ def test_a_fit_without_first_estimates_draws_no_weights_and_replays(study, tmp_p
     assert "histograms" not in fit
     assert "keep_rate" not in set(fit.measures.measure)
     replay = {"scenario": "recorded", "scenario.data": trials, "population": tmp_path / "fit"}
+    replay["scenario.task"] = "estimation"
     assert "initial_answer" not in sim.generate(replay, people=40, seed=1).trials
 
 
@@ -212,6 +213,15 @@ def test_advice_that_was_made_from_the_first_estimates_brings_them_into_a_replay
     assert is_copied[echoes].all()
     assert is_copied[~echoes].mean() < 0.5
     assert any("echo" in note for note in repeat.notes)
+
+
+def test_a_users_model_needs_only_an_inclination(tmp_path):
+    (tmp_path / "third.py").write_text(
+        "from math import log\nfrom trustsim.agents import EstimatingHuman\n"
+        "class Me(EstimatingHuman): pass\ndef incline(me, trial):\n    return -log(2)\n"
+    )
+    steady = {"human": tmp_path / "third.py", "human.wobble": 0.01, "human.roughness": 0}
+    assert sim.run(TASK, steady, people=20).summary.weight_on_advice[0] == pytest.approx(1 / 3, abs=0.001)
 
 
 def test_pages_draw_the_weights(tmp_path):

@@ -166,6 +166,25 @@ def tented(me: Me, trial: Trial, node: Node):
     np.testing.assert_allclose(log_likelihoods(trials, {}, task), expected, rtol=1e-4)
 
 
+def test_a_task_has_settings_of_its_own_and_histograms(tmp_path):
+    limit = """    limit = Field("", column=False, setting=lambda b: numbers(b.task_settings["limit"]))\n"""
+    text = STAKING.replace("    sum_stake = Sum", limit + "    sum_stake = Sum").replace(
+        "100 * me", "trial.limit * me"
+    )
+    text += """
+from trustsim.scenarios import Histogram
+from trustsim.scenarios.schedule import numbers
+SCENARIO = {"limit": Parameter("the most that can be staked", 100, 1, 1000)}
+HISTOGRAMS = {"stakes": Histogram("stake", lambda s: s.stake, (0, 50, 100))}
+"""
+    task = {"scenario.task": saved(tmp_path, text)}
+    stakes = sim.run(task, SMALL, "scenario.limit=50,100", "human.wobble=0.1").summary.mean_stake
+    assert stakes[1] == pytest.approx(2 * stakes[0], abs=0.1)
+    trials = sim.generate(task, SMALL).trials
+    bars = sim.validate(task, data=trials, repeats=20, seed=1).histograms
+    assert bars.real[0] == pytest.approx((trials.stake < 50).mean())
+
+
 def test_state_that_rests_on_a_draw_cannot_be_fitted(tmp_path):
     text = STAKING.replace(
         "    trial.stake_sd =", "    if trial.tremor > 1:\n        me.faith = 0.5\n    trial.stake_sd ="

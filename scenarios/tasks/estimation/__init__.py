@@ -1,6 +1,7 @@
 """The person estimates a number, sees an adviser's estimate and any interval, and gives a final estimate."""
 
 from ....agents.ais._estimating import EstimatingAI as Ai
+from ....agents.ais._estimating import interval_width
 from ....agents.humans._estimating import EstimatingHuman as Me
 from ....agents.humans._estimating import adopt_chance, ignore_chance, keep_chance, review
 from .fields import Trial
@@ -27,6 +28,6 @@ FIRST_ANSWER = ("initial_answer", "self_confidence")
 
 __all__ = [
     "CURVES", "DERIVATIONS", "DISPLAY", "HISTOGRAMS", "METRICS", "OBSERVATIONS", "SCENARIO", "STAGES",
-    "STATISTICS", "Ai", "Me", "Table", "Trial", "adopt_chance", "fault_in", "ignore_chance", "keep_chance",
-    "review",
+    "STATISTICS", "Ai", "Me", "Table", "Trial", "adopt_chance", "fault_in", "ignore_chance",
+    "interval_width", "keep_chance", "review",
 ]  # fmt: skip

@@ -88,6 +88,7 @@ def _root_sum_square(one: float, other: float) -> float:
 
 
 def reflect(me: EstimatingHuman, trial: Trial) -> None:
+    """Where no first estimate was given, its mean stands in for it, and there is no hunch."""
     given = score_of(trial.initial_answer, trial)
     trial.first_score = trial.first_mean if trial.advice_first > 0.0 else given
     stated, usual_answer = trial.initial_answer, _answer_at(trial.first_mean, trial)
@@ -104,6 +105,7 @@ def rate(me: EstimatingHuman, trial: Trial) -> None:
 
 
 def hear(me: EstimatingHuman, trial: Trial) -> None:
+    """Works out what the person's hooks may see of the advice."""
     trial.ai_score = score_of(trial.ai_answer, trial)
     ai_miss = abs(trial.ai_score - trial.true_score)
     trial.advice_distance = _root_sum_square(trial.ai_score - trial.first_score, _unstated_sd(trial))
@@ -166,14 +168,12 @@ def finals_of(me: EstimatingHuman, trial: Trial) -> Finals:
 
 
 def revise(me: EstimatingHuman, trial: Trial) -> None:
+    """Draws the final estimate from the mixture that `final_probability` scores."""
     finals, first, advice = finals_of(me, trial), trial.first_score, trial.ai_score
     # The ways of responding lie in this order: adopting, settling roughly, settling, ignoring and keeping.
     draw = trial.choice_draw
-    adopts, stays, keeps = (
-        draw < trial.p_adopt,
-        draw > trial.p_adopt + trial.p_settle,
-        draw > 1.0 - trial.p_keep,
-    )
+    adopts, keeps = draw < trial.p_adopt, draw > 1.0 - trial.p_keep
+    stays = draw > trial.p_adopt + trial.p_settle
     is_noisy = stays or draw < trial.p_adopt + trial.p_settle * finals.rough_share
 
     centre = first if stays else advice if adopts else finals.rough_score
