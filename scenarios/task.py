@@ -378,8 +378,8 @@ def _role_module(role: Role) -> ModuleType:
     hooks = getattr(root, "HOOKS", {}).get(role.kind, ())
     vars(module).update({hook: getattr(root, hook) for hook in hooks if hasattr(root, hook)})
     vars(module).update(Me=declaring, SIGNALS=False)
-    if hasattr(declaring, "prepare"):  # One file declares both agents, so each class has its own.
-        vars(module).update(prepare=declaring.prepare)
+    if prepare := getattr(declaring, "prepare", None):  # One file has both agents.
+        vars(module).update(prepare=prepare)
     return module
 
 

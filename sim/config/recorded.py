@@ -159,7 +159,7 @@ def recorded_scenario(
     if study.is_design:  # People give every rating, as in any simulated study.
         asked |= dict.fromkeys([*ratings, *task.rated_numbers], np.ones(len(solo), dtype=bool))
     if first_answer and (advice_first := supplied.get("advice_first", np.zeros(1)) == 1).any():
-        asked |= dict.fromkeys({task.first_answer[0], "initial_answer"}, ~advice_first)
+        asked |= dict.fromkeys((task.first_answer[0], "initial_answer"), ~advice_first)
     whose = "the design" if study.is_design else f"{len(first_trial) - 1:,} recorded people"
     described = task.table.in_words(study.options)
     recorded = Recorded(

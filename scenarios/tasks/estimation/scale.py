@@ -191,10 +191,11 @@ def _log_origin(truth: Array, answers: Array, least: float) -> float | None:
 
     unit = np.median(first) - least
     first, truth = (first - least) / unit, (truth - least) / unit
-    gains = [
+    curved = [
         log_likelihood(np.log(first + below), np.log(truth + below)) - np.log(first + below).mean()
         for below in _ORIGINS
-    ] - log_likelihood(first, truth)
+    ]
+    gains = np.array(curved) - log_likelihood(first, truth)
     if gains.max() < _CLEAR_GAIN:
         return None
     # Of origins that fit about alike, the farthest bends the scale least.
