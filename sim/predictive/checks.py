@@ -28,6 +28,7 @@ FEWEST_PEOPLE = 10
 """With fewer, resampling them understates the errors."""
 QUICK_REPEATS = 20
 RIGHT, WRONG, COPIED, UNJUDGED = "right", "wrong", "copied", "too few people"
+_ROUNDING = 1e-12
 _COLUMNS = ("statistic", "people", "real", "se", "simulated", "lo", "hi", "z", "verdict")
 
 
@@ -70,13 +71,20 @@ def _judged(replay: Replay, repeats: Mapping[str, Array], rows: Array, seed: int
     return pd.DataFrame(judged, columns=list(_COLUMNS))
 
 
+def format_statistic(value: float) -> str:
+    """Returns a statistic with three decimals, unless its unit calls for fewer or more."""
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.3g}" if _ROUNDING < abs(value) < 0.001 else f"{value:z.3f}"
+
+
 def misses(table: Any, statistics: Mapping[str, Statistic]) -> list[str]:
     """Returns a sentence for each statistic that is wrong, the worst first."""
     wrong = table[table["verdict"] == WRONG].sort_values("z", key=abs, ascending=False)
     meanings = {name: each.meaning[:1].upper() + each.meaning[1:] for name, each in statistics.items()}
     return [
-        f"{meanings[row.statistic]}: {row.simulated:z.3f} "
-        f"simulated, against {row.real:z.3f} in the data ({abs(row.z):.1f} standard errors apart)."
+        f"{meanings[row.statistic]}: {format_statistic(row.simulated)} simulated, against "
+        f"{format_statistic(row.real)} in the data ({abs(row.z):.1f} standard errors apart)."
         for row in wrong.itertuples()
     ]
 

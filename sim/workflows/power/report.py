@@ -9,6 +9,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from ...reports.axes import describe_cell
 from ...reports.formats import left_out, sentences
+from ...reports.histograms import add_simulated_histograms
 from ...reports.page import Page
 from ...reports.style import COLOURS, add_legend, evenly, line_style, panels
 from .advice import Advice, largest_studies
@@ -137,6 +138,8 @@ def fill_report(page: Page, advice: Advice, analysis: Analysis, draws: int) -> N
         page.table(
             advice.empirical["power"], "The same with people fitted to real studies.", keys, folded=True
         )
+    arms = advice.plan.batches[0].arms
+    add_simulated_histograms(page, {describe_cell(arm.labels): arm.setup for arm in arms})
     page.payoffs(setups)
 
 

@@ -14,15 +14,17 @@ from ...config.studies import shift_sd_for
 from ...errors import InputError
 from ...execution.executors import worker_count
 from ...fitting.preparation import Study, pooled_specifications
-from ...inference.cross_validation import baselines, cross_validate
+from ...inference.cross_validation import cross_validate
 from ...inference.design import Design
 from ...inference.draws import Fit
 from ...inference.posterior import sample_posterior
 from ...inference.prediction import choices, losses, unit_of_rows
 from ...inference.specification import Specification
 from ...inference.steps import make_steps
+from ...predictive.baselines import plain_forecasts
 from ...predictive.checks import side_by_side
 from ...predictive.draws import forecast_people, held_out_people, posterior_predictive
+from ...predictive.histograms import compared_histograms
 from ...predictive.replay import Replay
 from ...progress import progress
 from ...stats import mean_over_people
@@ -52,7 +54,7 @@ def _one_step_ahead(fit: Fit, forecast: Array) -> dict[str, pd.DataFrame]:
     """Returns the table of the held-out forecast's loss and the baselines', under the name of that loss."""
     responses, rows = choices(fit), []
     given = ~np.isnan(responses)
-    by_forecast = [losses(fit, responses, each)[given] for each in (forecast, *baselines(fit, responses))]
+    by_forecast = [losses(fit, responses, each)[given] for each in (forecast, *plain_forecasts(fit))]
     person = unit_of_rows(fit)[given]
     is_choice = fit.steps.task.forecasts_choice
     running, counted, measure = (
@@ -142,6 +144,9 @@ def run_validation(plan: ValidationPlan, options: Mapping[str, Any]) -> Validati
         shift_sd = shift_sd_for(model, plan.replay.study.frame, options["leave_out"] or ())
         draws = forecast_people(fit, plan.people, plan.design, repeats, shift_sd)
     tables = _compared(plan, posterior_predictive(plan.replay, fit, draws, plan.design), options["seed"])
+    if plan.replay.task.histograms:
+        repeated = posterior_predictive(plan.replay, fit, draws, plan.design)
+        tables["histograms"] = compared_histograms(plan.replay, repeated, plan.checked)
     return Validation(fit, tables | _one_step_ahead(fit, forecast), shift_sd)
 
 
