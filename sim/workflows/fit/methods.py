@@ -143,7 +143,8 @@ def _items(fit: Fit) -> str:
         middle, low, high = central(np.ravel(draws), 0.95)
         response = _OF_ITEMS.get(name, name.removesuffix("_sd"))
         effects.append(f"on {response} (SD {middle:.2f} probits, 95% interval {low:.2f} to {high:.2f})")
-    return f"The {len(fit.items.names):,} items had random effects, crossed with participants, {joined(effects)}."
+    count = len(fit.items.names)
+    return f"The {count:,} items had random effects, crossed with participants, {joined(effects)}."
 
 
 def _sampler(fit: Fit) -> str:
