@@ -1,7 +1,7 @@
 """Leaves people out of a fit, a fold at a time, and forecasts their responses one trial ahead."""
 
 from collections import ChainMap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -139,11 +139,12 @@ def _forecasts(fit: Fit, likelihood: Likelihood, people: Array, known: _Known, c
     return forecasts
 
 
-def _without_each_fold(fit: Fit, workers: int, item_rounds: bool) -> tuple[Array, list[Approximation]]:
+def _without_each_fold(fit: Fit, workers: int, item_rounds: bool) -> tuple[Array, Iterator[Approximation]]:
     """Returns each person's fold, and for each fold the approximation without those people.
 
     An item's few trials were linearised about a point that the fold helped to choose. With `item_rounds`, the
-    other people's are linearised afresh.
+    other people's are linearised afresh. An approximation holds arrays over the trials, so each is made only
+    when it is asked for.
     """
     folds, whole = folds_of(fit.people, fit.seed), fit.approximation
     pooled = Pooled.of(fit, workers) if item_rounds and fit.items else None
@@ -157,7 +158,7 @@ def _without_each_fold(fit: Fit, workers: int, item_rounds: bool) -> tuple[Array
             return pooled.rounds(others).refine(approximation, _FOLD_SHARES, ROUGH_DRAWS)
         return approximation
 
-    return folds, [without(fold) for fold in range(folds.max() + 1)]
+    return folds, map(without, range(folds.max() + 1))
 
 
 def held_out_populations(fit: Fit, workers: int = 1) -> tuple[Array, list[PopulationDraws]]:

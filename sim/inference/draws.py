@@ -14,6 +14,7 @@ from .parameters import on_prior_scale
 from .specification import Specification
 
 INTERVAL = (0.05, 0.95)
+_PEOPLE_AT_ONCE = 200
 
 
 class PopulationDraws(NamedTuple):
@@ -102,17 +103,22 @@ class Fit(Specification):
             )
         return draws
 
+    def _draws_in_parts(self) -> list[Array]:
+        """Splits the draws by people, since a summary copies what it is given."""
+        return np.array_split(self.draws, 1 + len(self.people) // _PEOPLE_AT_ONCE)
+
     @cached_property
     def mean(self) -> Array:
         return self.draws.mean(axis=1, dtype=float)
 
     @cached_property
     def sd(self) -> Array:
-        return self.draws.std(axis=1, dtype=float)
+        return np.concatenate([part.std(axis=1, dtype=float) for part in self._draws_in_parts()])
 
     @cached_property
     def _interval(self) -> Array:
-        return np.quantile(self.draws, INTERVAL, axis=1, method="hazen").astype(float)
+        ends = [np.quantile(part, INTERVAL, axis=1, method="hazen") for part in self._draws_in_parts()]
+        return np.concatenate(ends, axis=1, dtype=float)
 
     @property
     def lo(self) -> Array:

@@ -175,9 +175,8 @@ class Pooled:
             self.hierarchy.population(theta),
         )
         z = np.ascontiguousarray(deviations.swapaxes(0, 1))
-        z += population.gamma.astype(np.float32) @ hierarchy.matrices[:, hierarchy.varying].mT.astype(
-            np.float32
-        )
+        for at, coordinate in enumerate(hierarchy.varying):
+            z[..., at] += hierarchy.matrices[:, coordinate] @ population.gamma.T
         names = list(table.scoring.item_effects.values())
         items = ItemDraws(
             table.items,

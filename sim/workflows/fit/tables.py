@@ -124,7 +124,7 @@ def tables_of(
 
     count = fit.draws.shape[1]
     whose = np.repeat(everyone, count)
-    draws = pd.DataFrame(fit.draws.reshape(len(whose), -1), columns=fit.names)
+    draws = pd.DataFrame(fit.draws.reshape(len(whose), -1), columns=fit.names, copy=False)
     draws.insert(0, "draw", np.tile(np.arange(count), len(everyone)))
     draws.insert(0, "person", people["person"].take(whose).array)
     summary = {"parameters": len(fit.parameters.priors), "log_evidence": fit.total_log_evidence}
