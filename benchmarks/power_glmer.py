@@ -3,8 +3,8 @@
 python benchmarks/power_glmer.py [power|null|speed]
 
 power  sets the two side by side. glmer's results are kept in peers/glmer_results.csv, by a digest of each
-       study, and R is needed only for studies that are not there. All of them take about twelve minutes.
-null   counts false positives, and needs no R.
+       study, and R is needed only for studies that are not there. All of them take about twenty minutes.
+null   counts false positives on six further designs, and needs no R.
 speed  times glmer on a few studies of each design. That is a lower limit on simr's route, which also
        simulates them.
 
@@ -97,6 +97,31 @@ DESIGNS = {
     "Ding's people, many trials": Design(
         "population=ding2025", "policy=silent,dynamic", "reliance", "between", 90, 60, 60, 50
     ),
+}
+# The rule for a stricter level was written with the false positives of the designs above in view, so it is
+# scored on these. Both conditions have the one value of `contrast`.
+NULL_DESIGNS = {
+    "deferral": Design(
+        f"{ADVICE} human.accuracy=0.75 ai.accuracy=0.75",
+        "policy=defer",
+        "team_accuracy",
+        "between",
+        30,
+        30,
+        30,
+    ),
+    "screening": Design(
+        "scenario=triage draws=0", "policy=transparent", "team_accuracy", "between", 25, 40, 40
+    ),
+    "three answers, drawn populations": Design(
+        "scenario=advice scenario.options=3 human.accuracy=0.55 draws=50",
+        *("ai.accuracy=0.85", "team_accuracy", "between", 60, 20, 20),
+    ),
+    "switching, within": Design(
+        f"{ADVICE} human.accuracy=0.6", "ai.accuracy=0.7", "switch_rate", "within", 24, 60, 24
+    ),
+    "ratings of trust": Design(ADVICE, "ai.accuracy=0.75", "trust", "between", 20, 24, 24),
+    "errors of estimates": Design("scenario=estimation", "ai.noise=6", "team_error", "between", 30, 20, 20),
 }
 
 
@@ -191,20 +216,18 @@ def with_no_mean_effect(design: Design, rng: np.random.Generator) -> float:
 
 def count_false_positives() -> None:
     """`power` chooses its level on other studies than those that it counts."""
-    for name, design in DESIGNS.items():
-        key, _, levels = design.contrast.partition("=")
-        plain, calibrated = (
-            design.power(
-                NULL_STUDIES, f"{key}={levels.split(',')[-1]}", metric=design.metric, calibrate=calibrate
-            ).power.iloc[0]
-            for calibrate in (False, True)
-        )
-        varied = with_no_mean_effect(design, np.random.default_rng(24))
+    for name, design in NULL_DESIGNS.items():
+        plain = calibrated = design.power(NULL_STUDIES, design.contrast, metric=design.metric).power.iloc[0]
+        if calibrated.level < 0.05:
+            unadjusted = design.power(NULL_STUDIES, design.contrast, metric=design.metric, calibrate=False)
+            plain = unadjusted.power.iloc[0]
         print(
-            f"{name}: between like conditions, {plain.power:.1%} at 0.05 and {calibrated.power:.1%} at "
-            f"{calibrated.level:.3g}; with slopes, {varied:.1%}",
+            f"{name}: {plain.power:.1%} at 0.05, and {calibrated.power:.1%} at {calibrated.level:.3g}",
             flush=True,
         )
+    for name, design in DESIGNS.items():
+        rate = with_no_mean_effect(design, np.random.default_rng(24))
+        print(f"{name}, with random slopes about 0: {rate:.1%} at 0.05", flush=True)
 
 
 def compare_speed() -> None:

@@ -98,18 +98,12 @@ class Advice:
         needed.insert(needed.columns.get_loc("basis"), "to_recruit", totals)
         return needed
 
-    @cached_property
-    def tests(self) -> Any:
-        """The planned study's rows of `needed`, each with the difference of the people who set its size."""
-        tests = self.study.tests
-        if "difference" not in self.chosen["power"]:
-            return tests
-        chosen, *empirical = (
-            tests[self.keys].merge(table, on=self.keys, how="left")["difference"].to_numpy()
-            for table in self._tables("power")
-        )
-        is_empirical = tests["set_by"] == "empirical" if empirical else False
-        return tests.assign(difference=np.where(is_empirical, empirical[0] if empirical else 0, chosen))
+    def difference(self, test: Mapping[str, Any]) -> float:
+        """Returns the simulated effect in one row of `needed`, for the people who set its size, or NaN."""
+        table = self._tables("power")[test.get("set_by") == "empirical"]
+        if "difference" not in table:
+            return np.nan
+        return float(rows_like(table, {key: test[key] for key in self.keys})["difference"].iloc[0])
 
     @cached_property
     def detectable(self) -> Any:

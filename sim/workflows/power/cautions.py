@@ -44,11 +44,11 @@ def _on_sizes(power: Any, needed: Any, significance: float) -> Iterator[str]:
     elif unclear:
         yield (
             "Where the basis is `no clear effect`, the conditions differ by too little to size a study for. "
-            f"A larger {'pool' if 'settled' in power else 'people'}= would show a smaller effect."
+            f"To measure a smaller difference, raise {'pool' if 'settled' in power else 'studies'}=."
         )
     if (level := needed["level"].min()) < significance:
         yield (
-            f"Between like conditions, the mixed model gives a p under {significance:g} too often. So the "
+            f"At a level of {significance:g}, the mixed model gives too many false positives here. So the "
             f"power is for a stricter level, down to {level:.3g}, which the preregistration states."
         )
     if (needed["basis"] == "extrapolated").any():

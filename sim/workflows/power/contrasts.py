@@ -314,7 +314,8 @@ def plan_contrasts(request: Request, plan: Plan, salt: str = "") -> ContrastPlan
             raise InputError("The conditions of a contrast must have the same people and subjects.")
         if len({cell.setup.scenario.shares_items for cell in cells}) > 1:
             raise InputError("Either all the conditions of a contrast must have items, or none.")
-        refuse_unsettled_effects(cells)
+        if not request.options["smallest_effect"]:
+            refuse_unsettled_effects(cells)
         plugins = [_plugin_code(cell) for cell in cells]
         # A setting that is typed at its default changes the draws alone, and a resumed run must notice that.
         drawn = [crossed.drawn[at] for at in corners]

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
+from math import ceil
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ...atomic import atomically
@@ -21,7 +21,8 @@ from .cautions import cautions, on_lists, opposite_signs
 from .contrasts import ITEM_COUNT, ContrastPlan
 from .effects import OUTLOOKS
 from .job import PowerJob, item_count
-from .preregistration import effect_in_words, paragraph, test_in_words
+from .planned import PlannedStudy
+from .preregistration import effect_in_words, paragraph, percent, test_in_words
 from .sizing import SIZES
 from .trial_lists import trial_lists
 
@@ -38,17 +39,13 @@ def _size(people: Any, missing: str) -> str:
     return missing if pd.isna(people) else f"{people:,}"
 
 
-def _percent(share: float) -> str:
-    return f"{100 * share:g}%"
-
-
-def _outlooks(test: Mapping[str, Any]) -> str:
+def _outlooks(test: Mapping[str, Any], study: PlannedStudy) -> str:
     if len({_size(test[name], "") for name in OUTLOOKS}) == 1:
         return ""
     sizes = [f"{test[name]:,} in the {name} case" for name in OUTLOOKS if pd.notna(test[name])]
     hopeless = " or ".join(name for name in OUTLOOKS if pd.isna(test[name]))
     return sentences(
-        f"A condition needs {listed(sizes)}.",
+        f"For {test_in_words(test, study)}, the people needed per condition are {listed(sizes)}.",
         f"In the {hopeless} case, no size would do." if hopeless else "",
     )
 
@@ -62,7 +59,7 @@ def _answer(test: Mapping[str, Any], varying: list[str], target: float) -> str:
     else:
         low, high = _size(test["needed_lo"], "no lower limit"), _size(test["needed_hi"], "no upper limit")
         answer = (
-            f"To find {effect} with a power of {_percent(target)} takes about {test['people_needed']:,} "
+            f"To find {effect} with a power of {percent(target)} takes about {test['people_needed']:,} "
             f"people per condition (95% interval {low} to {high})."
         )
     if "set_by" not in test:
@@ -85,38 +82,48 @@ def _answers(advice: Advice) -> list[str]:
 
 
 def _recommendation(advice: Advice, draws: int) -> str:
-    study, target = advice.study, _percent(advice.options["target"])
-    if study.sized.empty:
+    """`draws` counts the populations behind the size."""
+    study, smallest = advice.study, advice.options["smallest_effect"]
+    if not (test := study.hardest):
         return ""
-    hardest = study.sized.loc[study.sized["people_needed"].idxmax()].to_dict()
-    design = describe_cell(study.design) if len(advice.designs) > 1 else ""
+    effect = test_in_words(test, study) + (f", if it is {smallest:g}" if smallest else "")
+    people = "on average over the studies that might be run" if draws > 1 else "in one assumed population"
+    per_condition = (
+        f" in all, to have {study.people:,} per condition" if study.to_recruit > study.people else ""
+    )
+    unsized = [test_in_words(each, study) for each in study.unsized]
     return sentences(
-        f"Recruit {study.to_recruit:,} people in all, to have {study.people:,} per condition"
-        + (f", with {design}, the design that needs fewest." if design else "."),
-        f"That gives {target} power, on average over the studies that might be run."
-        if draws > 1
-        else f"That gives {target} power with these people.",
-        _outlooks(hardest),
+        f"The design that needs the fewest people has {describe_cell(study.design)}."
+        if len(advice.designs) > 1
+        else "",
+        f"Recruit {study.to_recruit:,} people{per_condition}.",
+        f"That gives {percent(advice.options['target'])} power for {effect}, {people}.",
+        f"Empirical people, who were fitted to real studies, set this size: the chosen people would need "
+        f"{test['needed_chosen']:,}."
+        if test.get("set_by") == "empirical"
+        else "",
+        f"It is not enough for {listed(unsized)}." if unsized else "",
     )
 
 
-def _out_of_reach(advice: Advice, largest: int) -> str:
-    """Says what can be had of the first test that no size is enough for."""
-    tests = advice.study.tests[advice.study.tests["basis"] == "out of reach"].to_dict("records")
-    if not tests:
-        return ""
-    test, target = tests[0], _percent(advice.options["target"])
+def _out_of_reach(advice: Advice, test: Mapping[str, Any], largest: int) -> str:
+    """Says what can be had of a test that no size up to `largest` is enough for."""
+    target, smallest = advice.options["target"], advice.options["smallest_effect"]
+    effect = test_in_words(test, advice.study) + (f", if it is {smallest:g}" if smallest else "")
+    # Rounded to the nearest, a power just short of the target would seem to reach it.
+    best = min(round(100 * test["best_power"]), ceil(100 * target - 1e-9) - 1)
     sizes = sorted({advice.study.contrasts[0].setup.people, *QUOTED_SIZES})
-    smallest = listed([f"{advice.smallest_detected(test, size):.2g} with {size:,}" for size in sizes])
+    detected = listed([f"{advice.smallest_detected(test, size):.2g} with {size:,}" for size in sizes])
     return sentences(
-        f"No size reaches {target} power for {test_in_words(test, advice.study)}: even {largest:,} people "
-        f"per condition give about {test['best_power']:.0%}.",
-        f"That is for people fitted to real studies. The chosen people would need {test['needed_chosen']:,}."
-        if "needed_chosen" in test and _size(test["needed_chosen"], "")
+        f"No size up to {largest:,} people per condition reaches {percent(target)} power for {effect}. "
+        f"That many give about {best}%.",
+        "That is for empirical people, who were fitted to real studies: the chosen people would need "
+        f"{test['needed_chosen']:,}."
+        if _size(test.get("needed_chosen"), "")
         else "",
-        _outlooks(test),
-        f"The smallest detectable effect is {smallest}. To plan for one, type it as smallest_effect=."
-        if advice.detectable is not None
+        f"The smallest detectable effect is {detected}." if advice.detectable is not None else "",
+        "To plan for one, type it as smallest_effect=."
+        if advice.detectable is not None and not smallest
         else "",
     )
 
@@ -148,7 +155,11 @@ def _only_contrast(plan: ContrastPlan, condition: str, baseline: str) -> str:
 
 def _headline(advice: Advice) -> Any:
     power, keys = advice.chosen["power"], advice.keys
-    columns = [*keys, "difference", "people", "power", "power_empirical", *SIZES, "to_recruit", "basis"]
+    effect = "difference"
+    # The power is then for the typed effect, so the simulated one beside it would mislead.
+    if smallest := advice.options["smallest_effect"]:
+        effect, power = "smallest_effect", power.assign(smallest_effect=smallest)
+    columns = [*keys, effect, "people", "power", "power_empirical", *SIZES, "to_recruit", "basis"]
     if advice.empirical is not None:
         designs, empirical = list(dict.fromkeys([*keys, "people"])), advice.empirical["power"]
         power = power.merge(empirical[designs].assign(power_empirical=empirical["power"]), how="left")
@@ -193,11 +204,10 @@ def conclude(
     advice = Advice(plan, output.result, rerun.work, output.request.options)
     study, power = advice.study, output.result["power"]
     analysis = job.analysis(contrast := study.contrasts[0])
-    plans = [plan] if rerun.work is None else [plan, rerun_plan]
-    draws = max(analysis.first_studies(each.batches[0]).draws for each in plans)
-    is_one_test = len(study.tests) == 1
-    smallest = advice.smallest_detected(study.tests.iloc[0], study.people) if is_one_test else np.nan
-    text = paragraph(study, analysis, advice.tests, smallest, draws, output.result.config)
+    plans = {"chosen": plan} if rerun.work is None else {"chosen": plan, "empirical": rerun_plan}
+    draws = {people: analysis.first_studies(each.batches[0]).draws for people, each in plans.items()}
+    draws_behind_size = draws[study.hardest.get("set_by", "chosen")]
+    text = paragraph(advice, analysis, draws_behind_size)
     _save_tables(advice, output)
 
     headline, contrasted = _headline(advice), ""
@@ -205,13 +215,16 @@ def conclude(
     if len(contrasts := headline[["condition", "baseline"]].drop_duplicates()) == 1:
         contrasted = _only_contrast(plan, *contrasts.iloc[0])
         headline = headline.drop(columns=["condition", "baseline"])
+    largest = max(analysis.largest, contrast.setup.people)
+    unreached = [test for test in study.unsized if test["basis"] == "out of reach"][:1]
     notes: list[str] = [
-        Finding(_recommendation(advice, draws)),
-        Finding(_out_of_reach(advice, max(analysis.largest, contrast.setup.people))),
+        Finding(_recommendation(advice, draws_behind_size)),
+        *(Finding(_out_of_reach(advice, test, largest)) for test in unreached),
         Finding(_on_items(advice) if advice.has_items else ""),
         Finding(contrasted),
         # The terminal has the sizes in its table, so only the page puts them into words.
         *map(Detail, _answers(advice)),
+        *(Detail(_outlooks(test, study)) for test in (study.hardest, *unreached) if test),
         *cautions(plan, power, advice.needed),
         *rerun.cautions,
     ]
@@ -221,5 +234,5 @@ def conclude(
         "How many people a study needs",
         headline=headline,
         notes=[*notes, *_save_study(advice, output, text)],
-        fill_page=lazy_report(__package__, advice, analysis, draws),
+        fill_page=lazy_report(__package__, advice, analysis, max(draws.values())),
     )

@@ -29,6 +29,8 @@ DETECTABLE_AT = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
 OTHER_ITEM_COUNTS = (0.5, 2, 4)
 """As multiples of the typed number."""
 FEWEST_ITEMS = 8
+FEWEST_DRAWS_FOR_OUTLOOKS = 10
+"""Fewer have no 10th or 90th percentile."""
 
 
 def _analyses(plan: ContrastPlan, options: Mapping[str, Any], test: UsersTest | None) -> dict[bool, Analysis]:
@@ -171,7 +173,7 @@ def _size_tables(search: Search, sizing: Sizing, names: dict[str, Array]) -> dic
         **search.effects.columns,
     }
     outlooks = dict.fromkeys(OUTLOOKS, np.full(count, np.nan))
-    if search.effects.differences.draws > 1:
+    if search.effects.differences.draws >= FEWEST_DRAWS_FOR_OUTLOOKS:
         outlooks = theory.outlooks()
     tables = {
         "power": pa.table(names | power),

@@ -52,10 +52,19 @@ class PlannedStudy:
         return self.tests.dropna(subset="people_needed")
 
     @property
+    def hardest(self) -> dict[str, Any]:
+        """The test that needs the most people, or nothing if no size is advised."""
+        return self.sized.loc[self.sized["people_needed"].idxmax()].to_dict() if len(self.sized) else {}
+
+    @property
+    def unsized(self) -> list[dict[str, Any]]:
+        return self.tests.drop(self.sized.index).to_dict("records")
+
+    @property
     def people(self) -> int:
         """In each condition. Where no size is advised, it is the one that was typed."""
-        if len(self.sized):
-            return int(self.sized["people_needed"].max())
+        if self.hardest:
+            return int(self.hardest["people_needed"])
         return max(contrast.setup.people for contrast in self.contrasts)
 
     @property

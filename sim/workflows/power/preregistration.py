@@ -1,13 +1,13 @@
 """A paragraph that states the planned study's size, its analysis, and where the size came from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ...config.manifest import command_line
-from ...reports.formats import sentences
+from ...reports.formats import joined, sentences
+from .advice import Advice
 from .contrasts import BLOCK
 from .job import item_count
 from .planned import PlannedStudy
@@ -16,17 +16,16 @@ from .users_test import MEASURE
 
 ASSIGNMENTS = {
     "between": "Each will be assigned at random to one of the conditions {conditions}.",
-    "within": "Each will meet all of the conditions {conditions}, in a counterbalanced order.",
+    "within": "Each will meet all of the conditions {conditions}{order}.",
     "mixed": (
         "The conditions are {conditions}. Each person will be assigned at random to one level of {first}, "
-        "and will meet every level of {second}."
+        "and will meet every level of {second}{order}."
     ),
 }
 
 
-def _all_of(names: Sequence[str]) -> str:
-    """Lists the names in full, however many there are."""
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+def percent(share: float) -> str:
+    return f"{100 * share:g}%"
 
 
 def effect_in_words(test: Mapping[str, Any]) -> str:
@@ -47,12 +46,13 @@ def test_in_words(test: Mapping[str, Any], study: PlannedStudy) -> str:
 def _sample(study: PlannedStudy) -> str:
     contrast, groups = study.contrasts[0], study.groups
     names = [name for group in groups for name in group]
-    lost = f", so that {study.people:,} remain in each condition if {study.attrition:.0%} are lost"
+    lost = f", so that {study.people:,} remain in each condition if {percent(study.attrition)} are lost"
     per_condition = f", which is {study.people:,} in each condition" if len(groups) > 1 else ""
     assignment = ASSIGNMENTS[contrast.options["subjects"]].format(
-        conditions=_all_of(names),
+        conditions=joined(names),
         first=contrast.factors[0],
         second=contrast.factors[-1],
+        order=", in a counterbalanced order" if len(groups[0]) > 1 else "",
     )
     each = " in each condition" if len(groups[0]) > 1 else ""
     items = f", on items from one set of {item_count(contrast):,}" if contrast.shares_items else ""
@@ -70,11 +70,11 @@ def _analysis(study: PlannedStudy, analysis: Analysis) -> str:
         f"{test['level']:.3g} for {test_in_words(test, study)}" for test in tests if test["level"] < level
     ]
     return sentences(
-        f"We will test {_all_of([test_in_words(test, study) for test in tests])} with "
+        f"We will test {joined([test_in_words(test, study) for test in tests])} with "
         f"{analysis.in_words(contrast)}.",
         f"The level is {level:g}." if is_custom else f"Tests are two-sided, at a level of {level:g}.",
         f"In simulation the model's p-values were too small, so to keep that rate of false positives we will "
-        f"require a p under {_all_of(stricter)}."
+        f"require a p under {joined(stricter)}."
         if stricter
         else "",
         "Each comparison uses only its own conditions." if study.tests["condition"].nunique() > 1 else "",
@@ -82,51 +82,44 @@ def _analysis(study: PlannedStudy, analysis: Analysis) -> str:
     )
 
 
-def _justification(study: PlannedStudy, tests: Any, detectable: float, draws: int) -> str:
-    """`tests` are the study's rows of the table `needed`, with the expected `difference` if there is one."""
-    options, sized = study.contrasts[0].options, tests.dropna(subset="people_needed")
-    target = f"{100 * options['target']:g}%"
+def _justification(advice: Advice, draws: int) -> str:
+    study, target, smallest = (
+        advice.study,
+        percent(advice.options["target"]),
+        advice.options["smallest_effect"],
+    )
+    detectable = advice.smallest_detected(study.tests.iloc[0], study.people)
     sensitivity = f"The smallest effect that this size detects with {target} power is {detectable:.2g}."
-    sensitivity = "" if np.isnan(detectable) else sensitivity
-    if sized.empty:
-        return sentences(f"No size was found to give {target} power for the simulated effect.", sensitivity)
-    hardest = sized.loc[sized["people_needed"].idxmax()].to_dict()
-    claim = f"This size gives {target} power for {test_in_words(hardest, study)}"
-    if smallest := options["smallest_effect"]:
+    sensitivity = "" if len(study.tests) > 1 or np.isnan(detectable) else sensitivity
+    if not study.hardest:
+        effect = f"an effect of {smallest:g}" if smallest else "the simulated effect"
+        return sentences(f"No size that we tried gave {target} power for {effect}.", sensitivity)
+    claim = f"This size gives {target} power for {test_in_words(study.hardest, study)}"
+    if smallest:
         claim, sensitivity = f"{claim}, if that is {smallest:g}, the smallest effect of interest.", ""
-    elif "difference" in hardest:
-        claim += f", in the expected direction. We expect it to be {hardest['difference']:+.2g}."
-    else:
+    elif np.isnan(difference := advice.difference(study.hardest)):
         claim += "."
-    unsized = [test_in_words(test, study) for test in tests.drop(sized.index).to_dict("records")]
+    else:
+        claim += f", in the expected direction. We expect it to be {difference:+.2g}."
+    unsized = [test_in_words(test, study) for test in study.unsized]
     return sentences(
         claim,
-        f"The power is the mean over {draws:,} draws of what the population may be like (assurance)."
+        f"The power is the mean over up to {draws:,} draws of what the population may be like (assurance)."
         if draws > 1
         else "The power is for one assumed population.",
         sensitivity,
-        f"The study is not powered for {_all_of(unsized)}." if unsized else "",
+        f"The study is not powered for {joined(unsized)}." if unsized else "",
     )
 
 
-def paragraph(
-    study: PlannedStudy,
-    analysis: Analysis,
-    tests: pd.DataFrame,
-    detectable: float,
-    draws: int,
-    config: Mapping[str, Any],
-) -> str:
-    """Returns the text for a preregistration.
-
-    `detectable` is the smallest effect that the study's size detects, or NaN if it has several measures.
-    `draws` counts the populations behind the size, and `config` is the result's.
-    """
+def paragraph(advice: Advice, analysis: Analysis, draws: int) -> str:
+    """Returns the text for a preregistration. `draws` counts the populations behind the study's size."""
+    config = advice.chosen.config
     command = command_line(config)
     command += "" if " seed=" in command else f" seed={config['seed']}"
     return sentences(
-        _sample(study),
-        _analysis(study, analysis),
-        _justification(study, tests, detectable, draws),
+        _sample(advice.study),
+        _analysis(advice.study, analysis),
+        _justification(advice, draws),
         f"These figures come from simulated people, in trustsim {config['versions']['trustsim']}: {command}",
     )

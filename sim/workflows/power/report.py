@@ -38,11 +38,14 @@ def _method(advice: Advice, analysis: Analysis, draws: int) -> str:
         power,
         f"The significance level is {options['significance']:g}.",
         "Where there is an effect, only its expected direction counts."
-        if "difference" in advice.tests
+        if "difference" in advice.chosen["power"]
         else "",
-        f"The studies' populations are {draws:,} draws of what the real one may be like, so their mean power "
-        "is the assurance."
+        f"The studies' populations are up to {draws:,} draws of what the real one may be like, so their mean "
+        "power is the assurance."
         if draws > 1
+        else "",
+        "Simulated people start each condition afresh, so nothing carries over from one to the next."
+        if len(contrast.sittings[0]) > 1
         else "",
         "The answer holds as far as real people resemble these.",
     )

@@ -1,12 +1,13 @@
 """The trials that each person of the planned study is to meet, as a table for an experiment to loop over."""
 
 from collections.abc import Sequence
+from inspect import signature
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ....agents.model import PerCell
+from ....agents.model import Model, PerCell
 from ....scenarios.items import ITEM
 from ....scenarios.observations import Given, Label
 from ...engine.simulate import simulate
@@ -23,12 +24,22 @@ TRIED_SETS, PEOPLE_ON_A_SET = 200, 64
 OF_THE_DESIGN = (ITEM, "options", "explanation")
 
 
+def _adapts(policy: Model) -> bool:
+    """Whether the policy learns about the person, or can read their first answer."""
+    reads_answer = policy.defines("respond") and "trial" in signature(policy.declared("respond")).parameters
+    return reads_answer or policy.defines("observe") or policy.defines("update_all")
+
+
 def decided_live(arm: Arm) -> list[str]:
     """Names the columns that follow from what the person does, and so cannot be listed beforehand."""
     task, blocks = arm.setup.scenario.task, arm.setup.scenario.blocks
-    adapts = any(block.policy.model.defines(hook) for block in blocks for hook in ("observe", "update_all"))
-    names = [task.table.signal_column, "handed_over"] if adapts else []
-    names += ["feedback"] if any(block.feedback_always != block.feedback_relied for block in blocks) else []
+    adapting = [block for block in blocks if _adapts(block.policy.model)]
+    names = [task.table.signal_column, "handed_over", "advice_shown"] if adapting else []
+    # Nobody has feedback on a case that the AI kept for itself.
+    if any(block.hands_over for block in adapting) or any(
+        block.feedback_always != block.feedback_relied for block in blocks
+    ):
+        names.append("feedback")
     return [name for name in names if name in task.observations]
 
 

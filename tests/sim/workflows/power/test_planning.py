@@ -41,7 +41,7 @@ def test_an_effect_of_either_sign_is_out_of_reach_until_the_smallest_of_interest
     result = power(*settings, studies=120)
     needed = result.needed.iloc[0]
     assert needed.basis == "out of reach" and pd.isna(needed.people_needed) and needed.best_power < 0.8
-    assert "No size reaches" in result.notes[0]
+    assert "No size up to 5,000" in result.notes[0]
     smallest = result.detectable.set_index("first_people").smallest[200]
     typed = power(*settings, studies=120, smallest_effect=smallest)
     assert typed.needed.needed_lo[0] <= 200 <= typed.needed.needed_hi[0]
@@ -163,3 +163,30 @@ def test_a_stricter_level_keeps_the_false_positives_where_people_differ_in_more_
     assert plain.power > 0.05 + margin(0.05, 600) and plain.level == 0.05
     assert abs(result.power.power[0] - 0.05) < margin(0.05, 600)
     assert f"a p under {result.needed.level[0]:.3g}" in result.study.preregistration[0]
+
+
+def test_what_a_policy_decides_from_the_persons_answer_is_left_out_of_the_lists(tmp_path):
+    (file := tmp_path / "shy.py").write_text("def respond(trial):\n    return 0.9 if trial.agreed else 0.6\n")
+    settings = (*ADVICE, "draws=0", f"policy=defer,tailored,{file}", "smallest_effect=0.3", "studies=10")
+    lists = power(*settings, people=5).trial_lists
+    listed = lists.groupby("condition", sort=False)[["signal", "advice_shown"]].count() > 0
+    assert listed.to_numpy().tolist() == [[True, True], [False, False], [False, False]]
+
+
+def test_a_smallest_effect_needs_no_size_for_an_explanation_and_heads_the_table():
+    result = power(*ADVICE, "draws=0", "scenario.explanation=false,true", smallest_effect=0.05, studies=20)
+    assert result.headline.smallest_effect[0] == 0.05 and "difference" not in result.headline
+    assert "if it is 0.05" in result.notes[0]
+
+
+def test_the_finding_names_the_test_that_the_size_is_for_and_the_one_that_it_is_not():
+    settings = (*ADVICE, "draws=0", "ai.accuracy=0.6,0.9", "metric=ai_accuracy,human_accuracy")
+    finding = power(*settings, people=10, studies=50).notes[0]
+    assert "power for the difference in ai_accuracy, in one assumed population" in finding
+    assert "not enough for the difference in human_accuracy" in finding
+
+
+def test_a_size_beyond_the_search_is_not_called_impossible(monkeypatch):
+    monkeypatch.setattr("trustsim.sim.workflows.power.crossed.CrossedModel.largest", 10)
+    result = power(*ITEMS, "policy=silent,transparent", people=10, studies=20, smallest_effect=0.05)
+    assert result.notes[0].startswith("No size up to 10 people per condition reaches 80% power")
