@@ -28,7 +28,7 @@ from ..signals import UNSEEN
 from ..views import Responding, Reviewing, Signalling
 from ._common import FOUND_POSITIVE, Policy
 
-# The first five were tuned on the worlds that benchmarks/policy_worlds.py sets aside for that.
+# These five constants were tuned on `TUNING` in benchmarks/policy_worlds.py.
 SHARED_ERRORS = 1.75
 """λ, the log odds ratio between the two members' being right."""
 SHARED_OFFSET = 1.4
@@ -44,6 +44,9 @@ SHARED_LURES = 0.4
 """How often, beyond chance, two wrong answers are the same one."""
 SUREST = 0.9999
 LARGEST_LOG_WEIGHT = 20.0
+PRIOR = ("human_accuracy", "human_spread", "insight", "miscalibration")
+"""The parameters of the prior over the two lines. `optimize` estimates them by maximum likelihood, because a
+search for the best team would bend them until the AI's chances were flattering."""
 
 
 class Weighing(Policy):
@@ -53,11 +56,19 @@ class Weighing(Policy):
     positive_lead = Parameter(
         "with two classes, takes its place where the AI's answer is positive", None, -4, 4, needs="classes"
     )
-    human_accuracy = Parameter("the accuracy expected of a new person", 0.75, 0.05, 0.99)
-    human_spread = Parameter("how far a person may differ from that, as an SD in log odds", 0.7, 0, 2)
-    insight = Parameter("log odds of being right expected per unit of a new person's confidence", 3.3, 0, 20)
+    human_accuracy = Parameter("the accuracy expected of a new person", 0.75, 0.05, 0.99, tuned=False)
+    human_spread = Parameter(
+        "how far a person may differ from that, as an SD in log odds", 0.7, 0, 2, tuned=False
+    )
+    insight = Parameter(
+        "log odds of being right expected per unit of a new person's confidence", 3.3, 0, 20, tuned=False
+    )
     miscalibration = Parameter(
-        "how far the AI's confidence may be off, as an SD in log odds; 0 takes it at its word", 0.3, 0, 2
+        "how far the AI's confidence may be off, as an SD in log odds; 0 takes it at its word",
+        0.3,
+        0,
+        2,
+        tuned=False,
     )
     first_level = Derived("h₀ for a new person")
     same_error = Derived("the probability that two wrong answers agree")

@@ -5,6 +5,8 @@ from itertools import product
 from math import isfinite, prod
 from typing import Any, NamedTuple
 
+from ....agents import Parameter
+from ....agents.policies._weighing import PRIOR, Weighing
 from ....scenarios.metrics import Metric
 from ....scenarios.schedule import Scenario
 from ...config.catalogue import find_model, find_task
@@ -79,6 +81,12 @@ class Tuning(NamedTuple):
     whole: set[str]
     too_wide: list[str]
     """The policy's parameters that were left alone for want of a range."""
+    estimated: dict[str, Parameter]
+    """The settings of the policy's prior, which are estimated before the search."""
+
+    def given(self, settings: Mapping[str, Any]) -> "Tuning":
+        """Returns the same tuning, with these settings held."""
+        return self._replace(untuned=self.untuned.overriding(settings))
 
 
 def _workload(named: Sequence[str], metrics: Sequence[str], scenarios: Sequence[Scenario]) -> str:
@@ -130,6 +138,13 @@ def _ranges_to_tune(untuned: Request, typed: Mapping[str, Interval]) -> tuple[di
     return {key: span for key, span in free.items() if key not in too_wide}, too_wide
 
 
+def _prior_to_estimate(untuned: Request) -> dict[str, Parameter]:
+    """Returns the parameters of the policy's prior, if it has one, that the user did not type."""
+    model = find_model("policy", untuned.tree(untuned.typed)["policy"], untuned.groups.folder)
+    prior = {f"policy.{name}": model.parameters[name] for name in PRIOR} if model.inherits(Weighing) else {}
+    return {key: parameter for key, parameter in prior.items() if key not in untuned.typed}
+
+
 def _conditions(
     request: Request, typed: Mapping[str, Interval]
 ) -> Iterator[tuple[str, dict[str, Any], Request]]:
@@ -158,7 +173,8 @@ def tunings(request: Request) -> list[Tuning]:
     for name, chosen, untuned in untuned_conditions:
         ranges, too_wide = _ranges_to_tune(untuned, typed)
         whole = {key for key in ranges if is_whole(untuned, key)}
-        conditions_to_tune.append(Tuning(name, chosen, untuned, ranges, whole, too_wide))
+        estimated = {} if typed else _prior_to_estimate(untuned)
+        conditions_to_tune.append(Tuning(name, chosen, untuned, ranges, whole, too_wide, estimated))
     if not any(tuning.ranges for tuning in conditions_to_tune):
         policy = first(request.typed.get("policy")) or conditions_to_tune[0].name.removeprefix("policy=")
         raise InputError(

@@ -136,3 +136,8 @@ def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning
     shown = [(name, key) for name, key, _ in ranges[:MOST_PANELS]]
     page.figure("search", partial(search_figure, result, goal, shown), caption)
     page.table(pd.DataFrame(ranges, columns=["condition", "setting", "range"]), "What was tuned.")
+    if estimated := list(dict.fromkeys(key for tuning in tunings for key in tuning.estimated)):
+        page.table(
+            result["best"].loc[:, ["condition", *estimated]].dropna(thresh=2),
+            "The policy's prior, which was estimated by maximum likelihood before the search.",
+        )

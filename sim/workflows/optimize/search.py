@@ -16,7 +16,7 @@ from ...errors import InputError
 from ...execution.sweep import sweep_in_memory
 from ...metrics.job import RunJob
 from .goals import Axis, Goal, Tuning
-from .over_draws import OVER_DRAWS, is_tailored, mean_over_draws
+from .over_draws import OVER_DRAWS, mean_over_draws, reads_answers
 
 SAMPLES_PER_SETTING = 16
 ABOVE_ANY_METRIC = 1e15
@@ -35,7 +35,7 @@ def evaluate(request: Request, points: Mapping[str, Sequence[Any]], goal: Goal |
     plan = plan_of_points(request, points, range(count)) if points else plan_with(request)
     summary = sweep_in_memory(request, plan, RunJob(plan, by_trial=False))["summary"]
     added = {"effort": effort(summary, plan.batches[0].setup.scenario)}
-    if goal and is_tailored(plan) and (means := mean_over_draws(request, plan, goal.metric)) is not None:
+    if goal and reads_answers(plan) and (means := mean_over_draws(request, plan, goal.metric)) is not None:
         added[OVER_DRAWS] = means
     return summary.drop(columns="label", errors="ignore").assign(**added)
 
@@ -89,7 +89,7 @@ def search(tuning: Tuning, goal: Goal) -> pd.DataFrame:
 
     start: Any = qmc.Sobol(size, rng=options["seed"]).random_base2(samples.bit_length())[:samples]
     untuned = _untuned_point(tuning)
-    if untuned and is_tailored(plan_with(tuning.untuned)):
+    if untuned and reads_answers(plan_with(tuning.untuned)):
         start = _around(tuning, untuned, start)
     try:
         differential_evolution(

@@ -50,7 +50,8 @@ def _as_conditions(best: pd.DataFrame, tunings: Sequence[Tuning]) -> pd.DataFram
     for at, tuning in enumerate(tunings):
         chosen = {key: value if is_number(value) else as_text(value) for key, value in tuning.chosen.items()}
         name = f"tuned {tuning.name}" if tuning.ranges else tuning.name
-        rows.append({"condition": name, **chosen, **{key: best[key][at] for key in tuning.ranges}})
+        settings = {key: best[key][at] for key in (*tuning.ranges, *tuning.estimated)}
+        rows.append({"condition": name, **chosen, **settings})
     return pd.DataFrame(rows)
 
 

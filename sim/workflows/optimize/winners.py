@@ -13,6 +13,7 @@ from ...contrasts.empirical_people import EmpiricalRerun
 from ...contrasts.job import ComparisonJob
 from ...predictive.new_studies import Draws, check_draws
 from ...progress import console, silently
+from .calibration import estimate_prior
 from .empirical_check import EmpiricalCheck, check_with_empirical_people, tuning_for_empirical_people
 from .goals import Axis, Goal, Tuning
 from .precision import idle_settings, rounded_search
@@ -72,13 +73,15 @@ class Search:
 
 
 def _tune(tuning: Tuning, empirical: Tuning | None, goal: Goal) -> TunedCondition:
-    candidates = rounded_search(tuning, goal)
-    winner = Winner.of(tuning.name, tuning.untuned, best_settings(tuning, candidates), goal)
+    prior = estimate_prior(tuning)
+    searched = tuning.given(prior)
+    candidates = rounded_search(searched, goal)
+    winner = Winner.of(tuning.name, tuning.untuned, best_settings(tuning, candidates) | prior, goal)
     return TunedCondition(
         tuning,
         candidates.assign(condition=tuning.name),
-        _front(tuning, goal, candidates).assign(condition=tuning.name),
+        _front(searched, goal, candidates).assign(condition=tuning.name),
         winner,
         check_with_empirical_people(empirical, goal, winner) if empirical else None,
-        list(idle_settings(tuning, goal, candidates)),
+        list(idle_settings(searched, goal, candidates)),
     )

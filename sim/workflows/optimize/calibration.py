@@ -1,0 +1,76 @@
+"""Estimates the prior of `combine` or `tailored`, so that the chances that it computes are calibrated.
+
+The estimate maximises the likelihood of the AI's being right or wrong, on the trials where the two members
+disagree. That is a proper scoring rule, so the policy gains nothing by flattering itself.
+"""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from ....agents.distributions import Array
+from ....agents.policies._weighing import Weighing
+from ...config.derived_plans import plan_of_points, plan_with
+from ...config.request import Request
+from ...engine.setup import Setup
+from ...engine.simulate import simulate
+from .goals import Tuning
+from .over_draws import drawn_setups
+
+MOST_TRIALS = 200_000
+"""They are enough for four parameters, and every one has to be kept in memory."""
+MOST_STEPS = 15
+STEP = 0.005
+"""For central differences, as a share of a parameter's range. The trial loop has single precision."""
+LEAST_CHANCE = 1e-6
+
+
+def _log_loss(setup: Setup) -> tuple[Array, Array]:
+    """Returns each cell's summed log loss over the disagreements, and their number."""
+    fields = ["policy.ai_chance", "ai_correct", "agreed", "handed_over"]
+    trace = simulate(setup, range(setup.people), trace=fields).trace
+    chance, right, agreed, handed_over = (trace[name] for name in fields)
+    blocks = setup.scenario.blocks
+    weighs = [not block.solo and block.policy.model.inherits(Weighing) for block in blocks]
+    counted = (agreed == 0) & (handed_over == 1) & np.repeat(weighs, [block.trials for block in blocks])
+    loss = -np.log(np.where(right == 1, chance, 1 - chance).clip(LEAST_CHANCE))
+    return loss.sum(axis=(1, 2), where=counted, dtype=float), counted.sum(axis=(1, 2))
+
+
+def _mean_log_loss(request: Request, points: dict[str, list[float]], count: int) -> Array:
+    """Returns the log loss at each of `count` points, over the population's draws if it has any."""
+    totals = np.zeros((2, count))
+    for batch in plan_of_points(request, points, range(count)).batches:
+        for setup in drawn_setups(request, batch) or [batch.setup]:
+            totals[:, batch.cells] += _log_loss(setup)
+    return totals[0] / np.maximum(totals[1], 1)
+
+
+def estimate_prior(tuning: Tuning) -> dict[str, float]:
+    """Returns the settings in `tuning.estimated`, fitted to the search's people. Most policies have none."""
+    if not (prior := tuning.estimated):
+        return {}
+    setup = plan_with(tuning.untuned).batches[0].setup
+    people = min(setup.people, max(2, MOST_TRIALS // setup.scenario.trials))
+    request = tuning.untuned.overriding({"people": people})
+    low, high, start = np.array([(each.low, each.high, each.default) for each in prior.values()], float).T
+    steps = STEP * np.vstack([np.zeros(len(prior)), np.eye(len(prior)), -np.eye(len(prior))])
+
+    def settings_at(unit: Array) -> Array:
+        return (low + unit * (high - low)).clip(low, high)
+
+    def loss_and_gradient(unit: Array) -> tuple[float, Array]:
+        units = (unit + steps).clip(0, 1)
+        points = dict(zip(prior, settings_at(units).T.tolist(), strict=True))
+        losses = _mean_log_loss(request, points, len(units))
+        (above, below), (upper, lower) = np.split(losses[1:], 2), np.split(units[1:], 2)
+        return losses[0], (above - below) / np.diag(upper - lower)
+
+    best = minimize(
+        loss_and_gradient,
+        (start - low) / (high - low),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[(0, 1)] * len(prior),
+        options={"maxfun": MOST_STEPS, "ftol": 1e-5},
+    )
+    return dict(zip(prior, settings_at(best.x).round(2).tolist(), strict=True))
