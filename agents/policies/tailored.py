@@ -1,9 +1,13 @@
 """The person keeps the last word, and the AI chooses whether to advise them and how sure to sound.
 
 Let p be the probability that the AI is right given all that it knows, the person's answer included. It never
-states more than p, unless it is given some `boldness`. Against the person's answer it states less, by a
-standard error in the log odds, since it speaks up just where its estimates happen to favour it. For each
-error that such advice has had beyond what it stated, it takes off one more unit.
+states more than p, unless it is given some `boldness`. Against the person's answer it states less:
+
+    logit(stated) = logit p − (the standard error of logit p) − max(shortfall, 0) + boldness
+
+The standard error allows for its speaking up just where its estimates happen to favour it. The shortfall
+guards against a prior that is wrong. It starts at the sum of the prior's two SDs, and after each such piece
+of advice moves by (stated − outcome). So the AI has to earn its confidence, and loses it by being wrong.
 
 Where the two disagree, it advises only if its answer is the likelier:
 
@@ -20,7 +24,6 @@ The rule here is ours.
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -37,11 +40,6 @@ FIRST_UPTAKE, OPEN_MIND = 0.5, 2.0
 
 
 class Me(Weighing):
-    # A search would bend these four until p was flattering, which is boldness by another name.
-    human_accuracy = replace(Weighing.human_accuracy, tuned=False)
-    human_spread = replace(Weighing.human_spread, tuned=False)
-    insight = replace(Weighing.insight, tuned=False)
-    miscalibration = replace(Weighing.miscalibration, tuned=False)
     boldness = Parameter("log odds by which it overstates itself where they disagree", 0, 0, 10, tuned=False)
 
     reserve = Parameter(
@@ -58,7 +56,7 @@ class Me(Weighing):
     usual_confidence = State("the mean of the person's confidence")
     answers = Scratch("the answers behind that")
     warranted = Scratch("the confidence that it may honestly state against this answer")
-    shortfall = Scratch("how many more errors such advice has had than those confidences allowed for")
+    shortfall = Scratch("the log odds of confidence that its advice has yet to earn")
     differed = Scratch("whether the two answers differ")
 
 
@@ -69,6 +67,7 @@ def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
 def start(me: Me) -> None:
     _weighing.start(me)
     me.uptake = FIRST_UPTAKE
+    me.shortfall = me.miscalibration + me.human_spread
 
 
 def signal(me: Me, trial: Signalling) -> float:
@@ -102,6 +101,5 @@ def observe(me: Me, trial: Reviewing) -> None:
     learn_calibration(me, trial)
     chose = trial.advice_shown * me.differed
     me.choices += chose
-    claimed = 0.0 if trial.signal == SILENT else chose * trial.feedback
-    me.shortfall += claimed * (me.warranted - trial.outcome)
+    me.shortfall += chose * trial.feedback * (me.warranted - trial.outcome)
     me.uptake += chose * (trial.relied - me.uptake) / (OPEN_MIND + me.choices)
