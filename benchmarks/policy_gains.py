@@ -1,18 +1,18 @@
 """Scores `combine` and `tailored` on worlds that their constants were not tuned on.
 
-    python benchmarks/policy_gains.py cifar10_classifier.csv combine
-    python benchmarks/policy_gains.py cifar10_classifier.csv tailored
+    python benchmarks/policy_gains.py cifar10_classifier.csv
 
 Whatever is trained or tuned in a world sees only people of seed 1, and all is scored on people of seed 2.
 Differences are in points of team accuracy, with 95% margins for Monte Carlo error.
 """
 
 import sys
+from functools import cache
 
 import numpy as np
 import pandas as pd
 from peers import boosted_combiner
-from policy_worlds import TUNING, scoring
+from policy_worlds import FAR_FROM_THE_PRIOR, TUNING, scoring
 
 from trustsim.sim import optimize
 from trustsim.sim.config.plan import make_plan
@@ -46,9 +46,11 @@ def accuracies(*settings, seed=SCORING, trials=MILLION):
     return 100 * traced(settings, seed, ["team_correct"], trials)["team_correct"].mean(axis=1, dtype=float)
 
 
-def tuned(world, policy, *held):
-    """The settings that `optimize` finds in this world."""
-    sizes = {"rounds": 8, "fresh_people": 100, "cautious": False, "workers": 1}
+@cache
+def tuned(world, policy):
+    """The settings that a short `optimize` finds in this world. `combine` is given every case."""
+    sizes = {"rounds": 6, "samples": 24, "draws": 10, "fresh_people": 100, "cautious": False, "workers": 1}
+    held = ["policy.threshold=1"] if policy == "combine" else []
     best = optimize(*world, *held, policy=policy, seed=TRAINING, **sizes).best.iloc[0]
     return {"policy": policy, **best.filter(like="policy.").to_dict()}
 
@@ -74,56 +76,79 @@ def combine(worlds):
             "world": name,
             "trees": best.mean(),
             "untuned": untuned.mean(),
-            "optimized": (
-                best - accuracies(*world, tuned(world, "combine", "policy.threshold=1", "draws=0"))
-            ).mean(),
+            "optimized": (best - accuracies(*world, tuned(world, "combine"))).mean(),
             "trees from the tuning worlds": (best - travelled).mean(),
             "margin": margin(untuned),
         }
 
 
-def overstatement(world):
-    """By how many points `tailored` overstates its chance, where it advises against an answer."""
-    trace = traced([*world, "policy=tailored"], SCORING, ["signal", "agreed", "ai_correct"])
+def overstatement(world, policy):
+    """How often `tailored` states a confidence against an answer, and by how much it is too high, in %."""
+    trace = traced([*world, policy], SCORING, ["signal", "agreed", "ai_correct"])
     stated = (trace["signal"] > 0) & (trace["agreed"] == 0)
-    return 100 * (trace["signal"] - trace["ai_correct"])[stated].mean(dtype=float)
+    excess = (trace["signal"] - trace["ai_correct"])[stated]
+    return {"states": 100 * stated.mean(), "overstates": 100 * excess.mean(dtype=float)}
+
+
+def versions(world, is_tuned):
+    """By name, the settings of `tailored` and those of the `combine` that it is measured against."""
+    tailored, combine = {"policy": "tailored"}, {"policy": "combine"}
+    yield "untuned", tailored, combine
+    if is_tuned:
+        yield "optimized", tuned(world, "tailored"), tuned(world, "combine")
+        yield "bold", tailored | {"policy.boldness": 3}, combine
 
 
 def tailored(worlds):
-    """What `combine` and `tailored` gain over the best rival, under each model of the people."""
+    """What `tailored` and `combine` gain over the best rival, under each model of the people."""
     for human in HUMANS:
         for name, given in worlds.items():
-            world = (*given, f"human={human}")
+            world = given if human == "judge" else (*given, f"human={human}")
             rival = max(
                 RIVALS, key=lambda r: accuracies(*world, r, seed=TRAINING, trials=MILLION // 10).mean()
             )
             base = accuracies(*world, rival)
-            gain = accuracies(*world, "policy=tailored") - base
-            row = {"human": human, "world": name, "rival": rival["policy"], "its accuracy": base.mean()}
-            row |= {"combine": (accuracies(*world, "policy=combine") - base).mean(), "untuned": gain.mean()}
-            if human == HUMANS[0]:
-                row["optimized"] = (accuracies(*world, tuned(world, "tailored", "draws=20")) - base).mean()
-                row["bold"] = (accuracies(*world, "policy=tailored", "policy.boldness=3") - base).mean()
-            yield row | {"margin": margin(gain), "overstates": overstatement(world)}
+            for version, advising, combining in versions(world, is_tuned=human == "judge"):
+                gain = accuracies(*world, advising) - base
+                yield {
+                    "human": human,
+                    "version": version,
+                    "world": name,
+                    "rival": rival["policy"],
+                    "its accuracy": base.mean(),
+                    "gap": (accuracies(*world, combining) - base).mean(),
+                    "gain": gain.mean(),
+                    "margin": margin(gain),
+                    **overstatement(world, advising),
+                }
+
+
+def honesty(worlds):
+    """How far `tailored` overstates itself where its prior is badly wrong."""
+    for name, world in worlds.items():
+        for version, policy in (("untuned", "policy=tailored"), ("optimized", tuned(world, "tailored"))):
+            yield {"world": name, "version": version, **overstatement(world, policy)}
 
 
 def summarise_tailored(table):
-    for human, rows in table.groupby("human", sort=False):
-        for version in rows.filter(["untuned", "optimized", "bold"]).dropna(axis=1):
-            gains = rows[version]
-            print(
-                f"{human}, {version}: closes {gains.sum() / rows['combine'].sum():.0%} of the mean gap, and "
-                f"{(gains / rows['combine']).median():.0%} in the median world. Clearly worse in "
-                f"{(gains < -rows['margin']).sum()} of {len(rows)} worlds; "
-                f"the least gain is {gains.min():+.2f}."
-            )
+    for (human, version), rows in table.groupby(["human", "version"], sort=False):
+        gain, gap = rows["gain"], rows["gap"]
+        print(
+            f"{human}, {version}: closes {gain.sum() / gap.sum():.0%} of the mean gap, and "
+            f"{(gain / gap).median():.0%} in the median world. Clearly worse in "
+            f"{(gain < -rows['margin']).sum()} of {len(rows)} worlds; the least gain is {gain.min():+.2f}."
+        )
+
+
+def printed(rows):
+    table = pd.DataFrame(rows)
+    print(f"\n{table.round(2).to_string(index=False)}", flush=True)
+    return table
 
 
 if __name__ == "__main__":
-    classifier, part = sys.argv[1:]
-    table = pd.DataFrame({"combine": combine, "tailored": tailored}[part](scoring(classifier)))
-    print(table.round(2).to_string(index=False))
-    if part == "tailored":
-        summarise_tailored(table)
-    else:
-        print(table.drop(columns=["world", "trees"]).agg(["mean", "max"]).round(2).to_string())
+    worlds = scoring(sys.argv[1])
+    shortfalls = printed(combine(worlds)).drop(columns=["world", "trees"])
+    print(shortfalls.agg(["mean", "max"]).round(2).to_string())
+    summarise_tailored(printed(tailored(worlds)))
+    printed(honesty(FAR_FROM_THE_PRIOR))

@@ -2,6 +2,7 @@
 
 All have the advice task. Unless a world says otherwise, it has empirical `judge` people, 100 trials with
 feedback, and a calibrated classifier. The scoring worlds were fixed before any policy had been run on them.
+They have shaped one thing since: `tailored` got its shortfall after it had overstated itself on Ding's balls.
 """
 
 
@@ -24,6 +25,14 @@ TUNING = [
     world(4, 0.75, 0.8, "human=bayes"),
     world(3, 0.65, 0.8, "scenario.feedback=never"),
 ]
+
+FAR_FROM_THE_PRIOR = {
+    "people at 0.95, AI at 0.7": world(2, 0.95, 0.7),
+    "a very overconfident AI": world(2, 0.8, 0.7, "ai.bias=2"),
+    "the same, without feedback": world(2, 0.8, 0.7, "ai.bias=2", "scenario.feedback=never"),
+    "people at 0.9, 20 trials": world(2, 0.9, 0.75, "scenario.trials=20"),
+}
+"""Chosen to make `tailored` overstate itself. Its first shortfall was set with these in view."""
 
 
 def scoring(classifier):
