@@ -77,6 +77,8 @@ def test_people_learn_nothing_of_an_ai_whose_advice_they_do_not_see(every_way):
     moved = t.groupby("person").trust.diff().dropna() != 0
     assert moved[t.advice_shown == 1].mean() > 0.9
     assert not moved[t.advice_shown == 0].any()
+    unadvised = t[t.advice_shown == 0]
+    np.testing.assert_allclose(unadvised.confidence_in_ai, unadvised.belief)
 
 
 @settings(max_examples=8)

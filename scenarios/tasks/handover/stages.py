@@ -8,7 +8,7 @@ from ....agents.humans import _trust
 from ....agents.model import Model
 from ....agents.signals import ASK, CONFIDENT, OVERRULE, SILENT, UNSEEN, WITHHOLD
 from ...task import Stage
-from ..delegation.stages import signals
+from ..delegation.stages import signals, weigh_up
 from .fields import Trial
 
 
@@ -33,8 +33,10 @@ def respond(model: Any, me: Policy, trial: Trial, view: views.Signalling, data: 
 
 
 def decide_alone(trial: Trial) -> None:
-    """Without advice, one member decides alone."""
-    trial.p_rely = trial.advice_shown * trial.p_rely + trial.imposed
+    """Without advice, one member decides alone, and no signal reaches the person to move their belief."""
+    advised = trial.advice_shown
+    trial.p_rely = advised * trial.p_rely + trial.imposed
+    weigh_up(trial, advised * trial.confidence_in_ai + (1.0 - advised) * trial.belief)
 
 
 def hide_outcome(trial: Trial) -> None:
