@@ -128,8 +128,8 @@ class ClosedLoop:
         """Ends the trial with the person's choice and, if it is known, whether the AI was right.
 
         Without advice there is no choice, so leave `relied` out. `feedback` says whether the outcome was
-        shown; by default the scenario does. A policy may learn from `human_correct`. Anything else, such as
-        `difficulty`, a rating or a response time, only goes into the table.
+        shown; by default the scenario does. A policy may learn from `human_correct` or `true_answer`.
+        Anything else, such as `difficulty`, a rating or a response time, only goes into the table.
         """
         self._end(self._with(self._checked({"relied": relied, "ai_correct": ai_correct, **more})))
 
@@ -280,7 +280,7 @@ class ClosedLoop:
         """Runs the policy's `respond`, and returns the row with what it did."""
         at = self._place()[0]
         if all(name in row for name in _ANSWERS):
-            row = {**row, "agreed": row.get("agreed", float(str(row[_ANSWERS[0]]) == str(row[_ANSWERS[1]])))}
+            row = {**row, "agreed": row.get("agreed", float(_is_same(*(row[name] for name in _ANSWERS))))}
         needed = self._scenario.blocks[at].policy.model.reads_of_answers
         if "agreed" in needed and "agreed" not in row:
             raise InputError("respond needs agreed, or else initial_answer once signal has had ai_answer.")
@@ -291,8 +291,12 @@ class ClosedLoop:
 
     def _first_answer_right(self, row: dict[str, Any]) -> float | None:
         """Whether the person's first answer was right, as far as the row settles that."""
-        if "human_correct" in row or not row.keys() >= {"agreed", "ai_correct"}:
-            return row.get("human_correct")
+        if "human_correct" in row:
+            return row["human_correct"]
+        if row.keys() >= {"initial_answer", "true_answer"}:
+            return float(_is_same(row["initial_answer"], row["true_answer"]))
+        if not row.keys() >= {"agreed", "ai_correct"}:
+            return None
         if row["agreed"]:
             return row["ai_correct"]
         return 1 - row["ai_correct"] if row["ai_correct"] or self._scenario.options == 2 else None
@@ -320,6 +324,11 @@ class ClosedLoop:
             row = row | {"feedback": self._read("feedback")}
         self._rows.append(row)
         self._open = None
+
+
+def _is_same(answer: Any, other: Any) -> bool:
+    """Whether two answers are the same, though one may be written as 2, 2.0 or "2"."""
+    return answer == other or str(answer).removesuffix(".0") == str(other).removesuffix(".0")
 
 
 def _as_saved(row: dict[str, Any]) -> dict[str, float]:

@@ -168,6 +168,19 @@ def test_a_policy_that_listens_does_as_in_a_run_though_restored_at_every_step(po
     assert len(actions) > 1
 
 
+def test_the_true_answer_tells_a_policy_whether_the_first_answer_was_right():
+    # With four options, a wrong AI and a disagreement leave that open.
+    study = "scenario=advice", "scenario.options=4", "ai.accuracy=0.6", "policy=tailored", "seed=3"
+    trials, loop = run(*study, people=1, record="trials", draws=0).trials, ClosedLoop(*study)
+    for row in trials.itertuples():
+        loop.signal(row.ai_confidence, ai_answer=float(row.ai_answer))  # as a spreadsheet would give it
+        step = loop.respond(row.initial_answer, row.self_confidence)
+        relied = row.relied if step.action == "advise" else None
+        loop.record(relied, row.ai_correct, true_answer=row.true_answer)
+    routing = ["signal", "advice_shown", "agreed"]
+    np.testing.assert_allclose(loop.trials[routing].astype(float), trials[routing].astype(float), atol=1e-6)
+
+
 def test_a_handover_that_was_saved_without_its_routing_goes_on(tmp_path):
     loop, path = ClosedLoop("scenario=triage", "policy=handover", seed=1), tmp_path / "session.json"
     for confidence in (0.6, 0.99):
