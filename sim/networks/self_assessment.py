@@ -1,5 +1,6 @@
 """A classifier's learned self-assessment, as `assess` keeps it. Using one needs only NumPy and SciPy."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from os import PathLike
@@ -68,7 +69,8 @@ class SelfAssessment:
         Parameters
         ----------
         probabilities
-            One for each of `classes`, in that order or by name. For many items, a row for each.
+            One for each of `classes`, in that order, or by name in a dict or a pandas object. For many
+            items, a row for each.
         features
             The same for `features`, if the network was trained with any.
 
@@ -128,12 +130,20 @@ class SelfAssessment:
         return network
 
 
+def _has_names(values: Any) -> bool:
+    """Whether the values are a mapping, or a pandas object whose labels are not merely its positions."""
+    if isinstance(values, Mapping):
+        return True
+    return hasattr(values, "keys") and list(values.keys()) != list(range(len(values.keys())))
+
+
 def _in_order(what: str, values: Any, names: Array) -> Array:
     """Returns one item's numbers, or a row for each item, in the order of the names."""
     wanted = f"{what} must be {len(names)} finite numbers for each item ({', '.join(names[:12])})."
     try:
-        if isinstance(values, Mapping):
-            by_name = {str(name): value for name, value in values.items()}
+        if _has_names(values):
+            by_name = {re.sub("^(p|feature)_", "", str(name)): value for name, value in values.items()}
+            by_name |= {str(name): value for name, value in values.items()}
             values = np.transpose([by_name[name] for name in names])
         numbers = np.asarray(values, dtype=float)
     except (KeyError, TypeError, ValueError):

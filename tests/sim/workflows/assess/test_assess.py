@@ -40,6 +40,8 @@ def test_the_kept_network_assesses_new_items_as_well_as_the_folds_did(tmp_path):
     assert brier < learned.brier + 3 * learned.brier_se < top.brier
     by_name = network.confidence({1: new.p_1[0], 0: new.p_0[0]}, features.iloc[0])
     assert by_name == pytest.approx(confidence[0], abs=1e-5)
+    shuffled = network.confidence(probabilities.iloc[:, ::-1], features.iloc[:, ::-1])
+    np.testing.assert_allclose(shuffled, confidence, atol=1e-5)
     for wrong in ([[0.5, 0.5]], [[2.0, -1.0], np.zeros(10)], [[0.2, 0.3, 0.5], np.zeros(10)]):
         with pytest.raises(InputError, match="must"):
             network.confidence(*wrong)
