@@ -1,17 +1,21 @@
 """How much of what a team could gain a policy does gain, and for how much of the person's work.
 
 The ceiling is the team that always takes the better of its two members' answers. No choice between those
-answers can pass it, whatever the chooser knows.
+answers can pass it, whatever the chooser knows. (A person who strays from an agreed answer may hit on a
+third one, but loses more by that than they gain unless both members are worse than chance.)
 
     share of the gain = (team − better member) / (ceiling − better member)
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ...agents.distributions import Array
-from ...scenarios.schedule import Scenario
+from ...scenarios.schedule import Scenario, numbers
+from ..engine.setup import Setup
+from ..reports.formats import listed
 from .group_sums import GroupSums
 
 SHARE = "share_of_gain"
@@ -39,6 +43,20 @@ def effort(summary: Any, scenario: Scenario) -> Any:
     if scenario.task.names_answers or any(block.hands_over for block in scenario.scored):
         return summary.get("handover_rate", 1.0)
     return 1 - summary["reliance"]
+
+
+def unpriced_work(setups: Mapping[str, Setup]) -> list[str]:
+    """Returns a caution if `costs.ask` charges for the person's work in some conditions and not in others."""
+    priced = {name: setup.scenario for name, setup in setups.items() if np.any(numbers(setup.ask_cost))}
+    charged = [name for name, scenario in priced.items() if any(b.hands_over for b in scenario.scored)]
+    free = [name for name, scenario in priced.items() if scenario.task.names_answers and name not in charged]
+    if not (charged and free):
+        return []
+    return [
+        f"With {listed(free)}, the person answers every case, but costs.ask charges only for requests for "
+        f"help. With {listed(charged)}, it charges for every case that they see. So compare effort as well "
+        "as value."
+    ]
 
 
 def _mixed(first: GroupSums, second: GroupSums, weight: Array) -> GroupSums:
@@ -76,6 +94,6 @@ def ceiling_finding(name: str, metric: str, row: Any) -> str:
     low, high = (f"{row[SHARE + end]:.0%}" for end in ("_lo", "_hi"))
     interval = f" ({low} to {high})" if low != high else ""
     return (
-        f"Always taking the better of the two answers would make {words} {row['ceiling']:.3f}. Of that gain "
-        f"over the better member, {name} has {row[SHARE]:.0%}{interval}."
+        f"Always taking the better of the two answers would give a {words} of {row['ceiling']:.3f}, and "
+        f"{name} achieves {row[SHARE]:.0%}{interval} of that gain over the better member."
     )

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from ...config.plan import Plan
-from ...contrasts.attainable import SHARE
+from ...contrasts.attainable import SHARE, unpriced_work
 from ...contrasts.empirical_people import EmpiricalRerun
 from ...contrasts.job import ALONE
 from ...io.folders.output import Output
 from ...metrics.belief_floor import typical_floor
 from ...metrics.trust_repair import repair_findings
-from ...notes import Finding, Routine
+from ...notes import Detail, Finding, Routine
 from ...reports import lazy_report
-from ...reports.formats import format_interval, listed
+from ...reports.formats import format_interval, listed, sentences
 from .plan import AS_GIVEN, Comparison
 from .tables import ComparisonTables
 from .verdict import reach_verdict
@@ -87,7 +87,7 @@ def _cautions(tables: ComparisonTables, blocks: pd.DataFrame) -> list[str]:
     rerun = tables.study.rerun
     if rerun.work and tables.empirical is None:
         rerun = EmpiricalRerun(obstacle="some of their cells failed")
-    return notes + rerun.cautions
+    return notes + unpriced_work(tables.setups) + rerun.cautions
 
 
 def _unchecked(tables: ComparisonTables) -> list[str]:
@@ -119,16 +119,15 @@ def conclude(study: Comparison, plan: Plan, output: Output) -> None:
     rows.append(("all", verdict.conclusion, None))
     output.save("verdict", pd.DataFrame(rows, columns=["about", "verdict", "best"]))
     findings = [
-        *repair_findings(tables.recoveries, len(tables.names)),
-        verdict.ranking,
-        verdict.reservations,
-        verdict.paragraphs[tables.main_metric],
-        verdict.attained,
-        verdict.scope,
+        *map(Finding, repair_findings(tables.recoveries, len(tables.names))),
+        Finding(sentences(verdict.ranking, verdict.attained)),
+        Finding(verdict.reservations),
+        Detail(verdict.paragraphs[tables.main_metric]),
+        Finding(verdict.scope),
     ]
     output.conclude(
         "Conditions compared on the same simulated people",
         headline=_headline(tables, result["summary"]),
-        notes=[*_cautions(tables, result["blocks"]), *_unchecked(tables), *map(Finding, findings)],
+        notes=[*_cautions(tables, result["blocks"]), *_unchecked(tables), *findings],
         fill_page=lazy_report(__package__, tables, plan, result, verdict),
     )

@@ -10,7 +10,7 @@ from ....scenarios.classes import Classes
 from ....scenarios.schedule import numbers
 from ...config.conditions import describe
 from ...config.derived_plans import plan_with
-from ...contrasts.attainable import ceiling_finding
+from ...contrasts.attainable import ceiling_finding, unpriced_work
 from ...engine.setup import Setup
 from ...io.folders.output import Output
 from ...notes import Detail, Finding
@@ -40,7 +40,7 @@ def _gain(goal: Goal, row: dict[str, Any]) -> str:
     if not (row["gain_lo"] > 0 or row["gain_hi"] < 0):
         return f"{change}, which is not clear"
     if goal.sign * row["gain"] < 0 and goal.constraints:
-        return f"{change} (which ignore the constraints)"
+        return f"{change}, which need not keep the constraints"
     return change
 
 
@@ -99,6 +99,13 @@ def _paragraph(condition: TunedCondition, goal: Goal) -> str:
     return sentences(*said)
 
 
+def _needs_attention(condition: TunedCondition) -> bool:
+    """Whether something speaks against a condition's winner, which the terminal should then say."""
+    winner, empirical = condition.winner, condition.empirical
+    objections = empirical.objections if empirical else []
+    return bool(winner.constraints in ("missed", "unclear") or winner.idle or objections)
+
+
 def _against_members(goal: Goal, alone: pd.DataFrame) -> str:
     rows = distinct_members(alone).reindex(columns=["condition", goal.metric]).dropna()
     each = [f"{level:.3f} for the {name}" for name, level in rows.itertuples(index=False)]
@@ -129,11 +136,11 @@ def _prices(goal: Goal, setup: Setup) -> str:
     return " ".join([*map(_errors, classes), *([value] if "value" in goal.watched else [])])
 
 
-def _costs(goal: Goal, winners: Sequence[Winner]) -> Iterator[str]:
+def _costs(goal: Goal, setups: dict[str, Setup]) -> Iterator[str]:
     """Describes the costs that were used: once, or for each set of conditions that share them."""
     sharing: dict[str, list[str]] = {}
-    for winner in winners:
-        sharing.setdefault(_prices(goal, plan_with(winner.request).batches[0].setup), []).append(winner.name)
+    for name, setup in setups.items():
+        sharing.setdefault(_prices(goal, setup), []).append(name)
     for text, names in sharing.items():
         yield f"For {listed(names)}: {text}" if text and len(sharing) > 1 else text
 
@@ -152,16 +159,15 @@ def conclude(output: Output, search: Search, tuned: Sequence[TunedCondition]) ->
         output.save(name, table)
     winners = [condition.winner for condition in tuned]
     leading = in_order(contenders(winners), goal)[:1]
-    findings = [
-        overall,
-        *(_paragraph(condition, goal) for condition in tuned),
-        sentences(
-            _against_members(goal, result["alone"]),
-            *(ceiling_finding(winner.name, goal.gain_metric, winner.row) for winner in leading),
-            *_costs(goal, winners),
-        ),
-    ]
-    details = [
+    setups = {winner.name: plan_with(winner.request).batches[0].setup for winner in winners}
+    findings: list[str] = [Finding(overall)]
+    for condition in tuned:
+        is_leading = not leading or condition.winner is leading[0]
+        kind = Finding if is_leading or _needs_attention(condition) else Detail
+        findings.append(kind(_paragraph(condition, goal)))
+    findings += [Finding(ceiling_finding(winner.name, goal.gain_metric, winner.row)) for winner in leading]
+    details = [Detail(sentences(_against_members(goal, result["alone"]), *_costs(goal, setups)))]
+    details += [
         Detail(sentences(f"On {condition.tuning.name}:", *condition.idle_settings))
         for condition in tuned
         if condition.idle_settings and len(condition.tuning.ranges) > FEW_SETTINGS
@@ -172,8 +178,9 @@ def conclude(output: Output, search: Search, tuned: Sequence[TunedCondition]) ->
         "A policy tuned on simulated people",
         headline=headline(result["best"], result["alone"], goal, search.tunings),
         notes=[
-            *map(Finding, findings),
+            *findings,
             *details,
+            *unpriced_work(setups),
             *search.rerun.cautions,
             *_untuned(search.tunings),
             *next_steps,

@@ -59,7 +59,7 @@ def save_policies(folder: Path, winners: Sequence[Winner], goal: Goal) -> Iterat
     """
     for name, winner in zip(_file_names(winners), winners, strict=True):
         _write(folder, name, winner, goal)
-    if not (eligible := [winner for winner in contenders(list(winners)) if not winner.foresees]):
+    if not (eligible := contenders(list(winners))):
         return
     best = in_order(eligible, goal)[0]
     _write(folder, BEST_POLICY, best, goal)

@@ -35,7 +35,7 @@ class Lead(NamedTuple):
     alone: list[dict[str, Any]]
     """A row for each member without the other, under the first request."""
     attainable: dict[str, float]
-    """Its ceiling and its share of the attainable gain, with an interval for Monte Carlo error."""
+    """Its ceiling, and its share of the attainable gain with an interval."""
 
     def __str__(self) -> str:
         return format_interval(self.difference, self.margin)
@@ -71,18 +71,23 @@ def _alone(member: str, measured: dict[Any, Any]) -> dict[str, Any]:
     return {"member": member, **shared, **{k: v for k, v in workloads.items() if k in (*measured, "effort")}}
 
 
-def _attainable(sums: Any, people: int, metric: str) -> dict[str, float]:
-    """Returns the columns of `share_of_gain`, from one cell's sums over groups of people."""
-    step, unlike = sums[f"{metric}_step"] / people, np.full(1, np.nan)
-    names = (metric, *(f"{who}_{metric}" for who in (*ALONE.values(), CEILING)))
-    shares = share_of_gain(*(GroupSums.of(sums[name][None], people, step, unlike) for name in names))
-    return {column: float(values[0]) for column, values in shares.items()}
+def _attainable(groups: pd.DataFrame, people: int, draws: Draws, metric: str) -> dict[str, float]:
+    """Returns the columns of `share_of_gain`, from one cell's sums over groups of people in each variant."""
+    given: Any = groups.loc[AS_GIVEN]
+    step, unlike = given[f"{metric}_step"] / people, np.full(1, np.nan)
+
+    def sums_of(column: str) -> GroupSums:
+        drawn = np.hstack(list(groups.loc[draws.names, column]))[None] / draws.people if draws.count else None
+        return GroupSums.of(given[column][None], people, step, unlike, drawn)
+
+    columns = (metric, *(f"{who}_{metric}" for who in (*ALONE.values(), CEILING)))
+    return {name: float(values[0]) for name, values in share_of_gain(*map(sums_of, columns)).items()}
 
 
 def lead(tuned: Request, rival: Request, goal: Goal) -> Lead:
     """Returns `tuned` minus `rival` on the goal. The margin covers Monte Carlo error and any draws."""
     cells, batches = PairedPlanBuilder(), [plan_with(request).batches[0] for request in (tuned, rival)]
-    draws = Draws.of(batches, tuned.options["draws"] if tuned.typed != rival.typed else 0)
+    draws = Draws.of(batches, tuned.options["draws"])
     ours, theirs = (
         [batch.setup, *draws.setups(request, batch)]
         for request, batch in zip((tuned, rival), batches, strict=True)
@@ -101,10 +106,11 @@ def lead(tuned: Request, rival: Request, goal: Goal) -> Lead:
     if spread > monte_carlo_margin:
         hangs_on = draws.hangs_on(ours[2:], np.array(drawn[1:]))
     summary = result["summary"].drop(columns=["condition", "variant"])
-    sums = result.shards.read("_groups").to_pandas().set_index("variant").loc[AS_GIVEN]
+    groups = result.shards.read("_groups").to_pandas().set_index("variant")
+    sums = groups.loc[AS_GIVEN]
     outcomes = {name: sums[name].sum() / ours[0].people for name in sums.index if name != "condition"}
     alone = [_alone(member, {**summary.iloc[0], **outcomes}) for member in ALONE]
-    attainable = _attainable(sums, ours[0].people, goal.gain_metric)
+    attainable = _attainable(groups, ours[0].people, draws, goal.gain_metric)
     return Lead(summary, difference, float(np.hypot(monte_carlo_margin, spread)), hangs_on, alone, attainable)
 
 
@@ -161,8 +167,9 @@ class Winner(NamedTuple):
 
 
 def contenders(winners: list[Winner]) -> list[Winner]:
-    """Returns the winners that keep the constraints and whose policy acts."""
-    return [winner for winner in winners if winner.constraints in ("none", "met") and not winner.idle]
+    """Returns the winners that keep the constraints, and whose policy acts and cannot see the outcome."""
+    kept = [winner for winner in winners if winner.constraints in ("none", "met")]
+    return [winner for winner in kept if not (winner.idle or winner.foresees)]
 
 
 def in_order(winners: list[Winner], goal: Goal) -> list[Winner]:

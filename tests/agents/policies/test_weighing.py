@@ -56,6 +56,17 @@ def test_tailored_advice_sounds_no_surer_than_it_is_unless_it_is_made_bold():
     assert max(overstatements(stated("policy.boldness=3"))) > 10
 
 
+def test_tailored_does_not_pass_on_an_overconfidence_that_it_cannot_check():
+    world = "scenario=advice", "human.accuracy=0.8", "ai.accuracy=0.7", "ai.bias=2", "scenario.feedback=never"
+    t = run(*world, "policy=tailored", record="trials", **SIZES | {"people": 300}).trials
+    # Errors beyond those that the stated confidences allowed for, against a person's answer.
+    tailored, transparent = (
+        (stated.astype(float) - t.ai_correct).where(t.agreed == 0).groupby(t.person).sum()
+        for stated in (t.signal, t.ai_confidence)
+    )
+    assert tailored.mean() + 3 * tailored.sem() < transparent.mean() / 20
+
+
 def test_it_advises_a_ready_follower_less_if_it_has_reserve():
     result = run(*SIX, "policy=tailored", "policy.reserve=3", "human.beta0=-8,8", **SIZES).summary
     stubborn, ready = result.itertuples()

@@ -107,7 +107,8 @@ def test_conditions_that_hand_over_or_not_share_one_workload_and_their_members()
 
 def test_each_conditions_costs_and_members_are_stated():
     result = optimize(*QUICK, "policy=fixed", "costs.ask=0.1,0.4", "ai.accuracy=0.6,0.9", rounds=1)
-    assert all(result.notes[-1].count(f"less {cost} for each ask") == 1 for cost in (0.1, 0.4))
+    assert len(result.notes) <= 3  # the rest is for the page
+    assert all(result.report.html.count(f"less {cost} for each ask") == 1 for cost in (0.1, 0.4))
     machines = result.alone.query("member == 'AI alone'")
     np.testing.assert_allclose(machines.value, result.best.ai_accuracy)
     assert result.headline.condition.str.contains("alone").sum() == 3

@@ -49,12 +49,47 @@ def test_a_saved_winner_is_the_tuned_policy_wherever_it_is_used(tmp_path):
     assert ClosedLoop.restore(tmp_path / "session.json").step == loop.step
 
 
-def test_tailored_is_tuned_over_draws_and_stays_honest():
-    result = optimize("scenario=advice", "policy=tailored", **SEARCH | {"draws": 10})
-    tried = result.candidates
+def test_tailored_is_tuned_over_draws_and_stays_honest(tmp_path):
+    world = "scenario=advice", "human.accuracy=0.8", "ai.accuracy=0.7", "ai.bias=2"
+    result = optimize(*world, "policy=tailored", out=tmp_path, **SEARCH | {"draws": 10})
+    tried, best = result.candidates, result.best.iloc[0]
     assert not {"policy.boldness", "policy.human_accuracy"} & set(tried)
     assert (tried.over_draws != tried.value).all()
     assert tried.over_draws[1:].is_monotonic_decreasing
+    assert result.winners["policy.human_accuracy"][0] == best["policy.human_accuracy"] != 0.75
+
+    def overstatement(policy):
+        """In standard errors over people, where it states a confidence against an answer."""
+        t = run(*world, policy=policy, people=500, seed=2, draws=0, record="trials").trials
+        excess = (t.signal.astype(float) - t.ai_correct).where(t.agreed == 0).groupby(t.person).sum()
+        return excess.mean() / excess.sem()
+
+    assert overstatement(tmp_path) < 3 < overstatement("tailored")
+
+
+def test_a_winners_share_covers_the_same_draws_as_in_a_comparison():
+    sizes = {"seed": 1, "draws": 12, "cautious": False, "report": False}
+    world, search = "scenario=advice", {"people": 50, "rounds": 1, "samples": 5, "fresh_people": 4000}
+    tuned = optimize(world, "policy=defer", **search, **sizes).best.iloc[0]
+    policies = "policy=defer,handover", {"policy.threshold": tuned["policy.threshold"]}
+    compared = compare(world, *policies, people=4000, robustness=False, **sizes).attainable.iloc[0]
+    ratio = (tuned.share_of_gain - tuned.share_of_gain_lo) / (
+        compared.share_of_gain - compared.share_of_gain_lo
+    )
+    assert abs(np.log(ratio)) < 3 / np.sqrt(sizes["draws"])  # the SE of the log ratio of two SDs
+
+
+def test_an_oracle_is_never_the_winner():
+    result = optimize("scenario=images", "policy=fixed,oracle", **SEARCH)
+    assert result.best.value[1] > result.best.value[0]
+    assert not result.best.leads[1] and "oracle" not in " ".join(result.notes)
+
+
+def test_work_that_only_some_conditions_pay_for_is_pointed_out():
+    study = "scenario=advice", "policy=silent,combine", "robustness=false"
+    for cost, is_said in ((0, False), (0.1, True)):
+        notes = compare(*study, {"costs.ask": cost}, **QUICK).notes
+        assert any("With policy=silent, the person answers every case" in note for note in notes) == is_said
 
 
 @pytest.mark.parametrize(
