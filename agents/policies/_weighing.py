@@ -44,7 +44,7 @@ SHARED_LURES = 0.4
 """How often, beyond chance, two wrong answers are the same one."""
 SUREST = 0.9999
 LARGEST_LOG_WEIGHT = 20.0
-PRIOR = ("human_accuracy", "human_spread", "insight", "miscalibration")
+PRIOR = ("human_accuracy", "human_spread", "insight", "ai_offset", "ai_scale", "miscalibration")
 """The parameters of the prior over the two lines. `optimize` estimates them by maximum likelihood, because a
 search for the best team would bend them until the AI's chances were flattering."""
 
@@ -63,8 +63,12 @@ class Weighing(Policy):
     insight = Parameter(
         "log odds of being right expected per unit of a new person's confidence", 3.3, 0, 20, tuned=False
     )
+    ai_offset = Parameter(
+        "log odds added to the AI's confidence; negative for an overconfident AI", 0, -6, 6, tuned=False
+    )
+    ai_scale = Parameter("what the log odds of its confidence are first multiplied by", 1, 0, 3, tuned=False)
     miscalibration = Parameter(
-        "how far the AI's confidence may be off, as an SD in log odds; 0 takes it at its word",
+        "how far the AI's confidence may still be off, as an SD in log odds",
         0.3,
         0,
         2,
@@ -114,7 +118,8 @@ def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
 
 
 def start(me: Weighing) -> None:
-    me.ai_slope, me.ai_level_variance = 1.0, me.miscalibration * me.miscalibration
+    me.ai_level, me.ai_slope = me.ai_offset, me.ai_scale
+    me.ai_level_variance = me.miscalibration * me.miscalibration
     me.ai_slope_variance = me.ai_level_variance * (AI_SLOPE_SD * AI_SLOPE_SD)
     me.human_level, me.human_slope = me.first_level, me.insight
     me.human_level_variance = variance = me.human_spread * me.human_spread

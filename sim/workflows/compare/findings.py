@@ -14,7 +14,7 @@ from ...metrics.belief_floor import typical_floor
 from ...metrics.trust_repair import repair_findings
 from ...notes import Detail, Finding, Routine
 from ...reports import lazy_report
-from ...reports.formats import format_interval, listed, sentences
+from ...reports.formats import format_interval, listed
 from .plan import AS_GIVEN, Comparison
 from .tables import ComparisonTables
 from .verdict import reach_verdict
@@ -120,9 +120,10 @@ def conclude(study: Comparison, plan: Plan, output: Output) -> None:
     output.save("verdict", pd.DataFrame(rows, columns=["about", "verdict", "best"]))
     findings = [
         *map(Finding, repair_findings(tables.recoveries, len(tables.names))),
-        Finding(sentences(verdict.ranking, verdict.attained)),
+        Finding(verdict.ranking),
         Finding(verdict.reservations),
         Detail(verdict.paragraphs[tables.main_metric]),
+        Finding(verdict.attained),
         Finding(verdict.scope),
     ]
     output.conclude(

@@ -16,9 +16,9 @@ from ...engine.simulate import simulate
 from .goals import Tuning
 from .over_draws import drawn_setups
 
-MOST_TRIALS = 200_000
-"""They are enough for four parameters, and every one has to be kept in memory."""
-MOST_STEPS = 15
+MOST_TRIALS = 100_000
+"""They are enough for six parameters, and every one has to be kept in memory."""
+MOST_STEPS = 25
 STEP = 0.005
 """For central differences, as a share of a parameter's range. The trial loop has single precision."""
 LEAST_CHANCE = 1e-6
@@ -31,7 +31,7 @@ def _log_loss(setup: Setup) -> tuple[Array, Array]:
     chance, right, agreed, handed_over = (trace[name] for name in fields)
     blocks = setup.scenario.blocks
     weighs = [not block.solo and block.policy.model.inherits(Weighing) for block in blocks]
-    counted = (agreed == 0) & (handed_over == 1) & np.repeat(weighs, [block.trials for block in blocks])
+    counted = (handed_over == 1) & np.repeat(weighs, [block.trials for block in blocks])
     loss = -np.log(np.where(right == 1, chance, 1 - chance).clip(LEAST_CHANCE))
     return loss.sum(axis=(1, 2), where=counted, dtype=float), counted.sum(axis=(1, 2))
 
