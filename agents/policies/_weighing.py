@@ -28,7 +28,7 @@ from ..signals import UNSEEN
 from ..views import Responding, Reviewing, Signalling
 from ._common import FOUND_POSITIVE, Policy
 
-# The first five were tuned on the worlds that benchmarks/policy_worlds.py sets aside for that.
+# These five constants were tuned on `TUNING` in benchmarks/policy_worlds.py.
 SHARED_ERRORS = 1.75
 """λ, the log odds ratio between the two members' being right."""
 SHARED_OFFSET = 1.4
@@ -44,6 +44,9 @@ SHARED_LURES = 0.4
 """How often, beyond chance, two wrong answers are the same one."""
 SUREST = 0.9999
 LARGEST_LOG_WEIGHT = 20.0
+PRIOR = ("human_accuracy", "human_spread", "insight", "ai_offset", "ai_scale", "miscalibration")
+"""The parameters of the prior over the two lines. `optimize` estimates them by maximum likelihood, because a
+search for the best team would bend them until the AI's chances were flattering."""
 
 
 class Weighing(Policy):
@@ -53,11 +56,23 @@ class Weighing(Policy):
     positive_lead = Parameter(
         "with two classes, takes its place where the AI's answer is positive", None, -4, 4, needs="classes"
     )
-    human_accuracy = Parameter("the accuracy expected of a new person", 0.75, 0.05, 0.99)
-    human_spread = Parameter("how far a person may differ from that, as an SD in log odds", 0.7, 0, 2)
-    insight = Parameter("log odds of being right expected per unit of a new person's confidence", 3.3, 0, 20)
+    human_accuracy = Parameter("the accuracy expected of a new person", 0.75, 0.05, 0.99, tuned=False)
+    human_spread = Parameter(
+        "how far a person may differ from that, as an SD in log odds", 0.7, 0, 2, tuned=False
+    )
+    insight = Parameter(
+        "log odds of being right expected per unit of a new person's confidence", 3.3, 0, 20, tuned=False
+    )
+    ai_offset = Parameter(
+        "log odds added to the AI's confidence; negative for an overconfident AI", 0, -6, 6, tuned=False
+    )
+    ai_scale = Parameter("what the log odds of its confidence are first multiplied by", 1, 0, 3, tuned=False)
     miscalibration = Parameter(
-        "how far the AI's confidence may be off, as an SD in log odds; 0 takes it at its word", 0.3, 0, 2
+        "how far the AI's confidence may still be off, as an SD in log odds",
+        0.3,
+        0,
+        2,
+        tuned=False,
     )
     first_level = Derived("h₀ for a new person")
     same_error = Derived("the probability that two wrong answers agree")
@@ -103,7 +118,8 @@ def prepare(values: Mapping[str, Array], options: int) -> dict[str, Array]:
 
 
 def start(me: Weighing) -> None:
-    me.ai_slope, me.ai_level_variance = 1.0, me.miscalibration * me.miscalibration
+    me.ai_level, me.ai_slope = me.ai_offset, me.ai_scale
+    me.ai_level_variance = me.miscalibration * me.miscalibration
     me.ai_slope_variance = me.ai_level_variance * (AI_SLOPE_SD * AI_SLOPE_SD)
     me.human_level, me.human_slope = me.first_level, me.insight
     me.human_level_variance = variance = me.human_spread * me.human_spread
