@@ -34,7 +34,7 @@ def normal_score(error: float, tails: float) -> float:
 
 def core_share(tails: Array) -> Array:
     """s over the SD of the error."""
-    return np.sqrt(2 * tails**2 / np.expm1(2 * tails**2))
+    return np.sqrt(2 * tails**2 / (np.exp(2 * tails**2) - 1))  # The sampler cannot differentiate expm1.
 
 
 def normal_bin(low: float, high: float, width: float) -> float:
