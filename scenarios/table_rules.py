@@ -73,6 +73,8 @@ class TableRules:
     """Columns besides ratings that a simulated repeat of a study records only where the study did."""
     signal_column: ClassVar[str | None] = None
     """The column for what the AI says of itself."""
+    in_one_unit: ClassVar[tuple[str, ...]] = ()
+    """Columns of numbers that share a unit. Their cells may show it, and marks for thousands, as in $1,200."""
     settled: ClassVar[tuple[str, ...]] = ()
     """The task's own settings that have no effect in a replay, since the table takes their place."""
     paths: ClassVar[tuple[str, ...]] = ()

@@ -17,6 +17,8 @@ from .scale import shown_by
 _ANSWERS = ("true_answer", "initial_answer", "ai_answer", "final_answer")
 _WILD = 10
 """An answer is wild if it is so many times further from the true values' middle than their range."""
+_OTHER_UNIT = 30
+"""Columns whose sizes differ by this factor may be in different units."""
 _ECHO, _FEW_TRIALS = 0.5, 30
 """Advice echoes the person if it is under this share as far from them as from the truth, over some trials."""
 
@@ -32,12 +34,52 @@ def _echoes(table: TrialArrays) -> Array:
     return echoes
 
 
+def _other_units(frame: Any) -> list[str]:
+    """Cautions against a column whose numbers are of quite another size than the advice."""
+    sizes = frame.filter(_ANSWERS).abs().quantile(0.9)
+    ratios = sizes / sizes["ai_answer"]
+    odd = ratios[(ratios > _OTHER_UNIT) | ((ratios > 0) & (ratios < 1 / _OTHER_UNIT))]
+    return [
+        f"{name} runs to about {sizes[name]:,.6g}, and ai_answer to about {sizes['ai_answer']:,.6g}. If they "
+        "are in different units, such as percentages and proportions, these results are wrong."
+        for name in odd.index[:1]
+    ]
+
+
+def _wild_answers(frame: Any) -> list[str]:
+    """Names the first of any answers that look like typing errors."""
+    least, most = np.nanquantile(frame[["true_answer", "ai_answer"]], [0, 1])
+    answers = frame.filter(["initial_answer", "final_answer"])
+    is_wild = (answers - (least + most) / 2).abs() > _WILD * (most - least)
+    if least == most or not is_wild.any(axis=None):
+        return []
+    row, column = np.argwhere(is_wild.to_numpy())[0]
+    return [
+        f"Some answers lie far beyond every true value ({is_wild.to_numpy().sum():,} in all), as "
+        f"{answers.iloc[row, column]:g} does for person {frame['person'].iloc[row]} at trial "
+        f"{frame['trial'].iloc[row]}. They can swamp a mean error, so empty any that are typing errors."
+    ]
+
+
+def _lost_first_answers(frame: Any) -> list[str]:
+    """Says how a table is read in which only some of the final answers follow a first one."""
+    advised = frame.dropna(subset=["ai_answer", "final_answer"])
+    is_empty = advised.reindex(columns=["initial_answer"])["initial_answer"].isna()
+    if is_empty.all() or not is_empty.any():
+        return []
+    return [
+        f"initial_answer is empty on {is_empty.sum():,} of the {len(advised):,} trials with advice and a "
+        "final answer. The advice is taken to have come first there, and they have no weight on advice."
+    ]
+
+
 class Table(TableRules):
     """It has the columns of a table of answers, with numbers in them."""
 
     absence_notes: ClassVar = {
         "feedback": "There is no feedback column, so feedback is the scenario's: by default, always."
     }
+    in_one_unit = (*_ANSWERS, "ai_width", "ai_low", "ai_high")
     optional = ("self_confidence",)
     settled = tuple(
         f"ai.{name}" for name in ("bias", "relative_bias", "relative_noise", "unevenness", "coverage")
@@ -92,18 +134,7 @@ class Table(TableRules):
         return bool(np.isfinite(table["initial_answer"] + table["ai_answer"]).any())
 
     def cautions(self, frame: Any, options: int) -> list[str]:
-        """Names the first of any answers that look like slips of the hand."""
-        least, most = np.nanquantile(frame[["true_answer", "ai_answer"]], [0, 1])
-        answers = frame.filter(self.outcomes)
-        is_wild = (answers - (least + most) / 2).abs() > _WILD * (most - least)
-        if least == most or not is_wild.any(axis=None):
-            return []
-        row, column = np.argwhere(is_wild.to_numpy())[0]
-        return [
-            f"Some answers lie far beyond every true value ({is_wild.to_numpy().sum():,} in all), as "
-            f"{answers.iloc[row, column]:g} does for person {frame['person'].iloc[row]} at trial "
-            f"{frame['trial'].iloc[row]}. They can swamp a mean error, so empty any that are slips."
-        ]
+        return [*_other_units(frame), *_wild_answers(frame), *_lost_first_answers(frame)]
 
     def manipulation_notes(self, frame: Any, table: TrialArrays) -> list[str]:
         if not (echoes := _echoes(table)).any():

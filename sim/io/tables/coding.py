@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from .amounts import without_thousands
 from .filters import matching
 from .layout import ANSWERS, Layout
 from .names import some
@@ -71,12 +72,13 @@ def code_answers(sheet: Sheet, layout: Layout) -> CodedAnswers:
     code_of: dict[Answer, int] = {}
     columns: dict[str, Ints] = {}
     spelt: dict[Answer, str] = {}
+    ungrouped = without_thousands(sheet, ANSWERS)
     for name in ANSWERS:
         if name not in sheet:
             continue
         codes, texts = sheet.coded(name)
         numbers = np.empty(len(texts))
-        numbers[codes] = sheet.numbers_or_nan(name)
+        numbers[codes] = ungrouped.numbers_or_nan(name)
         numbers[[len(text) > 15 for text in texts]] = np.nan  # A float would lose digits.
         keys = [_canonical(text if np.isnan(n) else n) for text, n in zip(texts, numbers, strict=True)]
         spelt = dict(zip(keys, texts, strict=True)) | spelt

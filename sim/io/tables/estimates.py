@@ -10,10 +10,10 @@ import numpy as np
 
 from ....scenarios.task import Task, built_in_tasks
 from ...errors import InputError
+from .amounts import magnitudes
 from .coding import FEW_ANSWERS, FEW_ROWS, CodedAnswers
 from .sheets import Floats, Sheet
 
-_WITH_UNIT = re.compile(r"([$€£¥]?) ?(-?\d+(?:[.,]\d+)?) ?(\D*)")
 _CLOCK = re.compile(r"\d+(:[0-5]\d){1,2}(\.\d+)?")
 _SURE = 3
 """The standard errors by which a sign must exceed what classes give by chance."""
@@ -74,11 +74,7 @@ def _magnitudes(answers: CodedAnswers) -> Floats:
     if any(map(_CLOCK.fullmatch, answers.names)):
         times = [_seconds(name) if _CLOCK.fullmatch(name) else np.nan for name in answers.names]
         return np.where(np.isnan(answers.numbers), times, answers.numbers)
-    matches = [_WITH_UNIT.fullmatch(name) for name in answers.names]
-    if len({(match[1], match[3]) for match in matches if match and (match[1] or match[3])}) != 1:
-        return answers.numbers
-    magnitudes = [float(match[2].replace(",", ".")) if match else np.nan for match in matches]
-    return np.where(np.isnan(answers.numbers), magnitudes, answers.numbers)
+    return np.where(np.isnan(answers.numbers), magnitudes(answers.names), answers.numbers)
 
 
 def _seconds(time: str) -> float:

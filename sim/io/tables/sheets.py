@@ -61,14 +61,14 @@ def without_apostrophes(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1", max_replacements=1)
 
 
-def _matches(cells: pa.ChunkedArray, pattern: str) -> Mask:
+def matches(cells: pa.ChunkedArray, pattern: str) -> Mask:
     return mask(pc.match_substring_regex(cells, pattern))
 
 
-def _shows_decimal(cells: pa.ChunkedArray, mark: str) -> bool:
+def shows_decimal(cells: pa.ChunkedArray, mark: str) -> bool:
     """Whether some cell uses `mark` in a way that cannot be a thousands separator."""
     cells = cells.filter(pc.match_substring(cells, mark))
-    return bool((_matches(cells, _DECIMAL.format(mark)) & ~_matches(cells, THOUSANDS.format(mark))).any())
+    return bool((matches(cells, _DECIMAL.format(mark)) & ~matches(cells, THOUSANDS.format(mark))).any())
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,7 +198,7 @@ class Sheet:
     @cached_property
     def _decimal_marks(self) -> set[str]:
         texts = [self.strings(name) for name, cells in self.columns.items() if cells.type == pa.string()]
-        return {mark for mark in ".," if any(_shows_decimal(cells, mark) for cells in texts)}
+        return {mark for mark in ".," if any(shows_decimal(cells, mark) for cells in texts)}
 
     def refuse_thousands(self, names: Sequence[str], counts: bool = False) -> None:
         """Refuse a 1.000 or 1,000 that may be a thousand, in columns that share a unit or hold counts."""
@@ -206,25 +206,25 @@ class Sheet:
         spellings = pa.chunked_array([pc.unique(self.strings(name)) for name in names], pa.string())
         for mark in ".,":
             pattern = THOUSANDS.format(mark)
-            doubtful = spellings.filter(_matches(spellings, pattern))
+            doubtful = spellings.filter(matches(spellings, pattern))
             if len(doubtful) and (counts or self._may_be_thousands(doubtful, spellings, mark)):
                 message = (
                     f"is ambiguous: {mark!r} may mark decimals or thousands. Write a thousand as 1000, "
                     "and a decimal with a point and more or fewer than three places."
                 )
                 for name in names:
-                    self.refuse(_matches(self.strings(name), pattern), name, message)
+                    self.refuse(matches(self.strings(name), pattern), name, message)
 
     def _may_be_thousands(self, doubtful: pa.ChunkedArray, spellings: pa.ChunkedArray, mark: str) -> bool:
         """The rules, in this order, are listed in docs/trial-tables.md."""
-        if _shows_decimal(spellings, mark):
+        if shows_decimal(spellings, mark):
             return False
-        if _matches(doubtful, "0$").any() and _matches(spellings, r"^[+\-−]?\d+$").any():
+        if matches(doubtful, "0$").any() and matches(spellings, r"^[+\-−]?\d+$").any():
             return True  # What pads 2.000 with zeros would pad 500 too.
         if self._decimal_marks or mark == ",":
             return self._decimal_marks != {mark}
         # Nothing in the table settles it. A point marks decimals, unless all are round or lie among hundreds.
-        return bool(_matches(doubtful, "00$").all() or _matches(spellings, r"^[+\-−]?\d{3}$").any())
+        return bool(matches(doubtful, "00$").all() or matches(spellings, r"^[+\-−]?\d{3}$").any())
 
 
 def _floats(cells: pa.ChunkedArray) -> Floats:

@@ -17,6 +17,7 @@ from ....scenarios.table import TrialArrays
 from ....scenarios.task import DELEGATION, Task, built_in_tasks
 from ...errors import InputError
 from ...notes import Routine
+from .amounts import as_plain_numbers
 from .coding import CodedAnswers, code_answers
 from .columns import missing, read_columns
 from .covariates import ambiguity, read_covariate
@@ -144,6 +145,7 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
         sheet, layout = as_unanswered(sheet, layout)
     _check_columns(sheet, layout)
     layout = with_stated_options(sheet, layout)
+    sheet = as_plain_numbers(sheet, layout.task.table.in_one_unit)
 
     person = read_labels(sheet, "person")
     numbered = _trial_numbers(sheet) if layout.numbering == "column" else None
@@ -275,6 +277,7 @@ def _values(
     scaled = [name for name in (*layout.recorded("share", "flag"), "carry_on") if name in sheet]
     values = {name: read_scaled(sheet, name, layout.scale.get(name), layout.is_flag(name)) for name in scaled}
     sheet.refuse_thousands(layout.recorded("points"))
+    sheet.refuse_thousands(layout.task.table.in_one_unit)
     values |= {name: sheet.numbers(name) for name in layout.recorded("points", "number") if name in sheet}
     for name in layout.recorded("number"):
         if name in values:
