@@ -1,4 +1,4 @@
-"""What every person of the estimation task has: a first estimate, confidence in it, and a hand that slips.
+"""What every person of the estimation task has: a first estimate, confidence in it, and noise on the final one.
 
 All of it is ours. Sizes are scores, as `agents/estimates.py` describes. For a true value t, the first
 estimate is
@@ -14,7 +14,7 @@ from typing import Any
 
 from ..distributions import Array, LogitNormal, LogNormal, Normal
 from ..estimates import core_share, in_either_unit
-from ..parameters import Derived, Fields, Parameter, Scratch, State
+from ..parameters import Derived, Fields, Parameter
 
 USUAL_CONFIDENCE = 0.6
 USUAL_MISS = 0.6
@@ -62,7 +62,7 @@ class EstimatingHuman(Fields):
     )
     wobble = Parameter(
         "SD of the log odds of the weight in a compromise",
-        1.15,
+        1.3,
         0.01,
         20,
         prior=LogNormal(1, 0.5),
@@ -70,35 +70,32 @@ class EstimatingHuman(Fields):
     )
     roughness = Parameter(
         "share of compromises that are rough, and can fall outside the two estimates",
-        0.6,
+        0.7,
         0,
         1,
         prior=LogitNormal(0.4, 1.5),
         shared=True,
         **_TWO_STAGE,
     )
-    jitter = Parameter(
-        "further noise on a rough compromise, as an SD in SDs of the true values",
-        0.04,
+    drift = Parameter(
+        "how far one's own estimate shifts in a rough compromise, as a multiple of its noise",
+        0.11,
         0,
         100,
-        prior=LogNormal(0.08, 1.2),
+        prior=LogNormal(0.15, 1.2),
         **_TWO_STAGE,
     )
     slip_tails = Parameter(
         "heaviness of the tails of the noise on a final estimate",
-        0.5,
+        0.65,
         0.02,
         2.5,
         prior=LogNormal(0.6, 0.5),
-        **_TWO_STAGE,
         shared=True,
+        **_TWO_STAGE,
     )
     keep_slip = Parameter("SD of the noise on a kept estimate, in SDs of the true values", 0, 0, 100)
     adopt_slip = Parameter("SD of the noise on adopted advice, in SDs of the true values", 0, 0, 100)
-
-    usual_distance = State("the mean distance to this adviser's estimates so far, in SDs of the true values")
-    heard = Scratch("trials with this adviser")
 
     noise_in_units = Derived("noise, or 0")
     noise_in_scores = Derived("relative_noise, unless noise is given")
@@ -152,18 +149,13 @@ class Reviewing(Responding):
     """How far off the advice was. It is 0 without feedback."""
 
 
-def ignore_chance(me: EstimatingHuman, trial: Responding) -> float:
-    """The probability of ignoring the advice, and guessing again about the first estimate."""
-    return 0.0
-
-
 def keep_chance(me: EstimatingHuman, trial: Responding) -> float:
-    """The probability of keeping the first estimate, for a person who does not ignore the advice."""
+    """The probability of keeping the first estimate."""
     return 0.0
 
 
 def adopt_chance(me: EstimatingHuman, trial: Responding) -> float:
-    """The probability of adopting the advice, for a person who does neither of those."""
+    """The probability of adopting the advice, for a person who does not keep their estimate."""
     return 0.0
 
 

@@ -3,15 +3,18 @@
 That people often choose one estimate, and do not average, is the finding of Soll and Larrick (2009). One
 inclination η toward the advice moves all three responses:
 
-    η = beta0 + record_weight·record − doubt_weight·(confidence − 0.6) + discernment·advice hunch
-        + distance_weight·(d / (d + 0.3) − 0.6) + interval_weight·sharpness,
+    η = beta0 + record_weight·record − letdown_weight·letdown − doubt_weight·(confidence − 0.6)
+        + discernment·advice hunch + distance_weight·(d / (d + 0.3) − 0.6) + interval_weight·sharpness,
 
 where d is the distance to the advice, in SDs of the true values. In turn, the person
 
-- ignores the advice and guesses again, with the log odds ignoring + estrangement·(usual distance − 0.8);
 - keeps their estimate, with the log odds keeping + inertia·0.15 / (0.15 + d) − decisiveness·η;
 - adopts the advice, with the log odds adopting + decisiveness·η;
 - or else settles, with a weight on the advice about logistic(η).
+
+Feedback moves two running means, which start at 0. The record follows how much nearer the truth the advice
+was than the first estimate. The letdown follows m / (m + the person's usual miss), for advice that missed by
+m, so every error that is seen costs the adviser something.
 """
 
 from dataclasses import replace
@@ -20,14 +23,14 @@ from typing import Any
 from ..distributions import LogNormal, Normal
 from ..maths import logistic
 from ..parameters import Parameter, Scratch, State
-from ._estimating import USUAL_CONFIDENCE, EstimatingHuman, Responding, Reviewing, Revising
+from ._estimating import USUAL_CONFIDENCE, USUAL_MISS, EstimatingHuman, Responding, Reviewing, Revising
 
 REMOTE, NEAR = 0.3, 0.15
 """At these distances, remoteness has risen to a half and nearness has fallen to a half."""
-USUAL_REMOTENESS, USUAL_DISTANCE = 0.6, 0.8
-"""Common values, at which the intercepts hold."""
+USUAL_REMOTENESS = 0.6
+"""A common value, at which `beta0` holds."""
 PRIOR_TRIALS = 3.0
-"""A new adviser is taken to have matched the person on so many trials."""
+"""The 0 at which the record and the letdown start counts for so many trials."""
 _SLIP_PRIOR = LogNormal(0.005, 1.5)
 
 
@@ -36,10 +39,9 @@ def _log_odds(meaning: str, default: float, prior: Normal, **settings: Any) -> P
 
 
 class Me(EstimatingHuman):
-    beta0 = _log_odds("inclination toward advice", 0.75, Normal(0, 1), is_bias=True)
+    beta0 = _log_odds("inclination toward advice", 1, Normal(0, 1), is_bias=True)
     keeping = _log_odds("tendency to keep", -2, Normal(-2, 2.5), needs="first_estimate")
     adopting = _log_odds("tendency to adopt", -4, Normal(-2, 2.5))
-    ignoring = _log_odds("tendency to guess again", -5, Normal(-5, 2), needs="first_estimate")
     decisiveness = Parameter(
         "how far the inclination sways keeping and adopting", 1, 0, 50, prior=LogNormal(1, 0.6), shared=True
     )
@@ -47,13 +49,6 @@ class Me(EstimatingHuman):
         "how much more often an estimate is kept if the advice is near it",
         1,
         Normal(1, 2),
-        shared=True,
-        needs="first_estimate",
-    )
-    estrangement = _log_odds(
-        "how much more often an adviser is ignored who is usually far away",
-        0.5,
-        Normal(0.5, 1),
         shared=True,
         needs="first_estimate",
     )
@@ -67,6 +62,9 @@ class Me(EstimatingHuman):
     record_weight = _log_odds(
         "weight on the adviser's record", 1.1, Normal(1, 1.5), shared=True, needs="feedback"
     )
+    letdown_weight = _log_odds(
+        "weight on the size of the adviser's errors", 4, Normal(2, 2), shared=True, needs="feedback"
+    )
     interval_weight = _log_odds(
         "weight on a narrow interval", 0.5, Normal(0.5, 0.7), shared=True, needs="interval"
     )
@@ -75,6 +73,7 @@ class Me(EstimatingHuman):
     adopt_slip = replace(EstimatingHuman.adopt_slip, prior=_SLIP_PRIOR, shared=True)
 
     record = State("from −1 to 1, how much nearer the truth the adviser has been than the person")
+    letdown = State("from 0 to 1, how far off the adviser has been seen to be")
     reviewed = Scratch("trials with feedback")
 
 
@@ -82,13 +81,9 @@ def incline(me: Me, trial: Revising) -> float:
     remoteness = trial.advice_distance / (trial.advice_distance + REMOTE) - USUAL_REMOTENESS
     sharpness = (trial.first_sd - trial.stated_sd) / (trial.first_sd + trial.stated_sd)
     for_advice = me.record_weight * me.record + me.discernment * trial.advice_hunch
-    for_advice += me.distance_weight * remoteness
+    for_advice += me.distance_weight * remoteness - me.letdown_weight * me.letdown
     for_advice += me.interval_weight * (sharpness if trial.stated_sd > 0.0 else 0.0)
     return me.beta0 + for_advice - me.doubt_weight * (trial.felt_confidence - USUAL_CONFIDENCE)
-
-
-def ignore_chance(me: Me, trial: Responding) -> float:
-    return logistic(me.ignoring + me.estrangement * (me.usual_distance - USUAL_DISTANCE))
 
 
 def keep_chance(me: Me, trial: Responding) -> float:
@@ -104,3 +99,5 @@ def review(me: Me, trial: Reviewing) -> None:
     me.reviewed += trial.feedback
     rate = trial.feedback * max(1.0 / (me.reviewed + PRIOR_TRIALS), me.forgetting)
     me.record += rate * (trial.advice_hunch - me.record)
+    letdown = trial.ai_miss / (trial.ai_miss + USUAL_MISS * trial.first_rmse)
+    me.letdown += rate * (letdown - me.letdown)

@@ -46,35 +46,34 @@ def run_batch(seed, index, drawn, *, trials, tuned):
         confidence = jnp.round(100 * (felt + p["confidence_spread"] * z[4]).clip(0, 1)) / 100
         return first, advice, confidence, (miss - ai_miss) / (miss + ai_miss + 1e-3)
 
-    def revise(choice, noise, first, advice, confidence, merit, record, usual):
+    def revise(choice, noise, first, advice, confidence, merit, record, letdown):
         distance = jnp.abs(advice - first)
         eta = p["beta0"] + p["record_weight"] * record + p["discernment"] * merit
         eta += p["distance_weight"] * (distance / (distance + 0.3) - 0.6)
-        eta -= p["doubt_weight"] * (confidence - 0.6)
-        ignores = sigmoid(p["ignoring"] + p["estrangement"] * (usual - 0.8))
+        eta -= p["doubt_weight"] * (confidence - 0.6) + p["letdown_weight"] * letdown
         keeping = p["keeping"] + p["inertia"] * 0.15 / (0.15 + distance) - p["decisiveness"] * eta
-        keeps = (1 - ignores) * sigmoid(keeping)
-        adopts = (1 - ignores - keeps) * sigmoid(p["adopting"] + p["decisiveness"] * eta)
-        settles, weight = 1 - ignores - keeps - adopts, sigmoid(eta * flattening)
-        slip = heavy_tailed(noise, p["slip_tails"])
-        rough_sd = jnp.sqrt((p["wobble"] * weight * (1 - weight) * distance) ** 2 + p["jitter"] ** 2)
-        ends = adopts, adopts + settles * p["roughness"], adopts + settles, 1 - keeps
-        rough = first + weight * (advice - first) + rough_sd * slip
+        keeps = sigmoid(keeping)
+        adopts = (1 - keeps) * sigmoid(p["adopting"] + p["decisiveness"] * eta)
+        settles, weight = 1 - keeps - adopts, sigmoid(eta * flattening)
+        rough_sd = (1 - weight) * jnp.sqrt((p["wobble"] * weight * distance) ** 2 + (p["drift"] * sd) ** 2)
+        ends = adopts, adopts + settles * p["roughness"], 1 - keeps
+        rough = first + weight * (advice - first) + rough_sd * heavy_tailed(noise, p["slip_tails"])
         between = first + sigmoid(eta + p["wobble"] * noise) * (advice - first)
-        return jnp.select([choice < end for end in ends], [advice, rough, between, first + sd * slip], first)
+        return jnp.select([choice < end for end in ends], [advice, rough, between], first)
 
     def step(state, trial):
-        (record, usual, sums), (key, count) = state, trial
+        (record, letdown, sums), (key, count) = state, trial
         signed = stage(draw, key)
         z = stage(lambda signed: ROOT_2 * lax.erf_inv(signed[:6]), signed)
         first, advice, confidence, merit = stage(estimate, z)
-        usual += (jnp.minimum(jnp.abs(advice - first), 6) - usual) / (count + 1)
-        final = stage(revise, 0.5 + 0.5 * signed[6], z[5], first, advice, confidence, merit, record, usual)
-        record += jnp.maximum(1 / (count + 4), p["forgetting"]) * (merit - record)
+        final = stage(revise, 0.5 + 0.5 * signed[6], z[5], first, advice, confidence, merit, record, letdown)
+        rate, ai_miss = jnp.maximum(1 / (count + 4), p["forgetting"]), jnp.abs(advice - z[0])
+        record += rate * (merit - record)
+        letdown += rate * (ai_miss / (ai_miss + usual_miss) - letdown)
         weight = jnp.nan_to_num((final - first) / (advice - first))
         errors = [UNIT * jnp.abs(answer - z[0]) for answer in (first, advice, final)]
         tallies = *errors, weight.clip(0, 1), jnp.abs(weight) < 0.02, jnp.abs(weight - 1) < 0.02
-        return (record, usual, [a + b for a, b in zip(sums, tallies, strict=True)]), None
+        return (record, letdown, [a + b for a, b in zip(sums, tallies, strict=True)]), None
 
     key = jax.random.fold_in(jax.random.key(seed, impl="philox2x32" if tuned else None), index)
     zeros = jnp.zeros(drawn.shape[1])

@@ -9,6 +9,7 @@ from scipy.stats import johnsonsu
 
 from trustsim import sim
 from trustsim.agents.estimates import core_share, probability_between, stretched
+from trustsim.scenarios.task import built_in_tasks
 from trustsim.scenarios.tasks.estimation.scale import shown_by
 from trustsim.sim import InputError
 from trustsim.sim.frontends.condition import one_condition
@@ -29,11 +30,10 @@ ALIKE = {
     "relative_noise": 0.8,
     "relative_bias": 0.2,
     "wobble": 1,
-    "jitter": 0.1,
+    "drift": 0.3,
     "beta0": 0.5,
     "keeping": -1,
     "adopting": -1.5,
-    "ignoring": -2,
     "adopt_slip": 0.1,
     "confidence": 0.6,
     "confidence_spread": 0.15,
@@ -106,6 +106,14 @@ def test_a_good_record_low_confidence_and_a_narrow_interval_raise_the_weight(key
     assert summary.weight_on_advice.diff().iloc[1] > 4 * np.hypot(*summary.weight_on_advice_se)
 
 
+def test_people_who_see_an_adviser_do_far_worse_than_themselves_learn_to_discount_it():
+    """They once gave it half the weight for good, and so more than doubled their own error."""
+    summary = sim.run(TASK, "human.noise=12", "ai.noise=3,48", people=1000).summary
+    good, poor = summary.itertuples()
+    assert poor.weight_on_advice + 4 * poor.weight_on_advice_se < good.weight_on_advice / 2
+    assert poor.team_error + 4 * poor.team_error_se < 1.5 * poor.human_error
+
+
 def test_each_adviser_earns_a_record_of_their_own_but_only_with_feedback():
     advisers = {"scenario.advisers": {"good": {"noise": 3}, "poor": {"noise": 40}}}
     trials = sim.run(TASK, advisers, "scenario.feedback=always,never", people=30, record="trials").trials
@@ -161,6 +169,12 @@ def test_the_likelihood_is_the_distribution_that_is_simulated(logarithmic, first
     chances = np.exp(Likelihood(steps, parameters, terms)(np.arange(len(grid)), np.zeros((1, 1, 1)))[:, 0])
     assert chances.sum() == pytest.approx(1, abs=0.005)
     assert (np.abs(counts - people * chances) < 4.5 * np.sqrt(people * chances) + 2).all()
+
+
+@pytest.mark.parametrize("human", ["reviser", "averager"])
+def test_the_sampler_gets_exact_gradients(study, human):
+    """It would otherwise fall back on central differences, and take 10 to 50 times as long."""
+    TRACED
 
 
 def test_a_table_of_estimates_is_known_for_one_and_checked_on_held_out_people(checked):
@@ -250,6 +264,15 @@ def test_a_slip_of_the_hand_is_named_and_leaves_the_rounding_alone(study):
     result = sim.validate(data=slipped, seed=1, repeats=20)
     assert result.config["scenario"]["rounding"] == 5
     assert any("55555" in note for note in result.notes)
+
+
+def test_advice_in_another_unit_and_lost_first_answers_are_named(study):
+    rules = built_in_tasks()["estimation"].table
+    assert not rules.cautions(study.dropna(subset="initial_answer"), 0)
+    assert "different units" in rules.cautions(study.assign(ai_answer=study.ai_answer / 100), 0)[0]
+    complete = study.dropna(subset=ANSWERS).reset_index(drop=True)
+    lost = complete.assign(initial_answer=complete.initial_answer.where(complete.index >= 7))
+    assert "initial_answer is empty on 7 of" in rules.cautions(lost, 0)[0]
 
 
 def test_a_table_that_might_hold_classes_is_refused_with_both_settings(study):

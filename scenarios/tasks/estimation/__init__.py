@@ -3,7 +3,7 @@
 from ....agents.ais._estimating import EstimatingAI as Ai
 from ....agents.ais._estimating import interval_width
 from ....agents.humans._estimating import EstimatingHuman as Me
-from ....agents.humans._estimating import adopt_chance, ignore_chance, keep_chance, review
+from ....agents.humans._estimating import adopt_chance, keep_chance, review
 from .fields import Trial
 from .metrics import CURVES, DISPLAY, HISTOGRAMS, METRICS, STATISTICS
 from .observations import DERIVATIONS, OBSERVATIONS
@@ -14,7 +14,7 @@ from .table import Table
 EXTENDS = None
 SETTINGS = ("feedback", "advisers", "first_answer")
 HOOKS = {
-    "human": ("incline", "ignore_chance", "keep_chance", "adopt_chance", "review"),
+    "human": ("incline", "keep_chance", "adopt_chance", "review"),
     "ai": ("estimation_error", "interval_width"),
 }
 USUAL = {"human": ("reviser", "averager"), "population": ("estimators",)}
@@ -28,6 +28,6 @@ FIRST_ANSWER = ("initial_answer", "self_confidence")
 
 __all__ = [
     "CURVES", "DERIVATIONS", "DISPLAY", "HISTOGRAMS", "METRICS", "OBSERVATIONS", "SCENARIO", "STAGES",
-    "STATISTICS", "Ai", "Me", "Table", "Trial", "adopt_chance", "fault_in", "ignore_chance",
-    "interval_width", "keep_chance", "review",
+    "STATISTICS", "Ai", "Me", "Table", "Trial", "adopt_chance", "fault_in", "interval_width",
+    "keep_chance", "review",
 ]  # fmt: skip

@@ -112,7 +112,6 @@ class Trial(Fields):
     stated_sd = _hidden("the SD that the AI's interval implies, or 0")
     inclination = _hidden("the log odds of the weight in a compromise")
     settling_weight = _hidden("the mean of that weight")
-    p_ignore = _hidden("the probability of ignoring the advice, and guessing again")
     p_settle = _hidden("the probability of a compromise")
     ai_miss = _hidden("how far off the advice was seen to be")
 

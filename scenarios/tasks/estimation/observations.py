@@ -82,13 +82,11 @@ def _probability_between(reach: Reach, me: Any, trial: Trial) -> float:
 def final_probability(me: Any, trial: Trial, node: Node) -> None:
     reach, finals = _reach_of(trial.final_answer, trial), finals_of(me, trial)
     keeping = _probability(reach, trial.first_score, finals.keep_size, finals.tails, 0.0, 1.0)
-    ignoring = _probability(reach, trial.first_score, finals.ignore_size, finals.tails, 0.0, 1.0)
     adopting = _probability(reach, trial.ai_score, finals.adopt_size, finals.tails, 0.0, 1.0)
     rough = _probability(reach, finals.rough_score, finals.rough_size, finals.tails, 0.0, 1.0)
     between = _probability_between(reach, me, trial)
     settling = finals.rough_share * rough + (1.0 - finals.rough_share) * between
-    probability = trial.p_keep * keeping + trial.p_ignore * ignoring
-    probability += trial.p_adopt * adopting + trial.p_settle * settling
+    probability = trial.p_keep * keeping + trial.p_adopt * adopting + trial.p_settle * settling
     node.log_density = log(probability + LEAST_PROBABILITY)
 
 

@@ -14,8 +14,6 @@ from .metrics import CLOSE_ENOUGH
 from .scale import FINEST
 
 _TINY = 1e-6
-_FARTHEST_REMEMBERED = 6.0
-"""One wild estimate must not swamp the mean distance to an adviser."""
 _FLATTENING = pi / 8
 """For a normal x of mean m and SD s, the mean of logistic(x) is near logistic(m / √(1 + πs²/8))."""
 
@@ -104,13 +102,11 @@ def rate(me: EstimatingHuman, trial: Trial) -> None:
     trial.self_confidence = rounded(100.0 * clip(felt, 0.0, 1.0)) / 100.0
 
 
-def hear(me: EstimatingHuman, trial: Trial) -> None:
+def hear(trial: Trial) -> None:
     """Works out what the person's hooks may see of the advice."""
     trial.ai_score = score_of(trial.ai_answer, trial)
     ai_miss = abs(trial.ai_score - trial.true_score)
     trial.advice_distance = _root_sum_square(trial.ai_score - trial.first_score, _unstated_sd(trial))
-    me.heard += 1.0
-    me.usual_distance += (min(trial.advice_distance, _FARTHEST_REMEMBERED) - me.usual_distance) / me.heard
     trial.advice_hunch = (trial.first_miss - ai_miss) / (trial.first_miss + ai_miss + FINEST)
     trial.ai_miss = trial.feedback * ai_miss
     trial.stated_sd = trial.ai_width / (2.0 * Z_90 * units_per_score(trial.ai_answer, trial))
@@ -121,10 +117,9 @@ def hear(me: EstimatingHuman, trial: Trial) -> None:
 def weigh(model: Any, me: EstimatingHuman, trial: Trial, heard: Revising, view: Responding) -> None:
     trial.inclination = model.incline(me, heard)
     trial.settling_weight = logistic(trial.inclination / sqrt(1.0 + _FLATTENING * me.wobble * me.wobble))
-    trial.p_ignore = model.ignore_chance(me, view)
-    trial.p_keep = (1.0 - trial.p_ignore) * model.keep_chance(me, view)
-    trial.p_adopt = (1.0 - trial.p_ignore - trial.p_keep) * model.adopt_chance(me, view)
-    trial.p_settle = max(1.0 - trial.p_ignore - trial.p_keep - trial.p_adopt, 0.0)
+    trial.p_keep = model.keep_chance(me, view)
+    trial.p_adopt = (1.0 - trial.p_keep) * model.adopt_chance(me, view)
+    trial.p_settle = max(1.0 - trial.p_keep - trial.p_adopt, 0.0)
     trial.expected_weight = trial.p_adopt + trial.p_settle * trial.settling_weight
 
 
@@ -140,7 +135,6 @@ class Finals(NamedTuple):
     """The noise on a final estimate that is not a plain compromise. A size is the s of that noise."""
 
     keep_size: float
-    ignore_size: float
     adopt_size: float
     rough_size: float
     tails: float
@@ -154,13 +148,12 @@ def finals_of(me: EstimatingHuman, trial: Trial) -> Finals:
     """Where no first estimate was given, every compromise is rough, and that estimate's error is noise."""
     unstated, weight = _unstated_sd(trial), trial.settling_weight
     core = me.slip_core + trial.advice_first * (me.error_core - me.slip_core)
-    retained, wobble = (1.0 - weight) * unstated, me.wobble * weight * (1.0 - weight) * trial.advice_distance
-    jitter = (1.0 - trial.advice_first) * me.jitter
+    own_sd = unstated + (1.0 - trial.advice_first) * me.drift * trial.first_sd
+    retained, wobble = (1.0 - weight) * own_sd, me.wobble * weight * (1.0 - weight) * trial.advice_distance
     return Finals(
         core * max(unstated + (1.0 - trial.advice_first) * me.keep_slip, _TINY),
-        core * trial.first_sd,
         core * max(me.adopt_slip, _TINY),
-        core * sqrt(retained * retained + wobble * wobble + jitter * jitter + _TINY * _TINY),
+        core * sqrt(retained * retained + wobble * wobble + _TINY * _TINY),
         me.slip_tails + trial.advice_first * (me.tails - me.slip_tails),
         score_of(_toward_advice(weight, trial), trial),
         max(me.roughness, trial.advice_first),
@@ -170,15 +163,13 @@ def finals_of(me: EstimatingHuman, trial: Trial) -> Finals:
 def revise(me: EstimatingHuman, trial: Trial) -> None:
     """Draws the final estimate from the mixture that `final_probability` scores."""
     finals, first, advice = finals_of(me, trial), trial.first_score, trial.ai_score
-    # The ways of responding lie in this order: adopting, settling roughly, settling, ignoring and keeping.
+    # The ways of responding lie in this order: adopting, settling roughly, settling plainly and keeping.
     draw = trial.choice_draw
     adopts, keeps = draw < trial.p_adopt, draw > 1.0 - trial.p_keep
-    stays = draw > trial.p_adopt + trial.p_settle
-    is_noisy = stays or draw < trial.p_adopt + trial.p_settle * finals.rough_share
+    is_noisy = keeps or draw < trial.p_adopt + trial.p_settle * finals.rough_share
 
-    centre = first if stays else advice if adopts else finals.rough_score
-    staying_size = finals.keep_size if keeps else finals.ignore_size
-    size = staying_size if stays else finals.adopt_size if adopts else finals.rough_size
+    centre = first if keeps else advice if adopts else finals.rough_score
+    size = finals.keep_size if keeps else finals.adopt_size if adopts else finals.rough_size
     noise = trial.final_noise + trial.advice_first * (trial.first_noise - trial.final_noise)
     score = centre + size * stretched(noise, finals.tails)
     # A score does not turn back into the very digits that it came from.
