@@ -78,20 +78,37 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (ROOT / page).parent.joinpath(target).exists()] == []
 
 
+def anchors(path):
+    """The names that GitHub gives to a page's headings."""
+    headings = re.findall(r"^#+ (.*)$", BLOCK.sub("", path.read_text("utf-8")), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_to_headings_that_exist(page):
+    path = ROOT / page
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", BLOCK.sub("", path.read_text("utf-8")))
+    lost = [(file, name) for file, name in links if name not in anchors(path.parent / (file or path.name))]
+    assert lost == []
+
+
 def test_the_readme_names_every_page_and_command():
     readme = (ROOT / "README.md").read_text("utf-8")
     assert [page for page in PAGES[1:] if f"({page})" not in readme] == []
     assert [name for name in commands.names() if f"`{name}`" not in readme] == []
 
 
-def test_the_settings_reference_is_current():
-    script = [sys.executable, "-X", "utf8", ROOT / "scripts/settings_reference.py"]
+@pytest.mark.parametrize("name", ["settings", "fields"])
+def test_a_generated_reference_is_current(name):
+    script = [sys.executable, "-X", "utf8", ROOT / f"scripts/{name}_reference.py"]
     made = subprocess.run(script, capture_output=True, encoding="utf-8", check=True).stdout
-    assert made == (ROOT / "docs/settings.md").read_text("utf-8")
+    assert made == (ROOT / f"docs/{name}.md").read_text("utf-8")
 
 
 def test_the_manual_lists_every_field_that_a_hook_can_read():
-    page = (ROOT / "docs/own-models.md").read_text("utf-8")
-    for name in {name for name, view in vars(views).items() if inspect.isclass(view)} - {"Foreseeing"}:
-        row = next(line for line in page.splitlines() if line.startswith(f"| `{name}` |"))
-        assert set(re.findall(r"`(\w+)`", row)) - {name} == set(inspect.get_annotations(getattr(views, name)))
+    page = (ROOT / "docs/fields.md").read_text("utf-8")
+    for name, view in inspect.getmembers(views, inspect.isclass):
+        section = page.split(f"### `{name}`\n")[1].split("\n#")[0]
+        first_cells = " ".join(re.findall(r"^\| (`[^|]*)", section, re.MULTILINE))
+        assert set(re.findall(r"`(\w+)`", first_cells)) == set(inspect.get_annotations(view))
+        assert all(f"fields of `{base.__name__}`" in section for base in view.__bases__ if base is not object)
