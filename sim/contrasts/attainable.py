@@ -30,11 +30,6 @@ MEANINGS = {
 """For a page's glossary, each column's meaning and plain name."""
 
 
-def gain_metric(has_classes: bool) -> str:
-    """The metric whose gain is shared out. Where errors differ in cost, accuracy would mislead."""
-    return "value" if has_classes else "team_accuracy"
-
-
 def effort(summary: Any, scenario: Scenario) -> Any:
     """Returns the share of cases that the person works on, from a summary or one of its rows.
 

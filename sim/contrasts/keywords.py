@@ -1,4 +1,4 @@
-"""The options by which a verdict covers who the people are. Light enough for `--help` to import."""
+"""The options and defaults that the commands which compare share. Light enough for `--help` to import."""
 
 from typing import Annotated
 
@@ -19,3 +19,8 @@ DrawCount = Annotated[
         shapes_design=True,
     ),
 ]
+
+
+def gain_metric(has_classes: bool) -> str:
+    """The metric whose gain is shared out. Where errors differ in cost, accuracy would mislead."""
+    return "value" if has_classes else "team_accuracy"

@@ -262,7 +262,10 @@ def keep_forecast(work: Work) -> None:
 
 
 def close_trial(work: Work, data: Any) -> None:
-    given_judgement = data[WAYS] * work.weight_sum / work.density_sum if work.density_sum > 0.0 else 1.0
+    has_nodes = work.density_sum > 0.0
+    mean_weight = work.weight_sum / work.density_sum if has_nodes else 0.0
+    # Read inside a branch, `data` would keep the loop from vectorising under AVX2.
+    given_judgement = data[WAYS] * mean_weight + (0.0 if has_nodes else 1.0)
     work.log_trial = log(work.likelihood_sum * given_judgement + _LEAST_TRIAL)
     work.likelihood_sum = work.density_sum = work.weight_sum = 0.0
 

@@ -19,8 +19,9 @@ def choices(group, but=()):
     return sorted({file.stem for file in (CONF / group).glob("[!_]*.yaml")} - set(but))
 
 
-SCENARIOS, POLICIES = choices("scenario"), choices("policy", but=["recorded"])
-AIS, HUMANS = choices("ai", but=["replay"]), choices("human")
+# Estimates are neither right nor wrong, so that task and its agents have tests of their own.
+SCENARIOS, POLICIES = choices("scenario", but=["estimation"]), choices("policy", but=["recorded"])
+AIS, HUMANS = choices("ai", but=["replay", "estimator"]), choices("human", but=["averager", "reviser"])
 BIASED = ("overconfident", "unaware")
 SENSES = ("insight", "hunch_weight", "ease", "projection", "realism", "skill_weight")
 """The ways in which `judge` can tell one item from another."""

@@ -8,8 +8,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ...config.plan import Plan
-from ...contrasts.attainable import MEANINGS, gain_metric
+from ...contrasts.attainable import MEANINGS
 from ...contrasts.job import THIRDS
+from ...contrasts.keywords import gain_metric
 from ...io.folders.result import Result
 from ...metrics.repair_figures import add_repair
 from ...reports.formats import left_out

@@ -10,10 +10,11 @@ import pandas as pd
 from ....agents.distributions import Array
 from ....scenarios.schedule import numbers
 from ...config.design import NAME_COLUMNS
-from ...contrasts.attainable import effort, gain_metric, share_of_gain
+from ...contrasts.attainable import effort, share_of_gain
 from ...contrasts.group_sums import GroupSums
 from ...contrasts.idle_policies import idleness
 from ...contrasts.job import ALONE, CEILING, CONTRAST_KEYS, EXTRAS
+from ...contrasts.keywords import gain_metric
 from ...io.folders.shards import Shards
 from ...metrics.faults import faults
 from ...predictive.new_studies import CENTRE, draws_margin

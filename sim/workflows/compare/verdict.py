@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from ...contrasts.attainable import ceiling_finding, gain_metric
+from ...contrasts.attainable import ceiling_finding
 from ...contrasts.job import ALONE
+from ...contrasts.keywords import gain_metric
 from ...predictive.new_studies import depends_on_assumed
 from ...reports.formats import format_interval, listed, sentences
 from .plan import AS_GIVEN

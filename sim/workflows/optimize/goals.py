@@ -15,7 +15,7 @@ from ...config.derived_plans import check_ranges, is_whole, plan_with
 from ...config.options import choice, is_number
 from ...config.overrides import Each, Interval
 from ...config.request import Request, first
-from ...contrasts.attainable import gain_metric
+from ...contrasts.keywords import gain_metric
 from ...errors import InputError
 
 WORKLOADS = ("handover_rate", "ask_rate")

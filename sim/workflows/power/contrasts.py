@@ -18,7 +18,6 @@ from ...engine.setup import Setup
 from ...engine.streams import subkey
 from ...errors import InputError, suggest
 from ...io.folders.provenance import plugin_code
-from ...predictive.new_studies import Draws, source_of
 
 MOST_CONDITIONS = 5000
 BLOCK = "block"
@@ -234,6 +233,8 @@ def _factors_between(subjects: str) -> int:
 
 def _drawn_cells(request: Request, plan: Plan) -> dict[int, DrawnCell]:
     """Draws the populations that each cell's studies come from, with two studies or more for each."""
+    from ...predictive.new_studies import Draws, source_of  # It loads pandas, which `--help` does without.
+
     count, cells = min(request.options["draws"], request.options["studies"] // 2), {}
     draws = replace(Draws.of(plan.batches, count), items=False)
     if draws.sources and (most := MOST_BATCHES // len(plan.batches)) < count:
