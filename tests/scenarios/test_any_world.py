@@ -1,5 +1,6 @@
 """What must hold in any world, over every built-in scenario, AI and policy, and over generated ones."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import mannwhitneyu
 
-from trustsim import conf
-from trustsim.sim import InputError, compare, each, fit, generate, power, run
+from trustsim import conf, sim
+from trustsim.sim import InputError, compare, each, fit, generate, power
 
 CONF = Path(conf.__file__).parent
+# Prediction intervals change no estimate, and would take most of the time here.
+run = partial(sim.run, draws=0)
 
 
 def choices(group, but=()):
