@@ -193,6 +193,12 @@ class Scenario:
             return bool((self.recorded.supplied[column] != SILENT).any())
         return any(not b.solo and b.policy.model.declared("SIGNALS", True) for b in self.blocks)
 
+    @property
+    def five_are_balls(self) -> bool | None:
+        """Whether five answers are Ding's balls, or equally tempting. None unless people name one of five."""
+        block = self.scored[0]
+        return block.has_balls if self.task.names_answers and block.options == BALLS else None
+
     def has(self, flag: str) -> bool:
         """Whether any trial is `advice_first`, or `explained`."""
         if self.recorded and flag in self.recorded.supplied:

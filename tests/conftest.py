@@ -17,6 +17,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def few_default_draws():
+    """Most tests never read a run's prediction intervals, and a hundred draws would be most of their time."""
+    from trustsim.sim.workflows.run import draw_count
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(draw_count, "DEFAULT_DRAWS", 20)
+        yield
+
+
 @pytest.fixture(scope="session")
 def ours():
     """The folder of reference values and synthetic data, made by independent code."""

@@ -103,8 +103,7 @@ class Groups:
         """
         key = " ".join(f"{group}={name}" for group, name in sorted(chosen.items())) or "defaults"
         if key not in self.composed:
-            shipped = not any(self._is_path(*choice) for choice in chosen.items()) and not self.folder
-            self.composed[key] = _compose_shipped(tuple(chosen.items())) if shipped else self._compose(chosen)
+            self.composed[key] = self._compose(chosen)
         self.refuse_unnamed({**self.composed[key], "sweep": None}, self.data_file)
         return deepcopy(self.composed[key])
 
@@ -148,6 +147,11 @@ class Groups:
             f"{'' if group in GROUPS else '+'}{group}={'_path' if group in paths else name!r}"
             for group, name in chosen.items()
         ]
+        if self.folder or self.primary != PRIMARY:
+            return self._through_hydra(overrides)
+        return deepcopy(_load_shipped(tuple(overrides)))
+
+    def _through_hydra(self, overrides: list[str]) -> Any:
         try:
             with warnings.catch_warnings(action="ignore"):
                 config = self._loader.load_configuration(
@@ -189,7 +193,7 @@ class Groups:
         if old not in ("empirical", *_PAPER_POPULATIONS) or self._has_studies(tree) == (old == "empirical"):
             return
         new = _PAPER_POPULATIONS[0] if old == "empirical" else "empirical"
-        replaced, suited = (_compose_shipped((("population", name),))["population"] for name in (old, new))
+        replaced, suited = (Groups()._load({"population": name}, ())["population"] for name in (old, new))
         # How well people see belongs to the task.
         kept = {
             key: value
@@ -197,7 +201,7 @@ class Groups:
             if key == "sigma_h" or value != replaced.get(key)
         }
         if "source" not in kept:
-            tree["population"], picked["population"] = deepcopy(suited) | kept, new
+            tree["population"], picked["population"] = suited | kept, new
 
     def _is_path(self, group: str, name: Any) -> bool:
         """Whether the choice is a user's file or folder. One that is no known name either is refused."""
@@ -225,6 +229,6 @@ class Groups:
 
 
 @cache
-def _compose_shipped(chosen: tuple[tuple[str, str], ...]) -> Tree:
+def _load_shipped(overrides: tuple[str, ...]) -> Tree:
     """Our own files do not change, so a loop of Python calls pays for Hydra once."""
-    return Groups()._compose(dict(chosen))
+    return Groups()._through_hydra(list(overrides))

@@ -11,6 +11,7 @@ from ...scenarios.schedule import Block, Scenario
 from ..errors import InputError
 from .accuracy import ability_for, items_met, items_of_block, set_by_accuracy
 from .agents import build_agent, refuse_unknown
+from .fitted_populations import is_fitted, read_fitted
 from .groups import Tree
 from .populations import population_values, stakes_of
 from .usage import SettingUsage
@@ -24,6 +25,8 @@ def build_human(
 ) -> tuple[Agent, dict[str, float]]:
     """The people, and the stakes that their per-point values belong to."""
     population, typed = population_values(tree["population"], model), _typed_values(tree, model)
+    if is_fitted(tree["population"]) and "sigma_h" not in typed_parameters(tree, model):
+        _refuse_other_five(tree["population"]["source"], scenario)
     if _takes_accuracy(model) and (accuracy := typed.pop("accuracy", None)) is not None:
         _refuse_two_abilities("human", typed, model)
         items = items_met(scenario)
@@ -48,6 +51,23 @@ def build_human(
             "human.confidence_spread"
         )
     return replace(human, shifts=shifts), stakes_of(tree["population"], model, origins)
+
+
+def _refuse_other_five(folder: str, scenario: Scenario) -> None:
+    """At the same σ_h, people are far more accurate among five balls than among five like answers."""
+    fitted, simulated = read_fitted(folder).get("five_are_balls"), scenario.five_are_balls
+    if {fitted, simulated} != {True, False}:
+        return
+    if simulated:
+        raise InputError(
+            f"population: {folder} was fitted to five equally tempting answers, and here they are Ding's "
+            "balls, so its people would be too accurate. Use scenario=advice scenario.options=5. If the "
+            "study had the balls, fit it again with scenario=mbm scenario.task=advice."
+        )
+    raise InputError(
+        f"population: {folder} was fitted to Ding's balls, and here the five answers are equally tempting, "
+        "so its people would err too often. Use scenario=mbm scenario.task=advice, or fit without those."
+    )
 
 
 def _is_shift(value: Any) -> bool:

@@ -40,7 +40,7 @@ def by_differences(
 def slope_function(differences: Differences, scales: Array, threads: Executor, workers: int) -> SlopeFunction:
     """Returns a `Sweep` if there is one that agrees with the filter, with the items' `scales` held.
 
-    A parameter such as a threshold has no slope but across its jumps, so it needs differences too.
+    An exact gradient cannot see the jumps that a threshold makes, so they need differences too.
     """
     likelihood, fallback = (
         differences.likelihood,

@@ -21,9 +21,12 @@ from .sites import diagonal
 STEP = 0.005
 """The step, in SDs of the priors or in probits. A shorter one would drown in single precision's rounding."""
 JUMP_STEP = 0.5
-"""The step of a parameter such as a threshold, in which the likelihood is flat but for jumps."""
-_CLEAR_CHANGE = 0.05
-"""If an SD of a parameter changes a trial's log likelihood by this, a `STEP` is not lost to rounding."""
+"""The step of a parameter, such as a threshold, in which the likelihood has jumps."""
+_PROBES, _PROBED_PEOPLE = 17, 100
+_CLEAR_CHANGE, _SUDDEN = 0.05, 0.6
+"""A trial jumps if its log likelihood changes by the first, and that share of it between two probes."""
+_FEW_JUMPS = 0.02
+"""Beside a threshold, a parameter has jumps if over this share of the trials that it changes do."""
 _STEEPEST = 300.0
 """A hook with a threshold in it has no slope there, and must not drown the other trials."""
 _SUREST = 1 - 1e-4
@@ -69,7 +72,7 @@ class Differences:
         """The lanes of a draw. The last takes no step."""
         self._lanes_of = [np.flatnonzero(moved[informed] == at) for at in range(design.parameters)]
         self.jumps = np.pad(_jumps(likelihood)[moved], (0, self.effects))
-        """Whether the likelihood is flat in each coordinate, but for jumps."""
+        """Whether the likelihood has jumps in each coordinate."""
 
     def _sizes(self, steps: Array) -> Array:
         """Returns the step that is taken, as (coordinate, draw)."""
@@ -190,17 +193,23 @@ class Differences:
 
 
 def _jumps(likelihood: Likelihood) -> Array:
-    """Returns, for each parameter, whether a `STEP` does nothing to most trials that a whole SD changes."""
-    count, lanes = likelihood.design.parameters, 2 * likelihood.design.parameters + 1
-    axes = np.eye(likelihood.design.coordinates, count)
-    points = 0.1 + np.hstack([axes, STEP * axes, 0 * axes[:, :1]])[:, None]
-    changed, flat = np.zeros((2, count))
-    for people in likelihood.everyone_in_chunks(lanes, 1):
-        trace = likelihood.run(people, points, ["log_trial"])[1][0]
-        by_sd, by_step = np.split(np.abs(trace[:, :-1] - trace[:, -1:]), 2, axis=1)
-        changed += (by_sd > _CLEAR_CHANGE).sum(axis=0)
-        flat += ((by_sd > _CLEAR_CHANGE) & (by_step == 0)).sum(axis=0)
-    return flat > changed / 2
+    """Returns, for each parameter, whether the likelihood jumps as it moves through an SD of its prior.
+
+    That is so for a threshold, and also for a learning rate that carries a belief across one.
+    """
+    count, people = likelihood.design.parameters, len(likelihood.steps.people)
+    lines = np.eye(likelihood.design.coordinates, count)[..., None] * np.linspace(0, 1, _PROBES)
+    points = 0.1 + lines.reshape(len(lines), 1, -1)
+    probed = np.unique(np.linspace(0, people - 1, _PROBED_PEOPLE).astype(int))
+    changed, jumped = np.zeros((2, count))
+    for part in likelihood.chunks(probed, count * _PROBES, 1):
+        trace = likelihood.run(probed[part], points, ["log_trial"])[1][0]
+        changes = np.abs(np.diff(trace.reshape(-1, count, _PROBES)))
+        total = changes.sum(axis=2)
+        changed += (total > _CLEAR_CHANGE).sum(axis=0)
+        jumped += ((total > _CLEAR_CHANGE) & (changes.max(axis=2) > _SUDDEN * total)).sum(axis=0)
+    is_threshold = jumped > changed / 2
+    return (jumped > _FEW_JUMPS * changed) & is_threshold.any()
 
 
 def _responses(trace: Array, rated_first: bool, choice_alone: bool) -> list[tuple[Array, bool]]:

@@ -8,6 +8,7 @@ from ....agents.ais import _adviser
 from ....agents.distributions import Array
 from ....agents.parameters import MANIPULATIONS
 from ...explanations import doubt_about_explanations, explanation_notes
+from ...statistics import Behaviour
 from ...table import TrialArrays
 from ...table_rules import Completions, Replaying
 from .. import delegation
@@ -43,6 +44,14 @@ class Table(delegation.Table):
             agreed |= table["human_correct"] == table["ai_correct"]
         followed = np.where(np.isnan(table["followed"]), table["relied"], table["followed"])
         return np.where(agreed, np.nan, followed)
+
+    def real_behaviour(self, table: TrialArrays, with_ai: Array) -> Behaviour:
+        """Where a first answer was asked for and lost, nobody can say that the person switched."""
+        behaviour = super().real_behaviour(table, with_ai)
+        is_known = behaviour["agreed"] >= 0
+        was_asked = self.values_of(["advice_first"], table)["advice_first"] == 0
+        is_lost = was_asked & ~is_known & is_known.any()
+        return {**behaviour, "switched": np.where(is_lost, np.nan, behaviour["switched"])}
 
     def sequel(self, table: TrialArrays, ways: Completions) -> Array:
         """The probability that the final answer was as right or wrong as it was.

@@ -304,7 +304,7 @@ def conclude(request: Request, study: Study, fitted: FittedStudy, output: Output
         if name not in ("ratings", "check", "measures", "histograms") or len(table):
             output.save(name, table, parquet=name in _LONG_TABLES)
     if output.folder:
-        write_fits(output.folder, study.candidates, fitted, worker_count(request.options))
+        write_fits(output.folder, study, fitted, worker_count(request.options))
         write_methods(output.folder, methods)
     if "effects" in tables:
         wordings = [wording for fit in pooled for wording in effect_wordings(fit)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from .... import __version__  # pyright: ignore[reportMissingImports]
 from ....agents.distributions import Distribution, describe
+from ....scenarios.empirical import Experience
 from ...atomic import atomically
 from ...config.studies import experience_for, left_out, studies_of
 from ...fitting.assumptions import held_values
@@ -58,6 +59,13 @@ def _distribution(prior: Distribution, declared: tuple[float, float]) -> str:
     return f"{name}({', '.join(f'{key} {value:.4g}' for key, value in settings.items())})"
 
 
+def _from_studies(name: str, experience: Experience, varies: bool) -> str:
+    mean = f"{name}: mean ~ N({experience.centre.mean:.2f}, {experience.centre.sd:.2f})"
+    if not (varies and experience.spread):
+        return mean
+    return f"{mean}, SD ~ {_distribution(experience.spread, (0, np.inf))}"
+
+
 def _model(fit: Fit) -> str:
     summary = summary_of(fit.model.sources[-1].module).removesuffix(".").removesuffix(" (ours)")
     scored = joined(fit.steps.scored_kinds)
@@ -76,7 +84,8 @@ def _priors(fit: Fit, named: list[str]) -> str:
         f"{name} ~ {_distribution(prior, fit.model.parameters[name].limits)}"
         for name, prior in parameters.priors.items()
     ]
-    known = experience_for(fit.model, fit.trials, named).keys() - parameters.custom_priors
+    experience = experience_for(fit.model, fit.trials, named)
+    known = experience.keys() - parameters.custom_priors
     said = [
         f"Each parameter was modelled as the normal score of a reference prior: {'; '.join(priors)}.",
         "On that scale, population means had N(0, 1) priors, and SDs between participants had half-normal "
@@ -84,7 +93,8 @@ def _priors(fit: Fit, named: list[str]) -> str:
     ]
     if informed := [name for name in parameters.priors if name in known]:
         count = len(studies.fits.keys() - left_out(studies, fit.trials, named))
-        said.append(f"Priors from fits of {count} earlier studies took their place for {joined(informed)}.")
+        stated = [_from_studies(name, experience[name], name in fit.names) for name in informed]
+        said.append(f"Priors from fits of {count} earlier studies took their place for {'; '.join(stated)}.")
     if parameters.held_medians:
         said.append(f"The median of {joined(sorted(parameters.held_medians))} was held at its prior's.")
     if fit.design.terms:
@@ -156,7 +166,7 @@ def _sampler(fit: Fit) -> str:
         "We sampled the population by Hamiltonian Monte Carlo (Neal, 2011), and updated the random effects "
         "between its leapfrog steps (Zhou, 2022).",
         f"We ran {fit.chains} chains, each with {fit.warmup:,} warmup iterations and {fit.iterations:,} "
-        f"further ones, and kept {len(fit.population.coefficients):,} draws in all.",
+        f"further ones, and kept {len(fit.population.coefficients):,} evenly spaced draws in all.",
         f"Among the population's parameters, the largest R̂ was {fit.r_hat:.3f} and the smallest "
         f"effective sample size was {fit.least_ess:,.0f} in the bulk and {fit.least_tail_ess:,.0f} in the "
         "tails (Vehtari et al., 2021).",
@@ -175,7 +185,10 @@ def _further_fits(best: Fit, rivals: Sequence[Fit], options: Mapping[str, Any]) 
     if approximated := [fit.model.name for fit in rivals if best.chains and not fit.chains]:
         said.append(f"The posterior of {joined(approximated)} was only approximated.")
     if options["held_out"]:
-        said.append(f"We forecast each response one trial ahead, in {FOLDS} folds of held-out participants.")
+        said.append(
+            f"We forecast each response one trial ahead, in {FOLDS} folds of held-out participants, from an "
+            "approximate posterior."
+        )
     return sentences(*said)
 
 

@@ -1,7 +1,7 @@
 """Saves a fit's populations, for simulating."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from ...config.fitted_terms import stored_terms
 from ...config.plugins import Plugin
 from ...config.studies import experience_for
 from ...errors import InputError
-from ...fitting.preparation import Candidate
+from ...fitting.preparation import Study
 from ...inference.draws import Fit
 from ...inference.options import spare_prior
 from ...inference.parameters import confounded_with_bias
@@ -178,10 +178,10 @@ def keep_plugin(folder: Path, name: str, plugin: Plugin) -> str:
     return f"models/{name}/{name}.py"
 
 
-def write_fits(folder: Path, candidates: Sequence[Candidate], fitted: FittedStudy, workers: int) -> None:
+def write_fits(folder: Path, study: Study, fitted: FittedStudy, workers: int) -> None:
     """Writes each model's draws for ArviZ, and the one file that holds all their populations."""
     records = {}
-    for candidate, fit in zip(candidates, fitted.fits, strict=True):
+    for candidate, fit in zip(study.candidates, fitted.fits, strict=True):
         name = candidate.model.name
         records[name] = population_record(fit.pooled, candidate.choice)
         write_posterior(folder, f"posterior_{name}.nc", fit.people, workers)
@@ -190,5 +190,6 @@ def write_fits(folder: Path, candidates: Sequence[Candidate], fitted: FittedStud
         if isinstance(source := candidate.model.sources[-1], Plugin):
             records[name]["human"]["model"] = keep_plugin(folder, name, source)
     content = {"format_version": FITTED_VERSION, "best": fitted.best.model.name, "models": records}
+    content["five_are_balls"] = study.scenario.five_are_balls
     with atomically(recorded(folder, FITTED_FILE)) as draft:
         draft.write_text(json.dumps(content))

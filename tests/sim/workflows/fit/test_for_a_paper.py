@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from trustsim import __version__
-from trustsim.sim import find_model, fit, fit_people, generate, run
+from trustsim.sim import InputError, find_model, fit, fit_people, generate, run
 from trustsim.sim.workflows.fit.methods import REFERENCES, methods_text
 
 QUICK = {"human": "rw", "sample": False, "held_out": False, "report": False, "seed": 1}
@@ -96,3 +96,28 @@ def test_correlations_are_reported_with_their_intervals_and_prior(tmp_path):
     assert all(
         part in methods for part in ("between beta0 and beta1;", "Cholesky", f"trustsim {__version__}")
     )
+
+
+def test_lost_first_answers_are_no_switches():
+    trials = generate("scenario=advice", "scenario.trials=30", people=12, ratings=False, seed=1).trials
+    trials["initial_answer"] = trials.initial_answer.mask(trials.trial % 3 == 0)
+    followed = trials.final_answer == trials.ai_answer
+    differed = trials.initial_answer.notna() & (trials.initial_answer != trials.ai_answer)
+    result = fit(data=trials, **QUICK)
+    measures = result.measures.query("by == 'study'").set_index("measure").value
+    checked = result.check.set_index("statistic").real
+    assert checked.switch_rate == measures.switch_rate == pytest.approx(followed[differed].mean())
+    assert measures.reliance == pytest.approx(followed.mean())
+
+
+@pytest.mark.parametrize("balls", [False, True])
+def test_people_fitted_to_five_answers_serve_only_where_those_are_of_the_same_kind(balls, tmp_path):
+    worlds = [("scenario=advice", "scenario.options=5"), ("scenario=mbm", "scenario.task=advice")]
+    own, other = worlds[balls], worlds[not balls]
+    trials = generate(*own, "scenario.trials=30", human="rw", people=60, ratings=False, seed=1).trials
+    fit(*own, data=trials, out=tmp_path, **QUICK)
+    accuracies = (trials.initial_answer == trials.true_answer).groupby(trials.person).mean()
+    simulated = run(*own, population=tmp_path, draws=0, seed=1).summary.human_accuracy[0]
+    assert abs(simulated - accuracies.mean()) < 3 * accuracies.sem()
+    with pytest.raises(InputError, match="Ding's balls"):
+        run(*other, population=tmp_path)
