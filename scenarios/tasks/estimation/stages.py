@@ -14,6 +14,7 @@ from .metrics import CLOSE_ENOUGH
 from .scale import FINEST
 
 _TINY = 1e-6
+_OUTER_NODE = 3**0.5
 _FLATTENING = pi / 8
 """For a normal x of mean m and SD s, the mean of logistic(x) is near logistic(m / √(1 + πs²/8))."""
 
@@ -127,10 +128,6 @@ def _toward_advice(weight: float, trial: Trial) -> float:
     return trial.starting_answer + weight * (trial.ai_answer - trial.starting_answer)
 
 
-def foresee(trial: Trial) -> None:
-    trial.expected_answer = _toward_advice(trial.expected_weight, trial)
-
-
 class Finals(NamedTuple):
     """The noise on a final estimate that is not a plain compromise. A size is the s of that noise."""
 
@@ -158,6 +155,24 @@ def finals_of(me: EstimatingHuman, trial: Trial) -> Finals:
         score_of(_toward_advice(weight, trial), trial),
         max(me.roughness, trial.advice_first),
     )
+
+
+def _skew(centre: float, size: float, tails: float, trial: Trial) -> float:
+    """How far noise on a score moves the mean answer, as it does on a logarithmic or a bounded scale.
+
+    This is Gauss–Hermite quadrature with three points.
+    """
+    reach = size * stretched(_OUTER_NODE, tails)
+    outer = _answer_at(centre + reach, trial) + _answer_at(centre - reach, trial)
+    return (outer - 2.0 * _answer_at(centre, trial)) / 6.0
+
+
+def foresee(me: EstimatingHuman, trial: Trial) -> None:
+    finals = finals_of(me, trial)
+    keeping = _skew(trial.first_score, finals.keep_size, finals.tails, trial)
+    rough = _skew(finals.rough_score, finals.rough_size, finals.tails, trial)
+    skew = trial.p_keep * keeping + trial.p_settle * finals.rough_share * rough
+    trial.expected_answer = _toward_advice(trial.expected_weight, trial) + skew
 
 
 def revise(me: EstimatingHuman, trial: Trial) -> None:
