@@ -74,7 +74,7 @@ class TableRules:
     signal_column: ClassVar[str | None] = None
     """The column for what the AI says of itself."""
     in_one_unit: ClassVar[tuple[str, ...]] = ()
-    """Columns of numbers that share a unit. Their cells may show it, and marks for thousands, as in $1,200."""
+    """Columns of numbers that share a unit. A cell may show it, and marks for thousands, as in $1,200."""
     settled: ClassVar[tuple[str, ...]] = ()
     """The task's own settings that have no effect in a replay, since the table takes their place."""
     paths: ClassVar[tuple[str, ...]] = ()

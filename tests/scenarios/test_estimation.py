@@ -1,5 +1,7 @@
 """The estimation task: what it simulates, how it is scored, and what it makes of a table."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,11 +16,15 @@ from trustsim.scenarios.tasks.estimation.scale import shown_by
 from trustsim.sim import InputError
 from trustsim.sim.frontends.condition import one_condition
 from trustsim.sim.inference.design import make_design
+from trustsim.sim.inference.differentiation import by_differences, slope_function
 from trustsim.sim.inference.likelihood import Likelihood
 from trustsim.sim.inference.parameters import choose_parameters
+from trustsim.sim.inference.pooling import Pooled
 from trustsim.sim.inference.steps import make_steps
+from trustsim.sim.inference.sweep import Sweep
 
 TASK = {"scenario": "estimation", "seed": 1}
+ESTIMATION = built_in_tasks()["estimation"]
 ANSWERS = ["true_answer", "initial_answer", "ai_answer", "final_answer"]
 PERCENTAGES = {
     "scenario.truth_median": 60,
@@ -108,7 +114,7 @@ def test_a_good_record_low_confidence_and_a_narrow_interval_raise_the_weight(key
 
 def test_people_who_see_an_adviser_do_far_worse_than_themselves_learn_to_discount_it():
     """They once gave it half the weight for good, and so more than doubled their own error."""
-    summary = sim.run(TASK, "human.noise=12", "ai.noise=3,48", people=1000).summary
+    summary = sim.run(TASK, "human.noise=12", "ai.noise=3,48", people=10_000).summary
     good, poor = summary.itertuples()
     assert poor.weight_on_advice + 4 * poor.weight_on_advice_se < good.weight_on_advice / 2
     assert poor.team_error + 4 * poor.team_error_se < 1.5 * poor.human_error
@@ -171,10 +177,34 @@ def test_the_likelihood_is_the_distribution_that_is_simulated(logarithmic, first
     assert (np.abs(counts - people * chances) < 4.5 * np.sqrt(people * chances) + 2).all()
 
 
+@pytest.mark.parametrize("first_answer", [True, False])
+def test_the_expected_answer_is_the_mean_answer_on_a_skewed_scale(first_answer):
+    scale = {"scenario.logarithmic": True, "scenario.truth_sd": 50, "scenario.highest_answer": 600}
+    people = ALIKE_PEOPLE | {"human.drift": 1, "scenario.first_answer": first_answer}
+    trials = sim.run(TASK, scale, people, people=1000, record="trials").trials
+    surprise = trials.final_answer - trials.expected_answer
+    assert abs(surprise.mean()) < 4 * surprise.sem()
+
+
 @pytest.mark.parametrize("human", ["reviser", "averager"])
-def test_the_sampler_gets_exact_gradients(study, human):
+def test_the_sampler_gets_exact_gradients(human):
     """It would otherwise fall back on central differences, and take 10 to 50 times as long."""
-    TRACED
+    scale = PERCENTAGES | {"scenario.rounding": 1, "scenario.trials": 20}
+    study = sim.generate(TASK, scale, people=7, missed=0.03).trials
+    trials = sim.read_trials(study, sim.Layout.from_settings({}, ESTIMATION)).frame
+    scenario = one_condition(TASK, scale)[1].scenario
+    model = sim.find_model("human", {"model": human}, task=ESTIMATION)
+    fit = sim.fit_people(trials, model, scenario=scenario, sample=False)
+    differences, scales = Pooled.of(fit, 1).differences, np.zeros(0)
+    shapes = (differences.likelihood.design.coordinates, 7), (0, len(differences.likelihood.steps.items))
+    state = [np.random.default_rng(2).normal(0, 0.4, (4, *shape)).astype(np.float32) for shape in shapes]
+    with ThreadPoolExecutor(1) as threads:
+        slopes = slope_function(differences, scales, threads, 1)
+        assert isinstance(slopes, Sweep)
+        exact, rough = slopes(*state), by_differences(differences, scales, threads, 1, *state)
+    np.testing.assert_allclose(exact.log_likelihoods, rough.log_likelihoods, rtol=1e-3)
+    # A difference that straddles a kink in the model is neither of its two slopes.
+    assert np.isclose(exact.of_people, rough.of_people, rtol=0.02, atol=0.01).mean() > 0.98
 
 
 def test_a_table_of_estimates_is_known_for_one_and_checked_on_held_out_people(checked):
@@ -229,6 +259,15 @@ def test_advice_that_was_made_from_the_first_estimates_brings_them_into_a_replay
     assert any("echo" in note for note in repeat.notes)
 
 
+def test_an_adviser_who_never_errs_shares_no_error_in_a_replay():
+    """The likelihood takes nothing from the person's noise there, so the simulation must not either."""
+    design = pd.DataFrame({"true_answer": [40, 60], "ai_answer": [40, 60]})
+    replay = {"scenario": "recorded", "scenario.task": "estimation", "scenario.data": design}
+    typed = {"human.noise": 5, "human.bias": 0, "human.tails": 0.02, "ai.error_correlation": 0.8}
+    trials = sim.run(replay, typed, people=2000, seed=1, record="trials").trials
+    assert (trials.initial_answer - trials.true_answer).std() == pytest.approx(5, rel=4 / np.sqrt(8000))
+
+
 def test_a_users_model_needs_only_an_inclination(tmp_path):
     (tmp_path / "third.py").write_text(
         "from math import log\nfrom trustsim.agents import EstimatingHuman\n"
@@ -258,6 +297,18 @@ def test_the_scale_of_a_table_moves_with_its_unit(unit, zero, is_skewed, step):
     )
 
 
+def test_answers_that_pile_up_at_a_bound_do_not_bend_the_scale():
+    """Left out, they made the other errors look skewed, and a logarithmic scale then overstated them."""
+    truth, noise = np.random.default_rng(0).uniform(0, 12, 2000), np.random.default_rng(1).normal(0, 9, 2000)
+    assert not shown_by(truth, truth, np.tile((truth + noise).clip(0).round(), (2, 1)), {})["logarithmic"]
+
+
+def test_ordinary_answers_to_a_single_item_are_not_called_wild():
+    first = np.random.default_rng(0).normal(150, 20, 100)
+    table = pd.DataFrame({"person": range(100), "initial_answer": first, "final_answer": first})
+    assert not ESTIMATION.table.cautions(table.assign(trial=1, true_answer=164, ai_answer=163), 0)
+
+
 def test_a_slip_of_the_hand_is_named_and_leaves_the_rounding_alone(study):
     slipped = study.copy()
     slipped.loc[slipped.final_answer.first_valid_index(), "final_answer"] = 55_555
@@ -267,7 +318,7 @@ def test_a_slip_of_the_hand_is_named_and_leaves_the_rounding_alone(study):
 
 
 def test_advice_in_another_unit_and_lost_first_answers_are_named(study):
-    rules = built_in_tasks()["estimation"].table
+    rules = ESTIMATION.table
     assert not rules.cautions(study.dropna(subset="initial_answer"), 0)
     assert "different units" in rules.cautions(study.assign(ai_answer=study.ai_answer / 100), 0)[0]
     complete = study.dropna(subset=ANSWERS).reset_index(drop=True)

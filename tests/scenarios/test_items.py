@@ -195,5 +195,5 @@ def test_a_users_task_takes_items_if_it_extends_a_built_in_one():
     small = ("scenario.items=9", "scenario.trials=9", "people=5")
     trials = trials_of({"scenario.task": EXAMPLES / "deskilling_task.py"}, *small)
     assert (trials.groupby("item")["ai_confidence"].nunique() == 1).all()
-    with pytest.raises(InputError, match="needs the delegation or advice task"):
+    with pytest.raises(InputError, match="needs a built-in task or one that extends it"):
         run({"scenario.task": EXAMPLES / "estimating_task.py"}, *small)

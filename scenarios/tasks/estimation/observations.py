@@ -13,7 +13,7 @@ from ....agents.maths import clip, log, logit, normal_between, sqrt
 from ...observations import Derivation, Given, Label, Node, Number
 from .fields import Trial
 from .scale import FINEST
-from .stages import finals_of, score_of, units_per_score
+from .stages import finals_of, score_of, shared_error, units_per_score
 
 LEAST_PROBABILITY = 1e-9
 """So that one slip of the hand cannot dominate a fit."""
@@ -47,8 +47,8 @@ def _probability(reach: Reach, centre: float, size: float, tails: float, mean: f
 
 
 def first_probability(me: Any, trial: Trial, node: Node) -> None:
-    """Given the AI's error. A trial without an AI has a luck of exactly 0, and shares nothing."""
-    shared = 0.0 if trial.ai_luck == 0.0 else me.error_correlation
+    """The probability of the first estimate, given the AI's error."""
+    shared = shared_error(me, trial)
     reach, size = _reach_of(trial.initial_answer, trial), trial.first_sd * me.error_core
     unshared = sqrt(1.0 - shared * shared)
     probability = _probability(reach, trial.first_mean, size, me.tails, shared * trial.ai_luck, unshared)

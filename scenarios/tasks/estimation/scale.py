@@ -173,29 +173,34 @@ def _log_origin(truth: Array, answers: Array, least: float) -> float | None:
     """Returns the origin of the logarithmic scale that fits people's errors best, or None for a linear one.
 
     As Box and Cox (1964) do, it compares the likelihoods of a regression of the transformed answers on the
-    transformed truth. The errors are taken to be Laplace, and answers at either end are left out.
+    transformed truth. The errors are taken to be Laplace, and answers at either end to be censored.
     """
     first = np.where(np.isnan(answers[0]), answers[1], answers[0])
     known = np.isfinite(first + truth)
     if not known.any():
         return None
-    inside = known & (first > first[known].min()) & (first < first[known].max())
-    first, truth = first[inside], truth[inside]
-    if len(np.unique(first)) < 3:
+    first, truth = first[known], truth[known]
+    is_lowest = first == first.min()
+    inside = ~is_lowest & (first < first.max())
+    if len(np.unique(first[inside])) < 3:
         return None
 
-    def log_likelihood(estimates: Array, true_values: Array) -> float:
+    def log_likelihood(estimates: Array, true_values: Array, slope: Array | float) -> float:
         predictors = np.column_stack([np.ones(len(estimates)), true_values])
-        residuals = estimates - predictors @ np.linalg.lstsq(predictors, estimates)[0]
-        return -np.log(np.abs(residuals - np.median(residuals)).mean() + 1e-12)
+        residuals = estimates - predictors @ np.linalg.lstsq(predictors[inside], estimates[inside])[0]
+        residuals -= np.median(residuals)
+        size = np.abs(residuals).mean() + 1e-12
+        log_tail = -np.abs(residuals) / size - np.log(2)
+        censored = np.where((residuals < 0) == is_lowest, log_tail, np.log1p(-np.exp(log_tail)))
+        return np.where(inside, log_tail + np.log(slope / size), censored).mean()
 
-    unit = np.median(first) - least
+    unit = np.median(first[inside]) - least
     first, truth = (first - least) / unit, (truth - least) / unit
     curved = [
-        log_likelihood(np.log(first + below), np.log(truth + below)) - np.log(first + below).mean()
+        log_likelihood(np.log(first + below), np.log(truth + below), 1 / (first + below))
         for below in _ORIGINS
     ]
-    gains = np.array(curved) - log_likelihood(first, truth)
+    gains = np.array(curved) - log_likelihood(first, truth, 1.0)
     if gains.max() < _CLEAR_GAIN:
         return None
     # Of origins that fit about alike, the farthest bends the scale least.

@@ -67,8 +67,13 @@ def advise(model: Any, me: EstimatingAI, trial: Trial, view: Estimating) -> None
     trial.ai_luck = trial.ai_noise
 
 
+def shared_error(me: Any, trial: Trial) -> float:
+    """The correlation of the two errors. An AI that is absent, or always errs alike, has a luck of 0."""
+    return 0.0 if trial.ai_luck == 0.0 else me.error_correlation
+
+
 def share_error(me: EstimatingAI, trial: Trial) -> None:
-    shared = me.error_correlation
+    shared = shared_error(me, trial)
     trial.first_noise = shared * trial.ai_luck + sqrt(1.0 - shared * shared) * trial.first_noise
 
 

@@ -16,7 +16,8 @@ from .scale import shown_by
 
 _ANSWERS = ("true_answer", "initial_answer", "ai_answer", "final_answer")
 _WILD = 10
-"""An answer is wild if it is so many times further from the true values' middle than their range."""
+"""An answer is wild if it is so many times further from the middle of the usual values than their range.
+Those are the true values, the advice, and the middle half of the answers."""
 _OTHER_UNIT = 30
 """Columns whose sizes differ by this factor may be in different units."""
 _ECHO, _FEW_TRIALS = 0.5, 30
@@ -48,15 +49,16 @@ def _other_units(frame: Any) -> list[str]:
 
 def _wild_answers(frame: Any) -> list[str]:
     """Names the first of any answers that look like typing errors."""
-    least, most = np.nanquantile(frame[["true_answer", "ai_answer"]], [0, 1])
     answers = frame.filter(["initial_answer", "final_answer"])
+    usual = np.append(frame[["true_answer", "ai_answer"]], answers.quantile([0.25, 0.75]))
+    least, most = np.nanmin(usual), np.nanmax(usual)
     is_wild = (answers - (least + most) / 2).abs() > _WILD * (most - least)
     if least == most or not is_wild.any(axis=None):
         return []
     row, column = np.argwhere(is_wild.to_numpy())[0]
     return [
         f"Some answers lie far beyond every true value ({is_wild.to_numpy().sum():,} in all), as "
-        f"{answers.iloc[row, column]:g} does for person {frame['person'].iloc[row]} at trial "
+        f"{answers.iloc[row, column]:.12g} does for person {frame['person'].iloc[row]} at trial "
         f"{frame['trial'].iloc[row]}. They can swamp a mean error, so empty any that are typing errors."
     ]
 

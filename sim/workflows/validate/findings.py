@@ -49,8 +49,7 @@ def _overall(model: str, table: Any, task: Task) -> list[str]:
     else:
         named = f": {_named(table, RIGHT, task)}" if right else ""
         sentences = [
-            f"Running free on {trials}, {model}'s simulated people get {right} of {right + wrong} statistics "
-            f"right{named}."
+            f"On {trials}, {model}'s simulated people get {right} of {right + wrong} statistics right{named}."
         ]
     if wrong:
         sentences.append(" ".join([f"They get {wrong} wrong.", *misses(table, task.statistics)]))
@@ -98,10 +97,13 @@ def _next_response(tables: Mapping[str, Any], average: str) -> str:
     best = min(constant, running, key=lambda row: row.loss)
     clear = abs(best.excess) > 2 * best.excess_se
     how = "not clearly different from" if not clear else "better than" if best.excess > 0 else "worse than"
-    of_model, of_constant, of_running = (format_statistic(row.loss) for row in (model, constant, running))
+    name, power = ("log loss", 1) if is_choice else ("root mean squared error", 0.5)
+    of_model, of_constant, of_running = (
+        format_statistic(row.loss**power) for row in (model, constant, running)
+    )
     return (
-        f"One {response} ahead, its held-out {measure.replace('_', ' ')} is {of_model}, which is {how} the "
-        f"plain baselines: {of_constant} for a constant, and {of_running} for one's own {average} so far."
+        f"One {response} ahead, its held-out {name} is {of_model}, which is {how} the best plain baseline. "
+        f"Other people's {average} gets {of_constant}, and each person's own so far {of_running}."
     )
 
 

@@ -111,7 +111,7 @@ def fill_report(page: Page, tables: Mapping[str, Any], model: Model, task: Task,
     )
     caption = f"Real and simulated people on {trials}.{axis} Intervals hold 90% of the simulated repeats."
     page.figure("statistics", lambda: _overall(_forecast(overall), task), caption, lead=True)
-    page.heading("Running free")
+    page.heading("Posterior predictive check")
     table(
         overall.drop(columns="people"),
         "The standard error is the real value's, from resampling people, and z is the gap in those errors. "
