@@ -200,6 +200,10 @@ class TableRules:
         """The correlation that a pooled fit takes where the table does not bear on it."""
         return 0.0
 
+    def oddities(self, frame: Any) -> list[str]:
+        """What may be a mistake in this DataFrame. Every command that reads the table tells the user."""
+        return []
+
     def cautions(self, frame: Any, options: int) -> list[str]:
         """What a fit of this DataFrame takes for granted, and should tell the user."""
         return []

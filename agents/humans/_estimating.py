@@ -31,11 +31,15 @@ class EstimatingHuman(Fields):
         1000,
         prior=LogNormal(0.7, 0.9),
     )
-    noise = Parameter("the same, in the answers' unit", None, 0, 1e30, replaces="relative_noise")
+    noise = Parameter(
+        "noise in the first estimate, as an SD in the answers' unit", None, 0, 1e30, replaces="relative_noise"
+    )
     relative_bias = Parameter(
         "bias of the first estimate, in SDs of the true values", 0, -1000, 1000, prior=Normal(0, 0.6)
     )
-    bias = Parameter("the same, in the answers' unit", None, -1e30, 1e30, replaces="relative_bias")
+    bias = Parameter(
+        "bias of the first estimate, in the answers' unit", None, -1e30, 1e30, replaces="relative_bias"
+    )
     tracking = Parameter(
         "slope of estimates on the truth, which is under 1 if they hug the middle",
         1,

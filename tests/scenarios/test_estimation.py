@@ -306,7 +306,7 @@ def test_answers_that_pile_up_at_a_bound_do_not_bend_the_scale():
 def test_ordinary_answers_to_a_single_item_are_not_called_wild():
     first = np.random.default_rng(0).normal(150, 20, 100)
     table = pd.DataFrame({"person": range(100), "initial_answer": first, "final_answer": first})
-    assert not ESTIMATION.table.cautions(table.assign(trial=1, true_answer=164, ai_answer=163), 0)
+    assert not ESTIMATION.table.oddities(table.assign(trial=1, true_answer=164, ai_answer=163))
 
 
 def test_a_slip_of_the_hand_is_named_and_leaves_the_rounding_alone(study):
@@ -317,13 +317,16 @@ def test_a_slip_of_the_hand_is_named_and_leaves_the_rounding_alone(study):
     assert any("55555" in note for note in result.notes)
 
 
-def test_advice_in_another_unit_and_lost_first_answers_are_named(study):
+def test_advice_in_another_unit_codes_and_lost_first_answers_are_named(study):
     rules = ESTIMATION.table
-    assert not rules.cautions(study.dropna(subset="initial_answer"), 0)
-    assert "different units" in rules.cautions(study.assign(ai_answer=study.ai_answer / 100), 0)[0]
+    assert not rules.oddities(study.dropna(subset="initial_answer"))
+    mixed = {"scenario.task": "estimation", "scenario.data": study.assign(ai_answer=study.ai_answer / 100)}
+    assert any("different units" in note for note in sim.run(mixed, scenario="recorded", people=2).notes)
+    coded = study.fillna({"initial_answer": -1, "final_answer": -1})
+    assert "Some answers are -1" in rules.oddities(coded)[0]
     complete = study.dropna(subset=ANSWERS).reset_index(drop=True)
     lost = complete.assign(initial_answer=complete.initial_answer.where(complete.index >= 7))
-    assert "initial_answer is empty on 7 of" in rules.cautions(lost, 0)[0]
+    assert "initial_answer is empty on 7 of" in rules.oddities(lost)[0]
 
 
 def test_a_table_that_might_hold_classes_is_refused_with_both_settings(study):

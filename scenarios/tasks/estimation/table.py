@@ -63,6 +63,19 @@ def _wild_answers(frame: Any) -> list[str]:
     ]
 
 
+def _negative_codes(frame: Any) -> list[str]:
+    """Names an answer such as −1, if it is the only number in the table that lies below 0."""
+    cells = frame.filter(_ANSWERS).to_numpy(float)
+    answers = frame.filter(["initial_answer", "final_answer"]).to_numpy(float)
+    negatives = cells[cells < 0]
+    if len(set(negatives)) != 1 or negatives[0] not in range(-9, 0) or (answers < 0).sum() < len(negatives):
+        return []
+    return [
+        f"Some answers are {negatives[0]:g} ({len(negatives):,} in all), and no other number is below 0. "
+        "They count as estimates, so empty them if that is a code for a missing answer."
+    ]
+
+
 def _lost_first_answers(frame: Any) -> list[str]:
     """Says how a table is read in which only some of the final answers follow a first one."""
     advised = frame.dropna(subset=["ai_answer", "final_answer"])
@@ -135,8 +148,9 @@ class Table(TableRules):
     def shows_shared_errors(self, table: TrialArrays) -> bool:
         return bool(np.isfinite(table["initial_answer"] + table["ai_answer"]).any())
 
-    def cautions(self, frame: Any, options: int) -> list[str]:
-        return [*_other_units(frame), *_wild_answers(frame), *_lost_first_answers(frame)]
+    def oddities(self, frame: Any) -> list[str]:
+        checks = _other_units, _wild_answers, _negative_codes, _lost_first_answers
+        return [note for check in checks for note in check(frame)]
 
     def manipulation_notes(self, frame: Any, table: TrialArrays) -> list[str]:
         if not (echoes := _echoes(table)).any():

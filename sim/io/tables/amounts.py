@@ -21,6 +21,7 @@ _AMOUNT = (
 _SPACED = r"^[+\-−]?\d{1,3}(['’\p{Zs}]\d{3})+([.,]\d+)?$"
 _GROUPED = r"^[+\-−]?[1-9]\d{{0,2}}([{0}]\d{{2,3}})*[{0}]\d{{3}}([{1}]\d+)?$"
 """Digits with the first mark between their thousands, and perhaps the second before their decimals."""
+_DATE_OR_TIME = r"^(\d{1,4}[-/]\d\d?[-/]\d{1,4}([ T].*)?|\d+(:\d\d){1,2}(\.\d+)?)$"
 _OTHER_MARK = {",": ".", ".": ","}
 _COMMA_CURRENCIES = "[$£¥]"
 """Where these are spent, a comma marks thousands."""
@@ -114,9 +115,13 @@ def as_plain_numbers(sheet: Sheet, names: Sequence[str]) -> Sheet:
     A mark that could stand for decimals or for thousands is left for `Sheet.refuse_thousands`.
 
     Raises:
-        InputError: If the cells have different units.
+        InputError: If the cells have different units, or are dates or times.
     """
     spellings = _spellings(sheet, names)
+    for name, cells in spellings.items():
+        if matches(cells, _DATE_OR_TIME).any():
+            reason = "is a date or a time. Write each as a number, such as the days or seconds since a start."
+            sheet.refuse(matches(sheet.strings(name), _DATE_OR_TIME), name, reason)
     amounts = _split(spellings)
     unit = _shared_unit(sheet, spellings, amounts)
     if unit == "%" and _are_proportions(amounts.values()):

@@ -15,6 +15,7 @@ from .coding import FEW_ANSWERS, FEW_ROWS, CodedAnswers
 from .sheets import Floats, Sheet
 
 _CLOCK = re.compile(r"\d+(:[0-5]\d){1,2}(\.\d+)?")
+_DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)( 00:00:00)?")
 _SURE = 3
 """The standard errors by which a sign must exceed what classes give by chance."""
 _COMPROMISES = 0.1
@@ -70,7 +71,12 @@ def refuse_estimates(sheet: Sheet, answers: CodedAnswers, one_set: bool) -> None
 
 
 def _magnitudes(answers: CodedAnswers) -> Floats:
-    """Each answer's number, also where all are written with one unit, as in $120 or 5 kg, or as 0:35."""
+    """Each answer's number, also where all are written with one unit, as in $120 or 5 kg, or as 0:35.
+
+    Dates get numbers that keep only their order.
+    """
+    if any(dates := [_DATE.fullmatch(name) for name in answers.names]):
+        return np.array([float("".join(date.groups()[:3])) if date else np.nan for date in dates])
     if any(map(_CLOCK.fullmatch, answers.names)):
         times = [_seconds(name) if _CLOCK.fullmatch(name) else np.nan for name in answers.names]
         return np.where(np.isnan(answers.numbers), times, answers.numbers)

@@ -206,7 +206,7 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
     import pandas as pd
 
     frame, unmet = rules.as_met(pd.DataFrame(columns | derived, copy=False))
-    sheet.notes.extend(unmet)
+    sheet.notes.extend([*unmet, *rules.oddities(frame)])
     if ambiguous := {name: reason for name in others if (reason := ambiguity(sheet, name))}:
         frame.attrs["ambiguous"] = ambiguous
     positions = {name: codes[order] for name, codes in options.codes.items()}

@@ -50,6 +50,14 @@ def test_written_amounts_are_known_for_estimates_and_read_as_the_plain_numbers(t
     np.testing.assert_allclose(table.frame[ANSWERS], trials[ANSWERS])
 
 
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%M:%S"])
+def test_dates_and_times_are_known_for_estimates_and_refused_with_the_remedy(spelling):
+    start, unit = pd.Timestamp("2020-01-01"), "s" if ":" in spelling else "D"
+    trials = written(study(200), lambda x: (start + pd.Timedelta(x, unit)).strftime(spelling))
+    with pytest.raises(InputError, match=r"true_answer: .* is a date or a time\. Write each as a number"):
+        read_classes_or_estimates(trials, Layout())
+
+
 def test_a_percent_sign_on_some_cells_does_not_shrink_them():
     trials = study(20)
     mixed = trials.assign(ai_answer=trials.ai_answer.map("{:g}%".format))
