@@ -4,9 +4,12 @@ That people often choose one estimate, and do not average, is the finding of Sol
 inclination η toward the advice moves all three responses:
 
     η = beta0 + record_weight·record − letdown_weight·letdown − doubt_weight·(confidence − 0.6)
-        + discernment·advice hunch + distance_weight·(d / (d + 0.3) − 0.6) + interval_weight·sharpness,
+        + discernment·advice hunch + distance_weight·(d / (d + 0.3) − 0.6) + interval_weight·sharpness
+        + own_error_weight·log(e),
 
-where d is the distance to the advice, in SDs of the true values. In turn, the person
+where d is the distance to the advice and e the person's root mean square error, both in SDs of the true
+values. The last term lets a fit find that the worst estimators also take the least advice, which raises the
+team's error. In turn, the person
 
 - keeps their estimate, with the log odds keeping + inertia·0.15 / (0.15 + d) − decisiveness·η;
 - adopts the advice, with the log odds adopting + decisiveness·η;
@@ -21,7 +24,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..distributions import LogNormal, Normal
-from ..maths import logistic
+from ..maths import log, logistic
 from ..parameters import Parameter, Scratch, State
 from ._estimating import USUAL_CONFIDENCE, USUAL_MISS, EstimatingHuman, Responding, Reviewing, Revising
 
@@ -53,6 +56,9 @@ class Me(EstimatingHuman):
         needs="first_estimate",
     )
     distance_weight = _log_odds("weight on the distance to the advice", 2, Normal(0.5, 1.5), shared=True)
+    own_error_weight = _log_odds(
+        "weight on the log of one's own usual error", 0, Normal(0, 1), shared=True, needs="first_estimate"
+    )
     discernment = _log_odds(
         "weight on sensing which estimate is nearer the truth", 0.3, Normal(0, 0.5), shared=True
     )
@@ -82,6 +88,7 @@ def incline(me: Me, trial: Revising) -> float:
     sharpness = (trial.first_sd - trial.stated_sd) / (trial.first_sd + trial.stated_sd)
     for_advice = me.record_weight * me.record + me.discernment * trial.advice_hunch
     for_advice += me.distance_weight * remoteness - me.letdown_weight * me.letdown
+    for_advice += me.own_error_weight * log(trial.first_rmse)
     for_advice += me.interval_weight * (sharpness if trial.stated_sd > 0.0 else 0.0)
     return me.beta0 + for_advice - me.doubt_weight * (trial.felt_confidence - USUAL_CONFIDENCE)
 

@@ -32,7 +32,8 @@ def heavy_tailed(z, tails):
 def run_batch(seed, index, drawn, *, trials, tuned):
     p = dict(PEOPLE) | dict(zip(VARYING, drawn, strict=True))
     stage = functools.partial(staged, index >= 0) if tuned else unstaged
-    sd, usual_miss = p["relative_noise"], 0.6 * jnp.hypot(p["relative_noise"], p["relative_bias"])
+    sd, rmse = p["relative_noise"], jnp.hypot(p["relative_noise"], p["relative_bias"])
+    usual_miss, lean = 0.6 * rmse, p["beta0"] + p["own_error_weight"] * jnp.log(rmse)
     flattening = lax.rsqrt(1 + np.pi / 8 * p["wobble"] ** 2)
 
     def draw(key):
@@ -48,7 +49,7 @@ def run_batch(seed, index, drawn, *, trials, tuned):
 
     def revise(choice, noise, first, advice, confidence, merit, record, letdown):
         distance = jnp.abs(advice - first)
-        eta = p["beta0"] + p["record_weight"] * record + p["discernment"] * merit
+        eta = lean + p["record_weight"] * record + p["discernment"] * merit
         eta += p["distance_weight"] * (distance / (distance + 0.3) - 0.6)
         eta -= p["doubt_weight"] * (confidence - 0.6) + p["letdown_weight"] * letdown
         keeping = p["keeping"] + p["inertia"] * 0.15 / (0.15 + distance) - p["decisiveness"] * eta

@@ -1,5 +1,6 @@
-# People who estimate numbers. Each figure lies between our fits of `reviser` to two real studies, which
-# docs/estimation.md credits. Their first estimates follow the truth fully, so that noise is all of their error.
+# People who estimate numbers. The figures are round ones near our fits of `reviser` to two real studies,
+# which docs/estimation.md credits.
+# Their first estimates follow the truth fully, so that noise is all of their error.
 relative_noise: { dist: lognormal, median: 0.8, sd: 0.4 }
 relative_bias: { dist: normal, mean: 0, sd: 0.2 }
 wobble: { dist: lognormal, median: 1.3, sd: 0.4 }

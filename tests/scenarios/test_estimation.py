@@ -105,9 +105,10 @@ def test_the_metrics_are_those_of_the_trials():
         ("ai.noise", "20,4", {"human.discernment": 0, "human.distance_weight": 0, "human.inertia": 0}),
         ("human.confidence", "0.9,0.3", {}),
         ("ai.coverage", "0.999,0.3", {}),
+        ("human.own_error_weight", "-1,1", {"human.relative_noise": 2}),
     ],
 )
-def test_a_good_record_low_confidence_and_a_narrow_interval_raise_the_weight(key, values, others):
+def test_a_good_record_doubt_a_narrow_interval_and_large_own_errors_raise_the_weight(key, values, others):
     summary = sim.run(TASK, others, f"{key}={values}", people=3000).summary
     assert summary.weight_on_advice.diff().iloc[1] > 4 * np.hypot(*summary.weight_on_advice_se)
 
