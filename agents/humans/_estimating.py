@@ -1,4 +1,4 @@
-"""What every person of the estimation task has: a first estimate, confidence in it, and noise on the final one.
+"""What everyone in the estimation task has: a first estimate, confidence in it, and noise on the final one.
 
 All of it is ours. Sizes are scores, as `agents/estimates.py` describes. For a true value t, the first
 estimate is
