@@ -74,7 +74,7 @@ class TableRules:
     signal_column: ClassVar[str | None] = None
     """The column for what the AI says of itself."""
     in_one_unit: ClassVar[tuple[str, ...]] = ()
-    """Columns of numbers that share a unit. Their cells may show it, and marks for thousands, as in $1,200."""
+    """Columns of numbers that share a unit. A cell may show it, and marks for thousands, as in $1,200."""
     settled: ClassVar[tuple[str, ...]] = ()
     """The task's own settings that have no effect in a replay, since the table takes their place."""
     paths: ClassVar[tuple[str, ...]] = ()
@@ -199,6 +199,10 @@ class TableRules:
     def assumed_shared_errors(self) -> float:
         """The correlation that a pooled fit takes where the table does not bear on it."""
         return 0.0
+
+    def oddities(self, frame: Any) -> list[str]:
+        """What may be a mistake in this DataFrame. Every command that reads the table tells the user."""
+        return []
 
     def cautions(self, frame: Any, options: int) -> list[str]:
         """What a fit of this DataFrame takes for granted, and should tell the user."""

@@ -1,4 +1,4 @@
-"""What every person of the estimation task has: a first estimate, confidence in it, and noise on the final one.
+"""What everyone in the estimation task has: a first estimate, confidence in it, and noise on the final one.
 
 All of it is ours. Sizes are scores, as `agents/estimates.py` describes. For a true value t, the first
 estimate is
@@ -31,11 +31,15 @@ class EstimatingHuman(Fields):
         1000,
         prior=LogNormal(0.7, 0.9),
     )
-    noise = Parameter("the same, in the answers' unit", None, 0, 1e30, replaces="relative_noise")
+    noise = Parameter(
+        "noise in the first estimate, as an SD in the answers' unit", None, 0, 1e30, replaces="relative_noise"
+    )
     relative_bias = Parameter(
         "bias of the first estimate, in SDs of the true values", 0, -1000, 1000, prior=Normal(0, 0.6)
     )
-    bias = Parameter("the same, in the answers' unit", None, -1e30, 1e30, replaces="relative_bias")
+    bias = Parameter(
+        "bias of the first estimate, in the answers' unit", None, -1e30, 1e30, replaces="relative_bias"
+    )
     tracking = Parameter(
         "slope of estimates on the truth, which is under 1 if they hug the middle",
         1,
