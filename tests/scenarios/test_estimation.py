@@ -190,7 +190,7 @@ def test_the_expected_answer_is_the_mean_answer_on_a_skewed_scale(first_answer):
 @pytest.mark.parametrize("human", ["reviser", "averager"])
 def test_the_sampler_gets_exact_gradients(human):
     """It would otherwise fall back on central differences, and take 10 to 50 times as long."""
-    scale = PERCENTAGES | {"scenario.rounding": 1, "scenario.trials": 20}
+    scale = PERCENTAGES | {"scenario.trials": 20}
     study = sim.generate(TASK, scale, people=7, missed=0.03).trials
     trials = sim.read_trials(study, sim.Layout.from_settings({}, ESTIMATION)).frame
     scenario = one_condition(TASK, scale)[1].scenario
