@@ -194,7 +194,7 @@ def _failed_check(check: Any, fit: Fit) -> list[str]:
     if not (wrong := misses(check, fit.steps.task.statistics)):
         return []
     return [
-        f"Running free on these trials, {best}'s fitted people do not behave like the real ones: they miss "
+        f"Simulated on these trials, {best}'s fitted people do not behave like the real ones: they miss "
         f"{len(wrong)} of {len(check)} statistics. Treat what-ifs from them with care. {' '.join(wrong)} "
         "trustsim validate shows more. If advice depended on first answers, add first_answers=recorded."
     ]
