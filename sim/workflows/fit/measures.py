@@ -1,6 +1,7 @@
 """What the real people did, by condition, in the metrics that `run` reports for simulated ones."""
 
 from collections.abc import Iterator, Mapping
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from ....agents.distributions import Array
 from ....scenarios.metrics import Contrast, Least, Metric, Ratio
+from ....scenarios.task import Task
 from ...fitting.preparation import MOST_GROUPS
 from ...inference.draws import Fit
 from ...predictive.replay import Replay
@@ -19,14 +21,13 @@ USUAL_COLUMNS = ("condition", "group", "block")
 _COLUMNS = ["by", "level", "measure", "people", "value", "se", "lo", "hi"]
 
 
-class _Trials:
-    """The `n` of a metric's formula, with each trial as a block of one. What the table lacks is NaN."""
+def _as_blocks(task: Task, sums: Mapping[str, Array]) -> SimpleNamespace:
+    """Returns the `n` of a metric's formula, with each trial as a block of one. What the table lacks is NaN.
 
-    def __init__(self, sums: Mapping[str, Array]) -> None:
-        vars(self).update(sums, trials=1.0)
-
-    def __getattr__(self, name: str) -> float:
-        return np.nan
+    As in a run, it has no sum that the task does not keep, since a formula may ask whether there is one.
+    """
+    names = [*task.sums, *task.fields, "ask_cost", "override_cost", "unit"]
+    return SimpleNamespace(**dict.fromkeys(names, np.nan) | {**sums, "trials": 1.0})
 
 
 def _conditions(frame: Any, fit: Fit, rows: Array) -> Iterator[tuple[str, str, Array]]:
@@ -43,9 +44,9 @@ def _conditions(frame: Any, fit: Fit, rows: Array) -> Iterator[tuple[str, str, A
                 yield name, label(level) or "(blank)", rows[codes == code]
 
 
-def _parts(metric: Metric, sums: Mapping[str, Array], trials: int) -> Array:
+def _parts(metric: Metric, n: SimpleNamespace, trials: int) -> Array:
     """Returns what each trial adds to each part of the metric, as (part, trial)."""
-    return np.array([np.broadcast_to(formula(_Trials(sums)), trials) for formula in metric.formulas.values()])
+    return np.array([np.broadcast_to(formula(n), trials) for formula in metric.formulas.values()])
 
 
 def _estimate(metric: Metric, parts: Array, person: Array) -> tuple[int, float, float] | None:
@@ -90,7 +91,8 @@ def real_measures(replay: Replay, fit: Fit) -> pd.DataFrame:
         for name, metric in task.metrics.items()
         if not (metric.priced or callable(metric.bounds))
     }
-    parts = {name: _parts(metric, sums, len(replay.person)) for name, metric in metrics.items()}
+    n = _as_blocks(task, sums)
+    parts = {name: _parts(metric, n, len(replay.person)) for name, metric in metrics.items()}
     for by, level, chosen in _conditions(replay.study.frame, fit, np.flatnonzero(replay.with_ai)):
         for name, metric in metrics.items():
             if estimate := _estimate(metric, parts[name][:, chosen], replay.person[chosen]):
