@@ -108,10 +108,10 @@ def test_a_comparison_says_each_thing_once(figures):
     result = compare("scenario=advice", "policy=silent,transparent", people=100, draws=0, seed=1)
     accuracy, score, conclusion = result.verdict.verdict
     stated = [note for note in result.notes if not isinstance(note, Routine)]
-    assert stated.count(accuracy) == 1
-    assert " ".join(note for note in stated if note != accuracy) == conclusion
+    assert " ".join(stated) == conclusion  # The paragraph on each metric is for the page alone.
     page = html.unescape(result.report.html)
     assert [page.count(text[:40]) for text in (accuracy, score, conclusion)] == [1, 1, 1]
+    assert accuracy in finding(result)
     assert "Not checked under human=bayes" in page
 
 
