@@ -3,8 +3,9 @@
     python benchmarks/policies.py
     python benchmarks/policies.py advice
 
-The second times only the advice task, whose policies may read the person's answer. Times are wall-clock
-nanoseconds a trial on every core, best of several, after compiling.
+Times are nanoseconds a trial, best of several, after compiling. The first command gives wall-clock time on
+every core. The second gives processor time on one, for the advice task, whose policies may read the
+person's answer.
 """
 
 import sys
@@ -50,6 +51,19 @@ def loop_times(scenario, policies):
     return times
 
 
+def processor_times(scenario, policies):
+    """The same on one core, in processor time, which other work on the machine disturbs less."""
+    setups = {policy: setup_of(scenario, policy) for policy in policies}
+    times = dict.fromkeys(setups, np.inf)
+    for _ in range(2 * ROUNDS):
+        for policy, setup in setups.items():
+            started = time.process_time()
+            simulate(setup, range(PIECE))
+            seconds = time.process_time() - started
+            times[policy] = min(times[policy], 1e9 * seconds / (PIECE * setup.scenario.trials))
+    return times
+
+
 def jax_time():
     """The best of every layout and batch size, each checked against trustsim on the same trials."""
     setup, inputs = setup_of("images", "learned"), ("ai_correct", "ai_confidence", "relied")
@@ -70,8 +84,8 @@ def jax_time():
     return min(times.items(), key=lambda item: item[1])
 
 
-def print_times(scenario, policies):
-    times = loop_times(scenario, policies)
+def print_times(scenario, policies, timer=loop_times):
+    times = timer(scenario, policies)
     for policy, nanoseconds in sorted(times.items(), key=lambda item: item[1]):
         print(f"{scenario:27}{policy:13}{nanoseconds:6.2f} ns {nanoseconds / times['silent']:6.2f}x silent")
     return times
@@ -81,7 +95,7 @@ if __name__ == "__main__":
     print(machine())
     if sys.argv[1:] == ["advice"]:
         for scenario in ADVICE:
-            print_times(scenario, OF_ADVICE)
+            print_times(scenario, OF_ADVICE, processor_times)
         sys.exit()
     policies = [name for name, model in built_in_models("policy").items() if not model.reads_of_answers]
     times = {scenario: print_times(scenario, policies) for scenario in ("mbm", "images")}

@@ -1,6 +1,8 @@
 """Scores `combine` and `tailored` on worlds that their constants were not tuned on.
 
-    python benchmarks/policy_gains.py cifar10_classifier.csv
+    python benchmarks/policy_gains.py cifar10_classifier.csv [combine] [tailored] [honesty]
+
+With no part named, it runs all three.
 
 Whatever is trained or tuned in a world sees only people of seed 1, and all is scored on people of seed 2.
 Differences are in points of team accuracy, with 95% margins for Monte Carlo error.
@@ -21,6 +23,7 @@ from trustsim.sim.workflows import request_for
 
 TRAINING, SCORING = 1, 2
 MILLION = 10**6
+PARTS = ("combine", "tailored", "honesty")
 HUMANS = ("judge", "bayes", "rw", "beta", "extended")
 THRESHOLDS = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0.99)
 RIVALS = [
@@ -147,8 +150,13 @@ def printed(rows):
 
 
 if __name__ == "__main__":
-    worlds = scoring(sys.argv[1])
-    shortfalls = printed(combine(worlds)).drop(columns=["world", "trees"])
-    print(shortfalls.agg(["mean", "max"]).round(2).to_string())
-    summarise_tailored(printed(tailored(worlds)))
-    printed(honesty(FAR_FROM_THE_PRIOR))
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(PARTS):
+        sys.exit(__doc__)
+    worlds, parts = scoring(sys.argv[1]), sys.argv[2:] or PARTS
+    if "combine" in parts:
+        shortfalls = printed(combine(worlds)).drop(columns=["world", "trees"])
+        print(shortfalls.agg(["mean", "max"]).round(2).to_string())
+    if "tailored" in parts:
+        summarise_tailored(printed(tailored(worlds)))
+    if "honesty" in parts:
+        printed(honesty(FAR_FROM_THE_PRIOR))

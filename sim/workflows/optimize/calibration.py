@@ -1,7 +1,8 @@
 """Estimates the prior of `combine` or `tailored`, so that the chances that it computes are calibrated.
 
-The estimate maximises the likelihood of the AI's being right or wrong, on the trials where the two members
-disagree. That is a proper scoring rule, so the policy gains nothing by flattering itself.
+The estimate maximises the likelihood of the AI's being right or wrong, given both answers and confidences.
+That is a proper scoring rule, so the policy gains nothing by flattering itself. Agreements count too: with
+two options, disagreements alone cannot tell a worse AI from a better person.
 """
 
 import numpy as np
@@ -25,10 +26,10 @@ LEAST_CHANCE = 1e-6
 
 
 def _log_loss(setup: Setup) -> tuple[Array, Array]:
-    """Returns each cell's summed log loss over the disagreements, and their number."""
-    fields = ["policy.ai_chance", "ai_correct", "agreed", "handed_over"]
+    """Returns each cell's summed log loss over the trials that the person answered, and their number."""
+    fields = ["policy.ai_chance", "ai_correct", "handed_over"]
     trace = simulate(setup, range(setup.people), trace=fields).trace
-    chance, right, agreed, handed_over = (trace[name] for name in fields)
+    chance, right, handed_over = (trace[name] for name in fields)
     blocks = setup.scenario.blocks
     weighs = [not block.solo and block.policy.model.inherits(Weighing) for block in blocks]
     counted = (handed_over == 1) & np.repeat(weighs, [block.trials for block in blocks])
