@@ -24,7 +24,8 @@ from .saved_session import FORMAT_VERSION, goes_on_from, read_session, session_p
 
 _EVERY_COLUMN = slice(None)
 _SHARE = Parameter("", None, 0, 1)
-_RESPOND = "respond"
+_RESPONDING = ("respond", "respond_to_all")
+"""The stages that may run a policy's `respond`."""
 _ANSWERS = ("initial_answer", "ai_answer")
 
 
@@ -68,7 +69,9 @@ class ClosedLoop:
         choosing = [stage.name for stage in stages].index(
             self._task.observed(Decision)[str(self._task.response)].stage
         )
-        self._before = [s.name for s in stages[:choosing] if s.agent == "policy" and s.name != _RESPOND]
+        self._before = [
+            s.name for s in stages[:choosing] if s.agent == "policy" and s.name not in _RESPONDING
+        ]
         self._after = [stages[choosing].name, *(s.name for s in stages[choosing:] if s.agent == "policy")]
         self._rows: list[dict[str, Any]] = []
         self._open: dict[str, Any] | None = None
@@ -269,7 +272,7 @@ class ClosedLoop:
                 row[name] = float(np.ravel(field.setting(block))[0])
         if "handed_over" in self._task.fields:
             row["handed_over"] = self._read("handed_over")
-            if not (row["handed_over"] and policy.model.defines(_RESPOND)):
+            if not (row["handed_over"] and policy.model.defines("respond")):
                 row["advice_shown"] = row["handed_over"]
             elif "advice_shown" in given or not policy.model.reads_of_answers:
                 row = self._respond(row | given)
@@ -285,7 +288,7 @@ class ClosedLoop:
         if "agreed" in needed and "agreed" not in row:
             raise InputError("respond needs agreed, or else initial_answer once signal has had ai_answer.")
         saved = _as_saved(row) if "advice_shown" in row else {}
-        self._stepper.run(at, [0], [0], self._supplied(row, needed, "respond") | saved, only=[_RESPOND])
+        self._stepper.run(at, [0], [0], self._supplied(row, needed, "respond") | saved, only=_RESPONDING)
         row = row | {"signal": self._signal(), "advice_shown": self._read("advice_shown")}
         return row if row["advice_shown"] else row | {"relied": row.get("relied", self._read("imposed"))}
 

@@ -28,6 +28,11 @@ def respond(model: Any, me: Policy, trial: Trial, view: views.Responding, data: 
         carry_out(model.respond(me, view, data), trial)
 
 
+def respond_to_all(model: Any, me: Policy, trial: Trial, view: views.Responding, data: Array) -> None:
+    """For a policy that hands every case over. Without AVX-512, the stores under an `if` are slow."""
+    carry_out(model.respond(me, view, data), trial)
+
+
 def keep_answer(trial: Trial) -> None:
     """Someone who has not seen that the AI agrees has no occasion to leave their answer."""
     trial.stray_step = trial.advice_shown * max(trial.stray_step, 1.0)
@@ -45,7 +50,8 @@ def mark_first_answer(trial: Trial) -> None:
 
 STAGES = (
     Stage(compare_answers, "policy", using=responds, before="respond"),
-    Stage(respond, "policy", using=responds),
+    Stage(respond_to_all, "policy", using=responds, when=lambda b: not b.hands_over, before="respond"),
+    Stage(respond, "policy", using=responds, when=lambda block: block.hands_over),
     Stage(keep_answer, "policy", using=responds, before="conclude"),
     Stage(keep_confidence, "policy", using=responds, gives="final_confidence", before="learn"),
     Stage(
