@@ -131,10 +131,14 @@ class ClosedLoop:
         """Ends the trial with the person's choice and, if it is known, whether the AI was right.
 
         Without advice there is no choice, so leave `relied` out. `feedback` says whether the outcome was
-        shown; by default the scenario does. A policy may learn from `human_correct` or `true_answer`.
-        Anything else, such as `difficulty`, a rating or a response time, only goes into the table.
+        shown; by default the scenario does. A policy may learn from `human_correct` or `true_answer`, and
+        `true_answer` stands in for `ai_correct` if `signal` was given `ai_answer`. Anything else, such as
+        `difficulty`, a rating or a response time, only goes into the table.
         """
-        self._end(self._with(self._checked({"relied": relied, "ai_correct": ai_correct, **more})))
+        row = self._with(self._checked({"relied": relied, "ai_correct": ai_correct, **more}))
+        if "ai_answer" in self._with({}) and "true_answer" in row:
+            row.setdefault("ai_correct", float(_is_same(row["ai_answer"], row["true_answer"])))
+        self._end(row)
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -330,8 +334,9 @@ class ClosedLoop:
 
 
 def _is_same(answer: Any, other: Any) -> bool:
-    """Whether two answers are the same, though one may be written as 2, 2.0 or "2"."""
-    return answer == other or str(answer).removesuffix(".0") == str(other).removesuffix(".0")
+    """Whether two answers are the same. As in a trial table, 2.0 is "2", and "Spam " is "spam"."""
+    first, second = (" ".join(str(each).casefold().split()).removesuffix(".0") for each in (answer, other))
+    return answer == other or first == second
 
 
 def _as_saved(row: dict[str, Any]) -> dict[str, float]:

@@ -168,7 +168,7 @@ def test_a_policy_that_listens_does_as_in_a_run_though_restored_at_every_step(po
     assert len(actions) > 1
 
 
-def test_the_true_answer_tells_a_policy_whether_the_first_answer_was_right():
+def test_the_true_answer_tells_a_policy_whether_each_member_was_right():
     # With four options, a wrong AI and a disagreement leave that open.
     study = "scenario=advice", "scenario.options=4", "ai.accuracy=0.6", "policy=tailored", "seed=3"
     trials, loop = run(*study, people=1, record="trials", draws=0).trials, ClosedLoop(*study)
@@ -176,9 +176,16 @@ def test_the_true_answer_tells_a_policy_whether_the_first_answer_was_right():
         loop.signal(row.ai_confidence, ai_answer=float(row.ai_answer))  # as a spreadsheet would give it
         step = loop.respond(row.initial_answer, row.self_confidence)
         relied = row.relied if step.action == "advise" else None
-        loop.record(relied, row.ai_correct, true_answer=row.true_answer)
-    routing = ["signal", "advice_shown", "agreed"]
+        loop.record(relied, true_answer=row.true_answer)
+    routing = ["signal", "advice_shown", "agreed", "ai_correct", "feedback"]
     np.testing.assert_allclose(loop.trials[routing].astype(float), trials[routing].astype(float), atol=1e-6)
+
+
+def test_an_answer_that_differs_only_in_case_or_spaces_is_not_overruled():
+    for answer, action in (("Spam ", "withhold"), ("ham", "overrule")):
+        loop = ClosedLoop("scenario=advice", "policy=combine", seed=1)
+        loop.signal(0.99, ai_answer="spam")
+        assert loop.respond(answer, 0.5).action == action
 
 
 def test_a_handover_that_was_saved_without_its_routing_goes_on(tmp_path):
