@@ -23,7 +23,7 @@ SECTIONS = (*GROUPS, "costs")
 DELETE: Any = "~"
 """The value of a key that was typed as `~key`, to remove it."""
 _COUNTS = ("people", "trials", "replicates", "samples", "repeats", "studies", "draws")
-_PATH = re.compile(r"^[^\[{$]*(\.(py|npz|csv|tsv|xlsx|parquet)(,|$)|[/\\])", re.IGNORECASE)
+_PATH = re.compile(r"^[^\[{$]*(\.(py|npz|csv|tsv|xlsx|parquet|ya?ml)(,|$)|[/\\])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

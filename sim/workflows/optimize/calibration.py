@@ -23,6 +23,7 @@ MOST_STEPS = 25
 STEP = 0.005
 """For central differences, as a share of a parameter's range. The trial loop has single precision."""
 LEAST_CHANCE = 1e-6
+THRESHOLDS = ("policy.threshold", "policy.positive_threshold")
 
 
 def _log_loss(setup: Setup) -> tuple[Array, Array]:
@@ -52,7 +53,9 @@ def estimate_prior(tuning: Tuning) -> dict[str, float]:
         return {}
     setup = plan_with(tuning.untuned).batches[0].setup
     people = min(setup.people, max(2, MOST_TRIALS // setup.scenario.trials))
-    request = tuning.untuned.overriding({"people": people})
+    # The search may hand over any case, whatever threshold a saved policy starts it from.
+    thresholds = {key: 1.0 for key in tuning.ranges if key in THRESHOLDS}
+    request = tuning.untuned.overriding({"people": people, **thresholds})
     low, high, start = np.array([(each.low, each.high, each.default) for each in prior.values()], float).T
     steps = STEP * np.vstack([np.zeros(len(prior)), np.eye(len(prior)), -np.eye(len(prior))])
 

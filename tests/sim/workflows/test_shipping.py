@@ -67,6 +67,19 @@ def test_tailored_is_tuned_over_draws_and_stays_honest(tmp_path):
     assert overstatement(tmp_path) < 3 < overstatement("tailored")
 
 
+def test_the_prior_finds_an_ais_bias_whatever_threshold_a_saved_policy_has(tmp_path):
+    (tmp_path / "policy.yaml").write_text("model: combine\nthreshold: 0.5\n")
+    # With two options this AI is never under half sure, so that threshold hands nothing over.
+    world, sizes = ("scenario=advice", "scenario.options=2", "ai.bias=1.5"), SEARCH | {"rounds": 1}
+    fresh, saved = (
+        optimize(*world, policy=policy, **sizes).winners[["policy.ai_offset", "policy.ai_scale"]].iloc[0]
+        for policy in ("combine", tmp_path)
+    )
+    assert list(saved) == list(fresh)
+    offset, scale = saved
+    assert offset + scale * 3 < 3 - 0.5  # It discounts a claim of 95%, whose log odds are 3.
+
+
 def test_a_winners_share_covers_the_same_draws_as_in_a_comparison():
     sizes = {"seed": 1, "draws": 12, "cautious": False, "report": False}
     world, search = "scenario=advice", {"people": 50, "rounds": 1, "samples": 5, "fresh_people": 4000}
@@ -110,3 +123,11 @@ def test_a_saved_policy_is_checked_and_runs_no_code(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         run("scenario=advice", policy=tmp_path / "policy.yaml", people=2)
     assert not ran.exists()
+
+
+def test_a_policy_file_may_be_named_and_saved_as_on_windows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my défer.yaml").write_bytes("\ufeffmodel: defer\r\nthreshold: 0.6\r\n".encode())
+    loop = ClosedLoop("scenario=advice", "policy=my défer.yaml")
+    loop.signal(0.7)
+    assert loop.step.action == "decide"
