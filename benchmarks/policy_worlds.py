@@ -2,7 +2,9 @@
 
 All have the advice task. Unless a world says otherwise, it has empirical `judge` people, 100 trials with
 feedback, and a calibrated classifier. The scoring worlds were fixed before any policy had been run on them.
-They have shaped one thing since: `tailored` got its shortfall after it had overstated itself on Ding's balls.
+They have prompted two changes since. `tailored` got its shortfall after it had overstated itself on Ding's
+balls. And `optimize` came to weigh agreements less in estimating a prior after a tuned `combine` had fallen
+half a point short on one of them, though the weight was chosen on the tuning worlds.
 """
 
 

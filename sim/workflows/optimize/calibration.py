@@ -1,8 +1,9 @@
 """Estimates the prior of `combine` or `tailored`, so that the chances that it computes are calibrated.
 
 The estimate maximises the likelihood of the AI's being right or wrong, given both answers and confidences.
-That is a proper scoring rule, so the policy gains nothing by flattering itself. Agreements count too: with
-two options, disagreements alone cannot tell a worse AI from a better person.
+That is a proper scoring rule, so the policy gains nothing by flattering itself. Disagreements weigh most,
+since only they change the team's answer. Agreements count a little, because with two options disagreements
+alone cannot tell a worse AI from a better person.
 """
 
 import numpy as np
@@ -23,19 +24,22 @@ MOST_STEPS = 25
 STEP = 0.005
 """For central differences, as a share of a parameter's range. The trial loop has single precision."""
 LEAST_CHANCE = 1e-6
+AGREEMENT_WEIGHT = 0.1
+"""Chosen on `TUNING` in benchmarks/policy_worlds.py."""
 THRESHOLDS = ("policy.threshold", "policy.positive_threshold")
 
 
 def _log_loss(setup: Setup) -> tuple[Array, Array]:
-    """Returns each cell's summed log loss over the trials that the person answered, and their number."""
-    fields = ["policy.ai_chance", "ai_correct", "handed_over"]
+    """Returns each cell's weighted log loss over the trials that the person answered, and their weight."""
+    fields = ["policy.ai_chance", "ai_correct", "agreed", "handed_over"]
     trace = simulate(setup, range(setup.people), trace=fields).trace
-    chance, right, handed_over = (trace[name] for name in fields)
+    chance, right, agreed, handed_over = (trace[name] for name in fields)
     blocks = setup.scenario.blocks
     weighs = [not block.solo and block.policy.model.inherits(Weighing) for block in blocks]
     counted = (handed_over == 1) & np.repeat(weighs, [block.trials for block in blocks])
     loss = -np.log(np.where(right == 1, chance, 1 - chance).clip(LEAST_CHANCE))
-    return loss.sum(axis=(1, 2), where=counted, dtype=float), counted.sum(axis=(1, 2))
+    weight = np.where(agreed == 1, AGREEMENT_WEIGHT, 1.0)
+    return (weight * loss).sum(axis=(1, 2), where=counted), weight.sum(axis=(1, 2), where=counted)
 
 
 def _mean_log_loss(request: Request, points: dict[str, list[float]], count: int) -> Array:
