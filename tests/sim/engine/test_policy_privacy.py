@@ -77,20 +77,20 @@ def responses(name, secret):
     others = slice(REGIONS["task"].start, REGIONS["policy"].start)
     public, hidden, done = np.random.default_rng(0), np.random.default_rng(secret), []
 
-    def call(stage, view):
+    def call(view, *stages):
         table[others] = hidden.random(table[others].shape)
         for field in view_fields(view):
             is_share = field.endswith(("confidence", "draw"))
             table[columns[field]] = public.random(LANES) if is_share else public.random(LANES) < 0.7
         table[columns["handed_over"]], table[columns["signal"]] = 1, 0
-        stepper.run(0, everyone, everyone, only=[stage])
+        stepper.run(0, everyone, everyone, only=stages)
 
     stepper.enter(0, everyone, stepper.ai_side)
     for _ in range(30):
-        call("signal", Signalling)
-        call("respond", Responding)
+        call(Signalling, "signal")
+        call(Responding, "respond", "respond_to_all")  # A block runs one of the two.
         done.append(table[[columns[field] for field in ("signal", "advice_shown", "imposed")]])
-        call("observe", Reviewing)
+        call(Reviewing, "observe")
     return np.array(done)
 
 
