@@ -45,7 +45,7 @@ SHARED_LURES = 0.4
 SUREST = 0.9999
 LARGEST_LOG_WEIGHT = 20.0
 PRIOR = ("human_accuracy", "human_spread", "insight", "ai_offset", "ai_scale", "miscalibration")
-"""The parameters of the prior over the two lines. `optimize` estimates them by maximum likelihood, because a
+"""The parameters of the prior over the two lines. `optimize` estimates them from the log loss, because a
 search for the best team would bend them until the AI's chances were flattering."""
 
 

@@ -93,7 +93,10 @@ def ceiling_finding(name: str, metric: str, row: Any) -> str:
     words = metric.replace("_", " ")
     low, high = (f"{row[SHARE + end]:.0%}" for end in ("_lo", "_hi"))
     interval = f" ({low} to {high})" if low != high else ""
-    return (
-        f"Always taking the better of the two answers would give a {words} of {row['ceiling']:.3f}, and "
-        f"{name} achieves {row[SHARE]:.0%}{interval} of that gain over the better member."
-    )
+    ceiling = f"Always taking the better of the two answers would give a {words} of {row['ceiling']:.3f}"
+    if row[SHARE] < 0:
+        return (
+            f"{ceiling}. The estimate for {name} is below that for the better member alone, so its share of "
+            f"that gain is {row[SHARE]:.0%}{interval}."
+        )
+    return f"{ceiling}, and {name} achieves {row[SHARE]:.0%}{interval} of that gain over the better member."

@@ -1,6 +1,6 @@
 """Estimates the prior of `combine` or `tailored`, so that the chances that it computes are calibrated.
 
-The estimate maximises the likelihood of the AI's being right or wrong, given both answers and confidences.
+The estimate minimises the log loss of the chance that the AI is right, given both answers and confidences.
 That is a proper scoring rule, so the policy gains nothing by flattering itself. Disagreements weigh most,
 since only they change the team's answer. Agreements count a little, because with two options disagreements
 alone cannot tell a worse AI from a better person.

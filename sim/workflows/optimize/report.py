@@ -139,5 +139,5 @@ def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning
     if estimated := list(dict.fromkeys(key for tuning in tunings for key in tuning.estimated)):
         page.table(
             result["best"].loc[:, ["condition", *estimated]].dropna(thresh=2),
-            "The policy's prior, which was estimated by maximum likelihood before the search.",
+            "The policy's prior, which was fitted to simulated trials before the search.",
         )

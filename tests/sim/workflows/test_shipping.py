@@ -98,6 +98,14 @@ def test_an_oracle_is_never_the_winner():
     assert not result.best.leads[1] and "oracle" not in " ".join(result.notes)
 
 
+def test_a_leader_that_is_worse_than_the_ai_alone_is_said_to_be():
+    for policy, human, is_worse in (("transparent", 0.55, True), ("combine", 0.8, False)):
+        study = "scenario=advice", "ai.accuracy=0.8", "ai.auroc=0.6", "robustness=false"
+        result = compare(*study, f"policy=silent,{policy}", {"human.accuracy": human}, **QUICK)
+        assert (result.attainable.share_of_gain.max() < 0) == is_worse
+        assert any("below that for the better member alone" in note for note in result.notes) == is_worse
+
+
 def test_work_that_only_some_conditions_pay_for_is_pointed_out():
     study = "scenario=advice", "policy=silent,combine", "robustness=false"
     for cost, is_said in ((0, False), (0.1, True)):
