@@ -66,8 +66,12 @@ def class_count(settings: Mapping[str, Any], declared: DataFile) -> int | None:
 @lru_cache(maxsize=16)
 def _class_count(path: Path, modified: int, columns: tuple[str, ...]) -> int | None:
     from ..io.tables.answers import read_answers
+    from ..networks.self_assessment import FILE, SelfAssessment
 
     try:
+        # The table that `assess` writes has no probabilities, but the network beside it knows the classes.
+        if path.name == "items.csv" and path.with_name(FILE).is_file():
+            return len(SelfAssessment.load(path.parent).classes)
         return len(read_answers(path, columns).classes)
     except (InputError, OSError):
         return None

@@ -15,6 +15,7 @@ from ...agents.distributions import Array
 from ...agents.maths import clip
 from ...scenarios.observations import Number
 from ..engine.compiling.cache import compile_kernel
+from ..errors import InputError
 from .likelihood import Likelihood, item_shifts
 from .sites import diagonal
 
@@ -66,6 +67,10 @@ class Differences:
         self.coordinates = design.coordinates + self.effects
         moved = np.array([*range(design.parameters), *(design.terms[at].parameter for at in design.within)])
         informed = np.flatnonzero(informative[:, moved].any(axis=0))
+        if not len(informed):
+            raise InputError(
+                "There is nothing to fit: the data has no choice, first answer or rating to score."
+            )
         self.stepped = np.append(informed, design.coordinates + np.arange(self.effects))
         """The coordinates that take a step, in the order of their lanes."""
         self.lanes = len(self.stepped) + self.effects + 1

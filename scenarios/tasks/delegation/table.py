@@ -121,7 +121,8 @@ class Table(TableRules):
         }
         note = (
             f"{unaided.sum():,} trials on which the person saw no advice count as solo trials. They show how "
-            "well people answer, and not how they take advice."
+            "well people answer, and not how they take advice. So a fit's measures cover only the advised "
+            "trials, and its accuracies are not those of the whole session."
         )
         return frame.assign(**emptied, **{WITHHELD_OUTCOME: withheld}), [note]
 

@@ -222,9 +222,10 @@ def _on_main_metric(plan: Plan, cells: Any, shape: SweepShape) -> tuple[str, lis
 
     def value(row: Any) -> str:
         mean, reach = cells[metric][row], Z_95 * cells[f"{metric}_se"][row]
-        interval = f" (95% interval {mean - reach:.4g} to {mean + reach:.4g})" if reach >= 0 else ""
+        form = ",.0f" if 1000 <= abs(mean) < 1e12 else ".4g"
+        interval = f" (95% interval {mean - reach:{form}} to {mean + reach:{form}})" if reach >= 0 else ""
         where = describe_cell({key: cells[key][row] for key in (*shape.levels, *shape.followers)})
-        return f"{mean:.4g}{interval}" + (f" at {_spoken(where)}" if where else "")
+        return f"{mean:{form}}{interval}" + (f" at {_spoken(where)}" if where else "")
 
     lowest, highest = cells[metric].idxmin(), cells[metric].idxmax()
     if len(cells) == 1:

@@ -104,3 +104,12 @@ def test_the_digits_example(tmp_path):
     assert (tmp_path / "assessed" / "figures" / "confidence.png").is_file()
     score = load(tmp_path / "team").summary.pivot(index="policy", columns="ai.confidence", values="score")
     assert (score["learned"] > score["top"]).all()
+
+
+def test_its_folder_gives_the_advice_task_the_classifiers_number_of_classes(tmp_path):
+    rng = np.random.default_rng(0)
+    outputs = pd.DataFrame(rng.dirichlet(np.ones(4), 600)).add_prefix("p_")
+    labels = rng.multinomial(1, outputs).argmax(axis=1)
+    assess(data=outputs.assign(label=labels), seed=1, out=tmp_path, report=False)
+    replayed = {"scenario": "advice", "ai": "replay", "ai.data": tmp_path}
+    assert run(replayed, people=5, record="trials", draws=0, seed=1).trials.true_answer.nunique() == 4
