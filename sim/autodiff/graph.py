@@ -64,10 +64,10 @@ class Node:
     def __abs__(self) -> Any:
         return apply("abs", self)
 
-    def __pow__(self, exponent: Any) -> Any:
+    def __pow__(self: Any, exponent: Any) -> Any:
         return np.power(self, exponent)
 
-    def __rpow__(self, base: Any) -> Any:
+    def __rpow__(self: Any, base: Any) -> Any:
         return np.power(base, self)
 
     def __lshift__(self, places: int) -> Any:

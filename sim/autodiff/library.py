@@ -15,7 +15,7 @@ from .graph import FLOAT, INTEGER, Node, as_float, node, where
 _LARGEST_WHOLE_POWER = 8
 
 
-def _whole(x: Node) -> Any:
+def _whole(x: Any) -> Any:
     return x if x.type == INTEGER else where(x < 0.0, -np.floor(-x), np.floor(x))
 
 
@@ -26,7 +26,7 @@ def _power(base: Any, exponent: Any) -> Any:
 
 
 def _extreme(choose: Callable[[Any, Any], Any]) -> Callable[..., Any]:
-    return lambda *values: reduce(choose, values if len(values) > 1 else values[0])
+    return lambda first, *others: reduce(choose, (first, *others) if others else first)
 
 
 DIRECT: dict[Any, Callable[..., Any]] = {

@@ -24,7 +24,7 @@ class Place(NamedTuple):
 
     pointer: int
     """The position of the function's argument that points to it."""
-    index: int
+    offset: int
     """How many such vectors come before it."""
     copies: int = 1
     """Each number in memory serves so many neighbouring lanes."""
@@ -80,7 +80,7 @@ class _Writer:
 
     def address(self, place: Place) -> str:
         return self.emit(
-            f"getelementptr float, ptr %p{place.pointer}, i64 {place.index * WIDTH // place.copies}"
+            f"getelementptr float, ptr %p{place.pointer}, i64 {place.offset * WIDTH // place.copies}"
         )
 
     def load(self, place: Place) -> str:

@@ -89,7 +89,7 @@ class Tracer:
         bound = inspect.signature(function).bind(*arguments, **keywords)
         bound.apply_defaults()
         cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-        outer = {name: cell.cell_contents for name, cell in cells}, function.__globals__, vars(builtins)
+        outer: Any = {name: cell.cell_contents for name, cell in cells}, function.__globals__, vars(builtins)
         result = self._block(definition_of(function).body, ChainMap(dict(bound.arguments), *outer))
         return None if result is _NOT_RETURNED else result
 

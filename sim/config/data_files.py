@@ -15,6 +15,7 @@ from ..errors import InputError, one_line
 from .catalogue import AGENTS
 
 SHIPPED = AGENTS / "policies" / "weights"
+ASSESSOR_FILE = "assessor.npz"
 MOST_BYTES = 2**30
 
 
@@ -66,14 +67,13 @@ def class_count(settings: Mapping[str, Any], declared: DataFile) -> int | None:
 @lru_cache(maxsize=16)
 def _class_count(path: Path, modified: int, columns: tuple[str, ...]) -> int | None:
     from ..io.tables.answers import read_answers
-    from ..networks.self_assessment import FILE, SelfAssessment
 
     try:
         # The table that `assess` writes has no probabilities, but the network beside it knows the classes.
-        if path.name == "items.csv" and path.with_name(FILE).is_file():
-            return len(SelfAssessment.load(path.parent).classes)
+        if path.name == "items.csv" and (network := path.with_name(ASSESSOR_FILE)).is_file():
+            return len(read_arrays(network)["classes"])
         return len(read_answers(path, columns).classes)
-    except (InputError, OSError):
+    except (InputError, OSError, ValueError, KeyError):
         return None
 
 

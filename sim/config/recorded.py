@@ -155,7 +155,7 @@ def recorded_scenario(
     first_trial = np.flatnonzero(np.diff(study.frame["person"].factorize()[0], prepend=-1, append=-1))
     ratings = {name: table[rating.asked_with or name] for name, rating in task.observed(Rating).items()}
     optional = ratings | {name: table[name] for name in task.table.optional}
-    asked = {name: ~np.isnan(values) for name, values in optional.items()}
+    asked: dict[str, Any] = {name: ~np.isnan(values) for name, values in optional.items()}
     if study.is_design:  # People give every rating, as in any simulated study.
         asked |= dict.fromkeys([*ratings, *task.rated_numbers], np.ones(len(solo), dtype=bool))
     if first_answer and (advice_first := supplied.get("advice_first", np.zeros(1)) == 1).any():

@@ -16,7 +16,7 @@ from ...agents.maths import clip
 from ...scenarios.observations import Number
 from ..engine.compiling.cache import compile_kernel
 from ..errors import InputError
-from .likelihood import Likelihood, item_shifts
+from .likelihood import Likelihood, Points, item_shifts
 from .sites import diagonal
 
 STEP = 0.005
@@ -83,7 +83,7 @@ class Differences:
         """Returns the step that is taken, as (coordinate, draw)."""
         return np.where(self.jumps[:, None], JUMP_STEP * np.sign(steps), steps)
 
-    def _values(self, people: Array, points: Sequence[Array], steps: Array) -> dict[str, Array]:
+    def _values(self, people: Array, points: Points, steps: Array) -> dict[str, Array]:
         """Returns each free parameter as (variant, lane), and transforms only the z-values that differ."""
         likelihood, values, sizes = self.likelihood, {}, self._sizes(steps)
         parameters, offsets = likelihood.parameters, likelihood.variants_of(people)[1]
@@ -127,7 +127,7 @@ class Differences:
             (of_items[:, :-1] - of_items[:, -1:]) / steps.astype(np.float32),
         )
 
-    def gradients(self, people: Array, points: Sequence[Array], shifts: Array, steps: Array) -> Gradients:
+    def gradients(self, people: Array, points: Points, shifts: Array, steps: Array) -> Gradients:
         """Returns the gradients at the `points`. Each draw has its entry of `steps`, as in `shifts`."""
         traced, values = ["log_trial"] if self.effects else [], self._values(people, points, steps)
         totals, trace = self.likelihood.run_values(people, values, traced, shifts=shifts)

@@ -29,7 +29,7 @@ class State(NamedTuple):
 class StepSizes(NamedTuple):
     """How many leapfrog steps a trajectory has, and their sizes in radians."""
 
-    count: int
+    leapfrogs: int
     common: Array
     """(chain, 1)."""
     people: Array
@@ -114,7 +114,7 @@ def step(density: Density, state: State, sizes: StepSizes, rng: np.random.Genera
     fresh = np.sqrt(1 - PERSISTENCE**2) * rng.standard_normal(state.momentum.shape)
     state = start = state._replace(momentum=PERSISTENCE * state.momentum + fresh)
     error, acceptances, visits = np.zeros(len(fresh)), [acceptance], []
-    for done in range(sizes.count):
+    for done in range(sizes.leapfrogs):
         if done:
             state, acceptance = _move_people(density, state, sizes.people, rng)
             acceptances.append(acceptance)

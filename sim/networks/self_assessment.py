@@ -13,10 +13,9 @@ from scipy.special import entr, expit
 
 from ...agents.distributions import Array
 from ..atomic import atomically
-from ..config.data_files import read_arrays
+from ..config.data_files import ASSESSOR_FILE, read_arrays
 from ..errors import InputError, one_line
 
-FILE = "assessor.npz"
 FORMAT_VERSION = 1
 RANKS, MOST_CLASSES = 5, 100
 LARGEST_Z = 10
@@ -110,7 +109,7 @@ class SelfAssessment:
     def load(cls, path: str | PathLike[str]) -> Self:
         """Reads the result folder of `assess`, or the file in it. Nothing is ever unpickled."""
         file = Path(path).expanduser()
-        file = file / FILE if file.is_dir() else file
+        file = file / ASSESSOR_FILE if file.is_dir() else file
         if not file.is_file():
             raise InputError(
                 f"There is no file {file}. `trustsim assess` writes one. Run it again if the folder is older."

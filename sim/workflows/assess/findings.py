@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
+from ...config.data_files import ASSESSOR_FILE
 from ...io.folders.journal import recorded
 from ...io.folders.output import Output
 from ...io.tables.answers import Answers
 from ...io.tables.names import some
-from ...networks.self_assessment import FILE, SelfAssessment
+from ...networks.self_assessment import SelfAssessment
 from ...notes import Finding, NextStep
 from ...reports import lazy_report
 from .scores import score_tables
@@ -66,7 +67,7 @@ def conclude(output: Output, answers: Answers, fitted: Mapping[str, Array], netw
         output.save(name, table)
     notes = [Finding(_verdict(result["gains"])), *sheet.notes, *_cautions(answers)]
     if output.folder:
-        network.save(recorded(output.folder, FILE))
+        network.save(recorded(output.folder, ASSESSOR_FILE))
         notes.append(
             NextStep(
                 "To put it in front of simulated people:\n  trustsim run scenario=images ai=replay "
