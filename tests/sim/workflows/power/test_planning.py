@@ -166,7 +166,8 @@ def test_a_stricter_level_keeps_the_false_positives_where_people_differ_in_more_
 
 
 def test_what_a_policy_decides_from_the_persons_answer_is_left_out_of_the_lists(tmp_path):
-    (file := tmp_path / "shy.py").write_text("def respond(trial):\n    return 0.9 if trial.agreed else 0.6\n")
+    hooks = "def signal():\n    return 0.5\ndef respond(trial):\n    return 0.9 if trial.agreed else 0.6\n"
+    (file := tmp_path / "shy.py").write_text(hooks)
     settings = (*ADVICE, "draws=0", f"policy=defer,tailored,{file}", "smallest_effect=0.3", "studies=10")
     lists = power(*settings, people=5).trial_lists
     listed = lists.groupby("condition", sort=False)[["signal", "advice_shown"]].count() > 0
