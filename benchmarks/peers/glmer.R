@@ -2,6 +2,8 @@
 # Rscript glmer.R FORMULA FILE...
 suppressMessages(library(lme4))
 arguments <- commandArgs(trailingOnly = TRUE)
+# R loads code on first use, which would be charged to the first study.
+invisible(summary(glmer(cbind(incidence, size - incidence) ~ period + (1 | herd), cbpp, family = binomial)))
 for (file in arguments[-1]) {
   trials <- read.csv(file)
   timing <- system.time(z <- suppressMessages(suppressWarnings({

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+import pandas as pd
+
 from ....agents.distributions import Distribution
 from ....agents.model import PerCell, PerPerson, Shift
 from ....scenarios.observations import Rating
@@ -18,6 +20,8 @@ from .users_test import MEASURE
 
 FEW_ITEMS = 20
 """With fewer, Wald's z gives too many false positives where the effect differs between items."""
+ROUGH = 1.5
+"""A size is rough if its interval reaches so many times as far."""
 
 
 def _without_spread(contrast: Contrast) -> Iterator[str]:
@@ -113,6 +117,19 @@ def cautions(plan: ContrastPlan, power: Any, needed: Any) -> Iterator[str]:
         yield from _on_items(plan, power)
     if "true_difference" in power:
         yield from _on_fits(power)
+
+
+def rough_size(study: PlannedStudy, draws: int) -> str:
+    """Says so if the simulation's own error leaves the advised size in doubt. `draws` are those behind it."""
+    test = study.hardest
+    if not test or (pd.notna(test["needed_hi"]) and test["needed_hi"] <= ROUGH * test["people_needed"]):
+        return ""
+    upper = "upward" if pd.isna(test["needed_hi"]) else f"to {test['needed_hi']:,}"
+    settings = "pool=" if study.contrasts[0].options["parameter"] else "studies="
+    return (
+        f"This size is rough: its 95% interval runs from {test['needed_lo']:,} people per condition {upper}. "
+        f"Before you commit to it, raise {settings}{' and draws=' if draws > 1 else ''} to narrow that."
+    )
 
 
 def on_lists(study: PlannedStudy) -> Iterator[Routine]:

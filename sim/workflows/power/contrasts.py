@@ -314,6 +314,8 @@ def plan_contrasts(request: Request, plan: Plan, salt: str = "") -> ContrastPlan
             raise InputError("The conditions of a contrast must have the same people and subjects.")
         if len({cell.setup.scenario.shares_items for cell in cells}) > 1:
             raise InputError("Either all the conditions of a contrast must have items, or none.")
+        if len({cell.tree["scenario"].get("items") for cell in cells}) > 1:
+            raise InputError(f"The conditions of a contrast have the same items, so give one {ITEM_COUNT}.")
         if not request.options["smallest_effect"]:
             refuse_unsettled_effects(cells)
         plugins = [_plugin_code(cell) for cell in cells]

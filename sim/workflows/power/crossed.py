@@ -98,7 +98,12 @@ class CrossedModel(Analysis):
             model = f"{logistic} for {listed(binary)}, and otherwise {linear}"
         else:
             model = logistic if binary else linear
-        return f"{model}, with crossed random effects of people and items: {formula(contrast)}"
+        words = f"{model}, with crossed random effects of people and items: {formula(contrast)}"
+        if len(contrast.factors) == 1:
+            return words
+        # Under R's default coding, the coefficient of A would be its effect at B's baseline alone.
+        first, second = contrast.factors
+        return f"{words}, where A is {first} and B is {second}, each coded as -0.5 and 0.5"
 
     def affordable(self, contrast: Contrast, people: int) -> int:
         return MOST_TRIALS // (people * contrast.trials)

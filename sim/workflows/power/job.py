@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from ....agents.distributions import Array
 from ...config.options import choice
+from ...errors import InputError
 from ...execution.executors import worker_count
 from ...execution.job import CellRows, Part, by_cell
 from ...execution.pieces import SplitJob, add_up, in_ranges
@@ -19,7 +20,7 @@ from .contrasts import Contrast, ContrastPlan
 from .crossed import CrossedModel
 from .curves import Curves
 from .effects import OUTLOOKS
-from .measures import refuse_unrecorded
+from .measures import rating_of, refuse_unrecorded, users_metrics
 from .person_means import PersonMeans
 from .sizing import SIZES, Search, Sizing
 from .studies import Analysis, Studies, Sums, with_items
@@ -31,6 +32,23 @@ OTHER_ITEM_COUNTS = (0.5, 2, 4)
 FEWEST_ITEMS = 8
 FEWEST_DRAWS_FOR_OUTLOOKS = 10
 """Fewer have no 10th or 90th percentile."""
+
+
+def _refuse_impossible_effect(contrast: Contrast, metrics: list[str], effect: float) -> None:
+    """Three points of accuracy, typed as 3, would otherwise be sized at a handful of people.
+
+    A user's metric may have left its bounds at their default, and a rating has a scale of its own.
+    """
+    task = contrast.setup.scenario.task
+    for name in metrics:
+        bounds = task.metrics[name].bounds
+        if rating_of(task, name) or name in users_metrics(task) or not isinstance(bounds, tuple):
+            continue
+        if effect > bounds[1] - bounds[0]:
+            raise InputError(
+                f"smallest_effect: {name} runs from {bounds[0]:g} to {bounds[1]:g}, so it cannot differ by "
+                f"{effect:g}. For percentage points, type a share, as in smallest_effect=0.03."
+            )
 
 
 def _analyses(plan: ContrastPlan, options: Mapping[str, Any], test: UsersTest | None) -> dict[bool, Analysis]:
@@ -48,6 +66,8 @@ def _analyses(plan: ContrastPlan, options: Mapping[str, Any], test: UsersTest | 
     metrics = list(dict.fromkeys(choice("metric", name, known) for name in named))
     for arm in arms:
         refuse_unrecorded(arm, metrics)
+    if options["smallest_effect"]:
+        _refuse_impossible_effect(plan.batches[0], metrics, options["smallest_effect"])
     for contrast in plan.batches:
         kinds[contrast.shares_items].append(contrast)
     return {kind: (CrossedModel if kind else PersonMeans)(alike, metrics) for kind, alike in kinds.items()}

@@ -43,6 +43,14 @@ def test_in_words(test: Mapping[str, Any], study: PlannedStudy) -> str:
     return effect_in_words(test) + ("" if is_only else f" ({test['condition']} against {test['baseline']})")
 
 
+def _trials(study: PlannedStudy) -> str:
+    """Says how many trials each person does, by condition if the conditions differ in that."""
+    counts = {name: arm.setup.scenario.trials for group in study.groups for name, arm in group.items()}
+    if len(set(counts.values())) > 1:
+        return joined([f"{count:,} trials in {name}" for name, count in counts.items()])
+    return f"{max(counts.values()):,} trials{' in each condition' if len(study.groups[0]) > 1 else ''}"
+
+
 def _sample(study: PlannedStudy) -> str:
     contrast, groups = study.contrasts[0], study.groups
     names = [name for group in groups for name in group]
@@ -54,12 +62,11 @@ def _sample(study: PlannedStudy) -> str:
         second=contrast.factors[-1],
         order=", in a counterbalanced order" if len(groups[0]) > 1 else "",
     )
-    each = " in each condition" if len(groups[0]) > 1 else ""
     items = f", on items from one set of {item_count(contrast):,}" if contrast.shares_items else ""
     return sentences(
         f"We will recruit {study.to_recruit:,} people{lost if study.attrition else per_condition}.",
         assignment if len(names) > 1 else "",
-        f"They will do {contrast.setup.scenario.trials:,} trials{each}{items}.",
+        f"They will do {_trials(study)}{items}.",
     )
 
 

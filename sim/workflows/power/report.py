@@ -37,6 +37,9 @@ def _method(advice: Advice, analysis: Analysis, draws: int) -> str:
         f"{analysis.in_words(contrast)}.",
         power,
         f"The significance level is {options['significance']:g}.",
+        "Where that gives too many false positives, the test uses the stricter level in needed.csv."
+        if (advice.needed["level"] < options["significance"]).any()
+        else "",
         "Where there is an effect, only its expected direction counts."
         if "difference" in advice.chosen["power"]
         else "",

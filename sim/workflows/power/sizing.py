@@ -16,6 +16,8 @@ OVERSHOOT = 1.3
 """A follow-up is this much larger than theory asks for, so that one is usually enough."""
 MOST_AT_OTHER_ITEMS = 400
 """Studies. They only have to show which number of items is worth a closer look."""
+FOLLOWED_ONE_IN = 5
+"""A follow-up has at least one study for so many that were asked for, so that asking for more narrows it."""
 LEAST_GROWTH, BLIND_GROWTH = 2, 4
 """A follow-up is so many times the last size: at least, and where theory sees no end."""
 
@@ -49,12 +51,12 @@ class Search:
     def further(self, people: int, items: int | None = None, above: int = 0) -> Studies:
         """Returns as many studies of this size as can be afforded, to be tested at sizes `above` one."""
         contrast, sizes = self.first.contrast, self.analysis.tested_sizes(people)
-        count = min(self.first.count, max(FEWEST_STUDIES, self.analysis.affordable(contrast, people)))
+        fewest = min(self.first.count, max(FEWEST_STUDIES, self.first.count // FOLLOWED_ONE_IN))
         if self.is_by_theory:  # They have only to measure the variances.
-            return Studies(contrast, people, min(count, FEWEST_STUDIES), sizes[-1:], items)
-        return Studies(
-            contrast, people, min(count, MOST_AT_OTHER_ITEMS) if items else count, sizes[sizes > above], items
-        )
+            return Studies(contrast, people, fewest, sizes[-1:], items)
+        most = min(self.first.count, MOST_AT_OTHER_ITEMS) if items else self.first.count
+        count = max(fewest, min(most, self.analysis.affordable(contrast, people)))
+        return Studies(contrast, people, count, sizes[sizes > above], items)
 
     def sizing(self, studies: Studies, sums: Sums, earlier: Curves | None = None) -> Sizing:
         """Returns what these studies show, with the curves carried on from any `earlier` ones."""

@@ -25,8 +25,11 @@ OF_THE_DESIGN = (ITEM, "options", "explanation")
 
 
 def _adapts(policy: Model) -> bool:
-    """Whether the policy learns about the person, or can read their first answer."""
-    reads_answer = policy.defines("respond") and "trial" in signature(policy.declared("respond")).parameters
+    """Whether the policy learns about the person, or can read their first answer.
+
+    A hook gets its arguments by position, so the second is the trial, whatever it is called.
+    """
+    reads_answer = policy.defines("respond") and len(signature(policy.declared("respond")).parameters) > 1
     return reads_answer or policy.defines("observe") or policy.defines("update_all")
 
 

@@ -137,6 +137,8 @@ def test_a_test_that_gives_nan_is_named():
         ("person_cost=1 item_cost=1", "needs scenario.items"),
         ("scenario.items=10 person_cost=1", "give both"),
         ("scenario.items=10,20 contrast=scenario.items", "the same items"),
+        ("scenario.items=10,20 ai.accuracy=0.7,0.8 paired=[scenario.items,ai.accuracy]", "give one"),
+        ("smallest_effect=3", "runs from 0 to 1"),
         ("smallest_effect=0.1 test=mine.py", "no effect with test="),
         ("draws=50 cautious=false", "draws would have no effect"),
     ],
@@ -166,7 +168,7 @@ def test_a_stricter_level_keeps_the_false_positives_where_people_differ_in_more_
 
 
 def test_what_a_policy_decides_from_the_persons_answer_is_left_out_of_the_lists(tmp_path):
-    hooks = "def signal():\n    return 0.5\ndef respond(trial):\n    return 0.9 if trial.agreed else 0.6\n"
+    hooks = "def signal():\n    return 0.5\ndef respond(me, case):\n    return 0.9 if case.agreed else 0.6\n"
     (file := tmp_path / "shy.py").write_text(hooks)
     settings = (*ADVICE, "draws=0", f"policy=defer,tailored,{file}", "smallest_effect=0.3", "studies=10")
     lists = power(*settings, people=5).trial_lists
@@ -191,3 +193,26 @@ def test_a_size_beyond_the_search_is_not_called_impossible(monkeypatch):
     monkeypatch.setattr("trustsim.sim.workflows.power.crossed.CrossedModel.largest", 10)
     result = power(*ITEMS, "policy=silent,transparent", people=10, studies=20, smallest_effect=0.05)
     assert result.notes[0].startswith("No size up to 10 people per condition reaches 80% power")
+
+
+def test_a_rough_size_gets_a_caution_and_more_studies_narrow_it():
+    settings = (*ADVICE, "draws=0", "ai.accuracy=0.7,0.9", "people=20")
+    few, many = (power(*settings, studies=studies) for studies in (10, 400))
+    assert f"rough: its 95% interval runs from {few.needed.needed_lo[0]} " in " ".join(few.notes)
+    assert "rough" not in " ".join(many.notes)
+
+
+def test_a_follow_up_grows_with_the_studies_that_are_asked_for(monkeypatch):
+    monkeypatch.setattr("trustsim.sim.workflows.power.sizing.FEWEST_STUDIES", 10)
+    monkeypatch.setattr("trustsim.sim.workflows.power.person_means.MOST_RECRUITS", 1)
+    settings = (*ADVICE, "draws=0", "ai.accuracy=0.7,0.8", "people=10")
+    few, many = (power(*settings, studies=studies).needed.iloc[0] for studies in (200, 3200))
+    assert many.needed_hi - many.needed_lo < (few.needed_hi - few.needed_lo) / 2
+
+
+def test_the_paragraph_has_each_conditions_trials_and_the_coding_of_two_factors():
+    factors = ("scenario.trials=10,20", "ai.accuracy=0.7,0.9", "contrast=scenario.trials,ai.accuracy")
+    settings = ("scenario=advice", "draws=0", "scenario.items=choice(20)", "smallest_effect=0.9", "seed=1")
+    paragraph = power(*settings, *factors, people=10, studies=10).study.preregistration[0]
+    assert "10 trials in scenario.trials=10 ai.accuracy=0.9, 20 trials in scenario.trials=20" in paragraph
+    assert "A is scenario.trials and B is ai.accuracy, each coded as -0.5 and 0.5" in paragraph
