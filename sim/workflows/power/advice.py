@@ -98,12 +98,12 @@ class Advice:
         needed.insert(needed.columns.get_loc("basis"), "to_recruit", totals)
         return needed
 
-    def difference(self, test: Mapping[str, Any]) -> float:
-        """Returns the simulated effect in one row of `needed`, for the people who set its size, or NaN."""
+    def simulated(self, test: Mapping[str, Any], column: str) -> float:
+        """Returns a column of `power` for one row of `needed` and the people who set its size, or NaN."""
         table = self._tables("power")[test.get("set_by") == "empirical"]
-        if "difference" not in table:
+        if column not in table:
             return np.nan
-        return float(rows_like(table, {key: test[key] for key in self.keys})["difference"].iloc[0])
+        return float(rows_like(table, {key: test[key] for key in self.keys})[column].iloc[0])
 
     @cached_property
     def detectable(self) -> Any:

@@ -20,6 +20,8 @@ from .users_test import MEASURE
 
 FEW_ITEMS = 20
 """With fewer, Wald's z gives too many false positives where the effect differs between items."""
+LEAST_SHOWN = 0.5
+"""The share of a difference that the log odds must show, if a test of them is to stand for a test of it."""
 ROUGH = 1.5
 """A size is rough if its interval reaches so many times as far."""
 
@@ -76,11 +78,13 @@ def _on_metrics(plan: ContrastPlan, power: Any) -> Iterator[str]:
 
 
 def _on_items(plan: ContrastPlan, power: Any) -> Iterator[str]:
-    is_opposed = _is_clear(power) & (power["difference"] * power["direction"] < 0)
-    if names := power.loc[is_opposed, "measure"].unique().tolist():
+    differs = power["difference"].abs() > CLEAR * power["difference_se"]
+    is_hidden = differs & (power["log_odds"] / power["even_log_odds"] < LEAST_SHOWN)
+    if names := power.loc[is_hidden, "measure"].unique().tolist():
         yield (
-            f"{listed(names)} moves one way on average, and the other way in the model's log odds, because "
-            "the conditions spread the items differently. The power is for the log odds."
+            f"The model's log odds hide or reverse the difference in {listed(names)}, because the conditions "
+            "spread the items differently. The power is for the log odds, so this regression is a poor test "
+            "of the difference. Try another metric, or your own test=."
         )
     with_items = [contrast for contrast in plan.batches if contrast.shares_items]
     if power["log_odds"].notna().any() and min(map(item_count, with_items)) < FEW_ITEMS:

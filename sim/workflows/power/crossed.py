@@ -206,7 +206,9 @@ class CrossedModel(Analysis):
             Measured.of(sums[name]) for name in ("estimates", "of_people", "of_items", "unit", "differences")
         )
         columns = metric_columns(studies.contrast, moments(sums["arms"])[1], in_metric)
-        columns["log_odds"] = np.where(self._logistic_rows(studies.contrast), estimates.mean, np.nan)
+        is_logistic, if_even = self._logistic_rows(studies.contrast), in_metric.mean / unit.mean
+        columns["log_odds"] = np.where(is_logistic, estimates.mean, np.nan)
+        columns["even_log_odds"] = np.where(is_logistic, if_even, np.nan)
         significance = studies.contrast.options["significance"]
         columns["level"], critical = (
             possible_levels(significance)[self.levels],
@@ -214,4 +216,9 @@ class CrossedModel(Analysis):
         )
         # A stricter level stands for the variance that the model misses.
         missed = (critical[self.levels] / critical[0]) ** 2
-        return Effects(estimates, of_people.times(missed), of_items.times(missed), unit.mean, columns)
+        # A condition that spreads the items further moves their mean log odds, apart from the mean outcome.
+        # Where that hides some of the difference, it would hide as much of a typed one. Where it adds to the
+        # difference it is not counted on, or the test would seem to detect a difference of 0.
+        hidden = abs(if_even) - np.sign(if_even) * estimates.mean
+        variances = of_people.times(missed), of_items.times(missed)
+        return Effects(estimates, *variances, unit.mean, columns, shortfall=hidden.clip(0))

@@ -106,6 +106,8 @@ class Effects:
     """For each row, how far the measure moves for each unit on the scale of the analysis."""
     columns: Mapping[str, Array] = field(default_factory=dict)
     """What the table `power` says of each row."""
+    shortfall: Array | float = 0.0
+    """For each row, how far the analysed effect falls short of the measure's difference over `unit`."""
 
     @property
     def is_defined(self) -> Array:
@@ -151,6 +153,7 @@ class Theory:
     people_variance: Array
     item_variance: Array
     unit: Array
+    shortfall: Array
     either_way: Array
     """Marks the rows with no direction to expect, for which a detection of either sign counts."""
     critical: float
@@ -167,16 +170,18 @@ class Theory:
         A typed `smallest_effect` takes the place of the simulated differences, in every draw.
         """
         critical, unit = -ndtri(options["significance"] / 2), effects.unit * np.ones(len(direction))
+        shortfall = effects.shortfall * np.ones(len(direction))
         differences = effects.differences.denoised * direction[:, None]
         margin = effects.differences.margin * abs(direction)
         if smallest := options["smallest_effect"]:
-            differences, margin = 0 * differences + (smallest / unit)[:, None], 0 * margin
+            differences, margin = 0 * differences + (smallest / unit - shortfall)[:, None], 0 * margin
         return cls(
             differences,
             np.hypot(margin, effects.sd_margin(people) * mean_of_defined(differences)),
             effects.people_variance.denoised,
             effects.item_variance.denoised if effects.item_variance else np.zeros_like(differences),
             unit,
+            shortfall,
             (direction == 0) & (not smallest),
             critical,
             options["target"],
@@ -221,4 +226,4 @@ class Theory:
             return mean_of_defined(ndtr(effect[..., None] / errors - self.critical)) >= self.target
 
         typical = mean_of_defined(errors)
-        return _least(reaches, typical / 100, typical * 100) * self.unit[:, None]
+        return (_least(reaches, typical / 100, typical * 100) + self.shortfall[:, None]) * self.unit[:, None]

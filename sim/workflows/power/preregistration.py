@@ -104,10 +104,12 @@ def _justification(advice: Advice, draws: int) -> str:
     claim = f"This size gives {target} power for {test_in_words(study.hardest, study)}"
     if smallest:
         claim, sensitivity = f"{claim}, if that is {smallest:g}, the smallest effect of interest.", ""
-    elif np.isnan(difference := advice.difference(study.hardest)):
+    elif np.isnan(difference := advice.simulated(study.hardest, "difference")):
         claim += "."
     else:
-        claim += f", in the expected direction. We expect it to be {difference:+.2g}."
+        log_odds = advice.simulated(study.hardest, "log_odds")
+        tested = "" if np.isnan(log_odds) else f", and {log_odds:+.2g} in the log odds that are tested"
+        claim += f", in the expected direction. We expect it to be {difference:+.2g}{tested}."
     unsized = [test_in_words(test, study) for test in study.unsized]
     return sentences(
         claim,

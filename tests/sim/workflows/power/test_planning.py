@@ -216,3 +216,16 @@ def test_the_paragraph_has_each_conditions_trials_and_the_coding_of_two_factors(
     paragraph = power(*settings, *factors, people=10, studies=10).study.preregistration[0]
     assert "10 trials in scenario.trials=10 ai.accuracy=0.9, 20 trials in scenario.trials=20" in paragraph
     assert "A is scenario.trials and B is ai.accuracy, each coded as -0.5 and 0.5" in paragraph
+
+
+def test_a_typed_effect_has_the_simulated_power_where_the_log_odds_hide_it(monkeypatch):
+    """Relying more on a weak AI costs accuracy, and also spreads the items, which raises their log odds."""
+    monkeypatch.setattr("trustsim.sim.workflows.power.crossed.CrossedModel.largest", 60)
+    world = ("scenario=advice", "scenario.trials=20", "human.accuracy=0.8", "ai.accuracy=0.55", "draws=0")
+    study = ("human.beta0.shift=0,2", "scenario.items=choice(200)", "people=60", "studies=200", "seed=1")
+    simulated = power(*world, *study, calibrate=False)
+    row = simulated.power.iloc[0]
+    typed = power(*world, *study, calibrate=False, smallest_effect=-row.difference)
+    assert abs(typed.power.power[0] - row.power) < margin(row.power, 200)
+    assert "hide or reverse the difference in team_accuracy" in " ".join(typed.notes)
+    assert typed.detectable.set_index("first_people").smallest[60] > -row.difference
