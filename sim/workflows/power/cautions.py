@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+import pandas as pd
+
 from ....agents.distributions import Distribution
 from ....agents.model import PerCell, PerPerson, Shift
 from ....scenarios.observations import Rating
@@ -18,6 +20,10 @@ from .users_test import MEASURE
 
 FEW_ITEMS = 20
 """With fewer, Wald's z gives too many false positives where the effect differs between items."""
+LEAST_SHOWN = 0.5
+"""The share of a difference that the log odds must show, if a test of them is to stand for a test of it."""
+ROUGH = 1.5
+"""A size is rough if its interval reaches so many times as far."""
 
 
 def _without_spread(contrast: Contrast) -> Iterator[str]:
@@ -72,11 +78,13 @@ def _on_metrics(plan: ContrastPlan, power: Any) -> Iterator[str]:
 
 
 def _on_items(plan: ContrastPlan, power: Any) -> Iterator[str]:
-    is_opposed = _is_clear(power) & (power["difference"] * power["direction"] < 0)
-    if names := power.loc[is_opposed, "measure"].unique().tolist():
+    differs = power["difference"].abs() > CLEAR * power["difference_se"]
+    is_hidden = differs & (power["log_odds"] / power["even_log_odds"] < LEAST_SHOWN)
+    if names := power.loc[is_hidden, "measure"].unique().tolist():
         yield (
-            f"{listed(names)} moves one way on average, and the other way in the model's log odds, because "
-            "the conditions spread the items differently. The power is for the log odds."
+            f"The model's log odds hide or reverse the difference in {listed(names)}, because the conditions "
+            "spread the items differently. The power is for the log odds, so this regression is a poor test "
+            "of the difference. Try another metric, or your own test=."
         )
     with_items = [contrast for contrast in plan.batches if contrast.shares_items]
     if power["log_odds"].notna().any() and min(map(item_count, with_items)) < FEW_ITEMS:
@@ -113,6 +121,19 @@ def cautions(plan: ContrastPlan, power: Any, needed: Any) -> Iterator[str]:
         yield from _on_items(plan, power)
     if "true_difference" in power:
         yield from _on_fits(power)
+
+
+def rough_size(study: PlannedStudy, draws: int) -> str:
+    """Says so if the simulation's own error leaves the advised size in doubt. `draws` are those behind it."""
+    test = study.hardest
+    if not test or (pd.notna(test["needed_hi"]) and test["needed_hi"] <= ROUGH * test["people_needed"]):
+        return ""
+    upper = "upward" if pd.isna(test["needed_hi"]) else f"to {test['needed_hi']:,}"
+    settings = "pool=" if study.contrasts[0].options["parameter"] else "studies="
+    return (
+        f"This size is rough: its 95% interval runs from {test['needed_lo']:,} people per condition {upper}. "
+        f"Before you commit to it, raise {settings}{' and draws=' if draws > 1 else ''} to narrow that."
+    )
 
 
 def on_lists(study: PlannedStudy) -> Iterator[Routine]:

@@ -43,6 +43,14 @@ def test_in_words(test: Mapping[str, Any], study: PlannedStudy) -> str:
     return effect_in_words(test) + ("" if is_only else f" ({test['condition']} against {test['baseline']})")
 
 
+def _trials(study: PlannedStudy) -> str:
+    """Says how many trials each person does, by condition if the conditions differ in that."""
+    counts = {name: arm.setup.scenario.trials for group in study.groups for name, arm in group.items()}
+    if len(set(counts.values())) > 1:
+        return joined([f"{count:,} trials in {name}" for name, count in counts.items()])
+    return f"{max(counts.values()):,} trials{' in each condition' if len(study.groups[0]) > 1 else ''}"
+
+
 def _sample(study: PlannedStudy) -> str:
     contrast, groups = study.contrasts[0], study.groups
     names = [name for group in groups for name in group]
@@ -54,12 +62,11 @@ def _sample(study: PlannedStudy) -> str:
         second=contrast.factors[-1],
         order=", in a counterbalanced order" if len(groups[0]) > 1 else "",
     )
-    each = " in each condition" if len(groups[0]) > 1 else ""
     items = f", on items from one set of {item_count(contrast):,}" if contrast.shares_items else ""
     return sentences(
         f"We will recruit {study.to_recruit:,} people{lost if study.attrition else per_condition}.",
         assignment if len(names) > 1 else "",
-        f"They will do {contrast.setup.scenario.trials:,} trials{each}{items}.",
+        f"They will do {_trials(study)}{items}.",
     )
 
 
@@ -97,10 +104,12 @@ def _justification(advice: Advice, draws: int) -> str:
     claim = f"This size gives {target} power for {test_in_words(study.hardest, study)}"
     if smallest:
         claim, sensitivity = f"{claim}, if that is {smallest:g}, the smallest effect of interest.", ""
-    elif np.isnan(difference := advice.difference(study.hardest)):
+    elif np.isnan(difference := advice.simulated(study.hardest, "difference")):
         claim += "."
     else:
-        claim += f", in the expected direction. We expect it to be {difference:+.2g}."
+        log_odds = advice.simulated(study.hardest, "log_odds")
+        tested = "" if np.isnan(log_odds) else f", and {log_odds:+.2g} in the log odds that are tested"
+        claim += f", in the expected direction. We expect it to be {difference:+.2g}{tested}."
     unsized = [test_in_words(test, study) for test in study.unsized]
     return sentences(
         claim,
