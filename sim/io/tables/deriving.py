@@ -52,8 +52,8 @@ def derive_columns(
         if how.unless_same and all(answer in sheet for answer in how.unless_same):
             agreed = same(*map(read, how.unless_same))
             derived[name][agreed != 0] = np.nan
-            note = f"{name} is empty where person and AI agreed (rows: {(agreed == 1).sum():,})."
-            sheet.notes.append(Routine(note))
+            if count := (agreed == 1).sum():
+                sheet.notes.append(Routine(f"{name} is empty where person and AI agreed (rows: {count:,})."))
     if answers:
         sheet.notes.extend(rules.remarks(derived, answers.same))
     return derived, answers
