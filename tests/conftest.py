@@ -23,8 +23,15 @@ def few_default_draws():
     from trustsim.sim.workflows.run import draw_count
 
     with pytest.MonkeyPatch.context() as patch:
+        shipped = draw_count.DEFAULT_DRAWS
         patch.setattr(draw_count, "DEFAULT_DRAWS", 20)
-        yield
+        yield shipped
+
+
+@pytest.fixture
+def shipped_draws(few_default_draws, monkeypatch):
+    """Gives a run the default number of draws that users get."""
+    monkeypatch.setattr("trustsim.sim.workflows.run.draw_count.DEFAULT_DRAWS", few_default_draws)
 
 
 @pytest.fixture(scope="session")

@@ -30,6 +30,16 @@ AT_MOST = {
     "rounds": 2,
 }
 LEAST_ESS = 50
+SLOW = (
+    "closed-loop",
+    "estimation",
+    "fitting",
+    "own-tasks",
+    "policies",
+    "power",
+    "reproductions",
+    "synthetic-data",
+)
 # Keys whose defaults are large, by command.
 SHRUNK = {
     "compare": ("people", "draws"),
@@ -55,7 +65,10 @@ def small(words, needs_chains):
     return [*kept, *(f"{key}={value}" for key, value in changes.items())]
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, marks=[pytest.mark.slow] if Path(page).stem in SLOW else []) for page in PAGES],
+)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace, blocks = {}, BLOCK.findall((ROOT / page).read_text("utf-8"))

@@ -67,12 +67,12 @@ class Differences:
         self.coordinates = design.coordinates + self.effects
         moved = np.array([*range(design.parameters), *(design.terms[at].parameter for at in design.within)])
         informed = np.flatnonzero(informative[:, moved].any(axis=0))
-        if not len(informed):
+        self.stepped = np.append(informed, design.coordinates + np.arange(self.effects))
+        """The coordinates that take a step, in the order of their lanes."""
+        if not len(self.stepped):
             raise InputError(
                 "There is nothing to fit: the data has no choice, first answer or rating to score."
             )
-        self.stepped = np.append(informed, design.coordinates + np.arange(self.effects))
-        """The coordinates that take a step, in the order of their lanes."""
         self.lanes = len(self.stepped) + self.effects + 1
         """The lanes of a draw. The last takes no step."""
         self._lanes_of = [np.flatnonzero(moved[informed] == at) for at in range(design.parameters)]

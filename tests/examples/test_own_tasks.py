@@ -69,6 +69,7 @@ def test_they_sweep_into_a_folder_beside_the_plain_task(tmp_path):
     assert "change_rate" in (tmp_path / "report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_they_compare():
     contrasts = sim.compare(TASK, METRICS, SMALL, "human.beta0=-2,2", people=300).contrasts.set_index(
         "metric"
@@ -111,6 +112,7 @@ def test_they_run_on_dask():
     identical(sim.run(*settings, executor="dask", workers=1).summary, sim.run(*settings).summary)
 
 
+@pytest.mark.slow
 def test_the_task_fits_and_the_fit_serves_as_its_population(tmp_path):
     trials = sim.generate(TASK, "human.decay=0.03", people=20, seed=1).trials
     quick = {"data": trials, "human": "bayes", "sample": False, "held_out": False, "seed": 1, "report": False}

@@ -215,6 +215,7 @@ def test_five_balls_are_judged_as_accurately_as_typed(correlation):
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
+@pytest.mark.slow
 def test_a_team_that_agrees_hardly_ever_departs_under_any_policy(name, scenario):
     trials = advised(scenario(name), {"policy": each(POLICIES)}, people=80)
     assert (
@@ -269,6 +270,7 @@ def test_the_error_of_discernment_is_its_spread_over_seeds():
     "world",
     ["scenario.task=delegation", "scenario.task=advice", "scenario=advice scenario.difficulty=0.1,0.9"],
 )
+@pytest.mark.slow
 def test_a_fit_finds_how_far_errors_are_shared(world, tmp_path):
     generate(
         *world.split(),

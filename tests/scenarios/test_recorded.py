@@ -150,6 +150,7 @@ def test_dropout_does_not_depend_on_who_else_is_generated(answers):
     pd.testing.assert_frame_equal(one, many[many.person == "p1"])
 
 
+@pytest.mark.slow
 def test_compare_and_optimize_take_a_recording(answers, outcomes):
     result = replayed(outcomes, "policy=silent,oracle", command=compare, people=200, robustness=False)
     assert "failures" not in result

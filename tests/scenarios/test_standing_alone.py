@@ -249,6 +249,7 @@ def lean(me, trial):
 """
 
 
+@pytest.mark.slow
 def test_a_choice_is_scored_under_rival_models_from_a_derived_column(tmp_path):
     task, shrewd = {"scenario.task": saved(tmp_path, BETTING)}, saved(tmp_path, SHREWD, "shrewd.py")
     trials = sim.generate(task, SMALL | {"people": 10}, human=shrewd).trials
@@ -308,6 +309,7 @@ def test_an_extensions_number_adds_its_density_to_the_standard_likelihood(tmp_pa
     )
 
 
+@pytest.mark.slow
 def test_an_extensions_own_rating_is_fitted_on_a_scale_of_its_own(tmp_path):
     task = {"scenario.task": saved(tmp_path, EXTENSION), "human": "rw", "seed": 1}
     trials = sim.generate(task, SMALL | {"people": 10}).trials

@@ -59,6 +59,7 @@ def test_new_fields_are_simulated_and_move_no_other_draw(checking):
     assert abs((own.trials.checked - p).sum()) < 4 * np.sqrt((p * (1 - p)).sum())
 
 
+@pytest.mark.slow
 def test_a_second_decision_adds_its_own_likelihood(checking, study):
     """It reads only what is recorded, so its part of the evidence is an integral over one parameter."""
     study = study.assign(checked=study.checked.where(study.trial % 7 > 0))

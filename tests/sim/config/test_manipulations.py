@@ -16,6 +16,7 @@ EXPLAINED = "scenario.explanation=false,true"
 @pytest.mark.parametrize(
     ("condition", "effect"), [(EXPLAINED, "persuasion"), ("scenario.first_answer=true,false", "anchoring")]
 )
+@pytest.mark.slow
 def test_power_needs_the_size_of_an_effect_whose_sign_is_open(condition, effect, people):
     for untyped in ([], [f"human.{effect}.shift=0"]):
         with pytest.raises(InputError, match=f"human.{effect}=") as refusal:
@@ -25,12 +26,14 @@ def test_power_needs_the_size_of_an_effect_whose_sign_is_open(condition, effect,
     assert "estimate" in power(*ADVICE, *people, condition, f"human.{effect}=0.5", dry_run=True)
 
 
+@pytest.mark.slow
 def test_power_needs_no_size_for_a_manipulation_that_both_conditions_share():
     assert "estimate" in power(
         *ADVICE, EXPLAINED, "ai.accuracy=0.7,0.9", contrast="ai.accuracy", dry_run=True
     )
 
 
+@pytest.mark.slow
 def test_power_takes_from_a_fit_only_the_effect_that_it_measured(tmp_path):
     trials = generate(*ADVICE, EXPLAINED, ratings=False).trials
     fit(data=trials, human="judge", held_out=False, sample=False, seed=1, out=tmp_path, report=False)

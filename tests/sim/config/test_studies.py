@@ -71,6 +71,7 @@ def test_a_model_names_its_bias(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_script_gives_a_users_model_the_people_of_its_studies(tmp_path):
     model = tmp_path / "steady.py"
     model.write_text(STEADY)

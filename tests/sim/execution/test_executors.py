@@ -31,6 +31,7 @@ def test_any_executor(unbroken):
         matches(run(*SWEEP, executor=executor), unbroken)
 
 
+@pytest.mark.slow
 def test_a_local_cluster_from_the_command_line(cli, tmp_path, unbroken):
     from trustsim.sim import load
 
@@ -61,6 +62,7 @@ def test_a_scheduler_that_stops_gives_one_line_and_can_be_resumed(tmp_path, unbr
     matches(run(*SWEEP, out=tmp_path, report=False), unbroken)
 
 
+@pytest.mark.slow
 def test_an_existing_cluster_that_loses_a_worker(unbroken):
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "dashboard_address": None, "processes": True}

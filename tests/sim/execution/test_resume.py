@@ -61,6 +61,7 @@ def start_and_wait_for_a_commit(folder):
     return process
 
 
+@pytest.mark.slow
 def test_killed_at_random_moments_it_resumes_to_the_same_tables(tmp_path):
     rng, folder = np.random.default_rng(0), tmp_path / "out"
     for number in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGKILL):

@@ -195,6 +195,7 @@ def test_an_item_that_was_met_once_has_no_effect(relied, model):
     assert alone.items is None and alone.total_log_evidence == without.total_log_evidence
 
 
+@pytest.mark.slow
 def test_the_approximation_sees_how_people_differ_where_each_item_is_met_a_few_times(model):
     rng, shape, spread = np.random.default_rng(0), (1500, ITEMS), 0.25
     item = rng.permutation(np.arange(np.prod(shape)) // 3).reshape(shape)

@@ -47,6 +47,7 @@ def by_brute_force(fit, chains=32, steps=400):
 
 
 @pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.slow
 def test_a_weak_design_agrees_with_brute_force(human, seed):
     biases = "human.beta0={dist:normal,mean:1.4,sd:0.8}"
     design = ("population=wide", "scenario.trials=24", "ai.accuracy=0.95", biases)
@@ -64,6 +65,7 @@ def test_a_weak_design_agrees_with_brute_force(human, seed):
     np.testing.assert_allclose(fit.z.std(1).mean(0), sds.mean(0), rtol=0.2)
 
 
+@pytest.mark.slow
 def test_the_information_is_the_variance_of_peoples_scores():
     """The information identity, for effects within people that trade off against each other."""
     blocks = [{"name": "hidden", "policy": "silent"}, {"name": "shown", "policy": "transparent"}]

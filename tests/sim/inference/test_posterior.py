@@ -23,6 +23,7 @@ ONLY_SIGMA = {"alpha": 0.05, "beta0": 0, "beta1": 0.1}
 PAYOFFS = {"pay_rely_right": 30, "pay_rely_wrong": -30, "pay_self_right": 10, "pay_self_wrong": -10}
 
 
+@pytest.mark.slow
 def test_intervals_are_calibrated(simulated, human):
     trials, truth = simulated("scenario.trials=40", people=300)
     # Unpooled, so that people's errors are independent and the binomial standard error holds.
@@ -159,6 +160,7 @@ def test_a_group_gets_no_difference_in_what_its_trials_do_not_bear_on(simulated,
     assert effects_table(fit).query("parameter == 'heed'")["estimate"].isna().all()
 
 
+@pytest.mark.slow
 def test_a_centre_that_the_trials_say_nothing_of_keeps_its_prior(human):
     trials = run("population=wide", "scenario.trials=30", people=50, seed=1, record="trials").trials
     fit = fit_people(trials, human(), priors={"heed": Uniform(low=0, high=1)}, ess=100)

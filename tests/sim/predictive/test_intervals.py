@@ -95,7 +95,7 @@ def test_each_study_has_its_own_items_unless_a_set_is_named():
     assert "ai_accuracy_lo" not in run(*items, "scenario.item_set=3", **SMALL).summary
 
 
-def test_only_small_sweeps_of_people_from_data_are_drawn_by_default():
+def test_only_small_sweeps_of_people_from_data_are_drawn_by_default(shipped_draws):
     few = SMALL | {"people": 5}
     result = run(*ADVICE, **few)
     assert len(result.draws) == 100

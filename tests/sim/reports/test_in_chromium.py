@@ -88,6 +88,7 @@ def test_every_command_with_a_report_is_covered():
 
 
 @pytest.mark.parametrize("line", PAGES, ids=lambda line: line.split()[0])
+@pytest.mark.slow
 def test_a_page_is_whole_and_legible(line, tab, data, smallest_print, tmp_path):
     command, *overrides = line.format(**data).split()
     getattr(sim, command)(*overrides, seed=1, out=tmp_path)

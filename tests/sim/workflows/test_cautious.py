@@ -105,6 +105,7 @@ def silent_pilot(tmp_path_factory):
 
 
 @pytest.mark.parametrize("old", [False, True])
+@pytest.mark.slow
 def test_a_pilot_without_signals_cannot_show_that_asking_helps(silent_pilot, old):
     settings = ("scenario=images", "policy=silent,fixed", "robustness=false", "seed=1", "people=500")
     settings += (f"population={OLD_FIT if old else silent_pilot}",)

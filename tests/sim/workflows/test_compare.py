@@ -50,6 +50,7 @@ def test_contrasts_match_the_people_of_a_run():
     assert list(who.difference) == pytest.approx(list((own.score - base.score).groupby(thirds).mean()))
 
 
+@pytest.mark.slow
 def test_intervals_cover_known_differences_at_their_rate():
     # People who ignore the payoffs rely with chance logistic(β₀), whoever is right.
     settings = {"scenario.trials": 20, "human.beta1": 0, "people": 60, "robustness": False}

@@ -105,6 +105,7 @@ def test_a_second_run_compiles_nothing_and_the_install_is_never_written_to(cli, 
     ("overrides", "megabytes"),
     [("people=10000000 scenario.trials=10", 500), ("people=100000 record=trials", 800)],
 )
+@pytest.mark.slow
 def test_memory_stays_flat(tmp_path, overrides, megabytes):
     script = (
         "from trustsim.sim.frontends.cli.main import main; assert main() == 0; "

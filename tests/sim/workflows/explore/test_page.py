@@ -158,6 +158,7 @@ def test_nothing_overflows_or_shrinks_with_many_sliders(page, address):
     expect(page.locator(".slider:visible")).to_have_text([re.compile("stickiness.*settled habit")])
 
 
+@pytest.mark.slow
 def test_a_lost_connection_is_announced_and_no_control_shows_what_did_not_run(page):
     with served("people=50") as address:
         page.goto(f"{address}?policy=dynamic")

@@ -289,6 +289,7 @@ ROUTES = st.lists(
 @settings(max_examples=10, deadline=None)
 @example([("population", "wide")])
 @given(ROUTES)
+@pytest.mark.slow
 def test_the_same_menus_give_the_same_people_by_any_route(route):
     direct = act(opened(), "choose", "human", "judge")
     explorer, menus = opened(), {group["name"]: group["chosen"] for group in direct["groups"]}

@@ -8,6 +8,7 @@ CHEAP = ("scenario.trials=15", {"fix": FIXED}, "parameter=sigma_h", "cautious=fa
 NOISES = {"human.sigma_h": each([{"dist": "lognormal", "median": m, "sd": 0.4} for m in (0.3, 0.5)])}
 
 
+@pytest.mark.slow
 def test_power_matches_studies_that_are_generated_and_fitted_one_by_one():
     studies, people, found = 25, 14, []
     trials = generate(NOISES, "scenario.trials=15", people=studies * people, seed=5, ratings=False).trials

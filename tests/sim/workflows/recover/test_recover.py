@@ -56,6 +56,7 @@ def test_more_trials_recover_more_and_what_is_lost_is_named(designs):
     assert "confusion" not in designs
 
 
+@pytest.mark.slow
 def test_a_plug_in_human_is_recovered_and_told_from_a_rival(tmp_path):
     (file := tmp_path / "stubborn.py").write_text(STUBBORN)
     settings = (f"human={file},projection", "people=40", "fix.beta0=0", "human.beta0=0", "seed=1")
@@ -137,6 +138,7 @@ def test_bad_settings_are_named(settings, message):
         recover(*settings.split())
 
 
+@pytest.mark.slow
 def test_replicates_are_averaged_in_what_is_printed(tmp_path):
     result = recover(*TINY, "replicates=3", "human=bayes,projection", people="6,7", report=True, out=tmp_path)
     means = result.recovery.groupby(["people", "model", "parameter"], sort=False).r.mean()

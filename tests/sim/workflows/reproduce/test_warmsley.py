@@ -86,6 +86,7 @@ def test_both_sessions_have_the_same_people_and_fresh_noise():
 
 
 @pytest.mark.parametrize(("scenario", "name"), [("warmsley", "warmsley_sets"), ("images", "warmsley")])
+@pytest.mark.slow
 def test_the_shipped_population_is_what_the_calibration_gives(scenario, name):
     text, table = calibrate(scenario)
     shipped = yaml.safe_load(files("trustsim.conf").joinpath(f"population/{name}.yaml").read_text("utf-8"))

@@ -212,6 +212,7 @@ def test_a_table_without_first_answers_and_people_who_never_met_the_ai(lab):
 
 
 @pytest.mark.parametrize("human", ["bayes", str(EXAMPLES / "grudge_human.py")], ids=["bayes", "own"])
+@pytest.mark.slow
 def test_a_table_of_outcomes_with_ratings_on_a_scale(human):
     data = generated(
         "scenario=ding2025", "population=wide", f"human={human}", "people=30", "scenario.trials=30"
