@@ -211,8 +211,9 @@ class Table(TableRules):
         """The task's tallies count them, as they do in a run. Beliefs stay unknown, even if rated."""
         shown = {name: real[name][0] for name in ("human_correct", "ai_correct", "team_correct", "agreed")}
         after_agreeing = np.nan_to_num(table["followed"], nan=1)
-        otherwise = np.where(shown["team_correct"] >= 0, table["followed"], np.nan)
-        otherwise = np.where(np.isnan(otherwise), real["switched"][0], otherwise)
+        # A final answer shows reliance even where a lost first one hides whether it was a switch.
+        has_final = (shown["team_correct"] >= 0) & (table["followed"] >= 0)
+        otherwise = np.where(has_final, table["followed"], real["switched"][0])
         shown["relied"] = np.where(shown["agreed"] == 1, after_agreeing, otherwise)
         blank = dict.fromkeys(self.task.fields, np.nan) | dict.fromkeys(self.task.sums, 0.0)
         trials: Any = SimpleNamespace(**blank | shown)

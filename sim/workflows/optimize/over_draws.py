@@ -31,10 +31,11 @@ def drawn_setups(request: Request, batch: Batch) -> list[Setup]:
 
     The draws share the search's number of people between them, and each has people of its own.
     """
-    count = min(request.options["draws"], MOST_DRAWS) if source_of(batch) else 0
-    setups = []
+    count = min(request.options["draws"], MOST_DRAWS)
+    if not (count and source_of(batch)):
+        return []
+    held, setups = draws_held(batch.tree["population"], batch.setup.human.model), []
     for draw in range(count):
-        held = draws_held(batch.tree["population"], batch.setup.human.model)
         setup = with_population_draw(request, batch, draw % held)
         seed = PerCell(setup.seed.values + np.uint64(draw + 1))
         setups.append(replace(setup, people=max(2, setup.people // count), seed=seed))
