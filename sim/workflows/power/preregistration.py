@@ -1,6 +1,7 @@
 """A paragraph that states the planned study's size, its analysis, and where the size came from."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -123,13 +124,17 @@ def _justification(advice: Advice, draws: int) -> str:
     )
 
 
+def _without_local_folders(command: str) -> str:
+    """The text is for publishing, so it names files as from here, and not by their place on this machine."""
+    for folder, short in ((Path.cwd(), ""), (Path.home(), "~/")):
+        command = re.sub("(?<=[ =',])" + re.escape(f"{folder}{os.sep}"), short, command)
+    return command
+
+
 def paragraph(advice: Advice, analysis: Analysis, draws: int) -> str:
     """Returns the text for a preregistration. `draws` counts the populations behind the study's size."""
     config = advice.chosen.config
-    # The text is for publishing, so it names files as from here, and not by their place on this machine.
-    command = command_line(config)
-    for folder, short in ((Path.cwd(), ""), (Path.home(), f"~{os.sep}")):
-        command = command.replace(f"{folder}{os.sep}", short)
+    command = _without_local_folders(command_line(config))
     command += "" if " seed=" in command else f" seed={config['seed']}"
     return sentences(
         _sample(advice.study),

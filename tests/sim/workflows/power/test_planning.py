@@ -12,6 +12,7 @@ from trustsim.sim.records.recording import Recording
 from trustsim.sim.workflows import request_for
 from trustsim.sim.workflows.power.measures import measure
 from trustsim.sim.workflows.power.outcomes import traced_by_trial, trial_outcomes
+from trustsim.sim.workflows.power.preregistration import _without_local_folders
 
 ADVICE = ("scenario=advice", "scenario.trials=20", "human.accuracy=0.62", "seed=1")
 ITEMS = (*ADVICE, "draws=0", "scenario.items=choice(20)")
@@ -229,3 +230,10 @@ def test_a_typed_effect_has_the_simulated_power_where_the_log_odds_hide_it(monke
     assert abs(typed.power.power[0] - row.power) < margin(row.power, 200)
     assert "hide or reverse the difference in team_accuracy" in " ".join(typed.notes)
     assert typed.detectable.set_index("first_people").smallest[60] > -row.difference
+
+
+def test_a_preregistration_shortens_only_the_paths_that_start_here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    elsewhere = f"/mnt{tmp_path}/pilot"
+    command = f"trustsim power conditions={tmp_path}/arms.csv population={elsewhere}"
+    assert _without_local_folders(command) == f"trustsim power conditions=arms.csv population={elsewhere}"
