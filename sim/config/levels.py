@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..io.tables.labels import lookalikes
-from ..io.tables.sheets import THOUSANDS
+from ..io.tables.thousands import DOUBTFUL
 
 TRUTH = {"false": 0.0, "true": 1.0}
 
@@ -24,7 +24,7 @@ def meaning(level: Any) -> float | str:
     text = " ".join(normalize("NFC", str(level)).split())
     if text.lower() in TRUTH:
         return TRUTH[text.lower()]
-    if not re.match(THOUSANDS.format(","), text):
+    if not re.match(DOUBTFUL.format(","), text):
         with suppress(ValueError):
             return float(re.sub(" ?%$", "e-2", text).replace(",", ".").replace("−", "-"))
     return text

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...agents.distributions import Array
 from ...scenarios.recording import Recorded
-from ..io.tables.sheets import MISSING
+from ..io.tables.cells import MISSING
 from ..io.tables.trials import ONE_BLOCK
 from .formula_columns import read_column
 from .terms import Part

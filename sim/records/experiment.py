@@ -19,7 +19,7 @@ from ..engine.setup import Setup
 from ..engine.simulate import simulate
 from ..engine.streams import subkey
 from ..errors import InputError
-from ..io.tables.sheets import pc
+from ..io.tables.cells import pc
 from .recording import Recording
 from .trials import KEYS, person_numbers, traced_fields, trials_table
 

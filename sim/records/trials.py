@@ -15,7 +15,7 @@ from ..engine.rows import Rows, per_cell
 from ..engine.setup import Setup
 from ..engine.simulate import Simulation
 from ..engine.streams import subkey
-from ..io.tables.sheets import pc
+from ..io.tables.cells import pc
 
 KEYS = ("person", "block", "trial", "carry_on")
 

@@ -10,7 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from ...notes import Routine
-from .sheets import THOUSANDS, Floats, Mask, Sheet, mask, matches, pc, shows_decimal
+from .cells import Floats, Mask, mask, matches, pc
+from .sheets import Sheet
+from .thousands import MARKS, Written, certain_sizes, is_grouped, marks_thousands
 
 _GAP = r"[\s\p{Zs}]*"
 _AMOUNT = (
@@ -19,65 +21,32 @@ _AMOUNT = (
     rf"{_GAP}(?P<after>[\p{{Sc}}%°]?\p{{L}}[\p{{L}}/²³]*|[\p{{Sc}}%°]?)$"
 )
 _SPACED = r"^[+\-−]?\d{1,3}(['’\p{Zs}]\d{3})+([.,]\d+)?$"
-_GROUPED = r"^[+\-−]?[1-9]\d{{0,2}}([{0}]\d{{2,3}})*[{0}]\d{{3}}([{1}]\d+)?$"
-"""Digits with the first mark between their thousands, and perhaps the second before their decimals."""
 _DATE_OR_TIME = r"^(\d{1,4}[-/]\d\d?[-/]\d{1,4}([ T].*)?|\d+(:\d\d){1,2}(\.\d+)?)$"
-_OTHER_MARK = {",": ".", ".": ","}
-_COMMA_CURRENCIES = "[$£¥]"
-"""Where these are spent, a comma marks thousands."""
-
-
-class _Amounts:
-    """Some cells, each split into its digits and its unit. A cell that is no amount is left whole."""
-
-    def __init__(self, cells: pa.ChunkedArray) -> None:
-        parts = pc.extract_regex(cells, _AMOUNT)
-        sign, before, digits, after = (pc.struct_field(parts, at) for at in range(4))
-        digits = pc.coalesce(pc.binary_join_element_wise(sign, digits, ""), cells)
-        self.is_amount = mask(pc.is_valid(parts))
-        self.digits = _without(digits, r"['’\p{Zs}]", matches(digits, _SPACED))
-        self.units = pc.utf8_lower(pc.binary_join_element_wise(before, after, "")).fill_null("")
 
 
 def _without(cells: pa.ChunkedArray, characters: str, chosen: Mask) -> pa.ChunkedArray:
     return pc.if_else(chosen, pc.replace_substring_regex(cells, characters, ""), cells)
 
 
-def _sizes(digits: pa.ChunkedArray) -> Floats:
-    """The absolute values of the cells that are plainly numbers, and could hold no mark for thousands."""
-    plain = matches(digits, r"^[+\-−]?\d*[.,]?\d+$") & ~matches(digits, THOUSANDS.format(".,"))
-    unsigned = pc.utf8_ltrim(pc.replace_substring(digits.filter(plain), ",", "."), "+-−")
-    return unsigned.cast(pa.float64()).to_numpy()
+def _digits_and_units(cells: pa.ChunkedArray) -> Written:
+    """A cell that is no amount is left whole, with no unit."""
+    parts = pc.extract_regex(cells, _AMOUNT)
+    sign, before, digits, after = (pc.struct_field(parts, at) for at in range(4))
+    digits = pc.coalesce(pc.binary_join_element_wise(sign, digits, ""), cells)
+    units = pc.utf8_lower(pc.binary_join_element_wise(before, after, "")).fill_null("")
+    return Written(_without(digits, r"['’\p{Zs}]", matches(digits, _SPACED)), units)
 
 
-def _marks_thousands(columns: Sequence[_Amounts], mark: str) -> bool:
-    """Whether the columns settle that a cell such as 1,200 has this mark for its thousands."""
-    digits = pa.chunked_array([chunk for column in columns for chunk in column.digits.chunks], pa.string())
-    if shows_decimal(digits, mark):
-        return False
-    sizes = _sizes(digits)
-    if len(sizes) and np.median(sizes) >= 1000:
-        return True
-    for column in columns:
-        doubtful = matches(column.digits, THOUSANDS.format(mark))
-        is_certain = matches(column.digits, _GROUPED.format(mark, _OTHER_MARK[mark])) & ~doubtful
-        is_money = mark == "," and (doubtful & matches(column.units, _COMMA_CURRENCIES)).any()
-        # A format that pads 1.2 to 1.200 would pad 950 too.
-        is_padded = (doubtful & matches(column.digits, "0$")).any()
-        if is_certain.any() or is_money or (is_padded and matches(column.digits, r"^\d{3}$").any()):
-            return True
-    return False
-
-
-def _split(columns: Mapping[str, pa.ChunkedArray]) -> dict[str, _Amounts]:
+def _split(columns: Mapping[str, pa.ChunkedArray]) -> dict[str, Written]:
     """Splits each column's cells, and takes out every mark that surely stands for thousands."""
-    amounts = {name: _Amounts(cells) for name, cells in columns.items()}
-    marks = [mark for mark in _OTHER_MARK if _marks_thousands(list(amounts.values()), mark)]
-    if len(marks) == 1:
-        grouped = _GROUPED.format(marks[0], _OTHER_MARK[marks[0]])
-        for column in amounts.values():
-            column.digits = _without(column.digits, f"[{marks[0]}]", matches(column.digits, grouped))
-    return amounts
+    amounts = {name: _digits_and_units(cells) for name, cells in columns.items()}
+    marks = [mark for mark in MARKS if marks_thousands(list(amounts.values()), mark)]
+    if len(marks) != 1:
+        return amounts
+    return {
+        name: Written(_without(digits, f"[{marks[0]}]", is_grouped(digits, marks[0])), units)
+        for name, (digits, units) in amounts.items()
+    }
 
 
 def _spellings(sheet: Sheet, names: Sequence[str]) -> dict[str, pa.ChunkedArray]:
@@ -137,7 +106,7 @@ def as_plain_numbers(sheet: Sheet, names: Sequence[str]) -> Sheet:
 
 
 def _shared_unit(
-    sheet: Sheet, spellings: Mapping[str, pa.ChunkedArray], amounts: Mapping[str, _Amounts]
+    sheet: Sheet, spellings: Mapping[str, pa.ChunkedArray], amounts: Mapping[str, Written]
 ) -> str:
     """Returns the one unit that the cells have, or "" if none has any."""
     shared = ""
@@ -150,14 +119,15 @@ def _shared_unit(
         is_odd = has_unit & (units != shared)
         reason = f"is in another unit than the cells in {shared}. Write them all in one."
         # Letters on only some of the cells may change the number, as in 250k or 300 BC.
-        if any(map(str.isalpha, shared)) and not is_odd.any() and (column.is_amount & ~has_unit).any():
+        is_bare = matches(spellings[name], _AMOUNT) & ~has_unit
+        if any(map(str.isalpha, shared)) and not is_odd.any() and is_bare.any():
             is_odd, reason = has_unit, "has letters that others in its column lack. Write it in digits."
         if is_odd.any():
             sheet.refuse(mask(pc.is_in(sheet.strings(name), spellings[name].filter(is_odd))), name, reason)
     return shared
 
 
-def _are_proportions(amounts: Iterable[_Amounts]) -> bool:
+def _are_proportions(amounts: Iterable[Written]) -> bool:
     """Whether some cells have no unit, and none of those is over 1."""
-    bare = np.concatenate([_sizes(each.digits.filter(pc.equal(each.units, ""))) for each in amounts])
+    bare = np.concatenate([certain_sizes(each.digits.filter(pc.equal(each.units, ""))) for each in amounts])
     return len(bare) > 0 and bare.max() <= 1

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .cells import Ints
 from .coding import FEW_ANSWERS, FEW_ROWS, CodedAnswers
-from .sheets import Ints, Sheet
+from .sheets import Sheet
 
 _UNSHARED = 0.8
 """Where sets are real, the different answers number at least this share of the sets' sizes, summed."""

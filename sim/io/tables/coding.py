@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from .amounts import without_thousands
+from .cells import MISSING, Floats, Ints, Mask
 from .filters import matching
 from .layout import ANSWERS, Layout
 from .names import some
-from .sheets import MISSING, Floats, Ints, Mask, Sheet
+from .sheets import Sheet
 
 Answer = str | float
 FEW_ANSWERS = 5

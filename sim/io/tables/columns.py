@@ -10,10 +10,11 @@ from typing import Any
 from ....scenarios.observations import Given
 from ...errors import InputError, suggest
 from ...notes import Routine
+from .cells import null_if_empty, pc
 from .grids import IsHeader
 from .layout import Layout
 from .names import some
-from .sheets import Sheet, null_if_empty, pc, read_sheet
+from .sheets import Sheet, read_sheet
 from .sources import find_files, is_pattern, stack, with_constant
 
 _NUMBERED = r"^(\D*?)[_. ]?(\d+)[_. ]?(\D*)$"

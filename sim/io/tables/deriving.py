@@ -6,12 +6,13 @@ import numpy as np
 
 from ....scenarios.observations import same
 from ...notes import Routine
+from .cells import Floats, Ints, Mask
 from .coding import CodedAnswers, code_answers
 from .columns import missing
 from .filters import matching
 from .layout import Layout
 from .names import some
-from .sheets import Floats, Ints, Mask, Sheet
+from .sheets import Sheet
 
 TYPICAL_SIGMA_H = 0.4  # The median of Ding's people.
 _PRIOR_TRIALS = 2  # How far a rarely seen item is drawn toward the overall accuracy.

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from .cells import pc
 from .layout import Layout
-from .sheets import Sheet, pc
+from .sheets import Sheet
 from .sources import with_constant
 
 ONE_LIST = "design"

@@ -11,8 +11,9 @@ import numpy as np
 from ....scenarios.task import Task, built_in_tasks
 from ...errors import InputError
 from .amounts import magnitudes
+from .cells import Floats
 from .coding import FEW_ANSWERS, FEW_ROWS, CodedAnswers
-from .sheets import Floats, Sheet
+from .sheets import Sheet
 
 _CLOCK = re.compile(r"\d+(:[0-5]\d){1,2}(\.\d+)?")
 _DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)( 00:00:00)?")

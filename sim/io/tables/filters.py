@@ -4,10 +4,11 @@ import numpy as np
 
 from ...errors import suggest
 from ...notes import Routine
+from .cells import MISSING, Mask, among, mask, pc
 from .covariates import blank_cells
 from .layout import COLUMNS, LABELS, Cell, Filter, Layout, Span
 from .names import normalise, some
-from .sheets import MISSING, Mask, Sheet, among, mask, pc
+from .sheets import Sheet
 
 
 def apply_filters(sheet: Sheet, layout: Layout) -> Sheet:

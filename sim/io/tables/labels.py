@@ -9,10 +9,11 @@ import numpy as np
 
 from ....agents.distributions import Array
 from ...errors import InputError
+from .cells import Ints
 from .covariates import read_covariate
 from .names import natural_key, some
 from .odd_values import OddLevel, missing_value_code, odd_level
-from .sheets import Ints, Sheet
+from .sheets import Sheet
 
 NOT_A_TRIAL = "If this row is not a trial, leave it out with drop.COLUMN=VALUE (null for an empty cell)."
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .sheets import Floats
+from .cells import Floats
 
 _CODE = re.compile(r"-[19]|-?(9{2,}(\.9+)?|9+[78]|7{2,}|8{2,})")
 _FAR = 3

@@ -7,10 +7,11 @@ import numpy as np
 
 from ...errors import InputError
 from .answer_sets import are_apart, by_company, by_item, refuse_scattered
+from .cells import Floats, Mask
 from .coding import FEW_ANSWERS, CodedAnswers, check_codings, listed
 from .estimates import MANY_VALUES, refuse_estimates
 from .layout import Layout
-from .sheets import Floats, Mask, Sheet
+from .sheets import Sheet
 from .strays import find_outsiders, find_passes, refuse_large_sets, refuse_outsiders, refuse_strays
 
 _ROWS_TO_SHOW_A_CODING = 30

@@ -10,10 +10,11 @@ import numpy as np
 
 from ...errors import InputError
 from ...notes import Routine
+from .cells import Floats, Ints, Mask
 from .labels import Labels
 from .layout import COLUMNS
 from .names import some
-from .sheets import Floats, Ints, Mask, Sheet
+from .sheets import Sheet
 
 _CHANCE_TRIALS = 8  # So few restarted numbers may all fall in another block's gaps by chance.
 _MOST_KINDS = 30  # A column with more values does not name kinds of row.

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from ...notes import Routine
+from .cells import Floats, mask, pc
 from .filters import matching
 from .layout import Cell, Layout, Scale, Span
-from .sheets import Floats, Sheet, mask, pc
+from .sheets import Sheet
 
 _ROUNDING = 1e-9
 _SEVEN_POINTS = Span(1, 7)

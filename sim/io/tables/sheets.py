@@ -11,64 +11,36 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isnan
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute
 from numpy.typing import NDArray
 
 from ...errors import InputError, suggest
 from . import grids
+from .cells import (
+    MISSING,
+    NO,
+    NUMBER,
+    YES,
+    Floats,
+    Ints,
+    Mask,
+    among,
+    mask,
+    null_if_empty,
+    pc,
+    without_apostrophes,
+)
 from .grids import Grid, IsHeader
 from .names import normalise
+from .thousands import MARKS, is_doubtful, marks_decimals, shows_decimal
 
 if TYPE_CHECKING:
     import pandas as pd
 
-pc: Any = pyarrow.compute  # Its functions are generated on import, unseen by type checkers.
-
-Mask = NDArray[np.bool_]
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float64]
-
-FORMULA = r"'*\s*[=+\-@]"  # Text that `write_csv` puts an apostrophe before.
-NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
-MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", ".", "-", "–", "—")
-YES, NO = ("true", "yes", "y", "t"), ("false", "no", "n", "f")
-THOUSANDS = r"^[+\-−]?[1-9]\d{{0,2}}[{}]\d{{3}}$"  # Or three decimals.
-_DECIMAL = r"^[+\-−]?\d*[{}]\d+([eE][+-]?\d+)?\s*%?$"
 _PADDING = " \t\xa0\ufeff`:-"  # With what makes Markdown's fences and rules.
-
-
-def mask(cells: pa.ChunkedArray) -> Mask:
-    return cells.to_numpy().astype(bool)
-
-
-def null_if_empty(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.if_else(pc.equal(cells, ""), None, cells)
-
-
-def among(cells: pa.ChunkedArray, words: Sequence[str]) -> Mask:
-    """Which cells are one of the lower-case words, in any case."""
-    return mask(pc.is_in(pc.utf8_lower(cells), pa.array(words, pa.string())))
-
-
-def without_apostrophes(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Takes off those that keep a spreadsheet from running text as a formula."""
-    if not pc.any(pc.starts_with(cells, "'")).as_py():
-        return cells
-    return pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1", max_replacements=1)
-
-
-def matches(cells: pa.ChunkedArray, pattern: str) -> Mask:
-    return mask(pc.match_substring_regex(cells, pattern))
-
-
-def shows_decimal(cells: pa.ChunkedArray, mark: str) -> bool:
-    """Whether some cell uses `mark` in a way that cannot be a thousands separator."""
-    cells = cells.filter(pc.match_substring(cells, mark))
-    return bool((matches(cells, _DECIMAL.format(mark)) & ~matches(cells, THOUSANDS.format(mark))).any())
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,33 +170,20 @@ class Sheet:
     @cached_property
     def _decimal_marks(self) -> set[str]:
         texts = [self.strings(name) for name, cells in self.columns.items() if cells.type == pa.string()]
-        return {mark for mark in ".," if any(shows_decimal(cells, mark) for cells in texts)}
+        return {mark for mark in MARKS if any(shows_decimal(cells, mark) for cells in texts)}
 
     def refuse_thousands(self, names: Sequence[str], counts: bool = False) -> None:
         """Refuse a 1.000 or 1,000 that may be a thousand, in columns that share a unit or hold counts."""
         names = [name for name in names if name in self and self.columns[name].type == pa.string()]
         spellings = pa.chunked_array([pc.unique(self.strings(name)) for name in names], pa.string())
-        for mark in ".,":
-            pattern = THOUSANDS.format(mark)
-            doubtful = spellings.filter(matches(spellings, pattern))
-            if len(doubtful) and (counts or self._may_be_thousands(doubtful, spellings, mark)):
+        for mark in MARKS:
+            if counts or not marks_decimals(spellings, mark, lambda: self._decimal_marks):
                 message = (
                     f"is ambiguous: {mark!r} may mark decimals or thousands. Write a thousand as 1000, "
                     "and a decimal with a point and more or fewer than three places."
                 )
                 for name in names:
-                    self.refuse(matches(self.strings(name), pattern), name, message)
-
-    def _may_be_thousands(self, doubtful: pa.ChunkedArray, spellings: pa.ChunkedArray, mark: str) -> bool:
-        """The rules, in this order, are listed in docs/trial-tables.md."""
-        if shows_decimal(spellings, mark):
-            return False
-        if matches(doubtful, "0$").any() and matches(spellings, r"^[+\-−]?\d+$").any():
-            return True  # What pads 2.000 with zeros would pad 500 too.
-        if self._decimal_marks or mark == ",":
-            return self._decimal_marks != {mark}
-        # Nothing in the table settles it. A point marks decimals, unless all are round or lie among hundreds.
-        return bool(matches(doubtful, "00$").all() or matches(spellings, r"^[+\-−]?\d{3}$").any())
+                    self.refuse(is_doubtful(self.strings(name), mark), name, message)
 
 
 def _floats(cells: pa.ChunkedArray) -> Floats:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from .answer_sets import AnswerSets, are_apart, by_company
+from .cells import Ints, Mask
 from .coding import FEW_ANSWERS, FEW_ROWS, CodedAnswers, listed
-from .sheets import Ints, Mask, Sheet
+from .sheets import Sheet
 
 _RARE = 8
 """A stray answer is this many times rarer than a usual one."""

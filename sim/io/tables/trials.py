@@ -18,6 +18,7 @@ from ....scenarios.task import DELEGATION, Task, built_in_tasks
 from ...errors import InputError
 from ...notes import Routine
 from .amounts import as_plain_numbers
+from .cells import Floats, Ints, null_if_empty, pc
 from .coding import CodedAnswers, code_answers
 from .columns import missing, read_columns
 from .covariates import ambiguity, read_covariate
@@ -32,7 +33,7 @@ from .odd_values import missing_value_code
 from .options import Options, find_options, with_stated_options
 from .ordering import Ordering
 from .scales import read_ratings, read_scaled
-from .sheets import Floats, Ints, Sheet, null_if_empty, pc, sheet_of
+from .sheets import Sheet, sheet_of
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -15,8 +15,8 @@ import pyarrow.csv
 
 from ...atomic import atomically
 from ...errors import InputError
+from .cells import FORMULA, NUMBER, pc, without_apostrophes
 from .grids import to_arrow
-from .sheets import FORMULA, NUMBER, pc, without_apostrophes
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,8 +11,8 @@ from ...config.conditions import condition_names
 from ...config.plan import Batch, Plan
 from ...errors import InputError
 from ...io.folders.shards import cells_table
+from ...io.tables.cells import pc
 from ...io.tables.layout import PAYOFFS
-from ...io.tables.sheets import pc
 from ...metrics.job import TRACED_PER_PIECE
 from ...metrics.tables import parameter_columns, parameter_names
 from ...records.experiment import as_published, rows_of, run_experiment
