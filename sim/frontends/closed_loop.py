@@ -18,6 +18,7 @@ from ..config.values import field_value, number
 from ..engine.stepping import Stepper
 from ..engine.streams import name_bits
 from ..errors import InputError, one_line
+from ..io.tables.names import answer_key
 from ..records.trials import KEYS, positions, trial_order
 from .condition import one_condition
 from .saved_session import FORMAT_VERSION, goes_on_from, read_session, session_path
@@ -334,9 +335,8 @@ class ClosedLoop:
 
 
 def _is_same(answer: Any, other: Any) -> bool:
-    """Whether two answers are the same. As in a trial table, 2.0 is "2", and "Spam " is "spam"."""
-    first, second = (" ".join(str(each).casefold().split()).removesuffix(".0") for each in (answer, other))
-    return answer == other or first == second
+    """Whether two answers are the same, as they would be in a trial table."""
+    return answer_key(answer) == answer_key(other)
 
 
 def _as_saved(row: dict[str, Any]) -> dict[str, float]:

@@ -14,9 +14,8 @@ import pyarrow as pa
 from ....agents.ais.replay import CONFIDENCES
 from ....agents.distributions import Array
 from ...errors import InputError
-from .cells import NUMBER
 from .grids import Grid
-from .names import natural_key, normalise, some
+from .names import NUMBER, natural_key, normalise, some
 from .sheets import Sheet, read_sheet
 
 if TYPE_CHECKING:

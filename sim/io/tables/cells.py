@@ -15,7 +15,6 @@ Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
 FORMULA = r"'*\s*[=+\-@]"  # Text that `write_csv` puts an apostrophe before.
-NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", ".", "-", "–", "—")
 YES, NO = ("true", "yes", "y", "t"), ("false", "no", "n", "f")
 

@@ -9,7 +9,7 @@ from .amounts import without_thousands
 from .cells import MISSING, Floats, Ints, Mask
 from .filters import matching
 from .layout import ANSWERS, Layout
-from .names import some
+from .names import LONGEST_NUMBER, answer_key, some
 from .sheets import Sheet
 
 Answer = str | float
@@ -80,29 +80,22 @@ def code_answers(sheet: Sheet, layout: Layout) -> CodedAnswers:
         codes, texts = sheet.coded(name)
         numbers = np.empty(len(texts))
         numbers[codes] = ungrouped.numbers_or_nan(name)
-        numbers[[len(text) > 15 for text in texts]] = np.nan  # A float would lose digits.
-        keys = [_canonical(text if np.isnan(n) else n) for text, n in zip(texts, numbers, strict=True)]
+        numbers[[len(text) > LONGEST_NUMBER for text in texts]] = np.nan
+        keys = [answer_key(text if np.isnan(n) else n) for text, n in zip(texts, numbers, strict=True)]
         spelt = dict(zip(keys, texts, strict=True)) | spelt
         for label, answer in layout.renamed_answers(name).items():
             for code in np.unique(codes[matching(sheet, name, label)]):
-                keys[code] = _canonical(answer)
+                keys[code] = answer_key(answer)
         blank = set(MISSING) - (_MAYBE_ANSWERS if name == "true_answer" else code_of.keys())
         table = np.array([-1 if key in blank else code_of.setdefault(key, len(code_of)) for key in keys])
         columns[name] = table[codes]
-    declared = {_canonical(answer) for name in columns for answer in layout.renamed_answers(name).values()}
+    declared = {answer_key(answer) for name in columns for answer in layout.renamed_answers(name).values()}
     return CodedAnswers(
         columns,
         tuple(spelt.get(key) or (f"{key:.15g}" if isinstance(key, float) else str(key)) for key in code_of),
         np.array([key if isinstance(key, float) else np.nan for key in code_of]),
         np.array([key in declared for key in code_of], dtype=bool),
     )
-
-
-def _canonical(answer: object) -> Answer:
-    if isinstance(answer, int | float):
-        return float(answer)
-    text = "" if answer is None else " ".join(str(answer).casefold().split())
-    return {"true": 1.0, "false": 0.0}.get(text, text)
 
 
 def check_codings(sheet: Sheet, layout: Layout, answers: CodedAnswers, same_size_only: bool = False) -> None:

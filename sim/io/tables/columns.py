@@ -13,15 +13,11 @@ from ...notes import Routine
 from .cells import null_if_empty, pc
 from .grids import IsHeader
 from .layout import Layout
-from .names import some
+from .names import letters, some
 from .sheets import Sheet, read_sheet
 from .sources import find_files, is_pattern, stack, with_constant
 
 _NUMBERED = r"^(\D*?)[_. ]?(\d+)[_. ]?(\D*)$"
-
-
-def _letters(name: str) -> str:
-    return re.sub(r"[\W_]", "", name)
 
 
 def _inputs(layout: Layout) -> list[str]:
@@ -45,10 +41,10 @@ def _of_the_ai(layout: Layout) -> set[str]:
 def read_columns(data: Any, layout: Layout) -> Sheet:
     """The data as one sheet. Standard columns have their standard names, and the rest their own."""
     known = {*layout.names, *layout.keep, *layout.drop, *layout.id_parts, *layout.columns.values()}
-    spellings = set(map(_letters, layout.names))
+    spellings = set(map(letters, layout.names))
 
     def is_header(name: str) -> bool:
-        return name in known or _letters(name) in spellings
+        return name in known or letters(name) in spellings
 
     if is_pattern(data):
         return _rename(_read_pattern(data, is_header, layout), layout)
@@ -90,7 +86,7 @@ def _locate(sheet: Sheet, layout: Layout) -> dict[str, str]:
     """For each standard column that is there, its name in the sheet."""
     located = {}
     taken = {*layout.columns.values(), *layout.names}
-    spare = {_letters(name): name for name in sheet.names if name not in taken}
+    spare = {letters(name): name for name in sheet.names if name not in taken}
     # A header like `trust` may be given another meaning. Naming these is only a second use.
     second_uses = ("block", "item", *layout.manipulations)
     reassigned = {header for name, header in layout.columns.items() if name not in second_uses}
@@ -103,12 +99,12 @@ def _locate(sheet: Sheet, layout: Layout) -> dict[str, str]:
         elif name in sheet:
             header = None if name in reassigned else name
         else:
-            header = spare.pop(_letters(name), None)  # HumanCorrect, ai.correct
+            header = spare.pop(letters(name), None)  # HumanCorrect, ai.correct
         if header:
             located[name] = header
     for name in _inputs(layout):
         absent = name not in located and name not in layout.columns
-        if absent and (close := get_close_matches(_letters(name), spare, cutoff=0.88)):
+        if absent and (close := get_close_matches(letters(name), spare, cutoff=0.88)):
             advice = f"If so, set columns.{name}={spare[close[0]]}; if not, columns.{name}=null."
             raise sheet.error(None, spare[close[0]], f"is this {name}? {advice}")
     return located

@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from ...errors import InputError
-from .cells import MISSING, NO, NUMBER, YES, Mask, among, mask, pc
+from .cells import MISSING, NO, YES, Mask, among, mask, pc
 from .grids import to_arrow
 from .layout import LABELS
+from .names import NUMBER
 from .sheets import Sheet
 
 if TYPE_CHECKING:

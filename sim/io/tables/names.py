@@ -1,12 +1,38 @@
-"""How headers are compared, and names sorted and listed."""
+"""How headers and answers are compared, and names sorted and listed."""
 
+import math
 import re
+import unicodedata
 from collections.abc import Sequence
+
+NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+LONGEST_NUMBER = 15
+"""An answer with more characters than this is compared as text, since a float would lose digits."""
+
+
+def as_seen(text: str) -> str:
+    """Drops the invisible marks that pasting leaves, and composes accents, which macOS stores apart."""
+    return unicodedata.normalize("NFC", re.sub("[\ufeff\u200b]", "", text))
 
 
 def normalise(header: object) -> str:
     """A header as it is looked up: lower case, trimmed, with underscores for spaces."""
-    return "_".join(re.sub("[\ufeff\u200b]", "", str(header)).lower().split())
+    return "_".join(as_seen(str(header)).lower().split())
+
+
+def letters(name: str) -> str:
+    """A normalised header without its punctuation, so that ai.correct and AiCorrect are ai_correct."""
+    return re.sub(r"[\W_]", "", name)
+
+
+def answer_key(answer: object) -> str | float:
+    """An answer as it is compared with others: "Spam " is "spam", and "2", "2.0" and 2 are one number."""
+    if isinstance(answer, float):
+        return float(answer)
+    text = "" if answer is None else " ".join(as_seen(str(answer)).casefold().split())
+    if len(text) <= LONGEST_NUMBER and re.fullmatch(NUMBER, text) and math.isfinite(float(text)):
+        return float(text)
+    return {"true": 1.0, "false": 0.0}.get(text, text)
 
 
 def natural_key(name: str) -> tuple[str, str]:

@@ -22,7 +22,6 @@ from . import grids
 from .cells import (
     MISSING,
     NO,
-    NUMBER,
     YES,
     Floats,
     Ints,
@@ -34,7 +33,7 @@ from .cells import (
     without_apostrophes,
 )
 from .grids import Grid, IsHeader
-from .names import normalise
+from .names import NUMBER, normalise
 from .thousands import MARKS, is_doubtful, marks_decimals, shows_decimal
 
 if TYPE_CHECKING:

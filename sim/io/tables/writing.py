@@ -15,8 +15,9 @@ import pyarrow.csv
 
 from ...atomic import atomically
 from ...errors import InputError
-from .cells import FORMULA, NUMBER, pc, without_apostrophes
+from .cells import FORMULA, pc, without_apostrophes
 from .grids import to_arrow
+from .names import NUMBER
 
 if TYPE_CHECKING:
     import pandas as pd

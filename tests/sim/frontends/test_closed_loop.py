@@ -188,6 +188,17 @@ def test_an_answer_that_differs_only_in_case_or_spaces_is_not_overruled():
         assert loop.respond(answer, 0.5).action == action
 
 
+@pytest.mark.parametrize(
+    ("advice", "answer", "agreed"),
+    [(2, "2.0", 1), ("2.5", "2.50", 1), (True, 1, 1), ("café", "cafe\u0301", 1), ("v1", "v1.0", 0)],
+)
+def test_answers_agree_as_they_do_in_a_trial_table(advice, answer, agreed):
+    loop = ClosedLoop("scenario=advice", "policy=combine", seed=1)
+    loop.signal(0.99, ai_answer=advice)
+    loop.respond(answer, 0.5)
+    assert loop.pending["agreed"] == agreed
+
+
 def test_a_handover_that_was_saved_without_its_routing_goes_on(tmp_path):
     loop, path = ClosedLoop("scenario=triage", "policy=handover", seed=1), tmp_path / "session.json"
     for confidence in (0.6, 0.99):
