@@ -15,7 +15,7 @@ from ....agents.ais.replay import CONFIDENCES
 from ....agents.distributions import Array
 from ...errors import InputError
 from .grids import Grid
-from .names import NUMBER, natural_key, normalise, some
+from .names import NUMBER, as_seen, natural_key, normalise, some
 from .sheets import Sheet, read_sheet
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ def _name_columns(given: Sequence[str], grid: Grid) -> tuple[Grid, list[str]]:
     counts = Counter(names)
     for at, name in enumerate(names):
         if counts[name] > 1 and (match := OUTPUT.fullmatch(name)):
-            names[at] = f"{match[1]}_{'_'.join(grid.headers[at].split()).partition('_')[2]}"
+            names[at] = f"{match[1]}_{'_'.join(as_seen(grid.headers[at]).split()).partition('_')[2]}"
     return grid, names
 
 

@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute
 from numpy.typing import NDArray
 
+from .names import as_seen
+
 pc: Any = pyarrow.compute  # Its functions are generated on import, unseen by type checkers.
 
 Mask = NDArray[np.bool_]
@@ -34,6 +36,16 @@ def among(cells: pa.ChunkedArray, words: Sequence[str]) -> Mask:
 
 def null_if_empty(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.equal(cells, ""), None, cells)
+
+
+def trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The text as a reader sees it, with no space around it and "" for a null."""
+    cells = cells.cast(pa.string()).fill_null("")
+    if pc.any(pc.invert(pc.string_is_ascii(cells))).as_py():
+        coded = pc.dictionary_encode(cells.combine_chunks())  # Each spelling is cleaned once.
+        spellings = pa.array(map(as_seen, coded.dictionary.to_pylist()), pa.string())
+        cells = pa.chunked_array([spellings.take(coded.indices)])
+    return pc.utf8_trim_whitespace(cells)
 
 
 def without_apostrophes(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
-from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 
 from ...errors import InputError
-from .cells import MISSING, NO, YES, Mask, among, mask, pc
+from .cells import MISSING, NO, YES, Mask, among, mask, pc, trimmed
 from .grids import to_arrow
 from .layout import LABELS
 from .names import NUMBER
@@ -53,7 +52,7 @@ def read_covariate(sheet: Sheet, name: str) -> pd.Series:
     row_of = np.empty(len(texts), np.int64)  # Each spelling is cleaned once.
     row_of[codes] = np.arange(len(codes))
     blank = blank_cells(sheet, name)[row_of]
-    cells = pc.if_else(blank, None, _tidy(cells))
+    cells = pc.if_else(blank, None, _single_spaced(cells))
     if (levels := sheet.levels.get(sheet.headers[name])) is not None:
         return _factor(cells, codes, levels)
     if name not in LABELS and sheet.columns[name].type in (pa.string(), pa.bool_()):
@@ -72,10 +71,8 @@ def ambiguity(sheet: Sheet, name: str) -> str | None:
     return None
 
 
-def _tidy(cells: pa.Array) -> pa.Array:
-    cells = pc.replace_substring_regex(cells, r"[\x{feff}\x{200b}]", "")
-    cells = pc.utf8_trim_whitespace(pc.replace_substring_regex(cells, r"[\s\p{Zs}]+", " "))
-    return pa.array([text and normalize("NFC", text) for text in cells.to_pylist()], pa.string())
+def _single_spaced(cells: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(cells, r"[\s\p{Zs}]+", " ")
 
 
 def _as_numbers(sheet: Sheet, name: str, cells: pa.Array, row_of: np.ndarray) -> pa.Array:
@@ -103,7 +100,7 @@ def _factor(cells: pa.Array, codes: np.ndarray, levels: pd.CategoricalDtype) -> 
     """The levels that occur, in their given order. Any that is not a number becomes text."""
     import pandas as pd
 
-    texts = _tidy(to_arrow(pd.Series(levels.categories)).cast(pa.string()).combine_chunks()).to_pylist()
+    texts = _single_spaced(trimmed(to_arrow(pd.Series(levels.categories))).combine_chunks()).to_pylist()
     level_of: dict[str, Any] = {
         text: level if isinstance(level, int | float | np.number | np.bool_) else text
         for text, level in zip(texts, levels.categories, strict=True)

@@ -7,7 +7,7 @@ from ...notes import Routine
 from .cells import MISSING, Mask, among, mask, pc
 from .covariates import blank_cells
 from .layout import COLUMNS, LABELS, Cell, Filter, Layout, Span
-from .names import normalise, some
+from .names import as_seen, normalise, some
 from .sheets import Sheet
 
 
@@ -70,6 +70,8 @@ def matching(sheet: Sheet, name: str, value: Cell) -> Mask:
     cells = sheet.strings(name)
     if value is None or value == "":
         return _empty(sheet, name)
+    if isinstance(value, str):
+        value = as_seen(value)
     if name in ("person", "item"):
         return mask(pc.equal(cells, str(value)))
     if isinstance(value, bool):

@@ -37,8 +37,7 @@ def read_labels(sheet: Sheet, name: str) -> Labels:
 
 def _labels(sheet: Sheet, name: str) -> Labels:
     codes, texts = sheet.coded(name)
-    texts = [unicodedata.normalize("NFC", text) for text in texts]  # macOS spells é in two characters.
-    position = {text: at for at, text in enumerate(sorted(dict.fromkeys(texts), key=natural_key))}
+    position = {text: at for at, text in enumerate(sorted(texts, key=natural_key))}
     return Labels(np.array([position[text] for text in texts])[codes], list(position))
 
 

@@ -30,6 +30,7 @@ from .cells import (
     mask,
     null_if_empty,
     pc,
+    trimmed,
     without_apostrophes,
 )
 from .grids import Grid, IsHeader
@@ -101,8 +102,7 @@ class Sheet:
             cells = self._column(name)
             if pa.types.is_floating(cells.type):
                 cells = pc.if_else(pc.is_nan(cells), None, cells)
-            cells = pc.utf8_trim_whitespace(cells.cast(pa.string()).fill_null(""))
-            self._strings[name] = without_apostrophes(cells)
+            self._strings[name] = without_apostrophes(trimmed(cells))
         return self._strings[name]
 
     def text(self, name: str) -> list[str]:

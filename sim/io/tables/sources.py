@@ -13,7 +13,7 @@ import pyarrow as pa
 from ...errors import InputError
 from ...notes import Routine
 from .grids import MAX_BYTES
-from .names import natural_key, normalise, some
+from .names import as_seen, natural_key, normalise, some
 from .sheets import Sheet
 
 MAX_FILES = 100_000
@@ -76,6 +76,7 @@ def _fields(pattern: str, path: str) -> dict[str, str]:
 
 def with_constant(sheet: Sheet, name: str, text: str) -> Sheet:
     """Add a column that the file's name gives. One that is there already must agree with it."""
+    text = as_seen(text)
     if name in sheet:
         codes, texts = sheet.coded(name)
         same = ("", text.lower(), text.lower().lstrip("0"))  # Spreadsheets drop leading zeros.

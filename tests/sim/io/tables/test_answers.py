@@ -19,6 +19,7 @@ def read(tmp_path, text):
         "label,p_0,p_1\n0,0.8,0.2\n1,0.6,0.4\n",
         "P1;P0;Label\n0,2;0,8;0,0\n0,4;0,6;1,0\n",
         "label,prob_Sea lion,prob_ship\nsea Lion,80%,20%\nShip,60%,40%\n",
+        "label,p_cafe\u0301,p_thé\ncafé,0.8,0.2\nthe\u0301,0.6,0.4\n",
         "label,logit_0,logit_1\n0,1001.3863,1000\n1,0,-0.40547\n",
     ],
 )

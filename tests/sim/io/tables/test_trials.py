@@ -282,3 +282,13 @@ def test_a_row_for_each_event_is_refused_with_the_filter_that_mends_it():
     assert list(read(data, keep={"zone_type": "button"}).frame.human_correct) == [1, 1, 0]
     with pytest.raises(InputError, match="numbering=file"):
         read(table(trial=[1, 2, 1, 2], run=list("aabb")))
+
+
+@pytest.mark.parametrize("odd", ["cafe\u0301", "café\u200b", "\ufeffcafé"])
+@pytest.mark.parametrize("column", ["person", "block", "true_answer", "ai_answer"])
+def test_a_difference_that_cannot_be_seen_changes_nothing(column, odd):
+    answers = ["café", "tea", "café", "tea"]
+    clean = table(true_answer=answers, ai_answer=answers, relied=1, person="café", block="café")
+    pasted = clean.copy()
+    pasted.loc[2, column] = odd
+    pd.testing.assert_frame_equal(read(pasted, keep={"block": odd}).frame, read(clean).frame)
