@@ -35,6 +35,7 @@ FOREIGN = {
 }
 _QUOTING = "Give every column a header, and put double quotes around a value with a separator or a quote."
 _UNCOMPUTED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 
 IsHeader = Callable[[str], bool]
 """Whether a normalised name is one that the table is expected to have."""
@@ -233,8 +234,9 @@ def _from_workbook(path: Path, is_header: IsHeader) -> Grid:
     try:
         with zipfile.ZipFile(path) as archive:
             _check_size(path, sum(member.file_size for member in archive.infolist()))
-            parts = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
-            if cell := next(filter(None, map(_UNCOMPUTED.search, parts)), None):  # It would read as empty.
+            parts = {name: archive.read(name) for name in archive.namelist() if "worksheets/" in name}
+            # Such a formula would read as empty.
+            if cell := next(filter(None, map(_UNCOMPUTED.search, parts.values())), None):
                 advice = "Open the workbook in a spreadsheet program and save it again."
                 raise InputError(f"{path}, cell {cell[1].decode()}: a formula has no stored result. {advice}")
         with warnings.catch_warnings(action="ignore"):  # About styles.
@@ -242,6 +244,8 @@ def _from_workbook(path: Path, is_header: IsHeader) -> Grid:
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # Some programs record too small a range, which would lose rows.
             sheets = {sheet.title: [list(map(_text, row)) for row in sheet] for sheet in book.worksheets}
+        # In read-only mode, openpyxl does not list a sheet's merged cells.
+        merged = {s.title: _MERGED.findall(parts.get(s._worksheet_path, b"")) for s in book.worksheets}
     except InputError:
         raise
     except Exception as error:  # openpyxl lets through whatever a damaged file provokes.
@@ -257,8 +261,21 @@ def _from_workbook(path: Path, is_header: IsHeader) -> Grid:
     width = max(map(len, sheets[title]))
     _check_size(path, cells=len(sheets[title]) * width, columns=width)
     notes = [f"Only the sheet {title!r} was read."] if others else []
-    columns = [pa.chunked_array([cells], pa.string()) for cells in zip_longest(*sheets[title], fillvalue="")]
-    return _under_header(columns, headers[title].row, notes)
+    columns = list(map(list, zip_longest(*sheets[title], fillvalue="")))
+    _fill_merged(columns, merged[title], headers[title].row)
+    return _under_header([pa.chunked_array([c], pa.string()) for c in columns], headers[title].row, notes)
+
+
+def _fill_merged(columns: list[list[str]], ranges: Iterable[bytes], header_row: int) -> None:
+    """Gives a cell that is merged over several rows to each of them. A workbook stores it in the first."""
+    from openpyxl.utils import range_boundaries
+
+    for cells in ranges:
+        left, top, _, bottom = (int(edge or 0) for edge in range_boundaries(cells.decode()))
+        if top - 1 > header_row and left <= len(columns):
+            column = columns[left - 1]
+            for row in range(top, min(bottom, len(column))):
+                column[row] = column[top - 1]
 
 
 def _text(cell: Any) -> str:

@@ -250,3 +250,11 @@ def test_a_list_inside_a_json_row_adds_no_rows(read):
 def test_an_eprime_log_is_named_with_the_way_to_export_it(read):
     with pytest.raises(InputError, match=r"E-Prime.*E-DataAid"):
         read("*** Header Start ***\r\nSubject: 1\r\n\tTip: {a, b}\r\n".encode("utf-16"), "t.txt")
+
+
+def test_a_cell_that_is_merged_over_rows_holds_for_each(tmp_path):
+    trials = pd.DataFrame({"id": list("aabbb"), "x": [1, 2, 1, 2, 3], "my_flag": [1, None, 0, None, 1]})
+    trials.set_index(["id", "x"]).to_excel(tmp_path / "t.xlsx", startrow=1, merge_cells=True)
+    sheet = read_sheet(tmp_path / "t.xlsx", known)
+    assert sheet.text("id") == list("aabbb")
+    assert_array_equal(sheet.flags("my_flag"), trials.my_flag)
