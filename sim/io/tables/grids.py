@@ -195,6 +195,12 @@ def _delimiter(lines: list[str], is_header: IsHeader) -> str:
         return "\t"  # A lone column has no delimiter, and keeps its decimal commas.
 
 
+def _refuse_spaced(path: Path, lines: list[str], is_header: IsHeader) -> None:
+    """Spaces cannot show an empty cell, so the cells after one would move to other columns."""
+    if _find_header((line.replace('"', " ").split() for line in lines), is_header).known > 1:
+        raise InputError(f"{path}: its columns are separated by spaces. Save it with commas or tabs.")
+
+
 def _from_text(path: Path, is_header: IsHeader) -> Grid:
     import pandas as pd
 
@@ -205,6 +211,8 @@ def _from_text(path: Path, is_header: IsHeader) -> Grid:
         advice = "Open its .edat file in E-DataAid, and export that as tab-delimited text."
         raise InputError(f"{path}: an E-Prime log, which has no row for each trial. {advice}")
     sep = _delimiter(lines, is_header)
+    if not any(sep in line for line in lines):
+        _refuse_spaced(path, lines, is_header)
     quoted_cell = f'(?<![^\n{sep}]) *+"(?:[^"]++|"")*+"'
     widths = [row.count(sep) + 1 for row in re.sub(quoted_cell, "", "".join(lines)).split("\n")]
     line_count = text.count("\n") + (not text.endswith("\n"))
@@ -225,7 +233,21 @@ def _from_text(path: Path, is_header: IsHeader) -> Grid:
     width = widths[row]
     if (too_wide := cells.iloc[row:, width:].ne("").any(axis=1)).any():
         raise InputError(f"{path}, row {too_wide.idxmax() + 1}: more cells than {width} headers. {_QUOTING}")
-    return _under_header([to_arrow(cells[column]) for column in range(width)], row, [])
+    notes = _short_rows(re.sub(quoted_cell, "x", text), sep, row)
+    return _under_header([to_arrow(cells[column]) for column in range(width)], row, notes)
+
+
+def _short_rows(unquoted: str, sep: str, header_row: int) -> list[str]:
+    """Returns a note if some rows lack cells, since one lost in the middle shifts all that follow it."""
+    header, *rows = unquoted.split("\n")[header_row:]
+    wanted = header.rstrip(sep + " ").count(sep)
+    short = [at for at, row in enumerate(rows) if 0 < row.count(sep) < wanted and row.strip(sep + " ")]
+    if not short:
+        return []
+    return [
+        f"Rows with fewer cells than the header ({len(short):,}, first in row {header_row + short[0] + 2}) "
+        "were read as if their last cells were empty. Check that no cell is missing earlier in the row."
+    ]
 
 
 def _from_workbook(path: Path, is_header: IsHeader) -> Grid:

@@ -258,3 +258,15 @@ def test_a_cell_that_is_merged_over_rows_holds_for_each(tmp_path):
     sheet = read_sheet(tmp_path / "t.xlsx", known)
     assert sheet.text("id") == list("aabbb")
     assert_array_equal(sheet.flags("my_flag"), trials.my_flag)
+
+
+def test_rows_that_lack_cells_are_named(read):
+    assert read('id,x,my_flag,\n"a,\nb",1,1\n\n,\nc,,\n').notes == []
+    (note,) = read('id,x,my_flag\n"a,\nb",1,1\n"c,d",1\ne,0\n').notes
+    assert "fewer cells than the header (2, first in row 3)" in note
+
+
+@pytest.mark.parametrize("text", ['"id" "x"\n"1" "a" 0.5\n', "# id x\n1 0.5\n"])
+def test_columns_that_are_separated_by_spaces_are_refused_for_that(read, text):
+    with pytest.raises(InputError, match="separated by spaces"):
+        read(text)
