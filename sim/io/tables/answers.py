@@ -15,7 +15,7 @@ from ....agents.ais.replay import CONFIDENCES
 from ....agents.distributions import Array
 from ...errors import InputError
 from .grids import Grid
-from .names import NUMBER, as_seen, natural_key, normalise, some
+from .names import NUMBER, as_seen, letters, misspelling, natural_key, normalise, some
 from .sheets import Sheet, read_sheet
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ FEATURE = re.compile(r"feature(_.+|\d+)")
 SUMMARY = re.compile(r"max|min|mean|avg|sum|std|var|norm|margin|gap|diff|entropy|top\d*|true|label|pred\w*")
 LEVELS = ("difficulty", "human_accuracy")
 REPORTED = ("confidence", *(f"{name}_confidence" for name in CONFIDENCES))
+_NAMED = ("label", "item", "correct", *REPORTED, *LEVELS)
+_SPELLINGS = {letters(name): name for name in _NAMED}
 _NAMING = "To name them in order, set columns='[label,p_0,p_1]' or '[label,logit_*]' (ai.columns in a run)."
 SUM_TOLERANCE = 0.01
 """Half-precision outputs miss 1 by up to 0.004."""
@@ -64,9 +66,15 @@ def _feature_columns(sheet: Sheet) -> list[str]:
     return sorted(filter(FEATURE.fullmatch, sheet.names), key=natural_key)
 
 
+def _standard(name: str) -> str:
+    """Respells a header such as HumanAccuracy, or the `# label` that `numpy.savetxt` writes."""
+    name = name.removeprefix("#").lstrip("_") or name
+    return _SPELLINGS.get(letters(name), name)
+
+
 def _is_header(name: str) -> bool:
-    known = name in ("label", "item", "correct", *REPORTED, *LEVELS)
-    return known or bool(OUTPUT.fullmatch(name) or FEATURE.fullmatch(name))
+    name = _standard(name)
+    return name in _NAMED or bool(OUTPUT.fullmatch(name) or FEATURE.fullmatch(name))
 
 
 def _with_headers(grid: Grid, given: Sequence[str]) -> Grid:
@@ -88,6 +96,7 @@ def _name_columns(given: Sequence[str], grid: Grid) -> tuple[Grid, list[str]]:
     """Classes keep their case only if it tells them apart."""
     grid = _with_headers(grid, given) if given else grid
     names = list(map(normalise, grid.headers))
+    names = [name if _standard(name) in names else _standard(name) for name in names]
     counts = Counter(names)
     for at, name in enumerate(names):
         if counts[name] > 1 and (match := OUTPUT.fullmatch(name)):
@@ -224,6 +233,10 @@ def _proportions(sheet: Sheet, name: str) -> Array:
 def _difficulties(sheet: Sheet) -> dict[str, Array]:
     if all(name in sheet for name in LEVELS):
         raise sheet.error(None, None, "difficulty and human_accuracy each say how hard an item is. Keep one.")
+    if not any(name in sheet for name in LEVELS):
+        for name in LEVELS:
+            if close := misspelling(name, sheet.names):
+                raise sheet.error(None, close, f"is this {name}? If so, spell it so. If not, rename it.")
     return {name: _proportions(sheet, name) for name in LEVELS if name in sheet}
 
 

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from ...notes import Routine
 from .cells import null_if_empty, pc
 from .grids import IsHeader
 from .layout import Layout
-from .names import letters, some
+from .names import letters, misspelling, some
 from .sheets import Sheet, read_sheet
 from .sources import find_files, is_pattern, stack, with_constant
 
@@ -26,7 +25,8 @@ def _inputs(layout: Layout) -> list[str]:
     # Without an optional column a fit loses nothing, unless it then has to sum over that column's levels.
     idle = [name for name in rules.optional if not getattr(layout.task.observations[name], "levels", None)]
     observed = layout.recorded("share", "flag", "points", "number")
-    return ["block", *(name for name in observed if name not in idle), "carry_on"]
+    others = [*layout.answers, *layout.manipulations, "carry_on"]
+    return ["block", "adviser", *(name for name in observed if name not in idle), *others]
 
 
 def _of_the_ai(layout: Layout) -> set[str]:
@@ -104,9 +104,9 @@ def _locate(sheet: Sheet, layout: Layout) -> dict[str, str]:
             located[name] = header
     for name in _inputs(layout):
         absent = name not in located and name not in layout.columns
-        if absent and (close := get_close_matches(letters(name), spare, cutoff=0.88)):
-            advice = f"If so, set columns.{name}={spare[close[0]]}; if not, columns.{name}=null."
-            raise sheet.error(None, spare[close[0]], f"is this {name}? {advice}")
+        if absent and (close := misspelling(name, spare.values())):
+            advice = f"If so, set columns.{name}={close}; if not, columns.{name}=null."
+            raise sheet.error(None, close, f"is this {name}? {advice}")
     return located
 
 

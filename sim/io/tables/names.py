@@ -3,11 +3,14 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 LONGEST_NUMBER = 15
 """An answer with more characters than this is compared as text, since a float would lose digits."""
+_LIKELY_MISSPELLING = 0.88
+"""By difflib's ratio, this allows one wrong letter in nine."""
 
 
 def as_seen(text: str) -> str:
@@ -23,6 +26,13 @@ def normalise(header: object) -> str:
 def letters(name: str) -> str:
     """A normalised header without its punctuation, so that ai.correct and AiCorrect are ai_correct."""
     return re.sub(r"[\W_]", "", name)
+
+
+def misspelling(name: str, headers: Iterable[str]) -> str | None:
+    """The header that is likely to be meant as this name, if any is."""
+    header_of = {letters(header).replace("advisor", "adviser"): header for header in headers}
+    close = get_close_matches(letters(name), header_of, n=1, cutoff=_LIKELY_MISSPELLING)
+    return header_of[close[0]] if close else None
 
 
 def answer_key(answer: object) -> str | float:

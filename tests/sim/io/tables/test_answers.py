@@ -20,6 +20,7 @@ def read(tmp_path, text):
         "P1;P0;Label\n0,2;0,8;0,0\n0,4;0,6;1,0\n",
         "label,prob_Sea lion,prob_ship\nsea Lion,80%,20%\nShip,60%,40%\n",
         "label,p_cafe\u0301,p_thé\ncafé,0.8,0.2\nthe\u0301,0.6,0.4\n",
+        "# label,p_0,p_1\n0.0e+00,8.0e-01,2.0e-01\n1.0e+00,6.0e-01,4.0e-01\n",
         "label,logit_0,logit_1\n0,1001.3863,1000\n1,0,-0.40547\n",
     ],
 )
@@ -90,3 +91,14 @@ def test_columns_can_be_named(tmp_path, header, columns):
     answers = read_answers(tmp_path / "answers.csv", columns)
     assert answers.probabilities.tolist() == [[0.2, 0.8], [0.3, 0.7]]
     assert answers.correct.tolist() == [False, True]
+
+
+@pytest.mark.parametrize("header", ["HumanAccuracy", "human.accuracy", "Human accuracy"])
+def test_how_hard_items_are_is_found_under_any_punctuation(tmp_path, header):
+    answers = read(tmp_path, f"label,p_0,p_1,{header}\n0,0.8,0.2,0.9\n1,0.6,0.4,0.5\n")
+    assert answers.levels["human_accuracy"].tolist() == [0.9, 0.5]
+
+
+def test_a_misspelt_difficulty_is_not_overlooked(tmp_path):
+    with pytest.raises(InputError, match="column dificulty: is this difficulty"):
+        read(tmp_path, "label,p_0,p_1,dificulty\n0,0.8,0.2,0.9\n1,0.6,0.4,0.5\n")

@@ -292,3 +292,15 @@ def test_a_difference_that_cannot_be_seen_changes_nothing(column, odd):
     pasted = clean.copy()
     pasted.loc[2, column] = odd
     pd.testing.assert_frame_equal(read(pasted, keep={"block": odd}).frame, read(clean).frame)
+
+
+@pytest.mark.parametrize(
+    ("header", "name"),
+    [("inital_answer", "initial_answer"), ("Advisor", "adviser"), ("explanations", "explanation")],
+)
+def test_a_misspelt_column_of_the_advice_task_is_not_overlooked(header, name):
+    trials = table(**dict.fromkeys(["true_answer", "ai_answer", "final_answer", header], list("ab")))
+    with pytest.raises(InputError, match=f"column {header}: is this {name}"):
+        read(trials)
+    assert name in read(trials, columns={name: header}).frame
+    assert name not in read(trials, columns={name: None}).frame
