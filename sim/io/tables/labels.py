@@ -16,6 +16,8 @@ from .odd_values import OddLevel, missing_value_code, odd_level
 from .sheets import Sheet
 
 NOT_A_TRIAL = "If this row is not a trial, leave it out with drop.COLUMN=VALUE (null for an empty cell)."
+_EMPTY_MARKERS = ("NA", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
+_ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+")
 
 
 class Labels(NamedTuple):
@@ -32,7 +34,19 @@ def read_labels(sheet: Sheet, name: str) -> Labels:
     codes, texts = sheet.coded(name)
     if "" in texts:
         sheet.refuse(codes == texts.index(""), name, f"names no {name}. {NOT_A_TRIAL}")
+    _note_odd_names(sheet, name, texts)
     return _labels(sheet, name)
+
+
+def _note_odd_names(sheet: Sheet, name: str, texts: Sequence[str]) -> None:
+    """Such a name may be real, but often it stands for several, which would count as one."""
+    if markers := [text for text in texts if text in _EMPTY_MARKERS]:
+        sheet.notes.append(f"The {name} {markers[0]} was taken for a name, and not for an empty cell.")
+    if rounded := list(filter(_ROUNDED_ID.fullmatch, texts)):
+        sheet.notes.append(
+            f"The {name} {rounded[0]} looks like a long number that a spreadsheet has rounded. "
+            "Any that were rounded alike now count as one."
+        )
 
 
 def _labels(sheet: Sheet, name: str) -> Labels:
@@ -47,13 +61,10 @@ def lookalikes(names: Sequence[str], zeros_matter: bool = False) -> dict[int, in
     alike = {}
     for code, name in enumerate(names):
         look = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+        look = re.sub(r"^(\d+)\.0+$", r"\1", look)
         if (earlier := first.setdefault(look if zeros_matter else look.lstrip("0"), code)) != code:
             alike[code] = earlier
     return alike
-
-
-def _without_zero_decimals(name: str) -> str:
-    return re.sub(r"^(\d+)\.0+$", r"\1", name)
 
 
 def check_groups(trials: Any, name: str) -> None:
@@ -63,7 +74,7 @@ def check_groups(trials: Any, name: str) -> None:
     grouped = trials.loc[trials[name].notna(), ["person", name]]
     cells = grouped[name].astype(str)
     counts = cells.value_counts()
-    names = list(map(_without_zero_decimals, counts.index))
+    names = list(counts.index)
     for rare, common in lookalikes(names, zeros_matter=name == "item").items():
         person = grouped["person"][cells == counts.index[rare]].iloc[0]
         raise InputError(
@@ -99,6 +110,7 @@ def _refuse_lookalike(sheet: Sheet, name: str, labels: Labels, pair: tuple[int, 
 def read_advisers(sheet: Sheet, advised: Array) -> Labels:
     """`advised` marks the trials with an AI. Elsewhere, or where there is only one, a cell may be empty."""
     adviser = _labels(sheet, "adviser")
+    _note_odd_names(sheet, "adviser", [adviser.names[code] for code in np.unique(adviser.codes[advised])])
     for pair in lookalikes(adviser.names, zeros_matter=True).items():
         _refuse_lookalike(sheet, "adviser", adviser, pair)
     if "" in adviser.names and len(adviser.names) > 2:
@@ -130,7 +142,7 @@ def check_items(sheet: Sheet, person: Labels) -> None:
     """
     codes, names = read_covariate(sheet, "item").factorize()
     item, kept_apart = Labels(codes, list(map(str, names))), []
-    alike = lookalikes(list(map(_without_zero_decimals, item.names)), zeros_matter=True)
+    alike = lookalikes(item.names, zeros_matter=True)
     is_replay = "source" in sheet and "pay_takeover" in sheet
     truth = sheet.coded("true_answer")[0] if alike and "true_answer" in sheet else np.zeros(len(sheet))
     for pair in alike.items():

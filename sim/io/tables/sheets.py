@@ -124,6 +124,8 @@ class Sheet:
 
     def value(self, name: str) -> list[int | float | str]:
         """A number where the cell is one (an int if written as one), else its text."""
+        if self._column(name).type == pa.bool_():
+            return list(self.text(name))
         return [
             text if isnan(number) else int(text) if text.lstrip("+-").isdecimal() else number
             for text, number in zip(self.text(name), self.numbers_or_nan(name).tolist(), strict=True)

@@ -270,3 +270,7 @@ def test_rows_that_lack_cells_are_named(read):
 def test_columns_that_are_separated_by_spaces_are_refused_for_that(read, text):
     with pytest.raises(InputError, match="separated by spaces"):
         read(text)
+
+
+def test_stored_booleans_have_the_values_that_written_ones_do():
+    assert read_sheet(pd.DataFrame({"x": [True, False]}), known).value("x") == ["true", "false"]

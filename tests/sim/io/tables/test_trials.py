@@ -304,3 +304,18 @@ def test_a_misspelt_column_of_the_advice_task_is_not_overlooked(header, name):
         read(trials)
     assert name in read(trials, columns={name: header}).frame
     assert name not in read(trials, columns={name: None}).frame
+
+
+@pytest.mark.parametrize("column", ["person", "block"])
+def test_a_name_that_gained_a_decimal_point_is_refused(column):
+    with pytest.raises(InputError, match=r"'2\.0' looks like '2'"):
+        read(table(**{column: ["2", "2", "2.0"]}))
+
+
+@pytest.mark.parametrize(
+    ("column", "name", "note"),
+    [("person", "NA", "for a name"), ("adviser", "NA", "for a name"), ("person", "1.23457E+11", "rounded")],
+)
+def test_a_name_that_may_stand_for_several_is_noted(column, name, note):
+    notes = read(table(**{column: ["a", "b", name]}, ai_correct=1, relied=1)).notes
+    assert any(f"The {column} {name}" in each and note in each for each in notes)
