@@ -200,7 +200,9 @@ def _output_columns(sheet: Sheet) -> tuple[dict[str, str], bool]:
 
 
 def _class_name(text: str) -> str:
-    """So that the labels 3, 03 and 3.0 all find p_3."""
+    """So that the labels 3, 03 and 3.0 all find p_3, as does the 3.000e+00 that `numpy.savetxt` writes."""
+    if re.fullmatch(r"\d\.\d+e\+\d\d", text) and float(text).is_integer():
+        return str(int(float(text)))
     return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", "_".join(text.split()))
 
 

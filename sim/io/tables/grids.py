@@ -233,7 +233,9 @@ def _from_text(path: Path, is_header: IsHeader) -> Grid:
     width = widths[row]
     if (too_wide := cells.iloc[row:, width:].ne("").any(axis=1)).any():
         raise InputError(f"{path}, row {too_wide.idxmax() + 1}: more cells than {width} headers. {_QUOTING}")
-    notes = _short_rows(re.sub(quoted_cell, "x", text), sep, row)
+    notes = []
+    if cells[width - 1][row:].eq("").any():
+        notes = _short_rows(re.sub(quoted_cell, "x", text) if '"' in text else text, sep, row)
     return _under_header([to_arrow(cells[column]) for column in range(width)], row, notes)
 
 

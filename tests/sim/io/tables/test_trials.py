@@ -299,7 +299,7 @@ def test_a_difference_that_cannot_be_seen_changes_nothing(column, odd):
     [("inital_answer", "initial_answer"), ("Advisor", "adviser"), ("explanations", "explanation")],
 )
 def test_a_misspelt_column_of_the_advice_task_is_not_overlooked(header, name):
-    trials = table(**dict.fromkeys(["true_answer", "ai_answer", "final_answer", header], list("ab")))
+    trials = table(**dict.fromkeys(["true_answer", "ai_answer", "final_answer", header], ("a", "b")))
     with pytest.raises(InputError, match=f"column {header}: is this {name}"):
         read(trials)
     assert name in read(trials, columns={name: header}).frame
