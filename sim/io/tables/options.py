@@ -10,6 +10,7 @@ from .answer_sets import are_apart, by_company, by_item, refuse_scattered
 from .cells import Floats, Mask
 from .coding import FEW_ANSWERS, CodedAnswers, check_codings, listed
 from .estimates import MANY_VALUES, refuse_estimates
+from .labels import lookalikes
 from .layout import Layout
 from .sheets import Sheet
 from .strays import find_outsiders, find_passes, refuse_large_sets, refuse_outsiders, refuse_strays
@@ -41,6 +42,7 @@ def with_stated_options(sheet: Sheet, layout: Layout) -> Layout:
 
 def find_options(sheet: Sheet, layout: Layout, answers: CodedAnswers) -> Options:
     """Refuses answers that are no choice among classes, or leave the number of classes in doubt."""
+    _refuse_lookalikes(sheet, answers)
     stated, count = layout.options, len(answers.names)
     if stated and count <= stated and len(sheet) < _ROWS_TO_SHOW_A_CODING:
         return _one_set(sheet, answers, np.zeros(count, bool))
@@ -84,6 +86,20 @@ def find_options(sheet: Sheet, layout: Layout, answers: CodedAnswers) -> Options
     )
     positions = np.where(answers.cells < 0, np.nan, np.where(cells < 0, size, sets.positions))
     return Options(tuple(map(str, range(1, size + 1))), dict(zip(answers.codes, positions.T, strict=True)))
+
+
+def _refuse_lookalikes(sheet: Sheet, answers: CodedAnswers) -> None:
+    """Refuses a row that holds both `dog` and `dog.`, since they would count as a disagreement."""
+    for pair in lookalikes(answers.names, zeros_matter=True).items():
+        rare, common = sorted(pair, key=lambda code: (answers.cells == code).sum())
+        if answers.declared[rare] or not any(map(str.isalpha, answers.names[rare])):
+            continue
+        beside_common = (answers.cells == common).any(axis=1)
+        message = (
+            f"looks like {answers.names[common]!r}. Spell one answer one way, or tell two clearly apart."
+        )
+        for name, codes in answers.codes.items():
+            sheet.refuse((codes == rare) & beside_common, name, message)
 
 
 def _one_set(sheet: Sheet, answers: CodedAnswers, passes: Mask) -> Options:

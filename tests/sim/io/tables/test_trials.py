@@ -319,3 +319,10 @@ def test_a_name_that_gained_a_decimal_point_is_refused(column):
 def test_a_name_that_may_stand_for_several_is_noted(column, name, note):
     notes = read(table(**{column: ["a", "b", name]}, ai_correct=1, relied=1)).notes
     assert any(f"The {column} {name}" in each and note in each for each in notes)
+
+
+def test_an_answer_that_is_spelt_in_two_ways_in_one_row_is_refused():
+    trials = table(true_answer=["cat", "dog.", "dog"], ai_answer=["cat", "dog", "dog"], relied=1)
+    with pytest.raises(InputError, match=r"row 2, column true_answer: 'dog\.' looks like 'dog'"):
+        read(trials)
+    assert read(trials, scale={"true_answer": {"dog.": "dog"}}).frame.ai_correct.all()
