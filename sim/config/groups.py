@@ -218,6 +218,8 @@ class Groups:
             raise InputError(
                 f"{group} takes a name, not a [list]. To sweep it, write {group}={as_text(name)[1:-1]}."
             )
+        if self.folder and (file := self.folder / group / f"{name}.yml").is_file():
+            raise InputError(f"{file} is not read. Rename it to end in .yaml.")
         sentences = [f"{group} cannot be {name!r}.", suggest(str(name), choices)]
         if group == "population":
             sentences.append("A fit's result folder will do too.")

@@ -288,3 +288,6 @@ def _refuse_unknown(
             raise InputError(
                 f"Unknown setting {key}. {suggest(same_ending[0] if same_ending else key, known)}"
             )
+        if "." in key and key in composed:  # Nothing would read it.
+            nested = key.replace(".", ": {") + ": VALUE" + "}" * key.count(".")
+            raise InputError(f"{key}: a YAML file takes no dotted keys. Nest it, as in `{nested}`.")

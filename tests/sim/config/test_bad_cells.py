@@ -30,3 +30,16 @@ def test_replay_takes_names_for_a_table_without_a_header(tmp_path):
     (tmp_path / "t.csv").write_text("1,0.2,0.8\n0,0.7,0.3\n")
     result = run(SMALL, "ai=replay", f"ai.data={tmp_path / 't.csv'}", "ai.columns=[label,p_*]")
     assert result.summary.ai_accuracy[0] == 1
+
+
+def test_a_dotted_key_in_a_yaml_file_is_not_ignored(tmp_path):
+    (tmp_path / "mine.yaml").write_text("defaults: [trustsim, _self_]\nai.accuracy: 0.55\n")
+    with pytest.raises(InputError, match=r"ai\.accuracy: .*`ai: \{accuracy: VALUE\}`"):
+        run(SMALL, f"--config-name={tmp_path / 'mine.yaml'}")
+
+
+def test_a_file_that_ends_in_yml_is_named(tmp_path):
+    (tmp_path / "scenario").mkdir()
+    (tmp_path / "scenario" / "mine.yml").write_text("trials: 5\n")
+    with pytest.raises(InputError, match=r"mine\.yml is not read"):
+        run(SMALL, f"--config-dir={tmp_path}", "scenario=mine")
