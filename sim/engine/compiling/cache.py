@@ -31,9 +31,8 @@ from ....scenarios.task import Task
 from ...errors import InputError
 from ...progress import console
 from ..layout import FAULT, LANES, REGIONS, WIDTH, record
-from . import faults, intrinsics
+from . import faults, intrinsics, shortcuts
 from .scope import is_users, plain
-from .shortcuts import cached_cfunc, cached_njit
 from .translate import JIT_OPTIONS, translate
 
 _STAGE = """
@@ -117,7 +116,7 @@ def compile_stage(
             advice = f"the step `{step}` raised an exception. trustsim.sim.check_model finds the line."
             source = _WATCHED_STAGE.format(call=call, elsewhere=faults.site(path, 0, advice))
             given["report"] = faults.reporter()
-        jit = partial(cached_cfunc, signature=intrinsics.STAGE_SIGNATURE, **JIT_OPTIONS)
+        jit = partial(shortcuts.cached_cfunc, signature=intrinsics.STAGE_SIGNATURE, **JIT_OPTIONS)
         try:
             return _load(model.name if model else "the engine", source, given, repr(identities), jit)
         except Exception as error:
@@ -156,7 +155,7 @@ def compile_kernel(body: Callable[..., None], signature: str, single: bool = Tru
     with _one_at_a_time:
         function, digest = translate(body, single)
         options = {"nogil": True, "no_cfunc_wrapper": True, **JIT_OPTIONS}
-        jit = partial(cached_njit, signature=f"void({signature})", **options)
+        jit = partial(shortcuts.cached_njit, signature=f"void({signature})", **options)
         kernel = _load("the engine", source, {"body": function}, digest + signature, jit)
 
     def call(*arguments: Any) -> None:
@@ -185,7 +184,7 @@ def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
 @cache
 def _toolchain() -> str:
     """With the processor in the name, all who write a file write the same code, and need no lock."""
-    sources = inspect.getsource(intrinsics), inspect.getsource(sys.modules[__name__])
+    sources = [inspect.getsource(module) for module in (intrinsics, shortcuts, sys.modules[__name__])]
     context: Any = cpu_target.target_context
     return repr(
         (
@@ -199,6 +198,11 @@ def _toolchain() -> str:
     )
 
 
+def cached_name(identity: str) -> str:
+    """The name in the cache of whatever `identity` describes in full."""
+    return "trustsim_" + sha256((identity + _toolchain()).encode()).hexdigest()[:32]
+
+
 @cache
 def _announce(label: str) -> None:
     console.print(f"compiling, first use only: {label}", style="dim")
@@ -207,7 +211,7 @@ def _announce(label: str) -> None:
 def _load(label: str, source: str, names: dict[str, Any], digest: str, jit: Any) -> Any:
     if config.DISABLE_JIT:  # pyright: ignore[reportAttributeAccessIssue]
         raise InputError("NUMBA_DISABLE_JIT is set, and trustsim runs only compiled code. Unset it.")
-    name = "trustsim_" + sha256((source + digest + _toolchain()).encode()).hexdigest()[:32]
+    name = cached_name(source + digest)
     if name not in _loaded:
         path = cache_folder() / f"{name}.py"
         module = sys.modules[name] = ModuleType(name)
