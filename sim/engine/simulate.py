@@ -1,12 +1,14 @@
 """Runs some people through every cell of a setup."""
 
 from collections.abc import Collection
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ...agents.distributions import Array
+from .compiling.second_core import compiling_meanwhile
 from .dealing import ItemDraws, item_order
 from .driver import CURVE_UNIT, trial_loop
 from .layout import VECTOR, model_columns, new_lanes, padded, task_columns
@@ -49,9 +51,16 @@ def _program(rows: Rows, wanted: Collection[str]) -> list[BlockProgram]:
     return replay_program(rows, recorded, wanted) if recorded else build_program(rows, wanted)
 
 
+def _curve_columns(setup: Setup) -> tuple[int, ...]:
+    task = setup.scenario.task
+    return tuple(task_columns(task)[name] for name in task.curves.values())
+
+
 def compile_setup(setup: Setup, trace: Collection[str] = ()) -> None:
     """Compiles what `simulate` will need, so that a faulty model is reported before any work."""
-    call_table([block.entering + block.calls for block in _program(Rows(setup.take([0]), range(1)), trace)])
+    with nullcontext() if setup.scenario.recorded else compiling_meanwhile(trial_loop, _curve_columns(setup)):
+        program = _program(Rows(setup.take([0]), range(1)), trace)
+        call_table([block.entering + block.calls for block in program])
 
 
 def simulate(
@@ -85,7 +94,7 @@ def simulate(
     totals = np.zeros((len(scenario.blocks), len(task.sums), padded(count) + VECTOR))
     curve_sums = np.zeros((setup.cells if curves else 0, scenario.trials, len(task.curves)), dtype=np.int64)
     traces = np.zeros((len(trace), count, scenario.trials), dtype=np.float32)
-    curve_columns = tuple(columns[name] for name in task.curves.values())
+    curve_columns = _curve_columns(setup)
     summed, traced = (
         np.array([columns[name] for name in names], dtype=np.int64) for names in (task.sums, trace)
     )

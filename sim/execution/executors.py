@@ -1,7 +1,6 @@
 """Where the work runs: threads, Dask, or any `concurrent.futures` executor."""
 
 import logging
-import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError, one_line
 from ..io.folders.output import Stopped
+from ..threads import usable_cores
 
 SECONDS_TO_CONNECT = 15
 
@@ -25,8 +25,7 @@ class Pool(NamedTuple):
 
 def worker_count(options: Mapping[str, Any]) -> int:
     """Returns the option `workers`, which defaults to the cores that this process may use."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return options.get("workers") or cores or 1
+    return options.get("workers") or usable_cores()
 
 
 @contextmanager
