@@ -99,7 +99,7 @@ def code_answers(sheet: Sheet, layout: Layout) -> CodedAnswers:
 
 
 def check_codings(sheet: Sheet, layout: Layout, answers: CodedAnswers, same_size_only: bool = False) -> None:
-    """Refuse columns that code the same answers otherwise than the first does, as 0/1 beside -1/1.
+    """Refuses a column that codes the answers differently from the first column, as 0/1 beside -1/1.
 
     With `same_size_only`, only a column with as many answers as the first is examined.
     """

@@ -30,7 +30,7 @@ def _inputs(layout: Layout) -> list[str]:
 
 
 def _of_the_ai(layout: Layout) -> set[str]:
-    """The columns that only a trial with an AI has: those that show one, and the sources of those alone."""
+    """The columns that a solo trial lacks: the AI's own, and any that serves only to derive those."""
     task = layout.task
     shown, sources = set(task.table.ai_columns), {True: set(), False: set()}
     for name, derivation in task.derivations.items():
@@ -87,7 +87,8 @@ def _locate(sheet: Sheet, layout: Layout) -> dict[str, str]:
     located = {}
     taken = {*layout.columns.values(), *layout.names}
     spare = {letters(name): name for name in sheet.names if name not in taken}
-    # A header like `trust` may be given another meaning. Naming these is only a second use.
+    # After columns.signal=trust, the header `trust` no longer means trust. But a header that is named as
+    # the block, the item or a manipulation keeps its own meaning too.
     second_uses = ("block", "item", *layout.manipulations)
     reassigned = {header for name, header in layout.columns.items() if name not in second_uses}
     reassigned -= set(layout.manipulations)

@@ -32,7 +32,7 @@ def derive_columns(
         The derived columns, and the answers as codes if the table is one of answers.
     """
     derivations, rules = layout.task.derivations, layout.task.table
-    derivable = [name for name, how in derivations.items() if all(source in sheet for source in how.sources)]
+    derivable = layout.derivable(sheet)
     if present := [name for name in derivable if name in sheet]:
         sheet.notes.append(Routine(f"Read from the file, and not derived from the answers: {some(present)}."))
     wanted = [name for name in derivable if name not in sheet]

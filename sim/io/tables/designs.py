@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from .cells import pc
 from .layout import Layout
 from .sheets import Sheet
 from .sources import with_constant
@@ -15,12 +14,8 @@ def is_design(sheet: Sheet, layout: Layout) -> bool:
     """Whether a design is welcome, and the sheet has trials with an AI and no response to any."""
     task = layout.task
     responses = task.table.response_columns
-    filled = {
-        name
-        for name in layout.names
-        if name in sheet and pc.any(pc.not_equal(sheet.strings(name), "")).as_py()
-    }
-    filled |= {name for name, how in task.derivations.items() if filled.issuperset(how.sources)}
+    filled = set(filter(sheet.has_values, layout.names))
+    filled.update(layout.derivable(filled))
     return (
         layout.takes_design and filled.isdisjoint(responses) and not filled.isdisjoint(task.table.ai_columns)
     )

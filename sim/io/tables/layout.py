@@ -1,7 +1,7 @@
 """The trial table's columns, and the settings that say how a user's file differs from it."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple, cast
@@ -149,6 +149,11 @@ class Layout:
     def recorded(self, *kinds: str) -> list[str]:
         """The task's observed fields of these kinds."""
         return [name for kind in kinds for name in recorded(self.task, kind)]
+
+    def derivable(self, present: Container[str]) -> list[str]:
+        """The task's columns that can be worked out from those that are present."""
+        derivations = self.task.derivations.items()
+        return [name for name, how in derivations if all(source in present for source in how.sources)]
 
     def is_flag(self, name: str) -> bool:
         return name in (*self.recorded("flag"), "carry_on", *self.manipulations)

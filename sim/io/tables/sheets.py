@@ -66,6 +66,10 @@ class Sheet:
     def __contains__(self, name: str) -> bool:
         return name in self.columns
 
+    def has_values(self, name: str) -> bool:
+        """Whether the column is there, and has anything in it."""
+        return name in self and bool(pc.any(pc.not_equal(self.strings(name), "")).as_py())
+
     def place(self, row: int) -> str:
         return f"{self.files[row]}, row {self.lines[row]}"
 
@@ -97,7 +101,7 @@ class Sheet:
         return self.columns[name]
 
     def strings(self, name: str) -> pa.ChunkedArray:
-        """`text` as an Arrow array, for long tables."""
+        """The column's trimmed text, with "" where it is empty. `text` gives the same as a list."""
         if name not in self._strings:
             cells = self._column(name)
             if pa.types.is_floating(cells.type):
@@ -106,7 +110,6 @@ class Sheet:
         return self._strings[name]
 
     def text(self, name: str) -> list[str]:
-        """Trimmed text, "" where empty."""
         return self.strings(name).to_pylist()
 
     def coded(self, name: str) -> tuple[Ints, list[str]]:

@@ -1,4 +1,8 @@
-"""Answers that are no option: slips, codes for a missing answer, and passes. The thresholds are ours."""
+"""Answers that were not among a trial's options. The thresholds are ours.
+
+A stray is a typing error or a code for a missing answer, and is refused. So is an outsider, which is a word
+such as "timeout" in a table whose items have answers of their own. A pass, such as "unsure", counts as wrong.
+"""
 
 import numpy as np
 

@@ -18,7 +18,7 @@ from ....scenarios.task import DELEGATION, Task, built_in_tasks
 from ...errors import InputError
 from ...notes import Routine
 from .amounts import as_plain_numbers
-from .cells import Floats, Ints, null_if_empty, pc
+from .cells import Floats, Ints, null_if_empty
 from .coding import CodedAnswers, code_answers
 from .columns import missing, read_columns
 from .covariates import ambiguity, read_covariate
@@ -77,7 +77,7 @@ class TrialTable:
 
     @cached_property
     def _columns(self) -> TrialArrays:
-        """What a task may look at to say whether the table is its own, which does not turn on the options."""
+        """The columns by which a task recognises its tables. The number of options is not known yet."""
         numbers = self.frame.select_dtypes(["number", "bool"])
         numbers = numbers.drop(columns=list(self.read_for.table.answers), errors="ignore")
         return TrialArrays(numbers.assign(**self.codes), np.zeros(len(numbers), dtype=bool), options=0)
@@ -150,7 +150,7 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
 
     person = read_labels(sheet, "person")
     numbered = _trial_numbers(sheet) if layout.numbering == "column" else None
-    if "block" in sheet and pc.any(pc.not_equal(sheet.strings("block"), "")).as_py():
+    if sheet.has_values("block"):
         block = read_labels(sheet, "block")
     else:
         block = Labels(np.zeros(len(sheet), np.int64), [ONE_BLOCK])
@@ -250,11 +250,8 @@ def _check_columns(sheet: Sheet, layout: Layout) -> None:
     if "trial" not in sheet and layout.numbering == "column":
         raise missing(sheet, "trial", ", or set numbering=file to number the rows in file order")
     derivations = layout.task.derivations
-    derivable = [name for name, how in derivations.items() if all(source in sheet for source in how.sources)]
-    present, ignored = (
-        {*sheet.names, *derivable},
-        [name for name in layout.columns if not layout.header(name)],
-    )
+    present = {*sheet.names, *layout.derivable(sheet)}
+    ignored = [name for name in layout.columns if not layout.header(name)]
     if name := min(layout.task.table.needed(present, ignored) - present, default=None):
         sources = some(derivations[name].sources) if name in derivations else ""
         raise missing(sheet, name, sources and f", or name the answers that give it ({sources})")

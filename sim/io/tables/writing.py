@@ -27,7 +27,7 @@ _NAMES = ("person", "block", "condition", "group", "baseline")
 
 
 def csv_header(names: Sequence[str], columns: Iterable[pa.ChunkedArray]) -> bytes:
-    """The first line. If it or any text column is not ASCII, it has a mark, or Excel would garble accents."""
+    """The first line. Unless all text is ASCII, it begins with the byte-order mark that Excel needs."""
     inert = _inert(pa.chunked_array([list(names)], pa.string()))
     line = io.StringIO()
     csv.writer(line, lineterminator="\n").writerow(inert.to_pylist())
@@ -59,7 +59,7 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
 
 
 def read_written(path: Path, schema: pa.Schema | None = None) -> pd.DataFrame:
-    """A file of ours. Without its schema, columns that hold names stay text and the rest are inferred."""
+    """Reads a file that `write_csv` wrote. Without a schema, names stay text and other types are inferred."""
     converting = pyarrow.csv.ConvertOptions(
         column_types=schema or dict.fromkeys(_NAMES, pa.string()),
         null_values=[""],
@@ -71,6 +71,7 @@ def read_written(path: Path, schema: pa.Schema | None = None) -> pd.DataFrame:
 
 
 def _inert(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
     if cells.type != pa.string():
         return cells
     risky = pc.match_substring_regex(cells, f"^{FORMULA}")
