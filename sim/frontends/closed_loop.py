@@ -46,7 +46,7 @@ class ClosedLoop:
     policy does.
 
     It takes the settings of `run` for one condition. The scenario's blocks apply in turn, and the last goes
-    on for as long as the person does. A numbered `person` has the luck of that simulated person.
+    on for as long as the person does. A numbered `person` gets that simulated person's random numbers.
     """
 
     def __init__(self, *overrides: Any, person: int | str = 1, **settings: Any) -> None:
@@ -252,7 +252,7 @@ class ClosedLoop:
         }
 
     def _begin(self, given: dict[str, Any]) -> float | None:
-        """`given` may be a saved row. What that says the policy did then stands."""
+        """Opens a trial, and returns its signal. If `given` is a saved row, the policy acts as it records."""
         at, trial = self._place()
         block, policy = self._scenario.blocks[at], self._scenario.blocks[at].policy
         needed = ["ai_confidence", *(["ai_correct"] if policy.model.declared("SEES_OUTCOME") else [])]

@@ -24,13 +24,10 @@ def read_session(path: Path) -> dict[str, Any]:
     """Returns the saved session, once its form is checked."""
     try:
         saved = json.loads(path.read_bytes())
-        version, _ = (
-            saved["format_version"],
-            [saved[key] for key in ("person", "settings", "trials", "pending")],
-        )
+        saved = {key: saved[key] for key in ("format_version", "person", "settings", "trials", "pending")}
     except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{path} is not a saved ClosedLoop: {one_line(error)}") from None
-    if version != FORMAT_VERSION:
+    if (version := saved["format_version"]) != FORMAT_VERSION:
         raise InputError(
             f"{path} has format version {version}; this trustsim reads {FORMAT_VERSION}. Upgrade."
         )

@@ -36,6 +36,7 @@ class _View:
 
 
 def _trimmed(hook: Callable[..., Any]) -> Callable[..., Any]:
+    """The hook, made to ignore the trailing arguments that it leaves out."""
     code = plain(hook).__code__
     count = None if code.co_flags & inspect.CO_VARARGS else code.co_argcount
     return lambda *arguments: plain(hook)(*arguments[:count])

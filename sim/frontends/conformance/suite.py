@@ -53,7 +53,8 @@ def check_model(*overrides: Any, **settings: Any) -> pd.DataFrame:
     """Checks the model or task named first, as in `check_model("my.py")` or `check_model("policy=cue")`.
 
     Further overrides of `run` set what it needs, such as a data file. Raises InputError at the first
-    failure. Otherwise returns a row a check, whose result is `passed`, or `note` for what may be meant.
+    failure. Otherwise returns a row for each check. Its result is `passed`, or `note` for something odd
+    that may be intended.
     """
     if overrides and isinstance(overrides[0], str | PathLike) and "=" not in str(overrides[0]):
         path, *rest = overrides
@@ -66,7 +67,13 @@ def check_model(*overrides: Any, **settings: Any) -> pd.DataFrame:
             raise InputError(f"{path} defines none of {', '.join(signs)}, so it is not a model or a task.")
         overrides = ({kind: str(path)}, *rest)
     suite = _Suite([*overrides, settings])
-    checks = (suite.python, suite.ranges, suite.company, suite.parameters, suite.of_its_kind)
+    checks = (
+        suite.agrees_with_python,
+        suite.stays_in_range,
+        suite.is_repeatable,
+        suite.works_at_bounds,
+        suite.behaves_as_its_kind,
+    )
     return pd.DataFrame([row for check in checks for row in check()], columns=["check", "result", "detail"])
 
 
@@ -142,7 +149,7 @@ class _Suite:
     def _is_checked(self, call: Call) -> bool:
         return is_users(call.stage.function) if self.is_task else call.model == self.model
 
-    def python(self) -> Iterator[tuple[str, str, str]]:
+    def agrees_with_python(self) -> Iterator[tuple[str, str, str]]:
         replay = PythonTwin(self._is_checked, REPLAYED)
         cohort, everyone = Cohort(self._setup({"people": REPLAYED}), watcher=replay), range(REPLAYED)
         for _ in range(cohort.trials):
@@ -157,11 +164,11 @@ class _Suite:
                 )
         yield _row("compiled as written", True, "", f"{replay.calls.total():,} calls agree with plain Python")
 
-    def ranges(self) -> Iterator[tuple[str, str, str]]:
+    def stays_in_range(self) -> Iterator[tuple[str, str, str]]:
         self.usual, trials = self._trace(), self.setup.people * self.setup.scenario.trials
         yield _row("results in range", True, "", f"{trials:,} trials")
 
-    def company(self) -> Iterator[tuple[str, str, str]]:
+    def is_repeatable(self) -> Iterator[tuple[str, str, str]]:
         last = self.setup.people - 1
         for name, values in self._trace(people=range(last, last + 1)).items():
             if not np.array_equal(values[0, 0], self.usual[name][0, last], equal_nan=True):
@@ -179,7 +186,7 @@ class _Suite:
         )
         return {name: added for name, added in self.model.parameters.items() if added != shared.get(name)}
 
-    def parameters(self) -> Iterator[tuple[str, str, str]]:
+    def works_at_bounds(self) -> Iterator[tuple[str, str, str]]:
         for name, parameter in self._added_parameters().items():
             # An open end has no last value that single precision can tell from the end itself.
             step = 1 if parameter.integer else 1e-3 * min(parameter.high - parameter.low, 1)
@@ -199,7 +206,7 @@ class _Suite:
                 f"parameter {name}", matters, f"changed nothing {span}", f"in range, and matters, {span}"
             )
 
-    def of_its_kind(self) -> Iterator[tuple[str, str, str]]:
+    def behaves_as_its_kind(self) -> Iterator[tuple[str, str, str]]:
         if not self.task.standard_agents:
             return
         if self.kind == "human":

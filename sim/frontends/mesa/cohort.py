@@ -36,7 +36,10 @@ _STATE = Parameter("", None, -1e38, 1e38)
 
 
 class Cohort:
-    """Takes the overrides of `run`. Agent k made from it is person k of that run, with the same luck."""
+    """The people and AIs of one condition, which can be stepped through their trials one at a time.
+
+    It takes the settings of `run`. Agent k is person k of that run, with the same random numbers.
+    """
 
     def __init__(self, *overrides: Any, watcher: Watcher | None = None, **settings: Any) -> None:
         given = overrides[0] if overrides else None
@@ -46,21 +49,22 @@ class Cohort:
                 f"people={setup.people:,} is too many to step; the limit is {MOST_PEOPLE:,}. Use run."
             )
         self.people, self.trials, self.seed = setup.people, setup.scenario.trials, int(setup.seed.values[0])
-        self.stepper, self.blocks, self.task = (
-            Stepper(setup, watcher),
-            setup.scenario.blocks,
-            setup.scenario.task,
-        )
+        self.stepper = Stepper(setup, watcher)
+        self.blocks, self.task = setup.scenario.blocks, setup.scenario.task
         self._traced = {name: traceable(setup)[name] for name in trials.traced_fields(setup)}
         self.itinerary = Itinerary(self.stepper.rows)
         self._unit = float(np.ravel(setup.scenario.stakes)[0]) / STANDARD_STAKES
         self._made = {"human": 0, "ai": 0}
         self._changed: dict[tuple[str, int], dict[str, Any]] = defaultdict(dict)
+        """The parameters that the user has set, by the agent's kind and number."""
         self.done = [0] * self.people
         self.last_trials: list[dict[str, Any]] = [{} for _ in range(self.people)]
         self._person_in, self._ai_in = [-1] * self.people, [-1] * self.people
+        """The phase of the itinerary that each person, and each AI, last entered."""
         self._serving: set[int] = set()
+        """The AIs that have done a trial."""
         self._facing: dict[int, int] = {}
+        """The AI that each person is working with."""
         self._minds: dict[int, dict[int, Array]] = defaultdict(dict)
         """What each person thinks of the AIs that they have met, but for the one that they are facing."""
         everyone = list(range(self.people))
@@ -93,7 +97,7 @@ class Cohort:
         return self.blocks[self.itinerary.block_of(phase)]
 
     def _enter(self, people: Sequence[int], ais: Sequence[int]) -> None:
-        """Takes into their next block whoever is not yet in it."""
+        """Moves each person and their AI into the block of the person's next trial, if not there yet."""
         entering: dict[tuple[int, bool], list[int]] = defaultdict(list)
         for person, ai in zip(people, ais, strict=True):
             phase, begins, *_ = self._next(person)
@@ -275,7 +279,7 @@ class Cohort:
             raise
 
     def _load_parameters(self, agent: Agent, index: int) -> None:
-        """With those that were set, and whatever is derived from them."""
+        """Writes an agent's parameters to the engine, with the user's changes and all derived values."""
         model, rows = agent.model, self.stepper.rows
         changed, block = self._changed[model.kind, index], self._block(self._person_in[index])
         drawn = rows.human(standard=True, block=block) if model.kind == "human" else rows.parameters(agent)

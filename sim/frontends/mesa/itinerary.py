@@ -12,17 +12,19 @@ class Stop(NamedTuple):
     """One trial. People at the same stop can do it together."""
 
     phase: int
-    """Agents enter a phase as a block: it is one, or else a recording's trials between fresh starts."""
+    """The number of its block or, in a recorded study, of its stretch of trials between fresh starts."""
     begins: bool
     """Whether it is the phase's first."""
     block: int
     trial: int
-    """The number that its random draws go by."""
+    """The trial number from which its random numbers are computed."""
     row: int = -1
     """Its row in the recording, if there is one."""
 
 
 class Itinerary:
+    """Each person's trials, in the order in which that person meets them."""
+
     def __init__(self, rows: Rows) -> None:
         scenario = rows.setup.scenario
         self.recorded, self.blocks, order = scenario.recorded, scenario.blocks, trial_order(rows)
@@ -45,7 +47,7 @@ class Itinerary:
         return self._stops[self._first[person] + (done if self._order is None else self._order[person, done])]
 
     def block_of(self, phase: int) -> int:
-        """The block whose settings it has."""
+        """The block whose settings apply in a phase."""
         return len(self.blocks) - 1 if self.recorded else phase
 
     def supplied(self, stop: Stop) -> dict[str, float]:

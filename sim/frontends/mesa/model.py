@@ -70,7 +70,7 @@ class TrustModel(mesa.Model):
         self.cohort = Cohort(*overrides, **settings)
         super().__init__(rng=self.cohort.seed)
         # People first, so that a person's AgentID is their number.
-        waiting: Any = object()
+        waiting: Any = object()  # Stands in for each AI until it is made.
         humans = [HumanAgent(self, self.cohort, waiting) for _ in range(self.cohort.people)]
         for human in humans:
             human.ai = AIAgent(self, self.cohort)

@@ -43,5 +43,5 @@ def frame(blocks: Sequence[str], trials: int) -> dict[str, Any]:
     step = next(step for step in round_steps if 5 * step >= trials)
     ticks = [{"x": float(across(t, trials)), "text": t} for t in sorted({1, *range(step, trials + 1, step)})]
     starts = [at for at in range(len(blocks)) if not at or blocks[at] != blocks[at - 1]]
-    marks = [{"x": float(across(at + 1, trials)), "text": blocks[at]} for at in starts]
-    return {"ticks": ticks, "blocks": marks if 1 < len(marks) < 9 else []}
+    labels = [{"x": float(across(at + 1, trials)), "text": blocks[at]} for at in starts]
+    return {"ticks": ticks, "blocks": labels if 1 < len(labels) < 9 else []}

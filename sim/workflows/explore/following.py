@@ -15,9 +15,8 @@ from ...reports.style import COLOURS
 from . import charts
 from .session import Condition
 
-trials_of = lru_cache(maxsize=4)(
-    Condition.trials_of
-)  # Stepping through a person's trials simulates them once.
+trials_of = lru_cache(maxsize=4)(Condition.trials_of)
+"""Cached, so that stepping through a person's trials simulates them once."""
 
 
 def follow(now: Condition, person: int, trial: int) -> dict[str, Any]:

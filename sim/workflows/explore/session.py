@@ -55,7 +55,7 @@ def _refusal(key: str, value: Any, scope: Scope) -> str | None:
 
 @dataclass(frozen=True, eq=False)
 class Condition:
-    """One run of `trustsim run`, by the same code."""
+    """The settings that a page shows, and the result that `trustsim run` gives for them."""
 
     changes: Changes
     request: Request
@@ -67,6 +67,7 @@ class Condition:
     summary: pd.Series
     by_trial: pd.DataFrame
     unbelievable: bool
+    """Whether the AI is worse than these people's model lets them believe."""
 
     @property
     def command(self) -> str:
@@ -78,7 +79,7 @@ class Condition:
 
 
 class Session:
-    """A change that cannot run raises InputError, and leaves everything as it was."""
+    """One open page's settings. A change that cannot run raises InputError, and changes nothing."""
 
     def __init__(self, request: Request) -> None:
         shared = {key: request.options[key] for key in ("people", "seed")}
@@ -94,7 +95,7 @@ class Session:
             raise InputError(f"The page cannot start with {key}: {reason}.")
 
     def choose(self, group: str, name: str) -> None:
-        """Another menu that clashes with the choice gives way, but the scenario never does."""
+        """Picks from a menu. Any other menu that clashes is reset, unless it is the scenario."""
         others = [{other: ""} for other in GROUPS if other not in ("scenario", group)]
         if (group, name) == ("population", "empirical"):
             others = [{"human": empirical.DEFAULT_HUMAN}]
