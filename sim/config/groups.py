@@ -28,7 +28,7 @@ from .overrides import GROUPS, as_text
 from .plugins import plugin_path, read_plugin
 from .saved_policies import is_saved_policy, read_policy
 from .stored_code import python_files
-from .yaml_files import YamlFiles, reaches_other_groups
+from .yaml_files import ShippedLoader, YamlFiles, reaches_other_groups
 
 SHIPPED = Path(__file__).parents[2] / "conf"
 PRIMARY = "trustsim"
@@ -74,6 +74,10 @@ class Groups:
     def _folders(self) -> list[Path]:
         return [SHIPPED, self.folder] if self.folder else [SHIPPED]
 
+    @property
+    def _is_shipped(self) -> bool:
+        return not self.folder and self.primary == PRIMARY
+
     @cached_property
     def names(self) -> set[str]:
         return {file.parent.name for folder in self._folders for file in folder.glob("*/*.yaml")}
@@ -93,7 +97,7 @@ class Groups:
         if self.folder:
             users_path = f"{YamlFiles.scheme()}://{self.folder}"
             search_path.prepend("user", users_path, SearchPathQuery(provider="schema"))
-        return ConfigLoaderImpl(search_path)
+        return (ShippedLoader if self._is_shipped else ConfigLoaderImpl)(search_path)
 
     def compose(self, chosen: Mapping[str, Any]) -> Tree:
         """Returns the settings for a choice of each group's member, with `${...}` unresolved.
@@ -147,7 +151,7 @@ class Groups:
             f"{'' if group in GROUPS else '+'}{group}={'_path' if group in paths else name!r}"
             for group, name in chosen.items()
         ]
-        if self.folder or self.primary != PRIMARY:
+        if not self._is_shipped:
             return self._through_hydra(overrides)
         return deepcopy(_load_shipped(tuple(overrides)))
 

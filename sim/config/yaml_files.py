@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.core_plugins.file_config_source import FileConfigSource
+from hydra._internal.defaults_list import create_defaults_list
 from hydra.plugins.config_source import ConfigResult
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 
 from ...scenarios.payoffs import Payoffs
 from ..errors import InputError
@@ -101,6 +103,22 @@ class YamlFiles(FileConfigSource):
             if isinstance(scenario, dict):
                 _state_unit(scenario)
         return ConfigResult(self.provider, self.full_path(), OmegaConf.create(settings), header)
+
+
+class ShippedLoader(ConfigLoaderImpl):
+    """Composes without Hydra's own settings, which take most of its time and which our files never set.
+
+    Each override must choose a member of a group.
+    """
+
+    def load_configuration(
+        self, config_name: str | None, overrides: list[str], *_: Any, **__: Any
+    ) -> DictConfig:
+        parsed, files = self._parse_overrides_and_create_caching_repo(config_name, overrides)
+        chosen = create_defaults_list(files, config_name, parsed, prepend_hydra=False, skip_missing=False)
+        config = self._compose_config_from_defaults_list(chosen.defaults, files)
+        config.hydra = {"runtime": {"choices": chosen.overrides.known_choices}, "sweeper": {"params": None}}
+        return config
 
 
 def reaches_other_groups(path: Path) -> bool:

@@ -128,3 +128,11 @@ def test_a_commands_default_yields_to_an_experiment(tmp_path):
     )
     assert "population" not in request_for("recover", [flag, "+experiment=few"]).typed
     assert request_for("recover", ["+experiment=trust_repair"]).typed["population"] == "wide"
+
+
+@pytest.mark.parametrize("group", sorted(Groups().names))
+def test_our_files_compose_the_same_without_hydras_own_settings(group, tmp_path):
+    quick, in_full = Groups(), Groups(tmp_path)
+    # The members of these two set other groups too.
+    for name in quick.choices(group)[: None if group in ("scenario", "experiment") else 1]:
+        assert repr(quick.compose({group: name})) == repr(in_full.compose({group: name}))
