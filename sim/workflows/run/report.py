@@ -13,17 +13,20 @@ from ...io.folders.result import Result
 from ...metrics.estimates import display_of, person_metrics
 from ...metrics.repair_figures import add_repair
 from ...metrics.series import scored_blocks
-from ...reports.axes import over_replicates
+from ...reports.axes import describe_cell, over_replicates
+from ...reports.formats import left_out
 from ...reports.histograms import add_simulated_histograms
 from ...reports.page import Page
-from ...reports.style import COLOURS, condition_panels, evenly
-from ...reports.sweep_figures import add_sweep_figures, drawings
+from ...reports.style import COLOURS, add_legend, condition_panels, evenly, style_forest_plot, zero_line
+from ...reports.sweep_figures import MOST_DOTS, SIGNED, add_sweep_figures, drawings
 from ...reports.trial_figures import WITHOUT_FAULT, Curves, over_trials
+from ...stats import Z_95
 from .findings import Reading, cell_name, with_t_errors
-from .forecast import add_forecast
+from .forecast import with_intervals
 
 MOST_CELLS_DRAWN = 6
 SAMPLED_TRIALS = 500_000
+FORECAST_LEGEND = ("90% prediction interval for a new study", "estimate, with its 95% Monte Carlo interval")
 
 
 def fill_report(page: Page, plan: Plan, result: Result, reading: Reading, below_floor: pd.DataFrame) -> None:
@@ -42,7 +45,7 @@ def fill_report(page: Page, plan: Plan, result: Result, reading: Reading, below_
     _add_lead_figure(page, reading, _with_controls(result, reading, cells, curves))
 
     conditions = over_replicates(summary, keys)
-    add_forecast(page, conditions, [key for key in keys if key in conditions], display.drawn)
+    _add_forecast(page, conditions, [key for key in keys if key in conditions], display.drawn)
 
     page.heading("Results")
     add_sweep_figures(page, summary, keys, display.drawn_solo if solo else display.drawn)
@@ -80,6 +83,42 @@ def _add_lead_figure(page: Page, reading: Reading, curves: dict[str, Curves]) ->
         if reading.metric == "synergy":
             caption += " On the negative side of the zero line, one member would do better alone."
         page.figure("finding", draw, caption, lead=True)
+
+
+def _add_forecast(page: Page, cells: pd.DataFrame, keys: Sequence[str], metrics: Sequence[str]) -> None:
+    """Adds the section on a new study, if there are intervals. `cells` has a row for each condition."""
+    if not (metrics := with_intervals(cells, metrics)):
+        return
+    page.heading("In a new study")
+    page.text(
+        "Each interval is for the true value in a study that has these settings, and is like other "
+        "studies in all that you left open. What a small study observes will stray further, by its own "
+        "sampling error."
+    )
+    names = pd.Series([describe_cell({key: cells[key][row] for key in keys}) or "all" for row in cells.index])
+    rows = evenly(list(range(len(cells))), MOST_DOTS)
+    caption = "Where a new study may lie, beside the simulation's own error."
+    caption += left_out(list(names), set(names[rows]))
+    page.figure("new_study", partial(_forest, cells.iloc[rows], list(names[rows]), metrics[:3]), caption)
+    ends = [name + end for name in metrics for end in ("", "_lo", "_hi")]
+    caption = "The estimates, with the ends of their 90% prediction intervals."
+    page.table(cells.loc[:, [*keys, *ends]], caption, keys, folded=True)
+
+
+def _forest(cells: pd.DataFrame, names: list[str], metrics: Sequence[str]) -> Figure:
+    figure, axes = condition_panels(names, len(metrics), legend=FORECAST_LEGEND)
+    rows, handles = range(len(cells)), []
+    for axis, metric in zip(axes, metrics, strict=True):
+        ends = cells[f"{metric}_lo"], cells[f"{metric}_hi"]
+        handles = [
+            axis.hlines(rows, *ends, color=COLOURS[5], linewidth=7),
+            axis.errorbar(cells[metric], rows, xerr=Z_95 * cells[f"{metric}_se"], fmt="|", color="black"),
+        ]
+        style_forest_plot(axis, metric)
+        if metric in SIGNED:
+            zero_line(axis, upright=True)
+    add_legend(figure, handles, FORECAST_LEGEND)
+    return figure
 
 
 def _some_cells(plan: Plan, result: Result) -> dict[str, int]:

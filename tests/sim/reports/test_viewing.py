@@ -1,6 +1,8 @@
 import gc
 import html
 import pickle
+import subprocess
+import sys
 import weakref
 
 import pytest
@@ -12,6 +14,13 @@ def test_a_result_without_a_folder_shows_its_table_and_cautions():
     shown = run("ai.accuracy=0.3,0.8", people=50, seed=1)._repr_html_()
     assert "team_accuracy" in shown
     assert "1 of 2 cells" in shown and "human.floor" in shown
+
+
+def test_a_run_that_draws_nothing_does_not_wait_for_matplotlib():
+    program = (
+        "import sys; from trustsim.sim import run; run(people=5).notes; sys.exit('matplotlib' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
 def test_a_report_drawn_on_demand_is_the_one_that_is_written(tmp_path, monkeypatch):
