@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -108,6 +108,10 @@ class Result:
 
     def __contains__(self, name: str) -> bool:
         return name in self._tables
+
+    def __iter__(self) -> Iterator[str]:
+        """Gives the names of the tables, as a dict gives its keys."""
+        return iter(self.tables)
 
     def _table(self, name: str) -> pd.DataFrame:
         if name in self.__dict__.get("_tables", {}):

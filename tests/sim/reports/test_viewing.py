@@ -46,6 +46,11 @@ def test_a_folder_without_a_report_says_how_to_get_one(tmp_path):
         _ = load(tmp_path).figures
 
 
+def test_a_result_lists_the_names_of_its_tables():
+    result = run(people=5, seed=1)
+    assert list(result) == result.tables and "summary" in list(result)
+
+
 def test_a_result_pickles_with_its_notes():
     result = run("ai.accuracy=0.3", people=50, seed=1)
     assert pickle.loads(pickle.dumps(result)).notes == result.notes != []
