@@ -31,6 +31,21 @@ def _capitalised(text: str) -> str:
     return re.sub(r"^[a-z](?=[a-z]* )", lambda first: first[0].upper(), text)
 
 
+def _replaced(setups: Sequence[Setup]) -> set[str]:
+    """Returns the keys of the parameters whose place another takes in every cell, as noise may accuracy's."""
+    agents = [setup.human for setup in setups]
+    for block in (block for setup in setups for block in setup.scenario.blocks if not block.solo):
+        agents += [*(block.advisers or [block.ai]), block.policy]
+    used = {f"{agent.model.kind}.{name}" for agent in agents for name in agent.values}
+    return {
+        f"{model.kind}.{rival}"
+        for model in {agent.model for agent in agents}
+        for name, parameter in model.parameters.items()
+        if parameter.replaces
+        for rival in (name, parameter.replaces)
+    } - used
+
+
 class Page:
     """A report as it is built. All text is escaped.
 
@@ -56,6 +71,8 @@ class Page:
         models = {model for setup in setups for model in setup.models}
         for model in sorted(models, key=lambda model: (model.kind, model.name)):
             self.glossary.add_model(model)
+        for key in _replaced(setups):
+            self.settings.pop(key, None)
 
     def keep_used_settings(self) -> None:
         """Keeps only what was typed and the scenario as used. A fit's models have their own tables."""

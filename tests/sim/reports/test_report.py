@@ -42,3 +42,9 @@ def test_a_users_text_stays_text(tmp_path):
 def test_it_says_where_the_ai_is_worse_than_people_can_believe(tmp_path):
     result = run("ai.accuracy=0.3,0.8", "human=bayes,rw", people=50, seed=0, out=tmp_path, report=False)
     assert result.notes[0].startswith("In 1 of 4 cells")
+
+
+def test_the_page_lists_no_setting_that_another_replaced():
+    page = run("scenario=estimation", "human.noise=12", people=5, seed=0, draws=0).report.html
+    listed = set(re.findall(r"<td[^>]*>(\w+\.\w*noise)<", page))
+    assert listed == {"human.noise", "ai.relative_noise"}
