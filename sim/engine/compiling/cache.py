@@ -41,23 +41,20 @@ def entry(lanes, count, data):
     {call}
 """
 # A user's code leaves a note in the lane when it goes wrong, and the stage reports the first.
+# The loops are in functions of their own, since numba is several times slower on any that has a `try`.
 _WATCHED_STAGE = """
+@inlined
+def each_lane(lanes, count, data):
+    {call}
+
 def entry(lanes, count, data):
     prefer_wide_vectors()
-    raised = noted = False
+    raised_at = 0.0
     try:
-        {call}
+        each_lane(lanes, count, data)
     except Exception:
-        raised = True
-    for lane in range(count):
-        noted |= fault(lanes, lane).site != 0.0
-    if noted:
-        for lane in range(count):
-            if fault(lanes, lane).site != 0.0:
-                report(fault(lanes, lane).site, fault(lanes, lane).value)
-                break
-    elif raised:
-        report({elsewhere}, 0.0)
+        raised_at = {elsewhere}
+    report_first(lanes, count, raised_at)
 """
 _KERNEL = """
 def entry({arguments}):
@@ -115,7 +112,8 @@ def compile_stage(
             step = parts[0][0].__name__
             advice = f"the step `{step}` raised an exception. trustsim.sim.check_model finds the line."
             source = _WATCHED_STAGE.format(call=call, elsewhere=faults.site(path, 0, advice))
-            given["report"] = faults.reporter()
+            given["inlined"] = partial(shortcuts.inlined, **JIT_OPTIONS)
+            given["report_first"] = _first_fault_reporter()
         jit = partial(shortcuts.cached_cfunc, signature=intrinsics.STAGE_SIGNATURE, **JIT_OPTIONS)
         try:
             return _load(model.name if model else "the engine", source, given, repr(identities), jit)
@@ -123,6 +121,26 @@ def compile_stage(
             if not users_code or isinstance(error, OSError | InputError):
                 raise
             raise faults.uncompilable(error, path, seen) from None
+
+
+@cache
+def _first_fault_reporter() -> Any:
+    fault, report = intrinsics.lane_view(record(FAULT)), faults.reporter()
+
+    def report_first(lanes: Any, count: int, raised_at: float) -> None:
+        """`raised_at` is the site to report if no lane has a note, or 0 if nothing was raised either."""
+        noted = False
+        for lane in range(count):
+            noted |= fault(lanes, lane).site != 0.0
+        if noted:
+            for lane in range(count):
+                if fault(lanes, lane).site != 0.0:
+                    report(fault(lanes, lane).site, fault(lanes, lane).value)
+                    break
+        elif raised_at:
+            report(raised_at, 0.0)
+
+    return shortcuts.inlined(report_first, **JIT_OPTIONS)
 
 
 def _with_setters(view: str, columns: Mapping[str, int], model: Model | None) -> dict[str, int]:

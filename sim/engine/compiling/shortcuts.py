@@ -39,6 +39,12 @@ def cached_njit(function: Callable[..., None], signature: str, **options: Any) -
     return compiled
 
 
+def inlined(function: Callable[..., Any], **options: Any) -> Any:
+    """For a function that only ever runs inside another, and is optimised there."""
+    options |= {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(pipeline_class=_ForInlining, **options)(function)
+
+
 def _only_numbers(kind: Any) -> bool:
     if isinstance(kind, types.BaseTuple):
         return all(map(_only_numbers, kind.types))
@@ -99,9 +105,7 @@ class _Pipeline(Compiler):
         return [pipeline]
 
 
-class ForInlining(_Pipeline):
-    """For a function that only ever runs inside another, and is optimised there."""
-
+class _ForInlining(_Pipeline):
     library_class = _Unfinished
 
     def compile_extra(self, func: Any) -> Any:

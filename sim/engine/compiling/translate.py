@@ -14,13 +14,12 @@ from inspect import CO_VARARGS, signature
 from types import FunctionType
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from ....agents.model import Returns, names_used
 from . import fastmath, intrinsics
 from .scope import UNKNOWN, FunctionScope, is_source, is_users, plain
-from .shortcuts import ForInlining
+from .shortcuts import inlined
 
 JIT_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
 LONGEST_UNROLLED = 32
@@ -62,10 +61,7 @@ def translate(
     if key not in _translated:
         namespace = {"__name__": __name__, **rewriter.constants}
         exec(compile(ast.Module([definition], []), function.__code__.co_filename, "exec"), namespace)
-        options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "boundscheck": rewriter.users}
-        _translated[key] = numba.njit(forceinline=True, pipeline_class=ForInlining, **options, **JIT_OPTIONS)(
-            namespace[definition.name]
-        )
+        _translated[key] = inlined(namespace[definition.name], boundscheck=rewriter.users, **JIT_OPTIONS)
     return Translation(_translated[key], digest)
 
 

@@ -161,6 +161,12 @@ def test_a_mistake_is_one_line_that_names_the_users_line(kind, message, text, tm
     assert "\n" not in str(caught.value)
 
 
+def test_an_exception_that_no_guard_foresees_names_the_step(tmp_path):
+    text = signal("return ask_if(np.zeros(-1 if trial.ai_confidence > 0.5 else 1).sum() > 0)  # here")
+    with pytest.raises(InputError, match="the step `signal` raised an exception"):
+        run(policy=write(tmp_path, text)[0], people=200, seed=1)
+
+
 def test_a_fault_is_caught_in_one_corner_of_a_sweep_and_alone_gives_exit_code_2(cli, tmp_path):
     path, line = write(tmp_path, DIVERGING)
     assert run(human=path, people=20).summary.confidence_in_ai[0] == pytest.approx(0.5495, abs=1e-4)
