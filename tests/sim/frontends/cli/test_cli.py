@@ -11,6 +11,7 @@ from pandas.testing import assert_frame_equal
 import trustsim.agents
 from trustsim.sim import load, run
 from trustsim.sim import workflows as commands
+from trustsim.sim.threads import usable_cores
 
 SWEEP = (
     "ai.accuracy=0.6,0.8,0.9",
@@ -96,6 +97,8 @@ def test_a_second_run_compiles_nothing_and_the_install_is_never_written_to(cli, 
     saved = [line for line in first.stdout.splitlines() if "saved to" in line]
     assert saved
     assert all(str(tmp_path / "cache") in line and str(package / "sim") not in line for line in saved)
+    # A second core compiled the very trial loop that the run needs.
+    assert first.stdout.count("data loaded from") == (usable_cores() > 1)
     assert "compiling" not in second.stderr
     assert "saved to" not in second.stdout
 
