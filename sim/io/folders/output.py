@@ -19,6 +19,7 @@ from ...config.manifest import NAME, read_manifest, write_manifest
 from ...config.plan import Plan
 from ...config.request import Request
 from ...errors import InputError
+from ...reports.undocumented import skip_matplotlib_docstrings
 from ..tables.writing import write_csv
 from .journal import UNFINISHED, recorded, remove_written, written
 from .provenance import (
@@ -226,6 +227,8 @@ class Output:
         self.result.headline = headline
         self.result.offer_report(title, notes, fill_page)
         if self.folder and self.request.options["report"]:
+            if self.request.always_write:
+                skip_matplotlib_docstrings()
             # Drawn apart, which tells its figures from any that the user keeps beside them.
             scratch = self.folder / STORE / "report"
             shutil.rmtree(scratch, ignore_errors=True)

@@ -35,6 +35,12 @@ def test_a_sweep_fills_a_folder_with_what_python_gives(cli, tmp_path):
     assert {path.suffix for path in (folder / "figures").iterdir()} == {".png", ".pdf"}
 
 
+def test_it_draws_the_figures_that_python_draws(cli, tmp_path):
+    assert cli("run", "people=20", "seed=1", "out=typed").returncode == 0
+    figures = run(people=20, seed=1).figures
+    assert figures and load(tmp_path / "typed").figures == figures
+
+
 def test_python_writes_nothing_without_out(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert run(people=5).folder is None
