@@ -22,7 +22,7 @@ class Payoffs(NamedTuple):
 
 
 def score(
-    points: Any, trials: int, relied: Any, relied_right: Any, kept_right: Any, overrode_right: Any
+    points: Any, trials: float, relied: Any, relied_right: Any, kept_right: Any, overrode_right: Any
 ) -> Any:
     """Total points, from the five payoffs and the counts of relying, relying on a right AI, keeping a right
     answer of one's own, and overriding a right AI."""

@@ -18,9 +18,13 @@ class Trial(delegation.Trial):
     sum_ai_points = Sum("of those that the AI would get alone")
 
 
-def ai_answer(me: AI, trial: Trial) -> None:
-    """The AI has had its luck, so the person's follows from it. An outcome that the table lacks is drawn."""
+def draw_outcome(trial: Trial) -> None:
+    """For an outcome that the table lacks."""
     trial.ai_correct = 1.0 if trial.ai_draw < trial.ai_rate else 0.0
+
+
+def ai_answer(me: AI, trial: Trial) -> None:
+    """The AI has had its luck, so the person's follows from it."""
     mean, sd = given_luck(me.error_correlation, trial.ai_luck, trial.luck_share)
     trial.percept_noise = mean + sd * trial.percept_noise
 
@@ -36,12 +40,16 @@ def tally_points(trial: Trial) -> None:
     )
     relied_right, kept_right = trial.relied * trial.ai_correct, kept * trial.team_correct
     overrode_right = kept * trial.advice_shown * trial.ai_correct
-    trial.sum_points += score(points, 1, trial.relied, relied_right, kept_right, overrode_right)
-    trial.sum_human_points += score(points, 1, 0.0, 0.0, trial.human_correct, 0.0)
-    trial.sum_ai_points += score(points, 1, 1.0, trial.ai_correct, 0.0, 0.0)
+    trial.sum_points += score(points, 1.0, trial.relied, relied_right, kept_right, overrode_right)
+    trial.sum_human_points += score(points, 1.0, 0.0, 0.0, trial.human_correct, 0.0)
+    trial.sum_ai_points += score(points, 1.0, 1.0, trial.ai_correct, 0.0, 0.0)
 
 
-STAGES = (Stage(ai_answer, "ai"), Stage(tally_points))
+STAGES = (
+    Stage(draw_outcome, "ai", gives="ai_correct", before="ai_answer"),
+    Stage(ai_answer, "ai"),
+    Stage(tally_points),
+)
 METRICS = {
     "score": Mean(
         delegation.METRICS["score"].meaning, lambda n: n.sum_points * n.unit, bounds=point_bounds, priced=True
