@@ -4,10 +4,10 @@ from typing import Any
 
 from ....agents import Human, Policy, views
 from ....agents.distributions import Array
-from ....agents.humans import _trust
 from ....agents.model import Model
 from ....agents.signals import ASK, CONFIDENT, OVERRULE, SILENT, UNSEEN, WITHHOLD
 from ...task import Stage
+from ..delegation.stages import learn as learn_from_trial
 from ..delegation.stages import signals, weigh_up
 from .fields import Trial
 
@@ -45,15 +45,8 @@ def hide_outcome(trial: Trial) -> None:
 
 
 def learn(model: Any, me: Human, trial: Trial, view: views.Learning) -> None:
-    """As in `delegation`, where the person was advised. One stage cannot call another that has hooks."""
     if trial.advice_shown > 0.0:
-        if trial.feedback > 0.0:
-            model.learn(me, view)
-            me.kept, me.broken = _trust.update_counts(
-                me.kept, me.broken, trial.signal, trial.outcome, me.letdown, me.forgetting
-            )
-        model.remember(me, view)
-        trial.trust = model.rate_trust(me)
+        learn_from_trial(model, me, trial, view)
 
 
 def observe(model: Any, me: Policy, view: views.Reviewing, data: Array) -> None:

@@ -226,8 +226,17 @@ class Rewriter(FunctionScope, ast.NodeTransformer):
         match node.func:
             case ast.Attribute(ast.Name("model"), hook) if "model" in self.bound:
                 return self.call_hook(hook, plain(callee), node.args)
+        match node.args if simple and "model" in self.bound and not self.users else None:
+            case [ast.Name("model"), *arguments]:
+                return self.call_stage(plain(callee), arguments)
         self.generic_visit(node)
         return node
+
+    def call_stage(self, stage: FunctionType, arguments: list[ast.expr]) -> ast.expr:
+        """A built-in stage may call another, and pass its `model` on."""
+        translation = translate(stage, self.single, self.bound["model"], self.watch, self.supplied)
+        fault = [ast.Name(FAULT, ast.Load())] if self.watch else []
+        return ast.Call(self.named(*translation), [*fault, *map(self.visit, arguments)], [])
 
     def call_hook(self, name: str, hook: FunctionType, arguments: list[ast.expr]) -> ast.expr:
         """A hook may leave out the trailing arguments that it has no use for."""
