@@ -10,6 +10,7 @@ from .compiling.fastmath import half_turn, positive_log
 from .compiling.intrinsics import bits_of, float_with_bits, sixteen_at_a_time
 from .streams import draw_bits
 
+DRAW_SIGNATURE = "u8[::1], u8, f4[::1], f4[::1], i8"
 _HALF_WORD = np.uint64(32)
 _STEP_23, _STEP_24, _STEP_31, _STEP_32 = 2.0**-23, 2.0**-24, 2.0**-31, 2.0**-32
 

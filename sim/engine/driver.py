@@ -72,6 +72,25 @@ def draw_items(lanes: Any, set_keys: Any, item_keys: Any, streams: Any, column: 
     draw_trial(lanes, item_keys, streams, 0, 0, count)
 
 
+def _meet_items(items: Any, order: Any, step: int, count: int, padded: int) -> None:
+    """`order` is (lane, trial). The lanes beyond `count` copy the last."""
+    for lane in range(count):
+        items[lane] = order[lane, np.uint64(step)]
+    fill(items[count:], items[count - 1], padded - count)
+
+
+def _look_up_items(
+    lanes: Any, items: Any, columns: Any, draws: Any, starts: Any, places: Any, count: int
+) -> None:
+    """Does what `draw_items` does, from an `ItemTable`. `places` is scratch space."""
+    for lane in range(count):
+        places[lane] = starts[lane] + np.uint32(np.int32(items[lane]))
+    for k in range(len(columns)):
+        source, target = draws[k], column_of(lanes, columns[k])
+        for lane in range(count):
+            target[lane] = source[places[lane]]
+
+
 def flush_sums(lanes: Any, summed: Any, totals: Any, first: int, count: int) -> None:
     for k in range(len(summed)):
         source, target = column_of(lanes, summed[k]), totals[k][first:]
@@ -83,7 +102,7 @@ def flush_sums(lanes: Any, summed: Any, totals: Any, first: int, count: int) -> 
 _SIGNATURE = (
     "f4[::1], u8[::1], i8, i8, i8[::1], i8[:,:,::1], i8[:,:,::1], f4[:,::1], f4[:,::1], "
     "i8[:,:,::1], i8[:,:,::1], i4[:,::1], u8[::1], u8[::1], i8[:,:,::1], i8, "
-    "i8[::1], f8[:,:,::1], i8[:,:,::1], i8[::1], f4[:,:,::1]"
+    "i8[::1], f4[:,::1], u4[::1], i8[::1], f8[:,:,::1], i8[:,:,::1], i8[::1], f4[:,:,::1]"
 )
 
 
@@ -134,6 +153,9 @@ def trial_loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
         item_keys: Any,
         item_streams: Any,
         item_column: int,
+        table_columns: Any,
+        table_draws: Any,
+        table_starts: Any,
         summed: Any,
         totals: Any,
         curves: Any,
@@ -147,6 +169,10 @@ def trial_loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
         lanes, keys, streams, stages, curves = (
             borrowed(lanes), borrowed(keys), borrowed(streams), borrowed(stages), borrowed(curves)
         )  # fmt: skip
+        order, set_keys, item_keys = borrowed(order), borrowed(set_keys), borrowed(item_keys)
+        item_streams, table_columns = borrowed(item_streams), borrowed(table_columns)
+        table_draws, table_starts = borrowed(table_draws), borrowed(table_starts)
+        items = column_of(lanes, item_column)
         for first in range(0, rows, LANES):
             count = min(LANES, rows - first)
             padded, step = (count + VECTOR - 1) // VECTOR * VECTOR, np.int64(0)
@@ -157,9 +183,12 @@ def trial_loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
                 for trial in range(trials[block]):
                     draw_trial(lanes, lane_keys, block_streams, block, trial, padded)
                     if len(order):
-                        items = column_of(lanes, item_column)
-                        for lane in range(padded):
-                            items[lane] = order[first + min(lane, count - 1), step]
+                        _meet_items(items, order[first:], step, count, padded)
+                    if len(table_starts):
+                        _look_up_items(
+                            lanes, items, table_columns, table_draws, table_starts[first:], item_keys, padded
+                        )
+                    elif len(order):
                         draw_items(
                             lanes, set_keys[first:], item_keys, item_streams[block], item_column, padded
                         )

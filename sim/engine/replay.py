@@ -83,6 +83,11 @@ def _loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
         lanes, lane_keys, streams, stages, curves = (
             borrowed(lanes), borrowed(lane_keys), borrowed(streams), borrowed(stages), borrowed(curves)
         )  # fmt: skip
+        lane_set_keys, item_keys, item_streams = (
+            borrowed(lane_set_keys),
+            borrowed(item_keys),
+            borrowed(item_streams),
+        )
         for source in range(len(first_member) - 1):
             group = members[first_member[source] : first_member[source + 1]]
             start, stop = first_trial[source], first_trial[source + 1]

@@ -11,7 +11,7 @@ from ...agents.model import Agent, PerCell, PerPerson, Shift, Value
 from ...scenarios.payoffs import STANDARD_STAKES
 from ...scenarios.schedule import Block
 from .compiling.cache import compile_kernel
-from .draws import draw_normals
+from .draws import DRAW_SIGNATURE, draw_normals
 from .setup import Setup
 from .streams import draw_bits, name_bits
 
@@ -19,7 +19,7 @@ from .streams import draw_bits, name_bits
 def standard_normals(keys: Array, purpose: str) -> Array:
     """One standard normal draw from each stream, in the shape of `keys`. `purpose` tells draws apart."""
     first, second = np.empty((2, keys.size), dtype=np.float32)
-    kernel = compile_kernel(draw_normals, "u8[::1], u8, f4[::1], f4[::1], i8")
+    kernel = compile_kernel(draw_normals, DRAW_SIGNATURE)
     kernel(keys.ravel(), name_bits(purpose), first, second, keys.size)
     return first.reshape(keys.shape)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...agents.distributions import Array
 from .compiling.second_core import compiling_meanwhile
-from .dealing import ItemDraws, item_order
+from .dealing import ItemDraws, ItemTable, item_order
 from .driver import CURVE_UNIT, trial_loop
 from .layout import VECTOR, model_columns, new_lanes, padded, task_columns
 from .program import BlockProgram, build_program, call_table, load_tables, stream_table
@@ -114,6 +114,7 @@ def simulate(
             call_table([block.calls for block in program]),
             item_order(rows),
             *ItemDraws.of(rows, program),
+            *ItemTable.of(rows, program),
             *results,
         )
     return Simulation(

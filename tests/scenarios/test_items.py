@@ -11,7 +11,9 @@ from scipy.stats import chisquare
 
 from trustsim.sim import ClosedLoop, InputError, generate, run
 from trustsim.sim.config.plan import make_plan
-from trustsim.sim.engine.dealing import deal
+from trustsim.sim.engine.dealing import ItemTable, deal
+from trustsim.sim.engine.program import build_program
+from trustsim.sim.engine.rows import Rows
 from trustsim.sim.engine.simulate import simulate
 from trustsim.sim.engine.streams import subkey
 from trustsim.sim.frontends.condition import one_condition
@@ -66,6 +68,19 @@ def test_everyone_meets_the_same_items_in_an_order_of_their_own(task):
     assert trials.groupby("person")["item"].agg(tuple).nunique() == 30
     assert (trials.groupby("item")[trials.columns.intersection(OF_THE_ITEM)].nunique() == 1).all(axis=None)
     assert trials["ai_confidence"].nunique() > 6
+
+
+@pytest.mark.parametrize("swept", ["seed=1,2", "scenario.item_set=3,0,3", "ai.accuracy=0.7,0.9"])
+def test_items_that_are_looked_up_are_those_that_are_drawn(swept, monkeypatch):
+    settings = ["scenario=advice", "scenario.items=30", "scenario.trials=40", "policy=transparent"]
+    setup = make_plan(request_for("run", ["seed=1", *settings, swept])).batches[0].setup
+    fields = ["item", *setup.scenario.task.item_draws, "relied"]
+    rows = Rows(setup, range(5, 135))
+    assert ItemTable.of(rows, build_program(rows)).draws.size
+    looked_up = simulate(setup, rows.people, trace=fields).trace
+    monkeypatch.setattr("trustsim.sim.engine.dealing.MEETINGS_FOR_TABLE", 10**9)
+    assert not ItemTable.of(rows, build_program(rows)).draws.size
+    np.testing.assert_equal(simulate(setup, rows.people, trace=fields).trace, looked_up)
 
 
 def test_with_more_items_than_trials_each_person_meets_a_sample():
