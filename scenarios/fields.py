@@ -31,6 +31,8 @@ class Field(Variable):
     """Gives its value from the `Block`."""
     varies: bool = False
     """A stage may change its `setting`, so a table must trace it."""
+    switch: bool = False
+    """No stage changes its `setting`. Where that is 0, stages are compiled without what it would turn on."""
     from_table: Callable[[Any], Any] | None = None
     """Where trials are recorded, gives its values from `TrialArrays`, in place of its own column."""
     labels: Callable[[Any], Sequence[str]] | None = None

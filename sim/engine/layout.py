@@ -52,9 +52,9 @@ def model_columns(model: Model) -> dict[str, int]:
     return dict(zip(names, REGIONS[model.kind], strict=False))
 
 
-def record(columns: Mapping[str, int]) -> np.dtype[np.void]:
-    """The structured type through which a stage sees these fields of one lane."""
-    offsets = [4 * LANES * column for column in columns.values()]
+def record(columns: Mapping[str, int], stride: int = LANES) -> np.dtype[np.void]:
+    """The structured type through which a stage sees these fields of one lane. A copy's `stride` is 1."""
+    offsets = [4 * stride * column for column in columns.values()]
     return np.dtype(
         {"names": list(columns), "formats": ["f4"] * len(columns), "offsets": offsets}, align=True
     )

@@ -46,6 +46,8 @@ class Call(NamedTuple):
     data: Array | None
     supplied: frozenset[str]
     """The fields that it must leave as they are."""
+    off: frozenset[str] = frozenset()
+    """The switches that are 0 throughout its block."""
 
     @property
     def views(self) -> dict[str, Columns]:
@@ -58,7 +60,8 @@ class Call(NamedTuple):
 
     @property
     def compiled(self) -> Any:
-        return _compiled(self.stage.function, self.task, self.model, self.supplied & self.reads)
+        reads = self.reads
+        return _compiled(self.stage.function, self.task, self.model, self.supplied & reads, self.off & reads)
 
     @property
     def addresses(self) -> tuple[int, int]:
@@ -81,8 +84,23 @@ def _fields_named(function: Callable[..., Any], task: Task, model: Model | None)
 
 
 @cache
-def _compiled(function: Callable[..., Any], task: Task, model: Model | None, supplied: frozenset[str]) -> Any:
-    return compile_stage([(function, views_of(function, task_columns(task), model))], model, supplied, task)
+def _compiled(
+    function: Callable[..., Any],
+    task: Task,
+    model: Model | None,
+    supplied: frozenset[str],
+    off: frozenset[str],
+) -> Any:
+    columns = task_columns(task)
+    zeros = frozenset(columns[name] for name in off)
+    return compile_stage([(function, views_of(function, columns, model))], model, supplied, task, zeros)
+
+
+def _switched_off(task: Task, block: Block) -> frozenset[str]:
+    """The switches that are 0 in a block, and not swept. A user's file could set them, so it has none."""
+    fields = {} if task.extended or task.measures else task.fields
+    values = {name: field.setting(block) for name, field in fields.items() if field.switch and field.setting}
+    return frozenset(name for name, value in values.items() if np.ndim(value) == 0 and value == 0)
 
 
 def agents_of(human: Agent, block: Block) -> dict[str, Agent]:
@@ -108,13 +126,13 @@ def block_calls(
         supplied: The fields whose values are given, so that no stage may set them.
         wanted: The fields that the caller will read, so that a stage which only gives one must run.
     """
-    agents, calls = agents_of(human, block), []
+    agents, calls, off = agents_of(human, block), [], _switched_off(task, block).difference(supplied)
     for stage in task.stages:
         applies = stage.at == at and (stage.solo or not block.solo) and (not stage.when or stage.when(block))
         agent = agents[stage.agent] if applies and stage.agent else None
         if applies and stage.gives not in supplied and stage.serves(agent and agent.model):
             data = np.ascontiguousarray(stage.data(block), np.float32) if stage.data else agent and agent.data
-            calls.append(Call(stage, task, agent and agent.model, data, frozenset(supplied)))
+            calls.append(Call(stage, task, agent and agent.model, data, frozenset(supplied), off))
 
     def is_read(field: str) -> bool:
         read = any(field in call.reads for call in calls if call.stage.gives != field)

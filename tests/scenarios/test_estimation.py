@@ -144,6 +144,28 @@ def test_the_averager_learns_to_weigh_by_precision(feedback):
     assert result.by_trial.expected_weight.iloc[-1] == pytest.approx(2 / 3, abs=4 * 0.03 / np.sqrt(100))
 
 
+@pytest.mark.parametrize("switch", ["logarithmic", "rounding"])
+def test_a_switch_that_is_compiled_out_changes_no_digit(switch):
+    settings = TASK | {"people": 50, "record": "trials", "draws": 0, "ai.coverage": 0.9}
+    alone = sim.run(settings).trials
+    swept = sim.run(settings, f"scenario.{switch}=0,1").trials
+    is_off = swept[f"scenario.{switch}"] == 0
+    compared = [*ANSWERS, "ai_width", "self_confidence", "expected_weight", "expected_answer"]
+    np.testing.assert_array_equal(swept[is_off][compared], alone[compared])
+    assert (swept[~is_off].final_answer.to_numpy() != alone.final_answer).mean() > 0.9
+
+
+def test_a_users_stage_can_turn_a_switch_on(tmp_path):
+    (tmp_path / "coarse.py").write_text(
+        "from trustsim.scenarios.task import Stage\n"
+        "EXTENDS = 'estimation'\n"
+        "def coarsen(trial):\n    trial.rounding = 5.0\n"
+        "STAGES = (Stage(coarsen, solo=True, before='pose'),)\n"
+    )
+    task = {"scenario.task": tmp_path / "coarse.py"}
+    assert (sim.run(TASK, task, people=5, record="trials", draws=0).trials.final_answer % 5 == 0).all()
+
+
 def test_everyone_meets_the_same_items():
     trials = sim.generate(TASK, {"scenario.items": 12, "scenario.trials": 12}, people=10).trials
     by_item = trials.groupby("item")[ANSWERS].nunique()

@@ -70,10 +70,10 @@ def test_everyone_meets_the_same_items_in_an_order_of_their_own(task):
     assert trials["ai_confidence"].nunique() > 6
 
 
-@pytest.mark.parametrize("swept", ["seed=1,2", "scenario.item_set=3,0,3", "ai.accuracy=0.7,0.9"])
+@pytest.mark.parametrize("swept", ["seed=1,2", "seed=1 scenario.item_set=3,0", "seed=1 ai.accuracy=0.7,0.9"])
 def test_items_that_are_looked_up_are_those_that_are_drawn(swept, monkeypatch):
     settings = ["scenario=advice", "scenario.items=30", "scenario.trials=40", "policy=transparent"]
-    setup = make_plan(request_for("run", ["seed=1", *settings, swept])).batches[0].setup
+    setup = make_plan(request_for("run", [*settings, *swept.split()])).batches[0].setup
     fields = ["item", *setup.scenario.task.item_draws, "relied"]
     rows = Rows(setup, range(5, 135))
     assert ItemTable.of(rows, build_program(rows)).draws.size

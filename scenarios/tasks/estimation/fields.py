@@ -11,8 +11,13 @@ from ...table import TrialArrays
 from .scale import Scale
 
 
-def _of_scale(name: str) -> Field:
-    return Field(f"the scale's {name}", column=False, setting=lambda block: getattr(Scale.of(block), name))
+def _of_scale(name: str, switch: bool = False) -> Field:
+    return Field(
+        f"the scale's {name}",
+        column=False,
+        setting=lambda block: getattr(Scale.of(block), name),
+        switch=switch,
+    )
 
 
 def _hidden(meaning: str) -> Field:
@@ -77,9 +82,9 @@ class Trial(Fields):
     expected_answer = Field("the final estimate to expect")
 
     truth_median, truth_sd = _of_scale("median"), _of_scale("sd")
-    log_origin, scale_curvature = _of_scale("origin"), _of_scale("curvature")
+    log_origin, scale_curvature = _of_scale("origin"), _of_scale("curvature", switch=True)
     lowest_answer, highest_answer = _of_scale("lowest"), _of_scale("highest")
-    rounding, rounding_origin = _of_scale("rounding"), _of_scale("rounding_origin")
+    rounding, rounding_origin = _of_scale("rounding", switch=True), _of_scale("rounding_origin")
     advice_first = Field(
         "the person gave no first estimate",
         column=False,

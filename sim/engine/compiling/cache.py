@@ -30,7 +30,7 @@ from ....agents.signals import SILENT
 from ....scenarios.task import Task
 from ...errors import InputError
 from ...progress import console
-from ..layout import FAULT, LANES, REGIONS, WIDTH, record
+from ..layout import FAULT, LANES, REGIONS, VECTOR, WIDTH, record
 from . import faults, intrinsics, shortcuts
 from .scope import is_users, plain
 from .translate import JIT_OPTIONS, translate
@@ -40,6 +40,14 @@ def entry(lanes, count, data):
     prefer_wide_vectors()
     {call}
 """
+# Callers pad the count. Saying so spares LLVM a second loop for the remainder.
+_ON_COPIES = """lane, stop = 0, (count + {vector} - 1) & -{vector}
+    while lane < stop:
+        copy = take(lanes, lane)
+        {calls}
+        put_back(lanes, lane, copy)
+        lane += 1
+    sixteen_at_a_time()"""
 # A user's code leaves a note in the lane when it goes wrong, and the stage reports the first.
 # The loops are in functions of their own, since numba is several times slower on any that has a `try`.
 _WATCHED_STAGE = """
@@ -72,17 +80,21 @@ def compile_stage(
     model: Model | None = None,
     supplied: frozenset[str] = frozenset(),
     task: Task | None = None,
+    zeros: frozenset[int] = frozenset(),
 ) -> Any:
     """A C function `(lanes, count, data)` that runs, on each lane, each part's function with its views.
 
     A function that takes `count` runs once, and loops over the lanes itself. What a function assigns to a
     `supplied` field of `trial` is dropped. With `task`, a user's stage must keep its fields in their ranges.
+    The columns in `zeros` hold 0, which a built-in stage compiles in.
     """
     hooks = model.hooks if model else {}
     called = [hook for name, hook in hooks.items() if any(name in names_used(body) for body, _ in parts)]
     users_code = [each for each in map(plain, [*(body for body, _ in parts), *called]) if is_users(each)]
     seen: dict[str, set[str]] = {"me": set(), "trial": set()}
     given, identities, calls = {"carray": carray, "fault": intrinsics.lane_view(record(FAULT))}, [], []
+    # A user's code runs in place: it sees too many columns for LLVM to drop the unchanged ones from a copy.
+    stride, place = (LANES, "lanes, lane") if users_code else (1, "copy, 0")
     with _one_at_a_time:
         for at, (body, views) in enumerate(parts):
             names = [name for name in inspect.signature(body).parameters if name != "model"]
@@ -94,19 +106,25 @@ def compile_stage(
                     seen["me" if name == "me" else "trial"].update(views[name])
                 views = {name: _with_setters(name, columns, model) for name, columns in views.items()}
             given[f"body_{at}"] = translation.function
-            identities.append((translation.digest, views))
+            identities.append((translation.digest, views, sorted(zeros)))
             arguments = ["fault(lanes, lane)"] if watch else []
             for name in names:
                 if name in views:
-                    given[f"{name}_{at}"] = intrinsics.lane_view(record(views[name]))
-                    arguments.append(f"{name}_{at}(lanes, lane)")
+                    given[f"{name}_{at}"] = intrinsics.lane_view(record(views[name], stride))
+                    arguments.append(f"{name}_{at}({place})")
                 elif name == "state" and model:
                     arguments.append(f"carray(lanes, ({WIDTH}, {LANES}))[{REGIONS[model.kind].start}:]")
                 else:
                     arguments.append(name)
             calls.append(f"body_{at}({', '.join(arguments)})")
-        loops_itself = "count" in inspect.signature(parts[0][0]).parameters
-        call = calls[0] if loops_itself else f"for lane in range(count): {'; '.join(calls)}"
+        if "count" in inspect.signature(parts[0][0]).parameters:
+            call = calls[0]
+        elif users_code:
+            call = f"for lane in range(count): {'; '.join(calls)}"
+        else:
+            columns = frozenset(at for _, views in parts for view in views.values() for at in view.values())
+            given["take"], given["put_back"] = intrinsics.lane_copier(columns, zeros)
+            call = _ON_COPIES.format(calls="; ".join(calls), vector=VECTOR)
         source, path = _STAGE.format(call=call), users_code[0].__code__.co_filename if users_code else ""
         if users_code:
             step = parts[0][0].__name__
@@ -236,6 +254,7 @@ def _load(label: str, source: str, names: dict[str, Any], digest: str, jit: Any)
         vars(module).update(
             names,
             prefer_wide_vectors=intrinsics.prefer_wide_vectors,
+            sixteen_at_a_time=intrinsics.sixteen_at_a_time,
             swap_float_mode=intrinsics.swap_float_mode,
         )
         exec(compile(source, path, "exec"), vars(module))

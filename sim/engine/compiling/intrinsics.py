@@ -2,6 +2,7 @@
 """The few machine-level operations that numba does not offer."""
 
 import platform
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -11,8 +12,10 @@ from numba import from_dtype, types
 from numba.core.cgutils import alloca_once, get_or_insert_function
 from numba.extending import intrinsic
 
+from ..layout import LANES
+
 STAGE_SIGNATURE = types.void(types.CPointer(types.float32), types.intp, types.CPointer(types.float32))
-_WORD, _YES = ir.IntType(32), ir.IntType(1)(1)
+_WORD = ir.IntType(32)
 _FLUSH_DENORMALS = 0x8040
 _IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 
@@ -59,13 +62,46 @@ def borrowed(typing: Any, array: Any) -> Any:
 
 @cache
 def lane_view(layout: np.dtype[np.void]) -> Any:
-    """A lane as a record whose fields lie a column apart: attribute access on a struct of arrays."""
+    """A lane, or its copy, as a record: attribute access on a struct of arrays."""
     record = from_dtype(layout)
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.bitcast(builder.gep(args[0], [args[1]], inbounds=True), context.get_value_type(record))
 
     return intrinsic(lambda typing, lanes, lane: (record(lanes, types.intp), codegen))
+
+
+@cache
+def lane_copier(columns: frozenset[int], zeros: frozenset[int]) -> tuple[Any, Any]:
+    """Two functions: one copies these columns of a lane side by side, and the other puts them back.
+
+    LLVM keeps the copy in registers, and drops what goes unread or unchanged. An assignment under an `if`
+    then becomes a blend. In place it would be a masked store, which is very slow on AMD's AVX2.
+    The `zeros` are not copied, but compiled in as 0.
+    """
+
+    def places(builder: Any, lanes: Any, lane: Any, copy: Any) -> Iterator[tuple[Any, Any]]:
+        first = builder.gep(lanes, [lane], inbounds=True)
+        for column in sorted(columns - zeros):
+            yield builder.gep(first, [_WORD(column * LANES)], True), builder.gep(copy, [_WORD(column)], True)
+
+    def take(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        space = alloca_once(builder, ir.ArrayType(ir.FloatType(), max(columns, default=0) + 1))
+        copy = builder.bitcast(space, args[0].type)
+        for in_lanes, in_copy in places(builder, args[0], args[1], copy):
+            builder.store(builder.load(in_lanes), in_copy)
+        for column in sorted(columns & zeros):
+            builder.store(ir.FloatType()(0.0), builder.gep(copy, [_WORD(column)], True))
+        return copy
+
+    def put_back(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        for in_lanes, in_copy in places(builder, *args):
+            builder.store(builder.load(in_copy), in_lanes)
+
+    return (
+        intrinsic(lambda typing, lanes, lane: (lanes(lanes, types.intp), take)),
+        intrinsic(lambda typing, lanes, lane, copy: (types.void(lanes, types.intp, copy), put_back)),
+    )
 
 
 @intrinsic
@@ -150,7 +186,7 @@ def _hint_loops(builder: Any, hints: dict[str, Any]) -> None:
             branch.set_metadata("llvm.loop", loop)
 
 
-_SIXTEEN = {"vectorize.enable": _YES, "vectorize.width": _WORD(16), "interleave.count": _WORD(1)}
+_SIXTEEN = {"vectorize.width": _WORD(16), "interleave.count": _WORD(1)}
 
 
 @intrinsic

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from every_model import EVERY_MODEL, needs
+from every_model import EVERY_MODEL, EXAMPLES, needs
 
 from trustsim.scenarios.task import DELEGATION, built_in_tasks
 from trustsim.sim.engine.compiling.cache import _loaded
@@ -74,6 +74,18 @@ def test_so_do_the_stages_of_a_fit(task, human):
     stages = [each for each in _loaded.values() if getattr(each, "address", None) in addresses]
     assert len(stages) == len(addresses) - 1
     assert all(map(is_vectorised, stages))
+
+
+@pytest.mark.parametrize(("key", "file"), [("policy", "humble_policy"), ("scenario.task", "deskilling_task")])
+def test_so_do_those_with_a_users_code(key, file):
+    assert scalar_stages({key: EXAMPLES / f"{file}.py"}) == []
+
+
+@pytest.mark.parametrize("policy", ["silent", "defer"])
+def test_what_is_learned_under_an_if_takes_no_masked_store(policy):
+    setup = one_condition("scenario=advice", {"policy": policy})[1]
+    for call in block_calls(setup.scenario.task, setup.human, setup.scenario.scored[0]):
+        assert "masked.store" not in str(call.compiled._library._get_module_for_linking()), call.stage.name
 
 
 def test_the_check_notices_a_stage_that_does_not(tmp_path):
