@@ -133,7 +133,8 @@ def curve_adder(curve_columns: tuple[int, ...]) -> Callable[..., None]:
 
 
 @cache
-def trial_loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
+def trial_loop(curve_columns: tuple[int, ...], has_items: bool) -> Callable[..., None]:
+    """Returns the compiled loop. Without items, it compiles none of their code."""
     add_to_curves = curve_adder(curve_columns)
 
     def loop(
@@ -164,7 +165,7 @@ def trial_loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
     ) -> None:
         """A row is one person in one cell. The keys, `varying` and `totals` are padded to whole vectors.
 
-        `order` has each row's item on each trial, and is empty where there are no items.
+        `order` has each row's item on each trial. The arguments after it are `ItemDraws` and `ItemTable`.
         """
         lanes, keys, streams, stages, curves = (
             borrowed(lanes), borrowed(keys), borrowed(streams), borrowed(stages), borrowed(curves)
@@ -172,7 +173,6 @@ def trial_loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
         order, set_keys, item_keys = borrowed(order), borrowed(set_keys), borrowed(item_keys)
         item_streams, table_columns = borrowed(item_streams), borrowed(table_columns)
         table_draws, table_starts = borrowed(table_draws), borrowed(table_starts)
-        items = column_of(lanes, item_column)
         for first in range(0, rows, LANES):
             count = min(LANES, rows - first)
             padded, step = (count + VECTOR - 1) // VECTOR * VECTOR, np.int64(0)
@@ -182,16 +182,17 @@ def trial_loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
                 lane_keys, block_streams, block_stages = keys[first:], streams[block], stages[block]
                 for trial in range(trials[block]):
                     draw_trial(lanes, lane_keys, block_streams, block, trial, padded)
-                    if len(order):
+                    if has_items:
+                        items = column_of(lanes, item_column)
                         _meet_items(items, order[first:], step, count, padded)
-                    if len(table_starts):
-                        _look_up_items(
-                            lanes, items, table_columns, table_draws, table_starts[first:], item_keys, padded
-                        )
-                    elif len(order):
-                        draw_items(
-                            lanes, set_keys[first:], item_keys, item_streams[block], item_column, padded
-                        )
+                        if len(table_starts):
+                            starts = table_starts[first:]
+                            _look_up_items(
+                                lanes, items, table_columns, table_draws, starts, item_keys, padded
+                            )
+                        else:
+                            sets = set_keys[first:]
+                            draw_items(lanes, sets, item_keys, item_streams[block], item_column, padded)
                     call_stages(lanes, block_stages, padded)
                     if len(curves):
                         add_to_curves(lanes, curves, step, first, count, people)

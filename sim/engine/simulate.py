@@ -58,7 +58,8 @@ def _curve_columns(setup: Setup) -> tuple[int, ...]:
 
 def compile_setup(setup: Setup, trace: Collection[str] = ()) -> None:
     """Compiles what `simulate` will need, so that a faulty model is reported before any work."""
-    with nullcontext() if setup.scenario.recorded else compiling_meanwhile(trial_loop, _curve_columns(setup)):
+    of_loop = _curve_columns(setup), setup.scenario.has_items
+    with nullcontext() if setup.scenario.recorded else compiling_meanwhile(trial_loop, *of_loop):
         program = _program(Rows(setup.take([0]), range(1)), trace)
         call_table([block.entering + block.calls for block in program])
 
@@ -102,7 +103,7 @@ def simulate(
     if scenario.recorded:
         replay(rows, scenario.recorded, program, keys, curve_columns, *results)
     else:
-        trial_loop(curve_columns)(
+        trial_loop(curve_columns, scenario.has_items)(
             new_lanes(),
             keys,
             count,
