@@ -8,20 +8,20 @@ import sys
 from functools import partial
 
 import numpy as np
+from loop_cases import CASES
 from measuring import best_of, machine
-from peers import advice_in_jax, estimation_in_jax, in_jax, in_mesa, in_numpy
+from peers import advice_in_jax, designs_in_jax, estimation_in_jax, in_jax, in_mesa, in_numpy
+from peers.scanning import BATCHES
 
 from trustsim.sim import generate, run
 
-SMALL_CELLS = "ai.accuracy=range(0.5,1,0.005) scenario.difficulty=range(0,1,0.01)"
-# name: (overrides, cells, people, trials, JAX version)
-CASES = {
-    "default trial": ("", 1, 2_000_000, 100, in_jax.simulate),
-    "scenario=images": ("scenario=images human.letdown=2", 1, 4_000_000, 50, in_jax.simulate_images),
-    "scenario=advice": ("scenario=advice", 1, 2_000_000, 100, advice_in_jax.simulate),
-    "scenario=estimation": ("scenario=estimation", 1, 1_000_000, 100, estimation_in_jax.simulate),
-    "32 people, long": ("", 1, 32, 500_000, in_jax.simulate),
-    "10,000 cells of 21": (SMALL_CELLS, 10_000, 21, 100, in_jax.simulate),
+# Each makes a peer from the condition's settings. The other cases are the default trial.
+JAX = {
+    "scenario=images": lambda *_: in_jax.simulate_images,
+    "scenario=advice": lambda *_: advice_in_jax.simulate,
+    "advice with items": designs_in_jax.with_items,
+    "scenario=recorded": designs_in_jax.with_recording,
+    "scenario=estimation": lambda *_: estimation_in_jax.simulate,
 }
 
 
@@ -37,44 +37,44 @@ def fastest(simulate, people, trials, batches):
     timed = []
     for batch in batches:
         call = partial(simulate, people, trials, 1, **({"batch": batch} if batch else {}))
-        timed.append(best_of(2, call))
+        timed.append(best_of(3, call))  # of which the first compiles
     seconds, found = min(timed, key=lambda pair: pair[0])
     return seconds / (people * trials) * 1e9, found
 
 
+def time_case(name):
+    case = CASES[name]
+    ours = best_of(3, run, *case.settings())[0] / case.size * 1e9
+    print(f"\n{name}: trustsim {ours:.2f} ns a trial")
+    # The peers run one condition, which spares them the bookkeeping of many cells.
+    jax = JAX[name](*case.condition()) if name in JAX else in_jax.simulate
+    crowd = min(case.cells * case.people, 163_840)
+    batches = BATCHES if crowd > 1000 else (crowd,)
+    peers = {
+        "JAX, tuned": (jax, crowd, min(case.trials, 50_000), batches),
+        "JAX, stock": (partial(jax, tuned=False), min(crowd, 32_768), min(case.trials, 20_000), batches),
+    }
+    if name == "default trial":
+        peers["NumPy"] = in_numpy.simulate, 32_768, case.trials, in_numpy.BATCHES
+        peers["Mesa"] = in_mesa.simulate, 250, case.trials, (None,)
+    for peer, (simulate, people, trials, sizes) in peers.items():
+        theirs, found = fastest(simulate, people, trials, sizes)
+        same = run(*case._replace(trials=trials).condition(), {"people": people, "draws": 0})
+        check_agreement(peer, found, same.summary.iloc[0])
+        print(f"  {peer:<11}{theirs:>9.1f} ns {theirs / ours:>8.1f}x")
+
+
 def main():
     print(machine())
-    for case in sys.argv[1:] or CASES:
-        overrides, cells, people, trials, jax = CASES[case]
-        settings = {"people": people, "scenario.trials": trials, "draws": 0, "seed": 1}
-        seconds, _ = best_of(4, run, *overrides.split(), settings)
-        ours = seconds / (cells * people * trials) * 1e9
-        print(f"\n{case}: trustsim {ours:.2f} ns a trial")
-        # The peers run one condition, which spares them the bookkeeping of many cells.
-        crowd = min(cells * people, 32_768_000 // trials)
-        batches = in_jax.BATCHES if crowd > 1000 else (crowd,)
-        peers = {
-            "JAX, tuned": (jax, crowd, trials if crowd > 1000 else 50_000, batches),
-            "JAX, stock": (partial(jax, tuned=False), min(crowd, 65_536), min(trials, 20_000), batches),
-        }
-        if case == "default trial":
-            peers["NumPy"] = in_numpy.simulate, 65_536, trials, in_numpy.BATCHES
-            peers["Mesa"] = in_mesa.simulate, 500, trials, (None,)
-        for name, (simulate, own_people, own_trials, sizes) in peers.items():
-            theirs, found = fastest(simulate, own_people, own_trials, sizes)
-            same = run(
-                *overrides.split() * (cells == 1),
-                settings | {"scenario.trials": own_trials, "people": own_people},
-            )
-            check_agreement(name, found, same.summary.iloc[0])
-            print(f"  {name:<11}{theirs:>9.1f} ns {theirs / ours:>8.1f}x")
+    for name in sys.argv[1:] or CASES:
+        time_case(name)
     if not sys.argv[1:]:
         recorded_beside_generated()
 
 
 def recorded_beside_generated():
     """The same design, generated afresh and replayed from a table of it."""
-    for recorded, trials, people in ((39, 240, 1_000_000), (600, 24, 4_000_000)):
+    for recorded, trials, people in ((39, 240, 250_000), (600, 24, 2_000_000)):
         design = {"scenario": "advice", "scenario.trials": trials, "policy": "transparent", "seed": 1}
         table = generate(design, people=recorded).trials
         afresh = best_of(3, run, design, people=people, draws=0)[0]

@@ -1,6 +1,11 @@
-"""`scenario=advice` in JAX: `judge`, a classifier, two options and no signals. See `in_jax` for `tuned`."""
+"""The advice task in JAX: `judge`, a classifier, two options and no signals. See `scanning` for `tuned`.
+
+Each design has a function that poses a trial. It takes the `Batch`, its own state, the trial's key and the
+number of earlier trials, and gives its new state and a `Posed`.
+"""
 
 import functools
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,37 +15,53 @@ from scipy import optimize, special
 
 from trustsim.sim.frontends.condition import one_condition
 
-from .batches import even_size, run_batches
-from .in_jax import ABOVE_MINUS_ONE, COMPILER_OPTIONS, ROOT_2, staged, unstaged
+from .scanning import ROOT_2, People, simulator
 
 METRICS = ("human_accuracy", "ai_accuracy", "team_accuracy", "reliance", "over_reliance", "agreement")
 METRICS += ("self_confidence", "confidence_in_ai", "trust")
 ABILITY = optimize.brentq(lambda a: 0.5 + 0.5 * special.expit(a - 0.45 * np.arange(10)).mean() - 0.8, -9, 9)
 SETUP = one_condition("scenario=advice")[1]
-PEOPLE, SHARED = SETUP.human.values, SETUP.scenario.blocks[0].ai.values["error_correlation"]
-VARYING = [name for name, value in PEOPLE.items() if not isinstance(value, float)]
+SHARED = SETUP.scenario.blocks[0].ai.values["error_correlation"]
 
 
-def run_batch(seed, index, drawn, *, trials, tuned):
-    p = dict(PEOPLE) | dict(zip(VARYING, drawn, strict=True))
-    stage, leaning = functools.partial(staged, index >= 0) if tuned else unstaged, jnp.exp(p["beta0"] / 2)
+class Posed(NamedTuple):
+    """A trial, in two parts so that `problem` can fuse with the person's answer."""
 
-    def draw(key):
-        return jax.random.uniform(key, (5, drawn.shape[1]), minval=ABOVE_MINUS_ONE)
+    draws: Any
+    problem: Any
+    """Gives, from the draws: the difficulty, whether the AI is right, and the person's two noises."""
+    choice: Any
+    """Gives, from the draws, the uniform number that decides whether the person relies."""
 
-    def answer(signed, z):
+
+def classifier_is_right(noise, difficulty):
+    return lax.erf(noise / ROOT_2) < jax.nn.sigmoid(ABILITY - 4.5 * difficulty)
+
+
+def pose_afresh(batch, state, key, _):
+    def problem(signed, z):
         difficulty = jnp.minimum(jnp.floor(5 + 5 * signed[3]), 9) / 10
         noise = SHARED * z[0] + (1 - SHARED**2) ** 0.5 * z[2]
-        ai_right = lax.erf(noise / ROOT_2) < jax.nn.sigmoid(ABILITY - 4.5 * difficulty)
+        return difficulty, classifier_is_right(noise, difficulty), z[0], z[1]
+
+    return state, Posed(batch.draw(key, 3, 2), problem, lambda signed, _: 0.5 + 0.5 * signed[4])
+
+
+def run_batch(people, pose, start_posing, batch, drawn):
+    p = people.named(drawn)
+    leaning = jnp.exp(p["beta0"] / 2)
+
+    def answer(problem, draws):
+        difficulty, ai_right, percept_noise, meta_noise = problem(*draws)
         strength, clarity = (1 - difficulty) / p["sigma_h"], 0.45 - difficulty
-        right = z[0] < strength
+        right = percept_noise < strength
         hunch = jnp.where(right, 1, -1) * jnp.minimum(strength, 2)
-        felt = p["insight"] * hunch + p["ease"] * clarity + 2 * jnp.sinh(z[1] / 2)
+        felt = p["insight"] * hunch + p["ease"] * clarity + 2 * jnp.sinh(meta_noise / 2)
         skill = jnp.minimum(strength, 2) - 0.5
         confidence = p["confidence"] + p["realism"] * skill + p["confidence_spread"] * felt
         return ai_right, right, hunch, clarity, confidence.clip(0, 1)
 
-    def choose(signed, count, mind, agreed, hunch, clarity, confidence):
+    def choose(choice, draws, count, mind, agreed, hunch, clarity, confidence):
         q, reputation, like_mindedness, record, habit, usual, squares = mind
         gap = (confidence - usual) * count / (count + 1)
         for_self = p["doubt_weight"] * (confidence - 0.75) + p["record_weight"] * (record - 0.65)
@@ -56,15 +77,16 @@ def run_batch(seed, index, drawn, *, trials, tuned):
         stay = jnp.maximum(for_self, np.log(0.1)) - special.logit(p["lapse"])
         chance = jax.nn.sigmoid(jnp.where(agreed, stay, switch))
         belief = log_odds + p["candour"] * (reputation + like_mindedness) + p["projection"] * clarity
-        return 0.5 + 0.5 * signed[4] < chance, jax.nn.sigmoid(belief)
+        return choice(*draws) < chance, jax.nn.sigmoid(belief)
 
-    def step(state, trial):
-        (mind, sums), (key, count) = state, trial
-        signed = stage(draw, key)
-        z = stage(lambda signed: ROOT_2 * lax.erf_inv(signed[:3]), signed)
-        ai_right, right, hunch, clarity, confidence = stage(answer, signed, z)
+    def step(state, key, count):
+        mind, posing = state
+        posing, (draws, problem, choice) = pose(batch, posing, key, count)
+        ai_right, right, hunch, clarity, confidence = batch.stage(functools.partial(answer, problem), draws)
         agreed = ai_right == right
-        relied, belief = stage(choose, signed, count, mind, agreed, hunch, clarity, confidence)
+        relied, belief = batch.stage(
+            functools.partial(choose, choice), draws, count, mind, agreed, hunch, clarity, confidence
+        )
 
         q, reputation, like_mindedness, record, habit, usual, squares = mind
         reputation += (jnp.where(ai_right, 0.5, -1.25) - reputation) / (count + 7)
@@ -90,32 +112,16 @@ def run_batch(seed, index, drawn, *, trials, tuned):
             belief,
             trust,
         )
-        return (mind, [a + b for a, b in zip(sums, tallies, strict=True)]), None
+        return (mind, posing), tallies
 
-    key = jax.random.fold_in(jax.random.key(seed, impl="philox2x32" if tuned else None), index)
-    zeros = jnp.zeros(drawn.shape[1])
-    start = (
-        (zeros + p["first_trust"], zeros, zeros, zeros + 0.65, zeros, zeros, zeros),
-        [zeros] * len(METRICS),
-    )
-    end, _ = lax.scan(step, start, (jax.random.split(key, trials), jnp.arange(trials, dtype=jnp.float32)))
-    return jnp.stack(end[1]) / trials
+    zeros = jnp.zeros(batch.size)
+    mind = zeros + p["first_trust"], zeros, zeros, zeros + 0.65, zeros, zeros, zeros
+    return batch.means(step, (mind, start_posing(batch)), METRICS)
 
 
-@functools.cache
-def compiled(size, trials, tuned):
-    run = functools.partial(run_batch, trials=trials, tuned=tuned)
-    lowered = jax.jit(run).lower(0, 0, np.zeros((len(VARYING), size), np.float32))
-    return lowered.compile(COMPILER_OPTIONS if tuned else None)
+def peer(setup, pose, start_posing=lambda batch: (), multiple=1):
+    people = People(setup.human.values)
+    return simulator(functools.partial(run_batch, people, pose, start_posing), people.draw, METRICS, multiple)
 
 
-def simulate(people, trials, seed, batch=4096, tuned=True):
-    size = even_size(people, batch)
-    kernel = compiled(size, trials, tuned)
-
-    def run(index):
-        scores = np.random.default_rng([seed, index]).standard_normal((len(VARYING), size))
-        drawn = [PEOPLE[name].from_normal(own) for name, own in zip(VARYING, scores, strict=True)]
-        return np.asarray(kernel(seed, index, np.array(drawn, np.float32)))
-
-    return run_batches(run, people, size, METRICS)
+simulate = peer(SETUP, pose_afresh)

@@ -1,8 +1,4 @@
-"""The default trials in JAX: float32, jit and scan over a batch of people, with a thread a core.
-
-`tuned=False` runs the same equations as JAX comes: its default generator and compiler settings, and no
-stages. Each batch size and trial count compiles once, so warm up with the arguments that will be timed.
-"""
+"""The default trials in JAX: float32, jit and scan over a batch of people. See `scanning` for `tuned`."""
 
 import functools
 
@@ -12,27 +8,10 @@ import numpy as np
 from jax import lax
 
 from . import constants as c
-from .batches import even_size, run_batches
+from .scanning import ROOT_2, simulator
 
-BATCHES = (1024, 4096, 16384)  # worth trying; the best depends on the CPU's caches
 GRID = c.HALF_GRID.astype(np.float32)[:, None]
-ROOT_2, ROOT_PI = 2**0.5, np.pi**0.5
-ABOVE_MINUS_ONE = np.nextafter(np.float32(-1), np.float32(0))
-COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}  # XLA stops at 256 bits unless told
-
-
-def staged(always, function, *args):
-    """Call a function so that its results are computed once.
-
-    XLA otherwise repeats the generator inside every loop that uses its numbers, at several times the cost.
-    It drops optimization_barrier on a CPU, but cannot fuse across a branch whose condition it does not know.
-    """
-    shapes = jax.eval_shape(function, *args)
-    return lax.cond(always, function, lambda *_: jax.tree.map(jnp.zeros_like, shapes), *args)
-
-
-def unstaged(function, *args):
-    return function(*args)
+ROOT_PI = np.pi**0.5
 
 
 def solver(spacing, z):
@@ -66,15 +45,11 @@ def appraise(percept, sharpness, sigma_ai):
     )
 
 
-def run_batch(seed, index, parameters, *, trials, images, tuned):
+def run_batch(batch, parameters, images):
     sigma_h, alpha, beta0, beta1 = parameters
     sharpness = -0.5 / sigma_h**2
     pay = c.IMAGES_PAYOFFS if images else c.MBM_PAYOFFS
     normals, uniforms = (2, 3) if images else (1 + c.BALLS, 2)
-    stage = functools.partial(staged, index >= 0) if tuned else unstaged
-
-    def draw(key):
-        return jax.random.uniform(key, (normals + uniforms, len(sigma_h)), minval=ABOVE_MINUS_ONE)
 
     def pose(signed, z, threshold):
         u = 0.5 + 0.5 * signed[normals:]
@@ -87,16 +62,15 @@ def run_batch(seed, index, parameters, *, trials, images, tuned):
         alone = confidence * pay.self_right + (1 - confidence) * pay.self_wrong - belief * pay.takeover
         return 0.5 + 0.5 * signed[normals] < jax.nn.sigmoid(beta0 + beta1 * (relying - alone))
 
-    def step(state, key):
-        sigma_ai, kept, broken, threshold, sums = state
-        signed = stage(draw, key)
-        z = stage(lambda signed: ROOT_2 * lax.erf_inv(signed[:normals]), signed)  # as jax.random.normal
-        percept, ai_right, claim = stage(pose, signed, z, threshold)
-        confidence, doubt, slope = stage(appraise, percept, sharpness, sigma_ai)
+    def step(state, key, _):
+        sigma_ai, kept, broken, threshold = state
+        signed, z = batch.draw(key, normals, uniforms)
+        percept, ai_right, claim = batch.stage(pose, signed, z, threshold)
+        confidence, doubt, slope = batch.stage(appraise, percept, sharpness, sigma_ai)
         belief = 1 - doubt
         if images:
             belief += kept / (kept + broken) * (claim - belief)
-        relied = stage(choose, signed, belief, confidence)
+        relied = batch.stage(choose, signed, belief, confidence)
 
         moved = sigma_ai + alpha * (doubt - ~ai_right) / jnp.minimum(slope, -1e-12)
         sigma_ai = moved.clip(0.8 * sigma_ai, sigma_ai + 0.5).clip(0.02, 10)
@@ -111,39 +85,13 @@ def run_batch(seed, index, parameters, *, trials, images, tuned):
         answers = own_right, ai_right, jnp.where(relied, ai_right, own_right)
         choices = relied, relied & ~ai_right, ~relied & ai_right
         tallies = *answers, *choices, confidence, belief, kept / (kept + broken), score
-        return (sigma_ai, kept, broken, threshold, [a + b for a, b in zip(sums, tallies, strict=True)]), None
+        return (sigma_ai, kept, broken, threshold), tallies
 
-    key = jax.random.fold_in(jax.random.key(seed, impl="philox2x32" if tuned else None), index)
     ones = jnp.ones_like(sigma_h)
-    start = sigma_h, c.KEPT * ones, c.BROKEN * ones, c.ASK_THRESHOLD * ones, [0 * ones] * len(c.METRICS)
-    end, _ = lax.scan(step, start, jax.random.split(key, trials))
-    return jnp.stack(end[-1]) / trials
+    return batch.means(step, (sigma_h, c.KEPT * ones, c.BROKEN * ones, c.ASK_THRESHOLD * ones), c.METRICS)
 
 
-@functools.cache
-def compiled(size, trials, images, tuned):
-    run = functools.partial(run_batch, trials=trials, images=images, tuned=tuned)
-    lowered = jax.jit(run).lower(0, 0, np.zeros((4, size), np.float32))
-    return lowered.compile(COMPILER_OPTIONS if tuned else None)
-
-
-def run_people(people, trials, seed, batch, images, tuned):
-    size = even_size(people, batch)
-    kernel = compiled(size, trials, images, tuned)
-    population = c.WARMSLEY if images else c.DING2025
-
-    def run(index):
-        parameters = population.draw(size, np.random.default_rng([seed, index])).astype(np.float32)
-        return np.asarray(kernel(seed, index, parameters))
-
-    return run_batches(run, people, size)
-
-
-def simulate(people, trials, seed, batch=4096, tuned=True):
-    """scenario=mbm: ding2025 people, the solver, and a silent policy."""
-    return run_people(people, trials, seed, batch, False, tuned)
-
-
-def simulate_images(people, trials, seed, batch=4096, tuned=True):
-    """scenario=images: warmsley people, the aware classifier, and the dynamic policy."""
-    return run_people(people, trials, seed, batch, True, tuned)
+# scenario=mbm: ding2025 people, the solver, and a silent policy.
+simulate = simulator(functools.partial(run_batch, images=False), c.DING2025.draw, c.METRICS)
+# scenario=images: warmsley people, the aware classifier, and the dynamic policy.
+simulate_images = simulator(functools.partial(run_batch, images=True), c.WARMSLEY.draw, c.METRICS)

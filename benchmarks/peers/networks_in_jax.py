@@ -13,7 +13,7 @@ import numpy as np
 from jax import lax
 
 from .batches import CORES
-from .in_jax import COMPILER_OPTIONS, staged
+from .scanning import COMPILER_OPTIONS, staged
 
 BATCHES = (128, 256, 512, 2048)
 PRODUCTS = ("matmul", "fused")  # which is quicker depends on the CPU
