@@ -10,12 +10,26 @@ from .diagnostics import bulk_ess, r_hat, tail_ess
 from .options import CHAINS, DRAWS, WORST_R_HAT
 from .tuning import Sampler
 
-RESTARTS = (100, 200)
-"""Chains that are `SLOW` after so many iterations are tuned again on those, which then count as warm-up."""
 SLOW, LEAST_EFFICIENCY, PATIENCE = 0.3, 0.05, 3
 """In effective draws for each iteration. Sampling is given up below the least, once there have been
 `PATIENCE` iterations for each effective draw that is wanted."""
 CHECK_EVERY = 25
+UNDER_WAY = 1.2
+"""Above this R̂, chains may still be on their way to a mode that the approximation missed."""
+
+
+class Restart(NamedTuple):
+    """Chains that are slow after so many `iterations` are tuned again on those, which count as warm-up."""
+
+    iterations: int
+    only_under_way: bool = False
+
+    def is_due(self, diagnostics: "Diagnostics", ess: int) -> bool:
+        is_slow = diagnostics.bulk_ess.min() < min(SLOW * self.iterations, ess / 2)
+        return is_slow and (not self.only_under_way or diagnostics.r_hat.max() > UNDER_WAY)
+
+
+RESTARTS = (Restart(100), Restart(200), *[Restart(200, only_under_way=True)] * 4)
 
 
 class Chains(NamedTuple):
@@ -64,13 +78,15 @@ def _draw(sampler: Sampler) -> tuple[Array, ...]:
 
 
 def _sample(
-    sampler: Sampler, ess: int, advance: Callable[[float], None], restart: int | None
+    sampler: Sampler, ess: int, advance: Callable[[float], None], restart: Restart | None
 ) -> Chains | None:
-    """Samples to the end, or returns None if the chains are slow after `restart` iterations."""
+    """Samples to the end, or returns None if the `restart` is due."""
     warmup, most_kept = sampler.iterations, 2 * max(DRAWS, 2 * ess) // CHAINS
     kept, thinning, divergences, done = [], 1, 0, 0
+    window = restart.iterations if restart else 0
     while True:
-        divergences, done = divergences + int(sampler.iterate(done < (restart or 0)).diverged.sum()), done + 1
+        divergences += int(sampler.iterate(learning=done < window).diverged.sum())
+        done += 1
         if done % thinning:
             continue
         kept.append(_draw(sampler))
@@ -80,7 +96,7 @@ def _sample(
             if CHAINS * len(kept) >= DRAWS and diagnostics.are_final(ess, done):
                 theta, deviations, effects = (np.stack(part, axis=1) for part in zip(*kept, strict=True))
                 return Chains(theta, deviations, effects, warmup, done, divergences)
-            if done == restart and diagnostics.bulk_ess.min() < min(SLOW * done, ess / 2):
+            if restart and done == window and restart.is_due(diagnostics, ess):
                 return None
         if len(kept) >= most_kept:
             kept, thinning = kept[1::2], 2 * thinning
