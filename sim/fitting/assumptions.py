@@ -107,7 +107,11 @@ def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
         absent.append("pay_takeover")
     if absent and "payoffs" in task.settings and trials[task.response].notna().any():
         used = ", ".join(f"{name[4:]} {points[name]:g}" for name in absent)
-        notes.append(f"Payoffs that the data leaves out are the scenario's: {used}. See scenario.payoffs.")
+        # Where the table has some payoffs, the scenario's may be in another unit.
+        kind = str if trials.filter(PAYOFFS).columns.size else Routine
+        notes.append(
+            kind(f"Payoffs that the data leaves out are the scenario's: {used}. See scenario.payoffs.")
+        )
     if "difficulty" in task.table.always and trials["difficulty"].isna().any():
         notes.append(
             Routine(
@@ -124,8 +128,10 @@ def confounding_notes(steps: Steps, parameters: Parameters) -> list[str]:
     """Says which manipulations' effects the table cannot measure, since all its advice had them."""
     bias = parameters.model.bias or "the bias"
     return [
-        f"The table cannot measure {name}, which applies to all of its advice: choices show only its sum "
-        f"with {bias}. Simulated people keep that sum, and take {name} from other studies."
+        Routine(
+            f"The table cannot measure {name}, which applies to all of its advice: choices show only its sum "
+            f"with {bias}. Simulated people keep that sum, and take {name} from other studies."
+        )
         for name in confounded_with_bias(steps, parameters)
     ]
 

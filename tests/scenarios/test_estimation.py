@@ -256,6 +256,8 @@ def test_a_fit_without_first_estimates_draws_no_weights_and_replays(study, tmp_p
     trials = study.drop(columns=["initial_answer", "self_confidence"])
     fit = sim.fit(TASK, data=trials, human="reviser", sample=False, out=tmp_path / "fit", report=False)
     assert "histograms" not in fit
+    scale = fit.config["scenario"]["truth_sd"]
+    assert f"truth_sd = {scale:.6g}" in (tmp_path / "fit" / "methods.txt").read_text("utf-8")
     assert "keep_rate" not in set(fit.measures.measure)
     replay = {"scenario": "recorded", "scenario.data": trials, "population": tmp_path / "fit"}
     replay["scenario.task"] = "estimation"

@@ -45,6 +45,8 @@ CLEAR_LEAD = 3.0
 MOST_LISTED = 6
 _FEW_DIVERGENCES = 0.005
 """Up to this share of iterations, divergences are only counted in the table `models`."""
+_FEW_FLAGGED = 0.05
+"""A flag on a smaller share of the people is usual in a study, and is left to the page."""
 _LONG_TABLES = ("trials", "draws")
 _HEADLINE = (
     "model",
@@ -79,7 +81,8 @@ def flag_notes(flags: Any, people: int, models: int, best: str) -> list[str]:
         about = f"{which_models} {name}".strip()
         named = "everyone" if len(who) == people > 3 else some(who, 3)
         sentence = f"{len(who):,} of {people:,} people {MEANINGS[flag]} ({named})."
-        notes.append(f"{about}: {sentence}" if about else sentence)
+        kind = Routine if len(who) < _FEW_FLAGGED * people else str
+        notes.append(kind(f"{about}: {sentence}" if about else sentence))
     if not_pinned_down:
         notes.append(
             Routine(
@@ -180,13 +183,13 @@ def _effects(effects: Any, best: str, by: str | None) -> list[str]:
     return _contrasts(asked[asked["model"] == model], "effects")
 
 
-def _median_person(population: Any, best: str) -> list[str]:
+def _median_person(population: Any, best: str) -> str:
     personal = ~population["shared"] & ~population["parameter"].str.contains("_rating_")
     rows = population[personal].dropna(subset="lo")
-    sentences = [f"Under {best}, the median person (90% interval): {_medians(rows)}."]
+    sentence = f"Under {best}, the median person (90% interval): {_medians(rows)}."
     if len(unknown := population["parameter"][population["median"].isna()]):
-        sentences.append(f"The trials do not bear on {', '.join(unknown)}, so no median is given.")
-    return sentences
+        sentence += f" The trials do not bear on {', '.join(unknown)}, so no median is given."
+    return sentence
 
 
 def _failed_check(check: Any, fit: Fit) -> list[str]:
@@ -252,7 +255,7 @@ def _findings(tables: Mapping[str, Any], fit: Fit) -> list[str]:
     notes: list[str] = list(map(Finding, sentences))
     if not fit.by:
         kind = Routine if "effects" in tables else Finding
-        notes += map(kind, _median_person(tables["population"].query("model == @best"), best))
+        notes.append(kind(_median_person(tables["population"].query("model == @best"), best)))
     return [*notes, *map(Finding, _failed_check(tables["check"], fit))]
 
 
@@ -299,7 +302,7 @@ def conclude(request: Request, study: Study, fitted: FittedStudy, output: Output
         people = held_out_people(best, QUICK_REPEATS, worker_count(request.options))
         simulated = posterior_predictive(replay, best, people)
         tables["histograms"] = compared_histograms(replay, simulated, np.flatnonzero(replay.with_ai))
-    methods = methods_text(best, pooled, request.options)
+    methods = methods_text(best, pooled, request.options, study.scenario.blocks[0].task_settings or {})
     for name, table in tables.items():
         if name not in ("ratings", "check", "measures", "histograms") or len(table):
             output.save(name, table, parquet=name in _LONG_TABLES)

@@ -77,6 +77,13 @@ def _model(fit: Fit) -> str:
     )
 
 
+def _task_settings(settings: Mapping[str, Any]) -> str:
+    if not settings:
+        return ""
+    stated = joined([f"{name} = {float(value):.6g}" for name, value in settings.items()])
+    return f"The task's settings, which were held fixed, were {stated}."
+
+
 def _priors(fit: Fit, named: list[str]) -> str:
     """States every prior and fixed value. `named` are the studies that the user left out."""
     parameters, studies = fit.parameters, studies_of(fit.model)
@@ -192,11 +199,17 @@ def _further_fits(best: Fit, rivals: Sequence[Fit], options: Mapping[str, Any]) 
     return sentences(*said)
 
 
-def methods_text(best: Fit, fits: Sequence[Fit], options: Mapping[str, Any]) -> list[str]:
-    """Returns a paragraph on the `best` of the pooled `fits`, one on its priors, and each reference cited."""
+def methods_text(
+    best: Fit, fits: Sequence[Fit], options: Mapping[str, Any], task_settings: Mapping[str, Any] = {}
+) -> list[str]:
+    """Returns a paragraph on the `best` of the pooled `fits`, one on its priors, and each reference cited.
+
+    `task_settings` are the task's own numbers, such as the scale of its answers, which a table may have set.
+    """
     rivals = [fit for fit in fits if fit is not best]
     method = sentences(
         _model(best),
+        _task_settings(task_settings),
         _effects(best),
         _random_effects(best),
         _items(best),

@@ -1,5 +1,6 @@
 import pandas as pd
 
+from trustsim.sim.notes import Routine
 from trustsim.sim.workflows.fit.findings import flag_notes, winner
 
 
@@ -12,6 +13,14 @@ def test_a_flag_that_every_model_raises_is_said_once():
     assert shared.startswith("1 of 10") and "chance" in shared and "p1" in shared
     assert single.startswith("rw: 1 of 10") and "p3" in single
     assert "bayes" in loose and "rw" not in loose and "alpha (1 of 10)" in loose
+
+
+def test_a_flag_on_few_of_the_people_is_left_to_the_page():
+    flags = pd.DataFrame(
+        [("rw", "p1", "always_relies", None)], columns=["model", "person", "flag", "parameter"]
+    )
+    assert isinstance(flag_notes(flags, 100, 1, "rw")[0], Routine)
+    assert not isinstance(flag_notes(flags, 10, 1, "rw")[0], Routine)
 
 
 def test_a_lead_is_split_by_what_is_scored():
