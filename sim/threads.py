@@ -2,8 +2,9 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from math import inf
 from typing import Any, TypeVar
 
@@ -13,6 +14,16 @@ T = TypeVar("T")
 def usable_cores() -> int:
     """Returns the number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def one_blas_thread() -> Generator[None]:
+    """Holds NumPy's linear algebra to one thread, since its idle threads would spin against ours."""
+    import numpy  # noqa: F401  Only a library that is loaded can be limited.
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 def in_order(work: Callable[[Any], T], items: Iterable[Any], workers: int, ahead: float) -> Iterator[T]:

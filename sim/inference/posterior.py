@@ -16,6 +16,7 @@ from ..config.options import choice
 from ..config.recorded import refuse_unclear_manipulations
 from ..config.studies import experience_for
 from ..errors import InputError
+from ..threads import one_blas_thread
 from .draws import Fit
 from .individuals import each_alone
 from .likelihood import Likelihood
@@ -103,7 +104,8 @@ def fit_people(
         )
     else:
         specification = specify_unpooled(steps, parameters, by)
-    return sample_posterior(specification, seed, workers, advance, ess, sample)
+    with one_blas_thread():
+        return sample_posterior(specification, seed, workers, advance, ess, sample)
 
 
 def sample_posterior(

@@ -19,6 +19,7 @@ from ..config.overrides import SECTIONS
 from ..config.request import Request, make_request
 from ..errors import InputError, suggest
 from ..io.folders.result import Result
+from ..threads import one_blas_thread
 
 F = TypeVar("F", bound=Callable[..., Result])
 
@@ -88,7 +89,8 @@ def command(function: F) -> F:
             key: v for key, v in keywords.items() if v is not None or key not in (*SECTIONS, "experiment")
         }
         try:
-            result = module(name).execute(request_for(name, [*overrides, given]))
+            with one_blas_thread():
+                result = module(name).execute(request_for(name, [*overrides, given]))
         except InputError as error:
             # The message says it all, and a notebook would bury it under our own frames.
             raise error.with_traceback(None) from None
