@@ -10,26 +10,15 @@ from .diagnostics import bulk_ess, r_hat, tail_ess
 from .options import CHAINS, DRAWS, WORST_R_HAT
 from .tuning import Sampler
 
+RESTARTS = (100, 200, 200, 200, 200, 200, 200)
+"""Chains that are `SLOW` after so many iterations are tuned again on those, which then count as warm-up."""
+USUAL_RESTARTS, UNDER_WAY = 2, 1.2
+"""After so many, another follows only if the last one's R̂ was higher than this. Such chains may have been on
+their way to a mode that the approximation missed, and were tuned for where they no longer are."""
 SLOW, LEAST_EFFICIENCY, PATIENCE = 0.3, 0.05, 3
 """In effective draws for each iteration. Sampling is given up below the least, once there have been
 `PATIENCE` iterations for each effective draw that is wanted."""
 CHECK_EVERY = 25
-UNDER_WAY = 1.2
-"""Above this R̂, chains may still be on their way to a mode that the approximation missed."""
-
-
-class Restart(NamedTuple):
-    """Chains that are slow after so many `iterations` are tuned again on those, which count as warm-up."""
-
-    iterations: int
-    only_under_way: bool = False
-
-    def is_due(self, diagnostics: "Diagnostics", ess: int) -> bool:
-        is_slow = diagnostics.bulk_ess.min() < min(SLOW * self.iterations, ess / 2)
-        return is_slow and (not self.only_under_way or diagnostics.r_hat.max() > UNDER_WAY)
-
-
-RESTARTS = (Restart(100), Restart(200), *[Restart(200, only_under_way=True)] * 4)
 
 
 class Chains(NamedTuple):
@@ -78,14 +67,13 @@ def _draw(sampler: Sampler) -> tuple[Array, ...]:
 
 
 def _sample(
-    sampler: Sampler, ess: int, advance: Callable[[float], None], restart: Restart | None
-) -> Chains | None:
-    """Samples to the end, or returns None if the `restart` is due."""
+    sampler: Sampler, ess: int, advance: Callable[[float], None], restart: int | None
+) -> Chains | Diagnostics:
+    """Samples to the end, or returns the diagnostics if the chains are slow after `restart` iterations."""
     warmup, most_kept = sampler.iterations, 2 * max(DRAWS, 2 * ess) // CHAINS
     kept, thinning, divergences, done = [], 1, 0, 0
-    window = restart.iterations if restart else 0
     while True:
-        divergences += int(sampler.iterate(learning=done < window).diverged.sum())
+        divergences += int(sampler.iterate(learning=done < (restart or 0)).diverged.sum())
         done += 1
         if done % thinning:
             continue
@@ -96,8 +84,8 @@ def _sample(
             if CHAINS * len(kept) >= DRAWS and diagnostics.are_final(ess, done):
                 theta, deviations, effects = (np.stack(part, axis=1) for part in zip(*kept, strict=True))
                 return Chains(theta, deviations, effects, warmup, done, divergences)
-            if restart and done == window and restart.is_due(diagnostics, ess):
-                return None
+            if done == restart and diagnostics.bulk_ess.min() < min(SLOW * done, ess / 2):
+                return diagnostics
         if len(kept) >= most_kept:
             kept, thinning = kept[1::2], 2 * thinning
 
@@ -108,7 +96,7 @@ def run_chains(sampler: Sampler, ess: int, advance: Callable[[float], None]) -> 
     At least `DRAWS` draws are kept. Once there are twice as many as that, and as `ess` needs, every second
     one is dropped. `advance` hears of the progress, which adds up to at most 1.
     """
-    progress, restarts = 0.0, iter(RESTARTS)
+    progress = 0.0
 
     def reach(share: float) -> None:
         nonlocal progress
@@ -116,6 +104,12 @@ def run_chains(sampler: Sampler, ess: int, advance: Callable[[float], None]) -> 
         progress += gain
 
     sampler.warm_up()
-    while not (chains := _sample(sampler, ess, reach, next(restarts, None))):
+    for count, restart in enumerate(RESTARTS, 1):
+        if isinstance(outcome := _sample(sampler, ess, reach, restart), Chains):
+            return outcome
         sampler.tune_again()
+        if count >= USUAL_RESTARTS and not outcome.r_hat.max() > UNDER_WAY:
+            break
+    chains = _sample(sampler, ess, reach, restart=None)
+    assert isinstance(chains, Chains)
     return chains
