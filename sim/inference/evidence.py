@@ -95,10 +95,12 @@ class _AtMeans:
 
         def work(people: Array) -> Array:
             points = self.points(people, self.people.means[people, None])
-            return self.likelihood.run(people, points, ["log_trial"], shifts=shifts)[1][0]
+            log_trials = self.likelihood.run(people, points, ["log_trial"], shifts=shifts)[1][0]
+            item = table.item[table.first_trial[people[0]] : table.first_trial[people[-1] + 1]]
+            return sum_by_item(item, len(table.items), log_trials)
 
         chunks = in_threads(work, self.likelihood.everyone_in_chunks(ITEM_DRAWS, self.workers), self.workers)
-        log_likelihoods = sum_by_item(table.item, len(table.items), np.concatenate(chunks))
+        log_likelihoods = np.sum(chunks, axis=0)
         log_priors = Gaussians.about(np.zeros(size), self.population.item_factor, 1).log_density(
             effects[:, 1:]
         )

@@ -71,7 +71,9 @@ def _add_group(
         kind = entries.dtype if isinstance(entries, np.ndarray) else h5py.string_dtype()
         group.create_variable(name, (name,), dtype=kind)[:] = entries
     for name, (dimension, draws) in variables.items():
-        group.create_variable(name, ("chain", "draw", dimension), data=draws.T.reshape(chains, count, -1))
+        variable = group.create_variable(name, ("chain", "draw", dimension), dtype=draws.dtype)
+        for chain, its_draws in enumerate(np.split(draws, chains, axis=1)):
+            variable[chain] = its_draws.T
 
 
 def write_posterior(folder: Path, name: str, fit: Fit, workers: int) -> None:
@@ -80,8 +82,10 @@ def write_posterior(folder: Path, name: str, fit: Fit, workers: int) -> None:
 
     # HDF5 crashes the process when a write to disk fails, so it writes to memory.
     with h5netcdf.File(content := io.BytesIO(), "w") as file:
-        _add_group(file.create_group("posterior"), fit.chains or 1, *_posterior(fit))
+        posterior = file.create_group("posterior")
+        # Computing the likelihoods takes the most memory, so it is done while the file is still empty.
         if fit.chains or not fit.population:
             _add_group(file.create_group("log_likelihood"), fit.chains or 1, *_log_likelihood(fit, workers))
+        _add_group(posterior, fit.chains or 1, *_posterior(fit))
     with atomically(recorded(folder, name)) as draft:
         draft.write_bytes(content.getbuffer())

@@ -148,6 +148,7 @@ def _stacked_tables(fits: Sequence[ModelFit]) -> dict[str, Any]:
         name: pd.concat([fit.tables[name] for fit in fits if name in fit.tables], ignore_index=True)
         for name in dict.fromkeys(name for fit in fits for name in fit.tables)
     }
+    tables["draws"]["model"] = tables["draws"]["model"].astype("category")
     # Models differ in their parameters, and all of those come before the evidence and the diagnostics.
     columns = list(fits[0].tables["people"])
     ending = columns[columns.index("log_evidence") :]

@@ -125,8 +125,9 @@ def tables_of(
     count = fit.draws.shape[1]
     whose = np.repeat(everyone, count)
     draws = pd.DataFrame(fit.draws.reshape(len(whose), -1), columns=fit.names, copy=False)
-    draws.insert(0, "draw", np.tile(np.arange(count), len(everyone)))
-    draws.insert(0, "person", people["person"].take(whose).array)
+    draws.insert(0, "draw", np.tile(np.arange(count, dtype=np.int32), len(everyone)))
+    # As text, the labels of millions of draws would take as much memory as the draws.
+    draws.insert(0, "person", pd.Categorical(people["person"]).take(whose))
     summary = {"parameters": len(fit.parameters.priors), "log_evidence": fit.total_log_evidence}
     summary |= _evidence_parts(fit, left_out) if left_out else {}
     flagged, (of_trials, of_people) = flags.index.to_numpy(dtype=int), _groups(fit, trials, unit)
