@@ -12,7 +12,7 @@ from .importance import WeightedDraws, importance_sample, rotations, stream
 from .likelihood import Likelihood
 from .options import DRAWS
 from .sites import Gaussians
-from .variational import Variational
+from .variational import variational_fit
 
 DRAWS_PER_ESS = 2.56
 """An unpooled person's batch is this multiple of the effective sample size that is wanted."""
@@ -81,8 +81,7 @@ def _alone(
         parts = likelihood.chunks(members[among], z.shape[1], workers)
         return np.concatenate(in_threads(lambda part: log_likelihood(among[part], z[part]), parts, workers))
 
-    variational = Variational(in_chunks, rotations(len(free), seed, names))
-    guesses = variational.optimise(Gaussians.isotropic(len(members), len(free)))
+    guesses = variational_fit(in_chunks, rotations(len(free), seed, names))
 
     def sample(at: int) -> Individuals:
         def target(z: Array) -> Array:

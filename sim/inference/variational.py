@@ -54,52 +54,41 @@ def _regress(log_likelihoods: Array, means: Array, factors: Array) -> Sites:
     return Sites(precision, matvec(whiten, gradient) + matvec(precision, means))
 
 
-class Variational:
-    """Everyone's fit, which can continue under other priors. Each person has a rotation of the design."""
+def _step(current: Gaussians, sites: Sites, priors: Gaussians, step_sizes: Array) -> Gaussians:
+    """A natural-gradient step, from the `current` Gaussian toward prior × site."""
+    old = current.natural()
+    change = priors.natural().times(sites).over(old)
+    damped = Sites(step_sizes[:, None, None] * change.precision, step_sizes[:, None] * change.shift)
+    goal = Gaussians.of(old.times(damped))
+    step = goal.means - current.means
+    length = np.maximum(np.linalg.norm(step, axis=1, keepdims=True), MAX_STEP)
+    return Gaussians(current.means + step * MAX_STEP / length, goal.factors)
 
-    def __init__(self, log_likelihood: Callable[[Array, Array], Array], rotations: Array) -> None:
-        count, dimension = rotations.shape[:2]
-        self._log_likelihood, self._rotations = log_likelihood, rotations
-        self.sites = Sites(np.zeros((count, dimension, dimension)), np.zeros((count, dimension)))
-        self.current = Gaussians.isotropic(count, dimension, 0.5)
-        self._expected = np.full(count, -np.inf)  # The mean log likelihood under the current Gaussian.
 
-    def refresh(self) -> None:
-        """Forgets the expected log likelihoods, for when the likelihood itself has changed."""
-        self._expected[:] = -np.inf
-
-    def optimise(self, priors: Gaussians) -> Gaussians:
-        """Returns the posteriors under these priors, of which there is one for each person."""
-        current, (count, dimension) = self.current, priors.means.shape
-        step_sizes, tolerance = np.ones(count), TOLERANCE * dimension
-        is_first = np.isinf(self._expected).all()
-        proposed = Gaussians(*map(np.copy, current)) if is_first else self._step(priors, step_sizes)
-        for _ in range(MAX_ITERATIONS):
-            active = np.flatnonzero((current.divergence(proposed) > tolerance) | np.isinf(self._expected))
-            if not len(active):
-                break
-            factors = proposed.factors[active] @ self._rotations[active]
-            points = proposed.means[active, None] + _design(dimension)[0] @ factors.mT
-            values = self._log_likelihood(active, points)
-            values = np.maximum(values, values.max(1, keepdims=True) - MAX_DROP)
-            # A step that lowers the ELBO is taken back, and tried again shorter.
-            kl_drop = (current.divergence(priors) - proposed.divergence(priors))[active]
-            accepted = values.mean(1) - self._expected[active] + kl_drop > -tolerance
-            step_sizes[active] = np.minimum(np.where(accepted, 2, 0.25) * step_sizes[active], 1)
-            moved = active[accepted]
-            sites = _regress(values[accepted], proposed.means[moved], factors[accepted])
-            self.sites.precision[moved], self.sites.shift[moved] = sites
-            current.means[moved], current.factors[moved] = proposed.take(moved)
-            self._expected[moved] = values[accepted].mean(1)
-            proposed = self._step(priors, step_sizes)
-        return proposed
-
-    def _step(self, priors: Gaussians, step_sizes: Array) -> Gaussians:
-        """A natural-gradient step, from the current Gaussian toward prior × site."""
-        old = self.current.natural()
-        change = priors.natural().times(self.sites).over(old)
-        damped = Sites(step_sizes[:, None, None] * change.precision, step_sizes[:, None] * change.shift)
-        goal = Gaussians.of(old.times(damped))
-        step = goal.means - self.current.means
-        length = np.maximum(np.linalg.norm(step, axis=1, keepdims=True), MAX_STEP)
-        return Gaussians(self.current.means + step * MAX_STEP / length, goal.factors)
+def variational_fit(log_likelihood: Callable[[Array, Array], Array], rotations: Array) -> Gaussians:
+    """Returns everyone's posterior under a standard normal prior. Each has a rotation of the design."""
+    count, dimension = rotations.shape[:2]
+    priors, current = Gaussians.isotropic(count, dimension), Gaussians.isotropic(count, dimension, 0.5)
+    sites = Sites(np.zeros((count, dimension, dimension)), np.zeros((count, dimension)))
+    expected = np.full(count, -np.inf)  # The mean log likelihood under the current Gaussian.
+    step_sizes, tolerance = np.ones(count), TOLERANCE * dimension
+    proposed = Gaussians(*map(np.copy, current))
+    for _ in range(MAX_ITERATIONS):
+        active = np.flatnonzero((current.divergence(proposed) > tolerance) | np.isinf(expected))
+        if not len(active):
+            break
+        factors = proposed.factors[active] @ rotations[active]
+        values = log_likelihood(active, proposed.means[active, None] + _design(dimension)[0] @ factors.mT)
+        values = np.maximum(values, values.max(1, keepdims=True) - MAX_DROP)
+        # A step that lowers the ELBO is taken back, and tried again shorter.
+        kl_drop = (current.divergence(priors) - proposed.divergence(priors))[active]
+        accepted = values.mean(1) - expected[active] + kl_drop > -tolerance
+        step_sizes[active] = np.minimum(np.where(accepted, 2, 0.25) * step_sizes[active], 1)
+        moved = active[accepted]
+        sites.precision[moved], sites.shift[moved] = _regress(
+            values[accepted], proposed.means[moved], factors[accepted]
+        )
+        current.means[moved], current.factors[moved] = proposed.take(moved)
+        expected[moved] = values[accepted].mean(1)
+        proposed = _step(current, sites, priors, step_sizes)
+    return proposed
