@@ -1,5 +1,6 @@
 """Builds the scenario in which simulated people meet a real study's trials."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -48,8 +49,20 @@ def read_study(node: Mapping[str, Any], task: Task = DELEGATION) -> "TrialTable"
     key = (data if isinstance(data, str) else id(data)), repr(layout)
     if key not in _studies:
         read = read_classes_or_estimates if node.get("task") == "auto" else read_trials
-        _studies[key] = _replayable(read(data, layout))
+        try:
+            study = read(data, layout)
+        except InputError as error:
+            raise InputError(f"{error}{_under_scenario(str(error))}") from None
+        _studies[key] = _replayable(study)
     return _studies[key]
+
+
+def _under_scenario(message: str) -> str:
+    """The reader's advice names its settings as `fit` takes them, and here they have a prefix."""
+    named = re.search(rf"(?<![\w./])({'|'.join(SETTINGS)})(\.\w+)?=", message)
+    return (
+        f" For scenario.data, such settings start with scenario., as in scenario.{named[0]}…" if named else ""
+    )
 
 
 def scenario_shown(study: "TrialTable", task: Task, node: Mapping[str, Any]) -> dict[str, Any]:

@@ -99,6 +99,14 @@ class Table(TableRules):
         neither = ((derived["relied"] == 0) & (same("final_answer", "initial_answer") == 0)).sum()
         return [f"relied is 0 where the final answer was neither's (rows: {neither:,})."] if neither else []
 
+    def oddities(self, frame: Any) -> list[str]:
+        if not {"ai_answer", "final_answer"} <= set(frame):
+            return []
+        advised = frame["final_answer"][frame["ai_answer"].notna() & ~self.unseen(frame)]
+        if not 0 < (empty := advised.isna().sum()) < len(advised):
+            return []
+        return [f"final_answer is empty on {empty:,} of the {len(advised):,} trials with advice."]
+
     def recognises(self, table: TrialArrays) -> bool:
         return True
 

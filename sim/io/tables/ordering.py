@@ -146,9 +146,13 @@ class Ordering:
     def _refuse_repeats(self, order: Ints, repeats: Mask, trial: Ints) -> None:
         if repeats.any():
             earlier, row = order[repeats.argmax() - 1], order[repeats.argmax()]
-            advice = self._if_events(earlier, row, trial) or (
-                f"{self._if_two_people(earlier, row)} If one person's numbers restart, name the "
-                "column that tells the runs apart with columns.block, or set numbering=file."
+            advice = (
+                self._if_events(earlier, row, trial)
+                or self._if_phases(earlier, row, trial)
+                or (
+                    f"{self._if_two_people(earlier, row)} If one person's numbers restart, name the "
+                    "column that tells the runs apart with columns.block, or set numbering=file."
+                )
             )
             message = f"has trial {trial[row]} twice; the other is at {self.sheet.place(earlier)}. {advice}"
             raise self._error(row, "trial", message)
@@ -174,6 +178,20 @@ class Ordering:
             f"one with the response: set keep.{name} to one of {some(values)}. If that column tells runs "
             f"apart, set columns.block={name}. {self._if_two_people(one, other)}"
         )
+
+    def _if_phases(self, one: int, other: int, trial: Ints) -> str | None:
+        """Numbers often restart after practice, and numbering=file would fit the practice too."""
+        sheet, key = self.sheet, self._session * (trial.max() + 1) + trial
+        for name in (name for name in sheet.names if name not in COLUMNS):
+            codes, texts = sheet.coded(name)
+            if len(texts) <= _MOST_KINDS and len(np.unique(key * len(texts) + codes)) == len(key):
+                first = texts[codes[one]] or "null"
+                return (
+                    f"The two rows differ in {sheet.headers[name]}. If the first is practice, leave it out "
+                    f"with drop.{name}={first}. If both count, set columns.block={name}. "
+                    f"{self._if_two_people(one, other)}"
+                )
+        return None
 
     def _if_two_people(self, one: int, other: int) -> str:
         """Ids often restart in each condition, and calling that a block would merge strangers."""

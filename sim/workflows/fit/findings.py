@@ -104,11 +104,11 @@ def winner(models: Any) -> list[str]:
     sentences = [f"{first['model']} has the most evidence, {lead:,.1f} nats above {second['model']}{caveat}."]
     leads = {scored: first[name] - second[name] for name, scored in evidence_columns(models).items()}
     if len(leads := {scored: nats for scored, nats in leads.items() if np.isfinite(nats)}) > 1:
-        shares = [f"{nats:z,.0f} from the {scored}" for scored, nats in leads.items()]
-        sentences.append(f"That lead has {listed(shares)}.")
+        shares = [f"{nats:z,.0f} from the {scored}" for scored, nats in leads.items() if scored != "rest"]
+        sentences.append(f"That lead includes {listed(shares)}.")
         if leads.get("choices", 0) < -CLEAR_LEAD:
             sentences.append(f"So {second['model']} forecasts the choices better.")
-    return [" ".join([*sentences, f"population= takes {first['model']} from this fit."])]
+    return [" ".join([*sentences, f"As a population, this fit gives {first['model']}'s people."])]
 
 
 def _medians(rows: Any) -> str:
@@ -169,8 +169,8 @@ def _forecast(best: Any, fit: Fit) -> list[str]:
         ]
     return [
         f"For people left out of the fit, {best['model']} forecasts {best['accuracy']:.0%} of choices, with "
-        f"a log loss of {best['log_loss']:.3f}. The rate of the other folds' people gets "
-        f"{best['base_accuracy']:.0%} and {best['base_log_loss']:.3f}."
+        f"a log loss of {best['log_loss']:.3f}. The base rate alone forecasts {best['base_accuracy']:.0%}, "
+        f"with a log loss of {best['base_log_loss']:.3f}."
     ]
 
 

@@ -21,8 +21,8 @@ LEAST_ESS = 100
 MEANINGS = {
     "few_trials": f"have fewer than {FEW_TRIALS} trials",
     "no_choices": "made no reliance choice",
-    "always_relies": "always relied, so the data bound their bias from one side only",
-    "never_relies": "never relied, so the data bound their bias from one side only",
+    "always_relies": "always relied when they had a choice, so their bias is bounded on one side only",
+    "never_relies": "never relied when they had a choice, so their bias is bounded on one side only",
     "below_chance": "scored under chance, which a model may not allow; if it has one, try free=handicap",
     "outside_prior": f"lie over {MAX_Z:g} SDs out in its prior, which pulls them in; try pooling=partial",
     "poor_sample": f"have rough intervals, with ess under {LEAST_ESS} or pareto_k over {WORST_SHAPE}",

@@ -12,6 +12,7 @@ from ...io.folders.output import Output
 from ...notes import Detail, Finding, Routine
 from ...reports import lazy_report
 from ...reports.axes import describe_cell, over_replicates
+from ...reports.formats import joined
 from ...stats import Z_95
 from .crossing import RecoveryPlan
 from .scores import CONSTANT, NOT_RECOVERABLE, confusion, verdict
@@ -122,10 +123,10 @@ def _verdicts(recovery: Any, result: Any, designs: list[str]) -> Any:
 
 def _finding(verdicts: Any) -> Iterator[str]:
     phrases = {
-        "good": "recovered well",
-        "rough": "recovered roughly",
-        NOT_RECOVERABLE: "not recoverable",
-        "": "depends on the design",
+        "good": "can be recovered well",
+        "rough": "can be recovered roughly",
+        NOT_RECOVERABLE: "cannot be recovered",
+        "": "can be recovered better in some designs than in others",
     }
     for (model, shared), rows in verdicts[verdicts["verdict"] != CONSTANT].groupby(
         ["model", "shared"], sort=False
@@ -133,12 +134,12 @@ def _finding(verdicts: Any) -> Iterator[str]:
         by_parameter = rows.groupby("parameter", sort=False)["verdict"]
         common = by_parameter.first().where(by_parameter.nunique() == 1, "")
         parts = [
-            f"{phrase}: {', '.join(common.index[common == key])}"
+            f"{joined(list(common.index[common == key]))} {phrase}"
             for key, phrase in phrases.items()
             if (common == key).any()
         ]
-        whose = "values that everyone shares" if shared else "each person's own values"
-        yield f"Under {model}, {whose}. " + " ".join(f"{part[0].upper()}{part[1:]}." for part in parts)
+        whose = "the parameters that everyone shares" if shared else "each person's parameters"
+        yield f"Of {whose} under {model}, {'; '.join(parts)}."
 
 
 def _size(plan: RecoveryPlan) -> Detail:
@@ -175,7 +176,9 @@ def conclude(plan: RecoveryPlan, output: Output) -> None:
     if "recovery" not in result:
         return
     recovery = _averaged(result["recovery"], designs)
-    headline = recovery.loc[:, [*designs, "model", "parameter", "r", "bias", "rmse", "coverage90", "verdict"]]
+    headline = recovery.loc[
+        :, [*designs, "model", "parameter", "scale", "r", "bias", "rmse", "coverage90", "verdict"]
+    ]
     if (fewest := recovery["everyone"].min()) < FEW_PEOPLE:
         margin = Z_95 * (1 - 0.5**2) / np.sqrt(fewest)  # The standard error of r is (1 − r²)/√n.
         notes.append(

@@ -18,9 +18,9 @@ from ...predictive.checks import (
     COPIED,
     FEWEST_PEOPLE,
     MOST_ERRORS,
+    MOST_SDS,
     RIGHT,
     UNJUDGED,
-    WHEN_WRONG,
     WRONG,
     format_statistic,
     misses,
@@ -47,7 +47,7 @@ def _overall(model: str, table: Any, task: Task) -> list[str]:
     if (table["verdict"] == UNJUDGED).any():
         sentences = [f"Under {FEWEST_PEOPLE} people are too few to judge {model} by, so there is no verdict."]
     else:
-        named = f": {_named(table, RIGHT, task)}" if right else ""
+        named = f": {_named(table, RIGHT, task)}" if right and wrong else ""
         sentences = [
             f"On {trials}, {model}'s simulated people get {right} of {right + wrong} statistics right{named}."
         ]
@@ -56,8 +56,11 @@ def _overall(model: str, table: Any, task: Task) -> list[str]:
     if "covered" in table:
         held = table["covered"]
         sentences[-1] += f" The forecasts' 90% intervals hold {held.sum()} of the {held.count()} real values."
-    if (table["z"][table["verdict"] == RIGHT].abs() > MOST_ERRORS).any():
-        sentences.append(f"A large z alone is no miss, where the fit itself is unsure. {WHEN_WRONG}")
+    if far := _named(table[table["z"].abs() > MOST_ERRORS], RIGHT, task):
+        sentences[-1] += (
+            f" These pass despite a large z, because the gap is within {MOST_SDS} SDs of the simulated "
+            f"repeats: {far}."
+        )
     if copied := _named(table, COPIED, task):
         sentences.append(f"Copied from the data, and so not counted: {copied}.")
     return sentences
@@ -172,11 +175,11 @@ def conclude(study: Study, plan: ValidationPlan, validation: Validation, output:
         output.save(name, table)
     overall, conditions, task = tables["statistics"], tables["conditions"], study.scenario.task
     findings = [
-        procedure(model.name, plan.replay, plan.trained, by_column(options["train"] or {})),
         *(_forecast(overall, conditions, task) if "no_change" in overall else []),
         *_overall(model.name, overall, task),
         *_by_condition(conditions, task),
         _next_response(tables, average := averaged_measure(validation.fit)),
+        procedure(model.name, plan.replay, plan.trained, by_column(options["train"] or {})),
     ]
     notes = [
         *map(Finding, findings),

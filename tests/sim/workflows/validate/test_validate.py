@@ -42,9 +42,13 @@ def passed(lab):
     return validate(lab, "by=arm")
 
 
+def procedure(result):
+    return next(note for note in result.notes if note.startswith(("judge was checked", "judge was fitted")))
+
+
 def test_the_true_model_passes(passed):
     assert passed.statistics["verdict"].tolist() == ["right"] * 9
-    assert "9 of 9" in passed.notes[1] and "right" in passed.notes[1]
+    assert "9 of 9" in passed.notes[0] and "right" in passed.notes[0]
     assert set(passed.conditions["level"]) == {"a", "b"}
     assert passed.over_trials["last"].unique().tolist() == [10, 20, 30, 40, 50, 60]
     baselines = passed.log_loss[1:]
@@ -55,7 +59,7 @@ def test_a_wrong_model_fails(lab, passed):
     """It is deaf to the signal, and gives everyone the same bias."""
     result = validate(lab, "human=rw", "fix.heed=0", "shared=[beta0,beta1]")
     assert (result.statistics["verdict"] == "wrong").any()
-    assert "standard errors apart" in result.notes[2]
+    assert "standard errors apart" in result.notes[1]
     assert result.log_loss["log_loss"][0] > passed.log_loss["log_loss"][0]
 
 
@@ -79,14 +83,14 @@ def test_a_model_whose_people_are_too_alike_is_caught():
 def test_a_column_with_a_dot_in_its_name_is_an_arm_like_any_other():
     data = generated("scenario=advice", "ai.accuracy=0.65,0.75,0.85", "scenario.trials=20", "people=10")
     result = validate(data.drop(columns="condition"), "train.ai.accuracy=0.65", "repeats=20")
-    assert "ai.accuracy is 0.65" in result.notes[0]
+    assert "ai.accuracy is 0.65" in procedure(result)
     assert set(result.conditions["level"]) == {"0.75", "0.85"}
 
 
 def test_it_says_what_was_fitted_and_what_was_forecast(lab, passed):
-    assert "cross-validation" in passed.notes[0] and "60 people" in passed.notes[0]
+    assert "cross-validation" in procedure(passed) and "60 people" in procedure(passed)
     result = validate(lab, "train.arm=a", "repeats=20")
-    fitted, forecast = result.notes[0].split("forecast")
+    fitted, forecast = procedure(result).split("forecast")
     assert "arm is a (30 people" in fitted and "arm is b (30 people" in forecast
     assert (result.config["human"]["model"], result.config["scenario"]["task"]) == ("judge", "advice")
     assert "owner" not in result.report.html
@@ -164,7 +168,7 @@ def test_recorded_first_answers_are_not_passes(lab):
     copied = result.statistics.query("verdict == 'copied'")
     assert copied["statistic"].tolist() == ["own_accuracy", "confidence_auroc", "disagreement"]
     assert np.allclose(copied["real"], copied["simulated"])
-    assert "of 6 statistics" in result.notes[1]
+    assert "of 6 statistics" in result.notes[0]
 
 
 @pytest.mark.parametrize(
