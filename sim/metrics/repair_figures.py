@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..reports.formats import left_out
+from ..reports.formats import evenly, left_out
 from ..reports.page import Page
-from ..reports.style import COLOURS, condition_panels, evenly, style_forest_plot, zero_line
+from ..reports.style import COLOURS, condition_panels, style_forest_plot, zero_line
 from ..reports.trial_figures import WITHOUT_FAULT, Curves, over_trials
 from .trust_repair import MOST_TOLD, RECOVERED
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 NOT_APPLICABLE = "-"
-WHOLE_UP_TO, LEADING_ROWS = 48, 20
+WHOLE_UP_TO, ROWS_SHOWN = 20, 6
 MOST_LISTED = 5
 
 
@@ -18,11 +18,18 @@ def label(value: Any) -> str:
     return f"{value:.6g}" if isinstance(value, float | np.floating) else str(value)
 
 
-def leading_rows(frame: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    """Returns the rows that fit a screen, and a line about any others."""
+def evenly(values: Any, most: int) -> list[Any]:
+    """Returns at most `most` of the values, spread evenly from the first to the last."""
+    values = list(values)
+    return [values[at] for at in np.unique(np.linspace(0, len(values) - 1, most).round().astype(int))]
+
+
+def some_rows(frame: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """Returns a short table whole, or else a few rows of it and a line that says so."""
     if len(frame) <= WHOLE_UP_TO:
         return frame, ""
-    return frame.head(LEADING_ROWS), f"... and {len(frame) - LEADING_ROWS:,} more rows"
+    shown = frame.iloc[evenly(range(len(frame)), ROWS_SHOWN)]
+    return shown, f"These are {ROWS_SHOWN} of the {len(frame):,} rows, spread from the first to the last."
 
 
 def as_text_table(frame: pd.DataFrame, settings: Collection[str] = ()) -> pd.DataFrame:

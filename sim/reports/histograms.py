@@ -15,9 +15,9 @@ from ..engine.setup import Setup
 from ..engine.simulate import simulate
 from ..records.trials import positions
 from .axes import describe_cell
-from .formats import left_out
+from .formats import evenly, left_out
 from .page import Page
-from .style import COLOURS, add_legend, evenly, line_style, panels
+from .style import COLOURS, add_legend, line_style, panels
 
 MOST_CONDITIONS = 6
 SAMPLED_TRIALS = 100_000

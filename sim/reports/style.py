@@ -7,7 +7,6 @@ from math import ceil
 from textwrap import fill
 from typing import Any
 
-import numpy as np
 from matplotlib import font_manager, rc_context
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
@@ -171,9 +170,3 @@ def mark_blocks(axis: Any, blocks: Sequence[Block]) -> None:
         axis.axvline(start, color="0.8", linewidth=0.7, zorder=0)
         axis.text(start, 1.01 + 0.07 * (at % 2), block.name[:12], transform=above, color="0.35")
         start += block.trials
-
-
-def evenly(values: Any, most: int) -> list[Any]:
-    """Returns at most `most` of the values, spread evenly from the first to the last."""
-    values = list(values)
-    return [values[at] for at in np.unique(np.linspace(0, len(values) - 1, most).round().astype(int))]

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from ..stats import Z_95
 from .axes import SweepShape, describe_cell, shape_of
-from .formats import label, left_out, listed
+from .formats import evenly, label, left_out, listed
 from .page import Page
 from .style import (
     COLOURS,
@@ -22,7 +22,6 @@ from .style import (
     SEQUENTIAL,
     add_legend,
     condition_panels,
-    evenly,
     panels,
     style_forest_plot,
     zero_line,

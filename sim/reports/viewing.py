@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import InputError
-from .formats import as_text_table, leading_rows
+from .formats import as_text_table, some_rows
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def overview(headline: pd.DataFrame | None, notes: Sequence[str], contents: str)
     """Returns what the command line prints, as HTML."""
     parts = []
     if headline is not None:
-        shown, rest = leading_rows(headline)
+        shown, rest = some_rows(headline)
         parts += [as_text_table(shown).to_html(index=False), f"<p>{rest}</p>" if rest else ""]
     parts += [f"<p>{escape(note)}</p>" for note in notes]
     return "".join([*parts, f"<p><small>{escape(contents)}</small></p>"])

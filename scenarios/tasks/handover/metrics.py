@@ -44,6 +44,10 @@ def among_advised(metrics: dict[str, Any], *names: str) -> dict[str, Metric]:
 
 METRICS = {
     **among_advised(delegation.METRICS, "rair", "rsr"),
+    "reliance": replace(
+        delegation.METRICS["reliance"],
+        meaning="the AI decided, or its advice was taken; an unaided answer never counts, even if it agrees",
+    ),
     # A policy may ask for help and show no advice, which leaves nothing to comply with.
     "ask_rate": replace(
         delegation.METRICS["ask_rate"],

@@ -126,13 +126,11 @@ def command_help(name: str) -> str:
 
 
 def overview() -> str:
-    sections = {
-        "commands (each has its own --help)": [(name, "", "", summary(name)) for name in commands.names()],
-        "settings of run": list(option_rows(commands.declaration("run").options)),
-    }
-    settings = _laid_out(sections | model_sections() | {METRICS: metric_rows()})
-    usage = f"{USAGE.format('COMMAND')}\n\n{SYNTAX}"
-    return f"trustsim simulates people who decide whether to rely on an AI.\n\n{usage}\n{settings}"
+    listing = _laid_out({"commands": [(name, "", "", summary(name)) for name in commands.names()]})
+    return (
+        f"trustsim simulates people who decide whether to rely on an AI.\n\n{USAGE.format('COMMAND')}\n\n"
+        f"{SYNTAX}\n{listing}\n\ntrustsim COMMAND --help lists a command's settings."
+    )
 
 
 def composed_config(request: Request, resolve: bool) -> str:

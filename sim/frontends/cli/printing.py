@@ -64,9 +64,9 @@ def fitted(table: "pd.DataFrame", width: int | None) -> str:
 def print_result(result: "Result") -> None:
     width = terminal_width()
     if result.headline is not None:
-        from ...reports.formats import as_text_table, leading_rows
+        from ...reports.formats import as_text_table, some_rows
 
-        shown, rest = leading_rows(result.headline)
+        shown, rest = some_rows(result.headline)
         print(fitted(as_text_table(shown), width))
         if rest:
             print(rest)

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from ....scenarios.observations import Given, Judgement
 from ....scenarios.task import Task
-from ...reports.style import COLOURS, add_legend, condition_panels, evenly, legend_shape, panels
+from ...reports.formats import evenly
+from ...reports.style import COLOURS, add_legend, condition_panels, legend_shape, panels
 
 MOST_PEOPLE, MOST_BINS, EXAMPLES = 60, 10, 3
 Z_90 = 1.645

@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from ...reports.axes import describe_cell
-from ...reports.formats import left_out, sentences
+from ...reports.formats import evenly, left_out, sentences
 from ...reports.histograms import add_simulated_histograms
 from ...reports.page import Page
-from ...reports.style import COLOURS, add_legend, evenly, line_style, panels
+from ...reports.style import COLOURS, add_legend, line_style, panels
 from .advice import Advice, largest_studies
 from .effects import OUTLOOKS
 from .planned import TEST_KEYS

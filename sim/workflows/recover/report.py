@@ -11,9 +11,9 @@ from ...config.overrides import as_text
 from ...inference.options import free_priors
 from ...io.folders.result import Result
 from ...reports.axes import describe_cell
+from ...reports.formats import evenly
 from ...reports.histograms import add_simulated_histograms
 from ...reports.page import Page
-from ...reports.style import evenly
 from ...reports.sweep_figures import add_sweep_figures
 from . import figures
 from .crossing import RecoveryPlan

@@ -35,6 +35,4 @@ def forecast_note(cells: pd.DataFrame, metrics: Sequence[str], draws: Draws, was
         forecast = f"In a new study, expect {ranges}, with a probability of 90%."
     else:
         forecast = f"{metrics[0]}_lo and {metrics[0]}_hi give a 90% prediction interval for a new study."
-    return Finding(
-        f"{forecast} That covers {listed(draws.varied)}. The 95% intervals cover Monte Carlo error only."
-    )
+    return Finding(f"{forecast} That covers {listed(draws.varied)}.")

@@ -14,10 +14,10 @@ from ...metrics.estimates import display_of, person_metrics
 from ...metrics.repair_figures import add_repair
 from ...metrics.series import scored_blocks
 from ...reports.axes import describe_cell, over_replicates
-from ...reports.formats import left_out
+from ...reports.formats import evenly, left_out
 from ...reports.histograms import add_simulated_histograms
 from ...reports.page import Page
-from ...reports.style import COLOURS, add_legend, condition_panels, evenly, style_forest_plot, zero_line
+from ...reports.style import COLOURS, add_legend, condition_panels, style_forest_plot, zero_line
 from ...reports.sweep_figures import MOST_DOTS, SIGNED, add_sweep_figures, drawings
 from ...reports.trial_figures import WITHOUT_FAULT, Curves, over_trials
 from ...stats import Z_95

@@ -81,12 +81,17 @@ def test_help_and_errors_are_light_and_brief(cli, tmp_path, arguments, code):
 
 
 def test_help_gives_meaning_default_and_bounds(cli):
-    text = cli("--help").stdout
+    text = cli("run", "--help").stdout
     line = next(line for line in text.splitlines() if line.startswith("  human.letdown"))
     assert line.split()[0] == "human.letdown=2"
     assert "broken claim" in line
     assert line.endswith("[0, 1000]")
-    assert all(word in text for word in ("trust_repair", "overconfident", *commands.names()))
+    assert all(word in text for word in ("trust_repair", "overconfident"))
+
+
+def test_the_overview_names_every_command_on_one_screen(cli):
+    text = cli("--help").stdout
+    assert all(f"\n  {name} " in text for name in commands.names()) and len(text.splitlines()) < 30
 
 
 def test_cfg_job_shows_defaults_and_overrides(cli):
