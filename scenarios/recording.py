@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..agents.distributions import Array
+from .items import ITEM
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +64,16 @@ class Recorded:
         names = np.array(list(self.supplied))
         return [(bool(self.solo[at]), frozenset(names[known[at]].tolist())) for at in examples], kind
 
+    @cached_property
+    def item_codes(self) -> Array:
+        """The number of each trial's item, where the labels name items. A trial with none has its own."""
+        codes, names = self.labels[ITEM].to_pandas().factorize(sort=True)
+        return np.where(codes < 0, len(names) + np.cumsum(codes < 0) - 1, codes)
+
     def supplying(self, name: str, values: Array) -> "Recorded":
-        """Returns the recording with one more supplied field."""
+        """Returns the recording with one more supplied field, or itself if it has that already."""
+        if name in self.supplied and np.array_equal(self.supplied[name], values):
+            return self
         return replace(self, supplied={**self.supplied, name: values.astype(np.float32)})
 
     def sources(self, people: range) -> Array:

@@ -13,6 +13,7 @@ from ...agents.distributions import Array, Distribution
 from ...agents.model import Model, PerCell
 from ...agents.parameters import MANIPULATIONS
 from ...scenarios.payoffs import STANDARD_STAKES, Payoffs
+from ...scenarios.recording import Recorded
 from ...scenarios.schedule import Block, Mix, Scenario
 from ...scenarios.table import TrialArrays
 from ...scenarios.task import Task, built_in_tasks
@@ -118,17 +119,17 @@ class ScenarioBuilder:
             )
         return counts[0] if counts else None
 
-    def build(self) -> Scenario:
-        """The scenario, which replays a table if the settings name one."""
+    def build(self, recorded: Recorded | None = None) -> Scenario:
+        """The scenario, which replays a table if the settings name one. `recorded` spares preparing that."""
         if self.study:
-            return self._recorded(self.study)
+            return self._recorded(self.study, recorded)
         if keys := self.node.keys() & _OF_RECORDINGS:
             raise InputError(f"scenario.{min(keys)} belongs to scenario=recorded, which replays a table.")
         if self.tree["choices"].get("policy") == "recorded":
             raise InputError("policy=recorded repeats a table's signals, so it needs scenario=recorded.")
         return self._generated()
 
-    def _recorded(self, study: "TrialTable") -> Scenario:
+    def _recorded(self, study: "TrialTable", recorded: Recorded | None) -> Scenario:
         typed = {".".join(key.split(".")[:2]) for key in self.request.typed}
         if self.node.get("trials") == RECORDED:
             typed.discard("scenario.options")  # The table has taken it in.
@@ -147,7 +148,7 @@ class ScenarioBuilder:
             raise InputError("scenario.difficulty would have no effect: the table gives it on every trial.")
         kept = kept_settings(self.node, self.tree["choices"].get("policy"), self.task)
         self.node = filled_from(study, self.node) | scenario_shown(study, self.task, self.node)
-        return recorded_scenario(study, self._generated(), self._human(), kept)
+        return recorded_scenario(study, self._generated(), self._human(), kept, recorded)
 
     def _fit_ai_to(self, study: "TrialTable") -> None:
         """Only a confidence that the table lacks is simulated, and it is calibrated to this accuracy."""

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from ...agents.ais.replay import MOST_ITEMS
 from ...agents.model import Model, PerCell
 from ...agents.parameters import Parameter
@@ -124,16 +122,13 @@ def with_recorded_items(scenario: Scenario, sds: ItemSds, item_set: ItemSet) -> 
     recorded = scenario.recorded
     if not (recorded and ITEM in recorded.labels.column_names and scenario.task.takes_items):
         return scenario
-    codes, names = recorded.labels[ITEM].to_pandas().factorize(sort=True)
-    # A trial that names no item has one of its own.
-    codes = np.where(codes < 0, len(names) + np.cumsum(codes < 0) - 1, codes)
-    count = int(codes.max()) + 1
+    count = int(recorded.item_codes.max()) + 1
     items = Items(0, count, count, sds["item_ease_sd"], sds["item_pull_sd"])
     return replace(
         scenario,
         task=_under(scenario.task, "recorded_items"),
         blocks=tuple(replace(block, items=items) for block in scenario.blocks),
-        recorded=recorded.supplying(ITEM, codes),
+        recorded=recorded.supplying(ITEM, recorded.item_codes),
         item_set=item_set,
     )
 

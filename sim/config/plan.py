@@ -263,7 +263,8 @@ def with_population_draw(request: Request, batch: Batch, draw: int) -> Setup:
     """Returns the batch's setup as it would be with `population.draw` set to `draw`."""
     tree, setup = _with_columns(batch.tree, batch.columns), batch.setup
     sizes = {"people": setup.people, "seed": setup.seed, "replicate": setup.replicate}
-    return build_setup(request, tree | {"population": tree["population"] | {"draw": draw}}, sizes, False)[0]
+    tree = tree | {"population": tree["population"] | {"draw": draw}}
+    return build_setup(request, tree, sizes, False, recorded=setup.scenario.recorded)[0]
 
 
 def _with_block_name(key: str, tree: Tree) -> str:

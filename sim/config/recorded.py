@@ -143,7 +143,11 @@ def filled_from(study: "TrialTable", node: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def recorded_scenario(
-    study: "TrialTable", template: Scenario, human: Model, kept: Collection[str]
+    study: "TrialTable",
+    template: Scenario,
+    human: Model,
+    kept: Collection[str],
+    recorded: Recorded | None = None,
 ) -> Scenario:
     """The scenario in which simulated people meet the study's trials.
 
@@ -152,14 +156,33 @@ def recorded_scenario(
         template: A scenario with one block, which gives what the table lacks.
         human: The model of the simulated people.
         kept: The table's columns that stand, and `first_answers` if those do.
+        recorded: The trials, if an earlier call prepared them. They do not depend on the population.
     """
-    task, (block,), table, solo = template.task, template.blocks, study.table(), _is_solo(study)
+    task, (block,), table = template.task, template.blocks, study.table()
     answered_first = any(not np.isnan(table[name]).all() for name in task.first_answer[:1])
     first_answer = template.first_answer if study.is_design else answered_first
     if "first_answers" in kept and not answered_first:
         raise InputError(
             "scenario.first_answers=recorded needs the people's own answers, and the table has none."
         )
+    recorded = recorded or _recording(study, template, human, kept, first_answer)
+    advisers = int(table.counterpart.max()) + 1 if task.counterpart else 1
+    block = replace(block, advisers=(block.ai,) * advisers if advisers > 1 else ())
+    blocks = [
+        replace(block, name=name, solo=alone, trials=round(float(counts[counts > 0].mean())))
+        for name, alone in (("solo", True), ("main", False))
+        if (counts := recorded.counts[alone]).any()
+    ]
+    return replace(
+        template, blocks=tuple(blocks), answers=study.answers, first_answer=first_answer, recorded=recorded
+    )
+
+
+def _recording(
+    study: "TrialTable", template: Scenario, human: Model, kept: Collection[str], first_answer: bool
+) -> Recorded:
+    """The study's trials as the engine takes them."""
+    task, (block,), table, solo = template.task, template.blocks, study.table(), _is_solo(study)
     conditions = [name for name in ("block", "condition", "group") if name in study.frame]
     condition = study.frame.groupby(conditions, dropna=False).ngroup().to_numpy()
     supplied = task.table.replayed(Replaying(table, condition, human, block, kept))
@@ -175,7 +198,7 @@ def recorded_scenario(
         asked |= dict.fromkeys((task.first_answer[0], "initial_answer"), ~advice_first)
     whose = "the design" if study.is_design else f"{len(first_trial) - 1:,} recorded people"
     described = task.table.in_words(study.options)
-    recorded = Recorded(
+    return Recorded(
         first_trial,
         table.fresh,
         solo,
@@ -193,16 +216,6 @@ def recorded_scenario(
             for flag, reason in task.table.unclear_manipulations(study.frame).items()
         },
         ambiguous=study.frame.attrs.get("ambiguous", {}),
-    )
-    advisers = int(table.counterpart.max()) + 1 if task.counterpart else 1
-    block = replace(block, advisers=(block.ai,) * advisers if advisers > 1 else ())
-    blocks = [
-        replace(block, name=name, solo=alone, trials=round(float(counts[counts > 0].mean())))
-        for name, alone in (("solo", True), ("main", False))
-        if (counts := recorded.counts[alone]).any()
-    ]
-    return replace(
-        template, blocks=tuple(blocks), answers=study.answers, first_answer=first_answer, recorded=recorded
     )
 
 

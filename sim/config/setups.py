@@ -6,6 +6,7 @@ from typing import Any
 from ...agents.distributions import Distribution, Tabulated, describe
 from ...agents.model import PerPerson, names_used
 from ...scenarios.empirical import has_studies
+from ...scenarios.recording import Recorded
 from ...scenarios.task import Task
 from ..engine.setup import Setup
 from ..errors import InputError
@@ -115,7 +116,11 @@ def _usual_population(task: Task) -> Tree:
 
 
 def build_setup(
-    request: Request, tree: Tree, sizes: Mapping[str, Any], records_confidence: bool
+    request: Request,
+    tree: Tree,
+    sizes: Mapping[str, Any],
+    records_confidence: bool,
+    recorded: Recorded | None = None,
 ) -> tuple[Setup, SettingUsage]:
     """Validates one batch's settings.
 
@@ -124,12 +129,13 @@ def build_setup(
         tree: The composed settings, in which a swept number is a `PerCell`.
         sizes: The setup's people, seed and replicate.
         records_confidence: Whether the AI's confidence is an output, whatever the policy.
+        recorded: The trials of scenario.data, if they were already prepared for this scenario and human.
 
     Returns:
         The setup, and what became of each setting.
     """
     usage = SettingUsage()
-    scenario = ScenarioBuilder(request, tree, usage, records_confidence).build()
+    scenario = ScenarioBuilder(request, tree, usage, records_confidence).build(recorded)
     signals = scenario.signals
     lacking = {} if signals else {"signal": "the policy never signals"}
     lacking |= {flag: reason for flag, reason in _UNMANIPULATED.items() if not scenario.has(flag)}
