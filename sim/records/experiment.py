@@ -1,6 +1,6 @@
 """From simulated trials to what an experiment would record: no latent values, and ratings on their scales."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from ...agents.humans._study import scale_parameters
 from ...scenarios.items import ITEM
 from ...scenarios.observations import Given, Label, Rating
 from ...scenarios.recording import Recorded
-from ...scenarios.schedule import Scenario
+from ...scenarios.schedule import Block, Scenario
 from ...scenarios.table import cuts_between
 from ...scenarios.task import Task, built_in_tasks
 from ..engine.rows import Rows, standard_normals
@@ -33,14 +33,18 @@ class Scale(NamedTuple):
     levels: Array | None = None
     """A real study's, to which reports are rounded in place of the rating's own."""
 
-    def report(self, rating: Rating, belief: Array, draws: Array) -> pa.Array:
-        """The ratings given for these beliefs. `draws` are standard normal, and NaN gives an empty cell."""
+    def ratings(self, rating: Rating, belief: Array, draws: Array) -> Array:
+        """The ratings given for these beliefs. `draws` are standard normal, and NaN stays NaN."""
         noise = self.bias + (self.gain - 1) * (belief - 0.5) + self.noise * draws
-        if self.levels is not None:
-            nearest = self.levels[np.searchsorted(cuts_between(self.levels), belief + noise)]
-            return pa.array(nearest, mask=np.isnan(belief))
-        reported = pa.array(rating.draw(belief, noise), from_pandas=True)
-        return reported if rating.probability else reported.cast(pa.int8())
+        if self.levels is None:
+            return rating.draw(belief, noise)
+        nearest = self.levels[np.searchsorted(cuts_between(self.levels), belief + noise)]
+        return np.where(np.isnan(belief), np.nan, nearest)
+
+    def report(self, rating: Rating, belief: Array, draws: Array) -> pa.Array:
+        """The `ratings` as a column of a table, in which NaN is an empty cell."""
+        reported = pa.array(self.ratings(rating, belief, draws), from_pandas=True)
+        return reported if rating.probability or self.levels is not None else reported.cast(pa.int8())
 
 
 def _uniform(keys: Array, purpose: str) -> Array:
@@ -118,13 +122,18 @@ def rows_of(rows: Rows, trials: pa.Table) -> Array:
     return np.searchsorted(person_numbers(rows), trials["person"].to_numpy())
 
 
-def rating_scales(rows: Rows, trials: pa.Table, observation: Recording) -> dict[str, Scale]:
-    """How each rating is reported on these trials: as the population says, or else as `observation` does."""
-    setup, recorded, person = rows.setup, rows.setup.scenario.recorded, rows_of(rows, trials)
+def rating_scales(
+    rows: Rows, person: Array, is_in: Callable[[Block], Array], observation: Recording
+) -> dict[str, Scale]:
+    """How each rating is reported on some trials: as the population says, or else as `observation` does.
+
+    `person` has each trial's place among the rows, and `is_in` marks a block's trials. The two broadcast.
+    """
+    setup, recorded = rows.setup, rows.setup.scenario.recorded
     parameters = {name: rows.flat(values)[person] for name, values in rows.ratings().items()}
     if any(effect.by_block for effect in setup.structure.effects):
         for block in setup.scenario.blocks:
-            inside = pc.equal(trials["block"].cast(pa.string()), block.name).to_numpy()
+            inside = is_in(block)
             for name, values in rows.ratings(block).items():
                 parameters[name] = np.where(inside, rows.flat(values)[person], parameters[name])
     scales, reported = {}, setup.human.model.declared("REPORTS", ())
@@ -157,9 +166,11 @@ def run_experiment(
     if scenario.recorded:
         table = _as_asked(table, scenario.recorded, people)
         observation = observation._replace(carried=tuple(scenario.recorded.labels.column_names))
-    scales = rating_scales(simulation.rows, table, observation)
-    seeds = setup.noise_keys[rows_of(simulation.rows, table) // len(people)]
-    table = observe(table, observation, seeds, scenario.task, scales)
+    person, names = rows_of(simulation.rows, table), table["block"].cast(pa.string())
+    scales = rating_scales(
+        simulation.rows, person, lambda block: pc.equal(names, block.name).to_numpy(), observation
+    )
+    table = observe(table, observation, setup.noise_keys[person // len(people)], scenario.task, scales)
     person = rows_of(simulation.rows, table)
     for name, values in simulation.rows.covariates().items():
         if name not in table.column_names:

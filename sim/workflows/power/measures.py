@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from ....agents.distributions import Array
 from ....scenarios.metrics import Contrast
@@ -18,7 +17,7 @@ from ...errors import InputError
 from ...metrics.estimates import parts_in_contrast, person_metrics
 from ...records.experiment import rating_scales
 from ...records.recording import Recording
-from ...records.trials import person_numbers, positions, trial_order
+from ...records.trials import positions, trial_order
 from .contrasts import Arm
 
 AUROC = "confidence_auroc"
@@ -117,35 +116,41 @@ def blocks_met(simulation: Simulation) -> Array:
 def _asked(simulation: Simulation, blocks: list[int], name: str, every: int) -> Array:
     """Marks, as (person, trial), where the rating is given in these blocks."""
     rows, scenario = simulation.rows, simulation.rows.setup.scenario
-    order, recorded = trial_order(rows), scenario.recorded
-    asked = np.isin(blocks_met(simulation), blocks)
+    order, recorded, met = trial_order(rows), scenario.recorded, blocks_met(simulation)
     if recorded:
-        asked &= recorded.asked[name][recorded.rows(rows.people)]
-    if not scenario.task.observed(Rating)[name].before_choice:
-        number = 1 + (np.arange(scenario.trials) if order is None else order.argsort().reshape(asked.shape))
+        asked = np.isin(met, blocks) & recorded.asked[name][recorded.rows(rows.people)]
+    else:
+        asked = np.isin(met[:1], blocks)
+    if not scenario.task.observed(Rating)[name].before_choice and every > 1:
+        number = 1 + (np.arange(scenario.trials) if order is None else order.argsort().reshape(met.shape))
         asked = asked & (number % every == 0)
-    return asked & (traced(simulation, "handed_over") > 0) if "handed_over" in simulation.trace else asked
+    if "handed_over" in simulation.trace:
+        asked = asked & (traced(simulation, "handed_over") > 0)
+    return np.broadcast_to(asked, met.shape)
 
 
 def _ratings(simulation: Simulation, blocks: list[int], name: str, observation: Recording) -> Array:
     """Returns the ratings as (person, trial), with NaN where none is given."""
     rows, asked = simulation.rows, _asked(simulation, blocks, name, observation.rating_every)
-    beliefs, rating = traced(simulation, name)[asked], rows.setup.scenario.task.observed(Rating)[name]
+    scenario, beliefs = rows.setup.scenario, traced(simulation, name)
     rng = np.random.default_rng(subkey(rows.setup.noise_keys, name, rows.people.start, repr(blocks)))
-    (person, trial), scenario = asked.nonzero(), rows.setup.scenario
-    block = pa.DictionaryArray.from_arrays(
-        positions(scenario)[0][trial], [each_block.name for each_block in scenario.blocks]
-    )
-    keys = pa.table({"person": person_numbers(rows)[person], "block": block})
-    scale, ratings = rating_scales(rows, keys, observation)[name], np.full(asked.shape, np.nan)
-    reports = scale.report(rating, beliefs, rng.standard_normal(len(beliefs), dtype=np.float32))
-    ratings[asked] = reports.to_numpy(zero_copy_only=False)
-    return ratings
+    draws = rng.standard_normal(np.count_nonzero(asked), dtype=np.float32)
+    if draws.size < asked.size:
+        given, draws = draws, np.zeros(asked.shape, np.float32)
+        draws[asked], beliefs = given, np.where(asked, beliefs, np.float32(np.nan))
+    person, position = np.arange(len(asked))[:, None], positions(scenario)[0]
+    scales = rating_scales(rows, person, lambda block: position == scenario.blocks.index(block), observation)
+    return scales[name].ratings(scenario.task.observed(Rating)[name], beliefs, draws.reshape(asked.shape))
 
 
 def _mean(values: Array) -> Array:
-    with np.errstate(invalid="ignore"):
-        return np.nansum(values, axis=1) / (~np.isnan(values)).sum(axis=1)
+    """Returns each person's mean over the trials that have a value."""
+    means = values.mean(axis=1, dtype=float)
+    if (has_gaps := np.isnan(means)).any():
+        rest = values[has_gaps]
+        with np.errstate(invalid="ignore"):
+            means[has_gaps] = np.nansum(rest, axis=1, dtype=float) / (~np.isnan(rest)).sum(axis=1)
+    return means
 
 
 def _ordered(confidence: Array, right: Array) -> Array:

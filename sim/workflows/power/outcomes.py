@@ -79,7 +79,7 @@ def trial_outcomes(
     increments, outcomes = _increments(simulation, block), []
     for name in metrics:
         if rating_of(scenario.task, name):
-            outcomes.append(rated_trials(simulation, blocks, name, observation))
+            outcomes.append(rated_trials(simulation, blocks, name, observation).astype(float))
             continue
         metric = scenario.task.metrics[name]
         parts = np.full((len(metric.formulas), *block.shape), np.nan, dtype=np.float32)
