@@ -10,11 +10,9 @@ from ...config.overrides import Each
 from ...config.request import Request
 from ...contrasts.empirical_people import EmpiricalRerun, rerun_with_empirical_people
 from ...reports.formats import listed
-from .calibration import estimate_prior
 from .goals import Goal, Tuning
-from .precision import rounded_search
+from .precision import calibrate_and_search
 from .scoring import Lead, Winner, constraint_status, lead
-from .search import best_settings
 
 MOST_ROUNDS = 4
 """Their search has only to show whether something else is clearly better."""
@@ -76,9 +74,7 @@ def _objections(goal: Goal, given: Winner, empirical: Winner) -> Iterator[str]:
 def check_with_empirical_people(tuning: Tuning, goal: Goal, given: Winner) -> EmpiricalCheck:
     """Scores the `given` people's winner on the empirical people of `tuning`, and searches among them."""
     empirical = Winner.of(tuning.name, tuning.untuned, given.settings, goal)
-    preferred = estimate_prior(tuning)
-    if tuning.ranges:
-        preferred = best_settings(tuning, rounded_search(tuning.given(preferred), goal)) | preferred
+    preferred = calibrate_and_search(tuning, goal).settings
     shortfall = lead(empirical.request.overriding(preferred), empirical.request, goal)
     objections = list(_objections(goal, given, empirical))
     allowed = constraint_status(shortfall.summary, goal, empirical.request.options["people"]) in (

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from math import ceil, floor, log10
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ...config.derived_plans import plan_with, values_at
 from ...errors import InputError
+from .calibration import estimate_prior
 from .goals import Goal, Tuning
 from .search import FIGURES, SAFETY, best_settings, evaluate, merit, search, violation
 
@@ -70,6 +71,23 @@ def rounded_search(tuning: Tuning, goal: Goal) -> pd.DataFrame:
     if winner is best:
         return candidates
     return pd.concat([winner, candidates]).drop_duplicates(list(tuning.ranges)).reset_index(drop=True)
+
+
+class Searched(NamedTuple):
+    """What a search of one condition found."""
+
+    tuning: Tuning
+    """With the policy's prior held at its estimate."""
+    candidates: pd.DataFrame
+    settings: dict[str, Any]
+    """Those of the best candidate, with the prior."""
+
+
+def calibrate_and_search(tuning: Tuning, goal: Goal) -> Searched:
+    """Estimates the policy's prior, if it has one, and then searches the ranges under that estimate."""
+    prior = estimate_prior(tuning)
+    candidates = rounded_search(calibrated := tuning.given(prior), goal)
+    return Searched(calibrated, candidates, best_settings(tuning, candidates) | prior)
 
 
 def _scanned(tuning: Tuning, key: str) -> list[Any]:

@@ -13,12 +13,11 @@ from ...contrasts.empirical_people import EmpiricalRerun
 from ...contrasts.job import ComparisonJob
 from ...predictive.new_studies import Draws, check_draws
 from ...progress import console, silently
-from .calibration import estimate_prior
 from .empirical_check import EmpiricalCheck, check_with_empirical_people, tuning_for_empirical_people
 from .goals import Axis, Goal, Tuning
-from .precision import idle_settings, rounded_search
+from .precision import calibrate_and_search, idle_settings
 from .scoring import Winner, on_fresh_people
-from .search import best_settings, evaluate, on_front
+from .search import evaluate, on_front
 
 MOST_ON_FRONT = 16
 
@@ -73,10 +72,8 @@ class Search:
 
 
 def _tune(tuning: Tuning, empirical: Tuning | None, goal: Goal) -> TunedCondition:
-    prior = estimate_prior(tuning)
-    searched = tuning.given(prior)
-    candidates = rounded_search(searched, goal)
-    winner = Winner.of(tuning.name, tuning.untuned, best_settings(tuning, candidates) | prior, goal)
+    searched, candidates, settings = calibrate_and_search(tuning, goal)
+    winner = Winner.of(tuning.name, tuning.untuned, settings, goal)
     return TunedCondition(
         tuning,
         candidates.assign(condition=tuning.name),
