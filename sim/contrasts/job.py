@@ -2,9 +2,8 @@
 
 # pyright: reportIncompatibleMethodOverride=false
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,6 @@ from ...agents.distributions import Array
 from ...scenarios.payoffs import score
 from ...scenarios.task import Task
 from ..config.plan import Batch, Plan
-from ..engine.rows import Rows
 from ..engine.setup import Setup
 from ..engine.simulate import Simulation, compile_setup, simulate
 from ..engine.streams import subkey
@@ -36,22 +34,20 @@ from ..metrics.series import (
     scored_blocks,
 )
 from ..metrics.tables import by_fault, summary_tables
-from ..stats import Moments, power_sums
+from ..stats import Moments
+from .levels import LevelSums, keyed_table
 from .pairing import Side, change_between, checksum, differences, is_behaviour, paired_margin, paired_sums
+from .thirds import THIRDS, sum_by_third, thirds_of
 
 ALONE = {"person alone": "human", "AI alone": "ai"}
 CEILING = "ceiling"
 """Stands beside the members in `ALONE`, for whichever of the two has the better answer on each trial."""
 LEAST_COST = "sum_least_cost"
 """With classes, the sum behind the ceiling."""
-CONTRAST_KEYS = ["block", "trait", "third", "metric"]
-"""The block is "" in rows about all the scored blocks, as are the trait and third in rows about everyone."""
 EXTRAS = ["cohens_d", "share_higher", "share_lower", "pairing_factor"]
-THIRDS = ("low", "middle", "high")
 AS_GIVEN = "as given"
 GROUPS = 256
 """People are split into groups, whose sums give an interval between any two cells (batch means)."""
-PEOPLE_BEHIND_THIRDS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,18 +57,26 @@ class PairedBatch(Batch):
     baseline: Setup | None = None
     """One cell, simulated beside these so that each person's difference is known."""
     is_draw: bool = False
+    """A draw gives only its levels, so its baseline is not simulated, and only cuts the people in thirds."""
 
 
-class PairedTotals(NamedTuple):
-    """Sums over some people. Without a baseline, all but the working tables are empty."""
+class Pairs(NamedTuple):
+    """Sums over some people, in some cells and in their baseline."""
 
-    working_tables: dict[str, dict[str, Array]]
     condition: dict[Scope, Moments]
     baseline: dict[Scope, Moments]
     changes: dict[Scope, dict[str, Array]]
     """The `paired_sums` of each scope that both sides have. Blocks are matched by name."""
     thirds: dict[str, Array]
+
+
+class ComparisonTotals(NamedTuple):
+    """Sums over some people."""
+
+    working_tables: dict[str, dict[str, Array]]
     shortfalls: dict[Fault, Array]
+    metrics: Pairs | LevelSums | None
+    """None for cells that are no draw and have no baseline."""
 
 
 def _ceiling(simulation: Simulation) -> dict[str, Any]:
@@ -105,27 +109,14 @@ def _alone(simulation: Simulation, series: Series) -> dict[str, Array]:
     return accuracies | values | {"human_score": scores[0], "ai_score": scores[1]}
 
 
-@lru_cache(8)
-def _tertiles(baseline: Setup) -> dict[str, Array]:
-    """Returns, for each trait that varies, the two values that cut the people into thirds."""
-    traits = Rows(baseline, range(min(baseline.people, PEOPLE_BEHIND_THIRDS))).human()
-    return {name: np.quantile(values, [1 / 3, 2 / 3]) for name, values in traits.items() if np.ptp(values)}
-
-
-def _sums_by_third(condition: Series, baseline: Series, rows: Rows) -> dict[str, Array]:
-    """Returns, for each trait, an array of (sum, cell, metric, third).
+def _changes_by_third(changes: Array, thirds: Mapping[str, Array]) -> dict[str, Array]:
+    """Returns, for each trait, an array of (sum, cell, metric, third). `changes` is (cell, metric, person).
 
     The sums are the count of people, the count of those who changed, and the three power sums of the changes.
     """
-    ranked = rows.setup.scenario.task.display.ranked
-    changes = np.stack([change_between(condition[name], baseline[name]) for name in ranked], axis=1)
-    traits, sums = rows.human(), {}
-    for name, cuts in _tertiles(rows.setup).items():
-        third = np.searchsorted(cuts, traits[name][0])
-        parts = [changes.compress(third == k, axis=-1) for k in range(len(THIRDS))]
-        terms = [[np.ones_like(p).sum(axis=-1), (p != 0).sum(axis=-1), *power_sums(p)] for p in parts]
-        sums[name] = np.moveaxis(np.array(terms), 0, -1)
-    return sums
+    squares = changes * changes
+    terms = np.stack([np.ones_like(changes), changes != 0, changes, squares, squares * changes])
+    return {trait: sum_by_third(terms, third) for trait, third in thirds.items()}
 
 
 def _run(setup: Setup, people: range, trace: list[str]) -> tuple[Simulation, dict[Scope, Series]]:
@@ -145,18 +136,41 @@ def _steps_and_identity(setup: Setup, series: Series) -> dict[str, Array]:
     return {"identity": identity} | {f"{m}_step": np.full(setup.cells, people * steps[m]) for m in steps}
 
 
+def _pairs(
+    simulation: Simulation, series: dict[Scope, Series], baseline: Setup, thirds: Mapping[str, Array]
+) -> Pairs:
+    """Simulates the same people in the baseline, and sums each person's differences from it."""
+    reference, baseline_series = _run(baseline, simulation.rows.people, [])
+    metrics = shared_metrics([simulation.rows.setup, baseline])
+    changes = {
+        scope: paired_sums(metrics, series[scope], baseline_series[scope])
+        for scope in series
+        if scope in baseline_series
+    }
+    ranked = [
+        change_between(series[OVERALL][name], baseline_series[OVERALL][name])
+        for name in baseline.scenario.task.display.ranked
+    ]
+    by_third = _changes_by_third(np.stack(ranked, axis=1), thirds) if thirds else {}
+    return Pairs(moments_by_scope(simulation), moments_by_scope(reference), changes, by_third)
+
+
 class ComparisonJob(SplitJob):
     """Simulates each cell beside its baseline on the same people, and sums their differences."""
 
-    def __init__(self, repair: bool = False) -> None:
-        """With `repair`, the people also go through the scenario without each of its faults."""
-        self.repair = repair
+    def __init__(self, repair: bool = False, by_third: bool = False) -> None:
+        """With `repair`, the people also go through the scenario without each of its faults.
+
+        With `by_third`, the differences are also summed within thirds of the people, by each trait.
+        """
+        self.repair, self.by_third = repair, by_third
 
     def _faults(self, batch: PairedBatch) -> int:
         return len(faults(batch.setup)) if self.repair and batch.baseline else 0
 
     def cost(self, batch: PairedBatch) -> float:
-        return super().cost(batch) * (2 + self._faults(batch) if batch.baseline else 1)
+        sides = 2 if batch.baseline and not batch.is_draw else 1
+        return super().cost(batch) * (sides + self._faults(batch))
 
     def split(self, batch: PairedBatch) -> tuple[int, int]:
         return batch.setup.people, min(map(people_per_piece, (batch.setup, batch.baseline or batch.setup)))
@@ -177,38 +191,35 @@ class ComparisonJob(SplitJob):
         if task.standard_agents:
             values |= _alone(simulation, series[OVERALL]) | _ceiling(simulation)
         sums = {name: group_sums(each, piece, groups) for name, each in values.items()}
-        tables = {"_groups": sums | _steps_and_identity(batch.setup, series[OVERALL])}
+        if not batch.is_draw:
+            sums |= _steps_and_identity(batch.setup, series[OVERALL])
+        tables, metrics = {"_groups": sums}, None
         if has_faults:
             tables["_trust"] = {"trust": simulation.trace["trust"].sum(axis=1, dtype=float)}
             shortfalls = shortfall_sums(simulation, min(groups, TRUST_GROUPS))
-        if batch.baseline is None:
-            return Part({}, PairedTotals(tables, {}, {}, {}, {}, {}))
-        reference, baseline_series = _run(batch.baseline, piece, [])
-        metrics = shared_metrics([batch.setup, batch.baseline])
-        changes = {
-            scope: paired_sums(metrics, series[scope], baseline_series[scope])
-            for scope in series
-            if scope in baseline_series
-        }
-        thirds = _sums_by_third(series[OVERALL], baseline_series[OVERALL], reference.rows)
-        moments = moments_by_scope(simulation), moments_by_scope(reference)
-        return Part({}, PairedTotals(tables, *moments, changes, thirds, shortfalls))
+        thirds = thirds_of(batch.baseline, piece) if batch.baseline and self.by_third else {}
+        if batch.is_draw:
+            metrics = LevelSums.of(batch.setup, series, thirds)
+        elif batch.baseline:
+            metrics = _pairs(simulation, series, batch.baseline, thirds)
+        return Part({}, ComparisonTotals(tables, shortfalls, metrics))
 
-    def finish(self, batch: PairedBatch, carry: PairedTotals) -> dict[str, CellRows]:
+    def finish(self, batch: PairedBatch, carry: ComparisonTotals) -> dict[str, CellRows]:
         tables = {
             name: pa.table({key: list(sums.reshape(len(batch), -1)) for key, sums in columns.items()})
             for name, columns in carry.working_tables.items()
         }
-        if batch.baseline:
-            tables["_contrasts"] = _contrasts(batch.setup, batch.baseline, carry)
-            if not batch.is_draw:
-                tables |= summary_tables(batch.setup, carry.condition)
+        if isinstance(carry.metrics, LevelSums):
+            tables["_levels"] = carry.metrics.table(batch.setup)
+        elif carry.metrics and batch.baseline:
+            tables["_contrasts"] = _contrasts(batch.setup, batch.baseline, carry.metrics)
+            tables |= summary_tables(batch.setup, carry.metrics.condition)
         return by_cell(batch, tables) | by_fault(
             batch, "_shortfall", carry.shortfalls, lambda _, sums: {"sums": list(sums.reshape(len(sums), -1))}
         )
 
 
-def _contrasts(setup: Setup, baseline: Setup, totals: PairedTotals) -> pa.Table:
+def _contrasts(setup: Setup, baseline: Setup, totals: Pairs) -> pa.Table:
     """Returns, for each cell, a row per block and metric, then a row per trait, metric and third."""
     metrics = shared_metrics([setup, baseline])
     names, ranked = list(metrics), setup.scenario.task.display.ranked
@@ -229,8 +240,7 @@ def _contrasts(setup: Setup, baseline: Setup, totals: PairedTotals) -> pa.Table:
         shown = {"difference": change.mean, "margin": paired_margin(change, changed, step, unpaired)}
         parts.append(shown | dict.fromkeys(EXTRAS, np.full(count.shape, np.nan)))
         keys += [("", trait, third, metric) for metric in ranked for third in THIRDS]
-    labels = {name: [key[at] for key in keys] * setup.cells for at, name in enumerate(CONTRAST_KEYS)}
-    return pa.table(labels | {name: np.hstack([part[name] for part in parts]).ravel() for name in parts[0]})
+    return keyed_table(keys, {name: np.hstack([part[name] for part in parts]) for name in parts[0]})
 
 
 class PairedPlanBuilder:

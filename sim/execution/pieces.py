@@ -15,6 +15,8 @@ def in_ranges(whole: range, size: int) -> Iterator[range]:
 
 def add_up(one: Any, other: Any) -> Any:
     """Pools moments, adds arrays and joins lists, within any dicts and named tuples."""
+    if one is None:
+        return None
     if isinstance(one, Moments):
         return one.merged(other)
     if isinstance(one, dict):

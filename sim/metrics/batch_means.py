@@ -8,8 +8,10 @@ from ...agents.distributions import Array
 def group_sums(values: Array, people: range, groups: int) -> Array:
     """Sums over the people of each group, where person k is in group k mod `groups`. People are axis 1."""
     before = people.start % groups
-    padding = [(0, 0), (before, -(before + len(people)) % groups), *[(0, 0)] * (values.ndim - 2)]
-    return np.pad(values, padding).reshape(len(values), -1, groups, *values.shape[2:]).sum(1, dtype=float)
+    after = -(before + len(people)) % groups
+    if before or after:
+        values = np.pad(values, [(0, 0), (before, after), *[(0, 0)] * (values.ndim - 2)])
+    return values.reshape(len(values), -1, groups, *values.shape[2:]).sum(1, dtype=float)
 
 
 def group_sizes(people: int, groups: int) -> Array:

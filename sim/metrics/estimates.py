@@ -10,12 +10,12 @@ import numpy as np
 from ...agents.distributions import Array
 from ...scenarios.display import Display
 from ...scenarios.metrics import Contrast, Least, Metric, Ratio
-from ...scenarios.task import DELEGATION
+from ...scenarios.task import DELEGATION, Task
 from ..config.plan import Plan
 from ..engine.setup import Setup
 from ..engine.simulate import Simulation
 from ..stats import Moments
-from .series import RATIO_PARTS, block_settings, person_series, series_names
+from .series import RATIO_PARTS, Series, block_settings, person_series, series_names
 
 Metrics = Mapping[str, Metric]
 
@@ -43,14 +43,18 @@ def shared_metrics(setups: Iterable[Setup]) -> dict[str, Metric]:
     }
 
 
+def metric_values(task: Task, series: Series) -> dict[str, Array]:
+    """Each metric, from the values of its series or from their means over people."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return {
+            name: metric.value(*(series[name + end] for end in metric.formulas))
+            for name, metric in task.metrics.items()
+        }
+
+
 def person_metrics(simulation: Simulation, blocks: list[int]) -> dict[str, Array]:
     """Each person's value of each metric over these blocks, as (cell, person)."""
-    series, metrics = person_series(simulation, blocks), {}
-    for name, metric in simulation.rows.setup.scenario.task.metrics.items():
-        parts = [series[name + end] for end in metric.formulas]
-        with np.errstate(invalid="ignore"):
-            metrics[name] = metric.value(*parts)
-    return metrics
+    return metric_values(simulation.rows.setup.scenario.task, person_series(simulation, blocks))
 
 
 def parts_in_contrast(simulation: Simulation, blocks: list[int], name: str) -> Array:

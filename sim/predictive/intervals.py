@@ -26,6 +26,7 @@ from ..engine.streams import subkey
 from ..errors import InputError
 from ..execution.job import CellRows, Part, by_cell
 from ..execution.pieces import in_ranges
+from ..metrics.estimates import metric_values
 from ..metrics.job import TRIALS_PER_PIECE, RunJob, RunPiece, RunTotals
 from ..metrics.series import person_series, scored_blocks
 from ..metrics.tables import with_columns
@@ -126,13 +127,8 @@ def _metrics(setup: Setup) -> Array:
     simulation = simulate(setup, range(setup.people))
     simulation.refuse_undefined()
     series = person_series(simulation, scored_blocks(setup.scenario))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return np.array(
-            [
-                metric.value(*(series[name + end].mean(axis=-1) for end in metric.formulas))
-                for name, metric in setup.scenario.task.metrics.items()
-            ]
-        )
+    means = {name: values.mean(axis=-1) for name, values in series.items()}
+    return np.array(list(metric_values(setup.scenario.task, means).values()))
 
 
 def _about(estimate: Array, centre: Array, drawn: Array, bounds: Any) -> Array:

@@ -100,4 +100,5 @@ def execute(request: Request) -> Result:
     study, plan = plan_comparison(request)
     # Recorded, so that a resumed run whose first condition has changed is told what is wrong.
     request = request.overriding({"baseline": study.names[study.baseline]})
-    return sweep(request, plan, ComparisonJob(repair=True), lambda output: conclude(study, plan, output))
+    job = ComparisonJob(repair=True, by_third=True)
+    return sweep(request, plan, job, lambda output: conclude(study, plan, output))

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from ...config.plan import Plan
 from ...contrasts.attainable import MEANINGS
-from ...contrasts.job import THIRDS
 from ...contrasts.keywords import gain_metric
+from ...contrasts.thirds import THIRDS
 from ...io.folders.result import Result
 from ...metrics.repair_figures import add_repair
 from ...reports.formats import left_out

@@ -13,8 +13,9 @@ from ...config.design import NAME_COLUMNS
 from ...contrasts.attainable import effort, share_of_gain
 from ...contrasts.group_sums import GroupSums
 from ...contrasts.idle_policies import idleness
-from ...contrasts.job import ALONE, CEILING, CONTRAST_KEYS, EXTRAS
+from ...contrasts.job import ALONE, CEILING, EXTRAS
 from ...contrasts.keywords import gain_metric
+from ...contrasts.levels import CONTRAST_KEYS, drawn_differences
 from ...io.folders.shards import Shards
 from ...metrics.faults import faults
 from ...predictive.new_studies import CENTRE, draws_margin
@@ -103,10 +104,9 @@ class ComparisonTables:
     @cached_property
     def paired(self) -> pd.DataFrame:
         """Every difference from the baseline, the baseline's own included."""
-        every = self._read("_contrasts")
-        contrasts = self._as_given(every)
+        contrasts = self._as_given(self._read("_contrasts"))
         if self.draws:
-            drawn = every.pivot(index=KEYS, columns="variant", values="difference")[self.draws]
+            drawn = drawn_differences(self._read("_levels"), self.baseline, self.draws)
             contrasts["monte_carlo_margin"] = contrasts["margin"]
             fit_margin = pd.DataFrame({"fit_margin": draws_margin(drawn.to_numpy())}, drawn.index)
             contrasts = contrasts.join(fit_margin, on=KEYS)

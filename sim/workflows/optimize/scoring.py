@@ -12,6 +12,7 @@ from ...contrasts.attainable import effort, share_of_gain
 from ...contrasts.group_sums import GroupSums
 from ...contrasts.idle_policies import idleness
 from ...contrasts.job import ALONE, AS_GIVEN, CEILING, ComparisonJob, PairedPlanBuilder
+from ...contrasts.levels import CONTRAST_KEYS, drawn_differences
 from ...engine.streams import subkey
 from ...execution.sweep import sweep_in_memory
 from ...predictive.new_studies import Draws, draws_margin
@@ -21,6 +22,7 @@ from .goals import Goal
 from .search import violation
 
 BY_CLASS = ("expected_cost", "sensitivity", "specificity")
+TUNED, RIVAL = "tuned", "rival"
 
 
 class Lead(NamedTuple):
@@ -92,23 +94,25 @@ def lead(tuned: Request, rival: Request, goal: Goal) -> Lead:
         [batch.setup, *draws.setups(request, batch)]
         for request, batch in zip((tuned, rival), batches, strict=True)
     )
-    variants = [AS_GIVEN, *draws.names]
-    for name, setup, baseline in zip(variants, ours, theirs, strict=True):
-        cells.add(replace(batches[0], setup=setup), ["tuned"], name, baseline)
+    for name, setup, baseline in zip([AS_GIVEN, *draws.names], ours, theirs, strict=True):
+        cells.add(replace(batches[0], setup=setup), [TUNED], name, baseline)
+        if name != AS_GIVEN:
+            cells.add(replace(batches[1], setup=baseline), [RIVAL], name, baseline)
     result = sweep_in_memory(tuned, cells.plan(), ComparisonJob())
     assert result.shards is not None
-    rows = result.shards.read("_contrasts").to_pandas()
-    rows = rows[(rows["block"] == "") & (rows["trait"] == "") & (rows["metric"] == goal.metric)]
-    rows = rows.set_index("variant").loc[variants]
-    difference, *drawn = rows["difference"]
-    monte_carlo_margin, hangs_on = rows["margin"].iloc[0], []
+    goal_key, drawn, hangs_on = ("", "", "", goal.metric), [], []
+    contrasts = result.shards.read("_contrasts").to_pandas().set_index(CONTRAST_KEYS)
+    difference, monte_carlo_margin = contrasts.loc[goal_key, ["difference", "margin"]]
+    if draws.count:
+        levels = result.shards.read("_levels").to_pandas()
+        drawn = list(drawn_differences(levels, RIVAL, draws.names).loc[TUNED, *goal_key])
     spread = float(draws_margin(np.array(drawn))) if drawn else 0.0
     if spread > monte_carlo_margin:
         hangs_on = draws.hangs_on(ours[2:], np.array(drawn[1:]))
     summary = result["summary"].drop(columns=["condition", "variant"])
-    groups = result.shards.read("_groups").to_pandas().set_index("variant")
+    groups = result.shards.read("_groups").to_pandas().set_index(["condition", "variant"]).loc[TUNED]
     sums = groups.loc[AS_GIVEN]
-    outcomes = {name: sums[name].sum() / ours[0].people for name in sums.index if name != "condition"}
+    outcomes = {name: sums[name].sum() / ours[0].people for name in sums.index}
     alone = [_alone(member, {**summary.iloc[0], **outcomes}) for member in ALONE]
     attainable = _attainable(groups, ours[0].people, draws, goal.gain_metric)
     return Lead(summary, difference, float(np.hypot(monte_carlo_margin, spread)), hangs_on, alone, attainable)
