@@ -53,6 +53,13 @@ class Mix:
         even = np.abs(self.levels[0] + step * np.arange(count) - self.levels).max() < 2e-7
         return Spacing(self.levels[0], step, count, even)
 
+    @cached_property
+    def few_levels(self) -> list[Array] | None:
+        """A few equally likely ones, each as (1, 1), or None for the standard mix."""
+        if len(self.levels) == len(STANDARD_MIX) and np.allclose(self.levels, STANDARD_MIX):
+            return None
+        return list(few_levels(self.levels).reshape(-1, 1, 1))
+
 
 @dataclass(frozen=True, eq=False)
 class Block:
@@ -128,10 +135,7 @@ class Block:
         """A few equally likely difficulties, each as (cell, 1), or None for the standard mix."""
         if not isinstance(self.difficulty, Mix):
             return [np.reshape(numbers(self.difficulty), (-1, 1))]
-        levels = self.difficulty.levels
-        if len(levels) == len(STANDARD_MIX) and np.allclose(levels, STANDARD_MIX):
-            return None
-        return list(few_levels(levels).reshape(-1, 1, 1))
+        return self.difficulty.few_levels
 
     @property
     def levels(self) -> Array:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.distributions import Array
+from ...agents.distributions import Array, Distribution
 from ...agents.model import OPTIONAL, Agent, Model, PerCell, PerPerson, Shift, Value
 from ...scenarios.items import Items
 from ...scenarios.payoffs import Payoffs
@@ -116,7 +116,13 @@ class Setup:
         return np.where(fresh, subkey(keys, self._conditions), keys) if fresh.any() else keys
 
 
+_PLAIN = (float, int, str, Distribution)
+"""Most of a setup's values, which hold nothing that is swept."""
+
+
 def _map_per_cell(node: Any, change: Callable[[PerCell], PerCell]) -> Any:
+    if node is None or isinstance(node, _PLAIN):
+        return node
     if isinstance(node, PerCell):
         return change(node)
     if isinstance(node, Setup | Scenario | Block | Items | Agent | Shift):

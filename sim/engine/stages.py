@@ -134,15 +134,16 @@ def block_calls(
             data = np.ascontiguousarray(stage.data(block), np.float32) if stage.data else agent and agent.data
             calls.append(Call(stage, task, agent and agent.model, data, frozenset(supplied), off))
 
+    needs, unread = [(call.stage.gives, call.reads) for call in calls], set[str]()
+
     def is_read(field: str) -> bool:
-        read = any(field in call.reads for call in calls if call.stage.gives != field)
+        read = any(field in reads for gives, reads in needs if gives != field and gives not in unread)
         return read or field in wanted or field == task.counterpart
 
     # Again and again, since what gives a field may itself be read only by a stage that goes.
-    while unread := {
-        call.stage.gives for call in calls if call.stage.gives and not is_read(call.stage.gives)
-    }:
-        calls = [call for call in calls if call.stage.gives not in unread]
+    while more := {gives for gives, _ in needs if gives and gives not in unread and not is_read(gives)}:
+        unread |= more
+    calls = [call for call in calls if call.stage.gives not in unread]
     if at != "trial" or block.solo or not block.advisers:
         return calls
     picked = max((at + 1 for at, call in enumerate(calls) if call.stage.gives == task.counterpart), default=0)
