@@ -28,7 +28,15 @@ from .groups import Groups, Tree
 from .humans import block_changes
 from .options import choice, flag, whole_number
 from .partners import Partners
-from .recorded import RECORDED, filled_from, kept_settings, read_study, recorded_scenario, scenario_shown
+from .recorded import (
+    ADVICE_FIRST,
+    RECORDED,
+    filled_from,
+    kept_settings,
+    read_study,
+    recorded_scenario,
+    scenario_shown,
+)
 from .request import Request
 from .schedule_checks import MOST_TRIALS, check_advisers, check_schedule
 from .task_checks import check_task
@@ -133,7 +141,7 @@ class ScenarioBuilder:
         typed = {".".join(key.split(".")[:2]) for key in self.request.typed}
         if self.node.get("trials") == RECORDED:
             typed.discard("scenario.options")  # The table has taken it in.
-        if study.is_design:
+        if study.is_design and ADVICE_FIRST not in study.frame:
             typed.discard("scenario.first_answer")
         if "explanation" not in study.frame:
             typed.discard("scenario.explanation")

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 RECORDED = "recorded"
 """As a setting's value, it stands for the table's own."""
+ADVICE_FIRST = "advice_first"
+"""The column of a design that marks the trials with no first answer. Real data show them by their gaps."""
 EQUAL_STAKES = Payoffs(1, -1, 1, -1, 0)
 _OF_THE_DESIGN = ("item", "condition", "group", "adviser")
 _studies: dict[Any, "TrialTable"] = {}
@@ -186,7 +188,7 @@ def _recording(
     conditions = [name for name in ("block", "condition", "group") if name in study.frame]
     condition = study.frame.groupby(conditions, dropna=False).ngroup().to_numpy()
     supplied = task.table.replayed(Replaying(table, condition, human, block, kept))
-    supplied |= _varying_payoffs(table, solo, template, kept)
+    supplied |= _varying_payoffs(table, solo, template, kept) | _designed_order(study, task)
 
     first_trial = np.flatnonzero(np.diff(study.frame["person"].factorize()[0], prepend=-1, append=-1))
     ratings = {name: table[rating.asked_with or name] for name, rating in task.observed(Rating).items()}
@@ -194,8 +196,11 @@ def _recording(
     asked: dict[str, Any] = {name: ~np.isnan(values) for name, values in optional.items()}
     if study.is_design:  # People give every rating, as in any simulated study.
         asked |= dict.fromkeys([*ratings, *task.rated_numbers], np.ones(len(solo), dtype=bool))
-    if first_answer and (advice_first := supplied.get("advice_first", np.zeros(1)) == 1).any():
-        asked |= dict.fromkeys((task.first_answer[0], "initial_answer"), ~advice_first)
+    if first_answer and (advice_first := supplied.get(ADVICE_FIRST, np.zeros(1)) == 1).any():
+        rated = [
+            name for name in task.first_answer if name in (*ratings, *task.rated_numbers) and study.is_design
+        ]
+        asked |= dict.fromkeys((task.first_answer[0], *rated, "initial_answer"), ~advice_first)
     whose = "the design" if study.is_design else f"{len(first_trial) - 1:,} recorded people"
     described = task.table.in_words(study.options)
     return Recorded(
@@ -217,6 +222,20 @@ def _recording(
         },
         ambiguous=study.frame.attrs.get("ambiguous", {}),
     )
+
+
+def _designed_order(study: "TrialTable", task: Task) -> dict[str, Array]:
+    """The fields that follow from a design's column `advice_first`, if it has one."""
+    if not (study.is_design and ADVICE_FIRST in study.frame and "first_answer" in task.settings):
+        return {}
+    cells = study.frame[ADVICE_FIRST]
+    if len(odd := cells[~cells.isin(["0", "1"]) & ~_is_solo(study)]):
+        raise InputError(
+            f"scenario.data: {ADVICE_FIRST} must be 0 or 1 on each trial with an AI, not {odd.iloc[0]}."
+        )
+    # With no first answer, there is no confidence in it to rate.
+    fields = [name for name in (ADVICE_FIRST, "unrated") if name in task.fields]
+    return dict.fromkeys(fields, cells.isin(["1"]).to_numpy(float))
 
 
 def refuse_unclear_manipulations(unclear: Mapping[str, str], model: Model, values: Mapping[str, Any]) -> None:

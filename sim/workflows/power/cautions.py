@@ -15,7 +15,7 @@ from .effects import CLEAR
 from .job import item_count
 from .measures import users_metrics
 from .planned import PlannedStudy
-from .trial_lists import MOST_LISTS, decided_live
+from .trial_lists import MOST_LISTS, decided_live, name_in_lists
 from .users_test import MEASURE
 
 FEW_ITEMS = 20
@@ -136,7 +136,9 @@ def rough_size(study: PlannedStudy, draws: int) -> str:
     )
 
 
-def on_lists(study: PlannedStudy) -> Iterator[Routine]:
+def on_lists(study: PlannedStudy) -> Iterator[str]:
+    for name in (name for group in study.groups for name in group if name_in_lists(name) != name):
+        yield f"The trial lists call {name} {name_in_lists(name)!r}, since {name} is read as an empty cell."
     arms = [arm for group in study.groups for arm in group.values()]
     if live := sorted({name for arm in arms for name in decided_live(arm)}):
         yield Routine(

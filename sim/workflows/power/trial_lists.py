@@ -10,13 +10,15 @@ import pandas as pd
 from ....agents.model import Model, PerCell
 from ....scenarios.items import ITEM
 from ....scenarios.observations import Given, Label
+from ...config.recorded import ADVICE_FIRST
 from ...engine.simulate import simulate
+from ...io.tables.cells import MISSING
 from ...metrics.estimates import person_metrics
 from ...records.recording import Recording
 from ...records.trials import KEYS
 from .contrasts import Arm
 from .planned import PlannedStudy, recruits
-from .recruiting import one_after_another, people_of, person_ids, sitting
+from .recruiting import one_after_another, people_of, person_ids, recruited, sitting
 
 MOST_LISTS = 1000
 """For each group."""
@@ -62,6 +64,23 @@ def _typical_item_set(arms: Sequence[Arm]) -> int:
     return int(misses.argmin())
 
 
+def name_in_lists(name: str) -> str:
+    """Returns a condition's name as the lists give it. R, pandas and `fit` take NA for an empty cell."""
+    return f"condition {name}" if name.lower() in set(MISSING) - {"none"} else name
+
+
+def _advice_first(arm: Arm, people: range) -> Any:
+    """Returns 1 for the trials on which the advice comes before any first answer, and otherwise 0."""
+    scenario = arm.setup.scenario
+    if not (scenario.recorded and ADVICE_FIRST in scenario.recorded.supplied):
+        return int(not scenario.first_answer)
+    recorded: Any = recruited(arm.setup, people, arm.occasion).scenario.recorded
+    met = recorded.rows(people)
+    return np.nan_to_num(
+        recorded.supplied[ADVICE_FIRST][met[met >= 0]], nan=not scenario.first_answer
+    ).astype(int)
+
+
 def _lists(name: str, arm: Arm, people: range) -> Any:
     """Returns one sitting's trials without responses. PsychoPy needs headers that are names in Python."""
     trials = sitting(arm, people, arm.occasion, Recording(ratings=False))
@@ -69,7 +88,9 @@ def _lists(name: str, arm: Arm, people: range) -> Any:
     given = [column for column, kind in observed.items() if not getattr(kind, "response", False)]
     listed = [column for column in trials if column in (*KEYS, *OF_THE_DESIGN, *given)]
     factors = {key.replace(".", "_"): level for key, level in arm.labels.items() if len(arm.labels) > 2}
-    lists = trials[listed].assign(**factors | {"condition": name})
+    lists = trials[listed].assign(
+        **factors | {"condition": name_in_lists(name), ADVICE_FIRST: _advice_first(arm, people)}
+    )
     return lists.assign(**{column: np.nan for column in decided_live(arm) if column in lists})
 
 
@@ -94,4 +115,6 @@ def trial_lists(study: PlannedStudy) -> pd.DataFrame:
             parts.append(trials.assign(person=trials["person"] * len(groups) + number))
     lists: Any = pd.concat(parts).sort_values("person", kind="stable", ignore_index=True)
     lists["person"] = person_ids(count * len(groups)).take(lists["person"].to_numpy())
+    if not any(arm.setup.scenario.has(ADVICE_FIRST) for group in groups for arm in group.values()):
+        lists = lists.drop(columns=ADVICE_FIRST)
     return lists[list(dict.fromkeys(["person", "condition", *lists]))]

@@ -116,6 +116,33 @@ def test_the_lists_cover_every_condition_and_read_back_with_responses(tmp_path):
     assert rehearsed["item"].astype(int).tolist() == lists["item"].tolist()
 
 
+@pytest.mark.parametrize("scenario", ["advice", "estimation"])
+def test_a_rehearsal_keeps_who_gets_the_advice_first_and_a_condition_named_na(scenario, tmp_path):
+    (tmp_path / "conditions.csv").write_text("condition,scenario.first_answer\nNA,true\nfirst,false\n")
+    settings = (
+        f"scenario={scenario}",
+        "scenario.trials=6",
+        "seed=1",
+        {"conditions": tmp_path / "conditions.csv"},
+    )
+    result = power(
+        *settings, people=4, studies=10, draws=0, smallest_effect=0.9, out=tmp_path / "plan", report=False
+    )
+    assert "The trial lists call NA 'condition NA', since NA is read as an empty cell." in result.notes
+    lists = pd.read_csv(tmp_path / "plan/trial_lists.csv")
+    assert lists.groupby("condition").advice_first.mean().to_dict() == {"condition NA": 0, "first": 1}
+
+    rehearsal = ("scenario=recorded", f"scenario.task={scenario}", f"people={lists.person.nunique()}")
+    trials = generate(*rehearsal, {"scenario.data": lists}, seed=1).trials
+    assert trials.condition.tolist() == lists.condition.tolist() and trials.final_answer.notna().all()
+    for unasked in ("initial_answer", "self_confidence"):
+        assert trials[unasked].isna().tolist() == (lists.advice_first == 1).tolist()
+    with pytest.raises(InputError, match="advice_first must be 0 or 1 on each trial with an AI, not 2"):
+        generate(*rehearsal, {"scenario.data": lists.assign(advice_first=2)})
+    with pytest.raises(InputError, match="first_answer would have no effect"):
+        generate(*rehearsal, {"scenario.data": lists}, "scenario.first_answer=false")
+
+
 def test_the_order_of_conditions_rotates_and_a_signal_that_adapts_is_left_empty():
     settings = ("policy=transparent,dynamic", "subjects=within", "scenario.trials=10", "cautious=false")
     lists = power(*settings, seed=1, people=10, studies=20, smallest_effect=0.1).trial_lists
