@@ -70,19 +70,17 @@ def conclude(output: Output, answers: Answers, fitted: Mapping[str, Array], netw
         network.save(recorded(output.folder, ASSESSOR_FILE))
         notes.append(
             NextStep(
-                "To put it in front of simulated people:\n  trustsim run scenario=images ai=replay "
-                f"ai.data={shlex.quote(str(output.folder))} ai.confidence=top,learned"
-            )
-        )
-        notes.append(
-            NextStep(
-                "To give it new items, in Python:\n  "
-                f"SelfAssessment.load({str(output.folder)!r}).confidence(probabilities)"
+                "To put it in front of simulated people, or to give it new items in Python:\n"
+                "  trustsim run scenario=images ai=replay "
+                f"ai.data={shlex.quote(str(output.folder))} ai.confidence=top,learned\n"
+                f"  SelfAssessment.load({str(output.folder)!r}).confidence(probabilities)"
             )
         )
     output.conclude(
         "Self-assessment of a classifier",
-        headline=result["scores"],
+        headline=result["scores"]
+        .drop(columns=["auroc_se", "brier_se"])
+        .rename(columns={"ece": "calibration_error"}),
         notes=notes,
         fill_page=lazy_report(__package__, result, answers, confidences),
     )

@@ -43,7 +43,7 @@ def _reference_rows(tables: ComparisonTables, summary: pd.DataFrame) -> pd.DataF
     return pd.DataFrame(rows)
 
 
-def _headline(tables: ComparisonTables, summary: pd.DataFrame) -> pd.DataFrame:
+def _means(tables: ComparisonTables, summary: pd.DataFrame) -> pd.DataFrame:
     """The references come first, so that a long list of conditions cannot push them out of sight."""
     baseline, columns = tables.names.index(tables.baseline), ["condition"]
     conditions = summary.copy()
@@ -123,12 +123,13 @@ def conclude(study: Comparison, plan: Plan, output: Output) -> None:
         Finding(verdict.ranking),
         Finding(verdict.reservations),
         Detail(verdict.paragraphs[tables.main_metric]),
-        Finding(verdict.attained),
+        verdict.attained,
         Finding(verdict.scope),
     ]
+    means = _means(tables, result["summary"])
     output.conclude(
         "Conditions compared on the same simulated people",
-        headline=_headline(tables, result["summary"]),
+        headline=means.drop(columns=SHARE, errors="ignore"),
         notes=[*_cautions(tables, result["blocks"]), *_unchecked(tables), *findings],
-        fill_page=lazy_report(__package__, tables, plan, result, verdict),
+        fill_page=lazy_report(__package__, tables, plan, result, verdict, means),
     )

@@ -173,8 +173,9 @@ def _outcomes(tables: ComparisonTables, table: pd.DataFrame, *more: str) -> pd.D
     return table.loc[table["metric"].isin([*tables.metrics, *more])].drop(columns="baseline")
 
 
-def fill_report(page: Page, tables: ComparisonTables, plan: Plan, result: Result, verdict: Verdict) -> None:
-    assert result.headline is not None
+def fill_report(
+    page: Page, tables: ComparisonTables, plan: Plan, result: Result, verdict: Verdict, means: pd.DataFrame
+) -> None:
     page.explain(batch.setup for batch in plan.batches)
     for column, words in MEANINGS.items():
         page.glossary.define(column, *words)
@@ -195,7 +196,7 @@ def fill_report(page: Page, tables: ComparisonTables, plan: Plan, result: Result
             " Team accuracy and score count every error alike. The owner's value is 1 − expected cost, less "
             "any costs.ask and costs.override."
         )
-    page.table(result.headline, caption)
+    page.table(means, caption)
     if tables.empirical:
         page.table(
             _outcomes(tables, tables.populations).sort_values(

@@ -10,7 +10,7 @@ from ....scenarios.classes import Classes
 from ....scenarios.schedule import numbers
 from ...config.conditions import describe
 from ...config.derived_plans import plan_with
-from ...contrasts.attainable import ceiling_finding, unpriced_work
+from ...contrasts.attainable import SHARE, ceiling_finding, unpriced_work
 from ...engine.setup import Setup
 from ...io.folders.output import Output
 from ...notes import Detail, Finding
@@ -84,7 +84,8 @@ def _overall(goal: Goal, tuned: Sequence[TunedCondition]) -> tuple[str | None, s
     return best, sentences(*said, depends_on_assumed(given.hangs_on), longer)
 
 
-def _paragraph(condition: TunedCondition, goal: Goal) -> str:
+def _on_condition(condition: TunedCondition, goal: Goal, is_leading: bool) -> list[str]:
+    """Says how a condition's winner does. Of one that trails, the terminal gets only what is against it."""
     tuning, winner, empirical = condition.tuning, condition.winner, condition.empirical
     said = [
         _outcome(tuning, goal, winner),
@@ -92,18 +93,15 @@ def _paragraph(condition: TunedCondition, goal: Goal) -> str:
         *(condition.idle_settings if len(tuning.ranges) <= FEW_SETTINGS else ()),
     ]
     was_tuned = tuning.ranges and winner.constraints != "missed" and not np.isnan(winner.gain.difference)
-    if empirical and (empirical.objections or was_tuned):
-        said.append(empirical.remark)
-    if winner.idle:
-        said.append(f"With these settings the policy {winner.idle}, so it is not ranked.")
-    return sentences(*said)
-
-
-def _needs_attention(condition: TunedCondition) -> bool:
-    """Whether something speaks against a condition's winner, which the terminal should then say."""
-    winner, empirical = condition.winner, condition.empirical
     objections = empirical.objections if empirical else []
-    return bool(winner.constraints in ("missed", "unclear") or winner.idle or objections)
+    remark = empirical.remark if empirical and (objections or was_tuned) else ""
+    idle = f"With these settings the policy {winner.idle}, so it is not ranked." if winner.idle else ""
+    if is_leading or idle or winner.constraints in ("missed", "unclear"):
+        return [Finding(sentences(*said, remark, idle))]
+    if objections:
+        against = f"The result for {tuning.name} depends on who the people are: with empirical people"
+        return [Detail(sentences(*said)), Finding(f"{against}, {listed(objections)}.")]
+    return [Detail(sentences(*said, remark))]
 
 
 def _against_members(goal: Goal, alone: pd.DataFrame) -> str:
@@ -162,10 +160,8 @@ def conclude(output: Output, search: Search, tuned: Sequence[TunedCondition]) ->
     setups = {winner.name: plan_with(winner.request).batches[0].setup for winner in winners}
     findings: list[str] = [Finding(overall)]
     for condition in tuned:
-        is_leading = not leading or condition.winner is leading[0]
-        kind = Finding if is_leading or _needs_attention(condition) else Detail
-        findings.append(kind(_paragraph(condition, goal)))
-    findings += [Finding(ceiling_finding(winner.name, goal.gain_metric, winner.row)) for winner in leading]
+        findings += _on_condition(condition, goal, not leading or condition.winner is leading[0])
+    findings += [ceiling_finding(winner.name, goal.gain_metric, winner.row) for winner in leading]
     details = [Detail(sentences(_against_members(goal, result["alone"]), *_costs(goal, setups)))]
     details += [
         Detail(sentences(f"On {condition.tuning.name}:", *condition.idle_settings))
@@ -174,9 +170,10 @@ def conclude(output: Output, search: Search, tuned: Sequence[TunedCondition]) ->
     ]
     next_steps = list(save_policies(output.folder, winners, goal)) if output.folder else []
     covered = search.draws.covered(with_rerun=bool(search.rerun.work))
+    table = headline(result["best"], result["alone"], goal, search.tunings)
     output.conclude(
         "A policy tuned on simulated people",
-        headline=headline(result["best"], result["alone"], goal, search.tunings),
+        headline=table.drop(columns=SHARE),
         notes=[
             *findings,
             *details,
@@ -185,5 +182,5 @@ def conclude(output: Output, search: Search, tuned: Sequence[TunedCondition]) ->
             *_untuned(search.tunings),
             *next_steps,
         ],
-        fill_page=lazy_report(__package__, result, goal, search.tunings, covered),
+        fill_page=lazy_report(__package__, result, goal, search.tunings, covered, table),
     )

@@ -77,8 +77,9 @@ def search_figure(result: Result, goal: Goal, shown: Sequence[tuple[str, str]]) 
     return figure
 
 
-def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning], covered: str) -> None:
-    assert result.headline is not None
+def fill_report(
+    page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning], covered: str, winners: pd.DataFrame
+) -> None:
     setups = [batch.setup for tuning in tunings for batch in plan_with(tuning.untuned).batches]
     page.explain(setups)
     for column, words in MEANINGS.items():
@@ -96,7 +97,7 @@ def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning
         f"The 95% intervals of differences cover {covered}. Nobody real was measured."
     )
     page.table(
-        result.headline,
+        winners,
         "The winners, and each member alone, who pays nothing for asks or overrides. best.csv has every "
         "metric, with its standard error.",
     )
@@ -121,9 +122,7 @@ def fill_report(page: Page, result: Result, goal: Goal, tunings: Sequence[Tuning
     )
     page.figure("front", partial(front_figure, result, goal), caption, lead=True)
     keys = [key for tuning in tunings for key in tuning.ranges]
-    columns = [
-        name for name in dict.fromkeys(["condition", *keys, *result.headline]) if name in result["front"]
-    ]
+    columns = [name for name in dict.fromkeys(["condition", *keys, *winners]) if name in result["front"]]
     page.table(result["front"].loc[:, columns], "The settings on each curve, from front.csv.", folded=True)
 
     page.heading("The search")

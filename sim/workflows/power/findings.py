@@ -98,8 +98,8 @@ def _recommendation(advice: Advice, draws: int) -> str:
         else "",
         f"Recruit {study.to_recruit:,} people{per_condition}.",
         f"That gives {percent(advice.options['target'])} power for {effect}, {people}.",
-        f"Empirical people, who were fitted to real studies, set this size: the chosen people would need "
-        f"{test['needed_chosen']:,}."
+        "Empirical people, who were fitted to real studies, set this size: the people in your settings "
+        f"would need {test['needed_chosen']:,}."
         if test.get("set_by") == "empirical"
         else "",
         f"It is not enough for {listed(unsized)}." if unsized else "",
@@ -117,8 +117,8 @@ def _out_of_reach(advice: Advice, test: Mapping[str, Any], largest: int) -> str:
     return sentences(
         f"No size up to {largest:,} people per condition reaches {percent(target)} power for {effect}. "
         f"That many give about {best}%.",
-        "That is for empirical people, who were fitted to real studies: the chosen people would need "
-        f"{test['needed_chosen']:,}."
+        "That is for empirical people, who were fitted to real studies: the people in your settings would "
+        f"need {test['needed_chosen']:,}."
         if _size(test.get("needed_chosen"), "")
         else "",
         f"The smallest detectable effect is {detected}." if advice.detectable is not None else "",
@@ -163,6 +163,8 @@ def _headline(advice: Advice) -> Any:
     if advice.empirical is not None:
         designs, empirical = list(dict.fromkeys([*keys, "people"])), advice.empirical["power"]
         power = power.merge(empirical[designs].assign(power_empirical=empirical["power"]), how="left")
+    if advice.needed["basis"].isin(["simulated", "theory"]).all():  # It then warns of nothing.
+        columns.remove("basis")
     return power.merge(advice.needed, on=keys).filter([*columns, "set_by"])
 
 
@@ -218,10 +220,9 @@ def conclude(
     largest = max(analysis.largest, contrast.setup.people)
     unreached = [test for test in study.unsized if test["basis"] == "out of reach"][:1]
     notes: list[str] = [
-        Finding(_recommendation(advice, draws_behind_size)),
+        Finding(sentences(contrasted, _recommendation(advice, draws_behind_size))),
         *(Finding(_out_of_reach(advice, test, largest)) for test in unreached),
         Finding(_on_items(advice) if advice.has_items else ""),
-        Finding(contrasted),
         # The terminal has the sizes in its table, so only the page puts them into words.
         *map(Detail, _answers(advice)),
         *(Detail(_outlooks(test, study)) for test in (study.hardest, *unreached) if test),

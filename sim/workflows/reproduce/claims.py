@@ -15,7 +15,7 @@ BY_CONSTRUCTION, NO_EVIDENCE, CALIBRATED = "by construction", "no evidence", "ca
 WITHHELD, NOT_MODELLED = "withheld", "not modelled"
 VERDICTS = {
     REPRODUCED: "it clearly holds, we did not tune to it, and it fails under the control",
-    SAME_DIRECTION: "the same, of a test's sign alone",
+    SAME_DIRECTION: "a test's sign is reproduced, but not clearly its significance",
     BY_CONSTRUCTION: "it follows from the form of the equations, whoever the people are",
     NO_EVIDENCE: "taking away the thing under test does not clearly change the outcome",
     CALIBRATED: "we tuned to it or put it in, and do not clearly miss it",
@@ -103,9 +103,17 @@ def claims_table(all_evidence: Iterable[Evidence], controls: Sequence[Control] =
 
 def tally(claims: pd.DataFrame) -> str:
     """Counts the verdicts in a sentence. The count of reproduced claims is given even if it is none."""
+    counts = verdict_table(claims).set_index("verdict")["claims"]
+    return f"Of {counts.sum()} claims: {', '.join(f'{count} {name}' for name, count in counts.items())}."
+
+
+def verdict_table(claims: pd.DataFrame) -> pd.DataFrame:
+    """Returns how many claims got each verdict, with what that verdict means."""
     counts = Counter(claims["verdict"].dropna())
-    parts = [f"{counts[name]} {name}" for name in VERDICTS if counts[name] or name == REPRODUCED]
-    return f"Of {counts.total()} claims: {', '.join(parts)}."
+    rows = [
+        (name, counts[name], words) for name, words in VERDICTS.items() if counts[name] or name == REPRODUCED
+    ]
+    return pd.DataFrame(rows, columns=["verdict", "claims", "meaning"])
 
 
 def readable(claims: pd.DataFrame) -> pd.DataFrame:

@@ -6,12 +6,19 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ...io.folders.output import Output
-from ...notes import Detail, Finding
-from .claims import BY_CONSTRUCTION, CALIBRATED, NOT_REPRODUCED, REPRODUCED, SAME_DIRECTION, readable, tally
+from ...notes import Detail, Finding, NextStep
+from .claims import (
+    BY_CONSTRUCTION,
+    CALIBRATED,
+    NOT_REPRODUCED,
+    REPRODUCED,
+    SAME_DIRECTION,
+    tally,
+    verdict_table,
+)
 from .repeating import REPEATS_PER_FIT, Effort
 from .statistics import FEWEST
 
-HEADLINE_COLUMNS = 6
 NAMED = {
     REPRODUCED: "Reproduced",
     SAME_DIRECTION: "Reproduced in direction only",
@@ -37,7 +44,10 @@ def on_claims(claims: pd.DataFrame) -> list[str]:
     """Returns the tally of the verdicts, and then the claims that got each."""
     by_verdict = claims.groupby("verdict")["claim"].agg("; ".join)
     lists = [f"{words}: {by_verdict[verdict]}." for verdict, words in NAMED.items() if verdict in by_verdict]
-    return [Finding(tally(claims)), *map(Detail, lists)]
+    return [
+        Finding(tally(claims)),
+        *map(Detail, lists),
+    ]
 
 
 def conclude(output: Output, effort: Effort, reproduction: Reproduction) -> None:
@@ -50,7 +60,7 @@ def conclude(output: Output, effort: Effort, reproduction: Reproduction) -> None
         notes.append(f"Use repeats={FEWEST * REPEATS_PER_FIT} or more to get every verdict and range.")
     output.conclude(
         reproduction.title,
-        headline=readable(claims).iloc[:, :HEADLINE_COLUMNS],
-        notes=[*notes, reproduction.note],
+        headline=verdict_table(claims),
+        notes=[*notes, reproduction.note, NextStep("The report sets each claim beside the paper's figure.")],
         fill_page=reproduction.fill_page,
     )

@@ -13,6 +13,10 @@ from ...reports.formats import listed
 from .tables import index_table
 
 MOST_NOISE, MOSTLY_NOISE = 0.05, 0.5
+SHARES = (
+    "A setting's total Sobol index is the share of a metric's variance that it accounts for, with a 95% "
+    "interval. Interactions count toward each setting in them, so the shares can add up to over 100%."
+)
 
 
 def _dependence(indices: pd.DataFrame) -> str:
@@ -49,6 +53,19 @@ def _noise(tables: Mapping[str, pd.DataFrame]) -> list[str]:
     return [f"{caution} {listed(noisy)}."] if noisy else []
 
 
+def _share(total: float, low: float, high: float) -> str | None:
+    return None if np.isnan(total) else f"{total:z.0%} ({low:z.0%} to {high:z.0%})"
+
+
+def _headline(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Returns the total indices with their intervals, in a row for each setting."""
+    shares = {
+        metric: list(map(_share, indices["total"], indices["total_lo"], indices["total_hi"]))
+        for metric, indices in tables.items()
+    }
+    return pd.DataFrame({"setting": next(iter(tables.values()))["parameter"], **shares})
+
+
 def conclude(ranges: Mapping[str, Range], output: Output) -> None:
     """Saves the Sobol indices over these ranges, and states which setting matters most."""
     result, options = output.result, output.request.options
@@ -62,7 +79,7 @@ def conclude(ranges: Mapping[str, Range], output: Output) -> None:
     output.save("indices", pd.concat(tables.values(), ignore_index=True))
     output.conclude(
         "Which settings matter",
-        headline=result["indices"].drop(columns=["metric_sd", "noise_share"]).round(3),
-        notes=[*_findings(tables), *_noise(tables)],
+        headline=_headline(tables),
+        notes=[*_findings(tables), Finding(SHARES), *_noise(tables)],
         fill_page=lazy_report(__package__, result, ranges, options["people"]),
     )

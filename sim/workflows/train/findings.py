@@ -9,7 +9,7 @@ from ...io.folders.journal import recorded
 from ...io.folders.output import Output
 from ...networks.examples import Examples
 from ...networks.fitting import Training
-from ...notes import Detail, Finding, NextStep
+from ...notes import Finding, NextStep
 from ...reports import lazy_report
 
 
@@ -25,11 +25,9 @@ def _on_scores(scores: pd.DataFrame) -> Iterator[str]:
     """Yields the scores in words, then a caution for each network that a simpler predictor matches."""
     value = dict(zip(scores["predictor"], scores["value"], strict=True))
     rival = max("majority class", "confidence below 0.5", key=value.__getitem__)
-    yield Detail(
+    yield Finding(
         "On held-out people, the trust predictor (an LSTM) has a mean squared error of "
-        f"{_against(scores, 'LSTM', 'mean rating', sign=-1)}."
-    )
-    yield Detail(
+        f"{_against(scores, 'LSTM', 'mean rating', sign=-1)}. "
         "The reasoning network predicts whether they assist with an accuracy of "
         f"{_against(scores, 'reasoning network', rival, sign=1)}."
     )

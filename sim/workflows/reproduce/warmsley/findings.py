@@ -23,9 +23,9 @@ def reproduce(effort: Effort, asked: Mapping[str, Request]) -> Reproduction:
     }
     one, two = (reported(sessions)["trust_gain"] for sessions in experiment.rounds)
     note = (
-        f"The gain in trust is {one.mean():.0f}% in round one, which was tuned to, and {two.mean():.0f}% in "
-        f"round two, which was not. {(two >= ROUND_TWO_TRUST_GAIN).mean():.1%} of round two's repeats reach "
-        f"the paper's {ROUND_TWO_TRUST_GAIN:.0f}%."
+        f"The gain in trust is {one.mean():.0f}% in round one and {two.mean():.0f}% in round two. We tuned "
+        f"the model to round one only. {(two >= ROUND_TWO_TRUST_GAIN).mean():.1%} of round two's repeats "
+        f"reach the paper's {ROUND_TWO_TRUST_GAIN:.0f}%."
     )
     fill_page = lazy_report(__package__, tables, effort, asked, experiment)
     return Reproduction("Warmsley et al., on simulated people", tables, note, fill_page)
