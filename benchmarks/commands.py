@@ -19,20 +19,28 @@ from scipy.special import softmax
 from trustsim import sim
 
 RANGES = "ai.accuracy=interval(0.6,0.95) ai.auroc=interval(0.6,0.99) human.heed=interval(0,1)"
+ADVICE = "scenario=advice ai.accuracy=0.82 human.accuracy=0.7"
+ITEMS = "scenario.items=40 scenario.trials=40"
 # command: (settings with {} for the size, the usual size)
 CASES = {
     "run": (
         "ai.accuracy=0.55,0.75,0.95 scenario.difficulty=range(0,1,0.1) policy=cue,dynamic people={}",
         10_000,
     ),
+    "run draws": ("scenario=advice ai.accuracy=0.7,0.8,0.9 draws=100 people={}", 10_000),
+    "run recorded": ("scenario=recorded scenario.data=items_{0}/trials.csv draws=100 people={0}", 200),
+    "run estimation": ("scenario=estimation ai.error_correlation=0,0.3,0.6 people={}", 10_000),
     "generate": ("scenario=ding2025 population=wide people={}", 100),
     "generate cells": ("ai.accuracy=interval(0.6,0.9) design=lhs people=5 samples={}", 200),
     "fit": ("data=trials_{}/trials.csv", 21),
     "validate": ("data=advice_{}/trials.csv", 40),
     "recover": ("scenario=ding2025 people={}", 100),
     "power": ("policy=silent,transparent people={}", 100),
+    "power items": (f"{ADVICE} policy=silent,transparent {ITEMS} smallest_effect=0.05 people={{}}", 100),
     "compare": ("scenario=images ai=unaware policy=silent,fixed,dynamic,adaptive people={}", 10_000),
+    "compare advice": (f"{ADVICE} policy=transparent,defer,combine people={{}}", 10_000),
     "optimize": ("scenario=images ai=unaware policy=fixed,dynamic at_most.ask_rate=0.15 people={}", 2000),
+    "optimize tailored": ("scenario=advice ai.bias=2 policy=tailored people={}", 2000),
     "sensitivity": (f"scenario=images {RANGES} people={{}}", 250),
     "train": ("ai=overconfident people={}", 400),
     "assess": ("data=answers_{}.csv", 10_000),
@@ -40,8 +48,14 @@ CASES = {
     "reproduce warmsley": ("paper=warmsley", None),
 }
 
+TYPED_ONLY = ("power items", "optimize tailored")
+"""These take long enough that one size on the command line says all."""
 
-def write_input(command, size):
+
+def write_input(case, size):
+    command = case.split()[0]
+    if case == "run recorded":
+        sim.generate(*f"{ADVICE} {ITEMS}".split(), people=size, seed=1, out=f"items_{size}", report=False)
     if command == "fit":
         sim.generate(
             "scenario=ding2025", "population=wide", people=size, seed=1, out=f"trials_{size}", report=False
@@ -61,13 +75,14 @@ def measure(case, folder):
     settings, usual = CASES[case]
     command, cells = case.split()[0], []
     cache = {"TRUSTSIM_CACHE": tempfile.mkdtemp(dir=folder)}
-    for size in (usual, 10 * usual) if usual else (None,):
-        write_input(command, size)
+    in_full = usual and case not in TYPED_ONLY
+    for size in (usual, 10 * usual) if in_full else (usual,):
+        write_input(case, size)
         arguments = [*settings.format(size).split(), "seed=1"]
         if size == usual:
             cells.append(f"{whole_command([command, *arguments], folder, cache)[0]:.1f}")
         seconds, megabytes = whole_command([command, *arguments], folder, cache)
-        in_python = f"{best_of(2, getattr(sim, command), *arguments)[0]:.2f}" if usual else ""
+        in_python = f"{best_of(2, getattr(sim, command), *arguments)[0]:.2f}" if in_full else ""
         cells += [f"{seconds:.1f}", in_python]
     cells += [""] * (5 - len(cells))
     return f"| `{case}` | {f'{usual:,}' if usual else ''} | {' | '.join(cells)} | {megabytes:.0f} |"

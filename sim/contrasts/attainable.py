@@ -15,7 +15,6 @@ import numpy as np
 from ...agents.distributions import Array
 from ...scenarios.schedule import Scenario, numbers
 from ..engine.setup import Setup
-from ..notes import Detail, Finding
 from ..reports.formats import listed
 from .group_sums import GroupSums
 
@@ -83,10 +82,7 @@ def share_of_gain(team: GroupSums, person: GroupSums, ai: GroupSums, ceiling: Gr
 
 
 def ceiling_finding(name: str, metric: str, row: Any) -> str:
-    """Says where the ceiling lies, and how near a condition comes, from its `share_of_gain`.
-
-    Only the page gives a negative share, which says no more than the table's rows for each member alone.
-    """
+    """Says where the ceiling lies, and how near a condition comes, from its `share_of_gain`."""
     if np.isnan(row[SHARE]):
         return ""
     words = metric.replace("_", " ")
@@ -94,9 +90,8 @@ def ceiling_finding(name: str, metric: str, row: Any) -> str:
     interval = f" ({low} to {high})" if low != high else ""
     ceiling = f"Always taking the better of the two answers would give a {words} of {row['ceiling']:.3f}"
     if row[SHARE] < 0:
-        return Detail(
+        return (
             f"{ceiling}. The estimate for {name} is below that for the better member alone, so its share of "
             f"that gain is {row[SHARE]:.0%}{interval}."
         )
-    achieved = f"{name} achieves {row[SHARE]:.0%}{interval} of that gain over the better member"
-    return Finding(f"{ceiling}, and {achieved}.")
+    return f"{ceiling}, and {name} achieves {row[SHARE]:.0%}{interval} of that gain over the better member."
