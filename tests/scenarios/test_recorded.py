@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from trustsim.sim import ClosedLoop, InputError, TrustModel, compare, generate, optimize, read_trials, run
+from trustsim.sim.config.plan import make_plan, with_population_draw
+from trustsim.sim.workflows import request_for
 
 LENGTHS = [12, 30, 21, 7, 30]
 PAYOFFS = ["pay_rely_right", "pay_rely_wrong", "pay_self_right", "pay_self_wrong", "pay_takeover"]
@@ -160,6 +162,18 @@ def test_compare_and_optimize_take_a_recording(answers, outcomes):
     )
     assert np.isclose(result.references.select_dtypes("number"), alone, rtol=1e-5).any()
     assert replayed(answers, "policy=fixed", "policy.threshold=interval(0.5,0.9)", command=optimize).tables
+
+
+def test_a_draw_of_the_population_shares_the_recording_and_is_that_draw(answers):
+    settings = ["scenario=recorded", {"scenario.data": answers.assign(item=answers.index % 5)}, "seed=1"]
+    request = request_for("run", settings)
+    (batch,) = make_plan(request).batches
+    drawn, typed = (
+        with_population_draw(request, batch, 3),
+        make_plan(request.overriding({"population.draw": 3})),
+    )
+    assert drawn.scenario.recorded is batch.setup.scenario.recorded
+    assert drawn.fingerprints == typed.batches[0].setup.fingerprints != batch.setup.fingerprints
 
 
 def test_a_folder_notices_that_its_table_has_changed(answers, tmp_path):

@@ -216,6 +216,19 @@ def test_a_fit_widens_the_intervals_by_its_own_uncertainty(fitted, no_shifts):
     assert widths[0] > 2 * widths[1]
 
 
+def test_the_spread_over_draws_is_that_of_each_draws_own_contrasts():
+    """With the bias and discernment typed, the studies differ only by `population.draw`."""
+    blocks = "scenario.blocks=[{name:early,trials:8},{name:late,trials:8}]"
+    people = ("scenario=advice", "human.beta0=0", "human.hunch_weight=0", "people=90", "seed=1")
+    study = (*people, blocks, "policy=transparent,defer", "robustness=false")
+    result, centre = compare(*study, draws=10), compare(*study, draws=0)
+    apart = [compare(*study, f"population.draw={draw}") for draw in range(10)]
+    for name, keys in (("contrasts", []), ("block_contrasts", ["block"]), ("who", ["trait", "third"])):
+        whole, *each = (one[name].set_index(["metric", *keys]) for one in (result, centre, *apart))
+        drawn = np.transpose([table.difference.reindex(whole.index) for table in each])
+        assert whole.fit_margin.to_numpy() == pytest.approx(new_studies.draws_margin(drawn), nan_ok=True)
+
+
 def test_fitted_people_compare_with_others(fitted, no_shifts):
     folder, centres = fitted
     result = compare(f"population=ding2025,{folder}", "draws=20", "people=2000", "seed=1", "robustness=false")
