@@ -86,12 +86,9 @@ def ceiling_finding(name: str, metric: str, row: Any) -> str:
     if np.isnan(row[SHARE]):
         return ""
     words = metric.replace("_", " ")
+    if row[SHARE] < 0:  # Where there is little to gain, the share can be −1,000%, which says nothing more.
+        return f"The estimated {words} for {name} is below that for the better member alone."
     low, high = (f"{row[SHARE + end]:.0%}" for end in ("_lo", "_hi"))
     interval = f" ({low} to {high})" if low != high else ""
     ceiling = f"Always taking the better of the two answers would give a {words} of {row['ceiling']:.3f}"
-    if row[SHARE] < 0:
-        return (
-            f"{ceiling}. The estimate for {name} is below that for the better member alone, so its share of "
-            f"that gain is {row[SHARE]:.0%}{interval}."
-        )
     return f"{ceiling}, and {name} achieves {row[SHARE]:.0%}{interval} of that gain over the better member."

@@ -123,7 +123,7 @@ def conclude(study: Comparison, plan: Plan, output: Output) -> None:
         Finding(verdict.ranking),
         Finding(verdict.reservations),
         Detail(verdict.paragraphs[tables.main_metric]),
-        verdict.attained,
+        Finding(verdict.attained),
         Finding(verdict.scope),
     ]
     means = _means(tables, result["summary"])

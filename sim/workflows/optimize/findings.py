@@ -161,7 +161,7 @@ def conclude(output: Output, search: Search, tuned: Sequence[TunedCondition]) ->
     findings: list[str] = [Finding(overall)]
     for condition in tuned:
         findings += _on_condition(condition, goal, not leading or condition.winner is leading[0])
-    findings += [ceiling_finding(winner.name, goal.gain_metric, winner.row) for winner in leading]
+    findings += [Finding(ceiling_finding(winner.name, goal.gain_metric, winner.row)) for winner in leading]
     details = [Detail(sentences(_against_members(goal, result["alone"]), *_costs(goal, setups)))]
     details += [
         Detail(sentences(f"On {condition.tuning.name}:", *condition.idle_settings))

@@ -219,9 +219,14 @@ def conclude(
         headline = headline.drop(columns=["condition", "baseline"])
     largest = max(analysis.largest, contrast.setup.people)
     unreached = [test for test in study.unsized if test["basis"] == "out of reach"][:1]
+    sizes = [
+        _recommendation(advice, draws_behind_size),
+        *(_out_of_reach(advice, test, largest) for test in unreached),
+    ]
+    first, *others = [text for text in sizes if text] or [""]
     notes: list[str] = [
-        Finding(sentences(contrasted, _recommendation(advice, draws_behind_size))),
-        *(Finding(_out_of_reach(advice, test, largest)) for test in unreached),
+        Finding(sentences(first, contrasted)),
+        *map(Finding, others),
         Finding(_on_items(advice) if advice.has_items else ""),
         # The terminal has the sizes in its table, so only the page puts them into words.
         *map(Detail, _answers(advice)),

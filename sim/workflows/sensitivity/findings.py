@@ -13,10 +13,7 @@ from ...reports.formats import listed
 from .tables import index_table
 
 MOST_NOISE, MOSTLY_NOISE = 0.05, 0.5
-SHARES = (
-    "A setting's total Sobol index is the share of a metric's variance that it accounts for, with a 95% "
-    "interval. Interactions count toward each setting in them, so the shares can add up to over 100%."
-)
+SETTING = "share of variance (total Sobol index) due to"
 
 
 def _dependence(indices: pd.DataFrame) -> str:
@@ -63,7 +60,7 @@ def _headline(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         metric: list(map(_share, indices["total"], indices["total_lo"], indices["total_hi"]))
         for metric, indices in tables.items()
     }
-    return pd.DataFrame({"setting": next(iter(tables.values()))["parameter"], **shares})
+    return pd.DataFrame({SETTING: next(iter(tables.values()))["parameter"], **shares})
 
 
 def conclude(ranges: Mapping[str, Range], output: Output) -> None:
@@ -80,6 +77,6 @@ def conclude(ranges: Mapping[str, Range], output: Output) -> None:
     output.conclude(
         "Which settings matter",
         headline=_headline(tables),
-        notes=[*_findings(tables), Finding(SHARES), *_noise(tables)],
+        notes=[*_findings(tables), *_noise(tables)],
         fill_page=lazy_report(__package__, result, ranges, options["people"]),
     )

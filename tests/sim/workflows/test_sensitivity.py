@@ -116,6 +116,17 @@ def test_intervals_allow_for_the_bias_of_few_people():
     assert row.first_lo < 1 <= row.first_hi
 
 
+def test_the_short_table_has_each_settings_total_index():
+    result = sensitivity(
+        "ai.accuracy=interval(0.6,0.95)", "policy=silent,fixed", samples=16, people=50, seed=1
+    )
+    shown = result.headline.set_index(result.headline.columns[0])
+    assert shown.size == len(result.indices)
+    for row in result.indices.itertuples():
+        expected = f"{row.total:z.0%} ({row.total_lo:z.0%} to {row.total_hi:z.0%})"
+        assert shown.loc[row.parameter, row.metric] == expected
+
+
 def test_metrics_with_the_same_finding_share_one_sentence():
     ranges = "ai.accuracy=interval(0.6,0.95)", "human.letdown=interval(1,1.01)"
     (note,) = sensitivity(*ranges, samples=64, people=100, seed=1).notes

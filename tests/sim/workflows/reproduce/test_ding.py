@@ -84,6 +84,8 @@ def test_a_quick_run_withholds_every_verdict_and_range(result):
     counts = re.findall(r"\d+ [a-z ]+", result.notes[0])
     assert counts == ["34 claims", "0 reproduced", "32 withheld", "2 not modelled"]
     assert "repeats=400" in result.notes[1]
+    shown = result.headline.set_index("verdict")["claims"].to_dict()
+    assert shown == {"reproduced": 0, "withheld": 32, "not modelled": 2}
 
 
 def test_every_claim_that_we_did_not_put_in_has_a_control(result):
