@@ -132,3 +132,14 @@ def test_a_fit_is_not_misled_by_which_trials_had_advice():
         row = estimates.loc[key.partition(".")[2]]
         assert abs(row["median"] - value) < row.hi - row.lo  # 3.3 standard errors
     assert not any("do not behave" in note for note in result.notes)
+
+
+def test_a_users_mistake_in_learning_is_reported_where_a_policy_routes_the_trial(tmp_path):
+    (tmp_path / "rash.py").write_text(
+        "from trustsim.agents import Human, State\n"
+        "class Me(Human): odds = State('')\n"
+        "def believe(me):\n    return 0.5\n"
+        "def learn(me, trial):\n    me.odds = 1.0 / trial.outcome\n"
+    )
+    with pytest.raises(InputError, match=r"rash\.py, line 6"):
+        run("scenario=advice", "policy=handover", {"human": tmp_path / "rash.py"}, people=20, seed=1, draws=0)
