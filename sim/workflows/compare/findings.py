@@ -15,7 +15,7 @@ from ...metrics.trust_repair import repair_findings
 from ...notes import Detail, Finding, Routine
 from ...reports import lazy_report
 from ...reports.formats import format_interval, listed
-from .plan import AS_GIVEN, Comparison
+from .plan import AS_GIVEN, NEVER_ASKING, Comparison
 from .tables import ComparisonTables
 from .verdict import reach_verdict
 
@@ -37,9 +37,10 @@ def _reference_rows(tables: ComparisonTables, summary: pd.DataFrame) -> pd.DataF
     for reference, group in means.groupby(level="reference", sort=False):
         by_condition = group.droplevel("reference")
         distinct = by_condition.drop_duplicates()
+        words = f"silent AI, {reference}" if reference == NEVER_ASKING else reference
         shown = distinct if len(distinct) <= MOST_ROWS_PER_REFERENCE else by_condition.loc[[tables.baseline]]
         for name, values in shown.iterrows():
-            rows.append({"condition": f"{reference} ({name})" if len(distinct) > 1 else reference, **values})
+            rows.append({"condition": f"{words} ({name})" if len(distinct) > 1 else words, **values})
     return pd.DataFrame(rows)
 
 

@@ -57,6 +57,11 @@ class Comparison:
     def task(self) -> Task:
         return self.conditions.batches[0].setup.scenario.task
 
+    @property
+    def routes(self) -> bool:
+        """Whether any condition's policy may keep a case or its advice from the person."""
+        return any(block.routes for batch in self.conditions.batches for block in batch.setup.scenario.blocks)
+
 
 def _silenced(setup: Setup) -> Setup:
     """Returns the same cells with a policy that never signals."""

@@ -55,7 +55,9 @@ def _bars(rows: pd.DataFrame) -> np.ndarray:
 
 def contrast_figure(tables: ComparisonTables) -> Figure:
     names = _leading(tables, MOST_ROWS_DRAWN)
-    metrics = list(dict.fromkeys([*tables.metrics, *tables.study.task.display.main]))[:3]
+    # Agreeing counts as relying only where advice is shown, so policies that withhold it are not comparable.
+    usual = [name for name in tables.study.task.display.main if name != "reliance" or not tables.study.routes]
+    metrics = list(dict.fromkeys([*tables.metrics, *usual]))[:3]
     populations = [tables, tables.empirical] if tables.empirical else [tables]
     legend = (
         [f"{population.study.population} population" for population in populations]

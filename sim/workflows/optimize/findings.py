@@ -37,10 +37,10 @@ def _on_fresh_people(goal: Goal, row: dict[str, Any], margin: float) -> str:
 def _gain(goal: Goal, row: dict[str, Any]) -> str:
     interval = format_interval(row["gain"], row["gain_hi"] - row["gain"])
     change = f"a change of {interval} from the untuned settings"
-    if not (row["gain_lo"] > 0 or row["gain_hi"] < 0):
-        return f"{change}, which is not clear"
     if goal.sign * row["gain"] < 0 and goal.constraints:
-        return f"{change}, which need not keep the constraints"
+        return f"{change}, which were not held to the constraints"
+    if not (row["gain_lo"] > 0 or row["gain_hi"] < 0):
+        return f"{change}, and so perhaps none"
     return change
 
 

@@ -24,6 +24,8 @@ LEAST_SHOWN = 0.5
 """The share of a difference that the log odds must show, if a test of them is to stand for a test of it."""
 ROUGH = 1.5
 """A size is rough if its interval reaches so many times as far."""
+MOSTLY_INSURANCE = 4
+"""A size that is so many times the typical study's is set by the few studies whose effect is small."""
 
 
 def _without_spread(contrast: Contrast) -> Iterator[str]:
@@ -133,6 +135,20 @@ def rough_size(study: PlannedStudy, draws: int) -> str:
     return (
         f"This size is rough: its 95% interval runs from {test['needed_lo']:,} people per condition {upper}. "
         f"Before you commit to it, raise {settings}{' and draws=' if draws > 1 else ''} to narrow that."
+    )
+
+
+def mostly_insurance(study: PlannedStudy) -> str:
+    """Says so if the advised size lies far out on a flat power curve."""
+    test, options = study.hardest, study.contrasts[0].options
+    if not test or options["smallest_effect"] or pd.isna(test["typical"]):
+        return ""
+    if test["people_needed"] < MOSTLY_INSURANCE * test["typical"]:
+        return ""
+    return (
+        f"A typical study would need only {test['typical']:,} people per condition. The rest are for the "
+        "plausible populations in which the effect is small, and each adds little power. To plan for an "
+        "effect that would matter instead, type it as smallest_effect=."
     )
 
 

@@ -17,7 +17,7 @@ from ...reports import lazy_report
 from ...reports.axes import describe_cell
 from ...reports.formats import listed, sentences
 from .advice import Advice
-from .cautions import cautions, on_lists, opposite_signs, rough_size
+from .cautions import cautions, mostly_insurance, on_lists, opposite_signs, rough_size
 from .contrasts import ITEM_COUNT, ContrastPlan
 from .effects import OUTLOOKS
 from .job import PowerJob, item_count
@@ -231,6 +231,7 @@ def conclude(
         # The terminal has the sizes in its table, so only the page puts them into words.
         *map(Detail, _answers(advice)),
         *(Detail(_outlooks(test, study)) for test in (study.hardest, *unreached) if test),
+        mostly_insurance(study),
         rough_size(study, draws_behind_size),
         *cautions(plan, power, advice.needed),
         *rerun.cautions,

@@ -1,5 +1,7 @@
 """Assurance, items, and the study to take away."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from trustsim.sim.config.plan import make_plan
 from trustsim.sim.engine.simulate import simulate
 from trustsim.sim.records.recording import Recording
 from trustsim.sim.workflows import request_for
+from trustsim.sim.workflows.power.cautions import mostly_insurance
 from trustsim.sim.workflows.power.measures import measure
 from trustsim.sim.workflows.power.outcomes import traced_by_trial, trial_outcomes
 from trustsim.sim.workflows.power.preregistration import _without_local_folders
@@ -35,6 +38,16 @@ def test_the_size_has_its_power_on_average_over_populations_that_are_run_apart()
     assert abs(((test.pvalue < 0.05) & (test.statistic > 0)).mean() - 0.8) < margin(0.8, 400, 400)
     assert needed.optimistic < needed.typical < needed.pessimistic and needed.typical < size
     assert needed.to_recruit == 2 * size
+
+
+def test_a_size_far_beyond_the_typical_studys_says_so():
+    def caution(needed, smallest=None):
+        contrast = SimpleNamespace(options={"smallest_effect": smallest})
+        test = {"people_needed": needed, "typical": 56}
+        return mostly_insurance(SimpleNamespace(hardest=test, contrasts=[contrast]))
+
+    assert "only 56 people" in caution(2141) and "smallest_effect=" in caution(2141)
+    assert not caution(120) and not caution(2141, smallest=0.03)
 
 
 def test_an_effect_of_either_sign_is_out_of_reach_until_the_smallest_of_interest_is_typed():
