@@ -105,6 +105,12 @@ class Advice:
             return np.nan
         return float(rows_like(table, {key: test[key] for key in self.keys})[column].iloc[0])
 
+    def may_reach_target(self, test: Mapping[str, Any]) -> bool:
+        """Whether, in one row of `needed`, the largest study's power is within its error of the target."""
+        table = self._tables("curves")[test.get("set_by") == "empirical"]
+        curve = rows_like(table, {key: test[key] for key in self.keys})
+        return bool(curve["power_lo"].iloc[-1] < self.options["target"] <= curve["power_hi"].iloc[-1])
+
     @cached_property
     def detectable(self) -> Any:
         """None for a user's test, whose effect has no units."""

@@ -117,6 +117,9 @@ def _out_of_reach(advice: Advice, test: Mapping[str, Any], largest: int) -> str:
     return sentences(
         f"No size up to {largest:,} people per condition reaches {percent(target)} power for {effect}. "
         f"That many give about {best}%.",
+        "The simulation's own error could hide a power that is enough, so raise studies= to be sure."
+        if advice.may_reach_target(test)
+        else "",
         "That is for empirical people, who were fitted to real studies: the people in your settings would "
         f"need {test['needed_chosen']:,}."
         if _size(test.get("needed_chosen"), "")
