@@ -82,7 +82,11 @@ def measure(case, folder):
         if size == usual:
             cells.append(f"{whole_command([command, *arguments], folder, cache)[0]:.1f}")
         seconds, megabytes = whole_command([command, *arguments], folder, cache)
-        in_python = f"{best_of(2 if size == usual else 1, getattr(sim, command), *arguments)[0]:.2f}" if in_full else ""
+        in_python = (
+            f"{best_of(2 if size == usual else 1, getattr(sim, command), *arguments)[0]:.2f}"
+            if in_full
+            else ""
+        )
         cells += [f"{seconds:.1f}", in_python]
     cells += [""] * (5 - len(cells))
     return f"| `{case}` | {f'{usual:,}' if usual else ''} | {' | '.join(cells)} | {megabytes:.0f} |"

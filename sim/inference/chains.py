@@ -105,10 +105,11 @@ def run_chains(sampler: Sampler, ess: int, advance: Callable[[float], None]) -> 
 
     sampler.warm_up()
     for count, restart in enumerate(RESTARTS, 1):
-        if isinstance(outcome := _sample(sampler, ess, reach, restart), Chains):
-            return outcome
+        result = _sample(sampler, ess, reach, restart)
+        if isinstance(result, Chains):
+            return result
         sampler.tune_again()
-        if count >= USUAL_RESTARTS and not outcome.r_hat.max() > UNDER_WAY:
+        if count >= USUAL_RESTARTS and not result.r_hat.max() > UNDER_WAY:
             break
     chains = _sample(sampler, ess, reach, restart=None)
     assert isinstance(chains, Chains)

@@ -188,8 +188,8 @@ class Ordering:
                 first = texts[codes[one]] or "null"
                 return (
                     f"The two rows differ in {sheet.headers[name]}. If the first is practice, leave it out "
-                    f"with drop.{name}={first}. If both count, set columns.block={name}. "
-                    f"{self._if_two_people(one, other)}"
+                    f"with drop.{name}={first}. If both count, set columns.block={name} or "
+                    f"numbering=file. {self._if_two_people(one, other)}"
                 )
         return None
 

@@ -141,4 +141,4 @@ def test_recover_says_which_shared_parameters_are_lost(tmp_path):
     assert shared["verdict"][["beta1", "ease"]].tolist() == ["not recoverable", "good"]
     assert shared["coverage90"].mean() > 0.9 - 3 * np.sqrt(0.09 / len(shared))
     assert "alpha" not in set(result.recovery["parameter"])
-    assert "beta1" in result.notes[1].partition("Not recoverable")[2]
+    assert "beta1" in next(part for part in result.notes[1].split("; ") if "cannot be recovered" in part)
