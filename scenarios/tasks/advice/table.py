@@ -43,14 +43,21 @@ class Table(delegation.Table):
         if table.options == 2:
             agreed |= table["human_correct"] == table["ai_correct"]
         followed = np.where(np.isnan(table["followed"]), table["relied"], table["followed"])
-        return np.where(agreed, np.nan, followed)
+        # Without its first answer a trial may be an agreement, which is far easier to forecast than a choice.
+        return np.where(agreed | self._lacks_first_answer(table), np.nan, followed)
+
+    def _lacks_first_answer(self, table: TrialArrays) -> Array:
+        return self._is_lost(table, table["agreed"]) & np.isnan(table["human_correct"])
+
+    def _is_lost(self, table: TrialArrays, agreed: Array) -> Array:
+        """Marks the trials whose first answer was asked for and is missing, in a table that has others."""
+        was_asked = self.values_of(["advice_first"], table)["advice_first"] == 0
+        return was_asked & ~(agreed >= 0) & (agreed >= 0).any()
 
     def real_behaviour(self, table: TrialArrays, with_ai: Array) -> Behaviour:
         """Where a first answer was asked for and lost, nobody can say that the person switched."""
         behaviour = super().real_behaviour(table, with_ai)
-        is_known = behaviour["agreed"] >= 0
-        was_asked = self.values_of(["advice_first"], table)["advice_first"] == 0
-        is_lost = was_asked & ~is_known & is_known.any()
+        is_lost = self._is_lost(table, behaviour["agreed"])
         return {**behaviour, "switched": np.where(is_lost, np.nan, behaviour["switched"])}
 
     def sequel(self, table: TrialArrays, ways: Completions) -> Array:
@@ -77,6 +84,11 @@ class Table(delegation.Table):
 
     def manipulation_notes(self, frame: Any, table: TrialArrays) -> list[str]:
         advised, notes = table["ai_correct"] >= 0, explanation_notes(frame)
+        if lost := (advised & self._lacks_first_answer(table)).sum():
+            notes.append(
+                f"The first answer is missing on {lost:,} of the {advised.sum():,} trials with advice. The "
+                "fit allows for whatever it could have been, and the scores of choices leave those out."
+            )
         if (first := advised & (self.values_of(["advice_first"], table)["advice_first"] == 1)).any():
             people = frame["person"]
             notes.append(

@@ -42,6 +42,8 @@ from .tables import evidence_columns
 
 CLEAR_LEAD = 3.0
 """A clear lead in log evidence, in nats. It is a Bayes factor of 20."""
+EVIDENCE_ERROR = 3.0
+"""About how far the estimate of a lead may err, in nats."""
 MOST_LISTED = 6
 _FEW_DIVERGENCES = 0.005
 """Up to this share of iterations, divergences are only counted in the table `models`."""
@@ -100,7 +102,7 @@ def winner(models: Any) -> list[str]:
         return []
     first, second = models.nlargest(2, "log_evidence").to_dict("records")
     lead = first["log_evidence"] - second["log_evidence"]
-    caveat = ", which is too little to tell them apart" if lead < CLEAR_LEAD else ""
+    caveat = ", which is too little to tell them apart" if lead < CLEAR_LEAD + EVIDENCE_ERROR else ""
     sentences = [f"{first['model']} has the most evidence, {lead:,.1f} nats above {second['model']}{caveat}."]
     leads = {scored: first[name] - second[name] for name, scored in evidence_columns(models).items()}
     if len(leads := {scored: nats for scored, nats in leads.items() if np.isfinite(nats)}) > 1:
@@ -169,8 +171,8 @@ def _forecast(best: Any, fit: Fit) -> list[str]:
         ]
     return [
         f"For people left out of the fit, {best['model']} forecasts {best['accuracy']:.0%} of choices, with "
-        f"a log loss of {best['log_loss']:.3f}. The base rate alone forecasts {best['base_accuracy']:.0%}, "
-        f"with a log loss of {best['base_log_loss']:.3f}."
+        f"a log loss of {best['log_loss']:.3f}. The base rate alone has a log loss of "
+        f"{best['base_log_loss']:.3f}, and each person's own rate so far {best['own_rate_log_loss']:.3f}."
     ]
 
 

@@ -41,4 +41,4 @@ def test_a_narrow_lead_is_called_narrow():
     assert said(0.9).startswith("rw ") and all(
         part in said(0.9) for part in ("0.9 nats", "bayes", "too little")
     )
-    assert "too little" not in said(40)
+    assert "too little" in said(3.4) and "too little" not in said(40)

@@ -121,3 +121,14 @@ def test_people_fitted_to_five_answers_serve_only_where_those_are_of_the_same_ki
     assert abs(simulated - accuracies.mean()) < 3 * accuracies.sem()
     with pytest.raises(InputError, match="Ding's balls"):
         run(*other, population=tmp_path)
+
+
+def test_lost_first_answers_are_not_scored_as_choices():
+    trials = generate("scenario=advice", "scenario.trials=20", people=10, ratings=False, seed=1).trials
+    trials = trials[["person", "trial", "true_answer", "initial_answer", "ai_answer", "final_answer"]]
+    is_lost = trials["trial"] % 4 == 1
+    gappy = trials.assign(initial_answer=trials["initial_answer"].mask(is_lost))
+    result = fit(data=gappy, human="judge", sample=False, held_out=False, seed=1)
+    choices = (trials["initial_answer"] != trials["ai_answer"]) & ~is_lost
+    assert result.trials["relied"].notna().sum() == choices.sum()
+    assert any("first answer is missing on 50 of the 200" in note for note in result.notes)
