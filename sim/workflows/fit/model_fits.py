@@ -20,7 +20,7 @@ from .groups import correlations_table, group_differences, items_table, populati
 from .tables import tables_of
 
 FAR_BEHIND = 20.0
-"""A model that is so many nats behind another is not sampled. The approximation's evidence errs by less."""
+"""A model that is so many nats behind another is not sampled. Approximate evidence seldom errs so far."""
 
 
 class ModelSpecifications(NamedTuple):
