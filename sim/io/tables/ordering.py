@@ -146,9 +146,10 @@ class Ordering:
     def _refuse_repeats(self, order: Ints, repeats: Mask, trial: Ints) -> None:
         if repeats.any():
             earlier, row = order[repeats.argmax() - 1], order[repeats.argmax()]
+            key = self._session * (trial.max() + 1) + trial  # One for each person, block and trial.
             advice = (
-                self._if_events(earlier, row, trial)
-                or self._if_phases(earlier, row, trial)
+                self._if_events(earlier, row, key)
+                or self._if_phases(earlier, row, key)
                 or (
                     f"{self._if_two_people(earlier, row)} If one person's numbers restart, name the "
                     "column that tells the runs apart with columns.block, or set numbering=file."
@@ -157,9 +158,9 @@ class Ordering:
             message = f"has trial {trial[row]} twice; the other is at {self.sheet.place(earlier)}. {advice}"
             raise self._error(row, "trial", message)
 
-    def _if_events(self, one: int, other: int, trial: Ints) -> str | None:
+    def _if_events(self, one: int, other: int, key: Ints) -> str | None:
         """Some programs write a row for each screen of a trial, and numbering=file would count them all."""
-        sheet, key = self.sheet, self._session * (trial.max() + 1) + trial
+        sheet = self.sheet
         if (key[one:other] != key[other]).any() or sheet.files[one] != sheet.files[other]:
             return None
         choices = []
@@ -179,9 +180,9 @@ class Ordering:
             f"apart, set columns.block={name}. {self._if_two_people(one, other)}"
         )
 
-    def _if_phases(self, one: int, other: int, trial: Ints) -> str | None:
+    def _if_phases(self, one: int, other: int, key: Ints) -> str | None:
         """Numbers often restart after practice, and numbering=file would fit the practice too."""
-        sheet, key = self.sheet, self._session * (trial.max() + 1) + trial
+        sheet = self.sheet
         for name in (name for name in sheet.names if name not in COLUMNS):
             codes, texts = sheet.coded(name)
             if len(texts) <= _MOST_KINDS and len(np.unique(key * len(texts) + codes)) == len(key):
