@@ -154,9 +154,9 @@ def style_forest_plot(axis: Any, label: str) -> None:
     axis.grid(axis="y", color="0.92")
 
 
-def dodge(line: int, lines: int) -> float:
-    """Returns how far to move one of several markers that share a row."""
-    return 0.6 * ((line + 0.5) / lines - 0.5)
+def dodge(line: int, lines: int, width: float = 0.6) -> float:
+    """Returns how far to move one of several markers that share a row, and take this `width` of it."""
+    return width * ((line + 0.5) / lines - 0.5)
 
 
 def line_style(line: int) -> dict[str, Any]:

@@ -146,7 +146,7 @@ def who_figure(tables: ComparisonTables, metric: str) -> Figure:
         axis.axhline(0, color="0.5", linewidth=0.8)
         for line, name in enumerate(names):
             rows = table.loc[(table["trait"] == trait) & (table["condition"] == name)]
-            aside = 0.4 * ((line + 0.5) / len(names) - 0.5)  # Or one interval would hide another.
+            aside = dodge(line, len(names), width=0.4)  # Or one interval would hide another.
             places = [THIRDS.index(third) + aside for third in rows["third"]]
             axis.errorbar(places, rows["difference"], _bars(rows), marker=MARKERS[line], color=COLOURS[line])
         axis.set_xticks(range(len(THIRDS)), [f"{third}\nthird" for third in THIRDS])
