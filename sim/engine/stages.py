@@ -169,9 +169,11 @@ def streams_for(
 ) -> list[tuple[int, ...]]:
     """(stream, whether it is normal, a column for each of its two numbers), for the draws that are needed.
 
-    `idle` are the parameters that are 0 for everyone. Skipping a stream changes no other.
+    `idle` are the parameters that are 0 for everyone. A built-in stage does not need a draw that one of them
+    scales, but a user's stage may use the draw as it is. Skipping a stream changes no other.
     """
     read = frozenset().union(*(call.reads for call in calls))
+    wanted = frozenset(wanted).union(*(call.reads for call in calls if is_users(call.stage.function)))
     needed = {
         draw.stream
         for name, draw in task.draws.items()

@@ -112,3 +112,22 @@ def test_any_field_can_be_supplied_and_the_rest_follows(human_correct, ai_correc
     assert person.team_correct == (ai_correct if relied else human_correct)
     assert person.cohort.read("human", 0, "outcome") == (ai_correct if feedback else UNSEEN)
     assert np.sign(person.trust - before) == feedback * (1 if ai_correct else -1)
+
+
+HIGH_NOISE = """
+from trustsim.scenarios import Mean, Stage, Sum
+from trustsim.scenarios.tasks import delegation
+class Trial(delegation.Trial):
+    n_high = Sum("")
+def count_high(trial):
+    trial.n_high += trial.meta_noise > 0
+STAGES = [Stage(count_high)]
+METRICS = {"high": Mean("", lambda n: n.n_high)}
+"""
+
+
+def test_a_users_stage_gets_a_draw_that_the_built_in_ones_scale_to_nothing(tmp_path):
+    (tmp_path / "high.py").write_text(HIGH_NOISE)
+    settings = {"scenario.metrics": tmp_path / "high.py", "human.sigma_m": 0, "policy": "silent"}
+    high = sim.run(settings, people=100, seed=1, draws=0).summary.high[0]
+    assert high == pytest.approx(0.5, abs=4 * 0.5 / np.sqrt(100 * 100))
