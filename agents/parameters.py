@@ -13,7 +13,10 @@ MANIPULATIONS = {"first_answer": "advice_first", "explanation": "explained"}
 trial. Such a parameter `needs` that flag."""
 NEEDS_OF_FITS = ("rated_confidence", "feedback", "first_estimate")
 """Without these a parameter still acts, but a fit cannot tell it from others, which make up for its value."""
-NEEDS = ("signal", "confidence", "advice", "difficulty", *NEEDS_OF_FITS, *MANIPULATIONS.values())
+NEEDS = (
+    "signal", "confidence", "advice", "classes", "difficulty", "interval", *NEEDS_OF_FITS,
+    *MANIPULATIONS.values(),
+)  # fmt: skip
 """What a user's parameter may say that it needs."""
 
 
@@ -95,8 +98,8 @@ class Parameter(Declaration):
     replaces: str | None = None
     """A parameter that this one, when given, stands in for."""
     needs: str | None = None
-    """What a run must have for the parameter to matter: `signal`, the AI's `confidence`, `advice`,
-    advice that is `advice_first` or `explained`, or for a fit, items of known `difficulty`,
+    """What a run must have for the parameter to matter: `signal`, the AI's `confidence`, `advice`, two
+    `classes`, advice that is `advice_first` or `explained`, or for a fit, items of known `difficulty`,
     `rated_confidence`, `feedback`, a `first_estimate` or the AI's `interval`."""
     tuned: bool = True
     """Whether `optimize` tunes a policy's parameter where the user gives no range."""

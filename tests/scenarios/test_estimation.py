@@ -302,6 +302,18 @@ def test_a_users_model_needs_only_an_inclination(tmp_path):
     assert sim.run(TASK, steady, people=20).summary.weight_on_advice[0] == pytest.approx(1 / 3, abs=0.001)
 
 
+def test_a_users_model_can_build_on_reviser(tmp_path):
+    (tmp_path / "heir.py").write_text(
+        "from trustsim.agents.humans import reviser\nfrom trustsim.agents.humans.reviser import *\n"
+        "class Me(reviser.Me): pass\n"
+    )
+    heir, built_in = (
+        sim.run(TASK, ALIKE_PEOPLE, human=human, people=20).summary
+        for human in (tmp_path / "heir.py", "reviser")
+    )
+    pd.testing.assert_frame_equal(heir, built_in)
+
+
 def test_pages_draw_the_weights(tmp_path):
     sim.generate(TASK, ALIKE_PEOPLE, people=3, out=tmp_path / "study")
     assert (tmp_path / "study/figures/weights.png").exists()
