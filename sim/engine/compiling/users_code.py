@@ -279,6 +279,15 @@ class UsersRewriter(Rewriter):
             )
         return node
 
+    def visit_IfExp(self, node: ast.IfExp) -> Any:
+        """Reads both of two fields before choosing, since a choice of which to read would not vectorise."""
+        of_fields = all(
+            isinstance(branch, ast.Attribute) and ast.unparse(branch.value) in ("me", "trial")
+            for branch in (node.body, node.orelse)
+        )
+        self.generic_visit(node)
+        return self.call(guards.pick, node.test, node.body, node.orelse) if of_fields else node
+
     def visit_comprehension(self, node: ast.comprehension) -> Any:
         node.iter = self.items(node.iter)
         return self.generic_visit(node)

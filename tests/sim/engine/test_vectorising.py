@@ -76,7 +76,10 @@ def test_so_do_the_stages_of_a_fit(task, human):
     assert all(map(is_vectorised, stages))
 
 
-@pytest.mark.parametrize(("key", "file"), [("policy", "humble_policy"), ("scenario.task", "deskilling_task")])
+@pytest.mark.parametrize(
+    ("key", "file"),
+    [("human", "grudge_human"), ("policy", "humble_policy"), ("scenario.task", "deskilling_task")],
+)
 def test_so_do_those_with_a_users_code(key, file):
     assert scalar_stages({key: EXAMPLES / f"{file}.py"}) == []
 
