@@ -32,10 +32,6 @@ class Balls:
     """When each ball's centre reaches the origin, in seconds."""
 
     @property
-    def speeds(self) -> Array:
-        return np.hypot(*self.starts.T) / self.arrivals
-
-    @property
     def first(self) -> int:
         """The right answer. At difficulty 1, where all arrive together, it is ball 0."""
         return int(np.argmin(self.arrivals))

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from .schedule import Block
     from .task import Task
 
+NO_FEEDBACK_COLUMN = "There is no feedback column, so feedback is the scenario's: by default, always."
+
 Same = Callable[[str, str], Array]
 """Says, for two columns of answers, where they hold the same one. It gives NaN where either is empty."""
 

@@ -397,7 +397,8 @@ def _merged(layers: tuple[Source, ...], name: str) -> dict[str, Any]:
 @cache
 def _fields(layers: tuple[Source, ...], kind: type) -> dict[str, Any]:
     classes = [layer.module.Trial for layer in layers if hasattr(layer.module, "Trial")]
-    built_in, fields = declarations_in(layer.module.Trial for layer in layers if layer.text is None), {}
+    built_in = declarations_in(layer.module.Trial for layer in layers if layer.text is None)
+    fields = {}
     for name, item in declarations_in(classes).items():
         if isinstance(item, kind):
             # A field that is read before it is set must not hold some other person's value.

@@ -1,6 +1,7 @@
 """What changes when the trials are a real study's. It extends either task, and a table supplies fields."""
 
 from ...agents import AI
+from ...agents.choices._utility import payoffs_of
 from ...agents.humans._perception import given_luck
 from ..fields import Field, Sum
 from ..metrics import Mean
@@ -31,13 +32,7 @@ def ai_answer(me: AI, trial: Trial) -> None:
 
 def tally_points(trial: Trial) -> None:
     kept = 1.0 - trial.relied
-    points = (
-        trial.pay_rely_right,
-        trial.pay_rely_wrong,
-        trial.pay_self_right,
-        trial.pay_self_wrong,
-        trial.pay_takeover,
-    )
+    points = payoffs_of(trial)
     relied_right, kept_right = trial.relied * trial.ai_correct, kept * trial.team_correct
     overrode_right = kept * trial.advice_shown * trial.ai_correct
     trial.sum_points += score(points, 1.0, trial.relied, relied_right, kept_right, overrode_right)

@@ -15,7 +15,8 @@ def test_balls_arrive_evenly_spaced_at_their_own_constant_speed(difficulty, seed
     assert np.allclose(np.diff(np.sort(balls.arrivals)), (1 - difficulty) * WIDEST_SPACING)
     left = np.hypot(*balls.positions(SECONDS_SHOWN).T)
     assert (left > 0).all()
-    assert np.allclose(SECONDS_SHOWN + left / balls.speeds, balls.arrivals)
+    speeds = (np.hypot(*balls.starts.T) - left) / SECONDS_SHOWN
+    assert np.allclose(SECONDS_SHOWN + left / speeds, balls.arrivals)
     assert np.allclose(balls.positions(balls.arrivals.min())[balls.first], 0)
 
 

@@ -1,5 +1,6 @@
 """The steps that the advice task adds to those of `delegation`, or puts in their place."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,24 @@ from ....agents.ais.solver import crowding
 from ....agents.distributions import Array
 from ....agents.maths import clip, sqrt
 from ....agents.model import EVIDENCE
-from ....agents.signals import ASK, CONFIDENT, SILENT
 from ...ball_motion import BALLS
 from ...task import Stage
-from ..delegation.stages import signals, weigh_up
+from ..delegation.stages import count_signal, signals, weigh_up
 from .fields import Trial
 
 
 def pick_adviser(trial: Trial, data: Array) -> None:
     """`data` is how many advisers the block has, and then their numbers."""
     trial.adviser = data[1 + np.int32(trial.adviser_draw * data[0])]
+
+
+PICK_ADVISER = Stage(
+    pick_adviser,
+    gives="adviser",
+    when=lambda block: block.present,
+    data=lambda block: (len(block.present), *block.present),
+)
+"""The estimation task shares it."""
 
 
 def pick_truth(trial: Trial) -> None:
@@ -97,6 +106,7 @@ def weigh(model: Any, me: Human, trial: Trial, heard: views.Hearing, view: views
 
 
 def _around(position: float, trial: Trial) -> float:
+    """The position modulo the number of options. The half keeps rounding from crossing a multiple."""
     return position - trial.options * np.floor((position + 0.5) / trial.options)
 
 
@@ -154,12 +164,8 @@ def tally_confidence(trial: Trial) -> None:
 
 
 def tally_signal(trial: Trial) -> None:
-    """A person can do as told, or not, only where the two disagree."""
-    asked, differ = 1.0 if trial.signal == ASK else 0.0, 1.0 - trial.agreed
-    trial.n_signalled += 0.0 if trial.signal == SILENT else 1.0
-    trial.n_asked += asked
-    trial.n_told += differ if trial.signal == CONFIDENT else differ * asked
-    trial.n_complied += differ if trial.signal == trial.relied else 0.0
+    """A person has a choice only where the two disagree."""
+    count_signal(trial, 1.0 - trial.agreed)
 
 
 def _balls(block: Any) -> bool:
@@ -167,13 +173,7 @@ def _balls(block: Any) -> bool:
 
 
 STAGES = (
-    Stage(
-        pick_adviser,
-        gives="adviser",
-        when=lambda block: block.present,
-        data=lambda block: (len(block.present), *block.present),
-        before="pick_even",
-    ),
+    replace(PICK_ADVISER, before="pick_even"),
     Stage(pick_truth, solo=True, gives="true_answer", before="pick_even"),
     Stage(
         know_or_guess, "ai", using=lambda ai: EVIDENCE in ai.sources, gives="ai_confidence", before="assess"

@@ -171,12 +171,17 @@ def tally(trial: Trial) -> None:
     trial.sum_trust += trial.trust
 
 
-def tally_signal(trial: Trial) -> None:
+def count_signal(trial: Trial, had_choice: float) -> None:
+    """A person can do as told, or not, only where `had_choice` is 1."""
     asked = 1.0 if trial.signal == ASK else 0.0
     trial.n_signalled += 0.0 if trial.signal == SILENT else 1.0
     trial.n_asked += asked
-    trial.n_told += 1.0 if trial.signal == CONFIDENT else asked
-    trial.n_complied += 1.0 if trial.signal == trial.relied else 0.0
+    trial.n_told += had_choice if trial.signal == CONFIDENT else had_choice * asked
+    trial.n_complied += had_choice if trial.signal == trial.relied else 0.0
+
+
+def tally_signal(trial: Trial) -> None:
+    count_signal(trial, 1.0)
 
 
 def _sees_outcome(policy: Model) -> bool:
@@ -188,6 +193,7 @@ def _doubts(human: Model) -> bool:
 
 
 def signals(block: Any) -> bool:
+    """It goes by name, since a user's policy could import `SIGNALS = False` and signal all the same."""
     return block.policy.model.sources[-1].name != "policies.silent"
 
 

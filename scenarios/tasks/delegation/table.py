@@ -14,7 +14,7 @@ from ...observations import Decision, Derivation, Given, Number, same
 from ...payoffs import Payoffs
 from ...statistics import Behaviour
 from ...table import WITHHELD_OUTCOME, TrialArrays, scale_of
-from ...table_rules import Replaying, Same, TableRules
+from ...table_rules import NO_FEEDBACK_COLUMN, Replaying, Same, TableRules
 from .stages import tally
 
 DERIVATIONS = {
@@ -63,9 +63,7 @@ class Table(TableRules):
     }
     compared_answers = frozenset({"true_answer", "ai_answer", "final_answer"})
     always = ("difficulty", "human_correct", "ai_correct", "relied", "signal", "ai_confidence", "feedback")
-    absence_notes: ClassVar = {
-        "feedback": "There is no feedback column, so feedback is the scenario's: by default, always."
-    }
+    absence_notes: ClassVar = {"feedback": NO_FEEDBACK_COLUMN}
     optional = ("difficulty", "ai_confidence")
     signal_column = "signal"
     paths = ("self_confidence", "p_rely", "confidence_in_ai", "delta_eu", "trust")

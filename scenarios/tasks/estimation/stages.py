@@ -8,7 +8,7 @@ from ....agents.estimates import Z_90, stretched
 from ....agents.humans._estimating import USUAL_MISS, EstimatingHuman, Responding, Reviewing, Revising
 from ....agents.maths import clip, exp, log, logistic, rounded, sqrt
 from ...task import Stage
-from ..advice.stages import pick_adviser
+from ..advice.stages import PICK_ADVISER
 from .fields import Trial
 from .metrics import CLOSE_ENOUGH
 from .scale import FINEST
@@ -224,12 +224,7 @@ def tally(trial: Trial) -> None:
 
 
 STAGES = (
-    Stage(
-        pick_adviser,
-        gives="adviser",
-        when=lambda block: block.present,
-        data=lambda block: (len(block.present), *block.present),
-    ),
+    PICK_ADVISER,
     Stage(pose, solo=True, gives="true_answer"),
     Stage(expect, "human", solo=True),
     Stage(advise, "ai", gives="ai_answer"),

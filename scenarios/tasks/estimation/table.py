@@ -9,7 +9,7 @@ import numpy as np
 from ....agents.distributions import Array
 from ...statistics import Behaviour
 from ...table import TrialArrays
-from ...table_rules import Baseline, Replaying, TableRules
+from ...table_rules import NO_FEEDBACK_COLUMN, Baseline, Replaying, TableRules
 from .fields import first_answers
 from .metrics import near, weights
 from .scale import shown_by
@@ -91,9 +91,7 @@ def _lost_first_answers(frame: Any) -> list[str]:
 class Table(TableRules):
     """It has the columns of a table of answers, with numbers in them."""
 
-    absence_notes: ClassVar = {
-        "feedback": "There is no feedback column, so feedback is the scenario's: by default, always."
-    }
+    absence_notes: ClassVar = {"feedback": NO_FEEDBACK_COLUMN}
     in_one_unit = (*_ANSWERS, "ai_width", "ai_low", "ai_high")
     optional = ("self_confidence",)
     settled = tuple(

@@ -5,10 +5,10 @@ from typing import Any
 from ....agents import Human, Policy, views
 from ....agents.distributions import Array
 from ....agents.model import Model
-from ....agents.signals import ASK, CONFIDENT, OVERRULE, SILENT, UNSEEN, WITHHOLD
+from ....agents.signals import CONFIDENT, OVERRULE, UNSEEN, WITHHOLD
 from ...task import Stage
+from ..delegation.stages import count_signal, signals, weigh_up
 from ..delegation.stages import learn as learn_from_trial
-from ..delegation.stages import signals, weigh_up
 from .fields import Trial
 
 
@@ -54,13 +54,8 @@ def observe(model: Any, me: Policy, view: views.Reviewing, data: Array) -> None:
 
 
 def tally_signal(trial: Trial) -> None:
-    """A person can do as told, or not, only where they have a choice."""
-    asked = 1.0 if trial.signal == ASK else 0.0
-    chose = 0.0 if trial.agreed > 0.0 else trial.advice_shown
-    trial.n_signalled += 0.0 if trial.signal == SILENT else 1.0
-    trial.n_asked += asked
-    trial.n_told += chose if trial.signal == CONFIDENT else chose * asked
-    trial.n_complied += chose if trial.signal == trial.relied else 0.0
+    """A person has a choice only where they are advised, and do not already agree."""
+    count_signal(trial, 0.0 if trial.agreed > 0.0 else trial.advice_shown)
 
 
 def tally_alone(trial: Trial) -> None:
