@@ -270,3 +270,8 @@ def test_a_covariate_that_may_be_thousands_moves_nobody(tmp_path):
     study = {"scenario": "recorded", "scenario.data": tmp_path / "study.csv"}
     with pytest.raises(InputError, match=r"1\.200"):
         run(study, {"population.effects.beta0": {"income": 0.001}})
+
+
+def test_a_replay_does_not_say_how_a_fit_treats_lost_first_answers(answers):
+    gappy = answers.assign(initial_answer=answers.initial_answer.mask(answers.trial == 2))
+    assert not any("The fit" in note for note in replayed(gappy).notes)

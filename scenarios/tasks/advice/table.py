@@ -19,6 +19,21 @@ _COMMON, _FEW_TRIALS = 1.5, 50
 """An answer is common if it is right so many times as often as by chance, in more than a few trials."""
 
 
+def _cautions_on_classes(frame: Any, options: int) -> list[str]:
+    if "true_answer" not in frame:
+        return [
+            f"The data does not name the true answers, so each trial is taken to have had {options} options. "
+            "If it had another number, set scenario.options."
+        ]
+    shares = frame["true_answer"].value_counts(normalize=True)
+    if len(frame) <= _FEW_TRIALS or not shares.max() > _COMMON / options:
+        return []
+    return [
+        f"The true answer is {shares.idxmax()} on {shares.max():.0%} of trials. The fit does not model a "
+        "lean toward it, so σ_h and error_correlation take that up, and do not carry to other base rates."
+    ]
+
+
 class Table(delegation.Table):
     """There is a choice only where the two answers differ."""
 
@@ -51,8 +66,10 @@ class Table(delegation.Table):
 
     def _is_lost(self, table: TrialArrays, agreed: Array) -> Array:
         """Marks the trials whose first answer was asked for and is missing, in a table that has others."""
-        was_asked = self.values_of(["advice_first"], table)["advice_first"] == 0
-        return was_asked & ~(agreed >= 0) & (agreed >= 0).any()
+        return (self._advice_first(table) == 0) & ~(agreed >= 0) & (agreed >= 0).any()
+
+    def _advice_first(self, table: TrialArrays) -> Array:
+        return self.values_of(["advice_first"], table)["advice_first"]
 
     def real_behaviour(self, table: TrialArrays, with_ai: Array) -> Behaviour:
         """Where a first answer was asked for and lost, nobody can say that the person switched."""
@@ -84,12 +101,7 @@ class Table(delegation.Table):
 
     def manipulation_notes(self, frame: Any, table: TrialArrays) -> list[str]:
         advised, notes = table["ai_correct"] >= 0, explanation_notes(frame)
-        if lost := (advised & self._lacks_first_answer(table)).sum():
-            notes.append(
-                f"The first answer is missing on {lost:,} of the {advised.sum():,} trials with advice. The "
-                "fit allows for whatever it could have been, and the scores of choices leave those out."
-            )
-        if (first := advised & (self.values_of(["advice_first"], table)["advice_first"] == 1)).any():
+        if (first := advised & (self._advice_first(table) == 1)).any():
             people = frame["person"]
             notes.append(
                 f"{people[first].nunique():,} of {people.nunique():,} people have no first answer in a whole "
@@ -106,15 +118,14 @@ class Table(delegation.Table):
         return _adviser.Me.error_correlation.default or 0.0
 
     def cautions(self, frame: Any, options: int) -> list[str]:
-        if "true_answer" not in frame:
-            return [f"The data has no answers, so {options} are assumed. See scenario.options."]
-        shares = frame["true_answer"].value_counts(normalize=True)
-        if len(frame) <= _FEW_TRIALS or not shares.max() > _COMMON / options:
-            return []
-        return [
-            f"The true answer is {shares.idxmax()} on {shares.max():.0%} of trials. The fit does not model a "
-            "lean toward it, so σ_h and error_correlation take that up, and do not carry to other base rates."
-        ]
+        table = TrialArrays.of(frame, frame["fresh"].to_numpy(), options)
+        advised, notes = table["ai_correct"] >= 0, _cautions_on_classes(frame, options)
+        if lost := (advised & self._lacks_first_answer(table)).sum():
+            notes.append(
+                f"The first answer is missing on {lost:,} of the {advised.sum():,} trials with advice. The "
+                "fit allows for whatever it could have been, and the scores of choices leave those out."
+            )
+        return notes
 
     def replayed(self, study: Replaying) -> dict[str, Array]:
         supplied, table = super().replayed(study), study.table
