@@ -74,8 +74,9 @@ class ItemDraws(NamedTuple):
     """One for each row, padded to whole vectors. It is empty where there are no items."""
     item_keys: Array
     """Scratch space."""
-    streams: Array
-    column: int
+    item_streams: Array
+    item_column: int
+    """The column that holds the item's number."""
 
     @classmethod
     def of(cls, rows: Rows, program: Sequence[BlockProgram]) -> "ItemDraws":

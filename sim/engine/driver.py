@@ -3,10 +3,12 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from inspect import signature
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from ...agents.distributions import Array
 from .compiling.cache import compile_kernel
 from .compiling.intrinsics import borrowed, call_stage
 from .draws import draw_normals, draw_uniforms
@@ -18,6 +20,28 @@ FLUSH_EVERY = 128
 """Trials between moving the single-precision sums into double-precision totals."""
 CURVE_UNIT = 2.0**23
 """Curves are summed as integers, so the order in which people are added cannot matter."""
+
+
+class Outputs(NamedTuple):
+    """What this loop and the replay's fill in, and from which columns."""
+
+    summed: Array
+    """The column of each running sum."""
+    totals: Array
+    """(block, sum, row)."""
+    curves: Array
+    """(cell, trial, curve), in `CURVE_UNIT`s."""
+    traced: Array
+    """The column of each traced field."""
+    trace: Array
+    """(field, row, trial)."""
+
+
+def compile_loop(loop: Callable[..., None]) -> Callable[..., None]:
+    """Compiles a loop whose arguments are annotated with their numba types. The result takes them by name."""
+    types = {name: each.annotation.__metadata__[0] for name, each in signature(loop).parameters.items()}
+    kernel = compile_kernel(loop, ", ".join(types.values()))
+    return lambda **arguments: kernel(*(arguments[name] for name in types))
 
 
 def column_of(lanes: Any, column: int) -> Any:
@@ -99,13 +123,6 @@ def flush_sums(lanes: Any, summed: Any, totals: Any, first: int, count: int) -> 
             source[lane] = 0.0
 
 
-_SIGNATURE = (
-    "f4[::1], u8[::1], i8, i8, i8[::1], i8[:,:,::1], i8[:,:,::1], f4[:,::1], f4[:,::1], "
-    "i8[:,:,::1], i8[:,:,::1], i4[:,::1], u8[::1], u8[::1], i8[:,:,::1], i8, "
-    "i8[::1], f4[:,::1], u4[::1], i8[::1], f8[:,:,::1], i8[:,:,::1], i8[::1], f4[:,:,::1]"
-)
-
-
 def _add_no_curves(lanes: Any, curves: Any, step: int, first: int, count: int, people: int) -> None:
     """Numba cannot compile a sum over an empty tuple."""
 
@@ -138,34 +155,34 @@ def trial_loop(curve_columns: tuple[int, ...], has_items: bool) -> Callable[...,
     add_to_curves = curve_adder(curve_columns)
 
     def loop(
-        lanes: Any,
-        keys: Any,
-        rows: int,
-        people: int,
-        trials: Any,
-        streams: Any,
-        loads: Any,
-        constants: Any,
-        varying: Any,
-        entering: Any,
-        stages: Any,
-        order: Any,
-        set_keys: Any,
-        item_keys: Any,
-        item_streams: Any,
-        item_column: int,
-        table_columns: Any,
-        table_draws: Any,
-        table_starts: Any,
-        summed: Any,
-        totals: Any,
-        curves: Any,
-        traced: Any,
-        trace: Any,
+        lanes: Annotated[Any, "f4[::1]"],
+        keys: Annotated[Any, "u8[::1]"],
+        rows: Annotated[int, "i8"],
+        people: Annotated[int, "i8"],
+        trials: Annotated[Any, "i8[::1]"],
+        streams: Annotated[Any, "i8[:,:,::1]"],
+        loads: Annotated[Any, "i8[:,:,::1]"],
+        constants: Annotated[Any, "f4[:,::1]"],
+        varying: Annotated[Any, "f4[:,::1]"],
+        entering: Annotated[Any, "i8[:,:,::1]"],
+        stages: Annotated[Any, "i8[:,:,::1]"],
+        order: Annotated[Any, "i4[:,::1]"],
+        set_keys: Annotated[Any, "u8[::1]"],
+        item_keys: Annotated[Any, "u8[::1]"],
+        item_streams: Annotated[Any, "i8[:,:,::1]"],
+        item_column: Annotated[int, "i8"],
+        table_columns: Annotated[Any, "i8[::1]"],
+        table_draws: Annotated[Any, "f4[:,::1]"],
+        table_starts: Annotated[Any, "u4[::1]"],
+        summed: Annotated[Any, "i8[::1]"],
+        totals: Annotated[Any, "f8[:,:,::1]"],
+        curves: Annotated[Any, "i8[:,:,::1]"],
+        traced: Annotated[Any, "i8[::1]"],
+        trace: Annotated[Any, "f4[:,:,::1]"],
     ) -> None:
         """A row is one person in one cell. The keys, `varying` and `totals` are padded to whole vectors.
 
-        `order` has each row's item on each trial. The arguments after it are `ItemDraws` and `ItemTable`.
+        `order` has each row's item on each trial. Then come `ItemDraws`, `ItemTable` and `Outputs`.
         """
         lanes, keys, streams, stages, curves = (
             borrowed(lanes), borrowed(keys), borrowed(streams), borrowed(stages), borrowed(curves)
@@ -204,4 +221,4 @@ def trial_loop(curve_columns: tuple[int, ...], has_items: bool) -> Callable[...,
                     if (trial + 1) % FLUSH_EVERY == 0 or trial + 1 == trials[block]:
                         flush_sums(lanes, summed, totals[block], first, padded)
 
-    return compile_kernel(loop, _SIGNATURE)
+    return compile_loop(loop)

@@ -122,10 +122,8 @@ def build_program(
     scenario, human = rows.setup.scenario, rows.setup.human
     task, blocks, idle, program = scenario.task, blocks or scenario.blocks, idle_parameters(rows), []
     for block, starting in zip(blocks, starting_agents(blocks), strict=True):
-        loads, calls = (
-            _loads(rows, block, starting, not program),
-            block_calls(task, human, block, wanted=wanted),
-        )
+        loads = _loads(rows, block, starting, first=not program)
+        calls = block_calls(task, human, block, wanted=wanted)
         entering = _entering(task, human, block, starting)
         streams = streams_for(task, calls, wanted, idle), item_streams_for(task, calls, wanted)
         program.append(BlockProgram(loads, entering, calls, *streams))

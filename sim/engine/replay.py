@@ -7,16 +7,26 @@ supplied values, and runs the same stages.
 
 from collections.abc import Callable, Collection
 from functools import cache, lru_cache
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from ...agents.distributions import Array
 from ...scenarios.recording import Recorded
-from .compiling.cache import compile_kernel
 from .compiling.intrinsics import borrowed
 from .dealing import ItemDraws
-from .driver import FLUSH_EVERY, call_stages, column_of, curve_adder, draw_items, draw_trial, fill, flush_sums
+from .driver import (
+    FLUSH_EVERY,
+    Outputs,
+    call_stages,
+    column_of,
+    compile_loop,
+    curve_adder,
+    draw_items,
+    draw_trial,
+    fill,
+    flush_sums,
+)
 from .layout import LANES, VECTOR, new_lanes, task_columns
 from .program import BlockProgram, build_program, call_table, idle_parameters, load_tables, stream_table
 from .rows import Rows
@@ -39,45 +49,38 @@ def _gather(
                 target[lane] = varying[loads[k, 1], members[min(lane, count - 1)]]
 
 
-_SIGNATURE = (
-    "f4[::1], u8[::1], u8[::1], f8[:,:,::1], i8[::1], i8[::1], i8, i8[::1], i8[:,::1], i8[::1], f4[:,::1], "
-    "i8[:,:,::1], i8[:,::1], f4[::1], f4[:,::1], i8[:,::1], i8[:,:,::1], "
-    "u8[::1], u8[::1], u8[::1], i8[:,:,::1], i8, i8[::1], f8[:,:,::1], i8[:,:,::1], i8[::1], f4[:,:,::1]"
-)
-
-
 @cache
 def _loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
     add_to_curves = curve_adder(curve_columns)
 
     def loop(
-        lanes: Any,
-        lane_keys: Any,
-        keys: Any,
-        lane_totals: Any,
-        members: Any,
-        first_member: Any,
-        cells: int,
-        first_trial: Any,
-        script: Any,
-        supplied: Any,
-        values: Any,
-        streams: Any,
-        loads: Any,
-        constants: Any,
-        varying: Any,
-        entering: Any,
-        stages: Any,
-        lane_set_keys: Any,
-        set_keys: Any,
-        item_keys: Any,
-        item_streams: Any,
-        item_column: int,
-        summed: Any,
-        totals: Any,
-        curves: Any,
-        traced: Any,
-        trace: Any,
+        lanes: Annotated[Any, "f4[::1]"],
+        lane_keys: Annotated[Any, "u8[::1]"],
+        keys: Annotated[Any, "u8[::1]"],
+        lane_totals: Annotated[Any, "f8[:,:,::1]"],
+        members: Annotated[Any, "i8[::1]"],
+        first_member: Annotated[Any, "i8[::1]"],
+        cells: Annotated[int, "i8"],
+        first_trial: Annotated[Any, "i8[::1]"],
+        script: Annotated[Any, "i8[:,::1]"],
+        supplied: Annotated[Any, "i8[::1]"],
+        values: Annotated[Any, "f4[:,::1]"],
+        streams: Annotated[Any, "i8[:,:,::1]"],
+        loads: Annotated[Any, "i8[:,::1]"],
+        constants: Annotated[Any, "f4[::1]"],
+        varying: Annotated[Any, "f4[:,::1]"],
+        entering: Annotated[Any, "i8[:,::1]"],
+        stages: Annotated[Any, "i8[:,:,::1]"],
+        lane_set_keys: Annotated[Any, "u8[::1]"],
+        set_keys: Annotated[Any, "u8[::1]"],
+        item_keys: Annotated[Any, "u8[::1]"],
+        item_streams: Annotated[Any, "i8[:,:,::1]"],
+        item_column: Annotated[int, "i8"],
+        summed: Annotated[Any, "i8[::1]"],
+        totals: Annotated[Any, "f8[:,:,::1]"],
+        curves: Annotated[Any, "i8[:,:,::1]"],
+        traced: Annotated[Any, "i8[::1]"],
+        trace: Annotated[Any, "f4[:,:,::1]"],
     ) -> None:
         """`members` lists the rows by recorded person, and then by cell. `lane_` arrays are scratch space."""
         lanes, lane_keys, streams, stages, curves = (
@@ -126,7 +129,7 @@ def _loop(curve_columns: tuple[int, ...]) -> Callable[..., None]:
                             target[rows[lane]] = of_lanes[lane]
                         fill(of_lanes, 0.0, padded)
 
-    return compile_kernel(loop, _SIGNATURE)
+    return compile_loop(loop)
 
 
 def replay_program(rows: Rows, recorded: Recorded, wanted: Collection[str]) -> list[BlockProgram]:
@@ -148,34 +151,34 @@ def replay(
     program: list[BlockProgram],
     keys: Array,
     curves: tuple[int, ...],
-    *out: Array,
+    outputs: Outputs,
 ) -> None:
-    """Runs the rows through their recorded trials. It fills `out`, the driver's last five arguments."""
+    """Runs the rows through their recorded trials. It fills the `outputs`."""
     scenario = rows.setup.scenario
     sources = rows.flat(recorded.sources(rows.people))
     first_member = np.concatenate([[0], np.cumsum(np.bincount(sources, minlength=len(recorded.lengths)))])
     loads, constants, varying = load_tables([program[0].loads], rows.shape)
     _loop(curves)(
-        new_lanes(),
-        np.empty(LANES, np.uint64),
-        keys,
-        np.zeros((len(scenario.blocks), len(scenario.task.sums), LANES)),
-        np.argsort(sources.astype(np.min_scalar_type(len(recorded.lengths))), kind="stable"),
-        first_member,
-        rows.setup.cells,
-        recorded.first_trial,
-        _script(recorded),
-        np.array([task_columns(scenario.task)[name] for name in recorded.supplied]),
-        recorded.values,
-        stream_table([kind.streams for kind in program]),
-        loads[0],
-        constants[0],
-        varying,
-        call_table([program[0].entering])[0],
-        call_table([kind.calls for kind in program]),
-        np.empty(LANES, np.uint64),
-        *ItemDraws.of(rows, program),
-        *out,
+        lanes=new_lanes(),
+        lane_keys=np.empty(LANES, np.uint64),
+        keys=keys,
+        lane_totals=np.zeros((len(scenario.blocks), len(scenario.task.sums), LANES)),
+        members=np.argsort(sources.astype(np.min_scalar_type(len(recorded.lengths))), kind="stable"),
+        first_member=first_member,
+        cells=rows.setup.cells,
+        first_trial=recorded.first_trial,
+        script=_script(recorded),
+        supplied=np.array([task_columns(scenario.task)[name] for name in recorded.supplied]),
+        values=recorded.values,
+        streams=stream_table([kind.streams for kind in program]),
+        loads=loads[0],
+        constants=constants[0],
+        varying=varying,
+        entering=call_table([program[0].entering])[0],
+        stages=call_table([kind.calls for kind in program]),
+        lane_set_keys=np.empty(LANES, np.uint64),
+        **ItemDraws.of(rows, program)._asdict(),
+        **outputs._asdict(),
     )
 
 

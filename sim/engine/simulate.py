@@ -10,7 +10,7 @@ import numpy as np
 from ...agents.distributions import Array
 from .compiling.second_core import compiling_meanwhile
 from .dealing import ItemDraws, ItemTable, item_order
-from .driver import CURVE_UNIT, trial_loop
+from .driver import CURVE_UNIT, Outputs, trial_loop
 from .layout import VECTOR, model_columns, new_lanes, padded, task_columns
 from .program import BlockProgram, build_program, call_table, load_tables, stream_table
 from .replay import replay, replay_program
@@ -99,24 +99,30 @@ def simulate(
     summed, traced = (
         np.array([columns[name] for name in names], dtype=np.int64) for names in (task.sums, trace)
     )
-    results = summed, totals, curve_sums, traced, traces
+    outputs = Outputs(summed, totals, curve_sums, traced, traces)
     if scenario.recorded:
-        replay(rows, scenario.recorded, program, keys, curve_columns, *results)
+        replay(rows, scenario.recorded, program, keys, curve_columns, outputs)
     else:
+        loads, constants, varying = load_tables([block.loads for block in program], rows.shape)
+        tabulated = ItemTable.of(rows, program)
         trial_loop(curve_columns, scenario.has_items)(
-            new_lanes(),
-            keys,
-            count,
-            len(people),
-            np.array([block.trials for block in scenario.blocks]),
-            stream_table([block.streams for block in program]),
-            *load_tables([block.loads for block in program], rows.shape),
-            call_table([block.entering for block in program]),
-            call_table([block.calls for block in program]),
-            item_order(rows),
-            *ItemDraws.of(rows, program),
-            *ItemTable.of(rows, program),
-            *results,
+            lanes=new_lanes(),
+            keys=keys,
+            rows=count,
+            people=len(people),
+            trials=np.array([block.trials for block in scenario.blocks]),
+            streams=stream_table([block.streams for block in program]),
+            loads=loads,
+            constants=constants,
+            varying=varying,
+            entering=call_table([block.entering for block in program]),
+            stages=call_table([block.calls for block in program]),
+            order=item_order(rows),
+            **ItemDraws.of(rows, program)._asdict(),
+            table_columns=tabulated.columns,
+            table_draws=tabulated.draws,
+            table_starts=tabulated.starts,
+            **outputs._asdict(),
         )
     return Simulation(
         rows,

@@ -146,7 +146,7 @@ def block_calls(
     calls = [call for call in calls if call.stage.gives not in unread]
     if at != "trial" or block.solo or not block.advisers:
         return calls
-    picked = max((at + 1 for at, call in enumerate(calls) if call.stage.gives == task.counterpart), default=0)
+    picked = max((k + 1 for k, call in enumerate(calls) if call.stage.gives == task.counterpart), default=0)
     return [*calls[:picked], *with_counterpart(task, human, block, calls[picked:])]
 
 
