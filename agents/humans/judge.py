@@ -9,8 +9,8 @@
     setting         = complacency·(time on the task) + anchoring·(advice came first) + persuasion·(explained)
 
 Trust q and the belief s in oneself move toward each outcome that is shown, so old outcomes fade. Reputation
-and like-mindedness are means over all earlier trials, and do not fade. Each side counts by its share of the
-stakes; `stakes` is what relying would gain at even beliefs.
+and like-mindedness are means over all earlier trials, and do not fade. Each side is multiplied by twice its
+share of the stakes, which is 1 where those are even. `stakes` is what relying would gain at beliefs of ¾.
 """
 
 from collections.abc import Mapping
