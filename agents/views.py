@@ -63,7 +63,7 @@ class Signalling:
 
 
 class Foreseeing(Signalling):
-    """The same, for a policy that declares SEES_OUTCOME."""
+    """The `trial` of `signal`, for a policy that declares SEES_OUTCOME."""
 
     ai_correct: float
 
@@ -88,7 +88,7 @@ class Observing:
 
 
 class Reviewing(Observing):
-    """The same, for a policy that has `respond` or lets the AI decide alone."""
+    """The `trial` of `observe`, for a policy that has `respond` or lets the AI decide alone."""
 
     handed_over: float
     advice_shown: float

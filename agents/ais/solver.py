@@ -15,6 +15,7 @@ from ._self_assessment import SelfAssessing
 
 OPTIONS = 5
 _GUESS, _DECAY, _GROWTH = 0.841621, (2.403, 0.7073), (-1.975, 0.911)
+"""The coefficients of `crowding`. The first is Φ⁻¹(4/5), so that a guess is right once in five."""
 
 
 class Me(SelfAssessing):
@@ -75,7 +76,10 @@ def _later_arrivals(me: Me, trial: Answering) -> tuple[float, float, float, floa
 
 
 def answer(me: Me, trial: Answering) -> bool:
-    """With shared errors one noise decides, as for other AIs. Among five, the person would share only one."""
+    """It times all five balls, unless errors are shared.
+
+    Then the one noise that it shares with the person decides, with the same chance of being right.
+    """
     second, third, fourth, fifth = _later_arrivals(me, trial)
     timed = me.noise * trial.noise < min(min(second, third), min(fourth, fifth))
     gap = sqrt(0.5) * (1.0 - trial.difficulty) / me.noise

@@ -55,7 +55,7 @@ class Study(Source):
 
     @property
     def priors(self) -> dict[str, Distribution]:
-        """They apply only where the data bear on the parameter."""
+        """The priors of its parameters. A fit uses each only where the data bear on that parameter."""
         priors: dict[str, Distribution] = {SHARED_ERRORS: _SHARED_ERRORS_PRIOR} if self.shared_errors else {}
         for rating in self.ratings:
             priors |= {name: _SCALE_PRIORS[part] for part, name in scale_parameters(rating).items()}
@@ -70,4 +70,4 @@ def _module_of(study: Study) -> ModuleType:
 
 
 STANDARD_STUDY = Study(ratings=("self_confidence", "confidence_in_ai", "trust"), shared_errors=True)
-"""That of a model which was found for no particular task."""
+"""The layer for a model that was looked up without naming a task."""

@@ -65,10 +65,12 @@ if TYPE_CHECKING:
     Me = _Named
 else:
     Me = type("Me", (_Named,), {name: Scratch(meaning) for name, meaning in _NUMBERED.items()})
+# Rows of the `state` that `update_all` gets, which follow the order of the declarations above.
 TRUST_ROW, INPUT_ROW, SLOT_ROW, SLOT_ROWS = 0, 2, 2 + INPUTS, 2 * UNITS
 DRIVE_ROW = SLOT_ROW + SLOT_ROWS * (WINDOW + 1)
 GATE_ROW = DRIVE_ROW + GATES
 TANH_SCALE = 27.74939297
+"""The leading coefficient of the ratio of polynomials that stands in for tanh."""
 
 
 def pack(arrays: Mapping[str, Array]) -> Array:

@@ -96,12 +96,17 @@ class Trial(delegation.Trial):
         column=False,
         setting=lambda block: block.shares_errors,
     )
-    lure = _lure("the person's, if they are wrong", from_table=_lure_of("initial_answer"))
-    ai_lure = _lure("the AI's, if it is wrong", from_table=_lure_of("ai_answer"))
-    same_lure = _lure("whether the two are the same", from_table=_same_lure)
+    lure = _lure(
+        "how far the person's answer lies after the true one, if it is wrong",
+        from_table=_lure_of("initial_answer"),
+    )
+    ai_lure = _lure(
+        "how far the AI's answer lies after the true one, if it is wrong", from_table=_lure_of("ai_answer")
+    )
+    same_lure = _lure("whether those two wrong answers would be the same", from_table=_same_lure)
     stray_step = _lure("how far a person moves on leaving an agreed answer")
-    last_right = Field("C on the person's latest right answer", column=False, carried=True)
-    last_wrong = Field("C on their latest wrong one", column=False, carried=True)
+    last_right = Field("1 + C on the person's latest right answer, or 0", column=False, carried=True)
+    last_wrong = Field("1 + C on their latest wrong answer, or 0", column=False, carried=True)
 
     n_agreed = Sum("first answers agree")
     n_agreed_right = Sum("they agree, and are right")

@@ -23,8 +23,12 @@ class Me(Human):
 
 
 class Trial(fields.Trial):
-    first_rate = Field("of the first answer", column=False, setting=lambda block: block.classes.rates[0])
-    base_log_odds = Field("of a positive case", column=False, setting=lambda block: block.classes.log_odds)
+    first_rate = Field(
+        "the first class's base rate", column=False, setting=lambda block: block.classes.rates[0]
+    )
+    base_log_odds = Field(
+        "the log odds of a positive case", column=False, setting=lambda block: block.classes.log_odds
+    )
     log_beta = Field("the ideal observer's ln β", column=False, setting=lambda block: block.classes.log_beta)
 
 

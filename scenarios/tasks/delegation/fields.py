@@ -59,7 +59,9 @@ class Trial(Fields):
     pay_self_right = _payoff("self_right", "keeping a right answer")
     pay_self_wrong = _payoff("self_wrong", "keeping a wrong answer")
     pay_takeover = _payoff("takeover", "overriding a right AI, as a cost")
-    score = Field("the person's points", "points", formula=_score)
+    score = Field(
+        "the person's points; only tables have it, and no stage can read it", "points", formula=_score
+    )
     percept = Field("x′, negative when the trial seems within the person's ability", solo=True)
     belief = Field("P₀, belief that the AI is right before any signal", "share")
     delta_eu = Field("ΔEU, the expected gain from relying", "points")
@@ -71,7 +73,9 @@ class Trial(Fields):
     feedback_always = Field(
         "whether feedback is always given", column=False, setting=lambda b: b.feedback_always
     )
-    feedback_relied = Field("whether relying brings it", column=False, setting=lambda b: b.feedback_relied)
+    feedback_relied = Field(
+        "whether relying brings feedback", column=False, setting=lambda b: b.feedback_relied
+    )
     agreed = _constant("the first answer is the AI's; UNSEEN where the person never sees that", UNSEEN)
     advice_shown = _constant("the person was offered the AI's answer, and had the last word", 1)
     advice_first = _constant("the AI's answer came before any of the person's", 0)
@@ -81,8 +85,12 @@ class Trial(Fields):
     ai_luck = _constant("where its outcome was recorded, the mean of the AI's noise", 0, ai_luck)
     luck_share = _constant("the share of that noise's variance that the outcome removes", 0, luck_share)
     easiest = Field("the lowest difficulty", column=False, setting=lambda block: block.spacing.lowest)
-    level_step = Field("between difficulties", column=False, setting=lambda block: block.spacing.step)
-    level_count = Field("how many difficulties", column=False, setting=lambda block: block.spacing.levels)
+    level_step = Field(
+        "the step between difficulties", column=False, setting=lambda block: block.spacing.step
+    )
+    level_count = Field(
+        "the number of difficulties", column=False, setting=lambda block: block.spacing.levels
+    )
     weight_1, weight_2, weight_3, weight_4, weight_5 = map(_weight, range(1, 6))
     weight_6, weight_7, weight_8, weight_9, weight_10 = map(_weight, range(6, 11))
     weight_total = Field("the sum of the ten weights", column=False)
@@ -101,5 +109,5 @@ class Trial(Fields):
     sum_trust = Sum("of T")
     n_signalled = Sum("any signal")
     n_asked = Sum("asks for help")
-    n_told = Sum("0-or-1 signals")
-    n_complied = Sum("did as told")
+    n_told = Sum("signals of 0 or 1, where the person had a choice")
+    n_complied = Sum("did as such a signal said")

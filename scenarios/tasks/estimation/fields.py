@@ -11,13 +11,8 @@ from ...table import TrialArrays
 from .scale import Scale
 
 
-def _of_scale(name: str, switch: bool = False) -> Field:
-    return Field(
-        f"the scale's {name}",
-        column=False,
-        setting=lambda block: getattr(Scale.of(block), name),
-        switch=switch,
-    )
+def _of_scale(name: str, meaning: str, switch: bool = False) -> Field:
+    return Field(meaning, column=False, setting=lambda block: getattr(Scale.of(block), name), switch=switch)
 
 
 def _hidden(meaning: str) -> Field:
@@ -58,9 +53,9 @@ def _ai_luck(table: TrialArrays) -> Array:
 
 class Trial(Fields):
     truth_noise = Draw("picks the true value", "normal", 0)
-    ai_noise = Draw("the AI's error", "normal", 0)
+    ai_noise = Draw("the draw behind the AI's error", "normal", 0)
     hardness = Draw("how hard the item is for the AI", "normal", 1)
-    first_noise = Draw("the person's error", "normal", 1)
+    first_noise = Draw("the draw behind the person's error", "normal", 1)
     confidence_noise = Draw("noise on their confidence", "normal", 2)
     final_noise = Draw("noise on their final estimate", "normal", 2)
     choice_draw = Draw("decides whether they keep, settle or adopt", "uniform", 3)
@@ -81,10 +76,14 @@ class Trial(Fields):
     expected_weight = Field("the weight on advice to expect", "share")
     expected_answer = Field("the final estimate to expect")
 
-    truth_median, truth_sd = _of_scale("median"), _of_scale("sd")
-    log_origin, scale_curvature = _of_scale("origin"), _of_scale("curvature", switch=True)
-    lowest_answer, highest_answer = _of_scale("lowest"), _of_scale("highest")
-    rounding, rounding_origin = _of_scale("rounding", switch=True), _of_scale("rounding_origin")
+    truth_median = _of_scale("median", "the median of the true values, whose score is 0")
+    truth_sd = _of_scale("sd", "the SD of the true values, which is the unit of a score")
+    log_origin = _of_scale("origin", "the value from which a logarithmic scale starts")
+    scale_curvature = _of_scale("curvature", "how far the scale bends; 0 if it is linear", switch=True)
+    lowest_answer = _of_scale("lowest", "the least that anyone can answer")
+    highest_answer = _of_scale("highest", "the most that anyone can answer")
+    rounding = _of_scale("rounding", "the step to which answers are rounded; 0 for none", switch=True)
+    rounding_origin = _of_scale("rounding_origin", "a value from which those steps are counted")
     advice_first = Field(
         "the person gave no first estimate",
         column=False,
@@ -92,7 +91,7 @@ class Trial(Fields):
         from_table=_flag_of_responses(lambda table: np.isnan(first_answers(table))),
     )
     unrated = Field(
-        "they gave no confidence",
+        "the person gave no confidence",
         column=False,
         setting=lambda block: block.advice_first,
         from_table=_flag_of_responses(lambda table: np.isnan(table["self_confidence"])),
@@ -101,28 +100,28 @@ class Trial(Fields):
         "the normal score of the AI's error", column=False, setting=lambda block: 0, from_table=_ai_luck
     )
 
-    true_score = _hidden("the true value")
+    true_score = _hidden("the true value, as a score")
     ai_sd = _hidden("the SD of the AI's error")
-    first_mean = _hidden("the first estimate to expect")
-    first_sd = _hidden("its SD")
+    first_mean = _hidden("the first estimate to expect, as a score")
+    first_sd = _hidden("the SD of the noise in the first estimate")
     first_rmse = _hidden("the root mean square of the person's errors over all items")
-    first_score = _hidden("the first estimate, or its mean where none was given")
-    starting_answer = _hidden("the same, in the answers' unit")
-    first_miss = _hidden("how far off it is")
+    first_score = _hidden("the first estimate as a score, or its mean where none was given")
+    starting_answer = _hidden("that estimate in the answers' unit")
+    first_miss = _hidden("how far that estimate is from the truth, as a score")
     mean_confidence = _hidden("the confidence to expect")
     felt_confidence = _hidden("the confidence that was given, or else the one to expect")
-    ai_score = _hidden("the advice")
-    advice_distance = _hidden("between the first estimate and the advice")
-    advice_hunch = _hidden("how much nearer the truth the advice is, from −1 to 1")
+    ai_score = _hidden("the advice, as a score")
+    advice_distance = _hidden("the distance between the first estimate and the advice")
+    advice_hunch = _hidden("how much nearer the truth the advice is than the first estimate, from −1 to 1")
     stated_sd = _hidden("the SD that the AI's interval implies, or 0")
     inclination = _hidden("the log odds of the weight in a compromise")
     settling_weight = _hidden("the mean of that weight")
     p_settle = _hidden("the probability of a compromise")
-    ai_miss = _hidden("how far off the advice was seen to be")
+    ai_miss = _hidden("how far off the advice was seen to be; 0 without feedback")
 
     sum_human_error = Sum("of the first estimate's distance from the truth")
-    sum_ai_error = Sum("of the advice's")
-    sum_team_error = Sum("of the final estimate's")
+    sum_ai_error = Sum("of the advice's distance from the truth")
+    sum_team_error = Sum("of the final estimate's distance from the truth")
     n_human_differs = Sum("the first estimate is not the advice")
     sum_weight = Sum("of the weight on advice, held within 0 to 1")
     n_kept = Sum("kept the first estimate")

@@ -31,9 +31,9 @@ class Trial(items.Trial):
     noise_5 = ItemDraw("the same", "normal")
 
     item = Field("the item met", "label", solo=True, labels=lambda scenario: scenario.item_names)
-    first_item = Field("the number of the block's first", column=False, setting=lambda b: b.items.first)
-    item_stock = Field("how many the block has", column=False, setting=lambda block: block.items.stock)
-    file_accuracy = Field("of an AI that brings its items", column=False, setting=_file_accuracy)
+    first_item = Field("the number of the block's first item", column=False, setting=lambda b: b.items.first)
+    item_stock = Field("how many items the block has", column=False, setting=lambda block: block.items.stock)
+    file_accuracy = Field("the accuracy of an AI that brings its items", column=False, setting=_file_accuracy)
     noise_correlation = Field(
         "the AI's error_correlation, or 0 without an AI", column=False, setting=lambda block: 0, varies=True
     )
