@@ -3,7 +3,8 @@
 python benchmarks/coverage_fits.py [REPEATS] [power|fit|recover|train|assess|models ...]
 
 Each design is fitted REPEATS times (default 20) at 20 people, 3/4 as often at 100 and 1/10 at 1,000. power is
-repeated twice as often, and the others 25 or 50 times. A figure is a percentage ± its Monte Carlo error.
+repeated twice as often, and the others 25 or 50 times as often. A figure is a percentage ± its Monte Carlo
+error. The sizes of assess are numbers of items, and its smallest is 50, in the column for 20.
 
 fit stops at the approximation, and models fits REPEATS studies of each design and model.
 """
@@ -137,12 +138,14 @@ def fit_coverage(repeats: int) -> Iterator[Row]:
             for people, share in zip(SIZES, (1, 0.75, 0.1), strict=True):
                 scores: dict[str, list[float]] = {"log_loss": [], "log_loss_se": []}
                 for seed in range(max(2, round(share * repeats))):
-                    rows: dict[Any, list[float]] = {}
-                    for *key, value in _fit_rows(case, people, 1000 * people + seed, folder):
-                        (scores[key[1]] if key[1] in scores else rows.setdefault(tuple(key), [])).append(
-                            value
-                        )
-                    yield from ((*key, np.mean(values)) for key, values in rows.items())
+                    shares: dict[tuple[str, int], list[float]] = {}
+                    for _, quantity, aim, _, value in _fit_rows(case, people, 1000 * people + seed, folder):
+                        if quantity in scores:
+                            scores[quantity].append(value)
+                        else:
+                            shares.setdefault((quantity, aim), []).append(value)
+                    for (quantity, aim), values in shares.items():
+                        yield case, quantity, aim, people, float(np.mean(values))
                 # The truth is the mean over repeats, which lies a little too near to each of them.
                 losses, errors = map(np.array, scores.values())
                 for loss, error in zip(losses, errors, strict=True):
@@ -215,7 +218,10 @@ def train_coverage(repeats: int) -> Iterator[Row]:
 
 
 def assess_coverage(repeats: int) -> Iterator[Row]:
-    """Two calibrated confidences, of which `learned` sees more. assess needs 20 errors, and so 40 items."""
+    """Two calibrated confidences, of which `learned` sees more.
+
+    assess needs 20 right answers and 20 wrong ones, so a sample with fewer is drawn again.
+    """
     rng = np.random.default_rng(1)
 
     def scored(items: int, accuracy: float, separation: float) -> dict[str, Any]:
@@ -260,10 +266,18 @@ def figure(shares: pd.Series) -> str:
     return f"{100 * shares.mean():.0f} ± {100 * error:.{0 if error >= 0.0095 else 1}f}"
 
 
+COVERAGES = {
+    "power": power_coverage,
+    "fit": fit_coverage,
+    "recover": recover_coverage,
+    "train": train_coverage,
+    "assess": assess_coverage,
+}
+
 if __name__ == "__main__":
     repeats = int(sys.argv[1]) if sys.argv[1:] else 20
     print("| command | case | interval | aim | 20 | 100 | 1,000 |\n|---|---|---|---|---|---|---|")
-    for command in sys.argv[2:] or ("power", "fit", "recover", "train", "assess", "models"):
+    for command in sys.argv[2:] or (*COVERAGES, "models"):
         if command == "models":
             for case, table in models_coverage(repeats):
                 print(
@@ -271,7 +285,7 @@ if __name__ == "__main__":
                     flush=True,
                 )
             continue
-        for _, rows in groupby(globals()[f"{command}_coverage"](repeats), key=lambda row: row[0]):
+        for _, rows in groupby(COVERAGES[command](repeats), key=lambda row: row[0]):
             table = pd.DataFrame(rows, columns=["case", "quantity", "aim", "size", "held"])
             for key, own in table.groupby(["case", "quantity", "aim"], sort=False):
                 figures = own.groupby("size")["held"].agg(figure).reindex(SIZES, fill_value="")

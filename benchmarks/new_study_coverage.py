@@ -4,6 +4,7 @@
 
 Each repeat fits `judge` to a pilot with a weak AI, and forecasts a new study with a strong one. Each of the
 two has its own unexplained shift. The truth is the new study, simulated in the true world on many people.
+The first world is drawn from the fit's own prior, so there the intervals should hold by construction.
 """
 
 import sys

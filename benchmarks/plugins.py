@@ -1,4 +1,4 @@
-"""Times built-in models beside copies of their files that are loaded as a user's, guards and all."""
+"""Times seven built-in models beside copies of their files that are loaded as a user's, guards and all."""
 
 import re
 import subprocess

@@ -5,6 +5,7 @@
 With no part named, it runs all three.
 
 Whatever is trained or tuned in a world sees only people of seed 1, and all is scored on people of seed 2.
+In the two CIFAR-10 worlds, those people still meet the same images.
 Differences are in points of team accuracy, with 95% margins for Monte Carlo error.
 """
 

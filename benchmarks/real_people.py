@@ -16,7 +16,7 @@ class Study(NamedTuple):
     cells: list[str]
     """The columns whose combinations are its conditions."""
     learner: float | None = None
-    """The lower log loss of logistic regression and gradient boosting, as the docs describe them."""
+    """The lower log loss of logistic regression and gradient boosting, measured once on other folds."""
     first_answers: Any = "simulated"
 
 
