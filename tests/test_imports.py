@@ -2,7 +2,8 @@
 
 import ast
 from graphlib import TopologicalSorter
-from importlib.util import resolve_name
+from importlib import import_module
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,16 @@ def test_models_and_scenarios_know_nothing_of_what_runs_them():
         names = [name for _, name in imports(folder)]
         assert {name[1] for name in names if name[0] == "trustsim"} <= allowed
         assert not {name[0] for name in names} & {"numba", "hydra", "omegaconf", "pandas"}
+
+
+@pytest.mark.parametrize("folder", ["benchmarks", "scripts"])
+def test_the_scripts_import_only_names_that_exist(folder):
+    """Most of them take too long for any test to run, and pyright cannot resolve `trustsim` from there."""
+    for file, (*path, name) in imports(folder):
+        if path[:1] == ["trustsim"] and path[1:2] != [folder]:  # The second is a relative import.
+            module = import_module(".".join(path))
+            is_submodule = hasattr(module, "__path__") and find_spec(f"{module.__name__}.{name}")
+            assert is_submodule or hasattr(module, name), f"{'/'.join(file)}.py"
 
 
 def part(names):
