@@ -1,4 +1,4 @@
-"""Amounts as people write them, such as $1,200, 35 kg or 40%, in columns that share one unit.
+"""Amounts as people write them, such as $1,200, USD 950, 35 kg or 40%, in columns that share one unit.
 
 The rules are ours, and docs/trial-tables.md lists them.
 """
@@ -15,8 +15,10 @@ from .sheets import Sheet
 from .thousands import MARKS, Written, certain_sizes, is_grouped, marks_thousands
 
 _GAP = r"[\s\p{Zs}]*"
+_CURRENCY = r"[A-Za-z]{0,3}\p{Sc}|[A-Za-z]{2,3}\.?[\s\p{Zs}]"
+"""As in $5, US$5, USD 5 and Rs. 5. The likes of T5 and grade 5 name classes, so they do not match."""
 _AMOUNT = (
-    rf"^(?P<sign>[+\-−]?)(?P<before>\p{{Sc}}?){_GAP}"
+    rf"^(?P<sign>[+\-−]?)(?P<before>(?:{_CURRENCY})?){_GAP}"
     r"(?P<digits>[+\-−]?[.,]?\d(?:[\d.,'’\p{Zs}]*\d)?(?:[eE][+-]?\d+)?)"
     rf"{_GAP}(?P<after>[\p{{Sc}}%°]?\p{{L}}[\p{{L}}/²³]*|[\p{{Sc}}%°]?)$"
 )
@@ -33,7 +35,8 @@ def _digits_and_units(cells: pa.ChunkedArray) -> Written:
     parts = pc.extract_regex(cells, _AMOUNT)
     sign, before, digits, after = (pc.struct_field(parts, at) for at in range(4))
     digits = pc.coalesce(pc.binary_join_element_wise(sign, digits, ""), cells)
-    units = pc.utf8_lower(pc.binary_join_element_wise(before, after, "")).fill_null("")
+    units = pc.binary_join_element_wise(pc.utf8_trim_whitespace(before), after, "")
+    units = pc.utf8_lower(units).fill_null("")
     return Written(_without(digits, r"['’\p{Zs}]", matches(digits, _SPACED)), units)
 
 

@@ -32,6 +32,9 @@ def in_german(text):
     [
         (study(20_000), "${:,.0f}".format),
         (study(900, 2), "£{:,.2f}".format),
+        (study(1000), "USD {:.0f}".format),
+        (study(20_000), "US${:,.0f}".format),
+        (study(500), "Rs. {:.0f}".format),
         (study(500_000), "{:,.0f}".format),
         (study(1000, -1), "{:,.0f}".format),
         (study(500_000), lambda x: in_german(f"{x:,.0f} €")),
@@ -82,6 +85,7 @@ def test_padded_decimals_beside_whole_answers_are_not_thousands():
     [
         ("{:g}", "250k", "letters"),
         ("${:g}", "€250", "another unit"),
+        ("USD {:g}", "EUR 250", "another unit"),
         ("{:g} kg", "3 lb", "another unit"),
         ("{:g}", "200-300", "not a number"),
         ("{:g}", "1,234", "ambiguous"),

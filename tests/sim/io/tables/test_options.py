@@ -91,6 +91,12 @@ def test_ordered_classes_are_read_once_their_number_is_stated():
     assert read(estimates(1, 5, 1, 1), options=5).options == 5
 
 
+@pytest.mark.parametrize("form", ["grade {:g}", "T{:g}"])
+def test_ordered_classes_with_names_are_no_amounts(form):
+    data = estimates(1, 5, 1, 1)
+    assert read(data.assign(**{name: data[name].map(form.format) for name in ANSWERS})).options == 5
+
+
 @pytest.mark.parametrize(("options", "family"), [(2, None), (3, None), (10, None), (100, None), (100, 5)])
 @settings(max_examples=8)
 @given(seed=seeds, same_truth=st.booleans(), first_answer=st.booleans())
