@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -174,8 +175,15 @@ def _refuse_wide(sheet: Sheet, layout: Layout) -> None:
         )
 
 
-def missing(sheet: Sheet, name: str, alternative: str = "") -> InputError:
-    """The error to raise about a standard column that is needed."""
+def missing(sheet: Sheet, alternatives: Mapping[str, str], remark: str = "") -> InputError:
+    """The error to raise about standard columns that are needed.
+
+    `alternatives` has each one's name, with a clause that offers another way to supply it, or "".
+    """
+    sentences = []
+    for name, alternative in alternatives.items():
+        sentences.append(f"The column {name} is missing too." if sentences else "missing.")
+        sentences.append(f"Name yours with columns.{name}=HEADER{alternative}.")
     headers = some(list(dict.fromkeys(sheet.headers.values())), 15)
-    advice = f"Name yours with columns.{name}=HEADER{alternative}."
-    return sheet.error(None, name, f"missing. {advice} The headers are: {headers}.")
+    sentences += [remark, f"The headers are: {headers}."]
+    return sheet.error(None, next(iter(alternatives)), " ".join(filter(None, sentences)))

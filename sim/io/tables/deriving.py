@@ -68,7 +68,8 @@ def derive_difficulty(sheet: Sheet, person: Ints, correct: Floats | None) -> Flo
     from scipy.special import ndtri
 
     if "item" not in sheet or correct is None:
-        raise missing(sheet, "human_correct" if "item" in sheet else "item", ", which difficulty=items needs")
+        lacking = {"item": "item" not in sheet, "human_correct": correct is None}
+        raise missing(sheet, {name: ", which difficulty=items needs" for name in lacking if lacking[name]})
     item, items = sheet.coded("item")
     pair = np.unique(person * len(items) + item, return_inverse=True)[1]
     answered = ~np.isnan(correct) & ~matching(sheet, "item", None)

@@ -144,7 +144,8 @@ def read_trials(data: str | os.PathLike[str] | pd.DataFrame, layout: Layout | No
     sheet = apply_filters(read_columns(data, layout), layout)
     if unanswered := is_design(sheet, layout):
         sheet, layout = as_unanswered(sheet, layout)
-    _check_columns(sheet, layout)
+    _refuse_qualtrics_headers(sheet)
+    _refuse_missing_columns(sheet, layout)
     layout = with_stated_options(sheet, layout)
     sheet = as_plain_numbers(sheet, layout.task.table.in_one_unit)
 
@@ -239,26 +240,38 @@ def read_classes_or_estimates(data: Any, layout: Layout) -> TrialTable:
     return replace(table, notes=(note, *table.notes))
 
 
-def _check_columns(sheet: Sheet, layout: Layout) -> None:
+def _refuse_qualtrics_headers(sheet: Sheet) -> None:
     first = "responseid" if "responseid" in sheet else sheet.names[0]
     *above, cell = sheet.strings(first)[:2].to_pylist()
     if cell.startswith('{"ImportId"'):
         hint = f"drop.{first}='[{','.join([*above, '*ImportId*'])}]'"
         raise sheet.error(0, None, f"Qualtrics's extra header rows are not trials. Leave them out: {hint}")
+
+
+def _refuse_missing_columns(sheet: Sheet, layout: Layout) -> None:
+    """Names them all at once, so that one more command can mend them."""
+    alternatives: dict[str, str] = {}
     if "person" not in sheet:
-        raise missing(sheet, "person", ", or take it from file names, as in data='lab/{person}.csv'")
+        alternatives["person"] = ", or take it from file names, as in data='lab/{person}.csv'"
     if "trial" not in sheet and layout.numbering == "column":
-        raise missing(sheet, "trial", ", or set numbering=file to number the rows in file order")
-    derivations = layout.task.derivations
+        alternatives["trial"] = ", or set numbering=file to number the rows in file order"
+    derivations, mentioned = layout.task.derivations, set(sheet.names)
     present = {*sheet.names, *layout.derivable(sheet)}
     ignored = [name for name in layout.columns if not layout.header(name)]
-    if name := min(layout.task.table.needed(present, ignored) - present, default=None):
-        sources = some(derivations[name].sources) if name in derivations else ""
-        raise missing(sheet, name, sources and f", or name the answers that give it ({sources})")
+    needed = sorted(layout.task.table.needed(present, ignored) - present)
+    for name in needed:
+        sources = derivations[name].sources if name in derivations else ()
+        alternatives[name] = f", or name the answers that give it ({some(sources)})" if sources else ""
+        mentioned.update([name, *sources])
     for name in layout.scale:
         scaled = layout.recorded("rating") if name == "ratings" else [name]
         if not any(column in sheet for column in scaled):
-            raise missing(sheet, scaled[0], f", or remove scale.{name}")
+            alternatives.setdefault(scaled[0], f", or remove scale.{name}")
+    if alternatives:
+        # With only the person's own answers named, the table would be read as one of solo trials.
+        others = [name for name in layout.answers if name not in mentioned] if needed else []
+        remark = f"If the table has them, name these answers too: {some(others)}." if others else ""
+        raise missing(sheet, alternatives, remark)
 
 
 def _trial_numbers(sheet: Sheet) -> Ints:

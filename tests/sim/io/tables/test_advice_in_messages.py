@@ -30,3 +30,13 @@ def test_a_recorded_design_names_the_settings_as_it_takes_them(export):
 def test_empty_final_answers_are_counted(export):
     table = export.assign(trial=range(5), final_answer=["b", None, "a", None, "b"])
     assert any("final_answer is empty on 2 of the 5" in note for note in sim.read_trials(table).notes)
+
+
+def test_every_missing_column_is_named_at_once(export):
+    theirs = export.add_prefix("My ")
+    with pytest.raises(sim.InputError) as refusal:
+        sim.read_trials(theirs)
+    named = [name for name in export if name in str(refusal.value).partition("The headers are")[0]]
+    settings = {"columns": {name: f"My {name}" for name in named}, "drop": {"My Phase": "practice"}}
+    assert sim.read_trials(theirs, sim.Layout.from_settings(settings)).task == "advice"
+    assert len(named) == 6
