@@ -9,6 +9,7 @@ from ...agents.model import Agent, Model, PerCell, Value
 from ..errors import InputError, suggest
 from .catalogue import owners, settings_of
 from .data_files import Packed, default_file, read_data
+from .dotted_keys import refuse_dotted
 from .options import choice
 from .usage import SettingUsage
 from .values import parameter_value
@@ -30,6 +31,8 @@ def refuse_unknown(prefix: str, node: Any, known: Collection[str]) -> None:
         raise InputError(f"{prefix} takes named entries ({', '.join(known)}), not {node!r}.")
     for name in node:
         if name not in known:
+            if str(name).partition(".")[0] in known:
+                refuse_dotted(name, prefix)
             options = [f"{prefix}.{other}" for other in known]
             raise InputError(f"Unknown setting {prefix}.{name}. {suggest(f'{prefix}.{name}', options)}")
 
@@ -126,6 +129,7 @@ def _winning_settings(model: Model, layers: list[Layer], usage: SettingUsage) ->
 
 def _note_foreign(model: Model, prefix: str, name: str, usage: SettingUsage) -> None:
     """Records a setting that this model lacks: as absent if a built-in model has it, else as unknown."""
+    refuse_dotted(name, prefix)
     key, built_in = f"{prefix}.{name}", owners(model.kind)
     if name in built_in:
         usage.absent[key] = f"{model.name} has no {name}; it belongs to {' or '.join(built_in[name])}"

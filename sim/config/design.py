@@ -176,6 +176,8 @@ def blame_bad_cell(request: Request, message: str) -> None:
     table = request.options.get("conditions")
     if not table or message.startswith(table):
         return
+    from ..io.tables.cells import MISSING
+
     sheet = _read_conditions(request)
     for key in sheet.names:
         if not re.search(rf"(?<![\w.]){re.escape(key)}(?!\.?\w)", message):
@@ -184,4 +186,6 @@ def blame_bad_cell(request: Request, message: str) -> None:
             spellings = [cell] if isinstance(cell, str) else [str(cell), str(float(cell)), f"{cell:g}"]
             shown = "|".join(map(re.escape, spellings))
             if shown and re.search(rf"(=|: |not |be )'?({shown})(?!\.?\w)", message):
+                if str(cell).lower() in MISSING:
+                    message = f"{cell} is not a value. For the setting's default, leave the cell empty."
                 raise sheet.error(row, key, message) from None

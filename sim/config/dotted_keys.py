@@ -52,6 +52,17 @@ def assign(tree: dict[str, Any], key: str, value: Any) -> None:
         raise InputError(f"~{key}: there is no such setting to remove.")
 
 
+def refuse_dotted(name: Any, prefix: str = "") -> None:
+    """Refuses a name in the tree, under the key `prefix`, that has a dot. Nothing would read it.
+
+    Only a typed key is cut at its dots, so such a name comes from a YAML file or a value in {...}.
+    """
+    if "." in (name := str(name)):
+        nested = name.replace(".", ": {") + ": VALUE" + "}" * name.count(".")
+        key = f"{prefix}.{name}" if prefix else name
+        raise InputError(f"{key}: a key in a YAML file or in {{...}} takes no dots. Nest it, as in `{nested}`.")
+
+
 def references(node: Any) -> set[str]:
     """Returns the keys that `${...}` refers to anywhere in the node."""
     if isinstance(node, dict | list):

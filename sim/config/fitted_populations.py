@@ -57,9 +57,9 @@ _NEGLIGIBLE = 1e-9
 
 
 def is_fitted(node: Mapping[str, Any]) -> bool:
-    """Whether the population's settings name a fit's folder."""
+    """Whether the population's settings name a fit's folder. Unlike a built-in source, that has a slash."""
     source = node.get("source")
-    return source not in (None, "priors", "table4") and Path(str(source)).name != source
+    return isinstance(source, str) and Path(source).name != source
 
 
 def read_fitted(folder: str) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from ...scenarios.empirical import DISCERNMENT_SD, shared_errors_sd
 from ...scenarios.payoffs import STANDARD_STAKES
 from ..errors import InputError
 from .fitted_populations import Fitted, is_fitted, read_fitted
-from .options import Option, choice
+from .options import Option
 from .values import parameter_value
 
 EMPIRICAL = "empirical"
@@ -56,10 +56,15 @@ def _values(node: Mapping[str, Any], model: Model) -> dict[str, Any]:
         values = _fitted_values(_SameFitted(fitted))
     elif stray := [key for key in ("draw", "group") if node.get(key) is not None]:
         raise InputError(f"population.{stray[0]} needs a fitted population, as in population=outputs/pilot.")
-    elif source and choice("population.source", source, ("priors", "table4")) == "priors":
+    elif source == "priors":
         values = {name: parameter.prior for name, parameter in model.parameters.items() if parameter.prior}
-    elif source:
+    elif source == "table4":
         values = {name: PerPerson(np.array(listed)) for name, listed in ding_participants.PARAMETERS.items()}
+    elif source is not None:
+        raise InputError(
+            f"population.source cannot be {source!r}. Choose {EMPIRICAL}, priors or table4, or give the path "
+            "of a fit's folder with a slash in it, as in ./pilot."
+        )
     return values | {name: value for name, value in node.items() if name not in _SETTINGS}
 
 

@@ -10,10 +10,11 @@ from typing import Any
 
 from hydra.core.override_parser.types import Glob
 
+from ...scenarios.task import built_in_tasks
 from ..errors import InputError, require_extra, suggest
-from .catalogue import built_in_models, find_task
+from .catalogue import KINDS, built_in_models, choices_of, find_task, known_keys
 from .covariate_sweeps import check_covariate_sweeps
-from .dotted_keys import assign, references, resolved
+from .dotted_keys import assign, references, refuse_dotted, resolved
 from .groups import PRIMARY, Groups, Tree
 from .manifest import NAME, read_manifest, recorded_overrides
 from .options import Option
@@ -226,9 +227,6 @@ def usable_choices(groups: Groups, group: str, typed: Mapping[str, Any]) -> list
 
     Some need a table, and a task with agents of its own shares no models with the others.
     """
-    from ...scenarios.task import built_in_tasks
-    from .catalogue import KINDS, choices_of
-
     names = [name for name in groups.choices(group) if name != RECORDED or "scenario.data" in typed]
     chosen = str(typed.get("scenario.task", typed.get("scenario")))
     for task in built_in_tasks().values():
@@ -273,8 +271,6 @@ def _refuse_unknown(
     typed: Mapping[str, Any], tree: Tree, declared: Mapping[str, Option], groups: Groups
 ) -> None:
     """Refuses a top-level key that is no option or group. Deeper keys are checked by their builders."""
-    from .catalogue import known_keys
-
     sections = (*SECTIONS, *groups.names) if "people" in declared else ()
     # A key of the user's own is welcome as long as some ${...} refers to it.
     welcome = {*declared, *sections, *(key.partition(".")[0] for key in references(tree))}
@@ -288,6 +284,5 @@ def _refuse_unknown(
             raise InputError(
                 f"Unknown setting {key}. {suggest(same_ending[0] if same_ending else key, known)}"
             )
-        if "." in key and key in composed:  # Nothing would read it.
-            nested = key.replace(".", ": {") + ": VALUE" + "}" * key.count(".")
-            raise InputError(f"{key}: a YAML file takes no dotted keys. Nest it, as in `{nested}`.")
+        if key in composed:
+            refuse_dotted(key)

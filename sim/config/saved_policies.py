@@ -24,7 +24,9 @@ def read_policy(name: Any) -> tuple[dict[str, Any], Path]:
     path = Path(str(name)).expanduser().absolute()
     path = path / BEST_POLICY if path.is_dir() else path
     try:
-        settings = read_yaml(path.read_text("utf-8-sig"))
+        settings = read_yaml(path)
+    except InputError:
+        raise
     except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
         raise InputError(f"policy: {path} cannot be read: {one_line(error)}") from None
     if not (isinstance(settings, dict) and isinstance(settings.get("model"), str)):

@@ -13,6 +13,7 @@ from ...scenarios.schedule import Scenario
 from ..engine.structure import Effect, Structure
 from ..errors import InputError, suggest
 from ..io.tables.layout import Layout
+from .dotted_keys import refuse_dotted
 from .fitted_populations import Fitted, parameters_of
 from .populations import SHARED_ERRORS, STRUCTURE
 from .values import number
@@ -155,6 +156,7 @@ def typed_terms(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
 
 
 def _slopes(name: str, node: Any, values: Mapping[str, Value]) -> Iterator[tuple[str, float]]:
+    refuse_dotted(name, "population.effects")
     _check_parameter(key := f"population.effects.{name}", name, values)
     if not isinstance(node, Mapping):
         raise InputError(f"{key} takes a number for each term, as in {key}.age=0.02.")

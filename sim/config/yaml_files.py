@@ -55,9 +55,20 @@ class _Loader(yaml.SafeLoader):
 _Loader.add_constructor(_TAG + "int", lambda _, node: int(str(node.value)))
 
 
-def read_yaml(source: Any) -> Any:
-    """Returns the plain values in a text or an open file."""
-    return yaml.load(source, _Loader)
+def _check_encoding(path: Path) -> None:
+    try:
+        text = path.read_text("utf-8-sig")
+    except UnicodeError:
+        text = None
+    if text is None or "\0" in text:  # UTF-16 without its byte-order mark decodes, but has these.
+        raise InputError(f"{path} is not UTF-8 text. Save it again, with UTF-8 as its encoding.")
+
+
+def read_yaml(path: Path) -> Any:
+    """Returns the plain values in a YAML file."""
+    _check_encoding(path)
+    with path.open(encoding="utf-8-sig") as file:
+        return yaml.load(file, _Loader)
 
 
 def _state_unit(scenario: dict[str, Any]) -> None:
@@ -90,10 +101,8 @@ class YamlFiles(FileConfigSource):
 
     def load_config(self, config_path: str) -> ConfigResult:
         path = Path(self.path, self._normalize_file_name(config_path))
-        with path.open(encoding="utf-8-sig") as file:
-            header = self._get_header_dict(file.read(_HEADER_LENGTH))
-            file.seek(0)
-            settings = read_yaml(file) or {}
+        settings = read_yaml(path) or {}
+        header = self._get_header_dict(path.read_text("utf-8-sig")[:_HEADER_LENGTH])
         refuse_resolvers(settings)
         if isinstance(settings, dict):
             # Hydra would import the packages that it lists.

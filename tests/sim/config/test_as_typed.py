@@ -123,3 +123,28 @@ def test_another_unit_changes_nothing_once_it_is_stated(own):
 
 def test_the_unit_is_part_of_a_cells_identity():
     assert len(set(reliance("scenario.stakes=8,80,800"))) == 3
+
+
+@pytest.mark.parametrize(
+    ("remark", "encoding"), [("plain", "utf-16"), ("plain", "utf-16-le"), ("café", "cp1252")]
+)
+def test_a_file_in_another_encoding_is_named(own, tmp_path, remark, encoding):
+    chosen = own(f"# {remark}\nmodel: fixed", "policy", encoding)
+    for settings in (chosen, [f"policy={tmp_path / 'policy/own.yaml'}"]):
+        with pytest.raises(InputError, match=r"own\.yaml is not UTF-8"):
+            scenario(*settings)
+
+
+@pytest.mark.parametrize(
+    ("group", "text", "nested"),
+    [
+        ("scenario", "payoffs.rely_right: 5", "payoffs: {rely_right: VALUE}"),
+        ("scenario", "blocks: [{ai.accuracy: 0.6}]", "ai: {accuracy: VALUE}"),
+        ("human", "model: rw\nbeta0.shift: 1", "beta0: {shift: VALUE}"),
+        ("population", "covariates.age: 30", "covariates: {age: VALUE}"),
+        ("population", "covariates: {age: 30}\neffects: {beta0.age: 1}", "beta0: {age: VALUE}"),
+    ],
+)
+def test_a_dotted_key_at_any_depth_is_shown_nested(own, group, text, nested):
+    with pytest.raises(InputError, match=nested):
+        scenario(*own(text, group))

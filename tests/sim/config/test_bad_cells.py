@@ -20,6 +20,13 @@ def test_a_bad_cell_is_named_with_its_file_and_row(tmp_path, key, good, bad):
         run(SMALL, conditions=tmp_path / "c.csv")
 
 
+@pytest.mark.parametrize(("key", "good"), [("ai.accuracy", 0.7), ("human", "rw")])
+def test_a_marker_for_a_missing_value_is_told_to_be_empty(tmp_path, key, good):
+    (tmp_path / "c.csv").write_text(f"condition,{key}\na,{good}\nb,NA\n")
+    with pytest.raises(InputError, match=r"row 3.*leave the cell empty"):
+        run(SMALL, conditions=tmp_path / "c.csv")
+
+
 def test_remarks_are_no_part_of_a_conditions_name(tmp_path):
     (tmp_path / "c.csv").write_text("condition,ai.accuracy,notes\nlow,0.6,seen\nhigh,0.9,seen\n")
     summary = compare(SMALL, conditions=tmp_path / "c.csv", robustness=False).summary

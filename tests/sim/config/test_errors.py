@@ -15,6 +15,8 @@ BLOCKS = "scenario.blocks="
         ("scenario.trails=5", "mean scenario.trials"),
         ("scenario.payoffs.rely=5", "scenario.payoffs.rely"),
         ("population.sigma=1", "population.sigma"),
+        ("population.source=pilot", r"empirical, priors or table4.*\./pilot"),
+        ("population.source=false", "population.source cannot be"),
         ("costs.asks=1", "mean costs.ask"),
         ("policy=dynamc", "mean dynamic"),
         ("+experiment=trust_repar", "mean trust_repair"),
