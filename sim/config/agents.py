@@ -50,7 +50,7 @@ def build_agent(
     what a parameter may need, such as a signal, to the reason why this run has none. `ai` is the name of the
     run's AI, which picks among a model's shipped data files.
     """
-    parameters, given = model.parameters, _winning_settings(model, layers, usage)
+    parameters, given = model.parameters, winning_settings(model, layers, usage)
     replaced = {parameters[name].replaces for name in given if name in parameters}
     values: dict[str, Value] = {}
     for name, parameter in parameters.items():
@@ -106,7 +106,7 @@ def _drop_error_correlation(
             )
 
 
-def _winning_settings(model: Model, layers: list[Layer], usage: SettingUsage) -> dict[str, _Setting]:
+def winning_settings(model: Model, layers: list[Layer], usage: SettingUsage) -> dict[str, _Setting]:
     """Returns, for each of the model's settings that some layer gives, the last one to give it."""
     accepted = settings_of(model)
     given: dict[str, _Setting] = {}

@@ -107,14 +107,14 @@ def _refuse_two_abilities(prefix: str, node: Mapping[str, Any], model: Model) ->
         )
 
 
+def replaced_by_accuracy(tree: Tree, model: Model) -> set[str]:
+    """The names of the parameters whose values follow from `human.accuracy`, if that is set."""
+    return set_by_accuracy(model) if "accuracy" in tree["human"] and _takes_accuracy(model) else set()
+
+
 def typed_parameters(tree: Tree, model: Model) -> set[str]:
     """The names of the parameters whose typed values take the place of a fitted population's."""
-    by_accuracy = "accuracy" in tree["human"] and _takes_accuracy(model)
-    return {
-        *tree["population"],
-        *_typed_values(tree, model),
-        *(set_by_accuracy(model) if by_accuracy else ()),
-    }
+    return {*tree["population"], *_typed_values(tree, model), *replaced_by_accuracy(tree, model)}
 
 
 def block_changes(

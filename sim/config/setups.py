@@ -1,21 +1,21 @@
 """Turns composed settings into a validated `Setup`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...agents.distributions import Distribution, Tabulated, describe
-from ...agents.model import PerPerson, names_used
+from ...agents.model import Model, PerPerson, names_used
 from ...scenarios.empirical import has_studies
 from ...scenarios.recording import Recorded
 from ...scenarios.task import Task
 from ..engine.setup import Setup
 from ..errors import InputError
-from .agents import refuse_unknown
+from .agents import refuse_unknown, winning_settings
 from .blocks import ScenarioBuilder
 from .catalogue import COSTS, KINDS, find_model, find_task, model_in, serves, usual_model
 from .dotted_keys import references, resolved
 from .groups import Groups, Tree
-from .humans import build_human, typed_parameters
+from .humans import build_human, replaced_by_accuracy, typed_parameters
 from .items import with_items
 from .populations import population_ai, population_ratings, population_values
 from .recorded import refuse_unclear_manipulations
@@ -30,18 +30,12 @@ _UNMANIPULATED = {
 }
 
 
-def declared_defaults(request: Request, tree: Tree) -> Tree:
-    """By section, the values that apply where the tree is silent."""
-    defaults: Tree = {"costs": {name: cost.default for name, cost in COSTS.items()}}
-    models = {kind: model_in(tree, kind, request.groups.folder) for kind in KINDS}
-    of_population = {
-        "human": population_values(tree["population"], models["human"]),
-        "ai": population_ai(tree["population"], models["human"], models["ai"]),
-    }
-    for kind, model in models.items():
-        given = of_population.get(kind, {})
-        defaults[kind] = {key: _described(given.get(key, p.default)) for key, p in model.parameters.items()}
-    return defaults
+def _models_and_populations(request: Request, tree: Tree) -> Iterator[tuple[Model, dict[str, Any]]]:
+    """Yields the human, the AI and the policy, each with the values that the population gives it."""
+    human, ai, policy = (model_in(tree, kind, request.groups.folder) for kind in KINDS)
+    yield human, population_values(tree["population"], human)
+    yield ai, population_ai(tree["population"], human, ai)
+    yield policy, {}
 
 
 def _described(value: Any) -> Any:
@@ -52,17 +46,35 @@ def _described(value: Any) -> Any:
     return describe(value) if isinstance(value, Distribution) else value
 
 
-def filled_in(request: Request, tree: Tree) -> Tree:
+def _with_defaults(request: Request, tree: Tree) -> Tree:
     """The tree with every default written out."""
-    defaults = declared_defaults(request, tree)
+    defaults: Tree = {"costs": {name: cost.default for name, cost in COSTS.items()}}
+    for model, given in _models_and_populations(request, tree):
+        defaults[model.kind] = {
+            name: _described(given.get(name, parameter.default)) for name, parameter in model.parameters.items()
+        }
     options = {key: option.default for key, option in request.declared.items() if key not in tree}
     return tree | {section: values | tree.get(section, {}) for section, values in defaults.items()} | options
+
+
+def filled_in(request: Request, tree: Tree) -> Tree:
+    """The settings as a user is shown them: with every default, but no value that another one replaces."""
+    shown = _with_defaults(request, tree)
+    for model, of_population in _models_and_populations(request, tree):
+        kind = model.kind
+        given = winning_settings(model, [("population", of_population), (kind, tree[kind])], SettingUsage())
+        unused = replaced_by_accuracy(tree, model) - tree[kind].keys() if kind == "human" else set()
+        for name, parameter in model.parameters.items():
+            if parameter.replaces:
+                unused.add(parameter.replaces if name in given else name)
+        shown[kind] = {name: value for name, value in shown[kind].items() if name not in unused}
+    return shown
 
 
 def interpolated(request: Request, tree: Tree) -> Tree:
     """With `${...}` resolved, and suited to its task. It may refer to a default, which stays out of it."""
     if references(tree):
-        whole = resolved(filled_in(request, tree))
+        whole = resolved(_with_defaults(request, tree))
         tree = {
             key: {name: whole[key][name] for name in node} if isinstance(node, dict) else whole[key]
             for key, node in tree.items()

@@ -8,6 +8,7 @@ from pandas.testing import assert_frame_equal
 from trustsim.sim import InputError, each, run
 from trustsim.sim.config.groups import Groups
 from trustsim.sim.config.overrides import read_value
+from trustsim.sim.io.folders.provenance import make_manifest
 from trustsim.sim.workflows import request_for
 
 SMALL = {"people": 20, "seed": 0}
@@ -66,6 +67,21 @@ def test_a_typed_value_replaces_a_distribution_whole():
 def test_a_scenario_sets_defaults_that_yield_to_what_is_typed():
     choices = run("scenario=images", "ai=unaware", SMALL).config["choices"]
     assert (choices["population"], choices["ai"], choices["policy"]) == ("warmsley", "unaware", "dynamic")
+
+
+@pytest.mark.parametrize(
+    ("settings", "kind", "used", "replaced"),
+    [
+        ("scenario=estimation human.noise=5", "human", "noise", "relative_noise"),
+        ("scenario=estimation population.noise=5", "human", "noise", "relative_noise"),
+        ("scenario=estimation", "human", "relative_noise", "noise"),
+        ("ai.noise=0.3", "ai", "noise", "accuracy"),
+        ("human.accuracy=0.7", "human", "accuracy", "sigma_h"),
+    ],
+)
+def test_a_results_config_shows_no_value_that_another_replaced(settings, kind, used, replaced):
+    shown = make_manifest(request_for("run", settings.split()))[kind]
+    assert used in shown and replaced not in shown
 
 
 def test_a_typed_beta1_is_taken_as_it_is_and_a_populations_is_rescaled():
