@@ -39,6 +39,7 @@ from .recorded import (
 )
 from .request import Request
 from .schedule_checks import MOST_TRIALS, check_advisers, check_schedule
+from .tables_of_fits import FROM_FIT
 from .task_checks import check_task
 from .usage import SettingUsage
 from .values import number, parameter_value, task_setting
@@ -63,7 +64,7 @@ BLOCK_KEYS = (
     *BLOCK_FLAGS,
 )
 FEEDBACK = ("always", "relied", "never")
-_OF_RECORDINGS = {"first_answers", *SETTINGS} - {"difficulty"}
+_OF_RECORDINGS = {"first_answers", FROM_FIT, *SETTINGS} - {"difficulty"}
 _OF_THE_TABLE = ("trials", "blocks", "options", "advisers", *MANIPULATIONS)
 OF_SOME_TASKS = tuple(key for task in built_in_tasks().values() for key in task.scenario_parameters)
 """The settings of the scenario that built-in tasks declare for themselves."""
@@ -87,7 +88,8 @@ class ScenarioBuilder:
         self.request, self.tree, self.usage = request, tree, usage
         self.node: dict[str, Any] = tree["scenario"]
         self.task = find_task(self.node, request.groups.folder)
-        refuse_unknown("scenario", self.node, [*SCENARIO_KEYS, *SETTINGS, *self.task.scenario_parameters])
+        known = [*SCENARIO_KEYS, *SETTINGS, FROM_FIT, *self.task.scenario_parameters]
+        refuse_unknown("scenario", self.node, known)
         self.study = None if self.node.get("data") is None else read_study(self.node, self.task)
         self.ai = find_model("ai", tree["ai"], request.groups.folder, self.task)
         classes = self.node.get("classes")

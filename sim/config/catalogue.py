@@ -55,7 +55,8 @@ SCENARIO_KEYS = {
     "item_ease_sd": "the SD of the items' effects on people's first answers being right, in probits",
     "item_pull_sd": "the SD of the items' effects on following the AI, in probits",
     "item_set": "which of a seed's sets of items everyone meets, from 0",
-    "data": "for scenario=recorded, the trial table. scenario.columns, keep and the rest say how to read it",
+    "data": "for scenario=recorded, the trial table, or a fit's folder for the table as that fit read it. "
+    "scenario.columns, keep and the rest say how to read one",
     "first_answers": "for scenario=recorded: simulated, or recorded, which keeps them and their confidence",
 } | {
     key: f"in the {name} task, {parameter.meaning}"

@@ -60,7 +60,9 @@ def refuse_dotted(name: Any, prefix: str = "") -> None:
     if "." in (name := str(name)):
         nested = name.replace(".", ": {") + ": VALUE" + "}" * name.count(".")
         key = f"{prefix}.{name}" if prefix else name
-        raise InputError(f"{key}: a key in a YAML file or in {{...}} takes no dots. Nest it, as in `{nested}`.")
+        raise InputError(
+            f"{key}: a key in a YAML file or in {{...}} takes no dots. Nest it, as in `{nested}`."
+        )
 
 
 def references(node: Any) -> set[str]:

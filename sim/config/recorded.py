@@ -20,6 +20,7 @@ from ..errors import InputError
 from ..io.tables.layout import PAYOFFS, SETTINGS, Layout
 from ..notes import Routine
 from .options import choice
+from .tables_of_fits import FROM_FIT, notes_on_fit
 from .values import task_setting
 
 if TYPE_CHECKING:
@@ -39,7 +40,9 @@ def read_study(node: Mapping[str, Any], task: Task = DELEGATION) -> "TrialTable"
     from ..io.tables.trials import read_classes_or_estimates, read_trials
 
     if (data := node.get("data")) is None:
-        raise InputError("scenario=recorded needs a trial table, as in scenario.data=trials.csv.")
+        raise InputError(
+            "scenario=recorded needs a trial table, as in scenario.data=trials.csv, or the folder of a fit."
+        )
     settings = {key: node.get(key) for key in SETTINGS}
     settings["difficulty"] = "items" if node["difficulty"] == "items" else None
     # Another scenario's own number of options says nothing of the table.
@@ -48,22 +51,27 @@ def read_study(node: Mapping[str, Any], task: Task = DELEGATION) -> "TrialTable"
     reading = DELEGATION if task.standard_agents and not task.extensions else task
     layout = Layout.from_settings(settings, reading, node.get("options") if is_stated else None)
     layout = replace(layout, takes_design=True)
-    key = (data if isinstance(data, str) else id(data)), repr(layout)
+    fit = node.get(FROM_FIT)
+    key = (data if isinstance(data, str) else id(data)), repr(layout), str(fit)
     if key not in _studies:
         read = read_classes_or_estimates if node.get("task") == "auto" else read_trials
         try:
             study = read(data, layout)
         except InputError as error:
-            raise InputError(f"{error}{_under_scenario(str(error))}") from None
-        _studies[key] = _replayable(study)
+            whose = f" This is the table of the fit in {fit}." if fit else ""
+            raise InputError(f"{error}{whose}{_under_scenario(str(error))}") from None
+        _studies[key] = _replayable(replace(study, notes=(*notes_on_fit(fit), *study.notes)))
     return _studies[key]
 
 
 def _under_scenario(message: str) -> str:
     """The reader's advice names its settings as `fit` takes them, and here they have a prefix."""
     named = re.search(rf"(?<![\w./])({'|'.join(SETTINGS)})(\.\w+)?=", message)
+    if not named:
+        return ""
     return (
-        f" For scenario.data, such settings start with scenario., as in scenario.{named[0]}…" if named else ""
+        f" For scenario.data, such settings start with scenario., as in scenario.{named[0]}… If you gave "
+        "them to fit, scenario.data can name that fit's folder in their place."
     )
 
 

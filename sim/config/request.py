@@ -22,6 +22,7 @@ from .overrides import GROUPS, SECTIONS, Each, Interval, as_argument, flattened,
 from .plugins import forget_plugins, plugin_path
 from .recorded import RECORDED, forget_studies
 from .stored_code import PLUGIN_FLAG, Stored, python_files
+from .tables_of_fits import with_table_of_fit
 
 # Hydra's other spellings of the two flags.
 _FLAGS = {
@@ -92,6 +93,11 @@ def first(value: Any) -> Any:
 def _tree(groups: Groups, values: Mapping[str, Any]) -> Tree:
     tree = groups.compose({key: value for key, value in values.items() if key in groups.names})
     groups.refuse_unnamed(values, groups.data_file)
+    if of_fit := with_table_of_fit(
+        tree["scenario"], values.get("scenario.data", tree["scenario"].get("data"))
+    ):
+        tree["scenario"] = of_fit
+        values = {key: value for key, value in values.items() if key != "scenario.data"}
     # Whole values first, so that a part typed before its whole is not lost.
     for key in sorted(values, key=lambda key: key.count(".")):
         if key not in groups.names:

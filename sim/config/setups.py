@@ -51,7 +51,8 @@ def _with_defaults(request: Request, tree: Tree) -> Tree:
     defaults: Tree = {"costs": {name: cost.default for name, cost in COSTS.items()}}
     for model, given in _models_and_populations(request, tree):
         defaults[model.kind] = {
-            name: _described(given.get(name, parameter.default)) for name, parameter in model.parameters.items()
+            name: _described(given.get(name, parameter.default))
+            for name, parameter in model.parameters.items()
         }
     options = {key: option.default for key, option in request.declared.items() if key not in tree}
     return tree | {section: values | tree.get(section, {}) for section, values in defaults.items()} | options
