@@ -1,4 +1,7 @@
-"""The profiles that people draw from, and the value of a formula's terms for each profile and block."""
+"""The covariates of simulated people, and the value that they give a formula's terms in each block.
+
+A profile is one combination of the covariates' values. There are a few thousand, and each person draws one.
+"""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from math import ceil, prod
@@ -13,9 +16,9 @@ from ...scenarios.schedule import Scenario
 from ..engine.streams import name_bits
 from ..errors import InputError, suggest
 from ..io.tables.layout import LABELS
-from ..io.tables.names import normalise
+from ..io.tables.names import TRUTH, normalise
 from .fitted_terms import KEY, FittedPart, check_reach, fitted_parts, part_names
-from .levels import TRUTH, as_columns, as_factor, find_level
+from .levels import as_columns, as_factor, find_level
 from .options import is_number
 from .recorded_covariates import RecordedCovariates
 from .terms import Part, learn_parts, parts_of
@@ -58,7 +61,11 @@ def _typed(name: str, value: Any, count: int) -> Array:
 
 
 class Profiles:
-    """A variable comes from what was typed, the scenario's blocks or table, or else the fit's own people."""
+    """A population's profiles.
+
+    Each variable comes from what was typed, from the scenario's blocks or table, or else from the fit's own
+    people.
+    """
 
     def __init__(
         self,

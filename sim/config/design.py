@@ -15,8 +15,8 @@ import numpy as np
 from ..errors import InputError, suggest
 from .catalogue import known_keys
 from .options import MOST_CELLS
-from .overrides import Each, Interval, read_value
-from .request import SECTIONS, Request
+from .overrides import SECTIONS, Each, Interval, read_value
+from .request import Request
 
 if TYPE_CHECKING:
     from ..io.tables.sheets import Sheet

@@ -47,9 +47,10 @@ from .values import distribution
 
 FITTED_FILE = "population.json"
 FITTED_VERSION = 4
-_DRAWS, _STRATA = 500, 20
-_QUANTILES = np.array([NormalDist().inv_cdf((rank + 0.5) / _DRAWS) for rank in range(_DRAWS)])
+_DRAWS = 500
 """The number of draws in a record, which is as many as a fit keeps."""
+_STRATA = 20
+_QUANTILES = np.array([NormalDist().inv_cdf((rank + 0.5) / _DRAWS) for rank in range(_DRAWS)])
 _CEILING_GRID = np.linspace(-FAR, FAR, 1401)
 """The centres, 0.01 apart, among which the highest one under a parameter's ceiling is sought."""
 _NEGLIGIBLE = 1e-9
@@ -60,6 +61,17 @@ def is_fitted(node: Mapping[str, Any]) -> bool:
     """Whether the population's settings name a fit's folder. Unlike a built-in source, that has a slash."""
     source = node.get("source")
     return isinstance(source, str) and Path(source).name != source
+
+
+def studies_left_out(node: Mapping[str, Any]) -> list[str]:
+    """Returns the names in `population.without`, which may be one name or a list."""
+    without = node.get("without", [])
+    return [str(name) for name in (without if isinstance(without, list) else [without])]
+
+
+def draw_count(record: Mapping[str, Any]) -> int:
+    """Returns the number of posterior draws in one model's record."""
+    return len(next(iter(record["fitted"].values()))["spreads"])
 
 
 def read_fitted(folder: str) -> dict[str, Any]:
@@ -207,17 +219,14 @@ class Fitted:
     def of(cls, node: Mapping[str, Any], model: Model) -> "Fitted | None":
         """Returns the people that the population's settings name, or None if they come from no fit."""
         if node.get("source") == "empirical":
-            without = node.get("without", [])
-            without = without if isinstance(without, list) else [without]
-            record = _empirical(model, tuple(map(str, without)), studies_of(model).written)
+            record = _empirical(model, tuple(studies_left_out(node)), studies_of(model).written)
         elif is_fitted(node):
             record = _record(node["source"], model)
         else:
             return None
         draw, group = node.get("draw"), node.get("group")
         if draw is not None:
-            count = len(next(iter(record["fitted"].values()))["spreads"])
-            draw = whole_number("population.draw", draw, 0, count - 1)
+            draw = whole_number("population.draw", draw, 0, draw_count(record) - 1)
         if group is not None:
             from .levels import find_level  # It needs pandas, which a plain population does without.
 

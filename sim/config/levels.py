@@ -4,24 +4,23 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
 from ..io.tables.labels import lookalikes
+from ..io.tables.names import TRUTH, tidied
 from ..io.tables.thousands import DOUBTFUL
-
-TRUTH = {"false": 0.0, "true": 1.0}
 
 
 def meaning(level: Any) -> float | str:
     """What a level's name stands for, so that 10 is 10.0, TRUE is 1, 20% is 0.2 and 2,5 is 2.5.
 
     The reader respells a column in these ways, while a user or a stored fit may spell it as the file does.
+    Unlike an answer in `answer_key`, a word keeps its case, so that `find_level` can refuse a slip in it.
     """
-    text = " ".join(normalize("NFC", str(level)).split())
+    text = tidied(level)
     if text.lower() in TRUTH:
         return TRUTH[text.lower()]
     if not re.match(DOUBTFUL.format(","), text):

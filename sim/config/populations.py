@@ -14,7 +14,7 @@ from ...scenarios import ding_participants
 from ...scenarios.empirical import DISCERNMENT_SD, shared_errors_sd
 from ...scenarios.payoffs import STANDARD_STAKES
 from ..errors import InputError
-from .fitted_populations import Fitted, is_fitted, read_fitted
+from .fitted_populations import Fitted, draw_count, is_fitted, read_fitted, studies_left_out
 from .options import Option
 from .values import parameter_value
 
@@ -103,18 +103,13 @@ def draws_held(node: Mapping[str, Any], model: Model) -> int:
     """The number of values that `population.draw` can take, for fitted or empirical people."""
     fitted = Fitted.of(node, model)
     assert fitted
-    return len(next(iter(fitted.record["fitted"].values()))["spreads"])
+    return draw_count(fitted.record)
 
 
 def discernment_sd(node: Mapping[str, Any]) -> float:
     """How far discernment differs between the tasks of new studies. A fit is of one task, and so has 0."""
     usual = DISCERNMENT_SD if node.get("source") == EMPIRICAL else 0
     return float(_DISCERNMENT_SD.checked("population.discernment_sd", node.get("discernment_sd", usual)))
-
-
-def studies_left_out(node: Mapping[str, Any]) -> list[str]:
-    """The names in `population.without`, which may be one name or a list."""
-    return np.atleast_1d(node.get("without", [])).tolist()
 
 
 def stakes_of(node: Mapping[str, Any], model: Model, origins: Mapping[str, str]) -> dict[str, float]:

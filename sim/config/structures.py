@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...agents.distributions import Array, Distribution
+from ...agents.humans._study import SHARED_ERRORS
 from ...agents.model import Agent, Model, Value
 from ...agents.parameters import Parameter
 from ...scenarios.schedule import Scenario
@@ -15,7 +16,7 @@ from ..errors import InputError, suggest
 from ..io.tables.layout import Layout
 from .dotted_keys import refuse_dotted
 from .fitted_populations import Fitted, parameters_of
-from .populations import SHARED_ERRORS, STRUCTURE
+from .populations import STRUCTURE
 from .values import number
 
 _SLOPE = Parameter("", None, -1e6, 1e6)

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..errors import InputError
-from .overrides import GROUPS
-from .request import SECTIONS
+from .overrides import GROUPS, SECTIONS
 
 
 @dataclass

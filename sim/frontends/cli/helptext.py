@@ -7,13 +7,21 @@ import yaml
 from ....agents.parameters import Parameter
 from ....scenarios.task import DELEGATION
 from ... import workflows as commands
-from ...config.catalogue import COSTS, KINDS, SCENARIO_KEYS, built_in, built_in_models, rule_parameters
+from ...config.catalogue import (
+    ACCURACY,
+    COSTS,
+    KINDS,
+    SCENARIO_KEYS,
+    built_in,
+    built_in_models,
+    rule_parameters,
+)
 from ...config.groups import Groups
 from ...config.manifest import storable
 from ...config.options import Option
-from ...config.overrides import Each, Interval, as_text
+from ...config.overrides import SECTIONS, Each, Interval, as_text
 from ...config.plan import make_plan
-from ...config.request import SECTIONS, Request, first
+from ...config.request import Request, first
 from ...config.setups import filled_in, interpolated
 from .printing import terminal_width, wrapped
 
@@ -64,6 +72,8 @@ def parameter_rows(kind: str) -> Iterator[Row]:
             for key, meaning in model.data_file.settings.items():
                 yield f"{kind}.{key}", "", "", f"{meaning} ({name})"
     if kind == "human":
+        standard = [name for name, model in models.items() if model.task_hooks is None]
+        yield _parameter_row("human.accuracy", ACCURACY, standard)
         yield "human.choice", "logistic", "|".join(built_in("choice")), "the choice rule"
         for rule in built_in("choice"):
             for name, parameter in rule_parameters(rule).items():

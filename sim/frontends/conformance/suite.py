@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ....agents.distributions import Array
-from ....agents.model import Agent, declarations
+from ....agents.model import declarations
 from ....agents.parameters import Parameter
 from ....agents.signals import SILENT
 from ....scenarios.fields import Field
@@ -23,7 +23,7 @@ from ...config.task_checks import TASK_NAMES
 from ...engine.compiling.scope import is_users
 from ...engine.setup import Setup
 from ...engine.simulate import simulate
-from ...engine.stages import Call
+from ...engine.stages import Call, agents_of
 from ...errors import InputError
 from ...workflows import request_for
 from ..mesa.cohort import Cohort
@@ -117,8 +117,10 @@ class _Suite:
         if any(isinstance(value, Each) for value in self.request.typed.values()):
             raise InputError("check_model takes one model with one value for each setting, and no sweep.")
         self.setup = self._setup()
-        block = self.setup.scenario.scored[0]
-        self.agent: Agent = {"human": self.setup.human, "ai": block.ai, "policy": block.policy}[self.kind]
+        agents = agents_of(self.setup.human, self.setup.scenario.scored[0])
+        if self.kind not in agents:
+            raise InputError(f"Every block is solo, so the {self.kind} would never run. Give one an AI.")
+        self.agent = agents[self.kind]
         self.model = self.agent.model
         self.checked = self.setup.scenario.task.layers[-1] if self.is_task else self.model.sources[-1]
 

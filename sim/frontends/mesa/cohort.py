@@ -233,8 +233,7 @@ class Cohort:
 
     def agent(self, kind: str, index: int) -> Agent:
         """The human, AI or policy model now at work, with its settings."""
-        block = self._block(self._ai_in[index])
-        return {"human": self.setup.human, "ai": block.ai, "policy": block.policy}[kind]
+        return self.setup.human if kind == "human" else getattr(self._block(self._ai_in[index]), kind)
 
     def fields(self, kind: str, index: int) -> tuple[str, ...]:
         """The names that can be read and set."""

@@ -13,10 +13,10 @@ from typing import Any
 
 from .... import __version__  # pyright: ignore[reportMissingImports]
 from ...config.manifest import FORMAT_VERSION, recorded_overrides, storable
-from ...config.overrides import Each, as_text
+from ...config.overrides import SECTIONS, Each, as_text
 from ...config.plan import Plan
 from ...config.plugins import plugins_of
-from ...config.request import SECTIONS, Request, first
+from ...config.request import Request, first
 from ...config.setups import filled_in, interpolated
 
 ROOT = Path(__file__).parents[3]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+TRUTH = {"false": 0.0, "true": 1.0}
 LONGEST_NUMBER = 15
 """An answer with more characters than this is compared as text, since a float would lose digits."""
 _LIKELY_MISSPELLING = 0.88
@@ -18,9 +19,14 @@ def as_seen(text: str) -> str:
     return unicodedata.normalize("NFC", re.sub("[\ufeff\u200b]", "", text))
 
 
+def tidied(value: object) -> str:
+    """A value's text as it is seen, with single spaces between its words."""
+    return " ".join(as_seen(str(value)).split())
+
+
 def normalise(header: object) -> str:
     """A header as it is looked up: lower case, trimmed, with underscores for spaces."""
-    return "_".join(as_seen(str(header)).lower().split())
+    return tidied(header).lower().replace(" ", "_")
 
 
 def letters(name: str) -> str:
@@ -39,10 +45,10 @@ def answer_key(answer: object) -> str | float:
     """An answer as it is compared with others: "Spam " is "spam", and "2", "2.0" and 2 are one number."""
     if isinstance(answer, float):
         return float(answer)
-    text = "" if answer is None else " ".join(as_seen(str(answer)).casefold().split())
+    text = "" if answer is None else tidied(answer).casefold()
     if len(text) <= LONGEST_NUMBER and re.fullmatch(NUMBER, text) and math.isfinite(float(text)):
         return float(text)
-    return {"true": 1.0, "false": 0.0}.get(text, text)
+    return TRUTH.get(text, text)
 
 
 def natural_key(name: str) -> tuple[str, str]:
