@@ -33,10 +33,10 @@ def test_empty_final_answers_are_counted(export):
 
 
 def test_every_missing_column_is_named_at_once(export):
-    theirs = export.add_prefix("My ")
+    headers = {name: f"Q{at}" for at, name in enumerate(export) if name != "Phase"}
+    theirs = export.rename(columns=headers)
     with pytest.raises(sim.InputError) as refusal:
         sim.read_trials(theirs)
-    named = [name for name in export if name in str(refusal.value).partition("The headers are")[0]]
-    settings = {"columns": {name: f"My {name}" for name in named}, "drop": {"My Phase": "practice"}}
+    assert all(name in str(refusal.value) for name in headers)
+    settings = {"columns": headers, "drop": {"phase": "practice"}}
     assert sim.read_trials(theirs, sim.Layout.from_settings(settings)).task == "advice"
-    assert len(named) == 6
