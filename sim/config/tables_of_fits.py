@@ -50,7 +50,8 @@ def with_table_of_fit(node: Mapping[str, Any], data: Any) -> dict[str, Any] | No
     if options := fit["overrides"].get("scenario.options"):
         settings["options"] = options
     # A table tells the standard tasks apart, but may not show whether its numbers are estimates.
-    task = built_in_tasks().get(fit["scenario"].get("task"))
+    fitted_task = fit["scenario"].get("task")
+    task = built_in_tasks().get(fitted_task)
     if task and not task.standard_agents and node.get("task") == "auto":
         settings["task"] = task.name
     return settings
