@@ -105,6 +105,11 @@ class Advice:
             return np.nan
         return float(rows_like(table, {key: test[key] for key in self.keys})[column].iloc[0])
 
+    def least_power(self, test: Mapping[str, Any]) -> float:
+        """Returns the power at the typed size for one row of `needed`, with whichever people have less."""
+        labels = {key: test[key] for key in self.keys}
+        return float(pd.concat([rows_like(table, labels)["power"] for table in self._tables("power")]).min())
+
     def may_reach_target(self, test: Mapping[str, Any]) -> bool:
         """Whether, in one row of `needed`, the largest study's power is within its error of the target."""
         table = self._tables("curves")[test.get("set_by") == "empirical"]

@@ -42,14 +42,13 @@ def _without_spread(contrast: Contrast) -> Iterator[str]:
                 yield f"human.{name}"
 
 
+def has_no_contrast(table: Any) -> bool:
+    """Whether every row sets a condition against itself."""
+    return bool((table["condition"] == table["baseline"]).all())
+
+
 def _on_sizes(power: Any, needed: Any, significance: float) -> Iterator[str]:
-    unclear = (needed["basis"] == "no clear effect").any()
-    if unclear and (power["condition"] == power["baseline"]).all():
-        yield (
-            "The two conditions are the same, so the power shown is the rate of false positives. To test an "
-            "effect, sweep a setting, as in policy=silent,dynamic."
-        )
-    elif unclear:
+    if (needed["basis"] == "no clear effect").any() and not has_no_contrast(needed):
         yield (
             "Where the basis is `no clear effect`, the conditions differ by too little to size a study for. "
             f"To measure a smaller difference, raise {'pool' if 'settled' in power else 'studies'}=."
@@ -80,8 +79,7 @@ def _on_metrics(plan: ContrastPlan, power: Any) -> Iterator[str]:
 
 
 def _on_items(plan: ContrastPlan, power: Any) -> Iterator[str]:
-    differs = power["difference"].abs() > CLEAR * power["difference_se"]
-    is_hidden = differs & (power["log_odds"] / power["even_log_odds"] < LEAST_SHOWN)
+    is_hidden = _differs(power) & (power["log_odds"] / power["even_log_odds"] < LEAST_SHOWN)
     if names := power.loc[is_hidden, "measure"].unique().tolist():
         yield (
             f"The model's log odds hide or reverse the difference in {listed(names)}, because the conditions "
@@ -106,8 +104,12 @@ def _on_fits(power: Any) -> Iterator[str]:
         )
 
 
+def _differs(power: Any) -> Any:
+    return power["difference"].abs() > CLEAR * power["difference_se"]
+
+
 def _is_clear(power: Any) -> Any:
-    return (power["direction"] != 0) & (power["difference"].abs() > CLEAR * power["difference_se"])
+    return (power["direction"] != 0) & _differs(power)
 
 
 def cautions(plan: ContrastPlan, power: Any, needed: Any) -> Iterator[str]:
@@ -125,16 +127,21 @@ def cautions(plan: ContrastPlan, power: Any, needed: Any) -> Iterator[str]:
         yield from _on_fits(power)
 
 
+def settings_to_raise(study: PlannedStudy, draws: int) -> str:
+    """Names the settings that shrink the simulation's own error, where it has so many `draws`."""
+    simulated = "pool=" if study.contrasts[0].options["parameter"] else "studies="
+    return f"{simulated} and draws=" if draws > 1 else simulated
+
+
 def rough_size(study: PlannedStudy, draws: int) -> str:
     """Says so if the simulation's own error leaves the advised size in doubt. `draws` are those behind it."""
     test = study.hardest
     if not test or (pd.notna(test["needed_hi"]) and test["needed_hi"] <= ROUGH * test["people_needed"]):
         return ""
     upper = "upward" if pd.isna(test["needed_hi"]) else f"to {test['needed_hi']:,}"
-    settings = "pool=" if study.contrasts[0].options["parameter"] else "studies="
     return (
         f"This size is rough: its 95% interval runs from {test['needed_lo']:,} people per condition {upper}. "
-        f"Before you commit to it, raise {settings}{' and draws=' if draws > 1 else ''} to narrow that."
+        f"Before you commit to it, raise {settings_to_raise(study, draws)} to narrow that."
     )
 
 
@@ -143,7 +150,8 @@ def mostly_insurance(study: PlannedStudy) -> str:
     test, options = study.hardest, study.contrasts[0].options
     if not test or options["smallest_effect"] or pd.isna(test["typical"]):
         return ""
-    if test["people_needed"] < MOSTLY_INSURANCE * test["typical"]:
+    # Where empirical people were run too, the typical size is theirs.
+    if test.get("set_by") == "chosen" or test["people_needed"] < MOSTLY_INSURANCE * test["typical"]:
         return ""
     return (
         f"A typical study would need only {test['typical']:,} people per condition. The rest are for the "

@@ -20,6 +20,8 @@ from ...errors import InputError, suggest
 from ...io.folders.provenance import plugin_code
 
 MOST_CONDITIONS = 5000
+STUDIES_PER_DRAW = 2
+"""At least, so that the studies' spread within a draw of the population can be measured."""
 BLOCK = "block"
 ITEM_COUNT = "scenario.items"
 
@@ -99,7 +101,10 @@ class Contrast(Batch):
 
     @property
     def shares(self) -> Array:
-        """For each effect, ½ if it is a main effect that averages two groups' own values or differences."""
+        """For each effect, the weight of one group's values in it, which Cohen's d must undo.
+
+        It is ½ for a main effect that averages over two groups' values or differences, and otherwise 1.
+        """
         first = self.weights[:, self.groups[0]]
         return np.maximum(first.clip(0).sum(axis=1), (-first).clip(0).sum(axis=1)).clip(max=1)
 
@@ -194,11 +199,14 @@ def _positions(setup: Setup, names: list[str]) -> list[int]:
     return [known.index(name) for name in names or [block.name for block in scenario.scored]]
 
 
-def _plugin_code(baseline: Batch) -> list[tuple[str, str]]:
-    """Returns a cell's plug-ins' digests, for a contrast's id. A folder watches only a batch's setup."""
-    if all(model.sources[-1].text is None for model in baseline.setup.models):
+def _plugin_code(cell: Batch) -> list[tuple[str, str]]:
+    """Returns the digests of a cell's plug-ins, to go into a contrast's id.
+
+    A resumed folder checks only the plug-ins of the contrast's last arm, and would miss an edit to another's.
+    """
+    if all(model.sources[-1].text is None for model in cell.setup.models):
         return []
-    return sorted(plugin_code(Plan([baseline], {}, baseline.cells)).items())
+    return sorted(plugin_code(Plan([cell], {}, cell.cells)).items())
 
 
 def _check(request: Request, plan: Plan, contrasted: list[list[str]], blocks: list[str]) -> None:
@@ -232,10 +240,10 @@ def _factors_between(subjects: str) -> int:
 
 
 def _drawn_cells(request: Request, plan: Plan) -> dict[int, DrawnCell]:
-    """Draws the populations that each cell's studies come from, with two studies or more for each."""
+    """Draws the populations that each cell's studies come from."""
     from ...predictive.new_studies import Draws, source_of  # It loads pandas, which `--help` does without.
 
-    count, cells = min(request.options["draws"], request.options["studies"] // 2), {}
+    count, cells = min(request.options["draws"], request.options["studies"] // STUDIES_PER_DRAW), {}
     draws = replace(Draws.of(plan.batches, count), items=False)
     if draws.sources and (most := MOST_BATCHES // len(plan.batches)) < count:
         raise InputError(f"draws: a sweep of this size can have {most:,} at most. Sweep less, or draw fewer.")

@@ -14,12 +14,11 @@ from ....agents.model import PerCell
 from ....scenarios.metrics import Mean, Ratio
 from ...engine.simulate import compile_setup, simulate
 from ...errors import InputError
-from ...records.recording import Recording
 from ...reports.formats import listed
 from .calibration import MOST_NULL_STUDIES, chosen_levels, critical_values, possible_levels
 from .contrasts import Arm, Contrast
 from .effects import Effects, Measured, mean_of_defined, moments, powers_of
-from .measures import measure, rating_of, traced_for
+from .measures import measure, rating_of, traced_for, with_ratings
 from .mixed_models import fit_crossed
 from .outcomes import traced_by_trial, trial_outcomes
 from .person_means import metric_columns
@@ -37,14 +36,10 @@ LARGEST_ERROR = 3
 study counts toward the power, but would swamp the means over studies."""
 
 
-def _recording(contrast: Contrast) -> Recording:
-    return Recording.of({**contrast.options, "ratings": True})
-
-
 def _is_binary(contrast: Contrast, name: str) -> bool:
     """Whether the metric is 0 or 1 on each trial. It refuses one that its trials do not add up to."""
     arm = contrast.arms[-1]
-    task, asked = arm.setup.scenario.task, (arm.blocks, [name], _recording(contrast))
+    task, asked = arm.setup.scenario.task, (arm.blocks, [name], with_ratings(contrast.options))
     simulation = simulate(arm.setup, PROBED_PEOPLE, trace=traced_by_trial(arm.setup, [name]))
     metric, outcomes = task.metrics[name], trial_outcomes(simulation, *asked)[0]
     means, whole = mean_of_defined(outcomes), measure(arm.setup, PROBED_PEOPLE, *asked)
@@ -126,7 +121,9 @@ class CrossedModel(Analysis):
             setup = setup.take([0] * len(numbers)).with_item_set(PerCell(item_set_of(np.array(numbers))))
             people, offsets = people[:size], size * np.arange(len(numbers))
         simulation = simulate(setup, people, trace=traced_by_trial(arm.setup, self.measures), offsets=offsets)
-        outcomes, items = trial_outcomes(simulation, arm.blocks, self.measures, _recording(contrast))
+        outcomes, items = trial_outcomes(
+            simulation, arm.blocks, self.measures, with_ratings(contrast.options)
+        )
         shape = len(numbers), size, -1
         return outcomes.reshape(len(outcomes), *shape).swapaxes(0, 1), items.reshape(shape)
 

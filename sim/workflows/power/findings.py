@@ -17,7 +17,15 @@ from ...reports import lazy_report
 from ...reports.axes import describe_cell
 from ...reports.formats import listed, sentences
 from .advice import Advice
-from .cautions import cautions, mostly_insurance, on_lists, opposite_signs, rough_size
+from .cautions import (
+    cautions,
+    has_no_contrast,
+    mostly_insurance,
+    on_lists,
+    opposite_signs,
+    rough_size,
+    settings_to_raise,
+)
 from .contrasts import ITEM_COUNT, ContrastPlan
 from .effects import OUTLOOKS
 from .job import PowerJob, item_count
@@ -44,8 +52,9 @@ def _outlooks(test: Mapping[str, Any], study: PlannedStudy) -> str:
         return ""
     sizes = [f"{test[name]:,} in the {name} case" for name in OUTLOOKS if pd.notna(test[name])]
     hopeless = " or ".join(name for name in OUTLOOKS if pd.isna(test[name]))
+    who = " with empirical people" if "set_by" in test else ""
     return sentences(
-        f"For {test_in_words(test, study)}, the people needed per condition are {listed(sizes)}.",
+        f"For {test_in_words(test, study)}{who}, the people needed per condition are {listed(sizes)}.",
         f"In the {hopeless} case, no size would do." if hopeless else "",
     )
 
@@ -72,13 +81,26 @@ def _answers(advice: Advice) -> list[str]:
     """Puts the first rows of the table `needed` into words."""
     needed, designs = advice.needed, [key for key in advice.keys if key not in ("effect", "measure")]
     varying = [key for key in designs if needed[key].nunique(dropna=False) > 1]
-    if len(needed) == 1 and needed["basis"][0] == "out of reach":
-        return []
+    if len(needed) == 1 and needed["basis"][0] in ("out of reach", "no clear effect"):
+        return []  # The finding has said it all.
     tests = needed.head(MOST_SENTENCES).to_dict("records")
     answers = [_answer(test, varying, advice.options["target"]) for test in tests]
     if len(needed) > MOST_SENTENCES:
         answers.append(f"The table below has the other {len(needed) - MOST_SENTENCES:,}.")
     return answers
+
+
+def _set_by_empirical_people(advice: Advice, test: Mapping[str, Any]) -> str:
+    """The headline has the chosen people's difference, so this gives the one that the size is for."""
+    if test.get("set_by") != "empirical":
+        return ""
+    difference = advice.simulated(test, "difference")
+    is_tested = pd.notna(difference) and not advice.options["smallest_effect"]
+    shown = f"they show a difference of {difference:+.2g}, and " if is_tested else ""
+    return (
+        f"Empirical people, who were fitted to real studies, set this size: {shown}the people in your "
+        f"settings would need {test['needed_chosen']:,}."
+    )
 
 
 def _recommendation(advice: Advice, draws: int) -> str:
@@ -98,15 +120,38 @@ def _recommendation(advice: Advice, draws: int) -> str:
         else "",
         f"Recruit {study.to_recruit:,} people{per_condition}.",
         f"That gives {percent(advice.options['target'])} power for {effect}, {people}.",
-        "Empirical people, who were fitted to real studies, set this size: the people in your settings "
-        f"would need {test['needed_chosen']:,}."
-        if test.get("set_by") == "empirical"
-        else "",
+        _set_by_empirical_people(advice, test),
         f"It is not enough for {listed(unsized)}." if unsized else "",
     )
 
 
-def _out_of_reach(advice: Advice, test: Mapping[str, Any], largest: int) -> str:
+def _only_for_empirical_people(test: Mapping[str, Any]) -> str:
+    """Says so if a test that gets no size would get one with the chosen people alone."""
+    if pd.isna(test.get("needed_chosen")):
+        return ""
+    return (
+        "That is for empirical people, who were fitted to real studies: the people in your settings would "
+        f"need {test['needed_chosen']:,}."
+    )
+
+
+def _no_clear_effect(advice: Advice) -> str:
+    """Returns the finding where no test of the study has an effect to size it for."""
+    unclear = [test for test in advice.study.unsized if test["basis"] == "no clear effect"]
+    if not unclear:
+        return ""
+    if has_no_contrast(advice.needed):
+        return (
+            "The two conditions are the same, so the power shown is the rate of false positives. To test an "
+            "effect, sweep a setting, as in policy=silent,dynamic."
+        )
+    return sentences(
+        "No size can be advised, since the simulation shows no clear effect.",
+        _only_for_empirical_people(unclear[0]) if len(unclear) == 1 else "",
+    )
+
+
+def _out_of_reach(advice: Advice, test: Mapping[str, Any], largest: int, draws: int) -> str:
     """Says what can be had of a test that no size up to `largest` is enough for."""
     target, smallest = advice.options["target"], advice.options["smallest_effect"]
     effect = test_in_words(test, advice.study) + (f", if it is {smallest:g}" if smallest else "")
@@ -117,13 +162,11 @@ def _out_of_reach(advice: Advice, test: Mapping[str, Any], largest: int) -> str:
     return sentences(
         f"No size up to {largest:,} people per condition reaches {percent(target)} power for {effect}. "
         f"That many give about {best}%.",
-        "The simulation's own error could hide a power that is enough, so raise studies= to be sure."
+        "The simulation's own error could hide a power that is enough, so raise "
+        f"{settings_to_raise(advice.study, draws)} to be sure."
         if advice.may_reach_target(test)
         else "",
-        "That is for empirical people, who were fitted to real studies: the people in your settings would "
-        f"need {test['needed_chosen']:,}."
-        if _size(test.get("needed_chosen"), "")
-        else "",
+        _only_for_empirical_people(test),
         f"The smallest detectable effect is {detected}." if advice.detectable is not None else "",
         "To plan for one, type it as smallest_effect=."
         if advice.detectable is not None and not smallest
@@ -224,9 +267,9 @@ def conclude(
     unreached = [test for test in study.unsized if test["basis"] == "out of reach"][:1]
     sizes = [
         _recommendation(advice, draws_behind_size),
-        *(_out_of_reach(advice, test, largest) for test in unreached),
+        *(_out_of_reach(advice, test, largest, draws[test.get("set_by", "chosen")]) for test in unreached),
     ]
-    first, *others = [text for text in sizes if text] or [""]
+    first, *others = [text for text in sizes if text] or [_no_clear_effect(advice)]
     notes: list[str] = [
         Finding(sentences(first, contrasted)),
         *map(Finding, others),

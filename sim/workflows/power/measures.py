@@ -1,8 +1,9 @@
 """Each person's metrics as an experiment would record them, with ratings in place of beliefs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -43,6 +44,11 @@ def rating_of(task: Task, metric: str) -> str | None:
     if metric == AUROC and task.standard_agents:
         return "self_confidence"
     return metric if metric in task.observed(Rating) else None
+
+
+def with_ratings(options: Mapping[str, Any]) -> Recording:
+    """Returns what a study records for a test of metrics, any of which may rest on a rating."""
+    return Recording.of({**options, "ratings": True})
 
 
 def traced_for(setup: Setup, metrics: Sequence[str]) -> list[str]:

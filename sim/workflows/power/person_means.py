@@ -8,10 +8,9 @@ import numpy as np
 from ....agents.distributions import Array
 from ...engine.simulate import compile_setup
 from ...metrics.job import TRACED_PER_PIECE, people_per_piece
-from ...records.recording import Recording
 from .contrasts import Contrast
 from .effects import Effects, Measured, mean_of_defined, moments, powers_of
-from .measures import measure, traced_for
+from .measures import measure, traced_for, with_ratings
 from .recruiting import people_of, recruited
 from .studies import Analysis, Studies, Sums, by_sign, sizes_up_to
 from .t_tests import t_tests
@@ -83,7 +82,7 @@ class PersonMeans(Analysis):
 
     def _values(self, contrast: Contrast, size: int, numbers: range) -> Array:
         """Returns each person's metrics, as (arm, metric, study, person)."""
-        values, recording = [], Recording.of({**contrast.options, "ratings": True})
+        values, recording = [], with_ratings(contrast.options)
         for arm in contrast.arms:
             people = people_of(arm.group, size, numbers)
             setup = recruited(arm.setup, people, arm.occasion)

@@ -92,18 +92,26 @@ def _analysis(study: PlannedStudy, analysis: Analysis) -> str:
     )
 
 
+def _power_at_typed_size(advice: Advice) -> str:
+    study = advice.study
+    powers = [
+        f"{power:.0%} power for {test_in_words(test, study)}"
+        for test in study.unsized
+        if not np.isnan(power := advice.least_power(test))
+    ]
+    return f"This size gives {joined(powers)}." if powers else ""
+
+
 def _justification(advice: Advice, draws: int) -> str:
-    study, target, smallest = (
-        advice.study,
-        percent(advice.options["target"]),
-        advice.options["smallest_effect"],
-    )
+    study, smallest = advice.study, advice.options["smallest_effect"]
+    target = percent(advice.options["target"])
     detectable = advice.smallest_detected(study.tests.iloc[0], study.people)
     sensitivity = f"The smallest effect that this size detects with {target} power is {detectable:.2g}."
     sensitivity = "" if len(study.tests) > 1 or np.isnan(detectable) else sensitivity
     if not study.hardest:
         effect = f"an effect of {smallest:g}" if smallest else "the simulated effect"
-        return sentences(f"No size that we tried gave {target} power for {effect}.", sensitivity)
+        unreached = f"We found no size that reliably gives {target} power for {effect}."
+        return sentences(unreached, _power_at_typed_size(advice), sensitivity)
     claim = f"This size gives {target} power for {test_in_words(study.hardest, study)}"
     if smallest:
         claim, sensitivity = f"{claim}, if that is {smallest:g}, the smallest effect of interest.", ""

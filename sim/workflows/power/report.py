@@ -59,15 +59,15 @@ def _varying(table: Any, keys: list[str]) -> list[str]:
 
 
 def _add_curves(page: Page, advice: Advice) -> None:
-    keys, drawn = advice.keys, advice.keys
+    keys = line_keys = advice.keys
     curves = largest_studies(advice.chosen["curves"], keys).dropna(subset="power")
     if advice.empirical is not None:
         theirs = largest_studies(advice.empirical["curves"], keys).dropna(subset="power")
-        curves, drawn = (
-            pd.concat([curves.assign(who="chosen"), theirs.assign(who="empirical")]),
-            [*keys, "who"],
+        curves = pd.concat(
+            [curves.assign(who="the people in your settings"), theirs.assign(who="empirical people")]
         )
-    designs = [key for key in _varying(curves, drawn) if key != "measure"]
+        line_keys = [*keys, "who"]
+    designs = [key for key in _varying(curves, line_keys) if key != "measure"]
     count = len(curves.drop_duplicates(designs)) if designs else 1
     caption = "Power against the size of the study, with 95% intervals. The grey line is the target."
     if count > MOST_CURVES:
@@ -82,10 +82,12 @@ def _add_curves(page: Page, advice: Advice) -> None:
 def _add_outlooks(page: Page, advice: Advice) -> None:
     needed, keys = advice.needed, _varying(advice.needed, advice.keys) or ["measure"]
     page.heading("If the study turns out better or worse")
+    who = "" if advice.empirical is None else " Those three are for empirical people."
     page.table(
         needed[[*keys, "people_needed", *OUTLOOKS]],
         "People per condition. One study in ten needs fewer than the optimistic one, half need fewer than "
-        "the typical one, and one in ten needs more than the pessimistic one. A dash means no size would do.",
+        "the typical one, and one in ten needs more than the pessimistic one."
+        f"{who} A dash means that no size would do.",
         keys,
     )
 
@@ -166,7 +168,8 @@ def people_and_items(curves: Any, target: float) -> Figure:
 
 def power_curves(curves: Any, designs: list[str], target: float) -> Figure:
     lines = evenly(curves.groupby(designs or "baseline", dropna=False, sort=False), MOST_CURVES)
-    names = [describe_cell(line[designs].iloc[0].to_dict()).replace("condition=", "") for _, line in lines]
+    names = [describe_cell(line[designs].iloc[0].to_dict()) for _, line in lines]
+    names = [name.replace("condition=", "").replace("who=", "") for name in names]
     measures = curves["measure"].unique()[:MOST_MEASURES]
     legend = names if designs else []
     figure, axes = panels(len(measures), tall=1.25, legend=legend)

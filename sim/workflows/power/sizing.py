@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....agents.distributions import Array
+from .contrasts import STUDIES_PER_DRAW
 from .curves import Curves
 from .effects import Effects, Theory
 from .studies import FEWEST_STUDIES, Analysis, Studies, Sums, sizes_up_to
@@ -54,7 +55,11 @@ class Search:
         fewest = min(self.first.count, max(FEWEST_STUDIES, self.first.count // FOLLOWED_ONE_IN))
         if self.is_by_theory:  # They have only to measure the variances.
             return Studies(contrast, people, fewest, sizes[-1:], items)
-        most = min(self.first.count, MOST_AT_OTHER_ITEMS) if items else self.first.count
+        if items:
+            most = min(self.first.count, MOST_AT_OTHER_ITEMS)
+        else:
+            # These carry on the first studies' curve, which would jump if they met only some of its draws.
+            most, fewest = self.first.count, max(fewest, STUDIES_PER_DRAW * self.first.draws)
         count = max(fewest, min(most, self.analysis.affordable(contrast, people)))
         return Studies(contrast, people, count, sizes[sizes > above], items)
 

@@ -14,7 +14,7 @@ import numpy as np
 from ....agents.distributions import Array
 from ....agents.model import PerCell
 from ...engine.setup import Setup
-from .contrasts import Arm, Contrast
+from .contrasts import STUDIES_PER_DRAW, Arm, Contrast
 from .effects import Effects
 
 SIZE_STEP = 1.03
@@ -81,8 +81,8 @@ class Studies:
 
     @property
     def draws(self) -> int:
-        """Each draw has two studies or more, so that their spread within a draw can be measured."""
-        return min(self.contrast.draws, self.count // 2)
+        """How many of the contrast's draws these studies are spread over."""
+        return min(self.contrast.draws, self.count // STUDIES_PER_DRAW)
 
     def draw_of(self, numbers: range) -> Array:
         return np.array(numbers) * self.draws // self.count

@@ -161,6 +161,7 @@ def test_the_size_is_the_larger_of_the_papers_peoples_and_empirical_peoples(tmp_
     assert needed.needed_chosen.tolist() == alone.needed.people_needed.tolist()
     assert needed.people_needed[0] == needed.needed_empirical[0] > needed.needed_chosen[0]
     assert needed.set_by[0] == "empirical" and "larger of the two" in " ".join(result.notes)
+    assert f"a difference of {result.empirical_power.difference[0]:+.2g}," in result.notes[0]
     assert f"real studies give {needed.people_needed[0]}" in (tmp_path / "report.html").read_text()
     assert "empirical_power" not in alone
 

@@ -13,6 +13,7 @@ from trustsim.sim.engine.simulate import simulate
 from trustsim.sim.records.recording import Recording
 from trustsim.sim.workflows import request_for
 from trustsim.sim.workflows.power.cautions import mostly_insurance
+from trustsim.sim.workflows.power.job import PowerJob
 from trustsim.sim.workflows.power.measures import measure
 from trustsim.sim.workflows.power.outcomes import traced_by_trial, trial_outcomes
 from trustsim.sim.workflows.power.preregistration import _without_local_folders
@@ -41,13 +42,15 @@ def test_the_size_has_its_power_on_average_over_populations_that_are_run_apart()
 
 
 def test_a_size_far_beyond_the_typical_studys_says_so():
-    def caution(needed, smallest=None):
+    def caution(needed, smallest=None, **rerun):
         contrast = SimpleNamespace(options={"smallest_effect": smallest})
-        test = {"people_needed": needed, "typical": 56}
+        test = {"people_needed": needed, "typical": 56, **rerun}
         return mostly_insurance(SimpleNamespace(hardest=test, contrasts=[contrast]))
 
     assert "only 56 people" in caution(2141) and "smallest_effect=" in caution(2141)
     assert not caution(120) and not caution(2141, smallest=0.03)
+    # The typical size is then that of other people, who did not set the size.
+    assert caution(2141, set_by="empirical") and not caution(2141, set_by="chosen")
 
 
 def test_an_effect_of_either_sign_is_out_of_reach_until_the_smallest_of_interest_is_typed():
@@ -56,6 +59,8 @@ def test_an_effect_of_either_sign_is_out_of_reach_until_the_smallest_of_interest
     needed = result.needed.iloc[0]
     assert needed.basis == "out of reach" and pd.isna(needed.people_needed) and needed.best_power < 0.8
     assert "No size up to 5,000" in result.notes[0]
+    stated = f"This size gives {result.power.power[0]:.0%} power for the difference in reliance."
+    assert stated in result.study.preregistration[0]
     smallest = result.detectable.set_index("first_people").smallest[200]
     typed = power(*settings, studies=120, smallest_effect=smallest)
     assert typed.needed.needed_lo[0] <= 200 <= typed.needed.needed_hi[0]
@@ -234,6 +239,35 @@ def test_a_size_beyond_the_search_is_not_called_impossible(monkeypatch):
     monkeypatch.setattr("trustsim.sim.workflows.power.crossed.CrossedModel.largest", 10)
     result = power(*ITEMS, "policy=silent,transparent", people=10, studies=20, smallest_effect=0.05)
     assert result.notes[0].startswith("No size up to 10 people per condition reaches 80% power")
+
+
+@pytest.mark.parametrize(("target", "is_in_doubt"), [(0.8, True), (0.95, False)])
+def test_a_size_that_may_be_out_of_reach_only_by_chance_says_so(target, is_in_doubt, monkeypatch):
+    monkeypatch.setattr("trustsim.sim.workflows.power.studies.Analysis.largest", 20)
+    result = power(*ADVICE, "ai.accuracy=0.65,0.85", people=20, studies=60, draws=10, target=target)
+    row = result.power.iloc[0]
+    assert result.needed.basis[0] == "out of reach" and (row.power_hi >= target) == is_in_doubt
+    assert ("raise studies= and draws= to be sure" in result.notes[0]) == is_in_doubt
+
+
+def test_a_follow_up_carries_the_curve_on_with_all_the_draws(monkeypatch):
+    monkeypatch.setattr("trustsim.sim.workflows.power.sizing.FEWEST_STUDIES", 10)
+    monkeypatch.setattr("trustsim.sim.workflows.power.person_means.MOST_RECRUITS", 1)
+    draws, simulate_studies = [], PowerJob._simulate
+
+    def watched(job, studies):
+        draws.append(studies.draws)
+        return simulate_studies(job, studies)
+
+    monkeypatch.setattr(PowerJob, "_simulate", watched)
+    power(*ADVICE, "ai.accuracy=0.7,0.85", people=5, studies=50, draws=20)
+    assert set(draws) == {20}
+
+
+def test_no_clear_effect_is_the_finding():
+    settings = ("ai.accuracy=0.8,0.8001", "scenario.trials=10", "cautious=false", "seed=1")
+    finding = power(*settings, people=5, studies=50).notes[0]
+    assert finding.startswith("No size can be advised, since the simulation shows no clear effect.")
 
 
 def test_a_rough_size_gets_a_caution_and_more_studies_narrow_it():
