@@ -1,6 +1,7 @@
 """The command `recover`."""
 
 from dataclasses import replace
+from math import ceil
 from typing import Annotated, Literal
 
 from ...config import options as shared
@@ -84,5 +85,6 @@ def execute(request: Request) -> Result:
     from .job import RecoveryJob
 
     plan = plan_fits(request, simulated)
-    spare = -(-worker_count(options) // len(plan)) if options["executor"] == "threads" else 1
-    return sweep(request, plan, RecoveryJob(spare, options["dry_run"]), lambda output: conclude(plan, output))
+    threads_per_fit = ceil(worker_count(options) / len(plan)) if options["executor"] == "threads" else 1
+    job = RecoveryJob(threads_per_fit, options["dry_run"])
+    return sweep(request, plan, job, lambda output: conclude(plan, output))

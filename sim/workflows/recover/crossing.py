@@ -37,7 +37,7 @@ class RecoveryCell(Batch):
 
     @property
     def structure(self) -> dict[str, Any]:
-        """A pooled fit looks for the population's effects and correlations, in what it frees."""
+        """The effects and correlations for a pooled fit to estimate, as keywords of `fit_people`."""
         if self.options["pooling"] == "none":
             return {}
         (model, fixed, priors), structure, formulas = self.candidate, self.setup.structure, {}
@@ -64,6 +64,7 @@ class RecoveryCell(Batch):
 
     @property
     def recording(self) -> Recording:
+        # A period longer than the session leaves only the rating that comes before each choice.
         every = 1 if self.ratings == "all" else self.setup.scenario.trials + 1
         return Recording.of(self.options)._replace(ratings=self.ratings != "none", rating_every=every)
 

@@ -21,7 +21,7 @@ def _panels(count: int) -> tuple[Figure, list[Any]]:
 
 
 def overview(verdicts: Any, designs: Sequence[str]) -> Figure:
-    """`designs` names each row's. They are told apart if there are colours enough."""
+    """Draws each parameter's r. `designs` names each row's design, which gets a colour if they are few."""
     labels = verdicts["parameter"] + np.where(verdicts["shared"], " *", "")
     if verdicts["model"].nunique() > 1:
         labels = verdicts["model"] + ": " + labels
@@ -63,7 +63,7 @@ def ranks(estimates: pd.DataFrame) -> Figure:
         bins = 10 if len(shares) >= 100 else 5
         axis.hist(shares, np.linspace(0, 1, bins + 1), color=COLOURS[0], rwidth=0.9)
         axis.axhspan(*binom.interval(0.99, len(shares), 1 / bins), color="0.5", alpha=0.2, linewidth=0)
-        axis.set(xlabel=f"rank of the true {name}", ylabel="people", xlim=(0, 1))
+        axis.set(xlabel=f"rank of the true {name}", ylabel="people", xlim=(0, 1), xticks=(0, 0.5, 1))
     return figure
 
 

@@ -12,7 +12,7 @@ from ...io.folders.output import Output
 from ...notes import Detail, Finding, Routine
 from ...reports import lazy_report
 from ...reports.axes import describe_cell, over_replicates
-from ...reports.formats import joined
+from ...reports.formats import joined, listed, sentences
 from ...stats import Z_95
 from .crossing import RecoveryPlan
 from .scores import CONSTANT, NOT_RECOVERABLE, confusion, verdict
@@ -26,7 +26,7 @@ TRADE_OFF_R = 0.7
 COVERAGE_SLACK, COVERAGE_P = 0.05, 1e-3
 MOST_DOUBTFUL = 0.02
 """The share of people whose importance sampling may fail without remark."""
-POOLED_ERROR = " Pooled people also share any error in the population, which replicates= would average out."
+POOLED_ERROR = "Pooled people also share any error in the population, which replicates= would average out."
 
 
 def _where(rows: Any, everywhere: Any, keys: list[str], all_of: str = "any") -> str:
@@ -45,7 +45,29 @@ def _span(values: Any, form: str = ".2f") -> str:
     return low if low == high else f"{low} to {high}"
 
 
-def _on_parameters(recovery: Any, designs: list[str], pooled: bool) -> Iterator[str]:
+def _too_narrow(recovery: Any) -> Any:
+    """Returns the rows whose 90% intervals hold the truth for clearly too few people."""
+    coverage, people = recovery["coverage90"], recovery["everyone"]
+    slack = np.fmax(COVERAGE_SLACK, 3 * recovery.get("coverage90_se", 0))
+    chance = bdtr(np.rint(coverage * people), people.astype(int), 0.9)
+    return recovery[(coverage < 0.9 - slack) & (chance < COVERAGE_P)]
+
+
+def _on_coverage(recovery: Any, designs: list[str], has_pooled_error: bool) -> str:
+    """Returns one caution for all the parameters whose intervals are too narrow."""
+    if (narrow := _too_narrow(recovery)).empty:
+        return ""
+    names = (narrow["parameter"] + " of " + narrow["model"]).unique().tolist()
+    worst, only = narrow.nsmallest(1, "coverage90"), "as few as" if len(narrow) > 1 else "only"
+    return sentences(
+        f"The 90% intervals of {listed(names)} hold the truth for {only} "
+        f"{worst['coverage90'].item():.0%} of people{_where(worst, recovery, designs, 'the')}.",
+        "A prior, or a value that the fit holds fixed, may not suit them.",
+        POOLED_ERROR if has_pooled_error else "",
+    )
+
+
+def _on_parameters(recovery: Any, designs: list[str]) -> Iterator[str]:
     for (model, parameter), rows in recovery.groupby(["model", "parameter"], sort=False):
         name = f"{parameter} of {model}"
         if len(poor := rows[rows["verdict"] == NOT_RECOVERABLE]):
@@ -53,19 +75,10 @@ def _on_parameters(recovery: Any, designs: list[str], pooled: bool) -> Iterator[
                 f"{name} is not recoverable{_where(poor, rows, designs)}: r is {_span(poor['r'])}. People "
                 f"differ by an SD of {_span(poor['true_sd'], '.2g')}, and estimates are out by "
                 f"{_span(poor['rmse'], '.2g')} ({rows['scale'].iloc[0]} scale). "
-                "Do not interpret one person's."
+                "Do not interpret one person's estimate of it."
             )
         if (rows["verdict"] == CONSTANT).any():
             yield Routine(f"{name} is the same for everyone, so it has no r. Judge it by its bias and rmse.")
-        slack = np.fmax(COVERAGE_SLACK, 3 * rows.get("coverage90_se", 0))
-        chance = bdtr(np.rint(rows["coverage90"] * rows["everyone"]), rows["everyone"].astype(int), 0.9)
-        if len(narrow := rows[(rows["coverage90"] < 0.9 - slack) & (chance < COVERAGE_P)]):
-            where = _where(narrow, rows, designs, "every")
-            yield (
-                f"The 90% intervals of {name} hold the truth for only {_span(narrow['coverage90'], '.0%')} "
-                f"of people{where}. A prior, or a value that the fit holds fixed, may not suit them."
-                + (POOLED_ERROR if pooled else "")
-            )
 
 
 def _on_effects(effects: Any) -> Iterator[str]:
@@ -91,15 +104,23 @@ def _on_trade_offs(tradeoffs: Any, designs: list[str]) -> Iterator[str]:
 
 
 def _on_models(table: Any, designs: list[str]) -> Iterator[str]:
+    """Yields whether the models can be told apart, and then the detail on each that cannot."""
+    diagonal = table[table["fitted"] == table["model"]]
+    shares = [
+        f"{_span(rows['share'], '.0%')} of {model}'s" for model, rows in diagonal.groupby("model", sort=False)
+    ]
+    answer = "usually tell the models apart"
+    if len(confused := diagonal[diagonal["share"] < IDENTIFIED]):
+        answer = f"do not reliably tell the models apart{_where(confused, diagonal, designs)}"
+    yield Finding(f"One person's trials {answer}: the true model wins for {joined(shares)} people.")
     for model, rows in table.groupby("model", sort=False):
         right = rows[rows["fitted"] == model]
         if len(weak := right[right["share"] < IDENTIFIED]):
             rival = rows[rows["fitted"] != model].groupby("fitted")["share"].mean().idxmax()
-            yield (
-                f"One person's trials do not reliably identify {model}{_where(weak, right, designs)}: "
-                f"it wins for {_span(weak['share'], '.0%')} of its own people, who are most often "
-                f"taken for {rival}. Over the whole group, its protected exceedance probability is "
-                f"{_span(weak['group_exceedance'])}."
+            yield Detail(
+                f"The people of {model} are most often mistaken for those of {rival}. Over their whole "
+                f"group, the protected exceedance probability of {model} is "
+                f"{_span(weak['group_exceedance'])}{_where(weak, right, designs, 'every')}."
             )
 
 
@@ -122,15 +143,16 @@ def _verdicts(recovery: Any, result: Any, designs: list[str]) -> Any:
 
 
 def _finding(verdicts: Any) -> Iterator[str]:
+    """Yields what can be recovered. Models that fare alike share a sentence."""
     phrases = {
         "good": "can be recovered well",
         "rough": "can be recovered roughly",
         NOT_RECOVERABLE: "cannot be recovered",
         "": "can be recovered better in some designs than in others",
     }
-    for (model, shared), rows in verdicts[verdicts["verdict"] != CONSTANT].groupby(
-        ["model", "shared"], sort=False
-    ):
+    alike: dict[tuple[str, str], list[str]] = {}
+    varying = verdicts[verdicts["verdict"] != CONSTANT]
+    for (model, shared), rows in varying.groupby(["model", "shared"], sort=False):
         by_parameter = rows.groupby("parameter", sort=False)["verdict"]
         common = by_parameter.first().where(by_parameter.nunique() == 1, "")
         parts = [
@@ -139,7 +161,21 @@ def _finding(verdicts: Any) -> Iterator[str]:
             if (common == key).any()
         ]
         whose = "the parameters that everyone shares" if shared else "each person's parameters"
-        yield f"Of {whose} under {model}, {'; '.join(parts)}."
+        alike.setdefault((whose, "; ".join(parts)), []).append(model)
+    for (whose, outcome), models in alike.items():
+        yield f"Of {whose} under {joined(models)}, {outcome}."
+
+
+def _headline(recovery: Any, matrix: Any, designs: list[str]) -> Any:
+    """Returns a row for each parameter or, with a confusion `matrix`, for each model."""
+    keys = [*designs, "model"]
+    if matrix.empty:
+        return recovery.loc[:, [*keys, "parameter", "scale", "r", "bias", "rmse", "coverage90", "verdict"]]
+    headline = recovery[keys].drop_duplicates()
+    for parameter, rows in recovery.groupby("parameter", sort=False):
+        headline = headline.merge(rows[keys].assign(**{f"r_{parameter}": rows["r"]}), how="left")
+    right = matrix.query("model == fitted")
+    return headline.merge(right[keys].assign(model_found=right["share"]), how="left")
 
 
 def _size(plan: RecoveryPlan) -> Detail:
@@ -153,7 +189,7 @@ def _size(plan: RecoveryPlan) -> Detail:
     )
 
 
-def _on_held(plan: RecoveryPlan) -> list[str]:
+def _on_held(plan: RecoveryPlan) -> str:
     """Names the parameters that have a prior, and were held although the user did not fix them."""
     held = {
         name
@@ -161,8 +197,12 @@ def _on_held(plan: RecoveryPlan) -> list[str]:
         for name in batch.true_model.fixed
         if name not in (batch.options["fix"] or ()) and batch.true_model.model.parameters[name].prior
     }
-    note = "The fits knew the true {}, which the population's fit held or a prior cannot reach. See free=."
-    return [note.format(", ".join(sorted(held)))] if held else []
+    if not held:
+        return ""
+    return (
+        f"The fits were given the true {joined(sorted(held))}, which a fit of real people would have to "
+        "assume. To estimate such a parameter, name it in free=."
+    )
 
 
 def conclude(plan: RecoveryPlan, output: Output) -> None:
@@ -176,9 +216,6 @@ def conclude(plan: RecoveryPlan, output: Output) -> None:
     if "recovery" not in result:
         return
     recovery = _averaged(result["recovery"], designs)
-    headline = recovery.loc[
-        :, [*designs, "model", "parameter", "scale", "r", "bias", "rmse", "coverage90", "verdict"]
-    ]
     if (fewest := recovery["everyone"].min()) < FEW_PEOPLE:
         margin = Z_95 * (1 - 0.5**2) / np.sqrt(fewest)  # The standard error of r is (1 − r²)/√n.
         notes.append(
@@ -186,26 +223,28 @@ def conclude(plan: RecoveryPlan, output: Output) -> None:
             "verdict may be luck. Raise people=, or repeat a small study with replicates=."
         )
     pooled = any(batch.options["pooling"] == "partial" for batch in plan.batches)
-    notes.extend(_on_held(plan))
-    notes.extend(_on_parameters(recovery, designs, pooled and designs == cell_keys))
+    notes += [_on_held(plan), _on_coverage(recovery, designs, pooled and designs == cell_keys)]
+    notes.extend(_on_parameters(recovery, designs))
     if "tradeoffs" in result:
         pairs = over_replicates(result["tradeoffs"], [*designs, "model", "parameter", "other"])
         notes.extend(_on_trade_offs(pairs, designs))
     if len(matrix := confusion(result["evidence"], cell_keys)):
         output.save("confusion", matrix)
         matrix = over_replicates(matrix, [*designs, "model", "fitted"])
-        notes.extend(_on_models(matrix, designs))
-        right = matrix.query("model == fitted").rename(columns={"share": "model_found"})
-        headline = headline.merge(right[[*designs, "model", "model_found"]], how="left")
+    on_models = list(_on_models(matrix, designs)) if len(matrix) else []
     if (doubtful := (result["evidence"]["pareto_k"].to_numpy() > WORST_SHAPE).mean()) > MOST_DOUBTFUL:
-        notes.append(f"{doubtful:.0%} of the fits failed their diagnostic: pareto_k is above {WORST_SHAPE}.")
+        notes.append(
+            f"{doubtful:.0%} of people's fits are unreliable: their pareto_k, in the table evidence, is "
+            f"above {WORST_SHAPE}."
+        )
     verdicts = _verdicts(recovery, result, designs)
     findings = [*(_on_effects(result["effects"]) if "effects" in result else ()), *_finding(verdicts)]
     if (share := (~result["evidence"]["settled"].to_numpy()).mean()) > 0:
-        findings.insert(0, f"WARNING: {share:.0%} of people are in fits that did not converge. See evidence.")
+        warning = f"WARNING: {share:.0%} of people are in fits that did not converge."
+        findings.insert(0, f"{warning} In the table evidence, their `settled` is false.")
     output.conclude(
         "What an experiment can recover",
-        headline=headline,
-        notes=[*map(Finding, findings), _size(plan), *notes],
+        headline=_headline(recovery, matrix, designs),
+        notes=[*map(Finding, findings), *on_models, _size(plan), *notes],
         fill_page=lazy_report(__package__, plan, result, verdicts, cell_keys),
     )

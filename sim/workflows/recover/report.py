@@ -11,7 +11,7 @@ from ...config.overrides import as_text
 from ...inference.options import free_priors
 from ...io.folders.result import Result
 from ...reports.axes import describe_cell
-from ...reports.formats import evenly
+from ...reports.formats import evenly, sentences
 from ...reports.histograms import add_simulated_histograms
 from ...reports.page import Page
 from ...reports.sweep_figures import add_sweep_figures
@@ -35,9 +35,10 @@ def fill_report(page: Page, plan: RecoveryPlan, result: Result, verdicts: Any, c
     designs = [key for key in cell_keys if key != "replicate"]
     averaged, shared = (verdicts[verdicts["shared"] == is_shared] for is_shared in (False, True))
     page.explain(batch.setup for batch in plan.batches)
-    caption = (
-        "The correlation r between truth and estimate, with a point for each design. For a shared parameter, "
-        "marked *, it is the r to expect over studies."
+    caption = sentences(
+        "The correlation r between truth and estimate.",
+        "Each design has a point." if designs else "",
+        "For a shared parameter, marked *, it is the r to expect over studies." if len(shared) else "",
     )
     overview = partial(figures.overview, verdicts, _design_names(verdicts, designs))
     page.figure("finding", overview, caption, lead=True)
@@ -140,9 +141,13 @@ def _add_cells(page: Page, plan: RecoveryPlan, result: Result, keys: list[str]) 
         estimates, scores = (shards.read(t, np.array([cell])).to_pandas() for t in ("estimates", "recovery"))
         page.heading(name)
         page.figure(f"scatter_{at}", partial(figures.scatter, estimates, scores), "Each point is a person.")
-        caption = (
+        caption = sentences(
             "The share of a person's posterior that lies below the truth. If the posteriors are calibrated, "
-            "99% of the bars end within the grey band; a U means intervals that are too narrow."
+            "99% of the bars end within the grey band; a U means intervals that are too narrow.",
+            "That assumes independent errors. Pooled people share the error in their population, which can "
+            "tilt the bars beyond the band."
+            if plan.batches[cell].options["pooling"] == "partial"
+            else "",
         )
         page.figure(f"ranks_{at}", partial(figures.ranks, estimates), caption)
         if len(scores) > 1:

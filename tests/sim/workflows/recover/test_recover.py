@@ -112,6 +112,16 @@ def test_an_added_model_fits_only_the_new_pairs_and_pieces_change_nothing(tmp_pa
         recover(*TINY, "human=bayes,projection", "fix.alpha=0.1", out=tmp_path)
 
 
+def test_two_models_get_a_row_each_and_one_finding_on_telling_them_apart():
+    result = recover(*TINY, "human=bayes,projection")
+    shown, right = result.headline.set_index("model"), result.confusion.query("model == fitted")
+    assert list(shown.model_found) == list(right.share)
+    assert all(shown.loc[row.model, f"r_{row.parameter}"] == row.r for row in result.recovery.itertuples())
+    (finding,) = [note for note in result.notes if "tell the models apart" in note]
+    assert all(f"{row.share:.0%} of {row.model}'s" in finding for row in right.itertuples())
+    assert ("do not reliably" in finding) == (right.share.min() < 0.7)
+
+
 def test_dask_gives_the_tables_that_threads_give():
     pytest.importorskip("distributed")
     settings = (*TINY, {"pooling": "partial,none"})
@@ -143,7 +153,8 @@ def test_replicates_are_averaged_in_what_is_printed(tmp_path):
     result = recover(*TINY, "replicates=3", "human=bayes,projection", people="6,7", report=True, out=tmp_path)
     means = result.recovery.groupby(["people", "model", "parameter"], sort=False).r.mean()
     assert len(result.recovery) == 3 * len(means)
-    np.testing.assert_allclose(result.headline.set_index(means.index.names).r[means.index], means)
+    shown = result.headline.set_index(["people", "model"])
+    np.testing.assert_allclose([shown.loc[key[:2], f"r_{key[2]}"] for key in means.index], means)
     assert any(note.startswith("With 18 people") for note in result.notes)
 
 
