@@ -51,7 +51,9 @@ def _noise(tables: Mapping[str, pd.DataFrame]) -> list[str]:
 
 
 def _share(total: float, low: float, high: float) -> str | None:
-    return None if np.isnan(total) else f"{total:z.0%} ({low:z.0%} to {high:z.0%})"
+    """An estimate can stray past 100% by chance, but the share itself cannot."""
+    total, low, high = np.clip([total, low, high], 0, 1)
+    return None if np.isnan(total) else f"{total:.0%} ({low:.0%} to {high:.0%})"
 
 
 def _headline(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

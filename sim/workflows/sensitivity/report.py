@@ -67,7 +67,8 @@ def fill_report(page: Page, result: Result, ranges: Mapping[str, Range], people:
     page.table(
         result["indices"].round(4),
         "Metric sd is how much the metric varies in all. Noise share is the part of that variance which "
-        "is Monte Carlo noise.",
+        "is Monte Carlo noise. A true index lies between 0 and 1, but an estimate can stray beyond by "
+        "chance, and less so with more samples.",
     )
     cells = result["summary"].loc[result["summary"]["matrix"].isin(["A", "B"])]
     if len(defined):

@@ -122,8 +122,9 @@ def test_the_short_table_has_each_settings_total_index():
     )
     shown = result.headline.set_index(result.headline.columns[0])
     assert shown.size == len(result.indices)
+    assert result.indices.total_hi.max() > 1
     for row in result.indices.itertuples():
-        expected = f"{row.total:z.0%} ({row.total_lo:z.0%} to {row.total_hi:z.0%})"
+        expected = f"{min(row.total, 1):z.0%} ({min(row.total_lo, 1):z.0%} to {min(row.total_hi, 1):z.0%})"
         assert shown.loc[row.parameter, row.metric] == expected
 
 
