@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..config.plan import Batch
+from ..config.request import Request
 from ..errors import InputError
+from ..io.folders.output import DEFAULT_HOME
 from .job import Job
 
 MOST_WORK = 10**14
@@ -15,6 +17,13 @@ MOST_ROWS_IN_MEMORY = 10**8
 BYTES_PER_ROW = {"trials": 50, "people": 150, "by_trial": 30}
 BYTES_PER_OTHER_ROW = 100
 BYTES_PER_BLOCK = 2000
+
+
+def destination(request: Request) -> Path | None:
+    """Returns the folder that the results will be written in or under, or None if they stay in memory."""
+    if out := request.options["out"]:
+        return Path(out)
+    return DEFAULT_HOME.absolute() if request.always_write else None
 
 
 def check_size(job: Job, batches: Sequence[Batch], folder: Path | None) -> None:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from ..config.plan import Batch, Plan
 from ..config.request import Request
 from ..errors import InputError, ModelFault
-from ..io.folders.output import DEFAULT_HOME, Output
+from ..io.folders.output import Output
 from ..io.folders.provenance import make_manifest
 from ..io.folders.result import Result
 from ..io.folders.shards import FolderShards, Shards, cells_table
@@ -19,7 +19,7 @@ from ..progress import console, progress
 from .estimate import estimate
 from .executors import open_pool
 from .job import Job
-from .limits import check_size
+from .limits import check_size, destination
 from .runner import Runner
 
 
@@ -45,9 +45,9 @@ def sweep(request: Request, plan: Plan, job: Job, conclude: Callable[[Output], N
         The tables and notes, or after a dry run only the table `estimate`.
     """
     out = request.options["out"]
-    folder = Path(out) if out else DEFAULT_HOME.absolute() if request.always_write else None
+    # A resumed sweep is checked later, for only the cells that are left.
     if not (out and Path(out, "config.yaml").exists()):
-        check_size(job, plan.batches, folder)
+        check_size(job, plan.batches, destination(request))
     if request.options["dry_run"]:
         result = Result(make_manifest(request))
         result["estimate"] = result.headline = estimate(job, plan, request.options)

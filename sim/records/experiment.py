@@ -67,6 +67,14 @@ def _task_of(table: pa.Table) -> Task:
     return max(fitting, key=lambda task: len(task.observations))
 
 
+def _refuse_several_cells(table: pa.Table) -> None:
+    """The cells of a run have the same people, whose trials would be taken for one long session."""
+    keys = [name for name in ("person", "block", "trial") if name in table.column_names]
+    # A recorded study's own labels may repeat a trial's number.
+    if "source" not in table.column_names and len(table.group_by(keys).aggregate([])) < len(table):
+        raise InputError("These trials come from several cells of a run. Observe one cell at a time.")
+
+
 def observe(
     trials: Any, observation: Recording, seed: Any, task: Task | None = None, scales: Mapping[str, Scale] = {}
 ) -> pa.Table:
@@ -75,15 +83,29 @@ def observe(
     On a missed trial the person's responses are lost, but they still see the outcome, so that a fit of what
     remains is not biased.
 
-    Args:
-        trials: One condition of `run`'s trials table, as a frame or an Arrow table, with whole people in it.
-        observation: What is asked and what is lost.
-        seed: With the person and the trial, it fixes each draw.
-        task: By default, the built-in one whose columns the table has.
-        scales: How people report each rating. By default they add `observation.rating_noise`.
+    Parameters
+    ----------
+    trials
+        One cell of `run`'s trials table, as a frame or an Arrow table, with whole people in it.
+    observation
+        What is asked and what is lost.
+    seed
+        With the person and the trial, it fixes each draw.
+    task
+        By default, the built-in one whose columns the table has.
+    scales
+        How people report each rating. By default they add `observation.rating_noise`.
+
+    Returns
+    -------
+    pyarrow.Table
+        The rows in their order, without those that follow a person's dropping out.
     """
     table = pa.table(trials)
-    task, person = task or _task_of(table), table["person"].to_numpy()
+    if task is None:
+        task = _task_of(table)
+        _refuse_several_cells(table)
+    person = table["person"].to_numpy()
     # A recorded study, which names each person's source, may number its trials anew in each block.
     trial = _counted(person) if "source" in table.column_names else table["trial"].to_numpy()
     people = subkey(seed, "observing", person)
@@ -117,8 +139,8 @@ def observe(
     return pa.table(columns).filter((_uniform(people, "leaves") >= observation.dropout) | (trial <= last))
 
 
-def rows_of(rows: Rows, trials: pa.Table) -> Array:
-    """For each trial, its person's place among the rows."""
+def person_places(rows: Rows, trials: pa.Table) -> Array:
+    """For each trial, its person's place among the `rows`, which hold the people's parameters."""
     return np.searchsorted(person_numbers(rows), trials["person"].to_numpy())
 
 
@@ -145,7 +167,7 @@ def rating_scales(
 
 
 def _as_asked(table: pa.Table, recorded: Recorded, people: range) -> pa.Table:
-    """The table with the cells empty that the real study left so."""
+    """Empties the cells that are empty in the real study."""
     met = recorded.rows(people)
     for name, asked in recorded.asked.items():
         blanked = pc.if_else(asked[met[met >= 0]], table[name], None)
@@ -166,12 +188,12 @@ def run_experiment(
     if scenario.recorded:
         table = _as_asked(table, scenario.recorded, people)
         observation = observation._replace(carried=tuple(scenario.recorded.labels.column_names))
-    person, names = rows_of(simulation.rows, table), table["block"].cast(pa.string())
+    person, names = person_places(simulation.rows, table), table["block"].cast(pa.string())
     scales = rating_scales(
         simulation.rows, person, lambda block: pc.equal(names, block.name).to_numpy(), observation
     )
     table = observe(table, observation, setup.noise_keys[person // len(people)], scenario.task, scales)
-    person = rows_of(simulation.rows, table)
+    person = person_places(simulation.rows, table)  # Those who dropped out now have fewer trials.
     for name, values in simulation.rows.covariates().items():
         if name not in table.column_names:
             table = table.append_column(name, pa.array(simulation.rows.flat(values)).take(person))
@@ -218,7 +240,7 @@ def as_published(table: pa.Table, scenario: Scenario) -> pa.Table:
 
 
 def _as_outcomes(table: pa.Table, task: Task) -> pa.Table:
-    """With the cells empty that a reader would leave so, were it to derive the outcomes from the answers."""
+    """Empties the outcomes that answers leave unknown where they agree, as the reader of tables does."""
     for name, derivation in task.derivations.items():
         if derivation.unless_same and set(derivation.unless_same) <= set(table.column_names):
             agreed = pc.equal(*(table[answer] for answer in derivation.unless_same))

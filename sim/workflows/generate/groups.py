@@ -15,7 +15,7 @@ from ...io.tables.cells import pc
 from ...io.tables.layout import PAYOFFS
 from ...metrics.job import TRACED_PER_PIECE
 from ...metrics.tables import parameter_columns, parameter_names
-from ...records.experiment import as_published, rows_of, run_experiment
+from ...records.experiment import as_published, person_places, run_experiment
 from ...records.recording import Recording
 from ...records.trials import person_numbers
 
@@ -58,13 +58,14 @@ class SyntheticStudy:
             self.labels = self.labels.add_column(0, "condition", pa.array(condition_names(plan)))
 
     def pieces(self) -> Iterator[range]:
-        """Yields ranges of people. They are numbered on through the cells, so each group has new people."""
+        """Yields ranges of people. Each cell's numbers follow the last cell's, so each has new people."""
         trials = max(batch.setup.scenario.trials for batch in self.plan.batches)
         start, size = 0, max(1, TRACED_PER_PIECE // trials)
         while start < self.ends[-1]:
             cell, last = np.searchsorted(self.ends, [start, start + size], side="right")
-            whole = start == self.ends[cell] - self.sizes[cell] and last > cell and not self.recordings
-            stop = int(self.ends[last - 1] if whole else min(start + size, self.ends[cell]))
+            starts_cell = start == self.ends[cell] - self.sizes[cell]
+            takes_whole_cells = starts_cell and last > cell and not self.recordings
+            stop = int(self.ends[last - 1] if takes_whole_cells else min(start + size, self.ends[cell]))
             yield range(start, stop)
             start = stop
 
@@ -83,7 +84,7 @@ class SyntheticStudy:
 
     def generate(self, batch: Batch, people: range, offsets: Any = 0) -> Generated:
         trials, rows = run_experiment(batch.setup, people, Recording.of(batch.options), offsets)
-        cells, owners = np.repeat(batch.cells, len(people)), rows_of(rows, trials)
+        cells, owners = np.repeat(batch.cells, len(people)), person_places(rows, trials)
         numbers = pa.array(person_numbers(rows)).cast(pa.string())
         # With a letter in front, no spreadsheet or CSV reader takes an id for a number.
         ids = pc.binary_join_element_wise("p", pc.utf8_lpad(numbers, self.digits, "0"), "")

@@ -17,9 +17,9 @@ from ...config.request import Request
 from ...errors import InputError
 from ...execution.executors import worker_count
 from ...execution.job import Job
-from ...execution.limits import MOST_ROWS_IN_MEMORY, MOST_ROWS_ON_DISK, check_size
+from ...execution.limits import MOST_ROWS_IN_MEMORY, MOST_ROWS_ON_DISK, check_size, destination
 from ...io.folders.journal import recorded
-from ...io.folders.output import DEFAULT_HOME, Output
+from ...io.folders.output import Output
 from ...io.folders.result import Result
 from ...io.tables.writing import csv_header, csv_rows, read_written
 from ...metrics.tables import with_columns
@@ -34,6 +34,8 @@ PEOPLE_SHOWN = 5000
 
 
 class _Size(Job):
+    """Tells `check_size` how much is to be written. A person's row of the truth counts as two trials."""
+
     def long_rows(self, batch: Batch) -> dict[str, int]:
         return {"generated": batch.setup.people * (batch.setup.scenario.trials + 2)}
 
@@ -53,6 +55,7 @@ def _open(stack: ExitStack, path: Path, schema: pa.Schema, study: SyntheticStudy
     if path.suffix == ".parquet":
         repeating: Any = [field.name for field in schema if field.type != pa.float32()]
         return stack.enter_context(pq.ParquetWriter(draft, schema, use_dictionary=repeating)).write_table
+    # The header comes before any row exists, and must say whether any text is beyond ASCII.
     texts = [pa.chunked_array([[block.name for block in study.blocks]]), *study.labels.columns]
     names = [
         name
@@ -82,12 +85,10 @@ def _frame(parts: list[pa.Table]) -> pd.DataFrame:
 
 def _kind_of(batch: Batch) -> tuple[Any, ...]:
     """Returns what the batches that record the same columns share."""
-    scenario, people = (
-        batch.setup.scenario,
-        (frozenset(batch.setup.models), *batch.setup.structure.covariates),
-    )
+    scenario = batch.setup.scenario
     return (
-        people,
+        frozenset(batch.setup.models),
+        tuple(batch.setup.structure.covariates),
         scenario.task,
         scenario.first_answer,
         scenario.has("explained"),
@@ -134,8 +135,7 @@ def _to_draw(cells: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 def generate(request: Request, plan: Plan) -> Result:
     """Simulates a group of people for each cell, and returns the result with the tables trials and truth."""
-    out, form = request.options["out"], request.options["format"]
-    folder = Path(out) if out else DEFAULT_HOME.absolute() if request.always_write else None
+    folder, form = destination(request), request.options["format"]
     rows, study = _check_rows(plan, folder), SyntheticStudy(plan)
     # One person under each set of models compiles them, so that a faulty one is reported before any writing.
     samples = {_kind_of(batch): batch for batch in reversed(plan.batches)}.values()

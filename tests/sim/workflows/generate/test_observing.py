@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 from trustsim.scenarios import Rating
-from trustsim.sim import run
+from trustsim.sim import InputError, generate, run
 from trustsim.sim.records.experiment import observe
 from trustsim.sim.records.recording import Recording
 
@@ -55,3 +55,19 @@ def test_a_person_is_observed_alike_whoever_else_is_there(trials):
     everyone = observe(trials, observation, 1).to_pandas()
     some = observe(trials[trials.person > 500], observation, 1).to_pandas()
     assert some.equals(everyone[everyone.person > 500].reset_index(drop=True))
+
+
+def test_the_trials_of_several_cells_are_refused():
+    swept = run("ai.accuracy=0.6,0.8", "scenario.trials=5", people=3, record="trials", seed=1).trials
+    with pytest.raises(InputError, match="one cell at a time"):
+        observe(swept, Recording(dropout=0.5), 1)
+
+
+def test_people_keep_their_covariates_when_others_drop_out():
+    settings = {
+        "population.covariates": {"age": {"dist": "normal", "mean": 40, "sd": 10}},
+        "population.effects": {"beta0": {"age": 0.03}},
+    }
+    made = generate(settings, "ai.accuracy=0.6,0.8", "scenario.trials=10", people=8, dropout=0.5, seed=1)
+    assert len(made.trials) < 160
+    np.testing.assert_allclose(made.trials.age, made.truth.set_index("person").age[made.trials.person])
