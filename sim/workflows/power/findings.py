@@ -167,7 +167,9 @@ def _out_of_reach(advice: Advice, test: Mapping[str, Any], largest: int, draws: 
         if advice.may_reach_target(test)
         else "",
         _only_for_empirical_people(test),
-        f"The smallest detectable effect is {detected}." if advice.detectable is not None else "",
+        f"The smallest detectable effect is {detected} people per condition."
+        if advice.detectable is not None
+        else "",
         "To plan for one, type it as smallest_effect=."
         if advice.detectable is not None and not smallest
         else "",

@@ -128,7 +128,7 @@ def fill_report(page: Page, advice: Advice, analysis: Analysis, draws: int) -> N
         f"The people needed are per condition, for a power of {advice.options['target']:g}, with a 95% "
         "interval for the simulation's own error."
     )
-    page.table(result.headline, caption, keys)
+    page.table(result.headline.dropna(axis=1, how="all"), caption, keys)
     _add_curves(page, advice)
     if draws > 1 and advice.needed[list(OUTLOOKS)].notna().any(axis=None):
         _add_outlooks(page, advice)

@@ -118,8 +118,8 @@ def _on_models(table: Any, designs: list[str]) -> Iterator[str]:
         if len(weak := right[right["share"] < IDENTIFIED]):
             rival = rows[rows["fitted"] != model].groupby("fitted")["share"].mean().idxmax()
             yield Detail(
-                f"The people of {model} are most often mistaken for those of {rival}. Over their whole "
-                f"group, the protected exceedance probability of {model} is "
+                f"Where {model} loses on its own people, it is most often to {rival}. Over their whole "
+                "group, its protected exceedance probability is "
                 f"{_span(weak['group_exceedance'])}{_where(weak, right, designs, 'every')}."
             )
 

@@ -51,7 +51,10 @@ def fill_report(page: Page, plan: RecoveryPlan, result: Result, verdicts: Any, c
         f"{GOOD} or more good, and one below {ROUGH} not recoverable. r also depends on how much the people "
         "differ. Real people follow no model exactly, so this is the best case."
     )
-    shown = averaged.loc[:, [name for name in result["recovery"] if name not in ("replicate", "people")]]
+    # The verdict comes early, since a wide table's last columns go on to a table of their own.
+    first = [*designs, "model", "parameter", "verdict"]
+    rest = [name for name in result["recovery"] if name not in (*first, "replicate", "people")]
+    shown = averaged.loc[:, [*first, *rest]]
     shown = shown.assign(people=averaged["people"].astype(int)) if "people" in designs else shown
     caption = "From recovery.csv." if designs == cell_keys else "From recovery.csv, averaged over replicates."
     page.table(shown, caption, designs)
