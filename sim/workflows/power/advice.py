@@ -108,7 +108,8 @@ class Advice:
     def least_power(self, test: Mapping[str, Any]) -> float:
         """Returns the power at the typed size for one row of `needed`, with whichever people have less."""
         labels = {key: test[key] for key in self.keys}
-        return float(pd.concat([rows_like(table, labels)["power"] for table in self._tables("power")]).min())
+        powers = [power for table in self._tables("power") for power in rows_like(table, labels)["power"]]
+        return float(np.fmin.reduce(powers))
 
     def may_reach_target(self, test: Mapping[str, Any]) -> bool:
         """Whether, in one row of `needed`, the largest study's power is within its error of the target."""

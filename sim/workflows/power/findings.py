@@ -127,7 +127,7 @@ def _recommendation(advice: Advice, draws: int) -> str:
 
 def _only_for_empirical_people(test: Mapping[str, Any]) -> str:
     """Says so if a test that gets no size would get one with the chosen people alone."""
-    if pd.isna(test.get("needed_chosen")):
+    if "needed_chosen" not in test or pd.isna(test["needed_chosen"]):
         return ""
     return (
         "That is for empirical people, who were fitted to real studies: the people in your settings would "
