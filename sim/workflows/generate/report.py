@@ -38,8 +38,9 @@ def fill_report(
         caption += left_out(varying, varying[:MOST_PANELS])
         page.figure("truth", partial(histograms, truth, varying[:MOST_PANELS]), caption, lead=True)
     constant = values.drop(columns=varying).bfill().iloc[0].dropna()
-    listing = pd.DataFrame({"parameter": constant.index, "true value": constant.to_numpy()})
-    page.table(listing, "Parameters that are the same for everyone.", ["true value"])
+    if len(constant):
+        listing = pd.DataFrame({"parameter": constant.index, "true value": constant.to_numpy()})
+        page.table(listing, "Parameters that are the same for everyone.", ["true value"])
 
 
 def histograms(truth: Any, parameters: list[str]) -> Figure:
