@@ -60,7 +60,7 @@ class Page:
         self.settings = self.glossary.settings()
         """The settings to list at the foot, by key and as text. Remove any that played no part."""
         self.failures: dict[str, str] = {}
-        """By column, how a cell begins if its row is to stand out as failed."""
+        """By column, the text that marks a row as failed. A colon and a reason may follow it."""
         self._parts: list[dict[str, Any]] = []
 
     def explain(self, setups: Iterable[Setup]) -> None:
@@ -111,7 +111,7 @@ class Page:
         columns, failed = [], np.zeros(len(frame), dtype=bool)
         for key, cells in as_text_table(frame, settings).items():
             if key in self.failures:
-                failed |= [cell.startswith(self.failures[str(key)]) for cell in cells]
+                failed |= [cell.partition(":")[0] == self.failures[str(key)] for cell in cells]
             shown = list(map(self.glossary.name, cells) if key in KEY_COLUMNS else cells)
             is_text = any(cell[:1].isalpha() for cell in shown)
             columns.append(Column(self.glossary.name(str(key)), shown, is_text))

@@ -33,6 +33,14 @@ from .verdict import Verdict
 MOST_ROWS_DRAWN = 30
 MOST_LINES = len(COLOURS) - 1
 MOST_TRAITS = 6
+MARGINS = {
+    "monte_carlo_margin": (
+        "the part of an interval's half-width that simulating more people would shrink",
+        "Monte Carlo margin",
+    ),
+    "fit_margin": ("the part that comes from the spread over the simulated studies", "margin over studies"),
+}
+"""For the page's glossary, each column's meaning and plain name."""
 MARKERS = "osD^vPX<>"
 WORKLOAD_MARKERS = "o^vPX<>ph*"
 """Without the square and the diamond, which are the members'."""
@@ -55,9 +63,10 @@ def _bars(rows: pd.DataFrame) -> np.ndarray:
 
 def contrast_figure(tables: ComparisonTables) -> Figure:
     names = _leading(tables, MOST_ROWS_DRAWN)
-    # Agreeing counts as relying only where advice is shown, so policies that withhold it are not comparable.
-    usual = [name for name in tables.study.task.display.main if name != "reliance" or not tables.study.routes]
-    metrics = list(dict.fromkeys([*tables.metrics, *usual]))[:3]
+    # Where a policy keeps cases or advice from people, their behaviour is measured on different trials in
+    # each condition, so only the outcomes can be compared.
+    behaviour = () if tables.study.routes else tables.study.task.display.main
+    metrics = list(dict.fromkeys([*tables.metrics, *behaviour]))[:3]
     populations = [tables, tables.empirical] if tables.empirical else [tables]
     legend = (
         [f"{population.study.population} population" for population in populations]
@@ -180,10 +189,10 @@ def fill_report(
     page: Page, tables: ComparisonTables, plan: Plan, result: Result, verdict: Verdict, means: pd.DataFrame
 ) -> None:
     page.explain(batch.setup for batch in plan.batches)
-    for column, words in MEANINGS.items():
+    for column, words in (MEANINGS | MARGINS).items():
         page.glossary.define(column, *words)
     page.failures["ranking_survives"] = "no"
-    fitted = f", and again under {len(tables.draws) - 1} draws of the population" if tables.draws else ""
+    fitted = f", and again in {len(tables.draws) - 1} studies that might be run" if tables.draws else ""
     page.text(
         f"The same {tables.people:,} simulated people met every condition, with the same random numbers"
         f"{fitted}. Δ is a condition minus {tables.baseline}, with its 95% interval. "
@@ -191,9 +200,9 @@ def fill_report(
     )
     caption = "Means over people."
     if tables.referenced:
-        caption += " references.csv has each condition against the first rows."
+        caption += " references.csv sets each condition against the person alone, the AI alone and silence."
     if tables.empirical:
-        caption += f" This table and those after the next are of the {tables.study.population} population."
+        caption += f" All tables but the next are of the {tables.study.population} population."
     if tables.has_classes:
         caption += (
             " Team accuracy and score count every error alike. The owner's value is 1 − expected cost, less "
@@ -214,9 +223,10 @@ def fill_report(
         _add_workload(page, tables)
 
     page.heading("Differences from the baseline")
-    caption = (
-        f"Each condition minus {tables.baseline}, with 95% intervals.{_left_out(tables, MOST_ROWS_DRAWN)}"
-    )
+    caption = f"Each condition minus {tables.baseline}, with 95% intervals."
+    if (tables.empirical or tables).draws:
+        caption += " They are symmetric, so one end may lie beyond what any team could reach."
+    caption += _left_out(tables, MOST_ROWS_DRAWN)
     page.figure("contrasts", partial(contrast_figure, tables), caption, lead=tables.repair.empty)
     page.table(
         _outcomes(tables, tables.contrasts),
@@ -224,15 +234,21 @@ def fill_report(
         "people whose own figure rose and fell on the same trials, luck included. Independent runs would "
         "need more people for the same Monte Carlo error, by the pairing factor.",
     )
-    page.table(tables.contrasts.drop(columns="baseline"), "Every metric.", folded=True)
+    caption = "Every metric."
+    if tables.study.routes:
+        caption += " A policy keeps cases or advice from people, so their behaviour may not be comparable."
+    page.table(tables.contrasts.drop(columns="baseline"), caption, folded=True)
     if tables.referenced:
         page.table(tables.references, "Against the person alone, the AI alone and never asking.", folded=True)
     add_simulated_histograms(page, {name: tables.setups[name] for name in tables.names})
     if len(tables.who):
         page.heading("Who gains and who loses")
         metric = "score" if "score" in tables.metrics else tables.main_metric
-        caption = f"The mean change in {metric} for each third of the people, by up to {MOST_TRAITS} traits."
-        caption += _left_out(tables, MOST_LINES)
+        caption = (
+            f"The mean change in {metric} from {tables.baseline}, with 95% intervals. Each panel cuts the "
+            f"people into thirds by one trait, for up to {MOST_TRAITS} traits that matter most."
+            f"{_left_out(tables, MOST_LINES)}"
+        )
         page.figure("who", partial(who_figure, tables, metric), caption)
         page.table(tables.who.drop(columns="baseline"), "From who.csv.", folded=True)
     if len(tables.block_contrasts):
@@ -266,8 +282,9 @@ def _add_robustness(page: Page, tables: ComparisonTables) -> None:
         page.figure("robustness", partial(robustness_figure, tables), caption)
         page.table(
             tables.robustness,
-            "yes: every pair that was clearly ordered still is. no: some such pair is clearly reversed. "
-            "≈ joins neighbours whose interval includes 0.",
+            "A ranking survives (yes) if every pair that was clearly ordered still is, and does not (no) if "
+            "one is clearly reversed. No claim means that no pair was clearly ordered to begin with. ≈ joins "
+            "neighbours whose interval includes 0.",
         )
     else:
         page.text("No other assumption was checked.")

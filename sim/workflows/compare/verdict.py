@@ -10,12 +10,19 @@ from ...reports.formats import format_interval, listed, sentences
 from .plan import AS_GIVEN
 from .tables import UNPRICED, ComparisonTables
 
-WORDS = {"team_accuracy": "Team accuracy", "score": "The person's score", "value": "The owner's value"}
+WORDS = {"score": "the person's score", "value": "the owner's value"}
+VERBS = {
+    "ahead": ("beats", "beat"),
+    "behind": ("falls short of", "fall short of"),
+    "unclear": ("is not clearly different from", "are not clearly different from"),
+    "same": ("is identical to", "are identical to"),
+}
+"""How one condition, or several, may stand to another."""
 
 
 def _words(metric: str) -> str:
-    """Names a metric at the start of a sentence."""
-    return WORDS.get(metric, metric.replace("_", " ").capitalize())
+    """Names a metric in a sentence."""
+    return WORDS.get(metric, metric.replace("_", " "))
 
 
 class Ranked(NamedTuple):
@@ -65,12 +72,15 @@ class Verdict(NamedTuple):
 
 
 def _not_oracles(tables: ComparisonTables) -> list[int]:
-    """Lists the conditions whose policy cannot see the outcome. One that can is no real choice."""
+    """Lists the conditions whose policy cannot see the outcome. One that can is no real choice.
+
+    Where all can, they differ in something else, and so all are listed.
+    """
     fair = []
     for at, setup in enumerate(tables.setups.values()):
         if not any(block.policy.model.declared("SEES_OUTCOME") for block in setup.scenario.scored):
             fair.append(at)
-    return fair if len(fair) > 1 else list(range(len(tables.names)))
+    return fair or list(range(len(tables.names)))
 
 
 def _which_are_ranked(tables: ComparisonTables) -> str:
@@ -86,31 +96,44 @@ def _idle(tables: ComparisonTables) -> str:
     return f"A policy that never acts is not ranked: {listed(each)}." if each else ""
 
 
+def _only_oracles_besides(tables: ComparisonTables) -> str:
+    """Says why there is no ranking, where one condition is compared with nothing but oracles."""
+    fair = _not_oracles(tables)
+    oracles = [name for at, name in enumerate(tables.names) if at not in fair]
+    if len(fair) > 1 or not oracles:
+        return ""
+    sees = "sees" if len(oracles) == 1 else "see"
+    return f"{listed(oracles)} {sees} the outcome beforehand, which no real policy can."
+
+
 def _against_baseline(tables: ComparisonTables, metric: str, who: str) -> str:
     standings, at = tables.standings[AS_GIVEN, metric], tables.names.index(tables.baseline)
-    kinds: dict[str, list[str]] = {"higher": [], "lower": [], "not clearly different": [], "identical": []}
+    kinds: dict[str, list[str]] = {kind: [] for kind in VERBS}
     for cell in (cell for cell in standings.order if cell != at or tables.study.against_itself):
         if standings.beats[cell, at] or standings.beats[at, cell]:
-            kind = "higher" if standings.difference[cell, at] > 0 else "lower"
+            kind = "ahead" if standings.beats[cell, at] else "behind"
         elif standings.difference[cell, at] or standings.margin[cell, at]:
-            kind = "not clearly different"
+            kind = "unclear"
         else:
-            kind = "identical"
+            kind = "same"
         kinds[kind].append(tables.names[cell])
-    clauses = "; ".join(f"{kind} with {listed(names)}" for kind, names in kinds.items() if names)
-    return f"{_words(metric)}{who}, against {tables.baseline}: {clauses or 'no other condition finished'}."
+    clauses = [f"{listed(names)} {VERBS[kind][len(names) > 1]}" for kind, names in kinds.items() if names]
+    if not clauses:
+        return f"No condition but the baseline, {tables.baseline}, finished{who}."
+    first = f"On {_words(metric)}{who}, {clauses[0]} the baseline, {tables.baseline}."
+    return sentences(first, *(f"{clause} the baseline." for clause in clauses[1:]))
 
 
 def _against_references(tables: ComparisonTables, name: str, metric: str) -> str:
     table = tables.references
     rows = table[(table["condition"] == name) & (table["metric"] == metric)]
-    kinds: dict[str, list[str]] = {"beats": [], "falls short of": [], "is not clearly different from": []}
+    kinds: dict[str, list[str]] = {kind: [] for kind in VERBS}
     for reference, lo, hi in zip(rows["reference"], rows["lo"], rows["hi"], strict=True):
         if lo or hi:
-            kind = "beats" if lo > 0 else "falls short of" if hi < 0 else "is not clearly different from"
-            kinds[kind].append(f"the {reference}" if reference.endswith("alone") else reference)
-    clauses = [f"{kind} {listed(names)}" for kind, names in kinds.items() if names]
-    return f"{name} {'; it '.join(clauses)}." if clauses else ""
+            kind = "ahead" if lo > 0 else "behind" if hi < 0 else "unclear"
+            kinds[kind].append(f"the {reference}" if reference in ALONE else "the team with a silent AI")
+    clauses = [f"{VERBS[kind][0]} {listed(names)}" for kind, names in kinds.items() if names]
+    return f"{name} {'. It '.join(clauses)}." if clauses else ""
 
 
 def _under_checks(tables: ComparisonTables, metric: str, leader: int, rivals: list[int]) -> tuple[str, bool]:
@@ -156,10 +179,13 @@ def _on_metric(tables: ComparisonTables, metric: str, who: str = "") -> Ranked:
     if tied:
         others = listed([names[at] for at in tied])
         gap = f", at {leads[0]}" if len(tied) == 1 else ""
-        said.append(f"There is no clear best{them}: {names[leader]} is not clearly ahead of {others}{gap}.")
+        said.append(
+            f"There is no clear best{them}: {names[leader]} has the best estimate, but is not clearly ahead "
+            f"of {others}{gap}."
+        )
         if tables.draws:
             share = tables.share_of_draws(metric, leader, rivals)
-            said.append(f"It comes first in {share:.0%} of the population's draws.")
+            said.append(f"It comes first in {share:.0%} of the {len(tables.draws) - 1} simulated studies.")
     elif rivals:
         aside = f", of those {_which_are_ranked(tables)}," if len(among) < len(names) else ""
         checked, robust = _under_checks(tables, metric, leader, rivals)
@@ -181,11 +207,13 @@ def _outdone(tables: ComparisonTables) -> str:
     # Where errors differ in cost, a member who is right more often need not be the better one.
     metrics = ["value"] if tables.has_classes else UNPRICED
     for reference in ALONE:
-        if words := [_words(metric).lower() for metric in metrics if highest[reference, metric] < 0]:
+        if words := [_words(metric) for metric in metrics if highest[reference, metric] < 0]:
             better.setdefault(listed(words), []).append(f"the {reference}")
     clauses = [f"{listed(references)} on {words}" for words, references in better.items()]
-    such = "such " if len(among) < len(tables.names) else ""
-    return f"{such}condition falls short of {', and of '.join(clauses)}." if clauses else ""
+    subject = "every such condition" if len(among) < len(tables.names) else "every condition"
+    if len(among) == 1:
+        subject = f"the condition {tables.names[among[0]]}"
+    return f"{subject} falls short of {', and of '.join(clauses)}." if clauses else ""
 
 
 def _shortfalls(tables: ComparisonTables) -> str:
@@ -193,9 +221,9 @@ def _shortfalls(tables: ComparisonTables) -> str:
     populations = [tables, tables.empirical] if tables.empirical else [tables]
     clauses = [_outdone(population) for population in populations]
     if len(set(clauses)) == 1:
-        return f"Every {clauses[0]}" if clauses[0] else ""
+        return clauses[0][:1].upper() + clauses[0][1:]
     return " ".join(
-        f"With the {population.study.population} population, every {clause}"
+        f"With the {population.study.population} population, {clause}"
         for population, clause in zip(populations, clauses, strict=True)
         if clause
     )
@@ -239,7 +267,7 @@ def _scope(tables: ComparisonTables) -> str:
 def _ranking(tables: ComparisonTables, claims: dict[Claim, list[str]]) -> str:
     """Joins the claims, each with the metrics that it holds on, into the verdict's first sentence."""
     candidates = _candidates(tables)
-    if tables.idle and len(candidates) < 2:
+    if len(candidates) < min(2, len(tables.names)):
         return "Verdict: too few conditions are left to name a best."
     clauses = "; ".join(claim.about(metrics) for claim, metrics in claims.items())
     if len(candidates) < len(tables.names):
@@ -260,9 +288,11 @@ def reach_verdict(tables: ComparisonTables) -> Verdict:
             given = empirical = _on_metric(tables, metric)
             paragraphs[metric] = given.paragraph
         best[metric] = given.best if given.best == empirical.best else None
-        claims.setdefault(_claim(tables, given, empirical), []).append(_words(metric).lower())
+        claims.setdefault(_claim(tables, given, empirical), []).append(_words(metric))
         assumed |= dict.fromkeys(given.hangs_on)
-    reservations = sentences(depends_on_assumed(list(assumed)), _shortfalls(tables), _idle(tables))
+    reservations = sentences(
+        _only_oracles_besides(tables), depends_on_assumed(list(assumed)), _shortfalls(tables), _idle(tables)
+    )
     return Verdict(
         paragraphs, best, _ranking(tables, claims), reservations, _scope(tables), _attained(tables)
     )

@@ -315,3 +315,23 @@ def test_sensitivity_varies_a_fits_draws_as_whole_numbers(fitted):
     ]
     assert (draws % 1 == 0).all()
     assert draws.nunique() > 16
+
+
+def test_an_oracle_with_one_rival_is_not_named_the_best():
+    result = compare(*QUICK, "policy=fixed,oracle")
+    assert by_metric(result.contrasts, "policy=oracle").lo["team_accuracy"] > 0
+    assert result.verdict.best.isna().all()
+    assert "policy=oracle beats the baseline" in result.verdict.verdict[0]
+    assert "policy=oracle sees the outcome" in result.verdict.verdict[2]
+    assert "policy=fixed falls short of the person alone" in result.verdict.verdict[2]
+
+
+def test_oracles_alone_are_ranked_among_themselves():
+    assert compare(*QUICK, "policy=oracle", "ai.accuracy=0.6,0.9").verdict.best[0] == "ai.accuracy=0.9"
+
+
+def test_a_ranking_that_claims_nothing_is_not_marked_as_failed():
+    close = "policy=fixed", "policy.threshold=0.5,0.5001", "check_humans=[rw]", "check_heed=1"
+    result = compare(*QUICK[:2], *close, check_correlation=0, cautious=False, people=30)
+    assert set(result.robustness.ranking_survives) == {"no claim"}
+    assert ">no claim<" in result.report.html and '<tr class="failed">' not in result.report.html
