@@ -21,8 +21,8 @@ MOST_SDS = 2
 """A fit is unsure of its population, so the mean repeat can be several errors from a figure that it expects.
 That is so above all for a spread near 0, about which it can only err upward."""
 WHEN_WRONG = (
-    f"A statistic is wrong if the gap is over {MOST_ERRORS} standard errors, and over {MOST_SDS} SDs of the "
-    "simulated repeats."
+    f"A statistic is wrong if real and simulated are over {MOST_ERRORS} standard errors apart, and also over "
+    f"{MOST_SDS} SDs of the simulated repeats."
 )
 FEWEST_PEOPLE = 10
 """With fewer, resampling them understates the errors."""
@@ -59,10 +59,8 @@ def _judged(replay: Replay, repeats: Mapping[str, Array], rows: Array, seed: int
         value, simulated = real[name][0], repeats[name][np.isfinite(repeats[name])]
         if np.isfinite(value) and len(simulated):
             gap = simulated.mean() - value
-            z, is_wrong = (
-                gap / errors[name] if errors[name] else np.nan,
-                abs(gap) > max(MOST_ERRORS * errors[name], MOST_SDS * simulated.std()),
-            )
+            z = gap / errors[name] if errors[name] else np.nan
+            is_wrong = abs(gap) > max(MOST_ERRORS * errors[name], MOST_SDS * simulated.std())
             verdict = UNJUDGED if people < FEWEST_PEOPLE else WRONG if is_wrong else RIGHT
             if replay.first_answers and statistic.of_first_answers:
                 z, verdict = np.nan, COPIED

@@ -63,6 +63,7 @@ def _overall(table: Any, task: Task) -> Figure:
     figure, (axis,) = condition_panels(names, 1, tall=0.17 * max(len(names), 5), legend=_marks(table))
     _draw(axis, table, np.arange(len(table)))
     style_forest_plot(axis, "the statistic, as a proportion")
+    axis.locator_params(axis="x", nbins=10, steps=[1, 2, 10])
     return _legend(figure, _marks(table))
 
 
@@ -109,7 +110,10 @@ def fill_report(page: Page, tables: Mapping[str, Any], model: Model, task: Task,
     axis = (
         " Each row is one statistic, and 0.1 on the axis is 10 percentage points." if _are_rates(task) else ""
     )
-    caption = f"Real and simulated people on {trials}.{axis} Intervals hold 90% of the simulated repeats."
+    caption = (
+        f"Real and simulated people on {trials}.{axis} Intervals hold 90% of the simulated repeats. The "
+        "verdict does not rest on them, so a real value can lie a little outside one and not be wrong."
+    )
     page.figure("statistics", lambda: _overall(_forecast(overall), task), caption, lead=True)
     page.heading("Posterior predictive check")
     table(
@@ -124,9 +128,9 @@ def fill_report(page: Page, tables: Mapping[str, Any], model: Model, task: Task,
     page.heading(f"The next {response}")
     page.table(
         tables["log_loss" if task.forecasts_choice else "squared_error"],
-        f"Each fitted {response} is forecast one step ahead, with its person left out of the population. "
-        f"Lower is better, and the excess is over the model's. Constant is the other people's {average}, and "
-        f"own {average.split()[0]} is the person's so far.",
+        f"Each fitted {response} is forecast from the person's earlier trials, with that person left out of "
+        "the population. Lower is better, and excess is a row's loss minus the model's. Constant guesses the "
+        f"other people's {average}, and own {average.split()[0]} guesses the person's so far.",
     )
     for at, (by, rows) in enumerate(conditions.groupby("by", sort=False)):
         page.heading(f"By {by}")
@@ -139,5 +143,6 @@ def fill_report(page: Page, tables: Mapping[str, Any], model: Model, task: Task,
         )
         table(rows.drop(columns="by"), f"The figures by {by}.", folded=True)
     page.heading("Over trials")
-    page.figure("over_trials", lambda: _over_trials(_forecast(over_trials), task), "In successive stretches.")
+    caption = "Each statistic in successive stretches of people's trials."
+    page.figure("over_trials", lambda: _over_trials(_forecast(over_trials), task), caption)
     table(over_trials, "The figures over trials.", folded=True)

@@ -43,7 +43,7 @@ def passed(lab):
 
 
 def procedure(result):
-    return next(note for note in result.notes if note.startswith(("judge was checked", "judge was fitted")))
+    return next(note for note in result.notes if note.startswith("The model was"))
 
 
 def test_the_true_model_passes(passed):
@@ -60,6 +60,8 @@ def test_a_wrong_model_fails(lab, passed):
     result = validate(lab, "human=rw", "fix.heed=0", "shared=[beta0,beta1]")
     assert (result.statistics["verdict"] == "wrong").any()
     assert "standard errors apart" in result.notes[1]
+    wrong = result.statistics.query("verdict == 'wrong'")
+    assert {"switch_rate", *wrong["statistic"]} <= set(result.headline["statistic"])
     assert result.log_loss["log_loss"][0] > passed.log_loss["log_loss"][0]
 
 
@@ -70,6 +72,16 @@ def test_people_who_do_not_differ_are_no_miss_for_the_true_model(seed):
     data = sim.generate(*alike, seed=seed).trials
     spread = by_name(sim.validate("human=bayes", "repeats=100", data=data, seed=seed)).loc["switch_sd"]
     assert spread["z"] > 3 and spread["verdict"] == "right"
+
+
+def test_a_pass_outside_its_interval_is_printed_and_explained():
+    alike = "human.beta0=0.5", "human.sigma_h=0.4", "people=30", "scenario.trials=60"
+    result = sim.validate("human=bayes", "repeats=100", data=sim.generate(*alike, seed=0).trials, seed=0)
+    outside = result.statistics.query("real < lo or real > hi")
+    assert set(outside["verdict"]) == {"right"}
+    assert set(result.headline["statistic"]) == {"switch_rate", *outside["statistic"]}
+    assert "not clearly wrong" in result.notes[0] and "3 standard errors" in result.notes[0]
+    assert "outside the 90% interval" in result.notes[1]
 
 
 def test_a_model_whose_people_are_too_alike_is_caught():
