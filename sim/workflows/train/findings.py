@@ -12,36 +12,46 @@ from ...networks.fitting import Training
 from ...notes import Finding, NextStep
 from ...reports import lazy_report
 
+GUESSES = {
+    "mean rating": "guessing the mean rating",
+    "majority class": "guessing the commoner choice",
+    "confidence below 0.5": "guessing that they do when the AI's confidence is below 0.5",
+}
+"""The rival predictors in `scores`, as a sentence names them."""
+
 
 def _against(scores: pd.DataFrame, network: str, rival: str, sign: int) -> str:
-    """A lead is stated only where the two intervals do not overlap."""
+    """Sets a network's score against a rival's. A lead is stated only where the intervals do not overlap."""
     score, rivals = (scores.set_index("predictor").loc[name] for name in (network, rival))
     lead = sign * (int(score["lo"] > rivals["hi"]) - int(score["hi"] < rivals["lo"]))
-    words = {1: "better than", -1: "worse than", 0: "within the error of"}[lead]
-    return f"{score['value']:.3g}, which is {words} the {rivals['value']:.3g} of '{rival}'"
+    verdict = {1: "It is clearly better.", -1: "It is clearly worse.", 0: "Their 95% intervals overlap."}
+    return f"{score['value']:.3g}, against {rivals['value']:.3g} for {GUESSES[rival]}. {verdict[lead]}"
 
 
-def _on_scores(scores: pd.DataFrame) -> Iterator[str]:
+def _on_scores(scores: pd.DataFrame, people: str) -> Iterator[str]:
     """Yields the scores in words, then a caution for each network that a simpler predictor matches."""
     value = dict(zip(scores["predictor"], scores["value"], strict=True))
     rival = max("majority class", "confidence below 0.5", key=value.__getitem__)
     yield Finding(
-        "On held-out people, the trust predictor (an LSTM) has a mean squared error of "
-        f"{_against(scores, 'LSTM', 'mean rating', sign=-1)}. "
-        "The reasoning network predicts whether they assist with an accuracy of "
-        f"{_against(scores, 'reasoning network', rival, sign=1)}."
+        f"On held-out {people}, the trust predictor (an LSTM) has a mean squared error of "
+        + _against(scores, "LSTM", "mean rating", sign=-1)
+    )
+    yield Finding(
+        "The reasoning network predicts whether they assist, that is, override the AI. Its accuracy is "
+        + _against(scores, "reasoning network", rival, sign=1)
     )
     if value["LSTM"] >= value["mean rating"]:
-        yield "On held-out people, the LSTM predicts trust no better than the mean rating does."
+        yield "The LSTM predicts trust no better than the mean rating does."
     elif value["LSTM"] >= value["last value"]:
         yield "Repeating the last rating beats the LSTM, but needs ratings, which the LSTM never sees."
     if value["reasoning network"] <= value[rival]:
-        yield f"On held-out people, the reasoning network is no more accurate than '{rival}'."
+        yield "The reasoning network is no more accurate than a plain guess."
 
 
 def conclude(output: Output, training: Training, examples: Examples, data_notes: Sequence[str]) -> None:
     """Saves the scores and the networks. `data_notes` come from reading or simulating the examples."""
     scores, headline, notes = training.scores, None, list(data_notes)
+    simulated = output.request.options["data"] is None
     output.save("scores", scores)
     output.save("predictions", training.predictions, parquet=True)
     if scores.empty:
@@ -50,7 +60,7 @@ def conclude(output: Output, training: Training, examples: Examples, data_notes:
         # Squared errors on a 0-1 scale would vanish at the three decimals that suit accuracy.
         as_text = {name: scores[name].map("{:.3g}".format) for name in ("value", "lo", "hi")}
         headline = scores.drop(columns="se").assign(**as_text)
-        notes += _on_scores(scores)
+        notes += _on_scores(scores, "simulated people" if simulated else "people")
     if output.folder:
         training.networks.save(recorded(output.folder, "weights.npz"))
         folder = shlex.quote(str(output.folder))
@@ -59,5 +69,5 @@ def conclude(output: Output, training: Training, examples: Examples, data_notes:
         "Trust predictor and reasoning network",
         headline=headline,
         notes=notes,
-        fill_page=lazy_report(__package__, training, examples, headline),
+        fill_page=lazy_report(__package__, training, examples, headline, simulated),
     )

@@ -14,19 +14,34 @@ from ...reports.style import DIVERGING, add_legend, panels
 SHOWN_PEOPLE = 3
 
 
-def fill_report(page: Page, training: Training, examples: Examples, scores: pd.DataFrame | None) -> None:
+def fill_report(
+    page: Page, training: Training, examples: Examples, scores: pd.DataFrame | None, simulated: bool
+) -> None:
     predictions = training.predictions.assign(session=examples.session)
     page.glossary.names["mse"] = "mean squared error"
+    if simulated:
+        page.text(
+            "The people are simulated, and their ratings are the model's trust with no noise. Real ratings "
+            "would be harder to predict."
+        )
+    else:  # The default scenario and its models played no part.
+        page.glossary.models.clear()
+        page.glossary.define("trust", "the person's rating of their trust, from 0 to 1")
+        page.settings = {key: text for key, text in page.settings.items() if key in page.glossary.typed}
     whose = "training"
     if scores is not None:
         page.table(
             scores.rename(columns={"value": "estimate"}),
-            "On held-out people. Trust is on 0-1; 95% intervals are across people.",
+            "Scores on held-out people, with 95% intervals across people. Trust runs from 0 to 1. Last value "
+            "repeats the person's last rating, and majority class guesses the commoner choice.",
         )
         predictions, whose = predictions.loc[predictions["held_out"]], "held-out"
     caption = f"Rated and predicted trust for the first {whose} people, as in Warmsley's Fig. 2."
     page.figure("trust", lambda: _trust_figure(predictions), caption, lead=True)
-    caption = "What the reasoning network expects. The policy asks on the red side of the line."
+    caption = (
+        "The reasoning network's probability that the person assists, by overriding the AI. By default the "
+        "policy asks for help where that is over a half, on the red side of the line."
+    )
     page.figure("assist", lambda: _assist_figure(training), caption)
 
 

@@ -36,6 +36,7 @@ def test_scores_come_from_whole_people_who_were_held_out(trained):
 
 def test_the_folder_runs_as_a_policy_much_like_the_shipped_one(trained):
     assert (trained.folder / "figures" / "trust.png").is_file()
+    assert any("simulated people" in note for note in trained.notes)
     settings = ("scenario=images", "ai=unaware", "policy=learned", "seed=2", "record=trials", "people=200")
     own, shipped = (
         run(*settings, {"policy.weights": w}).trials["signal"] for w in (trained.folder, "unaware")
@@ -61,6 +62,7 @@ def test_a_lab_export_with_few_ratings_and_people(round_one, tmp_path):
     assert result.scores["trials"].tolist() == [20] * 3 + [100] * 3
     assert result.scores["value"].between(0, 1).all()
     assert np.isfinite(result.predictions[["predicted_trust", "p_assist"]]).all(axis=None)
+    assert not any(words in result.report.html for words in ("simulated", "human bayes", "ai.accuracy"))
 
 
 def test_swept_cells_are_pooled_and_everyone_can_be_used():
