@@ -24,13 +24,11 @@ VERDICTS = {
     NOT_MODELLED: "the model has no such quantity",
 }
 RULES = (
-    "simulated is the mean over repeats of the experiment at the paper's own size (for a p value, the "
-    "median), and lo to hi holds 95% of single repeats. A number holds if the paper's lies in that range and "
-    f"our mean is within {TOLERANCE:.0%} of it, counted from the nearer end of its scale. A direction holds "
-    f"if {STEADY:.0%} of repeats have it. A test holds if most repeats come out as the paper's did at the "
-    f"{LEVEL:.0%} level (agreeing is their share; a paper's 0.05 or 0.001 is a bound). Clearly means "
-    f"by {LENIENT} standard errors of the simulation. control is the same figure without the thing under "
-    "test. Rows of context are our own, and have no verdict."
+    "There are three kinds of claim. A number holds if the paper's value lies in the range of 95% of our "
+    f"repeats, and our mean is near it. Near means within {TOLERANCE:.0%} of the distance from the paper's "
+    f"value to the nearer end of its scale. A direction holds if {STEADY:.0%} of the repeats have it. A "
+    f"significance test holds if most repeats come out as the paper's did, at the {LEVEL:.0%} level. A claim "
+    f"holds or fails clearly if it does so by {LENIENT} standard errors of the simulation."
 )
 
 

@@ -23,10 +23,13 @@ NAMED = {
     REPRODUCED: "Reproduced",
     SAME_DIRECTION: "Reproduced in direction only",
     NOT_REPRODUCED: "Not reproduced",
-    BY_CONSTRUCTION: "These hold by construction, so they are no test of the model",
-    CALIBRATED: "These were tuned to or put in, so they are no test of the model",
 }
 """The verdicts whose claims the page opens with."""
+NO_TEST = {
+    BY_CONSTRUCTION: "A claim that holds by construction follows from the form of the equations",
+    CALIBRATED: "A calibrated claim is one that we tuned to or put in",
+}
+"""The verdicts that could be mistaken for support."""
 
 
 class Reproduction(NamedTuple):
@@ -41,13 +44,13 @@ class Reproduction(NamedTuple):
 
 
 def on_claims(claims: pd.DataFrame) -> list[str]:
-    """Returns the tally of the verdicts, and then the claims that got each."""
-    by_verdict = claims.groupby("verdict")["claim"].agg("; ".join)
-    lists = [f"{words}: {by_verdict[verdict]}." for verdict, words in NAMED.items() if verdict in by_verdict]
-    return [
-        Finding(tally(claims)),
-        *map(Detail, lists),
+    """Returns the tally of the verdicts, and then the claims that tested the model, one to a line."""
+    lines = ("\n• " + claims["claim"]).groupby(claims["verdict"]).agg("".join)
+    details = [f"{words}:{lines[verdict]}" for verdict, words in NAMED.items() if verdict in lines]
+    details += [
+        f"{words}, so it is no test of the model." for verdict, words in NO_TEST.items() if verdict in lines
     ]
+    return [Finding(tally(claims)), *map(Detail, details)]
 
 
 def conclude(output: Output, effort: Effort, reproduction: Reproduction) -> None:

@@ -8,15 +8,15 @@ from matplotlib.figure import Figure
 
 from ...reports.page import Page
 from ...reports.style import COLOURS, condition_panels
-from .claims import (
-    NOT_REPRODUCED,
-    REPRODUCED,
-    RULES,
-    VERDICTS,
-    readable,
-)
+from .claims import NOT_REPRODUCED, REPRODUCED, RULES, VERDICTS, readable
 
 COLOUR = {REPRODUCED: COLOURS[0], NOT_REPRODUCED: COLOURS[1]}
+COLUMNS = (
+    "From claims.csv. Simulated is the mean over repeats of the experiment at the paper's own size, or for a "
+    "p value the median, and 95% of single repeats lie between the two ends. Agreeing is the share whose "
+    "test came out as the paper's did. A paper's p of 0.05 or 0.001 is a bound. Control is the same figure "
+    "without the thing under test. Rows of context are our own, and have no verdict."
+)
 
 
 def add_claims(page: Page, claims: pd.DataFrame, citation: str) -> None:
@@ -26,9 +26,10 @@ def add_claims(page: Page, claims: pd.DataFrame, citation: str) -> None:
     page.figure("verdicts", partial(_verdict_figure, claims), caption, lead=True)
     page.text(f"The paper: {citation}")
     page.heading("Claims")
+    page.text(RULES)
     shown = readable(claims).loc[:, ["claim", "paper", "simulated", "lo", "hi", "agreeing", "control"]]
     shown["verdict"] = (claims["verdict"] + ": " + claims["why"]).fillna(claims["verdict"])
-    page.table(shown, f"claims.csv. {RULES}", whole=True)
+    page.table(shown, COLUMNS, whole=True)
     given = set(claims["verdict"])
     page.text(" ".join(f"{name.capitalize()}: {words}." for name, words in VERDICTS.items() if name in given))
 

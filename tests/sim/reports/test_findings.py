@@ -158,7 +158,7 @@ def test_a_failed_claim_stands_out_and_a_wide_table_loses_nothing(figures, tmp_p
     page.table(claims[["claim", "verdict"]].assign(**{f"c{at}": [at + 0.25, at + 0.5] for at in range(30)}))
     page.write()
     text = (tmp_path / "report.html").read_text("utf-8")
-    assert text.index("Reproduced: one.") < text.index("Not reproduced: two.") < text.index("<img")
+    assert text.index("Reproduced:\n• one") < text.index("Not reproduced:\n• two") < text.index("<img")
     failed = re.findall(r'<tr class="failed"><td class="text">(\w+)', text)
     assert len(failed) > 1
     assert set(failed) == {"two"}

@@ -119,10 +119,7 @@ def claims(experiment: Experiment) -> pd.DataFrame:
 
 
 def tests_table(key: str, rounds: Mapping[str, Round]) -> pd.DataFrame:
-    """Returns the paired t tests of Figs.
-
-    4 and 6, over the repeats. The column `key` names each round.
-    """
+    """Returns the paired t tests of Figs. 4 and 6, over the repeats. The column `key` names each round."""
     rows = []
     for label, sessions in rounds.items():
         for measure in MEASURES:
