@@ -40,7 +40,7 @@ def _verdict(gains: pd.DataFrame) -> str:
         brier = "beat the top probability on Brier score, but do not measurably beat simply recalibrating it"
     else:
         brier = "beat the top probability on Brier score, even once that is recalibrated"
-    return f"Learning {ranking}: {figures}. Its probabilities {brier}."
+    return f"Learning {ranking}: {figures}. The learned confidences {brier}."
 
 
 def _cautions(answers: Answers) -> Iterator[str]:

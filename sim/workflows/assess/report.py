@@ -25,18 +25,23 @@ def fill_report(page: Page, result: Result, answers: Answers, confidences: Mappi
     for key, (name, meaning) in SCORES.items():
         page.glossary.define(key, meaning, name)
     page.text(
-        f"{len(answers.label):,} items of {len(answers.classes):,} classes, with "
-        f"{answers.features.shape[1]:,} features. The classifier gets {(~answers.correct).sum():,} wrong. "
+        f"There are {len(answers.label):,} items of {len(answers.classes):,} classes, with "
+        f"{answers.features.shape[1] or 'no'} further features. The classifier gets "
+        f"{(~answers.correct).sum():,} wrong, and so is {answers.correct.mean():.1%} right. "
         "Each item's learned and recalibrated confidence comes from a model that never saw its label."
     )
-    page.table(result["scores"], "Higher AUROC is better, and lower calibration error and Brier score.")
+    page.table(
+        result["scores"].drop(columns="accuracy"),
+        "Higher AUROC is better, and lower calibration error and Brier score.",
+    )
     page.table(
         result["gains"], "What learning gains, with 95% intervals. Positive is better on both metrics."
     )
     page.figure(
         "confidence",
         lambda: _histograms(confidences, answers.correct),
-        "Confidence on right and wrong answers, as in Warmsley's Fig. 1. The less they overlap, the better.",
+        "Confidence on right and wrong answers, as in Warmsley's Fig. 1. Recalibration alone can move the "
+        "histograms apart without ranking any answer better, so judge that by the AUROC.",
         lead=True,
     )
     page.figure(

@@ -52,11 +52,11 @@ def front_figure(result: Result, goal: Goal) -> Figure:
         handles = {}
         for line, (name, colour) in enumerate(colours.items()):
             tables = result["candidates"], result["front"], result["best"]
-            tried, front, best = (table.loc[table["condition"] == name] for table in tables)
+            tried, front, winner = (table.loc[table["condition"] == name] for table in tables)
             style = {"color": colour, "linestyle": ""} if at else line_style(line)
             axis.plot(tried[across], tried[goal.metric], color=colour, **FAINT)
             (handles[name],) = axis.plot(front[across], front[goal.metric], marker="o", markersize=3, **style)
-            axis.plot(best[across], best[goal.metric], color=colour, **STAR)
+            axis.plot(winner[across], winner[goal.metric], color=colour, **STAR)
         handles |= draw_references(axis, references, across, goal.metric, colours)
         _draw_limits(axis, goal, across)
         axis.set(xlabel=across, ylabel=goal.metric)
@@ -98,8 +98,9 @@ def fill_report(
     )
     page.table(
         winners,
-        "The winners, and each member alone, who pays nothing for asks or overrides. best.csv has every "
-        "metric, with its standard error.",
+        "The winners, and each member alone, who pays nothing for asks or overrides. A negative share of "
+        "gain falls short of the better member, and is large where there was little to gain. best.csv has "
+        "every metric, with its standard error.",
     )
     if "empirical" in result:
         table = result["empirical"]
@@ -108,7 +109,8 @@ def fill_report(
         page.table(
             table.loc[:, list(dict.fromkeys(columns))],
             "The same winners with empirical people: judge as fitted to real studies, with the same ability. "
-            "Own best is what a shorter search among them found, and its gain is over the winner.",
+            "Gain is over the untuned settings. Own best is what a shorter search among them found, and its "
+            "gain is over the winner.",
         )
     page.payoffs(setups)
 
