@@ -15,8 +15,10 @@ from numba.core.registry import cpu_target
 from ..engine.compiling.translate import narrow
 from .graph import FLAG, FLOAT, INTEGER, Node, as_float, in_order
 
-WIDTH = 16
-"""The lanes of a vector."""
+_CONTEXT: Any = cpu_target.target_context
+_TRIPLE, _PROCESSOR, _FEATURES = _CONTEXT.codegen().magic_tuple()
+WIDTH = 16 if "+avx512f" in _FEATURES else 8
+"""The lanes of a vector. More than a register holds would only take longer to compile."""
 
 
 class Place(NamedTuple):
@@ -114,7 +116,9 @@ class _Writer:
         # Stores come last, so that every load sees what was there at the start.
         for (place, _), value in zip(stores, values, strict=True):
             address = self.address(place)
-            self.lines.append(f"store {' '.join(self.operand(value, FLOAT))}, ptr {address}, align 4")
+            # Unless it is volatile, storing a choice becomes a masked store, which is slow on AMD's Zen 3.
+            stored = " ".join(self.operand(value, FLOAT))
+            self.lines.append(f"store volatile {stored}, ptr {address}, align 4")
         tables = (
             f'{name} = private constant [{len(table)} x i8] c"\\{table.hex(chr(92))}", align 4'
             for table, name in self.tables.items()
@@ -141,10 +145,8 @@ def compile_stores(stores: Sequence[tuple[Place, Any]], place_of: Callable[[Any]
 
 @lru_cache(64)
 def _compiled(text: str) -> Function:
-    context: Any = cpu_target.target_context
     with global_compiler_lock:
-        triple, processor, features = context.codegen().magic_tuple()
-        machine = binding.Target.from_triple(triple).create_target_machine(processor, features, jit=True)
+        machine = binding.Target.from_triple(_TRIPLE).create_target_machine(_PROCESSOR, _FEATURES, jit=True)
         engine = binding.create_mcjit_compiler(binding.parse_assembly(text), machine)
         engine.finalize_object()
         return Function(engine.get_function_address("entry"), engine)

@@ -28,6 +28,8 @@ from .traced_filter import COORDINATE, FACING, FIXED, OFFSET, SCALE, STAKES, Dat
 GROUP = WIDTH // CHAINS
 _LEAST_ROWS = 1000
 """Fewer rows take less time than it takes to hand them to a thread."""
+_CACHE_LINE = 64
+"""In bytes."""
 _LOAD, _START, _TURN, _STEP = range(4)
 """What a person may have to do at a step, in order."""
 
@@ -163,8 +165,9 @@ class Sweep:
 
 def _vectors(count: int) -> Array:
     """Returns room for so many vectors, aligned to a cache line."""
-    spare = np.zeros((count + 1) * WIDTH, np.float32)
-    return spare[-spare.ctypes.data % 64 // 4 :][: count * WIDTH].reshape(count, WIDTH)
+    spare = np.zeros(count * WIDTH + _CACHE_LINE, np.float32)
+    first = -spare.ctypes.data % _CACHE_LINE // spare.itemsize
+    return spare[first : first + count * WIDTH].reshape(count, WIDTH)
 
 
 def _put(source: Any, units: Any, row: int, work: Any, first: int) -> None:
