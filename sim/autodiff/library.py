@@ -12,17 +12,20 @@ from ...agents import maths
 from ..engine.compiling import fastmath, intrinsics
 from .graph import FLOAT, INTEGER, Node, as_float, node, where
 
-_LARGEST_WHOLE_POWER = 8
-
 
 def _whole(x: Any) -> Any:
     return x if x.type == INTEGER else where(x < 0.0, -np.floor(-x), np.floor(x))
 
 
 def _power(base: Any, exponent: Any) -> Any:
-    if isinstance(exponent, Node) or exponent not in range(1, _LARGEST_WHOLE_POWER + 1):
+    """A whole power is multiplied out, by repeated squaring, since its base may be negative."""
+    if isinstance(exponent, Node) or not float(exponent).is_integer():
         return np.exp(exponent * np.log(base))
-    return math.prod([base] * int(exponent))
+    if exponent < 0:
+        return 1.0 / _power(base, -exponent)
+    if exponent == 0:
+        return 1.0
+    return _power(base * base, exponent // 2) * (base if exponent % 2 else 1.0)
 
 
 def _extreme(choose: Callable[[Any, Any], Any]) -> Callable[..., Any]:

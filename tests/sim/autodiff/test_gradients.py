@@ -21,6 +21,10 @@ def arithmetic(x, y):
     return (x - 2 * y) / (1.5 + x**2) - abs(y) * sqrt(1.0 + y * y) + 2.0**x - (-x) ** 3
 
 
+def whole_powers(x, y):
+    return (x - 3) ** -2 + (y / 2) ** 11 + (x / 2) ** 10.0 + y**0
+
+
 def library(x, y):
     chance = clip(expit(x), 0.2, 0.9)
     return logit(chance) + normal_quantile(chance) * math.tanh(y) + log(normal_between(-3.0, exp(x + y)))
@@ -59,7 +63,9 @@ def compiled(function):
     return compile_stores(stores, lambda name: Place(0, name))
 
 
-@pytest.mark.parametrize("function", [arithmetic, library, undefined_where_not_taken, statements, tabulated])
+@pytest.mark.parametrize(
+    "function", [arithmetic, whole_powers, library, undefined_where_not_taken, statements, tabulated]
+)
 @given(seed=st.integers(0, 2**32))
 def test_the_value_and_the_gradient_are_those_of_the_function(function, seed):
     points = np.random.default_rng(seed).uniform(-2, 2, (2, WIDTH)).astype(np.float32)
