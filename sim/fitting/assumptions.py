@@ -48,6 +48,17 @@ def _feedback(block: Block) -> str:
     return "always" if block.feedback_always else "relied" if block.feedback_relied else "never"
 
 
+def assumed_feedback(trials: Any, scenario: Scenario) -> list[str]:
+    """Returns the scenario's settings of `feedback` that stand in for what the trials leave out."""
+    with_ai = _with_ai(trials, scenario.task)
+    blocks = _blocks_filling("feedback", with_ai, scenario) if "feedback" in scenario.task.settings else []
+    return sorted(set(map(_feedback, blocks)))
+
+
+def _with_ai(trials: Any, task: Task) -> Any:
+    return trials[trials.filter(task.table.ai_columns).notna().any(axis=1)]
+
+
 def _scenario(node: dict[str, Any], trials: Any, scenario: Scenario) -> dict[str, Any]:
     """`node` has the settings as composed, before the table chose the task."""
     task, named = scenario.task, str(node.get("task"))
@@ -58,11 +69,10 @@ def _scenario(node: dict[str, Any], trials: Any, scenario: Scenario) -> dict[str
         used["options"] = int(scenario.options)
     if "difficulty" in task.settings:
         used["difficulty"] = node["difficulty"] if np.isnan(column(trials, "difficulty")).any() else RECORDED
-    with_ai = trials[trials.filter(task.table.ai_columns).notna().any(axis=1)]
+    with_ai = _with_ai(trials, task)
     if len(with_ai) and "feedback" in task.settings:
         given = [RECORDED] if "feedback" in with_ai and with_ai["feedback"].notna().any() else []
-        filled = map(_feedback, _blocks_filling("feedback", with_ai, scenario))
-        used["feedback"] = _one_or_several([*given, *filled])
+        used["feedback"] = _one_or_several([*given, *assumed_feedback(trials, scenario)])
     if "payoffs" in task.settings:
         if len(with_ai):
             used["payoffs"] = {name: _payoff(name, with_ai, scenario) for name in Payoffs._fields}

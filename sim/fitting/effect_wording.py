@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 from ...agents.distributions import LogitNormal, LogNormal
 from ..config.terms import Part
+from ..inference.design import Term
 from ..inference.draws import Fit
+from ..reports.formats import joined
 from ..reports.glossary import in_words
 
+PER_UNIT = "for each unit of"
 _SCALES = {LogNormal: "the log of ", LogitNormal: "the log odds of "}
 
 
@@ -35,7 +38,7 @@ class _Part(NamedTuple):
     @property
     def step(self) -> str:
         if self.level is None or self.baseline is None:
-            return f"for each unit of {self.column}"
+            return f"{PER_UNIT} {self.column}"
         return f"from {_group(self.column, self.baseline)} to {_group(self.column, self.level)}"
 
 
@@ -65,10 +68,13 @@ def _plain(part: Part, others: Sequence[Part]) -> _Part:
     return _Part(part.expression, column, level, baseline)
 
 
-def _wording(parameter: str, quantity: str, parts: list[_Part], others: list[list[_Part]]) -> Wording:
+def _wording(
+    parameter: str, quantity: str, parts: list[_Part], others: list[list[_Part]], alongside: Sequence[str]
+) -> Wording:
     """A term that is also part of an interaction holds only where the rest of that interaction is 0.
 
-    The interaction may code the term's factors in another way, as that of cue + cue:arm does.
+    The interaction may code the term's factors in another way, as that of cue + cue:arm does. The terms
+    `alongside` it read the same column in another way, as a square does.
     """
     held = {part.column: part.level for part in parts if part.picks_rows}
     moving = [part for part in parts if part.column not in held] or parts
@@ -89,7 +95,31 @@ def _wording(parameter: str, quantity: str, parts: list[_Part], others: list[lis
         subject = between_groups(parameter, quantity, last.column, last.level, last.baseline).subject
     else:
         subject = f"change in {parameter} with {last.column}"
-    return Wording(subject + where, quantity, last.step)
+    given = f", with {joined(alongside)} held" if alongside else ""
+    return Wording(subject + where + given, quantity, last.step)
+
+
+def _alongside(term: Term, terms: Sequence[Term]) -> list[str]:
+    """Returns the other expressions through which the columns of a `term` move its parameter."""
+    expressions = {part.expression for part in term.parts}
+    columns = {name for part in term.parts for name in part.read("effects").variables}
+    parts = [part for other in terms if other.parameter == term.parameter for part in other.parts]
+    sharing = [part.expression for part in parts if columns & set(part.read("effects").variables)]
+    return [expression for expression in dict.fromkeys(sharing) if expression not in expressions]
+
+
+def shared_column_cautions(fit: Fit) -> list[str]:
+    """Cautions where one column moves a parameter through several terms, as in age + I(age**2)."""
+    terms, names, cautions = fit.design.terms, list(fit.parameters.priors), {}
+    for term in terms:
+        if others := _alongside(term, terms):
+            cautions.setdefault(
+                term.parameter,
+                f"In effects.{names[term.parameter]}, {term.name} cannot change without {joined(others)}, so "
+                "read their effects together. Beside its square, a column's effect is the slope where that "
+                "column is 0. Centre it, as in I(age - 40) + I((age - 40)**2), to get one that you can read.",
+            )
+    return list(cautions.values())
 
 
 def effect_wordings(fit: Fit) -> list[Wording]:
@@ -101,5 +131,6 @@ def effect_wordings(fit: Fit) -> list[Wording]:
         every_part = [part for theirs in siblings for part in theirs]
         plain, *others = ([_plain(part, every_part) for part in each] for each in (term.parts, *siblings))
         quantity = _SCALES.get(type(prior), "") + name
-        wordings.append(_wording(in_words(fit.model, name), quantity, plain, others))
+        alongside = _alongside(term, fit.design.terms)
+        wordings.append(_wording(in_words(fit.model, name), quantity, plain, others, alongside))
     return wordings

@@ -21,6 +21,7 @@ from ...scenarios.task import Task, built_in_tasks
 from ..config.blocks import plain_scenario
 from ..errors import InputError, suggest
 from ..io.tables.labels import check_groups
+from ..io.tables.layout import LABELS
 from ..io.tables.names import some
 from ..io.tables.trials import TrialTable
 from . import filtering
@@ -148,20 +149,33 @@ def _refuse(trials: pd.DataFrame, bad: Array, fault: str) -> None:
         raise InputError(f"{fault}, for person {row['person']} at trial {row.get('trial')}.")
 
 
+def levels_of(values: Any) -> tuple[Array, Any]:
+    """Returns the position of each of a column's values among its levels, and those levels.
+
+    They are in the order that a formula gives them, so 5 comes before 10 even if the column holds text.
+    """
+    codes, levels = pd.factorize(values, sort=True, use_na_sentinel=False)
+    if isinstance(values.dtype, pd.CategoricalDtype) or values.name in LABELS:
+        return codes, levels
+    numbers = np.asarray(pd.to_numeric(levels, errors="coerce"), dtype=float)
+    order = numbers.argsort() if np.isfinite(numbers).all() else np.arange(len(levels))
+    return order.argsort()[codes], levels[order]
+
+
 def groups_of(trials: pd.DataFrame, by: str | None) -> tuple[Array, list[str]]:
     """Each trial's group, and their names."""
     if by is None:
         return np.zeros(len(trials), dtype=int), ["all"]
     if by not in trials:
         raise InputError(f"by: the data has no column {by}. {suggest(by, map(str, trials.columns))}")
-    group, names = pd.factorize(trials[by], sort=True)
-    if (blank := group < 0).any():
+    if (blank := trials[by].isna().to_numpy()).any():
         people = list(map(str, trials.loc[blank, "person"].unique()))
         raise InputError(
             f"by: {by} is empty for {len(people):,} of {trials['person'].nunique():,} people "
             f"({some(people)}). Give them a group, or leave those rows out with drop.{by}=null."
         )
     check_groups(trials, by)
+    group, names = levels_of(trials[by])
     return group, [str(name) for name in names]
 
 

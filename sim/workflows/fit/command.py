@@ -49,7 +49,7 @@ class FitResult(Result):
     groups = Table("with by, the differences between the groups' median people")
     items = Table("where the data has items, each one's ease and pull, in probits")
     measures = Table("what the real people did, by condition, in the metrics of run, with 95% intervals")
-    check = Table("statistics of the best model's people as they run free, beside the real ones")
+    check = Table("the best model's posterior predictive statistics, beside the real ones")
     histograms = Table("where the task has any, the real and simulated share of the trials in each bar")
     flags = Table("who and what to treat with care")
     thresholds = Table("Ding's threshold for each person, and its accuracy")

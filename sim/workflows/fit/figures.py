@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from ....scenarios.observations import Given, Judgement
 from ....scenarios.task import Task
+from ...fitting.effect_wording import PER_UNIT
 from ...reports.formats import evenly
 from ...reports.style import COLOURS, add_legend, condition_panels, legend_shape, panels
 
@@ -33,13 +34,18 @@ def estimates(people: pd.DataFrame, population: pd.DataFrame) -> Figure:
 
 
 def forest(effects: Any) -> Figure:
-    names = effects["quantity"] + ", " + effects["step"]
-    if effects["model"].nunique() > 1:
-        names = effects["model"] + ": " + names
-    figure, (ax,) = condition_panels(list(names), 1)
+    """Draws a slope for a round number of units near its term's SD, so that one axis suits every effect."""
+    names, units = [], []
+    for row in effects.itertuples():
+        name = f"{row.model}: " * (effects["model"].nunique() > 1) + f"{row.quantity}, {row.step}"
+        count = 10.0 ** round(np.log10(row.term_sd)) if PER_UNIT in name else 1
+        names.append(name if count == 1 else name.replace(PER_UNIT, f"for each {count:,g} units of", 1))
+        units.append(count)
+    estimates, lows, highs = (effects[name] * units for name in ("estimate", "lo", "hi"))
+    figure, (ax,) = condition_panels(names, 1)
     ax.axvline(0, color="0.4", linewidth=0.8)
-    ax.hlines(range(len(names)), effects["lo"], effects["hi"], color=COLOURS[0])
-    ax.plot(effects["estimate"], range(len(names)), "o", color=COLOURS[0])
+    ax.hlines(range(len(names)), lows, highs, color=COLOURS[0])
+    ax.plot(estimates, range(len(names)), "o", color=COLOURS[0])
     ax.set_xlabel("change in the parameter")
     return figure
 

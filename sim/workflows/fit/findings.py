@@ -17,7 +17,7 @@ from ...fitting.assumptions import (
     prior_note,
     task_in_words,
 )
-from ...fitting.effect_wording import between_groups, effect_wordings
+from ...fitting.effect_wording import between_groups, effect_wordings, shared_column_cautions
 from ...fitting.preparation import Study, names_no_human
 from ...inference.cross_validation import FOLDS
 from ...inference.draws import Fit
@@ -38,13 +38,15 @@ from .measures import real_measures
 from .methods import methods_text, write_methods
 from .model_fits import FittedStudy
 from .saving import write_fits
-from .tables import evidence_columns
+from .tables import estimate_in_words, evidence_columns, with_whole_sizes
 
 CLEAR_LEAD = 3.0
 """A clear lead in log evidence, in nats. It is a Bayes factor of 20."""
 EVIDENCE_ERROR = 3.0
 """About how far the estimate of a lead may err, in nats."""
 MOST_LISTED = 6
+_FEW_UNKNOWN = 2
+"""So many effects that cannot be estimated are named in full."""
 _FEW_DIVERGENCES = 0.005
 """Up to this share of iterations, divergences are only counted in the table `models`."""
 _FEW_FLAGGED = 0.05
@@ -104,6 +106,8 @@ def winner(models: Any) -> list[str]:
     lead = first["log_evidence"] - second["log_evidence"]
     caveat = ", which is too little to tell them apart" if lead < CLEAR_LEAD + EVIDENCE_ERROR else ""
     sentences = [f"{first['model']} has the most evidence, {lead:,.1f} nats above {second['model']}{caveat}."]
+    if first["method"] != second["method"]:
+        sentences.append("One of them was only approximated, so that figure is rough.")
     leads = {scored: first[name] - second[name] for name, scored in evidence_columns(models).items()}
     if len(leads := {scored: nats for scored, nats in leads.items() if np.isfinite(nats)}) > 1:
         shares = [f"{nats:z,.0f} from the {scored}" for scored, nats in leads.items() if scored != "rest"]
@@ -115,13 +119,14 @@ def winner(models: Any) -> list[str]:
 
 def _medians(rows: Any) -> str:
     parts = zip(rows["parameter"], rows["median"], rows["lo"], rows["hi"], strict=True)
-    return ", ".join(f"{name} {middle:.3g} ({lo:.3g} to {hi:.3g})" for name, middle, lo, hi in parts)
+    return ", ".join(f"{name} {estimate_in_words(*figures)}" for name, *figures in parts)
 
 
 def _contrast(row: Any) -> str:
     differing = ""
     if np.isfinite(getattr(row, "slope_sd", np.nan)):
-        differing = f" The SD between people's slopes is {row.slope_sd:.3g}."
+        sd = estimate_in_words(row.slope_sd, row.slope_sd_lo, row.slope_sd_hi)
+        differing = f" The SD between people's slopes is {sd}."
     verdict = f"There is a clear {row.subject}." if row.lo * row.hi > 0 else f"No clear {row.subject}."
     return (
         f"{verdict} Under {row.model}, {row.quantity} changes by {row.estimate:+.3g} {row.step} "
@@ -141,8 +146,14 @@ def _contrasts(rows: Any, kind: str) -> list[str]:
             "nothing differs, up to 1 in 20 does so by chance."
         )
     if not known.all():
-        subjects = [f"the {subject}" for subject in rows["subject"][~known]]
-        sentences.append(f"These trials cannot estimate {listed(subjects)}.")
+        unknown = rows[~known]
+        what = listed([f"the {subject}" for subject in unknown["subject"]])
+        if len(unknown) > _FEW_UNKNOWN:
+            what = f"{len(unknown)} {kind}, in {listed(list(dict.fromkeys(unknown['parameter'])))}"
+        sentences.append(
+            f"These trials cannot estimate {what}. That happens where they do not bear on a parameter, or "
+            "where two of its terms always go together."
+        )
     return sentences
 
 
@@ -155,9 +166,7 @@ def _between_groups(groups: Any, by: str, model: Model) -> list[str]:
     rows = (
         groups.reset_index(drop=True).rename(columns={"difference": "estimate"}).join(pd.DataFrame(wordings))
     )
-    return _contrasts(
-        rows, f"differences between {listed(list(dict.fromkeys([*rows.baseline, *rows.group])))}"
-    )
+    return _contrasts(rows, f"differences between the groups of {by}")
 
 
 def _forecast(best: Any, fit: Fit) -> list[str]:
@@ -304,7 +313,7 @@ def conclude(request: Request, study: Study, fitted: FittedStudy, output: Output
         people = held_out_people(best, QUICK_REPEATS, worker_count(request.options))
         simulated = posterior_predictive(replay, best, people)
         tables["histograms"] = compared_histograms(replay, simulated, np.flatnonzero(replay.with_ai))
-    methods = methods_text(best, pooled, request.options, study.scenario.blocks[0].task_settings or {})
+    methods = methods_text(best, pooled, request.options, study.scenario)
     for name, table in tables.items():
         if name not in ("ratings", "check", "measures", "histograms") or len(table):
             output.save(name, table, parquet=name in _LONG_TABLES)
@@ -316,11 +325,12 @@ def conclude(request: Request, study: Study, fitted: FittedStudy, output: Output
         tables["effects"] = tables["effects"].join(pd.DataFrame(wordings))
     output.conclude(
         "Fit",
-        headline=tables["models"].filter(_HEADLINE).dropna(axis=1, how="all"),
+        headline=with_whole_sizes(tables["models"].filter(_HEADLINE)).dropna(axis=1, how="all"),
         notes=[
             *_convergence(pooled, request.options["ess"]),
             *_findings(tables, best),
             *dict.fromkeys(caution for fit in pooled for caution in fit.cautions),
+            *dict.fromkeys(caution for fit in pooled for caution in shared_column_cautions(fit)),
             _size(pooled[0], study),
             *_procedure_notes(study, fitted, request),
             *flag_notes(tables["flags"], len(best.people), len(pooled), best.model.name),

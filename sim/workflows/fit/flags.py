@@ -23,7 +23,7 @@ MEANINGS = {
     "no_choices": "made no reliance choice",
     "always_relies": "always relied when they had a choice, so their bias is bounded on one side only",
     "never_relies": "never relied when they had a choice, so their bias is bounded on one side only",
-    "below_chance": "scored under chance, which a model may not allow; if it has one, try free=handicap",
+    "below_chance": "scored under chance, perhaps by luck; otherwise, try free=handicap where a model has it",
     "outside_prior": f"lie over {MAX_Z:g} SDs out in its prior, which pulls them in; try pooling=partial",
     "poor_sample": f"have rough intervals, with ess under {LEAST_ESS} or pareto_k over {WORST_SHAPE}",
 }

@@ -12,6 +12,7 @@ from ....scenarios.metrics import Contrast, Least, Metric, Ratio
 from ....scenarios.task import Task
 from ...fitting.preparation import MOST_GROUPS
 from ...inference.draws import Fit
+from ...inference.steps import levels_of
 from ...predictive.replay import Replay
 from ...reports.formats import label
 from ...stats import Moments, margin
@@ -37,7 +38,7 @@ def _conditions(frame: Any, fit: Fit, rows: Array) -> Iterator[tuple[str, str, A
     variables = [name for expression, _ in read for name in sorted(expression.variables)]
     factors = {min(expression.variables) for expression, coding in read if coding and expression.is_variable}
     for name in [name for name in dict.fromkeys([*variables, *USUAL_COLUMNS]) if name in frame]:
-        codes, levels = pd.factorize(frame[name].iloc[rows], sort=True, use_na_sentinel=False)
+        codes, levels = levels_of(frame[name].iloc[rows])
         # A covariate with just two values is a condition too.
         if 2 <= len(levels) <= (MOST_GROUPS if name in (*factors, *USUAL_COLUMNS) else 2):
             for code, level in enumerate(levels):

@@ -9,9 +9,10 @@ import numpy as np
 from .... import __version__  # pyright: ignore[reportMissingImports]
 from ....agents.distributions import Distribution, describe
 from ....scenarios.empirical import Experience
+from ....scenarios.schedule import Scenario
 from ...atomic import atomically
 from ...config.studies import experience_for, left_out, studies_of
-from ...fitting.assumptions import held_values
+from ...fitting.assumptions import assumed_feedback, held_values
 from ...inference.basis import COLUMN_SD
 from ...inference.cross_validation import FOLDS
 from ...inference.draws import Fit
@@ -46,6 +47,7 @@ REFERENCES = {
     "Zhou, 2022": "Zhou, G. (2022). Metropolis augmented Hamiltonian Monte Carlo. arXiv:2201.08044.",
 }
 """Each reference, under the words that cite it."""
+_FEEDBACK = {"always": "after every trial", "relied": "only when they relied", "never": "after no trial"}
 _OF_ITEMS = {"item_ease_sd": "the first answer being right", "item_pull_sd": "following the advice"}
 
 
@@ -77,11 +79,18 @@ def _model(fit: Fit) -> str:
     )
 
 
-def _task_settings(settings: Mapping[str, Any]) -> str:
-    if not settings:
-        return ""
-    stated = joined([f"{name} = {float(value):.6g}" for name, value in settings.items()])
-    return f"The task's settings, which were held fixed, were {stated}."
+def _task(fit: Fit, scenario: Scenario) -> str:
+    """States the task's own numbers, such as the scale of its answers, and any feedback that was assumed."""
+    said = []
+    if settings := scenario.blocks[0].task_settings:
+        stated = joined([f"{name} = {float(value):.6g}" for name, value in settings.items()])
+        said.append(f"The task's settings, which were held fixed, were {stated}.")
+    if feedback := assumed_feedback(fit.trials, scenario):
+        when = " or ".join(_FEEDBACK[setting] for setting in feedback)
+        said.append(
+            f"Where the data did not say, we assumed that participants were shown the outcome {when}."
+        )
+    return sentences(*said)
 
 
 def _priors(fit: Fit, named: list[str]) -> str:
@@ -102,6 +111,8 @@ def _priors(fit: Fit, named: list[str]) -> str:
         count = len(studies.fits.keys() - left_out(studies, fit.trials, named))
         stated = [_from_studies(name, experience[name], name in fit.names) for name in informed]
         said.append(f"Priors from fits of {count} earlier studies took their place for {'; '.join(stated)}.")
+    if idle := [name for at, name in enumerate(parameters.priors) if not fit.informative[:, at].any()]:
+        said.append(f"The data did not bear on {joined(idle)}.")
     if parameters.held_medians:
         said.append(f"The median of {joined(sorted(parameters.held_medians))} was held at its prior's.")
     if fit.design.terms:
@@ -126,8 +137,9 @@ def _priors(fit: Fit, named: list[str]) -> str:
 
 def _effects(fit: Fit) -> str:
     by_terms: dict[str, list[str]] = {}
+    estimable = fit.design.estimable(fit.informative)
     for at, name in enumerate(fit.parameters.priors):
-        if terms := fit.design.terms_of(at):
+        if terms := [term for term in fit.design.terms_of(at) if estimable[term]]:
             by_terms.setdefault(joined([fit.design.terms[term].name for term in terms]), []).append(name)
     effects = [f"of {terms} on {joined(names)}" for terms, names in by_terms.items()]
     return f"We estimated the effects {'; and '.join(effects)}." if effects else ""
@@ -200,16 +212,13 @@ def _further_fits(best: Fit, rivals: Sequence[Fit], options: Mapping[str, Any]) 
 
 
 def methods_text(
-    best: Fit, fits: Sequence[Fit], options: Mapping[str, Any], task_settings: Mapping[str, Any] = {}
+    best: Fit, fits: Sequence[Fit], options: Mapping[str, Any], scenario: Scenario | None = None
 ) -> list[str]:
-    """Returns a paragraph on the `best` of the pooled `fits`, one on its priors, and each reference cited.
-
-    `task_settings` are the task's own numbers, such as the scale of its answers, which a table may have set.
-    """
+    """Returns a paragraph on the `best` of the pooled `fits`, one on its priors, and each reference cited."""
     rivals = [fit for fit in fits if fit is not best]
     method = sentences(
         _model(best),
-        _task_settings(task_settings),
+        _task(best, scenario) if scenario else "",
         _effects(best),
         _random_effects(best),
         _items(best),

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ....agents.distributions import Array
 from ...config.request import Request
 from ...execution.executors import worker_count
 from ...fitting.preparation import Study, pooled_specifications, unpooled_specifications
@@ -20,7 +21,7 @@ from .groups import correlations_table, group_differences, items_table, populati
 from .tables import tables_of
 
 FAR_BEHIND = 20.0
-"""A model that is so many nats behind another is not sampled. Approximate evidence seldom errs so far."""
+"""A model is not sampled if it is so many nats behind another, beyond what the approximation may err by."""
 
 
 class ModelSpecifications(NamedTuple):
@@ -47,18 +48,23 @@ def _pooled_fits(models: Sequence[ModelSpecifications], options: Mapping[str, An
     for model in models:
         with progress(f"fitting {model.pooled.model.name}", len(model.pooled.people)) as advance:
             fits.append(sample_posterior(model.pooled, seed, workers, advance, ess, sample_at_once))
-    while options["sample"] is None:
-        waiting = [at for at, fit in enumerate(fits) if not fit.chains and not _is_far_behind(fit, fits)]
-        if not waiting:
+    approximate = np.array([fit.total_log_evidence for fit in fits])
+    for at in np.argsort(-approximate) if options["sample"] is None and not sample_at_once else ():
+        if is_far_behind(at, approximate, np.array([fit.total_log_evidence for fit in fits])):
             break
-        at = max(waiting, key=lambda at: fits[at].total_log_evidence)
         with progress(f"sampling {fits[at].model.name}", len(fits[at].people)) as advance:
             fits[at] = sample_from(fits[at], workers, advance, ess)
     return fits
 
 
-def _is_far_behind(fit: Fit, fits: Sequence[Fit]) -> bool:
-    return fit.total_log_evidence < max(other.total_log_evidence for other in fits) - FAR_BEHIND
+def is_far_behind(model: int, approximate: Array, latest: Array) -> bool:
+    """Whether a model would still lose if it were sampled.
+
+    `approximate` has each model's approximate log evidence, and `latest` has the sampled one where there is
+    one. Sampling can add scores of nats, so a model is allowed twice the most that it has changed any other.
+    """
+    error = np.abs(latest - approximate).max()
+    return approximate[model] + 2 * error + FAR_BEHIND < latest.max()
 
 
 def _diagnostics(fit: Fit) -> dict[str, Any]:

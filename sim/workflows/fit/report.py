@@ -3,20 +3,23 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ....agents.distributions import describe
 from ....scenarios.task import Task
 from ...config.overrides import as_text
 from ...fitting.assumptions import held_values
+from ...fitting.effect_wording import Wording
 from ...inference.draws import Fit
+from ...inference.effects import SLOPE_SD_COLUMNS
 from ...predictive.baselines import averaged_measure
 from ...predictive.checks import WHEN_WRONG, WRONG, format_statistic
 from ...reports.histograms import add_compared_histograms
 from ...reports.page import Page
 from .figures import MOST_PEOPLE, estimates, forest, latent_paths, predictive
 from .measures import WHOLE_STUDY
-from .tables import evidence_columns
+from .tables import estimate_in_words, evidence_columns, with_whole_sizes
 
 MOST_EFFECTS = 30
 _DIAGNOSTICS = {"r_hat": "largest R̂", "ess": "effective sample size", "ess_tail": "in the tails"}
@@ -39,9 +42,21 @@ def _assumptions(fit: Fit) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["parameter", "status", "prior or value"])
 
 
-def _add_lead(page: Page, tables: Mapping[str, Any], best: str, task: Task) -> None:
+def _with_intervals(table: Any, **columns: Sequence[str]) -> Any:
+    """Joins each estimate and the ends of its interval, which are three `columns`, into one."""
+    for name, parts in columns.items():
+        if parts[0] in table:
+            cells = [estimate_in_words(*figures) for figures in table[list(parts)].to_numpy(dtype=float)]
+            table = table.drop(columns=list(parts)).assign(**{name: cells})
+    return table
+
+
+def _add_lead(page: Page, tables: Mapping[str, Any], fits: Sequence[Fit], best: str, task: Task) -> None:
     """Leads with the effects that were asked about, or else with how well the models forecast."""
-    effects: Any = tables["effects"].dropna(subset="estimate") if "effects" in tables else []
+    effects: Any = []
+    if "effects" in tables:
+        term_sds = np.concatenate([fit.design.values.std(axis=0) for fit in fits])
+        effects = tables["effects"].assign(term_sd=term_sds).dropna(subset="estimate")
     if len(effects):
         shown = effects.sort_values("model", key=lambda names: names != best, kind="stable").head(
             MOST_EFFECTS
@@ -94,7 +109,8 @@ def _add_models(page: Page, tables: Mapping[str, pd.DataFrame], fit: Fit) -> Non
     if parts:
         caption += (
             " The columns after it add up to it. Each is the log probability of held-out people's responses "
-            "of one kind, except the last, which is the remainder."
+            "of one kind, except the last. That is the remainder, which holds any ratings, and the small gap "
+            "between held-out forecasts and the evidence."
         )
     if len(models) > 1:
         caption += (
@@ -104,7 +120,7 @@ def _add_models(page: Page, tables: Mapping[str, pd.DataFrame], fit: Fit) -> Non
     page.table(models.filter(evidence), caption)
     if "r_hat" in models:
         page.table(
-            models.filter(["model", "method", *_DIAGNOSTICS, "settled"]),
+            with_whole_sizes(models).filter(["model", "method", *_DIAGNOSTICS, "settled"]),
             "Chains that agree have an R̂ near 1. A rival that is far behind is only approximated, so it has "
             "no diagnostics.",
         )
@@ -128,9 +144,9 @@ def _add_models(page: Page, tables: Mapping[str, pd.DataFrame], fit: Fit) -> Non
             page.glossary.define(name, statistic.meaning)
         page.table(
             tables["check"].drop(columns=["model", "people"]).rename(columns={"statistic": "measure"}),
-            f"Simulated people from {best}'s fit ran free on held-out people's trials. 90% of their "
-            "repeats lie between the two ends, and z is their gap from the real figure in standard errors. "
-            + WHEN_WRONG,
+            f"A posterior predictive check: simulated people from {best}'s fit did held-out people's trials. "
+            "90% of their repeats lie between the two ends, and z is their gap from the real figure in "
+            "standard errors. " + WHEN_WRONG,
         )
     if len(tables["ratings"]):
         page.table(
@@ -189,14 +205,18 @@ def fill_report(
     page.keep_used_settings()
     leader = next(fit for fit in fits if fit.model.name == best)
     task = leader.steps.task
-    _add_lead(page, tables, best, task)
+    _add_lead(page, tables, fits, best, task)
     if len(tables["measures"]):
         _add_measures(page, tables["measures"], task)
     if "effects" in tables:
         page.glossary.define("slope_sd", "how far people differ in a within-person effect", "SD of slopes")
         page.heading("Effects")
         page.table(
-            tables["effects"].drop(columns=["quantity", "step"]).rename(columns={"subject": "meaning"}),
+            _with_intervals(
+                tables["effects"].drop(columns=list(Wording._fields)),
+                estimate=("estimate", "lo", "hi"),
+                slope_sd=SLOPE_SD_COLUMNS,
+            ),
             "On the scale of each parameter's prior (log, log odds or linear), per unit of the term, with "
             "95% intervals. A term with no figure is not estimable.",
         )
@@ -211,7 +231,8 @@ def fill_report(
     if "groups" in tables:
         page.heading("Groups")
         page.table(
-            tables["groups"], "The median person in each group less that in the baseline, with 95% intervals."
+            _with_intervals(tables["groups"], difference=("difference", "lo", "hi")),
+            "The median person in each group less that in the baseline, with 95% intervals.",
         )
 
     page.heading("Methods")

@@ -1,6 +1,7 @@
 """One model's part of each table that `fit` saves."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from ...inference.draws import Fit
 from ...inference.prediction import choice_scores, choices, losses, paths, thresholds, unit_of_rows
 from ...inference.steps import FIRST_ANSWERS, RATINGS, column, groups_of
 from ...predictive.baselines import plain_forecasts
+from ...reports.formats import NOT_APPLICABLE
 from ...stats import mean_over_people
 from .flags import flags_of
 
@@ -24,6 +26,17 @@ def evidence_columns(models: pd.DataFrame) -> dict[str, str]:
     names = [name for name in models.columns if name.startswith(_EVIDENCE_PART)]
     scored = {name: name.removeprefix(_EVIDENCE_PART).replace("_", " ") for name in names}
     return dict(sorted(scored.items(), key=lambda pair: pair[1] != "choices"))
+
+
+def with_whole_sizes(models: Any) -> Any:
+    """Returns the table `models` as it is shown, with whole numbers for its effective sample sizes."""
+    sizes = models.filter(["ess", "ess_tail"])
+    return models.assign(**np.floor(sizes).astype("Int64"))
+
+
+def estimate_in_words(estimate: float, lo: float, hi: float) -> str:
+    """Gives each number three figures, since every parameter and term has a unit of its own."""
+    return NOT_APPLICABLE if np.isnan(estimate) else f"{estimate:.3g} ({lo:.3g} to {hi:.3g})"
 
 
 def _evidence_parts(fit: Fit, left_out: HeldOut) -> dict[str, float]:

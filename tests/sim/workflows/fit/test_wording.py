@@ -27,6 +27,7 @@ def answers():
         ("C(arm, Treatment('plain'))", ["between chart and plain", "between text and plain"]),
         ("C(site)", ["between site 2 and site 1"]),
         ("age", ["with age"]),
+        ("age + I(age**2)", ["with age, with I(age ** 2) held", "with I(age ** 2), with age held"]),
         ("C(site):age", ["with age where site is 1", "with age where site is 2"]),
         ("C(site) + C(site):age", ["and site 1 where age is 0", "where site is 1", "where site is 2"]),
         ("C(site) + C(site):arm", ["and site 1 where arm is chart", *["and chart where site is"] * 4]),
@@ -52,6 +53,32 @@ def test_groups_and_recovered_effects_are_worded_alike(answers):
     assert all(
         part in recovered.notes[0] for part in ("learning rate", "late and early", "log odds of alpha")
     )
+
+
+def test_numbered_groups_have_one_baseline_in_every_table(answers):
+    doses = answers.assign(dose=np.where(answers["site"] == 1, "5", "10"))
+    result = sim.fit("fix.beta1=0.1", data=doses, by="dose", **QUICK)
+    assert set(result.groups["baseline"]) == {"5"}
+    effect, difference = (
+        table.set_index("parameter").loc["beta0"] for table in (result.effects, result.groups)
+    )
+    assert effect["estimate"] == pytest.approx(difference["difference"], abs=1e-6)
+    assert list(result.measures.query("by == 'dose'")["level"].unique()) == ["5", "10"]
+
+
+def test_the_page_and_the_methods_state_a_tiny_slope_and_what_was_assumed(answers, tmp_path):
+    table = answers.assign(income=5000.0 * answers["age"]).drop(columns="feedback")
+    formulas = {"beta0": "income + I(income**2)", "alpha": "site + I(2 * site)"}
+    result = sim.fit(data=table, effects=formulas, out=tmp_path, **QUICK)
+    row = result.effects.query("term == 'income'").iloc[0]
+    assert abs(row.estimate) < 1e-3
+    assert f">{row.estimate:.3g} ({row.lo:.3g} to {row.hi:.3g})<" in (tmp_path / "report.html").read_text(
+        "utf-8"
+    )
+    assert any("income cannot change without I(income ** 2)" in note for note in result.notes)
+    methods = (tmp_path / "methods.txt").read_text("utf-8")
+    assert "shown the outcome after every trial" in methods
+    assert "on beta0" in methods and "on alpha" not in methods
 
 
 def test_the_config_has_the_scenario_and_payoffs_that_were_used(answers):
