@@ -1,7 +1,7 @@
 """Expands a request into validated cells, grouped into batches that run together."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -75,16 +75,18 @@ class Plan:
         return len(self.ids)
 
     @property
+    def input_notes(self) -> list[str]:
+        return notes_on_inputs(batch.setup for batch in self.batches)
+
+    @property
     def notes(self) -> list[str]:
-        """How a recorded study's table was read, whether all of it is used, and what the people lack."""
-        notes, everyone = [], max(batch.setup.people for batch in self.batches)
+        """The notes on the inputs, and on what a plain simulation of them leaves out."""
+        notes, everyone = self.input_notes, max(batch.setup.people for batch in self.batches)
         for recorded in filter(None, (batch.setup.scenario.recorded for batch in self.batches)):
-            notes += recorded.notes
             if everyone < (count := len(recorded.lengths)):
                 notes.append(
                     f"A condition meets only {everyone:,} of the {count:,} recorded people. Raise people."
                 )
-        notes += [note for batch in self.batches for note in batch.setup.structure.notes]
         notes += [note for batch in self.batches for note in item_notes(batch.setup.scenario)]
         notes += manipulation_notes(self.batches)
         return list(dict.fromkeys(notes))
@@ -93,6 +95,14 @@ class Plan:
         """Returns a batch of this one cell."""
         batch = next(batch for batch in self.batches if number in batch.cells)
         return batch.take(np.flatnonzero(batch.cells == number))
+
+
+def notes_on_inputs(setups: Iterable[Setup]) -> list[str]:
+    """Says how a recorded study's table was read, and what the people of a stored fit lack."""
+    notes = []
+    for setup in setups:
+        notes += [*(setup.scenario.recorded.notes if setup.scenario.recorded else ()), *setup.structure.notes]
+    return list(dict.fromkeys(notes))
 
 
 class _Grid:

@@ -26,6 +26,14 @@ def _fit_in(folder: Any) -> dict[str, Any] | None:
     return manifest if manifest and manifest["command"] == "fit" else None
 
 
+def _describing_study(fit: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns what the fit was told of the options, feedback and payoffs, where that held on every trial."""
+    scenario = fit["scenario"]
+    used = {f"scenario.{name}": scenario.get(name) for name in ("options", "feedback")}
+    used |= {f"scenario.payoffs.{name}": points for name, points in scenario.get("payoffs", {}).items()}
+    return {key: value for key, value in fit["overrides"].items() if key in used and used[key] == value}
+
+
 def with_table_of_fit(node: Mapping[str, Any], data: Any) -> dict[str, Any] | None:
     """Returns the scenario's settings with a fit's table and its way of reading, if `data` is its folder.
 
@@ -47,8 +55,12 @@ def with_table_of_fit(node: Mapping[str, Any], data: Any) -> dict[str, Any] | No
             settings[key] = of_fit
     if fit.get("difficulty") == "items":
         settings["difficulty"] = "items"
-    if options := fit["overrides"].get("scenario.options"):
-        settings["options"] = options
+    for key, value in _describing_study(fit).items():
+        name, _, payoff = key.removeprefix("scenario.").partition(".")
+        if name == "options" or (settings.get(name) == "recorded" and not payoff):
+            settings[name] = value
+        elif isinstance(payoffs := settings.get(name), dict) and payoffs.get(payoff) == "recorded":
+            settings[name] = {**payoffs, payoff: value}
     # A table tells the standard tasks apart, but may not show whether its numbers are estimates.
     fitted_task = fit["scenario"].get("task")
     task = built_in_tasks().get(fitted_task)
@@ -67,12 +79,12 @@ def notes_on_fit(folder: Any) -> list[str]:
         as_argument(key, value, ())
         for key, value in fit["overrides"].items()
         if key.partition(".")[0] == "scenario"
-        and key != "scenario.options"
+        and key not in _describing_study(fit)
         and not (value == task and task in built_in_tasks())
     ]
     if others:
         notes.append(
-            f"The fit in {folder} was also given {' '.join(others)}. A replay takes only the table from a "
-            "fit, so state here too whatever describes the study."
+            f"The fit in {folder} was also given {' '.join(others)}. A replay does not take that from "
+            "a fit, so state here too whatever describes the study."
         )
     return notes

@@ -131,6 +131,6 @@ def conclude(study: Comparison, plan: Plan, output: Output) -> None:
     output.conclude(
         "Conditions compared on the same simulated people",
         headline=means.drop(columns=SHARE, errors="ignore"),
-        notes=[*_cautions(tables, result["blocks"]), *_unchecked(tables), *findings],
+        notes=[*plan.input_notes, *_cautions(tables, result["blocks"]), *_unchecked(tables), *findings],
         fill_page=lazy_report(__package__, tables, plan, result, verdict, means),
     )

@@ -10,6 +10,7 @@ from ....scenarios.classes import Classes
 from ....scenarios.schedule import numbers
 from ...config.conditions import describe
 from ...config.derived_plans import plan_with
+from ...config.plan import notes_on_inputs
 from ...contrasts.attainable import SHARE, ceiling_finding, unpriced_work
 from ...engine.setup import Setup
 from ...io.folders.output import Output
@@ -177,6 +178,7 @@ def conclude(output: Output, search: Search, tuned: Sequence[TunedCondition]) ->
         notes=[
             *findings,
             *details,
+            *notes_on_inputs(setups.values()),
             *unpriced_work(setups),
             *search.rerun.cautions,
             *_untuned(search.tunings),

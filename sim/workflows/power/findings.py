@@ -283,6 +283,7 @@ def conclude(
         rough_size(study, draws_behind_size),
         *cautions(plan, power, advice.needed),
         *rerun.cautions,
+        *plan.input_notes,
     ]
     if rerun.work is not None:
         notes += [Routine(LARGER_OF_TWO), opposite_signs(power, rerun.work["power"], advice.keys)]

@@ -245,6 +245,6 @@ def conclude(plan: RecoveryPlan, output: Output) -> None:
     output.conclude(
         "What an experiment can recover",
         headline=_headline(recovery, matrix, designs),
-        notes=[*map(Finding, findings), *on_models, _size(plan), *notes],
+        notes=[*map(Finding, findings), *on_models, _size(plan), *notes, *plan.input_notes],
         fill_page=lazy_report(__package__, plan, result, verdicts, cell_keys),
     )

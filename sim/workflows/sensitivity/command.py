@@ -79,4 +79,4 @@ def execute(request: Request) -> Result:
         choice("metrics", metric, known)
     if not request.options["metrics"]:
         raise InputError("metrics is empty. Name at least one, as in metrics=team_accuracy.")
-    return sweep(request, plan, RunJob(plan, by_trial=False), lambda output: conclude(ranges, output))
+    return sweep(request, plan, RunJob(plan, by_trial=False), lambda output: conclude(plan, ranges, output))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...config.derived_plans import Range
+from ...config.plan import Plan
 from ...io.folders.output import Output
 from ...notes import Finding
 from ...reports import lazy_report
@@ -65,7 +66,7 @@ def _headline(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.DataFrame({SETTING: next(iter(tables.values()))["parameter"], **shares})
 
 
-def conclude(ranges: Mapping[str, Range], output: Output) -> None:
+def conclude(plan: Plan, ranges: Mapping[str, Range], output: Output) -> None:
     """Saves the Sobol indices over these ranges, and states which setting matters most."""
     result, options = output.result, output.request.options
     if "failures" in result:
@@ -79,6 +80,6 @@ def conclude(ranges: Mapping[str, Range], output: Output) -> None:
     output.conclude(
         "Which settings matter",
         headline=_headline(tables),
-        notes=[*_findings(tables), *_noise(tables)],
+        notes=[*_findings(tables), *_noise(tables), *plan.input_notes],
         fill_page=lazy_report(__package__, result, ranges, options["people"]),
     )

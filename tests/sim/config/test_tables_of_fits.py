@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from trustsim.sim import InputError, fit, generate, load, run
+from trustsim.sim import InputError, compare, fit, generate, load, run
 
 QUICK = {"sample": False, "held_out": False, "report": False, "seed": 1}
 REPLAY = ("scenario=recorded", "people=12", "draws=0", "seed=1", "record=trials", "report=false")
@@ -16,6 +16,7 @@ READING = (
     "numbering=file",
     "difficulty=items",
 )
+STUDY = ("options=3", "feedback=never", "payoffs.rely_wrong=-3")
 
 
 @pytest.fixture(scope="module")
@@ -26,14 +27,14 @@ def lab(tmp_path_factory):
     export = trials[[*HEADERS, "item", "true_answer", "ai_answer"]].rename(columns=HEADERS)
     export = export.assign(Phase=np.where(trials.trial < 3, "practice", "main"), Half=trials.trial > 6)
     export.to_csv(home / "export.csv", index=False)
-    told = "scenario.options=3", "scenario.feedback=never"
+    told = [f"scenario.{setting}" for setting in (*STUDY, "stakes=4")]
     fit(*READING, *told, data=home / "export.csv", human="judge", out=home / "fit", **QUICK)
     return home
 
 
 @pytest.mark.parametrize("more", [[], ["scenario.drop.half=true"]])
 def test_it_gives_the_trials_that_retyping_the_settings_gives(lab, more):
-    retyped = [f"scenario.{setting}" for setting in (*READING, "options=3")]
+    retyped = [f"scenario.{setting}" for setting in (*READING, *STUDY)]
     common = *REPLAY, f"population={lab / 'fit'}", *more
     expected = run(*common, f"scenario.data={lab / 'export.csv'}", *retyped).trials
     assert len(expected) == 12 * (4 if more else 10)
@@ -44,8 +45,14 @@ def test_it_gives_the_trials_that_retyping_the_settings_gives(lab, more):
 def test_the_result_names_the_table_and_what_it_did_not_take_from_the_fit(lab, tmp_path):
     result = run(*REPLAY, f"scenario.data={lab / 'fit'}", out=tmp_path)
     assert result.config["scenario"]["data"] == str(lab / "export.csv")
-    assert any("was also given scenario.feedback=never." in note for note in result.notes)
+    assert any("was also given scenario.stakes=4." in note for note in result.notes)
     assert run(f"--config-name={tmp_path / 'config.yaml'}").trials.equals(result.trials)
+
+
+def test_a_comparison_says_how_the_table_was_read_too(lab):
+    settings = "scenario=recorded", f"scenario.data={lab / 'fit'}", "policy=silent,transparent"
+    result = compare(*settings, people=12, draws=0, robustness=False, seed=1)
+    assert sum("was also given scenario.stakes=4." in note for note in result.notes) == 1
 
 
 def test_numbers_that_the_fit_took_for_estimates_stay_estimates(tmp_path):
