@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
@@ -197,6 +198,7 @@ class Output:
             home = "" if parquet else f"{STORE}/tables/"
             with atomically(recorded(self.folder, f"{home}{name}.parquet")) as draft:
                 table.to_parquet(draft, index=False)
+            pa.default_memory_pool().release_unused()  # Arrow would keep the room that a long table took.
             if not parquet:
                 write_csv(table, recorded(self.folder, f"{name}.csv"))
 

@@ -79,8 +79,9 @@ def _diagnostics(fit: Fit) -> dict[str, Any]:
 
 
 def _with_tables(
-    model: ModelSpecifications, pooled: Fit, trials: Any, options: Mapping[str, Any]
+    model: ModelSpecifications, pooled: Fit, trials: Any, options: Mapping[str, Any], names: Sequence[str]
 ) -> ModelFit:
+    """`names` are those of all the models that are fitted."""
     seed, workers = options["seed"], worker_count(options)
     passes = bool(model.unpooled) + options["held_out"]
     with progress(f"scoring {pooled.model.name}", max(passes, 1) * len(pooled.people)) as advance:
@@ -96,8 +97,10 @@ def _with_tables(
         tables["correlations"] = correlations_table(pooled)
     if pooled.by:
         tables["groups"] = group_differences(pooled)
-    for table in tables.values():
-        table.insert(0, "model", pooled.model.name)
+    for name, table in tables.items():
+        # As text, the model's name on millions of draws would take half as much memory as the draws.
+        labels = pd.Categorical([pooled.model.name], names).repeat(len(table))
+        table.insert(0, "model", labels if name == "draws" else pooled.model.name)
     return ModelFit(people, pooled, tables)
 
 
@@ -132,8 +135,9 @@ def fit_models(
     study: Study, models: Sequence[ModelSpecifications], options: Mapping[str, Any]
 ) -> FittedStudy:
     """Fits and compares the `models`, and checks the best one's simulated people against the study."""
+    names = sorted(model.pooled.model.name for model in models)
     fits = [
-        _with_tables(model, pooled, study.table.frame, options)
+        _with_tables(model, pooled, study.table.frame, options, names)
         for model, pooled in zip(models, _pooled_fits(models, options), strict=True)
     ]
     tables = _stacked_tables(fits)
@@ -154,7 +158,6 @@ def _stacked_tables(fits: Sequence[ModelFit]) -> dict[str, Any]:
         name: pd.concat([fit.tables[name] for fit in fits if name in fit.tables], ignore_index=True)
         for name in dict.fromkeys(name for fit in fits for name in fit.tables)
     }
-    tables["draws"]["model"] = tables["draws"]["model"].astype("category")
     # Models differ in their parameters, and all of those come before the evidence and the diagnostics.
     columns = list(fits[0].tables["people"])
     ending = columns[columns.index("log_evidence") :]
