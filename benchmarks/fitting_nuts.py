@@ -1,9 +1,9 @@
 """`judge` on seven real studies, beside long runs of NumPyro's NUTS on the same model and priors.
 
-    python benchmarks/fitting_nuts.py FOLDER RUNS [STUDY ...]
+    python benchmarks/fitting_nuts.py FOLDER RUNS [STUDY ...] [--minutes 120]
 
 FOLDER is as for scripts/rebuild_empirical.py. RUNS keeps each study's NUTS run, which is made if it is
-missing and otherwise used again.
+missing and otherwise used again. A run is saved as it grows, so one that was interrupted still serves.
 
 Agreement is over the population's coefficients, spreads and item SDs, under three seeds of our fit. Gaps are
 in NUTS's posterior SDs, and hold its Monte Carlo error too, which is about 1 / √ESS.
@@ -45,8 +45,8 @@ STUDIES = (
     "nguyen2022",
 )  # fmt: skip
 SEEDS = (1, 2, 3)
-NUTS_ESS, NUTS_BATCH, MOST_SECONDS = 400, 50, 240
-"""NUTS draws in batches until it has this least ESS, or has sampled for so many processor seconds."""
+NUTS_ESS, NUTS_BATCH = 400, 50
+"""NUTS draws in batches until it has this least ESS, or has sampled for its `--minutes`."""
 SAME_LIKELIHOOD = 1e-4
 """The most that the two log likelihoods may differ by, for each trial on average."""
 HEADINGS = (
@@ -97,16 +97,18 @@ def check_likelihood(name, fit, posterior):
         raise SystemExit(f"On {name}, compiling changes the peer's gradient.")
 
 
-def nuts_run(path, posterior):
+def nuts_run(path, posterior, minutes):
     if not path.exists():
         chain = Chain(posterior)
         chain.warm_up()
-        while chain.seconds["sampling"] < MOST_SECONDS:
-            chain.draw(NUTS_BATCH)
-            if len(chain.diverged) >= NUTS_ESS and least_ess(nuts_draws(chain.results()), 1) >= NUTS_ESS:
-                break
         path.parent.mkdir(parents=True, exist_ok=True)
-        np.savez(path, **chain.results())
+        while chain.seconds["sampling"] < 60 * minutes:
+            chain.draw(NUTS_BATCH)
+            results, draft = chain.results(), path.with_suffix(".draft.npz")
+            np.savez(draft, **results)
+            draft.replace(path)
+            if len(chain.diverged) >= NUTS_ESS and least_ess(nuts_draws(results), 1) >= NUTS_ESS:
+                break
     with np.load(path) as stored:
         run = dict(stored)
     then, now = run["fingerprint"], posterior.fingerprint()
@@ -119,13 +121,13 @@ def largest(gaps):
     return f"{gaps.max():.2f} ({gaps.idxmax()})"
 
 
-def compare(name, folder, runs):
+def compare(name, folder, runs, minutes):
     """Returns the study's row of the table."""
     trials = read_trials(next(folder.rglob(f"{name}.csv"), folder / f"{name}.csv")).frame
     fit = fit_people(trials, JUDGE, sample=False)  # This one compiles, and is not timed.
     posterior = Posterior(fit)
     check_likelihood(name, fit, posterior)
-    run = nuts_run(runs / f"{name}.npz", posterior)
+    run = nuts_run(runs / f"{name}.npz", posterior, minutes)
     reference = nuts_draws(run)
 
     means, sds, sizes, costs = [], [], [], []
@@ -170,9 +172,10 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("runs", type=Path)
     parser.add_argument("studies", nargs="*", default=STUDIES)
+    parser.add_argument("--minutes", type=float, default=120, help="the most that NUTS samples a study for")
     arguments = parser.parse_args()
     print(machine())
     show(HEADINGS)
     show(["---"] * len(HEADINGS))
     for study in arguments.studies:
-        show(compare(study, arguments.folder, arguments.runs))
+        show(compare(study, arguments.folder, arguments.runs, arguments.minutes))
