@@ -1,3 +1,3 @@
 """Agent-based simulation of human-AI trust. The commands are functions in `trustsim.sim`."""
 
-__version__ = "0.6.0"
+__version__ = "0.7.0"
