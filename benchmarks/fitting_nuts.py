@@ -10,7 +10,7 @@ in NUTS's posterior SDs, and hold its Monte Carlo error too, which is about 1 / 
 
 Speed is in one thread's processor seconds for each effective draw of the parameter that has the fewest, by
 ArviZ's rank-normalised bulk ESS. Neither side pays for compiling. Ours is the median over the seeds of the
-whole of `fit_people`, with its approximation and warm-up. NUTS starts cold, and pays for the leapfrog steps
+whole of `fit_people`, with its approximation and warm-up. NUTS pays for the leapfrog steps
 of its warm-up and its sampling. A stored run may come from a busier machine, so those steps are counted, and
 one gradient is timed again here. That favours NUTS twice: building its trees costs it nothing, and its
 warm-up is spread over a long run.
@@ -28,6 +28,7 @@ os.environ["XLA_FLAGS"] = (
 import argparse
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import arviz
 import jax
@@ -37,6 +38,7 @@ from measuring import machine
 from peers.judge_in_numpyro import Chain, Posterior
 
 from trustsim.sim import find_model, fit_people, read_trials
+from trustsim.sim.inference.options import CHAINS
 from trustsim.sim.inference.prediction import likelihood_of
 
 JUDGE = find_model("human", {"model": "judge"})
@@ -44,6 +46,8 @@ STUDIES = (
     "jaquiery2021_dots", "olsen2019", "zhang2023", "jaquiery2021_dates", "corvelo2025", "he2025_images",
     "nguyen2022",
 )  # fmt: skip
+TWO_MODES = ("nguyen2022",)
+"""Here NUTS starts at our means. Cold, it may be tuned in the lesser mode, and diverge on leaving it."""
 SEEDS = (1, 2, 3)
 NUTS_ESS, NUTS_BATCH = 400, 50
 """NUTS draws in batches until it has this least ESS, or has sampled for its `--minutes`."""
@@ -97,9 +101,9 @@ def check_likelihood(name, fit, posterior):
         raise SystemExit(f"On {name}, compiling changes the peer's gradient.")
 
 
-def nuts_run(path, posterior, minutes):
+def nuts_run(path, posterior, minutes, start):
     if not path.exists():
-        chain = Chain(posterior)
+        chain = Chain(posterior, start=start)
         chain.warm_up()
         path.parent.mkdir(parents=True, exist_ok=True)
         while chain.seconds["sampling"] < 60 * minutes:
@@ -121,27 +125,37 @@ def largest(gaps):
     return f"{gaps.max():.2f} ({gaps.idxmax()})"
 
 
+class TimedFit(NamedTuple):
+    draws: pd.DataFrame
+    seconds: float
+
+
+def timed_fit(name, trials, seed):
+    started = time.process_time()
+    fit = fit_people(trials, JUDGE, seed=seed)
+    if not fit.converged:
+        print(f"{name} did not converge under seed {seed}.")
+    return TimedFit(our_draws(fit), time.process_time() - started)
+
+
 def compare(name, folder, runs, minutes):
     """Returns the study's row of the table."""
     trials = read_trials(next(folder.rglob(f"{name}.csv"), folder / f"{name}.csv")).frame
     fit = fit_people(trials, JUDGE, sample=False)  # This one compiles, and is not timed.
     posterior = Posterior(fit)
     check_likelihood(name, fit, posterior)
-    run = nuts_run(runs / f"{name}.npz", posterior, minutes)
+    ours = [timed_fit(name, trials, seed) for seed in SEEDS]
+    start = ours[0].draws.mean().to_numpy() if name in TWO_MODES else None
+    run = nuts_run(runs / f"{name}.npz", posterior, minutes, start)
     reference = nuts_draws(run)
 
     means, sds, sizes, costs = [], [], [], []
-    for seed in SEEDS:
-        started = time.process_time()
-        fit = fit_people(trials, JUDGE, seed=seed)
-        seconds, draws = time.process_time() - started, our_draws(fit)
+    for draws, seconds in ours:
         if set(draws) != set(reference):
             raise SystemExit(f"On {name}, only one side has {', '.join(set(draws) ^ set(reference))}.")
         means.append((draws.mean() - reference.mean()) / reference.std())
         sds.append(draws.std() / reference.std())
-        sizes.append(least_ess(draws, fit.chains))
-        if not fit.converged:
-            print(f"{name} did not converge under seed {seed}.")
+        sizes.append(least_ess(draws, CHAINS))
         costs.append(seconds / sizes[-1])
 
     gaps, nuts_size = pd.DataFrame(means), least_ess(reference, 1)

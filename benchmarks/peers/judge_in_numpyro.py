@@ -140,6 +140,14 @@ class Posterior:
         tuning = Tuning(FIRST_SCALE * np.eye(self.size, dtype=np.float32), sites)
         return {"population": np.zeros(self.size, np.float32), **zeros}, tuning
 
+    def population_at(self, values):
+        """Undoes `parameters`, whose three parts come joined as `values`."""
+        grid = np.linspace(-5, 5, 1001)
+        curves = np.hstack(jax.vmap(self.parameters)(np.outer(grid, np.ones(self.size))))
+        return np.float32(
+            [np.interp(each, curve, grid) for each, curve in zip(values, curves.T, strict=True)]
+        )
+
     def arbitrary_point(self):
         """Returns the same arbitrary point each time."""
         rng = np.random.default_rng(0)
@@ -206,9 +214,12 @@ def _stacked(trees):
 class Chain:
     """One chain, which is compiled when it is made. Call `warm_up`, and then `draw` as often as needed."""
 
-    def __init__(self, posterior, seed=0):
+    def __init__(self, posterior, seed=0, start=None):
+        """`start` has the population's first values, as `population_at` takes them."""
         started, self.posterior = time.process_time(), posterior
         position, self.tuning = posterior.start()
+        if start is not None:
+            position["population"] = posterior.population_at(start) / np.diag(self.tuning.factor)
         initialise, transition = hmc(potential_fn_gen=lambda tuning: lambda x: posterior.potential(x, tuning))
 
         def begin(position, tuning, key):
