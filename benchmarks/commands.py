@@ -50,6 +50,8 @@ CASES = {
 
 TYPED_ONLY = ("power items", "optimize tailored")
 """These take long enough that one size on the command line says all."""
+ONE_SIZE = (*TYPED_ONLY, "fit")
+"""fitting_sizes.py times large fits on the command line, and fitting_nuts.py from Python."""
 
 
 def write_input(case, size):
@@ -76,7 +78,7 @@ def measure(case, folder):
     command, cells = case.split()[0], []
     cache = {"TRUSTSIM_CACHE": tempfile.mkdtemp(dir=folder)}
     in_full = usual and case not in TYPED_ONLY
-    for size in (usual, 10 * usual) if in_full else (usual,):
+    for size in (usual, 10 * usual) if usual and case not in ONE_SIZE else (usual,):
         write_input(case, size)
         arguments = [*settings.format(size).split(), "seed=1"]
         if size == usual:

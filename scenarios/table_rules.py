@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from .schedule import Block
     from .task import Task
 
-NO_FEEDBACK_COLUMN = "There is no feedback column, so feedback is the scenario's: by default, always."
+NO_FEEDBACK_COLUMN = (
+    "There is no feedback column, so scenario.feedback applies. Unless you set it, it is always."
+)
 
 Same = Callable[[str, str], Array]
 """Says, for two columns of answers, where they hold the same one. It gives NaN where either is empty."""

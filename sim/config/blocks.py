@@ -35,6 +35,7 @@ from .recorded import (
     kept_settings,
     read_study,
     recorded_scenario,
+    refuse_other_assumptions,
     scenario_shown,
 )
 from .request import Request
@@ -156,6 +157,7 @@ class ScenarioBuilder:
             self.node = self.node | {"difficulty": list(STANDARD_MIX)}
         elif "scenario.difficulty" in typed and not np.isnan(study.table()["difficulty"]).any():
             raise InputError("scenario.difficulty would have no effect: the table gives it on every trial.")
+        refuse_other_assumptions(study, self.node, self.tree["population"].get("source"))
         kept = kept_settings(self.node, self.tree["choices"].get("policy"), self.task)
         self.node = filled_from(study, self.node) | scenario_shown(study, self.task, self.node)
         return recorded_scenario(study, self._generated(), self._human(), kept, recorded)

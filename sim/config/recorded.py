@@ -20,7 +20,7 @@ from ..errors import InputError
 from ..io.tables.layout import PAYOFFS, SETTINGS, Layout
 from ..notes import Routine
 from .options import choice
-from .tables_of_fits import FROM_FIT, notes_on_fit
+from .tables_of_fits import FROM_FIT, conditions_of_fit, is_fit_of, notes_on_fit
 from .values import task_setting
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ RECORDED = "recorded"
 ADVICE_FIRST = "advice_first"
 """The column of a design that marks the trials with no first answer. Real data show them by their gaps."""
 EQUAL_STAKES = Payoffs(1, -1, 1, -1, 0)
+USUAL_FEEDBACK = "always"
 _OF_THE_DESIGN = ("item", "condition", "group", "adviser")
 _studies: dict[Any, "TrialTable"] = {}
 
@@ -58,10 +59,36 @@ def read_study(node: Mapping[str, Any], task: Task = DELEGATION) -> "TrialTable"
         try:
             study = read(data, layout)
         except InputError as error:
-            whose = f" This is the table of the fit in {fit}." if fit else ""
+            whose = f" This is the table of the fit in {fit}, whose config.yaml has its path." if fit else ""
             raise InputError(f"{error}{whose}{_under_scenario(str(error))}") from None
-        _studies[key] = _replayable(replace(study, notes=(*notes_on_fit(fit), *study.notes)))
+        _studies[key] = _replayable(_as_fitted(study, fit))
     return _studies[key]
+
+
+def _as_fitted(study: "TrialTable", fit: Any) -> "TrialTable":
+    """Fills the table's missing payoffs with those that a fit assumed, if `fit` is the folder of one."""
+    payoffs = {name: points for name, points in conditions_of_fit(fit).items() if name in PAYOFFS}
+    filled = study.frame.reindex(columns=list(payoffs)).astype(float).fillna(payoffs)
+    return replace(study, frame=study.frame.assign(**filled), notes=(*notes_on_fit(fit), *study.notes))
+
+
+def refuse_other_assumptions(study: "TrialTable", node: Mapping[str, Any], source: Any) -> None:
+    """Refuses to give fitted people their own table, with its gaps filled otherwise than in their fit.
+
+    `source` is the population's. People's parameters hold only under the payoffs and feedback of their fit.
+    """
+    if FROM_FIT in node or not is_fit_of(source, node["data"]):
+        return
+    usual = dict(zip(PAYOFFS, EQUAL_STAKES, strict=True)) | {"feedback": USUAL_FEEDBACK}
+    # Payoffs that are typed count as a change from the recorded ones, unless the stakes are typed too.
+    left = kept_settings(node, None, study.read_for) | set(PAYOFFS if node.get("stakes") == RECORDED else ())
+    for name, value in conditions_of_fit(source).items():
+        is_missing = name not in study.frame or study.frame[name].isna().to_numpy().all()
+        if name in left and is_missing and value != usual[name]:
+            raise InputError(
+                f"The table has no {name}. The fit in {source} took it to be {value}, and this replay would "
+                f"take it to be {usual[name]}. Set scenario.data={source}, to replay it as it was fitted."
+            )
 
 
 def _under_scenario(message: str) -> str:
@@ -146,7 +173,8 @@ def filled_from(study: "TrialTable", node: Mapping[str, Any]) -> dict[str, Any]:
             **{name: value for name, value in usual.items() if settings.get(name) == RECORDED},
         }
 
-    settings = filled(node, {"trials": 1, "feedback": "always", "stakes": means.stakes})
+    feedback = conditions_of_fit(node.get(FROM_FIT)).get("feedback", USUAL_FEEDBACK)
+    settings = filled(node, {"trials": 1, "feedback": feedback, "stakes": means.stakes})
     if isinstance(settings.get("payoffs"), dict):
         settings["payoffs"] = filled(settings["payoffs"], means._asdict())
     return settings

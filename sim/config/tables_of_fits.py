@@ -26,12 +26,24 @@ def _fit_in(folder: Any) -> dict[str, Any] | None:
     return manifest if manifest and manifest["command"] == "fit" else None
 
 
-def _describing_study(fit: Mapping[str, Any]) -> dict[str, Any]:
-    """Returns what the fit was told of the options, feedback and payoffs, where that held on every trial."""
-    scenario = fit["scenario"]
-    used = {f"scenario.{name}": scenario.get(name) for name in ("options", "feedback")}
-    used |= {f"scenario.payoffs.{name}": points for name, points in scenario.get("payoffs", {}).items()}
-    return {key: value for key, value in fit["overrides"].items() if key in used and used[key] == value}
+def conditions_of_fit(folder: Any) -> dict[str, Any]:
+    """Returns the feedback and payoffs that a fit used on every trial, by the names of their columns."""
+    scenario = (_fit_in(folder) or {}).get("scenario", {})
+    used = {f"pay_{name}": points for name, points in scenario.get("payoffs", {}).items()}
+    used["feedback"] = scenario.get("feedback")
+    return {
+        name: value
+        for name, value in used.items()
+        if value not in (None, "recorded") and not isinstance(value, list)
+    }
+
+
+def is_fit_of(folder: Any, data: Any) -> bool:
+    """Whether the folder holds a fit of the file, or the files, that `data` names."""
+    fit = _fit_in(folder)
+    return bool(
+        fit and isinstance(data, str) and Path(fit["data"]).resolve() == Path(data).expanduser().resolve()
+    )
 
 
 def with_table_of_fit(node: Mapping[str, Any], data: Any) -> dict[str, Any] | None:
@@ -55,12 +67,8 @@ def with_table_of_fit(node: Mapping[str, Any], data: Any) -> dict[str, Any] | No
             settings[key] = of_fit
     if fit.get("difficulty") == "items":
         settings["difficulty"] = "items"
-    for key, value in _describing_study(fit).items():
-        name, _, payoff = key.removeprefix("scenario.").partition(".")
-        if name == "options" or (settings.get(name) == "recorded" and not payoff):
-            settings[name] = value
-        elif isinstance(payoffs := settings.get(name), dict) and payoffs.get(payoff) == "recorded":
-            settings[name] = {**payoffs, payoff: value}
+    if options := fit["overrides"].get("scenario.options"):
+        settings["options"] = options
     # A table tells the standard tasks apart, but may not show whether its numbers are estimates.
     fitted_task = fit["scenario"].get("task")
     task = built_in_tasks().get(fitted_task)
@@ -74,12 +82,13 @@ def notes_on_fit(folder: Any) -> list[str]:
     if not (fit := _fit_in(folder)):
         return []
     notes: list[str] = [Routine(f"The table is {fit['data']}, read as the fit in {folder} read it.")]
-    task = fit["scenario"].get("task")
+    task, taken = fit["scenario"].get("task"), conditions_of_fit(folder)
     others = [
         as_argument(key, value, ())
         for key, value in fit["overrides"].items()
         if key.partition(".")[0] == "scenario"
-        and key not in _describing_study(fit)
+        and key != "scenario.options"
+        and key.removeprefix("scenario.").replace("payoffs.", "pay_") not in taken
         and not (value == task and task in built_in_tasks())
     ]
     if others:

@@ -108,15 +108,21 @@ def task_in_words(scenario: Scenario) -> str:
     return scenario.task.table.in_words(scenario.options)
 
 
+def assumed_payoffs(trials: Any, scenario: Scenario) -> dict[str, float]:
+    """Returns the scenario's payoffs that stand in for columns which the trials lack."""
+    if "payoffs" not in scenario.task.settings or trials[scenario.task.response].isna().all():
+        return {}
+    points: dict[str, Any] = dict(zip(Payoffs._fields, scenario.scored[0].points, strict=True))
+    if not points["takeover"]:
+        del points["takeover"]
+    return {name: value for name, value in points.items() if f"pay_{name}" not in trials}
+
+
 def assumption_notes(trials: Any, scenario: Scenario) -> list[str]:
     """Returns a note on each thing that the scenario supplied because the trials left it out."""
-    task = scenario.task
-    notes, absent = [], [name for name in PAYOFFS if name not in trials and name != "pay_takeover"]
-    points: dict[str, Any] = dict(zip(PAYOFFS, scenario.scored[0].points, strict=True))
-    if "pay_takeover" not in trials and points["pay_takeover"]:
-        absent.append("pay_takeover")
-    if absent and "payoffs" in task.settings and trials[task.response].notna().any():
-        used = ", ".join(f"{name[4:]} {points[name]:g}" for name in absent)
+    task, notes = scenario.task, []
+    if payoffs := assumed_payoffs(trials, scenario):
+        used = ", ".join(f"{name} {points:g}" for name, points in payoffs.items())
         # Where the table has some payoffs, the scenario's may be in another unit.
         kind = str if trials.filter(PAYOFFS).columns.size else Routine
         notes.append(

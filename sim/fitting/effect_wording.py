@@ -22,6 +22,8 @@ class Wording(NamedTuple):
     """What the estimate is a change of, as in "the log odds of alpha"."""
     step: str
     """As in "from a to b"."""
+    where: str = ""
+    """The end of the subject that says where the effect holds, as in " where age is 0"."""
 
 
 class _Part(NamedTuple):
@@ -95,8 +97,8 @@ def _wording(
         subject = between_groups(parameter, quantity, last.column, last.level, last.baseline).subject
     else:
         subject = f"change in {parameter} with {last.column}"
-    given = f", with {joined(alongside)} held" if alongside else ""
-    return Wording(subject + where + given, quantity, last.step)
+    given = f", beyond what {joined(alongside)} adds" if alongside else ""
+    return Wording(subject + where + given, quantity, last.step, where)
 
 
 def _alongside(term: Term, terms: Sequence[Term]) -> list[str]:

@@ -15,9 +15,11 @@ RESTARTS = (100, 200, 200, 200, 200, 200, 200)
 USUAL_RESTARTS, UNDER_WAY = 2, 1.2
 """After so many, another follows only if the last one's R̂ was higher than this. Such chains may have been on
 their way to a mode that the approximation missed, and were tuned for where they no longer are."""
-SLOW, LEAST_EFFICIENCY, PATIENCE = 0.3, 0.05, 3
-"""In effective draws for each iteration. Sampling is given up below the least, once there have been
-`PATIENCE` iterations for each effective draw that is wanted."""
+SLOW, LEAST_EFFICIENCY = 0.3, 0.05
+"""In effective draws for each iteration. Sampling is given up below the least."""
+PATIENCE, GRACE = 3, 2
+"""In iterations for each effective draw that is wanted. Sampling is not given up before the first. The second
+do not count against it, since one early trip into a tail makes a short chain look slower than it is."""
 CHECK_EVERY = 25
 
 
@@ -57,7 +59,7 @@ class Diagnostics(NamedTuple):
         """Whether to stop. The tails are waited for only a while, since a far one can take very long."""
         if not self.unconverged(ess):
             return self.tail_ess.min() >= ess or iterations >= ess
-        is_worthwhile = min(self.bulk_ess.min(), ess) > LEAST_EFFICIENCY * iterations
+        is_worthwhile = min(self.bulk_ess.min(), ess) > LEAST_EFFICIENCY * (iterations - GRACE * ess)
         return iterations >= PATIENCE * ess and not is_worthwhile
 
 

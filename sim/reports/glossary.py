@@ -61,6 +61,11 @@ def _flat(node: Any, key: str) -> Iterator[tuple[str, Any]]:
         yield key, node
 
 
+def _shortened(text: str) -> str:
+    """Rounds the long decimals of fitted values, which config.yaml has in full."""
+    return re.sub(r"(?<![\w./])\d+\.\d{7,}(?![\w./])", lambda number: f"{float(number[0]):.4g}", text)
+
+
 class Glossary:
     """The plain names and meanings of keys.
 
@@ -177,4 +182,5 @@ class Glossary:
             unread = ("costs.", *(f"scenario.{name}" for name in self.task.unread_settings))
             shown = [key for key in shown if key in self.typed or not key.startswith(unread)]
         shown.sort(key=lambda key: key.partition(".")[0])
-        return {key: as_text(values[key]).replace(",", ", ") for key in shown}
+        texts = {key: as_text(values[key]).replace(",", ", ") for key in shown}
+        return {key: text if key in self.typed else _shortened(text) for key, text in texts.items()}

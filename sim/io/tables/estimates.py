@@ -17,6 +17,7 @@ from .sheets import Sheet
 
 _CLOCK = re.compile(r"\d+(:[0-5]\d){1,2}(\.\d+)?")
 _DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)( 00:00:00)?")
+_DIGITS = re.compile(r"[0-9][0-9,'’]*(\.[0-9]+)?")
 _SURE = 3
 """The standard errors by which a sign must exceed what classes give by chance."""
 _COMPROMISES = 0.1
@@ -42,12 +43,11 @@ def task_for_estimates() -> Task:
 
 def refuse_estimates(sheet: Sheet, answers: CodedAnswers, one_set: bool) -> None:
     """`one_set` says that all trials share their answers. Otherwise, close numbers may mean only one item."""
-    numbers = np.append(_magnitudes(answers), np.nan)  # An empty cell's code is −1.
-    levels = np.unique(numbers[~np.isnan(numbers)])
+    numbers = _magnitudes(answers)
+    levels, ranks = _ranked(answers, numbers)
     if len(levels) < 3 or np.isnan(numbers[answers.cells[answers.cells >= 0]]).mean() > 0.5:
+        _refuse_numbers_in_text(sheet, answers)
         return
-    rank = np.where(np.isnan(numbers), np.nan, np.searchsorted(levels, numbers))
-    ranks = {name: rank[codes] for name, codes in answers.codes.items()}
     many = len(levels) > FEW_ANSWERS
     if compromises := _compromises(ranks, len(levels)):
         sign = "final answers often lie between the first answer and the AI's"
@@ -69,6 +69,29 @@ def refuse_estimates(sheet: Sheet, answers: CodedAnswers, one_set: bool) -> None
     # Near misses alone could come from classes that are numbered from 0 in one column and from 1 in another.
     is_clear = len(levels) >= MANY_VALUES and (compromises or (levels % 1 != 0).any())
     raise EstimatesAsClasses(*error.args) if is_clear else error
+
+
+def _ranked(answers: CodedAnswers, numbers: Floats) -> tuple[Floats, dict[str, Floats]]:
+    """Returns the different `numbers` of the answers in order, and each column's positions among those."""
+    levels = np.unique(numbers[~np.isnan(numbers)])
+    rank = np.where(np.isnan(numbers), np.nan, np.searchsorted(levels, numbers))
+    rank = np.append(rank, np.nan)  # An empty cell's code is −1.
+    return levels, {name: rank[codes] for name, codes in answers.codes.items()}
+
+
+def _refuse_numbers_in_text(sheet: Sheet, answers: CodedAnswers) -> None:
+    """Refuses estimates that are written with words or signs which are not known as units."""
+    found = (_DIGITS.search(name) for name in answers.names)
+    numbers = np.array([float(re.sub(r"[,'’]", "", digits[0])) if digits else np.nan for digits in found])
+    levels, ranks = _ranked(answers, numbers)
+    if len(levels) >= MANY_VALUES and _compromises(ranks, len(levels)):
+        example = answers.names[int(np.nanargmax(numbers))]
+        message = (
+            f"answers such as {example!r} look like numeric estimates, since final answers often lie between "
+            "the first answer and the AI's. Write them as plain numbers, all in one unit. If they do name "
+            "classes, say how many there are with scenario.options."
+        )
+        raise sheet.error(None, None, message)
 
 
 def _magnitudes(answers: CodedAnswers) -> Floats:

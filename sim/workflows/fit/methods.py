@@ -12,7 +12,7 @@ from ....scenarios.empirical import Experience
 from ....scenarios.schedule import Scenario
 from ...atomic import atomically
 from ...config.studies import experience_for, left_out, studies_of
-from ...fitting.assumptions import assumed_feedback, held_values
+from ...fitting.assumptions import assumed_feedback, assumed_payoffs, held_values
 from ...inference.basis import COLUMN_SD
 from ...inference.cross_validation import FOLDS
 from ...inference.draws import Fit
@@ -47,7 +47,11 @@ REFERENCES = {
     "Zhou, 2022": "Zhou, G. (2022). Metropolis augmented Hamiltonian Monte Carlo. arXiv:2201.08044.",
 }
 """Each reference, under the words that cite it."""
-_FEEDBACK = {"always": "after every trial", "relied": "only when they relied", "never": "after no trial"}
+_FEEDBACK = {
+    "always": "saw every outcome",
+    "relied": "saw the outcome only when they relied",
+    "never": "saw no outcomes",
+}
 _OF_ITEMS = {"item_ease_sd": "the first answer being right", "item_pull_sd": "following the advice"}
 
 
@@ -80,16 +84,17 @@ def _model(fit: Fit) -> str:
 
 
 def _task(fit: Fit, scenario: Scenario) -> str:
-    """States the task's own numbers, such as the scale of its answers, and any feedback that was assumed."""
+    """States the task's own numbers, such as the scale of its answers, and what was assumed of it."""
     said = []
     if settings := scenario.blocks[0].task_settings:
         stated = joined([f"{name} = {float(value):.6g}" for name, value in settings.items()])
         said.append(f"The task's settings, which were held fixed, were {stated}.")
+    if payoffs := assumed_payoffs(fit.trials, scenario):
+        stated = joined([f"{name} = {points:g}" for name, points in payoffs.items()])
+        said.append(f"We assumed the payoffs {stated}.")
     if feedback := assumed_feedback(fit.trials, scenario):
         when = " or ".join(_FEEDBACK[setting] for setting in feedback)
-        said.append(
-            f"Where the data did not say, we assumed that participants were shown the outcome {when}."
-        )
+        said.append(f"Where the data did not say, we assumed that participants {when}.")
     return sentences(*said)
 
 

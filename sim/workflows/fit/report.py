@@ -163,7 +163,9 @@ def _add_parameters(page: Page, tables: Mapping[str, pd.DataFrame], fit: Fit) ->
     page.table(
         population.drop(columns=["shared", *([] if fit.by else ["group", "people"])]),
         "The median person, with a 90% interval, and the range that holds 90% of people. A parameter "
-        "that everyone shares has no range, and one that the trials do not bear on has no figure.",
+        "that everyone shares has no range, and one that the trials do not bear on has no figure."
+        + " The range is among people with the same, average values of the formulas' terms."
+        * bool(fit.design.terms),
     )
     sample = f" {MOST_PEOPLE} people are shown, evenly by rank." if len(people) > MOST_PEOPLE else ""
     page.figure(

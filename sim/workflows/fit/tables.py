@@ -31,7 +31,7 @@ def evidence_columns(models: pd.DataFrame) -> dict[str, str]:
 def with_whole_sizes(models: Any) -> Any:
     """Returns the table `models` as it is shown, with whole numbers for its effective sample sizes."""
     sizes = models.filter(["ess", "ess_tail"])
-    return models.assign(**np.floor(sizes).astype("Int64"))
+    return models.assign(**sizes.round().astype("Int64"))
 
 
 def estimate_in_words(estimate: float, lo: float, hi: float) -> str:

@@ -87,7 +87,7 @@ def _add_outlooks(page: Page, advice: Advice) -> None:
         needed[[*keys, "people_needed", *OUTLOOKS]],
         "People per condition. One study in ten needs fewer than the optimistic one, half need fewer than "
         "the typical one, and one in ten needs more than the pessimistic one."
-        f"{who} A dash means that no size would do.",
+        f"{who} A dash means that no size was found that would do.",
         keys,
     )
 

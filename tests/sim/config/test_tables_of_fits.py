@@ -34,7 +34,7 @@ def lab(tmp_path_factory):
 
 @pytest.mark.parametrize("more", [[], ["scenario.drop.half=true"]])
 def test_it_gives_the_trials_that_retyping_the_settings_gives(lab, more):
-    retyped = [f"scenario.{setting}" for setting in (*READING, *STUDY)]
+    retyped = [f"scenario.{setting}" for setting in (*READING, *STUDY, "stakes=own")]
     common = *REPLAY, f"population={lab / 'fit'}", *more
     expected = run(*common, f"scenario.data={lab / 'export.csv'}", *retyped).trials
     assert len(expected) == 12 * (4 if more else 10)
@@ -47,6 +47,28 @@ def test_the_result_names_the_table_and_what_it_did_not_take_from_the_fit(lab, t
     assert result.config["scenario"]["data"] == str(lab / "export.csv")
     assert any("was also given scenario.stakes=4." in note for note in result.notes)
     assert run(f"--config-name={tmp_path / 'config.yaml'}").trials.equals(result.trials)
+
+
+def test_what_the_fit_assumed_counts_as_recorded(tmp_path):
+    whole = generate("scenario.trials=12", human="rw", people=6, ratings=False, seed=1).trials
+    whole = whole.drop(columns="feedback")
+    whole.to_csv(tmp_path / "whole.csv", index=False)
+    whole.loc[:, ~whole.columns.str.startswith("pay_")].to_csv(bare := tmp_path / "bare.csv", index=False)
+    fit("scenario.feedback=never", data=bare, human="rw", out=tmp_path / "fit", **QUICK)
+    common = *REPLAY, f"population={tmp_path / 'fit'}"
+    expected = run(*common, f"scenario.data={tmp_path / 'whole.csv'}", "scenario.feedback=never").trials
+    for typed in ([], ["scenario.feedback=recorded"]):
+        pd.testing.assert_frame_equal(
+            run(*common, f"scenario.data={tmp_path / 'fit'}", *typed).trials, expected
+        )
+
+    with pytest.raises(InputError, match=r"no pay_rely_right.* 30.*Set scenario.data="):
+        run(*common, f"scenario.data={bare}", "scenario.feedback=never")
+    payoffs = "scenario.payoffs={rely_right:30,rely_wrong:-30,self_right:10,self_wrong:-10,takeover:0}"
+    retyped = f"scenario.data={bare}", payoffs, "scenario.stakes=own"
+    with pytest.raises(InputError, match=r"no feedback.* never"):
+        run(*common, *retyped)
+    pd.testing.assert_frame_equal(run(*common, *retyped, "scenario.feedback=never").trials, expected)
 
 
 def test_a_comparison_says_how_the_table_was_read_too(lab):

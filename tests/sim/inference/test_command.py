@@ -211,6 +211,7 @@ def test_a_runs_exact_beliefs_are_not_taken_for_ratings():
 def test_a_fit_that_did_not_settle_is_no_population(tmp_path, monkeypatch):
     monkeypatch.setattr(chains, "WORST_R_HAT", 0)
     monkeypatch.setattr(chains, "PATIENCE", 0)
+    monkeypatch.setattr(chains, "GRACE", 0)
     monkeypatch.setattr(chains, "LEAST_EFFICIENCY", 1)
     trials = generate("scenario=ding2025", "scenario.trials=15", people=8, seed=1).trials
     found = fit(data=trials, human="bayes", held_out=False, seed=1, out=tmp_path, report=False, ess=50)

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
+from trustsim.sim.inference.chains import Diagnostics
 from trustsim.sim.inference.diagnostics import bulk_ess, r_hat, tail_ess
 
 
@@ -20,3 +21,12 @@ def test_the_diagnostics_are_those_of_arviz(seed, autocorrelation, offset, count
 def test_chains_that_never_move_have_not_converged():
     stuck = np.arange(4.0)[None, :, None] + np.zeros(100)
     assert r_hat(stuck) > 2 and bulk_ess(stuck) < 10
+
+
+def test_slow_chains_go_on_for_a_while_and_stuck_ones_are_given_up():
+    def is_given_up(ess, iterations):
+        return Diagnostics(np.array([1.1]), np.array([ess]), np.array([ess])).are_final(400, iterations)
+
+    assert is_given_up(8, 1200) and not is_given_up(8, 1100)
+    assert not is_given_up(58, 1200) and is_given_up(58, 2000)
+    assert is_given_up(1000, 9000)

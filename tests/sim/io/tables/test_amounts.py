@@ -61,6 +61,12 @@ def test_dates_and_times_are_known_for_estimates_and_refused_with_the_remedy(spe
         read_classes_or_estimates(trials, Layout())
 
 
+@pytest.mark.parametrize("spelling", ["Euro {:g}", "RM{:g}", "Rs. {:g}/-", "about {:g} or so"])
+def test_estimates_in_words_that_are_no_known_unit_are_not_taken_for_classes(spelling):
+    with pytest.raises(InputError, match="Write them as plain numbers"):
+        read_classes_or_estimates(written(study(1200), spelling.format), Layout())
+
+
 def test_a_percent_sign_on_some_cells_does_not_shrink_them():
     trials = study(20)
     mixed = trials.assign(ai_answer=trials.ai_answer.map("{:g}%".format))

@@ -27,7 +27,7 @@ def answers():
         ("C(arm, Treatment('plain'))", ["between chart and plain", "between text and plain"]),
         ("C(site)", ["between site 2 and site 1"]),
         ("age", ["with age"]),
-        ("age + I(age**2)", ["with age, with I(age ** 2) held", "with I(age ** 2), with age held"]),
+        ("age + I(age**2)", ["age, beyond what I(age ** 2) adds", "I(age ** 2), beyond what age adds"]),
         ("C(site):age", ["with age where site is 1", "with age where site is 2"]),
         ("C(site) + C(site):age", ["and site 1 where age is 0", "where site is 1", "where site is 2"]),
         ("C(site) + C(site):arm", ["and site 1 where arm is chart", *["and chart where site is"] * 4]),
@@ -77,7 +77,7 @@ def test_the_page_and_the_methods_state_a_tiny_slope_and_what_was_assumed(answer
     )
     assert any("income cannot change without I(income ** 2)" in note for note in result.notes)
     methods = (tmp_path / "methods.txt").read_text("utf-8")
-    assert "shown the outcome after every trial" in methods
+    assert "participants saw every outcome" in methods
     assert "on beta0" in methods and "on alpha" not in methods
 
 
