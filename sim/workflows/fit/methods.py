@@ -85,8 +85,9 @@ def _model(fit: Fit) -> str:
 
 def _task(fit: Fit, scenario: Scenario) -> str:
     """States the task's own numbers, such as the scale of its answers, and what was assumed of it."""
-    said = []
-    if settings := scenario.blocks[0].task_settings:
+    said: list[str] = []
+    settings: Mapping[str, Any] = scenario.blocks[0].task_settings or {}
+    if settings:
         stated = joined([f"{name} = {float(value):.6g}" for name, value in settings.items()])
         said.append(f"The task's settings, which were held fixed, were {stated}.")
     if payoffs := assumed_payoffs(fit.trials, scenario):
