@@ -19,7 +19,7 @@ SLOW, LEAST_EFFICIENCY = 0.3, 0.05
 """In effective draws for each iteration. Sampling is given up below the least."""
 PATIENCE, GRACE = 3, 2
 """In iterations for each effective draw that is wanted. Sampling is not given up before the first. The second
-do not count against it, since one early trip into a tail makes a short chain look slower than it is."""
+do not count against chains that nearly agree, since one early trip into a tail makes them look too slow."""
 CHECK_EVERY = 25
 
 
@@ -59,7 +59,8 @@ class Diagnostics(NamedTuple):
         """Whether to stop. The tails are waited for only a while, since a far one can take very long."""
         if not self.unconverged(ess):
             return self.tail_ess.min() >= ess or iterations >= ess
-        is_worthwhile = min(self.bulk_ess.min(), ess) > LEAST_EFFICIENCY * (iterations - GRACE * ess)
+        grace = GRACE * ess if self.r_hat.max() <= UNDER_WAY else 0
+        is_worthwhile = min(self.bulk_ess.min(), ess) > LEAST_EFFICIENCY * (iterations - grace)
         return iterations >= PATIENCE * ess and not is_worthwhile
 
 

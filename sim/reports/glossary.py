@@ -175,8 +175,9 @@ class Glossary:
         for key, value in self.typed.items():
             if isinstance(value, Each | Interval) and key.partition(".")[0] in SECTIONS:
                 values[key] = value
-        # A population's values stand under human, and the models have a table of their own.
-        repeated = {key.replace("human.", "population.") for key in values if key.startswith("human.")}
+        # A population's values stand under human, if they are used. The models have a table of their own.
+        of_human = [key for key in (*values, *self.meanings) if key.startswith("human.")]
+        repeated = {key.replace("human.", "population.") for key in of_human}
         shown = [key for key in values if key not in repeated and (key in self.typed or ".model" not in key)]
         if not self.task.standard_agents:
             unread = ("costs.", *(f"scenario.{name}" for name in self.task.unread_settings))
