@@ -174,10 +174,10 @@ class Glossary:
         values = dict(pair for key in SECTIONS if key in self.config for pair in _flat(self.config[key], key))
         for key, value in self.typed.items():
             if isinstance(value, Each | Interval) and key.partition(".")[0] in SECTIONS:
-                values[key] = value
-        # A population's values stand under human, if they are used. The models have a table of their own.
-        of_human = [key for key in (*values, *self.meanings) if key.startswith("human.")]
-        repeated = {key.replace("human.", "population.") for key in of_human}
+                of_human = key.replace("population.", "human.")
+                values[of_human if of_human in values and of_human not in self.typed else key] = value
+        # A population's values stand under human, and the models have a table of their own.
+        repeated = {key.replace("human.", "population.") for key in values if key.startswith("human.")}
         shown = [key for key in values if key not in repeated and (key in self.typed or ".model" not in key)]
         if not self.task.standard_agents:
             unread = ("costs.", *(f"scenario.{name}" for name in self.task.unread_settings))

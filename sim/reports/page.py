@@ -73,6 +73,9 @@ class Page:
             self.glossary.add_model(model)
         for key in _replaced(setups):
             self.settings.pop(key, None)
+        # Of a population's values, those that are used stand under human.
+        for name in {name for setup in setups for name in setup.human.model.parameters}:
+            self.settings.pop(f"population.{name}", None)
 
     def keep_used_settings(self) -> None:
         """Keeps only what was typed and the scenario as used. A fit's models have their own tables."""

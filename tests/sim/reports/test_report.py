@@ -48,3 +48,8 @@ def test_the_page_lists_no_setting_that_another_replaced():
     page = run("scenario=estimation", "human.noise=12", people=5, seed=0, draws=0).report.html
     listed = set(re.findall(r"<td[^>]*>(\w+\.\w*noise)<", page))
     assert listed == {"human.noise", "ai.relative_noise"}
+
+
+def test_the_page_lists_every_value_of_a_parameter_that_is_swept_in_the_population():
+    page = run("population.sigma_h=0.3,0.5", people=5, seed=0).report.html
+    assert re.search(r">human\.sigma_h</td>\s*<td[^>]*>0\.3, 0\.5<", page)
