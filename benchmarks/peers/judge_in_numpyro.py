@@ -7,7 +7,7 @@ partly centred: if its likelihood is roughly exp(h·z − λ·z²/2), the sample
     z = v·(h + μ/σ²) + √v·x,    v = 1 / (λ + 1/σ²).
 
 That is non-centred at λ = 0, and centred as λ grows. Any λ and h leave the posterior as it is. The chain
-starts cold, and each window of warm-up estimates them again, with a dense metric for the population.
+starts untuned, and each window of warm-up estimates them again, with a dense metric for the population.
 """
 
 import time
