@@ -35,9 +35,10 @@ def estimates(people: pd.DataFrame, population: pd.DataFrame) -> Figure:
 
 def forest(effects: Any) -> Figure:
     """Draws a slope for a round number of units near its term's SD, so that one axis suits every effect."""
-    names, units = [], []
+    names, units, several_models = [], [], effects["model"].nunique() > 1
     for row in effects.itertuples():
-        name = f"{row.model}: " * (effects["model"].nunique() > 1) + f"{row.quantity}, {row.step}{row.where}"
+        model = f"{row.model}: " if several_models else ""
+        name = f"{model}{row.quantity}, {row.step}{row.where}"
         count = 10.0 ** round(np.log10(row.term_sd)) if PER_UNIT in name else 1
         names.append(name if count == 1 else name.replace(PER_UNIT, f"for each {count:,.10g} units of", 1))
         units.append(count)

@@ -48,8 +48,10 @@ def _pooled_fits(models: Sequence[ModelSpecifications], options: Mapping[str, An
     for model in models:
         with progress(f"fitting {model.pooled.model.name}", len(model.pooled.people)) as advance:
             fits.append(sample_posterior(model.pooled, seed, workers, advance, ess, sample_at_once))
+    if sample_at_once or options["sample"] is not None:
+        return fits
     approximate = np.array([fit.total_log_evidence for fit in fits])
-    for at in np.argsort(-approximate) if options["sample"] is None and not sample_at_once else ():
+    for at in np.argsort(-approximate):
         if is_far_behind(at, approximate, np.array([fit.total_log_evidence for fit in fits])):
             break
         with progress(f"sampling {fits[at].model.name}", len(fits[at].people)) as advance:
@@ -97,10 +99,10 @@ def _with_tables(
         tables["correlations"] = correlations_table(pooled)
     if pooled.by:
         tables["groups"] = group_differences(pooled)
+    # As text, the model's name on millions of draws would take half as much memory as the draws.
+    of_draws = pd.Categorical([pooled.model.name], names).repeat(len(tables["draws"]))
     for name, table in tables.items():
-        # As text, the model's name on millions of draws would take half as much memory as the draws.
-        labels = pd.Categorical([pooled.model.name], names).repeat(len(table))
-        table.insert(0, "model", labels if name == "draws" else pooled.model.name)
+        table.insert(0, "model", of_draws if name == "draws" else pooled.model.name)
     return ModelFit(people, pooled, tables)
 
 

@@ -160,13 +160,13 @@ def _add_parameters(page: Page, tables: Mapping[str, pd.DataFrame], fit: Fit) ->
     page.glossary.add_model(fit.model)
     page.heading(f"Parameters of {model}")
     people, population = _rows_of(tables["people"], model), _rows_of(tables["population"], model)
-    page.table(
-        population.drop(columns=["shared", *([] if fit.by else ["group", "people"])]),
+    caption = (
         "The median person, with a 90% interval, and the range that holds 90% of people. A parameter "
         "that everyone shares has no range, and one that the trials do not bear on has no figure."
-        + " The range is among people with the same, average values of the formulas' terms."
-        * bool(fit.design.terms),
     )
+    if fit.design.terms:
+        caption += " The range is among people with the same, average values of the formulas' terms."
+    page.table(population.drop(columns=["shared", *([] if fit.by else ["group", "people"])]), caption)
     sample = f" {MOST_PEOPLE} people are shown, evenly by rank." if len(people) > MOST_PEOPLE else ""
     page.figure(
         f"estimates_{model}",
